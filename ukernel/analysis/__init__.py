@@ -1,0 +1,1 @@
+"""Facts about a function's control flow, and the verifier."""

@@ -1,0 +1,106 @@
+"""Dominance: A dominates B if every path from the entry to B goes through A."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property, reduce
+from typing import Generic
+
+from ukernel.analysis.graph import Graph, N, control_flow, reverse, reverse_postorder
+from ukernel.ir.nodes import Block, Region
+
+
+class DominatorTree(Generic[N]):
+    """The dominators of the nodes that the entry reaches, after Cooper, Harvey and Kennedy."""
+
+    def __init__(self, graph: Graph[N], entry: N) -> None:
+        self.entry = entry
+        self.order = reverse_postorder(graph, entry)
+        self.predecessors = reverse({node: graph[node] for node in self.order})
+        self._rank = {node: index for index, node in enumerate(self.order)}
+        # Each node's immediate dominator. The entry has none.
+        self.parent: dict[N, N] = {}
+        changed = True
+        while changed:
+            changed = False
+            for node in self.order[1:]:
+                known = [p for p in self.predecessors[node] if p == entry or p in self.parent]
+                dominator = reduce(self._common_ancestor, known)
+                changed |= self.parent.get(node) != dominator
+                self.parent[node] = dominator
+
+    def _common_ancestor(self, a: N, b: N) -> N:
+        while a != b:
+            if self._rank[a] > self._rank[b]:
+                a = self.parent[a]
+            else:
+                b = self.parent[b]
+        return a
+
+    def __contains__(self, node: N) -> bool:
+        return node in self._rank
+
+    @cached_property
+    def children(self) -> dict[N, list[N]]:
+        children: dict[N, list[N]] = {node: [] for node in self.order}
+        for node in self.order[1:]:
+            children[self.parent[node]].append(node)
+        return children
+
+    @cached_property
+    def _subtrees(self) -> dict[N, range]:
+        """Numbered in preorder, each subtree is a range."""
+        preorder = reverse_postorder(self.children, self.entry)
+        subtrees: dict[N, range] = {}
+        for index, node in reversed(list(enumerate(preorder))):
+            end = max((subtrees[child].stop for child in self.children[node]), default=index + 1)
+            subtrees[node] = range(index, end)
+        return subtrees
+
+    def dominates(self, a: N, b: N) -> bool:
+        """Every node dominates itself, and, for want of a path, those that are never reached."""
+        return b not in self or (a in self and self._subtrees[b].start in self._subtrees[a])
+
+    def ancestors(self, node: N) -> Iterator[N]:
+        """The node, its immediate dominator, and so on up to the entry."""
+        yield node
+        while node in self.parent:
+            node = self.parent[node]
+            yield node
+
+    @cached_property
+    def frontiers(self) -> dict[N, list[N]]:
+        """Where each node's dominance ends: it dominates a predecessor, but not strictly this."""
+        frontiers: dict[N, list[N]] = {node: [] for node in self.order}
+        for node in self.order:
+            for predecessor in self.predecessors[node]:
+                for dominator in self.ancestors(predecessor):
+                    if node in self.parent and dominator == self.parent[node]:
+                        break
+                    if node not in frontiers[dominator]:
+                        frontiers[dominator].append(node)
+        return frontiers
+
+
+def dominators(region: Region) -> DominatorTree[Block]:
+    return DominatorTree(control_flow(region), region.entry)
+
+
+def post_dominators(region: Region) -> DominatorTree[Block]:
+    """Dominators of the reversed graph, from an imaginary block that follows every way out.
+
+    A loop that nothing leaves counts as a way out, at its last block.
+    """
+    reachable = reverse_postorder(control_flow(region), region.entry)
+    backward = reverse({block: block.successors for block in reachable})
+    exit = Block("exit")
+    backward[exit] = [block for block in reachable if not block.successors]
+    while stuck := set(reachable) - set(reverse_postorder(backward, exit)):
+        backward[exit].append(next(block for block in reversed(reachable) if block in stuck))
+    return DominatorTree(backward, exit)
+
+
+def control_dependences(region: Region) -> dict[Block, list[Block]]:
+    """For each block, the blocks whose branch decides whether it runs."""
+    tree = post_dominators(region)
+    return {block: tree.frontiers[block] for block in region.blocks if block in tree}

@@ -1,0 +1,35 @@
+"""Natural loops: cycles that can only be entered through one block, their header."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ukernel.analysis.dominance import dominators
+from ukernel.ir.nodes import Block, Region
+
+
+@dataclass(frozen=True)
+class NaturalLoop:
+    header: Block
+    # The header first, and each block before its successors except along back edges.
+    blocks: tuple[Block, ...]
+    # The blocks outside the loop that branch to the header.
+    entries: tuple[Block, ...]
+
+
+def natural_loops(region: Region) -> list[NaturalLoop]:
+    """Each loop comes before the loops around it."""
+    tree = dominators(region)
+    loops = []
+    for header in reversed(tree.order):
+        pending = [block for block in tree.predecessors[header] if tree.dominates(header, block)]
+        if not pending:
+            continue
+        body = {header}
+        while pending:
+            if (block := pending.pop()) not in body:
+                body.add(block)
+                pending += tree.predecessors[block]
+        entries = tuple(block for block in tree.predecessors[header] if block not in body)
+        loops.append(NaturalLoop(header, tuple(b for b in tree.order if b in body), entries))
+    return loops

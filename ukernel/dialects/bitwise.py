@@ -1,0 +1,136 @@
+"""What logic, shifts and bit counts mean, in every language that has them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from ukernel.ir.nodes import Op
+from ukernel.ir.rules import BINARY, TERNARY, UNARY, require, width_of
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.machine import Machine, on_numbers
+
+
+@on_numbers("and", BINARY)
+def bit_and(m: Machine, a: Bits, b: Bits) -> Bits:
+    """The bits set in both operands."""
+    return a & b
+
+
+@on_numbers("or", BINARY)
+def bit_or(m: Machine, a: Bits, b: Bits, *, disjoint: bool = False) -> Bits:
+    """The bits set in either operand. With disjoint, a bit set in both gives poison."""
+    if disjoint:
+        m.poison_if(a & b != 0, "the operands of a disjoint or share a bit")
+    return a | b
+
+
+@on_numbers("xor", BINARY)
+def bit_xor(m: Machine, a: Bits, b: Bits) -> Bits:
+    """The bits set in exactly one operand."""
+    return a ^ b
+
+
+def require_short_shift(m: Machine, amount: Bits) -> None:
+    m.poison_if(amount >= amount.width, "a shift by the width or more")
+
+
+@on_numbers("shl", BINARY)
+def shift_left(m: Machine, a: Bits, amount: Bits, *, nuw: bool = False, nsw: bool = False) -> Bits:
+    """Shift left. An amount of the width or more gives poison, as does an overflow under nuw or
+    nsw."""
+    require_short_shift(m, amount)
+    shifted = a << amount
+    if nuw:
+        m.poison_if(shifted >> amount != a, "unsigned overflow under nuw")
+    if nsw:
+        m.poison_if(shifted.signed_shift_right(amount) != a, "signed overflow under nsw")
+    return shifted
+
+
+def _check_right_shift(m: Machine, a: Bits, amount: Bits, exact: bool) -> None:
+    require_short_shift(m, amount)
+    if exact:
+        m.poison_if(a >> amount << amount != a, "an exact shift lost a 1")
+
+
+@on_numbers("lshr", BINARY)
+def shift_right(m: Machine, a: Bits, amount: Bits, *, exact: bool = False) -> Bits:
+    """Shift right, filling with zeros. An amount of the width or more gives poison, as does
+    losing a 1 under exact."""
+    _check_right_shift(m, a, amount, exact)
+    return a >> amount
+
+
+@on_numbers("ashr", BINARY, signed=True)
+def signed_shift_right(m: Machine, a: Bits, amount: Bits, *, exact: bool = False) -> Bits:
+    """Shift right, filling with the sign bit. An amount of the width or more gives poison, as
+    does losing a 1 under exact."""
+    _check_right_shift(m, a, amount, exact)
+    return a.signed_shift_right(amount)
+
+
+@on_numbers("fshl", TERNARY)
+def funnel_shift_left(m: Machine, high: Bits, low: Bits, amount: Bits) -> Bits:
+    """Join two numbers, shift left by the amount modulo the width, and keep the high half."""
+    amount = amount % amount.width
+    return choose(amount == 0, high, high << amount | low >> (-amount + amount.width))
+
+
+@on_numbers("fshr", TERNARY)
+def funnel_shift_right(m: Machine, high: Bits, low: Bits, amount: Bits) -> Bits:
+    """Join two numbers, shift right by the amount modulo the width, and keep the low half."""
+    amount = amount % amount.width
+    return choose(amount == 0, low, high << (-amount + amount.width) | low >> amount)
+
+
+def _zeros_before_a_one(a: Bits, places: Sequence[int]) -> Bits:
+    zeros = a.like(a.width)
+    for passed, place in reversed(list(enumerate(places))):
+        zeros = choose(a & (1 << place) != 0, a.like(passed), zeros)
+    return zeros
+
+
+@on_numbers("ctpop", UNARY)
+def count_ones(m: Machine, a: Bits) -> Bits:
+    """The number of bits that are 1."""
+    return reduce(Bits.__add__, (a >> place & 1 for place in range(a.width)))
+
+
+@on_numbers("ctlz", UNARY)
+def count_leading_zeros(m: Machine, a: Bits, *, is_zero_poison: bool = False) -> Bits:
+    """The number of zeros above the highest 1. For 0 it is the width, or poison if so flagged."""
+    if is_zero_poison:
+        m.poison_if(a == 0, "the leading zeros of 0 were flagged as poison")
+    return _zeros_before_a_one(a, range(a.width)[::-1])
+
+
+@on_numbers("cttz", UNARY)
+def count_trailing_zeros(m: Machine, a: Bits, *, is_zero_poison: bool = False) -> Bits:
+    """The number of zeros below the lowest 1. For 0 it is the width, or poison if so flagged."""
+    if is_zero_poison:
+        m.poison_if(a == 0, "the trailing zeros of 0 were flagged as poison")
+    return _zeros_before_a_one(a, range(a.width))
+
+
+def _reverse_groups(a: Bits, size: int) -> Bits:
+    places = range(0, a.width, size)
+    groups = ((a >> place & ((1 << size) - 1)) << (a.width - size - place) for place in places)
+    return reduce(Bits.__or__, groups)
+
+
+@on_numbers("bitreverse", UNARY)
+def reverse_bits(m: Machine, a: Bits) -> Bits:
+    """The bits in reverse order."""
+    return _reverse_groups(a, 1)
+
+
+def _even_bytes(op: Op) -> None:
+    UNARY(op)
+    require(width_of(op.result, op) % 16 == 0, op, f"{op.spelling} needs an even number of bytes.")
+
+
+@on_numbers("bswap", _even_bytes)
+def reverse_bytes(m: Machine, a: Bits) -> Bits:
+    """The bytes in reverse order."""
+    return _reverse_groups(a, 8)

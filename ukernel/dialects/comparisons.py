@@ -1,0 +1,65 @@
+"""What comparisons mean, in every language that has them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ukernel.ir.errors import suggestion
+from ukernel.ir.nodes import Op
+from ukernel.ir.rules import require, require_counts, require_one_type, width_of
+from ukernel.ir.types import I1
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.machine import Machine, on_numbers
+
+# In the order in which MLIR numbers them.
+PREDICATES: dict[str, Callable[[Bits, Bits], Bits]] = {
+    "eq": lambda a, b: a == b,
+    "ne": lambda a, b: a != b,
+    "slt": lambda a, b: a.signed_less(b),
+    "sle": lambda a, b: ~b.signed_less(a),
+    "sgt": lambda a, b: b.signed_less(a),
+    "sge": lambda a, b: ~a.signed_less(b),
+    "ult": lambda a, b: a < b,
+    "ule": lambda a, b: a <= b,
+    "ugt": lambda a, b: a > b,
+    "uge": lambda a, b: a >= b,
+}
+
+
+def _two_integers(op: Op) -> None:
+    require_counts(op, 2, 1)
+    require_one_type(op, op.operands)
+    width_of(op.operands[0], op)
+
+
+def _comparison(op: Op) -> None:
+    _two_integers(op)
+    require(op.result.type == I1, op, f"the result of {op.spelling} must be an i1.")
+    predicate = str(op.attributes.get("predicate"))
+    if predicate not in PREDICATES:
+        require(False, op, f"{predicate} is no comparison." + suggestion(predicate, PREDICATES))
+
+
+@on_numbers("icmp", _comparison)
+def compare(m: Machine, a: Bits, b: Bits, *, predicate: str, samesign: bool = False) -> Bits:
+    """Whether the comparison holds. With samesign, operands of different signs give poison."""
+    if samesign:
+        m.poison_if((a ^ b).is_negative, "the signs differ under samesign")
+    return PREDICATES[predicate](a, b)
+
+
+def _three_way(op: Op) -> None:
+    _two_integers(op)
+    require(width_of(op.result, op) >= 2, op, f"the result of {op.spelling} needs two bits.")
+
+
+@on_numbers("ucmp", _three_way)
+def unsigned_three_way(m: Machine, a: Bits, b: Bits) -> Bits:
+    """-1, 0 or 1 as the first operand is less, equal or greater, read as unsigned."""
+    return (a > b).resize(m.result_width) - (a < b).resize(m.result_width)
+
+
+@on_numbers("scmp", _three_way, signed=True)
+def signed_three_way(m: Machine, a: Bits, b: Bits) -> Bits:
+    """-1, 0 or 1 as the first operand is less, equal or greater, read as signed."""
+    return b.signed_less(a).resize(m.result_width) - a.signed_less(b).resize(m.result_width)

@@ -1,0 +1,126 @@
+"""What branches, calls and the ways to end an execution mean, in every language."""
+
+from __future__ import annotations
+
+from ukernel.ir.errors import InvalidProgram, suggestion
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.machine import Machine
+
+
+@on_wholes("br", lambda op: require_counts(op, 0, 0, edges=1), ends_block=True)
+def goto(flow: Flow, *, mustprogress: bool = False) -> None:
+    """Go to a block."""
+    flow.goto(flow.op.edges[0], must_progress=mustprogress)
+
+
+def _two_ways(op: Op) -> None:
+    require_counts(op, 1, 0, edges=2)
+    require_condition(op)
+
+
+@on_wholes("cond_br", _two_ways, ends_block=True)
+def branch(flow: Flow, condition: Whole, *, mustprogress: bool = False) -> None:
+    """Go to the first block if the condition is true, else to the second. A condition that is
+    poison, or that may be either, is UB."""
+    if_true, if_false = flow.op.edges
+    flow.branch(condition, {1: if_true}, if_false, must_progress=mustprogress)
+
+
+def distinct_cases(op: Op) -> tuple[int, ...]:
+    """The op's `cases`, once it is sure that no number is there twice."""
+    cases = op.attributes.get("cases", ())
+    assert isinstance(cases, tuple)
+    require(len(set(cases)) == len(cases), op, f"{op.spelling} has two cases for one number.")
+    return cases
+
+
+def _many_ways(op: Op) -> None:
+    require_counts(op, 1, 0, edges=len(distinct_cases(op)) + 1)
+    width_of(op.operands[0], op)
+
+
+@on_wholes("switch", _many_ways, ends_block=True)
+def switch(
+    flow: Flow, number: Whole, *, cases: tuple[int, ...] = (), mustprogress: bool = False
+) -> None:
+    """Go to the block of the case that matches, or to the default. A value that is poison, or
+    that may be more than one number, is UB."""
+    default, *edges = flow.op.edges
+    flow.branch(number, dict(zip(cases, edges, strict=True)), default, must_progress=mustprogress)
+
+
+def _return(op: Op) -> None:
+    require_counts(op, None, 0)
+    function = op.parent
+    if not isinstance(function, Function):
+        raise InvalidProgram(f"{op.spelling} cannot stand inside another op.", op.position)
+    require_types(op.operands, function.result_types, op, f"{function} returns")
+
+
+@on_wholes("ret", _return, ends_block=True)
+def give_back(flow: Flow, *results: Whole) -> None:
+    """Return values to the caller, whole: an undefined one stays undefined."""
+    flow.give_back(results)
+
+
+@on_wholes("unreachable", lambda op: require_counts(op, 0, 0), ends_block=True)
+def unreachable(flow: Flow) -> None:
+    """UB: the program promised never to come here."""
+    flow.ub("unreachable was reached")
+
+
+def _call(op: Op) -> None:
+    require_counts(op, None, None)
+    assert op.function is not None and op.function.module is not None
+    name, functions = str(op.attributes.get("callee")), op.function.module.functions
+    if name not in functions:
+        hint = suggestion(f"@{name}", map(repr, functions.values()))
+        raise InvalidProgram(f"@{name} is neither defined nor declared.{hint}", op.position)
+    if functions[name].not_modeled is None:
+        require_types(op.operands, functions[name].argument_types, op, f"@{name} takes")
+        require_types(op.results, functions[name].result_types, op, f"@{name} returns")
+
+
+@on_wholes("call", _call)
+def call(flow: Flow, *arguments: Whole, callee: str) -> list[Whole]:
+    """Run a defined function, or make an event of a call to a declared one. Arguments and
+    results are passed whole: a call does not freeze."""
+    return flow.call(callee, arguments)
+
+
+@on_wholes("print", lambda op: require_counts(op, 1, 0))
+def print_value(flow: Flow, value: Whole) -> None:
+    """An event that shows the value."""
+    flow.emit("print", [value])
+
+
+def _one_condition(op: Op) -> None:
+    require_counts(op, 1, 0)
+    require_condition(op)
+
+
+@on_wholes("assert", _one_condition)
+def abort_unless(flow: Flow, condition: Whole, *, message: str) -> None:
+    """Abort with the message if the condition is false. An abort is not UB."""
+    flow.abort_unless(condition, message)
+
+
+@on_wholes("trap", lambda op: require_counts(op, 0, 0))
+def trap(flow: Flow) -> None:
+    """Abort. An abort is not UB."""
+    flow.abort("trap")
+
+
+def _ub_if_false(m: Machine, condition: Bits) -> tuple[()]:
+    m.ub_if(~condition, "an assumption is false")
+    return ()
+
+
+@on_wholes("assume", _one_condition)
+def assume(flow: Flow, condition: Whole) -> None:
+    """UB unless the condition is true."""
+    flow.require_number(condition, "an assumption is {}")
+    flow.compute(_ub_if_false, [condition])

@@ -1,0 +1,131 @@
+"""What structured control flow means. Where MLIR is silent, we follow its lowering to branches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.dialects.arithmetic import add
+from ukernel.dialects.comparisons import compare
+from ukernel.dialects.control import distinct_cases
+from ukernel.ir.nodes import Constant, Op, Region
+from ukernel.ir.rules import (
+    require,
+    require_condition,
+    require_counts,
+    require_one_type,
+    require_types,
+    types_of,
+    width_of,
+)
+from ukernel.ir.traits import NEVER, Condition, Effects, Traits
+from ukernel.ir.types import I1, INDEX, Type
+from ukernel.semantics.flow import Flow, Whole, on_wholes
+
+
+def _require_region(
+    op: Op, region: Region, takes: Sequence[Type], gives: Sequence[Type], ends_in: str = "yield"
+) -> None:
+    require(len(region.blocks) == 1, op, f"each region of {op.spelling} must have one block.")
+    require_types(region.entry.arguments, takes, op, f"a region of {op.spelling} must take")
+    last = region.entry.ops[-1]
+    require(last.name == ends_in, last, f"this region of {op.spelling} must end in scf.{ends_in}.")
+    require_types(last.operands, gives, last, f"{op.spelling} expects")
+
+
+def _inside_an_op(op: Op) -> None:
+    require_counts(op, None, 0)
+    require(isinstance(op.parent, Op), op, f"{op.spelling} can only end the region of an scf op.")
+
+
+@on_wholes("yield", _inside_an_op, ends_block=True)
+def yield_values(flow: Flow, *values: Whole) -> None:
+    """End a region, and hand values to the op that holds it."""
+
+
+@on_wholes("condition", _inside_an_op, ends_block=True)
+def yield_condition(flow: Flow, condition: Whole, *values: Whole) -> None:
+    """End the first region of a while loop, and say whether the loop goes on."""
+
+
+def _if(op: Op) -> None:
+    require_counts(op, 1, None, regions=2)
+    require_condition(op)
+    then, otherwise = op.regions
+    require(bool(otherwise.blocks) or not op.results, op, "an scf.if with results needs an else.")
+    for region in op.regions if otherwise.blocks else [then]:
+        _require_region(op, region, [], types_of(op.results))
+
+
+@on_wholes("if", _if)
+def if_else(flow: Flow, condition: Whole) -> list[Whole]:
+    """Run the first region if the condition is true, else the second. A poison condition is UB."""
+    then, otherwise = flow.op.regions
+    return flow.run_one_of(condition, {1: then}, otherwise)
+
+
+def _index_switch(op: Op) -> None:
+    require_counts(op, 1, None, regions=len(distinct_cases(op)) + 1)
+    require_types(op.operands, [INDEX], op, f"{op.spelling} takes")
+    for region in op.regions:
+        _require_region(op, region, [], types_of(op.results))
+
+
+@on_wholes("index_switch", _index_switch)
+def index_switch(flow: Flow, index: Whole, *, cases: tuple[int, ...] = ()) -> list[Whole]:
+    """Run the region of the case that matches, or the default. A poison index is UB."""
+    default, *regions = flow.op.regions
+    return flow.run_one_of(index, dict(zip(cases, regions, strict=True)), default)
+
+
+def _for(op: Op) -> None:
+    require_counts(op, 3 + len(op.results), None, regions=1)
+    require_one_type(op, op.operands[:3])
+    width_of(op.operands[0], op)
+    carried = types_of(op.results)
+    require_types(op.operands[3:], carried, op, f"{op.spelling} carries")
+    _require_region(op, op.regions[0], [op.operands[0].type, *carried], carried)
+
+
+@on_wholes("for", _for)
+def for_loop(
+    flow: Flow, lower: Whole, upper: Whole, step: Whole, *initial: Whole, unsigned: bool = False
+) -> list[Whole]:
+    """Run the body while a counter, which starts at the lower bound and grows by the step, is
+    below the upper bound. A poison bound is UB. The counter wraps."""
+    below = "ult" if unsigned else "slt"
+    with flow.loop(lower, *initial) as loop:
+        counter, *carried = loop.values
+        loop.leave_unless(*flow.compute(compare.function, [counter, upper], I1, predicate=below))
+        yielded = flow.run(flow.op.regions[0], counter, *carried)
+        loop.repeat(*flow.compute(add.function, [counter, step], counter.type), *yielded)
+    return carried
+
+
+def _while(op: Op) -> None:
+    require_counts(op, None, None, regions=2)
+    carried, results = types_of(op.operands), types_of(op.results)
+    _require_region(op, op.regions[0], carried, [I1, *results], ends_in="condition")
+    _require_region(op, op.regions[1], results, carried)
+
+
+@on_wholes("while", _while)
+def while_loop(flow: Flow, *initial: Whole) -> list[Whole]:
+    """Run the first region, and while its condition is true the second and the first again. A
+    poison condition is UB."""
+    before, after = flow.op.regions
+    with flow.loop(*initial) as loop:
+        condition, *results = flow.run(before, *loop.values)
+        loop.leave_unless(condition)
+        loop.repeat(*flow.run(after, *results))
+    return results
+
+
+def _counts_by_one(op: Op) -> bool:
+    step = op.operands[2]
+    return isinstance(step, Constant) and step.signed == 1
+
+
+# None of these may be speculated: each branches, which is UB on poison.
+BRANCHING = Traits(Effects.NESTED)
+COUNTED_LOOP = Traits(Effects.NESTED, ends=Condition("if the step is 1", _counts_by_one))
+OPEN_LOOP = Traits(Effects.NESTED, ends=NEVER)

@@ -1,0 +1,1 @@
+"""One IR for every language, shaped like MLIR: ops in blocks in regions."""

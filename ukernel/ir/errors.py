@@ -1,0 +1,69 @@
+"""What can go wrong with a user's program or request, and where."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+
+@dataclass(frozen=True, order=True)
+class Position:
+    """A place in the text as the user gave it. Both numbers start at 1."""
+
+    line: int
+    column: int
+
+
+class UkernelError(Exception):
+    """A problem that the user can mend. It is shown as a message, never as a traceback."""
+
+    def __init__(self, message: str, position: Position | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.position = position
+        self._quoted_line: str | None = None
+
+    @property
+    def line(self) -> int | None:
+        return self.position.line if self.position else None
+
+    def _quote(self, text: str) -> None:
+        """Remember the offending line of `text`, to show it above a caret."""
+        lines = text.split("\n")
+        if self.position and self.position.line <= len(lines):
+            self._quoted_line = lines[self.position.line - 1].rstrip("\r").replace("\t", " ")
+
+    def __str__(self) -> str:
+        if self.position is None:
+            return self.message
+        heading = f"line {self.position.line}: {self.message}"
+        if self._quoted_line is None:
+            return heading
+        start = max(0, self.position.column - 80)
+        caret = " " * (self.position.column - 1 - start) + "^"
+        return f"{heading}\n    {self._quoted_line[start : start + 120]}\n    {caret}"
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of the Python stack."""
+        return str(self).split("\n")
+
+
+class InvalidProgram(UkernelError):
+    """The text is not valid LLVM IR or MLIR."""
+
+
+class NotModeled(UkernelError):
+    """The program may well be valid, but it uses something whose meaning we do not model."""
+
+
+class InvalidRequest(UkernelError):
+    """A command or an argument names something that does not exist or does not fit."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest known word; or nothing."""
+    known = sorted(known)
+    nearest = [other for other in known if sorted(other) == sorted(word)]
+    nearest += get_close_matches(word, known, n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -1,0 +1,256 @@
+"""Values, ops, blocks, regions, functions and modules.
+
+LLVM IR is kept in the same shape as MLIR. A phi is a block argument, and a literal operand is the
+result of a constant op that stands in no block.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ukernel.ir.errors import NotModeled, Position
+from ukernel.ir.promises import Promises
+from ukernel.ir.registry import Definition, Language
+from ukernel.ir.traits import Traits
+from ukernel.ir.types import IntegerType, Type, as_signed
+
+NO_PROMISES = Promises()
+
+
+@dataclass(eq=False, repr=False)
+class Value:
+    """An op's result or a block's argument. `name` has no % and no quotes."""
+
+    type: Type
+    name: str | None = None
+    position: Position | None = None
+    owner: Op | Block | None = None
+
+    @property
+    def op(self) -> Op | None:
+        return self.owner if isinstance(self.owner, Op) else None
+
+    @property
+    def block(self) -> Block | None:
+        """The block that defines this value; none for a literal."""
+        return self.owner.block if isinstance(self.owner, Op) else self.owner
+
+    @property
+    def is_literal(self) -> bool:
+        return self.op is not None and self.op.block is None
+
+    def __repr__(self) -> str:
+        return f"%{self.name}" if self.name is not None else f"<{self.type}>"
+
+
+class Constant(Value):
+    """The result of a `constant` op. It matches as `Constant(2)` or `Constant(signed=-1)`."""
+
+    __match_args__ = ("number",)  # type: ignore[assignment]
+
+    @property
+    def number(self) -> int:
+        assert self.op is not None
+        number = self.op.attributes["value"]
+        assert isinstance(number, int)
+        return number
+
+    @property
+    def signed(self) -> int:
+        assert isinstance(self.type, IntegerType)
+        return as_signed(self.number, self.type.width)
+
+
+@dataclass(eq=False)
+class Edge:
+    """Where a terminator may go, and the values that it gives to that block's arguments."""
+
+    target: Block
+    arguments: tuple[Value, ...] = ()
+
+
+class Op:
+    """One operation. It matches by meaning, in any language: `Op("mul", (x, Constant(2)))`.
+
+    `attributes` are the keyword arguments of its meaning; a flag that is not set is left out.
+    """
+
+    __match_args__ = ("name", "operands")
+
+    def __init__(
+        self,
+        definition: Definition,
+        operands: Iterable[Value] = (),
+        result_types: Iterable[Type] = (),
+        attributes: Mapping[str, Hashable] | None = None,
+        *,
+        edges: Iterable[Edge] = (),
+        regions: Iterable[Region] = (),
+        promises: Promises = NO_PROMISES,
+        position: Position | None = None,
+    ) -> None:
+        self.definition = definition
+        self.operands = tuple(operands)
+        self.attributes = dict(attributes or {})
+        self.edges = tuple(edges)
+        self.regions = tuple(regions)
+        self.promises = promises
+        self.position = position
+        self.block: Block | None = None
+        kind = Constant if self.name == "constant" else Value
+        self.results = tuple(kind(type, None, position, self) for type in result_types)
+        for region in self.regions:
+            region.owner = self
+
+    @property
+    def name(self) -> str:
+        return self.definition.meaning.name
+
+    @property
+    def spelling(self) -> str:
+        return self.definition.spelling
+
+    @property
+    def traits(self) -> Traits:
+        return self.definition.traits
+
+    @property
+    def is_terminator(self) -> bool:
+        return self.definition.meaning.ends_block
+
+    @property
+    def result(self) -> Value:
+        (only,) = self.results
+        return only
+
+    @property
+    def parent(self) -> Op | Function | None:
+        """The op or function whose region holds this op."""
+        return self.block.region.owner if self.block and self.block.region else None
+
+    @property
+    def function(self) -> Function | None:
+        parent = self.parent
+        return parent.function if isinstance(parent, Op) else parent
+
+    def used_values(self) -> Iterator[Value]:
+        yield from self.operands
+        for edge in self.edges:
+            yield from edge.arguments
+
+    def children(self) -> Iterator[Op]:
+        for region in self.regions:
+            for block in region.blocks:
+                yield from block.ops
+
+    def walk(self) -> Iterator[Op]:
+        """This op, then every op nested in it."""
+        yield self
+        for region in self.regions:
+            yield from region.walk()
+
+    def __repr__(self) -> str:
+        results = ", ".join(map(repr, self.results))
+        return f"{results} = {self.spelling}" if results else self.spelling
+
+
+@dataclass(eq=False, repr=False)
+class Block:
+    """Straight-line ops that end in a terminator. `label` has no % or ^ and no quotes."""
+
+    label: str | None = None
+    position: Position | None = None
+    arguments: list[Value] = field(default_factory=list)
+    ops: list[Op] = field(default_factory=list)
+    region: Region | None = None
+
+    def add_argument(self, argument: Value) -> Value:
+        argument.owner = self
+        self.arguments.append(argument)
+        return argument
+
+    def append(self, op: Op) -> Op:
+        op.block = self
+        self.ops.append(op)
+        return op
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        return self.ops[-1].edges if self.ops else ()
+
+    @property
+    def successors(self) -> list[Block]:
+        return [edge.target for edge in self.edges]
+
+    def __repr__(self) -> str:
+        return self.label or "entry"
+
+
+@dataclass(eq=False, repr=False)
+class Region:
+    """A control-flow graph. Its first block is the entry."""
+
+    blocks: list[Block] = field(default_factory=list)
+    owner: Op | Function | None = None
+
+    def append(self, block: Block) -> Block:
+        block.region = self
+        self.blocks.append(block)
+        return block
+
+    @property
+    def entry(self) -> Block:
+        return self.blocks[0]
+
+    def walk(self) -> Iterator[Op]:
+        """Every op in the region, at any depth, in the order of the text."""
+        for block in self.blocks:
+            for op in block.ops:
+                yield from op.walk()
+
+
+@dataclass(eq=False, repr=False)
+class Function:
+    """A definition, or a declaration if `body` has no blocks. `name` has no @ and no quotes."""
+
+    name: str
+    argument_types: Sequence[Type] = ()
+    result_types: Sequence[Type] = ()
+    promises: Promises = NO_PROMISES
+    position: Position | None = None
+    # The keyword that introduces it in MLIR: func.func or llvm.func. LLVM IR has none.
+    spelling: str = ""
+    # Linkage, visibility and calling convention, as written.
+    modifiers: tuple[str, ...] = ()
+    # Why the function could not be read, if it uses something that we do not model.
+    not_modeled: NotModeled | None = None
+    body: Region = field(default_factory=Region)
+    module: Module | None = None
+
+    def __post_init__(self) -> None:
+        self.body.owner = self
+
+    @property
+    def is_declaration(self) -> bool:
+        return not self.body.blocks and self.not_modeled is None
+
+    @property
+    def arguments(self) -> list[Value]:
+        return self.body.entry.arguments
+
+    def __repr__(self) -> str:
+        return f"@{self.name}"
+
+
+@dataclass(eq=False)
+class Module:
+    language: Language
+    functions: dict[str, Function] = field(default_factory=dict)
+    # Top-level text with no bearing on the functions that we model, kept to be printed back.
+    other_text: list[str] = field(default_factory=list)
+
+    def add(self, function: Function) -> Function:
+        function.module = self
+        self.functions[function.name] = function
+        return function

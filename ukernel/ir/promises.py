@@ -1,0 +1,39 @@
+"""LLVM's attributes on a function or a call, such as `noundef` and `willreturn`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Promise:
+    """One attribute, under its LLVM IR name in every language.
+
+    `detail` is the half-open unsigned pair of a `range`, and for any other attribute the text
+    between its parentheses, as in `memory(argmem: read)`.
+    """
+
+    name: str
+    detail: tuple[int, int] | str | None = None
+
+
+PromiseList = tuple[Promise, ...]
+
+
+@dataclass(frozen=True)
+class Promises:
+    """What a function or a call promises as a whole, of its result, and of each argument."""
+
+    whole: PromiseList = ()
+    result: PromiseList = ()
+    arguments: tuple[PromiseList, ...] = ()
+
+    def of_argument(self, index: int) -> PromiseList:
+        return self.arguments[index] if index < len(self.arguments) else ()
+
+    def __bool__(self) -> bool:
+        return bool(self.whole or self.result or any(self.arguments))
+
+
+def find(promises: PromiseList, name: str) -> Promise | None:
+    return next((promise for promise in promises if promise.name == name), None)

@@ -1,0 +1,95 @@
+"""The ops that exist. Dialects fill this registry; readers and passes look ops up in it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from inspect import getdoc
+from typing import TYPE_CHECKING, Any
+
+from ukernel.ir.traits import Traits
+
+if TYPE_CHECKING:
+    from ukernel.ir.nodes import Op
+
+TypeRule = Callable[["Op"], None]
+
+
+class Language(Enum):
+    LLVM = "LLVM IR"
+    MLIR = "MLIR"
+
+
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    """What an op does, in any language: `add` and `arith.addi` share one."""
+
+    name: str
+    function: Callable[..., Any]
+    type_rule: TypeRule
+    # Written for plain numbers, against a Machine; otherwise for whole values, against a Flow.
+    on_numbers: bool
+    ends_block: bool = False
+    # It reads its operands as two's complement, so views show numbers with a sign.
+    signed: bool = False
+
+    @property
+    def summary(self) -> str:
+        return getdoc(self.function) or ""
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """An op of one language: how it is spelled, what it does and what it claims."""
+
+    language: Language
+    spelling: str
+    meaning: Meaning
+    # How its text is read and printed. Only the syntax of its language looks inside.
+    form: Any
+    traits: Traits
+    # The flags that it may carry, under the names of its meaning's keyword arguments.
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A family of ops. Passes build new ops from the dialect of the op that they replace."""
+
+    language: Language
+    name: str
+
+    def define(
+        self, spelling: str, meaning: Meaning, form: Any, traits: Traits, flags: str = ""
+    ) -> Definition:
+        definition = Definition(
+            self.language, spelling, meaning, form, traits, tuple(flags.split())
+        )
+        _DEFINITIONS[self.language][spelling] = definition
+        _DIALECTS[definition] = self
+        return definition
+
+    def spell(self, meaning_name: str) -> Definition | None:
+        """This dialect's op with the given meaning, if it has one."""
+        return next(
+            (
+                definition
+                for definition, dialect in _DIALECTS.items()
+                if dialect == self and definition.meaning.name == meaning_name
+            ),
+            None,
+        )
+
+
+_DEFINITIONS: dict[Language, dict[str, Definition]] = {language: {} for language in Language}
+_DIALECTS: dict[Definition, Dialect] = {}
+
+
+def definitions(language: Language) -> dict[str, Definition]:
+    """Every op of a language, by its spelling."""
+    return _DEFINITIONS[language]
+
+
+def dialect_of(definition: Definition) -> Dialect:
+    return _DIALECTS[definition]

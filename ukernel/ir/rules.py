@@ -1,0 +1,78 @@
+"""Type rules that many ops share. Each raises InvalidProgram at the op that breaks it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ukernel.ir.errors import InvalidProgram
+from ukernel.ir.nodes import Op, Value
+from ukernel.ir.registry import TypeRule
+from ukernel.ir.types import I1, IntegerType, Type
+
+
+def require(holds: bool, op: Op, message: str) -> None:
+    if not holds:
+        raise InvalidProgram(message, op.position)
+
+
+def types_of(values: Iterable[Value]) -> list[Type]:
+    return [value.type for value in values]
+
+
+def show_types(types: Sequence[Type]) -> str:
+    return ", ".join(map(str, types)) or "nothing"
+
+
+def require_types(values: Iterable[Value], wanted: Sequence[Type], op: Op, who: str) -> None:
+    """`who` starts the message, as in "the function returns"."""
+    found = types_of(values)
+    if found != list(wanted):
+        message = f"{who} {show_types(wanted)}, but here it gets {show_types(found)}."
+        raise InvalidProgram(message, op.position)
+
+
+def require_counts(
+    op: Op, operands: int | None, results: int | None, edges: int = 0, regions: int = 0
+) -> None:
+    """None allows any number."""
+    for noun, wanted, found in (
+        ("operand", operands, op.operands),
+        ("result", results, op.results),
+        ("successor", edges, op.edges),
+        ("region", regions, op.regions),
+    ):
+        if wanted is not None and wanted != len(found):
+            plural = "" if wanted == 1 else "s"
+            message = f"{op.spelling} must have {wanted} {noun}{plural}, not {len(found)}."
+            raise InvalidProgram(message, op.position)
+
+
+def width_of(value: Value, op: Op) -> int:
+    if not isinstance(value.type, IntegerType):
+        raise InvalidProgram(f"{op.spelling} works on integers, not {value.type}.", op.position)
+    return value.type.width
+
+
+def require_one_type(op: Op, values: Sequence[Value]) -> None:
+    for other in values[1:]:
+        if other.type != values[0].type:
+            message = f"{op.spelling} needs one type, but gets {values[0].type} and {other.type}."
+            raise InvalidProgram(message, op.position)
+
+
+def require_condition(op: Op) -> None:
+    require_types(op.operands[:1], [I1], op, f"the condition of {op.spelling} must be")
+
+
+def integers(operands: int) -> TypeRule:
+    """So many operands and one result, all of one integer type."""
+
+    def rule(op: Op) -> None:
+        require_counts(op, operands, 1)
+        require_one_type(op, op.operands + op.results)
+        width_of(op.result, op)
+
+    return rule
+
+
+UNARY, BINARY, TERNARY = integers(1), integers(2), integers(3)

@@ -1,0 +1,59 @@
+"""What an op declares about itself. Passes read these claims; the interpreter never does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ukernel.ir.nodes import Op
+
+
+class Effects(Enum):
+    NONE = "no side effects"
+    NESTED = "the side effects of the ops inside it"
+    UNKNOWN = "may have side effects"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A claim that holds for some instances of an op, with words that say which."""
+
+    words: str
+    holds: Callable[[Op], bool]
+
+
+ALWAYS = Condition("always", lambda op: True)
+NEVER = Condition("never", lambda op: False)
+
+
+@dataclass(frozen=True)
+class Traits:
+    effects: Effects = Effects.UNKNOWN
+    # When it may run although the program would not have run it: it has no UB, and it ends.
+    speculatable: Condition = NEVER
+    # When it is certain not to run forever. Ops inside it answer for themselves.
+    ends: Condition = ALWAYS
+    commutative: bool = False
+
+
+OPAQUE = Traits()
+NO_EFFECTS = Traits(Effects.NONE)
+PURE = Traits(Effects.NONE, ALWAYS)
+PURE_COMMUTATIVE = Traits(Effects.NONE, ALWAYS, commutative=True)
+
+
+def has_no_effects(op: Op) -> bool:
+    if op.traits.effects is Effects.NESTED:
+        return all(has_no_effects(inner) for inner in op.children())
+    return op.traits.effects is Effects.NONE
+
+
+def is_speculatable(op: Op) -> bool:
+    return op.traits.speculatable.holds(op) and all(map(is_speculatable, op.children()))
+
+
+def always_ends(op: Op) -> bool:
+    return op.traits.ends.holds(op) and all(map(always_ends, op.children()))

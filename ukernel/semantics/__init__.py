@@ -1,0 +1,1 @@
+"""Values, behaviors, refinement, settings, and the primitives that ops are written in."""

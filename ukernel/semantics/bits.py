@@ -1,0 +1,192 @@
+"""Bit-vectors: the plain numbers that an op's meaning is written for.
+
+A `Bits` may stand for one number, a column of a million, or a solver's term. A meaning cannot
+tell which, and so it is written once for every engine.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from ukernel.ir.types import as_signed
+
+# An engine's own form of a bit-vector: an int, an array or a term.
+Raw = Any
+
+
+class Algebra:
+    """Arithmetic on Python ints that wraps at a width. Each engine overrides it for its own form.
+
+    Every operation is total. Division by zero and oversized shifts give some number, which the
+    op that asked for them never lets anyone see.
+    """
+
+    def constant(self, number: int, width: int) -> Raw:
+        return number
+
+    def wrap(self, a: Raw, width: int) -> Raw:
+        return a & ((1 << width) - 1)
+
+    def add(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(a + b, width)
+
+    def subtract(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(a - b, width)
+
+    def multiply(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(a * b, width)
+
+    def divide(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a // (b or 1)
+
+    def remainder(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a % (b or 1)
+
+    def signed_divide(self, a: Raw, b: Raw, width: int) -> Raw:
+        a, b = as_signed(a, width), as_signed(b, width) or 1
+        return self.wrap(abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1), width)
+
+    def signed_remainder(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.subtract(a, self.multiply(self.signed_divide(a, b, width), b, width), width)
+
+    def bit_and(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a & b
+
+    def bit_or(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a | b
+
+    def bit_xor(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a ^ b
+
+    def shift_left(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(a << min(b, width), width)
+
+    def shift_right(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a >> min(b, width)
+
+    def signed_shift_right(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(as_signed(a, width) >> min(b, width), width)
+
+    def equal(self, a: Raw, b: Raw, width: int) -> Raw:
+        return int(a == b)
+
+    def less(self, a: Raw, b: Raw, width: int) -> Raw:
+        return int(a < b)
+
+    def signed_less(self, a: Raw, b: Raw, width: int) -> Raw:
+        sign = self.constant(1 << (width - 1), width)
+        return self.less(a ^ sign, b ^ sign, width)
+
+    def resize(self, a: Raw, width: int, new_width: int) -> Raw:
+        return self.wrap(a, new_width)
+
+    def sign_extend(self, a: Raw, width: int, new_width: int) -> Raw:
+        sign = self.constant(1 << (width - 1), new_width)
+        return self.subtract(self.resize(a, width, new_width) ^ sign, sign, new_width)
+
+    def choose(self, condition: Raw, a: Raw, b: Raw, width: int) -> Raw:
+        return a if condition else b
+
+
+INTS = Algebra()
+
+
+def _operator(name: str) -> Callable[[Bits, Bits | int], Bits]:
+    def apply(a: Bits, b: Bits | int) -> Bits:
+        return Bits(a.algebra, a.width, getattr(a.algebra, name)(a.raw, a.like(b).raw, a.width))
+
+    return apply
+
+
+def _comparison(name: str) -> Callable[[Bits, Bits | int], Bits]:
+    def apply(a: Bits, b: Bits | int) -> Bits:
+        return Bits(a.algebra, 1, getattr(a.algebra, name)(a.raw, a.like(b).raw, a.width))
+
+    return apply
+
+
+@dataclass(eq=False, slots=True)
+class Bits:
+    """A number of a fixed width. Operators read it as unsigned; a comparison gives one bit."""
+
+    algebra: Algebra
+    width: int
+    raw: Raw
+
+    def like(self, other: Bits | int) -> Bits:
+        """`other` as a bit-vector of this width."""
+        if isinstance(other, Bits):
+            return other
+        raw = self.algebra.constant(other % (1 << self.width), self.width)
+        return Bits(self.algebra, self.width, raw)
+
+    __add__ = _operator("add")
+    __sub__ = _operator("subtract")
+    __mul__ = _operator("multiply")
+    __floordiv__ = _operator("divide")
+    __mod__ = _operator("remainder")
+    __and__ = _operator("bit_and")
+    __or__ = _operator("bit_or")
+    __xor__ = _operator("bit_xor")
+    __lshift__ = _operator("shift_left")
+    __rshift__ = _operator("shift_right")
+    signed_divide = _operator("signed_divide")
+    signed_remainder = _operator("signed_remainder")
+    signed_shift_right = _operator("signed_shift_right")
+    signed_less = _comparison("signed_less")
+    _less = _comparison("less")
+    _equal = _comparison("equal")
+
+    def __neg__(self) -> Bits:
+        return self.like(0) - self
+
+    def __invert__(self) -> Bits:
+        return self ^ -1
+
+    def __eq__(self, other: Bits | int) -> Bits:  # type: ignore[override]
+        return self._equal(other)
+
+    def __ne__(self, other: Bits | int) -> Bits:  # type: ignore[override]
+        return ~self._equal(other)
+
+    def __lt__(self, other: Bits | int) -> Bits:
+        return self._less(other)
+
+    def __gt__(self, other: Bits | int) -> Bits:
+        return self.like(other)._less(self)
+
+    def __le__(self, other: Bits | int) -> Bits:
+        return ~(self > other)
+
+    def __ge__(self, other: Bits | int) -> Bits:
+        return ~(self < other)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("A bit-vector may stand for many numbers: use choose, ub_if or poison_if.")
+
+    @property
+    def is_negative(self) -> Bits:
+        return self >= self.signed_min
+
+    @property
+    def signed_min(self) -> int:
+        return 1 << (self.width - 1)
+
+    def resize(self, width: int) -> Bits:
+        """Drop high bits, or add zeros."""
+        if width == self.width:
+            return self
+        return Bits(self.algebra, width, self.algebra.resize(self.raw, self.width, width))
+
+    def signed_resize(self, width: int) -> Bits:
+        """Drop high bits, or add copies of the sign bit."""
+        if width <= self.width:
+            return self.resize(width)
+        return Bits(self.algebra, width, self.algebra.sign_extend(self.raw, self.width, width))
+
+
+def choose(condition: Bits, a: Bits, b: Bits | int) -> Bits:
+    """`a` where the one-bit condition is 1, and `b` where it is 0."""
+    return Bits(a.algebra, a.width, a.algebra.choose(condition.raw, a.raw, a.like(b).raw, a.width))

@@ -1,0 +1,85 @@
+"""Refinement: when a behavior of the source allows a behavior of the target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, cycle, islice
+from math import lcm
+from typing import Protocol, TypeVar
+
+from ukernel.semantics.behaviors import (
+    Behavior,
+    Event,
+    Returns,
+    RunsForever,
+    UndefinedBehavior,
+)
+from ukernel.semantics.values import Datum, Number, OneOf, Poison, Undefined, width_of
+
+
+def allows(source: Behavior, target: Behavior) -> bool:
+    """May the target do this, given that the source could do that?"""
+    match source.ending, target.ending:
+        case UndefinedBehavior(), _:
+            certain = events_that_survive(source.events)
+            return _events_allow(certain, _first_events(target, len(certain)))
+        case RunsForever(ours), RunsForever(theirs) if ours and theirs:
+            # Past both prefixes, two cycles that agree for a common period agree forever.
+            length = max(len(source.events), len(target.events)) + lcm(len(ours), len(theirs))
+            return _events_allow(_first_events(source, length), _first_events(target, length))
+        case Returns(ours), Returns(theirs):
+            return _events_allow(source.events, target.events) and _values_allow(ours, theirs)
+    return source.ending == target.ending and _events_allow(source.events, target.events)
+
+
+def value_allows(source: Datum, target: Datum) -> bool:
+    """Poison allows any value, and a set allows its subsets."""
+    if isinstance(source, tuple) or isinstance(target, tuple):
+        both = isinstance(source, tuple) and isinstance(target, tuple)
+        return both and _values_allow(source, target)  # type: ignore[arg-type]
+    if width_of(source) != width_of(target):
+        return False
+    match source, target:
+        case Poison(), _:
+            return True
+        case Undefined(numbers) | OneOf(numbers), Number():
+            return target in numbers
+        case (Undefined(numbers), Undefined(others) | OneOf(others)) | (
+            OneOf(numbers),
+            OneOf(others),
+        ):
+            return others <= numbers
+    return source == target
+
+
+class _MayReturn(Protocol):
+    @property
+    def will_return(self) -> bool: ...
+
+
+E = TypeVar("E", bound=_MayReturn)
+
+
+def events_that_survive(events: Sequence[E]) -> Sequence[E]:
+    """The events that UB cannot erase: those up to the last call that might never return."""
+    length = len(events)
+    while length and events[length - 1].will_return:
+        length -= 1
+    return events[:length]
+
+
+def _first_events(behavior: Behavior, length: int) -> list[Event]:
+    repeated = behavior.ending.cycle if isinstance(behavior.ending, RunsForever) else ()
+    events: Iterator[Event] = chain(behavior.events, cycle(repeated))
+    return list(islice(events, length))
+
+
+def _events_allow(source: Sequence[Event], target: Sequence[Event]) -> bool:
+    return len(source) == len(target) and all(
+        ours.callee == theirs.callee and _values_allow(ours.arguments, theirs.arguments)
+        for ours, theirs in zip(source, target, strict=True)
+    )
+
+
+def _values_allow(source: Sequence[Datum], target: Sequence[Datum]) -> bool:
+    return len(source) == len(target) and all(map(value_allows, source, target))

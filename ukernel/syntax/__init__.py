@@ -1,0 +1,1 @@
+"""LLVM and MLIR text, to IR and back, with positions."""
