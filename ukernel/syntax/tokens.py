@@ -1,0 +1,163 @@
+"""A cursor over the tokens of a text, for recursive-descent readers of any language."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+from ukernel.ir.errors import InvalidProgram, Position
+
+T = TypeVar("T")
+
+END = "end"
+BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+
+
+class Token(NamedTuple):
+    """`kind` names the group of the pattern that matched. The last token is of kind END."""
+
+    kind: str
+    text: str
+    line: int
+    column: int
+    offset: int
+
+    @property
+    def position(self) -> Position:
+        return Position(self.line, self.column)
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.text)
+
+    def __str__(self) -> str:
+        if self.kind == END:
+            return "the end of the text"
+        return f"'{self.text}'" if len(self.text) <= 40 else f"'{self.text[:37]}...'"
+
+
+def tokenize(pattern: re.Pattern[str], text: str) -> list[Token]:
+    """Split a text by a pattern that has a named group for each kind of token.
+
+    The group named `skip` matches spaces and comments. No group may match the empty string.
+    """
+    tokens = []
+    line, line_start, offset = 1, 0, 0
+    for match in iter(pattern.scanner(text).match, None):  # type: ignore[attr-defined]
+        kind, matched = match.lastgroup, match[0]
+        if kind != "skip":
+            tokens.append(Token(kind, matched, line, offset - line_start + 1, offset))
+        if "\n" in matched:
+            line += matched.count("\n")
+            line_start = offset + matched.rindex("\n") + 1
+        offset += len(matched)
+    if offset < len(text):
+        message = f"the character {text[offset]!r} cannot stand here."
+        if text[offset] == '"':
+            message = "this quotation mark is never closed."
+        raise InvalidProgram(message, Position(line, offset - line_start + 1))
+    # An error at the end points just past the last token, not at the blank lines after it.
+    last = tokens[-1] if tokens else Token(END, "", 1, 1, 0)
+    return [*tokens, Token(END, "", last.line, last.column + len(last.text), last.end)]
+
+
+class Tokens:
+    """The tokens of a text, and how far a reader has come. `current` is the next to be read."""
+
+    def __init__(self, pattern: re.Pattern[str], text: str) -> None:
+        self.text = text
+        self._tokens = tokenize(pattern, text)
+        self._index = 0
+        self.current = self._tokens[0]
+
+    @property
+    def at_end(self) -> bool:
+        return self.current.kind == END
+
+    @property
+    def previous(self) -> Token:
+        return self._tokens[max(self._index - 1, 0)]
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self._tokens[min(self._index + ahead, len(self._tokens) - 1)]
+
+    def next(self) -> Token:
+        """Take the current token. At the end, this gives the END token again and again."""
+        token = self.current
+        if token.kind != END:
+            self._index += 1
+            self.current = self._tokens[self._index]
+        return token
+
+    def at(self, text: str) -> bool:
+        return self.current.text == text
+
+    def accept(self, text: str) -> Token | None:
+        return self.next() if self.current.text == text else None
+
+    def accept_kind(self, kind: str) -> Token | None:
+        return self.next() if self.current.kind == kind else None
+
+    def expect(self, text: str) -> Token:
+        if self.current.text != text:
+            raise self.expected(f"'{text}'")
+        return self.next()
+
+    def expect_kind(self, kind: str, what: str) -> Token:
+        """`what` describes the kind to the user, as in "a number"."""
+        if self.current.kind != kind:
+            raise self.expected(what)
+        return self.next()
+
+    def expected(self, what: str, advice: str = "") -> InvalidProgram:
+        """The error to raise when the current token is not `what`."""
+        message = f"expected {what}, but found {self.current}.{advice}"
+        return InvalidProgram(message, self.current.position)
+
+    def mark(self) -> int:
+        return self._index
+
+    def rewind(self, mark: int) -> None:
+        self._index = mark
+        self.current = self._tokens[mark]
+
+    def since(self, mark: int) -> list[Token]:
+        return self._tokens[mark : self._index]
+
+    def text_since(self, mark: int) -> str:
+        """The text as it was written, from the token at `mark` to the last one taken."""
+        if mark >= self._index:
+            return ""
+        return self.text[self._tokens[mark].offset : self.previous.end]
+
+    def until(self, closing: str) -> Iterator[int]:
+        """Count the items of a list with commas, while the caller reads each. Takes `closing`."""
+        count = 0
+        while not self.accept(closing):
+            if count and not self.accept(","):
+                raise self.expected(f"',' or '{closing}'")
+            yield count
+            count += 1
+
+    def bracketed(self, opening: str, read_item: Callable[[], T]) -> list[T]:
+        """Read a list such as `(a, b, c)`, which may be empty."""
+        self.expect(opening)
+        return [read_item() for _ in self.until(BRACKETS[opening])]
+
+    def skip_group(self) -> None:
+        """Skip the opening bracket at the cursor, and all up to and including its partner."""
+        if self.current.text not in BRACKETS:
+            raise self.expected("an opening bracket")
+        open_brackets = [self.next()]
+        while open_brackets:
+            innermost = open_brackets[-1]
+            if self.at_end:
+                raise InvalidProgram(f"this {innermost} is never closed.", innermost.position)
+            if self.current.text in BRACKETS:
+                open_brackets.append(self.current)
+            elif self.at(BRACKETS[innermost.text]):
+                open_brackets.pop()
+            elif self.current.text in (")", "]", "}"):  # A stray > may be a comparison.
+                raise self.expected(f"'{BRACKETS[innermost.text]}'")
+            self.next()
