@@ -1,0 +1,255 @@
+"""Attributes, to promises and back. What a promise means is for the engines to judge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ukernel.ir.errors import InvalidProgram, Position, suggestion
+from ukernel.ir.promises import Promise, PromiseList, Promises, find
+from ukernel.ir.types import IntegerType, Type, as_signed
+from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.lexer import key_of, read_index, read_number
+from ukernel.syntax.llvm.outline import Entity, require_end
+from ukernel.syntax.llvm.types import TypeReader, begins_type, show_result
+from ukernel.syntax.tokens import Token, Tokens
+
+_CONFLICTS = (
+    ("signext", "zeroext"),
+    ("noext", "signext"),
+    ("noext", "zeroext"),
+    ("alwaysinline", "noinline"),
+    ("minsize", "optnone"),
+    ("optnone", "optsize"),
+    ("optdebug", "optnone"),
+)
+# Before LLVM 16, these said what memory(...) says now.
+_OLD_ACCESSES = {"readnone": "none", "readonly": "read", "writeonly": "write"}
+_OLD_LOCATIONS = {
+    "argmemonly": {"argmem"},
+    "inaccessiblememonly": {"inaccessiblemem"},
+    "inaccessiblemem_or_argmemonly": {"argmem", "inaccessiblemem"},
+}
+
+
+class AttributeReader:
+    def __init__(self, tokens: Tokens, types: TypeReader) -> None:
+        self.tokens = tokens
+        self.types = types
+        self.groups: dict[str | int, PromiseList] = {}
+
+    def read_group(self, entity: Entity) -> None:
+        """`attributes #0 = { ... }`"""
+        tokens = self.tokens
+        tokens.rewind(entity.start + 1)
+        key = key_of(tokens.expect_kind("group", "the number of a group, such as #0"))
+        tokens.expect("=")
+        tokens.expect("{")
+        promises = self.of_function()
+        while tokens.accept("align"):
+            tokens.expect("=")
+            read_index(tokens, "an alignment")
+            promises += self.of_function()
+        self.reject_word(keywords.FUNCTION_ATTRIBUTES)
+        tokens.expect("}")
+        require_end(tokens, entity)
+        self.groups[key] = self.groups.get(key, ()) + promises
+
+    def of_function(self) -> PromiseList:
+        """The attributes after the arguments of a function or a call."""
+        tokens, first = self.tokens, self.tokens.current
+        promises: list[Promise] = []
+        while True:
+            if tokens.current.kind == "group":
+                # LLVM takes a group that is never defined to be empty.
+                promises += self.groups.get(key_of(tokens.next()), ())
+            elif tokens.current.text in keywords.FUNCTION_ATTRIBUTES:
+                name = tokens.next().text
+                promises.append(Promise(name, self._detail(name)))
+            elif not self._skip_string():
+                return _settled(_modernized(promises), first)
+
+    def of_argument(self, type: Type) -> PromiseList:
+        """The attributes between the type of an argument and its name or value."""
+        first = self.tokens.current
+        found = self._of_value(keywords.ARGUMENT_ATTRIBUTES, "an argument")
+        return _checked(found, [type], first)
+
+    def with_result(self, also_expected: Iterable[str] = ()) -> tuple[PromiseList, list[Type]]:
+        """The attributes of a result, and then its type."""
+        first = self.tokens.current
+        found = self._of_value(keywords.RESULT_ATTRIBUTES, "a result")
+        if not begins_type(self.tokens.current) and self.tokens.peek(1).kind != "global":
+            self.reject_word([*keywords.RESULT_ATTRIBUTES, *also_expected])
+        types = self.types.read_result()
+        return _checked(found, types, first), types
+
+    def reject_word(self, expected: Iterable[str]) -> None:
+        """Complain about a word that stands where only an attribute could."""
+        token = self.tokens.current
+        if token.kind != "word":
+            return
+        if token.text in keywords.ATTRIBUTES:
+            message = f"{token.text} describes a value, so it must stand next to that value's type."
+        elif token.text in expected:
+            message = f"{token.text} is out of order here."
+        else:
+            message = f"no attribute is called {token}.{suggestion(token.text, expected)}"
+        raise InvalidProgram(message, token.position)
+
+    def _of_value(self, allowed: frozenset[str], noun: str) -> list[_Found]:
+        found: list[_Found] = []
+        while self.tokens.current.text in keywords.ATTRIBUTES or self._skip_string():
+            if self.tokens.current.text not in keywords.ATTRIBUTES:
+                continue
+            token = self.tokens.next()
+            if token.text not in allowed:
+                raise InvalidProgram(f"{token.text} cannot describe {noun}.", token.position)
+            if token.text == "range":
+                type, bounds = self._range()
+                found.append((Promise("range", bounds), token, type))
+            else:
+                found.append((Promise(token.text, self._detail(token.text)), token, None))
+        return found
+
+    def _skip_string(self) -> bool:
+        """An attribute such as "target-cpu"="x86-64" speaks only to a code generator."""
+        if not self.tokens.accept_kind("string"):
+            return False
+        if self.tokens.accept("="):
+            self.tokens.expect_kind("string", "a string")
+        return True
+
+    def _detail(self, name: str) -> str | None:
+        tokens = self.tokens
+        if name == "memory":
+            return self._memory()
+        if (name == "align" and not tokens.at("(")) or (
+            name == "alignstack" and tokens.accept("=")
+        ):
+            return str(read_index(tokens, "an alignment"))
+        if not tokens.at("("):
+            if name in keywords.ATTRIBUTES_WITH_DETAIL:
+                raise tokens.expected(f"'(' after {name}")
+            return None
+        if name not in keywords.ATTRIBUTES_WITH_DETAIL and name not in ("align", "uwtable"):
+            raise InvalidProgram(f"{name} takes nothing in parentheses.", tokens.current.position)
+        mark = tokens.mark()
+        tokens.skip_group()
+        return tokens.text_since(mark)[1:-1].strip()
+
+    def _memory(self) -> str:
+        tokens = self.tokens
+        tokens.expect("(")
+        parts: list[str] = []
+        while not parts or tokens.accept(","):
+            location = ""
+            if tokens.current.kind == "label" or tokens.peek(1).text == ":":
+                location = self._one_of(keywords.MEMORY_LOCATIONS, "a location such as argmem")
+                location += ": "
+                tokens.accept(":")
+            elif parts and ":" in parts[-1]:
+                raise tokens.expected("a location, since the default access must come first")
+            access = self._one_of(keywords.MEMORY_ACCESSES, "none, read, write or readwrite")
+            parts.append(location + access)
+        tokens.expect(")")
+        return ", ".join(parts)
+
+    def _one_of(self, words: frozenset[str], what: str) -> str:
+        word = self.tokens.current.text.removesuffix(":")
+        if word not in words:
+            raise self.tokens.expected(what, suggestion(word, words))
+        self.tokens.next()
+        return word
+
+    def _range(self) -> tuple[Type, tuple[int, int]]:
+        tokens = self.tokens
+        position = tokens.expect("(").position
+        type = self.types.read()
+        if not isinstance(type, IntegerType):
+            raise InvalidProgram(f"a range needs an integer type, not {type}.", position)
+        lower = self._bound(type)
+        tokens.expect(",")
+        upper = self._bound(type)
+        tokens.expect(")")
+        if lower == upper != 0:
+            raise InvalidProgram("the bounds of a range must differ, unless both are 0.", position)
+        return type, (lower, upper)
+
+    def _bound(self, type: IntegerType) -> int:
+        token = self.tokens.current
+        number = read_number(self.tokens)
+        if not -(1 << type.width - 1) <= number < 1 << type.width:
+            raise InvalidProgram(f"the bound {token} does not fit in {type}.", token.position)
+        return number % (1 << type.width)
+
+
+# A promise, where it was written, and the type that it names if it is a range.
+_Found = tuple[Promise, Token, Type | None]
+
+
+def _checked(found: list[_Found], types: Sequence[Type], first: Token) -> PromiseList:
+    for promise, token, range_type in found:
+        is_integer = bool(types) and isinstance(types[0], IntegerType)
+        fitting = keywords.INTEGER_ATTRIBUTES if is_integer else keywords.STRUCT_ATTRIBUTES
+        if promise.name not in fitting or (not types and promise.name == "noundef"):
+            message = f"{promise.name} cannot describe {show_result(types)}."
+            raise InvalidProgram(message, token.position)
+        if range_type not in (None, *types):
+            message = f"this range is of {range_type}, but the value is of {types[0]}."
+            raise InvalidProgram(message, token.position)
+    return _settled([promise for promise, _, _ in found], first)
+
+
+def _settled(promises: Sequence[Promise], first: Token) -> PromiseList:
+    """As in LLVM, the last attribute of a name replaces the earlier ones."""
+    if len(promises) < 2:
+        return tuple(promises)
+    named = {promise.name: promise for promise in promises}
+    for one, other in _CONFLICTS:
+        if one in named and other in named:
+            raise InvalidProgram(f"{one} and {other} contradict each other.", first.position)
+    return tuple(named.values())
+
+
+def _modernized(promises: list[Promise]) -> list[Promise]:
+    accesses = {_OLD_ACCESSES[each.name] for each in promises if each.name in _OLD_ACCESSES}
+    limits = [_OLD_LOCATIONS[each.name] for each in promises if each.name in _OLD_LOCATIONS]
+    if not accesses and not limits:
+        return promises
+    detail = "none" if len(accesses) > 1 else next(iter(accesses), "readwrite")
+    if limits and detail != "none":
+        locations = sorted(set.intersection(*limits))
+        detail = ", ".join(f"{location}: {detail}" for location in locations) or "none"
+    kept = [each for each in promises if each.name not in _OLD_ACCESSES | _OLD_LOCATIONS]
+    return [*kept, Promise("memory", detail)]
+
+
+def gather(whole: PromiseList, result: PromiseList, arguments: Sequence[PromiseList]) -> Promises:
+    return Promises(whole, result, tuple(arguments) if any(arguments) else ())
+
+
+def check_returned(
+    promises: Promises, arguments: Sequence[Type], results: Sequence[Type], position: Position
+) -> None:
+    returned = [
+        type
+        for index, type in enumerate(arguments)
+        if find(promises.of_argument(index), "returned")
+    ]
+    if returned and returned != list(results):
+        message = "only one argument can be marked returned, and it must have the result's type."
+        raise InvalidProgram(message, position)
+
+
+def show_promises(promises: PromiseList, types: Sequence[Type] = ()) -> list[str]:
+    """`types` holds the type of the value that they describe, if they describe one."""
+    return [_show(promise, types) for promise in promises]
+
+
+def _show(promise: Promise, types: Sequence[Type]) -> str:
+    if isinstance(promise.detail, tuple):
+        (type,) = types
+        assert isinstance(type, IntegerType)
+        lower, upper = (as_signed(bound, type.width) for bound in promise.detail)
+        return f"{promise.name}({type} {lower}, {upper})"
+    return promise.name if promise.detail is None else f"{promise.name}({promise.detail})"

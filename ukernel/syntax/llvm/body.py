@@ -1,0 +1,153 @@
+"""Reads the body of a function: its blocks, and the instructions in them."""
+
+from __future__ import annotations
+
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
+from ukernel.ir.nodes import Block, Op, Region, Value
+from ukernel.ir.registry import Definition, Language, definitions
+from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.calls import is_debug_intrinsic
+from ukernel.syntax.llvm.forms import Form, Intrinsic, Literal
+from ukernel.syntax.llvm.headers import Parameter
+from ukernel.syntax.llvm.lexer import name_of
+from ukernel.syntax.llvm.operands import ModuleContext, OperandReader
+from ukernel.syntax.llvm.outline import Entity
+from ukernel.syntax.llvm.phis import Incoming, connect, read_phi
+from ukernel.syntax.tokens import Token
+
+
+def _is_instruction(definition: Definition) -> bool:
+    return not isinstance(definition.form, Literal | Intrinsic)
+
+
+class BodyReader:
+    def __init__(self, context: ModuleContext, entity: Entity) -> None:
+        self.context = context
+        self.entity = entity
+        self.tokens = context.tokens
+        self.source = OperandReader(context)
+        self.scope = self.source.scope
+        self.body = Region()
+        self.phis: dict[Value, list[Incoming]] = {}
+
+    def read(self, parameters: list[Parameter]) -> Region:
+        arguments = [
+            self.scope.define_value(each.name, Value(each.type), (each.name or each.first).position)
+            for each in parameters
+        ]
+        opening = self.tokens.expect("{")
+        if self.tokens.at("}"):
+            message = "a function needs at least one instruction, such as ret."
+            raise InvalidProgram(message, self.tokens.current.position)
+        while not self.tokens.accept("}"):
+            self._read_block(opening)
+        for argument in arguments:
+            self.body.entry.add_argument(argument)
+        self.scope.close()
+        connect(self.body, self.phis)
+        return self.body
+
+    def _read_block(self, opening: Token) -> None:
+        tokens = self.tokens
+        position = tokens.current.position
+        block = self.body.append(self.scope.define_block(tokens.accept_kind("label"), position))
+        while not (block.ops and block.ops[-1].is_terminator):
+            if tokens.mark() >= self.entity.end:
+                raise InvalidProgram("this '{' is never closed.", opening.position)
+            if tokens.at("}") or tokens.current.kind == "label":
+                message = f"the block %{block} must end in a terminator, such as ret or br."
+                raise InvalidProgram(message, tokens.current.position)
+            if tokens.current.kind == "record":
+                self._skip_debug_record()
+            else:
+                self._read_instruction(block)
+
+    def _read_instruction(self, block: Block) -> None:
+        tokens = self.tokens
+        position = tokens.current.position
+        name = tokens.accept_kind("local")
+        if name:
+            tokens.expect("=")
+        if tokens.current.text in keywords.TAIL_MARKERS:
+            tokens.next()
+            if not tokens.at("call"):
+                raise tokens.expected("'call'")
+        if tokens.at("call") and self._skip_debug_call():
+            return
+        if tokens.at("phi"):
+            self._read_phi(block, name, position)
+            return
+        definition = self._definition()
+        keyword = self._take_keyword()
+        form: Form = definition.form
+        op = block.append(form.read(self.source, definition))
+        op.position = position
+        self._name_result(op, name, position)
+        self.context.metadata.read_attachments(op, is_call=keyword.text == "call")
+
+    def _definition(self) -> Definition:
+        token, known = self.tokens.current, definitions(Language.LLVM)
+        if token.text in known and _is_instruction(known[token.text]):
+            return known[token.text]
+        if token.text in keywords.OTHER_INSTRUCTIONS:
+            raise NotModeled(f"the {token.text} instruction is not modeled.", token.position)
+        if token.kind != "word":
+            raise self.tokens.expected("an instruction")
+        if f"llvm.{token.text}" in known:
+            advice = f" It is an intrinsic, so call @llvm.{token.text}."
+        else:
+            words = [word for word, each in known.items() if _is_instruction(each)]
+            advice = suggestion(token.text, [*words, "phi", *keywords.OTHER_INSTRUCTIONS])
+        raise InvalidProgram(f"no instruction is called {token}.{advice}", token.position)
+
+    def _take_keyword(self) -> Token:
+        keyword, following = self.tokens.next(), self.tokens.current
+        if following.text in keywords.FAST_MATH_FLAGS and keyword.text in ("call", "phi", "select"):
+            raise NotModeled("fast-math flags are not modeled.", following.position)
+        return keyword
+
+    def _name_result(self, op: Op, name: Token | None, position: Position) -> None:
+        if op.results:
+            op.results = (self.scope.define_value(name, op.result, position),)
+        elif name:
+            message = f"this {op.spelling} gives no value, so it cannot be named {name.text}."
+            raise InvalidProgram(message, position)
+
+    def _read_phi(self, block: Block, name: Token | None, position: Position) -> None:
+        self._take_keyword()
+        type, entries = read_phi(self.source)
+        if block.ops:
+            message = "a phi must come before all other instructions of its block."
+            raise InvalidProgram(message, position)
+        if block is self.body.entry:
+            message = "a phi cannot stand in the entry block, since no branch may go there."
+            raise InvalidProgram(message, position)
+        phi = block.add_argument(self.scope.define_value(name, Value(type), position))
+        self.phis[phi] = entries
+        self.context.metadata.read_attachments(None)
+
+    def _skip_debug_record(self) -> None:
+        tokens = self.tokens
+        if tokens.current.text not in keywords.DEBUG_RECORDS:
+            advice = suggestion(tokens.current.text, keywords.DEBUG_RECORDS)
+            raise tokens.expected("a debug record", advice)
+        tokens.next()
+        self._skip_arguments()
+
+    def _skip_debug_call(self) -> bool:
+        """Before LLVM 19, debug records were calls such as `call void @llvm.dbg.value(...)`."""
+        tokens, callee = self.tokens, self.tokens.peek(2)
+        if callee.kind != "global" or not is_debug_intrinsic(name_of(callee)):
+            return False
+        tokens.next()
+        tokens.expect("void")
+        tokens.next()
+        self._skip_arguments()
+        self.context.attributes.of_function()
+        self.context.metadata.read_attachments(None)
+        return True
+
+    def _skip_arguments(self) -> None:
+        if not self.tokens.at("("):
+            raise self.tokens.expected("'('")
+        self.tokens.skip_group()

@@ -1,0 +1,164 @@
+"""Reads what follows the word `call`, and finds the function or intrinsic that it names."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.nodes import Function, Value
+from ukernel.ir.promises import PromiseList, Promises, find
+from ukernel.ir.registry import Definition, Language, definitions
+from ukernel.ir.rules import types_of
+from ukernel.ir.types import Type
+from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.attributes import check_returned, gather
+from ukernel.syntax.llvm.headers import convention_of, read_convention
+from ukernel.syntax.llvm.lexer import name_of
+from ukernel.syntax.llvm.operands import LITERAL_WORDS, ModuleContext, OperandReader
+from ukernel.syntax.llvm.types import show_result
+from ukernel.syntax.tokens import Token
+
+_TYPE_SUFFIX = re.compile("(?:(?:nx)?v[0-9]+)?i[0-9]+")
+
+
+@dataclass(frozen=True)
+class CallSite:
+    callee: Token
+    convention: str
+    arguments: list[Value]
+    result_types: list[Type]
+    promises: Promises
+
+    @property
+    def signature(self) -> str:
+        return _signature(self.result_types, types_of(self.arguments))
+
+
+def _signature(results: list[Type], arguments: list[Type]) -> str:
+    return f"{show_result(results)} ({', '.join(map(str, arguments))})"
+
+
+def is_debug_intrinsic(name: str) -> bool:
+    return name.startswith("llvm.dbg.")
+
+
+def intrinsic_named(name: str) -> Definition | None:
+    """The op for `llvm.smax.i8`. LLVM 22 mends a suffix that is missing or wrong, and so do we."""
+    return definitions(Language.LLVM).get(_without_suffix(name)) if "." in name else None
+
+
+def _without_suffix(name: str) -> str:
+    parts = name.split(".")
+    while len(parts) > 2 and _TYPE_SUFFIX.fullmatch(parts[-1]):
+        parts.pop()
+    return ".".join(parts)
+
+
+def read_call_site(source: OperandReader) -> CallSite:
+    tokens, attributes = source.tokens, source.context.attributes
+    convention = read_convention(tokens) or "ccc"
+    if tokens.at("addrspace"):
+        raise NotModeled("address spaces are not modeled.", tokens.current.position)
+    result, result_types = attributes.with_result(keywords.CALLING_CONVENTIONS)
+    stated = tokens.bracketed("(", lambda: _stated_type(source)) if tokens.at("(") else None
+    callee = _callee(source)
+    pairs = tokens.bracketed("(", lambda: _argument(source))
+    arguments = [argument for argument, _ in pairs]
+    if stated is not None and stated != types_of(arguments):
+        message = f"the arguments do not match the type {_signature(result_types, stated)}."
+        raise InvalidProgram(message, callee.position)
+    promises = gather(attributes.of_function(), result, [promises for _, promises in pairs])
+    if tokens.at("["):
+        raise NotModeled("operand bundles are not modeled.", tokens.current.position)
+    if tokens.current.line == tokens.previous.line and not _begins_instruction(tokens.current):
+        attributes.reject_word(keywords.FUNCTION_ATTRIBUTES)
+    check_returned(promises, types_of(arguments), result_types, callee.position)
+    return CallSite(callee, convention, arguments, result_types, promises)
+
+
+def _begins_instruction(token: Token) -> bool:
+    word = token.text
+    others = (keywords.OTHER_INSTRUCTIONS, keywords.TAIL_MARKERS, ["phi"])
+    return word in definitions(Language.LLVM) or any(word in words for words in others)
+
+
+def _stated_type(source: OperandReader) -> Type:
+    token = source.tokens.current
+    if token.text == "...":
+        raise NotModeled("a variable number of arguments is not modeled.", token.position)
+    return source.type()
+
+
+def _callee(source: OperandReader) -> Token:
+    token = source.tokens.current
+    if token.text == "asm":
+        raise NotModeled("inline assembly is not modeled.", token.position)
+    pointers = ("null", "undef", "poison", "inttoptr", "bitcast", "getelementptr", "addrspacecast")
+    if token.kind == "local" or token.text in (*pointers, "dso_local_equivalent", "no_cfi"):
+        raise NotModeled("calls through a pointer are not modeled.", token.position)
+    source.tokens.expect_kind("global", "the name of a function, such as @f")
+    # Say this first: the types of its arguments would be a less helpful reason.
+    name = name_of(token)
+    if name.startswith("llvm.") and intrinsic_named(name) is None:
+        raise _unknown_intrinsic(name, token, source.context)
+    return token
+
+
+def _unknown_intrinsic(
+    name: str, token: Token, context: ModuleContext
+) -> InvalidProgram | NotModeled:
+    stem = _without_suffix(name)
+    if name in context.functions or name.split(".")[1] in keywords.INTRINSIC_FAMILIES:
+        return NotModeled(f"the intrinsic {stem} is not modeled.", token.position)
+    known = [spelling for spelling in definitions(Language.LLVM) if spelling.startswith("llvm.")]
+    message = f"no intrinsic is called {stem}.{suggestion(stem, known)}"
+    return InvalidProgram(message, token.position)
+
+
+def _argument(source: OperandReader) -> tuple[Value, PromiseList]:
+    tokens, attributes = source.tokens, source.context.attributes
+    type = source.type()
+    promises = attributes.of_argument(type)
+    is_value = tokens.current.text in (*LITERAL_WORDS, *keywords.CONSTANT_EXPRESSIONS)
+    if not is_value and tokens.peek(1).text not in (",", ")"):
+        attributes.reject_word(keywords.ARGUMENT_ATTRIBUTES)
+    return source.value(type), promises
+
+
+def check_callee(site: CallSite, context: ModuleContext) -> None:
+    """LLVM accepts a call that does not fit its function, and leaves open what it does."""
+    name, position = name_of(site.callee), site.callee.position
+    if name in context.variables:
+        raise NotModeled("calls to an alias or a variable are not modeled.", position)
+    callee = context.functions.get(name)
+    is_intrinsic = name.startswith("llvm.")
+    if callee is None and not is_intrinsic:
+        advice = suggestion(f"@{name}", map(repr, context.functions.values()))
+        raise InvalidProgram(f"@{name} is neither defined nor declared.{advice}", position)
+    if callee is not None and callee.not_modeled is not None:
+        if is_intrinsic:
+            raise NotModeled(callee.not_modeled.message, position)
+        return
+    if callee is not None:
+        signature = _signature(list(callee.result_types), list(callee.argument_types))
+        if signature != site.signature:
+            mismatch = f"{callee} has the type {signature}, but is called as {site.signature}"
+            if is_intrinsic:
+                raise InvalidProgram(f"{mismatch}.", position)
+            raise NotModeled(f"{mismatch}, and such a call is not modeled.", position)
+    if site.convention != ("ccc" if callee is None or is_intrinsic else convention_of(callee)):
+        message = f"a call with another calling convention than @{name} has is not modeled."
+        raise NotModeled(message, position)
+    if callee is not None and not is_intrinsic:
+        _check_attributes(site, callee)
+
+
+def _check_attributes(site: CallSite, callee: Function) -> None:
+    position = site.callee.position
+    if find(site.promises.whole, "speculatable") and not find(
+        callee.promises.whole, "speculatable"
+    ):
+        raise InvalidProgram(f"a call can be speculatable only if {callee} is.", position)
+    if any(find(promises, "immarg") for promises in site.promises.arguments):
+        raise InvalidProgram("immarg can only describe an argument of an intrinsic.", position)

@@ -1,0 +1,166 @@
+"""Reads the header of a function: all that stands before its body."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Function
+from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.types import Type
+from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.attributes import AttributeReader, check_returned, gather
+from ukernel.syntax.llvm.lexer import name_of, read_index
+from ukernel.syntax.llvm.metadata import MetadataReader
+from ukernel.syntax.tokens import Token, Tokens
+
+# At most one word of each set may stand before the result, and in this order.
+_MODIFIERS = (
+    keywords.LINKAGES,
+    keywords.PREEMPTIONS,
+    keywords.VISIBILITIES,
+    keywords.STORAGE_CLASSES,
+)
+_BEFORE_RESULT = keywords.CALLING_CONVENTIONS.union(*_MODIFIERS)
+_NUMBERED_CONVENTION = re.compile("cc ?[0-9]+")
+_NOT_MODELED = {
+    "addrspace": "address spaces are not modeled.",
+    "gc": "garbage collection is not modeled.",
+    "prefix": "prefix data is not modeled.",
+    "prologue": "prologue data is not modeled.",
+    "personality": "exceptions are not modeled.",
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    type: Type
+    promises: PromiseList
+    first: Token
+    name: Token | None
+
+
+def read_convention(tokens: Tokens) -> str | None:
+    if tokens.accept("cc"):
+        return f"cc {read_index(tokens, 'the number of a calling convention')}"
+    if not _is_convention(tokens.current.text):
+        return None
+    mark = tokens.mark()
+    if tokens.next().text == "riscv_vls_cc" and tokens.at("("):
+        tokens.skip_group()
+    return tokens.text_since(mark)
+
+
+def convention_of(function: Function) -> str:
+    return next(filter(_is_convention, function.modifiers), "ccc")
+
+
+def _is_convention(text: str) -> bool:
+    word = text.partition("(")[0]
+    return word in keywords.CALLING_CONVENTIONS or bool(_NUMBERED_CONVENTION.fullmatch(word))
+
+
+class HeaderReader:
+    def __init__(self, attributes: AttributeReader, metadata: MetadataReader) -> None:
+        self.tokens = attributes.tokens
+        self.attributes = attributes
+        self.metadata = metadata
+
+    def read(self) -> tuple[Function, list[Parameter]]:
+        tokens = self.tokens
+        keyword = tokens.next()
+        is_definition = keyword.text == "define"
+        if not is_definition:
+            self._skip_attachments()
+        modifiers = self._modifiers(is_definition)
+        result, result_types = self.attributes.with_result(_BEFORE_RESULT)
+        name = name_of(tokens.expect_kind("global", "the function's name, such as @f"))
+        parameters = tokens.bracketed("(", self._parameter)
+        if tokens.current.text in keywords.UNNAMED_ADDRESSES:
+            modifiers.append(tokens.next().text)
+        whole = self.attributes.of_function()
+        self._skip_placement()
+        if is_definition:
+            self._skip_attachments()
+        if is_definition or tokens.current.line == tokens.previous.line:
+            self._reject_unknown_attribute()
+        function = Function(
+            name,
+            [parameter.type for parameter in parameters],
+            result_types,
+            gather(whole, result, [parameter.promises for parameter in parameters]),
+            keyword.position,
+            modifiers=tuple(modifiers),
+        )
+        _check(function, keyword, is_definition)
+        return function, parameters
+
+    def _modifiers(self, is_definition: bool) -> list[str]:
+        tokens, first = self.tokens, self.tokens.current
+        if first.text in keywords.LINKAGES and first.text != "external":
+            fits = is_definition != (first.text == "extern_weak")
+            if not fits or first.text in ("appending", "common"):
+                noun = "definition" if is_definition else "declaration"
+                raise InvalidProgram(f"a function {noun} cannot be {first.text}.", first.position)
+        modifiers = [tokens.next().text for words in _MODIFIERS if tokens.current.text in words]
+        convention = read_convention(tokens)
+        return [*modifiers, convention] if convention else modifiers
+
+    def _parameter(self) -> Parameter:
+        first = self.tokens.current
+        if first.text == "...":
+            raise NotModeled("a variable number of arguments is not modeled.", first.position)
+        type = self.attributes.types.read()
+        promises = self.attributes.of_argument(type)
+        if self.tokens.current.kind == "word" and not self.tokens.current.text[1:].isdigit():
+            self._reject_bare_name()
+            self.attributes.reject_word(keywords.ARGUMENT_ATTRIBUTES)
+        return Parameter(type, promises, first, self.tokens.accept_kind("local"))
+
+    def _reject_bare_name(self) -> None:
+        word = self.tokens.current.text
+        if self.tokens.peek(1).text in (",", ")") and len(word) < len("inreg"):
+            raise self.tokens.expected("a name", f" Did you mean %{word}?")
+
+    def _skip_placement(self) -> None:
+        """Where a linker puts the function has no bearing on what it does."""
+        tokens = self.tokens
+        while True:
+            if tokens.accept("section") or tokens.accept("partition"):
+                tokens.expect_kind("string", "a name in quotation marks")
+            elif tokens.accept("align"):
+                read_index(tokens, "an alignment")
+            elif tokens.accept("comdat"):
+                if tokens.accept("("):
+                    tokens.expect_kind("comdat", "a name such as $f")
+                    tokens.expect(")")
+            elif tokens.current.text in _NOT_MODELED:
+                raise NotModeled(_NOT_MODELED[tokens.current.text], tokens.current.position)
+            else:
+                return
+
+    def _skip_attachments(self) -> None:
+        while self.tokens.accept_kind("metadata"):
+            self.metadata.skip()
+
+    def _reject_unknown_attribute(self) -> None:
+        tokens = self.tokens
+        begins_more = tokens.current.text in ("define", "declare", "attributes", "target")
+        if not begins_more and tokens.current.line == tokens.previous.line:
+            self.attributes.reject_word(keywords.FUNCTION_ATTRIBUTES | keywords.UNNAMED_ADDRESSES)
+
+
+def _check(function: Function, keyword: Token, is_definition: bool) -> None:
+    promises, position = function.promises, keyword.position
+    check_returned(promises, function.argument_types, function.result_types, position)
+    if find(promises.whole, "optnone") and not find(promises.whole, "noinline"):
+        raise InvalidProgram("a function with optnone also needs noinline.", position)
+    if find(promises.whole, "builtin"):
+        raise InvalidProgram("builtin can describe a call, but not a function.", position)
+    if function.name.startswith("llvm."):
+        if is_definition:
+            message = "names that begin with llvm. are for intrinsics, which cannot be defined."
+            raise InvalidProgram(message, position)
+    elif any(find(argument, "immarg") for argument in promises.arguments):
+        raise InvalidProgram("immarg can only describe an argument of an intrinsic.", position)

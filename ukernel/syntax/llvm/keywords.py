@@ -1,0 +1,104 @@
+"""The words of LLVM 22, modeled or not. They let us tell a misspelling from a missing feature."""
+
+from __future__ import annotations
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+OTHER_INSTRUCTIONS = _words("""
+    addrspacecast alloca atomicrmw callbr catchpad catchret catchswitch cleanuppad cleanupret
+    cmpxchg extractelement fadd fcmp fdiv fence fmul fneg fpext fptosi fptoui fptrunc frem fsub
+    getelementptr indirectbr insertelement inttoptr invoke landingpad load ptrtoaddr ptrtoint
+    resume shufflevector sitofp store uitofp uselistorder uselistorder_bb va_arg
+""")
+CONSTANT_EXPRESSIONS = _words("add bitcast extractelement ptrtoaddr ptrtoint sub trunc xor")
+TAIL_MARKERS = _words("musttail notail tail")
+INTEGER_FLAGS = _words("disjoint exact nneg nsw nuw samesign")
+FAST_MATH_FLAGS = _words("afn arcp contract fast ninf nnan nsz reassoc")
+PREDICATES = _words("eq ne sge sgt sle slt uge ugt ule ult")
+DEBUG_RECORDS = _words("#dbg_assign #dbg_declare #dbg_declare_value #dbg_label #dbg_value")
+
+FLOAT_TYPES = _words("bfloat double float fp128 half ppc_fp128 x86_fp80")
+OTHER_TYPES = _words("label metadata target token x86_amx")
+
+LINKAGES = _words("""
+    appending available_externally common extern_weak external internal linkonce linkonce_odr
+    private weak weak_odr
+""")
+PREEMPTIONS = _words("dso_local dso_preemptable")
+VISIBILITIES = _words("default hidden protected")
+STORAGE_CLASSES = _words("dllexport dllimport")
+UNNAMED_ADDRESSES = _words("local_unnamed_addr unnamed_addr")
+CALLING_CONVENTIONS = _words("""
+    aarch64_sme_preservemost_from_x0 aarch64_sme_preservemost_from_x1
+    aarch64_sme_preservemost_from_x2 aarch64_sve_vector_pcs aarch64_vector_pcs amdgpu_cs
+    amdgpu_cs_chain amdgpu_cs_chain_preserve amdgpu_es amdgpu_gfx amdgpu_gfx_whole_wave amdgpu_gs
+    amdgpu_hs amdgpu_kernel amdgpu_ls amdgpu_ps amdgpu_vs anyregcc arm_aapcs_vfpcc arm_aapcscc
+    arm_apcscc avr_intrcc avr_signalcc ccc cfguard_checkcc cheriot_compartmentcallcc
+    cheriot_compartmentcalleecc cheriot_librarycallcc coldcc cxx_fast_tlscc fastcc ghccc graalcc
+    hhvm_ccc hhvmcc intel_ocl_bicc m68k_rtdcc msp430_intrcc preserve_allcc preserve_mostcc
+    preserve_nonecc ptx_device ptx_kernel riscv_vector_cc riscv_vls_cc spir_func spir_kernel
+    swiftcc swifttailcc tailcc win64cc x86_64_sysvcc x86_fastcallcc x86_intrcc x86_regcallcc
+    x86_stdcallcc x86_thiscallcc x86_vectorcallcc
+""")
+
+FUNCTION_ATTRIBUTES = _words("""
+    alignstack allockind allocsize alwaysinline argmemonly builtin cold convergent
+    coro_elide_safe coro_only_destroy_when_complete disable_sanitizer_instrumentation
+    fn_ret_thunk_extern hot hybrid_patchable inaccessiblemem_or_argmemonly inaccessiblememonly
+    inlinehint jumptable memory minsize mustprogress naked nobuiltin nocallback nocf_check
+    nocreateundeforpoison nodivergencesource noduplicate nofree noimplicitfloat noinline nomerge
+    nonlazybind nooutline noprofile norecurse noredzone noreturn nosanitize_bounds
+    nosanitize_coverage nosync nounwind null_pointer_is_valid optdebug optforfuzzing optnone
+    optsize preallocated presplitcoroutine readnone readonly returns_twice safestack
+    sanitize_address sanitize_alloc_token sanitize_hwaddress sanitize_memory sanitize_memtag
+    sanitize_numerical_stability sanitize_realtime sanitize_realtime_blocking sanitize_thread
+    sanitize_type shadowcallstack skipprofile speculatable speculative_load_hardening ssp sspreq
+    sspstrong strictfp uwtable vscale_range willreturn writeonly
+""")
+RESULT_ATTRIBUTES = _words("""
+    align alignstack dereferenceable dereferenceable_or_null inreg noalias noext nofpclass nonnull
+    noundef range signext zeroext
+""")
+ARGUMENT_ATTRIBUTES = RESULT_ATTRIBUTES | _words("""
+    allocalign allocptr byref byval captures dead_on_return dead_on_unwind elementtype immarg
+    inalloca initializes nest nocapture nofree preallocated readnone readonly returned sret
+    swiftasync swifterror swiftself writable writeonly
+""")
+ATTRIBUTES = FUNCTION_ATTRIBUTES | ARGUMENT_ATTRIBUTES
+ATTRIBUTES_WITH_DETAIL = _words("""
+    alignstack allockind allocsize byref byval captures dereferenceable dereferenceable_or_null
+    elementtype inalloca initializes memory nofpclass preallocated range sret vscale_range
+""")
+STRUCT_ATTRIBUTES = _words("alignstack inreg nofree noundef returned swiftasync swiftself")
+INTEGER_ATTRIBUTES = STRUCT_ATTRIBUTES | _words("allocalign immarg noext range signext zeroext")
+MEMORY_ACCESSES = _words("none read readwrite write")
+MEMORY_LOCATIONS = _words("argmem errnomem inaccessiblemem target_mem0 target_mem1")
+
+# Metadata that makes a promise. Any other kind is a hint or a note, which a pass may drop.
+PROMISING_METADATA = _words("""
+    !alias.scope !align !callback !callees !captures !dereferenceable !dereferenceable_or_null
+    !fpmath !invariant.group !invariant.load !mmra !noalias !noalias.addrspace !nofpclass !nofree
+    !nonnull !noundef !range
+""")
+
+# What follows "llvm." in the name of an intrinsic, up to the next dot.
+INTRINSIC_FAMILIES = _words("""
+    aarch64 abs acos addressofreturnaddress adjust alloc allow amdgcn annotation arithmetic arm
+    asan asin assume atan atan2 bitreverse bpf bswap call callbr canonicalize ceil clear_cache
+    clmul codeview convert copysign coro cos cosh ctlz ctpop cttz dbg debugtrap donothing dx eh
+    exp exp10 exp2 expect experimental fabs fake floor flt fma fmuladd fptosi fptoui fptrunc
+    frameaddress frexp fshl fshr gcread gcroot gcwrite get hexagon hwasan icall init instrprof
+    invariant is launder ldexp lifetime llrint llround load localaddress localescape localrecover
+    log log10 log2 loongarch loop lrint lround masked matrix maximum maximumnum maxnum memcpy
+    memmove memset minimum minimumnum minnum mips modf nearbyint nvvm objc objectsize pcmarker
+    pow powi ppc prefetch preserve protected pseudoprobe ptr ptrauth ptrmask public r600
+    read_register read_volatile_register readcyclecounter readsteadycounter reloc reset
+    returnaddress rint riscv round roundeven s390 sadd scmp sdiv seh set sideeffect sin sincos
+    sincospi sinh smax smin smul sponentry spv sqrt ssa sshl ssub stackaddress stackguard
+    stackprotector stackrestore stacksave start stepvector strip swift tan tanh test thread
+    threadlocal trap trunc type uadd ubsantrap ucmp udiv umax umin umul ushl usub va_copy va_end
+    va_start var ve vector vp vscale wasm write_register x86 xcore xray
+""")

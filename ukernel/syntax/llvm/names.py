@@ -1,0 +1,131 @@
+"""Chooses a valid name for each value and block, and spells operands with those names."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import count
+
+from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
+from ukernel.ir.types import I1, IntegerType, Type, as_signed
+from ukernel.syntax.llvm.lexer import is_numbered, spell_local
+
+Named = Value | Block
+
+
+def assign_names(function: Function) -> None:
+    """Name, in place, each value and block whose name is missing, taken or out of order."""
+    for item, name in choose_names(function).items():
+        if isinstance(item, Block):
+            item.label = name
+        else:
+            item.name = name
+
+
+def choose_names(function: Function) -> dict[Named, str]:
+    wanted = {
+        item: (item.label if isinstance(item, Block) else item.name) or ""
+        for item in _in_text_order(function)
+    }
+    numbered = [(item, int(name)) for item, name in wanted.items() if is_numbered(name)]
+    holders = {wanted[item]: item for item in _longest_rising(numbered)}
+    for item, name in wanted.items():
+        if name and not is_numbered(name):
+            holders.setdefault(name, item)
+    chosen = {item: name for name, item in holders.items()}
+    # One stream of candidates per stem, so that no candidate is tried twice.
+    streams: dict[tuple[str, str], Iterator[str]] = {}
+    for item, name in wanted.items():
+        if item not in chosen:
+            prefix = "v" if isinstance(item, Value) else "bb"
+            if not name and item is function.body.entry:
+                name = "entry"
+            stream = streams.setdefault((prefix, name), _candidates(prefix, name))
+            chosen[item] = next(candidate for candidate in stream if candidate not in holders)
+            holders[chosen[item]] = item
+    return chosen
+
+
+def _candidates(prefix: str, name: str) -> Iterator[str]:
+    if not name:
+        yield from (f"{prefix}{number}" for number in count())
+    stem = prefix + name if is_numbered(name) else name
+    yield stem
+    yield from (f"{stem}.{number}" for number in count(1))
+
+
+def _in_text_order(function: Function) -> Iterator[Named]:
+    for block in function.body.blocks:
+        if block is function.body.entry:
+            yield from (*block.arguments, block)
+        else:
+            yield from (block, *block.arguments)
+        for op in block.ops:
+            if not is_written_inline(op):
+                yield from op.results
+
+
+def _longest_rising(numbered: list[tuple[Named, int]]) -> list[Named]:
+    """LLVM wants numbers to rise. Keeping the longest such run renames only what a pass moved."""
+    # For each length, the run found so far that ends in the lowest number.
+    ends: list[tuple[Named, int]] = []
+    before: dict[Named, Named | None] = {}
+    for item, number in numbered:
+        length = bisect_left(ends, number, key=lambda end: end[1])
+        if length == len(ends) or number < ends[length][1]:
+            before[item] = ends[length - 1][0] if length else None
+            ends[length : length + 1] = [(item, number)]
+    run = []
+    last = ends[-1][0] if ends else None
+    while last is not None:
+        run.append(last)
+        last = before[last]
+    return run
+
+
+def is_written_inline(op: Op) -> bool:
+    """LLVM has no instruction that makes a constant, even if a pass put one in a block."""
+    return op.name in ("constant", "undef", "poison", "struct")
+
+
+def show_number(number: int, type: Type) -> str:
+    assert isinstance(type, IntegerType)
+    if type == I1:
+        return "true" if number else "false"
+    return str(as_signed(number, type.width))
+
+
+def _is_zero(value: Value) -> bool:
+    if isinstance(value, Constant):
+        return value.number == 0
+    return bool(value.op and value.op.name == "struct" and all(map(_is_zero, value.op.operands)))
+
+
+class Names:
+    """How the operands of one function are written. It leaves the function as it is."""
+
+    def __init__(self, function: Function) -> None:
+        self._chosen = choose_names(function)
+
+    def bare(self, item: Named) -> str:
+        # A faulty pass may leave a use of something that it erased. That must still print.
+        own = item.label if isinstance(item, Block) else item.name
+        return spell_local(self._chosen.get(item) or own or "<erased>")
+
+    def value(self, value: Value) -> str:
+        op = value.op
+        if op is None or not is_written_inline(op):
+            return f"%{self.bare(value)}"
+        if isinstance(value, Constant):
+            return show_number(value.number, value.type)
+        if op.name != "struct":
+            return op.name
+        if _is_zero(value):
+            return "zeroinitializer"
+        return f"{{ {', '.join(map(self.typed, op.operands))} }}"
+
+    def typed(self, value: Value) -> str:
+        return f"{value.type} {self.value(value)}"
+
+    def edge(self, edge: Edge) -> str:
+        return f"label %{self.bare(edge.target)}"

@@ -1,0 +1,99 @@
+"""Finds the top-level entities of a module, since any of them may refer to a later one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ukernel.ir.errors import InvalidProgram, suggestion
+from ukernel.syntax.llvm.lexer import key_of
+from ukernel.syntax.tokens import BRACKETS, Token, Tokens
+
+_KEYWORDS = ("define", "declare", "attributes", "source_filename")
+_KEYWORD_PAIRS = {("target", "datalayout"), ("target", "triple"), ("module", "asm")}
+_NAMED_KINDS = ("global", "node", "metadata", "comdat", "summary")
+
+
+@dataclass(frozen=True)
+class Entity:
+    """A function, a variable, a type, and so on. `start` and `end` are marks of the cursor.
+
+    `kind` is its keyword, or else the kind of the token that names it.
+    """
+
+    kind: str
+    first: Token
+    start: int
+    end: int
+
+
+def outline(tokens: Tokens) -> list[Entity]:
+    """Each entity runs until the next begins. No instruction looks like such a beginning."""
+    starts = []
+    while not tokens.at_end:
+        if kind := _beginning(tokens):
+            starts.append((kind, tokens.current, tokens.mark()))
+        elif not starts:
+            raise stray_text(tokens)
+        tokens.next()
+    starts.append(("", tokens.current, tokens.mark()))
+    return [Entity(*start, end) for start, (_, _, end) in pairwise(starts)]
+
+
+def _beginning(tokens: Tokens) -> str | None:
+    token = tokens.current
+    if token.kind == "word":
+        if token.text in _KEYWORDS:
+            return token.text
+        if (
+            token.text in ("target", "module")
+            and (token.text, tokens.peek(1).text) in _KEYWORD_PAIRS
+        ):
+            return token.text
+    elif token.kind == "local":
+        if tokens.peek(2).text == "type" and tokens.peek(1).text == "=":
+            return "type"
+    elif token.kind in _NAMED_KINDS and tokens.peek(1).text == "=":
+        return token.kind
+    return None
+
+
+def by_name(entities: list[Entity], kind: str) -> dict[str | int, Entity]:
+    found: dict[str | int, Entity] = {}
+    for entity in entities:
+        if entity.kind == kind and found.setdefault(key_of(entity.first), entity) is not entity:
+            raise InvalidProgram(f"{entity.first.text} is defined twice.", entity.first.position)
+    return found
+
+
+def stray_text(tokens: Tokens) -> InvalidProgram:
+    advice = suggestion(tokens.current.text, _KEYWORDS)
+    if tokens.current.kind == "local":
+        advice = " An instruction must stand inside a function."
+    return tokens.expected("'define' or 'declare'", advice)
+
+
+def require_end(tokens: Tokens, entity: Entity) -> None:
+    if tokens.mark() != entity.end:
+        raise stray_text(tokens)
+
+
+def skip_entity(tokens: Tokens, entity: Entity) -> None:
+    """Pass over an entity that we do not interpret, but notice what is plainly wrong in it."""
+    tokens.rewind(entity.start + 1)
+    while tokens.mark() < entity.end:
+        token = tokens.current
+        if token.text in BRACKETS:
+            tokens.skip_group()
+            if tokens.mark() > entity.end:
+                raise InvalidProgram(f"this {token} is never closed.", token.position)
+        elif token.text in BRACKETS.values() or _is_misspelled_keyword(tokens):
+            raise stray_text(tokens)
+        else:
+            tokens.next()
+
+
+def _is_misspelled_keyword(tokens: Tokens) -> bool:
+    token = tokens.current
+    begins_line = token.line > tokens.previous.line
+    return begins_line and token.kind == "word" and bool(suggestion(token.text, _KEYWORDS))

@@ -1,0 +1,120 @@
+"""Prints a module or a function as LLVM IR."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ukernel.ir.nodes import Block, Edge, Function, Module, Op
+from ukernel.syntax.lines import Line
+from ukernel.syntax.llvm.attributes import show_promises
+from ukernel.syntax.llvm.forms import Form, Intrinsic
+from ukernel.syntax.llvm.keywords import UNNAMED_ADDRESSES
+from ukernel.syntax.llvm.lexer import PATTERN, is_numbered, name_of, spell_global
+from ukernel.syntax.llvm.metadata import MUST_PROGRESS
+from ukernel.syntax.llvm.names import Names, is_written_inline
+from ukernel.syntax.llvm.types import show_result
+from ukernel.syntax.tokens import tokenize
+
+# All loops share one node, because LLVM heeds it only if every back edge of a loop agrees.
+_LOOP_ATTACHMENT = ", !llvm.loop !0"
+_LOOP_METADATA = ("!0 = distinct !{!0, !1}", f"!1 = !{{!{MUST_PROGRESS}}}")
+
+
+def lines(subject: Module | Function) -> list[Line]:
+    """Only a module is complete: it also has the declarations and metadata that its ops need.
+
+    Raises the NotModeled of a function that could not be read, rather than leave it out.
+    """
+    if isinstance(subject, Function):
+        return list(_function(subject))
+    printed: list[Line] = []
+    for paragraph in filter(None, _paragraphs(subject)):
+        printed += [Line(""), *paragraph] if printed else paragraph
+    return printed
+
+
+def _paragraphs(module: Module) -> Iterator[list[Line]]:
+    yield [Line(text) for text in module.other_text]
+    kept = {_declared_name(text) for text in module.other_text if text.startswith("declare")}
+    for function in module.functions.values():
+        if function.name not in kept:
+            yield list(_function(function))
+    ops = [op for function in module.functions.values() for op in function.body.walk()]
+    declarations = {
+        form.full_name(op): form.declaration(op)
+        for op in ops
+        if isinstance(form := op.definition.form, Intrinsic)
+    }
+    yield [Line(text) for name, text in sorted(declarations.items()) if name not in kept]
+    if any(op.attributes.get("mustprogress") for op in ops):
+        yield [Line(text) for text in _LOOP_METADATA]
+
+
+def _declared_name(text: str) -> str:
+    return next(name_of(token) for token in tokenize(PATTERN, text) if token.kind == "global")
+
+
+def _function(function: Function) -> Iterator[Line]:
+    if function.not_modeled is not None:
+        raise function.not_modeled
+    names = Names(function)
+    if function.is_declaration:
+        yield Line(f"declare {_header(function, names)}", 0, function)
+        return
+    yield Line(f"define {_header(function, names)} {{", 0, function)
+    arriving: dict[Block, list[tuple[Block, Edge]]] = defaultdict(list)
+    for block in function.body.blocks:
+        for edge in block.edges:
+            arriving[edge.target].append((block, edge))
+    for block in function.body.blocks:
+        is_entry = block is function.body.entry
+        if not is_entry or names.bare(block) != _implicit_label(function, names):
+            yield Line(f"{names.bare(block)}:", 0, block)
+        if not is_entry:
+            yield from _phis(block, arriving[block], names)
+        for op in block.ops:
+            if not is_written_inline(op):
+                yield Line(_instruction(op, names), 1, op)
+    yield Line("}")
+
+
+def _header(function: Function, names: Names) -> str:
+    promises, parameters = function.promises, []
+    for index, type in enumerate(function.argument_types):
+        name = [] if function.is_declaration else [names.value(function.arguments[index])]
+        words = [str(type), *show_promises(promises.of_argument(index), [type]), *name]
+        parameters.append(" ".join(words))
+    words = [
+        *(word for word in function.modifiers if word not in UNNAMED_ADDRESSES),
+        *show_promises(promises.result, function.result_types),
+        show_result(function.result_types),
+        f"{spell_global(function.name)}({', '.join(parameters)})",
+        *(word for word in function.modifiers if word in UNNAMED_ADDRESSES),
+        *show_promises(promises.whole),
+    ]
+    return " ".join(words)
+
+
+def _implicit_label(function: Function, names: Names) -> str:
+    """The number that the entry block gets if no label is written."""
+    numbers = [int(name) for name in map(names.bare, function.arguments) if is_numbered(name)]
+    return str(max(numbers, default=-1) + 1)
+
+
+def _phis(block: Block, arriving: list[tuple[Block, Edge]], names: Names) -> Iterator[Line]:
+    for index, phi in enumerate(block.arguments):
+        entries = ", ".join(
+            f"[ {names.value(edge.arguments[index])}, %{names.bare(origin)} ]"
+            for origin, edge in arriving
+            if index < len(edge.arguments)
+        )
+        yield Line(f"{names.value(phi)} = phi {phi.type} {entries}".rstrip(), 1, phi)
+
+
+def _instruction(op: Op, names: Names) -> str:
+    form: Form = op.definition.form
+    text = form.show(op, names)
+    if op.attributes.get("mustprogress"):
+        text += _LOOP_ATTACHMENT
+    return f"{names.value(op.result)} = {text}" if op.results else text

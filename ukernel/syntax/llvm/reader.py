@@ -1,0 +1,159 @@
+"""Reads a module: first what functions may refer to, then their headers, then their bodies."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Function, Module
+from ukernel.ir.registry import Language
+from ukernel.syntax.llvm.attributes import AttributeReader, show_promises
+from ukernel.syntax.llvm.body import BodyReader
+from ukernel.syntax.llvm.calls import intrinsic_named, is_debug_intrinsic
+from ukernel.syntax.llvm.headers import HeaderReader, Parameter
+from ukernel.syntax.llvm.lexer import PATTERN, key_of, name_of
+from ukernel.syntax.llvm.metadata import MetadataReader, skip_node
+from ukernel.syntax.llvm.operands import ModuleContext
+from ukernel.syntax.llvm.outline import Entity, by_name, outline, require_end, skip_entity
+from ukernel.syntax.llvm.types import TypeReader
+from ukernel.syntax.tokens import Token, Tokens
+
+_VARIABLE_KEYWORDS = ("global", "constant", "alias", "ifunc")
+
+
+def read(text: str) -> Module:
+    """Raise InvalidProgram if the text is not LLVM IR. Types and dominance are the verifier's.
+
+    A function that uses something we do not model has no body, and says why in `not_modeled`.
+    """
+    return _ModuleReader(Tokens(PATTERN, text)).read()
+
+
+class _ModuleReader:
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+        self.entities = outline(tokens)
+        types = TypeReader(tokens, by_name(self.entities, "type"))
+        attributes = AttributeReader(tokens, types)
+        metadata = MetadataReader(tokens, types, by_name(self.entities, "node"))
+        variables = set(map(str, by_name(self.entities, "global")))
+        self.context = ModuleContext(tokens, types, attributes, metadata, variables=variables)
+        self.headers = HeaderReader(attributes, metadata)
+        self.module = Module(Language.LLVM)
+        # Each definition whose body is still to be read, with the mark where that begins.
+        self.bodies: list[tuple[Function, list[Parameter], Entity, int]] = []
+
+    def read(self) -> Module:
+        for entity in self.entities:
+            if entity.kind == "attributes":
+                self.context.attributes.read_group(entity)
+        for entity in self.entities:
+            self.tokens.rewind(entity.start)
+            self._read_entity(entity)
+        for function, parameters, entity, mark in self.bodies:
+            self.tokens.rewind(mark)
+            self._read_body(function, parameters, entity)
+        return self.module
+
+    def _read_entity(self, entity: Entity) -> None:
+        match entity.kind:
+            case "define" | "declare":
+                self._read_header(entity)
+            case "node" | "metadata":
+                self.context.metadata.check_definition(entity)
+            case "source_filename" | "target" | "module":
+                self._read_setting(entity)
+                self._keep(entity)
+            case "global" | "type" | "comdat":
+                self._check_definition(entity)
+                self._keep(entity)
+            case "summary":
+                skip_entity(self.tokens, entity)
+
+    def _read_setting(self, entity: Entity) -> None:
+        tokens = self.tokens
+        if tokens.next().text != "source_filename":
+            tokens.next()
+        if entity.kind != "module":
+            tokens.expect("=")
+        tokens.expect_kind("string", "text in quotation marks")
+        require_end(tokens, entity)
+
+    def _check_definition(self, entity: Entity) -> None:
+        tokens = self.tokens
+        skip_entity(tokens, entity)
+        words = {token.text for token in tokens.since(entity.start)}
+        if entity.kind == "global" and words.isdisjoint(_VARIABLE_KEYWORDS):
+            message = f"the definition of {entity.first.text} needs the word global or constant."
+            raise InvalidProgram(message, entity.first.position)
+        if entity.kind == "type":
+            tokens.rewind(entity.start)
+            with suppress(NotModeled):
+                self.context.types.read()
+
+    def _read_header(self, entity: Entity) -> None:
+        try:
+            function, parameters = self.headers.read()
+        except NotModeled as reason:
+            function = Function(
+                name_of(self._skip_function(entity)), position=entity.first.position
+            )
+            function.not_modeled = reason.with_traceback(None)
+            if entity.kind == "declare" and not is_debug_intrinsic(function.name):
+                self._keep(entity)
+        else:
+            if entity.kind == "define":
+                self.bodies.append((function, parameters, entity, self.tokens.mark()))
+            elif self.tokens.at("{"):
+                message = "a declaration has no body. Did you mean define?"
+                raise InvalidProgram(message, self.tokens.current.position)
+            else:
+                require_end(self.tokens, entity)
+        self._add(function)
+
+    def _add(self, function: Function) -> None:
+        name = function.name
+        if name in self.context.functions or name in self.context.variables:
+            raise InvalidProgram(f"the name {function} is already taken.", function.position)
+        self.context.functions[name] = function
+        # The printer declares the intrinsics that we model wherever they are used.
+        is_op = intrinsic_named(name) is not None and function.not_modeled is None
+        if not is_op and not is_debug_intrinsic(name):
+            self.module.add(function)
+
+    def _read_body(self, function: Function, parameters: list[Parameter], entity: Entity) -> None:
+        try:
+            function.body = BodyReader(self.context, entity).read(parameters)
+        except NotModeled as reason:
+            function.not_modeled = reason.with_traceback(None)
+            self._skip_function(entity)
+        function.body.owner = function
+        require_end(self.tokens, entity)
+
+    def _skip_function(self, entity: Entity) -> Token:
+        """Pass over a function that is not modeled, and give its name."""
+        skip_entity(self.tokens, entity)
+        if entity.kind == "define" and self.tokens.previous.text != "}":
+            message = f"expected this function to end in '}}', but found {self.tokens.previous}."
+            raise InvalidProgram(message, self.tokens.previous.position)
+        for token in self.tokens.since(entity.start):
+            if token.kind == "global":
+                return token
+        raise InvalidProgram("a function needs a name, such as @f.", entity.first.position)
+
+    def _keep(self, entity: Entity) -> None:
+        """Keep the text of an entity, without what refers to the groups and metadata we drop."""
+        tokens = self.tokens
+        tokens.rewind(entity.start)
+        pieces = []
+        while tokens.mark() < entity.end:
+            gap = " " if tokens.current.offset > tokens.previous.end else ""
+            token = tokens.next()
+            if token.kind == "metadata":
+                skip_node(tokens)
+            elif token.kind == "group":
+                promises = self.context.attributes.groups.get(key_of(token), ())
+                pieces += [f" {word}" for word in show_promises(promises)]
+            elif token.text != "," or tokens.current.kind != "metadata":
+                pieces.append(gap + token.text)
+        self.module.other_text.append("".join(pieces).strip())

@@ -1,0 +1,110 @@
+"""The names of one function, while it is read. Values and blocks share them."""
+
+from __future__ import annotations
+
+from ukernel.ir.errors import InvalidProgram, Position, suggestion
+from ukernel.ir.nodes import Block, Value
+from ukernel.ir.types import Type
+from ukernel.syntax.llvm.lexer import key_of
+from ukernel.syntax.tokens import Token
+
+
+class Scope:
+    """A name may be used before its definition, which then takes over the object of that use."""
+
+    def __init__(self) -> None:
+        self._defined: dict[str | int, Value | Block] = {}
+        self._awaited: dict[str | int, tuple[Value | Block, Token]] = {}
+        self._next_number = 0
+
+    def use_value(self, token: Token, type: Type) -> Value:
+        key = key_of(token)
+        if key in self._defined:
+            return _as_value(self._defined[key], type, token)
+        earlier, _ = self._awaited.setdefault(key, (Value(type), token))
+        return _as_value(earlier, type, token)
+
+    def use_block(self, token: Token) -> Block:
+        key = key_of(token)
+        if key in self._defined:
+            return _as_block(self._defined[key], token)
+        earlier, _ = self._awaited.setdefault(key, (Block(), token))
+        return _as_block(earlier, token)
+
+    def define_value(self, token: Token | None, value: Value, position: Position) -> Value:
+        """Name a value. Gives the object to keep, which is another if it was already used."""
+        key = self._claim(token)
+        if key in self._awaited:
+            awaited, use = self._awaited.pop(key)
+            if isinstance(awaited, Block):
+                raise _not_a_block(use)
+            _as_value(value, awaited.type, use)
+            awaited.owner = value.owner
+            value = awaited
+        value.name, value.position = str(key), position
+        self._defined[key] = value
+        return value
+
+    def define_block(self, token: Token | None, position: Position) -> Block:
+        key = self._claim(token)
+        block = Block()
+        if key in self._awaited:
+            awaited, use = self._awaited.pop(key)
+            if isinstance(awaited, Value):
+                raise _not_a_value(use)
+            block = awaited
+        block.label, block.position = str(key), position
+        self._defined[key] = block
+        return block
+
+    def close(self) -> None:
+        """Complain of the first name that was used and never defined."""
+        for awaited, use in self._awaited.values():
+            kind = type(awaited)
+            known = [str(key) for key, each in self._defined.items() if isinstance(each, kind)]
+            advice = suggestion(use.text[1:], known).replace("mean ", "mean %")
+            if isinstance(awaited, Block):
+                raise InvalidProgram(f"no block is called {use.text}.{advice}", use.position)
+            raise InvalidProgram(f"{use.text} is never defined.{advice}", use.position)
+
+    def _claim(self, token: Token | None) -> str | int:
+        """What has no name takes the next number. Numbers may skip ahead, but never go back."""
+        key = key_of(token) if token else ""
+        if token is None or key == "":
+            key = self._next_number
+        elif key in self._defined:
+            position = self._defined[key].position
+            assert position is not None
+            message = f"%{key} is already defined on line {position.line}."
+            if isinstance(key, int) and isinstance(self._defined[key], Block):
+                message = f"%{key} is already the number of the block on line {position.line}."
+            raise InvalidProgram(message, token.position)
+        elif isinstance(key, int) and key < self._next_number:
+            message = f"numbered names must rise, so this one must be %{self._next_number} or more."
+            raise InvalidProgram(message, token.position)
+        if isinstance(key, int):
+            self._next_number = key + 1
+        return key
+
+
+def _as_value(found: Value | Block, type: Type, use: Token) -> Value:
+    if isinstance(found, Block):
+        raise _not_a_value(use)
+    if found.type is not type and found.type != type:
+        message = f"{use.text} has the type {found.type}, but here it is used as {type}."
+        raise InvalidProgram(message, use.position)
+    return found
+
+
+def _as_block(found: Value | Block, use: Token) -> Block:
+    if isinstance(found, Value):
+        raise _not_a_block(use)
+    return found
+
+
+def _not_a_value(use: Token) -> InvalidProgram:
+    return InvalidProgram(f"{use.text} is a block, but here it is used as a value.", use.position)
+
+
+def _not_a_block(use: Token) -> InvalidProgram:
+    return InvalidProgram(f"{use.text} is a value, but here it is used as a block.", use.position)
