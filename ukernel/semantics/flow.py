@@ -56,18 +56,18 @@ class Flow:
     def __init__(self, function: Function, semantics: Semantics) -> None:
         self.function = function
         self.semantics = semantics
-        self.current: Op | None = None
+        self.current: Op | Function = function
         self.node = Node()
         self._slots = count()
 
     @property
     def op(self) -> Op:
         """The op whose meaning is being written."""
-        assert self.current is not None
+        assert isinstance(self.current, Op)
         return self.current
 
     def cause(self, reason: str) -> Cause:
-        return Cause(reason, self.current.position if self.current else self.function.position)
+        return Cause(reason, self.current.position)
 
     def fresh(self, type: Type) -> Whole:
         return Whole(type, tuple(next(self._slots) for _ in leaf_widths(type)))

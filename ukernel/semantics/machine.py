@@ -21,10 +21,16 @@ class Machine:
     poison: list[tuple[Raw, str]] = field(default_factory=list)
 
     def ub_if(self, condition: Bits, reason: str) -> None:
+        """If any number in place of an operand meets the condition, one of `extremes` must."""
         self.ub.append((condition.raw, reason))
 
     def poison_if(self, condition: Bits, reason: str) -> None:
         self.poison.append((condition.raw, reason))
+
+
+def extremes(width: int) -> list[int]:
+    """The numbers that stand in for a poison operand when the engines look for UB."""
+    return sorted({0, 1 << (width - 1), (1 << width) - 1})
 
 
 def on_numbers(

@@ -11,6 +11,7 @@ from typing import Literal
 from ukernel.ir.nodes import Function, Op
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
 from ukernel.semantics.machine import Formula
+from ukernel.semantics.values import Cause
 
 Slot = int
 Slots = tuple[Slot, ...]
@@ -18,9 +19,14 @@ Slots = tuple[Slot, ...]
 
 @dataclass(eq=False)
 class Step:
-    op: Op | None
+    """`op` is what the step is part of: an op, or a function for its attributes on entry."""
+
+    op: Op | Function
     reads: Slots
     writes: Slots
+
+    def cause(self, reason: str) -> Cause:
+        return Cause(reason, self.op.position)
 
 
 @dataclass(eq=False)
@@ -93,7 +99,7 @@ class Jump:
 
 @dataclass(eq=False)
 class Exit:
-    op: Op | None
+    op: Op | Function
     reads: Slots
     jumps: tuple[Jump, ...]
 

@@ -1,0 +1,1 @@
+"""Running programs: one interpreter, over columns of NumPy arrays or over Z3 terms."""

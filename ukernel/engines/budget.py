@@ -1,0 +1,85 @@
+"""Limits on work. They count steps and not seconds, so that every machine gives the same answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from enum import Enum
+
+from ukernel.ir.errors import InvalidRequest
+
+# A front end may listen here, to show progress. It is told the task and the fraction done.
+progress: ContextVar[Callable[[str, float], None]] = ContextVar(
+    "progress", default=lambda task, fraction: None
+)
+
+
+class Remedy(Enum):
+    """What a user can do about a limit."""
+
+    NONE = "none"
+    MORE_EFFORT = "effort"
+    SOLVER = "solver"
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Why an answer is incomplete, as a clause such as "calls nest deeper than 500"."""
+
+    reason: str
+    remedy: Remedy = Remedy.NONE
+
+
+@dataclass(frozen=True)
+class Budget:
+    """`effort` scales every limit."""
+
+    effort: float = 1
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.effort, int | float) or not 0 < self.effort <= 1e6:
+            raise InvalidRequest(f"effort must be above 0 and at most 1000000, not {self.effort}.")
+
+    @property
+    def enumeration(self) -> int:
+        """Per program, in units of one step on one row."""
+        return int(1e9 * self.effort)
+
+    @property
+    def sampling(self) -> int:
+        return self.enumeration // 20
+
+    @property
+    def solving(self) -> int:
+        """In Z3's resource units."""
+        return int(2e7 * self.effort)
+
+    @property
+    def term_building(self) -> int:
+        """Per run of the solver, in uses of a value and picks of an undef."""
+        return int(2e4 * self.effort)
+
+    @property
+    def unrolling(self) -> int:
+        """The iterations of a loop that the solver follows."""
+        return max(1, int(130 * self.effort))
+
+    @property
+    def call_depth(self) -> int:
+        return max(1, int(500 * self.effort))
+
+
+@dataclass
+class Meter:
+    """Counts work against a limit."""
+
+    limit: int
+    spent: int = 0
+
+    def spend(self, work: int) -> None:
+        self.spent += work
+
+    @property
+    def left(self) -> int:
+        return max(0, self.limit - self.spent)

@@ -1,0 +1,110 @@
+"""Bit-vector arithmetic on arrays, and the grouping of equal rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ukernel.semantics.bits import Algebra
+
+Array = NDArray[Any]
+
+_NATIVE = {8: np.uint8, 16: np.uint16, 32: np.uint32, 64: np.uint64}
+
+
+@cache
+def dtype_for(width: int) -> np.dtype[Any]:
+    """The narrowest dtype that holds the width. Past 64 bits it holds Python ints."""
+    return np.dtype(next((dtype for bits, dtype in _NATIVE.items() if width <= bits), object))
+
+
+class _Arrays(Algebra):
+    def constant(self, number: int, width: int) -> Array:
+        return np.array([number], dtype_for(width))
+
+    def wrap(self, a: Array, width: int) -> Array:
+        return a if width in _NATIVE else a & ((1 << width) - 1)
+
+    def divide(self, a: Array, b: Array, width: int) -> Array:
+        return np.asarray(a // np.maximum(b, 1))
+
+    def remainder(self, a: Array, b: Array, width: int) -> Array:
+        return np.asarray(a % np.maximum(b, 1))
+
+    def signed_divide(self, a: Array, b: Array, width: int) -> Array:
+        a_sign, b_sign = self._sign_mask(a, width), self._sign_mask(b, width)
+        magnitudes = self._negate_if(a_sign, a, width), self._negate_if(b_sign, b, width)
+        return self._negate_if(a_sign ^ b_sign, self.divide(*magnitudes, width), width)
+
+    def shift_left(self, a: Array, b: Array, width: int) -> Array:
+        return self.wrap(a << (np.minimum(b, width) if width > 64 else b), width)
+
+    def shift_right(self, a: Array, b: Array, width: int) -> Array:
+        return a >> (np.minimum(b, width) if width > 64 else b)
+
+    def signed_shift_right(self, a: Array, b: Array, width: int) -> Array:
+        sign = self._sign_mask(a, width)
+        return self.shift_right(a ^ sign, b, width) ^ sign
+
+    def equal(self, a: Array, b: Array, width: int) -> Array:
+        return np.asarray(a == b).view(np.uint8)
+
+    def less(self, a: Array, b: Array, width: int) -> Array:
+        return (a < b).view(np.uint8)
+
+    def resize(self, a: Array, width: int, new_width: int) -> Array:
+        if new_width < width:
+            a = a & ((1 << new_width) - 1)
+        return a.astype(dtype_for(new_width), copy=False)
+
+    def choose(self, condition: Array, a: Array, b: Array, width: int) -> Array:
+        # Arithmetic has no branches to mispredict, and so beats np.where several times over.
+        return np.asarray(b ^ ((a ^ b) * condition))
+
+    def _sign_mask(self, a: Array, width: int) -> Array:
+        return self.wrap(-(a >> (width - 1)), width)
+
+    def _negate_if(self, mask: Array, a: Array, width: int) -> Array:
+        return self.wrap((a ^ mask) - mask, width)
+
+
+ARRAYS = _Arrays()
+
+
+def group(keys: Sequence[Array]) -> tuple[Array, Array]:
+    """Group the rows that are equal in every key: each group's first row, and each row's group."""
+    rows = len(keys[0])
+    packed, span = np.zeros(rows, np.int64), 1
+    for key in keys if rows > 1 else ():
+        digits, base = _as_digits(key)
+        if span * base >= 1 << 62:
+            packed, span = _as_digits(packed)
+        if base > 1:
+            packed, span = packed * base + digits, span * base
+    if span > 8 * rows + 4096:
+        _, first, inverse = np.unique(packed, return_index=True, return_inverse=True)
+        return first, inverse
+    table = np.full(span, rows)
+    table[packed[::-1]] = np.arange(rows)[::-1]
+    first = table[table < rows]
+    table[packed[first]] = np.arange(len(first))
+    return first, table[packed]
+
+
+def _as_digits(key: Array) -> tuple[Array, int]:
+    """Small non-negative numbers that are equal where the key is, and a bound on them."""
+    low, high = int(key.min()), int(key.max())
+    if key.dtype != object and high - low < 1 << 24 and high < 1 << 62:
+        return key.astype(np.int64) - low, high - low + 1
+    distinct, inverse = np.unique(key, return_inverse=True)
+    return inverse, len(distinct)
+
+
+def spread(counts: Array) -> tuple[Array, Array]:
+    """Repeat each row so many times: each copy's row, and which copy of that row it is."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]

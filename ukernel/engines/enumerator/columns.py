@@ -1,0 +1,65 @@
+"""A column: one value for each row."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ukernel.engines.enumerator.arrays import Array, dtype_for
+
+TAG = np.int32
+
+
+@dataclass(slots=True, eq=False)
+class Column:
+    """A row whose tag is 0 holds the number in `bits`. Any other tag is an entry of the store: a
+    positive one is a set of numbers, and a negative one is a poison with its cause.
+
+    `tags` is None where all would be 0, which keeps plain arithmetic as fast as plain NumPy.
+    """
+
+    width: int
+    bits: Array
+    tags: Array | None = None
+    # Its sets were split off from sets of structs, so not every combination of fields occurs.
+    tangled: bool = False
+
+    @staticmethod
+    def filled(width: int, rows: int, number: int = 0, tag: int = 0) -> Column:
+        tags = np.full(rows, tag, TAG) if tag else None
+        return Column(width, np.full(rows, number, dtype_for(width)), tags)
+
+    @staticmethod
+    def stacked(parts: Sequence[Column]) -> Column:
+        bits = np.concatenate([part.bits for part in parts])
+        plain = all(part.tags is None for part in parts)
+        tags = None if plain else np.concatenate([part.all_tags for part in parts])
+        return Column(parts[0].width, bits, tags, any(part.tangled for part in parts))
+
+    @property
+    def all_tags(self) -> Array:
+        return np.zeros(len(self.bits), TAG) if self.tags is None else self.tags
+
+    def take(self, rows: Array | slice) -> Column:
+        tags = None if self.tags is None else self.tags[rows]
+        if tags is not None and not tags.any():
+            tags = None
+        return Column(self.width, self.bits[rows], tags, self.tangled)
+
+    def keys(self) -> list[Array]:
+        """Arrays that are all equal in two rows just when the values are."""
+        return [self.bits] if self.tags is None else [self.bits * (self.tags == 0), self.tags]
+
+    def same_as(self, other: Column) -> Array:
+        """Row by row, whether both are the same number, the same set, or poison."""
+        same = np.asarray(self.bits == other.bits)
+        if self.tags is None and other.tags is None:
+            return same
+        ours, theirs = np.maximum(self.all_tags, -1), np.maximum(other.all_tags, -1)
+        return np.asarray((ours == theirs) & (same | (ours != 0)))
+
+
+def keys_of(columns: Sequence[Column]) -> list[Array]:
+    return [key for column in columns for key in column.keys()]  # noqa: SIM118

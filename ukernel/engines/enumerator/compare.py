@@ -1,0 +1,97 @@
+"""Refinement on arrays: finds the target's rows that no row of the source allows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ukernel.engines.budget import Meter
+from ukernel.engines.enumerator.arrays import Array, group, spread
+from ukernel.engines.enumerator.outcomes import RETURNS, Ended, Outcomes, Store
+from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
+from ukernel.semantics.refinement import allows
+
+_PAIRS_AT_ONCE = 1 << 20
+# What comparing two traces in Python costs, in rows.
+_TRACE_COST = 2_000
+
+
+def anything_goes(source: Outcomes) -> Array:
+    """Per input, whether the source is UB before any event."""
+    rows = source.rows
+    free = np.zeros(len(source.inexact), bool)
+    if len(source.store.endings) > 1:
+        free[rows.inputs[source.store.is_ub(rows.endings) & (rows.traces == 0)]] = True
+    return free
+
+
+def ub_inputs(source: Outcomes) -> int:
+    """On how many inputs some execution is UB. A call that never returns does not count."""
+    real = [isinstance(e, UndefinedBehavior) and not e.after_noreturn for e in source.store.endings]
+    if not any(real):
+        return 0
+    return int(np.count_nonzero(np.bincount(source.rows.inputs[np.array(real)[source.rows.endings]])))
+
+
+def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Array, bool]:
+    """The target's rows that are added, and whether the budget sufficed to find them all."""
+    ours, theirs, store = source.rows, target.rows, source.store
+    if np.array_equal(ours.inputs, theirs.inputs):
+        # Nearly always there is one execution per input, so rows can be compared side by side.
+        open_rows = np.flatnonzero(~_equal(ours, theirs))
+    else:
+        open_rows = np.arange(len(theirs))
+    if len(open_rows):
+        open_rows = open_rows[~anything_goes(source)[theirs.inputs[open_rows]]]
+    if len(open_rows) and len(ours) > len(source.inexact):
+        both = Ended.stacked([ours, theirs.take(open_rows)])
+        first, inverse = group([both.inputs, *both.behavior_keys()])
+        open_rows = open_rows[first[inverse[len(ours) :]] >= len(ours)]
+        # What is left can only be allowed by a row that allows more than itself.
+        tagged = [column.tags != 0 for column in ours.values if column.tags is not None]
+        ours = ours.take(np.flatnonzero(np.logical_or.reduce([ours.traces != 0, ours.endings != RETURNS, *tagged])))
+    return _try_all_pairs(ours, theirs, open_rows, store, meter)
+
+
+def _equal(ours: Ended, theirs: Ended) -> Array:
+    same = (ours.traces == theirs.traces) & (ours.endings == theirs.endings)
+    for a, b in zip(ours.values, theirs.values, strict=True):
+        same &= a.same_as(b)
+    return np.asarray(same)
+
+
+def _try_all_pairs(
+    ours: Ended, theirs: Ended, open_rows: Array, store: Store, meter: Meter
+) -> tuple[Array, bool]:
+    inputs = theirs.inputs[open_rows]
+    starts = np.searchsorted(ours.inputs, inputs, "left")
+    counts = np.searchsorted(ours.inputs, inputs, "right") - starts
+    allowed = np.zeros(len(open_rows), bool)
+    stride = max(1, _PAIRS_AT_ONCE // max(1, int(counts.max(initial=0))))
+    for begin in range(0, len(open_rows), stride):
+        which, nth = spread(counts[begin : begin + stride])
+        which += begin
+        pairs = _allowed(ours.take(starts[which] + nth), theirs.take(open_rows[which]), store, meter)
+        if pairs is None:
+            return open_rows[:begin][~allowed[:begin]], False
+        allowed[which[pairs]] = True
+    return open_rows[~allowed], True
+
+
+def _allowed(ours: Ended, theirs: Ended, store: Store, meter: Meter) -> Array | None:
+    """Row by row: the values are compared as arrays, and each distinct rest as objects."""
+    if not len(ours):
+        return np.zeros(0, bool)
+    outlines = [ours.traces, ours.endings, theirs.traces, theirs.endings]
+    first, inverse = group(outlines)
+    meter.spend(10 * len(ours) + _TRACE_COST * len(first))
+    if not meter.left and len(first) > 100:
+        return None
+
+    def outline(trace: int, ending: int) -> Behavior:
+        return Behavior(store.traces.events(trace), store.endings[ending])
+
+    distinct = zip(*(key[first].tolist() for key in outlines), strict=True)
+    allowed = np.array([allows(outline(a, b), outline(c, d)) for a, b, c, d in distinct])[inverse]
+    for a, b in zip(ours.values, theirs.values, strict=True):
+        allowed &= store.sets.covers(a, b) | (ours.endings != RETURNS)
+    return allowed

@@ -1,0 +1,83 @@
+"""Recognizes endless loops by a repeated state, never by a count of steps.
+
+Each loop keeps a snapshot of its rows, renewed after 1, 2, 4, 8 ... iterations (Brent's method), so
+every cycle is sooner or later seen whole between two snapshots.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ukernel.engines.budget import Limit
+from ukernel.engines.enumerator.arrays import Array, group
+from ukernel.engines.interpreter import LoopVisit
+from ukernel.semantics.behaviors import Ending, UndefinedBehavior, endless
+
+if TYPE_CHECKING:
+    from ukernel.engines.enumerator.rows import Rows
+
+# A loop with endlessly many behaviors is followed this far, to show how they begin.
+_ITERATIONS_TO_SHOW = 4
+
+
+def retire_repeating_rows(rows: Rows, visit: LoopVisit) -> None:
+    if visit.memory is not None:
+        done = _find_cycles(rows, visit.memory, visit)
+        if done.any():
+            rows.keep(np.flatnonzero(~done))
+    if visit.iterations.bit_count() == 1:
+        rows.ancestors[visit] = np.arange(len(rows))
+        visit.memory = rows.clone()
+
+
+def _find_cycles(rows: Rows, snapshot: Rows, visit: LoopVisit) -> Array:
+    """Record the endless behaviors, and say which rows have nothing more to show."""
+    chose = rows.ancestors[visit] < 0
+    ancestors = np.where(chose, ~rows.ancestors[visit], rows.ancestors[visit])
+    back = np.ones(len(rows), bool)
+    for slot, column in rows.values.items():
+        back &= column.same_as(snapshot.values[slot].take(ancestors))
+    earlier_traces = snapshot.traces[ancestors]
+    _record_endless(rows, np.flatnonzero(back), earlier_traces, visit)
+    if not chose.any():
+        return back
+    # With choices, a row that is back where it was may yet go elsewhere. But once all the states
+    # of an input are as they were, nothing new can follow.
+    settled = _inputs_as_before(rows, snapshot)[rows.inputs]
+    spoke = rows.traces != earlier_traces
+    unending = spoke & (settled | (back & chose & (visit.iterations >= _ITERATIONS_TO_SHOW)))
+    hopeless = np.isin(rows.inputs, rows.inputs[unending])
+    if hopeless.any():
+        where = f" on line {visit.position.line}" if visit.position else ""
+        reason = f"the loop{where} makes both choices and events, and may go on without end"
+        rows.run.outcomes.miss(rows.inputs[hopeless], Limit(reason))
+    _record_endless(rows, np.flatnonzero(settled & ~hopeless), earlier_traces, visit)
+    return np.asarray((back & ~chose) | settled | hopeless)
+
+
+def _inputs_as_before(rows: Rows, snapshot: Rows) -> Array:
+    (both,) = rows.merge([snapshot])
+    first, inverse = group(both.state_keys())
+    same = np.ones(len(rows.run.outcomes.inexact), bool)
+    same[both.inputs[first[np.bincount(inverse) != 2]]] = False
+    return same
+
+
+def _record_endless(rows: Rows, which: Array, earlier_traces: Array, visit: LoopVisit) -> None:
+    if not len(which):
+        return
+    traces = rows.store.traces
+    first, inverse = group([earlier_traces[which], rows.traces[which]])
+    order = np.split(which[np.argsort(inverse, kind="stable")], np.cumsum(np.bincount(inverse)))
+    for row, alike in zip(which[first].tolist(), order, strict=False):
+        earlier = int(earlier_traces[row])
+        prefix = traces.events(earlier)
+        behavior = endless(prefix, traces.events(int(rows.traces[row]))[len(prefix) :])
+        cause = visit.ub_if_silent if rows.traces[row] == earlier else visit.ub_if_noisy
+        ending: Ending = UndefinedBehavior(cause) if cause else behavior.ending
+        trace = traces.shortened(earlier, len(prefix) - len(behavior.events))
+        choices = None if rows.choices is None else rows.choices[alike]
+        shortest = np.full(len(alike), trace, rows.traces.dtype)
+        rows.run.outcomes.add(rows.inputs[alike], shortest, choices, rows.store.ending(ending))

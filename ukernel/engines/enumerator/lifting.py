@@ -1,0 +1,180 @@
+"""Lifts a meaning on plain numbers to sets and poison, for all rows at once.
+
+An op's result is its image over every pick of its operands. If any pick gives poison, the result is
+poison; if any is UB, so is the op. A poison operand poisons the result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from ukernel.engines.budget import Meter
+from ukernel.engines.enumerator.arrays import ARRAYS, Array, group
+from ukernel.engines.enumerator.columns import TAG, Column, keys_of
+from ukernel.engines.enumerator.sets import Sets
+from ukernel.semantics.machine import extremes
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.steps import Compute
+
+# The picks that are tried in one NumPy call, and the most that one row may need.
+_BATCH = 1 << 19
+_MOST_PICKS = 1 << 24
+# What storing one set costs, in picks.
+_SET_COST = 300
+
+
+@dataclass
+class Image:
+    """Per row: the results; which of the op's UB conditions held first, counting from 1; and
+    whether a sample stood in for a set."""
+
+    results: list[Column]
+    ub: Array | None = None
+    sampled: Array | None = None
+
+
+class Lifter:
+    def __init__(self, sets: Sets, meter: Meter) -> None:
+        self.sets = sets
+        self.meter = meter
+
+    def compute(self, step: Compute, operands: Sequence[Column]) -> Image:
+        formula = step.formula
+        raws, machine = formula.evaluate(ARRAYS, [operand.bits for operand in operands])
+        ub = _first([held for held, _ in machine.ub], range(1, len(machine.ub) + 1))
+        tags = _first([held for held, _ in machine.poison], self._poison_tags(step))
+        pairs = zip(formula.result_widths, raws, strict=True)
+        image = Image([Column(width, raw, tags) for width, raw in pairs], ub)
+        if tagged := [operand.tags for operand in operands if operand.tags is not None]:
+            self._mend_tagged_rows(step, operands, tagged, image)
+        return image
+
+    def _poison_tags(self, step: Compute) -> list[int]:
+        reasons = [reason for _, reason in step.formula.conditions.poison]
+        return [self.sets.poison(step.cause(reason)) for reason in reasons]
+
+    def _mend_tagged_rows(
+        self, step: Compute, operands: Sequence[Column], tagged: list[Array], image: Image
+    ) -> None:
+        inherited = np.minimum(np.minimum.reduce(tagged), 0)
+        poisoned, has_set = inherited < 0, np.maximum.reduce(tagged) > 0
+        rows = np.flatnonzero(has_set & ~poisoned if image.ub is None else has_set | poisoned)
+        for result in image.results:
+            result.tags = np.where(poisoned, inherited, result.all_tags)
+        if not len(rows):
+            return
+        picked = [self._without_poison(operand.take(rows)) for operand in operands]
+        first, inverse = group(keys_of(picked))
+        lifted = self._over_all_picks(step, [operand.take(first) for operand in picked])
+        for result, new in zip(image.results, lifted.results, strict=True):
+            assert result.tags is not None
+            result.bits = result.bits.copy()
+            result.bits[rows] = new.bits[inverse]
+            result.tags[rows] = np.where(poisoned[rows], inherited[rows], new.all_tags[inverse])
+            result.tangled = len(image.results) > 1
+        assert lifted.ub is not None and lifted.sampled is not None
+        if image.ub is not None:
+            image.ub[rows] = lifted.ub[inverse]
+        if lifted.sampled.any():
+            image.sampled = np.zeros(len(poisoned), bool)
+            image.sampled[rows] = lifted.sampled[inverse]
+
+    def _without_poison(self, column: Column) -> Column:
+        if column.tags is None:
+            return column
+        stand_in = self.sets.of(Numbers.of(column.width, extremes(column.width)))
+        return Column(column.width, column.bits, np.where(column.tags < 0, TAG(stand_in), column.tags))
+
+    def _over_all_picks(self, step: Compute, operands: list[Column]) -> Image:
+        count = len(operands[0].bits)
+        results = [Column.filled(width, count) for width in step.formula.result_widths]
+        ub, poison = np.zeros(count, TAG), np.zeros(count, TAG)
+        tags = [np.zeros(count, TAG) for _ in results]
+        sampled = np.logical_or.reduce([self.sets.is_sampled(operand) for operand in operands])
+        for rows, batch, thinned in self._batches(operands):
+            sampled[rows] |= thinned
+            # Each operand's picks lie along an axis of their own, so NumPy makes the product.
+            picks = [
+                np.expand_dims(self.sets.picks(operand), [a + 1 for a in range(len(batch)) if a != axis])
+                for axis, operand in enumerate(batch)
+            ]
+            raws, machine = step.formula.evaluate(ARRAYS, picks)
+            if machine.ub:
+                ub[rows] = _first([_any(held) for held, _ in machine.ub], range(1, len(machine.ub) + 1))
+            if machine.poison:
+                poison[rows] = _first([_any(held) for held, _ in machine.poison], self._poison_tags(step))
+            sound = np.flatnonzero((ub[rows] | poison[rows]) == 0)
+            for result, result_tags, raw in zip(results, tags, raws, strict=True):
+                if len(sound):
+                    gathered = self.sets.gather(result.width, raw[sound].reshape(len(sound), -1))
+                    result.bits[rows[sound]] = gathered.bits
+                    result_tags[rows[sound]] = gathered.all_tags
+        for result, result_tags in zip(results, tags, strict=True):
+            result.tags = result_tags | poison
+        # A sample that finds UB has found the truth, and so has one that finds poison where there
+        # can be no UB.
+        settled = ub != 0 if step.formula.conditions.ub else poison != 0
+        return Image(results, ub, sampled & ~settled)
+
+    def _batches(self, operands: list[Column]) -> list[tuple[Array, list[Column], bool]]:
+        """Rows whose sets are of like size, so that padding wastes little; thinned if need be."""
+        sizes = [self.sets.sizes(operand) for operand in operands]
+        kinds, kind_of = group([(size > 1) + (size > 16) * 1 + (size > 64) + (size > 256) for size in sizes])
+        batches = []
+        for kind in range(len(kinds)):
+            rows = np.flatnonzero(kind_of == kind)
+            columns = [operand.take(rows) for operand in operands]
+            picks = prod(int(size[rows].max()) for size in sizes)
+            weight = 30 if any(column.width > 64 for column in columns) else 1
+            thinned = picks * weight > _MOST_PICKS or picks * weight * len(rows) > self.meter.left
+            if thinned:
+                columns = [self.sets.thinned(column) for column in columns]
+                picks = prod(int(self.sets.sizes(column).max()) for column in columns)
+            self.meter.spend((picks * weight + _SET_COST) * len(rows))
+            stride = max(1, _BATCH // picks)
+            for start in range(0, len(rows), stride):
+                part = slice(start, start + stride)
+                batches.append((rows[part], [column.take(part) for column in columns], thinned))
+        return batches
+
+    def select(self, condition: Column, a: Column, b: Column) -> tuple[Column, Array | None]:
+        """The chosen arm, and the rows in which a sample stood in for a set."""
+        bits = ARRAYS.choose(condition.bits, a.bits, b.bits, a.width)
+        if condition.tags is None and a.tags is None and b.tags is None:
+            return Column(a.width, bits), None
+        tags = np.where(condition.bits, a.all_tags, b.all_tags)
+        result, sampled = Column(a.width, bits, tags, a.tangled or b.tangled), None
+        if condition.tags is not None:
+            poison = np.minimum(np.minimum(a.all_tags, b.all_tags), 0)
+            tags[:] = np.where(condition.tags > 0, poison, np.where(condition.tags, condition.tags, tags))
+            if len(rows := np.flatnonzero((condition.tags > 0) & (poison == 0))):
+                sampled = np.zeros(len(bits), bool)
+                union, sampled[rows] = self._union(a.take(rows), b.take(rows))
+                bits[rows], tags[rows] = union.bits, union.all_tags
+        return result, sampled
+
+    def _union(self, a: Column, b: Column) -> tuple[Column, Array]:
+        first, inverse = group(keys_of([a, b]))
+        a, b = a.take(first), b.take(first)
+        sampled = self.sets.is_sampled(a) | self.sets.is_sampled(b)
+        if int(self.sets.sizes(a).max() + self.sets.sizes(b).max()) * len(first) > 4 * _MOST_PICKS:
+            a, b, sampled = self.sets.thinned(a), self.sets.thinned(b), sampled | True
+        picks = np.hstack([self.sets.picks(a), self.sets.picks(b)])
+        self.meter.spend(picks.size + _SET_COST * len(first))
+        return self.sets.gather(a.width, picks).take(inverse), sampled[inverse]
+
+
+def _any(held: Array) -> Array:
+    return np.asarray(held.reshape(len(held), -1).any(axis=1))
+
+
+def _first(conditions: Sequence[Array], labels: Sequence[int]) -> Array | None:
+    """Per row, the label of the first condition that holds, or 0. None if there are none."""
+    result = None
+    for held, label in reversed(list(zip(conditions, labels, strict=True))):
+        result = held * TAG(label) if result is None else np.where(held, TAG(label), result)
+    return result

@@ -1,0 +1,78 @@
+"""Runs one execution again: one input, and a given number for each freeze.
+
+Where a set is too large to try in full, a subset stands in for it. That can only narrow the
+behavior, so whatever a replay shows, the program can really do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.enumerator.columns import Column
+from ukernel.engines.enumerator.grid import Grid, finish, start
+from ukernel.engines.enumerator.outcomes import Store
+from ukernel.engines.enumerator.rows import Rows, Run
+from ukernel.engines.enumerator.sets import Sets
+from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.interpreter import LoopVisit
+from ukernel.engines.plan import Executable
+from ukernel.semantics import steps
+from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.steps import Slot
+
+
+class _Scripted(Rows):
+    """A single row. Once its script runs out, it forks as any row would."""
+
+    def __init__(self, run: Run, script: Sequence[int]) -> None:
+        super().__init__(run, 1)
+        self.script = tuple(script)
+
+    def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
+        if not self.script:
+            return super().freeze(step, dying)
+        for value, slot in zip(self.read(step.reads), step.writes, strict=True):
+            chosen = Column.filled(value.width, 1, self.script[0] % (1 << value.width))
+            self.values[slot], self.script = chosen, self.script[1:]
+            if not self.store.sets.covers(value, chosen)[0]:
+                self.inputs = self.inputs[:0]
+        return None
+
+    def come_around(self, visit: LoopVisit) -> None:
+        # What is left of the script is part of the state, so no state repeats while it lasts.
+        if not self.script:
+            super().come_around(visit)
+
+
+def replay(
+    executable: Executable,
+    input: Domain,
+    choices: Sequence[int],
+    hints: Mapping[int, Iterable[int]],
+    budget: Budget,
+    work: int,
+) -> BehaviorSet:
+    """Nothing, if a freeze cannot give the number that is asked of it."""
+    store = Store(Sets(hints))
+    rows = _Scripted(start(executable, store, 1, Meter(work)), choices)
+    outcomes = finish(executable, rows, Grid.whole(input).columns(store), budget)
+    return BehaviorSet(outcomes.behaviors(outcomes.rows), outcomes.limit_at(0), outcomes.inexact[0])
+
+
+def choices_that_give(
+    behavior: Behavior, executable: Executable, input: Domain, budget: Budget, work: int
+) -> tuple[int, ...]:
+    """What the freezes give in one execution with this behavior."""
+    if not executable.makes_choices:
+        return ()
+    store = Store()
+    rows = Rows(start(executable, store, 1, Meter(work)), 1, track_choices=True)
+    outcomes = finish(executable, rows, Grid.whole(input).columns(store), budget)
+    assert outcomes.rows.choices is not None
+    for start_row in range(0, len(outcomes.rows), 256):
+        part = outcomes.rows.take(slice(start_row, start_row + 256))
+        if behavior in (found := outcomes.behaviors(part)):
+            return tuple(rows.run.choices(int(outcomes.rows.choices[start_row + found.index(behavior)])))
+    return ()

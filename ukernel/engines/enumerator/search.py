@@ -1,0 +1,74 @@
+"""Checks refinement by running both programs on every input of a domain."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ukernel.engines.budget import Budget, Limit, Meter, Remedy, progress
+from ukernel.engines.enumerator.arrays import Array
+from ukernel.engines.enumerator.compare import anything_goes, ub_inputs, unallowed_rows
+from ukernel.engines.enumerator.grid import Grid, execute, over_grids
+from ukernel.engines.enumerator.outcomes import Outcomes, Store
+from ukernel.engines.enumerator.replay import choices_that_give
+from ukernel.engines.findings import Finding, SourceUB, Witness, simplicity
+from ukernel.engines.plan import Executable
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.values import Undefined
+
+SPLIT_SETS = Limit("it is not known which fields of an undefined struct go together", Remedy.SOLVER)
+_OUT_OF_BUDGET = Limit("there are more executions than the budget allows", Remedy.MORE_EFFORT)
+
+
+def search(source: Executable, target: Executable, domain: Domain, budget: Budget, work: int) -> Finding:
+    meters = Meter(work), Meter(work)
+
+    def run_both(grid: Grid) -> tuple[Outcomes, Outcomes]:
+        store = Store()
+        return execute(source, grid, store, budget, meters[0]), execute(target, grid, store, budget, meters[1])
+
+    witnesses: list[Witness] = []
+    limit, covered, with_ub = None, 0, 0
+    for grid, (ours, theirs) in over_grids(domain, run_both):
+        added, compared_all = unallowed_rows(ours, theirs, meters[0])
+        inputs = theirs.rows.inputs[added]
+        certain = (ours.incomplete[inputs] == 0) & ~theirs.inexact[inputs]
+        if certain.any():
+            witnesses.append(_simplest(grid, theirs, added[certain]))
+        limit = limit or _doubt(ours, theirs, inputs) or (None if compared_all else _OUT_OF_BUDGET)
+        covered, with_ub = covered + grid.size, with_ub + ub_inputs(ours)
+        progress.get()("Running every input", covered / domain.size)
+        if covered < domain.size and not all(meter.left for meter in meters):
+            limit = limit or _OUT_OF_BUDGET
+            break
+        # Later grids hold nothing much simpler, unless it has poison in the place of undef.
+        if any(not any(isinstance(v, Undefined) for v in w.input.values()) for w in witnesses):
+            break
+    counted = covered == domain.size and limit is None
+    source_ub = SourceUB(with_ub == domain.size, with_ub > 0, with_ub if counted else None)
+    if not witnesses:
+        return Finding("enumerate", limit=limit, source_ub=source_ub)
+    witness = min(witnesses, key=lambda witness: domain.complexity(witness.input.values()))
+    choices = choices_that_give(witness.behavior, target, domain.only(witness.input), budget, work)
+    return Finding("enumerate", replace(witness, choices=choices), source_ub=source_ub)
+
+
+def _doubt(ours: Outcomes, theirs: Outcomes, inputs_with_added_rows: Array) -> Limit | None:
+    """Why `refines` cannot be said of these inputs, although no row is certainly wrong."""
+    if len(inputs_with_added_rows):
+        return ours.limit_at(inputs_with_added_rows[0]) or SPLIT_SETS
+    if theirs.limits or ours.inexact.any():
+        matters = ~anything_goes(ours)
+        if len(open_inputs := np.flatnonzero(matters & (theirs.incomplete != 0))):
+            return theirs.limit_at(open_inputs[0])
+        if (matters & ours.inexact).any():
+            return SPLIT_SETS
+    return None
+
+
+def _simplest(grid: Grid, theirs: Outcomes, rows: Array) -> Witness:
+    inputs = theirs.rows.inputs[rows]
+    index = grid.simplest(inputs)
+    behaviors = theirs.behaviors(theirs.rows.take(rows[inputs == index][:1000]))
+    return Witness(grid.input(index), min(behaviors, key=simplicity))

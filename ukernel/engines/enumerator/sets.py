@@ -1,0 +1,176 @@
+"""The sets of numbers that rows refer to. Each is stored once, so equal sets have equal tags."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import islice
+
+import numpy as np
+
+from ukernel.engines.enumerator.arrays import Array, dtype_for, group
+from ukernel.engines.enumerator.columns import TAG, Column
+from ukernel.engines.samples import telling_numbers
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.values import Cause, Number, Poison, Scalar, Undefined
+
+# A larger set is never written out. It keeps its description, and a sample stands in for it.
+MOST_MEMBERS = 1 << 16
+SAMPLE = 12
+
+
+class Sets:
+    """The sets of numbers, and the causes of poison, that tags refer to.
+
+    `hints` are numbers, by width, that every sample should hold if its set does.
+    """
+
+    def __init__(self, hints: Mapping[int, Iterable[int]] | None = None) -> None:
+        self.hints = {width: sorted(numbers) for width, numbers in (hints or {}).items()}
+        self._members: list[Array] = [np.zeros(1, np.uint8)]
+        self._tags: dict[Hashable, int] = {}
+        self._described: dict[int, Numbers] = {}
+        self._sampled: list[int] = []
+        self._causes: list[Cause | None] = [None]
+
+    def poison(self, cause: Cause | None) -> int:
+        if cause not in self._tags:
+            self._tags[cause] = -len(self._causes)
+            self._causes.append(cause)
+        return self._tags[cause]
+
+    def of(self, numbers: Numbers) -> int:
+        if numbers not in self._tags:
+            dtype = dtype_for(numbers.width)
+            if numbers.count > MOST_MEMBERS:
+                tag = len(self._members)
+                self._members.append(np.array(self._sample(numbers), dtype))
+                self._sampled.append(tag)
+            elif numbers.is_every:
+                tag = self._intern(numbers.width, np.arange(numbers.count).astype(dtype))
+            else:
+                tag = self._intern(numbers.width, np.array(list(numbers), dtype))
+            self._tags[numbers], self._described[tag] = tag, numbers
+        return self._tags[numbers]
+
+    def _sample(self, numbers: Numbers) -> list[int]:
+        wanted = [*telling_numbers(numbers.width)[:SAMPLE], *self.hints.get(numbers.width, ())]
+        return sorted({*islice(numbers, 2), *(number for number in wanted if number in numbers)})
+
+    def _intern(self, width: int, members: Array) -> int:
+        key = width, tuple(members) if width > 64 else members.tobytes()
+        if key not in self._tags:
+            self._tags[key] = len(self._members)
+            self._members.append(members.copy())
+        return self._tags[key]
+
+    def column(self, width: int, values: Sequence[Scalar]) -> Column:
+        bits = [int(value) if isinstance(value, Number) else 0 for value in values]
+        tags = np.array([self._tag(value) for value in values], TAG)
+        return Column(width, np.array(bits, dtype_for(width)), tags if tags.any() else None)
+
+    def _tag(self, value: Scalar) -> int:
+        if isinstance(value, Number):
+            return 0
+        return self.poison(value.cause) if isinstance(value, Poison) else self.of(value.numbers)
+
+    def scalar(self, width: int, bits: int, tag: int) -> Scalar:
+        if tag == 0:
+            return Number(bits, width)
+        return Poison(width, self._causes[-tag]) if tag < 0 else Undefined(self.numbers(width, tag))
+
+    def scalars(self, column: Column) -> list[Scalar]:
+        pairs = zip(column.bits.tolist(), column.all_tags.tolist(), strict=True)
+        return [self.scalar(column.width, bits, tag) for bits, tag in pairs]
+
+    def numbers(self, width: int, tag: int) -> Numbers:
+        if tag not in self._described:
+            self._described[tag] = Numbers.of(width, self._members[tag].tolist())
+        return self._described[tag]
+
+    def is_sampled(self, column: Column) -> Array:
+        if not self._sampled or column.tags is None:
+            return np.zeros(len(column.bits), bool)
+        return np.isin(column.tags, self._sampled)
+
+    def sizes(self, column: Column) -> Array:
+        """How many numbers each row may be. There must be no poison."""
+        first, inverse = group([column.all_tags])
+        return np.array([len(self._members[tag]) for tag in column.all_tags[first].tolist()])[inverse]
+
+    def picks(self, column: Column) -> Array:
+        """A matrix with each row's numbers, padded with repeats. There must be no poison."""
+        if column.tags is None:
+            return column.bits[:, None]
+        first, inverse = group([column.tags])
+        members = [self._members[tag] for tag in column.tags[first].tolist()]
+        table = np.empty((len(members), max(map(len, members))), column.bits.dtype)
+        for row, numbers in zip(table, members, strict=True):
+            row[:] = numbers[-1]
+            row[: len(numbers)] = numbers
+        matrix = table[inverse]
+        plain = column.tags == 0
+        matrix[plain] = column.bits[plain, None]
+        return matrix
+
+    def members(self, column: Column, rows: Array, nth: Array) -> Array:
+        """The nth number of the value in each given row. There must be no poison."""
+        tags = column.all_tags
+        first, inverse = group([tags])
+        members = [self._members[tag] for tag in tags[first].tolist()]
+        starts = np.cumsum([0, *map(len, members)])
+        found = np.concatenate(members).astype(column.bits.dtype)[starts[inverse[rows]] + nth]
+        return np.where(tags[rows] == 0, column.bits[rows], found)
+
+    def gather(self, width: int, matrix: Array) -> Column:
+        """The value whose numbers are those of each row of the matrix."""
+        matrix = np.sort(matrix, axis=1, kind="stable")
+        bits = matrix[:, 0].copy()
+        several = np.flatnonzero(bits != matrix[:, -1])
+        if not len(several):
+            return Column(width, bits)
+        matrix = matrix[several]
+        fresh = np.ones(matrix.shape, bool)
+        fresh[:, 1:] = matrix[:, 1:] != matrix[:, :-1]
+        members, ends = matrix[fresh], np.cumsum(fresh.sum(axis=1)).tolist()
+        tags = np.zeros(len(bits), TAG)
+        tags[several] = [self._intern(width, members[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
+        return Column(width, bits, tags)
+
+    def thinned(self, column: Column) -> Column:
+        """The column with a small subset in place of each large set."""
+        tags = column.all_tags
+        first, inverse = group([tags])
+        thin = [self._thin(column.width, tag) if tag > 0 else tag for tag in tags[first].tolist()]
+        return Column(column.width, column.bits, np.array(thin, TAG)[inverse], column.tangled)
+
+    def _thin(self, width: int, tag: int) -> int:
+        members = self._members[tag]
+        wanted = [*telling_numbers(width)[:SAMPLE], *self.hints.get(width, ())]
+        keep = np.isin(members, np.array(wanted, members.dtype))
+        keep[:2] = keep[-1] = True
+        return self._intern(width, members[keep])
+
+    def covers(self, source: Column, target: Column) -> Array:
+        """Row by row, whether the source's value allows the target's."""
+        ours, theirs = source.all_tags, target.all_tags
+        allowed = source.same_as(target) | (ours < 0)
+        rows = np.flatnonzero(~allowed & (ours > 0) & (theirs >= 0))
+        if len(rows):
+            source, target = source.take(rows), target.take(rows)
+            first, inverse = group([ours[rows], *target.keys()])
+            allowed[rows] = self._subsets(source.take(first), target.take(first))[inverse]
+        return allowed
+
+    def _subsets(self, larger: Column, smaller: Column) -> Array:
+        result = np.zeros(len(larger.bits), bool)
+        described = self.is_sampled(larger) | self.is_sampled(smaller)
+        for row in np.flatnonzero(described).tolist():
+            (value,) = self.scalars(smaller.take(slice(row, row + 1)))
+            inner = value.numbers if isinstance(value, Undefined) else Numbers.of(larger.width, [int(smaller.bits[row])])
+            result[row] = inner <= self.numbers(larger.width, int(larger.all_tags[row]))
+        for tag in np.unique(larger.all_tags[~described]).tolist():
+            rows = np.flatnonzero((larger.all_tags == tag) & ~described)
+            members, picks = self._members[tag], self.picks(smaller.take(rows))
+            found = members[np.minimum(np.searchsorted(members, picks), len(members) - 1)]
+            result[rows] = (found == picks).all(axis=1)
+        return result

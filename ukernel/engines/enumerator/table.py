@@ -1,0 +1,66 @@
+"""The behavior set of each input of a domain. Each distinct set is made into objects once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ukernel.engines.budget import Budget, Limit, Meter, Remedy, progress
+from ukernel.engines.enumerator.arrays import Array, group
+from ukernel.engines.enumerator.grid import Grid, execute, over_grids
+from ukernel.engines.enumerator.outcomes import Outcomes, Store
+from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.plan import Executable
+from ukernel.semantics.inputs import Domain
+
+_MOST_LISTED = 1 << 17
+_TOO_MANY = Limit("there are too many behaviors to list", Remedy.SOLVER)
+
+
+@dataclass
+class Table:
+    """`index` has an axis for each argument, and says which of `sets` belongs to each input."""
+
+    grid: Grid
+    index: Array
+    sets: list[BehaviorSet]
+
+
+def tabulate(executable: Executable, domain: Domain, budget: Budget, work: int) -> Table:
+    whole, meter, covered = Grid.whole(domain), Meter(work), 0
+    table = Table(whole, np.zeros(whole.shape, np.int32), [])
+    for grid, outcomes in over_grids(domain, lambda g: execute(executable, g, Store(), budget, meter)):
+        index, sets = _sets_of(outcomes)
+        where = tuple(slice(part.start, part.stop) for part in grid.parts)
+        table.index[where] = index.reshape(grid.shape) + len(table.sets)
+        table.sets += sets
+        covered += grid.size
+        progress.get()("Running every input", covered / domain.size)
+    return table
+
+
+def _sets_of(outcomes: Outcomes) -> tuple[Array, list[BehaviorSet]]:
+    rows, inputs = outcomes.rows, len(outcomes.inexact)
+    first, kinds = group(rows.behavior_keys()) if len(rows) else (rows.inputs, rows.inputs)
+    if len(first) > _MOST_LISTED:
+        outcomes.miss(rows.inputs[kinds >= 256], _TOO_MANY)
+        rows, first, kinds = rows.take(np.flatnonzero(kinds < 256)), first[:256], kinds[kinds < 256]
+    behaviors = outcomes.behaviors(outcomes.rows.take(first))
+    bounds = np.searchsorted(rows.inputs, np.arange(inputs + 1))
+    if np.array_equal(bounds, np.arange(inputs + 1)):
+        signatures = kinds
+    else:
+        seen: dict[bytes, int] = {}
+        pairs = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
+        signatures = np.array([seen.setdefault(kinds[a:b].tobytes(), len(seen)) for a, b in pairs])
+    examples, index = group([signatures, outcomes.incomplete, outcomes.inexact.view(np.uint8)])
+    sets = [
+        BehaviorSet(
+            (behaviors[kind] for kind in kinds[bounds[input] : bounds[input + 1]].tolist()),
+            outcomes.limit_at(input),
+            bool(outcomes.inexact[input]),
+        )
+        for input in examples.tolist()
+    ]
+    return index, sets

@@ -1,0 +1,96 @@
+"""What an engine reports of a pair of programs, and of one program on one input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass
+from math import prod
+
+from ukernel.engines.budget import Limit
+from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
+from ukernel.semantics.inputs import Input
+from ukernel.semantics.values import Number, OneOf, Poison, Scalar
+
+
+class BehaviorSet(Set[Behavior]):
+    """The behaviors of a program on one input, simplest first.
+
+    With a `limit`, some may be missing. If `inexact`, some of those listed may not be real.
+    """
+
+    def __init__(
+        self, behaviors: Iterable[Behavior] = (), limit: Limit | None = None, inexact: bool = False
+    ) -> None:
+        self._behaviors = dict.fromkeys(sorted(behaviors, key=simplicity))
+        self.limit = limit
+        self.inexact = inexact
+
+    @property
+    def is_exact(self) -> bool:
+        return self.limit is None and not self.inexact
+
+    @property
+    def count(self) -> int:
+        """How many behaviors there are, with each "one of" counted in full."""
+        families = ([s for s in behavior._scalars() if isinstance(s, OneOf)] for behavior in self)
+        return sum(prod(choice.numbers.count for choice in family) for family in families)
+
+    def __iter__(self) -> Iterator[Behavior]:
+        return iter(self._behaviors)
+
+    def __contains__(self, behavior: object) -> bool:
+        return behavior in self._behaviors
+
+    def __len__(self) -> int:
+        return len(self._behaviors)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._behaviors))
+
+
+_ENDINGS = [Returns, Aborts, RunsForever, UndefinedBehavior]
+
+
+def simplicity(behavior: Behavior) -> tuple[int, int, list[tuple[int, ...]], list[str]]:
+    values = [_rank(scalar) for scalar in behavior._scalars()]
+    names = [event.callee for event in behavior.events] + [getattr(behavior.ending, "message", "")]
+    return _ENDINGS.index(type(behavior.ending)), len(behavior.events), values, names
+
+
+def _rank(value: Scalar) -> tuple[int, ...]:
+    if isinstance(value, Number):
+        return 0, value
+    if isinstance(value, Poison):
+        return (3,)
+    return 1 if isinstance(value, OneOf) else 2, value.numbers.count, value.numbers.spans[0][0]
+
+
+@dataclass(frozen=True)
+class Witness:
+    """An execution of the target that an engine holds no execution of the source to allow."""
+
+    input: Input
+    behavior: Behavior
+    # What each freeze gave, in order.
+    choices: tuple[int, ...] = ()
+    # By width, the numbers that its undefs picked, where the sets are too large to try in full.
+    hints: tuple[tuple[int, frozenset[int]], ...] = ()
+
+
+@dataclass(frozen=True)
+class SourceUB:
+    """On how many inputs the source may have UB. `count` is None if it is not known."""
+
+    on_all: bool = False
+    on_some: bool = False
+    count: int | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """With a witness the target is wrong; else with a limit it is unknown; else it refines."""
+
+    method: str
+    witness: Witness | None = None
+    limit: Limit | None = None
+    source_ub: SourceUB = SourceUB()

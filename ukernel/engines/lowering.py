@@ -1,0 +1,148 @@
+"""Turns a function into primitive steps, by asking each op's meaning to write its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ukernel.analysis.graph import control_flow, reverse_postorder
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Block, Function, Op, Region, Value
+from ukernel.ir.promises import Promises, find
+from ukernel.semantics import steps
+from ukernel.semantics.attributes import (
+    hold_to,
+    may_write_unseen_memory,
+    reachable_functions,
+    require_known,
+)
+from ukernel.semantics.behaviors import UndefinedBehavior
+from ukernel.semantics.flow import Flow, Whole, sizes_of, slots_of
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Jump, Node
+
+
+class Lowering(Flow):
+    """The steps of one defined function. `entry` is where they start."""
+
+    def __init__(self, function: Function, semantics: Semantics) -> None:
+        super().__init__(function, semantics)
+        self.values: dict[Value, Whole] = {}
+        self.nodes: dict[Block, Node] = {}
+        self._require_modeled(function.promises)
+        if not may_write_unseen_memory(function.promises.whole):
+            self._require_no_events(function)
+        self.entry = self.node = self.node_of(function.body.entry)
+        for index, argument in enumerate(function.arguments):
+            promises, what = function.promises.of_argument(index), f"the noundef argument {argument}"
+            self.values[argument] = hold_to(self, self.values[argument], promises, what)
+        # In this order every definition comes before its uses.
+        for block in reverse_postorder(control_flow(function.body), function.body.entry):
+            self.node = self.node_of(block)
+            for op in block.ops:
+                self._lower(op)
+
+    def node_of(self, block: Block) -> Node:
+        if block not in self.nodes:
+            arguments = {argument: self.fresh(argument.type) for argument in block.arguments}
+            self.values |= arguments
+            self.nodes[block] = Node(slots_of(arguments.values()))
+        return self.nodes[block]
+
+    def value(self, value: Value) -> Whole:
+        if value.op is not None and value.is_literal:
+            self._lower(value.op)
+        return self.values[value]
+
+    def run(self, region: Region, *arguments: Whole) -> list[Whole]:
+        if not region.blocks:
+            return []
+        self.values.update(zip(region.entry.arguments, arguments, strict=True))
+        *body, terminator = region.entry.ops
+        for op in body:
+            self._lower(op)
+        return [self.value(operand) for operand in terminator.operands]
+
+    def call(self, callee: str, arguments: Sequence[Whole]) -> list[Whole]:
+        assert self.function.module is not None
+        function = self.function.module.functions[callee]
+        if function.not_modeled:
+            raise function.not_modeled
+        promises = self.op.promises.whole + function.promises.whole
+        will_return = bool(find(promises, "willreturn"))
+        results = [self.fresh(type) for type in function.result_types]
+        if not may_write_unseen_memory(promises):
+            self._require_no_events(function)
+        if function.is_declaration:
+            self._require_modeled(function.promises)
+            if results:
+                message = f"a call to {function}, which is only declared and returns a value,"
+                raise NotModeled(f"{message} is not modeled.", self.op.position)
+            arguments = self._pass(arguments, function.promises)
+            self.emit(callee, arguments, will_return=will_return)
+        else:
+            after = Node(slots_of(results))
+            reads, jumps = slots_of(arguments), (Jump(after),)
+            self.node.exit = steps.Call(self.op, reads, jumps, function, will_return)
+            self.node = after
+        if find(promises, "noreturn"):
+            cause = self.cause(f"{function} returned, though it is noreturn")
+            self.stop(UndefinedBehavior(cause, after_noreturn=function.is_declaration))
+            return [self.constant(result.type, "poison") for result in results]
+        return results
+
+    def give_back(self, results: Sequence[Whole]) -> None:
+        promises = self.function.promises
+        if find(promises.whole, "noreturn"):
+            self.ub(f"{self.function} returned, though it is noreturn")
+            return
+        arguments = [self.values[argument] for argument in self.function.arguments]
+        results = self._receive(results, arguments, promises)
+        self.node.exit = steps.Return(self.op, slots_of(results), (), sizes_of(results))
+
+    def _lower(self, op: Op) -> None:
+        operands = [self.value(operand) for operand in op.operands]
+        meaning = op.definition.meaning
+        with self._at(op):
+            self._require_modeled(op.promises, intrinsic=op.name != "call")
+            operands = self._pass(operands, op.promises)
+            if meaning.on_numbers:
+                types = [result.type for result in op.results]
+                results = self.compute(meaning.function, operands, *types, **op.attributes)
+            else:
+                given = meaning.function(self, *operands, **op.attributes)
+                results = [given] if isinstance(given, Whole) else list(given or ())
+            if op.name != "call" and find(op.promises.whole, "noreturn"):
+                self.ub(f"{op.spelling} returned, though it is noreturn")
+            results = self._receive(results, operands, op.promises)
+        self.values.update(zip(op.results, results, strict=True))
+
+    @contextmanager
+    def _at(self, op: Op) -> Iterator[None]:
+        outer, self.current = self.current, op
+        yield
+        self.current = outer
+
+    def _pass(self, arguments: Sequence[Whole], promises: Promises) -> list[Whole]:
+        return [
+            hold_to(self, argument, promises.of_argument(index), "a noundef argument")
+            for index, argument in enumerate(arguments)
+        ]
+
+    def _receive(
+        self, results: Sequence[Whole], arguments: Sequence[Whole], promises: Promises
+    ) -> list[Whole]:
+        for index, argument in enumerate(arguments):
+            if results and find(promises.of_argument(index), "returned"):
+                self.require_same(results[0], argument, "the result is not the returned argument")
+        return [hold_to(self, result, promises.result, "a noundef result") for result in results]
+
+    def _require_modeled(self, promises: Promises, intrinsic: bool = False) -> None:
+        for part in (promises.whole, promises.result, *promises.arguments):
+            require_known(part, self.current.position, intrinsic)
+
+    def _require_no_events(self, function: Function) -> None:
+        for reached in reachable_functions(function):
+            if reached.is_declaration or any(op.name == "print" for op in reached.body.walk()):
+                message = f"a call to {reached} under a promise not to write memory is not modeled."
+                raise NotModeled(message, self.current.position)

@@ -1,0 +1,128 @@
+"""A function made ready to run: its steps in order, its loops marked, its dead values known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ukernel.analysis.graph import reverse_postorder, strong_components
+from ukernel.engines.lowering import Lowering
+from ukernel.ir.errors import Position
+from ukernel.ir.nodes import Function
+from ukernel.ir.promises import find
+from ukernel.semantics import steps
+from ukernel.semantics.attributes import reachable_functions
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Jump, Node, Slot, Step
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """A loop. `position` is that of a branch that closes it."""
+
+    position: Position | None
+    must_progress: bool
+
+
+class Plan:
+    """The interpreter always advances the executions that are earliest in `order`.
+
+    So branches meet again before their join runs. Every jump back to the head of a loop goes
+    through one latch, placed after the loop's body, so a loop runs iteration by iteration.
+    """
+
+    def __init__(self, function: Function, semantics: Semantics) -> None:
+        self.function = function
+        self.entry = Lowering(function, semantics).entry
+        self.latches: dict[Node, Cycle] = {}
+        self._graph = _reachable(self.entry)
+        nodes = reverse_postorder(self._graph, self.entry)
+        must_progress = bool(find(function.promises.whole, "mustprogress"))
+        self.order = {node: at for at, node in enumerate(self._arrange(nodes, must_progress))}
+        # The slots that matter on entry to each node, and those that stop mattering at each step.
+        self.live: dict[Node, frozenset[Slot]] = dict.fromkeys(self.order, frozenset())
+        self.dying: dict[Step, tuple[Slot, ...]] = {}
+        self._find_live_slots()
+
+    def steps(self) -> Iterator[Step]:
+        return (step for node in self.order for step in node.steps)
+
+    def _arrange(self, nodes: list[Node], must_progress: bool) -> Iterator[Node]:
+        for head, *body in strong_components(self._graph, nodes):
+            yield head
+            closing = [node for node in (head, *body) if head in self._graph[node]]
+            if closing:
+                marked = all(getattr(node.exit, "must_progress", False) for node in closing)
+                latch = self._add_latch(head, closing)
+                self.latches[latch] = Cycle(closing[-1].exit.op.position, must_progress or marked)
+                yield from self._arrange(body, must_progress or marked)
+                yield latch
+
+    def _add_latch(self, head: Node, closing: list[Node]) -> Node:
+        latch = Node(head.parameters)
+        latch.exit = steps.Switch(self.function, (), (Jump(head, head.parameters),))
+        for jump in (jump for node in closing for jump in node.exit.jumps):
+            if jump.target is head:
+                jump.target = latch
+        return latch
+
+    def _find_live_slots(self) -> None:
+        changed = True
+        while changed:
+            changed = False
+            for node in reversed(self.order):
+                live = self._walk_backward(node)
+                changed |= live != self.live[node]
+                self.live[node] = live
+        for node in self.order:
+            node.steps = [step for step in node.steps if step in self.dying]
+
+    def _walk_backward(self, node: Node) -> frozenset[Slot]:
+        live = set(node.exit.reads)
+        for jump in node.exit.jumps:
+            needed = self.live[jump.target]
+            live |= needed.difference(jump.target.parameters)
+            passed = zip(jump.target.parameters, jump.arguments, strict=False)
+            live |= {slot for parameter, slot in passed if parameter in needed}
+        for step in reversed(node.steps):
+            if _matters_by_itself(step) or live.intersection(step.writes):
+                self.dying[step] = tuple({*step.reads, *step.writes} - live)
+                live = live.difference(step.writes).union(step.reads)
+        return frozenset(live)
+
+
+def _matters_by_itself(step: Step) -> bool:
+    return bool(step.formula.conditions.ub) if isinstance(step, steps.Compute) else not step.writes
+
+
+def _reachable(entry: Node) -> dict[Node, list[Node]]:
+    graph: dict[Node, list[Node]] = {}
+    pending = [entry]
+    while pending:
+        if (node := pending.pop()) not in graph:
+            graph[node] = [jump.target for jump in node.exit.jumps]
+            pending += graph[node]
+    return graph
+
+
+class Executable:
+    """The plans of a function and of all that it calls. Raises NotModeled if there can be none."""
+
+    def __init__(self, function: Function, semantics: Semantics) -> None:
+        self.function = function
+        self.semantics = semantics
+        self.plans: dict[Function, Plan] = {}
+        for reached in reachable_functions(function):
+            if reached.not_modeled:
+                raise reached.not_modeled
+            if not reached.is_declaration:
+                self.plans[reached] = Plan(reached, semantics)
+
+    @property
+    def length(self) -> int:
+        """The steps of one pass through all of the code."""
+        return sum(len(node.steps) + 1 for plan in self.plans.values() for node in plan.order)
+
+    @property
+    def makes_choices(self) -> bool:
+        return any(isinstance(s, steps.Freeze) for plan in self.plans.values() for s in plan.steps())

@@ -1,0 +1,1 @@
+"""The solver: every input and every choice is a variable, and every value a Z3 term."""

@@ -1,0 +1,220 @@
+"""Decides a claim with nested quantifiers by asking only questions that have none.
+
+Refinement is a game. The challenger picks an input and the target's choices. The defender answers
+with the source's choices. The challenger then picks from the target's undefined results, and the
+defender from the source's.
+
+The defender's moves are guessed as *terms* over the challenger's, such as "pick what the target
+picked". If no challenge beats every guess, the claim is proved. A challenge that beats them all is
+either a real win, which one more question settles, or teaches the defender a new guess.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import z3
+
+from ukernel.engines.solver.oracle import Oracle, Undecided
+from ukernel.engines.solver.terms import Formula, Term, number_in, substitute, value_in
+
+# For a variable of the defender, the terms to try for it: the likeliest first, then more and more.
+Candidates = Callable[[Term], Sequence[Sequence[Term]]]
+
+_ROUNDS = 40
+_EXAMPLES = 4
+
+
+@dataclass
+class Claim:
+    """For all `given` that meet the assumptions there are `early`, so that for all `revealed`
+    there are `late`, that make the formula true."""
+
+    assumptions: Formula
+    formula: Formula
+    given: Sequence[Term]
+    early: Sequence[Term]
+    revealed: Sequence[Term]
+    late: Sequence[Term]
+
+
+@dataclass
+class Win:
+    """The challenger's moves. No one answer meets all of the `revelations`, each a copy of
+    `revealed` to which the model gives values."""
+
+    model: z3.ModelRef
+    revelations: list[Sequence[Term]]
+
+
+@dataclass
+class _Line:
+    """One early move of the defender. The challenger reveals after it, so has a copy for each."""
+
+    early: Sequence[Term]
+    revealed: Sequence[Term]
+    beaten: list[Formula] = field(default_factory=list)
+
+
+class Game:
+    def __init__(self, claim: Claim, oracle: Oracle, candidates: Candidates) -> None:
+        self.claim = claim
+        self.oracle = oracle
+        self.candidates = candidates
+        self.is_staged = bool(claim.early and claim.revealed)
+        self.lines: dict[tuple[int, ...], _Line] = {}
+        self.guesses: list[Sequence[Term]] = []
+        self.examples: list[z3.ModelRef] = []
+
+    def guess(self, moves: Sequence[Term]) -> None:
+        """Offer terms for `early` and then `late`."""
+        early, late = moves[: len(self.claim.early)], moves[len(self.claim.early) :]
+        self.guesses.append(late)
+        self._answer(self._line(early), late)
+
+    def play(self, *constraints: Formula) -> Win | None:
+        """How the challenger wins within the constraints, or None if the claim holds there."""
+        claim = self.claim
+        if not claim.early and not claim.late:
+            model = self.oracle.model(claim.assumptions, *constraints, z3.Not(claim.formula))
+            return None if model is None else Win(model, [claim.revealed])
+        for _ in range(_ROUNDS):
+            beaten = [formula for line in self.lines.values() for formula in line.beaten]
+            model = self.oracle.model(claim.assumptions, *constraints, *beaten)
+            if model is None:
+                return None
+            lines = self.lines.values() if self.is_staged else ()
+            for variable in [*claim.given, *claim.revealed, *(v for ln in lines for v in ln.revealed)]:
+                value_in(model, variable)  # This gives it a value for good if it had none.
+            win = Win(model, [claim.revealed, *(line.revealed for line in lines)])
+            if not (self._learn_in_stages(win) if self.is_staged else self._learn(model)):
+                return self._with_fewest_revelations(win)
+        raise Undecided
+
+    def play_with_quantifiers(self) -> z3.ModelRef | None:
+        """Leave the whole claim to Z3: a model of the challenger's first move, or None."""
+        claim = self.claim
+        lost = z3.Not(claim.formula)
+        if not self.is_staged:
+            lost = z3.ForAll([*claim.early, *claim.late], lost)
+        else:
+            lost = z3.ForAll(list(claim.late), lost) if claim.late else lost
+            lost = z3.ForAll(list(claim.early), z3.Exists(list(claim.revealed), lost))
+        beaten = [formula for line in self.lines.values() for formula in line.beaten[:2]][:4]
+        return self.oracle.model(claim.assumptions, lost, *beaten, quantified=True)
+
+    def _line(self, early: Sequence[Term]) -> _Line:
+        key = tuple(term.get_id() for term in early)
+        if key not in self.lines:
+            revealed = self.claim.revealed
+            if self.is_staged:
+                revealed = [self.oracle.variable(pick.size()) for pick in revealed]
+            self.lines[key] = _Line(early, revealed)
+        return self.lines[key]
+
+    def _answer(self, line: _Line, late: Sequence[Term]) -> None:
+        # In this order, so that an early move cannot look at what is revealed to its own line.
+        formula = substitute(self.claim.formula, self.claim.late, late)
+        formula = substitute(formula, self.claim.revealed, line.revealed)
+        line.beaten.append(z3.Not(substitute(formula, self.claim.early, line.early)))
+
+    def _learn(self, model: z3.ModelRef) -> bool:
+        """Find a guess that answers this challenge. False if there is none."""
+        variables = [*self.claim.early, *self.claim.late]
+        moves = self._generalize(self.claim.formula, variables, [], model)
+        if moves is not None:
+            self.guess(moves)
+        return moves is not None
+
+    def _learn_in_stages(self, win: Win) -> bool:
+        claim = self.claim
+        formula, late = self._against(win.revelations)
+        early = self._generalize(formula, claim.early, late, win.model, remember=False)
+        if early is None:
+            return False
+        is_new = tuple(term.get_id() for term in early) not in self.lines
+        line = self._line(early)
+        if is_new:
+            for guess in self.guesses:
+                self._answer(line, guess)
+            return True
+        # Answer what was revealed to this line, as though it had been revealed in the first place.
+        values = [value_in(win.model, term) for term in early]
+        view = self._view(win.model, line.revealed)
+        moves = self._generalize(substitute(claim.formula, claim.early, values), claim.late, [], view, remember=False)
+        assert moves is not None
+        self._answer(line, moves)
+        return True
+
+    def _view(self, model: z3.ModelRef, revelation: Sequence[Term]) -> z3.ModelRef:
+        values = [value_in(model, copy) for copy in revelation]
+        view = model.translate(self.oracle.context)
+        for variable, value in zip(self.claim.revealed, values, strict=True):
+            view.update_value(variable, value)
+        return view
+
+    def _against(self, revelations: Sequence[Sequence[Term]]) -> tuple[Formula, list[Term]]:
+        """That one early move meets each revelation, with late moves of its own; and those."""
+        claim, formulas, all_late = self.claim, [], []
+        for revelation in revelations:
+            late = [self.oracle.variable(pick.size()) for pick in claim.late]
+            formulas.append(substitute(claim.formula, [*claim.revealed, *claim.late], [*revelation, *late]))
+            all_late += late
+        return self.oracle.terms.all(formulas), all_late
+
+    def _with_fewest_revelations(self, win: Win) -> Win:
+        for revelation in list(win.revelations) if self.is_staged else ():
+            others = [other for other in win.revelations if other is not revelation]
+            formula, late = self._against(others)
+            if others and self.oracle.model(self._fix(formula, [*self.claim.early, *late], win.model)) is None:
+                win.revelations = others
+        return win
+
+    def _fix(self, formula: Formula, free: Sequence[Term], model: z3.ModelRef) -> Formula:
+        """The formula with the model's value for every variable but the free ones."""
+        # Z3 leaves a variable alone if the model has no value for it.
+        hidden = [z3.BitVec(f"free {i}", v.size(), self.oracle.context) for i, v in enumerate(free)]
+        return substitute(model.eval(substitute(formula, free, hidden)), hidden, free)
+
+    def _generalize(
+        self, formula: Formula, variables: Sequence[Term], free: Sequence[Term], model: z3.ModelRef, remember: bool = True
+    ) -> Sequence[Term] | None:
+        """Terms for the variables that make the formula true of this challenge, and if possible of
+        earlier ones too. Plain numbers are the last resort; None if not even they do."""
+        fixed = self._fix(formula, [*variables, *free], model)
+        numbers = self.oracle.model(fixed)
+        if numbers is None:
+            return None
+        examples = [(model, fixed)]
+        if remember:
+            examples += [(m, self._fix(formula, variables, m)) for m in self.examples[-_EXAMPLES:]]
+            self.examples.append(model)
+        tiers = list(zip(*map(self.candidates, variables), strict=True))
+        for some in [examples, examples[:1]] if len(examples) > 1 else [examples]:
+            for options in tiers:
+                if (moves := self._choose(variables, options, some)) is not None:
+                    return moves
+        return [value_in(numbers, variable) for variable in variables]
+
+    def _choose(
+        self, variables: Sequence[Term], options: Sequence[Sequence[Term]], examples: Sequence[tuple[z3.ModelRef, Formula]]
+    ) -> list[Term] | None:
+        """One option for each variable, so that every example is answered."""
+        terms = self.oracle.terms
+        selectors = [z3.BitVec(f"which {index}", 8, self.oracle.context) for index in range(len(variables))]
+        formulas = [z3.ULT(s, len(o)) for s, o in zip(selectors, options, strict=True)]
+        for model, formula in examples:
+            chosen = []
+            for selector, choices in zip(selectors, options, strict=True):
+                term = value_in(model, choices[0])
+                for index, choice in enumerate(choices[1:], 1):
+                    term = terms.if_else(selector == index, value_in(model, choice), term)
+                chosen.append(term)
+            formulas.append(substitute(formula, variables, chosen))
+        try:
+            with self.oracle.at_most(self.oracle.meter.left // 20):
+                found = self.oracle.model(*formulas)
+        except Undecided:
+            return None
+        return None if found is None else [o[number_in(found, s)] for s, o in zip(selectors, options, strict=True)]

@@ -1,0 +1,118 @@
+"""Guesses at how the source's picks can follow the target's. A bad guess costs only time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+
+import z3
+
+from ukernel.engines.solver.game import Claim, Game
+from ukernel.engines.solver.oracle import Oracle
+from ukernel.engines.solver.terms import Term, subterms
+from ukernel.semantics.machine import extremes
+
+_COMMUTATIVE = {z3.Z3_OP_BADD, z3.Z3_OP_BMUL, z3.Z3_OP_BAND, z3.Z3_OP_BOR, z3.Z3_OP_BXOR, z3.Z3_OP_EQ}
+_MOST_OPTIONS = 48
+
+
+class Guesser:
+    """`pairs` are terms of the source, each with a term of the target that it ought to equal."""
+
+    def __init__(
+        self, claim: Claim, oracle: Oracle, pairs: Sequence[tuple[Term, Term]], origins: dict[int, int | None]
+    ) -> None:
+        self.claim = claim
+        self.oracle = oracle
+        self.terms = oracle.terms
+        self.pairs = pairs
+        self.origins = origins
+        self.ours = [*claim.early, *claim.late]
+        self.theirs: dict[tuple[int | None, int], list[Term]] = defaultdict(list)
+        for variable in [*claim.given, *claim.revealed]:
+            if variable.get_id() in origins:
+                self.theirs[self._kin(variable)].append(variable)
+        self._tiers: dict[tuple[int | None, int], list[list[Term]]] = {}
+
+    def game(self) -> Game:
+        game = Game(self.claim, self.oracle, self.candidates)
+        if self.ours:
+            for matched in (self._match_shapes(), {}):
+                game.guess(self._complete(matched))
+        return game
+
+    def _kin(self, pick: Term) -> tuple[int | None, int]:
+        return self.origins.get(pick.get_id()), pick.size()
+
+    def _match_shapes(self) -> dict[int, Term]:
+        """Walk both terms side by side. Where the source has a pick, take what the target has."""
+        unmatched = {variable.get_id() for variable in self.ours}
+        matched, seen, pending = {}, set(), list(self.pairs)[::-1]
+        while pending:
+            ours, theirs = pending.pop()
+            if ours.get_id() in seen or not ours.sort().eq(theirs.sort()):
+                continue
+            seen.add(ours.get_id())
+            if ours.get_id() in unmatched:
+                matched[ours.get_id()] = theirs
+            elif ours.num_args() == theirs.num_args():
+                left, right = ours.children(), theirs.children()
+                commutes = len(left) == 2 and ours.decl().kind() in _COMMUTATIVE
+                if commutes and self._likeness(left, right[::-1]) > self._likeness(left, right):
+                    right.reverse()
+                if ours.decl().eq(theirs.decl()) or self._likeness(left, right):
+                    pending += list(zip(left, right, strict=True))[::-1]
+        return matched
+
+    def _likeness(self, ours: Sequence[Term], theirs: Sequence[Term]) -> int:
+        def head(term: Term) -> object:
+            return self._kin(term) if term.get_id() in self.origins else term.decl().get_id()
+
+        return sum(head(a) == head(b) for a, b in zip(ours, theirs, strict=True))
+
+    def _complete(self, matched: dict[int, Term]) -> list[Term]:
+        """Pair the other picks in order with the target's unused picks of the same origin."""
+        used = {term.get_id() for term in matched.values()}
+        unused = {kin: (p for p in picks if p.get_id() not in used) for kin, picks in self.theirs.items()}
+        moves = []
+        for variable in self.ours:
+            kin = self._kin(variable)
+            fallback = self.theirs[kin][-1] if kin in unused else self.terms.constant(0, variable.size())
+            move = matched.get(variable.get_id())
+            moves.append(next(unused.get(kin, iter(())), fallback) if move is None else move)
+        return moves
+
+    def candidates(self, variable: Term) -> list[list[Term]]:
+        kin = self._kin(variable)
+        if kin not in self._tiers:
+            width = variable.size()
+            constants = [self.terms.constant(number, width) for number in [*extremes(width), 1, (1 << width - 1) - 1]]
+            first = _distinct([*self.theirs.get(kin, [])[:16], *constants])
+            wholes = [self._resized(term, width) for term in _distinct(t for _, t in self.pairs if z3.is_bv(t))]
+            parts = [term for term in [*self.claim.given, *self._target_terms] if term.size() == width]
+            second = _distinct([*first, *wholes[:4], *parts])
+            self._tiers[kin] = [first, second, _distinct([*constants, *self._inverses(wholes[:1], width)])]
+        return self._tiers[kin]
+
+    @cached_property
+    def _target_terms(self) -> list[Term]:
+        return [t for t in islice(subterms(t for _, t in self.pairs), 300) if z3.is_bv(t)]
+
+    def _inverses(self, results: Sequence[Term], width: int) -> Iterable[Term]:
+        """What a pick must be, if the result is one op away from it."""
+        source_terms = islice(subterms(term for term, _ in self.pairs), 300)
+        operands = [t for t in source_terms if z3.is_bv_value(t)] + list(self.claim.given)
+        for result in results:
+            yield result
+            for operand in (term for term in operands if term.size() == width):
+                yield from (z3.UDiv(result, operand), z3.LShR(result, operand), result - operand)
+                yield from (result * operand, result << operand, result ^ operand, operand + 1)
+
+    def _resized(self, term: Term, width: int) -> Term:
+        return term if term.size() == width else self.terms.resize(term, term.size(), width)
+
+
+def _distinct(terms: Iterable[Term]) -> list[Term]:
+    return list({term.get_id(): term for term in terms}.values())[:_MOST_OPTIONS]

@@ -1,0 +1,82 @@
+"""Asks Z3 questions, within a budget, in a way that an interrupt can stop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from threading import Thread
+from typing import Any
+
+import z3
+
+from ukernel.engines.budget import Meter, progress
+from ukernel.engines.solver.terms import Formula, Term, Terms
+
+# What a question costs however easy it is, in Z3's resource units.
+_QUESTION_COST = 5_000
+
+
+class Undecided(Exception):
+    """The solver ran out of budget."""
+
+
+class Oracle:
+    """Has a Z3 context to itself, so that no answer depends on earlier questions of others."""
+
+    def __init__(self, budget: int) -> None:
+        self.context = z3.Context()
+        self.terms = Terms(self.context)
+        self.meter = Meter(budget)
+        self._budget = budget
+        self._names = count()
+        self._counted = 0
+
+    def variable(self, width: int) -> Term:
+        return z3.BitVec(next(self._names), width, self.context)
+
+    @contextmanager
+    def at_most(self, work: int) -> Iterator[None]:
+        """Lower the budget for a while."""
+        limit = self.meter.limit
+        self.meter.limit = min(limit, self.meter.spent + work)
+        try:
+            yield
+        finally:
+            self.meter.limit = limit
+
+    def model(self, *formulas: Formula, quantified: bool = False) -> z3.ModelRef | None:
+        """Values that make all the formulas true, or None if there are none."""
+        formula = z3.simplify(self.terms.all(formulas))
+        if z3.is_false(formula):
+            return None
+        if z3.is_true(formula):
+            return z3.Model(self.context)
+        if not self.meter.left:
+            raise Undecided
+        solver = z3.Tactic("bv" if quantified else "qfbv", self.context).solver()
+        solver.set(rlimit=min(self.meter.left, 2**32 - 1), ctrl_c=False)
+        solver.add(formula)
+        answer = self._check(solver)
+        counted = int(solver.statistics().get_key_value("rlimit count"))
+        self.meter.spend(_QUESTION_COST + (counted - self._counted) % 2**32)
+        self._counted = counted
+        if answer == z3.unknown:
+            raise Undecided
+        return solver.model() if answer == z3.sat else None
+
+    def _check(self, solver: z3.Solver) -> Any:
+        # Python handles an interrupt only between its own steps, so Z3 works in another thread.
+        answers = []
+        worker = Thread(target=lambda: answers.append(solver.check()), daemon=True)
+        try:
+            worker.start()
+            while worker.is_alive():
+                worker.join(0.1)
+                progress.get()("Solving", self.meter.spent / self._budget)
+        except BaseException:
+            while worker.is_alive() and not answers:
+                self.context.interrupt()
+                worker.join(0.02)
+            raise
+        return answers[0] if answers else z3.unknown

@@ -1,0 +1,92 @@
+"""Checks refinement by asking the solver about all inputs at once."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ukernel.engines.budget import Budget, Limit, Remedy
+from ukernel.engines.findings import Finding, SourceUB, Witness
+from ukernel.engines.plan import Executable
+from ukernel.engines.solver.claims import always_ub_game, refinement_game, ub_condition
+from ukernel.engines.solver.game import Game, Win
+from ukernel.engines.solver.inputs import Unknowns, cases_of
+from ukernel.engines.solver.oracle import Oracle, Undecided
+from ukernel.engines.solver.paths import Run
+from ukernel.engines.solver.terms import value_in
+from ukernel.engines.solver.witnesses import Simplifier, witness_of
+from ukernel.semantics.inputs import Domain
+
+OUT_OF_BUDGET = Limit("the solver ran out of budget", Remedy.MORE_EFFORT)
+# Most faults in loops show early, where formulas are still small.
+_FIRST_UNROLLING = 4
+
+
+def search(source: Executable, target: Executable, domain: Domain, budget: Budget, work: int) -> Finding:
+    return _Search(source, target, budget, Oracle(work)).over(domain)
+
+
+def decide(game: Game) -> Win | None:
+    """First by guessing the defender's moves; if that does not settle it, with quantifiers."""
+    if not game.claim.early and not game.claim.late:
+        return game.play()
+    with suppress(Undecided), game.oracle.at_most(game.oracle.meter.left * 2 // 3):
+        return game.play()
+    model = game.play_with_quantifiers()
+    if model is None:
+        return None
+    moves = [*game.claim.given, *([] if game.is_staged else game.claim.revealed)]
+    win = game.play(*(variable == value_in(model, variable) for variable in moves))
+    if win is None:
+        raise Undecided
+    return win
+
+
+class _Search:
+    def __init__(self, source: Executable, target: Executable, budget: Budget, oracle: Oracle) -> None:
+        self.source = source
+        self.target = target
+        self.budget = budget
+        self.oracle = oracle
+        self.sources: list[tuple[Run, Unknowns]] = []
+
+    def over(self, domain: Domain) -> Finding:
+        cases, limit = list(cases_of(domain)), None
+        for done, case in enumerate(cases):
+            # A hard case leaves something for the rest, in which a fault may be easy to see.
+            share = self.oracle.meter.left * (4 if done == len(cases) - 1 else 3) // 4
+            try:
+                with self.oracle.at_most(share):
+                    found = self._in(Unknowns(case, self.oracle))
+            except Undecided:
+                found = OUT_OF_BUDGET
+            if isinstance(found, Witness):
+                return Finding("solve", witness=found)
+            limit = limit or found
+        return Finding("solve", limit=limit) if limit else Finding("solve", source_ub=self._source_ub())
+
+    def _in(self, unknowns: Unknowns) -> Witness | Limit | None:
+        for unrolling in sorted({min(_FIRST_UNROLLING, self.budget.unrolling), self.budget.unrolling}):
+            source = unknowns.run(self.source, self.budget, unrolling, absorbs=True)
+            target = unknowns.run(self.target, self.budget, unrolling, absorbs=False)
+            cuts = source.cuts + target.cuts
+            try:
+                game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
+                if win := decide(game):
+                    win = Simplifier(game, win, unknowns.domain.signed).simplify(unknowns, target)
+                    return witness_of(win, game.claim.revealed, unknowns, target)
+                if not cuts or not decide(refinement_game(source, target, unknowns, False)):
+                    self.sources.append((source, unknowns))
+                    return None
+            except Undecided:
+                if unrolling < self.budget.unrolling or not cuts:
+                    raise
+        return cuts[0]
+
+    def _source_ub(self) -> SourceUB:
+        found = SourceUB()
+        with suppress(Undecided), self.oracle.at_most(self.oracle.meter.limit // 10):
+            if any(self.oracle.model(u.assumptions, ub_condition(run)) is not None for run, u in self.sources):
+                found = SourceUB(on_some=True)
+                if not any(decide(always_ub_game(run, u)) for run, u in self.sources):
+                    found = SourceUB(on_all=True, on_some=True)
+        return found

@@ -1,0 +1,127 @@
+"""Turns the challenger's win into the simplest witness that the budget allows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import z3
+
+from ukernel.engines.budget import Limit
+from ukernel.engines.findings import Witness
+from ukernel.engines.solver.game import Game, Win
+from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.oracle import Undecided
+from ukernel.engines.solver.paths import Outcome, Run, Symbol
+from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in, substitute, subterms
+from ukernel.semantics.behaviors import Behavior, Event, Returns, group
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.values import Poison, Scalar, from_numbers
+
+
+class Simplifier:
+    """Plays the game again and again under ever tighter constraints, and keeps the last win."""
+
+    def __init__(self, game: Game, win: Win, signed: bool) -> None:
+        self.game = game
+        self.win = win
+        self.signed = signed
+        self.kept: list[Formula] = []
+
+    def simplify(self, unknowns: Unknowns, target: Run) -> Win:
+        oracle = unknowns.oracle
+        with suppress(Undecided), oracle.at_most(oracle.meter.limit // 4):
+            for chosen in (chosen for others in unknowns.others for chosen in others):
+                self._prefer(z3.Not(chosen))
+            numbers = [number for number in unknowns.numbers if not z3.is_bv_value(number)]
+            if len(numbers) > 1:
+                self._shrink(numbers)
+            for number in numbers:
+                self._shrink([number])
+            shown = [symbol.bits for symbol in outcome_in(self.win.model, target).shown]
+            for term in [*(bits for _, bits in target.frozen[:2]), *shown[-2:]]:
+                self._shrink([term], roughly=True)
+        return self.win
+
+    def _try(self, constraint: Formula) -> bool:
+        win = self.win if holds_in(self.win.model, constraint) else self.game.play(*self.kept, constraint)
+        self.win = win or self.win
+        return win is not None
+
+    def _prefer(self, constraint: Formula) -> None:
+        if self._try(constraint):
+            self.kept.append(constraint)
+
+    def _shrink(self, terms: Sequence[Term], roughly: bool = False) -> None:
+        """Make the largest magnitude among the terms as small as it can be, or just small."""
+        width = max(term.size() for term in terms) + 1
+        sizes = [self._magnitude(term, width) for term in terms]
+
+        def at_most(bound: int) -> Formula:
+            return z3.And(*(z3.ULE(size, bound) for size in sizes))
+
+        def reached() -> int:
+            return max(number_in(self.win.model, size) for size in sizes)
+
+        low = 0
+        for bound in (0, 1, 4, 16, 256, 1 << 16, 1 << 32)[: 4 if roughly else None]:
+            if bound >= reached() or self._try(at_most(bound)):
+                break
+            low = bound + 1
+        # A fault at a boundary often has a single input, which one question reveals.
+        if not roughly and low < reached() and self._try(at_most(reached() - 1)):
+            while low < reached():
+                middle = (low + reached() - 1) // 2
+                low = low if self._try(at_most(middle)) else middle + 1
+        self.kept.append(at_most(reached()))
+
+    def _magnitude(self, term: Term, width: int) -> Term:
+        """As `Domain.magnitude` orders numbers."""
+        if not self.signed:
+            return z3.ZeroExt(width - term.size(), term)
+        wide = z3.SignExt(width - term.size(), term)
+        return z3.If(wide > 0, 2 * wide - 1, -2 * wide)
+
+
+def outcome_in(model: z3.ModelRef, run: Run) -> Outcome:
+    return next(outcome for outcome in run.outcomes if holds_in(model, outcome.guard))
+
+
+def behavior_of(outcome: Outcome, scalar: Callable[[Symbol], Scalar], sizes: Sequence[int]) -> Behavior:
+    assert not isinstance(outcome.ending, Limit)
+    events = tuple(
+        Event(event.kind[0], group(map(scalar, event.arguments), event.kind[1]), event.will_return)
+        for event in outcome.events
+    )
+    if isinstance(outcome.ending, Returns):
+        return Behavior(events, Returns(group(map(scalar, outcome.values), sizes)))
+    return Behavior(events, outcome.ending)
+
+
+def witness_of(win: Win, revealed: Sequence[Term], unknowns: Unknowns, run: Run) -> Witness:
+    model = win.model
+    outcome = outcome_in(model, run)
+
+    def copies(term: Term) -> list[Term]:
+        return [substitute(term, revealed, revelation) for revelation in win.revelations]
+
+    def scalar(symbol: Symbol) -> Scalar:
+        width = symbol.bits.size()
+        if any(holds_in(model, poison) for poison in copies(symbol.poison)):
+            return Poison(width)
+        return from_numbers(Numbers.of(width, (number_in(model, b) for b in copies(symbol.bits))))
+
+    frozen = [bits for guard, bits in run.frozen if holds_in(model, guard)]
+    hints = defaultdict(set)
+    if run.origins:
+        shown = [c for symbol in outcome.shown for t in (symbol.bits, symbol.poison) for c in copies(t)]
+        for term in subterms([outcome.guard, *frozen, *shown]):
+            if z3.is_bv(term):
+                hints[term.size()].add(number_in(model, term))
+    return Witness(
+        unknowns.input_in(model),
+        behavior_of(outcome, scalar, run.sizes),
+        tuple(number_in(model, bits) for bits in frozen),
+        tuple((width, frozenset(numbers)) for width, numbers in hints.items()),
+    )

@@ -1,0 +1,108 @@
+"""What LLVM's attributes mean. Each is checked, or is harmless, or makes the verdict unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ukernel.ir.errors import NotModeled, Position
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import Promise, PromiseList, find
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.machine import Machine
+
+# These steer optimization, code generation or tooling, and promise nothing about an execution.
+_HINTS = """
+    alignstack align alwaysinline builtin cold convergent disable_sanitizer_instrumentation
+    fn_ret_thunk_extern hot hybrid_patchable immarg inlinehint inreg jumptable minsize nobuiltin
+    nocf_check nodivergencesource noduplicate noext noimplicitfloat noinline nomerge nonlazybind
+    nooutline noprofile noredzone nosanitize_bounds nosanitize_coverage null_pointer_is_valid
+    optdebug optforfuzzing optnone optsize safestack sanitize_address sanitize_alloc_token
+    sanitize_hwaddress sanitize_memory sanitize_memtag sanitize_numerical_stability
+    sanitize_thread sanitize_type shadowcallstack signext skipprofile speculative_load_hardening
+    ssp sspreq sspstrong strictfp uwtable vscale_range zeroext
+"""
+# Only a function that is merely declared could break these, in ways that we cannot see.
+_ABOUT_THE_UNSEEN = {"nocallback", "nofree", "norecurse", "nosync", "nounwind", "willreturn"}
+_MEMORY = {"memory", "readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly"}
+_CHECKED = {"mustprogress", "noreturn", "noundef", "range", "returned"}
+_KNOWN = {*_HINTS.split(), *_ABOUT_THE_UNSEEN, *_MEMORY, *_CHECKED}
+# These are true of the intrinsics that carry them; of other functions we do not check them.
+_OF_INTRINSICS = {"speculatable", "nocreateundeforpoison"}
+
+
+def require_known(promises: PromiseList, position: Position | None, intrinsic: bool = False) -> None:
+    for promise in promises:
+        if promise.name not in _KNOWN and not (intrinsic and promise.name in _OF_INTRINSICS):
+            raise NotModeled(f"the attribute {promise.name} is not modeled here.", position)
+
+
+def _within(m: Machine, a: Bits, *, low: int, high: int) -> Bits:
+    m.poison_if(a - low >= high - low, "a value lies outside its promised range")
+    return a
+
+
+def hold_to(flow: Flow, value: Whole, promises: PromiseList, what: str) -> Whole:
+    """The value once its attributes are applied: `range` may poison it, `noundef` may be UB."""
+    if (allowed := find(promises, "range")) and isinstance(allowed.detail, tuple):
+        low, high = allowed.detail
+        (value,) = flow.compute(_within, [value], value.type, low=low, high=high)
+    if find(promises, "noundef"):
+        flow.require_number(value, what.replace("{", "{{").replace("}", "}}") + " is {}")
+    return value
+
+
+def may_write_unseen_memory(promises: PromiseList) -> bool:
+    """Whether these attributes leave room for an effect on the world, such as output."""
+    for promise in promises:
+        if promise.name in ("readnone", "readonly", "argmemonly"):
+            return False
+        if promise.name == "memory":
+            access = {}
+            for part in str(promise.detail).split(","):
+                place, _, kind = part.rpartition(":")
+                access[place.strip()] = kind.strip()
+            if "write" not in access.get("inaccessiblemem", access.get("", "none")):
+                return False
+    return True
+
+
+def promises_about_the_unseen(function: Function) -> dict[str, set[frozenset[Promise]]]:
+    """For each declared function that may be called, what is promised of it along each route.
+
+    A caller's `nounwind` is a promise about its callees too. A target that promises more than its
+    source is right only if code that we cannot see happens to behave.
+    """
+    found: dict[str, set[frozenset[Promise]]] = {}
+    seen = set()
+    pending: list[tuple[Function, frozenset[Promise]]] = [(function, frozenset())]
+    while pending:
+        if (visit := pending.pop()) in seen:
+            continue
+        seen.add(visit)
+        current, promised = visit
+        promised |= _about_the_unseen(current.promises.whole)
+        if current.is_declaration:
+            found.setdefault(current.name, set()).add(promised)
+        for op, callee in calls_in(current):
+            pending.append((callee, promised | _about_the_unseen(op.promises.whole)))
+    return found
+
+
+def _about_the_unseen(promises: PromiseList) -> frozenset[Promise]:
+    return frozenset(p for p in promises if p.name in _ABOUT_THE_UNSEEN or p.name in _MEMORY)
+
+
+def calls_in(function: Function) -> Iterator[tuple[Op, Function]]:
+    assert function.module is not None
+    for op in function.body.walk():
+        if op.name == "call":
+            yield op, function.module.functions[str(op.attributes["callee"])]
+
+
+def reachable_functions(function: Function) -> list[Function]:
+    """The function and all that it may call."""
+    found = [function]
+    for caller in found:
+        found += [f for f in dict.fromkeys(f for _, f in calls_in(caller)) if f not in found]
+    return found
