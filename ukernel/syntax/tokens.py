@@ -54,7 +54,7 @@ def tokenize(pattern: re.Pattern[str], text: str) -> list[Token]:
         offset += len(matched)
     if offset < len(text):
         message = f"the character {text[offset]!r} cannot stand here."
-        if text[offset] == '"':
+        if text.startswith(('"', '%"', '@"'), offset):
             message = "this quotation mark is never closed."
         raise InvalidProgram(message, Position(line, offset - line_start + 1))
     # An error at the end points just past the last token, not at the blank lines after it.

@@ -45,10 +45,6 @@ class AttributeReader:
         tokens.expect("=")
         tokens.expect("{")
         promises = self.of_function()
-        while tokens.accept("align"):
-            tokens.expect("=")
-            read_index(tokens, "an alignment")
-            promises += self.of_function()
         self.reject_word(keywords.FUNCTION_ATTRIBUTES)
         tokens.expect("}")
         require_end(tokens, entity)
@@ -65,6 +61,10 @@ class AttributeReader:
             elif tokens.current.text in keywords.FUNCTION_ATTRIBUTES:
                 name = tokens.next().text
                 promises.append(Promise(name, self._detail(name)))
+            elif tokens.accept("align"):
+                # Where the code lies in memory has no bearing on what it does.
+                tokens.accept("=")
+                read_index(tokens, "an alignment")
             elif not self._skip_string():
                 return _settled(_modernized(promises), first)
 
@@ -98,9 +98,11 @@ class AttributeReader:
 
     def _of_value(self, allowed: frozenset[str], noun: str) -> list[_Found]:
         found: list[_Found] = []
-        while self.tokens.current.text in keywords.ATTRIBUTES or self._skip_string():
-            if self.tokens.current.text not in keywords.ATTRIBUTES:
+        while True:
+            if self._skip_string():
                 continue
+            if self.tokens.current.text not in keywords.ATTRIBUTES:
+                return found
             token = self.tokens.next()
             if token.text not in allowed:
                 raise InvalidProgram(f"{token.text} cannot describe {noun}.", token.position)
@@ -109,7 +111,6 @@ class AttributeReader:
                 found.append((Promise("range", bounds), token, type))
             else:
                 found.append((Promise(token.text, self._detail(token.text)), token, None))
-        return found
 
     def _skip_string(self) -> bool:
         """An attribute such as "target-cpu"="x86-64" speaks only to a code generator."""
@@ -238,6 +239,12 @@ def check_returned(
     ]
     if returned and returned != list(results):
         message = "only one argument can be marked returned, and it must have the result's type."
+        raise InvalidProgram(message, position)
+
+
+def check_immediates(promises: Promises, position: Position) -> None:
+    if any(find(argument, "immarg") for argument in promises.arguments):
+        message = "immarg can only describe an argument that an intrinsic needs to be a constant."
         raise InvalidProgram(message, position)
 
 

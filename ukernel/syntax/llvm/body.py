@@ -20,6 +20,18 @@ def _is_instruction(definition: Definition) -> bool:
     return not isinstance(definition.form, Literal | Intrinsic)
 
 
+def _advice(word: str) -> str:
+    known = definitions(Language.LLVM)
+    if f"llvm.{word}" in known:
+        return f" It is an intrinsic, so call @llvm.{word}."
+    if f"s{word}" in known and f"u{word}" in known:
+        return f" Did you mean s{word} (signed) or u{word} (unsigned)?"
+    words = [spelling for spelling, each in known.items() if _is_instruction(each)]
+    words += ["phi", *keywords.OTHER_INSTRUCTIONS]
+    related = [other for other in words if other.startswith(word) or word.startswith(other)]
+    return suggestion(word, related) or suggestion(word, words)
+
+
 class BodyReader:
     def __init__(self, context: ModuleContext, entity: Entity) -> None:
         self.context = context
@@ -93,12 +105,10 @@ class BodyReader:
             raise NotModeled(f"the {token.text} instruction is not modeled.", token.position)
         if token.kind != "word":
             raise self.tokens.expected("an instruction")
-        if f"llvm.{token.text}" in known:
-            advice = f" It is an intrinsic, so call @llvm.{token.text}."
-        else:
-            words = [word for word, each in known.items() if _is_instruction(each)]
-            advice = suggestion(token.text, [*words, "phi", *keywords.OTHER_INSTRUCTIONS])
-        raise InvalidProgram(f"no instruction is called {token}.{advice}", token.position)
+        if self.tokens.peek(1).text == "=":
+            raise self.tokens.expected("a name", " A name begins with %.")
+        message = f"no instruction is called {token}.{_advice(token.text)}"
+        raise InvalidProgram(message, token.position)
 
     def _take_keyword(self) -> Token:
         keyword, following = self.tokens.next(), self.tokens.current

@@ -12,7 +12,7 @@ from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import Type
 from ukernel.syntax.llvm import keywords
-from ukernel.syntax.llvm.attributes import check_returned, gather
+from ukernel.syntax.llvm.attributes import check_immediates, check_returned, gather
 from ukernel.syntax.llvm.headers import convention_of, read_convention
 from ukernel.syntax.llvm.lexer import name_of
 from ukernel.syntax.llvm.operands import LITERAL_WORDS, ModuleContext, OperandReader
@@ -160,5 +160,4 @@ def _check_attributes(site: CallSite, callee: Function) -> None:
         callee.promises.whole, "speculatable"
     ):
         raise InvalidProgram(f"a call can be speculatable only if {callee} is.", position)
-    if any(find(promises, "immarg") for promises in site.promises.arguments):
-        raise InvalidProgram("immarg can only describe an argument of an intrinsic.", position)
+    check_immediates(site.promises, position)

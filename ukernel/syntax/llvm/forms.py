@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Constant, Op, Value
+from ukernel.ir.promises import find
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import I1, IntegerType, StructType, Type
 from ukernel.syntax.llvm import keywords
-from ukernel.syntax.llvm.attributes import gather, show_promises
+from ukernel.syntax.llvm.attributes import check_immediates, gather, show_promises
 from ukernel.syntax.llvm.calls import CallSite, check_callee, intrinsic_named, read_call_site
 from ukernel.syntax.llvm.headers import convention_of
 from ukernel.syntax.llvm.lexer import name_of, read_index, spell_global
@@ -255,11 +256,10 @@ class Call(Form):
 def _show_call(
     op: Op, names: Names, callee: str, convention: str = "ccc", immediates: Sequence[str] = ()
 ) -> str:
-    arguments = [
-        " ".join([str(each.type), *show_promises(promises, [each.type]), names.value(each)])
-        for index, each in enumerate(op.operands)
-        for promises in [op.promises.of_argument(index)]
-    ]
+    arguments = []
+    for index, operand in enumerate(op.operands):
+        promises = show_promises(op.promises.of_argument(index), [operand.type])
+        arguments.append(" ".join([str(operand.type), *promises, names.value(operand)]))
     results = types_of(op.results)
     words = [
         "call" if convention == "ccc" else f"call {convention}",
@@ -288,10 +288,8 @@ class Intrinsic(Form):
             if not isinstance(immediate, Constant) or immediate.type != I1:
                 message = f"the last argument of {spelling}, {flag}, must be i1 true or i1 false."
                 raise InvalidProgram(message, position)
-            if any(
-                each.name in ("range", "returned")
-                for each in site.promises.of_argument(len(operands))
-            ):
+            promised = site.promises.of_argument(len(operands))
+            if find(promised, "range") or find(promised, "returned"):
                 raise NotModeled(f"an attribute on {flag} is not modeled.", position)
             if immediate.number:
                 flags[flag] = True
@@ -300,6 +298,7 @@ class Intrinsic(Form):
                 raise InvalidProgram(f"{spelling} works on integers, not {operand.type}.", position)
         whole, result = site.promises.whole, site.promises.result
         promises = gather(whole, result, site.promises.arguments[: len(operands)])
+        check_immediates(promises, position)
         return Op(definition, operands, site.result_types, flags, promises=promises)
 
     def full_name(self, op: Op) -> str:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.types import Type
 from ukernel.syntax.llvm import keywords
-from ukernel.syntax.llvm.attributes import AttributeReader, check_returned, gather
+from ukernel.syntax.llvm.attributes import AttributeReader, check_immediates, check_returned, gather
 from ukernel.syntax.llvm.lexer import name_of, read_index
 from ukernel.syntax.llvm.metadata import MetadataReader
+from ukernel.syntax.llvm.outline import Entity
+from ukernel.syntax.llvm.types import begins_type
 from ukernel.syntax.tokens import Token, Tokens
 
 # At most one word of each set may stand before the result, and in this order.
@@ -67,7 +69,7 @@ class HeaderReader:
         self.attributes = attributes
         self.metadata = metadata
 
-    def read(self) -> tuple[Function, list[Parameter]]:
+    def read(self, entity: Entity) -> tuple[Function, list[Parameter]]:
         tokens = self.tokens
         keyword = tokens.next()
         is_definition = keyword.text == "define"
@@ -83,8 +85,8 @@ class HeaderReader:
         self._skip_placement()
         if is_definition:
             self._skip_attachments()
-        if is_definition or tokens.current.line == tokens.previous.line:
-            self._reject_unknown_attribute()
+        if tokens.mark() < entity.end and tokens.current.line == tokens.previous.line:
+            self.attributes.reject_word(keywords.FUNCTION_ATTRIBUTES | keywords.UNNAMED_ADDRESSES)
         function = Function(
             name,
             [parameter.type for parameter in parameters],
@@ -113,15 +115,12 @@ class HeaderReader:
             raise NotModeled("a variable number of arguments is not modeled.", first.position)
         type = self.attributes.types.read()
         promises = self.attributes.of_argument(type)
-        if self.tokens.current.kind == "word" and not self.tokens.current.text[1:].isdigit():
-            self._reject_bare_name()
-            self.attributes.reject_word(keywords.ARGUMENT_ATTRIBUTES)
+        word = self.tokens.current
+        if word.kind == "word" and not begins_type(word):
+            if suggestion(word.text, keywords.ARGUMENT_ATTRIBUTES):
+                self.attributes.reject_word(keywords.ARGUMENT_ATTRIBUTES)
+            raise self.tokens.expected("a name or an attribute", " A name begins with %.")
         return Parameter(type, promises, first, self.tokens.accept_kind("local"))
-
-    def _reject_bare_name(self) -> None:
-        word = self.tokens.current.text
-        if self.tokens.peek(1).text in (",", ")") and len(word) < len("inreg"):
-            raise self.tokens.expected("a name", f" Did you mean %{word}?")
 
     def _skip_placement(self) -> None:
         """Where a linker puts the function has no bearing on what it does."""
@@ -144,12 +143,6 @@ class HeaderReader:
         while self.tokens.accept_kind("metadata"):
             self.metadata.skip()
 
-    def _reject_unknown_attribute(self) -> None:
-        tokens = self.tokens
-        begins_more = tokens.current.text in ("define", "declare", "attributes", "target")
-        if not begins_more and tokens.current.line == tokens.previous.line:
-            self.attributes.reject_word(keywords.FUNCTION_ATTRIBUTES | keywords.UNNAMED_ADDRESSES)
-
 
 def _check(function: Function, keyword: Token, is_definition: bool) -> None:
     promises, position = function.promises, keyword.position
@@ -162,5 +155,5 @@ def _check(function: Function, keyword: Token, is_definition: bool) -> None:
         if is_definition:
             message = "names that begin with llvm. are for intrinsics, which cannot be defined."
             raise InvalidProgram(message, position)
-    elif any(find(argument, "immarg") for argument in promises.arguments):
-        raise InvalidProgram("immarg can only describe an argument of an intrinsic.", position)
+    else:
+        check_immediates(promises, position)

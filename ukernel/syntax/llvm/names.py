@@ -57,9 +57,11 @@ def _candidates(prefix: str, name: str) -> Iterator[str]:
 def _in_text_order(function: Function) -> Iterator[Named]:
     for block in function.body.blocks:
         if block is function.body.entry:
-            yield from (*block.arguments, block)
+            yield from block.arguments
+            yield block
         else:
-            yield from (block, *block.arguments)
+            yield block
+            yield from block.arguments
         for op in block.ops:
             if not is_written_inline(op):
                 yield from op.results

@@ -24,12 +24,9 @@ class Incoming:
 def read_phi(source: OperandReader) -> tuple[Type, list[Incoming]]:
     tokens = source.tokens
     type, entries = source.type(), []
-    if (
-        not tokens.at("[")
-        and tokens.current.line == tokens.previous.line
-        and tokens.current.kind == "number"
-    ):
-        raise tokens.expected("'['")
+    # A phi may list nothing, if no edge reaches its block. Then the next instruction follows.
+    if tokens.current.kind in ("local", "number") and tokens.peek(1).text != "=":
+        raise tokens.expected("a value and a block in brackets, such as [ 0, %entry ]")
     while tokens.accept("["):
         value = source.value(type)
         tokens.expect(",")

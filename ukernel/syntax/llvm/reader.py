@@ -64,7 +64,14 @@ class _ModuleReader:
             case "source_filename" | "target" | "module":
                 self._read_setting(entity)
                 self._keep(entity)
-            case "global" | "type" | "comdat":
+            case "comdat":
+                self.tokens.next()
+                self.tokens.expect("=")
+                self.tokens.expect("comdat")
+                self.tokens.expect_kind("word", "a kind of comdat, such as any")
+                require_end(self.tokens, entity)
+                self._keep(entity)
+            case "global" | "type":
                 self._check_definition(entity)
                 self._keep(entity)
             case "summary":
@@ -93,7 +100,7 @@ class _ModuleReader:
 
     def _read_header(self, entity: Entity) -> None:
         try:
-            function, parameters = self.headers.read()
+            function, parameters = self.headers.read(entity)
         except NotModeled as reason:
             function = Function(
                 name_of(self._skip_function(entity)), position=entity.first.position

@@ -17,7 +17,7 @@ LLVM_MAX_WIDTH = 2**23
 MAX_NESTING = 16
 MAX_FIELDS = 1024
 
-_INTEGER = re.compile("i0*([0-9]+)")
+_INTEGER = re.compile("i([0-9]+)")
 _COMMON = {f"i{width}": IntegerType(width) for width in range(1, 129)}
 _NOT_MODELED = {
     "ptr": "pointers are not modeled.",
@@ -73,7 +73,9 @@ class TypeReader:
         if first.kind == "local":
             return self._unless_pointer(self._look_up(self.tokens.next(), depth), first)
         if match := _INTEGER.fullmatch(first.text):
-            return self._unless_pointer(_integer(match[1], self.tokens.next()), first)
+            return self._unless_pointer(
+                _integer(match[1].lstrip("0") or "0", self.tokens.next()), first
+            )
         raise self._refusal()
 
     def _unless_pointer(self, type: Type, first: Token) -> Type:

@@ -1,0 +1,141 @@
+"""The IR that the LLVM reader builds, and the functions that it sets aside."""
+
+from pathlib import Path
+
+import pytest
+
+import ukernel.dialects.llvm_ir  # noqa: F401
+from ukernel.analysis.verifier import verify
+from ukernel.ir.errors import NotModeled, Position
+from ukernel.ir.promises import Promise, Promises
+from ukernel.ir.traits import is_speculatable
+from ukernel.syntax.llvm import lines, read
+
+FOLDER = Path(__file__).parent / "llvm"
+
+
+def function_in(file, name):
+    return read((FOLDER / file).read_text()).functions[name]
+
+
+def first_op(instruction, rest=""):
+    module = read(f"define i8 @f(i8 %x) {{\n  {instruction}\n  ret i8 0\n}}\n{rest}")
+    return module.functions["f"].body.entry.ops[0]
+
+
+def test_a_literal_is_a_fresh_unsigned_constant_in_no_block():
+    op = first_op("%r = add nsw i8 -1, -1")
+    left, right = op.operands
+    assert (op.position, op.attributes) == (Position(2, 3), {"nsw": True})
+    assert left is not right and left.is_literal
+    assert (left.number, left.position, right.position) == (255, Position(2, 19), Position(2, 23))
+
+
+def test_phis_become_arguments_of_blocks_and_edges():
+    entry, _, head = function_in("control.ll", "loop").body.blocks
+    counter, old = head.arguments
+    assert (counter.name, old.name, old.position.column) == ("i", "old", 3)
+    assert [value.op.name for value in entry.edges[0].arguments] == ["constant", "undef"]
+    assert head.edges[1].arguments == (head.ops[1].result, counter)
+    assert head.ops[1].result.op is head.ops[1]
+
+
+def test_a_switch_has_its_default_first():
+    (switch,) = function_in("control.ll", "numbered").body.entry.ops
+    assert switch.attributes == {"cases": (255, 1, 2)}
+    assert [edge.target.label for edge in switch.edges] == ["3", "2", "3", "3"]
+
+
+def test_decoration_is_read_past_and_promises_are_kept():
+    function = function_in("decorated.ll", "count")
+    whole = (Promise("nofree"), Promise("memory", "none"), Promise("uwtable"))
+    assert function.promises == Promises(whole, (Promise("zeroext"),), ((Promise("noundef"),),))
+    assert function.modifiers == ("linkonce_odr", "dso_local", "local_unnamed_addr")
+    _, call, _, latch, _ = function.body.walk()
+    assert call.promises == Promises((Promise("nounwind"),), (Promise("range", (0, 255)),))
+    assert latch.attributes == {"mustprogress": True}
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        '!0 = distinct !{!0, !1} !1 = !{!"llvm.loop.unroll.disable"}',
+        '!0 = !{!1} !1 = !{!"llvm.loop.mustprogress"}',
+        '!0 = distinct !{!0, !1} !1 = !{!"llvm.loop.mustprogress", i1 false}',
+    ],
+)
+def test_other_loop_metadata_promises_nothing(metadata):
+    assert first_op("br label %next, !llvm.loop !0 next:", metadata).attributes == {}
+
+
+def test_old_debug_calls_are_read_past():
+    call = "call void @llvm.dbg.value(metadata i8 %x, metadata !{}, metadata !DIExpression())"
+    op = first_op(call, "declare void @llvm.dbg.value(metadata, metadata, metadata)")
+    assert op.name == "ret"
+    assert list(op.function.module.functions) == ["f"]
+
+
+def test_an_immediate_argument_becomes_an_attribute():
+    op = first_op("%r = call i8 @llvm.abs.i8(i8 %x, i1 true)")
+    assert (op.name, len(op.operands), op.attributes) == ("abs", 1, {"is_int_min_poison": True})
+
+
+@pytest.mark.parametrize(
+    ("call", "speculatable"),
+    [
+        ("i8 @llvm.ctpop.i8(i8 %x)", True),
+        ("range(i8 0, 3) i8 @llvm.ctpop.i8(i8 %x) nounwind", True),
+        ("noundef i8 @llvm.ctpop.i8(i8 %x)", False),
+        ("i8 @llvm.ctpop.i8(i8 noundef %x)", False),
+        ("i8 @llvm.ctpop.i8(i8 %x) noreturn", False),
+        ("i8 @llvm.ctpop.i8(i8 %x), !noundef !{}", False),
+    ],
+)
+def test_a_promise_that_can_be_ub_stops_speculation(call, speculatable):
+    assert is_speculatable(first_op(f"%r = call {call}")) == speculatable
+
+
+OTHERS = """
+declare void @g(i8)
+declare fastcc void @fast()
+declare void @many(i8, ...)
+define i8 @fine(i8 %x) {
+  %r = call i8 @f(i8 %x)
+  ret i8 %r
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("instruction", "reason"),
+    [
+        ("%r = load i8, ptr null", "the load instruction is not modeled."),
+        ("%r = icmp eq ptr null, null", "pointers are not modeled."),
+        ("%r = freeze i8* null", "pointers are not modeled."),
+        ("%r = add <2 x i8> undef, undef", "vectors are not modeled."),
+        ("%r = freeze { [2 x i8] } undef", "arrays are not modeled."),
+        ("%r = freeze <{ i8 }> undef", "packed structs are not modeled."),
+        ("%r = bitcast i32 0 to float", "floating-point numbers are not modeled."),
+        ("%r = zext i8 %x to i5000", "integers of over 4096 bits are not modeled."),
+        ("%r = add i8 ptrtoint (ptr @g to i8), 1", "constant expressions are not modeled."),
+        ("call void @llvm.donothing()", "the intrinsic llvm.donothing is not modeled."),
+        ('call void @g(i8 0) [ "deopt"() ]', "operand bundles are not modeled."),
+        ('call void asm "nop", ""()', "inline assembly is not modeled."),
+        ("call void null()", "calls through a pointer are not modeled."),
+        ("call void (i8, ...) @many(i8 0)", "a variable number of arguments is not modeled."),
+        ("call void @fast()", "another calling convention"),
+        ("call void @g(i4 0)", "@g has the type void (i8), but is called as void (i4)"),
+        ("%r = call i8 @f(i8 0), !range !{i8 0, i8 1, i8 5, i8 6}", "several intervals"),
+        ("call void @g(i8 0), !callees !{}", "!callees on this instruction is not modeled."),
+    ],
+)
+def test_a_function_that_is_not_modeled_leaves_the_others_readable(instruction, reason):
+    module = read(f"define i8 @f(i8 %x) {{\n  {instruction}\n  ret i8 0\n}}\n{OTHERS}")
+    verify(module)
+    function = module.functions["f"]
+    assert reason in function.not_modeled.message
+    assert function.not_modeled.line == 2
+    assert not function.body.blocks and not function.is_declaration
+    assert module.functions["fine"].body.blocks
+    with pytest.raises(NotModeled):
+        lines(module)
