@@ -13,8 +13,6 @@ class NaturalLoop:
     header: Block
     # The header first, and each block before its successors except along back edges.
     blocks: tuple[Block, ...]
-    # The blocks outside the loop that branch to the header.
-    entries: tuple[Block, ...]
 
 
 def natural_loops(region: Region) -> list[NaturalLoop]:
@@ -30,6 +28,5 @@ def natural_loops(region: Region) -> list[NaturalLoop]:
             if (block := pending.pop()) not in body:
                 body.add(block)
                 pending += tree.predecessors[block]
-        entries = tuple(block for block in tree.predecessors[header] if block not in body)
-        loops.append(NaturalLoop(header, tuple(b for b in tree.order if b in body), entries))
+        loops.append(NaturalLoop(header, tuple(b for b in tree.order if b in body)))
     return loops

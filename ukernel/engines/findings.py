@@ -65,6 +65,16 @@ def _rank(value: Scalar) -> tuple[int, ...]:
     return 1 if isinstance(value, OneOf) else 2, value.numbers.count, value.numbers.spans[0][0]
 
 
+def with_causes(behavior: Behavior, replayed: Behavior) -> Behavior:
+    """The behavior, with its poison and its UB as a replay of it found and explained them."""
+    if isinstance(replayed.ending, UndefinedBehavior):
+        behavior = Behavior(behavior.events[: len(replayed.events)], replayed.ending)
+    if len(behavior._scalars()) != len(replayed._scalars()):
+        return behavior
+    pairs = zip(behavior._scalars(), replayed._scalars(), strict=True)
+    return behavior._with_scalars(real if isinstance(real, Poison) else own for own, real in pairs)
+
+
 @dataclass(frozen=True)
 class Witness:
     """An execution of the target that an engine holds no execution of the source to allow."""

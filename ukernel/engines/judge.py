@@ -10,15 +10,14 @@ from ukernel.engines.enumerator import search as enumeration
 from ukernel.engines.enumerator.replay import replay
 from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
-from ukernel.engines.findings import Finding, SourceUB, Witness
+from ukernel.engines.findings import Finding, SourceUB, Witness, with_causes
 from ukernel.engines.plan import Executable
 from ukernel.engines.samples import sample
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.semantics.attributes import promises_about_the_unseen
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.refinement import allows
-from ukernel.semantics.values import Poison, Undefined
-from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
+from ukernel.semantics.values import Undefined
 from ukernel.ir.nodes import Function
 
 ENGINES = ("auto", "enumerate", "solve")
@@ -118,7 +117,10 @@ class Judge:
         if shown is None or (not ours.inexact and any(allows(b, witness.behavior) for b in ours)):
             reason = "a counterexample was found, but could not be confirmed by running it again"
             return replace(finding, witness=None, limit=Limit(reason))
-        return replace(finding, witness=replace(witness, behavior=shown if replayed.is_exact else _with_causes(witness.behavior, shown)))
+        if not replayed.is_exact:
+            # Its sets are mere samples, so show only the numbers that make the point.
+            shown = with_causes(witness.behavior, shown)
+        return replace(finding, witness=replace(witness, behavior=shown))
 
     def _promise_added(self) -> Limit | None:
         ours = promises_about_the_unseen(self.source.function)
@@ -129,13 +131,3 @@ class Judge:
                     reason = f"the target newly promises {names[0]} of a call to @{callee}, whose code is not given"
                     return Limit(reason)
         return None
-
-
-def _with_causes(claimed: Behavior, replayed: Behavior) -> Behavior:
-    """Only the numbers that make the point, but poison and UB as the replay explained them."""
-    if isinstance(replayed.ending, UndefinedBehavior):
-        claimed = Behavior(claimed.events[: len(replayed.events)], replayed.ending)
-    if len(claimed.events) != len(replayed.events):
-        return replayed
-    pairs = zip(claimed._scalars(), replayed._scalars(), strict=True)
-    return claimed._with_scalars(real if isinstance(real, Poison) else shown for shown, real in pairs)

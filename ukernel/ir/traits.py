@@ -37,6 +37,8 @@ class Traits:
     # When it is certain not to run forever. Ops inside it answer for themselves.
     ends: Condition = ALWAYS
     commutative: bool = False
+    # Its regions may run many times.
+    is_loop: bool = False
 
 
 OPAQUE = Traits()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from ukernel.engines.enumerator.grid import Grid, execute, over_grids
 from ukernel.engines.enumerator.outcomes import Outcomes, Store
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.plan import Executable
-from ukernel.semantics.inputs import Domain
+from ukernel.semantics.inputs import Domain, Input
+from ukernel.semantics.values import Scalar
 
 _MOST_LISTED = 1 << 17
 _TOO_MANY = Limit("there are too many behaviors to list", Remedy.SOLVER)
@@ -25,6 +27,16 @@ class Table:
     grid: Grid
     index: Array
     sets: list[BehaviorSet]
+
+    @cached_property
+    def values(self) -> list[dict[Scalar, int]]:
+        """For each argument, where along its axis each of its values lies."""
+        each = (axis.values(np.arange(axis.argument.size)) for axis in self.grid.axes)
+        return [{value: index for index, value in enumerate(values)} for values in each]
+
+    def at(self, input: Input) -> BehaviorSet | None:
+        place = [axis.get(value) for axis, value in zip(self.values, input.values(), strict=True)]
+        return None if None in place else self.sets[int(self.index[tuple(place)])]
 
 
 def tabulate(executable: Executable, domain: Domain, budget: Budget, work: int) -> Table:

@@ -102,7 +102,7 @@ class Game:
             lost = z3.ForAll(list(claim.late), lost) if claim.late else lost
             lost = z3.ForAll(list(claim.early), z3.Exists(list(claim.revealed), lost))
         beaten = [formula for line in self.lines.values() for formula in line.beaten[:2]][:4]
-        return self.oracle.model(claim.assumptions, lost, *beaten, quantified=True)
+        return self.oracle.model(claim.assumptions, lost, *beaten)
 
     def _line(self, early: Sequence[Term]) -> _Line:
         key = tuple(term.get_id() for term in early)

@@ -29,6 +29,8 @@ class Oracle:
         self.terms = Terms(self.context)
         self.meter = Meter(budget)
         self._budget = budget
+        quantified = z3.Probe("has-quantifiers", self.context)
+        self._tactic = z3.Cond(quantified, "bv", "qfbv", self.context)
         self._names = count()
         self._counted = 0
 
@@ -45,7 +47,7 @@ class Oracle:
         finally:
             self.meter.limit = limit
 
-    def model(self, *formulas: Formula, quantified: bool = False) -> z3.ModelRef | None:
+    def model(self, *formulas: Formula) -> z3.ModelRef | None:
         """Values that make all the formulas true, or None if there are none."""
         formula = z3.simplify(self.terms.all(formulas))
         if z3.is_false(formula):
@@ -54,7 +56,7 @@ class Oracle:
             return z3.Model(self.context)
         if not self.meter.left:
             raise Undecided
-        solver = z3.Tactic("bv" if quantified else "qfbv", self.context).solver()
+        solver = self._tactic.solver()
         solver.set(rlimit=min(self.meter.left, 2**32 - 1), ctrl_c=False)
         solver.add(formula)
         answer = self._check(solver)

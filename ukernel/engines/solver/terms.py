@@ -130,6 +130,10 @@ def subterms(roots: Iterable[Term]) -> Iterator[Term]:
             pending += term.children()[::-1]
 
 
+def variables_in(term: Term) -> list[Term]:
+    return [t for t in subterms([term]) if z3.is_const(t) and t.decl().kind() == z3.Z3_OP_UNINTERPRETED]
+
+
 def value_in(model: z3.ModelRef, term: Term) -> Term:
     return model.eval(term, model_completion=True)
 

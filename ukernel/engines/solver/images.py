@@ -1,0 +1,98 @@
+"""The set of numbers that a term can be, as spans and a bit pattern."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import z3
+
+from ukernel.engines.solver.game import Claim
+from ukernel.engines.solver.guesses import Guesser
+from ukernel.engines.solver.oracle import Oracle, Undecided
+from ukernel.engines.solver.search import decide
+from ukernel.engines.solver.terms import Formula, Term, number_in, variables_in
+from ukernel.semantics.numbers import Numbers, Span
+
+# So many combinations of numbers are simply listed.
+_FEW = 16
+_MOST_SPANS = 4
+
+
+class Images:
+    def __init__(self, oracle: Oracle) -> None:
+        self.oracle = oracle
+        self.terms = oracle.terms
+
+    def few(self, terms: Sequence[Term], condition: Formula) -> list[tuple[int, ...]] | None:
+        """Every combination of numbers that the terms can be, unless there are many."""
+        found: list[tuple[int, ...]] = []
+        while (model := self.oracle.model(condition)) is not None:
+            if len(found) == _FEW:
+                return None
+            found.append(tuple(number_in(model, term) for term in terms))
+            differs = self.terms.any(t != n for t, n in zip(terms, found[-1], strict=True))
+            condition = self.terms.all([condition, differs])
+        return found
+
+    def of(self, term: Term, condition: Formula) -> tuple[Numbers, bool]:
+        """A set with every number that the term can be, and whether it has no others."""
+        term, width = z3.simplify(term), term.size()
+        if z3.is_bv_value(term):
+            return Numbers.of(width, [term.as_long()]), True
+        if z3.is_const(term) and z3.is_true(condition):
+            return Numbers.every(width), True
+        fixed = self._fixed_bits(term, condition)
+        top = (1 << width) - 1
+        spans: list[Span] = [(self._nearest(term, condition, 0, top), self._nearest(term, condition, top, 0))]
+        numbers = Numbers.within(width, spans, fixed)
+        with suppress(Undecided), self.oracle.at_most(self.oracle.meter.left // 4):
+            while len(spans) <= _MOST_SPANS:
+                gap = self._gap(term, condition, numbers)
+                if gap is None:
+                    return numbers, True
+                low, high = next(span for span in spans if span[0] < gap < span[1])
+                spans.remove((low, high))
+                spans += [(low, self._nearest(term, condition, gap, low)), (self._nearest(term, condition, gap, high), high)]
+                numbers = Numbers.within(width, spans, fixed)
+        if listed := self.few([term], condition):
+            return Numbers.of(width, (number for (number,) in listed)), True
+        return Numbers.within(width, [(numbers.spans[0][0], numbers.spans[-1][1])], fixed), False
+
+    def _fixed_bits(self, term: Term, condition: Formula) -> int:
+        model = self.oracle.model(condition)
+        assert model is not None
+        first, fixed = number_in(model, term), (1 << term.size()) - 1
+        # A question about the high or the low half of the bits often settles all of them.
+        pending = [fixed]
+        while pending:
+            if bits := pending.pop() & fixed:
+                model = self.oracle.model(condition, (term ^ first) & bits == bits)
+                if model is not None:
+                    fixed &= ~(number_in(model, term) ^ first)
+                elif bits.bit_count() > 1 and self.oracle.model(condition, (term ^ first) & bits != 0) is not None:
+                    middle = (bits.bit_length() + (bits & -bits).bit_length()) // 2
+                    pending += [bits >> middle << middle, bits & ((1 << middle) - 1)]
+        return fixed
+
+    def _nearest(self, term: Term, condition: Formula, start: int, toward: int) -> int:
+        """The first number from `start` to `toward` that the term can be. There must be one."""
+        direction = 1 if toward >= start else -1
+        distance = (term - start) * direction
+        low, high = 0, abs(toward - start)
+        while low < high:
+            # The answer tends to lie at one end, so look there before halving.
+            for bound in dict.fromkeys([high - 1, (low + high) // 2] if low else [0, high - 1]):
+                if low <= bound < high:
+                    model = self.oracle.model(condition, z3.ULE(distance, bound))
+                    low, high = (bound + 1, high) if model is None else (low, number_in(model, distance))
+        return start + direction * low
+
+    def _gap(self, term: Term, condition: Formula, numbers: Numbers) -> int | None:
+        """One of the numbers that the term cannot be, if there is one."""
+        wanted = self.oracle.variable(term.size())
+        formula = self.terms.all([condition, term == wanted])
+        free = [variable for variable in variables_in(formula) if not variable.eq(wanted)]
+        claim = Claim(self.terms.member(wanted, numbers), formula, [wanted], [], [], free)
+        win = decide(Guesser(claim, self.oracle, [(term, wanted)], {}).game())
+        return None if win is None else number_in(win.model, wanted)

@@ -1,0 +1,73 @@
+"""The behavior sets of one program: on every input if there are few enough, else on a sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ukernel.engines.budget import Budget, Remedy
+from ukernel.engines.enumerator.grid import Grid
+from ukernel.engines.enumerator.table import Table, tabulate
+from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.plan import Executable
+from ukernel.engines.samples import sample
+from ukernel.semantics.inputs import Domain, Input
+
+# A larger domain is shown by a sample, whose size depends on the number of arguments.
+_MOST_INPUTS, _MOST_SOLVED = 300_000, 400
+_SAMPLE_SIZES = {1: 12, 2: 49}
+# The solver describes at most so many inputs of a table; any other when it is asked for.
+_MOST_DESCRIBED = 40
+
+
+def shown_part(domain: Domain, executables: list[Executable], engine: str) -> Domain:
+    if domain.size <= (_MOST_SOLVED if engine == "solve" else _MOST_INPUTS):
+        return domain
+    functions = [function for executable in executables for function in executable.plans]
+    return sample(domain, functions, _SAMPLE_SIZES.get(len(domain.arguments), 64))
+
+
+@dataclass(frozen=True)
+class Survey:
+    executable: Executable
+    domain: Domain
+    # The part of the domain that `table` holds.
+    shown: Domain
+    budget: Budget
+    engine: str
+
+    @property
+    def is_sample(self) -> bool:
+        return self.shown.size < self.domain.size
+
+    @cached_property
+    def table(self) -> Table:
+        work = self.budget.sampling if self.is_sample else self.budget.enumeration
+        return self._tabulate(self.shown, work)
+
+    def at(self, input: Input) -> BehaviorSet:
+        if "table" in vars(self) and (found := self.table.at(input)) is not None and found.is_exact:
+            return found
+        table = self._tabulate(self.domain.only(input), self.budget.enumeration)
+        return table.sets[table.index.item()]
+
+    def _tabulate(self, domain: Domain, work: int) -> Table:
+        if self.engine == "solve":
+            grid = Grid.whole(domain)
+            sets = [self._describe(grid.input(index)) for index in range(grid.size)]
+            return Table(grid, np.arange(grid.size).reshape(grid.shape), sets)
+        table = tabulate(self.executable, domain, self.budget, work)
+        needy = [s.limit is not None and s.limit.remedy is Remedy.SOLVER for s in table.sets]
+        if self.engine == "auto" and any(needy):
+            for index in np.flatnonzero(np.array(needy)[table.index])[:_MOST_DESCRIBED].tolist():
+                if described := self._describe(table.grid.input(index)):
+                    table.index.flat[index] = len(table.sets)
+                    table.sets.append(described)
+        return table
+
+    def _describe(self, input: Input) -> BehaviorSet:
+        from ukernel.engines.solver.describe import describe  # Z3 is loaded only when needed.
+
+        return describe(self.executable, self.domain.only(input), self.budget, self.budget.solving // 10)

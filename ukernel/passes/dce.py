@@ -1,0 +1,25 @@
+"""Dead code elimination."""
+
+from __future__ import annotations
+
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.rewriting import count_uses, erase
+from ukernel.ir.traits import always_ends, has_no_effects
+
+
+def eliminate_dead_code(function: Function) -> None:
+    """Delete each op whose results are unused, and which does nothing else."""
+    changed = True
+    while changed:
+        changed = False
+        uses = count_uses(function)
+        for op in reversed(list(function.body.walk())):
+            if is_removable(op) and not any(uses[result] for result in op.results):
+                uses.subtract(op.used_values())
+                erase(op)
+                changed = True
+
+
+def is_removable(op: Op) -> bool:
+    # It may have UB, for taking UB away is allowed. An endless loop is a behavior, and must stay.
+    return has_no_effects(op) and always_ends(op) and not op.is_terminator

@@ -1,0 +1,15 @@
+"""A rewrite that is right for every number, and wrong all the same."""
+
+from __future__ import annotations
+
+from ukernel.ir.nodes import Constant, Op, Value
+from ukernel.ir.rewriting import Builder, rewrite
+
+
+@rewrite
+def double_by_adding(op: Op, build: Builder) -> Value | None:
+    """Rewrite x * 2 as x + x."""
+    match op:
+        case Op("mul", (x, Constant(2)) | (Constant(2), x)):
+            return build.add(x, x)
+    return None

@@ -1,0 +1,118 @@
+"""Narrowing: the same code on fewer bits. The result is another program, to look at and no more."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ukernel.ir.nodes import Constant, Function, Module, Op, Value
+from ukernel.ir.promises import PromiseList, Promises
+from ukernel.ir.rewriting import Builder
+from ukernel.ir.types import IndexType, IntegerType, StructType, Type, as_signed, leaf_widths
+
+_SHIFTS = {"shl", "lshr", "ashr", "fshl", "fshr", "ushl.sat", "sshl.sat"}
+
+
+class Narrowing:
+    """Gives the widest argument of the functions so many bits, and other widths their share."""
+
+    def __init__(self, module: Module, bits: int) -> None:
+        self.functions = list(module.functions.values())
+        types = [value.type for function in self.functions for value in _values_in(function)]
+        arguments = [type for function in self.functions for type in function.argument_types]
+        scale = max(_widths(arguments) - {1} or _widths(types), default=1)
+        self.widths = {1: 1}
+        # A cast must still widen or narrow, so distinct widths stay distinct and in order.
+        for width in sorted(_widths(types + arguments) - {1}):
+            share = round(width * min(bits, scale) / scale)
+            self.widths[width] = min(width, max(share, max(self.widths.values()) + 1))
+
+    def run(self) -> None:
+        for function in self.functions:
+            for op in list(function.body.walk()):
+                self._narrow_amount(op)
+            for op in _ops_in(function):
+                self._narrow_numbers(op)
+            function.promises = self._promises(function.promises, function.argument_types, function.result_types)
+            function.argument_types = tuple(map(self._type, function.argument_types))
+            function.result_types = tuple(map(self._type, function.result_types))
+            for value in _values_in(function):
+                value.type = self._type(value.type)
+
+    def _type(self, type: Type) -> Type:
+        if isinstance(type, StructType):
+            return replace(type, fields=tuple(map(self._type, type.fields)))
+        return type if isinstance(type, IndexType) else IntegerType(self.widths.get(type.width, type.width))
+
+    def _narrow_amount(self, op: Op) -> None:
+        """Give a shift a constant of its own, small enough that `_number` leaves it as it is."""
+        amount = op.operands[-1] if op.name in _SHIFTS else None
+        if isinstance(amount, Constant) and type(amount.type) is IntegerType:
+            place = self._place(amount.number, amount.type.width)
+            if place != self._number(amount.number, amount.type):
+                op.operands = (*op.operands[:-1], Builder(op).constant(place, amount.type))
+
+    def _narrow_numbers(self, op: Op) -> None:
+        if isinstance(number := op.attributes.get("value"), int):
+            op.attributes["value"] = self._number(number, op.result.type)
+        if isinstance(cases := op.attributes.get("cases"), tuple):
+            op.attributes["cases"] = tuple(self._number(case, op.operands[0].type) for case in cases)
+        operands, results = ([value.type for value in values] for values in (op.operands, op.results))
+        op.promises = self._promises(op.promises, operands, results)
+
+    def _place(self, place: int, width: int) -> int:
+        """The position of a bit in the narrow type. One past the top stays past the top."""
+        bits = self.widths[width]
+        if place >= width - 1:
+            return bits - (place < width)
+        if place in self.widths:
+            return min(self.widths[place], bits - 1)
+        return place if place <= bits // 2 else min(max(round(place * bits / width), bits // 2), bits - 1)
+
+    def _number(self, number: int, type: Type) -> int:
+        if not isinstance(type, IntegerType) or isinstance(type, IndexType):
+            return number
+        width, bits = type.width, self.widths[type.width]
+        value, size = as_signed(number, width), 1 << bits
+        if -size // 2 <= value < size // 2 or value == bits:
+            return value % size
+        # The extremes, masks and single bits are all a power of two, give or take a little.
+        for sign, offset in ((s, o) for o in (0, -1, 1, -2) for s in (1, -1)):
+            power = sign * (value - offset)
+            if power > 0 and power.bit_count() == 1:
+                return ((sign << self._place(power.bit_length() - 1, width)) + offset) % size or 1
+        magnitude = abs(value) % (size // 2) or size // 2 - 1
+        return (magnitude if value > 0 else -magnitude) % size
+
+    def _promises(self, promises: Promises, arguments: Sequence[Type], results: Sequence[Type]) -> Promises:
+        def narrowed(some: PromiseList, type: Type) -> PromiseList:
+            kept = []
+            for promise in some:
+                if isinstance(promise.detail, tuple):
+                    low, high = (self._number(end, type) for end in promise.detail)
+                    kept += [replace(promise, detail=(low, high))] if low != high else []
+                else:
+                    kept.append(promise)
+            return tuple(kept)
+
+        result = narrowed(promises.result, results[0]) if results else ()
+        return Promises(promises.whole, result, tuple(map(narrowed, promises.arguments, arguments)))
+
+
+def _ops_in(function: Function) -> list[Op]:
+    """Every op, literals included."""
+    ops = list(function.body.walk())
+    for op in ops:
+        ops += [value.op for value in op.used_values() if value.op and value.is_literal]
+    return list(dict.fromkeys(ops))
+
+
+def _values_in(function: Function) -> list[Value]:
+    ops = _ops_in(function)
+    regions = [function.body, *(region for op in ops for region in op.regions)]
+    arguments = [a for region in regions for block in region.blocks for a in block.arguments]
+    return [*arguments, *(result for op in ops for result in op.results)]
+
+
+def _widths(types: Sequence[Type]) -> set[int]:
+    return {w for type in types if not isinstance(type, IndexType) for w in leaf_widths(type)}
