@@ -1,0 +1,28 @@
+"""MLIR's func dialect: calls and returns."""
+
+from __future__ import annotations
+
+from ukernel.dialects import control
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.registry import Dialect, Language
+from ukernel.ir.rules import require
+from ukernel.ir.traits import OPAQUE
+from ukernel.syntax.mlir.control_forms import Call, Handover
+from ukernel.syntax.mlir.printer import Printer
+
+
+class Return(Handover):
+    """`return %a : i8`"""
+
+    def check(self, op: Op) -> None:
+        in_llvm = isinstance(op.parent, Function) and op.parent.spelling == "llvm.func"
+        require(not in_llvm, op, "an llvm.func must end in llvm.return, not in func.return.")
+
+    def show(self, printer: Printer, op: Op) -> str:
+        return super().show(printer, op).removeprefix("func.")
+
+
+FUNC = Dialect(Language.MLIR, "func")
+
+FUNC.define("func.call", control.call, Call(), OPAQUE)
+FUNC.define("func.return", control.give_back, Return(), OPAQUE)

@@ -1,0 +1,110 @@
+"""MLIR's index dialect: arithmetic on `index`, which has 64 bits here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ukernel.dialects import arithmetic, bitwise, casts, comparisons, whole_values
+from ukernel.dialects.arith import TypedNumber
+from ukernel.ir.nodes import Constant, Op
+from ukernel.ir.registry import Dialect, Language
+from ukernel.ir.traits import NO_EFFECTS, PURE, PURE_COMMUTATIVE
+from ukernel.ir.types import I1, INDEX, IntegerType
+from ukernel.syntax.mlir.attributes import show_number
+from ukernel.syntax.mlir.form import ONLY_INDEX, Draft, Form
+from ukernel.syntax.mlir.forms import Cast, SameType, read_predicate
+from ukernel.syntax.mlir.printer import Printer
+from ukernel.syntax.mlir.reader import Reader
+
+
+@dataclass(frozen=True)
+class BareNumber(TypedNumber):
+    """`5` or `true`, whose type goes without saying."""
+
+    type: IntegerType
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        draft.properties.read_if_any()
+        draft.attributes["value"], type = reader.values.number(self.type)
+        draft.result_types = [type]
+
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        if draft.result_types != [self.type]:
+            raise draft.invalid(f"must give one {self.type}.")
+
+    def show(self, printer: Printer, op: Op) -> str:
+        # Folding a comparison or a cast makes a constant that this op cannot spell.
+        if op.result.type != self.type:
+            return super().show(printer, op)
+        assert isinstance(op.result, Constant)
+        return f"{op.spelling} {show_number(op.result.number, self.type).removesuffix(' : index')}"
+
+
+class SizeOf(Form):
+    """The width of an index, which is a constant here."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        draft.properties.read_if_any()
+        draft.result_types = [INDEX]
+
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        draft.attributes["value"] = INDEX.width
+
+
+class IndexComparison(Form):
+    """`slt(%a, %b)`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        draft.attributes["predicate"] = read_predicate(reader)
+        draft.operands = reader.tokens.bracketed("(", lambda: reader.operand(INDEX))
+        draft.result_types = [I1]
+        draft.properties.read_if_any()
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        def read() -> str:
+            for text in ("#index", "<", "cmp_predicate"):
+                reader.tokens.expect(text)
+            return read_predicate(reader)
+
+        draft.attributes["predicate"] = draft.need("pred", read)
+
+    def check(self, op: Op) -> None:
+        for operand in op.operands:
+            self.check_type(op, operand.type)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        return f"{op.spelling} {op.attributes['predicate']}({printer.values(op.operands)})"
+
+
+INDEX_OPS = Dialect(Language.MLIR, "index")
+BINARY = SameType(implied=INDEX, limit=ONLY_INDEX)
+
+INDEX_OPS.define("index.constant", whole_values.constant, BareNumber(INDEX), PURE)
+INDEX_OPS.define("index.bool.constant", whole_values.constant, BareNumber(I1), PURE)
+INDEX_OPS.define("index.sizeof", whole_values.constant, SizeOf(limit=ONLY_INDEX), PURE)
+INDEX_OPS.define("index.cmp", comparisons.compare, IndexComparison(limit=ONLY_INDEX), PURE)
+INDEX_OPS.define("index.casts", casts.signed_index_cast, Cast(), PURE)
+INDEX_OPS.define("index.castu", casts.unsigned_index_cast, Cast(), PURE)
+
+INDEX_OPS.define("index.add", arithmetic.add, BINARY, PURE_COMMUTATIVE)
+INDEX_OPS.define("index.sub", arithmetic.subtract, BINARY, PURE)
+INDEX_OPS.define("index.mul", arithmetic.multiply, BINARY, PURE_COMMUTATIVE)
+INDEX_OPS.define("index.minu", arithmetic.unsigned_min, BINARY, PURE_COMMUTATIVE)
+INDEX_OPS.define("index.maxu", arithmetic.unsigned_max, BINARY, PURE_COMMUTATIVE)
+INDEX_OPS.define("index.mins", arithmetic.signed_min, BINARY, PURE_COMMUTATIVE)
+INDEX_OPS.define("index.maxs", arithmetic.signed_max, BINARY, PURE_COMMUTATIVE)
+
+INDEX_OPS.define("index.divu", arithmetic.unsigned_divide, BINARY, NO_EFFECTS)
+INDEX_OPS.define("index.divs", arithmetic.signed_divide, BINARY, NO_EFFECTS)
+INDEX_OPS.define("index.ceildivu", arithmetic.unsigned_divide_up, BINARY, NO_EFFECTS)
+INDEX_OPS.define("index.ceildivs", arithmetic.signed_divide_up, BINARY, NO_EFFECTS)
+INDEX_OPS.define("index.floordivs", arithmetic.signed_divide_down, BINARY, NO_EFFECTS)
+INDEX_OPS.define("index.remu", arithmetic.unsigned_remainder, BINARY, NO_EFFECTS)
+INDEX_OPS.define("index.rems", arithmetic.signed_remainder, BINARY, NO_EFFECTS)
+
+INDEX_OPS.define("index.and", bitwise.bit_and, BINARY, PURE_COMMUTATIVE)
+INDEX_OPS.define("index.or", bitwise.bit_or, BINARY, PURE_COMMUTATIVE)
+INDEX_OPS.define("index.xor", bitwise.bit_xor, BINARY, PURE_COMMUTATIVE)
+INDEX_OPS.define("index.shl", bitwise.shift_left, BINARY, PURE)
+INDEX_OPS.define("index.shru", bitwise.shift_right, BINARY, PURE)
+INDEX_OPS.define("index.shrs", bitwise.signed_shift_right, BINARY, PURE)

@@ -1,0 +1,115 @@
+"""MLIR's llvm dialect, on scalars: LLVM IR's instructions and intrinsics in MLIR's syntax."""
+
+from __future__ import annotations
+
+from ukernel.dialects import (
+    arithmetic,
+    bitwise,
+    casts,
+    comparisons,
+    control,
+    overflow,
+    whole_values,
+)
+from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
+from ukernel.ir.registry import Dialect, Language
+from ukernel.ir.rules import require_counts
+from ukernel.ir.traits import OPAQUE, PURE, PURE_COMMUTATIVE
+from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.syntax.mlir import control_forms, forms, llvm_forms
+from ukernel.syntax.mlir.form import NO_INDEX, Form
+
+
+@on_wholes("zero", lambda op: require_counts(op, 0, 1))
+def zero(flow: Flow) -> Whole:
+    """The number 0, or a struct with 0 in every field."""
+    return flow.constant(flow.op.result.type, 0)
+
+
+LLVM = Dialect(Language.MLIR, "llvm")
+
+UNARY = forms.SameType(operands=1, limit=NO_INDEX)
+BINARY = forms.SameType(words_first=True, limit=NO_INDEX)
+CAST = forms.Cast(words_first=True, limit=NO_INDEX)
+ONLY_TYPE = forms.OnlyType(limit=NO_INDEX)
+COMPARISON = forms.Comparison(quoted=True, limit=NO_INDEX)
+SELECTION = forms.Selection(needs_condition_type=True, limit=NO_INDEX)
+NUMBER = llvm_forms.NumberInParentheses(limit=NO_INDEX)
+INTRINSIC = llvm_forms.Intrinsic(limit=NO_INDEX)
+GENERIC = llvm_forms.GenericOnly(limit=NO_INDEX)
+SWITCH = control_forms.Switch(default_outside=True, limit=NO_INDEX)
+
+LLVM.define("llvm.mlir.constant", whole_values.constant, NUMBER, PURE)
+LLVM.define("llvm.mlir.undef", whole_values.undef, ONLY_TYPE, PURE)
+LLVM.define("llvm.mlir.poison", whole_values.poison, ONLY_TYPE, PURE)
+LLVM.define("llvm.mlir.zero", zero, ONLY_TYPE, PURE)
+LLVM.define("llvm.freeze", whole_values.freeze, UNARY, PURE)
+LLVM.define("llvm.select", whole_values.select, SELECTION, PURE)
+LLVM.define("llvm.icmp", comparisons.compare, COMPARISON, PURE)
+LLVM.define("llvm.extractvalue", whole_values.extract_field, llvm_forms.FieldAccess(), PURE)
+LLVM.define("llvm.insertvalue", whole_values.insert_field, llvm_forms.FieldAccess(True), PURE)
+
+LLVM.define("llvm.br", control.goto, control_forms.Branch(limit=NO_INDEX), OPAQUE)
+LLVM.define("llvm.cond_br", control.branch, control_forms.ConditionalBranch(limit=NO_INDEX), OPAQUE)
+LLVM.define("llvm.switch", control.switch, SWITCH, OPAQUE)
+LLVM.define("llvm.return", control.give_back, llvm_forms.LlvmReturn(), OPAQUE)
+LLVM.define("llvm.unreachable", control.unreachable, Form(), OPAQUE)
+LLVM.define("llvm.call", control.call, llvm_forms.LlvmCall(limit=NO_INDEX), OPAQUE)
+
+LLVM.define("llvm.add", arithmetic.add, BINARY, PURE_COMMUTATIVE, "nsw nuw")
+LLVM.define("llvm.sub", arithmetic.subtract, BINARY, PURE, "nsw nuw")
+LLVM.define("llvm.mul", arithmetic.multiply, BINARY, PURE_COMMUTATIVE, "nsw nuw")
+LLVM.define("llvm.udiv", arithmetic.unsigned_divide, BINARY, UNSIGNED_DIVISION, "exact")
+LLVM.define("llvm.sdiv", arithmetic.signed_divide, BINARY, SIGNED_DIVISION, "exact")
+# MLIR 22 declares the remainders Pure, which lets its LICM add UB. We declare the truth.
+LLVM.define("llvm.urem", arithmetic.unsigned_remainder, BINARY, UNSIGNED_DIVISION)
+LLVM.define("llvm.srem", arithmetic.signed_remainder, BINARY, SIGNED_DIVISION)
+
+LLVM.define("llvm.and", bitwise.bit_and, BINARY, PURE_COMMUTATIVE)
+LLVM.define("llvm.or", bitwise.bit_or, BINARY, PURE_COMMUTATIVE, "disjoint")
+LLVM.define("llvm.xor", bitwise.bit_xor, BINARY, PURE_COMMUTATIVE)
+LLVM.define("llvm.shl", bitwise.shift_left, BINARY, PURE, "nsw nuw")
+LLVM.define("llvm.lshr", bitwise.shift_right, BINARY, PURE, "exact")
+LLVM.define("llvm.ashr", bitwise.signed_shift_right, BINARY, PURE, "exact")
+
+LLVM.define("llvm.trunc", casts.truncate, CAST, PURE, "nsw nuw")
+LLVM.define("llvm.zext", casts.zero_extend, CAST, PURE, "nneg")
+LLVM.define("llvm.sext", casts.sign_extend, CAST, PURE)
+LLVM.define("llvm.bitcast", casts.reinterpret, CAST, PURE)
+
+LLVM.define("llvm.intr.assume", control.assume, llvm_forms.Assumption(), OPAQUE)
+LLVM.define("llvm.intr.trap", control.trap, Form(), OPAQUE)
+LLVM.define("llvm.intr.expect", whole_values.expect, forms.SameType(limit=NO_INDEX), PURE)
+
+LLVM.define("llvm.intr.abs", overflow.absolute, GENERIC, PURE, "is_int_min_poison")
+LLVM.define("llvm.intr.umin", arithmetic.unsigned_min, INTRINSIC, PURE_COMMUTATIVE)
+LLVM.define("llvm.intr.umax", arithmetic.unsigned_max, INTRINSIC, PURE_COMMUTATIVE)
+LLVM.define("llvm.intr.smin", arithmetic.signed_min, INTRINSIC, PURE_COMMUTATIVE)
+LLVM.define("llvm.intr.smax", arithmetic.signed_max, INTRINSIC, PURE_COMMUTATIVE)
+LLVM.define("llvm.intr.ucmp", comparisons.unsigned_three_way, INTRINSIC, PURE)
+LLVM.define("llvm.intr.scmp", comparisons.signed_three_way, INTRINSIC, PURE)
+
+LLVM.define("llvm.intr.ctpop", bitwise.count_ones, INTRINSIC, PURE)
+LLVM.define("llvm.intr.ctlz", bitwise.count_leading_zeros, GENERIC, PURE, "is_zero_poison")
+LLVM.define("llvm.intr.cttz", bitwise.count_trailing_zeros, GENERIC, PURE, "is_zero_poison")
+LLVM.define("llvm.intr.bitreverse", bitwise.reverse_bits, INTRINSIC, PURE)
+LLVM.define("llvm.intr.bswap", bitwise.reverse_bytes, INTRINSIC, PURE)
+LLVM.define("llvm.intr.fshl", bitwise.funnel_shift_left, INTRINSIC, PURE)
+LLVM.define("llvm.intr.fshr", bitwise.funnel_shift_right, INTRINSIC, PURE)
+
+LLVM.define("llvm.intr.uadd.sat", overflow.unsigned_add_clamped, INTRINSIC, PURE_COMMUTATIVE)
+LLVM.define("llvm.intr.sadd.sat", overflow.signed_add_clamped, INTRINSIC, PURE_COMMUTATIVE)
+LLVM.define("llvm.intr.usub.sat", overflow.unsigned_subtract_clamped, INTRINSIC, PURE)
+LLVM.define("llvm.intr.ssub.sat", overflow.signed_subtract_clamped, INTRINSIC, PURE)
+LLVM.define("llvm.intr.ushl.sat", overflow.unsigned_shift_clamped, INTRINSIC, PURE)
+LLVM.define("llvm.intr.sshl.sat", overflow.signed_shift_clamped, INTRINSIC, PURE)
+
+for meaning, traits in (
+    (overflow.unsigned_add_with_flag, PURE_COMMUTATIVE),
+    (overflow.signed_add_with_flag, PURE_COMMUTATIVE),
+    (overflow.unsigned_subtract_with_flag, PURE),
+    (overflow.signed_subtract_with_flag, PURE),
+    (overflow.unsigned_multiply_with_flag, PURE_COMMUTATIVE),
+    (overflow.signed_multiply_with_flag, PURE_COMMUTATIVE),
+):
+    LLVM.define(f"llvm.intr.{meaning.name}", meaning, GENERIC, traits)

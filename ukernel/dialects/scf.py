@@ -1,0 +1,193 @@
+"""MLIR's scf dialect: branches and loops as ops that hold regions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.dialects import structured
+from ukernel.dialects.structured import BRANCHING, COUNTED_LOOP, OPEN_LOOP
+from ukernel.ir.nodes import Op, Region, Value
+from ukernel.ir.registry import Dialect, Language
+from ukernel.ir.rules import types_of
+from ukernel.ir.traits import PURE
+from ukernel.ir.types import I1, INDEX, Type, as_signed
+from ukernel.syntax.mlir.control_forms import Handover
+from ukernel.syntax.mlir.form import Draft, Form
+from ukernel.syntax.mlir.lexer import read_int64
+from ukernel.syntax.mlir.printer import Printer
+from ukernel.syntax.mlir.reader import Reader
+from ukernel.syntax.mlir.scopes import Use
+from ukernel.syntax.mlir.types import show_type, show_types
+from ukernel.syntax.tokens import Token
+
+YIELD = "scf.yield"
+
+
+def _read_assignments(reader: Reader) -> tuple[list[Token], list[Use]]:
+    """`(%x = %a, %y = %b)`: the names of a loop's variables, and their first values."""
+    names, uses = [], []
+    reader.tokens.expect("(")
+    for _ in reader.tokens.until(")"):
+        names.append(reader.new_name())
+        reader.tokens.expect("=")
+        uses.append(reader.use())
+    return names, uses
+
+
+def _show_assignments(printer: Printer, names: Sequence[Value], values: Sequence[Value]) -> str:
+    pairs = zip(map(printer.value, names), map(printer.value, values), strict=True)
+    return f"({', '.join(f'{name} = {value}' for name, value in pairs)})"
+
+
+def _show_arrow(op: Op) -> str:
+    return f" -> ({show_types(types_of(op.results))})" if op.results else ""
+
+
+class If(Form):
+    """`%c -> (i8) { ... } else { ... }`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        draft.operands = [reader.operand(I1)]
+        if reader.tokens.accept("->"):
+            draft.result_types = reader.types.read_results()
+        then = reader.region(implied_end=YIELD)
+        otherwise = reader.region(implied_end=YIELD) if reader.tokens.accept("else") else Region()
+        draft.regions = [then, otherwise]
+        draft.properties.read_if_any()
+
+    def write(self, printer: Printer, op: Op) -> None:
+        then, otherwise = op.regions
+        printer.heading(op, f"{op.spelling} {printer.values(op.operands)}{_show_arrow(op)} {{")
+        printer.region(then, implied_end=True)
+        if otherwise.blocks:
+            printer.line("} else {", op)
+            printer.region(otherwise, implied_end=True)
+        printer.line("}", op)
+
+
+class For(Form):
+    """`unsigned %i = %lower to %upper step %step iter_args(%x = %a) -> (i8) : i32 { ... }`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        tokens = reader.tokens
+        if tokens.accept("unsigned"):
+            draft.attributes["unsigned"] = True
+        counter, bounds = reader.new_name(), []
+        for word in ("=", "to", "step"):
+            tokens.expect(word)
+            bounds.append(reader.use())
+        names: list[Token] = []
+        initial: list[Value] = []
+        if tokens.accept("iter_args"):
+            names, uses = _read_assignments(reader)
+            tokens.expect("->")
+            draft.result_types = reader.types.read_results()
+            initial = reader.resolve(uses, draft.result_types)
+        type: Type = reader.types.read() if tokens.accept(":") else INDEX
+        draft.operands = reader.resolve(bounds, [type] * 3) + initial
+        arguments = [(counter, type), *zip(names, draft.result_types, strict=True)]
+        draft.regions = [reader.region(arguments, implied_end=YIELD)]
+        draft.properties.read_if_any()
+
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        if draft.properties.take_flag("unsignedCmp"):
+            draft.attributes["unsigned"] = True
+
+    def write(self, printer: Printer, op: Op) -> None:
+        counter, *carried = op.regions[0].entry.arguments
+        lower, upper, step = map(printer.value, op.operands[:3])
+        text = f"{op.spelling} unsigned" if op.attributes.get("unsigned") else op.spelling
+        text += f" {printer.value(counter)} = {lower} to {upper} step {step}"
+        if carried:
+            text += f" iter_args{_show_assignments(printer, carried, op.operands[3:])}"
+            text += _show_arrow(op)
+        if counter.type != INDEX:
+            text += f" : {show_type(counter.type)}"
+        printer.heading(op, text + " {")
+        printer.region(op.regions[0], implied_end=True)
+        printer.line("}", op)
+
+
+class While(Form):
+    """`(%x = %a) : (i8) -> i8 { ... } do { ^bb0(%y: i8): ... }`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        names, uses = _read_assignments(reader) if reader.tokens.at("(") else ([], [])
+        reader.colon()
+        types, draft.result_types = reader.types.read_signature()
+        draft.operands = reader.resolve(uses, types)
+        before = reader.region(list(zip(names, types, strict=True)))
+        reader.tokens.expect("do")
+        draft.regions = [before, reader.region()]
+        draft.properties.read_after_keyword()
+
+    def write(self, printer: Printer, op: Op) -> None:
+        before, after = op.regions
+        text = op.spelling
+        if op.operands:
+            text += " " + _show_assignments(printer, before.entry.arguments, op.operands)
+        printer.heading(op, f"{text} : {printer.signature(op)} {{")
+        printer.region(before)
+        printer.line("} do {", op)
+        printer.region(after, label_entry=bool(after.entry.arguments))
+        printer.line("}", op)
+
+
+class Condition(Form):
+    """`(%c) %a : i8`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        reader.tokens.expect("(")
+        condition = reader.operand(I1)
+        reader.tokens.expect(")")
+        draft.properties.read_if_any()
+        draft.operands = [condition, *reader.typed_operands()]
+
+    def show(self, printer: Printer, op: Op) -> str:
+        condition, *passed = op.operands
+        return f"{op.spelling}({printer.value(condition)}) {printer.typed(passed)}".rstrip()
+
+
+class IndexSwitch(Form):
+    """`%i -> i8 case 1 { ... } default { ... }`. The default comes first among the op's regions."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        tokens, cases = reader.tokens, []
+        draft.operands = [reader.operand(INDEX)]
+        draft.properties.read_if_any()
+        if tokens.accept("->"):
+            draft.result_types = reader.types.read_several()
+        while tokens.accept("case"):
+            cases.append(read_int64(tokens, "the number of a case"))
+            draft.regions.append(reader.region(implied_end=YIELD))
+        tokens.expect("default")
+        draft.regions.insert(0, reader.region(implied_end=YIELD))
+        self._set_cases(draft, cases)
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        self._set_cases(draft, draft.need("cases", reader.values.array))
+
+    def _set_cases(self, draft: Draft, cases: Sequence[int]) -> None:
+        draft.attributes["cases"] = tuple(case % (1 << INDEX.width) for case in cases)
+
+    def write(self, printer: Printer, op: Op) -> None:
+        default, *regions = op.regions
+        cases = op.attributes.get("cases", ())
+        assert isinstance(cases, tuple)
+        arrow = f" -> {show_types(types_of(op.results))}" if op.results else ""
+        printer.heading(op, f"{op.spelling} {printer.values(op.operands)}{arrow}")
+        titles = [f"case {as_signed(case, INDEX.width)}" for case in cases]
+        for title, region in zip([*titles, "default"], [*regions, default], strict=True):
+            printer.line(title + " {", op)
+            printer.region(region)
+            printer.line("}", op)
+
+
+SCF = Dialect(Language.MLIR, "scf")
+
+SCF.define("scf.if", structured.if_else, If(), BRANCHING)
+SCF.define("scf.index_switch", structured.index_switch, IndexSwitch(), BRANCHING)
+SCF.define("scf.for", structured.for_loop, For(), COUNTED_LOOP)
+SCF.define("scf.while", structured.while_loop, While(), OPEN_LOOP)
+SCF.define("scf.yield", structured.yield_values, Handover(), PURE)
+SCF.define("scf.condition", structured.yield_condition, Condition(), PURE)

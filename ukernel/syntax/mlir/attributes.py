@@ -1,0 +1,246 @@
+"""MLIR's attributes.
+
+A dictionary only notes where each value stands. Whoever knows what an attribute means reads it from
+there, and an attribute that nobody asks for is not modeled. So none is ever ignored by accident.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.types import I1, INDEX, IntegerType, Type, as_signed
+from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, unquote
+from ukernel.syntax.mlir.types import TypeReader, show_type
+from ukernel.syntax.tokens import BRACKETS, Token, Tokens
+
+T = TypeVar("T")
+
+
+class Number(NamedTuple):
+    unsigned: int
+    type: IntegerType
+
+
+class AttributeReader:
+    """Reads the value of an attribute at the cursor."""
+
+    def __init__(self, tokens: Tokens, types: TypeReader) -> None:
+        self.tokens = tokens
+        self.types = types
+        self._aliases: dict[str, int] = {}
+
+    def read_alias(self) -> None:
+        """`#name = value`"""
+        name = self.tokens.next()
+        if name.text in self._aliases:
+            raise InvalidProgram(f"the alias {name.text} is defined twice.", name.position)
+        self.tokens.expect("=")
+        self._aliases[name.text] = self.skip()
+
+    def skip(self) -> int:
+        """Pass over any value. Gives the mark at which it is spelled out, behind any alias."""
+        tokens, start = self.tokens, self.tokens.mark()
+        if tokens.current.text in self._aliases:
+            return self._aliases[tokens.next().text]
+        if tokens.at("("):
+            self.types.skip()
+            return start
+        if tokens.current.text in ("[", "{"):
+            tokens.skip_group()
+            return start
+        tokens.accept("-")
+        if tokens.current.kind in ("punctuation", "value", "label") or tokens.at_end:
+            raise tokens.expected("the value of an attribute")
+        head = tokens.next()
+        if head.kind == "hash" and "." not in head.text and not tokens.at("<"):
+            raise InvalidProgram(f"the alias {head.text} is not defined.", head.position)
+        while tokens.current.text in BRACKETS and not tokens.at("{"):
+            tokens.skip_group()
+        while head.kind == "symbol" and tokens.accept(":"):
+            tokens.expect(":")
+            tokens.expect_kind("symbol", "a name, such as @f")
+        if tokens.accept(":"):
+            self.types.skip()
+        return start
+
+    def skip_location(self) -> None:
+        """`loc(...)` names a place in some other file; we report places in this one."""
+        if self.tokens.accept("loc"):
+            if not self.tokens.at("("):
+                raise self.tokens.expected("'('")
+            self.tokens.skip_group()
+
+    @contextmanager
+    def visiting(self, mark: int) -> Iterator[None]:
+        back = self.tokens.mark()
+        self.tokens.rewind(mark)
+        yield
+        self.tokens.rewind(back)
+
+    def number(self, implied: IntegerType | None = None) -> Number:
+        """`true`, `-1 : i8`, or `5`, which is an i64. A type that is `implied` is not written."""
+        tokens = self.tokens
+        if tokens.current.text in self._aliases:
+            with self.visiting(self.skip()):
+                return self.number()
+        start, mark = tokens.current, tokens.mark()
+        if start.text in ("true", "false") and implied in (None, I1):
+            return Number(int(tokens.next().text == "true"), I1)
+        tokens.accept("-")
+        if tokens.current.kind == "float":
+            self._refuse_float()
+        if start.text in ("dense", "dense_resource", "sparse", "[") or start.kind == "string":
+            raise NotModeled("a constant with several elements is not modeled.", start.position)
+        tokens.expect_kind("number", "a number")
+        # The type comes first, since a number of a type that is not modeled may be of any size.
+        type = implied or (self.types.read() if tokens.accept(":") else IntegerType(64))
+        if not isinstance(type, IntegerType):
+            raise InvalidProgram(f"a number cannot be of type {show_type(type)}.", start.position)
+        with self.visiting(mark):
+            number = read_number(tokens)
+        half = 1 << type.width - 1
+        if not -half <= number < (half if type == INDEX else 2 * half):
+            raise InvalidProgram(f"this number does not fit in {type}.", start.position)
+        if number == 0 and start.text == "-":
+            raise InvalidProgram("an integer 0 cannot have a minus sign.", start.position)
+        return Number(number % (2 * half), type)
+
+    def _refuse_float(self) -> None:
+        token = self.tokens.next()
+        if self.tokens.accept(":"):
+            type = show_type(self.types.read())
+            raise InvalidProgram(f"{token} is not a whole number, as {type} needs.", token.position)
+        raise NotModeled("floating-point numbers are not modeled.", token.position)
+
+    def boolean(self) -> bool:
+        start, number = self.tokens.current, self.number()
+        if number.type != I1:
+            raise InvalidProgram(f"expected true or false, but found {start}.", start.position)
+        return bool(number.unsigned)
+
+    def numbered(self, words: tuple[str, ...], what: str) -> str:
+        """A word that the generic form gives by its number, as in `predicate = 2 : i64`."""
+        start, number = self.tokens.current, self.number()
+        if number.unsigned >= len(words) or number.type != IntegerType(64):
+            message = f"{what} must be an i64 from 0 to {len(words) - 1}."
+            raise InvalidProgram(message, start.position)
+        return words[number.unsigned]
+
+    def array(self) -> tuple[int, ...]:
+        """`array<i32: 1, 0>`"""
+        tokens = self.tokens
+        tokens.expect("array")
+        tokens.expect("<")
+        self.types.read()
+        tokens.accept(":")
+        return tuple(read_int64(tokens) for _ in tokens.until(">"))
+
+    def tagged(self, name: str, words: tuple[str, ...]) -> str:
+        """`#name<word>`"""
+        self.tokens.expect(name)
+        self.tokens.expect("<")
+        word = read_choice(self.tokens, words, f"a value of {name}")
+        self.tokens.expect(">")
+        return word
+
+    def dictionary(self) -> Properties:
+        properties = Properties(self)
+        properties.read()
+        return properties
+
+
+class Properties:
+    """The attributes, as MLIR names them, that have been seen but not yet understood."""
+
+    def __init__(self, values: AttributeReader) -> None:
+        self.values = values
+        # For each name, its token and the mark of its value, if it has one.
+        self._entries: dict[str, tuple[Token, int | None]] = {}
+        self._spans: list[tuple[int, int]] = []
+
+    def read(self, opening: str = "{") -> None:
+        """`{name = value, flag}`"""
+        tokens = self.values.tokens
+        tokens.expect(opening)
+        for _ in tokens.until(BRACKETS[opening]):
+            if tokens.current.kind not in ("word", "string"):
+                raise tokens.expected("the name of an attribute")
+            start, token = tokens.mark(), tokens.next()
+            name = unquote(token)
+            if name in self._entries:
+                raise InvalidProgram(f"the attribute {token} is given twice.", token.position)
+            self._entries[name] = (token, self.values.skip() if tokens.accept("=") else None)
+            self._spans.append((start, tokens.mark()))
+
+    def read_if_any(self) -> None:
+        if self.values.tokens.at("{"):
+            self.read()
+
+    def read_after_keyword(self) -> None:
+        """`attributes {...}`, where a bare brace would look like a region."""
+        if self.values.tokens.accept("attributes"):
+            self.read()
+
+    def read_inherent(self) -> None:
+        """`<{...}>`, in the generic form."""
+        if self.values.tokens.accept("<"):
+            self.read()
+            self.values.tokens.expect(">")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._entries
+
+    def __iter__(self) -> Iterator[Token]:
+        return (token for token, _ in self._entries.values())
+
+    def as_written(self) -> Iterator[tuple[str, list[Token]]]:
+        """The text and the tokens of each entry that is left."""
+        tokens = self.values.tokens
+        for start, end in self._spans:
+            with self.values.visiting(end):
+                text, written = tokens.text_since(start), tokens.since(start)
+            if unquote(written[0]) in self:
+                yield text, written
+
+    def take(self, name: str, read_value: Callable[[], T]) -> T | None:
+        if name not in self._entries:
+            return None
+        token, mark = self._entries.pop(name)
+        if mark is None:
+            raise InvalidProgram(f"the attribute {name} needs a value.", token.position)
+        with self.values.visiting(mark):
+            return read_value()
+
+    def take_flag(self, name: str) -> bool:
+        if name not in self._entries:
+            return False
+        token, mark = self._entries.pop(name)
+        if mark is not None:
+            with self.values.visiting(mark):
+                if not self.values.tokens.at("unit"):
+                    raise InvalidProgram(f"the attribute {name} takes no value.", token.position)
+        return True
+
+    def discard(self, *names: str) -> None:
+        """For hints, which cannot change what a program does."""
+        for name in names:
+            self._entries.pop(name, None)
+
+    def require_understood(self, owner: str) -> None:
+        for token in self:
+            raise NotModeled(f"the attribute {token} of {owner} is not modeled.", token.position)
+
+
+def show_number(unsigned: int, type: Type) -> str:
+    assert isinstance(type, IntegerType)
+    if type == I1:
+        return "true" if unsigned else "false"
+    return f"{as_signed(unsigned, type.width)} : {type}"
+
+
+def show_dictionary(entries: list[str]) -> str:
+    """With a leading space, or nothing."""
+    return f" {{{', '.join(entries)}}}" if entries else ""

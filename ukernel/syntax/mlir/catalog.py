@@ -1,0 +1,88 @@
+"""The dialects and ops that MLIR 22 has, to tell what we do not model from what is misspelled.
+
+A defined op is found before this catalog is asked, so defining one needs no change here.
+"""
+
+from __future__ import annotations
+
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
+from ukernel.ir.registry import Language, definitions
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+DIALECTS = _words("""
+    acc affine amdgpu amx arith arm_neon arm_sme arm_sve async bufferization builtin cf complex dlti
+    emitc func gpu index irdl linalg llvm math memref ml_program mpi nvgpu nvvm omp pdl pdl_interp
+    ptr quant rocdl scf shape shard smt sparse_tensor spirv tensor test tosa transform ub vector
+    wasmssa x86vector xegpu xevm
+""")
+
+# Ops that stand beside functions and hold none.
+GLOBALS = _words("""
+    llvm.comdat llvm.linker_options llvm.mlir.global llvm.mlir.global_ctors llvm.mlir.global_dtors
+    llvm.module_flags memref.global ml_program.global
+""")
+
+# For each dialect that we have, the rest of its ops.
+_OTHER_OPS = {
+    "arith": """addf cmpf divf extf fptosi fptoui maximumf maxnumf minimumf minnumf mulf negf remf
+        scaling_extf scaling_truncf sitofp subf truncf uitofp""",
+    "builtin": "module unrealized_conversion_cast",
+    "cf": "",
+    "func": "call_indirect constant func",
+    "index": "",
+    "scf": "execute_region forall forall.in_parallel parallel reduce reduce.return",
+    "ub": "",
+    "vector": """bitcast broadcast compressstore constant_mask contract create_mask deinterleave
+        expandload extract extract_strided_slice fma from_elements gather insert
+        insert_strided_slice interleave load mask maskedload maskedstore multi_reduction
+        outerproduct reduction scalable.extract scalable.insert scan scatter shape_cast shuffle step
+        store to_elements transfer_read transfer_write transpose type_cast vscale yield""",
+    "llvm": """addrspacecast alloca atomicrmw blockaddress blocktag call_intrinsic cmpxchg
+        comdat_selector dso_local_equivalent extractelement fadd fcmp fdiv fence fmul fneg fpext
+        fptosi fptoui fptrunc frem fsub func getelementptr indirectbr inline_asm insertelement
+        inttoptr invoke landingpad load mlir.addressof mlir.alias mlir.ifunc mlir.none ptrtoint
+        resume shufflevector sitofp store uitofp va_arg""",
+    "llvm.intr": """acos annotation asin atan atan2 ceil copysign cos cosh debugtrap eh.typeid.for
+        exp exp10 exp2 expect.with.probability fabs floor fma fmuladd frexp get.active.lane.mask
+        invariant.end invariant.start is.constant is.fpclass launder.invariant.group ldexp
+        lifetime.end lifetime.start llrint llround log log10 log2 lrint lround maximum maxnum memcpy
+        memcpy.inline memmove memset memset.inline minimum minnum nearbyint pow powi prefetch
+        ptr.annotation ptrmask rint round roundeven sin sincos sinh sqrt ssa.copy stackrestore
+        stacksave stepvector strip.invariant.group tan tanh threadlocal.address trunc ubsantrap
+        vacopy vaend var.annotation vastart vscale""",
+}
+_UNMODELED = GLOBALS | {
+    f"{prefix}.{op}" for prefix in _OTHER_OPS for op in _OTHER_OPS[prefix].split()
+}
+_UNMODELED_FAMILIES = tuple(
+    f"llvm.intr.{family}."
+    for family in ("coro", "dbg", "experimental", "masked", "matrix", "vector", "vp")
+)
+
+
+def is_real_op(spelling: str) -> bool:
+    """Of a dialect that we do not have, any op is taken to exist."""
+    dialect, _, name = spelling.partition(".")
+    if dialect not in _OTHER_OPS:
+        return dialect in DIALECTS and bool(name)
+    return (
+        spelling in _UNMODELED
+        or spelling in definitions(Language.MLIR)
+        or spelling.startswith(_UNMODELED_FAMILIES)
+    )
+
+
+def refusal(spelling: str, position: Position) -> InvalidProgram | NotModeled:
+    """The error to raise for an op that has no definition."""
+    if spelling == "module" or is_real_op(spelling):
+        return NotModeled(f"{spelling} is not modeled.", position)
+    defined = definitions(Language.MLIR)
+    if with_dialect := [known for known in defined if known.partition(".")[2] == spelling]:
+        advice = f" Did you mean {min(with_dialect, key=lambda known: known.startswith('llvm'))}?"
+    else:
+        advice = suggestion(spelling[:80], [*defined, *_UNMODELED])
+    return InvalidProgram(f"there is no op called {spelling[:80]}.{advice}", position)

@@ -1,0 +1,303 @@
+"""The header of a func.func or an llvm.func: reading it, passing over it and printing it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Function
+from ukernel.ir.promises import Promises
+from ukernel.ir.rules import show_types, types_of
+from ukernel.ir.types import INDEX, Type
+from ukernel.syntax.mlir.attributes import AttributeReader, Properties, show_dictionary
+from ukernel.syntax.mlir.lexer import read_choice, read_string, read_symbol, show_symbol
+from ukernel.syntax.mlir.promises import (
+    show_promised_results,
+    show_promised_type,
+    take_promises,
+    whole_entries,
+)
+from ukernel.syntax.mlir.reader import Reader
+from ukernel.syntax.tokens import Token
+
+FUNCTION_OPS = ("func.func", "llvm.func")
+
+_SYMBOL_VISIBILITIES = ("public", "private", "nested")
+_LINKAGES = (
+    *("external", "private", "internal", "available_externally", "linkonce", "weak", "common"),
+    *("appending", "extern_weak", "linkonce_odr", "weak_odr"),
+)
+_VISIBILITIES = ("default", "hidden", "protected")
+_ADDRESS_KINDS = ("", "local_unnamed_addr", "unnamed_addr")
+CONVENTIONS = ("ccc", "fastcc", "coldcc", "tailcc", "swiftcc", "preserve_mostcc", "preserve_allcc")
+_DEFAULTS = ("", "public", "external", "default", "ccc")
+# Modifiers that MLIR writes among the attributes.
+_MODIFIER_ATTRIBUTES = ("dso_local", "llvm.emit_c_interface")
+_CODE_GENERATOR_HINTS = (
+    *("alignment", "comdat", "frame_pointer", "function_entry_count", "section", "target_cpu"),
+    *("target_features", "tune_cpu", "uwtable_kind"),
+)
+
+
+@dataclass
+class Signature:
+    """`(%x: i8 {llvm.noundef}) -> i8`, of a function or a call. The names may be left out."""
+
+    names: list[Token] = field(default_factory=list)
+    argument_types: list[Type] = field(default_factory=list)
+    result_types: list[Type] = field(default_factory=list)
+    of_arguments: list[Properties] = field(default_factory=list)
+    of_results: list[Properties] = field(default_factory=list)
+    has_arrow: bool = False
+
+    def take_promises(self, properties: Properties) -> Promises:
+        return take_promises(
+            properties, self.argument_types, self.result_types, self.of_arguments, self.of_results
+        )
+
+
+def read_signature(reader: Reader, named: bool) -> Signature:
+    tokens, signature = reader.tokens, Signature()
+
+    def read_type(types: list[Type], dictionaries: list[Properties]) -> None:
+        if tokens.at("..."):
+            message = "a variable number of arguments is not modeled."
+            raise NotModeled(message, tokens.current.position)
+        types.append(reader.types.read())
+        dictionaries.append(Properties(reader.values))
+        dictionaries[-1].read_if_any()
+
+    tokens.expect("(")
+    named = named and tokens.current.kind == "value"
+    for _ in tokens.until(")"):
+        if named and not tokens.at("..."):
+            signature.names.append(reader.new_name())
+            reader.colon()
+        read_type(signature.argument_types, signature.of_arguments)
+        reader.values.skip_location()
+    if tokens.accept("->"):
+        signature.has_arrow = True
+        if tokens.accept("("):
+            for _ in tokens.until(")"):
+                read_type(signature.result_types, signature.of_results)
+        else:
+            signature.result_types.append(reader.types.read())
+    return signature
+
+
+def read_convention(reader: Reader) -> str:
+    """A calling convention, if one is written here."""
+    token = reader.tokens.current
+    if token.text in CONVENTIONS:
+        return reader.tokens.next().text
+    if token.kind == "word" and (token.text.endswith("cc") or token.text.startswith("cc_")):
+        raise NotModeled(f"the calling convention {token.text} is not modeled.", token.position)
+    return "ccc"
+
+
+def take_convention(reader: Reader, properties: Properties) -> str | None:
+    def read() -> str:
+        reader.tokens.expect("#llvm.cconv")
+        reader.tokens.expect("<")
+        convention = read_convention(reader)
+        reader.tokens.expect(">")
+        return convention
+
+    return properties.take("CConv", read)
+
+
+def convention_of(function: Function) -> str:
+    return next((word for word in function.modifiers if word in CONVENTIONS), "ccc")
+
+
+def read_function(reader: Reader) -> Function:
+    start = reader.tokens.next()
+    function = Function("", position=start.position, spelling=start.text.strip('"'))
+    properties = Properties(reader.values)
+    if start.kind == "string":
+        _read_generic(reader, function, properties)
+    else:
+        _read_custom(reader, function, properties)
+    reader.values.skip_location()
+    function.body.owner = function
+    reader.scopes.finish(function.body)
+    _check(function)
+    return function
+
+
+def _read_custom(reader: Reader, function: Function, properties: Properties) -> None:
+    tokens = reader.tokens
+    is_llvm = function.spelling == "llvm.func"
+    choices = [_LINKAGES, _VISIBILITIES, _ADDRESS_KINDS[1:]] if is_llvm else [_SYMBOL_VISIBILITIES]
+    modifiers = [tokens.next().text for words in choices if tokens.current.text in words]
+    if is_llvm:
+        modifiers.append(read_convention(reader))
+    function.name = read_symbol(tokens)
+    signature = read_signature(reader, named=True)
+    while is_llvm and tokens.current.text in ("vscale_range", "comdat"):
+        tokens.next()
+        tokens.skip_group()
+    properties.read_after_keyword()
+    _complete_header(reader, function, signature, modifiers, properties)
+    if tokens.at("{"):
+        opening = tokens.current
+        arguments = list(zip(signature.names, signature.argument_types, strict=False))
+        function.body = reader.region(arguments)
+        if not function.body.blocks:
+            raise InvalidProgram("the body of a function cannot be empty.", opening.position)
+
+
+def _read_generic(reader: Reader, function: Function, properties: Properties) -> None:
+    tokens = reader.tokens
+    body = open_generic(reader.values, properties)
+    name = properties.take("sym_name", lambda: read_string(tokens))
+    signature = properties.take("function_type", lambda: _read_type(reader, function.spelling))
+    if name is None or signature is None:
+        message = f"{function.spelling} needs the attributes sym_name and function_type."
+        raise InvalidProgram(message, function.position)
+    function.name = name
+    _complete_header(reader, function, signature, [], properties)
+    with reader.values.visiting(body):
+        function.body = reader.region()
+        tokens.expect(")")
+
+
+def open_generic(values: AttributeReader, properties: Properties) -> int:
+    """Pass over `() <{...}> ({...}) {...} : () -> ()`. Gives the mark of the region."""
+    tokens = values.tokens
+    tokens.expect("(")
+    tokens.expect(")")
+    properties.read_inherent()
+    if not tokens.at("("):
+        raise tokens.expected("'(' and a region")
+    region = tokens.mark() + 1
+    tokens.skip_group()
+    properties.read_if_any()
+    for text in (":", "(", ")", "->", "(", ")"):
+        tokens.expect(text)
+    return region
+
+
+def _read_type(reader: Reader, spelling: str) -> Signature:
+    """`(i8) -> i1`, or `!llvm.func<i1 (i8)>`"""
+    if spelling != "llvm.func":
+        return Signature([], *reader.types.read_signature())
+    tokens = reader.tokens
+    tokens.expect("!llvm.func")
+    tokens.expect("<")
+    start = tokens.mark() - 1
+    with reader.values.visiting(start):
+        tokens.skip_group()
+        # In here, the llvm dialect writes its own types without their prefix.
+        for token in tokens.since(start):
+            if token.text in ("ptr", "array"):
+                raise NotModeled(f"the type !llvm.{token.text} is not modeled.", token.position)
+    results = [] if tokens.accept("void") else [reader.types.read()]
+    signature = read_signature(reader, named=False)
+    tokens.expect(">")
+    return Signature([], signature.argument_types, results)
+
+
+def _complete_header(
+    reader: Reader,
+    function: Function,
+    signature: Signature,
+    modifiers: list[str],
+    properties: Properties,
+) -> None:
+    values = reader.values
+    visibility = properties.take(
+        "sym_visibility", lambda: read_choice(values.tokens, _SYMBOL_VISIBILITIES, "a visibility")
+    )
+    if function.spelling == "llvm.func":
+        found = [
+            properties.take("linkage", lambda: values.tagged("#llvm.linkage", _LINKAGES)),
+            properties.take("visibility_", lambda: values.numbered(_VISIBILITIES, "a visibility")),
+            properties.take("unnamed_addr", lambda: values.numbered(_ADDRESS_KINDS, "this")),
+            take_convention(reader, properties),
+        ]
+        modifiers += filter(None, found)
+        if visibility and visibility != "public":
+            modifiers.append(f'sym_visibility = "{visibility}"')
+    elif visibility and not modifiers:
+        modifiers.append(visibility)
+    modifiers += filter(properties.take_flag, _MODIFIER_ATTRIBUTES)
+    function.modifiers = tuple(word for word in modifiers if word not in _DEFAULTS)
+    function.argument_types = signature.argument_types
+    function.result_types = signature.result_types
+    function.promises = signature.take_promises(properties)
+    properties.discard(*_CODE_GENERATOR_HINTS)
+    properties.require_understood(show_symbol(function.name))
+
+
+def _check(function: Function) -> None:
+    def require(holds: bool, message: str) -> None:
+        if not holds:
+            raise InvalidProgram(message, function.position)
+
+    modifiers = set(function.modifiers)
+    if function.spelling == "llvm.func":
+        types = [*function.argument_types, *function.result_types]
+        require(INDEX not in types, "an llvm.func cannot take or return an index.")
+        require(len(function.result_types) <= 1, "an llvm.func has at most one result.")
+        require("common" not in modifiers, "a function cannot have common linkage.")
+        is_external = not (modifiers - {"extern_weak"}) & set(_LINKAGES)
+        message = f"{function} has no body, so its linkage must be external."
+        require(is_external or not function.is_declaration, message)
+    elif function.is_declaration:
+        message = f"{function} has no body, so it must be declared as func.func private."
+        require(bool(modifiers & set(_SYMBOL_VISIBILITIES)), message)
+    if not function.is_declaration:
+        wanted, found = list(function.argument_types), types_of(function.arguments)
+        message = f"{function} takes {show_types(wanted)}, but its body takes {show_types(found)}."
+        if not found:
+            message = f"{function} has a body, so its arguments need names, as in (%x: i8)."
+        require(found == wanted, message)
+
+
+def skip_function(values: AttributeReader) -> tuple[Function, bool]:
+    """Pass over a function that cannot be read. Gives its outline, and whether it has a body."""
+    tokens = values.tokens
+    start = tokens.next()
+    if start.kind == "string":
+        properties = Properties(values)
+        with values.visiting(open_generic(values, properties)):
+            has_body = tokens.peek(1).text != "}"
+        name = properties.take("sym_name", lambda: read_string(tokens)) or ""
+    else:
+        while tokens.current.kind == "word":
+            tokens.next()
+        name = read_symbol(tokens)
+        tokens.skip_group()
+        if tokens.accept("->"):
+            values.types.skip()
+        while tokens.current.text in ("vscale_range", "comdat", "attributes"):
+            tokens.next()
+            tokens.skip_group()
+        if has_body := tokens.at("{"):
+            tokens.skip_group()
+    values.skip_location()
+    spelling = start.text.strip('"')
+    return Function(name, position=start.position, spelling=spelling), has_body
+
+
+def show_header(function: Function, argument_names: Sequence[str]) -> str:
+    promises = function.promises
+    arguments = [
+        show_promised_type(type, promises.of_argument(index))
+        for index, type in enumerate(function.argument_types)
+    ]
+    if argument_names:
+        arguments = [f"{n}: {type}" for n, type in zip(argument_names, arguments, strict=True)]
+    entries = [word for word in function.modifiers if word in _MODIFIER_ATTRIBUTES or "=" in word]
+    keywords = [word for word in function.modifiers if word not in entries]
+    spelling = function.spelling or "func.func"
+    if spelling == "func.func" and function.is_declaration and not keywords:
+        keywords = ["private"]
+    text = " ".join([spelling, *keywords, f"{show_symbol(function.name)}({', '.join(arguments)})"])
+    if function.result_types:
+        text += f" -> {show_promised_results(function.result_types, promises.result)}"
+    if entries := sorted(entries + whole_entries(promises.whole)):
+        text += f" attributes{show_dictionary(entries)}"
+    return text

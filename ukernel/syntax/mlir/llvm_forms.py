@@ -1,0 +1,209 @@
+"""The forms that only the llvm dialect has."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Constant, Function, Module, Op
+from ukernel.ir.rules import require, types_of
+from ukernel.ir.types import I1, IntegerType, StructType, Type, as_signed
+from ukernel.syntax.mlir.attributes import Number, show_number
+from ukernel.syntax.mlir.control_forms import Call, Handover, callee_of
+from ukernel.syntax.mlir.form import Draft, Form
+from ukernel.syntax.mlir.functions import convention_of, read_convention, take_convention
+from ukernel.syntax.mlir.lexer import read_int64
+from ukernel.syntax.mlir.printer import Printer
+from ukernel.syntax.mlir.promises import show_promised_results, show_promised_type, whole_entries
+from ukernel.syntax.mlir.reader import Reader
+from ukernel.syntax.mlir.types import show_type
+
+_TAIL_KINDS = ("none", "tail", "notail", "musttail")
+
+
+class NumberInParentheses(Form):
+    """`(5 : i8) : i8`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        reader.tokens.expect("(")
+        number = reader.values.number()
+        reader.tokens.expect(")")
+        reader.colon(draft)
+        draft.result_types = [reader.types.read()]
+        self._set_value(draft, number)
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        self._set_value(draft, draft.need("value", reader.values.number))
+
+    def _set_value(self, draft: Draft, number: Number) -> None:
+        """The two types may differ. MLIR's translation then cuts or extends the number."""
+        match draft.result_types:
+            case [IntegerType(width)]:
+                value, written = number
+                value = value if written == I1 else as_signed(value, written.width)
+                draft.attributes["value"] = value % (1 << width)
+            case _:
+                raise draft.invalid("of a number must give one integer.")
+
+    def show(self, printer: Printer, op: Op) -> str:
+        assert isinstance(op.result, Constant)
+        return f"{op.spelling}({show_number(op.result.number, op.result.type)}) : {op.result.type}"
+
+
+class Intrinsic(Form):
+    """`(%a, %b) : (i8, i8) -> i8`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        uses = reader.tokens.bracketed("(", reader.use)
+        reader.colon(draft)
+        types, draft.result_types = reader.types.read_signature()
+        draft.operands = reader.resolve(uses, types)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        return f"{op.spelling}({printer.values(op.operands)}) : {printer.signature(op)}"
+
+
+class GenericOnly(Form):
+    """An intrinsic with no custom form. It must give each of its flags as true or false."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        spelling = draft.definition.spelling
+        raise draft.invalid(f'has only the generic form, which starts "{spelling}"(...).')
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        for flag in draft.definition.flags:
+            if draft.need(flag, reader.values.boolean):
+                draft.attributes[flag] = True
+
+    def check(self, op: Op) -> None:
+        require(len(op.results) == 1, op, f"{op.spelling} must have 1 result.")
+        super().check(op)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        flags = "".join(
+            f" <{{{flag} = {'true' if op.attributes.get(flag) else 'false'}}}>"
+            for flag in op.definition.flags
+        )
+        return f'"{op.spelling}"({printer.values(op.operands)}){flags} : {printer.signature(op)}'
+
+
+def _refuse_bundles(reader: Reader, draft: Draft) -> None:
+    sizes = draft.properties.take("op_bundle_sizes", reader.values.array)
+    if sizes or reader.tokens.at("["):
+        raise NotModeled("operand bundles are not modeled.", draft.position)
+
+
+class Assumption(Form):
+    """`%c : i1`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        use = reader.use()
+        _refuse_bundles(reader, draft)
+        reader.colon()
+        draft.operands = reader.resolve([use], [reader.types.read()])
+        draft.properties.read_if_any()
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        _refuse_bundles(reader, draft)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        return f"{op.spelling} {printer.typed(op.operands)}"
+
+
+@dataclass(frozen=True)
+class FieldAccess(Form):
+    """`%s[0] : !llvm.struct<(i8, i1)>`, after the new field if it `inserts` one."""
+
+    inserts: bool = False
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        uses = reader.uses(2 if self.inserts else 1)
+        indices = reader.tokens.bracketed("[", lambda: read_int64(reader.tokens))
+        draft.attributes["indices"] = tuple(indices)
+        reader.colon(draft)
+        struct = reader.types.read()
+        field: Type = struct
+        for index in indices:
+            if not isinstance(field, StructType) or not 0 <= index < len(field.fields):
+                raise draft.invalid(f"finds no field {index} in {show_type(field)}.")
+            field = field.fields[index]
+        draft.operands = reader.resolve(uses[::-1], [struct, field][: len(uses)])
+        draft.result_types = [struct if self.inserts else field]
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        draft.attributes["indices"] = draft.need("position", reader.values.array)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        indices = op.attributes["indices"]
+        assert isinstance(indices, tuple)
+        operands = printer.values(reversed(op.operands))
+        return f"{op.spelling} {operands}{list(indices)} : {show_type(op.operands[0].type)}"
+
+
+class LlvmReturn(Handover):
+    """`%a : i8`, or nothing."""
+
+    def check(self, op: Op) -> None:
+        # MLIR allows this halfway through a lowering, and does not even compare the types.
+        if isinstance(op.parent, Function) and op.parent.spelling != "llvm.func":
+            raise NotModeled("llvm.return outside an llvm.func is not modeled.", op.position)
+
+
+class LlvmCall(Call):
+    """`fastcc tail @f(%a) : (i8) -> i8`. It is printed with its callee's calling convention."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        tokens = reader.tokens
+        convention = read_convention(reader)
+        if tokens.current.text in _TAIL_KINDS:
+            self._check_tail_kind(draft, tokens.next().text)
+        if tokens.current.kind == "value":
+            raise NotModeled("a call through a pointer is not modeled.", draft.position)
+        super().read(reader, draft)
+        self._check_convention_later(reader, draft, convention)
+
+    def read_after_operands(self, reader: Reader, draft: Draft) -> None:
+        _refuse_bundles(reader, draft)
+        if reader.tokens.at("vararg"):
+            raise NotModeled("a variable number of arguments is not modeled.", draft.position)
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        properties, values = draft.properties, reader.values
+        _refuse_bundles(reader, draft)
+        super().complete_generic(reader, draft)
+        if draft.need("operandSegmentSizes", values.array) != (len(draft.operands), 0):
+            raise draft.invalid("has segment sizes that do not add up to its operands.")
+        kind = properties.take(
+            "TailCallKind", lambda: values.tagged("#llvm.tailcallkind", _TAIL_KINDS)
+        )
+        self._check_tail_kind(draft, kind)
+        self._check_convention_later(reader, draft, take_convention(reader, properties) or "ccc")
+
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        draft.properties.discard("fastmathFlags", "branch_weights")
+
+    def _check_tail_kind(self, draft: Draft, kind: str | None) -> None:
+        # The other kinds speak only of the caller's stack, which no modeled op can reach.
+        if kind == "musttail":
+            raise NotModeled("musttail is not modeled.", draft.position)
+
+    def _check_convention_later(self, reader: Reader, draft: Draft, convention: str) -> None:
+        def check(module: Module) -> None:
+            callee = module.functions.get(str(draft.attributes["callee"]))
+            if callee and not callee.not_modeled and convention_of(callee) != convention:
+                message = "a call by another convention than its callee's is not modeled."
+                raise NotModeled(message, draft.position)
+
+        reader.later.append(check)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        callee = callee_of(op)
+        convention = convention_of(callee) if callee else "ccc"
+        words = [op.spelling] if convention == "ccc" else [op.spelling, convention]
+        arguments = ", ".join(
+            show_promised_type(operand.type, op.promises.of_argument(index))
+            for index, operand in enumerate(op.operands)
+        )
+        results = show_promised_results(types_of(op.results), op.promises.result)
+        words.append(self.show_call(printer, op, whole_entries(op.promises.whole)))
+        return f"{' '.join(words)} : ({arguments}) -> {results}"

@@ -1,0 +1,191 @@
+"""Reads the top level of a text: aliases, the module, its functions and its globals."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.nodes import Function, Module, Region
+from ukernel.ir.registry import Language
+from ukernel.syntax.mlir.attributes import AttributeReader, Properties
+from ukernel.syntax.mlir.catalog import GLOBALS, is_real_op
+from ukernel.syntax.mlir.functions import FUNCTION_OPS, open_generic, read_function, skip_function
+from ukernel.syntax.mlir.lexer import PATTERN, read_string, read_symbol, show_symbol
+from ukernel.syntax.mlir.reader import Reader
+from ukernel.syntax.mlir.types import TypeReader
+from ukernel.syntax.tokens import BRACKETS, Token, Tokens
+
+# The modifier of a declaration that is not modeled. Its text is in the module's `other_text`.
+KEPT_AS_TEXT = "kept as text"
+_MODULE_OPS = ("module", "builtin.module")
+
+
+def read(text: str) -> Module:
+    """Read MLIR. Types and dominance are left to the verifier."""
+    return _ModuleReader(text).read()
+
+
+class _ModuleReader:
+    def __init__(self, text: str) -> None:
+        self.tokens = Tokens(PATTERN, text)
+        self.values = AttributeReader(self.tokens, TypeReader(self.tokens))
+        self.module = Module(Language.MLIR)
+        self.readers: dict[Function, Reader] = {}
+        # The text of each alias with its tokens, and the tokens of all the text that we keep.
+        self.aliases: dict[str, tuple[str, list[Token]]] = {}
+        self.kept_tokens: list[Token] = []
+
+    def read(self) -> Module:
+        tokens = self.tokens
+        has_wrapper = has_ops = False
+        while not tokens.at_end:
+            start = tokens.current
+            if start.kind in ("hash", "bang"):
+                self.alias()
+            elif start.text == "{-#":
+                raise NotModeled("resources at the end of a file are not modeled.", start.position)
+            elif start.text.strip('"') in _MODULE_OPS and not has_ops:
+                self.wrapper()
+                has_wrapper = has_ops = True
+            else:
+                self.item()
+                has_ops = True
+                if has_wrapper:
+                    raise NotModeled("ops beside a module are not modeled.", start.position)
+        for function, reader in self.readers.items():
+            self.check(function, reader)
+        self.keep_aliases()
+        return self.module
+
+    def alias(self) -> None:
+        tokens, start, name = self.tokens, self.tokens.mark(), self.tokens.current
+        if "." in name.text:
+            raise InvalidProgram("the name of an alias cannot hold a dot.", name.position)
+        if name.kind == "hash":
+            self.values.read_alias()
+        else:
+            self.values.types.read_alias()
+        self.aliases[name.text] = (tokens.text_since(start), tokens.since(start))
+
+    def wrapper(self) -> None:
+        """`module @name attributes {...} { ... }`, whose header is kept if it says anything."""
+        tokens, properties = self.tokens, Properties(self.values)
+        if tokens.next().kind == "string":
+            body = open_generic(self.values, properties)
+            name = properties.take("sym_name", lambda: read_string(tokens))
+            self.keep_header(name, properties)
+            with self.values.visiting(body):
+                self.items()
+                tokens.expect(")")
+        else:
+            name = read_symbol(tokens) if tokens.current.kind == "symbol" else None
+            properties.read_after_keyword()
+            self.keep_header(name, properties)
+            self.items()
+        self.values.skip_location()
+
+    def keep_header(self, name: str | None, properties: Properties) -> None:
+        words = ["module"] if name is None else ["module", show_symbol(name)]
+        entries = []
+        for text, tokens in properties.as_written():
+            entries.append(text)
+            self.kept_tokens += tokens
+        if entries:
+            words.append(f"attributes {{{', '.join(entries)}}}")
+        if len(words) > 1:
+            self.module.other_text.append(" ".join(words))
+        properties.take("dlti.dl_spec", self.check_index_width)
+
+    def check_index_width(self) -> None:
+        tokens, start = self.tokens, self.tokens.mark()
+        self.values.skip()
+        layout = [token for token in tokens.since(start) if token.text not in ("=", ",")]
+        for key, width in pairwise(layout):
+            if key.text == "index" and width.kind == "number" and width.text != "64":
+                raise NotModeled("an index of other than 64 bits is not modeled.", key.position)
+
+    def items(self) -> None:
+        tokens = self.tokens
+        opening = tokens.expect("{")
+        if tokens.accept_kind("label"):
+            tokens.expect(":")
+        while not tokens.accept("}"):
+            if tokens.at_end:
+                raise InvalidProgram("this '{' is never closed.", opening.position)
+            self.item()
+
+    def item(self) -> None:
+        tokens, start = self.tokens, self.tokens.current
+        spelling = start.text.strip('"')
+        if spelling in FUNCTION_OPS:
+            return self.function()
+        if spelling in GLOBALS:
+            return self.keep_global()
+        if spelling in _MODULE_OPS:
+            raise NotModeled("more than one module is not modeled.", start.position)
+        if start.kind == "value" and tokens.peek(1).text in ("=", ",", ":"):
+            raise NotModeled("an op outside a function is not modeled.", start.position)
+        if is_real_op(spelling):
+            raise NotModeled(f"{spelling} is not modeled outside a function.", start.position)
+        advice = suggestion(spelling[:80], [*FUNCTION_OPS, "module"])
+        raise tokens.expected("a function, such as func.func @f()", advice)
+
+    def function(self) -> None:
+        tokens, start = self.tokens, self.tokens.mark()
+        reader = Reader(self.values, "func" if "func.func" in tokens.current.text else "")
+        try:
+            function = read_function(reader)
+            self.readers[function] = reader
+        except NotModeled as reason:
+            tokens.rewind(start)
+            function, has_body = skip_function(self.values)
+            function.not_modeled = reason
+            if not has_body:
+                function.modifiers = (KEPT_AS_TEXT,)
+                self.keep(start)
+        if function.name in self.module.functions:
+            raise InvalidProgram(f"{function} is defined twice.", function.position)
+        self.module.add(function)
+
+    def keep_global(self) -> None:
+        """We do not know a global's syntax, so it ends where something else begins."""
+        tokens, start = self.tokens, self.tokens.mark()
+        tokens.next()
+        while not (tokens.at_end or tokens.at("}") or self.at_item()):
+            if tokens.current.text in BRACKETS:
+                tokens.skip_group()
+            else:
+                tokens.next()
+        self.keep(start)
+
+    def at_item(self) -> bool:
+        token = self.tokens.current
+        if token.kind in ("hash", "bang", "value"):
+            return self.tokens.peek(1).text == "="
+        spelling = token.text.strip('"')
+        return spelling in _MODULE_OPS or is_real_op(spelling)
+
+    def keep(self, start: int) -> None:
+        self.module.other_text.append(self.tokens.text_since(start))
+        self.kept_tokens += self.tokens.since(start)
+
+    def keep_aliases(self) -> None:
+        """Keep the aliases that the text we keep refers to."""
+        needed, waiting = set(), self.kept_tokens
+        while waiting:
+            name = waiting.pop().text
+            if name in self.aliases and name not in needed:
+                needed.add(name)
+                waiting += self.aliases[name][1]
+        texts = [text for name, (text, _) in self.aliases.items() if name in needed]
+        self.module.other_text[:0] = texts
+
+    def check(self, function: Function, reader: Reader) -> None:
+        try:
+            for op in function.body.walk():
+                op.definition.form.check(op)
+            for check in reader.later:
+                check(self.module)
+        except NotModeled as reason:
+            function.not_modeled = reason
+            function.body = Region(owner=function)

@@ -1,0 +1,217 @@
+"""Reads the ops, blocks and regions of one function. Each op's form reads the rest of that op."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Block, Edge, Module, Op, Region, Value
+from ukernel.ir.registry import Language, definitions
+from ukernel.ir.types import Type
+from ukernel.syntax.mlir.attributes import AttributeReader, Properties
+from ukernel.syntax.mlir.catalog import refusal
+from ukernel.syntax.mlir.form import Draft, Form
+from ukernel.syntax.mlir.lexer import read_int64, unquote
+from ukernel.syntax.mlir.scopes import Scopes, Use
+from ukernel.syntax.tokens import Token
+
+# Everything that walks the IR recurses, so this keeps Python's stack from overflowing.
+MAX_DEPTH = 50
+
+Argument = tuple[Token, Type]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+class Reader:
+    def __init__(self, values: AttributeReader, home_dialect: str = "") -> None:
+        self.tokens = values.tokens
+        self.types = values.types
+        self.values = values
+        self.scopes = Scopes()
+        # Ops of this dialect may leave out its name, though not inside another op's region.
+        self.home_dialect = home_dialect
+        # Checks that must wait until every function has been read.
+        self.later: list[Callable[[Module], None]] = []
+        self._definitions = definitions(Language.MLIR)
+
+    def use(self) -> Use:
+        tokens = self.tokens
+        token = tokens.current
+        if token.kind != "value":
+            if token.kind in ("number", "float") or token.text in ("-", "true", "false"):
+                message = "an operand must be a value: make this one with arith.constant first."
+                raise InvalidProgram(message, token.position)
+            raise tokens.expected("a value, such as %x")
+        tokens.next()
+        if tokens.current.kind != "hash":
+            return Use(token)
+        number = tokens.current.text[1:]
+        if not number.isdigit() or len(number) > 9:
+            raise tokens.expected("the number of a result, such as #0")
+        tokens.next()
+        return Use(token, int(number))
+
+    def uses(self, wanted: int | None = None) -> list[Use]:
+        """`%a, %b`: so many, or else one or more."""
+        uses = [self.use()]
+        while self.tokens.at(",") if wanted is None else len(uses) < wanted:
+            self.tokens.expect(",")
+            uses.append(self.use())
+        return uses
+
+    def operand(self, type: Type) -> Value:
+        """An operand whose type goes without saying."""
+        return self.scopes.value(self.use(), type)
+
+    def resolve(self, uses: Sequence[Use], types: Sequence[Type]) -> list[Value]:
+        if len(uses) != len(types):
+            message = f"this gives {count(len(types), 'type')} for {count(len(uses), 'value')}."
+            raise InvalidProgram(message, self.tokens.previous.position)
+        return [self.scopes.value(use, type) for use, type in zip(uses, types, strict=True)]
+
+    def colon(self, draft: Draft | None = None) -> None:
+        """The colon before the types. An op may have a dictionary of attributes before it."""
+        if draft:
+            draft.properties.read_if_any()
+        if not self.tokens.accept(":"):
+            found, last = self.tokens.current, self.tokens.previous
+            if found.line > last.line:
+                raise InvalidProgram(f"expected ':' and a type after {last}.", last.position)
+            raise self.tokens.expected("':' and a type")
+
+    def typed_operands(self) -> list[Value]:
+        """`%a, %b : i8, i1`, or nothing."""
+        if self.tokens.current.kind not in ("value", "number"):
+            return []
+        uses = self.uses()
+        self.colon()
+        return self.resolve(uses, self.types.read_several())
+
+    def successor(self) -> Block:
+        return self.scopes.block(self.tokens.expect_kind("label", "a block, such as ^next"))
+
+    def edge(self) -> Edge:
+        """`^next` or `^next(%a : i8)`"""
+        edge = Edge(self.successor())
+        if self.tokens.accept("("):
+            edge.arguments = tuple(self.typed_operands())
+            self.tokens.expect(")")
+        return edge
+
+    def new_name(self) -> Token:
+        return self.tokens.expect_kind("value", "a name, such as %x")
+
+    def region(self, arguments: Sequence[Argument] = (), implied_end: str = "") -> Region:
+        """`{ ... }`. `implied_end` is the op that ends it, where the text may leave that out."""
+        tokens, region = self.tokens, Region()
+        opening = tokens.expect("{")
+        if self.scopes.depth >= MAX_DEPTH:
+            message = f"regions nested more than {MAX_DEPTH} deep are not modeled."
+            raise NotModeled(message, opening.position)
+        self.scopes.enter()
+        if tokens.current.kind == "label":
+            if arguments:
+                message = "the first block takes no label here, since its arguments have names."
+                raise InvalidProgram(message, tokens.current.position)
+        elif arguments or implied_end or not tokens.at("}"):
+            entry = region.append(Block(position=opening.position))
+            for name, type in arguments:
+                self.scopes.define(name, [entry.add_argument(Value(type))])
+        while not tokens.at("}"):
+            if tokens.at_end:
+                raise InvalidProgram("this '{' is never closed.", opening.position)
+            if tokens.current.kind == "label":
+                self._label(region)
+            else:
+                region.blocks[-1].append(self._op())
+        closing = tokens.next()
+        if implied_end:
+            last = region.blocks[-1]
+            if not last.ops or not last.ops[-1].is_terminator:
+                last.append(Op(self._definitions[implied_end], position=closing.position))
+        self.scopes.leave()
+        return region
+
+    def _label(self, region: Region) -> None:
+        """`^next(%x: i8):`"""
+        tokens = self.tokens
+        block = self.scopes.define_block(tokens.next(), region)
+        if tokens.accept("("):
+            for _ in tokens.until(")"):
+                name = self.new_name()
+                self.colon()
+                self.scopes.define(name, [block.add_argument(Value(self.types.read()))])
+                self.values.skip_location()
+        tokens.expect(":")
+
+    def _op(self) -> Op:
+        names = self._result_names()
+        token = self.tokens.current
+        draft = self._start_op()
+        form: Form = draft.definition.form
+        if token.kind == "string":
+            self._generic(draft)
+            form.complete_generic(self, draft)
+        else:
+            form.read(self, draft)
+        form.complete(self, draft)
+        self.values.skip_location()
+        op = draft.build()
+        named = sum(size for _, size in names)
+        if names and named != len(op.results):
+            message = f"{op.spelling} has {count(len(op.results), 'result')} here, not {named}."
+            raise InvalidProgram(message, names[0][0].position)
+        start = 0
+        for name, size in names:
+            self.scopes.define(name, list(op.results[start : start + size]))
+            start += size
+        return op
+
+    def _result_names(self) -> list[tuple[Token, int]]:
+        """`%a, %b:2 =`, as each name with the number of results that it stands for."""
+        tokens = self.tokens
+        names: list[tuple[Token, int]] = []
+        if tokens.current.kind != "value":
+            return names
+        while not names or tokens.accept(","):
+            name = self.new_name()
+            size = read_int64(tokens, "the number of results") if tokens.accept(":") else 1
+            if size < 1:
+                raise InvalidProgram("a name must stand for at least one result.", name.position)
+            names.append((name, size))
+        tokens.expect("=")
+        return names
+
+    def _start_op(self) -> Draft:
+        token = self.tokens.current
+        if token.kind not in ("word", "string"):
+            raise self.tokens.expected("an op, such as arith.addi")
+        spelling = unquote(self.tokens.next())
+        if spelling not in self._definitions:
+            in_full = f"{self.home_dialect}.{spelling}"
+            at_home = token.kind == "word" and self.scopes.depth == 1
+            if spelling in ("func.func", "llvm.func") and token.column == 1:
+                message = "a new function starts here, but the one before it lacks its closing '}'."
+                raise InvalidProgram(message, token.position)
+            if at_home and in_full == "func.call_indirect":
+                raise refusal(in_full, token.position)
+            if not at_home or in_full not in self._definitions:
+                raise refusal(spelling, token.position)
+            spelling = in_full
+        return Draft(self._definitions[spelling], token.position, Properties(self.values))
+
+    def _generic(self, draft: Draft) -> None:
+        """`(operands) [successors] <{properties}> (regions) {attributes} : (types) -> types`"""
+        tokens = self.tokens
+        uses = tokens.bracketed("(", self.use)
+        if tokens.at("["):
+            draft.edges = [Edge(block) for block in tokens.bracketed("[", self.successor)]
+        draft.properties.read_inherent()
+        if tokens.at("("):
+            draft.regions = tokens.bracketed("(", self.region)
+        self.colon(draft)
+        operand_types, draft.result_types = self.types.read_signature()
+        draft.operands = self.resolve(uses, operand_types)
