@@ -17,6 +17,11 @@ from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.promises import listed_entries, take_promises, whole_entries
 from ukernel.syntax.mlir.reader import Reader
 
+_LOOP_HINTS = (
+    *("disableNonforced", "distribute", "endLoc", "interleave", "isVectorized", "licm", "peeled"),
+    *("pipeline", "startLoc", "unroll", "unrollAndJam", "unswitch", "vectorize"),
+)
+
 
 class Handover(Form):
     """`%a, %b : i8, i1`, or nothing: the values that a terminator hands back."""
@@ -42,10 +47,12 @@ class Branch(Form):
     def complete(self, reader: Reader, draft: Draft) -> None:
         def must_progress() -> bool:
             reader.tokens.expect("#llvm.loop_annotation")
-            # The other fields are hints, or speak of memory accesses.
             fields = Properties(reader.values)
             fields.read("<")
-            return bool(fields.take("mustProgress", reader.values.boolean))
+            promised = fields.take("mustProgress", reader.values.boolean)
+            fields.discard(*_LOOP_HINTS)
+            fields.require_understood("a loop annotation")
+            return bool(promised)
 
         draft.properties.discard("branch_weights")
         if draft.properties.take("loop_annotation", must_progress):
