@@ -1,0 +1,54 @@
+"""See every behavior of an LLVM IR or MLIR program, and what a compiler pass does to them.
+
+    program = ukernel.parse(text)
+    program.behaviors()
+    after = program.apply("licm")
+    report = ukernel.check(program, after)
+
+The names in `__all__` are the public API. The modules inside the package are not.
+"""
+
+from ukernel.api.behaviors import Behaviors, BehaviorSet
+from ukernel.api.checking import check
+from ukernel.api.executions import Trace
+from ukernel.api.program import Program, load, parse
+from ukernel.api.reports import Counterexample, Report, Verdict
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
+from ukernel.semantics.behaviors import (
+    Aborts,
+    Behavior,
+    Event,
+    Returns,
+    RunsForever,
+    UndefinedBehavior,
+)
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.values import Number, OneOf, Poison, Undefined
+
+__all__ = [
+    "Aborts",
+    "Behavior",
+    "BehaviorSet",
+    "Behaviors",
+    "Counterexample",
+    "Event",
+    "InvalidProgram",
+    "InvalidRequest",
+    "NotModeled",
+    "Number",
+    "OneOf",
+    "Poison",
+    "Program",
+    "Report",
+    "Returns",
+    "RunsForever",
+    "Semantics",
+    "Trace",
+    "UkernelError",
+    "Undefined",
+    "UndefinedBehavior",
+    "Verdict",
+    "check",
+    "load",
+    "parse",
+]

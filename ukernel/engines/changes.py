@@ -19,14 +19,21 @@ class Changes:
     added: list[Behavior] = field(default_factory=list)
     # What cannot be placed, on each side, because the other side's set is not known exactly.
     unplaced: tuple[list[Behavior], list[Behavior]] = field(default_factory=lambda: ([], []))
+    # One of the sets may have more behaviors than are placed here.
+    is_partial: bool = False
 
     @property
     def is_unchanged(self) -> bool:
-        return not (self.narrowed or self.removed or self.added or any(self.unplaced))
+        return not (
+            self.narrowed or self.removed or self.added or any(self.unplaced) or self.is_partial
+        )
 
 
 def changes_between(source: BehaviorSet, target: BehaviorSet) -> Changes:
-    changes = Changes(kept=[behavior for behavior in target if behavior in source])
+    changes = Changes(
+        kept=[behavior for behavior in target if behavior in source],
+        is_partial=bool(source.limit or target.limit),
+    )
     loose = [behavior for behavior in source if _allows_more_than_itself(behavior)]
     for behavior in target:
         if behavior in source:

@@ -104,3 +104,7 @@ class Finding:
     witness: Witness | None = None
     limit: Limit | None = None
     source_ub: SourceUB = SourceUB()
+
+    @property
+    def verdict(self) -> str:
+        return "wrong" if self.witness else "unknown" if self.limit else "refines"

@@ -92,6 +92,15 @@ class Bundle(ABC, Generic[V]):
     def come_around(self, visit: LoopVisit) -> None:
         """An iteration has ended: drop the executions that need not go on."""
 
+    def enter(self, place: Place) -> None:
+        """A node is about to run. Only a bundle that keeps a record cares."""
+
+    def after(self, step: steps.Step) -> None:
+        """A step has run, and the values that die with it are still there."""
+
+    def leave(self, exit: steps.Exit) -> None:
+        """A node's steps have all run."""
+
     def recurse(self, depth: int) -> None:
         """A function is about to call itself: drop the executions that need not go on."""
 
@@ -150,11 +159,13 @@ class Interpreter(Generic[V]):
                 self._run_node(place, merged)
 
     def _run_node(self, place: Place, bundle: Bundle[V]) -> None:
+        bundle.enter(place)
         for step in place.node.steps:
             if bundle.is_empty:
                 return
             dying = place.plan.dying[step]
             self._take(step, dying, bundle, place)
+            bundle.after(step)
             for slot in dying:
                 bundle.values.pop(slot, None)
         if not bundle.is_empty:
@@ -180,6 +191,7 @@ class Interpreter(Generic[V]):
                 bundle.copy(step)
 
     def _leave(self, exit: steps.Exit, bundle: Bundle[V], place: Place) -> None:
+        bundle.leave(exit)
         operands = bundle.read(exit.reads)
         match exit:
             case steps.Switch():
@@ -190,7 +202,9 @@ class Interpreter(Generic[V]):
                 self._call(exit, bundle, operands, place)
             case steps.Return() if place.caller:
                 bundle.frames.pop()
-                self._arrive(place.caller.beside(place.caller.node.exit.jumps[0].target), bundle, operands)
+                self._arrive(
+                    place.caller.beside(place.caller.node.exit.jumps[0].target), bundle, operands
+                )
             case steps.Return():
                 bundle.give_back(operands, exit.sizes)
             case steps.Stop():
@@ -235,7 +249,9 @@ class Interpreter(Generic[V]):
         if not self.meter.left:
             reason = f"{self.executable.function} ran for longer than the budget allows"
             return bundle.give_up(Limit(reason, Remedy.MORE_EFFORT))
-        known: dict[Slot, Any] = bundle.values | dict(zip(place.node.parameters, arguments, strict=True))
+        known: dict[Slot, Any] = bundle.values | dict(
+            zip(place.node.parameters, arguments, strict=True)
+        )
         bundle.frames[-1] = {slot: known[slot] for slot in sorted(place.plan.live[place.node])}
         if place not in self.waiting:
             heappush(self.queue, place)

@@ -14,11 +14,11 @@ from ukernel.engines.findings import Finding, SourceUB, Witness, with_causes
 from ukernel.engines.plan import Executable
 from ukernel.engines.samples import sample
 from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.nodes import Function
 from ukernel.semantics.attributes import promises_about_the_unseen
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Undefined
-from ukernel.ir.nodes import Function
 
 ENGINES = ("auto", "enumerate", "solve")
 
@@ -61,7 +61,9 @@ class Judge:
         affordable = self.domain.size * self._length <= self.budget.enumeration
         enumerates = engine == "enumerate" or (engine == "auto" and not self._has_wide_undef)
         if engine != "solve" and self.domain.size > _SMALL_DOMAIN:
-            sampled = self._enumerate(sample(self.domain, self._functions, _SAMPLE), self.budget.sampling)
+            sampled = self._enumerate(
+                sample(self.domain, self._functions, _SAMPLE), self.budget.sampling
+            )
             if sampled.witness:
                 yield self._simplified(sampled, sampled.witness, engine, affordable)
         if affordable and (enumerates or self.domain.size <= _SMALL_DOMAIN) and engine != "solve":
@@ -93,17 +95,25 @@ class Judge:
 
         return search(self.source, self.target, domain, self.budget, work)
 
-    def _simplified(self, sampled: Finding, witness: Witness, engine: str, affordable: bool) -> Finding:
+    def _simplified(
+        self, sampled: Finding, witness: Witness, engine: str, affordable: bool
+    ) -> Finding:
         """A sample may have skipped a simpler counterexample, such as one with plain numbers."""
         found = [Finding("sample", witness)]
         special, _, largest, _ = self.domain.complexity(witness.input.values())
         plain = self.domain.with_arguments(replace(a, others=()) for a in self.domain.arguments)
         if (special or largest > _SMALL_NUMBER) and plain.size:
             if affordable:
-                found.append(replace(self._enumerate(plain, self.budget.enumeration), source_ub=SourceUB()))
+                found.append(
+                    replace(self._enumerate(plain, self.budget.enumeration), source_ub=SourceUB())
+                )
             elif engine == "auto":
                 found.append(self._solve(plain, self.budget.solving // 10))
-        ranked = [(self.domain.complexity(f.witness.input.values()), i) for i, f in enumerate(found) if f.witness]
+        ranked = [
+            (self.domain.complexity(f.witness.input.values()), i)
+            for i, f in enumerate(found)
+            if f.witness
+        ]
         return found[min(ranked)[1]]
 
     def _confirmed(self, finding: Finding, witness: Witness) -> Finding:
@@ -111,7 +121,9 @@ class Judge:
         input, work = self.domain.only(witness.input), self.budget.enumeration
         if witness.hints:
             work = self.budget.sampling
-        replayed = replay(self.target, input, witness.choices, dict(witness.hints), self.budget, work)
+        replayed = replay(
+            self.target, input, witness.choices, dict(witness.hints), self.budget, work
+        )
         shown = next((b for b in replayed if allows(b, witness.behavior)), None)
         (ours,) = tabulate(self.source, input, self.budget, self.budget.sampling).sets
         if shown is None or (not ours.inexact and any(allows(b, witness.behavior) for b in ours)):

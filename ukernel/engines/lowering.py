@@ -29,12 +29,18 @@ class Lowering(Flow):
         super().__init__(function, semantics)
         self.values: dict[Value, Whole] = {}
         self.nodes: dict[Block, Node] = {}
+        # Which block begins at a node, and which op has its results there after running others.
+        self.resumes: dict[Node, Op] = {}
+        self.blocks: dict[Node, Block] = {}
         self._require_modeled(function.promises)
         if not may_write_unseen_memory(function.promises.whole):
             self._require_no_events(function)
         self.entry = self.node = self.node_of(function.body.entry)
         for index, argument in enumerate(function.arguments):
-            promises, what = function.promises.of_argument(index), f"the noundef argument {argument}"
+            promises, what = (
+                function.promises.of_argument(index),
+                f"the noundef argument {argument}",
+            )
             self.values[argument] = hold_to(self, self.values[argument], promises, what)
         # In this order every definition comes before its uses.
         for block in reverse_postorder(control_flow(function.body), function.body.entry):
@@ -47,6 +53,7 @@ class Lowering(Flow):
             arguments = {argument: self.fresh(argument.type) for argument in block.arguments}
             self.values |= arguments
             self.nodes[block] = Node(slots_of(arguments.values()))
+            self.blocks[self.nodes[block]] = block
         return self.nodes[block]
 
     def value(self, value: Value) -> Whole:
@@ -58,6 +65,8 @@ class Lowering(Flow):
         if not region.blocks:
             return []
         self.values.update(zip(region.entry.arguments, arguments, strict=True))
+        self._continue_at(Node(), ())
+        self.blocks[self.node] = region.entry
         *body, terminator = region.entry.ops
         for op in body:
             self._lower(op)
@@ -102,7 +111,7 @@ class Lowering(Flow):
 
     def _lower(self, op: Op) -> None:
         operands = [self.value(operand) for operand in op.operands]
-        meaning = op.definition.meaning
+        meaning, node = op.definition.meaning, self.node
         with self._at(op):
             self._require_modeled(op.promises, intrinsic=op.name != "call")
             operands = self._pass(operands, op.promises)
@@ -116,6 +125,8 @@ class Lowering(Flow):
                 self.ub(f"{op.spelling} returned, though it is noreturn")
             results = self._receive(results, operands, op.promises)
         self.values.update(zip(op.results, results, strict=True))
+        if op.results and self.node is not node:
+            self.resumes[self.node] = op
 
     @contextmanager
     def _at(self, op: Op) -> Iterator[None]:

@@ -33,7 +33,10 @@ class Plan:
 
     def __init__(self, function: Function, semantics: Semantics) -> None:
         self.function = function
-        self.entry = Lowering(function, semantics).entry
+        lowering = Lowering(function, semantics)
+        self.entry = lowering.entry
+        # What the slots and nodes stand for, so that an execution can be told in the user's terms.
+        self.values, self.blocks, self.resumes = lowering.values, lowering.blocks, lowering.resumes
         self.latches: dict[Node, Cycle] = {}
         self._graph = _reachable(self.entry)
         nodes = reverse_postorder(self._graph, self.entry)
@@ -125,4 +128,6 @@ class Executable:
 
     @property
     def makes_choices(self) -> bool:
-        return any(isinstance(s, steps.Freeze) for plan in self.plans.values() for s in plan.steps())
+        return any(
+            isinstance(s, steps.Freeze) for plan in self.plans.values() for s in plan.steps()
+        )

@@ -41,7 +41,10 @@ def _sample(argument: Argument, constants: list[int], room: int, random: Random)
         return argument
     others = argument.others if room >= 2 + len(argument.others) else ()
     telling = telling_numbers(width)
-    seeded = (random.getrandbits(random.randint(1, width)) * random.choice((1, -1)) for _ in range(4 * room))
+    seeded = (
+        random.getrandbits(random.randint(1, width)) * random.choice((1, -1))
+        for _ in range(4 * room)
+    )
     candidates: Iterable[int] = chain(
         telling[:6],
         constants[: room // 4],

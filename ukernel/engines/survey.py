@@ -70,4 +70,6 @@ class Survey:
     def _describe(self, input: Input) -> BehaviorSet:
         from ukernel.engines.solver.describe import describe  # Z3 is loaded only when needed.
 
-        return describe(self.executable, self.domain.only(input), self.budget, self.budget.solving // 10)
+        return describe(
+            self.executable, self.domain.only(input), self.budget, self.budget.solving // 10
+        )

@@ -17,10 +17,18 @@ class Builder:
     def __init__(self, anchor: Op) -> None:
         self.anchor = anchor
 
-    def op(self, meaning: str, *operands: Value, type: Type | None = None, **attributes: Hashable) -> Value:
+    def op(
+        self, meaning: str, *operands: Value, type: Type | None = None, **attributes: Hashable
+    ) -> Value:
         """An op with one result, of its last operand's type unless another is given."""
         definition = self._spell(meaning)
-        op = Op(definition, operands, [type or operands[-1].type], attributes, position=self.anchor.position)
+        op = Op(
+            definition,
+            operands,
+            [type or operands[-1].type],
+            attributes,
+            position=self.anchor.position,
+        )
         # LLVM IR writes its constants in place.
         if operands or definition.language is not Language.LLVM:
             insert_before(self.anchor, op)
@@ -41,7 +49,9 @@ class Builder:
         dialect = dialect_of(self.anchor.definition)
         own = None if (dialect.name, meaning) == ("index", "constant") else dialect.spell(meaning)
         others = definitions(self.anchor.definition.language).values()
-        return own or next(other for other in others if other.meaning.name == meaning)
+        alike = [other for other in others if other.meaning.name == meaning]
+        # MLIR's llvm dialect takes fewer types than the others, so it is the last resort.
+        return own or min(alike, key=lambda other: dialect_of(other).name == "llvm")
 
 
 def insert_before(anchor: Op, op: Op) -> None:

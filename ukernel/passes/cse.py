@@ -41,7 +41,7 @@ def _fingerprint(op: Op) -> Hashable:
     operands = [_fingerprint(v.op) if v.op and v.is_literal else v for v in op.operands]
     return (
         op.definition,
-        frozenset(operands) if op.traits.commutative else tuple(operands),
+        frozenset(operands) if op.traits.commutative and not op.promises else tuple(operands),
         frozenset(op.attributes.items()),
         op.promises,
         tuple(result.type for result in op.results),

@@ -22,7 +22,10 @@ def run_tool(command: str, text: str) -> str:
         raise InvalidRequest(f"{command!r} is not a command, such as 'mlir-opt --cse'.") from None
     try:
         done = subprocess.run(
-            [_find(name), *arguments], input=text.encode(), capture_output=True, timeout=_PATIENCE_SECONDS
+            [_find(name), *arguments],
+            input=text.encode(),
+            capture_output=True,
+            timeout=_PATIENCE_SECONDS,
         )
     except subprocess.TimeoutExpired:
         raise InvalidRequest(f"{name} gave no answer in {_PATIENCE_SECONDS} seconds.") from None

@@ -33,7 +33,9 @@ class Narrowing:
                 self._narrow_amount(op)
             for op in _ops_in(function):
                 self._narrow_numbers(op)
-            function.promises = self._promises(function.promises, function.argument_types, function.result_types)
+            function.promises = self._promises(
+                function.promises, function.argument_types, function.result_types
+            )
             function.argument_types = tuple(map(self._type, function.argument_types))
             function.result_types = tuple(map(self._type, function.result_types))
             for value in _values_in(function):
@@ -42,7 +44,11 @@ class Narrowing:
     def _type(self, type: Type) -> Type:
         if isinstance(type, StructType):
             return replace(type, fields=tuple(map(self._type, type.fields)))
-        return type if isinstance(type, IndexType) else IntegerType(self.widths.get(type.width, type.width))
+        return (
+            type
+            if isinstance(type, IndexType)
+            else IntegerType(self.widths.get(type.width, type.width))
+        )
 
     def _narrow_amount(self, op: Op) -> None:
         """Give a shift a constant of its own, small enough that `_number` leaves it as it is."""
@@ -56,8 +62,12 @@ class Narrowing:
         if isinstance(number := op.attributes.get("value"), int):
             op.attributes["value"] = self._number(number, op.result.type)
         if isinstance(cases := op.attributes.get("cases"), tuple):
-            op.attributes["cases"] = tuple(self._number(case, op.operands[0].type) for case in cases)
-        operands, results = ([value.type for value in values] for values in (op.operands, op.results))
+            op.attributes["cases"] = tuple(
+                self._number(case, op.operands[0].type) for case in cases
+            )
+        operands, results = (
+            [value.type for value in values] for values in (op.operands, op.results)
+        )
         op.promises = self._promises(op.promises, operands, results)
 
     def _place(self, place: int, width: int) -> int:
@@ -67,7 +77,11 @@ class Narrowing:
             return bits - (place < width)
         if place in self.widths:
             return min(self.widths[place], bits - 1)
-        return place if place <= bits // 2 else min(max(round(place * bits / width), bits // 2), bits - 1)
+        return (
+            place
+            if place <= bits // 2
+            else min(max(round(place * bits / width), bits // 2), bits - 1)
+        )
 
     def _number(self, number: int, type: Type) -> int:
         if not isinstance(type, IntegerType) or isinstance(type, IndexType):
@@ -84,7 +98,9 @@ class Narrowing:
         magnitude = abs(value) % (size // 2) or size // 2 - 1
         return (magnitude if value > 0 else -magnitude) % size
 
-    def _promises(self, promises: Promises, arguments: Sequence[Type], results: Sequence[Type]) -> Promises:
+    def _promises(
+        self, promises: Promises, arguments: Sequence[Type], results: Sequence[Type]
+    ) -> Promises:
         def narrowed(some: PromiseList, type: Type) -> PromiseList:
             kept = []
             for promise in some:

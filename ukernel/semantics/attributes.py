@@ -31,7 +31,9 @@ _KNOWN = {*_HINTS.split(), *_ABOUT_THE_UNSEEN, *_MEMORY, *_CHECKED}
 _OF_INTRINSICS = {"speculatable", "nocreateundeforpoison"}
 
 
-def require_known(promises: PromiseList, position: Position | None, intrinsic: bool = False) -> None:
+def require_known(
+    promises: PromiseList, position: Position | None, intrinsic: bool = False
+) -> None:
     for promise in promises:
         if promise.name not in _KNOWN and not (intrinsic and promise.name in _OF_INTRINSICS):
             raise NotModeled(f"the attribute {promise.name} is not modeled here.", position)

@@ -55,6 +55,11 @@ class Behavior:
     events: tuple[Event, ...]
     ending: Ending
 
+    def __str__(self) -> str:
+        from ukernel.semantics.notation import Notation, plain  # It is written in terms of this.
+
+        return plain(Notation().explained(self))
+
     def _scalars(self) -> list[Scalar]:
         """Every integer value that the behavior shows, in order."""
         data = [datum for event in self._all_events() for datum in event.arguments]

@@ -73,6 +73,16 @@ class Argument:
         assert isinstance(value, Number)
         return replace(self, numbers=Numbers.of(self.type.width, [int(value)]), others=())
 
+    def including(self, value: Scalar) -> Argument:
+        if value in self:
+            return self
+        if isinstance(value, Poison | Undefined):
+            return replace(self, others=(*self.others, value))
+        assert isinstance(value, Number)
+        return replace(
+            self, numbers=Numbers.of(self.type.width, [*(self.numbers or ()), int(value)])
+        )
+
     def without(self, kind: type) -> Argument:
         return replace(self, others=tuple(o for o in self.others if not isinstance(o, kind)))
 
@@ -194,7 +204,9 @@ def _default(value: Value, promises: PromiseList, function: Function) -> Argumen
         raise NotModeled(f"a struct as an input of {function} is not modeled.", function.position)
     numbers = Numbers.every(type.width)
     if not find(promises, "noundef"):
-        return Argument(name, type, numbers, (_poison_argument(name, type.width), undef(type.width)))
+        return Argument(
+            name, type, numbers, (_poison_argument(name, type.width), undef(type.width))
+        )
     allowed = find(promises, "range")
     if allowed and isinstance(allowed.detail, tuple) and len(set(allowed.detail)) == 2:
         low, high, top = allowed.detail[0], allowed.detail[1] - 1, (1 << type.width) - 1
@@ -253,3 +265,29 @@ def _items(choice: object) -> list[object]:
 def _number(text: str) -> int:
     truth = {"false": 0, "true": 1}
     return truth[text] if text in truth else int(text, 0)
+
+
+def one_input(domain: Domain, given: object) -> Input:
+    """An input from values in order, from a mapping by name, or from text such as "x=3 y=undef"."""
+    if isinstance(given, Mapping) or (
+        isinstance(given, str) and ("=" in given or not given.strip())
+    ):
+        named = _read_choice(given)[0]
+    else:
+        values = given if isinstance(given, tuple | list) else () if given is None else (given,)
+        if len(values) > len(domain.arguments):
+            raise InvalidRequest(
+                f"an input has {len(domain.arguments)} values here, not {len(values)}."
+            )
+        named = {
+            argument.name: value for argument, value in zip(domain.arguments, values, strict=False)
+        }
+    names = [argument.name for argument in domain.arguments]
+    if stray := [name for name in named if name not in names]:
+        hint = suggestion(f"%{stray[0]}", (f"%{name}" for name in names))
+        raise InvalidRequest(f"there is no argument %{stray[0]}.{hint}")
+    if missing := [name for name in names if name not in named]:
+        raise InvalidRequest(
+            f"give a value for %{missing[0]}, as in {missing[0]}=3 or {missing[0]}=undef."
+        )
+    return domain.input(argument.read_one(named[argument.name]) for argument in domain.arguments)

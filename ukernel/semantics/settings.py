@@ -48,6 +48,10 @@ class Semantics:
             chosen[setting] = choice
         return cls(**chosen)
 
+    @classmethod
+    def _given(cls, given: Semantics | str | None) -> Semantics:
+        return given if isinstance(given, Semantics) else cls.parse(str(given or ""))
+
     def __str__(self) -> str:
         """The settings that are not the default, in words."""
         changed = [f.name for f in fields(self) if getattr(self, f.name) != f.default]

@@ -45,6 +45,14 @@ class Undefined:
 
     numbers: Numbers
 
+    def __repr__(self) -> str:
+        some = self.numbers.count <= 16
+        return (
+            "undef"
+            if self.numbers.is_every
+            else f"Undefined({set(self.numbers) if some else self.numbers})"
+        )
+
 
 @dataclass(frozen=True)
 class Poison:
@@ -52,6 +60,9 @@ class Poison:
 
     width: int
     cause: Cause | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        return "poison"
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,9 @@ def ub_inputs(source: Outcomes) -> int:
     real = [isinstance(e, UndefinedBehavior) and not e.after_noreturn for e in source.store.endings]
     if not any(real):
         return 0
-    return int(np.count_nonzero(np.bincount(source.rows.inputs[np.array(real)[source.rows.endings]])))
+    return int(
+        np.count_nonzero(np.bincount(source.rows.inputs[np.array(real)[source.rows.endings]]))
+    )
 
 
 def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Array, bool]:
@@ -48,7 +50,11 @@ def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Ar
         open_rows = open_rows[first[inverse[len(ours) :]] >= len(ours)]
         # What is left can only be allowed by a row that allows more than itself.
         tagged = [column.tags != 0 for column in ours.values if column.tags is not None]
-        ours = ours.take(np.flatnonzero(np.logical_or.reduce([ours.traces != 0, ours.endings != RETURNS, *tagged])))
+        ours = ours.take(
+            np.flatnonzero(
+                np.logical_or.reduce([ours.traces != 0, ours.endings != RETURNS, *tagged])
+            )
+        )
     return _try_all_pairs(ours, theirs, open_rows, store, meter)
 
 
@@ -70,7 +76,9 @@ def _try_all_pairs(
     for begin in range(0, len(open_rows), stride):
         which, nth = spread(counts[begin : begin + stride])
         which += begin
-        pairs = _allowed(ours.take(starts[which] + nth), theirs.take(open_rows[which]), store, meter)
+        pairs = _allowed(
+            ours.take(starts[which] + nth), theirs.take(open_rows[which]), store, meter
+        )
         if pairs is None:
             return open_rows[:begin][~allowed[:begin]], False
         allowed[which[pairs]] = True

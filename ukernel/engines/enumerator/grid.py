@@ -49,7 +49,10 @@ class Axis:
 
     def column(self, part: range, store: Store) -> Column:
         plain = Column(self.width, self._numbers(np.arange(part.start, min(part.stop, self.plain))))
-        others = [self.argument.others[i - self.plain] for i in range(max(part.start, self.plain), part.stop)]
+        others = [
+            self.argument.others[i - self.plain]
+            for i in range(max(part.start, self.plain), part.stop)
+        ]
         return Column.stacked([plain, store.sets.column(self.width, others)]) if others else plain
 
     def values(self, ascending: Array) -> list[Scalar]:
@@ -128,7 +131,11 @@ class Grid:
             yield self
             return
         halves = [
-            [(half, kind) for kind, half in enumerate((range(a.plain), range(a.plain, p.stop))) if half]
+            [
+                (half, kind)
+                for kind, half in enumerate((range(a.plain), range(a.plain, p.stop)))
+                if half
+            ]
             for a, p in zip(self.axes, self.parts, strict=True)
         ]
         for choice in sorted(product(*halves), key=lambda c: sum(kind for _, kind in c)):
@@ -157,14 +164,18 @@ def start(executable: Executable, store: Store, inputs: int, meter: Meter) -> Ru
     return Run(Outcomes(store, inputs, flat, list(map(len, widths))), meter)
 
 
-def finish(executable: Executable, rows: Rows, arguments: Sequence[Column], budget: Budget) -> Outcomes:
+def finish(
+    executable: Executable, rows: Rows, arguments: Sequence[Column], budget: Budget
+) -> Outcomes:
     run = rows.run
     Interpreter[Column](executable, budget, run.meter).run(rows, arguments)
     run.outcomes.close(run.forked)
     return run.outcomes
 
 
-def execute(executable: Executable, grid: Grid, store: Store, budget: Budget, meter: Meter) -> Outcomes:
+def execute(
+    executable: Executable, grid: Grid, store: Store, budget: Budget, meter: Meter
+) -> Outcomes:
     """Every execution on every input of the grid."""
     rows = Rows(start(executable, store, grid.size, meter), grid.size)
     return finish(executable, rows, grid.columns(store), budget)

@@ -87,7 +87,9 @@ class Lifter:
         if column.tags is None:
             return column
         stand_in = self.sets.of(Numbers.of(column.width, extremes(column.width)))
-        return Column(column.width, column.bits, np.where(column.tags < 0, TAG(stand_in), column.tags))
+        return Column(
+            column.width, column.bits, np.where(column.tags < 0, TAG(stand_in), column.tags)
+        )
 
     def _over_all_picks(self, step: Compute, operands: list[Column]) -> Image:
         count = len(operands[0].bits)
@@ -99,14 +101,20 @@ class Lifter:
             sampled[rows] |= thinned
             # Each operand's picks lie along an axis of their own, so NumPy makes the product.
             picks = [
-                np.expand_dims(self.sets.picks(operand), [a + 1 for a in range(len(batch)) if a != axis])
+                np.expand_dims(
+                    self.sets.picks(operand), [a + 1 for a in range(len(batch)) if a != axis]
+                )
                 for axis, operand in enumerate(batch)
             ]
             raws, machine = step.formula.evaluate(ARRAYS, picks)
             if machine.ub:
-                ub[rows] = _first([_any(held) for held, _ in machine.ub], range(1, len(machine.ub) + 1))
+                ub[rows] = _first(
+                    [_any(held) for held, _ in machine.ub], range(1, len(machine.ub) + 1)
+                )
             if machine.poison:
-                poison[rows] = _first([_any(held) for held, _ in machine.poison], self._poison_tags(step))
+                poison[rows] = _first(
+                    [_any(held) for held, _ in machine.poison], self._poison_tags(step)
+                )
             sound = np.flatnonzero((ub[rows] | poison[rows]) == 0)
             for result, result_tags, raw in zip(results, tags, raws, strict=True):
                 if len(sound):
@@ -123,7 +131,9 @@ class Lifter:
     def _batches(self, operands: list[Column]) -> list[tuple[Array, list[Column], bool]]:
         """Rows whose sets are of like size, so that padding wastes little; thinned if need be."""
         sizes = [self.sets.sizes(operand) for operand in operands]
-        kinds, kind_of = group([(size > 1) + (size > 16) * 1 + (size > 64) + (size > 256) for size in sizes])
+        kinds, kind_of = group(
+            [(size > 1) + (size > 16) * 1 + (size > 64) + (size > 256) for size in sizes]
+        )
         batches = []
         for kind in range(len(kinds)):
             rows = np.flatnonzero(kind_of == kind)
@@ -150,7 +160,9 @@ class Lifter:
         result, sampled = Column(a.width, bits, tags, a.tangled or b.tangled), None
         if condition.tags is not None:
             poison = np.minimum(np.minimum(a.all_tags, b.all_tags), 0)
-            tags[:] = np.where(condition.tags > 0, poison, np.where(condition.tags, condition.tags, tags))
+            tags[:] = np.where(
+                condition.tags > 0, poison, np.where(condition.tags, condition.tags, tags)
+            )
             if len(rows := np.flatnonzero((condition.tags > 0) & (poison == 0))):
                 sampled = np.zeros(len(bits), bool)
                 union, sampled[rows] = self._union(a.take(rows), b.take(rows))

@@ -77,7 +77,9 @@ class Ended:
 class Outcomes:
     """The behaviors of one program on a number of inputs, and how far each set can be trusted."""
 
-    def __init__(self, store: Store, inputs: int, widths: Sequence[int], sizes: Sequence[int]) -> None:
+    def __init__(
+        self, store: Store, inputs: int, widths: Sequence[int], sizes: Sequence[int]
+    ) -> None:
         self.store = store
         self.widths = widths
         self.sizes = sizes
@@ -89,7 +91,12 @@ class Outcomes:
         self._parts: list[Ended] = []
 
     def add(
-        self, inputs: Array, traces: Array, choices: Array | None, ending: int, values: Sequence[Column] = ()
+        self,
+        inputs: Array,
+        traces: Array,
+        choices: Array | None,
+        ending: int,
+        values: Sequence[Column] = (),
     ) -> None:
         count = len(inputs)
         columns = list(values) or [Column.filled(width, count) for width in self.widths]
@@ -120,7 +127,9 @@ class Outcomes:
         """Objects for the given rows, which should be few."""
         columns = [self.store.sets.scalars(column) for column in rows.values]
         found = []
-        for trace, id, *scalars in zip(rows.traces.tolist(), rows.endings.tolist(), *columns, strict=True):
+        for trace, id, *scalars in zip(
+            rows.traces.tolist(), rows.endings.tolist(), *columns, strict=True
+        ):
             ending = self.store.endings[id]
             if isinstance(ending, Returns):
                 ending = replace(ending, values=behaviors.group(iter(scalars), self.sizes))

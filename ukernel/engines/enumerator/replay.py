@@ -23,7 +23,7 @@ from ukernel.semantics.inputs import Domain
 from ukernel.semantics.steps import Slot
 
 
-class _Scripted(Rows):
+class Scripted(Rows):
     """A single row. Once its script runs out, it forks as any row would."""
 
     def __init__(self, run: Run, script: Sequence[int]) -> None:
@@ -56,7 +56,7 @@ def replay(
 ) -> BehaviorSet:
     """Nothing, if a freeze cannot give the number that is asked of it."""
     store = Store(Sets(hints))
-    rows = _Scripted(start(executable, store, 1, Meter(work)), choices)
+    rows = Scripted(start(executable, store, 1, Meter(work)), choices)
     outcomes = finish(executable, rows, Grid.whole(input).columns(store), budget)
     return BehaviorSet(outcomes.behaviors(outcomes.rows), outcomes.limit_at(0), outcomes.inexact[0])
 
@@ -74,5 +74,7 @@ def choices_that_give(
     for start_row in range(0, len(outcomes.rows), 256):
         part = outcomes.rows.take(slice(start_row, start_row + 256))
         if behavior in (found := outcomes.behaviors(part)):
-            return tuple(rows.run.choices(int(outcomes.rows.choices[start_row + found.index(behavior)])))
+            return tuple(
+                rows.run.choices(int(outcomes.rows.choices[start_row + found.index(behavior)]))
+            )
     return ()

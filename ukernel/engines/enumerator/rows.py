@@ -153,7 +153,9 @@ class Rows(Bundle[Column]):
         self.write(step.writes, self.read(step.reads))
 
     def compute(self, step: steps.Compute) -> None:
-        self._charge(40 if max(step.formula.operand_widths + step.formula.result_widths) > 64 else 1)
+        self._charge(
+            40 if max(step.formula.operand_widths + step.formula.result_widths) > 64 else 1
+        )
         image = self.lifter.compute(step, self.read(step.reads))
         self.write(step.writes, image.results)
         self._miss(image.sampled, TOO_MANY_PICKS)

@@ -21,12 +21,16 @@ SPLIT_SETS = Limit("it is not known which fields of an undefined struct go toget
 _OUT_OF_BUDGET = Limit("there are more executions than the budget allows", Remedy.MORE_EFFORT)
 
 
-def search(source: Executable, target: Executable, domain: Domain, budget: Budget, work: int) -> Finding:
+def search(
+    source: Executable, target: Executable, domain: Domain, budget: Budget, work: int
+) -> Finding:
     meters = Meter(work), Meter(work)
 
     def run_both(grid: Grid) -> tuple[Outcomes, Outcomes]:
         store = Store()
-        return execute(source, grid, store, budget, meters[0]), execute(target, grid, store, budget, meters[1])
+        return execute(source, grid, store, budget, meters[0]), execute(
+            target, grid, store, budget, meters[1]
+        )
 
     witnesses: list[Witness] = []
     limit, covered, with_ub = None, 0, 0

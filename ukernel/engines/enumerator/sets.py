@@ -95,7 +95,9 @@ class Sets:
     def sizes(self, column: Column) -> Array:
         """How many numbers each row may be. There must be no poison."""
         first, inverse = group([column.all_tags])
-        return np.array([len(self._members[tag]) for tag in column.all_tags[first].tolist()])[inverse]
+        return np.array([len(self._members[tag]) for tag in column.all_tags[first].tolist()])[
+            inverse
+        ]
 
     def picks(self, column: Column) -> Array:
         """A matrix with each row's numbers, padded with repeats. There must be no poison."""
@@ -133,7 +135,9 @@ class Sets:
         fresh[:, 1:] = matrix[:, 1:] != matrix[:, :-1]
         members, ends = matrix[fresh], np.cumsum(fresh.sum(axis=1)).tolist()
         tags = np.zeros(len(bits), TAG)
-        tags[several] = [self._intern(width, members[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
+        tags[several] = [
+            self._intern(width, members[a:b]) for a, b in zip([0, *ends], ends, strict=False)
+        ]
         return Column(width, bits, tags)
 
     def thinned(self, column: Column) -> Column:
@@ -166,7 +170,11 @@ class Sets:
         described = self.is_sampled(larger) | self.is_sampled(smaller)
         for row in np.flatnonzero(described).tolist():
             (value,) = self.scalars(smaller.take(slice(row, row + 1)))
-            inner = value.numbers if isinstance(value, Undefined) else Numbers.of(larger.width, [int(smaller.bits[row])])
+            inner = (
+                value.numbers
+                if isinstance(value, Undefined)
+                else Numbers.of(larger.width, [int(smaller.bits[row])])
+            )
             result[row] = inner <= self.numbers(larger.width, int(larger.all_tags[row]))
         for tag in np.unique(larger.all_tags[~described]).tolist():
             rows = np.flatnonzero((larger.all_tags == tag) & ~described)

@@ -42,7 +42,9 @@ class Table:
 def tabulate(executable: Executable, domain: Domain, budget: Budget, work: int) -> Table:
     whole, meter, covered = Grid.whole(domain), Meter(work), 0
     table = Table(whole, np.zeros(whole.shape, np.int32), [])
-    for grid, outcomes in over_grids(domain, lambda g: execute(executable, g, Store(), budget, meter)):
+    for grid, outcomes in over_grids(
+        domain, lambda g: execute(executable, g, Store(), budget, meter)
+    ):
         index, sets = _sets_of(outcomes)
         where = tuple(slice(part.start, part.stop) for part in grid.parts)
         table.index[where] = index.reshape(grid.shape) + len(table.sets)

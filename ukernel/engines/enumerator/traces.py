@@ -25,7 +25,12 @@ class Traces:
         return len(self._links)
 
     def extend(
-        self, traces: Array, callee: str, arguments: Sequence[Column], sizes: Sequence[int], will_return: bool
+        self,
+        traces: Array,
+        callee: str,
+        arguments: Sequence[Column],
+        sizes: Sequence[int],
+        will_return: bool,
     ) -> Array:
         first, inverse = group([traces, *keys_of(arguments)])
         distinct = [argument.take(first) for argument in arguments]
@@ -47,6 +52,9 @@ class Traces:
             trace, event = self._links[trace - 1]
             events.append(event)
         return tuple(reversed(events))
+
+    def last(self, trace: int) -> Event:
+        return self._links[trace - 1][1]
 
     def shortened(self, trace: int, by: int) -> int:
         for _ in range(by):

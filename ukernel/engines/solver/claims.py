@@ -100,7 +100,9 @@ def _merged(outcomes: Sequence[Outcome], terms: Terms) -> list[Outcome]:
     for outcome in outcomes:
         alike.setdefault((outcome.events, outcome.ending, outcome.values), []).append(outcome)
     return [
-        Outcome(terms.any(outcome.guard for outcome in group), first.events, first.ending, first.values)
+        Outcome(
+            terms.any(outcome.guard for outcome in group), first.events, first.ending, first.values
+        )
         for group in alike.values()
         for first in group[:1]
     ]

@@ -33,7 +33,9 @@ def describe(executable: Executable, input: Domain, budget: Budget, work: int) -
 class _Description:
     """An execution is fixed by its choices. Its picks only say what sets its values are."""
 
-    def __init__(self, executable: Executable, input: Domain, budget: Budget, oracle: Oracle) -> None:
+    def __init__(
+        self, executable: Executable, input: Domain, budget: Budget, oracle: Oracle
+    ) -> None:
         self.executable = executable
         self.budget = budget
         self.oracle = oracle
@@ -71,7 +73,9 @@ class _Description:
     def _is_possible(self, formula: Formula) -> bool:
         return self.oracle.model(formula) is not None
 
-    def _by_poison(self, condition: Formula, symbols: Sequence[Symbol]) -> Iterator[tuple[Formula, set[Symbol]]]:
+    def _by_poison(
+        self, condition: Formula, symbols: Sequence[Symbol]
+    ) -> Iterator[tuple[Formula, set[Symbol]]]:
         """Split the executions by which of the values are poison."""
         splits: list[tuple[Formula, set[Symbol]]] = [(condition, set())]
         for symbol in symbols:
@@ -85,10 +89,14 @@ class _Description:
             ]
         return iter(splits)
 
-    def _behaviors_of(self, outcome: Outcome, condition: Formula, poisoned: set[Symbol]) -> list[Behavior]:
+    def _behaviors_of(
+        self, outcome: Outcome, condition: Formula, poisoned: set[Symbol]
+    ) -> list[Behavior]:
         symbols = [symbol for symbol in outcome.shown if symbol not in poisoned]
         chosen = [symbol for symbol in symbols if occurring(self.run.choices, symbol.bits)]
-        self.inexact |= any(sum(bool(s.picks) for s in struct) > 1 for struct in self._structs(outcome))
+        self.inexact |= any(
+            sum(bool(s.picks) for s in struct) > 1 for struct in self._structs(outcome)
+        )
         values: dict[Symbol, Scalar] = {symbol: Poison(symbol.bits.size()) for symbol in poisoned}
         # The guard says which numbers the tests for UB saw, and values may be made of those.
         known = self.terms.all([condition, outcome.guard])
@@ -99,9 +107,13 @@ class _Description:
                 numbers, exact = self.images.of(symbol.bits, known)
                 is_choice = symbol in plain and numbers.count > 1
                 values[symbol] = OneOf(numbers) if is_choice else from_numbers(numbers)
-                self.inexact |= not exact or (symbol in chosen and symbol not in plain and numbers.count > 1)
+                self.inexact |= not exact or (
+                    symbol in chosen and symbol not in plain and numbers.count > 1
+                )
         if combinations is None:
-            self.inexact |= not self._are_independent([s for s in plain if isinstance(values[s], OneOf)], known)
+            self.inexact |= not self._are_independent(
+                [s for s in plain if isinstance(values[s], OneOf)], known
+            )
         example = self._example(outcome, known, poisoned)
         found = []
         for numbers in combinations or [()]:
@@ -123,7 +135,9 @@ class _Description:
         uses = [choice.get_id() for term in terms for choice in occurring(self.run.choices, term)]
         return len(symbols) < 2 or len(uses) == len(set(uses))
 
-    def _example(self, outcome: Outcome, condition: Formula, poisoned: set[Symbol]) -> Behavior | None:
+    def _example(
+        self, outcome: Outcome, condition: Formula, poisoned: set[Symbol]
+    ) -> Behavior | None:
         """One such execution, replayed to learn where its poison and its UB come from."""
         if not poisoned and not isinstance(outcome.ending, UndefinedBehavior):
             return None
@@ -132,4 +146,11 @@ class _Description:
             return None
         witness = witness_of(Win(model, [[]]), [], self.unknowns, self.run)
         domain, work = self.unknowns.domain, self.budget.sampling
-        return next(iter(replay(self.executable, domain, witness.choices, dict(witness.hints), self.budget, work)), None)
+        return next(
+            iter(
+                replay(
+                    self.executable, domain, witness.choices, dict(witness.hints), self.budget, work
+                )
+            ),
+            None,
+        )

@@ -85,7 +85,11 @@ class Game:
             if model is None:
                 return None
             lines = self.lines.values() if self.is_staged else ()
-            for variable in [*claim.given, *claim.revealed, *(v for ln in lines for v in ln.revealed)]:
+            for variable in [
+                *claim.given,
+                *claim.revealed,
+                *(v for ln in lines for v in ln.revealed),
+            ]:
                 value_in(model, variable)  # This gives it a value for good if it had none.
             win = Win(model, [claim.revealed, *(line.revealed for line in lines)])
             if not (self._learn_in_stages(win) if self.is_staged else self._learn(model)):
@@ -142,7 +146,9 @@ class Game:
         # Answer what was revealed to this line, as though it had been revealed in the first place.
         values = [value_in(win.model, term) for term in early]
         view = self._view(win.model, line.revealed)
-        moves = self._generalize(substitute(claim.formula, claim.early, values), claim.late, [], view, remember=False)
+        moves = self._generalize(
+            substitute(claim.formula, claim.early, values), claim.late, [], view, remember=False
+        )
         assert moves is not None
         self._answer(line, moves)
         return True
@@ -159,7 +165,9 @@ class Game:
         claim, formulas, all_late = self.claim, [], []
         for revelation in revelations:
             late = [self.oracle.variable(pick.size()) for pick in claim.late]
-            formulas.append(substitute(claim.formula, [*claim.revealed, *claim.late], [*revelation, *late]))
+            formulas.append(
+                substitute(claim.formula, [*claim.revealed, *claim.late], [*revelation, *late])
+            )
             all_late += late
         return self.oracle.terms.all(formulas), all_late
 
@@ -167,7 +175,11 @@ class Game:
         for revelation in list(win.revelations) if self.is_staged else ():
             others = [other for other in win.revelations if other is not revelation]
             formula, late = self._against(others)
-            if others and self.oracle.model(self._fix(formula, [*self.claim.early, *late], win.model)) is None:
+            if (
+                others
+                and self.oracle.model(self._fix(formula, [*self.claim.early, *late], win.model))
+                is None
+            ):
                 win.revelations = others
         return win
 
@@ -178,7 +190,12 @@ class Game:
         return substitute(model.eval(substitute(formula, free, hidden)), hidden, free)
 
     def _generalize(
-        self, formula: Formula, variables: Sequence[Term], free: Sequence[Term], model: z3.ModelRef, remember: bool = True
+        self,
+        formula: Formula,
+        variables: Sequence[Term],
+        free: Sequence[Term],
+        model: z3.ModelRef,
+        remember: bool = True,
     ) -> Sequence[Term] | None:
         """Terms for the variables that make the formula true of this challenge, and if possible of
         earlier ones too. Plain numbers are the last resort; None if not even they do."""
@@ -198,11 +215,16 @@ class Game:
         return [value_in(numbers, variable) for variable in variables]
 
     def _choose(
-        self, variables: Sequence[Term], options: Sequence[Sequence[Term]], examples: Sequence[tuple[z3.ModelRef, Formula]]
+        self,
+        variables: Sequence[Term],
+        options: Sequence[Sequence[Term]],
+        examples: Sequence[tuple[z3.ModelRef, Formula]],
     ) -> list[Term] | None:
         """One option for each variable, so that every example is answered."""
         terms = self.oracle.terms
-        selectors = [z3.BitVec(f"which {index}", 8, self.oracle.context) for index in range(len(variables))]
+        selectors = [
+            z3.BitVec(f"which {index}", 8, self.oracle.context) for index in range(len(variables))
+        ]
         formulas = [z3.ULT(s, len(o)) for s, o in zip(selectors, options, strict=True)]
         for model, formula in examples:
             chosen = []
@@ -217,4 +239,8 @@ class Game:
                 found = self.oracle.model(*formulas)
         except Undecided:
             return None
-        return None if found is None else [o[number_in(found, s)] for s, o in zip(selectors, options, strict=True)]
+        return (
+            None
+            if found is None
+            else [o[number_in(found, s)] for s, o in zip(selectors, options, strict=True)]
+        )

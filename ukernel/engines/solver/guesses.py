@@ -14,7 +14,14 @@ from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.terms import Term, subterms
 from ukernel.semantics.machine import extremes
 
-_COMMUTATIVE = {z3.Z3_OP_BADD, z3.Z3_OP_BMUL, z3.Z3_OP_BAND, z3.Z3_OP_BOR, z3.Z3_OP_BXOR, z3.Z3_OP_EQ}
+_COMMUTATIVE = {
+    z3.Z3_OP_BADD,
+    z3.Z3_OP_BMUL,
+    z3.Z3_OP_BAND,
+    z3.Z3_OP_BOR,
+    z3.Z3_OP_BXOR,
+    z3.Z3_OP_EQ,
+}
 _MOST_OPTIONS = 48
 
 
@@ -22,7 +29,11 @@ class Guesser:
     """`pairs` are terms of the source, each with a term of the target that it ought to equal."""
 
     def __init__(
-        self, claim: Claim, oracle: Oracle, pairs: Sequence[tuple[Term, Term]], origins: dict[int, int | None]
+        self,
+        claim: Claim,
+        oracle: Oracle,
+        pairs: Sequence[tuple[Term, Term]],
+        origins: dict[int, int | None],
     ) -> None:
         self.claim = claim
         self.oracle = oracle
@@ -75,11 +86,15 @@ class Guesser:
     def _complete(self, matched: dict[int, Term]) -> list[Term]:
         """Pair the other picks in order with the target's unused picks of the same origin."""
         used = {term.get_id() for term in matched.values()}
-        unused = {kin: (p for p in picks if p.get_id() not in used) for kin, picks in self.theirs.items()}
+        unused = {
+            kin: (p for p in picks if p.get_id() not in used) for kin, picks in self.theirs.items()
+        }
         moves = []
         for variable in self.ours:
             kin = self._kin(variable)
-            fallback = self.theirs[kin][-1] if kin in unused else self.terms.constant(0, variable.size())
+            fallback = (
+                self.theirs[kin][-1] if kin in unused else self.terms.constant(0, variable.size())
+            )
             move = matched.get(variable.get_id())
             moves.append(next(unused.get(kin, iter(())), fallback) if move is None else move)
         return moves
@@ -88,12 +103,24 @@ class Guesser:
         kin = self._kin(variable)
         if kin not in self._tiers:
             width = variable.size()
-            constants = [self.terms.constant(number, width) for number in [*extremes(width), 1, (1 << width - 1) - 1]]
+            constants = [
+                self.terms.constant(number, width)
+                for number in [*extremes(width), 1, (1 << width - 1) - 1]
+            ]
             first = _distinct([*self.theirs.get(kin, [])[:16], *constants])
-            wholes = [self._resized(term, width) for term in _distinct(t for _, t in self.pairs if z3.is_bv(t))]
-            parts = [term for term in [*self.claim.given, *self._target_terms] if term.size() == width]
+            wholes = [
+                self._resized(term, width)
+                for term in _distinct(t for _, t in self.pairs if z3.is_bv(t))
+            ]
+            parts = [
+                term for term in [*self.claim.given, *self._target_terms] if term.size() == width
+            ]
             second = _distinct([*first, *wholes[:4], *parts])
-            self._tiers[kin] = [first, second, _distinct([*constants, *self._inverses(wholes[:1], width)])]
+            self._tiers[kin] = [
+                first,
+                second,
+                _distinct([*constants, *self._inverses(wholes[:1], width)]),
+            ]
         return self._tiers[kin]
 
     @cached_property

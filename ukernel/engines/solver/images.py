@@ -44,7 +44,9 @@ class Images:
             return Numbers.every(width), True
         fixed = self._fixed_bits(term, condition)
         top = (1 << width) - 1
-        spans: list[Span] = [(self._nearest(term, condition, 0, top), self._nearest(term, condition, top, 0))]
+        spans: list[Span] = [
+            (self._nearest(term, condition, 0, top), self._nearest(term, condition, top, 0))
+        ]
         numbers = Numbers.within(width, spans, fixed)
         with suppress(Undecided), self.oracle.at_most(self.oracle.meter.left // 4):
             while len(spans) <= _MOST_SPANS:
@@ -53,7 +55,10 @@ class Images:
                     return numbers, True
                 low, high = next(span for span in spans if span[0] < gap < span[1])
                 spans.remove((low, high))
-                spans += [(low, self._nearest(term, condition, gap, low)), (self._nearest(term, condition, gap, high), high)]
+                spans += [
+                    (low, self._nearest(term, condition, gap, low)),
+                    (self._nearest(term, condition, gap, high), high),
+                ]
                 numbers = Numbers.within(width, spans, fixed)
         if listed := self.few([term], condition):
             return Numbers.of(width, (number for (number,) in listed)), True
@@ -70,7 +75,10 @@ class Images:
                 model = self.oracle.model(condition, (term ^ first) & bits == bits)
                 if model is not None:
                     fixed &= ~(number_in(model, term) ^ first)
-                elif bits.bit_count() > 1 and self.oracle.model(condition, (term ^ first) & bits != 0) is not None:
+                elif (
+                    bits.bit_count() > 1
+                    and self.oracle.model(condition, (term ^ first) & bits != 0) is not None
+                ):
                     middle = (bits.bit_length() + (bits & -bits).bit_length()) // 2
                     pending += [bits >> middle << middle, bits & ((1 << middle) - 1)]
         return fixed
@@ -85,7 +93,9 @@ class Images:
             for bound in dict.fromkeys([high - 1, (low + high) // 2] if low else [0, high - 1]):
                 if low <= bound < high:
                     model = self.oracle.model(condition, z3.ULE(distance, bound))
-                    low, high = (bound + 1, high) if model is None else (low, number_in(model, distance))
+                    low, high = (
+                        (bound + 1, high) if model is None else (low, number_in(model, distance))
+                    )
         return start + direction * low
 
     def _gap(self, term: Term, condition: Formula, numbers: Numbers) -> int | None:

@@ -90,7 +90,8 @@ def cases_of(domain: Domain) -> Iterator[Domain]:
     plain = defined.with_arguments(argument.without(Poison) for argument in defined.arguments)
     yield from (case for case in dict.fromkeys([plain, defined]) if case.size)
     ways = [
-        [(0, base)] * bool(base.size) + [(1, base.only(o)) for o in argument.others if isinstance(o, Undefined)]
+        [(0, base)] * bool(base.size)
+        + [(1, base.only(o)) for o in argument.others if isinstance(o, Undefined)]
         for argument, base in zip(domain.arguments, defined.arguments, strict=True)
     ]
     if prod(map(len, ways)) > _MOST_CASES:

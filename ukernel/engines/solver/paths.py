@@ -115,7 +115,10 @@ class Paths(Bundle[Symbol]):
             self.give_up(_TOO_MANY_PICKS)
             return list(fields), ()
         new = tuple(self.run.pick(pick.size(), self.run.origins[pick.get_id()]) for pick in old)
-        used = [Symbol(substitute(f.bits, old, new), substitute(f.poison, old, new), new) for f in fields]
+        used = [
+            Symbol(substitute(f.bits, old, new), substitute(f.poison, old, new), new)
+            for f in fields
+        ]
         return used, new
 
     def _use_each(self, slots: Sequence[Slot]) -> tuple[list[Symbol], tuple[Term, ...]]:
@@ -170,7 +173,10 @@ class Paths(Bundle[Symbol]):
         ways = [
             [operand.bits]
             if operand.poison.eq(terms.false)
-            else [terms.if_else(operand.poison, terms.constant(n, width), operand.bits) for n in extremes(width)]
+            else [
+                terms.if_else(operand.poison, terms.constant(n, width), operand.bits)
+                for n in extremes(width)
+            ]
             for operand, width in zip(operands, step.formula.operand_widths, strict=True)
         ]
         machines = [step.formula.evaluate(terms, way)[1] for way in product(*ways)]
@@ -180,7 +186,10 @@ class Paths(Bundle[Symbol]):
         terms, size = self.terms, len(step.writes)
         condition, *arms = self.read(step.reads)
         (condition,), picks = self.use(condition)
-        (if_true, true_picks), (if_false, false_picks) = self.use(*arms[:size]), self.use(*arms[size:])
+        (if_true, true_picks), (if_false, false_picks) = (
+            self.use(*arms[:size]),
+            self.use(*arms[size:]),
+        )
         holds = terms.is_set(condition.bits)
         for slot, a, b in zip(step.writes, if_true, if_false, strict=True):
             poison = terms.any([condition.poison, terms.if_else(holds, a.poison, b.poison)])
@@ -269,7 +278,9 @@ class Paths(Bundle[Symbol]):
 
     def _go_on_if_possible(self, times: int, too_often: str) -> None:
         run = self.run
-        if run.last_model is None or not holds_in(run.last_model, z3.And(run.assumptions, self.guard)):
+        if run.last_model is None or not holds_in(
+            run.last_model, z3.And(run.assumptions, self.guard)
+        ):
             run.last_model = run.oracle.model(run.assumptions, self.guard)
         if run.last_model is None:
             self.guard = self.terms.false

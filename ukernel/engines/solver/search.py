@@ -21,7 +21,9 @@ OUT_OF_BUDGET = Limit("the solver ran out of budget", Remedy.MORE_EFFORT)
 _FIRST_UNROLLING = 4
 
 
-def search(source: Executable, target: Executable, domain: Domain, budget: Budget, work: int) -> Finding:
+def search(
+    source: Executable, target: Executable, domain: Domain, budget: Budget, work: int
+) -> Finding:
     return _Search(source, target, budget, Oracle(work)).over(domain)
 
 
@@ -42,7 +44,9 @@ def decide(game: Game) -> Win | None:
 
 
 class _Search:
-    def __init__(self, source: Executable, target: Executable, budget: Budget, oracle: Oracle) -> None:
+    def __init__(
+        self, source: Executable, target: Executable, budget: Budget, oracle: Oracle
+    ) -> None:
         self.source = source
         self.target = target
         self.budget = budget
@@ -62,10 +66,16 @@ class _Search:
             if isinstance(found, Witness):
                 return Finding("solve", witness=found)
             limit = limit or found
-        return Finding("solve", limit=limit) if limit else Finding("solve", source_ub=self._source_ub())
+        return (
+            Finding("solve", limit=limit)
+            if limit
+            else Finding("solve", source_ub=self._source_ub())
+        )
 
     def _in(self, unknowns: Unknowns) -> Witness | Limit | None:
-        for unrolling in sorted({min(_FIRST_UNROLLING, self.budget.unrolling), self.budget.unrolling}):
+        for unrolling in sorted(
+            {min(_FIRST_UNROLLING, self.budget.unrolling), self.budget.unrolling}
+        ):
             source = unknowns.run(self.source, self.budget, unrolling, absorbs=True)
             target = unknowns.run(self.target, self.budget, unrolling, absorbs=False)
             cuts = source.cuts + target.cuts
@@ -85,7 +95,10 @@ class _Search:
     def _source_ub(self) -> SourceUB:
         found = SourceUB()
         with suppress(Undecided), self.oracle.at_most(self.oracle.meter.limit // 10):
-            if any(self.oracle.model(u.assumptions, ub_condition(run)) is not None for run, u in self.sources):
+            if any(
+                self.oracle.model(u.assumptions, ub_condition(run)) is not None
+                for run, u in self.sources
+            ):
                 found = SourceUB(on_some=True)
                 if not any(decide(always_ub_game(run, u)) for run, u in self.sources):
                     found = SourceUB(on_all=True, on_some=True)

@@ -58,7 +58,11 @@ class Terms(Algebra):
         return z3.If(a < b, self._one, self._zero)
 
     def resize(self, a: Term, width: int, new_width: int) -> Term:
-        return z3.Extract(new_width - 1, 0, a) if new_width < width else z3.ZeroExt(new_width - width, a)
+        return (
+            z3.Extract(new_width - 1, 0, a)
+            if new_width < width
+            else z3.ZeroExt(new_width - width, a)
+        )
 
     def sign_extend(self, a: Term, width: int, new_width: int) -> Term:
         return z3.SignExt(new_width - width, a)
@@ -77,7 +81,9 @@ class Terms(Algebra):
     def all(self, formulas: Iterable[Formula]) -> Formula:
         return self._connect(z3.And, formulas, neutral=self.true, absorbing=self.false)
 
-    def _connect(self, join: Any, formulas: Iterable[Formula], neutral: Formula, absorbing: Formula) -> Formula:
+    def _connect(
+        self, join: Any, formulas: Iterable[Formula], neutral: Formula, absorbing: Formula
+    ) -> Formula:
         parts = {formula.get_id(): formula for formula in formulas}
         parts.pop(neutral.get_id(), None)
         if absorbing.get_id() in parts:
@@ -97,7 +103,9 @@ class Terms(Algebra):
     def member(self, term: Term, numbers: Numbers) -> Formula:
         if numbers.is_every:
             return self.true
-        within = self.any(z3.And(z3.UGE(term, low), z3.ULE(term, high)) for low, high in numbers.spans)
+        within = self.any(
+            z3.And(z3.UGE(term, low), z3.ULE(term, high)) for low, high in numbers.spans
+        )
         return self.all([within, term & numbers.fixed == numbers.ones])
 
 
@@ -131,7 +139,9 @@ def subterms(roots: Iterable[Term]) -> Iterator[Term]:
 
 
 def variables_in(term: Term) -> list[Term]:
-    return [t for t in subterms([term]) if z3.is_const(t) and t.decl().kind() == z3.Z3_OP_UNINTERPRETED]
+    return [
+        t for t in subterms([term]) if z3.is_const(t) and t.decl().kind() == z3.Z3_OP_UNINTERPRETED
+    ]
 
 
 def value_in(model: z3.ModelRef, term: Term) -> Term:

@@ -45,7 +45,11 @@ class Simplifier:
         return self.win
 
     def _try(self, constraint: Formula) -> bool:
-        win = self.win if holds_in(self.win.model, constraint) else self.game.play(*self.kept, constraint)
+        win = (
+            self.win
+            if holds_in(self.win.model, constraint)
+            else self.game.play(*self.kept, constraint)
+        )
         self.win = win or self.win
         return win is not None
 
@@ -88,7 +92,9 @@ def outcome_in(model: z3.ModelRef, run: Run) -> Outcome:
     return next(outcome for outcome in run.outcomes if holds_in(model, outcome.guard))
 
 
-def behavior_of(outcome: Outcome, scalar: Callable[[Symbol], Scalar], sizes: Sequence[int]) -> Behavior:
+def behavior_of(
+    outcome: Outcome, scalar: Callable[[Symbol], Scalar], sizes: Sequence[int]
+) -> Behavior:
     assert not isinstance(outcome.ending, Limit)
     events = tuple(
         Event(event.kind[0], group(map(scalar, event.arguments), event.kind[1]), event.will_return)
@@ -115,7 +121,9 @@ def witness_of(win: Win, revealed: Sequence[Term], unknowns: Unknowns, run: Run)
     frozen = [bits for guard, bits in run.frozen if holds_in(model, guard)]
     hints = defaultdict(set)
     if run.origins:
-        shown = [c for symbol in outcome.shown for t in (symbol.bits, symbol.poison) for c in copies(t)]
+        shown = [
+            c for symbol in outcome.shown for t in (symbol.bits, symbol.poison) for c in copies(t)
+        ]
         for term in subterms([outcome.guard, *frozen, *shown]):
             if z3.is_bv(term):
                 hints[term.size()].add(number_in(model, term))

@@ -1,0 +1,119 @@
+"""Behavior sets as values."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+
+import numpy as np
+
+from ukernel.engines import findings
+from ukernel.engines.survey import Survey
+from ukernel.ir.errors import InvalidRequest
+from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.inputs import Input, one_input
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.refinement import allows
+from ukernel.views.behaviors import behaviors_view, set_view
+from ukernel.views.document import Document
+from ukernel.views.drawn import Drawn
+
+
+class BehaviorSet(Drawn, Set[Behavior]):
+    """What a function can do on one input."""
+
+    def __init__(self, behaviors: findings.BehaviorSet, signed: bool) -> None:
+        self._set = behaviors
+        self._signed = signed
+
+    @property
+    def is_exact(self) -> bool:
+        """False if a limit was reached, so that behaviors may be missing or too many."""
+        return self._set.is_exact
+
+    @property
+    def count(self) -> int:
+        """The number of behaviors. It exceeds `len` where a OneOf stands for many."""
+        return self._set.count
+
+    def allows(self, behavior: Behavior) -> bool:
+        """Whether one of these behaviors allows that one."""
+        return any(allows(own, behavior) for own in self)
+
+    def __iter__(self) -> Iterator[Behavior]:
+        return iter(self._set)
+
+    def __len__(self) -> int:
+        return len(self._set)
+
+    def __contains__(self, behavior: object) -> bool:
+        return behavior in self._set
+
+    def _from_iterable(self, behaviors: Iterable[Behavior]) -> BehaviorSet:  # type: ignore[override]
+        found = findings.BehaviorSet(behaviors, self._set.limit, self._set.inexact)
+        return BehaviorSet(found, self._signed)
+
+    def _draw(self) -> Document:
+        return set_view(self._set, Notation(self._signed), "A set of")
+
+
+class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
+    """The behavior set of each input.
+
+    Index it with a value for each argument: `[3]`, `[3, "undef"]`, `[{"x": 3}]`, or `[()]` if there
+    are none. Iterating gives the inputs that it shows, which are a sample if `is_sample`.
+    """
+
+    def __init__(self, survey: Survey, notes: Collection[str]) -> None:
+        self._survey = survey
+        self._notes = notes
+
+    @property
+    def is_sample(self) -> bool:
+        return self._survey.is_sample
+
+    def __getitem__(self, input: object) -> BehaviorSet:
+        domain = self._survey.domain
+        return BehaviorSet(self._survey.at(one_input(domain, input)), domain.signed)
+
+    def __contains__(self, input: object) -> bool:
+        domain = self._survey.domain
+        try:
+            values = one_input(domain, input).values()
+        except InvalidRequest:
+            return False
+        return all(
+            value in argument for argument, value in zip(domain.arguments, values, strict=True)
+        )
+
+    def __iter__(self) -> Iterator[Input]:
+        return map(self._survey.table.grid.input, range(len(self)))
+
+    def __len__(self) -> int:
+        return self._survey.shown.size
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the sets are the same on every input. Raises if that cannot be told."""
+        if not isinstance(other, Behaviors):
+            return NotImplemented
+        ours, theirs = self._survey, other._survey
+        if [(a.numbers, a.others) for a in ours.domain.arguments] != [
+            (a.numbers, a.others) for a in theirs.domain.arguments
+        ]:
+            return False
+        mine = ours.table
+        yours = Survey(
+            theirs.executable, ours.domain, ours.shown, theirs.budget, theirs.engine
+        ).table
+        places = np.unique(np.stack([mine.index.ravel(), yours.index.ravel()], 1), axis=0).tolist()
+        pairs = [(mine.sets[a], yours.sets[b]) for a, b in places]
+        if any(a.is_exact and b.is_exact and a != b for a, b in pairs):
+            return False
+        if self.is_sample or not all(a.is_exact and b.is_exact for a, b in pairs):
+            raise InvalidRequest(
+                "these behaviors agree as far as they are known, but they are not known on every "
+                "input. Choose fewer inputs, or use ukernel.check."
+            )
+        return True
+
+    def _draw(self) -> Document:
+        return behaviors_view(self._survey, self._notes)

@@ -1,0 +1,101 @@
+"""Refinement checks between programs."""
+
+from __future__ import annotations
+
+from ukernel.api.program import Program
+from ukernel.api.reports import Report, Verdict
+from ukernel.engines.budget import Budget
+from ukernel.engines.comparison import Comparison
+from ukernel.engines.judge import Judge, require_engine
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
+from ukernel.ir.nodes import Function
+from ukernel.ir.rules import show_types
+from ukernel.ir.types import leaf_widths
+from ukernel.semantics.inputs import InputChoice, domain_of
+from ukernel.semantics.settings import Semantics
+
+
+def check(
+    source: Program,
+    target: Program | None = None,
+    *,
+    inputs: InputChoice = None,
+    semantics: Semantics | str | None = None,
+    engine: str = "auto",
+    effort: float = 1,
+) -> Report:
+    """Does the target refine the source? Given one program, does its @tgt refine its @src?
+
+    Where two programs have several main functions in common, this is the worst of their reports.
+    """
+    reports = [
+        _check_pair(*pair, inputs, Semantics._given(semantics), engine, Budget(effort))
+        for pair in pairs_in(source, target)
+    ]
+    return min(
+        reports,
+        key=lambda report: [Verdict.WRONG, Verdict.UNKNOWN, Verdict.REFINES].index(report.verdict),
+    )
+
+
+def pairs_in(
+    source: Program, target: Program | None, every: bool = False
+) -> list[tuple[Program, Program]]:
+    """The functions to compare: the main ones, or `every` one that the two programs share."""
+    for given in (source, target or source):
+        if not isinstance(given, Program):
+            raise InvalidRequest(
+                f"check takes programs, not {type(given).__name__}: use ukernel.parse."
+            )
+    if target is None:
+        if not {"src", "tgt"} <= set(source.functions):
+            raise InvalidRequest("a check needs two functions, @src and @tgt, or two programs.")
+        return [(source["src"], source["tgt"])]
+    if source._focus is None and target._focus is None:
+        names = source.functions if every else source._roots
+        if missing := [
+            name
+            for name in source._roots
+            if name not in target.functions and len(source._roots) > 1
+        ]:
+            raise InvalidRequest(f"the target defines no function @{missing[0]}.")
+        if shared := [name for name in names if name in target.functions]:
+            return [(source[name], target[name]) for name in shared]
+    focus = source._focus or target._focus
+    source, target = (
+        p[focus] if p._focus is None and focus in p.functions else p[p.name]
+        for p in (source, target)
+    )
+    return [(source, target)]
+
+
+def _check_pair(
+    source: Program,
+    target: Program,
+    inputs: InputChoice,
+    semantics: Semantics,
+    engine: str,
+    budget: Budget,
+) -> Report:
+    require_engine(engine)
+    try:
+        ours, theirs = source._executable(semantics), target._executable(semantics)
+        with target._quoting():
+            _require_same_signature(ours.function, theirs.function)
+        domain = domain_of([*ours.plans, *theirs.plans], semantics, inputs)
+    except NotModeled as error:
+        return Report(source, target, error)
+    finding = Judge(ours, theirs, domain, budget).decide(engine)
+    return Report(source, target, Comparison(ours, theirs, domain, budget, engine, finding))
+
+
+def _require_same_signature(source: Function, target: Function) -> None:
+    for verb, ours, theirs in (
+        ("takes", source.argument_types, target.argument_types),
+        ("returns", source.result_types, target.result_types),
+    ):
+        if list(map(leaf_widths, ours)) != list(map(leaf_widths, theirs)):
+            message = (
+                f"the target {verb} {show_types(theirs)}, but the source {verb} {show_types(ours)}."
+            )
+            raise InvalidProgram(message, target.position)

@@ -1,0 +1,65 @@
+"""Single executions as values."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ukernel.engines import execution
+from ukernel.ir.errors import InvalidRequest
+from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.inputs import Input
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.numbers import Numbers
+from ukernel.views.document import Document, Paragraph
+from ukernel.views.drawn import Drawn, Page
+from ukernel.views.story import input_phrase, story_view, tree_view
+from ukernel.views.words import caveats
+
+
+class Trace(Drawn):
+    """One execution, as far as its end or its next choice."""
+
+    def __init__(self, record: execution.Execution, notes: Collection[str]) -> None:
+        self._record = record
+        self._notes = notes
+
+    @property
+    def input(self) -> Input:
+        return self._record.input
+
+    @property
+    def behavior(self) -> Behavior | None:
+        """None while it waits for a choice, or if a limit was reached."""
+        return None if self._record.limit else self._record.behavior
+
+    @property
+    def options(self) -> Numbers | None:
+        """The numbers among which it waits to choose."""
+        return self._record.fork.options if self._record.fork else None
+
+    def choose(self, number: int) -> Trace:
+        options = self.options
+        if options is None:
+            raise InvalidRequest("this execution has no choice left to make.")
+        size = 1 << options.width
+        if (
+            not isinstance(number, int)
+            or not -size // 2 <= number < size
+            or number % size not in options
+        ):
+            known = Notation(self._record.domain.signed).numbers(options)
+            raise InvalidRequest(f"the choice is among {known}, so it cannot be {number}.")
+        return Trace(self._record.choose(number % size), self._notes)
+
+    def tree(self) -> Drawn:
+        """A picture of all the ways in which it can go on."""
+        return Page([*self._caveats(), *tree_view(self._record)])
+
+    def _caveats(self) -> Document:
+        return caveats(self._record.executable.semantics, self._notes)
+
+    def _draw(self) -> Document:
+        record = self._record
+        given = [" with ", *input_phrase(record)] if record.input else []
+        title = Paragraph([f"An execution of {record.executable.function}", *given], "heading")
+        return [*self._caveats(), title, *story_view(record)]

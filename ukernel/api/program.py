@@ -1,0 +1,252 @@
+"""Programs: read one, see its behaviors, and apply passes to it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import ukernel.dialects.all  # noqa: F401
+from ukernel import syntax
+from ukernel.analysis.verifier import verify
+from ukernel.api.behaviors import Behaviors
+from ukernel.api.executions import Trace
+from ukernel.engines.budget import Budget
+from ukernel.engines.execution import follow
+from ukernel.engines.judge import require_engine
+from ukernel.engines.plan import Executable
+from ukernel.engines.survey import Survey, shown_part
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError, suggestion
+from ukernel.ir.nodes import Function, Module
+from ukernel.passes import pipeline
+from ukernel.passes.narrow import Narrowing
+from ukernel.semantics.attributes import calls_in
+from ukernel.semantics.inputs import InputChoice, domain_of, one_input
+from ukernel.semantics.settings import Semantics
+from ukernel.views.code import program_listing
+from ukernel.views.document import Document
+from ukernel.views.drawn import Drawn
+from ukernel.views.words import caveats
+
+if TYPE_CHECKING:
+    from ukernel.api.graphs import Graph
+
+
+class Program(Drawn):
+    """A verified program. It never changes: every method gives a new value.
+
+    Methods act on its main function: the one that no other calls, or else @src or @main.
+    `program["name"]` is the same program with another function as the main one.
+    """
+
+    def __init__(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise InvalidRequest(f"a program is read from text, not from {type(text).__name__}.")
+        self._text = text
+        self._focus: str | None = None
+        # The passes that made it, and what every view of it must mention.
+        self._history: tuple[str, ...] = ()
+        self._notes: tuple[str, ...] = ()
+        with self._quoting():
+            self._module = syntax.read(text)
+            verify(self._module)
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    @property
+    def language(self) -> str:
+        """ "LLVM IR" or "MLIR"."""
+        return self._module.language.value
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        """The names of the functions that it defines."""
+        return tuple(name for name, f in self._module.functions.items() if not f.is_declaration)
+
+    @property
+    def name(self) -> str:
+        """The name of the main function."""
+        roots = self._roots
+        for name in [*roots[:1] * (len(roots) == 1), "src", "main"]:
+            if name in roots:
+                return name
+        if not roots:
+            raise InvalidRequest("this program only declares functions; it defines none.")
+        raise InvalidRequest(
+            f"say which function is meant: {', '.join('@' + name for name in roots)}."
+        )
+
+    def __getitem__(self, name: str) -> Program:
+        name = str(name).removeprefix("@")
+        if name not in self.functions:
+            hint = suggestion(f"@{name}", (f"@{known}" for known in self.functions))
+            raise InvalidRequest(f"the program defines no function @{name}.{hint}")
+        focused = copy(self)
+        focused._focus = name
+        return focused
+
+    def behaviors(
+        self,
+        inputs: InputChoice = None,
+        *,
+        semantics: Semantics | str | None = None,
+        engine: str = "auto",
+        effort: float = 1,
+    ) -> Behaviors:
+        """Every behavior on every input, or on those chosen, as in "x=0..3 no-undef"."""
+        require_engine(engine)
+        with self._quoting():
+            executable = self._executable(Semantics._given(semantics))
+            domain = domain_of(list(executable.plans), executable.semantics, inputs)
+        shown = shown_part(domain, [executable], engine)
+        return Behaviors(Survey(executable, domain, shown, Budget(effort), engine), self._notes)
+
+    def trace(
+        self,
+        input: object = None,
+        choices: Iterable[int] = (),
+        *,
+        semantics: Semantics | str | None = None,
+        effort: float = 1,
+    ) -> Trace:
+        """One execution on one input, in which the freezes make the given choices."""
+        with self._quoting():
+            executable = self._executable(Semantics._given(semantics))
+            domain = domain_of(list(executable.plans), executable.semantics)
+        trace = Trace(
+            follow(executable, domain, one_input(domain, input), Budget(effort)), self._notes
+        )
+        for number in choices:
+            trace = trace.choose(number)
+        return trace
+
+    def apply(self, *passes: str) -> Program:
+        """The program after these passes, each applied to every function."""
+        program = self
+        for each in pipeline(*passes):
+            module = program._editable()
+            for function in module.functions.values():
+                if function.body.blocks:
+                    each.run(function)
+            program = program._followed_by(syntax.write(module), each.name)
+        return program
+
+    def apply_tool(self, command: str) -> Program:
+        """The program after a real tool that reads IR on standard input, such as "mlir-opt --cse"."""
+        from ukernel.passes.external import run_tool
+
+        text = run_tool(command, self.text)
+        try:
+            return self._followed_by(text, command)
+        except InvalidProgram as error:
+            raise InvalidRequest(f"the output of {command} cannot be read: {error}") from None
+
+    def narrow(self, bits: int = 4) -> Program:
+        """A look-alike whose widest argument has so many bits. It is another program: what holds
+        of it need not hold of this one."""
+        if not isinstance(bits, int) or bits < 2:
+            raise InvalidRequest(f"a program can be narrowed to 2 bits or more, not to {bits}.")
+        module = self._editable()
+        narrowing = Narrowing(module, bits)
+        narrowing.run()
+        changes = ", ".join(
+            f"i{old} to i{new}" for old, new in narrowing.widths.items() if old != new
+        )
+        if not changes:
+            raise InvalidRequest(
+                f"nothing here can be narrowed to {bits} bits; an index always has 64."
+            )
+        try:
+            narrowed = self._followed_by(syntax.write(module), "narrowing")
+        except InvalidProgram as error:
+            raise InvalidRequest(
+                f"narrowed to {bits} bits, the program is not valid: {error.message}"
+            ) from None
+        narrowed._notes += (
+            f"Narrowed from {changes}. This is another program, and proves nothing about the original.",
+        )
+        return narrowed
+
+    def graph(self, kind: str = "cfg", *, before: Program | None = None) -> Graph:
+        """A drawing of the main function, beside that of `before` if one is given."""
+        from ukernel.api.graphs import Graph
+
+        if before is not None and before._focus is None and self.name in before.functions:
+            before = before[self.name]
+        return Graph(self._function, kind, before._function if before else None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Program) and (self.text, self._focus) == (other.text, other._focus)
+
+    def __hash__(self) -> int:
+        return hash((self.text, self._focus))
+
+    def __str__(self) -> str:
+        return self.text
+
+    def _draw(self) -> Document:
+        return [*caveats(Semantics(), self._notes), program_listing(self.text)]
+
+    @property
+    def _roots(self) -> list[str]:
+        """The functions that stand for the whole program: those that no other calls."""
+        if self._focus is not None:
+            return [self._focus]
+        functions = self._module.functions.values()
+        called = {callee.name for f in functions for _, callee in calls_in(f) if callee is not f}
+        return [name for name in self.functions if name not in called] or list(self.functions)
+
+    @property
+    def _is_pair(self) -> bool:
+        return self._focus is None and {"src", "tgt"} <= set(self.functions)
+
+    @property
+    def _function(self) -> Function:
+        function = self._module.functions[self.name]
+        if function.not_modeled:
+            function.not_modeled._quote(self.text)
+            raise function.not_modeled
+        return function
+
+    def _executable(self, semantics: Semantics) -> Executable:
+        with self._quoting():
+            return Executable(self._function, semantics)
+
+    def _editable(self) -> Module:
+        """A copy of the IR for a pass to change."""
+        with self._quoting():
+            syntax.write(self._module)  # What cannot be printed back would be lost.
+        return syntax.read(self.text)
+
+    def _followed_by(self, text: str, step: str) -> Program:
+        program = Program(text)
+        program._history, program._notes = (*self._history, step), self._notes
+        return program if self._focus is None else program[self._focus]
+
+    @contextmanager
+    def _quoting(self) -> Iterator[None]:
+        try:
+            yield
+        except UkernelError as error:
+            error._quote(self._text)
+            raise
+
+
+def parse(text: str) -> Program:
+    """Read and verify a program in LLVM IR or MLIR."""
+    return Program(text)
+
+
+def load(path: str | os.PathLike[str]) -> Program:
+    """Read and verify the program in a file."""
+    try:
+        return Program(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InvalidRequest(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InvalidProgram("this is not text in UTF-8.") from None

@@ -1,0 +1,182 @@
+"""The answer to "does the target refine the source?"."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ukernel.api.behaviors import BehaviorSet
+from ukernel.engines import findings
+from ukernel.engines.changes import Changes
+from ukernel.engines.comparison import Comparison
+from ukernel.ir.errors import InvalidRequest, NotModeled
+from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.inputs import Input, one_input
+from ukernel.semantics.notation import Notation, plain
+from ukernel.views import before_after
+from ukernel.views.document import Banner, Document
+from ukernel.views.drawn import Drawn
+from ukernel.views.verdict import reason
+from ukernel.views.words import domain_phrase, sentence
+
+if TYPE_CHECKING:
+    from ukernel.api.program import Program
+
+
+class Verdict(StrEnum):
+    REFINES = "refines"
+    WRONG = "wrong"
+    UNKNOWN = "unknown"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Counterexample(Drawn):
+    """An input, and a behavior of the target on it that the source does not allow."""
+
+    def __init__(self, comparison: Comparison, titles: tuple[str, str]) -> None:
+        self._comparison = comparison
+        self._titles = titles
+
+    @property
+    def input(self) -> Input:
+        return self._comparison.witness.input
+
+    @property
+    def behavior(self) -> Behavior:
+        return self._comparison.witness.behavior
+
+    def _draw(self) -> Document:
+        return before_after.counterexample_view(self._comparison, self._titles)
+
+
+class Report(Drawn):
+    def __init__(self, source: Program, target: Program, outcome: Comparison | NotModeled) -> None:
+        self.source = source
+        self.target = target
+        self._outcome = outcome
+
+    @property
+    def verdict(self) -> Verdict:
+        outcome = self._outcome
+        return (
+            Verdict(outcome.finding.verdict) if isinstance(outcome, Comparison) else Verdict.UNKNOWN
+        )
+
+    @property
+    def reason(self) -> str:
+        """The verdict, explained in a sentence or two."""
+        outcome = self._outcome
+        if isinstance(outcome, Comparison):
+            return plain(reason(outcome))
+        return sentence(
+            f"line {outcome.line}: {outcome.message}" if outcome.line else outcome.message
+        )
+
+    @property
+    def method(self) -> str | None:
+        """How the answer was reached: "enumerate", "sample" or "solve"."""
+        return self._outcome.finding.method if isinstance(self._outcome, Comparison) else None
+
+    @property
+    def counterexample(self) -> Counterexample | None:
+        return Counterexample(self._comparison, self._titles) if self.verdict == "wrong" else None
+
+    @cached_property
+    def removed(self) -> Mapping[Input, BehaviorSet]:
+        """By input, the source's behaviors that are gone or narrowed. For a wide program, only
+        on a sample of the inputs."""
+        return self._by_input(lambda changes: [*changes.removed, *changes.narrowed])
+
+    @cached_property
+    def added(self) -> Mapping[Input, BehaviorSet]:
+        """By input, the target's behaviors that the source does not allow. For a wide program,
+        only on a sample of the inputs, which includes the counterexample's."""
+        added = self._by_input(lambda changes: changes.added)
+        if (example := self.counterexample) and example.input not in added:
+            only = findings.BehaviorSet([example.behavior])
+            added[example.input] = BehaviorSet(only, self._comparison.domain.signed)
+        return added
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as `ukernel check --json` prints it."""
+        found: dict[str, Any] = {
+            "function": self.source.name,
+            "verdict": str(self.verdict),
+            "reason": self.reason,
+        }
+        if isinstance(self._outcome, NotModeled):
+            return found | ({"line": self._outcome.line} if self._outcome.line else {})
+        comparison = self._outcome
+        found |= {"method": self.method, "inputs": plain(domain_phrase(comparison.domain))}
+        if settings := str(comparison.source.semantics):
+            found["semantics"] = settings
+        if example := self.counterexample:
+            notation = Notation(comparison.domain.signed)
+            input = {name: notation.argument(value).text for name, value in example.input.items()}
+            found["counterexample"] = {
+                "input": input,
+                "behavior": plain(notation.explained(example.behavior)),
+            }
+        return found
+
+    def __bool__(self) -> bool:
+        raise InvalidRequest(
+            'a report has three verdicts, so compare one: report.verdict == "refines".'
+        )
+
+    @property
+    def _comparison(self) -> Comparison:
+        if isinstance(self._outcome, NotModeled):
+            raise self._outcome
+        return self._outcome
+
+    def _by_input(self, part: Callable[[Changes], Iterable[Behavior]]) -> _ByInput:
+        comparison = self._comparison
+        index, changes = comparison.changes
+        sets = [
+            BehaviorSet(findings.BehaviorSet(part(each)), comparison.domain.signed)
+            for each in changes
+        ]
+        found, grid = _ByInput(comparison), comparison.surveys[0].table.grid
+        found.update(
+            (grid.input(at), sets[kind]) for at, kind in enumerate(index.tolist()) if sets[kind]
+        )
+        return found
+
+    @property
+    def _titles(self) -> tuple[str, str]:
+        history, earlier = self.target._history, self.source._history
+        passes = ", ".join(history[len(earlier) :]) if history[: len(earlier)] == earlier else ""
+        return "Source", f"Target, after {passes}" if passes else "Target"
+
+    def _verdict_parts(self) -> Document:
+        if isinstance(self._outcome, NotModeled):
+            return [Banner("open", "Unknown", [self.reason])]
+        return before_after.verdict_view(self._outcome, [*self.source._notes, *self.target._notes])
+
+    def _draw(self) -> Document:
+        if isinstance(self._outcome, NotModeled):
+            return self._verdict_parts()
+        story = self.counterexample._document if self.counterexample else []
+        code = before_after.code_view(self._outcome, self._titles)
+        return [*self._verdict_parts(), *code, *before_after.changes_view(self._outcome), *story]
+
+
+class _ByInput(dict[Input, BehaviorSet]):
+    """Takes the same indexes as Behaviors. An input that is not in it has the empty set."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+
+    def __getitem__(self, given: object) -> BehaviorSet:
+        domain = self._comparison.domain
+        input = one_input(domain, given)
+        if input not in self and self._comparison.surveys[0].table.at(input) is None:
+            raise InvalidRequest(
+                "that input is not among those compared. Name it in check(inputs=...)."
+            )
+        return self.get(input) or BehaviorSet(findings.BehaviorSet(), domain.signed)

@@ -1,0 +1,129 @@
+"""A finished check, and all that can be worked out from it on demand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations, islice
+
+from ukernel.engines.budget import Budget
+from ukernel.engines.changes import Changes, changes_between
+from ukernel.engines.enumerator.arrays import Array, group
+from ukernel.engines.enumerator.table import tabulate
+from ukernel.engines.execution import Execution, follow
+from ukernel.engines.findings import BehaviorSet, Finding, Witness
+from ukernel.engines.plan import Executable
+from ukernel.engines.survey import Survey, shown_part
+from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.refinement import allows
+from ukernel.semantics.values import Number, Undefined, from_numbers
+
+_MOST_TRIED = 256
+_MOST_CHOICES = 64
+
+
+@dataclass(frozen=True)
+class Comparison:
+    source: Executable
+    target: Executable
+    domain: Domain
+    budget: Budget
+    engine: str
+    finding: Finding
+
+    @cached_property
+    def surveys(self) -> tuple[Survey, Survey]:
+        """Both sides on the same inputs, the counterexample's among them."""
+        shown = shown_part(self.domain, [self.source, self.target], self.engine)
+        if self.finding.witness and shown.size < self.domain.size:
+            values = self.finding.witness.input.values()
+            shown = shown.with_arguments(
+                a.including(v) for a, v in zip(shown.arguments, values, strict=True)
+            )
+        source, target = (
+            Survey(side, self.domain, shown, self.budget, self.engine)
+            for side in (self.source, self.target)
+        )
+        return source, target
+
+    @cached_property
+    def changes(self) -> tuple[Array, list[Changes]]:
+        """For each input of the surveys, the place of its changes in the list."""
+        ours, theirs = (survey.table for survey in self.surveys)
+        first, index = group([ours.index.ravel(), theirs.index.ravel()])
+        pairs = zip(ours.index.flat[first].tolist(), theirs.index.flat[first].tolist(), strict=True)
+        return index, [changes_between(ours.sets[a], theirs.sets[b]) for a, b in pairs]
+
+    # The rest is about the counterexample.
+
+    @property
+    def witness(self) -> Witness:
+        assert self.finding.witness is not None
+        return self.finding.witness
+
+    @cached_property
+    def source_at_fault(self) -> BehaviorSet:
+        """The source's behaviors on the counterexample's input, as far as running it tells."""
+        (behaviors,) = tabulate(
+            self.source, self.domain.only(self.witness.input), self.budget, self.budget.sampling
+        ).sets
+        return behaviors
+
+    @cached_property
+    def point(self) -> Behavior:
+        """The target's behavior, with each undefined value cut down to what makes it wrong."""
+        behavior, ours = self.witness.behavior, self.source_at_fault
+        if not ours.is_exact or len(ours) > 4 * _MOST_TRIED:
+            return behavior
+        scalars = behavior._scalars()
+        for place, value in list(enumerate(scalars))[:16]:
+            if isinstance(value, Undefined):
+                members = list(islice(value.numbers, _MOST_TRIED))
+                for some in [*combinations(members, 1), *combinations(members[:8], 2)]:
+                    scalars[place] = from_numbers(Numbers.of(value.numbers.width, some))
+                    narrowed = behavior._with_scalars(scalars)
+                    if narrowed not in ours and not any(allows(b, narrowed) for b in ours):
+                        break
+                else:
+                    scalars[place] = value
+        return behavior._with_scalars(scalars)
+
+    @cached_property
+    def executions(self) -> tuple[Execution, Execution]:
+        """An execution of the source that chooses as the target's does where it can, and that."""
+        witness, hints = self.witness, dict(self.witness.hints)
+        theirs = follow(
+            self.target, self.domain, witness.input, self.budget, witness.choices, hints, self.point
+        )
+        ours = follow(self.source, self.domain, witness.input, self.budget, (), hints)
+        for _ in range(_MOST_CHOICES):
+            if fork := ours.fork:
+                alike = [n for n in witness.choices[len(ours.script) :][:1] if n in fork.options]
+                ours = ours.choose([*alike, next(iter(fork.options))][0])
+        return ours, theirs
+
+    @cached_property
+    def irrelevant_arguments(self) -> list[str]:
+        """Those for which every number gives the very same behaviors as in the counterexample."""
+        at_fault, found = self.domain.only(self.witness.input), []
+        for place, argument in enumerate(self.domain.arguments):
+            numbers = replace(argument, others=())
+            if not isinstance(self.witness.input[argument.name], Number) or numbers.size == 1:
+                continue
+            domain = at_fault.with_arguments(
+                [*at_fault.arguments[:place], numbers, *at_fault.arguments[place + 1 :]]
+            )
+            if all(self._ignores(side, place, domain) for side in (self.source, self.target)):
+                found.append(argument.name)
+        return found
+
+    def _ignores(self, side: Executable, place: int, domain: Domain) -> bool:
+        plan = side.plans[side.function]
+        if plan.entry.parameters[place] not in plan.live[plan.entry]:
+            return True
+        if domain.size > _MOST_TRIED:
+            return False
+        first, *others = tabulate(side, domain, self.budget, self.budget.sampling).sets
+        return first.is_exact and all(other.is_exact and other == first for other in others)

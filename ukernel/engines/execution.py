@@ -1,0 +1,210 @@
+"""One execution, op by op: the record behind a story, a stepper and a tree of executions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ukernel.engines.budget import Budget, Limit, Meter
+from ukernel.engines.enumerator.columns import Column
+from ukernel.engines.enumerator.grid import Grid, finish, start
+from ukernel.engines.enumerator.outcomes import Store
+from ukernel.engines.enumerator.picks import Detective, Making, Picks
+from ukernel.engines.enumerator.replay import Scripted
+from ukernel.engines.enumerator.rows import Run
+from ukernel.engines.enumerator.sets import Sets
+from ukernel.engines.interpreter import Place
+from ukernel.engines.plan import Executable, Plan
+from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.semantics import steps
+from ukernel.semantics.behaviors import Behavior, Event
+from ukernel.semantics.inputs import Domain, Input
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.steps import Slot
+from ukernel.semantics.values import Datum, Number, Scalar, Undefined
+
+
+@dataclass(eq=False)
+class Moment:
+    """An op has run, or a block has been entered."""
+
+    subject: Op | Block
+    # The values that it gave. Those that nothing needs are never computed.
+    values: dict[Value, Datum] = field(default_factory=dict)
+    event: Event | None = None
+    # Ways in which it used undefined operands: what each use picked, and what came of it.
+    picks: list[Picks] = field(default_factory=list)
+    gave_poison: bool = False
+    chose: bool = False
+    # Some of its sets are too large to write out, and stand here as samples.
+    sampled: bool = False
+
+
+@dataclass(frozen=True)
+class Fork:
+    """A freeze at which the execution waits for a choice."""
+
+    op: Op | Function
+    options: Numbers
+
+
+@dataclass
+class Execution:
+    """It has a `behavior` if it ran to its end, a `fork` if it waits, and else a `limit`."""
+
+    executable: Executable
+    domain: Domain
+    input: Input
+    budget: Budget
+    hints: Mapping[int, Iterable[int]]
+    # What each freeze so far gave.
+    script: tuple[int, ...] = ()
+    moments: list[Moment] = field(default_factory=list)
+    behavior: Behavior | None = None
+    fork: Fork | None = None
+    limit: Limit | None = None
+
+    @property
+    def events(self) -> list[Event]:
+        return [moment.event for moment in self.moments if moment.event]
+
+    def choose(self, number: int) -> Execution:
+        """The execution that goes on from the fork with this number."""
+        script = (*self.script, number)
+        return follow(self.executable, self.domain, self.input, self.budget, script, self.hints)
+
+
+def follow(
+    executable: Executable,
+    domain: Domain,
+    input: Input,
+    budget: Budget,
+    script: Sequence[int] = (),
+    hints: Mapping[int, Iterable[int]] | None = None,
+    toward: Behavior | None = None,
+) -> Execution:
+    """Run until the end, or until a freeze for which the script has no number.
+
+    `toward` narrows the behavior's undefined values to numbers; the picks that give them are noted.
+    """
+    execution = Execution(executable, domain, input, budget, hints or {}, tuple(script))
+    store = Store(Sets(hints))
+    recorder = _Recorder(start(executable, store, 1, Meter(budget.sampling * 4)), execution)
+    outcomes = finish(executable, recorder, Grid.whole(domain.only(input)).columns(store), budget)
+    execution.behavior = next(iter(outcomes.behaviors(outcomes.rows)), None)
+    execution.limit = outcomes.limit_at(0)
+    for column, wanted in zip(recorder.shown, toward._scalars() if toward else (), strict=False):
+        if isinstance(wanted, Number) or (
+            isinstance(wanted, Undefined) and wanted.numbers.count == 2
+        ):
+            for number in [wanted] if isinstance(wanted, Number) else wanted.numbers:
+                recorder.detective.explain(column, number)
+    return execution
+
+
+class _Recorder(Scripted):
+    """A single row is never copied, so a column is the same object wherever its value flows."""
+
+    def __init__(self, run: Run, execution: Execution) -> None:
+        super().__init__(run, execution.script)
+        self.execution = execution
+        self.sets = self.store.sets
+        self.shown: list[Column] = []
+        self.detective = Detective(self.sets)
+        self.samples: set[Column] = set()
+        self.plan: Plan
+
+    def enter(self, place: Place) -> None:
+        self.plan = place.plan
+        if block := self.plan.blocks.get(place.node):
+            self.execution.moments.append(Moment(block))
+            self._note_values(self.execution.moments[-1], block.arguments)
+        elif maker := self.plan.resumes.get(place.node):
+            self._note_values(self._moment(maker), maker.results)
+
+    def after(self, step: steps.Step) -> None:
+        if isinstance(step.op, Op) and step.op.block is not None and not self.is_empty:
+            self._note_values(self._moment(step.op), step.op.results)
+
+    def _moment(self, op: Op | Function) -> Moment:
+        moments = self.execution.moments
+        if isinstance(op, Op) and op.block is not None and moments[-1].subject is not op:
+            moments.append(Moment(op))
+        return moments[-1]
+
+    def _note_values(self, moment: Moment, values: Iterable[Value]) -> None:
+        for value in values:
+            slots = self.plan.values[value].slots
+            if all(slot in self.values for slot in slots):
+                scalars = tuple(map(self._scalar, self.read(slots)))
+                moment.values[value] = scalars[0] if len(scalars) == 1 else scalars
+                moment.sampled |= not self.samples.isdisjoint(self.read(slots))
+
+    def _scalar(self, column: Column) -> Scalar:
+        return self.sets.scalars(column)[0]
+
+    def compute(self, step: steps.Compute) -> None:
+        moment = self._moment(step.op)
+        making = Making(step, self.read(step.reads), moment.picks)
+        super().compute(step)
+        if self.is_empty:
+            self.detective.explain_trouble(making, is_ub=True)
+        elif step.writes:
+            self._note(making)
+            inherited = any(operand.all_tags[0] < 0 for operand in making.operands)
+            if self.values[step.writes[0]].all_tags[0] < 0 and not inherited:
+                moment.gave_poison = True
+                self.detective.explain_trouble(making, is_ub=False)
+
+    def select(self, step: steps.Select) -> None:
+        making = Making(step, self.read(step.reads), self._moment(step.op).picks)
+        super().select(step)
+        self._note(making)
+
+    def _note(self, making: Making) -> None:
+        results = self.read(making.step.writes)
+        if len(results) == 1:
+            self.detective.makings[results[0]] = making
+        undefined = any(c in self.samples or c.all_tags[0] > 0 for c in making.operands)
+        if undefined and self.run.outcomes.incomplete[0]:
+            self.samples.update(result for result in results if result.all_tags[0] >= 0)
+
+    def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
+        moment, fields = self._moment(step.op), self.read(step.reads)
+        for column in fields[len(self.script) :]:
+            value = self._scalar(column)
+            if not isinstance(value, Number):
+                options = (
+                    value.numbers if isinstance(value, Undefined) else Numbers.every(column.width)
+                )
+                self.execution.fork, self.inputs = Fork(step.op, options), self.inputs[:0]
+                return
+            self.script += (int(value),)
+            self.execution.script += (int(value),)
+        moment.chose |= any(column.all_tags[0] for column in fields)
+        for column, number in zip(fields, self.script, strict=False):
+            self.detective.explain(column, number)
+        super().freeze(step, dying)
+
+    def require_number(self, step: steps.RequireNumber) -> None:
+        self._moment(step.op)
+        (column,) = self.read(step.reads)
+        if isinstance(value := self._scalar(column), Undefined):
+            for number, _ in zip(value.numbers, range(2), strict=False):
+                self.detective.explain(column, number)
+        super().require_number(step)
+
+    def emit(self, step: steps.Emit, will_return: bool) -> None:
+        self.shown += self.read(step.reads)
+        super().emit(step, will_return)
+        self._moment(step.op).event = self.store.traces.last(int(self.traces[0]))
+
+    def leave(self, exit: steps.Exit) -> None:
+        if isinstance(exit.op, Op) and (
+            exit.op.is_terminator or not isinstance(exit, steps.Switch) or exit.reads
+        ):
+            self._moment(exit.op)
+
+    def give_back(self, values: Sequence[Column], sizes: Sequence[int]) -> None:
+        self.shown += values
+        super().give_back(values, sizes)

@@ -1,0 +1,217 @@
+"""How numbers, values, inputs and behaviors are written, in words that need no legend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from ukernel.ir.types import as_signed
+from ukernel.semantics.behaviors import (
+    Aborts,
+    Behavior,
+    Event,
+    Returns,
+    RunsForever,
+    UndefinedBehavior,
+)
+from ukernel.semantics.inputs import Argument, Input
+from ukernel.semantics.numbers import Numbers, Span
+from ukernel.semantics.values import Cause, Datum, Number, OneOf, Poison, Scalar, Undefined
+
+_MOST_EVENTS = 6
+_MOST_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Word:
+    """A piece of a phrase. `kind` tells a view how to draw it, as "poison" or "note" do."""
+
+    text: str
+    kind: str
+
+
+Phrase = Sequence[str | Word]
+
+
+def plain(phrase: Phrase) -> str:
+    return "".join(part if isinstance(part, str) else part.text for part in phrase)
+
+
+def joined(separator: str, phrases: Iterable[Phrase]) -> Phrase:
+    return [part for phrase in phrases for part in (separator, *phrase)][1:]
+
+
+def amount(count: int, noun: str = "") -> str:
+    """A count that is easy to read however large, with its noun."""
+    if count < 10**6:
+        digits = f"{count:,}"
+    elif count.bit_count() == 1:
+        digits = f"2^{count.bit_length() - 1}"
+    else:
+        digits = f"{count:,}" if count < 10**12 else f"over 2^{count.bit_length() - 1}"
+    return f"{digits} {noun}{'' if count == 1 else 's'}" if noun else digits
+
+
+def because(cause: Cause) -> str:
+    return f"line {cause.line}: {cause.reason}" if cause.line else cause.reason
+
+
+@dataclass(frozen=True)
+class Notation:
+    signed: bool = False
+
+    def reading(self, number: int, width: int) -> int:
+        return as_signed(number, width) if self.signed and width > 1 else int(number)
+
+    def number(self, number: int, width: int) -> str:
+        if width == 1:
+            return "true" if number else "false"
+        value = self.reading(number, width)
+        return str(value) if abs(value) < 10**40 else f"{value:#x}"[:40] + "…"
+
+    def numbers(self, numbers: Numbers) -> str:
+        """As a list, ranges, a progression or a bit pattern: whichever is short and exact."""
+        width, count = numbers.width, numbers.count
+        listed = sorted(self.reading(n, width) for n in numbers) if count <= 1 << 12 else []
+        runs = _merged((n, n) for n in listed) if listed else self._wide_runs(numbers)
+
+        def show(value: int) -> str:
+            return self.number(value % (1 << width), width)
+
+        if 0 < len(runs) <= _MOST_RUNS or 0 < len(listed) <= 8:
+            return ", ".join(
+                f"{show(low)}..{show(high)}"
+                if high > low + 1
+                else ", ".join(map(show, sorted({low, high})))
+                for low, high in runs
+            )
+        is_whole_pattern = count == 1 << (width - numbers.fixed.bit_count())
+        if is_whole_pattern and numbers.fixed == 1:
+            return f"the {'odd' if numbers.ones else 'even'} numbers"
+        if is_whole_pattern and not numbers.ones and (numbers.fixed + 1).bit_count() == 1:
+            return f"the multiples of {numbers.fixed + 1}"
+        if listed and len({b - a for a, b in pairwise(listed)}) == 1:
+            return f"{show(listed[0])}, {show(listed[1])}, {show(listed[2])}, …, {show(listed[-1])}"
+        if is_whole_pattern:
+            return _pattern(numbers)
+        first = listed[:5] or [self.reading(n, width) for n in islice(numbers, 5)]
+        return f"{', '.join(map(show, first))}, … ({amount(count, 'number')})"
+
+    def _wide_runs(self, numbers: Numbers) -> list[Span]:
+        width, half = numbers.width, 1 << (numbers.width - 1)
+        if sum(high - low + 1 for low, high in numbers.spans) != numbers.count:
+            return []
+        halves = [
+            (self.reading(start, width), self.reading(end, width))
+            for low, high in numbers.spans
+            for start, end in ((low, min(high, half - 1)), (max(low, half), high))
+            if start <= end
+        ]
+        return _merged(sorted(halves))
+
+    def _among(self, numbers: Numbers) -> str:
+        words = self.numbers(numbers)
+        return f"{{{words}}}" if "," in words and not words.endswith(")") else words
+
+    def scalar(self, value: Scalar) -> Word:
+        match value:
+            case Number():
+                return Word(self.number(value, value.width), "number")
+            case Poison():
+                return Word("poison", "poison")
+            case Undefined(numbers) if numbers.is_every:
+                return Word(f"any i{numbers.width}", "undef")
+            case Undefined(numbers):
+                return Word(f"any of {self._among(numbers)}", "undef")
+            case OneOf(numbers) if numbers.is_every and numbers.width > 16:
+                return Word(f"one of {amount(numbers.count, 'number')}", "choice")
+        return Word(f"one of {self._among(value.numbers)}", "choice")
+
+    def datum(self, value: Datum) -> Phrase:
+        if isinstance(value, tuple):
+            return ["{", *joined(", ", map(self.datum, value)), "}"]
+        return [self.scalar(value)]
+
+    def argument(self, value: Scalar) -> Word:
+        """A value as one would type it for an input."""
+        if isinstance(value, Undefined):
+            text = "undef" if value.numbers.is_every else f"{{{self.numbers(value.numbers)}}}"
+            return Word(text, "undef")
+        return self.scalar(value)
+
+    def input(self, input: Input) -> Phrase:
+        return joined(", ", ([f"%{name} = ", self.argument(v)] for name, v in input.items()))
+
+    def values_of(self, argument: Argument) -> Phrase:
+        numbers, parts = argument.numbers, []
+        if numbers is not None:
+            is_any = numbers.is_every and numbers.width > 1
+            parts.append([Word("any number" if is_any else self.numbers(numbers), "numbers")])
+        return joined(" or ", [*parts, *([self.argument(other)] for other in argument.others)])
+
+    def events(self, events: Sequence[Event]) -> Phrase:
+        if len(events) > _MOST_EVENTS:
+            skipped = f", … {len(events) - _MOST_EVENTS + 1} more …, "
+            return [*self.events(events[: _MOST_EVENTS - 2]), skipped, *self.events(events[-1:])]
+        calls = (
+            [
+                Word(f"{event.callee}(", "event"),
+                *joined(", ", map(self.datum, event.arguments)),
+                Word(")", "event"),
+            ]
+            for event in events
+        )
+        return joined(", ", calls)
+
+    def ending(self, behavior: Behavior) -> Phrase:
+        match behavior.ending:
+            case Returns(values):
+                return [
+                    "returns",
+                    *([" "] if values else []),
+                    *joined(", ", map(self.datum, values)),
+                ]
+            case Aborts(message):
+                return [Word("aborts", "abort"), f' with "{message}"']
+            case RunsForever(cycle) if cycle:
+                return [Word("repeats forever", "endless"), " ", *self.events(cycle)]
+            case RunsForever():
+                return [Word("runs forever", "endless")]
+            case UndefinedBehavior(after_noreturn=True):
+                return [Word("never returns", "abort")]
+        return [Word("undefined behavior", "ub")]
+
+    def behavior(self, behavior: Behavior) -> Phrase:
+        events = [*self.events(behavior.events), ", then "] if behavior.events else []
+        return [*events, *self.ending(behavior)]
+
+    def explained(self, behavior: Behavior) -> Phrase:
+        """The behavior, and where its poison or its UB comes from."""
+        reasons = "; ".join(map(because, causes_in(behavior)))
+        return [*self.behavior(behavior), *([" ", Word(f"({reasons})", "note")] if reasons else [])]
+
+
+def causes_in(behavior: Behavior) -> list[Cause]:
+    causes = [s.cause for s in behavior._scalars() if isinstance(s, Poison) and s.cause]
+    if isinstance(behavior.ending, UndefinedBehavior) and not behavior.ending.after_noreturn:
+        causes.append(behavior.ending.cause)
+    return list(dict.fromkeys(causes))[-2:]
+
+
+def _merged(ascending: Iterable[Span]) -> list[Span]:
+    runs: list[Span] = []
+    for low, high in ascending:
+        runs.append((runs.pop()[0] if runs and runs[-1][1] + 1 == low else low, high))
+    return runs
+
+
+def _pattern(numbers: Numbers) -> str:
+    bits = "".join(
+        str(numbers.ones >> place & 1) if numbers.fixed >> place & 1 else "?"
+        for place in reversed(range(numbers.width))
+    )
+    nibbles = [bits[start : start + 4] for start in range(0, len(bits), 4)]
+    if len(bits) > 8 and all(n == "????" or (len(n) == 4 and "?" not in n) for n in nibbles):
+        return "0x" + "".join("?" if "?" in n else f"{int(n, 2):X}" for n in nibbles)
+    return f"0b{bits}"

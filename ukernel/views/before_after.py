@@ -1,0 +1,145 @@
+"""Before and after: the verdict, the code, the two sets aligned, and the counterexample's story."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterator
+
+import numpy as np
+
+from ukernel.engines.changes import Changes
+from ukernel.engines.comparison import Comparison
+from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.notation import Notation, Word, amount, causes_in
+from ukernel.views.code import difference
+from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table
+from ukernel.views.groups import InputGroups, gather
+from ukernel.views.story import input_phrase, story_view
+from ukernel.views.verdict import how, reason
+from ukernel.views.words import behavior_lines, caveats, outline_key
+
+_MOST_GROUPS = 6
+_MOST_NARROWED = 4
+HEADLINES = {
+    "refines": ("good", "Refines"),
+    "wrong": ("bad", "Wrong"),
+    "unknown": ("open", "Unknown"),
+}
+
+
+def verdict_view(comparison: Comparison, notes: Collection[str]) -> Document:
+    tone, headline = HEADLINES[comparison.finding.verdict]
+    return [
+        Banner(tone, headline, reason(comparison)),
+        *caveats(comparison.source.semantics, notes),
+        Paragraph(how(comparison), "note"),
+    ]
+
+
+def code_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
+    before, after = difference(list(comparison.source.plans), list(comparison.target.plans))
+    return [SideBySide([(titles[0], [before]), (titles[1], [after])])]
+
+
+def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
+    ours, theirs = comparison.executions
+    given = (
+        [", with ", *input_phrase(theirs, comparison.irrelevant_arguments)] if theirs.input else []
+    )
+    others = [Paragraph(["The source could choose otherwise, but no choice helps."], "note")]
+    source = [*story_view(ours), *(others if any(moment.chose for moment in ours.moments) else [])]
+    return [
+        Paragraph(["How it goes wrong", *given], "heading"),
+        SideBySide(
+            [
+                (titles[0], source),
+                (titles[1], story_view(theirs, ending=comparison.witness.behavior)),
+            ]
+        ),
+    ]
+
+
+def changes_view(comparison: Comparison) -> Document:
+    survey = comparison.surveys[0]
+    sample = f", on a sample of {survey.shown.size} inputs" if survey.is_sample else ""
+    header, rows = ["Input", "Source", "", "Target"], list(_rows(comparison))
+    parts: list[Part] = [Paragraph([f"What became of each behavior{sample}"], "heading")]
+    if not comparison.domain.arguments:
+        return [*parts, Table(header[1:], [[row[1] or [[""]], *row[2:]] for row in rows])]
+    return [*parts, Table(header, rows)]
+
+
+def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
+    inputs = InputGroups(comparison.surveys[0])
+    index, changes = comparison.changes
+    keys = [_key(each, exact=True) for each in changes]
+    groups = gather(index, keys)
+    if len(groups) > _MOST_GROUPS:
+        groups = gather(index, [_key(each, exact=False) for each in changes])
+    groups.sort(key=lambda members: _interest(changes[index[members[0]]]))
+    for members in groups[:_MOST_GROUPS]:
+        label, example = list(inputs.describe(members)), int(members[0])
+        if len({keys[at] for at in np.unique(index[members]).tolist()}) > 1:
+            example = next(inputs.simplest_first(members))
+            if changes[index[example]].is_unchanged:
+                yield [
+                    label,
+                    [[Word("various", "note")]],
+                    [[Word("kept", "kept")]],
+                    [[Word("the same", "note")]],
+                ]
+                continue
+            if "such as" not in str(label[0]):
+                label.append(
+                    [Word("such as ", "note"), *inputs.notation.input(inputs.input(example))]
+                )
+        for row in _aligned(changes[index[example]], inputs.notation):
+            yield [label, *row]
+            label = []
+    if rest := sum(map(len, groups[_MOST_GROUPS:])):
+        yield [[[Word(f"… and {amount(rest, 'more input')}", "note")]], [], [], []]
+
+
+def _interest(changes: Changes) -> tuple[bool, bool]:
+    return not changes.added, changes.is_unchanged
+
+
+def _key(changes: Changes, exact: bool) -> Hashable:
+    if not exact and changes.is_unchanged:
+        return None
+    narrowed = [behavior for some in changes.narrowed.values() for behavior in some]
+    parts = (
+        changes.kept,
+        list(changes.narrowed),
+        narrowed,
+        changes.removed,
+        changes.added,
+        *changes.unplaced,
+    )
+    if exact:
+        return tuple(
+            tuple((behavior, *causes_in(behavior)) for behavior in part) for part in parts
+        ), changes.is_partial
+    return tuple(map(outline_key, parts))
+
+
+def _aligned(changes: Changes, notation: Notation) -> Iterator[list[Cell]]:
+    def row(ours: Collection[Behavior], change: str, theirs: Collection[Behavior]) -> list[Cell]:
+        return [
+            behavior_lines(ours, notation),
+            [[Word(change, change)]],
+            behavior_lines(theirs, notation),
+        ]
+
+    if changes.kept:
+        yield row(changes.kept, "kept", changes.kept)
+    narrowed = list(changes.narrowed.items())
+    for ours, theirs in narrowed[:_MOST_NARROWED]:
+        yield row([ours], "narrowed", theirs)
+    if rest := narrowed[_MOST_NARROWED:]:
+        yield row([ours for ours, _ in rest], "narrowed", [b for _, some in rest for b in some])
+    if changes.removed:
+        yield row(changes.removed, "removed", [])
+    if changes.added:
+        yield row([], "added", changes.added)
+    if any(changes.unplaced) or changes.is_partial:
+        yield row(changes.unplaced[0], "unknown", changes.unplaced[1])

@@ -1,0 +1,61 @@
+"""Code as listings: a program, and the difference between two."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from ukernel.ir.nodes import Function
+from ukernel.syntax import lines_of
+from ukernel.syntax.lines import Line
+from ukernel.views.document import CodeLine, Listing
+
+MOST_LINES = 60
+_CONTEXT = 2
+
+
+def code_line(line: Line) -> CodeLine:
+    """Numbered as in the user's text, which is what messages refer to."""
+    position = line.subject.position if line.subject and not line.text.startswith("}") else None
+    return CodeLine("  " * line.depth + line.text, position.line if position else None)
+
+
+def lines_in(functions: Sequence[Function]) -> list[Line]:
+    return [line for function in functions for line in lines_of(function) if line.text]
+
+
+def listing(lines: Sequence[CodeLine]) -> Listing:
+    """A long listing keeps only its first lines and the surroundings of those that are marked."""
+    if len(lines) <= MOST_LINES:
+        return Listing(lines)
+    striking = [at for at, line in enumerate(lines) if line.mark not in ("", "dim")]
+    near = [at + step for at in striking for step in range(-_CONTEXT, _CONTEXT + 1)]
+    wanted = [0, len(lines) - 1, *near, *range(len(lines))]
+    kept = sorted(list(dict.fromkeys(at for at in wanted if 0 <= at < len(lines)))[:MOST_LINES])
+    shown = []
+    for previous, at in zip([-1, *kept], kept, strict=False):
+        if at > previous + 1:
+            shown.append(CodeLine(f"  … {at - previous - 1} more lines", mark="dim"))
+        shown.append(lines[at])
+    return Listing(shown)
+
+
+def program_listing(text: str) -> Listing:
+    lines = text.rstrip().split("\n")
+    return listing([CodeLine(line.rstrip(), number) for number, line in enumerate(lines, 1)])
+
+
+def difference(source: Sequence[Function], target: Sequence[Function]) -> tuple[Listing, Listing]:
+    """Both listings, with the lines that only one of them has marked."""
+    before, after = ([code_line(line) for line in lines_in(side)] for side in (source, target))
+    # That one is called @src and the other @tgt is no difference.
+    renamed = [line.code.replace(f"{source[0]}(", f"{target[0]}(") for line in before]
+    matcher = SequenceMatcher(None, renamed, [line.code for line in after])
+    for change, start, end, other_start, other_end in matcher.get_opcodes():
+        if change != "equal":
+            before[start:end] = [replace(line, mark="removed") for line in before[start:end]]
+            after[other_start:other_end] = [
+                replace(line, mark="added") for line in after[other_start:other_end]
+            ]
+    return listing(before), listing(after)

@@ -1,0 +1,102 @@
+"""The parts that views are made of. All strings in them are plain text, whoever wrote them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ukernel.semantics.notation import Phrase
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """`tone` is "body", "heading", "note" or "caveat"."""
+
+    phrase: Phrase
+    tone: str = "body"
+
+
+@dataclass(frozen=True)
+class Banner:
+    """A conclusion in one box. `tone` is "good", "bad" or "open"."""
+
+    tone: str
+    headline: str
+    phrase: Phrase
+
+
+# The lines of one cell.
+Cell = Sequence[Phrase]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row's first cell may be empty, which joins it to the row above."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class CodeLine:
+    """`mark` is "", "removed", "added", "dim", "culprit" or "current"."""
+
+    code: str
+    number: int | None = None
+    mark: str = ""
+    notes: Cell = ()
+
+
+@dataclass(frozen=True)
+class Listing:
+    lines: Sequence[CodeLine]
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """Titled columns. In plain text they follow one another."""
+
+    columns: Sequence[tuple[str, Document]]
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Shown when the learner opens it. Plain text has only the summary."""
+
+    summary: str
+    content: Document
+
+
+@dataclass(frozen=True)
+class Tile:
+    text: str
+    kind: str
+    tooltip: str = ""
+
+
+@dataclass(frozen=True)
+class Mosaic:
+    """A grid of tiles with labeled edges."""
+
+    across: tuple[str, Sequence[str]]
+    down: tuple[str, Sequence[str]]
+    tiles: Sequence[Sequence[Tile]]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An SVG drawing. `text` takes its place where there are no pictures."""
+
+    svg: str
+    description: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Tree:
+    label: Phrase
+    children: Sequence[Tree] = ()
+
+
+Part = Paragraph | Banner | Table | Listing | SideBySide | Fold | Mosaic | Picture | Tree
+Document = Sequence[Part]

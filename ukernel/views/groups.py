@@ -1,0 +1,95 @@
+"""Inputs with equal behaviors, gathered and put into few words."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from ukernel.engines.enumerator.arrays import Array
+from ukernel.engines.enumerator.grid import Axis
+from ukernel.engines.survey import Survey
+from ukernel.semantics.inputs import Argument, Input
+from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.values import Number
+from ukernel.views.document import Cell
+
+_MOST_BOXES = 3
+
+
+@dataclass(frozen=True)
+class InputGroups:
+    """Inputs are known by their flat index in the survey's table."""
+
+    survey: Survey
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.survey.domain.signed)
+
+    def input(self, index: int) -> Input:
+        return self.survey.table.grid.input(index)
+
+    def simplest_first(self, members: Array) -> Iterator[int]:
+        grid = self.survey.table.grid
+        while len(members):
+            yield (index := grid.simplest(members))
+            members = members[members != index]
+
+    def describe(self, members: Array) -> Cell:
+        """As a few products of sets, or else by number and example."""
+        grid = self.survey.table.grid
+        mask = np.zeros(grid.size, bool)
+        mask[members] = True
+        boxes = list(islice(_boxes(mask.reshape(grid.shape)), _MOST_BOXES + 1))
+        if len(boxes) <= _MOST_BOXES:
+            lines = [self._box(box) for box in boxes]
+            return [lines[0], *([Word("or ", "note"), *line] for line in lines[1:])]
+        example = self.notation.input(self.input(next(self.simplest_first(members))))
+        return [[amount(len(members), "input"), ", such as ", *example]]
+
+    def _box(self, box: Sequence[Array]) -> Phrase:
+        parts = []
+        for axis, indices, whole in zip(
+            self.survey.table.grid.axes, box, self.survey.domain.arguments, strict=True
+        ):
+            if len(indices) < whole.size or whole.size == 1:
+                parts.append(
+                    [f"%{whole.name} = ", *self.notation.values_of(_part_of(axis, indices))]
+                )
+        return joined(", ", parts) or ["every input"]
+
+
+def _part_of(axis: Axis, indices: Array) -> Argument:
+    values = axis.values(indices)
+    numbers = [int(value) for value in values if isinstance(value, Number)]
+    others = tuple(other for other in axis.argument.others if other in values[len(numbers) :])
+    return replace(
+        axis.argument, numbers=Numbers.of(axis.width, numbers) if numbers else None, others=others
+    )
+
+
+def _boxes(mask: Array) -> Iterator[list[Array]]:
+    """Products of index sets that together make up the mask."""
+    if mask.ndim == 0:
+        yield []
+    elif mask.ndim == 1:
+        yield [np.flatnonzero(mask)]
+    else:
+        alike: dict[bytes, list[int]] = {}
+        for index in np.flatnonzero(mask.reshape(len(mask), -1).any(axis=1)).tolist():
+            alike.setdefault(mask[index].tobytes(), []).append(index)
+        for indices in alike.values():
+            yield from ([np.array(indices), *rest] for rest in _boxes(mask[indices[0]]))
+
+
+def gather(index: Array, keys: Sequence[Hashable]) -> list[Array]:
+    """The inputs whose entries in `index` lead to equal keys, group by group in order."""
+    numbers: dict[Hashable, int] = {}
+    kinds = np.array([numbers.setdefault(key, len(numbers)) for key in keys])[index.ravel()]
+    order = np.argsort(kinds, kind="stable")
+    groups = np.split(order, np.cumsum(np.bincount(kinds))[:-1])
+    return sorted((group for group in groups if len(group)), key=lambda group: int(group[0]))

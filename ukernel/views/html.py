@@ -1,0 +1,201 @@
+"""Draws a document as HTML. This is the one place where text is escaped."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64encode
+from html import escape
+
+from ukernel.semantics.notation import Phrase, Word
+from ukernel.views import document as parts
+from ukernel.views.document import Cell, Document, Part
+from ukernel.views.style import AMBER, BLUE, GRAY, GREEN, LOOKS, MONO, PURPLE, RED, TONES, tint
+
+_LONGEST_TEXT = 400
+_RULE = f"1px solid {tint(GRAY, 0.3)}"
+_FAINT = "opacity:0.72"
+_PARAGRAPHS = {
+    "body": "margin:6px 0",
+    "heading": "margin:12px 0 4px;font-weight:600",
+    "note": f"margin:3px 0;font-size:0.92em;{_FAINT}",
+    "caveat": f"margin:4px 0;padding:2px 8px;border-left:3px solid {tint(AMBER)}",
+}
+_CODE_MARKS = {
+    "": ("", ""),
+    "dim": ("", "opacity:0.45"),
+    "removed": ("−", f"background:{tint(AMBER, 0.16)}"),
+    "added": ("+", f"background:{tint(BLUE, 0.16)}"),
+    "culprit": ("⚠", f"background:{tint(RED, 0.16)}"),
+    "current": ("▸", f"background:{tint(BLUE, 0.22)}"),
+}
+_TOKENS = {
+    "name": (r'[%^@](?:"[^"]*"|[\w.$#-]+)', f"color:{tint(BLUE)}"),
+    "undef": (r"\bundef\b", f"color:{tint((200, 125, 0))};font-weight:700"),
+    "poison": (r"\bpoison\b", f"color:{tint(PURPLE)};font-weight:700"),
+    "type": (r"\b(?:i\d+|index|void|label)\b", f"color:{tint(GREEN)}"),
+    "op": (r"(?:(?<== )|(?<=^))[a-z][\w.]*\b(?!:)", "font-weight:700"),
+}
+_TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in _TOKENS.items()))
+
+
+def to_html(document: Document) -> str:
+    # The first two classes keep MathJax from reading a user's $ as mathematics.
+    classes = "tex2jax_ignore mathjax_ignore ukernel"
+    return (
+        f'<div class="{classes}" style="line-height:1.55;overflow-x:auto">{_parts(document)}</div>'
+    )
+
+
+def _parts(document: Document) -> str:
+    return "\n".join(map(_part, document))
+
+
+def _box(style: str, content: str, tag: str = "div") -> str:
+    return f'<{tag} style="{style}">{content}</{tag}>' if style else f"<{tag}>{content}</{tag}>"
+
+
+def _text(text: str) -> str:
+    return escape(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…")
+
+
+def _part(part: Part) -> str:
+    match part:
+        case parts.Paragraph(phrase, tone):
+            return _box(_PARAGRAPHS[tone], _phrase(phrase))
+        case parts.Banner(tone, headline, phrase):
+            color, sign = TONES[tone]
+            style = f"margin:4px 0;padding:6px 12px;border-left:5px solid {tint(color)};background:{tint(color, 0.11)}"
+            title = _box("font-size:1.15em;font-weight:700", f"{sign} {_text(headline)}")
+            return _box(style, title + _phrase(phrase))
+        case parts.Table():
+            return _table(part)
+        case parts.Listing(lines):
+            style = f"display:grid;grid-template-columns:repeat(3,max-content) auto;border:{_RULE};border-radius:4px;padding:4px 0;line-height:1.7"
+            return _box(style, "\n".join(map(_code_line, lines)))
+        case parts.SideBySide(columns):
+            each = (
+                _box(
+                    "flex:1 1 auto",
+                    _box(f"font-size:0.92em;{_FAINT}", _text(title)) + _parts(content),
+                )
+                for title, content in columns
+            )
+            return _box("display:flex;flex-wrap:wrap;gap:6px 14px;margin:6px 0", "".join(each))
+        case parts.Fold(summary, content):
+            return _box(
+                "margin:6px 0",
+                _box("cursor:pointer;font-weight:600", _text(summary), "summary") + _parts(content),
+                "details",
+            )
+        case parts.Mosaic():
+            return _mosaic(part)
+        case parts.Picture(svg, description):
+            # An image shows even in a notebook that is not trusted; inline SVG does not.
+            source = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+            return _box(
+                "margin:6px 0",
+                f'<img style="max-width:100%" alt="{_text(description)}" src="{source}">',
+            )
+        case parts.Tree():
+            return _box("margin:6px 0", _tree(part))
+
+
+def _phrase(phrase: Phrase) -> str:
+    return "".join(_text(part) if isinstance(part, str) else _word(part) for part in phrase)
+
+
+def _word(word: Word) -> str:
+    if word.kind == "note":
+        return _box(f"font-size:0.92em;{_FAINT}", _text(word.text), "span")
+    if word.kind in ("event", "code"):
+        return _box(f"{MONO};font-size:0.95em", _text(word.text), "span")
+    look = LOOKS[word.kind]
+    text = f"{look.sign} {word.text}" if look.sign else word.text
+    if word.kind == "undef" and text.startswith("any"):
+        text = f"undef: {text}"
+    return _box(
+        f"{look.css};border-radius:5px;padding:0 5px;white-space:nowrap", _text(text), "span"
+    )
+
+
+def _cell(cell: Cell) -> str:
+    return "<br>".join(map(_phrase, cell))
+
+
+def _table(table: parts.Table) -> str:
+    # A grid of divs, since JupyterLab stripes, centers and right-aligns real tables.
+    pad = "padding:2px 18px 2px 0"
+    cells = [
+        _box(f"{pad};font-size:0.92em;{_FAINT}", _text(title))
+        for title in table.header
+        if any(table.header)
+    ]
+    for row in table.rows:
+        rule = f";border-top:{_RULE}" if row[0] else ""
+        cells += [_box(f"{pad};line-height:1.9{rule}", _cell(cell)) for cell in row]
+    columns = f"repeat({len(table.header)},minmax(min-content,max-content))"
+    return _box(f"display:grid;grid-template-columns:{columns};margin:4px 0", "\n".join(cells))
+
+
+def _code_line(line: parts.CodeLine) -> str:
+    sign, style = _CODE_MARKS[line.mark]
+    return (
+        _box(
+            f"{style};padding:0 4px 0 8px;text-align:right",
+            _box("opacity:0.5;font-size:0.85em", str(line.number or ""), "span"),
+        )
+        + _box(f"{style};padding:0 4px", sign)
+        + _box(
+            f"{style};{MONO};font-size:0.92em;white-space:pre;padding-right:12px",
+            _highlighted(line.code),
+        )
+        + _box(f"{style};padding-right:8px", _cell(line.notes))
+    )
+
+
+def _highlighted(code: str) -> str:
+    code = code if len(code) <= 120 else code[:120] + "…"
+    stripped = code.lstrip()
+    html, end = code[: len(code) - len(stripped)], 0
+    for token in _TOKEN.finditer(stripped):
+        html += escape(stripped[end : token.start()]) + _box(
+            _TOKENS[str(token.lastgroup)][1], escape(token[0]), "span"
+        )
+        end = token.end()
+    return html + escape(stripped[end:]) or " "
+
+
+def _mosaic(mosaic: parts.Mosaic) -> str:
+    (across, tops), (down, sides) = mosaic.across, mosaic.down
+
+    def edge(text: str, side: str = "center") -> str:
+        return _box(f"text-align:{side};padding:0 4px;font-weight:600", _text(text))
+
+    def tile(tile: parts.Tile) -> str:
+        return f'<div title="{_text(tile.tooltip)}" style="{LOOKS[tile.kind].css};padding:0 4px">{_text(tile.text)}</div>'
+
+    cells = [edge(f"{down} ↓  {across} →" if down else across, "right"), *map(edge, tops)]
+    for side, row in zip(sides, mosaic.tiles, strict=True):
+        cells += ["\n" + edge(side, "right"), *map(tile, row)]
+    columns = f"max-content repeat({len(tops)},minmax(2.3em,max-content))"
+    style = f"display:grid;grid-template-columns:{columns};gap:2px;align-items:center;text-align:center;white-space:pre;font-size:0.9em;margin:8px 0"
+    return _box(style, "".join(cells))
+
+
+def _tree(tree: parts.Tree) -> str:
+    line = f"1.5px solid {tint(GRAY)}"
+    twig = _box(f"flex:0 0 14px;border-top:{line}", "")
+    label = _box("padding:3px 5px;white-space:nowrap", _phrase(tree.label))
+    branches = []
+    for index, child in enumerate(tree.children):
+        # The stem runs from the middle of the first child to the middle of the last.
+        upper, lower = index > 0, index < len(tree.children) - 1
+        halves = "".join(
+            _box(f"flex:1;border-left:{line if drawn else 'none'}", "") for drawn in (upper, lower)
+        )
+        stem = _box("display:flex;flex-direction:column;align-self:stretch", halves)
+        branches.append(_box("display:flex;align-items:center", stem + twig + _tree(child)))
+    return _box(
+        "display:flex;align-items:center",
+        label + (twig + _box("", "\n".join(branches)) if branches else ""),
+    )

@@ -1,0 +1,118 @@
+"""Input against outcome, for one or two arguments: tiles if they are few, a plot if not."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ukernel.engines.enumerator.arrays import Array
+from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.survey import Survey
+from ukernel.semantics.behaviors import Aborts, Returns, RunsForever, UndefinedBehavior
+from ukernel.semantics.notation import Notation, amount, plain
+from ukernel.semantics.values import Number, Poison, Scalar, Undefined
+from ukernel.views.document import Document, Mosaic, Tile
+from ukernel.views.plots import heat_map, scatter_plot
+from ukernel.views.words import behavior_lines
+
+_MOST_TILES_ALONG = 18
+_MOST_POINTS_ALONG = 260
+
+
+def outcome_map(survey: Survey) -> Document:
+    table, notation = survey.table, Notation(survey.domain.signed)
+    longest = max(table.grid.shape)
+    if (
+        survey.is_sample
+        or len(table.grid.axes) > 2
+        or not table.grid.size > 2
+        or longest > _MOST_POINTS_ALONG
+    ):
+        return []
+    edges, index = in_reading_order(survey)
+    names = [f"%{argument.name}" for argument in survey.domain.arguments]
+    labels = [[notation.argument(value).text for value in edge] for edge in edges]
+    if longest <= _MOST_TILES_ALONG:
+        tiles = {at: tile_for(table.sets[at], notation) for at in set(index.ravel().tolist())}
+        rows = [[tiles[at] for at in row] for row in np.atleast_2d(index).tolist()]
+        return [
+            Mosaic(
+                (names[-1], labels[-1]),
+                (names[0], labels[0]) if edges[1:] else ("", ["outcome"]),
+                rows,
+            )
+        ]
+    kinds = [kind_of(behaviors) for behaviors in table.sets]
+    numbers = [numbers_in(behaviors, notation) for behaviors in table.sets]
+    if len(edges) == 1:
+        return [
+            scatter_plot(names[0], labels[0], [(kinds[at], numbers[at]) for at in index.tolist()])
+        ]
+    return [heat_map(names, labels, index, kinds, [found[0] if found else 0 for found in numbers])]
+
+
+def in_reading_order(survey: Survey) -> tuple[list[list[Scalar]], Array]:
+    """Each argument's values with negative numbers first, and the table's index to match."""
+    notation, edges, index = Notation(survey.domain.signed), [], survey.table.index
+    for axis, places in enumerate(survey.table.values):
+        numbers = sorted(
+            (v for v in places if isinstance(v, Number)), key=lambda n: notation.reading(n, n.width)
+        )
+        edges.append([*numbers, *(value for value in places if not isinstance(value, Number))])
+        index = index.take([places[value] for value in edges[-1]], axis)
+    return edges, index
+
+
+def kind_of(behaviors: BehaviorSet) -> str:
+    """The one word for a set, as the style names it."""
+    if not behaviors.is_exact:
+        return "unknown"
+    if behaviors.count > 1:
+        return "choice"
+    (behavior,) = behaviors
+    match behavior.ending:
+        case UndefinedBehavior(after_noreturn=False):
+            return "ub"
+        case UndefinedBehavior() | Aborts():
+            return "abort"
+        case RunsForever():
+            return "endless"
+    types = set(map(type, behavior._scalars()))
+    return "poison" if Poison in types else "undef" if Undefined in types else "number"
+
+
+def numbers_in(behaviors: BehaviorSet, notation: Notation) -> list[int]:
+    """The numbers that the last value of these behaviors can be."""
+    found = set()
+    for behavior in behaviors:
+        for value in behavior._scalars()[-1:] if isinstance(behavior.ending, Returns) else ():
+            if isinstance(value, Number):
+                found.add(notation.reading(value, value.width))
+            elif not isinstance(value, Poison) and value.numbers.count <= 1 << 16:
+                found.update(notation.reading(n, value.numbers.width) for n in value.numbers)
+    return sorted(found)
+
+
+def tile_for(behaviors: BehaviorSet, notation: Notation) -> Tile:
+    kind = kind_of(behaviors)
+    texts = {
+        "ub": "UB",
+        "abort": "abort",
+        "endless": "∞",
+        "poison": "☠",
+        "undef": "undef",
+        "unknown": "?",
+    }
+    if kind == "choice":
+        text = f"1 of {amount(behaviors.count)}"
+    elif kind == "number":
+        scalars = next(iter(behaviors))._scalars()
+        words = [notation.scalar(scalar).text for scalar in scalars]
+        text = " ".join(words if len(words) <= 2 else ["…", words[-1]]) or "ends"
+    else:
+        text = texts[kind]
+    is_told = kind == "number" and not next(iter(behaviors)).events
+    return Tile(
+        text,
+        kind,
+        "" if is_told else "; ".join(map(plain, behavior_lines(behaviors, notation)[:2]))[:120],
+    )

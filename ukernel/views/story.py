@@ -1,0 +1,239 @@
+"""An execution told beside its code, and the tree of all executions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import count, islice
+
+from ukernel.engines.enumerator.picks import Picks
+from ukernel.engines.execution import Execution, Moment
+from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
+from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined
+from ukernel.semantics.values import Datum, Number, Poison, Undefined
+from ukernel.syntax.lines import Line
+from ukernel.views.code import code_line, lines_in, listing
+from ukernel.views.document import CodeLine, Document, Paragraph, Tree
+
+_MOST_REPEATS = 5
+_MOST_BLOCKS = 14
+_MOST_LEAVES = 24
+
+
+def story_view(
+    execution: Execution, upto: int | None = None, ending: Behavior | None = None
+) -> Document:
+    """The code with the values that each line gave, in the first `upto` moments or in all.
+
+    `ending` is shown in place of the execution's own behavior, whose sets may be samples.
+    """
+    return _Story(execution, upto).document(ending or execution.behavior)
+
+
+class _Story:
+    def __init__(self, execution: Execution, upto: int | None) -> None:
+        self.execution = execution
+        self.notation = Notation(execution.domain.signed)
+        self.moments = execution.moments[:upto]
+        self.is_stepping = upto is not None
+        self.is_over = len(self.moments) == len(execution.moments)
+        self.at: dict[object, list[Moment]] = defaultdict(list)
+        for moment in self.moments:
+            self.at[moment.subject].append(moment)
+
+    def document(self, behavior: Behavior | None) -> Document:
+        functions = [f for f in self.execution.executable.plans if f.body.entry in self.at]
+        lines, told = [], set()
+        for line in lines_in(functions):
+            lines.append(self._line(line, line.subject not in told))
+            told.add(line.subject)
+        return [listing(lines), *self._path(), *self._outcome(behavior)]
+
+    def _line(self, line: Line, is_first: bool) -> CodeLine:
+        subject, code = line.subject, code_line(line)
+        if subject is None or isinstance(subject, Function):
+            is_callee = (
+                is_first
+                and subject is not None
+                and subject is not self.execution.executable.function
+            )
+            return (
+                replace(code, notes=self._arguments(subject.body.entry))
+                if is_callee and subject
+                else code
+            )
+        if isinstance(subject, Value):
+            told = self._values(self.at[subject.owner], subject)
+            return replace(code, mark="" if told else "dim", notes=[told] if told else ())
+        if not is_first:
+            return code
+        if isinstance(subject, Block):
+            notes = self._arguments(subject) if "(" in line.text else ()
+            return replace(code, mark=self._mark(subject), notes=notes)
+        return replace(code, mark=self._mark(subject), notes=self._notes(subject))
+
+    def _mark(self, subject: Op | Block) -> str:
+        is_last = self.moments[-1].subject is subject
+        if self._ub_at(subject) or any(moment.gave_poison for moment in self.at[subject]):
+            return "culprit"
+        if is_last and (self.is_stepping or self.execution.fork):
+            return "current"
+        ends_region = (
+            isinstance(subject, Op) and subject.is_terminator and isinstance(subject.parent, Op)
+        )
+        return "" if self.at[subject] or (ends_region and self.at[subject.block]) else "dim"  # type: ignore[union-attr]
+
+    def _ub_at(self, subject: Op | Block) -> str | None:
+        ending = (
+            self.execution.behavior.ending if self.execution.behavior and self.is_over else None
+        )
+        if (
+            isinstance(ending, UndefinedBehavior)
+            and not ending.after_noreturn
+            and ending.cause.position == subject.position
+        ):
+            return ending.cause.reason
+        return None
+
+    def _arguments(self, block: Block) -> list[Phrase]:
+        told = ((argument, self._values(self.at[block], argument)) for argument in block.arguments)
+        return [[f"{argument} = ", *values] for argument, values in told if values]
+
+    def _notes(self, op: Op) -> list[Phrase]:
+        moments = self.at[op]
+        notes = [
+            note
+            for region in op.regions[:1]
+            for block in region.blocks
+            for note in self._arguments(block)
+        ]
+        for result in op.results if op.name != "constant" else ():
+            if values := self._values(moments, result):
+                named = [f"{result} = "] if op.regions or len(op.results) > 1 else []
+                notes.append([*named, *values, *self._remark(moments, result)])
+        if events := [moment.event for moment in moments if moment.event]:
+            notes.append(self.notation.events(events))
+        notes += [self._picks(op, picks) for moment in moments for picks in moment.picks][:4]
+        if reason := self._ub_at(op):
+            notes.append([Word("UB", "ub"), " ", Word(reason, "note")])
+        return notes
+
+    def _remark(self, moments: Sequence[Moment], result: Value) -> Phrase:
+        for moment in moments:
+            value = moment.values.get(result)
+            if moment.gave_poison and isinstance(value, Poison) and value.cause:
+                return [" ", Word(f"born here: {value.cause.reason}", "note")]
+        return [" ", Word("chosen here", "note")] if any(m.chose for m in moments) else []
+
+    def _values(self, moments: Sequence[Moment], value: Value) -> Phrase:
+        found = [self._datum(m.values[value], m.sampled) for m in moments if value in m.values]
+        if len(found) > _MOST_REPEATS:
+            found = [*found[:2], [Word(f"… {len(found) - 4} more …", "note")], *found[-2:]]
+        return joined(", ", found)
+
+    def _datum(self, value: Datum, sampled: bool) -> Phrase:
+        if sampled and isinstance(value, Undefined):
+            return [Word("from undef", "undef")]
+        return [*self.notation.datum(value), *([" ", Word("for one", "note")] if sampled else [])]
+
+    def _picks(self, op: Op, picks: Picks) -> Phrase:
+        uses = [
+            [f"{'undef' if operand.is_literal else operand} as ", self.notation.scalar(number)]
+            for operand, number in zip(op.operands, picks.picked, strict=False)
+            if number is not None
+        ]
+        result = [" gives ", self.notation.scalar(picks.result)] if picks.result is not None else []
+        return [Word("↳ picking ", "note"), *joined(" and ", uses), *result]
+
+    def _path(self) -> Document:
+        body = self.execution.executable.function.body
+        names = [
+            repr(m.subject)
+            for m in self.moments
+            if isinstance(m.subject, Block) and m.subject.region is body
+        ]
+        if len(body.blocks) == 1:
+            return []
+        if len(names) > _MOST_BLOCKS:
+            names = [*names[:8], f"… {len(names) - 12} more …", *names[-4:]]
+        return [Paragraph(["Path: " + " → ".join(names)], "note")]
+
+    def _outcome(self, behavior: Behavior | None) -> Document:
+        fork, limit = self.execution.fork, self.execution.limit
+        if not self.is_over:
+            return []
+        if fork:
+            return [
+                Paragraph(
+                    [
+                        "Waits for a choice among ",
+                        Word(self.notation.numbers(fork.options), "choice"),
+                    ]
+                )
+            ]
+        if behavior is None:
+            return [Paragraph([Word("unknown", "unknown"), f" {limit.reason if limit else ''}"])]
+        if limit and behavior is self.execution.behavior and isinstance(behavior.ending, Returns):
+            return [
+                Paragraph(
+                    ["Outcome, with only some picks tried: ", *self.notation.explained(behavior)]
+                )
+            ]
+        return [Paragraph(["Outcome: ", *self.notation.explained(behavior)])]
+
+
+def input_phrase(execution: Execution, irrelevant: Collection[str] = ()) -> Phrase:
+    notation = Notation(execution.domain.signed)
+    shrug = [" ", Word("(any number will do)", "note")]
+    return joined(
+        ", ",
+        (
+            [f"%{name} = ", notation.argument(value), *(shrug if name in irrelevant else [])]
+            for name, value in execution.input.items()
+        ),
+    )
+
+
+def tree_view(execution: Execution) -> Document:
+    """Forks at each choice. A wide fork shows its first branches and counts the rest."""
+    notation, grown = Notation(execution.domain.signed), count()
+
+    def grow(node: Execution, label: Phrase, told: int, room: int) -> Tree:
+        events = notation.events(node.events[told:])
+        if node.fork is None:
+            ending = (
+                notation.explained(Behavior((), node.behavior.ending))
+                if node.behavior
+                else [Word("unknown", "unknown")]
+            )
+            return Tree(label, [Tree(joined(", then ", filter(None, [events, ending])))])
+        op, options = node.fork.op, node.fork.options
+        name = f"{op.results[0]} = " if isinstance(op, Op) and op.results and op.block else ""
+        shown = options.count if options.count <= min(room, 8) else min(3, room)
+        shown = 0 if next(grown) > _MOST_LEAVES else max(shown, 1)
+        children = [
+            grow(
+                node.choose(n),
+                [name, notation.scalar(Number(n, options.width))],
+                len(node.events),
+                max(2, room // shown),
+            )
+            for n in islice(options, shown)
+        ]
+        if shown < options.count:
+            children.append(
+                Tree([Word(f"… {amount(options.count - shown, 'more choice')}", "note")])
+            )
+        where = f"line {op.position.line} chooses" if op.position else "a choice"
+        return Tree(
+            label,
+            [Tree(joined(", then ", filter(None, [events, [Word(where, "choice")]])), children)],
+        )
+
+    title = [
+        f"Executions of {execution.executable.function}",
+        *([" with ", *input_phrase(execution)] if execution.input else []),
+    ]
+    return [Paragraph(title, "heading"), grow(execution, ["start"], 0, _MOST_LEAVES)]

@@ -1,0 +1,53 @@
+"""The look of each kind of thing.
+
+Styles are inline and colors literal, since JupyterLab strips style sheets from a notebook that has
+not been run. Fills are translucent and text keeps the page's color, so both themes work. Each kind
+also has its own border, sign or word, so that none is told by color alone.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+MONO = "font-family:Menlo,Consolas,'DejaVu Sans Mono',monospace"
+
+GRAY, BLUE, AMBER = (128, 128, 128), (45, 125, 220), (225, 150, 0)
+PURPLE, RED, GREEN, TEAL = (160, 85, 215), (215, 48, 48), (40, 160, 80), (0, 160, 165)
+
+Color = tuple[int, int, int]
+
+
+def tint(color: Color, opacity: float = 1) -> str:
+    return f"rgba({color[0]},{color[1]},{color[2]},{opacity})"
+
+
+@dataclass(frozen=True)
+class Look:
+    color: Color
+    border: str
+    sign: str = ""
+    opacity: float = 0.16
+
+    @property
+    def css(self) -> str:
+        solid = ";color:#fff;font-weight:600" if self.opacity == 1 else ""
+        return f"background:{tint(self.color, self.opacity)};border:{self.border} {tint(self.color)}{solid}"
+
+
+LOOKS = {
+    "number": Look(GRAY, "0 solid", opacity=0.14),
+    "numbers": Look(GRAY, "0 solid", opacity=0.14),
+    "choice": Look(BLUE, "3px double"),
+    "undef": Look(AMBER, "2px dashed", opacity=0.2),
+    "poison": Look(PURPLE, "2px solid", "☠", 0.22),
+    "abort": Look(GRAY, "2px solid", "■", 0.25),
+    "endless": Look(TEAL, "2px dotted", "∞"),
+    "ub": Look(RED, "2px solid", "⚠", 1),
+    "unknown": Look(GRAY, "1px dashed", "?", 0),
+    "kept": Look(GRAY, "0 solid", "=", 0),
+    "narrowed": Look(BLUE, "1px solid", "→", 0.12),
+    "removed": Look(GREEN, "1px solid", "−", 0.14),
+    "added": Look(RED, "2px solid", "+", 0.2),
+}
+
+TONES = {"good": (GREEN, "✓"), "bad": (RED, "✗"), "open": (AMBER, "?")}

@@ -1,0 +1,101 @@
+"""The verdict in sentences: what was found, on which inputs, and how."""
+
+from __future__ import annotations
+
+from ukernel.engines.comparison import Comparison
+from ukernel.engines.findings import Witness
+from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
+from ukernel.semantics.families import families
+from ukernel.semantics.notation import (
+    Notation,
+    Phrase,
+    Word,
+    amount,
+    because,
+    causes_in,
+    joined,
+    plain,
+)
+from ukernel.semantics.values import Undefined
+from ukernel.views.words import domain_phrase, limit_sentences
+
+METHODS = {
+    "enumerate": "running every execution",
+    "sample": "running boundary and seeded inputs",
+    "solve": "asking the solver",
+}
+
+
+def reason(comparison: Comparison) -> Phrase:
+    finding, domain = comparison.finding, comparison.domain
+    if finding.witness:
+        return _fault(comparison, finding.witness)
+    if finding.limit:
+        return [limit_sentences(finding.limit)]
+    if finding.source_ub.on_all:
+        inputs = " on every input" if domain.arguments else ""
+        return [
+            f"But only because the source has undefined behavior{inputs}, which allows anything."
+        ]
+    phrase: Phrase = ["Whatever the target can do, the source allows"]
+    if domain.chosen_by_user:
+        phrase = [*phrase, ", given ", *domain_phrase(domain)]
+    elif domain.arguments:
+        phrase = [*phrase, f", on all {amount(domain.size, 'input')}"]
+    if finding.source_ub.on_some:
+        count = amount(finding.source_ub.count) if finding.source_ub.count else "some"
+        return [*phrase, f". On {count} of them the source has undefined behavior."]
+    return [*phrase, "."]
+
+
+def how(comparison: Comparison) -> Phrase:
+    finding, domain = comparison.finding, comparison.domain
+    verb = "Found" if finding.witness else "Tried" if finding.limit else "Checked"
+    replayed = ", then replayed" if finding.witness else ""
+    inputs = f" Inputs: {plain(domain_phrase(domain))}." if domain.arguments else ""
+    return [f"{verb} by {METHODS[finding.method]}{replayed}.{inputs}"]
+
+
+def _fault(comparison: Comparison, witness: Witness) -> Phrase:
+    notation, ours = Notation(comparison.domain.signed), comparison.source_at_fault
+    opening = ["With ", *notation.input(witness.input), ", the"] if witness.input else ["The"]
+    point = comparison.point
+    phrase = [*opening, " target can ", *_action(point, notation)]
+    if reasons := "; ".join(because(cause) for cause in causes_in(point) if cause.line):
+        phrase += [f" ({reasons})"]
+    if any(isinstance(scalar, Undefined) for scalar in point._scalars()):
+        phrase += [", which need not be the same number at two uses"]
+    options = families(ours) if ours.is_exact and len(ours) <= 4096 else []
+    if 0 < len(options) <= 2 and all(len(option.events) <= 4 for option in options):
+        return [
+            *phrase,
+            ". The source can only ",
+            *joined(", or ", (_action(o, notation) for o in options)),
+            ".",
+        ]
+    return [*phrase, ". No execution of the source allows that."]
+
+
+def _action(behavior: Behavior, notation: Notation) -> Phrase:
+    """The behavior as something that a program can do."""
+    ending: Phrase
+    match behavior.ending:
+        case Returns(values):
+            ending = ["return", *notation.ending(behavior)[1:]] if values else ["return"]
+        case Aborts(message):
+            ending = [Word("abort", "abort"), f' with "{message}"']
+        case RunsForever(cycle):
+            ending = (
+                [Word("repeat forever", "endless"), " ", *notation.events(cycle)]
+                if cycle
+                else [Word("run forever", "endless")]
+            )
+        case UndefinedBehavior(after_noreturn=True):
+            ending = [Word("never return", "abort")]
+        case UndefinedBehavior():
+            ending = ["have ", Word("undefined behavior", "ub")]
+    return (
+        ["call ", *notation.events(behavior.events), " and then ", *ending]
+        if behavior.events
+        else ending
+    )
