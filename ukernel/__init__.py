@@ -8,9 +8,12 @@
 The names in `__all__` are the public API. The modules inside the package are not.
 """
 
+from typing import Any
+
 from ukernel.api.behaviors import Behaviors, BehaviorSet
 from ukernel.api.checking import check
 from ukernel.api.executions import Trace
+from ukernel.api.graphs import Graph
 from ukernel.api.program import Program, load, parse
 from ukernel.api.reports import Counterexample, Report, Verdict
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
@@ -32,6 +35,7 @@ __all__ = [
     "Behaviors",
     "Counterexample",
     "Event",
+    "Graph",
     "InvalidProgram",
     "InvalidRequest",
     "NotModeled",
@@ -52,3 +56,10 @@ __all__ = [
     "load",
     "parse",
 ]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext ukernel` brings `%%ir` and the commands to a stock Python kernel."""
+    from ukernel.kernel.magics import load
+
+    load(shell)

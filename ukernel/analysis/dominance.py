@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import count
 from typing import Generic
 
-from ukernel.analysis.graph import Graph, N, control_flow, reverse, reverse_postorder
+from ukernel.analysis.graph import (
+    Graph,
+    N,
+    control_flow,
+    reverse,
+    reverse_postorder,
+    strong_components,
+)
 from ukernel.ir.nodes import Block, Region
 
 
@@ -86,21 +95,53 @@ def dominators(region: Region) -> DominatorTree[Block]:
     return DominatorTree(control_flow(region), region.entry)
 
 
-def post_dominators(region: Region) -> DominatorTree[Block]:
-    """Dominators of the reversed graph, from an imaginary block that follows every way out.
+def post_dominator_tree(graph: Graph[N], entry: N, end: N) -> DominatorTree[N]:
+    """Dominators of the reversed graph, from an imaginary node `end` that follows every way out.
 
-    A loop that nothing leaves counts as a way out, at its last block.
+    A loop that nothing leaves counts as a way out, at its last node.
     """
-    reachable = reverse_postorder(control_flow(region), region.entry)
-    backward = reverse({block: block.successors for block in reachable})
-    exit = Block("exit")
-    backward[exit] = [block for block in reachable if not block.successors]
-    while stuck := set(reachable) - set(reverse_postorder(backward, exit)):
-        backward[exit].append(next(block for block in reversed(reachable) if block in stuck))
-    return DominatorTree(backward, exit)
+    reachable = reverse_postorder(graph, entry)
+    backward = reverse({node: graph[node] for node in reachable})
+    backward[end] = [node for node in reachable if not graph[node]]
+    for component in strong_components(graph, reachable):
+        if graph[component[-1]] and {s for n in component for s in graph[n]} <= set(component):
+            backward[end].append(component[-1])
+    return DominatorTree(backward, end)
+
+
+def post_dominators(region: Region) -> DominatorTree[Block]:
+    return post_dominator_tree(control_flow(region), region.entry, Block("exit"))
 
 
 def control_dependences(region: Region) -> dict[Block, list[Block]]:
     """For each block, the blocks whose branch decides whether it runs."""
     tree = post_dominators(region)
     return {block: tree.frontiers[block] for block in region.blocks if block in tree}
+
+
+@dataclass(frozen=True)
+class Visit(Generic[N]):
+    """One step of the textbook algorithm, and every node's set of dominators after it."""
+
+    round: int
+    node: N
+    changed: bool
+    sets: Mapping[N, frozenset[N]]
+
+
+def dominators_in_steps(graph: Graph[N], entry: N) -> Iterator[Visit[N]]:
+    """The slow algorithm that is easy to believe. Begin with "everything dominates everything",
+    and leave each node only itself and what its predecessors agree on, until nothing changes."""
+    order = reverse_postorder(graph, entry)
+    predecessors = reverse({node: graph[node] for node in order})
+    sets = {**dict.fromkeys(order, frozenset(order)), entry: frozenset([entry])}
+    yield Visit(0, entry, True, sets)
+    for round in count(1):
+        at_start = sets
+        for node in order[1:]:
+            agreed = frozenset.intersection(*(sets[p] for p in predecessors[node])) | {node}
+            if changed := agreed != sets[node]:
+                sets = {**sets, node: agreed}
+            yield Visit(round, node, changed, sets)
+        if sets is at_start:
+            return

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Generic
 
-from ukernel.analysis.dominance import dominators
+from ukernel.analysis.dominance import DominatorTree, dominators
+from ukernel.analysis.graph import N
 from ukernel.ir.nodes import Block, Region
 
 
 @dataclass(frozen=True)
-class NaturalLoop:
-    header: Block
+class NaturalLoop(Generic[N]):
+    header: N
     # The header first, and each block before its successors except along back edges.
-    blocks: tuple[Block, ...]
+    blocks: tuple[N, ...]
 
 
-def natural_loops(region: Region) -> list[NaturalLoop]:
+def natural_loops(region: Region) -> list[NaturalLoop[Block]]:
+    return loops_of(dominators(region))
+
+
+def loops_of(tree: DominatorTree[N]) -> list[NaturalLoop[N]]:
     """Each loop comes before the loops around it."""
-    tree = dominators(region)
     loops = []
     for header in reversed(tree.order):
         pending = [block for block in tree.predecessors[header] if tree.dominates(header, block)]

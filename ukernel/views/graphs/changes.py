@@ -1,0 +1,74 @@
+"""Which lines a pass moved, removed or added."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from difflib import SequenceMatcher
+
+from ukernel.ir.nodes import Op
+from ukernel.syntax.lines import Line
+from ukernel.views.graphs.diagram import Row, shortened
+from ukernel.views.graphs.flow import FlowGraph, Node
+
+# The rows of the lines that stand out, by the op or phi that each shows.
+Marks = Mapping[object, Row]
+_Placed = tuple[Node, Line]
+
+
+def changes(before: FlowGraph, after: FlowGraph) -> tuple[Marks, Marks]:
+    gone, new = _differing(before, after)
+    old_marks = {line.subject: Row(line.text, "removed") for _, line in gone}
+    new_marks = {line.subject: Row(line.text, "added") for _, line in new}
+    # An op is known by its text, or, if its operands were replaced on the way, by its result.
+    identities: list[Callable[[Line], object]] = [lambda line: _as_it_was(line.text), _result]
+    for identity in identities:
+        arrivals = {identity(line): (node, line) for node, line in reversed(new)}
+        for origin, line in gone:
+            if old_marks[line.subject].mark == "moved" or not isinstance(line.subject, Op):
+                continue
+            goal, twin = arrivals.pop(identity(line), (origin, line))
+            stays = _as_it_was(origin.name) == _as_it_was(goal.name)
+            if (
+                twin is line
+                or new_marks[twin.subject].mark == "moved"
+                or line.subject.is_terminator
+            ):
+                continue
+            if not stays or identity is not _result:
+                to, since = (f"to {shortened(goal.name)}", f"from {shortened(origin.name)}")
+                old_marks[line.subject] = Row(
+                    line.text, "moved", "moves" if stays else f"moves {to}"
+                )
+                new_marks[twin.subject] = Row(
+                    twin.text, "moved", "moved" if stays else f"moved {since}"
+                )
+    return old_marks, new_marks
+
+
+def _differing(before: FlowGraph, after: FlowGraph) -> tuple[list[_Placed], list[_Placed]]:
+    """The lines that each side has, and the other has not at that place."""
+    ours, theirs = (
+        [(node, line) for node in graph.nodes for line in node.lines] for graph in (before, after)
+    )
+    old, new = (
+        [(_as_it_was(node.name), _as_it_was(line.text)) for node, line in side]
+        for side in (ours, theirs)
+    )
+    spans = [span for span in SequenceMatcher(None, old, new).get_opcodes() if span[0] != "equal"]
+    return (
+        [placed for _, start, end, _, _ in spans for placed in ours[start:end]],
+        [placed for _, _, _, start, end in spans for placed in theirs[start:end]],
+    )
+
+
+def _as_it_was(text: str) -> str:
+    """LLVM wants numbers in order, so a %4 that has moved is printed as %v4."""
+    return re.sub(r"(%|^)(?:v|bb)(\d+)\b", r"\1\2", text)
+
+
+def _result(line: Line) -> object:
+    op = line.subject
+    if isinstance(op, Op) and op.results:
+        return _as_it_was(repr(op.results[0])), op.spelling
+    return line

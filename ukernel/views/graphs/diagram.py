@@ -1,0 +1,195 @@
+"""Boxes, arrows and frames, before any layout. All strings in them are plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from ukernel.semantics.notation import amount
+
+MOST_BOXES = 40
+MOST_ROWS = 160
+_MOST_ARROWS = 100
+_MOST_CONDITIONS = 4
+_LONGEST_NAME = 32
+_LONGEST_ROW = 140
+# The sign that each mark of a row has beside its color.
+SIGNS = {
+    "": "",
+    "note": "",
+    "removed": "-",
+    "added": "+",
+    "moved": "»",
+    "defined": "=",
+    "used": "!",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of code. `mark` is one of SIGNS, and `remark` says what it means here."""
+
+    text: str
+    mark: str = ""
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """An outline around boxes."""
+
+    title: str
+    key: Hashable
+
+
+@dataclass(frozen=True)
+class Box:
+    """`look` is "", "ghost", "chosen", "shaded" or "path". `frames` are outermost first."""
+
+    key: Hashable
+    title: str
+    remark: str = ""
+    rows: Sequence[Row | Box] = ()
+    look: str = ""
+    frames: tuple[Frame, ...] = ()
+
+
+@dataclass(frozen=True)
+class Arrow:
+    """`look` is "", "tree", "back", "ghost" or "path". One that goes `upward` is drawn so."""
+
+    start: Hashable
+    end: Hashable
+    label: str = ""
+    look: str = ""
+    upward: bool = False
+
+
+@dataclass(frozen=True)
+class Diagram:
+    title: str
+    boxes: Sequence[Box]
+    arrows: Sequence[Arrow] = field(default_factory=list)
+
+
+def shortened(text: str, length: int = _LONGEST_NAME) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def some(words: Sequence[object], most: int = 6) -> str:
+    """A list between commas, which counts what it has no room for."""
+    shown = ", ".join(shortened(str(word)) for word in words[:most])
+    return f"{shown} and {len(words) - most} more" if len(words) > most else shown
+
+
+def summarized(diagram: Diagram) -> Diagram:
+    """Small enough to read. What is marked stays, and what goes is counted."""
+    by_interest = sorted(diagram.boxes, key=lambda box: not _is_striking(box))
+    kept = {box.key for box in [*diagram.boxes[:1], *by_interest[: MOST_BOXES - 1]]}
+    if len(diagram.boxes) <= MOST_BOXES + 1:
+        kept = {box.key for box in diagram.boxes}
+    room = max(4, MOST_ROWS // max(len(kept), 6))
+    boxes = [_trimmed(box, room) for box in diagram.boxes if box.key in kept]
+    if hidden := len(diagram.boxes) - len(kept):
+        boxes.append(Box(..., f"… {amount(hidden, 'more block')}", look="ghost"))
+    parallel: dict[tuple[Hashable, Hashable], list[Arrow]] = {}
+    for arrow in diagram.arrows:
+        if arrow.start in kept or arrow.end in kept:
+            start, end = (key if key in kept else ... for key in (arrow.start, arrow.end))
+            parallel.setdefault((start, end), []).append(arrow)
+    arrows = [
+        replace(
+            same[0],
+            start=start,
+            end=end,
+            label=some([*dict.fromkeys(a.label for a in same if a.label)], _MOST_CONDITIONS),
+        )
+        for (start, end), same in parallel.items()
+    ]
+    if len(arrows) > _MOST_ARROWS:
+        rest = amount(len(arrows) - _MOST_ARROWS, "more arrow")
+        boxes.append(Box(rest, f"… {rest}", look="ghost"))
+        arrows = sorted(arrows, key=lambda arrow: arrow.look != "path")[:_MOST_ARROWS]
+    return Diagram(diagram.title, boxes, arrows)
+
+
+def _is_striking(part: Row | Box) -> bool:
+    if isinstance(part, Row):
+        return part.mark not in ("", "note")
+    return part.look in ("chosen", "path") or any(map(_is_striking, part.rows))
+
+
+def _trimmed(box: Box, room: int) -> Box:
+    count = len(box.rows)
+    striking = [at for at, row in enumerate(box.rows) if _is_striking(row)]
+    wanted = dict.fromkeys([count - 1, *striking, *range(count)])
+    is_nested = any(isinstance(row, Box) for row in box.rows)
+    kept = range(count) if is_nested or count <= room + 1 else sorted(list(wanted)[:room])
+    rows: list[Row | Box] = []
+    for previous, at in zip([-1, *kept], kept, strict=False):
+        if at > previous + 1:
+            rows.append(Row(f"… {amount(at - previous - 1, 'more line')}", "note"))
+        row = box.rows[at]
+        if isinstance(row, Box):
+            rows.append(_trimmed(row, room))
+        else:
+            rows.append(replace(row, text=shortened(row.text, _LONGEST_ROW)))
+    return replace(box, title=shortened(box.title), rows=rows)
+
+
+def as_text(diagram: Diagram) -> str:
+    if diagram.arrows and all(arrow.look == "tree" for arrow in diagram.arrows):
+        return "\n".join(_tree_lines(diagram))
+    return "\n".join(_graph_lines(diagram))
+
+
+def _graph_lines(diagram: Diagram) -> Iterator[str]:
+    titles = {box.key: box.title for box in diagram.boxes}
+    opened: tuple[Frame, ...] = ()
+    for box in diagram.boxes:
+        for depth, frame in enumerate(box.frames):
+            if opened[depth : depth + 1] != (frame,):
+                yield "│ " * depth + "┌ " + frame.title
+        opened = box.frames
+        exits = [
+            titles[arrow.end] + _aside(arrow.label, {"path": "on the path"}.get(arrow.look, ""))
+            for arrow in diagram.arrows
+            if arrow.start == box.key
+        ]
+        heading, *code = _box_lines(box)
+        for line in [f"{heading} → {', '.join(exits)}" if exits else heading, *code]:
+            yield "│ " * len(opened) + line
+
+
+def _tree_lines(diagram: Diagram) -> Iterator[str]:
+    boxes = {box.key: box for box in diagram.boxes}
+    parents = {arrow.end: arrow.start for arrow in reversed(diagram.arrows) if arrow.end in boxes}
+    told = set()
+
+    def branch(key: Hashable, first: str, rest: str) -> Iterator[str]:
+        told.add(key)
+        children = [child for child in boxes if parents.get(child) == key and child not in told]
+        heading, *code = _box_lines(boxes[key])
+        yield first + heading
+        yield from (rest + ("│" if children else " ") + line for line in code)
+        for child in children:
+            joint, stem = ("└─ ", "   ") if child == children[-1] else ("├─ ", "│  ")
+            yield from branch(child, rest + joint, rest + stem)
+
+    for key in sorted(boxes, key=lambda key: key in parents):
+        if key not in told:
+            yield from branch(key, "", "")
+
+
+def _box_lines(box: Box) -> Iterator[str]:
+    yield box.title + _aside(box.remark)
+    for row in box.rows:
+        if isinstance(row, Box):
+            heading, *inner = _box_lines(row)
+            yield from ["    ┌ " + heading, *("    │" + line[2:] for line in inner)]
+        else:
+            yield f"  {SIGNS[row.mark]:1} {row.text}" + (f"   ← {row.remark}" if row.remark else "")
+
+
+def _aside(*remarks: str) -> str:
+    return f" ({'; '.join(filter(None, remarks))})" if any(remarks) else ""
