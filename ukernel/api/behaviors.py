@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +13,12 @@ from ukernel.engines.survey import Survey
 from ukernel.ir.errors import InvalidRequest
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Input, one_input
-from ukernel.semantics.notation import Notation
+from ukernel.semantics.notation import Notation, plain
 from ukernel.semantics.refinement import allows
 from ukernel.views.behaviors import behaviors_view, set_view
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
+from ukernel.views.words import caveat_sentences
 
 
 class BehaviorSet(Drawn, Set[Behavior]):
@@ -70,6 +73,31 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
     @property
     def is_sample(self) -> bool:
         return self._survey.is_sample
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the set of every input that it shows is exact."""
+        return all(behaviors.is_exact for behaviors in self._survey.table.sets_in_use)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The behaviors as `ukernel run --json` prints them."""
+        survey, notation = self._survey, Notation(self._survey.domain.signed)
+        table, names = survey.table, [argument.name for argument in survey.domain.arguments]
+        sets = [
+            {"behaviors": [plain(notation.explained(b)) for b in each], "exact": each.is_exact}
+            | ({"reason": each.limit.reason} if each.limit else {})
+            for each in table.sets
+        ]
+        inputs = product(*([notation.argument(v).text for v in axis] for axis in table.values))
+        rows = zip(inputs, table.index.ravel().tolist(), strict=True)
+        return {
+            "function": survey.executable.function.name,
+            "sample": self.is_sample,
+            "caveats": caveat_sentences(survey.executable.semantics, self._notes),
+            "sets": [
+                {"input": dict(zip(names, input, strict=True))} | sets[at] for input, at in rows
+            ],
+        }
 
     def __getitem__(self, input: object) -> BehaviorSet:
         domain = self._survey.domain

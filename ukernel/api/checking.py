@@ -14,6 +14,8 @@ from ukernel.ir.types import leaf_widths
 from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
 
+_PRIVATE = {"internal", "private"}
+
 
 def check(
     source: Program,
@@ -41,7 +43,7 @@ def check(
 def pairs_in(
     source: Program, target: Program | None, every: bool = False
 ) -> list[tuple[Program, Program]]:
-    """The functions to compare: the main ones, or `every` one that the two programs share."""
+    """The functions to compare: the main ones, or `every` public one that the two programs share."""
     for given in (source, target or source):
         if not isinstance(given, Program):
             raise InvalidRequest(
@@ -52,7 +54,12 @@ def pairs_in(
             raise InvalidRequest("a check needs two functions, @src and @tgt, or two programs.")
         return [(source["src"], source["tgt"])]
     if source._focus is None and target._focus is None:
-        names = source.functions if every else source._roots
+        # A pass may change a private function as it likes, if the callers come out right.
+        public = (
+            f.name for f in source._module.functions.values() if not _PRIVATE & {*f.modifiers}
+        )
+        wanted = {*source._roots, *(public if every else ())}
+        names = [name for name in source.functions if name in wanted]
         if missing := [
             name
             for name in source._roots

@@ -12,7 +12,8 @@ from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers
 from ukernel.views.document import Document, Paragraph
 from ukernel.views.drawn import Drawn, Page
-from ukernel.views.story import input_phrase, story_view, tree_view
+from ukernel.views.story import input_phrase, story_view
+from ukernel.views.tree import tree_view
 from ukernel.views.words import caveats
 
 

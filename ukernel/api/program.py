@@ -245,8 +245,13 @@ def parse(text: str) -> Program:
 def load(path: str | os.PathLike[str]) -> Program:
     """Read and verify the program in a file."""
     try:
-        return Program(Path(path).read_text(encoding="utf-8-sig"))
+        return Program(decode(Path(path).read_bytes()))
     except OSError as error:
         raise InvalidRequest(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def decode(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InvalidProgram("this is not text in UTF-8.") from None

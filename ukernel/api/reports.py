@@ -19,7 +19,7 @@ from ukernel.views import before_after
 from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn
 from ukernel.views.verdict import reason
-from ukernel.views.words import domain_phrase, sentence
+from ukernel.views.words import caveat_sentences, domain_phrase, sentence
 
 if TYPE_CHECKING:
     from ukernel.api.program import Program
@@ -112,8 +112,7 @@ class Report(Drawn):
             return found | ({"line": self._outcome.line} if self._outcome.line else {})
         comparison = self._outcome
         found |= {"method": self.method, "inputs": plain(domain_phrase(comparison.domain))}
-        if settings := str(comparison.source.semantics):
-            found["semantics"] = settings
+        found["caveats"] = caveat_sentences(comparison.source.semantics, self._notes)
         if example := self.counterexample:
             notation = Notation(comparison.domain.signed)
             input = {name: notation.argument(value).text for name, value in example.input.items()}
@@ -153,10 +152,14 @@ class Report(Drawn):
         passes = ", ".join(history[len(earlier) :]) if history[: len(earlier)] == earlier else ""
         return "Source", f"Target, after {passes}" if passes else "Target"
 
+    @property
+    def _notes(self) -> list[str]:
+        return [*self.source._notes, *self.target._notes]
+
     def _verdict_parts(self) -> Document:
         if isinstance(self._outcome, NotModeled):
             return [Banner("open", "Unknown", [self.reason])]
-        return before_after.verdict_view(self._outcome, [*self.source._notes, *self.target._notes])
+        return before_after.verdict_view(self._outcome, self._notes)
 
     def _draw(self) -> Document:
         if isinstance(self._outcome, NotModeled):

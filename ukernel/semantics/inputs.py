@@ -220,11 +220,16 @@ def _poison_argument(name: str, width: int) -> Poison:
 
 
 def _reads_as_signed(functions: Sequence[Function]) -> bool:
+    """Whether more of the ops take numbers as signed than as unsigned."""
+    votes = 0
     for op in (op for function in functions for op in function.body.walk()):
-        predicate = str(op.attributes.get("predicate", ""))
-        if op.definition.meaning.signed or op.attributes.get("nsw") or predicate.startswith("s"):
-            return True
-    return any(number < 0 and width >= 16 for number, width in constants_of(functions))
+        meaning, flags = op.definition.meaning, op.attributes
+        initial = str(flags.get("predicate", op.name))[0] if meaning.on_numbers else ""
+        votes += meaning.signed or "nsw" in flags or (initial == "s" and "predicate" in flags)
+        votes -= initial == "u" or "nuw" in flags
+    # Nobody reads 4294967295 as -1 at a glance.
+    has_negative = any(number < 0 and width >= 16 for number, width in constants_of(functions))
+    return votes > 0 or (votes == 0 and has_negative)
 
 
 def constants_of(functions: Sequence[Function]) -> Iterator[tuple[int, int]]:

@@ -144,11 +144,11 @@ class Notation:
         return joined(", ", ([f"%{name} = ", self.argument(v)] for name, v in input.items()))
 
     def values_of(self, argument: Argument) -> Phrase:
-        numbers, parts = argument.numbers, []
-        if numbers is not None:
-            is_any = numbers.is_every and numbers.width > 1
-            parts.append([Word("any number" if is_any else self.numbers(numbers), "numbers")])
-        return joined(" or ", [*parts, *([self.argument(other)] for other in argument.others)])
+        parts = [[self.argument(other)] for other in argument.others]
+        if numbers := argument.numbers:
+            is_vast = numbers.is_every and numbers.width > 16
+            parts.insert(0, [Word("each number" if is_vast else self.numbers(numbers), "number")])
+        return joined(", ", parts)
 
     def events(self, events: Sequence[Event]) -> Phrase:
         if len(events) > _MOST_EVENTS:

@@ -14,7 +14,7 @@ from ukernel.syntax.lines import Line, join
 # How a line can begin in one language, but not in the other nor in Python.
 _OPENINGS = {
     Language.LLVM: r"""(define|declare)[ \t]+[\w%{<\[@"]|target[ \t]+(datalayout|triple)\b""",
-    Language.MLIR: r"""\w+\.(func|module)[ \t]*[\w@]|module[ \t]*(\{|@|attributes\b)"""
+    Language.MLIR: r"""\w+\.(func|module)\b[ \t]*[\w@]|module[ \t]*(\{|@|attributes\b)"""
     r"""|"(builtin\.module|\w+\.func)"[ \t]*\(""",
 }
 

@@ -8,14 +8,15 @@ import numpy as np
 
 from ukernel.engines.changes import Changes
 from ukernel.engines.comparison import Comparison
-from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.notation import Notation, Word, amount, causes_in
+from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
+from ukernel.semantics.notation import Notation, Word, amount
+from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.code import difference
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table
-from ukernel.views.groups import InputGroups, gather
+from ukernel.views.groups import InputGroups
 from ukernel.views.story import input_phrase, story_view
 from ukernel.views.verdict import how, reason
-from ukernel.views.words import behavior_lines, caveats, outline_key
+from ukernel.views.words import behavior_lines, caveats, exact_key, outline_key
 
 _MOST_GROUPS = 6
 _MOST_NARROWED = 4
@@ -42,19 +43,16 @@ def code_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
 
 def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
     ours, theirs = comparison.executions
-    given = (
-        [", with ", *input_phrase(theirs, comparison.irrelevant_arguments)] if theirs.input else []
-    )
-    others = [Paragraph(["The source could choose otherwise, but no choice helps."], "note")]
-    source = [*story_view(ours), *(others if any(moment.chose for moment in ours.moments) else [])]
+    given = input_phrase(theirs, comparison.irrelevant_arguments)
+    source = list(story_view(ours))
+    if any(moment.chose for moment in ours.moments):
+        source.append(
+            Paragraph(["The source could choose otherwise, but no choice helps."], "note")
+        )
+    target = story_view(theirs, ending=comparison.witness.behavior)
     return [
-        Paragraph(["How it goes wrong", *given], "heading"),
-        SideBySide(
-            [
-                (titles[0], source),
-                (titles[1], story_view(theirs, ending=comparison.witness.behavior)),
-            ]
-        ),
+        Paragraph(["How it goes wrong", ", with " if given else "", *given], "heading"),
+        SideBySide([(titles[0], source), (titles[1], target)]),
     ]
 
 
@@ -64,34 +62,48 @@ def changes_view(comparison: Comparison) -> Document:
     header, rows = ["Input", "Source", "", "Target"], list(_rows(comparison))
     parts: list[Part] = [Paragraph([f"What became of each behavior{sample}"], "heading")]
     if not comparison.domain.arguments:
-        return [*parts, Table(header[1:], [[row[1] or [[""]], *row[2:]] for row in rows])]
-    return [*parts, Table(header, rows)]
+        header, rows = header[1:], [[row[1] or [[""]], *row[2:]] for row in rows]
+    return [*parts, Table(header, rows), *_why_it_refines(comparison)]
+
+
+def _why_it_refines(comparison: Comparison) -> Document:
+    if comparison.finding.verdict != "refines":
+        return []
+    changes = comparison.changes[1]
+    allowing = [behavior for each in changes for behavior in each.narrowed]
+    values = {type(scalar) for behavior in allowing for scalar in behavior._scalars()}
+    reasons = {
+        "a pass may remove behaviors": any(each.removed for each in changes),
+        "undefined behavior allows anything": any(
+            isinstance(b.ending, UndefinedBehavior) for b in allowing
+        ),
+        "poison allows any value": Poison in values,
+        "an undefined value allows any part of its set": Undefined in values,
+    }
+    used = [words for words, applies in reasons.items() if applies]
+    return [Paragraph([f"Nothing is added: {'; '.join(used)}."], "note")] if used else []
 
 
 def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
     inputs = InputGroups(comparison.surveys[0])
     index, changes = comparison.changes
     keys = [_key(each, exact=True) for each in changes]
-    groups = gather(index, keys)
+    groups = inputs.gather(index, keys)
     if len(groups) > _MOST_GROUPS:
-        groups = gather(index, [_key(each, exact=False) for each in changes])
+        groups = inputs.gather(index, [_key(each, exact=False) for each in changes])
     groups.sort(key=lambda members: _interest(changes[index[members[0]]]))
     for members in groups[:_MOST_GROUPS]:
-        label, example = list(inputs.describe(members)), int(members[0])
-        if len({keys[at] for at in np.unique(index[members]).tolist()}) > 1:
-            example = next(inputs.simplest_first(members))
-            if changes[index[example]].is_unchanged:
-                yield [
-                    label,
-                    [[Word("various", "note")]],
-                    [[Word("kept", "kept")]],
-                    [[Word("the same", "note")]],
-                ]
-                continue
-            if "such as" not in str(label[0]):
-                label.append(
-                    [Word("such as ", "note"), *inputs.notation.input(inputs.input(example))]
-                )
+        example = next(inputs.simplest_first(members))
+        is_uniform = len({keys[at] for at in np.unique(index[members]).tolist()}) == 1
+        if changes[index[example]].is_unchanged and not is_uniform:
+            label = (
+                inputs.describe(members)
+                if len(groups) == 1
+                else [[amount(len(members), "other input")]]
+            )
+            yield [label, [["every behavior"]], [[Word("kept", "kept")]], [["the same"]]]
+            continue
+        label = inputs.describe(members) if is_uniform else inputs.by_example(members)
         for row in _aligned(changes[index[example]], inputs.notation):
             yield [label, *row]
             label = []
@@ -107,31 +119,19 @@ def _key(changes: Changes, exact: bool) -> Hashable:
     if not exact and changes.is_unchanged:
         return None
     narrowed = [behavior for some in changes.narrowed.values() for behavior in some]
-    parts = (
-        changes.kept,
-        list(changes.narrowed),
-        narrowed,
-        changes.removed,
-        changes.added,
-        *changes.unplaced,
+    parts = [changes.kept, list(changes.narrowed), narrowed, changes.removed, changes.added]
+    return changes.is_partial, *map(
+        exact_key if exact else outline_key, [*parts, *changes.unplaced]
     )
-    if exact:
-        return tuple(
-            tuple((behavior, *causes_in(behavior)) for behavior in part) for part in parts
-        ), changes.is_partial
-    return tuple(map(outline_key, parts))
 
 
 def _aligned(changes: Changes, notation: Notation) -> Iterator[list[Cell]]:
     def row(ours: Collection[Behavior], change: str, theirs: Collection[Behavior]) -> list[Cell]:
-        return [
-            behavior_lines(ours, notation),
-            [[Word(change, change)]],
-            behavior_lines(theirs, notation),
-        ]
+        before, after = behavior_lines(ours, notation), behavior_lines(theirs, notation)
+        return [before, [[Word(change, change)]], [["the same"]] if change == "kept" else after]
 
     if changes.kept:
-        yield row(changes.kept, "kept", changes.kept)
+        yield row(changes.kept, "kept", [])
     narrowed = list(changes.narrowed.items())
     for ours, theirs in narrowed[:_MOST_NARROWED]:
         yield row([ours], "narrowed", theirs)

@@ -5,49 +5,58 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+import numpy as np
+
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.survey import Survey
-from ukernel.semantics.notation import Notation, Word, amount
-from ukernel.views.document import Cell, Document, Paragraph, Part, Table
-from ukernel.views.groups import InputGroups, gather
-from ukernel.views.maps import outcome_map
-from ukernel.views.words import caveats, exact_key, limit_sentences, outline_key, set_lines
+from ukernel.ir.types import IndexType
+from ukernel.semantics.notation import Notation, Phrase, Word, amount, plain
+from ukernel.views import advice
+from ukernel.views.document import Cell, Document, Mosaic, Paragraph, Part, Table
+from ukernel.views.groups import InputGroups
+from ukernel.views.maps import is_told_by_tile, outcome_map
+from ukernel.views.words import (
+    caveats,
+    exact_key,
+    limit_sentences,
+    outline_key,
+    outline_lines,
+    set_lines,
+)
 
-_MOST_GROUPS = 14
+_MOST_GROUPS = 16
+_MOST_GROUPS_UNDER_A_PICTURE = 6
 _EXAMPLES = 3
 
 
 def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
-    function, table = survey.executable.function, survey.table
+    function, sets = survey.executable.function, survey.table.sets_in_use
     parts: list[Part] = [*caveats(survey.executable.semantics, notes)]
     if not survey.domain.arguments:
-        behaviors = table.sets[table.index.item()]
-        parts += set_view(behaviors, Notation(survey.domain.signed), f"{function} has")
+        parts += set_view(sets[0], Notation(survey.domain.signed), f"{function} has")
     else:
-        parts.append(Paragraph([f"Behaviors of {function} on {_coverage(survey)}"], "heading"))
         picture = outcome_map(survey)
-        parts += [*picture, Table(["Input", "Behaviors"], list(_rows(survey, bool(picture))))]
+        parts += [
+            Paragraph([f"Behaviors of {function} on {_coverage(survey)}"], "heading"),
+            *picture,
+        ]
+        parts.append(Table(["Input", "Behaviors"], list(_rows(survey, picture))))
     if survey.is_sample:
-        parts.append(Paragraph([SAMPLE_ADVICE], "note"))
-    limits = dict.fromkeys(table.sets[i].limit for i in set(table.index.ravel().tolist()))
+        parts.append(Paragraph([_beyond_the_sample(survey)], "note"))
+    limits = dict.fromkeys(behaviors.limit for behaviors in sets)
     return parts + [Paragraph([limit_sentences(limit)], "caveat") for limit in limits if limit]
 
 
-SAMPLE_ADVICE = (
-    "Choose the inputs yourself with %inputs (--input, inputs=), or see them all in a narrowed "
-    "copy with %narrow (--narrow, .narrow())."
-)
-
-
 def set_view(behaviors: BehaviorSet, notation: Notation, subject: str) -> Document:
-    bound = "" if behaviors.is_exact else "at least " if not behaviors.inexact else "about "
-    count = (
-        f"{bound}{amount(behaviors.count, 'behavior')}"
-        if behaviors
-        else "behaviors that are not known"
-    )
-    lines = set_lines(behaviors, notation)
+    count = amount(behaviors.count, "behavior")
+    if not behaviors.is_exact:
+        count = (
+            f"at least {count}"
+            if behaviors and not behaviors.inexact
+            else "behaviors that are not known exactly"
+        )
+    lines = set_lines(behaviors, notation, sizes=False)
     return [Paragraph([f"{subject} {count}"], "heading"), Table([""], [[[line]] for line in lines])]
 
 
@@ -59,35 +68,46 @@ def _coverage(survey: Survey) -> str:
     return inputs if domain.size == 1 else f"all {inputs}"
 
 
-def _rows(survey: Survey, has_picture: bool) -> Iterator[list[Cell]]:
+def _beyond_the_sample(survey: Survey) -> str:
+    widest = max(survey.domain.arguments, key=lambda argument: argument.size)
+    choose = f"To see other inputs, choose them, as with {advice.current.choose_inputs.format(f'{widest.name}=0..7')}."
+    if isinstance(widest.type, IndexType) or widest.type.width <= 4:
+        return choose
+    return (
+        f"{choose} To see every input of a look-alike on fewer bits, use {advice.current.narrow}."
+    )
+
+
+def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
     table, inputs = survey.table, InputGroups(survey)
-    keys = [exact_key(behaviors) for behaviors in table.sets]
-    groups = gather(table.index, keys)
-    if len(groups) > (6 if has_picture else _MOST_GROUPS):
-        groups = gather(table.index, [(outline_key(s), s.limit, s.inexact) for s in table.sets])
+    keys = [(exact_key(s), s.limit, s.inexact) for s in table.sets]
+    groups = inputs.gather(table.index, keys)
+    if len(groups) > (_MOST_GROUPS_UNDER_A_PICTURE if picture else _MOST_GROUPS):
+        groups = inputs.gather(
+            table.index, [(outline_key(s), s.limit, s.inexact) for s in table.sets]
+        )
     for members in groups[:_MOST_GROUPS]:
-        if len({keys[index] for index in set(table.index.flat[members].tolist())}) == 1:
-            yield [
-                inputs.describe(members),
-                set_lines(table.sets[table.index.flat[members[0]]], inputs.notation),
-            ]
-        else:
-            yield from _examples(
-                members, inputs, 1 if has_picture and len(groups) > 3 else _EXAMPLES
-            )
+        first, *others = np.unique(table.index.flat[members]).tolist()
+        if all(keys[other] == keys[first] for other in others):
+            yield [inputs.describe(members), set_lines(table.sets[first], inputs.notation)]
+            continue
+        # Tiles spell out plain numbers, so those need no examples.
+        is_told = any(isinstance(part, Mosaic) for part in picture) and is_told_by_tile(
+            table.sets[first]
+        )
+        examples = _examples(members, inputs, 0 if is_told else _EXAMPLES)
+        yield [inputs.describe(members), [*outline_lines(table.sets[first]), *examples]]
     if rest := sum(map(len, groups[_MOST_GROUPS:])):
         yield [[[Word(f"… and {amount(rest, 'more input')}", "note")]], []]
 
 
-def _examples(members: Array, inputs: InputGroups, count: int) -> Iterator[list[Cell]]:
-    """A group whose behaviors are alike but for their numbers."""
-    table, lines = inputs.survey.table, []
+def _examples(members: Array, inputs: InputGroups, count: int) -> Iterator[Phrase]:
+    table, notation = inputs.survey.table, inputs.notation
     for index in islice(inputs.simplest_first(members), count):
-        first, *more = set_lines(table.sets[table.index.flat[index]], inputs.notation)
-        lines += [
-            [Word("for ", "note"), *inputs.notation.input(inputs.input(index)), ": ", *first],
-            *more,
+        first, *more = set_lines(table.sets[table.index.flat[index]], notation)
+        given = plain(notation.input(inputs.input(index)))
+        yield [
+            Word(f"e.g. for {given}: ", "note"),
+            *first,
+            *([Word(" or …", "note")] if more else []),
         ]
-    if len(members) > count:
-        lines.append([Word("… and the like, with other numbers", "note")])
-    yield [inputs.describe(members), lines]

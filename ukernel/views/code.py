@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import dropwhile
 
 from ukernel.ir.nodes import Function
 from ukernel.syntax import lines_of
@@ -42,16 +44,17 @@ def listing(lines: Sequence[CodeLine]) -> Listing:
 
 
 def program_listing(text: str) -> Listing:
-    lines = text.rstrip().split("\n")
-    return listing([CodeLine(line.rstrip(), number) for number, line in enumerate(lines, 1)])
+    numbered = enumerate(text.rstrip().split("\n"), 1)
+    lines = [CodeLine(line.rstrip(), number) for number, line in numbered]
+    return listing(list(dropwhile(lambda line: not line.code, lines)))
 
 
 def difference(source: Sequence[Function], target: Sequence[Function]) -> tuple[Listing, Listing]:
     """Both listings, with the lines that only one of them has marked."""
     before, after = ([code_line(line) for line in lines_in(side)] for side in (source, target))
-    # That one is called @src and the other @tgt is no difference.
-    renamed = [line.code.replace(f"{source[0]}(", f"{target[0]}(") for line in before]
-    matcher = SequenceMatcher(None, renamed, [line.code for line in after])
+    # A tool may have renamed every value, and that one is @src and the other @tgt is no news.
+    renamed = not _names(source[0]) & _names(target[0])
+    matcher = SequenceMatcher(None, *(_comparable(side, renamed) for side in (source, target)))
     for change, start, end, other_start, other_end in matcher.get_opcodes():
         if change != "equal":
             before[start:end] = [replace(line, mark="removed") for line in before[start:end]]
@@ -59,3 +62,22 @@ def difference(source: Sequence[Function], target: Sequence[Function]) -> tuple[
                 replace(line, mark="added") for line in after[other_start:other_end]
             ]
     return listing(before), listing(after)
+
+
+def _names(function: Function) -> set[str]:
+    values = [*function.arguments] or [r for op in function.body.walk() for r in op.results]
+    return set(map(repr, values))
+
+
+def _comparable(functions: Sequence[Function], renamed: bool) -> list[str]:
+    """The lines without the names that do not matter."""
+    places = {repr(argument): f"%{at}" for at, argument in enumerate(functions[0].arguments)}
+    lines = [
+        "  " * line.depth + line.text.replace(f"{functions[0]}(", "@(")
+        for line in lines_in(functions)
+    ]
+    if renamed:
+        return [
+            re.sub(r"%[\w.$#-]+", lambda name: places.get(name[0], "%"), line) for line in lines
+        ]
+    return lines

@@ -53,6 +53,11 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class PythonCode:
+    text: str
+
+
+@dataclass(frozen=True)
 class SideBySide:
     """Titled columns. In plain text they follow one another."""
 
@@ -98,5 +103,7 @@ class Tree:
     children: Sequence[Tree] = ()
 
 
-Part = Paragraph | Banner | Table | Listing | SideBySide | Fold | Mosaic | Picture | Tree
+Part = (
+    Paragraph | Banner | Table | Listing | PythonCode | SideBySide | Fold | Mosaic | Picture | Tree
+)
 Document = Sequence[Part]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -12,12 +13,13 @@ from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.grid import Axis
 from ukernel.engines.survey import Survey
 from ukernel.semantics.inputs import Argument, Input
-from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined
+from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined, plain
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import Number
+from ukernel.semantics.values import Number, Scalar
 from ukernel.views.document import Cell
 
 _MOST_BOXES = 3
+_LONGEST_BOX = 64
 
 
 @dataclass(frozen=True)
@@ -39,28 +41,64 @@ class InputGroups:
             yield (index := grid.simplest(members))
             members = members[members != index]
 
+    def gather(self, index: Array, keys: Sequence[Hashable]) -> list[Array]:
+        """The inputs whose entries in `index` lead to equal keys, group by group as one reads."""
+        numbers: dict[Hashable, int] = {}
+        kinds = np.array([numbers.setdefault(key, len(numbers)) for key in keys])[index.ravel()]
+        inputs = self.in_reading_order[1].ravel()
+        places = np.argsort(kinds[inputs], kind="stable")
+        groups = np.split(places, np.cumsum(np.bincount(kinds))[:-1])
+        return [
+            inputs[group] for group in sorted(filter(len, groups), key=lambda group: int(group[0]))
+        ]
+
+    @cached_property
+    def in_reading_order(self) -> tuple[list[list[Scalar]], Array]:
+        """Each argument's values with negative numbers first, and the inputs laid out to match."""
+        grid, edges = self.survey.table.grid, []
+        inputs = np.arange(grid.size).reshape(grid.shape)
+        for axis, places in enumerate(self.survey.table.values):
+            numbers = [value for value in places if isinstance(value, Number)]
+            numbers.sort(key=lambda number: self.notation.reading(number, number.width))
+            edges.append([*numbers, *(value for value in places if not isinstance(value, Number))])
+            inputs = inputs.take([places[value] for value in edges[-1]], axis)
+        return edges, inputs
+
     def describe(self, members: Array) -> Cell:
         """As a few products of sets, or else by number and example."""
         grid = self.survey.table.grid
         mask = np.zeros(grid.size, bool)
         mask[members] = True
         boxes = list(islice(_boxes(mask.reshape(grid.shape)), _MOST_BOXES + 1))
-        if len(boxes) <= _MOST_BOXES:
-            lines = [self._box(box) for box in boxes]
+        lines = [self._box(box) for box in boxes]
+        if len(lines) <= _MOST_BOXES and all(len(plain(line)) <= _LONGEST_BOX for line in lines):
             return [lines[0], *([Word("or ", "note"), *line] for line in lines[1:])]
-        example = self.notation.input(self.input(next(self.simplest_first(members))))
-        return [[amount(len(members), "input"), ", such as ", *example]]
+        return [[amount(len(members), "input"), ", such as ", *self._simplest(members)]]
+
+    def by_example(self, members: Array) -> Cell:
+        """For a row that shows what happens on just one of the inputs."""
+        others = f"and likewise on {amount(len(members) - 1, 'more input')}"
+        return [self._simplest(members), [Word(others, "note")]]
+
+    def _simplest(self, members: Array) -> Phrase:
+        return self.notation.input(self.input(next(self.simplest_first(members))))
 
     def _box(self, box: Sequence[Array]) -> Phrase:
         parts = []
         for axis, indices, whole in zip(
             self.survey.table.grid.axes, box, self.survey.domain.arguments, strict=True
         ):
-            if len(indices) < whole.size or whole.size == 1:
+            if (
+                len(indices) < axis.argument.size
+                or whole.size == 1
+                or (self.survey.is_sample and len(box) == 1)
+            ):
                 parts.append(
                     [f"%{whole.name} = ", *self.notation.values_of(_part_of(axis, indices))]
                 )
-        return joined(", ", parts) or ["every input"]
+        return joined(" and ", parts) or [
+            "the whole sample" if self.survey.is_sample else "every input"
+        ]
 
 
 def _part_of(axis: Axis, indices: Array) -> Argument:
@@ -84,12 +122,3 @@ def _boxes(mask: Array) -> Iterator[list[Array]]:
             alike.setdefault(mask[index].tobytes(), []).append(index)
         for indices in alike.values():
             yield from ([np.array(indices), *rest] for rest in _boxes(mask[indices[0]]))
-
-
-def gather(index: Array, keys: Sequence[Hashable]) -> list[Array]:
-    """The inputs whose entries in `index` lead to equal keys, group by group in order."""
-    numbers: dict[Hashable, int] = {}
-    kinds = np.array([numbers.setdefault(key, len(numbers)) for key in keys])[index.ravel()]
-    order = np.argsort(kinds, kind="stable")
-    groups = np.split(order, np.cumsum(np.bincount(kinds))[:-1])
-    return sorted((group for group in groups if len(group)), key=lambda group: int(group[0]))

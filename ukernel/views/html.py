@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from html import escape
+from keyword import kwlist
 
 from ukernel.semantics.notation import Phrase, Word
 from ukernel.views import document as parts
@@ -35,7 +36,12 @@ _TOKENS = {
     "type": (r"\b(?:i\d+|index|void|label)\b", f"color:{tint(GREEN)}"),
     "op": (r"(?:(?<== )|(?<=^))[a-z][\w.]*\b(?!:)", "font-weight:700"),
 }
-_TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in _TOKENS.items()))
+_PYTHON_TOKENS = {
+    "remark": (r'#.*|"""[\s\S]*?"""', "opacity:0.65"),
+    "string": (r'"[^"\n]*"', f"color:{tint(GREEN)}"),
+    "keyword": (rf"\b(?:{'|'.join(kwlist)}|match|case)\b", f"color:{tint(PURPLE)}"),
+    "defined": (r"(?<=def )\w+|@\w+", f"color:{tint(BLUE)};font-weight:700"),
+}
 
 
 def to_html(document: Document) -> str:
@@ -72,6 +78,9 @@ def _part(part: Part) -> str:
         case parts.Listing(lines):
             style = f"display:grid;grid-template-columns:repeat(3,max-content) auto;border:{_RULE};border-radius:4px;padding:4px 0;line-height:1.7"
             return _box(style, "\n".join(map(_code_line, lines)))
+        case parts.PythonCode(text):
+            style = f"{MONO};font-size:0.92em;white-space:pre;overflow-x:auto;border:{_RULE};border-radius:4px;padding:6px 10px"
+            return _box(style, _colored(text, _PYTHON_TOKENS))
         case parts.SideBySide(columns):
             each = (
                 _box(
@@ -89,6 +98,8 @@ def _part(part: Part) -> str:
             )
         case parts.Mosaic():
             return _mosaic(part)
+        case parts.Picture("", _, text):
+            return _box(f"{MONO};font-size:0.92em;white-space:pre;margin:6px 0", escape(text))
         case parts.Picture(svg, description):
             # An image shows even in a notebook that is not trusted; inline SVG does not.
             source = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
@@ -156,13 +167,18 @@ def _code_line(line: parts.CodeLine) -> str:
 def _highlighted(code: str) -> str:
     code = code if len(code) <= 120 else code[:120] + "…"
     stripped = code.lstrip()
-    html, end = code[: len(code) - len(stripped)], 0
-    for token in _TOKEN.finditer(stripped):
-        html += escape(stripped[end : token.start()]) + _box(
-            _TOKENS[str(token.lastgroup)][1], escape(token[0]), "span"
-        )
+    return code[: len(code) - len(stripped)] + _colored(stripped, _TOKENS) or " "
+
+
+def _colored(code: str, tokens: dict[str, tuple[str, str]]) -> str:
+    """`tokens` has a pattern and a style for each kind of token."""
+    any_token = "|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in tokens.items())
+    html, end = "", 0
+    for token in re.finditer(any_token, code):
+        html += escape(code[end : token.start()])
+        html += _box(tokens[str(token.lastgroup)][1], escape(token[0]), "span")
         end = token.end()
-    return html + escape(stripped[end:]) or " "
+    return html + escape(code[end:])
 
 
 def _mosaic(mosaic: parts.Mosaic) -> str:
@@ -185,7 +201,9 @@ def _mosaic(mosaic: parts.Mosaic) -> str:
 def _tree(tree: parts.Tree) -> str:
     line = f"1.5px solid {tint(GRAY)}"
     twig = _box(f"flex:0 0 14px;border-top:{line}", "")
-    label = _box("padding:3px 5px;white-space:nowrap", _phrase(tree.label))
+    label = _box(
+        f"padding:3px 5px;{'white-space:nowrap' if tree.children else ''}", _phrase(tree.label)
+    )
     branches = []
     for index, child in enumerate(tree.children):
         # The stem runs from the middle of the first child to the middle of the last.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.survey import Survey
 from ukernel.semantics.behaviors import Aborts, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.notation import Notation, amount, plain
-from ukernel.semantics.values import Number, Poison, Scalar, Undefined
+from ukernel.semantics.values import Number, Poison, Undefined
 from ukernel.views.document import Document, Mosaic, Tile
+from ukernel.views.groups import InputGroups
 from ukernel.views.plots import heat_map, scatter_plot
 from ukernel.views.words import behavior_lines
 
@@ -21,14 +21,13 @@ _MOST_POINTS_ALONG = 260
 def outcome_map(survey: Survey) -> Document:
     table, notation = survey.table, Notation(survey.domain.signed)
     longest = max(table.grid.shape)
-    if (
-        survey.is_sample
-        or len(table.grid.axes) > 2
-        or not table.grid.size > 2
-        or longest > _MOST_POINTS_ALONG
-    ):
+    # A sample of one argument reads better as a table.
+    if len(table.grid.axes) not in ((2,) if survey.is_sample else (1, 2)) or table.grid.size < 3:
         return []
-    edges, index = in_reading_order(survey)
+    if longest > (_MOST_TILES_ALONG if survey.is_sample else _MOST_POINTS_ALONG):
+        return []
+    edges, inputs = InputGroups(survey).in_reading_order
+    index = table.index.ravel()[inputs]
     names = [f"%{argument.name}" for argument in survey.domain.arguments]
     labels = [[notation.argument(value).text for value in edge] for edge in edges]
     if longest <= _MOST_TILES_ALONG:
@@ -48,18 +47,6 @@ def outcome_map(survey: Survey) -> Document:
             scatter_plot(names[0], labels[0], [(kinds[at], numbers[at]) for at in index.tolist()])
         ]
     return [heat_map(names, labels, index, kinds, [found[0] if found else 0 for found in numbers])]
-
-
-def in_reading_order(survey: Survey) -> tuple[list[list[Scalar]], Array]:
-    """Each argument's values with negative numbers first, and the table's index to match."""
-    notation, edges, index = Notation(survey.domain.signed), [], survey.table.index
-    for axis, places in enumerate(survey.table.values):
-        numbers = sorted(
-            (v for v in places if isinstance(v, Number)), key=lambda n: notation.reading(n, n.width)
-        )
-        edges.append([*numbers, *(value for value in places if not isinstance(value, Number))])
-        index = index.take([places[value] for value in edges[-1]], axis)
-    return edges, index
 
 
 def kind_of(behaviors: BehaviorSet) -> str:
@@ -92,6 +79,10 @@ def numbers_in(behaviors: BehaviorSet, notation: Notation) -> list[int]:
     return sorted(found)
 
 
+def is_told_by_tile(behaviors: BehaviorSet) -> bool:
+    return kind_of(behaviors) == "number" and not next(iter(behaviors)).events
+
+
 def tile_for(behaviors: BehaviorSet, notation: Notation) -> Tile:
     kind = kind_of(behaviors)
     texts = {
@@ -110,9 +101,10 @@ def tile_for(behaviors: BehaviorSet, notation: Notation) -> Tile:
         text = " ".join(words if len(words) <= 2 else ["…", words[-1]]) or "ends"
     else:
         text = texts[kind]
-    is_told = kind == "number" and not next(iter(behaviors)).events
     return Tile(
         text,
         kind,
-        "" if is_told else "; ".join(map(plain, behavior_lines(behaviors, notation)[:2]))[:120],
+        ""
+        if is_told_by_tile(behaviors)
+        else "; ".join(map(plain, behavior_lines(behaviors, notation)[:2]))[:120],
     )

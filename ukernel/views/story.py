@@ -1,25 +1,24 @@
-"""An execution told beside its code, and the tree of all executions."""
+"""An execution told beside its code."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import groupby
 
 from ukernel.engines.enumerator.picks import Picks
 from ukernel.engines.execution import Execution, Moment
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
-from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined
-from ukernel.semantics.values import Datum, Number, Poison, Undefined
+from ukernel.semantics.notation import Notation, Phrase, Word, joined
+from ukernel.semantics.values import Datum, Poison, Undefined
 from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing
-from ukernel.views.document import CodeLine, Document, Paragraph, Tree
+from ukernel.views.document import CodeLine, Document, Paragraph
 
 _MOST_REPEATS = 5
 _MOST_BLOCKS = 14
-_MOST_LEAVES = 24
 
 
 def story_view(
@@ -117,15 +116,15 @@ class _Story:
             notes.append(self.notation.events(events))
         notes += [self._picks(op, picks) for moment in moments for picks in moment.picks][:4]
         if reason := self._ub_at(op):
-            notes.append([Word("UB", "ub"), " ", Word(reason, "note")])
+            notes.append([Word("UB", "ub"), " ", Word(f"({reason})", "note")])
         return notes
 
     def _remark(self, moments: Sequence[Moment], result: Value) -> Phrase:
         for moment in moments:
             value = moment.values.get(result)
             if moment.gave_poison and isinstance(value, Poison) and value.cause:
-                return [" ", Word(f"born here: {value.cause.reason}", "note")]
-        return [" ", Word("chosen here", "note")] if any(m.chose for m in moments) else []
+                return [" ", Word(f"(born here: {value.cause.reason})", "note")]
+        return [" ", Word("(chosen here)", "note")] if any(m.chose for m in moments) else []
 
     def _values(self, moments: Sequence[Moment], value: Value) -> Phrase:
         found = [self._datum(m.values[value], m.sampled) for m in moments if value in m.values]
@@ -136,7 +135,10 @@ class _Story:
     def _datum(self, value: Datum, sampled: bool) -> Phrase:
         if sampled and isinstance(value, Undefined):
             return [Word("from undef", "undef")]
-        return [*self.notation.datum(value), *([" ", Word("for one", "note")] if sampled else [])]
+        return [
+            *self.notation.datum(value),
+            *([" ", Word("(for some picks)", "note")] if sampled else []),
+        ]
 
     def _picks(self, op: Op, picks: Picks) -> Phrase:
         uses = [
@@ -149,13 +151,15 @@ class _Story:
 
     def _path(self) -> Document:
         body = self.execution.executable.function.body
-        names = [
-            repr(m.subject)
-            for m in self.moments
-            if isinstance(m.subject, Block) and m.subject.region is body
-        ]
         if len(body.blocks) == 1:
             return []
+        blocks = (
+            m.subject
+            for m in self.moments
+            if isinstance(m.subject, Block) and m.subject.region is body
+        )
+        runs = ((block, len(list(visits))) for block, visits in groupby(blocks))
+        names = [f"{block} ×{times}" if times > 1 else repr(block) for block, times in runs]
         if len(names) > _MOST_BLOCKS:
             names = [*names[:8], f"… {len(names) - 12} more …", *names[-4:]]
         return [Paragraph(["Path: " + " → ".join(names)], "note")]
@@ -194,46 +198,3 @@ def input_phrase(execution: Execution, irrelevant: Collection[str] = ()) -> Phra
             for name, value in execution.input.items()
         ),
     )
-
-
-def tree_view(execution: Execution) -> Document:
-    """Forks at each choice. A wide fork shows its first branches and counts the rest."""
-    notation, grown = Notation(execution.domain.signed), count()
-
-    def grow(node: Execution, label: Phrase, told: int, room: int) -> Tree:
-        events = notation.events(node.events[told:])
-        if node.fork is None:
-            ending = (
-                notation.explained(Behavior((), node.behavior.ending))
-                if node.behavior
-                else [Word("unknown", "unknown")]
-            )
-            return Tree(label, [Tree(joined(", then ", filter(None, [events, ending])))])
-        op, options = node.fork.op, node.fork.options
-        name = f"{op.results[0]} = " if isinstance(op, Op) and op.results and op.block else ""
-        shown = options.count if options.count <= min(room, 8) else min(3, room)
-        shown = 0 if next(grown) > _MOST_LEAVES else max(shown, 1)
-        children = [
-            grow(
-                node.choose(n),
-                [name, notation.scalar(Number(n, options.width))],
-                len(node.events),
-                max(2, room // shown),
-            )
-            for n in islice(options, shown)
-        ]
-        if shown < options.count:
-            children.append(
-                Tree([Word(f"… {amount(options.count - shown, 'more choice')}", "note")])
-            )
-        where = f"line {op.position.line} chooses" if op.position else "a choice"
-        return Tree(
-            label,
-            [Tree(joined(", then ", filter(None, [events, [Word(where, "choice")]])), children)],
-        )
-
-    title = [
-        f"Executions of {execution.executable.function}",
-        *([" with ", *input_phrase(execution)] if execution.input else []),
-    ]
-    return [Paragraph(title, "heading"), grow(execution, ["start"], 0, _MOST_LEAVES)]

@@ -36,7 +36,6 @@ class Look:
 
 LOOKS = {
     "number": Look(GRAY, "0 solid", opacity=0.14),
-    "numbers": Look(GRAY, "0 solid", opacity=0.14),
     "choice": Look(BLUE, "3px double"),
     "undef": Look(AMBER, "2px dashed", opacity=0.2),
     "poison": Look(PURPLE, "2px solid", "☠", 0.22),

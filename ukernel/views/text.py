@@ -42,6 +42,8 @@ def _lines(part: Part) -> Iterator[str]:
             yield from _aligned([header, *lines] if any(header) else lines)
         case parts.Listing(code):
             yield from _aligned([row for line in code for row in _code_rows(line)], gap=" ")
+        case parts.PythonCode(text):
+            yield from text.splitlines()
         case parts.SideBySide(columns):
             for index, (title, content) in enumerate(columns):
                 yield from [""] * bool(index) + [title, *to_text(content).split("\n")]

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from itertools import islice
 
 from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.findings import BehaviorSet
-from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.behaviors import Behavior, Event
 from ukernel.semantics.families import families
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, causes_in, joined
 from ukernel.semantics.settings import Semantics
-from ukernel.semantics.values import OneOf
+from ukernel.semantics.values import Number, OneOf, Scalar, Undefined, width_of
+from ukernel.views import advice
 from ukernel.views.document import Paragraph
 
-_MOST_BEHAVIORS = 6
-_REMEDIES = {
-    Remedy.NONE: "",
-    Remedy.MORE_EFFORT: " Allow more work with --effort 10 (effort=10 in Python), or choose fewer inputs.",
-    Remedy.SOLVER: " Choose fewer inputs or narrower types, or leave the engine on auto.",
-}
+_MOST_BEHAVIORS = 8
+_SHRINK = "choose fewer inputs or narrower types"
 
 
 def sentence(clause: str) -> str:
@@ -28,7 +25,12 @@ def sentence(clause: str) -> str:
 
 
 def limit_sentences(limit: Limit) -> str:
-    return sentence(limit.reason) + _REMEDIES[limit.remedy]
+    remedy = {
+        Remedy.NONE: "",
+        Remedy.MORE_EFFORT: f" Allow more work with {advice.current.more_effort}, or {_SHRINK}.",
+        Remedy.SOLVER: f" To make the job smaller, {_SHRINK}.",
+    }[limit.remedy]
+    return sentence(limit.reason) + remedy
 
 
 def domain_phrase(domain: Domain) -> Phrase:
@@ -39,55 +41,74 @@ def domain_phrase(domain: Domain) -> Phrase:
     return joined("; ", ([", ".join(names), " = ", *values] for values, names in alike.items()))
 
 
-def caveats(semantics: Semantics, notes: Collection[str]) -> list[Paragraph]:
+def caveat_sentences(semantics: Semantics, notes: Collection[str]) -> list[str]:
     """What the reader must know before believing anything else in a view."""
     settings = [f"Not today's semantics: {semantics}."] if str(semantics) else []
-    return [Paragraph([text], "caveat") for text in [*dict.fromkeys(notes), *settings]]
+    return [*dict.fromkeys(notes), *settings]
 
 
-def behavior_lines(behaviors: Collection[Behavior], notation: Notation) -> list[Phrase]:
+def caveats(semantics: Semantics, notes: Collection[str]) -> list[Paragraph]:
+    return [Paragraph([text], "caveat") for text in caveat_sentences(semantics, notes)]
+
+
+def behavior_lines(
+    behaviors: Collection[Behavior], notation: Notation, sizes: bool = True
+) -> list[Phrase]:
     """A line for each family of behaviors, with its size."""
     found = families(behaviors)
+    shown = len(found) if len(found) <= _MOST_BEHAVIORS else _MOST_BEHAVIORS // 2
     lines: list[Phrase] = []
-    for family in islice(found, _MOST_BEHAVIORS):
-        is_many = any(isinstance(scalar, OneOf) for scalar in family._scalars())
-        size = [" ", Word(f"({amount(BehaviorSet([family]).count, 'behavior')})", "note")]
-        lines.append([*notation.explained(family), *(size if is_many else [])])
-    if rest := found[_MOST_BEHAVIORS:]:
+    for family in found[:shown]:
+        count = BehaviorSet([family]).count
+        size = [" ", Word(f"({amount(count, 'behavior')})", "note")]
+        lines.append(
+            [*notation.explained(family), *(size if count > 1 and (sizes or found[1:]) else [])]
+        )
+    if rest := found[shown:]:
         lines.append([Word(f"… and {amount(BehaviorSet(rest).count, 'more behavior')}", "note")])
     return lines
 
 
-def set_lines(behaviors: BehaviorSet, notation: Notation) -> list[Phrase]:
-    lines = behavior_lines(behaviors, notation)
+class _Outline(Notation):
+    """Says what kind of thing happens, without the numbers."""
+
+    def scalar(self, value: Scalar) -> Word:
+        kinds = {
+            Number: Word("true or false" if width_of(value) == 1 else "a number", "number"),
+            OneOf: Word("one of several", "choice"),
+            Undefined: Word("an undefined value", "undef"),
+        }
+        return kinds.get(type(value)) or super().scalar(value)
+
+    def events(self, events: Sequence[Event]) -> Phrase:
+        callees = dict.fromkeys(event.callee for event in events)
+        return ["calls to ", *joined(", ", ([Word(callee, "event")] for callee in callees))]
+
+
+def outline_lines(behaviors: Collection[Behavior]) -> list[Phrase]:
+    outlines = (tuple(_Outline().explained(family)) for family in families(behaviors))
+    return list(islice(dict.fromkeys(outlines), _MOST_BEHAVIORS))
+
+
+def set_lines(behaviors: BehaviorSet, notation: Notation, sizes: bool = True) -> list[Phrase]:
+    lines = behavior_lines(behaviors, notation, sizes)
     if behaviors.limit:
-        lines.append(
-            [
-                Word("perhaps more" if lines else "unknown", "unknown"),
-                " ",
-                Word(f"({behaviors.limit.reason})", "note"),
-            ]
-        )
+        lines.append(_doubt("perhaps more" if lines else "unknown", behaviors.limit.reason))
     if behaviors.inexact:
-        lines.append(
-            [
-                Word("at most", "unknown"),
-                " ",
-                Word("(not every number or combination here need occur)", "note"),
-            ]
-        )
+        lines.append(_doubt("at most", "not every number or combination here need occur"))
     return lines
 
 
-def exact_key(behaviors: BehaviorSet) -> Hashable:
+def _doubt(words: str, why: str) -> Phrase:
+    return [Word(words, "unknown"), " ", Word(f"({why})", "note")]
+
+
+def exact_key(behaviors: Collection[Behavior]) -> Hashable:
     """Equal for two sets just when they would be written alike."""
-    return tuple((b, *causes_in(b)) for b in behaviors), behaviors.limit, behaviors.inexact
+    return tuple((behavior, *causes_in(behavior)) for behavior in behaviors)
 
 
 def outline_key(behaviors: Collection[Behavior]) -> Hashable:
     """Equal for two sets that differ only in their numbers and in how many events they have."""
-    outlines = (
-        (type(b.ending), bool(b.events), frozenset(map(type, b._scalars())), *causes_in(b))
-        for b in islice(behaviors, 64)
-    )
+    outlines = (tuple(_Outline().explained(behavior)) for behavior in islice(behaviors, 32))
     return frozenset(outlines), len(behaviors) > 1

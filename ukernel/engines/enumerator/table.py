@@ -34,6 +34,10 @@ class Table:
         each = (axis.values(np.arange(axis.argument.size)) for axis in self.grid.axes)
         return [{value: index for index, value in enumerate(values)} for values in each]
 
+    @property
+    def sets_in_use(self) -> list[BehaviorSet]:
+        return [self.sets[at] for at in np.unique(self.index).tolist()]
+
     def at(self, input: Input) -> BehaviorSet | None:
         place = [axis.get(value) for axis, value in zip(self.values, input.values(), strict=True)]
         return None if None in place else self.sets[int(self.index[tuple(place)])]

@@ -1,0 +1,5 @@
+import sys
+
+from ukernel.cli import main
+
+sys.exit(main())

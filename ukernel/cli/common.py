@@ -1,0 +1,55 @@
+"""What the commands share: reading files, reporting problems, and exit statuses."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any
+
+from ukernel.api.program import Program, decode, load
+from ukernel.ir.errors import NotModeled, UkernelError
+from ukernel.views.text import printable
+
+# From the most to the least important.
+EXIT_STATUS = {"error": 2, "wrong": 1, "unknown": 3, "refines": 0}
+
+
+def exit_status(verdicts: Iterable[str]) -> int:
+    found = set(verdicts)
+    return next((status for verdict, status in EXIT_STATUS.items() if verdict in found), 0)
+
+
+def verdict_of(error: UkernelError) -> str:
+    return "unknown" if isinstance(error, NotModeled) else "error"
+
+
+def complain(error: UkernelError, file: str | None) -> int:
+    where = f"{file}: " if file and error.line else ""
+    message = f"{verdict_of(error)}: {where}{error}"
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    return EXIT_STATUS[verdict_of(error)]
+
+
+def error_record(error: UkernelError, file: str) -> dict[str, Any]:
+    record = {"file": file, "verdict": verdict_of(error), "reason": error.message}
+    place = error.position
+    return record | ({"line": place.line, "column": place.column} if place else {})
+
+
+def read(file: str, options: Namespace) -> Program:
+    """The program in a file, or on standard input for "-", as the options want it."""
+    program = Program(decode(sys.stdin.buffer.read())) if file == "-" else load(file)
+    if getattr(options, "narrow", None) is not None:
+        program = program.narrow(options.narrow)
+    return program[options.function] if options.function else program
+
+
+def settings(options: Namespace) -> dict[str, Any]:
+    """The keyword arguments that `behaviors` and `check` take."""
+    return {
+        "inputs": " ".join(options.input),
+        "semantics": options.semantics,
+        "engine": options.engine,
+        "effort": options.effort,
+    }

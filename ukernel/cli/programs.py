@@ -1,0 +1,84 @@
+"""`ukernel run`, `opt` and `graph`: the commands that take one program."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+
+from ukernel.api.checking import check
+from ukernel.api.program import Program
+from ukernel.cli.common import complain, error_record, exit_status, read, settings, verdict_of
+from ukernel.ir.errors import InvalidRequest, UkernelError
+from ukernel.passes import PASSES, pipeline
+
+# One flag of `opt`: the name and the result of each pass that it applies in turn.
+Step = Callable[[Program], Iterator[tuple[str, Program]]]
+
+
+def run(options: Namespace) -> int:
+    try:
+        program = read(options.file, options)
+        functions = [program[name] for name in program._roots or [program.name]]
+    except UkernelError as error:
+        return exit_status([_report_problem(error, options)])
+    verdicts = []
+    for index, function in enumerate(functions):
+        try:
+            behaviors = function.behaviors(**settings(options))
+        except UkernelError as error:
+            verdicts.append(_report_problem(error, options))
+            continue
+        if options.json:
+            print(json.dumps({"file": options.file, **behaviors.to_dict()}))
+        else:
+            print("\n" * bool(index) + repr(behaviors))
+        verdicts += [] if behaviors.is_exact else ["unknown"]
+    return exit_status(verdicts)
+
+
+def _report_problem(error: UkernelError, options: Namespace) -> str:
+    if options.json:
+        print(json.dumps(error_record(error, options.file)))
+    else:
+        complain(error, options.file)
+    return verdict_of(error)
+
+
+def passes_step(names: str) -> Step:
+    def step(program: Program) -> Iterator[tuple[str, Program]]:
+        for each in pipeline(names):
+            yield each.name, (program := program.apply(each.name))
+
+    return step
+
+
+def tool_step(command: str) -> Step:
+    return lambda program: iter([(command, program.apply_tool(command))])
+
+
+def optimize(options: Namespace) -> int:
+    if not options.steps:
+        raise InvalidRequest(f"name passes with -p ({', '.join(PASSES)}), or a tool with --with.")
+    program, verdicts = read(options.file, options), []
+    for step in options.steps:
+        for name, after in step(program):
+            if options.check:
+                report = check(program, after, **settings(options))
+                verdicts.append(report.verdict)
+                print(f"{name}: {report.verdict}. {report.reason}", file=sys.stderr)
+                if report.counterexample:
+                    print(f"\n{report.counterexample!r}\n", file=sys.stderr)
+            program = after
+    print(program.text, end="")
+    return exit_status(verdicts)
+
+
+def graph(options: Namespace) -> int:
+    drawing = read(options.file, options).graph(options.kind)
+    if options.output:
+        drawing.save(options.output)
+    else:
+        print(repr(drawing))
+    return 0

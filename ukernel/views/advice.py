@@ -1,0 +1,25 @@
+"""How to ask for something, in the words of the front end that the user is at."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    more_effort: str
+    choose_inputs: str
+    narrow: str
+
+
+PYTHON = FrontEnd("effort=10", 'inputs="{}"', ".narrow()")
+TERMINAL = FrontEnd("--effort 10", "--input {}", "--narrow 4")
+NOTEBOOK = FrontEnd("--effort 10", "%inputs {}", "%narrow")
+
+# A process has one front end.
+current = PYTHON
+
+
+def address(front_end: FrontEnd) -> None:
+    global current
+    current = front_end
