@@ -1,0 +1,96 @@
+"""Tells IR from Python, and takes a cell apart into its commands and its IR."""
+
+from __future__ import annotations
+
+import ast
+import keyword
+import re
+import warnings
+from dataclasses import dataclass
+
+from ukernel.syntax import language_of
+
+# `%check = add i8 1, 2` and `%a, %b = ...` are IR, although they begin like commands.
+_COMMAND = re.compile(r"\s*%([A-Za-z][\w-]*)(?:\s+(?![\s=,:])(.*)|\s*)")
+_HEADER = re.compile(r"\s*%%(\w+)(.*)")
+_COMMENT = re.compile(r"\s*(;|//)")
+_PYTHON_STRING = re.compile(r"""("{3}|'{3}).*?(\1|\Z)""", re.DOTALL)
+# Lines that give away IR even when it is broken, or has no function around it.
+# The highlighter in extension/ makes the same guess.
+_IR_LINE = re.compile(
+    rf"""^[ \t]*(?:
+        %(?:[\w.$-]+|"[^"\n]*")(?::\d+)?(?:,[ ]*%[\w.$-]+)*[ ]*=(?!=)    # %sum = ...
+      | @[\w.$-]+[ ]*=(?!=)                                             # @global = ...
+      | \^\w+.*:                                                        # ^block:
+      | (?:ret[ ]+void|unreachable|define)[ ]*$
+      | (?!(?:{"|".join(keyword.kwlist)})\b)[a-z][\w.]*[ ]+(?:\w+[ ]+)*
+        (?:(?:i\d+|ptr|label)[ ]+[-%@\w]|@[\w.]+\()                     # ret i8 0, func @f(
+      | [a-z][\w.]*[ ]+%\w.*[ ]:[ ]+(?:i\d+|index)\b                    # return %x : i8
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    """`name` has no percent sign."""
+
+    name: str
+    arguments: str
+
+
+def command_in(line: str) -> CommandLine | None:
+    match = _COMMAND.fullmatch(line)
+    return CommandLine(match[1], (match[2] or "").strip()) if match else None
+
+
+def split_header(cell: str) -> tuple[CommandLine | None, str]:
+    """The cell's opening `%%command`, if any, and the cell with that line left blank."""
+    match = _HEADER.match(cell)
+    if match is None:
+        return None, cell
+    return CommandLine(match[1], match[2].strip()), "\n" * match[0].count("\n") + cell[
+        match.end() :
+    ]
+
+
+def split_commands(cell: str) -> tuple[list[CommandLine], str]:
+    """The commands before and after the IR, and the cell with their lines left blank.
+
+    Blank lines keep every line number as the learner sees it. With no IR, the text is empty.
+    """
+    lines = cell.split("\n")
+    code = [at for at, line in enumerate(lines) if _is_code(line)]
+    inside = range(code[0], code[-1] + 1) if code else range(0)
+    commands = []
+    for at, line in enumerate(lines):
+        if at not in inside and (command := command_in(line)):
+            commands.append(command)
+            lines[at] = ""
+    return commands, "\n".join(lines).rstrip() + "\n" if code else ""
+
+
+def holds_ir(cell: str) -> bool:
+    """Whether a cell with no `%%command` is meant as IR, valid or not."""
+    if _HEADER.match(cell) or _is_python(cell):
+        return False
+    text = _PYTHON_STRING.sub("", cell)
+    return bool(_COMMENT.match(text) or language_of(text) or _IR_LINE.search(text))
+
+
+def open_braces(text: str) -> int:
+    code = re.sub(r'"[^"\n]*"|(;|//).*', "", text)
+    return code.count("{") - code.count("}")
+
+
+def _is_code(line: str) -> bool:
+    return bool(line.strip()) and not _COMMENT.match(line) and not command_in(line)
+
+
+def _is_python(cell: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(cell)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True

@@ -1,0 +1,79 @@
+"""Connects the commands to an IPython shell: ours, or a stock one after `%load_ext ukernel`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import no_var_expand
+from IPython.display import display
+
+import ukernel.kernel.all_commands  # noqa: F401
+from ukernel.ir.errors import NotModeled
+from ukernel.kernel.cells import holds_ir, split_header
+from ukernel.kernel.results import unknown
+from ukernel.kernel.session import Session
+from ukernel.kernel.table import COMMANDS, Command
+from ukernel.views.drawn import Drawn
+
+
+class Interrupted(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        return ["Interrupted. Your programs and variables are still here."]
+
+
+class Magics:
+    def __init__(self, shell: InteractiveShell, *, detect_ir: bool) -> None:
+        self.session = Session(shell.user_ns)
+        self._detect_ir = detect_ir
+        for name, command in COMMANDS.items():
+            kind = "cell" if name.startswith("%%") else "line"
+            shell.register_magic_function(self._magic(command), kind, name.lstrip("%"))
+        # First of all, or IPython would take `%x = add ...` for a magic and drop blank lines.
+        shell.input_transformers_cleanup.insert(0, self._route)
+        vars(shell)["ukernel"] = self
+
+    def claims(self, cell: str) -> bool:
+        """Whether the cell is ours to run, and not Python."""
+        header, _ = split_header(cell)
+        return f"%%{header.name}" in COMMANDS if header else self._detect_ir and holds_ir(cell)
+
+    def run_cell(self, cell: str) -> None:
+        header, body = split_header(cell)
+        name, arguments = (header.name, header.arguments) if header else ("ir", "")
+        _show(COMMANDS[f"%%{name}"].run(self.session, arguments, body))
+
+    def _route(self, lines: list[str]) -> list[str]:
+        cell = "".join(lines)
+        return [f"get_ipython().ukernel.run_cell({cell!r})\n"] if self.claims(cell) else lines
+
+    def _magic(self, command: Command) -> Callable[..., None]:
+        def magic(line: str, cell: str = "") -> None:
+            _show(command.run(self.session, line, "\n" + cell))
+
+        magic.__doc__ = "\n\n".join([command.usage, *command.paragraphs])
+        # Otherwise IPython reads the braces in x={0,1} as Python.
+        no_var_expand(magic)
+        return magic
+
+
+def load(shell: InteractiveShell, *, detect_ir: bool = False) -> Magics:
+    """Loading twice changes nothing."""
+    return vars(shell).get("ukernel") or Magics(shell, detect_ir=detect_ir)
+
+
+def _show(results: Iterable[object]) -> None:
+    try:
+        for result in results:
+            _display(result)
+    except NotModeled as error:
+        _display(unknown(error))
+    except KeyboardInterrupt:
+        raise Interrupted from None
+
+
+def _display(result: object) -> None:
+    # Results do their work as they are drawn, and IPython's formatters would swallow an error.
+    if isinstance(result, Drawn):
+        result._document  # noqa: B018
+    display(result)

@@ -1,0 +1,168 @@
+"""The commands that run, change and draw a program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from ukernel.api.checking import check, pairs_in
+from ukernel.api.executions import Trace
+from ukernel.api.program import Program
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.kernel.requests import RUN_OPTIONS, Request
+from ukernel.kernel.results import behaviors_of, overview, single
+from ukernel.kernel.table import command
+from ukernel.passes import PASSES
+from ukernel.views.code import program_listing
+from ukernel.views.drawn import Drawn, Page
+
+_TRACE_OPTIONS = ("--choose", "--input", "--semantics", "--effort")
+_EXPLORERS = ("passes", "steps", "dominance")
+
+
+def graph_kinds() -> Mapping[str, str]:
+    from ukernel.api.graphs import KINDS
+
+    return KINDS
+
+
+@command("%behaviors [PROGRAM]", *RUN_OPTIONS, example="%behaviors @f --input x=0..3")
+def behaviors(request: Request) -> Iterator[Drawn]:
+    """Show every behavior of each main function, on every input."""
+    yield from behaviors_of(request, request.only_program())
+
+
+@command("%show [PROGRAM]", example="%show @f")
+def show(request: Request) -> Iterator[Drawn]:
+    """Show the code."""
+    yield request.only_program()
+
+
+@command(
+    "%opt PASSES [PROGRAM]",
+    *("--as", "--with", *RUN_OPTIONS),
+    keywords=PASSES.keys,
+    example="%opt cse,licm --as hoisted",
+)
+def opt(request: Request) -> Iterator[Drawn]:
+    """Apply passes, and compare the behaviors before and after.
+
+    The last program stays as it was, so running the cell again gives the same answer.
+    """
+    tool = request.options.get("--with")
+    before = request.take_program(() if tool else PASSES)
+    if tool and request.words:
+        raise InvalidRequest("%opt takes passes or --with, but not both.")
+    after = before.apply_tool(tool) if tool else before.apply(*request.words)
+    _keep(request, before, after)
+    for name in ["src"] if before._is_pair else before._roots:
+        yield check(before[name], after[name], **request.run_options(before[name]))
+
+
+@command("%check [SOURCE [TARGET]]", *RUN_OPTIONS, example="%check @f hoisted")
+def check_refinement(request: Request) -> Iterator[Drawn]:
+    """Does the target refine the source?
+
+    One program is enough if it has @src and @tgt. Otherwise TARGET defaults to the last program.
+    """
+    request.allow_words(2)
+    session = request.session
+    source, *others = [session.program(word) for word in request.words] or [session.program()]
+    if not others and not source._is_pair and session.program()._module is not source._module:
+        others = [session.program()]
+    for pair in pairs_in(source, others[0] if others else None):
+        yield check(*pair, **request.run_options(pair[0]))
+
+
+@command(
+    "%graph [KIND] [PROGRAM]", "--after", keywords=graph_kinds, example="%graph dom --after licm"
+)
+def graph(request: Request) -> Iterator[Drawn]:
+    """Draw the control-flow graph, the dominator tree or another graph."""
+    program = single(request.take_program(graph_kinds()))
+    request.allow_words(1)
+    if "--after" in request.options:
+        yield program.apply(request.options["--after"]).graph(*request.words, before=program)
+    else:
+        yield program.graph(*request.words)
+
+
+@command("%trace [INPUT] [PROGRAM]", *_TRACE_OPTIONS, example="%trace x=3 y=undef --choose 1,2")
+def trace(request: Request) -> Iterator[Drawn]:
+    """Follow one execution, with the value of each op."""
+    yield _execution(request)
+
+
+@command("%tree [INPUT] [PROGRAM]", *_TRACE_OPTIONS, example="%tree x=poison")
+def tree(request: Request) -> Iterator[Drawn]:
+    """Draw every execution on one input, forking at each choice."""
+    yield _execution(request).tree()
+
+
+@command("%narrow [BITS] [PROGRAM]", "--as", *RUN_OPTIONS, example="%narrow 3 --as small")
+def narrow(request: Request) -> Iterator[Drawn]:
+    """Show a look-alike with narrower integers, 4 bits by default.
+
+    It is another program: what holds of it need not hold of the original.
+    """
+    program = request.take_program()
+    request.allow_words(1)
+    narrowed = program.narrow(*map(_integer, request.words))
+    _keep(request, program, narrowed)
+    # A comparison already has the code in it.
+    if not narrowed._is_pair:
+        yield Page([program_listing(narrowed.text)])
+    yield from overview(request, narrowed)
+
+
+@command(
+    "%explore [passes|steps|dominance] [PROGRAM]",
+    *("--passes", "--input", "--semantics"),
+    keywords=lambda: _EXPLORERS,
+    example="%explore passes --passes cse,licm",
+)
+def explore(request: Request) -> Iterator[object]:
+    """Open an explorer: try passes, step through an execution, or see what a block dominates."""
+    from ukernel import explorers
+
+    program = single(request.take_program(_EXPLORERS))
+    request.allow_words(1)
+    kind = request.words[0] if request.words else "passes"
+    if kind not in _EXPLORERS:
+        hint = suggestion(kind, [*_EXPLORERS, *request.session.program_names])
+        raise InvalidRequest(f"the explorers are {', '.join(_EXPLORERS)}; not {kind}.{hint}")
+    options = request.run_options(program)
+    yield explorers.explore(
+        program,
+        kind,
+        passes=_listed(request, "--passes"),
+        inputs=options["inputs"] or None,
+        semantics=options["semantics"] or None,
+    )
+
+
+def _execution(request: Request) -> Trace:
+    program = single(request.take_program())
+    options = request.run_options(program)
+    given = " ".join(request.words) or options["inputs"]
+    # Values without names are in the order of the arguments.
+    input = given if "=" in given else request.words
+    choices = map(_integer, _listed(request, "--choose"))
+    return program.trace(input, choices, semantics=options["semantics"], effort=options["effort"])
+
+
+def _keep(request: Request, original: Program, derived: Program) -> None:
+    """The derived program inherits the original's settings, and gets a name if one was given."""
+    request.session.stick(derived, request.session.settings(original))
+    if "--as" in request.options:
+        request.session.assign(request.options["--as"], derived)
+
+
+def _listed(request: Request, option: str) -> list[str]:
+    return request.options.get(option, "").replace(",", " ").split()
+
+
+def _integer(word: str) -> int:
+    try:
+        return int(word, 0)
+    except ValueError:
+        raise InvalidRequest(f"{word} is not a whole number.") from None

@@ -1,0 +1,125 @@
+"""The words and options that follow a command."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+from ukernel.api.program import Program
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.kernel.session import Session
+
+# For each option, the name of its value and what it does.
+OPTIONS = {
+    "--input": ("SPEC", "Only these inputs, as in x=0..3,poison no-undef."),
+    "--semantics": ("SPEC", "Other semantics, as in undef=frozen."),
+    "--engine": ("ENGINE", "auto, enumerate or solve."),
+    "--effort": ("N", "Allow N times as much work."),
+    "--as": ("NAME", "Keep the new program in a Python variable."),
+    "--with": (
+        "'CMD'",
+        "Use a real tool that reads IR on standard input, such as 'mlir-opt --cse'.",
+    ),
+    "--after": ("PASSES", "Draw the graph before and after these passes."),
+    "--choose": ("N,N", "The numbers that the execution's choices take, in order."),
+    "--passes": ("PASSES", "The passes to start with."),
+}
+RUN_OPTIONS = ("--input", "--semantics", "--engine", "--effort")
+# Their values may be several words, as in `--input x=3 y=4`.
+_SPECS = ("--input", "--semantics")
+
+
+class RunOptions(TypedDict):
+    """The keyword arguments that `Program.behaviors` and `check` share."""
+
+    inputs: str
+    semantics: str
+    engine: str
+    effort: float
+
+
+@dataclass
+class Request:
+    """One use of a command."""
+
+    session: Session
+    words: list[str] = field(default_factory=list)
+    options: dict[str, str] = field(default_factory=dict)
+    # For a %%command, the cell with its first line left blank, so that line numbers hold.
+    body: str = ""
+
+    def take_program(self, keywords: Collection[str] = ()) -> Program:
+        """Remove the last word if it names a program. If it does not, the last program is meant.
+
+        As the only word, one of the command's `keywords` wins over a variable of that name.
+        """
+        words = self.words
+        is_keyword = len(words) == 1 and words[0] in keywords
+        if words and not is_keyword and self.session.names_program(words[-1]):
+            return self.session.program(words.pop())
+        return self.session.program()
+
+    def only_program(self) -> Program:
+        """The program, for a command that has no other words left."""
+        self.allow_words(1)
+        return self.session.program(*self.words)
+
+    def allow_words(self, most: int) -> None:
+        if len(self.words) > most:
+            extra = " ".join(self.words[most:])
+            raise InvalidRequest(f"{extra} is more than this command takes. See %help.")
+
+    def run_options(self, program: Program) -> RunOptions:
+        """The options given, and for the rest whatever sticks to the program."""
+        settings = self.session.settings(program)
+        effort = self.options.get("--effort", "1")
+        try:
+            factor = float(effort)
+        except ValueError:
+            raise InvalidRequest(f"--effort takes a number, not {effort}.") from None
+        return RunOptions(
+            inputs=self.options.get("--input", settings.inputs.get(program.name, "")),
+            semantics=self.options.get("--semantics", settings.semantics),
+            engine=self.options.get("--engine", "auto"),
+            effort=factor,
+        )
+
+
+def read_request(session: Session, text: str, allowed: Collection[str], body: str = "") -> Request:
+    request = Request(session, body=body)
+    words = _split(text)
+    while words:
+        word = words.pop(0)
+        if not word.startswith("--"):
+            request.words.append(word)
+            continue
+        option, has_value, value = word.partition("=")
+        if option not in allowed:
+            hint = suggestion(option, allowed) or f" It takes {', '.join(allowed) or 'none'}."
+            raise InvalidRequest(f"this command has no option {option}.{hint}")
+        if not has_value:
+            if not words or words[0].startswith("--"):
+                raise InvalidRequest(f"{option} needs a value: {option} {OPTIONS[option][0]}.")
+            value = words.pop(0)
+        while words and not words[0].startswith("--") and _continues(option, value, words[0]):
+            value += " " + words.pop(0)
+        if option in _SPECS and option in request.options:
+            value = f"{request.options[option]} {value}"
+        request.options[option] = value
+    return request
+
+
+def _continues(option: str, value: str, word: str) -> bool:
+    return value.endswith(",") or (option in _SPECS and ("=" in word or word.startswith("no-")))
+
+
+def _split(text: str) -> list[str]:
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split = True
+    lexer.escape = ""  # A backslash is part of a path on Windows.
+    try:
+        return list(lexer)
+    except ValueError:
+        raise InvalidRequest("a quotation mark is not closed.") from None

@@ -1,0 +1,84 @@
+"""What a notebook remembers between cells: its programs, and the settings that stick to each."""
+
+from __future__ import annotations
+
+import keyword
+from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
+
+from ukernel.api.program import Program, parse
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.nodes import Module
+
+
+@dataclass(frozen=True)
+class Settings:
+    """As the learner wrote them. Inputs are by function, since each has its own arguments."""
+
+    semantics: str = ""
+    inputs: dict[str, str] = field(default_factory=dict)
+
+
+class Session:
+    def __init__(self, variables: dict[str, object]) -> None:
+        # The notebook's Python variables.
+        self.variables = variables
+        self.last: Program | None = None
+        # For each function, the latest program that defined it.
+        self._definers: dict[str, Program] = {}
+        # By module, which `program` and `program["f"]` share and each reading makes anew.
+        self._settings: WeakKeyDictionary[Module, Settings] = WeakKeyDictionary()
+
+    def read(self, text: str) -> Program:
+        """Read the IR of a cell, which becomes the last program."""
+        self.last = None  # After an error, commands must not fall back on an older cell.
+        self.last = program = parse(text)
+        self._definers |= dict.fromkeys(program.functions, program)
+        return program
+
+    def assign(self, name: str, program: Program) -> None:
+        self.variables[variable_name(name)] = program
+
+    @property
+    def program_names(self) -> list[str]:
+        held = [name for name, value in self.variables.items() if isinstance(value, Program)]
+        # IPython keeps earlier results in _, _1 and so on.
+        return [f"@{name}" for name in self._definers] + [n for n in held if n[0] != "_"]
+
+    def names_program(self, word: str) -> bool:
+        return word.startswith("@") or isinstance(self.variables.get(word), Program)
+
+    def program(self, word: str | None = None) -> Program:
+        """The program that `@function` or a Python variable names, or else the last one."""
+        if word is None:
+            if self.last is None:
+                raise InvalidRequest("there is no program to act on. Run a cell of valid IR first.")
+            return self.last
+        if word.startswith("@") and (name := word[1:]) in self._definers:
+            return self._definers[name][name]
+        if isinstance(value := self.variables.get(word), Program):
+            return value
+        if word in self.variables:
+            raise InvalidRequest(f"{word} holds a {type(value).__name__}, not a program.")
+        hint = suggestion(word, self.program_names)
+        raise InvalidRequest(f"there is no program called {word}.{hint}")
+
+    def settings(self, program: Program) -> Settings:
+        return self._settings.get(program._module, Settings())
+
+    def stick(self, program: Program, settings: Settings) -> None:
+        self._settings[program._module] = settings
+
+    def with_inputs(self, program: Program, inputs: str) -> Settings:
+        """The program's settings, with these inputs for its main functions."""
+        names = set(program._roots)
+        if names & {"src", "tgt"}:
+            names |= {"src", "tgt"}
+        settings = self.settings(program)
+        return replace(settings, inputs=settings.inputs | dict.fromkeys(names, inputs))
+
+
+def variable_name(name: str) -> str:
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise InvalidRequest(f"{name} cannot be the name of a Python variable.")
+    return name

@@ -1,0 +1,115 @@
+"""The commands whose choice sticks to a program: %inputs and %semantics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ukernel.api.program import Program
+from ukernel.kernel.requests import Request
+from ukernel.kernel.results import overview
+from ukernel.kernel.session import Settings
+from ukernel.kernel.table import command
+from ukernel.semantics.inputs import domain_of
+from ukernel.semantics.notation import Word
+from ukernel.semantics.settings import CHOICES, Semantics
+from ukernel.views.document import Paragraph, Table
+from ukernel.views.drawn import Drawn, Page
+from ukernel.views.words import domain_phrase
+
+INPUT_WORDS = ("all", "no-undef", "no-poison")
+_INPUT_FORMS = {
+    "x=3": "one number",
+    "x=0..7,poison": "a range, and other values after commas",
+    "x=any": "every number",
+    "x=undef": "undef, which is any number at each use",
+    "x={0,1}": "a partly undefined value",
+    "no-undef no-poison": "leave these out for every argument",
+    "all": "back to every input",
+}
+
+
+def semantics_words() -> list[str]:
+    return ["default", *(f"{name}={choice}" for name, of in CHOICES.items() for choice in of)]
+
+
+@command(
+    "%inputs [SPEC] [PROGRAM]",
+    *("--engine", "--effort"),
+    keywords=lambda: INPUT_WORDS,
+    example="%inputs x=0..3 no-undef",
+)
+def inputs(request: Request) -> Iterator[Drawn]:
+    """Choose a program's inputs, for this command and later ones.
+
+    With no SPEC, say what holds and what can be chosen. `all` resets, and so does a new IR cell.
+    """
+    if not request.words and request.session.last is None:
+        yield Page([_input_forms()])
+        return
+    program = request.take_program(INPUT_WORDS)
+    if not request.words:
+        yield Page([*_inputs_of(request, program), _input_forms()])
+        return
+    spec = "" if request.words == ["default"] else " ".join(request.words)
+    yield from _show_with(request, program, request.session.with_inputs(program, spec))
+
+
+@command(
+    "%semantics [SPEC] [PROGRAM]",
+    *("--engine", "--effort"),
+    keywords=semantics_words,
+    example="%semantics undef=frozen",
+)
+def semantics(request: Request) -> Iterator[Drawn]:
+    """Choose a program's semantics, for this command and later ones.
+
+    With no SPEC, say what holds and what can be chosen. `default` resets, and so does a new IR cell.
+    """
+    if not request.words and request.session.last is None:
+        yield Page([_semantics_table(Semantics())])
+        return
+    program = request.take_program(["default"])
+    settings = request.session.settings(program)
+    if not request.words:
+        yield Page([_semantics_table(Semantics.parse(settings.semantics))])
+        return
+    spec = "" if request.words == ["all"] else " ".join(request.words)
+    yield from _show_with(request, program, replace(settings, semantics=spec))
+
+
+def _show_with(request: Request, program: Program, settings: Settings) -> list[Drawn]:
+    """Settings that the program rejects do not stick."""
+    earlier = request.session.settings(program)
+    request.session.stick(program, settings)
+    try:
+        return list(overview(request, program))
+    except BaseException:
+        request.session.stick(program, earlier)
+        raise
+
+
+def _inputs_of(request: Request, program: Program) -> Iterator[Paragraph]:
+    for name in program._roots:
+        options = request.run_options(program[name])
+        executable = program[name]._executable(Semantics.parse(options["semantics"]))
+        domain = domain_of(list(executable.plans), executable.semantics, options["inputs"])
+        yield Paragraph([f"The inputs of @{name}: ", *(domain_phrase(domain) or ["none"])])
+
+
+def _input_forms() -> Table:
+    rows = [[[[Word(form, "code")]], [[meaning]]] for form, meaning in _INPUT_FORMS.items()]
+    return Table(["After %inputs, write", "For"], rows)
+
+
+def _semantics_table(current: Semantics) -> Table:
+    rows = [
+        [
+            [[Word(f"{setting}={choice}", "code")]],
+            [[words]],
+            [["✓ holds now"]] if getattr(current, setting) == choice else [],
+        ]
+        for setting, choices in CHOICES.items()
+        for choice, words in choices.items()
+    ]
+    return Table(["After %semantics, write", "So that", ""], rows)
