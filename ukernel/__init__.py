@@ -16,6 +16,7 @@ from ukernel.api.executions import Trace
 from ukernel.api.graphs import Graph
 from ukernel.api.program import Program, load, parse
 from ukernel.api.reports import Counterexample, Report, Verdict
+from ukernel.explorers import explore
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
 from ukernel.semantics.behaviors import (
     Aborts,
@@ -53,6 +54,7 @@ __all__ = [
     "UndefinedBehavior",
     "Verdict",
     "check",
+    "explore",
     "load",
     "parse",
 ]

@@ -18,8 +18,8 @@ _Placed = tuple[Node, Line]
 
 def changes(before: FlowGraph, after: FlowGraph) -> tuple[Marks, Marks]:
     gone, new = _differing(before, after)
-    old_marks = {line.subject: Row(line.text, "removed") for _, line in gone}
-    new_marks = {line.subject: Row(line.text, "added") for _, line in new}
+    old_marks: dict[object, Row] = {line.subject: Row(line.text, "removed") for _, line in gone}
+    new_marks: dict[object, Row] = {line.subject: Row(line.text, "added") for _, line in new}
     # An op is known by its text, or, if its operands were replaced on the way, by its result.
     identities: list[Callable[[Line], object]] = [lambda line: _as_it_was(line.text), _result]
     for identity in identities:

@@ -20,7 +20,7 @@ SIGNS = {
     "removed": "-",
     "added": "+",
     "moved": "»",
-    "defined": "=",
+    "defined": "*",
     "used": "!",
 }
 

@@ -21,7 +21,7 @@ def _on_white(color: Color, opacity: float = 1) -> str:
 
 INK, _FAINT, _LINE = "#1f2328", "#59636e", "#6e7781"
 # Courier at 10 points is the one font that measures the same everywhere.
-_CODE_FONT, _TEXT_FONT = "Courier", "Helvetica"
+_CODE_FONT, _TEXT_FONT = "Courier", "Arial,Liberation Sans,Helvetica"
 _CODE_WIDTH = 46
 # The fill of a box's title, and the color and width of its outline.
 _BOXES = {
@@ -120,7 +120,9 @@ def _table(box: Box) -> str:
         gap = "&nbsp;&nbsp;&nbsp;" if has_code else "<BR/>"
         title += gap + _font(_text(shortened(box.remark, 72)), faint)
     side = "LEFT" if has_code else "CENTER"
-    cells = [f'<TD ALIGN="{side}" BGCOLOR="{fill}" CELLPADDING="4" WIDTH="46">{title}</TD>']
+    # A thicker outline takes its room from inside, so that marking a box moves nothing.
+    size = f'CELLPADDING="{5 - width}" WIDTH="{48 - 2 * width}"'
+    cells = [f'<TD ALIGN="{side}" BGCOLOR="{fill}" {size}>{title}</TD>']
     has_signs = any(isinstance(row, Row) and SIGNS[row.mark] for row in box.rows)
     cells += [cell for row in box.rows for cell in _cells(row, side, has_signs)]
     style = ' STYLE="dashed"' if box.look == "ghost" else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 from ukernel.views.document import Document, Paragraph, Part, Picture, SideBySide
@@ -15,6 +15,7 @@ from ukernel.views.text import printable
 from ukernel.views.words import sentence
 
 _TITLE_HEIGHT, _GAP = 22, 16
+_FEW_BOXES = 10
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,26 @@ class Figure:
     captions: Sequence[str] = ()
 
     def document(self, with_pictures: bool = True) -> Document:
-        columns = [(each.title, drawn(each, with_pictures)) for each in self.diagrams]
         parts: list[Part] = [Paragraph([self.heading], "heading")] if self.heading else []
-        parts += [SideBySide(columns)] if len(columns) > 1 else columns[0][1]
+        # One picture shrinks to fit the page, whereas large ones had better follow one another.
+        if len(self.diagrams) == 1 or all(len(d.boxes) <= _FEW_BOXES for d in self.diagrams):
+            parts += self._picture(with_pictures)
+        else:
+            singles = [(each.title, Figure("", [each])) for each in self.diagrams]
+            parts += [SideBySide([(title, one._picture(with_pictures)) for title, one in singles])]
         return parts + [Paragraph([caption], "note") for caption in self.captions]
+
+    def _picture(self, is_wanted: bool) -> Document:
+        """It has a text form, which is all that there is if nothing can lay it out."""
+        texts = [as_text(summarized(diagram)) for diagram in self.diagrams]
+        titles = [diagram.title for diagram in self.diagrams]
+        if len(texts) > 1:
+            texts = [f"{title}\n{text}" for title, text in zip(titles, texts, strict=True)]
+        picture = Picture("", "; ".join(titles), "\n\n".join(texts))
+        try:
+            return [replace(picture, svg=self.svg) if is_wanted else picture]
+        except NoLayout as error:
+            return [picture, Paragraph([sentence(error.message)], "caveat")]
 
     @property
     def dot(self) -> str:
@@ -54,15 +71,5 @@ class Figure:
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{left - _GAP:g}pt" '
             f'height="{bottom:g}pt" viewBox="0 0 {left - _GAP:g} {bottom:g}">'
-            f'<rect width="100%" height="100%" fill="#fff"/>{content}</svg>'
+            f'<rect width="100%" height="100%" rx="5" fill="#fff"/>{content}</svg>'
         )
-
-
-def drawn(diagram: Diagram, with_picture: bool = True) -> Document:
-    """A picture that has a text form, or only the text form if nothing can lay it out."""
-    diagram = summarized(diagram)
-    text = as_text(diagram)
-    try:
-        return [Picture(lay_out(to_dot([diagram])) if with_picture else "", diagram.title, text)]
-    except NoLayout as error:
-        return [Picture("", diagram.title, text), Paragraph([sentence(error.message)], "caveat")]

@@ -52,7 +52,7 @@ KINDS = {
         "control dependence: which branch decides whether each block runs",
         "Control dependence",
         trees.control_dependence,
-        "A dependence from A to B: if A branches that way B must run, and otherwise it need not.",
+        "A dependence A → B means: if A branches that way, B must run; if not, it need not.",
         needs_outline=True,
     ),
     "loops": Kind("the loops, with their headers and back edges", "Loops", with_loops),
@@ -60,7 +60,7 @@ KINDS = {
         "the regions, one inside another, and the values that each uses from outside",
         "Regions",
         nested_regions,
-        "Code in a box can use values from the boxes around it, but never from a box inside it.",
+        "A region can use values from around it, but its own values are not visible outside it.",
     ),
 }
 

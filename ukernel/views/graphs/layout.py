@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from importlib.util import find_spec
 from threading import Lock
 
 from ukernel.ir.errors import InvalidRequest
+from ukernel.views.graphs.svg import tidied
 
 # In a process of its own, Graphviz can neither write font warnings into a cell nor bring the kernel
 # down. The process stays, since starting it takes ten times as long as a layout.
@@ -43,7 +43,7 @@ def lay_out(dot: str) -> str:
         raise NoLayout("a picture needs Graphviz: run `pip install pygraphviz`, or install `dot`.")
     if "</svg>" not in svg:
         raise NoLayout("Graphviz could not draw this graph. Installing its `dot` program may help.")
-    return _tidied(svg)
+    return tidied(svg)
 
 
 @cache
@@ -78,18 +78,3 @@ def _ask_pygraphviz(dot: str) -> str:
             if not svg:
                 _stop(worker)
         return svg
-
-
-def _tidied(svg: str) -> str:
-    """Without what no reader sees, and in fonts of the same widths that look better on a screen."""
-    svg = svg[svg.index("<svg") :]
-    svg = re.sub(r'<!--.*?-->|<title>.*?</title>|(?<=<g) id="\w+" class="\w+"', "", svg, flags=re.S)
-    svg = re.sub(r"(?<=>)\s*\n\s*(?=<)", "", svg)
-    svg = re.sub(r'font-family="Courier[^"]*"', 'class="code"', svg)
-    svg = re.sub(r' font-family="Helvetica[^"]*"', "", svg)
-    style = (
-        "<style>text{font-family:Helvetica,Arial,'Liberation Sans',sans-serif}"
-        ".code{font-family:Menlo,'DejaVu Sans Mono','Liberation Mono','Courier New',monospace}"
-        "</style>"
-    )
-    return svg.replace(">", ">" + style, 1)

@@ -17,7 +17,8 @@ def avoiding_figure(error: NotDominated) -> Figure:
     assert home is not None and function is not None
     graph, name = FlowGraph(function), shortened(repr(value))
     marks: dict[object, Row] = {}
-    goal, phi = graph.first[error.path[-1]], []
+    goal = graph.first[error.path[-1]]
+    phi: list[Node] = []
     for node in graph.nodes:
         for line in node.lines:
             subject = line.subject

@@ -1,0 +1,56 @@
+"""Explorers: views with controls, for a notebook."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from ukernel.api.program import Program
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.passes import pipeline
+from ukernel.semantics.inputs import InputChoice
+from ukernel.semantics.settings import Semantics
+
+if TYPE_CHECKING:
+    from ukernel.explorers.explorer import Explorer
+
+KINDS = {
+    "passes": "build a pipeline, and see what each pass does to the code and its behaviors",
+    "steps": "step through one execution, and make its choices yourself",
+    "dominance": "ask which blocks a block dominates, or watch the algorithm find out",
+}
+
+
+def explore(
+    program: Program,
+    kind: str = "passes",
+    *,
+    passes: str | Iterable[str] = (),
+    inputs: InputChoice = None,
+    semantics: Semantics | str | None = None,
+) -> Explorer:
+    """An explorer of the main function, to display in a notebook: "passes", "steps" or "dominance".
+
+    The pass explorer starts with `passes` as its pipeline; the others explore what they give.
+    `inputs` are those that the controls offer.
+    """
+    if not isinstance(program, Program):
+        given = type(program).__name__
+        raise InvalidRequest(f"explore takes a program, not {given}: use ukernel.parse.")
+    if not isinstance(kind, str) or kind not in KINDS:
+        hint = suggestion(str(kind), KINDS) or f" The explorers are {', '.join(KINDS)}."
+        raise InvalidRequest(f"there is no explorer called {kind}.{hint}")
+    if not find_spec("ipywidgets"):
+        raise InvalidRequest("an explorer needs ipywidgets: run `pip install ipywidgets`.")
+    from ukernel.explorers.dominance import DominanceExplorer
+    from ukernel.explorers.passes import PassExplorer
+    from ukernel.explorers.steps import Stepper
+
+    named = [passes] if isinstance(passes, str) else list(passes or ())
+    names = [each.name for each in pipeline(*named)] if any(named) else []
+    program, settings = program[program.name], Semantics._given(semantics)
+    if kind == "passes":
+        return PassExplorer(program, names, inputs, settings)
+    program = program.apply(*names) if names else program
+    return Stepper(program, inputs, settings) if kind == "steps" else DominanceExplorer(program)

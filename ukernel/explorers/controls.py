@@ -1,0 +1,106 @@
+"""Controls that are small enough to share a row on a projector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import ipywidgets as widgets
+
+from ukernel.semantics.inputs import Argument, Domain
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.values import Undefined
+from ukernel.views.graphs.diagram import shortened
+
+Widget = Any
+
+_MOST_OPTIONS = 20
+
+
+def row(*controls: Widget) -> Widget:
+    return widgets.HBox(controls, layout={"flex_flow": "row wrap", "align_items": "center"})
+
+
+def label(text: str, gap: bool = False) -> Widget:
+    # A Label would let MathJax read a user's $ as mathematics.
+    text_label = widgets.Label(text, layout={"margin": f"0 3px 0 {14 if gap else 2}px"})
+    return text_label.add_class("tex2jax_ignore").add_class("mathjax_ignore")
+
+
+def button(text: str, tooltip: str = "") -> Widget:
+    return widgets.Button(description=text, tooltip=tooltip or text, layout={"width": "auto"})
+
+
+def menu(options: Sequence[object], tooltip: str) -> Widget:
+    return widgets.Dropdown(options=options, tooltip=tooltip, layout={"width": "max-content"})
+
+
+def show(control: Widget, is_shown: bool) -> None:
+    control.layout.display = None if is_shown else "none"
+
+
+class Stepping:
+    """Buttons and a slider for a position from 0 to `last`."""
+
+    def __init__(self) -> None:
+        self.back, self.forward = button("◂ Back"), button("Step ▸")
+        self.slider = widgets.IntSlider(readout=False, layout={"width": "150px"})
+
+    def move(self, steps: int) -> None:
+        self.slider.value += steps
+
+    def limit(self, last: int) -> None:
+        self.slider.max = last
+        self.back.disabled = self.slider.value == 0
+        self.forward.disabled = self.slider.value == last
+
+
+class InputPicker:
+    """A control for each argument: a menu if it has few values, and else a box to type in."""
+
+    def __init__(self, domain: Domain, offers_all: bool) -> None:
+        self._domain = domain
+        self.fields = {
+            argument.name: self._field(argument, offers_all) for argument in domain.arguments
+        }
+
+    @property
+    def controls(self) -> list[Widget]:
+        return [
+            widgets.HBox([label(f"%{shortened(name, 16)} =", gap=index > 0), field])
+            for index, (name, field) in enumerate(self.fields.items())
+        ]
+
+    @property
+    def picked(self) -> dict[str, str]:
+        """By argument, what the learner chose, where that is not "all"."""
+        values = {name: field.value.strip() for name, field in self.fields.items()}
+        return {name: value for name, value in values.items() if value not in ("", "all")}
+
+    def _field(self, argument: Argument, offers_all: bool) -> Widget:
+        tooltip = f"the value of %{argument.name}"
+        if argument.size <= _MOST_OPTIONS:
+            values = self._spelled(argument, argument.numbers or ())
+            field = menu(["all"] * offers_all + values, tooltip)
+            field.value = "all" if offers_all else "0" if "0" in values else values[0]
+            return field
+        first = self._spelled(argument, [argument.numbers.spans[0][0]] if argument.numbers else [])
+        return widgets.Text(
+            "" if offers_all else first[0],
+            placeholder="all, 3, 0..7, poison" if offers_all else "3, or poison",
+            tooltip=f"{tooltip}: type one and press Enter",
+            continuous_update=False,
+            layout={"width": "135px" if offers_all else "90px"},
+        )
+
+    def _spelled(self, argument: Argument, numbers: Iterable[int]) -> list[str]:
+        """The numbers and the argument's other values, as a learner would type them."""
+        notation, width = Notation(self._domain.signed), argument.type.width
+        ordered = sorted(numbers, key=lambda number: notation.reading(number, width))
+        others = [
+            "{" + ",".join(f"{a}..{b}" if a < b else str(a) for a, b in other.numbers.spans) + "}"
+            if isinstance(other, Undefined) and not other.numbers.is_every
+            else repr(other)
+            for other in argument.others
+        ]
+        return [*(notation.number(number, width) for number in ordered), *others]

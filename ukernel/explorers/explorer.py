@@ -1,0 +1,91 @@
+"""What every explorer is: rows of controls above a view that follows them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ipywidgets as widgets
+
+from ukernel.explorers.controls import Widget
+from ukernel.ir.errors import UkernelError
+from ukernel.views.document import Banner, Document, Paragraph
+from ukernel.views.drawn import Page
+from ukernel.views.words import sentence
+
+_WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+class Explorer(ABC):
+    """It displays as a widget, with a still picture of its first state for where none can run."""
+
+    # What the controls are for, to finish the sentence "Run this cell to ...".
+    _purpose: str
+
+    def __init__(self) -> None:
+        self._is_updating = False
+        # On a small screen the view scrolls, so that the controls stay in sight.
+        self._view = widgets.HTML(layout={"max_height": "max(240px, 100vh - 235px)", "margin": "0"})
+        self._view.layout.overflow = "auto"
+        self._widget = widgets.VBox().add_class("ukernel-explorer")
+
+    @abstractmethod
+    def _draw(self) -> Document:
+        """Bring the controls in line with the state, and draw the state."""
+
+    def _start(self, rows: Sequence[Widget]) -> None:
+        self._widget.children = [*rows, self._view]
+        invitation = Paragraph(
+            [f"▶ This is a still picture. Run the cell to {self._purpose}."], "note"
+        )
+        self._still = Page([invitation, *self._update()])
+
+    def _on(self, control: Widget, action: Callable[[], None] = lambda: None) -> Widget:
+        """When the learner uses the control, take the action and draw again."""
+
+        def react(_: object) -> None:
+            # Drawing sets controls too, and that is not the learner's doing.
+            if not self._is_updating:
+                self._update(action)
+
+        if isinstance(control, widgets.Button):
+            control.on_click(react)
+        else:
+            control.observe(react, "value")
+        return control
+
+    def _update(self, action: Callable[[], None] = lambda: None) -> Document:
+        self._is_updating = True
+        try:
+            document = _or_the_error(action)
+            document = [*document, *_or_the_error(self._draw, already_shown=document)]
+            self._view.value = Page(document)._repr_html_()
+        finally:
+            self._is_updating = False
+        return document
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
+        view = {"version_major": 2, "version_minor": 0, "model_id": self._widget.model_id}
+        return {
+            "text/plain": repr(self),
+            "text/html": self._still._repr_html_(),
+            _WIDGET_VIEW: view,
+        }
+
+    def __repr__(self) -> str:
+        return repr(self._still)
+
+
+def _or_the_error(work: Callable[[], Document | None], already_shown: Document = ()) -> Document:
+    """Jupyter would send an exception in a control's handler to a log that nobody reads."""
+    try:
+        return work() or []
+    except UkernelError as error:
+        where = f"line {error.line}: " if error.line else ""
+        banner = Banner("open", "That did not work", [sentence(where + error.message)])
+    except KeyboardInterrupt:
+        banner = Banner("open", "Interrupted", ["Use any control to go on."])
+    except Exception as error:
+        banner = Banner("open", "A fault in ukernel", [f"{type(error).__name__}: {error}"])
+    return [] if banner in already_shown else [banner]

@@ -1,0 +1,171 @@
+"""The pass explorer: build a pipeline, and step along it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from ukernel.api.checking import check
+from ukernel.api.program import Program
+from ukernel.api.reports import Report
+from ukernel.engines.comparison import Comparison
+from ukernel.explorers.controls import InputPicker, Widget, button, label, menu, row, show
+from ukernel.explorers.explorer import Explorer
+from ukernel.passes import PASSES
+from ukernel.semantics.inputs import InputChoice, domain_of
+from ukernel.semantics.notation import Phrase, Word, joined
+from ukernel.semantics.settings import Semantics
+from ukernel.views import before_after
+from ukernel.views.code import code_line, lines_in, listing
+from ukernel.views.document import Document, Paragraph
+from ukernel.views.graphs.flow import FlowGraph
+from ukernel.views.graphs.kinds import figure_of
+
+_ADD, _REMOVE = "add a pass…", "(remove)"
+_OVERVIEW = ("code", "behaviors", "dominator tree")
+_SECTIONS = ("overview", *_OVERVIEW, "control flow", "counterexample")
+_SIGNS = {"refines": "✓", "wrong": "✗", "unknown": "?"}
+
+# What the learner picked for some arguments, in a form that can be a key of a cache.
+_Picked = tuple[tuple[str, str], ...]
+
+
+class PassExplorer(Explorer):
+    _purpose = "choose passes and inputs yourself"
+
+    def __init__(
+        self, program: Program, passes: Sequence[str], inputs: InputChoice, semantics: Semantics
+    ) -> None:
+        super().__init__()
+        self._program, self._inputs, self._semantics = program, inputs, semantics
+        self._domain = domain_of(list(program._executable(semantics).plans), semantics, inputs)
+        self._passes = tuple(passes)
+        # 0 is the original, n is the nth pass, and one more is all passes together.
+        self._stage = self._last_stage
+        self._after = lru_cache(64)(self._apply)
+        self._report = lru_cache(64)(self._check)
+        self._section = lru_cache(256)(self._draw_section)
+
+        self._slots: list[Widget] = []
+        self._pipeline = row()
+        self._stages = self._on(menu([], "the step to look at"), self._pick_stage)
+        self._back = self._on(button("◂", "the step before"), lambda: self._move(-1))
+        self._forward = self._on(button("▸", "the next step"), lambda: self._move(1))
+        self._shown = self._on(menu(_SECTIONS, "what to show"))
+        self._picker = InputPicker(self._domain, offers_all=True)
+        for field in self._picker.fields.values():
+            self._on(field)
+        stepping = [label("Step"), self._back, self._stages, self._forward]
+        showing = [label("Show", gap=True), self._shown, label("", gap=True)]
+        self._start([self._pipeline, row(*stepping, *showing, *self._picker.controls)])
+
+    @property
+    def _last_stage(self) -> int:
+        return len(self._passes) + (len(self._passes) > 1)
+
+    def _edit_pipeline(self) -> None:
+        slots = self._slots[: len(self._passes) + 1]
+        self._passes = tuple(slot.value for slot in slots if slot.value in PASSES)
+        self._stage = self._last_stage
+
+    def _pick_stage(self) -> None:
+        self._stage = self._stages.index
+
+    def _move(self, steps: int) -> None:
+        self._stage = min(max(self._stage + steps, 0), self._last_stage)
+
+    def _set_controls(self) -> None:
+        while len(self._slots) <= len(self._passes):
+            self._slots.append(self._on(menu([], "a pass"), self._edit_pipeline))
+            self._pipeline.children = [label("Passes"), *self._slots]
+        for index, slot in enumerate(self._slots):
+            is_filled = index < len(self._passes)
+            slot.options = (*PASSES, _REMOVE) if is_filled else (_ADD, *PASSES)
+            slot.value = self._passes[index] if is_filled else _ADD
+            show(slot, index <= len(self._passes))
+        numbered = [f"{number}. {name}" for number, name in enumerate(self._passes, 1)]
+        self._stages.options = ["original", *numbered, "all passes"][: self._last_stage + 1]
+        self._stages.index = self._stage
+        self._back.disabled = self._stage == 0
+        self._forward.disabled = self._stage == self._last_stage
+
+    def _draw(self) -> Document:
+        self._set_controls()
+        picked = tuple(self._picker.picked.items())
+        is_whole = self._stage > len(self._passes)
+        after = self._passes[: self._stage]
+        before = () if is_whole else after[:-1]
+        sections = _OVERVIEW if self._shown.value == "overview" else [self._shown.value]
+        parts = [
+            part for name in sections for part in self._section(name, before, after, picked)
+        ] or [Paragraph([f"There is no {self._shown.value} to show here."], "note")]
+        if not self._passes:
+            return [Paragraph(["Add a pass to see what it does to this program."]), *parts]
+        progress = [Paragraph(self._progress(picked))] if len(self._passes) > 1 else []
+        verdict = self._report(before, after, picked)._verdict_parts() if after else []
+        # The line on how the verdict was reached would push the code off a projector's screen.
+        essential = [part for part in verdict if getattr(part, "tone", "") != "note"]
+        return [*progress, *essential, *parts]
+
+    def _progress(self, picked: _Picked) -> Phrase:
+        """The whole pipeline, with each pass's own verdict."""
+        words = [Word("original", "choice" if self._stage == 0 else "number")]
+        for count, name in enumerate(self._passes, 1):
+            verdict = self._report(self._passes[: count - 1], self._passes[:count], picked).verdict
+            text = f"{name} {_SIGNS[verdict]} {verdict}"
+            words.append(Word(text, "choice" if count == self._stage else "number"))
+        return joined(" → ", ([word] for word in words))
+
+    def _apply(self, passes: tuple[str, ...]) -> Program:
+        return self._after(passes[:-1]).apply(passes[-1]) if passes else self._program
+
+    def _choice(self, picked: _Picked) -> InputChoice:
+        """What the learner picked, and for the other arguments what the explorer was given."""
+        if not picked:
+            return self._inputs
+        given = {
+            each.name: [
+                *(f"{low}..{high}" for low, high in (each.numbers.spans if each.numbers else ())),
+                *each.others,
+            ]
+            for each in self._domain.arguments
+            if self._domain.chosen_by_user
+        }
+        return {**given, **dict(picked)}
+
+    def _check(self, before: tuple[str, ...], after: tuple[str, ...], picked: _Picked) -> Report:
+        source, target = self._after(before), self._after(after)
+        return check(source, target, inputs=self._choice(picked), semantics=self._semantics)
+
+    def _draw_section(
+        self, name: str, before: tuple[str, ...], after: tuple[str, ...], picked: _Picked
+    ) -> Document:
+        source, target = self._after(before), self._after(after)
+        if name in ("dominator tree", "control flow"):
+            graph, earlier = FlowGraph(target._function), FlowGraph(source._function)
+            kind = "dom" if name == "dominator tree" else "cfg"
+            if kind == "dom" and len(graph.nodes) == len(earlier.nodes) == 1:
+                return []
+            figure = figure_of(graph, kind, earlier if after else None)
+            return replace(figure, captions=()).document()
+        if not after:
+            return self._draw_original(name, picked)
+        report = self._report(before, after, picked)
+        if name == "counterexample":
+            return report.counterexample._document if report.counterexample else []
+        if not isinstance(comparison := report._outcome, Comparison):
+            return []
+        if name == "code":
+            return before_after.code_view(comparison, report._titles)
+        return before_after.changes_view(comparison)
+
+    def _draw_original(self, name: str, picked: _Picked) -> Document:
+        if name == "code":
+            functions = list(self._program._executable(self._semantics).plans)
+            return [listing([code_line(line) for line in lines_in(functions)])]
+        if name == "behaviors":
+            return self._program.behaviors(
+                self._choice(picked), semantics=self._semantics
+            )._document
+        return []

@@ -1,0 +1,138 @@
+"""The stepper: one execution, an op at a time, in which the learner makes the choices."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import ipywidgets as widgets
+
+from ukernel.api.executions import Trace
+from ukernel.api.program import Program
+from ukernel.engines.execution import Execution, Fork
+from ukernel.explorers.controls import InputPicker, Stepping, button, label, row, show
+from ukernel.explorers.explorer import Explorer
+from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.nodes import Op
+from ukernel.semantics.inputs import InputChoice, domain_of
+from ukernel.semantics.notation import Notation, Phrase, amount
+from ukernel.semantics.settings import Semantics
+from ukernel.views.document import Document, Paragraph
+from ukernel.views.graphs.diagram import shortened
+from ukernel.views.story import input_phrase, story_view
+
+_MOST_BUTTONS = 16
+
+
+class Stepper(Explorer):
+    _purpose = "step through the execution yourself"
+
+    def __init__(self, program: Program, inputs: InputChoice, semantics: Semantics) -> None:
+        super().__init__()
+        self._program, self._semantics = program, semantics
+        domain = domain_of(list(program._executable(semantics).plans), semantics, inputs)
+        self._notation = Notation(domain.signed)
+        # The execution before any choice, after one, and so on. All but the last wait at a fork.
+        self._traces: list[Trace] = []
+
+        self._picker = InputPicker(domain, offers_all=False)
+        for field in self._picker.fields.values():
+            self._on(field, self._traces.clear)
+        self._stepping = stepping = Stepping()
+        buttons = [
+            self._on(button("Restart", "forget all choices"), self._restart),
+            self._on(stepping.back, lambda: stepping.move(-1)),
+            self._on(stepping.forward, lambda: stepping.move(1)),
+            self._on(button("Run ▸▸", "run to the next choice, or to the end"), self._run),
+            self._on(stepping.slider),
+        ]
+        self._question = label("")
+        self._options = [
+            self._on(button(""), partial(self._choose_option, index))
+            for index in range(_MOST_BUTTONS)
+        ]
+        self._number = widgets.Text(placeholder="a number", layout={"width": "130px"})
+        self._number.continuous_update = False
+        self._confirm = self._on(button("Choose"), self._choose_typed)
+        self._on(self._number, self._choose_typed)
+        self._chooser = row(self._question, *self._options, self._number, self._confirm)
+        self._start([row(*buttons, *self._picker.controls), self._chooser])
+
+    @property
+    def _record(self) -> Execution:
+        if not self._traces:
+            self._traces.append(self._program.trace(self._picker.picked, semantics=self._semantics))
+        return self._traces[-1]._record
+
+    @property
+    def _moments_shown(self) -> int:
+        return int(self._stepping.slider.value) + 1
+
+    def _fork_here(self) -> tuple[int, Fork] | None:
+        """The choice at this step, whether or not it has been made, and how many came before."""
+        for index, trace in reversed(list(enumerate(self._traces))):
+            if trace._record.fork and len(trace._record.moments) == self._moments_shown:
+                return index, trace._record.fork
+        return None
+
+    def _restart(self) -> None:
+        del self._traces[1:]
+        self._stepping.slider.value = 0
+
+    def _run(self) -> None:
+        self._stepping.limit(len(self._record.moments) - 1)
+        self._stepping.move(len(self._record.moments))
+
+    def _choose(self, number: int) -> None:
+        if here := self._fork_here():
+            # The later choices belonged to an execution that no longer happens.
+            self._traces[here[0] + 1 :] = [self._traces[here[0]].choose(number)]
+
+    def _choose_option(self, index: int) -> None:
+        if here := self._fork_here():
+            self._choose(self._in_order(here[1])[index])
+
+    def _choose_typed(self) -> None:
+        try:
+            number = int(self._number.value, 0)
+        except ValueError:
+            raise InvalidRequest("type a whole number, such as 3, -1 or 0xff.") from None
+        self._choose(number)
+
+    def _in_order(self, fork: Fork) -> list[int]:
+        """The options, if they are few enough for each to have a button."""
+        if fork.options.count > _MOST_BUTTONS:
+            return []
+        return sorted(fork.options, key=lambda n: self._notation.reading(n, fork.options.width))
+
+    def _offer(self, index: int, fork: Fork) -> None:
+        options, op = self._in_order(fork), fork.op
+        is_made = index + 1 < len(self._traces)
+        made = self._traces[index + 1]._record.script[-1] if is_made else None
+        name = f" {shortened(repr(op.results[0]))}" if isinstance(op, Op) and op.results else ""
+        among = "" if options else f", among {shortened(self._notation.numbers(fork.options), 48)}"
+        self._question.value = f"Choose{name}{among}:"
+        for control, number in zip(self._options, options, strict=False):
+            control.description = self._notation.number(number, fork.options.width)
+            control.button_style = "primary" if number == made else ""
+        for at, control in enumerate(self._options):
+            show(control, at < len(options))
+        show(self._number, not options)
+        show(self._confirm, not options)
+
+    def _draw(self) -> Document:
+        record = self._record
+        self._stepping.limit(max(len(record.moments) - 1, 0))
+        if here := self._fork_here():
+            self._offer(*here)
+        show(self._chooser, here is not None)
+        return [
+            *self._traces[-1]._caveats(),
+            Paragraph(self._title(record), "heading"),
+            *story_view(record, self._moments_shown),
+        ]
+
+    def _title(self, record: Execution) -> Phrase:
+        given = [" with ", *input_phrase(record)] if record.input else []
+        steps = self._moments_shown - 1
+        progress = f"after {amount(steps, 'step')}" if steps else "at the start"
+        return [f"{record.executable.function}", *given, f", {progress}"]

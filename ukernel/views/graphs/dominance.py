@@ -1,0 +1,90 @@
+"""Dominance explained: for one pair of blocks, and one step of the algorithm at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
+
+from ukernel.analysis.dominance import Visit
+from ukernel.analysis.graph import path_avoiding
+from ukernel.semantics.notation import Phrase, Word
+from ukernel.views.document import Cell, Document, Paragraph, SideBySide, Table
+from ukernel.views.graphs.control_flow import along, outline
+from ukernel.views.graphs.diagram import Diagram, shortened, some
+from ukernel.views.graphs.figure import Figure
+from ukernel.views.graphs.flow import FlowGraph, Node
+from ukernel.views.graphs.trees import dominator_tree
+from ukernel.views.graphs.undominated import route
+
+
+def question_view(graph: FlowGraph, block: Node, other: Node) -> Document:
+    """Does the block dominate the other? If not, a path shows why."""
+    ruled = [node for node in graph.reachable if graph.dominators.dominates(block, node)]
+    a, b = shortened(block.name), shortened(other.name)
+    path = None if other in ruled else path_avoiding(graph.successors, graph.entry, other, block)
+    if path and len(path) > 1:
+        answer = f"{a} does not dominate {b}: the bold path, {route(path)}, avoids it."
+    elif path:
+        answer = f"{a} does not dominate {b}, which runs before any other block."
+    elif block is other:
+        answer = f"{a} dominates itself, as every block does."
+    else:
+        answer = f"{a} dominates {b}: every path from the entry to {b} goes through {a}."
+    looks: dict[Hashable, str] = {**dict.fromkeys(ruled, "shaded"), block: "chosen"}
+    diagrams = [along(outline(graph), path or []), dominator_tree(graph, {})]
+    others = [node for node in ruled if node is not block]
+    caption = (
+        f"{a} dominates itself and the blocks below it in the tree: {some(others, 12)}."
+        if others
+        else f"{a} dominates only itself: nothing is below it in the tree."
+    )
+    return Figure(answer, [_with_looks(each, looks) for each in diagrams], [caption]).document()
+
+
+def visit_view(graph: FlowGraph, visits: Sequence[Visit[Node]], index: int) -> Document:
+    visit = visits[index]
+    sources = graph.dominators.predecessors[visit.node]
+    looks: dict[Hashable, str] = {**dict.fromkeys(sources, "shaded"), visit.node: "chosen"}
+    rows: list[list[Cell]] = []
+    for node in graph.reachable:
+        members = _set_phrase(graph, visit.sets[node])
+        if index and node is visit.node:
+            lost = visits[index - 1].sets[node] - visit.sets[node]
+            change = f"lost {some(_in_order(graph, lost), 4)}" if lost else "no change"
+            members = [*members, " ", Word(f"({change})", "note")]
+        name = Word(shortened(node.name), "choice") if node is visit.node else shortened(node.name)
+        rows.append([[[name]], [members]])
+    picture = Figure("", [_with_looks(outline(graph), looks)]).document()
+    done = (
+        [Paragraph(["A whole round changed nothing, so these are the dominators."], "heading")]
+        if index == len(visits) - 1
+        else []
+    )
+    table: Document = [Table(["Block", "Its dominators, as far as is known"], rows), *done]
+    return [Paragraph([_explanation(visit, sources)]), SideBySide([("", picture), ("", table)])]
+
+
+def _explanation(visit: Visit[Node], sources: Sequence[Node]) -> str:
+    name = shortened(visit.node.name)
+    if not visit.round:
+        return f"To start, {name} has only itself. For the others, no block is ruled out yet."
+    if len(sources) == 1:
+        inherited = f"the set of its one predecessor, {some(sources)}"
+    else:
+        inherited = f"what the sets of its predecessors ({some(sources)}) have in common"
+    return f"Round {visit.round}: {name} keeps itself and {inherited}."
+
+
+def _in_order(graph: FlowGraph, nodes: Collection[Node]) -> list[Node]:
+    return [node for node in graph.reachable if node in nodes]
+
+
+def _set_phrase(graph: FlowGraph, nodes: Collection[Node]) -> Phrase:
+    if len(nodes) == len(graph.reachable) > 3:
+        return ["all blocks"]
+    return ["{" + some(_in_order(graph, nodes), 10) + "}"]
+
+
+def _with_looks(diagram: Diagram, looks: Mapping[Hashable, str]) -> Diagram:
+    boxes = [replace(box, look=looks.get(box.key, box.look)) for box in diagram.boxes]
+    return replace(diagram, boxes=boxes)
