@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.solver.game import Claim, Game
 from ukernel.engines.solver.guesses import Guesser
 from ukernel.engines.solver.inputs import Unknowns
-from ukernel.engines.solver.paths import Happening, Outcome, Run, Symbol
+from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol
 from ukernel.engines.solver.terms import Formula, Term, Terms, occurring
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.refinement import events_that_survive
@@ -24,7 +23,7 @@ class _Rules:
         self.benefit_of_doubt = benefit_of_doubt
         # Terms that the two sides had better agree on.
         self.pairs: list[tuple[Term, Term]] = []
-        self.event_allows = cache(self._event_allows)
+        self._known: dict[tuple[Happening, Happening], Formula] = {}
 
     def refines(self, source: Sequence[Outcome], target: Sequence[Outcome]) -> Formula:
         terms = self.terms
@@ -50,8 +49,11 @@ class _Rules:
             self.pairs.append((source.guard, target.guard))
         return self.terms.all([source.guard, *events, *values])
 
-    def _event_allows(self, source: Happening, target: Happening) -> Formula:
-        return self.terms.all(map(self.value_allows, source.arguments, target.arguments))
+    def event_allows(self, source: Happening, target: Happening) -> Formula:
+        if (source, target) not in self._known:
+            each = map(self.value_allows, source.arguments, target.arguments)
+            self._known[source, target] = self.terms.all(each)
+        return self._known[source, target]
 
     def value_allows(self, source: Symbol, target: Symbol) -> Formula:
         self.pairs += [(source.bits, target.bits), (source.poison, target.poison)]
@@ -91,7 +93,7 @@ def _game(
     late = [*source.seen, *source.tested]
     early, late = occurring(source.choices, formula), occurring(late, formula)
     claim = Claim(unknowns.assumptions, formula, given, early, occurring(revealed, formula), late)
-    return Guesser(claim, unknowns.oracle, pairs, unknowns.origins).game()
+    return Guesser(claim, unknowns.oracle, pairs, unknowns.trails).game()
 
 
 def _merged(outcomes: Sequence[Outcome], terms: Terms) -> list[Outcome]:

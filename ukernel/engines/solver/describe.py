@@ -14,7 +14,7 @@ from ukernel.engines.solver.game import Win
 from ukernel.engines.solver.images import Images
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import Oracle, Undecided
-from ukernel.engines.solver.paths import Outcome, Symbol
+from ukernel.engines.solver.runs import Outcome, Symbol
 from ukernel.engines.solver.search import OUT_OF_BUDGET
 from ukernel.engines.solver.terms import Formula, Term, occurring
 from ukernel.engines.solver.witnesses import behavior_of, witness_of

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property, partial
 from itertools import islice
+from operator import eq
 
 import z3
 
 from ukernel.engines.solver.game import Claim, Game
 from ukernel.engines.solver.oracle import Oracle
+from ukernel.engines.solver.runs import Trail
 from ukernel.engines.solver.terms import Term, subterms
 from ukernel.semantics.machine import extremes
 
-_COMMUTATIVE = {
-    z3.Z3_OP_BADD,
-    z3.Z3_OP_BMUL,
-    z3.Z3_OP_BAND,
-    z3.Z3_OP_BOR,
-    z3.Z3_OP_BXOR,
-    z3.Z3_OP_EQ,
-}
+_COMMUTATIVE = {getattr(z3, f"Z3_OP_{name}") for name in ("BADD", "BMUL", "BAND", "BOR", "BXOR")}
 _MOST_OPTIONS = 48
+
+# Where a pick began, and its width.
+_Kin = tuple[Hashable, int]
 
 
 class Guesser:
@@ -33,29 +31,29 @@ class Guesser:
         claim: Claim,
         oracle: Oracle,
         pairs: Sequence[tuple[Term, Term]],
-        origins: dict[int, int | None],
+        trails: dict[int, Trail],
     ) -> None:
         self.claim = claim
         self.oracle = oracle
         self.terms = oracle.terms
         self.pairs = pairs
-        self.origins = origins
+        self.trails = trails
         self.ours = [*claim.early, *claim.late]
-        self.theirs: dict[tuple[int | None, int], list[Term]] = defaultdict(list)
+        self.theirs: dict[_Kin, list[Term]] = defaultdict(list)
         for variable in [*claim.given, *claim.revealed]:
-            if variable.get_id() in origins:
+            if variable.get_id() in trails:
                 self.theirs[self._kin(variable)].append(variable)
-        self._tiers: dict[tuple[int | None, int], list[list[Term]]] = {}
+        self._tiers: dict[_Kin, list[list[Term]]] = {}
 
     def game(self) -> Game:
         game = Game(self.claim, self.oracle, self.candidates)
         if self.ours:
-            for matched in (self._match_shapes(), {}):
+            for matched in ({}, self._match_shapes()):
                 game.guess(self._complete(matched))
         return game
 
-    def _kin(self, pick: Term) -> tuple[int | None, int]:
-        return self.origins.get(pick.get_id()), pick.size()
+    def _kin(self, pick: Term) -> _Kin:
+        return self.trails.get(pick.get_id(), (None,))[0], pick.size()
 
     def _match_shapes(self) -> dict[int, Term]:
         """Walk both terms side by side. Where the source has a pick, take what the target has."""
@@ -79,48 +77,39 @@ class Guesser:
 
     def _likeness(self, ours: Sequence[Term], theirs: Sequence[Term]) -> int:
         def head(term: Term) -> object:
-            return self._kin(term) if term.get_id() in self.origins else term.decl().get_id()
+            return self._kin(term) if term.get_id() in self.trails else term.decl().get_id()
 
         return sum(head(a) == head(b) for a, b in zip(ours, theirs, strict=True))
 
     def _complete(self, matched: dict[int, Term]) -> list[Term]:
-        """Pair the other picks in order with the target's unused picks of the same origin."""
+        """Pair each other pick with the target's pick that came the most similar way."""
         used = {term.get_id() for term in matched.values()}
-        unused = {
-            kin: (p for p in picks if p.get_id() not in used) for kin, picks in self.theirs.items()
-        }
         moves = []
         for variable in self.ours:
-            kin = self._kin(variable)
-            fallback = (
-                self.theirs[kin][-1] if kin in unused else self.terms.constant(0, variable.size())
-            )
             move = matched.get(variable.get_id())
-            moves.append(next(unused.get(kin, iter(())), fallback) if move is None else move)
+            if move is None and (kindred := self.theirs.get(self._kin(variable))):
+                move = max(kindred[: 4 * _MOST_OPTIONS], key=partial(self._fitness, variable, used))
+                used.add(move.get_id())
+            moves.append(self.terms.constant(0, variable.size()) if move is None else move)
         return moves
 
+    def _fitness(self, ours: Term, used: set[int], theirs: Term) -> tuple[bool, bool, int]:
+        a, b = self.trails[ours.get_id()], self.trails[theirs.get_id()]
+        alike = sum(map(eq, a, b)) + sum(map(eq, a[::-1], b[::-1]))
+        return a == b, theirs.get_id() not in used, alike
+
     def candidates(self, variable: Term) -> list[list[Term]]:
-        kin = self._kin(variable)
+        kin, width = self._kin(variable), variable.size()
         if kin not in self._tiers:
-            width = variable.size()
-            constants = [
-                self.terms.constant(number, width)
-                for number in [*extremes(width), 1, (1 << width - 1) - 1]
-            ]
-            first = _distinct([*self.theirs.get(kin, [])[:16], *constants])
-            wholes = [
-                self._resized(term, width)
-                for term in _distinct(t for _, t in self.pairs if z3.is_bv(t))
-            ]
-            parts = [
-                term for term in [*self.claim.given, *self._target_terms] if term.size() == width
-            ]
-            second = _distinct([*first, *wholes[:4], *parts])
-            self._tiers[kin] = [
-                first,
-                second,
-                _distinct([*constants, *self._inverses(wholes[:1], width)]),
-            ]
+            numbers = [*extremes(width), 1, (1 << width - 1) - 1]
+            constants = [self.terms.constant(number, width) for number in numbers]
+            likeliest = [*self.theirs.get(kin, [])[:16], *constants]
+            results = _distinct(term for _, term in self.pairs if z3.is_bv(term))
+            results = [self._resized(term, width) for term in results[:4]]
+            parts = [t for t in [*self.claim.given, *self._target_terms] if t.size() == width]
+            inverses = self._inverses(results[:1], width)
+            tiers = [likeliest, [*likeliest, *results, *parts], [*constants, *inverses]]
+            self._tiers[kin] = list(map(_distinct, tiers))
         return self._tiers[kin]
 
     @cached_property

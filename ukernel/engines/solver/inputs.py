@@ -13,7 +13,8 @@ from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.interpreter import Interpreter
 from ukernel.engines.plan import Executable
 from ukernel.engines.solver.oracle import Oracle
-from ukernel.engines.solver.paths import Paths, Run, Symbol
+from ukernel.engines.solver.paths import Paths
+from ukernel.engines.solver.runs import Run, Symbol, Trail
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in
 from ukernel.semantics.inputs import Argument, Domain, Input
 from ukernel.semantics.values import Number, Poison, Scalar, Undefined
@@ -28,7 +29,7 @@ class Unknowns:
     def __init__(self, domain: Domain, oracle: Oracle) -> None:
         self.domain = domain
         self.oracle = oracle
-        self.origins: dict[int, int | None] = {}
+        self.trails: dict[int, Trail] = {}
         self.assumptions = oracle.terms.true
         self.variables: list[Term] = []
         self.numbers: list[Term] = []
@@ -59,7 +60,7 @@ class Unknowns:
                 symbol = replace(symbol, poison=chosen)
             else:
                 pick = self.oracle.variable(width)
-                self.origins[pick.get_id()] = place
+                self.trails[pick.get_id()] = (place,)
                 least = terms.constant(other.numbers.spans[0][0], width)
                 member = terms.if_else(terms.member(pick, other.numbers), pick, least)
                 bits = terms.if_else(chosen, member, symbol.bits)
@@ -68,7 +69,7 @@ class Unknowns:
 
     def run(self, executable: Executable, budget: Budget, unrolling: int, absorbs: bool) -> Run:
         meter = Meter(budget.term_building)
-        run = Run(self.oracle, meter, self.assumptions, unrolling, self.origins, absorbs)
+        run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs)
         Interpreter[Symbol](executable, budget, meter).run(Paths(run), self.arguments)
         return run
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 from threading import Thread
 from typing import Any
 
@@ -26,16 +25,20 @@ class Oracle:
 
     def __init__(self, budget: int) -> None:
         self.context = z3.Context()
+        # Python may free a term in one thread while Z3 works in another.
+        z3.Z3_enable_concurrent_dec_ref(self.context.ref())
         self.terms = Terms(self.context)
         self.meter = Meter(budget)
         self._budget = budget
         quantified = z3.Probe("has-quantifiers", self.context)
         self._tactic = z3.Cond(quantified, "bv", "qfbv", self.context)
-        self._names = count()
+        # Z3 reuses the id of a term that is freed, and picks are looked up by id.
+        self._variables: list[Term] = []
         self._counted = 0
 
     def variable(self, width: int) -> Term:
-        return z3.BitVec(next(self._names), width, self.context)
+        self._variables.append(z3.BitVec(len(self._variables), width, self.context))
+        return self._variables[-1]
 
     @contextmanager
     def at_most(self, work: int) -> Iterator[None]:

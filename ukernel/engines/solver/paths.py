@@ -1,24 +1,20 @@
-"""The solver's bundle: a condition for being here, and a term for each value.
-
-An undefined value is a term over *picks*: variables that every use replaces with fresh ones. The
-value stands for the set of numbers that the term can be, and is poison if any picks make it so.
-"""
+"""The solver's bundle: a condition for being here, and a term for each value."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import reduce
 from itertools import product
 from typing import Self
 
 import z3
 
-from ukernel.engines.budget import Limit, Meter, Remedy
+from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.interpreter import Bundle, LoopVisit
-from ukernel.engines.solver.oracle import Oracle
-from ukernel.engines.solver.terms import Formula, Term, holds_in, substitute
+from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol
+from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, substitute
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Returns, UndefinedBehavior
 from ukernel.semantics.bits import INTS
@@ -28,69 +24,6 @@ from ukernel.semantics.steps import Slot
 _MOST_PICKS = 1000
 _TOO_MANY_PICKS = Limit(f"a value depends on more than {_MOST_PICKS} picks of undef")
 _UNDEFINED_RETURNED = Limit("the solver cannot tell whether two undefined values are the same")
-
-
-@dataclass(frozen=True, eq=False)
-class Symbol:
-    bits: Term
-    poison: Formula
-    picks: tuple[Term, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Happening:
-    """An event whose arguments are terms. `kind` is all that is known of it without solving."""
-
-    kind: tuple[str, tuple[int, ...], tuple[int, ...]]
-    arguments: tuple[Symbol, ...]
-    will_return: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What the executions do that meet `guard`. With a Limit for an ending, they go on unseen."""
-
-    guard: Formula
-    events: tuple[Happening, ...]
-    ending: Returns | Aborts | UndefinedBehavior | Limit
-    values: tuple[Symbol, ...] = ()
-
-    @property
-    def shown(self) -> list[Symbol]:
-        return [*(argument for event in self.events for argument in event.arguments), *self.values]
-
-
-@dataclass
-class Run:
-    """What the bundles of one run share, and what they leave behind."""
-
-    oracle: Oracle
-    meter: Meter
-    assumptions: Formula
-    unrolling: int
-    # Where each pick first came from, by its id: an argument's place, or None for an undef op.
-    origins: dict[int, int | None]
-    # Whether to put one pick in place of a term that can be any number, such as undef + x.
-    absorbs: bool
-    outcomes: list[Outcome] = field(default_factory=list)
-    # The variables that are fixed by a freeze, by a test for UB, and by whoever sees a value.
-    choices: list[Term] = field(default_factory=list)
-    tested: list[Term] = field(default_factory=list)
-    seen: list[Term] = field(default_factory=list)
-    # Each freeze in order: when it runs, and what it gives.
-    frozen: list[tuple[Formula, Term]] = field(default_factory=list)
-    # How many integers each result of the function holds.
-    sizes: Sequence[int] = ()
-    last_model: z3.ModelRef | None = None
-
-    def pick(self, width: int, origin: int | None = None) -> Term:
-        variable = self.oracle.variable(width)
-        self.origins[variable.get_id()] = origin
-        return variable
-
-    @property
-    def cuts(self) -> list[Limit]:
-        return [outcome.ending for outcome in self.outcomes if isinstance(outcome.ending, Limit)]
 
 
 class Paths(Bundle[Symbol]):
@@ -105,7 +38,7 @@ class Paths(Bundle[Symbol]):
     def is_empty(self) -> bool:
         return bool(self.guard.eq(self.terms.false))
 
-    def use(self, *fields: Symbol) -> tuple[list[Symbol], tuple[Term, ...]]:
+    def use(self, role: Hashable, *fields: Symbol) -> tuple[list[Symbol], tuple[Term, ...]]:
         """One use of a value: its fields over fresh picks, and those picks."""
         old = list({pick.get_id(): pick for field in fields for pick in field.picks}.values())
         self.run.meter.spend(1 + len(old))
@@ -114,21 +47,23 @@ class Paths(Bundle[Symbol]):
         if len(old) > _MOST_PICKS:
             self.give_up(_TOO_MANY_PICKS)
             return list(fields), ()
-        new = tuple(self.run.pick(pick.size(), self.run.origins[pick.get_id()]) for pick in old)
+        new = tuple(self.run.pick(p.size(), (*self.run.trails[p.get_id()], role)) for p in old)
         used = [
             Symbol(substitute(f.bits, old, new), substitute(f.poison, old, new), new)
             for f in fields
         ]
         return used, new
 
-    def _use_each(self, slots: Sequence[Slot]) -> tuple[list[Symbol], tuple[Term, ...]]:
-        uses = [self.use(value) for value in self.read(slots)]
+    def _use_each(
+        self, user: Hashable, slots: Sequence[Slot]
+    ) -> tuple[list[Symbol], tuple[Term, ...]]:
+        uses = [self.use((user, at), value) for at, value in enumerate(self.read(slots))]
         return [used for (used,), _ in uses], tuple(pick for _, picks in uses for pick in picks)
 
     def _show(self, values: Sequence[Symbol], sizes: Sequence[int]) -> tuple[Symbol, ...]:
         rest, shown = iter(values), []
         for size in sizes:
-            fields, picks = self.use(*(next(rest) for _ in range(size)))
+            fields, picks = self.use("show", *(next(rest) for _ in range(size)))
             shown += fields
             self.run.seen += picks
         return tuple(shown)
@@ -138,7 +73,7 @@ class Paths(Bundle[Symbol]):
     def load(self, step: steps.Load) -> None:
         terms = self.terms
         if step.value == "undef":
-            pick = self.run.pick(step.width)
+            pick = self.run.pick(step.width, ("undef",))
             value = Symbol(pick, terms.false, (pick,))
         elif step.value == "poison":
             value = Symbol(terms.constant(0, step.width), terms.true)
@@ -147,11 +82,11 @@ class Paths(Bundle[Symbol]):
         self.write(step.writes, [value])
 
     def copy(self, step: steps.Copy) -> None:
-        self.write(step.writes, self.use(*self.read(step.reads))[0])
+        self.write(step.writes, self.use("copy", *self.read(step.reads))[0])
 
     def compute(self, step: steps.Compute) -> None:
         terms, formula = self.terms, step.formula
-        operands, picks = self._use_each(step.reads)
+        operands, picks = self._use_each(formula.function, step.reads)
         if all(z3.is_bv_value(operand.bits) for operand in operands):
             numbers, machine = formula.evaluate(INTS, [o.bits.as_long() for o in operands])
             results = list(map(terms.constant, numbers, formula.result_widths))
@@ -163,33 +98,35 @@ class Paths(Bundle[Symbol]):
             self._end_in_ub(self._ub_of(step, operands), step)
             self.run.tested += picks
         poison = terms.any([*(operand.poison for operand in operands), *born])
-        if picks and self.run.absorbs and len(results) == 1 and _is_any_number(results[0], picks):
-            results = [self.run.pick(results[0].size())]
-            picks = (*(() if poison.eq(terms.false) else picks), results[0])
+        may_absorb = picks and self.run.absorbs and len(results) == 1
+        if may_absorb and (zeros := _any_multiple_of(results[0], picks)) is not None:
+            anything = self.run.pick(results[0].size(), ("undef",))
+            results = [anything << zeros if zeros else anything]
+            picks = (*(() if poison.eq(terms.false) else picks), anything)
         self.write(step.writes, [Symbol(result, poison, picks) for result in results])
 
     def _ub_of(self, step: steps.Compute, operands: Sequence[Symbol]) -> Formula:
         terms = self.terms
-        ways = [
-            [operand.bits]
-            if operand.poison.eq(terms.false)
-            else [
+
+        def stand_ins(operand: Symbol) -> list[Term]:
+            width = operand.bits.size()
+            numbers = [0] if operand.poison.eq(terms.false) else extremes(width)
+            return [
                 terms.if_else(operand.poison, terms.constant(n, width), operand.bits)
-                for n in extremes(width)
+                for n in numbers
             ]
-            for operand, width in zip(operands, step.formula.operand_widths, strict=True)
+
+        machines = [
+            step.formula.evaluate(terms, way)[1] for way in product(*map(stand_ins, operands))
         ]
-        machines = [step.formula.evaluate(terms, way)[1] for way in product(*ways)]
         return z3.simplify(terms.any(terms.is_set(held) for m in machines for held, _ in m.ub))
 
     def select(self, step: steps.Select) -> None:
         terms, size = self.terms, len(step.writes)
         condition, *arms = self.read(step.reads)
-        (condition,), picks = self.use(condition)
-        (if_true, true_picks), (if_false, false_picks) = (
-            self.use(*arms[:size]),
-            self.use(*arms[size:]),
-        )
+        (condition,), picks = self.use("condition", condition)
+        if_true, true_picks = self.use("if true", *arms[:size])
+        if_false, false_picks = self.use("if false", *arms[size:])
         holds = terms.is_set(condition.bits)
         for slot, a, b in zip(step.writes, if_true, if_false, strict=True):
             poison = terms.any([condition.poison, terms.if_else(holds, a.poison, b.poison)])
@@ -197,18 +134,18 @@ class Paths(Bundle[Symbol]):
             self.values[slot] = Symbol(bits, poison, picks + true_picks + false_picks)
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
-        fields, picks = self.use(*self.read(step.reads))
+        fields, picks = self.use("freeze", *self.read(step.reads))
         self.run.choices += picks
         for slot, value in zip(step.writes, fields, strict=True):
             bits = value.bits
             if not value.poison.eq(self.terms.false):
-                self.run.choices.append(anything := self.run.pick(bits.size()))
+                self.run.choices.append(anything := self.run.pick(bits.size(), ("poison",)))
                 bits = self.terms.if_else(value.poison, anything, bits)
             self.values[slot] = Symbol(bits, self.terms.false)
             self.run.frozen.append((self.guard, bits))
 
     def require_number(self, step: steps.RequireNumber) -> None:
-        (one, other), picks = self._use_each(step.reads * 2)
+        (one, other), picks = self._use_each("test", step.reads * 2)
         self.run.tested += picks
         differ = one.bits != other.bits if picks else self.terms.false
         self._end_in_ub(self.terms.any([one.poison, differ]), step)
@@ -278,10 +215,9 @@ class Paths(Bundle[Symbol]):
 
     def _go_on_if_possible(self, times: int, too_often: str) -> None:
         run = self.run
-        if run.last_model is None or not holds_in(
-            run.last_model, z3.And(run.assumptions, self.guard)
-        ):
-            run.last_model = run.oracle.model(run.assumptions, self.guard)
+        possible = self.terms.all([run.assumptions, self.guard])
+        if run.last_model is None or not holds_in(run.last_model, possible):
+            run.last_model = run.oracle.model(possible)
         if run.last_model is None:
             self.guard = self.terms.false
         elif times > run.unrolling:
@@ -307,16 +243,17 @@ class Paths(Bundle[Symbol]):
             self.guard = self.terms.all([self.guard, self.terms.no(condition)])
 
 
-def _is_any_number(term: Term, picks: Sequence[Term]) -> bool:
-    """Whether the term is a one-to-one function, or the low bits, of a pick used nowhere else."""
+def _any_multiple_of(term: Term, picks: Sequence[Term]) -> int | None:
+    """If a pick that is used nowhere else lets the term be just the multiples of 2^k, that k."""
     kind, children = term.decl().kind(), term.children()
     for child, other in zip(children, reversed(children), strict=True):
-        if any(child.eq(pick) for pick in picks):
-            if kind == z3.Z3_OP_EXTRACT:
-                return True
-            is_odd = z3.is_bv_value(other) and other.as_long() % 2 == 1
-            one_to_one = kind in (z3.Z3_OP_BADD, z3.Z3_OP_BSUB, z3.Z3_OP_BXOR)
-            alone = substitute(other, [child], [~child]).eq(other)
-            if len(children) == 2 and alone and (one_to_one or (kind == z3.Z3_OP_BMUL and is_odd)):
-                return True
-    return False
+        if not any(child.eq(pick) for pick in picks):
+            continue
+        if kind == z3.Z3_OP_EXTRACT:
+            return 0
+        if kind == z3.Z3_OP_BMUL and z3.is_bv_value(other) and (factor := other.as_long()):
+            return int((factor & -factor).bit_length() - 1)
+        one_to_one = kind in (z3.Z3_OP_BADD, z3.Z3_OP_BSUB, z3.Z3_OP_BXOR) and len(children) == 2
+        if one_to_one and not occurring([child], other):
+            return 0
+    return None

@@ -11,7 +11,7 @@ from ukernel.engines.solver.claims import always_ub_game, refinement_game, ub_co
 from ukernel.engines.solver.game import Game, Win
 from ukernel.engines.solver.inputs import Unknowns, cases_of
 from ukernel.engines.solver.oracle import Oracle, Undecided
-from ukernel.engines.solver.paths import Run
+from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import value_in
 from ukernel.engines.solver.witnesses import Simplifier, witness_of
 from ukernel.semantics.inputs import Domain

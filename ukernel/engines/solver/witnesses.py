@@ -13,7 +13,7 @@ from ukernel.engines.findings import Witness
 from ukernel.engines.solver.game import Game, Win
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import Undecided
-from ukernel.engines.solver.paths import Outcome, Run, Symbol
+from ukernel.engines.solver.runs import Outcome, Run, Symbol
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in, substitute, subterms
 from ukernel.semantics.behaviors import Behavior, Event, Returns, group
 from ukernel.semantics.numbers import Numbers
@@ -120,7 +120,7 @@ def witness_of(win: Win, revealed: Sequence[Term], unknowns: Unknowns, run: Run)
 
     frozen = [bits for guard, bits in run.frozen if holds_in(model, guard)]
     hints = defaultdict(set)
-    if run.origins:
+    if run.trails:
         shown = [
             c for symbol in outcome.shown for t in (symbol.bits, symbol.poison) for c in copies(t)
         ]
