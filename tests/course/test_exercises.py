@@ -1,0 +1,208 @@
+"""Every exercise takes right answers, however written, and refuses wrong ones with a reason."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+import ukernel
+from ukernel.course import exercise
+from ukernel.course.catalog import EXERCISES
+from ukernel.course.predict import PredictBehaviors
+from ukernel.course.repair import Repair
+
+
+def ids_of(kind):
+    return [id for id, each in EXERCISES.items() if isinstance(each, kind)]
+
+
+def edited(id, old, new):
+    answer = exercise(id).answer
+    assert old in answer
+    return answer.replace(old, new)
+
+
+def with_body(id, body):
+    header = exercise(id).starter.split("\n")[0]
+    return f"{header}\n{body}\n}}"
+
+
+# For each exercise, a mistake that a learner could well make, and what they must be told.
+MISTAKES = {
+    "predict-phi": ("returns 11", "No execution does this: returns 11"),
+    "break-halving": ("x = 7", "the source allows"),
+    "predict-mask": ("0..5", "No execution does this: returns 2"),
+    "predict-two-prints": ("print(one of {0, 2}), print(one of {1, 3})", "print(0), print(1)"),
+    "repair-constant": (edited("repair-constant", "11", "6"), "6"),
+    "break-round-up": ("x = 15", "the source allows"),
+    "repair-round-up": (edited("repair-round-up", "%x, 3", "%x, 0"), "%x = 1"),
+    "predict-undef-sum": ("any of {0, 2, 8, 10}", "leaves more open"),
+    "predict-half-frozen": ("any of {0, 1, 4, 5}", "wrong form"),
+    "repair-double": (edited("repair-double", "%f, %f", "%f, %x"), "%x = undef"),
+    "break-and-by-sum": ("x = undef, y = undef", "the source allows"),
+    "repair-and-by-sum": (edited("repair-and-by-sum", "%a, %b", "%a, %y"), "%y = undef"),
+    "predict-masked-overflow": ("undefined behavior", "No execution does this"),
+    "predict-frozen-divisor": ("4, 6, 12", "more behaviors"),
+    "break-reassociation": ("a = 1, b = 7, c = 1", "the source allows"),
+    "repair-select-to-or": (
+        with_body("repair-select-to-or", "%o = or i1 %a, %b\n%r = freeze i1 %o\nret i1 %r"),
+        "%b = poison",
+    ),
+    "repair-guarded-division": (
+        edited("repair-guarded-division", "select i1 %ok, i3 %d, i3 1", "or i3 %d, 1"),
+        "%d = 2",
+    ),
+    "predict-dominators": ("entry, a, b, c, e", "entry → a → b → d → e avoids c"),
+    "predict-frontier": ("e", "b strictly dominates e"),
+    "predict-phis-together": ("4", "No execution does this: returns 4"),
+    "repair-missing-phi": (edited("repair-missing-phi", "[ %x,", "[ %minus,"), "not valid IR"),
+    "break-hoisted-division": ("n = 1, d = 0", "the source allows"),
+    "repair-hoisted-division": (edited("repair-hoisted-division", "%n, 0", "%d, 9"), "%d = "),
+}
+
+OTHER_RIGHT_ANSWERS = [
+    ("predict-phi", "5"),
+    ("predict-mask", "{5, 4, 1, 0}"),
+    ("predict-mask", "0 1 4 5"),
+    ("predict-mask", "; the two bits\nReturns 0..1\nreturn 4 or 0b101"),
+    ("predict-mask", "returns one of 0b0?0?"),
+    ("predict-two-prints", "print(2) print(1); print(0), print(3)"),
+    ("predict-undef-sum", "returns undef: any of {0..2, 4..6, 8..10}"),
+    ("predict-masked-overflow", "☠ poison"),
+    ("predict-frozen-divisor", "{12, 6, 4, UB}"),
+    ("predict-frozen-divisor", "-4 or 6 or 4 or undefined behavior"),
+    ("predict-dominators", "{%e, %b, %a and %entry}"),
+    ("break-halving", "15"),
+    ("break-round-up", "%x = 0"),
+    ("break-and-by-sum", "y = undef\nx = 5"),
+    ("break-and-by-sum", "x = {0,1}, y = 0"),
+    ("break-reassociation", "(1, -8, -1)"),
+    ("repair-constant", "define i4 @any_name() {\n  ret i4 9\n}"),
+    ("repair-constant", "func.func @tgt() -> i4 {\n%c = arith.constant 13 : i4\nreturn %c : i4\n}"),
+    ("repair-double", f"{exercise('repair-double').given}\n{exercise('repair-double').answer}"),
+    (
+        "repair-hoisted-division",
+        with_body(
+            "repair-hoisted-division",
+            """%zero = icmp eq i3 %d, 0
+            %safe = select i1 %zero, i3 1, i3 %d
+            %q = udiv i3 6, %safe
+            %r = mul i3 %q, %n
+            ret i3 %r""",
+        ),
+    ),
+]
+
+
+@pytest.mark.parametrize("id", EXERCISES)
+def test_the_solution_is_right(id):
+    assert exercise(id).check(exercise(id).answer).grade == "right"
+
+
+@pytest.mark.parametrize(("id", "answer"), OTHER_RIGHT_ANSWERS)
+def test_another_answer_or_spelling_is_right(id, answer):
+    feedback = exercise(id).check(answer)
+    assert feedback.grade == "right", feedback.reason
+
+
+@pytest.mark.parametrize("id", EXERCISES)
+def test_the_starter_and_a_blank_are_unanswered(id):
+    task = exercise(id)
+    assert task.check(f"\n{task.starter}\n").grade == "unanswered"
+    assert task.check("; later\n").grade == "unanswered"
+
+
+@pytest.mark.parametrize("id", EXERCISES)
+def test_a_plausible_mistake_gets_a_reason_and_not_the_solution(id):
+    task, (mistake, reason) = exercise(id), MISTAKES[id]
+    feedback = task.check(mistake)
+    assert feedback.grade == "wrong"
+    assert reason in feedback.reason
+    shown = " ".join(repr(feedback).split())
+    assert " ".join(task.answer.split()) not in shown
+    assert " ".join(task.explanation.replace("`", "").split()) not in shown
+
+
+@pytest.mark.parametrize("id", EXERCISES)
+@pytest.mark.parametrize("nonsense", ["<b>what</b>", "1..", "{", "x = = 3", "any of {}", "9" * 50])
+def test_nonsense_is_wrong_and_raises_nothing(id, nonsense):
+    feedback = exercise(id).check(nonsense)
+    assert feedback.grade == "wrong"
+    assert "<b>" not in feedback._repr_html_()
+
+
+@pytest.mark.parametrize("id", ids_of(PredictBehaviors))
+def test_a_prediction_may_be_copied_from_the_view(id):
+    task = exercise(id)
+    _heading, *lines = repr(ukernel.parse(task.given).behaviors(task.input)[task.input]).split("\n")
+    assert task.check("\n".join(lines)).grade == "right"
+
+
+@pytest.mark.parametrize("id", ids_of(Repair))
+def test_a_repair_cannot_be_dodged(id):
+    task = exercise(id)
+    copy = task.given.replace("@src", "@tgt")
+    result = task.given.split()[1]
+    dodges = {
+        "the starter, reworded": task.starter.replace("@tgt", "@mine"),
+        "the source": task.given,
+        "a copy of the source": copy,
+        "always UB": with_body(id, "unreachable"),
+        "always poison": with_body(id, f"ret {result} poison"),
+        "endless": with_body(id, "br label %spin\nspin:\nbr label %spin"),
+        "other types": re.sub(r"\bi[34]\b|(?<=define )i1", "i7", task.answer),
+        "another argument": task.answer.replace("@tgt(", "@tgt(i1 %extra, ").replace(", )", ")"),
+        "a promise about arguments": re.sub(
+            r"(?<=[(,] )(i\d) %(?=.*\{)|(?<=\()(i\d) %",
+            r"\1\2 noundef %",
+            task.starter.replace("@tgt", "@mine"),
+        ),
+    }
+    grades = {name: task.check(text).grade for name, text in dodges.items()}
+    assert grades == dict.fromkeys(dodges, "wrong")
+
+
+def test_a_banned_op_cannot_hide_in_a_callee():
+    task = exercise("repair-double")
+    hidden = task.given + "\n" + with_body(task.id, "%r = call i4 @src(i4 %x)\nret i4 %r")
+    assert task.check(hidden).reason == "Keep the whole answer in one function."
+
+
+@pytest.mark.parametrize(
+    ("id", "answer"), [("break-halving", "x = undef"), ("break-and-by-sum", "x = poison, y = 0")]
+)
+def test_an_input_outside_the_exercise_is_refused(id, answer):
+    feedback = exercise(id).check(answer)
+    assert feedback.grade == "wrong"
+    assert "only ranges over" in feedback.reason
+
+
+def test_what_the_interpreter_cannot_tell_is_undecided():
+    answer = with_body("repair-double", "%p = alloca float\n%f = fadd float 1.0, 2.0\nret i4 0")
+    assert exercise("repair-double").check(answer).grade == "undecided"
+
+
+def test_a_check_uses_the_semantics_that_it_pins():
+    frozen = replace(exercise("predict-undef-sum"), semantics="undef=frozen")
+    assert "frozen" in frozen.statement
+    assert frozen.check("one of {0, 2, 8, 10}").grade == "right"
+    assert frozen.check(frozen.answer).grade == "wrong"
+
+
+@pytest.mark.parametrize("id", EXERCISES)
+def test_hints_come_one_at_a_time_and_stop_short_of_the_solution(id):
+    task = exercise(id)
+    assert "Hint 2" not in repr(task.hint(1))
+    assert "Hint 2" in repr(task.hint(2))
+    assert task.answer not in repr(task.hint(99))
+    assert task.answer.split("\n")[0] in repr(task.solution())
+
+
+def test_feedback_is_not_a_truth_value():
+    with pytest.raises(ukernel.InvalidRequest, match="four grades"):
+        bool(exercise("predict-mask").check("0"))
+
+
+def test_a_misspelled_id_suggests_the_nearest():
+    with pytest.raises(ukernel.InvalidRequest, match="Did you mean predict-mask"):
+        exercise("predict-masks")

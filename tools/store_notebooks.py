@@ -1,0 +1,45 @@
+"""Run the lessons and store their outputs: python tools/store_notebooks.py [NOTEBOOK...]"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from nbformat import NotebookNode
+
+LESSONS = Path(__file__).parent.parent / "notebooks"
+_WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def store(path: Path) -> None:
+    """A cell that fails without the tag raises-exception leaves the file as it was."""
+    notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
+    client = NotebookClient(
+        notebook,
+        kernel_name="ukernel",
+        record_timing=False,
+        store_widget_state=False,
+        resources={"metadata": {"path": str(path.parent)}},
+    )
+    client.execute()
+    _keep_only_what_lasts(notebook)
+    nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
+
+
+def _keep_only_what_lasts(notebook: NotebookNode) -> None:
+    """A widget lives only as long as its kernel, so an explorer keeps just its still picture."""
+    metadata = notebook.metadata
+    notebook.metadata = {key: metadata[key] for key in ("kernelspec", "language_info")}
+    notebook.metadata["language_info"].pop("version", None)
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(_WIDGET_VIEW, None)
+
+
+if __name__ == "__main__":
+    for lesson in [Path(name) for name in sys.argv[1:]] or sorted(LESSONS.glob("*.ipynb")):
+        store(lesson)
+        print(f"stored {lesson.name}")

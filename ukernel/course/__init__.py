@@ -1,0 +1,15 @@
+"""The exercises of the lessons. The interpreter judges each answer by its meaning.
+
+    task = ukernel.course.exercise("predict-mask")
+    task.check("returns one of 0, 1").grade      # "right", "wrong", "undecided" or "unanswered"
+    task.hint(1)
+    task.solution()
+
+The names in `__all__` are the public API. The modules inside the package are not.
+"""
+
+from ukernel.course.catalog import exercise
+from ukernel.course.feedback import Feedback
+from ukernel.course.frame import Exercise
+
+__all__ = ["Exercise", "Feedback", "exercise"]

@@ -1,0 +1,1 @@
+"""The exercises, with their hints and solutions: a file for each lesson."""

@@ -1,0 +1,108 @@
+"""What every kind of exercise has. A new kind is a subclass with its own `_judge`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from inspect import cleandoc
+
+from ukernel.course.feedback import Feedback, prose
+from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
+from ukernel.semantics.settings import Semantics
+from ukernel.views.code import program_listing
+from ukernel.views.document import CodeLine, Document, Listing, Paragraph
+from ukernel.views.drawn import Drawn, Page
+from ukernel.views.words import sentence
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Exercise(Drawn, ABC):
+    """A task that checks its own answers. It has an `id`, a `statement` and a `starter`."""
+
+    id: str
+    starter: str
+    # The rest is for authors. In prose, code stands between backticks.
+    task: str
+    # The program that the task is about.
+    given: str
+    hints: Sequence[str]
+    answer: str
+    explanation: str
+    # What the check pins, whatever the notebook has chosen for its other cells.
+    semantics: str = "default"
+
+    def __post_init__(self) -> None:
+        self.starter, self.given, self.answer = map(
+            cleandoc, (self.starter, self.given, self.answer)
+        )
+
+    @property
+    def statement(self) -> str:
+        """The task and its program, in Markdown, as the lesson prints them."""
+        return f"{self._question()}\n\n```\n{self.given}\n```"
+
+    def check(self, answer: str) -> Feedback:
+        """Judge an answer. A wrong or unreadable one gets feedback, not an exception."""
+        if not isinstance(answer, str):
+            raise InvalidRequest(f"an answer is text, not {type(answer).__name__}.")
+        if _words(answer) in ([], _words(self.starter)):
+            advice = f"Edit the answer and run the cell again. For help, run `%hint {self.id}`."
+            return Feedback("unanswered", prose(advice), self._about_starter())
+        try:
+            feedback = self._judge(answer)
+        except NotModeled as error:
+            return Feedback("undecided", [sentence(error.message)], _quoted(error))
+        except UkernelError as error:
+            feedback = Feedback("wrong", [sentence(error.message)], _quoted(error))
+        if feedback.grade == "right":
+            return feedback._followed_by([Paragraph(prose(self.explanation))])
+        offer = Paragraph(prose(f"For help, run `%hint {self.id}` in a new cell."), "note")
+        return feedback._followed_by([offer])
+
+    def hint(self, count: int = 1) -> Drawn:
+        """The first so many hints."""
+        if not isinstance(count, int) or count < 1:
+            raise InvalidRequest(f"hints are counted from 1, so there is no hint {count}.")
+        shown = [
+            Paragraph(prose(f"Hint {number} of {len(self.hints)}. {hint}"))
+            for number, hint in enumerate(self.hints[:count], 1)
+        ]
+        more = "Ask again for another hint."
+        last = f"That is the last hint. `%solution {self.id}` shows an answer."
+        return Page([*shown, Paragraph(prose(more if count < len(self.hints) else last), "note")])
+
+    def solution(self) -> Drawn:
+        """One right answer, and why it is right."""
+        heading = Paragraph(["One right answer"], "heading")
+        return Page([heading, program_listing(self.answer), Paragraph(prose(self.explanation))])
+
+    @abstractmethod
+    def _judge(self, answer: str) -> Feedback:
+        """Raises UkernelError if the answer cannot be read."""
+
+    def _question(self) -> str:
+        settings = str(Semantics.parse(self.semantics))
+        return " ".join(self.task.split()) + (f" Assume that {settings}." if settings else "")
+
+    def _about_starter(self) -> Document:
+        return []
+
+    def _draw(self) -> Document:
+        return [Paragraph(prose(self._question())), program_listing(self.given)]
+
+
+def without_comments(answer: str) -> list[str]:
+    """The lines of an answer that are neither blank nor just a comment."""
+    lines = (line.strip() for line in answer.splitlines())
+    return [line for line in lines if line and not line.startswith((";", "//", "#"))]
+
+
+def _words(answer: str) -> list[str]:
+    return " ".join(without_comments(answer)).split()
+
+
+def _quoted(error: UkernelError) -> Document:
+    if error._quoted_line is None:
+        return []
+    return [Listing([CodeLine(error._quoted_line, error.line, "culprit")])]

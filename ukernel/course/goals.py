@@ -1,0 +1,98 @@
+"""What a repaired program must achieve, besides being right.
+
+Each goal forbids something. One that required an op could be met with dead code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ukernel.analysis.graph import control_flow, strong_components
+from ukernel.api.reports import Report
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Op
+from ukernel.semantics.behaviors import Returns
+from ukernel.semantics.notation import Notation, plain
+from ukernel.semantics.values import Number
+
+
+@dataclass(frozen=True)
+class Goal:
+    # It completes "The target must ...".
+    wish: str
+    # Given the report that the target refines the source: how it misses the goal, if it does.
+    miss: Callable[[Report], str | None]
+
+
+def avoid(wish: str, is_banned: Callable[[Op], bool]) -> Goal:
+    def miss(report: Report) -> str | None:
+        return next((_blame(op) for op in _ops(report) if is_banned(op)), None)
+
+    return Goal(wish, miss)
+
+
+def without(*meanings: str) -> Goal:
+    """No op has one of these meanings, however its language spells it."""
+    return avoid(f"contain no {_listed(meanings, 'or')}", lambda op: op.name in meanings)
+
+
+def only(*meanings: str) -> Goal:
+    allowed = {*meanings, "constant", "ret"}
+    wish = f"compute with nothing but {_listed(meanings, 'and')}"
+    return avoid(wish, lambda op: op.name not in allowed)
+
+
+def straight_line() -> Goal:
+    return avoid("not branch", lambda op: len(op.edges) > 1 or bool(op.regions))
+
+
+def outside_loops(*meanings: str) -> Goal:
+    wish = f"have no {_listed(meanings, 'or')} inside a loop"
+    return avoid(wish, lambda op: op.name in meanings and _may_repeat(op))
+
+
+def always_returns(what: str, holds: Callable[[Number], bool]) -> Goal:
+    def miss(report: Report) -> str | None:
+        comparison = report._comparison
+        notation = Notation(comparison.domain.signed)
+        survey = comparison.surveys[1]
+        grid = survey.table.grid
+        inputs = map(grid.input, range(survey.shown.size))
+        sets = {input: survey.at(input) for input in inputs}
+        if survey.is_sample or not all(each.is_exact for each in sets.values()):
+            raise NotModeled("the interpreter could not find every behavior of the answer.")
+        for input, behaviors in sets.items():
+            for behavior in behaviors:
+                match behavior.ending:
+                    case Returns((Number() as number,)) if holds(number):
+                        continue
+                given, does = plain(notation.input(input)), plain(notation.behavior(behavior))
+                return f"With {given}, one of its behaviors is: {does}."
+        return None
+
+    return Goal(f"always return {what}", miss)
+
+
+def _ops(report: Report) -> Iterator[Op]:
+    return report.target._function.body.walk()
+
+
+def _blame(op: Op) -> str:
+    where = f"Line {op.position.line}" if op.position else "It"
+    return f"{where} has `{op.spelling}`."
+
+
+def _listed(names: tuple[str, ...], conjunction: str) -> str:
+    *rest, last = (f"`{name}`" for name in names)
+    return f"{', '.join(rest)} {conjunction} {last}" if rest else last
+
+
+def _may_repeat(op: Op) -> bool:
+    """Whether it is on a cycle of blocks, or inside an op that loops or is on one."""
+    block, parent = op.block, op.parent
+    assert block is not None and block.region is not None
+    components = strong_components(control_flow(block.region), block.region.blocks)
+    if block in block.successors or any(block in each and len(each) > 1 for each in components):
+        return True
+    return isinstance(parent, Op) and (parent.traits.is_loop or _may_repeat(parent))

@@ -1,0 +1,109 @@
+"""Predict a set: the behaviors of a program, or some blocks of its control-flow graph."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from ukernel.api.program import parse
+from ukernel.course.feedback import Feedback, prose
+from ukernel.course.frame import Exercise, without_comments
+from ukernel.course.predictions import PredictionReader, spelled_out
+from ukernel.engines.findings import simplicity
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.nodes import Block, Region
+from ukernel.ir.types import leaf_widths
+from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.notation import Notation, Phrase
+from ukernel.semantics.refinement import allows
+from ukernel.semantics.values import OneOf, Undefined, width_of
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class PredictBehaviors(Exercise):
+    """The function returns at most one narrow integer, and each of its events has one."""
+
+    starter: str = "returns ?"
+    input: str = ""
+
+    def _judge(self, answer: str) -> Feedback:
+        program = parse(self.given)
+        found = program.behaviors(self.input, semantics=self.semantics)[self.input]
+        if not found.is_exact:
+            return Feedback("undecided", ["The interpreter could not find every behavior."])
+        actual = set(spelled_out(found))
+        results = [width for type in program._function.result_types for width in leaf_widths(type)]
+        callees = {
+            event.callee: width_of(value)
+            for behavior in actual
+            for event in behavior.events
+            for value in event.arguments
+            if not isinstance(value, tuple)
+        }
+        reader = PredictionReader(results[0] if results else None, callees)
+        predicted = reader.read(without_comments(answer))
+        if predicted == actual:
+            return Feedback("right", ["That is exactly the set."])
+        return Feedback("wrong", _first_mistake(predicted, actual, Notation(found._signed)))
+
+
+def _first_mistake(predicted: set[Behavior], actual: set[Behavior], notation: Notation) -> Phrase:
+    """One fact against the prediction. It quotes the learner's behaviors, and never the others."""
+    if predicted < actual:
+        return ["The program can do all that you list, but it has more behaviors than that."]
+    if _picks(predicted) == _picks(actual):
+        return prose(
+            """You have the right numbers, in the wrong form. `one of` lists separate behaviors,
+            each with a plain number. `any of` is one undefined value, which has yet to pick."""
+        )
+    mistaken = min(predicted - actual, key=simplicity)
+    stray = [b for b in _picks({mistaken}) if not any(allows(real, b) for real in actual)]
+    if stray:
+        return ["No execution does this: ", *notation.behavior(min(stray, key=simplicity)), "."]
+    if any(allows(real, mistaken) for real in actual):
+        return [
+            *("A compiler could settle on this: ", *notation.behavior(mistaken)),
+            ". But the program as written leaves more open.",
+        ]
+    return ["No single execution leaves this much open: ", *notation.behavior(mistaken), "."]
+
+
+def _picks(behaviors: set[Behavior]) -> set[Behavior]:
+    """The behaviors, with each undefined value replaced by every number that it could pick."""
+    return set(
+        spelled_out(
+            b._with_scalars(
+                OneOf(s.numbers) if isinstance(s, Undefined) else s for s in b._scalars()
+            )
+            for b in behaviors
+        )
+    )
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class PredictBlocks(Exercise):
+    starter: str = "?"
+    # The block that the task asks about, and the analysis that answers it.
+    block: str
+    analysis: Callable[[Region, Block], Collection[Block]]
+    # Why a block that the learner names does not belong.
+    objection: Callable[[Region, Block, Block], str]
+
+    def _judge(self, answer: str) -> Feedback:
+        region = parse(self.given)._function.body
+        blocks = {repr(block): block for block in region.blocks}
+        names = re.findall(r"[\w.]*\w", " ".join(without_comments(answer)))
+        names = [name for name in names if name not in ("and", "none")]
+        for name in names:
+            if name not in blocks:
+                hint = suggestion(name, blocks) or " List the labels of blocks, with commas."
+                raise InvalidRequest(f"there is no block called {name}.{hint}")
+        subject = blocks[self.block]
+        actual = set(self.analysis(region, subject))
+        for name in names:
+            if blocks[name] not in actual:
+                return Feedback("wrong", prose(self.objection(region, subject, blocks[name])))
+        if len(set(names)) < len(actual):
+            return Feedback("wrong", ["Each block that you list belongs, but the set has more."])
+        return Feedback("right", ["That is exactly the set."])

@@ -1,0 +1,48 @@
+"""The commands for exercises: %%answer, %hint and %solution."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
+from ukernel.course import Exercise, exercise
+from ukernel.course.catalog import EXERCISES
+from ukernel.ir.errors import InvalidRequest
+from ukernel.kernel.requests import Request
+from ukernel.kernel.session import Session
+from ukernel.kernel.table import command
+from ukernel.views.drawn import Drawn
+
+_HINTS_GIVEN: WeakKeyDictionary[Session, Counter[str]] = WeakKeyDictionary()
+
+
+@command("%%answer ID", keywords=EXERCISES.keys)
+def answer(request: Request) -> Iterator[Drawn]:
+    """Check the cell as an answer to an exercise.
+
+    The exercise has its own semantics and inputs, and the last program stays as it was.
+    """
+    yield _named(request).check(request.body)
+
+
+@command("%hint ID", keywords=EXERCISES.keys, example="%hint predict-mask")
+def hint(request: Request) -> Iterator[Drawn]:
+    """Show a hint for an exercise: one more each time."""
+    asked = _named(request)
+    given = _HINTS_GIVEN.setdefault(request.session, Counter())
+    given[asked.id] += 1
+    yield asked.hint(given[asked.id])
+
+
+@command("%solution ID", keywords=EXERCISES.keys, example="%solution predict-mask")
+def solution(request: Request) -> Iterator[Drawn]:
+    """Show one right answer to an exercise."""
+    yield _named(request).solution()
+
+
+def _named(request: Request) -> Exercise:
+    request.allow_words(1)
+    if not request.words:
+        raise InvalidRequest("name an exercise. Its ID follows %%answer in the lesson.")
+    return exercise(request.words[0])
