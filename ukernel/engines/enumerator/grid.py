@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.budget import Budget, Meter, progress
 from ukernel.engines.enumerator.arrays import ARRAYS, Array, dtype_for
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.outcomes import Outcomes, Store
@@ -154,6 +154,7 @@ def over_grids(domain: Domain, work: Callable[[Grid], T]) -> Iterator[tuple[Grid
         else:
             yield grid, result
 
+    progress.get()("Running every input", 0)
     for grid in Grid.whole(domain).by_kind():
         yield from attempt(grid)
 
