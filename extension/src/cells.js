@@ -1,0 +1,58 @@
+// Gives each code cell the language of its text. JupyterLab would give all of them the kernel's.
+
+import { IR_MIME } from './language.js';
+
+const HEADER = /^\s*%%(\w+)/;
+const IR_HEADERS = ['ir', 'puzzle', 'answer'];
+// Any magic but those whose argument is Python.
+const COMMAND = /^%(?!time|prun|debug|config)[a-z]/;
+const PYTHON_STRING = /("{3}|'{3})[^]*?(\1|$)/g;
+// The kernel makes the same guess, in ukernel/kernel/cells.py.
+const IR_LINES = [
+  /^\s*(;|\/\/)/,
+  /^[ \t]*((define|declare)[ \t]+[\w%{<@"]|target[ \t]+(datalayout|triple)\b)/m,
+  /^[ \t]*(\w+\.(func|module)[ \t]+[\w@]|module[ \t]*(\{|@|attributes\b))/m,
+  /^[ \t]*"(builtin\.module|\w+\.func)"[ \t]*\(/m,
+  /^[ \t]*%[\w.$-]+(:\d+)?(, *%[\w.$-]+)* *=(?!=)/m,
+  /^[ \t]*(ret +(void|i\d+)\b|br +(label|i1) )/m
+];
+
+function holdsIr(source) {
+  const header = HEADER.exec(source);
+  if (header) {
+    return IR_HEADERS.includes(header[1]);
+  }
+  const lines = source.trim().split(/\s*\n\s*/);
+  const text = source.replace(PYTHON_STRING, '');
+  return lines.every(line => COMMAND.test(line)) || IR_LINES.some(line => line.test(text));
+}
+
+export function highlightCells(notebook) {
+  const watched = new WeakSet();
+
+  function watch(cell) {
+    const update = () => {
+      if (holdsIr(cell.sharedModel.getSource())) {
+        cell.mimeType = IR_MIME;
+      } else if (cell.mimeType === IR_MIME) {
+        cell.mimeType = notebook.codeMimetype;
+      }
+    };
+    watched.add(cell);
+    cell.contentChanged.connect(update);
+    // The notebook resets every cell when its kernel starts. Answer once it has told the editor.
+    cell.mimeTypeChanged.connect(() => queueMicrotask(() => cell.isDisposed || update()));
+    update();
+  }
+
+  function watchNewCells() {
+    for (const cell of notebook.model?.cells ?? []) {
+      if (cell.type === 'code' && !watched.has(cell)) {
+        watch(cell);
+      }
+    }
+  }
+
+  notebook.modelContentChanged.connect(watchNewCells);
+  watchNewCells();
+}

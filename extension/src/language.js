@@ -1,0 +1,86 @@
+// One highlighter for LLVM IR, MLIR and ukernel's commands. It knows no list of ops:
+// an op is the first word of a statement, or the first after an equals sign.
+
+import {
+  HighlightStyle,
+  LanguageSupport,
+  StreamLanguage,
+  syntaxHighlighting
+} from '@codemirror/language';
+import { Tag } from '@lezer/highlight';
+
+export const IR_MIME = 'text/x-ukernel-ir';
+
+// `%opt licm` is a command, but `%opt = add ...` defines a value.
+const COMMAND = /^%%\w+|^%[A-Za-z][\w-]*(?=\s*$|\s+[^\s=,:])/;
+const NAME = /^(?:"[^"]*"|[\w.$#-]+)/;
+const TYPE = /^(?:[su]?i\d+|b?f\d+|index|void|ptr|label|half|float|double|tensor|memref|vector)$/;
+const FLAG = /^(?:nsw|nuw|exact|disjoint|nneg|samesign|inbounds|noundef|mustprogress|willreturn)$/;
+const JOINER = /^(?:to|step|else|do|case|default|iter_args|overflow|attributes|private)$/;
+
+function token(stream, state) {
+  if (stream.sol()) {
+    Object.assign(state, { startsLine: true, expectsOp: true, inCommand: false });
+  }
+  if (stream.eatSpace()) {
+    return null;
+  }
+  const { startsLine, expectsOp } = state;
+  state.startsLine = state.expectsOp = false;
+
+  if (startsLine && stream.match(COMMAND)) {
+    state.inCommand = true;
+    return 'command';
+  }
+  if (state.inCommand) {
+    if (stream.match(/^#.*/)) return 'remark';
+    if (stream.match(/^--[\w-]+/)) return 'flag';
+    return stream.match(/^\S+/)[0].startsWith('@') ? 'place' : null;
+  }
+  if (stream.match(/^(?:;|\/\/).*/)) {
+    return 'remark';
+  }
+  if (startsLine && stream.match(/^[\w.$-]+:(?=\s|$)/)) {
+    return 'place';
+  }
+  if (stream.eat(/[%@^]/)) {
+    const sigil = stream.current();
+    stream.match(NAME);
+    return sigil === '%' ? 'value' : 'place';
+  }
+  if (stream.match(/^"[^"]*"?/)) {
+    return expectsOp ? 'op' : 'text';
+  }
+  if (stream.match(/^[\w.]+/)) {
+    return kindOfWord(stream.current(), expectsOp);
+  }
+  state.expectsOp = stream.next() === '=';
+  return null;
+}
+
+function kindOfWord(word, expectsOp) {
+  if (word === 'undef') return 'undef';
+  if (word === 'poison' || word === 'ub.poison') return 'poison';
+  if (TYPE.test(word)) return 'datatype';
+  if (FLAG.test(word)) return 'flag';
+  return (expectsOp && /^[a-z]/.test(word)) || JOINER.test(word) ? 'op' : null;
+}
+
+// Each kind of token gets a class of its own, which style/index.css colors.
+const KINDS = 'command remark place value text undef poison datatype flag op'.split(' ');
+const tokenTable = Object.fromEntries(KINDS.map(kind => [kind, Tag.define()]));
+const classes = HighlightStyle.define(
+  KINDS.map(kind => ({ tag: tokenTable[kind], class: `ukernel-${kind}` }))
+);
+
+export const IR_LANGUAGE = {
+  name: 'ukernel-ir',
+  displayName: 'LLVM IR and MLIR',
+  alias: ['llvm', 'mlir'],
+  mime: IR_MIME,
+  extensions: ['ll', 'mlir'],
+  support: new LanguageSupport(
+    StreamLanguage.define({ name: 'ukernel-ir', startState: () => ({}), token, tokenTable }),
+    syntaxHighlighting(classes)
+  )
+};
