@@ -9,8 +9,10 @@ from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 import ukernel.kernel.all_commands  # noqa: F401
+from ukernel.engines.budget import progress
 from ukernel.ir.errors import NotModeled
 from ukernel.kernel.cells import holds_ir, split_header
+from ukernel.kernel.progress import show_progress
 from ukernel.kernel.results import unknown
 from ukernel.kernel.session import Session
 from ukernel.kernel.table import COMMANDS, Command
@@ -32,6 +34,7 @@ class Magics:
         # First of all, or IPython would take `%x = add ...` for a magic and drop blank lines.
         shell.input_transformers_cleanup.insert(0, self._route)
         vars(shell)["ukernel"] = self
+        show_progress(shell)
 
     def claims(self, cell: str) -> bool:
         """Whether the cell is ours to run, and not Python."""
@@ -63,6 +66,7 @@ def load(shell: InteractiveShell, *, detect_ir: bool = False) -> Magics:
 
 
 def _show(results: Iterable[object]) -> None:
+    progress.get()("Working", 0)
     try:
         for result in results:
             _display(result)

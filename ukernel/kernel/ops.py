@@ -5,7 +5,7 @@ from __future__ import annotations
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.semantics.notation import Word
-from ukernel.views.document import Document, Paragraph, Table
+from ukernel.views.document import Cell, Document, Paragraph, Table
 
 
 def all_ops() -> dict[str, Definition]:
@@ -39,7 +39,7 @@ def op_view(definition: Definition) -> Document:
 
 def traits_table(ops: list[Definition]) -> Table:
     claims = [_claims(op) for op in ops]
-    rows = [
+    rows: list[list[Cell]] = [
         [[[Word(op.spelling, "code")]], *([[claim]] for claim in declared.values())]
         for op, declared in zip(ops, claims, strict=True)
     ]

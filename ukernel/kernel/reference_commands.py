@@ -14,7 +14,7 @@ from ukernel.kernel.requests import OPTIONS, Request
 from ukernel.kernel.table import COMMANDS, Command, command
 from ukernel.passes import PASSES
 from ukernel.semantics.notation import Phrase, Word
-from ukernel.views.document import Document, Paragraph, PythonCode, Table
+from ukernel.views.document import Cell, Document, Paragraph, PythonCode, Table
 from ukernel.views.drawn import Drawn, Page
 
 _TOPICS = ("passes", "graphs", "ops")
@@ -141,7 +141,9 @@ def _command_view(command: Command) -> Document:
 
 
 def _glossary(title: str, entries: Mapping[str, str]) -> Table:
-    rows = [[[[Word(term, "code")]], [_with_code(text)]] for term, text in entries.items()]
+    rows: list[list[Cell]] = [
+        [[[Word(term, "code")]], [_with_code(text)]] for term, text in entries.items()
+    ]
     return Table([title, ""], rows)
 
 

@@ -13,7 +13,7 @@ from ukernel.kernel.table import command
 from ukernel.semantics.inputs import domain_of
 from ukernel.semantics.notation import Word
 from ukernel.semantics.settings import CHOICES, Semantics
-from ukernel.views.document import Paragraph, Table
+from ukernel.views.document import Cell, Paragraph, Table
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.words import domain_phrase
 
@@ -42,7 +42,7 @@ def semantics_words() -> list[str]:
 def inputs(request: Request) -> Iterator[Drawn]:
     """Choose a program's inputs, for this command and later ones.
 
-    With no SPEC, say what holds and what can be chosen. `all` resets, and so does a new IR cell.
+    With no SPEC, say what holds and what can be chosen. `all` resets, as does a new IR cell.
     """
     if not request.words and request.session.last is None:
         yield Page([_input_forms()])
@@ -64,7 +64,7 @@ def inputs(request: Request) -> Iterator[Drawn]:
 def semantics(request: Request) -> Iterator[Drawn]:
     """Choose a program's semantics, for this command and later ones.
 
-    With no SPEC, say what holds and what can be chosen. `default` resets, and so does a new IR cell.
+    With no SPEC, say what holds and what can be chosen. `default` resets, as does a new IR cell.
     """
     if not request.words and request.session.last is None:
         yield Page([_semantics_table(Semantics())])
@@ -98,12 +98,14 @@ def _inputs_of(request: Request, program: Program) -> Iterator[Paragraph]:
 
 
 def _input_forms() -> Table:
-    rows = [[[[Word(form, "code")]], [[meaning]]] for form, meaning in _INPUT_FORMS.items()]
+    rows: list[list[Cell]] = [
+        [[[Word(form, "code")]], [[meaning]]] for form, meaning in _INPUT_FORMS.items()
+    ]
     return Table(["After %inputs, write", "For"], rows)
 
 
 def _semantics_table(current: Semantics) -> Table:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             [[Word(f"{setting}={choice}", "code")]],
             [[words]],

@@ -64,9 +64,15 @@ def command(
 
 
 def find_command(name: str) -> Command:
-    if name in COMMANDS:
-        return COMMANDS[name]
+    if name not in COMMANDS:
+        raise no_such_command(name)
+    return COMMANDS[name]
+
+
+def no_such_command(name: str) -> InvalidRequest:
     if f"%{name}" in COMMANDS:
-        raise InvalidRequest(f"write %{name}, with two percent signs, as the cell's first line.")
+        return InvalidRequest(f"write %{name}, with two percent signs, as the cell's first line.")
+    if name[1:] in COMMANDS:
+        return InvalidRequest(f"write {name[1:]}, with one percent sign.")
     hint = suggestion(name, COMMANDS) or " %help lists them."
-    raise InvalidRequest(f"there is no command {name}.{hint}")
+    return InvalidRequest(f"there is no command {name}.{hint}")

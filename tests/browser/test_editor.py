@@ -1,0 +1,41 @@
+from cell_samples import DOUBLE, ENDLESS_WORK, IR_CELLS, PYTHON_CELLS
+from playwright.sync_api import expect
+
+
+def expect_language(notebook, index, language):
+    editor = notebook.cells.nth(index).locator(".cm-content")
+    editor.scroll_into_view_if_needed()
+    expect(editor).to_have_attribute("data-language", language)
+
+
+def test_ir_is_highlighted_and_python_stays_python(notebook_of):
+    with notebook_of(*IR_CELLS, *PYTHON_CELLS) as notebook:
+        for index in range(len(IR_CELLS)):
+            expect_language(notebook, index, "ukernel-ir")
+        for index in range(len(PYTHON_CELLS)):
+            expect_language(notebook, len(IR_CELLS) + index, "python")
+
+        expect_language(notebook, 0, "ukernel-ir")
+        cell = notebook.cells.first
+        expect(cell.locator(".ukernel-op")).to_have_text(["define", "mul", "ret"])
+        value = cell.locator(".ukernel-value").first
+        expect(value).to_have_css("color", "rgb(26, 102, 194)")
+
+        notebook.write(0, "print(1)")
+        expect_language(notebook, 0, "python")
+        notebook.write(0, "%%ir\n" + DOUBLE)
+        expect_language(notebook, 0, "ukernel-ir")
+
+
+def test_a_long_cell_shows_progress_and_can_be_interrupted(notebook_of):
+    with notebook_of(ENDLESS_WORK, DOUBLE) as notebook:
+        bar = notebook.cells.first.locator(".ukernel-progress")
+        notebook.start(0)
+        expect(bar).to_be_visible()
+        notebook.command("notebook:interrupt-kernel")
+        expect(notebook.output(0)).to_have_text(
+            "Interrupted. Your programs and variables are still here."
+        )
+        expect(bar).to_have_count(0)
+        notebook.wait_until_idle()
+        expect(notebook.run(1)).to_contain_text("Behaviors of @f")

@@ -1,0 +1,60 @@
+"""Tab and Shift-Tab. A | marks the cursor."""
+
+import pytest
+from cell_samples import DOUBLE
+
+LLVM = "define i8 @f(i8 %first) {\nentry:\n  %fine = add i8 1, 1\n  "
+MLIR = "func.func @f(%x: i8) {\n^start:\n  "
+
+
+@pytest.mark.parametrize(
+    ("marked", "expected"),
+    [
+        (LLVM + "%r = ud|", ["udiv"]),
+        (LLVM + "%r = add n|", ["noundef", "nsw", "nuw"]),
+        (LLVM + "%r = icmp sl|", ["sle", "slt"]),
+        (LLVM + "ret i8 %fi|\n}", ["%fine", "%first"]),
+        (LLVM + "br label %|", ["%entry"]),
+        (LLVM + "%r = call i8 @llvm.sma|", ["@llvm.smax"]),
+        (MLIR + "%r = arith.divu|", ["arith.divui"]),
+        (MLIR + "cf.br ^s|", ["^start"]),
+        (DOUBLE + "%beh|", ["%behaviors"]),
+        ("%%ir\ndef|", ["define"]),
+        ("%opt cse,li|", ["licm"]),
+        ("%opt cse --w|", ["--with"]),
+        ("%opt cse doubled|", ["doubled"]),
+        ("%check @|", ["@f"]),
+        ("%check --engine s|", ["solve"]),
+        ("%graph po|", ["postdom"]),
+        ("%graph --after dce,c|", ["cse"]),
+        ("%semantics undef=f|", ["undef=frozen"]),
+        ("%trace x|", ["x="]),
+        ("%behav|", ["%behaviors"]),
+        ("import ukernel\nukernel.pars|", ["parse"]),
+    ],
+)
+def test_completion(kernel, marked, expected):
+    kernel.run("%%ir doubled\n" + DOUBLE)
+    reply = kernel.ask("complete", marked)
+    assert reply["matches"] == expected
+    assert expected[0].startswith(marked[reply["cursor_start"] : reply["cursor_end"]])
+
+
+@pytest.mark.parametrize(
+    ("marked", "expected"),
+    [
+        (LLVM + "%r = ud|iv i8 1, 1", "zero divisor"),
+        (LLVM + "%r = udiv i8 1, |1", "May be speculated"),
+        (LLVM + "%r = call i8 @llvm.smax.i8(|", "The larger operand"),
+        (MLIR + "%r = arith.divui| %x, %x : i8", "arith.divui (MLIR)"),
+        ("%opt li|cm", "out of a loop"),
+        ("%o|pt licm", "%opt PASSES"),
+        ("zip|", "tuples"),
+    ],
+)
+def test_inspection(kernel, marked, expected):
+    assert expected in kernel.ask("inspect", marked)["data"]["text/plain"]
+
+
+def test_a_word_of_ir_is_not_looked_up_in_python(kernel):
+    assert not kernel.ask("inspect", LLVM + "zip|")["found"]

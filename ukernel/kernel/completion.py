@@ -1,0 +1,136 @@
+"""What Tab offers and what Shift-Tab explains, in IR and after a command."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ukernel.dialects.comparisons import PREDICATES
+from ukernel.engines.judge import ENGINES
+from ukernel.ir.registry import Language, definitions
+from ukernel.kernel.cells import split_header
+from ukernel.kernel.ops import all_ops, op_called, op_view
+from ukernel.kernel.reference_commands import help_on
+from ukernel.kernel.session import Session
+from ukernel.kernel.setting_commands import INPUT_WORDS, semantics_words
+from ukernel.kernel.table import COMMANDS, Command
+from ukernel.passes import PASSES
+from ukernel.syntax import language_of
+from ukernel.views.document import Document
+
+_COMMAND = re.compile(r"\s*(%%?\w+)\s+(?![\s=,:])")
+_IR_WORD = r"(?:%%|[%@^])?[\w.$]*"
+# What may stand before the op on its line.
+_RESULTS = r"\s*(?:%[^=]*=\s*)?"
+_OPERANDS = ("i1", "i4", "i8", "i16", "i32", "i64", "true", "false")
+_OTHER_WORDS = {
+    Language.LLVM: ("undef", "poison", "noundef", "label", "void"),
+    Language.MLIR: ("index", "iter_args", "overflow", "step"),
+}
+_OPENINGS = {Language.LLVM: ("define", "declare"), Language.MLIR: ("func.func", "return")}
+
+
+@dataclass(frozen=True)
+class Completions:
+    """Each match would replace the `typed` text just before the cursor."""
+
+    typed: str
+    matches: list[str]
+
+
+def complete(session: Session, cell: str, cursor: int, is_ir: bool) -> Completions | None:
+    """None where the cursor is in Python."""
+    line = cell[:cursor].rpartition("\n")[2]
+    if command := _command_of(line):
+        typed = re.split(r"[\s,]", line)[-1]
+        offered = _after_command(session, command, line.removesuffix(typed), typed)
+    elif is_ir:
+        typed = _ending(_IR_WORD, line)
+        elsewhere = cell[: cursor - len(typed)] + cell[cursor:]
+        offered = _in_ir(elsewhere, line.removesuffix(typed), typed)
+    else:
+        return None
+    return Completions(typed, sorted({word for word in offered if word.startswith(typed)}))
+
+
+def explain(cell: str, cursor: int, is_ir: bool) -> Document | None:
+    """The help on the word at the cursor, or else on the op or the command of its line."""
+    before, after = cell[:cursor].rpartition("\n")[2], cell[cursor:].partition("\n")[0]
+    word = _ending(r"[%@\w.-]*", before) + re.split(r"[^%@\w.-]", after)[0]
+    if command := _command_of(f"{before}{after} "):
+        return help_on(word) or help_on(command.name)
+    if not is_ir:
+        return None
+    # An intrinsic says more than the call that it stands in.
+    line = before + after
+    words = [word, *re.findall(r"@llvm\.[\w.]+", line), _op_on(line)]
+    return next((op_view(op) for word in words if (op := op_called(word))), None)
+
+
+def _command_of(line: str) -> Command | None:
+    match = _COMMAND.match(line)
+    return COMMANDS.get(match[1]) if match else None
+
+
+def _ending(pattern: str, text: str) -> str:
+    return next((match[0] for match in re.finditer(rf"{pattern}\Z", text[-100:])), "")
+
+
+def _op_on(line: str) -> str:
+    match = re.match(rf'{_RESULTS}"?([\w.]+)', line)
+    return match[1] if match else ""
+
+
+def _after_command(session: Session, command: Command, before: str, typed: str) -> Iterable[str]:
+    if typed.startswith("-"):
+        return command.options
+    option = _ending(r"--\w+\s+(?:\S+,)?", before).partition(" ")[0]
+    match option:
+        case "--engine":
+            return ENGINES
+        case "--semantics":
+            return semantics_words()
+        case "--after" | "--passes":
+            return PASSES
+        case "--input":
+            return [*INPUT_WORDS, *_argument_words(session)]
+        case "":
+            takes_program = re.search("PROGRAM|SOURCE", command.usage)
+            takes_input = re.search("INPUT|%inputs", command.usage)
+            return [
+                *command.keywords(),
+                *(session.program_names if takes_program else []),
+                *(_argument_words(session) if takes_input else []),
+            ]
+    return []
+
+
+def _argument_words(session: Session) -> list[str]:
+    functions = session.last._module.functions.values() if session.last else ()
+    return [f"{value.name}=" for f in functions if f.body.blocks for value in f.arguments]
+
+
+def _in_ir(cell: str, before: str, typed: str) -> Iterable[str]:
+    language = language_of(cell)
+    languages = [language] if language else list(Language)
+    code = re.sub(r"(;|//).*", "", split_header(cell)[1])
+    if typed.startswith(("%", "^")):
+        if re.search(r"\blabel\s+$", before):
+            return [f"%{label}" for label in re.findall(r"^\s*([\w.$-]+):", code, re.MULTILINE)]
+        return [*re.findall(r"[%^][\w.$-]+", code), *([] if before.strip() else COMMANDS)]
+    ops = [spelling for each in languages for spelling in definitions(each)]
+    intrinsics = [name for name in definitions(Language.LLVM) if name.startswith("llvm.")]
+    if typed.startswith("@"):
+        called = intrinsics if language is not Language.MLIR else []
+        return [*re.findall(r"@[\w.$-]+", code), *(f"@{name}" for name in called)]
+    if re.fullmatch(_RESULTS, before):
+        openings = [word for each in languages for word in _OPENINGS[each] if not before.strip()]
+        return [*openings, *(op for op in ops if language is Language.MLIR or op not in intrinsics)]
+    op = all_ops().get(_op_on(before))
+    return [
+        *(op.flags if op else ()),
+        *(PREDICATES if op and "cmp" in op.spelling else ()),
+        *_OPERANDS,
+        *(word for each in languages for word in _OTHER_WORDS[each]),
+    ]
