@@ -86,8 +86,9 @@ class DominatorTree(Generic[N]):
                 for dominator in self.ancestors(predecessor):
                     if node in self.parent and dominator == self.parent[node]:
                         break
-                    if node not in frontiers[dominator]:
-                        frontiers[dominator].append(node)
+                    if frontiers[dominator][-1:] == [node]:
+                        break  # The walk from another predecessor has been here.
+                    frontiers[dominator].append(node)
         return frontiers
 
 

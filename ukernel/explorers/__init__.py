@@ -47,7 +47,8 @@ def explore(
     from ukernel.explorers.passes import PassExplorer
     from ukernel.explorers.steps import Stepper
 
-    named = [passes] if isinstance(passes, str) else list(passes or ())
+    is_one = isinstance(passes, str) or not isinstance(passes, Iterable)
+    named = [str(passes or "")] if is_one else list(passes)
     names = [each.name for each in pipeline(*named)] if any(named) else []
     program, settings = program[program.name], Semantics._given(semantics)
     if kind == "passes":

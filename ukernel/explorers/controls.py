@@ -67,8 +67,11 @@ class InputPicker:
     @property
     def controls(self) -> list[Widget]:
         return [
-            widgets.HBox([label(f"%{shortened(name, 16)} =", gap=index > 0), field])
-            for index, (name, field) in enumerate(self.fields.items())
+            widgets.HBox(
+                [label(f"%{shortened(name, 16)} ="), field],
+                layout={"align_items": "center", "margin": "0 10px 0 0"},
+            )
+            for name, field in self.fields.items()
         ]
 
     @property

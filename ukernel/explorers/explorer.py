@@ -15,6 +15,13 @@ from ukernel.views.drawn import Page
 from ukernel.views.words import sentence
 
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+# On a projector, pictures shrink and the view scrolls, so that the controls stay in sight.
+_STYLE = """<style>
+.ukernel-explorer { --jp-widgets-inline-height: 24px; max-height: max(320px, 100vh - 130px) }
+.ukernel-explorer > * { flex: none }
+.ukernel-explorer > :last-child { flex: 0 1 auto; display: block; overflow: auto; margin: 0 }
+.ukernel-explorer img { max-height: max(220px, 100vh - 235px); vertical-align: top }
+</style>"""
 
 
 class Explorer(ABC):
@@ -25,9 +32,7 @@ class Explorer(ABC):
 
     def __init__(self) -> None:
         self._is_updating = False
-        # On a small screen the view scrolls, so that the controls stay in sight.
-        self._view = widgets.HTML(layout={"max_height": "max(240px, 100vh - 235px)", "margin": "0"})
-        self._view.layout.overflow = "auto"
+        self._view = widgets.HTML()
         self._widget = widgets.VBox().add_class("ukernel-explorer")
 
     @abstractmethod
@@ -35,7 +40,11 @@ class Explorer(ABC):
         """Bring the controls in line with the state, and draw the state."""
 
     def _start(self, rows: Sequence[Widget]) -> None:
-        self._widget.children = [*rows, self._view]
+        self._widget.children = [
+            widgets.HTML(_STYLE, layout={"display": "none"}),
+            *rows,
+            self._view,
+        ]
         invitation = Paragraph(
             [f"▶ This is a still picture. Run the cell to {self._purpose}."], "note"
         )

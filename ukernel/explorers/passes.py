@@ -10,21 +10,24 @@ from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.comparison import Comparison
+from ukernel.explorers.changed_code import changed_code
 from ukernel.explorers.controls import InputPicker, Widget, button, label, menu, row, show
 from ukernel.explorers.explorer import Explorer
 from ukernel.passes import PASSES
 from ukernel.semantics.inputs import InputChoice, domain_of
-from ukernel.semantics.notation import Phrase, Word, joined
+from ukernel.semantics.notation import Word, joined
 from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
 from ukernel.views.code import code_line, lines_in, listing
 from ukernel.views.document import Document, Paragraph
 from ukernel.views.graphs.flow import FlowGraph
 from ukernel.views.graphs.kinds import figure_of
+from ukernel.views.words import caveats
 
 _ADD, _REMOVE = "add a pass…", "(remove)"
-_OVERVIEW = ("code", "behaviors", "dominator tree")
-_SECTIONS = ("overview", *_OVERVIEW, "control flow", "counterexample")
+_SECTIONS = ("overview", "code", "behaviors", "counterexample", "dominator tree", "control flow")
+_OVERVIEW = ("changed code", "behaviors", "dominator tree")
+_GRAPHS = {"dominator tree": "dom", "control flow": "cfg"}
 _SIGNS = {"refines": "✓", "wrong": "✗", "unknown": "?"}
 
 # What the learner picked for some arguments, in a form that can be a key of a cache.
@@ -57,8 +60,7 @@ class PassExplorer(Explorer):
         for field in self._picker.fields.values():
             self._on(field)
         stepping = [label("Step"), self._back, self._stages, self._forward]
-        showing = [label("Show", gap=True), self._shown, label("", gap=True)]
-        self._start([self._pipeline, row(*stepping, *showing, *self._picker.controls)])
+        self._start([self._pipeline, row(*stepping, label("", gap=True), *self._picker.controls)])
 
     @property
     def _last_stage(self) -> int:
@@ -78,7 +80,8 @@ class PassExplorer(Explorer):
     def _set_controls(self) -> None:
         while len(self._slots) <= len(self._passes):
             self._slots.append(self._on(menu([], "a pass"), self._edit_pipeline))
-            self._pipeline.children = [label("Passes"), *self._slots]
+            showing = [label("Show", gap=True), self._shown]
+            self._pipeline.children = [label("Passes"), *self._slots, row(*showing)]
         for index, slot in enumerate(self._slots):
             is_filled = index < len(self._passes)
             slot.options = (*PASSES, _REMOVE) if is_filled else (_ADD, *PASSES)
@@ -96,26 +99,33 @@ class PassExplorer(Explorer):
         is_whole = self._stage > len(self._passes)
         after = self._passes[: self._stage]
         before = () if is_whole else after[:-1]
-        sections = _OVERVIEW if self._shown.value == "overview" else [self._shown.value]
-        parts = [
-            part for name in sections for part in self._section(name, before, after, picked)
-        ] or [Paragraph([f"There is no {self._shown.value} to show here."], "note")]
+        if (name := self._shown.value) != "overview":
+            nothing = Paragraph([f"There is no {name} to show here."], "note")
+            section = self._section(name, before, after, picked) or [nothing]
+            # The menu has said what this is, and a projector has no line to spare.
+            is_titled = name in _GRAPHS and len(section) > 1
+            settings = caveats(self._semantics, self._program._notes) if self._passes else []
+            return [*self._progress(picked), *settings, *section[is_titled:]]
+        sections = [
+            part for name in _OVERVIEW for part in self._section(name, before, after, picked)
+        ]
         if not self._passes:
-            return [Paragraph(["Add a pass to see what it does to this program."]), *parts]
-        progress = [Paragraph(self._progress(picked))] if len(self._passes) > 1 else []
+            return [Paragraph(["Add a pass to see what it does to this program."]), *sections]
         verdict = self._report(before, after, picked)._verdict_parts() if after else []
-        # The line on how the verdict was reached would push the code off a projector's screen.
-        essential = [part for part in verdict if getattr(part, "tone", "") != "note"]
-        return [*progress, *essential, *parts]
+        return [
+            *(self._progress(picked) if len(self._passes) > 1 else []),
+            *(part for part in verdict if not isinstance(part, Paragraph) or part.tone != "note"),
+            *sections,
+        ]
 
-    def _progress(self, picked: _Picked) -> Phrase:
+    def _progress(self, picked: _Picked) -> Document:
         """The whole pipeline, with each pass's own verdict."""
         words = [Word("original", "choice" if self._stage == 0 else "number")]
         for count, name in enumerate(self._passes, 1):
             verdict = self._report(self._passes[: count - 1], self._passes[:count], picked).verdict
             text = f"{name} {_SIGNS[verdict]} {verdict}"
             words.append(Word(text, "choice" if count == self._stage else "number"))
-        return joined(" → ", ([word] for word in words))
+        return [Paragraph(joined(" → ", ([word] for word in words)))] if self._passes else []
 
     def _apply(self, passes: tuple[str, ...]) -> Program:
         return self._after(passes[:-1]).apply(passes[-1]) if passes else self._program
@@ -142,9 +152,8 @@ class PassExplorer(Explorer):
         self, name: str, before: tuple[str, ...], after: tuple[str, ...], picked: _Picked
     ) -> Document:
         source, target = self._after(before), self._after(after)
-        if name in ("dominator tree", "control flow"):
+        if kind := _GRAPHS.get(name):
             graph, earlier = FlowGraph(target._function), FlowGraph(source._function)
-            kind = "dom" if name == "dominator tree" else "cfg"
             if kind == "dom" and len(graph.nodes) == len(earlier.nodes) == 1:
                 return []
             figure = figure_of(graph, kind, earlier if after else None)
@@ -156,12 +165,14 @@ class PassExplorer(Explorer):
             return report.counterexample._document if report.counterexample else []
         if not isinstance(comparison := report._outcome, Comparison):
             return []
+        if name == "changed code":
+            return changed_code(list(comparison.source.plans), list(comparison.target.plans))
         if name == "code":
             return before_after.code_view(comparison, report._titles)
         return before_after.changes_view(comparison)
 
     def _draw_original(self, name: str, picked: _Picked) -> Document:
-        if name == "code":
+        if name in ("code", "changed code"):
             functions = list(self._program._executable(self._semantics).plans)
             return [listing([code_line(line) for line in lines_in(functions)])]
         if name == "behaviors":

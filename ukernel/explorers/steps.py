@@ -50,12 +50,12 @@ class Stepper(Explorer):
             self._on(button(""), partial(self._choose_option, index))
             for index in range(_MOST_BUTTONS)
         ]
-        self._number = widgets.Text(placeholder="a number", layout={"width": "130px"})
+        self._number = widgets.Text(placeholder="a number", layout={"width": "100px"})
         self._number.continuous_update = False
         self._confirm = self._on(button("Choose"), self._choose_typed)
         self._on(self._number, self._choose_typed)
         self._chooser = row(self._question, *self._options, self._number, self._confirm)
-        self._start([row(*buttons, *self._picker.controls), self._chooser])
+        self._start([row(*buttons), row(*self._picker.controls, self._chooser)])
 
     @property
     def _record(self) -> Execution:

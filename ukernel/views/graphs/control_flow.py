@@ -40,7 +40,8 @@ def named(graph: FlowGraph, node: Node, marks: Marks) -> Box:
     rows = [marks[line.subject] for line in node.lines if line.subject in marks]
     if node not in graph.dominators:
         return Box(node, node.name, "never reached", rows, "ghost")
-    return Box(node, node.name, rows=rows)
+    is_disguised = node is graph.entry and node.name.isdigit()
+    return Box(node, node.name, "the entry" if is_disguised else "", rows)
 
 
 def _structured_op(node: Node) -> list[Row]:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 
 from ukernel.semantics.notation import amount
 
-MOST_BOXES = 40
-MOST_ROWS = 160
-_MOST_ARROWS = 100
+MOST_BOXES = 32
+MOST_ROWS = 110
+_MOST_ARROWS = 72
 _MOST_CONDITIONS = 4
 _LONGEST_NAME = 32
-_LONGEST_ROW = 140
+_LONGEST_ROW, _ROW_IN_A_CROWD = 140, 60
 # The sign that each mark of a row has beside its color.
 SIGNS = {
     "": "",
@@ -88,8 +88,12 @@ def summarized(diagram: Diagram) -> Diagram:
     kept = {box.key for box in [*diagram.boxes[:1], *by_interest[: MOST_BOXES - 1]]}
     if len(diagram.boxes) <= MOST_BOXES + 1:
         kept = {box.key for box in diagram.boxes}
-    room = max(4, MOST_ROWS // max(len(kept), 6))
-    boxes = [_trimmed(box, room) for box in diagram.boxes if box.key in kept]
+    boxes = [box for box in diagram.boxes if box.key in kept]
+    room = MOST_ROWS
+    while room > 2 and sum(_rows_in(box, room) for box in boxes) > MOST_ROWS:
+        room -= 1
+    is_crowded = sum(_rows_in(box, room) for box in boxes) > MOST_ROWS // 2
+    boxes = [_trimmed(box, room, _ROW_IN_A_CROWD if is_crowded else _LONGEST_ROW) for box in boxes]
     if hidden := len(diagram.boxes) - len(kept):
         boxes.append(Box(..., f"… {amount(hidden, 'more block')}", look="ghost"))
     parallel: dict[tuple[Hashable, Hashable], list[Arrow]] = {}
@@ -119,7 +123,12 @@ def _is_striking(part: Row | Box) -> bool:
     return part.look in ("chosen", "path") or any(map(_is_striking, part.rows))
 
 
-def _trimmed(box: Box, room: int) -> Box:
+def _rows_in(box: Box, room: int) -> int:
+    inner = sum(_rows_in(row, room) for row in box.rows if isinstance(row, Box))
+    return inner + min(len(box.rows), room + 1)
+
+
+def _trimmed(box: Box, room: int, longest: int) -> Box:
     count = len(box.rows)
     striking = [at for at, row in enumerate(box.rows) if _is_striking(row)]
     wanted = dict.fromkeys([count - 1, *striking, *range(count)])
@@ -131,9 +140,9 @@ def _trimmed(box: Box, room: int) -> Box:
             rows.append(Row(f"… {amount(at - previous - 1, 'more line')}", "note"))
         row = box.rows[at]
         if isinstance(row, Box):
-            rows.append(_trimmed(row, room))
+            rows.append(_trimmed(row, room, longest))
         else:
-            rows.append(replace(row, text=shortened(row.text, _LONGEST_ROW)))
+            rows.append(replace(row, text=shortened(row.text, longest)))
     return replace(box, title=shortened(box.title), rows=rows)
 
 

@@ -47,20 +47,19 @@ def visit_view(graph: FlowGraph, visits: Sequence[Visit[Node]], index: int) -> D
     looks: dict[Hashable, str] = {**dict.fromkeys(sources, "shaded"), visit.node: "chosen"}
     rows: list[list[Cell]] = []
     for node in graph.reachable:
-        members = _set_phrase(graph, visit.sets[node])
-        if index and node is visit.node:
-            lost = visits[index - 1].sets[node] - visit.sets[node]
-            change = f"lost {some(_in_order(graph, lost), 4)}" if lost else "no change"
-            members = [*members, " ", Word(f"({change})", "note")]
         name = Word(shortened(node.name), "choice") if node is visit.node else shortened(node.name)
-        rows.append([[[name]], [members]])
+        rows.append([[[name]], [_set_phrase(graph, visit.sets[node])]])
     picture = Figure("", [_with_looks(outline(graph), looks)]).document()
-    done = (
-        [Paragraph(["A whole round changed nothing, so these are the dominators."], "heading")]
-        if index == len(visits) - 1
-        else []
-    )
-    table: Document = [Table(["Block", "Its dominators, as far as is known"], rows), *done]
+    if index == len(visits) - 1:
+        outcome = "A whole round changed nothing: done."
+    elif lost := visits[max(index - 1, 0)].sets[visit.node] - visit.sets[visit.node]:
+        outcome = f"Ruled out: {some(_in_order(graph, lost), 4)}."
+    else:
+        outcome = "No change." if index else ""
+    table: Document = [
+        Table(["Block", "Its dominators so far"], rows),
+        Paragraph([outcome], "heading"),
+    ]
     return [Paragraph([_explanation(visit, sources)]), SideBySide([("", picture), ("", table)])]
 
 

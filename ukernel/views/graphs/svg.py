@@ -5,6 +5,10 @@ from __future__ import annotations
 import re
 from html import escape, unescape
 
+from ukernel.views.graphs.dot import INK
+
+_USUAL_SIZE = 'font-size="10.00"'
+_PAPER = '<rect width="100%" height="100%" rx="5" fill="#fff"/>'
 _TOKEN = re.compile(
     r"""(?P<name>[%^@](?:"[^"]*"|[\w.$#-]+))|(?P<undef>\bundef\b)|(?P<poison>\bpoison\b)"""
     r"|(?P<op>(?:(?<==\s)|(?<=^\W\s)|^)[a-z][\w.]*)"
@@ -18,6 +22,11 @@ def tidied(svg: str) -> str:
     svg = re.sub(r"(?<=>)\s*\n\s*(?=<)", "", svg)
     svg = re.sub(r'font-family="Courier[^"]*"', 'class="code"', svg)
     svg = re.sub(r' font-family="Arial[^"]*"', "", svg)
+    svg = re.sub(
+        rf' (xml:space="preserve"|text-anchor="start"|{_USUAL_SIZE}|fill="{INK}")', "", svg
+    )
+    svg = svg.replace("<g", f'<g {_USUAL_SIZE} fill="{INK}"', 1)
+    svg = re.sub(r'<polygon fill="white"[^>]*>', "", svg, count=1)
     svg = re.sub(r'(class="code"[^>]*>)([^<]*)', lambda line: line[1] + _colored(line[2]), svg)
     style = (
         "<style>text{font-family:Arial,'Liberation Sans',Helvetica,sans-serif}"
@@ -25,7 +34,7 @@ def tidied(svg: str) -> str:
         ".name{fill:#1f65b8}.op{font-weight:bold}"
         ".undef{fill:#a86800;font-weight:bold}.poison{fill:#8b3fc4;font-weight:bold}</style>"
     )
-    return svg.replace(">", ">" + style, 1)
+    return svg.replace(">", ">" + style + _PAPER, 1)
 
 
 def _colored(code: str) -> str:

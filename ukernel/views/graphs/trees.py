@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import takewhile
 
 from ukernel.views.graphs.changes import Marks
 from ukernel.views.graphs.control_flow import named
@@ -46,7 +45,9 @@ def control_dependence(graph: FlowGraph, marks: Marks) -> Diagram:
     arrows = [Arrow(start.key, node, "always") for node in tree.ancestors(graph.entry)][:-1]
     for branch in graph.reachable:
         for target, condition in branch.exits:
-            decided = takewhile(tree.parent[branch].__ne__, tree.ancestors(target))
-            arrows += [Arrow(branch, n, condition, upward=rank[n] < rank[branch]) for n in decided]
+            for node in tree.ancestors(target):
+                if node is tree.parent[branch]:
+                    break
+                arrows.append(Arrow(branch, node, condition, upward=rank[node] < rank[branch]))
     boxes = [named(graph, node, marks) for node in graph.reachable]
     return Diagram("Control dependence", [start, *boxes], arrows)
