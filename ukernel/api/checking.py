@@ -11,6 +11,7 @@ from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
 from ukernel.ir.nodes import Function
 from ukernel.ir.rules import show_types
 from ukernel.ir.types import leaf_widths
+from ukernel.semantics.attributes import reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
 
@@ -43,7 +44,7 @@ def check(
 def pairs_in(
     source: Program, target: Program | None, every: bool = False
 ) -> list[tuple[Program, Program]]:
-    """The functions to compare: the main ones, or `every` public one that the two programs share."""
+    """The functions to compare: the main ones, or `every` public one that both have."""
     for given in (source, target or source):
         if not isinstance(given, Program):
             raise InvalidRequest(
@@ -89,11 +90,22 @@ def _check_pair(
         ours, theirs = source._executable(semantics), target._executable(semantics)
         with target._quoting():
             _require_same_signature(ours.function, theirs.function)
+        _require_same_callees(ours.function, theirs.function)
         domain = domain_of([*ours.plans, *theirs.plans], semantics, inputs)
     except NotModeled as error:
         return Report(source, target, error)
     finding = Judge(ours, theirs, domain, budget).decide(engine)
     return Report(source, target, Comparison(ours, theirs, domain, budget, engine, finding))
+
+
+def _require_same_callees(source: Function, target: Function) -> None:
+    """A call is an event on one side only if it is on the other."""
+    for side, other in ((source, target), (target, source)):
+        assert other.module is not None
+        for callee in reachable_functions(side):
+            twin = other.module.functions.get(callee.name)
+            if callee.is_declaration and twin is not None and not twin.is_declaration:
+                raise NotModeled(f"one program defines {callee}, and the other only declares it.")
 
 
 def _require_same_signature(source: Function, target: Function) -> None:

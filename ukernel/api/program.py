@@ -137,7 +137,7 @@ class Program(Drawn):
         return program
 
     def apply_tool(self, command: str) -> Program:
-        """The program after a real tool that reads IR on standard input, such as "mlir-opt --cse"."""
+        """The program after a real tool, such as "mlir-opt --cse", has read it and printed it."""
         from ukernel.passes.external import run_tool
 
         text = run_tool(command, self.text)
@@ -167,9 +167,8 @@ class Program(Drawn):
             raise InvalidRequest(
                 f"narrowed to {bits} bits, the program is not valid: {error.message}"
             ) from None
-        narrowed._notes += (
-            f"Narrowed from {changes}. This is another program, and proves nothing about the original.",
-        )
+        warning = "This is another program, and proves nothing about the original."
+        narrowed._notes += (f"Narrowed from {changes}. {warning}",)
         return narrowed
 
     def graph(self, kind: str = "cfg", *, before: Program | None = None) -> Graph:

@@ -16,7 +16,7 @@ _STATUS = "Exits with 2 on any error, else 1 on any wrong, else 3 on any unknown
 def parse_arguments(arguments: list[str]) -> Namespace:
     parser = ArgumentParser(
         prog="ukernel",
-        description="See every behavior of an LLVM IR or MLIR program, and what a pass does to them.",
+        description="See every behavior of LLVM IR or MLIR, and what a pass does to them.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 

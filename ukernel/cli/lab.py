@@ -47,7 +47,7 @@ def open_lessons(options: Namespace) -> int:
     # Jupyter refuses to start as root unless told, and root is the only user in many containers.
     if sys.platform != "win32" and os.geteuid() == 0:
         arguments.append("--allow-root")
-    LabApp.launch_instance(argv=[*arguments, *options.for_jupyter])
+    LabApp.launch_instance(argv=[*arguments, *options.for_jupyter])  # type: ignore[no-untyped-call]
     return 0
 
 

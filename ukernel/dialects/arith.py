@@ -21,6 +21,7 @@ class TypedNumber(Form):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.properties.read_if_any()
+        draft.written_unsigned = reader.tokens.current.kind == "number"
         draft.attributes["value"], type = reader.values.number()
         draft.result_types = [type]
         if reader.tokens.at(":") and reader.tokens.previous.text in ("true", "false"):
@@ -33,7 +34,7 @@ class TypedNumber(Form):
 
     def show(self, printer: Printer, op: Op) -> str:
         assert isinstance(op.result, Constant)
-        return f"arith.constant {show_number(op.result.number, op.result.type)}"
+        return f"arith.constant {show_number(op.result)}"
 
 
 class WithCarry(Form):

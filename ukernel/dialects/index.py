@@ -37,7 +37,7 @@ class BareNumber(TypedNumber):
         if op.result.type != self.type:
             return super().show(printer, op)
         assert isinstance(op.result, Constant)
-        return f"{op.spelling} {show_number(op.result.number, self.type).removesuffix(' : index')}"
+        return f"{op.spelling} {show_number(op.result).removesuffix(' : index')}"
 
 
 class SizeOf(Form):

@@ -31,7 +31,7 @@ class Changes:
 
 def changes_between(source: BehaviorSet, target: BehaviorSet) -> Changes:
     changes = Changes(
-        kept=[behavior for behavior in target if behavior in source],
+        kept=[behavior for behavior in source if behavior in target],
         is_partial=bool(source.limit or target.limit),
     )
     loose = [behavior for behavior in source if _allows_more_than_itself(behavior)]

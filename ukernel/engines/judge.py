@@ -10,13 +10,14 @@ from ukernel.engines.enumerator import search as enumeration
 from ukernel.engines.enumerator.replay import replay
 from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
-from ukernel.engines.findings import Finding, SourceUB, Witness, with_causes
+from ukernel.engines.findings import Finding, Witness, with_causes
 from ukernel.engines.plan import Executable
 from ukernel.engines.samples import sample
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.semantics.attributes import promises_about_the_unseen
 from ukernel.semantics.inputs import Domain
+from ukernel.semantics.notation import amount
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Undefined
 
@@ -58,29 +59,28 @@ class Judge:
 
     def _attempts(self, engine: str) -> Iterator[Finding]:
         """The cheapest first. Each is made only if those before it left the question open."""
-        affordable = self.domain.size * self._length <= self.budget.enumeration
-        enumerates = engine == "enumerate" or (engine == "auto" and not self._has_wide_undef)
         if engine != "solve" and self.domain.size > _SMALL_DOMAIN:
-            sampled = self._enumerate(
-                sample(self.domain, self._functions, _SAMPLE), self.budget.sampling
-            )
-            if sampled.witness:
-                yield self._simplified(sampled, sampled.witness, engine, affordable)
-        if affordable and (enumerates or self.domain.size <= _SMALL_DOMAIN) and engine != "solve":
-            yield self._enumerate(self.domain, self.budget.enumeration)
-        elif engine == "enumerate":
-            reason = f"there are {self.domain.size:,} inputs, too many to run them all"
-            yield Finding("enumerate", limit=Limit(reason, Remedy.SOLVER))
-        if engine != "enumerate":
-            yield self._solve(self.domain, self.budget.solving)
+            telling = sample(self.domain, self._functions, _SAMPLE)
+            if witness := self._enumerate(telling, self.budget.sampling).witness:
+                yield self._simplified(witness, engine)
+        order = ["solve", "enumerate"] if self._has_wide_undef else ["enumerate", "solve"]
+        for each in order if engine == "auto" else [engine]:
+            if each == "solve":
+                yield self._solve(self.domain, self.budget.solving)
+            elif self._is_affordable:
+                yield self._enumerate(self.domain, self.budget.enumeration)
+            elif engine == "enumerate":
+                reason = f"there are {amount(self.domain.size, 'input')}, too many to run them all"
+                yield Finding("enumerate", limit=Limit(reason, Remedy.SOLVER))
 
     @property
     def _functions(self) -> list[Function]:
         return [*self.source.plans, *self.target.plans]
 
     @property
-    def _length(self) -> int:
-        return max(self.source.length, self.target.length)
+    def _is_affordable(self) -> bool:
+        length = max(self.source.length, self.target.length)
+        return self.domain.size * length <= self.budget.enumeration
 
     @property
     def _has_wide_undef(self) -> bool:
@@ -95,35 +95,30 @@ class Judge:
 
         return search(self.source, self.target, domain, self.budget, work)
 
-    def _simplified(
-        self, sampled: Finding, witness: Witness, engine: str, affordable: bool
-    ) -> Finding:
+    def _simplified(self, witness: Witness, engine: str) -> Finding:
         """A sample may have skipped a simpler counterexample, such as one with plain numbers."""
-        found = [Finding("sample", witness)]
-        special, _, largest, _ = self.domain.complexity(witness.input.values())
+        sampled, complexity = (
+            Finding("sample", witness),
+            self.domain.complexity(witness.input.values()),
+        )
+        special, _, largest, _ = complexity
         plain = self.domain.with_arguments(replace(a, others=()) for a in self.domain.arguments)
-        if (special or largest > _SMALL_NUMBER) and plain.size:
-            if affordable:
-                found.append(
-                    replace(self._enumerate(plain, self.budget.enumeration), source_ub=SourceUB())
-                )
-            elif engine == "auto":
-                found.append(self._solve(plain, self.budget.solving // 10))
-        ranked = [
-            (self.domain.complexity(f.witness.input.values()), i)
-            for i, f in enumerate(found)
-            if f.witness
-        ]
-        return found[min(ranked)[1]]
+        if not plain.size or (not special and largest <= _SMALL_NUMBER):
+            return sampled
+        if self._is_affordable:
+            other = self._enumerate(plain, self.budget.enumeration)
+        else:
+            other = self._solve(plain, self.budget.solving // 10) if engine == "auto" else sampled
+        is_simpler = (
+            other.witness and self.domain.complexity(other.witness.input.values()) < complexity
+        )
+        return other if is_simpler else sampled
 
     def _confirmed(self, finding: Finding, witness: Witness) -> Finding:
         """Run the target's execution again, and the source on its input, apart from the search."""
-        input, work = self.domain.only(witness.input), self.budget.enumeration
-        if witness.hints:
-            work = self.budget.sampling
-        replayed = replay(
-            self.target, input, witness.choices, dict(witness.hints), self.budget, work
-        )
+        input, hints = self.domain.only(witness.input), dict(witness.hints)
+        work = self.budget.sampling if hints else self.budget.enumeration
+        replayed = replay(self.target, input, witness.choices, hints, self.budget, work)
         shown = next((b for b in replayed if allows(b, witness.behavior)), None)
         (ours,) = tabulate(self.source, input, self.budget, self.budget.sampling).sets
         if shown is None or (not ours.inexact and any(allows(b, witness.behavior) for b in ours)):
@@ -140,6 +135,6 @@ class Judge:
             if callee in ours:
                 added = frozenset.union(*routes) - frozenset.intersection(*ours[callee])
                 if names := sorted(promise.name for promise in added):
-                    reason = f"the target newly promises {names[0]} of a call to @{callee}, whose code is not given"
-                    return Limit(reason)
+                    promise = f"the target newly promises {names[0]} of a call to @{callee}"
+                    return Limit(f"{promise}, whose code is not given")
         return None

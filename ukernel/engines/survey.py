@@ -51,25 +51,24 @@ class Survey:
         if "table" in vars(self) and (found := self.table.at(input)) is not None and found.is_exact:
             return found
         table = self._tabulate(self.domain.only(input), self.budget.enumeration)
-        return table.sets[table.index.item()]
+        return table.sets_in_use[0]
 
     def _tabulate(self, domain: Domain, work: int) -> Table:
         if self.engine == "solve":
             grid = Grid.whole(domain)
-            sets = [self._describe(grid.input(index)) for index in range(grid.size)]
+            sets = [self._describe(grid.input(at), grid.size) for at in range(grid.size)]
             return Table(grid, np.arange(grid.size).reshape(grid.shape), sets)
         table = tabulate(self.executable, domain, self.budget, work)
         needy = [s.limit is not None and s.limit.remedy is Remedy.SOLVER for s in table.sets]
-        if self.engine == "auto" and any(needy):
-            for index in np.flatnonzero(np.array(needy)[table.index])[:_MOST_DESCRIBED].tolist():
-                if described := self._describe(table.grid.input(index)):
-                    table.index.flat[index] = len(table.sets)
-                    table.sets.append(described)
+        inputs = np.flatnonzero(np.array(needy)[table.index])[:_MOST_DESCRIBED].tolist()
+        for index in inputs if self.engine == "auto" else ():
+            if described := self._describe(table.grid.input(index), len(inputs)):
+                table.index.flat[index] = len(table.sets)
+                table.sets.append(described)
         return table
 
-    def _describe(self, input: Input) -> BehaviorSet:
+    def _describe(self, input: Input, sharing_the_budget: int) -> BehaviorSet:
         from ukernel.engines.solver.describe import describe  # Z3 is loaded only when needed.
 
-        return describe(
-            self.executable, self.domain.only(input), self.budget, self.budget.solving // 10
-        )
+        work = self.budget.solving // min(2 * sharing_the_budget, _MOST_DESCRIBED)
+        return describe(self.executable, self.domain.only(input), self.budget, work)

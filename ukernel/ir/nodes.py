@@ -47,7 +47,9 @@ class Value:
 class Constant(Value):
     """The result of a `constant` op. It matches as `Constant(2)` or `Constant(signed=-1)`."""
 
-    __match_args__ = ("number",)  # type: ignore[assignment]
+    __match_args__ = ("number",)
+    # The user wrote it without a minus sign, and should get it back that way: 255, not -1.
+    written_unsigned = False
 
     @property
     def number(self) -> int:
@@ -60,6 +62,10 @@ class Constant(Value):
     def signed(self) -> int:
         assert isinstance(self.type, IntegerType)
         return as_signed(self.number, self.type.width)
+
+    @property
+    def as_written(self) -> int:
+        return self.number if self.written_unsigned else self.signed
 
 
 @dataclass(eq=False)
@@ -164,6 +170,8 @@ class Block:
     arguments: list[Value] = field(default_factory=list)
     ops: list[Op] = field(default_factory=list)
     region: Region | None = None
+    # In LLVM IR, its predecessors in the order in which its first phi lists them.
+    listed_predecessors: tuple[Block, ...] = ()
 
     def add_argument(self, argument: Value) -> Value:
         argument.owner = self

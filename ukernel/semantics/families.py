@@ -20,7 +20,7 @@ def families(behaviors: Collection[Behavior]) -> list[Behavior]:
         scalars = behavior._scalars()
         blanks = (Number(0, s.width) if isinstance(s, Number) else s for s in scalars)
         by_outline.setdefault(behavior._with_scalars(blanks), []).append(tuple(scalars))
-    found = []
+    found: list[Behavior] = []
     for outline, rows in by_outline.items():
         for place, scalar in reversed(list(enumerate(outline._scalars()[:_MOST_PLACES]))):
             rows = _folded(rows, place, scalar.width) if isinstance(scalar, Number) else rows

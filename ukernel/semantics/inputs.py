@@ -25,6 +25,10 @@ from ukernel.semantics.values import (
 
 # Text such as "x=0..3 no-undef", or a mapping such as {"x": range(4), "y": "poison"}.
 InputChoice = str | Mapping[str, object] | None
+_Kind = type[Poison] | type[Undefined]
+
+# Tables have an axis for each, and NumPy allows 64.
+_MOST_ARGUMENTS = 60
 
 
 class Input(Mapping[str, Scalar]):
@@ -83,7 +87,7 @@ class Argument:
             self, numbers=Numbers.of(self.type.width, [*(self.numbers or ()), int(value)])
         )
 
-    def without(self, kind: type) -> Argument:
+    def without(self, kind: _Kind) -> Argument:
         return replace(self, others=tuple(o for o in self.others if not isinstance(o, kind)))
 
     def read(self, choice: object) -> Argument:
@@ -175,6 +179,9 @@ def domain_of(
 ) -> Domain:
     """The inputs of the first function. The others have a say in how numbers are shown."""
     function = functions[0]
+    if len(function.arguments) > _MOST_ARGUMENTS:
+        message = f"a function with more than {_MOST_ARGUMENTS} inputs is not modeled."
+        raise NotModeled(message, function.position)
     has_undef = function.spelling != "func.func" and semantics.undef == "each-use"
     arguments = {}
     for index, value in enumerate(function.arguments):
@@ -240,11 +247,13 @@ def constants_of(functions: Sequence[Function]) -> Iterator[tuple[int, int]]:
                 yield value.signed, value.type.width
 
 
-def _read_choice(choice: InputChoice) -> tuple[dict[str, object], list[type]]:
+def _read_choice(choice: InputChoice) -> tuple[dict[str, object], list[_Kind]]:
     if not isinstance(choice, str):
         return {str(name).removeprefix("%"): v for name, v in (choice or {}).items()}, []
     exclusion = r"(?<![\w%.])no[- ](undef|poison)\b"
-    kinds = [Poison if word == "poison" else Undefined for word in re.findall(exclusion, choice)]
+    kinds: list[_Kind] = [
+        Poison if word == "poison" else Undefined for word in re.findall(exclusion, choice)
+    ]
     stray, *pairs = re.split(r"%?([\w.$-]+)\s*=", re.sub(exclusion, " ", choice))
     if stray.strip(" ,;") not in ("", "all"):
         raise InvalidRequest(

@@ -189,7 +189,8 @@ class Notation:
     def explained(self, behavior: Behavior) -> Phrase:
         """The behavior, and where its poison or its UB comes from."""
         reasons = "; ".join(map(because, causes_in(behavior)))
-        return [*self.behavior(behavior), *([" ", Word(f"({reasons})", "note")] if reasons else [])]
+        note: Phrase = [" ", Word(f"({reasons})", "note")] if reasons else []
+        return [*self.behavior(behavior), *note]
 
 
 def causes_in(behavior: Behavior) -> list[Cause]:

@@ -44,7 +44,14 @@ def code_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
 def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
     ours, theirs = comparison.executions
     given = input_phrase(theirs, comparison.irrelevant_arguments)
-    source = list(story_view(ours))
+    # Where the story's sets are only samples, the table knows better.
+    known = comparison.surveys[0].at(ours.input) if ours.limit else None
+    source = list(
+        story_view(
+            ours,
+            ending=next(iter(known)) if known and known.is_exact and known.count == 1 else None,
+        )
+    )
     if any(moment.chose for moment in ours.moments):
         source.append(
             Paragraph(["The source could choose otherwise, but no choice helps."], "note")
@@ -93,7 +100,7 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
         groups = inputs.gather(index, [_key(each, exact=False) for each in changes])
     groups.sort(key=lambda members: _interest(changes[index[members[0]]]))
     for members in groups[:_MOST_GROUPS]:
-        example = next(inputs.simplest_first(members))
+        example = inputs.simplest(members)
         is_uniform = len({keys[at] for at in np.unique(index[members]).tolist()}) == 1
         if changes[index[example]].is_unchanged and not is_uniform:
             label = (

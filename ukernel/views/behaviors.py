@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -17,7 +16,9 @@ from ukernel.views.document import Cell, Document, Mosaic, Paragraph, Part, Tabl
 from ukernel.views.groups import InputGroups
 from ukernel.views.maps import is_told_by_tile, outcome_map
 from ukernel.views.words import (
+    behavior_lines,
     caveats,
+    doubts,
     exact_key,
     limit_sentences,
     outline_key,
@@ -64,13 +65,14 @@ def _coverage(survey: Survey) -> str:
     domain = survey.domain
     inputs = amount(domain.size, "chosen input" if domain.chosen_by_user else "input")
     if survey.is_sample:
-        return f"a sample of {survey.shown.size} out of {inputs}"
+        return f"a sample of {amount(survey.shown.size, 'input')}, out of {amount(domain.size)}"
     return inputs if domain.size == 1 else f"all {inputs}"
 
 
 def _beyond_the_sample(survey: Survey) -> str:
     widest = max(survey.domain.arguments, key=lambda argument: argument.size)
-    choose = f"To see other inputs, choose them, as with {advice.current.choose_inputs.format(f'{widest.name}=0..7')}."
+    example = advice.current.choose_inputs.format(f"{widest.name}=0..7")
+    choose = f"To see other inputs, choose them, as with {example}."
     if isinstance(widest.type, IndexType) or widest.type.width <= 4:
         return choose
     return (
@@ -88,23 +90,26 @@ def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
         )
     for members in groups[:_MOST_GROUPS]:
         first, *others = np.unique(table.index.flat[members]).tolist()
+        behaviors = table.sets[first]
         if all(keys[other] == keys[first] for other in others):
-            yield [inputs.describe(members), set_lines(table.sets[first], inputs.notation)]
+            yield [inputs.describe(members), set_lines(behaviors, inputs.notation)]
             continue
         # Tiles spell out plain numbers, so those need no examples.
-        is_told = any(isinstance(part, Mosaic) for part in picture) and is_told_by_tile(
-            table.sets[first]
-        )
+        is_told = any(isinstance(part, Mosaic) for part in picture) and is_told_by_tile(behaviors)
         examples = _examples(members, inputs, 0 if is_told else _EXAMPLES)
-        yield [inputs.describe(members), [*outline_lines(table.sets[first]), *examples]]
+        yield [inputs.describe(members), [*outline_lines(behaviors), *examples, *doubts(behaviors)]]
     if rest := sum(map(len, groups[_MOST_GROUPS:])):
         yield [[[Word(f"… and {amount(rest, 'more input')}", "note")]], []]
 
 
 def _examples(members: Array, inputs: InputGroups, count: int) -> Iterator[Phrase]:
     table, notation = inputs.survey.table, inputs.notation
-    for index in islice(inputs.simplest_first(members), count):
-        first, *more = set_lines(table.sets[table.index.flat[index]], notation)
+    for _ in range(count):
+        if not len(members):
+            return
+        index = inputs.simplest(members)
+        members = members[table.index.flat[members] != table.index.flat[index]]
+        first, *more = behavior_lines(table.sets[table.index.flat[index]], notation) or [[]]
         given = plain(notation.input(inputs.input(index)))
         yield [
             Word(f"e.g. for {given}: ", "note"),

@@ -54,7 +54,7 @@ def difference(source: Sequence[Function], target: Sequence[Function]) -> tuple[
     before, after = ([code_line(line) for line in lines_in(side)] for side in (source, target))
     # A tool may have renamed every value, and that one is @src and the other @tgt is no news.
     renamed = not _names(source[0]) & _names(target[0])
-    matcher = SequenceMatcher(None, *(_comparable(side, renamed) for side in (source, target)))
+    matcher = SequenceMatcher(None, _comparable(source, renamed), _comparable(target, renamed))
     for change, start, end, other_start, other_end in matcher.get_opcodes():
         if change != "equal":
             before[start:end] = [replace(line, mark="removed") for line in before[start:end]]

@@ -35,11 +35,8 @@ class InputGroups:
     def input(self, index: int) -> Input:
         return self.survey.table.grid.input(index)
 
-    def simplest_first(self, members: Array) -> Iterator[int]:
-        grid = self.survey.table.grid
-        while len(members):
-            yield (index := grid.simplest(members))
-            members = members[members != index]
+    def simplest(self, members: Array) -> int:
+        return self.survey.table.grid.simplest(members)
 
     def gather(self, index: Array, keys: Sequence[Hashable]) -> list[Array]:
         """The inputs whose entries in `index` lead to equal keys, group by group as one reads."""
@@ -73,15 +70,15 @@ class InputGroups:
         lines = [self._box(box) for box in boxes]
         if len(lines) <= _MOST_BOXES and all(len(plain(line)) <= _LONGEST_BOX for line in lines):
             return [lines[0], *([Word("or ", "note"), *line] for line in lines[1:])]
-        return [[amount(len(members), "input"), ", such as ", *self._simplest(members)]]
+        return [[amount(len(members), "input"), ", such as ", *self._example(members)]]
 
     def by_example(self, members: Array) -> Cell:
         """For a row that shows what happens on just one of the inputs."""
         others = f"and likewise on {amount(len(members) - 1, 'more input')}"
-        return [self._simplest(members), [Word(others, "note")]]
+        return [self._example(members), [Word(others, "note")]]
 
-    def _simplest(self, members: Array) -> Phrase:
-        return self.notation.input(self.input(next(self.simplest_first(members))))
+    def _example(self, members: Array) -> Phrase:
+        return self.notation.input(self.input(self.simplest(members)))
 
     def _box(self, box: Sequence[Array]) -> Phrase:
         parts = []

@@ -14,11 +14,13 @@ from ukernel.views.style import AMBER, BLUE, GRAY, GREEN, LOOKS, MONO, PURPLE, R
 
 _LONGEST_TEXT = 400
 _RULE = f"1px solid {tint(GRAY, 0.3)}"
-_FAINT = "opacity:0.72"
+_SMALL = "font-size:0.92em;opacity:0.72"
+_CODE = f"{MONO};font-size:0.92em;white-space:pre"
+_FRAME = f"border:{_RULE};border-radius:4px"
 _PARAGRAPHS = {
     "body": "margin:6px 0",
     "heading": "margin:12px 0 4px;font-weight:600",
-    "note": f"margin:3px 0;font-size:0.92em;{_FAINT}",
+    "note": f"margin:3px 0;{_SMALL}",
     "caveat": f"margin:4px 0;padding:2px 8px;border-left:3px solid {tint(AMBER)}",
 }
 _CODE_MARKS = {
@@ -46,10 +48,8 @@ _PYTHON_TOKENS = {
 
 def to_html(document: Document) -> str:
     # The first two classes keep MathJax from reading a user's $ as mathematics.
-    classes = "tex2jax_ignore mathjax_ignore ukernel"
-    return (
-        f'<div class="{classes}" style="line-height:1.55;overflow-x:auto">{_parts(document)}</div>'
-    )
+    classes, style = "tex2jax_ignore mathjax_ignore ukernel", "line-height:1.55;overflow-x:auto"
+    return f'<div class="{classes}" style="{style}">{_parts(document)}</div>'
 
 
 def _parts(document: Document) -> str:
@@ -70,45 +70,39 @@ def _part(part: Part) -> str:
             return _box(_PARAGRAPHS[tone], _phrase(phrase))
         case parts.Banner(tone, headline, phrase):
             color, sign = TONES[tone]
-            style = f"margin:4px 0;padding:6px 12px;border-left:5px solid {tint(color)};background:{tint(color, 0.11)}"
+            colors = f"border-left:5px solid {tint(color)};background:{tint(color, 0.11)}"
             title = _box("font-size:1.15em;font-weight:700", f"{sign} {_text(headline)}")
-            return _box(style, title + _phrase(phrase))
+            return _box(f"margin:4px 0;padding:6px 12px;{colors}", title + _phrase(phrase))
         case parts.Table():
             return _table(part)
         case parts.Listing(lines):
-            style = f"display:grid;grid-template-columns:repeat(3,max-content) auto;border:{_RULE};border-radius:4px;padding:4px 0;line-height:1.7"
+            style = f"{_grid('repeat(3,max-content) auto')};{_FRAME};padding:4px 0;line-height:1.7"
             return _box(style, "\n".join(map(_code_line, lines)))
         case parts.PythonCode(text):
-            style = f"{MONO};font-size:0.92em;white-space:pre;overflow-x:auto;border:{_RULE};border-radius:4px;padding:6px 10px"
+            style = f"{_CODE};{_FRAME};overflow-x:auto;padding:6px 10px"
             return _box(style, _colored(text, _PYTHON_TOKENS))
         case parts.SideBySide(columns):
-            each = (
-                _box(
-                    "flex:1 1 auto",
-                    _box(f"font-size:0.92em;{_FAINT}", _text(title)) + _parts(content),
-                )
-                for title, content in columns
-            )
-            return _box("display:flex;flex-wrap:wrap;gap:6px 14px;margin:6px 0", "".join(each))
+            titled = (_box(_SMALL, _text(title)) + _parts(content) for title, content in columns)
+            each = "".join(_box("flex:1 1 auto", column) for column in titled)
+            return _box("display:flex;flex-wrap:wrap;gap:6px 14px;margin:6px 0", each)
         case parts.Fold(summary, content):
-            return _box(
-                "margin:6px 0",
-                _box("cursor:pointer;font-weight:600", _text(summary), "summary") + _parts(content),
-                "details",
-            )
+            handle = _box("cursor:pointer;font-weight:600", _text(summary), "summary")
+            return _box("margin:6px 0", handle + _parts(content), "details")
         case parts.Mosaic():
             return _mosaic(part)
         case parts.Picture("", _, text):
-            return _box(f"{MONO};font-size:0.92em;white-space:pre;margin:6px 0", escape(text))
+            return _box(f"{_CODE};margin:6px 0", escape(text))
         case parts.Picture(svg, description):
             # An image shows even in a notebook that is not trusted; inline SVG does not.
             source = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
-            return _box(
-                "margin:6px 0",
-                f'<img style="max-width:100%" alt="{_text(description)}" src="{source}">',
-            )
+            image = f'<img style="max-width:100%" alt="{_text(description)}" src="{source}">'
+            return _box("margin:6px 0", image)
         case parts.Tree():
             return _box("margin:6px 0", _tree(part))
+
+
+def _grid(columns: str) -> str:
+    return f"display:grid;grid-template-columns:{columns}"
 
 
 def _phrase(phrase: Phrase) -> str:
@@ -117,7 +111,7 @@ def _phrase(phrase: Phrase) -> str:
 
 def _word(word: Word) -> str:
     if word.kind == "note":
-        return _box(f"font-size:0.92em;{_FAINT}", _text(word.text), "span")
+        return _box(_SMALL, _text(word.text), "span")
     if word.kind in ("event", "code"):
         return _box(f"{MONO};font-size:0.95em", _text(word.text), "span")
     look = LOOKS[word.kind]
@@ -136,30 +130,21 @@ def _cell(cell: Cell) -> str:
 def _table(table: parts.Table) -> str:
     # A grid of divs, since JupyterLab stripes, centers and right-aligns real tables.
     pad = "padding:2px 18px 2px 0"
-    cells = [
-        _box(f"{pad};font-size:0.92em;{_FAINT}", _text(title))
-        for title in table.header
-        if any(table.header)
-    ]
+    cells = [_box(f"{pad};{_SMALL}", _text(title)) for title in table.header if any(table.header)]
     for row in table.rows:
         rule = f";border-top:{_RULE}" if row[0] else ""
         cells += [_box(f"{pad};line-height:1.9{rule}", _cell(cell)) for cell in row]
     columns = f"repeat({len(table.header)},minmax(min-content,max-content))"
-    return _box(f"display:grid;grid-template-columns:{columns};margin:4px 0", "\n".join(cells))
+    return _box(f"{_grid(columns)};margin:4px 0", "\n".join(cells))
 
 
 def _code_line(line: parts.CodeLine) -> str:
     sign, style = _CODE_MARKS[line.mark]
+    number = _box("opacity:0.5;font-size:0.85em", str(line.number or ""), "span")
     return (
-        _box(
-            f"{style};padding:0 4px 0 8px;text-align:right",
-            _box("opacity:0.5;font-size:0.85em", str(line.number or ""), "span"),
-        )
+        _box(f"{style};padding:0 4px 0 8px;text-align:right", number)
         + _box(f"{style};padding:0 4px", sign)
-        + _box(
-            f"{style};{MONO};font-size:0.92em;white-space:pre;padding-right:12px",
-            _highlighted(line.code),
-        )
+        + _box(f"{style};{_CODE};padding-right:12px", _highlighted(line.code))
         + _box(f"{style};padding-right:8px", _cell(line.notes))
     )
 
@@ -188,14 +173,15 @@ def _mosaic(mosaic: parts.Mosaic) -> str:
         return _box(f"text-align:{side};padding:0 4px;font-weight:600", _text(text))
 
     def tile(tile: parts.Tile) -> str:
-        return f'<div title="{_text(tile.tooltip)}" style="{LOOKS[tile.kind].css};padding:0 4px">{_text(tile.text)}</div>'
+        style = f"{LOOKS[tile.kind].css};padding:0 4px"
+        return f'<div title="{_text(tile.tooltip)}" style="{style}">{_text(tile.text)}</div>'
 
     cells = [edge(f"{down} ↓  {across} →" if down else across, "right"), *map(edge, tops)]
     for side, row in zip(sides, mosaic.tiles, strict=True):
         cells += ["\n" + edge(side, "right"), *map(tile, row)]
     columns = f"max-content repeat({len(tops)},minmax(2.3em,max-content))"
-    style = f"display:grid;grid-template-columns:{columns};gap:2px;align-items:center;text-align:center;white-space:pre;font-size:0.9em;margin:8px 0"
-    return _box(style, "".join(cells))
+    layout = f"{_grid(columns)};gap:2px;align-items:center;text-align:center;margin:8px 0"
+    return _box(f"{layout};white-space:pre;font-size:0.9em", "".join(cells))
 
 
 def _tree(tree: parts.Tree) -> str:

@@ -11,7 +11,7 @@ from ukernel.semantics.notation import Notation, amount, plain
 from ukernel.semantics.values import Number, Poison, Undefined
 from ukernel.views.document import Document, Mosaic, Tile
 from ukernel.views.groups import InputGroups
-from ukernel.views.plots import heat_map, scatter_plot
+from ukernel.views.plots import Edge, Spot, heat_map, scatter_plot
 from ukernel.views.words import behavior_lines
 
 _MOST_TILES_ALONG = 18
@@ -26,32 +26,26 @@ def outcome_map(survey: Survey) -> Document:
         return []
     if longest > (_MOST_TILES_ALONG if survey.is_sample else _MOST_POINTS_ALONG):
         return []
-    edges, inputs = InputGroups(survey).in_reading_order
+    values, inputs = InputGroups(survey).in_reading_order
     index = table.index.ravel()[inputs]
-    names = [f"%{argument.name}" for argument in survey.domain.arguments]
-    labels = [[notation.argument(value).text for value in edge] for edge in edges]
+    *down, across = (
+        Edge(f"%{axis.argument.name}", [notation.argument(v).text for v in along], axis.plain)
+        for axis, along in zip(table.grid.axes, values, strict=True)
+    )
     if longest <= _MOST_TILES_ALONG:
-        tiles = {at: tile_for(table.sets[at], notation) for at in set(index.ravel().tolist())}
+        tiles = {at: _tile(table.sets[at], notation) for at in set(index.ravel().tolist())}
         rows = [[tiles[at] for at in row] for row in np.atleast_2d(index).tolist()]
-        return [
-            Mosaic(
-                (names[-1], labels[-1]),
-                (names[0], labels[0]) if edges[1:] else ("", ["outcome"]),
-                rows,
-            )
-        ]
-    kinds = [kind_of(behaviors) for behaviors in table.sets]
-    numbers = [numbers_in(behaviors, notation) for behaviors in table.sets]
-    if len(edges) == 1:
-        return [
-            scatter_plot(names[0], labels[0], [(kinds[at], numbers[at]) for at in index.tolist()])
-        ]
-    return [heat_map(names, labels, index, kinds, [found[0] if found else 0 for found in numbers])]
+        side = (down[0].name, down[0].labels) if down else ("", ["outcome"])
+        return [Mosaic((across.name, across.labels), side, rows)]
+    spots = [Spot(kind_of(each), _results(each, notation)) for each in table.sets]
+    if down:
+        return [heat_map(down[0], across, index, spots)]
+    return [scatter_plot(across, [spots[at] for at in index.tolist()])]
 
 
 def kind_of(behaviors: BehaviorSet) -> str:
     """The one word for a set, as the style names it."""
-    if not behaviors.is_exact:
+    if behaviors.limit or not behaviors:
         return "unknown"
     if behaviors.count > 1:
         return "choice"
@@ -67,7 +61,7 @@ def kind_of(behaviors: BehaviorSet) -> str:
     return "poison" if Poison in types else "undef" if Undefined in types else "number"
 
 
-def numbers_in(behaviors: BehaviorSet, notation: Notation) -> list[int]:
+def _results(behaviors: BehaviorSet, notation: Notation) -> list[int]:
     """The numbers that the last value of these behaviors can be."""
     found = set()
     for behavior in behaviors:
@@ -83,7 +77,7 @@ def is_told_by_tile(behaviors: BehaviorSet) -> bool:
     return kind_of(behaviors) == "number" and not next(iter(behaviors)).events
 
 
-def tile_for(behaviors: BehaviorSet, notation: Notation) -> Tile:
+def _tile(behaviors: BehaviorSet, notation: Notation) -> Tile:
     kind = kind_of(behaviors)
     texts = {
         "ub": "UB",

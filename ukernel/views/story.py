@@ -10,7 +10,7 @@ from itertools import groupby
 from ukernel.engines.enumerator.picks import Picks
 from ukernel.engines.execution import Execution, Moment
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
+from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.notation import Notation, Phrase, Word, joined
 from ukernel.semantics.values import Datum, Poison, Undefined
 from ukernel.syntax.lines import Line
@@ -34,6 +34,7 @@ def story_view(
 class _Story:
     def __init__(self, execution: Execution, upto: int | None) -> None:
         self.execution = execution
+        self.main = execution.executable.function
         self.notation = Notation(execution.domain.signed)
         self.moments = execution.moments[:upto]
         self.is_stepping = upto is not None
@@ -52,17 +53,10 @@ class _Story:
 
     def _line(self, line: Line, is_first: bool) -> CodeLine:
         subject, code = line.subject, code_line(line)
+        if isinstance(subject, Function) and is_first and subject is not self.main:
+            return replace(code, notes=self._arguments(subject.body.entry))
         if subject is None or isinstance(subject, Function):
-            is_callee = (
-                is_first
-                and subject is not None
-                and subject is not self.execution.executable.function
-            )
-            return (
-                replace(code, notes=self._arguments(subject.body.entry))
-                if is_callee and subject
-                else code
-            )
+            return code
         if isinstance(subject, Value):
             told = self._values(self.at[subject.owner], subject)
             return replace(code, mark="" if told else "dim", notes=[told] if told else ())
@@ -79,21 +73,17 @@ class _Story:
             return "culprit"
         if is_last and (self.is_stepping or self.execution.fork):
             return "current"
-        ends_region = (
+        # A region's terminator takes no step of its own.
+        is_yield = (
             isinstance(subject, Op) and subject.is_terminator and isinstance(subject.parent, Op)
         )
-        return "" if self.at[subject] or (ends_region and self.at[subject.block]) else "dim"  # type: ignore[union-attr]
+        witness = subject.block if isinstance(subject, Op) and is_yield else subject
+        return "" if self.at[witness] else "dim"
 
     def _ub_at(self, subject: Op | Block) -> str | None:
-        ending = (
-            self.execution.behavior.ending if self.execution.behavior and self.is_over else None
-        )
-        if (
-            isinstance(ending, UndefinedBehavior)
-            and not ending.after_noreturn
-            and ending.cause.position == subject.position
-        ):
-            return ending.cause.reason
+        match self.execution.behavior if self.is_over else None:
+            case Behavior(ending=UndefinedBehavior(cause, after_noreturn=False)):
+                return cause.reason if cause.position == subject.position else None
         return None
 
     def _arguments(self, block: Block) -> list[Phrase]:
@@ -102,12 +92,7 @@ class _Story:
 
     def _notes(self, op: Op) -> list[Phrase]:
         moments = self.at[op]
-        notes = [
-            note
-            for region in op.regions[:1]
-            for block in region.blocks
-            for note in self._arguments(block)
-        ]
+        notes = self._arguments(op.regions[0].entry) if op.regions else []
         for result in op.results if op.name != "constant" else ():
             if values := self._values(moments, result):
                 named = [f"{result} = "] if op.regions or len(op.results) > 1 else []
@@ -127,37 +112,36 @@ class _Story:
         return [" ", Word("(chosen here)", "note")] if any(m.chose for m in moments) else []
 
     def _values(self, moments: Sequence[Moment], value: Value) -> Phrase:
-        found = [self._datum(m.values[value], m.sampled) for m in moments if value in m.values]
+        found: list[Phrase] = [
+            self._datum(m.values[value], m.sampled) for m in moments if value in m.values
+        ]
         if len(found) > _MOST_REPEATS:
             found = [*found[:2], [Word(f"… {len(found) - 4} more …", "note")], *found[-2:]]
         return joined(", ", found)
 
     def _datum(self, value: Datum, sampled: bool) -> Phrase:
         if sampled and isinstance(value, Undefined):
-            return [Word("from undef", "undef")]
-        return [
-            *self.notation.datum(value),
-            *([" ", Word("(for some picks)", "note")] if sampled else []),
-        ]
+            return [Word("an undefined value", "undef")]
+        remark: Phrase = [" ", Word("(for some picks)", "note")] if sampled else []
+        return [*self.notation.datum(value), *remark]
 
     def _picks(self, op: Op, picks: Picks) -> Phrase:
-        uses = [
+        uses: list[Phrase] = [
             [f"{'undef' if operand.is_literal else operand} as ", self.notation.scalar(number)]
             for operand, number in zip(op.operands, picks.picked, strict=False)
             if number is not None
         ]
-        result = [" gives ", self.notation.scalar(picks.result)] if picks.result is not None else []
+        result: Phrase = (
+            [] if picks.result is None else [" gives ", self.notation.scalar(picks.result)]
+        )
         return [Word("↳ picking ", "note"), *joined(" and ", uses), *result]
 
     def _path(self) -> Document:
-        body = self.execution.executable.function.body
+        body = self.main.body
         if len(body.blocks) == 1:
             return []
-        blocks = (
-            m.subject
-            for m in self.moments
-            if isinstance(m.subject, Block) and m.subject.region is body
-        )
+        entered = (moment.subject for moment in self.moments if isinstance(moment.subject, Block))
+        blocks = (block for block in entered if block.region is body)
         runs = ((block, len(list(visits))) for block, visits in groupby(blocks))
         names = [f"{block} ×{times}" if times > 1 else repr(block) for block, times in runs]
         if len(names) > _MOST_BLOCKS:
@@ -169,32 +153,19 @@ class _Story:
         if not self.is_over:
             return []
         if fork:
-            return [
-                Paragraph(
-                    [
-                        "Waits for a choice among ",
-                        Word(self.notation.numbers(fork.options), "choice"),
-                    ]
-                )
-            ]
+            options = Word(self.notation.numbers(fork.options), "choice")
+            return [Paragraph(["Waits for a choice among ", options])]
         if behavior is None:
             return [Paragraph([Word("unknown", "unknown"), f" {limit.reason if limit else ''}"])]
-        if limit and behavior is self.execution.behavior and isinstance(behavior.ending, Returns):
-            return [
-                Paragraph(
-                    ["Outcome, with only some picks tried: ", *self.notation.explained(behavior)]
-                )
-            ]
-        return [Paragraph(["Outcome: ", *self.notation.explained(behavior)])]
+        is_sampled = limit and behavior is self.execution.behavior
+        opening = "Outcome, with only some picks tried: " if is_sampled else "Outcome: "
+        return [Paragraph([opening, *self.notation.explained(behavior)])]
 
 
 def input_phrase(execution: Execution, irrelevant: Collection[str] = ()) -> Phrase:
     notation = Notation(execution.domain.signed)
-    shrug = [" ", Word("(any number will do)", "note")]
-    return joined(
-        ", ",
-        (
-            [f"%{name} = ", notation.argument(value), *(shrug if name in irrelevant else [])]
-            for name, value in execution.input.items()
-        ),
-    )
+    parts: list[Phrase] = []
+    for name, value in execution.input.items():
+        shrug: Phrase = [" ", Word("(any number will do)", "note")] if name in irrelevant else []
+        parts.append([f"%{name} = ", notation.argument(value), *shrug])
+    return joined(", ", parts)

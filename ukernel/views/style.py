@@ -31,7 +31,8 @@ class Look:
     @property
     def css(self) -> str:
         solid = ";color:#fff;font-weight:600" if self.opacity == 1 else ""
-        return f"background:{tint(self.color, self.opacity)};border:{self.border} {tint(self.color)}{solid}"
+        fill, edge = tint(self.color, self.opacity), tint(self.color)
+        return f"background:{fill};border:{self.border} {edge}{solid}"
 
 
 LOOKS = {

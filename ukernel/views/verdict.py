@@ -16,7 +16,7 @@ from ukernel.semantics.notation import (
     joined,
     plain,
 )
-from ukernel.semantics.values import Undefined
+from ukernel.semantics.values import Datum, Number, Undefined
 from ukernel.views.words import domain_phrase, limit_sentences
 
 METHODS = {
@@ -41,10 +41,15 @@ def reason(comparison: Comparison) -> Phrase:
     if domain.chosen_by_user:
         phrase = [*phrase, ", given ", *domain_phrase(domain)]
     elif domain.arguments:
-        phrase = [*phrase, f", on all {amount(domain.size, 'input')}"]
+        phrase = [
+            *phrase,
+            f", on all {domain.size:,} inputs" if domain.size < 10**9 else ", on every input",
+        ]
     if finding.source_ub.on_some:
-        count = amount(finding.source_ub.count) if finding.source_ub.count else "some"
-        return [*phrase, f". On {count} of them the source has undefined behavior."]
+        count = (
+            amount(finding.source_ub.count, "input") if finding.source_ub.count else "some inputs"
+        )
+        return [*phrase, f". On {count} the source has undefined behavior."]
     return [*phrase, "."]
 
 
@@ -56,15 +61,23 @@ def how(comparison: Comparison) -> Phrase:
     return [f"{verb} by {METHODS[finding.method]}{replayed}.{inputs}"]
 
 
+class _Pointed(Notation):
+    """A set of two is there to show that two uses of a value may disagree."""
+
+    def datum(self, value: Datum) -> Phrase:
+        if not isinstance(value, Undefined) or value.numbers.count != 2:
+            return super().datum(value)
+        one, other = (self.scalar(Number(n, value.numbers.width)) for n in value.numbers)
+        return ["a value that is ", one, " at one use and ", other, " at the next"]
+
+
 def _fault(comparison: Comparison, witness: Witness) -> Phrase:
     notation, ours = Notation(comparison.domain.signed), comparison.source_at_fault
     opening = ["With ", *notation.input(witness.input), ", the"] if witness.input else ["The"]
     point = comparison.point
-    phrase = [*opening, " target can ", *_action(point, notation)]
+    phrase = [*opening, " target can ", *_action(point, _Pointed(notation.signed))]
     if reasons := "; ".join(because(cause) for cause in causes_in(point) if cause.line):
         phrase += [f" ({reasons})"]
-    if any(isinstance(scalar, Undefined) for scalar in point._scalars()):
-        phrase += [", which need not be the same number at two uses"]
     options = families(ours) if ours.is_exact and len(ours) <= 4096 else []
     if 0 < len(options) <= 2 and all(len(option.events) <= 4 for option in options):
         return [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from itertools import islice
 
 from ukernel.engines.budget import Limit, Remedy
@@ -60,7 +60,7 @@ def behavior_lines(
     lines: list[Phrase] = []
     for family in found[:shown]:
         count = BehaviorSet([family]).count
-        size = [" ", Word(f"({amount(count, 'behavior')})", "note")]
+        size: Phrase = [" ", Word(f"({amount(count, 'behavior')})", "note")]
         lines.append(
             [*notation.explained(family), *(size if count > 1 and (sizes or found[1:]) else [])]
         )
@@ -91,12 +91,14 @@ def outline_lines(behaviors: Collection[Behavior]) -> list[Phrase]:
 
 
 def set_lines(behaviors: BehaviorSet, notation: Notation, sizes: bool = True) -> list[Phrase]:
-    lines = behavior_lines(behaviors, notation, sizes)
+    return [*behavior_lines(behaviors, notation, sizes), *doubts(behaviors)]
+
+
+def doubts(behaviors: BehaviorSet) -> Iterator[Phrase]:
     if behaviors.limit:
-        lines.append(_doubt("perhaps more" if lines else "unknown", behaviors.limit.reason))
+        yield _doubt("perhaps more" if behaviors else "unknown", behaviors.limit.reason)
     if behaviors.inexact:
-        lines.append(_doubt("at most", "not every number or combination here need occur"))
-    return lines
+        yield _doubt("at most", "not every number or combination here need occur")
 
 
 def _doubt(words: str, why: str) -> Phrase:

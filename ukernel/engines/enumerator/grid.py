@@ -44,7 +44,8 @@ class Axis:
     def _numbers(self, indices: Array) -> Array:
         spans = self.argument.numbers.spans if self.argument.numbers else ()
         if len(spans) == 1 and spans[0][1] - spans[0][0] < self.plain:
-            return indices.astype(dtype_for(self.width)) + ARRAYS.constant(spans[0][0], self.width)
+            lowest = ARRAYS.constant(spans[0][0], self.width)
+            return np.asarray(indices.astype(lowest.dtype) + lowest)
         return self._listed[indices]
 
     def column(self, part: range, store: Store) -> Column:

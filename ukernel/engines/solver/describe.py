@@ -22,6 +22,9 @@ from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.values import Number, OneOf, Poison, Scalar, from_numbers
 
+# So many behaviors of one outline are listed singly.
+_FEW = 16
+
 
 def describe(executable: Executable, input: Domain, budget: Budget, work: int) -> BehaviorSet:
     try:
@@ -101,7 +104,9 @@ class _Description:
         # The guard says which numbers the tests for UB saw, and values may be made of those.
         known = self.terms.all([condition, outcome.guard])
         plain = [symbol for symbol in chosen if not occurring(symbol.picks, symbol.bits)]
-        combinations = self.images.few([symbol.bits for symbol in plain], known) if plain else None
+        combinations = (
+            self.images.few([symbol.bits for symbol in plain], known, _FEW) if plain else None
+        )
         for symbol in symbols:
             if combinations is None or symbol not in plain:
                 numbers, exact = self.images.of(symbol.bits, known)
@@ -116,8 +121,10 @@ class _Description:
             )
         example = self._example(outcome, known, poisoned)
         found = []
-        for numbers in combinations or [()]:
-            values |= {s: Number(n, s.bits.size()) for s, n in zip(plain, numbers, strict=False)}
+        for combination in combinations or [()]:
+            values |= {
+                s: Number(n, s.bits.size()) for s, n in zip(plain, combination, strict=False)
+            }
             behavior = behavior_of(outcome, values.__getitem__, self.run.sizes)
             found.append(with_causes(behavior, example) if example else behavior)
         return found

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import z3
 
@@ -85,13 +86,9 @@ class Game:
             if model is None:
                 return None
             lines = self.lines.values() if self.is_staged else ()
-            for variable in [
-                *claim.given,
-                *claim.revealed,
-                *(v for ln in lines for v in ln.revealed),
-            ]:
-                value_in(model, variable)  # This gives it a value for good if it had none.
             win = Win(model, [claim.revealed, *(line.revealed for line in lines)])
+            for variable in chain(claim.given, *win.revelations):
+                value_in(model, variable)  # This gives it a value for good if it had none.
             if not (self._learn_in_stages(win) if self.is_staged else self._learn(model)):
                 return self._with_fewest_revelations(win)
         raise Undecided
@@ -134,7 +131,7 @@ class Game:
     def _learn_in_stages(self, win: Win) -> bool:
         claim = self.claim
         formula, late = self._against(win.revelations)
-        early = self._generalize(formula, claim.early, late, win.model, remember=False)
+        early = self._generalize(formula, claim.early, late, win.model)
         if early is None:
             return False
         is_new = tuple(term.get_id() for term in early) not in self.lines
@@ -146,9 +143,8 @@ class Game:
         # Answer what was revealed to this line, as though it had been revealed in the first place.
         values = [value_in(win.model, term) for term in early]
         view = self._view(win.model, line.revealed)
-        moves = self._generalize(
-            substitute(claim.formula, claim.early, values), claim.late, [], view, remember=False
-        )
+        formula = substitute(claim.formula, claim.early, values)
+        moves = self._generalize(formula, claim.late, [], view)
         assert moves is not None
         self._answer(line, moves)
         return True
@@ -165,9 +161,8 @@ class Game:
         claim, formulas, all_late = self.claim, [], []
         for revelation in revelations:
             late = [self.oracle.variable(pick.size()) for pick in claim.late]
-            formulas.append(
-                substitute(claim.formula, [*claim.revealed, *claim.late], [*revelation, *late])
-            )
+            old, new = [*claim.revealed, *claim.late], [*revelation, *late]
+            formulas.append(substitute(claim.formula, old, new))
             all_late += late
         return self.oracle.terms.all(formulas), all_late
 
@@ -175,11 +170,8 @@ class Game:
         for revelation in list(win.revelations) if self.is_staged else ():
             others = [other for other in win.revelations if other is not revelation]
             formula, late = self._against(others)
-            if (
-                others
-                and self.oracle.model(self._fix(formula, [*self.claim.early, *late], win.model))
-                is None
-            ):
+            answerable = self._fix(formula, [*self.claim.early, *late], win.model)
+            if self.oracle.model(answerable) is None:
                 win.revelations = others
         return win
 
@@ -190,12 +182,7 @@ class Game:
         return substitute(model.eval(substitute(formula, free, hidden)), hidden, free)
 
     def _generalize(
-        self,
-        formula: Formula,
-        variables: Sequence[Term],
-        free: Sequence[Term],
-        model: z3.ModelRef,
-        remember: bool = True,
+        self, formula: Formula, variables: Sequence[Term], free: Sequence[Term], model: z3.ModelRef
     ) -> Sequence[Term] | None:
         """Terms for the variables that make the formula true of this challenge, and if possible of
         earlier ones too. Plain numbers are the last resort; None if not even they do."""
@@ -204,7 +191,7 @@ class Game:
         if numbers is None:
             return None
         examples = [(model, fixed)]
-        if remember:
+        if not self.is_staged:
             examples += [(m, self._fix(formula, variables, m)) for m in self.examples[-_EXAMPLES:]]
             self.examples.append(model)
         tiers = list(zip(*map(self.candidates, variables), strict=True))
@@ -235,12 +222,10 @@ class Game:
                 chosen.append(term)
             formulas.append(substitute(formula, variables, chosen))
         try:
-            with self.oracle.at_most(self.oracle.meter.left // 20):
+            with self.oracle.at_most(self.oracle.meter.left // 8):
                 found = self.oracle.model(*formulas)
         except Undecided:
             return None
-        return (
-            None
-            if found is None
-            else [o[number_in(found, s)] for s, o in zip(selectors, options, strict=True)]
-        )
+        if found is None:
+            return None
+        return [choices[number_in(found, s)] for s, choices in zip(selectors, options, strict=True)]

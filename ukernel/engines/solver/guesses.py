@@ -108,7 +108,7 @@ class Guesser:
             results = [self._resized(term, width) for term in results[:4]]
             parts = [t for t in [*self.claim.given, *self._target_terms] if t.size() == width]
             inverses = self._inverses(results[:1], width)
-            tiers = [likeliest, [*likeliest, *results, *parts], [*constants, *inverses]]
+            tiers = [constants, likeliest, [*likeliest, *results, *parts], [*constants, *inverses]]
             self._tiers[kin] = list(map(_distinct, tiers))
         return self._tiers[kin]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import z3
 
@@ -14,8 +15,8 @@ from ukernel.engines.solver.search import decide
 from ukernel.engines.solver.terms import Formula, Term, number_in, variables_in
 from ukernel.semantics.numbers import Numbers, Span
 
-# So many combinations of numbers are simply listed.
-_FEW = 16
+# A set that fits no spans and pattern is listed, if it has at most so many numbers.
+_MOST_LISTED = 70
 _MOST_SPANS = 4
 
 
@@ -24,11 +25,13 @@ class Images:
         self.oracle = oracle
         self.terms = oracle.terms
 
-    def few(self, terms: Sequence[Term], condition: Formula) -> list[tuple[int, ...]] | None:
-        """Every combination of numbers that the terms can be, unless there are many."""
+    def few(
+        self, terms: Sequence[Term], condition: Formula, most: int
+    ) -> list[tuple[int, ...]] | None:
+        """Every combination of numbers that the terms can be, unless there are more than `most`."""
         found: list[tuple[int, ...]] = []
         while (model := self.oracle.model(condition)) is not None:
-            if len(found) == _FEW:
+            if len(found) == most:
                 return None
             found.append(tuple(number_in(model, term) for term in terms))
             differs = self.terms.any(t != n for t, n in zip(terms, found[-1], strict=True))
@@ -37,50 +40,35 @@ class Images:
 
     def of(self, term: Term, condition: Formula) -> tuple[Numbers, bool]:
         """A set with every number that the term can be, and whether it has no others."""
-        term, width = z3.simplify(term), term.size()
-        if z3.is_bv_value(term):
-            return Numbers.of(width, [term.as_long()]), True
-        if z3.is_const(term) and z3.is_true(condition):
+        width, simple = term.size(), z3.simplify(term)
+        if z3.is_bv_value(simple):
+            return Numbers.of(width, [simple.as_long()]), True
+        if z3.is_const(simple) and z3.is_true(condition):
             return Numbers.every(width), True
-        fixed = self._fixed_bits(term, condition)
-        top = (1 << width) - 1
-        spans: list[Span] = [
-            (self._nearest(term, condition, 0, top), self._nearest(term, condition, top, 0))
-        ]
+        fixed, top = self._fixed_bits(term, condition), (1 << width) - 1
+        nearest = partial(self._nearest, term, condition)
+        spans: list[Span] = [(nearest(0, top), nearest(top, 0))]
         numbers = Numbers.within(width, spans, fixed)
-        with suppress(Undecided), self.oracle.at_most(self.oracle.meter.left // 4):
+        with suppress(Undecided), self.oracle.at_most(self.oracle.meter.left // 2):
             while len(spans) <= _MOST_SPANS:
                 gap = self._gap(term, condition, numbers)
                 if gap is None:
                     return numbers, True
                 low, high = next(span for span in spans if span[0] < gap < span[1])
                 spans.remove((low, high))
-                spans += [
-                    (low, self._nearest(term, condition, gap, low)),
-                    (self._nearest(term, condition, gap, high), high),
-                ]
+                spans += [(low, nearest(gap, low)), (nearest(gap, high), high)]
                 numbers = Numbers.within(width, spans, fixed)
-        if listed := self.few([term], condition):
-            return Numbers.of(width, (number for (number,) in listed)), True
+        with suppress(Undecided):
+            if listed := self.few([term], condition, _MOST_LISTED):
+                return Numbers.of(width, (number for (number,) in listed)), True
         return Numbers.within(width, [(numbers.spans[0][0], numbers.spans[-1][1])], fixed), False
 
     def _fixed_bits(self, term: Term, condition: Formula) -> int:
         model = self.oracle.model(condition)
         assert model is not None
-        first, fixed = number_in(model, term), (1 << term.size()) - 1
-        # A question about the high or the low half of the bits often settles all of them.
-        pending = [fixed]
-        while pending:
-            if bits := pending.pop() & fixed:
-                model = self.oracle.model(condition, (term ^ first) & bits == bits)
-                if model is not None:
-                    fixed &= ~(number_in(model, term) ^ first)
-                elif (
-                    bits.bit_count() > 1
-                    and self.oracle.model(condition, (term ^ first) & bits != 0) is not None
-                ):
-                    middle = (bits.bit_length() + (bits & -bits).bit_length()) // 2
-                    pending += [bits >> middle << middle, bits & ((1 << middle) - 1)]
+        first, fixed = number_in(model, term), (1 << int(term.size())) - 1
+        while (model := self.oracle.model(condition, (term ^ first) & fixed != 0)) is not None:
+            fixed &= ~(number_in(model, term) ^ first)
         return fixed
 
     def _nearest(self, term: Term, condition: Formula, start: int, toward: int) -> int:
@@ -93,9 +81,10 @@ class Images:
             for bound in dict.fromkeys([high - 1, (low + high) // 2] if low else [0, high - 1]):
                 if low <= bound < high:
                     model = self.oracle.model(condition, z3.ULE(distance, bound))
-                    low, high = (
-                        (bound + 1, high) if model is None else (low, number_in(model, distance))
-                    )
+                    if model is None:
+                        low = bound + 1
+                    else:
+                        high = number_in(model, distance)
         return start + direction * low
 
     def _gap(self, term: Term, condition: Formula, numbers: Numbers) -> int | None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from random import Random
 from threading import Thread
 from typing import Any
 
 import z3
 
 from ukernel.engines.budget import Meter, progress
+from ukernel.engines.samples import telling_numbers
 from ukernel.engines.solver.terms import Formula, Term, Terms
 
 # What a question costs however easy it is, in Z3's resource units.
@@ -35,10 +37,25 @@ class Oracle:
         # Z3 reuses the id of a term that is freed, and picks are looked up by id.
         self._variables: list[Term] = []
         self._counted = 0
+        self._guesses = [z3.Model(self.context) for _ in range(5)]
+        self._guessed = 0
+        self._random = Random(0)
 
     def variable(self, width: int) -> Term:
-        self._variables.append(z3.BitVec(len(self._variables), width, self.context))
-        return self._variables[-1]
+        variable = z3.BitVec(len(self._variables), width, self.context)
+        self._variables.append(variable)
+        return variable
+
+    def _lucky_guess(self, formula: Formula) -> z3.ModelRef | None:
+        """Seeded numbers often make a formula true, and trying them costs next to nothing."""
+        for variable in self._variables[self._guessed :]:
+            width, random = variable.size(), self._random
+            telling = random.choice(telling_numbers(width)[:5])
+            numbers = [random.getrandbits(width), random.getrandbits(width // 3), telling, 0, -1]
+            for guess, number in zip(self._guesses, numbers, strict=True):
+                guess.update_value(variable, self.terms.constant(number, width))
+        self._guessed = len(self._variables)
+        return next((guess for guess in self._guesses if z3.is_true(guess.eval(formula))), None)
 
     @contextmanager
     def at_most(self, work: int) -> Iterator[None]:
@@ -55,8 +72,8 @@ class Oracle:
         formula = z3.simplify(self.terms.all(formulas))
         if z3.is_false(formula):
             return None
-        if z3.is_true(formula):
-            return z3.Model(self.context)
+        if (guess := self._lucky_guess(formula)) is not None:
+            return guess
         if not self.meter.left:
             raise Undecided
         solver = self._tactic.solver()

@@ -119,7 +119,7 @@ class Names:
         if op is None or not is_written_inline(op):
             return f"%{self.bare(value)}"
         if isinstance(value, Constant):
-            return show_number(value.number, value.type)
+            return show_number(value.number, I1) if value.type == I1 else str(value.as_written)
         if op.name != "struct":
             return op.name
         if _is_zero(value):

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.ir.nodes import Block, Edge, Function, Op, Value
+from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import I1, IntegerType, StructType, Type
 from ukernel.syntax.llvm.attributes import AttributeReader
@@ -66,7 +66,11 @@ class OperandReader:
         tokens, token = self.tokens, self.tokens.current
         if token.kind == "number" and isinstance(type, IntegerType):
             # LLVM drops the bits that do not fit.
-            return _literal("constant", type, token, value=read_number(tokens) % (1 << type.width))
+            number = read_number(tokens)
+            constant = _literal("constant", type, token, value=number % (1 << type.width))
+            assert isinstance(constant, Constant)
+            constant.written_unsigned = number >= 0
+            return constant
         if token.text in ("true", "false") and type == I1:
             return _literal("constant", type, tokens.next(), value=int(token.text == "true"))
         if token.text in ("undef", "poison"):

@@ -52,6 +52,8 @@ def connect(body: Region, phis: dict[Value, list[Incoming]]) -> None:
     arguments: dict[Edge, list[Value]] = defaultdict(list)
     for phi, entries in phis.items():
         assert phi.block is not None
+        if not phi.block.listed_predecessors:
+            phi.block.listed_predecessors = tuple(entry.block for entry in entries)
         edges_from = arriving[phi.block]
         values_from = _values_by_block(phi, entries, edges_from)
         for block, edges in edges_from.items():

@@ -103,6 +103,8 @@ def _implicit_label(function: Function, names: Names) -> str:
 
 
 def _phis(block: Block, arriving: list[tuple[Block, Edge]], names: Names) -> Iterator[Line]:
+    places = {origin: place for place, origin in enumerate(block.listed_predecessors)}
+    arriving = sorted(arriving, key=lambda pair: places.get(pair[0], len(places)))
     for index, phi in enumerate(block.arguments):
         entries = ", ".join(
             f"[ {names.value(edge.arguments[index])}, %{names.bare(origin)} ]"

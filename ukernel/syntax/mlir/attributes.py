@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
-from ukernel.ir.types import I1, INDEX, IntegerType, Type, as_signed
+from ukernel.ir.nodes import Constant
+from ukernel.ir.types import I1, INDEX, IntegerType
 from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, unquote
 from ukernel.syntax.mlir.types import TypeReader, show_type
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
@@ -234,11 +235,10 @@ class Properties:
             raise NotModeled(f"the attribute {token} of {owner} is not modeled.", token.position)
 
 
-def show_number(unsigned: int, type: Type) -> str:
-    assert isinstance(type, IntegerType)
-    if type == I1:
-        return "true" if unsigned else "false"
-    return f"{as_signed(unsigned, type.width)} : {type}"
+def show_number(constant: Constant) -> str:
+    if constant.type == I1:
+        return "true" if constant.number else "false"
+    return f"{constant.as_written} : {constant.type}"
 
 
 def show_dictionary(entries: list[str]) -> str:

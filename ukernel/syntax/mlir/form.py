@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from ukernel.ir.errors import InvalidProgram, Position
-from ukernel.ir.nodes import NO_PROMISES, Edge, Op, Region, Value
+from ukernel.ir.nodes import NO_PROMISES, Constant, Edge, Op, Region, Value
 from ukernel.ir.promises import Promises
 from ukernel.ir.registry import Definition
 from ukernel.ir.types import INDEX, IntegerType, Type
@@ -34,6 +34,7 @@ class Draft:
     regions: list[Region] = field(default_factory=list)
     attributes: dict[str, Hashable] = field(default_factory=dict)
     promises: Promises = NO_PROMISES
+    written_unsigned: bool = False
 
     def invalid(self, complaint: str) -> InvalidProgram:
         return InvalidProgram(f"{self.definition.spelling} {complaint}", self.position)
@@ -47,7 +48,7 @@ class Draft:
 
     def build(self) -> Op:
         self.properties.require_understood(self.definition.spelling)
-        return Op(
+        op = Op(
             self.definition,
             self.operands,
             self.result_types,
@@ -57,6 +58,10 @@ class Draft:
             promises=self.promises,
             position=self.position,
         )
+        for result in op.results:
+            if isinstance(result, Constant):
+                result.written_unsigned = self.written_unsigned
+        return op
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class NumberInParentheses(Form):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         reader.tokens.expect("(")
+        draft.written_unsigned = reader.tokens.current.kind == "number"
         number = reader.values.number()
         reader.tokens.expect(")")
         reader.colon(draft)
@@ -42,12 +43,13 @@ class NumberInParentheses(Form):
                 value, written = number
                 value = value if written == I1 else as_signed(value, written.width)
                 draft.attributes["value"] = value % (1 << width)
+                draft.written_unsigned &= written.width == width
             case _:
                 raise draft.invalid("of a number must give one integer.")
 
     def show(self, printer: Printer, op: Op) -> str:
         assert isinstance(op.result, Constant)
-        return f"{op.spelling}({show_number(op.result.number, op.result.type)}) : {op.result.type}"
+        return f"{op.spelling}({show_number(op.result)}) : {op.result.type}"
 
 
 class Intrinsic(Form):
