@@ -192,6 +192,24 @@ def test_a_dominance_error_draws_the_path_that_avoids_the_definition(use):
 
 
 @pytest.mark.parametrize(
+    ("ending", "expected"),
+    [("return", "entry → join → then, reaches the use of %y"), ("return %c : i1", "other errors")],
+)
+def test_a_dominance_error_inside_a_region(ending, expected):
+    with pytest.raises(ukernel.InvalidProgram) as raised:
+        ukernel.parse(f"""func.func @f(%c: i1) {{
+            cf.cond_br %c, ^left, ^join
+          ^left:
+            %y = arith.constant 1 : i8
+            cf.br ^join
+          ^join:
+            scf.if %c {{ vector.print %y : i8 }}
+            {ending}
+          }}""")
+    assert expected in str(explain_dominance_error(raised.value))
+
+
+@pytest.mark.parametrize(
     "name", ["<b>&amp;</b>", "a]>; x [y", r"\5CN\5C", "é漢 {|}", r"q\22", "--><!--"]
 )
 def test_names_stay_text(name):

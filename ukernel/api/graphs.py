@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 
 from ukernel.analysis.verifier import NotDominated
-from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
-from ukernel.views.document import Document
+from ukernel.views.document import Document, Paragraph
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.graphs import kinds
 from ukernel.views.graphs.flow import FlowGraph
@@ -58,4 +58,7 @@ class Graph(Drawn):
 
 def explain_dominance_error(error: NotDominated) -> Drawn:
     """The control-flow graph, with the path that reaches the use and avoids the definition."""
-    return Page(avoiding_figure(error).document())
+    try:
+        return Page(avoiding_figure(error).document())
+    except InvalidProgram:
+        return Page([Paragraph(["The function has other errors, so it cannot be drawn."], "note")])

@@ -23,6 +23,7 @@ class DominanceExplorer(Explorer):
     def __init__(self, program: Program) -> None:
         super().__init__()
         self._graph = graph = FlowGraph(program._function)
+        self._fit_pictures(graph)
         self._mode = self._on(menu([_ASK, _WATCH], "what to explore"))
         blocks = [(shortened(node.name), node) for node in graph.reachable]
         self._block, self._other = menu(blocks, "a block"), menu(blocks, "another block")

@@ -12,15 +12,17 @@ from ukernel.explorers.controls import Widget
 from ukernel.ir.errors import UkernelError
 from ukernel.views.document import Banner, Document, Paragraph
 from ukernel.views.drawn import Page
+from ukernel.views.graphs.flow import FlowGraph
 from ukernel.views.words import sentence
 
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
-# On a projector, pictures shrink and the view scrolls, so that the controls stay in sight.
+_FEW_BLOCKS = 9
+# On a projector, small pictures shrink and the view scrolls, so that the controls stay in sight.
 _STYLE = """<style>
 .ukernel-explorer { --jp-widgets-inline-height: 24px; max-height: max(320px, 100vh - 130px) }
 .ukernel-explorer > * { flex: none }
 .ukernel-explorer > :last-child { flex: 0 1 auto; display: block; overflow: auto; margin: 0 }
-.ukernel-explorer img { max-height: max(220px, 100vh - 235px); vertical-align: top }
+.ukernel-explorer .ukernel-fit img { max-height: max(220px, 100vh - 235px); vertical-align: top }
 </style>"""
 
 
@@ -49,6 +51,13 @@ class Explorer(ABC):
             [f"▶ This is a still picture. Run the cell to {self._purpose}."], "note"
         )
         self._still = Page([invitation, *self._update()])
+
+    def _fit_pictures(self, graph: FlowGraph, is_wanted: bool = True) -> None:
+        """Shrink them to the screen's height, unless that would make them unreadable."""
+        if is_wanted and len(graph.nodes) <= _FEW_BLOCKS:
+            self._view.add_class("ukernel-fit")
+        else:
+            self._view.remove_class("ukernel-fit")
 
     def _on(self, control: Widget, action: Callable[[], None] = lambda: None) -> Widget:
         """When the learner uses the control, take the action and draw again."""

@@ -43,6 +43,7 @@ class PassExplorer(Explorer):
         super().__init__()
         self._program, self._inputs, self._semantics = program, inputs, semantics
         self._domain = domain_of(list(program._executable(semantics).plans), semantics, inputs)
+        self._graph = FlowGraph(program._function)
         self._passes = tuple(passes)
         # 0 is the original, n is the nth pass, and one more is all passes together.
         self._stage = self._last_stage
@@ -95,6 +96,7 @@ class PassExplorer(Explorer):
 
     def _draw(self) -> Document:
         self._set_controls()
+        self._fit_pictures(self._graph, self._shown.value == "dominator tree")
         picked = tuple(self._picker.picked.items())
         is_whole = self._stage > len(self._passes)
         after = self._passes[: self._stage]

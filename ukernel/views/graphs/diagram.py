@@ -100,6 +100,8 @@ def summarized(diagram: Diagram) -> Diagram:
     for arrow in diagram.arrows:
         if arrow.start in kept or arrow.end in kept:
             start, end = (key if key in kept else ... for key in (arrow.start, arrow.end))
+            if start is ... and arrow.look in ("", "back"):
+                arrow = replace(arrow, label="", look="ghost")
             parallel.setdefault((start, end), []).append(arrow)
     arrows = [
         replace(

@@ -120,6 +120,7 @@ def _table(box: Box) -> str:
         gap = "&nbsp;&nbsp;&nbsp;" if has_code else "<BR/>"
         title += gap + _font(_text(shortened(box.remark, 72)), faint)
     side = "LEFT" if has_code else "CENTER"
+    title += "&nbsp;&nbsp;" if has_code else ""
     # A thicker outline takes its room from inside, so that marking a box moves nothing.
     size = f'CELLPADDING="{5 - width}" WIDTH="{48 - 2 * width}"'
     cells = [f'<TD ALIGN="{side}" BGCOLOR="{fill}" {size}>{title}</TD>']
@@ -155,5 +156,5 @@ def _cells(row: Row | Box, side: str, has_signs: bool) -> Iterator[str]:
         code = _font(_text(line).replace(" ", "&nbsp;"), INK, _CODE_FONT)
         yield f'<TD ALIGN="LEFT" WIDTH="{6 * len(line) + 8}"{fill}>{code}</TD>'
     if row.remark:
-        remark = _font(f"<B><I>{_text(row.remark)}</I></B>", INK)
+        remark = _font(f"<B><I>{_text(row.remark)}&nbsp;&nbsp;</I></B>", INK)
         yield f'<TD ALIGN="RIGHT"{fill}>{remark}</TD>'

@@ -15,6 +15,9 @@ def avoiding_figure(error: NotDominated) -> Figure:
     value, home = error.value, error.value.block
     function = home.ops[0].function if home else None
     assert home is not None and function is not None
+    # The verifier stopped at this error, and only ops of the right shape can be printed.
+    for op in function.body.walk():
+        op.definition.meaning.type_rule(op)
     graph, name = FlowGraph(function), shortened(repr(value))
     marks: dict[object, Row] = {}
     goal = graph.first[error.path[-1]]
