@@ -7,7 +7,8 @@ import {
   StreamLanguage,
   syntaxHighlighting
 } from '@codemirror/language';
-import { Tag } from '@lezer/highlight';
+import { lineNumbers } from '@codemirror/view';
+import { Tag, tags } from '@lezer/highlight';
 
 export const IR_MIME = 'text/x-ukernel-ir';
 
@@ -66,9 +67,22 @@ function kindOfWord(word, expectsOp) {
   return (expectsOp && /^[a-z]/.test(word)) || JOINER.test(word) ? 'op' : null;
 }
 
-// Each kind of token gets a class of its own, which style/index.css colors.
-const KINDS = 'command remark place value text undef poison datatype flag op'.split(' ');
-const tokenTable = Object.fromEntries(KINDS.map(kind => [kind, Tag.define()]));
+// In an editor each kind of token gets a class, which style/index.css colors. In Markdown,
+// JupyterLab knows only the standard tags.
+const STANDARD_TAGS = {
+  command: tags.meta,
+  remark: tags.comment,
+  place: tags.propertyName,
+  value: tags.propertyName,
+  text: tags.string,
+  undef: tags.operator,
+  poison: tags.operator,
+  datatype: tags.number,
+  flag: tags.meta,
+  op: tags.strong
+};
+const KINDS = Object.keys(STANDARD_TAGS);
+const tokenTable = Object.fromEntries(KINDS.map(kind => [kind, Tag.define(STANDARD_TAGS[kind])]));
 const classes = HighlightStyle.define(
   KINDS.map(kind => ({ tag: tokenTable[kind], class: `ukernel-${kind}` }))
 );
@@ -81,6 +95,7 @@ export const IR_LANGUAGE = {
   extensions: ['ll', 'mlir'],
   support: new LanguageSupport(
     StreamLanguage.define({ name: 'ukernel-ir', startState: () => ({}), token, tokenTable }),
-    syntaxHighlighting(classes)
+    // Messages and behaviors refer to lines by number.
+    [syntaxHighlighting(classes), lineNumbers()]
   )
 };
