@@ -61,6 +61,10 @@ def test_commands_do_not_fall_back_on_an_older_program_after_an_error(kernel):
     assert "no program" in kernel.run("%show").error
 
 
+def test_an_undefined_python_name_is_not_taken_for_a_command(kernel):
+    assert "NameError" in kernel.run("graph").error
+
+
 def test_a_named_cell_is_a_python_variable(kernel):
     kernel.run("%%ir doubled\n" + DOUBLE)
     assert kernel.run("doubled.functions").value == "('f',)"

@@ -77,6 +77,7 @@ def test_command(kernel, command, expected):
         ("%traits udvi", "Did you mean udiv?"),
         ("%source lcim", "Did you mean licm?"),
         ("%help narow", "Did you mean narrow?"),
+        ("declare void @f()\n%opt dce", "defines none"),
         ("%%ir name\n", "no IR"),
     ],
 )

@@ -11,6 +11,7 @@ MLIR = "func.func @f(%x: i8) {\n^start:\n  "
     ("marked", "expected"),
     [
         (LLVM + "%r = ud|", ["udiv"]),
+        (LLVM + "%r = p|", ["phi"]),
         (LLVM + "%r = add n|", ["noundef", "nsw", "nuw"]),
         (LLVM + "%r = icmp sl|", ["sle", "slt"]),
         (LLVM + "ret i8 %fi|\n}", ["%fine", "%first"]),
@@ -47,6 +48,8 @@ def test_completion(kernel, marked, expected):
         (LLVM + "%r = udiv i8 1, |1", "May be speculated"),
         (LLVM + "%r = call i8 @llvm.smax.i8(|", "The larger operand"),
         (MLIR + "%r = arith.divui| %x, %x : i8", "arith.divui (MLIR)"),
+        (LLVM + "b|r i1 %c, label %a, label %b", "br i1 (LLVM IR)"),
+        (LLVM + "%r = phi| i8", "control came from"),
         ("%opt li|cm", "out of a loop"),
         ("%o|pt licm", "%opt PASSES"),
         ("zip|", "tuples"),

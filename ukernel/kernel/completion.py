@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.engines.judge import ENGINES
-from ukernel.ir.registry import Language, definitions
+from ukernel.ir.registry import Language
 from ukernel.kernel.cells import split_header
-from ukernel.kernel.ops import all_ops, op_called, op_view
+from ukernel.kernel.ops import all_ops, op_help, written_ops
 from ukernel.kernel.reference_commands import help_on
 from ukernel.kernel.session import Session
 from ukernel.kernel.setting_commands import INPUT_WORDS, semantics_words
@@ -65,7 +65,9 @@ def explain(cell: str, cursor: int, is_ir: bool) -> Document | None:
     # An intrinsic says more than the call that it stands in.
     line = before + after
     words = [word, *re.findall(r"@llvm\.[\w.]+", line), _op_on(line)]
-    return next((op_view(op) for word in words if (op := op_called(word))), None)
+    if re.match(r"\s*br\s+i1\b", line):
+        words = ["br i1" if word == "br" else word for word in words]
+    return next(filter(None, map(op_help, words)), None)
 
 
 def _command_of(line: str) -> Command | None:
@@ -119,8 +121,8 @@ def _in_ir(cell: str, before: str, typed: str) -> Iterable[str]:
         if re.search(r"\blabel\s+$", before):
             return [f"%{label}" for label in re.findall(r"^\s*([\w.$-]+):", code, re.MULTILINE)]
         return [*re.findall(r"[%^][\w.$-]+", code), *([] if before.strip() else COMMANDS)]
-    ops = [spelling for each in languages for spelling in definitions(each)]
-    intrinsics = [name for name in definitions(Language.LLVM) if name.startswith("llvm.")]
+    ops = [spelling for each in languages for spelling in written_ops(each)]
+    intrinsics = [name for name in written_ops(Language.LLVM) if name.startswith("llvm.")]
     if typed.startswith("@"):
         called = intrinsics if language is not Language.MLIR else []
         return [*re.findall(r"@[\w.$-]+", code), *(f"@{name}" for name in called)]

@@ -41,6 +41,8 @@ class Kernel(IPythonKernel):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         assert self.shell is not None
+        # Otherwise an undefined Python name such as `graph` would run the command.
+        self.shell.automagic = self.shell.magics_manager.auto_magic = False
         self._magics = magics.load(self.shell, detect_ir=True)
 
     def do_complete(self, code: str, cursor_pos: int | None) -> Any:

@@ -7,6 +7,24 @@ from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.semantics.notation import Word
 from ukernel.views.document import Cell, Document, Paragraph, Table
 
+# LLVM writes these inside other ops, so no line starts with one.
+_NOT_INSTRUCTIONS = {"br i1", "constant", "poison", "struct", "undef"}
+_PHI_VIEW = [
+    Paragraph(["phi (LLVM IR)"], "heading"),
+    Paragraph(
+        [
+            "The value listed for the block that control came from. All the phis of a block take "
+            "their values at once: they are its arguments, so they have no traits."
+        ]
+    ),
+]
+
+
+def written_ops(language: Language) -> list[str]:
+    """The ops as a learner writes them."""
+    spellings = definitions(language).keys() - _NOT_INSTRUCTIONS
+    return sorted(spellings | {"phi"} if language is Language.LLVM else spellings)
+
 
 def all_ops() -> dict[str, Definition]:
     return definitions(Language.MLIR) | definitions(Language.LLVM)
@@ -24,10 +42,19 @@ def op_called(word: str) -> Definition | None:
 def find_op(word: str) -> Definition:
     if definition := op_called(word):
         return definition
+    if word == "phi":
+        raise InvalidRequest(
+            "a phi is an argument of its block, so it has no traits and no source."
+        )
     raise InvalidRequest(f"there is no op called {word}.{suggestion(word, all_ops())}")
 
 
-def op_view(definition: Definition) -> Document:
+def op_help(word: str) -> Document | None:
+    definition = op_called(word)
+    return _op_view(definition) if definition else _PHI_VIEW if word == "phi" else None
+
+
+def _op_view(definition: Definition) -> Document:
     flags = [Paragraph(["Flags: ", Word(" ".join(definition.flags), "code")])]
     return [
         Paragraph([f"{definition.spelling} ({definition.language.value})"], "heading"),

@@ -54,7 +54,8 @@ def opt(request: Request) -> Iterator[Drawn]:
         raise InvalidRequest("%opt takes passes or --with, but not both.")
     after = before.apply_tool(tool) if tool else before.apply(*request.words)
     _keep(request, before, after)
-    for name in ["src"] if before._is_pair else before._roots:
+    has_several = len(before._roots) > 1 and not before._is_pair
+    for name in before._roots if has_several else [single(before).name]:
         yield check(before[name], after[name], **request.run_options(before[name]))
 
 

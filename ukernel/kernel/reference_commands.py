@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from textwrap import dedent
 
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.ir.registry import Language, definitions
-from ukernel.kernel.ops import all_ops, find_op, op_called, op_view, traits_table
+from ukernel.ir.registry import Language
+from ukernel.kernel.ops import all_ops, find_op, op_help, traits_table, written_ops
 from ukernel.kernel.program_commands import graph_kinds
 from ukernel.kernel.requests import OPTIONS, Request
 from ukernel.kernel.table import COMMANDS, Command, command
@@ -43,8 +43,8 @@ def source(request: Request) -> Iterator[Drawn]:
     (name,) = request.words
     if name in PASSES:
         code = _pass_source(name)
-    elif op := op_called(name):
-        code = inspect.getsource(op.meaning.function)
+    elif op_help(name):
+        code = inspect.getsource(find_op(name).meaning.function)
     else:
         hint = suggestion(name, [*PASSES, *all_ops()])
         raise InvalidRequest(f"there is no op or pass called {name}.{hint}")
@@ -89,15 +89,13 @@ def help_on(topic: str) -> Document | None:
         return _command_view(found)
     if topic in PASSES:
         return [_glossary("Pass", {topic: PASSES[topic].summary})]
-    if op := op_called(topic):
-        return op_view(op)
     match topic:
         case "passes":
             return [_glossary("Pass", {name: each.summary for name, each in PASSES.items()})]
         case "graphs":
             return [_glossary("Kind", graph_kinds())]
         case "ops":
-            lists = {language.value: sorted(definitions(language)) for language in Language}
+            lists = {language.value: written_ops(language) for language in Language}
             return [
                 part
                 for language, names in lists.items()
@@ -106,7 +104,7 @@ def help_on(topic: str) -> Document | None:
                     Paragraph([Word(f"{name} ", "code") for name in names]),
                 )
             ]
-    return None
+    return op_help(topic)
 
 
 def _overview() -> Document:
