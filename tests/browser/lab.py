@@ -32,6 +32,7 @@ _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     # Otherwise cells that are scrolled out of sight are not in the page.
     "notebook-extension/tracker": {"windowingMode": "none"},
+    "completer-extension/manager": {"providerTimeout": PATIENCE_MS},
     "docmanager-extension/plugin": {"autosave": False},
 }
 
@@ -143,6 +144,12 @@ class Notebook:
     def sources(self):
         return self._panel.evaluate(
             "panel => panel.content.widgets.map(cell => cell.model.sharedModel.getSource())"
+        )
+
+    def is_trusted(self):
+        return self._panel.evaluate(
+            "panel => [...panel.model.cells].some(cell => cell.type === 'code' && cell.trusted"
+            " && cell.outputs.length)"
         )
 
     def find(self, pattern):

@@ -20,6 +20,7 @@ def test_ir_is_highlighted_and_python_stays_python(notebook_of):
         expect(cell.locator(".ukernel-op")).to_have_text(["define", "mul", "ret"])
         value = cell.locator(".ukernel-value").first
         expect(value).to_have_css("color", "rgb(26, 102, 194)")
+        expect(cell.locator(".cm-lineNumbers")).to_be_visible()
 
         notebook.write(0, "print(1)")
         expect_language(notebook, 0, "python")
@@ -39,3 +40,16 @@ def test_a_long_cell_shows_progress_and_can_be_interrupted(notebook_of):
         expect(bar).to_have_count(0)
         notebook.wait_until_idle()
         expect(notebook.run(1)).to_contain_text("Behaviors of @f")
+
+
+def test_tab_completes_an_op_and_shift_tab_explains_it(notebook_of, page):
+    with notebook_of("define i8 @f(i8 %x) {\n  %r = udi") as notebook:
+        notebook.cells.first.locator(".cm-content").click()
+        page.keyboard.press("Control+End")
+        page.keyboard.press("Tab")
+        expect(page.locator(".jp-Completer-item")).to_have_text(["udiv"])
+        page.keyboard.press("Enter")
+        expect(notebook.cells.first.locator(".cm-line").last).to_have_text("%r = udiv")
+        page.keyboard.press("Shift+Tab")
+        expect(page.locator(".jp-Tooltip")).to_contain_text("A zero divisor is UB")
+        page.keyboard.press("Escape")
