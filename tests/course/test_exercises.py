@@ -33,7 +33,7 @@ MISTAKES = {
     "break-halving": ("x = 7", "the source allows"),
     "predict-mask": ("0..5", "No execution does this: returns 2"),
     "predict-two-prints": ("print(one of {0, 2}), print(one of {1, 3})", "print(0), print(1)"),
-    "repair-constant": (edited("repair-constant", "11", "6"), "6"),
+    "repair-dropped-pick": (edited("repair-dropped-pick", "%x, 3", "%x, 6"), "%x = 0"),
     "break-round-up": ("x = 15", "the source allows"),
     "repair-round-up": (edited("repair-round-up", "%x, 3", "%x, 0"), "%x = 1"),
     "predict-undef-sum": ("any of {0, 2, 8, 10}", "leaves more open"),
@@ -68,7 +68,9 @@ OTHER_RIGHT_ANSWERS = [
     ("predict-mask", "returns one of 0b0?0?"),
     ("predict-two-prints", "print(2) print(1); print(0), print(3)"),
     ("predict-undef-sum", "returns undef: any of {0..2, 4..6, 8..10}"),
+    ("predict-half-frozen", "any of {4, 5}, any of {0, 1}"),
     ("predict-masked-overflow", "☠ poison"),
+    ("predict-frozen-divisor", "4, 6, 12 and UB"),
     ("predict-frozen-divisor", "{12, 6, 4, UB}"),
     ("predict-frozen-divisor", "-4 or 6 or 4 or undefined behavior"),
     ("predict-dominators", "{%e, %b, %a and %entry}"),
@@ -77,8 +79,15 @@ OTHER_RIGHT_ANSWERS = [
     ("break-and-by-sum", "y = undef\nx = 5"),
     ("break-and-by-sum", "x = {0,1}, y = 0"),
     ("break-reassociation", "(1, -8, -1)"),
-    ("repair-constant", "define i4 @any_name() {\n  ret i4 9\n}"),
-    ("repair-constant", "func.func @tgt() -> i4 {\n%c = arith.constant 13 : i4\nreturn %c : i4\n}"),
+    ("repair-dropped-pick", "define i4 @f(i4 %y) {\n%r = sub i4 %y, -7\nret i4 %r\n}"),
+    (
+        "repair-dropped-pick",
+        """func.func @tgt(%x: i4) -> i4 {
+          %one = arith.constant 1 : i4
+          %r = arith.addi %x, %one : i4
+          return %r : i4
+        }""",
+    ),
     ("repair-double", f"{exercise('repair-double').given}\n{exercise('repair-double').answer}"),
     (
         "repair-hoisted-division",

@@ -9,7 +9,9 @@ from inspect import cleandoc
 
 from ukernel.course.feedback import Feedback, prose
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
+from ukernel.ir.registry import Language
 from ukernel.semantics.settings import Semantics
+from ukernel.syntax import language_of
 from ukernel.views.code import program_listing
 from ukernel.views.document import CodeLine, Document, Listing, Paragraph
 from ukernel.views.drawn import Drawn, Page
@@ -40,7 +42,8 @@ class Exercise(Drawn, ABC):
     @property
     def statement(self) -> str:
         """The task and its program, in Markdown, as the lesson prints them."""
-        return f"{self._question()}\n\n```\n{self.given}\n```"
+        language = "mlir" if language_of(self.given) is Language.MLIR else "llvm"
+        return f"{self._question()}\n\n```{language}\n{self.given}\n```"
 
     def check(self, answer: str) -> Feedback:
         """Judge an answer. A wrong or unreadable one gets feedback, not an exception."""

@@ -40,7 +40,7 @@ class PredictionReader:
         """Alternatives stand on lines of their own, or between `or` or semicolons."""
         found: set[Behavior] = set()
         for line in lines:
-            for text in re.split(r";|\bor\b", _DECORATION.sub("", line)):
+            for text in re.split(r";|\bor\b|(?<=\}),", _DECORATION.sub("", line)):
                 if text := " ".join(text.split()).strip(" ,."):
                     found.update(spelled_out(self._behaviors(text)))
         return found
@@ -64,7 +64,7 @@ class PredictionReader:
         if re.fullmatch(r"(?:runs?|loops?) forever", text):
             return [RunsForever()]
         # In a plain list such as "2, 3, UB", the words are alternatives to the numbers.
-        items = [item.strip() for item in _unwrapped(text).split(",")]
+        items = [item.strip() for item in re.split(",| and ", _unwrapped(text))]
         words = [item for item in items if re.fullmatch(f"{_UB}|{_NAMED_VALUE}", item)]
         if words and len(items) > 1:
             numbers = ", ".join(item for item in items if item not in words)

@@ -63,30 +63,32 @@ EXERCISES = [
             two behaviors and not four.""",
     ),
     Repair(
-        id="repair-constant",
-        task="""A pass wanted to replace this function by a constant. It reasoned that the pick
-            may be 0, and so the result may be 0. Choose a better constant.""",
+        id="repair-dropped-pick",
+        task="""A pass wanted to be rid of this pick. It reasoned that the pick may be 0, and that
+            adding 0 does nothing. Mend the result.""",
         given="""
-            define i4 @src() {
+            define i4 @src(i4 noundef %x) {
               %pick = freeze i4 undef
               %some = and i4 %pick, 6
-              %r = xor i4 %some, 11
+              %step = xor i4 %some, 3
+              %r = add i4 %x, %step
               ret i4 %r
             }""",
         starter="""
-            define i4 @tgt() {
-              ret i4 0
+            define i4 @tgt(i4 noundef %x) {
+              ret i4 %x
             }""",
         goals=[without("freeze")],
         hints=[
             "The pass may choose the pick, but it must then follow that pick to the end.",
-            "Let the pick be 0. What is `%some`, and what is `%r`?",
+            "Let the pick be 0. What is `%some`, and what is `%step`?",
         ],
         answer="""
-            define i4 @tgt() {
-              ret i4 11
+            define i4 @tgt(i4 noundef %x) {
+              %r = add i4 %x, 3
+              ret i4 %r
             }""",
-        explanation="The source returns 9, 11, 13 or 15. A compiler may keep any one of them.",
+        explanation="The source adds 1, 3, 5 or 7, and never 0. A compiler may keep any of them.",
     ),
     FindInput(
         id="break-round-up",
