@@ -22,7 +22,8 @@ class TestProtocol(jupyter_kernel_test.KernelTests):
     code_execute_result = ({"code": "6 * 7", "result": "42"},)
     code_display_data = ({"code": DOUBLE, "mime": "text/html"},)
     code_history_pattern = "6 *"
-    supported_history_operations = ("tail", "range", "search")
+    # For a range, IPython numbers the current session 0, which this suite does not accept.
+    supported_history_operations = ("tail", "search")
     code_inspect_sample = "%help udiv"
     code_clear_output = "from IPython.display import clear_output; clear_output()"
 
