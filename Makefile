@@ -7,7 +7,7 @@ lab: .venv/.lab ## Open the lessons in JupyterLab.
 	$(BIN)/ukernel lab
 
 test: .venv/.test ## Run the tests, the lessons included.
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile -rs
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/.test ## Check style, types and the layering of imports.
 	$(BIN)/ruff check .
@@ -16,7 +16,7 @@ lint: .venv/.test ## Check style, types and the layering of imports.
 	$(BIN)/lint-imports
 
 notebooks: .venv/.test ## Run the lessons again, and store their outputs.
-	$(BIN)/python -m ukernel.course.store
+	$(BIN)/python tools/store_notebooks.py
 
 figures: .venv/.test ## Draw figures/ again.
 	$(BIN)/python figures/draw.py

@@ -21,6 +21,7 @@ from ukernel.engines.plan import Executable
 from ukernel.engines.survey import Survey, shown_part
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError, suggestion
 from ukernel.ir.nodes import Function, Module
+from ukernel.ir.remarks import Remark, collected
 from ukernel.passes import pipeline
 from ukernel.passes.narrow import Narrowing
 from ukernel.semantics.attributes import calls_in
@@ -50,6 +51,7 @@ class Program(Drawn):
         # The passes that made it, and what every view of it must mention.
         self._history: tuple[str, ...] = ()
         self._notes: tuple[str, ...] = ()
+        self._remarks: tuple[Remark, ...] = ()
         with self._quoting():
             self._module = syntax.read(text)
             verify(self._module)
@@ -67,6 +69,11 @@ class Program(Drawn):
     def functions(self) -> tuple[str, ...]:
         """The names of the functions that it defines."""
         return tuple(name for name, f in self._module.functions.items() if not f.is_declaration)
+
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        """What the passes that made it did, and what they declined to do."""
+        return self._remarks
 
     @property
     def name(self) -> str:
@@ -130,10 +137,11 @@ class Program(Drawn):
         program = self
         for each in pipeline(*passes):
             module = program._editable()
-            for function in module.functions.values():
-                if function.body.blocks:
-                    each.run(function)
-            program = program._followed_by(syntax.write(module), each.name)
+            with collected(each.name) as remarks:
+                for function in module.functions.values():
+                    if function.body.blocks:
+                        each.run(function)
+            program = program._followed_by(syntax.write(module), each.name, remarks)
         return program
 
     def apply_tool(self, command: str) -> Program:
@@ -222,9 +230,10 @@ class Program(Drawn):
             syntax.write(self._module)  # What cannot be printed back would be lost.
         return syntax.read(self.text)
 
-    def _followed_by(self, text: str, step: str) -> Program:
+    def _followed_by(self, text: str, step: str, remarks: Iterable[Remark] = ()) -> Program:
         program = Program(text)
         program._history, program._notes = (*self._history, step), self._notes
+        program._remarks = (*self._remarks, *dict.fromkeys(remarks))
         return program if self._focus is None else program[self._focus]
 
     @contextmanager

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,12 +12,14 @@ from ukernel.engines import findings
 from ukernel.engines.changes import Changes
 from ukernel.engines.comparison import Comparison
 from ukernel.ir.errors import InvalidRequest, NotModeled
+from ukernel.ir.remarks import Remark
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Input, one_input
 from ukernel.semantics.notation import Notation, plain
 from ukernel.views import before_after
 from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn
+from ukernel.views.remarks import remarks_view
 from ukernel.views.verdict import reason
 from ukernel.views.words import caveat_sentences, domain_phrase, sentence
 
@@ -153,6 +155,11 @@ class Report(Drawn):
         return "Source", f"Target, after {passes}" if passes else "Target"
 
     @property
+    def _remarks(self) -> Sequence[Remark]:
+        earlier, later = self.source.remarks, self.target.remarks
+        return later[len(earlier) :] if later[: len(earlier)] == earlier else ()
+
+    @property
     def _notes(self) -> list[str]:
         return [*self.source._notes, *self.target._notes]
 
@@ -165,7 +172,7 @@ class Report(Drawn):
         if isinstance(self._outcome, NotModeled):
             return self._verdict_parts()
         story = self.counterexample._document if self.counterexample else []
-        code = before_after.code_view(self._outcome, self._titles)
+        code = [*before_after.code_view(self._outcome, self._titles), *remarks_view(self._remarks)]
         return [*self._verdict_parts(), *code, *before_after.changes_view(self._outcome), *story]
 
 

@@ -9,8 +9,10 @@ from ukernel.analysis.dominance import dominators
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.rewriting import erase, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects
+from ukernel.passes.catalog import compiler_pass
 
 
+@compiler_pass("cse")
 def eliminate_common_subexpressions(function: Function) -> None:
     """Reuse the result of an identical op that dominates this one and has no side effects."""
     replacements: dict[Value, Value] = {}

@@ -5,8 +5,10 @@ from __future__ import annotations
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rewriting import count_uses, erase
 from ukernel.ir.traits import always_ends, has_no_effects
+from ukernel.passes.catalog import compiler_pass
 
 
+@compiler_pass("dce")
 def eliminate_dead_code(function: Function) -> None:
     """Delete each op whose results are unused, and which does nothing else."""
     changed = True

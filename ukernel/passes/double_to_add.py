@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rewriting import Builder, rewrite
+from ukernel.passes.catalog import compiler_pass
 
 
+@compiler_pass("double-to-add", sound=False)
 @rewrite
 def double_by_adding(op: Op, build: Builder) -> Value | None:
     """Rewrite x * 2 as x + x."""

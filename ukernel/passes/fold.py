@@ -6,10 +6,12 @@ from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rewriting import Builder, rewrite
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import IntegerType, leaf_widths
+from ukernel.passes.catalog import compiler_pass
 from ukernel.semantics.bits import INTS
 from ukernel.semantics.machine import Formula
 
 
+@compiler_pass("fold")
 @rewrite
 def fold_constants(op: Op, build: Builder) -> Value | None:
     """Replace an op on constants by its result; an undef operand may be any number, so take 0."""

@@ -134,7 +134,9 @@ def _table(table: parts.Table) -> str:
     for row in table.rows:
         rule = f";border-top:{_RULE}" if row[0] else ""
         cells += [_box(f"{pad};line-height:1.9{rule}", _cell(cell)) for cell in row]
-    columns = f"repeat({len(table.header)},minmax(min-content,max-content))"
+    # The first column is short and wraps badly, so a long behavior wraps instead.
+    columns = "fit-content(45%)" + " minmax(min-content,max-content)" * (len(table.header) - 1)
+    columns = columns if len(table.header) > 1 else "minmax(min-content,max-content)"
     return _box(f"{_grid(columns)};margin:4px 0", "\n".join(cells))
 
 
@@ -170,16 +172,16 @@ def _mosaic(mosaic: parts.Mosaic) -> str:
     (across, tops), (down, sides) = mosaic.across, mosaic.down
 
     def edge(text: str, side: str = "center") -> str:
-        return _box(f"text-align:{side};padding:0 4px;font-weight:600", _text(text))
+        return _box(f"text-align:{side};padding:0 3px;min-width:1.5em;font-weight:600", _text(text))
 
     def tile(tile: parts.Tile) -> str:
-        style = f"{LOOKS[tile.kind].css};padding:0 4px"
+        style = f"{LOOKS[tile.kind].css};padding:0 3px"
         return f'<div title="{_text(tile.tooltip)}" style="{style}">{_text(tile.text)}</div>'
 
     cells = [edge(f"{down} ↓  {across} →" if down else across, "right"), *map(edge, tops)]
     for side, row in zip(sides, mosaic.tiles, strict=True):
         cells += ["\n" + edge(side, "right"), *map(tile, row)]
-    columns = f"max-content repeat({len(tops)},minmax(2.3em,max-content))"
+    columns = f"max-content repeat({len(tops)},max-content)"
     layout = f"{_grid(columns)};gap:2px;align-items:center;text-align:center;margin:8px 0"
     return _box(f"{layout};white-space:pre;font-size:0.9em", "".join(cells))
 

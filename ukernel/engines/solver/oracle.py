@@ -16,6 +16,8 @@ from ukernel.engines.solver.terms import Formula, Term, Terms
 
 # What a question costs however easy it is, in Z3's resource units.
 _QUESTION_COST = 5_000
+# Z3 counts the circuit for a division as one step, though a wide one would fill any memory.
+_MEGABYTES = 1500
 
 
 class Undecided(Exception):
@@ -77,7 +79,7 @@ class Oracle:
         if not self.meter.left:
             raise Undecided
         solver = self._tactic.solver()
-        solver.set(rlimit=min(self.meter.left, 2**32 - 1), ctrl_c=False)
+        solver.set(rlimit=min(self.meter.left, 2**32 - 1), max_memory=_MEGABYTES, ctrl_c=False)
         solver.add(formula)
         answer = self._check(solver)
         counted = int(solver.statistics().get_key_value("rlimit count"))

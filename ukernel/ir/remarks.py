@@ -1,0 +1,49 @@
+"""A pass says what it did, and what it declined to do and why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from ukernel.ir.nodes import Block, Op, Value
+
+
+@dataclass(frozen=True)
+class Remark:
+    """`line` is in the program that the pass was given."""
+
+    pass_name: str
+    done: bool
+    line: int | None
+    text: str
+
+
+_listener: ContextVar[tuple[str, list[Remark]] | None] = ContextVar("remarks", default=None)
+
+
+@contextmanager
+def collected(pass_name: str) -> Iterator[list[Remark]]:
+    remarks: list[Remark] = []
+    token = _listener.set((pass_name, remarks))
+    try:
+        yield remarks
+    finally:
+        _listener.reset(token)
+
+
+def did(where: Op | Block | Value, text: str) -> None:
+    """`text` is a clause, such as "hoisted %t out of the loop"."""
+    _note(where, True, text)
+
+
+def declined(where: Op | Block | Value, text: str) -> None:
+    """`text` is a clause with the reason, such as "left %q in the loop: it may divide by zero"."""
+    _note(where, False, text)
+
+
+def _note(where: Op | Block | Value, done: bool, text: str) -> None:
+    if listener := _listener.get():
+        name, remarks = listener
+        remarks.append(Remark(name, done, where.position.line if where.position else None, text))

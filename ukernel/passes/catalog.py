@@ -1,0 +1,51 @@
+"""The passes that exist. A pass's file enters it here, with each of its options."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial, update_wrapper
+from inspect import getdoc
+from typing import TypeVar
+
+from ukernel.ir.nodes import Function
+
+Run = TypeVar("Run", bound=Callable[..., None])
+
+
+@dataclass(frozen=True)
+class Pass:
+    """`run` changes a function in place."""
+
+    name: str
+    run: Callable[[Function], None]
+    summary: str
+    # An unsound pass is here to be caught.
+    sound: bool = True
+
+
+PASSES: dict[str, Pass] = {}
+
+
+def compiler_pass(
+    name: str,
+    *,
+    sound: bool = True,
+    options: Mapping[str, str] | None = None,
+    unsound_options: Mapping[str, str] | None = None,
+) -> Callable[[Run], Run]:
+    """Enter a pass, which the first line of its docstring sums up.
+
+    An option comes with a summary of its own. The option "no-freeze" is entered as "name:no-freeze",
+    and runs the same function with `no_freeze=True`.
+    """
+
+    def enter(run: Run) -> Run:
+        PASSES[name] = Pass(name, run, (getdoc(run) or "").split("\n")[0], sound)
+        for some, is_sound in ((options, sound), (unsound_options, False)):
+            for option, summary in (some or {}).items():
+                variant = update_wrapper(partial(run, **{option.replace("-", "_"): True}), run)
+                PASSES[f"{name}:{option}"] = Pass(f"{name}:{option}", variant, summary, is_sound)
+        return run
+
+    return enter
