@@ -207,6 +207,9 @@ class Interpreter(Generic[V]):
                 )
             case steps.Return():
                 bundle.give_back(operands, exit.sizes)
+            case steps.Stop(ending=Aborts()) if place.will_return:
+                cause = Cause("an abort under willreturn", exit.op.position)
+                bundle.stop(UndefinedBehavior(cause))
             case steps.Stop():
                 bundle.stop(exit.ending)
 

@@ -79,7 +79,7 @@ def _try_all_pairs(
         pairs = _allowed(
             ours.take(starts[which] + nth), theirs.take(open_rows[which]), store, meter
         )
-        if pairs is None:
+        if pairs is None or (begin and not meter.left):
             return open_rows[:begin][~allowed[:begin]], False
         allowed[which[pairs]] = True
     return open_rows[~allowed], True

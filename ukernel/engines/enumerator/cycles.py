@@ -14,6 +14,7 @@ from ukernel.engines.budget import Limit
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.interpreter import LoopVisit
 from ukernel.semantics.behaviors import Ending, UndefinedBehavior, endless
+from ukernel.semantics.refinement import events_that_survive
 
 if TYPE_CHECKING:
     from ukernel.engines.enumerator.rows import Rows
@@ -77,7 +78,11 @@ def _record_endless(rows: Rows, which: Array, earlier_traces: Array, visit: Loop
         behavior = endless(prefix, traces.events(int(rows.traces[row]))[len(prefix) :])
         cause = visit.ub_if_silent if rows.traces[row] == earlier else visit.ub_if_noisy
         ending: Ending = UndefinedBehavior(cause) if cause else behavior.ending
-        trace = traces.shortened(earlier, len(prefix) - len(behavior.events))
+        length = len(behavior.events)
+        if cause:
+            # An equal call before the loop is not one of its own if it might not have returned.
+            length = max(length, len(events_that_survive(prefix)))
+        trace = traces.shortened(earlier, len(prefix) - length)
         choices = None if rows.choices is None else rows.choices[alike]
         shortest = np.full(len(alike), trace, rows.traces.dtype)
         rows.run.outcomes.add(rows.inputs[alike], shortest, choices, rows.store.ending(ending))

@@ -29,12 +29,18 @@ _SET_COST = 300
 
 @dataclass
 class Image:
-    """Per row: the results; which of the op's UB conditions held first, counting from 1; and
+    """Per row: the results; which of `ub_reasons` applies, counting from 1; and
     whether a sample stood in for a set."""
 
     results: list[Column]
     ub: Array | None = None
     sampled: Array | None = None
+
+
+def ub_reasons(step: Compute) -> list[str]:
+    """Each of the op's reasons; then each again, for where only some picks meet it."""
+    endings = ["", ", since an operand is undefined or poison"]
+    return [reason + ending for ending in endings for _, reason in step.formula.conditions.ub]
 
 
 class Lifter:
@@ -69,19 +75,18 @@ class Lifter:
             return
         picked = [self._without_poison(operand.take(rows)) for operand in operands]
         first, inverse = group(keys_of(picked))
-        lifted = self._over_all_picks(step, [operand.take(first) for operand in picked])
-        for result, new in zip(image.results, lifted.results, strict=True):
+        lifted, ub, sampled = self._over_all_picks(step, [column.take(first) for column in picked])
+        for result, new in zip(image.results, lifted, strict=True):
             assert result.tags is not None
             result.bits = result.bits.copy()
             result.bits[rows] = new.bits[inverse]
             result.tags[rows] = np.where(poisoned[rows], inherited[rows], new.all_tags[inverse])
             result.tangled = len(image.results) > 1
-        assert lifted.ub is not None and lifted.sampled is not None
         if image.ub is not None:
-            image.ub[rows] = lifted.ub[inverse]
-        if lifted.sampled.any():
+            image.ub[rows] = ub[inverse]
+        if sampled.any():
             image.sampled = np.zeros(len(poisoned), bool)
-            image.sampled[rows] = lifted.sampled[inverse]
+            image.sampled[rows] = sampled[inverse]
 
     def _without_poison(self, column: Column) -> Column:
         if column.tags is None:
@@ -91,7 +96,10 @@ class Lifter:
             column.width, column.bits, np.where(column.tags < 0, TAG(stand_in), column.tags)
         )
 
-    def _over_all_picks(self, step: Compute, operands: list[Column]) -> Image:
+    def _over_all_picks(
+        self, step: Compute, operands: list[Column]
+    ) -> tuple[list[Column], Array, Array]:
+        """The parts of an Image, for rows without poison."""
         count = len(operands[0].bits)
         results = [Column.filled(width, count) for width in step.formula.result_widths]
         ub, poison = np.zeros(count, TAG), np.zeros(count, TAG)
@@ -107,14 +115,14 @@ class Lifter:
                 for axis, operand in enumerate(batch)
             ]
             raws, machine = step.formula.evaluate(ARRAYS, picks)
-            if machine.ub:
-                ub[rows] = _first(
-                    [_any(held) for held, _ in machine.ub], range(1, len(machine.ub) + 1)
-                )
-            if machine.poison:
-                poison[rows] = _first(
-                    [_any(held) for held, _ in machine.poison], self._poison_tags(step)
-                )
+            # A condition that every pick meets comes first.
+            held = [np.all(_rows(condition), 1) for condition, _ in machine.ub]
+            held += [np.any(_rows(condition), 1) for condition, _ in machine.ub]
+            if (first := _first(held, range(1, len(held) + 1))) is not None:
+                ub[rows] = first
+            held = [np.any(_rows(condition), 1) for condition, _ in machine.poison]
+            if (first := _first(held, self._poison_tags(step))) is not None:
+                poison[rows] = first
             sound = np.flatnonzero((ub[rows] | poison[rows]) == 0)
             for result, result_tags, raw in zip(results, tags, raws, strict=True):
                 if len(sound):
@@ -126,7 +134,7 @@ class Lifter:
         # A sample that finds UB has found the truth, and so has one that finds poison where there
         # can be no UB.
         settled = ub != 0 if step.formula.conditions.ub else poison != 0
-        return Image(results, ub, sampled & ~settled)
+        return results, ub, sampled & ~settled
 
     def _batches(self, operands: list[Column]) -> list[tuple[Array, list[Column], bool]]:
         """Rows whose sets are of like size, so that padding wastes little; thinned if need be."""
@@ -180,8 +188,8 @@ class Lifter:
         return self.sets.gather(a.width, picks).take(inverse), sampled[inverse]
 
 
-def _any(held: Array) -> Array:
-    return np.asarray(held.reshape(len(held), -1).any(axis=1))
+def _rows(picks: Array) -> Array:
+    return picks.reshape(len(picks), -1)
 
 
 def _first(conditions: Sequence[Array], labels: Sequence[int]) -> Array | None:

@@ -13,7 +13,7 @@ from ukernel.engines.budget import Limit, Meter, Remedy
 from ukernel.engines.enumerator.arrays import Array, group, spread
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.cycles import retire_repeating_rows
-from ukernel.engines.enumerator.lifting import Lifter
+from ukernel.engines.enumerator.lifting import Lifter, ub_reasons
 from ukernel.engines.enumerator.outcomes import RETURNS, Outcomes
 from ukernel.engines.interpreter import Bundle, LoopVisit
 from ukernel.semantics import steps
@@ -160,7 +160,7 @@ class Rows(Bundle[Column]):
         self.write(step.writes, image.results)
         self._miss(image.sampled, TOO_MANY_PICKS)
         if image.ub is not None:
-            self._end_in_ub(image.ub, [reason for _, reason in step.formula.conditions.ub], step)
+            self._end_in_ub(image.ub, ub_reasons(step), step)
 
     def select(self, step: steps.Select) -> None:
         self._charge()
@@ -221,7 +221,14 @@ class Rows(Bundle[Column]):
 
     def require_same(self, step: steps.RequireSame) -> None:
         a, b = self.read(step.reads)
-        self._end_in_ub(~a.same_as(b), [step.reason], step)
+        sets = self.store.sets
+        differ = ~(sets.covers(a, b) & sets.covers(b, a))
+        # Where a subset may stand in for a set, two equal values can look different.
+        unsure = differ & (self.run.outcomes.incomplete[self.inputs] != 0)
+        unsure &= (a.all_tags >= 0) & (b.all_tags >= 0)
+        if unsure.any():
+            self.keep(np.flatnonzero(~unsure))
+        self._end_in_ub(differ[~unsure], [step.reason], step)
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
         arguments, traces = self.read(step.reads), self.store.traces

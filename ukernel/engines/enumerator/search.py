@@ -15,10 +15,10 @@ from ukernel.engines.enumerator.replay import choices_that_give
 from ukernel.engines.findings import Finding, SourceUB, Witness, simplicity
 from ukernel.engines.plan import Executable
 from ukernel.semantics.inputs import Domain
-from ukernel.semantics.values import Undefined
 
 SPLIT_SETS = Limit("it is not known which fields of an undefined struct go together", Remedy.SOLVER)
 _OUT_OF_BUDGET = Limit("there are more executions than the budget allows", Remedy.MORE_EFFORT)
+_SEARCHED_IN_FULL = 1 << 17
 
 
 def search(
@@ -46,8 +46,7 @@ def search(
         if covered < domain.size and not all(meter.left for meter in meters):
             limit = limit or _OUT_OF_BUDGET
             break
-        # Later grids hold nothing much simpler, unless it has poison in the place of undef.
-        if any(not any(isinstance(v, Undefined) for v in w.input.values()) for w in witnesses):
+        if any(_is_simple_enough(witness, domain) for witness in witnesses):
             break
     counted = covered == domain.size and limit is None
     source_ub = SourceUB(with_ub == domain.size, with_ub > 0, with_ub if counted else None)
@@ -58,17 +57,22 @@ def search(
     return Finding("enumerate", replace(witness, choices=choices), source_ub=source_ub)
 
 
+def _is_simple_enough(witness: Witness, domain: Domain) -> bool:
+    """Plain numbers come first, but each argument has its turn at being poison or undef."""
+    special, undefined, _, _ = domain.complexity(witness.input.values())
+    return not special or (not undefined and domain.size > _SEARCHED_IN_FULL)
+
+
 def _doubt(ours: Outcomes, theirs: Outcomes, inputs_with_added_rows: Array) -> Limit | None:
     """Why `refines` cannot be said of these inputs, although no row is certainly wrong."""
     if len(inputs_with_added_rows):
         return ours.limit_at(inputs_with_added_rows[0]) or SPLIT_SETS
-    if theirs.limits or ours.inexact.any():
-        matters = ~anything_goes(ours)
-        if len(open_inputs := np.flatnonzero(matters & (theirs.incomplete != 0))):
+    if theirs.limits:
+        open_inputs = np.flatnonzero(~anything_goes(ours) & (theirs.incomplete != 0))
+        if len(open_inputs):
             return theirs.limit_at(open_inputs[0])
-        if (matters & ours.inexact).any():
-            return SPLIT_SETS
-    return None
+    # Even the source's UB may come of a combination that does not occur.
+    return SPLIT_SETS if ours.inexact.any() else None
 
 
 def _simplest(grid: Grid, theirs: Outcomes, rows: Array) -> Witness:

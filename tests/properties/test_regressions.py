@@ -1,0 +1,134 @@
+"""Corners of the model, each with the answer that the rules give."""
+
+import pytest
+
+import ukernel
+
+ENGINES = ["auto", "enumerate", "solve"]
+
+
+def verdict(text, engine="auto", **options):
+    return ukernel.check(ukernel.parse(text), engine=engine, **options).verdict
+
+
+def endings(text, input=(), **options):
+    found = ukernel.parse(text).behaviors(**options)[input]
+    assert found.is_exact
+    return {type(behavior.ending) for behavior in found}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_abort_under_willreturn_is_ub(engine):
+    text = """
+    define void @src() {
+      call void @llvm.trap()
+      ret void
+    }
+    define void @tgt() willreturn {
+      call void @llvm.trap()
+      ret void
+    }"""
+    assert verdict(text, engine) == "wrong"
+
+
+def test_ub_in_an_endless_loop_keeps_the_calls_that_might_not_have_returned():
+    text = """
+    declare void @ping()
+    define void @forever() willreturn {
+      br label %loop
+    loop:
+      call void @ping()
+      br label %loop
+    }
+    define void @src() {
+      call void @ping()
+      call void @forever()
+      ret void
+    }
+    define void @tgt() {
+      ret void
+    }"""
+    assert verdict(text) == "wrong"
+
+
+# The sum is 0 just when the flag is set, so the source never divides by zero.
+TIED_FIELDS = """
+define i8 @src() {
+  %pair = call { i8, i1 } @llvm.uadd.with.overflow.i8(i8 undef, i8 1)
+  %frozen = freeze { i8, i1 } %pair
+  %sum = extractvalue { i8, i1 } %frozen, 0
+  %flag = extractvalue { i8, i1 } %frozen, 1
+  %carry = zext i1 %flag to i8
+  %divisor = or i8 %sum, %carry
+  %quotient = udiv i8 0, %divisor
+  ret i8 %quotient
+}
+define i8 @tgt() {
+  ret i8 1
+}"""
+
+
+def test_ub_that_needs_an_invented_combination_of_fields_allows_nothing():
+    assert verdict(TIED_FIELDS, "enumerate") != "refines"
+    assert verdict(TIED_FIELDS) == "wrong"
+
+
+@pytest.mark.parametrize("width", [8, 18, 32])
+def test_a_sample_of_a_set_does_not_break_the_promise_of_returned(width):
+    text = f"""
+    define i{width} @same(i{width} returned %x) {{
+      %y = xor i{width} %x, 5
+      ret i{width} %y
+    }}
+    define i1 @src() {{
+      %y = call i{width} @same(i{width} undef)
+      ret i1 false
+    }}
+    define i1 @tgt() {{
+      ret i1 true
+    }}"""
+    assert verdict(text, "enumerate") != "refines"
+
+
+def test_equal_sets_keep_the_promise_of_returned_however_they_were_made():
+    text = """
+    define i17 @f(i17 returned %x) {
+      %low = zext i16 undef to i17
+      %high = select i1 undef, i17 0, i17 65536
+      %all = or i17 %low, %high
+      ret i17 %all
+    }"""
+    assert endings(text, "undef", engine="enumerate") == {ukernel.Returns}
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["noundef i8 @llvm.umin.i8(i8 %x, i8 3)", "i8 @llvm.umin.i8(i8 noundef %x, i8 3)"],
+)
+def test_licm_does_not_speculate_a_promise(call):
+    program = ukernel.parse(f"""
+    define i8 @f(i8 %x, i1 noundef %go) {{
+      br label %head
+    head:
+      br i1 %go, label %body, label %exit
+    body:
+      %least = call {call}
+      br label %head
+    exit:
+      ret i8 0
+    }}""")
+    assert ukernel.check(program, program.apply("licm")).verdict == "refines"
+
+
+def test_the_counterexample_is_the_simplest_whichever_argument_is_poison():
+    text = """
+    define i8 @src(i8 %x, i8 %y) {
+      ret i8 0
+    }
+    define i8 @tgt(i8 %x, i8 %y) {
+      %large = icmp ugt i8 %x, 199
+      %chosen = select i1 %large, i8 %y, i8 0
+      %zero = and i8 %chosen, 0
+      ret i8 %zero
+    }"""
+    assert ukernel.check(ukernel.parse(text)).counterexample.input["y"] == 0
