@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from ukernel.analysis.dominance import dominators
 from ukernel.analysis.loops import natural_loops
 from ukernel.ir.nodes import Block, Function, Op
-from ukernel.ir.promises import find
 from ukernel.ir.rewriting import insert_before
 from ukernel.ir.traits import has_no_effects, is_speculatable
 from ukernel.passes.catalog import compiler_pass
@@ -29,12 +28,6 @@ def _hoist(blocks: Sequence[Block], before: Op) -> None:
     for op in [op for block in blocks for op in block.ops]:
         invariant = not any(operand.block in inside for operand in op.operands)
         # The loop may not run at all, so an op without effects could still add UB.
-        # So could an attribute such as noundef, which was promised only of where the op stands.
-        safe = has_no_effects(op) and is_speculatable(op) and not _promises_ub(op)
+        safe = has_no_effects(op) and is_speculatable(op)
         if invariant and safe and not op.is_terminator and not op.regions:
             insert_before(before, op)
-
-
-def _promises_ub(op: Op) -> bool:
-    parts = (op.promises.whole, op.promises.result, *op.promises.arguments)
-    return any(find(part, name) for part in parts for name in ("noundef", "returned", "noreturn"))
