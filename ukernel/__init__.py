@@ -16,6 +16,7 @@ from ukernel.api.executions import Trace
 from ukernel.api.graphs import Graph
 from ukernel.api.program import Program, load, parse
 from ukernel.api.reports import Counterexample, Report, Verdict
+from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
 from ukernel.explorers import explore
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
 from ukernel.semantics.behaviors import (
@@ -48,15 +49,18 @@ __all__ = [
     "Returns",
     "RunsForever",
     "Semantics",
+    "SoundnessTable",
     "Trace",
     "UkernelError",
     "Undefined",
     "UndefinedBehavior",
     "Verdict",
     "check",
+    "compare_semantics",
     "explore",
     "load",
     "parse",
+    "soundness_table",
 ]
 
 

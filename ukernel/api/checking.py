@@ -16,6 +16,7 @@ from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
 
 _PRIVATE = {"internal", "private"}
+_WORST_FIRST = [Verdict.WRONG, Verdict.UNKNOWN, Verdict.REFINES]
 
 
 def check(
@@ -24,21 +25,24 @@ def check(
     *,
     inputs: InputChoice = None,
     semantics: Semantics | str | None = None,
+    target_semantics: Semantics | str | None = None,
     engine: str = "auto",
     effort: float = 1,
 ) -> Report:
     """Does the target refine the source? Given one program, does its @tgt refine its @src?
 
     Where two programs have several main functions in common, this is the worst of their reports.
+    `semantics` is for both sides, unless the target is given its own.
     """
+    sides = (
+        Semantics._given(semantics, "source"),
+        Semantics._given(target_semantics or semantics, "target"),
+    )
     reports = [
-        _check_pair(*pair, inputs, Semantics._given(semantics), engine, Budget(effort))
+        _check_pair(*pair, inputs, sides, engine, Budget(effort))
         for pair in pairs_in(source, target)
     ]
-    return min(
-        reports,
-        key=lambda report: [Verdict.WRONG, Verdict.UNKNOWN, Verdict.REFINES].index(report.verdict),
-    )
+    return min(reports, key=lambda report: _WORST_FIRST.index(report.verdict))
 
 
 def pairs_in(
@@ -56,16 +60,11 @@ def pairs_in(
         return [(source["src"], source["tgt"])]
     if source._focus is None and target._focus is None:
         # A pass may change a private function as it likes, if the callers come out right.
-        public = (
-            f.name for f in source._module.functions.values() if not _PRIVATE & {*f.modifiers}
-        )
-        wanted = {*source._roots, *(public if every else ())}
-        names = [name for name in source.functions if name in wanted]
-        if missing := [
-            name
-            for name in source._roots
-            if name not in target.functions and len(source._roots) > 1
-        ]:
+        functions = source._module.functions.values()
+        public = [f.name for f in functions if every and not _PRIVATE & {*f.modifiers}]
+        names = [name for name in source.functions if name in public or name in source._roots]
+        missing = [name for name in source._roots if name not in target.functions]
+        if missing and len(source._roots) > 1:
             raise InvalidRequest(f"the target defines no function @{missing[0]}.")
         if shared := [name for name in names if name in target.functions]:
             return [(source[name], target[name]) for name in shared]
@@ -81,17 +80,19 @@ def _check_pair(
     source: Program,
     target: Program,
     inputs: InputChoice,
-    semantics: Semantics,
+    sides: tuple[Semantics, Semantics],
     engine: str,
     budget: Budget,
 ) -> Report:
     require_engine(engine)
     try:
-        ours, theirs = source._executable(semantics), target._executable(semantics)
+        ours, theirs = source._executable(sides[0]), target._executable(sides[1])
         with target._quoting():
             _require_same_signature(ours.function, theirs.function)
         _require_same_callees(ours.function, theirs.function)
-        domain = domain_of([*ours.plans, *theirs.plans], semantics, inputs)
+        # A target that makes a number of an undef argument is covered by the numbers.
+        of_inputs = sides[1] if sides[1].undef in ("frozen", "zero") else sides[0]
+        domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs)
     except NotModeled as error:
         return Report(source, target, error)
     finding = Judge(ours, theirs, domain, budget).decide(engine)

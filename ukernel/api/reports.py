@@ -15,7 +15,7 @@ from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.remarks import Remark
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Input, one_input
-from ukernel.semantics.notation import Notation, plain
+from ukernel.semantics.notation import Notation, Phrase, plain
 from ukernel.views import before_after
 from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn
@@ -114,7 +114,9 @@ class Report(Drawn):
             return found | ({"line": self._outcome.line} if self._outcome.line else {})
         comparison = self._outcome
         found |= {"method": self.method, "inputs": plain(domain_phrase(comparison.domain))}
-        found["caveats"] = caveat_sentences(comparison.source.semantics, self._notes)
+        found["caveats"] = caveat_sentences(
+            comparison.source.semantics, self._notes, comparison.target.semantics
+        )
         if example := self.counterexample:
             notation = Notation(comparison.domain.signed)
             input = {name: notation.argument(value).text for name, value in example.input.items()}
@@ -153,6 +155,10 @@ class Report(Drawn):
         history, earlier = self.target._history, self.source._history
         passes = ", ".join(history[len(earlier) :]) if history[: len(earlier)] == earlier else ""
         return "Source", f"Target, after {passes}" if passes else "Target"
+
+    @property
+    def _reason_phrase(self) -> Phrase:
+        return reason(self._outcome) if isinstance(self._outcome, Comparison) else [self.reason]
 
     @property
     def _remarks(self) -> Sequence[Remark]:

@@ -134,7 +134,7 @@ def _add_question_flags(parser: ArgumentParser) -> None:
         help="choose inputs: x=3, x=0..7,poison, no-undef, no-poison",
     )
     parser.add_argument(
-        "--semantics", metavar="SPEC", help="settings, such as undef=frozen,branch=either"
+        "--semantics", metavar="SPEC", help="a preset or settings, such as spirv or target:undef=frozen"
     )
     parser.add_argument("--engine", choices=ENGINES, default="auto")
     parser.add_argument(

@@ -69,7 +69,7 @@ def multiply(m: Machine, a: Bits, b: Bits, *, nuw: bool = False, nsw: bool = Fal
 @on_numbers("udiv", BINARY)
 def unsigned_divide(m: Machine, a: Bits, b: Bits, *, exact: bool = False) -> Bits:
     """The unsigned quotient. A zero divisor is UB. With exact, a remainder gives poison."""
-    m.ub_if(b == 0, "division by zero")
+    m.ub_if(b == 0, "division by zero", setting="division")
     if exact:
         m.poison_if(a % b != 0, "an exact division left a remainder")
     return a // b
@@ -78,19 +78,19 @@ def unsigned_divide(m: Machine, a: Bits, b: Bits, *, exact: bool = False) -> Bit
 @on_numbers("urem", BINARY)
 def unsigned_remainder(m: Machine, a: Bits, b: Bits) -> Bits:
     """The unsigned remainder. A zero divisor is UB."""
-    m.ub_if(b == 0, "division by zero")
+    m.ub_if(b == 0, "division by zero", setting="division")
     return a % b
 
 
 @on_numbers("ceildivu", BINARY)
 def unsigned_divide_up(m: Machine, a: Bits, b: Bits) -> Bits:
     """The unsigned quotient, rounded up. A zero divisor is UB."""
-    m.ub_if(b == 0, "division by zero")
+    m.ub_if(b == 0, "division by zero", setting="division")
     return choose(a % b == 0, a // b, a // b + 1)
 
 
 def _require_signed_quotient(m: Machine, a: Bits, b: Bits) -> None:
-    m.ub_if(b == 0, "division by zero")
+    m.ub_if(b == 0, "division by zero", setting="division")
     m.ub_if((a == a.signed_min) & (b == -1), "the smallest number divided by -1")
 
 

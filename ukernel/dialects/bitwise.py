@@ -32,7 +32,7 @@ def bit_xor(m: Machine, a: Bits, b: Bits) -> Bits:
 
 
 def require_short_shift(m: Machine, amount: Bits) -> None:
-    m.poison_if(amount >= amount.width, "a shift by the width or more")
+    m.poison_if(amount >= amount.width, "a shift by the width or more", setting="shift")
 
 
 @on_numbers("shl", BINARY)

@@ -13,7 +13,9 @@ from ukernel.ir.rules import (
     width_of,
 )
 from ukernel.ir.types import StructType, Type, leaf_widths
+from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes, slots_of
+from ukernel.semantics.machine import Machine
 
 
 def _no_operands(op: Op) -> None:
@@ -42,15 +44,7 @@ def poison(flow: Flow) -> Whole:
 @on_wholes("undef", _no_operands)
 def undef(flow: Flow) -> Whole:
     """The set of all numbers. Every use picks from it afresh."""
-    type = flow.op.result.type
-    match flow.semantics.undef:
-        case "frozen":
-            return flow.freeze(flow.constant(type, "undef"))
-        case "poison":
-            return flow.constant(type, "poison")
-        case "zero":
-            return flow.constant(type, 0)
-    return flow.constant(type, "undef")
+    return flow.undefined(flow.op.result.type)
 
 
 def _same_in_and_out(op: Op) -> None:
@@ -64,6 +58,11 @@ def freeze(flow: Flow, value: Whole) -> Whole:
     return flow.freeze(value)
 
 
+def _spoiled_by(m: Machine, condition: Bits, arm: Bits) -> Bits:
+    """The condition; but, as with any op, a poison operand poisons it."""
+    return condition
+
+
 def _selection(op: Op) -> None:
     require_counts(op, 3, 1)
     require_condition(op)
@@ -74,6 +73,14 @@ def _selection(op: Op) -> None:
 def select(flow: Flow, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:
     """The arm that the condition chooses; poison in the other arm does no harm. A poison
     condition gives poison, and an undef one gives either arm."""
+    match flow.semantics.select:
+        case "ub":
+            flow.require_number(condition, "a select on {}")
+        case "either":
+            condition = flow.freeze(condition)
+        case "any":
+            for arm in [*flow.leaves(if_true), *flow.leaves(if_false)]:
+                (condition,) = flow.compute(_spoiled_by, [condition, arm], condition.type)
     return flow.select(condition, if_true, if_false)
 
 

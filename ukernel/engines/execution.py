@@ -18,6 +18,7 @@ from ukernel.engines.plan import Executable, Plan
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior, Event
+from ukernel.semantics.flow import slots_of
 from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Slot
@@ -145,7 +146,7 @@ class _Recorder(Scripted):
 
     def compute(self, step: steps.Compute) -> None:
         moment = self._moment(step.op)
-        making = Making(step, self.read(step.reads), moment.picks)
+        making = self._making(step)
         super().compute(step)
         if self.is_empty:
             self.detective.explain_trouble(making, is_ub=True)
@@ -157,9 +158,18 @@ class _Recorder(Scripted):
                 self.detective.explain_trouble(making, is_ub=False)
 
     def select(self, step: steps.Select) -> None:
-        making = Making(step, self.read(step.reads), self._moment(step.op).picks)
+        making = self._making(step)
         super().select(step)
         self._note(making)
+
+    def _making(self, step: steps.Compute | steps.Select) -> Making:
+        """Picks are told in terms of an op's operands, so those of its inner steps go untold."""
+        moment, operands = (
+            self._moment(step.op),
+            step.op.operands if isinstance(step.op, Op) else (),
+        )
+        is_direct = step.reads == slots_of(self.plan.values[operand] for operand in operands)
+        return Making(step, self.read(step.reads), moment.picks if is_direct else [])
 
     def _note(self, making: Making) -> None:
         results = self.read(making.step.writes)

@@ -17,6 +17,7 @@ from ukernel.semantics.attributes import (
     require_known,
 )
 from ukernel.semantics.behaviors import UndefinedBehavior
+from ukernel.semantics.disputes import compute_as_settled, settle_argument
 from ukernel.semantics.flow import Flow, Whole, sizes_of, slots_of
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node
@@ -37,11 +38,9 @@ class Lowering(Flow):
             self._require_no_events(function)
         self.entry = self.node = self.node_of(function.body.entry)
         for index, argument in enumerate(function.arguments):
-            promises, what = (
-                function.promises.of_argument(index),
-                f"the noundef argument {argument}",
-            )
-            self.values[argument] = hold_to(self, self.values[argument], promises, what)
+            given = settle_argument(self, self.values[argument])
+            what = f"the noundef argument {argument}"
+            self.values[argument] = hold_to(self, given, function.promises.of_argument(index), what)
         # In this order every definition comes before its uses.
         for block in reverse_postorder(control_flow(function.body), function.body.entry):
             self.node = self.node_of(block)
@@ -90,6 +89,10 @@ class Lowering(Flow):
             arguments = self._pass(arguments, function.promises)
             self.emit(callee, arguments, will_return=will_return)
         else:
+            for name in ("mustprogress", "norecurse"):
+                if find(promises, name) and not find(function.promises.whole, name):
+                    message = f"{name} on a call, but not on {function} itself, is not modeled."
+                    raise NotModeled(message, self.op.position)
             after = Node(slots_of(results))
             reads, jumps = slots_of(arguments), (Jump(after),)
             self.node.exit = steps.Call(self.op, reads, jumps, function, will_return)
@@ -117,7 +120,9 @@ class Lowering(Flow):
             operands = self._pass(operands, op.promises)
             if meaning.on_numbers:
                 types = [result.type for result in op.results]
-                results = self.compute(meaning.function, operands, *types, **op.attributes)
+                results = compute_as_settled(
+                    self, meaning.function, operands, types, **op.attributes
+                )
             else:
                 given = meaning.function(self, *operands, **op.attributes)
                 results = [given] if isinstance(given, Whole) else list(given or ())
@@ -154,6 +159,7 @@ class Lowering(Flow):
 
     def _require_no_events(self, function: Function) -> None:
         for reached in reachable_functions(function):
-            if reached.is_declaration or any(op.name == "print" for op in reached.body.walk()):
+            ops = {op.name for op in reached.body.walk()}
+            if reached.is_declaration or ops & {"print", "trap", "assert"}:
                 message = f"a call to {reached} under a promise not to write memory is not modeled."
                 raise NotModeled(message, self.current.position)

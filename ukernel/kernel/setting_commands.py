@@ -1,4 +1,4 @@
-"""The commands whose choice sticks to a program: %inputs and %semantics."""
+"""The commands about inputs and semantics."""
 
 from __future__ import annotations
 
@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ukernel.api.program import Program
+from ukernel.api.soundness import compare_semantics, soundness_table
+from ukernel.ir.errors import InvalidRequest
 from ukernel.kernel.requests import Request
-from ukernel.kernel.results import overview
+from ukernel.kernel.results import overview, single
 from ukernel.kernel.session import Settings
 from ukernel.kernel.table import command
 from ukernel.semantics.inputs import domain_of
 from ukernel.semantics.notation import Word
-from ukernel.semantics.settings import CHOICES, Semantics
+from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.views.document import Cell, Paragraph, Table
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.words import domain_phrase
@@ -30,7 +32,8 @@ _INPUT_FORMS = {
 
 
 def semantics_words() -> list[str]:
-    return ["default", *(f"{name}={choice}" for name, of in CHOICES.items() for choice in of)]
+    settings = (f"{name}={choice}" for name, of in CHOICES.items() for choice in of)
+    return ["default", *PRESETS, *settings]
 
 
 @command(
@@ -65,17 +68,77 @@ def semantics(request: Request) -> Iterator[Drawn]:
     """Choose a program's semantics, for this command and later ones.
 
     With no SPEC, say what holds and what can be chosen. `default` resets, as does a new IR cell.
+    In a check, a word that begins with source: or target: is for that side alone.
     """
     if not request.words and request.session.last is None:
-        yield Page([_semantics_table(Semantics())])
+        yield Page([_presets_table(), _semantics_table(Semantics())])
         return
-    program = request.take_program(["default"])
+    program = request.take_program(semantics_words())
     settings = request.session.settings(program)
     if not request.words:
-        yield Page([_semantics_table(Semantics.parse(settings.semantics))])
+        yield Page(
+            [_presets_table(), _semantics_table(Semantics.parse(settings.semantics, "source"))]
+        )
         return
     spec = "" if request.words == ["all"] else " ".join(request.words)
     yield from _show_with(request, program, replace(settings, semantics=spec))
+
+
+@command(
+    "%under SPEC... [PROGRAM]",
+    *("--input", "--engine", "--effort"),
+    keywords=semantics_words,
+    example="%under default undef=frozen",
+)
+def under(request: Request) -> Iterator[Drawn]:
+    """Show a program's behaviors under several semantics, side by side.
+
+    Each word is one semantics. Join several settings with commas.
+    """
+    program = single(request.take_program(semantics_words()))
+    options = request.run_options(program)
+    yield compare_semantics(
+        program,
+        request.words,
+        inputs=options["inputs"],
+        engine=options["engine"],
+        effort=options["effort"],
+    )
+
+
+@command(
+    "%table ROW... under SPEC...",
+    *("--input", "--engine", "--effort"),
+    keywords=semantics_words,
+    example="%table unswitch gvn under default branch=either",
+)
+def table(request: Request) -> Iterator[Drawn]:
+    """Check transformations against semantics, in a table whose cells open.
+
+    A ROW is a variable that holds @src and @tgt; or passes, for the last program; or both, as in
+    loop/unswitch. Each SPEC is one semantics.
+    """
+    if "under" not in request.words[1:-1]:
+        raise InvalidRequest("write the rows, then the word under, then the semantics.")
+    split = request.words.index("under")
+    rows = {word: _transformation(request, word) for word in request.words[:split]}
+    options = request.run_options(next(iter(rows.values()))[0])
+    yield soundness_table(
+        rows,
+        request.words[split + 1 :],
+        inputs=request.options.get("--input"),
+        engine=options["engine"],
+        effort=options["effort"],
+    )
+
+
+def _transformation(request: Request, word: str) -> tuple[Program, Program]:
+    if request.session.names_program(word):
+        pair = request.session.program(word)
+        return pair["src"], pair["tgt"]
+    name, _, passes = word.rpartition("/")
+    before = single(request.session.program(name or None))
+    return before, before.apply(passes)
 
 
 def _show_with(request: Request, program: Program, settings: Settings) -> list[Drawn]:
@@ -92,7 +155,7 @@ def _show_with(request: Request, program: Program, settings: Settings) -> list[D
 def _inputs_of(request: Request, program: Program) -> Iterator[Paragraph]:
     for name in program._roots:
         options = request.run_options(program[name])
-        executable = program[name]._executable(Semantics.parse(options["semantics"]))
+        executable = program[name]._executable(Semantics.parse(options["semantics"], "source"))
         domain = domain_of(list(executable.plans), executable.semantics, options["inputs"])
         yield Paragraph([f"The inputs of @{name}: ", *(domain_phrase(domain) or ["none"])])
 
@@ -102,6 +165,14 @@ def _input_forms() -> Table:
         [[[Word(form, "code")]], [[meaning]]] for form, meaning in _INPUT_FORMS.items()
     ]
     return Table(["After %inputs, write", "For"], rows)
+
+
+def _presets_table() -> Table:
+    rows: list[list[Cell]] = [
+        [[[Word(name, "code")]], [[str(preset) or "all is as in LLVM and MLIR today"]]]
+        for name, preset in PRESETS.items()
+    ]
+    return Table(["Preset", "In which"], rows)
 
 
 def _semantics_table(current: Semantics) -> Table:

@@ -36,8 +36,8 @@ def compiler_pass(
 ) -> Callable[[Run], Run]:
     """Enter a pass, which the first line of its docstring sums up.
 
-    An option comes with a summary of its own. The option "no-freeze" is entered as "name:no-freeze",
-    and runs the same function with `no_freeze=True`.
+    An option comes with a summary of its own. The option "no-freeze" is entered as
+    "name:no-freeze", and runs the same function with `no_freeze=True`.
     """
 
     def enter(run: Run) -> Run:

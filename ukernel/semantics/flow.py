@@ -15,10 +15,10 @@ from typing import Literal
 
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.registry import Meaning, TypeRule
-from ukernel.ir.types import Type, leaf_widths
+from ukernel.ir.types import IntegerType, Type, leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
-from ukernel.semantics.machine import Formula, NumberFunction
+from ukernel.semantics.machine import NumberFunction, formula_for
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slots
 from ukernel.semantics.values import Cause
@@ -80,17 +80,26 @@ class Flow:
             self.node.steps.append(steps.Load(self.current, (), (slot,), value, width))
         return result
 
+    def undefined(self, type: Type, only_if: Whole | None = None) -> Whole:
+        """An undef, as the settings have it. It makes no choice where `only_if` is false."""
+        match self.semantics.undef:
+            case "poison":
+                return self.constant(type, "poison")
+            case "zero":
+                return self.constant(type, 0)
+        value = self.constant(type, "undef")
+        if self.semantics.undef == "frozen":
+            return self.freeze(
+                self.select(only_if, value, self.constant(type, 0)) if only_if else value
+            )
+        return value
+
     def compute(
         self, function: NumberFunction, operands: Sequence[Whole], *types: Type, **flags: Hashable
     ) -> list[Whole]:
         """Apply a meaning on numbers to every pick of the operands."""
         results = [self.fresh(type) for type in types]
-        formula = Formula(
-            function,
-            flags,
-            tuple(width for operand in operands for width in leaf_widths(operand.type)),
-            tuple(width for type in types for width in leaf_widths(type)),
-        )
+        formula = formula_for(function, flags, [operand.type for operand in operands], types)
         step = steps.Compute(self.current, slots_of(operands), slots_of(results), formula)
         self.node.steps.append(step)
         return results
@@ -100,6 +109,11 @@ class Flow:
         reads = slots_of([condition, if_true, if_false])
         self.node.steps.append(steps.Select(self.current, reads, result.slots))
         return result
+
+    def leaves(self, value: Whole) -> list[Whole]:
+        """The integers that a value holds."""
+        pairs = zip(leaf_widths(value.type), value.slots, strict=True)
+        return [Whole(IntegerType(width), (slot,)) for width, slot in pairs]
 
     def use(self, value: Whole) -> Whole:
         """The same value, whose picks are no longer tied to those of the original."""

@@ -2,30 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ukernel.ir.registry import Meaning, TypeRule
+from ukernel.ir.types import Type, leaf_widths
 from ukernel.semantics.bits import INTS, Algebra, Bits, Raw
 
 NumberFunction = Callable[..., Bits | tuple[Bits, ...]]
 
 
+@dataclass(frozen=True)
+class Dispute:
+    """Trouble whose consequence is up to a setting."""
+
+    setting: str
+    condition: Bits
+    reason: str
+
+
 @dataclass
 class Machine:
-    """Collects the conditions that one evaluation of a meaning states, each with its reason."""
+    """Collects the conditions that one evaluation of a meaning states, each with its reason.
+
+    A condition with a `setting` holds under today's answer to it, and must be stated first.
+    """
 
     result_width: int
     ub: list[tuple[Raw, str]] = field(default_factory=list)
     poison: list[tuple[Raw, str]] = field(default_factory=list)
+    dispute: Dispute | None = None
+    # The disputed trouble is dealt with elsewhere, and where it occurs nothing else counts.
+    waives_dispute: bool = False
 
-    def ub_if(self, condition: Bits, reason: str) -> None:
+    def ub_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:
         """If any number in place of an operand meets the condition, one of `extremes` must."""
-        self.ub.append((condition.raw, reason))
+        self._state(self.ub, condition, reason, setting)
 
-    def poison_if(self, condition: Bits, reason: str) -> None:
-        self.poison.append((condition.raw, reason))
+    def poison_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:
+        self._state(self.poison, condition, reason, setting)
+
+    def _state(
+        self, into: list[tuple[Raw, str]], condition: Bits, reason: str, setting: str | None
+    ) -> None:
+        if setting:
+            self.dispute = Dispute(setting, condition, reason)
+        if not self.waives_dispute or self.dispute is None:
+            into.append((condition.raw, reason))
+        elif not setting:
+            into.append(((condition & ~self.dispute.condition).raw, reason))
 
 
 def extremes(width: int) -> list[int]:
@@ -60,3 +86,15 @@ class Formula:
     def conditions(self) -> Machine:
         """Which conditions it states. A meaning cannot look at its operands, so any will do."""
         return self.evaluate(INTS, [0] * len(self.operand_widths))[1]
+
+
+def formula_for(
+    function: NumberFunction,
+    attributes: Mapping[str, Hashable],
+    operands: Iterable[Type],
+    results: Iterable[Type],
+) -> Formula:
+    """The formula for operands and results of these types."""
+    operand_widths = tuple(width for type in operands for width in leaf_widths(type))
+    result_widths = tuple(width for type in results for width in leaf_widths(type))
+    return Formula(function, attributes, operand_widths, result_widths)

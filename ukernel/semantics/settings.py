@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from ukernel.ir.errors import InvalidRequest, suggestion
 
@@ -18,6 +18,34 @@ CHOICES = {
         "ub": "branching on undef or poison is UB",
         "either": "a branch on undef or poison goes either way",
     },
+    "select": {
+        "chosen": "select is poison if its condition or its chosen arm is",
+        "any": "select is poison if any operand is",
+        "ub": "select on an undef or poison condition is UB",
+        "either": "select on an undef or poison condition takes either arm",
+    },
+    "division": {
+        "ub": "division by zero is UB",
+        "undef": "division by zero gives undef",
+        "poison": "division by zero gives poison",
+        "abort": "division by zero aborts",
+    },
+    "shift": {
+        "poison": "an oversized shift gives poison",
+        "undef": "an oversized shift gives undef",
+    },
+    "bounds": {
+        "ub": "an access out of bounds is UB",
+        "poison": "an access out of bounds gives poison",
+        "abort": "an access out of bounds aborts",
+    },
+    "uninitialized": {
+        "undef": "uninitialized memory holds undef",
+        "poison": "uninitialized memory holds poison",
+        "zero": "uninitialized memory holds zero",
+    },
+    # Or a number of bytes, above which an allocation aborts.
+    "allocation": {"null": "malloc may return null, and other allocations succeed"},
 }
 
 
@@ -27,32 +55,78 @@ class Semantics:
 
     undef: str = "each-use"
     branch: str = "ub"
+    select: str = "chosen"
+    division: str = "ub"
+    shift: str = "poison"
+    bounds: str = "ub"
+    uninitialized: str = "undef"
+    allocation: str | int = "null"
 
     def __post_init__(self) -> None:
         for setting, choices in CHOICES.items():
-            if (choice := getattr(self, setting)) not in choices:
-                message = f"{setting} can be {', '.join(choices)}; not {choice}."
+            choice = getattr(self, setting)
+            is_size = setting == "allocation" and isinstance(choice, int) and choice >= 0
+            if not is_size and choice not in list(choices):
+                known = ", ".join(
+                    [*choices, "a number of bytes"] if setting == "allocation" else choices
+                )
+                message = f"{setting} can be {known}; not {choice}."
                 raise InvalidRequest(message + suggestion(str(choice), choices))
 
     @classmethod
-    def parse(cls, text: str) -> Semantics:
-        """Read settings such as "undef=frozen, branch=either", or the word "default"."""
-        chosen = {}
-        for item in text.replace(",", " ").split():
-            setting, _, choice = item.partition("=")
-            if item == "default":
-                continue
-            if setting not in CHOICES or not choice:
-                known = " and ".join(f"{name}={'|'.join(of)}" for name, of in CHOICES.items())
-                raise InvalidRequest(f"{item} is not a setting. The settings are {known}.")
-            chosen[setting] = choice
-        return cls(**chosen)
+    def parse(cls, text: str, side: str | None = None) -> Semantics:
+        """Read presets and settings, as in "spirv-2019 division=ub". Later words win.
+
+        A word that begins with "source:" or "target:" counts only for that `side` of a check.
+        """
+        semantics = cls()
+        for word in text.replace(",", " ").split():
+            whose, _, item = word.rpartition(":")
+            if whose and (side is None or whose not in ("source", "target")):
+                raise InvalidRequest(
+                    f"{word} names a side, but only a check has them: source: and target:."
+                )
+            changed = semantics._with(item)
+            semantics = changed if whose in ("", side) else semantics
+        return semantics
 
     @classmethod
-    def _given(cls, given: Semantics | str | None) -> Semantics:
-        return given if isinstance(given, Semantics) else cls.parse(str(given or ""))
+    def _given(cls, given: Semantics | str | None, side: str | None = None) -> Semantics:
+        return given if isinstance(given, Semantics) else cls.parse(str(given or ""), side)
+
+    def _with(self, item: str) -> Semantics:
+        setting, _, choice = item.partition("=")
+        if item == "default" or item in PRESETS:
+            return PRESETS.get(item, Semantics())
+        if setting not in CHOICES or not choice:
+            words = [*PRESETS, *(f"{name}={each}" for name, of in CHOICES.items() for each in of)]
+            known = f" The presets are {', '.join(PRESETS)}; the settings are {', '.join(CHOICES)}."
+            raise InvalidRequest(
+                f"{item} is not a preset or a setting.{suggestion(item, words) or known}"
+            )
+        is_size = setting == "allocation" and choice.isdecimal() and len(choice) < 20
+        return replace(self, **{setting: int(choice) if is_size else choice})  # type: ignore[arg-type]
 
     def __str__(self) -> str:
         """The settings that are not the default, in words."""
-        changed = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
-        return "; ".join(CHOICES[setting][getattr(self, setting)] for setting in changed)
+        changed = [
+            (f.name, getattr(self, f.name))
+            for f in fields(self)
+            if getattr(self, f.name) != f.default
+        ]
+        return "; ".join(
+            CHOICES[setting].get(choice) or f"allocating more than {choice} bytes aborts"
+            for setting, choice in changed
+        )
+
+
+PRESETS = {
+    "llvm": Semantics(),
+    "llvm-before-freeze": Semantics(branch="either", shift="undef"),
+    "poison-only": Semantics(undef="poison", uninitialized="poison"),
+    "spirv-2019": Semantics(branch="either", division="undef", shift="undef"),
+    "spirv": Semantics(uninitialized="poison"),
+    "safe": Semantics(
+        undef="zero", division="abort", bounds="abort", uninitialized="zero", allocation=1 << 30
+    ),
+}

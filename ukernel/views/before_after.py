@@ -15,23 +15,19 @@ from ukernel.views.code import difference
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table
 from ukernel.views.groups import InputGroups
 from ukernel.views.story import input_phrase, story_view
+from ukernel.views.style import VERDICT_TONES
 from ukernel.views.verdict import how, reason
 from ukernel.views.words import behavior_lines, caveats, exact_key, outline_key
 
 _MOST_GROUPS = 6
 _MOST_NARROWED = 4
-HEADLINES = {
-    "refines": ("good", "Refines"),
-    "wrong": ("bad", "Wrong"),
-    "unknown": ("open", "Unknown"),
-}
 
 
 def verdict_view(comparison: Comparison, notes: Collection[str]) -> Document:
-    tone, headline = HEADLINES[comparison.finding.verdict]
+    verdict = comparison.finding.verdict
     return [
-        Banner(tone, headline, reason(comparison)),
-        *caveats(comparison.source.semantics, notes),
+        Banner(VERDICT_TONES[verdict], verdict.title(), reason(comparison)),
+        *caveats(comparison.source.semantics, notes, comparison.target.semantics),
         Paragraph(how(comparison), "note"),
     ]
 

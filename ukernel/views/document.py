@@ -98,12 +98,36 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class VerdictCell:
+    """`why` is shown when the learner opens the cell."""
+
+    verdict: str
+    why: Document
+
+
+@dataclass(frozen=True)
+class VerdictGrid:
+    header: Sequence[str]
+    rows: Sequence[tuple[str, Sequence[VerdictCell]]]
+
+
+@dataclass(frozen=True)
 class Tree:
     label: Phrase
     children: Sequence[Tree] = ()
 
 
 Part = (
-    Paragraph | Banner | Table | Listing | PythonCode | SideBySide | Fold | Mosaic | Picture | Tree
+    Paragraph
+    | Banner
+    | Table
+    | Listing
+    | PythonCode
+    | SideBySide
+    | Fold
+    | Mosaic
+    | Picture
+    | Tree
+    | VerdictGrid
 )
 Document = Sequence[Part]

@@ -10,7 +10,19 @@ from keyword import kwlist
 from ukernel.semantics.notation import Phrase, Word
 from ukernel.views import document as parts
 from ukernel.views.document import Cell, Document, Part
-from ukernel.views.style import AMBER, BLUE, GRAY, GREEN, LOOKS, MONO, PURPLE, RED, TONES, tint
+from ukernel.views.style import (
+    AMBER,
+    BLUE,
+    GRAY,
+    GREEN,
+    LOOKS,
+    MONO,
+    PURPLE,
+    RED,
+    TONES,
+    VERDICT_TONES,
+    tint,
+)
 
 _LONGEST_TEXT = 400
 _RULE = f"1px solid {tint(GRAY, 0.3)}"
@@ -97,6 +109,8 @@ def _part(part: Part) -> str:
             source = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
             image = f'<img style="max-width:100%" alt="{_text(description)}" src="{source}">'
             return _box("margin:6px 0", image)
+        case parts.VerdictGrid():
+            return _verdict_grid(part)
         case parts.Tree():
             return _box("margin:6px 0", _tree(part))
 
@@ -138,6 +152,30 @@ def _table(table: parts.Table) -> str:
     columns = "fit-content(45%)" + " minmax(min-content,max-content)" * (len(table.header) - 1)
     columns = columns if len(table.header) > 1 else "minmax(min-content,max-content)"
     return _box(f"{_grid(columns)};margin:4px 0", "\n".join(cells))
+
+
+def _verdict_grid(grid: parts.VerdictGrid) -> str:
+    pad = f"padding:4px 14px 4px 0;border-top:{_RULE}"
+    titles = (
+        _text(title).replace(",", ",<br>").replace(" ", "<br>") for title in ["", *grid.header]
+    )
+    cells = [_box(f"{_CODE};padding-right:14px;align-self:end", title) for title in titles]
+    for name, row in grid.rows:
+        cells.append(_box(pad, _text(name)))
+        for cell in row:
+            color, sign = TONES[VERDICT_TONES[cell.verdict]]
+            look = f"background:{tint(color, 0.18)};border-radius:5px;padding:1px 8px"
+            handle = _box(
+                f"{look};cursor:pointer;white-space:nowrap;width:max-content",
+                f"{sign} {cell.verdict}",
+                "summary",
+            )
+            cells.append(
+                _box(pad, _box("", handle + _box("width:34em", _parts(cell.why)), "details"))
+            )
+    return _box(
+        f"{_grid(f'repeat({len(grid.header) + 1},max-content)')};margin:6px 0", "\n".join(cells)
+    )
 
 
 def _code_line(line: parts.CodeLine) -> str:

@@ -51,3 +51,4 @@ LOOKS = {
 }
 
 TONES = {"good": (GREEN, "✓"), "bad": (RED, "✗"), "open": (AMBER, "?")}
+VERDICT_TONES = {"refines": "good", "wrong": "bad", "unknown": "open"}

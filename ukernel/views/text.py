@@ -58,6 +58,10 @@ def _lines(part: Part) -> Iterator[str]:
             )
         case parts.Picture(text=text):
             yield from text.splitlines()
+        case parts.VerdictGrid(header, verdicts):
+            yield from _aligned(
+                [["", *header], *([name, *(c.verdict for c in row)] for name, row in verdicts)]
+            )
         case parts.Tree():
             yield from _branches(part, "", "")
 

@@ -41,14 +41,28 @@ def domain_phrase(domain: Domain) -> Phrase:
     return joined("; ", ([", ".join(names), " = ", *values] for values, names in alike.items()))
 
 
-def caveat_sentences(semantics: Semantics, notes: Collection[str]) -> list[str]:
+def settings_of(source: Semantics, target: Semantics | None = None) -> str:
+    """The settings that are not the default, side by side if the sides of a check differ."""
+    if target is None or target == source:
+        return str(source)
+    sides = {"source": str(source), "target": str(target)}
+    return "; ".join(
+        f"in the {side}, {words or 'all is as today'}" for side, words in sides.items()
+    )
+
+
+def caveat_sentences(
+    semantics: Semantics, notes: Collection[str], target: Semantics | None = None
+) -> list[str]:
     """What the reader must know before believing anything else in a view."""
-    settings = [f"Not today's semantics: {semantics}."] if str(semantics) else []
-    return [*dict.fromkeys(notes), *settings]
+    settings = settings_of(semantics, target)
+    return [*dict.fromkeys(notes), *([f"Not today's semantics: {settings}."] if settings else [])]
 
 
-def caveats(semantics: Semantics, notes: Collection[str]) -> list[Paragraph]:
-    return [Paragraph([text], "caveat") for text in caveat_sentences(semantics, notes)]
+def caveats(
+    semantics: Semantics, notes: Collection[str], target: Semantics | None = None
+) -> list[Paragraph]:
+    return [Paragraph([text], "caveat") for text in caveat_sentences(semantics, notes, target)]
 
 
 def behavior_lines(

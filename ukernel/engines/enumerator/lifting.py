@@ -126,7 +126,7 @@ class Lifter:
             sound = np.flatnonzero((ub[rows] | poison[rows]) == 0)
             for result, result_tags, raw in zip(results, tags, raws, strict=True):
                 if len(sound):
-                    gathered = self.sets.gather(result.width, raw[sound].reshape(len(sound), -1))
+                    gathered = self.sets.gather(result.width, _rows(raw[sound]))
                     result.bits[rows[sound]] = gathered.bits
                     result_tags[rows[sound]] = gathered.all_tags
         for result, result_tags in zip(results, tags, strict=True):

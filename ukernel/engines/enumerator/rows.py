@@ -23,11 +23,12 @@ from ukernel.semantics.steps import Slot
 
 # What a step costs however few rows it has, and what storing an event costs, in rows.
 STEP_COST = 10_000
-_EVENT_COST = 1_500
+_EVENT_COST = 6_000
 # The rows that several inputs may fork into, and that a single input may.
 _ROWS_OF_MANY, _ROWS_OF_ONE = 1 << 19, 1 << 22
 
 TOO_MANY_PICKS = Limit("an undefined value has too many picks to try them all", Remedy.SOLVER)
+_TOO_MANY_EVENTS = Limit("there are too many events to keep", Remedy.MORE_EFFORT)
 TOO_MANY_CHOICES = Limit("there are too many choices to try them all", Remedy.SOLVER)
 
 
@@ -234,7 +235,13 @@ class Rows(Bundle[Column]):
         arguments, traces = self.read(step.reads), self.store.traces
         self._note_split_sets(arguments, step.sizes)
         self._charge(10)
-        before = len(traces)
+        before, affordable = len(traces), self.run.meter.left // _EVENT_COST
+        if affordable < len(self) and affordable < len(
+            group([self.traces, *keys_of(arguments)])[0]
+        ):
+            self.give_up(TOO_MANY_CHOICES if self.run.forked else _TOO_MANY_EVENTS)
+            self.keep(np.zeros(0, int))
+            return
         self.traces = traces.extend(self.traces, step.callee, arguments, step.sizes, will_return)
         self.run.meter.spend(_EVENT_COST * (len(traces) - before))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from operator import eq
 
 import z3
 
@@ -20,6 +21,7 @@ from ukernel.engines.solver.terms import Formula, Term, occurring
 from ukernel.engines.solver.witnesses import behavior_of, witness_of
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.inputs import Domain
+from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Number, OneOf, Poison, Scalar, from_numbers
 
 # So many behaviors of one outline are listed singly.
@@ -96,51 +98,63 @@ class _Description:
         self, outcome: Outcome, condition: Formula, poisoned: set[Symbol]
     ) -> list[Behavior]:
         symbols = [symbol for symbol in outcome.shown if symbol not in poisoned]
-        chosen = [symbol for symbol in symbols if occurring(self.run.choices, symbol.bits)]
-        self.inexact |= any(
-            sum(bool(s.picks) for s in struct) > 1 for struct in self._structs(outcome)
-        )
-        values: dict[Symbol, Scalar] = {symbol: Poison(symbol.bits.size()) for symbol in poisoned}
+        # A behavior cannot show which fields of a struct go together.
+        self.inexact |= _share([occurring(symbol.picks, symbol.bits) for symbol in symbols])
         # The guard says which numbers the tests for UB saw, and values may be made of those.
         known = self.terms.all([condition, outcome.guard])
-        plain = [symbol for symbol in chosen if not occurring(symbol.picks, symbol.bits)]
-        combinations = (
-            self.images.few([symbol.bits for symbol in plain], known, _FEW) if plain else None
-        )
-        for symbol in symbols:
-            if combinations is None or symbol not in plain:
-                numbers, exact = self.images.of(symbol.bits, known)
-                is_choice = symbol in plain and numbers.count > 1
-                values[symbol] = OneOf(numbers) if is_choice else from_numbers(numbers)
-                self.inexact |= not exact or (
-                    symbol in chosen and symbol not in plain and numbers.count > 1
-                )
+        deciders = [term for symbol in symbols for term in self._deciders(symbol)]
+        combinations = self.images.few(deciders, known, _FEW) if deciders else [()]
         if combinations is None:
-            self.inexact |= not self._are_independent(
-                [s for s in plain if isinstance(values[s], OneOf)], known
-            )
+            each = [self._as_family(symbols, known)]
+        else:
+            each = [self._given(symbols, known, deciders, numbers) for numbers in combinations]
+        poisons = {symbol: Poison(symbol.bits.size()) for symbol in poisoned}
+        found = [
+            behavior_of(outcome, (values | poisons).__getitem__, self.run.sizes) for values in each
+        ]
         example = self._example(outcome, known, poisoned)
-        found = []
-        for combination in combinations or [()]:
-            values |= {
-                s: Number(n, s.bits.size()) for s, n in zip(plain, combination, strict=False)
-            }
-            behavior = behavior_of(outcome, values.__getitem__, self.run.sizes)
-            found.append(with_causes(behavior, example) if example else behavior)
-        return found
+        return [with_causes(behavior, example) for behavior in found] if example else found
 
-    def _structs(self, outcome: Outcome) -> Iterator[list[Symbol]]:
-        """The groups of fields that share picks, whose combinations a behavior cannot show."""
-        by_picks: dict[int, list[Symbol]] = {}
-        for symbol in outcome.shown:
-            for pick in occurring(symbol.picks, symbol.bits):
-                by_picks.setdefault(pick.get_id(), []).append(symbol)
-        return iter(by_picks.values())
+    def _deciders(self, symbol: Symbol) -> list[Term]:
+        """The terms that settle which value it has in an execution: itself, if it is a number."""
+        choices = occurring(self.run.choices, symbol.bits)
+        return [symbol.bits] if choices and not occurring(symbol.picks, symbol.bits) else choices
 
-    def _are_independent(self, symbols: Sequence[Symbol], condition: Formula) -> bool:
-        terms = [symbol.bits for symbol in symbols] + [condition]
-        uses = [choice.get_id() for term in terms for choice in occurring(self.run.choices, term)]
-        return len(symbols) < 2 or len(uses) == len(set(uses))
+    def _given(
+        self,
+        symbols: Sequence[Symbol],
+        known: Formula,
+        deciders: Sequence[Term],
+        numbers: Sequence[int],
+    ) -> dict[Symbol, Scalar]:
+        decided = {term.get_id(): number for term, number in zip(deciders, numbers, strict=True)}
+        known = self.terms.all([known, *map(eq, deciders, numbers)])
+        return {
+            symbol: Number(decided[symbol.bits.get_id()], symbol.bits.size())
+            if symbol.bits.get_id() in decided
+            else from_numbers(self._image(symbol, known))
+            for symbol in symbols
+        }
+
+    def _as_family(self, symbols: Sequence[Symbol], known: Formula) -> dict[Symbol, Scalar]:
+        """One line for many executions. It is exact if their choices do not bear on each other."""
+        values: dict[Symbol, Scalar] = {}
+        uses = []
+        for symbol in symbols:
+            numbers, choices = self._image(symbol, known), occurring(self.run.choices, symbol.bits)
+            values[symbol] = from_numbers(numbers)
+            if choices and numbers.count > 1 and occurring(symbol.picks, symbol.bits):
+                self.inexact = True
+            elif choices and numbers.count > 1:
+                values[symbol] = OneOf(numbers)
+                uses.append(choices)
+        self.inexact |= len(uses) > 1 and _share([*uses, occurring(self.run.choices, known)])
+        return values
+
+    def _image(self, symbol: Symbol, known: Formula) -> Numbers:
+        numbers, is_exact = self.images.of(symbol.bits, known)
+        self.inexact |= not is_exact
+        return numbers
 
     def _example(
         self, outcome: Outcome, condition: Formula, poisoned: set[Symbol]
@@ -161,3 +175,9 @@ class _Description:
             ),
             None,
         )
+
+
+def _share(groups: Sequence[Sequence[Term]]) -> bool:
+    """Whether some variable is in two of the groups."""
+    ids = [variable.get_id() for group in groups for variable in group]
+    return len(ids) != len(set(ids))

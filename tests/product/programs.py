@@ -1,0 +1,27 @@
+"""Short ways to write test programs. A semicolon ends a line."""
+
+import ukernel
+
+DECLARATIONS = "declare void @print(i4)\n"
+
+
+def define(signature, body, name="f"):
+    lines = "".join(f"  {line.strip()}\n" for line in body.split(";"))
+    return f"define {signature.replace('@f', '@' + name)} {{\n{lines}}}\n"
+
+
+def function(signature, body):
+    return ukernel.parse(define(signature, body) + DECLARATIONS)
+
+
+def pair_text(signature, source, target):
+    return define(signature, source, "src") + define(signature, target, "tgt") + DECLARATIONS
+
+
+def pair(signature, source, target):
+    return ukernel.parse(pair_text(signature, source, target))
+
+
+def written(behaviors):
+    """A behavior set as the views write it, without the reasons."""
+    return {str(behavior).split(" (")[0] for behavior in behaviors}

@@ -1,0 +1,102 @@
+"""Several semantics at once: one program under each, and transformations against each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from ukernel.api.checking import check
+from ukernel.api.program import Program
+from ukernel.api.reports import Report
+from ukernel.engines.budget import progress
+from ukernel.ir.errors import InvalidRequest
+from ukernel.semantics.inputs import InputChoice
+from ukernel.semantics.settings import Semantics
+from ukernel.views.document import Document, Paragraph, VerdictCell, VerdictGrid
+from ukernel.views.drawn import Drawn, Page
+from ukernel.views.soundness import column_title, key_view, under_each_view
+
+# Past this many wrong cells, each opens its sentence but not its story.
+_MOST_STORIES = 14
+
+
+class SoundnessTable(Drawn, Mapping[tuple[str, str], Report]):
+    """The report for each transformation and semantics: `table["unswitch", "branch=either"]`."""
+
+    def __init__(self, rows: Mapping[str, list[Report]], semantics: list[Semantics | str]) -> None:
+        self._rows = rows
+        self._semantics = semantics
+        self._titles = list(map(column_title, semantics))
+
+    def __getitem__(self, cell: tuple[str, str]) -> Report:
+        name, title = cell
+        if title not in self._titles:
+            raise KeyError(cell)
+        return self._rows[name][self._titles.index(title)]
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return ((name, title) for name in self._rows for title in self._titles)
+
+    def __len__(self) -> int:
+        return len(self._rows) * len(self._titles)
+
+    def _draw(self) -> Document:
+        tells_stories = sum(report.verdict == "wrong" for report in self.values()) <= _MOST_STORIES
+
+        def cell(report: Report) -> VerdictCell:
+            example = report.counterexample
+            story = example._document if example and tells_stories else []
+            return VerdictCell(str(report.verdict), [Paragraph(report._reason_phrase), *story])
+
+        rows = [(name, list(map(cell, reports))) for name, reports in self._rows.items()]
+        sides = [
+            (Semantics._given(s, "source"), Semantics._given(s, "target")) for s in self._semantics
+        ]
+        hint = Paragraph(["Open a verdict to see its reason."], "note")
+        return [VerdictGrid(self._titles, rows), hint, *key_view(self._titles, sides)]
+
+
+def soundness_table(
+    transformations: Mapping[str, Program | tuple[Program, Program]],
+    semantics: Iterable[Semantics | str],
+    *,
+    inputs: InputChoice = None,
+    engine: str = "auto",
+    effort: float = 1,
+) -> SoundnessTable:
+    """Check each transformation under each semantics.
+
+    A transformation is a program with @src and @tgt, or a source and a target.
+    """
+    columns = _columns(semantics)
+    if not isinstance(transformations, Mapping) or not transformations:
+        raise InvalidRequest("a table needs a dict of transformations, by name.")
+    rows = {}
+    for done, (name, given) in enumerate(transformations.items()):
+        pair = given if isinstance(given, tuple) else (given,)
+        rows[str(name)] = [
+            check(*pair, inputs=inputs, semantics=each, engine=engine, effort=effort)
+            for each in columns
+        ]
+        progress.get()("Filling the table", (done + 1) / len(transformations))
+    return SoundnessTable(rows, columns)
+
+
+def compare_semantics(
+    program: Program,
+    semantics: Iterable[Semantics | str],
+    *,
+    inputs: InputChoice = None,
+    engine: str = "auto",
+    effort: float = 1,
+) -> Drawn:
+    """A picture of the program's behaviors under each semantics, side by side."""
+    columns = _columns(semantics)
+    each = [program.behaviors(inputs, semantics=s, engine=engine, effort=effort) for s in columns]
+    return Page(under_each_view(list(map(column_title, columns)), [b._document for b in each]))
+
+
+def _columns(semantics: Iterable[Semantics | str]) -> list[Semantics | str]:
+    columns = [semantics] if isinstance(semantics, str | Semantics) else list(semantics)
+    if not columns:
+        raise InvalidRequest("name the semantics to compare, such as default and branch=either.")
+    return columns

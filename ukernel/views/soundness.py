@@ -1,0 +1,32 @@
+"""Several semantics side by side: one program under each, and transformations against each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.semantics.notation import Word
+from ukernel.semantics.settings import Semantics
+from ukernel.views.document import Document, SideBySide, Table
+from ukernel.views.words import settings_of
+
+
+def column_title(given: Semantics | str) -> str:
+    return str(given).strip() or "default"
+
+
+def key_view(titles: Sequence[str], sides: Sequence[tuple[Semantics, Semantics]]) -> Document:
+    """What each column's title stands for."""
+    rows = [
+        [
+            [[Word(title, "code")]],
+            [[Word(settings_of(*pair) or "as in LLVM and MLIR today", "note")]],
+        ]
+        for title, pair in zip(titles, sides, strict=True)
+    ]
+    return [Table(["", ""], rows)]
+
+
+def under_each_view(titles: Sequence[str], views: Sequence[Document]) -> Document:
+    return [
+        SideBySide([(f"Under {title}", view) for title, view in zip(titles, views, strict=True)])
+    ]
