@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from functools import wraps
 
-from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.registry import Definition, Language, definitions, dialect_of
-from ukernel.ir.types import IntegerType, Type
+from ukernel.ir.types import I1, INDEX, IntegerType, Type
+from ukernel.ir.wording import flags_of, mention, sketch
 
 
 class Builder:
@@ -21,18 +23,21 @@ class Builder:
         self, meaning: str, *operands: Value, type: Type | None = None, **attributes: Hashable
     ) -> Value:
         """An op with one result, of its last operand's type unless another is given."""
-        definition = self._spell(meaning)
-        op = Op(
-            definition,
-            operands,
-            [type or operands[-1].type],
-            attributes,
-            position=self.anchor.position,
-        )
+        return self.place(self.draft(meaning, *operands, type=type, **attributes)).result
+
+    def draft(
+        self, meaning: str, *operands: Value, type: Type | None = None, **attributes: Hashable
+    ) -> Op:
+        """The same op, but as yet in no block."""
+        type = type or operands[-1].type
+        definition = self._spell(meaning, [type, *(operand.type for operand in operands)])
+        return Op(definition, operands, [type], attributes, position=self.anchor.position)
+
+    def place(self, op: Op) -> Op:
         # LLVM IR writes its constants in place.
-        if operands or definition.language is not Language.LLVM:
+        if op.operands or op.name == "call" or op.definition.language is not Language.LLVM:
             insert_before(self.anchor, op)
-        return op.result
+        return op
 
     def add(self, a: Value, b: Value) -> Value:
         return self.op("add", a, b)
@@ -44,14 +49,78 @@ class Builder:
     def poison(self, type: Type) -> Value:
         return self.op("poison", type=type)
 
-    def _spell(self, meaning: str) -> Definition:
-        # The index dialect's constant cannot be an integer, though its casts can give one.
-        dialect = dialect_of(self.anchor.definition)
-        own = None if (dialect.name, meaning) == ("index", "constant") else dialect.spell(meaning)
+    def compare(self, predicate: str, a: Value, b: Value) -> Value:
+        return self.op("icmp", a, b, type=I1, predicate=predicate)
+
+    def freeze(self, value: Value) -> Value:
+        """A frozen copy, named after the original. See `can_freeze`."""
+        frozen = self.op("freeze", value)
+        stem = (value.name or "").replace("#", ".")
+        frozen.name = f"{'v' * stem[0].isdigit()}{stem}.fr" if stem else "fr"
+        return frozen
+
+    def _spell(self, meaning: str, types: Sequence[Type] = ()) -> Definition:
+        def fits(definition: Definition) -> bool:
+            match dialect_of(definition).name:
+                case "llvm":
+                    return INDEX not in types
+                case "index" if not meaning.startswith("index_cast"):
+                    return meaning != "constant" and INDEX in types
+            return True
+
+        own = dialect_of(self.anchor.definition).spell(meaning)
+        if own and fits(own):
+            return own
         others = definitions(self.anchor.definition.language).values()
         alike = [other for other in others if other.meaning.name == meaning]
         # MLIR's llvm dialect takes fewer types than the others, so it is the last resort.
-        return own or min(alike, key=lambda other: dialect_of(other).name == "llvm")
+        return min(alike, key=lambda other: (not fits(other), dialect_of(other).name == "llvm"))
+
+
+def can_freeze(value: Value) -> bool:
+    """MLIR's only freeze is llvm.freeze, which takes no index."""
+    return value.type != INDEX
+
+
+def with_operands(op: Op, operands: Iterable[Value]) -> Op:
+    """A copy of an op that has no regions or edges, on other operands and as yet in no block."""
+    types = [result.type for result in op.results]
+    return Op(
+        op.definition, operands, types, op.attributes, promises=op.promises, position=op.position
+    )
+
+
+def drop_flags(op: Op, *, keep: Iterable[str] = ()) -> list[str]:
+    """Take flags such as nsw off an op, and say which."""
+    dropped = [flag for flag in flags_of(op) if flag not in keep]
+    for flag in dropped:
+        del op.attributes[flag]
+    return dropped
+
+
+def split_edge(origin: Block, edge: Edge, label: str) -> Block:
+    """Put a new block, which only passes control on, in the middle of an edge."""
+    target, branch, middle = edge.target, origin.ops[-1], Block(label, edge.target.position)
+    assert target.region is not None
+    middle.region = target.region
+    target.region.blocks.insert(target.region.blocks.index(target), middle)
+    onward = Edge(target, edge.arguments)
+    middle.append(Op(Builder(branch)._spell("br"), edges=[onward], position=branch.position))
+    edge.target, edge.arguments = middle, ()
+    listed = target.listed_predecessors
+    target.listed_predecessors = tuple(middle if block is origin else block for block in listed)
+    return middle
+
+
+def erase_argument(argument: Value) -> None:
+    """Delete an unused argument of a block, and what each edge gives to it."""
+    block = argument.block
+    assert block is not None and block.region is not None
+    index = block.arguments.index(argument)
+    del block.arguments[index]
+    for edge in (edge for origin in block.region.blocks for edge in origin.edges):
+        if edge.target is block:
+            edge.arguments = edge.arguments[:index] + edge.arguments[index + 1 :]
 
 
 def insert_before(anchor: Op, op: Op) -> None:
@@ -90,6 +159,20 @@ def count_uses(function: Function) -> Counter[Value]:
     return Counter(value for op in function.body.walk() for value in op.used_values())
 
 
+def users_of_values(function: Function) -> defaultdict[Value, list[Op]]:
+    """Each op is listed once for each use that it makes."""
+    users = defaultdict(list)
+    for op in function.body.walk():
+        for value in op.used_values():
+            users[value].append(op)
+    return users
+
+
+def needs_any_of(op: Op, blocks: Container[Block | None]) -> bool:
+    """Whether an op, or one inside it, uses a value that is defined in one of these blocks."""
+    return any(value.block in blocks for inner in op.walk() for value in inner.used_values())
+
+
 Rewrite = Callable[[Op, Builder], Value | None]
 
 
@@ -98,18 +181,29 @@ def rewrite(rule: Rewrite) -> Callable[[Function], None]:
 
     @wraps(rule)
     def run(function: Function) -> None:
-        replacements: dict[Value, Value] = {}
-        changed = True
-        while changed:
-            changed = False
-            for op in list(function.body.walk()):
-                substitute(op, replacements)
-                new = rule(op, Builder(op)) if len(op.results) == 1 else None
-                # Code that is never reached may define a value by itself.
-                if new is not None and new is not op.result:
-                    if new.name is None and not new.is_literal:
-                        new.name = op.result.name
-                    replacements[op.result], changed = new, True
-                    erase(op)
+        apply_rewrites(function, [rule])
 
     return run
+
+
+def apply_rewrites(function: Function, rules: Sequence[Rewrite]) -> None:
+    """Give each op to the first rule that has a replacement for it, until none has."""
+    replacements: dict[Value, Value] = {}
+    changed = True
+    while changed:
+        changed = False
+        for op in list(function.body.walk()):
+            substitute(op, replacements)
+            for rule in rules if len(op.results) == 1 else ():
+                new = rule(op, Builder(op))
+                # Code that is never reached may define a value by itself.
+                if new is None or new is op.result:
+                    continue
+                after = sketch(new.op) if new.op and new.name is None else mention(new)
+                by = f" ({rule.__name__.replace('_', ' ')})" if len(rules) > 1 else ""
+                remarks.did(op, f"rewrote {mention(op)} = {sketch(op)} as {after}{by}")
+                if new.name is None and not new.is_literal:
+                    new.name = op.result.name
+                replacements[op.result], changed = new, True
+                erase(op)
+                break

@@ -6,45 +6,66 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from ukernel.analysis.dominance import dominators
+from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
-from ukernel.ir.rewriting import erase, replace_uses, substitute
+from ukernel.ir.rewriting import drop_flags, erase, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects
+from ukernel.ir.wording import flags_of, mention
 from ukernel.passes.catalog import compiler_pass
 
+# The ops that have certainly run, by their fingerprints.
+Available = dict[Hashable, Op]
 
-@compiler_pass("cse")
-def eliminate_common_subexpressions(function: Function) -> None:
+
+@compiler_pass(
+    "cse",
+    unsound_options={"keep-flags": "Merge ops that differ only in flags, and keep the first's."},
+)
+def eliminate_common_subexpressions(function: Function, *, keep_flags: bool = False) -> None:
     """Reuse the result of an identical op that dominates this one and has no side effects."""
     replacements: dict[Value, Value] = {}
-    _visit(function.body, {}, replacements)
+
+    def visit(region: Region, outside: Available) -> None:
+        tree = dominators(region)
+        at_end: dict[Block | None, Available] = defaultdict(lambda: outside)
+        for block in tree.order:
+            available = at_end[block] = dict(at_end[tree.parent.get(block)])
+            for op in list(block.ops):
+                substitute(op, replacements)
+                for inner in op.regions:
+                    if inner.blocks:
+                        visit(inner, available)
+                if op.results and not op.regions:
+                    twin = available.setdefault(fingerprint(op), op)
+                    if twin is not op:
+                        replacements.update(merge(op, twin, keep_flags=keep_flags))
+
+    visit(function.body, {})
     replace_uses(function, replacements)
 
 
-def _visit(region: Region, outside: dict[Hashable, Op], replacements: dict[Value, Value]) -> None:
-    tree = dominators(region)
-    # What has certainly been computed by the end of each block.
-    computed: dict[Block | None, dict[Hashable, Op]] = defaultdict(lambda: outside)
-    for block in tree.order:
-        available = computed[block] = dict(computed[tree.parent.get(block)])
-        for op in list(block.ops):
-            substitute(op, replacements)
-            for inner in op.regions:
-                if inner.blocks:
-                    _visit(inner, available, replacements)
-            # The op need not be speculatable: its twin has already run.
-            if op.results and not op.regions and has_no_effects(op):
-                twin = available.setdefault(_fingerprint(op), op)
-                if twin is not op:
-                    replacements.update(zip(op.results, twin.results, strict=True))
-                    erase(op)
+def merge(op: Op, twin: Op, *, keep_flags: bool = False) -> dict[Value, Value]:
+    """Let an earlier twin do the work of an op, if it may. Gives the values to replace."""
+    # The op need not be speculatable: its twin has already run.
+    if not has_no_effects(op):
+        why = f"{op.spelling} may have side effects"
+        remarks.declined(op, f"kept {mention(op)}, though it looks like {mention(twin)}: {why}")
+        return {}
+    # A flag that only the twin has would bring poison to users that never asked for it.
+    dropped = [] if keep_flags else drop_flags(twin, keep=flags_of(op))
+    cost = f", which loses {' and '.join(dropped)}" if dropped else ""
+    remarks.did(op, f"replaced {mention(op)} by the earlier {mention(twin)}{cost}")
+    erase(op)
+    return dict(zip(op.results, twin.results, strict=True))
 
 
-def _fingerprint(op: Op) -> Hashable:
-    operands = [_fingerprint(v.op) if v.op and v.is_literal else v for v in op.operands]
+def fingerprint(op: Op) -> Hashable:
+    """All that decides what an op gives, except for its flags."""
+    operands = [fingerprint(v.op) if v.op and v.is_literal else v for v in op.operands]
     return (
         op.definition,
         frozenset(operands) if op.traits.commutative and not op.promises else tuple(operands),
-        frozenset(op.attributes.items()),
+        frozenset(item for item in op.attributes.items() if item[0] not in op.definition.flags),
         op.promises,
         tuple(result.type for result in op.results),
     )

@@ -3,31 +3,92 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 
+from ukernel.analysis.conditions import Facts, facts_at, facts_on_edge
 from ukernel.analysis.dominance import dominators
 from ukernel.analysis.loops import natural_loops
-from ukernel.ir.nodes import Block, Function, Op
-from ukernel.ir.rewriting import insert_before
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Block, Constant, Function, Op, Value
+from ukernel.ir.rewriting import Builder, insert_before, needs_any_of, split_edge, with_operands
 from ukernel.ir.traits import has_no_effects, is_speculatable
+from ukernel.ir.types import leaf_widths
+from ukernel.ir.wording import mention, why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
+from ukernel.semantics.foresight import evaluate
+from ukernel.semantics.machine import extremes
 
 
-@compiler_pass("licm")
-def hoist_invariants(function: Function) -> None:
+@compiler_pass(
+    "licm",
+    options={"guarded": "Also hoist a division out of a loop that a test such as k != 0 guards."},
+    unsound_options={"no-effects": "Hoist out of loops whatever has no side effects."},
+)
+def hoist_invariants(
+    function: Function, *, guarded: bool = False, no_effects: bool = False
+) -> None:
     """Move out of a loop each op that gives the same result every time and is safe to run early."""
+
+    def hoist(blocks: Sequence[Block], before: Op) -> None:
+        inside, facts = set(blocks), facts_at(before) if guarded else {}
+        for op in [op for block in blocks for op in block.ops[:-1]]:
+            if needs_any_of(op, inside):
+                continue
+            # The loop may not run at all, so an op without effects could still add UB.
+            if has_no_effects(op) and (no_effects or is_speculatable(op)):
+                remarks.did(op, f"hoisted {mention(op)} out of the loop")
+            elif has_no_effects(op) and _is_safe_given(facts, op):
+                remarks.did(op, f"hoisted {mention(op)} out of the loop, trusting the test before")
+            else:
+                remarks.declined(op, f"left {mention(op)} in the loop: {why_it_must_wait(op)}")
+                continue
+            insert_before(before, op)
+
+    if guarded:
+        _make_room_behind_guards(function)
     for op in reversed(list(function.body.walk())):
         if op.traits.is_loop:
-            _hoist([block for region in op.regions for block in region.blocks], before=op)
+            hoist([block for region in op.regions for block in region.blocks], before=op)
     tree = dominators(function.body)
     for loop in natural_loops(function.body):
-        _hoist(loop.blocks, before=tree.parent[loop.header].ops[-1])
+        hoist(loop.blocks, before=tree.parent[loop.header].ops[-1])
 
 
-def _hoist(blocks: Sequence[Block], before: Op) -> None:
-    inside = set(blocks)
-    for op in [op for block in blocks for op in block.ops]:
-        invariant = not any(operand.block in inside for operand in op.operands)
-        # The loop may not run at all, so an op without effects could still add UB.
-        safe = has_no_effects(op) and is_speculatable(op)
-        if invariant and safe and not op.is_terminator and not op.regions:
-            insert_before(before, op)
+def _is_safe_given(facts: Facts, op: Op) -> bool:
+    """Whether it is declared speculatable for whatever numbers the guards have let through."""
+    cases = product(*(_stand_ins(facts, operand, Builder(op)) for operand in op.operands))
+    return not op.regions and all(is_speculatable(with_operands(op, case)) for case in cases)
+
+
+def _stand_ins(facts: Facts, value: Value, build: Builder) -> list[Value]:
+    """Constants that speak for a tested value: a plain 1, and the extremes that pass its tests."""
+    tests = [(test.op, [outcome]) for test, outcome in facts.items() if test.op]
+    tests = [(test, outcome) for test, outcome in tests if _tested_by(test) is value]
+    if not tests:
+        return [value]
+    numbers = [1]
+    for number in extremes(*leaf_widths(value.type)):
+        if all(
+            evaluate(test, [x.number if isinstance(x, Constant) else number for x in test.operands])
+            == outcome
+            for test, outcome in tests
+        ):
+            numbers.append(number)
+    return [build.draft("constant", type=value.type, value=number).result for number in numbers]
+
+
+def _tested_by(op: Op) -> Value | None:
+    match op:
+        case Op("icmp", (value, Constant()) | (Constant(), value)):
+            return value
+    return None
+
+
+def _make_room_behind_guards(function: Function) -> None:
+    """A guard that branches straight into a loop leaves no block between them to hoist to."""
+    tree = dominators(function.body)
+    for loop in natural_loops(function.body):
+        guard = tree.parent[loop.header]
+        if any(test.op and _tested_by(test.op) for test in facts_on_edge(guard, loop.header)):
+            split_edge(guard, guard.edges[guard.successors.index(loop.header)], "preheader")
+            remarks.did(guard.ops[-1], "made a block between this test and the loop that it guards")

@@ -1,0 +1,46 @@
+"""How remarks speak of values, ops and blocks."""
+
+from __future__ import annotations
+
+from ukernel.ir.nodes import Block, Constant, Op, Value
+from ukernel.ir.traits import NEVER, has_no_effects
+from ukernel.ir.types import I1
+
+
+def mention(subject: Value | Op | Block) -> str:
+    """`%x`, `5`, `undef`, "the block then"; what has no name is described."""
+    if isinstance(subject, Block):
+        owner = subject.region.owner if subject.region else None
+        return f"the {owner.spelling}" if isinstance(owner, Op) else f"the block {subject}"
+    if isinstance(subject, Op):
+        names = [repr(result) for result in subject.results if result.name is not None]
+        return ", ".join(names) or f"the {subject.spelling}"
+    if subject.op is None or subject.name is not None:
+        return repr(subject)
+    return f"({sketch(subject.op)})" if subject.op.operands else sketch(subject.op)
+
+
+def sketch(op: Op) -> str:
+    """What an op computes, in short: `add nsw %x, 1`."""
+    if op.results and isinstance(number := op.results[0], Constant):
+        return str(bool(number.number)).lower() if number.type == I1 else str(number.as_written)
+    predicate = [str(op.attributes["predicate"])] if "predicate" in op.attributes else []
+    operands = ", ".join(map(mention, op.operands))
+    return " ".join([op.spelling, *flags_of(op), *predicate, operands]).rstrip()
+
+
+def flags_of(op: Op) -> list[str]:
+    return [flag for flag in op.definition.flags if op.attributes.get(flag)]
+
+
+def why_it_must_wait(op: Op) -> str:
+    """Which declaration keeps an op from running where the program might not have run it."""
+    if not has_no_effects(op):
+        return f"{op.spelling} may have side effects"
+    condition = op.traits.speculatable
+    if condition is NEVER:
+        return f"{op.spelling} has no side effects, but is not declared safe to run early"
+    if condition.holds(op):
+        return f"an op inside {op.spelling} is not safe to run early"
+    only = "only " if condition.words.startswith("if") else ""
+    return f"{op.spelling} has no side effects, but is safe to run early {only}{condition.words}"

@@ -1,0 +1,30 @@
+"""Deleting the freezes that have nothing to do."""
+
+from __future__ import annotations
+
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Function
+from ukernel.ir.rewriting import erase, replace_uses
+from ukernel.ir.traits import has_no_effects
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+from ukernel.semantics.foresight import is_well_defined
+
+
+@compiler_pass("drop-freeze", unsound_options={"always": "Delete every freeze."})
+def drop_freezes(function: Function, *, always: bool = False) -> None:
+    """Delete each freeze whose operand cannot be undef or poison."""
+    for freeze in [op for op in function.body.walk() if op.name == "freeze"]:
+        (value,) = freeze.operands
+        # Code that is never reached may define a value by itself.
+        if value is freeze.result or not has_no_effects(freeze):
+            continue
+        if is_well_defined(value):
+            remarks.did(freeze, f"dropped the freeze of {mention(value)}, which is always a number")
+        elif always:
+            remarks.did(freeze, f"dropped the freeze of {mention(value)}, whatever that may be")
+        else:
+            remarks.declined(freeze, f"kept {mention(freeze)}: its operand may be undef or poison")
+            continue
+        replace_uses(function, {freeze.result: value})
+        erase(freeze)

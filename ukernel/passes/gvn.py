@@ -1,0 +1,93 @@
+"""Global value numbering: common subexpressions, and the equalities that branches prove.
+
+Behind a branch on `t == y`, y may stand for t. That is right only if the branch would have been UB
+had y been undef or poison.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ukernel.analysis.conditions import Facts, facts_on_edge, facts_on_entry
+from ukernel.analysis.dominance import dominators
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Block, Constant, Function, Op, Region, Value
+from ukernel.ir.rewriting import Builder, replace_uses, substitute
+from ukernel.ir.traits import has_no_effects
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.cse import Available, fingerprint, merge
+
+
+@compiler_pass("gvn")
+def number_values(function: Function) -> None:
+    """Use one value for all that are equal, be it by their ops or by a branch that was taken."""
+    replacements: dict[Value, Value] = {}
+
+    def visit(region: Region, outside: Knowledge) -> None:
+        tree = dominators(region)
+        at_end: dict[Block | None, Knowledge] = defaultdict(lambda: outside)
+        for block in tree.order:
+            facts = facts_on_entry(block, tree.predecessors[block])
+            known = at_end[block] = at_end[tree.parent.get(block)].given(facts)
+            for op in list(block.ops):
+                substitute(op, replacements)
+                # Its twin may stand before the branch, and so still have the old operands.
+                twin = known.available.get(fingerprint(op))
+                if twin is None or not has_no_effects(op):
+                    op.operands = tuple(known.use(value, op) for value in op.operands)
+                for inner in op.regions:
+                    if inner.blocks:
+                        visit(inner, known)
+                if op.results and not op.regions:
+                    twin = twin or known.available.setdefault(fingerprint(op), op)
+                    if twin is not op:
+                        replacements.update(merge(op, twin))
+            for edge in block.edges:
+                on_edge = known.given(facts_on_edge(block, edge.target))
+                edge.arguments = tuple(on_edge.use(v, block.ops[-1]) for v in edge.arguments)
+
+    visit(function.body, Knowledge())
+    replace_uses(function, replacements)
+
+
+@dataclass
+class Knowledge:
+    """What holds at one place in the program."""
+
+    available: Available = field(default_factory=dict)
+    # For a value, a better one that equals it here, or the number that it is.
+    equal: dict[Value, Value | int] = field(default_factory=dict)
+
+    def given(self, facts: Facts) -> Knowledge:
+        known = Knowledge(dict(self.available), {**self.equal, **facts})
+        for value, number in facts.items():
+            match value.op:
+                case Op("icmp", (a, b), attributes={"predicate": predicate}):
+                    if predicate == ("eq" if number else "ne"):
+                        worse, better = sorted([known.best(a), known.best(b)], key=_merit)
+                        if isinstance(worse, Value) and worse is not better:
+                            known.equal[worse] = better
+        return known
+
+    def best(self, value: Value | int) -> Value | int:
+        while isinstance(value, Value) and value in self.equal:
+            value = self.equal[value]
+        return value
+
+    def use(self, value: Value, user: Op) -> Value:
+        best = self.best(value)
+        if isinstance(best, int):
+            best = self.equal[value] = Builder(user).constant(best, value.type)
+        if best is not value:
+            why = "a branch on the way here showed that they are equal"
+            remarks.did(user, f"used {mention(best)} for {mention(value)}: {why}")
+        return best
+
+
+def _merit(value: Value | int) -> int:
+    """A number is best, and then what need not be computed. A tie goes to the right side."""
+    if isinstance(value, int | Constant):
+        return 2
+    return 1 if value.op is None else 0

@@ -1,0 +1,60 @@
+"""Freezing undef where it comes in, so that all its uses agree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.promises import find
+from ukernel.ir.rewriting import Builder, can_freeze, substitute, users_of_values
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+from ukernel.semantics.foresight import is_well_defined
+
+
+@compiler_pass("insert-freeze")
+def insert_freezes(function: Function) -> None:
+    """Freeze each argument and each undef that is used more than once."""
+    users = users_of_values(function)
+    for value, next_op in list(_ways_in(function)):
+        if len(users[value]) < 2:
+            continue
+        if why := _why_not(value, function):
+            remarks.declined(value, f"did not freeze {mention(value)}: {why}")
+            continue
+        frozen = Builder(next_op).freeze(value)
+        for user in users[value]:
+            substitute(user, {value: frozen})
+        remarks.did(value, f"froze {mention(value)}, so that its {len(users[value])} uses agree")
+
+
+def _ways_in(function: Function) -> Iterator[tuple[Value, Op]]:
+    """Each value that may bring undef into the function, and the first op that could use it."""
+    for argument in function.arguments:
+        yield argument, function.body.entry.ops[0]
+    # LLVM IR spells out an undef at each use, so what is shared is a phi or a result made of it.
+    for op in function.body.walk():
+        if op.name == "undef" or any(map(_is_literal_undef, op.operands)):
+            assert op.block is not None
+            for result in op.results:
+                yield result, op.block.ops[op.block.ops.index(op) + 1]
+    edges = [edge for block in function.body.blocks for edge in block.edges]
+    for block in function.body.blocks:
+        for index, phi in enumerate(block.arguments):
+            if any(_is_literal_undef(e.arguments[index]) for e in edges if e.target is block):
+                yield phi, block.ops[0]
+
+
+def _is_literal_undef(value: Value) -> bool:
+    return value.is_literal and value.op is not None and value.op.name == "undef"
+
+
+def _why_not(value: Value, function: Function) -> str | None:
+    if is_well_defined(value):
+        return "it cannot be undef or poison"
+    if not can_freeze(value):
+        return f"MLIR has no freeze for {value.type}"
+    if any(find(promises, "returned") for promises in function.promises.arguments):
+        return "the function promises to return an argument just as it came"
+    return None

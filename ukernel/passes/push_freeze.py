@@ -1,0 +1,75 @@
+"""Pushing a freeze toward the source of the poison, so that the ops after it see only numbers."""
+
+from __future__ import annotations
+
+from ukernel.analysis.dominance import dominators
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.rewriting import Builder, can_freeze, count_uses, drop_flags, erase, replace_uses
+from ukernel.ir.traits import has_no_effects
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+from ukernel.semantics.foresight import is_well_defined, keeps_numbers
+
+
+@compiler_pass(
+    "push-freeze",
+    unsound_options={
+        "keep-flags": "Push a freeze through an op, and leave flags such as nsw on it.",
+        "duplicate": "Push freezes, and then give each use a freeze of its own.",
+    },
+)
+def push_freezes(function: Function, *, keep_flags: bool = False, duplicate: bool = False) -> None:
+    """Turn the freeze of an op's result into freezes of its operands."""
+    pending = _freezes(function)
+    while pending:
+        freeze = pending.pop()
+        (value,) = freeze.operands
+        if (op := value.op) is None or value.is_literal or not op.operands:
+            continue
+        if why := _why_not(freeze, op, function):
+            remarks.declined(freeze, f"left the freeze of {mention(value)} where it is: {why}")
+            continue
+        # An operand that is there twice is frozen once.
+        doubtful = [operand for operand in op.operands if not is_well_defined(operand)]
+        frozen = {operand: Builder(op).freeze(operand) for operand in dict.fromkeys(doubtful)}
+        op.operands = tuple(frozen.get(operand, operand) for operand in op.operands)
+        pending += [each.op for each in frozen.values() if each.op]
+        # A flag could make new poison, and no freeze is left to stop it.
+        dropped = [] if keep_flags else drop_flags(op)
+        replace_uses(function, {freeze.result: value})
+        erase(freeze)
+        onto = " and ".join(map(mention, frozen)) or "its operands, which need none"
+        cost = f", and dropped {' and '.join(dropped)}" if dropped else ""
+        remarks.did(freeze, f"pushed the freeze of {mention(value)} onto {onto}{cost}")
+    for freeze in _freezes(function) if duplicate else ():
+        _duplicate(freeze, function)
+
+
+def _freezes(function: Function) -> list[Op]:
+    # Code that is never reached may compute in a circle, around which a freeze would go forever.
+    reached = (op for block in dominators(function.body).order for op in block.ops)
+    return [op for outer in reached for op in outer.walk() if op.name == "freeze"]
+
+
+def _why_not(freeze: Op, op: Op, function: Function) -> str | None:
+    if not has_no_effects(freeze) or not has_no_effects(op):
+        return f"{(op if has_no_effects(freeze) else freeze).spelling} may have side effects"
+    if op.name == "freeze":
+        return "that is frozen already"
+    if not keeps_numbers(op, flags=False):
+        return f"{op.spelling} may give poison even if its operands are numbers"
+    if count_uses(function)[freeze.operands[0]] > 1:
+        return "other ops use that value too"
+    if not all(can_freeze(operand) or is_well_defined(operand) for operand in op.operands):
+        return "MLIR has no freeze for an index"
+    return None
+
+
+def _duplicate(freeze: Op, function: Function) -> None:
+    ops = function.body.walk()
+    uses = [(op, at) for op in ops for at, value in enumerate(op.operands) if value.op is freeze]
+    for user, at in uses[1:]:
+        own = Builder(user).freeze(freeze.operands[0])
+        user.operands = (*user.operands[:at], own, *user.operands[at + 1 :])
+        remarks.did(user, f"gave {mention(user)} a copy of the freeze {mention(freeze)}")

@@ -1,0 +1,76 @@
+"""What a pass can tell about a value without running the program."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ukernel.ir.nodes import Constant, Function, Op, Value
+from ukernel.ir.promises import find
+from ukernel.ir.types import leaf_widths
+from ukernel.semantics.bits import INTS
+from ukernel.semantics.machine import Formula
+
+# The ops on whole values that give only numbers, or parts of their operands.
+_HARMLESS = {"constant", "zero", "select", "expect", "struct", "extractvalue", "insertvalue"}
+
+
+def evaluate(op: Op, numbers: Sequence[int]) -> list[int] | Literal["poison", "UB"]:
+    """What an op on plain numbers gives for these operands."""
+    results, machine = _formula(op, flags=True).evaluate(INTS, numbers)
+    if any(held for held, _ in machine.ub):
+        return "UB"
+    return "poison" if any(held for held, _ in machine.poison) else results
+
+
+def keeps_numbers(op: Op, *, flags: bool = True) -> bool:
+    """Whether it makes no poison or undef of its own, with its flags or else without them."""
+    if any(find(part, "range") for part in (op.promises.result, *op.promises.arguments)):
+        return False
+    if not op.definition.meaning.on_numbers:
+        return op.name in _HARMLESS
+    risks = len(_formula(op, flags).conditions.poison)
+    match op:
+        case Op("shl" | "lshr" | "ashr", (_, Constant(amount))) if amount < _widths(op.results)[0]:
+            risks -= 1
+    return risks == 0
+
+
+def is_well_defined(value: Value) -> bool:
+    """Whether it is certain to be one number, and neither undef nor poison."""
+    pending, seen = [value], {value}
+    for each in pending:
+        if (sources := _sources(each)) is None:
+            return False
+        # A loop that is entered with numbers, and makes numbers of them, holds only numbers.
+        pending += [source for source in dict.fromkeys(sources) if source not in seen]
+        seen.update(sources)
+    return True
+
+
+def _sources(value: Value) -> Sequence[Value] | None:
+    """The values whose being well defined makes this one so; None if there are no such."""
+    if op := value.op:
+        if op.name == "freeze" or find(op.promises.result, "noundef"):
+            return []
+        if op.name in ("if", "index_switch"):
+            return [region.entry.ops[-1].operands[op.results.index(value)] for region in op.regions]
+        return op.operands if keeps_numbers(op) else None
+    block = value.block
+    assert block is not None and block.region is not None
+    index, owner = block.arguments.index(value), block.region.owner
+    if block is not block.region.entry:
+        edges = [edge for origin in block.region.blocks for edge in origin.edges]
+        return [edge.arguments[index] for edge in edges if edge.target is block]
+    promised = isinstance(owner, Function) and find(owner.promises.of_argument(index), "noundef")
+    return [] if promised else None
+
+
+def _formula(op: Op, flags: bool) -> Formula:
+    attributes = {k: v for k, v in op.attributes.items() if flags or k not in op.definition.flags}
+    meaning = op.definition.meaning
+    return Formula(meaning.function, attributes, _widths(op.operands), _widths(op.results))
+
+
+def _widths(values: Sequence[Value]) -> tuple[int, ...]:
+    return tuple(width for value in values for width in leaf_widths(value.type))
