@@ -124,7 +124,8 @@ class Reference:
         values = {a.value: kept(value, promises, a.type) for a, promises, value in promised}
         if UB in values.values():
             return UNDEFINED
-        values |= {"returned": values[a.value] for a, promises, _ in promised if promises.returned}
+        if function.argument_promises[0].returned:
+            values["returned"] = values[function.arguments[0].value]
         return (*stack, Frame(name, function.blocks[0].label, 0, frozenset(values.items())))
 
     def step_at(self, frame):

@@ -132,3 +132,34 @@ def test_the_counterexample_is_the_simplest_whichever_argument_is_poison():
       ret i8 %zero
     }"""
     assert ukernel.check(ukernel.parse(text)).counterexample.input["y"] == 0
+
+
+def test_mustprogress_on_a_call_is_not_ignored():
+    text = """
+    define void @hang() {
+      br label %loop
+    loop:
+      br label %loop
+    }
+    define void @src() {
+      call void @hang()
+      ret void
+    }
+    define void @tgt() {
+      call void @hang() mustprogress
+      ret void
+    }"""
+    assert verdict(text) != "refines"
+
+
+def test_a_promise_not_to_write_memory_is_not_ignored_around_an_abort():
+    text = """
+    define void @src() {
+      call void @llvm.trap()
+      ret void
+    }
+    define void @tgt() memory(none) {
+      call void @llvm.trap()
+      ret void
+    }"""
+    assert verdict(text) != "refines"

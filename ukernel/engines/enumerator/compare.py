@@ -11,8 +11,8 @@ from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.refinement import allows
 
 _PAIRS_AT_ONCE = 1 << 20
-# What comparing two traces in Python costs, in rows.
-_TRACE_COST = 2_000
+# What comparing two rows costs, and comparing two traces in Python, in rows.
+_PAIR_COST, _TRACE_COST = 60, 2_000
 
 
 def anything_goes(source: Outcomes) -> Array:
@@ -91,7 +91,7 @@ def _allowed(ours: Ended, theirs: Ended, store: Store, meter: Meter) -> Array | 
         return np.zeros(0, bool)
     outlines = [ours.traces, ours.endings, theirs.traces, theirs.endings]
     first, inverse = group(outlines)
-    meter.spend(10 * len(ours) + _TRACE_COST * len(first))
+    meter.spend(_PAIR_COST * len(ours) + _TRACE_COST * len(first))
     if not meter.left and len(first) > 100:
         return None
 
