@@ -186,7 +186,9 @@ def rewrite(rule: Rewrite) -> Callable[[Function], None]:
     return run
 
 
-def apply_rewrites(function: Function, rules: Sequence[Rewrite]) -> None:
+def apply_rewrites(
+    function: Function, rules: Sequence[Rewrite], only: Callable[[Op], bool] = lambda op: True
+) -> None:
     """Give each op to the first rule that has a replacement for it, until none has."""
     replacements: dict[Value, Value] = {}
     changed = True
@@ -194,7 +196,7 @@ def apply_rewrites(function: Function, rules: Sequence[Rewrite]) -> None:
         changed = False
         for op in list(function.body.walk()):
             substitute(op, replacements)
-            for rule in rules if len(op.results) == 1 else ():
+            for rule in rules if len(op.results) == 1 and only(op) else ():
                 new = rule(op, Builder(op))
                 # Code that is never reached may define a value by itself.
                 if new is None or new is op.result:

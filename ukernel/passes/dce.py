@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rewriting import count_uses, erase
 from ukernel.ir.traits import always_ends, has_no_effects
+from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
 
 
@@ -18,8 +20,13 @@ def eliminate_dead_code(function: Function) -> None:
         for op in reversed(list(function.body.walk())):
             if is_removable(op) and not any(uses[result] for result in op.results):
                 uses.subtract(op.used_values())
+                remarks.did(op, f"deleted {mention(op)}, which nothing uses")
                 erase(op)
                 changed = True
+    for op in function.body.walk():
+        if op.results and not any(uses[result] for result in op.results):
+            why = "run forever" if has_no_effects(op) else "have side effects"
+            remarks.declined(op, f"kept {mention(op)}, though nothing uses it: it may {why}")
 
 
 def is_removable(op: Op) -> bool:

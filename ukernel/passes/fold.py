@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rewriting import Builder, rewrite
 from ukernel.ir.traits import has_no_effects
-from ukernel.ir.types import IntegerType, leaf_widths
+from ukernel.ir.types import IntegerType
+from ukernel.ir.wording import mention, sketch
 from ukernel.passes.catalog import compiler_pass
-from ukernel.semantics.bits import INTS
-from ukernel.semantics.machine import Formula
+from ukernel.semantics.foresight import evaluate
 
 
 @compiler_pass("fold")
@@ -27,15 +28,14 @@ def fold_constants(op: Op, build: Builder) -> Value | None:
             return build.constant(0, type)
     if not op.definition.meaning.on_numbers or not all(map(_is_known, op.operands)):
         return None
-    widths = tuple(leaf_widths(operand.type)[0] for operand in op.operands)
-    formula = Formula(op.definition.meaning.function, op.attributes, widths, (type.width,))
     numbers = [operand.number if isinstance(operand, Constant) else 0 for operand in op.operands]
-    (result,), machine = formula.evaluate(INTS, numbers)
-    if any(held for held, _ in machine.ub):
+    outcome = evaluate(op, numbers)
+    if outcome == "UB":
+        remarks.declined(op, f"did not fold {mention(op)}: {sketch(op)} may be UB, not a value")
         return None
-    if any(held for held, _ in machine.poison) or any(_made_by(x, "poison") for x in op.operands):
+    if outcome == "poison" or any(_made_by(operand, "poison") for operand in op.operands):
         return build.poison(type)
-    return build.constant(result, type)
+    return build.constant(outcome[0], type)
 
 
 def _is_known(value: Value) -> bool:

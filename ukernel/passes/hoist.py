@@ -1,0 +1,47 @@
+"""Speculation: running an op before the branch that decides whether it is needed."""
+
+from __future__ import annotations
+
+from ukernel.analysis.dominance import dominators
+from ukernel.analysis.loops import natural_loops
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Block, Function, Op
+from ukernel.ir.rewriting import insert_before, needs_any_of
+from ukernel.ir.traits import has_no_effects, is_speculatable
+from ukernel.ir.wording import mention, why_it_must_wait
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass(
+    "hoist", unsound_options={"no-effects": "Hoist out of branches whatever has no side effects."}
+)
+def hoist_out_of_branches(function: Function, *, no_effects: bool = False) -> None:
+    """Move above a branch each op in its arms that is safe to run even if it is not needed."""
+    for arm, branch in _arms(function):
+        for op in arm.ops[:-1]:
+            if needs_any_of(op, {arm}):
+                continue
+            # Where the branch went the other way, an op without effects could still add UB.
+            if has_no_effects(op) and (no_effects or is_speculatable(op)):
+                remarks.did(op, f"hoisted {mention(op)} out of {mention(arm)}")
+                insert_before(branch, op)
+            else:
+                why = why_it_must_wait(op)
+                remarks.declined(op, f"left {mention(op)} in {mention(arm)}: {why}")
+
+
+def _arms(function: Function) -> list[tuple[Block, Op]]:
+    """Each block that only one branch leads to, with that branch. Inner ones come first, so that
+    an op can rise through several."""
+    arms = []
+    for op in reversed(list(function.body.walk())):
+        if not op.traits.is_loop:
+            arms += [(region.entry, op) for region in op.regions if region.blocks]
+    tree, loops = dominators(function.body), natural_loops(function.body)
+    for block in reversed(tree.order):
+        match tree.predecessors[block]:
+            case [origin] if len(origin.edges) > 1:
+                # What follows a loop runs once, and would run every time around inside it.
+                if all(block in loop.blocks for loop in loops if origin in loop.blocks):
+                    arms.append((block, origin.ops[-1]))
+    return arms

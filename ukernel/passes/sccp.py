@@ -1,0 +1,44 @@
+"""Sparse conditional constant propagation.
+
+Unlike folding, it ignores what comes from blocks that never run, and it finds the constants that
+go around loops. The branches that it decides are left for simplify-cfg to delete.
+"""
+
+from __future__ import annotations
+
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Constant, Function, Value
+from ukernel.ir.rewriting import Builder, count_uses, erase, erase_argument, replace_uses
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.dce import is_removable
+from ukernel.semantics.constants import Constants
+
+
+@compiler_pass("sccp")
+def propagate_constants(function: Function) -> None:
+    """Replace each value that is the same number on every path that can be taken."""
+    found, uses = Constants(function), count_uses(function)
+    replacements: dict[Value, Value] = {}
+    for value, number in found.states.items():
+        if number is not None and uses[value] and not isinstance(value, Constant):
+            assert value.block is not None
+            constant = Builder(value.op or value.block.ops[0]).constant(number, value.type)
+            remarks.did(value, f"replaced {mention(value)} by {mention(constant)}, its only value")
+            replacements[value] = constant
+    replace_uses(function, replacements)
+    for value, constant in replacements.items():
+        if _erase_definition(value) and not constant.is_literal:
+            constant.name = value.name
+
+
+def _erase_definition(value: Value) -> bool:
+    """Delete the op or the phi that defines an unused value, unless it has more to do."""
+    if op := value.op:
+        if erasable := len(op.results) == 1 and not op.regions and is_removable(op):
+            erase(op)
+    else:
+        assert value.block is not None and value.block.region is not None
+        if erasable := value.block is not value.block.region.entry:
+            erase_argument(value)
+    return erasable

@@ -1,0 +1,77 @@
+"""Sinking: running an op only once a branch has shown that it is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ukernel.analysis.dominance import dominators, post_dominators
+from ukernel.analysis.graph import control_flow, path_avoiding
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Block, Function, Op
+from ukernel.ir.rewriting import insert_before, users_of_values
+from ukernel.ir.traits import always_ends, has_no_effects
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass("sink")
+def sink_into_branches(function: Function) -> None:
+    """Move each op without side effects into the one arm of a branch that uses it."""
+    users = users_of_values(function)
+    # Users come first, so that their operands can follow them.
+    for block in reversed(dominators(function.body).order):
+        for op in reversed([inner for outer in block.ops for inner in outer.walk()]):
+            if its_users := [user for result in op.results for user in users[result]]:
+                _sink(op, its_users)
+
+
+def _sink(op: Op, users: list[Op]) -> None:
+    destination, why = None, None
+    for block, repeats in _arms_around(users, op):
+        # It need not be speculatable: it will run less often, and taking UB away is allowed.
+        if not has_no_effects(op):
+            why = f"{op.spelling} may have side effects"
+        elif not always_ends(op):
+            why = "it may run forever"
+        elif repeats:
+            # That is not only slower: a freeze would choose anew each time.
+            why = "its users are in a loop, where it would run again and again"
+        else:
+            destination = block
+    if destination is not None:
+        remarks.did(op, f"sank {mention(op)} into {mention(destination)}, where all its users are")
+        insert_before(destination.ops[0], op)
+    elif why:
+        remarks.declined(op, f"did not sink {mention(op)}: {why}")
+
+
+def _arms_around(users: list[Op], op: Op) -> Iterator[tuple[Block, bool]]:
+    """The blocks below an op that may be skipped and that dominate all its users, from the top
+    down, each with whether it may run more often than the op."""
+    assert op.block is not None and op.block.region is not None
+    home, region = op.block, op.block.region
+    tree, after = dominators(region), post_dominators(region)
+    nests = [_blocks_around(user, home) for user in users]
+    if not any(nest[0] in tree for nest in nests):
+        return
+    graph, repeats = control_flow(region), False
+    for block in tree.order:
+        below = block is not home and tree.dominates(home, block)
+        if below and all(tree.dominates(block, nest[0]) for nest in nests):
+            repeats = any(path_avoiding(graph, start, block, home) for start in block.successors)
+            if not after.dominates(block, home):
+                yield block, repeats
+    for block, *others in zip(*nests, strict=False):
+        if any(other is not block for other in others):
+            return
+        if block.region is not region and block.region and isinstance(block.region.owner, Op):
+            repeats |= block.region.owner.traits.is_loop
+            yield block, repeats
+
+
+def _blocks_around(user: Op, home: Block) -> list[Block]:
+    """The blocks that hold an op, from the one in the same region as `home` inward."""
+    assert user.block is not None
+    if user.block.region is home.region or not isinstance(user.parent, Op):
+        return [user.block]
+    return [*_blocks_around(user.parent, home), user.block]

@@ -1,0 +1,65 @@
+"""A spiteful optimizer that keeps to the rules.
+
+An op that has no side effects and may be speculated can be run anywhere, on anything. If doing so
+adds a behavior, then the fault is in the declaration.
+"""
+
+from __future__ import annotations
+
+from itertools import product
+
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Constant, Function, Op, Value
+from ukernel.ir.rewriting import Builder, with_operands
+from ukernel.ir.traits import has_no_effects, is_speculatable
+from ukernel.ir.types import IntegerType, Type
+from ukernel.ir.wording import sketch, why_it_must_wait
+from ukernel.passes.catalog import compiler_pass
+from ukernel.semantics.foresight import evaluate
+from ukernel.semantics.machine import extremes
+
+
+@compiler_pass("spite")
+def insert_pure_ops(function: Function) -> None:
+    """Run each kind of op that is declared pure, first thing and on the worst operands."""
+    build = Builder(function.body.entry.ops[0])
+    kinds = {_kind(op): op for op in function.body.walk() if _is_worth_trying(op)}
+    types = dict.fromkeys(operand.type for op in kinds.values() for operand in op.operands)
+    nasty = {type: _nasty_values(type, build) for type in types}
+    for model in kinds.values():
+        cases = product(*(nasty[operand.type] for operand in model.operands))
+        tries = [with_operands(model, operands) for operands in cases]
+        allowed = [op for op in tries if has_no_effects(op) and is_speculatable(op)]
+        if not allowed:
+            remarks.declined(model, f"inserted no {model.spelling}: {why_it_must_wait(tries[0])}")
+            continue
+        worst = max(allowed, key=_has_ub)
+        remarks.did(model, f"inserted {sketch(worst)}, which is declared safe to run anywhere")
+        for operand in worst.operands:
+            if operand.op and operand.is_literal:
+                build.place(operand.op)
+        for result in build.place(worst).results:
+            result.name = "spite" if len(worst.results) == 1 else None
+
+
+def _is_worth_trying(op: Op) -> bool:
+    return not op.is_terminator and not op.regions and (bool(op.operands) or op.name == "call")
+
+
+def _kind(op: Op) -> object:
+    types = tuple(value.type for value in op.operands + op.results)
+    return op.definition, frozenset(op.attributes.items()), op.promises, types
+
+
+def _nasty_values(type: Type, build: Builder) -> list[Value]:
+    """Poison comes first: of equally bad operands, it is taken."""
+    numbers = sorted({1, *extremes(type.width)}) if isinstance(type, IntegerType) else []
+    constants = [build.draft("constant", type=type, value=number) for number in numbers]
+    return [op.result for op in (build.draft("poison", type=type), *constants)]
+
+
+def _has_ub(op: Op) -> bool:
+    """The declarations say what may be inserted. Only the choice among those looks at meaning."""
+    numbers = [operand.number for operand in op.operands if isinstance(operand, Constant)]
+    known = op.definition.meaning.on_numbers and len(numbers) == len(op.operands)
+    return known and evaluate(op, numbers) == "UB"
