@@ -1,0 +1,240 @@
+"""Surgery on control flow: making branches, deciding them, and splitting and joining blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from ukernel.ir.cloning import name_after, region_of
+from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Region, Value
+from ukernel.ir.promises import find
+from ukernel.ir.registry import Language, definitions, dialect_of
+from ukernel.ir.rewriting import erase, insert_before, replace_uses
+from ukernel.ir.types import INDEX, StructType, Type
+
+# The ops whose one operand picks one of their ways: an edge, or a region.
+BRANCHES = ("cond_br", "switch", "if", "index_switch")
+
+
+def block_of(part: Op | Value) -> Block:
+    assert part.block is not None
+    return part.block
+
+
+def function_of(op: Op) -> Function:
+    assert op.function is not None
+    return op.function
+
+
+def new_op(
+    near: Op,
+    meaning: str,
+    operands: Sequence[Value] = (),
+    types: Sequence[Type] = (),
+    *,
+    edges: Iterable[Edge] = (),
+    regions: Iterable[Region] = (),
+    **attributes: Hashable,
+) -> Op:
+    """An op that stands in no block yet, in a dialect that suits the code near it."""
+    in_llvm = function_of(near).spelling == "llvm.func" or _dialect(near) == "llvm"
+    in_llvm |= any(isinstance(type, StructType) for type in types)
+    in_llvm &= INDEX not in (*types, *(operand.type for operand in operands))
+    language = near.definition.language
+    alike = [each for each in definitions(language).values() if each.meaning.name == meaning]
+    alike.sort(key=lambda each: dialect_of(each).name == "index")
+    definition = min(alike, key=lambda each: (dialect_of(each).name == "llvm") != in_llvm)
+    return Op(
+        definition,
+        operands,
+        types,
+        attributes,
+        edges=edges,
+        regions=regions,
+        position=near.position,
+    )
+
+
+def _dialect(op: Op) -> str:
+    return dialect_of(op.definition).name
+
+
+def respell_for_index(branch: Op) -> None:
+    """The branches of MLIR's llvm dialect cannot pass an index; those of cf can."""
+    if _dialect(branch) == "llvm" and any(value.type == INDEX for value in branch.used_values()):
+        branch.definition = definitions(Language.MLIR)[f"cf.{branch.name}"]
+
+
+def emit(before: Op, op: Op, name: str | None = None) -> Value:
+    """Put a new op in place, and give its result."""
+    insert_before(before, op)
+    op.result.name = name
+    return op.result
+
+
+def goto(near: Op, target: Block, arguments: Iterable[Value] = ()) -> Op:
+    return new_op(near, "br", edges=[Edge(target, tuple(arguments))])
+
+
+def yielding(near: Op, ops: Iterable[Op], values: Sequence[Value]) -> Region:
+    """A region that runs the ops and yields the values."""
+    block = Block(position=near.position)
+    for op in (*ops, new_op(near, "yield", values)):
+        block.append(op)
+    return region_of(block)
+
+
+def frozen(value: Value, before: Op) -> Value:
+    """The value as one number, never undef or poison. It is frozen only if it needs to be."""
+    function = function_of(before)
+    if isinstance(value, Constant) or (value.op and value.op.name == "freeze"):
+        return value
+    if value in function.arguments:
+        promises = function.promises.of_argument(function.arguments.index(value))
+        if find(promises, "noundef"):
+            return value
+    return emit(before, new_op(before, "freeze", [value], [value.type]), name_after(value, "fr"))
+
+
+def replace_op(old: Op, new: Op) -> None:
+    """The new op takes the old one's place, and the names and uses of its results."""
+    insert_before(old, new)
+    for result, heir in zip(old.results, new.results, strict=True):
+        heir.name = result.name
+    dissolve(old, new.results)
+
+
+def dissolve(op: Op, values: Sequence[Value]) -> None:
+    """Erase an op, and use these values in place of its results."""
+    if op.results:
+        replace_uses(function_of(op), dict(zip(op.results, values, strict=True)))
+    erase(op)
+
+
+def cases_of(branch: Op) -> tuple[int, ...]:
+    cases = branch.attributes.get("cases", ())
+    assert isinstance(cases, tuple)
+    return cases
+
+
+def way_for(branch: Op, number: int) -> int:
+    """Which of its edges or regions a branch takes on this number. A default comes first."""
+    if branch.name in ("cond_br", "if"):
+        return 0 if number else 1
+    return cases_of(branch).index(number) + 1 if number in cases_of(branch) else 0
+
+
+def numbers_for_ways(branch: Op) -> tuple[int | None, ...]:
+    """The number on which a branch takes each way; none for a default."""
+    return (1, 0) if branch.name in ("cond_br", "if") else (None, *cases_of(branch))
+
+
+def take(branch: Op, way: int) -> None:
+    """Replace a branch by one of its ways."""
+    if branch.edges:
+        jump = new_op(branch, "br", edges=[branch.edges[way]])
+        if branch.attributes.get("mustprogress"):
+            jump.attributes["mustprogress"] = True
+        replace_op(branch, jump)
+    elif branch.regions[way].blocks:
+        *body, last = branch.regions[way].entry.ops
+        for op in body:
+            insert_before(branch, op)
+        dissolve(branch, last.operands)
+    else:
+        erase(branch)
+
+
+def edges_into(block: Block) -> list[tuple[Block, Edge]]:
+    """Each edge that arrives at the block, with the block that it leaves."""
+    blocks = block.region.blocks if block.region else []
+    return [(origin, edge) for origin in blocks for edge in origin.edges if edge.target is block]
+
+
+def is_used_outside(block: Block) -> bool:
+    """Whether another block uses a value that this one defines."""
+    assert block.region is not None
+    others = (op for other in block.region.blocks if other is not block for op in other.ops)
+    return any(v.block is block for op in others for each in op.walk() for v in each.used_values())
+
+
+def is_same(a: Value, b: Value) -> bool:
+    """LLVM IR writes its constants in place, so two literals may be one value."""
+    if a.op and b.op and a.is_literal and b.is_literal:
+        alike = (a.type, a.op.name, a.op.attributes) == (b.type, b.op.name, b.op.attributes)
+        return alike and are_same(a.op.operands, b.op.operands)
+    return a is b
+
+
+def are_same(these: Sequence[Value], those: Sequence[Value]) -> bool:
+    return len(these) == len(those) and all(map(is_same, these, those))
+
+
+def would_clash(origin: Block, target: Block, arguments: Sequence[Value]) -> bool:
+    """Whether a further edge is more than a phi can say: it has one value per predecessor."""
+    return origin.ops[-1].definition.language is Language.LLVM and any(
+        edge.target is target and not are_same(edge.arguments, arguments) for edge in origin.edges
+    )
+
+
+def place_after(anchor: Block, *blocks: Block) -> None:
+    assert anchor.region is not None
+    at = anchor.region.blocks.index(anchor) + 1
+    anchor.region.blocks[at:at] = blocks
+    for block in blocks:
+        block.region = anchor.region
+
+
+def remove_block(block: Block) -> None:
+    assert block.region is not None
+    block.region.blocks.remove(block)
+    block.region = None
+
+
+def split_after(op: Op, label: str) -> Block:
+    """Move what follows the op to a new block, whose arguments stand for the op's results.
+
+    The op is left last in its block, for the caller to replace by a terminator.
+    """
+    block, rest = block_of(op), Block(label, op.position)
+    place_after(block, rest)
+    at = block.ops.index(op) + 1
+    for later in block.ops[at:]:
+        rest.append(later)
+    del block.ops[at:]
+    for result in op.results:
+        rest.add_argument(Value(result.type, result.name, result.position))
+    replace_uses(function_of(op), dict(zip(op.results, rest.arguments, strict=True)))
+    op.results = ()
+    return rest
+
+
+def join_to_predecessor(block: Block) -> Block | None:
+    """If the only way here is a plain jump, move the ops to where it is, and give that block."""
+    match edges_into(block):
+        case [(origin, edge)] if origin.ops[-1].name == "br" and origin is not block:
+            arguments = dict(zip(block.arguments, edge.arguments, strict=True))
+            replace_uses(function_of(origin.ops[-1]), arguments)
+            origin.ops.pop()
+            for op in block.ops:
+                origin.append(op)
+            remove_block(block)
+            return origin
+    return None
+
+
+def bypass(block: Block) -> bool:
+    """If the block only jumps on, send its predecessors straight there. True if all could go."""
+    jump, arrivals = block.ops[0], edges_into(block)
+    if jump.name != "br" or not arrivals or block in block.successors or is_used_outside(block):
+        return False
+    (onward,) = jump.edges
+    passed = {}
+    for origin, edge in arrivals:
+        given = dict(zip(block.arguments, edge.arguments, strict=True))
+        passed[edge] = tuple(given.get(value, value) for value in onward.arguments)
+        if would_clash(origin, onward.target, passed[edge]):
+            return False
+    for edge, arguments in passed.items():
+        edge.target, edge.arguments = onward.target, arguments
+    remove_block(block)
+    return True

@@ -1,0 +1,128 @@
+"""Copying ops and blocks, and naming the copies after their originals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar, cast
+
+from ukernel.ir.nodes import Block, Constant, Edge, Op, Region, Value
+from ukernel.ir.promises import find
+
+Part = TypeVar("Part", bound=Value | Op | Block)
+
+# Passes that copy code stop before a function outgrows what a person could read.
+MOST_OPS = 1000
+
+
+class Copy:
+    """One copy of some code. `copy[x]` is the twin of a value, op or block, or else x itself.
+
+    `given` says what the copy uses in place of values that are defined outside the code.
+    """
+
+    def __init__(self, suffix: str, given: Mapping[Value, Value] | None = None) -> None:
+        self.suffix = suffix
+        self.values = dict(given or {})
+        self._twins: dict[Op | Block, Op | Block] = {}
+
+    def __getitem__(self, part: Part) -> Part:
+        twin = self.values.get(part) if isinstance(part, Value) else self._twins.get(part)
+        return cast("Part", twin or part)
+
+    def of_ops(self, ops: Iterable[Op]) -> list[Op]:
+        twins = [self._op(op) for op in ops]
+        self._connect(twins)
+        return twins
+
+    def of_blocks(self, blocks: Iterable[Block]) -> list[Block]:
+        twins = [self._block(block) for block in blocks]
+        self._connect(op for block in twins for op in block.ops)
+        return twins
+
+    def _block(self, block: Block) -> Block:
+        twin = self._twins[block] = Block(label_after(block, self.suffix), block.position)
+        for argument in block.arguments:
+            self.values[argument] = twin.add_argument(value_like(argument, self.suffix))
+        for op in block.ops:
+            twin.append(self._op(op))
+        return twin
+
+    def _op(self, op: Op) -> Op:
+        twin = self._twins[op] = Op(
+            op.definition,
+            op.operands,
+            [result.type for result in op.results],
+            op.attributes,
+            edges=[Edge(edge.target, edge.arguments) for edge in op.edges],
+            regions=[region_of(*map(self._block, region.blocks)) for region in op.regions],
+            promises=op.promises,
+            position=op.position,
+        )
+        for old, new in zip(op.results, twin.results, strict=True):
+            self.values[old] = new
+            stem, mark, number = (old.name or "").partition("#")
+            new.name = _suffixed(stem, self.suffix, "v") + mark + number if stem else None
+            if isinstance(old, Constant) and isinstance(new, Constant):
+                new.written_unsigned = old.written_unsigned
+        return twin
+
+    def _connect(self, twins: Iterable[Op]) -> None:
+        # A use may come before its definition in the text, so this waits until all twins exist.
+        for op in (inner for twin in twins for inner in twin.walk()):
+            op.operands = tuple(self[value] for value in op.operands)
+            for edge in op.edges:
+                edge.target = self[edge.target]
+                edge.arguments = tuple(self[value] for value in edge.arguments)
+
+
+# Every part is its own twin, so code can treat an original and its copies alike.
+ORIGINAL = Copy("")
+
+
+def region_of(*blocks: Block) -> Region:
+    region = Region()
+    for block in blocks:
+        region.append(block)
+    return region
+
+
+def value_like(value: Value, suffix: str) -> Value:
+    return Value(value.type, name_after(value, suffix), value.position)
+
+
+def name_after(value: Value, suffix: str) -> str | None:
+    """`x.suffix` for %x."""
+    return _suffixed(value.name.replace("#", "."), suffix, "v") if value.name else None
+
+
+def label_after(block: Block, suffix: str) -> str:
+    return _suffixed(repr(block), suffix, "bb")
+
+
+def _suffixed(name: str, suffix: str, prefix: str) -> str:
+    # In both languages, a name that starts with a digit must be all digits.
+    return f"{prefix if name[0].isdigit() else ''}{name}.{suffix}"
+
+
+def ops_in(blocks: Iterable[Block]) -> list[Op]:
+    """Every op in these blocks, at any depth."""
+    return [inner for block in blocks for op in block.ops for inner in op.walk()]
+
+
+def is_marked(op: Op, attribute: str) -> bool:
+    """Whether the op, or the function that it calls, has this attribute."""
+    promises = op.promises.whole
+    if op.name == "call" and op.function and op.function.module:
+        promises += op.function.module.functions[str(op.attributes["callee"])].promises.whole
+    return find(promises, attribute) is not None
+
+
+def why_not_copy(ops: Sequence[Op], times: int = 1, *, same_paths: bool = False) -> str | None:
+    """`same_paths` says that no new branch decides which of the copies runs."""
+    for attribute in ("noduplicate",) if same_paths else ("noduplicate", "convergent"):
+        if any(is_marked(op, attribute) for op in ops):
+            return f"it has a call that is {attribute}"
+    function = ops[0].function
+    if function and len(ops_in(function.body.blocks)) + times * len(ops) > MOST_OPS:
+        return f"the function would grow beyond {MOST_OPS} ops"
+    return None

@@ -1,0 +1,99 @@
+"""If-conversion: run both arms of a branch, and select between their results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ukernel.analysis.graph import control_flow, reverse_postorder
+from ukernel.analysis.reshaping import reshapes_control_flow
+from ukernel.analysis.ssa import remove_trivial_arguments
+from ukernel.ir.branching import (
+    dissolve,
+    edges_into,
+    emit,
+    goto,
+    is_same,
+    join_to_predecessor,
+    new_op,
+    remove_block,
+    replace_op,
+)
+from ukernel.ir.cloning import name_after
+from ukernel.ir.nodes import Block, Edge, Function, Op, Value
+from ukernel.ir.remarks import declined, did
+from ukernel.ir.rewriting import insert_before
+from ukernel.ir.traits import has_no_effects, is_speculatable
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass("branch-to-select")
+@reshapes_control_flow
+def branch_to_select(function: Function) -> None:
+    """Replace a branch by selects, if both of its arms are safe to run whatever the condition."""
+    # Inner branches go first: once flat, they may be part of an arm.
+    for op in reversed(list(function.body.walk())):
+        if op.name == "if":
+            _flatten_regions(op)
+    for block in reversed(reverse_postorder(control_flow(function.body), function.body.entry)):
+        if block.region and block.ops[-1].name == "cond_br":
+            _flatten_blocks(block.ops[-1])
+
+
+def _flatten_regions(branch: Op) -> None:
+    arms = [region.entry for region in branch.regions if region.blocks]
+    if _may_run_both(branch, arms):
+        _run_both(branch, arms)
+        if_true, if_false = arms[0].ops[-1].operands, arms[-1].ops[-1].operands
+        names = [result.name for result in branch.results]
+        dissolve(branch, list(_selects(branch, if_true, if_false, names)))
+
+
+def _flatten_blocks(branch: Op) -> None:
+    """A diamond has two arms, and a triangle one: its other edge goes straight to the join."""
+    arms = [edge.target for edge in branch.edges if _leads_to_arm(edge)]
+    if_true, if_false = (e.target.edges[0] if e.target in arms else e for e in branch.edges)
+    join = if_true.target
+    if join is not if_false.target:
+        declined(branch, "kept the branch: its two ways do not meet again within a block")
+    elif _may_run_both(branch, arms):
+        for arm in arms:
+            remove_trivial_arguments(arm)
+        _run_both(branch, arms)
+        for arm in arms:
+            remove_block(arm)
+        # If other edges lead to the join, its arguments stay, and need their names.
+        stays = any(edge not in branch.edges for _, edge in edges_into(join))
+        names = [name_after(each, "selected") if stays else each.name for each in join.arguments]
+        selects = _selects(branch, if_true.arguments, if_false.arguments, names)
+        replace_op(branch, goto(branch, join, selects))
+        join_to_predecessor(join)
+
+
+def _leads_to_arm(edge: Edge) -> bool:
+    return edge.target.ops[-1].name == "br" and len(edges_into(edge.target)) == 1
+
+
+def _may_run_both(branch: Op, arms: Sequence[Block]) -> bool:
+    for op in (op for arm in arms for op in arm.ops[:-1]):
+        if not has_no_effects(op):
+            declined(branch, f"kept the branch: {op} may have a side effect")
+            return False
+        if not is_speculatable(op):
+            declined(branch, f"kept the branch: {op} may be UB, or not end, on the way not taken")
+            return False
+    return True
+
+
+def _run_both(branch: Op, arms: Sequence[Block]) -> None:
+    did(branch, "replaced the branch: both arms now run, and selects pick their results")
+    for op in [op for arm in arms for op in arm.ops[:-1]]:
+        insert_before(branch, op)
+
+
+def _selects(
+    branch: Op, if_true: Sequence[Value], if_false: Sequence[Value], names: Sequence[str | None]
+) -> Iterator[Value]:
+    """Poison from the arm that was not taken does no harm, for a select ignores it."""
+    for a, b, name in zip(if_true, if_false, names, strict=True):
+        select = new_op(branch, "select", [branch.operands[0], a, b], [a.type])
+        yield a if is_same(a, b) else emit(branch, select, name and name.replace("#", "."))

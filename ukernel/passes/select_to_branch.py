@@ -1,0 +1,53 @@
+"""A select becomes a branch, as a back end does when the branch is easy to predict."""
+
+from __future__ import annotations
+
+from ukernel.analysis.reshaping import reshapes_control_flow
+from ukernel.ir.branching import (
+    block_of,
+    frozen,
+    goto,
+    new_op,
+    place_after,
+    replace_op,
+    split_after,
+    yielding,
+)
+from ukernel.ir.cloning import name_after
+from ukernel.ir.nodes import Block, Edge, Function, Op, Value
+from ukernel.ir.remarks import did
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass(
+    "select-to-branch",
+    unsound_options={"no-freeze": "Turn each select into a branch on its condition as it is."},
+)
+@reshapes_control_flow
+def select_to_branch(function: Function, *, no_freeze: bool = False) -> None:
+    """Turn each select into a branch on its frozen condition."""
+    for select in [op for op in function.body.walk() if op.name == "select"]:
+        # A select on poison only gives poison. A branch on poison is UB.
+        original = select.operands[0]
+        condition = original if no_freeze else frozen(original, before=select)
+        freezing = "" if condition is original else ", and froze its condition"
+        did(select, f"turned the select {select.result} into a branch{freezing}")
+        if select.spelling == "arith.select" or select.parent is not function:
+            _branch_to_regions(select, condition)
+        else:
+            _branch_to_blocks(select, condition)
+
+
+def _branch_to_regions(select: Op, condition: Value) -> None:
+    arms = [yielding(select, [], [value]) for value in select.operands[1:]]
+    replace_op(select, new_op(select, "if", [condition], [select.result.type], regions=arms))
+
+
+def _branch_to_blocks(select: Op, condition: Value) -> None:
+    *labels, last = (name_after(select.result, word) or word for word in ("true", "false", "join"))
+    join = split_after(select, last)
+    arms = [Block(label, select.position) for label in labels]
+    for arm, value in zip(arms, select.operands[1:], strict=True):
+        arm.append(goto(select, join, [value]))
+    place_after(block_of(select), *arms)
+    replace_op(select, new_op(select, "cond_br", [condition], edges=map(Edge, arms)))

@@ -1,0 +1,103 @@
+"""Loop unswitching: a test that cannot change during a loop is made once, before it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.analysis.loops import NaturalLoop, natural_loops
+from ukernel.analysis.reshaping import copy_loop, jump_into, reshapes_control_flow
+from ukernel.analysis.ssa import repair_ssa, tidy
+from ukernel.ir.branching import (
+    cases_of,
+    frozen,
+    new_op,
+    numbers_for_ways,
+    replace_op,
+    take,
+    yielding,
+)
+from ukernel.ir.cloning import ORIGINAL, Copy, ops_in, why_not_copy
+from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
+from ukernel.ir.remarks import declined, did
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass(
+    "unswitch", unsound_options={"no-freeze": "Unswitch loops, and test the condition as it is."}
+)
+@reshapes_control_flow
+def unswitch(function: Function, *, no_freeze: bool = False) -> None:
+    """Move a branch on an invariant out of a loop, with a copy of the loop for each way."""
+    # The loop might never have reached its test, so the condition may be poison with no UB.
+    # The new test always runs, and must not branch on poison.
+    while _unswitch_one(function, freeze=not no_freeze):
+        pass
+
+
+def _unswitch_one(function: Function, freeze: bool) -> bool:
+    """Outer loops go first, so that a test moves as far as it can."""
+    for loop in reversed(natural_loops(function.body)):
+        if tests := _invariant_tests(loop.blocks):
+            jump = jump_into(loop)
+            _unswitch_blocks(function, loop, tests, jump, _condition(tests[0], jump, freeze))
+            return True
+    for op in (op for op in function.body.walk() if op.traits.is_loop):
+        if tests := _invariant_tests([region.entry for region in op.regions]):
+            _unswitch_op(op, tests, _condition(tests[0], op, freeze))
+            return True
+    return False
+
+
+def _invariant_tests(blocks: Sequence[Block]) -> list[Op]:
+    """A branch whose condition comes from outside the loop, and all others that test the same."""
+    ops = ops_in(blocks)
+    inside = {op.block for op in ops}
+    tests = [op for op in ops if op.name in ("cond_br", "switch", "if")]
+    for test in tests:
+        (condition,), ways = test.operands, numbers_for_ways(test)
+        if isinstance(condition, Constant) or len(ways) == 1:
+            continue
+        if condition.block in inside:
+            declined(test, "left the branch in its loop: its condition is computed there")
+        elif reason := why_not_copy(ops, len(ways) - 1):
+            declined(test, f"left the branch in its loop: {reason}")
+        else:
+            return [t for t in tests if (*t.operands, numbers_for_ways(t)) == (condition, ways)]
+    return []
+
+
+def _condition(test: Op, before: Op, freeze: bool) -> Value:
+    (original,) = test.operands
+    condition = frozen(original, before) if freeze else original
+    freezing = "" if condition is original else ", and froze its condition"
+    did(test, f"moved the branch out of its loop, with a copy of the loop for each way{freezing}")
+    return condition
+
+
+def _unswitch_blocks(
+    function: Function, loop: NaturalLoop[Block], tests: list[Op], jump: Op, condition: Value
+) -> None:
+    is_switch, cases = tests[0].name == "switch", cases_of(tests[0])
+    copies = copy_loop(loop, [f"case{case}" for case in cases] if is_switch else ["false"])
+    headers = [loop.header, *(copy[loop.header] for copy in copies)]
+    edges = [Edge(header, jump.edges[0].arguments) for header in headers]
+    guard = new_op(jump, "switch" if is_switch else "cond_br", [condition], edges=edges)
+    guard.attributes |= {"cases": cases} if is_switch else {}
+    replace_op(jump, guard)
+    repair_ssa(function.body, copies)
+    _decide(tests, [ORIGINAL, *copies])
+    tidy(function.body)
+
+
+def _unswitch_op(loop: Op, tests: list[Op], condition: Value) -> None:
+    copies = [Copy("true"), Copy("false")]
+    arms = [yielding(loop, copy.of_ops([loop]), copy[loop].results) for copy in copies]
+    replace_op(loop, new_op(loop, "if", [condition], [r.type for r in loop.results], regions=arms))
+    _decide(tests, copies)
+
+
+def _decide(tests: list[Op], copies: list[Copy]) -> None:
+    """In each copy, the tests go the way that led to it. Inner ones go before what holds them."""
+    for way, copy in enumerate(copies):
+        for test in reversed(tests):
+            take(copy[test], way)
