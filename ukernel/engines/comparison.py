@@ -76,7 +76,7 @@ class Comparison:
         """The target's behavior, with each undefined value cut down to what makes it wrong."""
         behavior, ours = self.witness.behavior, self.source_at_fault
         if not ours.is_exact or len(ours) > 4 * _MOST_TRIED:
-            return behavior
+            return self.witness.point or behavior
         scalars = behavior._scalars()
         for place, value in list(enumerate(scalars))[:16]:
             if isinstance(value, Undefined):

@@ -85,6 +85,8 @@ class Witness:
     choices: tuple[int, ...] = ()
     # By width, the numbers that its undefs picked, where the sets are too large to try in full.
     hints: tuple[tuple[int, frozenset[int]], ...] = ()
+    # The behavior with no more numbers in its sets than the engine needed to find it wrong.
+    point: Behavior | None = None
 
 
 @dataclass(frozen=True)

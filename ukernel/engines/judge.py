@@ -124,10 +124,10 @@ class Judge:
         if shown is None or (not ours.inexact and any(allows(b, witness.behavior) for b in ours)):
             reason = "a counterexample was found, but could not be confirmed by running it again"
             return replace(finding, witness=None, limit=Limit(reason))
-        if not replayed.is_exact:
-            # Its sets are mere samples, so show only the numbers that make the point.
-            shown = with_causes(witness.behavior, shown)
-        return replace(finding, witness=replace(witness, behavior=shown))
+        point = with_causes(witness.behavior, shown)
+        # Where the replay's sets are mere samples, show only the numbers that make the point.
+        behavior = shown if replayed.is_exact else point
+        return replace(finding, witness=replace(witness, behavior=behavior, point=point))
 
     def _promise_added(self) -> Limit | None:
         ours = promises_about_the_unseen(self.source.function)

@@ -40,6 +40,24 @@ class Value:
     def is_literal(self) -> bool:
         return self.op is not None and self.op.block is None
 
+    # A value answers for the op that makes it, so that a learner's patterns can nest.
+
+    @property
+    def meaning(self) -> str | None:
+        return self.op.name if self.op else None
+
+    @property
+    def operands(self) -> tuple[Value, ...]:
+        return self.op.operands if self.op else ()
+
+    @property
+    def flags(self) -> frozenset[str]:
+        return self.op.flags if self.op else frozenset()
+
+    @property
+    def predicate(self) -> Hashable:
+        return self.op.predicate if self.op else None
+
     def __repr__(self) -> str:
         return f"%{self.name}" if self.name is not None else f"<{self.type}>"
 
@@ -113,13 +131,25 @@ class Op:
     def name(self) -> str:
         return self.definition.meaning.name
 
+    meaning = name
+
+    @property
+    def flags(self) -> frozenset[str]:
+        return frozenset(flag for flag in self.definition.flags if self.attributes.get(flag))
+
+    @property
+    def predicate(self) -> Hashable:
+        return self.attributes.get("predicate")
+
     @property
     def spelling(self) -> str:
         return self.definition.spelling
 
     @property
     def traits(self) -> Traits:
-        return self.definition.traits
+        module = function.module if (function := self.function) else None
+        changed = module.changed_traits.get(self.definition) if module else None
+        return changed or self.definition.traits
 
     @property
     def is_terminator(self) -> bool:
@@ -257,6 +287,8 @@ class Module:
     functions: dict[str, Function] = field(default_factory=dict)
     # Top-level text with no bearing on the functions that we model, kept to be printed back.
     other_text: list[str] = field(default_factory=list)
+    # What some ops declare in this module, in place of what their dialect says.
+    changed_traits: Mapping[Definition, Traits] = field(default_factory=dict)
 
     def add(self, function: Function) -> Function:
         function.module = self

@@ -99,7 +99,7 @@ class Oracle:
                 worker.join(0.1)
                 progress.get()("Solving", self.meter.spent / self._budget)
         except BaseException:
-            while worker.is_alive() and not answers:
+            while worker.is_alive():
                 self.context.interrupt()
                 worker.join(0.02)
             raise

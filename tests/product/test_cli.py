@@ -1,0 +1,166 @@
+"""The command line's contract: what it prints, and how it exits."""
+
+import io
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from product.programs import define, pair_text
+from tools import tool
+from ukernel.cli import main
+from ukernel.cli.lab import copy_lessons, lessons
+from ukernel.views import advice
+
+CASES = Path(__file__).parent / "cases"
+DOUBLE = define("i4 @f(i4 %x)", "%r = mul i4 %x, 2; ret i4 %r")
+FILES = {
+    "refines.ll": pair_text("i4 @f()", "ret i4 undef", "ret i4 1"),
+    "wrong.ll": pair_text("i4 @f(i4 %x)", "ret i4 0", "ret i4 %x"),
+    "unknown.ll": pair_text("i4 @f()", "ret i4 0", "%p = alloca i4; ret i4 0"),
+    "error.ll": pair_text("i4 @f()", "ret i4 0", "ret i4 %y"),
+    "double.ll": DOUBLE,
+}
+
+
+@pytest.fixture
+def ukernel(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder with FILES, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(advice, "current", advice.current)
+    for name, text in FILES.items():
+        Path(name).write_text(text)
+
+    def run(*arguments, stdin=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("verdict", "status"), [("refines", 0), ("wrong", 1), ("error", 2), ("unknown", 3)]
+)
+def test_check_exits_by_its_verdict(ukernel, verdict, status):
+    found, out, err = ukernel("check", f"{verdict}.ll")
+    assert found == status
+    assert (out or err).lower().startswith(verdict)
+    found, out, _ = ukernel("check", "--json", f"{verdict}.ll")
+    record = json.loads(out)
+    assert (found, record["file"], record["verdict"]) == (status, f"{verdict}.ll", verdict)
+    assert record["reason"].endswith(".")
+
+
+def test_json_has_the_counterexample_or_the_line(ukernel):
+    example = json.loads(ukernel("check", "--json", "wrong.ll")[1])["counterexample"]
+    assert example == {"input": {"x": "1"}, "behavior": "returns 1"}
+    assert json.loads(ukernel("check", "--json", "error.ll")[1])["line"] == 5
+
+
+def test_one_bad_file_stops_nothing_and_the_worst_decides(ukernel):
+    Path("binary.ll").write_bytes(b"BC\xc0\xde\xff")
+    status, out, _ = ukernel("check", "--json", ".")
+    verdicts = [json.loads(line)["verdict"] for line in out.splitlines()]
+    assert (status, verdicts) == (2, ["error", "error", "error", "refines", "unknown", "wrong"])
+    for gone, status in [(["binary.ll", "double.ll", "error.ll"], 1), (["wrong.ll"], 3)]:
+        for name in gone:
+            Path(name).unlink()
+        assert ukernel("check", ".")[0] == status
+
+
+def test_two_files_are_compared_function_by_function(ukernel):
+    same = define("i4 @f()", "ret i4 1", "same")
+    Path("before.ll").write_text(same + DOUBLE)
+    after = same + DOUBLE.replace("mul i4 %x, 2", "add i4 %x, %x")
+    status, out, _ = ukernel("check", "--json", "before.ll", "-", stdin=after)
+    records = [json.loads(line) for line in out.splitlines()]
+    assert [(r["function"], r["verdict"]) for r in records] == [("same", "refines"), ("f", "wrong")]
+    assert status == 1
+
+
+def test_the_two_files_may_be_in_different_languages(ukernel):
+    Path("f.mlir").write_text(
+        "func.func @f(%x: i4) -> i4 {\n  %r = arith.addi %x, %x : i4\n  return %r : i4\n}\n"
+    )
+    assert ukernel("check", "f.mlir", "double.ll")[0] == 0
+
+
+def test_run_takes_inputs_and_semantics(ukernel):
+    status, out, _ = ukernel("run", "-", "--input", "x=3,poison", "--json", stdin=DOUBLE)
+    sets = [(each["input"]["x"], each["behaviors"][0]) for each in json.loads(out)["sets"]]
+    assert (status, sets[0]) == (0, ("3", "returns 6"))
+    assert sets[1][1].startswith("returns poison")
+    out = ukernel("run", "refines.ll", "--function", "src", "--semantics", "undef=zero")[1]
+    assert "an undef is zero" in out
+    assert "returns 0" in out
+
+
+def test_run_offers_and_shows_the_narrowed_program(ukernel):
+    wide = DOUBLE.replace("i4", "i32")
+    assert "--narrow 4" in ukernel("run", "-", "--input", "no-undef", stdin=wide)[1]
+    assert "Narrowed from i32 to i4" in ukernel("run", "-", "--narrow", "4", stdin=wide)[1]
+
+
+def test_an_error_has_a_line_and_a_caret_and_no_traceback(ukernel):
+    status, out, err = ukernel("run", "error.ll")
+    assert (status, out) == (2, "")
+    assert err.startswith("error: error.ll: line 5: ")
+    assert err.splitlines()[1:] == ["      ret i4 %y", "             ^"]
+
+
+def test_opt_prints_the_program_and_judges_every_step(ukernel):
+    status, out, err = ukernel("opt", "double.ll", "-p", "cse,double-to-add", "--check")
+    assert (status, out) == (1, DOUBLE.replace("mul i4 %x, 2", "add i4 %x, %x"))
+    assert "cse: refines." in err
+    assert "double-to-add: wrong. With %x = undef" in err
+    assert ukernel("opt", "double.ll", "-p", "double-to-add")[0] == 0
+
+
+def test_a_real_tool_is_found_by_its_versioned_name_and_caught(ukernel):
+    tool("mlir-opt")
+    source = (CASES / "licm-hoists-a-remainder.mlir").read_text().split("func.func @tgt")[0]
+    command = "mlir-opt --loop-invariant-code-motion"
+    status, out, err = ukernel("opt", "-", "--with", command, "--check", stdin=source)
+    assert status == 1
+    assert out.index("arith.remui") < out.index("scf.for")
+    assert "division by zero" in err
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("import sys; sys.exit('out of cheese')", "failed with exit status 1.\nout of cheese"),
+        ("print('hello')", "cannot be read"),
+        ("import time; time.sleep(60)", "gave no answer"),
+    ],
+)
+def test_a_tool_that_misbehaves_gets_a_message(ukernel, monkeypatch, script, message):
+    monkeypatch.setattr("ukernel.passes.external._PATIENCE_SECONDS", 2 if "sleep" in script else 60)
+    Path("tool.py").write_text(script)
+    status, _, err = ukernel("opt", "double.ll", "--with", f'"{sys.executable}" tool.py')
+    assert status == 2
+    assert message in err
+
+
+def test_a_tool_is_not_run_through_a_shell(ukernel):
+    status, _, err = ukernel("opt", "double.ll", "--with", "no-such-tool; touch made")
+    assert (status, Path("made").exists()) == (2, False)
+    assert "is not installed" in err
+
+
+@pytest.mark.parametrize("kind", ["cfg", "dom", "postdom", "control"])
+def test_graph_writes_an_svg(ukernel, kind):
+    case = CASES / "unswitch-with-freeze.ll"
+    assert ukernel("graph", case, "--kind", kind, "-o", "out.svg")[0] == 0
+    assert "latch" in Path("out.svg").read_text(encoding="utf-8")
+
+
+def test_lessons_are_copied_and_never_overwritten(tmp_path):
+    assert copy_lessons(tmp_path / "mine") == lessons() != []
+    edited, deleted = (tmp_path / "mine" / lesson.name for lesson in lessons()[:2])
+    edited.write_text("my work")
+    deleted.unlink()
+    assert copy_lessons(tmp_path / "mine") == lessons()[1:2]
+    assert edited.read_text() == "my work"

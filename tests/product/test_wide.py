@@ -1,0 +1,180 @@
+"""Programs at full width: verdicts, behaviors, narrowing and the solver's limits."""
+
+import _thread
+import threading
+
+import pytest
+
+import ukernel
+from product.programs import function, pair, written
+from ukernel.engines.budget import progress
+
+
+def test_one_failing_input_in_2_to_the_64_is_found_and_replayed():
+    target = (
+        "%m = mul i64 %x, 3; %c = icmp eq i64 %m, 370370367; %r = zext i1 %c to i64; ret i64 %r"
+    )
+    report = ukernel.check(pair("i64 @f(i64 %x)", "ret i64 0", target), inputs="no-undef no-poison")
+    assert (report.method, report.counterexample.input) == ("solve", {"x": 123456789})
+    assert "then replayed" in repr(report)
+
+
+@pytest.mark.parametrize("engine", ["auto", "solve"])
+def test_a_counterexample_has_the_smallest_plain_numbers(engine):
+    source = "%c = icmp ugt i32 %x, 1000; ret i1 %c"
+    report = ukernel.check(pair("i1 @f(i32 %x, i32 %y)", source, "ret i1 false"), engine=engine)
+    assert report.counterexample.input == {"x": 1001, "y": 0}
+
+
+def test_a_boundary_input_needs_no_solver():
+    report = ukernel.check(pair("i32 @f(i32 %x)", "ret i32 0", "%r = udiv i32 0, %x; ret i32 %r"))
+    assert (report.method, report.counterexample.input) == ("sample", {"x": 0})
+
+
+@pytest.mark.parametrize("width", [32, 64, 128, 256])
+def test_undef_is_picked_at_every_use(width):
+    t = f"i{width}"
+    times, plus = f"%r = mul {t} %x, 2; ret {t} %r", f"%r = add {t} %x, %x; ret {t} %r"
+    report = ukernel.check(pair(f"{t} @f({t} %x)", times, plus))
+    assert report.reason.startswith("With %x = undef, the target can return 1.")
+    assert ukernel.check(pair(f"{t} @f({t} %x)", plus, times)).verdict == "refines"
+
+
+def test_a_result_may_not_become_more_undefined():
+    frozen, bare = "%r = freeze i32 %x; ret i32 %r", "ret i32 %x"
+    assert ukernel.check(pair("i32 @f(i32 %x)", bare, frozen)).verdict == "refines"
+    report = ukernel.check(pair("i32 @f(i32 %x)", frozen, bare), inputs="no-poison")
+    assert "at one use and" in report.reason
+
+
+def test_the_fields_of_an_overflow_intrinsic_go_together():
+    source = "%r = call {i32, i1} @llvm.uadd.with.overflow.i32(i32 undef, i32 1); ret {i32, i1} %r"
+    verdicts = [
+        ukernel.check(pair("{i32, i1} @f()", source, f"ret {{i32, i1}} {{i32 {sum}, i1 true}}"))
+        for sum in (0, 5)
+    ]
+    assert [report.verdict for report in verdicts] == ["refines", "wrong"]
+
+
+COUNTING = (
+    "br label %l; l:; %i = phi i32 [0, %0], [%j, %l]; %j = add i32 %i, 1;"
+    "%c = icmp ult i32 %j, {}; br i1 %c, label %l, label %e; e:; %r = add i32 %j, %x; ret i32 %r"
+)
+
+
+def test_a_loop_is_unrolled_as_far_as_it_can_go():
+    program = pair("i32 @f(i32 %x)", COUNTING.format(20), "%r = add i32 %x, 20; ret i32 %r")
+    assert ukernel.check(program).verdict == "refines"
+
+
+def test_a_loop_that_may_go_further_is_unknown():
+    program = pair("i32 @f(i32 noundef %x)", COUNTING.format("%x"), COUNTING.format("%x"))
+    report = ukernel.check(program, effort=0.1)
+    assert report.verdict == "unknown"
+    assert "may run more than 13 times" in report.reason
+    assert ukernel.check(program, inputs="x=0..500").verdict == "refines"
+
+
+def hard(width):
+    t = f"i{width}"
+    orders = [
+        f"%a = udiv {t} %x, %{a}; %r = udiv {t} %a, %{b}; ret {t} %r" for a, b in ("yz", "zy")
+    ]
+    return pair(f"{t} @f({t} noundef %x, {t} noundef %y, {t} noundef %z)", *orders)
+
+
+def test_running_out_of_budget_says_how_to_raise_it():
+    report = ukernel.check(hard(32), effort=0.01)
+    assert report.verdict == "unknown"
+    assert "The solver ran out of budget. Allow more work with" in report.reason
+
+
+def test_each_engine_takes_over_from_the_other():
+    assert ukernel.check(hard(8), engine="solve", effort=0.1).verdict == "unknown"
+    assert ukernel.check(hard(8), effort=0.1).verdict == "refines"
+    wide_inside = pair("i32 @f(i1 %c)", "%r = and i32 undef, 1; ret i32 %r", "ret i32 2")
+    assert ukernel.check(wide_inside, engine="enumerate").verdict == "unknown"
+    assert ukernel.check(wide_inside).verdict == "wrong"
+
+
+def test_the_enumerator_says_how_large_a_job_it_refuses():
+    assert "2^96 inputs" in ukernel.check(hard(32), engine="enumerate").reason
+
+
+def test_an_interrupt_stops_the_solver():
+    threads, reports = threading.active_count(), []
+
+    def interrupt_a_long_question(task, fraction):
+        reports.append((task, fraction))
+        if task == "Solving" and reports.count((task, fraction)) == 3:
+            _thread.interrupt_main()
+
+    token = progress.set(interrupt_a_long_question)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            ukernel.check(hard(64), effort=100)
+    finally:
+        progress.reset(token)
+    assert threading.active_count() <= threads
+    assert ukernel.check(hard(3), engine="solve").verdict == "refines"
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("%r = xor i32 undef, undef", {"returns any i32"}),
+        ("%r = freeze i32 poison", {"returns one of 2^32 numbers"}),
+        ("%r = and i32 undef, 1", {"returns any of {0, 1}"}),
+        ("%r = mul i32 undef, 6", {"returns any of the even numbers"}),
+        ("%r = and i32 undef, 65280", {"returns any of {0, 256, 512, …, 65280}"}),
+        ("%r = udiv i32 undef, 3", {"returns any of 0..1431655765"}),
+        ("%r = ashr i32 undef, 8", {"returns any of {0..8388607, 4286578688..4294967295}"}),
+        ("%r = udiv i32 1, undef", {"undefined behavior"}),
+        ("%a = freeze i32 poison; %r = sub i32 %a, %a", {"returns 0"}),
+        (
+            "%a = freeze i32 poison; %r = add nuw i32 %a, 1",
+            {"returns one of 1..4294967295", "returns poison"},
+        ),
+    ],
+)
+def test_behaviors_with_no_argument_are_exact(body, expected):
+    behaviors = function("i32 @f()", f"{body}; ret i32 %r").behaviors()[()]
+    assert behaviors.is_exact
+    assert written(behaviors) == expected
+
+
+def test_poison_from_a_choice_keeps_its_reason():
+    program = function("i32 @f()", "%a = freeze i32 poison; %r = add nuw i32 %a, 1; ret i32 %r")
+    assert "poison (line 3: unsigned overflow under nuw)" in repr(program.behaviors())
+
+
+def test_values_that_are_tied_together_are_not_called_exact():
+    body = "%a = freeze i32 poison; %b = trunc i32 %a to i4; call void @print(i4 %b); ret i32 %a"
+    assert not function("i32 @f()", body).behaviors()[()].is_exact
+
+
+def test_a_wide_table_is_a_labeled_sample_but_any_input_can_be_asked_for():
+    behaviors = function("i128 @f(i128 %x)", "%r = mul i128 %x, 3; ret i128 %r").behaviors()
+    assert behaviors.is_sample
+    assert "a sample of 12 inputs" in repr(behaviors)
+    assert "narrow" in repr(behaviors)
+    assert written(behaviors[10**30]) == {f"returns {3 * 10**30}"}
+
+
+def test_narrowing_scales_widths_shifts_and_extremes():
+    body = (
+        "%a = ashr i32 %x, 31; %b = and i32 %a, 2147483647; %c = shl i32 %b, 32;"
+        "%d = xor i32 %c, -2147483648; %e = lshr i32 %d, 16; %w = zext i32 %e to i64;"
+        "%r = add i64 %w, -1; ret i64 %r"
+    )
+    narrowed = function("i64 @f(i32 %x)", body).narrow(8)
+    for line in ["ashr i8 %x, 7", "and i8 %a, 127", "shl i8 %b, 8", "xor i8 %c, -128"]:
+        assert line in narrowed.text
+    for line in ["lshr i8 %d, 4", "zext i8 %e to i16", "add i16 %w, -1"]:
+        assert line in narrowed.text
+
+
+def test_whatever_comes_of_a_narrowed_program_says_so():
+    narrowed = function("i32 @f(i32 %x)", "ret i32 %x").narrow()
+    for output in (narrowed, narrowed.behaviors(), ukernel.check(narrowed, narrowed.apply("dce"))):
+        assert "i32 to i4. This is another program" in repr(output)
