@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
+from itertools import pairwise
 from typing import Concatenate, ParamSpec
 
 from ukernel.analysis.dominance import dominators
@@ -11,7 +12,7 @@ from ukernel.analysis.graph import control_flow, strong_components
 from ukernel.analysis.loops import NaturalLoop
 from ukernel.analysis.ssa import remove_unreachable
 from ukernel.ir.branching import edges_into, goto, place_after, respell_for_index
-from ukernel.ir.cloning import Copy, label_after, value_like
+from ukernel.ir.cloning import ORIGINAL, Copy, label_after, value_like
 from ukernel.ir.nodes import Block, Function, Op, Region
 from ukernel.ir.remarks import did
 
@@ -83,3 +84,21 @@ def copy_loop(loop: NaturalLoop[Block], suffixes: list[str]) -> list[Copy]:
     copies = [Copy(suffix) for suffix in suffixes]
     place_after(blocks[-1], *(twin for copy in copies for twin in copy.of_blocks(blocks)))
     return copies
+
+
+def chain_copies(loop: NaturalLoop[Block], count: int) -> list[Copy]:
+    """The loop and its copies, so many in all. Each one's back edges lead on to the next."""
+    copies = [ORIGINAL, *copy_loop(loop, [str(trip) for trip in range(1, count)])]
+    for this, following in pairwise(copies):
+        continue_in(loop, this, following)
+    return copies
+
+
+def continue_in(loop: NaturalLoop[Block], this: Copy, following: Copy) -> None:
+    """Send the back edges of one copy of the loop to the header of another."""
+    for branch in (this[block].ops[-1] for block in loop.blocks):
+        for edge in branch.edges:
+            if edge.target is this[loop.header]:
+                edge.target = following[loop.header]
+                if following is not ORIGINAL:
+                    branch.attributes.pop("mustprogress", None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar, cast
 
-from ukernel.ir.nodes import Block, Constant, Edge, Op, Region, Value
+from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Region, Value
 from ukernel.ir.promises import find
 
 Part = TypeVar("Part", bound=Value | Op | Block)
@@ -117,12 +117,14 @@ def is_marked(op: Op, attribute: str) -> bool:
     return find(promises, attribute) is not None
 
 
-def why_not_copy(ops: Sequence[Op], times: int = 1, *, same_paths: bool = False) -> str | None:
+def why_not_copy(
+    ops: Sequence[Op], times: int = 1, *, into: Function | None = None, same_paths: bool = False
+) -> str | None:
     """`same_paths` says that no new branch decides which of the copies runs."""
     for attribute in ("noduplicate",) if same_paths else ("noduplicate", "convergent"):
-        if any(is_marked(op, attribute) for op in ops):
+        if times > 0 and any(is_marked(op, attribute) for op in ops):
             return f"it has a call that is {attribute}"
-    function = ops[0].function
+    function = into or ops[0].function
     if function and len(ops_in(function.body.blocks)) + times * len(ops) > MOST_OPS:
         return f"the function would grow beyond {MOST_OPS} ops"
     return None

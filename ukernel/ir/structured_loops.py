@@ -1,0 +1,82 @@
+"""Surgery on scf.for and scf.while: writing out their trips, and doubling their bodies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.ir.branching import dissolve, emit, new_op, yielding
+from ukernel.ir.cloning import Copy, name_after, region_of, value_like
+from ukernel.ir.nodes import Block, Op, Value
+from ukernel.ir.rewriting import insert_before
+from ukernel.ir.rules import types_of
+from ukernel.ir.types import I1
+
+
+def write_out(loop: Op, counters: Sequence[int]) -> None:
+    """Replace the loop by a copy of its body for each of these values of its counter."""
+    first, body = loop.regions[0].entry, loop.regions[-1].entry
+    if loop.name == "for":
+        values, counter = loop.operands[3:], body.arguments[0]
+        for trip, number in enumerate(counters):
+            constant = new_op(loop, "constant", [], [counter.type], value=number)
+            now = emit(loop, constant, name_after(counter, str(trip)))
+            values = _run_before(loop, body, [now, *values], trip)
+    else:
+        # The test gives its condition first, and runs once more than the body.
+        values = _run_before(loop, first, loop.operands, 0)[1:]
+        for trip in range(len(counters)):
+            values = _run_before(loop, body, values, trip)
+            values = _run_before(loop, first, values, trip + 1)[1:]
+    dissolve(loop, values)
+
+
+def _run_before(anchor: Op, block: Block, given: Sequence[Value], trip: int) -> tuple[Value, ...]:
+    """Put a copy of a region's block before the anchor, and give what it yields."""
+    *ops, last = Copy(str(trip), dict(zip(block.arguments, given, strict=True))).of_ops(block.ops)
+    for op in ops:
+        insert_before(anchor, op)
+    return last.operands
+
+
+def double_while(loop: Op) -> None:
+    """Add to the loop's test: if it holds, run the body and test again."""
+    test, body = (region.entry for region in loop.regions)
+    last = test.ops[-1]
+    goes_on, *values = last.operands
+    again = yielding(loop, [], [])
+    end = again.entry.ops[-1]
+    end.operands = _run_before(end, test, _run_before(end, body, values, 1), 1)
+    false = new_op(loop, "constant", [], [I1], value=0)
+    false.result.name = "false"
+    done = yielding(loop, [false], [false.result, *values])
+    guard = new_op(loop, "if", [goes_on], types_of(last.operands), regions=[again, done])
+    for old, new in zip(last.operands, guard.results, strict=True):
+        new.name = name_after(old, "last")
+    insert_before(last, guard)
+    last.operands = guard.results
+
+
+def as_while(loop: Op) -> Op:
+    """Replace the loop by one that carries its counter as one more variable, and give that."""
+    lower, upper, step, *initial = loop.operands
+    body, test = loop.regions[0].entry, Block(position=loop.position)
+    counter, last = body.arguments[0], body.ops[-1]
+
+    variables = [test.add_argument(value_like(each, "now")) for each in body.arguments]
+    below = "ult" if loop.attributes.get("unsigned") else "slt"
+    more = test.append(new_op(loop, "icmp", [variables[0], upper], [I1], predicate=below)).result
+    more.name = name_after(counter, "more")
+    test.append(new_op(loop, "condition", [more, *variables]))
+
+    add = new_op(loop, "add", [counter, step], [counter.type])
+    last.operands = (emit(last, add, name_after(counter, "next")), *last.operands)
+
+    regions = [region_of(test), loop.regions[0]]
+    spelled = new_op(loop, "while", [lower, *initial], types_of(variables), regions=regions)
+    insert_before(loop, spelled)
+    spelled.results[0].name = name_after(counter, "end")
+    for old, new in zip(loop.results, spelled.results[1:], strict=True):
+        new.name = old.name
+    loop.regions = ()
+    dissolve(loop, spelled.results[1:])
+    return spelled

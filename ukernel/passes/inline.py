@@ -1,0 +1,103 @@
+"""Inlining: a call is replaced by a copy of the function that it calls."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ukernel.analysis.graph import control_flow, strong_components
+from ukernel.analysis.reshaping import drop_progress_marks, reshapes_control_flow
+from ukernel.analysis.ssa import remove_unreachable
+from ukernel.ir.branching import (
+    block_of,
+    dissolve,
+    goto,
+    join_to_predecessor,
+    place_after,
+    replace_op,
+    split_after,
+)
+from ukernel.ir.cloning import Copy, is_marked, ops_in, why_not_copy
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import find
+from ukernel.ir.remarks import declined, did
+from ukernel.ir.rewriting import insert_before
+from ukernel.ir.traits import always_ends
+from ukernel.passes.catalog import compiler_pass
+from ukernel.semantics.attributes import calls_in, reachable_functions
+
+
+@compiler_pass("inline")
+@reshapes_control_flow
+def inline(function: Function) -> None:
+    """Replace each call to a defined function by a copy of its body."""
+    while found := next((each for each in calls_in(function) if _may_inline(*each)), None):
+        call, callee = found
+        did(call, f"inlined the call to {callee}")
+        # Attributes such as noundef, range and willreturn go with the call. They could only add
+        # poison or UB, so the program has no new behavior without them.
+        if call.promises or callee.promises:
+            did(call, f"dropped what the attributes of {callee} and of the call promised")
+        if _has_loop(callee) and not find(callee.promises.whole, "mustprogress"):
+            _let_loops_run_forever(function, callee)
+        copy = Copy(callee.name)
+        if _is_straight(callee):
+            _inline_ops(call, callee, copy)
+        else:
+            _inline_blocks(call, callee, copy)
+            remove_unreachable(function.body)
+
+
+def _may_inline(call: Op, callee: Function) -> bool:
+    if not callee.body.blocks:
+        return False
+    if is_marked(call, "noinline"):
+        reason: str | None = "it is marked noinline"
+    elif {"weak", "linkonce"} & set(callee.modifiers):
+        reason = "the linker may choose another definition"
+    elif any(called is callee for f in reachable_functions(callee) for _, called in calls_in(f)):
+        reason = "it is recursive"
+    elif isinstance(call.parent, Op) and not _is_straight(callee):
+        reason = f"its blocks cannot stand inside {call.parent.spelling}"
+    else:
+        reason = why_not_copy(ops_in(callee.body.blocks), into=call.function, same_paths=True)
+    if reason:
+        declined(call, f"kept the call to {callee}: {reason}")
+    return not reason
+
+
+def _is_straight(callee: Function) -> bool:
+    return callee.body.entry.ops[-1].name == "ret"
+
+
+def _has_loop(callee: Function) -> bool:
+    parts = strong_components(control_flow(callee.body), callee.body.blocks)
+    has_cycle = any(others or first in first.successors for first, *others in parts)
+    return has_cycle or not all(map(always_ends, callee.body.walk()))
+
+
+def _let_loops_run_forever(caller: Function, callee: Function) -> None:
+    """A caller's mustprogress does not cover a callee's loops, but would cover their copies."""
+    reason = f"a loop from {callee} may run forever"
+    drop_progress_marks(caller, reason)
+    if promise := find(caller.promises.whole, "mustprogress"):
+        others = tuple(other for other in caller.promises.whole if other != promise)
+        caller.promises = replace(caller.promises, whole=others)
+        did(caller.body.entry, f"dropped mustprogress from {caller}: {reason}")
+
+
+def _inline_ops(call: Op, callee: Function, copy: Copy) -> None:
+    copy.values.update(zip(callee.arguments, call.operands, strict=True))
+    *body, ret = copy.of_ops(callee.body.entry.ops)
+    for op in body:
+        insert_before(call, op)
+    dissolve(call, ret.operands)
+
+
+def _inline_blocks(call: Op, callee: Function, copy: Copy) -> None:
+    rest = split_after(call, f"after.{callee.name}")
+    blocks = copy.of_blocks(callee.body.blocks)
+    place_after(block_of(call), *blocks)
+    for ret in (block.ops[-1] for block in blocks if block.ops[-1].name == "ret"):
+        replace_op(ret, goto(ret, rest, ret.operands))
+    replace_op(call, goto(call, blocks[0], call.operands))
+    join_to_predecessor(blocks[0])

@@ -1,0 +1,125 @@
+"""What can be worked out ahead of time: values, the ways of branches, and the trips of loops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ukernel.analysis.dominance import dominators
+from ukernel.analysis.loops import NaturalLoop
+from ukernel.ir.branching import edges_into, function_of, way_for
+from ukernel.ir.cloning import ops_in
+from ukernel.ir.nodes import Block, Constant, Function, Op, Value
+from ukernel.ir.types import as_signed, leaf_widths
+from ukernel.semantics.bits import INTS
+from ukernel.semantics.machine import Formula
+
+# The values that are certain to be one number: neither undef nor poison.
+Known = Mapping[Value, int]
+
+MOST_TRIPS = 32
+
+
+def number_of(value: Value, known: Known) -> int | None:
+    return value.number if isinstance(value, Constant) else known.get(value)
+
+
+def known_way(branch: Op, known: Known) -> int | None:
+    number = number_of(branch.operands[0], known)
+    return None if number is None else way_for(branch, number)
+
+
+def passed(arguments: Sequence[Value], arrivals: Iterable[Sequence[Value]], known: Known) -> Known:
+    """The arguments that get the same number on every one of these arrivals."""
+    found = {}
+    for argument, *values in zip(arguments, *arrivals, strict=True):
+        match list({number_of(value, known) for value in values}):
+            case [int(number)]:
+                found[argument] = number
+    return found
+
+
+def after(ops: Iterable[Op], *facts: Known) -> Known:
+    """What is known once these ops have run, given these facts."""
+    known = {value: number for some in facts for value, number in some.items()}
+    for op in ops:
+        numbers = [number_of(operand, known) for operand in op.operands]
+        if None not in numbers:
+            results = _results(op, [number for number in numbers if number is not None])
+            known.update(zip(op.results, results, strict=False))
+    return known
+
+
+def _results(op: Op, numbers: list[int]) -> Sequence[int]:
+    if op.name == "freeze":
+        return numbers
+    if op.name == "select":
+        return [numbers[1 if numbers[0] else 2]]
+    takes = tuple(width for value in op.operands for width in leaf_widths(value.type))
+    gives = tuple(width for value in op.results for width in leaf_widths(value.type))
+    # An attribute such as range may turn the result into poison.
+    if not op.definition.meaning.on_numbers or op.promises or len(gives) != len(op.results):
+        return []
+    formula = Formula(op.definition.meaning.function, op.attributes, takes, gives)
+    results, machine = formula.evaluate(INTS, numbers)
+    return [] if any(held for held, _ in (*machine.ub, *machine.poison)) else results
+
+
+def always_known(function: Function) -> Known:
+    return after(ops_in(dominators(function.body).order))
+
+
+def trips_of_blocks(loop: NaturalLoop[Block]) -> list[dict[Op, int]]:
+    """For each time that the header runs, the ways of those exit tests that are known.
+
+    It is empty if no test is certain to end the loop.
+    """
+    function, header = function_of(loop.header.ops[-1]), loop.header
+    tree, outside = dominators(function.body), always_known(function)
+    entries = [edge.arguments for origin, edge in edges_into(header) if origin not in loop.blocks]
+    back = [(origin, edge) for origin, edge in edges_into(header) if origin in loop.blocks]
+    exits = [block for block in loop.blocks if not set(block.successors) <= set(loop.blocks)]
+    unavoidable = [b for b in exits if all(tree.dominates(b, latch) for latch, _ in back)]
+    variables, trips = passed(header.arguments, entries, outside), []
+    for _ in range(MOST_TRIPS + 1):
+        known = after(ops_in(loop.blocks), outside, variables)
+        ways = {b: way for b in exits if (way := known_way(b.ops[-1], known)) is not None}
+        trips.append({block.ops[-1]: way for block, way in ways.items()})
+        if any(b in ways and b.successors[ways[b]] not in loop.blocks for b in unavoidable):
+            return trips
+        variables = passed(header.arguments, [edge.arguments for _, edge in back], known)
+    return []
+
+
+def trips_of_op(loop: Op) -> list[int] | None:
+    """The counter on each trip of an scf.for. The trips of an scf.while are counted from 0."""
+    return _trips_of_for(loop) if loop.name == "for" else _trips_of_while(loop)
+
+
+def _trips_of_for(loop: Op) -> list[int] | None:
+    known = always_known(function_of(loop))
+    counter, upper, step = (number_of(operand, known) for operand in loop.operands[:3])
+    if counter is None or upper is None or step is None:
+        return None
+    (width,) = leaf_widths(loop.operands[0].type)
+    counters: list[int] = []
+    for _ in range(MOST_TRIPS + 1):
+        signed_less = as_signed(counter, width) < as_signed(upper, width)
+        if not (counter < upper if loop.attributes.get("unsigned") else signed_less):
+            return counters
+        counters.append(counter)
+        counter = (counter + step) % (1 << width)
+    return None
+
+
+def _trips_of_while(loop: Op) -> list[int] | None:
+    test, body = (region.entry for region in loop.regions)
+    outside = always_known(function_of(loop))
+    variables = passed(test.arguments, [loop.operands], outside)
+    for trips in range(MOST_TRIPS + 1):
+        known = after(test.ops, outside, variables)
+        condition, *results = test.ops[-1].operands
+        if not (goes_on := number_of(condition, known)):
+            return None if goes_on is None else list(range(trips))
+        known = after(body.ops, outside, passed(body.arguments, [results], known))
+        variables = passed(test.arguments, [body.ops[-1].operands], known)
+    return None

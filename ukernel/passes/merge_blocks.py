@@ -1,0 +1,102 @@
+"""Block merging, as MLIR does it: blocks that differ only in their operands become one."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from ukernel.analysis.reshaping import reshapes_control_flow
+from ukernel.ir.branching import bypass, edges_into, goto, is_same, is_used_outside
+from ukernel.ir.cloning import is_marked, name_after
+from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.ir.remarks import declined, did
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass(
+    "merge-blocks",
+    unsound_options={"keep-flags": "Merge blocks, and keep the flags that the first one has."},
+)
+@reshapes_control_flow
+def merge_blocks(function: Function, *, keep_flags: bool = False) -> None:
+    """Merge blocks that run the same ops; the operands that differ become block arguments."""
+    while twins := _find_twins(function):
+        kept, twin = twins
+        did(twin, f"merged the block {twin} into {kept}, which runs the same ops")
+        if not keep_flags:
+            for op, other in zip(kept.ops, twin.ops, strict=True):
+                _drop_unshared_flags(op, other)
+        theirs = _pass_in_differences(kept, twin)
+        twin.ops = [twin.append(goto(twin.ops[-1], kept, [*twin.arguments, *theirs]))]
+        # In LLVM IR the emptied block may have to stay, so that a phi can tell the ways apart.
+        bypass(twin)
+
+
+def _find_twins(function: Function) -> tuple[Block, Block] | None:
+    first_with: dict[Hashable, Block] = {}
+    for block in function.body.blocks[1:]:
+        if block.ops[0].name == "br" or any(op.regions for op in block.ops):
+            continue
+        if is_used_outside(block):
+            continue
+        first = first_with.setdefault(_shape(block), block)
+        if first is block:
+            continue
+        ops = (*first.ops, *block.ops)
+        if not any(is_marked(op, "convergent") or is_marked(op, "nomerge") for op in ops):
+            return first, block
+        declined(block, f"kept {block} apart from {first}: a call is convergent or nomerge")
+    return None
+
+
+def _shape(block: Block) -> Hashable:
+    """All about a block but its flags, and which values it takes from outside."""
+    own = [*block.arguments, *(result for op in block.ops for result in op.results)]
+    return (
+        len(block.arguments),
+        tuple(value.type for value in own),
+        tuple(block.successors),
+        tuple((op.definition, op.promises, _all_but_flags(op)) for op in block.ops),
+        tuple(own.index(value) if value in own else value.type for value in _uses(block)),
+    )
+
+
+def _all_but_flags(op: Op) -> Hashable:
+    return frozenset(item for item in op.attributes.items() if item[0] not in op.definition.flags)
+
+
+def _uses(block: Block) -> list[Value]:
+    return [value for op in block.ops for value in op.used_values()]
+
+
+def _drop_unshared_flags(op: Op, other: Op) -> None:
+    # A flag such as nsw makes poison, and the paths through the other op made no such promise.
+    for flag in op.definition.flags:
+        if op.attributes.get(flag) and not other.attributes.get(flag):
+            del op.attributes[flag]
+            did(op, f"dropped {flag} from {op.results[0]}: only one of the two blocks had it")
+
+
+def _pass_in_differences(kept: Block, twin: Block) -> list[Value]:
+    """Add an argument for each pair of operands that differ, and give the twin's values."""
+    ours: list[Value] = []
+    theirs: list[Value] = []
+    added: list[Value] = []
+
+    def common(a: Value, b: Value) -> Value:
+        if a.block is kept or is_same(a, b):
+            return a
+        for our, their, argument in zip(ours, theirs, added, strict=True):
+            if is_same(a, our) and is_same(b, their):
+                return argument
+        ours.append(a)
+        theirs.append(b)
+        added.append(kept.add_argument(Value(a.type, name_after(a, "merged"), kept.position)))
+        return added[-1]
+
+    for op, other in zip(kept.ops, twin.ops, strict=True):
+        op.operands = tuple(map(common, op.operands, other.operands))
+        for edge, other_edge in zip(op.edges, other.edges, strict=True):
+            edge.arguments = tuple(map(common, edge.arguments, other_edge.arguments))
+    for _, edge in edges_into(kept):
+        edge.arguments += tuple(ours)
+    return theirs

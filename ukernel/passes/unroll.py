@@ -1,0 +1,94 @@
+"""Loop unrolling: a copy of the body for every trip, or two copies in each trip."""
+
+from __future__ import annotations
+
+from ukernel.analysis.loops import NaturalLoop, natural_loops
+from ukernel.analysis.reshaping import chain_copies, continue_in, reshapes_control_flow
+from ukernel.analysis.ssa import remove_trivial_arguments, repair_ssa, tidy
+from ukernel.ir.branching import join_to_predecessor, take
+from ukernel.ir.cloning import ops_in, why_not_copy
+from ukernel.ir.nodes import Block, Function, Op
+from ukernel.ir.remarks import declined, did
+from ukernel.ir.structured_loops import as_while, double_while, write_out
+from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.known_numbers import MOST_TRIPS, trips_of_blocks, trips_of_op
+
+Loop = NaturalLoop[Block]
+
+
+@compiler_pass(
+    "unroll", options={"twice": "Put two copies of each loop's body in a trip, each with its test."}
+)
+@reshapes_control_flow
+def unroll(function: Function, *, twice: bool = False) -> None:
+    """Replace a loop whose number of trips is known by that many copies of its body."""
+    if twice:
+        _unroll_twice(function)
+    else:
+        while _unroll_outermost(function):
+            pass
+
+
+def _unroll_outermost(function: Function) -> bool:
+    """Outer loops go first, for each of their copies may tell the trips of the loops inside."""
+    for loop in reversed(natural_loops(function.body)):
+        trips = trips_of_blocks(loop)
+        if _may_unroll(loop.header, ops_in(loop.blocks), len(trips) or None):
+            _write_out_blocks(function, loop, trips)
+            return True
+    for op in _loop_ops(function):
+        counters = trips_of_op(op)
+        if _may_unroll(op, list(op.walk()), None if counters is None else len(counters)):
+            write_out(op, counters or [])
+            return True
+    return False
+
+
+def _may_unroll(where: Op | Block, ops: list[Op], trips: int | None) -> bool:
+    if trips is None:
+        declined(where, f"kept the loop: it is not known to end within {MOST_TRIPS} trips")
+    elif reason := why_not_copy(ops, trips - 1, same_paths=True):
+        declined(where, f"kept the loop: {reason}")
+    else:
+        did(where, "wrote the loop out, trip by trip" if trips else "removed a loop with no trips")
+        return True
+    return False
+
+
+def _write_out_blocks(function: Function, loop: Loop, trips: list[dict[Op, int]]) -> None:
+    copies = chain_copies(loop, len(trips))
+    repair_ssa(function.body, copies[1:])
+    # On the last trip a test that cannot be avoided leaves the loop, so no back edge is left.
+    for copy, ways in zip(copies, trips, strict=True):
+        for test, way in ways.items():
+            copy[test].attributes.pop("mustprogress", None)
+            take(copy[test], way)
+    tidy(function.body)
+    for block in (copy[block] for copy in copies for block in loop.blocks):
+        join_to_predecessor(block)
+
+
+def _unroll_twice(function: Function) -> None:
+    for op in reversed(_loop_ops(function)):
+        if _may_double(op, list(op.walk())):
+            # Doubling the step of an scf.for could carry its counter past the bound, and around.
+            double_while(as_while(op) if op.name == "for" else op)
+    for header in [loop.header for loop in natural_loops(function.body)]:
+        (loop,) = (loop for loop in natural_loops(function.body) if loop.header is header)
+        if _may_double(header, ops_in(loop.blocks)):
+            first, second = chain_copies(loop, 2)
+            continue_in(loop, second, first)
+            repair_ssa(function.body, [second])
+            remove_trivial_arguments(second[header])
+
+
+def _may_double(where: Op | Block, ops: list[Op]) -> bool:
+    if reason := why_not_copy(ops):
+        declined(where, f"kept the loop: {reason}")
+    else:
+        did(where, "put a second copy of the body, with its own test, in each trip of the loop")
+    return not reason
+
+
+def _loop_ops(function: Function) -> list[Op]:
+    return [op for op in function.body.walk() if op.name in ("for", "while")]
