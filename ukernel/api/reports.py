@@ -163,7 +163,9 @@ class Report(Drawn):
     @property
     def _remarks(self) -> Sequence[Remark]:
         earlier, later = self.source.remarks, self.target.remarks
-        return later[len(earlier) :] if later[: len(earlier)] == earlier else ()
+        shown = [None, *(function.name for function in self._comparison.source.plans)]
+        new = later[len(earlier) :] if later[: len(earlier)] == earlier else ()
+        return [remark for remark in new if remark.function in shown]
 
     @property
     def _notes(self) -> list[str]:

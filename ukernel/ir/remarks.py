@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from ukernel.ir.nodes import Block, Op, Value
+from ukernel.ir.nodes import Block, Function, Op, Value
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Remark:
     """`line` is in the program that the pass was given."""
 
     pass_name: str
+    function: str | None
     done: bool
     line: int | None
     text: str
@@ -46,4 +47,13 @@ def declined(where: Op | Block | Value, text: str) -> None:
 def _note(where: Op | Block | Value, done: bool, text: str) -> None:
     if listener := _listener.get():
         name, remarks = listener
-        remarks.append(Remark(name, done, where.position.line if where.position else None, text))
+        line = where.position.line if where.position else None
+        remarks.append(Remark(name, _function_of(where), done, line, text))
+
+
+def _function_of(where: Op | Block | Value | None) -> str | None:
+    if isinstance(where, Value):
+        return _function_of(where.owner)
+    owner = where.region.owner if isinstance(where, Block) and where.region else where
+    function = owner.function if isinstance(owner, Op) else owner
+    return function.name if isinstance(function, Function) else None

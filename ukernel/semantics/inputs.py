@@ -291,7 +291,7 @@ def one_input(domain: Domain, given: object) -> Input:
         values = given if isinstance(given, tuple | list) else () if given is None else (given,)
         if len(values) > len(domain.arguments):
             raise InvalidRequest(
-                f"an input has a value for each argument: {len(domain.arguments)}, not {len(values)}."
+                f"give a value for each argument: {len(domain.arguments)}, not {len(values)}."
             )
         named = {
             argument.name: value for argument, value in zip(domain.arguments, values, strict=False)

@@ -21,6 +21,8 @@ from ukernel.views.words import behavior_lines, caveats, exact_key, outline_key
 
 _MOST_GROUPS = 6
 _MOST_NARROWED = 4
+# Beside a change, more rows than this in which nothing changed become one.
+_MOST_UNCHANGED = 2
 
 
 def verdict_view(comparison: Comparison, notes: Collection[str]) -> Document:
@@ -63,7 +65,9 @@ def changes_view(comparison: Comparison) -> Document:
     survey = comparison.surveys[0]
     sample = f", on a sample of {survey.shown.size} inputs" if survey.is_sample else ""
     header, rows = ["Input", "Source", "", "Target"], list(_rows(comparison))
-    parts: list[Part] = [Paragraph([f"What became of each behavior{sample}"], "heading")]
+    parts: list[Part] = [
+        Paragraph([f"What became of each behavior{sample}", *InputGroups(survey).fixed], "heading")
+    ]
     if not comparison.domain.arguments:
         header, rows = header[1:], [[row[1] or [[""]], *row[2:]] for row in rows]
     return [*parts, Table(header, rows), *_why_it_refines(comparison)]
@@ -94,6 +98,10 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
     groups = inputs.gather(index, keys)
     if len(groups) > _MOST_GROUPS:
         groups = inputs.gather(index, [_key(each, exact=False) for each in changes])
+    unchanged = [members for members in groups if changes[index[members[0]]].is_unchanged]
+    if _MOST_UNCHANGED < len(unchanged) < len(groups):
+        changed = [members for members in groups if not changes[index[members[0]]].is_unchanged]
+        groups = [*changed, np.concatenate(unchanged)]
     groups.sort(key=lambda members: _interest(changes[index[members[0]]]))
     for members in groups[:_MOST_GROUPS]:
         example = inputs.simplest(members)

@@ -14,7 +14,7 @@ from ukernel.semantics.notation import Notation, Phrase, Word, amount, plain
 from ukernel.views import advice
 from ukernel.views.document import Cell, Document, Mosaic, Paragraph, Part, Table
 from ukernel.views.groups import InputGroups
-from ukernel.views.maps import is_told_by_tile, outcome_map
+from ukernel.views.maps import is_told_by_tile, kind_of, outcome_map
 from ukernel.views.words import (
     behavior_lines,
     caveats,
@@ -29,6 +29,7 @@ from ukernel.views.words import (
 _MOST_GROUPS = 16
 _MOST_GROUPS_UNDER_A_PICTURE = 6
 _EXAMPLES = 3
+_KINDS = ["number", "choice", "undef", "poison", "abort", "endless", "ub", "unknown"]
 
 
 def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
@@ -39,7 +40,10 @@ def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
     else:
         picture = outcome_map(survey)
         parts += [
-            Paragraph([f"Behaviors of {function} on {_coverage(survey)}"], "heading"),
+            Paragraph(
+                [f"Behaviors of {function} on {_coverage(survey)}", *InputGroups(survey).fixed],
+                "heading",
+            ),
             *picture,
         ]
         parts.append(Table(["Input", "Behaviors"], list(_rows(survey, picture))))
@@ -87,6 +91,10 @@ def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
     if len(groups) > (_MOST_GROUPS_UNDER_A_PICTURE if picture else _MOST_GROUPS):
         groups = inputs.gather(
             table.index, [(outline_key(s), s.limit, s.inexact) for s in table.sets]
+        )
+    if len(survey.domain.arguments) > 1:
+        groups.sort(
+            key=lambda members: _KINDS.index(kind_of(table.sets[table.index.flat[members[0]]]))
         )
     for members in groups[:_MOST_GROUPS]:
         first, *others = np.unique(table.index.flat[members]).tolist()

@@ -32,6 +32,16 @@ class InputGroups:
     def notation(self) -> Notation:
         return Notation(self.survey.domain.signed)
 
+    @property
+    def fixed(self) -> Phrase:
+        """The arguments that are the same on every input, to say once and not in every row."""
+        domain = self.survey.domain
+        constant = [argument for argument in domain.arguments if argument.size == 1 < domain.size]
+        named = (
+            [f"%{argument.name} = ", *self.notation.values_of(argument)] for argument in constant
+        )
+        return [", with ", *joined(" and ", named)] if constant else []
+
     def input(self, index: int) -> Input:
         return self.survey.table.grid.input(index)
 
@@ -87,7 +97,7 @@ class InputGroups:
         ):
             if (
                 len(indices) < axis.argument.size
-                or whole.size == 1
+                or self.survey.domain.size == 1
                 or (self.survey.is_sample and len(box) == 1)
             ):
                 parts.append(

@@ -95,7 +95,7 @@ def _part(part: Part) -> str:
             return _box(style, _colored(text, _PYTHON_TOKENS))
         case parts.SideBySide(columns):
             titled = (_box(_SMALL, _text(title)) + _parts(content) for title, content in columns)
-            each = "".join(_box("flex:1 1 auto", column) for column in titled)
+            each = "".join(_box("flex:1 1 min-content", column) for column in titled)
             return _box("display:flex;flex-wrap:wrap;gap:6px 14px;margin:6px 0", each)
         case parts.Fold(summary, content):
             handle = _box("cursor:pointer;font-weight:600", _text(summary), "summary")
