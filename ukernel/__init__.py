@@ -10,15 +10,21 @@ The names in `__all__` are the public API. The modules inside the package are no
 
 from typing import Any
 
+from ukernel.api.auditing import Audit, audit
 from ukernel.api.behaviors import Behaviors, BehaviorSet
 from ukernel.api.checking import check
 from ukernel.api.executions import Trace
 from ukernel.api.graphs import Graph
+from ukernel.api.hunting import Hunt, hunt
+from ukernel.api.own_passes import function_pass, rewrite
+from ukernel.api.patterns import Op
 from ukernel.api.program import Program, load, parse
 from ukernel.api.reports import Counterexample, Report, Verdict
 from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
 from ukernel.explorers import explore
+from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
+from ukernel.ir.nodes import Constant
 from ukernel.semantics.behaviors import (
     Aborts,
     Behavior,
@@ -32,17 +38,22 @@ from ukernel.semantics.values import Number, OneOf, Poison, Undefined
 
 __all__ = [
     "Aborts",
+    "Audit",
     "Behavior",
     "BehaviorSet",
     "Behaviors",
+    "Constant",
     "Counterexample",
+    "Declarations",
     "Event",
     "Graph",
+    "Hunt",
     "InvalidProgram",
     "InvalidRequest",
     "NotModeled",
     "Number",
     "OneOf",
+    "Op",
     "Poison",
     "Program",
     "Report",
@@ -55,11 +66,15 @@ __all__ = [
     "Undefined",
     "UndefinedBehavior",
     "Verdict",
+    "audit",
     "check",
     "compare_semantics",
     "explore",
+    "function_pass",
+    "hunt",
     "load",
     "parse",
+    "rewrite",
     "soundness_table",
 ]
 

@@ -14,15 +14,17 @@ from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.api.behaviors import Behaviors
 from ukernel.api.executions import Trace
+from ukernel.api.pipelines import PassChoice, passes_in
 from ukernel.engines.budget import Budget
 from ukernel.engines.execution import follow
 from ukernel.engines.judge import require_engine
 from ukernel.engines.plan import Executable
 from ukernel.engines.survey import Survey, shown_part
+from ukernel.hunter.trial import run_pass
+from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError, suggestion
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.remarks import Remark, collected
-from ukernel.passes import pipeline
 from ukernel.passes.narrow import Narrowing
 from ukernel.semantics.attributes import calls_in
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
@@ -132,16 +134,20 @@ class Program(Drawn):
             trace = trace.choose(number)
         return trace
 
-    def apply(self, *passes: str) -> Program:
-        """The program after these passes, each applied to every function."""
-        program = self
-        for each in pipeline(*passes):
-            module = program._editable()
-            with collected(each.name) as remarks:
-                for function in module.functions.values():
-                    if function.body.blocks:
-                        each.run(function)
-            program = program._followed_by(syntax.write(module), each.name, remarks)
+    def apply(self, *passes: PassChoice, traits: Declarations | str | None = None) -> Program:
+        """The program after these passes, each applied to every function.
+
+        `traits`, such as "udiv=pure", changes what ops declare to these passes.
+        """
+        program, declared = self, Declarations._given(traits)
+        for each in passes_in(*passes):
+            try:
+                with collected(each.name) as remarks:
+                    text = run_pass(each, program._editable(), declared)
+                program = program._followed_by(text, each.name, remarks)
+            except InvalidProgram as error:
+                raise InvalidRequest(f"{each.name} leaves invalid IR: {error.message}") from None
+        program._notes = tuple(dict.fromkeys(program._notes + declared._notes))
         return program
 
     def apply_tool(self, command: str) -> Program:

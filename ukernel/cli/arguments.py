@@ -5,7 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 
-from ukernel.cli import check, lab, programs
+from ukernel.api.hunting import LANGUAGES
+from ukernel.cli import check, hunt, lab, programs
 from ukernel.engines.judge import ENGINES
 from ukernel.passes import PASSES
 
@@ -64,7 +65,8 @@ def parse_arguments(arguments: list[str]) -> Namespace:
     _add_view_flags(each)
 
     passes = "\n".join(
-        f"  {name:15}{'' if p.sound else '(unsound) '}{p.summary}" for name, p in PASSES.items()
+        f"  {name:{max(map(len, PASSES)) + 2}}{'' if p.sound else '(unsound) '}{p.summary}"
+        for name, p in PASSES.items()
     )
     each = command(
         "opt",
@@ -91,7 +93,24 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         help="a real tool as the pass, such as 'mlir-opt --cse'",
     )
     each.add_argument("--check", action="store_true", help="judge every step, on standard error")
+    _add_traits_flag(each)
     _add_question_flags(each)
+
+    each = command(
+        "hunt",
+        hunt.hunt,
+        "search small programs for one that passes miscompile",
+        "Exits with 2 on any error, 1 if it finds one, 3 if the passes never fired, else 0.",
+    )
+    each.add_argument("passes", nargs="+", metavar="PASSES", help="such as cse,licm")
+    each.add_argument("--programs", type=int, metavar="N", help="how many programs to try")
+    each.add_argument("--language", choices=LANGUAGES, help="of the programs")
+    each.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+    each.add_argument(
+        "--input", action="append", default=[], metavar="SPEC", help="no-undef or no-poison"
+    )
+    each.add_argument("--semantics", metavar="SPEC", help="a preset or settings")
+    _add_traits_flag(each)
 
     each = command("graph", programs.graph, "draw a graph of a function")
     each.add_argument("file", metavar="FILE", help=_FILE)
@@ -125,6 +144,16 @@ def parse_arguments(arguments: list[str]) -> Namespace:
     )
 
 
+def _add_traits_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--traits",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="change what ops declare to the passes, as in udiv=pure or mlir-22",
+    )
+
+
 def _add_question_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--input",
@@ -134,7 +163,9 @@ def _add_question_flags(parser: ArgumentParser) -> None:
         help="choose inputs: x=3, x=0..7,poison, no-undef, no-poison",
     )
     parser.add_argument(
-        "--semantics", metavar="SPEC", help="a preset or settings, such as spirv or target:undef=frozen"
+        "--semantics",
+        metavar="SPEC",
+        help="a preset or settings, such as spirv or target:undef=frozen",
     )
     parser.add_argument("--engine", choices=ENGINES, default="auto")
     parser.add_argument(

@@ -10,11 +10,14 @@ from collections.abc import Callable, Iterator
 from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.cli.common import complain, error_record, exit_status, read, settings, verdict_of
+from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.passes import PASSES, pipeline
+from ukernel.views.drawn import Page
+from ukernel.views.pipelines import blame_view
 
 # One flag of `opt`: the name and the result of each pass that it applies in turn.
-Step = Callable[[Program], Iterator[tuple[str, Program]]]
+Step = Callable[[Program, Declarations], Iterator[tuple[str, Program]]]
 
 
 def run(options: Namespace) -> int:
@@ -47,32 +50,37 @@ def _report_problem(error: UkernelError, options: Namespace) -> str:
 
 
 def passes_step(names: str) -> Step:
-    def step(program: Program) -> Iterator[tuple[str, Program]]:
+    def step(program: Program, traits: Declarations) -> Iterator[tuple[str, Program]]:
         for each in pipeline(names):
-            yield each.name, (program := program.apply(each.name))
+            yield each.name, (program := program.apply(each, traits=traits))
 
     return step
 
 
 def tool_step(command: str) -> Step:
-    return lambda program: iter([(command, program.apply_tool(command))])
+    return lambda program, traits: iter([(command, program.apply_tool(command))])
 
 
 def optimize(options: Namespace) -> int:
     if not options.steps:
         raise InvalidRequest(f"name passes with -p ({', '.join(PASSES)}), or a tool with --with.")
     program, verdicts = read(options.file, options), []
+    traits = Declarations(" ".join(options.traits))
+    for note in traits._notes:
+        print(note, file=sys.stderr)
     for step in options.steps:
-        for name, after in step(program):
+        for name, after in step(program, traits):
             if options.check:
                 report = check(program, after, **settings(options))
-                verdicts.append(report.verdict)
+                verdicts.append((name, str(report.verdict)))
                 print(f"{name}: {report.verdict}. {report.reason}", file=sys.stderr)
                 if report.counterexample:
                     print(f"\n{report.counterexample!r}\n", file=sys.stderr)
             program = after
+    if blame := blame_view(verdicts):
+        print(repr(Page(blame)), file=sys.stderr)
     print(program.text, end="")
-    return exit_status(verdicts)
+    return exit_status(verdict for _, verdict in verdicts)
 
 
 def graph(options: Namespace) -> int:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from ukernel.api.pipelines import PassChoice, passes_in
 from ukernel.api.program import Program
+from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.passes import pipeline
 from ukernel.semantics.inputs import InputChoice
 from ukernel.semantics.settings import Semantics
 
@@ -26,9 +26,10 @@ def explore(
     program: Program,
     kind: str = "passes",
     *,
-    passes: str | Iterable[str] = (),
+    passes: PassChoice = (),
     inputs: InputChoice = None,
     semantics: Semantics | str | None = None,
+    traits: Declarations | str | None = None,
 ) -> Explorer:
     """An explorer of the main function, to display in a notebook: "passes", "steps" or "dominance".
 
@@ -47,11 +48,9 @@ def explore(
     from ukernel.explorers.passes import PassExplorer
     from ukernel.explorers.steps import Stepper
 
-    is_one = isinstance(passes, str) or not isinstance(passes, Iterable)
-    named = [str(passes or "")] if is_one else list(passes)
-    names = [each.name for each in pipeline(*named)] if any(named) else []
+    chosen, declared = passes_in(passes) if passes else [], Declarations._given(traits)
     program, settings = program[program.name], Semantics._given(semantics)
     if kind == "passes":
-        return PassExplorer(program, names, inputs, settings)
-    program = program.apply(*names) if names else program
+        return PassExplorer(program, chosen, inputs, settings, declared)
+    program = program.apply(chosen, traits=declared) if chosen else program
     return Stepper(program, inputs, settings) if kind == "steps" else DominanceExplorer(program)

@@ -13,7 +13,8 @@ from ukernel.engines.comparison import Comparison
 from ukernel.explorers.changed_code import changed_code
 from ukernel.explorers.controls import InputPicker, Widget, button, label, menu, row, show
 from ukernel.explorers.explorer import Explorer
-from ukernel.passes import PASSES
+from ukernel.ir.declarations import Declarations
+from ukernel.passes import PASSES, Pass
 from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.notation import Word, joined
 from ukernel.semantics.settings import Semantics
@@ -38,13 +39,19 @@ class PassExplorer(Explorer):
     _purpose = "choose passes and inputs yourself"
 
     def __init__(
-        self, program: Program, passes: Sequence[str], inputs: InputChoice, semantics: Semantics
+        self,
+        program: Program,
+        passes: Sequence[Pass],
+        inputs: InputChoice,
+        semantics: Semantics,
+        traits: Declarations,
     ) -> None:
         super().__init__()
         self._program, self._inputs, self._semantics = program, inputs, semantics
         self._domain = domain_of(list(program._executable(semantics).plans), semantics, inputs)
         self._graph = FlowGraph(program._function)
-        self._passes = tuple(passes)
+        self._traits, self._catalog = traits, PASSES | {each.name: each for each in passes}
+        self._passes = tuple(each.name for each in passes)
         # 0 is the original, n is the nth pass, and one more is all passes together.
         self._stage = self._last_stage
         self._after = lru_cache(64)(self._apply)
@@ -69,7 +76,7 @@ class PassExplorer(Explorer):
 
     def _edit_pipeline(self) -> None:
         slots = self._slots[: len(self._passes) + 1]
-        self._passes = tuple(slot.value for slot in slots if slot.value in PASSES)
+        self._passes = tuple(slot.value for slot in slots if slot.value in self._catalog)
         self._stage = self._last_stage
 
     def _pick_stage(self) -> None:
@@ -85,7 +92,7 @@ class PassExplorer(Explorer):
             self._pipeline.children = [label("Passes"), *self._slots, row(*showing)]
         for index, slot in enumerate(self._slots):
             is_filled = index < len(self._passes)
-            slot.options = (*PASSES, _REMOVE) if is_filled else (_ADD, *PASSES)
+            slot.options = (*self._catalog, _REMOVE) if is_filled else (_ADD, *self._catalog)
             slot.value = self._passes[index] if is_filled else _ADD
             show(slot, index <= len(self._passes))
         numbered = [f"{number}. {name}" for number, name in enumerate(self._passes, 1)]
@@ -130,7 +137,11 @@ class PassExplorer(Explorer):
         return [Paragraph(joined(" → ", ([word] for word in words)))] if self._passes else []
 
     def _apply(self, passes: tuple[str, ...]) -> Program:
-        return self._after(passes[:-1]).apply(passes[-1]) if passes else self._program
+        return (
+            self._after(passes[:-1]).apply(self._catalog[passes[-1]], traits=self._traits)
+            if passes
+            else self._program
+        )
 
     def _choice(self, picked: _Picked) -> InputChoice:
         """What the learner picked, and for the other arguments what the explorer was given."""

@@ -147,7 +147,8 @@ class Op:
 
     @property
     def traits(self) -> Traits:
-        module = function.module if (function := self.function) else None
+        function = self.function
+        module = function.module if function else None
         changed = module.changed_traits.get(self.definition) if module else None
         return changed or self.definition.traits
 

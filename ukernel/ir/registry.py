@@ -8,6 +8,7 @@ from enum import Enum
 from inspect import getdoc
 from typing import TYPE_CHECKING, Any
 
+from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.traits import Traits
 
 if TYPE_CHECKING:
@@ -89,6 +90,30 @@ _DIALECTS: dict[Definition, Dialect] = {}
 def definitions(language: Language) -> dict[str, Definition]:
     """Every op of a language, by its spelling."""
     return _DEFINITIONS[language]
+
+
+def all_ops() -> dict[str, Definition]:
+    """Every op of every language, by its spelling."""
+    return definitions(Language.MLIR) | definitions(Language.LLVM)
+
+
+def op_called(word: str) -> Definition | None:
+    """MLIR may leave out `func.`, and LLVM adds types to an intrinsic, as in @llvm.smax.i8."""
+    ops, name = all_ops(), word.removeprefix("@")
+    spellings = [name, f"func.{name}"]
+    if word.startswith("@") or name.startswith("llvm."):
+        spellings = [name, name.rpartition(".")[0]] if "." in name else []
+    return next((ops[spelling] for spelling in spellings if spelling in ops), None)
+
+
+def find_op(word: str) -> Definition:
+    if definition := op_called(word):
+        return definition
+    if word == "phi":
+        raise InvalidRequest(
+            "a phi is an argument of its block, so it has no traits and no source."
+        )
+    raise InvalidRequest(f"there is no op called {word}.{suggestion(word, all_ops())}")
 
 
 def dialect_of(definition: Definition) -> Dialect:

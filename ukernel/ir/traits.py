@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class Effects(Enum):
     NONE = "no side effects"
+    LISTED = "only reads and writes the resources that it names"
     NESTED = "the side effects of the ops inside it"
     UNKNOWN = "may have side effects"
 
@@ -39,6 +40,11 @@ class Traits:
     commutative: bool = False
     # Its regions may run many times.
     is_loop: bool = False
+    # With Effects.LISTED, the names of the resources.
+    reads: frozenset[str] = frozenset()
+    writes: frozenset[str] = frozenset()
+    # No value may be reused or moved across the edge of its regions.
+    isolated: bool = False
 
 
 OPAQUE = Traits()
@@ -51,6 +57,19 @@ def has_no_effects(op: Op) -> bool:
     if op.traits.effects is Effects.NESTED:
         return all(has_no_effects(inner) for inner in op.children())
     return op.traits.effects is Effects.NONE
+
+
+def only_reads(op: Op) -> bool:
+    """It changes nothing, though its result may depend on a resource."""
+    if op.traits.effects is Effects.NESTED:
+        return all(map(only_reads, op.children()))
+    return op.traits.effects is not Effects.UNKNOWN and not op.traits.writes
+
+
+def may_write(op: Op, resources: frozenset[str]) -> bool:
+    if op.traits.effects is Effects.NESTED:
+        return any(may_write(inner, resources) for inner in op.children())
+    return bool(resources if op.traits.effects is Effects.UNKNOWN else resources & op.traits.writes)
 
 
 def is_speculatable(op: Op) -> bool:

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ukernel.api.hunting import LANGUAGES
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.engines.judge import ENGINES
-from ukernel.ir.registry import Language
+from ukernel.ir.registry import Language, all_ops
 from ukernel.kernel.cells import split_header
-from ukernel.kernel.ops import all_ops, op_help, written_ops
+from ukernel.kernel.lab_commands import traits_words
+from ukernel.kernel.ops import op_help, written_ops
 from ukernel.kernel.reference_commands import help_on
 from ukernel.kernel.session import Session
 from ukernel.kernel.setting_commands import INPUT_WORDS, semantics_words
@@ -94,7 +96,13 @@ def _after_command(session: Session, command: Command, before: str, typed: str) 
         case "--semantics":
             return semantics_words()
         case "--after" | "--passes":
-            return PASSES
+            return [*PASSES, *session.own_passes]
+        case "--traits":
+            return traits_words(typed)
+        case "--language":
+            return LANGUAGES
+        case "" if command.name == "%traits":
+            return traits_words(typed)
         case "--input":
             return [*INPUT_WORDS, *_argument_words(session)]
         case "":
@@ -102,6 +110,7 @@ def _after_command(session: Session, command: Command, before: str, typed: str) 
             takes_input = re.search("INPUT|%inputs", command.usage)
             return [
                 *command.keywords(),
+                *(session.own_passes if "PASSES" in command.usage else []),
                 *(session.program_names if takes_program else []),
                 *(_argument_words(session) if takes_input else []),
             ]

@@ -6,14 +6,18 @@ from collections.abc import Iterator, Mapping
 
 from ukernel.api.checking import check, pairs_in
 from ukernel.api.executions import Trace
+from ukernel.api.hunting import judge_steps
 from ukernel.api.program import Program
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.kernel.requests import RUN_OPTIONS, Request
+from ukernel.kernel.requests import RUN_OPTIONS, Request, integer
 from ukernel.kernel.results import behaviors_of, overview, single
 from ukernel.kernel.table import command
 from ukernel.passes import PASSES
+from ukernel.semantics.settings import Semantics
 from ukernel.views.code import program_listing
 from ukernel.views.drawn import Drawn, Page
+from ukernel.views.pipelines import blame_view
+from ukernel.views.words import caveats
 
 _TRACE_OPTIONS = ("--choose", "--input", "--semantics", "--effort")
 _EXPLORERS = ("passes", "steps", "dominance")
@@ -39,7 +43,7 @@ def show(request: Request) -> Iterator[Drawn]:
 
 @command(
     "%opt PASSES [PROGRAM]",
-    *("--as", "--with", *RUN_OPTIONS),
+    *("--as", "--with", "--traits", *RUN_OPTIONS),
     keywords=PASSES.keys,
     example="%opt cse,licm --as hoisted",
 )
@@ -52,11 +56,17 @@ def opt(request: Request) -> Iterator[Drawn]:
     before = request.take_program(() if tool else PASSES)
     if tool and request.words:
         raise InvalidRequest("%opt takes passes or --with, but not both.")
-    after = before.apply_tool(tool) if tool else before.apply(*request.words)
+    if tool and "--traits" in request.options:
+        raise InvalidRequest("a real tool has its own traits, which --traits cannot change.")
+    passes = [] if tool else request.passes(*request.words)
+    after = before.apply_tool(tool) if tool else before.apply(passes, traits=request.traits)
     _keep(request, before, after)
     has_several = len(before._roots) > 1 and not before._is_pair
     for name in before._roots if has_several else [single(before).name]:
-        yield check(before[name], after[name], **request.run_options(before[name]))
+        options = request.run_options(before[name])
+        report = check(before[name], after[name], **options)
+        steps = judge_steps(before[name], passes, request.traits, **options) if passes[1:] else []
+        yield Page([*report._document[:1], *blame_view(steps), *report._document[1:]])
 
 
 @command("%check [SOURCE [TARGET]]", *RUN_OPTIONS, example="%check @f hoisted")
@@ -75,14 +85,21 @@ def check_refinement(request: Request) -> Iterator[Drawn]:
 
 
 @command(
-    "%graph [KIND] [PROGRAM]", "--after", keywords=graph_kinds, example="%graph dom --after licm"
+    "%graph [KIND] [PROGRAM]",
+    "--after",
+    "--traits",
+    keywords=graph_kinds,
+    example="%graph dom --after licm",
 )
 def graph(request: Request) -> Iterator[Drawn]:
     """Draw the control-flow graph, the dominator tree or another graph."""
     program = single(request.take_program(graph_kinds()))
     request.allow_words(1)
     if "--after" in request.options:
-        yield program.apply(request.options["--after"]).graph(*request.words, before=program)
+        after = program.apply(request.passes(request.options["--after"]), traits=request.traits)
+        if after._notes:
+            yield Page(caveats(Semantics(), after._notes))
+        yield after.graph(*request.words, before=program)
     else:
         yield program.graph(*request.words)
 
@@ -107,7 +124,7 @@ def narrow(request: Request) -> Iterator[Drawn]:
     """
     program = request.take_program()
     request.allow_words(1)
-    narrowed = program.narrow(*map(_integer, request.words))
+    narrowed = program.narrow(*map(integer, request.words))
     _keep(request, program, narrowed)
     # A comparison already has the code in it.
     if not narrowed._is_pair:
@@ -117,7 +134,7 @@ def narrow(request: Request) -> Iterator[Drawn]:
 
 @command(
     "%explore [passes|steps|dominance] [PROGRAM]",
-    *("--passes", "--input", "--semantics"),
+    *("--passes", "--input", "--semantics", "--traits"),
     keywords=lambda: _EXPLORERS,
     example="%explore passes --passes cse,licm",
 )
@@ -135,7 +152,8 @@ def explore(request: Request) -> Iterator[object]:
     yield explorers.explore(
         program,
         kind,
-        passes=_listed(request, "--passes"),
+        passes=request.passes(*named) if (named := _listed(request, "--passes")) else (),
+        traits=request.traits,
         inputs=options["inputs"] or None,
         semantics=options["semantics"] or None,
     )
@@ -147,7 +165,7 @@ def _execution(request: Request) -> Trace:
     given = " ".join(request.words) or options["inputs"]
     # Values without names are in the order of the arguments.
     input = given if "=" in given else request.words
-    choices = map(_integer, _listed(request, "--choose"))
+    choices = map(integer, _listed(request, "--choose"))
     return program.trace(input, choices, semantics=options["semantics"], effort=options["effort"])
 
 
@@ -160,10 +178,3 @@ def _keep(request: Request, original: Program, derived: Program) -> None:
 
 def _listed(request: Request, option: str) -> list[str]:
     return request.options.get(option, "").replace(",", " ").split()
-
-
-def _integer(word: str) -> int:
-    try:
-        return int(word, 0)
-    except ValueError:
-        raise InvalidRequest(f"{word} is not a whole number.") from None

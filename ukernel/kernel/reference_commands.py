@@ -1,4 +1,4 @@
-"""The commands that look things up: %traits, %source and %help."""
+"""The commands that look things up: %source and %help."""
 
 from __future__ import annotations
 
@@ -7,31 +7,18 @@ from collections.abc import Iterator, Mapping
 from textwrap import dedent
 
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.ir.registry import Language
-from ukernel.kernel.ops import all_ops, find_op, op_help, traits_table, written_ops
+from ukernel.ir.registry import Language, all_ops, find_op
+from ukernel.kernel.ops import op_help, written_ops
 from ukernel.kernel.program_commands import graph_kinds
 from ukernel.kernel.requests import OPTIONS, Request
 from ukernel.kernel.table import COMMANDS, Command, command
-from ukernel.passes import PASSES
+from ukernel.passes import PASSES, Pass
 from ukernel.semantics.notation import Phrase, Word
 from ukernel.views.document import Cell, Document, Paragraph, PythonCode, Table
 from ukernel.views.drawn import Drawn, Page
+from ukernel.views.traits import claims_view
 
-_TOPICS = ("passes", "graphs", "ops")
-
-
-@command("%traits [OP...]", keywords=all_ops, example="%traits udiv arith.divui")
-def traits(request: Request) -> Iterator[Drawn]:
-    """Show what ops declare to the passes; by default, the ops of the last program."""
-    if request.words and not request.session.names_program(request.words[-1]):
-        ops = [find_op(word) for word in " ".join(request.words).replace(",", " ").split()]
-    else:
-        functions = request.only_program()._module.functions.values()
-        ops = [op.definition for function in functions for op in function.body.walk()]
-    if not ops:
-        raise InvalidRequest("there are no ops here. Name some, as in %traits udiv.")
-    note = "Traits are claims. Passes read only these; the interpreter reads only what an op does."
-    yield Page([traits_table(list(dict.fromkeys(ops))), Paragraph([note], "note")])
+_TOPICS = ("passes", "graphs", "ops", "claims")
 
 
 @command("%source NAME", keywords=lambda: [*PASSES, *all_ops()], example="%source udiv")
@@ -71,7 +58,7 @@ def _help_topics() -> list[str]:
 def show_help(request: Request) -> Iterator[Drawn]:
     """List the commands, or explain a command, a pass or an op.
 
-    The topics `passes`, `graphs` and `ops` list those.
+    The topics `passes`, `graphs`, `ops` and `claims` list those.
     """
     request.allow_words(1)
     if not request.words:
@@ -88,10 +75,12 @@ def help_on(topic: str) -> Document | None:
     if found := COMMANDS.get(f"%{name}") or COMMANDS.get(f"%%{name}"):
         return _command_view(found)
     if topic in PASSES:
-        return [_glossary("Pass", {topic: PASSES[topic].summary})]
+        return [_glossary("Pass", {topic: _summary(PASSES[topic])})]
     match topic:
         case "passes":
-            return [_glossary("Pass", {name: each.summary for name, each in PASSES.items()})]
+            return [_glossary("Pass", {name: _summary(each) for name, each in PASSES.items()})]
+        case "claims":
+            return claims_view()
         case "graphs":
             return [_glossary("Kind", graph_kinds())]
         case "ops":
@@ -105,6 +94,10 @@ def help_on(topic: str) -> Document | None:
                 )
             ]
     return op_help(topic)
+
+
+def _summary(each: Pass) -> str:
+    return each.summary if each.sound else f"Unsound. {each.summary}"
 
 
 def _overview() -> Document:

@@ -7,14 +7,21 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from ukernel.api.pipelines import passes_in, undecorated
 from ukernel.api.program import Program
+from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.kernel.session import Session
+from ukernel.passes import PASSES, Pass
 
 # For each option, the name of its value and what it does.
 OPTIONS = {
     "--input": ("SPEC", "Only these inputs, as in x=0..3,poison no-undef."),
     "--semantics": ("SPEC", "Other semantics, as in undef=frozen."),
+    "--traits": ("SPEC", "Changed traits, as in udiv=pure, on top of those of %traits."),
+    "--programs": ("N", "Try so many programs."),
+    "--language": ("LANGUAGE", "llvm or mlir."),
+    "--seed": ("N", "Another seed gives other programs."),
     "--engine": ("ENGINE", "auto, enumerate or solve."),
     "--effort": ("N", "Allow N times as much work."),
     "--as": ("NAME", "Keep the new program in a Python variable."),
@@ -28,7 +35,7 @@ OPTIONS = {
 }
 RUN_OPTIONS = ("--input", "--semantics", "--engine", "--effort")
 # Their values may be several words, as in `--input x=3 y=4`.
-_SPECS = ("--input", "--semantics")
+_SPECS = ("--input", "--semantics", "--traits")
 
 
 class RunOptions(TypedDict):
@@ -65,6 +72,22 @@ class Request:
         """The program, for a command that has no other words left."""
         self.allow_words(1)
         return self.session.program(*self.words)
+
+    @property
+    def traits(self) -> Declarations:
+        return Declarations(f"{self.session.traits.text} {self.options.get('--traits', '')}")
+
+    def passes(self, *words: str) -> list[Pass]:
+        """A learner's pass goes by its variable, and wins over one of ours with that name."""
+        own, found = self.session.own_passes, []
+        for name in " ".join(words).replace(",", " ").split():
+            if name not in PASSES and name not in own:
+                if callable(self.session.variables.get(name)):
+                    raise undecorated(name)
+                if hint := suggestion(name, [*own, *PASSES]):
+                    raise InvalidRequest(f"there is no pass called {name}.{hint}")
+            found.append(own.get(name, name))
+        return passes_in(found)
 
     def allow_words(self, most: int) -> None:
         if len(self.words) > most:
@@ -109,6 +132,13 @@ def read_request(session: Session, text: str, allowed: Collection[str], body: st
             value = f"{request.options[option]} {value}"
         request.options[option] = value
     return request
+
+
+def integer(word: str) -> int:
+    try:
+        return int(word, 0)
+    except ValueError:
+        raise InvalidRequest(f"{word} is not a whole number.") from None
 
 
 def _continues(option: str, value: str, word: str) -> bool:

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from ukernel.api.program import Program, parse
+from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Module
+from ukernel.passes import Pass
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Session:
         # The notebook's Python variables.
         self.variables = variables
         self.last: Program | None = None
+        self.traits = Declarations()
         # For each function, the latest program that defined it.
         self._definers: dict[str, Program] = {}
         # By module, which `program` and `program["f"]` share and each reading makes anew.
@@ -44,6 +47,12 @@ class Session:
         held = [name for name, value in self.variables.items() if isinstance(value, Program)]
         # IPython keeps earlier results in _, _1 and so on.
         return [f"@{name}" for name in self._definers] + [n for n in held if n[0] != "_"]
+
+    @property
+    def own_passes(self) -> dict[str, Pass]:
+        """The learner's, by the variables that hold them."""
+        variables = self.variables.items()
+        return {name: v for name, v in variables if isinstance(v, Pass) and name[0] != "_"}
 
     def names_program(self, word: str) -> bool:
         return word.startswith("@") or isinstance(self.variables.get(word), Program)

@@ -1,0 +1,1 @@
+"""The hunter: it searches small programs for one that a pass miscompiles."""

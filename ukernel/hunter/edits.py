@@ -1,0 +1,205 @@
+"""Small edits to a program. Shrinking tries those that simplify; the search tries any.
+
+An edit may leave invalid IR, and then it is thrown away.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from random import Random
+
+from ukernel import syntax
+from ukernel.analysis.dominance import dominators
+from ukernel.analysis.verifier import verify
+from ukernel.dialects.comparisons import PREDICATES
+from ukernel.hunter.sketch import Literal, literal_op, spellings
+from ukernel.hunter.vocabulary import ARITHMETIC, DIVISIONS, Vocabulary
+from ukernel.ir.errors import UkernelError
+from ukernel.ir.nodes import Block, Function, Module, Op, Value
+from ukernel.ir.promises import Promises
+from ukernel.ir.registry import Language
+from ukernel.ir.rewriting import count_uses, erase, insert_before, replace_uses, substitute
+from ukernel.ir.types import IntegerType, Type
+
+Edit = Callable[[], object]
+
+
+def edited(module: Module, edit: Edit) -> str | None:
+    """The text after the edit, if that is valid."""
+    edit()
+    try:
+        for function in _defined(module):
+            _tidy(function)
+        text = syntax.write(module)
+        verify(syntax.read(text))
+    except UkernelError:
+        return None
+    return text
+
+
+def simplifications(module: Module) -> Iterator[Edit]:
+    """The boldest first."""
+    for function in reversed(_defined(module)):
+        ops = list(function.body.walk())
+        for op in ops:
+            if len(op.edges) > 1:
+                yield from (partial(_take_edge, op, at) for at in range(len(op.edges)))
+            yield from (partial(_take_region, op, at) for at in range(len(op.regions)))
+        results = [result for op in ops if op.operands for result in op.results]
+        if function.name == "f":
+            for op in (op for op in ops if op.name == "ret"):
+                yield from (partial(_return, op, value) for value in results)
+        uses = count_uses(function)
+        for op in reversed(ops):
+            if not op.is_terminator and not any(uses[result] for result in op.results):
+                yield partial(erase, op)
+            elif len(op.results) == 1 and op.operands:
+                for value in _stand_ins(function, op.result, op.operands):
+                    yield partial(_replace_op, op, value)
+        for block in function.body.blocks[1:]:
+            yield partial(_merge, block)
+            yield partial(_bypass, block)
+            for at, argument in enumerate(block.arguments):
+                given = [e.arguments[at] for op in ops for e in op.edges if e.target is block]
+                for value in _stand_ins(function, argument, tuple(given)):
+                    yield partial(_replace_phi, block, at, value)
+        for op in ops:
+            yield from (partial(op.attributes.pop, flag) for flag in sorted(op.flags))
+        for argument in function.arguments:
+            for value in _stand_ins(function, argument, ()):
+                yield partial(_replace, function, argument, value)
+        yield partial(setattr, function, "promises", Promises())
+
+
+def mutation(module: Module, random: Random, vocabulary: Vocabulary) -> Edit:
+    """Another operand, flag, predicate or op, somewhere."""
+    function = random.choice(_defined(module))
+    ops = list(function.body.walk())
+    op = random.choice([op for op in ops if any(op.used_values())] or ops)
+    edits: list[Edit] = []
+    if used := list(op.used_values()):
+        old = random.choice(used)
+        assert isinstance(old.type, IntegerType)
+        earlier = [value for other in ops[: ops.index(op)] for value in other.results]
+        alike = [v for v in (*function.arguments, *earlier) if v.type == old.type and v is not old]
+        literal = random.choice(vocabulary.literals(old.type.width))
+        for new in [literal, *random.sample(alike, min(len(alike), 2))]:
+            edits.append(partial(_use, op, old, new))
+    edits += [partial(_toggle, op, flag) for flag in op.definition.flags]
+    if op.predicate:
+        edits.append(partial(op.attributes.update, predicate=random.choice([*PREDICATES])))
+    if op.name in ARITHMETIC:
+        edits += [partial(_become, op, random.choice(some)) for some in (ARITHMETIC, DIVISIONS)]
+    return random.choice(edits) if edits else lambda: None
+
+
+def _defined(module: Module) -> list[Function]:
+    return [function for function in module.functions.values() if function.body.blocks]
+
+
+def _stand_ins(function: Function, old: Value, near: tuple[Value, ...]) -> list[Value | Literal]:
+    values = dict.fromkeys((*near, *function.arguments))
+    return [*(value for value in values if value.type == old.type and value is not old), 0, 1]
+
+
+def _made(function: Function, new: Value | Literal, type: Type) -> Value:
+    if isinstance(new, Value):
+        return new
+    assert function.module is not None
+    op = literal_op(function.module.language, new, type)
+    if function.module.language is Language.MLIR:
+        insert_before(function.body.entry.ops[0], op)
+    return op.result
+
+
+def _replace(function: Function, old: Value, new: Value | Literal) -> None:
+    replace_uses(function, {old: _made(function, new, old.type)})
+
+
+def _use(op: Op, old: Value, new: Value | Literal) -> None:
+    assert op.function is not None
+    substitute(op, {old: _made(op.function, new, old.type)})
+
+
+def _toggle(op: Op, flag: str) -> None:
+    if not op.attributes.pop(flag, False):
+        op.attributes[flag] = True
+
+
+def _become(op: Op, meaning: str) -> None:
+    op.definition, op.attributes = spellings(op.definition.language)[meaning], {}
+
+
+def _replace_op(op: Op, new: Value | Literal) -> None:
+    assert op.function is not None
+    _replace(op.function, op.result, new)
+    erase(op)
+
+
+def _replace_phi(block: Block, at: int, new: Value | Literal) -> None:
+    function = block.ops[-1].function
+    assert function is not None
+    _replace(function, block.arguments.pop(at), new)
+    for edge in (e for other in function.body.blocks for e in other.edges if e.target is block):
+        edge.arguments = edge.arguments[:at] + edge.arguments[at + 1 :]
+
+
+def _return(op: Op, value: Value) -> None:
+    assert op.function is not None
+    op.operands, op.function.result_types = (value,), [value.type]
+
+
+def _take_edge(op: Op, at: int) -> None:
+    op.definition = spellings(op.definition.language)["br"]
+    op.operands, op.edges, op.attributes = (), (op.edges[at],), {}
+
+
+def _take_region(op: Op, at: int) -> None:
+    """Run one arm of an scf.if, or the first iteration of an scf.for, in place of the op."""
+    function, block = op.function, op.regions[at].entry
+    assert function is not None
+    *body, handover = block.ops
+    for inner in body:
+        insert_before(op, inner)
+    first = op.operands[:1] + op.operands[3:]
+    replacements = dict(zip(block.arguments, first, strict=False))
+    replace_uses(function, replacements | dict(zip(op.results, handover.operands, strict=True)))
+    erase(op)
+
+
+def _merge(block: Block) -> None:
+    """Join a block to the only one that leads to it."""
+    assert block.region is not None
+    before, *others = [b for b in block.region.blocks if block in b.successors]
+    if not others and len(before.edges) == 1 and not block.arguments:
+        before.ops.pop()
+        for op in block.ops:
+            before.append(op)
+        block.region.blocks.remove(block)
+
+
+def _bypass(block: Block) -> None:
+    """Send the branches to a block that only jumps on to where it goes."""
+    assert block.region is not None
+    if len(block.ops) == len(block.edges) == 1 and not block.arguments:
+        for edge in (e for other in block.region.blocks for e in other.edges if e.target is block):
+            edge.target, edge.arguments = block.edges[0].target, block.edges[0].arguments
+
+
+def _tidy(function: Function) -> None:
+    """Drop the blocks, constants, arguments and functions that an edit has left unused."""
+    assert function.module is not None
+    reached = dominators(function.body)
+    function.body.blocks = [block for block in function.body.blocks if block in reached]
+    uses = count_uses(function)
+    for op in list(function.body.walk()):
+        if op.name in ("constant", "undef", "poison") and not uses[op.result]:
+            erase(op)
+    if function.name == "f":
+        function.body.entry.arguments = [each for each in function.arguments if uses[each]]
+        function.argument_types = [each.type for each in function.arguments]
+        functions = function.module.functions
+        called = {op.attributes.get("callee") for f in functions.values() for op in f.body.walk()}
+        for name in functions.keys() - called - {"f"}:
+            del functions[name]

@@ -1,0 +1,98 @@
+"""The hunt: which programs to try, and when to stop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from random import Random
+
+from ukernel import syntax
+from ukernel.engines.budget import progress
+from ukernel.engines.findings import Finding
+from ukernel.hunter.edits import edited, mutation
+from ukernel.hunter.seeded import seeded_program
+from ukernel.hunter.shrinking import shrink
+from ukernel.hunter.straight import straight_programs
+from ukernel.hunter.trial import Trial
+from ukernel.hunter.vocabulary import Vocabulary
+from ukernel.ir.registry import Language
+
+# Beyond this there are too many straight-line programs for any hunt.
+_LONGEST = 3
+
+
+@dataclass
+class Tally:
+    tried: int = 0
+    fired: int = 0
+    undecided: int = 0
+    # Every straight-line program of up to so many ops was tried.
+    exhausted_size: int = 0
+    # The first program that was miscompiled, after shrinking.
+    found: str | None = None
+
+
+@dataclass
+class Search:
+    trial: Trial
+    language: Language
+    random: Random
+    tally: Tally = field(default_factory=Tally)
+    # The programs on which the passes fired.
+    promising: list[str] = field(default_factory=list)
+
+    def run(self, most_tried: int, most_fired: int) -> Tally:
+        tally, seen = self.tally, set()
+        for text in self._programs():
+            if text is None or text in seen:
+                continue
+            seen.add(text)
+            tally.tried += 1
+            if finding := self.trial.finding(text):
+                tally.fired += 1
+                tally.undecided += finding.verdict == "unknown"
+                self.promising += [text] if finding.verdict == "refines" else []
+                tally.found = self._shrunk(text, finding) if finding.witness else None
+            done = max(tally.tried / most_tried, tally.fired / most_fired)
+            if tally.found or done >= 1:
+                break
+            progress.get()("Hunting", done)
+        return tally
+
+    def _shrunk(self, text: str, first: Finding) -> str:
+        def still_fails(smaller: str) -> bool:
+            finding = self.trial.finding(smaller)
+            if finding is None or finding.witness is None:
+                return False
+            # A source that always has UB makes a poor example, however small.
+            return first.source_ub.on_all or not finding.source_ub.on_all
+
+        progress.get()("Shrinking the program", 0)
+        return shrink(text, still_fails)
+
+    def _programs(self) -> Iterator[str | None]:
+        """The sources take turns, so that none can use up the budget."""
+        everything = Vocabulary(self.language)
+        focus = everything.focused(self.trial.passes, self.trial.traits._changed)
+        sizes = range(1, _LONGEST + 1) if focus.meanings else ()
+        focused = (text for size in sizes for text in straight_programs(focus, size))
+        straight = self._exhaustively(everything)
+        for _ in count():
+            yield next(focused, None)
+            yield next(straight, None)
+            yield next(straight, None)
+            yield seeded_program(self.random, everything, focus.meanings)
+            yield self._variation(focus)
+
+    def _exhaustively(self, vocabulary: Vocabulary) -> Iterator[str]:
+        for size in range(1, _LONGEST + 1):
+            yield from straight_programs(vocabulary, size)
+            self.tally.exhausted_size = size
+
+    def _variation(self, vocabulary: Vocabulary) -> str | None:
+        """A fault is likely to lie near a program on which the pass fired."""
+        if not self.promising:
+            return None
+        module = syntax.read(self.random.choice(self.promising))
+        return edited(module, mutation(module, self.random, vocabulary))

@@ -1,0 +1,112 @@
+"""Tiny programs that each run one op, so that its declarations can be tested."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from itertools import combinations, product
+
+from ukernel import syntax
+from ukernel.analysis.verifier import verify
+from ukernel.dialects.comparisons import PREDICATES
+from ukernel.hunter.sketch import Sketch
+from ukernel.ir.errors import UkernelError
+from ukernel.ir.nodes import Module, Op, Value
+from ukernel.ir.registry import Definition, Language
+from ukernel.ir.types import I1, INDEX, IntegerType, StructType, Type
+
+_I2, _I4, _I16 = IntegerType(2), IntegerType(4), IntegerType(16)
+_PAIR = StructType((_I4, I1))
+# Types of operands and of results. An op gets the first that its type rule accepts.
+_SIGNATURES: list[tuple[Sequence[Type], Sequence[Type]]] = [
+    *(([type] * count, [type]) for type in (_I4, INDEX, _I16, I1) for count in range(4)),
+    *(([type, type], [I1]) for type in (_I4, INDEX)),
+    *(([_I4, _I4], results) for results in ([_I4, I1], [_I4, _I4], [_PAIR])),
+    *(([_I4], [type]) for type in (_I2, _I16, INDEX)),
+    ([I1, _I4, _I4], [_I4]),
+    *((operands, []) for operands in ([_I4], [I1], [])),
+]
+_ATTRIBUTES: dict[str, list[dict[str, Hashable]]] = {
+    "icmp": [{"predicate": predicate} for predicate in PREDICATES],
+    "constant": [{"value": 1}],
+    "assert": [{"message": "failed"}],
+}
+_MLIR = "func.func @f({}) {{\n{}\n  return\n}}\n"
+_ONE = "  %one = arith.constant 1 : i4\n"
+# The regions do nothing, so whatever happens is the op's own doing.
+_WRITTEN_OUT = {
+    "call": ["declare void @g()\ndefine void @f() {\n  call void @g()\n  ret void\n}\n"],
+    "func.call": ["func.func private @g()\n" + _MLIR.format("", "  func.call @g() : () -> ()")],
+    "llvm.call": ["llvm.func @g()\n" + _MLIR.format("", "  llvm.call @g() : () -> ()")],
+    "scf.if": [_MLIR.format("%condition: i1", "  scf.if %condition {\n  }")],
+    "scf.index_switch": [
+        _MLIR.format("%a: index", "  scf.index_switch %a\n  default {\n    scf.yield\n  }")
+    ],
+    "scf.for": [
+        _MLIR.format(
+            "%from: i4, %to: i4" + more, f"{_ONE}  scf.for %i = %from to %to step {step} : i4 {{}}"
+        )
+        for more, step in (("", "%one"), (", %step: i4", "%step"))
+    ],
+    "scf.while": [
+        _MLIR.format(
+            "%condition: i1",
+            "  scf.while : () -> () {\n    scf.condition(%condition)\n  } do {\n    scf.yield\n  }",
+        )
+    ],
+}
+
+
+def specimens(definition: Definition, with_constants: bool) -> list[str]:
+    """The op on arguments, with every choice of flags; if wanted, on constant divisors too."""
+    if definition.spelling in _WRITTEN_OUT:
+        return _WRITTEN_OUT[definition.spelling]
+    flags = definition.flags
+    subsets = [some for size in range(len(flags) + 1) for some in combinations(flags, size)]
+    variants = [
+        needed | dict.fromkeys(some, True)
+        for needed, some in product(_ATTRIBUTES.get(definition.meaning.name, [{}]), subsets)
+    ]
+    for operands, results in () if definition.meaning.ends_block else _SIGNATURES:
+        if _specimen(definition, operands, results, variants[0], None):
+            constants = [None, *(range(-8, 8) if with_constants and len(operands) == 2 else ())]
+            texts = (
+                _specimen(definition, operands, results, attributes, constant)
+                for attributes, constant in product(variants, constants)
+            )
+            return [text for text in texts if text]
+    return []
+
+
+def subject(module: Module, definition: Definition) -> Op:
+    """The op that a specimen is about."""
+    return [op for op in module.functions["f"].body.walk() if op.definition is definition][-1]
+
+
+def _specimen(
+    definition: Definition,
+    operand_types: Sequence[Type],
+    result_types: Sequence[Type],
+    attributes: dict[str, Hashable],
+    constant: int | None,
+) -> str | None:
+    if len(result_types) > 1 and definition.language is Language.LLVM:
+        return None
+    sketch = Sketch(Module(definition.language))
+    divides = "div" in definition.meaning.name or "rem" in definition.meaning.name
+    names = ("dividend", "divisor", "c") if divides else ("a", "b", "c")
+    operands: list[Value] = [
+        sketch.literal(constant, type)
+        if at == 1 and constant is not None
+        else sketch.argument(names[at], type)
+        for at, type in enumerate(operand_types)
+    ]
+    op = sketch.add(definition, operands, result_types, attributes)
+    try:
+        definition.meaning.type_rule(op)
+        text = sketch.finish(*op.results)
+        verify(module := syntax.read(text))
+    except UkernelError:
+        return None
+    # LLVM IR writes a constant in place, and then there is no op to test.
+    is_there = any(each.definition is definition for each in module.functions["f"].body.walk())
+    return text if is_there else None

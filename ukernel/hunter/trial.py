@@ -1,0 +1,70 @@
+"""Tries the passes on one program."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ukernel import syntax
+from ukernel.analysis.verifier import verify
+from ukernel.engines.budget import Budget, Limit, progress
+from ukernel.engines.enumerator.search import search
+from ukernel.engines.findings import Finding
+from ukernel.engines.plan import Executable
+from ukernel.ir.declarations import Declarations
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
+from ukernel.ir.nodes import Module
+from ukernel.passes import Pass
+from ukernel.semantics.inputs import domain_of
+from ukernel.semantics.settings import Semantics
+
+# A program that needs more work than this is left undecided: another is cheaper.
+_BUDGET = Budget(0.002)
+
+
+def run_pass(each: Pass, module: Module, traits: Declarations) -> str:
+    """Change every function of the module, and give its text."""
+    module.changed_traits = traits._changed
+    for function in list(module.functions.values()):
+        if function.body.blocks:
+            each.run(function)
+    return syntax.write(module)
+
+
+@dataclass(frozen=True)
+class Trial:
+    passes: Sequence[Pass]
+    traits: Declarations
+    # Of the source, and of the target.
+    sides: tuple[Semantics, Semantics]
+    inputs: str
+
+    def finding(self, text: str) -> Finding | None:
+        """None if the passes leave the program as it is."""
+        result, module = text, syntax.read(text)
+        for each in self.passes:
+            try:
+                before, result = result, run_pass(each, module, self.traits)
+                if result != before:
+                    verify(module := syntax.read(result))
+            except InvalidProgram as error:
+                message = f"{each.name} leaves invalid IR: {error.message}"
+                raise InvalidRequest(f"{message}\nIt happened on:\n{result}".rstrip()) from None
+            except InvalidRequest as error:
+                raise InvalidRequest(f"{error}\nIt happened on:\n{result}".rstrip()) from None
+        return None if result == text else self._judge(syntax.read(text), module)
+
+    def _judge(self, before: Module, after: Module) -> Finding:
+        # The progress of one small check would hide that of the hunt.
+        listener = progress.set(lambda task, fraction: None)
+        try:
+            source = Executable(before.functions["f"], self.sides[0])
+            target = Executable(after.functions["f"], self.sides[1])
+            # A target that makes a number of an undef argument is covered by the numbers.
+            of_inputs = self.sides[self.sides[1].undef in ("frozen", "zero")]
+            domain = domain_of([*source.plans, *target.plans], of_inputs, self.inputs)
+            return search(source, target, domain, _BUDGET, _BUDGET.enumeration)
+        except NotModeled as error:
+            return Finding("enumerate", limit=Limit(error.message))
+        finally:
+            progress.reset(listener)

@@ -1,0 +1,63 @@
+"""The ops and constants that the hunter's programs are made of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from inspect import unwrap
+from types import CodeType
+
+from ukernel.hunter.sketch import Literal, spellings
+from ukernel.ir.registry import Definition, Language
+from ukernel.ir.rules import BINARY, UNARY
+from ukernel.passes import Pass
+
+DIVISIONS = ("udiv", "sdiv", "urem", "srem")
+LOGIC = ("and", "or", "xor")
+ARITHMETIC = ("add", "sub", "mul", "shl", "lshr", "ashr", *LOGIC, *DIVISIONS)
+CASTS = ("zext", "sext", "trunc")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    language: Language
+    meanings: tuple[str, ...] = (*ARITHMETIC, "icmp", "select", "freeze", *CASTS)
+    # Besides 0, 1, 2, -1 and the smallest signed number.
+    numbers: tuple[int, ...] = ()
+    width: int = 4
+
+    def literals(self, width: int) -> list[Literal]:
+        numbers = (0, 1, 2, -1, *self.numbers, 1 << (width - 1))
+        unknown = "undef" if self.language is Language.LLVM else "poison"
+        return [*dict.fromkeys(number % (1 << width) for number in numbers), unknown]
+
+    def flags(self, meaning: str) -> tuple[str, ...]:
+        return spellings(self.language)[meaning].flags
+
+    def arity(self, meaning: str) -> int:
+        """Of an op whose operands and result have one type; for any other, 0."""
+        rule = spellings(self.language)[meaning].meaning.type_rule
+        return 2 if rule is BINARY else 1 if rule is UNARY or meaning == "freeze" else 0
+
+    def focused(self, passes: Sequence[Pass], changed: Iterable[Definition]) -> Vocabulary:
+        """Only the ops that the passes name in their code, or whose traits were changed, and the
+        numbers that they name too. A pass is most likely to fire on those."""
+        runs = (unwrap(each.run) for each in passes)
+        named = [each for run in runs for each in _constants_in(getattr(run, "__code__", None))]
+        named += [definition.meaning.name for definition in changed]
+        meanings = [
+            meaning
+            for meaning in spellings(self.language)
+            if meaning in named and (meaning in self.meanings or self.arity(meaning))
+        ]
+        numbers = sorted({each for each in named if type(each) is int and -128 <= each < 256})
+        width = self.width if all(-8 <= number < 16 for number in numbers) else 8
+        return replace(self, meanings=tuple(meanings), numbers=tuple(numbers), width=width)
+
+
+def _constants_in(code: object) -> Iterator[object]:
+    if isinstance(code, CodeType | tuple | frozenset):
+        for part in code.co_consts if isinstance(code, CodeType) else code:
+            yield from _constants_in(part)
+    else:
+        yield code

@@ -1,0 +1,147 @@
+"""A learner's changes to what ops declare, as in "udiv=pure"."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.nodes import Constant, Op
+from ukernel.ir.registry import Definition, find_op
+from ukernel.ir.traits import ALWAYS, NEVER, Condition, Effects, Traits
+
+
+def _divisor_is_not(words: str, *unsafe: int) -> Condition:
+    def holds(op: Op) -> bool:
+        divisor = op.operands[1] if len(op.operands) == 2 else None
+        return isinstance(divisor, Constant) and divisor.signed not in unsafe
+
+    return Condition(f"if the divisor is a constant{words}", holds)
+
+
+def _steps_by_one(op: Op) -> bool:
+    return op.name == "for" and isinstance(step := op.operands[2], Constant) and step.signed == 1
+
+
+def _effects(effects: Effects) -> dict[str, Any]:
+    return {"effects": effects, "reads": frozenset(), "writes": frozenset()}
+
+
+def _speculatable(condition: Condition) -> tuple[str, dict[str, Any]]:
+    return f"may be speculated {condition.words}", {"speculatable": condition}
+
+
+# For each claim, its words and the fields of Traits that it sets. The other fields stay.
+CLAIMS: dict[str, tuple[str, dict[str, Any]]] = {
+    "pure": (
+        "has no side effects, and may always be speculated",
+        {**_effects(Effects.NONE), "speculatable": ALWAYS},
+    ),
+    "opaque": (
+        "may have side effects, and may never be speculated",
+        {**_effects(Effects.UNKNOWN), "speculatable": NEVER},
+    ),
+    "no-effects": ("has no side effects", _effects(Effects.NONE)),
+    "unknown-effects": ("may have any side effect", _effects(Effects.UNKNOWN)),
+    "recursive-effects": ("has just the effects of the ops inside it", _effects(Effects.NESTED)),
+    "reads:NAME": ("reads the resource NAME, and has no effect that is not listed", {}),
+    "writes:NAME": ("writes the resource NAME, and has no effect that is not listed", {}),
+    "speculatable": ("may always be speculated", {"speculatable": ALWAYS}),
+    "not-speculatable": ("may never be speculated", {"speculatable": NEVER}),
+    "speculatable:constant-divisor": _speculatable(_divisor_is_not("")),
+    "speculatable:nonzero-divisor": _speculatable(_divisor_is_not(" other than 0", 0)),
+    "speculatable:safe-divisor": _speculatable(_divisor_is_not(" other than 0 and -1", 0, -1)),
+    "speculatable:unit-step": _speculatable(Condition("if the step is 1", _steps_by_one)),
+    "always-ends": ("never runs forever", {"ends": ALWAYS}),
+    "may-not-end": ("may run forever", {"ends": NEVER}),
+    "commutative": ("gives the same with its operands swapped", {"commutative": True}),
+    "not-commutative": ("depends on the order of its operands", {"commutative": False}),
+    "isolated": ("lets no value be reused or moved across its regions' edge", {"isolated": True}),
+    "default": ("declares what its dialect says", {}),
+}
+
+PRESETS = {
+    # MLIR deletes a loop whose results are unused without asking whether it ends.
+    "mlir-22": "arith.remui=pure arith.remsi=pure arith.floordivsi=pure llvm.urem=pure "
+    "llvm.srem=pure scf.if=speculatable scf.for=speculatable:unit-step+always-ends "
+    "scf.while=always-ends",
+}
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """Changed traits: `Declarations("udiv=pure sdiv=reads:flags+not-speculatable")`.
+
+    A word is OP=CLAIM+CLAIM, a preset such as "mlir-22", or "default". Later words win.
+    """
+
+    text: str = ""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            given = type(self.text).__name__
+            raise InvalidRequest(f'traits are given as text, such as "udiv=pure", not as {given}.')
+        words: list[str] = []
+        for word in self.text.replace(",", " ").split():
+            words = [] if word == "default" else [*(w for w in words if w != word), word]
+        # A word that a later one undoes should not be named in every output.
+        changes = _changes(words)
+        for word in list(words):
+            if _changes(rest := [other for other in words if other != word]) == changes:
+                words = rest
+        object.__setattr__(self, "text", " ".join(words))
+
+    @classmethod
+    def _given(cls, given: Declarations | str | None) -> Declarations:
+        return given if isinstance(given, Declarations) else cls("" if given is None else given)
+
+    @cached_property
+    def _changed(self) -> Mapping[Definition, Traits]:
+        return MappingProxyType(_changes(self.text.split()))
+
+    def _of(self, definition: Definition) -> Traits:
+        return self._changed.get(definition, definition.traits)
+
+    @property
+    def _notes(self) -> tuple[str, ...]:
+        """What every output that depends on them must say."""
+        return (f"Changed traits: {self}.",) if self.text else ()
+
+    def __str__(self) -> str:
+        return ", ".join(self.text.split())
+
+
+def _changes(words: list[str]) -> dict[Definition, Traits]:
+    changed: dict[Definition, Traits] = {}
+    for word in " ".join(PRESETS.get(each, each) for each in words).split():
+        name, _, claims = word.partition("=")
+        if not name or not claims:
+            raise InvalidRequest(
+                f"{word} changes no trait. Write OP=CLAIM, as in udiv=pure, or name a preset: "
+                f"{', '.join(PRESETS)}."
+            )
+        op = find_op(name)
+        if op.meaning.ends_block:
+            raise InvalidRequest(f"{name} ends its block, so no trait would let a pass move it.")
+        changed[op] = _claimed(op, changed.get(op, op.traits), claims.split("+"))
+    return {op: traits for op, traits in changed.items() if traits != op.traits}
+
+
+def _claimed(op: Definition, traits: Traits, claims: list[str]) -> Traits:
+    listed: dict[str, Any] = _effects(Effects.LISTED)
+    for claim in claims:
+        access, _, resource = claim.partition(":")
+        if access in ("reads", "writes") and resource.isidentifier():
+            listed[access] |= {resource}
+            traits = replace(traits, **listed)
+        elif claim == "isolated" and op.traits.effects is not Effects.NESTED:
+            raise InvalidRequest(f"{op.spelling} has no region to isolate.")
+        elif claim in CLAIMS:
+            traits = op.traits if claim == "default" else replace(traits, **CLAIMS[claim][1])
+        else:
+            hint = suggestion(claim, CLAIMS) or f" The claims are {', '.join(CLAIMS)}."
+            raise InvalidRequest(f"{op.spelling} cannot be declared {claim!r}.{hint}")
+    return traits

@@ -1,0 +1,88 @@
+"""What ops declare, what they can be made to declare, and what an audit found."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ukernel.hunter.audit import Examination
+from ukernel.ir.declarations import CLAIMS, PRESETS, Declarations
+from ukernel.ir.registry import Definition
+from ukernel.ir.traits import Effects, Traits
+from ukernel.semantics.notation import Phrase, Word, amount
+from ukernel.views.document import Banner, Cell, Document, Paragraph, Table
+
+
+def claims_in_words(traits: Traits) -> dict[str, str]:
+    accesses = {"reads": traits.reads, "writes": traits.writes}
+    listed = [f"{verb} {', '.join(sorted(names))}" for verb, names in accesses.items() if names]
+    others = {
+        "commutative": traits.commutative,
+        "a loop": traits.is_loop,
+        "isolated": traits.isolated,
+    }
+    return {
+        "Effects": "; ".join(listed) if traits.effects is Effects.LISTED else traits.effects.value,
+        "May be speculated": traits.speculatable.words,
+        "Is sure to end": traits.ends.words,
+        "Other traits": ", ".join(name for name, holds in others.items() if holds) or "none",
+    }
+
+
+def traits_table(ops: Sequence[Definition], declared: Declarations) -> Table:
+    rows: list[list[Cell]] = []
+    for op in ops:
+        now, usual = claims_in_words(declared._of(op)), claims_in_words(op.traits)
+        cells: list[Cell] = [
+            [[words]]
+            if words == usual[title]
+            else [[words], [Word(f"(was: {usual[title]})", "note")]]
+            for title, words in now.items()
+        ]
+        rows.append([[[Word(op.spelling, "code")]], *cells])
+    return Table(["Op", *claims_in_words(Traits())], rows)
+
+
+def claims_view() -> Document:
+    rows: list[list[Cell]] = [
+        [[[Word(claim, "code")]], [[words]]] for claim, (words, _) in CLAIMS.items()
+    ]
+    presets = [
+        Paragraph(["The preset ", Word(name, "code"), f" stands for {Declarations(text)}."], "note")
+        for name, text in PRESETS.items()
+    ]
+    return [Table(["After OP=, with + between, write", "To declare that the op"], rows), *presets]
+
+
+def audit_view(examined: Mapping[str, Examination]) -> tuple[Banner, Table]:
+    tested = [name for name, each in examined.items() if each.claims]
+    guilty = [name for name in tested if examined[name].faults]
+    scope = f"Ran {amount(len(tested), 'op')}"
+    if untested := len(examined) - len(tested):
+        scope += f"; {untested} more had nothing to test"
+    if guilty:
+        banner = Banner("bad", "False declarations", [f"Of {', '.join(guilty)}. {scope}."])
+    else:
+        limits = "Other widths, and other code inside a region or a callee, were not tried."
+        tone = "good" if tested else "open"
+        banner = Banner(tone, "No false declaration found", [f"{scope}. {limits}"])
+    rows: list[list[Cell]] = [
+        [[[Word(name, "code")]], _findings(each), [[Word(_coverage(each), "note")]]]
+        for name, each in sorted(examined.items(), key=lambda item: not item[1].faults)
+    ]
+    return banner, Table(["Op", "Finding", "Covered"], rows)
+
+
+def _findings(examination: Examination) -> list[Phrase]:
+    lines: list[Phrase] = [[f"✗ {fault}"] for fault in examination.faults.values()]
+    if kept := [claim for claim in examination.claims if claim not in examination.faults]:
+        lines.append([f"✓ held: declared {', '.join(kept)}"])
+    return lines or [["claims nothing" if examination.forms else "not tested"]]
+
+
+def _coverage(examination: Examination) -> str:
+    if not examination.forms:
+        return "it cannot be run by itself"
+    types = ", ".join(dict.fromkeys(examination.types))
+    inputs = amount(examination.inputs, "input")
+    extent = "every input" if examination.is_complete else f"a sample of {inputs}"
+    return f"{amount(examination.forms, 'form')}" + (f", on {extent} of {types}" if types else "")
