@@ -43,8 +43,7 @@ def inline(function: Function) -> None:
         if _is_straight(callee):
             _inline_ops(call, callee, copy)
         else:
-            _inline_blocks(call, callee, copy)
-            remove_unreachable(function.body)
+            _inline_blocks(function, call, callee, copy)
 
 
 def _may_inline(call: Op, callee: Function) -> bool:
@@ -93,11 +92,13 @@ def _inline_ops(call: Op, callee: Function, copy: Copy) -> None:
     dissolve(call, ret.operands)
 
 
-def _inline_blocks(call: Op, callee: Function, copy: Copy) -> None:
+def _inline_blocks(caller: Function, call: Op, callee: Function, copy: Copy) -> None:
     rest = split_after(call, f"after.{callee.name}")
     blocks = copy.of_blocks(callee.body.blocks)
     place_after(block_of(call), *blocks)
     for ret in (block.ops[-1] for block in blocks if block.ops[-1].name == "ret"):
         replace_op(ret, goto(ret, rest, ret.operands))
     replace_op(call, goto(call, blocks[0], call.operands))
+    remove_unreachable(caller.body)
     join_to_predecessor(blocks[0])
+    join_to_predecessor(rest)
