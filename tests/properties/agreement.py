@@ -8,7 +8,7 @@ import networkx as nx
 
 import ukernel
 from properties import reference
-from properties.generator import Generator
+from properties.generator import Generator, UndefGenerator
 from properties.mutations import mutated
 from properties.plain_ops import POISON
 from properties.reference import OutOfReach, Reference
@@ -55,7 +55,14 @@ class Subject:
 
 
 def random_pair(language, seed, **settings):
-    generator = Generator(Random(f"{language} {seed}"), language)
+    return pair_from(Generator(Random(f"{language} {seed}"), language), settings)
+
+
+def undef_pair(seed):
+    return pair_from(UndefGenerator(Random(seed)), {})
+
+
+def pair_from(generator, settings):
     module = generator.module()
     modules = [module, mutated(module, generator)]
     generator.random.shuffle(modules)
@@ -146,6 +153,7 @@ def compare_verdict(source, target, engine, effort=EFFORT):
     assert "could not be confirmed" not in report.reason, context
     if report.verdict == "refines":
         assert not any(added.values()), context
+        compare_source_ub(report._comparison.finding.source_ub, source)
     if example := report.counterexample:
         input = tuple(map(plain, example.input.values()))
         if added[input] is not None:
@@ -153,6 +161,15 @@ def compare_verdict(source, target, engine, effort=EFFORT):
             assert any(reference.allows(real, shown) for real in as_seen(added[input])), context
             assert reference.added(source.expected(input), {shown}), context
     return report
+
+
+def compare_source_ub(claimed, source):
+    sets = list(map(source.expected, source.reference.inputs()))
+    if None not in sets:
+        has_ub = [any(ending == reference.UNDEFINED for _, ending in each) for each in sets]
+        assert all(has_ub) or not claimed.on_all, source.text
+        assert any(has_ub) or not claimed.on_some, source.text
+        assert claimed.count in (None, sum(has_ub)), source.text
 
 
 def is_simplest(report, source, target):

@@ -261,3 +261,35 @@ class Generator:
             if self.chance(0.7):
                 step.operands[2] = Operand(1, width)
         return [*before, step]
+
+
+class UndefGenerator(Generator):
+    """Tiny programs without UB, so that all depends on who picks what, and when."""
+
+    def __init__(self, random):
+        super().__init__(random, "llvm")
+        self.width, self.wildness = random.choice([1, 2]), 0
+
+    def flags(self, op):
+        return ()
+
+    def operand(self, type, visible):
+        is_undef = not isinstance(type, Pair) and self.chance(0.25)
+        return Operand("undef", type) if is_undef else super().operand(type, visible)
+
+    def arithmetic(self, visible):
+        return [self.step(self.random.choice(COMMON), [self.width], [self.width] * 2, visible)]
+
+    def function(self, name):
+        arguments = [self.fresh(self.width)]
+        visible, steps = list(arguments), []
+        for _ in range(self.random.randint(2, 5)):
+            (kind,) = self.random.choices([self.arithmetic, self.whole, self.pair], [4, 5, 1])
+            steps += kind(visible)
+            if self.chance(0.25):
+                steps.append(self.step("print", [], [self.width], visible))
+        steps.append(self.step("ret", [], [self.width], visible))
+        return Function(name, [Block("b0", arguments, steps)], self.width, [Promises()], Promises())
+
+    def module(self):
+        return Module("llvm", [self.function("f")])

@@ -235,9 +235,13 @@ def computed(step, values):
     if isinstance(type, Pair):
         poison = one((POISON, POISON))
         if step.op == "freeze":
-            fields = zip(zip(*first, strict=True), (type.width, 1), strict=True)
-            lost = [every(width) if POISON in field else None for field, width in fields]
-            picks = {p for a, b in first for p in product(lost[0] or [a], lost[1] or [b])}
+            picks = {
+                pick
+                for a, b in first
+                for pick in product(
+                    every(type.width) if a == POISON else [a], every(1) if b == POISON else [b]
+                )
+            }
             return [[one(pick)] for pick in picks]
         if step.op == "select":
             return [

@@ -163,3 +163,15 @@ def test_a_promise_not_to_write_memory_is_not_ignored_around_an_abort():
       ret void
     }"""
     assert verdict(text) != "refines"
+
+
+def test_poison_in_one_arm_of_an_undefined_select_goes_with_that_arm():
+    text = """
+    define { i8, i8 } @src() {
+      %pair = select i1 undef, { i8, i8 } { i8 poison, i8 0 }, { i8, i8 } { i8 1, i8 1 }
+      ret { i8, i8 } %pair
+    }
+    define { i8, i8 } @tgt() {
+      ret { i8, i8 } { i8 0, i8 1 }
+    }"""
+    assert verdict(text) == "wrong"

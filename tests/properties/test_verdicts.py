@@ -16,6 +16,7 @@ from properties.agreement import (
     plain_behaviors,
     random_pair,
     spelled,
+    undef_pair,
 )
 
 
@@ -50,6 +51,12 @@ def test_the_two_engines_agree(language):
             assert is_simplest(solved, source, target), solved.reason
         assert repr(solved) and solved._repr_html_()
     assert_mostly_decided(verdicts, 0.75)
+
+
+@pytest.mark.parametrize("engine", ["enumerate", "solve"])
+def test_each_use_of_an_undef_picks_afresh_and_each_freeze_once(engine):
+    verdicts = Counter(compare_verdict(*undef_pair(seed), engine).verdict for seed in range(80))
+    assert_mostly_decided(verdicts, 0.9)
 
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)

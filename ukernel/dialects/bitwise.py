@@ -116,7 +116,7 @@ def count_trailing_zeros(m: Machine, a: Bits, *, is_zero_poison: bool = False) -
 def _reverse_groups(a: Bits, size: int) -> Bits:
     places = range(0, a.width, size)
     groups = ((a >> place & ((1 << size) - 1)) << (a.width - size - place) for place in places)
-    return reduce(Bits.__or__, groups)
+    return reduce(lambda so_far, group: so_far | group, groups)
 
 
 @on_numbers("bitreverse", UNARY)

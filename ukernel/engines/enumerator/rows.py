@@ -169,7 +169,11 @@ class Rows(Bundle[Column]):
         fields = len(step.writes)
         for slot, a, b in zip(step.writes, arms[:fields], arms[fields:], strict=True):
             self.values[slot], sampled = self.lifter.select(condition, a, b)
-            self.values[slot].tangled |= fields > 1 and condition.tags is not None
+            if fields > 1 and condition.tags is not None:
+                self.values[slot].tangled = True
+                # Poison keeps no trace of the arm that it came from, so this cannot wait.
+                one_sided = (condition.tags > 0) & ((a.all_tags < 0) != (b.all_tags < 0))
+                self.run.outcomes.inexact[self.inputs[one_sided]] = True
             self._miss(sampled, TOO_MANY_PICKS)
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
