@@ -12,6 +12,8 @@ from ukernel.ir.registry import Definition, Language, definitions, dialect_of
 from ukernel.ir.types import I1, INDEX, IntegerType, Type
 from ukernel.ir.wording import flags_of, mention, sketch
 
+LITERALS = ("constant", "undef", "poison")
+
 
 class Builder:
     """Makes new ops just before `anchor`, in its dialect if that has them."""
@@ -35,7 +37,7 @@ class Builder:
 
     def place(self, op: Op) -> Op:
         # LLVM IR writes its constants in place.
-        if op.operands or op.name == "call" or op.definition.language is not Language.LLVM:
+        if op.name not in LITERALS or op.definition.language is not Language.LLVM:
             insert_before(self.anchor, op)
         return op
 
@@ -45,6 +47,13 @@ class Builder:
     def constant(self, number: int, type: Type) -> Value:
         assert isinstance(type, IntegerType)
         return self.op("constant", type=type, value=number % (1 << type.width))
+
+    def named_constant(self, number: int, type: Type) -> Value:
+        """A constant with the name that MLIR's own tools would give it, such as %c5 or %true."""
+        constant = self.constant(number, type)
+        if not constant.is_literal:
+            constant.name = mention(constant) if type == I1 else f"c{mention(constant)}"
+        return constant
 
     def poison(self, type: Type) -> Value:
         return self.op("poison", type=type)
@@ -88,6 +97,16 @@ def with_operands(op: Op, operands: Iterable[Value]) -> Op:
     return Op(
         op.definition, operands, types, op.attributes, promises=op.promises, position=op.position
     )
+
+
+def would_hold(claim: Callable[[Op], bool], op: Op, operands: Iterable[Value]) -> bool:
+    """Ask about an op as if it had other operands. A copy would not do: an op that stands in no
+    module knows nothing of the traits that were changed there."""
+    own, op.operands = op.operands, tuple(operands)
+    try:
+        return claim(op)
+    finally:
+        op.operands = own
 
 
 def drop_flags(op: Op, *, keep: Iterable[str] = ()) -> list[str]:

@@ -33,10 +33,18 @@ def flags_of(op: Op) -> list[str]:
     return [flag for flag in op.definition.flags if op.attributes.get(flag)]
 
 
+def its_effects(op: Op) -> str:
+    """What an op that is not free of side effects declares: "udiv writes flags"."""
+    if resources := op.traits.writes or op.traits.reads:
+        verb = "writes" if op.traits.writes else "reads"
+        return f"{op.spelling} {verb} {' and '.join(sorted(resources))}"
+    return f"{op.spelling} may have side effects"
+
+
 def why_it_must_wait(op: Op) -> str:
     """Which declaration keeps an op from running where the program might not have run it."""
     if not has_no_effects(op):
-        return f"{op.spelling} may have side effects"
+        return its_effects(op)
     condition = op.traits.speculatable
     if condition is NEVER:
         return f"{op.spelling} has no side effects, but is not declared safe to run early"

@@ -9,8 +9,8 @@ from ukernel.analysis.dominance import dominators
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.rewriting import drop_flags, erase, replace_uses, substitute
-from ukernel.ir.traits import has_no_effects
-from ukernel.ir.wording import flags_of, mention
+from ukernel.ir.traits import has_no_effects, may_write, only_reads
+from ukernel.ir.wording import flags_of, its_effects, mention
 from ukernel.passes.catalog import compiler_pass
 
 # The ops that have certainly run, by their fingerprints.
@@ -34,22 +34,25 @@ def eliminate_common_subexpressions(function: Function, *, keep_flags: bool = Fa
                 substitute(op, replacements)
                 for inner in op.regions:
                     if inner.blocks:
-                        visit(inner, available)
-                if op.results and not op.regions:
-                    twin = available.setdefault(fingerprint(op), op)
-                    if twin is not op:
-                        replacements.update(merge(op, twin, keep_flags=keep_flags))
+                        visit(inner, {} if op.traits.isolated else available)
+                replacements.update(reuse_twin(op, available, keep_flags=keep_flags))
 
     visit(function.body, {})
     replace_uses(function, replacements)
 
 
-def merge(op: Op, twin: Op, *, keep_flags: bool = False) -> dict[Value, Value]:
-    """Let an earlier twin do the work of an op, if it may. Gives the values to replace."""
+def reuse_twin(op: Op, available: Available, *, keep_flags: bool = False) -> dict[Value, Value]:
+    """Let an earlier twin do the work of an op, if one may. Gives the values to replace."""
+    if not op.results or op.regions:
+        return {}
+    twin = available.setdefault(fingerprint(op), op)
+    if twin is op:
+        return {}
     # The op need not be speculatable: its twin has already run.
-    if not has_no_effects(op):
-        why = f"{op.spelling} may have side effects"
+    if not has_no_effects(op) and not _reads_the_same(op, twin):
+        why = its_effects(op) + ", which may have changed" * only_reads(op)
         remarks.declined(op, f"kept {mention(op)}, though it looks like {mention(twin)}: {why}")
+        available[fingerprint(op)] = op
         return {}
     # A flag that only the twin has would bring poison to users that never asked for it.
     dropped = [] if keep_flags else drop_flags(twin, keep=flags_of(op))
@@ -57,6 +60,13 @@ def merge(op: Op, twin: Op, *, keep_flags: bool = False) -> dict[Value, Value]:
     remarks.did(op, f"replaced {mention(op)} by the earlier {mention(twin)}{cost}")
     erase(op)
     return dict(zip(op.results, twin.results, strict=True))
+
+
+def _reads_the_same(op: Op, twin: Op) -> bool:
+    if not only_reads(op) or op.block is None or op.block is not twin.block:
+        return False
+    between = op.block.ops[op.block.ops.index(twin) : op.block.ops.index(op)]
+    return not any(may_write(other, op.traits.reads) for other in between)
 
 
 def fingerprint(op: Op) -> Hashable:

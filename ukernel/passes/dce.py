@@ -5,8 +5,8 @@ from __future__ import annotations
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rewriting import count_uses, erase
-from ukernel.ir.traits import always_ends, has_no_effects
-from ukernel.ir.wording import mention
+from ukernel.ir.traits import always_ends, only_reads
+from ukernel.ir.wording import its_effects, mention
 from ukernel.passes.catalog import compiler_pass
 
 
@@ -25,10 +25,10 @@ def eliminate_dead_code(function: Function) -> None:
                 changed = True
     for op in function.body.walk():
         if op.results and not any(uses[result] for result in op.results):
-            why = "run forever" if has_no_effects(op) else "have side effects"
-            remarks.declined(op, f"kept {mention(op)}, though nothing uses it: it may {why}")
+            why = "it may run forever" if only_reads(op) else its_effects(op)
+            remarks.declined(op, f"kept {mention(op)}, though nothing uses it: {why}")
 
 
 def is_removable(op: Op) -> bool:
     # It may have UB, for taking UB away is allowed. An endless loop is a behavior, and must stay.
-    return has_no_effects(op) and always_ends(op) and not op.is_terminator
+    return only_reads(op) and always_ends(op) and not op.is_terminator

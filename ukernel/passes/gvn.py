@@ -17,7 +17,7 @@ from ukernel.ir.rewriting import Builder, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.cse import Available, fingerprint, merge
+from ukernel.passes.cse import Available, fingerprint, reuse_twin
 
 
 @compiler_pass("gvn")
@@ -34,16 +34,12 @@ def number_values(function: Function) -> None:
             for op in list(block.ops):
                 substitute(op, replacements)
                 # Its twin may stand before the branch, and so still have the old operands.
-                twin = known.available.get(fingerprint(op))
-                if twin is None or not has_no_effects(op):
+                if not has_no_effects(op) or fingerprint(op) not in known.available:
                     op.operands = tuple(known.use(value, op) for value in op.operands)
                 for inner in op.regions:
                     if inner.blocks:
-                        visit(inner, known)
-                if op.results and not op.regions:
-                    twin = twin or known.available.setdefault(fingerprint(op), op)
-                    if twin is not op:
-                        replacements.update(merge(op, twin))
+                        visit(inner, Knowledge() if op.traits.isolated else known)
+                replacements.update(reuse_twin(op, known.available))
             for edge in block.edges:
                 on_edge = known.given(facts_on_edge(block, edge.target))
                 edge.arguments = tuple(on_edge.use(v, block.ops[-1]) for v in edge.arguments)
@@ -79,7 +75,7 @@ class Knowledge:
     def use(self, value: Value, user: Op) -> Value:
         best = self.best(value)
         if isinstance(best, int):
-            best = self.equal[value] = Builder(user).constant(best, value.type)
+            best = self.equal[value] = Builder(user).named_constant(best, value.type)
         if best is not value:
             why = "a branch on the way here showed that they are equal"
             remarks.did(user, f"used {mention(best)} for {mention(value)}: {why}")

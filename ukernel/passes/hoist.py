@@ -35,7 +35,9 @@ def _arms(function: Function) -> list[tuple[Block, Op]]:
     an op can rise through several."""
     arms = []
     for op in reversed(list(function.body.walk())):
-        if not op.traits.is_loop:
+        if op.traits.isolated:
+            remarks.declined(op, f"hoisted nothing out of the {op.spelling}: it is isolated")
+        elif not op.traits.is_loop:
             arms += [(region.entry, op) for region in op.regions if region.blocks]
     tree, loops = dominators(function.body), natural_loops(function.body)
     for block in reversed(tree.order):

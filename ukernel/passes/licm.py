@@ -10,7 +10,7 @@ from ukernel.analysis.dominance import dominators
 from ukernel.analysis.loops import natural_loops
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
-from ukernel.ir.rewriting import Builder, insert_before, needs_any_of, split_edge, with_operands
+from ukernel.ir.rewriting import Builder, insert_before, needs_any_of, split_edge, would_hold
 from ukernel.ir.traits import has_no_effects, is_speculatable
 from ukernel.ir.types import leaf_widths
 from ukernel.ir.wording import mention, why_it_must_wait
@@ -38,7 +38,7 @@ def hoist_invariants(
             if has_no_effects(op) and (no_effects or is_speculatable(op)):
                 remarks.did(op, f"hoisted {mention(op)} out of the loop")
             elif has_no_effects(op) and _is_safe_given(facts, op):
-                remarks.did(op, f"hoisted {mention(op)} out of the loop, trusting the test before")
+                remarks.did(op, f"hoisted {mention(op)} out of the loop, trusting its guard")
             else:
                 remarks.declined(op, f"left {mention(op)} in the loop: {why_it_must_wait(op)}")
                 continue
@@ -47,7 +47,9 @@ def hoist_invariants(
     if guarded:
         _make_room_behind_guards(function)
     for op in reversed(list(function.body.walk())):
-        if op.traits.is_loop:
+        if op.traits.is_loop and op.traits.isolated:
+            remarks.declined(op, f"hoisted nothing out of the {op.spelling}: it is isolated")
+        elif op.traits.is_loop:
             hoist([block for region in op.regions for block in region.blocks], before=op)
     tree = dominators(function.body)
     for loop in natural_loops(function.body):
@@ -57,7 +59,7 @@ def hoist_invariants(
 def _is_safe_given(facts: Facts, op: Op) -> bool:
     """Whether it is declared speculatable for whatever numbers the guards have let through."""
     cases = product(*(_stand_ins(facts, operand, Builder(op)) for operand in op.operands))
-    return not op.regions and all(is_speculatable(with_operands(op, case)) for case in cases)
+    return not op.regions and all(would_hold(is_speculatable, op, case) for case in cases)
 
 
 def _stand_ins(facts: Facts, value: Value, build: Builder) -> list[Value]:

@@ -7,7 +7,7 @@ from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rewriting import Builder, can_freeze, count_uses, drop_flags, erase, replace_uses
 from ukernel.ir.traits import has_no_effects
-from ukernel.ir.wording import mention
+from ukernel.ir.wording import its_effects, mention
 from ukernel.passes.catalog import compiler_pass
 from ukernel.semantics.foresight import is_well_defined, keeps_numbers
 
@@ -54,7 +54,7 @@ def _freezes(function: Function) -> list[Op]:
 
 def _why_not(freeze: Op, op: Op, function: Function) -> str | None:
     if not has_no_effects(freeze) or not has_no_effects(op):
-        return f"{(op if has_no_effects(freeze) else freeze).spelling} may have side effects"
+        return its_effects(op if has_no_effects(freeze) else freeze)
     if op.name == "freeze":
         return "that is frozen already"
     if not keeps_numbers(op, flags=False):

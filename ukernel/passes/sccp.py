@@ -9,7 +9,7 @@ from __future__ import annotations
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Function, Value
 from ukernel.ir.rewriting import Builder, count_uses, erase, erase_argument, replace_uses
-from ukernel.ir.wording import mention
+from ukernel.ir.wording import mention, sketch
 from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.dce import is_removable
 from ukernel.semantics.constants import Constants
@@ -23,13 +23,21 @@ def propagate_constants(function: Function) -> None:
     for value, number in found.states.items():
         if number is not None and uses[value] and not isinstance(value, Constant):
             assert value.block is not None
-            constant = Builder(value.op or value.block.ops[0]).constant(number, value.type)
-            remarks.did(value, f"replaced {mention(value)} by {mention(constant)}, its only value")
-            replacements[value] = constant
+            build = Builder(value.op or value.block.ops[0])
+            constant = replacements[value] = build.named_constant(number, value.type)
+            assert constant.op is not None
+            remarks.did(
+                value, f"replaced {mention(value)} by {sketch(constant.op)}, its only value"
+            )
     replace_uses(function, replacements)
     for value, constant in replacements.items():
         if _erase_definition(value) and not constant.is_literal:
             constant.name = value.name
+    # A loop's variable cannot be deleted, but all that used it may have been.
+    uses = count_uses(function)
+    for constant in replacements.values():
+        if constant.op and not constant.is_literal and not uses[constant]:
+            erase(constant.op)
 
 
 def _erase_definition(value: Value) -> bool:

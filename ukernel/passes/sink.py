@@ -10,7 +10,7 @@ from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.rewriting import insert_before, users_of_values
 from ukernel.ir.traits import always_ends, has_no_effects
-from ukernel.ir.wording import mention
+from ukernel.ir.wording import its_effects, mention
 from ukernel.passes.catalog import compiler_pass
 
 
@@ -30,9 +30,12 @@ def _sink(op: Op, users: list[Op]) -> None:
     for block, repeats in _arms_around(users, op):
         # It need not be speculatable: it will run less often, and taking UB away is allowed.
         if not has_no_effects(op):
-            why = f"{op.spelling} may have side effects"
+            why = its_effects(op)
         elif not always_ends(op):
             why = "it may run forever"
+        elif _is_isolated(block):
+            why = f"{mention(block)} is isolated"
+            break
         elif repeats:
             # That is not only slower: a freeze would choose anew each time.
             why = "its users are in a loop, where it would run again and again"
@@ -67,6 +70,11 @@ def _arms_around(users: list[Op], op: Op) -> Iterator[tuple[Block, bool]]:
         if block.region is not region and block.region and isinstance(block.region.owner, Op):
             repeats |= block.region.owner.traits.is_loop
             yield block, repeats
+
+
+def _is_isolated(block: Block) -> bool:
+    owner = block.ops[0].parent
+    return isinstance(owner, Op) and owner.traits.isolated
 
 
 def _blocks_around(user: Op, home: Block) -> list[Block]:

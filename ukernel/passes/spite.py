@@ -10,7 +10,7 @@ from itertools import product
 
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Function, Op, Value
-from ukernel.ir.rewriting import Builder, with_operands
+from ukernel.ir.rewriting import LITERALS, Builder, with_operands, would_hold
 from ukernel.ir.traits import has_no_effects, is_speculatable
 from ukernel.ir.types import IntegerType, Type
 from ukernel.ir.wording import sketch, why_it_must_wait
@@ -28,10 +28,9 @@ def insert_pure_ops(function: Function) -> None:
     nasty = {type: _nasty_values(type, build) for type in types}
     for model in kinds.values():
         cases = product(*(nasty[operand.type] for operand in model.operands))
-        tries = [with_operands(model, operands) for operands in cases]
-        allowed = [op for op in tries if has_no_effects(op) and is_speculatable(op)]
+        allowed = [with_operands(model, c) for c in cases if would_hold(_is_pure, model, c)]
         if not allowed:
-            remarks.declined(model, f"inserted no {model.spelling}: {why_it_must_wait(tries[0])}")
+            remarks.declined(model, f"inserted no {model.spelling}: {why_it_must_wait(model)}")
             continue
         worst = max(allowed, key=_has_ub)
         remarks.did(model, f"inserted {sketch(worst)}, which is declared safe to run anywhere")
@@ -42,8 +41,12 @@ def insert_pure_ops(function: Function) -> None:
             result.name = "spite" if len(worst.results) == 1 else None
 
 
+def _is_pure(op: Op) -> bool:
+    return has_no_effects(op) and is_speculatable(op)
+
+
 def _is_worth_trying(op: Op) -> bool:
-    return not op.is_terminator and not op.regions and (bool(op.operands) or op.name == "call")
+    return not op.is_terminator and not op.regions and op.name not in LITERALS
 
 
 def _kind(op: Op) -> object:
