@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 MONO = "font-family:Menlo,Consolas,'DejaVu Sans Mono',monospace"
 
-GRAY, BLUE, AMBER = (128, 128, 128), (45, 125, 220), (225, 150, 0)
+GRAY, BLUE, AMBER = (128, 128, 128), (55, 132, 228), (225, 150, 0)
 PURPLE, RED, GREEN, TEAL = (160, 85, 215), (215, 48, 48), (40, 160, 80), (0, 160, 165)
 
 Color = tuple[int, int, int]
