@@ -121,7 +121,33 @@ def test_an_index_is_not_passed_by_a_branch_of_the_llvm_dialect():
 
 def test_an_arm_with_a_side_effect_keeps_its_branch():
     text = "func.func @f(%c: i1) { scf.if %c { vector.print %c : i1 } return }"
-    assert "vector.print may have a side effect" in reasons(text, "branch-to-select")
+    assert "vector.print may have side effects" in reasons(text, "branch-to-select")
+
+
+def test_a_false_declaration_makes_branch_to_select_wrong():
+    before = ukernel.parse("""
+    func.func @f(%x: i2, %c: i1) {
+      scf.if %c { %q = arith.divui %x, %x : i2 }
+      return
+    }
+    """)
+    after = before.apply("branch-to-select", traits="arith.divui=pure")
+    assert ukernel.check(before, after).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("name", "isolated"), [("branch-to-select", "scf.if"), ("unswitch", "scf.for")]
+)
+def test_nothing_moves_out_of_an_isolated_op(name, isolated):
+    before = ukernel.parse("""
+    func.func @f(%n: index, %c: i1) {
+      scf.for %i = %n to %n step %n { scf.if %c { %twice = arith.addi %i, %i : index } }
+      return
+    }
+    """)
+    assert any(remark.done for remark in before.apply(name).remarks)
+    (remark,) = before.apply(name, traits=f"{isolated}=isolated").remarks
+    assert not remark.done and "isolated" in remark.text
 
 
 def test_a_condition_that_is_a_number_is_not_frozen():

@@ -23,6 +23,7 @@ from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.remarks import declined, did
 from ukernel.ir.rewriting import insert_before
 from ukernel.ir.traits import has_no_effects, is_speculatable
+from ukernel.ir.wording import why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
 
 
@@ -41,7 +42,9 @@ def branch_to_select(function: Function) -> None:
 
 def _flatten_regions(branch: Op) -> None:
     arms = [region.entry for region in branch.regions if region.blocks]
-    if _may_run_both(branch, arms):
+    if branch.traits.isolated:
+        declined(branch, "kept the branch: it is isolated, so nothing may move out of it")
+    elif _may_run_both(branch, arms):
         _run_both(branch, arms)
         if_true, if_false = arms[0].ops[-1].operands, arms[-1].ops[-1].operands
         names = [result.name for result in branch.results]
@@ -75,11 +78,8 @@ def _leads_to_arm(edge: Edge) -> bool:
 
 def _may_run_both(branch: Op, arms: Sequence[Block]) -> bool:
     for op in (op for arm in arms for op in arm.ops[:-1]):
-        if not has_no_effects(op):
-            declined(branch, f"kept the branch: {op} may have a side effect")
-            return False
-        if not is_speculatable(op):
-            declined(branch, f"kept the branch: {op} may be UB, or not end, on the way not taken")
+        if not (has_no_effects(op) and is_speculatable(op)):
+            declined(branch, f"kept the branch: {why_it_must_wait(op)}")
             return False
     return True
 

@@ -42,7 +42,9 @@ def _unswitch_one(function: Function, freeze: bool) -> bool:
             _unswitch_blocks(function, loop, tests, jump, _condition(tests[0], jump, freeze))
             return True
     for op in (op for op in function.body.walk() if op.traits.is_loop):
-        if tests := _invariant_tests([region.entry for region in op.regions]):
+        if op.traits.isolated:
+            declined(op, f"moved no branch out of the {op.spelling}: it is isolated")
+        elif tests := _invariant_tests([region.entry for region in op.regions]):
             _unswitch_op(op, tests, _condition(tests[0], op, freeze))
             return True
     return False
@@ -52,7 +54,8 @@ def _invariant_tests(blocks: Sequence[Block]) -> list[Op]:
     """A branch whose condition comes from outside the loop, and all others that test the same."""
     ops = ops_in(blocks)
     inside = {op.block for op in ops}
-    tests = [op for op in ops if op.name in ("cond_br", "switch", "if")]
+    sealed = {inner for op in ops if op.traits.isolated for inner in op.walk()}
+    tests = [op for op in ops if op.name in ("cond_br", "switch", "if") and op not in sealed]
     for test in tests:
         (condition,), ways = test.operands, numbers_for_ways(test)
         if isinstance(condition, Constant) or len(ways) == 1:
