@@ -49,7 +49,9 @@ def test_the_two_engines_agree(language):
         verdicts[solved.verdict] += 1
         if solved.verdict == "wrong" and not (source.may_repeat or target.may_repeat):
             assert is_simplest(solved, source, target), solved.reason
-        assert repr(solved) and solved._repr_html_()
+        # Drawing asks the solver about each input in turn, so only the smallest domains are drawn.
+        if len(source.reference.inputs()) <= 5:
+            assert repr(solved) and solved._repr_html_()
     assert_mostly_decided(verdicts, 0.75)
 
 
