@@ -80,7 +80,7 @@ def test_the_verdict_follows_the_passes():
     assert "Add a pass" in shown(explorer) and "Behaviors of @f" in shown(explorer)
     pick(explorer, "a pass", "dce")
     assert "✓ Refines" in shown(explorer)
-    pick(explorer, "a pass", "double-to-add", 1)
+    pick(explorer, "a pass", "double-to-add (unsound)", 1)
     assert "✗ Wrong" in shown(explorer)
     assert "dce ✓ refines → double-to-add ✗ wrong" in shown(explorer)
     pick(explorer, "a pass", "(remove)", 0)

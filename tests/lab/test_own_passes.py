@@ -53,12 +53,16 @@ def hoist(function):
                 function.move(op, before=loop.entrance)
 
 
+def looks(op):
+    return op.meaning, op.operands, op.predicate
+
+
 @function_pass
 def merge(function):
     for op in function.ops:
         for twin in function.ops:
-            same = (twin.meaning, twin.operands) == (op.meaning, op.operands)
-            if same and op.operands and op.results and function.dominates(twin, op):
+            same = looks(twin) == looks(op)
+            if same and op.meaning in ("add", "mul", "icmp") and function.dominates(twin, op):
                 function.drop_flags(twin)
                 function.replace(op, twin)
                 function.erase(op)

@@ -147,17 +147,19 @@ class Editor:
 
     def _note_change(self) -> None:
         """A pass may break the IR for a while, as long as it mends it."""
+        self._verify(self._code.running_line)
+
+    def _verify(self, line: int | None) -> None:
         assert self._function.module is not None
         try:
             verify(self._function.module)
             self._broken = None
         except InvalidProgram as error:
-            line = self._broken[1] if self._broken else self._code.running_line
-            self._broken = error.message, line
+            self._broken = error.message, self._broken[1] if self._broken else line
 
     def _require_valid(self) -> None:
         try:
-            self._note_change()
+            self._verify(self._code.returned_at)
         except (AttributeError, LookupError, TypeError, ValueError):
             raise self._code.fault("the pass changed the IR by hand, and broke it.") from None
         if self._broken:

@@ -25,7 +25,7 @@ from ukernel.views.words import caveats
 
 LANGUAGES = {"llvm": Language.LLVM, "mlir": Language.MLIR}
 # Only a program on which the pass fires is checked, and checking is most of the work.
-_USUALLY_TRIED, _USUALLY_FIRED = 2000, 250
+_USUALLY_TRIED, _USUALLY_FIRED = 2000, 200
 
 
 class Hunt(Drawn):
@@ -98,8 +98,8 @@ def hunt(
 ) -> Hunt:
     """Search small programs for one that the passes miscompile, and shrink it.
 
-    Unless told how many `programs` to try, it stops after 2,000, or once the passes have fired on
-    250. `language` is "llvm" or "mlir"; `inputs` may be "no-undef", "no-poison" or both.
+    Unless told how many `programs` to try, it tries 2,000, or fewer if the passes fire often.
+    `language` is "llvm" or "mlir"; `inputs` may be "no-undef", "no-poison" or both.
     """
     if programs is not None and (not isinstance(programs, int) or programs < 1):
         raise InvalidRequest(f"a hunt tries 1 program or more, not {programs!r}.")

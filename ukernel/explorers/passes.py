@@ -1,4 +1,4 @@
-"""The pass explorer: build a pipeline, and step along it."""
+"""The pass lab: build a pipeline, step along it, and change the semantics or the traits."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.comparison import Comparison
+from ukernel.explorers.assumptions import Assumptions
 from ukernel.explorers.changed_code import changed_code
 from ukernel.explorers.controls import InputPicker, Widget, button, label, menu, row, show
 from ukernel.explorers.explorer import Explorer
@@ -23,20 +24,30 @@ from ukernel.views.code import code_line, lines_in, listing
 from ukernel.views.document import Document, Paragraph
 from ukernel.views.graphs.flow import FlowGraph
 from ukernel.views.graphs.kinds import figure_of
+from ukernel.views.pipelines import SIGNS
+from ukernel.views.remarks import remarks_view
 from ukernel.views.words import caveats
 
 _ADD, _REMOVE = "add a pass…", "(remove)"
-_SECTIONS = ("overview", "code", "behaviors", "counterexample", "dominator tree", "control flow")
-_OVERVIEW = ("changed code", "behaviors", "dominator tree")
+_SECTIONS = (
+    "overview",
+    "code",
+    "remarks",
+    "behaviors",
+    "counterexample",
+    "dominator tree",
+    "control flow",
+)
+_OVERVIEW = ("changed code", "remarks", "behaviors", "dominator tree")
 _GRAPHS = {"dominator tree": "dom", "control flow": "cfg"}
-_SIGNS = {"refines": "✓", "wrong": "✗", "unknown": "?"}
+_UNSOUND = " (unsound)"
 
 # What the learner picked for some arguments, in a form that can be a key of a cache.
 _Picked = tuple[tuple[str, str], ...]
 
 
 class PassExplorer(Explorer):
-    _purpose = "choose passes and inputs yourself"
+    _purpose = "choose passes, inputs, semantics and traits yourself"
 
     def __init__(
         self,
@@ -67,8 +78,12 @@ class PassExplorer(Explorer):
         self._picker = InputPicker(self._domain, offers_all=True)
         for field in self._picker.fields.values():
             self._on(field)
-        stepping = [label("Step"), self._back, self._stages, self._forward]
-        self._start([self._pipeline, row(*stepping, label("", gap=True), *self._picker.controls)])
+        self._assumptions = Assumptions(program, semantics, traits)
+        for field in self._assumptions.fields:
+            self._on(field, self._assume)
+        stepping = [label("Step"), self._back, self._stages, self._forward, label("", gap=True)]
+        settings = [*self._picker.controls, *self._assumptions.controls]
+        self._start([self._pipeline, row(*stepping, *settings)])
 
     @property
     def _last_stage(self) -> int:
@@ -78,6 +93,11 @@ class PassExplorer(Explorer):
         slots = self._slots[: len(self._passes) + 1]
         self._passes = tuple(slot.value for slot in slots if slot.value in self._catalog)
         self._stage = self._last_stage
+
+    def _assume(self) -> None:
+        self._semantics, self._traits = self._assumptions.semantics, self._assumptions.traits
+        for cached in (self._after, self._report, self._section):
+            cached.cache_clear()
 
     def _pick_stage(self) -> None:
         self._stage = self._stages.index
@@ -90,10 +110,15 @@ class PassExplorer(Explorer):
             self._slots.append(self._on(menu([], "a pass"), self._edit_pipeline))
             showing = [label("Show", gap=True), self._shown]
             self._pipeline.children = [label("Passes"), *self._slots, row(*showing)]
+        # The unsound ones come last, under a mark.
+        offered = sorted(self._catalog.values(), key=lambda each: not each.sound)
+        passes = [(each.name + ("" if each.sound else _UNSOUND), each.name) for each in offered]
         for index, slot in enumerate(self._slots):
             is_filled = index < len(self._passes)
-            slot.options = (*self._catalog, _REMOVE) if is_filled else (_ADD, *self._catalog)
+            slot.options = [*passes, (_REMOVE,) * 2] if is_filled else [(_ADD,) * 2, *passes]
             slot.value = self._passes[index] if is_filled else _ADD
+            # A menu is otherwise as wide as its longest option.
+            slot.layout.width = f"calc({len(slot.label)}ch + 32px)"
             show(slot, index <= len(self._passes))
         numbered = [f"{number}. {name}" for number, name in enumerate(self._passes, 1)]
         self._stages.options = ["original", *numbered, "all passes"][: self._last_stage + 1]
@@ -109,11 +134,12 @@ class PassExplorer(Explorer):
         after = self._passes[: self._stage]
         before = () if is_whole else after[:-1]
         if (name := self._shown.value) != "overview":
-            nothing = Paragraph([f"There is no {name} to show here."], "note")
+            nothing = Paragraph(["There is nothing of that kind to show here."], "note")
             section = self._section(name, before, after, picked) or [nothing]
             # The menu has said what this is, and a projector has no line to spare.
             is_titled = name in _GRAPHS and len(section) > 1
-            settings = caveats(self._semantics, self._program._notes) if self._passes else []
+            notes = self._after(after)._notes
+            settings = caveats(self._semantics, notes) if self._passes else []
             return [*self._progress(picked), *settings, *section[is_titled:]]
         sections = [
             part for name in _OVERVIEW for part in self._section(name, before, after, picked)
@@ -132,7 +158,7 @@ class PassExplorer(Explorer):
         words = [Word("original", "choice" if self._stage == 0 else "number")]
         for count, name in enumerate(self._passes, 1):
             verdict = self._report(self._passes[: count - 1], self._passes[:count], picked).verdict
-            text = f"{name} {_SIGNS[verdict]} {verdict}"
+            text = f"{name} {SIGNS[verdict]} {verdict}"
             words.append(Word(text, "choice" if count == self._stage else "number"))
         return [Paragraph(joined(" → ", ([word] for word in words)))] if self._passes else []
 
@@ -174,6 +200,8 @@ class PassExplorer(Explorer):
         if not after:
             return self._draw_original(name, picked)
         report = self._report(before, after, picked)
+        if name == "remarks":
+            return remarks_view(report._remarks)
         if name == "counterexample":
             return report.counterexample._document if report.counterexample else []
         if not isinstance(comparison := report._outcome, Comparison):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import combinations
 from random import Random
 
 from ukernel import syntax
@@ -31,11 +32,19 @@ def edited(module: Module, edit: Edit) -> str | None:
     try:
         for function in _defined(module):
             _tidy(function)
+        verify(module)
         text = syntax.write(module)
-        verify(syntax.read(text))
     except UkernelError:
         return None
-    return text
+    ops = [op for function in _defined(module) for op in function.body.walk()]
+    # LLVM's phis cannot tell two edges from one block apart.
+    if any(
+        len({(e.target, e.arguments) for e in op.edges}) > len({e.target for e in op.edges})
+        for op in ops
+    ):
+        return None
+    # An edit should not turn a plain loop into an endless one.
+    return text if any(op.name == "ret" for op in module.functions["f"].body.walk()) else None
 
 
 def simplifications(module: Module) -> Iterator[Edit]:
@@ -50,6 +59,8 @@ def simplifications(module: Module) -> Iterator[Edit]:
         if function.name == "f":
             for op in (op for op in ops if op.name == "ret"):
                 yield from (partial(_return, op, value) for value in results)
+        else:
+            yield partial(_promote, function)
         uses = count_uses(function)
         for op in reversed(ops):
             if not op.is_terminator and not any(uses[result] for result in op.results):
@@ -66,9 +77,10 @@ def simplifications(module: Module) -> Iterator[Edit]:
                     yield partial(_replace_phi, block, at, value)
         for op in ops:
             yield from (partial(op.attributes.pop, flag) for flag in sorted(op.flags))
-        for argument in function.arguments:
-            for value in _stand_ins(function, argument, ()):
-                yield partial(_replace, function, argument, value)
+        # An argument makes a better example than a constant, so only another may replace it.
+        for kept, argument in combinations(function.arguments, 2):
+            if kept.type == argument.type:
+                yield partial(_replace, function, argument, kept)
         yield partial(setattr, function, "promises", Promises())
 
 
@@ -148,6 +160,13 @@ def _replace_phi(block: Block, at: int, new: Value | Literal) -> None:
 def _return(op: Op, value: Value) -> None:
     assert op.function is not None
     op.operands, op.function.result_types = (value,), [value.type]
+
+
+def _promote(function: Function) -> None:
+    """Let a function that is called stand for the whole program."""
+    assert function.module is not None
+    function.module.functions["f"] = function.module.functions.pop(function.name)
+    function.name = "f"
 
 
 def _take_edge(op: Op, at: int) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import takewhile
 from random import Random
 
 from ukernel import syntax
@@ -44,7 +44,7 @@ class Search:
 
     def run(self, most_tried: int, most_fired: int) -> Tally:
         tally, seen = self.tally, set()
-        for text in self._programs():
+        for text in self._programs(most_fired):
             if text is None or text in seen:
                 continue
             seen.add(text)
@@ -54,8 +54,8 @@ class Search:
                 tally.undecided += finding.verdict == "unknown"
                 self.promising += [text] if finding.verdict == "refines" else []
                 tally.found = self._shrunk(text, finding) if finding.witness else None
-            done = max(tally.tried / most_tried, tally.fired / most_fired)
-            if tally.found or done >= 1:
+            done = max(tally.tried / most_tried, min(tally.fired / most_fired, 0.95))
+            if tally.found or tally.tried == most_tried:
                 break
             progress.get()("Hunting", done)
         return tally
@@ -71,19 +71,21 @@ class Search:
         progress.get()("Shrinking the program", 0)
         return shrink(text, still_fails)
 
-    def _programs(self) -> Iterator[str | None]:
+    def _programs(self, most_fired: int) -> Iterator[str | None]:
         """The sources take turns, so that none can use up the budget."""
         everything = Vocabulary(self.language)
         focus = everything.focused(self.trial.passes, self.trial.traits._changed)
         sizes = range(1, _LONGEST + 1) if focus.meanings else ()
         focused = (text for size in sizes for text in straight_programs(focus, size))
         straight = self._exhaustively(everything)
-        for _ in count():
+        while self.tally.fired < most_fired:
             yield next(focused, None)
             yield next(straight, None)
             yield next(straight, None)
             yield seeded_program(self.random, everything, focus.meanings)
             yield self._variation(focus)
+        # Programs of one op are so quick to check that none need be left out.
+        yield from takewhile(lambda _: not self.tally.exhausted_size, straight)
 
     def _exhaustively(self, vocabulary: Vocabulary) -> Iterator[str]:
         for size in range(1, _LONGEST + 1):
@@ -94,5 +96,5 @@ class Search:
         """A fault is likely to lie near a program on which the pass fired."""
         if not self.promising:
             return None
-        module = syntax.read(self.random.choice(self.promising))
+        module = syntax.read(min(self.random.choices(self.promising, k=2), key=len))
         return edited(module, mutation(module, self.random, vocabulary))

@@ -19,7 +19,7 @@ _DEEPEST = 2
 def seeded_program(random: Random, vocabulary: Vocabulary, favorites: Sequence[str]) -> str:
     # Each program has few kinds of op, so that they meet one another often.
     meanings = random.sample(vocabulary.meanings, 2)
-    meanings += random.sample([random.choice(DIVISIONS), "freeze", "select", "add", "icmp"], 2)
+    meanings += random.sample([random.choice(DIVISIONS), "select", "add", "icmp"], 2)
     meanings += random.choices(favorites, k=3) if favorites else []
     type = IntegerType(random.choice((2, 2, 3)))
     author = _Author(random, vocabulary, meanings, type, Sketch(Module(vocabulary.language)))
@@ -74,10 +74,10 @@ class _Author:
         return chosen
 
     def statements(self, count: int) -> None:
-        kinds: list[Callable[[], object]] = [self.compute, self.twin, self.show]
+        kinds: list[Callable[[], object]] = [self.compute, self.twin, self.show, self.freeze]
         kinds += [self.branch, self.loop] if self.depth < _DEEPEST else []
         for _ in range(count):
-            self.random.choices(kinds, [6, 2, 3, 2, 0.3][: len(kinds)])[0]()
+            self.random.choices(kinds, [6, 2, 3, 1, 1.5, 0.2][: len(kinds)])[0]()
 
     def other(self) -> None:
         if self.chance(0.5):
@@ -103,7 +103,7 @@ class _Author:
         return self.keep(self.sketch.add(meaning, operands, [result], attributes))
 
     def some_flags(self, meaning: str) -> dict[str, Hashable]:
-        return {flag: True for flag in self.vocabulary.flags(meaning) if self.chance(0.25)}
+        return {flag: True for flag in self.vocabulary.flags(meaning) if self.chance(0.3)}
 
     def keep(self, op: Op) -> Value:
         self.written.append(op)
@@ -111,23 +111,29 @@ class _Author:
         return op.result
 
     def twin(self) -> None:
-        """An earlier op once more, perhaps with other flags or with its operands swapped."""
         usable = {*self.visible, *self.sketch.function.arguments}
         known = [
             op
             for op in self.written
             if all(v in usable or (v.op and not v.op.operands) for v in op.operands)
         ]
-        if not known:
+        if known:
+            self.again(self.random.choice(known))
+        else:
             self.compute()
-            return
-        op = self.random.choice(known)
+
+    def again(self, op: Op) -> Value:
+        """The op once more, perhaps with other flags or with its operands swapped."""
         operands = op.operands[::-1] if len(op.operands) == 2 and self.chance(0.2) else op.operands
-        attributes = op.attributes if op.predicate or self.chance(0.4) else self.some_flags(op.name)
-        self.keep(self.sketch.add(op.name, operands, [op.result.type], attributes))
+        attributes = op.attributes if op.predicate or self.chance(0.2) else self.some_flags(op.name)
+        return self.keep(self.sketch.add(op.name, operands, [op.result.type], attributes))
 
     def show(self) -> None:
         self.sketch.show(self.result())
+
+    def freeze(self) -> None:
+        value = self.result()
+        self.keep(self.sketch.add("freeze", [value], [value.type]))
 
     def call(self) -> None:
         helper = Sketch(self.sketch.module, "helper")
@@ -167,6 +173,10 @@ class _Author:
         arms = [sketch.new_block("then"), sketch.new_block("else")]
         join = sketch.new_block("join", type)
         edges = [Edge(arm) for arm in arms]
+        if self.chance(0.2):
+            sketch.add("cond_br", [condition], edges=edges)
+            self.alike_arms(arms, sketch.new_block("join"))
+            return
         if 0 in sizes and self.chance(0.5):
             edges[sizes.index(0)] = Edge(join, (self.value(type, 0.4),))
         sketch.add("cond_br", [condition], edges=edges)
@@ -180,6 +190,17 @@ class _Author:
             self.depth += 1
             self.branch()
             self.depth -= 1
+
+    def alike_arms(self, arms: Sequence[Block], join: Block) -> None:
+        """Each arm runs the same op, though perhaps with other flags or operands."""
+        outside = list(self.visible)
+        for arm in arms:
+            self.sketch.enter(arm)
+            value = self.compute() if arm is arms[0] else self.again(self.written[-1])
+            self.sketch.jump(join, value)
+            self.visible = list(outside)
+        self.sketch.enter(join)
+        self.visible.append(join.add_argument(Value(value.type, "merged")))
 
     def region(self, count: int, type: Type, *arguments: Type) -> Region:
         region, outside = Region(), self.sketch.block

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import groupby, product, zip_longest
 
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.hunter.sketch import Literal, Sketch
@@ -40,7 +40,10 @@ def straight_programs(vocabulary: Vocabulary, size: int) -> Iterator[str]:
 
     @cache
     def choices(widths: tuple[int, ...], ornaments: int) -> list[_Line]:
-        return [line for line in _lines(vocabulary, widths) if _ornaments(line) == ornaments]
+        lines = (line for line in _lines(vocabulary, widths) if _ornaments(line) == ornaments)
+        # The ops take turns, so that even a short hunt sees each of them.
+        by_op = [list(alike) for _, alike in groupby(lines, key=lambda line: line.meaning)]
+        return [line for turn in zip_longest(*by_op) for line in turn if line]
 
     def extend(lines: tuple[_Line, ...], ornaments: int) -> Iterator[tuple[_Line, ...]]:
         widths = tuple(line.width for line in lines)

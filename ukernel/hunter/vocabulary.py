@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from inspect import unwrap
-from types import CodeType
+from types import CodeType, FunctionType
 
 from ukernel.hunter.sketch import Literal, spellings
 from ukernel.ir.registry import Definition, Language
@@ -42,8 +42,7 @@ class Vocabulary:
     def focused(self, passes: Sequence[Pass], changed: Iterable[Definition]) -> Vocabulary:
         """Only the ops that the passes name in their code, or whose traits were changed, and the
         numbers that they name too. A pass is most likely to fire on those."""
-        runs = (unwrap(each.run) for each in passes)
-        named = [each for run in runs for each in _constants_in(getattr(run, "__code__", None))]
+        named = [constant for each in passes for constant in _named_by(unwrap(each.run))]
         named += [definition.meaning.name for definition in changed]
         meanings = [
             meaning
@@ -53,6 +52,15 @@ class Vocabulary:
         numbers = sorted({each for each in named if type(each) is int and -128 <= each < 256})
         width = self.width if all(-8 <= number < 16 for number in numbers) else 8
         return replace(self, meanings=tuple(meanings), numbers=tuple(numbers), width=width)
+
+
+def _named_by(function: object) -> Iterator[object]:
+    """The constants in a function, and in the helpers beside it that it calls."""
+    if isinstance(function, FunctionType):
+        helpers = (function.__globals__.get(name) for name in function.__code__.co_names)
+        for each in (function, *helpers):
+            if isinstance(each, FunctionType) and each.__module__ == function.__module__:
+                yield from _constants_in(each.__code__)
 
 
 def _constants_in(code: object) -> Iterator[object]:

@@ -1,0 +1,140 @@
+"""Changed declarations: what they let passes do, and what the audit says of them."""
+
+import pytest
+
+import ukernel
+from ukernel import Declarations
+from ukernel.ir.registry import all_ops
+
+
+def in_a_function(body):
+    return ukernel.parse(f"""
+func.func @f(%x: i3, %y: i3, %c: i1) {{
+  %one = arith.constant 1 : i3
+  {body}
+  return
+}}""")
+
+
+def in_a_loop(body):
+    return in_a_function(f"scf.for %i = %one to %y step %one : i3 {{\n{body}\n}}")
+
+
+def hoists(program, traits):
+    text = program.apply("licm", traits=traits).text
+    return text.index("%q =") < text.index("scf.for")
+
+
+def test_a_false_declaration_makes_licm_wrong_and_every_output_says_so():
+    program = in_a_loop("%q = arith.remui %one, %x : i3")
+    after = program.apply("licm", traits="mlir-22")
+    assert ukernel.check(program, after).verdict == "wrong"
+    for output in (after, after.behaviors(), after.apply("dce"), ukernel.check(program, after)):
+        assert "Changed traits: mlir-22." in repr(output)
+    assert not hoists(program, None) and "Changed" not in repr(program)
+
+
+@pytest.mark.parametrize(
+    ("claim", "hoisted"),
+    [
+        ("pure", {"%x", "0", "-1", "2"}),
+        ("speculatable:constant-divisor", {"0", "-1", "2"}),
+        ("speculatable:nonzero-divisor", {"-1", "2"}),
+        ("default", {"2"}),
+        ("not-speculatable", set()),
+        ("reads:mode+speculatable", set()),
+    ],
+)
+def test_speculation_may_depend_on_the_divisor(claim, hoisted):
+    for divisor in ("%x", "0", "-1", "2"):
+        name, number = (divisor, 1) if divisor == "%x" else ("%k", divisor)
+        program = in_a_loop(f"%k = arith.constant {number} : i3\n%q = arith.divsi %y, {name} : i3")
+        assert hoists(program, f"arith.divsi={claim}") == (divisor in hoisted)
+
+
+@pytest.mark.parametrize(
+    ("between", "left"), [("unknown-effects", 2), ("writes:a", 2), ("writes:b", 1), ("reads:a", 1)]
+)
+def test_two_reads_merge_unless_their_resource_is_written_between(between, left):
+    add = "arith.addi %x, %y : i3"
+    program = in_a_function(f"%a = {add}\nvector.print %a : i3\n%b = {add}")
+    after = program.apply("cse", traits=f"arith.addi=reads:a vector.print={between}")
+    assert after.text.count("addi") == left
+
+
+@pytest.mark.parametrize(("claim", "stays"), [("reads:a", False), ("writes:a", True)])
+def test_effects_count_through_a_region(claim, stays):
+    program = in_a_function("scf.if %c {\n%a = arith.addi %x, %y : i3\n}")
+    assert ("scf.if" in program.apply("dce", traits=f"arith.addi={claim}").text) == stays
+    assert "scf.if" in program.apply("dce", traits="scf.if=unknown-effects").text
+
+
+@pytest.mark.parametrize("name", ["cse", "gvn", "licm", "hoist", "sink"])
+def test_nothing_crosses_an_isolated_region(name):
+    program = in_a_function("""%a = arith.addi %x, %y : i3
+  scf.for %i = %one to %y step %one : i3 {
+    %m = arith.muli %x, %y : i3
+    scf.if %c {
+      %b = arith.addi %x, %y : i3
+      vector.print %b : i3
+      vector.print %m : i3
+    }
+  }""")
+    unchanged = program.apply(ukernel.function_pass(lambda function: None)).text
+    assert program.apply(name).text != unchanged
+    assert program.apply(name, traits="scf.for=isolated scf.if=isolated").text == unchanged
+
+
+def test_later_words_win_and_what_they_undo_is_not_named():
+    assert Declarations("udiv=opaque, udiv=pure") == Declarations("udiv=pure")
+    assert Declarations("udiv=pure udiv=default") == Declarations("mlir-22 default")
+    assert str(Declarations("udiv=opaque udiv=speculatable")) == "udiv=opaque, udiv=speculatable"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("udvi=pure", "Did you mean udiv?"),
+        ("udiv=puer", "Did you mean pure?"),
+        ("udiv", "OP=CLAIM"),
+        ("udiv=reads:", "reads:NAME"),
+        ("udiv=isolated", "no region"),
+        ("ret=pure", "ends its block"),
+        (3, "as text"),
+    ],
+)
+def test_a_bad_declaration_is_refused(text, message):
+    with pytest.raises(ukernel.InvalidRequest, match=message):
+        Declarations(text)
+
+
+def test_what_the_dialects_declare_is_true():
+    audit = ukernel.audit()
+    assert not audit.faults
+    untested = [all_ops()[name] for name, each in audit._examined.items() if not each.forms]
+    literals_and_fields = {"constant", "undef", "poison", "struct", "extractvalue", "insertvalue"}
+    assert all(op.meaning.ends_block or op.meaning.name in literals_and_fields for op in untested)
+
+
+@pytest.mark.parametrize(
+    ("traits", "fault"),
+    [
+        ("udiv=pure", "declared speculatable, but UB for %dividend = 0, %divisor = 0"),
+        ("sdiv=speculatable:nonzero-divisor", "the constant -1"),
+        ("index.remu=pure", "division by zero"),
+        ("llvm.assume=speculatable", "an assumption is false"),
+        ("vector.print=reads:screen", "makes an event"),
+        ("cf.assert=no-effects", "aborts"),
+        ("sub=commutative", "swapping its operands"),
+        ("scf.while=always-ends", "runs forever"),
+    ],
+)
+def test_the_audit_finds_a_false_declaration(traits, fault):
+    ((found,),) = ukernel.audit(traits=traits).faults.values()
+    assert fault in found
+
+
+def test_the_audit_honors_the_semantics_and_says_what_it_covered():
+    audit = ukernel.audit("udiv index.add", traits="udiv=pure", semantics="division=poison")
+    assert not audit.faults
+    assert "every input of i4" in repr(audit) and "a sample of" in repr(audit)
