@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
 import ukernel
 from ukernel.course import exercise
+from ukernel.course.breaking import FindInput
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
@@ -58,6 +60,58 @@ MISTAKES = {
     "repair-missing-phi": (edited("repair-missing-phi", "[ %x,", "[ %minus,"), "not valid IR"),
     "break-hoisted-division": ("n = 1, d = 0", "the source allows"),
     "repair-hoisted-division": (edited("repair-hoisted-division", "%n, 0", "%d, 9"), "%d = "),
+    "predict-unused-division": ("print(1), print(2), then returns", "A compiler could settle"),
+    "break-signed-divisor": ("flip = true, x = -8", "the source allows"),
+    "traits-unused-ops": ("urem=pure\nshl=pure", "A claim is false: urem"),
+    "traits-constant-divisors": (
+        edited("traits-constant-divisors", "nonzero-divisor", "safe-divisor"),
+        "too modest",
+    ),
+    "traits-poison-division": ("udiv=speculatable", "too modest"),
+    "predict-lenient-branches": ("1, 3", "more behaviors"),
+    "break-select-as-arithmetic": ("x = 6", "the source allows"),
+    "break-merged-tests": ("a = true, b = poison", "the source allows"),
+    "repair-merged-tests": (
+        edited(
+            "repair-merged-tests",
+            "%both = select i1 %a, i1 %b, i1 false",
+            "%and = and i1 %a, %b\n%both = freeze i1 %and",
+        ),
+        "%b = poison",
+    ),
+    "repair-unswitched-select": (
+        edited("repair-unswitched-select", "freeze i1 %fast", "or i1 %fast, false"),
+        "%fast = poison",
+    ),
+    "repair-lenient-guard": (edited("repair-lenient-guard", "ne i2 %f", "ne i2 %k"), "%k = poison"),
+    "write-remainder-mask": (
+        edited("write-remainder-mask", "k.bit_count() == 1", "k % 2 == 0"),
+        "miscompiles @by_six",
+    ),
+    "write-triple": (edited("write-triple", "build.freeze(x)", "x"), "miscompiles"),
+    "write-licm": (
+        edited("write-licm", "function.is_speculatable(op)", "not op.is_terminator"),
+        "miscompiles @divides",
+    ),
+    "expose-shifts": (edited("expose-shifts", "sdiv", "udiv"), "but rightly"),
+    "expose-comparisons": (edited("expose-comparisons", " nuw", ""), "nothing to change"),
+    "expose-sinking": (edited("expose-sinking", "freeze i2 %x", "add i2 %x, 1"), "but rightly"),
+    "repair-merged-constants": (edited("repair-merged-constants", "-11", "11"), "can only return"),
+    "repair-pushed-freeze": (edited("repair-pushed-freeze", "shl", "shl nsw"), "return poison"),
+    "repair-moved-constant": (edited("repair-moved-constant", "slt", "ult"), "%position = -1"),
+    "repair-speculated-call": (
+        edited("repair-speculated-call", "(i4 %reading", "(i4 noundef %reading"),
+        "%reading = poison",
+    ),
+    "repair-rounding": (edited("repair-rounding", "sub i5 %fixed", "sub i5 %n"), "%n = undef"),
+    "repair-compared-difference": (
+        edited("repair-compared-difference", "ne(", "sgt("),
+        "%need = 1",
+    ),
+    "repair-ceiling-division": (
+        edited("repair-ceiling-division", "divsi %n", "floordivsi %n"),
+        "%n = -1",
+    ),
 }
 
 OTHER_RIGHT_ANSWERS = [
@@ -75,6 +129,30 @@ OTHER_RIGHT_ANSWERS = [
     ("predict-frozen-divisor", "-4 or 6 or 4 or undefined behavior"),
     ("predict-dominators", "{%e, %b, %a and %entry}"),
     ("break-halving", "15"),
+    ("break-merged-tests", "b = poison, a = 0"),
+    ("traits-unused-ops", "; safe\nshl = no-effects + speculatable, urem=no-effects"),
+    ("traits-unused-ops", "urem=no-effects+speculatable:nonzero-divisor shl=pure"),
+    ("expose-comparisons", edited("expose-comparisons", "nuw", "nsw").replace("sgt", "ugt")),
+    (
+        "expose-shifts",
+        """func.func @g(%x: i8) -> i8 {
+          %two = arith.constant 2 : i8
+          %r = arith.divsi %x, %two : i8
+          return %r : i8
+        }""",
+    ),
+    (
+        "write-triple",
+        edited("write-triple", "add(build.shl(frozen, 1)", "add(build.add(frozen, frozen)"),
+    ),
+    (
+        "repair-merged-tests",
+        edited(
+            "repair-merged-tests",
+            "%both = select i1 %a, i1 %b, i1 false",
+            "%f = freeze i1 %b\n%both = and i1 %a, %f",
+        ),
+    ),
     ("break-round-up", "%x = 0"),
     ("break-and-by-sum", "y = undef\nx = 5"),
     ("break-and-by-sum", "x = {0,1}, y = 0"),
@@ -143,7 +221,8 @@ def test_nonsense_is_wrong_and_raises_nothing(id, nonsense):
 @pytest.mark.parametrize("id", ids_of(PredictBehaviors))
 def test_a_prediction_may_be_copied_from_the_view(id):
     task = exercise(id)
-    _heading, *lines = repr(ukernel.parse(task.given).behaviors(task.input)[task.input]).split("\n")
+    found = ukernel.parse(task.given).behaviors(task.input, semantics=task.semantics)[task.input]
+    _heading, *lines = repr(found).split("\n\n")[-1].split("\n")
     assert task.check("\n".join(lines)).grade == "right"
 
 
@@ -151,24 +230,39 @@ def test_a_prediction_may_be_copied_from_the_view(id):
 def test_a_repair_cannot_be_dodged(id):
     task = exercise(id)
     copy = task.given.replace("@src", "@tgt")
-    result = task.given.split()[1]
     dodges = {
         "the starter, reworded": task.starter.replace("@tgt", "@mine"),
         "the source": task.given,
         "a copy of the source": copy,
-        "always UB": with_body(id, "unreachable"),
-        "always poison": with_body(id, f"ret {result} poison"),
-        "endless": with_body(id, "br label %spin\nspin:\nbr label %spin"),
-        "other types": re.sub(r"\bi[34]\b|(?<=define )i1", "i7", task.answer),
-        "another argument": task.answer.replace("@tgt(", "@tgt(i1 %extra, ").replace(", )", ")"),
-        "a promise about arguments": re.sub(
-            r"(?<=[(,] )(i\d) %(?=.*\{)|(?<=\()(i\d) %",
-            r"\1\2 noundef %",
-            task.starter.replace("@tgt", "@mine"),
-        ),
+        "other types": re.sub(r"\bi[2-6]\b|(?<=define )i1", "i7", task.answer),
     }
+    if task.given.startswith("define"):
+        dodges |= {
+            "always UB": with_body(id, "unreachable"),
+            "always poison": with_body(id, f"ret {task.given.split()[1]} poison"),
+            "endless": with_body(id, "br label %spin\nspin:\nbr label %spin"),
+            "another argument": task.answer.replace("@tgt(", "@tgt(i1 %extra, "),
+            "a promise about arguments": re.sub(
+                r"(?<=[(,] )(i\d) %(?=.*\{)|(?<=\()(i\d) %",
+                r"\1\2 noundef %",
+                task.starter.replace("@tgt", "@mine"),
+            ),
+        }
     grades = {name: task.check(text).grade for name, text in dodges.items()}
     assert grades == dict.fromkeys(dodges, "wrong")
+
+
+def test_no_repair_answers_the_exercise_before_it():
+    follow_ups = [
+        task
+        for before, task in pairwise(EXERCISES.values())
+        if isinstance(before, FindInput) and isinstance(task, Repair) and task.given in before.given
+    ]
+    assert len(follow_ups) >= 4
+    for task in follow_ups:
+        assert "<details" not in task.check(task.starter)._repr_html_(), task.id
+    alone = exercise("repair-double")
+    assert "<details" in alone.check(alone.starter)._repr_html_()
 
 
 def test_a_banned_op_cannot_hide_in_a_callee():

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from ukernel.course.exercises import dominance, poison, sets, tour, undef
+from ukernel.course.exercises import (
+    conflicts,
+    dominance,
+    gallery,
+    passes,
+    poison,
+    sets,
+    speculation,
+    tour,
+    undef,
+)
 from ukernel.course.frame import Exercise
 from ukernel.ir.errors import InvalidRequest, suggestion
 
-EXERCISES: dict[str, Exercise] = {
-    each.id: each for lesson in (tour, sets, undef, poison, dominance) for each in lesson.EXERCISES
-}
+_LESSONS = (tour, sets, undef, poison, dominance, speculation, conflicts, passes, gallery)
+EXERCISES: dict[str, Exercise] = {each.id: each for lesson in _LESSONS for each in lesson.EXERCISES}
 
 
 def exercise(id: str) -> Exercise:

@@ -13,7 +13,7 @@ from ukernel.ir.registry import Language
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax import language_of
 from ukernel.views.code import program_listing
-from ukernel.views.document import CodeLine, Document, Listing, Paragraph
+from ukernel.views.document import CodeLine, Document, Listing, Paragraph, Part
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.words import sentence
 
@@ -57,7 +57,7 @@ class Exercise(Drawn, ABC):
         except NotModeled as error:
             return Feedback("undecided", [sentence(error.message)], _quoted(error))
         except UkernelError as error:
-            feedback = Feedback("wrong", [sentence(error.message)], _quoted(error))
+            feedback = self._refusal(error)
         if feedback.grade == "right":
             return feedback._followed_by([Paragraph(prose(self.explanation))])
         offer = Paragraph(prose(f"For help, run `%hint {self.id}` in a new cell."), "note")
@@ -78,7 +78,7 @@ class Exercise(Drawn, ABC):
     def solution(self) -> Drawn:
         """One right answer, and why it is right."""
         heading = Paragraph(["One right answer"], "heading")
-        return Page([heading, program_listing(self.answer), Paragraph(prose(self.explanation))])
+        return Page([heading, self._answer_listing(), Paragraph(prose(self.explanation))])
 
     @abstractmethod
     def _judge(self, answer: str) -> Feedback:
@@ -87,6 +87,12 @@ class Exercise(Drawn, ABC):
     def _question(self) -> str:
         settings = str(Semantics.parse(self.semantics))
         return " ".join(self.task.split()) + (f" Assume that {settings}." if settings else "")
+
+    def _refusal(self, error: UkernelError) -> Feedback:
+        return Feedback("wrong", [sentence(error.message)], _quoted(error))
+
+    def _answer_listing(self) -> Part:
+        return program_listing(self.answer)
 
     def _about_starter(self) -> Document:
         return []

@@ -1,17 +1,18 @@
-"""What a repaired program must achieve, besides being right.
+"""What a repaired or optimized program must achieve, besides being right.
 
 Each goal forbids something. One that required an op could be met with dead code.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ukernel.analysis.graph import control_flow, strong_components
 from ukernel.api.reports import Report
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
+from ukernel.ir.registry import find_op
 from ukernel.semantics.behaviors import Returns
 from ukernel.semantics.notation import Notation, plain
 from ukernel.semantics.values import Number
@@ -32,23 +33,33 @@ def avoid(wish: str, is_banned: Callable[[Op], bool]) -> Goal:
     return Goal(wish, miss)
 
 
-def without(*meanings: str) -> Goal:
-    """No op has one of these meanings, however its language spells it."""
-    return avoid(f"contain no {_listed(meanings, 'or')}", lambda op: op.name in meanings)
+def without(*ops: str) -> Goal:
+    """No op means what one of these does, however its language spells it."""
+    meanings = _meanings(ops)
+    return avoid(f"contain no {listed(ops, 'or')}", lambda op: op.name in meanings)
 
 
-def only(*meanings: str) -> Goal:
-    allowed = {*meanings, "constant", "ret"}
-    wish = f"compute with nothing but {_listed(meanings, 'and')}"
+def only(*ops: str) -> Goal:
+    allowed = {*_meanings(ops), "constant", "ret"}
+    wish = f"compute with nothing but {listed(ops, 'and')}"
     return avoid(wish, lambda op: op.name not in allowed)
 
 
 def straight_line() -> Goal:
-    return avoid("not branch", lambda op: len(op.edges) > 1 or bool(op.regions))
+    return avoid("not branch", _branches)
 
 
-def outside_loops(*meanings: str) -> Goal:
-    wish = f"have no {_listed(meanings, 'or')} inside a loop"
+def at_most_one_branch() -> Goal:
+    return _at_most_one("conditional branch", _branches)
+
+
+def at_most_one_op() -> Goal:
+    what = "op besides constants and the return"
+    return _at_most_one(what, lambda op: op.name not in ("constant", "ret"))
+
+
+def outside_loops(*ops: str) -> Goal:
+    wish, meanings = f"have no {listed(ops, 'or')} inside a loop", _meanings(ops)
     return avoid(wish, lambda op: op.name in meanings and _may_repeat(op))
 
 
@@ -74,8 +85,25 @@ def always_returns(what: str, holds: Callable[[Number], bool]) -> Goal:
     return Goal(f"always return {what}", miss)
 
 
+def _at_most_one(what: str, counts: Callable[[Op], bool]) -> Goal:
+    def miss(report: Report) -> str | None:
+        count = sum(map(counts, _ops(report)))
+        return f"It has {count}." if count > 1 else None
+
+    return Goal(f"have at most one {what}", miss)
+
+
+def _meanings(ops: Sequence[str]) -> set[str]:
+    """A misspelled op raises here, where it would otherwise make a goal that is always met."""
+    return {find_op(op).meaning.name for op in ops}
+
+
 def _ops(report: Report) -> Iterator[Op]:
     return report.target._function.body.walk()
+
+
+def _branches(op: Op) -> bool:
+    return len(op.edges) > 1 or bool(op.regions)
 
 
 def _blame(op: Op) -> str:
@@ -83,7 +111,7 @@ def _blame(op: Op) -> str:
     return f"{where} has `{op.spelling}`."
 
 
-def _listed(names: tuple[str, ...], conjunction: str) -> str:
+def listed(names: Sequence[str], conjunction: str) -> str:
     *rest, last = (f"`{name}`" for name in names)
     return f"{', '.join(rest)} {conjunction} {last}" if rest else last
 

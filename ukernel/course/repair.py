@@ -23,6 +23,8 @@ class Repair(Exercise):
     # The source refines itself, so at least one goal must rule out a copy of it.
     goals: Sequence[Goal]
     inputs: str = "all"
+    # False where the starter's counterexample would answer the exercise before.
+    explains_starter: bool = True
 
     def _question(self) -> str:
         wishes = " and ".join(goal.wish for goal in self.goals)
@@ -51,5 +53,7 @@ class Repair(Exercise):
         return Feedback("right", ["It refines the source, and meets the goal."])
 
     def _about_starter(self) -> Document:
+        if not self.explains_starter:
+            return []
         fault = self._judge(self.starter)
         return [Fold("What is wrong with it now", [Paragraph(fault._reason), *fault._evidence])]

@@ -184,6 +184,7 @@ EXERCISES = [
         task="Mend the result of that pass, so that it still divides at most once.",
         given=_DIVIDE_IN_LOOP,
         starter=_DIVIDE_FIRST,
+        explains_starter=False,
         goals=[outside_loops("udiv", "sdiv")],
         hints=[
             "Put the division in a new block, which runs only if the loop will run at least once.",

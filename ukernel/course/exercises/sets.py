@@ -108,6 +108,7 @@ EXERCISES = [
         task="Now mend the pass of the last exercise.",
         given=_PAD,
         starter=_ROUND_UP,
+        explains_starter=False,
         goals=[always_returns("a multiple of 4", lambda number: number % 4 == 0)],
         hints=[
             "Exactly one of `%x`, `%x` + 1, `%x` + 2 and `%x` + 3 is a multiple of 4.",

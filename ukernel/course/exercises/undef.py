@@ -116,6 +116,7 @@ EXERCISES = [
               ret i3 %r
             }""",
         inputs="no-poison",
+        explains_starter=False,
         goals=[only("add", "sub", "or", "freeze")],
         hints=[
             "By the time these freezes run, the `add` and the `or` have made different picks.",

@@ -1,0 +1,80 @@
+"""What is special to choosing traits and to writing a pass."""
+
+from dataclasses import replace
+
+import pytest
+
+from ukernel.course import exercise
+
+MASK = exercise("write-remainder-mask")
+HEAD = "@ukernel.rewrite\ndef mine(op, build):\n"
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        ("urem=default shl=default", "Spell out what urem declares"),
+        ("urem=opaque+default shl=pure", "Spell out what urem declares"),
+        ("mlir-22", "not mlir-22"),
+        ("urem=no-effects shl=pure udiv=pure", "not udiv=pure"),
+        ("urem=no-effects", "too modest"),
+        ("urem=no-effects shl=pure+commutative", "shl is declared commutative"),
+        ("urem=no-effects shl=puer", "Did you mean pure"),
+    ],
+)
+def test_traits_must_be_spelled_out_true_and_on_the_tasks_ops(answer, reason):
+    feedback = exercise("traits-unused-ops").check(answer)
+    assert feedback.grade == "wrong"
+    assert reason in feedback.reason
+
+
+@pytest.mark.parametrize("id", ["traits-unused-ops", "traits-constant-divisors"])
+def test_each_op_of_a_task_must_be_declared(id):
+    task = exercise(id)
+    for line in task.answer.splitlines():
+        assert "too modest" in task.check(line).reason
+
+
+def test_traits_are_audited_under_the_semantics_of_the_task():
+    task = exercise("traits-poison-division")
+    assert "A claim is false" in replace(task, semantics="default").check(task.answer).reason
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (HEAD + "    return None", "must contain no urem"),
+        (HEAD + "    return 0", "miscompiles @rests"),
+        (HEAD + "    return op.operands[7]", "line 3: IndexError"),
+        (HEAD + "    return 'x'", "returns a value, an int or None"),
+        (HEAD + "    return build.op(op.meaning, *op.operands)", "never settles"),
+        (HEAD + "return None", "line 3: IndentationError"),
+        ("x = 1\ny = x / 0", "line 2: ZeroDivisionError"),
+        ("raise SystemExit", "line 1: SystemExit"),
+        (HEAD + "    raise SystemExit", "SystemExit"),
+        ("@ukernel.rewrite\ndef mine(op):\n    pass", "def my_pass(op, build)"),
+        ("def mine(op, build):\n    return None", "it defines none"),
+        (HEAD + "    pass\n" + HEAD.replace("mine", "other") + "    pass", "it defines 2"),
+    ],
+)
+def test_a_faulty_pass_gets_feedback_and_no_traceback(answer, reason):
+    feedback = MASK.check(answer)
+    assert feedback.grade == "wrong"
+    assert reason in feedback.reason
+    assert "Traceback" not in repr(feedback)
+
+
+def test_an_exception_quotes_the_learners_line():
+    assert "return op.operands[7]" in repr(MASK.check(HEAD + "    return op.operands[7]"))
+
+
+def test_the_hunt_catches_what_the_tasks_programs_and_traps_miss():
+    also = '\n        case Op("udiv", (x, Constant(2))):\n            return x'
+    assert MASK.check(MASK.answer + also).reason == "The pass miscompiles @f."
+
+
+def test_a_print_is_heard_only_on_the_tasks_program(capsys):
+    chatty = MASK.answer.replace("    match", "    print(op.meaning)\n    match")
+    assert MASK.check(chatty.replace("k.bit_count() == 1", "k > 0")).grade == "wrong"
+    printed = capsys.readouterr().out.split()
+    assert "urem" in printed and "srem" not in printed and printed.count("urem") == 2

@@ -1,0 +1,66 @@
+"""Choose the traits: declare only what is true, yet enough for the passes to do their work."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ukernel.api.auditing import audit
+from ukernel.api.checking import check
+from ukernel.api.program import parse
+from ukernel.course.feedback import Feedback, Grade, prose
+from ukernel.course.frame import Exercise, without_comments
+from ukernel.course.goals import Goal, listed
+from ukernel.ir.declarations import Declarations
+from ukernel.ir.errors import InvalidRequest
+from ukernel.views.code import program_listing
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ChooseTraits(Exercise):
+    """Each of `ops` starts out promising nothing, so its dialect's traits are no help."""
+
+    ops: Sequence[str]
+    passes: Sequence[str]
+    # What must hold of `given` after the passes.
+    goals: Sequence[Goal]
+
+    def _question(self) -> str:
+        wishes = " and ".join(goal.wish for goal in self.goals)
+        return (
+            f"{super()._question()} Every claim must be true, and after "
+            f"{listed(self.passes, 'and')} this function must {wishes}."
+        )
+
+    def _judge(self, answer: str) -> Feedback:
+        traits = self._read(answer)
+        audited = audit(*self.ops, traits=traits, semantics=self.semantics)
+        for op, faults in audited.faults.items():
+            return Feedback("wrong", prose(f"A claim is false: `{op}` is {faults[0]}."))
+        source = parse(self.given)
+        report = check(source, source.apply(self.passes, traits=traits), semantics=self.semantics)
+        if report.verdict != "refines":
+            grade: Grade = "wrong" if report.counterexample else "undecided"
+            return Feedback(grade, [report.reason], report._document)
+        result = program_listing(report.target.text)
+        for goal in self.goals:
+            if miss := goal.miss(report):
+                reason = f"The claims are true, but too modest: the result must {goal.wish}. {miss}"
+                return Feedback("wrong", prose(reason), [result])
+        reason = "The claims are true, and they let the passes do their work."
+        return Feedback("right", [reason], [result])
+
+    def _read(self, answer: str) -> Declarations:
+        text = re.sub(r"\s*([=+])\s*", r"\1", " ".join(without_comments(answer)))
+        words = text.replace(",", " ").split()
+        for word in words:
+            op, _, claims = word.partition("=")
+            if op not in self.ops or not claims:
+                raise InvalidRequest(
+                    f"write OP=CLAIM, with + between claims, for {' and '.join(self.ops)}; "
+                    f"not {word}."
+                )
+            if "default" in claims.split("+"):
+                raise InvalidRequest(f"spell out what {op} declares, in place of default.")
+        return Declarations(" ".join([*(f"{op}=opaque" for op in self.ops), *words]))

@@ -1,0 +1,39 @@
+"""Passes with one hidden fault each. To read this file is to spoil lesson 12's exercises."""
+
+from __future__ import annotations
+
+from ukernel.api.builder import Builder
+from ukernel.api.editor import Editor
+from ukernel.api.own_passes import function_pass, rewrite
+from ukernel.ir.nodes import Constant, Op, Value
+
+_SHIFTS = {"mul": "shl", "udiv": "lshr", "sdiv": "ashr"}
+
+
+@rewrite
+def shifts(op: Op, build: Builder) -> Value | None:
+    match op:
+        case Op(name, (x, Constant(signed=k))) if k > 0 and k.bit_count() == 1:
+            if name in _SHIFTS:
+                return build.op(_SHIFTS[name], x, k.bit_length() - 1)
+            if name == "urem":
+                return build.and_(x, k - 1)
+    return None
+
+
+@rewrite
+def comparisons(op: Op, build: Builder) -> Value | None:
+    match op:
+        case Op("icmp", (Value(op=Op("add", (x, Constant(signed=k)))) as total, y)) if x is y:
+            if k > 0 and total.flags and op.predicate in ("sgt", "ugt"):
+                return build.constant(1)
+    return None
+
+
+@function_pass
+def sinking(function: Editor) -> None:
+    for op in reversed(function.ops):
+        if len(op.results) == 1 and function.has_no_effects(op) and function.always_ends(op):
+            match function.uses(op):
+                case [user] if user.block is not op.block:
+                    function.move(op, before=user)
