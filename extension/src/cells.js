@@ -4,6 +4,8 @@ import { IR_MIME } from './language.js';
 
 const HEADER = /^\s*%%(\w+)/;
 const IR_HEADERS = ['ir', 'puzzle', 'answer'];
+// Some exercises ask for a pass.
+const PYTHON_ANSWER = /^\s*%%answer[^]*^def /m;
 // Any magic but those whose argument is Python.
 const COMMAND = /^%(?!time|prun|debug|config)[a-z]/;
 const PYTHON_STRING = /("{3}|'{3})[^]*?(\1|$)/g;
@@ -20,7 +22,7 @@ const IR_LINES = [
 function holdsIr(source) {
   const header = HEADER.exec(source);
   if (header) {
-    return IR_HEADERS.includes(header[1]);
+    return IR_HEADERS.includes(header[1]) && !PYTHON_ANSWER.test(source);
   }
   const lines = source.trim().split(/\s*\n\s*/);
   const text = source.replace(PYTHON_STRING, '');

@@ -53,3 +53,13 @@ def test_tab_completes_an_op_and_shift_tab_explains_it(notebook_of, page):
         page.keyboard.press("Shift+Tab")
         expect(page.locator(".jp-Tooltip")).to_contain_text("A zero divisor is UB")
         page.keyboard.press("Escape")
+
+
+def test_an_answer_that_is_a_pass_is_highlighted_as_python(notebook_of):
+    answers = [
+        "%%answer a-pass\n@ukernel.rewrite\ndef mine(op, build): ...",
+        "%%answer an-input\nx = 1",
+    ]
+    with notebook_of(*answers) as notebook:
+        expect_language(notebook, 0, "python")
+        expect_language(notebook, 1, "ukernel-ir")

@@ -18,6 +18,7 @@ from properties.agreement import (
     spelled,
     undef_pair,
 )
+from ukernel.semantics.settings import PRESETS
 
 
 def assert_mostly_decided(verdicts, share):
@@ -49,9 +50,7 @@ def test_the_two_engines_agree(language):
         verdicts[solved.verdict] += 1
         if solved.verdict == "wrong" and not (source.may_repeat or target.may_repeat):
             assert is_simplest(solved, source, target), solved.reason
-        # Drawing asks the solver about each input in turn, so only the smallest domains are drawn.
-        if len(source.reference.inputs()) <= 5:
-            assert repr(solved) and solved._repr_html_()
+        assert repr(solved) and solved._repr_html_()
     assert_mostly_decided(verdicts, 0.75)
 
 
@@ -100,3 +99,27 @@ def test_the_added_behaviors_are_those_of_the_reference():
                 assert plain_behaviors(report.added[given]) == as_seen(added), (
                     source.text + target.text
                 )
+
+
+@pytest.mark.parametrize(
+    "semantics",
+    [
+        *PRESETS,
+        "select=any division=poison",
+        "select=ub division=abort",
+        "select=either undef=frozen division=undef",
+        "source:undef=frozen",
+        "target:poison-only",
+    ],
+)
+def test_the_two_engines_agree_under_every_setting(semantics):
+    decided = 0
+    for seed in range(7000, 7008):
+        pair = [side.program for side in random_pair("llvm", seed + len(semantics) * 100)]
+        verdicts = {
+            ukernel.check(*pair, semantics=semantics, engine=engine, effort=0.04).verdict
+            for engine in ("solve", "enumerate")
+        }
+        assert verdicts != {"refines", "wrong"}, pair[0].text + pair[1].text
+        decided += "unknown" not in verdicts
+    assert decided >= 4

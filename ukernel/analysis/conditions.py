@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ukernel.analysis.dominance import dominators
+from ukernel.ir.branching import numbers_for_ways
 from ukernel.ir.nodes import Block, Constant, Op, Value
 from ukernel.ir.types import I1
 
@@ -36,21 +37,8 @@ def facts_at(op: Op) -> Facts:
     return facts
 
 
-def numbers_of_ways(op: Op) -> list[int | None]:
-    """The number that selects each edge or region of a branch; None marks the default.
-
-    An op that is no such branch has no ways.
-    """
-    match op.name, op.attributes.get("cases", ()):
-        case "cond_br" | "if", _:
-            return [1, 0]
-        case "switch" | "index_switch", tuple(cases):
-            return [None, *cases]
-    return []
-
-
 def _proved(branch: Op, ways: Sequence[object], taken: object) -> Facts:
-    numbers = [n for n, way in zip(numbers_of_ways(branch), ways, strict=False) if way is taken]
+    numbers = [n for n, way in zip(numbers_for_ways(branch), ways, strict=False) if way is taken]
     match numbers:
         case [int(number)]:
             return dict(_implied(branch.operands[0], number))

@@ -116,16 +116,20 @@ def cases_of(branch: Op) -> tuple[int, ...]:
     return cases
 
 
+def numbers_for_ways(op: Op) -> tuple[int | None, ...]:
+    """The number on which a branch takes each of its edges or regions; None marks the default.
+
+    An op that is no such branch has no ways.
+    """
+    if op.name in ("cond_br", "if"):
+        return 1, 0
+    return (None, *cases_of(op)) if op.name in BRANCHES else ()
+
+
 def way_for(branch: Op, number: int) -> int:
-    """Which of its edges or regions a branch takes on this number. A default comes first."""
-    if branch.name in ("cond_br", "if"):
-        return 0 if number else 1
-    return cases_of(branch).index(number) + 1 if number in cases_of(branch) else 0
-
-
-def numbers_for_ways(branch: Op) -> tuple[int | None, ...]:
-    """The number on which a branch takes each way; none for a default."""
-    return (1, 0) if branch.name in ("cond_br", "if") else (None, *cases_of(branch))
+    """Which of its ways a branch takes on this number."""
+    numbers = numbers_for_ways(branch)
+    return numbers.index(number if number in numbers else None)
 
 
 def take(branch: Op, way: int) -> None:

@@ -16,6 +16,7 @@ from ukernel.kernel.progress import show_progress
 from ukernel.kernel.results import unknown
 from ukernel.kernel.session import Session
 from ukernel.kernel.table import COMMANDS, Command
+from ukernel.views import advice
 from ukernel.views.drawn import Drawn
 
 
@@ -62,6 +63,7 @@ class Magics:
 
 def load(shell: InteractiveShell, *, detect_ir: bool = False) -> Magics:
     """Loading twice changes nothing."""
+    advice.address(advice.NOTEBOOK)
     return vars(shell).get("ukernel") or Magics(shell, detect_ir=detect_ir)
 
 

@@ -10,8 +10,7 @@ from ukernel.ir.branching import edges_into, function_of, way_for
 from ukernel.ir.cloning import ops_in
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.types import as_signed, leaf_widths
-from ukernel.semantics.bits import INTS
-from ukernel.semantics.machine import Formula
+from ukernel.semantics.foresight import evaluate
 
 # The values that are certain to be one number: neither undef nor poison.
 Known = Mapping[Value, int]
@@ -54,14 +53,11 @@ def _results(op: Op, numbers: list[int]) -> Sequence[int]:
         return numbers
     if op.name == "select":
         return [numbers[1 if numbers[0] else 2]]
-    takes = tuple(width for value in op.operands for width in leaf_widths(value.type))
-    gives = tuple(width for value in op.results for width in leaf_widths(value.type))
     # An attribute such as range may turn the result into poison.
-    if not op.definition.meaning.on_numbers or op.promises or len(gives) != len(op.results):
+    if not op.definition.meaning.on_numbers or op.promises:
         return []
-    formula = Formula(op.definition.meaning.function, op.attributes, takes, gives)
-    results, machine = formula.evaluate(INTS, numbers)
-    return [] if any(held for held, _ in (*machine.ub, *machine.poison)) else results
+    results = evaluate(op, numbers)
+    return results if isinstance(results, list) and len(results) == len(op.results) else []
 
 
 def always_known(function: Function) -> Known:

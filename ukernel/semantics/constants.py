@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.analysis.conditions import numbers_of_ways
+from ukernel.ir.branching import numbers_for_ways, way_for
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.rewriting import users_of_values
 from ukernel.ir.traits import has_no_effects
@@ -84,10 +84,10 @@ class Constants:
 
 
 def _ways(branch: Op, operands: list[State]) -> Sequence[int]:
-    numbers = numbers_of_ways(branch)
-    if not numbers or operands[0] is VARIES:
+    numbers = numbers_for_ways(branch)
+    if not numbers or operands[0] is None:
         return range(len(numbers))
-    return [numbers.index(operands[0] if operands[0] in numbers else None)]
+    return [way_for(branch, operands[0])]
 
 
 def _results(op: Op, operands: list[State]) -> Sequence[State]:

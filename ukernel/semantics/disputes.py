@@ -65,7 +65,8 @@ def _is_in_trouble(function: NumberFunction, m: Machine, *operands: Bits) -> Bit
 def _without_zero(flow: Flow, divisor: Whole, message: str) -> Whole:
     """If the divisor may be zero, one execution aborts. Others go on with the rest of its set."""
     picked = flow.freeze(divisor)
-    flow.abort_unless(*flow.compute(_is_nonzero, [picked], I1), message)
+    (is_nonzero,) = flow.compute(_is_nonzero, [picked], I1)
+    flow.abort_unless(is_nonzero, message)
     (rest,) = flow.compute(_first_nonzero, [divisor, picked], divisor.type)
     return rest
 

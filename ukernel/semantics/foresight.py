@@ -7,9 +7,9 @@ from typing import Literal
 
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.promises import find
-from ukernel.ir.types import leaf_widths
+from ukernel.ir.rules import types_of, width_of
 from ukernel.semantics.bits import INTS
-from ukernel.semantics.machine import Formula
+from ukernel.semantics.machine import Formula, formula_for
 
 # The ops on whole values that give only numbers, or parts of their operands.
 _HARMLESS = {"constant", "zero", "select", "expect", "struct", "extractvalue", "insertvalue"}
@@ -31,7 +31,7 @@ def keeps_numbers(op: Op, *, flags: bool = True) -> bool:
         return op.name in _HARMLESS
     risks = len(_formula(op, flags).conditions.poison)
     match op:
-        case Op("shl" | "lshr" | "ashr", (_, Constant(amount))) if amount < _widths(op.results)[0]:
+        case Op("shl" | "lshr" | "ashr", (_, Constant(amount))) if amount < width_of(op.result, op):
             risks -= 1
     return risks == 0
 
@@ -68,9 +68,5 @@ def _sources(value: Value) -> Sequence[Value] | None:
 
 def _formula(op: Op, flags: bool) -> Formula:
     attributes = {k: v for k, v in op.attributes.items() if flags or k not in op.definition.flags}
-    meaning = op.definition.meaning
-    return Formula(meaning.function, attributes, _widths(op.operands), _widths(op.results))
-
-
-def _widths(values: Sequence[Value]) -> tuple[int, ...]:
-    return tuple(width for value in values for width in leaf_widths(value.type))
+    function = op.definition.meaning.function
+    return formula_for(function, attributes, types_of(op.operands), types_of(op.results))
