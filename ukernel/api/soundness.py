@@ -96,7 +96,7 @@ def compare_semantics(
 
 
 def _columns(semantics: Iterable[Semantics | str]) -> list[Semantics | str]:
-    columns = [semantics] if isinstance(semantics, str | Semantics) else list(semantics)
+    columns: list[Semantics | str] = [semantics] if isinstance(semantics, str) else [*semantics]
     if not columns:
         raise InvalidRequest("name the semantics to compare, such as default and branch=either.")
     return columns

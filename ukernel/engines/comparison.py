@@ -13,9 +13,9 @@ from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.execution import Execution, follow
 from ukernel.engines.findings import BehaviorSet, Finding, Witness
 from ukernel.engines.plan import Executable
-from ukernel.engines.survey import Survey, shown_part
+from ukernel.engines.survey import Survey, sample_of, shown_part
 from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.inputs import Domain
+from ukernel.semantics.inputs import Argument, Domain
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Number, Undefined, from_numbers
@@ -32,29 +32,38 @@ class Comparison:
     budget: Budget
     engine: str
     finding: Finding
+    # Look at a sample of the inputs, even if all of them could be run.
+    is_brief: bool = False
 
     @cached_property
     def surveys(self) -> tuple[Survey, Survey]:
         """Both sides on the same inputs, the counterexample's among them."""
-        shown = shown_part(self.domain, [self.source, self.target], self.engine)
+        # Asking the solver about each input would be slow, and has no bearing on the verdict.
+        engine = "auto" if self.engine == "solve" else self.engine
+        sides = [self.source, self.target]
+        shown = (
+            sample_of(self.domain, sides)
+            if self.is_brief
+            else shown_part(self.domain, sides, engine)
+        )
         if self.finding.witness and shown.size < self.domain.size:
             values = self.finding.witness.input.values()
-            shown = shown.with_arguments(
-                a.including(v) for a, v in zip(shown.arguments, values, strict=True)
-            )
-        source, target = (
-            Survey(side, self.domain, shown, self.budget, self.engine)
-            for side in (self.source, self.target)
-        )
+            shown = shown.with_arguments(map(Argument.including, shown.arguments, values))
+        source, target = (Survey(side, self.domain, shown, self.budget, engine) for side in sides)
         return source, target
+
+    @cached_property
+    def pairs(self) -> tuple[Array, Array]:
+        """An input for each distinct pair of sets, and for each input which pair it has."""
+        return group([survey.table.index.ravel() for survey in self.surveys])
 
     @cached_property
     def changes(self) -> tuple[Array, list[Changes]]:
         """For each input of the surveys, the place of its changes in the list."""
-        ours, theirs = (survey.table for survey in self.surveys)
-        first, index = group([ours.index.ravel(), theirs.index.ravel()])
-        pairs = zip(ours.index.flat[first].tolist(), theirs.index.flat[first].tolist(), strict=True)
-        return index, [changes_between(ours.sets[a], theirs.sets[b]) for a, b in pairs]
+        first, index = self.pairs
+        tables = [survey.table for survey in self.surveys]
+        ours, theirs = ([table.sets[at] for at in table.index.flat[first]] for table in tables)
+        return index, list(map(changes_between, ours, theirs))
 
     # The rest is about the counterexample.
 

@@ -90,7 +90,7 @@ def follow(
     """
     execution = Execution(executable, domain, input, budget, hints or {}, tuple(script))
     store = Store(Sets(hints))
-    recorder = _Recorder(start(executable, store, 1, Meter(budget.sampling * 4)), execution)
+    recorder = _Recorder(start(executable, store, 1, Meter(budget.sampling)), execution)
     outcomes = finish(executable, recorder, Grid.whole(domain.only(input)).columns(store), budget)
     execution.behavior = next(iter(outcomes.behaviors(outcomes.rows)), None)
     execution.limit = outcomes.limit_at(0)

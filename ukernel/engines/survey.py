@@ -23,8 +23,11 @@ _MOST_DESCRIBED = 40
 
 
 def shown_part(domain: Domain, executables: list[Executable], engine: str) -> Domain:
-    if domain.size <= (_MOST_SOLVED if engine == "solve" else _MOST_INPUTS):
-        return domain
+    is_small = domain.size <= (_MOST_SOLVED if engine == "solve" else _MOST_INPUTS)
+    return domain if is_small else sample_of(domain, executables)
+
+
+def sample_of(domain: Domain, executables: list[Executable]) -> Domain:
     functions = [function for executable in executables for function in executable.plans]
     return sample(domain, functions, _SAMPLE_SIZES.get(len(domain.arguments), 64))
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from ukernel.engines.changes import Changes
 from ukernel.engines.comparison import Comparison
+from ukernel.engines.findings import BehaviorSet
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.notation import Notation, Word, amount
 from ukernel.semantics.values import Poison, Undefined
@@ -21,6 +23,8 @@ from ukernel.views.words import behavior_lines, caveats, exact_key, outline_key
 
 _MOST_GROUPS = 6
 _MOST_NARROWED = 4
+# Telling apart more pairs of sets than this takes too long, so a sample is shown.
+_MOST_PAIRS = 5_000
 # Beside a change, more rows than this in which nothing changed become one.
 _MOST_UNCHANGED = 2
 
@@ -43,17 +47,12 @@ def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Docu
     ours, theirs = comparison.executions
     given = input_phrase(theirs, comparison.irrelevant_arguments)
     # Where the story's sets are only samples, the table knows better.
-    known = comparison.surveys[0].at(ours.input) if ours.limit else None
-    source = list(
-        story_view(
-            ours,
-            ending=next(iter(known)) if known and known.is_exact and known.count == 1 else None,
-        )
-    )
+    known = comparison.surveys[0].at(ours.input) if ours.limit else BehaviorSet()
+    is_single = known.is_exact and known.count == 1
+    source = list(story_view(ours, ending=next(iter(known)) if is_single else None))
     if any(moment.chose for moment in ours.moments):
-        source.append(
-            Paragraph(["The source could choose otherwise, but no choice helps."], "note")
-        )
+        remark = "The source could choose otherwise, but no choice helps."
+        source.append(Paragraph([remark], "note"))
     target = story_view(theirs, ending=comparison.witness.behavior)
     return [
         Paragraph(["How it goes wrong", ", with " if given else "", *given], "heading"),
@@ -62,6 +61,8 @@ def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Docu
 
 
 def changes_view(comparison: Comparison) -> Document:
+    if len(comparison.pairs[0]) > _MOST_PAIRS:
+        comparison = replace(comparison, is_brief=True)
     survey = comparison.surveys[0]
     sample = f", on a sample of {survey.shown.size} inputs" if survey.is_sample else ""
     header, rows = ["Input", "Source", "", "Target"], list(_rows(comparison))
