@@ -16,7 +16,7 @@ from ukernel.ir.remarks import did
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes import Pass
 
-_MOST_REWRITES_PER_OP, _SPARE_REWRITES = 10, 100
+_MOST_REWRITES_PER_OP, _SPARE_REWRITES = 5, 100
 
 
 def rewrite(rule: Callable[[Op, Builder], Value | int | None]) -> Pass:

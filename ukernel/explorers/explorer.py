@@ -18,11 +18,13 @@ from ukernel.views.words import sentence
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 _FEW_BLOCKS = 9
 # On a projector, small pictures shrink and the view scrolls, so that the controls stay in sight.
+# A view that comes fifth has three rows of controls above it, and so less room.
 _STYLE = """<style>
 .ukernel-explorer { --jp-widgets-inline-height: 24px; max-height: max(320px, 100vh - 130px) }
 .ukernel-explorer > * { flex: none }
 .ukernel-explorer > :last-child { flex: 0 1 auto; display: block; overflow: auto; margin: 0 }
 .ukernel-explorer .ukernel-fit img { max-height: max(220px, 100vh - 235px); vertical-align: top }
+.ukernel-explorer > .ukernel-fit:nth-child(5) img { max-height: max(190px, 100vh - 263px) }
 </style>"""
 
 

@@ -82,8 +82,8 @@ class PassExplorer(Explorer):
         for field in self._assumptions.fields:
             self._on(field, self._assume)
         stepping = [label("Step"), self._back, self._stages, self._forward, label("", gap=True)]
-        settings = [*self._picker.controls, *self._assumptions.controls]
-        self._start([self._pipeline, row(*stepping, *settings)])
+        settings = row(*self._assumptions.controls, row(label("Show", gap=True), self._shown))
+        self._start([self._pipeline, row(*stepping, *self._picker.controls), settings])
 
     @property
     def _last_stage(self) -> int:
@@ -108,8 +108,7 @@ class PassExplorer(Explorer):
     def _set_controls(self) -> None:
         while len(self._slots) <= len(self._passes):
             self._slots.append(self._on(menu([], "a pass"), self._edit_pipeline))
-            showing = [label("Show", gap=True), self._shown]
-            self._pipeline.children = [label("Passes"), *self._slots, row(*showing)]
+            self._pipeline.children = [label("Passes"), *self._slots]
         # The unsound ones come last, under a mark.
         offered = sorted(self._catalog.values(), key=lambda each: not each.sound)
         passes = [(each.name + ("" if each.sound else _UNSOUND), each.name) for each in offered]

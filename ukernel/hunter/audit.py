@@ -55,8 +55,8 @@ def _has_effect(behavior: Behavior) -> str | None:
 # For each claim: whether an op makes it, and how a behavior breaks it, with {} for the input.
 _TESTS: dict[str, tuple[Callable[[Op], bool], Callable[[Behavior], str | None]]] = {
     "speculatable": (is_speculatable, _is_unsafe),
-    "to change nothing": (only_reads, _has_effect),
-    "to end": (always_ends, _runs_forever),
+    "free of visible effects": (only_reads, _has_effect),
+    "sure to end": (always_ends, _runs_forever),
 }
 
 

@@ -77,6 +77,8 @@ def simplifications(module: Module) -> Iterator[Edit]:
                     yield partial(_replace_phi, block, at, value)
         for op in ops:
             yield from (partial(op.attributes.pop, flag) for flag in sorted(op.flags))
+            for odd in (v for v in op.used_values() if v.meaning in ("undef", "poison")):
+                yield from (partial(_use, op, odd, new) for new in _stand_ins(function, odd, ()))
         # An argument makes a better example than a constant, so only another may replace it.
         for kept, argument in combinations(function.arguments, 2):
             if kept.type == argument.type:
@@ -85,9 +87,13 @@ def simplifications(module: Module) -> Iterator[Edit]:
 
 
 def mutation(module: Module, random: Random, vocabulary: Vocabulary) -> Edit:
-    """Another operand, flag, predicate or op, somewhere."""
+    """Other flags, or another operand, predicate or op somewhere."""
     function = random.choice(_defined(module))
     ops = list(function.body.walk())
+    # So many faults concern flags that these get a share of their own.
+    flags = [(op, flag) for op in ops for flag in op.definition.flags if not op.predicate]
+    if flags and random.random() < 0.3:
+        return lambda: [_toggle(*each) for each in flags if random.random() < 0.5]
     op = random.choice([op for op in ops if any(op.used_values())] or ops)
     edits: list[Edit] = []
     if used := list(op.used_values()):

@@ -132,7 +132,7 @@ class _Author:
         self.sketch.show(self.result())
 
     def freeze(self) -> None:
-        value = self.result()
+        value = self.compute() if self.chance(0.6) else self.result()
         self.keep(self.sketch.add("freeze", [value], [value.type]))
 
     def call(self) -> None:

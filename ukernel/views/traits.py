@@ -56,11 +56,11 @@ def claims_view() -> Document:
 def audit_view(examined: Mapping[str, Examination]) -> tuple[Banner, Table]:
     tested = [name for name, each in examined.items() if each.claims]
     guilty = [name for name in tested if examined[name].faults]
-    scope = f"Ran {amount(len(tested), 'op')}"
+    scope = f"Tested {amount(len(tested), 'op')}"
     if untested := len(examined) - len(tested):
         scope += f"; {untested} more had nothing to test"
     if guilty:
-        banner = Banner("bad", "False declarations", [f"Of {', '.join(guilty)}. {scope}."])
+        banner = Banner("bad", "False declarations", [f"{scope}. At fault: {', '.join(guilty)}."])
     else:
         limits = "Other widths, and other code inside a region or a callee, were not tried."
         tone = "good" if tested else "open"
@@ -75,7 +75,7 @@ def audit_view(examined: Mapping[str, Examination]) -> tuple[Banner, Table]:
 def _findings(examination: Examination) -> list[Phrase]:
     lines: list[Phrase] = [[f"✗ {fault}"] for fault in examination.faults.values()]
     if kept := [claim for claim in examination.claims if claim not in examination.faults]:
-        lines.append([f"✓ held: declared {', '.join(kept)}"])
+        lines.append([f"✓ where it says so, it is {', '.join(kept)}"])
     return lines or [["claims nothing" if examination.forms else "not tested"]]
 
 
