@@ -116,6 +116,10 @@ EXERCISES = [
               %r = mul i4 %bit, 3
               ret i4 %r
             }
+            define i2 @narrow(i2 noundef %x) {
+              %r = mul i2 %x, 3
+              ret i2 %r
+            }
             define i4 @wraps(i4 noundef %x) {
               %r = mul i4 %x, 3
               ret i4 %r
