@@ -13,7 +13,7 @@ class TestProtocol(jupyter_kernel_test.KernelTests):
     file_extension = ".py"
     code_hello_world = "print('hello, world')"
     code_stderr = "import sys; print('oops', file=sys.stderr)"
-    completion_samples = ({"text": "%opt lic", "matches": {"licm"}},)
+    completion_samples = ({"text": "%opt dc", "matches": {"dce"}},)
     complete_code_samples = (DOUBLE, PAIR, "%opt licm", "1 + 1")
     incomplete_code_samples = ("define i8 @f() {", "%%ir", "define void @src() {}", "if True:")
     invalid_code_samples = (DOUBLE + "}", "import = 7q")

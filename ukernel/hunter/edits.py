@@ -93,7 +93,7 @@ def mutation(module: Module, random: Random, vocabulary: Vocabulary) -> Edit:
     # So many faults concern flags that these get a share of their own.
     flags = [(op, flag) for op in ops for flag in op.definition.flags if not op.predicate]
     if flags and random.random() < 0.3:
-        return lambda: [_toggle(*each) for each in flags if random.random() < 0.5]
+        return partial(_toggle, *(each for each in flags if random.random() < 0.5))
     op = random.choice([op for op in ops if any(op.used_values())] or ops)
     edits: list[Edit] = []
     if used := list(op.used_values()):
@@ -104,7 +104,7 @@ def mutation(module: Module, random: Random, vocabulary: Vocabulary) -> Edit:
         literal = random.choice(vocabulary.literals(old.type.width))
         for new in [literal, *random.sample(alike, min(len(alike), 2))]:
             edits.append(partial(_use, op, old, new))
-    edits += [partial(_toggle, op, flag) for flag in op.definition.flags]
+    edits += [partial(_toggle, (op, flag)) for flag in op.definition.flags]
     if op.predicate:
         edits.append(partial(op.attributes.update, predicate=random.choice([*PREDICATES])))
     if op.name in ARITHMETIC:
@@ -140,9 +140,10 @@ def _use(op: Op, old: Value, new: Value | Literal) -> None:
     substitute(op, {old: _made(op.function, new, old.type)})
 
 
-def _toggle(op: Op, flag: str) -> None:
-    if not op.attributes.pop(flag, False):
-        op.attributes[flag] = True
+def _toggle(*flags: tuple[Op, str]) -> None:
+    for op, flag in flags:
+        if not op.attributes.pop(flag, False):
+            op.attributes[flag] = True
 
 
 def _become(op: Op, meaning: str) -> None:
