@@ -164,3 +164,12 @@ def test_help_and_the_reference_list_every_command(kernel):
     reference = (Path(__file__).parents[2] / "docs/notebook.md").read_text(encoding="utf-8")
     assert [name for name in COMMANDS if name not in overview] == []
     assert [name for name in [*COMMANDS, *OPTIONS] if f"`{name}" not in reference] == []
+
+
+def test_a_table_heeds_the_notebooks_traits(kernel):
+    kernel.run("define i2 @f(i2 noundef %x) {\n  %q = udiv i2 %x, 1\n  ret i2 %q\n}")
+    assert "spite refines" in " ".join(kernel.run("%table spite under llvm").text.split())
+    kernel.run("%traits udiv=pure")
+    changed = " ".join(kernel.run("%table spite under llvm").text.split())
+    assert "spite wrong" in changed
+    assert "udiv=pure" in changed

@@ -145,3 +145,12 @@ def test_no_view_of_a_large_program_is_large():
         html = view._repr_html_()
         assert len(html.encode()) < 200_000
         assert "too large to show" not in html
+
+
+def test_a_diff_marks_the_ops_that_moved_and_not_the_branch_that_they_passed():
+    arm = "%a = add i4 %x, 1; %b = mul i4 %a, 3; %c = xor i4 %b, 5; ret i4 %c"
+    program = function(
+        "i4 @f(i1 %g, i4 %x)", f"br i1 %g, label %y, label %n; y:; {arm}; n:; ret i4 0"
+    )
+    lines = [line.split() for line in squeezed(ukernel.check(program, program.apply("hoist")))]
+    assert [words[2] for words in lines if words[1:2] == ["+"]] == ["%a", "%b", "%c"]

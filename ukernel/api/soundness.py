@@ -14,6 +14,7 @@ from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph, VerdictCell, VerdictGrid
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.soundness import column_title, key_view, under_each_view
+from ukernel.views.words import caveats
 
 # Past this many wrong cells, each opens its sentence but not its story.
 _MOST_STORIES = 14
@@ -52,7 +53,8 @@ class SoundnessTable(Drawn, Mapping[tuple[str, str], Report]):
             (Semantics._given(s, "source"), Semantics._given(s, "target")) for s in self._semantics
         ]
         hint = Paragraph(["Open a verdict to see its reason."], "note")
-        return [VerdictGrid(self._titles, rows), hint, *key_view(self._titles, sides)]
+        notes = caveats(Semantics(), [note for report in self.values() for note in report._notes])
+        return [*notes, VerdictGrid(self._titles, rows), hint, *key_view(self._titles, sides)]
 
 
 def soundness_table(

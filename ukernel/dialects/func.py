@@ -6,7 +6,7 @@ from ukernel.dialects import control
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require
-from ukernel.ir.traits import OPAQUE
+from ukernel.ir.traits import CALLING, OPAQUE
 from ukernel.syntax.mlir.control_forms import Call, Handover
 from ukernel.syntax.mlir.printer import Printer
 
@@ -24,5 +24,5 @@ class Return(Handover):
 
 FUNC = Dialect(Language.MLIR, "func")
 
-FUNC.define("func.call", control.call, Call(), OPAQUE)
+FUNC.define("func.call", control.call, Call(), CALLING)
 FUNC.define("func.return", control.give_back, Return(), OPAQUE)

@@ -14,7 +14,7 @@ from ukernel.dialects import (
 from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require_counts
-from ukernel.ir.traits import OPAQUE, PURE, PURE_COMMUTATIVE
+from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.syntax.mlir import control_forms, forms, llvm_forms
 from ukernel.syntax.mlir.form import NO_INDEX, Form
@@ -54,7 +54,7 @@ LLVM.define("llvm.cond_br", control.branch, control_forms.ConditionalBranch(limi
 LLVM.define("llvm.switch", control.switch, SWITCH, OPAQUE)
 LLVM.define("llvm.return", control.give_back, llvm_forms.LlvmReturn(), OPAQUE)
 LLVM.define("llvm.unreachable", control.unreachable, Form(), OPAQUE)
-LLVM.define("llvm.call", control.call, llvm_forms.LlvmCall(limit=NO_INDEX), OPAQUE)
+LLVM.define("llvm.call", control.call, llvm_forms.LlvmCall(limit=NO_INDEX), CALLING)
 
 LLVM.define("llvm.add", arithmetic.add, BINARY, PURE_COMMUTATIVE, "nsw nuw")
 LLVM.define("llvm.sub", arithmetic.subtract, BINARY, PURE, "nsw nuw")

@@ -14,7 +14,7 @@ from ukernel.dialects import (
 from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
-from ukernel.ir.traits import OPAQUE, PURE, PURE_COMMUTATIVE, Condition, Effects, Traits
+from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE, Condition, Effects, Traits
 from ukernel.syntax.llvm.forms import (
     BINARY,
     BRANCH,
@@ -71,7 +71,7 @@ define("br i1", control.branch, BRANCH, OPAQUE)
 define("switch", control.switch, SWITCH, OPAQUE)
 define("ret", control.give_back, RETURN, OPAQUE)
 define("unreachable", control.unreachable, Operands(0), OPAQUE)
-define("call", control.call, CALL, OPAQUE)
+define("call", control.call, CALL, CALLING)
 
 # An intrinsic that computes a number cannot break these promises, or gets only poison if it does.
 _NEVER_UB = {

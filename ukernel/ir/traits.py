@@ -48,6 +48,7 @@ class Traits:
 
 
 OPAQUE = Traits()
+CALLING = Traits(ends=NEVER)
 NO_EFFECTS = Traits(Effects.NONE)
 PURE = Traits(Effects.NONE, ALWAYS)
 PURE_COMMUTATIVE = Traits(Effects.NONE, ALWAYS, commutative=True)
@@ -77,4 +78,5 @@ def is_speculatable(op: Op) -> bool:
 
 
 def always_ends(op: Op) -> bool:
-    return op.traits.ends.holds(op) and all(map(always_ends, op.children()))
+    ends = op.traits.ends.holds(op) or op.traits.speculatable.holds(op)
+    return ends and all(map(always_ends, op.children()))

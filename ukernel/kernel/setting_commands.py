@@ -133,12 +133,12 @@ def table(request: Request) -> Iterator[Drawn]:
 
 
 def _transformation(request: Request, word: str) -> tuple[Program, Program]:
-    if request.session.names_program(word):
+    if "/" not in word and request.session.names_program(word):
         pair = request.session.program(word)
         return pair["src"], pair["tgt"]
     name, _, passes = word.rpartition("/")
     before = single(request.session.program(name or None))
-    return before, before.apply(passes)
+    return before, before.apply(request.passes(passes), traits=request.traits)
 
 
 def _show_with(request: Request, program: Program, settings: Settings) -> list[Drawn]:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 
-from ukernel.ir.nodes import Function
+from ukernel.ir.nodes import Function, Op, Value
 from ukernel.syntax import lines_of
 from ukernel.syntax.lines import Line
 from ukernel.views.document import CodeLine, Listing
@@ -51,17 +51,42 @@ def program_listing(text: str) -> Listing:
 
 def difference(source: Sequence[Function], target: Sequence[Function]) -> tuple[Listing, Listing]:
     """Both listings, with the lines that only one of them has marked."""
-    before, after = ([code_line(line) for line in lines_in(side)] for side in (source, target))
+    sides = lines_in(source), lines_in(target)
     # A tool may have renamed every value, and that one is @src and the other @tgt is no news.
     renamed = not _names(source[0]) & _names(target[0])
-    matcher = SequenceMatcher(None, _comparable(source, renamed), _comparable(target, renamed))
-    for change, start, end, other_start, other_end in matcher.get_opcodes():
-        if change != "equal":
-            before[start:end] = [replace(line, mark="removed") for line in before[start:end]]
-            after[other_start:other_end] = [
-                replace(line, mark="added") for line in after[other_start:other_end]
-            ]
-    return listing(before), listing(after)
+    texts = _comparable(source, renamed), _comparable(target, renamed)
+    # The frame of labels and branches is matched first, so that it is ops that are seen to move.
+    frame = _matches(
+        texts, [[at for at, line in enumerate(side) if _is_frame(line)] for side in sides]
+    )
+    matched = list(frame)
+    for starts, ends in pairwise([(-1, -1), *frame, (len(sides[0]), len(sides[1]))]):
+        matched += _matches(texts, [range(a + 1, b) for a, b in zip(starts, ends, strict=True)])
+
+    def marked(side: int, mark: str) -> Listing:
+        same = {pair[side] for pair in matched}
+        lines = enumerate(map(code_line, sides[side]))
+        return listing([line if at in same else replace(line, mark=mark) for at, line in lines])
+
+    return marked(0, "removed"), marked(1, "added")
+
+
+def _is_frame(line: Line) -> bool:
+    subject = line.subject
+    return (
+        subject.is_terminator or bool(subject.regions)
+        if isinstance(subject, Op)
+        else not isinstance(subject, Value)
+    )
+
+
+def _matches(
+    texts: Sequence[Sequence[str]], places: Sequence[Sequence[int]]
+) -> list[tuple[int, int]]:
+    """Among these places in the two texts, the pairs that hold the same line."""
+    ours, theirs = ([text[at] for at in some] for text, some in zip(texts, places, strict=True))
+    blocks = SequenceMatcher(None, ours, theirs).get_matching_blocks()
+    return [(places[0][a + n], places[1][b + n]) for a, b, size in blocks for n in range(size)]
 
 
 def _names(function: Function) -> set[str]:
