@@ -16,7 +16,7 @@ lint: .venv/.test ## Check style, types and the layering of imports.
 	$(BIN)/lint-imports
 
 notebooks: .venv/.test ## Run the lessons again, and store their outputs.
-	$(BIN)/python tools/store_notebooks.py
+	$(BIN)/python scripts/store_notebooks.py
 
 figures: .venv/.test ## Draw figures/ again.
 	$(BIN)/python figures/draw.py

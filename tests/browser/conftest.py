@@ -4,8 +4,8 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from lab import Notebook, open_lab, serve
 
+from lab import Notebook, open_lab, serve
 from tools import tool
 
 _NUMBERS = count(1)

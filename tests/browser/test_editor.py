@@ -1,5 +1,6 @@
-from cell_samples import DOUBLE, ENDLESS_WORK, IR_CELLS, PYTHON_CELLS
 from playwright.sync_api import expect
+
+from cell_samples import DOUBLE, ENDLESS_WORK, IR_CELLS, PYTHON_CELLS
 
 
 def expect_language(notebook, index, language):

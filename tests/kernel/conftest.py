@@ -1,4 +1,5 @@
 import pytest
+
 from kernel_client import started
 
 

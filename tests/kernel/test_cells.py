@@ -1,7 +1,7 @@
 import pytest
+
 from cell_samples import DOUBLE, IR_CELLS, MLIR, PAIR, PYTHON_CELLS
 from kernel_client import started
-
 from ukernel.kernel.cells import holds_ir
 
 

@@ -3,9 +3,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from cell_samples import DOUBLE, MLIR, PAIR
 
 import ukernel.kernel.all_commands  # noqa: F401
+from cell_samples import DOUBLE, MLIR, PAIR
 from ukernel.kernel.requests import OPTIONS
 from ukernel.kernel.table import COMMANDS
 

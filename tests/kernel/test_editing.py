@@ -1,6 +1,7 @@
 """Tab and Shift-Tab. A | marks the cursor."""
 
 import pytest
+
 from cell_samples import DOUBLE
 
 LLVM = "define i8 @f(i8 %first) {\nentry:\n  %fine = add i8 1, 1\n  "

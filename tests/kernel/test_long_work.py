@@ -1,4 +1,5 @@
 import pytest
+
 from cell_samples import DOUBLE, ENDLESS_WORK
 
 # It works until the kernel is interrupted, so that no test depends on the machine's speed.

@@ -2,8 +2,8 @@ import json
 import sys
 
 import jupyter_kernel_test
-from cell_samples import DOUBLE, PAIR
 
+from cell_samples import DOUBLE, PAIR
 from ukernel.kernel.install import install_kernel
 
 

@@ -2,10 +2,10 @@
 
 import ipywidgets as widgets
 import pytest
-from test_explorers import controls, pick, shown
 
 import ukernel
 import ukernel.kernel.all_commands
+from test_explorers import controls, pick, shown
 from ukernel.kernel.completion import complete
 from ukernel.kernel.session import Session
 from ukernel.kernel.table import find_command

@@ -6,11 +6,11 @@ from functools import cache
 from random import Random
 
 import pytest
+
+import ukernel
 from properties.generator import Generator
 from properties.trees import Block, Operand, Step
 from properties.writers import write
-
-import ukernel
 from tools import tool
 from ukernel import syntax
 

@@ -7,10 +7,10 @@ from itertools import product
 from random import Random
 
 import pytest
-from properties.generator import Generator
-from properties.writers import write
 
 import ukernel
+from properties.generator import Generator
+from properties.writers import write
 from tools import tool
 from ukernel import syntax
 

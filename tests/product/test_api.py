@@ -178,3 +178,16 @@ def test_a_narrow_check_loads_no_heavy_library():
         "*{'z3', 'graphviz', 'IPython', 'ipywidgets'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "wrong\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "declare void @g(ptr)\ndefine void @f() {\n  ret void\n}",
+        "func.func private @g(f32)\nfunc.func @f() {\n  return\n}",
+    ],
+)
+def test_a_declaration_that_is_not_modeled_is_still_only_a_declaration(text):
+    program = ukernel.parse(text)
+    assert (program.functions, program.name) == (("f",), "f")
+    assert "@g(" in program.apply("dce").text

@@ -178,3 +178,13 @@ def test_whatever_comes_of_a_narrowed_program_says_so():
     narrowed = function("i32 @f(i32 %x)", "ret i32 %x").narrow()
     for output in (narrowed, narrowed.behaviors(), ukernel.check(narrowed, narrowed.apply("dce"))):
         assert "i32 to i4. This is another program" in repr(output)
+
+
+def test_a_long_run_does_not_starve_the_short_ones():
+    body = (
+        "%small = icmp ult i32 %n, 2; br i1 %small, label %a, label %b; a:; ret i32 %n; b:;"
+        "%p = sub i32 %n, 1; %x = call i32 @f(i32 %p); %q = sub i32 %n, 2;"
+        "%y = call i32 @f(i32 %q); %r = add i32 %x, %y; ret i32 %r"
+    )
+    sets = function("i32 @f(i32 noundef %n)", body).behaviors().to_dict()["sets"]
+    assert {each["input"]["n"]: each["behaviors"] for each in sets}["3"] == ["returns 2"]

@@ -4,9 +4,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tools import tool
 
 import ukernel.dialects.llvm_ir  # noqa: F401
+from tools import tool
 from ukernel.analysis.verifier import verify
 from ukernel.ir.errors import InvalidProgram, Position
 from ukernel.syntax.llvm import read

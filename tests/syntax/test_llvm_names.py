@@ -3,7 +3,6 @@
 import subprocess
 
 from tools import tool
-
 from ukernel.dialects.llvm_ir import LLVM_IR
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.registry import Language

@@ -4,8 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tools import tool
 
+from tools import tool
 from ukernel.analysis.verifier import verify
 from ukernel.dialects import arith, cf, func, index, llvm, scf, ub, vector  # noqa: F401
 from ukernel.ir.errors import NotModeled

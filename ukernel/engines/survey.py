@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ukernel.engines.budget import Budget, Remedy
+from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.grid import Grid
 from ukernel.engines.enumerator.table import Table, tabulate
 from ukernel.engines.findings import BehaviorSet
@@ -20,6 +21,7 @@ _MOST_INPUTS, _MOST_SOLVED = 300_000, 400
 _SAMPLE_SIZES = {1: 12, 2: 49}
 # The solver describes at most so many inputs of a table; any other when it is asked for.
 _MOST_DESCRIBED = 40
+_MOST_RESCUED = 12
 
 
 def shown_part(domain: Domain, executables: list[Executable], engine: str) -> Domain:
@@ -62,16 +64,31 @@ class Survey:
             sets = [self._describe(grid.input(at), grid.size) for at in range(grid.size)]
             return Table(grid, np.arange(grid.size).reshape(grid.shape), sets)
         table = tabulate(self.executable, domain, self.budget, work)
-        needy = [s.limit is not None and s.limit.remedy is Remedy.SOLVER for s in table.sets]
-        inputs = np.flatnonzero(np.array(needy)[table.index])[:_MOST_DESCRIBED].tolist()
+        self._rescue_short_runs(table)
+        inputs = _inputs_in_need(table, Remedy.SOLVER)[:_MOST_DESCRIBED].tolist()
         for index in inputs if self.engine == "auto" else ():
             if described := self._describe(table.grid.input(index), len(inputs)):
-                table.index.flat[index] = len(table.sets)
-                table.sets.append(described)
+                table.put(index, described)
         return table
+
+    def _rescue_short_runs(self, table: Table) -> None:
+        """Inputs share a budget, so a long run can starve short ones. Try the simplest alone."""
+        starved = _inputs_in_need(table, Remedy.MORE_EFFORT)
+        for _ in range(min(len(starved), _MOST_RESCUED) if table.grid.size > 1 else 0):
+            index = table.grid.simplest(starved)
+            starved, alone = starved[starved != index], self.domain.only(table.grid.input(index))
+            (found,) = tabulate(self.executable, alone, self.budget, self.budget.sampling).sets
+            if found.limit:
+                return
+            table.put(index, found)
 
     def _describe(self, input: Input, sharing_the_budget: int) -> BehaviorSet:
         from ukernel.engines.solver.describe import describe  # Z3 is loaded only when needed.
 
         work = self.budget.solving // min(2 * sharing_the_budget, _MOST_DESCRIBED)
         return describe(self.executable, self.domain.only(input), self.budget, work)
+
+
+def _inputs_in_need(table: Table, remedy: Remedy) -> Array:
+    needy = [each.limit is not None and each.limit.remedy is remedy for each in table.sets]
+    return np.flatnonzero(np.array(needy)[table.index])

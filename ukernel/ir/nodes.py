@@ -264,6 +264,8 @@ class Function:
     modifiers: tuple[str, ...] = ()
     # Why the function could not be read, if it uses something that we do not model.
     not_modeled: NotModeled | None = None
+    # It is such a function, but only declared, and its text is in the module's `other_text`.
+    is_kept_as_text: bool = False
     body: Region = field(default_factory=Region)
     module: Module | None = None
 
@@ -272,7 +274,7 @@ class Function:
 
     @property
     def is_declaration(self) -> bool:
-        return not self.body.blocks and self.not_modeled is None
+        return self.is_kept_as_text or (not self.body.blocks and self.not_modeled is None)
 
     @property
     def arguments(self) -> list[Value]:

@@ -38,6 +38,10 @@ class Table:
     def sets_in_use(self) -> list[BehaviorSet]:
         return [self.sets[at] for at in np.unique(self.index).tolist()]
 
+    def put(self, input: int, behaviors: BehaviorSet) -> None:
+        self.index.flat[input] = len(self.sets)
+        self.sets.append(behaviors)
+
     def at(self, input: Input) -> BehaviorSet | None:
         place = [axis.get(value) for axis, value in zip(self.values, input.values(), strict=True)]
         return None if None in place else self.sets[int(self.index[tuple(place)])]

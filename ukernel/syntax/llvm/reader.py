@@ -107,6 +107,7 @@ class _ModuleReader:
             )
             function.not_modeled = reason.with_traceback(None)
             if entity.kind == "declare" and not is_debug_intrinsic(function.name):
+                function.is_kept_as_text = True
                 self._keep(entity)
         else:
             if entity.kind == "define":

@@ -15,8 +15,6 @@ from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import TypeReader
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
-# The modifier of a declaration that is not modeled. Its text is in the module's `other_text`.
-KEPT_AS_TEXT = "kept as text"
 _MODULE_OPS = ("module", "builtin.module")
 
 
@@ -141,7 +139,7 @@ class _ModuleReader:
             function, has_body = skip_function(self.values)
             function.not_modeled = reason
             if not has_body:
-                function.modifiers = (KEPT_AS_TEXT,)
+                function.is_kept_as_text = True
                 self.keep(start)
         if function.name in self.module.functions:
             raise InvalidProgram(f"{function} is defined twice.", function.position)

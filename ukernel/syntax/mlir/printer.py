@@ -10,7 +10,6 @@ from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Region, Value
 from ukernel.ir.rules import types_of
 from ukernel.syntax.lines import Line
 from ukernel.syntax.mlir.functions import show_header
-from ukernel.syntax.mlir.modules import KEPT_AS_TEXT
 from ukernel.syntax.mlir.names import Names
 from ukernel.syntax.mlir.types import show_results, show_type, show_types
 
@@ -30,7 +29,7 @@ def lines(subject: Module | Function) -> list[Line]:
         else:
             body += map(Line, text.split("\n"))
     for function in subject.functions.values():
-        if KEPT_AS_TEXT not in function.modifiers:
+        if not function.is_kept_as_text:
             body += [Line("")] if body else []
             body += Printer(function).print()
     if header is None:

@@ -1,4 +1,4 @@
-"""Run the lessons and store their outputs: python tools/store_notebooks.py [NOTEBOOK...]"""
+"""Run the lessons and store their outputs: python scripts/store_notebooks.py [NOTEBOOK...]"""
 
 from __future__ import annotations
 
