@@ -173,3 +173,10 @@ def test_a_table_heeds_the_notebooks_traits(kernel):
     changed = " ".join(kernel.run("%table spite under llvm").text.split())
     assert "spite wrong" in changed
     assert "udiv=pure" in changed
+
+
+def test_opt_shows_a_callee_that_went_wrong(kernel):
+    kernel.run(DOUBLE + "define i4 @main() {\n  %r = call i4 @f(i4 1)\n  ret i4 %r\n}")
+    main, callee = kernel.run("%opt double-to-add").shown()
+    assert main.startswith("Refines")
+    assert callee.startswith("Wrong. With %x = undef, the target can return 1")

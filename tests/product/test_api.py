@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import ukernel
-from product.programs import define, function, pair, written
+from product.programs import define, function, pair, pair_text, written
 from ukernel import Behavior, Poison, Returns
 
 DOUBLE = function("i4 @f(i4 %x)", "%r = mul i4 %x, 2; ret i4 %r")
@@ -126,6 +126,12 @@ def test_a_verdict_on_chosen_inputs_states_them():
         (lambda: DOUBLE["g"], "defines no function @g"),
         (lambda: DOUBLE.trace(), "give a value for %x"),
         (lambda: ukernel.check(DOUBLE), "@src and @tgt"),
+        (lambda: DOUBLE.behaviors(3), "inputs are text"),
+        (lambda: DOUBLE.behaviors(semantics={"undef": "zero"}), "semantics are text"),
+        (lambda: DOUBLE.behaviors()[3].allows("returns 6"), "takes a Behavior"),
+        (lambda: DOUBLE.apply_tool(["opt", "-S"]), "one string"),
+        (lambda: DOUBLE.graph(before="cse"), "takes a program"),
+        (lambda: DOUBLE.narrow(), "no wider than that"),
         (lambda: ukernel.check(DOUBLE.text), "use ukernel.parse"),
         (lambda: ukernel.load("no such file.ll"), "cannot be read"),
     ],
@@ -191,3 +197,26 @@ def test_a_declaration_that_is_not_modeled_is_still_only_a_declaration(text):
     program = ukernel.parse(text)
     assert (program.functions, program.name) == (("f",), "f")
     assert "@g(" in program.apply("dce").text
+
+
+def test_a_function_that_the_linker_may_replace_is_not_followed():
+    calling = pair_text("i4 @f()", "%r = call i4 @g(); ret i4 %r", "ret i4 1")
+    for linkage, verdict in [("weak", "unknown"), ("internal", "refines")]:
+        program = ukernel.parse(calling + define(f"{linkage} i4 @g()", "ret i4 1"))
+        assert ukernel.check(program).verdict == verdict
+
+
+def test_a_pass_on_a_chosen_function_says_what_it_had_to_leave_out():
+    program = ukernel.parse(DOUBLE.text + define("void @g()", "%p = alloca i4; ret void"))
+    with pytest.raises(ukernel.NotModeled, match="alloca"):
+        program.apply("dce")
+    after = program["f"].apply("double-to-add")
+    assert after.functions == ("f",)
+    assert "Left out, as some of it is not modeled: @g." in repr(ukernel.check(program["f"], after))
+
+
+@pytest.mark.parametrize(("linkage", "verdict"), [("", "wrong"), ("internal", "refines")])
+def test_a_public_callee_is_judged_even_if_its_caller_hides_the_fault(linkage, verdict):
+    caller = define("i4 @main()", "%r = call i4 @f(i4 1); ret i4 %r")
+    program = ukernel.parse(caller + DOUBLE.text.replace("define", f"define {linkage}"))
+    assert ukernel.check(program, program.apply("double-to-add")).verdict == verdict

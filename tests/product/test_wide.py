@@ -91,7 +91,7 @@ def test_running_out_of_budget_says_how_to_raise_it():
 
 def test_each_engine_takes_over_from_the_other():
     assert ukernel.check(hard(8), engine="solve", effort=0.1).verdict == "unknown"
-    assert ukernel.check(hard(8), effort=0.1).verdict == "refines"
+    assert ukernel.check(hard(8)).method == "enumerate"
     wide_inside = pair("i32 @f(i1 %c)", "%r = and i32 undef, 1; ret i32 %r", "ret i32 2")
     assert ukernel.check(wide_inside, engine="enumerate").verdict == "unknown"
     assert ukernel.check(wide_inside).verdict == "wrong"
@@ -127,6 +127,7 @@ def test_an_interrupt_stops_the_solver():
         ("%r = and i32 undef, 1", {"returns any of {0, 1}"}),
         ("%r = mul i32 undef, 6", {"returns any of the even numbers"}),
         ("%r = and i32 undef, 65280", {"returns any of {0, 256, 512, …, 65280}"}),
+        ("%a = and i32 undef, 255; %r = mul i32 %a, 3", {"returns any of {0, 3, 6, …, 765}"}),
         ("%r = udiv i32 undef, 3", {"returns any of 0..1431655765"}),
         ("%r = ashr i32 undef, 8", {"returns any of {0..8388607, 4286578688..4294967295}"}),
         ("%r = udiv i32 1, undef", {"undefined behavior"}),
@@ -146,6 +147,11 @@ def test_behaviors_with_no_argument_are_exact(body, expected):
 def test_poison_from_a_choice_keeps_its_reason():
     program = function("i32 @f()", "%a = freeze i32 poison; %r = add nuw i32 %a, 1; ret i32 %r")
     assert "poison (line 3: unsigned overflow under nuw)" in repr(program.behaviors())
+
+
+def test_ub_that_only_the_solver_finds_keeps_its_reason():
+    body = "%a = xor i32 undef, 123456; %b = mul i32 %a, 6; %r = udiv i32 1, %b; ret i32 %r"
+    assert "(line 4: division by zero" in repr(function("i32 @f()", body).behaviors())
 
 
 def test_values_that_are_tied_together_are_not_called_exact():
@@ -188,3 +194,11 @@ def test_a_long_run_does_not_starve_the_short_ones():
     )
     sets = function("i32 @f(i32 noundef %n)", body).behaviors().to_dict()["sets"]
     assert {each["input"]["n"]: each["behaviors"] for each in sets}["3"] == ["returns 2"]
+
+
+def test_a_trace_that_tries_only_some_picks_claims_no_outcome():
+    program = function("i32 @f(i32 %x)", "%c = add i32 %x, 1000; %r = udiv i32 1, %c; ret i32 %r")
+    assert written(program.behaviors()["undef"]) == {"undefined behavior"}
+    trace = program.trace("undef")
+    assert trace.behavior is None
+    assert "Outcome: unknown" in repr(trace)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ukernel.engines import findings
 from ukernel.engines.survey import Survey
-from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.errors import InvalidRequest, require_type
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Input, one_input
 from ukernel.semantics.notation import Notation, plain
@@ -40,6 +40,7 @@ class BehaviorSet(Drawn, Set[Behavior]):
 
     def allows(self, behavior: Behavior) -> bool:
         """Whether one of these behaviors allows that one."""
+        require_type(behavior, Behavior, "this takes a Behavior")
         return any(allows(own, behavior) for own in self)
 
     def __iter__(self) -> Iterator[Behavior]:

@@ -7,7 +7,7 @@ from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import Budget
 from ukernel.engines.comparison import Comparison
 from ukernel.engines.judge import Judge, require_engine
-from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, require_type
 from ukernel.ir.nodes import Function
 from ukernel.ir.rules import show_types
 from ukernel.ir.types import leaf_widths
@@ -31,41 +31,44 @@ def check(
 ) -> Report:
     """Does the target refine the source? Given one program, does its @tgt refine its @src?
 
-    Where two programs have several main functions in common, this is the worst of their reports.
+    Where two programs have several public functions in common, this is the worst of their reports.
     `semantics` is for both sides, unless the target is given its own.
     """
     sides = (
         Semantics._given(semantics, "source"),
         Semantics._given(target_semantics or semantics, "target"),
     )
-    reports = [
-        _check_pair(*pair, inputs, sides, engine, Budget(effort))
-        for pair in pairs_in(source, target)
-    ]
+    pairs = pairs_in(source, target, inputs)
+    report = worst([_check_pair(*pair, inputs, sides, engine, Budget(effort)) for pair in pairs])
+    if pairs[1:]:
+        name = report.source.name
+        report._scope = [
+            f"{len(pairs)} functions were checked. None did worse than @{name}, shown here."
+        ]
+    return report
+
+
+def worst(reports: list[Report]) -> Report:
     return min(reports, key=lambda report: _WORST_FIRST.index(report.verdict))
 
 
 def pairs_in(
-    source: Program, target: Program | None, every: bool = False
+    source: Program, target: Program | None, inputs: InputChoice = None
 ) -> list[tuple[Program, Program]]:
-    """The functions to compare: the main ones, or `every` public one that both have."""
+    """The functions to compare, main ones first. Inputs chosen by name are for those alone."""
     for given in (source, target or source):
-        if not isinstance(given, Program):
-            raise InvalidRequest(
-                f"check takes programs, not {type(given).__name__}: use ukernel.parse."
-            )
+        require_type(given, Program, "check takes programs (use ukernel.parse)")
     if target is None:
         if not {"src", "tgt"} <= set(source.functions):
             raise InvalidRequest("a check needs two functions, @src and @tgt, or two programs.")
         return [(source["src"], source["tgt"])]
     if source._focus is None and target._focus is None:
         # A pass may change a private function as it likes, if the callers come out right.
-        functions = source._module.functions.values()
-        public = [f.name for f in functions if every and not _PRIVATE & {*f.modifiers}]
-        names = [name for name in source.functions if name in public or name in source._roots]
-        missing = [name for name in source._roots if name not in target.functions]
-        if missing and len(source._roots) > 1:
-            raise InvalidRequest(f"the target defines no function @{missing[0]}.")
+        functions, roots = source._module.functions, source._roots
+        public = [name for name in source.functions if not _PRIVATE & {*functions[name].modifiers}]
+        by_name = "=" in inputs if isinstance(inputs, str) else bool(inputs)
+        names = [name for name in roots if name in public] or roots
+        names = names + [name for name in public if name not in names and not by_name]
         if shared := [name for name in names if name in target.functions]:
             return [(source[name], target[name]) for name in shared]
     focus = source._focus or target._focus

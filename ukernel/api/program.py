@@ -22,13 +22,15 @@ from ukernel.engines.plan import Executable
 from ukernel.engines.survey import Survey, shown_part
 from ukernel.hunter.trial import run_pass
 from ukernel.ir.declarations import Declarations
-from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError, suggestion
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError, require_type, suggestion
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.remarks import Remark, collected
+from ukernel.ir.types import INDEX
 from ukernel.passes.narrow import Narrowing
-from ukernel.semantics.attributes import calls_in
+from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
+from ukernel.syntax import BITCODE_MAGIC
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
@@ -46,8 +48,7 @@ class Program(Drawn):
     """
 
     def __init__(self, text: str) -> None:
-        if not isinstance(text, str):
-            raise InvalidRequest(f"a program is read from text, not from {type(text).__name__}.")
+        require_type(text, str, "a program is read from text")
         self._text = text
         self._focus: str | None = None
         # The passes that made it, and what every view of it must mention.
@@ -130,7 +131,7 @@ class Program(Drawn):
         trace = Trace(
             follow(executable, domain, one_input(domain, input), Budget(effort)), self._notes
         )
-        for number in choices:
+        for number in choices if isinstance(choices, Iterable) else [choices]:
             trace = trace.choose(number)
         return trace
 
@@ -154,6 +155,7 @@ class Program(Drawn):
         """The program after a real tool, such as "mlir-opt --cse", has read it and printed it."""
         from ukernel.passes.external import run_tool
 
+        require_type(command, str, "a command is one string, such as 'opt -S -O2'")
         text = run_tool(command, self.text)
         try:
             return self._followed_by(text, command)
@@ -164,7 +166,7 @@ class Program(Drawn):
         """A look-alike whose widest argument has so many bits. It is another program: what holds
         of it need not hold of this one."""
         if not isinstance(bits, int) or bits < 2:
-            raise InvalidRequest(f"a program can be narrowed to 2 bits or more, not to {bits}.")
+            raise InvalidRequest(f"a program can be narrowed to 2 bits or more, not to {bits!r}.")
         module = self._editable()
         narrowing = Narrowing(module, bits)
         narrowing.run()
@@ -172,9 +174,9 @@ class Program(Drawn):
             f"i{old} to i{new}" for old, new in narrowing.widths.items() if old != new
         )
         if not changes:
-            raise InvalidRequest(
-                f"nothing here can be narrowed to {bits} bits; an index always has 64."
-            )
+            has_index = INDEX in (t for f in narrowing.functions for t in f.argument_types)
+            why = "an index always has 64" if has_index else "its arguments are no wider than that"
+            raise InvalidRequest(f"this program cannot be narrowed to {bits} bits: {why}.")
         try:
             narrowed = self._followed_by(syntax.write(module), "narrowing")
         except InvalidProgram as error:
@@ -189,6 +191,7 @@ class Program(Drawn):
         """A drawing of the main function, beside that of `before` if one is given."""
         from ukernel.api.graphs import Graph
 
+        require_type(before, Program | None, "before takes a program")
         if before is not None and before._focus is None and self.name in before.functions:
             before = before[self.name]
         return Graph(self._function, kind, before._function if before else None)
@@ -231,14 +234,29 @@ class Program(Drawn):
             return Executable(self._function, semantics)
 
     def _editable(self) -> Module:
-        """A copy of the IR for a pass to change."""
+        """A copy of the IR for a pass to change, less the functions that are `_left_out`."""
+        module = syntax.read(self.text)
+        for name in self._left_out:
+            del module.functions[name]
         with self._quoting():
-            syntax.write(self._module)  # What cannot be printed back would be lost.
-        return syntax.read(self.text)
+            syntax.write(module)  # What cannot be printed back would be lost.
+        return module
+
+    @property
+    def _left_out(self) -> list[str]:
+        """A function that is not modeled cannot be printed, but need not hold up a chosen one."""
+        functions = self._module.functions
+        if self._focus is None or not any(functions[name].not_modeled for name in self.functions):
+            return []
+        needed = reachable_functions(functions[self._focus])
+        return [name for name in self.functions if functions[name] not in needed]
 
     def _followed_by(self, text: str, step: str, remarks: Iterable[Remark] = ()) -> Program:
         program = Program(text)
         program._history, program._notes = (*self._history, step), self._notes
+        if dropped := [name for name in self._left_out if name not in program.functions]:
+            names = ", ".join(f"@{name}" for name in dropped)
+            program._notes += (f"Left out, as some of it is not modeled: {names}.",)
         program._remarks = (*self._remarks, *dict.fromkeys(remarks))
         return program if self._focus is None else program[self._focus]
 
@@ -265,6 +283,8 @@ def load(path: str | os.PathLike[str]) -> Program:
 
 
 def decode(data: bytes) -> str:
+    if data.startswith(BITCODE_MAGIC):
+        raise InvalidProgram("this is bitcode. Turn it into text with llvm-dis or mlir-opt.")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:

@@ -60,6 +60,7 @@ class Report(Drawn):
         self.source = source
         self.target = target
         self._outcome = outcome
+        self._scope: list[str] = []
 
     @property
     def verdict(self) -> Verdict:
@@ -169,7 +170,7 @@ class Report(Drawn):
 
     @property
     def _notes(self) -> list[str]:
-        return [*self.source._notes, *self.target._notes]
+        return [*self._scope, *self.source._notes, *self.target._notes]
 
     def _verdict_parts(self) -> Document:
         if isinstance(self._outcome, NotModeled):

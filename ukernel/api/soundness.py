@@ -8,7 +8,7 @@ from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.budget import progress
-from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.errors import InvalidRequest, require_type
 from ukernel.semantics.inputs import InputChoice
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph, VerdictCell, VerdictGrid
@@ -92,6 +92,7 @@ def compare_semantics(
     effort: float = 1,
 ) -> Drawn:
     """A picture of the program's behaviors under each semantics, side by side."""
+    require_type(program, Program, "this takes a program (use ukernel.parse)")
     columns = _columns(semantics)
     each = [program.behaviors(inputs, semantics=s, engine=engine, effort=effort) for s in columns]
     return Page(under_each_view(list(map(column_title, columns)), [b._document for b in each]))

@@ -66,7 +66,7 @@ def _results(source: str, target: str | None, options: Namespace) -> Iterator[Re
         if target is not None:
             file = target
             after = read(target, options)
-        pairs = checking.pairs_in(before, after, every=True)
+        pairs = checking.pairs_in(before, after, settings(options)["inputs"])
     except UkernelError as error:
         yield file, error
         return

@@ -40,9 +40,8 @@ def error_record(error: UkernelError, file: str) -> dict[str, Any]:
 def read(file: str, options: Namespace) -> Program:
     """The program in a file, or on standard input for "-", as the options want it."""
     program = Program(decode(sys.stdin.buffer.read())) if file == "-" else load(file)
-    if getattr(options, "narrow", None) is not None:
-        program = program.narrow(options.narrow)
-    return program[options.function] if options.function else program
+    program = program[options.function] if options.function else program
+    return program if getattr(options, "narrow", None) is None else program.narrow(options.narrow)
 
 
 def settings(options: Namespace) -> dict[str, Any]:

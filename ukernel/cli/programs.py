@@ -7,14 +7,16 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 
-from ukernel.api.checking import check
+from ukernel.api.checking import check, pairs_in, worst
 from ukernel.api.program import Program
 from ukernel.cli.common import complain, error_record, exit_status, read, settings, verdict_of
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.passes import PASSES, pipeline
+from ukernel.semantics.settings import Semantics
 from ukernel.views.drawn import Page
 from ukernel.views.pipelines import blame_view
+from ukernel.views.words import caveat_sentences
 
 # One flag of `opt`: the name and the result of each pass that it applies in turn.
 Step = Callable[[Program, Declarations], Iterator[tuple[str, Program]]]
@@ -66,21 +68,30 @@ def optimize(options: Namespace) -> int:
         raise InvalidRequest(f"name passes with -p ({', '.join(PASSES)}), or a tool with --with.")
     program, verdicts = read(options.file, options), []
     traits = Declarations(" ".join(options.traits))
-    for note in traits._notes:
-        print(note, file=sys.stderr)
     for step in options.steps:
         for name, after in step(program, traits):
             if options.check:
-                report = check(program, after, **settings(options))
-                verdicts.append((name, str(report.verdict)))
-                print(f"{name}: {report.verdict}. {report.reason}", file=sys.stderr)
-                if report.counterexample:
-                    print(f"\n{report.counterexample!r}\n", file=sys.stderr)
+                verdicts.append((name, _judge(name, program, after, options)))
             program = after
+    source, target = (Semantics._given(options.semantics, side) for side in ("source", "target"))
+    for note in caveat_sentences(source, [*traits._notes, *program._notes], target):
+        print(note, file=sys.stderr)
     if blame := blame_view(verdicts):
         print(repr(Page(blame)), file=sys.stderr)
     print(program.text, end="")
     return exit_status(verdict for _, verdict in verdicts)
+
+
+def _judge(step: str, before: Program, after: Program, options: Namespace) -> str:
+    """Report on each public function, and give the worst verdict."""
+    pairs = pairs_in(before, after, settings(options)["inputs"])
+    reports = [check(*pair, **settings(options)) for pair in pairs]
+    for report in reports:
+        whose = f"{step}, @{report.source.name}" if len(pairs) > 1 else step
+        print(f"{whose}: {report.verdict}. {report.reason}", file=sys.stderr)
+        if report.counterexample:
+            print(f"\n{report.counterexample!r}\n", file=sys.stderr)
+    return str(worst(reports).verdict)
 
 
 def graph(options: Namespace) -> int:

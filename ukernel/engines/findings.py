@@ -106,6 +106,8 @@ class Finding:
     witness: Witness | None = None
     limit: Limit | None = None
     source_ub: SourceUB = SourceUB()
+    # The most iterations of a loop, or nested calls, that the source was seen to reach.
+    depth_seen: int = 0
 
     @property
     def verdict(self) -> str:

@@ -59,14 +59,17 @@ class Judge:
 
     def _attempts(self, engine: str) -> Iterator[Finding]:
         """The cheapest first. Each is made only if those before it left the question open."""
+        depth_seen = 0
         if engine != "solve" and self.domain.size > _SMALL_DOMAIN:
             telling = sample(self.domain, self._functions, _SAMPLE)
-            if witness := self._enumerate(telling, self.budget.sampling).witness:
-                yield self._simplified(witness, engine)
+            sampled = self._enumerate(telling, self.budget.sampling)
+            depth_seen = sampled.depth_seen
+            if sampled.witness:
+                yield self._simplified(sampled.witness, engine)
         order = ["solve", "enumerate"] if self._has_wide_undef else ["enumerate", "solve"]
         for each in order if engine == "auto" else [engine]:
             if each == "solve":
-                yield self._solve(self.domain, self.budget.solving)
+                yield self._solve(self.domain, self.budget.solving, depth_seen)
             elif self._is_affordable:
                 yield self._enumerate(self.domain, self.budget.enumeration)
             elif engine == "enumerate":
@@ -90,10 +93,10 @@ class Judge:
     def _enumerate(self, domain: Domain, work: int) -> Finding:
         return enumeration.search(self.source, self.target, domain, self.budget, work)
 
-    def _solve(self, domain: Domain, work: int) -> Finding:
+    def _solve(self, domain: Domain, work: int, depth_seen: int = 0) -> Finding:
         from ukernel.engines.solver.search import search  # Z3 is loaded only when it is needed.
 
-        return search(self.source, self.target, domain, self.budget, work)
+        return search(self.source, self.target, domain, self.budget, work, depth_seen)
 
     def _simplified(self, witness: Witness, engine: str) -> Finding:
         """A sample may have skipped a simpler counterexample, such as one with plain numbers."""

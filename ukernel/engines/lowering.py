@@ -76,6 +76,9 @@ class Lowering(Flow):
         function = self.function.module.functions[callee]
         if function.not_modeled:
             raise function.not_modeled
+        if function.is_replaceable:
+            message = f"a call to {function}, which the linker may replace, is not modeled."
+            raise NotModeled(message, self.op.position)
         promises = self.op.promises.whole + function.promises.whole
         will_return = bool(find(promises, "willreturn"))
         results = [self.fresh(type) for type in function.result_types]

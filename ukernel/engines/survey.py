@@ -64,16 +64,18 @@ class Survey:
             sets = [self._describe(grid.input(at), grid.size) for at in range(grid.size)]
             return Table(grid, np.arange(grid.size).reshape(grid.shape), sets)
         table = tabulate(self.executable, domain, self.budget, work)
-        self._rescue_short_runs(table)
+        starved = _inputs_in_need(table, Remedy.MORE_EFFORT)
+        is_plain = table.grid.is_plain(starved)
+        for some in (starved[is_plain], starved[~is_plain]):
+            self._rescue_short_runs(table, some)
         inputs = _inputs_in_need(table, Remedy.SOLVER)[:_MOST_DESCRIBED].tolist()
         for index in inputs if self.engine == "auto" else ():
             if described := self._describe(table.grid.input(index), len(inputs)):
                 table.put(index, described)
         return table
 
-    def _rescue_short_runs(self, table: Table) -> None:
+    def _rescue_short_runs(self, table: Table, starved: Array) -> None:
         """Inputs share a budget, so a long run can starve short ones. Try the simplest alone."""
-        starved = _inputs_in_need(table, Remedy.MORE_EFFORT)
         for _ in range(min(len(starved), _MOST_RESCUED) if table.grid.size > 1 else 0):
             index = table.grid.simplest(starved)
             starved, alone = starved[starved != index], self.domain.only(table.grid.input(index))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from types import UnionType
 
 
 @dataclass(frozen=True, order=True)
@@ -59,6 +60,12 @@ class NotModeled(UkernelError):
 
 class InvalidRequest(UkernelError):
     """A command or an argument names something that does not exist or does not fit."""
+
+
+def require_type(given: object, wanted: type | UnionType, rule: str) -> None:
+    """`rule` says what is wanted, as in "check takes programs"."""
+    if not isinstance(given, wanted):
+        raise InvalidRequest(f"{rule}, but this is of type {type(given).__name__}.")
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -277,6 +277,11 @@ class Function:
         return self.is_kept_as_text or (not self.body.blocks and self.not_modeled is None)
 
     @property
+    def is_replaceable(self) -> bool:
+        """The linker may put other code in its place."""
+        return not {"weak", "linkonce"}.isdisjoint(self.modifiers)
+
+    @property
     def arguments(self) -> list[Value]:
         return self.body.entry.arguments
 

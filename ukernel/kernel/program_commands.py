@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 
 from ukernel.api.checking import check, pairs_in
@@ -61,10 +62,18 @@ def opt(request: Request) -> Iterator[Drawn]:
     passes = [] if tool else request.passes(*request.words)
     after = before.apply_tool(tool) if tool else before.apply(passes, traits=request.traits)
     _keep(request, before, after)
-    has_several = len(before._roots) > 1 and not before._is_pair
-    for name in before._roots if has_several else [single(before).name]:
+    main = (
+        before._roots if len(before._roots) > 1 and not before._is_pair else [single(before).name]
+    )
+    others = [] if before._is_pair else [source.name for source, _ in pairs_in(before, after)]
+    for name in dict.fromkeys([*main, *others]):
         options = request.run_options(before[name])
+        if name not in main:
+            options["inputs"] = " ".join(re.findall(r"no-(?:undef|poison)", options["inputs"]))
         report = check(before[name], after[name], **options)
+        # A callee is shown only if it has gone wrong, perhaps in a way that its callers hide.
+        if name not in main and report.verdict != "wrong":
+            continue
         steps = judge_steps(before[name], passes, request.traits, **options) if passes[1:] else []
         yield Page([*report._document[:1], *blame_view(steps), *report._document[1:]])
 
@@ -80,7 +89,7 @@ def check_refinement(request: Request) -> Iterator[Drawn]:
     source, *others = [session.program(word) for word in request.words] or [session.program()]
     if not others and not source._is_pair and session.program()._module is not source._module:
         others = [session.program()]
-    for pair in pairs_in(source, others[0] if others else None):
+    for pair in pairs_in(source, others[0] if others else None, request.options.get("--input")):
         yield check(*pair, **request.run_options(pair[0]))
 
 

@@ -84,10 +84,13 @@ class Request:
             if name not in PASSES and name not in own:
                 if callable(self.session.variables.get(name)):
                     raise undecorated(name)
-                if hint := suggestion(name, [*own, *PASSES]):
+                if hint := suggestion(name, [*own, *PASSES]) or self._as_function(name):
                     raise InvalidRequest(f"there is no pass called {name}.{hint}")
             found.append(own.get(name, name))
         return passes_in(found)
+
+    def _as_function(self, word: str) -> str:
+        return f" Did you mean @{word}?" if f"@{word}" in self.session.program_names else ""
 
     def allow_words(self, most: int) -> None:
         if len(self.words) > most:

@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 from ukernel.ir.errors import InvalidRequest
+from ukernel.syntax import BITCODE_MAGIC
 
 _PATIENCE_SECONDS = 60
 
@@ -34,7 +35,7 @@ def run_tool(command: str, text: str) -> str:
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()[:2000]
         raise InvalidRequest(f"{name} failed with exit status {done.returncode}.\n{said}".strip())
-    if done.stdout.startswith((b"BC\xc0\xde", b"ML\xefR")):
+    if done.stdout.startswith(BITCODE_MAGIC):
         raise InvalidRequest(f"{name} printed bitcode, not text. Give opt the flag -S.")
     return done.stdout.decode(errors="replace")
 

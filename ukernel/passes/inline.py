@@ -51,7 +51,7 @@ def _may_inline(call: Op, callee: Function) -> bool:
         return False
     if is_marked(call, "noinline"):
         reason: str | None = "it is marked noinline"
-    elif {"weak", "linkonce"} & set(callee.modifiers):
+    elif callee.is_replaceable:
         reason = "the linker may choose another definition"
     elif any(called is callee for f in reachable_functions(callee) for _, called in calls_in(f)):
         reason = "it is recursive"

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
-from ukernel.ir.errors import InvalidRequest, NotModeled, suggestion
+from ukernel.ir.errors import InvalidRequest, NotModeled, require_type, suggestion
 from ukernel.ir.nodes import Constant, Function, Value
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.types import IntegerType, as_signed
@@ -248,6 +248,7 @@ def constants_of(functions: Sequence[Function]) -> Iterator[tuple[int, int]]:
 
 
 def _read_choice(choice: InputChoice) -> tuple[dict[str, object], list[_Kind]]:
+    require_type(choice, str | Mapping | None, 'inputs are text such as "x=3", or a dict')
     if not isinstance(choice, str):
         return {str(name).removeprefix("%"): v for name, v in (choice or {}).items()}, []
     exclusion = r"(?<![\w%.])no[- ](undef|poison)\b"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
 
-from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.errors import InvalidRequest, require_type, suggestion
 
 # For each setting, its choices in words. The first is the default.
 CHOICES = {
@@ -92,6 +92,7 @@ class Semantics:
 
     @classmethod
     def _given(cls, given: Semantics | str | None, side: str | None = None) -> Semantics:
+        require_type(given, Semantics | str | None, 'semantics are text such as "undef=zero"')
         return given if isinstance(given, Semantics) else cls.parse(str(given or ""), side)
 
     def _with(self, item: str) -> Semantics:

@@ -11,6 +11,8 @@ from ukernel.ir.nodes import Function, Module
 from ukernel.ir.registry import Language
 from ukernel.syntax.lines import Line, join
 
+BITCODE_MAGIC = (b"BC\xc0\xde", b"ML\xefR")
+
 # How a line can begin in one language, but not in the other nor in Python.
 _OPENINGS = {
     Language.LLVM: r"""(define|declare)[ \t]+[\w%{<\[@"]|target[ \t]+(datalayout|triple)\b""",

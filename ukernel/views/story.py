@@ -155,11 +155,15 @@ class _Story:
         if fork:
             options = Word(self.notation.numbers(fork.options), "choice")
             return [Paragraph(["Waits for a choice among ", options])]
-        if behavior is None:
-            return [Paragraph([Word("unknown", "unknown"), f" {limit.reason if limit else ''}"])]
-        is_sampled = limit and behavior is self.execution.behavior
-        opening = "Outcome, with only some picks tried: " if is_sampled else "Outcome: "
-        return [Paragraph([opening, *self.notation.explained(behavior)])]
+        # Picks that were not tried may widen the values, or be UB.
+        if behavior is None or (limit and behavior is self.execution.behavior):
+            return [Paragraph(["Outcome: ", *unknown_ending(self.execution)])]
+        return [Paragraph(["Outcome: ", *self.notation.explained(behavior)])]
+
+
+def unknown_ending(execution: Execution) -> Phrase:
+    reason = execution.limit.reason if execution.limit else "a freeze cannot give that number"
+    return [Word("unknown", "unknown"), " ", Word(f"(step by step, {reason})", "note")]
 
 
 def input_phrase(execution: Execution, irrelevant: Collection[str] = ()) -> Phrase:

@@ -10,7 +10,7 @@ from ukernel.ir.nodes import Op
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined
 from ukernel.views.document import Document, Paragraph, Tree
-from ukernel.views.story import input_phrase
+from ukernel.views.story import input_phrase, unknown_ending
 
 _LEAVES = 16
 _MOST_FORKS = 24
@@ -34,7 +34,7 @@ class _Grower:
         if execution.fork:
             children = self._branches(execution, execution.fork, room)
             return Tree(label, [Tree(events, children)] if events else children)
-        ending: Phrase = [Word("unknown", "unknown")]
+        ending = unknown_ending(execution)
         if execution.behavior and not execution.limit:
             ending = self.notation.explained(Behavior((), execution.behavior.ending))
         return Tree(label, [Tree(joined(", then ", filter(None, [events, ending])))])

@@ -92,6 +92,13 @@ class Grid:
         places = zip(self.axes, self.indices(np.array([index])), strict=True)
         return self.domain.input(axis.values(at)[0] for axis, at in places)
 
+    def is_plain(self, inputs: Array) -> Array:
+        """Which of these inputs are made of plain numbers alone."""
+        plain = np.ones(len(inputs), bool)
+        for axis, indices in zip(self.axes, self.indices(inputs), strict=True):
+            plain &= indices < axis.plain
+        return plain
+
     def simplest(self, inputs: Array) -> int:
         """The least of these inputs by `Domain.complexity`."""
         if not self.axes:

@@ -88,6 +88,8 @@ class Outcomes:
         self.limits: list[Limit] = []
         # Per input: some behaviors may be invented, by splitting a set of structs into fields.
         self.inexact = np.zeros(inputs, bool)
+        # The most iterations of a loop, or nested calls, that any execution reached.
+        self.depth = 0
         self._parts: list[Ended] = []
 
     def add(

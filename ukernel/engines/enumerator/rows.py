@@ -253,6 +253,10 @@ class Rows(Bundle[Column]):
         self._charge(len(self.values))
         self.drop_doubles()
         retire_repeating_rows(self, visit)
+        self.recurse(visit.iterations)
+
+    def recurse(self, depth: int) -> None:
+        self.run.outcomes.depth = max(self.run.outcomes.depth, depth)
 
     # Endings
 

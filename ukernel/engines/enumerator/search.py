@@ -33,7 +33,7 @@ def search(
         )
 
     witnesses: list[Witness] = []
-    limit, covered, with_ub = None, 0, 0
+    limit, covered, with_ub, depth = None, 0, 0, 0
     for grid, (ours, theirs) in over_grids(domain, run_both):
         added, compared_all = unallowed_rows(ours, theirs, meters[0])
         inputs = theirs.rows.inputs[added]
@@ -42,6 +42,7 @@ def search(
             witnesses.append(_simplest(grid, theirs, added[certain]))
         limit = limit or _doubt(ours, theirs, inputs) or (None if compared_all else _OUT_OF_BUDGET)
         covered, with_ub = covered + grid.size, with_ub + ub_inputs(ours)
+        depth = max(depth, ours.depth)
         progress.get()("Running every input", covered / domain.size)
         if covered < domain.size and not all(meter.left for meter in meters):
             limit = limit or _OUT_OF_BUDGET
@@ -51,7 +52,7 @@ def search(
     counted = covered == domain.size and limit is None
     source_ub = SourceUB(with_ub == domain.size, with_ub > 0, with_ub if counted else None)
     if not witnesses:
-        return Finding("enumerate", limit=limit, source_ub=source_ub)
+        return Finding("enumerate", limit=limit, source_ub=source_ub, depth_seen=depth)
     witness = min(witnesses, key=lambda witness: domain.complexity(witness.input.values()))
     choices = choices_that_give(witness.behavior, target, domain.only(witness.input), budget, work)
     return Finding("enumerate", replace(witness, choices=choices), source_ub=source_ub)

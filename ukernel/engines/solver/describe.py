@@ -14,9 +14,8 @@ from ukernel.engines.plan import Executable
 from ukernel.engines.solver.game import Win
 from ukernel.engines.solver.images import Images
 from ukernel.engines.solver.inputs import Unknowns
-from ukernel.engines.solver.oracle import Oracle, Undecided
+from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided
 from ukernel.engines.solver.runs import Outcome, Symbol
-from ukernel.engines.solver.search import OUT_OF_BUDGET
 from ukernel.engines.solver.terms import Formula, Term, occurring
 from ukernel.engines.solver.witnesses import behavior_of, witness_of
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior

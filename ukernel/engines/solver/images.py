@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import count
+from random import Random
 
 import z3
 
@@ -12,11 +14,12 @@ from ukernel.engines.solver.game import Claim
 from ukernel.engines.solver.guesses import Guesser
 from ukernel.engines.solver.oracle import Oracle, Undecided
 from ukernel.engines.solver.search import decide
-from ukernel.engines.solver.terms import Formula, Term, number_in, variables_in
+from ukernel.engines.solver.terms import Formula, Term, number_in, substitute, variables_in
 from ukernel.semantics.numbers import Numbers, Span
 
 # A set that fits no spans and pattern is listed, if it has at most so many numbers.
-_MOST_LISTED = 70
+_MOST_LISTED = 600
+_MOST_ASKED_FOR = 70
 _MOST_SPANS = 4
 
 
@@ -59,9 +62,25 @@ class Images:
                 spans += [(low, nearest(gap, low)), (nearest(gap, high), high)]
                 numbers = Numbers.within(width, spans, fixed)
         with suppress(Undecided):
-            if listed := self.few([term], condition, _MOST_LISTED):
-                return Numbers.of(width, (number for (number,) in listed)), True
+            if listed := self._listed(term, condition):
+                return listed, True
         return Numbers.within(width, [(numbers.spans[0][0], numbers.spans[-1][1])], fixed), False
+
+    def _listed(self, term: Term, condition: Formula) -> Numbers | None:
+        """Seeded picks find most members of a small set at little cost, and the solver the rest."""
+        variables, random = variables_in(z3.And(condition, term == term + 1)), Random(0)
+        found: set[int] = set()
+        for tries in count():
+            if len(found) > _MOST_LISTED:
+                return None
+            if tries > 8 * len(found) + 64:
+                break
+            picks = [self.terms.constant(random.getrandbits(v.size()), v.size()) for v in variables]
+            if z3.is_true(z3.simplify(substitute(condition, variables, picks))):
+                found.add(z3.simplify(substitute(term, variables, picks)).as_long())
+        is_new = self.terms.all(term != number for number in found)
+        rest = self.few([term], self.terms.all([condition, is_new]), _MOST_ASKED_FOR)
+        return None if rest is None else Numbers.of(term.size(), [*found, *(n for (n,) in rest)])
 
     def _fixed_bits(self, term: Term, condition: Formula) -> int:
         model = self.oracle.model(condition)

@@ -10,7 +10,7 @@ from typing import Any
 
 import z3
 
-from ukernel.engines.budget import Meter, progress
+from ukernel.engines.budget import Limit, Meter, Remedy, progress
 from ukernel.engines.samples import telling_numbers
 from ukernel.engines.solver.terms import Formula, Term, Terms
 
@@ -18,6 +18,9 @@ from ukernel.engines.solver.terms import Formula, Term, Terms
 _QUESTION_COST = 5_000
 # Z3 counts the circuit for a division as one step, though a wide one would fill any memory.
 _MEGABYTES = 1500
+
+
+OUT_OF_BUDGET = Limit("the solver ran out of budget", Remedy.MORE_EFFORT)
 
 
 class Undecided(Exception):

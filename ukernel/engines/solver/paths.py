@@ -13,6 +13,7 @@ import z3
 
 from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.interpreter import Bundle, LoopVisit
+from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Undecided
 from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol
 from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, substitute
 from ukernel.semantics import steps
@@ -20,6 +21,7 @@ from ukernel.semantics.behaviors import Aborts, Returns, UndefinedBehavior
 from ukernel.semantics.bits import INTS
 from ukernel.semantics.machine import extremes
 from ukernel.semantics.steps import Slot
+from ukernel.semantics.values import Cause
 
 _MOST_PICKS = 1000
 _TOO_MANY_PICKS = Limit(f"a value depends on more than {_MOST_PICKS} picks of undef")
@@ -95,7 +97,8 @@ class Paths(Bundle[Symbol]):
             results, machine = formula.evaluate(terms, [operand.bits for operand in operands])
             born = [terms.is_set(held) for held, _ in machine.poison]
         if machine.ub:
-            self._end_in_ub(self._ub_of(step, operands), step)
+            reasons = ", or ".join(reason for _, reason in machine.ub)
+            self._end_in_ub(self._ub_of(step, operands), step.cause(reasons))
             self.run.tested += picks
         poison = terms.any([*(operand.poison for operand in operands), *born])
         may_absorb = picks and self.run.absorbs and len(results) == 1
@@ -148,7 +151,8 @@ class Paths(Bundle[Symbol]):
         (one, other), picks = self._use_each("test", step.reads * 2)
         self.run.tested += picks
         differ = one.bits != other.bits if picks else self.terms.false
-        self._end_in_ub(self.terms.any([one.poison, differ]), step)
+        cause = step.cause(step.reason.format("poison or an undefined value"))
+        self._end_in_ub(self.terms.any([one.poison, differ]), cause)
         # Where that was not UB, every pick gives this number.
         self.write(step.reads, [Symbol(one.bits, self.terms.false)])
 
@@ -160,7 +164,7 @@ class Paths(Bundle[Symbol]):
             self.give_up(_UNDEFINED_RETURNED)
         else:
             differ = self.terms.all([self.terms.no(a.poison), a.bits != b.bits])
-            self._end_in_ub(self.terms.any([a.poison != b.poison, differ]), step)
+            self._end_in_ub(self.terms.any([a.poison != b.poison, differ]), step.cause(step.reason))
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
         arguments = self._show(self.read(step.reads), step.sizes)
@@ -217,7 +221,12 @@ class Paths(Bundle[Symbol]):
         run = self.run
         possible = self.terms.all([run.assumptions, self.guard])
         if run.last_model is None or not holds_in(run.last_model, possible):
-            run.last_model = run.oracle.model(possible)
+            try:
+                with run.oracle.at_most(run.oracle.meter.left // 8):
+                    run.last_model = run.oracle.model(possible)
+            except Undecided:
+                self.give_up(OUT_OF_BUDGET)
+                return
         if run.last_model is None:
             self.guard = self.terms.false
         elif times > run.unrolling:
@@ -236,10 +245,10 @@ class Paths(Bundle[Symbol]):
         self.run.outcomes.append(Outcome(self.guard, self.events, limit))
         self.guard = self.terms.false
 
-    def _end_in_ub(self, condition: Formula, step: steps.Step) -> None:
-        # Which reason held is for a replay to say.
+    def _end_in_ub(self, condition: Formula, cause: Cause) -> None:
+        # A replay can often name the cause more exactly.
         if not condition.eq(self.terms.false):
-            self._where(condition).stop(UndefinedBehavior(step.cause("undefined behavior")))
+            self._where(condition).stop(UndefinedBehavior(cause))
             self.guard = self.terms.all([self.guard, self.terms.no(condition)])
 
 

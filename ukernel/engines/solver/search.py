@@ -10,21 +10,26 @@ from ukernel.engines.plan import Executable
 from ukernel.engines.solver.claims import always_ub_game, refinement_game, ub_condition
 from ukernel.engines.solver.game import Game, Win
 from ukernel.engines.solver.inputs import Unknowns, cases_of
-from ukernel.engines.solver.oracle import Oracle, Undecided
+from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided
 from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import value_in
 from ukernel.engines.solver.witnesses import Simplifier, witness_of
 from ukernel.semantics.inputs import Domain
 
-OUT_OF_BUDGET = Limit("the solver ran out of budget", Remedy.MORE_EFFORT)
 # Most faults in loops show early, where formulas are still small.
 _FIRST_UNROLLING = 4
 
 
 def search(
-    source: Executable, target: Executable, domain: Domain, budget: Budget, work: int
+    source: Executable,
+    target: Executable,
+    domain: Domain,
+    budget: Budget,
+    work: int,
+    depth_seen: int = 0,
 ) -> Finding:
-    return _Search(source, target, budget, Oracle(work)).over(domain)
+    """`depth_seen` is how many iterations or nested calls the source is known to reach."""
+    return _Search(source, target, budget, Oracle(work), depth_seen).over(domain)
 
 
 def decide(game: Game) -> Win | None:
@@ -45,12 +50,19 @@ def decide(game: Game) -> Win | None:
 
 class _Search:
     def __init__(
-        self, source: Executable, target: Executable, budget: Budget, oracle: Oracle
+        self,
+        source: Executable,
+        target: Executable,
+        budget: Budget,
+        oracle: Oracle,
+        depth_seen: int,
     ) -> None:
         self.source = source
         self.target = target
         self.budget = budget
         self.oracle = oracle
+        # Unrolling as far as the budget allows is of no use if the source is known to go further.
+        self.is_too_deep = depth_seen > budget.unrolling
         self.sources: list[tuple[Run, Unknowns]] = []
 
     def over(self, domain: Domain) -> Finding:
@@ -73,24 +85,34 @@ class _Search:
         )
 
     def _in(self, unknowns: Unknowns) -> Witness | Limit | None:
-        for unrolling in sorted(
-            {min(_FIRST_UNROLLING, self.budget.unrolling), self.budget.unrolling}
-        ):
+        deepest = self.budget.unrolling
+        last = min(deepest, 2 * _FIRST_UNROLLING) if self.is_too_deep else deepest
+        for unrolling in sorted({min(_FIRST_UNROLLING, last), last}):
             source = unknowns.run(self.source, self.budget, unrolling, absorbs=True)
             target = unknowns.run(self.target, self.budget, unrolling, absorbs=False)
             cuts = source.cuts + target.cuts
+            # Where executions are cut short a proof is unlikely, so spend little on one.
             try:
-                game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
-                if win := decide(game):
-                    win = Simplifier(game, win, unknowns.domain.signed).simplify(unknowns, target)
-                    return witness_of(win, game.claim.revealed, unknowns, target)
-                if not cuts or not decide(refinement_game(source, target, unknowns, False)):
-                    self.sources.append((source, unknowns))
-                    return None
+                with self.oracle.at_most(self.oracle.meter.left // (8 if cuts else 1)):
+                    if witness := self._fault(source, target, unknowns):
+                        return witness
+                    if not cuts or not decide(refinement_game(source, target, unknowns, False)):
+                        self.sources.append((source, unknowns))
+                        return None
             except Undecided:
-                if unrolling < self.budget.unrolling or not cuts:
+                if not cuts:
                     raise
+        if self.is_too_deep:
+            reason = f"a loop or a recursion of the source may run more than {deepest} times"
+            return Limit(reason, Remedy.MORE_EFFORT)
         return cuts[0]
+
+    def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Witness | None:
+        game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
+        if (win := decide(game)) is None:
+            return None
+        win = Simplifier(game, win, unknowns.domain.signed).simplify(unknowns, target)
+        return witness_of(win, game.claim.revealed, unknowns, target)
 
     def _source_ub(self) -> SourceUB:
         found = SourceUB()
