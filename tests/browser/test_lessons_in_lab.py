@@ -30,7 +30,7 @@ def test_changing_the_explorers_pass_flips_the_verdict(notebook_of):
     with notebook_of(DOUBLE + "%explore passes --passes dce") as notebook:
         explorer = notebook.run(0).locator(".ukernel-explorer")
         expect(explorer).to_contain_text("✓ Refines")
-        explorer.locator("select").first.select_option("double-to-add")
+        explorer.locator("select").first.select_option("double-to-add (unsound)")
         expect(explorer).to_contain_text("✗ Wrong")
         expect(explorer).not_to_contain_text("✓ Refines")
 

@@ -19,6 +19,7 @@ from ukernel.views.document import CodeLine, Document, Paragraph
 
 _MOST_REPEATS = 5
 _MOST_BLOCKS = 14
+_MOST_DIM_LINES = 7
 
 
 def story_view(
@@ -49,6 +50,7 @@ class _Story:
         for line in lines_in(functions):
             lines.append(self._line(line, line.subject not in told))
             told.add(line.subject)
+        lines = lines if self.is_stepping else _without_long_dim_runs(lines)
         return [listing(lines), *self._path(), *self._outcome(behavior)]
 
     def _line(self, line: Line, is_first: bool) -> CodeLine:
@@ -159,6 +161,15 @@ class _Story:
         if behavior is None or (limit and behavior is self.execution.behavior):
             return [Paragraph(["Outcome: ", *unknown_ending(self.execution)])]
         return [Paragraph(["Outcome: ", *self.notation.explained(behavior)])]
+
+
+def _without_long_dim_runs(lines: list[CodeLine]) -> list[CodeLine]:
+    shown = []
+    for is_dim, group in groupby(lines, lambda line: line.mark == "dim"):
+        run = list(group)
+        summary = CodeLine(f"  … {len(run)} lines that play no part", mark="dim")
+        shown += [summary] if is_dim and len(run) > _MOST_DIM_LINES else run
+    return shown
 
 
 def unknown_ending(execution: Execution) -> Phrase:
