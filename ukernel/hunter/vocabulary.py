@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from dis import get_instructions
 from inspect import unwrap
 from types import CodeType, FunctionType
 
@@ -64,8 +65,14 @@ def _named_by(function: object) -> Iterator[object]:
 
 
 def _constants_in(code: object) -> Iterator[object]:
-    if isinstance(code, CodeType | tuple | frozenset):
-        for part in code.co_consts if isinstance(code, CodeType) else code:
+    if isinstance(code, CodeType):
+        # Not co_consts, from which Python 3.14 leaves out small numbers.
+        loads = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
+        yield from _constants_in(
+            tuple(i.argval for i in get_instructions(code) if i.opname in loads)
+        )
+    elif isinstance(code, tuple | frozenset):
+        for part in code:
             yield from _constants_in(part)
     else:
         yield code

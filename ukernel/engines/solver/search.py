@@ -91,9 +91,10 @@ class _Search:
             source = unknowns.run(self.source, self.budget, unrolling, absorbs=True)
             target = unknowns.run(self.target, self.budget, unrolling, absorbs=False)
             cuts = source.cuts + target.cuts
-            # Where executions are cut short a proof is unlikely, so spend little on one.
+            # Spend little where a proof is hopeless.
+            share = 8 if cuts and self.is_too_deep else 1
             try:
-                with self.oracle.at_most(self.oracle.meter.left // (8 if cuts else 1)):
+                with self.oracle.at_most(self.oracle.meter.left // share):
                     if witness := self._fault(source, target, unknowns):
                         return witness
                     if not cuts or not decide(refinement_game(source, target, unknowns, False)):
