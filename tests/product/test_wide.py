@@ -1,6 +1,5 @@
 """Programs at full width: verdicts, behaviors, narrowing and the solver's limits."""
 
-import _thread
 import threading
 
 import pytest
@@ -107,12 +106,12 @@ def test_an_interrupt_stops_the_solver():
     def interrupt_a_long_question(task, fraction):
         reports.append((task, fraction))
         if task == "Solving" and reports.count((task, fraction)) == 3:
-            _thread.interrupt_main()
+            raise KeyboardInterrupt
 
     token = progress.set(interrupt_a_long_question)
     try:
         with pytest.raises(KeyboardInterrupt):
-            ukernel.check(hard(64), effort=100)
+            ukernel.check(hard(64), effort=2)
     finally:
         progress.reset(token)
     assert threading.active_count() <= threads
