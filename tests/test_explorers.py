@@ -124,6 +124,7 @@ def test_picking_one_argument_keeps_the_inputs_given_for_the_others():
         ("control flow", "<img"),
     ],
 )
+@pytest.mark.draws_graphs
 def test_each_section_can_be_shown_alone_with_the_verdict(section, expected):
     explorer = ukernel.explore(DOUBLE, passes=["double-to-add"])
     pick(explorer, "what to show", section)

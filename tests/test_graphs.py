@@ -88,6 +88,7 @@ def chain(blocks, ops=0):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("program", [LOOP, STRUCTURED, TANGLED], ids=["loop", "scf", "tangled"])
+@pytest.mark.draws_graphs
 def test_every_kind_has_a_picture_and_text(program, kind, capfd):
     for graph in program.graph(kind), program.apply("licm").graph(kind, before=program):
         assert len(words_in(graph.svg)) > 3
@@ -97,6 +98,7 @@ def test_every_kind_has_a_picture_and_text(program, kind, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.draws_graphs
 def test_the_cfg_has_the_code_and_the_conditions():
     assert has(LOOP.graph(), "body → then (true), latch (false)\n    %t = mul i4 %x, 2")
     assert {"%t = mul i4 %x, 2", "true", "false", "latch"} <= set(words_in(LOOP.graph().svg))
@@ -148,6 +150,7 @@ def test_odd_control_flow_is_explained():
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("program", [LOOP, STRUCTURED], ids=["loop", "scf"])
+@pytest.mark.draws_graphs
 def test_a_moved_op_is_marked_on_both_sides(program, kind):
     graph = program.apply("licm").graph(kind, before=program)
     assert re.findall(r"» %t = .*← (.*)", str(graph)) == ["moves to entry", "moved from body"]
@@ -212,6 +215,7 @@ def test_a_dominance_error_inside_a_region(ending, expected):
 @pytest.mark.parametrize(
     "name", ["<b>&amp;</b>", "a]>; x [y", r"\5CN\5C", "é漢 {|}", r"q\22", "--><!--"]
 )
+@pytest.mark.draws_graphs
 def test_names_stay_text(name):
     program = ukernel.parse(
         f'define void @"{name}"(i1 %"{name}.") {{\n br label %"{name}"\n"{name}":\n'
@@ -224,6 +228,7 @@ def test_names_stay_text(name):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("blocks", "ops"), [(300, 0), (60, 12), (1, 800)])
+@pytest.mark.draws_graphs
 def test_a_huge_graph_is_summarized(kind, blocks, ops):
     program = chain(blocks, ops)
     graph = program.graph(kind, before=program)
@@ -233,6 +238,7 @@ def test_a_huge_graph_is_summarized(kind, blocks, ops):
     assert " more " in str(graph) or (blocks == 1 and kind not in ("cfg", "loops", "regions"))
 
 
+@pytest.mark.draws_graphs
 def test_only_the_image_depends_on_the_layout(monkeypatch):
     def stripped():
         return re.sub(r"base64,[^\"]*", "", LOOP.graph("dom")._repr_html_())
@@ -243,6 +249,7 @@ def test_only_the_image_depends_on_the_layout(monkeypatch):
     assert stripped() == real
 
 
+@pytest.mark.draws_graphs
 def test_saving(tmp_path):
     graph = LOOP.graph("dom")
     graph.save(tmp_path / "g.svg")
@@ -281,12 +288,14 @@ def test_without_graphviz_the_text_shows(no_programs, monkeypatch):
 @pytest.mark.parametrize(
     ("script", "expected"), [("echo '<svg><text>mine</text></svg>'", "mine"), ("exit 1", "latch")]
 )
+@pytest.mark.draws_graphs
 def test_dot_is_preferred_if_it_works(no_programs, script, expected):
     (no_programs / "dot").write_text(f"#!/bin/sh\n{script}\n")
     (no_programs / "dot").chmod(0o755)
     assert expected in LOOP.graph().svg
 
 
+@pytest.mark.draws_graphs
 def test_layout_goes_on_after_graphviz_has_died(no_programs):
     with pytest.raises(layout.NoLayout):
         layout.lay_out("digraph {")

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from cell_samples import DOUBLE
 from lab import Notebook
 
+pytestmark = pytest.mark.draws_graphs
+
 LESSONS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
 ERRORS = "[data-mime-type$='.stderr'], [data-mime-type$='.error'], .jupyter-widgets-error-widget"
 

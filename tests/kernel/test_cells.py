@@ -46,6 +46,7 @@ def test_ir_with_no_function_gets_a_message_about_ir(kernel):
     assert kernel.run("%check = add i8 1, 2").error.startswith("line 1: there is no function")
 
 
+@pytest.mark.draws_graphs
 def test_a_dominance_error_comes_with_a_picture(kernel):
     outputs = kernel.run(
         "define i4 @f(i1 %c) {\nentry:\n  br i1 %c, label %a, label %b\n"

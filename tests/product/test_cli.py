@@ -151,6 +151,7 @@ def test_a_tool_is_not_run_through_a_shell(ukernel):
 
 
 @pytest.mark.parametrize("kind", ["cfg", "dom", "postdom", "control"])
+@pytest.mark.draws_graphs
 def test_graph_writes_an_svg(ukernel, kind):
     case = CASES / "unswitch-with-freeze.ll"
     assert ukernel("graph", case, "--kind", kind, "-o", "out.svg")[0] == 0

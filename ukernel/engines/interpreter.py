@@ -251,14 +251,15 @@ class Interpreter(Generic[V]):
         """An argument may be None only if its parameter is dead."""
         if not self.meter.left:
             reason = f"{self.executable.function} ran for longer than the budget allows"
-            return bundle.give_up(Limit(reason, Remedy.MORE_EFFORT))
+            bundle.give_up(Limit(reason, Remedy.MORE_EFFORT))
+            return
         known: dict[Slot, Any] = bundle.values | dict(
             zip(place.node.parameters, arguments, strict=True)
         )
         bundle.frames[-1] = {slot: known[slot] for slot in sorted(place.plan.live[place.node])}
         if place not in self.waiting:
             heappush(self.queue, place)
-        return self.waiting.setdefault(place, []).append(bundle)
+        self.waiting.setdefault(place, []).append(bundle)
 
     def _visit(self, latch: Place) -> LoopVisit:
         if latch not in self.visits:

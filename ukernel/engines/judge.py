@@ -100,10 +100,8 @@ class Judge:
 
     def _simplified(self, witness: Witness, engine: str) -> Finding:
         """A sample may have skipped a simpler counterexample, such as one with plain numbers."""
-        sampled, complexity = (
-            Finding("sample", witness),
-            self.domain.complexity(witness.input.values()),
-        )
+        sampled = Finding("sample", witness)
+        complexity = self.domain.complexity(witness.input.values())
         special, _, largest, _ = complexity
         plain = self.domain.with_arguments(replace(a, others=()) for a in self.domain.arguments)
         if not plain.size or (not special and largest <= _SMALL_NUMBER):

@@ -42,7 +42,10 @@ def lay_out(dot: str) -> str:
     elif not program:
         raise NoLayout("a picture needs Graphviz: run `pip install pygraphviz`, or install `dot`.")
     if "</svg>" not in svg:
-        raise NoLayout("Graphviz could not draw this graph. Installing its `dot` program may help.")
+        raise NoLayout(
+            "Graphviz could not draw this graph. On Linux it needs libX11, libXrender and glib."
+            " Installing its `dot` program may also help."
+        )
     return tidied(svg)
 
 
