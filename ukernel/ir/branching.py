@@ -154,6 +154,15 @@ def edges_into(block: Block) -> list[tuple[Block, Edge]]:
     return [(origin, edge) for origin in blocks for edge in origin.edges if edge.target is block]
 
 
+def erase_argument(argument: Value) -> None:
+    """Delete an unused argument of a block, and what each edge gives to it."""
+    block = block_of(argument)
+    index = block.arguments.index(argument)
+    del block.arguments[index]
+    for _, edge in edges_into(block):
+        edge.arguments = edge.arguments[:index] + edge.arguments[index + 1 :]
+
+
 def is_used_outside(block: Block) -> bool:
     """Whether another block uses a value that this one defines."""
     assert block.region is not None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Se
 from functools import wraps
 
 from ukernel.ir import remarks
+from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.registry import Definition, Language, definitions, dialect_of
 from ukernel.ir.types import I1, INDEX, IntegerType, Type
@@ -64,8 +65,7 @@ class Builder:
     def freeze(self, value: Value) -> Value:
         """A frozen copy, named after the original. See `can_freeze`."""
         frozen = self.op("freeze", value)
-        stem = (value.name or "").replace("#", ".")
-        frozen.name = f"{'v' * stem[0].isdigit()}{stem}.fr" if stem else "fr"
+        frozen.name = name_after(value, "fr") or "fr"
         return frozen
 
     def _spell(self, meaning: str, types: Sequence[Type] = ()) -> Definition:
@@ -129,17 +129,6 @@ def split_edge(origin: Block, edge: Edge, label: str) -> Block:
     listed = target.listed_predecessors
     target.listed_predecessors = tuple(middle if block is origin else block for block in listed)
     return middle
-
-
-def erase_argument(argument: Value) -> None:
-    """Delete an unused argument of a block, and what each edge gives to it."""
-    block = argument.block
-    assert block is not None and block.region is not None
-    index = block.arguments.index(argument)
-    del block.arguments[index]
-    for edge in (edge for origin in block.region.blocks for edge in origin.edges):
-        if edge.target is block:
-            edge.arguments = edge.arguments[:index] + edge.arguments[index + 1 :]
 
 
 def insert_before(anchor: Op, op: Op) -> None:

@@ -7,8 +7,9 @@ go around loops. The branches that it decides are left for simplify-cfg to delet
 from __future__ import annotations
 
 from ukernel.ir import remarks
+from ukernel.ir.branching import erase_argument
 from ukernel.ir.nodes import Constant, Function, Value
-from ukernel.ir.rewriting import Builder, count_uses, erase, erase_argument, replace_uses
+from ukernel.ir.rewriting import Builder, count_uses, erase, replace_uses
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.dce import is_removable

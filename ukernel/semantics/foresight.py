@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
+from ukernel.ir.branching import edges_into
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.rules import types_of, width_of
@@ -60,8 +61,7 @@ def _sources(value: Value) -> Sequence[Value] | None:
     assert block is not None and block.region is not None
     index, owner = block.arguments.index(value), block.region.owner
     if block is not block.region.entry:
-        edges = [edge for origin in block.region.blocks for edge in origin.edges]
-        return [edge.arguments[index] for edge in edges if edge.target is block]
+        return [edge.arguments[index] for _, edge in edges_into(block)]
     promised = isinstance(owner, Function) and find(owner.promises.of_argument(index), "noundef")
     return [] if promised else None
 
