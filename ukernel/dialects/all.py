@@ -1,5 +1,9 @@
 """Importing this module registers every dialect."""
 
-from ukernel.dialects import arith, cf, func, index, llvm, llvm_ir, scf, ub, vector
+import pkgutil
+from importlib import import_module
 
-__all__ = ["arith", "cf", "func", "index", "llvm", "llvm_ir", "scf", "ub", "vector"]
+from ukernel import dialects
+
+for _module in pkgutil.iter_modules(dialects.__path__):
+    import_module(f"{dialects.__name__}.{_module.name}")

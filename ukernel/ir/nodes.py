@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ukernel.ir.errors import NotModeled, Position
+from ukernel.ir.layout import DataLayout
 from ukernel.ir.promises import Promises
 from ukernel.ir.registry import Definition, Language
 from ukernel.ir.traits import Traits
@@ -63,7 +64,7 @@ class Value:
 
 
 class Constant(Value):
-    """The result of a `constant` op. It matches as `Constant(2)` or `Constant(signed=-1)`."""
+    """The integer of a `constant` op. It matches as `Constant(2)` or `Constant(signed=-1)`."""
 
     __match_args__ = ("number",)
     # The user wrote it without a minus sign, and should get it back that way: 255, not -1.
@@ -122,10 +123,13 @@ class Op:
         self.promises = promises
         self.position = position
         self.block: Block | None = None
-        kind = Constant if self.name == "constant" else Value
-        self.results = tuple(kind(type, None, position, self) for type in result_types)
+        self.results = tuple(self._result(type) for type in result_types)
         for region in self.regions:
             region.owner = self
+
+    def _result(self, type: Type) -> Value:
+        is_number = self.name == "constant" and isinstance(type, IntegerType)
+        return (Constant if is_number else Value)(type, None, self.position, self)
 
     @property
     def name(self) -> str:
@@ -290,9 +294,27 @@ class Function:
 
 
 @dataclass(eq=False)
+class Global:
+    """A variable of the module. `name` has no @ and no quotes."""
+
+    name: str
+    type: Type
+    # The result of an op that stands in no block, as do its operands. None if it is external.
+    initializer: Value | None = None
+    is_constant: bool = False
+    align: int | None = None
+    # Linkage, visibility and `unnamed_addr`, as written.
+    modifiers: tuple[str, ...] = ()
+    position: Position | None = None
+    not_modeled: NotModeled | None = None
+
+
+@dataclass(eq=False)
 class Module:
     language: Language
     functions: dict[str, Function] = field(default_factory=dict)
+    globals: dict[str, Global] = field(default_factory=dict)
+    layout: DataLayout = field(default_factory=DataLayout)
     # Top-level text with no bearing on the functions that we model, kept to be printed back.
     other_text: list[str] = field(default_factory=list)
     # What some ops declare in this module, in place of what their dialect says.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import TypeRule
-from ukernel.ir.types import I1, IntegerType, Type
+from ukernel.ir.types import I1, IntegerType, Type, element_of, with_element
 
 
 def require(holds: bool, op: Op, message: str) -> None:
@@ -53,6 +53,22 @@ def width_of(value: Value, op: Op) -> int:
     return value.type.width
 
 
+def element_width_of(value: Value, op: Op) -> int:
+    """The width of an integer, or of the integers in a vector or a tensor."""
+    element = element_of(value.type)
+    if not isinstance(element, IntegerType):
+        raise InvalidProgram(f"{op.spelling} works on integers, not {value.type}.", op.position)
+    return element.width
+
+
+def require_one_shape(op: Op, values: Sequence[Value]) -> None:
+    """An op that works element by element takes and gives values that differ in no other way."""
+    first = values[0].type
+    for other in values[1:]:
+        message = f"{op.spelling} needs one shape, but gets {first} and {other.type}."
+        require(with_element(other.type, I1) == with_element(first, I1), op, message)
+
+
 def require_one_type(op: Op, values: Sequence[Value]) -> None:
     for other in values[1:]:
         if other.type != values[0].type:
@@ -65,12 +81,12 @@ def require_condition(op: Op) -> None:
 
 
 def integers(operands: int) -> TypeRule:
-    """So many operands and one result, all of one integer type."""
+    """So many operands and one result, all integers or all vectors or tensors of them."""
 
     def rule(op: Op) -> None:
         require_counts(op, operands, 1)
         require_one_type(op, op.operands + op.results)
-        width_of(op.result, op)
+        element_width_of(op.result, op)
 
     return rule
 

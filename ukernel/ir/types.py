@@ -1,8 +1,19 @@
-"""The types of values."""
+"""The types of values, and the integers that each is made of."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cache
+from math import prod
+
+from ukernel.ir.errors import NotModeled
+
+# A size, a stride or an offset. It is None where it is known only at run time.
+Extent = int | None
+
+# Wider integers, and values with more elements, are valid IR but are not modeled.
+MAX_WIDTH = 4096
+MAX_ELEMENTS = 4096
 
 
 @dataclass(frozen=True)
@@ -24,27 +35,178 @@ class IndexType(IntegerType):
 
 
 @dataclass(frozen=True)
-class StructType:
-    fields: tuple[Type, ...]
+class FloatType:
+    """An IEEE float of 16, 32 or 64 bits. A value of it is its bit pattern."""
+
+    width: int
+    # Messages should name it as the user did.
+    in_llvm_ir: bool = field(default=False, compare=False)
 
     def __str__(self) -> str:
-        return "{ " + ", ".join(map(str, self.fields)) + " }" if self.fields else "{}"
+        names = {16: "half", 32: "float", 64: "double"}
+        return names[self.width] if self.in_llvm_ir else f"f{self.width}"
 
 
-Type = IntegerType | StructType
+@dataclass(frozen=True)
+class PointerType:
+    """A pointer is two integers: which object, and the offset in it in bytes."""
+
+    def __str__(self) -> str:
+        return "ptr"
+
+
+@dataclass(frozen=True)
+class StructType:
+    fields: tuple[Type, ...]
+    packed: bool = False
+
+    def __str__(self) -> str:
+        text = "{ " + ", ".join(map(str, self.fields)) + " }" if self.fields else "{}"
+        return f"<{text}>" if self.packed else text
+
+
+@dataclass(frozen=True)
+class ArrayType:
+    length: int
+    element: Type
+
+    def __str__(self) -> str:
+        return f"[{self.length} x {self.element}]"
+
+
+@dataclass(frozen=True)
+class VectorType:
+    shape: tuple[int, ...]
+    element: Type
+    in_llvm_ir: bool = field(default=False, compare=False)
+
+    def __str__(self) -> str:
+        if self.in_llvm_ir:
+            return f"<{self.shape[0]} x {self.element}>"
+        return f"vector<{_show_shape(self)}>"
+
+
+@dataclass(frozen=True)
+class TensorType:
+    shape: tuple[Extent, ...]
+    element: Type
+
+    def __str__(self) -> str:
+        return f"tensor<{_show_shape(self)}>"
+
+
+@dataclass(frozen=True)
+class Strided:
+    """Element (i, j) of a memref lies at offset + i * strides[0] + j * strides[1]."""
+
+    strides: tuple[Extent, ...]
+    offset: Extent = 0
+
+    def __str__(self) -> str:
+        offset = "" if self.offset == 0 else f", offset: {_show_extent(self.offset)}"
+        return f"strided<[{', '.join(map(_show_extent, self.strides))}]{offset}>"
+
+
+@dataclass(frozen=True)
+class MemRefType:
+    shape: tuple[Extent, ...]
+    element: Type
+    # Without one, its rows follow each other with no gaps.
+    layout: Strided | None = None
+
+    def __str__(self) -> str:
+        return f"memref<{_show_shape(self)}{f', {self.layout}' if self.layout else ''}>"
+
 
 I1 = IntegerType(1)
+I8 = IntegerType(8)
+I64 = IntegerType(64)
 INDEX = IndexType()
+POINTER = PointerType()
+# What tells the objects in memory apart.
+OBJECT = IntegerType(32)
 
-# Wider integers are valid IR, but are not modeled.
-MAX_WIDTH = 4096
+
+@dataclass(frozen=True)
+class ShapeType(TensorType):
+    """A list of sizes, held as a tensor of them."""
+
+    shape: tuple[Extent, ...] = (None,)
+    element: Type = INDEX
+
+    def __str__(self) -> str:
+        return "!shape.shape"
+
+
+@dataclass(frozen=True)
+class WitnessType:
+    """Proof that a constraint was checked. It is one bit, which is always set."""
+
+    def __str__(self) -> str:
+        return "!shape.witness"
+
+
+Shaped = VectorType | TensorType | MemRefType
+Type = IntegerType | FloatType | PointerType | StructType | ArrayType | WitnessType | Shaped
+
+
+def _show_extent(extent: Extent) -> str:
+    return "?" if extent is None else str(extent)
+
+
+def _show_shape(type: Shaped) -> str:
+    return "x".join([*map(_show_extent, type.shape), str(type.element)])
+
+
+def element_of(type: Type) -> Type:
+    """What an elementwise op works on: the element of a vector or tensor, or else the type."""
+    return type.element if isinstance(type, VectorType | TensorType) else type
+
+
+def with_element(type: Type, element: Type) -> Type:
+    """The type of the same shape that holds other elements."""
+    return replace(type, element=element) if isinstance(type, VectorType | TensorType) else element
+
+
+def parts_of(type: Type) -> tuple[Type, ...]:
+    """What a value is made of: fields, elements in row-major order, or nothing for a number.
+
+    A tensor or a memref refers to its elements, by an object, an offset, sizes and strides.
+    """
+    match type:
+        case StructType(fields):
+            return fields
+        case ArrayType(length, element):
+            return (element,) * _few(length, type)
+        case VectorType(shape, element):
+            return (element,) * _few(prod(shape), type)
+        case PointerType():
+            return OBJECT, I64
+        case TensorType(shape) | MemRefType(shape):
+            return (OBJECT, INDEX, *[INDEX] * (2 * len(shape)))
+        case WitnessType():
+            return (I1,)
+    return ()
+
+
+@cache
+def leaf_types(type: Type) -> tuple[IntegerType | FloatType, ...]:
+    """The numbers that a value of this type holds, in order."""
+    if isinstance(type, IntegerType | FloatType):
+        return (type,)
+    parts = [leaf_types(part) for part in parts_of(type)]
+    _few(sum(map(len, parts)), type)
+    return tuple(leaf for leaves in parts for leaf in leaves)
 
 
 def leaf_widths(type: Type) -> tuple[int, ...]:
-    """The widths of the integers that a value of this type holds, in order."""
-    if isinstance(type, IntegerType):
-        return (type.width,)
-    return tuple(width for field in type.fields for width in leaf_widths(field))
+    return tuple(leaf.width for leaf in leaf_types(type))
+
+
+def _few(count: int, type: Type) -> int:
+    if count > MAX_ELEMENTS:
+        raise NotModeled(f"{type} has more than {MAX_ELEMENTS:,} elements, which is not modeled.")
+    return count
 
 
 def as_signed(number: int, width: int) -> int:

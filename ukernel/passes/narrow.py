@@ -46,7 +46,7 @@ class Narrowing:
             return replace(type, fields=tuple(map(self._type, type.fields)))
         return (
             type
-            if isinstance(type, IndexType)
+            if isinstance(type, IndexType) or not isinstance(type, IntegerType)
             else IntegerType(self.widths.get(type.width, type.width))
         )
 

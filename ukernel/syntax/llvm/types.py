@@ -32,7 +32,7 @@ _NOT_MODELED = {
 class NamedStructType(StructType):
     """`%pair = type { i8, i8 }` is a type of its own, not another name for `{ i8, i8 }`."""
 
-    name: str
+    name: str = ""
 
     def __str__(self) -> str:
         return f"%{spell_local(self.name)}"
@@ -138,7 +138,9 @@ class TypeReader:
         if self.tokens.at("opaque"):
             raise NotModeled("opaque structs are not modeled.")
         is_struct = self.tokens.at("{")
-        type = NamedStructType(self._fields(depth), name) if is_struct else self.read(depth + 1)
+        type = (
+            NamedStructType(self._fields(depth), name=name) if is_struct else self.read(depth + 1)
+        )
         require_end(self.tokens, entity)
         return type
 

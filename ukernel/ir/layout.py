@@ -1,0 +1,114 @@
+"""How many bytes a type takes in memory, and where its parts lie."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.types import (
+    ArrayType,
+    FloatType,
+    IntegerType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+    parts_of,
+)
+
+_DEFAULTS = "i1:8-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-v64:64-v128:128-a:0:64-p:64:64"
+
+
+@dataclass(frozen=True)
+class DataLayout:
+    """`text` is that of LLVM's `target datalayout`. What it leaves out has LLVM's default."""
+
+    text: str = ""
+
+    @cached_property
+    def _alignments(self) -> dict[str, list[int]]:
+        """For each entry such as `i64`, its numbers in bytes: the ABI's, then the preferred."""
+        entries = {}
+        for item in f"{_DEFAULTS}-{self.text}".split("-"):
+            name, *numbers = item.split(":")
+            if numbers and all(number.isdecimal() for number in numbers):
+                entries[{"p0": "p", "a0": "a"}.get(name, name)] = [int(n) // 8 for n in numbers]
+        pointer = entries["p"]
+        if "E" in self.text.split("-") or pointer[0] != 8 or pointer[3:] not in ([], [8]):
+            raise NotModeled("only little-endian memory with 64-bit pointers is modeled.")
+        return entries | {"p": pointer[1:3]}
+
+    def require_modeled(self) -> None:
+        self.align_of(PointerType())
+
+    def align_of(self, type: Type, *, preferred: bool = False) -> int:
+        """`preferred` is what an alloca or a global gets if it names no alignment."""
+        entries, at = self._alignments, -1 if preferred else 0
+        match type:
+            case IntegerType(width):
+                listed = sorted(int(name[1:]) for name in entries if name[0] == "i")
+                numbers = entries[f"i{next((w for w in listed if w >= width), listed[-1])}"]
+            case FloatType(width):
+                numbers = entries[f"f{width}"]
+            case VectorType():
+                natural = 1 << (store_size(type) - 1).bit_length()
+                numbers = entries.get(f"v{bits_of(type)}", [natural])
+            case ArrayType(_, element):
+                return self.align_of(element, preferred=preferred)
+            case StructType(fields, packed):
+                least = 0 if packed and not preferred else entries["a"][at]
+                return max([1, least, *([] if packed else map(self.align_of, fields))])
+            case _:
+                numbers = entries["p"]
+        return max(1, numbers[at])
+
+    def size_of(self, type: Type) -> int:
+        """The distance from one value to the next in an array, padding included."""
+        return _round_up(self.stored_size_of(type), self.align_of(type))
+
+    def stored_size_of(self, type: Type) -> int:
+        """The bytes that a store may overwrite."""
+        match type:
+            case ArrayType(length, element):
+                return length * self.size_of(element)
+            case StructType(fields):
+                end = self.offsets_of(type)[-1] + self.size_of(fields[-1]) if fields else 0
+                return _round_up(end, self.align_of(type))
+        return store_size(type)
+
+    def offsets_of(self, type: StructType | ArrayType) -> list[int]:
+        offsets, end = [], 0
+        for part in parts_of(type):
+            is_packed = isinstance(type, StructType) and type.packed
+            offsets.append(end if is_packed else _round_up(end, self.align_of(part)))
+            end = offsets[-1] + self.size_of(part)
+        return offsets
+
+    def pieces_of(self, type: Type, start: int = 0) -> list[tuple[int, Type]]:
+        """The values that memory keeps whole, each with its offset. Padding is left out."""
+        match type:
+            case StructType() | ArrayType():
+                places = zip(parts_of(type), self.offsets_of(type), strict=True)
+                return [piece for part, at in places for piece in self.pieces_of(part, start + at)]
+            case VectorType(_, element) if bits_of(element) % 8 == 0:
+                step = store_size(element)
+                return [(start + at * step, part) for at, part in enumerate(parts_of(type))]
+        return [(start, type)]
+
+
+def bits_of(type: Type) -> int:
+    """The bits of a number, a pointer or a vector."""
+    if isinstance(type, VectorType):
+        return prod(type.shape) * bits_of(type.element)
+    return type.width if isinstance(type, IntegerType | FloatType) else 64
+
+
+def store_size(type: Type) -> int:
+    """The bytes of a number, a pointer or a vector, whatever the layout."""
+    return (bits_of(type) + 7) // 8
+
+
+def _round_up(size: int, align: int) -> int:
+    return -(-size // align) * align
