@@ -1,0 +1,105 @@
+"""Affine maps, which say what element of an operand belongs to each point of a loop nest."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+OPERATORS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "*": operator.mul,
+    "floordiv": operator.floordiv,
+    "ceildiv": lambda a, b: -(-a // b),
+    "mod": operator.mod,
+}
+
+
+@dataclass(frozen=True)
+class Dim:
+    """One of the map's inputs: d0, d1 and so on."""
+
+    position: int
+
+    def __str__(self) -> str:
+        return f"d{self.position}"
+
+
+@dataclass(frozen=True)
+class Compound:
+    """`right` is a number unless this is a sum, and a positive one if it divides."""
+
+    operator: str
+    left: Expression
+    right: Expression
+
+    def __str__(self) -> str:
+        if self.operator != "+":
+            return f"{_enclosed(self.left)} {self.operator} {self.right}"
+        match self.right:
+            case int(number) if number < 0:
+                return f"{self.left} - {-number}"
+            case Compound("*", subtracted, -1):
+                return f"{self.left} - {_enclosed(subtracted)}"
+            case Compound("+"):
+                return f"{self.left} + ({self.right})"
+        return f"{self.left} + {self.right}"
+
+
+Expression = int | Dim | Compound
+
+
+def _enclosed(expression: Expression) -> str:
+    return f"({expression})" if isinstance(expression, Compound) else str(expression)
+
+
+def combine(operator: str, left: Expression, right: Expression) -> Expression:
+    """Simplifies as MLIR's reader does, since `d0 * 1` counts as a plain dimension there."""
+    if isinstance(left, int) and isinstance(right, int):
+        return OPERATORS[operator](left, right)
+    if isinstance(left, int) and operator in ("+", "*"):
+        left, right = right, left
+    match operator, left, right:
+        case ("+", _, 0) | ("*" | "floordiv" | "ceildiv", _, 1):
+            return left
+        case ("*", _, 0) | ("mod", _, 1):
+            return 0
+        case ("+" | "*", Compound(inner, rest, int(first)), int(second)) if inner == operator:
+            return combine(operator, rest, OPERATORS[operator](first, second))
+        case ("floordiv" | "ceildiv" | "mod", Compound("*", rest, int(factor)), int(divisor)):
+            if factor % divisor == 0:
+                return combine("*", rest, OPERATORS[operator](factor, divisor))
+    return Compound(operator, left, right)
+
+
+def evaluate(expression: Expression, point: Sequence[int]) -> int:
+    match expression:
+        case Dim(position):
+            return point[position]
+        case Compound(operator, left, right):
+            return OPERATORS[operator](evaluate(left, point), evaluate(right, point))
+    return expression
+
+
+@dataclass(frozen=True)
+class AffineMap:
+    """Takes `dims` numbers and gives one for each of `results`."""
+
+    dims: int
+    results: tuple[Expression, ...]
+
+    @staticmethod
+    def picking(dims: int, positions: Iterable[int]) -> AffineMap:
+        """The map that gives the inputs at these positions."""
+        return AffineMap(dims, tuple(map(Dim, positions)))
+
+    @staticmethod
+    def identity(dims: int) -> AffineMap:
+        return AffineMap.picking(dims, range(dims))
+
+    def __call__(self, point: Sequence[int]) -> tuple[int, ...]:
+        return tuple(evaluate(result, point) for result in self.results)
+
+    def __str__(self) -> str:
+        inputs = ", ".join(str(Dim(position)) for position in range(self.dims))
+        return f"affine_map<({inputs}) -> ({', '.join(map(str, self.results))})>"
