@@ -1,0 +1,193 @@
+"""Which objects a pointer may be based on, and at which offsets. The order of ops plays no part."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from ukernel.ir.errors import InvalidProgram
+from ukernel.ir.layout import DataLayout
+from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
+from ukernel.ir.types import ArrayType, PointerType, StructType, Type, VectorType
+
+# An alloca or a call that allocates, a global, an argument, or a pointer that we cannot trace.
+Root = Op | Global | Value | Literal["unknown"]
+# A root and an offset from it in bytes, which is None if it may be any.
+Place = tuple[Root, int | None]
+UNKNOWN: Place = ("unknown", None)
+
+ALLOCATORS = ("malloc", "calloc", "realloc")
+_MOST_OFFSETS = 16
+
+
+def module_of(op: Op) -> Module:
+    assert op.function is not None and op.function.module is not None
+    return op.function.module
+
+
+def callee_of(op: Op) -> Function:
+    return module_of(op).functions[str(op.attributes["callee"])]
+
+
+def heap_function(op: Op) -> str | None:
+    """Which of C's heap functions the op calls, if any."""
+    if op.name != "call" or not (callee := callee_of(op)).is_declaration:
+        return None
+    return callee.name if callee.name in (*ALLOCATORS, "free") else None
+
+
+def holds_pointers(type: Type) -> bool:
+    if isinstance(type, StructType):
+        return any(map(holds_pointers, type.fields))
+    if isinstance(type, ArrayType | VectorType):
+        return holds_pointers(type.element)
+    return isinstance(type, PointerType)
+
+
+def strides_of(op: Op, layout: DataLayout) -> list[tuple[Value | None, int]]:
+    """What a getelementptr adds: indices with their strides, or None with a field's offset."""
+    type = op.attributes["element"]
+    assert isinstance(type, Type)
+    strides: list[tuple[Value | None, int]] = [(i, layout.size_of(type)) for i in op.operands[1:2]]
+    for index in op.operands[2:]:
+        if isinstance(type, StructType):
+            field = _field_number(type, index, op)
+            strides.append((None, layout.offsets_of(type)[field]))
+            type = type.fields[field]
+        elif isinstance(type, ArrayType | VectorType):
+            type = type.element
+            strides.append((index, layout.size_of(type)))
+        else:
+            raise InvalidProgram(f"{type} has no parts, so an index is left over.", op.position)
+    return strides
+
+
+def _field_number(type: StructType, index: Value, op: Op) -> int:
+    if not isinstance(index, Constant) or str(index.type) != "i32":
+        raise InvalidProgram(f"a field of {type} is chosen by an i32 constant.", op.position)
+    if index.number >= len(type.fields):
+        raise InvalidProgram(f"{type} has no field {index.signed}.", op.position)
+    return index.number
+
+
+def constant_offset(op: Op, layout: DataLayout) -> int | None:
+    """What a getelementptr adds, if its indices are constants."""
+    total = 0
+    for index, stride in strides_of(op, layout):
+        if index is not None and not isinstance(index, Constant):
+            return None
+        total += stride if index is None else index.signed * stride
+    return total
+
+
+class Origins:
+    """The places that each pointer may point to, during one call of a function.
+
+    Null, undef and poison point nowhere. A struct points wherever the pointers in it do.
+    """
+
+    def __init__(self, function: Function) -> None:
+        assert function.module is not None
+        self.function, self.module = function, function.module
+        self.functions = [function]
+        for caller in self.functions:
+            callees = (callee_of(op) for op in caller.body.walk() if op.name == "call")
+            self.functions += [f for f in dict.fromkeys(callees) if f not in self.functions]
+        self.ops = [op for reached in self.functions for op in reached.body.walk()]
+        self._places: dict[Value, set[Place]] = defaultdict(set)
+        self._stored: dict[Root, set[Place]] = defaultdict(set)
+        self._returned: dict[tuple[Function | None, int], set[Place]] = defaultdict(set)
+        for argument in function.arguments if function.body.blocks else ():
+            if holds_pointers(argument.type):
+                self._places[argument].add(
+                    (argument, 0 if argument.type == PointerType() else None)
+                )
+        self._has_grown = True
+        while self._has_grown:
+            self._has_grown = False
+            for op in self.ops:
+                self._follow(op)
+
+    def places(self, value: Value) -> set[Place]:
+        if value.op is not None and value.is_literal and holds_pointers(value.type):
+            return self._made_by(value.op)
+        return self._places.get(value, set())
+
+    def roots(self, value: Value) -> set[Root]:
+        return {root for root, _ in self.places(value)}
+
+    def stored_in(self, root: Root) -> set[Place]:
+        """Where the pointers that an object holds may point."""
+        stored = self._stored[root] | self._stored["unknown"]
+        if isinstance(root, Global) and root.initializer is not None:
+            stored |= self.places(root.initializer)
+        if is_shared(root):
+            # The caller put these there, or they came by another name for the same object.
+            stored |= {UNKNOWN}.union(*(s for r, s in self._stored.items() if is_shared(r)))
+        return stored
+
+    def _follow(self, op: Op) -> None:
+        for edge in op.edges:
+            self._pass(edge.arguments, edge.target.arguments)
+        match op.name:
+            case "store" if holds_pointers(op.operands[0].type):
+                self._store(self.places(op.operands[0]), self.roots(op.operands[1]))
+            case "memcpy" | "memmove":
+                self._store(self._loaded(op.operands[1]), self.roots(op.operands[0]))
+            case "ret":
+                for index, operand in enumerate(op.operands):
+                    self._add(self._returned[op.function, index], self.places(operand))
+            case "call" if callee_of(op).body.blocks:
+                self._pass(op.operands, callee_of(op).arguments)
+                for index, result in enumerate(op.results):
+                    self._add(self._places[result], self._returned[callee_of(op), index])
+                return
+            case "call" if heap_function(op) == "realloc" and op.operands:
+                self._store(self._loaded(op.operands[0]), [op])
+        for result in op.results:
+            if holds_pointers(result.type):
+                self._add(self._places[result], self._made_by(op))
+        for region in op.regions:
+            for argument in region.entry.arguments if region.blocks else ():
+                if holds_pointers(argument.type):
+                    self._add(self._places[argument], [UNKNOWN])
+
+    def _made_by(self, op: Op) -> set[Place]:
+        if op.name == "alloca" or heap_function(op) in ALLOCATORS:
+            return {(op, 0)}
+        if op.name == "global":
+            return {(self.module.globals.get(str(op.attributes["symbol"])) or "unknown", 0)}
+        if op.name == "getelementptr":
+            step = constant_offset(op, self.module.layout)
+            places = self.places(op.operands[0])
+            return {(r, None if at is None or step is None else at + step) for r, at in places}
+        if op.name == "load":
+            return self._loaded(op.operands[0])
+        if op.name in ("call", "inttoptr") or op.regions:
+            return {UNKNOWN}
+        return set().union(*map(self.places, op.operands))
+
+    def _loaded(self, pointer: Value) -> set[Place]:
+        return set().union(*map(self.stored_in, self.roots(pointer)))
+
+    def _store(self, places: set[Place], roots: Iterable[Root]) -> None:
+        for root in roots:
+            self._add(self._stored[root], places)
+
+    def _pass(self, values: Sequence[Value], arguments: Sequence[Value]) -> None:
+        for value, argument in zip(values, arguments, strict=False):
+            self._add(self._places[argument], self.places(value))
+
+    def _add(self, known: set[Place], places: Iterable[Place]) -> None:
+        for root, offset in set(places) - known:
+            if (root, None) not in known:
+                # A pointer that a loop advances would gain offsets without end.
+                is_crowded = sum(other is root for other, _ in known) >= _MOST_OFFSETS
+                known.add((root, None if is_crowded else offset))
+                self._has_grown = True
+
+
+def is_shared(root: Root) -> bool:
+    """Whether the caller may have put something in the object."""
+    return not isinstance(root, Op) and not (isinstance(root, Global) and root.is_constant)

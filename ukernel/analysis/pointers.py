@@ -1,0 +1,181 @@
+"""What a function does through its pointers: the bytes that it may touch, and at which types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import gcd
+
+from ukernel.analysis.origins import Origins, Root, constant_offset, heap_function, module_of
+from ukernel.ir.layout import DataLayout, store_size
+from ukernel.ir.nodes import Constant, Function, Module, Op, Value
+from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.traits import Condition
+from ukernel.ir.types import I8, IntegerType, Type
+
+# Room for an index or a length that is known only at run time.
+_ELEMENTS_FOR_ANY_INDEX = 4
+
+
+@dataclass(frozen=True)
+class Access:
+    """A read or a write through operand number `operand` of an op."""
+
+    op: Op
+    operand: int
+    writes: bool
+    # A load or a store has a type. A copy or a fill has a length. A free has neither.
+    type: Type | None = None
+    length: Value | None = None
+
+    @property
+    def pointer(self) -> Value:
+        return self.op.operands[self.operand]
+
+    @property
+    def size(self) -> int | None:
+        if self.type is not None:
+            return module_of(self.op).layout.stored_size_of(self.type)
+        return self.length.number if isinstance(self.length, Constant) else None
+
+    @property
+    def frees(self) -> bool:
+        return self.type is None and self.length is None
+
+
+def accesses_of(op: Op) -> list[Access]:
+    match op:
+        case Op("load"):
+            return [Access(op, 0, False, op.result.type)]
+        case Op("store", (value, _)):
+            return [Access(op, 1, True, value.type)]
+        case Op("memcpy" | "memmove", (_, _, length)):
+            return [Access(op, 1, False, length=length), Access(op, 0, True, length=length)]
+        case Op("memset", (_, _, length)):
+            return [Access(op, 0, True, length=length)]
+        case Op("call", (_, *_)) if heap_function(op) in ("free", "realloc"):
+            return [Access(op, 0, True)]
+    return []
+
+
+def all_accesses(origins: Origins) -> list[Access]:
+    return [access for op in origins.ops for access in accesses_of(op)]
+
+
+def number_in(promises: PromiseList, name: str) -> int:
+    """The n of an attribute such as dereferenceable(n), or 0 if there is none."""
+    return max((int(str(p.detail)) for p in promises if p.name == name and p.detail), default=0)
+
+
+def pointee_of(functions: Sequence[Function], root: int | str) -> tuple[Type, int]:
+    """The type and the number of the elements that a pointer argument or a global should hold.
+
+    `root` is the number of the argument, or the name of the global.
+    """
+    pieces: list[tuple[int | None, Type]] = []
+    ends: list[int | None] = []
+    for function in functions:
+        origins = Origins(function)
+        wanted = (
+            function.arguments[root] if isinstance(root, int) else origins.module.globals.get(root)
+        )
+        for offset, type, size in _uses(origins, wanted):
+            ends.append(None if offset is None or size is None else offset + size)
+            pieces += _pieces(origins.module.layout, type, offset) if type else []
+    types = {type for _, type in pieces}
+    size = gcd(*map(store_size, types), *(offset or 0 for offset, _ in pieces)) or 1
+    is_uniform = len(types) == 1 and store_size(pieces[0][1]) == size
+    element = pieces[0][1] if is_uniform else IntegerType(8 * size) if pieces else I8
+    counts = (_ELEMENTS_FOR_ANY_INDEX if end is None else -(-end // size) for end in ends)
+    return element, max([1, *counts])
+
+
+def _pieces(layout: DataLayout, type: Type, offset: int | None) -> list[tuple[int | None, Type]]:
+    return [(None if offset is None else offset + at, part) for at, part in layout.pieces_of(type)]
+
+
+def _uses(
+    origins: Origins, wanted: Root | None
+) -> Iterator[tuple[int | None, Type | None, int | None]]:
+    """The offset, type and size of each access to a root, and of each promise about its size."""
+
+    def offsets(pointer: Value) -> list[int | None]:
+        return [offset for root, offset in origins.places(pointer) if root is wanted]
+
+    for access in all_accesses(origins):
+        if not access.frees:
+            yield from ((at, access.type, access.size) for at in offsets(access.pointer))
+    promised = [(op.operands, op.promises.arguments) for op in origins.ops]
+    promised += [(op.results, (op.promises.result,)) for op in origins.ops]
+    promised += [(f.arguments, f.promises.arguments) for f in origins.functions if f.body.blocks]  # type: ignore[misc]
+    for values, lists in promised:
+        for value, promises in zip(values, lists, strict=False):
+            for name in ("dereferenceable", "dereferenceable_or_null"):
+                if size := number_in(promises, name):
+                    yield from ((at, None, size) for at in offsets(value))
+
+
+def alignment_of(op: Op, type: Type, *, preferred: bool = False) -> int:
+    """The alignment that a load, a store or an alloca names, or else that of its type."""
+    align = op.attributes.get("align")
+    if isinstance(align, int):
+        return align
+    return module_of(op).layout.align_of(type, preferred=preferred)
+
+
+def has_lifetime_markers(alloca: Op) -> bool:
+    return any(op.name.startswith("lifetime.") for op in _users(alloca))
+
+
+def starts_dead(alloca: Op) -> bool:
+    return any(op.name == "lifetime.start" for op in _users(alloca))
+
+
+def _users(op: Op) -> Iterator[Op]:
+    assert op.function is not None
+    return (user for user in op.function.body.walk() if op.result in user.operands)
+
+
+def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int, int]:
+    """How many bytes can always be read through a pointer, and the alignment that it has."""
+    layout = module.layout
+    match pointer.op:
+        case Op("alloca", (Constant(count),)) as op if not has_lifetime_markers(op):
+            allocated = op.attributes["allocated"]
+            assert isinstance(allocated, Type)
+            return count * layout.size_of(allocated), alignment_of(op, allocated, preferred=True)
+        case Op("global") as op if found := module.globals.get(str(op.attributes["symbol"])):
+            if found.not_modeled is None and "extern_weak" not in found.modifiers:
+                return layout.size_of(found.type), found.align or layout.align_of(found.type)
+        case Op("getelementptr", (base, *indices)) as op:
+            if all(isinstance(index, Constant) and index.signed >= 0 for index in indices):
+                size, align = _known_room(base, function, module)
+                offset = constant_offset(op, layout) or 0
+                return size - offset, gcd(align, offset)
+        case None if pointer in function.arguments:
+            promises = function.promises.of_argument(function.arguments.index(pointer))
+            # A call might free the object, and a promise of what comes first may forbid a read.
+            stays = find(function.promises.whole, "nofree") or not any(
+                op.name == "call" for op in function.body.walk()
+            )
+            if stays and not any(find(promises, n) for n in ("readnone", "noalias", "initializes")):
+                return number_in(promises, "dereferenceable"), number_in(promises, "align") or 1
+    return 0, 1
+
+
+def _is_valid_load(op: Op) -> bool:
+    if op.name != "load" or op.flags or op.function is None:
+        return False
+    # Other metadata, such as !noundef, make some values UB to load.
+    if op.promises.whole or any(
+        p.name not in ("range", "nonnull", "align") for p in op.promises.result
+    ):
+        return False
+    module, type = module_of(op), op.result.type
+    size, align = _known_room(op.operands[0], op.function, module)
+    return size >= module.layout.stored_size_of(type) and align >= alignment_of(op, type)
+
+
+VALID_POINTER = Condition(
+    "if its pointer is known to be dereferenceable and aligned", _is_valid_load
+)
