@@ -126,7 +126,7 @@ def _counts_by_one(op: Op) -> bool:
 
 
 # None of these may be speculated: each branches, which is UB on poison.
-BRANCHING = Traits(Effects.NESTED)
+BRANCHING = Traits(Effects.NESTED, is_branch=True)
 COUNTED_LOOP = Traits(
     Effects.NESTED, ends=Condition("if the step is 1", _counts_by_one), is_loop=True
 )

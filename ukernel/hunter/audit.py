@@ -17,7 +17,7 @@ from ukernel.hunter.specimens import specimens, subject
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Definition
-from ukernel.ir.traits import ALWAYS, NEVER, always_ends, is_speculatable, only_reads
+from ukernel.ir.traits import ALWAYS, NEVER, always_ends, changes_nothing, is_speculatable
 from ukernel.semantics.behaviors import Aborts, Behavior, RunsForever, UndefinedBehavior
 from ukernel.semantics.inputs import Input, domain_of
 from ukernel.semantics.notation import Notation, plain
@@ -55,7 +55,7 @@ def _has_effect(behavior: Behavior) -> str | None:
 # For each claim: whether an op makes it, and how a behavior breaks it, with {} for the input.
 _TESTS: dict[str, tuple[Callable[[Op], bool], Callable[[Behavior], str | None]]] = {
     "speculatable": (is_speculatable, _is_unsafe),
-    "free of visible effects": (only_reads, _has_effect),
+    "free of visible effects": (changes_nothing, _has_effect),
     "sure to end": (always_ends, _runs_forever),
 }
 

@@ -11,7 +11,7 @@ from typing import Any
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Definition, find_op
-from ukernel.ir.traits import ALWAYS, NEVER, Condition, Effects, Traits
+from ukernel.ir.traits import ALWAYS, NEVER, ON_A_MEMREF, Condition, Effects, Traits
 
 
 def _divisor_is_not(words: str, *unsafe: int) -> Condition:
@@ -26,8 +26,13 @@ def _steps_by_one(op: Op) -> bool:
     return op.name == "for" and isinstance(step := op.operands[2], Constant) and step.signed == 1
 
 
+_ON_TENSORS = Condition("if it is given no memref", lambda op: not ON_A_MEMREF.holds(op))
+
+
 def _effects(effects: Effects) -> dict[str, Any]:
-    return {"effects": effects, "reads": frozenset(), "writes": frozenset()}
+    plain = Traits()
+    others = ("reads", "writes", "touches", "allocates", "opaque")
+    return {"effects": effects} | {name: getattr(plain, name) for name in others}
 
 
 def _speculatable(condition: Condition) -> tuple[str, dict[str, Any]]:
@@ -49,17 +54,22 @@ CLAIMS: dict[str, tuple[str, dict[str, Any]]] = {
     "recursive-effects": ("has just the effects of the ops inside it", _effects(Effects.NESTED)),
     "reads:NAME": ("reads the resource NAME, and has no effect that is not listed", {}),
     "writes:NAME": ("writes the resource NAME, and has no effect that is not listed", {}),
+    "allocates": ("gives a new object each time, and has no effect that is not listed", {}),
     "speculatable": ("may always be speculated", {"speculatable": ALWAYS}),
     "not-speculatable": ("may never be speculated", {"speculatable": NEVER}),
     "speculatable:constant-divisor": _speculatable(_divisor_is_not("")),
     "speculatable:nonzero-divisor": _speculatable(_divisor_is_not(" other than 0", 0)),
     "speculatable:safe-divisor": _speculatable(_divisor_is_not(" other than 0 and -1", 0, -1)),
     "speculatable:unit-step": _speculatable(Condition("if the step is 1", _steps_by_one)),
+    "speculatable:on-tensors": _speculatable(_ON_TENSORS),
     "always-ends": ("never runs forever", {"ends": ALWAYS}),
     "may-not-end": ("may run forever", {"ends": NEVER}),
     "commutative": ("gives the same with its operands swapped", {"commutative": True}),
     "not-commutative": ("depends on the order of its operands", {"commutative": False}),
     "isolated": ("lets no value be reused or moved across its regions' edge", {"isolated": True}),
+    "not-isolated": ("lets values be reused and moved across that edge", {"isolated": False}),
+    "tied": ("gives a result that depends on the op that holds it", {"tied": True}),
+    "not-tied": ("gives the same result wherever it stands", {"tied": False}),
     "default": ("declares what its dialect says", {}),
 }
 
@@ -136,6 +146,9 @@ def _claimed(op: Definition, traits: Traits, claims: list[str]) -> Traits:
         access, _, resource = claim.partition(":")
         if access in ("reads", "writes") and resource.isidentifier():
             listed[access] |= {resource}
+            traits = replace(traits, **listed)
+        elif claim == "allocates":
+            listed[claim] = True
             traits = replace(traits, **listed)
         elif claim == "isolated" and op.traits.effects is not Effects.NESTED:
             raise InvalidRequest(f"{op.spelling} has no region to isolate.")

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from ukernel.analysis.dominance import dominators
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.rewriting import drop_flags, erase, replace_uses, substitute
-from ukernel.ir.traits import has_no_effects, may_write, only_reads
+from ukernel.ir.traits import has_no_effects, may_write, only_reads, resources_read
 from ukernel.ir.wording import flags_of, its_effects, mention
 from ukernel.passes.catalog import compiler_pass
 
@@ -43,7 +43,7 @@ def eliminate_common_subexpressions(function: Function, *, keep_flags: bool = Fa
 
 def reuse_twin(op: Op, available: Available, *, keep_flags: bool = False) -> dict[Value, Value]:
     """Let an earlier twin do the work of an op, if one may. Gives the values to replace."""
-    if not op.results or op.regions:
+    if not op.results or any(len(r.blocks) > 1 for each in op.walk() for r in each.regions):
         return {}
     twin = available.setdefault(fingerprint(op), op)
     if twin is op:
@@ -66,16 +66,35 @@ def _reads_the_same(op: Op, twin: Op) -> bool:
     if not only_reads(op) or op.block is None or op.block is not twin.block:
         return False
     between = op.block.ops[op.block.ops.index(twin) : op.block.ops.index(op)]
-    return not any(may_write(other, op.traits.reads) for other in between)
+    return not any(may_write(other, resources_read(op)) for other in between)
 
 
 def fingerprint(op: Op) -> Hashable:
     """All that decides what an op gives, except for its flags."""
-    operands = [fingerprint(v.op) if v.op and v.is_literal else v for v in op.operands]
+    return _outline(op, {}), op.parent if op.traits.tied else None
+
+
+def _outline(op: Op, inside: dict[Value, int]) -> Hashable:
+    """`inside` numbers the values that regions define, so that equal regions look the same."""
+    operands = [
+        fingerprint(v.op) if v.op and v.is_literal else inside.get(v, v) for v in op.operands
+    ]
     return (
         op.definition,
         frozenset(operands) if op.traits.commutative and not op.promises else tuple(operands),
         frozenset(item for item in op.attributes.items() if item[0] not in op.definition.flags),
         op.promises,
         tuple(result.type for result in op.results),
+        tuple(tuple(_contents(region, inside)) for region in op.regions),
     )
+
+
+def _contents(region: Region, inside: dict[Value, int]) -> Iterator[Hashable]:
+    for block in region.blocks:
+        for argument in block.arguments:
+            inside[argument] = len(inside)
+            yield argument.type
+        for op in block.ops:
+            yield _outline(op, inside), op.flags
+            for result in op.results:
+                inside[result] = len(inside)

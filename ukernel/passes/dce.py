@@ -5,7 +5,7 @@ from __future__ import annotations
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rewriting import count_uses, erase
-from ukernel.ir.traits import always_ends, only_reads
+from ukernel.ir.traits import always_ends, changes_nothing
 from ukernel.ir.wording import its_effects, mention
 from ukernel.passes.catalog import compiler_pass
 
@@ -25,10 +25,10 @@ def eliminate_dead_code(function: Function) -> None:
                 changed = True
     for op in function.body.walk():
         if op.results and not any(uses[result] for result in op.results):
-            why = "it may run forever" if only_reads(op) else its_effects(op)
+            why = "it may run forever" if changes_nothing(op) else its_effects(op)
             remarks.declined(op, f"kept {mention(op)}, though nothing uses it: {why}")
 
 
 def is_removable(op: Op) -> bool:
     # It may have UB, for taking UB away is allowed. An endless loop is a behavior, and must stay.
-    return only_reads(op) and always_ends(op) and not op.is_terminator
+    return changes_nothing(op) and always_ends(op) and not op.is_terminator

@@ -7,7 +7,7 @@ from ukernel.analysis.loops import natural_loops
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.rewriting import insert_before, needs_any_of
-from ukernel.ir.traits import has_no_effects, is_speculatable
+from ukernel.ir.traits import has_no_effects, may_run_early
 from ukernel.ir.wording import mention, why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
 
@@ -22,7 +22,7 @@ def hoist_out_of_branches(function: Function, *, no_effects: bool = False) -> No
             if needs_any_of(op, {arm}):
                 continue
             # Where the branch went the other way, an op without effects could still add UB.
-            if has_no_effects(op) and (no_effects or is_speculatable(op)):
+            if may_run_early(op) or (no_effects and has_no_effects(op)):
                 remarks.did(op, f"hoisted {mention(op)} out of {mention(arm)}")
                 insert_before(branch, op)
             else:
@@ -35,9 +35,9 @@ def _arms(function: Function) -> list[tuple[Block, Op]]:
     an op can rise through several."""
     arms = []
     for op in reversed(list(function.body.walk())):
-        if op.traits.isolated:
+        if op.traits.isolated and (op.traits.is_branch or op.traits.is_loop):
             remarks.declined(op, f"hoisted nothing out of the {op.spelling}: it is isolated")
-        elif not op.traits.is_loop:
+        elif op.traits.is_branch:
             arms += [(region.entry, op) for region in op.regions if region.blocks]
     tree, loops = dominators(function.body), natural_loops(function.body)
     for block in reversed(tree.order):

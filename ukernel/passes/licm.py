@@ -11,7 +11,7 @@ from ukernel.analysis.loops import natural_loops
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.rewriting import Builder, insert_before, needs_any_of, split_edge, would_hold
-from ukernel.ir.traits import has_no_effects, is_speculatable
+from ukernel.ir.traits import has_no_effects, may_run_early
 from ukernel.ir.types import leaf_widths
 from ukernel.ir.wording import mention, why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
@@ -35,7 +35,7 @@ def hoist_invariants(
             if needs_any_of(op, inside):
                 continue
             # The loop may not run at all, so an op without effects could still add UB.
-            if has_no_effects(op) and (no_effects or is_speculatable(op)):
+            if may_run_early(op) or (no_effects and has_no_effects(op)):
                 remarks.did(op, f"hoisted {mention(op)} out of the loop")
             elif has_no_effects(op) and _is_safe_given(facts, op):
                 remarks.did(op, f"hoisted {mention(op)} out of the loop, trusting its guard")
@@ -59,7 +59,7 @@ def hoist_invariants(
 def _is_safe_given(facts: Facts, op: Op) -> bool:
     """Whether it is declared speculatable for whatever numbers the guards have let through."""
     cases = product(*(_stand_ins(facts, operand, Builder(op)) for operand in op.operands))
-    return not op.regions and all(would_hold(is_speculatable, op, case) for case in cases)
+    return not op.regions and all(would_hold(may_run_early, op, case) for case in cases)
 
 
 def _stand_ins(facts: Facts, value: Value, build: Builder) -> list[Value]:

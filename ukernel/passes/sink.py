@@ -10,7 +10,7 @@ from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.rewriting import insert_before, users_of_values
 from ukernel.ir.traits import always_ends, has_no_effects
-from ukernel.ir.wording import its_effects, mention
+from ukernel.ir.wording import its_effects, its_tie, mention
 from ukernel.passes.catalog import compiler_pass
 
 
@@ -31,6 +31,8 @@ def _sink(op: Op, users: list[Op]) -> None:
         # It need not be speculatable: it will run less often, and taking UB away is allowed.
         if not has_no_effects(op):
             why = its_effects(op)
+        elif op.traits.tied:
+            why = its_tie(op)
         elif not always_ends(op):
             why = "it may run forever"
         elif _is_isolated(block):
@@ -68,7 +70,10 @@ def _arms_around(users: list[Op], op: Op) -> Iterator[tuple[Block, bool]]:
         if any(other is not block for other in others):
             return
         if block.region is not region and block.region and isinstance(block.region.owner, Op):
-            repeats |= block.region.owner.traits.is_loop
+            holder = block.region.owner.traits
+            if not holder.is_branch and not holder.is_loop:
+                return
+            repeats |= holder.is_loop
             yield block, repeats
 
 

@@ -11,7 +11,7 @@ from itertools import product
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.rewriting import LITERALS, Builder, with_operands, would_hold
-from ukernel.ir.traits import has_no_effects, is_speculatable
+from ukernel.ir.traits import may_run_early
 from ukernel.ir.types import IntegerType, Type
 from ukernel.ir.wording import sketch, why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
@@ -28,7 +28,7 @@ def insert_pure_ops(function: Function) -> None:
     nasty = {type: _nasty_values(type, build) for type in types}
     for model in kinds.values():
         cases = product(*(nasty[operand.type] for operand in model.operands))
-        allowed = [with_operands(model, c) for c in cases if would_hold(_is_pure, model, c)]
+        allowed = [with_operands(model, c) for c in cases if would_hold(may_run_early, model, c)]
         if not allowed:
             remarks.declined(model, f"inserted no {model.spelling}: {why_it_must_wait(model)}")
             continue
@@ -39,10 +39,6 @@ def insert_pure_ops(function: Function) -> None:
                 build.place(operand.op)
         for result in build.place(worst).results:
             result.name = "spite" if len(worst.results) == 1 else None
-
-
-def _is_pure(op: Op) -> bool:
-    return has_no_effects(op) and is_speculatable(op)
 
 
 def _is_worth_trying(op: Op) -> bool:

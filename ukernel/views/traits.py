@@ -7,21 +7,33 @@ from collections.abc import Mapping, Sequence
 from ukernel.hunter.audit import Examination
 from ukernel.ir.declarations import CLAIMS, PRESETS, Declarations
 from ukernel.ir.registry import Definition
-from ukernel.ir.traits import Effects, Traits
+from ukernel.ir.traits import ALWAYS, NEVER, Effects, Traits
 from ukernel.semantics.notation import Phrase, Word, amount
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Table
 
 
-def claims_in_words(traits: Traits) -> dict[str, str]:
+def _effects_in_words(traits: Traits) -> str:
     accesses = {"reads": traits.reads, "writes": traits.writes}
     listed = [f"{verb} {', '.join(sorted(names))}" for verb, names in accesses.items() if names]
+    if listed and traits.touches is not ALWAYS:
+        listed = [f"{' and '.join(listed)} {traits.touches.words}"]
+    if traits.allocates:
+        listed.append("allocates")
+    if traits.opaque is not NEVER:
+        listed.append(f"{Effects.UNKNOWN.value} {traits.opaque.words}")
+    general = [] if traits.effects is Effects.LISTED else [traits.effects.value]
+    return "; ".join(general + listed)
+
+
+def claims_in_words(traits: Traits) -> dict[str, str]:
     others = {
         "commutative": traits.commutative,
         "a loop": traits.is_loop,
         "isolated": traits.isolated,
+        "tied to the op that holds it": traits.tied,
     }
     return {
-        "Effects": "; ".join(listed) if traits.effects is Effects.LISTED else traits.effects.value,
+        "Effects": _effects_in_words(traits),
         "May be speculated": traits.speculatable.words,
         "Is sure to end": traits.ends.words,
         "Other traits": ", ".join(name for name, holds in others.items() if holds) or "none",
