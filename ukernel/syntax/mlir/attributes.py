@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant
-from ukernel.ir.types import I1, INDEX, IntegerType
+from ukernel.ir.types import I1, INDEX, FloatType, IntegerType
 from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, unquote
 from ukernel.syntax.mlir.types import TypeReader, show_type
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
@@ -41,10 +41,14 @@ class AttributeReader:
         self.tokens.expect("=")
         self._aliases[name.text] = self.skip()
 
+    @property
+    def at_alias(self) -> bool:
+        return self.tokens.current.text in self._aliases
+
     def skip(self) -> int:
         """Pass over any value. Gives the mark at which it is spelled out, behind any alias."""
         tokens, start = self.tokens, self.tokens.mark()
-        if tokens.current.text in self._aliases:
+        if self.at_alias:
             return self._aliases[tokens.next().text]
         if tokens.at("("):
             self.types.skip()
@@ -84,37 +88,25 @@ class AttributeReader:
     def number(self, implied: IntegerType | None = None) -> Number:
         """`true`, `-1 : i8`, or `5`, which is an i64. A type that is `implied` is not written."""
         tokens = self.tokens
-        if tokens.current.text in self._aliases:
+        if self.at_alias:
             with self.visiting(self.skip()):
                 return self.number()
         start, mark = tokens.current, tokens.mark()
         if start.text in ("true", "false") and implied in (None, I1):
             return Number(int(tokens.next().text == "true"), I1)
         tokens.accept("-")
-        if tokens.current.kind == "float":
-            self._refuse_float()
         if start.text in ("dense", "dense_resource", "sparse", "[") or start.kind == "string":
-            raise NotModeled("a constant with several elements is not modeled.", start.position)
-        tokens.expect_kind("number", "a number")
+            raise NotModeled("this kind of constant is not modeled here.", start.position)
+        if not tokens.accept_kind("float"):
+            tokens.expect_kind("number", "a number")
         # The type comes first, since a number of a type that is not modeled may be of any size.
         type = implied or (self.types.read() if tokens.accept(":") else IntegerType(64))
+        if isinstance(type, FloatType):
+            raise NotModeled("a float is not modeled here.", start.position)
         if not isinstance(type, IntegerType):
-            raise InvalidProgram(f"a number cannot be of type {show_type(type)}.", start.position)
+            raise InvalidProgram(f"this must be an integer, not {show_type(type)}.", start.position)
         with self.visiting(mark):
-            number = read_number(tokens)
-        half = 1 << type.width - 1
-        if not -half <= number < (half if type == INDEX else 2 * half):
-            raise InvalidProgram(f"this number does not fit in {type}.", start.position)
-        if number == 0 and start.text == "-":
-            raise InvalidProgram("an integer 0 cannot have a minus sign.", start.position)
-        return Number(number % (2 * half), type)
-
-    def _refuse_float(self) -> None:
-        token = self.tokens.next()
-        if self.tokens.accept(":"):
-            type = show_type(self.types.read())
-            raise InvalidProgram(f"{token} is not a whole number, as {type} needs.", token.position)
-        raise NotModeled("floating-point numbers are not modeled.", token.position)
+            return Number(read_integer(tokens, type), type)
 
     def boolean(self) -> bool:
         start, number = self.tokens.current, self.number()
@@ -233,6 +225,20 @@ class Properties:
     def require_understood(self, owner: str) -> None:
         for token in self:
             raise NotModeled(f"the attribute {token} of {owner} is not modeled.", token.position)
+
+
+def read_integer(tokens: Tokens, type: IntegerType) -> int:
+    """A number with or without a sign, as its bits."""
+    start = tokens.current
+    if (digits := tokens.peek(1) if tokens.at("-") else start).kind == "float":
+        raise InvalidProgram(f"{digits} is not a whole number, as {type} needs.", digits.position)
+    number = read_number(tokens)
+    half = 1 << type.width - 1
+    if not -half <= number < (half if type == INDEX else 2 * half):
+        raise InvalidProgram(f"this number does not fit in {type}.", start.position)
+    if number == 0 and start.text == "-":
+        raise InvalidProgram("an integer 0 cannot have a minus sign.", start.position)
+    return number % (2 * half)
 
 
 def show_number(constant: Constant) -> str:

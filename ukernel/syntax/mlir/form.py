@@ -12,7 +12,7 @@ from ukernel.ir.promises import Promises
 from ukernel.ir.registry import Definition
 from ukernel.ir.types import INDEX, IntegerType, Type
 from ukernel.syntax.mlir.attributes import Properties
-from ukernel.syntax.mlir.types import show_type
+from ukernel.syntax.mlir.types import is_llvm_type, show_type
 
 if TYPE_CHECKING:
     from ukernel.syntax.mlir.printer import Printer
@@ -73,7 +73,7 @@ class TypeLimit:
 
 
 ONLY_INDEX = TypeLimit("only index", lambda type: type == INDEX)
-NO_INDEX = TypeLimit("no index", lambda type: type != INDEX)
+NO_INDEX = TypeLimit("no index, nor any other type that LLVM IR lacks", is_llvm_type)
 INTEGERS = TypeLimit("only integers", lambda type: isinstance(type, IntegerType))
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op
-from ukernel.ir.types import I1, Type
+from ukernel.ir.types import I1, Type, with_element
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.lexer import read_choice
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
-from ukernel.syntax.mlir.types import show_type
+from ukernel.syntax.mlir.types import show_type, show_types
 
 # Each in the order in which MLIR numbers them.
 PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
@@ -160,7 +160,7 @@ class Comparison(Form):
         uses = reader.uses(2)
         reader.colon(draft)
         draft.operands = reader.resolve(uses, [reader.types.read()] * 2)
-        draft.result_types = [I1]
+        draft.result_types = [with_element(draft.operands[0].type, I1)]
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         draft.attributes["predicate"] = draft.need(
@@ -195,5 +195,7 @@ class Selection(Form):
         draft.properties.discard("fastmathFlags")  # They speak only of floats.
 
     def show(self, printer: Printer, op: Op) -> str:
-        types = ("i1, " if self.needs_condition_type else "") + show_type(op.result.type)
-        return f"{op.spelling} {printer.values(op.operands)} : {types}"
+        types = [op.operands[0].type, op.result.type]
+        if types[0] == I1 and not self.needs_condition_type:
+            del types[0]
+        return f"{op.spelling} {printer.values(op.operands)} : {show_types(types)}"

@@ -6,30 +6,62 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.ir.types import INDEX, MAX_WIDTH, IntegerType, StructType, Type
+from ukernel.ir.types import (
+    INDEX,
+    MAX_WIDTH,
+    POINTER,
+    ArrayType,
+    FloatType,
+    IntegerType,
+    MemRefType,
+    PointerType,
+    ShapeType,
+    StructType,
+    TensorType,
+    Type,
+    VectorType,
+    WitnessType,
+)
 from ukernel.syntax.mlir.catalog import DIALECTS
+from ukernel.syntax.mlir.lexer import read_int64
+from ukernel.syntax.mlir.shapes import read_layout, read_sizes
 from ukernel.syntax.tokens import Token, Tokens
 
 _INTEGER = re.compile(r"([su]?)i0*([0-9]+)")
 _FLOAT = re.compile(r"f(16|32|64|80|128)|bf16|tf32|f[468]E[0-9]M[0-9][A-Z0-9]*")
-_UNMODELED = ("tensor", "memref", "vector", "complex", "tuple", "none")
+_SHAPED = ("tensor", "memref", "vector")
+_UNMODELED = ("complex", "tuple", "none")
 _WIDEST_VALID = (1 << 24) - 1
+_DEEPEST = 20
+_NAMED: dict[str, Type] = {
+    "index": INDEX,
+    "f16": FloatType(16),
+    "f32": FloatType(32),
+    "f64": FloatType(64),
+    "!shape.shape": ShapeType(),
+    "!shape.witness": WitnessType(),
+}
 
 
 class TypeReader:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
         # The types that one token spells: aliases, and the integers seen so far.
-        self._known: dict[str, Type] = {"index": INDEX}
+        self._known: dict[str, Type] = dict(_NAMED)
         self._unmodeled_aliases: dict[str, str] = {}
+        self._depth = 0
 
     def read(self) -> Type:
-        tokens, token = self.tokens, self.tokens.current
-        if token.text not in self._known:
-            if token.text in ("!llvm.struct", "struct"):
-                return self._struct()
-            self._known[token.text] = self._integer(token)
-        return self._known[tokens.next().text]
+        if self.tokens.current.kind not in ("word", "bang"):
+            raise self._refusal(self.tokens.current)
+        return self._starting_with(self.tokens.next())
+
+    def read_within_llvm(self) -> Type:
+        """Inside one of its own types, the llvm dialect may leave out `!llvm.`."""
+        if self.tokens.current.text in ("ptr", "struct", "array"):
+            word = self.tokens.next()
+            return self._starting_with(word._replace(text=f"!llvm.{word.text}"))
+        return self.read()
 
     def read_several(self) -> list[Type]:
         """`i8, i1`"""
@@ -75,6 +107,27 @@ class TypeReader:
         if tokens.at("<"):
             tokens.skip_group()
 
+    def _starting_with(self, head: Token) -> Type:
+        """The type whose first token has just been taken."""
+        if head.text in self._known:
+            return self._known[head.text]
+        if self._depth >= _DEEPEST:
+            raise NotModeled("types nested this deep are not modeled.", head.position)
+        self._depth += 1
+        try:
+            match head.text:
+                case "vector" | "tensor" | "memref":
+                    return self._shaped(head)
+                case "!llvm.struct":
+                    return self._struct(head)
+                case "!llvm.array":
+                    return self._array()
+                case "!llvm.ptr":
+                    return self._pointer(head)
+            return self._known.setdefault(head.text, self._integer(head))
+        finally:
+            self._depth -= 1
+
     def _integer(self, token: Token) -> Type:
         match = _INTEGER.fullmatch(token.text)
         if not match:
@@ -94,47 +147,109 @@ class TypeReader:
         if name in self._unmodeled_aliases:
             return NotModeled(self._unmodeled_aliases[name], position)
         if _FLOAT.fullmatch(name):
-            return NotModeled(f"floating-point types such as {name} are not modeled.", position)
+            return NotModeled(f"{name} is not modeled, only f16, f32 and f64.", position)
         if name in _UNMODELED:
             return NotModeled(f"{name} types are not modeled.", position)
         if name == "(":
             return NotModeled("a function as a value is not modeled.", position)
         if token.kind != "bang":
-            advice = suggestion(name, ("index", *_UNMODELED)) if token.kind == "word" else ""
-            return self.tokens.expected("a type, such as i8", advice)
+            advice = suggestion(name, ("index", *_SHAPED)) if token.kind == "word" else ""
+            message = f"expected a type, such as i8, but found {token}.{advice}"
+            return InvalidProgram(message, position)
         if name[1:].partition(".")[0] in DIALECTS:
             return NotModeled(f"the type {name} is not modeled.", position)
         return InvalidProgram(f"the type {name} is not defined.", position)
 
-    def _struct(self) -> Type:
+    def _shaped(self, head: Token) -> Type:
         tokens = self.tokens
-        start = tokens.next()
-        too_rich = NotModeled("only plain structs of integers are modeled.", start.position)
-
-        def field() -> Type:
-            token = tokens.current
-            if token.text in ("ptr", "struct", "array", "!llvm.struct"):
-                raise too_rich
-            type = self.read()
-            if type == INDEX:
-                raise NotModeled("a struct that holds an index is not modeled.", token.position)
-            if not isinstance(type, IntegerType):
-                raise too_rich
-            return type
-
         tokens.expect("<")
-        if tokens.at("packed") or tokens.current.kind == "string":
-            raise too_rich
-        fields = tokens.bracketed("(", field)
+        shape, start = read_sizes(tokens, head.text)
+        element = self._starting_with(start)
+        if not isinstance(element, IntegerType | FloatType):
+            raise _bad_element(head.text, element, start)
+        type: Type
+        if head.text == "vector":
+            if not all(shape):
+                message = "each size of a vector must be a number above 0."
+                raise InvalidProgram(message, head.position)
+            type = VectorType(tuple(size for size in shape if size), element)
+        elif head.text == "memref":
+            type = MemRefType(shape, element, read_layout(tokens, len(shape)))
+        elif tokens.at(","):
+            raise NotModeled("a tensor with an encoding is not modeled.", head.position)
+        else:
+            type = TensorType(shape, element)
         tokens.expect(">")
-        if not fields:
-            raise too_rich
-        return StructType(tuple(fields))
+        return type
+
+    def _pointer(self, head: Token) -> Type:
+        if self.tokens.accept("<"):
+            if read_int64(self.tokens, "the number of an address space"):
+                raise NotModeled("address spaces other than 0 are not modeled.", head.position)
+            self.tokens.expect(">")
+        return POINTER
+
+    def _array(self) -> Type:
+        tokens = self.tokens
+        tokens.expect("<")
+        if tokens.current.kind != "number":
+            raise tokens.expected("the length of the array")
+        length = read_int64(tokens)
+        tokens.expect("x")
+        element = self._member()
+        tokens.expect(">")
+        return ArrayType(length, element)
+
+    def _struct(self, head: Token) -> Type:
+        tokens = self.tokens
+        tokens.expect("<")
+        if tokens.current.kind == "string":
+            raise NotModeled("a struct with a name is not modeled in MLIR.", head.position)
+        packed = bool(tokens.accept("packed"))
+        fields = tokens.bracketed("(", self._member)
+        tokens.expect(">")
+        return StructType(tuple(fields), packed)
+
+    def _member(self) -> Type:
+        start, type = self.tokens.current, self.read_within_llvm()
+        if not is_llvm_type(type):
+            message = f"a struct or an array that holds {type} is not modeled."
+            raise NotModeled(message, start.position)
+        return type
+
+
+def _bad_element(kind: str, element: Type, at: Token) -> InvalidProgram | NotModeled:
+    match kind, element:
+        case ("vector", PointerType()) | ("memref", VectorType() | MemRefType()):
+            is_valid = True
+        case "tensor", _:
+            is_valid = type(element) not in (TensorType, MemRefType)
+        case _:
+            is_valid = False
+    if is_valid:
+        return NotModeled(f"a {kind} of {show_type(element)} is not modeled.", at.position)
+    return InvalidProgram(f"a {kind} cannot hold {show_type(element)}.", at.position)
+
+
+def is_llvm_type(type: Type) -> bool:
+    """LLVM IR has it too."""
+    if isinstance(type, VectorType):
+        return len(type.shape) == 1 and type.element != INDEX
+    return type != INDEX and not isinstance(type, TensorType | MemRefType | WitnessType)
 
 
 def show_type(type: Type) -> str:
-    if isinstance(type, StructType):
-        return f"!llvm.struct<({show_types(type.fields)})>"
+    of_llvm = isinstance(type, StructType | ArrayType | PointerType)
+    return ("!llvm." if of_llvm else "") + _show_within_llvm(type)
+
+
+def _show_within_llvm(type: Type) -> str:
+    match type:
+        case StructType(fields, packed):
+            listed = ", ".join(map(_show_within_llvm, fields))
+            return f"struct<{'packed ' if packed else ''}({listed})>"
+        case ArrayType(length, element):
+            return f"array<{length} x {_show_within_llvm(element)}>"
     return str(type)
 
 

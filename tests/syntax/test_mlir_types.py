@@ -1,0 +1,52 @@
+"""Types and the values of constants are read as mlir-opt reads them."""
+
+import pytest
+
+from mlir_oracle import disagreements, mlir_opt_each, reprint
+from ukernel.ir.errors import NotModeled
+
+TYPES = """
+f16; f32; f64; !shape.shape; !shape.witness; !llvm.ptr; !llvm.ptr<0>; ptr; struct<(i8)>
+vector<f32>; vector<2x3xindex>; vector<0xf32>; vector<?xf32>; vector<2xvector<2xi8>>; vector<*xi8>
+tensor<i8>; tensor<0x3xi8>; tensor<0x0x3xf32>; tensor<0xf32>; tensor<?x?x1xf64>; tensor<02xi8>
+tensor< 2 x 3 x i8 >; tensor<2x? xi8>; tensor<2x!byte>; tensor<-1xi8>; tensor<2>; tensor<2x>
+tensor<>; tensor; tensor<2xint>; tensor<2x3i8>; tensor<2.5xi8>; tensor<2xtensor<2xi8>>
+tensor<9223372036854775807xi8>; tensor<9223372036854775808xi8>; tensor<2xmemref<2xi8>>
+memref<2xi8,0>; memref<2xi8,strided<[2],offset:?>>; memref<2xi8,strided<[0]>>; memref<2xi8,>
+memref<2xi8,strided<[-1],offset:-2>>; memref<2xi8,strided<[1,1]>>; memref<i8,strided<[]>>
+memref<2x?xi8,strided<[?,0x10],offset:0>>; memref<2xi8,strided<[-9223372036854775808]>>
+memref<2xtensor<2xi8>>; memref<2x!llvm.ptr>; memref<2x!llvm.struct<(i8)>>; memref<2xi8,stride<[1]>>
+!llvm.array<0 x i8>; !llvm.array<2xptr>; !llvm.array<2 x array<3 x !llvm.ptr>>; !llvm.struct<()>
+!llvm.struct<packed (i8, array<2 x f32>, struct<(ptr)>, vector<2xi8>)>; !llvm.array<? x i8>
+"""
+UNMODELED = """
+bf16; tensor<0xbf16>; tensor<0xf8E4M3FN>; tensor<*xi8>; memref<*xi8>; vector<[4]xi8>
+vector<2x[4]xi8>; tensor<2xi8, "x">; memref<2xi8, 1>; memref<2xi8, affine_map<(i) -> (i + 1)>>
+tensor<0xcomplex<f32>>; tensor<2xvector<2xi8>>; memref<2xmemref<2xi8>>; tensor<2x!shape.shape>
+vector<2x!llvm.ptr>; !llvm.ptr<1>; !llvm.struct<"a", (i8)>; !llvm.array<2 x index>; tensor<2xui8>
+"""
+
+
+def listed(text):
+    return [each.strip() for each in text.strip().replace("\n", ";").split(";")]
+
+
+def taking(type):
+    return f"!byte = i8\nfunc.func @f(%x: {type}) {{ return }}"
+
+
+def test_types_are_accepted_and_printed_as_by_mlir_opt():
+    assert disagreements([taking(type) for type in listed(TYPES)]) == []
+
+
+def test_other_valid_types_are_not_modeled():
+    texts = [taking(type) for type in listed(UNMODELED)]
+    assert all(mlir_opt_each(texts))
+    for text in texts:
+        with pytest.raises(NotModeled):
+            reprint(text)
+
+
+def test_a_type_nested_very_deep_is_refused():
+    with pytest.raises(NotModeled, match="nested"):
+        reprint(taking("!llvm.array<1 x " * 2000 + "i8" + ">" * 2000))

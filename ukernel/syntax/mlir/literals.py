@@ -1,0 +1,188 @@
+"""The attributes that give a constant its value: integers, floats, and dense lists of either."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Sequence
+from math import isfinite, prod
+from typing import NamedTuple
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Constant, Op
+from ukernel.ir.types import (
+    I1,
+    MAX_ELEMENTS,
+    FloatType,
+    IntegerType,
+    MemRefType,
+    ShapeType,
+    TensorType,
+    Type,
+    VectorType,
+    as_signed,
+)
+from ukernel.syntax.mlir.attributes import AttributeReader, read_integer, show_number
+from ukernel.syntax.mlir.lexer import read_number
+from ukernel.syntax.mlir.types import show_type
+from ukernel.syntax.tokens import Token, Tokens
+
+_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
+
+
+def bits_of(number: float, width: int) -> int:
+    try:
+        return int.from_bytes(struct.pack(_FORMATS[width], number), "little")
+    except OverflowError:
+        return bits_of(number * float("inf"), width) | (number < 0) << width - 1
+
+
+def float_of(bits: int, width: int) -> float:
+    return float(struct.unpack(_FORMATS[width], bits.to_bytes(width // 8, "little"))[0])
+
+
+class Literal(NamedTuple):
+    """`value` is as the meaning `constant` takes it: the bits of all elements, or of each."""
+
+    value: int | tuple[int, ...]
+    type: Type
+
+
+def read_literal(values: AttributeReader) -> Literal:
+    """`true`, `5 : i8`, `1.5 : f32`, `0x7C00 : f16` or `dense<[1, 2]> : vector<2xi8>`"""
+    tokens = values.tokens
+    if values.at_alias:
+        with values.visiting(values.skip()):
+            return read_literal(values)
+    if tokens.at("dense"):
+        return _read_dense(values)
+    mark = tokens.mark()
+    tokens.accept("-")
+    if number := tokens.accept_kind("float") or tokens.accept_kind("number"):
+        untyped = FloatType(64) if number.kind == "float" else IntegerType(64)
+        type = values.types.read() if tokens.accept(":") else untyped
+        if isinstance(type, FloatType):
+            with values.visiting(mark):
+                return Literal(_read_float(tokens, type), type)
+    tokens.rewind(mark)
+    return Literal(*values.number())
+
+
+def _read_float(tokens: Tokens, type: FloatType) -> int:
+    minus, token = tokens.accept("-"), tokens.current
+    if tokens.accept_kind("float"):
+        # MLIR too rounds twice: to an f64, and then to the type.
+        return bits_of(-float(token.text) if minus else float(token.text), type.width)
+    bits = read_number(tokens)
+    if not token.text.startswith("0x"):
+        raise InvalidProgram(f"an {type} needs a decimal point, as in 1.0.", token.position)
+    if minus:
+        raise InvalidProgram("the bits of a float cannot have a minus sign.", minus.position)
+    if bits >> type.width:
+        raise InvalidProgram(f"these bits do not fit in {type}.", token.position)
+    return bits
+
+
+def _read_dense(values: AttributeReader) -> Literal:
+    tokens = values.tokens
+    start = tokens.next()
+    if not tokens.at("<"):
+        raise tokens.expected("'<'")
+    inside = tokens.mark() + 1
+    tokens.skip_group()
+    tokens.expect(":")
+    type = values.types.read()
+    if isinstance(type, MemRefType):
+        raise NotModeled("a constant memref is not modeled.", start.position)
+    if not isinstance(type, VectorType | TensorType) or isinstance(type, ShapeType):
+        message = f"dense<...> makes a vector or a tensor, not {show_type(type)}."
+        raise InvalidProgram(message, start.position)
+    if None in type.shape:
+        raise InvalidProgram(f"dense<...> needs every size of {type}.", start.position)
+    assert isinstance(type.element, IntegerType | FloatType)
+    shape = tuple(size or 0 for size in type.shape)
+    with values.visiting(inside):
+        if tokens.current.kind == "string":
+            numbers = _unpack(tokens.next(), prod(shape), type.element.width)
+        elif tokens.at(">") and 0 in shape:
+            numbers = []
+        else:
+            numbers = _read_nested(tokens, shape if tokens.at("[") else (), type.element)
+        tokens.expect(">")
+    if len(set(numbers)) <= 1:
+        return Literal(numbers[0] if numbers and prod(shape) else 0, type)
+    if len(numbers) > MAX_ELEMENTS:
+        message = f"a list of more than {MAX_ELEMENTS:,} elements is not modeled."
+        raise NotModeled(message, start.position)
+    return Literal(tuple(numbers), type)
+
+
+def _read_nested(
+    tokens: Tokens, shape: tuple[int, ...], type: IntegerType | FloatType
+) -> list[int]:
+    start = tokens.current
+    if shape:
+        rows = tokens.bracketed("[", lambda: _read_nested(tokens, shape[1:], type))
+        if len(rows) != shape[0]:
+            message = f"the type calls for {shape[0]} in this list, but it holds {len(rows)}."
+            raise InvalidProgram(message, start.position)
+        if not rows and shape[1:]:
+            raise InvalidProgram("write dense<> where there is no element.", start.position)
+        return [number for row in rows for number in row]
+    if isinstance(type, FloatType):
+        return [_read_float(tokens, type)]
+    if type == I1 and start.text in ("true", "false"):
+        return [int(tokens.next().text == "true")]
+    return [read_integer(tokens, type)]
+
+
+def _unpack(token: Token, count: int, width: int) -> list[int]:
+    """`"0x0100"`: the bytes of one element or of all, lowest first. Eight i1 share a byte."""
+    if not re.fullmatch(r'"0x(?:[0-9A-Fa-f]{2})*"', token.text):
+        raise InvalidProgram('expected bytes in hexadecimal, such as "0x01FF".', token.position)
+    data, size = bytes.fromhex(token.text[3:-1]), (width + 7) // 8
+    if width == 1 and data in (b"\x00", b"\xff"):
+        return [data[0] & 1]
+    if width == 1 and len(data) == (count + 7) // 8:
+        return [data[at // 8] >> at % 8 & 1 for at in range(count)]
+    if width == 1 or len(data) not in (size, size * count):
+        raise InvalidProgram("these bytes are too many or too few for the type.", token.position)
+    chunks = (data[at : at + size] for at in range(0, len(data), size))
+    return [int.from_bytes(chunk, "little") % (1 << width) for chunk in chunks]
+
+
+def show_literal(op: Op) -> str:
+    """The value of a constant op, with its type."""
+    if isinstance(op.result, Constant):
+        return show_number(op.result)
+    value, type = op.attributes["value"], op.result.type
+    assert isinstance(value, int | tuple)
+    if not isinstance(type, VectorType | TensorType):
+        assert isinstance(value, int)
+        return f"{_show_element(value, type)} : {type}"
+    if 0 in type.shape:
+        return f"dense<> : {type}"
+    if isinstance(value, int):
+        return f"dense<{_show_element(value, type.element)}> : {type}"
+    texts: Sequence[str] = [_show_element(bits, type.element) for bits in value]
+    for size in reversed(type.shape):
+        assert size is not None
+        texts = [f"[{', '.join(texts[at : at + size])}]" for at in range(0, len(texts), size)]
+    return f"dense<{texts[0]}> : {type}"
+
+
+def _show_element(bits: int, type: Type) -> str:
+    if isinstance(type, FloatType):
+        return _show_float(bits, type.width)
+    assert isinstance(type, IntegerType)
+    return ("false", "true")[bits] if type == I1 else str(as_signed(bits, type.width))
+
+
+def _show_float(bits: int, width: int) -> str:
+    """The fewest digits that read back the same. Infinity and NaN have only their bits."""
+    number = float_of(bits, width)
+    if not isfinite(number):
+        return f"0x{bits:X}"
+    candidates = (float(f"{number:.{digits}e}") for digits in range(17))
+    text = repr(next(each for each in candidates if bits_of(each, width) == bits))
+    return text if "." in text else text.replace("e", ".0e")
