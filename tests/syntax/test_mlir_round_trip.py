@@ -125,7 +125,7 @@ def test_an_unmodeled_definition_spares_the_others_but_is_never_left_out():
         func.func @second() { return }""")
     assert module.functions["first"].not_modeled.line == 2
     assert join(mlir.lines(module.functions["second"])) == "func.func @second() {\n  return\n}\n"
-    with pytest.raises(NotModeled, match="tensor"):
+    with pytest.raises(NotModeled, match="execute_region"):
         mlir.lines(module)
 
 

@@ -19,6 +19,7 @@ from ukernel.syntax.mlir.promises import (
     whole_entries,
 )
 from ukernel.syntax.mlir.reader import Reader
+from ukernel.syntax.mlir.types import is_llvm_type
 from ukernel.syntax.tokens import Token
 
 FUNCTION_OPS = ("func.func", "llvm.func")
@@ -186,17 +187,17 @@ def _read_type(reader: Reader, spelling: str) -> Signature:
     tokens = reader.tokens
     tokens.expect("!llvm.func")
     tokens.expect("<")
-    start = tokens.mark() - 1
-    with reader.values.visiting(start):
-        tokens.skip_group()
-        # In here, the llvm dialect writes its own types without their prefix.
-        for token in tokens.since(start):
-            if token.text in ("ptr", "array"):
-                raise NotModeled(f"the type !llvm.{token.text} is not modeled.", token.position)
-    results = [] if tokens.accept("void") else [reader.types.read()]
-    signature = read_signature(reader, named=False)
+    results = [] if tokens.accept("void") else [reader.types.read_within_llvm()]
+
+    def argument() -> Type:
+        if tokens.at("..."):
+            message = "a variable number of arguments is not modeled."
+            raise NotModeled(message, tokens.current.position)
+        return reader.types.read_within_llvm()
+
+    arguments = tokens.bracketed("(", argument)
     tokens.expect(">")
-    return Signature([], signature.argument_types, results)
+    return Signature([], arguments, results)
 
 
 def _complete_header(
@@ -239,7 +240,9 @@ def _check(function: Function) -> None:
     modifiers = set(function.modifiers)
     if function.spelling == "llvm.func":
         types = [*function.argument_types, *function.result_types]
-        require(INDEX not in types, "an llvm.func cannot take or return an index.")
+        foreign = next((type for type in types if not is_llvm_type(type)), None)
+        what = "an index" if foreign == INDEX else f"a {foreign}"
+        require(foreign is None, f"an llvm.func cannot take or return {what}.")
         require(len(function.result_types) <= 1, "an llvm.func has at most one result.")
         require("common" not in modifiers, "a function cannot have common linkage.")
         is_external = not (modifiers - {"extern_weak"}) & set(_LINKAGES)
