@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import BINARY, TERNARY, UNARY, require, width_of
+from ukernel.ir.rules import BINARY, TERNARY, UNARY, element_width_of, require
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.machine import Machine, on_numbers
 
@@ -127,7 +127,8 @@ def reverse_bits(m: Machine, a: Bits) -> Bits:
 
 def _even_bytes(op: Op) -> None:
     UNARY(op)
-    require(width_of(op.result, op) % 16 == 0, op, f"{op.spelling} needs an even number of bytes.")
+    width = element_width_of(op.result, op)
+    require(width % 16 == 0, op, f"{op.spelling} needs an even number of bytes.")
 
 
 @on_numbers("bswap", _even_bytes)

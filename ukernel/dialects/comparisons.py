@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from ukernel.ir.errors import suggestion
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import require, require_counts, require_one_type, width_of
-from ukernel.ir.types import I1
+from ukernel.ir.rules import (
+    element_width_of,
+    require,
+    require_counts,
+    require_one_shape,
+    require_one_type,
+)
+from ukernel.ir.types import I1, POINTER, element_of, with_element
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.machine import Machine, on_numbers
 
@@ -26,18 +32,22 @@ PREDICATES: dict[str, Callable[[Bits, Bits], Bits]] = {
 }
 
 
-def _two_integers(op: Op) -> None:
+def require_comparison(op: Op, predicates: Collection[str]) -> None:
+    """Two operands of one type, one of the predicates, and a bit for each pair of elements."""
     require_counts(op, 2, 1)
     require_one_type(op, op.operands)
-    width_of(op.operands[0], op)
+    truth = with_element(op.operands[0].type, I1)
+    words = "an i1" if truth == I1 else truth
+    require(op.result.type == truth, op, f"the result of {op.spelling} must be {words}.")
+    predicate = str(op.attributes.get("predicate"))
+    if predicate not in predicates:
+        require(False, op, f"{predicate} is no comparison." + suggestion(predicate, predicates))
 
 
 def _comparison(op: Op) -> None:
-    _two_integers(op)
-    require(op.result.type == I1, op, f"the result of {op.spelling} must be an i1.")
-    predicate = str(op.attributes.get("predicate"))
-    if predicate not in PREDICATES:
-        require(False, op, f"{predicate} is no comparison." + suggestion(predicate, PREDICATES))
+    require_comparison(op, PREDICATES)
+    if element_of(op.operands[0].type) != POINTER:
+        element_width_of(op.operands[0], op)
 
 
 @on_numbers("icmp", _comparison)
@@ -49,8 +59,13 @@ def compare(m: Machine, a: Bits, b: Bits, *, predicate: str, samesign: bool = Fa
 
 
 def _three_way(op: Op) -> None:
-    _two_integers(op)
-    require(width_of(op.result, op) >= 2, op, f"the result of {op.spelling} needs two bits.")
+    require_counts(op, 2, 1)
+    require_one_type(op, op.operands)
+    element_width_of(op.operands[0], op)
+    require_one_shape(op, op.operands + op.results)
+    require(
+        element_width_of(op.result, op) >= 2, op, f"the result of {op.spelling} needs two bits."
+    )
 
 
 @on_numbers("ucmp", _three_way)

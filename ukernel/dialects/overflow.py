@@ -8,14 +8,14 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.rules import (
     BINARY,
     UNARY,
+    element_width_of,
     require,
     require_counts,
     require_one_type,
     show_types,
     types_of,
-    width_of,
 )
-from ukernel.ir.types import I1, StructType
+from ukernel.ir.types import I1, StructType, with_element
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.machine import Machine, on_numbers
 
@@ -26,8 +26,8 @@ def _result_and_flag(op: Op) -> None:
     """LLVM gives the two as a struct, and MLIR's arith as two results."""
     require_counts(op, 2, None)
     require_one_type(op, op.operands)
-    width_of(op.operands[0], op)
-    pair = [op.operands[0].type, I1]
+    element_width_of(op.operands[0], op)
+    pair = [op.operands[0].type, with_element(op.operands[0].type, I1)]
     fits = types_of(op.results) in (pair, [StructType(tuple(pair))])
     require(fits, op, f"{op.spelling} gives {show_types(pair)}.")
 
@@ -71,7 +71,7 @@ def signed_multiply_with_flag(m: Machine, a: Bits, b: Bits) -> Pair:
 def _two_halves(op: Op) -> None:
     require_counts(op, 2, 2)
     require_one_type(op, op.operands + op.results)
-    width_of(op.operands[0], op)
+    element_width_of(op.operands[0], op)
 
 
 def _halves(product: Bits) -> Pair:

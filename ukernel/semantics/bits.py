@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ukernel.ir.types import as_signed
+from ukernel.semantics import float_algebra
 
-# An engine's own form of a bit-vector: an int, an array or a term.
-Raw = Any
+Raw = float_algebra.Raw
 
 
 class Algebra:
@@ -22,6 +22,8 @@ class Algebra:
     Every operation is total. Division by zero and oversized shifts give some number, which the
     op that asked for them never lets anyone see.
     """
+
+    floats = float_algebra.FloatAlgebra()
 
     def constant(self, number: int, width: int) -> Raw:
         return number

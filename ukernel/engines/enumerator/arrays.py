@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ukernel.engines.enumerator.float_arrays import FloatArrays
 from ukernel.semantics.bits import Algebra
 
 Array = NDArray[Any]
@@ -23,6 +24,8 @@ def dtype_for(width: int) -> np.dtype[Any]:
 
 
 class _Arrays(Algebra):
+    floats = FloatArrays()
+
     def constant(self, number: int, width: int) -> Array:
         return np.array([number], dtype_for(width))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import z3
 
+from ukernel.engines.solver.float_terms import FloatTerms
 from ukernel.semantics.bits import Algebra
 from ukernel.semantics.numbers import Numbers
 
@@ -18,6 +19,7 @@ Formula = Any
 class Terms(Algebra):
     def __init__(self, context: z3.Context) -> None:
         self.context = context
+        self.floats = FloatTerms(context)
         self.true, self.false = z3.BoolVal(True, context), z3.BoolVal(False, context)
         self._one, self._zero = self.constant(1, 1), self.constant(0, 1)
 

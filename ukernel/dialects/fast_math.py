@@ -1,0 +1,72 @@
+"""What the ops on floats share: their type rule, and the fast-math flags."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import wraps
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Op, Value
+from ukernel.ir.registry import Meaning, TypeRule
+from ukernel.ir.rules import require_counts, require_one_type
+from ukernel.ir.types import FloatType, element_of
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.floats import Float
+from ukernel.semantics.machine import Machine, on_numbers
+
+FAST_MATH = "reassoc nnan ninf nsz arcp contract afn"
+# These allow rewrites of several ops together, and say nothing of what one op gives.
+_LICENSES = ("reassoc", "arcp", "contract", "afn", "nsz")
+
+FloatFunction = Callable[..., Float | Bits]
+
+
+def float_width_of(value: Value, op: Op) -> int:
+    """The width of a float, or of the floats in a vector or a tensor."""
+    element = element_of(value.type)
+    if not isinstance(element, FloatType):
+        raise InvalidProgram(f"{op.spelling} works on floats, not {value.type}.", op.position)
+    return element.width
+
+
+def floats(operands: int) -> TypeRule:
+    """So many operands and one result, all floats or all vectors or tensors of them."""
+
+    def rule(op: Op) -> None:
+        require_counts(op, operands, 1)
+        require_one_type(op, op.operands + op.results)
+        float_width_of(op.result, op)
+
+    return rule
+
+
+def on_floats(
+    name: str, type_rule: TypeRule, *, signed: bool = False
+) -> Callable[[FloatFunction], Meaning]:
+    """Declare a meaning whose operands are floats. It gets the fast-math flags for free."""
+
+    def declare(function: FloatFunction) -> Meaning:
+        @wraps(function)
+        def on_bits(m: Machine, *operands: Bits, **attributes: Hashable) -> Bits:
+            flags = [flag for flag in FAST_MATH.split() if attributes.pop(flag, False)]
+            given = [under_flags(m, Float(bits), flags, "operand") for bits in operands]
+            result = function(m, *given, **attributes)
+            if isinstance(result, Bits):
+                return result
+            return under_flags(m, result, flags, "result").bits
+
+        return on_numbers(name, type_rule, signed=signed)(on_bits)
+
+    return declare
+
+
+def under_flags(m: Machine, value: Float, flags: list[str], role: str) -> Float:
+    """An operand or a result, as an op with these flags has it."""
+    for flag in flags:
+        if flag in _LICENSES:
+            raise NotModeled(f"the fast-math flag {flag} is not modeled.")
+    if "nnan" in flags:
+        m.poison_if(value.is_nan, f"a NaN {role} under nnan")
+    if "ninf" in flags:
+        m.poison_if(value.is_infinite, f"an infinite {role} under ninf")
+    return value

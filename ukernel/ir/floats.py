@@ -1,0 +1,55 @@
+"""IEEE floats of 16, 32 and 64 bits: between a number and its bit pattern."""
+
+from __future__ import annotations
+
+import math
+import struct
+from fractions import Fraction
+
+# How many bits follow the exponent.
+FRACTION_BITS = {16: 10, 32: 23, 64: 52}
+_STRUCT_CODES = {16: "<e", 32: "<f", 64: "<d"}
+
+
+def infinity(width: int) -> int:
+    """Every bit of the exponent. Any greater magnitude is a NaN."""
+    return (1 << (width - 1)) - (1 << FRACTION_BITS[width])
+
+
+def nan(width: int) -> int:
+    """The one NaN that arithmetic gives: positive, quiet and without a payload."""
+    return infinity(width) | 1 << (FRACTION_BITS[width] - 1)
+
+
+def value_of(bits: int, width: int) -> float:
+    return float(struct.unpack(_STRUCT_CODES[width], bits.to_bytes(width // 8, "little"))[0])
+
+
+def bits_of(value: float | Fraction, width: int) -> int:
+    """The nearest float, or the even one of two. An int or a Fraction is rounded only once."""
+    if isinstance(value, float) and math.isnan(value):
+        return nan(width)
+    negative = value < 0 if value else math.copysign(1, value) < 0
+    magnitude = infinity(width) if abs(value) == math.inf else _rounded(Fraction(abs(value)), width)
+    return negative << (width - 1) | magnitude
+
+
+def _rounded(magnitude: Fraction, width: int) -> int:
+    if not magnitude:
+        return 0
+    places = FRACTION_BITS[width]
+    lowest = 2 - (1 << (width - places - 2))
+    exponent = magnitude.numerator.bit_length() - magnitude.denominator.bit_length()
+    exponent = max(exponent - (magnitude < Fraction(2) ** exponent), lowest)
+    # The leading 1 of the digits, and a carry from rounding, land in the exponent.
+    digits = round(magnitude / Fraction(2) ** (exponent - places))
+    return min(((exponent - lowest) << places) + digits, infinity(width))
+
+
+def show_float(bits: int, width: int) -> str:
+    """The shortest text that reads back the same: 1.5, -0.0, 1e+20 or inf. Any NaN is nan."""
+    value = value_of(bits, width)
+    if width == 64 or not math.isfinite(value):
+        return repr(value)
+    shorter = (float(f"{value:.{digits}e}") for digits in range(9))
+    return repr(next(near for near in shorter if bits_of(near, width) == bits))
