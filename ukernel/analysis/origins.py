@@ -11,7 +11,7 @@ from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
 from ukernel.ir.types import ArrayType, PointerType, StructType, Type, VectorType
 
-# An alloca or a call that allocates, a global, an argument, or a pointer that we cannot trace.
+# An alloca or a call that allocates, a global, an argument, or what the caller left in memory.
 Root = Op | Global | Value | Literal["unknown"]
 # A root and an offset from it in bytes, which is None if it may be any.
 Place = tuple[Root, int | None]
@@ -119,7 +119,7 @@ class Origins:
 
     def stored_in(self, root: Root) -> set[Place]:
         """Where the pointers that an object holds may point."""
-        stored = self._stored[root] | self._stored["unknown"]
+        stored = set(self._stored[root])
         if isinstance(root, Global) and root.initializer is not None:
             stored |= self.places(root.initializer)
         if is_shared(root):
@@ -151,7 +151,7 @@ class Origins:
         for region in op.regions:
             for argument in region.entry.arguments if region.blocks else ():
                 if holds_pointers(argument.type):
-                    self._add(self._places[argument], [UNKNOWN])
+                    self._add(self._places[argument], self._made_by(op))
 
     def _made_by(self, op: Op) -> set[Place]:
         if op.name == "alloca" or heap_function(op) in ALLOCATORS:
@@ -164,9 +164,12 @@ class Origins:
             return {(r, None if at is None or step is None else at + step) for r, at in places}
         if op.name == "load":
             return self._loaded(op.operands[0])
-        if op.name in ("call", "inttoptr") or op.regions:
+        if op.name in ("call", "inttoptr"):
             return {UNKNOWN}
-        return set().union(*map(self.places, op.operands))
+        yielded = (
+            value for inner in op.children() if inner.is_terminator for value in inner.operands
+        )
+        return set().union(*map(self.places, [*op.operands, *yielded]))
 
     def _loaded(self, pointer: Value) -> set[Place]:
         return set().union(*map(self.stored_in, self.roots(pointer)))

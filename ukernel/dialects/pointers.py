@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ukernel.analysis.origins import strides_of
 from ukernel.analysis.pointers import VALID_POINTER
+from ukernel.ir import traits
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import element_width_of, require, require_counts, require_types, width_of
-from ukernel.ir.traits import PURE, Effects, Traits
+from ukernel.ir.traits import PURE, unless_volatile
 from ukernel.ir.types import I8, POINTER, VectorType, element_of
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 
-_MEMORY = frozenset({"memory"})
-ALLOCATES = Traits(Effects.LISTED, writes=frozenset({"stack"}))
-READS = Traits(Effects.LISTED, VALID_POINTER, reads=_MEMORY)
-WRITES = Traits(Effects.LISTED, writes=_MEMORY)
-COPIES = Traits(Effects.LISTED, reads=_MEMORY, writes=_MEMORY)
+ALLOCATES = traits.ALLOCATES
+READS = unless_volatile(replace(traits.READS_MEMORY, speculatable=VALID_POINTER))
+WRITES = unless_volatile(traits.WRITES_MEMORY)
+COPIES = unless_volatile(traits.COPIES_MEMORY)
 ADDRESSES = PURE
 
 

@@ -1,0 +1,204 @@
+"""Where a function may break a promise about memory, such as `readonly` or `captures(none)`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ukernel.analysis.origins import Origins, Root, heap_function, is_shared
+from ukernel.analysis.pointers import Access, all_accesses
+from ukernel.ir.nodes import Global, Op, Value
+from ukernel.ir.promises import PromiseList, Promises, find
+
+Outcome = Literal["ub", "poison", "doubt"]
+
+
+@dataclass(frozen=True)
+class Breach:
+    """Running an op breaks a promise, unless its pointer is null or its length is 0.
+
+    It is a `doubt` if the op may be innocent, or if the consequence is not certain.
+    """
+
+    op: Op
+    outcome: Outcome
+    reason: str
+    pointer: Value | None = None
+    length: Value | None = None
+
+
+def breaches_of(origins: Origins, promises: Promises) -> list[Breach]:
+    """`promises` are made of the function that the origins start from."""
+    found = list(_of_function(origins, promises.whole))
+    for index, argument in enumerate(origins.function.arguments):
+        found += _of_argument(origins, argument, promises.of_argument(index))
+    if find(promises.result, "noalias"):
+        found += _of_fresh_result(origins)
+    return found
+
+
+def allowed_access(promises: PromiseList, location: str) -> set[str]:
+    """Which of "read" and "write" memory(...) allows. The default location is ""."""
+    allowed = {"read", "write"}
+    for promise in promises:
+        if promise.name == "memory":
+            parts = (part.rpartition(":") for part in str(promise.detail).split(","))
+            kinds = {place.strip(): kind for place, _, kind in parts}
+            allowed = {each for each in allowed if each in kinds.get(location, kinds.get("", ""))}
+    return allowed
+
+
+def _of_function(origins: Origins, promises: PromiseList) -> Iterator[Breach]:
+    def may(root: Root, action: str) -> bool:
+        if isinstance(root, Op) and root.name == "alloca":
+            return True
+        if isinstance(root, Global) and root.is_constant:
+            return True
+        return action in allowed_access(promises, "argmem" if isinstance(root, Value) else "")
+
+    accesses = all_accesses(origins)
+    if memory := find(promises, "memory"):
+        promise = f"{origins.function} promises memory({memory.detail})"
+        for access in accesses:
+            action = "write" if access.writes else "read"
+            # What free does to an object of its own making counts as the allocator's business.
+            roots = {r for r in origins.roots(access.pointer) if not access.frees or is_shared(r)}
+            barred = {root for root in roots if not may(root, action)}
+            yield from _barred(origins, access, barred, promise)
+        if "write" not in allowed_access(promises, "inaccessiblemem"):
+            for op in filter(heap_function, origins.ops):
+                yield Breach(op, "doubt", f"a use of the heap, though {promise}")
+    if find(promises, "nofree"):
+        for access in accesses:
+            if access.frees:
+                barred = set(filter(is_shared, origins.roots(access.pointer)))
+                yield from _barred(origins, access, barred, f"{origins.function} is nofree")
+
+
+def _of_argument(origins: Origins, argument: Value, promises: PromiseList) -> Iterator[Breach]:
+    forbids: dict[str, Callable[[Access], bool]] = {
+        "readonly": lambda access: access.writes,
+        "writeonly": lambda access: not access.writes,
+        "readnone": lambda access: True,
+        "nofree": lambda access: access.frees,
+        "dead_on_return": lambda access: access.writes,
+    }
+    for promise in promises:
+        for access in (
+            filter(forbids[promise.name], all_accesses(origins)) if promise.name in forbids else ()
+        ):
+            barred = origins.roots(access.pointer) & {argument}
+            certain: dict[str, Outcome] = {"readnone": "ub", "dead_on_return": "doubt"}
+            words = f"{argument} is {promise.name}"
+            yield from _barred(origins, access, barred, words, certain.get(promise.name))
+    # What a function does with its own copy tells nothing of the caller's pointer.
+    if not find(promises, "byval"):
+        yield from _captures(origins, argument, promises)
+
+
+def _barred(
+    origins: Origins,
+    access: Access,
+    barred: set[Root],
+    promise: str,
+    outcome: Outcome | None = None,
+) -> Iterator[Breach]:
+    if not barred:
+        return
+    if barred != origins.roots(access.pointer) or not all(_is_callers(origins, r) for r in barred):
+        outcome = "doubt"
+    elif outcome is None and access.writes:
+        outcome = "ub"
+    elif outcome is None:
+        # A function may read back what it wrote. Anything else that it reads is poison.
+        outcome = "poison" if access.op.name == "load" and not _shared_writes(origins) else "doubt"
+    action = "freeing" if access.frees else "a write to" if access.writes else "a read of"
+    reason = f"{action} the caller's memory, though {promise}"
+    yield Breach(access.op, outcome, reason, access.pointer, access.length)
+
+
+def _is_callers(origins: Origins, root: Root) -> bool:
+    if isinstance(root, Value):
+        index = origins.function.arguments.index(root)
+        return not find(origins.function.promises.of_argument(index), "byval")
+    return is_shared(root)
+
+
+def _shared_writes(origins: Origins) -> list[Access]:
+    writes = (access for access in all_accesses(origins) if access.writes)
+    return [access for access in writes if any(map(is_shared, origins.roots(access.pointer)))]
+
+
+def _may_capture(promises: PromiseList) -> tuple[set[str], set[str]] | None:
+    """What of a pointer may outlive the call: in any way, and as its result. None is all."""
+    if find(promises, "nocapture"):
+        return set(), set()
+    if not (captures := find(promises, "captures")):
+        return None
+    anyhow, _, returned = str(captures.detail).partition("ret")
+    words = [set(re.findall(r"\w+", part)) - {"none"} for part in (anyhow, returned)]
+    return words[0], words[0] | words[1]
+
+
+def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Iterator[Breach]:
+    if (allowed := _may_capture(promises)) is None:
+        return
+    anyhow, returned = allowed
+    promise = f"though {origins.function} promises not to capture it"
+    whole = {"address", "provenance"}
+    for op in origins.ops:
+        carriers = [value for value in op.operands if argument in origins.roots(value)]
+        if op.name == "ret" and op.function is origins.function and not whole <= returned:
+            for value in carriers:
+                outcome: Outcome = "ub" if value is argument and not returned else "doubt"
+                yield Breach(op, outcome, f"returning {argument}, {promise}", argument)
+        elif op.name == "icmp" and carriers and "address" not in anyhow:
+            if _tells_of_address(origins, op, argument, promises, anyhow):
+                yield Breach(op, "doubt", f"comparing {argument}, {promise}")
+        elif not whole <= anyhow and _stores_away(origins, op, argument):
+            # Another write might take the pointer back before the function returns.
+            is_final = [access.op for access in _shared_writes(origins)] == [op]
+            is_final &= all(_is_callers(origins, root) for root in origins.roots(op.operands[1]))
+            is_sure = op.name == "store" and op.operands[0] is argument and is_final and not anyhow
+            yield Breach(
+                op, "ub" if is_sure else "doubt", f"storing {argument}, {promise}", argument
+            )
+
+
+def _tells_of_address(
+    origins: Origins, op: Op, argument: Value, promises: PromiseList, allowed: set[str]
+) -> bool:
+    roots = [origins.roots(operand) for operand in op.operands]
+    if roots == [{argument}, {argument}]:
+        return False
+    if all(roots):
+        return True
+    is_valid_or_null = any(promise.name.startswith("dereferenceable") for promise in promises)
+    return "address_is_null" not in allowed and not is_valid_or_null
+
+
+def _stores_away(origins: Origins, op: Op, root: Root) -> bool:
+    """Whether the op may put a pointer to the root where it outlives the call."""
+    match op:
+        case Op("store", (value, to)):
+            moved = origins.roots(value)
+        case Op("memcpy" | "memmove", (to, source, _)):
+            moved = {r for holder in origins.roots(source) for r, _ in origins.stored_in(holder)}
+        case _:
+            return False
+    return root in moved and any(
+        not isinstance(r, Op) or r.name != "alloca" for r in origins.roots(to)
+    )
+
+
+def _of_fresh_result(origins: Origins) -> Iterator[Breach]:
+    for op in origins.function.body.walk():
+        if op.name == "ret":
+            for root in origins.roots(op.operands[0]):
+                if not isinstance(root, Op) or any(
+                    _stores_away(origins, o, root) for o in origins.ops
+                ):
+                    reason = "returning a pointer that may not be new, though the result is noalias"
+                    yield Breach(op, "doubt", reason, op.operands[0])
