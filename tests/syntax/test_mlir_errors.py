@@ -68,7 +68,7 @@ INVALID = [
     ("‸func @f() { return }", "expected a function, such as func.func @f()"),
 ]
 UNMODELED = [
-    (body("%r = ‸arith.sitofp %a : i8 to f32"), "arith.sitofp is not modeled."),
+    (body("%r = ‸math.exp %a : f32"), "math.exp is not modeled."),
     (body("%r = ‸tensor.empty() : tensor<2x?xi8>"), "tensor.empty is not modeled."),
     (body("%r = arith.constant 1.5 : ‸bf16"), "bf16 is not modeled"),
     (body("%r = ub.poison : ‸si8"), "integer types with a sign"),

@@ -28,12 +28,14 @@ GLOBALS = _words("""
 
 # For each dialect that we have, the rest of its ops.
 _OTHER_OPS = {
-    "arith": """addf cmpf divf extf fptosi fptoui maximumf maxnumf minimumf minnumf mulf negf remf
-        scaling_extf scaling_truncf sitofp subf truncf uitofp""",
+    "arith": "scaling_extf scaling_truncf",
     "builtin": "module unrealized_conversion_cast",
     "cf": "",
     "func": "call_indirect constant func",
     "index": "",
+    "math": """acos acosh asin asinh atan atan2 atanh cbrt clampf cos cosh erf erfc exp exp2 expm1
+        fpowi ipowi isfinite isinf isnan isnormal log log10 log1p log2 powf rsqrt sin sincos sinh
+        tan tanh""",
     "scf": "execute_region forall forall.in_parallel parallel reduce reduce.return",
     "ub": "",
     "vector": """bitcast broadcast compressstore constant_mask contract create_mask deinterleave
