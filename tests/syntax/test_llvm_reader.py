@@ -96,6 +96,9 @@ def test_a_promise_that_can_be_ub_stops_speculation(call, speculatable):
 
 
 OTHERS = """
+@far = global ptr @near
+@near = global ptr @local
+@local = thread_local global i8 0
 declare void @g(i8)
 declare fastcc void @fast()
 declare void @many(i8, ...)
@@ -109,15 +112,19 @@ define i8 @fine(i8 %x) {
 @pytest.mark.parametrize(
     ("instruction", "reason"),
     [
-        ("%r = load i8, ptr null", "the load instruction is not modeled."),
-        ("%r = icmp eq ptr null, null", "pointers are not modeled."),
-        ("%r = freeze i8* null", "pointers are not modeled."),
-        ("%r = add <2 x i8> undef, undef", "vectors are not modeled."),
-        ("%r = freeze { [2 x i8] } undef", "arrays are not modeled."),
-        ("%r = freeze <{ i8 }> undef", "packed structs are not modeled."),
-        ("%r = bitcast i32 0 to float", "floating-point numbers are not modeled."),
+        ("fence seq_cst", "the fence instruction is not modeled."),
+        ("%r = load atomic i8, ptr null acquire, align 1", "load atomic is not modeled."),
+        ("%r = freeze ptr addrspace(1) null", "address spaces are not modeled."),
+        ("%r = freeze <vscale x 2 x i8> undef", "scalable vectors are not modeled."),
+        ("%r = freeze <2 x ptr> undef", "vectors of pointers are not modeled."),
+        ("%r = getelementptr i8, ptr null, <2 x i8> undef", "vectors of pointers"),
+        ("%r = freeze [5000 x i8] undef", "[5000 x i8] has more than 4,096 elements"),
+        ("%r = freeze fp128 undef", "values of type fp128 are not modeled."),
+        ("%r = freeze ptr @g", "pointers to functions are not modeled."),
+        ("%r = load i8, ptr @local", "@local is not modeled: it is thread-local."),
+        ("%r = load ptr, ptr @far", "@local is not modeled: it is thread-local."),
         ("%r = zext i8 %x to i5000", "integers of over 4096 bits are not modeled."),
-        ("%r = add i8 ptrtoint (ptr @g to i8), 1", "constant expressions are not modeled."),
+        ("%r = add i8 ptrtoint (ptr @g to i8), 1", "ptrtoint as a constant is not modeled."),
         ("call void @llvm.donothing()", "the intrinsic llvm.donothing is not modeled."),
         ('call void @g(i8 0) [ "deopt"() ]', "operand bundles are not modeled."),
         ('call void asm "nop", ""()', "inline assembly is not modeled."),

@@ -14,7 +14,7 @@ from ukernel.syntax.lines import join
 from ukernel.syntax.llvm import lines, read
 
 FOLDER = Path(__file__).parent / "llvm"
-PLAIN = ["instructions.ll", "control.ll", "intrinsics.ll"]
+PLAIN = ["instructions.ll", "control.ll", "intrinsics.ll", "memory.ll", "vectors.ll", "floats.ll"]
 ALL = [*PLAIN, "decorated.ll"]
 
 

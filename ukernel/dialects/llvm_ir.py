@@ -8,28 +8,43 @@ from ukernel.dialects import (
     casts,
     comparisons,
     control,
+    elements,
+    floats,
     overflow,
+    pointers,
+    reductions,
     whole_values,
 )
 from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
+from ukernel.dialects.fast_math import FAST_MATH
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE, Condition, Effects, Traits
+from ukernel.syntax.llvm.call_forms import (
+    CALL,
+    COPY_INTRINSIC,
+    FILL_INTRINSIC,
+    INTRINSIC,
+    LIFETIME,
+    PLAIN_INTRINSIC,
+    REDUCTION,
+    TWO_TYPE_INTRINSIC,
+)
 from ukernel.syntax.llvm.forms import (
     BINARY,
+    BITCAST,
     BRANCH,
-    CALL,
     CAST,
     COMPARISON,
-    INTRINSIC,
+    FLOAT_COMPARISON,
     LITERAL,
-    PLAIN_INTRINSIC,
     RETURN,
     SWITCH,
-    TWO_TYPE_INTRINSIC,
     Field,
     Operands,
 )
+from ukernel.syntax.llvm.memory_forms import Address, Alloca, Load, Store
+from ukernel.syntax.llvm.vector_forms import Element, Shuffle
 
 LLVM_IR = Dialect(Language.LLVM, "llvm-ir")
 define = LLVM_IR.define
@@ -39,6 +54,7 @@ define("constant", whole_values.constant, LITERAL, PURE)
 define("undef", whole_values.undef, LITERAL, PURE)
 define("poison", whole_values.poison, LITERAL, PURE)
 define("struct", whole_values.struct, LITERAL, PURE)
+define("global", pointers.global_address, LITERAL, PURE)
 
 define("add", arithmetic.add, BINARY, PURE_COMMUTATIVE, "nuw nsw")
 define("sub", arithmetic.subtract, BINARY, PURE, "nuw nsw")
@@ -58,13 +74,38 @@ define("ashr", bitwise.signed_shift_right, BINARY, PURE, "exact")
 define("trunc", casts.truncate, CAST, PURE, "nuw nsw")
 define("zext", casts.zero_extend, CAST, PURE, "nneg")
 define("sext", casts.sign_extend, CAST, PURE)
-define("bitcast", casts.reinterpret, CAST, PURE)
+define("bitcast", casts.reinterpret, BITCAST, PURE)
+define("bitcast across", elements.repack, BITCAST, PURE)
+
+define("fneg", floats.negate, Operands(1), PURE, FAST_MATH)
+define("fadd", floats.add, BINARY, PURE_COMMUTATIVE, FAST_MATH)
+define("fsub", floats.subtract, BINARY, PURE, FAST_MATH)
+define("fmul", floats.multiply, BINARY, PURE_COMMUTATIVE, FAST_MATH)
+define("fdiv", floats.divide, BINARY, PURE, FAST_MATH)
+define("frem", floats.remainder, BINARY, PURE, FAST_MATH)
+define("fcmp", floats.compare, FLOAT_COMPARISON, PURE, FAST_MATH)
+define("fptrunc", floats.truncate, CAST, PURE, FAST_MATH)
+define("fpext", floats.extend, CAST, PURE, FAST_MATH)
+define("fptoui", floats.to_unsigned, CAST, PURE)
+define("fptosi", floats.to_signed, CAST, PURE)
+define("uitofp", floats.from_unsigned, CAST, PURE, "nneg")
+define("sitofp", floats.from_signed, CAST, PURE)
 
 define("icmp", comparisons.compare, COMPARISON, PURE, "samesign")
 define("select", whole_values.select, Operands(3), PURE)
 define("freeze", whole_values.freeze, Operands(1), PURE)
 define("extractvalue", whole_values.extract_field, Field(inserts=False), PURE)
 define("insertvalue", whole_values.insert_field, Field(inserts=True), PURE)
+define("extractelement", elements.extract_element, Element(inserts=False), PURE)
+define("insertelement", elements.insert_element, Element(inserts=True), PURE)
+define("shufflevector", elements.shuffle, Shuffle(), PURE)
+
+define("alloca", pointers.alloca, Alloca(), pointers.ALLOCATES)
+define("load", pointers.load, Load(), pointers.READS, "volatile")
+define("store", pointers.store, Store(), pointers.WRITES, "volatile")
+define("getelementptr", pointers.element_pointer, Address(), PURE, "inbounds nusw nuw")
+define("ptrtoint", pointers.pointer_to_integer, CAST, PURE)
+define("inttoptr", pointers.integer_to_pointer, CAST, PURE)
 
 define("br", control.goto, BRANCH, OPAQUE)
 define("br i1", control.branch, BRANCH, OPAQUE)
@@ -75,7 +116,7 @@ define("call", control.call, CALL, CALLING)
 
 # An intrinsic that computes a number cannot break these promises, or gets only poison if it does.
 _NEVER_UB = {
-    *("range", "signext", "zeroext", "noext", "inreg"),
+    *("range", "nofpclass", "signext", "zeroext", "noext", "inreg"),
     *("memory", "mustprogress", "nocallback", "nofree", "norecurse", "nosync", "nounwind"),
     *("speculatable", "willreturn"),
 }
@@ -95,6 +136,12 @@ COMMUTATIVE_CALL = Traits(Effects.NONE, _UNLESS_PROMISED, commutative=True)
 define("llvm.assume", control.assume, PLAIN_INTRINSIC, OPAQUE)
 define("llvm.trap", control.trap, PLAIN_INTRINSIC, OPAQUE)
 define("llvm.expect", whole_values.expect, INTRINSIC, PURE_CALL)
+
+define("llvm.memcpy", pointers.copy, COPY_INTRINSIC, pointers.COPIES, "volatile")
+define("llvm.memmove", pointers.move, COPY_INTRINSIC, pointers.COPIES, "volatile")
+define("llvm.memset", pointers.fill, FILL_INTRINSIC, pointers.WRITES, "volatile")
+define("llvm.lifetime.start", pointers.lifetime_start, LIFETIME, pointers.WRITES)
+define("llvm.lifetime.end", pointers.lifetime_end, LIFETIME, pointers.WRITES)
 
 define("llvm.abs", overflow.absolute, INTRINSIC, PURE_CALL, "is_int_min_poison")
 define("llvm.umin", arithmetic.unsigned_min, INTRINSIC, COMMUTATIVE_CALL)
@@ -125,3 +172,26 @@ define("llvm.usub.sat", overflow.unsigned_subtract_clamped, INTRINSIC, PURE_CALL
 define("llvm.ssub.sat", overflow.signed_subtract_clamped, INTRINSIC, PURE_CALL)
 define("llvm.ushl.sat", overflow.unsigned_shift_clamped, INTRINSIC, PURE_CALL)
 define("llvm.sshl.sat", overflow.signed_shift_clamped, INTRINSIC, PURE_CALL)
+
+define("llvm.fabs", floats.absolute, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.copysign", floats.copy_sign, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.sqrt", floats.square_root, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.fma", floats.fused_multiply_add, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.fmuladd", floats.multiply_add, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.floor", floats.round_down, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.ceil", floats.round_up, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.trunc", floats.round_toward_zero, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.round", floats.round_away, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.roundeven", floats.round_to_even, INTRINSIC, PURE_CALL, FAST_MATH)
+# These follow the rounding mode, and LLVM assumes that nobody changes it.
+define("llvm.rint", floats.round_to_even, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.nearbyint", floats.round_to_even, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.minnum", floats.min_number, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
+define("llvm.maxnum", floats.max_number, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
+define("llvm.minimum", floats.minimum, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
+define("llvm.maximum", floats.maximum, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
+
+for _word, _meaning in reductions.OF_INTEGERS.items():
+    define(f"llvm.vector.reduce.{_word}", _meaning, REDUCTION, PURE_CALL)
+for _word, _meaning in reductions.OF_FLOATS.items():
+    define(f"llvm.vector.reduce.{_word}", _meaning, REDUCTION, PURE_CALL, FAST_MATH)

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ukernel.ir.types import Type
+
+# LLVM's `!{!"int", !1, i64 0}`, with the nodes that it names in place and the rest as text.
+MetadataNode = tuple["str | MetadataNode", ...]
+
 
 @dataclass(frozen=True)
 class Promise:
@@ -15,6 +20,10 @@ class Promise:
 
     name: str
     detail: tuple[int, int] | str | None = None
+    # The type that `byval`, `sret` and their kin name.
+    type: Type | None = None
+    # All that a `!tbaa` or a `!tbaa.struct` says.
+    node: MetadataNode | None = None
 
 
 PromiseList = tuple[Promise, ...]

@@ -8,7 +8,7 @@ from ukernel.views.document import Document, Paragraph, Table
 from ukernel.views.traits import claims_in_words
 
 # LLVM writes these inside other ops, so no line starts with one.
-_NOT_INSTRUCTIONS = {"br i1", "constant", "poison", "struct", "undef"}
+_NOT_INSTRUCTIONS = {"constant", "global", "poison", "struct", "undef"}
 _PHI_VIEW = [
     Paragraph(["phi (LLVM IR)"], "heading"),
     Paragraph(
@@ -22,7 +22,7 @@ _PHI_VIEW = [
 
 def written_ops(language: Language) -> list[str]:
     """The ops as a learner writes them."""
-    spellings = definitions(language).keys() - _NOT_INSTRUCTIONS
+    spellings = {spelling.split()[0] for spelling in definitions(language)} - _NOT_INSTRUCTIONS
     return sorted(spellings | {"phi"} if language is Language.LLVM else spellings)
 
 

@@ -6,9 +6,19 @@ from collections.abc import Iterable, Sequence
 
 from ukernel.ir.errors import InvalidProgram, Position, suggestion
 from ukernel.ir.promises import Promise, PromiseList, Promises, find
-from ukernel.ir.types import IntegerType, Type, as_signed
+from ukernel.ir.types import (
+    POINTER,
+    ArrayType,
+    FloatType,
+    IntegerType,
+    StructType,
+    Type,
+    as_signed,
+    element_of,
+)
 from ukernel.syntax.llvm import keywords
-from ukernel.syntax.llvm.lexer import key_of, read_index, read_number
+from ukernel.syntax.llvm.attribute_details import DetailReader
+from ukernel.syntax.llvm.lexer import key_of, read_index
 from ukernel.syntax.llvm.outline import Entity, require_end
 from ukernel.syntax.llvm.types import TypeReader, begins_type, show_result
 from ukernel.syntax.tokens import Token, Tokens
@@ -21,7 +31,14 @@ _CONFLICTS = (
     ("minsize", "optnone"),
     ("optnone", "optsize"),
     ("optdebug", "optnone"),
+    ("readnone", "readonly"),
+    ("readnone", "writeonly"),
+    ("readonly", "writeonly"),
+    ("readnone", "writable"),
+    ("readonly", "writable"),
+    ("byval", "sret"),
 )
+_FIT_VOID = keywords.ANY_TYPE_ATTRIBUTES - {"noundef"}
 # Before LLVM 16, these said what memory(...) says now.
 _OLD_ACCESSES = {"readnone": "none", "readonly": "read", "writeonly": "write"}
 _OLD_LOCATIONS = {
@@ -35,6 +52,7 @@ class AttributeReader:
     def __init__(self, tokens: Tokens, types: TypeReader) -> None:
         self.tokens = tokens
         self.types = types
+        self.details = DetailReader(types)
         self.groups: dict[str | int, PromiseList] = {}
 
     def read_group(self, entity: Entity) -> None:
@@ -59,13 +77,12 @@ class AttributeReader:
                 # LLVM takes a group that is never defined to be empty.
                 promises += self.groups.get(key_of(tokens.next()), ())
             elif tokens.current.text in keywords.FUNCTION_ATTRIBUTES:
-                name = tokens.next().text
-                promises.append(Promise(name, self._detail(name)))
+                promises.append(self.details.promise(tokens.next().text))
             elif tokens.accept("align"):
                 # Where the code lies in memory has no bearing on what it does.
                 tokens.accept("=")
                 read_index(tokens, "an alignment")
-            elif not self._skip_string():
+            elif not self.skip_string():
                 return _settled(_modernized(promises), first)
 
     def of_argument(self, type: Type) -> PromiseList:
@@ -99,7 +116,7 @@ class AttributeReader:
     def _of_value(self, allowed: frozenset[str], noun: str) -> list[_Found]:
         found: list[_Found] = []
         while True:
-            if self._skip_string():
+            if self.skip_string():
                 continue
             if self.tokens.current.text not in keywords.ATTRIBUTES:
                 return found
@@ -107,81 +124,18 @@ class AttributeReader:
             if token.text not in allowed:
                 raise InvalidProgram(f"{token.text} cannot describe {noun}.", token.position)
             if token.text == "range":
-                type, bounds = self._range()
+                type, bounds = self.details.range()
                 found.append((Promise("range", bounds), token, type))
             else:
-                found.append((Promise(token.text, self._detail(token.text)), token, None))
+                found.append((self.details.promise(token.text), token, None))
 
-    def _skip_string(self) -> bool:
+    def skip_string(self) -> bool:
         """An attribute such as "target-cpu"="x86-64" speaks only to a code generator."""
         if not self.tokens.accept_kind("string"):
             return False
         if self.tokens.accept("="):
             self.tokens.expect_kind("string", "a string")
         return True
-
-    def _detail(self, name: str) -> str | None:
-        tokens = self.tokens
-        if name == "memory":
-            return self._memory()
-        if (name == "align" and not tokens.at("(")) or (
-            name == "alignstack" and tokens.accept("=")
-        ):
-            return str(read_index(tokens, "an alignment"))
-        if not tokens.at("("):
-            if name in keywords.ATTRIBUTES_WITH_DETAIL:
-                raise tokens.expected(f"'(' after {name}")
-            return None
-        if name not in keywords.ATTRIBUTES_WITH_DETAIL and name not in ("align", "uwtable"):
-            raise InvalidProgram(f"{name} takes nothing in parentheses.", tokens.current.position)
-        mark = tokens.mark()
-        tokens.skip_group()
-        return tokens.text_since(mark)[1:-1].strip()
-
-    def _memory(self) -> str:
-        tokens = self.tokens
-        tokens.expect("(")
-        parts: list[str] = []
-        while not parts or tokens.accept(","):
-            location = ""
-            if tokens.current.kind == "label" or tokens.peek(1).text == ":":
-                location = self._one_of(keywords.MEMORY_LOCATIONS, "a location such as argmem")
-                location += ": "
-                tokens.accept(":")
-            elif parts and ":" in parts[-1]:
-                raise tokens.expected("a location, since the default access must come first")
-            access = self._one_of(keywords.MEMORY_ACCESSES, "none, read, write or readwrite")
-            parts.append(location + access)
-        tokens.expect(")")
-        return ", ".join(parts)
-
-    def _one_of(self, words: frozenset[str], what: str) -> str:
-        word = self.tokens.current.text.removesuffix(":")
-        if word not in words:
-            raise self.tokens.expected(what, suggestion(word, words))
-        self.tokens.next()
-        return word
-
-    def _range(self) -> tuple[Type, tuple[int, int]]:
-        tokens = self.tokens
-        position = tokens.expect("(").position
-        type = self.types.read()
-        if not isinstance(type, IntegerType):
-            raise InvalidProgram(f"a range needs an integer type, not {type}.", position)
-        lower = self._bound(type)
-        tokens.expect(",")
-        upper = self._bound(type)
-        tokens.expect(")")
-        if lower == upper != 0:
-            raise InvalidProgram("the bounds of a range must differ, unless both are 0.", position)
-        return type, (lower, upper)
-
-    def _bound(self, type: IntegerType) -> int:
-        token = self.tokens.current
-        number = read_number(self.tokens)
-        if not -(1 << type.width - 1) <= number < 1 << type.width:
-            raise InvalidProgram(f"the bound {token} does not fit in {type}.", token.position)
-        return number % (1 << type.width)
 
 
 # A promise, where it was written, and the type that it names if it is a range.
@@ -190,15 +144,24 @@ _Found = tuple[Promise, Token, Type | None]
 
 def _checked(found: list[_Found], types: Sequence[Type], first: Token) -> PromiseList:
     for promise, token, range_type in found:
-        is_integer = bool(types) and isinstance(types[0], IntegerType)
-        fitting = keywords.INTEGER_ATTRIBUTES if is_integer else keywords.STRUCT_ATTRIBUTES
-        if promise.name not in fitting or (not types and promise.name == "noundef"):
+        if not (_fits(promise.name, types[0]) if types else promise.name in _FIT_VOID):
             message = f"{promise.name} cannot describe {show_result(types)}."
             raise InvalidProgram(message, token.position)
-        if range_type not in (None, *types):
+        if range_type not in (None, *map(element_of, types)):
             message = f"this range is of {range_type}, but the value is of {types[0]}."
             raise InvalidProgram(message, token.position)
     return _settled([promise for promise, _, _ in found], first)
+
+
+def _fits(name: str, type: Type) -> bool:
+    if name == "nofpclass":
+        if isinstance(type, ArrayType):
+            return _fits(name, type.element)
+        fields = type.fields if isinstance(type, StructType) else [type]
+        return len(set(fields)) == 1 and isinstance(element_of(fields[0]), FloatType)
+    if name in keywords.INTEGER_ATTRIBUTES:
+        return isinstance(element_of(type) if name == "range" else type, IntegerType)
+    return name in keywords.ANY_TYPE_ATTRIBUTES or type == POINTER
 
 
 def _settled(promises: Sequence[Promise], first: Token) -> PromiseList:
@@ -250,13 +213,15 @@ def check_immediates(promises: Promises, position: Position) -> None:
 
 def show_promises(promises: PromiseList, types: Sequence[Type] = ()) -> list[str]:
     """`types` holds the type of the value that they describe, if they describe one."""
-    return [_show(promise, types) for promise in promises]
+    return [_show(promise, types) for promise in promises if promise.node is None]
 
 
 def _show(promise: Promise, types: Sequence[Type]) -> str:
     if isinstance(promise.detail, tuple):
-        (type,) = types
+        (type,) = map(element_of, types)
         assert isinstance(type, IntegerType)
         lower, upper = (as_signed(bound, type.width) for bound in promise.detail)
         return f"{promise.name}({type} {lower}, {upper})"
+    if promise.name == "align":
+        return f"align {promise.detail}"
     return promise.name if promise.detail is None else f"{promise.name}({promise.detail})"

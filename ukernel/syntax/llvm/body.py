@@ -6,8 +6,9 @@ from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.call_forms import Intrinsic
 from ukernel.syntax.llvm.calls import is_debug_intrinsic
-from ukernel.syntax.llvm.forms import Form, Intrinsic, Literal
+from ukernel.syntax.llvm.forms import Form, Literal
 from ukernel.syntax.llvm.headers import Parameter
 from ukernel.syntax.llvm.lexer import name_of
 from ukernel.syntax.llvm.operands import ModuleContext, OperandReader
@@ -17,7 +18,7 @@ from ukernel.syntax.tokens import Token
 
 
 def _is_instruction(definition: Definition) -> bool:
-    return not isinstance(definition.form, Literal | Intrinsic)
+    return not isinstance(definition.form, Literal | Intrinsic) and " " not in definition.spelling
 
 
 def _advice(word: str) -> str:
@@ -112,8 +113,10 @@ class BodyReader:
 
     def _take_keyword(self) -> Token:
         keyword, following = self.tokens.next(), self.tokens.current
-        if following.text in keywords.FAST_MATH_FLAGS and keyword.text in ("call", "phi", "select"):
-            raise NotModeled("fast-math flags are not modeled.", following.position)
+        if following.text in keywords.FAST_MATH_FLAGS and keyword.text in ("phi", "select"):
+            raise NotModeled(
+                f"fast-math flags on a {keyword.text} are not modeled.", following.position
+            )
         return keyword
 
     def _name_result(self, op: Op, name: Token | None, position: Position) -> None:

@@ -15,11 +15,15 @@ from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attributes import check_immediates, check_returned, gather
 from ukernel.syntax.llvm.headers import convention_of, read_convention
 from ukernel.syntax.llvm.lexer import name_of
-from ukernel.syntax.llvm.operands import LITERAL_WORDS, ModuleContext, OperandReader
+from ukernel.syntax.llvm.literals import LITERAL_WORDS
+from ukernel.syntax.llvm.operands import ModuleContext, OperandReader
 from ukernel.syntax.llvm.types import show_result
 from ukernel.syntax.tokens import Token
 
-_TYPE_SUFFIX = re.compile("(?:(?:nx)?v[0-9]+)?i[0-9]+")
+_TYPE_SUFFIX = re.compile("(?:(?:nx)?v[0-9]+)?(?:p[0-9]+)?(?:[ip]|b?f|ppcf)[0-9]+")
+_VALUE_WORDS = keywords.CONSTANT_EXPRESSIONS.union(
+    keywords.CODE_ADDRESSES, LITERAL_WORDS, ["c", "getelementptr", "splat"]
+)
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,7 @@ def _argument(source: OperandReader) -> tuple[Value, PromiseList]:
     tokens, attributes = source.tokens, source.context.attributes
     type = source.type()
     promises = attributes.of_argument(type)
-    is_value = tokens.current.text in (*LITERAL_WORDS, *keywords.CONSTANT_EXPRESSIONS)
+    is_value = tokens.current.text in _VALUE_WORDS
     if not is_value and tokens.peek(1).text not in (",", ")"):
         attributes.reject_word(keywords.ARGUMENT_ATTRIBUTES)
     return source.value(type), promises

@@ -18,13 +18,13 @@ from ukernel.syntax.llvm.types import begins_type
 from ukernel.syntax.tokens import Token, Tokens
 
 # At most one word of each set may stand before the result, and in this order.
-_MODIFIERS = (
+MODIFIERS = (
     keywords.LINKAGES,
     keywords.PREEMPTIONS,
     keywords.VISIBILITIES,
     keywords.STORAGE_CLASSES,
 )
-_BEFORE_RESULT = keywords.CALLING_CONVENTIONS.union(*_MODIFIERS)
+_BEFORE_RESULT = keywords.CALLING_CONVENTIONS.union(*MODIFIERS)
 _NUMBERED_CONVENTION = re.compile("cc ?[0-9]+")
 _NOT_MODELED = {
     "addrspace": "address spaces are not modeled.",
@@ -52,6 +52,18 @@ def read_convention(tokens: Tokens) -> str | None:
     if tokens.next().text == "riscv_vls_cc" and tokens.at("("):
         tokens.skip_group()
     return tokens.text_since(mark)
+
+
+def skip_placement(tokens: Tokens) -> bool:
+    """Where a linker puts a function or a variable has no bearing on what the program does."""
+    if tokens.accept("section") or tokens.accept("partition"):
+        tokens.expect_kind("string", "a name in quotation marks")
+    elif not tokens.accept("comdat"):
+        return False
+    elif tokens.accept("("):
+        tokens.expect_kind("comdat", "a name such as $f")
+        tokens.expect(")")
+    return True
 
 
 def convention_of(function: Function) -> str:
@@ -105,7 +117,7 @@ class HeaderReader:
             if not fits or first.text in ("appending", "common"):
                 noun = "definition" if is_definition else "declaration"
                 raise InvalidProgram(f"a function {noun} cannot be {first.text}.", first.position)
-        modifiers = [tokens.next().text for words in _MODIFIERS if tokens.current.text in words]
+        modifiers = [tokens.next().text for words in MODIFIERS if tokens.current.text in words]
         convention = read_convention(tokens)
         return [*modifiers, convention] if convention else modifiers
 
@@ -113,7 +125,7 @@ class HeaderReader:
         first = self.tokens.current
         if first.text == "...":
             raise NotModeled("a variable number of arguments is not modeled.", first.position)
-        type = self.attributes.types.read()
+        type = self.attributes.types.read_of_value()
         promises = self.attributes.of_argument(type)
         word = self.tokens.current
         if word.kind == "word" and not begins_type(word):
@@ -123,20 +135,13 @@ class HeaderReader:
         return Parameter(type, promises, first, self.tokens.accept_kind("local"))
 
     def _skip_placement(self) -> None:
-        """Where a linker puts the function has no bearing on what it does."""
         tokens = self.tokens
         while True:
-            if tokens.accept("section") or tokens.accept("partition"):
-                tokens.expect_kind("string", "a name in quotation marks")
-            elif tokens.accept("align"):
+            if tokens.accept("align"):
                 read_index(tokens, "an alignment")
-            elif tokens.accept("comdat"):
-                if tokens.accept("("):
-                    tokens.expect_kind("comdat", "a name such as $f")
-                    tokens.expect(")")
             elif tokens.current.text in _NOT_MODELED:
                 raise NotModeled(_NOT_MODELED[tokens.current.text], tokens.current.position)
-            else:
+            elif not skip_placement(tokens):
                 return
 
     def _skip_attachments(self) -> None:

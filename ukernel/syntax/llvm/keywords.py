@@ -8,20 +8,22 @@ def _words(text: str) -> frozenset[str]:
 
 
 OTHER_INSTRUCTIONS = _words("""
-    addrspacecast alloca atomicrmw callbr catchpad catchret catchswitch cleanuppad cleanupret
-    cmpxchg extractelement fadd fcmp fdiv fence fmul fneg fpext fptosi fptoui fptrunc frem fsub
-    getelementptr indirectbr insertelement inttoptr invoke landingpad load ptrtoaddr ptrtoint
-    resume shufflevector sitofp store uitofp uselistorder uselistorder_bb va_arg
+    addrspacecast atomicrmw callbr catchpad catchret catchswitch cleanuppad cleanupret cmpxchg
+    fence indirectbr invoke landingpad ptrtoaddr resume uselistorder uselistorder_bb va_arg
 """)
-CONSTANT_EXPRESSIONS = _words("add bitcast extractelement ptrtoaddr ptrtoint sub trunc xor")
+CONSTANT_EXPRESSIONS = _words("""
+    add addrspacecast bitcast extractelement insertelement inttoptr ptrtoaddr ptrtoint
+    shufflevector sub trunc xor
+""")
+CODE_ADDRESSES = _words("blockaddress dso_local_equivalent no_cfi ptrauth")
 TAIL_MARKERS = _words("musttail notail tail")
-INTEGER_FLAGS = _words("disjoint exact nneg nsw nuw samesign")
 FAST_MATH_FLAGS = _words("afn arcp contract fast ninf nnan nsz reassoc")
+FLAGS = FAST_MATH_FLAGS | _words("disjoint exact inbounds nneg nsw nusw nuw samesign")
+FLOAT_PREDICATES = _words("false oeq oge ogt ole olt one ord true ueq uge ugt ule ult une uno")
 PREDICATES = _words("eq ne sge sgt sle slt uge ugt ule ult")
 DEBUG_RECORDS = _words("#dbg_assign #dbg_declare #dbg_declare_value #dbg_label #dbg_value")
 
-FLOAT_TYPES = _words("bfloat double float fp128 half ppc_fp128 x86_fp80")
-OTHER_TYPES = _words("label metadata target token x86_amx")
+OTHER_TYPES = _words("bfloat fp128 label metadata ppc_fp128 target token x86_amx x86_fp80")
 
 LINKAGES = _words("""
     appending available_externally common extern_weak external internal linkonce linkonce_odr
@@ -31,6 +33,9 @@ PREEMPTIONS = _words("dso_local dso_preemptable")
 VISIBILITIES = _words("default hidden protected")
 STORAGE_CLASSES = _words("dllexport dllimport")
 UNNAMED_ADDRESSES = _words("local_unnamed_addr unnamed_addr")
+SANITIZER_HINTS = _words("""
+    no_sanitize_address no_sanitize_hwaddress sanitize_address_dyninit sanitize_memtag
+""")
 CALLING_CONVENTIONS = _words("""
     aarch64_sme_preservemost_from_x0 aarch64_sme_preservemost_from_x1
     aarch64_sme_preservemost_from_x2 aarch64_sve_vector_pcs aarch64_vector_pcs amdgpu_cs
@@ -72,16 +77,22 @@ ATTRIBUTES_WITH_DETAIL = _words("""
     alignstack allockind allocsize byref byval captures dereferenceable dereferenceable_or_null
     elementtype inalloca initializes memory nofpclass preallocated range sret vscale_range
 """)
-STRUCT_ATTRIBUTES = _words("alignstack inreg nofree noundef returned swiftasync swiftself")
-INTEGER_ATTRIBUTES = STRUCT_ATTRIBUTES | _words("allocalign immarg noext range signext zeroext")
+ATTRIBUTES_WITH_A_TYPE = _words("byref byval elementtype inalloca preallocated sret")
+# Besides these and nofpclass, an attribute of a value describes a pointer.
+ANY_TYPE_ATTRIBUTES = _words("alignstack inreg nofree noundef returned swiftasync swiftself")
+INTEGER_ATTRIBUTES = _words("allocalign immarg noext range signext zeroext")
+CAPTURED_PARTS = _words("address address_is_null none provenance read_provenance")
+FLOAT_CLASSES = _words("""
+    all inf nan ninf nnorm norm nsub nzero pinf pnorm psub pzero qnan snan sub zero
+""")
 MEMORY_ACCESSES = _words("none read readwrite write")
 MEMORY_LOCATIONS = _words("argmem errnomem inaccessiblemem target_mem0 target_mem1")
 
 # Metadata that makes a promise. Any other kind is a hint or a note, which a pass may drop.
 PROMISING_METADATA = _words("""
     !alias.scope !align !callback !callees !captures !dereferenceable !dereferenceable_or_null
-    !fpmath !invariant.group !invariant.load !mmra !noalias !noalias.addrspace !nofpclass !nofree
-    !nonnull !noundef !range
+    !fpmath !invariant.group !invariant.load !llvm.access.group !mmra !noalias !noalias.addrspace
+    !nofpclass !nofree !nonnull !noundef !range
 """)
 
 # What follows "llvm." in the name of an intrinsic, up to the next dot.

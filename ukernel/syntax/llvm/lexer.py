@@ -72,17 +72,21 @@ def spell_global(name: str) -> str:
     return f"@{name}" if _IS_BARE(name) else f'@"{_canonical(name)}"'
 
 
-def _canonical(quoted: str) -> str:
-    """One spelling for each quoted name, with an escape only where it needs one."""
-    data = _ESCAPE.sub(
+def bytes_of(quoted: str) -> bytes:
+    """What the text between quotation marks stands for."""
+    return _ESCAPE.sub(
         lambda escape: b"\\" if escape[1] == b"\\" else bytes([int(escape[1], 16)]),
         quoted.encode(errors="surrogatepass"),
     )
+
+
+def _canonical(quoted: str) -> str:
+    """One spelling for each quoted name, with an escape only where it needs one."""
     return "".join(
         character
         if character.isprintable() and character not in '"\\'
         else "".join(f"\\{byte:02X}" for byte in character.encode(errors="surrogateescape"))
-        for character in data.decode(errors="surrogateescape")
+        for character in bytes_of(quoted).decode(errors="surrogateescape")
     )
 
 
@@ -103,6 +107,24 @@ def read_index(tokens: Tokens, what: str) -> int:
         raise tokens.expected(what)
     token = tokens.next()
     return _small_number(token.text, token)
+
+
+def read_size(tokens: Tokens, what: str) -> int:
+    """A number of up to 64 bits without a sign."""
+    token = tokens.current
+    if token.kind != "number" or not token.text.isdigit():
+        raise tokens.expected(what)
+    if len(token.text) > MAX_DIGITS or int(token.text) >> 64:
+        raise InvalidProgram(f"the number in {token} is too large.", token.position)
+    return int(tokens.next().text)
+
+
+def read_alignment(tokens: Tokens) -> int:
+    align = read_size(tokens, "an alignment")
+    if align.bit_count() != 1 or align > 1 << 32:
+        message = "an alignment must be a power of two, up to 2^32."
+        raise InvalidProgram(message, tokens.previous.position)
+    return align
 
 
 def _small_number(digits: str, token: Token) -> int:

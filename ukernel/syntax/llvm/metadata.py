@@ -8,15 +8,20 @@ from dataclasses import replace
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.promises import Promise, find
-from ukernel.ir.types import IntegerType
+from ukernel.ir.promises import MetadataNode, Promise, find
+from ukernel.ir.types import I64, POINTER, IntegerType, element_of
 from ukernel.syntax.llvm.keywords import PROMISING_METADATA
-from ukernel.syntax.llvm.lexer import key_of, read_number
+from ukernel.syntax.llvm.lexer import key_of, read_alignment, read_number, read_size
 from ukernel.syntax.llvm.outline import Entity, require_end
 from ukernel.syntax.llvm.types import TypeReader
 from ukernel.syntax.tokens import Token, Tokens
 
 MUST_PROGRESS = '"llvm.loop.mustprogress"'
+# What a load may promise of the pointer that it gives, and the nodes that are empty.
+WITH_A_NUMBER = ("align", "dereferenceable", "dereferenceable_or_null")
+WITH_NOTHING = ("noundef", "nonnull", "invariant.load")
+# Nodes can double in size with each line.
+_MOST_ITEMS, _MOST_LEVELS = 4000, 32
 
 
 def skip_node(tokens: Tokens) -> None:
@@ -36,6 +41,7 @@ class MetadataReader:
         self._types = types
         self._nodes = nodes
         self._loops: dict[str | int, bool] = {}
+        self._items_left = 0
 
     def check_definition(self, entity: Entity) -> None:
         self.tokens.rewind(entity.start + len(["!0", "="]))
@@ -61,15 +67,75 @@ class MetadataReader:
             if op and kind.text == "!llvm.loop" and op.edges:
                 if self._must_progress(node):
                     op.attributes["mustprogress"] = True
-            elif op and is_call and op.results and kind.text == "!noundef":
-                _promise(op, Promise("noundef"), kind)
             elif kind.text == "!range":
-                if not (op and is_call and op.results):
+                if not (op and op.results and (is_call or op.name == "load")):
                     message = "!range can only describe the result of a call or a load."
                     raise InvalidProgram(message, kind.position)
                 _promise(op, self._range(node, op, kind), kind)
-            elif kind.text in PROMISING_METADATA:
+            elif op and is_call and op.results and kind.text == "!noundef":
+                _promise(op, Promise("noundef"), kind)
+            elif op and kind.text in ("!tbaa", "!tbaa.struct"):
+                self._read_types(op, is_call, node, kind)
+            elif kind.text not in PROMISING_METADATA:
+                continue
+            elif op and op.name in ("load", "store"):
+                self._read_of_access(op, node, kind)
+            else:
                 raise NotModeled(f"{kind.text} on this instruction is not modeled.", kind.position)
+
+    def _read_of_access(self, op: Op, node: int, kind: Token) -> None:
+        name = kind.text[1:]
+        if name == "noundef" and op.results:
+            return _promise(op, Promise(name), kind)
+        if name != "nonnull" and name not in WITH_A_NUMBER:
+            return _promise_as_a_whole(op, Promise(name))
+        if not op.results or op.result.type != POINTER:
+            message = f"{kind.text} can only describe a pointer that is loaded."
+            raise InvalidProgram(message, kind.position)
+        with self._inside(node) as is_list:
+            number = None
+            if is_list and name in WITH_A_NUMBER and self.tokens.accept(str(I64)):
+                is_size = name != "align"
+                number = (
+                    read_size(self.tokens, "a size") if is_size else read_alignment(self.tokens)
+                )
+            if not is_list or not self.tokens.at("}") or (number is None) != (name == "nonnull"):
+                example = "!{}" if name == "nonnull" else "!{i64 4}"
+                raise InvalidProgram(f"{kind.text} needs a node such as {example}.", kind.position)
+        return _promise(op, Promise(name, None if number is None else str(number)), kind)
+
+    def _read_types(self, op: Op, is_call: bool, mark: int, kind: Token) -> None:
+        """What C's rules on the types of accesses promise."""
+        if not is_call and op.name not in ("load", "store"):
+            if kind.text == "!tbaa":
+                raise InvalidProgram("!tbaa can only describe an access to memory.", kind.position)
+            return
+        self._items_left = _MOST_ITEMS
+        node = self._tree(mark, kind)
+        detail = _access_type(node, kind) if kind.text == "!tbaa" else None
+        _promise_as_a_whole(op, Promise(kind.text[1:], detail, node=node))
+
+    def _tree(self, mark: int, kind: Token, depth: int = 0) -> MetadataNode:
+        tokens = self.tokens
+        items: list[str | MetadataNode] = []
+        with self._inside(mark) as is_list:
+            if not is_list or depth > _MOST_LEVELS:
+                raise _odd_node(kind)
+            for _ in tokens.until("}"):
+                self._items_left -= 1
+                if self._items_left < 0:
+                    raise _odd_node(kind)
+                if tokens.at("!") and tokens.peek(1).kind == "string":
+                    items.append(tokens.next().text + tokens.next().text)
+                elif tokens.current.text in ("i32", "i64") and tokens.peek(1).kind == "number":
+                    items.append(f"{tokens.next().text} {tokens.next().text}")
+                elif tokens.at("!") or tokens.current.kind == "node":
+                    start = tokens.mark()
+                    self.skip()
+                    items.append(self._tree(start, kind, depth + 1))
+                else:
+                    raise _odd_node(kind)
+        return tuple(items)
 
     @contextmanager
     def _inside(self, node: int) -> Iterator[bool]:
@@ -110,7 +176,7 @@ class MetadataReader:
         return False
 
     def _range(self, node: int, op: Op, kind: Token) -> Promise:
-        type, bounds = op.result.type, []
+        type, bounds = element_of(op.result.type), []
         with self._inside(node) as is_list:
             for _ in self.tokens.until("}") if is_list else ():
                 if self._types.read() != type or not isinstance(type, IntegerType):
@@ -126,9 +192,35 @@ class MetadataReader:
         return Promise("range", (bounds[0], bounds[1]))
 
 
+def _odd_node(kind: Token) -> NotModeled:
+    return NotModeled(f"this kind of {kind.text} is not modeled.", kind.position)
+
+
+def _access_type(tag: MetadataNode, kind: Token) -> str:
+    """The name of the type that a tag accesses, then those of the types above it."""
+    names = []
+    match tag:
+        case (tuple(), tuple(type), str()) | (tuple(), tuple(type), str(), "i64 0"):
+            while type and isinstance(type[0], str) and type[0].startswith("!"):
+                names.append(type[0][2:-1])
+                match type[1:]:
+                    case ():
+                        return " < ".join(names)
+                    case (tuple(parent),) | (tuple(parent), "i64 0"):
+                        type = parent
+                    case _:
+                        break
+    raise _odd_node(kind)
+
+
+def _promise_as_a_whole(op: Op, promise: Promise) -> None:
+    others = [each for each in op.promises.whole if each.name != promise.name]
+    op.promises = replace(op.promises, whole=(*others, promise))
+
+
 def _promise(op: Op, promise: Promise, kind: Token) -> None:
     earlier = find(op.promises.result, promise.name)
     if earlier is None:
         op.promises = replace(op.promises, result=(*op.promises.result, promise))
     elif earlier != promise:
-        raise NotModeled("a call with two different ranges is not modeled.", kind.position)
+        raise NotModeled(f"two different values for {promise.name} are not modeled.", kind.position)

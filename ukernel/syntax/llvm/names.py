@@ -6,8 +6,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import count
 
-from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
-from ukernel.ir.types import I1, IntegerType, Type, as_signed
+from ukernel.ir.nodes import Block, Edge, Function, Value
+from ukernel.syntax.llvm.constants import is_written_inline, show_literal
 from ukernel.syntax.llvm.lexer import is_numbered, spell_local
 
 Named = Value | Block
@@ -85,24 +85,6 @@ def _longest_rising(numbered: list[tuple[Named, int]]) -> list[Named]:
     return run
 
 
-def is_written_inline(op: Op) -> bool:
-    """LLVM has no instruction that makes a constant, even if a pass put one in a block."""
-    return op.name in ("constant", "undef", "poison", "struct")
-
-
-def show_number(number: int, type: Type) -> str:
-    assert isinstance(type, IntegerType)
-    if type == I1:
-        return "true" if number else "false"
-    return str(as_signed(number, type.width))
-
-
-def _is_zero(value: Value) -> bool:
-    if isinstance(value, Constant):
-        return value.number == 0
-    return bool(value.op and value.op.name == "struct" and all(map(_is_zero, value.op.operands)))
-
-
 class Names:
     """How the operands of one function are written. It leaves the function as it is."""
 
@@ -118,13 +100,7 @@ class Names:
         op = value.op
         if op is None or not is_written_inline(op):
             return f"%{self.bare(value)}"
-        if isinstance(value, Constant):
-            return show_number(value.number, I1) if value.type == I1 else str(value.as_written)
-        if op.name != "struct":
-            return op.name
-        if _is_zero(value):
-            return "zeroinitializer"
-        return f"{{ {', '.join(map(self.typed, op.operands))} }}"
+        return show_literal(value, self.value)
 
     def typed(self, value: Value) -> str:
         return f"{value.type} {self.value(value)}"

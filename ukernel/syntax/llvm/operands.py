@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
-from ukernel.ir.registry import Language, definitions
-from ukernel.ir.types import I1, IntegerType, StructType, Type
+from ukernel.ir.nodes import Block, Edge, Function, Global, Value
+from ukernel.ir.types import Type
 from ukernel.syntax.llvm.attributes import AttributeReader
-from ukernel.syntax.llvm.keywords import CONSTANT_EXPRESSIONS
-from ukernel.syntax.llvm.lexer import read_number
+from ukernel.syntax.llvm.lexer import name_of, spell_global
+from ukernel.syntax.llvm.literals import LiteralReader
 from ukernel.syntax.llvm.metadata import MetadataReader
 from ukernel.syntax.llvm.scope import Scope
-from ukernel.syntax.llvm.types import TypeReader, begins_type
+from ukernel.syntax.llvm.types import TypeReader
 from ukernel.syntax.tokens import Token, Tokens
-
-LITERAL_WORDS = ("true", "false", "undef", "poison", "zeroinitializer")
 
 
 @dataclass
@@ -30,7 +26,17 @@ class ModuleContext:
     metadata: MetadataReader
     # Every function with a header in the text, intrinsics included.
     functions: dict[str, Function] = field(default_factory=dict)
+    # The names of all variables, and those of them that have been read.
     variables: set[str] = field(default_factory=set)
+    globals: dict[str, Global] = field(default_factory=dict)
+
+    def require_variable(self, token: Token) -> None:
+        name = name_of(token)
+        if name in self.functions:
+            raise NotModeled("pointers to functions are not modeled.", token.position)
+        if name not in self.variables:
+            advice = suggestion(token.text, map(spell_global, self.variables))
+            raise InvalidProgram(f"{token.text} is never defined.{advice}", token.position)
 
 
 class OperandReader:
@@ -38,9 +44,15 @@ class OperandReader:
         self.context = context
         self.tokens = context.tokens
         self.scope = Scope()
+        self.literal = LiteralReader(context.types, self._use_global).read
+
+    def _use_global(self, token: Token) -> None:
+        self.context.require_variable(token)
+        if reason := self.context.globals[name_of(token)].not_modeled:
+            raise NotModeled(reason.message, token.position)
 
     def type(self) -> Type:
-        return self.context.types.read()
+        return self.context.types.read_of_value()
 
     def typed_value(self) -> Value:
         return self.value(self.type())
@@ -61,67 +73,6 @@ class OperandReader:
         """`label %next`. The phis of that block give the edge its arguments later."""
         self.tokens.expect("label")
         return Edge(self.block())
-
-    def literal(self, type: Type) -> Value:
-        tokens, token = self.tokens, self.tokens.current
-        if token.kind == "number" and isinstance(type, IntegerType):
-            # LLVM drops the bits that do not fit.
-            number = read_number(tokens)
-            constant = _literal("constant", type, token, value=number % (1 << type.width))
-            assert isinstance(constant, Constant)
-            constant.written_unsigned = number >= 0
-            return constant
-        if token.text in ("true", "false") and type == I1:
-            return _literal("constant", type, tokens.next(), value=int(token.text == "true"))
-        if token.text in ("undef", "poison"):
-            return _literal(token.text, type, tokens.next())
-        if token.text == "zeroinitializer":
-            return _zero(type, tokens.next())
-        if token.text == "{" and isinstance(type, StructType):
-            return self._struct(type)
-        raise self._refusal(type)
-
-    def _struct(self, type: StructType) -> Value:
-        opening = self.tokens.next()
-        mismatch = InvalidProgram(f"these fields do not match the type {type}.", opening.position)
-        fields = []
-        for index in self.tokens.until("}"):
-            if type.fields[index : index + 1] != (self.type(),):
-                raise mismatch
-            fields.append(self.literal(type.fields[index]))
-        if len(fields) != len(type.fields):
-            raise mismatch
-        return _literal("struct", type, opening, fields)
-
-    def _refusal(self, type: Type) -> InvalidProgram | NotModeled:
-        token, following = self.tokens.current, self.tokens.peek(1)
-        if token.text in CONSTANT_EXPRESSIONS and following.text in ("(", "nuw", "nsw"):
-            return NotModeled("constant expressions are not modeled.", token.position)
-        if token.kind == "local":
-            return self.tokens.expected("a constant")
-        advice = ""
-        if token.text in ("true", "false"):
-            advice = " Only an i1 can be true or false."
-        elif token.text.startswith("0x"):
-            advice = f" A hexadecimal integer begins with u0x, as in u{token.text[:20]}."
-        elif token.kind == "word" and token.line == self.tokens.previous.line:
-            advice = suggestion(token.text, LITERAL_WORDS) or " A name begins with %."
-            if begins_type(token):
-                advice = " The type is not repeated here."
-        return self.tokens.expected(f"a value of type {type}", advice)
-
-
-def _literal(
-    spelling: str, type: Type, token: Token, fields: Sequence[Value] = (), **attributes: Hashable
-) -> Value:
-    definition = definitions(Language.LLVM)[spelling]
-    return Op(definition, fields, [type], attributes, position=token.position).result
-
-
-def _zero(type: Type, token: Token) -> Value:
-    if isinstance(type, StructType):
-        return _literal("struct", type, token, [_zero(field, token) for field in type.fields])
-    return _literal("constant", type, token, value=0)
 
 
 def is_same_value(one: Value, other: Value) -> bool:

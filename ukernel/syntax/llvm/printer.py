@@ -8,17 +8,16 @@ from collections.abc import Iterator
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op
 from ukernel.syntax.lines import Line
 from ukernel.syntax.llvm.attributes import show_promises
-from ukernel.syntax.llvm.forms import Form, Intrinsic
+from ukernel.syntax.llvm.call_forms import Intrinsic
+from ukernel.syntax.llvm.constants import is_written_inline
+from ukernel.syntax.llvm.forms import Form
+from ukernel.syntax.llvm.globals import show_global
 from ukernel.syntax.llvm.keywords import UNNAMED_ADDRESSES
 from ukernel.syntax.llvm.lexer import PATTERN, is_numbered, name_of, spell_global
-from ukernel.syntax.llvm.metadata import MUST_PROGRESS
-from ukernel.syntax.llvm.names import Names, is_written_inline
+from ukernel.syntax.llvm.metadata_printer import MetadataPrinter
+from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.types import show_result
 from ukernel.syntax.tokens import tokenize
-
-# All loops share one node, because LLVM heeds it only if every back edge of a loop agrees.
-_LOOP_ATTACHMENT = ", !llvm.loop !0"
-_LOOP_METADATA = ("!0 = distinct !{!0, !1}", f"!1 = !{{!{MUST_PROGRESS}}}")
 
 
 def lines(subject: Module | Function) -> list[Line]:
@@ -27,7 +26,7 @@ def lines(subject: Module | Function) -> list[Line]:
     Raises the NotModeled of a function that could not be read, rather than leave it out.
     """
     if isinstance(subject, Function):
-        return list(_function(subject))
+        return list(_function(subject, MetadataPrinter(subject.body.walk())))
     printed: list[Line] = []
     for paragraph in filter(None, _paragraphs(subject)):
         printed += [Line(""), *paragraph] if printed else paragraph
@@ -36,26 +35,27 @@ def lines(subject: Module | Function) -> list[Line]:
 
 def _paragraphs(module: Module) -> Iterator[list[Line]]:
     yield [Line(text) for text in module.other_text]
+    yield [Line(show_global(each)) for each in module.globals.values() if not each.not_modeled]
+    ops = [op for function in module.functions.values() for op in function.body.walk()]
+    metadata = MetadataPrinter(ops)
     kept = {_declared_name(text) for text in module.other_text if text.startswith("declare")}
     for function in module.functions.values():
         if function.name not in kept:
-            yield list(_function(function))
-    ops = [op for function in module.functions.values() for op in function.body.walk()]
+            yield list(_function(function, metadata))
     declarations = {
         form.full_name(op): form.declaration(op)
         for op in ops
         if isinstance(form := op.definition.form, Intrinsic)
     }
     yield [Line(text) for name, text in sorted(declarations.items()) if name not in kept]
-    if any(op.attributes.get("mustprogress") for op in ops):
-        yield [Line(text) for text in _LOOP_METADATA]
+    yield [Line(text) for text in metadata.definitions]
 
 
 def _declared_name(text: str) -> str:
     return next(name_of(token) for token in tokenize(PATTERN, text) if token.kind == "global")
 
 
-def _function(function: Function) -> Iterator[Line]:
+def _function(function: Function, metadata: MetadataPrinter) -> Iterator[Line]:
     if function.not_modeled is not None:
         raise function.not_modeled
     names = Names(function)
@@ -75,7 +75,7 @@ def _function(function: Function) -> Iterator[Line]:
             yield from _phis(block, arriving[block], names)
         for op in block.ops:
             if not is_written_inline(op):
-                yield Line(_instruction(op, names), 1, op)
+                yield Line(_instruction(op, names) + metadata.attachments(op), 1, op)
     yield Line("}")
 
 
@@ -117,6 +117,4 @@ def _phis(block: Block, arriving: list[tuple[Block, Edge]], names: Names) -> Ite
 def _instruction(op: Op, names: Names) -> str:
     form: Form = op.definition.form
     text = form.show(op, names)
-    if op.attributes.get("mustprogress"):
-        text += _LOOP_ATTACHMENT
     return f"{names.value(op.result)} = {text}" if op.results else text

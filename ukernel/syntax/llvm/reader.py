@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.registry import Language
 from ukernel.syntax.llvm.attributes import AttributeReader, show_promises
 from ukernel.syntax.llvm.body import BodyReader
 from ukernel.syntax.llvm.calls import intrinsic_named, is_debug_intrinsic
+from ukernel.syntax.llvm.globals import read_globals
 from ukernel.syntax.llvm.headers import HeaderReader, Parameter
-from ukernel.syntax.llvm.lexer import PATTERN, key_of, name_of
+from ukernel.syntax.llvm.lexer import PATTERN, key_of, name_of, spell_global
 from ukernel.syntax.llvm.metadata import MetadataReader, skip_node
 from ukernel.syntax.llvm.operands import ModuleContext
 from ukernel.syntax.llvm.outline import Entity, by_name, outline, require_end, skip_entity
 from ukernel.syntax.llvm.types import TypeReader
 from ukernel.syntax.tokens import Token, Tokens
 
-_VARIABLE_KEYWORDS = ("global", "constant", "alias", "ifunc")
+# The entries of a data layout that say how large and how aligned values are.
+_SIZE_ENTRY = re.compile("[ifvap][0-9]*(:|$)")
+_VALID_SIZE_ENTRY = re.compile(
+    "([ifv][1-9][0-9]{0,6}|a0?|p[0-9]{0,8}:[1-9][0-9]{0,6})(:[0-9]{1,5}){1,3}"
+)
 
 
 def read(text: str) -> Module:
@@ -27,6 +34,14 @@ def read(text: str) -> Module:
     A function that uses something we do not model has no body, and says why in `not_modeled`.
     """
     return _ModuleReader(Tokens(PATTERN, text)).read()
+
+
+def _layout(string: Token) -> DataLayout:
+    for entry in string.text[1:-1].split("-"):
+        if _SIZE_ENTRY.match(entry) and not _VALID_SIZE_ENTRY.fullmatch(entry):
+            message = f"this data layout has a malformed entry, {entry[:20]!r}."
+            raise InvalidProgram(message, string.position)
+    return DataLayout(string.text[1:-1])
 
 
 class _ModuleReader:
@@ -39,7 +54,7 @@ class _ModuleReader:
         variables = set(map(str, by_name(self.entities, "global")))
         self.context = ModuleContext(tokens, types, attributes, metadata, variables=variables)
         self.headers = HeaderReader(attributes, metadata)
-        self.module = Module(Language.LLVM)
+        self.module = Module(Language.LLVM, globals=self.context.globals)
         # Each definition whose body is still to be read, with the mark where that begins.
         self.bodies: list[tuple[Function, list[Parameter], Entity, int]] = []
 
@@ -50,6 +65,11 @@ class _ModuleReader:
         for entity in self.entities:
             self.tokens.rewind(entity.start)
             self._read_entity(entity)
+        variables = [entity for entity in self.entities if entity.kind == "global"]
+        read_globals(self.context, variables)
+        for entity in variables:
+            if self.module.globals[name_of(entity.first)].not_modeled:
+                self._keep(entity)
         for function, parameters, entity, mark in self.bodies:
             self.tokens.rewind(mark)
             self._read_body(function, parameters, entity)
@@ -71,32 +91,29 @@ class _ModuleReader:
                 self.tokens.expect_kind("word", "a kind of comdat, such as any")
                 require_end(self.tokens, entity)
                 self._keep(entity)
-            case "global" | "type":
-                self._check_definition(entity)
+            case "type":
+                self._check_type(entity)
                 self._keep(entity)
             case "summary":
                 skip_entity(self.tokens, entity)
 
     def _read_setting(self, entity: Entity) -> None:
         tokens = self.tokens
-        if tokens.next().text != "source_filename":
-            tokens.next()
+        name = tokens.next().text
+        if name != "source_filename":
+            name = tokens.next().text
         if entity.kind != "module":
             tokens.expect("=")
-        tokens.expect_kind("string", "text in quotation marks")
+        string = tokens.expect_kind("string", "text in quotation marks")
         require_end(tokens, entity)
+        if name == "datalayout":
+            self.module.layout = _layout(string)
 
-    def _check_definition(self, entity: Entity) -> None:
-        tokens = self.tokens
-        skip_entity(tokens, entity)
-        words = {token.text for token in tokens.since(entity.start)}
-        if entity.kind == "global" and words.isdisjoint(_VARIABLE_KEYWORDS):
-            message = f"the definition of {entity.first.text} needs the word global or constant."
-            raise InvalidProgram(message, entity.first.position)
-        if entity.kind == "type":
-            tokens.rewind(entity.start)
-            with suppress(NotModeled):
-                self.context.types.read()
+    def _check_type(self, entity: Entity) -> None:
+        skip_entity(self.tokens, entity)
+        self.tokens.rewind(entity.start)
+        with suppress(NotModeled):
+            self.context.types.read()
 
     def _read_header(self, entity: Entity) -> None:
         try:
@@ -162,6 +179,8 @@ class _ModuleReader:
             elif token.kind == "group":
                 promises = self.context.attributes.groups.get(key_of(token), ())
                 pieces += [f" {word}" for word in show_promises(promises)]
+            elif token.kind == "global":
+                pieces.append(gap + spell_global(name_of(token)))
             elif token.text != "," or tokens.current.kind != "metadata":
                 pieces.append(gap + token.text)
         self.module.other_text.append("".join(pieces).strip())

@@ -7,9 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.ir.types import MAX_WIDTH, IntegerType, StructType, Type
-from ukernel.syntax.llvm.keywords import FLOAT_TYPES, OTHER_TYPES
-from ukernel.syntax.llvm.lexer import key_of, spell_local
+from ukernel.ir.types import (
+    MAX_ELEMENTS,
+    MAX_WIDTH,
+    POINTER,
+    ArrayType,
+    FloatType,
+    IntegerType,
+    StructType,
+    Type,
+    VectorType,
+    leaf_types,
+)
+from ukernel.syntax.llvm.keywords import OTHER_TYPES
+from ukernel.syntax.llvm.lexer import key_of, read_index, read_size, spell_local
 from ukernel.syntax.llvm.outline import Entity, require_end
 from ukernel.syntax.tokens import Token, Tokens
 
@@ -18,13 +29,9 @@ MAX_NESTING = 16
 MAX_FIELDS = 1024
 
 _INTEGER = re.compile("i([0-9]+)")
-_COMMON = {f"i{width}": IntegerType(width) for width in range(1, 129)}
-_NOT_MODELED = {
-    "ptr": "pointers are not modeled.",
-    "[": "arrays are not modeled.",
-    "<": "vectors are not modeled.",
-    **dict.fromkeys(FLOAT_TYPES, "floating-point numbers are not modeled."),
-    **{word: f"values of type {word} are not modeled." for word in OTHER_TYPES},
+_FLOATS = [FloatType(width, in_llvm_ir=True) for width in (16, 32, 64)]
+_COMMON: dict[str, Type] = {
+    str(type): type for type in [*map(IntegerType, range(1, 129)), *_FLOATS, POINTER]
 }
 
 
@@ -40,8 +47,9 @@ class NamedStructType(StructType):
 
 def begins_type(token: Token) -> bool:
     return (
-        token.text in _NOT_MODELED
-        or token.text in ("void", "{")
+        token.text in _COMMON
+        or token.text in OTHER_TYPES
+        or token.text in ("void", "{", "[", "<")
         or token.kind == "local"
         or bool(_INTEGER.fullmatch(token.text))
     )
@@ -49,6 +57,15 @@ def begins_type(token: Token) -> bool:
 
 def show_result(types: Sequence[Type]) -> str:
     return str(types[0]) if types else "void"
+
+
+def skip_address_space(tokens: Tokens) -> None:
+    """Pass over `addrspace(0)`, which is the default."""
+    if keyword := tokens.accept("addrspace"):
+        tokens.expect("(")
+        if tokens.current.kind == "string" or read_index(tokens, "the number of an address space"):
+            raise NotModeled("address spaces are not modeled.", keyword.position)
+        tokens.expect(")")
 
 
 class TypeReader:
@@ -59,57 +76,107 @@ class TypeReader:
 
     def read_result(self) -> list[Type]:
         """What a function returns: one type, or none for `void`."""
-        return [] if self.tokens.accept("void") else [self.read()]
+        return [] if self.tokens.accept("void") else [self.read_of_value()]
+
+    def read_of_value(self) -> Type:
+        """A value is held element by element, so it cannot be as large as a variable may be."""
+        position = self.tokens.current.position
+        type = self.read()
+        try:
+            leaf_types(type)
+        except NotModeled as reason:
+            raise NotModeled(reason.message, position) from None
+        return type
 
     def read(self, depth: int = 0) -> Type:
-        first = self.tokens.current
-        if type := _COMMON.get(first.text):
-            self.tokens.next()
-            return self._unless_pointer(type, first)
+        tokens, first = self.tokens, self.tokens.current
+        if (
+            first.kind == "local"
+            and tokens.peek(1).text == "*"
+            and key_of(first) in self._definitions
+        ):
+            # What it points to may be opaque, or the type that is being read.
+            tokens.next()
+            type: Type = POINTER
+        else:
+            type = _COMMON[tokens.next().text] if first.text in _COMMON else self._other(depth)
+        skip_address_space(tokens)
+        # LLVM still reads `i8*`, the old way to write `ptr`.
+        while star := tokens.accept("*"):
+            if first.text == "ptr":
+                raise InvalidProgram("a pointer to a pointer is just ptr.", star.position)
+            type = POINTER
+        return type
+
+    def _other(self, depth: int) -> Type:
+        tokens, first = self.tokens, self.tokens.current
         if depth > MAX_NESTING:
             raise _too_large(first)
-        if first.text == "{":
-            return self._unless_pointer(StructType(self._fields(depth)), first)
+        if self._at_struct():
+            return StructType(*self._struct(depth))
+        if first.text == "[":
+            return _limited(ArrayType(*self._sequence("]", depth)), first)
+        if first.text == "<":
+            return self._vector(depth)
         if first.kind == "local":
-            return self._unless_pointer(self._look_up(self.tokens.next(), depth), first)
+            return self._look_up(tokens.next(), depth)
         if match := _INTEGER.fullmatch(first.text):
-            return self._unless_pointer(
-                _integer(match[1].lstrip("0") or "0", self.tokens.next()), first
-            )
+            return _integer(match[1].lstrip("0") or "0", tokens.next())
         raise self._refusal()
-
-    def _unless_pointer(self, type: Type, first: Token) -> Type:
-        """LLVM still reads `i8*`, the old way to write `ptr`."""
-        if self.tokens.current.text in ("*", "addrspace"):
-            raise NotModeled(_NOT_MODELED["ptr"], first.position)
-        return type
 
     def _refusal(self) -> InvalidProgram | NotModeled:
         token = self.tokens.current
-        if token.text == "<" and self.tokens.peek(1).text == "{":
-            return NotModeled("packed structs are not modeled.", token.position)
-        if token.text in _NOT_MODELED:
-            return NotModeled(_NOT_MODELED[token.text], token.position)
+        if token.text in OTHER_TYPES:
+            return NotModeled(f"values of type {token.text} are not modeled.", token.position)
         if token.text == "void":
             return InvalidProgram("no value can have the type void.", token.position)
         advice = ""
         if re.fullmatch("[usI][0-9]{1,4}", token.text):
             advice = f" Did you mean i{token.text[1:]}?"
+        elif named := [type for type in _FLOATS if token.text == f"f{type.width}"]:
+            advice = f" Did you mean {named[0]}?"
         elif token.kind == "word":
             advice = suggestion(token.text, ["void", "ptr", "float", "double"])
         return self.tokens.expected("a type such as i8", advice)
 
-    def _fields(self, depth: int) -> tuple[Type, ...]:
+    def _sequence(self, closing: str, depth: int) -> tuple[int, Type]:
+        """`[4 x i8]` or `<4 x i8>`"""
+        self.tokens.next()
+        length = read_size(self.tokens, "the number of elements")
+        self.tokens.expect("x")
+        element = self.read(depth + 1)
+        self.tokens.expect(closing)
+        return length, element
+
+    def _vector(self, depth: int) -> VectorType:
+        position = self.tokens.current.position
+        if self.tokens.peek(1).text == "vscale":
+            raise NotModeled("scalable vectors are not modeled.", position)
+        length, element = self._sequence(">", depth)
+        if not 0 < length < 1 << 32:
+            raise InvalidProgram(f"a vector cannot have {length} elements.", position)
+        if element == POINTER:
+            raise NotModeled("vectors of pointers are not modeled.", position)
+        if not isinstance(element, IntegerType | FloatType):
+            raise InvalidProgram(f"a vector cannot hold a {element}.", position)
+        if length > MAX_ELEMENTS:
+            raise NotModeled(
+                f"vectors of over {MAX_ELEMENTS:,} elements are not modeled.", position
+            )
+        return VectorType((length,), element, in_llvm_ir=True)
+
+    def _at_struct(self) -> bool:
+        return self.tokens.at("{") or (self.tokens.at("<") and self.tokens.peek(1).text == "{")
+
+    def _struct(self, depth: int) -> tuple[tuple[Type, ...], bool]:
+        """Its fields, and whether it is packed."""
         opening = self.tokens.current
-        fields = level = self.tokens.bracketed("{", lambda: self.read(depth + 1))
-        # Named types can double in size with each line, so look at one level at a time.
-        for _ in range(MAX_NESTING):
-            if len(level) > MAX_FIELDS:
-                break
-            level = [each for type in level if isinstance(type, StructType) for each in type.fields]
-            if not level:
-                return tuple(fields)
-        raise _too_large(opening)
+        packed = bool(self.tokens.accept("<"))
+        fields = tuple(self.tokens.bracketed("{", lambda: self.read(depth + 1)))
+        if packed:
+            self.tokens.expect(">")
+        _limited(StructType(fields), opening)
+        return fields, packed
 
     def _look_up(self, token: Token, depth: int) -> Type:
         key = key_of(token)
@@ -137,9 +204,10 @@ class TypeReader:
         self.tokens.rewind(entity.start + len(["%name", "=", "type"]))
         if self.tokens.at("opaque"):
             raise NotModeled("opaque structs are not modeled.")
-        is_struct = self.tokens.at("{")
         type = (
-            NamedStructType(self._fields(depth), name=name) if is_struct else self.read(depth + 1)
+            NamedStructType(*self._struct(depth), name)
+            if self._at_struct()
+            else self.read(depth + 1)
         )
         require_end(self.tokens, entity)
         return type
@@ -153,6 +221,19 @@ def _integer(digits: str, token: Token) -> IntegerType:
     return IntegerType(int(digits))
 
 
+def _limited(type: Type, opening: Token) -> Type:
+    """Named types can double in size with each line, so look at one level at a time."""
+    level = [type]
+    for _ in range(MAX_NESTING + 1):
+        fields = [each for type in level if isinstance(type, StructType) for each in type.fields]
+        level = fields + [type.element for type in level if isinstance(type, ArrayType)]
+        if not level:
+            return type
+        if len(level) > MAX_FIELDS:
+            break
+    raise _too_large(opening)
+
+
 def _too_large(token: Token) -> NotModeled:
     limits = f"over {MAX_NESTING} levels or {MAX_FIELDS} fields"
-    return NotModeled(f"structs with {limits} are not modeled.", token.position)
+    return NotModeled(f"types with {limits} are not modeled.", token.position)

@@ -1,0 +1,174 @@
+"""What the ops mean that move the elements of a vector, or cut its bits into other elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ukernel.ir.errors import InvalidProgram
+from ukernel.ir.layout import bits_of
+from ukernel.ir.nodes import Constant, Op, Value
+from ukernel.ir.rules import require, require_counts, require_one_type, require_types, width_of
+from ukernel.ir.types import (
+    I1,
+    POINTER,
+    FloatType,
+    IntegerType,
+    VectorType,
+    element_of,
+    leaf_types,
+    leaf_widths,
+)
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, Whole, on_wholes, slots_of
+from ukernel.semantics.machine import Machine
+
+
+def length_of(value: Value, op: Op) -> int:
+    if not isinstance(value.type, VectorType) or len(value.type.shape) != 1:
+        raise InvalidProgram(f"{op.spelling} needs a vector, not {value.type}.", op.position)
+    return value.type.shape[0]
+
+
+def _known_place(flow: Flow, length: int) -> int | None:
+    """The op's last operand, if it is a constant that names an element."""
+    index = flow.op.operands[-1]
+    return index.number if isinstance(index, Constant) and index.number < length else None
+
+
+def _within(m: Machine, index: Bits, length: int) -> None:
+    if length < 1 << index.width:
+        m.poison_if(index >= length, "an index lies beyond the end of the vector")
+
+
+def _digits(m: Machine, index: Bits, *, length: int, count: int) -> tuple[Bits, ...]:
+    _within(m, index, length)
+    return tuple((index >> at).resize(1) for at in range(count))
+
+
+def _extraction(op: Op) -> None:
+    require_counts(op, 2, 1)
+    vector, index = op.operands
+    length_of(vector, op)
+    width_of(index, op)
+    require_types(op.results, [element_of(vector.type)], op, "an element of this vector is")
+
+
+@on_wholes("extractelement", _extraction)
+def extract_element(flow: Flow, vector: Whole, index: Whole) -> Whole:
+    """The element at an index; poison in the others does no harm. An index that is poison, or
+    that may lie beyond the end, gives poison."""
+    length = len(flow.parts(vector))
+    if (place := _known_place(flow, length)) is not None:
+        return flow.parts(vector)[place]
+    count = min(max(length - 1, 1).bit_length(), leaf_widths(index.type)[0])
+    candidates, index = flow.parts(flow.use(vector)), flow.use(index)
+    with flow.tied():
+        # Each binary digit of the index rules out half of the elements.
+        for digit in flow.compute(_digits, [index], *[I1] * count, length=length, count=count):
+            pairs = [candidates[at : at + 2] for at in range(0, len(candidates), 2)]
+            candidates = [flow.select(digit, pair[-1], pair[0]) for pair in pairs]
+    return candidates[0]
+
+
+def _hits(m: Machine, index: Bits, *, length: int) -> tuple[Bits, ...]:
+    _within(m, index, length)
+    return tuple(index == at if at < 1 << index.width else index != index for at in range(length))
+
+
+def _insertion(op: Op) -> None:
+    require_counts(op, 3, 1)
+    vector, element, index = op.operands
+    length_of(vector, op)
+    width_of(index, op)
+    require_one_type(op, [vector, op.result])
+    require_types([element], [element_of(vector.type)], op, "an element of this vector is")
+
+
+@on_wholes("insertelement", _insertion)
+def insert_element(flow: Flow, vector: Whole, element: Whole, index: Whole) -> Whole:
+    """The vector with one element replaced. An index that is poison, or that may lie beyond the
+    end, makes every element poison."""
+    lanes, element = flow.parts(flow.use(vector)), flow.use(element)
+    if (place := _known_place(flow, len(lanes))) is not None:
+        lanes[place] = element
+        return flow.assemble(vector.type, lanes)
+    index = flow.use(index)
+    with flow.tied():
+        hits = flow.compute(_hits, [index], *[I1] * len(lanes), length=len(lanes))
+        lanes = [flow.select(hit, element, old) for hit, old in zip(hits, lanes, strict=True)]
+    return flow.assemble(vector.type, lanes)
+
+
+def _shuffling(op: Op) -> None:
+    require_counts(op, 2, 1)
+    count, mask = 2 * length_of(op.operands[0], op), op.attributes.get("mask")
+    require_one_type(op, op.operands)
+    if not isinstance(mask, tuple):
+        raise InvalidProgram(f"{op.spelling} needs a mask.", op.position)
+    for at in mask:
+        require(-1 <= at < count, op, f"the mask names element {at}, but there are only {count}.")
+    wanted = VectorType((len(mask),), element_of(op.operands[0].type))
+    require(op.result.type == wanted, op, f"this mask does not give a {op.result.type}.")
+
+
+@on_wholes("shufflevector", _shuffling)
+def shuffle(flow: Flow, first: Whole, second: Whole, *, mask: tuple[int, ...]) -> Whole:
+    """The elements that the mask names, counting through both vectors. Where the mask has
+    poison or undef, the result has poison."""
+    lanes = [*flow.parts(flow.use(first)), *flow.parts(flow.use(second))]
+    picked = [lanes[at] if at >= 0 else flow.constant(lanes[0].type, "poison") for at in mask]
+    return flow.assemble(flow.op.result.type, picked)
+
+
+def _repacking(op: Op) -> None:
+    require_counts(op, 1, 1)
+    before, after = op.operands[0].type, op.result.type
+    if before == after == POINTER:
+        return
+    for type in (before, after):
+        holds_numbers = isinstance(element_of(type), IntegerType | FloatType)
+        require(holds_numbers, op, f"bitcast cannot go from {before} to {after}.")
+    message = f"bitcast needs a result of the same width, but goes from {before} to {after}."
+    require(bits_of(before) == bits_of(after), op, message)
+
+
+def _cut(m: Machine, number: Bits, *, edges: tuple[int, ...]) -> tuple[Bits, ...]:
+    return tuple((number >> low).resize(high - low) for low, high in pairwise(edges))
+
+
+def _joined(m: Machine, lowest: Bits, *others: Bits) -> Bits:
+    number, filled = lowest.resize(m.result_width), lowest.width
+    for piece in others:
+        number |= piece.resize(m.result_width) << filled
+        filled += piece.width
+    return number
+
+
+@on_wholes("repack", _repacking)
+def repack(flow: Flow, value: Whole) -> Whole:
+    """The same bits, cut into other elements; the first element has the lowest. An element is
+    poison if any of its bits comes from one that is."""
+    type = flow.op.result.type
+    if type == value.type:
+        return value
+    assert flow.function.module is not None
+    flow.function.module.layout.require_modeled()
+    element = leaf_types(type)[0]
+    pieces: list[list[Whole]] = [[] for _ in leaf_types(type)]
+    lanes = flow.leaves(flow.use(value))
+    with flow.tied():
+        for at, lane in enumerate(lanes):
+            start = at * bits_of(lane.type)
+            for place, piece in enumerate(_pieces(flow, lane, start, element.width)):
+                pieces[start // element.width + place].append(piece)
+        made = [flow.compute(_joined, group, element)[0] for group in pieces]
+    return Whole(type, slots_of(made))
+
+
+def _pieces(flow: Flow, lane: Whole, start: int, step: int) -> Sequence[Whole]:
+    """Cut a number whose lowest bit stands at `start`, at each multiple of `step`."""
+    width = bits_of(lane.type)
+    edges = (0, *range(step - start % step, width, step), width)
+    types = [IntegerType(high - low) for low, high in pairwise(edges)]
+    return flow.compute(_cut, [lane], *types, edges=edges) if len(types) > 1 else [lane]

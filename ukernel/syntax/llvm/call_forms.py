@@ -1,0 +1,168 @@
+"""The shape of a call, to a function or to an intrinsic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Constant, Op
+from ukernel.ir.promises import find
+from ukernel.ir.registry import Definition
+from ukernel.ir.rules import types_of
+from ukernel.ir.types import (
+    I1,
+    POINTER,
+    ArrayType,
+    FloatType,
+    IntegerType,
+    StructType,
+    Type,
+    VectorType,
+    element_of,
+)
+from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.attributes import check_immediates, gather, show_promises
+from ukernel.syntax.llvm.calls import CallSite, check_callee, intrinsic_named, read_call_site
+from ukernel.syntax.llvm.constants import show_number
+from ukernel.syntax.llvm.flags import read_fast_math, show_fast_math
+from ukernel.syntax.llvm.forms import Form
+from ukernel.syntax.llvm.headers import convention_of
+from ukernel.syntax.llvm.lexer import name_of, spell_global
+from ukernel.syntax.llvm.names import Names
+from ukernel.syntax.llvm.operands import OperandReader
+from ukernel.syntax.llvm.types import show_result
+
+
+class Call(Form):
+    """`call noundef i8 @f(i8 %a) nounwind`. A call to an intrinsic gives that intrinsic's op."""
+
+    def read(self, source: OperandReader, definition: Definition) -> Op:
+        first = source.tokens.current
+        flags = read_fast_math(source.tokens)
+        site = read_call_site(source)
+        check_callee(site, source.context)
+        callee = name_of(site.callee)
+        intrinsic = intrinsic_named(callee)
+        if flags and not (intrinsic and set(flags) <= set(intrinsic.flags)):
+            if all(isinstance(element_of(type), IntegerType) for type in site.result_types):
+                message = f"only a call that gives a float can have {first.text}."
+                raise InvalidProgram(message, first.position)
+            raise NotModeled("fast-math flags on this call are not modeled.", first.position)
+        if intrinsic:
+            assert isinstance(intrinsic.form, Intrinsic)
+            op = intrinsic.form.build(site, intrinsic)
+            op.attributes |= flags
+            return op
+        attributes = {"callee": callee}
+        return Op(definition, site.arguments, site.result_types, attributes, promises=site.promises)
+
+    def show(self, op: Op, names: Names) -> str:
+        name, module = str(op.attributes["callee"]), op.function and op.function.module
+        callee = module.functions.get(name) if module else None
+        return _show_call(op, names, name, convention_of(callee) if callee else "ccc")
+
+
+def _show_call(
+    op: Op, names: Names, callee: str, convention: str = "ccc", immediates: Sequence[str] = ()
+) -> str:
+    arguments = []
+    for index, operand in enumerate(op.operands):
+        promises = show_promises(op.promises.of_argument(index), [operand.type])
+        arguments.append(" ".join([str(operand.type), *promises, names.value(operand)]))
+    results = types_of(op.results)
+    words = [
+        "call",
+        *show_fast_math(op),
+        *([] if convention == "ccc" else [convention]),
+        *show_promises(op.promises.result, results),
+        show_result(results),
+        f"{spell_global(callee)}({', '.join([*arguments, *immediates])})",
+        *show_promises(op.promises.whole),
+    ]
+    return " ".join(words)
+
+
+@dataclass(frozen=True)
+class Intrinsic(Form):
+    """`call i8 @llvm.abs.i8(i8 %a, i1 true)`.
+
+    The op's flags, fast-math aside, are the last arguments, in order. `overloads` gives the types
+    that end its name.
+    """
+
+    overloads: Callable[[Op], Sequence[Type]]
+
+    def build(self, site: CallSite, definition: Definition) -> Op:
+        spelling, position = definition.spelling, site.callee.position
+        operands, flags = list(site.arguments), dict[str, Hashable]()
+        for flag in reversed(_immediates(definition)):
+            immediate = operands.pop() if operands else None
+            if not isinstance(immediate, Constant) or immediate.type != I1:
+                message = f"the last argument of {spelling}, {flag}, must be i1 true or i1 false."
+                raise InvalidProgram(message, position)
+            promised = site.promises.of_argument(len(operands))
+            if find(promised, "range") or find(promised, "returned"):
+                raise NotModeled(f"an attribute on {flag} is not modeled.", position)
+            if immediate.number:
+                flags[flag] = True
+        for operand in operands:
+            if isinstance(operand.type, StructType | ArrayType):
+                raise InvalidProgram(f"{spelling} cannot take a {operand.type}.", position)
+        whole, result = site.promises.whole, site.promises.result
+        promises = gather(whole, result, site.promises.arguments[: len(operands)])
+        check_immediates(promises, position)
+        return Op(definition, operands, site.result_types, flags, promises=promises)
+
+    def full_name(self, op: Op) -> str:
+        return ".".join([op.spelling, *map(_mangled, self.overloads(op))])
+
+    def show(self, op: Op, names: Names) -> str:
+        flags = [bool(op.attributes.get(flag)) for flag in _immediates(op.definition)]
+        immediates = [f"i1 {show_number(flag, I1)}" for flag in flags]
+        return _show_call(op, names, self.full_name(op), immediates=immediates)
+
+    def declaration(self, op: Op) -> str:
+        """LLVM knows the attributes of an intrinsic, so they need not be written."""
+        types = [
+            *map(str, types_of(op.operands)),
+            *("i1 immarg" for _ in _immediates(op.definition)),
+        ]
+        result = show_result(types_of(op.results))
+        return f"declare {result} @{self.full_name(op)}({', '.join(types)})"
+
+
+class Lifetime(Intrinsic):
+    """Before LLVM 22 a size came first. LLVM now ignores it, and so do we."""
+
+    def build(self, site: CallSite, definition: Definition) -> Op:
+        arguments = site.arguments
+        if len(arguments) == 2 and isinstance(arguments[0], Constant):
+            if arguments[1].meaning != "alloca":
+                message = f"{definition.spelling} is modeled only for the result of an alloca."
+                raise NotModeled(message, site.callee.position)
+            promises = replace(site.promises, arguments=site.promises.arguments[1:])
+            site = replace(site, arguments=arguments[1:], promises=promises)
+        return super().build(site, definition)
+
+
+def _immediates(definition: Definition) -> list[str]:
+    return [flag for flag in definition.flags if flag not in keywords.FAST_MATH_FLAGS]
+
+
+def _mangled(type: Type) -> str:
+    if isinstance(type, VectorType):
+        return f"v{type.shape[0]}{_mangled(type.element)}"
+    if isinstance(type, FloatType):
+        return f"f{type.width}"
+    return "p0" if type == POINTER else str(type)
+
+
+CALL = Call()
+PLAIN_INTRINSIC = Intrinsic(lambda op: [])
+INTRINSIC = Intrinsic(lambda op: types_of(op.operands[:1]))
+TWO_TYPE_INTRINSIC = Intrinsic(lambda op: types_of(op.results + op.operands[:1]))
+COPY_INTRINSIC = Intrinsic(lambda op: types_of(op.operands))
+FILL_INTRINSIC = Intrinsic(lambda op: types_of(op.operands[::2]))
+LIFETIME = Lifetime(lambda op: [POINTER])
+REDUCTION = Intrinsic(lambda op: types_of(op.operands[-1:]))

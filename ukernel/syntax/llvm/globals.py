@@ -1,0 +1,125 @@
+"""Global variables, to IR and back."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Global
+from ukernel.ir.types import I8
+from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.constants import show_literal
+from ukernel.syntax.llvm.headers import MODIFIERS, skip_placement
+from ukernel.syntax.llvm.lexer import name_of, read_alignment, spell_global
+from ukernel.syntax.llvm.literals import LiteralReader
+from ukernel.syntax.llvm.operands import ModuleContext
+from ukernel.syntax.llvm.outline import Entity, require_end, skip_entity
+from ukernel.syntax.tokens import Token
+
+_KINDS = ("global", "constant", "alias", "ifunc")
+_NOT_MODELED = {
+    **{
+        linkage: f"the linker decides what a variable with {linkage} linkage holds"
+        for linkage in ("appending", "common", "extern_weak", "linkonce", "weak")
+    },
+    "thread_local": "it is thread-local",
+    "addrspace": "it lies in another address space",
+    "externally_initialized": "it is initialized externally",
+    "alias": "it is an alias",
+    "ifunc": "it is an indirect function",
+}
+
+
+def read_globals(context: ModuleContext, entities: Iterable[Entity]) -> None:
+    """Fill `context.globals`. One that points to a variable we do not model is not modeled."""
+    users: dict[str, list[Global]] = defaultdict(list)
+    for entity in entities:
+        reader = _GlobalReader(context, entity)
+        context.globals[reader.variable.name] = reader.read()
+        for name in reader.used:
+            users[name].append(reader.variable)
+    spoiled = [each for each in context.globals.values() if each.not_modeled]
+    for variable in spoiled:
+        for user in users[variable.name]:
+            if user.not_modeled is None:
+                user.not_modeled = variable.not_modeled
+                spoiled.append(user)
+
+
+class _GlobalReader:
+    def __init__(self, context: ModuleContext, entity: Entity) -> None:
+        self.context = context
+        self.tokens = context.tokens
+        self.entity = entity
+        self.variable = Global(name_of(entity.first), I8, position=entity.first.position)
+        self.used: list[str] = []
+
+    def read(self) -> Global:
+        tokens, first = self.tokens, self.entity.first
+        skip_entity(tokens, self.entity)
+        if not any(token.text in _KINDS for token in tokens.since(self.entity.start)):
+            message = f"the definition of {first.text} needs the word global or constant."
+            raise InvalidProgram(message, first.position)
+        tokens.rewind(self.entity.start + len(["@name", "="]))
+        try:
+            self._read_definition()
+            self._read_properties()
+        except NotModeled as reason:
+            self.variable.not_modeled = reason.with_traceback(None)
+        return self.variable
+
+    def _read_definition(self) -> None:
+        tokens, variable = self.tokens, self.variable
+        modifiers = []
+        for words in (*MODIFIERS, keywords.UNNAMED_ADDRESSES):
+            self._require_modeled()
+            if tokens.current.text in words:
+                modifiers.append(tokens.next().text)
+        self._require_modeled()
+        variable.modifiers = tuple(modifiers)
+        variable.is_constant = bool(tokens.accept("constant"))
+        if not variable.is_constant and not tokens.accept("global"):
+            raise tokens.expected("'global' or 'constant'")
+        variable.type = self.context.types.read()
+        if "external" in modifiers:
+            return
+        if tokens.mark() == self.entity.end or tokens.at(","):
+            message = f"{self.entity.first.text} needs an initial value, unless it is external."
+            raise InvalidProgram(message, variable.position)
+        variable.initializer = LiteralReader(self.context.types, self._use).read(variable.type)
+
+    def _require_modeled(self) -> None:
+        token = self.tokens.current
+        if token.text in _NOT_MODELED:
+            message = f"{self.entity.first.text} is not modeled: {_NOT_MODELED[token.text]}."
+            raise NotModeled(message, token.position)
+
+    def _use(self, token: Token) -> None:
+        self.context.require_variable(token)
+        self.used.append(name_of(token))
+
+    def _read_properties(self) -> None:
+        tokens = self.tokens
+        while tokens.accept(","):
+            if tokens.accept("align"):
+                self.variable.align = read_alignment(tokens)
+            elif tokens.accept_kind("metadata"):
+                self.context.metadata.skip()
+            elif tokens.accept("code_model"):
+                tokens.expect_kind("string", "a name in quotation marks")
+            elif tokens.current.text in keywords.SANITIZER_HINTS:
+                tokens.next()
+            elif not skip_placement(tokens):
+                raise tokens.expected("a property such as align 4")
+        while tokens.accept_kind("group") or self.context.attributes.skip_string():
+            pass
+        require_end(tokens, self.entity)
+
+
+def show_global(variable: Global) -> str:
+    words = [spell_global(variable.name), "=", *variable.modifiers]
+    words += ["constant" if variable.is_constant else "global", str(variable.type)]
+    if variable.initializer is not None:
+        words.append(show_literal(variable.initializer))
+    return " ".join(words) + (f", align {variable.align}" if variable.align else "")

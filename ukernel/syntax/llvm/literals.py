@@ -1,0 +1,193 @@
+"""Reads literals. Each is the result of an op that stands in no block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.nodes import Constant, Op, Value
+from ukernel.ir.registry import Language, definitions
+from ukernel.ir.types import (
+    I1,
+    I8,
+    POINTER,
+    ArrayType,
+    FloatType,
+    IntegerType,
+    StructType,
+    Type,
+    VectorType,
+)
+from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.flags import read_flags
+from ukernel.syntax.llvm.floats import float_bits
+from ukernel.syntax.llvm.lexer import bytes_of, name_of, read_number
+from ukernel.syntax.llvm.types import MAX_NESTING, TypeReader, begins_type
+from ukernel.syntax.tokens import Token
+
+LITERAL_WORDS = ("true", "false", "undef", "poison", "zeroinitializer", "null")
+
+
+class LiteralReader:
+    """`use_global` is told of each @name, and raises if that cannot be used."""
+
+    def __init__(self, types: TypeReader, use_global: Callable[[Token], None]) -> None:
+        self.tokens = types.tokens
+        self.types = types
+        self.use_global = use_global
+
+    def read(self, type: Type, depth: int = 0) -> Value:
+        tokens, token = self.tokens, self.tokens.current
+        match token.text, type:
+            case _, IntegerType(width) if token.kind == "number":
+                # LLVM drops the bits that do not fit.
+                number = read_number(tokens)
+                constant = literal("constant", type, token, value=number % (1 << width))
+                assert isinstance(constant, Constant)
+                constant.written_unsigned = number >= 0
+                return constant
+            case _, FloatType() if token.kind == "float":
+                return literal("constant", type, token, value=float_bits(tokens.next(), type))
+            case "true" | "false", _ if type == I1:
+                return literal("constant", type, tokens.next(), value=int(token.text == "true"))
+            case "undef" | "poison", _:
+                return literal(token.text, type, tokens.next())
+            case "zeroinitializer", _:
+                return _zero(type, tokens.next())
+            case "{", StructType(packed=False):
+                return self._aggregate(type, "}", type.fields, depth)
+            case "<", StructType(packed=True):
+                tokens.next()
+                if not tokens.at("{"):
+                    raise tokens.expected("'{'")
+                packed = self._aggregate(type, "}", type.fields, depth)
+                tokens.expect(">")
+                return packed
+            case "[", ArrayType(length, element):
+                return self._aggregate(type, "]", [element], depth, length)
+            case "<", VectorType((length,), element):
+                return self._aggregate(type, ">", [element], depth, length)
+            case "splat", VectorType((length,), element):
+                tokens.next()
+                tokens.expect("(")
+                part = self._typed(element, depth)
+                tokens.expect(")")
+                return _assembled(type, token, [part] * length)
+            case "c", ArrayType() if tokens.peek(1).kind == "string":
+                return self._string(type)
+        if type == POINTER:
+            return self._pointer(depth)
+        raise self._refusal(type)
+
+    def _typed(self, wanted: Type, depth: int) -> Value:
+        position = self.tokens.current.position
+        if (found := self.types.read()) != wanted:
+            raise InvalidProgram(f"this must be of type {wanted}, not {found}.", position)
+        return self.read(wanted, depth + 1)
+
+    def _aggregate(
+        self, type: Type, closing: str, cycle: Sequence[Type], depth: int, repeats: int = 1
+    ) -> Value:
+        """The types of its parts are those of `cycle`, `repeats` times over."""
+        opening, count = self.tokens.next(), len(cycle) * repeats
+        noun = "fields" if isinstance(type, StructType) else "elements"
+        mismatch = InvalidProgram(f"these {noun} do not match the type {type}.", opening.position)
+        parts = []
+        for index in self.tokens.until(closing):
+            if index >= count or self.types.read() != cycle[index % len(cycle)]:
+                raise mismatch
+            parts.append(self.read(cycle[index % len(cycle)], depth + 1))
+        if len(parts) != count:
+            raise mismatch
+        return _assembled(type, opening, parts)
+
+    def _string(self, type: ArrayType) -> Value:
+        token = self.tokens.next()
+        data = bytes_of(self.tokens.next().text[1:-1])
+        if type != (written := ArrayType(len(data), I8)):
+            raise InvalidProgram(f"this string is a {written}, not a {type}.", token.position)
+        return literal("constant", type, token, value=tuple(data) if any(data) else 0)
+
+    def _pointer(self, depth: int) -> Value:
+        tokens, token = self.tokens, self.tokens.current
+        if token.text == "null":
+            return _zero(POINTER, tokens.next())
+        if token.kind == "global":
+            self.use_global(token)
+            return literal("global", POINTER, tokens.next(), symbol=name_of(token))
+        if token.text != "getelementptr":
+            raise self._refusal(POINTER)
+        if depth > 2 * MAX_NESTING:
+            raise NotModeled("so deep a constant expression is not modeled.", token.position)
+        definition = definitions(Language.LLVM)[tokens.next().text]
+        attributes = read_flags(tokens, definition)
+        if tokens.at("inrange"):
+            raise NotModeled("inrange is not modeled.", tokens.current.position)
+        tokens.expect("(")
+        attributes["element"] = self.types.read()
+        operands: list[Value] = []
+        while not operands or not tokens.accept(")"):
+            tokens.expect(",")
+            operands.append(self.read(self.types.read(), depth + 1))
+        op = Op(definition, operands, [POINTER], attributes, position=token.position)
+        # The verifier does not visit what lies deep in a literal or in an initializer.
+        definition.meaning.type_rule(op)
+        return op.result
+
+    def _refusal(self, type: Type) -> InvalidProgram | NotModeled:
+        token, following = self.tokens.current, self.tokens.peek(1)
+        if token.text in keywords.CONSTANT_EXPRESSIONS and following.text in ("(", "nuw", "nsw"):
+            return NotModeled(f"{token.text} as a constant is not modeled.", token.position)
+        if token.text in keywords.CODE_ADDRESSES and type == POINTER:
+            return NotModeled("pointers to code are not modeled.", token.position)
+        if token.kind == "local":
+            return self.tokens.expected("a constant")
+        return self.tokens.expected(f"a value of type {type}", self._advice(type))
+
+    def _advice(self, type: Type) -> str:
+        token = self.tokens.current
+        if token.text in ("true", "false"):
+            return " Only an i1 can be true or false."
+        if token.text == "null" or token.kind == "global":
+            return " That is a ptr."
+        if token.kind == "number" and isinstance(type, FloatType):
+            return " A float needs a point, as in 1.0."
+        if token.kind == "number" and type == POINTER:
+            return " The pointer to nothing is null."
+        if token.kind in ("number", "float") and isinstance(type, VectorType):
+            return f" For the same in each element, write splat ({type.element} {token.text[:20]})."
+        if token.text.startswith("0x"):
+            return f" A hexadecimal integer begins with u0x, as in u{token.text[:20]}."
+        if token.kind != "word" or token.line != self.tokens.previous.line:
+            return ""
+        if begins_type(token):
+            return " The type is not repeated here."
+        return suggestion(token.text, LITERAL_WORDS) or " A name begins with %."
+
+
+def literal(
+    spelling: str, type: Type, token: Token, parts: Sequence[Value] = (), **attributes: Hashable
+) -> Value:
+    definition = definitions(Language.LLVM)[spelling]
+    return Op(definition, parts, [type], attributes, position=token.position).result
+
+
+def _zero(type: Type, token: Token) -> Value:
+    if isinstance(type, StructType):
+        return literal("struct", type, token, [_zero(field, token) for field in type.fields])
+    return literal("constant", type, token, value=0)
+
+
+def _assembled(type: Type, token: Token, parts: Sequence[Value]) -> Value:
+    """One constant for a row of plain numbers, however it was written; else a `struct`."""
+    numbers = tuple(
+        part.op.attributes["value"]
+        for part in parts
+        if part.op and part.meaning == "constant" and isinstance(part.type, IntegerType | FloatType)
+    )
+    if isinstance(type, StructType) or len(numbers) < len(parts):
+        return literal("struct", type, token, parts)
+    if not any(numbers):
+        return _zero(type, token)
+    is_splat = isinstance(type, VectorType) and len(set(numbers)) == 1
+    return literal("constant", type, token, value=numbers[0] if is_splat else numbers)

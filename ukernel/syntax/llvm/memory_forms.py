@@ -1,0 +1,110 @@
+"""The shapes of the instructions that make, follow and move pointers."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Constant, Op
+from ukernel.ir.registry import Definition
+from ukernel.ir.types import POINTER, IntegerType, VectorType
+from ukernel.syntax.llvm.flags import heading, read_flags
+from ukernel.syntax.llvm.forms import Form, has_more, read_operands, show_operands
+from ukernel.syntax.llvm.lexer import read_alignment
+from ukernel.syntax.llvm.literals import literal
+from ukernel.syntax.llvm.names import Names
+from ukernel.syntax.llvm.operands import OperandReader
+from ukernel.syntax.llvm.types import skip_address_space
+from ukernel.syntax.tokens import Tokens
+
+_I32 = IntegerType(32)
+
+
+def _read_align(tokens: Tokens) -> dict[str, Hashable]:
+    if not has_more(tokens) or tokens.peek(1).text == "addrspace":
+        return {"align": None}
+    tokens.next()
+    tokens.expect("align")
+    return {"align": read_alignment(tokens)}
+
+
+def _show_align(op: Op) -> str:
+    return f", align {op.attributes['align']}" if op.attributes.get("align") else ""
+
+
+def _refuse(tokens: Tokens, definition: Definition, *words: str) -> None:
+    token = tokens.current
+    if token.text in words:
+        raise NotModeled(f"{definition.spelling} {token.text} is not modeled.", token.position)
+
+
+class Alloca(Form):
+    """`alloca [4 x i8], i32 %count, align 4`"""
+
+    def read(self, source: OperandReader, definition: Definition) -> Op:
+        tokens = source.tokens
+        _refuse(tokens, definition, "inalloca", "swifterror")
+        count = literal("constant", _I32, tokens.current, value=1)
+        allocated = source.context.types.read()
+        if has_more(tokens) and tokens.peek(1).text not in ("align", "addrspace"):
+            tokens.next()
+            count = source.typed_value()
+        attributes = {"allocated": allocated, **_read_align(tokens)}
+        if tokens.peek(1).text == "addrspace" and tokens.accept(","):
+            skip_address_space(tokens)
+        return Op(definition, [count], [POINTER], attributes)
+
+    def show(self, op: Op, names: Names) -> str:
+        (count,) = op.operands
+        is_single = isinstance(count, Constant) and count.type == _I32 and count.number == 1
+        counted = "" if is_single else f", {names.typed(count)}"
+        return f"alloca {op.attributes['allocated']}{counted}{_show_align(op)}"
+
+
+class Load(Form):
+    """`load volatile i8, ptr %p, align 1`"""
+
+    def read(self, source: OperandReader, definition: Definition) -> Op:
+        tokens = source.tokens
+        _refuse(tokens, definition, "atomic")
+        flags = read_flags(tokens, definition)
+        type = source.type()
+        if not tokens.accept(","):
+            raise tokens.expected("','", " A load names two types, as in load i8, ptr %p.")
+        return Op(definition, [source.typed_value()], [type], flags | _read_align(tokens))
+
+    def show(self, op: Op, names: Names) -> str:
+        return f"{heading(op)} {op.result.type}, {show_operands(op, names)}{_show_align(op)}"
+
+
+class Store(Form):
+    """`store volatile i8 %a, ptr %p, align 1`"""
+
+    def read(self, source: OperandReader, definition: Definition) -> Op:
+        _refuse(source.tokens, definition, "atomic")
+        flags = read_flags(source.tokens, definition)
+        operands = read_operands(source, 2)
+        return Op(definition, operands, [], flags | _read_align(source.tokens))
+
+    def show(self, op: Op, names: Names) -> str:
+        return f"{heading(op)} {show_operands(op, names)}{_show_align(op)}"
+
+
+class Address(Form):
+    """`getelementptr inbounds [4 x i8], ptr %p, i64 0, i64 %i`"""
+
+    def read(self, source: OperandReader, definition: Definition) -> Op:
+        tokens = source.tokens
+        attributes = read_flags(tokens, definition)
+        attributes["element"] = source.context.types.read()
+        tokens.expect(",")
+        operands = [source.typed_value()]
+        while has_more(tokens):
+            position = tokens.next().position
+            operands.append(source.typed_value())
+            if isinstance(operands[-1].type, VectorType):
+                raise NotModeled("vectors of pointers are not modeled.", position)
+        return Op(definition, operands, [POINTER], attributes)
+
+    def show(self, op: Op, names: Names) -> str:
+        return f"{heading(op)} {op.attributes['element']}, {show_operands(op, names)}"
