@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from functools import wraps
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.rules import require_counts, require_one_type
@@ -16,7 +16,7 @@ from ukernel.semantics.machine import Machine, on_numbers
 
 FAST_MATH = "reassoc nnan ninf nsz arcp contract afn"
 # These allow rewrites of several ops together, and say nothing of what one op gives.
-_LICENSES = ("reassoc", "arcp", "contract", "afn", "nsz")
+_LICENSES = ("reassoc", "arcp", "contract", "afn")
 
 FloatFunction = Callable[..., Float | Bits]
 
@@ -62,11 +62,10 @@ def on_floats(
 
 def under_flags(m: Machine, value: Float, flags: list[str], role: str) -> Float:
     """An operand or a result, as an op with these flags has it."""
-    for flag in flags:
-        if flag in _LICENSES:
-            raise NotModeled(f"the fast-math flag {flag} is not modeled.")
+    if licenses := [flag for flag in flags if flag in _LICENSES]:
+        m.not_modeled = f"the fast-math flag {licenses[0]}"
     if "nnan" in flags:
         m.poison_if(value.is_nan, f"a NaN {role} under nnan")
     if "ninf" in flags:
         m.poison_if(value.is_infinite, f"an infinite {role} under ninf")
-    return value
+    return value.negated_if(m.either(only_if=value.is_zero)) if "nsz" in flags else value

@@ -8,7 +8,6 @@ from operator import gt, lt
 from ukernel.dialects.casts import cast_to, require_cast
 from ukernel.dialects.comparisons import require_comparison
 from ukernel.dialects.fast_math import float_width_of, floats, on_floats
-from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import TypeRule
 from ukernel.ir.rules import (
@@ -66,7 +65,8 @@ def fused_multiply_add(m: Machine, a: Float, b: Float, c: Float) -> Float:
 @on_floats("fmuladd", TERNARY)
 def multiply_add(m: Machine, a: Float, b: Float, c: Float) -> Float:
     """a * b + c. The product may or may not be rounded."""
-    raise NotModeled("the choice whether to round a product is not modeled.")
+    apart, fused = a * b + c, a.multiply_add(b, c)
+    return apart.unless(m.either(only_if=apart.bits != fused.bits), fused)
 
 
 @on_floats("fneg", UNARY)
@@ -143,7 +143,7 @@ def max_number(m: Machine, a: Float, b: Float) -> Float:
 
 
 def _takes_other_zero(m: Machine, a: Float, b: Float) -> Bits:
-    raise NotModeled("the choice between 0.0 and -0.0 is not modeled.")
+    return m.either(only_if=a.is_zero & b.is_zero)
 
 
 # In the order in which MLIR's arith numbers them. With a NaN, an "o" is false and a "u" true.

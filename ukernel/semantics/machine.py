@@ -35,6 +35,11 @@ class Machine:
     dispute: Dispute | None = None
     # The disputed trouble is dealt with elsewhere, and where it occurs nothing else counts.
     waives_dispute: bool = False
+    # For each call of `either`, where it matters, and what the execution chose.
+    freedoms: list[Bits] = field(default_factory=list)
+    chosen: Sequence[Bits] = ()
+    # What the meaning was asked for and cannot do. Its result is then just one of those allowed.
+    not_modeled: str = ""
 
     def ub_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:
         """If any number in place of an operand meets the condition, one of `extremes` must."""
@@ -42,6 +47,14 @@ class Machine:
 
     def poison_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:
         self._state(self.poison, condition, reason, setting)
+
+    def either(self, only_if: Bits) -> Bits:
+        """A bit that the execution chooses where the condition holds, and that is 0 elsewhere.
+
+        The condition must not depend on an earlier choice. A pass that folds the op takes 0.
+        """
+        self.freedoms.append(only_if)
+        return only_if & (self.chosen[len(self.freedoms) - 1] if self.chosen else 0)
 
     def _state(
         self, into: list[tuple[Raw, str]], condition: Bits, reason: str, setting: str | None
