@@ -38,7 +38,8 @@ class Oracle:
         self.meter = Meter(budget)
         self._budget = budget
         quantified = z3.Probe("has-quantifiers", self.context)
-        self._tactic = z3.Cond(quantified, "bv", "qfbv", self.context)
+        plain = z3.Cond(z3.Probe("is-qfbv", self.context), "qfbv", "qffpbv", self.context)
+        self._tactic = z3.Cond(quantified, "bv", plain, self.context)
         # Z3 reuses the id of a term that is freed, and picks are looked up by id.
         self._variables: list[Term] = []
         self._counted = 0
