@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
-from ukernel.ir.errors import InvalidProgram
+from collections.abc import Sequence
+from math import prod
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import (
     require,
     require_condition,
     require_counts,
+    require_one_shape,
     require_one_type,
     require_types,
-    width_of,
 )
-from ukernel.ir.types import StructType, Type, leaf_widths
-from ukernel.semantics.bits import Bits
+from ukernel.ir.types import (
+    I1,
+    ArrayType,
+    StructType,
+    TensorType,
+    Type,
+    VectorType,
+    element_of,
+    leaf_widths,
+    parts_of,
+)
+from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, on_wholes, slots_of
-from ukernel.semantics.machine import Machine
+from ukernel.semantics.objects import Filler
+from ukernel.semantics.views import View
 
 
 def _no_operands(op: Op) -> None:
@@ -24,21 +38,56 @@ def _no_operands(op: Op) -> None:
 
 def _number(op: Op) -> None:
     _no_operands(op)
-    value = op.attributes.get("value")
-    fits = isinstance(value, int) and 0 <= value < 1 << width_of(op.result, op)
-    require(fits, op, f"{op.spelling} needs a number that fits in {op.result.type}.")
+    type, value = op.result.type, op.attributes.get("value")
+    if isinstance(type, TensorType):
+        require(None not in type.shape, op, f"a constant needs a static shape, not {type}.")
+    if isinstance(value, tuple):
+        widths = leaf_widths(element_of(type))
+        widths *= _count(type) if isinstance(type, TensorType | VectorType) else 1
+        pairs = list(zip(value, widths, strict=False))
+        require(len(value) == len(widths), op, f"{type} holds {len(widths)} numbers.")
+    else:
+        pairs = [] if value == 0 else [(value, w) for w in leaf_widths(element_of(type))]
+    fits = all(isinstance(number, int) and 0 <= number < 1 << width for number, width in pairs)
+    require(fits, op, f"{op.spelling} needs a number that fits in {type}.")
+
+
+def _count(type: TensorType | VectorType) -> int:
+    return prod(size or 0 for size in type.shape)
+
+
+def _sizes(flow: Flow, type: TensorType) -> list[Whole]:
+    if None in type.shape:
+        message = f"{flow.op.spelling} of a dynamic shape is not modeled."
+        raise NotModeled(message, flow.op.position)
+    return [flow.number(size or 0) for size in type.shape]
+
+
+def _filled(flow: Flow, type: TensorType, filler: Filler) -> Whole:
+    return View.allocate(flow, type.element, _sizes(flow, type), filler=filler).whole(type)
 
 
 @on_wholes("constant", _number)
-def constant(flow: Flow, *, value: int) -> Whole:
-    """A number."""
-    return flow.constant(flow.op.result.type, value)
+def constant(flow: Flow, *, value: int | tuple[int, ...]) -> Whole:
+    """A number, or a number for each element."""
+    type = flow.op.result.type
+    if not isinstance(type, TensorType):
+        return flow.constant(type, value)
+    if isinstance(value, tuple):
+        elements = [flow.constant(type.element, number) for number in value]
+        return View.holding(flow, type, elements).whole(type)
+    if value == 0:
+        return _filled(flow, type, 0)
+    splat = flow.constant(type.element, value)
+    return View.generate(flow, type.element, _sizes(flow, type), lambda _: splat).whole(type)
 
 
 @on_wholes("poison", _no_operands)
 def poison(flow: Flow) -> Whole:
     """Poison: it spoils what is computed from it, and is UB to branch on or divide by."""
-    return flow.constant(flow.op.result.type, "poison")
+    if isinstance(type := flow.op.result.type, TensorType):
+        return _filled(flow, type, "poison")
+    return flow.constant(type, "poison")
 
 
 @on_wholes("undef", _no_operands)
@@ -58,14 +107,13 @@ def freeze(flow: Flow, value: Whole) -> Whole:
     return flow.freeze(value)
 
 
-def _spoiled_by(m: Machine, condition: Bits, arm: Bits) -> Bits:
-    """The condition; but, as with any op, a poison operand poisons it."""
-    return condition
-
-
 def _selection(op: Op) -> None:
     require_counts(op, 3, 1)
-    require_condition(op)
+    condition = op.operands[0].type
+    if isinstance(condition, VectorType | TensorType) and condition.element == I1:
+        require_one_shape(op, op.operands)
+    else:
+        require_condition(op)
     require_one_type(op, op.operands[1:] + op.results)
 
 
@@ -73,6 +121,16 @@ def _selection(op: Op) -> None:
 def select(flow: Flow, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:
     """The arm that the condition chooses; poison in the other arm does no harm. A poison
     condition gives poison, and an undef one gives either arm."""
+    if condition.type == I1 and isinstance(if_true.type, TensorType):
+        return _select_tensor(flow, condition, if_true, if_false)
+
+    def choose(operands: Sequence[Whole], _: object) -> list[Whole]:
+        return [_select(flow, *operands)]
+
+    return elementwise(flow, choose, [condition, if_true, if_false], [if_true.type])[0]
+
+
+def _select(flow: Flow, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:
     match flow.semantics.select:
         case "ub":
             flow.require_number(condition, "a select on {}")
@@ -80,8 +138,19 @@ def select(flow: Flow, condition: Whole, if_true: Whole, if_false: Whole) -> Who
             condition = flow.freeze(condition)
         case "any":
             for arm in [*flow.leaves(if_true), *flow.leaves(if_false)]:
-                (condition,) = flow.compute(_spoiled_by, [condition, arm], condition.type)
+                condition = flow.spoiled_by(condition, arm)
     return flow.select(condition, if_true, if_false)
+
+
+def _select_tensor(flow: Flow, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:
+    """The arms may differ in shape, so one is taken first; a poison condition then spoils it."""
+    chosen = View.of(flow, flow.select(flow.freeze(condition), if_true, if_false))
+
+    def element(indices: list[Whole]) -> Whole:
+        value = chosen.load(indices)
+        return _select(flow, condition, value, value)
+
+    return View.generate(flow, chosen.element, chosen.sizes, element).whole(if_true.type)
 
 
 def _expectation(op: Op) -> None:
@@ -97,13 +166,12 @@ def expect(flow: Flow, value: Whole, expected: Whole) -> Whole:
 
 def _fields(op: Op) -> None:
     require_counts(op, None, 1)
-    type = op.result.type
-    require_types(op.operands, type.fields if isinstance(type, StructType) else [], op, "it holds")
+    require_types(op.operands, parts_of(op.result.type), op, "it holds")
 
 
 @on_wholes("struct", _fields)
 def struct(flow: Flow, *fields: Whole) -> Whole:
-    """A struct with these fields."""
+    """A struct, an array or a vector with these parts."""
     return Whole(flow.op.result.type, slots_of(fields))
 
 
@@ -114,10 +182,11 @@ def locate_field(op: Op) -> tuple[Type, slice]:
     if not isinstance(indices, tuple) or not indices:
         raise InvalidProgram(f"{op.spelling} needs the number of a field.", op.position)
     for index in indices:
-        if not isinstance(type, StructType) or not 0 <= index < len(type.fields):
+        parts = parts_of(type) if isinstance(type, StructType | ArrayType) else ()
+        if not 0 <= index < len(parts):
             raise InvalidProgram(f"{type} has no field {index}.", op.position)
-        start += sum(len(leaf_widths(field)) for field in type.fields[:index])
-        type = type.fields[index]
+        start += sum(len(leaf_widths(field)) for field in parts[:index])
+        type = parts[index]
     return type, slice(start, start + len(leaf_widths(type)))
 
 

@@ -17,6 +17,7 @@ from ukernel.engines.plan import Cycle, Executable, Plan
 from ukernel.ir.errors import Position
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
+from ukernel.ir.types import leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
 from ukernel.semantics.steps import Jump, Node, Slot
@@ -206,7 +207,9 @@ class Interpreter(Generic[V]):
                     place.caller.beside(place.caller.node.exit.jumps[0].target), bundle, operands
                 )
             case steps.Return():
-                bundle.give_back(operands, exit.sizes)
+                bundle.give_back(
+                    operands, [len(leaf_widths(t)) for t in place.plan.function.result_types]
+                )
             case steps.Stop(ending=Aborts()) if place.will_return:
                 cause = Cause("an abort under willreturn", exit.op.position)
                 bundle.stop(UndefinedBehavior(cause))

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ukernel.analysis.graph import control_flow, reverse_postorder
+from ukernel.dialects.comparisons import PREDICATES
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.promises import Promises, find
+from ukernel.ir.types import POINTER, Type
 from ukernel.semantics import steps
+from ukernel.semantics.addresses import compare_pointers
 from ukernel.semantics.attributes import (
     hold_to,
     may_write_unseen_memory,
@@ -18,7 +21,8 @@ from ukernel.semantics.attributes import (
 )
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.disputes import compute_as_settled, settle_argument
-from ukernel.semantics.flow import Flow, Whole, sizes_of, slots_of
+from ukernel.semantics.elementwise import elementwise
+from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node
 
@@ -113,7 +117,7 @@ class Lowering(Flow):
             return
         arguments = [self.values[argument] for argument in self.function.arguments]
         results = self._receive(results, arguments, promises)
-        self.node.exit = steps.Return(self.op, slots_of(results), (), sizes_of(results))
+        self.node.exit = steps.Return(self.op, slots_of(results), ())
 
     def _lower(self, op: Op) -> None:
         operands = [self.value(operand) for operand in op.operands]
@@ -123,9 +127,7 @@ class Lowering(Flow):
             operands = self._pass(operands, op.promises)
             if meaning.on_numbers:
                 types = [result.type for result in op.results]
-                results = compute_as_settled(
-                    self, meaning.function, operands, types, **op.attributes
-                )
+                results = elementwise(self, self._on_numbers, operands, types)
             else:
                 given = meaning.function(self, *operands, **op.attributes)
                 results = [given] if isinstance(given, Whole) else list(given or ())
@@ -135,6 +137,19 @@ class Lowering(Flow):
         self.values.update(zip(op.results, results, strict=True))
         if op.results and self.node is not node:
             self.resumes[self.node] = op
+
+    def _on_numbers(self, operands: Sequence[Whole], types: Sequence[Type]) -> list[Whole]:
+        op = self.op
+        if op.name == "icmp" and operands[0].type == POINTER:
+            if op.flags:
+                raise NotModeled("samesign on pointers is not modeled.", op.position)
+            predicate = str(op.predicate)
+            return [
+                compare_pointers(self, operands[0], operands[1], predicate, PREDICATES[predicate])
+            ]
+        return compute_as_settled(
+            self, op.definition.meaning.function, operands, types, **op.attributes
+        )
 
     @contextmanager
     def _at(self, op: Op) -> Iterator[None]:

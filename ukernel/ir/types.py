@@ -123,8 +123,16 @@ I8 = IntegerType(8)
 I64 = IntegerType(64)
 INDEX = IndexType()
 POINTER = PointerType()
-# What tells the objects in memory apart.
-OBJECT = IntegerType(32)
+
+
+@dataclass(frozen=True)
+class ObjectType(IntegerType):
+    """The half of a pointer that tells the objects in memory apart."""
+
+    width: int = 32
+
+
+OBJECT = ObjectType()
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,17 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.registry import Meaning, TypeRule
-from ukernel.ir.types import IntegerType, Type, leaf_widths
+from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS, OBJECT, Type, leaf_types, parts_of
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
-from ukernel.semantics.machine import NumberFunction, formula_for
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.machine import Machine, NumberFunction, formula_for
+from ukernel.semantics.objects import ANY, NULL, Kind
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slots
 from ukernel.semantics.values import Cause
@@ -26,7 +29,7 @@ from ukernel.semantics.values import Cause
 
 @dataclass(frozen=True)
 class Whole:
-    """A value as a whole: it may be poison, or a set of numbers, or a struct of those."""
+    """A value as a whole: it may be poison, or a set of numbers, or be made of those."""
 
     type: Type
     slots: Slots
@@ -46,10 +49,6 @@ def slots_of(values: Iterable[Whole]) -> Slots:
     return tuple(slot for value in values for slot in value.slots)
 
 
-def sizes_of(values: Iterable[Whole]) -> tuple[int, ...]:
-    return tuple(len(value.slots) for value in values)
-
-
 class Flow:
     """Writes the steps of one function. Turning whole ops into steps is left to a subclass."""
 
@@ -58,7 +57,10 @@ class Flow:
         self.semantics = semantics
         self.current: Op | Function = function
         self.node = Node()
+        # What an op hands to those inside it, such as its indices or its mask.
+        self.context: dict[Op, Any] = {}
         self._slots = count()
+        self._is_tied = False
 
     @property
     def op(self) -> Op:
@@ -70,15 +72,26 @@ class Flow:
         return Cause(reason, self.current.position)
 
     def fresh(self, type: Type) -> Whole:
-        return Whole(type, tuple(next(self._slots) for _ in leaf_widths(type)))
+        return Whole(type, tuple(next(self._slots) for _ in leaf_types(type)))
+
+    def write(self, step: steps.Step) -> None:
+        self.node.steps.append(step)
 
     # Values
 
-    def constant(self, type: Type, value: int | Literal["undef", "poison"]) -> Whole:
-        result = self.fresh(type)
-        for slot, width in zip(result.slots, leaf_widths(type), strict=True):
-            self.node.steps.append(steps.Load(self.current, (), (slot,), value, width))
+    def constant(
+        self, type: Type, value: int | tuple[int, ...] | Literal["undef", "poison"]
+    ) -> Whole:
+        """A tuple has a number for each integer or float in the type."""
+        result, leaves = self.fresh(type), leaf_types(type)
+        for at, (slot, leaf) in enumerate(zip(result.slots, leaves, strict=True)):
+            own = value[at] if isinstance(value, tuple) else value
+            own = ANY if own == "undef" and leaf == OBJECT else own
+            self.write(steps.Load(self.current, (), (slot,), own, leaf.width))
         return result
+
+    def number(self, number: int, type: Type = INDEX) -> Whole:
+        return self.constant(type, number % (1 << leaf_types(type)[0].width))
 
     def undefined(self, type: Type, only_if: Whole | None = None) -> Whole:
         """An undef, as the settings have it. It makes no choice where `only_if` is false."""
@@ -94,50 +107,111 @@ class Flow:
             )
         return value
 
+    def parts(self, value: Whole) -> list[Whole]:
+        """Its fields or lanes; of a pointer, its object and its offset."""
+        rest = iter(value.slots)
+        return [Whole(t, tuple(next(rest) for _ in leaf_types(t))) for t in parts_of(value.type)]
+
+    def assemble(self, type: Type, parts: Iterable[Whole]) -> Whole:
+        """Parts that come from one use are picked from together, and so is a part given twice.
+
+        So an op should `use` each operand that it takes parts from.
+        """
+        return Whole(type, slots_of(parts))
+
+    def leaves(self, value: Whole) -> list[Whole]:
+        """The numbers that a value holds."""
+        pairs = zip(leaf_types(value.type), value.slots, strict=True)
+        return [Whole(type, (slot,)) for type, slot in pairs]
+
+    def use(self, value: Whole) -> Whole:
+        """The same value, whose picks are no longer tied to those of the original."""
+        result = self.fresh(value.type)
+        self.write(steps.Copy(self.current, value.slots, result.slots))
+        return result
+
+    @contextmanager
+    def tied(self) -> Iterator[None]:
+        """In here, `compute` and `select` make no uses of their own, and so keep lanes together.
+
+        `use` each operand first, and read each of its parts once. To split one number into several,
+        give one `compute` several results.
+        """
+        outer, self._is_tied = self._is_tied, True
+        yield
+        self._is_tied = outer
+
     def compute(
         self, function: NumberFunction, operands: Sequence[Whole], *types: Type, **flags: Hashable
     ) -> list[Whole]:
-        """Apply a meaning on numbers to every pick of the operands."""
+        """Apply a meaning on numbers to every pick of the operands.
+
+        It gets an argument for each number in them. If there is a pointer, it may ask `m.objects`.
+        """
+        tied = self._is_tied
+        if not tied and any(len(operand.slots) > 1 for operand in operands):
+            operands, tied = list(map(self.use, operands)), True
         results = [self.fresh(type) for type in types]
         formula = formula_for(function, flags, [operand.type for operand in operands], types)
-        step = steps.Compute(self.current, slots_of(operands), slots_of(results), formula)
-        self.node.steps.append(step)
+        objects = slots_of(n for each in operands for n in self.leaves(each) if n.type == OBJECT)
+        reads, writes = slots_of(operands), slots_of(results)
+        self.write(steps.Compute(self.current, reads, writes, formula, tied, objects))
         return results
 
     def select(self, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:
         result = self.fresh(if_true.type)
         reads = slots_of([condition, if_true, if_false])
-        self.node.steps.append(steps.Select(self.current, reads, result.slots))
+        self.write(steps.Select(self.current, reads, result.slots, self._is_tied))
         return result
 
-    def leaves(self, value: Whole) -> list[Whole]:
-        """The integers that a value holds."""
-        pairs = zip(leaf_widths(value.type), value.slots, strict=True)
-        return [Whole(IntegerType(width), (slot,)) for width, slot in pairs]
-
-    def use(self, value: Whole) -> Whole:
-        """The same value, whose picks are no longer tied to those of the original."""
-        result = self.fresh(value.type)
-        self.node.steps.append(steps.Copy(self.current, value.slots, result.slots))
-        return result
+    def spoiled_by(self, value: Whole, other: Whole) -> Whole:
+        """The one number, unless the other is poison: then poison."""
+        return self.compute(_first, [value, other], value.type)[0]
 
     def freeze(self, value: Whole) -> Whole:
+        leaves = self.leaves(value)
+        objects = [at for at, leaf in enumerate(leaves) if leaf.type == OBJECT]
+        # A pointer is poison if its offset is, and may then turn out to be any other.
+        for at in objects:
+            leaves[at] = self.spoiled_by(leaves[at], leaves[at + 1])
         result = self.fresh(value.type)
-        self.node.steps.append(steps.Freeze(self.current, value.slots, result.slots))
+        self.write(steps.Freeze(self.current, slots_of(leaves), result.slots))
+        leaves = self.leaves(result)
+        for at in objects:
+            (leaves[at],) = self.compute(_real_or_null, [leaves[at]], OBJECT)
+        return self.assemble(value.type, leaves)
+
+    def pin(self, number: Whole) -> Whole:
+        """The same plain number, on which the executions part until it no longer matters."""
+        result = self.fresh(number.type)
+        self.write(steps.Pin(self.current, number.slots, result.slots))
         return result
+
+    def ub_unless(self, condition: Whole, reason: str) -> None:
+        self.compute(_ub_unless, [condition], reason=reason)
+
+    def give_up_if(self, condition: Whole, reason: str) -> None:
+        """Where it may be true, and is not poison, the verdict is at best `unknown`.
+
+        `reason` is a clause, such as "a pointer is read as an integer".
+        """
+        self.write(steps.GiveUpIf(self.current, condition.slots, (), reason))
 
     def require_number(self, value: Whole, reason: str) -> None:
         """UB if the value is poison or undefined. `reason` has a {} for which it is."""
         for slot in value.slots:
-            self.node.steps.append(steps.RequireNumber(self.current, (slot,), (), reason))
+            self.write(steps.RequireNumber(self.current, (slot,), (), reason))
 
     def require_same(self, a: Whole, b: Whole, reason: str) -> None:
         for pair in zip(a.slots, b.slots, strict=True):
-            self.node.steps.append(steps.RequireSame(self.current, pair, (), reason))
+            self.write(steps.RequireSame(self.current, pair, (), reason))
 
     def emit(self, callee: str, arguments: Sequence[Whole], *, will_return: bool = False) -> None:
-        reads, sizes = slots_of(arguments), sizes_of(arguments)
-        self.node.steps.append(steps.Emit(self.current, reads, (), callee, sizes, will_return))
+        types = tuple(argument.type for argument in arguments)
+        if any(OBJECT in leaf_types(type) for type in types):
+            message = f"a call to @{callee}, which is only declared and is given memory,"
+            raise NotModeled(f"{message} is not modeled.", self.current.position)
+        self.write(steps.Emit(self.current, slots_of(arguments), (), callee, types, will_return))
 
     # Control
 
@@ -168,6 +242,51 @@ class Flow:
         self._continue_at(loop.head, initial)
         yield loop
         self.node = loop.after
+
+    def either(
+        self,
+        condition: Whole,
+        then: Callable[[], Sequence[Whole] | None],
+        otherwise: Callable[[], Sequence[Whole] | None],
+    ) -> list[Whole]:
+        """Branch, and give the values of the way that was taken."""
+        yes, no = Node(), Node()
+        self._switch(condition, {1: Jump(yes)}, Jump(no))
+        self.node = yes
+        values = then() or ()
+        results = [self.fresh(value.type) for value in values]
+        self._continue_at(joined := Node(slots_of(results)), values)
+        self.node = no
+        self._continue_at(joined, otherwise() or ())
+        return results
+
+    @contextmanager
+    def only_if(self, condition: Whole) -> Iterator[None]:
+        yes, after = Node(), Node()
+        self._switch(condition, {1: Jump(yes)}, Jump(after))
+        self.node = yes
+        yield
+        self._continue_at(after, ())
+
+    @contextmanager
+    def each(self, sizes: Sequence[Whole]) -> Iterator[list[Whole]]:
+        """Loop over every index of a shape, in row-major order. The sizes must be plain numbers."""
+        if sizes:
+            (is_vast,) = self.compute(_has_too_many, sizes, I1)
+            self.give_up_if(is_vast, f"an op goes over more than {MAX_ELEMENTS:,} elements")
+        levels = []
+        for size in list(map(self.pin, sizes)):
+            index = self.fresh(INDEX)
+            head, body, after = Node(index.slots, is_bounded=True), Node(), Node()
+            self._continue_at(head, [self.number(0)])
+            (more,) = self.compute(_is_below, [index, size], I1)
+            head.exit = steps.Switch(self.current, more.slots, (Jump(body), Jump(after)), (1,))
+            self.node = body
+            levels.append((index, head, after))
+        yield [index for index, _, _ in levels]
+        for index, head, after in reversed(levels):
+            self._continue_at(head, self.compute(_next, [index], INDEX))
+            self.node = after
 
     def abort_unless(self, condition: Whole, message: str) -> None:
         failed, passed = Node(), Node()
@@ -239,3 +358,32 @@ class Loop:
 
     def repeat(self, *values: Whole) -> None:
         self.flow._continue_at(self.head, values)
+
+
+def _first(m: Machine, a: Bits, b: Bits) -> Bits:
+    return a
+
+
+def _real_or_null(m: Machine, which: Bits) -> Bits:
+    return choose(m.objects.is_a(which, Kind.NONE), which.like(NULL), which)
+
+
+def _ub_unless(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:
+    m.ub_if(~condition, reason)
+    return ()
+
+
+def _has_too_many(m: Machine, first: Bits, *others: Bits) -> Bits:
+    count, too_many = first, first > MAX_ELEMENTS
+    for size in others:
+        count = count * size
+        too_many |= (size > MAX_ELEMENTS) | (count > MAX_ELEMENTS)
+    return too_many
+
+
+def _is_below(m: Machine, index: Bits, size: Bits) -> Bits:
+    return index < size
+
+
+def _next(m: Machine, index: Bits) -> Bits:
+    return index + 1

@@ -9,6 +9,7 @@ from functools import cached_property
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import Type, leaf_widths
 from ukernel.semantics.bits import INTS, Algebra, Bits, Raw
+from ukernel.semantics.objects import NO_OBJECTS, Objects
 
 NumberFunction = Callable[..., Bits | tuple[Bits, ...]]
 
@@ -30,6 +31,8 @@ class Machine:
     """
 
     result_width: int
+    # For a meaning that takes a pointer.
+    objects: Objects = NO_OBJECTS
     ub: list[tuple[Raw, str]] = field(default_factory=list)
     poison: list[tuple[Raw, str]] = field(default_factory=list)
     dispute: Dispute | None = None
@@ -87,9 +90,10 @@ class Formula:
     attributes: Mapping[str, Hashable]
     operand_widths: tuple[int, ...]
     result_widths: tuple[int, ...]
+    objects: Objects = NO_OBJECTS
 
     def evaluate(self, algebra: Algebra, operands: Sequence[Raw]) -> tuple[list[Raw], Machine]:
-        machine = Machine(self.result_widths[0] if self.result_widths else 0)
+        machine = Machine(self.result_widths[0] if self.result_widths else 0, self.objects)
         pairs = zip(self.operand_widths, operands, strict=True)
         bits = [Bits(algebra, width, raw) for width, raw in pairs]
         results = self.function(machine, *bits, **self.attributes)

@@ -1,16 +1,19 @@
 """The few primitive steps that every op comes down to, and all that an engine has to run.
 
-A slot holds one integer value: poison, or a set of numbers. A struct takes a slot per field.
+A slot holds one integer value: poison, or a set of numbers. A struct takes a slot per field,
+a vector one per lane, and a pointer two: its object and its offset.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 from ukernel.ir.nodes import Function, Op
+from ukernel.ir.types import Type, leaf_types
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
 from ukernel.semantics.machine import Formula
+from ukernel.semantics.objects import Filler, Kind
 from ukernel.semantics.values import Cause
 
 Slot = int
@@ -47,11 +50,17 @@ class Compute(Step):
     """Write the image of a formula over every pick of the operands."""
 
     formula: Formula
+    # Its operands are parts of one use, such as the lanes of a vector, and it adds no use.
+    tied: bool = False
+    # Which of the slots that it reads name an object.
+    objects: Slots = ()
 
 
 @dataclass(eq=False)
 class Select(Step):
     """Reads a condition, the slots to write if it is 1, then those to write if it is 0."""
+
+    tied: bool = False
 
 
 @dataclass(eq=False)
@@ -75,11 +84,111 @@ class RequireSame(Step):
 
 @dataclass(eq=False)
 class Emit(Step):
-    """An event. `sizes` says how many slots each argument takes."""
+    """An event."""
 
     callee: str
-    sizes: tuple[int, ...]
+    types: tuple[Type, ...]
     will_return: bool
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(len(leaf_types(type)) for type in self.types)
+
+
+@dataclass(eq=False)
+class GiveUpIf(Step):
+    """Follow no further the executions in which the bit may be 1: what comes is not modeled."""
+
+    reason: str
+
+
+@dataclass(eq=False)
+class Concrete(Step):
+    """A step that needs its first `needs` operands as Python ints. They must be plain numbers.
+
+    The executions take it in groups, one for each combination of those numbers.
+    """
+
+    needs: ClassVar[int]
+
+
+@dataclass(eq=False)
+class Pin(Concrete):
+    """Write the number read. The groups stay apart for as long as that slot matters."""
+
+    needs = 1
+
+
+@dataclass(eq=False)
+class Allocate(Concrete):
+    """Reads a size in bytes, and writes a new object."""
+
+    needs = 1
+    name: str
+    kind: Kind
+    align: int
+    filler: Filler
+
+
+@dataclass(eq=False)
+class Locate(Concrete):
+    """Write the object of a global."""
+
+    needs = 0
+    symbol: str
+
+
+@dataclass(eq=False)
+class Release(Concrete):
+    """The object read is dead from now on."""
+
+    needs = 1
+
+
+@dataclass(eq=False)
+class Renew(Concrete):
+    """The object read is alive from now on, and holds nothing but the filler."""
+
+    needs = 1
+    filler: Filler
+
+
+@dataclass(eq=False)
+class Read(Concrete):
+    """Reads a pointer. `pieces` are the types of what it writes, each with its further offset."""
+
+    needs = 2
+    pieces: tuple[tuple[int, Type], ...]
+
+
+@dataclass(eq=False)
+class Write(Concrete):
+    """Reads a pointer, then the values of the pieces to put behind it."""
+
+    needs = 2
+    pieces: tuple[tuple[int, Type], ...]
+
+
+@dataclass(eq=False)
+class Move(Concrete):
+    """Reads a pointer to copy to, one to copy from, and a number of bytes."""
+
+    needs = 5
+
+
+@dataclass(eq=False)
+class Clear(Concrete):
+    """Reads a pointer, and a number of bytes that are to hold the filler."""
+
+    needs = 3
+    filler: Filler
+
+
+@dataclass(eq=False)
+class Fill(Concrete):
+    """Reads a pointer, a number of bytes, and the value that each of them is to hold."""
+
+    needs = 3
 
 
 @dataclass(eq=False)
@@ -88,6 +197,8 @@ class Node:
 
     parameters: Slots = ()
     steps: list[Step] = field(default_factory=list)
+    # It is the head of a loop that is certain to end soon.
+    is_bounded: bool = False
     exit: Exit = field(init=False)
 
 
@@ -122,7 +233,7 @@ class Call(Exit):
 
 @dataclass(eq=False)
 class Return(Exit):
-    sizes: tuple[int, ...]
+    """Hand the values read to the caller."""
 
 
 @dataclass(eq=False)

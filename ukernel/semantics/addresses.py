@@ -1,0 +1,50 @@
+"""Comparing pointers. Objects have no addresses here, so only some questions have an answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ukernel.ir.types import I1
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.objects import ANY, NULL, Kind
+
+Relation = Callable[[Bits, Bits], Bits]
+
+
+def compare_pointers(flow: Flow, a: Whole, b: Whole, predicate: str, holds: Relation) -> Whole:
+    """`holds` is the predicate's meaning on numbers."""
+    (is_open,) = flow.compute(_depends_on_addresses, [a, b], I1, predicate=predicate)
+    flow.give_up_if(is_open, "a comparison of pointers depends on where their objects lie")
+    return flow.compute(_compare, [a, b], I1, holds=holds)[0]
+
+
+def _by_offsets(a: Bits, b: Bits) -> Bits:
+    """The offset of an undef pointer is undef too, so it stands for any address."""
+    return (a == b) | (a == ANY) | (b == ANY)
+
+
+def _compare(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits, *, holds: Relation) -> Bits:
+    # Beside an undef pointer, a real one must not look like null.
+    lift = ((a == ANY) | (b == ANY)).resize(at.width)
+    at, bt = (choose(which > ANY, offset + lift, offset) for which, offset in ((a, at), (b, bt)))
+    return choose(_by_offsets(a, b), holds(at, bt), holds(a, b))
+
+
+def _depends_on_addresses(
+    m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits, *, predicate: str
+) -> Bits:
+    objects = m.objects
+    in_bounds = (at <= objects.size(a)) & (bt <= objects.size(b))
+    with_null = ((a == NULL) | (b == NULL)) & in_bounds
+    are_numbers = (a == ANY) | (b == ANY) | ((a == NULL) & (b == NULL))
+    if predicate.startswith("s"):
+        return ~are_numbers
+    if predicate.startswith("u"):
+        return ~(are_numbers | with_null | ((a == b) & in_bounds))
+    # One object may begin where another ends, or where a dead one was. Arguments lie well apart.
+    alive = objects.is_alive(a) & objects.is_alive(b)
+    strictly = (at < objects.size(a)) & (bt < objects.size(b))
+    of_caller = objects.is_a(a, Kind.ARGUMENT) | objects.is_a(b, Kind.ARGUMENT)
+    return ~(_by_offsets(a, b) | with_null | (alive & (strictly | (of_caller & in_bounds))))

@@ -1,0 +1,248 @@
+"""The rules of memory: what an access needs to be defined, and what it does then.
+
+Memory is separate objects. A pointer names one of them and an offset, so no arithmetic leads from
+one object into another. The steps that move the bytes check nothing; every UB is stated here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ukernel.ir.layout import DataLayout
+from ukernel.ir.types import I1, I64, OBJECT, POINTER, Type
+from ukernel.semantics import steps
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, Whole, slots_of
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.objects import NULL, Filler, Kind
+
+# No machine has more to give. Since an object is never written out, the limit costs nothing.
+LARGEST_OBJECT = 1 << 47
+
+
+def layout_of(flow: Flow) -> DataLayout:
+    assert flow.function.module is not None
+    flow.function.module.layout.require_modeled()
+    return flow.function.module.layout
+
+
+def uninitialized(flow: Flow) -> Filler:
+    """What fresh memory holds, as the settings have it."""
+    held = flow.semantics.uninitialized
+    if held == "undef" and flow.semantics.undef in ("poison", "zero"):
+        held = flow.semantics.undef
+    return 0 if held == "zero" else "poison" if held == "poison" else "undef"
+
+
+# Lifetimes
+
+
+def allocate(
+    flow: Flow, size: Whole, kind: Kind, align: int = 16, filler: Filler | None = None
+) -> Whole:
+    """A pointer to a new object of so many bytes. A stack object dies with its function."""
+    flow.require_number(size, "the size of an allocation is {}")
+    if isinstance(limit := flow.semantics.allocation, int) and kind is not Kind.STACK:
+        (fits,) = flow.compute(_at_most, [size], I1, limit=limit)
+        flow.abort_unless(fits, "out of memory")
+    (is_vast,) = flow.compute(_exceeds, [size], I1, limit=LARGEST_OBJECT)
+    flow.give_up_if(is_vast, "an allocation is larger than any machine's memory")
+    object = flow.fresh(OBJECT)
+    name = repr(flow.op.results[0]) if flow.op.results else flow.op.spelling
+    filler = uninitialized(flow) if filler is None else filler
+    flow.write(steps.Allocate(flow.op, size.slots, object.slots, name, kind, align, filler))
+    return flow.assemble(POINTER, [object, flow.number(0, I64)])
+
+
+def _at_most(m: Machine, size: Bits, *, limit: int) -> Bits:
+    return size <= min(limit, (1 << size.width) - 1)
+
+
+def _exceeds(m: Machine, size: Bits, *, limit: int) -> Bits:
+    return ~_at_most(m, size, limit=limit)
+
+
+def address_of(flow: Flow, symbol: str) -> Whole:
+    """A pointer to a global."""
+    object = flow.fresh(OBJECT)
+    flow.write(steps.Locate(flow.current, (), object.slots, symbol))
+    return flow.assemble(POINTER, [object, flow.number(0, I64)])
+
+
+def size_of_object(flow: Flow, pointer: Whole) -> Whole:
+    """The bytes in the object that a pointer belongs to; 0 for null."""
+    return flow.compute(lambda m, which, _: m.objects.size(which), [pointer], I64)[0]
+
+
+def require_freeable(flow: Flow, pointer: Whole, verb: str = "free") -> None:
+    """UB unless it is null, or the start of a live object on the heap."""
+    flow.require_number(pointer, f"a {verb} of {{}}")
+    flow.compute(_freeable, [pointer], verb=verb)
+
+
+def _freeable(m: Machine, which: Bits, offset: Bits, *, verb: str) -> tuple[()]:
+    is_real, on_heap = which != NULL, m.objects.is_a(which, Kind.HEAP, Kind.ARGUMENT)
+    m.ub_if(m.objects.is_a(which, Kind.STACK), f"a {verb} of stack memory")
+    m.ub_if(is_real & ~on_heap, f"a {verb} of memory that is not on the heap")
+    m.ub_if(is_real & ~m.objects.is_alive(which), f"a {verb} of memory that was freed already")
+    m.ub_if(offset != 0, f"a {verb} of a pointer that is not the start of its object")
+    return ()
+
+
+def free(flow: Flow, pointer: Whole, verb: str = "free") -> None:
+    """End the life of a heap object. To free null does nothing."""
+    require_freeable(flow, pointer, verb)
+    end_lifetime(flow, pointer)
+
+
+def end_lifetime(flow: Flow, pointer: Whole) -> None:
+    """The pointer must be neither poison nor undefined."""
+    flow.write(steps.Release(flow.current, pointer.slots[:1], ()))
+
+
+def begin_lifetime(flow: Flow, pointer: Whole) -> None:
+    """Make an object alive and uninitialized. The pointer must be neither poison nor undefined."""
+    flow.write(steps.Renew(flow.current, pointer.slots[:1], (), uninitialized(flow)))
+
+
+# Access
+
+
+def load(flow: Flow, pointer: Whole, type: Type, align: int = 1) -> Whole:
+    layout = layout_of(flow)
+    size = flow.number(layout.stored_size_of(type), I64)
+    inside = require_usable(flow, pointer, size, align, "a load", writes=False)
+
+    def act() -> list[Whole]:
+        return [read(flow, pointer, type)]
+
+    return within_bounds(flow, inside, "a load outside the bounds of its object", act, [type])[0]
+
+
+def store(flow: Flow, value: Whole, pointer: Whole, align: int = 1) -> None:
+    layout = layout_of(flow)
+    size = flow.number(layout.stored_size_of(value.type), I64)
+    inside = require_usable(flow, pointer, size, align, "a store", writes=True)
+
+    def act() -> None:
+        pieces = layout.pieces_of(value.type)
+        if sum(layout.stored_size_of(piece) for _, piece in pieces) < layout.size_of(value.type):
+            _fill_padding(flow, pointer, size)
+        write(flow, value, pointer)
+
+    within_bounds(flow, inside, "a store outside the bounds of its object", act)
+
+
+def _fill_padding(flow: Flow, pointer: Whole, size: Whole) -> None:
+    flow.write(steps.Clear(flow.current, slots_of([pointer, size]), (), uninitialized(flow)))
+
+
+def copy(
+    flow: Flow, to: Whole, source: Whole, size: Whole, what: str, *, may_overlap: bool = False
+) -> None:
+    """Copy bytes, and the values in them whole. `what` names the op, as in "a memcpy"."""
+    flow.require_number(size, f"the length of {what} is {{}}")
+    with flow.only_if(flow.compute(_is_nonzero, [size], I1)[0]):
+        inside = [
+            require_usable(flow, source, size, 1, what, writes=False),
+            require_usable(flow, to, size, 1, what, writes=True),
+        ]
+
+        def act() -> None:
+            if not may_overlap:
+                flow.compute(_apart, [to, source, size], what=what)
+            flow.write(steps.Move(flow.current, slots_of([to, source, size]), ()))
+
+        (both,) = flow.compute(lambda m, a, b: a & b, inside, I1)
+        within_bounds(flow, both, f"{what} outside the bounds of an object", act)
+
+
+def _is_nonzero(m: Machine, size: Bits) -> Bits:
+    return size != 0
+
+
+def _apart(m: Machine, *operands: Bits, what: str) -> tuple[()]:
+    which, offset, other, other_offset, size = operands
+    near = (offset - other_offset < size) | (other_offset - offset < size)
+    m.ub_if((which == other) & (offset != other_offset) & near, f"{what} of bytes that overlap")
+    return ()
+
+
+def fill(flow: Flow, to: Whole, byte: Whole, size: Whole, what: str) -> None:
+    """Set so many bytes to one value."""
+    flow.require_number(size, f"the length of {what} is {{}}")
+    with flow.only_if(flow.compute(_is_nonzero, [size], I1)[0]):
+        inside = require_usable(flow, to, size, 1, what, writes=True)
+        step = steps.Fill(flow.current, slots_of([to, size, byte]), ())
+        reason = f"{what} outside the bounds of its object"
+        within_bounds(flow, inside, reason, lambda: flow.write(step))
+
+
+def require_usable(
+    flow: Flow, pointer: Whole, size: Whole, align: int, what: str, *, writes: bool
+) -> Whole:
+    """UB for each fault of an access but one. Gives whether its i64 `size` bytes are in bounds."""
+    flow.require_number(pointer, f"{what} through a pointer that is {{}}")
+    return flow.compute(_usable, [pointer, size], I1, align=align, what=what, writes=writes)[0]
+
+
+def _usable(
+    m: Machine, which: Bits, offset: Bits, size: Bits, *, align: int, what: str, writes: bool
+) -> Bits:
+    require_object(m, which, what, writes)
+    inside = is_inside(m, which, offset, size)
+    if align > 1:
+        askew = (offset | m.objects.align(which)) & (align - 1) != 0
+        m.ub_if(inside & askew, f"{what} at an address that is not aligned to {align} bytes")
+    return inside
+
+
+def require_object(m: Machine, which: Bits, what: str, writes: bool) -> None:
+    """A dead stack object may still be read, and holds poison."""
+    objects = m.objects
+    is_dead, on_stack = ~objects.is_alive(which), objects.is_a(which, Kind.STACK)
+    m.ub_if(which == NULL, f"{what} through a null pointer")
+    m.ub_if(objects.is_a(which, Kind.NONE), f"{what} through a pointer to no object")
+    m.ub_if(is_dead & ~on_stack, f"{what} {'to' if writes else 'from'} memory that was freed")
+    if writes:
+        m.ub_if(is_dead, f"{what} to stack memory outside its lifetime")
+        m.ub_if(objects.is_a(which, Kind.CONSTANT), f"{what} to a constant")
+
+
+def is_inside(m: Machine, which: Bits, offset: Bits, size: Bits) -> Bits:
+    end = m.objects.size(which)
+    return (size <= end) & (offset <= end - size)
+
+
+def within_bounds(
+    flow: Flow,
+    inside: Whole,
+    reason: str,
+    act: Callable[[], Sequence[Whole] | None],
+    types: Sequence[Type] = (),
+) -> list[Whole]:
+    """Do an access if it is `inside`, and else what the `bounds` setting says.
+
+    Under "poison" the access does nothing, and gives poison for each of `types`.
+    """
+    match flow.semantics.bounds:
+        case "poison":
+            return flow.either(inside, act, lambda: [flow.constant(t, "poison") for t in types])
+        case "abort":
+            flow.abort_unless(inside, reason)
+        case _:
+            flow.ub_unless(inside, reason)
+    return list(act() or ())
+
+
+def read(flow: Flow, pointer: Whole, type: Type) -> Whole:
+    """A load that is known to be defined."""
+    result, pieces = flow.fresh(type), tuple(layout_of(flow).pieces_of(type))
+    flow.write(steps.Read(flow.current, pointer.slots, result.slots, pieces))
+    return result
+
+
+def write(flow: Flow, value: Whole, pointer: Whole) -> None:
+    """A store that is known to be defined."""
+    pieces = tuple(layout_of(flow).pieces_of(value.type))
+    flow.write(steps.Write(flow.current, slots_of([pointer, flow.use(value)]), (), pieces))

@@ -1,0 +1,194 @@
+"""Tensors and memrefs: views of the elements in an object, by an offset, sizes and strides.
+
+A tensor is a view that nothing writes to once it is made, so a slice of one needs no copy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ukernel.ir.types import I1, I64, INDEX, POINTER, MemRefType, TensorType, Type
+from ukernel.semantics import memory
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.objects import Filler, Kind
+
+
+@dataclass(frozen=True)
+class View:
+    """The offset and the strides count elements. All are of type index."""
+
+    flow: Flow
+    element: Type
+    object: Whole
+    offset: Whole
+    sizes: Sequence[Whole]
+    strides: Sequence[Whole]
+
+    @staticmethod
+    def of(flow: Flow, value: Whole) -> View:
+        assert isinstance(value.type, TensorType | MemRefType)
+        flow.require_number(value, f"{flow.op.spelling} uses a memref that is {{}}")
+        object, offset, *rest = flow.parts(value)
+        rank = len(value.type.shape)
+        return View(flow, value.type.element, object, offset, rest[:rank], rest[rank:])
+
+    def whole(self, type: Type) -> Whole:
+        return self.flow.assemble(type, [self.object, self.offset, *self.sizes, *self.strides])
+
+    @staticmethod
+    def allocate(
+        flow: Flow,
+        element: Type,
+        sizes: Sequence[Whole],
+        kind: Kind = Kind.TENSOR,
+        filler: Filler | None = None,
+    ) -> View:
+        """New elements, row after row. A size that is poison or negative is UB."""
+        for size in sizes:
+            flow.require_number(size, f"a size for {flow.op.spelling} is {{}}")
+        step = flow.number(memory.layout_of(flow).size_of(element))
+        size, *strides = flow.compute(_contiguous, [step, *sizes], I64, *[INDEX] * len(sizes))
+        object, _ = flow.parts(memory.allocate(flow, size, kind, filler=filler))
+        return View(flow, element, object, flow.number(0), sizes, strides)
+
+    @staticmethod
+    def generate(
+        flow: Flow, element: Type, sizes: Sequence[Whole], make: Callable[[list[Whole]], Whole]
+    ) -> View:
+        """A new tensor, with what `make` gives for the indices of each element."""
+        view = View.allocate(flow, element, sizes)
+        with flow.each(sizes) as indices:
+            view.store(make(indices), indices)
+        return view
+
+    @staticmethod
+    def holding(flow: Flow, type: TensorType, elements: Sequence[Whole]) -> View:
+        """A new tensor of a static shape, with these elements in row-major order."""
+        view = View.allocate(flow, type.element, [flow.number(size or 0) for size in type.shape])
+        step = memory.layout_of(flow).size_of(type.element)
+        for place, element in enumerate(elements):
+            memory.write(flow, element, view._at(flow.number(place * step, I64)))
+        return view
+
+    @property
+    def base(self) -> Whole:
+        """A pointer to the start of its object."""
+        return self._at(self.flow.number(0, I64))
+
+    def _at(self, offset: Whole) -> Whole:
+        return self.flow.assemble(POINTER, [self.object, offset])
+
+    def load(self, indices: Sequence[Whole]) -> Whole:
+        pointer, inside = self._locate(indices, writes=False)
+
+        def act() -> list[Whole]:
+            return [memory.read(self.flow, pointer, self.element)]
+
+        return memory.within_bounds(self.flow, inside, self._overrun, act, [self.element])[0]
+
+    def store(self, value: Whole, indices: Sequence[Whole]) -> None:
+        pointer, inside = self._locate(indices, writes=True)
+        memory.within_bounds(
+            self.flow, inside, self._overrun, lambda: memory.write(self.flow, value, pointer)
+        )
+
+    @property
+    def _overrun(self) -> str:
+        return f"an index of {self.flow.op.spelling} is out of bounds"
+
+    def _locate(self, indices: Sequence[Whole], *, writes: bool) -> tuple[Whole, Whole]:
+        flow = self.flow
+        for index in indices:
+            flow.require_number(index, f"an index of {flow.op.spelling} is {{}}")
+        axes = zip(indices, self.sizes, self.strides, strict=True)
+        operands = [self.object, self.offset, *(each for axis in axes for each in axis)]
+        step = memory.layout_of(flow).size_of(self.element)
+        offset, inside = flow.compute(_locate, operands, I64, I1, step=step, writes=writes)
+        return self._at(offset), inside
+
+    def has_room_for(
+        self, offsets: Sequence[Whole], sizes: Sequence[Whole], strides: Sequence[Whole]
+    ) -> Whole:
+        """Whether every element of such a slice is one of its own. Poison operands are UB."""
+        flow = self.flow
+        for operand in (*offsets, *sizes, *strides):
+            flow.require_number(operand, f"an operand of {flow.op.spelling} is {{}}")
+        fits = flow.number(1, I1)
+        for axis in zip(self.sizes, offsets, sizes, strides, strict=True):
+            (fits,) = flow.compute(_fits, [fits, *axis], I1)
+        return fits
+
+    def slice(
+        self, offsets: Sequence[Whole], sizes: Sequence[Whole], strides: Sequence[Whole]
+    ) -> View:
+        """A view of some of the same elements. It checks nothing: see `has_room_for`."""
+        compute, offset, steps = self.flow.compute, self.offset, []
+        for start, stride, own in zip(offsets, strides, self.strides, strict=True):
+            (offset,) = compute(_advance, [offset, start, own], INDEX)
+            steps += compute(_times, [stride, own], INDEX)
+        return replace(self, offset=offset, sizes=sizes, strides=steps)
+
+    def along(self, axes: Iterable[int]) -> View:
+        """The view with just these axes, in this order. The others stay at their index 0."""
+        axes = list(axes)
+        sizes, strides = ([each[axis] for axis in axes] for each in (self.sizes, self.strides))
+        return replace(self, sizes=sizes, strides=strides)
+
+    def require_sizes(self, sizes: Sequence[Whole], reason: str) -> None:
+        """UB unless it has these sizes."""
+        for own, wanted in zip(self.sizes, sizes, strict=True):
+            self.flow.ub_unless(self.flow.compute(_equal, [own, wanted], I1)[0], reason)
+
+    def copy_from(self, source: View) -> None:
+        with self.flow.each(source.sizes) as indices:
+            self.store(source.load(indices), indices)
+
+    def copied(self) -> View:
+        """A new tensor with the same elements, for its maker to change."""
+        return View.generate(self.flow, self.element, self.sizes, self.load)
+
+
+def _contiguous(m: Machine, step: Bits, *sizes: Bits) -> tuple[Bits, ...]:
+    """The bytes of all elements, or more than there can be if that overflows; and the strides."""
+    count, is_vast, is_empty = step.like(1), step == 0, step == 0
+    strides: list[Bits] = []
+    for size in reversed(sizes):
+        m.ub_if(size.is_negative, "a size is negative")
+        is_vast |= (size != 0) & (count > step.like(memory.LARGEST_OBJECT) // size)
+        is_empty |= size == 0
+        strides.insert(0, count)
+        count = count * size
+    return choose(is_vast & ~is_empty, step.like(-1), count * step), *strides
+
+
+def _locate(
+    m: Machine, which: Bits, position: Bits, *axes: Bits, step: int, writes: bool
+) -> tuple[Bits, Bits]:
+    memory.require_object(m, which, "a store" if writes else "a load", writes)
+    inside = which != 0
+    for index, size, stride in zip(axes[::3], axes[1::3], axes[2::3], strict=True):
+        inside &= index < size
+        position += index * stride
+    return position * step, inside & (position < m.objects.size(which) // step)
+
+
+def _fits(m: Machine, so_far: Bits, extent: Bits, offset: Bits, size: Bits, stride: Bits) -> Bits:
+    room = choose(stride.is_negative, offset, extent - 1 - offset)
+    reach = room // choose(stride.is_negative, -stride, stride)
+    fits = (offset < extent) & ((stride == 0) | (size - 1 <= reach))
+    return so_far & ~size.is_negative & choose(size == 0, offset <= extent, fits)
+
+
+def _advance(m: Machine, offset: Bits, steps: Bits, stride: Bits) -> Bits:
+    return offset + steps * stride
+
+
+def _times(m: Machine, a: Bits, b: Bits) -> Bits:
+    return a * b
+
+
+def _equal(m: Machine, a: Bits, b: Bits) -> Bits:
+    return a == b
