@@ -32,7 +32,9 @@ def code_of(text):
 def test_compiled_c_comes_back_as_the_same_code(options):
     source = "".join(path.read_text() for path in PROGRAMS)
     target = "--target=x86_64-linux-gnu"
-    text = run("clang", "-xc", "-", "-S", "-emit-llvm", "-o-", target, *options.split(), text=source)
+    text = run(
+        "clang", "-xc", "-", "-S", "-emit-llvm", "-o-", target, *options.split(), text=source
+    )
     module = read(text)
     verify(module)
     parts = [*module.functions.values(), *module.globals.values()]

@@ -15,7 +15,21 @@ from ukernel.syntax.llvm import lines, read
 
 SAMPLES = [path.read_text() for path in sorted((Path(__file__).parent / "llvm").glob("*.ll"))]
 PIECE = re.compile(r'\s+|[%@!#]?(?:"[^"]*"|[-\w.]+):?|.')
-ODDITIES = ['"', "\\", "é", "\0", '%""', '@""', "i0", "i9999", "ptr", "void", "...", "9" * 5000]
+ODDITIES = [
+    '"',
+    "\\",
+    "é",
+    "\0",
+    '%""',
+    '@""',
+    "i0",
+    "i9999",
+    "ptr",
+    "void",
+    "...",
+    "*",
+    "9" * 5000,
+]
 VOCABULARY = sorted({piece for text in SAMPLES for piece in PIECE.findall(text)}) + ODDITIES
 
 
@@ -67,6 +81,13 @@ EXTREMES = {
     "chain of types": named_types(1500, 1),
     "doubling types": named_types(100, 2),
     "type in itself": "%t = type { %t }\n" + returning("%t", "undef"),
+    "deep array": returning("[1 x " * 5000 + "i8" + "]" * 5000, "undef"),
+    "vast array": returning(f"[{2**64 - 1} x [{2**64 - 1} x i8]]", "zeroinitializer"),
+    "vast vector": returning(f"<{2**32 - 1} x i8>", "splat (i8 1)"),
+    "deep address": returning("ptr", "getelementptr (i8, ptr " * 5000 + "null" + ")" * 5000),
+    "long float": returning("float", "0x" + "9" * 100_000),
+    "long length": returning(f"[{'9' * 100_000} x i8]", "undef"),
+    "tbaa in itself": "define void @f() { store i8 0, ptr null, !tbaa !0 ret void } !0 = !{!0, !0}",
     "long number": returning("i8", "9" * 100_000),
     "long width": returning("i" + "9" * 100_000, "0"),
     "padded width": returning("i" + "0" * 100_000 + "x", "0"),

@@ -123,6 +123,7 @@ define i8 @fine(i8 %x) {
         ("%r = freeze ptr @g", "pointers to functions are not modeled."),
         ("%r = load i8, ptr @local", "@local is not modeled: it is thread-local."),
         ("%r = load ptr, ptr @far", "@local is not modeled: it is thread-local."),
+        ("br label %b b: phi nnan float [ 0.0, %0 ]", "fast-math flags on a phi are not modeled."),
         ("%r = zext i8 %x to i5000", "integers of over 4096 bits are not modeled."),
         ("%r = add i8 ptrtoint (ptr @g to i8), 1", "ptrtoint as a constant is not modeled."),
         ("call void @llvm.donothing()", "the intrinsic llvm.donothing is not modeled."),
@@ -146,3 +147,37 @@ def test_a_function_that_is_not_modeled_leaves_the_others_readable(instruction, 
     assert module.functions["fine"].body.blocks
     with pytest.raises(NotModeled):
         lines(module)
+
+
+def test_metadata_of_an_access_becomes_promises():
+    ops = function_in("memory.ll", "access").body.entry.ops
+    number, pointer = (op.promises for op in ops if op.name == "load")
+    assert number.result == (Promise("range", (0, 2**32 - 1)), Promise("noundef"))
+    assert [(each.name, each.detail) for each in number.whole] == [
+        ("tbaa", "int < omnipotent char < Simple C/C++ TBAA")
+    ]
+    assert pointer == Promises(
+        result=(Promise("nonnull"), Promise("align", "4"), Promise("dereferenceable", "8"))
+    )
+
+
+def test_variables_and_the_layout_belong_to_the_module():
+    module = read((FOLDER / "memory.ll").read_text())
+    text = module.globals["text"]
+    assert (text.is_constant, text.align, text.modifiers) == (True, 1, ("private", "unnamed_addr"))
+    assert text.initializer.op.attributes == {"value": tuple(b'a"\n\xff\0')}
+    assert module.globals["later"].initializer is None
+    (by_value, _) = module.functions["by_value"].promises.of_argument(1)
+    assert (module.layout.text, module.layout.size_of(by_value.type)) == ("e-i64:64", 2)
+
+
+def test_a_variable_that_is_not_modeled_is_printed_as_written():
+    text = "@own = thread_local global i8 0\n@near = global ptr @own\n"
+    assert [line.text for line in lines(read(text))] == text.splitlines()
+
+
+@pytest.mark.parametrize("pointer", ["ptr %a", "i8* %cast"])
+def test_an_old_lifetime_marker_loses_its_size(pointer):
+    marker = f"call void @llvm.lifetime.end.p0i8(i64 4, {pointer})"
+    alloca = first_op(f"%a = alloca i32 %cast = bitcast i32* %a to i8* {marker}")
+    assert alloca.block.ops[2].operands == (alloca.result,)

@@ -86,6 +86,12 @@ def test_the_samples_use_every_op():
         "declare void @f() readonly argmemonly",
         "declare void @f() readonly writeonly",
         "declare cc 10 void @f(i8 range(i8 200, 255), i1 range(i1 0, 1)) alignstack(8)",
+        "declare void @f(i8*, void (i8)*, i8 (i8*)** nocapture align(8), ptr addrspace(0))",
+        "%t = type { %t*, i8 } @g = global %t zeroinitializer",
+        "@g = global <2 x i8> <i8 3, i8 3> @h = global [2 x i8] [i8 0, i8 0]",
+        "@g = global [3 x half] [half 0xH0001, half 0x7FF8000000000000, half 6.5504e+4]",
+        "@g = global [2 x float] [float 0xFFF0000020000000, float 0x36A0000000000000]",
+        "define void @f() { freeze <2 x i8> <i8 undef, i8 poison> ret void }",
         "%byte = type i8 declare void @f(%byte)",
     ],
 )

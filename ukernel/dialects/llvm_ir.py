@@ -9,6 +9,7 @@ from ukernel.dialects import (
     comparisons,
     control,
     elements,
+    float_selection,
     floats,
     overflow,
     pointers,
@@ -39,6 +40,7 @@ from ukernel.syntax.llvm.forms import (
     FLOAT_COMPARISON,
     LITERAL,
     RETURN,
+    SELECT,
     SWITCH,
     Field,
     Operands,
@@ -92,7 +94,8 @@ define("uitofp", floats.from_unsigned, CAST, PURE, "nneg")
 define("sitofp", floats.from_signed, CAST, PURE)
 
 define("icmp", comparisons.compare, COMPARISON, PURE, "samesign")
-define("select", whole_values.select, Operands(3), PURE)
+define("select", whole_values.select, SELECT, PURE)
+define("select fast", float_selection.select_float, SELECT, PURE, FAST_MATH)
 define("freeze", whole_values.freeze, Operands(1), PURE)
 define("extractvalue", whole_values.extract_field, Field(inserts=False), PURE)
 define("insertvalue", whole_values.insert_field, Field(inserts=True), PURE)

@@ -12,6 +12,7 @@ from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import element_width_of, require_counts, require_types
 from ukernel.ir.types import element_of
+from ukernel.semantics.disputes import compute_as_settled
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 
 
@@ -39,7 +40,9 @@ def _reduction(
             )
         with flow.tied():
             for lane in others:
-                (total,) = flow.compute(step.function, [total, lane], total.type, **flags)
+                (total,) = compute_as_settled(
+                    flow, step.function, [total, lane], [total.type], **flags
+                )
         return total
 
     what = "the first operand and all elements, in order" if has_start else "all elements"

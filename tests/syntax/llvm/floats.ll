@@ -13,6 +13,7 @@ define nofpclass(nan inf) float @reals(float %x, <2 x double> %v, half %h, i8 %n
   %s = fptosi <2 x double> %v to <2 x i8>
   %fromu = uitofp nneg i8 %n to float
   %froms = sitofp i8 %n to half
+  %pick = select nnan <2 x i1> %less, <2 x double> %v, <2 x double> %prod
   %bits = bitcast float %x to i32
   %fabs = call float @llvm.fabs.f32(float %x)
   %sqrt = call float @llvm.sqrt.f32(float %x)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.ir.errors import InvalidProgram, suggestion
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.promises import Promise
 from ukernel.ir.types import IntegerType, Type
 from ukernel.syntax.llvm import keywords
@@ -63,7 +63,9 @@ class DetailReader:
                 return self._captures()
             case "initializes":
                 return self._intervals()
-            case "nofpclass" if tokens.current.kind != "number":
+            case "nofpclass" if tokens.current.kind == "number":
+                raise NotModeled("nofpclass with a number is not modeled.", tokens.current.position)
+            case "nofpclass":
                 classes: list[str] = []
                 while not classes or not tokens.at(")"):
                     classes.append(self._one_of(keywords.FLOAT_CLASSES, "a class such as nan"))

@@ -8,10 +8,7 @@ from ukernel.ir.errors import InvalidProgram, Position, suggestion
 from ukernel.ir.promises import Promise, PromiseList, Promises, find
 from ukernel.ir.types import (
     POINTER,
-    ArrayType,
-    FloatType,
     IntegerType,
-    StructType,
     Type,
     as_signed,
     element_of,
@@ -20,7 +17,7 @@ from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attribute_details import DetailReader
 from ukernel.syntax.llvm.lexer import key_of, read_index
 from ukernel.syntax.llvm.outline import Entity, require_end
-from ukernel.syntax.llvm.types import TypeReader, begins_type, show_result
+from ukernel.syntax.llvm.types import TypeReader, begins_type, holds_floats, show_result
 from ukernel.syntax.tokens import Token, Tokens
 
 _CONFLICTS = (
@@ -155,10 +152,7 @@ def _checked(found: list[_Found], types: Sequence[Type], first: Token) -> Promis
 
 def _fits(name: str, type: Type) -> bool:
     if name == "nofpclass":
-        if isinstance(type, ArrayType):
-            return _fits(name, type.element)
-        fields = type.fields if isinstance(type, StructType) else [type]
-        return len(set(fields)) == 1 and isinstance(element_of(fields[0]), FloatType)
+        return holds_floats(type)
     if name in keywords.INTEGER_ATTRIBUTES:
         return isinstance(element_of(type) if name == "range" else type, IntegerType)
     return name in keywords.ANY_TYPE_ATTRIBUTES or type == POINTER

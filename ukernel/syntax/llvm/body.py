@@ -5,9 +5,11 @@ from __future__ import annotations
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.registry import Definition, Language, definitions
+from ukernel.ir.rules import require
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.call_forms import Intrinsic
 from ukernel.syntax.llvm.calls import is_debug_intrinsic
+from ukernel.syntax.llvm.flags import read_fast_math, require_float_result
 from ukernel.syntax.llvm.forms import Form, Literal
 from ukernel.syntax.llvm.headers import Parameter
 from ukernel.syntax.llvm.lexer import name_of
@@ -58,6 +60,10 @@ class BodyReader:
             self.body.entry.add_argument(argument)
         self.scope.close()
         connect(self.body, self.phis)
+        for op in self.body.walk():
+            if op.name.startswith("lifetime.") and op.operands:
+                fits = op.operands[0].meaning in ("alloca", "poison")
+                require(fits, op, f"{op.spelling} needs the result of an alloca.")
         return self.body
 
     def _read_block(self, opening: Token) -> None:
@@ -91,7 +97,7 @@ class BodyReader:
             self._read_phi(block, name, position)
             return
         definition = self._definition()
-        keyword = self._take_keyword()
+        keyword = tokens.next()
         form: Form = definition.form
         op = block.append(form.read(self.source, definition))
         op.position = position
@@ -111,14 +117,6 @@ class BodyReader:
         message = f"no instruction is called {token}.{_advice(token.text)}"
         raise InvalidProgram(message, token.position)
 
-    def _take_keyword(self) -> Token:
-        keyword, following = self.tokens.next(), self.tokens.current
-        if following.text in keywords.FAST_MATH_FLAGS and keyword.text in ("phi", "select"):
-            raise NotModeled(
-                f"fast-math flags on a {keyword.text} are not modeled.", following.position
-            )
-        return keyword
-
     def _name_result(self, op: Op, name: Token | None, position: Position) -> None:
         if op.results:
             op.results = (self.scope.define_value(name, op.result, position),)
@@ -127,8 +125,12 @@ class BodyReader:
             raise InvalidProgram(message, position)
 
     def _read_phi(self, block: Block, name: Token | None, position: Position) -> None:
-        self._take_keyword()
+        self.tokens.next()
+        first, flags = self.tokens.current, read_fast_math(self.tokens)
         type, entries = read_phi(self.source)
+        if flags:
+            require_float_result([type], "phi", first)
+            raise NotModeled("fast-math flags on a phi are not modeled.", first.position)
         if block.ops:
             message = "a phi must come before all other instructions of its block."
             raise InvalidProgram(message, position)

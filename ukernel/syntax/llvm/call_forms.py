@@ -15,17 +15,15 @@ from ukernel.ir.types import (
     POINTER,
     ArrayType,
     FloatType,
-    IntegerType,
     StructType,
     Type,
     VectorType,
-    element_of,
 )
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attributes import check_immediates, gather, show_promises
 from ukernel.syntax.llvm.calls import CallSite, check_callee, intrinsic_named, read_call_site
 from ukernel.syntax.llvm.constants import show_number
-from ukernel.syntax.llvm.flags import read_fast_math, show_fast_math
+from ukernel.syntax.llvm.flags import read_fast_math, require_float_result, show_fast_math
 from ukernel.syntax.llvm.forms import Form
 from ukernel.syntax.llvm.headers import convention_of
 from ukernel.syntax.llvm.lexer import name_of, spell_global
@@ -45,9 +43,7 @@ class Call(Form):
         callee = name_of(site.callee)
         intrinsic = intrinsic_named(callee)
         if flags and not (intrinsic and set(flags) <= set(intrinsic.flags)):
-            if all(isinstance(element_of(type), IntegerType) for type in site.result_types):
-                message = f"only a call that gives a float can have {first.text}."
-                raise InvalidProgram(message, first.position)
+            require_float_result(site.result_types, "call", first)
             raise NotModeled("fast-math flags on this call are not modeled.", first.position)
         if intrinsic:
             assert isinstance(intrinsic.form, Intrinsic)
@@ -107,7 +103,8 @@ class Intrinsic(Form):
             if immediate.number:
                 flags[flag] = True
         for operand in operands:
-            if isinstance(operand.type, StructType | ArrayType):
+            is_stray = operand.type == POINTER and definition.meaning.name == "expect"
+            if is_stray or isinstance(operand.type, StructType | ArrayType):
                 raise InvalidProgram(f"{spelling} cannot take a {operand.type}.", position)
         whole, result = site.promises.whole, site.promises.result
         promises = gather(whole, result, site.promises.arguments[: len(operands)])
@@ -138,11 +135,14 @@ class Lifetime(Intrinsic):
     def build(self, site: CallSite, definition: Definition) -> Op:
         arguments = site.arguments
         if len(arguments) == 2 and isinstance(arguments[0], Constant):
-            if arguments[1].meaning != "alloca":
+            pointer = arguments[1]
+            if pointer.meaning == "repack":
+                (pointer,) = pointer.operands
+            if pointer.meaning != "alloca":
                 message = f"{definition.spelling} is modeled only for the result of an alloca."
                 raise NotModeled(message, site.callee.position)
             promises = replace(site.promises, arguments=site.promises.arguments[1:])
-            site = replace(site, arguments=arguments[1:], promises=promises)
+            site = replace(site, arguments=[pointer], promises=promises)
         return super().build(site, definition)
 
 

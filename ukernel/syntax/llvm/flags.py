@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
-from ukernel.ir.errors import InvalidProgram, suggestion
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Definition
+from ukernel.ir.types import FloatType, Type, element_of
 from ukernel.syntax.llvm import keywords
-from ukernel.syntax.llvm.types import begins_type
-from ukernel.syntax.tokens import Tokens
+from ukernel.syntax.llvm.types import begins_type, holds_floats
+from ukernel.syntax.tokens import Token, Tokens
 
 _FAST = keywords.FAST_MATH_FLAGS - {"fast"}
 
@@ -28,8 +29,7 @@ def read_fast_math(tokens: Tokens) -> dict[str, Hashable]:
 
 
 def read_flags(tokens: Tokens, definition: Definition) -> dict[str, Hashable]:
-    takes_fast_math = _FAST.issubset(definition.flags)
-    flags = read_fast_math(tokens) if takes_fast_math else {}
+    flags = read_fast_math(tokens) if _FAST.issubset(definition.flags) else {}
     while tokens.current.text in definition.flags:
         flag = tokens.next()
         if flag.text in flags:
@@ -37,16 +37,31 @@ def read_flags(tokens: Tokens, definition: Definition) -> dict[str, Hashable]:
         flags[flag.text] = True
     token, keyword = tokens.current, keyword_of(definition)
     if token.text in keywords.FLAGS:
-        allowed = f"only {' and '.join(definition.flags)}" if definition.flags else "no flags"
-        if takes_fast_math:
-            allowed = "only fast-math flags, such as nnan"
-        message = f"{keyword} cannot have {token.text}: it takes {allowed}."
+        message = f"{keyword} cannot have {token.text}: it takes {_allowed(definition)}."
         raise InvalidProgram(message, token.position)
     is_predicate = token.text in keywords.PREDICATES | keywords.FLOAT_PREDICATES
     could_be_flag = token.kind == "word" and not is_predicate and not begins_type(token)
     if could_be_flag and (advice := suggestion(token.text, definition.flags)):
         raise InvalidProgram(f"{keyword} has no flag {token}.{advice}", token.position)
     return flags
+
+
+def _allowed(definition: Definition) -> str:
+    if _FAST.issubset(definition.flags):
+        return "only fast-math flags, such as nnan"
+    if not definition.flags:
+        return "no flags"
+    *others, last = definition.flags
+    return f"only {', '.join(others)} and {last}" if others else f"only {last}"
+
+
+def require_float_result(results: Sequence[Type], keyword: str, flag: Token) -> None:
+    """For a call, a select or a phi that has a fast-math flag."""
+    if not results or not holds_floats(results[0]):
+        message = f"only a {keyword} that gives a float can have {flag.text}."
+        raise InvalidProgram(message, flag.position)
+    if not isinstance(element_of(results[0]), FloatType):
+        raise NotModeled(f"fast-math flags on a {results[0]} are not modeled.", flag.position)
 
 
 def show_fast_math(op: Op) -> list[str]:

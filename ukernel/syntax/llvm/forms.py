@@ -18,7 +18,7 @@ from ukernel.ir.types import (
 )
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.constants import show_number
-from ukernel.syntax.llvm.flags import heading, read_flags
+from ukernel.syntax.llvm.flags import heading, read_flags, require_float_result
 from ukernel.syntax.llvm.lexer import read_index
 from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.operands import OperandReader
@@ -125,6 +125,18 @@ class Operands(Form):
 
     def show(self, op: Op, names: Names) -> str:
         return f"{heading(op)} {show_operands(op, names)}".rstrip()
+
+
+class Select(Operands):
+    """A select with fast-math flags is an op of its own, so that no rewrite overlooks them."""
+
+    def read(self, source: OperandReader, definition: Definition) -> Op:
+        first = source.tokens.current
+        if first.text not in keywords.FAST_MATH_FLAGS:
+            return super().read(source, definition)
+        op = super().read(source, definitions(Language.LLVM)["select fast"])
+        require_float_result(types_of(op.results), "select", first)
+        return op
 
 
 def read_operands(source: OperandReader, count: int) -> list[Value]:
@@ -246,6 +258,7 @@ COMPARISON = Comparison(keywords.PREDICATES, "eq or ult")
 FLOAT_COMPARISON = Comparison(keywords.FLOAT_PREDICATES, "oeq or ult")
 CAST = Cast()
 BITCAST = Bitcast()
+SELECT = Select(3)
 RETURN = Return()
 BRANCH = Branch()
 SWITCH = Switch()

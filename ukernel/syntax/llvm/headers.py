@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import PromiseList, find
-from ukernel.ir.types import Type
+from ukernel.ir.types import IntegerType, Type
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attributes import AttributeReader, check_immediates, check_returned, gather
 from ukernel.syntax.llvm.lexer import name_of, read_index
@@ -156,6 +156,15 @@ def _check(function: Function, keyword: Token, is_definition: bool) -> None:
         raise InvalidProgram("a function with optnone also needs noinline.", position)
     if find(promises.whole, "builtin"):
         raise InvalidProgram("builtin can describe a call, but not a function.", position)
+    for index, argument in enumerate(promises.arguments):
+        if find(argument, "sret") and (index > 1 or function.result_types):
+            message = "sret is for the first or second argument of a function that returns void."
+            raise InvalidProgram(message, position)
+    if allocsize := find(promises.whole, "allocsize"):
+        types = enumerate(function.argument_types)
+        integers = {str(index) for index, type in types if isinstance(type, IntegerType)}
+        if not integers.issuperset(map(str.strip, str(allocsize.detail).split(","))):
+            raise InvalidProgram("allocsize needs the places of integer arguments.", position)
     if function.name.startswith("llvm."):
         if is_definition:
             message = "names that begin with llvm. are for intrinsics, which cannot be defined."

@@ -128,7 +128,9 @@ class LiteralReader:
         operands: list[Value] = []
         while not operands or not tokens.accept(")"):
             tokens.expect(",")
-            operands.append(self.read(self.types.read(), depth + 1))
+            if isinstance(type := self.types.read(), VectorType):
+                raise NotModeled("vectors of pointers are not modeled.", token.position)
+            operands.append(self.read(type, depth + 1))
         op = Op(definition, operands, [POINTER], attributes, position=token.position)
         # The verifier does not visit what lies deep in a literal or in an initializer.
         definition.meaning.type_rule(op)

@@ -17,6 +17,7 @@ from ukernel.ir.types import (
     StructType,
     Type,
     VectorType,
+    element_of,
     leaf_types,
 )
 from ukernel.syntax.llvm.keywords import OTHER_TYPES
@@ -30,9 +31,8 @@ MAX_FIELDS = 1024
 
 _INTEGER = re.compile("i([0-9]+)")
 _FLOATS = [FloatType(width, in_llvm_ir=True) for width in (16, 32, 64)]
-_COMMON: dict[str, Type] = {
-    str(type): type for type in [*map(IntegerType, range(1, 129)), *_FLOATS, POINTER]
-}
+_SCALARS: list[Type] = [*map(IntegerType, range(1, 129)), *_FLOATS, POINTER]
+_COMMON = {str(type): type for type in _SCALARS}
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,14 @@ def show_result(types: Sequence[Type]) -> str:
     return str(types[0]) if types else "void"
 
 
+def holds_floats(type: Type) -> bool:
+    """What LLVM counts as a floating-point type, where it allows flags and classes."""
+    if isinstance(type, ArrayType):
+        return holds_floats(type.element)
+    fields = type.fields if isinstance(type, StructType) else [type]
+    return len(set(fields)) == 1 and isinstance(element_of(fields[0]), FloatType)
+
+
 def skip_address_space(tokens: Tokens) -> None:
     """Pass over `addrspace(0)`, which is the default."""
     if keyword := tokens.accept("addrspace"):
@@ -76,7 +84,10 @@ class TypeReader:
 
     def read_result(self) -> list[Type]:
         """What a function returns: one type, or none for `void`."""
-        return [] if self.tokens.accept("void") else [self.read_of_value()]
+        if self.tokens.at("void") and not self._at_function_pointer(1):
+            self.tokens.next()
+            return []
+        return [self.read_of_value()]
 
     def read_of_value(self) -> Type:
         """A value is held element by element, so it cannot be as large as a variable may be."""
@@ -98,15 +109,32 @@ class TypeReader:
             # What it points to may be opaque, or the type that is being read.
             tokens.next()
             type: Type = POINTER
+        elif first.text == "void" and self._at_function_pointer(1):
+            tokens.next()
+            type = POINTER
         else:
             type = _COMMON[tokens.next().text] if first.text in _COMMON else self._other(depth)
         skip_address_space(tokens)
         # LLVM still reads `i8*`, the old way to write `ptr`.
-        while star := tokens.accept("*"):
-            if first.text == "ptr":
-                raise InvalidProgram("a pointer to a pointer is just ptr.", star.position)
+        while tokens.at("*") or self._at_function_pointer(0):
+            if tokens.at("("):
+                tokens.skip_group()
+            elif first.text == "ptr":
+                raise InvalidProgram("a pointer to a pointer is just ptr.", tokens.current.position)
+            tokens.next()
             type = POINTER
         return type
+
+    def _at_function_pointer(self, ahead: int) -> bool:
+        """Whether the rest of a type such as `i8 (i8)*` follows."""
+        tokens, mark = self.tokens, self.tokens.mark()
+        if tokens.peek(ahead).text != "(":
+            return False
+        tokens.rewind(mark + ahead)
+        tokens.skip_group()
+        found = tokens.at("*")
+        tokens.rewind(mark)
+        return found
 
     def _other(self, depth: int) -> Type:
         tokens, first = self.tokens, self.tokens.current
