@@ -23,6 +23,7 @@ from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.disputes import compute_as_settled, settle_argument
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, slots_of
+from ukernel.semantics.nans import SHOW_BITS, show_bits
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node
 
@@ -147,6 +148,8 @@ class Lowering(Flow):
             return [
                 compare_pointers(self, operands[0], operands[1], predicate, PREDICATES[predicate])
             ]
+        if op.name in SHOW_BITS:
+            show_bits(self, operands[-1], op.operands[-1])
         return compute_as_settled(
             self, op.definition.meaning.function, operands, types, **op.attributes
         )

@@ -30,7 +30,8 @@ def bits_of(value: float | Fraction, width: int) -> int:
     if isinstance(value, float) and math.isnan(value):
         return nan(width)
     negative = value < 0 if value else math.copysign(1, value) < 0
-    magnitude = infinity(width) if abs(value) == math.inf else _rounded(Fraction(abs(value)), width)
+    is_infinite = value in (math.inf, -math.inf)
+    magnitude = infinity(width) if is_infinite else _rounded(abs(Fraction(value)), width)
     return negative << (width - 1) | magnitude
 
 

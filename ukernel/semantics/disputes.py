@@ -9,11 +9,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from functools import partial
 
-from ukernel.ir.errors import NotModeled
 from ukernel.ir.types import I1, Type
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.freedom import compute_freely
 from ukernel.semantics.machine import Machine, NumberFunction, formula_for
 from ukernel.semantics.settings import CHOICES
 
@@ -26,10 +24,6 @@ def compute_as_settled(
     **flags: Hashable,
 ) -> list[Whole]:
     formula = formula_for(function, flags, [operand.type for operand in operands], types)
-    if feature := formula.conditions.not_modeled:
-        raise NotModeled(f"{feature} is not modeled.", flow.current.position)
-    if choices := len(formula.conditions.freedoms):
-        return compute_freely(flow, partial(function, **flags), operands, types, choices)
     dispute = formula.conditions.dispute
     answer = getattr(flow.semantics, dispute.setting) if dispute else None
     if dispute is None or answer == next(iter(CHOICES[dispute.setting])):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -12,7 +13,12 @@ from ukernel.ir.floats import bits_of, nan, value_of
 Raw = Any
 Direction = Literal["down", "up", "toward zero", "to even"]
 
-_ROUNDINGS = {"down": math.floor, "up": math.ceil, "toward zero": math.trunc, "to even": round}
+_ROUNDINGS: dict[Direction, Callable[[float], int]] = {
+    "down": math.floor,
+    "up": math.ceil,
+    "toward zero": math.trunc,
+    "to even": round,
+}
 
 
 class FloatAlgebra:

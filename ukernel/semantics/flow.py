@@ -20,6 +20,7 @@ from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS, OBJECT, Type, leaf_types, 
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
 from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.freedom import compute_freely
 from ukernel.semantics.machine import Machine, NumberFunction, formula_for
 from ukernel.semantics.objects import ANY, NULL, Kind
 from ukernel.semantics.settings import Semantics
@@ -148,11 +149,15 @@ class Flow:
 
         It gets an argument for each number in them. If there is a pointer, it may ask `m.objects`.
         """
+        formula = formula_for(function, flags, [operand.type for operand in operands], types)
+        if feature := formula.conditions.not_modeled:
+            raise NotModeled(f"{feature} is not modeled.", self.current.position)
+        if formula.conditions.freedoms:
+            return compute_freely(self, formula, operands, types)
         tied = self._is_tied
         if not tied and any(len(operand.slots) > 1 for operand in operands):
             operands, tied = list(map(self.use, operands)), True
         results = [self.fresh(type) for type in types]
-        formula = formula_for(function, flags, [operand.type for operand in operands], types)
         objects = slots_of(n for each in operands for n in self.leaves(each) if n.type == OBJECT)
         reads, writes = slots_of(operands), slots_of(results)
         self.write(steps.Compute(self.current, reads, writes, formula, tied, objects))

@@ -8,7 +8,8 @@ from typing import Literal
 from ukernel.ir.branching import edges_into
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.promises import find
-from ukernel.ir.rules import types_of, width_of
+from ukernel.ir.rules import width_of
+from ukernel.ir.types import I64, POINTER, Type, element_of
 from ukernel.semantics.bits import INTS
 from ukernel.semantics.machine import Formula, formula_for
 
@@ -69,4 +70,10 @@ def _sources(value: Value) -> Sequence[Value] | None:
 def _formula(op: Op, flags: bool) -> Formula:
     attributes = {k: v for k, v in op.attributes.items() if flags or k not in op.definition.flags}
     function = op.definition.meaning.function
-    return formula_for(function, attributes, types_of(op.operands), types_of(op.results))
+    return formula_for(function, attributes, _lanes(op.operands), _lanes(op.results))
+
+
+def _lanes(values: Sequence[Value]) -> list[Type]:
+    """The types that a meaning on numbers sees. Pointers are compared as numbers."""
+    elements = [element_of(value.type) for value in values]
+    return [I64 if element == POINTER else element for element in elements]

@@ -7,42 +7,36 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
-from ukernel.ir.types import I1, Type, leaf_widths
+from ukernel.ir.types import I1, Type
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.machine import Machine, NumberFunction
+from ukernel.semantics.machine import Formula, Machine
+
+if TYPE_CHECKING:
+    from ukernel.semantics.flow import Flow, Whole
 
 
 def compute_freely(
-    flow: Flow,
-    function: NumberFunction,
-    operands: Sequence[Whole],
-    types: Sequence[Type],
-    choices: int,
+    flow: Flow, formula: Formula, operands: Sequence[Whole], types: Sequence[Type]
 ) -> list[Whole]:
-    """Compute a meaning that calls `Machine.either` so many times."""
-    bits, width = [], leaf_widths(types[0])[0]
-    for which in range(choices):
-        open_bit = partial(_open_where_it_matters, function, width, which)
-        (bit,) = flow.compute(open_bit, operands, I1)
-        bits.append(flow.freeze(bit))
-    return flow.compute(partial(_as_chosen, function, choices), [*operands, *bits], *types)
+    """Compute a formula whose meaning calls `Machine.either`."""
+    choices = [
+        flow.freeze(*flow.compute(partial(_open_if_it_matters, formula, which), operands, I1))
+        for which in range(len(formula.conditions.freedoms))
+    ]
+    return flow.compute(partial(_as_chosen, formula), [*operands, *choices], *types)
 
 
-def _open_where_it_matters(
-    function: NumberFunction, result_width: int, which: int, m: Machine, *given: Bits
-) -> Bits:
-    """Poison, which freezes to either bit; or 0, which spares the engines a fork."""
-    aside = Machine(result_width)
-    function(aside, *given)
+def _open_if_it_matters(formula: Formula, which: int, m: Machine, *given: Bits) -> Bits:
+    """Poison, which freezes to either bit; or else 0, which spares the engines a fork."""
+    _, aside = formula.evaluate(given[0].algebra, [operand.raw for operand in given])
     matters = aside.freedoms[which]
     m.poison_if(matters, "the op may give either of two results")
     return matters & 0
 
 
-def _as_chosen(
-    function: NumberFunction, choices: int, m: Machine, *given: Bits
-) -> Bits | tuple[Bits, ...]:
-    m.chosen = given[-choices:]
-    return function(m, *given[:-choices])
+def _as_chosen(formula: Formula, m: Machine, *given: Bits) -> Bits | tuple[Bits, ...]:
+    count = len(formula.operand_widths)
+    m.chosen = list(given[count:])
+    return formula.function(m, *given[:count], **formula.attributes)

@@ -38,9 +38,9 @@ class Machine:
     dispute: Dispute | None = None
     # The disputed trouble is dealt with elsewhere, and where it occurs nothing else counts.
     waives_dispute: bool = False
-    # For each call of `either`, where it matters, and what the execution chose.
+    # For each call of `either`: where it matters, or else what the execution chose.
     freedoms: list[Bits] = field(default_factory=list)
-    chosen: Sequence[Bits] = ()
+    chosen: list[Bits] = field(default_factory=list)
     # What the meaning was asked for and cannot do. Its result is then just one of those allowed.
     not_modeled: str = ""
 
@@ -56,8 +56,10 @@ class Machine:
 
         The condition must not depend on an earlier choice. A pass that folds the op takes 0.
         """
+        if self.chosen:
+            return only_if & self.chosen.pop(0)
         self.freedoms.append(only_if)
-        return only_if & (self.chosen[len(self.freedoms) - 1] if self.chosen else 0)
+        return only_if & 0
 
     def _state(
         self, into: list[tuple[Raw, str]], condition: Bits, reason: str, setting: str | None
