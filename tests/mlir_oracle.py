@@ -48,4 +48,5 @@ def disagreements(texts):
             found.append(f"we accept {text}")
         elif reread != custom:
             found.append(f"we print {text} as {printed}")
+    print(*found, sep="\n")
     return found

@@ -69,7 +69,7 @@ INVALID = [
 ]
 UNMODELED = [
     (body("%r = ‸math.exp %a : f32"), "math.exp is not modeled."),
-    (body("%r = ‸tensor.empty() : tensor<2x?xi8>"), "tensor.empty is not modeled."),
+    (body("%r = ‸tensor.rank %t : tensor<2x?xi8>"), "tensor.rank is not modeled."),
     (body("%r = arith.constant 1.5 : ‸bf16"), "bf16 is not modeled"),
     (body("%r = ub.poison : ‸si8"), "integer types with a sign"),
     (body("%r = ub.poison : ‸i0"), "i0 is not modeled"),

@@ -25,6 +25,22 @@ vector<2x[4]xi8>; tensor<2xi8, "x">; memref<2xi8, 1>; memref<2xi8, affine_map<(i
 tensor<0xcomplex<f32>>; tensor<2xvector<2xi8>>; memref<2xmemref<2xi8>>; tensor<2x!shape.shape>
 vector<2x!llvm.ptr>; !llvm.ptr<1>; !llvm.struct<"a", (i8)>; !llvm.array<2 x index>; tensor<2xui8>
 """
+CONSTANTS = """
+1 : f32; 1.0; -0.0 : f32; 0x7fc00001 : f32; -0x1 : f32; 0x1ffff : f16; 1.0e40 : f32; -1.0e999
+1.00000005960464477539062501 : f32; 1. : f16; 65519.0 : f16; 1.0e-45 : f32; 1.0e22; 0.1 : f16
+1.5 : index; 1 : tensor<i8>; dense<1> : tensor<2xf32>; dense<1.0> : tensor<2xi8>; dense<1> : i8
+dense<[1]> : tensor<2xi8>; dense<> : tensor<0xi8>; dense<> : tensor<2xi8>; dense<[]> : tensor<0xi8>
+dense<[]> : tensor<0x2xi8>; dense<[[],[]]> : tensor<2x0xi8>; dense<1> : tensor<?xi8>; dense<1>
+dense<[1]> : tensor<i8>; dense<-1> : tensor<i8>; dense<true> : tensor<2xi8>; dense<-1> : tensor<2xi1>
+dense<[1,false]> : vector<2xi1>; dense<-0> : tensor<2xi8>; dense<256> : tensor<2xi8>
+dense<[[1,-2],[255,4]]> : vector<2x2xi8>; dense<[1,2,3,4]> : tensor<2x2xi8>; dense<1> : !shape.shape
+dense<[[1],2]> : tensor<2x1xi8>; dense<[[[0.5],[0x7C00]]]> : tensor<1x2x1xf16>; dense<[1,]> : tensor<1xi8>
+dense<"0x0102"> : tensor<2xi8>; dense<"0x01"> : tensor<2xi8>; dense<"0x010203"> : tensor<2xi8>
+dense<"0x05"> : tensor<3xi1>; dense<"0xFF"> : tensor<13xi1>; dense<"0x01"> : tensor<13xi1>
+dense<"0x0501"> : tensor<9xi1>; dense<"0x010203"> : tensor<2xi24>; dense<"0x"> : tensor<0xi8>
+dense<"0x0000803F00000040"> : vector<2xf32>; dense<"abc"> : tensor<2xi8>; #ones
+dense<18446744073709551615> : tensor<2xindex>; dense<7> : tensor<4000000000x4000xi64>
+"""
 
 
 def listed(text):
@@ -37,6 +53,12 @@ def taking(type):
 
 def test_types_are_accepted_and_printed_as_by_mlir_opt():
     assert disagreements([taking(type) for type in listed(TYPES)]) == []
+
+
+def test_constants_are_accepted_and_printed_as_by_mlir_opt():
+    text = "#ones = dense<1> : vector<2xi8>\nfunc.func @f() {{ %c = arith.constant {} return }}"
+    many = f"dense<{[n / 8 for n in range(120)]}> : tensor<120xf32>"
+    assert disagreements([text.format(each) for each in [*listed(CONSTANTS), many]]) == []
 
 
 def test_other_valid_types_are_not_modeled():

@@ -36,7 +36,13 @@ _OTHER_OPS = {
     "math": """acos acosh asin asinh atan atan2 atanh cbrt clampf cos cosh erf erfc exp exp2 expm1
         fpowi ipowi isfinite isinf isnan isnormal log log10 log1p log2 powf rsqrt sin sincos sinh
         tan tanh""",
+    "memref": """alloca_scope alloca_scope.return assume_alignment atomic_rmw atomic_yield
+        collapse_shape distinct_objects dma_start dma_wait expand_shape
+        extract_aligned_pointer_as_index extract_strided_metadata generic_atomic_rmw get_global
+        memory_space_cast prefetch rank reshape transpose view""",
     "scf": "execute_region forall forall.in_parallel parallel reduce reduce.return",
+    "tensor": """bitcast collapse_shape concat expand_shape gather generate pad
+        parallel_insert_slice rank reshape scatter yield""",
     "ub": "",
     "vector": """bitcast broadcast compressstore constant_mask contract create_mask deinterleave
         expandload extract extract_strided_slice fma from_elements gather insert

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op
-from ukernel.ir.types import I1, Type, with_element
+from ukernel.ir.rules import require
+from ukernel.ir.types import I1, ShapeType, Type, with_element
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.lexer import read_choice
 from ukernel.syntax.mlir.printer import Printer
@@ -24,8 +25,19 @@ def read_predicate(reader: Reader) -> str:
     return read_choice(reader.tokens, PREDICATES, "a comparison, such as eq or slt")
 
 
+class Elementwise(Form):
+    """The form of an op on numbers, or on vectors or tensors of them."""
+
+    def check(self, op: Op) -> None:
+        super().check(op)
+        # We hold a shape as a tensor, but to MLIR it is none.
+        for value in (*op.operands, *op.results):
+            is_shape = isinstance(value.type, ShapeType)
+            require(not is_shape, op, f"{op.spelling} works on numbers, not {value.type}.")
+
+
 @dataclass(frozen=True, kw_only=True)
-class Flagged(Form):
+class Flagged(Elementwise):
     """A form whose operands stand among flags: `exact %a, %b` or `%a, %b overflow<nsw>`."""
 
     # The llvm dialect writes a word such as exact before the operands, and arith after them.
@@ -146,7 +158,7 @@ class OnlyType(Form):
 
 
 @dataclass(frozen=True)
-class Comparison(Form):
+class Comparison(Elementwise):
     """`slt, %a, %b : i8`, or with `quoted`, `"slt" %a, %b : i8`."""
 
     quoted: bool = False

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import struct
 from collections.abc import Sequence
 from math import isfinite, prod
 from typing import NamedTuple
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.floats import bits_of, show_float, value_of
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.types import (
     I1,
@@ -26,19 +26,6 @@ from ukernel.syntax.mlir.attributes import AttributeReader, read_integer, show_n
 from ukernel.syntax.mlir.lexer import read_number
 from ukernel.syntax.mlir.types import show_type
 from ukernel.syntax.tokens import Token, Tokens
-
-_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
-
-
-def bits_of(number: float, width: int) -> int:
-    try:
-        return int.from_bytes(struct.pack(_FORMATS[width], number), "little")
-    except OverflowError:
-        return bits_of(number * float("inf"), width) | (number < 0) << width - 1
-
-
-def float_of(bits: int, width: int) -> float:
-    return float(struct.unpack(_FORMATS[width], bits.to_bytes(width // 8, "little"))[0])
 
 
 class Literal(NamedTuple):
@@ -179,10 +166,8 @@ def _show_element(bits: int, type: Type) -> str:
 
 
 def _show_float(bits: int, width: int) -> str:
-    """The fewest digits that read back the same. Infinity and NaN have only their bits."""
-    number = float_of(bits, width)
-    if not isfinite(number):
+    """MLIR insists on a decimal point, and has only the bits for infinity and NaN."""
+    if not isfinite(value_of(bits, width)):
         return f"0x{bits:X}"
-    candidates = (float(f"{number:.{digits}e}") for digits in range(17))
-    text = repr(next(each for each in candidates if bits_of(each, width) == bits))
+    text = show_float(bits, width)
     return text if "." in text else text.replace("e", ".0e")
