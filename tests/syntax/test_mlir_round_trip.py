@@ -41,7 +41,8 @@ def ops_of(text):
 
 def test_the_samples_use_every_op():
     used = {op.spelling for path in SAMPLES for op in ops_of(path.read_text())}
-    assert used == set(definitions(Language.MLIR))
+    dropped_by_mlir = {"vector.splat", "vector.extractelement", "vector.insertelement"}
+    assert used == set(definitions(Language.MLIR)) - dropped_by_mlir
 
 
 @each_sample

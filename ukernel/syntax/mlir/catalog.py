@@ -44,11 +44,9 @@ _OTHER_OPS = {
     "tensor": """bitcast collapse_shape concat expand_shape gather generate pad
         parallel_insert_slice rank reshape scatter yield""",
     "ub": "",
-    "vector": """bitcast broadcast compressstore constant_mask contract create_mask deinterleave
-        expandload extract extract_strided_slice fma from_elements gather insert
-        insert_strided_slice interleave load mask maskedload maskedstore multi_reduction
-        outerproduct reduction scalable.extract scalable.insert scan scatter shape_cast shuffle step
-        store to_elements transfer_read transfer_write transpose type_cast vscale yield""",
+    "vector": """bitcast compressstore contract deinterleave expandload extract_strided_slice fma
+        gather insert_strided_slice interleave outerproduct scalable.extract scalable.insert scan
+        scatter type_cast vscale""",
     "llvm": """addrspacecast alloca atomicrmw blockaddress blocktag call_intrinsic cmpxchg
         comdat_selector dso_local_equivalent extractelement fadd fcmp fdiv fence fmul fneg fpext
         fptosi fptoui fptrunc frem fsub func getelementptr indirectbr inline_asm insertelement

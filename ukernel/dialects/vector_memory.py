@@ -1,0 +1,193 @@
+"""What it means to move a vector to or from a memref or a tensor: one access for each lane.
+
+A lane that is masked off or padded makes no access, and so cannot be out of bounds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from ukernel.dialects import vector_memory_rules as rules
+from ukernel.dialects.vector_lanes import (
+    lanes_of,
+    masking_of,
+    numbers_of,
+    points_of,
+    result_of,
+    vector_type,
+)
+from ukernel.ir.affine import AffineMap
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.types import I1, INDEX, MemRefType, TensorType, VectorType
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.views import View
+
+
+@dataclass
+class Window:
+    """Where the lanes of a vector lie in a view."""
+
+    view: View
+    start: Sequence[Whole]
+    type: VectorType
+    permutation_map: AffineMap
+    # The dimensions of the vector along which lanes past the end are left out.
+    clipped: Sequence[int] = ()
+    mask: Whole | None = None
+
+    def read(self, fallback: Sequence[Whole] = ()) -> Whole:
+        """`fallback` has a value for each lane, in case it is left out."""
+        lanes = [
+            self._load_if(is_wanted, indices, fallback[at])
+            if is_wanted
+            else self.view.load(indices)
+            for at, (indices, is_wanted) in enumerate(self._accesses())
+        ]
+        return result_of(self.view.flow, lanes)
+
+    def _load_if(self, is_wanted: Whole, indices: Sequence[Whole], fallback: Whole) -> Whole:
+        view = self.view
+        return view.flow.either(is_wanted, lambda: [view.load(indices)], lambda: [fallback])[0]
+
+    def write(self, vector: Whole) -> None:
+        flow = self.view.flow
+        for lane, (indices, is_wanted) in zip(flow.parts(vector), self._accesses(), strict=True):
+            with flow.only_if(is_wanted) if is_wanted else nullcontext():
+                self.view.store(lane, indices)
+
+    def mask_by_lane(self) -> list[Whole]:
+        """The bit of the mask that each lane of the vector obeys."""
+        assert self.mask is not None
+        bits, dims = lanes_of(self.view.flow, self.mask), self._axes.values()
+        return [bits[tuple(point[dim] for dim in dims) or (0,)] for point in points_of(self.type)]
+
+    @property
+    def _axes(self) -> dict[int, int]:
+        return rules.axes_of(self.permutation_map)
+
+    def _accesses(self) -> Iterator[tuple[list[Whole], Whole | None]]:
+        """For each lane, its indices and whether it is accessed, unless it always is."""
+        flow, points, axes = self.view.flow, points_of(self.type), self._axes
+        clipped = [axis for axis, dim in axes.items() if dim in self.clipped]
+        for axis in clipped:
+            flow.require_number(self.start[axis], f"an index of {flow.op.spelling} is {{}}")
+        if self.mask:
+            flow.require_number(self.mask, f"a lane of the mask of {flow.op.spelling} is {{}}")
+        bits = self.mask_by_lane() if self.mask else [None] * len(points)
+        for point, is_wanted in zip(points, bits, strict=True):
+            indices = list(self.start)
+            for axis, dim in axes.items():
+                (indices[axis],) = flow.compute(_plus, [indices[axis]], INDEX, steps=point[dim])
+            for axis in clipped:
+                operands = [
+                    is_wanted or flow.number(1, I1),
+                    self.start[axis],
+                    self.view.sizes[axis],
+                ]
+                (is_wanted,) = flow.compute(_and_before_end, operands, I1, steps=point[axes[axis]])
+            yield indices, is_wanted
+
+
+def _plus(m: Machine, start: Bits, *, steps: int) -> Bits:
+    return start + steps
+
+
+def _and_before_end(m: Machine, so_far: Bits, start: Bits, size: Bits, *, steps: int) -> Bits:
+    """MLIR looks only at the end, so a lane before the beginning is still accessed."""
+    return so_far & start.signed_less(size - steps)
+
+
+def _window(
+    flow: Flow, memref: Whole, start: Sequence[Whole], type: VectorType, mask: Whole | None = None
+) -> Window:
+    """For loads and stores, whose vector lies along the last dimensions."""
+    assert isinstance(memref.type, MemRefType)
+    if mask and (len(type.shape) > len(start) or not rules.has_contiguous_rows(memref.type)):
+        message = f"{flow.op.spelling} of {type} with {memref.type} is not modeled."
+        raise NotModeled(message, flow.op.position)
+    along_rows = rules.minor_identity(len(start), len(type.shape))
+    return Window(View.of(flow, memref), start, type, along_rows, mask=mask)
+
+
+@on_wholes("vector.load", rules.load)
+def load(flow: Flow, memref: Whole, *start: Whole) -> Whole:
+    """The elements from these indices on. A lane that is out of bounds is UB."""
+    return _window(flow, memref, start, vector_type(flow.op.result, flow.op)).read()
+
+
+@on_wholes("vector.store", rules.store)
+def store(flow: Flow, vector: Whole, memref: Whole, *start: Whole) -> None:
+    """Write the lanes from these indices on. A lane that is out of bounds is UB."""
+    _window(flow, memref, start, vector_type(vector, flow.op)).write(vector)
+
+
+@on_wholes("vector.maskedload", rules.masked_load)
+def masked_load(flow: Flow, memref: Whole, *operands: Whole) -> Whole:
+    """Load the lanes that are on, and take the others from the last operand. A poison lane in the
+    mask is UB."""
+    *start, mask, passthru = operands
+    window = _window(flow, memref, start, vector_type(passthru, flow.op), mask)
+    return window.read(flow.parts(flow.use(passthru)))
+
+
+@on_wholes("vector.maskedstore", rules.masked_store)
+def masked_store(flow: Flow, memref: Whole, *operands: Whole) -> None:
+    """Store the lanes that are on. A poison lane in the mask is UB."""
+    *start, mask, vector = operands
+    _window(flow, memref, start, vector_type(vector, flow.op), mask).write(vector)
+
+
+def _transfer(
+    view: View, start: Sequence[Whole], type: VectorType, own_mask: Sequence[Whole]
+) -> Window:
+    op, masking = view.flow.op, masking_of(view.flow)
+    if type.element != view.element:
+        message = f"a transfer between {view.element} and {type} is not modeled."
+        raise NotModeled(message, op.position)
+    if masking and own_mask:
+        raise NotModeled("a transfer with two masks is not modeled.", op.position)
+    mask = masking.on if masking else next(iter(own_mask), None)
+    clipped = [dim for dim, promised in enumerate(numbers_of(op, "in_bounds")) if not promised]
+    return Window(view, start, type, rules.map_of(op), clipped, mask)
+
+
+@on_wholes("vector.transfer_read", rules.transfer_read)
+def transfer_read(
+    flow: Flow,
+    source: Whole,
+    *operands: Whole,
+    permutation_map: AffineMap,
+    in_bounds: tuple[bool, ...],
+) -> Whole:
+    """The elements from these indices on, along the dimensions that the map names. A lane that is
+    masked off, or past the end, is the padding; but past an end that is `in_bounds` it is UB."""
+    view, type = View.of(flow, source), vector_type(flow.op.result, flow.op)
+    rank = permutation_map.dims
+    start, (padding, *own_mask) = operands[:rank], operands[rank:]
+    window = _transfer(view, start, type, own_mask)
+    fallback = [flow.use(padding) for _ in points_of(type)]
+    if (masking := masking_of(flow)) and masking.passthru:
+        passthru = flow.parts(flow.use(masking.passthru))
+        fallback = list(map(flow.select, window.mask_by_lane(), fallback, passthru))
+    return window.read(fallback)
+
+
+@on_wholes("vector.transfer_write", rules.transfer_write)
+def transfer_write(
+    flow: Flow,
+    vector: Whole,
+    target: Whole,
+    *operands: Whole,
+    permutation_map: AffineMap,
+    in_bounds: tuple[bool, ...],
+) -> Whole | None:
+    """Write the lanes to a memref, or to a copy of a tensor. A lane that is masked off, or past
+    the end, is dropped; but past an end that is `in_bounds` it is UB."""
+    is_tensor, rank = isinstance(target.type, TensorType), permutation_map.dims
+    view = View.of(flow, target).copied() if is_tensor else View.of(flow, target)
+    _transfer(view, operands[:rank], vector_type(vector, flow.op), operands[rank:]).write(vector)
+    return view.whole(target.type) if is_tensor else None
