@@ -8,7 +8,9 @@ from ukernel.cli import main
 from ukernel.engines.budget import progress
 from ukernel.passes import PASSES
 
-SOUND = [name for name, each in PASSES.items() if each.sound]
+# The hunter writes no tensors.
+OUT_OF_REACH = {"index-to-arguments"}
+SOUND = [name for name, each in PASSES.items() if each.sound and name not in OUT_OF_REACH]
 UNSOUND = [name for name, each in PASSES.items() if not each.sound]
 
 

@@ -22,13 +22,14 @@ from ukernel.ir.types import I1, INDEX, Type
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 
 
-def _require_region(
+def require_region(
     op: Op, region: Region, takes: Sequence[Type], gives: Sequence[Type], ends_in: str = "yield"
 ) -> None:
     require(len(region.blocks) == 1, op, f"each region of {op.spelling} must have one block.")
     require_types(region.entry.arguments, takes, op, f"a region of {op.spelling} must take")
     last = region.entry.ops[-1]
-    require(last.name == ends_in, last, f"this region of {op.spelling} must end in scf.{ends_in}.")
+    spelling = ends_in if "." in ends_in else f"scf.{ends_in}"
+    require(last.name == ends_in, last, f"this region of {op.spelling} must end in {spelling}.")
     require_types(last.operands, gives, last, f"{op.spelling} expects")
 
 
@@ -53,7 +54,7 @@ def _if(op: Op) -> None:
     then, otherwise = op.regions
     require(bool(otherwise.blocks) or not op.results, op, "an scf.if with results needs an else.")
     for region in op.regions if otherwise.blocks else [then]:
-        _require_region(op, region, [], types_of(op.results))
+        require_region(op, region, [], types_of(op.results))
 
 
 @on_wholes("if", _if)
@@ -67,7 +68,7 @@ def _index_switch(op: Op) -> None:
     require_counts(op, 1, None, regions=len(distinct_cases(op)) + 1)
     require_types(op.operands, [INDEX], op, f"{op.spelling} takes")
     for region in op.regions:
-        _require_region(op, region, [], types_of(op.results))
+        require_region(op, region, [], types_of(op.results))
 
 
 @on_wholes("index_switch", _index_switch)
@@ -83,7 +84,7 @@ def _for(op: Op) -> None:
     width_of(op.operands[0], op)
     carried = types_of(op.results)
     require_types(op.operands[3:], carried, op, f"{op.spelling} carries")
-    _require_region(op, op.regions[0], [op.operands[0].type, *carried], carried)
+    require_region(op, op.regions[0], [op.operands[0].type, *carried], carried)
 
 
 @on_wholes("for", _for)
@@ -104,8 +105,8 @@ def for_loop(
 def _while(op: Op) -> None:
     require_counts(op, None, None, regions=2)
     carried, results = types_of(op.operands), types_of(op.results)
-    _require_region(op, op.regions[0], carried, [I1, *results], ends_in="condition")
-    _require_region(op, op.regions[1], results, carried)
+    require_region(op, op.regions[0], carried, [I1, *results], ends_in="condition")
+    require_region(op, op.regions[1], results, carried)
 
 
 @on_wholes("while", _while)

@@ -11,7 +11,7 @@ from typing import Any
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Definition, find_op
-from ukernel.ir.traits import ALWAYS, NEVER, ON_A_MEMREF, Condition, Effects, Traits
+from ukernel.ir.traits import ALWAYS, NEVER, WITHOUT_MEMREFS, Condition, Effects, Traits
 
 
 def _divisor_is_not(words: str, *unsafe: int) -> Condition:
@@ -24,9 +24,6 @@ def _divisor_is_not(words: str, *unsafe: int) -> Condition:
 
 def _steps_by_one(op: Op) -> bool:
     return op.name == "for" and isinstance(step := op.operands[2], Constant) and step.signed == 1
-
-
-_ON_TENSORS = Condition("if it is given no memref", lambda op: not ON_A_MEMREF.holds(op))
 
 
 def _effects(effects: Effects) -> dict[str, Any]:
@@ -61,7 +58,7 @@ CLAIMS: dict[str, tuple[str, dict[str, Any]]] = {
     "speculatable:nonzero-divisor": _speculatable(_divisor_is_not(" other than 0", 0)),
     "speculatable:safe-divisor": _speculatable(_divisor_is_not(" other than 0 and -1", 0, -1)),
     "speculatable:unit-step": _speculatable(Condition("if the step is 1", _steps_by_one)),
-    "speculatable:on-tensors": _speculatable(_ON_TENSORS),
+    "speculatable:on-tensors": _speculatable(WITHOUT_MEMREFS),
     "always-ends": ("never runs forever", {"ends": ALWAYS}),
     "may-not-end": ("may run forever", {"ends": NEVER}),
     "commutative": ("gives the same with its operands swapped", {"commutative": True}),

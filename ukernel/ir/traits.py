@@ -28,12 +28,19 @@ class Condition:
     holds: Callable[[Op], bool]
 
 
+def _has_memref(op: Op) -> bool:
+    return any(isinstance(operand.type, MemRefType) for operand in op.operands)
+
+
+def _is_volatile(op: Op) -> bool:
+    return bool(op.attributes.get("volatile"))
+
+
 ALWAYS = Condition("always", lambda op: True)
 NEVER = Condition("never", lambda op: False)
-ON_A_MEMREF = Condition(
-    "if it is given a memref", lambda op: any(isinstance(x.type, MemRefType) for x in op.operands)
-)
-IF_VOLATILE = Condition("if it is volatile", lambda op: bool(op.attributes.get("volatile")))
+ON_A_MEMREF = Condition("if it is given a memref", _has_memref)
+WITHOUT_MEMREFS = Condition("if it is given no memref", lambda op: not _has_memref(op))
+IF_VOLATILE = Condition("if it is volatile", _is_volatile)
 
 
 @dataclass(frozen=True)

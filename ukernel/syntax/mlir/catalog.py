@@ -33,6 +33,11 @@ _OTHER_OPS = {
     "cf": "",
     "func": "call_indirect constant func",
     "index": "",
+    "linalg": """abs add batch_matmul batch_matvec batch_mmt4d batch_reduce_matmul batch_vecmat ceil
+        contract div div_unsigned elementwise erf exp fill_rng_2d floor log max min mmt4d mul negf
+        pack powf quantized_batch_matmul quantized_matmul reciprocal round rsqrt select softmax sqrt
+        square sub tanh unpack vecmat winograd_filter_transform winograd_input_transform
+        winograd_output_transform""",
     "math": """acos acosh asin asinh atan atan2 atanh cbrt clampf cos cosh erf erfc exp exp2 expm1
         fpowi ipowi isfinite isinf isnan isnormal log log10 log1p log2 powf rsqrt sin sincos sinh
         tan tanh""",
@@ -41,8 +46,12 @@ _OTHER_OPS = {
         extract_aligned_pointer_as_index extract_strided_metadata generic_atomic_rmw get_global
         memory_space_cast prefetch rank reshape transpose view""",
     "scf": "execute_region forall forall.in_parallel parallel reduce reduce.return",
-    "tensor": """bitcast collapse_shape concat expand_shape gather generate pad
-        parallel_insert_slice rank reshape scatter yield""",
+    "shape": """add any broadcast concat const_size debug_print dim div from_extent_tensor
+        from_extents func function_library get_extent index_to_size is_broadcastable max meet min
+        mul num_elements rank reduce return shape_eq size_to_index split_at to_extent_tensor
+        value_as_shape value_of with_shape yield""",
+    "tensor": """bitcast collapse_shape concat expand_shape gather pad parallel_insert_slice rank
+        reshape scatter""",
     "ub": "",
     "vector": """bitcast compressstore contract deinterleave expandload extract_strided_slice fma
         gather insert_strided_slice interleave outerproduct scalable.extract scalable.insert scan
@@ -67,7 +76,7 @@ _UNMODELED = GLOBALS | {
 _UNMODELED_FAMILIES = tuple(
     f"llvm.intr.{family}."
     for family in ("coro", "dbg", "experimental", "masked", "matrix", "vector", "vp")
-)
+) + tuple(f"linalg.{family}_" for family in ("conv", "depthwise_conv", "pooling"))
 
 
 def is_real_op(spelling: str) -> bool:

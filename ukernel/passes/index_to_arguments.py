@@ -1,0 +1,74 @@
+"""Indices as block arguments. Two arguments are two values, so no pass can confuse them."""
+
+from __future__ import annotations
+
+from ukernel.dialects.linalg_rules import ins_and_outs, is_array, maps_of
+from ukernel.ir import remarks
+from ukernel.ir.affine import AffineMap, Dim
+from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.registry import find_op
+from ukernel.ir.rewriting import Builder, count_uses, erase, insert_before, replace_uses
+from ukernel.ir.types import INDEX, TensorType
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass("index-to-arguments")
+def turn_indices_into_arguments(function: Function) -> None:
+    """Rewrite a linalg op that uses linalg.index as a tensor.generate, whose body takes indices."""
+    for op in list(function.body.walk()):
+        if any(inner.name == "linalg.index" for inner in op.children()):
+            if obstacle := _obstacle(op):
+                remarks.declined(op, f"left the indices of {mention(op)} as ops: {obstacle}")
+            else:
+                remarks.did(op, f"gave the body of {mention(op)} its indices as arguments")
+                _rewrite(function, op)
+
+
+def _obstacle(op: Op) -> str | None:
+    maps = maps_of(op)
+    if len(op.results) != 1:
+        return "it does not make exactly one tensor"
+    if maps[-1] != AffineMap.identity(maps[-1].dims):
+        return "its loops are not just those of its result"
+    if not all(isinstance(result, Dim) for each in maps for result in each.results):
+        return "its maps compute indices"
+    return None
+
+
+def _rewrite(function: Function, op: Op) -> None:
+    body, type, uses = op.regions[0].entry, op.result.type, count_uses(function)
+    assert isinstance(type, TensorType)
+    elements, body.arguments = body.arguments, []
+    indices = [body.add_argument(Value(INDEX, position=op.position)) for _ in type.shape]
+    replacements: dict[Value, Value] = {}
+    for inner in [each for each in body.ops if each.name == "linalg.index"]:
+        loop = inner.attributes["loop"]
+        assert isinstance(loop, int)
+        replacements[inner.result] = indices[loop]
+        indices[loop].name = indices[loop].name or inner.result.name
+        erase(inner)
+    first = body.ops[0]
+    for element, operand, affine_map in zip(elements, op.operands, maps_of(op), strict=True):
+        if not is_array(operand.type):
+            replacements[element] = operand
+        elif uses[element]:
+            at = [indices[each.position] for each in affine_map.results if isinstance(each, Dim)]
+            replacements[element] = _add(first, "tensor.extract", [operand, *at], like=element)
+    body.ops[-1].definition = find_op("tensor.yield")
+    (out,) = ins_and_outs(op)[1]
+    op.operands = tuple(_size(op, out, at) for at, size in enumerate(type.shape) if size is None)
+    op.definition, op.attributes = find_op("tensor.generate"), {}
+    replace_uses(function, replacements)
+
+
+def _size(anchor: Op, tensor: Value, dimension: int) -> Value:
+    number = Builder(anchor).named_constant(dimension, INDEX)
+    return _add(anchor, "tensor.dim", [tensor, number], like=Value(INDEX, "size"))
+
+
+def _add(anchor: Op, spelling: str, operands: list[Value], like: Value) -> Value:
+    op = Op(find_op(spelling), operands, [like.type], position=anchor.position)
+    op.result.name = like.name
+    insert_before(anchor, op)
+    return op.result
