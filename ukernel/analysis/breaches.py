@@ -114,8 +114,8 @@ def _barred(
     elif outcome is None:
         # A function may read back what it wrote. Anything else that it reads is poison.
         outcome = "poison" if access.op.name == "load" and not _shared_writes(origins) else "doubt"
-    action = "freeing" if access.frees else "a write to" if access.writes else "a read of"
-    reason = f"{action} the caller's memory, though {promise}"
+    action = "a free of" if access.frees else "a write to" if access.writes else "a read of"
+    reason = f"{action} memory outside the function, though {promise}"
     yield Breach(access.op, outcome, reason, access.pointer, access.length)
 
 
@@ -153,17 +153,17 @@ def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Itera
         if op.name == "ret" and op.function is origins.function and not whole <= returned:
             for value in carriers:
                 outcome: Outcome = "ub" if value is argument and not returned else "doubt"
-                yield Breach(op, outcome, f"returning {argument}, {promise}", argument)
+                yield Breach(op, outcome, f"a return of {argument}, {promise}", argument)
         elif op.name == "icmp" and carriers and "address" not in anyhow:
             if _tells_of_address(origins, op, argument, promises, anyhow):
-                yield Breach(op, "doubt", f"comparing {argument}, {promise}")
+                yield Breach(op, "doubt", f"a comparison of {argument}, {promise}")
         elif not whole <= anyhow and _stores_away(origins, op, argument):
             # Another write might take the pointer back before the function returns.
             is_final = [access.op for access in _shared_writes(origins)] == [op]
             is_final &= all(_is_callers(origins, root) for root in origins.roots(op.operands[1]))
             is_sure = op.name == "store" and op.operands[0] is argument and is_final and not anyhow
             yield Breach(
-                op, "ub" if is_sure else "doubt", f"storing {argument}, {promise}", argument
+                op, "ub" if is_sure else "doubt", f"a store of {argument}, {promise}", argument
             )
 
 
@@ -200,5 +200,5 @@ def _of_fresh_result(origins: Origins) -> Iterator[Breach]:
                 if not isinstance(root, Op) or any(
                     _stores_away(origins, o, root) for o in origins.ops
                 ):
-                    reason = "returning a pointer that may not be new, though the result is noalias"
+                    reason = "a return of a pointer that is not new, though the result is noalias"
                     yield Breach(op, "doubt", reason, op.operands[0])

@@ -9,7 +9,7 @@ from typing import Literal
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
-from ukernel.ir.types import ArrayType, PointerType, StructType, Type, VectorType
+from ukernel.ir.types import I64, POINTER, ArrayType, PointerType, StructType, Type, VectorType
 
 # An alloca or a call that allocates, a global, an argument, or what the caller left in memory.
 Root = Op | Global | Value | Literal["unknown"]
@@ -18,6 +18,12 @@ Place = tuple[Root, int | None]
 UNKNOWN: Place = ("unknown", None)
 
 ALLOCATORS = ("malloc", "calloc", "realloc")
+_HEAP_FUNCTIONS: dict[str, tuple[list[Type], list[Type]]] = {
+    "malloc": ([I64], [POINTER]),
+    "calloc": ([I64, I64], [POINTER]),
+    "realloc": ([POINTER, I64], [POINTER]),
+    "free": ([POINTER], []),
+}
 _MOST_OFFSETS = 16
 
 
@@ -32,9 +38,12 @@ def callee_of(op: Op) -> Function:
 
 def heap_function(op: Op) -> str | None:
     """Which of C's heap functions the op calls, if any."""
-    if op.name != "call" or not (callee := callee_of(op)).is_declaration:
-        return None
-    return callee.name if callee.name in (*ALLOCATORS, "free") else None
+    return callee_of(op).name if op.name == "call" and is_heap_function(callee_of(op)) else None
+
+
+def is_heap_function(function: Function) -> bool:
+    signature = (list(function.argument_types), list(function.result_types))
+    return function.is_declaration and _HEAP_FUNCTIONS.get(function.name) == signature
 
 
 def holds_pointers(type: Type) -> bool:
@@ -101,7 +110,7 @@ class Origins:
         for argument in function.arguments if function.body.blocks else ():
             if holds_pointers(argument.type):
                 self._places[argument].add(
-                    (argument, 0 if argument.type == PointerType() else None)
+                    (argument, 0 if argument.type == POINTER else None)
                 )
         self._has_grown = True
         while self._has_grown:
@@ -143,7 +152,7 @@ class Origins:
                 for index, result in enumerate(op.results):
                     self._add(self._places[result], self._returned[callee_of(op), index])
                 return
-            case "call" if heap_function(op) == "realloc" and op.operands:
+            case "call" if heap_function(op) == "realloc":
                 self._store(self._loaded(op.operands[0]), [op])
         for result in op.results:
             if holds_pointers(result.type):

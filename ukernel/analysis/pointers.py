@@ -53,7 +53,7 @@ def accesses_of(op: Op) -> list[Access]:
             return [Access(op, 1, False, length=length), Access(op, 0, True, length=length)]
         case Op("memset", (_, _, length)):
             return [Access(op, 0, True, length=length)]
-        case Op("call", (_, *_)) if heap_function(op) in ("free", "realloc"):
+        case Op("call") if heap_function(op) in ("free", "realloc"):
             return [Access(op, 0, True)]
     return []
 
@@ -65,6 +65,19 @@ def all_accesses(origins: Origins) -> list[Access]:
 def number_in(promises: PromiseList, name: str) -> int:
     """The n of an attribute such as dereferenceable(n), or 0 if there is none."""
     return max((int(str(p.detail)) for p in promises if p.name == name and p.detail), default=0)
+
+
+def type_in(promises: PromiseList, name: str) -> Type | None:
+    """The type in an attribute such as byval(i32)."""
+    promise = find(promises, name)
+    return promise.detail if promise and isinstance(promise.detail, Type) else None
+
+
+def promised_size(promises: PromiseList, layout: DataLayout) -> int:
+    """How many bytes the attributes promise behind a pointer, unless it is null."""
+    types = [type_in(promises, name) for name in ("byval", "sret")]
+    sizes = [number_in(promises, name) for name in ("dereferenceable", "dereferenceable_or_null")]
+    return max(*sizes, *(layout.stored_size_of(type) for type in types if type))
 
 
 def pointee_of(functions: Sequence[Function], root: int | str) -> tuple[Type, int]:
@@ -110,9 +123,8 @@ def _uses(
     promised += [(f.arguments, f.promises.arguments) for f in origins.functions if f.body.blocks]  # type: ignore[misc]
     for values, lists in promised:
         for value, promises in zip(values, lists, strict=False):
-            for name in ("dereferenceable", "dereferenceable_or_null"):
-                if size := number_in(promises, name):
-                    yield from ((at, None, size) for at in offsets(value))
+            if size := promised_size(promises, origins.module.layout):
+                yield from ((at, None, size) for at in offsets(value))
 
 
 def alignment_of(op: Op, type: Type, *, preferred: bool = False) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ukernel.analysis.origins import heap_function
+from ukernel.dialects.heap import call_heap_function
 from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
@@ -87,7 +89,10 @@ def _call(op: Op) -> None:
 @on_wholes("call", _call)
 def call(flow: Flow, *arguments: Whole, callee: str) -> list[Whole]:
     """Run a defined function, or make an event of a call to a declared one. Arguments and
-    results are passed whole: a call does not freeze."""
+    results are passed whole: a call does not freeze. C's malloc, calloc, realloc and free do
+    what C says, and are not events."""
+    if heap_function(flow.op):
+        return call_heap_function(flow, arguments)
     return flow.call(callee, arguments)
 
 

@@ -5,15 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ukernel.analysis.origins import strides_of
-from ukernel.analysis.pointers import VALID_POINTER
+from ukernel.analysis.pointers import VALID_POINTER, alignment_of, starts_dead
 from ukernel.ir import traits
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import element_width_of, require, require_counts, require_types, width_of
 from ukernel.ir.traits import PURE, unless_volatile
-from ukernel.ir.types import I8, POINTER, VectorType, element_of
+from ukernel.ir.types import I1, I8, I64, POINTER, Type, VectorType, element_of
+from ukernel.semantics import memory
+from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.objects import ANY, Kind
+from ukernel.semantics.offsets import advance, byte_count
 
 ALLOCATES = traits.ALLOCATES
 READS = unless_volatile(replace(traits.READS_MEMORY, speculatable=VALID_POINTER))
@@ -34,8 +39,9 @@ def _require_alignment(op: Op) -> None:
         require(is_valid, op, f"an alignment is a power of two up to 2^32, which {align} is not.")
 
 
-def _not_modeled(flow: Flow) -> NotModeled:
-    return NotModeled(f"{flow.op.spelling} is not modeled.", flow.op.position)
+def _refuse_volatile(flow: Flow, volatile: bool) -> None:
+    if volatile:
+        raise NotModeled("volatile memory is not modeled.", flow.op.position)
 
 
 def _allocation(op: Op) -> None:
@@ -109,72 +115,129 @@ def _marker(op: Op) -> None:
 
 
 @on_wholes("alloca", _allocation)
-def alloca(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's alloca."""
-    raise _not_modeled(flow)
+def alloca(flow: Flow, count: Whole, *, allocated: Type, align: int | None = None) -> Whole:
+    """A new, uninitialized object on the stack. It dies when the function returns."""
+    each = flow.number(memory.layout_of(flow).size_of(allocated), I64)
+    align = alignment_of(flow.op, allocated, preferred=True)
+    pointer = memory.allocate(flow, byte_count(flow, count, each), Kind.STACK, align)
+    if starts_dead(flow.op):
+        memory.end_lifetime(flow, pointer)
+    return pointer
 
 
 @on_wholes("load", _loading)
-def load(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's load."""
-    raise _not_modeled(flow)
+def load(flow: Flow, pointer: Whole, *, align: int | None = None, volatile: bool = False) -> Whole:
+    """The value that was stored there, whole; undef if none was. It is UB unless the pointer is
+    aligned, and points to enough bytes of an object that has not been freed."""
+    _refuse_volatile(flow, volatile)
+    type = flow.op.result.type
+    return memory.load(flow, pointer, type, alignment_of(flow.op, type))
 
 
 @on_wholes("store", _storing)
-def store(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's store."""
-    raise _not_modeled(flow)
+def store(
+    flow: Flow, value: Whole, pointer: Whole, *, align: int | None = None, volatile: bool = False
+) -> None:
+    """Put a value in memory, whole: undef and poison may be stored. It is UB unless the pointer is
+    aligned, and points to enough bytes of a live object that is not a constant."""
+    _refuse_volatile(flow, volatile)
+    memory.store(flow, value, pointer, alignment_of(flow.op, value.type))
 
 
 @on_wholes("getelementptr", _addressing)
-def element_pointer(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's getelementptr."""
-    raise _not_modeled(flow)
+def element_pointer(
+    flow: Flow,
+    pointer: Whole,
+    *indices: Whole,
+    element: Type,
+    inbounds: bool = False,
+    nusw: bool = False,
+    nuw: bool = False,
+) -> Whole:
+    """A pointer into the same object, at another offset. It reads no memory and is never UB.
+    With inbounds it is poison to leave the object, and with nusw or nuw to wrap around."""
+    _refuse_vectors(flow)
+    whole_of = dict(zip(flow.op.operands[1:], indices, strict=True))
+    moves = [
+        (flow.number(1, I64) if index is None else whole_of[index], stride)
+        for index, stride in strides_of(flow.op, memory.layout_of(flow))
+        if index is not None or stride
+    ]
+    return advance(flow, pointer, moves, inbounds=inbounds, nusw=nusw or inbounds, nuw=nuw)
+
+
+def _refuse_vectors(flow: Flow) -> None:
+    if isinstance(flow.op.result.type, VectorType):
+        raise NotModeled("vectors of pointers are not modeled.", flow.op.position)
 
 
 @on_wholes("global", _symbol)
-def global_address(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's global."""
-    raise _not_modeled(flow)
+def global_address(flow: Flow, *, symbol: str) -> Whole:
+    """A pointer to a global variable."""
+    assert flow.function.module is not None
+    if symbol not in flow.function.module.globals:
+        raise NotModeled(f"the address of @{symbol} is not modeled.", flow.op.position)
+    return memory.address_of(flow, symbol)
 
 
 @on_wholes("ptrtoint", _to_integer)
-def pointer_to_integer(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's ptrtoint."""
-    raise _not_modeled(flow)
+def pointer_to_integer(flow: Flow, pointer: Whole) -> Whole:
+    """The address. Objects have none here, so only that of null is known."""
+    _refuse_vectors(flow)
+    (is_real,) = flow.compute(lambda m, which, offset: which > ANY, [pointer], I1)
+    flow.give_up_if(is_real, "a pointer is turned into an integer")
+    return flow.compute(_address, [pointer], flow.op.result.type)[0]
+
+
+def _address(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return offset.resize(m.result_width)
 
 
 @on_wholes("inttoptr", _to_pointer)
-def integer_to_pointer(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's inttoptr."""
-    raise _not_modeled(flow)
+def integer_to_pointer(flow: Flow, address: Whole) -> Whole:
+    """A pointer with that address. Objects have none here, so only 0 is known: it gives null."""
+    _refuse_vectors(flow)
+    (is_nonzero,) = flow.compute(lambda m, number: number != 0, [address], I1)
+    flow.give_up_if(is_nonzero, "an integer is turned into a pointer")
+    return flow.compute(lambda m, zero: (zero.resize(32), zero.resize(64)), [address], POINTER)[0]
 
 
 @on_wholes("memcpy", _copying)
-def copy(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's memcpy."""
-    raise _not_modeled(flow)
+def copy(flow: Flow, to: Whole, source: Whole, length: Whole, *, volatile: bool = False) -> None:
+    """Copy bytes, undef and poison included. It is UB if the two ranges overlap in part."""
+    _refuse_volatile(flow, volatile)
+    memory.copy(flow, to, source, byte_count(flow, length), "a memcpy")
 
 
 @on_wholes("memmove", _copying)
-def move(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's memmove."""
-    raise _not_modeled(flow)
+def move(flow: Flow, to: Whole, source: Whole, length: Whole, *, volatile: bool = False) -> None:
+    """Copy bytes, undef and poison included. The two ranges may overlap."""
+    _refuse_volatile(flow, volatile)
+    memory.copy(flow, to, source, byte_count(flow, length), "a memmove", may_overlap=True)
 
 
 @on_wholes("memset", _filling)
-def fill(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's memset."""
-    raise _not_modeled(flow)
+def fill(flow: Flow, to: Whole, byte: Whole, length: Whole, *, volatile: bool = False) -> None:
+    """Store one byte so many times."""
+    _refuse_volatile(flow, volatile)
+    memory.fill(flow, to, byte, byte_count(flow, length), "a memset")
 
 
 @on_wholes("lifetime.start", _marker)
-def lifetime_start(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's lifetime.start."""
-    raise _not_modeled(flow)
+def lifetime_start(flow: Flow, pointer: Whole) -> None:
+    """From here on an alloca is alive, and uninitialized. Until here it was dead."""
+    if _marks_an_alloca(flow.op):
+        memory.begin_lifetime(flow, pointer)
 
 
 @on_wholes("lifetime.end", _marker)
-def lifetime_end(flow: Flow, *operands: Whole, **attributes: object) -> None:
-    """LLVM's lifetime.end."""
-    raise _not_modeled(flow)
+def lifetime_end(flow: Flow, pointer: Whole) -> None:
+    """From here on an alloca is dead: a load from it gives poison, and a store to it is UB."""
+    if _marks_an_alloca(flow.op):
+        memory.end_lifetime(flow, pointer)
+
+
+def _marks_an_alloca(op: Op) -> bool:
+    if op.operands[0].meaning not in ("alloca", "poison"):
+        raise NotModeled(f"{op.spelling} of anything but an alloca is not modeled.", op.position)
+    return op.operands[0].meaning == "alloca"

@@ -1,22 +1,24 @@
-"""What LLVM's attributes mean. Each is checked, or is harmless, or makes the verdict unknown."""
+"""LLVM's attributes. Each is checked, or is harmless, or makes the verdict unknown.
+
+The checks of a single value are in value_promises.py, and those of memory in memory_promises.py.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ukernel.analysis.breaches import allowed_access
+from ukernel.analysis.origins import is_heap_function
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.promises import Promise, PromiseList, find
-from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.machine import Machine
+from ukernel.ir.promises import Promise, PromiseList
 
 # These steer optimization, code generation or tooling, and promise nothing about an execution.
 _HINTS = """
-    alignstack align alwaysinline builtin cold convergent disable_sanitizer_instrumentation
+    alignstack alwaysinline builtin cold convergent disable_sanitizer_instrumentation
     fn_ret_thunk_extern hot hybrid_patchable immarg inlinehint inreg jumptable minsize nobuiltin
     nocf_check nodivergencesource noduplicate noext noimplicitfloat noinline nomerge nonlazybind
-    nooutline noprofile noredzone nosanitize_bounds nosanitize_coverage null_pointer_is_valid
+    nooutline noprofile noredzone nosanitize_bounds nosanitize_coverage
     optdebug optforfuzzing optnone optsize safestack sanitize_address sanitize_alloc_token
     sanitize_hwaddress sanitize_memory sanitize_memtag sanitize_numerical_stability
     sanitize_thread sanitize_type shadowcallstack signext skipprofile speculative_load_hardening
@@ -24,9 +26,17 @@ _HINTS = """
 """
 # Only a function that is merely declared could break these, in ways that we cannot see.
 _ABOUT_THE_UNSEEN = {"nocallback", "nofree", "norecurse", "nosync", "nounwind", "willreturn"}
-_MEMORY = {"memory", "readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly"}
-_CHECKED = {"mustprogress", "noreturn", "noundef", "range", "returned"}
-_KNOWN = {*_HINTS.split(), *_ABOUT_THE_UNSEEN, *_MEMORY, *_CHECKED}
+_OF_VALUES = """
+    align dereferenceable dereferenceable_or_null nofpclass nonnull noundef range returned
+"""
+_OF_MEMORY = """
+    alias.scope byval captures dead_on_return initializes invariant.load memory noalias nocapture
+    null_pointer_is_valid readnone readonly sret tail tbaa writable writeonly
+"""
+# Nothing that is modeled unwinds.
+_HARMLESS = {"dead_on_unwind"}
+_CHECKED = {"mustprogress", "noreturn", *_OF_VALUES.split(), *_OF_MEMORY.split()}
+_KNOWN = {*_HINTS.split(), *_ABOUT_THE_UNSEEN, *_HARMLESS, *_CHECKED}
 # These are true of the intrinsics that carry them; of other functions we do not check them.
 _OF_INTRINSICS = {"speculatable", "nocreateundeforpoison"}
 
@@ -39,34 +49,9 @@ def require_known(
             raise NotModeled(f"the attribute {promise.name} is not modeled here.", position)
 
 
-def _within(m: Machine, a: Bits, *, low: int, high: int) -> Bits:
-    m.poison_if(a - low >= high - low, "a value lies outside its promised range")
-    return a
-
-
-def hold_to(flow: Flow, value: Whole, promises: PromiseList, what: str) -> Whole:
-    """The value once its attributes are applied: `range` may poison it, `noundef` may be UB."""
-    if (allowed := find(promises, "range")) and isinstance(allowed.detail, tuple):
-        low, high = allowed.detail
-        (value,) = flow.compute(_within, [value], value.type, low=low, high=high)
-    if find(promises, "noundef"):
-        flow.require_number(value, what.replace("{", "{{").replace("}", "}}") + " is {}")
-    return value
-
-
 def may_write_unseen_memory(promises: PromiseList) -> bool:
     """Whether these attributes leave room for an effect on the world, such as output."""
-    for promise in promises:
-        if promise.name in ("readnone", "readonly", "argmemonly"):
-            return False
-        if promise.name == "memory":
-            access = {}
-            for part in str(promise.detail).split(","):
-                place, _, kind = part.rpartition(":")
-                access[place.strip()] = kind.strip()
-            if "write" not in access.get("inaccessiblemem", access.get("", "none")):
-                return False
-    return True
+    return "write" in allowed_access(promises, "inaccessiblemem")
 
 
 def promises_about_the_unseen(function: Function) -> dict[str, set[frozenset[Promise]]]:
@@ -84,7 +69,7 @@ def promises_about_the_unseen(function: Function) -> dict[str, set[frozenset[Pro
         seen.add(visit)
         current, promised = visit
         promised |= _about_the_unseen(current.promises.whole)
-        if current.is_declaration:
+        if current.is_declaration and not is_heap_function(current):
             found.setdefault(current.name, set()).add(promised)
         for op, callee in calls_in(current):
             pending.append((callee, promised | _about_the_unseen(op.promises.whole)))
@@ -92,7 +77,7 @@ def promises_about_the_unseen(function: Function) -> dict[str, set[frozenset[Pro
 
 
 def _about_the_unseen(promises: PromiseList) -> frozenset[Promise]:
-    return frozenset(p for p in promises if p.name in _ABOUT_THE_UNSEEN or p.name in _MEMORY)
+    return frozenset(p for p in promises if p.name in _ABOUT_THE_UNSEEN or p.name == "memory")
 
 
 def calls_in(function: Function) -> Iterator[tuple[Op, Function]]:

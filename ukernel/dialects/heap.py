@@ -1,0 +1,104 @@
+"""What a call to C's malloc, calloc, realloc or free means. None of them is an event."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ukernel.analysis.breaches import allowed_access
+from ukernel.analysis.origins import callee_of
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.promises import Promises, find
+from ukernel.ir.types import I1, I64, POINTER
+from ukernel.semantics import memory
+from ukernel.semantics.attributes import require_known
+from ukernel.semantics.bits import choose
+from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.objects import NULL, Kind
+from ukernel.semantics.offsets import LARGEST, byte_count
+from ukernel.semantics.value_promises import hold_to
+
+
+def malloc(flow: Flow, size: Whole) -> list[Whole]:
+    """A new, uninitialized object, or null."""
+    flow.require_number(size, "the size given to malloc is {}")
+    return _unless_it_fails(flow, lambda: memory.allocate(flow, size, Kind.HEAP))
+
+
+def calloc(flow: Flow, count: Whole, each: Whole) -> list[Whole]:
+    """A new object full of zeros, or null. It is null if the size does not fit in 64 bits."""
+    for factor in (count, each):
+        flow.require_number(factor, "a size given to calloc is {}")
+    size = byte_count(flow, count, each)
+    (fits,) = flow.compute(lambda m, size: size != LARGEST, [size], I1)
+    return _unless_it_fails(flow, lambda: memory.allocate(flow, size, Kind.HEAP, filler=0), fits)
+
+
+def realloc(flow: Flow, old: Whole, size: Whole) -> list[Whole]:
+    """A new object that begins as the old one did, which is freed. Or null: the old one stays."""
+    memory.require_freeable(flow, old, "realloc")
+    flow.require_number(size, "the size given to realloc is {}")
+    (empties,) = flow.compute(lambda m, which, _, n: (which != NULL) & (n == 0), [old, size], I1)
+    flow.give_up_if(empties, "realloc is asked for 0 bytes, which C leaves to the library")
+
+    def succeed() -> Whole:
+        new = memory.allocate(flow, size, Kind.HEAP)
+        sizes = [size, memory.size_of_object(flow, old)]
+        (common,) = flow.compute(lambda m, a, b: choose(a < b, a, b), sizes, I64)
+        memory.copy(flow, new, old, common, "a realloc", may_overlap=True)
+        memory.end_lifetime(flow, old)
+        return new
+
+    return _unless_it_fails(flow, succeed)
+
+
+def free(flow: Flow, pointer: Whole) -> list[Whole]:
+    """End the life of an object on the heap. To free null does nothing."""
+    memory.free(flow, pointer)
+    return []
+
+
+def _unless_it_fails(
+    flow: Flow, succeed: Callable[[], Whole], is_possible: Whole | None = None
+) -> list[Whole]:
+    if flow.semantics.allocation != "null":
+        return [succeed()]
+    succeeds = flow.freeze(flow.constant(I1, "poison"))
+    if is_possible:
+        succeeds = flow.select(is_possible, succeeds, is_possible)
+    return flow.either(succeeds, lambda: [succeed()], lambda: [flow.constant(POINTER, 0)])
+
+
+_MEANINGS: dict[str, Callable[..., list[Whole]]] = {
+    "malloc": malloc,
+    "calloc": calloc,
+    "realloc": realloc,
+    "free": free,
+}
+
+
+def call_heap_function(flow: Flow, arguments: Sequence[Whole]) -> list[Whole]:
+    callee = callee_of(flow.op)
+    for promises in (callee.promises, flow.op.promises):
+        _require_true(flow, callee.name, promises)
+    arguments = [
+        hold_to(flow, argument, callee.promises.of_argument(index), "a noundef argument")
+        for index, argument in enumerate(arguments)
+    ]
+    results = _MEANINGS[callee.name](flow, *arguments)
+    return [hold_to(flow, result, callee.promises.result, "a noundef result") for result in results]
+
+
+def _require_true(flow: Flow, name: str, promises: Promises) -> None:
+    """The attributes that LLVM gives these functions only repeat what they do."""
+    frees = name in ("free", "realloc")
+    false = ["nobuiltin", "noreturn", "returned", "readonly", "readnone", "writeonly", "byval"]
+    false += ["initializes", "nofree"] if frees else []
+    for part in (promises.whole, promises.result, *promises.arguments):
+        rest = tuple(each for each in part if each.name not in ("allockind", "allocsize", "allocptr"))
+        require_known(rest, flow.op.position)
+        for promise in filter(None, (find(part, word) for word in false)):
+            raise NotModeled(f"{promise.name} on @{name} is not modeled.", flow.op.position)
+    for location in ["inaccessiblemem", "argmem"] if frees else ["inaccessiblemem"]:
+        if len(allowed_access(promises.whole, location)) < 2:
+            message = f"a promise that @{name} leaves {location} alone is not modeled."
+            raise NotModeled(message, flow.op.position)

@@ -1,0 +1,79 @@
+"""Finds out, as a function runs, whether accesses overlap that were promised not to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.analysis.conflicts import Conflict
+from ukernel.analysis.pointers import Access, accesses_of
+from ukernel.ir.types import I1, I64, StructType
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import LARGEST_OBJECT
+from ukernel.semantics.objects import NULL
+from ukernel.semantics.offsets import LARGEST, byte_count
+
+# What one access has touched so far: an object, the offsets from and to, and whether there are gaps.
+FOOTPRINT = StructType((I64, I64, I64, I1))
+_SEVERAL_OBJECTS = LARGEST
+
+
+class Overlaps:
+    """`footprints` are values of the function, which each block must hand on to the next."""
+
+    def __init__(self, flow: Flow, conflicts: Sequence[Conflict]) -> None:
+        self.flow, self.conflicts = flow, conflicts
+        self.watched = list(dict.fromkeys(a for c in conflicts for a in (c.one, c.other)))
+        self.footprints = [flow.constant(FOOTPRINT, 0) for _ in self.watched]
+
+    def note(self, operands: Sequence[Whole]) -> None:
+        """The current op has run, with these operands."""
+        flow = self.flow
+        for access in accesses_of(flow.op):
+            if access not in self.watched:
+                continue
+            pointer, size = operands[access.operand], self._size(access, operands)
+            if access.length is not None:
+                # With a length of 0 the pointer may be anything, even poison.
+                (is_empty,) = flow.compute(lambda m, size: size == 0, [size], I1)
+                pointer = flow.select(is_empty, flow.constant(pointer.type, 0), pointer)
+            for conflict in self.conflicts:
+                if access in (conflict.one, conflict.other):
+                    self._check(conflict, access, pointer, size)
+            at = self.watched.index(access)
+            (self.footprints[at],) = flow.compute(_grown, [pointer, size, self.footprints[at]], FOOTPRINT)
+
+    def _size(self, access: Access, operands: Sequence[Whole]) -> Whole:
+        if access.length is not None:
+            return byte_count(self.flow, operands[2])
+        return self.flow.number(LARGEST_OBJECT if access.size is None else access.size, I64)
+
+    def _check(self, conflict: Conflict, access: Access, pointer: Whole, size: Whole) -> None:
+        other = conflict.other if access == conflict.one else conflict.one
+        operands = [pointer, size, self.footprints[self.watched.index(other)]]
+        reason = conflict.reason if conflict.is_ub else None
+        (may_overlap,) = self.flow.compute(_may_overlap, operands, I1, reason=reason)
+        self.flow.give_up_if(may_overlap, f"it may be that {conflict.reason}")
+
+
+def _may_overlap(m: Machine, *operands: Bits, reason: str | None) -> Bits:
+    which, offset, size, seen, low, high, has_gaps = operands
+    is_same = (which.resize(64) == seen) | (seen == _SEVERAL_OBJECTS)
+    meets = (which != NULL) & is_same & (offset < high) & (low < offset + size)
+    if reason:
+        m.ub_if(meets & ~has_gaps, reason)
+    return meets
+
+
+def _grown(m: Machine, *operands: Bits) -> tuple[Bits, ...]:
+    which, offset, size, seen, low, high, has_gaps = operands
+    which, end, is_first = which.resize(64), offset + size, seen == NULL
+    grown = (
+        choose(is_first | (which == seen), which, _SEVERAL_OBJECTS),
+        choose(is_first | (offset < low), offset, low),
+        choose(end > high, end, high),
+        has_gaps | (~is_first & ((which != seen) | (offset > high) | (end < low))),
+    )
+    before = (seen, low, high, has_gaps)
+    return tuple(choose(which == NULL, old, new) for old, new in zip(before, grown, strict=True))

@@ -1,0 +1,144 @@
+"""The attributes and metadata that speak of one value. Some make it poison, and some make UB."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import reduce
+from operator import or_
+
+from ukernel.analysis.pointers import number_in, promised_size, type_in
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.floats import infinity
+from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.types import I1, POINTER
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.floats import Float
+from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.machine import Machine, NumberFunction
+from ukernel.semantics.memory import is_inside, layout_of
+from ukernel.semantics.objects import ANY, NULL, Kind
+
+
+def hold_to(flow: Flow, value: Whole, promises: PromiseList, what: str) -> Whole:
+    """The value once its attributes are applied. `what` is as in "a noundef result"."""
+    what = what.replace("{", "{{").replace("}", "}}")
+    if (allowed := find(promises, "range")) and isinstance(allowed.detail, tuple):
+        low, high = allowed.detail
+        value = _on_each_number(flow, _within, value, low=low, high=high)
+    if excluded := find(promises, "nofpclass"):
+        classes = _float_classes(flow, str(excluded.detail))
+        value = _on_each_number(flow, _of_other_class, value, classes=classes)
+    if any(find(promises, name) for name in _OF_POINTERS):
+        value = _hold_pointer_to(flow, value, promises, what)
+    if find(promises, "noundef"):
+        flow.require_number(value, what + " is {}")
+    return value
+
+
+def _on_each_number(flow: Flow, check: NumberFunction, value: Whole, **flags: Hashable) -> Whole:
+    if len(value.slots) == 1:
+        return flow.compute(check, [value], value.type, **flags)[0]
+    numbers = flow.leaves(flow.use(value))
+    with flow.tied():
+        checked = [flow.compute(check, [number], number.type, **flags)[0] for number in numbers]
+    return flow.assemble(value.type, checked)
+
+
+def _within(m: Machine, a: Bits, *, low: int, high: int) -> Bits:
+    m.poison_if(a - low >= high - low, "a value lies outside its promised range")
+    return a
+
+
+# Floats
+
+# The lower and the upper bit that `nofpclass` has for each class, if it has a sign.
+_CLASS_BITS = {"inf": (4, 512), "norm": (8, 256), "sub": (16, 128), "zero": (32, 64)}
+_MASKS = {"snan": 1, "qnan": 2, "nan": 3, "all": 1023} | {
+    prefix + name: mask
+    for name, (negative, positive) in _CLASS_BITS.items()
+    for prefix, mask in (("n", negative), ("p", positive), ("", negative | positive))
+}
+
+
+def _float_classes(flow: Flow, words: str) -> int:
+    mask = reduce(or_, (int(w) if w.isdecimal() else _MASKS.get(w, 1) for w in words.split()), 0)
+    if mask & _MASKS["nan"] not in (0, _MASKS["nan"]):
+        message = f"nofpclass({words}) is not modeled, since there is only one NaN here."
+        raise NotModeled(message, flow.current.position)
+    return mask
+
+
+def _of_other_class(m: Machine, bits: Bits, *, classes: int) -> Bits:
+    a, top = Float(bits), infinity(bits.width)
+    size, least_normal = abs(a).bits, top & -top
+    tests = {
+        "inf": a.is_infinite,
+        "norm": (size >= least_normal) & (size < top),
+        "sub": ~a.is_zero & (size < least_normal),
+        "zero": a.is_zero,
+    }
+    is_excluded = a.is_nan & (classes & 1)
+    for name, (negative, positive) in _CLASS_BITS.items():
+        has_sign = (a.sign & bool(classes & negative)) | (~a.sign & bool(classes & positive))
+        is_excluded |= tests[name] & has_sign
+    m.poison_if(is_excluded, "a float is of a class that nofpclass rules out")
+    return bits
+
+
+# Pointers
+
+_SIZED = ("dereferenceable", "dereferenceable_or_null", "byval", "sret")
+_OF_POINTERS = ("nonnull", "align", *_SIZED)
+
+
+def _hold_pointer_to(flow: Flow, pointer: Whole, promises: PromiseList, what: str) -> Whole:
+    if pointer.type != POINTER:
+        raise NotModeled(f"a pointer's attribute on {pointer.type} is not modeled.", flow.current.position)
+    sized = [name for name in _SIZED if find(promises, name)]
+    if find(promises, "nonnull"):
+        if not sized:
+            (is_astray,) = flow.compute(_is_astray, [pointer], I1)
+            flow.give_up_if(is_astray, "a pointer outside its object is promised not to be null")
+        (pointer,) = flow.compute(_not_null, [pointer], POINTER)
+    if (align := number_in(promises, "align")) > 1:
+        (pointer,) = flow.compute(_aligned, [pointer], POINTER, align=align)
+    for name in sized:
+        if name in ("byval", "sret") and type_in(promises, name) is None:
+            raise NotModeled(f"{name} of this type is not modeled.", flow.current.position)
+        size = promised_size(tuple(p for p in promises if p.name == name), layout_of(flow))
+        who = what.replace("noundef", name)
+        flow.require_number(pointer, who + " is {}")
+        is_written = name == "sret" or bool(find(promises, "writable"))
+        flags = {"who": who.format(), "size": size, "is_written": is_written}
+        flow.compute(_dereferenceable, [pointer], may_be_null=name.endswith("null"), **flags)
+    return pointer
+
+
+def _is_astray(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return (which > ANY) & (offset > m.objects.size(which))
+
+
+def _not_null(m: Machine, which: Bits, offset: Bits) -> tuple[Bits, Bits]:
+    m.poison_if((which <= ANY) & (offset == 0), "a nonnull pointer is null")
+    return which, offset
+
+
+def _aligned(m: Machine, which: Bits, offset: Bits, *, align: int) -> tuple[Bits, Bits]:
+    is_askew = (offset | m.objects.align(which)) & (align - 1) != 0
+    m.poison_if(is_askew, f"a pointer is not aligned to {align} bytes, as was promised")
+    return which, offset
+
+
+def _dereferenceable(
+    m: Machine, which: Bits, offset: Bits, *, who: str, size: int, is_written: bool, may_be_null: bool
+) -> tuple[()]:
+    objects, is_null = m.objects, (which == NULL) & (offset == 0)
+    if not may_be_null:
+        m.ub_if(is_null, f"{who} is null")
+    is_short = ~is_inside(m, which, offset, offset.like(size))
+    m.ub_if(~is_null & is_short, f"{who} points to fewer than {size} bytes")
+    is_freed = ~objects.is_alive(which) & ~objects.is_a(which, Kind.STACK)
+    m.ub_if(~is_null & is_freed, f"{who} points to memory that was freed")
+    if is_written:
+        m.ub_if(objects.is_a(which, Kind.CONSTANT), f"{who} points to a constant, but must be writable")
+    return ()
