@@ -109,9 +109,7 @@ class Origins:
         self._returned: dict[tuple[Function | None, int], set[Place]] = defaultdict(set)
         for argument in function.arguments if function.body.blocks else ():
             if holds_pointers(argument.type):
-                self._places[argument].add(
-                    (argument, 0 if argument.type == POINTER else None)
-                )
+                self._places[argument].add((argument, 0 if argument.type == POINTER else None))
         self._has_grown = True
         while self._has_grown:
             self._has_grown = False

@@ -70,7 +70,7 @@ def number_in(promises: PromiseList, name: str) -> int:
 def type_in(promises: PromiseList, name: str) -> Type | None:
     """The type in an attribute such as byval(i32)."""
     promise = find(promises, name)
-    return promise.detail if promise and isinstance(promise.detail, Type) else None
+    return promise.type if promise else None
 
 
 def promised_size(promises: PromiseList, layout: DataLayout) -> int:

@@ -94,7 +94,9 @@ def _require_true(flow: Flow, name: str, promises: Promises) -> None:
     false = ["nobuiltin", "noreturn", "returned", "readonly", "readnone", "writeonly", "byval"]
     false += ["initializes", "nofree"] if frees else []
     for part in (promises.whole, promises.result, *promises.arguments):
-        rest = tuple(each for each in part if each.name not in ("allockind", "allocsize", "allocptr"))
+        rest = tuple(
+            each for each in part if each.name not in ("allockind", "allocsize", "allocptr")
+        )
         require_known(rest, flow.op.position)
         for promise in filter(None, (find(part, word) for word in false)):
             raise NotModeled(f"{promise.name} on @{name} is not modeled.", flow.op.position)

@@ -1,4 +1,4 @@
-"""MLIR's llvm dialect, on scalars: LLVM IR's instructions and intrinsics in MLIR's syntax."""
+"""MLIR's llvm dialect: LLVM IR's instructions and intrinsics in MLIR's syntax."""
 
 from __future__ import annotations
 
@@ -8,21 +8,44 @@ from ukernel.dialects import (
     casts,
     comparisons,
     control,
+    elements,
+    floats,
     overflow,
+    pointers,
+    reductions,
     whole_values,
 )
 from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
+from ukernel.dialects.fast_math import FAST_MATH
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require_counts
 from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.syntax.mlir import control_forms, forms, llvm_forms
 from ukernel.syntax.mlir.form import NO_INDEX, Form
+from ukernel.syntax.mlir.llvm_memory_forms import (
+    Address,
+    AddressOf,
+    Alloca,
+    Load,
+    Marker,
+    Store,
+    Transfer,
+)
+from ukernel.syntax.mlir.llvm_value_forms import (
+    Bitcast,
+    ElementAccess,
+    FloatComparison,
+    FloatIntrinsic,
+    Reduction,
+    SameFloats,
+    Shuffle,
+)
 
 
 @on_wholes("zero", lambda op: require_counts(op, 0, 1))
 def zero(flow: Flow) -> Whole:
-    """The number 0, or a struct with 0 in every field."""
+    """The number 0, null, or a value with 0 in every part."""
     return flow.constant(flow.op.result.type, 0)
 
 
@@ -37,6 +60,12 @@ SELECTION = forms.Selection(needs_condition_type=True, limit=NO_INDEX)
 NUMBER = llvm_forms.NumberInParentheses(limit=NO_INDEX)
 INTRINSIC = llvm_forms.Intrinsic(limit=NO_INDEX)
 GENERIC = llvm_forms.GenericOnly(limit=NO_INDEX)
+BITCAST = Bitcast(limit=NO_INDEX)
+ADDRESS = Address(limit=NO_INDEX)
+TRANSFER = Transfer(limit=NO_INDEX)
+FLOATS = SameFloats(limit=NO_INDEX)
+FLOAT_INTRINSIC = FloatIntrinsic(limit=NO_INDEX)
+REDUCTION = Reduction(limit=NO_INDEX)
 SWITCH = control_forms.Switch(default_outside=True, limit=NO_INDEX)
 
 LLVM.define("llvm.mlir.constant", whole_values.constant, NUMBER, PURE)
@@ -75,7 +104,41 @@ LLVM.define("llvm.ashr", bitwise.signed_shift_right, BINARY, PURE, "exact")
 LLVM.define("llvm.trunc", casts.truncate, CAST, PURE, "nsw nuw")
 LLVM.define("llvm.zext", casts.zero_extend, CAST, PURE, "nneg")
 LLVM.define("llvm.sext", casts.sign_extend, CAST, PURE)
-LLVM.define("llvm.bitcast", casts.reinterpret, CAST, PURE)
+LLVM.define("llvm.bitcast", casts.reinterpret, BITCAST, PURE)
+LLVM.define("llvm.bitcast across", elements.repack, BITCAST, PURE)
+
+LLVM.define("llvm.extractelement", elements.extract_element, ElementAccess(limit=NO_INDEX), PURE)
+LLVM.define(
+    "llvm.insertelement", elements.insert_element, ElementAccess(True, limit=NO_INDEX), PURE
+)
+LLVM.define("llvm.shufflevector", elements.shuffle, Shuffle(limit=NO_INDEX), PURE)
+
+LLVM.define("llvm.alloca", pointers.alloca, Alloca(limit=NO_INDEX), pointers.ALLOCATES)
+LLVM.define("llvm.load", pointers.load, Load(limit=NO_INDEX), pointers.READS, "volatile")
+LLVM.define("llvm.store", pointers.store, Store(limit=NO_INDEX), pointers.WRITES, "volatile")
+LLVM.define("llvm.getelementptr", pointers.element_pointer, ADDRESS, PURE, "inbounds nusw nuw")
+LLVM.define("llvm.mlir.addressof", pointers.global_address, AddressOf(), PURE)
+LLVM.define("llvm.ptrtoint", pointers.pointer_to_integer, CAST, PURE)
+LLVM.define("llvm.inttoptr", pointers.integer_to_pointer, CAST, PURE)
+LLVM.define("llvm.intr.memcpy", pointers.copy, TRANSFER, pointers.COPIES, "volatile")
+LLVM.define("llvm.intr.memmove", pointers.move, TRANSFER, pointers.COPIES, "volatile")
+LLVM.define("llvm.intr.memset", pointers.fill, TRANSFER, pointers.WRITES, "volatile")
+LLVM.define("llvm.intr.lifetime.start", pointers.lifetime_start, Marker(), pointers.WRITES)
+LLVM.define("llvm.intr.lifetime.end", pointers.lifetime_end, Marker(), pointers.WRITES)
+
+LLVM.define("llvm.fneg", floats.negate, SameFloats(1, limit=NO_INDEX), PURE, FAST_MATH)
+LLVM.define("llvm.fadd", floats.add, FLOATS, PURE_COMMUTATIVE, FAST_MATH)
+LLVM.define("llvm.fsub", floats.subtract, FLOATS, PURE, FAST_MATH)
+LLVM.define("llvm.fmul", floats.multiply, FLOATS, PURE_COMMUTATIVE, FAST_MATH)
+LLVM.define("llvm.fdiv", floats.divide, FLOATS, PURE, FAST_MATH)
+LLVM.define("llvm.frem", floats.remainder, FLOATS, PURE, FAST_MATH)
+LLVM.define("llvm.fcmp", floats.compare, FloatComparison(limit=NO_INDEX), PURE, FAST_MATH)
+LLVM.define("llvm.fptrunc", floats.truncate, CAST, PURE)
+LLVM.define("llvm.fpext", floats.extend, CAST, PURE)
+LLVM.define("llvm.fptoui", floats.to_unsigned, CAST, PURE)
+LLVM.define("llvm.fptosi", floats.to_signed, CAST, PURE)
+LLVM.define("llvm.uitofp", floats.from_unsigned, CAST, PURE, "nneg")
+LLVM.define("llvm.sitofp", floats.from_signed, CAST, PURE)
 
 LLVM.define("llvm.intr.assume", control.assume, llvm_forms.Assumption(), OPAQUE)
 LLVM.define("llvm.intr.trap", control.trap, Form(), OPAQUE)
@@ -113,3 +176,27 @@ for meaning, traits in (
     (overflow.signed_multiply_with_flag, PURE_COMMUTATIVE),
 ):
     LLVM.define(f"llvm.intr.{meaning.name}", meaning, GENERIC, traits)
+
+for name, meaning in {
+    "fabs": floats.absolute,
+    "copysign": floats.copy_sign,
+    "sqrt": floats.square_root,
+    "fma": floats.fused_multiply_add,
+    "fmuladd": floats.multiply_add,
+    "floor": floats.round_down,
+    "ceil": floats.round_up,
+    "trunc": floats.round_toward_zero,
+    "round": floats.round_away,
+    "roundeven": floats.round_to_even,
+    "minnum": floats.min_number,
+    "maxnum": floats.max_number,
+    "minimum": floats.minimum,
+    "maximum": floats.maximum,
+}.items():
+    LLVM.define(f"llvm.intr.{name}", meaning, FLOAT_INTRINSIC, PURE, FAST_MATH)
+
+for name, meaning in reductions.OF_INTEGERS.items():
+    LLVM.define(f"llvm.intr.vector.reduce.{name}", meaning, REDUCTION, PURE)
+for name, meaning in reductions.OF_FLOATS.items():
+    form = REDUCTION if name in ("fadd", "fmul") else FLOAT_INTRINSIC
+    LLVM.define(f"llvm.intr.vector.reduce.{name}", meaning, form, PURE, FAST_MATH)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ukernel.ir.types import Type
 
@@ -42,6 +42,14 @@ class Promises:
 
     def __bool__(self) -> bool:
         return bool(self.whole or self.result or any(self.arguments))
+
+
+# A call's promise that the callee keeps off the caller's stack. It is written before the call.
+TAIL = Promise("tail")
+
+
+def as_tail_call(promises: Promises) -> Promises:
+    return replace(promises, whole=(*promises.whole, TAIL))
 
 
 def find(promises: PromiseList, name: str) -> Promise | None:

@@ -116,12 +116,17 @@ class MemoryPromises:
     def _punish(self, breach: Breach, results: list[Whole]) -> list[Whole]:
         flow = self.flow
         if breach.outcome == "poison":
-            return [flow.compute(_spoiled, [each], each.type, reason=breach.reason)[0] for each in results]
+            return [
+                flow.compute(_spoiled, [each], each.type, reason=breach.reason)[0]
+                for each in results
+            ]
         counts = flow.number(1, I1)
         if breach.length is not None:
             (counts,) = flow.compute(lambda m, n: n != 0, [flow.value(breach.length)], I1)
         elif breach.pointer is not None and breach.pointer.type == POINTER:
-            (counts,) = flow.compute(lambda m, which, _: which != NULL, [flow.value(breach.pointer)], I1)
+            (counts,) = flow.compute(
+                lambda m, which, _: which != NULL, [flow.value(breach.pointer)], I1
+            )
         if breach.outcome == "ub":
             flow.compute(_ub_if, [counts], reason=breach.reason)
         else:
@@ -154,7 +159,9 @@ class MemoryPromises:
                 _refuse(f"{argument} is not initialized first on every path", self.function)
             for low, high in sorted(ranges):
                 moves = [(flow.number(low, I64), 1)]
-                start = advance(flow, flow.value(argument), moves, inbounds=False, nusw=False, nuw=False)
+                start = advance(
+                    flow, flow.value(argument), moves, inbounds=False, nusw=False, nuw=False
+                )
                 size, what = flow.number(high - low, I64), "the write that initializes implies"
                 memory.fill(flow, start, flow.undefined(I8), size, what)
 
@@ -174,7 +181,9 @@ def _ub_if(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:
 
 
 def _refuse(suspicion: str, where: Op | Function) -> NoReturn:
-    raise NotModeled(f"a promise may be broken in a way that is not modeled: {suspicion}.", where.position)
+    raise NotModeled(
+        f"a promise may be broken in a way that is not modeled: {suspicion}.", where.position
+    )
 
 
 def _require_null_invalid(origins: Origins) -> None:
@@ -193,7 +202,10 @@ def _require_kept_by_callee(call: Op, callee: Function) -> None:
     added = Promises(
         tuple(p for p in said.whole if p not in own.whole),
         tuple(p for p in said.result if p not in own.result),
-        tuple(tuple(p for p in of if p not in own.of_argument(i)) for i, of in enumerate(said.arguments)),
+        tuple(
+            tuple(p for p in of if p not in own.of_argument(i))
+            for i, of in enumerate(said.arguments)
+        ),
     )
     for index, argument in enumerate(callee.arguments):
         if find(own.of_argument(index), "byval") != find(said.of_argument(index), "byval"):
@@ -215,5 +227,7 @@ def _require_kept_by_intrinsic(op: Op) -> None:
         barred = ["readnone", "readonly" if access.writes else "writeonly", "initializes", "byval"]
         barred += ["dead_on_return"] if op.name == "memcpy" else ["dead_on_return", "noalias"]
         promises = op.promises.of_argument(access.operand)
-        if any(find(promises, name) for name in barred) or action not in allowed_access(op.promises.whole, "argmem"):
+        if any(find(promises, name) for name in barred) or action not in allowed_access(
+            op.promises.whole, "argmem"
+        ):
             _refuse(f"{op.spelling} has an attribute that limits what it may {action}", op)

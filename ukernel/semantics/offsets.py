@@ -68,9 +68,15 @@ def _advanced(
         leaves = _any([each > m.objects.size(which) for each in offsets])
         m.poison_if(moves & leaves, "an inbounds pointer left its object")
     if nusw and indices:
-        m.poison_if(_any([*_signed_wraps(which, offset, indices, strides)]), "an offset wrapped around as a signed number")
+        m.poison_if(
+            _any([*_signed_wraps(which, offset, indices, strides)]),
+            "an offset wrapped around as a signed number",
+        )
     if nuw and indices:
-        m.poison_if(_any([*_unsigned_wraps(m, which, offset, indices, strides)]), "an offset wrapped around under nuw")
+        m.poison_if(
+            _any([*_unsigned_wraps(m, which, offset, indices, strides)]),
+            "an offset wrapped around under nuw",
+        )
     return which, offsets[-1]
 
 
@@ -116,7 +122,13 @@ def _unsigned_wraps(
 
 
 def _may_wrap(
-    m: Machine, which: Bits, offset: Bits, *indices: Bits, strides: tuple[int, ...], nusw: bool, nuw: bool
+    m: Machine,
+    which: Bits,
+    offset: Bits,
+    *indices: Bits,
+    strides: tuple[int, ...],
+    nusw: bool,
+    nuw: bool,
 ) -> Bits:
     """It leaves its object, and does not wrap for certain."""
     leaves = _any([each > m.objects.size(which) for each in _offsets(offset, indices, strides)])

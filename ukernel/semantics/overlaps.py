@@ -42,7 +42,9 @@ class Overlaps:
                 if access in (conflict.one, conflict.other):
                     self._check(conflict, access, pointer, size)
             at = self.watched.index(access)
-            (self.footprints[at],) = flow.compute(_grown, [pointer, size, self.footprints[at]], FOOTPRINT)
+            (self.footprints[at],) = flow.compute(
+                _grown, [pointer, size, self.footprints[at]], FOOTPRINT
+            )
 
     def _size(self, access: Access, operands: Sequence[Whole]) -> Whole:
         if access.length is not None:

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from functools import reduce
 from operator import or_
 
-from ukernel.analysis.pointers import number_in, promised_size, type_in
+from ukernel.analysis.pointers import number_in, promised_size
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.floats import infinity
 from ukernel.ir.promises import PromiseList, find
@@ -93,7 +93,9 @@ _OF_POINTERS = ("nonnull", "align", *_SIZED)
 
 def _hold_pointer_to(flow: Flow, pointer: Whole, promises: PromiseList, what: str) -> Whole:
     if pointer.type != POINTER:
-        raise NotModeled(f"a pointer's attribute on {pointer.type} is not modeled.", flow.current.position)
+        raise NotModeled(
+            f"a pointer's attribute on {pointer.type} is not modeled.", flow.current.position
+        )
     sized = [name for name in _SIZED if find(promises, name)]
     if find(promises, "nonnull"):
         if not sized:
@@ -103,8 +105,6 @@ def _hold_pointer_to(flow: Flow, pointer: Whole, promises: PromiseList, what: st
     if (align := number_in(promises, "align")) > 1:
         (pointer,) = flow.compute(_aligned, [pointer], POINTER, align=align)
     for name in sized:
-        if name in ("byval", "sret") and type_in(promises, name) is None:
-            raise NotModeled(f"{name} of this type is not modeled.", flow.current.position)
         size = promised_size(tuple(p for p in promises if p.name == name), layout_of(flow))
         who = what.replace("noundef", name)
         flow.require_number(pointer, who + " is {}")
@@ -130,7 +130,14 @@ def _aligned(m: Machine, which: Bits, offset: Bits, *, align: int) -> tuple[Bits
 
 
 def _dereferenceable(
-    m: Machine, which: Bits, offset: Bits, *, who: str, size: int, is_written: bool, may_be_null: bool
+    m: Machine,
+    which: Bits,
+    offset: Bits,
+    *,
+    who: str,
+    size: int,
+    is_written: bool,
+    may_be_null: bool,
 ) -> tuple[()]:
     objects, is_null = m.objects, (which == NULL) & (offset == 0)
     if not may_be_null:
@@ -140,5 +147,7 @@ def _dereferenceable(
     is_freed = ~objects.is_alive(which) & ~objects.is_a(which, Kind.STACK)
     m.ub_if(~is_null & is_freed, f"{who} points to memory that was freed")
     if is_written:
-        m.ub_if(objects.is_a(which, Kind.CONSTANT), f"{who} points to a constant, but must be writable")
+        m.ub_if(
+            objects.is_a(which, Kind.CONSTANT), f"{who} points to a constant, but must be writable"
+        )
     return ()

@@ -25,7 +25,7 @@ from ukernel.syntax.tokens import Token
 FUNCTION_OPS = ("func.func", "llvm.func")
 
 _SYMBOL_VISIBILITIES = ("public", "private", "nested")
-_LINKAGES = (
+LINKAGES = (
     *("external", "private", "internal", "available_externally", "linkonce", "weak", "common"),
     *("appending", "extern_weak", "linkonce_odr", "weak_odr"),
 )
@@ -130,7 +130,7 @@ def read_function(reader: Reader) -> Function:
 def _read_custom(reader: Reader, function: Function, properties: Properties) -> None:
     tokens = reader.tokens
     is_llvm = function.spelling == "llvm.func"
-    choices = [_LINKAGES, _VISIBILITIES, _ADDRESS_KINDS[1:]] if is_llvm else [_SYMBOL_VISIBILITIES]
+    choices = [LINKAGES, _VISIBILITIES, _ADDRESS_KINDS[1:]] if is_llvm else [_SYMBOL_VISIBILITIES]
     modifiers = [tokens.next().text for words in choices if tokens.current.text in words]
     if is_llvm:
         modifiers.append(read_convention(reader))
@@ -213,7 +213,7 @@ def _complete_header(
     )
     if function.spelling == "llvm.func":
         found = [
-            properties.take("linkage", lambda: values.tagged("#llvm.linkage", _LINKAGES)),
+            properties.take("linkage", lambda: values.tagged("#llvm.linkage", LINKAGES)),
             properties.take("visibility_", lambda: values.numbered(_VISIBILITIES, "a visibility")),
             properties.take("unnamed_addr", lambda: values.numbered(_ADDRESS_KINDS, "this")),
             take_convention(reader, properties),
@@ -245,7 +245,7 @@ def _check(function: Function) -> None:
         require(foreign is None, f"an llvm.func cannot take or return {what}.")
         require(len(function.result_types) <= 1, "an llvm.func has at most one result.")
         require("common" not in modifiers, "a function cannot have common linkage.")
-        is_external = not (modifiers - {"extern_weak"}) & set(_LINKAGES)
+        is_external = not (modifiers - {"extern_weak"}) & set(LINKAGES)
         message = f"{function} has no body, so its linkage must be external."
         require(is_external or not function.is_declaration, message)
     elif function.is_declaration:

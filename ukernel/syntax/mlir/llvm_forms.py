@@ -4,15 +4,27 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Constant, Function, Module, Op
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position
+from ukernel.ir.nodes import Function, Module, Op
+from ukernel.ir.promises import TAIL, as_tail_call
 from ukernel.ir.rules import require, types_of
-from ukernel.ir.types import I1, IntegerType, StructType, Type, as_signed
-from ukernel.syntax.mlir.attributes import Number, show_number
+from ukernel.ir.types import (
+    I1,
+    ArrayType,
+    IntegerType,
+    StructType,
+    TensorType,
+    Type,
+    VectorType,
+    as_signed,
+    leaf_widths,
+    parts_of,
+)
 from ukernel.syntax.mlir.control_forms import Call, Handover, callee_of
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.functions import convention_of, read_convention, take_convention
 from ukernel.syntax.mlir.lexer import read_int64
+from ukernel.syntax.mlir.literals import Literal, read_literal, show_literal
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.promises import show_promised_results, show_promised_type, whole_entries
 from ukernel.syntax.mlir.reader import Reader
@@ -21,35 +33,59 @@ from ukernel.syntax.mlir.types import show_type
 _TAIL_KINDS = ("none", "tail", "notail", "musttail")
 
 
+def value_as(literal: Literal, type: Type, position: Position | None) -> int | tuple[int, ...]:
+    """The value of a constant, which may be written at another type than the one that it has."""
+    value, written = literal
+    if isinstance(written, IntegerType) and isinstance(type, IntegerType):
+        # MLIR's translation cuts or extends the number.
+        assert isinstance(value, int)
+        return (value if written == I1 else as_signed(value, written.width)) % (1 << type.width)
+    if written == type or (_as_tensor(written) == _as_tensor(type) and _as_tensor(type).shape):
+        return value
+    message = f"a value of {show_type(written)} cannot be one of {show_type(type)}."
+    if isinstance(written, IntegerType) or _as_tensor(written).shape != _as_tensor(type).shape:
+        raise InvalidProgram(message, position)
+    raise NotModeled(f"{show_type(written)} as {show_type(type)} is not modeled.", position)
+
+
+def _as_tensor(type: Type) -> TensorType:
+    """Arrays of arrays are written as one tensor."""
+    if isinstance(type, ArrayType):
+        inner = _as_tensor(type.element)
+        return TensorType((type.length, *inner.shape), inner.element)
+    if isinstance(type, VectorType | TensorType):
+        return TensorType(type.shape, type.element)
+    return TensorType((), type)
+
+
 class NumberInParentheses(Form):
-    """`(5 : i8) : i8`"""
+    """`(5 : i8) : i8`, `(1.5 : f32) : f32` or `(dense<[1, 2]> : vector<2xi8>) : vector<2xi8>`"""
 
     def read(self, reader: Reader, draft: Draft) -> None:
         reader.tokens.expect("(")
         draft.written_unsigned = reader.tokens.current.kind == "number"
-        number = reader.values.number()
+        literal = read_literal(reader.values)
         reader.tokens.expect(")")
         reader.colon(draft)
         draft.result_types = [reader.types.read()]
-        self._set_value(draft, number)
+        self._set_value(draft, literal)
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
-        self._set_value(draft, draft.need("value", reader.values.number))
+        self._set_value(draft, draft.need("value", lambda: read_literal(reader.values)))
 
-    def _set_value(self, draft: Draft, number: Number) -> None:
-        """The two types may differ. MLIR's translation then cuts or extends the number."""
-        match draft.result_types:
-            case [IntegerType(width)]:
-                value, written = number
-                value = value if written == I1 else as_signed(value, written.width)
-                draft.attributes["value"] = value % (1 << width)
-                draft.written_unsigned &= written.width == width
-            case _:
-                raise draft.invalid("of a number must give one integer.")
+    def _set_value(self, draft: Draft, literal: Literal) -> None:
+        if len(draft.result_types) != 1:
+            raise draft.invalid("must have 1 result.")
+        (type,) = draft.result_types
+        draft.attributes["value"] = value_as(literal, type, draft.position)
+        draft.written_unsigned &= leaf_widths(literal.type) == leaf_widths(type)
 
     def show(self, printer: Printer, op: Op) -> str:
-        assert isinstance(op.result, Constant)
-        return f"{op.spelling}({show_number(op.result)}) : {op.result.type}"
+        type = op.result.type
+        written = op
+        if isinstance(type, ArrayType):
+            written = Op(op.definition, (), [_as_tensor(type)], op.attributes)
+        return f"{op.spelling}({show_literal(written)}) : {show_type(type)}"
 
 
 class Intrinsic(Form):
@@ -81,12 +117,14 @@ class GenericOnly(Form):
         require(len(op.results) == 1, op, f"{op.spelling} must have 1 result.")
         super().check(op)
 
+    def entries(self, op: Op) -> list[str]:
+        return [
+            f"{flag} = {'true' if flag in op.flags else 'false'}" for flag in op.definition.flags
+        ]
+
     def show(self, printer: Printer, op: Op) -> str:
-        flags = "".join(
-            f" <{{{flag} = {'true' if op.attributes.get(flag) else 'false'}}}>"
-            for flag in op.definition.flags
-        )
-        return f'"{op.spelling}"({printer.values(op.operands)}){flags} : {printer.signature(op)}'
+        entries = f" <{{{', '.join(self.entries(op))}}}>" if self.entries(op) else ""
+        return f'"{op.spelling}"({printer.values(op.operands)}){entries} : {printer.signature(op)}'
 
 
 def _refuse_bundles(reader: Reader, draft: Draft) -> None:
@@ -126,9 +164,11 @@ class FieldAccess(Form):
         struct = reader.types.read()
         field: Type = struct
         for index in indices:
-            if not isinstance(field, StructType) or not 0 <= index < len(field.fields):
+            if not isinstance(field, StructType | ArrayType) or not 0 <= index < len(
+                parts_of(field)
+            ):
                 raise draft.invalid(f"finds no field {index} in {show_type(field)}.")
-            field = field.fields[index]
+            field = parts_of(field)[index]
         draft.operands = reader.resolve(uses[::-1], [struct, field][: len(uses)])
         draft.result_types = [struct if self.inserts else field]
 
@@ -156,12 +196,13 @@ class LlvmCall(Call):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         tokens = reader.tokens
-        convention = read_convention(reader)
+        convention, kind = read_convention(reader), None
         if tokens.current.text in _TAIL_KINDS:
-            self._check_tail_kind(draft, tokens.next().text)
+            kind = tokens.next().text
         if tokens.current.kind == "value":
             raise NotModeled("a call through a pointer is not modeled.", draft.position)
         super().read(reader, draft)
+        self._take_tail_kind(draft, kind)
         self._check_convention_later(reader, draft, convention)
 
     def read_after_operands(self, reader: Reader, draft: Draft) -> None:
@@ -178,16 +219,17 @@ class LlvmCall(Call):
         kind = properties.take(
             "TailCallKind", lambda: values.tagged("#llvm.tailcallkind", _TAIL_KINDS)
         )
-        self._check_tail_kind(draft, kind)
+        self._take_tail_kind(draft, kind)
         self._check_convention_later(reader, draft, take_convention(reader, properties) or "ccc")
 
     def complete(self, reader: Reader, draft: Draft) -> None:
         draft.properties.discard("fastmathFlags", "branch_weights")
 
-    def _check_tail_kind(self, draft: Draft, kind: str | None) -> None:
-        # The other kinds speak only of the caller's stack, which no modeled op can reach.
+    def _take_tail_kind(self, draft: Draft, kind: str | None) -> None:
         if kind == "musttail":
             raise NotModeled("musttail is not modeled.", draft.position)
+        if kind == "tail":
+            draft.promises = as_tail_call(draft.promises)
 
     def _check_convention_later(self, reader: Reader, draft: Draft, convention: str) -> None:
         def check(module: Module) -> None:
@@ -202,6 +244,7 @@ class LlvmCall(Call):
         callee = callee_of(op)
         convention = convention_of(callee) if callee else "ccc"
         words = [op.spelling] if convention == "ccc" else [op.spelling, convention]
+        words += ["tail"] if TAIL in op.promises.whole else []
         arguments = ", ".join(
             show_promised_type(operand.type, op.promises.of_argument(index))
             for index, operand in enumerate(op.operands)

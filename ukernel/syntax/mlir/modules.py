@@ -11,6 +11,7 @@ from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import GLOBALS, is_real_op
 from ukernel.syntax.mlir.functions import FUNCTION_OPS, open_generic, read_function, skip_function
 from ukernel.syntax.mlir.lexer import PATTERN, read_string, read_symbol, show_symbol
+from ukernel.syntax.mlir.llvm_globals import read_global
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import TypeReader
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
@@ -148,6 +149,11 @@ class _ModuleReader:
     def keep_global(self) -> None:
         """We do not know a global's syntax, so it ends where something else begins."""
         tokens, start = self.tokens, self.tokens.mark()
+        if tokens.current.text.strip('"') == "llvm.mlir.global":
+            with self.values.visiting(start):
+                found = read_global(self.values)
+            if self.module.globals.setdefault(found.name, found) is not found:
+                raise InvalidProgram(f"@{found.name} is defined twice.", found.position)
         tokens.next()
         while not (tokens.at_end or tokens.at("}") or self.at_item()):
             if tokens.current.text in BRACKETS:

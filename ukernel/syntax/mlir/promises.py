@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
-from ukernel.ir.promises import Promise, PromiseList, Promises
-from ukernel.ir.types import IntegerType, Type, as_signed
+from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises
+from ukernel.ir.types import POINTER, IntegerType, Type, as_signed, element_of
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties, show_dictionary
 from ukernel.syntax.mlir.lexer import quote, read_choice, read_number, read_string
 from ukernel.syntax.mlir.types import show_type
@@ -23,6 +23,9 @@ _FLAGS = {
     "willreturn": "will_return",
 }
 _VALUE_FLAGS = ("inreg", "noundef", "returned", "signext", "zeroext")
+_POINTER_FLAGS = ("noalias", "nocapture", "nofree", "nonnull", "readnone", "readonly", "writeonly")
+_POINTER_NUMBERS = ("align", "dereferenceable", "dereferenceable_or_null")
+_POINTER_TYPES = ("byval", "sret")
 _LOCATIONS = {
     "argmem": "argMem",
     "inaccessiblemem": "inaccessibleMem",
@@ -74,6 +77,8 @@ def _of_value(properties: Properties, type: Type) -> PromiseList:
     promises = [Promise(name) for name in _VALUE_FLAGS if properties.take_flag(f"llvm.{name}")]
     if bounds := properties.take("llvm.range", lambda: _read_range(properties.values, type)):
         promises.append(Promise("range", bounds))
+    if type == POINTER:
+        promises += _of_pointer(properties)
     for token in properties:
         if "." not in token.text:
             advice = f" Did you mean llvm.{token.text}?" if token.text in _VALUE_FLAGS else ""
@@ -83,19 +88,33 @@ def _of_value(properties: Properties, type: Type) -> PromiseList:
     return tuple(promises)
 
 
+def _of_pointer(properties: Properties) -> Iterator[Promise]:
+    values = properties.values
+    yield from (Promise(name) for name in _POINTER_FLAGS if properties.take_flag(f"llvm.{name}"))
+    for name in _POINTER_NUMBERS:
+        if number := properties.take(f"llvm.{name}", values.number):
+            if name == "align" and number.unsigned.bit_count() != 1:
+                message = "an alignment that is not a power of two is not modeled."
+                raise NotModeled(message, values.tokens.previous.position)
+            yield Promise(name, str(number.unsigned))
+    for name in _POINTER_TYPES:
+        if type := properties.take(f"llvm.{name}", values.types.read):
+            yield Promise(name, str(type), type)
+
+
 def _read_range(values: AttributeReader, type: Type) -> tuple[int, int]:
     """`#llvm.constant_range<i8, 0, 10>`"""
     tokens = values.tokens
     position = tokens.expect("#llvm.constant_range").position
     tokens.expect("<")
     written = values.types.read()
-    if written != type or not isinstance(type, IntegerType):
+    if written != element_of(type) or not isinstance(written, IntegerType):
         message = f"a range of {show_type(written)} on {show_type(type)} is not modeled."
         raise NotModeled(message, position)
     tokens.expect(",")
-    lower = read_number(tokens) % (1 << type.width)
+    lower = read_number(tokens) % (1 << written.width)
     tokens.expect(",")
-    upper = read_number(tokens) % (1 << type.width)
+    upper = read_number(tokens) % (1 << written.width)
     tokens.expect(">")
     if lower == upper != 0:
         raise NotModeled("a range with equal bounds other than 0 is not modeled.", position)
@@ -165,11 +184,16 @@ def show_promised_results(types: Sequence[Type], promises: PromiseList) -> str:
 
 def _value_entries(promises: PromiseList, type: Type) -> list[str]:
     def entry(promise: Promise) -> str:
+        if promise.type:
+            return f"llvm.{promise.name} = {show_type(promise.type)}"
+        if promise.name in _POINTER_NUMBERS:
+            return f"llvm.{promise.name} = {promise.detail} : i64"
         if not isinstance(promise.detail, tuple):
             return f"llvm.{promise.name}"
-        assert isinstance(type, IntegerType)
-        lower, upper = (as_signed(bound, type.width) for bound in promise.detail)
-        return f"llvm.range = #llvm.constant_range<i{type.width}, {lower}, {upper}>"
+        element = element_of(type)
+        assert isinstance(element, IntegerType)
+        lower, upper = (as_signed(bound, element.width) for bound in promise.detail)
+        return f"llvm.range = #llvm.constant_range<i{element.width}, {lower}, {upper}>"
 
     return [entry(promise) for promise in promises]
 
@@ -181,7 +205,7 @@ def whole_entries(promises: PromiseList) -> list[str]:
             entries.append(_FLAGS[promise.name])
         elif promise.name == "memory":
             entries.append(f"memory_effects = {_show_memory(str(promise.detail))}")
-        else:
+        elif promise != TAIL:
             passed_through.append(quote(promise.name))
     if passed_through:
         entries.append(f"passthrough = [{', '.join(passed_through)}]")
