@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import product
 
 from ukernel.analysis.origins import Origins, Root, is_shared
-from ukernel.analysis.pointers import Access, all_accesses
-from ukernel.ir.promises import Promises, find
+from ukernel.analysis.pointers import Access, accesses_of, all_accesses
+from ukernel.ir.nodes import Op
+from ukernel.ir.promises import MetadataNode, Promises, find
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,11 @@ def conflicts_of_arguments(origins: Origins, promises: Promises) -> Iterator[Con
 
 
 def conflicts_of_metadata(origins: Origins) -> Iterator[Conflict]:
+    types = {op: _access_types(op) for op in origins.ops}
     for one, other in _pairs(origins):
         ours, theirs = one.op.promises.whole, other.op.promises.whole
-        types = [str(tag.detail) for tag in (find(ours, "tbaa"), find(theirs, "tbaa")) if tag]
-        if len(types) == 2 and types[0] < types[1] and _are_unrelated(*types):
-            names = " and as ".join(type.split(" < ")[0] for type in types)
-            reason = f"one place is accessed as {names}, which !tbaa rules out"
+        if clash := _clash(types[one.op], types[other.op]):
+            reason = f"one place is accessed as {clash[0]} and as {clash[1]}, which !tbaa rules out"
         elif find(ours, "alias.scope") and find(theirs, "noalias") and one != other:
             reason = "two accesses overlap, which !noalias may rule out"
         else:
@@ -59,10 +59,44 @@ def _pairs(origins: Origins) -> Iterator[tuple[Access, Access]]:
     return ((a, b) for a, b in product(all_accesses(origins), repeat=2) if a.writes or b.writes)
 
 
-def _are_unrelated(*types: str) -> bool:
-    """Neither type is above the other, in one tree."""
-    a, b = (type.split(" < ") for type in types)
-    return a[-1] == b[-1] and a[0] not in b and b[0] not in a
+def _access_types(op: Op) -> list[list[str]]:
+    """Each type at which the op accesses memory, as its name and the names above it."""
+    if tag := find(op.promises.whole, "tbaa"):
+        return [str(tag.detail).split(" < ")]
+    fields = find(op.promises.whole, "tbaa.struct")
+    tags = [tag for tag in fields.node or () if isinstance(tag, tuple)] if fields else []
+    return [_names(tag[1]) for tag in tags if len(tag) > 1]
+
+
+def _names(type: MetadataNode | str) -> list[str]:
+    match type:
+        case (str(name), *rest):
+            return [name[2:-1], *(_names(rest[0]) if rest else [])]
+    return []
+
+
+def _clash(ours: list[list[str]], theirs: list[list[str]]) -> tuple[str, str] | None:
+    """Two of the names, if no type of ours is above or below one of theirs. Each clash comes once."""
+    pairs = [(a, b) for a, b in product(ours, theirs) if a and b]
+    if (
+        pairs
+        and ours < theirs
+        and all(a[-1] == b[-1] and a[0] not in b and b[0] not in a for a, b in pairs)
+    ):
+        return pairs[0][0][0], pairs[0][1][0]
+    return None
+
+
+def has_padding(op: Op) -> bool:
+    """Whether a `!tbaa.struct` may excuse a copy from some of its bytes."""
+    if (fields := find(op.promises.whole, "tbaa.struct")) is None:
+        return False
+    numbers = [item.split()[-1] for item in fields.node or () if isinstance(item, str)]
+    end = 0
+    for offset, size in zip(numbers[::2], numbers[1::2], strict=False):
+        if offset == str(end) and size.isdecimal():
+            end += int(size)
+    return any(access.size is None or access.size > end for access in accesses_of(op))
 
 
 def _may_overlap(origins: Origins, one: Access, other: Access) -> bool:
@@ -70,8 +104,6 @@ def _may_overlap(origins: Origins, one: Access, other: Access) -> bool:
         if a is not b:
             if is_shared(a) and is_shared(b):
                 return True
-        elif at is None or other_at is None or one.size is None or other.size is None:
-            return True
-        elif at < other_at + other.size and other_at < at + one.size:
+        elif at is None or other_at is None or one.size is None or other.size is None or (at < other_at + other.size and other_at < at + one.size):
             return True
     return False

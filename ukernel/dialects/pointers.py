@@ -175,8 +175,10 @@ def _refuse_vectors(flow: Flow) -> None:
 def global_address(flow: Flow, *, symbol: str) -> Whole:
     """A pointer to a global variable."""
     assert flow.function.module is not None
-    if symbol not in flow.function.module.globals:
+    if (found := flow.function.module.globals.get(symbol)) is None:
         raise NotModeled(f"the address of @{symbol} is not modeled.", flow.op.position)
+    if found.not_modeled:
+        raise found.not_modeled
     return memory.address_of(flow, symbol)
 
 

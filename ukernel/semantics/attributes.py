@@ -12,6 +12,7 @@ from ukernel.analysis.origins import is_heap_function
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Promise, PromiseList
+from ukernel.semantics.value_promises import hold_to as hold_to
 
 # These steer optimization, code generation or tooling, and promise nothing about an execution.
 _HINTS = """
@@ -31,7 +32,7 @@ _OF_VALUES = """
 """
 _OF_MEMORY = """
     alias.scope byval captures dead_on_return initializes invariant.load memory noalias nocapture
-    null_pointer_is_valid readnone readonly sret tail tbaa writable writeonly
+    null_pointer_is_valid readnone readonly sret tail tbaa tbaa.struct writable writeonly
 """
 # Nothing that is modeled unwinds.
 _HARMLESS = {"dead_on_unwind"}

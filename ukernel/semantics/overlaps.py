@@ -14,7 +14,7 @@ from ukernel.semantics.memory import LARGEST_OBJECT
 from ukernel.semantics.objects import NULL
 from ukernel.semantics.offsets import LARGEST, byte_count
 
-# What one access has touched so far: an object, the offsets from and to, and whether there are gaps.
+# What one access has touched so far: an object, a range of offsets, and whether that has gaps.
 FOOTPRINT = StructType((I64, I64, I64, I1))
 _SEVERAL_OBJECTS = LARGEST
 

@@ -1,0 +1,87 @@
+"""What one call, load or intrinsic promises about memory. It is proved here, or is not modeled."""
+
+from __future__ import annotations
+
+from typing import NoReturn
+
+from ukernel.analysis.breaches import allowed_access, breaches_of
+from ukernel.analysis.conflicts import conflicts_of_arguments, has_padding
+from ukernel.analysis.initialization import is_always_written_first, promised_ranges
+from ukernel.analysis.origins import Origins, Root, callee_of
+from ukernel.analysis.pointers import accesses_of, all_accesses
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Function, Global, Op
+from ukernel.ir.promises import TAIL, Promises, find
+
+
+def require_kept(origins: Origins, op: Op) -> None:
+    """The origins start from the op's function."""
+    if op.name == "call":
+        _require_kept_by_callee(op, callee_of(op))
+    elif op.promises:
+        _require_kept_by_intrinsic(op)
+    if TAIL in op.promises.whole and _may_reach_own_stack(origins, op):
+        refuse("a tail call uses its caller's stack memory", op)
+    if has_padding(op):
+        raise NotModeled("a !tbaa.struct that leaves out some bytes is not modeled.", op.position)
+    if find(op.promises.whole, "invariant.load"):
+        roots = origins.roots(op.operands[0])
+        if not all(isinstance(root, Global) and root.is_constant for root in roots):
+            refuse("the memory behind an !invariant.load changes", op)
+
+
+def refuse(suspicion: str, where: Op | Function) -> NoReturn:
+    raise NotModeled(
+        f"a promise may be broken in a way that is not modeled: {suspicion}.", where.position
+    )
+
+
+def _may_reach_own_stack(origins: Origins, call: Op) -> bool:
+    roots: list[Root] = [*origins.module.globals.values()]
+    for index, operand in enumerate(call.operands):
+        if not find(call.promises.of_argument(index), "byval"):
+            roots += origins.roots(operand)
+    for root in roots:
+        roots += {held for held, _ in origins.stored_in(root)} - set(roots)
+    own = [root for root in roots if isinstance(root, Op) and root.function is call.function]
+    accesses = all_accesses(Origins(callee_of(call))) if call.name == "call" else accesses_of(call)
+    return any(root.name == "alloca" for root in own) and bool(accesses)
+
+
+def _require_kept_by_callee(call: Op, callee: Function) -> None:
+    """What the callee promises itself is checked inside it. This is about the rest."""
+    if not callee.body.blocks:
+        return
+    own, said = callee.promises, call.promises
+    added = Promises(
+        tuple(p for p in said.whole if p not in own.whole),
+        tuple(p for p in said.result if p not in own.result),
+        tuple(
+            tuple(p for p in of if p not in own.of_argument(i))
+            for i, of in enumerate(said.arguments)
+        ),
+    )
+    for index, argument in enumerate(callee.arguments):
+        if find(own.of_argument(index), "byval") != find(said.of_argument(index), "byval"):
+            refuse(f"the call and {callee} disagree on whether {argument} is byval", call)
+    if not added:
+        return
+    origins = Origins(callee)
+    for suspect in [*breaches_of(origins, added), *conflicts_of_arguments(origins, added)]:
+        refuse(suspect.reason, call)
+    for index, argument in enumerate(callee.arguments):
+        ranges = promised_ranges(added.of_argument(index))
+        if ranges and not is_always_written_first(origins, argument, ranges):
+            refuse(f"{callee} does not initialize {argument} on every path", call)
+
+
+def _require_kept_by_intrinsic(op: Op) -> None:
+    for access in accesses_of(op):
+        action = "write" if access.writes else "read"
+        barred = ["readnone", "readonly" if access.writes else "writeonly", "initializes", "byval"]
+        barred += ["dead_on_return"] if op.name == "memcpy" else ["dead_on_return", "noalias"]
+        promises = op.promises.of_argument(access.operand)
+        if any(find(promises, name) for name in barred) or action not in allowed_access(
+            op.promises.whole, "argmem"
+        ):
+            refuse(f"{op.spelling} has an attribute that limits what it may {action}", op)
