@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from ukernel.analysis.origins import Origins, Root, is_shared
+from ukernel.analysis.origins import Origins, Place, Root, is_shared
 from ukernel.analysis.pointers import Access, accesses_of, all_accesses
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import MetadataNode, Promises, find
@@ -76,7 +76,7 @@ def _names(type: MetadataNode | str) -> list[str]:
 
 
 def _clash(ours: list[list[str]], theirs: list[list[str]]) -> tuple[str, str] | None:
-    """Two of the names, if no type of ours is above or below one of theirs. Each clash comes once."""
+    """Two names, if no type of ours is above or below one of theirs. Each clash comes once."""
     pairs = [(a, b) for a, b in product(ours, theirs) if a and b]
     if (
         pairs
@@ -100,10 +100,13 @@ def has_padding(op: Op) -> bool:
 
 
 def _may_overlap(origins: Origins, one: Access, other: Access) -> bool:
-    for (a, at), (b, other_at) in product(*(origins.places(x.pointer) for x in (one, other))):
+    def may_meet(place: Place, other_place: Place) -> bool:
+        (a, at), (b, other_at) = place, other_place
         if a is not b:
-            if is_shared(a) and is_shared(b):
-                return True
-        elif at is None or other_at is None or one.size is None or other.size is None or (at < other_at + other.size and other_at < at + one.size):
+            return is_shared(a) and is_shared(b)
+        if at is None or other_at is None or one.size is None or other.size is None:
             return True
-    return False
+        return at < other_at + other.size and other_at < at + one.size
+
+    places = product(origins.places(one.pointer), origins.places(other.pointer))
+    return any(may_meet(*pair) for pair in places)

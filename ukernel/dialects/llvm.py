@@ -37,6 +37,7 @@ from ukernel.syntax.mlir.llvm_value_forms import (
     ElementAccess,
     FloatComparison,
     FloatIntrinsic,
+    LlvmSelection,
     Reduction,
     SameFloats,
     Shuffle,
@@ -56,7 +57,7 @@ BINARY = forms.SameType(words_first=True, limit=NO_INDEX)
 CAST = forms.Cast(words_first=True, limit=NO_INDEX)
 ONLY_TYPE = forms.OnlyType(limit=NO_INDEX)
 COMPARISON = forms.Comparison(quoted=True, limit=NO_INDEX)
-SELECTION = forms.Selection(needs_condition_type=True, limit=NO_INDEX)
+SELECTION = LlvmSelection(needs_condition_type=True, limit=NO_INDEX)
 NUMBER = llvm_forms.NumberInParentheses(limit=NO_INDEX)
 INTRINSIC = llvm_forms.Intrinsic(limit=NO_INDEX)
 GENERIC = llvm_forms.GenericOnly(limit=NO_INDEX)

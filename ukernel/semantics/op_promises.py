@@ -67,8 +67,10 @@ def _require_kept_by_callee(call: Op, callee: Function) -> None:
     if not added:
         return
     origins = Origins(callee)
-    for suspect in [*breaches_of(origins, added), *conflicts_of_arguments(origins, added)]:
-        refuse(suspect.reason, call)
+    for breach in breaches_of(origins, added):
+        refuse(breach.reason, call)
+    for conflict in conflicts_of_arguments(origins, added):
+        refuse(conflict.reason, call)
     for index, argument in enumerate(callee.arguments):
         ranges = promised_ranges(added.of_argument(index))
         if ranges and not is_always_written_first(origins, argument, ranges):

@@ -21,6 +21,7 @@ from ukernel.ir.types import (
     parts_of,
 )
 from ukernel.syntax.mlir.control_forms import Call, Handover, callee_of
+from ukernel.syntax.mlir.float_forms import FLAGS, read_fast_math
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.functions import convention_of, read_convention, take_convention
 from ukernel.syntax.mlir.lexer import read_int64
@@ -127,6 +128,21 @@ class GenericOnly(Form):
         return f'"{op.spelling}"({printer.values(op.operands)}){entries} : {printer.signature(op)}'
 
 
+def take_fast_math(reader: Reader, draft: Draft) -> None:
+    def read() -> None:
+        reader.tokens.expect("#llvm.fastmath")
+        read_fast_math(reader, draft)
+
+    draft.properties.take("fastmathFlags", read)
+
+
+def refuse_fast_math(reader: Reader, draft: Draft) -> None:
+    take_fast_math(reader, draft)
+    if any(flag in draft.attributes for flag in FLAGS):
+        message = f"fast-math flags on {draft.definition.spelling} are not modeled."
+        raise NotModeled(message, draft.position)
+
+
 def _refuse_bundles(reader: Reader, draft: Draft) -> None:
     sizes = draft.properties.take("op_bundle_sizes", reader.values.array)
     if sizes or reader.tokens.at("["):
@@ -223,7 +239,8 @@ class LlvmCall(Call):
         self._check_convention_later(reader, draft, take_convention(reader, properties) or "ccc")
 
     def complete(self, reader: Reader, draft: Draft) -> None:
-        draft.properties.discard("fastmathFlags", "branch_weights")
+        refuse_fast_math(reader, draft)
+        draft.properties.discard("branch_weights")
 
     def _take_tail_kind(self, draft: Draft, kind: str | None) -> None:
         if kind == "musttail":

@@ -8,11 +8,11 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import I1, POINTER, VectorType, element_of, with_element
 from ukernel.syntax.mlir.attributes import show_dictionary
-from ukernel.syntax.mlir.float_forms import read_fast_math, show_fast_math
+from ukernel.syntax.mlir.float_forms import show_fast_math
 from ukernel.syntax.mlir.form import Draft, Form
-from ukernel.syntax.mlir.forms import Cast, SameType
+from ukernel.syntax.mlir.forms import Cast, SameType, Selection
 from ukernel.syntax.mlir.lexer import read_choice, read_int64
-from ukernel.syntax.mlir.llvm_forms import GenericOnly, Intrinsic
+from ukernel.syntax.mlir.llvm_forms import GenericOnly, Intrinsic, refuse_fast_math, take_fast_math
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import show_type
@@ -27,12 +27,8 @@ class _FastMath(Form):
     """A form that may have `{fastmathFlags = #llvm.fastmath<nnan>}` before its types."""
 
     def complete(self, reader: Reader, draft: Draft) -> None:
-        def read() -> None:
-            reader.tokens.expect("#llvm.fastmath")
-            read_fast_math(reader, draft)
-
         if draft.definition.flags:
-            draft.properties.take("fastmathFlags", read)
+            take_fast_math(reader, draft)
 
     def write(self, printer: Printer, op: Op) -> None:
         operands, _, types = self.show(printer, op).partition(" : ")
@@ -86,6 +82,11 @@ class FloatComparison(_FastMath):
         word = op.predicate if op.predicate in _PREDICATES else f"_{op.predicate}"
         type = show_type(op.operands[0].type)
         return f'{op.spelling} "{word}" {printer.values(op.operands)} : {type}'
+
+
+class LlvmSelection(Selection):
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        refuse_fast_math(reader, draft)
 
 
 class Bitcast(Cast):
