@@ -59,6 +59,8 @@ class DetailReader:
                 if size := read_size(tokens, "a number of bytes"):
                     return str(size)
                 raise InvalidProgram(f"{name} needs at least one byte.", tokens.previous.position)
+            case "allockind":
+                return tokens.expect_kind("string", 'a kind such as "alloc"').text
             case "captures":
                 return self._captures()
             case "initializes":
