@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-import ukernel.dialects.llvm_ir  # noqa: F401
+import ukernel.dialects.llvm_ir
 from tools import tool
 from ukernel.analysis.verifier import verify
 from ukernel.ir.registry import Language, definitions
@@ -120,3 +120,9 @@ def test_what_clang_prints_is_read(options):
     assert modeled == ["gcd", "larger", "checked"]
     assert module.functions.pop("main").not_modeled is not None
     run("llvm-as", "-disable-output", text=join(lines(module)))
+
+
+@pytest.mark.parametrize("name", ["memory.ll", "vectors.ll", "floats.ll"])
+@pytest.mark.parametrize("step", ["spite", "select-to-branch", "cse", "sccp", "canonicalize"])
+def test_llvm_accepts_what_a_pass_leaves(name, step):
+    run("llvm-as", "-disable-output", text=ukernel.parse(sample(name)).apply(step).text)

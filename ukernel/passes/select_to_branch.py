@@ -15,7 +15,8 @@ from ukernel.ir.branching import (
 )
 from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
-from ukernel.ir.remarks import did
+from ukernel.ir.remarks import declined, did
+from ukernel.ir.types import I1
 from ukernel.passes.catalog import compiler_pass
 
 
@@ -29,6 +30,9 @@ def select_to_branch(function: Function, *, no_freeze: bool = False) -> None:
     for select in [op for op in function.body.walk() if op.name == "select"]:
         # A select on poison only gives poison. A branch on poison is UB.
         original = select.operands[0]
+        if original.type != I1:
+            declined(select, f"kept the select {select.result}: each element has its own condition")
+            continue
         condition = original if no_freeze else frozen(original, before=select)
         freezing = "" if condition is original else ", and froze its condition"
         did(select, f"turned the select {select.result} into a branch{freezing}")

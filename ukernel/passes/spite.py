@@ -27,7 +27,9 @@ def insert_pure_ops(function: Function) -> None:
     types = dict.fromkeys(operand.type for op in kinds.values() for operand in op.operands)
     nasty = {type: _nasty_values(type, build) for type in types}
     for model in kinds.values():
-        cases = product(*(nasty[operand.type] for operand in model.operands))
+        cases = product(
+            *(_fixed(model, each, build) or nasty[each.type] for each in model.operands)
+        )
         allowed = [with_operands(model, c) for c in cases if would_hold(may_run_early, model, c)]
         if not allowed:
             remarks.declined(model, f"inserted no {model.spelling}: {why_it_must_wait(model)}")
@@ -48,6 +50,13 @@ def _is_worth_trying(op: Op) -> bool:
 def _kind(op: Op) -> object:
     types = tuple(value.type for value in op.operands + op.results)
     return op.definition, frozenset(op.attributes.items()), op.promises, types
+
+
+def _fixed(model: Op, operand: Value, build: Builder) -> list[Value]:
+    """A constant in an address may name a field, and then no other number is valid."""
+    if model.name != "getelementptr" or not isinstance(operand, Constant):
+        return []
+    return [build.draft("constant", type=operand.type, value=operand.number).result]
 
 
 def _nasty_values(type: Type, build: Builder) -> list[Value]:
