@@ -26,8 +26,8 @@ def test_a_function_shows_its_behaviors_as_html_and_text(kernel, cell, name):
 
 
 def test_each_main_function_is_shown_and_one_that_is_not_modeled_is_named(kernel):
-    first, second = kernel.run("define float @g(float %x) {\n ret float %x\n}\n" + DOUBLE).shown()
-    assert first.startswith("Unknown") and "floating-point" in first
+    first, second = kernel.run("define fp128 @g(fp128 %x) {\n ret fp128 %x\n}\n" + DOUBLE).shown()
+    assert first.startswith("Unknown") and "fp128" in first
     assert "Behaviors of @f" in second
 
 

@@ -142,10 +142,10 @@ def test_a_bad_request_is_explained(call, message):
 
 
 def test_what_is_not_modeled_is_unknown_and_named():
-    program = pair("i4 @f()", "ret i4 0", "%p = alloca i4; ret i4 0")
+    program = pair("i4 @f()", "ret i4 0", "fence seq_cst; ret i4 0")
     report = ukernel.check(program)
     assert report.verdict == "unknown"
-    assert "alloca" in report.reason
+    assert "fence" in report.reason
     assert program["src"].behaviors()[()] == returning(0)
 
 
@@ -189,7 +189,7 @@ def test_a_narrow_check_loads_no_heavy_library():
 @pytest.mark.parametrize(
     "text",
     [
-        "declare void @g(ptr)\ndefine void @f() {\n  ret void\n}",
+        "declare void @g(fp128)\ndefine void @f() {\n  ret void\n}",
         "func.func private @g(f32)\nfunc.func @f() {\n  return\n}",
     ],
 )
@@ -207,8 +207,8 @@ def test_a_function_that_the_linker_may_replace_is_not_followed():
 
 
 def test_a_pass_on_a_chosen_function_says_what_it_had_to_leave_out():
-    program = ukernel.parse(DOUBLE.text + define("void @g()", "%p = alloca i4; ret void"))
-    with pytest.raises(ukernel.NotModeled, match="alloca"):
+    program = ukernel.parse(DOUBLE.text + define("void @g()", "fence seq_cst; ret void"))
+    with pytest.raises(ukernel.NotModeled, match="fence"):
         program.apply("dce")
     after = program["f"].apply("double-to-add")
     assert after.functions == ("f",)
