@@ -30,8 +30,9 @@ tensor.extract %a[] : A; tensor.extract %a[%i] : A; tensor.insert %x into %a[%i,
 tensor.insert %x into %a[%i] : A; tensor.dim %a, %i : A; memref.dim %a, %i : A
 memref.alloc() : A; memref.alloca(%i) : A; memref.alloc()[%i] : A; memref.dealloc %a : A
 memref.alloc() {alignment = 3} : A; memref.alloca() {alignment = 8 : i32} : A
-memref.load %a[%i] : A; memref.load %a[%x] : A; memref.store %x, %a[] : A; memref.store %i, %a[%i] : A
-arith.addi %a, %a : A; arith.cmpi eq, %a, %a : A; ub.poison : A
+memref.load %a[%i] : A; memref.load %a[%x] : A; memref.store %x, %a[] : A
+memref.store %i, %a[%i] : A; arith.addi %a, %a : A; arith.cmpi eq, %a, %a : A; ub.poison : A
+index.casts %a : A to index; index.castu %a : A to tensor<2xindex>
 "tensor.extract"(%a, %i) : (A, index) -> i8; "memref.store"(%x, %a) : (i8, A) -> ()
 "tensor.insert"(%x, %a, %i) : (i8, A, index) -> tensor<2xi8>; "memref.load"() : () -> A
 """

@@ -31,10 +31,11 @@ CONSTANTS = """
 1.5 : index; 1 : tensor<i8>; dense<1> : tensor<2xf32>; dense<1.0> : tensor<2xi8>; dense<1> : i8
 dense<[1]> : tensor<2xi8>; dense<> : tensor<0xi8>; dense<> : tensor<2xi8>; dense<[]> : tensor<0xi8>
 dense<[]> : tensor<0x2xi8>; dense<[[],[]]> : tensor<2x0xi8>; dense<1> : tensor<?xi8>; dense<1>
-dense<[1]> : tensor<i8>; dense<-1> : tensor<i8>; dense<true> : tensor<2xi8>; dense<-1> : tensor<2xi1>
+dense<[1]> : tensor<i8>; dense<-1> : tensor<i8>; dense<true> : tensor<2xi8>
+dense<-1> : tensor<2xi1>; dense<[1,]> : tensor<1xi8>
 dense<[1,false]> : vector<2xi1>; dense<-0> : tensor<2xi8>; dense<256> : tensor<2xi8>
 dense<[[1,-2],[255,4]]> : vector<2x2xi8>; dense<[1,2,3,4]> : tensor<2x2xi8>; dense<1> : !shape.shape
-dense<[[1],2]> : tensor<2x1xi8>; dense<[[[0.5],[0x7C00]]]> : tensor<1x2x1xf16>; dense<[1,]> : tensor<1xi8>
+dense<[[1],2]> : tensor<2x1xi8>; dense<[[[0.5],[0x7C00]]]> : tensor<1x2x1xf16>
 dense<"0x0102"> : tensor<2xi8>; dense<"0x01"> : tensor<2xi8>; dense<"0x010203"> : tensor<2xi8>
 dense<"0x05"> : tensor<3xi1>; dense<"0xFF"> : tensor<13xi1>; dense<"0x01"> : tensor<13xi1>
 dense<"0x0501"> : tensor<9xi1>; dense<"0x010203"> : tensor<2xi24>; dense<"0x"> : tensor<0xi8>

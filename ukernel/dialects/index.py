@@ -11,7 +11,7 @@ from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import NO_EFFECTS, PURE, PURE_COMMUTATIVE
 from ukernel.ir.types import I1, INDEX, IntegerType
 from ukernel.syntax.mlir.attributes import show_number
-from ukernel.syntax.mlir.form import ONLY_INDEX, Draft, Form
+from ukernel.syntax.mlir.form import INTEGERS, ONLY_INDEX, Draft, Form
 from ukernel.syntax.mlir.forms import Cast, SameType, read_predicate
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
@@ -83,8 +83,8 @@ INDEX_OPS.define("index.constant", whole_values.constant, BareNumber(INDEX), PUR
 INDEX_OPS.define("index.bool.constant", whole_values.constant, BareNumber(I1), PURE)
 INDEX_OPS.define("index.sizeof", whole_values.constant, SizeOf(limit=ONLY_INDEX), PURE)
 INDEX_OPS.define("index.cmp", comparisons.compare, IndexComparison(limit=ONLY_INDEX), PURE)
-INDEX_OPS.define("index.casts", casts.signed_index_cast, Cast(), PURE)
-INDEX_OPS.define("index.castu", casts.unsigned_index_cast, Cast(), PURE)
+INDEX_OPS.define("index.casts", casts.signed_index_cast, Cast(limit=INTEGERS), PURE)
+INDEX_OPS.define("index.castu", casts.unsigned_index_cast, Cast(limit=INTEGERS), PURE)
 
 INDEX_OPS.define("index.add", arithmetic.add, BINARY, PURE_COMMUTATIVE)
 INDEX_OPS.define("index.sub", arithmetic.subtract, BINARY, PURE)

@@ -97,7 +97,7 @@ def _read_dense(values: AttributeReader) -> Literal:
             numbers = _read_nested(tokens, shape if tokens.at("[") else (), type.element)
         tokens.expect(">")
     if len(set(numbers)) <= 1:
-        return Literal(numbers[0] if numbers and prod(shape) else 0, type)
+        return Literal(numbers[0] if numbers and 0 not in shape else 0, type)
     if len(numbers) > MAX_ELEMENTS:
         message = f"a list of more than {MAX_ELEMENTS:,} elements is not modeled."
         raise NotModeled(message, start.position)
