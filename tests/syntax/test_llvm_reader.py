@@ -124,6 +124,7 @@ define i8 @fine(i8 %x) {
         ("%r = load i8, ptr @local", "@local is not modeled: it is thread-local."),
         ("%r = load ptr, ptr @far", "@local is not modeled: it is thread-local."),
         ("br label %b b: phi nnan float [ 0.0, %0 ]", "fast-math flags on a phi are not modeled."),
+        ("call void @llvm.memset(i8* null, i8 0, i64 0, i32 1, i1 0)", "with five arguments"),
         ("%r = zext i8 %x to i5000", "integers of over 4096 bits are not modeled."),
         ("%r = add i8 ptrtoint (ptr @g to i8), 1", "ptrtoint as a constant is not modeled."),
         ("call void @llvm.donothing()", "the intrinsic llvm.donothing is not modeled."),
@@ -181,3 +182,9 @@ def test_an_old_lifetime_marker_loses_its_size(pointer):
     marker = f"call void @llvm.lifetime.end.p0i8(i64 4, {pointer})"
     alloca = first_op(f"%a = alloca i32 %cast = bitcast i32* %a to i8* {marker}")
     assert alloca.block.ops[2].operands == (alloca.result,)
+
+
+def test_a_variable_goes_with_the_function_that_it_points_to():
+    module = read("@a = global ptr @b @b = global ptr @f @c = weak global i8 0 declare void @f()")
+    del module.functions["f"]
+    assert [line.text for line in lines(module)] == ["@c = weak global i8 0"]

@@ -146,6 +146,16 @@ class Lifetime(Intrinsic):
         return super().build(site, definition)
 
 
+class Transfer(Intrinsic):
+    """Before LLVM 7, memcpy and its kin took an alignment as their fourth argument of five."""
+
+    def build(self, site: CallSite, definition: Definition) -> Op:
+        if len(site.arguments) == 5:
+            message = f"the old {definition.spelling} with five arguments is not modeled."
+            raise NotModeled(message, site.callee.position)
+        return super().build(site, definition)
+
+
 def _immediates(definition: Definition) -> list[str]:
     return [flag for flag in definition.flags if flag not in keywords.FAST_MATH_FLAGS]
 
@@ -162,7 +172,7 @@ CALL = Call()
 PLAIN_INTRINSIC = Intrinsic(lambda op: [])
 INTRINSIC = Intrinsic(lambda op: types_of(op.operands[:1]))
 TWO_TYPE_INTRINSIC = Intrinsic(lambda op: types_of(op.results + op.operands[:1]))
-COPY_INTRINSIC = Intrinsic(lambda op: types_of(op.operands))
-FILL_INTRINSIC = Intrinsic(lambda op: types_of(op.operands[::2]))
+COPY_INTRINSIC = Transfer(lambda op: types_of(op.operands))
+FILL_INTRINSIC = Transfer(lambda op: types_of(op.operands[::2]))
 LIFETIME = Lifetime(lambda op: [POINTER])
 REDUCTION = Intrinsic(lambda op: types_of(op.operands[-1:]))

@@ -34,11 +34,11 @@ def lines(subject: Module | Function) -> list[Line]:
 
 
 def _paragraphs(module: Module) -> Iterator[list[Line]]:
-    yield [Line(text) for text in module.other_text]
+    yield [Line(text) for text in _other_text(module)]
     yield [Line(show_global(each)) for each in module.globals.values() if not each.not_modeled]
     ops = [op for function in module.functions.values() for op in function.body.walk()]
     metadata = MetadataPrinter(ops)
-    kept = {_declared_name(text) for text in module.other_text if text.startswith("declare")}
+    kept = {_names_in(text)[0] for text in module.other_text if text.startswith("declare")}
     for function in module.functions.values():
         if function.name not in kept:
             yield list(_function(function, metadata))
@@ -51,8 +51,17 @@ def _paragraphs(module: Module) -> Iterator[list[Line]]:
     yield [Line(text) for text in metadata.definitions]
 
 
-def _declared_name(text: str) -> str:
-    return next(name_of(token) for token in tokenize(PATTERN, text) if token.kind == "global")
+def _other_text(module: Module) -> list[str]:
+    """A variable that is not modeled goes when a function that it points to is left out."""
+    named = {text: _names_in(text) for text in module.other_text if text.startswith("@")}
+    present = {*module.functions, *module.globals}
+    while dangling := [text for text, names in named.items() if not present.issuperset(names)]:
+        present -= {named.pop(text)[0] for text in dangling}
+    return [text for text in module.other_text if text in named or not text.startswith("@")]
+
+
+def _names_in(text: str) -> list[str]:
+    return [name_of(token) for token in tokenize(PATTERN, text) if token.kind == "global"]
 
 
 def _function(function: Function, metadata: MetadataPrinter) -> Iterator[Line]:
