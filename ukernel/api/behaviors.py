@@ -125,9 +125,7 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
         if not isinstance(other, Behaviors):
             return NotImplemented
         ours, theirs = self._survey, other._survey
-        if [(a.numbers, a.others) for a in ours.domain.arguments] != [
-            (a.numbers, a.others) for a in theirs.domain.arguments
-        ]:
+        if [a.range for a in ours.domain.arguments] != [a.range for a in theirs.domain.arguments]:
             return False
         mine = ours.table
         yours = Survey(

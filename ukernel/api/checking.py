@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import Budget
@@ -10,7 +12,7 @@ from ukernel.engines.judge import Judge, require_engine
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, require_type
 from ukernel.ir.nodes import Function
 from ukernel.ir.rules import show_types
-from ukernel.ir.types import leaf_widths
+from ukernel.ir.types import MemRefType, TensorType, Type, leaf_widths
 from ukernel.semantics.attributes import reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
@@ -95,7 +97,7 @@ def _check_pair(
         _require_same_callees(ours.function, theirs.function)
         # A target that makes a number of an undef argument is covered by the numbers.
         of_inputs = sides[1] if sides[1].undef in ("frozen", "zero") else sides[0]
-        domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs)
+        domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs, theirs.function)
     except NotModeled as error:
         return Report(source, target, error)
     finding = Judge(ours, theirs, domain, budget).decide(engine)
@@ -112,12 +114,17 @@ def _require_same_callees(source: Function, target: Function) -> None:
                 raise NotModeled(f"one program defines {callee}, and the other only declares it.")
 
 
+def _interface(type: Type) -> Hashable:
+    """What a caller must agree on. The languages name their types differently."""
+    return type if isinstance(type, TensorType | MemRefType) else leaf_widths(type)
+
+
 def _require_same_signature(source: Function, target: Function) -> None:
     for verb, ours, theirs in (
         ("takes", source.argument_types, target.argument_types),
         ("returns", source.result_types, target.result_types),
     ):
-        if list(map(leaf_widths, ours)) != list(map(leaf_widths, theirs)):
+        if list(map(_interface, ours)) != list(map(_interface, theirs)):
             message = (
                 f"the target {verb} {show_types(theirs)}, but the source {verb} {show_types(ours)}."
             )

@@ -41,7 +41,7 @@ class FindInput(Exercise):
         for argument in domain.arguments:
             value = input[argument.name]
             # Where undef may be tried, so may a part of it.
-            whole = undef(argument.type.width) if isinstance(value, Undefined) else value
+            whole = undef(argument.width) if isinstance(value, Undefined) else value
             if whole not in argument:
                 allowed = plain(Notation(domain.signed).values_of(argument))
                 raise InvalidRequest(

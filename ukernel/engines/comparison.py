@@ -15,7 +15,7 @@ from ukernel.engines.findings import BehaviorSet, Finding, Witness
 from ukernel.engines.plan import Executable
 from ukernel.engines.survey import Survey, sample_of, shown_part
 from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.inputs import Argument, Domain
+from ukernel.semantics.inputs import Domain
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Number, Undefined, from_numbers
@@ -48,7 +48,9 @@ class Comparison:
         )
         if self.finding.witness and shown.size < self.domain.size:
             values = self.finding.witness.input.values()
-            shown = shown.with_arguments(map(Argument.including, shown.arguments, values))
+            shown = shown.with_arguments(
+                a.including(v) for a, v in zip(shown.arguments, values, strict=True)
+            )
         source, target = (Survey(side, self.domain, shown, self.budget, engine) for side in sides)
         return source, target
 
@@ -116,6 +118,8 @@ class Comparison:
     @cached_property
     def irrelevant_arguments(self) -> list[str]:
         """Those for which every number gives the very same behaviors as in the counterexample."""
+        if not self.domain.is_scalar:
+            return []
         at_fault, found = self.domain.only(self.witness.input), []
         for place, argument in enumerate(self.domain.arguments):
             numbers = replace(argument, others=())

@@ -13,16 +13,16 @@ from ukernel.engines.enumerator.picks import Detective, Making, Picks
 from ukernel.engines.enumerator.replay import Scripted
 from ukernel.engines.enumerator.rows import Run
 from ukernel.engines.enumerator.sets import Sets
-from ukernel.engines.interpreter import Place
 from ukernel.engines.plan import Executable, Plan
 from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.ir.types import MemRefType, TensorType
 from ukernel.semantics import steps
-from ukernel.semantics.behaviors import Behavior, Event
+from ukernel.semantics.behaviors import Behavior, Event, Outline
 from ukernel.semantics.flow import slots_of
 from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.steps import Slot
-from ukernel.semantics.values import Datum, Number, Scalar, Undefined
+from ukernel.semantics.steps import Node, Slot
+from ukernel.semantics.values import Addresses, Datum, Number, Scalar, Undefined, datum_of
 
 
 @dataclass(eq=False)
@@ -90,8 +90,8 @@ def follow(
     """
     execution = Execution(executable, domain, input, budget, hints or {}, tuple(script))
     store = Store(Sets(hints))
-    recorder = _Recorder(start(executable, store, 1, Meter(budget.sampling)), execution)
-    outcomes = finish(executable, recorder, Grid.whole(domain.only(input)).columns(store), budget)
+    recorder = _Recorder(start(store, 1, Meter(budget.sampling)), execution)
+    outcomes = finish(executable, recorder, Grid.whole(domain.only(input)), budget)
     execution.behavior = next(iter(outcomes.behaviors(outcomes.rows)), None)
     execution.limit = outcomes.limit_at(0)
     for column, wanted in zip(recorder.shown, toward._scalars() if toward else (), strict=False):
@@ -115,12 +115,12 @@ class _Recorder(Scripted):
         self.samples: set[Column] = set()
         self.plan: Plan
 
-    def enter(self, place: Place) -> None:
-        self.plan = place.plan
-        if block := self.plan.blocks.get(place.node):
+    def enter(self, plan: Plan, node: Node) -> None:
+        self.plan = plan
+        if block := self.plan.blocks.get(node):
             self.execution.moments.append(Moment(block))
             self._note_values(self.execution.moments[-1], block.arguments)
-        elif maker := self.plan.resumes.get(place.node):
+        elif maker := self.plan.resumes.get(node):
             self._note_values(self._moment(maker), maker.results)
 
     def after(self, step: steps.Step) -> None:
@@ -136,9 +136,12 @@ class _Recorder(Scripted):
     def _note_values(self, moment: Moment, values: Iterable[Value]) -> None:
         for value in values:
             slots = self.plan.values[value].slots
-            if all(slot in self.values for slot in slots):
-                scalars = tuple(map(self._scalar, self.read(slots)))
-                moment.values[value] = scalars[0] if len(scalars) == 1 else scalars
+            if all(slot in self.values for slot in slots) and not isinstance(
+                value.type, TensorType | MemRefType
+            ):
+                names = Addresses(tuple((o.name, 1) for o in self.memory.objects.values()))
+                scalars = map(self._scalar, self.read(slots))
+                moment.values[value] = datum_of(scalars, value.type, names)
                 moment.sampled |= not self.samples.isdisjoint(self.read(slots))
 
     def _scalar(self, column: Column) -> Scalar:
@@ -153,7 +156,7 @@ class _Recorder(Scripted):
         elif step.writes:
             self._note(making)
             inherited = any(operand.all_tags[0] < 0 for operand in making.operands)
-            if self.values[step.writes[0]].all_tags[0] < 0 and not inherited:
+            if self._column(step.writes[0]).all_tags[0] < 0 and not inherited:
                 moment.gave_poison = True
                 self.detective.explain_trouble(making, is_ub=False)
 
@@ -215,6 +218,6 @@ class _Recorder(Scripted):
         ):
             self._moment(exit.op)
 
-    def give_back(self, values: Sequence[Column], sizes: Sequence[int]) -> None:
+    def give_back(self, values: Sequence[Column], outline: Outline) -> None:
         self.shown += values
-        super().give_back(values, sizes)
+        super().give_back(values, outline)

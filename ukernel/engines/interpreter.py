@@ -1,118 +1,30 @@
-"""The interpreter. Control flow and calls exist once, here, for every engine.
+"""The interpreter. Control flow, calls and memory exist once, here, for every engine.
 
-It moves bundles of executions through a plan. What a bundle is, and what a step does to it, is up
-to the engine: the enumerator's is rows of arrays, and the solver's is a condition and terms.
+It moves bundles of executions through a plan.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic
 
 from ukernel.engines.budget import Budget, Limit, Meter, Remedy
+from ukernel.engines.bundle import Bundle, Known, LoopVisit, V
+from ukernel.engines.entering import enter
+from ukernel.engines.leaving import leave
+from ukernel.engines.memory import Access, release_stack
+from ukernel.engines.merging import by_numbers, merged
 from ukernel.engines.plan import Cycle, Executable, Plan
-from ukernel.ir.errors import Position
+from ukernel.engines.stepping import take
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
-from ukernel.ir.types import leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
+from ukernel.semantics.inputs import Domain
 from ukernel.semantics.steps import Jump, Node, Slot
 from ukernel.semantics.values import Cause
-
-V = TypeVar("V")
-
-
-@dataclass(eq=False)
-class LoopVisit:
-    """One stay in a loop. The causes say why it is UB, if it is, to stay forever."""
-
-    position: Position | None
-    ub_if_silent: Cause | None
-    ub_if_noisy: Cause | None
-    iterations: int = 0
-    # Whatever the engine wants to remember between iterations.
-    memory: Any = None
-
-
-class Bundle(ABC, Generic[V]):
-    """Executions that stand at the same place. `frames` holds the slots of each active call."""
-
-    frames: list[dict[Slot, V]]
-
-    @property
-    def values(self) -> dict[Slot, V]:
-        return self.frames[-1]
-
-    def read(self, slots: Sequence[Slot]) -> list[V]:
-        return [self.values[slot] for slot in slots]
-
-    def write(self, slots: Sequence[Slot], values: Sequence[V]) -> None:
-        self.values.update(zip(slots, values, strict=True))
-
-    @property
-    @abstractmethod
-    def is_empty(self) -> bool: ...
-
-    @abstractmethod
-    def load(self, step: steps.Load) -> None: ...
-
-    @abstractmethod
-    def copy(self, step: steps.Copy) -> None: ...
-
-    @abstractmethod
-    def compute(self, step: steps.Compute) -> None: ...
-
-    @abstractmethod
-    def select(self, step: steps.Select) -> None: ...
-
-    @abstractmethod
-    def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None: ...
-
-    @abstractmethod
-    def require_number(self, step: steps.RequireNumber) -> None: ...
-
-    @abstractmethod
-    def require_same(self, step: steps.RequireSame) -> None: ...
-
-    @abstractmethod
-    def emit(self, step: steps.Emit, will_return: bool) -> None: ...
-
-    @abstractmethod
-    def split(self, on: V, cases: Sequence[int]) -> list[Self]:
-        """The executions that take each case, and last those that take none."""
-
-    @abstractmethod
-    def merge(self, others: Sequence[Self]) -> list[Self]:
-        """These executions and the others, in as few bundles as can hold them."""
-
-    @abstractmethod
-    def come_around(self, visit: LoopVisit) -> None:
-        """An iteration has ended: drop the executions that need not go on."""
-
-    def enter(self, place: Place) -> None:
-        """A node is about to run. Only a bundle that keeps a record cares."""
-
-    def after(self, step: steps.Step) -> None:
-        """A step has run, and the values that die with it are still there."""
-
-    def leave(self, exit: steps.Exit) -> None:
-        """A node's steps have all run."""
-
-    def recurse(self, depth: int) -> None:
-        """A function is about to call itself: drop the executions that need not go on."""
-
-    @abstractmethod
-    def give_back(self, values: Sequence[V], sizes: Sequence[int]) -> None: ...
-
-    @abstractmethod
-    def stop(self, ending: Aborts | UndefinedBehavior) -> None: ...
-
-    @abstractmethod
-    def give_up(self, limit: Limit) -> None: ...
 
 
 @dataclass(frozen=True, order=True)
@@ -137,91 +49,99 @@ class Place:
 
 
 class Interpreter(Generic[V]):
-    def __init__(self, executable: Executable, budget: Budget, meter: Meter) -> None:
+    def __init__(
+        self, executable: Executable, domain: Domain, budget: Budget, meter: Meter
+    ) -> None:
         self.executable = executable
+        self.semantics = executable.semantics
+        self.domain = domain
         self.budget = budget
         self.meter = meter
         self.queue: list[Place] = []
         self.waiting: dict[Place, list[Bundle[V]]] = {}
         self.visits: dict[Place, LoopVisit] = {}
 
-    def run(self, bundle: Bundle[V], arguments: Sequence[V]) -> None:
+    def run(self, bundle: Bundle[V], inputs: Sequence[V | Known]) -> None:
         """Run until every execution has ended or been given up."""
-        self._enter(self.executable.function, bundle, arguments, None, False)
+        for part, arguments in enter(bundle, self.executable, self.domain, inputs):
+            self._enter(self.executable.function, part, arguments, None, False)
         while self.queue:
             place = heappop(self.queue)
-            first, *others = self.waiting.pop(place)
             # A loop whose latch lies behind us has been left by every execution.
             self.visits = {latch: v for latch, v in self.visits.items() if not latch < place}
             visit = self._visit(place) if place.node in place.plan.latches else None
-            for merged in first.merge(others) if others else [first]:
+            bundles = merged(self.waiting.pop(place), place.plan.function, self.semantics)
+            for each in bundles:
                 if visit:
-                    merged.come_around(visit)
-                self._run_node(place, merged)
+                    each.come_around(visit)
+                each.enter(place.plan, place.node)
+            self._run_node(place, bundles)
 
-    def _run_node(self, place: Place, bundle: Bundle[V]) -> None:
-        bundle.enter(place)
+    def _run_node(self, place: Place, bundles: list[Bundle[V]]) -> None:
         for step in place.node.steps:
-            if bundle.is_empty:
-                return
             dying = place.plan.dying[step]
-            self._take(step, dying, bundle, place)
-            bundle.after(step)
-            for slot in dying:
-                bundle.values.pop(slot, None)
-        if not bundle.is_empty:
-            self._leave(place.node.exit, bundle, place)
+            bundles = [bundle for bundle in bundles if not bundle.is_empty]
+            if isinstance(step, steps.Concrete):
+                bundles = [part for each in bundles for part in self._concretely(step, each)]
+            else:
+                for bundle in bundles:
+                    take(step, bundle, dying, place.will_return)
+            for bundle in bundles:
+                bundle.after(step)
+                for slot in dying:
+                    bundle.values.pop(slot, None)
+        for bundle in bundles:
+            if not bundle.is_empty:
+                self._leave(place.node.exit, bundle, place)
 
-    def _take(self, step: steps.Step, dying: Sequence[Slot], bundle: Bundle[V], at: Place) -> None:
-        match step:
-            case steps.Load():
-                bundle.load(step)
-            case steps.Compute():
-                bundle.compute(step)
-            case steps.Select():
-                bundle.select(step)
-            case steps.RequireNumber():
-                bundle.require_number(step)
-            case steps.Freeze():
-                bundle.freeze(step, dying)
-            case steps.Emit():
-                bundle.emit(step, step.will_return or at.will_return)
-            case steps.RequireSame():
-                bundle.require_same(step)
-            case steps.Copy():
-                bundle.copy(step)
+    def _concretely(self, step: steps.Concrete, bundle: Bundle[V]) -> list[Bundle[V]]:
+        groups = by_numbers(bundle, step.reads[: step.needs])
+        for numbers, group in groups:
+            Access(group, step.op, self.semantics).take(step, numbers)
+        return merged([group for _, group in groups if not group.is_empty], step.op, self.semantics)
 
     def _leave(self, exit: steps.Exit, bundle: Bundle[V], place: Place) -> None:
         bundle.leave(exit)
-        operands = bundle.read(exit.reads)
+        operands = bundle.held(exit.reads)
         match exit:
             case steps.Switch():
-                parts = bundle.split(operands[0], exit.cases) if operands else [bundle]
-                for jump, part in zip(exit.jumps, parts, strict=True):
-                    self._jump(jump, part, place)
+                self._switch(exit, bundle, operands[0] if operands else None, place)
             case steps.Call():
                 self._call(exit, bundle, operands, place)
             case steps.Return() if place.caller:
+                release_stack(bundle)
                 bundle.frames.pop()
-                self._arrive(
-                    place.caller.beside(place.caller.node.exit.jumps[0].target), bundle, operands
-                )
+                after = place.caller.node.exit.jumps[0].target
+                self._arrive(place.caller.beside(after), bundle, operands)
             case steps.Return():
-                bundle.give_back(
-                    operands, [len(leaf_widths(t)) for t in place.plan.function.result_types]
-                )
+                access = Access(bundle, exit.op, self.semantics)
+                leave(access, self.domain, place.plan.function.result_types, operands)
             case steps.Stop(ending=Aborts()) if place.will_return:
                 cause = Cause("an abort under willreturn", exit.op.position)
                 bundle.stop(UndefinedBehavior(cause))
             case steps.Stop():
                 bundle.stop(exit.ending)
 
+    def _switch(
+        self, switch: steps.Switch, bundle: Bundle[V], on: V | Known | None, place: Place
+    ) -> None:
+        if on is None or isinstance(on, Known):
+            is_case = on is not None and on.number in switch.cases
+            bundle.charge_easy_step()
+            way = switch.cases.index(on.number) if on and is_case else -1
+            self._jump(switch.jumps[way], bundle, place)
+        else:
+            for jump, part in zip(switch.jumps, bundle.split(on, switch.cases), strict=True):
+                self._jump(jump, part, place)
+
     def _jump(self, jump: Jump, bundle: Bundle[V], place: Place) -> None:
         if not bundle.is_empty:
             arguments = [bundle.values.get(slot) for slot in jump.arguments]
             self._arrive(place.beside(jump.target), bundle, arguments)
 
-    def _call(self, call: steps.Call, bundle: Bundle[V], arguments: list[V], at: Place) -> None:
+    def _call(
+        self, call: steps.Call, bundle: Bundle[V], arguments: list[V | Known], at: Place
+    ) -> None:
         if len(at.rank) > self.budget.call_depth:
             reason = f"calls nest more than {self.budget.call_depth} deep"
             return bundle.give_up(Limit(reason, Remedy.MORE_EFFORT))
@@ -240,7 +160,7 @@ class Interpreter(Generic[V]):
         self,
         function: Function,
         bundle: Bundle[V],
-        arguments: Sequence[V],
+        arguments: Sequence[V | Known],
         caller: Place | None,
         will_return: bool,
     ) -> None:
@@ -250,7 +170,9 @@ class Interpreter(Generic[V]):
         bundle.frames.append({})
         self._arrive(Place(rank, plan, plan.entry, caller, will_return), bundle, arguments)
 
-    def _arrive(self, place: Place, bundle: Bundle[V], arguments: Sequence[V | None]) -> None:
+    def _arrive(
+        self, place: Place, bundle: Bundle[V], arguments: Sequence[V | Known | None]
+    ) -> None:
         """An argument may be None only if its parameter is dead."""
         if not self.meter.left:
             reason = f"{self.executable.function} ran for longer than the budget allows"
@@ -259,7 +181,7 @@ class Interpreter(Generic[V]):
         known: dict[Slot, Any] = bundle.values | dict(
             zip(place.node.parameters, arguments, strict=True)
         )
-        bundle.frames[-1] = {slot: known[slot] for slot in sorted(place.plan.live[place.node])}
+        bundle.frames[-1] = {slot: known[slot] for slot in place.plan.live[place.node]}
         if place not in self.waiting:
             heappush(self.queue, place)
         self.waiting.setdefault(place, []).append(bundle)

@@ -18,6 +18,7 @@ from ukernel.ir.nodes import Function
 from ukernel.semantics.attributes import promises_about_the_unseen
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import amount
+from ukernel.semantics.objects import Kind
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Undefined
 
@@ -51,7 +52,7 @@ class Judge:
             if finding.witness:
                 return finding
             if not finding.limit:
-                return replace(finding, limit=self._promise_added())
+                return replace(finding, limit=self._promise_added() or self._memory_exposed())
             if limited is None or limited.limit is None or limited.limit.remedy is Remedy.SOLVER:
                 limited = finding
         assert limited is not None
@@ -59,13 +60,33 @@ class Judge:
 
     def _attempts(self, engine: str) -> Iterator[Finding]:
         """The cheapest first. Each is made only if those before it left the question open."""
-        depth_seen = 0
-        if engine != "solve" and self.domain.size > _SMALL_DOMAIN:
-            telling = sample(self.domain, self._functions, _SAMPLE)
+        depth_seen, tried = 0, None
+        if engine != "solve" and (self.domain.size > _SMALL_DOMAIN or self.domain.is_open):
+            is_small = self.domain.size <= _SAMPLE
+            telling = self.domain if is_small else sample(self.domain, self._functions, _SAMPLE)
             sampled = self._enumerate(telling, self.budget.sampling)
             depth_seen = sampled.depth_seen
             if sampled.witness:
                 yield self._simplified(sampled.witness, engine)
+            elif not self.domain.is_scalar:
+                tried = Finding("sample", limit=sampled.limit or self._only_sampled(telling))
+        if tried and self.domain.is_open:
+            yield tried
+            return
+        for finding in self._in_full(engine, depth_seen):
+            if self.domain.is_open and not finding.witness:
+                yield replace(finding, limit=finding.limit or self._only_sampled(self.domain))
+            else:
+                is_hard = finding.limit and finding.limit.remedy is not Remedy.NONE
+                yield tried if tried and is_hard and not finding.witness else finding
+
+    def _only_sampled(self, tried: Domain) -> Limit:
+        found = f"there is no counterexample in {amount(tried.size, 'input')}"
+        if self.domain.is_open:
+            return Limit(f"{found}, but a dynamic shape has more sizes than can be tried")
+        return Limit(f"{found}, but there are too many to cover them all", Remedy.SOLVER)
+
+    def _in_full(self, engine: str, depth_seen: int) -> Iterator[Finding]:
         order = ["solve", "enumerate"] if self._has_wide_undef else ["enumerate", "solve"]
         for each in order if engine == "auto" else [engine]:
             if each == "solve":
@@ -87,7 +108,8 @@ class Judge:
 
     @property
     def _has_wide_undef(self) -> bool:
-        others = (other for argument in self.domain.arguments for other in argument.others)
+        arguments = [lane for argument in self.domain.arguments for lane in argument.scalar_parts]
+        others = (other for argument in arguments for other in argument.others)
         return any(isinstance(o, Undefined) and o.numbers.count > MOST_MEMBERS for o in others)
 
     def _enumerate(self, domain: Domain, work: int) -> Finding:
@@ -103,8 +125,9 @@ class Judge:
         sampled = Finding("sample", witness)
         complexity = self.domain.complexity(witness.input.values())
         special, _, largest, _ = complexity
-        plain = self.domain.with_arguments(replace(a, others=()) for a in self.domain.arguments)
-        if not plain.size or (not special and largest <= _SMALL_NUMBER):
+        plain = self.domain.with_arguments(argument.plain for argument in self.domain.arguments)
+        is_simple = largest <= _SMALL_NUMBER or not self.domain.is_scalar
+        if not plain.size or self.domain.is_open or (not special and is_simple):
             return sampled
         if self._is_affordable:
             other = self._enumerate(plain, self.budget.enumeration)
@@ -129,6 +152,17 @@ class Judge:
         # Where the replay's sets are mere samples, show only the numbers that make the point.
         behavior = shown if replayed.is_exact else point
         return replace(finding, witness=replace(witness, behavior=behavior, point=point))
+
+    def _memory_exposed(self) -> Limit | None:
+        """An event shows its arguments alone, though its callee could reach these buffers."""
+        buffers = [buffer for buffer in self.domain.buffers if buffer.kind is not Kind.CONSTANT]
+        callees = [*promises_about_the_unseen(self.source.function)]
+        if buffers and callees:
+            reach = (
+                f"@{callees[0]}, whose code is not given, could read or write {buffers[0].label}"
+            )
+            return Limit(f"there is no counterexample, but {reach}")
+        return None
 
     def _promise_added(self) -> Limit | None:
         ours = promises_about_the_unseen(self.source.function)

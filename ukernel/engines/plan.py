@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from ukernel.analysis.graph import reverse_postorder, strong_components
 from ukernel.engines.lowering import Lowering
@@ -12,6 +13,7 @@ from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
 from ukernel.semantics import steps
 from ukernel.semantics.attributes import reachable_functions
+from ukernel.semantics.globals import Variable, globals_of
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slot, Step
 
@@ -57,7 +59,9 @@ class Plan:
             if closing:
                 marked = all(getattr(node.exit, "must_progress", False) for node in closing)
                 latch = self._add_latch(head, closing)
-                self.latches[latch] = Cycle(closing[-1].exit.op.position, must_progress or marked)
+                if not head.is_bounded:
+                    position = closing[-1].exit.op.position
+                    self.latches[latch] = Cycle(position, must_progress or marked)
                 yield from self._arrange(body, must_progress or marked)
                 yield latch
 
@@ -95,7 +99,10 @@ class Plan:
 
 
 def _matters_by_itself(step: Step) -> bool:
-    return bool(step.formula.conditions.ub) if isinstance(step, steps.Compute) else not step.writes
+    if isinstance(step, steps.Compute):
+        return bool(step.formula.conditions.ub)
+    # Memory that is never used still counts toward the peak.
+    return isinstance(step, steps.Allocate) or not step.writes
 
 
 def _reachable(entry: Node) -> dict[Node, list[Node]]:
@@ -120,6 +127,11 @@ class Executable:
                 raise reached.not_modeled
             if not reached.is_declaration:
                 self.plans[reached] = Plan(reached, semantics)
+        assert function.module is not None
+        self.globals = {
+            name: Variable.of(variable, function.module.layout)
+            for name, variable in globals_of(self.plans).items()
+        }
 
     @property
     def length(self) -> int:
@@ -128,6 +140,11 @@ class Executable:
 
     @property
     def makes_choices(self) -> bool:
-        return any(
-            isinstance(s, steps.Freeze) for plan in self.plans.values() for s in plan.steps()
-        )
+        return self._has(steps.Freeze) or (self.semantics.undef == "frozen" and self.uses_memory)
+
+    @cached_property
+    def uses_memory(self) -> bool:
+        return self._has(steps.Concrete)
+
+    def _has(self, kind: type[Step]) -> bool:
+        return any(isinstance(s, kind) for plan in self.plans.values() for s in plan.steps())

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from random import Random
 
+from ukernel.ir.floats import bits_of, infinity
 from ukernel.ir.nodes import Function
+from ukernel.ir.types import FloatType
+from ukernel.semantics.arguments import Box, Compound
 from ukernel.semantics.inputs import Argument, Domain, constants_of
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.values import Aggregate, Number, Scalar, scalars_of
+
+# Each combination of shapes is run on its own.
+_MOST_SHAPES = 256
+# In all the values that are listed for one argument.
+_MOST_ELEMENTS = 1 << 13
 
 
 @cache
@@ -23,23 +33,44 @@ def telling_numbers(width: int) -> tuple[int, ...]:
     return tuple(dict.fromkeys(number % (2 * half) for number in numbers))
 
 
+@cache
+def telling_floats(width: int) -> tuple[int, ...]:
+    values = [0.0, 1.0, -0.0, math.nan, math.inf, -1.0, 2.0, 0.1, -math.inf, 3.0, 0.5, 1e4, -2.5]
+    largest, sign = infinity(width) - 1, 1 << (width - 1)
+    return *(bits_of(value, width) for value in values), largest, 1, largest + sign
+
+
+def _seeded_float(width: int, random: Random) -> int:
+    return bits_of(random.uniform(-1, 1) * 10 ** random.randint(-3, width // 4), width)
+
+
 def sample(domain: Domain, functions: Sequence[Function], size: int) -> Domain:
     """A part of the domain with about `size` inputs, or with one number per argument if more."""
     constants = list(dict.fromkeys(number for number, _ in constants_of(functions)))
     arguments = list(domain.arguments)
+    varied = sum(isinstance(each, Compound) and len(each.forms) > 1 for each in arguments)
+    shapes = max(2, int(_MOST_SHAPES ** (1 / max(1, varied))))
     # Narrow arguments go first, and leave to the wide ones the room that they do not need.
     for done, index in enumerate(sorted(range(len(arguments)), key=lambda i: arguments[i].size)):
         room = max(1, int(size ** (1 / (len(arguments) - done)) + 1e-9))
-        arguments[index] = _sample(arguments[index], constants, room, Random(index))
+        if isinstance(argument := arguments[index], Compound):
+            arguments[index] = _sample_compound(argument, room, shapes, index)
+        else:
+            arguments[index] = _sample(argument, constants, room, Random(index))
         size = max(1, size // arguments[index].size)
     return domain.with_arguments(arguments)
 
 
 def _sample(argument: Argument, constants: list[int], room: int, random: Random) -> Argument:
-    numbers, width = argument.numbers, argument.type.width
+    numbers, width = argument.numbers, argument.width
     if numbers is None or argument.size <= room:
         return argument
     others = argument.others if room >= 2 + len(argument.others) else ()
+    if isinstance(argument.type, FloatType):
+        floats = chain(telling_floats(width), (_seeded_float(width, random) for _ in range(room)))
+        plain = dict.fromkeys(chain((n for n in floats if n in numbers), islice(numbers, room)))
+        chosen = Numbers.of(width, islice(plain, room - len(others)))
+        return replace(argument, numbers=chosen, others=others)
     telling = telling_numbers(width)
     seeded = (
         random.getrandbits(random.randint(1, width)) * random.choice((1, -1))
@@ -57,3 +88,40 @@ def _sample(argument: Argument, constants: list[int], room: int, random: Random)
     members = dict.fromkeys(n for c in candidates if (n := c % (1 << width)) in numbers)
     chosen = Numbers.of(width, islice(members, room - len(others)))
     return replace(argument, numbers=chosen, others=others)
+
+
+def _sample_compound(argument: Compound, room: int, shapes: int, place: int) -> Argument:
+    if argument.size <= room and len(argument.forms) <= shapes:
+        return argument
+    if not argument.boxes:
+        return replace(argument, others=argument.others[: max(room, 3)])
+    boxes, random = argument.boxes[:shapes], Random(place)
+    count = min(room, max(4 * len(boxes), _MOST_ELEMENTS // max(1, len(boxes[0].lanes))))
+    values = (
+        _value_in(boxes[n % len(boxes)], n // len(boxes), place, random) for n in range(count)
+    )
+    return replace(argument, boxes=(), others=tuple(dict.fromkeys(values)))
+
+
+def _value_in(box: Box, round: int, place: int, random: Random) -> Aggregate:
+    """First 1, 2, 3 and so on, so that an element that strays shows. Later, extremes and poison."""
+    count = len(box.lanes)
+    numbers = [at + 1 + place * count for at in range(count)]
+    if round:
+        numbers = random.sample(range(-2 * count - 2, 2 * count + 3), count)
+    scalars: list[Scalar] = []
+    for lane, number in zip(box.lanes, numbers, strict=True):
+        assert lane.numbers is not None
+        width, is_float = lane.width, isinstance(lane.type, FloatType)
+        bits = bits_of(number, width) if is_float else number % (1 << width)
+        if round in (3, 4):
+            bits = telling_floats(width)[round - 3] if is_float else round - 3
+        elif round > 4 and random.random() < round % 3 / 2:
+            telling = telling_floats(width) if is_float else telling_numbers(width)
+            seeded = _seeded_float(width, random) if is_float else random.getrandbits(width)
+            bits = random.choice([random.choice(telling), seeded])
+        members = [bits] if bits in lane.numbers else list(islice(lane.numbers, 16))
+        scalars.append(Number(members[bits % len(members)], width))
+    if count and round % 4 == 2 and (others := box.lanes[at := random.randrange(count)].others):
+        scalars[at] = scalars_of(others[round // 4 % len(others)])[0]
+    return Aggregate(scalars, box.type)

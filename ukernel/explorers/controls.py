@@ -98,7 +98,7 @@ class InputPicker:
 
     def _spelled(self, argument: Argument, numbers: Iterable[int]) -> list[str]:
         """The numbers and the argument's other values, as a learner would type them."""
-        notation, width = Notation(self._domain.signed), argument.type.width
+        notation, width = Notation(self._domain.signed), argument.width
         ordered = sorted(numbers, key=lambda number: notation.reading(number, width))
         others = [
             "{" + ",".join(f"{a}..{b}" if a < b else str(a) for a, b in other.numbers.spans) + "}"

@@ -62,7 +62,9 @@ class Trial:
             target = Executable(after.functions["f"], self.sides[1])
             # A target that makes a number of an undef argument is covered by the numbers.
             of_inputs = self.sides[self.sides[1].undef in ("frozen", "zero")]
-            domain = domain_of([*source.plans, *target.plans], of_inputs, self.inputs)
+            domain = domain_of(
+                [*source.plans, *target.plans], of_inputs, self.inputs, target.function
+            )
             return search(source, target, domain, _BUDGET, _BUDGET.enumeration)
         except NotModeled as error:
             return Finding("enumerate", limit=Limit(error.message))

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import TypeVar
+from functools import cached_property
 
-from ukernel.semantics.values import Cause, Datum, Scalar
-
-T = TypeVar("T")
+from ukernel.ir.types import FloatType, Type
+from ukernel.semantics.values import (
+    Addresses,
+    Cause,
+    Datum,
+    Scalar,
+    datum_of,
+    refilled,
+    scalars_of,
+    shape_of,
+    shown_types,
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,56 @@ class Event:
 @dataclass(frozen=True)
 class Returns:
     values: tuple[Datum, ...] = ()
+    # What is left in each buffer that the caller can see, by its name, such as "p[]" or "@g".
+    memory: tuple[tuple[str, Datum], ...] = ()
+
+    @property
+    def _data(self) -> tuple[Datum, ...]:
+        return *self.values, *(value for _, value in self.memory)
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """What is returned, or given to an event, but for the numbers."""
+
+    types: tuple[Type, ...]
+    # The last of the types are those of buffers with these names.
+    buffers: tuple[str, ...] = ()
+    addresses: Addresses | None = None
+
+    @cached_property
+    def _key(self) -> Hashable:
+        """The languages need not agree on more, and an index is as good as an i64."""
+        return tuple((shape_of(t), *(leaf.width for leaf in shown_types(t))) for t in self.types)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Outline) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """How many numbers each value holds."""
+        return [len(shown_types(type)) for type in self.types]
+
+    @cached_property
+    def widths(self) -> list[int]:
+        return [leaf.width for type in self.types for leaf in shown_types(type)]
+
+    @cached_property
+    def floats(self) -> list[int]:
+        """Which of the numbers are floats."""
+        leaves = (leaf for type in self.types for leaf in shown_types(type))
+        return [at for at, leaf in enumerate(leaves) if isinstance(leaf, FloatType)]
+
+    def data(self, scalars: Iterable[Scalar]) -> tuple[Datum, ...]:
+        rest = iter(scalars)
+        return tuple(datum_of(rest, type, self.addresses) for type in self.types)
+
+    def returns(self, scalars: Iterable[Scalar]) -> Returns:
+        data, count = self.data(scalars), len(self.types) - len(self.buffers)
+        return Returns(data[:count], tuple(zip(self.buffers, data[count:], strict=True)))
 
 
 @dataclass(frozen=True)
@@ -61,33 +119,29 @@ class Behavior:
         return plain(Notation().explained(self))
 
     def _scalars(self) -> list[Scalar]:
-        """Every integer value that the behavior shows, in order."""
+        """Every number that the behavior shows, in order."""
         data = [datum for event in self._all_events() for datum in event.arguments]
-        data += self.ending.values if isinstance(self.ending, Returns) else ()
-        return [s for datum in data for s in (datum if isinstance(datum, tuple) else [datum])]
+        data += self.ending._data if isinstance(self.ending, Returns) else ()
+        return [scalar for datum in data for scalar in scalars_of(datum)]
 
     def _with_scalars(self, scalars: Iterable[Scalar]) -> Behavior:
         """The same behavior with other values, given in the order of `_scalars`."""
         rest = iter(scalars)
 
         def refill(data: tuple[Datum, ...]) -> tuple[Datum, ...]:
-            return group(rest, [len(d) if isinstance(d, tuple) else 1 for d in data])
+            return tuple(refilled(datum, rest) for datum in data)
 
         events = tuple(replace(e, arguments=refill(e.arguments)) for e in self._all_events())
         ending = self.ending
         if isinstance(ending, Returns):
-            ending = Returns(refill(ending.values))
+            values = refill(ending.values)
+            ending = Returns(values, tuple((n, refilled(v, rest)) for n, v in ending.memory))
         elif isinstance(ending, RunsForever):
             ending = RunsForever(events[len(self.events) :])
         return Behavior(events[: len(self.events)], ending)
 
     def _all_events(self) -> tuple[Event, ...]:
         return self.events + (self.ending.cycle if isinstance(self.ending, RunsForever) else ())
-
-
-def group(scalars: Iterator[T], sizes: Sequence[int]) -> tuple[T | tuple[T, ...], ...]:
-    """Gather a flat run of integers into values: a size other than 1 makes a struct."""
-    return tuple(next(scalars) if size == 1 else tuple(islice(scalars, size)) for size in sizes)
 
 
 def endless(prefix: tuple[Event, ...], cycle: tuple[Event, ...]) -> Behavior:

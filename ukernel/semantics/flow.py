@@ -14,11 +14,12 @@ from itertools import count
 from typing import Any, Literal
 
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.layout import bits_of
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS, OBJECT, Type, leaf_types, parts_of
 from ukernel.semantics import steps
-from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.freedom import compute_freely
 from ukernel.semantics.machine import Machine, NumberFunction, formula_for
@@ -189,7 +190,7 @@ class Flow:
     def pin(self, number: Whole) -> Whole:
         """The same plain number, on which the executions part until it no longer matters."""
         result = self.fresh(number.type)
-        self.write(steps.Pin(self.current, number.slots, result.slots))
+        self.write(steps.Pin(self.current, number.slots, result.slots, bits_of(number.type)))
         return result
 
     def ub_unless(self, condition: Whole, reason: str) -> None:
@@ -216,7 +217,8 @@ class Flow:
         if any(OBJECT in leaf_types(type) for type in types):
             message = f"a call to @{callee}, which is only declared and is given memory,"
             raise NotModeled(f"{message} is not modeled.", self.current.position)
-        self.write(steps.Emit(self.current, slots_of(arguments), (), callee, types, will_return))
+        reads = slots_of(arguments)
+        self.write(steps.Emit(self.current, reads, (), callee, Outline(types), will_return))
 
     # Control
 

@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from ukernel.ir.types import as_signed
+from ukernel.ir.floats import show_float
+from ukernel.ir.types import (
+    POINTER,
+    ArrayType,
+    FloatType,
+    StructType,
+    TensorType,
+    Type,
+    VectorType,
+    as_signed,
+    parts_of,
+)
+from ukernel.semantics.arguments import Argument, Box, Compound, Input, label
 from ukernel.semantics.behaviors import (
     Aborts,
     Behavior,
@@ -15,12 +27,27 @@ from ukernel.semantics.behaviors import (
     RunsForever,
     UndefinedBehavior,
 )
-from ukernel.semantics.inputs import Argument, Input
 from ukernel.semantics.numbers import Numbers, Span
-from ukernel.semantics.values import Cause, Datum, Number, OneOf, Poison, Scalar, Undefined
+from ukernel.semantics.objects import FIRST_OBJECT, NULL
+from ukernel.semantics.values import (
+    FREED,
+    Addresses,
+    Aggregate,
+    Cause,
+    Datum,
+    Float,
+    Number,
+    OneOf,
+    Poison,
+    Scalar,
+    Undefined,
+    shape_of,
+)
 
 _MOST_EVENTS = 6
 _MOST_RUNS = 5
+_MOST_ELEMENTS = 16
+_MOST_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -110,12 +137,21 @@ class Notation:
         ]
         return _merged(sorted(halves))
 
-    def _among(self, numbers: Numbers) -> str:
-        words = self.numbers(numbers)
+    def floats(self, numbers: Numbers) -> str:
+        first = ", ".join(show_float(n, numbers.width) for n in islice(numbers, _MOST_LISTED))
+        is_all = numbers.count <= _MOST_LISTED
+        return first if is_all else f"{first}, … ({amount(numbers.count, 'number')})"
+
+    def _among(self, value: Undefined | OneOf) -> str:
+        words = self.floats(value.numbers) if value.is_float else self.numbers(value.numbers)
         return f"{{{words}}}" if "," in words and not words.endswith(")") else words
 
     def scalar(self, value: Scalar) -> Word:
         match value:
+            case Float():
+                return Word(show_float(value, value.width), "number")
+            case Undefined(numbers, is_float=True) if Numbers.floats(numbers.width) <= numbers:
+                return Word(f"any f{numbers.width}", "undef")
             case Number():
                 return Word(self.number(value, value.width), "number")
             case Poison():
@@ -123,32 +159,96 @@ class Notation:
             case Undefined(numbers) if numbers.is_every:
                 return Word(f"any i{numbers.width}", "undef")
             case Undefined(numbers):
-                return Word(f"any of {self._among(numbers)}", "undef")
+                return Word(f"any of {self._among(value)}", "undef")
             case OneOf(numbers) if numbers.is_every and numbers.width > 16:
                 return Word(f"one of {amount(numbers.count, 'number')}", "choice")
-        return Word(f"one of {self._among(value.numbers)}", "choice")
+        return Word(f"one of {self._among(value)}", "choice")
 
     def datum(self, value: Datum) -> Phrase:
-        if isinstance(value, tuple):
-            return ["{", *joined(", ", map(self.datum, value)), "}"]
+        if isinstance(value, Aggregate):
+            return self._whole(value, self.datum)
         return [self.scalar(value)]
 
-    def argument(self, value: Scalar) -> Word:
+    def _whole(self, value: Aggregate, show: Callable[[Scalar], Phrase]) -> Phrase:
+        """As LLVM writes it: {1, 2} for a struct, <1, 2> for a vector, and [1, 2] for the rest."""
+
+        def written(type: Type, rest: Iterator[Scalar]) -> Phrase:
+            match type:
+                case _ if type == FREED:
+                    return [Word("freed", "note")]
+                case _ if type == POINTER:
+                    return [self._pointer(next(rest), next(rest), value._addresses)]
+                case VectorType() | TensorType():
+                    return rows(type, shape_of(type), rest)
+                case StructType() | ArrayType():
+                    parts = [written(part, rest) for part in parts_of(type)]
+                    return _bracketed("{}" if isinstance(type, StructType) else "[]", parts)
+            return show(next(rest))
+
+        def rows(
+            type: VectorType | TensorType, shape: Sequence[int], rest: Iterator[Scalar]
+        ) -> Phrase:
+            if not shape:
+                return written(type.element, rest)
+            parts = [rows(type, shape[1:], rest) for _ in range(shape[0])]
+            return _bracketed("<>" if isinstance(type, VectorType) else "[]", parts)
+
+        return written(value.type, iter(value))
+
+    def _pointer(self, object: Scalar, offset: Scalar, addresses: Addresses) -> Word:
+        """As in C: &p[1], or &p[0]+1 for a byte beyond that."""
+        if isinstance(object, Poison) or isinstance(offset, Poison):
+            return Word("poison", "poison")
+        if not isinstance(object, Number) or not isinstance(offset, Number):
+            is_any = isinstance(offset, Undefined) and offset.numbers.is_every
+            kind = "choice" if OneOf in (type(object), type(offset)) else "undef"
+            return Word("undef" if is_any else "one of several pointers", kind)
+        if not 0 <= object - FIRST_OBJECT < len(addresses.buffers):
+            is_null = object == NULL and not offset
+            return Word("null" if is_null else f"null+{offset.signed}", "number")
+        name, step = addresses.buffers[object - FIRST_OBJECT]
+        index, bytes = divmod(offset.signed, step)
+        if name[0] in "@%":
+            return Word(f"{name}{offset.signed:+}" if offset else name, "number")
+        return Word(f"&{name}[{index}]" + (f"+{bytes}" if bytes else ""), "number")
+
+    def argument(self, value: Datum) -> Word:
         """A value as one would type it for an input."""
+        if isinstance(value, Aggregate):
+            phrase = self._whole(value, lambda scalar: [self.argument(scalar)])
+            only = phrase[0] if len(phrase) == 1 else None
+            return only if isinstance(only, Word) else Word(plain(phrase), "number")
         if isinstance(value, Undefined):
-            text = "undef" if value.numbers.is_every else f"{{{self.numbers(value.numbers)}}}"
-            return Word(text, "undef")
+            among = self.floats(value.numbers) if value.is_float else self.numbers(value.numbers)
+            return Word("undef" if value.numbers.is_every else f"{{{among}}}", "undef")
         return self.scalar(value)
 
     def input(self, input: Input) -> Phrase:
-        return joined(", ", ([f"%{name} = ", self.argument(v)] for name, v in input.items()))
+        return joined(", ", ([f"{label(name)} = ", self.argument(v)] for name, v in input.items()))
 
     def values_of(self, argument: Argument) -> Phrase:
-        parts = [[self.argument(other)] for other in argument.others]
-        if numbers := argument.numbers:
-            is_vast = numbers.is_every and numbers.width > 16
-            parts.insert(0, [Word("each number" if is_vast else self.numbers(numbers), "number")])
+        parts: list[Phrase] = [[self.argument(other)] for other in argument.others]
+        if isinstance(argument, Compound):
+            if len(parts) > _MOST_LISTED:
+                parts[2:] = [[Word(f"… ({amount(len(parts), 'value')})", "note")]]
+            parts[:0] = [self._boxes(argument.boxes)] if argument.boxes else []
+        elif numbers := argument.numbers:
+            if isinstance(argument.type, FloatType):
+                is_all = numbers == Numbers.floats(numbers.width)
+                words = "each number" if is_all else self.floats(numbers)
+            else:
+                is_all = numbers.is_every and numbers.width > 16
+                words = "each number" if is_all else self.numbers(numbers)
+            parts.insert(0, [Word(words, "number")])
         return joined(", ", parts)
+
+    def _boxes(self, boxes: Sequence[Box]) -> Phrase:
+        shapes = sorted(shape_of(box.type) for box in boxes)
+        sizes = ["×".join(map(str, shape)) or "1" for shape in shapes]
+        count = f"{', '.join(sizes[:-1])} or {sizes[-1]}" if sizes[1:] else sizes[0]
+        lanes = dict.fromkeys(lane for box in boxes for lane in box.lanes)
+        each = joined(" or ", map(self.values_of, lanes))
+        return [f"{count} of (", *each, ")"] if lanes else ["[]"]
 
     def events(self, events: Sequence[Event]) -> Phrase:
         if len(events) > _MOST_EVENTS:
@@ -166,11 +266,14 @@ class Notation:
 
     def ending(self, behavior: Behavior) -> Phrase:
         match behavior.ending:
-            case Returns(values):
+            case Returns(values, memory):
+                left = ([f"{name} = ", *self.datum(value)] for name, value in memory)
                 return [
                     "returns",
                     *([" "] if values else []),
                     *joined(", ", map(self.datum, values)),
+                    *([", leaving "] if memory else []),
+                    *joined(" and ", left),
                 ]
             case Aborts(message):
                 return [Word("aborts", "abort"), f' with "{message}"']
@@ -198,6 +301,12 @@ def causes_in(behavior: Behavior) -> list[Cause]:
     if isinstance(behavior.ending, UndefinedBehavior) and not behavior.ending.after_noreturn:
         causes.append(behavior.ending.cause)
     return list(dict.fromkeys(causes))[-2:]
+
+
+def _bracketed(brackets: str, parts: Sequence[Phrase]) -> Phrase:
+    if len(parts) > _MOST_ELEMENTS:
+        parts = [*parts[: _MOST_ELEMENTS - 4], [f"… {len(parts) - _MOST_ELEMENTS + 4:,} more"]]
+    return [brackets[0], *joined(", ", parts), brackets[1]]
 
 
 def _merged(ascending: Iterable[Span]) -> list[Span]:

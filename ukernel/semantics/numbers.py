@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from ukernel.ir.floats import infinity, nan
+
 Span = tuple[int, int]
 
 
@@ -27,6 +29,12 @@ class Numbers:
     @staticmethod
     def every(width: int) -> Numbers:
         return Numbers(width, ((0, (1 << width) - 1),))
+
+    @staticmethod
+    def floats(width: int) -> Numbers:
+        """The bits of every float, with one NaN."""
+        top, sign = infinity(width), 1 << (width - 1)
+        return Numbers.within(width, [(0, top), (nan(width), nan(width)), (sign, sign + top)])
 
     @staticmethod
     def of(width: int, members: Iterable[int]) -> Numbers:

@@ -27,7 +27,7 @@ def allows(source: Behavior, target: Behavior) -> bool:
             # Past both prefixes, two cycles that agree for a common period agree forever.
             length = max(len(source.events), len(target.events)) + lcm(len(ours), len(theirs))
             return _events_allow(_first_events(source, length), _first_events(target, length))
-        case Returns(ours), Returns(theirs):
+        case Returns(_data=ours), Returns(_data=theirs):
             return _events_allow(source.events, target.events) and _values_allow(ours, theirs)
     return source.ending == target.ending and _events_allow(source.events, target.events)
 
@@ -36,7 +36,8 @@ def value_allows(source: Datum, target: Datum) -> bool:
     """Poison allows any value, and a set allows its subsets."""
     if isinstance(source, tuple) or isinstance(target, tuple):
         both = isinstance(source, tuple) and isinstance(target, tuple)
-        return both and _values_allow(source, target)  # type: ignore[arg-type]
+        is_alike = both and getattr(source, "shape", None) == getattr(target, "shape", None)
+        return is_alike and _values_allow(source, target)  # type: ignore[arg-type]
     if width_of(source) != width_of(target):
         return False
     match source, target:

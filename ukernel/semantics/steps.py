@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.types import Type, leaf_types
-from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
+from ukernel.ir.types import Type
+from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.machine import Formula
 from ukernel.semantics.objects import Filler, Kind
 from ukernel.semantics.values import Cause
@@ -87,12 +87,8 @@ class Emit(Step):
     """An event."""
 
     callee: str
-    types: tuple[Type, ...]
+    outline: Outline
     will_return: bool
-
-    @property
-    def sizes(self) -> tuple[int, ...]:
-        return tuple(len(leaf_types(type)) for type in self.types)
 
 
 @dataclass(eq=False)
@@ -117,6 +113,7 @@ class Pin(Concrete):
     """Write the number read. The groups stay apart for as long as that slot matters."""
 
     needs = 1
+    width: int
 
 
 @dataclass(eq=False)

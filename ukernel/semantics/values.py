@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from math import prod
 
 from ukernel.ir.errors import Position
-from ukernel.ir.types import as_signed
+from ukernel.ir.floats import show_float, value_of
+from ukernel.ir.types import (
+    FloatType,
+    IntegerType,
+    StructType,
+    TensorType,
+    Type,
+    as_signed,
+    leaf_types,
+)
 from ukernel.semantics.numbers import Numbers
 
 
@@ -25,6 +37,7 @@ class Number(int):
     """A plain number. It is its unsigned value, and knows its width."""
 
     width: int
+    is_float = False
 
     def __new__(cls, number: int, width: int) -> Number:
         self = super().__new__(cls, number % (1 << width))
@@ -32,11 +45,31 @@ class Number(int):
         return self
 
     def __reduce__(self) -> tuple[type[Number], tuple[int, int]]:
-        return Number, (int(self), self.width)
+        return type(self), (int(self), self.width)
 
     @property
     def signed(self) -> int:
         return as_signed(self, self.width)
+
+
+class Float(Number):
+    """The bits of a float. It equals the Python float that it stands for, which `float` gives."""
+
+    is_float = True
+
+    def __float__(self) -> float:
+        return value_of(self, self.width)
+
+    def __eq__(self, other: object) -> bool:
+        return float(self) == other if isinstance(other, float) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = Number.__hash__
+
+    def __repr__(self) -> str:
+        return show_float(self, self.width)
 
 
 @dataclass(frozen=True)
@@ -44,6 +77,7 @@ class Undefined:
     """Two or more numbers, from which every use picks afresh. `undef` is all of them."""
 
     numbers: Numbers
+    is_float: bool = field(default=False, compare=False)
 
     def __repr__(self) -> str:
         some = self.numbers.count <= 16
@@ -60,6 +94,7 @@ class Poison:
 
     width: int
     cause: Cause | None = field(default=None, compare=False)
+    is_float: bool = field(default=False, compare=False)
 
     def __repr__(self) -> str:
         return "poison"
@@ -70,11 +105,98 @@ class OneOf:
     """Shorthand for many behaviors that are alike but for one plain number."""
 
     numbers: Numbers
+    is_float: bool = field(default=False, compare=False)
 
 
 Scalar = Number | Undefined | Poison | OneOf
-# A struct is the tuple of the integers in it.
-Datum = Scalar | tuple[Scalar, ...]
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """For each buffer, its name and the bytes of an element: what it takes to write a pointer."""
+
+    buffers: tuple[tuple[str, int], ...] = ()
+
+
+class Aggregate(tuple[Scalar, ...]):
+    """A struct, an array, a vector, a tensor or a pointer: its numbers, in row-major order."""
+
+    type: Type
+    _addresses: Addresses
+
+    def __new__(
+        cls, scalars: Iterable[Scalar], type: Type, addresses: Addresses | None = None
+    ) -> Aggregate:
+        self = super().__new__(cls, map(typed, scalars, shown_types(type)))
+        self.type, self._addresses = type, addresses or Addresses()
+        return self
+
+    def __getnewargs__(self) -> tuple[tuple[Scalar, ...], Type, Addresses]:
+        return tuple(self), self.type, self._addresses
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return shape_of(self.type)
+
+    def __eq__(self, other: object) -> bool:
+        is_alike = not isinstance(other, Aggregate) or self.shape == other.shape
+        return is_alike and super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+
+@dataclass(frozen=True)
+class _Freed(StructType):
+    def __str__(self) -> str:
+        return "freed"
+
+
+# The type of what is left in a buffer that was freed.
+FREED = _Freed(())
+Datum = Scalar | Aggregate
+
+
+def shown_types(type: Type) -> tuple[IntegerType | FloatType, ...]:
+    """The numbers that a caller sees of a value. Of a tensor, those are its elements."""
+    if isinstance(type, TensorType):
+        return leaf_types(type.element) * prod(shape_of(type))
+    return leaf_types(type)
+
+
+def shape_of(type: Type) -> tuple[int, ...]:
+    """That of a vector or a tensor, and else the count of its numbers."""
+    shape = getattr(type, "shape", None)
+    return (len(leaf_types(type)),) if shape is None else tuple(size or 0 for size in shape)
+
+
+def typed(value: Scalar, type: Type) -> Scalar:
+    """The same value, which knows it if it is a float."""
+    return as_float(value) if isinstance(type, FloatType) else value
+
+
+def as_float(value: Scalar) -> Scalar:
+    return Float(value, value.width) if isinstance(value, Number) else replace(value, is_float=True)
+
+
+def datum_of(scalars: Iterator[Scalar], type: Type, addresses: Addresses | None = None) -> Datum:
+    """A value of the type, made of as many of the scalars as it takes."""
+    if isinstance(type, IntegerType | FloatType):
+        return typed(next(scalars), type)
+    return Aggregate(islice(scalars, len(shown_types(type))), type, addresses)
+
+
+def refilled(value: Datum, scalars: Iterator[Scalar]) -> Datum:
+    """A value like this one, made of other scalars."""
+    if isinstance(value, Aggregate):
+        return datum_of(scalars, value.type, value._addresses)
+    return as_float(next(scalars)) if value.is_float else next(scalars)
+
+
+def scalars_of(value: Datum) -> tuple[Scalar, ...]:
+    return value if isinstance(value, Aggregate) else (value,)
 
 
 def from_numbers(numbers: Numbers) -> Number | Undefined:

@@ -9,7 +9,7 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.survey import Survey
-from ukernel.ir.types import IndexType
+from ukernel.ir.types import IntegerType
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, plain
 from ukernel.views import advice
 from ukernel.views.document import Cell, Document, Mosaic, Paragraph, Part, Table
@@ -77,7 +77,7 @@ def _beyond_the_sample(survey: Survey) -> str:
     widest = max(survey.domain.arguments, key=lambda argument: argument.size)
     example = advice.current.choose_inputs.format(f"{widest.name}=0..7")
     choose = f"To see other inputs, choose them, as with {example}."
-    if isinstance(widest.type, IndexType) or widest.type.width <= 4:
+    if type(widest.type) is not IntegerType or widest.width <= 4:
         return choose
     return (
         f"{choose} To see every input of a look-alike on fewer bits, use {advice.current.narrow}."

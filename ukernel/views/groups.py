@@ -10,12 +10,13 @@ from itertools import islice
 import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array
-from ukernel.engines.enumerator.grid import Axis
+from ukernel.engines.enumerator.axes import Axis
 from ukernel.engines.survey import Survey
+from ukernel.semantics.arguments import Compound
 from ukernel.semantics.inputs import Argument, Input
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined, plain
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import Number, Scalar
+from ukernel.semantics.values import Datum, Number
 from ukernel.views.document import Cell
 
 _MOST_BOXES = 3
@@ -38,7 +39,7 @@ class InputGroups:
         domain = self.survey.domain
         constant = [argument for argument in domain.arguments if argument.size == 1 < domain.size]
         named = (
-            [f"%{argument.name} = ", *self.notation.values_of(argument)] for argument in constant
+            [f"{argument.label} = ", *self.notation.values_of(argument)] for argument in constant
         )
         return [", with ", *joined(" and ", named)] if constant else []
 
@@ -60,7 +61,7 @@ class InputGroups:
         ]
 
     @cached_property
-    def in_reading_order(self) -> tuple[list[list[Scalar]], Array]:
+    def in_reading_order(self) -> tuple[list[list[Datum]], Array]:
         """Each argument's values with negative numbers first, and the inputs laid out to match."""
         grid, edges = self.survey.table.grid, []
         inputs = np.arange(grid.size).reshape(grid.shape)
@@ -101,7 +102,7 @@ class InputGroups:
                 or (self.survey.is_sample and len(box) == 1)
             ):
                 parts.append(
-                    [f"%{whole.name} = ", *self.notation.values_of(_part_of(axis, indices))]
+                    [f"{whole.label} = ", *self.notation.values_of(_part_of(axis, indices))]
                 )
         return joined(" and ", parts) or [
             "the whole sample" if self.survey.is_sample else "every input"
@@ -110,10 +111,14 @@ class InputGroups:
 
 def _part_of(axis: Axis, indices: Array) -> Argument:
     values = axis.values(indices)
+    if isinstance(axis.argument, Compound):
+        return replace(axis.argument, boxes=(), others=tuple(values))
     numbers = [int(value) for value in values if isinstance(value, Number)]
     others = tuple(other for other in axis.argument.others if other in values[len(numbers) :])
     return replace(
-        axis.argument, numbers=Numbers.of(axis.width, numbers) if numbers else None, others=others
+        axis.argument,
+        numbers=Numbers.of(axis.argument.width, numbers) if numbers else None,
+        others=others,
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.survey import Survey
+from ukernel.ir.types import FloatType
 from ukernel.semantics.behaviors import Aborts, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.notation import Notation, amount, plain
 from ukernel.semantics.values import Number, Poison, Undefined
@@ -20,6 +21,10 @@ _MOST_POINTS_ALONG = 260
 
 def outcome_map(survey: Survey) -> Document:
     table, notation = survey.table, Notation(survey.domain.signed)
+    if not survey.domain.is_scalar or any(
+        isinstance(a.type, FloatType) for a in survey.domain.arguments
+    ):
+        return []
     longest = max(table.grid.shape)
     # A sample of one argument reads better as a table.
     if len(table.grid.axes) not in ((2,) if survey.is_sample else (1, 2)) or table.grid.size < 3:
@@ -29,7 +34,7 @@ def outcome_map(survey: Survey) -> Document:
     values, inputs = InputGroups(survey).in_reading_order
     index = table.index.ravel()[inputs]
     *down, across = (
-        Edge(f"%{axis.argument.name}", [notation.argument(v).text for v in along], axis.plain)
+        Edge(axis.argument.label, [notation.argument(v).text for v in along], axis.plain)
         for axis, along in zip(table.grid.axes, values, strict=True)
     )
     if longest <= _MOST_TILES_ALONG:

@@ -93,8 +93,8 @@ def _action(behavior: Behavior, notation: Notation) -> Phrase:
     """The behavior as something that a program can do."""
     ending: Phrase
     match behavior.ending:
-        case Returns(values):
-            ending = ["return", *notation.ending(behavior)[1:]] if values else ["return"]
+        case Returns():
+            ending = ["return", *notation.ending(behavior)[1:]]
         case Aborts(message):
             ending = [Word("abort", "abort"), f' with "{message}"']
         case RunsForever(cycle):

@@ -12,7 +12,7 @@ from ukernel.semantics.families import families
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, causes_in, joined
 from ukernel.semantics.settings import Semantics
-from ukernel.semantics.values import Number, OneOf, Scalar, Undefined, width_of
+from ukernel.semantics.values import Float, Number, OneOf, Scalar, Undefined, width_of
 from ukernel.views import advice
 from ukernel.views.document import Paragraph
 
@@ -37,7 +37,7 @@ def domain_phrase(domain: Domain) -> Phrase:
     notation = Notation(domain.signed)
     alike: dict[tuple[str | Word, ...], list[str]] = {}
     for argument in domain.arguments:
-        alike.setdefault(tuple(notation.values_of(argument)), []).append(f"%{argument.name}")
+        alike.setdefault(tuple(notation.values_of(argument)), []).append(argument.label)
     return joined("; ", ([", ".join(names), " = ", *values] for values, names in alike.items()))
 
 
@@ -88,6 +88,7 @@ class _Outline(Notation):
 
     def scalar(self, value: Scalar) -> Word:
         kinds = {
+            Float: Word("a number", "number"),
             Number: Word("true or false" if width_of(value) == 1 else "a number", "number"),
             OneOf: Word("one of several", "choice"),
             Undefined: Word("an undefined value", "undef"),

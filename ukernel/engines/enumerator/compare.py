@@ -6,8 +6,8 @@ import numpy as np
 
 from ukernel.engines.budget import Meter
 from ukernel.engines.enumerator.arrays import Array, group, spread
-from ukernel.engines.enumerator.outcomes import RETURNS, Ended, Outcomes, Store
-from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
+from ukernel.engines.enumerator.outcomes import Ended, Outcomes, Store
+from ukernel.semantics.behaviors import Behavior, Outline, Returns, UndefinedBehavior
 from ukernel.semantics.refinement import allows
 
 _PAIRS_AT_ONCE = 1 << 20
@@ -19,8 +19,9 @@ def anything_goes(source: Outcomes) -> Array:
     """Per input, whether the source is UB before any event."""
     rows = source.rows
     free = np.zeros(len(source.inexact), bool)
-    if len(source.store.endings) > 1:
-        free[rows.inputs[source.store.is_ub(rows.endings) & (rows.traces == 0)]] = True
+    if any(isinstance(ending, UndefinedBehavior) for ending in source.store.endings):
+        is_ub = source.store.are(UndefinedBehavior, rows.endings)
+        free[rows.inputs[is_ub & (rows.traces == 0)]] = True
     return free
 
 
@@ -49,18 +50,15 @@ def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Ar
         first, inverse = group([both.inputs, *both.behavior_keys()])
         open_rows = open_rows[first[inverse[len(ours) :]] >= len(ours)]
         # What is left can only be allowed by a row that allows more than itself.
-        tagged = [column.tags != 0 for column in ours.values if column.tags is not None]
-        ours = ours.take(
-            np.flatnonzero(
-                np.logical_or.reduce([ours.traces != 0, ours.endings != RETURNS, *tagged])
-            )
-        )
+        tagged = [column.tags != 0 for column in ours.values.values() if column.tags is not None]
+        is_loose = [ours.traces != 0, ~store.are(Outline, ours.endings), *tagged]
+        ours = ours.take(np.flatnonzero(np.logical_or.reduce(is_loose)))
     return _try_all_pairs(ours, theirs, open_rows, store, meter)
 
 
 def _equal(ours: Ended, theirs: Ended) -> Array:
     same = (ours.traces == theirs.traces) & (ours.endings == theirs.endings)
-    for a, b in zip(ours.values, theirs.values, strict=True):
+    for a, b in ours.beside(theirs):
         same &= a.same_as(b)
     return np.asarray(same)
 
@@ -96,10 +94,12 @@ def _allowed(ours: Ended, theirs: Ended, store: Store, meter: Meter) -> Array | 
         return None
 
     def outline(trace: int, ending: int) -> Behavior:
-        return Behavior(store.traces.events(trace), store.endings[ending])
+        own = store.endings[ending]
+        return Behavior(store.traces.events(trace), Returns() if isinstance(own, Outline) else own)
 
     distinct = zip(*(key[first].tolist() for key in outlines), strict=True)
     allowed = np.array([allows(outline(a, b), outline(c, d)) for a, b, c, d in distinct])[inverse]
-    for a, b in zip(ours.values, theirs.values, strict=True):
-        allowed &= store.sets.covers(a, b) | (ours.endings != RETURNS)
-    return allowed
+    is_covered = ours.endings == theirs.endings
+    for a, b in ours.beside(theirs):
+        is_covered &= store.sets.covers(a, b)
+    return np.asarray(allowed & (is_covered | ~store.are(Outline, ours.endings)))

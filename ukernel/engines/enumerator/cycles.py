@@ -6,13 +6,14 @@ every cycle is sooner or later seen whole between two snapshots.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ukernel.engines.budget import Limit
+from ukernel.engines.bundle import Known, LoopVisit
 from ukernel.engines.enumerator.arrays import Array, group
-from ukernel.engines.interpreter import LoopVisit
 from ukernel.semantics.behaviors import Ending, UndefinedBehavior, endless
 from ukernel.semantics.refinement import events_that_survive
 
@@ -23,23 +24,39 @@ if TYPE_CHECKING:
 _ITERATIONS_TO_SHOW = 4
 
 
+@dataclass
+class Descent:
+    """For each row, the row of the snapshot that it descends from; inverted if it has forked."""
+
+    snapshot: Rows
+    ancestors: Array
+
+
 def retire_repeating_rows(rows: Rows, visit: LoopVisit) -> None:
-    if visit.memory is not None:
-        done = _find_cycles(rows, visit.memory, visit)
+    descent = rows.descents.get(visit)
+    if descent and rows.memory.arrangement == descent.snapshot.memory.arrangement:
+        done = _find_cycles(rows, descent, visit)
         if done.any():
             rows.keep(np.flatnonzero(~done))
     if visit.iterations.bit_count() == 1:
-        rows.ancestors[visit] = np.arange(len(rows))
-        visit.memory = rows.clone()
+        snapshot = rows.clone()
+        snapshot.descents = {}
+        rows.descents[visit] = Descent(snapshot, np.arange(len(rows)))
 
 
-def _find_cycles(rows: Rows, snapshot: Rows, visit: LoopVisit) -> Array:
+def _find_cycles(rows: Rows, descent: Descent, visit: LoopVisit) -> Array:
     """Record the endless behaviors, and say which rows have nothing more to show."""
-    chose = rows.ancestors[visit] < 0
-    ancestors = np.where(chose, ~rows.ancestors[visit], rows.ancestors[visit])
+    snapshot, chose = descent.snapshot, descent.ancestors < 0
+    ancestors = np.where(chose, ~descent.ancestors, descent.ancestors)
     back = np.ones(len(rows), bool)
-    for slot, column in rows.values.items():
-        back &= column.same_as(snapshot.values[slot].take(ancestors))
+    pairs = list(zip(rows.state(slice(-1, None)), snapshot.state(slice(-1, None)), strict=True))
+    if any(
+        isinstance(now, Known) and isinstance(then, Known) and now != then for now, then in pairs
+    ):
+        return ~back
+    for now, then in pairs:
+        if not isinstance(now, Known) or not isinstance(then, Known):
+            back &= rows.spread(now).same_as(snapshot.spread(then).take(ancestors))
     earlier_traces = snapshot.traces[ancestors]
     _record_endless(rows, np.flatnonzero(back), earlier_traces, visit)
     if not chose.any():
@@ -59,7 +76,7 @@ def _find_cycles(rows: Rows, snapshot: Rows, visit: LoopVisit) -> Array:
 
 
 def _inputs_as_before(rows: Rows, snapshot: Rows) -> Array:
-    (both,) = rows.merge([snapshot])
+    both = rows.join([snapshot])
     first, inverse = group(both.state_keys())
     same = np.ones(len(rows.run.outcomes.inexact), bool)
     same[both.inputs[first[np.bincount(inverse) != 2]]] = False

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from math import prod
 from typing import TypeVar
@@ -12,54 +11,20 @@ from typing import TypeVar
 import numpy as np
 
 from ukernel.engines.budget import Budget, Meter, progress
-from ukernel.engines.enumerator.arrays import ARRAYS, Array, dtype_for
+from ukernel.engines.enumerator.arrays import Array
+from ukernel.engines.enumerator.axes import Axis, axis_of
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.outcomes import Outcomes, Store
 from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
 from ukernel.engines.interpreter import Interpreter
 from ukernel.engines.plan import Executable
-from ukernel.ir.types import leaf_widths
-from ukernel.semantics.inputs import Argument, Domain, Input
-from ukernel.semantics.values import Number, Scalar
+from ukernel.semantics.inputs import Domain, Input
 
 T = TypeVar("T")
 
 _GRID = 1 << 16
 # Below this many inputs, one grid with tags is quicker than one without and several with.
 _SMALL = 1 << 13
-
-
-class Axis:
-    """The values of one argument in a row: its numbers in order, then the others."""
-
-    def __init__(self, argument: Argument) -> None:
-        self.argument = argument
-        self.width = argument.type.width
-        self.plain = argument.size - len(argument.others)
-
-    @cached_property
-    def _listed(self) -> Array:
-        return np.array(list(self.argument.numbers or ()), dtype_for(self.width))
-
-    def _numbers(self, indices: Array) -> Array:
-        spans = self.argument.numbers.spans if self.argument.numbers else ()
-        if len(spans) == 1 and spans[0][1] - spans[0][0] < self.plain:
-            lowest = ARRAYS.constant(spans[0][0], self.width)
-            return np.asarray(indices.astype(lowest.dtype) + lowest)
-        return self._listed[indices]
-
-    def column(self, part: range, store: Store) -> Column:
-        plain = Column(self.width, self._numbers(np.arange(part.start, min(part.stop, self.plain))))
-        others = [
-            self.argument.others[i - self.plain]
-            for i in range(max(part.start, self.plain), part.stop)
-        ]
-        return Column.stacked([plain, store.sets.column(self.width, others)]) if others else plain
-
-    def values(self, ascending: Array) -> list[Scalar]:
-        numbers = self._numbers(ascending[ascending < self.plain]).tolist()
-        others = [self.argument.others[i - self.plain] for i in ascending[len(numbers) :].tolist()]
-        return [*(Number(number, self.width) for number in numbers), *others]
 
 
 @dataclass(frozen=True)
@@ -72,7 +37,7 @@ class Grid:
 
     @staticmethod
     def whole(domain: Domain) -> Grid:
-        axes = tuple(map(Axis, domain.arguments))
+        axes = tuple(map(axis_of, domain.arguments))
         return Grid(domain, axes, tuple(range(argument.size) for argument in domain.arguments))
 
     @property
@@ -103,11 +68,8 @@ class Grid:
         """The least of these inputs by `Domain.complexity`."""
         if not self.axes:
             return 0
-        ranks = []
-        for axis, indices in zip(self.axes, self.indices(inputs), strict=True):
-            distinct, inverse = np.unique(indices, return_inverse=True)
-            each = [self.domain.complexity([value]) for value in axis.values(distinct)]
-            ranks.append(np.array(each, float if axis.width <= 64 else object)[inverse])
+        places = zip(self.axes, self.indices(inputs), strict=True)
+        ranks = [axis.ranks(indices, self.domain) for axis, indices in places]
         total, largest = np.sum(ranks, axis=0), np.max(ranks, axis=0)
         keys = [total[:, 3], largest[:, 2], total[:, 1], total[:, 0]]
         return int(inputs[np.lexsort([np.unique(key, return_inverse=True)[1] for key in keys])[0]])
@@ -115,10 +77,13 @@ class Grid:
     def columns(self, store: Store) -> list[Column]:
         columns = []
         for index, (axis, part) in enumerate(zip(self.axes, self.parts, strict=True)):
-            column = axis.column(part, store)
             before, after = prod(self.shape[:index]), prod(self.shape[index + 1 :])
-            tags = None if column.tags is None else np.tile(np.repeat(column.tags, after), before)
-            columns.append(Column(axis.width, np.tile(np.repeat(column.bits, after), before), tags))
+            for column in axis.columns(np.arange(part.start, part.stop), store.sets):
+                bits = np.tile(np.repeat(column.bits, after), before)
+                tags = (
+                    None if column.tags is None else np.tile(np.repeat(column.tags, after), before)
+                )
+                columns.append(Column(column.width, bits, tags))
         return columns
 
     def pieces(self, size: int) -> Iterator[Grid]:
@@ -167,17 +132,15 @@ def over_grids(domain: Domain, work: Callable[[Grid], T]) -> Iterator[tuple[Grid
         yield from attempt(grid)
 
 
-def start(executable: Executable, store: Store, inputs: int, meter: Meter) -> Run:
-    widths = [leaf_widths(type) for type in executable.function.result_types]
-    flat = [width for leaves in widths for width in leaves]
-    return Run(Outcomes(store, inputs, flat, list(map(len, widths))), meter)
+def start(store: Store, inputs: int, meter: Meter) -> Run:
+    return Run(Outcomes(store, inputs), meter)
 
 
-def finish(
-    executable: Executable, rows: Rows, arguments: Sequence[Column], budget: Budget
-) -> Outcomes:
+def finish(executable: Executable, rows: Rows, grid: Grid, budget: Budget) -> Outcomes:
     run = rows.run
-    Interpreter[Column](executable, budget, run.meter).run(rows, arguments)
+    Interpreter[Column](executable, grid.domain, budget, run.meter).run(
+        rows, grid.columns(rows.store)
+    )
     run.outcomes.close(run.forked)
     return run.outcomes
 
@@ -186,5 +149,4 @@ def execute(
     executable: Executable, grid: Grid, store: Store, budget: Budget, meter: Meter
 ) -> Outcomes:
     """Every execution on every input of the grid."""
-    rows = Rows(start(executable, store, grid.size, meter), grid.size)
-    return finish(executable, rows, grid.columns(store), budget)
+    return finish(executable, Rows(start(store, grid.size, meter), grid.size), grid, budget)

@@ -132,8 +132,11 @@ class Lifter:
         for result, result_tags in zip(results, tags, strict=True):
             result.tags = result_tags | poison
         # A sample that finds UB has found the truth, and so has one that finds poison where there
-        # can be no UB.
-        settled = ub != 0 if step.formula.conditions.ub else poison != 0
+        # can be no UB, or both values of a bit where there can be neither.
+        conditions = step.formula.conditions
+        settled = ub != 0 if conditions.ub else poison != 0
+        if not conditions.ub and not conditions.poison and step.formula.result_widths == (1,):
+            settled = results[0].all_tags > 0
         return results, ub, sampled & ~settled
 
     def _batches(self, operands: list[Column]) -> list[tuple[Array, list[Column], bool]]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -12,10 +14,8 @@ from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.enumerator.traces import Traces
-from ukernel.semantics import behaviors
-from ukernel.semantics.behaviors import Behavior, Ending, Returns, UndefinedBehavior
-
-RETURNS = 0
+from ukernel.semantics.behaviors import Behavior, Ending, Outline, UndefinedBehavior
+from ukernel.semantics.values import Scalar
 
 
 class Store:
@@ -24,28 +24,38 @@ class Store:
     def __init__(self, sets: Sets | None = None) -> None:
         self.sets = sets or Sets()
         self.traces = Traces(self.sets)
-        self.endings: list[Ending] = [Returns()]
+        # An outline stands for returning values like that.
+        self.endings: list[Ending | Outline] = []
         self._ending_ids: dict[Hashable, int] = {}
 
-    def ending(self, ending: Ending) -> int:
+    def ending(self, ending: Ending | Outline) -> int:
         key = ending, ending.cause if isinstance(ending, UndefinedBehavior) else None
         if key not in self._ending_ids:
             self._ending_ids[key] = len(self.endings)
             self.endings.append(ending)
         return self._ending_ids[key]
 
-    def is_ub(self, endings: Array) -> Array:
-        return np.array([isinstance(e, UndefinedBehavior) for e in self.endings])[endings]
+    def are(self, kind: type[Ending | Outline], endings: Array) -> Array:
+        return np.array([isinstance(each, kind) for each in self.endings], bool)[endings]
+
+
+# Which column a returned number is in: its width, and how many of that width come before it.
+Place = tuple[int, int]
+
+
+def _places(widths: Iterable[int]) -> list[Place]:
+    counts: defaultdict[int, Iterator[int]] = defaultdict(count)
+    return [(width, next(counts[width])) for width in widths]
 
 
 @dataclass
 class Ended:
-    """A row per execution. `values` count only where the ending is RETURNS."""
+    """A row per execution. Of the `values`, those that its ending has no use for are zero."""
 
     inputs: Array
     traces: Array
     endings: Array
-    values: list[Column]
+    values: dict[Place, Column]
     # The choices that each execution made, if the run keeps track of them.
     choices: Array | None = None
 
@@ -53,36 +63,40 @@ class Ended:
         return len(self.inputs)
 
     def take(self, rows: Array | slice) -> Ended:
-        values = [column.take(rows) for column in self.values]
+        values = {place: column.take(rows) for place, column in self.values.items()}
         choices = None if self.choices is None else self.choices[rows]
         return Ended(self.inputs[rows], self.traces[rows], self.endings[rows], values, choices)
+
+    def column(self, place: Place) -> Column:
+        return self.values.get(place) or Column.filled(place[0], len(self))
 
     @staticmethod
     def stacked(parts: Sequence[Ended]) -> Ended:
         if len(parts) == 1:
             return parts[0]
         choices = [part.choices for part in parts if part.choices is not None]
+        places = dict.fromkeys(place for part in parts for place in part.values)
         return Ended(
             np.concatenate([part.inputs for part in parts]),
             np.concatenate([part.traces for part in parts]),
             np.concatenate([part.endings for part in parts]),
-            [Column.stacked(c) for c in zip(*(part.values for part in parts), strict=True)],
+            {place: Column.stacked([part.column(place) for part in parts]) for place in places},
             np.concatenate(choices) if len(choices) == len(parts) else None,
         )
 
     def behavior_keys(self) -> list[Array]:
-        return [self.traces, self.endings, *keys_of(self.values)]
+        return [self.traces, self.endings, *keys_of(list(self.values.values()))]
+
+    def beside(self, other: Ended) -> list[tuple[Column, Column]]:
+        """The pairs of columns to compare where both have the same ending."""
+        return [(ours, other.values[p]) for p, ours in self.values.items() if p in other.values]
 
 
 class Outcomes:
     """The behaviors of one program on a number of inputs, and how far each set can be trusted."""
 
-    def __init__(
-        self, store: Store, inputs: int, widths: Sequence[int], sizes: Sequence[int]
-    ) -> None:
+    def __init__(self, store: Store, inputs: int) -> None:
         self.store = store
-        self.widths = widths
-        self.sizes = sizes
         # Per input: 0, or the number of the limit for which some behaviors may be missing.
         self.incomplete = np.zeros(inputs, np.int16)
         self.limits: list[Limit] = []
@@ -100,11 +114,13 @@ class Outcomes:
         ending: int,
         values: Sequence[Column] = (),
     ) -> None:
-        count = len(inputs)
-        columns = list(values) or [Column.filled(width, count) for width in self.widths]
-        self._parts.append(Ended(inputs, traces, np.full(count, ending, TAG), columns, choices))
+        columns = dict(zip(_places(column.width for column in values), values, strict=True))
+        endings = np.full(len(inputs), ending, TAG)
+        self._parts.append(Ended(inputs, traces, endings, columns, choices))
 
     def miss(self, inputs: Array, limit: Limit) -> None:
+        if not len(inputs):
+            return
         if limit not in self.limits:
             self.limits.append(limit)
         self.incomplete[inputs[self.incomplete[inputs] == 0]] = self.limits.index(limit) + 1
@@ -116,7 +132,7 @@ class Outcomes:
         """Put the rows in the order of their inputs, and drop the doubles."""
         if not self._parts:
             nothing = np.zeros(0, TAG)
-            self.add(nothing, nothing, None, RETURNS)
+            self.add(nothing, nothing, None, 0)
         self.rows = Ended.stacked(self._parts)
         if forked and len(self.rows):
             first, _ = group([self.rows.inputs, *self.rows.behavior_keys()])
@@ -127,13 +143,15 @@ class Outcomes:
 
     def behaviors(self, rows: Ended) -> list[Behavior]:
         """Objects for the given rows, which should be few."""
-        columns = [self.store.sets.scalars(column) for column in rows.values]
+        columns = {place: self.store.sets.scalars(c) for place, c in rows.values.items()}
+        lists: dict[int, list[list[Scalar]]] = {}
         found = []
-        for trace, id, *scalars in zip(
-            rows.traces.tolist(), rows.endings.tolist(), *columns, strict=True
-        ):
+        pairs = zip(rows.traces.tolist(), rows.endings.tolist(), strict=True)
+        for row, (trace, id) in enumerate(pairs):
             ending = self.store.endings[id]
-            if isinstance(ending, Returns):
-                ending = replace(ending, values=behaviors.group(iter(scalars), self.sizes))
+            if isinstance(ending, Outline):
+                if id not in lists:
+                    lists[id] = [columns[place] for place in _places(ending.widths)]
+                ending = ending.returns(column[row] for column in lists[id])
             found.append(Behavior(self.store.traces.events(trace), ending))
         return found

@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.bundle import LoopVisit
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.grid import Grid, finish, start
 from ukernel.engines.enumerator.outcomes import Store
 from ukernel.engines.enumerator.rows import Rows, Run
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.findings import BehaviorSet
-from ukernel.engines.interpreter import LoopVisit
 from ukernel.engines.plan import Executable
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior
@@ -56,8 +56,8 @@ def replay(
 ) -> BehaviorSet:
     """Nothing, if a freeze cannot give the number that is asked of it."""
     store = Store(Sets(hints))
-    rows = Scripted(start(executable, store, 1, Meter(work)), choices)
-    outcomes = finish(executable, rows, Grid.whole(input).columns(store), budget)
+    rows = Scripted(start(store, 1, Meter(work)), choices)
+    outcomes = finish(executable, rows, Grid.whole(input), budget)
     return BehaviorSet(outcomes.behaviors(outcomes.rows), outcomes.limit_at(0), outcomes.inexact[0])
 
 
@@ -68,8 +68,8 @@ def choices_that_give(
     if not executable.makes_choices:
         return ()
     store = Store()
-    rows = Rows(start(executable, store, 1, Meter(work)), 1, track_choices=True)
-    outcomes = finish(executable, rows, Grid.whole(input).columns(store), budget)
+    rows = Rows(start(store, 1, Meter(work)), 1, track_choices=True)
+    outcomes = finish(executable, rows, Grid.whole(input), budget)
     assert outcomes.rows.choices is not None
     for start_row in range(0, len(outcomes.rows), 256):
         part = outcomes.rows.take(slice(start_row, start_row + 256))

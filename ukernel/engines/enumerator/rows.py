@@ -3,32 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from ukernel.engines.budget import Limit, Meter, Remedy
+from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
 from ukernel.engines.enumerator.arrays import Array, group, spread
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
-from ukernel.engines.enumerator.cycles import retire_repeating_rows
+from ukernel.engines.enumerator.cycles import Descent, retire_repeating_rows
 from ukernel.engines.enumerator.lifting import Lifter, ub_reasons
-from ukernel.engines.enumerator.outcomes import RETURNS, Outcomes
-from ukernel.engines.interpreter import Bundle, LoopVisit
+from ukernel.engines.enumerator.outcomes import Outcomes
 from ukernel.semantics import steps
-from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Slot
+from ukernel.semantics.values import Cause
 
 # What a step costs however few rows it has, and what storing an event costs, in rows.
 STEP_COST = 10_000
 _EVENT_COST = 6_000
+_EASY_STEP_COST = 2_000
+# What it costs to set apart the rows that use one address or size, and how many such there may be.
+_GROUP_COST, _MOST_GROUPS = 20_000, 4096
 # The rows that several inputs may fork into, and that a single input may.
 _ROWS_OF_MANY, _ROWS_OF_ONE = 1 << 19, 1 << 22
 
 TOO_MANY_PICKS = Limit("an undefined value has too many picks to try them all", Remedy.SOLVER)
 _TOO_MANY_EVENTS = Limit("there are too many events to keep", Remedy.MORE_EFFORT)
+_TOO_MANY_PLACES = Limit("an address or a size varies too much to follow", Remedy.SOLVER)
 TOO_MANY_CHOICES = Limit("there are too many choices to try them all", Remedy.SOLVER)
 
 
@@ -59,16 +63,14 @@ class Run:
 
 class Rows(Bundle[Column]):
     def __init__(self, run: Run, count: int, track_choices: bool = False) -> None:
+        super().__init__()
         self.run = run
         self.store = run.outcomes.store
         self.lifter = Lifter(self.store.sets, run.meter)
-        self.frames = []
         self.inputs: Array = np.arange(count, dtype=TAG)
         self.traces: Array = np.zeros(count, TAG)
         self.choices: Array | None = np.zeros(count, TAG) if track_choices else None
-        # For each loop, the row of its snapshot that each row descends from; inverted if it has
-        # forked since.
-        self.ancestors: dict[LoopVisit, Array] = {}
+        self.descents: dict[LoopVisit, Descent] = {}
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -80,51 +82,68 @@ class Rows(Bundle[Column]):
     # Moving rows
 
     def keep(self, rows: Array) -> None:
-        self.frames = [{s: c.take(rows) for s, c in frame.items()} for frame in self.frames]
+        columns = self.change_state(lambda column: column.take(rows))
         self.inputs, self.traces = self.inputs[rows], self.traces[rows]
         self.choices = None if self.choices is None else self.choices[rows]
-        self.ancestors = {visit: ancestors[rows] for visit, ancestors in self.ancestors.items()}
-        self.run.meter.spend(sum(map(len, self.frames)) * (len(rows) + STEP_COST // 20))
+        self.descents = {
+            v: Descent(d.snapshot, d.ancestors[rows]) for v, d in self.descents.items()
+        }
+        self.run.meter.spend(columns * (len(rows) + STEP_COST // 20))
 
     def clone(self) -> Self:
-        other = copy(self)
-        other.frames, other.ancestors = [dict(f) for f in self.frames], dict(self.ancestors)
+        other = super().clone()
+        other.descents = dict(self.descents)
         return other
+
+    def _part(self, rows: Array) -> Self:
+        part = self.clone()
+        if not len(rows):
+            part.inputs = rows
+        elif len(rows) < len(self):
+            part.keep(rows)
+        return part
 
     def split(self, on: Column, cases: Sequence[int]) -> list[Self]:
         self._charge(len(cases))
         taken = [on.bits == case for case in cases]
         taken.append(~np.logical_or.reduce(taken) if taken else np.ones(len(self), bool))
-        parts = []
-        for rows in map(np.flatnonzero, taken):
-            parts.append(part := self.clone())
-            if not len(rows):
-                part.inputs = rows
-            elif len(rows) < len(self):
-                part.keep(rows)
-        return parts
+        return [self._part(np.flatnonzero(rows)) for rows in taken]
 
-    def merge(self, others: Sequence[Self]) -> list[Self]:
-        parts = [self, *others]
-        merged = copy(self)
-        merged.frames = [
-            {slot: Column.stacked([part.frames[depth][slot] for part in parts]) for slot in frame}
-            for depth, frame in enumerate(self.frames)
-        ]
-        merged.inputs = np.concatenate([part.inputs for part in parts])
-        merged.traces = np.concatenate([part.traces for part in parts])
+    def by_number(self, value: Column) -> list[tuple[Known, Self]]:
+        self._charge()
+        if value.tags is None and (value.bits == value.bits[0]).all():
+            return [(Known(int(value.bits[0]), value.width), self)]
+        self._miss(value.all_tags != 0, NOT_PLAIN)
+        if not len(plain := np.flatnonzero(value.all_tags == 0)):
+            return []
+        first, inverse = group([value.bits[plain]])
+        most = min(_MOST_GROUPS, self.run.meter.left // _GROUP_COST)
+        self.run.outcomes.miss(self.inputs[plain[inverse >= most]], _TOO_MANY_PLACES)
+        groups = np.split(
+            plain[np.argsort(inverse, kind="stable")], np.cumsum(np.bincount(inverse))
+        )
+        groups = groups[: min(most, len(first))]
+        self.run.meter.spend(_GROUP_COST * len(groups))
+        return [(Known(int(value.bits[rows[0]]), value.width), self._part(rows)) for rows in groups]
+
+    def join(self, others: Sequence[Self]) -> Self:
+        parts, joined = [self, *others], self.clone()
+        joined.set_state(self.stacked_state(others, Column.stacked))
+        joined.inputs = np.concatenate([part.inputs for part in parts])
+        joined.traces = np.concatenate([part.traces for part in parts])
         if self.choices is not None:
-            merged.choices = np.concatenate([np.asarray(part.choices) for part in parts])
-        merged.ancestors = {
-            visit: np.concatenate([part.ancestors[visit] for part in parts])
-            for visit in self.ancestors
-            if all(visit in part.ancestors for part in others)
-        }
-        return [merged]
+            joined.choices = np.concatenate([np.asarray(part.choices) for part in parts])
+        joined.descents = {}
+        for visit, own in self.descents.items():
+            each = [part.descents.get(visit) for part in parts]
+            ancestors = [d.ancestors for d in each if d and d.snapshot is own.snapshot]
+            if len(ancestors) == len(parts):
+                joined.descents[visit] = Descent(own.snapshot, np.concatenate(ancestors))
+        return joined
 
     def state_keys(self) -> list[Array]:
-        columns = [column for frame in self.frames for column in frame.values()]
-        return [self.inputs, self.traces, *keys_of(columns)]
+        columns = dict.fromkeys(value for value in self.state() if not isinstance(value, Known))
+        return [self.inputs, self.traces, *keys_of(list(columns))]
 
     def drop_doubles(self) -> None:
         """Executions in equal states have equal futures, so one of them is enough."""
@@ -137,27 +156,32 @@ class Rows(Bundle[Column]):
     def _charge(self, per_row: int = 1) -> None:
         self.run.meter.spend(STEP_COST + per_row * len(self))
 
+    def charge_easy_step(self) -> None:
+        self.run.meter.spend(_EASY_STEP_COST)
+
     # Steps
 
-    def load(self, step: steps.Load) -> None:
-        sets, count = self.store.sets, len(self)
-        if step.value == "undef":
-            column = Column.filled(step.width, count, tag=sets.of(Numbers.every(step.width)))
-        elif step.value == "poison":
-            tag = sets.poison(step.cause("the constant poison"))
-            column = Column.filled(step.width, count, tag=tag)
-        else:
-            column = Column.filled(step.width, count, step.value)
-        self.write(step.writes, [column])
+    def constant(
+        self, value: int | Literal["undef", "poison"], width: int, cause: Cause | None = None
+    ) -> Column:
+        if isinstance(value, int):
+            return Column.filled(width, len(self), value)
+        sets = self.store.sets
+        tag = sets.poison(cause) if value == "poison" else sets.of(Numbers.every(width))
+        return Column.filled(width, len(self), tag=tag)
 
-    def copy(self, step: steps.Copy) -> None:
-        self.write(step.writes, self.read(step.reads))
+    def used(self, values: Sequence[Column]) -> Sequence[Column]:
+        return values
 
     def compute(self, step: steps.Compute) -> None:
-        self._charge(
-            40 if max(step.formula.operand_widths + step.formula.result_widths) > 64 else 1
-        )
-        image = self.lifter.compute(step, self.read(step.reads))
+        is_vast = max(step.formula.operand_widths + step.formula.result_widths) > 64
+        self._charge(40 if is_vast else 1 + len(step.formula.objects.known))
+        operands = self.read(step.reads)
+        image = self.lifter.compute(step, operands)
+        if step.tied and any(operand.tangled for operand in operands):
+            self._note_split_sets(operands, [len(operands)])
+            for result in image.results:
+                result.tangled = True
         self.write(step.writes, image.results)
         self._miss(image.sampled, TOO_MANY_PICKS)
         if image.ub is not None:
@@ -167,13 +191,18 @@ class Rows(Bundle[Column]):
         self._charge()
         condition, *arms = self.read(step.reads)
         fields = len(step.writes)
+        if step.tied:
+            for pair in zip(arms[:fields], arms[fields:], strict=True):
+                self._note_split_sets([condition, *pair], [3])
         for slot, a, b in zip(step.writes, arms[:fields], arms[fields:], strict=True):
-            self.values[slot], sampled = self.lifter.select(condition, a, b)
+            result, sampled = self.lifter.select(condition, a, b)
+            result.tangled |= step.tied and condition.tangled
             if fields > 1 and condition.tags is not None:
-                self.values[slot].tangled = True
+                result.tangled = True
                 # Poison keeps no trace of the arm that it came from, so this cannot wait.
                 one_sided = (condition.tags > 0) & ((a.all_tags < 0) != (b.all_tags < 0))
                 self.run.outcomes.inexact[self.inputs[one_sided]] = True
+            self.values[slot] = result
             self._miss(sampled, TOO_MANY_PICKS)
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
@@ -184,21 +213,24 @@ class Rows(Bundle[Column]):
             self.values.pop(slot, None)
         self.write(step.writes, fields)
         for slot in step.writes:
-            if self.values[slot].tags is not None:
+            if self._column(slot).tags is not None:
                 self.choose(slot)
             if self.choices is not None:
                 first = 1 + sum(len(links) for links, _ in self.run.history)
-                self.run.history.append((self.choices, self.values[slot].bits))
+                self.run.history.append((self.choices, self._column(slot).bits))
                 self.choices = np.arange(first, first + len(self), dtype=TAG)
+
+    def _column(self, slot: Slot) -> Column:
+        return self.spread(self.values[slot])
 
     def choose(self, slot: Slot) -> None:
         """Fork each row once for every number that the slot may be."""
-        sets, column = self.store.sets, self.values[slot]
+        sets, column = self.store.sets, self._column(slot)
         every = TAG(sets.of(Numbers.every(column.width)))
         tags = np.where(column.all_tags < 0, every, column.all_tags)
         self.values[slot] = Column(column.width, column.bits, tags)
         self.drop_doubles()
-        column = self.values[slot]
+        column = self._column(slot)
         self._miss(sets.is_sampled(column), TOO_MANY_CHOICES)
         counts = sets.sizes(column)
         if counts.sum() > _ROWS_OF_MANY and len(self.run.outcomes.inexact) > 1:
@@ -210,8 +242,11 @@ class Rows(Bundle[Column]):
             counts[np.cumsum(counts) > _ROWS_OF_MANY] = 0
             self._miss(counts == 0, TOO_MANY_CHOICES)
         rows, nth = spread(counts)
-        for visit, ancestors in self.ancestors.items():
-            self.ancestors[visit] = np.where((counts > 1) & (ancestors >= 0), ~ancestors, ancestors)
+        for visit, descent in self.descents.items():
+            old = descent.ancestors
+            self.descents[visit] = Descent(
+                descent.snapshot, np.where((counts > 1) & (old >= 0), ~old, old)
+            )
         del self.values[slot]
         self.keep(rows)
         self.values[slot] = Column(column.width, sets.members(column, rows, nth))
@@ -235,22 +270,33 @@ class Rows(Bundle[Column]):
             self.keep(np.flatnonzero(~unsure))
         self._end_in_ub(differ[~unsure], [step.reason], step)
 
+    def give_up_if(self, condition: Column, limit: Limit) -> None:
+        may_hold = np.where(condition.all_tags, condition.all_tags > 0, condition.bits != 0)
+        if may_hold.any():
+            self._miss(may_hold, limit)
+            self.keep(np.flatnonzero(~may_hold))
+
+    def _shown(self, values: Sequence[Column], outline: Outline) -> list[Column]:
+        shown = list(values)
+        self._note_split_sets(shown, outline.sizes)
+        for at in outline.floats:
+            shown[at] = self.store.sets.with_one_nan(shown[at])
+        return shown
+
     def emit(self, step: steps.Emit, will_return: bool) -> None:
-        arguments, traces = self.read(step.reads), self.store.traces
-        self._note_split_sets(arguments, step.sizes)
+        arguments, traces = self._shown(self.read(step.reads), step.outline), self.store.traces
         self._charge(10)
         before, affordable = len(traces), self.run.meter.left // _EVENT_COST
         if affordable < len(self) and affordable < len(
             group([self.traces, *keys_of(arguments)])[0]
         ):
             self.give_up(TOO_MANY_CHOICES if self.run.forked else _TOO_MANY_EVENTS)
-            self.keep(np.zeros(0, int))
             return
-        self.traces = traces.extend(self.traces, step.callee, arguments, step.sizes, will_return)
+        self.traces = traces.extend(self.traces, step.callee, arguments, step.outline, will_return)
         self.run.meter.spend(_EVENT_COST * (len(traces) - before))
 
     def come_around(self, visit: LoopVisit) -> None:
-        self._charge(len(self.values))
+        self._charge(len(self.values) + sum(map(len, self.memory.alive.values())))
         self.drop_doubles()
         retire_repeating_rows(self, visit)
         self.recurse(visit.iterations)
@@ -264,15 +310,15 @@ class Rows(Bundle[Column]):
         choices = None if self.choices is None else self.choices[rows]
         self.run.outcomes.add(self.inputs[rows], self.traces[rows], choices, ending, values)
 
-    def give_back(self, values: Sequence[Column], sizes: Sequence[int]) -> None:
-        self._note_split_sets(values, sizes)
-        self.record(slice(None), RETURNS, values)
+    def give_back(self, values: Sequence[Column], outline: Outline) -> None:
+        self.record(slice(None), self.store.ending(outline), self._shown(values, outline))
 
     def stop(self, ending: Aborts | UndefinedBehavior) -> None:
         self.record(slice(None), self.store.ending(ending))
 
     def give_up(self, limit: Limit) -> None:
         self.run.outcomes.miss(self.inputs, limit)
+        self.inputs = self.inputs[:0]
 
     def _end_in_ub(self, which: Array, reasons: Sequence[str], step: steps.Step) -> None:
         """`which` numbers each row's reason from 1, and is 0 for the rows that go on."""

@@ -14,7 +14,7 @@ from ukernel.engines.enumerator.outcomes import Outcomes, Store
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.plan import Executable
 from ukernel.semantics.inputs import Domain, Input
-from ukernel.semantics.values import Scalar
+from ukernel.semantics.values import Datum
 
 _MOST_LISTED = 1 << 17
 _TOO_MANY = Limit("there are too many behaviors to list", Remedy.SOLVER)
@@ -29,7 +29,7 @@ class Table:
     sets: list[BehaviorSet]
 
     @cached_property
-    def values(self) -> list[dict[Scalar, int]]:
+    def values(self) -> list[dict[Datum, int]]:
         """For each argument, where along its axis each of its values lies."""
         each = (axis.values(np.arange(axis.argument.size)) for axis in self.grid.axes)
         return [{value: index for index, value in enumerate(values)} for values in each]

@@ -9,8 +9,7 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.sets import Sets
-from ukernel.semantics import behaviors
-from ukernel.semantics.behaviors import Event
+from ukernel.semantics.behaviors import Event, Outline
 
 
 class Traces:
@@ -29,18 +28,18 @@ class Traces:
         traces: Array,
         callee: str,
         arguments: Sequence[Column],
-        sizes: Sequence[int],
+        outline: Outline,
         will_return: bool,
     ) -> Array:
         first, inverse = group([traces, *keys_of(arguments)])
         distinct = [argument.take(first) for argument in arguments]
-        kind = callee, tuple(sizes), tuple(a.width for a in arguments), will_return
+        kind = callee, outline, will_return
         ids = []
         columns = [zip(self.sets.scalars(a), a.all_tags.tolist(), strict=True) for a in distinct]
         for earlier, *tagged in zip(traces[first].tolist(), *columns, strict=True):
             key = kind, earlier, *tagged
             if key not in self._ids:
-                values = behaviors.group((scalar for scalar, _ in tagged), sizes)
+                values = outline.data(scalar for scalar, _ in tagged)
                 self._links.append((earlier, Event(callee, values, will_return)))
                 self._ids[key] = len(self._links)
             ids.append(self._ids[key])

@@ -65,7 +65,7 @@ def refinement_game(source: Run, target: Run, unknowns: Unknowns, benefit_of_dou
     terms = unknowns.oracle.terms
     rules = _Rules(terms, benefit_of_doubt)
     formula = rules.refines(_merged(source.outcomes, terms), _merged(target.outcomes, terms))
-    given = [*unknowns.variables, *target.choices, *target.tested]
+    given = [*unknowns.variables, *target.choices, *target.tested.values()]
     return _game(formula, given, target.seen, source, unknowns, rules.pairs)
 
 
@@ -90,7 +90,7 @@ def _game(
     pairs: Sequence[tuple[Term, Term]],
 ) -> Game:
     # A test for UB may wait for what is revealed: its picks matter only where they make it UB.
-    late = [*source.seen, *source.tested]
+    late = [*source.seen, *source.tested.values()]
     early, late = occurring(source.choices, formula), occurring(late, formula)
     claim = Claim(unknowns.assumptions, formula, given, early, occurring(revealed, formula), late)
     return Guesser(claim, unknowns.oracle, pairs, unknowns.trails).game()

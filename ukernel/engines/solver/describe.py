@@ -54,7 +54,7 @@ class _Description:
         limit, no_ub_yet = None, self.terms.true
         for outcome in self.run.outcomes:
             # If any pick is UB the execution is, whatever other picks would go on to do.
-            reached = self._for_some(self.run.tested, outcome.guard)
+            reached = self._for_some([*self.run.tested.values()], outcome.guard)
             condition = self.terms.all([no_ub_yet, reached])
             if isinstance(outcome.ending, UndefinedBehavior):
                 no_ub_yet = self.terms.all([no_ub_yet, self.terms.no(reached)])
@@ -83,7 +83,7 @@ class _Description:
         """Split the executions by which of the values are poison."""
         splits: list[tuple[Formula, set[Symbol]]] = [(condition, set())]
         for symbol in symbols:
-            poison = self._for_some([*symbol.picks, *self.run.tested], symbol.poison)
+            poison = self._for_some([*symbol.picks, *self.run.tested.values()], symbol.poison)
             ways = [(poison, {symbol}), (self.terms.no(poison), set())]
             splits = [
                 (both, poisoned | more)
@@ -108,9 +108,7 @@ class _Description:
         else:
             each = [self._given(symbols, known, deciders, numbers) for numbers in combinations]
         poisons = {symbol: Poison(symbol.bits.size()) for symbol in poisoned}
-        found = [
-            behavior_of(outcome, (values | poisons).__getitem__, self.run.sizes) for values in each
-        ]
+        found = [behavior_of(outcome, (values | poisons).__getitem__) for values in each]
         example = self._example(outcome, known, poisoned)
         return [with_causes(behavior, example) for behavior in found] if example else found
 

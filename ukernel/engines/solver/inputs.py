@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from itertools import product
 from math import prod
@@ -14,13 +14,26 @@ from ukernel.engines.interpreter import Interpreter
 from ukernel.engines.plan import Executable
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.paths import Paths
-from ukernel.engines.solver.runs import Run, Symbol, Trail
+from ukernel.engines.solver.runs import Run, Symbol, Trail, picks_of
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in
-from ukernel.semantics.inputs import Argument, Domain, Input
-from ukernel.semantics.values import Number, Poison, Scalar, Undefined
+from ukernel.ir.types import IntegerType
+from ukernel.semantics.arguments import FORM_WIDTH, Argument, Box, Compound
+from ukernel.semantics.inputs import Domain, Input
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.values import (
+    Aggregate,
+    Datum,
+    Number,
+    Poison,
+    Scalar,
+    Undefined,
+    scalars_of,
+    typed,
+)
 
 # Past this many mixtures of defined and undefined arguments, they are asked about all at once.
 _MOST_CASES = 16
+_Reader = Callable[[z3.ModelRef], Scalar]
 
 
 class Unknowns:
@@ -35,51 +48,92 @@ class Unknowns:
         self.numbers: list[Term] = []
         # For each argument, when it is each of its values that are not plain numbers.
         self.others: list[list[Formula]] = []
-        self.arguments = [self._declare(*numbered) for numbered in enumerate(domain.arguments)]
+        self.inputs: list[Symbol] = []
+        self._readers: list[Callable[[z3.ModelRef], Datum]] = []
+        for place, argument in enumerate(domain.arguments):
+            if isinstance(argument, Compound):
+                self._declare_compound(place, argument)
+            else:
+                symbol, reader = self._declare(place, argument)
+                self.inputs.append(symbol)
+                self._readers.append(reader)
 
     def _variable(self, width: int) -> Term:
         self.variables.append(self.oracle.variable(width))
         return self.variables[-1]
 
-    def _declare(self, place: int, argument: Argument) -> Symbol:
-        terms, width, numbers = self.oracle.terms, argument.type.width, argument.numbers
+    def _declare(self, place: Hashable, argument: Argument) -> tuple[Symbol, _Reader]:
+        terms, width, numbers = self.oracle.terms, argument.width, argument.numbers
         if numbers is None or numbers.count == 1:
             bits = terms.constant(numbers.spans[0][0] if numbers else 0, width)
         else:
             bits = self._variable(width)
             self.assumptions = terms.all([self.assumptions, terms.member(bits, numbers)])
         self.numbers.append(bits)
-        self.others.append([])
+        number, flags = bits, list[Formula]()
+        self.others.append(flags)
         symbol, none_yet = Symbol(bits, terms.false), terms.true
         for other in argument.others:
             last_resort = numbers is None and other is argument.others[-1]
             flag = terms.true if last_resort else terms.is_set(self._variable(1))
             chosen, none_yet = terms.all([none_yet, flag]), terms.all([none_yet, terms.no(flag)])
-            self.others[-1].append(chosen)
+            flags.append(chosen)
             if isinstance(other, Poison):
                 symbol = replace(symbol, poison=chosen)
-            else:
+            elif isinstance(other, Undefined):
                 pick = self.oracle.variable(width)
                 self.trails[pick.get_id()] = (place,)
                 least = terms.constant(other.numbers.spans[0][0], width)
                 member = terms.if_else(terms.member(pick, other.numbers), pick, least)
                 bits = terms.if_else(chosen, member, symbol.bits)
                 symbol = Symbol(bits, symbol.poison, (*symbol.picks, pick))
+
+        def read(model: z3.ModelRef) -> Scalar:
+            pairs = zip(argument.others, flags, strict=True)
+            held = (scalars_of(other)[0] for other, flag in pairs if holds_in(model, flag))
+            return next(held, typed(Number(number_in(model, number), width), argument.type))
+
+        return symbol, read
+
+    def _declare_compound(self, place: int, argument: Compound) -> None:
+        """One variable says which box or listed value it is. Those share what lanes they can."""
+        terms = self.oracle.terms
+        boxes = [*argument.boxes, *(Box.around(value, argument.name) for value in argument.listed)]
+        numbers = Numbers.of(FORM_WIDTH, range(len(boxes)))
+        which, read_which = self._declare(place, Argument("", IntegerType(FORM_WIDTH), numbers))
+        wanted = dict.fromkeys(each for box in boxes for each in enumerate(box.lanes))
+        lanes = {(at, lane): self._declare((place, at), lane) for at, lane in wanted}
+        forms = (terms.constant(argument.forms.index(box.type), FORM_WIDTH) for box in boxes)
+        options = [{n: Symbol(form, terms.false) for n, form in enumerate(forms)}]
+        for at in range(len(argument.widths) - 1):
+            own = {n: box.lanes[at] for n, box in enumerate(boxes) if at < len(box.lanes)}
+            options.append({n: lanes[at, lane][0] for n, lane in own.items()})
+        self.inputs += [self._one_of(each, which.bits) for each in options]
+
+        def read(model: z3.ModelRef) -> Datum:
+            number = read_which(model)
+            assert isinstance(number, Number)
+            scalars = (lanes[each][1](model) for each in enumerate(boxes[number].lanes))
+            return Aggregate(scalars, boxes[number].type, argument.addresses)
+
+        self._readers.append(read)
+
+    def _one_of(self, options: dict[int, Symbol], which: Term) -> Symbol:
+        terms, (*others, (_, symbol)) = self.oracle.terms, options.items()
+        for number, other in others:
+            bits = terms.if_else(which == number, other.bits, symbol.bits)
+            poison = terms.if_else(which == number, other.poison, symbol.poison)
+            symbol = Symbol(bits, poison, picks_of([symbol, other]))
         return symbol
 
     def run(self, executable: Executable, budget: Budget, unrolling: int, absorbs: bool) -> Run:
         meter = Meter(budget.term_building)
         run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs)
-        Interpreter[Symbol](executable, budget, meter).run(Paths(run), self.arguments)
+        Interpreter[Symbol](executable, self.domain, budget, meter).run(Paths(run), self.inputs)
         return run
 
     def input_in(self, model: z3.ModelRef) -> Input:
-        def value(argument: Argument, bits: Term, others: list[Formula]) -> Scalar:
-            pairs = zip(argument.others, others, strict=True)
-            number = Number(number_in(model, bits), argument.type.width)
-            return next((other for other, chosen in pairs if holds_in(model, chosen)), number)
-
-        return self.domain.input(map(value, self.domain.arguments, self.numbers, self.others))
+        return self.domain.input(read(model) for read in self._readers)
 
 
 def cases_of(domain: Domain) -> Iterator[Domain]:
@@ -93,6 +147,7 @@ def cases_of(domain: Domain) -> Iterator[Domain]:
     ways = [
         [(0, base)] * bool(base.size)
         + [(1, base.only(o)) for o in argument.others if isinstance(o, Undefined)]
+        + [(1, argument)] * (isinstance(argument, Compound) and argument != base)
         for argument, base in zip(domain.arguments, defined.arguments, strict=True)
     ]
     if prod(map(len, ways)) > _MOST_CASES:

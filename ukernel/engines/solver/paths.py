@@ -3,36 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from copy import copy
 from dataclasses import replace
 from functools import reduce
 from itertools import product
-from typing import Self
+from typing import Literal, Self
 
 import z3
 
 from ukernel.engines.budget import Limit, Remedy
-from ukernel.engines.interpreter import Bundle, LoopVisit
+from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Undecided
-from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol
-from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, substitute
+from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol, picks_of
+from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in, occurring, substitute
+from ukernel.ir.floats import infinity, nan
 from ukernel.semantics import steps
-from ukernel.semantics.behaviors import Aborts, Returns, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.bits import INTS
 from ukernel.semantics.machine import extremes
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
 _MOST_PICKS = 1000
+_MOST_NUMBERS = 256
+_TOO_MANY_NUMBERS = Limit(
+    f"an address or a size may be more than {_MOST_NUMBERS} different numbers"
+)
 _TOO_MANY_PICKS = Limit(f"a value depends on more than {_MOST_PICKS} picks of undef")
 _UNDEFINED_RETURNED = Limit("the solver cannot tell whether two undefined values are the same")
 
 
 class Paths(Bundle[Symbol]):
     def __init__(self, run: Run) -> None:
+        super().__init__()
         self.run = run
         self.terms = run.oracle.terms
-        self.frames = []
         self.guard = self.terms.true
         self.events: tuple[Happening, ...] = ()
 
@@ -42,7 +46,7 @@ class Paths(Bundle[Symbol]):
 
     def use(self, role: Hashable, *fields: Symbol) -> tuple[list[Symbol], tuple[Term, ...]]:
         """One use of a value: its fields over fresh picks, and those picks."""
-        old = list({pick.get_id(): pick for field in fields for pick in field.picks}.values())
+        old = picks_of(fields)
         self.run.meter.spend(1 + len(old))
         if not old:
             return list(fields), ()
@@ -62,33 +66,51 @@ class Paths(Bundle[Symbol]):
         uses = [self.use((user, at), value) for at, value in enumerate(self.read(slots))]
         return [used for (used,), _ in uses], tuple(pick for _, picks in uses for pick in picks)
 
-    def _show(self, values: Sequence[Symbol], sizes: Sequence[int]) -> tuple[Symbol, ...]:
+    def _show(self, values: Sequence[Symbol], outline: Outline) -> tuple[Symbol, ...]:
         rest, shown = iter(values), []
-        for size in sizes:
+        for size in outline.sizes:
             fields, picks = self.use("show", *(next(rest) for _ in range(size)))
             shown += fields
             self.run.seen += picks
+        for at in outline.floats:
+            bits, width = shown[at].bits, shown[at].bits.size()
+            is_nan = z3.UGT(bits & ((1 << width - 1) - 1), infinity(width))
+            plain = self.terms.if_else(is_nan, self.terms.constant(nan(width), width), bits)
+            shown[at] = replace(shown[at], bits=plain)
         return tuple(shown)
+
+    def _test(self, picks: Sequence[Term]) -> None:
+        """The lanes of one use may share picks."""
+        self.run.tested.update((pick.get_id(), pick) for pick in picks)
+
+    def charge_easy_step(self) -> None:
+        self.run.easy_steps += 1
+        self.run.meter.spend(self.run.easy_steps % 16 == 0)
 
     # Steps
 
-    def load(self, step: steps.Load) -> None:
+    def constant(
+        self, value: int | Literal["undef", "poison"], width: int, cause: Cause | None = None
+    ) -> Symbol:
         terms = self.terms
-        if step.value == "undef":
-            pick = self.run.pick(step.width, ("undef",))
-            value = Symbol(pick, terms.false, (pick,))
-        elif step.value == "poison":
-            value = Symbol(terms.constant(0, step.width), terms.true)
-        else:
-            value = Symbol(terms.constant(step.value, step.width), terms.false)
-        self.write(step.writes, [value])
+        if isinstance(value, int):
+            return Symbol(terms.constant(value, width), terms.false)
+        if value == "poison":
+            return Symbol(terms.constant(0, width), terms.true)
+        pick = self.run.pick(width, ("undef",))
+        return Symbol(pick, terms.false, (pick,))
 
-    def copy(self, step: steps.Copy) -> None:
-        self.write(step.writes, self.use("copy", *self.read(step.reads))[0])
+    def used(self, values: Sequence[Symbol]) -> Sequence[Symbol]:
+        return self.use("copy", *values)[0] if values else values
 
     def compute(self, step: steps.Compute) -> None:
         terms, formula = self.terms, step.formula
-        operands, picks = self._use_each(formula.function, step.reads)
+        if step.tied:
+            self.run.meter.spend(1)
+            operands = self.read(step.reads)
+            picks = picks_of(operands)
+        else:
+            operands, picks = self._use_each(formula.function, step.reads)
         if all(z3.is_bv_value(operand.bits) for operand in operands):
             numbers, machine = formula.evaluate(INTS, [o.bits.as_long() for o in operands])
             results = list(map(terms.constant, numbers, formula.result_widths))
@@ -99,9 +121,9 @@ class Paths(Bundle[Symbol]):
         if machine.ub:
             reasons = ", or ".join(reason for _, reason in machine.ub)
             self._end_in_ub(self._ub_of(step, operands), step.cause(reasons))
-            self.run.tested += picks
+            self._test(picks)
         poison = terms.any([*(operand.poison for operand in operands), *born])
-        may_absorb = picks and self.run.absorbs and len(results) == 1
+        may_absorb = picks and self.run.absorbs and len(results) == 1 and not step.tied
         if may_absorb and (zeros := _any_multiple_of(results[0], picks)) is not None:
             anything = self.run.pick(results[0].size(), ("undef",))
             results = [anything << zeros if zeros else anything]
@@ -127,14 +149,15 @@ class Paths(Bundle[Symbol]):
     def select(self, step: steps.Select) -> None:
         terms, size = self.terms, len(step.writes)
         condition, *arms = self.read(step.reads)
-        (condition,), picks = self.use("condition", condition)
-        if_true, true_picks = self.use("if true", *arms[:size])
-        if_false, false_picks = self.use("if false", *arms[size:])
+        if_true, if_false = arms[:size], arms[size:]
+        if not step.tied:
+            (condition,), _ = self.use("condition", condition)
+            if_true, if_false = self.use("if true", *if_true)[0], self.use("if false", *if_false)[0]
         holds = terms.is_set(condition.bits)
         for slot, a, b in zip(step.writes, if_true, if_false, strict=True):
             poison = terms.any([condition.poison, terms.if_else(holds, a.poison, b.poison)])
             bits = terms.if_else(holds, a.bits, b.bits)
-            self.values[slot] = Symbol(bits, poison, picks + true_picks + false_picks)
+            self.values[slot] = Symbol(bits, poison, picks_of([condition, a, b]))
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
         fields, picks = self.use("freeze", *self.read(step.reads))
@@ -149,7 +172,7 @@ class Paths(Bundle[Symbol]):
 
     def require_number(self, step: steps.RequireNumber) -> None:
         (one, other), picks = self._use_each("test", step.reads * 2)
-        self.run.tested += picks
+        self._test(picks)
         differ = one.bits != other.bits if picks else self.terms.false
         cause = step.cause(step.reason.format("poison or an undefined value"))
         self._end_in_ub(self.terms.any([one.poison, differ]), cause)
@@ -166,16 +189,25 @@ class Paths(Bundle[Symbol]):
             differ = self.terms.all([self.terms.no(a.poison), a.bits != b.bits])
             self._end_in_ub(self.terms.any([a.poison != b.poison, differ]), step.cause(step.reason))
 
+    def give_up_if(self, condition: Symbol, limit: Limit) -> None:
+        (condition,), picks = self.use("test", condition)
+        self._test(picks)
+        holds = self.terms.all([self.terms.no(condition.poison), self.terms.is_set(condition.bits)])
+        self._give_up_where(z3.simplify(holds), limit)
+
+    def _give_up_where(self, condition: Formula, limit: Limit) -> None:
+        if not condition.eq(self.terms.false):
+            self._where(condition).give_up(limit)
+            self.guard = self.terms.all([self.guard, self.terms.no(condition)])
+
     def emit(self, step: steps.Emit, will_return: bool) -> None:
-        arguments = self._show(self.read(step.reads), step.sizes)
-        kind = step.callee, step.sizes, tuple(argument.bits.size() for argument in arguments)
-        self.events += (Happening(kind, arguments, will_return),)
+        arguments = self._show(self.read(step.reads), step.outline)
+        self.events += (Happening((step.callee, step.outline), arguments, will_return),)
 
     # Control
 
     def _where(self, condition: Formula) -> Self:
-        part = copy(self)
-        part.frames = [dict(frame) for frame in self.frames]
+        part = self.clone()
         part.guard = self.terms.all([self.guard, condition])
         return part
 
@@ -183,27 +215,45 @@ class Paths(Bundle[Symbol]):
         taken = [z3.simplify(on.bits == case) for case in cases]
         return [self._where(case) for case in [*taken, self.terms.no(self.terms.any(taken))]]
 
-    def merge(self, others: Sequence[Self]) -> list[Self]:
-        alike: dict[object, list[Self]] = {}
-        for part in (self, *others):
-            alike.setdefault(tuple((e.kind, e.will_return) for e in part.events), []).append(part)
-        return [reduce(type(self)._joined, parts) for parts in alike.values()]
+    def by_number(self, value: Symbol) -> list[tuple[Known, Self]]:
+        self._give_up_where(self.terms.true if value.picks else value.poison, NOT_PLAIN)
+        bits, width = z3.simplify(value.bits), value.bits.size()
+        if self.is_empty or z3.is_bv_value(bits):
+            return [] if self.is_empty else [(Known(bits.as_long(), width), self)]
+        numbers: list[int] = []
+        oracle, rest = self.run.oracle, self.terms.true
+        try:
+            while (model := oracle.model(self.run.assumptions, self.guard, rest)) is not None:
+                if len(numbers) == _MOST_NUMBERS:
+                    self.give_up(_TOO_MANY_NUMBERS)
+                    return []
+                numbers.append(number_in(model, bits))
+                rest = self.terms.all([rest, bits != numbers[-1]])
+        except Undecided:
+            self.give_up(OUT_OF_BUDGET)
+            return []
+        parts = [self._where(bits == n) for n in sorted(numbers)] if numbers[1:] else [self]
+        return [(Known(n, width), part) for n, part in zip(sorted(numbers), parts, strict=False)]
+
+    @property
+    def kind(self) -> Hashable:
+        return tuple((event.kind, event.will_return) for event in self.events)
+
+    def join(self, others: Sequence[Self]) -> Self:
+        return reduce(type(self)._joined, others, self)
 
     def _joined(self, other: Self) -> Self:
         def either(a: Symbol, b: Symbol) -> Symbol:
             if a is b:
                 return a
             self.run.meter.spend(1)
-            picks = tuple({pick.get_id(): pick for pick in a.picks + b.picks}.values())
             bits = self.terms.if_else(self.guard, a.bits, b.bits)
-            return Symbol(bits, self.terms.if_else(self.guard, a.poison, b.poison), picks)
+            poison = self.terms.if_else(self.guard, a.poison, b.poison)
+            return Symbol(bits, poison, picks_of([a, b]))
 
-        joined = copy(self)
+        joined = self.clone()
         joined.guard = self.terms.any([self.guard, other.guard])
-        joined.frames = [
-            {slot: either(value, theirs[slot]) for slot, value in ours.items()}
-            for ours, theirs in zip(self.frames, other.frames, strict=True)
-        ]
+        joined.set_state(self.stacked_state([other], lambda pair: either(*pair)))
         joined.events = tuple(
             a if a is b else replace(a, arguments=tuple(map(either, a.arguments, b.arguments)))
             for a, b in zip(self.events, other.events, strict=True)
@@ -234,9 +284,9 @@ class Paths(Bundle[Symbol]):
 
     # Endings
 
-    def give_back(self, values: Sequence[Symbol], sizes: Sequence[int]) -> None:
-        shown, self.run.sizes = self._show(values, sizes), sizes
-        self.run.outcomes.append(Outcome(self.guard, self.events, Returns(), shown))
+    def give_back(self, values: Sequence[Symbol], outline: Outline) -> None:
+        shown = self._show(values, outline)
+        self.run.outcomes.append(Outcome(self.guard, self.events, outline, shown))
 
     def stop(self, ending: Aborts | UndefinedBehavior) -> None:
         self.run.outcomes.append(Outcome(self.guard, self.events, ending))

@@ -14,7 +14,7 @@ import z3
 from ukernel.engines.budget import Limit, Meter
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.terms import Formula, Term
-from ukernel.semantics.behaviors import Aborts, Returns, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 
 # Where a pick began (an argument's place, or the op that made it), then each use it went through.
 Trail = tuple[Hashable, ...]
@@ -27,11 +27,15 @@ class Symbol:
     picks: tuple[Term, ...] = ()
 
 
+def picks_of(symbols: Sequence[Symbol]) -> tuple[Term, ...]:
+    return tuple({pick.get_id(): pick for symbol in symbols for pick in symbol.picks}.values())
+
+
 @dataclass(frozen=True, eq=False)
 class Happening:
     """An event whose arguments are terms. `kind` is all that is known of it without solving."""
 
-    kind: tuple[str, tuple[int, ...], tuple[int, ...]]
+    kind: tuple[str, Outline]
     arguments: tuple[Symbol, ...]
     will_return: bool
 
@@ -42,7 +46,7 @@ class Outcome:
 
     guard: Formula
     events: tuple[Happening, ...]
-    ending: Returns | Aborts | UndefinedBehavior | Limit
+    ending: Outline | Aborts | UndefinedBehavior | Limit
     values: tuple[Symbol, ...] = ()
 
     @property
@@ -65,12 +69,11 @@ class Run:
     outcomes: list[Outcome] = field(default_factory=list)
     # The variables that are fixed by a freeze, by a test for UB, and by whoever sees a value.
     choices: list[Term] = field(default_factory=list)
-    tested: list[Term] = field(default_factory=list)
+    tested: dict[int, Term] = field(default_factory=dict)
     seen: list[Term] = field(default_factory=list)
     # Each freeze in order: when it runs, and what it gives.
     frozen: list[tuple[Formula, Term]] = field(default_factory=list)
-    # How many integers each result of the function holds.
-    sizes: Sequence[int] = ()
+    easy_steps: int = 0
     last_model: z3.ModelRef | None = None
 
     def pick(self, width: int, trail: Trail) -> Term:

@@ -15,7 +15,7 @@ from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.runs import Outcome, Run, Symbol
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in, substitute, subterms
-from ukernel.semantics.behaviors import Behavior, Event, Returns, group
+from ukernel.semantics.behaviors import Behavior, Event, Outline
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Scalar, from_numbers
 
@@ -92,16 +92,14 @@ def outcome_in(model: z3.ModelRef, run: Run) -> Outcome:
     return next(outcome for outcome in run.outcomes if holds_in(model, outcome.guard))
 
 
-def behavior_of(
-    outcome: Outcome, scalar: Callable[[Symbol], Scalar], sizes: Sequence[int]
-) -> Behavior:
+def behavior_of(outcome: Outcome, scalar: Callable[[Symbol], Scalar]) -> Behavior:
     assert not isinstance(outcome.ending, Limit)
     events = tuple(
-        Event(event.kind[0], group(map(scalar, event.arguments), event.kind[1]), event.will_return)
+        Event(event.kind[0], event.kind[1].data(map(scalar, event.arguments)), event.will_return)
         for event in outcome.events
     )
-    if isinstance(outcome.ending, Returns):
-        return Behavior(events, Returns(group(map(scalar, outcome.values), sizes)))
+    if isinstance(outcome.ending, Outline):
+        return Behavior(events, outcome.ending.returns(map(scalar, outcome.values)))
     return Behavior(events, outcome.ending)
 
 
@@ -129,7 +127,7 @@ def witness_of(win: Win, revealed: Sequence[Term], unknowns: Unknowns, run: Run)
                 hints[term.size()].add(number_in(model, term))
     return Witness(
         unknowns.input_in(model),
-        behavior_of(outcome, scalar, run.sizes),
+        behavior_of(outcome, scalar),
         tuple(number_in(model, bits) for bits in frozen),
         tuple((width, frozenset(numbers)) for width, numbers in hints.items()),
     )

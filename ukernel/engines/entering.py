@@ -1,0 +1,109 @@
+"""How a run begins: the values of an input become arguments, buffers and globals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, islice
+
+from ukernel.engines.bundle import Bundle, Known, Memory, V
+from ukernel.engines.cells import Cell, filled
+from ukernel.engines.memory import Access
+from ukernel.engines.merging import by_numbers
+from ukernel.engines.placement import Placement, pieces_of_input
+from ukernel.engines.plan import Executable
+from ukernel.ir.layout import store_size
+from ukernel.ir.types import OBJECT, MemRefType, TensorType, Type, leaf_widths
+from ukernel.semantics.arguments import Compound
+from ukernel.semantics.buffers import Buffer
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.objects import FIRST_OBJECT, Kind, Object
+from ukernel.semantics.steps import Slot
+from ukernel.semantics.values import shown_types
+
+# By the name of an argument of the domain: the type that it has here, and the slots that hold it.
+_Given = Mapping[str, tuple[Type, Sequence[Slot]]]
+
+
+def enter(
+    bundle: Bundle[V], executable: Executable, domain: Domain, inputs: Sequence[V | Known]
+) -> Iterator[tuple[Bundle[V], list[V | Known]]]:
+    """A bundle for each combination of shapes, with the arguments of the function."""
+    bundle.frames.append(dict(enumerate(inputs)))
+    rest = count()
+    given = {a.name: (a.type, list(islice(rest, len(a.widths)))) for a in domain.arguments}
+    compounds = [argument for argument in domain.arguments if isinstance(argument, Compound)]
+    for forms, shaped in by_numbers(bundle, [given[each.name][1][0] for each in compounds]):
+        own = dict(given)
+        for argument, number in zip(compounds, forms, strict=True):
+            form = argument.forms[number]
+            own[argument.name] = form, given[argument.name][1][1 : 1 + len(shown_types(form))]
+        _add_memory(Access(shaped, executable.function, executable.semantics), domain, own)
+        _add_globals(Access(shaped, executable.function, executable.semantics), executable)
+        yield from _with_arguments(shaped, executable, domain, own)
+
+
+def _add_memory(access: Access[V], domain: Domain, given: _Given) -> None:
+    """The buffers are the first objects, so that both sides of a check number them alike."""
+    memory = access.bundle.memory = Memory()
+    for buffer in domain.buffers:
+        id = _add(access, buffer, *given[buffer.contents])
+        memory.forms[id] = given[buffer.contents][0]
+        if buffer.symbol:
+            memory.globals[buffer.symbol] = id
+
+
+def _add(access: Access[V], buffer: Buffer, form: Type, slots: Sequence[Slot]) -> int:
+    pieces = pieces_of_input(buffer.type, form, access.layout)
+    if isinstance(form, TensorType):
+        size = max((at + access.layout.size_of(type) for at, type in pieces), default=0)
+    else:
+        size = access.layout.size_of(form)
+    object = Object(buffer.label, buffer.kind, size, buffer.align)
+    id = access.bundle.memory.add(object, filled(size, "undef"))
+    access.write(id, 0, pieces, access.bundle.held(slots))
+    return id
+
+
+def _add_globals(access: Access[V], executable: Executable) -> None:
+    memory = access.bundle.memory
+    own = {name: each for name, each in executable.globals.items() if name not in memory.globals}
+    for name, each in own.items():
+        memory.globals[name] = memory.add(each.object, filled(each.object.size, "undef"))
+    for name, each in own.items():
+        for offset, type, held in each.initial:
+            if isinstance(held, tuple):
+                numbers = (memory.globals[n] if isinstance(n, str) else n for n in held)
+                values = tuple(map(Known, numbers, leaf_widths(type)))
+                access.put(memory.globals[name], [Cell(offset, store_size(type), type, values)])
+            elif size := access.layout.stored_size_of(type):
+                access.put(memory.globals[name], [Cell(offset, size, filler=held)])
+
+
+def _with_arguments(
+    bundle: Bundle[V], executable: Executable, domain: Domain, given: _Given
+) -> Iterator[tuple[Bundle[V], list[V | Known]]]:
+    named = list(zip(domain.parameters, executable.function.argument_types, strict=True))
+    access, views = Access(bundle, executable.function, executable.semantics), {}
+    for name, type in named:
+        if isinstance(type, TensorType):
+            id = _add(access, Buffer(name, type, Kind.TENSOR), *given[name])
+            views[name] = _view(id, type, given[name][0])
+    # A memref is an argument of the domain only if it has a choice of buffers.
+    choosing = [name for name, type in named if isinstance(type, MemRefType) and name in given]
+    for chosen, part in by_numbers(bundle, [given[name][1][0] for name in choosing]):
+        ids = {buffer.name: id for id, buffer in enumerate(domain.buffers, FIRST_OBJECT)}
+        ids |= zip(choosing, chosen, strict=True)
+        arguments: list[V | Known] = []
+        for name, type in named:
+            if isinstance(type, MemRefType):
+                buffer = domain.buffers[ids[name] - FIRST_OBJECT]
+                views[name] = _view(ids[name], buffer.type, part.memory.forms[ids[name]])
+            arguments += views[name] if name in views else part.held(given[name][1])
+        part.frames.pop()
+        yield part, arguments
+
+
+def _view(id: int, declared: Type, form: Type) -> list[Known]:
+    assert isinstance(form, TensorType)
+    offset, sizes, strides = Placement.of_input(declared, form)
+    return [Known(id, OBJECT.width), *(Known(n, 64) for n in (offset, *sizes, *strides))]

@@ -1,0 +1,135 @@
+"""The values of one argument in a row, so that an index stands for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from ukernel.engines.enumerator.arrays import ARRAYS, Array, dtype_for
+from ukernel.engines.enumerator.columns import Column
+from ukernel.engines.enumerator.sets import Sets
+from ukernel.semantics.arguments import FORM_WIDTH, Argument, Box, Compound
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, typed
+
+
+class Axis:
+    """Its numbers in order, then the others."""
+
+    def __init__(self, argument: Argument) -> None:
+        self.argument = argument
+        self.plain = argument.size - len(argument.others)
+
+    @cached_property
+    def _listed(self) -> Array:
+        return np.array(list(self.argument.numbers or [0]), dtype_for(self.argument.width))
+
+    def _numbers(self, indices: Array) -> Array:
+        spans = self.argument.numbers.spans if self.argument.numbers else ()
+        if len(spans) == 1 and spans[0][1] - spans[0][0] < self.plain:
+            lowest = ARRAYS.constant(spans[0][0], self.argument.width)
+            return np.asarray(indices.astype(lowest.dtype) + lowest)
+        return self._listed[indices]
+
+    def columns(self, indices: Array, sets: Sets) -> list[Column]:
+        """A column for each of the argument's `widths`."""
+        width, is_other = self.argument.width, indices >= self.plain
+        bits = self._numbers(np.where(is_other, 0, indices))
+        if not is_other.any():
+            return [Column(width, bits)]
+        others = sets.column(width, [scalars_of(other)[0] for other in self.argument.others])
+        tags = others.all_tags[np.where(is_other, indices - self.plain, 0)] * is_other
+        return [Column(width, bits, tags)]
+
+    def values(self, indices: Array) -> list[Datum]:
+        width, type, others = self.argument.width, self.argument.type, self.argument.others
+        numbers = self._numbers(np.where(indices < self.plain, indices, 0)).tolist()
+        return [
+            typed(Number(number, width), type) if at < self.plain else others[at - self.plain]
+            for at, number in zip(indices.tolist(), numbers, strict=True)
+        ]
+
+    def ranks(self, indices: Array, domain: Domain) -> Array:
+        """For each, the four numbers of `Domain.complexity`."""
+        distinct, inverse = np.unique(indices, return_inverse=True)
+        each = [domain.complexity([value]) for value in self.values(distinct)]
+        return np.array(each, float if max(self.argument.widths) <= 64 else object)[inverse]
+
+
+class CompoundAxis(Axis):
+    """Box after box, in each of which the last number varies fastest; then the listed values."""
+
+    argument: Compound
+
+    @cached_property
+    def _lanes(self) -> dict[Argument, Axis]:
+        return {lane: Axis(lane) for box in self.argument.boxes for lane in box.lanes}
+
+    def _in_boxes(self, indices: Array) -> Iterator[tuple[Box, Array, list[tuple[Axis, Array]]]]:
+        """For each box, which of the indices lie in it, and where they lie along each lane."""
+        start = 0
+        for box in self.argument.boxes:
+            if len(rows := np.flatnonzero((indices >= start) & (indices < start + box.size))):
+                sizes = [lane.size for lane in box.lanes]
+                places = [
+                    (
+                        self._lanes[lane],
+                        (indices[rows] - start) // prod(sizes[at + 1 :]) % sizes[at],
+                    )
+                    for at, lane in enumerate(box.lanes)
+                ]
+                yield box, rows, places
+            start += box.size
+
+    def _in_list(self, indices: Array) -> tuple[Array, list[Aggregate]]:
+        rows = np.flatnonzero(indices >= self.plain)
+        return rows, [self.argument.listed[at - self.plain] for at in indices[rows].tolist()]
+
+    def columns(self, indices: Array, sets: Sets) -> list[Column]:
+        forms, widths = self.argument.forms, self.argument.widths
+        parts, order = [], []
+        for box, rows, places in self._in_boxes(indices):
+            own = [Column.filled(FORM_WIDTH, len(rows), forms.index(box.type))]
+            own += [lane.columns(at, sets)[0] for lane, at in places]
+            parts.append(own + [Column.filled(width, len(rows)) for width in widths[len(own) :]])
+            order.append(rows)
+        rows, values = self._in_list(indices)
+        if values:
+            zeros = [Number(0, width) for width in widths]
+            table = [
+                [Number(forms.index(value.type), FORM_WIDTH), *value, *zeros[1 + len(value) :]]
+                for value in values
+            ]
+            parts.append(list(map(sets.column, widths, zip(*table, strict=True))))
+            order.append(rows)
+        back = np.argsort(np.concatenate(order))
+        return [Column.stacked(column).take(back) for column in zip(*parts, strict=True)]
+
+    def values(self, indices: Array) -> list[Datum]:
+        rows, listed = self._in_list(indices)
+        found: dict[int, Datum] = dict(zip(rows.tolist(), listed, strict=True))
+        for box, rows, places in self._in_boxes(indices):
+            lanes = [lane.values(at) for lane, at in places]
+            for nth, row in enumerate(rows.tolist()):
+                found[row] = Aggregate((scalars_of(lane[nth])[0] for lane in lanes), box.type)
+        return [found[row] for row in range(len(indices))]
+
+    def ranks(self, indices: Array, domain: Domain) -> Array:
+        ranks = np.zeros((len(indices), 4))
+        for _, rows, places in self._in_boxes(indices):
+            if places:
+                each = np.array([lane.ranks(at, domain) for lane, at in places], float)
+                ranks[rows] = each.sum(axis=0)
+                ranks[rows, 2] = each[:, :, 2].max(axis=0)
+        # A list begins with the values that tell the most.
+        rows, listed = self._in_list(indices)
+        for row, value in zip(rows.tolist(), listed, strict=True):
+            ranks[row] = *domain.complexity([value])[:2], 0, indices[row] - self.plain
+        return ranks
+
+
+def axis_of(argument: Argument) -> Axis:
+    return CompoundAxis(argument) if isinstance(argument, Compound) else Axis(argument)

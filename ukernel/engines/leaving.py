@@ -1,0 +1,139 @@
+"""How a run returns: its results, and the memory that the caller can see, become a behavior."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import count, islice
+from math import prod
+from typing import NamedTuple
+
+from ukernel.engines.bundle import Bundle, Known, V
+from ukernel.engines.memory import Access, Unreadable
+from ukernel.engines.merging import by_numbers
+from ukernel.engines.placement import Placement, pieces_of_input
+from ukernel.engines.stepping import improvise
+from ukernel.ir.types import (
+    I1,
+    MAX_ELEMENTS,
+    OBJECT,
+    POINTER,
+    IntegerType,
+    MemRefType,
+    TensorType,
+    Type,
+    leaf_types,
+)
+from ukernel.semantics.behaviors import Outline
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.buffers import addresses_in
+from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, Kind
+from ukernel.semantics.steps import Slot
+from ukernel.semantics.values import FREED
+
+
+class _Shown(NamedTuple):
+    """A value for the caller to see. It lies in slots, or else in an object."""
+
+    type: Type
+    slots: Sequence[Slot] = ()
+    object: int = NULL
+    pieces: Sequence[tuple[int, Type]] = ()
+
+
+def leave(
+    access: Access[V], domain: Domain, types: Sequence[Type], values: Sequence[V | Known]
+) -> None:
+    bundle = access.bundle
+    if not domain.buffers and not any(OBJECT in leaf_types(type) for type in types):
+        return bundle.give_back(list(map(bundle.spread, values)), Outline(tuple(types)))
+    bundle.frames[-1], rest = dict(enumerate(values)), count()
+    results = [_Shown(type, list(islice(rest, len(leaf_types(type))))) for type in types]
+    of_views = [slot for result in results if _is_view(result) for slot in result.slots]
+    for numbers, part in by_numbers(bundle, of_views):
+        own, known = access.of(part), dict(zip(of_views, numbers, strict=True))
+        try:
+            _give_back(own, domain, _located(own, domain, results, known))
+        except Unreadable as why:
+            own.give_up(why)
+    return None
+
+
+def _is_view(result: _Shown) -> bool:
+    return isinstance(result.type, TensorType | MemRefType)
+
+
+def _located(
+    access: Access[V], domain: Domain, results: Sequence[_Shown], known: Mapping[Slot, int]
+) -> list[_Shown]:
+    memory, shown = access.bundle.memory, list[_Shown]()
+    for result in results:
+        if _is_view(result):
+            shown.append(_elements(access, result.type, [known[s] for s in result.slots], shown))
+        else:
+            _expose_pointers(access, result, last=FIRST_OBJECT + len(domain.buffers) - 1)
+            shown.append(result)
+    for id, buffer in enumerate(domain.buffers, FIRST_OBJECT):
+        form = memory.forms[id] if id in memory.alive else FREED
+        shown.append(_Shown(form, (), id, pieces_of_input(buffer.type, form, access.layout)))
+    return shown
+
+
+def _elements(
+    access: Access[V], type: Type, view: Sequence[int], earlier: Sequence[_Shown]
+) -> _Shown:
+    assert isinstance(type, TensorType | MemRefType)
+    memory, id, placement = access.bundle.memory, view[0], Placement.of_view(view[1:])
+    if isinstance(type, MemRefType):
+        is_new = id in memory.alive and memory.objects[id].kind is Kind.HEAP
+        if not is_new or any(other.object == id for other in earlier):
+            raise Unreadable("a memref is returned that is not a live allocation of its own")
+    if not 0 <= prod(placement.sizes) <= MAX_ELEMENTS:
+        raise Unreadable(f"a result has more than {MAX_ELEMENTS:,} elements")
+    pieces = placement.pieces(type.element, access.layout)
+    if not all(0 <= offset < memory.objects[id].size for offset, _ in pieces):
+        raise Unreadable("a result reaches outside its object")
+    return _Shown(TensorType(tuple(placement.sizes), type.element), (), id, pieces)
+
+
+def _give_back(access: Access[V], domain: Domain, shown: Sequence[_Shown]) -> None:
+    bundle = access.bundle
+    for each in shown:
+        access.settle(each.object, each.pieces)
+    if not bundle.is_empty:
+        values = [
+            bundle.spread(value)
+            for each in shown
+            for value in (*bundle.held(each.slots), *access.read(each.object, 0, each.pieces))
+        ]
+        names = tuple(buffer.label for buffer in domain.buffers)
+        types = tuple(each.type for each in shown)
+        bundle.give_back(values, Outline(types, names, addresses_in(domain.buffers)))
+
+
+def _expose_pointers(access: Access[V], result: _Shown, last: int) -> None:
+    """Put each pointer in the one form in which the two sides of a check can be compared."""
+
+    def meaning(flow: Flow, pointer: Whole) -> list[Whole]:
+        (is_private,) = flow.compute(_is_private, [pointer], I1, last=last)
+        flow.give_up_if(is_private, "a pointer is returned to memory that the caller did not have")
+        (is_undef,) = flow.compute(_is_undef, [pointer], I1)
+        any_object = flow.constant(IntegerType(OBJECT.width), "undef")
+        return [flow.select(is_undef, any_object, flow.parts(pointer)[0])]
+
+    bundle: Bundle[V] = access.bundle
+    for at, leaf in enumerate(leaf_types(result.type)):
+        if leaf == OBJECT and not bundle.is_empty:
+            pointer = POINTER, bundle.held(result.slots[at : at + 2])
+            if object := improvise(bundle, access.op, access.semantics, meaning, pointer):
+                bundle.write(result.slots[at : at + 1], object)
+
+
+def _is_private(m: Machine, which: Bits, offset: Bits, *, last: int) -> Bits:
+    return (which > last) | ((which == NULL) & (offset != 0))
+
+
+def _is_undef(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return which == ANY

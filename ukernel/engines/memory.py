@@ -1,0 +1,250 @@
+"""Moves values into and out of memory, for every engine. semantics/memory.py has the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from ukernel.engines.budget import Limit
+from ukernel.engines.bundle import Bundle, Known, V
+from ukernel.engines.cells import Cell, Contents, cell_at, filled, halved, overwritten, stretch
+from ukernel.engines.stepping import improvise, used
+from ukernel.ir.layout import DataLayout, store_size
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.types import (
+    I8,
+    MAX_ELEMENTS,
+    OBJECT,
+    POINTER,
+    FloatType,
+    IntegerType,
+    Type,
+    leaf_types,
+    leaf_widths,
+)
+from ukernel.semantics import steps
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.objects import ANY, Kind, Object
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.values import Cause
+
+Pieces = Iterable[tuple[int, Type]]
+
+
+class Unreadable(Exception):
+    """The bytes hold nothing of the type, as far as we model them. The argument says why."""
+
+
+@dataclass
+class Access(Generic[V]):
+    """The memory of one bundle, as one op sees it."""
+
+    bundle: Bundle[V]
+    op: Op | Function
+    semantics: Semantics
+
+    def of(self, bundle: Bundle[V]) -> Access[V]:
+        return Access(bundle, self.op, self.semantics)
+
+    @property
+    def layout(self) -> DataLayout:
+        function = self.op if isinstance(self.op, Function) else self.op.function
+        assert function is not None and function.module is not None
+        return function.module.layout
+
+    def take(self, step: steps.Concrete, numbers: Sequence[int]) -> None:
+        """`numbers` are those that the step needs."""
+        self.bundle.charge_easy_step()
+        try:
+            results = self._take(step, numbers)
+            if results and not self.bundle.is_empty:
+                self.bundle.write(step.writes, results)
+        except Unreadable as why:
+            self.give_up(why)
+
+    def give_up(self, why: Unreadable) -> None:
+        where = f"on line {self.op.position.line}, " if self.op.position else ""
+        self.bundle.give_up(Limit(f"{where}{why}, which is not modeled"))
+
+    def _take(self, step: steps.Concrete, numbers: Sequence[int]) -> list[V | Known] | None:
+        bundle, memory = self.bundle, self.bundle.memory
+        match step, numbers:
+            case steps.Read(), (id, offset):
+                return self.read(id, offset, step.pieces)
+            case steps.Write(), (id, offset):
+                self.write(id, offset, step.pieces, bundle.held(step.reads[2:]))
+            case steps.Pin(), (number,):
+                return [Known(number, step.width, is_pinned=True)]
+            case steps.Allocate(), (size,):
+                object = Object(step.name, step.kind, size, step.align)
+                id = memory.add(object, filled(size, step.filler))
+                if step.kind is Kind.STACK:
+                    memory.depths[id] = len(bundle.frames)
+                return [Known(id, OBJECT.width)]
+            case steps.Locate(), _:
+                return [Known(memory.globals[step.symbol], OBJECT.width)]
+            case steps.Release(), (id,):
+                memory.alive.pop(id, None)
+            case steps.Renew(), (id,) if id in memory.objects:
+                memory.alive[id] = filled(memory.objects[id].size, step.filler)
+            case steps.Clear(), (id, offset, size) if size:
+                self.put(id, [Cell(offset, size, filler=step.filler)])
+            case steps.Fill(), (id, offset, size):
+                self._fill(id, offset, size, bundle.values[step.reads[3]])
+            case steps.Move(), (id, offset, source, start, size):
+                self._move(id, self._cells(source, start, size), offset - start)
+        return None
+
+    # Writing
+
+    def write(self, id: int, offset: int, pieces: Pieces, values: Iterable[V | Known]) -> None:
+        rest = iter(values)
+        for at, type in pieces:
+            held = tuple(next(rest) for _ in leaf_types(type))
+            self.put(id, [Cell(offset + at, store_size(type), type, held)])
+
+    def put(self, id: int, cells: Sequence[Cell]) -> None:
+        alive = self.bundle.memory.alive
+        alive[id] = overwritten(alive[id], cells, self._cut)
+
+    def _fill(self, id: int, offset: int, size: int, byte: V | Known) -> None:
+        if isinstance(byte, Known):
+            return self.put(id, [Cell(offset, size, filler=byte.number)])
+        if size > MAX_ELEMENTS:
+            raise Unreadable(f"more than {MAX_ELEMENTS:,} bytes are set to a value that varies")
+        copies = (tuple(used(self.bundle, [byte])) for _ in range(size))
+        return self.put(id, [Cell(offset + at, 1, I8, each) for at, each in enumerate(copies)])
+
+    def _move(self, id: int, cells: Contents, shift: int) -> None:
+        if self.semantics.undef == "frozen" and any(cell.filler == "undef" for cell in cells):
+            raise Unreadable("uninitialized memory is copied while undef is frozen")
+        values = iter(used(self.bundle, [value for cell in cells for value in cell.values]))
+        moved = [
+            c._replace(start=c.start + shift, values=tuple(next(values) for _ in c.values))
+            for c in cells
+        ]
+        self.put(id, moved)
+
+    def _cut(self, cell: Cell, offset: int) -> tuple[Cell, Cell]:
+        assert cell.type is not None
+        low, high = halved(Cell(cell.start, cell.size, filler="hidden"), offset)
+        if not _is_bytes(cell.type):
+            return low, high
+        types = IntegerType(8 * low.size), IntegerType(8 * high.size)
+        a, b = self._tied(_split, types, (cell.type, cell.values))
+        return Cell(*low[:2], types[0], (a,)), Cell(*high[:2], types[1], (b,))
+
+    def _tied(
+        self, function: Any, types: Sequence[Type], *operands: tuple[Type, Sequence[V | Known]]
+    ) -> tuple[V | Known, ...]:
+        def meaning(flow: Flow, *given: Whole) -> list[Whole]:
+            with flow.tied():
+                return flow.compute(function, given, *types)
+
+        return improvise(self.bundle, self.op, self.semantics, meaning, *operands)
+
+    # Reading
+
+    def read(self, id: int, offset: int, pieces: Pieces) -> list[V | Known]:
+        pieces = [(offset + at, type) for at, type in pieces]
+        if id not in self.bundle.memory.alive:
+            cause = Cause("a load from stack memory outside its lifetime", self.op.position)
+            widths = [width for _, type in pieces for width in leaf_widths(type)]
+            return [self.bundle.constant("poison", width, cause) for width in widths]
+        self.settle(id, pieces)
+        if self.bundle.is_empty:
+            return []
+        contents = self.bundle.memory.alive[id]
+        values: list[V | Known] = []
+        for start, type in pieces:
+            # Cutting is done on a copy, so that memory keeps its values whole.
+            contents, cells = stretch(contents, start, store_size(type), self._cut)
+            values += self._value_of(contents[cells], type)
+        return values
+
+    def settle(self, id: int, pieces: Pieces) -> None:
+        """Where undef is frozen, memory is fixed when it is first read. This forks executions."""
+        for start, type in pieces if self.semantics.undef == "frozen" else ():
+            at, end = start, start + store_size(type)
+            while at < end and not self.bundle.is_empty:
+                cell = cell_at(self.bundle.memory.alive[id], at)
+                size = min(cell.end, end) - at
+                if cell.filler == "undef":
+                    own = type if size == store_size(type) else IntegerType(8 * size)
+                    self._freeze(id, at, own)
+                at += size
+
+    def _freeze(self, id: int, offset: int, type: Type) -> None:
+        if values := improvise(self.bundle, self.op, self.semantics, lambda f: [f.undefined(type)]):
+            self.write(id, offset, [(0, type)], values)
+
+    def _cells(self, id: int, offset: int, size: int) -> Contents:
+        if id not in self.bundle.memory.alive:
+            return (Cell(offset, size, filler="poison"),)
+        contents, cells = stretch(self.bundle.memory.alive[id], offset, size, self._cut)
+        return contents[cells]
+
+    def _value_of(self, cells: Contents, type: Type) -> Sequence[V | Known]:
+        first = cells[0]
+        if first.type and len(cells) == 1 and leaf_widths(first.type) == leaf_widths(type):
+            return first.values
+        if not first.type and all(cell.filler == first.filler for cell in cells):
+            return self.of_filler(first, type)
+        if type == POINTER and all(map(_is_zero, cells)):
+            return self.of_filler(Cell(0, 8, filler=0), type)
+        parts = [(cell.type or IntegerType(8 * cell.size), cell) for cell in cells]
+        if not _is_bytes(type) or not all(_is_bytes(own) for own, _ in parts):
+            stored = " and ".join(dict.fromkeys(str(own) for own, _ in parts))
+            raise Unreadable(f"memory that was written as {stored} is read as {type}")
+        operands = [(own, cell.values or self.of_filler(cell, own)) for own, cell in parts]
+        return self._tied(_joined, [type], *operands)
+
+    def of_filler(self, cell: Cell, type: Type) -> Sequence[V | Known]:
+        """What a load gives from a cell that has no type."""
+        leaves, filler = leaf_types(type), cell.filler
+        if filler == "undef" or filler == "poison":
+            is_fresh = "poison" in (self.semantics.uninitialized, self.semantics.undef)
+            reason = "uninitialized memory is poison" if is_fresh else "the memory holds poison"
+            return [
+                Known(ANY, leaf.width)
+                if filler == "undef" and leaf == OBJECT
+                else self.bundle.constant(filler, leaf.width, Cause(reason, self.op.position))
+                for leaf in leaves
+            ]
+        if not isinstance(filler, int) or (filler and not _is_bytes(type)):
+            raise Unreadable(f"memory is read as {type}, but was written otherwise")
+        return [Known((1 << leaf.width) // 255 * filler, leaf.width) for leaf in leaves]
+
+
+def release_stack(bundle: Bundle[V]) -> None:
+    """A function returns."""
+    memory, depth = bundle.memory, len(bundle.frames)
+    for id in [id for id in memory.alive if memory.depths.get(id) == depth]:
+        del memory.alive[id]
+
+
+def _is_bytes(type: Type) -> bool:
+    """Whether a value is nothing but the bytes that it takes."""
+    return isinstance(type, IntegerType | FloatType) and type.width % 8 == 0
+
+
+def _is_zero(cell: Cell) -> bool:
+    if cell.type is None:
+        return cell.filler == 0
+    return all(isinstance(value, Known) and value.number == 0 for value in cell.values)
+
+
+def _split(m: Machine, whole: Bits) -> tuple[Bits, Bits]:
+    return whole.resize(m.result_width), (whole >> m.result_width).resize(
+        whole.width - m.result_width
+    )
+
+
+def _joined(m: Machine, lowest: Bits, *others: Bits) -> Bits:
+    whole, place = lowest.resize(m.result_width), lowest.width
+    for part in others:
+        whole, place = whole | part.resize(m.result_width) << place, place + part.width
+    return whole

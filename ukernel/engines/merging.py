@@ -1,0 +1,71 @@
+"""Parts a bundle where a step needs plain numbers, and joins bundles where their memory allows."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+
+from ukernel.engines.bundle import Bundle, Known, V
+from ukernel.engines.cells import cell_at
+from ukernel.engines.memory import Access, Unreadable
+from ukernel.ir.nodes import Function, Op
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Slot
+
+
+def by_numbers(bundle: Bundle[V], slots: Sequence[Slot]) -> list[tuple[list[int], Bundle[V]]]:
+    """Each combination of numbers that the slots hold in some executions, with those."""
+    groups: list[tuple[list[int], Bundle[V]]] = [([], bundle)]
+    for slot in slots:
+        finer = []
+        for numbers, group in groups:
+            value = group.values[slot]
+            parts = [(value, group)] if isinstance(value, Known) else group.by_number(value)
+            if len(parts) == 1:
+                parts[0][1].values[slot] = parts[0][0]
+            finer += [([*numbers, known.number], part) for known, part in parts]
+        groups = finer
+    return groups
+
+
+def merged(
+    bundles: Sequence[Bundle[V]], op: Op | Function, semantics: Semantics
+) -> list[Bundle[V]]:
+    """The same executions, in as few bundles as can hold them."""
+    if len(bundles) < 2:
+        return list(bundles)
+    alike: dict[Hashable, list[Bundle[V]]] = {}
+    for bundle in bundles:
+        objects = id(bundle.memory.objects), *sorted(bundle.memory.alive)
+        alike.setdefault((bundle.kind, _pinned(bundle), objects), []).append(bundle)
+    same: dict[Hashable, list[Bundle[V]]] = {}
+    for key, group in alike.items():
+        if semantics.undef != "frozen" and group[1:]:
+            _rearrange([Access(bundle, op, semantics) for bundle in group])
+        for bundle in group:
+            same.setdefault((key, *sorted(bundle.memory.arrangement.items())), []).append(bundle)
+    return [first.join(others) if others else first for first, *others in same.values()]
+
+
+def _pinned(bundle: Bundle[V]) -> Hashable:
+    return frozenset(
+        (depth, slot, value.number)
+        for depth, frame in enumerate(bundle.frames)
+        for slot, value in frame.items()
+        if isinstance(value, Known) and value.is_pinned
+    )
+
+
+def _rearrange(accesses: Sequence[Access[V]]) -> None:
+    """Where only some have stored a value, write out what the others hold there."""
+    for id in accesses[0].bundle.memory.alive:
+        each = [access.bundle.memory.alive[id] for access in accesses]
+        stored = {(c.start, c.size, c.type): None for cells in each for c in cells if c.type}
+        for access, contents in zip(accesses, each, strict=True):
+            if all(cell.type for cell in contents):
+                continue
+            for start, size, type in stored:
+                cell = cell_at(access.bundle.memory.alive[id], start)
+                if cell.type is None and start + size <= cell.end:
+                    with suppress(Unreadable):
+                        access.write(id, start, [(0, type)], access.of_filler(cell, type))

@@ -1,0 +1,112 @@
+"""Takes one step. Where its operands are Known, Python's ints do the work, not an engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ukernel.engines.budget import Limit
+from ukernel.engines.bundle import Bundle, Known, V
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.types import Type
+from ukernel.semantics import steps
+from ukernel.semantics.bits import INTS
+from ukernel.semantics.flow import Flow, Whole, slots_of
+from ukernel.semantics.objects import Objects
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Slot
+
+
+def take(
+    step: steps.Step, bundle: Bundle[V], dying: Sequence[Slot] = (), will_return: bool = False
+) -> None:
+    """Any step but a Concrete one."""
+    match step:
+        case steps.Compute():
+            _compute(step, bundle)
+        case steps.Load(value=int(number)):
+            bundle.values[step.writes[0]] = Known(number, step.width)
+        case steps.Load():
+            cause = step.cause("the constant poison")
+            bundle.write(step.writes, [bundle.constant(step.value, step.width, cause)])
+        case steps.RequireNumber():
+            if not isinstance(bundle.values[step.reads[0]], Known):
+                bundle.require_number(step)
+        case steps.Copy():
+            bundle.write(step.writes, used(bundle, bundle.held(step.reads)))
+        case steps.Select():
+            _select(step, bundle)
+        case steps.Freeze():
+            bundle.freeze(step, dying)
+        case steps.Emit():
+            bundle.emit(step, step.will_return or will_return)
+        case steps.RequireSame():
+            bundle.require_same(step)
+        case steps.GiveUpIf():
+            condition = bundle.values[step.reads[0]]
+            if not isinstance(condition, Known) or condition.number:
+                where = f"on line {step.op.position.line}, " if step.op.position else ""
+                bundle.give_up_if(bundle.spread(condition), Limit(where + step.reason))
+
+
+def used(bundle: Bundle[V], values: Sequence[V | Known]) -> list[V | Known]:
+    fresh = iter(bundle.used([value for value in values if not isinstance(value, Known)]))
+    return [value if isinstance(value, Known) else next(fresh) for value in values]
+
+
+def _compute(step: steps.Compute, bundle: Bundle[V]) -> None:
+    formula = step.formula
+    if step.objects:
+        formula = replace(formula, objects=_objects_for(bundle.held(step.objects), bundle))
+    numbers = [value.number for value in bundle.held(step.reads) if isinstance(value, Known)]
+    if len(numbers) == len(step.reads):
+        results, machine = formula.evaluate(INTS, numbers)
+        if not any(held for held, _ in machine.ub + machine.poison):
+            bundle.write(step.writes, list(map(Known, results, formula.result_widths)))
+            return bundle.charge_easy_step()
+    return bundle.compute(replace(step, formula=formula) if step.objects else step)
+
+
+def _objects_for(asked: Sequence[V | Known], bundle: Bundle[V]) -> Objects:
+    """Each object lengthens a formula, so leave out those that cannot be meant."""
+    objects = bundle.memory.objects
+    ids = [value.number for value in asked if isinstance(value, Known)]
+    if len(ids) == len(asked):
+        objects = {id: objects[id] for id in ids if id in objects}
+    return Objects(objects, bundle.memory.alive)
+
+
+def _select(step: steps.Select, bundle: Bundle[V]) -> None:
+    condition, *arms = bundle.held(step.reads)
+    if isinstance(condition, Known):
+        chosen = arms[: len(step.writes)] if condition.number else arms[len(step.writes) :]
+        if all(isinstance(value, Known) for value in chosen):
+            return bundle.write(step.writes, chosen)
+    return bundle.select(step)
+
+
+def improvise(
+    bundle: Bundle[V],
+    op: Op | Function,
+    semantics: Semantics,
+    meaning: Callable[..., Sequence[Whole]],
+    *operands: tuple[Type, Sequence[V | Known]],
+) -> tuple[Any, ...]:
+    """Write some straight-line steps and take them at once, for work that no plan can foresee.
+
+    If they fork or end executions, values that the caller holds outside the bundle go stale.
+    """
+    function = op if isinstance(op, Function) else op.function
+    assert function is not None
+    flow = Flow(function, semantics)
+    flow.current = op
+    given = [flow.fresh(type) for type, _ in operands]
+    results = slots_of(meaning(flow, *given))
+    bundle.frames.append({})
+    bundle.write(slots_of(given), [value for _, values in operands for value in values])
+    for step in flow.node.steps:
+        if not bundle.is_empty:
+            take(step, bundle)
+    frame = bundle.frames.pop()
+    return () if bundle.is_empty else tuple(frame[slot] for slot in results)

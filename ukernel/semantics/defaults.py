@@ -1,0 +1,171 @@
+"""What the arguments of a function range over, unless a user says otherwise."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+from math import prod
+
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.layout import store_size
+from ukernel.ir.nodes import Function
+from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.types import (
+    MAX_ELEMENTS,
+    OBJECT,
+    POINTER,
+    FloatType,
+    IntegerType,
+    MemRefType,
+    ShapeType,
+    TensorType,
+    Type,
+    WitnessType,
+    leaf_types,
+)
+from ukernel.semantics.arguments import Argument, Box, Compound, poison_for
+from ukernel.semantics.buffers import Buffer, addresses_in
+from ukernel.semantics.choices import special_pointer
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.objects import FIRST_OBJECT, Kind
+from ukernel.semantics.values import Aggregate, Number, shown_types, typed, undef
+
+# A dynamic size is also tried at the static sizes of the program, up to this.
+_LARGEST_SIZE = 8
+
+
+class Defaults:
+    def __init__(self, functions: Sequence[Function], buffers: Sequence[Buffer]) -> None:
+        self.functions = functions
+        self.buffers = buffers
+
+    def arguments(self) -> Iterator[Argument]:
+        """Those of the first function, and then what the buffers hold."""
+        function = self.functions[0]
+        for index, value in enumerate(function.arguments):
+            name, type, promises = str(value.name), value.type, function.promises.of_argument(index)
+            if isinstance(type, MemRefType):
+                if (choice := self._memref(name, type)).size > 1:
+                    yield choice
+            elif type == POINTER:
+                yield self._pointer(name, promises)
+            else:
+                yield self._value(name, type, promises)
+        yield from map(self._contents, self.buffers)
+
+    def _value(self, name: str, type: Type, promises: PromiseList = ()) -> Argument:
+        if isinstance(type, IntegerType | FloatType):
+            return _scalar(name, type, promises)
+        if OBJECT in leaf_types(type.element if isinstance(type, TensorType) else type):
+            message = f"an input of type {type}, which holds pointers, is not modeled."
+            raise NotModeled(message, self.functions[0].position)
+        forms = self._forms(type) if isinstance(type, TensorType) else [type]
+        boxes = tuple(_box(name, form, type, promises) for form in forms)
+        is_open = isinstance(type, TensorType) and None in type.shape
+        return Compound(name, type, None, boxes=boxes, is_open=is_open)
+
+    def _forms(self, type: TensorType) -> list[Type]:
+        """Small sizes, alike and not, so that the shapes of two inputs both fit and do not."""
+        values = [v for f in self.functions for op in f.body.walk() for v in op.used_values()]
+        shapes = (v.type.shape for v in values if isinstance(v.type, TensorType | MemRefType))
+        static = sorted({size for shape in shapes for size in shape if size} - {1, 2, 3})
+        own = [(size,) for size in static[:2] if size <= _LARGEST_SIZE]
+        forms: list[Type] = []
+        for pattern in [(2,), (3,), *own, (2, 3), (3, 2), (1,), (0,), (4,)]:
+            sizes = cycle(pattern)
+            shape = tuple(next(sizes) if size is None else size for size in type.shape)
+            if prod(shape) <= MAX_ELEMENTS:
+                forms.append(TensorType(shape, type.element))
+        if not forms:
+            message = (
+                f"an input of type {type}, with over {MAX_ELEMENTS:,} elements, is not modeled."
+            )
+            raise NotModeled(message, self.functions[0].position)
+        return list(dict.fromkeys(forms))
+
+    def _contents(self, buffer: Buffer) -> Argument:
+        type, name = buffer.type, buffer.contents
+        if isinstance(type, MemRefType):
+            own = self._value(name, TensorType(type.shape, type.element))
+            assert isinstance(own, Compound)
+            extents = (type.layout.offset, *type.layout.strides) if type.layout else ()
+            return Compound(name, own.type, None, (), own.boxes, own.is_open or None in extents)
+        if not isinstance(type, TensorType):
+            return self._value(name, type)
+        # One more than is reached leaves room for a pointer to the second element.
+        lengths = [buffer.reach, buffer.reach + 1, buffer.reach - 1, 1]
+        forms = (TensorType((n,), type.element) for n in dict.fromkeys(lengths) if n > 0)
+        return Compound(name, type, None, boxes=tuple(_box(name, form, type) for form in forms))
+
+    def _address(self, buffer: Buffer, offset: int) -> Aggregate:
+        id = Number(FIRST_OBJECT + self.buffers.index(buffer), OBJECT.width)
+        return Aggregate([id, Number(offset, 64)], POINTER, addresses_in(self.buffers))
+
+    def _own_and_earlier(self, name: str) -> list[Buffer]:
+        at = next(at for at, buffer in enumerate(self.buffers) if buffer.name == name)
+        return [self.buffers[at], *self.buffers[:at]]
+
+    def _memref(self, name: str, type: MemRefType) -> Argument:
+        alike = [buffer for buffer in self._own_and_earlier(name) if buffer.type == type]
+        choices = tuple(self._address(buffer, 0) for buffer in alike)
+        return Compound(name, POINTER, None, choices, addresses=addresses_in(self.buffers))
+
+    def _pointer(self, name: str, promises: PromiseList) -> Argument:
+        """Its own buffer or another's, at the first element or the second; or no buffer at all."""
+        own, *earlier = self._own_and_earlier(name)
+        variables = [buffer for buffer in self.buffers if buffer.kind is Kind.GLOBAL]
+        shared = [b for b in earlier + variables if not self._is_unshared(b)]
+        shared = [] if self._is_unshared(own) else shared
+        places = [(buffer, 0) for buffer in (own, *shared)]
+        places += [(buffer, buffer.step) for buffer in (own, *shared) if not buffer.symbol]
+        places += [(own, 1)] if own.step > 1 and self._allows_misalignment else []
+        is_valid = find(promises, "dereferenceable")
+        is_defined = is_valid or find(promises, "noundef")
+        words = [] if is_valid or (is_defined and find(promises, "nonnull")) else ["null"]
+        words += [] if is_defined else ["poison", "undef"]
+        addresses = addresses_in(self.buffers)
+        special = [Aggregate(special_pointer(name, word), POINTER, addresses) for word in words]
+        real = [self._address(*place) for place in places]
+        choices = (*real[:2], *special[:1], *real[2:], *special[1:])
+        return Compound(name, POINTER, None, choices, addresses=addresses)
+
+    def _is_unshared(self, buffer: Buffer) -> bool:
+        function = self.functions[0]
+        return any(
+            argument.name == buffer.name and find(function.promises.of_argument(at), "noalias")
+            for at, argument in enumerate(function.arguments)
+        )
+
+    @property
+    def _allows_misalignment(self) -> bool:
+        """Whether some access asks for less alignment than its size."""
+        return any(
+            isinstance(align := op.attributes.get("align"), int)
+            and align < store_size((op.results or op.operands)[0].type)
+            for function in self.functions
+            for op in function.body.walk()
+            if op.name in ("load", "store")
+        )
+
+
+def _box(name: str, form: Type, declared: Type, promises: PromiseList = ()) -> Box:
+    leaves = shown_types(form)
+    lanes = {leaf: _scalar(name, leaf, promises) for leaf in set(leaves)}
+    if isinstance(declared, ShapeType | WitnessType):
+        numbers = [1] if isinstance(declared, WitnessType) else [0, 1, 2, 3]
+        lanes = {leaf: Argument(name, leaf, Numbers.of(leaf.width, numbers)) for leaf in lanes}
+    return Box(form, tuple(lanes[leaf] for leaf in leaves))
+
+
+def _scalar(name: str, type: IntegerType | FloatType, promises: PromiseList) -> Argument:
+    width = type.width
+    numbers = Numbers.floats(width) if isinstance(type, FloatType) else Numbers.every(width)
+    if not find(promises, "noundef"):
+        others = typed(poison_for(name, width), type), typed(undef(width), type)
+        return Argument(name, type, numbers, others)
+    allowed = find(promises, "range")
+    if allowed and isinstance(allowed.detail, tuple) and len(set(allowed.detail)) == 2:
+        low, high, top = allowed.detail[0], allowed.detail[1] - 1, (1 << width) - 1
+        spans = [(low, high % (top + 1))] if low <= high % (top + 1) else [(0, high), (low, top)]
+        numbers = Numbers.within(width, spans)
+    return Argument(name, type, numbers)
