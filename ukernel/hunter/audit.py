@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,10 +14,15 @@ from ukernel.engines.enumerator.table import Table
 from ukernel.engines.plan import Executable
 from ukernel.engines.survey import Survey, shown_part
 from ukernel.hunter.specimens import specimens, subject
+from ukernel.hunter.written_specimens import twins
 from ukernel.ir.declarations import Declarations
-from ukernel.ir.nodes import Constant, Op
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Constant, Module, Op
 from ukernel.ir.registry import Definition
-from ukernel.ir.traits import ALWAYS, NEVER, always_ends, changes_nothing, is_speculatable
+from ukernel.ir.rewriting import erase
+from ukernel.ir.traits import ALWAYS, NEVER, Traits, always_ends, changes_nothing, is_speculatable
+from ukernel.ir.types import MemRefType, PointerType
+from ukernel.passes.cse import eliminate_common_subexpressions
 from ukernel.semantics.behaviors import Aborts, Behavior, RunsForever, UndefinedBehavior
 from ukernel.semantics.inputs import Input, domain_of
 from ukernel.semantics.notation import Notation, plain
@@ -52,55 +57,112 @@ def _has_effect(behavior: Behavior) -> str | None:
     return "aborts{}" if isinstance(behavior.ending, Aborts) else None
 
 
+_UNSEEN = "free of visible effects"
 # For each claim: whether an op makes it, and how a behavior breaks it, with {} for the input.
 _TESTS: dict[str, tuple[Callable[[Op], bool], Callable[[Behavior], str | None]]] = {
     "speculatable": (is_speculatable, _is_unsafe),
-    "free of visible effects": (changes_nothing, _has_effect),
+    _UNSEEN: (changes_nothing, _has_effect),
     "sure to end": (always_ends, _runs_forever),
 }
 
 
+# How a claim is broken, with {} for the input; and that input.
+Breach = tuple[str, Input]
+
+
 def examine(definition: Definition, traits: Declarations, semantics: Semantics) -> Examination:
-    found = Examination()
-    is_conditional = traits._of(definition).speculatable not in (ALWAYS, NEVER)
-    for text in specimens(definition, is_conditional):
-        module = syntax.read(text)
-        module.changed_traits = traits._changed
-        op, executable = subject(module, definition), Executable(module.functions["f"], semantics)
-        domain = domain_of(list(executable.plans), semantics)
-        shown = shown_part(domain, [executable], "enumerate")
-        table = Survey(executable, domain, shown, Budget(), "enumerate").table
-        found.forms, found.inputs = found.forms + 1, found.inputs + shown.size
+    found, declared = Examination(), {definition: traits._of(definition)}
+    is_conditional = declared[definition].speculatable not in (ALWAYS, NEVER)
+    tests = [(text, _Specimen.alone) for text in specimens(definition, is_conditional)]
+    if text := twins(definition):
+        tests.append((text, _Specimen.beside_its_twin))
+    for text, test in tests:
+        try:
+            specimen = _Specimen(text, definition, declared, semantics)
+            broken = test(specimen)
+        except NotModeled:
+            found.is_complete = False
+            continue
+        domain = specimen.domain
+        found.forms, found.inputs = found.forms + 1, found.inputs + specimen.shown.size
         found.types += [str(argument.type) for argument in domain.arguments]
-        found.is_complete &= shown.size == domain.size
-        found.is_complete &= all(each.is_exact for each in table.sets_in_use)
+        found.is_complete &= specimen.is_complete
+        found.claims += [claim for claim in broken if claim not in found.claims]
+        for claim, breach in broken.items():
+            if breach and claim not in found.faults:
+                words = breach[0].format(_given(specimen.op, breach[1], domain.signed))
+                found.faults[claim] = f"declared {claim}, but {words}"
+    return found
+
+
+class _Specimen:
+    """A function that runs the op. Every other op in it declares what its dialect says."""
+
+    def __init__(
+        self,
+        text: str,
+        definition: Definition,
+        declared: Mapping[Definition, Traits],
+        semantics: Semantics,
+    ) -> None:
+        self.text, self.declared, self.semantics = text, declared, semantics
+        module = self._read()
+        self.op = subject(module, definition)
+        self.executable = Executable(module.functions["f"], semantics)
+        self.domain = domain_of(list(self.executable.plans), semantics)
+        self.shown = shown_part(self.domain, [self.executable], "enumerate")
+        self.is_complete = self.shown.size == self.domain.size
+
+    def _read(self) -> Module:
+        module = syntax.read(self.text)
+        module.changed_traits = self.declared
+        return module
+
+    def alone(self) -> dict[str, Breach | None]:
+        op = self.op
+        table = Survey(self.executable, self.domain, self.shown, Budget(), "enumerate").table
+        self.is_complete &= all(each.is_exact for each in table.sets_in_use)
         broken = {
             claim: next(_breaches(table, breaks), None)
             for claim, (is_made, breaks) in _TESTS.items()
             if is_made(op)
         }
+        reaches_memory = any(isinstance(x.type, MemRefType | PointerType) for x in op.operands)
+        if changes_nothing(op) and reaches_memory and not op.results and not broken[_UNSEEN]:
+            broken[_UNSEEN] = self._unless_harmless(erase, "changes memory{}")
         if op.traits.commutative and _can_swap(op):
-            swapped = syntax.read(text)
-            subject(swapped, definition).operands = subject(swapped, definition).operands[::-1]
-            other = Executable(swapped.functions["f"], semantics)
-            witness = search(executable, other, shown, Budget(), Budget().enumeration).witness
             differs = "swapping its operands changes the outcome{}"
-            broken["commutative"] = (differs, witness.input) if witness else None
-        found.claims += [claim for claim in broken if claim not in found.claims]
-        for claim, breach in broken.items():
-            if breach and claim not in found.faults:
-                words = breach[0].format(_given(op, breach[1], domain.signed))
-                found.faults[claim] = f"declared {claim}, but {words}"
-    return found
+            broken["commutative"] = self._unless_harmless(_swap, differs)
+        return broken
+
+    def beside_its_twin(self) -> dict[str, Breach | None]:
+        def merge(op: Op) -> None:
+            assert op.function is not None
+            eliminate_common_subexpressions(op.function)
+
+        differs = "two that look alike give different results{}"
+        if self.op.regions:
+            differs = "an op inside it differs from its twin outside{}"
+        return {"safe for CSE": self._unless_harmless(merge, differs)}
+
+    def _unless_harmless(self, edit: Callable[[Op], None], words: str) -> Breach | None:
+        """Whether an edit that the op's claims allow adds a behavior."""
+        module = self._read()
+        edit(subject(module, self.op.definition))
+        edited, budget = Executable(module.functions["f"], self.semantics), Budget()
+        witness = search(self.executable, edited, self.shown, budget, budget.enumeration).witness
+        return (words, witness.input) if witness else None
+
+
+def _swap(op: Op) -> None:
+    op.operands = op.operands[::-1]
 
 
 def _can_swap(op: Op) -> bool:
     return len(op.operands) == 2 and op.operands[0].type == op.operands[1].type
 
 
-def _breaches(
-    table: Table, breaks: Callable[[Behavior], str | None]
-) -> Iterator[tuple[str, Input]]:
+def _breaches(table: Table, breaks: Callable[[Behavior], str | None]) -> Iterator[Breach]:
     """The simplest input on which the claim is broken, if there is one."""
     how = [next(filter(None, map(breaks, behaviors)), None) for behaviors in table.sets]
     inputs = np.flatnonzero(np.array([words is not None for words in how])[table.index])

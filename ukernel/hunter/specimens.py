@@ -9,12 +9,16 @@ from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.hunter.sketch import Sketch
+from ukernel.hunter.written_specimens import written_specimens
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.nodes import Module, Op, Value
 from ukernel.ir.registry import Definition, Language
-from ukernel.ir.types import I1, INDEX, IntegerType, StructType, Type
+from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, StructType, Type, VectorType
 
 _I2, _I4, _I16 = IntegerType(2), IntegerType(4), IntegerType(16)
+_F16, _F32 = FloatType(16, in_llvm_ir=True), FloatType(32, in_llvm_ir=True)
+# With more, only none, each by itself and all together are tried.
+_FEW_FLAGS = 3
 _PAIR = StructType((_I4, I1))
 # Types of operands and of results. An op gets the first that its type rule accepts.
 _SIGNATURES: list[tuple[Sequence[Type], Sequence[Type]]] = [
@@ -24,9 +28,15 @@ _SIGNATURES: list[tuple[Sequence[Type], Sequence[Type]]] = [
     *(([_I4], [type]) for type in (_I2, _I16, INDEX)),
     ([I1, _I4, _I4], [_I4]),
     *((operands, []) for operands in ([_I4], [I1], [])),
+    *(([_F16] * count, [_F16]) for count in (1, 2, 3)),
+    ([_F16, _F16], [I1]),
+    *(([a], [b]) for a, b in ((_F16, _F32), (_F32, _F16), (_F16, _I4), (_I4, _F16))),
+    *(([VectorType((2,), type, in_llvm_ir=True)], [type]) for type in (_I4, _F16)),
+    ([_F16, VectorType((2,), _F16, in_llvm_ir=True)], [_F16]),
 ]
 _ATTRIBUTES: dict[str, list[dict[str, Hashable]]] = {
     "icmp": [{"predicate": predicate} for predicate in PREDICATES],
+    "fcmp": [{"predicate": "olt"}],
     "constant": [{"value": 1}],
     "assert": [{"message": "failed"}],
 }
@@ -57,11 +67,14 @@ _WRITTEN_OUT = {
 
 
 def specimens(definition: Definition, with_constants: bool) -> list[str]:
-    """The op on arguments, with every choice of flags; if wanted, on constant divisors too."""
+    """The op on arguments, with its flags; if wanted, on constant divisors too."""
     if definition.spelling in _WRITTEN_OUT:
         return _WRITTEN_OUT[definition.spelling]
+    if written := written_specimens(definition):
+        return written
     flags = definition.flags
-    subsets = [some for size in range(len(flags) + 1) for some in combinations(flags, size)]
+    sizes = range(len(flags) + 1) if len(flags) <= _FEW_FLAGS else (0, 1, len(flags))
+    subsets = [some for size in sizes for some in combinations(flags, size)]
     variants = [
         needed | dict.fromkeys(some, True)
         for needed, some in product(_ATTRIBUTES.get(definition.meaning.name, [{}]), subsets)
@@ -82,6 +95,12 @@ def subject(module: Module, definition: Definition) -> Op:
     return [op for op in module.functions["f"].body.walk() if op.definition is definition][-1]
 
 
+def _in_mlir(type: Type) -> Type:
+    if isinstance(type, VectorType):
+        return VectorType(type.shape, _in_mlir(type.element))
+    return FloatType(type.width) if isinstance(type, FloatType) else type
+
+
 def _specimen(
     definition: Definition,
     operand_types: Sequence[Type],
@@ -92,6 +111,11 @@ def _specimen(
     if len(result_types) > 1 and definition.language is Language.LLVM:
         return None
     sketch = Sketch(Module(definition.language))
+    if definition.language is Language.MLIR:
+        operand_types, result_types = (
+            [*map(_in_mlir, operand_types)],
+            [*map(_in_mlir, result_types)],
+        )
     divides = "div" in definition.meaning.name or "rem" in definition.meaning.name
     names = ("dividend", "divisor", "c") if divides else ("a", "b", "c")
     operands: list[Value] = [
@@ -105,7 +129,8 @@ def _specimen(
         definition.meaning.type_rule(op)
         text = sketch.finish(*op.results)
         verify(module := syntax.read(text))
-    except UkernelError:
+    # A type rule may count on an attribute that only the op's own form would supply.
+    except (UkernelError, KeyError, AssertionError):
         return None
     # LLVM IR writes a constant in place, and then there is no op to test.
     is_there = any(each.definition is definition for each in module.functions["f"].body.walk())

@@ -40,7 +40,7 @@ def _speculatable(condition: Condition) -> tuple[str, dict[str, Any]]:
 CLAIMS: dict[str, tuple[str, dict[str, Any]]] = {
     "pure": (
         "has no side effects, and may always be speculated",
-        {**_effects(Effects.NONE), "speculatable": ALWAYS},
+        {**_effects(Effects.NONE), "speculatable": ALWAYS, "tied": False},
     ),
     "opaque": (
         "may have side effects, and may never be speculated",
@@ -70,12 +70,26 @@ CLAIMS: dict[str, tuple[str, dict[str, Any]]] = {
     "default": ("declares what its dialect says", {}),
 }
 
-PRESETS = {
+
+def _each(claims: str, dialect: str, ops: str) -> str:
+    return " ".join(f"{dialect}.{op}={claims}" for op in ops.split())
+
+
+_MLIR_22 = [
+    _each("pure", "arith", "remui remsi floordivsi"),
+    _each("pure", "llvm", "urem srem"),
     # MLIR deletes a loop whose results are unused without asking whether it ends.
-    "mlir-22": "arith.remui=pure arith.remsi=pure arith.floordivsi=pure llvm.urem=pure "
-    "llvm.srem=pure scf.if=speculatable scf.for=speculatable:unit-step+always-ends "
-    "scf.while=always-ends",
-}
+    "scf.if=speculatable scf.for=speculatable:unit-step+always-ends scf.while=always-ends",
+    _each("pure", "tensor", "empty splat extract insert cast extract_slice insert_slice"),
+    "tensor.generate=not-speculatable",
+    _each("pure", "memref", "cast subview reinterpret_cast"),
+    "memref.realloc=reads:memory+allocates shape.shape_of=pure",
+    _each("speculatable:on-tensors", "vector", "transfer_read transfer_write"),
+    _each("speculatable:on-tensors", "linalg", "generic map reduce matmul matvec dot"),
+    _each("speculatable:on-tensors", "linalg", "copy transpose broadcast"),
+    "linalg.index=pure vector.mask=not-isolated",
+]
+PRESETS = {"mlir-22": " ".join(_MLIR_22)}
 
 
 @dataclass(frozen=True)

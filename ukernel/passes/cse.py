@@ -10,7 +10,7 @@ from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.rewriting import drop_flags, erase, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects, may_write, only_reads, resources_read
-from ukernel.ir.wording import flags_of, its_effects, mention
+from ukernel.ir.wording import flags_of, its_effects, its_tie, mention
 from ukernel.passes.catalog import compiler_pass
 
 # The ops that have certainly run, by their fingerprints.
@@ -48,9 +48,7 @@ def reuse_twin(op: Op, available: Available, *, keep_flags: bool = False) -> dic
     twin = available.setdefault(fingerprint(op), op)
     if twin is op:
         return {}
-    # The op need not be speculatable: its twin has already run.
-    if not has_no_effects(op) and not _reads_the_same(op, twin):
-        why = its_effects(op) + ", which may have changed" * only_reads(op)
+    if why := _why_it_may_differ(op, twin):
         remarks.declined(op, f"kept {mention(op)}, though it looks like {mention(twin)}: {why}")
         available[fingerprint(op)] = op
         return {}
@@ -62,6 +60,15 @@ def reuse_twin(op: Op, available: Available, *, keep_flags: bool = False) -> dic
     return dict(zip(op.results, twin.results, strict=True))
 
 
+def _why_it_may_differ(op: Op, twin: Op) -> str | None:
+    """The op need not be speculatable: its twin has already run."""
+    if op.traits.tied and op.parent is not twin.parent:
+        return its_tie(op)
+    if has_no_effects(op) or _reads_the_same(op, twin):
+        return None
+    return its_effects(op) + ", which may have changed" * only_reads(op)
+
+
 def _reads_the_same(op: Op, twin: Op) -> bool:
     if not only_reads(op) or op.block is None or op.block is not twin.block:
         return False
@@ -71,7 +78,7 @@ def _reads_the_same(op: Op, twin: Op) -> bool:
 
 def fingerprint(op: Op) -> Hashable:
     """All that decides what an op gives, except for its flags."""
-    return _outline(op, {}), op.parent if op.traits.tied else None
+    return _outline(op, {})
 
 
 def _outline(op: Op, inside: dict[Value, int]) -> Hashable:

@@ -15,6 +15,7 @@ from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Constant, Function, Op, Region, Value
 from ukernel.ir.rewriting import Builder, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects
+from ukernel.ir.types import POINTER
 from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.cse import Available, fingerprint, reuse_twin
@@ -61,7 +62,8 @@ class Knowledge:
         for value, number in facts.items():
             match value.op:
                 case Op("icmp", (a, b), attributes={"predicate": predicate}):
-                    if predicate == ("eq" if number else "ne"):
+                    # Pointers with one address may still belong to different objects.
+                    if predicate == ("eq" if number else "ne") and a.type != POINTER:
                         worse, better = sorted([known.best(a), known.best(b)], key=_merit)
                         if isinstance(worse, Value) and worse is not better:
                             known.equal[worse] = better

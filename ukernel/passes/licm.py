@@ -21,11 +21,14 @@ from ukernel.semantics.machine import extremes
 
 @compiler_pass(
     "licm",
-    options={"guarded": "Also hoist a division out of a loop that a test such as k != 0 guards."},
+    options={
+        "guarded": "Also hoist a division out of a loop that a test such as k != 0 guards.",
+        "bodies": "Also hoist out of the body of an op such as linalg.map, which MLIR's does not.",
+    },
     unsound_options={"no-effects": "Hoist out of loops whatever has no side effects."},
 )
 def hoist_invariants(
-    function: Function, *, guarded: bool = False, no_effects: bool = False
+    function: Function, *, guarded: bool = False, bodies: bool = False, no_effects: bool = False
 ) -> None:
     """Move out of a loop each op that gives the same result every time and is safe to run early."""
 
@@ -47,9 +50,10 @@ def hoist_invariants(
     if guarded:
         _make_room_behind_guards(function)
     for op in reversed(list(function.body.walk())):
-        if op.traits.is_loop and op.traits.isolated:
+        repeats = op.traits.is_loop or (bodies and bool(op.regions) and not op.traits.is_branch)
+        if repeats and op.traits.isolated:
             remarks.declined(op, f"hoisted nothing out of the {op.spelling}: it is isolated")
-        elif op.traits.is_loop:
+        elif repeats:
             hoist([block for region in op.regions for block in region.blocks], before=op)
     tree = dominators(function.body)
     for loop in natural_loops(function.body):

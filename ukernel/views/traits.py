@@ -59,7 +59,9 @@ def claims_view() -> Document:
         [[[Word(claim, "code")]], [[words]]] for claim, (words, _) in CLAIMS.items()
     ]
     presets = [
-        Paragraph(["The preset ", Word(name, "code"), f" stands for {Declarations(text)}."], "note")
+        Paragraph(
+            ["The preset ", Word(name, "code"), f" stands for {', '.join(text.split())}."], "note"
+        )
         for name, text in PRESETS.items()
     ]
     return [Table(["After OP=, with + between, write", "To declare that the op"], rows), *presets]
@@ -93,7 +95,7 @@ def _findings(examination: Examination) -> list[Phrase]:
 
 def _coverage(examination: Examination) -> str:
     if not examination.forms:
-        return "it cannot be run by itself"
+        return "no program that runs it was tried"
     types = ", ".join(dict.fromkeys(examination.types))
     inputs = amount(examination.inputs, "input")
     extent = "every input" if examination.is_complete else f"a sample of {inputs}"
