@@ -111,32 +111,21 @@ def test_the_numbers_are_those_of_mlir_runner(kind):
             assert theirs == [n.signed if n.width > 1 else n for n in flat(event.arguments)], op
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        """%c0 = arith.constant 0 : index; %pad = arith.constant 9 : i8
-        %t = tensor.empty() : tensor<2xi8>
-        %new = vector.transfer_write %v, %t[%c0] {in_bounds = [true]} : <2>, tensor<2xi8>
-        %r = vector.mask %on {
-          vector.transfer_read %new[%c0], %pad {in_bounds = [true]} : tensor<2xi8>, <2>
-        } : <2b> -> <2>""",
-        """%start = arith.constant dense<9> : <2>
-        %column = vector.shape_cast %v : <2> to <2x1>; %k = vector.shape_cast %on : <2b> to <2x1b>
-        %r = vector.mask %k {
-          vector.multi_reduction <add>, %column, %start [1] : <2x1> to <2>
-        } : <2x1b> -> <2>""",
-    ],
-    ids=["masked read after a write", "masked reduction of a dimension of one"],
-)
-def test_where_we_call_mlirs_canonicalizer_wrong_it_changes_what_is_printed(body):
-    text = spelled_out(f"""
-        func.func @work(%v: <2>, %on: <2b>) {{; {body}; vector.print %r : <2>; return; }}
-        func.func @main() {{
-          %v = arith.constant dense<[1, 2]> : <2>; %on = arith.constant dense<[true, false]> : <2b>
-          call @work(%v, %on) : (<2>, <2b>) -> (); return
-        }}""")
+def test_the_canonicalizer_really_loses_the_start_of_a_masked_reduction_of_columns_of_one():
+    text = spelled_out("""
+        func.func @work(%v: <2x1>, %on: <2x1b>) {
+          %start = arith.constant dense<9> : <2>
+          %r = vector.mask %on {
+            vector.multi_reduction <add>, %v, %start [1] : <2x1> to <2>
+          } : <2x1b> -> <2>
+          vector.print %r : <2>; return
+        }
+        func.func @main() {
+          %v = arith.constant dense<[[1], [2]]> : <2x1>; %on = vector.constant_mask [1, 1] : <2x1b>
+          call @work(%v, %on) : (<2x1>, <2x1b>) -> (); return
+        }""")
     after = mlir_opt(text, "--canonicalize")
     lowered = mlir_opt(text, "--lower-vector-multi-reduction=lowering-strategy=inner-reduction")
-    assert printed_by_runner(lowered)[0].endswith(", 9 )")
-    assert printed_by_runner(after)[0].endswith(", 2 )")
+    assert printed_by_runner(lowered) == ["( 10, 9 )"]
+    assert printed_by_runner(after) == ["( 10, 2 )"]
     assert ukernel.check(ukernel.parse(text), ukernel.parse(after)).verdict == "wrong"

@@ -144,6 +144,16 @@ def test_no_verdict_where_mlir_folds_and_lowers_differently(arguments, body, res
     assert reason in report.reason
 
 
+@pytest.mark.parametrize(
+    ("padding", "verdict"), [("arith.constant 1", "unknown"), ("ub.poison", "refines")]
+)
+def test_a_masked_read_of_what_was_just_written_may_lose_its_padding(padding, verdict):
+    body = f"""{START} %t = tensor.empty() : tensor<4xi2>; %a = {padding} : i2
+        %new = vector.transfer_write %v, %t[%c1] : {V}, tensor<4xi2>
+        %r = vector.mask %on {{ {READ.format("%new[%c1]")} }} : <3b> -> {V}"""
+    assert canonicalized(f"%v: {V}, {ON}", body, V).verdict == verdict
+
+
 @pytest.mark.parametrize("engine", ["enumerate", "solve"])
 def test_an_undefined_position_names_no_other_lane(engine):
     """The position is 0 or 2, so the lane between them is never taken."""

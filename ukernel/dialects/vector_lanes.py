@@ -80,3 +80,7 @@ def masking_of(flow: Flow) -> Masking | None:
     parent = flow.op.parent
     handed = flow.context.get(parent) if isinstance(parent, Op) else None
     return handed if isinstance(handed, Masking) else None
+
+
+def is_off(flow: Flow, lane: Whole) -> Whole:
+    return flow.compute(lambda m, is_on: ~is_on, [lane], I1)[0]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from ukernel.dialects import vector_memory_rules as rules
 from ukernel.dialects.vector_lanes import (
+    is_off,
     lanes_of,
     masking_of,
     numbers_of,
@@ -170,9 +171,15 @@ def transfer_read(
     start, (padding, *own_mask) = operands[:rank], operands[rank:]
     window = _transfer(view, start, type, own_mask)
     fallback = [flow.use(padding) for _ in points_of(type)]
-    if (masking := masking_of(flow)) and masking.passthru:
+    masking = masking_of(flow)
+    if masking and masking.passthru:
         passthru = flow.parts(flow.use(masking.passthru))
         fallback = list(map(flow.select, window.mask_by_lane(), fallback, passthru))
+    elif masking and flow.op.operands[0].meaning == "vector.transfer_write":
+        # MLIR lowers the lanes that are off to padding, but here it folds them to what was written.
+        for lane in flow.parts(masking.on):
+            is_open = flow.spoiled_by(is_off(flow, lane), padding)
+            flow.give_up_if(is_open, "a lane is off in a read of a tensor that was just written")
     return window.read(fallback)
 
 

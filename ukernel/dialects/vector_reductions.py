@@ -11,6 +11,7 @@ from ukernel.dialects import arithmetic, bitwise, floats
 from ukernel.dialects.fast_math import under_flags
 from ukernel.dialects.vector_lanes import (
     Point,
+    is_off,
     lanes_of,
     masking_of,
     numbers_of,
@@ -141,8 +142,9 @@ def reduction(
 def _give_up_where_the_start_shows(flow: Flow, kind: str, lane: Whole) -> None:
     """MLIR folds a reduction of one lane to that lane, which is not always what it lowers it to."""
     if masking := masking_of(flow):
-        (is_off,) = flow.compute(lambda m, on: ~on, flow.parts(masking.on), I1)
-        flow.give_up_if(is_off, "the only lane of a reduction is off")
+        flow.give_up_if(
+            is_off(flow, *flow.parts(masking.on)), "the only lane of a reduction is off"
+        )
     if kind == "add" and isinstance(lane.type, FloatType):
         (is_minus_zero,) = flow.compute(lambda m, bits: bits == bits.signed_min, [lane], I1)
         flow.give_up_if(is_minus_zero, "the only lane of a sum is -0.0")
