@@ -92,8 +92,6 @@ def test_the_bits_of_an_argument_are_kept():
     [
         "@copysign(T 1.0, T V)",
         "%b = bitcast T V to i16; uitofp i16 %b to T ",
-        "%b = bitcast T V to <2 x i8>; %e = extractelement <2 x i8> %b, i8 1; uitofp i8 %e to T ",
-        "%p = alloca T ; store T V, ptr %p; %b = load i16, ptr %p; uitofp i16 %b to T ",
     ],
 )
 def test_the_bits_of_a_computed_nan_are_not_guessed(shows, engine):

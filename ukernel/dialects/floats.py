@@ -143,7 +143,7 @@ def max_number(m: Machine, a: Float, b: Float) -> Float:
 
 
 def _takes_other_zero(m: Machine, a: Float, b: Float) -> Bits:
-    return m.either(only_if=a.is_zero & b.is_zero)
+    return m.either(only_if=a.is_zero & b.is_zero & (a.sign != b.sign))
 
 
 # In the order in which MLIR's arith numbers them. With a NaN, an "o" is false and a "u" true.
