@@ -35,7 +35,7 @@ RESULTS = [
     (f"shufflevector {HOLED}, {HOLED}, <2 x i32> <i32 undef, i32 3>", V2, "<i4 poison, i4 1>"),
     (f"bitcast {V2} <i4 1, i4 2> to i8", "i8", "33"),
     (f"bitcast {V2} <i4 1, i4 poison> to i8", "i8", "poison"),
-    (f"bitcast i8 undef to {V2}", V2, "undef"),
+    (f"bitcast i8 poison to {V2}", V2, "poison"),
     (f"bitcast {HOLED} to <4 x i3>", "<4 x i3>", "<i3 1, i3 poison, i3 poison, i3 1>"),
     ("bitcast <2 x i8> <i8 0, i8 60> to half", "half", "1.0"),
     (f"call i4 {REDUCE}.or({HOLED})", "i4", "poison"),
@@ -124,12 +124,18 @@ def test_elements_that_go_together_invent_no_combination(name, engine):
 
 
 @ENGINES
-def test_an_undefined_index_names_only_its_own_elements(engine):
+@pytest.mark.parametrize("lanes", ["i4 6, i4 7, i4 8", "i4 poison, i4 5, i4 5"])
+def test_an_undefined_index_names_only_its_own_elements(lanes, engine):
     source = (
-        "%i = select i1 undef, i2 0, i2 3;"
-        f"%r = extractelement {V4} <i4 5, i4 6, i4 7, i4 8>, i2 %i; ret i4 %r"
+        f"%i = select i1 undef, i2 0, i2 3; %r = extractelement {V4} <i4 5, {lanes}>, i2 %i;"
+        "ret i4 %r"
     )
     assert ukernel.check(pair("i4 @f()", source, "ret i4 6"), engine=engine).verdict != "refines"
+
+
+def test_the_halves_of_an_undef_are_any_two_numbers():
+    source = f"%r = bitcast i8 undef to {V2}; ret {V2} %r"
+    assert ukernel.check(pair(f"{V2} @f()", source, f"ret {V2} undef")).verdict == "refines"
 
 
 def test_a_sum_in_any_order_is_not_judged():

@@ -66,8 +66,10 @@ def extract_element(flow: Flow, vector: Whole, index: Whole) -> Whole:
     with flow.tied():
         # Each binary digit of the index rules out half of the elements.
         for digit in flow.compute(_digits, [index], *[I1] * count, length=length, count=count):
-            pairs = [candidates[at : at + 2] for at in range(0, len(candidates), 2)]
-            candidates = [flow.select(digit, pair[-1], pair[0]) for pair in pairs]
+            candidates += candidates[-1:] * (len(candidates) % 2)
+            half = VectorType((len(candidates) // 2,), candidates[0].type)
+            even, odd = (flow.assemble(half, candidates[start::2]) for start in (0, 1))
+            candidates = flow.parts(flow.select(digit, odd, even))
     return candidates[0]
 
 
@@ -117,8 +119,25 @@ def shuffle(flow: Flow, first: Whole, second: Whole, *, mask: tuple[int, ...]) -
     """The elements that the mask names, counting through both vectors. Where the mask has
     poison or undef, the result has poison."""
     lanes = [*flow.parts(flow.use(first)), *flow.parts(flow.use(second))]
-    picked = [lanes[at] if at >= 0 else flow.constant(lanes[0].type, "poison") for at in mask]
+    copies = {at: _copies(flow, lanes[at], mask.count(at)) for at in sorted(set(mask) - {-1})}
+    picked = [
+        copies[at].pop() if at >= 0 else flow.constant(lanes[0].type, "poison") for at in mask
+    ]
     return flow.assemble(flow.op.result.type, picked)
+
+
+def _repeated(m: Machine, number: Bits, *, times: int) -> tuple[Bits, ...]:
+    return (number,) * times
+
+
+def _copies(flow: Flow, lane: Whole, times: int) -> list[Whole]:
+    """As the results of one compute, they tell the engines that they share one pick."""
+    with flow.tied():
+        return (
+            flow.compute(_repeated, [lane], *[lane.type] * times, times=times)
+            if times > 1
+            else [lane]
+        )
 
 
 def _repacking(op: Op) -> None:
