@@ -84,7 +84,7 @@ MODULES = [
       llvm.nocapture, llvm.nonnull, llvm.readonly}, !llvm.ptr {llvm.byval = i32})""",
     """llvm.func @g(i32) -> i32
     llvm.func @f(%i: i32) -> i32 {
-      %r = llvm.call tail @g(%i) : (i32) -> i32
+      %r = llvm.call @g(%i) : (i32) -> i32
       llvm.return %r : i32
     }""",
 ]

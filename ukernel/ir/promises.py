@@ -44,7 +44,7 @@ class Promises:
         return bool(self.whole or self.result or any(self.arguments))
 
 
-# A call's promise that the callee keeps off the caller's stack. It is written before the call.
+# A call's promise that the callee keeps off the caller's stack. It is not printed back.
 TAIL = Promise("tail")
 
 

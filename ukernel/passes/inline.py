@@ -53,6 +53,8 @@ def _may_inline(call: Op, callee: Function) -> bool:
         reason: str | None = "it is marked noinline"
     elif callee.is_replaceable:
         reason = "the linker may choose another definition"
+    elif any(find(promises, "byval") for promises in callee.promises.arguments):
+        reason = "it takes a copy of memory, with byval"
     elif any(called is callee for f in reachable_functions(callee) for _, called in calls_in(f)):
         reason = "it is recursive"
     elif isinstance(call.parent, Op) and not _is_straight(callee):

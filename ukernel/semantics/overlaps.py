@@ -20,7 +20,7 @@ _SEVERAL_OBJECTS = LARGEST
 
 
 class Overlaps:
-    """`footprints` are values of the function, which each block must hand on to the next."""
+    """`footprints` are values of the function, which each block hands on to the next."""
 
     def __init__(self, flow: Flow, conflicts: Sequence[Conflict]) -> None:
         self.flow, self.conflicts = flow, conflicts

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.nodes import Function, Module, Op
-from ukernel.ir.promises import TAIL, as_tail_call
+from ukernel.ir.promises import as_tail_call
 from ukernel.ir.rules import require, types_of
 from ukernel.ir.types import (
     I1,
@@ -261,7 +261,6 @@ class LlvmCall(Call):
         callee = callee_of(op)
         convention = convention_of(callee) if callee else "ccc"
         words = [op.spelling] if convention == "ccc" else [op.spelling, convention]
-        words += ["tail"] if TAIL in op.promises.whole else []
         arguments = ", ".join(
             show_promised_type(operand.type, op.promises.of_argument(index))
             for index, operand in enumerate(op.operands)

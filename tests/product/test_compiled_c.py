@@ -1,0 +1,47 @@
+"""What clang makes of C: the same numbers as under lli, and no miscompilation at -O2."""
+
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import ukernel
+from tools import tool
+
+SOURCES = Path(__file__).parent / "c"
+NAMES = re.findall(r"^\w[^(\n]*?(\w+)\(.*\) {", (SOURCES / "optimized.c").read_text(), re.MULTILINE)
+PRINT = """
+@format = private constant [5 x i8] c"%ld\\0A\\00"
+declare i32 @printf(ptr, ...)
+define void @print(i64 %n) {
+  call i32 (ptr, ...) @printf(ptr @format, i64 %n)
+  ret void
+}
+"""
+
+
+@cache
+def compiled(name, level):
+    command = [tool("clang"), level, "-S", "-emit-llvm", "-o", "-", SOURCES / name]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
+def test_a_deterministic_program_prints_what_it_does_under_lli(level):
+    text = compiled("deterministic.c", level)
+    linked = re.sub(r"^declare void @print\(.*$", lambda _: PRINT, text, flags=re.MULTILINE)
+    done = subprocess.run([tool("lli")], input=linked, capture_output=True, text=True, check=True)
+    behaviors = ukernel.parse(text)["main"].behaviors(semantics="allocation=1000")[()]
+    (behavior,) = behaviors
+    assert behaviors.is_exact
+    assert isinstance(behavior.ending, ukernel.Returns)
+    assert [str(event.arguments[0].signed) for event in behavior.events] == done.stdout.split()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_optimized_code_refines_plain_code(name):
+    plain, optimized = (ukernel.parse(compiled("optimized.c", level)) for level in ("-O0", "-O2"))
+    report = ukernel.check(plain[name], optimized[name])
+    assert report.verdict == "refines", report.reason
