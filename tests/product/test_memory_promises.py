@@ -66,8 +66,8 @@ KEPT = [
         "%p = call «noalias» ptr @malloc(i64 1); call void @free(ptr %p); ret i2 0",
     ),
     ("i2 @f(ptr %p)", "call void @set(ptr «writeonly captures(none)» %p); ret i2 0"),
-    ("ptr @f(ptr «captures(ret: address, provenance)» %p)", "ret ptr %p"),
-    ("i1 @f(ptr «captures(address_is_null)» %p)", "%c = icmp eq ptr %p, null; ret i1 %c"),
+    ("ptr @f(ptr noundef «captures(ret: address, provenance)» %p)", "ret ptr %p"),
+    ("i1 @f(ptr noundef «captures(address_is_null)» %p)", "%c = icmp eq ptr %p, null; ret i1 %c"),
     ("i2 @f(ptr «noalias» %p, ptr %q)", f"%x = load i2, ptr %q; {GET}"),
     (
         "i2 @f(ptr %p)",
@@ -85,9 +85,13 @@ KEPT = [
 BROKEN = [
     ("ptr @f(ptr «nonnull» %p)", "ret ptr %p", "poison"),
     ("ptr @f(ptr «align 2» %p)", "ret ptr %p", "poison"),
-    ("i2 @f(ptr noundef «dereferenceable(1)» %p)", "ret i2 0", "is null"),
-    ("i2 @f(ptr «dereferenceable(2)» %p)", GET, "fewer than 2 bytes"),
-    ("i2 @f(ptr noundef «dereferenceable_or_null(2)» %p)", "ret i2 0", "fewer than 2 bytes"),
+    ("i2 @f(ptr noundef «dereferenceable(1)» %p)", "ret i2 0", "dereferenceable"),
+    ("i2 @f(ptr «dereferenceable(2)» %p)", GET, "too few bytes: it promises 2"),
+    (
+        "i2 @f(ptr noundef «dereferenceable_or_null(2)» %p)",
+        "ret i2 0",
+        "too few bytes: it promises 2",
+    ),
     ("i2 @f(ptr «readonly» %p)", SET, "%p is readonly"),
     (
         "i2 @f(ptr «readonly» %p)",

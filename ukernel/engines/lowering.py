@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ukernel.analysis.graph import control_flow, reverse_postorder
+from ukernel.analysis.origins import is_heap_function
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Block, Function, Op, Region, Value
+from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.types import POINTER, Type
 from ukernel.semantics import steps
 from ukernel.semantics.addresses import compare_pointers
 from ukernel.semantics.attributes import (
-    hold_to,
     may_write_unseen_memory,
     reachable_functions,
     require_known,
@@ -23,9 +23,11 @@ from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.disputes import compute_as_settled, settle_argument
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, slots_of
+from ukernel.semantics.memory_promises import MemoryPromises
 from ukernel.semantics.nans import SHOW_BITS, show_bits
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node
+from ukernel.semantics.value_promises import hold_to
 
 
 class Lowering(Flow):
@@ -41,14 +43,21 @@ class Lowering(Flow):
         self._require_modeled(function.promises)
         if not may_write_unseen_memory(function.promises.whole):
             self._require_no_events(function)
+        # What each block is handed beside its arguments, to check promises such as noalias.
+        self.footprints: dict[Block, list[Whole]] = {function.body.entry: []}
         self.entry = self.node = self.node_of(function.body.entry)
+        self.promises = MemoryPromises(self)
         for index, argument in enumerate(function.arguments):
             given = settle_argument(self, self.values[argument])
             what = f"the noundef argument {argument}"
-            self.values[argument] = hold_to(self, given, function.promises.of_argument(index), what)
+            given = hold_to(self, given, function.promises.of_argument(index), what)
+            self.values[argument] = self.promises.receive(argument, given)
+        self.promises.on_entry()
         # In this order every definition comes before its uses.
         for block in reverse_postorder(control_flow(function.body), function.body.entry):
-            self.node = self.node_of(block)
+            if block is not function.body.entry:
+                self.node = self.node_of(block)
+                self.promises.overlaps.footprints = self.footprints[block]
             for op in block.ops:
                 self._lower(op)
 
@@ -56,9 +65,17 @@ class Lowering(Flow):
         if block not in self.nodes:
             arguments = {argument: self.fresh(argument.type) for argument in block.arguments}
             self.values |= arguments
-            self.nodes[block] = Node(slots_of(arguments.values()))
+            if block not in self.footprints:
+                self.footprints[block] = [
+                    self.fresh(f.type) for f in self.promises.overlaps.footprints
+                ]
+            self.nodes[block] = Node(slots_of([*arguments.values(), *self.footprints[block]]))
             self.blocks[self.nodes[block]] = block
         return self.nodes[block]
+
+    def jump(self, edge: Edge) -> Jump:
+        jump = super().jump(edge)
+        return Jump(jump.target, jump.arguments + slots_of(self.promises.overlaps.footprints))
 
     def value(self, value: Value) -> Whole:
         if value.op is not None and value.is_literal:
@@ -126,6 +143,7 @@ class Lowering(Flow):
         with self._at(op):
             self._require_modeled(op.promises, intrinsic=op.name != "call")
             operands = self._pass(operands, op.promises)
+            self.promises.before(op)
             if meaning.on_numbers:
                 types = [result.type for result in op.results]
                 results = elementwise(self, self._on_numbers, operands, types)
@@ -134,6 +152,7 @@ class Lowering(Flow):
                 results = [given] if isinstance(given, Whole) else list(given or ())
             if op.name != "call" and find(op.promises.whole, "noreturn"):
                 self.ub(f"{op.spelling} returned, though it is noreturn")
+            results = self.promises.after(op, operands, results)
             results = self._receive(results, operands, op.promises)
         self.values.update(zip(op.results, results, strict=True))
         if op.results and self.node is not node:
@@ -181,6 +200,7 @@ class Lowering(Flow):
     def _require_no_events(self, function: Function) -> None:
         for reached in reachable_functions(function):
             ops = {op.name for op in reached.body.walk()}
-            if reached.is_declaration or ops & {"print", "trap", "assert"}:
+            is_event = reached.is_declaration and not is_heap_function(reached)
+            if is_event or ops & {"print", "trap", "assert"}:
                 message = f"a call to {reached} under a promise not to write memory is not modeled."
                 raise NotModeled(message, self.current.position)

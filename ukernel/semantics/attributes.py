@@ -12,7 +12,6 @@ from ukernel.analysis.origins import is_heap_function
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Promise, PromiseList
-from ukernel.semantics.value_promises import hold_to as hold_to
 
 # These steer optimization, code generation or tooling, and promise nothing about an execution.
 _HINTS = """

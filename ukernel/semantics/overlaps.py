@@ -41,7 +41,7 @@ class Overlaps:
             for conflict in self.conflicts:
                 if access in (conflict.one, conflict.other):
                     self._check(conflict, access, pointer, size)
-            at = self.watched.index(access)
+            at, self.footprints = self.watched.index(access), list(self.footprints)
             (self.footprints[at],) = flow.compute(
                 _grown, [pointer, size, self.footprints[at]], FOOTPRINT
             )

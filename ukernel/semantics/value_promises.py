@@ -143,7 +143,7 @@ def _dereferenceable(
     if not may_be_null:
         m.ub_if(is_null, f"{who} is null")
     is_short = ~is_inside(m, which, offset, offset.like(size))
-    m.ub_if(~is_null & is_short, f"{who} points to fewer than {size} bytes")
+    m.ub_if(~is_null & is_short, f"{who} points to too few bytes: it promises {size}")
     is_freed = ~objects.is_alive(which) & ~objects.is_a(which, Kind.STACK)
     m.ub_if(~is_null & is_freed, f"{who} points to memory that was freed")
     if is_written:
