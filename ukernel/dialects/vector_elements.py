@@ -34,7 +34,7 @@ def _broadcast(op: Op) -> None:
 @on_wholes("vector.broadcast", _broadcast)
 def broadcast(flow: Flow, source: Whole) -> Whole:
     """Copies of the operand, along new leading dimensions and along those of size 1."""
-    lanes = lanes_of(flow, source)
+    lanes = lanes_of(flow, flow.use(source))
     shape = source.type.shape if isinstance(source.type, VectorType) else ()
 
     def origin(point: Point) -> Point:
@@ -70,7 +70,7 @@ def _to_elements(op: Op) -> None:
 @on_wholes("vector.to_elements", _to_elements)
 def to_elements(flow: Flow, vector: Whole) -> list[Whole]:
     """The elements of a vector, row by row."""
-    return flow.parts(vector)
+    return flow.parts(flow.use(vector))
 
 
 def _step(op: Op) -> None:
@@ -96,7 +96,7 @@ def _shape_cast(op: Op) -> None:
 @on_wholes("vector.shape_cast", _shape_cast)
 def shape_cast(flow: Flow, vector: Whole) -> Whole:
     """The same elements in the same order, cut into other rows."""
-    return Whole(flow.op.result.type, vector.slots)
+    return Whole(flow.op.result.type, flow.use(vector).slots)
 
 
 def _transpose(op: Op) -> None:
@@ -110,7 +110,7 @@ def _transpose(op: Op) -> None:
 @on_wholes("vector.transpose", _transpose)
 def transpose(flow: Flow, vector: Whole, *, permutation: tuple[int, ...]) -> Whole:
     """The vector with its dimensions in the order that the permutation lists."""
-    lanes = lanes_of(flow, vector)
+    lanes = lanes_of(flow, flow.use(vector))
     order = sorted(lanes, key=lambda point: [point[dim] for dim in permutation])
     return flow.assemble(flow.op.result.type, [lanes[point] for point in order])
 

@@ -56,7 +56,8 @@ class Window:
 
     def write(self, vector: Whole) -> None:
         flow = self.view.flow
-        for lane, (indices, is_wanted) in zip(flow.parts(vector), self._accesses(), strict=True):
+        lanes = flow.parts(flow.use(vector))
+        for lane, (indices, is_wanted) in zip(lanes, self._accesses(), strict=True):
             with flow.only_if(is_wanted) if is_wanted else nullcontext():
                 self.view.store(lane, indices)
 
