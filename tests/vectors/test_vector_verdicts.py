@@ -168,3 +168,14 @@ def test_an_undefined_position_names_no_other_lane(engine):
     assert verdicts[1] != "refines"
     assert "wrong" not in verdicts[::2]
     assert engine == "enumerate" or verdicts == ["refines", "wrong", "refines"]
+
+
+def test_a_trace_shows_what_a_mask_gives_and_the_ub_inside_one():
+    body = """%c4 = arith.constant 4 : index; %m = memref.alloca() : memref<4xi8>
+        %v = arith.constant dense<[5, 6, 7]> : <3>; %on = vector.constant_mask [2] : <3b>
+        %r = vector.mask %on { vector.reduction <add>, %v : <3> into i8 } : <3b> -> i8
+        vector.mask %on { vector.transfer_write %v, %m[%c4] {in_bounds = [true]}
+          : <3>, memref<4xi8> } : <3b>"""
+    lines = repr(ukernel.parse(function("", body, "i8")).trace(())).splitlines()
+    assert next(line for line in lines if "vector.reduction" in line).endswith("%r = 11")
+    assert "out of bounds" in next(line for line in lines if "vector.transfer_write" in line)

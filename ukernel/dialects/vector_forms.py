@@ -9,6 +9,7 @@ from ukernel.dialects.vector_reductions import KINDS
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import types_of
+from ukernel.ir.traits import PURE
 from ukernel.ir.types import Type, VectorType, parts_of
 from ukernel.syntax.mlir.float_forms import FastMath
 from ukernel.syntax.mlir.form import Draft, Form
@@ -210,11 +211,15 @@ class Mask(Form):
         tail = f"}} : {show_type(op.operands[0].type)}{arrow}"
         first, *rest = op.regions[0].entry.ops
         implied = [end.operands for end in rest] in ([], [first.results])
-        if implied and not any(result.name for result in first.results):
+        # An op that may be UB gets a line of its own, so that a trace can point at it.
+        is_plain = first.definition.traits is PURE and not any(
+            result.name for result in first.results
+        )
+        if implied and is_plain:
             printer.heading(op, f"{head} {first.definition.form.show(printer, first)} {tail}")
         else:
             printer.heading(op, head)
-            printer.region(op.regions[0])
+            printer.region(op.regions[0], implied_end=not first.results)
             printer.line(tail, op)
 
 

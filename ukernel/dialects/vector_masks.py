@@ -124,10 +124,10 @@ def mask(flow: Flow, on: Whole, passthru: Whole | None = None) -> list[Whole]:
     """Run the op inside on only the lanes that are on. So that op does not mean what the same op
     means outside. With no op inside, values pass through as they are."""
     op = flow.op
-    flow.context[op] = Masking(on, passthru)
+    flow.context[op] = Masking(flow.use(on), passthru)
     results = flow.run(op.regions[0])
     if passthru is None or len(op.regions[0].entry.ops) > 1:
-        return results
+        return list(map(flow.use, results))
     if with_element(passthru.type, I1) != on.type:
         raise NotModeled("a passthru of another shape than its mask is not modeled.", op.position)
     return elementwise(

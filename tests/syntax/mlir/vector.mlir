@@ -33,8 +33,13 @@ func.func @memory(%m: memref<4x?xi8>, %t: tensor<?xi8>, %i: index, %a: i8, %on: 
   %some = vector.maskedload %m[%i, %i], %on, %v : memref<4x?xi8>, vector<4xi1>, vector<4xi8> into vector<4xi8>
   vector.maskedstore %m[%i, %i], %on, %some : memref<4x?xi8>, vector<4xi1>, vector<4xi8>
   %rows = vector.transfer_read %m[%i, %i], %a, %on {in_bounds = [true, false], permutation_map = affine_map<(d0, d1) -> (0, d0)>} : memref<4x?xi8>, vector<2x4xi8>
-  %read = vector.mask %on, %v { vector.transfer_read %t[%i], %a : tensor<?xi8>, vector<4xi8> } : vector<4xi1> -> vector<4xi8>
+  %read = vector.mask %on, %v {
+    %inside = vector.transfer_read %t[%i], %a : tensor<?xi8>, vector<4xi8>
+    vector.yield %inside : vector<4xi8>
+  } : vector<4xi1> -> vector<4xi8>
   %written = vector.transfer_write %v, %t[%i], %on : vector<4xi8>, tensor<?xi8>
-  vector.mask %on { vector.transfer_write %v, %m[%i, %i] {in_bounds = [true]} : vector<4xi8>, memref<4x?xi8> } : vector<4xi1>
+  vector.mask %on {
+    vector.transfer_write %v, %m[%i, %i] {in_bounds = [true]} : vector<4xi8>, memref<4x?xi8>
+  } : vector<4xi1>
   return
 }
