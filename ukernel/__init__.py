@@ -34,10 +34,11 @@ from ukernel.semantics.behaviors import (
     UndefinedBehavior,
 )
 from ukernel.semantics.settings import Semantics
-from ukernel.semantics.values import Number, OneOf, Poison, Undefined
+from ukernel.semantics.values import Aggregate, Float, Number, OneOf, Poison, Undefined
 
 __all__ = [
     "Aborts",
+    "Aggregate",
     "Audit",
     "Behavior",
     "BehaviorSet",
@@ -46,6 +47,7 @@ __all__ = [
     "Counterexample",
     "Declarations",
     "Event",
+    "Float",
     "Graph",
     "Hunt",
     "InvalidProgram",

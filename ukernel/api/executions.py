@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ukernel.engines import execution
+from ukernel.engines.footprint import footprints
 from ukernel.ir.errors import InvalidRequest
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Input
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers
-from ukernel.views.document import Document, Paragraph
+from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn, Page
-from ukernel.views.story import input_phrase, story_view
+from ukernel.views.grids import result_grids
+from ukernel.views.memory import footprint_view
+from ukernel.views.story import input_view, story_view
 from ukernel.views.tree import tree_view
 from ukernel.views.words import caveats
 
@@ -38,6 +41,15 @@ class Trace(Drawn):
         """The numbers among which it waits to choose."""
         return self._record.fork.options if self._record.fork else None
 
+    @property
+    def peak_memory(self) -> int:
+        """The most bytes that the function has allocated and still needs, after any op so far."""
+        return max((footprint.size for footprint in footprints(self._record)), default=0)
+
+    def memory_use(self) -> Drawn:
+        """A picture of the bytes that it holds, op by op."""
+        return Page([*self._caveats(), *footprint_view(self._record)])
+
     def choose(self, number: int) -> Trace:
         options = self.options
         if options is None:
@@ -61,6 +73,6 @@ class Trace(Drawn):
 
     def _draw(self) -> Document:
         record = self._record
-        given = [" with ", *input_phrase(record)] if record.input else []
-        title = Paragraph([f"An execution of {record.executable.function}", *given], "heading")
-        return [*self._caveats(), title, *story_view(record)]
+        title = f"An execution of {record.executable.function}" + (" with " if record.input else "")
+        results = result_grids(self.behavior, Notation(record.domain.signed))
+        return [*self._caveats(), *input_view(record, [title]), *story_view(record), *results]

@@ -19,6 +19,7 @@ from ukernel.engines.budget import Budget
 from ukernel.engines.execution import follow
 from ukernel.engines.judge import require_engine
 from ukernel.engines.plan import Executable
+from ukernel.engines.samples import telling_input
 from ukernel.engines.survey import Survey, shown_part
 from ukernel.hunter.trial import run_pass
 from ukernel.ir.declarations import Declarations
@@ -124,13 +125,15 @@ class Program(Drawn):
         semantics: Semantics | str | None = None,
         effort: float = 1,
     ) -> Trace:
-        """One execution on one input, in which the freezes make the given choices."""
+        """One execution on one input, in which the freezes make the given choices.
+
+        A vector, a tensor or memory that is left out of the input holds 1, 2, 3 and so on.
+        """
         with self._quoting():
             executable = self._executable(Semantics._given(semantics))
             domain = domain_of(list(executable.plans), executable.semantics)
-        trace = Trace(
-            follow(executable, domain, one_input(domain, input), Budget(effort)), self._notes
-        )
+        given = one_input(domain, input, telling_input(domain))
+        trace = Trace(follow(executable, domain, given, Budget(effort)), self._notes)
         for number in choices if isinstance(choices, Iterable) else [choices]:
             trace = trace.choose(number)
         return trace

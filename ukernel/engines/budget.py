@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum
 
+from ukernel.engines.plan import Executable
 from ukernel.ir.errors import InvalidRequest
 
 # A front end may listen here, to show progress. It is told the task and the fraction done.
@@ -48,9 +49,9 @@ class Budget:
         """Per program, in units of one step on one row."""
         return int(1e9 * self.effort)
 
-    @property
-    def sampling(self) -> int:
-        return self.enumeration // 20
+    def sampling(self, *programs: Executable) -> int:
+        """For a few inputs. Each access to memory takes several steps, however few rows it has."""
+        return self.enumeration // (4 if any(each.uses_memory for each in programs) else 20)
 
     @property
     def solving(self) -> int:

@@ -78,7 +78,10 @@ class Comparison:
     def source_at_fault(self) -> BehaviorSet:
         """The source's behaviors on the counterexample's input, as far as running it tells."""
         (behaviors,) = tabulate(
-            self.source, self.domain.only(self.witness.input), self.budget, self.budget.sampling
+            self.source,
+            self.domain.only(self.witness.input),
+            self.budget,
+            self.budget.sampling(self.source),
         ).sets
         return behaviors
 
@@ -138,5 +141,5 @@ class Comparison:
             return True
         if domain.size > _MOST_TRIED:
             return False
-        first, *others = tabulate(side, domain, self.budget, self.budget.sampling).sets
+        first, *others = tabulate(side, domain, self.budget, self.budget.sampling(side)).sets
         return first.is_exact and all(other.is_exact and other == first for other in others)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ukernel.engines.budget import Budget, Limit, Meter
+from ukernel.engines.bundle import Known
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.grid import Grid, finish, start
 from ukernel.engines.enumerator.outcomes import Store
@@ -14,15 +15,16 @@ from ukernel.engines.enumerator.replay import Scripted
 from ukernel.engines.enumerator.rows import Run
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.plan import Executable, Plan
+from ukernel.engines.snapshots import Snapshot
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.types import MemRefType, TensorType
+from ukernel.ir.types import OBJECT, MemRefType, TensorType, leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior, Event, Outline
 from ukernel.semantics.flow import slots_of
 from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Node, Slot
-from ukernel.semantics.values import Addresses, Datum, Number, Scalar, Undefined, datum_of
+from ukernel.semantics.values import Datum, Number, Scalar, Undefined
 
 
 @dataclass(eq=False)
@@ -30,8 +32,11 @@ class Moment:
     """An op has run, or a block has been entered."""
 
     subject: Op | Block
+    memory: Snapshot
     # The values that it gave. Those that nothing needs are never computed.
     values: dict[Value, Datum] = field(default_factory=dict)
+    # Of each tensor or memref that it gave: its object, its offset, its sizes and its strides.
+    views: dict[Value, list[int]] = field(default_factory=dict)
     event: Event | None = None
     # Ways in which it used undefined operands: what each use picked, and what came of it.
     picks: list[Picks] = field(default_factory=list)
@@ -61,6 +66,8 @@ class Execution:
     # What each freeze so far gave.
     script: tuple[int, ...] = ()
     moments: list[Moment] = field(default_factory=list)
+    # For each object, the last of the moments at which it is read or written.
+    last_uses: dict[int, int] = field(default_factory=dict)
     behavior: Behavior | None = None
     fork: Fork | None = None
     limit: Limit | None = None
@@ -68,6 +75,14 @@ class Execution:
     @property
     def events(self) -> list[Event]:
         return [moment.event for moment in self.moments if moment.event]
+
+    def value_at(self, moment: Moment, value: Value) -> Datum | None:
+        if value not in moment.views or not isinstance(value.type, TensorType):
+            return moment.values.get(value)
+        # A tensor never changes once it is complete.
+        assert self.executable.function.module is not None
+        layout = self.executable.function.module.layout
+        return self.moments[-1].memory.tensor(moment.views[value], value.type.element, layout)
 
     def choose(self, number: int) -> Execution:
         """The execution that goes on from the fork with this number."""
@@ -90,7 +105,7 @@ def follow(
     """
     execution = Execution(executable, domain, input, budget, hints or {}, tuple(script))
     store = Store(Sets(hints))
-    recorder = _Recorder(start(store, 1, Meter(budget.sampling)), execution)
+    recorder = _Recorder(start(store, 1, Meter(budget.sampling(executable))), execution)
     outcomes = finish(executable, recorder, Grid.whole(domain.only(input)), budget)
     execution.behavior = next(iter(outcomes.behaviors(outcomes.rows)), None)
     execution.limit = outcomes.limit_at(0)
@@ -114,35 +129,72 @@ class _Recorder(Scripted):
         self.detective = Detective(self.sets)
         self.samples: set[Column] = set()
         self.plan: Plan
+        self.node: Node
+        self.snapshot: Snapshot | None = None
+        # The parts of one value need not all be alive at once.
+        self.latest: dict[tuple[int, Slot], Column | Known] = {}
 
     def enter(self, plan: Plan, node: Node) -> None:
-        self.plan = plan
-        if block := self.plan.blocks.get(node):
-            self.execution.moments.append(Moment(block))
+        self.plan, self.node = plan, node
+        self._remember(node.parameters)
+        if self.snapshot is None or len(self.snapshot.alive) != len(self.memory.alive):
+            self.snapshot = Snapshot.of(self.memory, self.sets)
+        if block := plan.blocks.get(node):
+            self.execution.moments.append(Moment(block, self.snapshot))
             self._note_values(self.execution.moments[-1], block.arguments)
-        elif maker := self.plan.resumes.get(node):
+        elif maker := plan.resumes.get(node):
             self._note_values(self._moment(maker), maker.results)
 
     def after(self, step: steps.Step) -> None:
-        if isinstance(step.op, Op) and step.op.block is not None and not self.is_empty:
-            self._note_values(self._moment(step.op), step.op.results)
+        op = step.op
+        if self.is_empty:
+            return
+        self._remember(step.writes)
+        if isinstance(step, steps.Concrete):
+            self._note_memory(step)
+        if isinstance(op, Op) and op.block is not None:
+            moment = self._moment(op)
+            if self.plan.ends.get(op, self.node) is self.node:
+                self._note_values(moment, op.results)
+
+    def _remember(self, slots: Sequence[Slot]) -> None:
+        held = ((slot, self.values.get(slot)) for slot in slots)
+        self.latest |= {(len(self.frames), slot): value for slot, value in held if value}
+
+    def _note_memory(self, step: steps.Concrete) -> None:
+        moment = self._moment(step.op)
+        if not isinstance(step, steps.Read | steps.Pin | steps.Locate):
+            moment.memory = self.snapshot = Snapshot.of(self.memory, self.sets)
+        if isinstance(step, steps.Read | steps.Write):
+            self._note_use(self.values[step.reads[0]])
+
+    def _note_use(self, object: Column | Known) -> None:
+        if isinstance(id := self._scalar(self.spread(object)), Number):
+            self.execution.last_uses[id] = len(self.execution.moments) - 1
 
     def _moment(self, op: Op | Function) -> Moment:
         moments = self.execution.moments
         if isinstance(op, Op) and op.block is not None and moments[-1].subject is not op:
-            moments.append(Moment(op))
+            assert self.snapshot is not None
+            moments.append(Moment(op, self.snapshot))
         return moments[-1]
 
     def _note_values(self, moment: Moment, values: Iterable[Value]) -> None:
         for value in values:
             slots = self.plan.values[value].slots
-            if all(slot in self.values for slot in slots) and not isinstance(
-                value.type, TensorType | MemRefType
-            ):
-                names = Addresses(tuple((o.name, 1) for o in self.memory.objects.values()))
-                scalars = map(self._scalar, self.read(slots))
-                moment.values[value] = datum_of(scalars, value.type, names)
-                moment.sampled |= not self.samples.isdisjoint(self.read(slots))
+            old = (self.latest.get((len(self.frames), s)) if slots[1:] else None for s in slots)
+            held = [
+                h for slot, o in zip(slots, old, strict=True) if (h := self.values.get(slot, o))
+            ]
+            if len(held) < len(slots):
+                continue
+            if isinstance(value.type, TensorType | MemRefType):
+                scalars = map(moment.memory.scalar, held)
+                if len(numbers := [int(n) for n in scalars if isinstance(n, Number)]) == len(held):
+                    moment.views[value] = numbers
+            else:
+                moment.values[value] = moment.memory.datum(held, value.type)
+                moment.sampled |= any(each in self.samples for each in held)
 
     def _scalar(self, column: Column) -> Scalar:
         return self.sets.scalars(column)[0]
@@ -217,6 +269,11 @@ class _Recorder(Scripted):
             exit.op.is_terminator or not isinstance(exit, steps.Switch) or exit.reads
         ):
             self._moment(exit.op)
+        if isinstance(exit, steps.Return) and len(self.frames) == 1:
+            leaves = (leaf for type in self.plan.function.result_types for leaf in leaf_types(type))
+            for leaf, value in zip(leaves, self.held(exit.reads), strict=True):
+                if leaf == OBJECT and isinstance(id := self._scalar(self.spread(value)), Number):
+                    self.execution.last_uses[id] = len(self.execution.moments)
 
     def give_back(self, values: Sequence[Column], outline: Outline) -> None:
         self.shown += values

@@ -64,7 +64,7 @@ class Judge:
         if engine != "solve" and (self.domain.size > _SMALL_DOMAIN or self.domain.is_open):
             is_small = self.domain.size <= _SAMPLE
             telling = self.domain if is_small else sample(self.domain, self._functions, _SAMPLE)
-            sampled = self._enumerate(telling, self.budget.sampling)
+            sampled = self._enumerate(telling, self._sampling)
             depth_seen = sampled.depth_seen
             if sampled.witness:
                 yield self._simplified(sampled.witness, engine)
@@ -96,6 +96,10 @@ class Judge:
             elif engine == "enumerate":
                 reason = f"there are {amount(self.domain.size, 'input')}, too many to run them all"
                 yield Finding("enumerate", limit=Limit(reason, Remedy.SOLVER))
+
+    @property
+    def _sampling(self) -> int:
+        return self.budget.sampling(self.source, self.target)
 
     @property
     def _functions(self) -> list[Function]:
@@ -141,10 +145,10 @@ class Judge:
     def _confirmed(self, finding: Finding, witness: Witness) -> Finding:
         """Run the target's execution again, and the source on its input, apart from the search."""
         input, hints = self.domain.only(witness.input), dict(witness.hints)
-        work = self.budget.sampling if hints else self.budget.enumeration
+        work = self._sampling if hints else self.budget.enumeration
         replayed = replay(self.target, input, witness.choices, hints, self.budget, work)
         shown = next((b for b in replayed if allows(b, witness.behavior)), None)
-        (ours,) = tabulate(self.source, input, self.budget, self.budget.sampling).sets
+        (ours,) = tabulate(self.source, input, self.budget, self._sampling).sets
         if shown is None or (not ours.inexact and any(allows(b, witness.behavior) for b in ours)):
             reason = "a counterexample was found, but could not be confirmed by running it again"
             return replace(finding, witness=None, limit=Limit(reason))

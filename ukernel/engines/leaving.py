@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import count, islice
-from math import prod
 from typing import NamedTuple
 
 from ukernel.engines.bundle import Bundle, Known, V
@@ -90,7 +89,7 @@ def _elements(
         is_new = id in memory.alive and memory.objects[id].kind is Kind.HEAP
         if not is_new or any(other.object == id for other in earlier):
             raise Unreadable("a memref is returned that is not a live allocation of its own")
-    if not 0 <= prod(placement.sizes) <= MAX_ELEMENTS:
+    if not 0 <= placement.elements <= MAX_ELEMENTS:
         raise Unreadable(f"a result has more than {MAX_ELEMENTS:,} elements")
     pieces = placement.pieces(type.element, access.layout)
     if not all(0 <= offset < memory.objects[id].size for offset, _ in pieces):

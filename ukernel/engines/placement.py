@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import product
+from math import prod
 from operator import mul
 from typing import NamedTuple
 
@@ -35,6 +36,10 @@ class Placement(NamedTuple):
         """From the numbers of a tensor or a memref, but for its object."""
         offset, *rest = (as_signed(number, 64) for number in numbers)
         return Placement(offset, rest[: len(rest) // 2], rest[len(rest) // 2 :])
+
+    @property
+    def elements(self) -> int:
+        return prod(self.sizes)
 
     def pieces(self, element: Type, layout: DataLayout) -> list[tuple[int, Type]]:
         """In row-major order, each with its offset in bytes."""

@@ -39,6 +39,7 @@ class Plan:
         self.entry = lowering.entry
         # What the slots and nodes stand for, so that an execution can be told in the user's terms.
         self.values, self.blocks, self.resumes = lowering.values, lowering.blocks, lowering.resumes
+        self.ends = {op: node for node, op in self.resumes.items()}
         self.latches: dict[Node, Cycle] = {}
         self._graph = _reachable(self.entry)
         nodes = reverse_postorder(self._graph, self.entry)

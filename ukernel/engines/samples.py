@@ -6,16 +6,16 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from random import Random
 
 from ukernel.ir.floats import bits_of, infinity
 from ukernel.ir.nodes import Function
 from ukernel.ir.types import FloatType
 from ukernel.semantics.arguments import Box, Compound
-from ukernel.semantics.inputs import Argument, Domain, constants_of
+from ukernel.semantics.inputs import Argument, Domain, Input, constants_of
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import Aggregate, Number, Scalar, scalars_of
+from ukernel.semantics.values import Aggregate, Datum, Number, Scalar, scalars_of, typed
 
 # Each combination of shapes is run on its own.
 _MOST_SHAPES = 256
@@ -59,6 +59,21 @@ def sample(domain: Domain, functions: Sequence[Function], size: int) -> Domain:
             arguments[index] = _sample(argument, constants, room, Random(index))
         size = max(1, size // arguments[index].size)
     return domain.with_arguments(arguments)
+
+
+def telling_input(domain: Domain) -> Input:
+    """One input in which the elements are all different, as far as the domain has one."""
+
+    def value(place: int, argument: Argument) -> Datum:
+        if isinstance(argument, Compound) and argument.boxes:
+            return _value_in(argument.boxes[0], 0, place, Random(place))
+        if argument.numbers is None:
+            return argument.others[0]
+        one = bits_of(1, argument.width) if isinstance(argument.type, FloatType) else 1
+        number = one if one in argument.numbers else argument.numbers.spans[0][0]
+        return typed(Number(number, argument.width), argument.type)
+
+    return domain.input(starmap(value, enumerate(domain.arguments)))
 
 
 def _sample(argument: Argument, constants: list[int], room: int, random: Random) -> Argument:

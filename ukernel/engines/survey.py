@@ -45,11 +45,11 @@ class Survey:
 
     @property
     def is_sample(self) -> bool:
-        return self.shown.size < self.domain.size
+        return self.shown.size < self.domain.size or self.domain.is_open
 
     @cached_property
     def table(self) -> Table:
-        work = self.budget.sampling if self.is_sample else self.budget.enumeration
+        work = self.budget.sampling(self.executable) if self.is_sample else self.budget.enumeration
         return self._tabulate(self.shown, work)
 
     def at(self, input: Input) -> BehaviorSet:
@@ -79,7 +79,9 @@ class Survey:
         for _ in range(min(len(starved), _MOST_RESCUED) if table.grid.size > 1 else 0):
             index = table.grid.simplest(starved)
             starved, alone = starved[starved != index], self.domain.only(table.grid.input(index))
-            (found,) = tabulate(self.executable, alone, self.budget, self.budget.sampling).sets
+            (found,) = tabulate(
+                self.executable, alone, self.budget, self.budget.sampling(self.executable)
+            ).sets
             if found.limit:
                 return
             table.put(index, found)

@@ -7,6 +7,10 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ukernel.engines.samples import telling_input
+from ukernel.ir.types import FloatType
+from ukernel.semantics import arguments
+from ukernel.semantics.arguments import Compound
 from ukernel.semantics.inputs import Argument, Domain
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.values import Undefined
@@ -68,7 +72,7 @@ class InputPicker:
     def controls(self) -> list[Widget]:
         return [
             widgets.HBox(
-                [label(f"%{shortened(name, 16)} ="), field],
+                [label(f"{arguments.label(shortened(name, 16))} ="), field],
                 layout={"align_items": "center", "margin": "0 10px 0 0"},
             )
             for name, field in self.fields.items()
@@ -81,7 +85,9 @@ class InputPicker:
         return {name: value for name, value in values.items() if value not in ("", "all")}
 
     def _field(self, argument: Argument, offers_all: bool) -> Widget:
-        tooltip = f"the value of %{argument.name}"
+        tooltip = f"the value of {argument.label}"
+        if isinstance(argument, Compound) or isinstance(argument.type, FloatType):
+            return self._example_field(argument, offers_all, tooltip)
         if argument.size <= _MOST_OPTIONS:
             values = self._spelled(argument, argument.numbers or ())
             field = menu(["all"] * offers_all + values, tooltip)
@@ -94,6 +100,23 @@ class InputPicker:
             tooltip=f"{tooltip}: type one and press Enter",
             continuous_update=False,
             layout={"width": "135px" if offers_all else "90px"},
+        )
+
+    def _example_field(self, argument: Argument, offers_all: bool, tooltip: str) -> Widget:
+        """Values that are not integers are easier to write after an example."""
+        notation = Notation(self._domain.signed)
+        if argument.size == len(argument.others) <= _MOST_OPTIONS:
+            values = [notation.argument(other).text for other in argument.others]
+            return menu(["all"] * offers_all + values, tooltip)
+        example = notation.argument(telling_input(self._domain)[argument.name]).text
+        # A value that is too long to write out is left to the default.
+        example = "" if "…" in example else example
+        return widgets.Text(
+            "" if offers_all else example,
+            placeholder=f"all, or {example}" if offers_all else "1, 2, 3 and so on",
+            tooltip=f"{tooltip}: type one and press Enter",
+            continuous_update=False,
+            layout={"width": f"{min(36, max(12, len(example) + 4))}ch"},
         )
 
     def _spelled(self, argument: Argument, numbers: Iterable[int]) -> list[str]:

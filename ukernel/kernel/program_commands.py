@@ -14,6 +14,7 @@ from ukernel.kernel.requests import RUN_OPTIONS, Request, integer
 from ukernel.kernel.results import behaviors_of, overview, single
 from ukernel.kernel.table import command
 from ukernel.passes import PASSES
+from ukernel.semantics.choices import listed_values
 from ukernel.semantics.settings import Semantics
 from ukernel.views.code import program_listing
 from ukernel.views.drawn import Drawn, Page
@@ -119,6 +120,12 @@ def trace(request: Request) -> Iterator[Drawn]:
     yield _execution(request)
 
 
+@command("%memory [INPUT] [PROGRAM]", *_TRACE_OPTIONS, example="%memory n=3")
+def memory(request: Request) -> Iterator[Drawn]:
+    """Show how many bytes one execution holds after each op, and the peak."""
+    yield _execution(request).memory_use()
+
+
 @command("%tree [INPUT] [PROGRAM]", *_TRACE_OPTIONS, example="%tree x=poison")
 def tree(request: Request) -> Iterator[Drawn]:
     """Draw every execution on one input, forking at each choice."""
@@ -173,7 +180,7 @@ def _execution(request: Request) -> Trace:
     options = request.run_options(program)
     given = " ".join(request.words) or options["inputs"]
     # Values without names are in the order of the arguments.
-    input = given if "=" in given else request.words
+    input = given if "=" in given else listed_values(given)
     choices = map(integer, _listed(request, "--choose"))
     return program.trace(input, choices, semantics=options["semantics"], effort=options["effort"])
 

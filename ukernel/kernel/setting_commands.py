@@ -26,6 +26,9 @@ _INPUT_FORMS = {
     "x=any": "every number",
     "x=undef": "undef, which is any number at each use",
     "x={0,1}": "a partly undefined value",
+    "v=[1,2,poison]": "a vector, a struct or a tensor; rows go in brackets of their own",
+    "p=null,&p[0]": "pointers: null, or an element of the memory behind an argument",
+    "p[]=[1,2] @g=3": "what the memory behind a pointer or a memref holds, or a global",
     "no-undef no-poison": "leave these out for every argument",
     "all": "back to every input",
 }

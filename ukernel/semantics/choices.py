@@ -158,6 +158,11 @@ def _compounds(argument: Compound, choice: object) -> list[object]:
     return list(choice) if is_several and isinstance(choice, Iterable) else [choice]
 
 
+def listed_values(text: str) -> tuple[object, ...]:
+    """Values that have no names, as in "3 undef {0,1} [1, 2]"."""
+    return tuple(_nested(text) if re.search(r"[\[<]", text) else text.split())
+
+
 def _nested(text: str) -> list[object]:
     """Words, in lists where the text has brackets."""
     levels: list[list[object]] = [[]]

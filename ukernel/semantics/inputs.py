@@ -143,8 +143,11 @@ def constants_of(functions: Sequence[Function]) -> Iterator[tuple[int, int]]:
                 yield value.signed, value.type.width
 
 
-def one_input(domain: Domain, given: object) -> Input:
-    """An input from values in order, from a mapping by name, or from text such as "x=3 y=undef"."""
+def one_input(domain: Domain, given: object, examples: Input | None = None) -> Input:
+    """An input from values in order, from a mapping by name, or from text such as "x=3 y=undef".
+
+    A compound argument that is left out takes its value from `examples`.
+    """
     names = [argument.name for argument in domain.arguments]
     if isinstance(given, Mapping) or (
         isinstance(given, str) and ("=" in given or not given.strip())
@@ -166,6 +169,8 @@ def one_input(domain: Domain, given: object) -> Input:
         hint = suggestion(label(stray[0]), map(label, names))
         raise InvalidRequest(f"there is no argument {label(stray[0])}.{hint}")
     for argument in domain.arguments:
+        if examples and (isinstance(argument, Compound) or argument.name.startswith("@")):
+            named.setdefault(argument.name, examples[argument.name])
         if (name := argument.name) not in named:
             example = "as in {0}=3 or {0}=undef"
             if isinstance(argument, Compound):

@@ -217,7 +217,7 @@ class Notation:
         if isinstance(value, Aggregate):
             phrase = self._whole(value, lambda scalar: [self.argument(scalar)])
             only = phrase[0] if len(phrase) == 1 else None
-            return only if isinstance(only, Word) else Word(plain(phrase), "number")
+            return only if isinstance(only, Word) else Word(plain(phrase), "code")
         if isinstance(value, Undefined):
             among = self.floats(value.numbers) if value.is_float else self.numbers(value.numbers)
             return Word("undef" if value.numbers.is_every else f"{{{among}}}", "undef")

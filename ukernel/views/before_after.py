@@ -15,8 +15,9 @@ from ukernel.semantics.notation import Notation, Word, amount
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.code import difference
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table
+from ukernel.views.grids import difference_view
 from ukernel.views.groups import InputGroups
-from ukernel.views.story import input_phrase, story_view
+from ukernel.views.story import input_view, story_view
 from ukernel.views.style import VERDICT_TONES
 from ukernel.views.verdict import how, reason
 from ukernel.views.words import behavior_lines, caveats, exact_key, outline_key
@@ -45,7 +46,6 @@ def code_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
 
 def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
     ours, theirs = comparison.executions
-    given = input_phrase(theirs, comparison.irrelevant_arguments)
     # Where the story's sets are only samples, the table knows better.
     known = comparison.surveys[0].at(ours.input) if ours.limit else BehaviorSet()
     is_single = known.is_exact and known.count == 1
@@ -53,9 +53,11 @@ def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Docu
     if any(moment.chose for moment in ours.moments):
         remark = "The source could choose otherwise, but no choice helps."
         source.append(Paragraph([remark], "note"))
+    title = "How it goes wrong" + (", with " if theirs.input else "")
     target = story_view(theirs, ending=comparison.witness.behavior)
     return [
-        Paragraph(["How it goes wrong", ", with " if given else "", *given], "heading"),
+        *input_view(theirs, [title], comparison.irrelevant_arguments),
+        *difference_view(ours.behavior, comparison.witness.behavior, Notation(ours.domain.signed)),
         SideBySide([(titles[0], source), (titles[1], target)]),
     ]
 

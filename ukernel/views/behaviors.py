@@ -8,11 +8,15 @@ import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.samples import telling_input
 from ukernel.engines.survey import Survey
-from ukernel.ir.types import IntegerType
+from ukernel.ir.types import IntegerType, Shaped, Type
+from ukernel.semantics.arguments import Compound, Input
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, plain
+from ukernel.semantics.values import scalars_of
 from ukernel.views import advice
-from ukernel.views.document import Cell, Document, Mosaic, Paragraph, Part, Table
+from ukernel.views.document import Cell, Document, Grids, Mosaic, Paragraph, Part, Table
+from ukernel.views.grids import input_grids, is_grid, result_grids
 from ukernel.views.groups import InputGroups
 from ukernel.views.maps import is_told_by_tile, kind_of, outcome_map
 from ukernel.views.words import (
@@ -47,6 +51,7 @@ def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
             *picture,
         ]
         parts.append(Table(["Input", "Behaviors"], list(_rows(survey, picture))))
+        parts += _drawn_example(survey)
     if survey.is_sample:
         parts.append(Paragraph([_beyond_the_sample(survey)], "note"))
     limits = dict.fromkeys(behaviors.limit for behaviors in sets)
@@ -62,12 +67,40 @@ def set_view(behaviors: BehaviorSet, notation: Notation, subject: str) -> Docume
             else "behaviors that are not known exactly"
         )
     lines = set_lines(behaviors, notation, sizes=False)
-    return [Paragraph([f"{subject} {count}"], "heading"), Table([""], [[[line]] for line in lines])]
+    heading = Paragraph([f"{subject} {count}"], "heading")
+    return [heading, Table([""], [[[line]] for line in lines]), *_drawn(behaviors, notation)]
+
+
+def _drawn(behaviors: BehaviorSet, notation: Notation) -> Document:
+    is_single = behaviors.is_exact and len(behaviors) == 1
+    return result_grids(next(iter(behaviors)), notation) if is_single else []
+
+
+def _drawn_example(survey: Survey) -> Document:
+    """Rows and columns are hard to see in a table, so one input is drawn with its result."""
+    if survey.domain.is_scalar and not any(map(_has_rows, survey.executable.function.result_types)):
+        return []
+    notation, table = Notation(survey.domain.signed), survey.table
+    input = telling_input(survey.shown)
+    behaviors = table.at(input)
+    drawn = [*input_grids(input, notation), *(_drawn(behaviors, notation) if behaviors else ())]
+    grids = [grid for part in drawn if isinstance(part, Grids) for grid in part.grids]
+    if not any(len(grid.rows) > 1 for grid in grids):
+        return []
+    rest = Input((name, value) for name, value in input.items() if not is_grid(value))
+    example = ["For example", *([", with ", *notation.input(rest)] if rest else []), ":"]
+    return [*([Paragraph(example, "note")] if survey.domain.size > 1 else []), Grids(grids)]
+
+
+def _has_rows(type: Type) -> bool:
+    return isinstance(type, Shaped) and len(type.shape) > 1
 
 
 def _coverage(survey: Survey) -> str:
     domain = survey.domain
     inputs = amount(domain.size, "chosen input" if domain.chosen_by_user else "input")
+    if domain.is_open:
+        return f"a sample of {amount(survey.shown.size, 'input')} with small shapes"
     if survey.is_sample:
         return f"a sample of {amount(survey.shown.size, 'input')}, out of {amount(domain.size)}"
     return inputs if domain.size == 1 else f"all {inputs}"
@@ -75,7 +108,11 @@ def _coverage(survey: Survey) -> str:
 
 def _beyond_the_sample(survey: Survey) -> str:
     widest = max(survey.domain.arguments, key=lambda argument: argument.size)
-    example = advice.current.choose_inputs.format(f"{widest.name}=0..7")
+    some = "0..7" if isinstance(widest.type, IntegerType) else "0.5,2"
+    if isinstance(widest, Compound):
+        first = telling_input(survey.domain)[widest.name]
+        some = Notation().argument(first).text if len(scalars_of(first)) <= 6 else "[1, 2, …]"
+    example = advice.current.choose_inputs.format(f"{widest.name}={some}")
     choose = f"To see other inputs, choose them, as with {example}."
     if type(widest.type) is not IntegerType or widest.width <= 4:
         return choose

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ukernel.semantics.notation import Phrase
+from ukernel.semantics.notation import Phrase, Word
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,28 @@ class Mosaic:
 
 
 @dataclass(frozen=True)
+class Box:
+    """An element or a cell of memory. A mark draws the eye to it."""
+
+    word: Word
+    is_marked: bool = False
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    rows: Sequence[Sequence[Box]]
+
+
+@dataclass(frozen=True)
+class Grids:
+    """Side by side, as far as there is room."""
+
+    grids: Sequence[Grid]
+
+
+@dataclass(frozen=True)
 class Picture:
     """An SVG drawing. `text` takes its place where there are no pictures."""
 
@@ -126,6 +148,7 @@ Part = (
     | SideBySide
     | Fold
     | Mosaic
+    | Grids
     | Picture
     | Tree
     | VerdictGrid

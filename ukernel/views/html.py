@@ -43,11 +43,15 @@ _CODE_MARKS = {
     "culprit": ("⚠", f"background:{tint(RED, 0.16)}"),
     "current": ("▸", f"background:{tint(BLUE, 0.22)}"),
 }
+_TYPES = r"\b(?:[if]\d+|index|void|label|ptr|half|float|double|(?:tensor|memref|vector)(?=<))\b"
 _TOKENS = {
     "name": (r'[%^@](?:"[^"]*"|[\w.$#-]+)', f"color:{tint(BLUE)}"),
     "undef": (r"\bundef\b", f"color:{tint((200, 125, 0))};font-weight:700"),
     "poison": (r"\bpoison\b", f"color:{tint(PURPLE)};font-weight:700"),
-    "type": (r"\b(?:i\d+|index|void|label)\b", f"color:{tint(GREEN)}"),
+    "type": (
+        r"\b(?:[if]\d+|index|void|label|ptr|half|float|double|(?:tensor|memref|vector)(?=<))\b",
+        f"color:{tint(GREEN)}",
+    ),
     "op": (r"(?:(?<== )|(?<=^))[a-z][\w.]*(?![\w.:])", "font-weight:700"),
 }
 _PYTHON_TOKENS = {
@@ -102,6 +106,9 @@ def _part(part: Part) -> str:
             return _box("margin:6px 0", handle + _parts(content), "details")
         case parts.Mosaic():
             return _mosaic(part)
+        case parts.Grids(grids):
+            style = "display:flex;flex-wrap:wrap;align-items:flex-start;gap:8px 26px;margin:6px 0"
+            return _box(style, "\n".join(map(_elements, grids)))
         case parts.Picture("", _, text):
             return _box(f"{_CODE};margin:6px 0", escape(text))
         case parts.Picture(svg, description):
@@ -222,6 +229,22 @@ def _mosaic(mosaic: parts.Mosaic) -> str:
     columns = f"max-content repeat({len(tops)},max-content)"
     layout = f"{_grid(columns)};gap:2px;align-items:center;text-align:center;margin:8px 0"
     return _box(f"{layout};white-space:pre;font-size:0.9em", "".join(cells))
+
+
+def _elements(grid: parts.Grid) -> str:
+    def element(box: parts.Box) -> str:
+        look = LOOKS.get(box.word.kind, LOOKS["kept"])
+        text = f"{look.sign} {box.word.text}" if box.word.kind == "poison" else box.word.text
+        mark = f";box-shadow:0 0 0 2.5px {tint(RED)};font-weight:700" if box.is_marked else ""
+        caption = _box("font-size:0.8em;opacity:0.6", _text(box.caption)) if box.caption else ""
+        return _box(
+            "", _box(f"{look.css};padding:1px 7px;min-width:1em{mark}", _text(text)) + caption
+        )
+
+    columns = f"repeat({max([1, *map(len, grid.rows)])},max-content)"
+    layout = f"{_grid(columns)};gap:4px;padding:3px;text-align:center;white-space:pre"
+    boxes = "\n".join("".join(map(element, row)) for row in grid.rows)
+    return _box("", _box(_SMALL, _text(grid.title)) + _box(layout, boxes))
 
 
 def _tree(tree: parts.Tree) -> str:

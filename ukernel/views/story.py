@@ -9,17 +9,25 @@ from itertools import groupby
 
 from ukernel.engines.enumerator.picks import Picks
 from ukernel.engines.execution import Execution, Moment
+from ukernel.engines.placement import Placement
+from ukernel.engines.snapshots import Snapshot
 from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.ir.types import I1, MemRefType, TensorType, VectorType
+from ukernel.semantics.arguments import label
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.notation import Notation, Phrase, Word, joined
-from ukernel.semantics.values import Datum, Poison, Undefined
+from ukernel.semantics.values import Aggregate, Datum, Poison, Undefined
 from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing
 from ukernel.views.document import CodeLine, Document, Paragraph
+from ukernel.views.grids import input_grids, is_grid
+from ukernel.views.memory import memory_view
 
 _MOST_REPEATS = 5
 _MOST_BLOCKS = 14
 _MOST_DIM_LINES = 7
+_MOST_CHIPS = 4
+_LONGEST_VALUE = 56
 
 
 def story_view(
@@ -51,7 +59,13 @@ class _Story:
             lines.append(self._line(line, line.subject not in told))
             told.add(line.subject)
         lines = lines if self.is_stepping else _without_long_dim_runs(lines)
-        return [listing(lines), *self._path(), *self._outcome(behavior)]
+        return [listing(lines), *self._path(), *self._memory(), *self._outcome(behavior)]
+
+    def _memory(self) -> Document:
+        if not self.moments:
+            return []
+        before = self.moments[-2].memory if self.is_stepping and self.moments[1:] else None
+        return memory_view(self.moments[-1].memory, before, self.notation)
 
     def _line(self, line: Line, is_first: bool) -> CodeLine:
         subject, code = line.subject, code_line(line)
@@ -114,12 +128,26 @@ class _Story:
         return [" ", Word("(chosen here)", "note")] if any(m.chose for m in moments) else []
 
     def _values(self, moments: Sequence[Moment], value: Value) -> Phrase:
-        found: list[Phrase] = [
-            self._datum(m.values[value], m.sampled) for m in moments if value in m.values
-        ]
-        if len(found) > _MOST_REPEATS:
-            found = [*found[:2], [Word(f"… {len(found) - 4} more …", "note")], *found[-2:]]
-        return joined(", ", found)
+        moments = [m for m in moments if value in m.values or value in m.views]
+        # A value with many elements needs the room of several.
+        is_long = isinstance(value.type, TensorType | MemRefType | VectorType)
+        most, each_end = (2, 1) if is_long else (_MOST_REPEATS, 2)
+        if len(moments) <= most:
+            return joined(", ", (self._value(moment, value) for moment in moments))
+        first, last = (self._values(m, value) for m in (moments[:each_end], moments[-each_end:]))
+        skipped = Word(f"… {len(moments) - 2 * each_end} more …", "note")
+        return [*first, ", ", skipped, ", ", *last]
+
+    def _value(self, moment: Moment, value: Value) -> Phrase:
+        datum = self.execution.value_at(moment, value)
+        if datum is None:
+            return [_view_in_words(moment.views[value], moment.memory)]
+        if isinstance(datum, Aggregate) and len(datum) > _MOST_CHIPS:
+            text = self.notation.argument(datum).text
+            return [
+                Word(text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…", "code")
+            ]
+        return self._datum(datum, moment.sampled)
 
     def _datum(self, value: Datum, sampled: bool) -> Phrase:
         if sampled and isinstance(value, Undefined):
@@ -163,6 +191,15 @@ class _Story:
         return [Paragraph(["Outcome: ", *self.notation.explained(behavior)])]
 
 
+def _view_in_words(view: Sequence[int], memory: Snapshot) -> Word:
+    offset, sizes, strides = Placement.of_view(view[1:])
+    shape = "×".join(map(str, sizes)) or "1"
+    start = f", from element {offset}" if offset else ""
+    is_dense = strides == Placement.of_input(I1, TensorType(tuple(sizes), I1)).strides
+    steps = "" if is_dense else f", by strides {list(strides)}"
+    return Word(f"{shape} of {memory.objects[view[0]].name}{start}{steps}", "number")
+
+
 def _without_long_dim_runs(lines: list[CodeLine]) -> list[CodeLine]:
     shown = []
     for is_dim, group in groupby(lines, lambda line: line.mark == "dim"):
@@ -177,10 +214,21 @@ def unknown_ending(execution: Execution) -> Phrase:
     return [Word("unknown", "unknown"), " ", Word(f"(step by step, {reason})", "note")]
 
 
-def input_phrase(execution: Execution, irrelevant: Collection[str] = ()) -> Phrase:
+def input_view(execution: Execution, title: Phrase, irrelevant: Collection[str] = ()) -> Document:
+    """A heading that ends with the input, and the grids of that."""
+    grids = input_grids(execution.input, Notation(execution.domain.signed))
+    given = input_phrase(execution, irrelevant, are_drawn=bool(grids))
+    return [Paragraph([*title, *given], "heading"), *grids]
+
+
+def input_phrase(
+    execution: Execution, irrelevant: Collection[str] = (), *, are_drawn: bool = False
+) -> Phrase:
     notation = Notation(execution.domain.signed)
     parts: list[Phrase] = []
     for name, value in execution.input.items():
         shrug: Phrase = [" ", Word("(any number will do)", "note")] if name in irrelevant else []
-        parts.append([f"%{name} = ", notation.argument(value), *shrug])
+        is_drawn = are_drawn and is_grid(value)
+        word = Word("as drawn", "note") if is_drawn else notation.argument(value)
+        parts.append([f"{label(name)} " + ("" if is_drawn else "= "), word, *shrug])
     return joined(", ", parts)

@@ -44,6 +44,7 @@ LOOKS = {
     "endless": Look(TEAL, "2px dotted", "∞"),
     "ub": Look(RED, "2px solid", "⚠", 1),
     "unknown": Look(GRAY, "1px dashed", "?", 0),
+    "dead": Look(GRAY, "1px dotted", opacity=0),
     "kept": Look(GRAY, "0 solid", "=", 0),
     "narrowed": Look(BLUE, "1px solid", "→", 0.12),
     "removed": Look(GREEN, "1px solid", "−", 0.14),

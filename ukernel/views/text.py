@@ -56,6 +56,8 @@ def _lines(part: Part) -> Iterator[str]:
             yield from _aligned(
                 [[f"{down} \\ {across}" if down else across, *tops], *body], " ", ">"
             )
+        case parts.Grids(grids):
+            yield from _grids(grids)
         case parts.Picture(text=text):
             yield from text.splitlines()
         case parts.VerdictGrid(header, verdicts):
@@ -64,6 +66,17 @@ def _lines(part: Part) -> Iterator[str]:
             )
         case parts.Tree():
             yield from _branches(part, "", "")
+
+
+def _grids(grids: Sequence[parts.Grid]) -> Iterator[str]:
+    def text(box: parts.Box) -> str:
+        words = f"{box.caption}: {box.word.text}" if box.caption else box.word.text
+        return f"*{words}*" if box.is_marked else words
+
+    for grid in grids:
+        yield grid.title
+        rows = [list(map(text, row)) for row in grid.rows]
+        yield from (f"  [ {line} ]" for line in _aligned(rows, " | ", ">"))
 
 
 def _code_rows(line: parts.CodeLine) -> Iterator[list[str]]:

@@ -163,7 +163,7 @@ class _Description:
         if model is None:
             return None
         witness = witness_of(Win(model, [[]]), [], self.unknowns, self.run)
-        domain, work = self.unknowns.domain, self.budget.sampling
+        domain, work = self.unknowns.domain, self.budget.sampling(self.executable)
         return next(
             iter(
                 replay(

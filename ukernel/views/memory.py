@@ -1,0 +1,114 @@
+"""Memory, drawn: each object as a row of its cells, and how much of it an execution holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ukernel.engines.cells import Cell
+from ukernel.engines.execution import Execution
+from ukernel.engines.footprint import Footprint, footprints
+from ukernel.engines.snapshots import Snapshot
+from ukernel.ir.nodes import Op
+from ukernel.semantics.notation import Notation, Phrase, Word, amount
+from ukernel.semantics.objects import Kind, Object
+from ukernel.views.document import Box, Document, Grid, Grids, Paragraph, Table
+from ukernel.views.grids import word_for
+
+_MOST_OBJECTS = 8
+_MOST_CELLS = 16
+_MOST_ROWS = 24
+_LONGEST_BAR = 32
+_PLACES = {
+    Kind.STACK: "on the stack",
+    Kind.HEAP: "on the heap",
+    Kind.GLOBAL: "global",
+    Kind.CONSTANT: "constant",
+    Kind.ARGUMENT: "the caller's",
+}
+
+
+def memory_view(now: Snapshot, before: Snapshot | None, notation: Notation) -> Document:
+    """What has changed since `before` is marked. Tensors are values, and are shown as such."""
+    ids = [id for id, object in now.objects.items() if object.kind in _PLACES]
+    if not ids:
+        return []
+    shown = sorted(sorted(ids, key=lambda id: (id in now.alive, id))[-_MOST_OBJECTS:])
+    grids = [_object(id, now, before, notation) for id in shown]
+    left_out = f" ({amount(len(ids) - len(shown), 'older object')} not shown)"
+    title = "Memory, with offsets in bytes" + (left_out if ids != shown else "")
+    return [Paragraph([title], "note"), Grids(grids)]
+
+
+def _object(id: int, now: Snapshot, before: Snapshot | None, notation: Notation) -> Grid:
+    object = now.objects[id]
+    title = f"{object.name}: {amount(object.size, 'byte')}, {_PLACES[object.kind]}"
+    if id not in now.alive:
+        end = "outside its lifetime" if object.kind is Kind.STACK else "freed"
+        return Grid(title, [[Box(Word(end, "dead"), before is not None and id in before.alive)]])
+    cells, earlier = now.alive[id], before.alive.get(id, ()) if before else now.alive[id]
+    boxes = [
+        Box(_held(cell, now, notation), not _is_among(cell, earlier), _offsets(cell))
+        for cell in cells[:_MOST_CELLS]
+    ]
+    if cells[_MOST_CELLS:]:
+        boxes.append(Box(Word(f"… {len(cells) - _MOST_CELLS:,} more", "note")))
+    return Grid(title, [boxes or [Box(Word("empty", "note"))]])
+
+
+def _is_among(cell: Cell, earlier: tuple[Cell, ...]) -> bool:
+    """What is left of a cell without a type has not changed either."""
+    if cell.type:
+        return cell in earlier
+    return any(old.filler == cell.filler and old.start <= cell.start < old.end for old in earlier)
+
+
+def _offsets(cell: Cell) -> str:
+    return f"{cell.start}..{cell.end - 1}" if cell.size > 1 else str(cell.start)
+
+
+def _held(cell: Cell, snapshot: Snapshot, notation: Notation) -> Word:
+    if (value := snapshot.held_in(cell)) is not None:
+        return word_for(value, notation)
+    words = {
+        "undef": Word("uninitialized", "undef"),
+        "poison": Word("poison", "poison"),
+        "hidden": Word("part of a value", "unknown"),
+    }
+    return words.get(str(cell.filler)) or Word(f"each byte {cell.filler}", "number")
+
+
+def footprint_view(execution: Execution) -> Document:
+    changes = list(_changes(execution))
+    peak = max((footprint.size for footprint in changes), default=0)
+    if len(changes) > _MOST_ROWS:
+        highest = next(footprint for footprint in changes if footprint.size == peak)
+        changes = [f for at, f in enumerate(changes) if at < _MOST_ROWS - 1 or f is highest]
+    rows = [[[_after(each)], [_bar(each.size, peak)], [_names(each.objects)]] for each in changes]
+    function = execution.executable.function
+    heading = Paragraph([f"Peak live memory of {function}: {amount(peak, 'byte')}"], "heading")
+    rule = "Arguments, globals and constants are not counted. A tensor counts until its last use."
+    table = [Table(["After", "Bytes", "Held by"], rows)] if rows else []
+    return [heading, *table, Paragraph([rule], "note")]
+
+
+def _changes(execution: Execution) -> Iterator[Footprint]:
+    held: tuple[Object, ...] = ()
+    for footprint in footprints(execution):
+        if footprint.objects != held:
+            held = footprint.objects
+            yield footprint
+
+
+def _after(footprint: Footprint) -> Phrase:
+    subject = footprint.moment.subject
+    line = f"line {subject.position.line}: " if subject.position else ""
+    return [line, Word(repr(subject) if isinstance(subject, Op) else f"entering {subject}", "code")]
+
+
+def _bar(size: int, peak: int) -> Phrase:
+    length = -(-size * _LONGEST_BAR // peak) if peak else 0
+    return [Word("█" * length, "code"), f" {size:,}"]
+
+
+def _names(objects: tuple[Object, ...]) -> Phrase:
+    return [", ".join(object.name for object in objects) or "nothing"]
