@@ -26,7 +26,7 @@ ENGINES = ("auto", "enumerate", "solve")
 
 # A domain of at most this many inputs is run without looking at a sample first.
 _SMALL_DOMAIN = 1 << 17
-_SAMPLE = 1 << 11
+_SAMPLE, _FIRST_LOOK = 1 << 11, 16
 # A counterexample whose numbers have no greater magnitude than this needs no simplifying.
 _SMALL_NUMBER = 6
 
@@ -61,14 +61,16 @@ class Judge:
     def _attempts(self, engine: str) -> Iterator[Finding]:
         """The cheapest first. Each is made only if those before it left the question open."""
         depth_seen, tried = 0, None
-        if engine != "solve" and (self.domain.size > _SMALL_DOMAIN or self.domain.is_open):
-            is_small = self.domain.size <= _SAMPLE
-            telling = self.domain if is_small else sample(self.domain, self._functions, _SAMPLE)
+        is_large = self.domain.size > _SMALL_DOMAIN or self.domain.is_open
+        # The simplest tensor is mostly zeros, and distinct elements tell more about a fault.
+        if engine != "solve" and (is_large or self._has_many_elements):
+            size = _SAMPLE if is_large else _FIRST_LOOK
+            telling = sample(self.domain, self._functions, size)
             sampled = self._enumerate(telling, self._sampling)
             depth_seen = sampled.depth_seen
             if sampled.witness:
                 yield self._simplified(sampled.witness, engine)
-            elif not self.domain.is_scalar:
+            elif is_large and not self.domain.is_scalar:
                 tried = Finding("sample", limit=sampled.limit or self._only_sampled(telling))
         if tried and self.domain.is_open:
             yield tried
@@ -104,6 +106,10 @@ class Judge:
     @property
     def _functions(self) -> list[Function]:
         return [*self.source.plans, *self.target.plans]
+
+    @property
+    def _has_many_elements(self) -> bool:
+        return any(len(argument.widths) > 3 for argument in self.domain.arguments)
 
     @property
     def _is_affordable(self) -> bool:

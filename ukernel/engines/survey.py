@@ -18,6 +18,8 @@ from ukernel.semantics.inputs import Domain, Input
 
 # A larger domain is shown by a sample, whose size depends on the number of arguments.
 _MOST_INPUTS, _MOST_SOLVED = 300_000, 400
+# No picture shows these at once, and each behavior is slower to write.
+_MOST_COMPOUND_INPUTS = 2_000
 _SAMPLE_SIZES = {1: 12, 2: 49}
 # The solver describes at most so many inputs of a table; any other when it is asked for.
 _MOST_DESCRIBED = 40
@@ -25,7 +27,8 @@ _MOST_RESCUED = 12
 
 
 def shown_part(domain: Domain, executables: list[Executable], engine: str) -> Domain:
-    is_small = domain.size <= (_MOST_SOLVED if engine == "solve" else _MOST_INPUTS)
+    most = _MOST_INPUTS if domain.is_scalar else _MOST_COMPOUND_INPUTS
+    is_small = domain.size <= (_MOST_SOLVED if engine == "solve" else most)
     return domain if is_small else sample_of(domain, executables)
 
 

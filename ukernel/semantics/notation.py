@@ -208,8 +208,10 @@ class Notation:
             return Word("null" if is_null else f"null+{offset.signed}", "number")
         name, step = addresses.buffers[object - FIRST_OBJECT]
         index, bytes = divmod(offset.signed, step)
-        if name[0] in "@%":
+        if name[0] == "@":
             return Word(f"{name}{offset.signed:+}" if offset else name, "number")
+        if name[0] == "%" or name.endswith("]"):
+            return Word(f"→ {name}" + (f", byte {offset.signed}" if offset else ""), "number")
         return Word(f"&{name}[{index}]" + (f"+{bytes}" if bytes else ""), "number")
 
     def argument(self, value: Datum) -> Word:
@@ -248,7 +250,8 @@ class Notation:
         count = f"{', '.join(sizes[:-1])} or {sizes[-1]}" if sizes[1:] else sizes[0]
         lanes = dict.fromkeys(lane for box in boxes for lane in box.lanes)
         each = joined(" or ", map(self.values_of, lanes))
-        return [f"{count} of (", *each, ")"] if lanes else ["[]"]
+        noun = "element" if count == "1" else "elements"
+        return [f"{count} {noun} (", *each, ")"] if lanes else ["[]"]
 
     def events(self, events: Sequence[Event]) -> Phrase:
         if len(events) > _MOST_EVENTS:

@@ -25,6 +25,7 @@ from ukernel.views.style import (
 )
 
 _LONGEST_TEXT = 400
+_LONGEST_LINE = 68
 _RULE = f"1px solid {tint(GRAY, 0.3)}"
 _SMALL = "font-size:0.92em;opacity:0.72"
 _CODE = f"{MONO};font-size:0.92em;white-space:pre"
@@ -48,10 +49,7 @@ _TOKENS = {
     "name": (r'[%^@](?:"[^"]*"|[\w.$#-]+)', f"color:{tint(BLUE)}"),
     "undef": (r"\bundef\b", f"color:{tint((200, 125, 0))};font-weight:700"),
     "poison": (r"\bpoison\b", f"color:{tint(PURPLE)};font-weight:700"),
-    "type": (
-        r"\b(?:[if]\d+|index|void|label|ptr|half|float|double|(?:tensor|memref|vector)(?=<))\b",
-        f"color:{tint(GREEN)}",
-    ),
+    "type": (_TYPES, f"color:{tint(GREEN)}"),
     "op": (r"(?:(?<== )|(?<=^))[a-z][\w.]*(?![\w.:])", "font-weight:700"),
 }
 _PYTHON_TOKENS = {
@@ -188,16 +186,22 @@ def _verdict_grid(grid: parts.VerdictGrid) -> str:
 def _code_line(line: parts.CodeLine) -> str:
     sign, style = _CODE_MARKS[line.mark]
     number = _box("opacity:0.5;font-size:0.85em", str(line.number or ""), "span")
+    code = f"{style};{_CODE};padding-right:12px"
+    if len(line.code) > _LONGEST_LINE:
+        # It wraps with a hanging indent, and so leaves room for the notes.
+        hang = len(line.code) - len(line.code.lstrip()) + 4
+        code += f";white-space:pre-wrap;width:{_LONGEST_LINE - hang}ch"
+        code += f";box-sizing:content-box;padding-left:{hang}ch;text-indent:-{hang}ch"
     return (
         _box(f"{style};padding:0 4px 0 8px;text-align:right", number)
         + _box(f"{style};padding:0 4px", sign)
-        + _box(f"{style};{_CODE};padding-right:12px", _highlighted(line.code))
+        + _box(code, _highlighted(line.code))
         + _box(f"{style};padding-right:8px", _cell(line.notes))
     )
 
 
 def _highlighted(code: str) -> str:
-    code = code if len(code) <= 120 else code[:120] + "…"
+    code = code if len(code) <= 240 else code[:240] + "…"
     stripped = code.lstrip()
     return code[: len(code) - len(stripped)] + _colored(stripped, _TOKENS) or " "
 

@@ -7,12 +7,13 @@ from itertools import islice
 
 from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.findings import BehaviorSet
-from ukernel.semantics.behaviors import Behavior, Event
+from ukernel.semantics.behaviors import Behavior, Event, Returns
+from ukernel.ir.types import ArrayType, Shaped, VectorType
 from ukernel.semantics.families import families
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, causes_in, joined
 from ukernel.semantics.settings import Semantics
-from ukernel.semantics.values import Float, Number, OneOf, Scalar, Undefined, width_of
+from ukernel.semantics.values import Aggregate, Datum, Float, Number, OneOf, Poison, Scalar, Undefined, width_of
 from ukernel.views import advice
 from ukernel.views.document import Paragraph
 
@@ -94,6 +95,24 @@ class _Outline(Notation):
             Undefined: Word("an undefined value", "undef"),
         }
         return kinds.get(type(value)) or super().scalar(value)
+
+    def datum(self, value: Datum) -> Phrase:
+        if not isinstance(value, Aggregate) or not isinstance(value.type, Shaped | ArrayType):
+            return super().datum(value)
+        nouns = {VectorType: "a vector", ArrayType: "an array"}
+        kinds = {"poison": Poison, "undef": Undefined}
+        held = [[Word(k, k)] for k, kind in kinds.items() if any(isinstance(s, kind) for s in value)]
+        noun = Word(nouns.get(type(value.type), "a tensor"), "number")
+        return [noun, *([" with "] if held else []), *joined(" and ", held)]
+
+    def explained(self, behavior: Behavior) -> Phrase:
+        """What memory is left with is mostly what it was given, and so tells inputs apart."""
+        if isinstance(behavior.ending, Returns):
+            values = behavior.ending.values
+            behavior = Behavior(behavior.events, Returns(values))
+            if any(isinstance(getattr(v, "type", None), Shaped) for v in values):
+                return self.behavior(behavior)
+        return super().explained(behavior)
 
     def events(self, events: Sequence[Event]) -> Phrase:
         callees = dict.fromkeys(event.callee for event in events)
