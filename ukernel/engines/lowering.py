@@ -139,7 +139,7 @@ class Lowering(Flow):
 
     def _lower(self, op: Op) -> None:
         operands = [self.value(operand) for operand in op.operands]
-        meaning, node = op.definition.meaning, self.node
+        meaning, node, written = op.definition.meaning, self.node, len(self.node.steps)
         with self._at(op):
             self._require_modeled(op.promises, intrinsic=op.name != "call")
             operands = self._pass(operands, op.promises)
@@ -154,6 +154,9 @@ class Lowering(Flow):
                 self.ub(f"{op.spelling} returned, though it is noreturn")
             results = self.promises.after(op, operands, results)
             results = self._receive(results, operands, op.promises)
+            # An op that takes no step would be missing from the story of an execution.
+            if self.node is node and len(node.steps) == written and op.block:
+                results = list(map(self.use, results))
         self.values.update(zip(op.results, results, strict=True))
         if op.results and self.node is not node:
             self.resumes[self.node] = op

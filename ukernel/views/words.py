@@ -13,7 +13,17 @@ from ukernel.semantics.families import families
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, causes_in, joined
 from ukernel.semantics.settings import Semantics
-from ukernel.semantics.values import Aggregate, Datum, Float, Number, OneOf, Poison, Scalar, Undefined, width_of
+from ukernel.semantics.values import (
+    Aggregate,
+    Datum,
+    Float,
+    Number,
+    OneOf,
+    Poison,
+    Scalar,
+    Undefined,
+    width_of,
+)
 from ukernel.views import advice
 from ukernel.views.document import Paragraph
 
@@ -101,7 +111,9 @@ class _Outline(Notation):
             return super().datum(value)
         nouns = {VectorType: "a vector", ArrayType: "an array"}
         kinds = {"poison": Poison, "undef": Undefined}
-        held = [[Word(k, k)] for k, kind in kinds.items() if any(isinstance(s, kind) for s in value)]
+        held = [
+            [Word(k, k)] for k, kind in kinds.items() if any(isinstance(s, kind) for s in value)
+        ]
         noun = Word(nouns.get(type(value.type), "a tensor"), "number")
         return [noun, *([" with "] if held else []), *joined(" and ", held)]
 

@@ -51,8 +51,14 @@ class Lifter:
     def compute(self, step: Compute, operands: Sequence[Column]) -> Image:
         formula = step.formula
         raws, machine = formula.evaluate(ARRAYS, [operand.bits for operand in operands])
-        ub = _first([held for held, _ in machine.ub], range(1, len(machine.ub) + 1))
-        tags = _first([held for held, _ in machine.poison], self._poison_tags(step))
+        rows = len(operands[0].bits)
+        raws = [_for_each(raw, rows) for raw in raws]
+        ub = _first(
+            [_for_each(held, rows) for held, _ in machine.ub], range(1, len(machine.ub) + 1)
+        )
+        tags = _first(
+            [_for_each(held, rows) for held, _ in machine.poison], self._poison_tags(step)
+        )
         pairs = zip(formula.result_widths, raws, strict=True)
         image = Image([Column(width, raw, tags) for width, raw in pairs], ub)
         if tagged := [operand.tags for operand in operands if operand.tags is not None]:
@@ -115,6 +121,7 @@ class Lifter:
                 for axis, operand in enumerate(batch)
             ]
             raws, machine = step.formula.evaluate(ARRAYS, picks)
+            raws = [_for_each(raw, len(rows)) for raw in raws]
             # A condition that every pick meets comes first.
             held = [np.all(_rows(condition), 1) for condition, _ in machine.ub]
             held += [np.any(_rows(condition), 1) for condition, _ in machine.ub]
@@ -189,6 +196,11 @@ class Lifter:
         picks = np.hstack([self.sets.picks(a), self.sets.picks(b)])
         self.meter.spend(picks.size + _SET_COST * len(first))
         return self.sets.gather(a.width, picks).take(inverse), sampled[inverse]
+
+
+def _for_each(raw: Array, rows: int) -> Array:
+    """What a meaning makes of constants alone has a single row."""
+    return raw if len(raw) == rows else np.repeat(raw, rows, axis=0)
 
 
 def _rows(picks: Array) -> Array:
