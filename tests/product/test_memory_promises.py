@@ -26,6 +26,7 @@ define void @set(ptr %p) {
 !5 = !{!"short", !3, i64 0}
 !6 = !{!4, !4, i64 0}
 !7 = !{!5, !5, i64 0}
+!8 = !{i64 1, i64 1, !6}
 """
 GET = "%r = load i2, ptr %p; ret i2 %r"
 SET = "store i2 1, ptr %p; ret i2 0"
@@ -82,7 +83,10 @@ KEPT = [
     ("«nofpclass(nan inf sub nzero)» half @f(i2 %x)", "%r = sitofp i2 %x to half; ret half %r"),
 ]
 
+COPY = "call void @llvm.memcpy(ptr %p, ptr %z, i8 2, i1 false)«, !tbaa.struct !8»"
+PADDED = f"%z = alloca i16; store i16 0, ptr %z; {COPY}; %r = load i8, ptr %p; ret i8 %r"
 BROKEN = [
+    ("i8 @f()", f"%p = alloca i16; {PADDED}", "any i8"),
     ("ptr @f(ptr «nonnull» %p)", "ret ptr %p", "poison"),
     ("ptr @f(ptr «align 2» %p)", "ret ptr %p", "poison"),
     ("i2 @f(ptr noundef «dereferenceable(1)» %p)", "ret i2 0", "dereferenceable"),
@@ -122,6 +126,7 @@ BROKEN = [
 ]
 
 IN_DOUBT = [
+    ("i8 @f(ptr %p)", PADDED),
     ("i2 @f(ptr «readonly» %p)", "call void @set(ptr %p); ret i2 0"),
     ("i2 @f(ptr %p)", "call void @set(ptr «readonly» %p); ret i2 0"),
     ("i2 @f(ptr «readonly» %q, i1 %c)", f"%p = select i1 %c, ptr %q, ptr @g; {SET}"),

@@ -8,6 +8,7 @@ from itertools import product
 
 from ukernel.analysis.origins import Origins, Place, Root, is_shared
 from ukernel.analysis.pointers import Access, accesses_of, all_accesses
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import MetadataNode, Promises, find
 
@@ -87,16 +88,20 @@ def _clash(ours: list[list[str]], theirs: list[list[str]]) -> tuple[str, str] | 
     return None
 
 
-def has_padding(op: Op) -> bool:
-    """Whether a `!tbaa.struct` may excuse a copy from some of its bytes."""
-    if (fields := find(op.promises.whole, "tbaa.struct")) is None:
-        return False
+def padding_of(op: Op) -> list[tuple[int, int]]:
+    """The ranges of bytes that a `!tbaa.struct` excuses a copy from."""
+    fields, accesses = find(op.promises.whole, "tbaa.struct"), accesses_of(op)
+    if fields is None or not accesses:
+        return []
     numbers = [item.split()[-1] for item in fields.node or () if isinstance(item, str)]
-    end = 0
-    for offset, size in zip(numbers[::2], numbers[1::2], strict=False):
-        if offset == str(end) and size.isdecimal():
-            end += int(size)
-    return any(access.size is None or access.size > end for access in accesses_of(op))
+    size, gaps, end = accesses[0].size, [], 0
+    if size is None or not all(map(str.isdecimal, numbers)):
+        raise NotModeled("this kind of !tbaa.struct is not modeled.", op.position)
+    spans = zip(map(int, numbers[::2]), map(int, numbers[1::2]), strict=False)
+    for start, length in [*sorted(spans), (size, 0)]:
+        gaps += [(end, min(start, size))] if end < min(start, size) else []
+        end = max(end, start + length)
+    return gaps
 
 
 def _may_overlap(origins: Origins, one: Access, other: Access) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ukernel.analysis.graph import control_flow, reverse_postorder
-from ukernel.analysis.origins import is_heap_function
+from ukernel.analysis.origins import heap_function, is_heap_function
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
@@ -141,7 +141,8 @@ class Lowering(Flow):
         operands = [self.value(operand) for operand in op.operands]
         meaning, node, written = op.definition.meaning, self.node, len(self.node.steps)
         with self._at(op):
-            self._require_modeled(op.promises, intrinsic=op.name != "call")
+            if not heap_function(op):
+                self._require_modeled(op.promises, intrinsic=op.name != "call")
             operands = self._pass(operands, op.promises)
             self.promises.before(op)
             if meaning.on_numbers:

@@ -5,7 +5,7 @@ An analysis finds the few ops that might break one, and only those are checked a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ukernel.analysis.breaches import Breach, breaches_of
 from ukernel.analysis.conflicts import (
@@ -13,6 +13,7 @@ from ukernel.analysis.conflicts import (
     conflicts_of_arguments,
     conflicts_of_metadata,
     meeting_roots,
+    padding_of,
 )
 from ukernel.analysis.initialization import (
     is_always_written_first,
@@ -104,6 +105,8 @@ class MemoryPromises:
             for breach in self._breaches_by(op):
                 results = self._punish(breach, results)
             self.overlaps.note(operands)
+        if op.name in ("memcpy", "memmove"):
+            self._lose_padding(op, operands[0])
         return results
 
     def _breaches_by(self, op: Op) -> list[Breach]:
@@ -131,20 +134,31 @@ class MemoryPromises:
 
     def _finish_initializing(self) -> None:
         """Bytes that were promised by `initializes` and never written become undef."""
-        flow = self.flow
         for index, argument in enumerate(self.function.arguments):
             ranges = promised_ranges(self.function.promises.of_argument(index))
             if not ranges or is_always_written_first(self.origins, argument, ranges):
                 continue
             if not is_never_touched(self.origins, argument, ranges):
                 refuse(f"{argument} is not initialized first on every path", self.function)
-            for low, high in sorted(ranges):
-                moves = [(flow.number(low, I64), 1)]
-                start = advance(
-                    flow, flow.value(argument), moves, inbounds=False, nusw=False, nuw=False
-                )
-                size, what = flow.number(high - low, I64), "the write that initializes implies"
-                memory.fill(flow, start, flow.undefined(I8), size, what)
+            self._leave_undefined(self.flow.value(argument), ranges, "what initializes implies")
+
+    def _lose_padding(self, op: Op, to: Whole) -> None:
+        if gaps := padding_of(op):
+            (is_seen,) = self.flow.compute(_is_the_callers, [to], I1)
+            self.flow.give_up_if(is_seen, "a copy to the caller's memory may leave out padding")
+            self._leave_undefined(to, gaps, "a copy of padding")
+
+    def _leave_undefined(
+        self, pointer: Whole, ranges: Iterable[tuple[int, int]], what: str
+    ) -> None:
+        flow = self.flow
+        for low, high in sorted(ranges):
+            start = advance(flow, pointer, [(flow.number(low, I64), 1)])
+            memory.fill(flow, start, flow.undefined(I8), flow.number(high - low, I64), what)
+
+
+def _is_the_callers(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return m.objects.is_a(which, Kind.ARGUMENT, Kind.GLOBAL)
 
 
 def _have_one_object(m: Machine, which: Bits, offset: Bits, other: Bits, _: Bits) -> Bits:

@@ -37,9 +37,9 @@ def advance(
     pointer: Whole,
     moves: Sequence[tuple[Whole, int]],
     *,
-    inbounds: bool,
-    nusw: bool,
-    nuw: bool,
+    inbounds: bool = False,
+    nusw: bool = False,
+    nuw: bool = False,
 ) -> Whole:
     """Add to a pointer each index times its stride, in turn. `inbounds` comes with `nusw`."""
     operands, strides = [pointer, *(index for index, _ in moves)], tuple(s for _, s in moves)

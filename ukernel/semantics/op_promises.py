@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NoReturn
 
 from ukernel.analysis.breaches import allowed_access, breaches_of
-from ukernel.analysis.conflicts import conflicts_of_arguments, has_padding
+from ukernel.analysis.conflicts import conflicts_of_arguments
 from ukernel.analysis.initialization import is_always_written_first, promised_ranges
 from ukernel.analysis.origins import Origins, Root, callee_of
 from ukernel.analysis.pointers import accesses_of, all_accesses
@@ -22,8 +22,6 @@ def require_kept(origins: Origins, op: Op) -> None:
         _require_kept_by_intrinsic(op)
     if TAIL in op.promises.whole and _may_reach_own_stack(origins, op):
         refuse("a tail call uses its caller's stack memory", op)
-    if has_padding(op):
-        raise NotModeled("a !tbaa.struct that leaves out some bytes is not modeled.", op.position)
     if find(op.promises.whole, "invariant.load"):
         roots = origins.roots(op.operands[0])
         if not all(isinstance(root, Global) and root.is_constant for root in roots):

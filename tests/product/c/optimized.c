@@ -14,7 +14,7 @@ void swap(u8 *a, u8 *b) { u8 t = *a; *a = *b; *b = t; }
 u8 store_twice(u8 *a, u8 *b) { *a = 1; *b = 2; return *a; }
 u8 store_apart(u8 *restrict a, u8 *restrict b) { *a = 1; *b = 2; return *a; }
 u8 or_default(const u8 *p) { return p ? *p : 7; }
-u8 *larger(u8 *a, u8 *b) { return *a > *b ? a : b; }
+u8 *larger(u8 *a) { return a[0] > a[1] ? a : a + 1; }
 u8 look_up(u8 i) { return squares[i & 3]; }
 u8 count(u8 by) { counter += by; return counter; }
 void set_pair(struct pair *p, u8 tag) { p->tag = tag; p->value = -1; }
