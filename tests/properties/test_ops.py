@@ -143,6 +143,7 @@ def test_every_op_and_flag_has_a_reference():
         for language in Language
         for spelling, definition in definitions(language).items()
         for flag in ["", *definition.flags]
-        if (definition, flag) not in tested
+        # The ops of SPIR-V, which has no narrow integers, are held to references of their own.
+        if (definition, flag) not in tested and not definition.suits
     ]
     assert not missing

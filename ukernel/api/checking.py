@@ -36,11 +36,11 @@ def check(
     Where two programs have several public functions in common, this is the worst of their reports.
     `semantics` is for both sides, unless the target is given its own.
     """
-    sides = (
-        Semantics._given(semantics, "source"),
-        Semantics._given(target_semantics or semantics, "target"),
-    )
     pairs = pairs_in(source, target, inputs)
+    sides = (
+        source._semantics(semantics, "source"),
+        (target or source)._semantics(target_semantics or semantics, "target"),
+    )
     report = worst([_check_pair(*pair, inputs, sides, engine, Budget(effort)) for pair in pairs])
     if pairs[1:]:
         name = report.source.name

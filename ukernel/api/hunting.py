@@ -109,9 +109,12 @@ def hunt(
     if not set(kinds) <= {"no-undef", "no-poison"}:
         raise InvalidRequest(f"a hunt's inputs can be no-undef or no-poison; not {inputs}.")
     declared = Declarations._given(traits)
-    sides = Semantics._given(semantics, "source"), Semantics._given(semantics, "target")
-    trial = Trial(passes_in(passes), declared, sides, " ".join(kinds))
     chosen = _language(language, declared)
+    source, target = (Semantics._given(semantics, side, chosen) for side in ("source", "target"))
+    trial = Trial(passes_in(passes), declared, (source, target), " ".join(kinds))
+    if crossing := next((each for each in trial.passes if each.crossing), None):
+        message = f"the hunter writes no SPIR-V, so it cannot try {crossing.name}."
+        raise InvalidRequest(f"{message} Apply it to a program of your own.")
     search = Search(trial, chosen, Random(seed))
     return Hunt(trial, chosen, search.run(programs or _USUALLY_TRIED, programs or _USUALLY_FIRED))
 

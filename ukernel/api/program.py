@@ -13,6 +13,7 @@ import ukernel.dialects.all  # noqa: F401
 from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.api.behaviors import Behaviors
+from ukernel.api.binaries import decode
 from ukernel.api.executions import Trace
 from ukernel.api.pipelines import PassChoice, passes_in
 from ukernel.engines.budget import Budget
@@ -31,7 +32,6 @@ from ukernel.passes.narrow import Narrowing
 from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
-from ukernel.syntax import BITCODE_MAGIC
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
@@ -66,7 +66,7 @@ class Program(Drawn):
 
     @property
     def language(self) -> str:
-        """ "LLVM IR" or "MLIR"."""
+        """ "LLVM IR", "MLIR" or "SPIR-V assembly"."""
         return self._module.language.value
 
     @property
@@ -112,7 +112,7 @@ class Program(Drawn):
         """Every behavior on every input, or on those chosen, as in "x=0..3 no-undef"."""
         require_engine(engine)
         with self._quoting():
-            executable = self._executable(Semantics._given(semantics))
+            executable = self._executable(self._semantics(semantics))
             domain = domain_of(list(executable.plans), executable.semantics, inputs)
         shown = shown_part(domain, [executable], engine)
         return Behaviors(Survey(executable, domain, shown, Budget(effort), engine), self._notes)
@@ -130,7 +130,7 @@ class Program(Drawn):
         A vector, a tensor or memory that is left out of the input holds 1, 2, 3 and so on.
         """
         with self._quoting():
-            executable = self._executable(Semantics._given(semantics))
+            executable = self._executable(self._semantics(semantics))
             domain = domain_of(list(executable.plans), executable.semantics)
         given = one_input(domain, input, telling_input(domain))
         trace = Trace(follow(executable, domain, given, Budget(effort)), self._notes)
@@ -232,6 +232,9 @@ class Program(Drawn):
             raise function.not_modeled
         return function
 
+    def _semantics(self, given: Semantics | str | None, side: str | None = None) -> Semantics:
+        return Semantics._given(given, side, self._module.language)
+
     def _executable(self, semantics: Semantics) -> Executable:
         with self._quoting():
             return Executable(self._function, semantics)
@@ -273,7 +276,7 @@ class Program(Drawn):
 
 
 def parse(text: str) -> Program:
-    """Read and verify a program in LLVM IR or MLIR."""
+    """Read and verify a program in LLVM IR, MLIR or SPIR-V assembly."""
     return Program(text)
 
 
@@ -283,12 +286,3 @@ def load(path: str | os.PathLike[str]) -> Program:
         return Program(decode(Path(path).read_bytes()))
     except OSError as error:
         raise InvalidRequest(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def decode(data: bytes) -> str:
-    if data.startswith(BITCODE_MAGIC):
-        raise InvalidProgram("this is bitcode. Turn it into text with llvm-dis or mlir-opt.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidProgram("this is not text in UTF-8.") from None

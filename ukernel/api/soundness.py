@@ -49,8 +49,10 @@ class SoundnessTable(Drawn, Mapping[tuple[str, str], Report]):
             return VerdictCell(str(report.verdict), [Paragraph(report._reason_phrase), *story])
 
         rows = [(name, list(map(cell, reports))) for name, reports in self._rows.items()]
+        first = next(iter(self.values()))
         sides = [
-            (Semantics._given(s, "source"), Semantics._given(s, "target")) for s in self._semantics
+            (first.source._semantics(each, "source"), first.target._semantics(each, "target"))
+            for each in self._semantics
         ]
         hint = Paragraph(["Open a verdict to see its reason."], "note")
         notes = caveats(Semantics(), [note for report in self.values() for note in report._notes])

@@ -7,7 +7,8 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from ukernel.api.program import Program, decode, load
+from ukernel.api.binaries import decode
+from ukernel.api.program import Program, load
 from ukernel.ir.errors import NotModeled, UkernelError
 from ukernel.views.text import printable
 

@@ -13,7 +13,6 @@ from ukernel.cli.common import complain, error_record, exit_status, read, settin
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.passes import PASSES, pipeline
-from ukernel.semantics.settings import Semantics
 from ukernel.views.drawn import Page
 from ukernel.views.pipelines import blame_view
 from ukernel.views.words import caveat_sentences
@@ -68,12 +67,13 @@ def optimize(options: Namespace) -> int:
         raise InvalidRequest(f"name passes with -p ({', '.join(PASSES)}), or a tool with --with.")
     program, verdicts = read(options.file, options), []
     traits = Declarations(" ".join(options.traits))
+    source = program._semantics(options.semantics, "source")
     for step in options.steps:
         for name, after in step(program, traits):
             if options.check:
                 verdicts.append((name, _judge(name, program, after, options)))
             program = after
-    source, target = (Semantics._given(options.semantics, side) for side in ("source", "target"))
+    target = program._semantics(options.semantics, "target")
     for note in caveat_sentences(source, [*traits._notes, *program._notes], target):
         print(note, file=sys.stderr)
     if blame := blame_view(verdicts):

@@ -11,7 +11,6 @@ from ukernel.course.frame import Exercise, without_comments
 from ukernel.ir.errors import InvalidRequest
 from ukernel.semantics.inputs import Input, domain_of, one_input
 from ukernel.semantics.notation import Notation, plain
-from ukernel.semantics.settings import Semantics
 from ukernel.semantics.values import Undefined, undef
 from ukernel.views.before_after import changes_view
 
@@ -35,7 +34,7 @@ class FindInput(Exercise):
 
     def _read(self, pair: Program, text: str) -> Input:
         functions = [pair["src"]._function, pair["tgt"]._function]
-        domain = domain_of(functions, Semantics.parse(self.semantics), self.inputs)
+        domain = domain_of(functions, pair._semantics(self.semantics, "source"), self.inputs)
         in_order = text.strip("()").replace(",", " ").split()
         input = one_input(domain, text if "=" in text else in_order)
         for argument in domain.arguments:

@@ -85,7 +85,7 @@ class Exercise(Drawn, ABC):
         """Raises UkernelError if the answer cannot be read."""
 
     def _question(self) -> str:
-        settings = str(Semantics.parse(self.semantics))
+        settings = str(Semantics._given(self.semantics, "source", language_of(self.given)))
         return " ".join(self.task.split()) + (f" Assume that {settings}." if settings else "")
 
     def _refusal(self, error: UkernelError) -> Feedback:

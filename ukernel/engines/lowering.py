@@ -93,6 +93,21 @@ class Lowering(Flow):
             self._lower(op)
         return [self.value(operand) for operand in terminator.operands]
 
+    def run_blocks(self, region: Region) -> list[Whole]:
+        if not region.blocks:
+            return []
+        self._continue_at(self.node_of(region.entry), ())
+        last, reached = region.blocks[-1], reverse_postorder(control_flow(region), region.entry)
+        for block in reached:
+            self.node = self.node_of(block)
+            for op in block.ops if block is not last else ():
+                self._lower(op)
+        self.node = self.node_of(last)
+        handed = last.ops[-1].operands
+        return [
+            self.value(x) if last in reached else self.constant(x.type, "poison") for x in handed
+        ]
+
     def call(self, callee: str, arguments: Sequence[Whole]) -> list[Whole]:
         assert self.function.module is not None
         function = self.function.module.functions[callee]

@@ -49,8 +49,9 @@ def explore(
     from ukernel.explorers.steps import Stepper
 
     chosen, declared = passes_in(passes) if passes else [], Declarations._given(traits)
-    program, settings = program[program.name], Semantics._given(semantics)
+    program = program[program.name]
     if kind == "passes":
-        return PassExplorer(program, chosen, inputs, settings, declared)
+        return PassExplorer(program, chosen, inputs, semantics or "", declared)
     program = program.apply(chosen, traits=declared) if chosen else program
+    settings = program._semantics(semantics)
     return Stepper(program, inputs, settings) if kind == "steps" else DominanceExplorer(program)

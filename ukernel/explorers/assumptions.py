@@ -19,9 +19,14 @@ _LONGEST_LABEL = 28
 class Assumptions:
     """Each menu starts at what the explorer was given."""
 
-    def __init__(self, program: Program, semantics: Semantics, traits: Declarations) -> None:
-        presets = PRESETS if semantics in PRESETS.values() else {"as given": semantics, **PRESETS}
-        self._semantics = menu(list(presets.items()), "the semantics")
+    def __init__(self, program: Program, semantics: Semantics | str, traits: Declarations) -> None:
+        # What is said of one side or of one language matches no preset.
+        own = None if ":" in str(semantics) else program._semantics(semantics)
+        name = next((name for name in PRESETS if PRESETS[name] == own), "as given")
+        choices = {} if name in PRESETS else {name: semantics}
+        self._semantics = menu(
+            list((choices | PRESETS | {name: semantics}).items()), "the semantics"
+        )
         self._semantics.value = semantics
         offered = dict.fromkeys([traits, Declarations(), *_experiments(program)])
         self._traits = menu(
@@ -38,8 +43,8 @@ class Assumptions:
         return [row(label("Semantics"), self._semantics), row(label("Traits", True), self._traits)]
 
     @property
-    def semantics(self) -> Semantics:
-        chosen: Semantics = self._semantics.value
+    def semantics(self) -> Semantics | str:
+        chosen: Semantics | str = self._semantics.value
         return chosen
 
     @property

@@ -54,15 +54,22 @@ class PassExplorer(Explorer):
         program: Program,
         passes: Sequence[Pass],
         inputs: InputChoice,
-        semantics: Semantics,
+        semantics: Semantics | str,
         traits: Declarations,
     ) -> None:
         super().__init__()
         self._program, self._inputs, self._semantics = program, inputs, semantics
-        self._domain = domain_of(list(program._executable(semantics).plans), semantics, inputs)
+        own = program._semantics(semantics, "source")
+        self._domain = domain_of(list(program._executable(own).plans), own, inputs)
         self._graph = FlowGraph(program._function)
         self._traits, self._catalog = traits, PASSES | {each.name: each for each in passes}
         self._passes = tuple(each.name for each in passes)
+        is_spirv = any(op.definition.suits for op in program._function.body.walk())
+        self._offered = [
+            each
+            for each in self._catalog.values()
+            if is_spirv or not each.crossing or each.name in self._passes
+        ]
         # 0 is the original, n is the nth pass, and one more is all passes together.
         self._stage = self._last_stage
         self._after = lru_cache(64)(self._apply)
@@ -110,7 +117,7 @@ class PassExplorer(Explorer):
             self._slots.append(self._on(menu([], "a pass"), self._edit_pipeline))
             self._pipeline.children = [label("Passes"), *self._slots]
         # The unsound ones come last, under a mark.
-        offered = sorted(self._catalog.values(), key=lambda each: not each.sound)
+        offered = sorted(self._offered, key=lambda each: not each.sound)
         passes = [(each.name + ("" if each.sound else _UNSOUND), each.name) for each in offered]
         for index, slot in enumerate(self._slots):
             is_filled = index < len(self._passes)
@@ -138,7 +145,9 @@ class PassExplorer(Explorer):
             # The menu has said what this is, and a projector has no line to spare.
             is_titled = name in _GRAPHS and len(section) > 1
             notes = self._after(after)._notes
-            settings = caveats(self._semantics, notes) if self._passes else []
+            source = self._after(before)._semantics(self._semantics, "source")
+            target = self._after(after)._semantics(self._semantics, "target")
+            settings = caveats(source, notes, target) if self._passes else []
             return [*self._progress(picked), *settings, *section[is_titled:]]
         sections = [
             part for name in _OVERVIEW for part in self._section(name, before, after, picked)
@@ -212,11 +221,10 @@ class PassExplorer(Explorer):
         return before_after.changes_view(comparison)
 
     def _draw_original(self, name: str, picked: _Picked) -> Document:
+        semantics = self._program._semantics(self._semantics, "source")
         if name in ("code", "changed code"):
-            functions = list(self._program._executable(self._semantics).plans)
+            functions = list(self._program._executable(semantics).plans)
             return [listing([code_line(line) for line in lines_in(functions)])]
         if name == "behaviors":
-            return self._program.behaviors(
-                self._choice(picked), semantics=self._semantics
-            )._document
+            return self._program.behaviors(self._choice(picked), semantics=semantics)._document
         return []

@@ -9,6 +9,7 @@ from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.hunter.sketch import Sketch
+from ukernel.hunter.spirv_specimens import spirv_specimens
 from ukernel.hunter.written_specimens import written_specimens
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.nodes import Module, Op, Value
@@ -68,6 +69,8 @@ _WRITTEN_OUT = {
 
 def specimens(definition: Definition, with_constants: bool) -> list[str]:
     """The op on arguments, with its flags; if wanted, on constant divisors too."""
+    if definition.suits:
+        return spirv_specimens(definition, with_constants)
     if definition.spelling in _WRITTEN_OUT:
         return _WRITTEN_OUT[definition.spelling]
     if written := written_specimens(definition):

@@ -25,6 +25,8 @@ _BUDGET = Budget(0.002)
 def run_pass(each: Pass, module: Module, traits: Declarations) -> str:
     """Change every function of the module, and give its text."""
     module.changed_traits = traits._changed
+    if each.crossing:
+        each.crossing(module)
     for function in list(module.functions.values()):
         if function.body.blocks:
             each.run(function)

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from ukernel.ir.cloning import name_after, region_of
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Region, Value
 from ukernel.ir.promises import find
-from ukernel.ir.registry import Language, definitions, dialect_of
+from ukernel.ir.registry import Language, definitions, dialect_of, general_ops, spirv_op
 from ukernel.ir.rewriting import erase, insert_before, replace_uses
 from ukernel.ir.types import INDEX, StructType, Type
 
@@ -40,7 +40,10 @@ def new_op(
     in_llvm |= any(isinstance(type, StructType) for type in types)
     in_llvm &= INDEX not in (*types, *(operand.type for operand in operands))
     language = near.definition.language
-    alike = [each for each in definitions(language).values() if each.meaning.name == meaning]
+    own = None
+    if _dialect(near) == "spirv" and function_of(near).spelling != "func.func":
+        own = spirv_op(language, meaning, [*types, *(x.type for x in operands)], attributes)
+    alike = [own] if own else general_ops(language, meaning)
     alike.sort(key=lambda each: dialect_of(each).name == "index")
     definition = min(alike, key=lambda each: (dialect_of(each).name == "llvm") != in_llvm)
     return Op(

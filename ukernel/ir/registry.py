@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from inspect import getdoc
@@ -10,16 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.traits import Traits
+from ukernel.ir.types import Type
 
 if TYPE_CHECKING:
     from ukernel.ir.nodes import Op
 
 TypeRule = Callable[["Op"], None]
+# Asked of the types of a new op, its results first, and of its attributes.
+Suits = Callable[[Sequence[Type], Mapping[str, Hashable]], bool]
 
 
 class Language(Enum):
     LLVM = "LLVM IR"
     MLIR = "MLIR"
+    SPIRV = "SPIR-V assembly"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +56,8 @@ class Definition:
     traits: Traits
     # The flags that it may carry, under the names of its meaning's keyword arguments.
     flags: tuple[str, ...] = ()
+    # SPIR-V spells one meaning in several ways. Each says when it is the one to build.
+    suits: Suits | None = None
 
 
 @dataclass(frozen=True)
@@ -62,10 +68,16 @@ class Dialect:
     name: str
 
     def define(
-        self, spelling: str, meaning: Meaning, form: Any, traits: Traits, flags: str = ""
+        self,
+        spelling: str,
+        meaning: Meaning,
+        form: Any,
+        traits: Traits,
+        flags: str = "",
+        suits: Suits | None = None,
     ) -> Definition:
         definition = Definition(
-            self.language, spelling, meaning, form, traits, tuple(flags.split())
+            self.language, spelling, meaning, form, traits, tuple(flags.split()), suits
         )
         _DEFINITIONS[self.language][spelling] = definition
         _DIALECTS[definition] = self
@@ -92,9 +104,26 @@ def definitions(language: Language) -> dict[str, Definition]:
     return _DEFINITIONS[language]
 
 
+def general_ops(language: Language, meaning: str) -> list[Definition]:
+    """The ops with this meaning that a pass may build anywhere. Those of SPIR-V are not."""
+    ops = definitions(language).values()
+    found = [each for each in ops if each.meaning.name == meaning and each.suits is None]
+    if not found:
+        raise InvalidRequest(f"{language.value} has no op for {meaning} that would do here.")
+    return found
+
+
+def spirv_op(
+    language: Language, meaning: str, types: Sequence[Type], attributes: Mapping[str, Hashable]
+) -> Definition | None:
+    """The op of SPIR-V with this meaning that suits these types and attributes, if there is one."""
+    alike = (each for each in definitions(language).values() if each.meaning.name == meaning)
+    return next((each for each in alike if each.suits and each.suits(types, attributes)), None)
+
+
 def all_ops() -> dict[str, Definition]:
     """Every op of every language, by its spelling."""
-    return definitions(Language.MLIR) | definitions(Language.LLVM)
+    return definitions(Language.SPIRV) | definitions(Language.MLIR) | definitions(Language.LLVM)
 
 
 def op_called(word: str) -> Definition | None:

@@ -9,7 +9,7 @@ from functools import wraps
 from ukernel.ir import remarks
 from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
-from ukernel.ir.registry import Definition, Language, definitions, dialect_of
+from ukernel.ir.registry import Definition, Language, dialect_of, general_ops, spirv_op
 from ukernel.ir.types import I1, INDEX, IntegerType, Type
 from ukernel.ir.wording import flags_of, mention, sketch
 
@@ -33,7 +33,9 @@ class Builder:
     ) -> Op:
         """The same op, but as yet in no block."""
         type = type or operands[-1].type
-        definition = self._spell(meaning, [type, *(operand.type for operand in operands)])
+        definition = self._spell(
+            meaning, [type, *(operand.type for operand in operands)], attributes
+        )
         return Op(definition, operands, [type], attributes, position=self.anchor.position)
 
     def place(self, op: Op) -> Op:
@@ -68,7 +70,12 @@ class Builder:
         frozen.name = name_after(value, "fr") or "fr"
         return frozen
 
-    def _spell(self, meaning: str, types: Sequence[Type] = ()) -> Definition:
+    def _spell(
+        self,
+        meaning: str,
+        types: Sequence[Type] = (),
+        attributes: Mapping[str, Hashable] | None = None,
+    ) -> Definition:
         def fits(definition: Definition) -> bool:
             match dialect_of(definition).name:
                 case "llvm":
@@ -77,11 +84,13 @@ class Builder:
                     return meaning != "constant" and INDEX in types
             return True
 
-        own = dialect_of(self.anchor.definition).spell(meaning)
+        dialect = dialect_of(self.anchor.definition)
+        own = dialect.spell(meaning)
+        if dialect.name == "spirv":
+            own = spirv_op(dialect.language, meaning, types, attributes or {})
         if own and fits(own):
             return own
-        others = definitions(self.anchor.definition.language).values()
-        alike = [other for other in others if other.meaning.name == meaning]
+        alike = general_ops(dialect.language, meaning)
         # MLIR's llvm dialect takes fewer types than the others, so it is the last resort.
         return min(alike, key=lambda other: (not fits(other), dialect_of(other).name == "llvm"))
 

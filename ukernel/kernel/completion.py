@@ -29,8 +29,13 @@ _OPERANDS = ("i1", "i4", "i8", "i16", "i32", "i64", "true", "false")
 _OTHER_WORDS = {
     Language.LLVM: ("undef", "poison", "noundef", "label", "void"),
     Language.MLIR: ("index", "iter_args", "overflow", "step"),
+    Language.SPIRV: ("None", "Function"),
 }
-_OPENINGS = {Language.LLVM: ("define", "declare"), Language.MLIR: ("func.func", "return")}
+_OPENINGS = {
+    Language.LLVM: ("define", "declare"),
+    Language.MLIR: ("func.func", "return"),
+    Language.SPIRV: ("OpLabel", "OpPhi", "OpFunction", "OpFunctionEnd"),
+}
 
 
 @dataclass(frozen=True)
@@ -124,7 +129,7 @@ def _argument_words(session: Session) -> list[str]:
 
 def _in_ir(cell: str, before: str, typed: str) -> Iterable[str]:
     language = language_of(cell)
-    languages = [language] if language else list(Language)
+    languages = [language] if language else [Language.LLVM, Language.MLIR]
     code = re.sub(r"(;|//).*", "", split_header(cell)[1])
     if typed.startswith(("%", "^")):
         if re.search(r"\blabel\s+$", before):

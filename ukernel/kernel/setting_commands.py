@@ -71,7 +71,8 @@ def semantics(request: Request) -> Iterator[Drawn]:
     """Choose a program's semantics, for this command and later ones.
 
     With no SPEC, say what holds and what can be chosen. `default` resets, as does a new IR cell.
-    In a check, a word that begins with source: or target: is for that side alone.
+    In a check, a word that begins with source: or target: is for that side alone. One that
+    begins with llvm:, mlir: or spvasm: is for programs in that language.
     """
     if not request.words and request.session.last is None:
         yield Page([_presets_table(), _semantics_table(Semantics())])
@@ -80,7 +81,7 @@ def semantics(request: Request) -> Iterator[Drawn]:
     settings = request.session.settings(program)
     if not request.words:
         yield Page(
-            [_presets_table(), _semantics_table(Semantics.parse(settings.semantics, "source"))]
+            [_presets_table(), _semantics_table(program._semantics(settings.semantics, "source"))]
         )
         return
     spec = "" if request.words == ["all"] else " ".join(request.words)
@@ -158,7 +159,7 @@ def _show_with(request: Request, program: Program, settings: Settings) -> list[D
 def _inputs_of(request: Request, program: Program) -> Iterator[Paragraph]:
     for name in program._roots:
         options = request.run_options(program[name])
-        executable = program[name]._executable(Semantics.parse(options["semantics"], "source"))
+        executable = program[name]._executable(program._semantics(options["semantics"], "source"))
         domain = domain_of(list(executable.plans), executable.semantics, options["inputs"])
         yield Paragraph([f"The inputs of @{name}: ", *(domain_phrase(domain) or ["none"])])
 

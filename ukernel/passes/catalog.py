@@ -8,7 +8,7 @@ from functools import partial, update_wrapper
 from inspect import getdoc
 from typing import TypeVar
 
-from ukernel.ir.nodes import Function
+from ukernel.ir.nodes import Function, Module
 
 Run = TypeVar("Run", bound=Callable[..., None])
 
@@ -22,6 +22,8 @@ class Pass:
     summary: str
     # An unsound pass is here to be caught.
     sound: bool = True
+    # It first carries the whole module into another language.
+    crossing: Callable[[Module], None] | None = None
 
 
 PASSES: dict[str, Pass] = {}
@@ -33,6 +35,7 @@ def compiler_pass(
     sound: bool = True,
     options: Mapping[str, str] | None = None,
     unsound_options: Mapping[str, str] | None = None,
+    crossing: Callable[[Module], None] | None = None,
 ) -> Callable[[Run], Run]:
     """Enter a pass, which the first line of its docstring sums up.
 
@@ -41,11 +44,12 @@ def compiler_pass(
     """
 
     def enter(run: Run) -> Run:
-        PASSES[name] = Pass(name, run, (getdoc(run) or "").split("\n")[0], sound)
+        PASSES[name] = Pass(name, run, (getdoc(run) or "").split("\n")[0], sound, crossing)
         for some, is_sound in ((options, sound), (unsound_options, False)):
             for option, summary in (some or {}).items():
                 variant = update_wrapper(partial(run, **{option.replace("-", "_"): True}), run)
-                PASSES[f"{name}:{option}"] = Pass(f"{name}:{option}", variant, summary, is_sound)
+                in_full = f"{name}:{option}"
+                PASSES[in_full] = Pass(in_full, variant, summary, is_sound, crossing)
         return run
 
     return enter

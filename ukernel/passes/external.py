@@ -10,12 +10,12 @@ import subprocess
 from pathlib import Path
 
 from ukernel.ir.errors import InvalidRequest
-from ukernel.syntax import BITCODE_MAGIC
+from ukernel.syntax import BITCODE_MAGIC, SPIRV_MAGIC
 
 _PATIENCE_SECONDS = 60
 
 
-def run_tool(command: str, text: str) -> str:
+def run_tool(command: str, text: str | bytes) -> str:
     """What the command prints for the text. No shell is involved."""
     try:
         name, *arguments = shlex.split(command, posix=os.name != "nt")
@@ -23,8 +23,8 @@ def run_tool(command: str, text: str) -> str:
         raise InvalidRequest(f"{command!r} is not a command, such as 'mlir-opt --cse'.") from None
     try:
         done = subprocess.run(
-            [_find(name), *arguments],
-            input=text.encode(),
+            [find_tool(name), *arguments],
+            input=text.encode() if isinstance(text, str) else text,
             capture_output=True,
             timeout=_PATIENCE_SECONDS,
         )
@@ -37,10 +37,12 @@ def run_tool(command: str, text: str) -> str:
         raise InvalidRequest(f"{name} failed with exit status {done.returncode}.\n{said}".strip())
     if done.stdout.startswith(BITCODE_MAGIC):
         raise InvalidRequest(f"{name} printed bitcode, not text. Give opt the flag -S.")
+    if done.stdout.startswith(SPIRV_MAGIC):
+        return run_tool("spirv-dis -", done.stdout)
     return done.stdout.decode(errors="replace")
 
 
-def _find(name: str) -> str:
+def find_tool(name: str) -> str:
     """The tool, or else its newest versioned twin, such as mlir-opt-22."""
     if path := shutil.which(name):
         return path

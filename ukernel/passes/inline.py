@@ -57,6 +57,8 @@ def _may_inline(call: Op, callee: Function) -> bool:
         reason = "it takes a copy of memory, with byval"
     elif any(called is callee for f in reachable_functions(callee) for _, called in calls_in(f)):
         reason = "it is recursive"
+    elif any(op.name == "ret" and isinstance(op.parent, Op) for op in callee.body.walk()):
+        reason = "it returns from inside a selection or a loop"
     elif isinstance(call.parent, Op) and not _is_straight(callee):
         reason = f"its blocks cannot stand inside {call.parent.spelling}"
     else:

@@ -339,6 +339,10 @@ class Flow:
         """Run a region of one block, and give the operands of its terminator."""
         raise NotImplementedError
 
+    def run_blocks(self, region: Region) -> list[Whole]:
+        """Run a region until control comes to its last block, and give what that hands over."""
+        raise NotImplementedError
+
     def call(self, callee: str, arguments: Sequence[Whole]) -> list[Whole]:
         raise NotImplementedError
 

@@ -43,9 +43,15 @@ class Machine:
     chosen: list[Bits] = field(default_factory=list)
     # What the meaning was asked for and cannot do. Its result is then just one of those allowed.
     not_modeled: str = ""
+    # Some UB shows only for the largest signed number, as that of x + 1 does.
+    needs_signed_max: bool = False
+
+    def stand_ins(self, width: int) -> list[int]:
+        """The numbers to try in place of a poison operand."""
+        return sorted({*extremes(width), *[(1 << width - 1) - 1] * self.needs_signed_max})
 
     def ub_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:
-        """If any number in place of an operand meets the condition, one of `extremes` must."""
+        """If any number in place of an operand meets the condition, one of `stand_ins` must."""
         self._state(self.ub, condition, reason, setting)
 
     def poison_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:

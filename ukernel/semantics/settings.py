@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, fields, replace
 
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
+from ukernel.ir.registry import Language
 
 # For each setting, its choices in words. The first is the default.
 CHOICES = {
@@ -48,6 +49,8 @@ CHOICES = {
     "allocation": {"null": "malloc may return null, and other allocations succeed"},
 }
 
+LANGUAGES = {"llvm": Language.LLVM, "mlir": Language.MLIR, "spvasm": Language.SPIRV}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Semantics:
@@ -79,26 +82,44 @@ class Semantics:
 
         A word that begins with "source:" or "target:" counts only for that `side` of a check.
         """
-        semantics = cls()
+        return cls._read(text, side, None)
+
+    @classmethod
+    def _read(cls, text: str, side: str | None, language: Language | None) -> Semantics:
+        """The words change what is usual for the language, which for SPIR-V is its own preset.
+        One that begins with the name of a language, such as "mlir:", counts only for that."""
+        semantics = usual = PRESETS["spirv"] if language is Language.SPIRV else cls()
         for word in text.replace(",", " ").split():
             whose, _, item = word.rpartition(":")
-            if whose and (side is None or whose not in ("source", "target")):
+            if whose in LANGUAGES and language is None:
+                raise InvalidRequest(f"{word} names a language, but no program is given here.")
+            if (
+                whose
+                and whose not in LANGUAGES
+                and (side is None or whose not in ("source", "target"))
+            ):
                 raise InvalidRequest(
                     f"{word} names a side, but only a check has them: source: and target:."
                 )
-            changed = semantics._with(item)
-            semantics = changed if whose in ("", side) else semantics
+            changed = usual if item == "default" else semantics._with(item)
+            if whose in ("", side) or (whose in LANGUAGES and LANGUAGES[whose] is language):
+                semantics = changed
         return semantics
 
     @classmethod
-    def _given(cls, given: Semantics | str | None, side: str | None = None) -> Semantics:
+    def _given(
+        cls,
+        given: Semantics | str | None,
+        side: str | None = None,
+        language: Language | None = None,
+    ) -> Semantics:
         require_type(given, Semantics | str | None, 'semantics are text such as "undef=zero"')
-        return given if isinstance(given, Semantics) else cls.parse(str(given or ""), side)
+        return given if isinstance(given, Semantics) else cls._read(given or "", side, language)
 
     def _with(self, item: str) -> Semantics:
         setting, _, choice = item.partition("=")
-        if item == "default" or item in PRESETS:
-            return PRESETS.get(item, Semantics())
+        if item in PRESETS:
+            return PRESETS[item]
         if setting not in CHOICES or not choice:
             words = [*PRESETS, *(f"{name}={each}" for name, of in CHOICES.items() for each in of)]
             known = f" The presets are {', '.join(PRESETS)}; the settings are {', '.join(CHOICES)}."

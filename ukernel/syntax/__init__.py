@@ -1,4 +1,4 @@
-"""LLVM and MLIR text, to IR and back, with positions."""
+"""LLVM, MLIR and SPIR-V text, to IR and back, with positions."""
 
 from __future__ import annotations
 
@@ -12,12 +12,14 @@ from ukernel.ir.registry import Language
 from ukernel.syntax.lines import Line, join
 
 BITCODE_MAGIC = (b"BC\xc0\xde", b"ML\xefR")
+SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
 # How a line can begin in one language, but not in the other nor in Python.
 _OPENINGS = {
     Language.LLVM: r"""(define|declare)[ \t]+[\w%{<\[@"]|target[ \t]+(datalayout|triple)\b""",
     Language.MLIR: r"""\w+\.(func|module)\b[ \t]*[\w@]|module[ \t]*(\{|@|attributes\b)"""
-    r"""|"(builtin\.module|\w+\.func)"[ \t]*\(""",
+    r"""|"(builtin\.module|\w+\.func|spirv\.module)"[ \t]*\(""",
+    Language.SPIRV: r"""Op(Capability|MemoryModel)[ \t]+\w|%\w+[ \t]*=[ \t]*Op[A-Z]""",
 }
 
 
@@ -25,8 +27,6 @@ class Syntax(Protocol):
     def read(self, text: str) -> Module: ...
 
     def lines(self, printed: Module | Function) -> list[Line]: ...
-
-    def assign_names(self, function: Function) -> None: ...
 
 
 def syntax_of(language: Language) -> Syntax:

@@ -12,7 +12,7 @@ from ukernel.ir.types import ArrayType, Shaped, VectorType
 from ukernel.semantics.families import families
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, causes_in, joined
-from ukernel.semantics.settings import Semantics
+from ukernel.semantics.settings import PRESETS, Semantics
 from ukernel.semantics.values import (
     Aggregate,
     Datum,
@@ -52,11 +52,16 @@ def domain_phrase(domain: Domain) -> Phrase:
     return joined("; ", ([", ".join(names), " = ", *values] for values, names in alike.items()))
 
 
+def _in_words(semantics: Semantics) -> str:
+    is_spirv = semantics == PRESETS["spirv"]
+    return f"{semantics} (the preset spirv)" if is_spirv else str(semantics)
+
+
 def settings_of(source: Semantics, target: Semantics | None = None) -> str:
     """The settings that are not the default, side by side if the sides of a check differ."""
     if target is None or target == source:
-        return str(source)
-    sides = {"source": str(source), "target": str(target)}
+        return _in_words(source)
+    sides = {"source": _in_words(source), "target": _in_words(target)}
     return "; ".join(
         f"in the {side}, {words or 'all is as today'}" for side, words in sides.items()
     )
@@ -67,7 +72,9 @@ def caveat_sentences(
 ) -> list[str]:
     """What the reader must know before believing anything else in a view."""
     settings = settings_of(semantics, target)
-    return [*dict.fromkeys(notes), *([f"Not today's semantics: {settings}."] if settings else [])]
+    is_current = {semantics, target} <= {None, Semantics(), PRESETS["spirv"]}
+    heading = "Semantics" if is_current else "Not today's semantics"
+    return [*dict.fromkeys(notes), *([f"{heading}: {settings}."] if settings else [])]
 
 
 def caveats(

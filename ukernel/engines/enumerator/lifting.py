@@ -16,7 +16,6 @@ from ukernel.engines.budget import Meter
 from ukernel.engines.enumerator.arrays import ARRAYS, Array, group
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.sets import Sets
-from ukernel.semantics.machine import extremes
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Compute
 
@@ -79,7 +78,7 @@ class Lifter:
             result.tags = np.where(poisoned, inherited, result.all_tags)
         if not len(rows):
             return
-        picked = [self._without_poison(operand.take(rows)) for operand in operands]
+        picked = [self._without_poison(step, operand.take(rows)) for operand in operands]
         first, inverse = group(keys_of(picked))
         lifted, ub, sampled = self._over_all_picks(step, [column.take(first) for column in picked])
         for result, new in zip(image.results, lifted, strict=True):
@@ -94,10 +93,11 @@ class Lifter:
             image.sampled = np.zeros(len(poisoned), bool)
             image.sampled[rows] = sampled[inverse]
 
-    def _without_poison(self, column: Column) -> Column:
+    def _without_poison(self, step: Compute, column: Column) -> Column:
         if column.tags is None:
             return column
-        stand_in = self.sets.of(Numbers.of(column.width, extremes(column.width)))
+        numbers = step.formula.conditions.stand_ins(column.width)
+        stand_in = self.sets.of(Numbers.of(column.width, numbers))
         return Column(
             column.width, column.bits, np.where(column.tags < 0, TAG(stand_in), column.tags)
         )

@@ -19,7 +19,6 @@ from ukernel.ir.floats import infinity, nan
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.bits import INTS
-from ukernel.semantics.machine import extremes
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
@@ -135,7 +134,9 @@ class Paths(Bundle[Symbol]):
 
         def stand_ins(operand: Symbol) -> list[Term]:
             width = operand.bits.size()
-            numbers = [0] if operand.poison.eq(terms.false) else extremes(width)
+            numbers = (
+                [0] if operand.poison.eq(terms.false) else step.formula.conditions.stand_ins(width)
+            )
             return [
                 terms.if_else(operand.poison, terms.constant(n, width), operand.bits)
                 for n in numbers

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.registry import Language, definitions
+from ukernel.syntax.spirv_catalog import is_dialect_op
 
 
 def _words(text: str) -> frozenset[str]:
@@ -23,7 +24,8 @@ DIALECTS = _words("""
 # Ops that stand beside functions and hold none.
 GLOBALS = _words("""
     llvm.comdat llvm.linker_options llvm.mlir.global llvm.mlir.global_ctors llvm.mlir.global_dtors
-    llvm.module_flags memref.global ml_program.global
+    llvm.module_flags memref.global ml_program.global spirv.EntryPoint spirv.ExecutionMode
+    spirv.GlobalVariable spirv.SpecConstant spirv.SpecConstantComposite
 """)
 
 # For each dialect that we have, the rest of its ops.
@@ -82,6 +84,8 @@ _UNMODELED_FAMILIES = tuple(
 def is_real_op(spelling: str) -> bool:
     """Of a dialect that we do not have, any op is taken to exist."""
     dialect, _, name = spelling.partition(".")
+    if dialect == "spirv":
+        return is_dialect_op(name)
     if dialect not in _OTHER_OPS:
         return dialect in DIALECTS and bool(name)
     return (

@@ -114,6 +114,7 @@ class Switch(Branch):
     """`%x : i8, [default: ^a, 1: ^b]`, or with `default_outside`, `%x : i8, ^a [1: ^b]`."""
 
     default_outside: bool = False
+    cases_attribute: str = "case_values"
 
     def read(self, reader: Reader, draft: Draft) -> None:
         tokens, use = reader.tokens, reader.use()
@@ -141,7 +142,7 @@ class Switch(Branch):
         to_default, _ = _segment_sizes(reader, draft)
         to_cases = draft.need("case_operand_segments", reader.values.array)
         _give_to_edges(draft, 1, [to_default, *to_cases])
-        cases = draft.properties.take("case_values", lambda: self._read_dense(reader, draft))
+        cases = draft.properties.take(self.cases_attribute, lambda: self._read_dense(reader, draft))
         self._set_cases(draft, cases or [])
         if any(not -(1 << 63) <= case < 1 << 63 for case in _signed_cases(draft)):
             raise NotModeled("a case of more than 64 bits is not modeled.", draft.position)

@@ -22,7 +22,7 @@ from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import is_llvm_type
 from ukernel.syntax.tokens import Token
 
-FUNCTION_OPS = ("func.func", "llvm.func")
+FUNCTION_OPS = ("func.func", "llvm.func", "spirv.func")
 
 _SYMBOL_VISIBILITIES = ("public", "private", "nested")
 LINKAGES = (
@@ -275,6 +275,7 @@ def skip_function(values: AttributeReader) -> tuple[Function, bool]:
         tokens.skip_group()
         if tokens.accept("->"):
             values.types.skip()
+        tokens.accept_kind("string")  # The control of a spirv.func.
         while tokens.current.text in ("vscale_range", "comdat", "attributes"):
             tokens.next()
             tokens.skip_group()

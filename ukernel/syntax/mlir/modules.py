@@ -7,6 +7,7 @@ from itertools import pairwise
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Module, Region
 from ukernel.ir.registry import Language
+from ukernel.syntax.mlir import spirv_modules
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import GLOBALS, is_real_op
 from ukernel.syntax.mlir.functions import FUNCTION_OPS, open_generic, read_function, skip_function
@@ -33,6 +34,8 @@ class _ModuleReader:
         # The text of each alias with its tokens, and the tokens of all the text that we keep.
         self.aliases: dict[str, tuple[str, list[Token]]] = {}
         self.kept_tokens: list[Token] = []
+        # The functions of the spirv.module, once there is one.
+        self.in_spirv_module: list[Function] | None = None
 
     def read(self) -> Module:
         tokens = self.tokens
@@ -51,6 +54,11 @@ class _ModuleReader:
                 has_ops = True
                 if has_wrapper:
                     raise NotModeled("ops beside a module are not modeled.", start.position)
+        if self.in_spirv_module is not None:
+            if self.in_spirv_module != list(self.module.functions.values()):
+                raise NotModeled("a function beside a spirv.module is not modeled.")
+            if complaint := spirv_modules.foreigner_in(self.module):
+                raise complaint
         for function, reader in self.readers.items():
             self.check(function, reader)
         self.keep_aliases()
@@ -82,6 +90,22 @@ class _ModuleReader:
             self.keep_header(name, properties)
             self.items()
         self.values.skip_location()
+
+    def spirv_wrapper(self) -> None:
+        if self.in_spirv_module is not None:
+            raise NotModeled("more than one module is not modeled.", self.tokens.current.position)
+        self.in_spirv_module, earlier = [], len(self.module.functions)
+        header, quoted, body = spirv_modules.read_module_header(self.values)
+        self.module.other_text.append(header)
+        self.kept_tokens += quoted
+        if body is None:
+            self.items()
+        else:
+            with self.values.visiting(body):
+                self.items()
+                self.tokens.expect(")")
+        self.values.skip_location()
+        self.in_spirv_module = list(self.module.functions.values())[earlier:]
 
     def keep_header(self, name: str | None, properties: Properties) -> None:
         words = ["module"] if name is None else ["module", show_symbol(name)]
@@ -118,6 +142,8 @@ class _ModuleReader:
         spelling = start.text.strip('"')
         if spelling in FUNCTION_OPS:
             return self.function()
+        if spelling == "spirv.module":
+            return self.spirv_wrapper()
         if spelling in GLOBALS:
             return self.keep_global()
         if spelling in _MODULE_OPS:
@@ -133,7 +159,8 @@ class _ModuleReader:
         tokens, start = self.tokens, self.tokens.mark()
         reader = Reader(self.values, "func" if "func.func" in tokens.current.text else "")
         try:
-            function = read_function(reader)
+            is_spirv = "spirv.func" in tokens.current.text
+            function = (spirv_modules.read_spirv_function if is_spirv else read_function)(reader)
             self.readers[function] = reader
         except NotModeled as reason:
             tokens.rewind(start)
@@ -186,6 +213,7 @@ class _ModuleReader:
 
     def check(self, function: Function, reader: Reader) -> None:
         try:
+            spirv_modules.require_modeled_types(function)
             for op in function.body.walk():
                 op.definition.form.check(op)
             for check in reader.later:

@@ -11,6 +11,7 @@ from ukernel.ir.rules import types_of
 from ukernel.syntax.lines import Line
 from ukernel.syntax.mlir.functions import show_header
 from ukernel.syntax.mlir.names import Names
+from ukernel.syntax.mlir.spirv_modules import foreigner_in, show_spirv_header
 from ukernel.syntax.mlir.types import show_results, show_type, show_types
 
 
@@ -20,10 +21,17 @@ def lines(subject: Module | Function) -> list[Line]:
         return Printer(subject).print()
     aliases: list[Line] = []
     body: list[Line] = []
-    header = None
+    headers: list[str] = []
+    # An entry point must come after its function.
+    last: list[Line] = []
     for text in subject.other_text:
         if text.startswith("module"):
-            header = text
+            headers.append(text)
+        elif text.startswith("spirv.module"):
+            # A pass may have brought in an op that the dialect lacks, such as a freeze.
+            headers += [] if foreigner_in(subject) else [text]
+        elif text.lstrip('"').startswith(("spirv.EntryPoint", "spirv.ExecutionMode")):
+            last += map(Line, text.split("\n"))
         elif text.startswith(("#", "!")):
             aliases += map(Line, text.split("\n"))
         else:
@@ -32,10 +40,11 @@ def lines(subject: Module | Function) -> list[Line]:
         if not function.is_kept_as_text:
             body += [Line("")] if body else []
             body += Printer(function).print()
-    if header is None:
-        return aliases + body
-    indented = [replace(line, depth=line.depth + 1) if line.text else line for line in body]
-    return [*aliases, *map(Line, f"{header} {{".split("\n")), *indented, Line("}")]
+    body += last
+    for header in reversed(headers):
+        indented = [replace(line, depth=line.depth + 1) if line.text else line for line in body]
+        body = [*map(Line, f"{header} {{".split("\n")), *indented, Line("}")]
+    return aliases + body
 
 
 class Printer:
@@ -49,9 +58,10 @@ class Printer:
         function = self.function
         if function.not_modeled:
             raise function.not_modeled
+        header = show_spirv_header if function.spelling == "spirv.func" else show_header
         if function.is_declaration:
-            return [Line(show_header(function, []), 0, function)]
-        self.line(show_header(function, list(map(self.value, function.arguments))) + " {", function)
+            return [Line(header(function, []), 0, function)]
+        self.line(header(function, list(map(self.value, function.arguments))) + " {", function)
         self.region(function.body)
         self.line("}", function)
         return self._lines

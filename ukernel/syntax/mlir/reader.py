@@ -193,7 +193,7 @@ class Reader:
         if spelling not in self._definitions:
             in_full = f"{self.home_dialect}.{spelling}"
             at_home = token.kind == "word" and self.scopes.depth == 1
-            if spelling in ("func.func", "llvm.func") and token.column == 1:
+            if spelling in ("func.func", "llvm.func", "spirv.func") and token.column == 1:
                 message = "a new function starts here, but the one before it lacks its closing '}'."
                 raise InvalidProgram(message, token.position)
             if at_home and in_full == "func.call_indirect":

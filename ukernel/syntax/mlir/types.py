@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.spirv_types import OnlyInSpirv
 from ukernel.ir.types import (
     INDEX,
     MAX_WIDTH,
@@ -25,6 +27,7 @@ from ukernel.ir.types import (
 from ukernel.syntax.mlir.catalog import DIALECTS
 from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.mlir.shapes import read_layout, read_sizes
+from ukernel.syntax.mlir.spirv_types import MARKED_INTEGERS, read_spirv_type
 from ukernel.syntax.tokens import Token, Tokens
 
 _INTEGER = re.compile(r"([su]?)i0*([0-9]+)")
@@ -54,13 +57,13 @@ class TypeReader:
     def read(self) -> Type:
         if self.tokens.current.kind not in ("word", "bang"):
             raise self._refusal(self.tokens.current)
-        return self._starting_with(self.tokens.next())
+        return self.starting_with(self.tokens.next())
 
     def read_within_llvm(self) -> Type:
         """Inside one of its own types, the llvm dialect may leave out `!llvm.`."""
         if self.tokens.current.text in ("ptr", "struct", "array"):
             word = self.tokens.next()
-            return self._starting_with(word._replace(text=f"!llvm.{word.text}"))
+            return self.starting_with(word._replace(text=f"!llvm.{word.text}"))
         return self.read()
 
     def read_several(self) -> list[Type]:
@@ -94,6 +97,16 @@ class TypeReader:
             self.tokens.rewind(start)
             self.skip()
 
+    @contextmanager
+    def allowing_marks(self) -> Iterator[None]:
+        """In here, si32 and ui32 are read. They are modeled only within a spirv.func."""
+        self._known |= MARKED_INTEGERS
+        try:
+            yield
+        finally:
+            for name in MARKED_INTEGERS:
+                del self._known[name]
+
     def skip(self) -> None:
         """Pass over any type, modeled or not."""
         tokens = self.tokens
@@ -107,7 +120,7 @@ class TypeReader:
         if tokens.at("<"):
             tokens.skip_group()
 
-    def _starting_with(self, head: Token) -> Type:
+    def starting_with(self, head: Token) -> Type:
         """The type whose first token has just been taken."""
         if head.text in self._known:
             return self._known[head.text]
@@ -124,6 +137,8 @@ class TypeReader:
                     return self._array()
                 case "!llvm.ptr":
                     return self._pointer(head)
+                case "!spirv.array" | "!spirv.struct" | "!spirv.ptr":
+                    return read_spirv_type(self, head)
             return self._known.setdefault(head.text, self._integer(head))
         finally:
             self._depth -= 1
@@ -164,7 +179,7 @@ class TypeReader:
         tokens = self.tokens
         tokens.expect("<")
         shape, start = read_sizes(tokens, head.text)
-        element = self._starting_with(start)
+        element = self.starting_with(start)
         if not isinstance(element, IntegerType | FloatType):
             raise _bad_element(head.text, element, start)
         type: Type
@@ -235,10 +250,14 @@ def is_llvm_type(type: Type) -> bool:
     """LLVM IR has it too."""
     if isinstance(type, VectorType):
         return len(type.shape) == 1 and type.element != INDEX
-    return type != INDEX and not isinstance(type, TensorType | MemRefType | WitnessType)
+    return type != INDEX and not isinstance(
+        type, TensorType | MemRefType | WitnessType | OnlyInSpirv
+    )
 
 
 def show_type(type: Type) -> str:
+    if isinstance(type, OnlyInSpirv):
+        return str(type)
     of_llvm = isinstance(type, StructType | ArrayType | PointerType)
     return ("!llvm." if of_llvm else "") + _show_within_llvm(type)
 

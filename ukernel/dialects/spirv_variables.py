@@ -1,0 +1,120 @@
+"""What SPIR-V's ops on the variables of a function mean."""
+
+from __future__ import annotations
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Constant, Op, Value
+from ukernel.ir.rules import require, require_counts, require_types
+from ukernel.ir.spirv_types import SpirvArray, SpirvPointer, SpirvStruct, holds_integers, part_at
+from ukernel.ir.types import I1, I64, IntegerType, Type, VectorType, parts_of
+from ukernel.semantics import memory
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.objects import Kind
+
+# An offset that lies outside every object, and stays so whatever is added to it.
+_FAR_OUT = 2 * memory.LARGEST_OBJECT
+
+
+def _pointee(pointer: Value, op: Op) -> Type:
+    if not isinstance(pointer.type, SpirvPointer):
+        raise InvalidProgram(f"{op.spelling} needs a pointer, not {pointer.type}.", op.position)
+    return pointer.type.pointee
+
+
+def _variable(op: Op) -> None:
+    require_counts(op, min(len(op.operands), 1), 1)
+    held = [_pointee(op.result, op)] * len(op.operands)
+    require_types(op.operands, held, op, "the variable holds")
+
+
+@on_wholes("variable", _variable)
+def variable(flow: Flow, *initial: Whole) -> Whole:
+    """A pointer to a new variable, which lives until its function returns. Without an initializer
+    it holds what the setting `uninitialized` says."""
+    type = _pointee(flow.op.result, flow.op)
+    size = flow.number(memory.layout_of(flow).size_of(type), I64)
+    pointer = memory.allocate(flow, size, Kind.STACK)
+    for value in initial:
+        memory.write(flow, value, pointer)
+    return Whole(flow.op.result.type, pointer.slots)
+
+
+def _loading(op: Op) -> None:
+    require_counts(op, 1, 1)
+    require_types(op.results, [_pointee(op.operands[0], op)], op, "the pointer leads to")
+
+
+@on_wholes("load", _loading)
+def load(flow: Flow, pointer: Whole) -> Whole:
+    """The value that was stored, whole: an undefined one is still undefined."""
+    return memory.load(flow, pointer, flow.op.result.type)
+
+
+def _storing(op: Op) -> None:
+    require_counts(op, 2, 0)
+    require_types(op.operands[:1], [_pointee(op.operands[1], op)], op, "the pointer leads to")
+
+
+@on_wholes("store", _storing)
+def store(flow: Flow, value: Whole, pointer: Whole) -> None:
+    """Put a value in a variable, whole."""
+    memory.store(flow, value, pointer)
+
+
+def _types_on_the_way(op: Op) -> list[Type]:
+    """What the pointer leads to at first, and after each index."""
+    types = [_pointee(op.operands[0], op)]
+    for index in op.operands[1:]:
+        is_number = isinstance(index.type, IntegerType) and holds_integers(index.type)
+        require(is_number, op, f"an index is an integer, not {index.type}.")
+        if isinstance(types[-1], SpirvStruct):
+            require(isinstance(index, Constant), op, "the index into a struct must be a constant.")
+            assert isinstance(index, Constant)
+            types.append(part_at(types[-1], [index.number], op.position)[0])
+        elif isinstance(types[-1], SpirvArray | VectorType):
+            types.append(types[-1].element)
+        else:
+            raise InvalidProgram(f"{types[-1]} has no parts to index.", op.position)
+    return types
+
+
+def _chain(op: Op) -> None:
+    require_counts(op, max(len(op.operands), 1), 1)
+    require_types(op.results, [SpirvPointer(_types_on_the_way(op)[-1])], op, "the indices give")
+
+
+def _is_inside(m: Machine, index: Bits, *, length: int) -> Bits:
+    return index.signed_resize(I64.width) < length
+
+
+def _to_element(m: Machine, offset: Bits, index: Bits, *, length: int, step: int) -> Bits:
+    moved = offset + index.signed_resize(I64.width) * step
+    return choose(_is_inside(m, index, length=length), moved, _FAR_OUT)
+
+
+def _to_field(m: Machine, offset: Bits, *, distance: int) -> Bits:
+    return offset + distance
+
+
+@on_wholes("access_chain", _chain)
+def access_chain(flow: Flow, pointer: Whole, *indices: Whole) -> Whole:
+    """A pointer to a part of a variable. An index that may lie outside its array is UB."""
+    op, layout = flow.op, memory.layout_of(flow)
+    which, offset = flow.parts(pointer)
+    for type, written, index in zip(_types_on_the_way(op), op.operands[1:], indices, strict=False):
+        if isinstance(type, SpirvStruct):
+            assert isinstance(written, Constant)
+            distance = layout.offsets_of(type)[written.number]
+            (offset,) = flow.compute(_to_field, [offset], I64, distance=distance)
+            continue
+        parts = parts_of(type)
+        if isinstance(type, VectorType) and type.element == I1:
+            raise NotModeled("a pointer into a vector of booleans is not modeled.", op.position)
+        if flow.semantics.bounds != "poison":
+            (inside,) = flow.compute(_is_inside, [index], I1, length=len(parts))
+            memory.within_bounds(flow, inside, "an index lies outside its array", lambda: None)
+        step = layout.size_of(parts[0])
+        (offset,) = flow.compute(_to_element, [offset, index], I64, length=len(parts), step=step)
+    return flow.assemble(op.result.type, [which, offset])

@@ -1,0 +1,37 @@
+"""Reading SPIR-V into MLIR's spirv dialect."""
+
+from __future__ import annotations
+
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.rewriting import erase, insert_before, with_operands
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.crossing import to_dialect
+
+
+@compiler_pass(
+    "deserialize",
+    crossing=to_dialect,
+    options={"per-use": "Deserialize, with one spirv.Undef for each use of an OpUndef."},
+)
+def deserialize(function: Function, *, per_use: bool = False) -> None:
+    """Read SPIR-V assembly into the spirv dialect, with one spirv.Undef for each OpUndef."""
+    ops = list(function.body.walk())
+    for user in ops if per_use else ():
+        user.operands = tuple(_own_copy(value, user) for value in user.operands)
+        for edge in user.edges:
+            edge.arguments = tuple(_own_copy(value, user) for value in edge.arguments)
+    for undef in (op for op in ops if op.name == "undef"):
+        how = "a spirv.Undef for each use" if per_use else "one spirv.Undef"
+        remarks.did(undef, f"read {mention(undef)} as {how}")
+        if per_use:
+            erase(undef)
+
+
+def _own_copy(value: Value, user: Op) -> Value:
+    if value.op is None or value.op.name != "undef":
+        return value
+    insert_before(user, copy := with_operands(value.op, ()))
+    copy.result.name = value.name
+    return copy.result

@@ -1,0 +1,74 @@
+"""A composite that is filled part by part is made in one step."""
+
+from __future__ import annotations
+
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Constant, Function, Op, Value
+from ukernel.ir.registry import Language, dialect_of
+from ukernel.ir.rewriting import Builder, apply_rewrites, count_uses, erase
+from ukernel.ir.traits import has_no_effects
+from ukernel.ir.types import parts_of
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass("merge-inserts")
+def merge_inserts(function: Function) -> None:
+    """Replace a chain of inserts that sets every part of a composite by that composite."""
+    inserts = [op for op in function.body.walk() if _insertion(op) and has_no_effects(op)]
+    continued = {op.operands[0] for op in inserts}
+    replaced: list[Op] = []
+
+    def as_one_composite(op: Op, build: Builder) -> Value | None:
+        chain, parts = _chain_to(op)
+        places = range(len(parts_of(op.result.type)))
+        if missing := [at for at in places if at not in parts]:
+            remarks.declined(
+                op, f"kept the inserts up to {mention(op)}: none sets part {missing[0]}"
+            )
+        elif not _can_build(op, list(parts.values())):
+            remarks.declined(
+                op, f"kept the inserts up to {mention(op)}: no op makes it in one step"
+            )
+        else:
+            replaced.extend(chain[1:])
+            return build.op("struct", *(parts[at] for at in places), type=op.result.type)
+        return None
+
+    ends = {op for op in inserts if op.result not in continued}
+    apply_rewrites(function, [as_one_composite], only=ends.__contains__)
+    while unused := [op for op in dict.fromkeys(replaced) if not count_uses(function)[op.result]]:
+        replaced = [op for op in replaced if op not in unused]
+        for op in unused:
+            erase(op)
+
+
+def _insertion(op: Op | None) -> tuple[int, Value] | None:
+    """Which part an op sets, and to what."""
+    match op:
+        case Op("insertvalue", (_, part), attributes={"indices": (int(at),)}):
+            return at, part
+        case Op("insertelement", (whole, part, Constant(at))) if at < len(parts_of(whole.type)):
+            return at, part
+    return None
+
+
+def _chain_to(last: Op) -> tuple[list[Op], dict[int, Value]]:
+    """The inserts from the last back to the first, with the undef that they start from if they do;
+    and the parts that they leave."""
+    chain: list[Op] = []
+    parts: dict[int, Value] = {}
+    op: Op | None = last
+    # Code that is never reached may define a value by itself.
+    while op and op not in chain and has_no_effects(op) and (found := _insertion(op)):
+        chain.append(op)
+        parts.setdefault(*found)
+        op = op.operands[0].op
+    return chain + ([op] if op and op.block and op.name in ("undef", "poison") else []), parts
+
+
+def _can_build(op: Op, parts: list[Value]) -> bool:
+    """SPIR-V has an op for it. LLVM IR has only a literal, so there each part must be one."""
+    if op.definition.language is Language.LLVM:
+        return all(part.is_literal for part in parts)
+    return dialect_of(op.definition).name == "spirv"

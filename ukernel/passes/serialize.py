@@ -1,0 +1,70 @@
+"""Writing MLIR's spirv dialect out as SPIR-V, and the ways to write an undef.
+
+Every use of an OpUndef picks afresh. If the dialect's undef does so too, each way here is sound.
+If the dialect's is frozen, only the last two are.
+"""
+
+from __future__ import annotations
+
+from ukernel.ir import remarks
+from ukernel.ir.branching import dissolve
+from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.registry import Language, definitions
+from ukernel.ir.rewriting import Builder, count_uses, insert_before
+from ukernel.ir.types import IntegerType, Type, element_of
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.crossing import to_assembly
+
+
+@compiler_pass(
+    "serialize",
+    crossing=to_assembly,
+    options={
+        "one-use": "Serialize, but refuse an undef that has more than one use.",
+        "or-zero": "Serialize, and pass each undef through an or with zero.",
+        "freeze": "Serialize, and pass each undef through a freeze.",
+        "null": "Serialize, and write each undef as a null constant.",
+    },
+)
+def serialize(
+    function: Function,
+    *,
+    one_use: bool = False,
+    or_zero: bool = False,
+    freeze: bool = False,
+    null: bool = False,
+) -> None:
+    """Write the spirv dialect as SPIR-V assembly, with one OpUndef for each type."""
+    uses, shared = count_uses(function), dict[Type, Value]()
+    for op in [op for op in function.body.walk() if op.name == "undef"]:
+        type, build = op.result.type, Builder(op)
+        if one_use and uses[op.result] > 1:
+            message = f"{mention(op)} has {uses[op.result]} uses, but serialize:one-use allows one."
+            raise InvalidRequest(message, op.position)
+        if null:
+            new = build.place(_null(type)).result
+        else:
+            new = shared.get(type) or shared.setdefault(type, _undef_at_start(function, op))
+        if freeze:
+            new = build.op("freeze", new)
+        elif or_zero and isinstance(element_of(type), IntegerType):
+            new = build.op("or", new, build.op("constant", type=type, value=0))
+        assert new.op is not None
+        remarks.did(op, f"wrote {mention(op)} as {new.op.spelling}")
+        if new is not shared.get(type) or new.name is None:
+            new.name = op.result.name
+        dissolve(op, [new])
+    for undef in shared.values():
+        undef.name = undef.name or "undef"
+
+
+def _null(type: Type) -> Op:
+    return Op(definitions(Language.SPIRV)["OpConstantNull"], (), [type], {"value": 0})
+
+
+def _undef_at_start(function: Function, model: Op) -> Value:
+    first = function.body.entry.ops[0]
+    insert_before(first, undef := Op(model.definition, (), [model.result.type]))
+    return undef.result

@@ -1,0 +1,241 @@
+"""What stands before the functions of a module: names, decorations, types and constants.
+
+A type or a constant is read when a function first needs it, so one that is not modeled holds up
+only the functions that use it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.spirv_types import (
+    VECTOR_LENGTHS,
+    WIDTHS,
+    Composite,
+    SpirvArray,
+    SpirvPointer,
+    SpirvStruct,
+    types_within,
+)
+from ukernel.ir.types import I1, IntegerType, Type, VectorType, leaf_types, parts_of
+from ukernel.syntax.spirv.instructions import Instruction, Operands
+from ukernel.syntax.tokens import Token
+
+# They say how to run or debug the module, which changes nothing that a function computes.
+_REMARKS = """OpCapability OpExtension OpExtInstImport OpMemoryModel OpSource OpSourceContinued
+    OpSourceExtension OpString OpMemberName OpModuleProcessed OpLine OpNoLine OpNop"""
+_HARMLESS_MODES = """LocalSize LocalSizeId LocalSizeHint LocalSizeHintId OriginUpperLeft
+    OriginLowerLeft DepthReplacing EarlyFragmentTests VecTypeHint ContractionOff SubgroupSize"""
+# A function's own variables have no layout that anyone could observe.
+_HARMLESS_DECORATIONS = ("Offset", "ArrayStride", "Block", "BufferBlock", "LinkageAttributes")
+_DECLARING = (
+    "OpType",
+    "OpConstant",
+    "OpSpecConstant",
+    "OpVariable",
+    "OpUndef",
+    "OpPoison",
+    "OpExtInst",
+)
+_DECORATING = ("OpDecorate", "OpDecorateId", "OpDecorateString")
+_DECORATING_MEMBERS = ("OpMemberDecorate", "OpMemberDecorateString")
+_MOST_NESTED_TYPES = 100
+_DEEPEST = 20
+
+
+class Declarations:
+    def __init__(self, instructions: Sequence[Instruction]) -> None:
+        self._definers: dict[str, Instruction] = {}
+        self._decorations: dict[str, list[tuple[str, Instruction]]] = defaultdict(list)
+        self._types: dict[str, Type] = {}
+        self._constants: dict[str, tuple[int, ...] | None] = {}
+        self._depth = 0
+        # What each id is called by OpName or as an entry point, and by the linker.
+        self.names: dict[str, str] = {}
+        self.link_names: dict[str, str] = {}
+        for instruction in instructions:
+            self._define(instruction)
+        for instruction in instructions:
+            for token in instruction.operands:
+                if token.kind == "id" and token.text not in self._definers:
+                    advice = suggestion(token.text[:80], self._definers)
+                    raise InvalidProgram(f"{token.text} is never defined.{advice}", token.position)
+
+    def _define(self, instruction: Instruction) -> None:
+        if name := instruction.result:
+            first = self._definers.setdefault(name.text, instruction)
+            if first is not instruction:
+                message = (
+                    f"{name.text} is already defined on line {first.position.line}. In SPIR-V a "
+                    "name stands for one thing in the whole module."
+                )
+                raise InvalidProgram(message, name.position)
+
+    def note(self, instruction: Instruction) -> None:
+        """Take in an instruction that stands outside any function."""
+        name, operands = instruction.name, Operands(instruction)
+        if name == "OpName":
+            id = operands.id()
+            self.names[id.text] = operands.string()
+        elif name == "OpEntryPoint":
+            operands.word("an execution model, such as GLCompute")
+            id = operands.id()
+            self.names.setdefault(id.text, operands.string())
+        elif name in ("OpExecutionMode", "OpExecutionModeId"):
+            operands.id()
+            if (mode := operands.word("a mode, such as LocalSize")) not in _HARMLESS_MODES.split():
+                raise instruction.not_modeled(mode[:60])
+        elif name in _DECORATING + _DECORATING_MEMBERS:
+            id = operands.id()
+            if name in _DECORATING_MEMBERS:
+                operands.number()
+            decoration = operands.word("a decoration, such as NoSignedWrap")
+            self._decorations[id.text].append((decoration, instruction))
+            if decoration == "LinkageAttributes":
+                self.link_names[id.text] = operands.string()
+        elif name not in _REMARKS.split() and not name.startswith(_DECLARING):
+            raise instruction.not_modeled("outside a function")
+
+    def definer(self, id: Token) -> Instruction:
+        return self._definers[id.text]
+
+    def decorations(self, id: Token, *understood: str) -> set[str]:
+        """Those of `understood` that the id has. Any other that could matter is not modeled."""
+        for decoration, instruction in self._decorations[id.text]:
+            if decoration not in understood + _HARMLESS_DECORATIONS:
+                message = f"{decoration[:60]} on {self.definer(id).name} is not modeled."
+                raise NotModeled(message, instruction.position)
+        return {decoration for decoration, _ in self._decorations[id.text]} & {*understood}
+
+    def _earlier(self, id: Token) -> Instruction:
+        instruction = self.definer(id)
+        if id.offset <= max(token.offset for token in [instruction.opcode, *instruction.operands]):
+            raise InvalidProgram(f"{id.text} is used before it is defined.", id.position)
+        return instruction
+
+    # Types
+
+    def result_types(self, id: Token) -> list[Type]:
+        return [] if self._earlier(id).name == "OpTypeVoid" else [self.type(id)]
+
+    def signature(self, id: Token) -> tuple[list[Type], list[Type]]:
+        """The types of a function's arguments, and of its results."""
+        instruction = self._earlier(id)
+        if instruction.name != "OpTypeFunction":
+            raise InvalidProgram(f"{id.text} is not the type of a function.", id.position)
+        operands = Operands(instruction)
+        results = self.result_types(operands.id("a type"))
+        return self._remaining_types(operands), results
+
+    def _remaining_types(self, operands: Operands) -> list[Type]:
+        types = []
+        while operands:
+            types.append(self.type(operands.id("a type")))
+        return types
+
+    def type(self, id: Token) -> Type:
+        instruction = self._earlier(id)
+        if id.text not in self._types:
+            if not instruction.name.startswith("OpType"):
+                raise InvalidProgram(f"expected a type, but {id.text} is none.", id.position)
+            if instruction.name in ("OpTypeVoid", "OpTypeFunction"):
+                raise InvalidProgram(f"no value can be of the type {id.text}.", id.position)
+            if self._depth > _DEEPEST:
+                raise instruction.not_modeled("nested this deep")
+            self.decorations(id)
+            self._depth += 1
+            try:
+                type = self._read_type(instruction, operands := Operands(instruction))
+            finally:
+                self._depth -= 1
+            operands.finish()
+            if len(list(types_within(type))) > _MOST_NESTED_TYPES:
+                raise instruction.not_modeled("of so many types")
+            leaf_types(type)  # It refuses a type with too many elements.
+            self._types[id.text] = type
+        return self._types[id.text]
+
+    def _read_type(self, instruction: Instruction, operands: Operands) -> Type:
+        def member(type: Type) -> Type:
+            if isinstance(type, SpirvPointer):
+                raise instruction.not_modeled("that holds a pointer")
+            return type
+
+        match instruction.name:
+            case "OpTypeBool":
+                return I1
+            case "OpTypeInt":
+                # Each instruction says itself whether it reads the bits as signed.
+                width, signedness = operands.number(), operands.number()
+                if signedness > 1 or not width:
+                    raise instruction.invalid("takes a width, and then 0 or 1 for its sign.")
+                if width not in WIDTHS:
+                    raise instruction.not_modeled("of other than 8, 16, 32 or 64 bits")
+                return IntegerType(width)
+            case "OpTypeVector":
+                element, length = self.type(operands.id("a type")), operands.number()
+                if not isinstance(element, IntegerType) or length not in VECTOR_LENGTHS:
+                    raise instruction.invalid("holds 2, 3, 4, 8 or 16 numbers or booleans.")
+                return VectorType((length,), element)
+            case "OpTypeArray":
+                element, count = member(self.type(operands.id("a type"))), operands.id("a length")
+                type, numbers = self.constant(count)
+                if not isinstance(type, IntegerType) or type == I1 or not numbers or not numbers[0]:
+                    raise instruction.invalid("needs a constant above 0 for its length.")
+                return SpirvArray(numbers[0], element)
+            case "OpTypeStruct" if operands:
+                return SpirvStruct(tuple(map(member, self._remaining_types(operands))))
+            case "OpTypePointer":
+                if (storage := operands.word("a storage class, such as Function")) != "Function":
+                    raise instruction.not_modeled(f"to {storage[:40]} storage")
+                return SpirvPointer(member(self.type(operands.id("a type"))))
+        raise instruction.not_modeled()
+
+    # Constants
+
+    def constant(self, id: Token) -> tuple[Type, tuple[int, ...] | None]:
+        """Its type and a number for each integer in it; None for those, if any part is undef."""
+        instruction = self._earlier(id)
+        if not instruction.name.startswith(("OpConstant", "OpUndef", "OpPoisonKHR")):
+            if instruction.name.startswith("OpSpecConstant"):
+                raise instruction.not_modeled()
+            raise InvalidProgram(f"expected a constant, but {id.text} is none.", id.position)
+        operands = Operands(instruction)
+        type = self.type(operands.id("a type"))
+        if id.text not in self._constants:
+            self.decorations(id)
+            numbers = self._read_constant(instruction, type, operands)
+            operands.finish()
+            self._constants[id.text] = numbers
+        return type, self._constants[id.text]
+
+    def _read_constant(
+        self, instruction: Instruction, type: Type, operands: Operands
+    ) -> tuple[int, ...] | None:
+        match instruction.name:
+            case _ if isinstance(type, SpirvPointer):
+                raise instruction.not_modeled("of a pointer")
+            case "OpUndef" | "OpPoisonKHR":
+                return None
+            case "OpConstantNull":
+                return (0,) * len(leaf_types(type))
+            case "OpConstantTrue" | "OpConstantFalse" if type == I1:
+                return (int(instruction.name == "OpConstantTrue"),)
+            case "OpConstant" if isinstance(type, IntegerType) and type != I1:
+                return (operands.number(type),)
+            case "OpConstantComposite" if isinstance(type, Composite):
+                parts = [self._part(operands.id("a part"), wanted) for wanted in parts_of(type)]
+                return None if None in parts else tuple(n for part in parts for n in part or ())
+            case "OpConstantTrue" | "OpConstantFalse" | "OpConstant" | "OpConstantComposite":
+                raise instruction.invalid(f"cannot be of type {type}.")
+        raise instruction.not_modeled()
+
+    def _part(self, id: Token, wanted: Type) -> tuple[int, ...] | None:
+        # The type is looked at first, so that each step down leads to a smaller one.
+        if (found := self.type(Operands(self._earlier(id)).id("a type"))) != wanted:
+            raise InvalidProgram(
+                f"{id.text} is {found}, but here it must be {wanted}.", id.position
+            )
+        return self.constant(id)[1]

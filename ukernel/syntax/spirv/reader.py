@@ -1,0 +1,264 @@
+"""Reads the functions of a module. Each instruction's form reads its operands.
+
+A phi becomes an argument of its block. A constant or an undef from outside the functions becomes
+an op at the start of each function that uses it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ukernel.ir.branching import edges_into
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Block, Constant, Function, Module, Op, Region, Value
+from ukernel.ir.registry import Language, definitions
+from ukernel.ir.rules import show_types, types_of
+from ukernel.ir.types import IntegerType
+from ukernel.syntax.spirv import forms
+from ukernel.syntax.spirv.declarations import Declarations
+from ukernel.syntax.spirv.instructions import Instruction, Operands, split
+from ukernel.syntax.spirv_functions import (
+    FUNCTION_CONTROLS,
+    require_harmless_controls,
+    set_controls,
+)
+from ukernel.syntax.tokens import Token
+
+DECORATIONS = {"nsw": "NoSignedWrap", "nuw": "NoUnsignedWrap"}
+_DEBUG_INFO = ("OpLine", "OpNoLine", "OpNop")
+_NO_VALUES = ("OpLabel", "OpString", "OpFunction", "OpExtInstImport")
+_MERGES = {
+    "OpSelectionMerge": (1, ("Flatten", "DontFlatten")),
+    "OpLoopMerge": (2, ("Unroll", "DontUnroll")),
+}
+
+
+def read(text: str) -> Module:
+    """Read SPIR-V assembly. Types and dominance are left to the verifier."""
+    instructions = split(text)
+    declarations, module = Declarations(instructions), Module(Language.SPIRV)
+    bodies = list(_functions_in(iter(instructions), declarations))
+    names: dict[str, str] = {}
+    for body in bodies:
+        name = _name_of(body, declarations)
+        while name in module.functions:
+            name += f"_{body[0].id.text[1:]}"
+        names[body[0].id.text] = name
+        module.add(Function(name, position=body[0].position))
+    inside = {instruction for body in bodies for instruction in body}
+    for body, function in zip(bodies, module.functions.values(), strict=True):
+        try:
+            FunctionReader(function, body, declarations, names, inside).read()
+            require_harmless_controls(function)
+        except NotModeled as reason:
+            function.not_modeled, function.body = reason, Region(owner=function)
+            function.is_kept_as_text = not _has_blocks(body)
+    return module
+
+
+def _functions_in(
+    instructions: Iterator[Instruction], declarations: Declarations
+) -> Iterator[list[Instruction]]:
+    """The instructions of each function, but for its OpFunctionEnd."""
+    for first in instructions:
+        if first.name != "OpFunction":
+            if first.name in ("OpLabel", "OpFunctionParameter", "OpFunctionEnd", "OpReturn"):
+                raise first.invalid("can only stand in a function.")
+            declarations.note(first)
+            continue
+        body = [first]
+        while (last := next(instructions, first)).name not in ("OpFunctionEnd", "OpFunction"):
+            body += [] if last.name in _DEBUG_INFO else [last]
+        if last.name == "OpFunction":
+            raise first.invalid("lacks its OpFunctionEnd.")
+        last.require_no_result()
+        Operands(last).finish()
+        yield body
+
+
+def _has_blocks(body: Sequence[Instruction]) -> bool:
+    return any(instruction.name == "OpLabel" for instruction in body)
+
+
+def _name_of(body: Sequence[Instruction], declarations: Declarations) -> str:
+    """What a function that is only declared does depends on its name for the linker."""
+    id = body[0].id.text
+    given, linked = declarations.names.get(id), declarations.link_names.get(id)
+    return (given or linked if _has_blocks(body) else linked or given) or id[1:]
+
+
+class FunctionReader:
+    def __init__(
+        self,
+        function: Function,
+        body: Sequence[Instruction],
+        declarations: Declarations,
+        function_names: dict[str, str],
+        inside_functions: set[Instruction],
+    ) -> None:
+        self.function, self.declarations = function, declarations
+        self._body = body
+        self._function_names = function_names
+        self._inside_functions = inside_functions
+        self._values: dict[str, Value] = {}
+        self._blocks: dict[str, Block] = {}
+        self._from_outside: list[Op] = []
+        self._phis: list[tuple[Block, Operands]] = []
+
+    def read(self) -> None:
+        header, *rest = self._body
+        count = next(
+            (at for at, i in enumerate(rest) if i.name != "OpFunctionParameter"), len(rest)
+        )
+        parameters = self._read_header(header, rest[:count])
+        if not (rest := rest[count:]):
+            return
+        if rest[0].name != "OpLabel":
+            raise rest[0].invalid("must stand in a block, which begins with an OpLabel.")
+        for label in (instruction for instruction in rest if instruction.name == "OpLabel"):
+            Operands(label).finish()
+            block = self.function.body.append(Block(label.id.text[1:], label.id.position))
+            self._blocks[label.id.text] = block
+        block = entry = self.function.body.entry
+        for parameter in parameters:
+            entry.add_argument(parameter)
+        for instruction in rest:
+            if instruction.name == "OpLabel":
+                block = self._blocks[instruction.id.text]
+            else:
+                self._read_instruction(instruction, block)
+        for block, text in self._phis:
+            self._connect_phi(block, text)
+        self._from_outside.sort(key=lambda op: op.position or ())
+        own, entry.ops = entry.ops, []
+        for op in (*self._from_outside, *own):
+            entry.append(op)
+
+    def _read_header(self, header: Instruction, parameters: Sequence[Instruction]) -> list[Value]:
+        function, declarations, text = self.function, self.declarations, Operands(header)
+        results = declarations.result_types(text.id("a type"))
+        set_controls(function, text.controls(*FUNCTION_CONTROLS))
+        signature = declarations.signature(text.id("the type of the function"))
+        text.finish()
+        declarations.decorations(header.id)
+        arguments = []
+        for parameter in parameters:
+            (text := Operands(parameter)).id("a type")
+            text.finish()
+            declarations.decorations(parameter.id)
+            arguments.append(self.value(parameter.id))
+        function.argument_types, function.result_types = signature
+        if (types_of(arguments), results) != signature:
+            wanted = f"takes {show_types(signature[0])} and returns {show_types(signature[1])}"
+            raise header.invalid(f"does not match its type, which {wanted}.")
+        return arguments
+
+    def _read_instruction(self, instruction: Instruction, block: Block) -> None:
+        text = Operands(instruction)
+        if instruction.name == "OpPhi":
+            if block.ops or block is self.function.body.entry:
+                raise instruction.invalid("must come first in a block other than the entry.")
+            self.declarations.decorations(instruction.id)
+            block.add_argument(self.value(instruction.id))
+            self._phis.append((block, text))
+        elif instruction.name in _MERGES:
+            # They say where lanes meet again, which one lane alone cannot tell.
+            labels, hints = _MERGES[instruction.name]
+            for _ in range(labels):
+                self.block(text.id("a label, such as %merge"))
+            text.controls(*hints)
+            text.finish()
+        elif instruction.name.startswith(("OpType", "OpConstant", "OpFunctionParameter")):
+            raise instruction.invalid("cannot stand in a block.")
+        else:
+            block.append(self._op(instruction, text))
+
+    def _op(self, instruction: Instruction, text: Operands) -> Op:
+        definition = definitions(Language.SPIRV).get(instruction.name)
+        if definition is None:
+            raise instruction.not_modeled()
+        form: forms.Form = definition.form
+        draft = forms.Draft([])
+        if form.has_result:
+            id, type = instruction.id, text.id("the type of its result")
+            if isinstance(form, forms.Call):
+                draft.result_types = self.declarations.result_types(type)
+            else:
+                draft.result_types = [self.declarations.type(type)]
+            flags = {DECORATIONS[flag]: flag for flag in definition.flags}
+            for decoration in sorted(self.declarations.decorations(id, *flags)):
+                draft.attributes[flags[decoration]] = True
+        else:
+            instruction.require_no_result()
+        form.read(self, text, draft)
+        text.finish()
+        op = Op(definition, draft.operands, (), draft.attributes, edges=draft.edges)
+        op.position = instruction.position
+        if draft.result_types:
+            op.results = (self.value(instruction.id),)
+            op.result.owner = op
+        return op
+
+    def _connect_phi(self, block: Block, text: Operands) -> None:
+        text.id("a type")
+        given: dict[Block, Value] = {}
+        arrivals = edges_into(block)
+        while text:
+            value, label = self.value(text.id()), text.id("a label after each value")
+            origin = self.block(label)
+            if origin in given or all(origin is not other for other, _ in arrivals):
+                trouble = "is listed twice" if origin in given else "does not branch to this block"
+                raise InvalidProgram(f"{label.text} {trouble}.", label.position)
+            given[origin] = value
+        for origin, edge in arrivals:
+            if origin not in given:
+                raise text.instruction.invalid(f"lacks a value for %{origin.label}.")
+            edge.arguments += (given[origin],)
+
+    # What the forms ask for
+
+    def block(self, label: Token) -> Block:
+        if label.text not in self._blocks:
+            raise InvalidProgram(f"{label.text} is no label of this function.", label.position)
+        return self._blocks[label.text]
+
+    def callee(self, id: Token) -> str:
+        if id.text not in self._function_names:
+            raise InvalidProgram(f"{id.text} is not a function.", id.position)
+        return self._function_names[id.text]
+
+    def value(self, id: Token) -> Value:
+        """It may be defined further down, and then gets its owner there."""
+        if id.text not in self._values:
+            definer = self.declarations.definer(id)
+            if definer.name.startswith("OpType") or definer.name in _NO_VALUES:
+                raise InvalidProgram(f"expected a value, but {id.text} is none.", id.position)
+            if definer not in self._inside_functions:
+                value = self._bring_in(id, definer)
+            elif (
+                self._body[0].opcode.offset < definer.opcode.offset <= self._body[-1].opcode.offset
+            ):
+                value = Value(self.declarations.type(Operands(definer).id("a type")))
+            else:
+                raise InvalidProgram(f"{id.text} belongs to another function.", id.position)
+            value.name, value.position = id.text[1:], definer.id.position
+            self._values[id.text] = value
+        return self._values[id.text]
+
+    def _bring_in(self, id: Token, definer: Instruction) -> Value:
+        if definer.name in ("OpVariable", "OpExtInst"):
+            raise definer.not_modeled("outside a function")
+        known = definitions(Language.SPIRV)
+        type, numbers = self.declarations.constant(id)
+        if numbers is not None:
+            is_one = isinstance(type, IntegerType) or definer.name == "OpConstantNull"
+            op = Op(known[definer.name], (), [type], {"value": numbers[0] if is_one else numbers})
+        elif definer.name == "OpConstantComposite":
+            op = Op(known["OpCompositeConstruct"], map(self.value, definer.operands[1:]), [type])
+        else:
+            op = Op(known[definer.name], (), [type])
+        op.position = definer.position
+        if isinstance(op.result, Constant):
+            op.result.written_unsigned = not definer.operands[-1].text.startswith("-")
+        self._from_outside.append(op)
+        return op.result
