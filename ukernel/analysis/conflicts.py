@@ -29,7 +29,7 @@ def conflicts_of_arguments(origins: Origins, promises: Promises) -> Iterator[Con
         if not find(promises.of_argument(index), "noalias"):
             continue
         reason = f"memory is changed, and reached both through the noalias {argument} and otherwise"
-        for one, other in _pairs(origins):
+        for one, other in _pairs(all_accesses(origins)):
             roots, others = origins.roots(one.pointer), origins.roots(other.pointer)
             if argument in roots and any(map(is_shared, others - {argument})):
                 is_sure = roots == {argument} and argument not in others
@@ -37,8 +37,9 @@ def conflicts_of_arguments(origins: Origins, promises: Promises) -> Iterator[Con
 
 
 def conflicts_of_metadata(origins: Origins) -> Iterator[Conflict]:
-    types = {op: _access_types(op) for op in origins.ops}
-    for one, other in _pairs(origins):
+    marked = [access for access in all_accesses(origins) if access.op.promises.whole]
+    types = {access.op: _access_types(access.op) for access in marked}
+    for one, other in _pairs(marked):
         ours, theirs = one.op.promises.whole, other.op.promises.whole
         if clash := _clash(types[one.op], types[other.op]):
             reason = f"one place is accessed as {clash[0]} and as {clash[1]}, which !tbaa rules out"
@@ -56,8 +57,8 @@ def meeting_roots(origins: Origins, conflict: Conflict) -> Iterator[tuple[Root, 
     return ((a, b) for a, b in product(*roots) if a is b or (is_shared(a) and is_shared(b)))
 
 
-def _pairs(origins: Origins) -> Iterator[tuple[Access, Access]]:
-    return ((a, b) for a, b in product(all_accesses(origins), repeat=2) if a.writes or b.writes)
+def _pairs(accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
+    return ((a, b) for a, b in product(accesses, repeat=2) if a.writes or b.writes)
 
 
 def _access_types(op: Op) -> list[list[str]]:

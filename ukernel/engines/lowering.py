@@ -43,8 +43,6 @@ class Lowering(Flow):
         self._require_modeled(function.promises)
         if not may_write_unseen_memory(function.promises.whole):
             self._require_no_events(function)
-        # What each block is handed beside its arguments, to check promises such as noalias.
-        self.footprints: dict[Block, list[Whole]] = {function.body.entry: []}
         self.entry = self.node = self.node_of(function.body.entry)
         self.promises = MemoryPromises(self)
         for index, argument in enumerate(function.arguments):
@@ -57,7 +55,7 @@ class Lowering(Flow):
         for block in reverse_postorder(control_flow(function.body), function.body.entry):
             if block is not function.body.entry:
                 self.node = self.node_of(block)
-                self.promises.overlaps.footprints = self.footprints[block]
+                self.promises.overlaps.enter(block)
             for op in block.ops:
                 self._lower(op)
 
@@ -65,17 +63,18 @@ class Lowering(Flow):
         if block not in self.nodes:
             arguments = {argument: self.fresh(argument.type) for argument in block.arguments}
             self.values |= arguments
-            if block not in self.footprints:
-                self.footprints[block] = [
-                    self.fresh(f.type) for f in self.promises.overlaps.footprints
-                ]
-            self.nodes[block] = Node(slots_of([*arguments.values(), *self.footprints[block]]))
+            # Beside its arguments, a block is handed what it takes to check `noalias` and its kin.
+            is_entry = block is self.function.body.entry
+            footprints = [] if is_entry else self.promises.overlaps.parameters_of(block)
+            self.nodes[block] = Node(slots_of([*arguments.values(), *footprints]))
             self.blocks[self.nodes[block]] = block
         return self.nodes[block]
 
     def jump(self, edge: Edge) -> Jump:
         jump = super().jump(edge)
-        return Jump(jump.target, jump.arguments + slots_of(self.promises.overlaps.footprints))
+        return Jump(
+            jump.target, jump.arguments + slots_of(self.promises.overlaps.footprints.values())
+        )
 
     def value(self, value: Value) -> Whole:
         if value.op is not None and value.is_literal:
@@ -219,7 +218,9 @@ class Lowering(Flow):
     def _require_no_events(self, function: Function) -> None:
         for reached in reachable_functions(function):
             ops = {op.name for op in reached.body.walk()}
-            is_event = reached.is_declaration and not is_heap_function(reached)
+            is_event = reached.is_declaration and not (
+                reached.result_types or is_heap_function(reached)
+            )
             if is_event or ops & {"print", "trap", "assert"}:
                 message = f"a call to {reached} under a promise not to write memory is not modeled."
                 raise NotModeled(message, self.current.position)

@@ -5,7 +5,7 @@ An analysis finds the few ops that might break one, and only those are checked a
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ukernel.analysis.breaches import Breach, breaches_of
 from ukernel.analysis.conflicts import (
@@ -16,6 +16,7 @@ from ukernel.analysis.conflicts import (
     padding_of,
 )
 from ukernel.analysis.initialization import (
+    Ranges,
     is_always_written_first,
     is_never_touched,
     promised_ranges,
@@ -47,13 +48,17 @@ class MemoryPromises:
             if breach.op.function is not self.function:
                 refuse(breach.reason, breach.op)
         _require_null_invalid(self.origins)
+        self.unwritten = list(self._never_initialized())
         conflicts = [
             *conflicts_of_arguments(self.origins, self.function.promises),
             *conflicts_of_metadata(self.origins),
         ]
         # Only what the function does itself, outside any region, can be watched byte by byte.
-        near = [c for c in conflicts if c.one.op.parent is c.other.op.parent is self.function]
-        self.far_conflicts = [conflict for conflict in conflicts if conflict not in near]
+        near: list[Conflict] = []
+        self.far_conflicts: list[Conflict] = []
+        for conflict in conflicts:
+            is_near = conflict.one.op.parent is conflict.other.op.parent is self.function
+            (near if is_near else self.far_conflicts).append(conflict)
         self.overlaps = Overlaps(flow, near)
 
     def on_entry(self) -> None:
@@ -95,7 +100,8 @@ class MemoryPromises:
     def before(self, op: Op) -> None:
         require_kept(self.origins, op)
         if op.name == "ret":
-            self._finish_initializing()
+            for argument, ranges in self.unwritten:
+                self._leave_undefined(self.flow.value(argument), ranges, "an implied write")
             for breach in self._breaches_by(op):
                 self._punish(breach, [])
 
@@ -132,15 +138,14 @@ class MemoryPromises:
             flow.give_up_if(counts, f"there may be {breach.reason}")
         return results
 
-    def _finish_initializing(self) -> None:
-        """Bytes that were promised by `initializes` and never written become undef."""
+    def _never_initialized(self) -> Iterator[tuple[Value, Ranges]]:
+        """The bytes that `initializes` promises and nothing writes. A return makes them undef."""
         for index, argument in enumerate(self.function.arguments):
             ranges = promised_ranges(self.function.promises.of_argument(index))
-            if not ranges or is_always_written_first(self.origins, argument, ranges):
-                continue
-            if not is_never_touched(self.origins, argument, ranges):
-                refuse(f"{argument} is not initialized first on every path", self.function)
-            self._leave_undefined(self.flow.value(argument), ranges, "what initializes implies")
+            if ranges and not is_always_written_first(self.origins, argument, ranges):
+                if not is_never_touched(self.origins, argument, ranges):
+                    refuse(f"{argument} is not initialized first on every path", self.function)
+                yield argument, ranges
 
     def _lose_padding(self, op: Op, to: Whole) -> None:
         if gaps := padding_of(op):

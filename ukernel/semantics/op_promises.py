@@ -13,6 +13,8 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Op
 from ukernel.ir.promises import TAIL, Promises, find
 
+_METADATA = ("tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load")
+
 
 def require_kept(origins: Origins, op: Op) -> None:
     """The origins start from the op's function."""
@@ -20,6 +22,9 @@ def require_kept(origins: Origins, op: Op) -> None:
         _require_kept_by_callee(op, callee_of(op))
     elif op.promises:
         _require_kept_by_intrinsic(op)
+    for promise in op.promises.whole if op.name in ("load", "store") else ():
+        if promise.name not in _METADATA:
+            raise NotModeled(f"!{promise.name} on a {op.name} is not modeled.", op.position)
     if TAIL in op.promises.whole and _may_reach_own_stack(origins, op):
         refuse("a tail call uses its caller's stack memory", op)
     if find(op.promises.whole, "invariant.load"):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ukernel.analysis.conflicts import Conflict
 from ukernel.analysis.pointers import Access, accesses_of
+from ukernel.ir.nodes import Block
 from ukernel.ir.types import I1, I64, StructType
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole
@@ -23,9 +24,22 @@ class Overlaps:
     """`footprints` are values of the function, which each block hands on to the next."""
 
     def __init__(self, flow: Flow, conflicts: Sequence[Conflict]) -> None:
-        self.flow, self.conflicts = flow, conflicts
-        self.watched = list(dict.fromkeys(a for c in conflicts for a in (c.one, c.other)))
-        self.footprints = [flow.constant(FOOTPRINT, 0) for _ in self.watched]
+        self.flow = flow
+        # For each access that is watched, the conflicts that it is part of.
+        self.watched: dict[Access, list[Conflict]] = {}
+        for conflict in conflicts:
+            for access in dict.fromkeys([conflict.one, conflict.other]):
+                self.watched.setdefault(access, []).append(conflict)
+        self.footprints = {access: flow.constant(FOOTPRINT, 0) for access in self.watched}
+        self._arriving: dict[Block, dict[Access, Whole]] = {}
+
+    def parameters_of(self, block: Block) -> list[Whole]:
+        if block not in self._arriving:
+            self._arriving[block] = {access: self.flow.fresh(FOOTPRINT) for access in self.watched}
+        return list(self._arriving[block].values())
+
+    def enter(self, block: Block) -> None:
+        self.footprints = self._arriving[block]
 
     def note(self, operands: Sequence[Whole]) -> None:
         """The current op has run, with these operands."""
@@ -38,13 +52,10 @@ class Overlaps:
                 # With a length of 0 the pointer may be anything, even poison.
                 (is_empty,) = flow.compute(lambda m, size: size == 0, [size], I1)
                 pointer = flow.select(is_empty, flow.constant(pointer.type, 0), pointer)
-            for conflict in self.conflicts:
-                if access in (conflict.one, conflict.other):
-                    self._check(conflict, access, pointer, size)
-            at, self.footprints = self.watched.index(access), list(self.footprints)
-            (self.footprints[at],) = flow.compute(
-                _grown, [pointer, size, self.footprints[at]], FOOTPRINT
-            )
+            for conflict in self.watched[access]:
+                self._check(conflict, access, pointer, size)
+            (grown,) = flow.compute(_grown, [pointer, size, self.footprints[access]], FOOTPRINT)
+            self.footprints = self.footprints | {access: grown}
 
     def _size(self, access: Access, operands: Sequence[Whole]) -> Whole:
         if access.length is not None:
@@ -53,7 +64,7 @@ class Overlaps:
 
     def _check(self, conflict: Conflict, access: Access, pointer: Whole, size: Whole) -> None:
         other = conflict.other if access == conflict.one else conflict.one
-        operands = [pointer, size, self.footprints[self.watched.index(other)]]
+        operands = [pointer, size, self.footprints[other]]
         reason = conflict.reason if conflict.is_ub else None
         (may_overlap,) = self.flow.compute(_may_overlap, operands, I1, reason=reason)
         self.flow.give_up_if(may_overlap, f"it may be that {conflict.reason}")
