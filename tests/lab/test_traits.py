@@ -108,12 +108,23 @@ def test_a_bad_declaration_is_refused(text, message):
         Declarations(text)
 
 
+UNTESTED = {
+    *("constant", "undef", "poison", "struct", "global", "llvm.mlir.addressof"),
+    *("extractvalue", "insertvalue", "llvm.extractvalue", "llvm.insertvalue"),
+    *("ptrtoint", "inttoptr", "llvm.ptrtoint", "llvm.inttoptr"),
+    *(f"llvm.{infix}lifetime.{end}" for infix in ("", "intr.") for end in ("start", "end")),
+    # Other spellings of ops that are tested.
+    *("bitcast across", "llvm.bitcast across", "select fast"),
+    *("vector.splat", "vector.extractelement", "vector.insertelement"),
+}
+
+
 def test_what_the_dialects_declare_is_true():
     audit = ukernel.audit()
     assert not audit.faults
     untested = [all_ops()[name] for name, each in audit._examined.items() if not each.forms]
-    literals_and_fields = {"constant", "undef", "poison", "struct", "extractvalue", "insertvalue"}
-    assert all(op.meaning.ends_block or op.meaning.name in literals_and_fields for op in untested)
+    assert {op.spelling for op in untested if not op.meaning.ends_block} <= UNTESTED
+    assert "not tested" in repr(audit)
 
 
 @pytest.mark.parametrize(
@@ -127,6 +138,14 @@ def test_what_the_dialects_declare_is_true():
         ("cf.assert=no-effects", "aborts"),
         ("sub=commutative", "swapping its operands"),
         ("scf.while=always-ends", "runs forever"),
+        ("tensor.extract=pure", "out of bounds"),
+        ("linalg.matmul=speculatable:on-tensors", "do not fit"),
+        ("memref.store=no-effects", "changes memory"),
+        ("store=reads:memory", "changes memory"),
+        ("memref.load=no-effects", "two that look alike give different results"),
+        ("memref.alloc=pure", "two that look alike give different results"),
+        ("linalg.index=pure", "two that look alike give different results"),
+        ("vector.mask=not-isolated", "differs from its twin outside"),
     ],
 )
 def test_the_audit_finds_a_false_declaration(traits, fault):

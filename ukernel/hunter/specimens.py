@@ -17,7 +17,7 @@ from ukernel.ir.registry import Definition, Language
 from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, StructType, Type, VectorType
 
 _I2, _I4, _I16 = IntegerType(2), IntegerType(4), IntegerType(16)
-_F16, _F32 = FloatType(16, in_llvm_ir=True), FloatType(32, in_llvm_ir=True)
+_F32, _F64 = FloatType(32, in_llvm_ir=True), FloatType(64, in_llvm_ir=True)
 # With more, only none, each by itself and all together are tried.
 _FEW_FLAGS = 3
 _PAIR = StructType((_I4, I1))
@@ -29,11 +29,11 @@ _SIGNATURES: list[tuple[Sequence[Type], Sequence[Type]]] = [
     *(([_I4], [type]) for type in (_I2, _I16, INDEX)),
     ([I1, _I4, _I4], [_I4]),
     *((operands, []) for operands in ([_I4], [I1], [])),
-    *(([_F16] * count, [_F16]) for count in (1, 2, 3)),
-    ([_F16, _F16], [I1]),
-    *(([a], [b]) for a, b in ((_F16, _F32), (_F32, _F16), (_F16, _I4), (_I4, _F16))),
-    *(([VectorType((2,), type, in_llvm_ir=True)], [type]) for type in (_I4, _F16)),
-    ([_F16, VectorType((2,), _F16, in_llvm_ir=True)], [_F16]),
+    *(([_F32] * count, [_F32]) for count in (1, 2, 3)),
+    ([_F32, _F32], [I1]),
+    *(([a], [b]) for a, b in ((_F32, _F64), (_F64, _F32), (_F32, _I4), (_I4, _F32))),
+    *(([VectorType((2,), type, in_llvm_ir=True)], [type]) for type in (_I4, _F32)),
+    ([_F32, VectorType((2,), _F32, in_llvm_ir=True)], [_F32]),
 ]
 _ATTRIBUTES: dict[str, list[dict[str, Hashable]]] = {
     "icmp": [{"predicate": predicate} for predicate in PREDICATES],
@@ -84,7 +84,8 @@ def specimens(definition: Definition, with_constants: bool) -> list[str]:
     ]
     for operands, results in () if definition.meaning.ends_block else _SIGNATURES:
         if _specimen(definition, operands, results, variants[0], None):
-            constants = [None, *(range(-8, 8) if with_constants and len(operands) == 2 else ())]
+            has_divisor = len(operands) == 2 and isinstance(operands[1], IntegerType)
+            constants = [None, *(range(-8, 8) if with_constants and has_divisor else ())]
             texts = (
                 _specimen(definition, operands, results, attributes, constant)
                 for attributes, constant in product(variants, constants)

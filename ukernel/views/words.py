@@ -7,8 +7,8 @@ from itertools import islice
 
 from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.findings import BehaviorSet
-from ukernel.semantics.behaviors import Behavior, Event, Returns
 from ukernel.ir.types import ArrayType, Shaped, VectorType
+from ukernel.semantics.behaviors import Behavior, Event, Returns
 from ukernel.semantics.families import families
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, causes_in, joined

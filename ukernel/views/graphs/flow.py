@@ -97,7 +97,9 @@ class FlowGraph:
         self._op_counts[kind] += 1
         suffix = f" {self._op_counts[kind]}" if self._op_counts[kind] > 1 else ""
         outside, inside = head.inside, (*head.inside, op)
-        if op.name == "for":
+        # The body of a linalg op or a tensor.generate runs once for each element.
+        is_counted = op.name in ("for", "tensor.generate") or op.name.startswith("linalg.")
+        if is_counted:
             head.exits.append((test := self._node(kind + suffix, inside), ""))
             head = test
         head.lines += self.heading(op)
@@ -108,7 +110,7 @@ class FlowGraph:
         after = self._node(f"after {kind}{suffix}", outside)
         starts = [self.first[region.entry] if region.blocks else after for region in op.regions]
         ends = [self.last[region.blocks[-1]] for region in op.regions if region.blocks]
-        if op.name == "for":
+        if is_counted:
             head.exits += [(starts[0], "next"), (after, "done")]
             ends[0].exits.append((head, ""))
         elif op.name == "while":
