@@ -14,6 +14,7 @@ from ukernel.kernel.cells import holds_ir, split_commands, split_header
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 SPECULATION, CONFLICTS, PASSES = "05-speculation", "06-conflicting-passes", "12-write-a-pass"
+PURITY = "07-purity"
 
 # Columns: branch=ub and branch=either, then the same two with undef=poison.
 BRANCHES = {
@@ -35,6 +36,19 @@ SELECTS = {
 }
 LENIENT_SELECTS = {"branch to select": "no no no yes", "select to branch": "yes yes yes yes"}
 MENDED = dict.fromkeys(["select to branch", "select to or", "drop an undef arm"], "yes")
+
+# Columns: CSE, delete, merge, loads, hoist the map, and hoist from a map.
+INDEX_REPAIRS = (
+    "pure wrong yes yes yes yes yes "
+    "no effects alone wrong yes yes yes LOST yes "
+    "speculatable alone refines LOST LOST LOST LOST yes "
+    "no traits refines LOST LOST LOST LOST yes "
+    "a private read refines yes yes yes LOST yes "
+    "tied refines yes yes yes yes yes "
+    "a barrier refines yes yes yes yes LOST "
+    "arguments refines yes yes yes yes yes"
+)
+MASK_REPAIRS = "tied refines wrong LOST a barrier refines refines yes"
 
 
 @cache
@@ -100,16 +114,24 @@ def test_unswitching_and_gvn_miscompile_under_either_reading(conflicts):
     assert ukernel.check(source, mended).verdict == "refines"
 
 
-def test_the_stored_output_of_mlir_opt_is_what_the_tool_prints():
-    programs = dict(named_programs(SPECULATION))
+@pytest.mark.parametrize(
+    ("lesson", "before", "after"),
+    [
+        (SPECULATION, "spread", "hoisted"),
+        (PURITY, "product", "real_product"),
+        (PURITY, "sums", "real_sums"),
+    ],
+)
+def test_the_stored_output_of_mlir_opt_is_what_the_tool_prints(lesson, before, after):
+    programs = dict(named_programs(lesson))
     command, version, output = re.fullmatch(
         r"// The output of: mlir-opt (.*?)\n// LLVM version (\d+)\.\S+\n(.*)",
-        programs["hoisted"],
+        programs[after],
         re.DOTALL,
     ).groups()
     done = subprocess.run(
         [tool("mlir-opt", version), *command.split()],
-        input=programs["spread"],
+        input=programs[before],
         capture_output=True,
         text=True,
         check=True,
@@ -133,6 +155,16 @@ def test_the_stored_output_of_mlir_opt_divides_by_zero():
         (SPECULATION, "for traits in", "mlir-22: wrong default: refines"),
         (CONFLICTS, "%%puzzle", r"Wrong.*print\(.*?poison"),
         (CONFLICTS, "%opt licm:guarded", "Wrong.*division by zero"),
+        (PURITY, "%%puzzle", "Wrong.*111 , 111.*111 , 101"),
+        (PURITY, "@twice(", "Refines.*replaced %again"),
+        (PURITY, "@cell(", "Refines.*replaced %second.*kept %other.*kept %third"),
+        (PURITY, "%audit", "At fault: linalg.index, vector.mask"),
+        (PURITY, "%check product", "Wrong.* 4 , 8 .* 4 , 14 "),
+        (PURITY, "%check sums", "Wrong.*111 , 111"),
+        (PURITY, "linalg.index=tied", "Refines.*kept %k"),
+        (PURITY, "repairs = ", f"{INDEX_REPAIRS}$"),
+        (PURITY, "plain = ", f"{MASK_REPAIRS}$"),
+        (PURITY, "soundness_table", "product.*?refines.*sums.*?refines.*reads.*?refines"),
         (PASSES, "@subtract(", "Refines.*Wrong.*?%x = undef"),
         (PASSES, "%hunt negate", "Miscompilation found.*overflow under nsw"),
         (PASSES, "hunt(negate_safely", "No miscompilation found"),

@@ -84,6 +84,15 @@ MISTAKES = {
         "%fast = poison",
     ),
     "repair-lenient-guard": (edited("repair-lenient-guard", "ne i2 %f", "ne i2 %k"), "%k = poison"),
+    "predict-inner-index": ("returns 6", "No execution does this: returns 6"),
+    "break-masked-maximum": ("x = 5, y = 2, both = false", "the source allows"),
+    "repair-masked-product": (edited("repair-masked-product", "dense<1>", "dense<0>"), "%on = "),
+    "traits-index": ("linalg.index=reads:loop+speculatable", "too modest"),
+    "traits-mask": ("vector.reduction=pure+tied\nvector.mask=recursive-effects", "is false"),
+    "expose-patched-cse": (
+        exercise("expose-patched-cse").starter.replace("<add>", "<mul>"),
+        "but rightly",
+    ),
     "write-remainder-mask": (
         edited("write-remainder-mask", "k.bit_count() == 1", "k % 2 == 0"),
         "miscompiles @by_six",

@@ -8,6 +8,7 @@ from ukernel.course.exercises import (
     gallery,
     passes,
     poison,
+    purity,
     sets,
     speculation,
     tour,
@@ -16,7 +17,7 @@ from ukernel.course.exercises import (
 from ukernel.course.frame import Exercise
 from ukernel.ir.errors import InvalidRequest, suggestion
 
-_LESSONS = (tour, sets, undef, poison, dominance, speculation, conflicts, passes, gallery)
+_LESSONS = (tour, sets, undef, poison, dominance, speculation, conflicts, purity, passes, gallery)
 EXERCISES: dict[str, Exercise] = {each.id: each for lesson in _LESSONS for each in lesson.EXERCISES}
 
 

@@ -16,6 +16,8 @@ from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest
 from ukernel.views.code import program_listing
 
+_NO_PROMISE = "opaque+not-tied+not-isolated"
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ChooseTraits(Exercise):
@@ -63,4 +65,4 @@ class ChooseTraits(Exercise):
                 )
             if "default" in claims.split("+"):
                 raise InvalidRequest(f"spell out what {op} declares, in place of default.")
-        return Declarations(" ".join([*(f"{op}=opaque" for op in self.ops), *words]))
+        return Declarations(" ".join([*(f"{op}={_NO_PROMISE}" for op in self.ops), *words]))

@@ -1,11 +1,14 @@
-"""Passes with one hidden fault each. To read this file is to spoil lesson 12's exercises."""
+"""Passes with one hidden fault each. To read this file is to spoil their exercises."""
 
 from __future__ import annotations
 
 from ukernel.api.builder import Builder
 from ukernel.api.editor import Editor
 from ukernel.api.own_passes import function_pass, rewrite
-from ukernel.ir.nodes import Constant, Op, Value
+from ukernel.ir.declarations import Declarations
+from ukernel.ir.nodes import Constant, Function, Op, Value
+from ukernel.passes import Pass
+from ukernel.passes.cse import eliminate_common_subexpressions
 
 _SHIFTS = {"mul": "shl", "udiv": "lshr", "sdiv": "ashr"}
 
@@ -37,3 +40,13 @@ def sinking(function: Editor) -> None:
             match function.uses(op):
                 case [user] if user.block is not op.block:
                     function.move(op, before=user)
+
+
+def _patched_cse(function: Function) -> None:
+    assert function.module is not None
+    patched = Declarations("mlir-22 linalg.index=tied vector.reduction=tied")
+    function.module.changed_traits = patched._changed
+    eliminate_common_subexpressions(function)
+
+
+patched_cse = Pass("cse", _patched_cse, "CSE, with two of MLIR's ops tied to their parents.")
