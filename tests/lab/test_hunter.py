@@ -8,10 +8,12 @@ from ukernel.cli import main
 from ukernel.engines.budget import progress
 from ukernel.passes import PASSES
 
-# The hunter writes no tensors, no composites and no SPIR-V.
+# The hunter writes no memory, no tensors, no composites and no SPIR-V.
 OUT_OF_REACH = {
     "index-to-arguments",
+    "mem2reg",
     "merge-inserts",
+    "zero-initialize",
     *(n for n, p in PASSES.items() if p.crossing),
 }
 SOUND = [name for name, each in PASSES.items() if each.sound and name not in OUT_OF_REACH]

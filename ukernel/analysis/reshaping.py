@@ -11,7 +11,7 @@ from ukernel.analysis.dominance import dominators
 from ukernel.analysis.graph import control_flow, strong_components
 from ukernel.analysis.loops import NaturalLoop
 from ukernel.analysis.ssa import remove_unreachable
-from ukernel.ir.branching import edges_into, goto, place_after, respell_for_index
+from ukernel.ir.branching import edges_into, goto, place_after, respell_branch
 from ukernel.ir.cloning import ORIGINAL, Copy, label_after, value_like
 from ukernel.ir.nodes import Block, Function, Op, Region
 from ukernel.ir.remarks import did
@@ -39,7 +39,7 @@ def reshapes_control_flow(
             drop_progress_marks(function, "it might now cover a loop that may run forever")
         for block in function.body.blocks:
             if block.edges:
-                respell_for_index(block.ops[-1])
+                respell_branch(block.ops[-1])
 
     return careful
 

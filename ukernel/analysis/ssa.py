@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ukernel.analysis.dominance import DominatorTree, dominators
 from ukernel.analysis.graph import control_flow, reverse_postorder
@@ -66,15 +66,11 @@ def repair_ssa(region: Region, copies: Sequence[Copy]) -> None:
 def _reconnect(
     value: Value, homes: dict[Block, Value], users: Mapping[Op, Block], tree: DominatorTree[Block]
 ) -> None:
-    """After Cytron and others: versions meet where the dominance of one of them ends."""
-    live = _needing(users.values(), homes, tree)
-    meetings, pending = [], list(homes)
-    for home in pending:
-        for block in tree.frontiers[home]:
-            if block in live and block not in homes:
-                homes[block] = block.add_argument(value_like(value, "merged"))
-                meetings.append(block)
-                pending.append(block)
+    meetings = meeting_points(
+        homes, [block for block in users.values() if block not in homes], tree
+    )
+    for block in meetings:
+        homes[block] = block.add_argument(value_like(value, "merged"))
 
     def latest(block: Block) -> Value:
         return next(homes[above] for above in tree.ancestors(block) if above in homes)
@@ -87,13 +83,29 @@ def _reconnect(
             edge.arguments += (latest(origin),)
 
 
+def meeting_points(
+    homes: Collection[Block], users: Iterable[Block], tree: DominatorTree[Block]
+) -> list[Block]:
+    """Where a variable needs a phi, after Cytron and others: where the dominance of one of its
+    versions ends, if a use is still to come. `homes` define it; `users` need it on entry."""
+    live = _needing(users, homes, tree)
+    meetings: list[Block] = []
+    pending = list(homes)
+    for home in pending:
+        for block in tree.frontiers[home]:
+            if block in live and block not in meetings:
+                meetings.append(block)
+                pending.append(block)
+    return meetings
+
+
 def _needing(
-    users: Iterable[Block], homes: Mapping[Block, Value], tree: DominatorTree[Block]
+    users: Iterable[Block], homes: Collection[Block], tree: DominatorTree[Block]
 ) -> set[Block]:
     """The blocks from whose start a use can be reached without passing a definition."""
     live, pending = set(), list(users)
     while pending:
-        if (block := pending.pop()) not in live and block not in homes:
+        if (block := pending.pop()) not in live:
             live.add(block)
-            pending += tree.predecessors[block]
+            pending += [before for before in tree.predecessors[block] if before not in homes]
     return live

@@ -7,9 +7,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from ukernel.ir.cloning import name_after, region_of
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Region, Value
 from ukernel.ir.promises import find
-from ukernel.ir.registry import Language, definitions, dialect_of, general_ops, spirv_op
+from ukernel.ir.registry import Language, dialect_of
 from ukernel.ir.rewriting import erase, insert_before, replace_uses
-from ukernel.ir.types import INDEX, StructType, Type
+from ukernel.ir.spelling import spell
+from ukernel.ir.types import Type
 
 # The ops whose one operand picks one of their ways: an edge, or a region.
 BRANCHES = ("cond_br", "switch", "if", "index_switch")
@@ -36,16 +37,7 @@ def new_op(
     **attributes: Hashable,
 ) -> Op:
     """An op that stands in no block yet, in a dialect that suits the code near it."""
-    in_llvm = function_of(near).spelling == "llvm.func" or _dialect(near) == "llvm"
-    in_llvm |= any(isinstance(type, StructType) for type in types)
-    in_llvm &= INDEX not in (*types, *(operand.type for operand in operands))
-    language = near.definition.language
-    own = None
-    if _dialect(near) == "spirv" and function_of(near).spelling != "func.func":
-        own = spirv_op(language, meaning, [*types, *(x.type for x in operands)], attributes)
-    alike = [own] if own else general_ops(language, meaning)
-    alike.sort(key=lambda each: dialect_of(each).name == "index")
-    definition = min(alike, key=lambda each: (dialect_of(each).name == "llvm") != in_llvm)
+    definition = spell(near, meaning, [*types, *(value.type for value in operands)], attributes)
     return Op(
         definition,
         operands,
@@ -57,14 +49,10 @@ def new_op(
     )
 
 
-def _dialect(op: Op) -> str:
-    return dialect_of(op.definition).name
-
-
-def respell_for_index(branch: Op) -> None:
-    """The branches of MLIR's llvm dialect cannot pass an index; those of cf can."""
-    if _dialect(branch) == "llvm" and any(value.type == INDEX for value in branch.used_values()):
-        branch.definition = definitions(Language.MLIR)[f"cf.{branch.name}"]
+def respell_branch(branch: Op) -> None:
+    """The branches of MLIR's llvm dialect cannot pass an index or a tensor; those of cf can."""
+    if dialect_of(branch.definition).name == "llvm":
+        branch.definition = spell(branch, branch.name, [v.type for v in branch.used_values()])
 
 
 def emit(before: Op, op: Op, name: str | None = None) -> Value:

@@ -104,15 +104,6 @@ def definitions(language: Language) -> dict[str, Definition]:
     return _DEFINITIONS[language]
 
 
-def general_ops(language: Language, meaning: str) -> list[Definition]:
-    """The ops with this meaning that a pass may build anywhere. Those of SPIR-V are not."""
-    ops = definitions(language).values()
-    found = [each for each in ops if each.meaning.name == meaning and each.suits is None]
-    if not found:
-        raise InvalidRequest(f"{language.value} has no op for {meaning} that would do here.")
-    return found
-
-
 def spirv_op(
     language: Language, meaning: str, types: Sequence[Type], attributes: Mapping[str, Hashable]
 ) -> Definition | None:

@@ -8,9 +8,11 @@ from functools import wraps
 
 from ukernel.ir import remarks
 from ukernel.ir.cloning import name_after
+from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
-from ukernel.ir.registry import Definition, Language, dialect_of, general_ops, spirv_op
-from ukernel.ir.types import I1, INDEX, IntegerType, Type
+from ukernel.ir.registry import Language
+from ukernel.ir.spelling import spell
+from ukernel.ir.types import I1, POINTER, IntegerType, Type
 from ukernel.ir.wording import flags_of, mention, sketch
 
 LITERALS = ("constant", "undef", "poison")
@@ -33,9 +35,8 @@ class Builder:
     ) -> Op:
         """The same op, but as yet in no block."""
         type = type or operands[-1].type
-        definition = self._spell(
-            meaning, [type, *(operand.type for operand in operands)], attributes
-        )
+        types = [type, *(operand.type for operand in operands)]
+        definition = spell(self.anchor, meaning, types, attributes)
         return Op(definition, operands, [type], attributes, position=self.anchor.position)
 
     def place(self, op: Op) -> Op:
@@ -43,6 +44,11 @@ class Builder:
         if op.name not in LITERALS or op.definition.language is not Language.LLVM:
             insert_before(self.anchor, op)
         return op
+
+    def effect(self, meaning: str, *operands: Value, **attributes: Hashable) -> Op:
+        """An op with no result, such as a store."""
+        definition = spell(self.anchor, meaning, [each.type for each in operands], attributes)
+        return self.place(Op(definition, operands, (), attributes, position=self.anchor.position))
 
     def add(self, a: Value, b: Value) -> Value:
         return self.op("add", a, b)
@@ -58,6 +64,12 @@ class Builder:
             constant.name = mention(constant) if type == I1 else f"c{mention(constant)}"
         return constant
 
+    def zero(self, type: Type) -> Value:
+        """0, null, or a vector of zeros."""
+        if type == POINTER and self.anchor.definition.language is Language.MLIR:
+            return self.op("zero", type=type)
+        return self.op("constant", type=type, value=0)
+
     def poison(self, type: Type) -> Value:
         return self.op("poison", type=type)
 
@@ -70,34 +82,10 @@ class Builder:
         frozen.name = name_after(value, "fr") or "fr"
         return frozen
 
-    def _spell(
-        self,
-        meaning: str,
-        types: Sequence[Type] = (),
-        attributes: Mapping[str, Hashable] | None = None,
-    ) -> Definition:
-        def fits(definition: Definition) -> bool:
-            match dialect_of(definition).name:
-                case "llvm":
-                    return INDEX not in types
-                case "index" if not meaning.startswith("index_cast"):
-                    return meaning != "constant" and INDEX in types
-            return True
-
-        dialect = dialect_of(self.anchor.definition)
-        own = dialect.spell(meaning)
-        if dialect.name == "spirv":
-            own = spirv_op(dialect.language, meaning, types, attributes or {})
-        if own and fits(own):
-            return own
-        alike = general_ops(dialect.language, meaning)
-        # MLIR's llvm dialect takes fewer types than the others, so it is the last resort.
-        return min(alike, key=lambda other: (not fits(other), dialect_of(other).name == "llvm"))
-
 
 def can_freeze(value: Value) -> bool:
-    """MLIR's only freeze is llvm.freeze, which takes no index."""
-    return value.type != INDEX
+    """MLIR's only freeze is llvm.freeze, which takes no index, tensor or memref."""
+    return is_llvm_type(value.type)
 
 
 def with_operands(op: Op, operands: Iterable[Value]) -> Op:
@@ -133,7 +121,7 @@ def split_edge(origin: Block, edge: Edge, label: str) -> Block:
     middle.region = target.region
     target.region.blocks.insert(target.region.blocks.index(target), middle)
     onward = Edge(target, edge.arguments)
-    middle.append(Op(Builder(branch)._spell("br"), edges=[onward], position=branch.position))
+    middle.append(Op(spell(branch, "br"), edges=[onward], position=branch.position))
     edge.target, edge.arguments = middle, ()
     listed = target.listed_predecessors
     target.listed_predecessors = tuple(middle if block is origin else block for block in listed)

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from ukernel.ir.errors import InvalidProgram, Position
+from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import NO_PROMISES, Constant, Edge, Op, Region, Value
 from ukernel.ir.promises import Promises
 from ukernel.ir.registry import Definition
 from ukernel.ir.types import INDEX, IntegerType, Type
 from ukernel.syntax.mlir.attributes import Properties
-from ukernel.syntax.mlir.types import is_llvm_type, show_type
+from ukernel.syntax.mlir.types import show_type
 
 if TYPE_CHECKING:
     from ukernel.syntax.mlir.printer import Printer

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Promises
 from ukernel.ir.rules import show_types, types_of
@@ -19,7 +20,6 @@ from ukernel.syntax.mlir.promises import (
     whole_entries,
 )
 from ukernel.syntax.mlir.reader import Reader
-from ukernel.syntax.mlir.types import is_llvm_type
 from ukernel.syntax.tokens import Token
 
 FUNCTION_OPS = ("func.func", "llvm.func", "spirv.func")

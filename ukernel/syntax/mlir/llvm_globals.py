@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Global, Op
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import I8, ArrayType, Type
@@ -11,7 +12,6 @@ from ukernel.syntax.mlir.functions import LINKAGES, open_generic
 from ukernel.syntax.mlir.lexer import read_string, read_symbol
 from ukernel.syntax.mlir.literals import Literal, read_literal
 from ukernel.syntax.mlir.llvm_forms import value_as
-from ukernel.syntax.mlir.types import is_llvm_type
 
 _MODIFIERS = (*LINKAGES, "hidden", "protected", "unnamed_addr", "local_unnamed_addr")
 

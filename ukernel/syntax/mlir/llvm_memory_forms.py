@@ -5,11 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Constant, Module, Op, Value
 from ukernel.ir.promises import Promise, Promises, find
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import require, types_of
-from ukernel.ir.types import I64, POINTER, ArrayType, IntegerType, StructType, Type, VectorType
+from ukernel.ir.types import (
+    I64,
+    POINTER,
+    ArrayType,
+    IntegerType,
+    StructType,
+    Type,
+    VectorType,
+)
 from ukernel.syntax.mlir.attributes import Properties, read_integer, show_dictionary
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.lexer import read_choice, read_symbol, show_symbol
@@ -18,7 +27,7 @@ from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.promises import listed_entries, take_promises
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.scopes import Use
-from ukernel.syntax.mlir.types import is_llvm_type, show_type, show_types
+from ukernel.syntax.mlir.types import show_type, show_types
 
 _I32 = IntegerType(32)
 # What the generic form of getelementptr has where an index is an operand.

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.spirv_types import OnlyInSpirv
 from ukernel.ir.types import (
     INDEX,
@@ -244,15 +245,6 @@ def _bad_element(kind: str, element: Type, at: Token) -> InvalidProgram | NotMod
     if is_valid:
         return NotModeled(f"a {kind} of {show_type(element)} is not modeled.", at.position)
     return InvalidProgram(f"a {kind} cannot hold {show_type(element)}.", at.position)
-
-
-def is_llvm_type(type: Type) -> bool:
-    """LLVM IR has it too."""
-    if isinstance(type, VectorType):
-        return len(type.shape) == 1 and type.element != INDEX
-    return type != INDEX and not isinstance(
-        type, TensorType | MemRefType | WitnessType | OnlyInSpirv
-    )
 
 
 def show_type(type: Type) -> str:

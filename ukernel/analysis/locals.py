@@ -1,0 +1,61 @@
+"""The locals of a function: its allocas, and which of them are used as plain variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ukernel.ir.nodes import Constant, Function, Op, Value
+from ukernel.ir.types import MemRefType, Type
+from ukernel.ir.wording import mention
+
+LOADS = ("load", "read_element")
+STORES = ("store", "memref.store")
+
+
+def locals_of(function: Function) -> list[Op]:
+    return [op for op in function.body.walk() if op.name in ("alloca", "memref.alloca")]
+
+
+def element_type(local: Op) -> Type:
+    """The type of each thing that it holds."""
+    type = local.result.type
+    element = type.element if isinstance(type, MemRefType) else local.attributes["allocated"]
+    assert isinstance(element, Type)
+    return element
+
+
+def holds_one(local: Op) -> bool:
+    if isinstance(type := local.result.type, MemRefType):
+        return all(size == 1 for size in type.shape)
+    return _is_number(local.operands[0], 1)
+
+
+def why_not_a_variable(local: Op, users: Iterable[Op]) -> str | None:
+    """A variable is one value, which is only ever loaded and stored as a whole."""
+    if not holds_one(local):
+        return "it holds more than one element, or may"
+    return next(filter(None, (_objection(local, user) for user in users)), None)
+
+
+def _objection(local: Op, user: Op) -> str | None:
+    if user.name.startswith("lifetime."):
+        return None
+    if user.name not in LOADS + STORES:
+        return f"its address is passed to {mention(user)}"
+    if user.name in LOADS:
+        value, (_, *indices) = user.result, user.operands
+    else:
+        value, _, *indices = user.operands
+    if value is local.result:
+        return "its address is stored"
+    if user.flags:
+        return f"a {user.spelling} is volatile"
+    if value.type != element_type(local):
+        return f"it holds {element_type(local)}, but is used as {value.type}"
+    if not all(_is_number(index, 0) for index in indices):
+        return f"an index of {user.spelling} may not be 0"
+    return None
+
+
+def _is_number(value: Value, number: int) -> bool:
+    return isinstance(value, Constant) and value.number == number

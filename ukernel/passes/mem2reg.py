@@ -1,0 +1,89 @@
+"""Promoting locals from memory to SSA values, after Cytron and others.
+
+A load becomes the value that was stored last, and a phi where paths that stored different values
+meet. Where nothing was stored, it becomes undef.
+"""
+
+from __future__ import annotations
+
+from ukernel.analysis.dominance import dominators
+from ukernel.analysis.locals import LOADS, STORES, element_type, locals_of, why_not_a_variable
+from ukernel.analysis.reshaping import reshapes_control_flow
+from ukernel.analysis.ssa import meeting_points, remove_trivial_arguments
+from ukernel.ir.branching import block_of, dissolve, edges_into, function_of
+from ukernel.ir.cloning import name_after, ops_in
+from ukernel.ir.nodes import Block, Function, Op, Region, Value
+from ukernel.ir.remarks import declined, did
+from ukernel.ir.rewriting import Builder, count_uses, erase, users_of_values
+from ukernel.ir.types import INDEX
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass("mem2reg")
+@reshapes_control_flow
+def promote_locals(function: Function) -> None:
+    """Turn each local that is only loaded and stored into values; before any store it is undef."""
+    # Promoting a local that held the address of another may free that one in turn.
+    while local := next((each for each in locals_of(function) if not _why_not(each)), None):
+        _promote(local)
+    for local in locals_of(function):
+        declined(local, f"left {mention(local)} in memory: {_why_not(local)}")
+
+
+def _why_not(local: Op) -> str | None:
+    users = users_of_values(function_of(local))[local.result]
+    for user in users:
+        holder = user.parent
+        if user.name not in LOADS and isinstance(holder, Op) and holder is not local.parent:
+            return f"it may change inside {holder.spelling}"
+    return why_not_a_variable(local, users)
+
+
+def _promote(local: Op) -> None:
+    did(local, f"promoted {mention(local)} from memory to values")
+    function, region = function_of(local), block_of(local).region
+    assert region is not None
+    tree, fresh = dominators(region), _uninitialized(local)
+    accesses = _accesses(local, region)
+    storing = [b for b in tree.order if any(op.name not in LOADS for op in accesses[b])]
+    loading = [b for b in tree.order if accesses[b] and accesses[b][0].name in LOADS]
+    phis = {
+        block: block.add_argument(Value(fresh.type, _name(local, block), block.position))
+        for block in meeting_points(storing, loading, tree)
+    }
+    at_end: dict[Block | None, Value] = {}
+    for block in tree.order:
+        current = phis.get(block) or at_end.get(tree.parent.get(block), fresh)
+        for op in accesses[block]:
+            if op.name not in LOADS:
+                current = op.operands[0] if op.name in STORES else fresh
+            elif current is fresh:
+                did(op, f"replaced {mention(op)} by {mention(fresh)}: nothing was stored yet")
+            dissolve(op, [current] * len(op.results))
+        at_end[block] = current
+    for block in phis:
+        for origin, edge in edges_into(block):
+            edge.arguments += (at_end[origin],)
+    while [phi for block in phis for phi in remove_trivial_arguments(block)]:
+        pass
+    if fresh.op and not fresh.is_literal and not count_uses(function)[fresh]:
+        erase(fresh.op)
+
+
+def _accesses(local: Op, region: Region) -> dict[Block, list[Op]]:
+    """For each block, in order, the ops that make, load, store or reset the local."""
+    return {
+        block: [op for op in ops_in([block]) if op is local or local.result in op.operands]
+        for block in region.blocks
+    }
+
+
+def _uninitialized(local: Op) -> Value:
+    """MLIR has no undef for an index. Any number will do for one."""
+    type, build = element_type(local), Builder(local)
+    return build.zero(type) if type == INDEX else build.op("undef", type=type)
+
+
+def _name(local: Op, block: Block) -> str | None:
+    return name_after(local.result, repr(block))
