@@ -115,9 +115,9 @@ class Flow:
         return [Whole(t, tuple(next(rest) for _ in leaf_types(t))) for t in parts_of(value.type)]
 
     def assemble(self, type: Type, parts: Iterable[Whole]) -> Whole:
-        """Parts that come from one use are picked from together, and so is a part given twice.
+        """An op should `use` each operand that it takes parts from, and give no part twice.
 
-        So an op should `use` each operand that it takes parts from.
+        Copies of one part each take a `use` of their own, or are the results of one `compute`.
         """
         return Whole(type, slots_of(parts))
 
