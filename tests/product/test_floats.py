@@ -92,6 +92,8 @@ def test_the_bits_of_an_argument_are_kept():
     [
         "@copysign(T 1.0, T V)",
         "%b = bitcast T V to i16; uitofp i16 %b to T ",
+        "%b = bitcast T V to <2 x i8>; %h = extractelement <2 x i8> %b, i8 1; uitofp i8 %h to T ",
+        "%p = alloca T ; store T V, ptr %p; %b = load i16, ptr %p; uitofp i16 %b to T ",
     ],
 )
 def test_the_bits_of_a_computed_nan_are_not_guessed(shows, engine):
@@ -99,6 +101,13 @@ def test_the_bits_of_a_computed_nan_are_not_guessed(shows, engine):
     report = check(source, target, "half", engine=engine, inputs=NUMBERS)
     assert report.verdict == "unknown"
     assert "a computed NaN" in report.reason
+
+
+def test_an_argument_is_any_nan_where_its_bits_can_be_seen():
+    by_bits = "%b = bitcast T %x to i16; icmp eq i16 %b, 32256"
+    report = check("fcmp uno T %x, %x", by_bits, "half", result="i1", inputs=NUMBERS)
+    assert report.verdict == "wrong"
+    assert "%x = nan:0x" in report.reason
 
 
 @pytest.mark.parametrize("flag", ["reassoc", "arcp", "contract", "afn"])

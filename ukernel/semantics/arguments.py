@@ -32,9 +32,9 @@ def label(name: str) -> str:
     return name if name.startswith("@") or name.endswith("[]") else f"%{name}"
 
 
-def poison_for(name: str, width: int) -> Poison:
-    what = "an element of" if label(name) == name else "the argument"
-    return Poison(width, Cause(f"{what} {label(name)} is poison"))
+def poison_for(name: str, width: int, is_part: bool = False) -> Poison:
+    what = "an element of " if is_part else "" if label(name) == name else "the argument "
+    return Poison(width, Cause(f"{what}{label(name)} is poison"))
 
 
 class Input(Mapping[str, Datum]):

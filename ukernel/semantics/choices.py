@@ -124,15 +124,16 @@ def _spans(argument: Argument, item: object) -> list[Span]:
 
 def _float_spans(argument: Argument, item: object) -> list[Span]:
     if item == "any":
-        return list(Numbers.floats(argument.width).spans)
+        return list((argument.numbers or Numbers.floats(argument.width)).spans)
     try:
-        bits = bits_of(float(str(item)), argument.width)
+        payload = re.fullmatch(r"nan:(0x\w+)", str(item))
+        bits = int(payload[1], 0) if payload else bits_of(float(str(item)), argument.width)
     except ValueError:
         raise InvalidRequest(
             f"{item} is not a value for {argument.label}. Write a number such as 1.5 or -0.0, inf, "
             "nan, any, poison or undef."
         ) from None
-    return [(bits, bits)]
+    return [(bits % (1 << argument.width),) * 2]
 
 
 def _items(choice: object) -> list[object]:
@@ -195,7 +196,10 @@ def _compound(argument: Compound, given: object) -> Aggregate:
         )
     lanes = (Argument(argument.name, leaf, None) for leaf in leaves)
     scalars = [s for s in map(chosen_one, lanes, words) if not isinstance(s, Aggregate)]
-    return Aggregate(scalars, form)
+    return Aggregate(
+        (poison_for(argument.name, s.width, True) if isinstance(s, Poison) else s for s in scalars),
+        form,
+    )
 
 
 def _form(argument: Compound, given: object) -> Type:

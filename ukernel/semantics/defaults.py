@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import cycle
 from math import prod
 
@@ -21,11 +22,13 @@ from ukernel.ir.types import (
     TensorType,
     Type,
     WitnessType,
+    element_of,
     leaf_types,
 )
 from ukernel.semantics.arguments import Argument, Box, Compound, poison_for
 from ukernel.semantics.buffers import Buffer, addresses_in
 from ukernel.semantics.choices import special_pointer
+from ukernel.semantics.nans import SHOW_BITS
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import FIRST_OBJECT, Kind
 from ukernel.semantics.values import Aggregate, Number, shown_types, typed, undef
@@ -55,12 +58,12 @@ class Defaults:
 
     def _value(self, name: str, type: Type, promises: PromiseList = ()) -> Argument:
         if isinstance(type, IntegerType | FloatType):
-            return _scalar(name, type, promises)
+            return self._scalar(name, type, promises)
         if OBJECT in leaf_types(type.element if isinstance(type, TensorType) else type):
             message = f"an input of type {type}, which holds pointers, is not modeled."
             raise NotModeled(message, self.functions[0].position)
         forms = self._forms(type) if isinstance(type, TensorType) else [type]
-        boxes = tuple(_box(name, form, type, promises) for form in forms)
+        boxes = tuple(self._box(name, form, type, promises) for form in forms)
         is_open = isinstance(type, TensorType) and None in type.shape
         return Compound(name, type, None, boxes=boxes, is_open=is_open)
 
@@ -95,7 +98,9 @@ class Defaults:
         # One more than is reached leaves room for a pointer to the second element.
         lengths = [buffer.reach, buffer.reach + 1, buffer.reach - 1, 1]
         forms = (TensorType((n,), type.element) for n in dict.fromkeys(lengths) if n > 0)
-        return Compound(name, type, None, boxes=tuple(_box(name, form, type) for form in forms))
+        return Compound(
+            name, type, None, boxes=tuple(self._box(name, form, type) for form in forms)
+        )
 
     def _address(self, buffer: Buffer, offset: int) -> Aggregate:
         id = Number(FIRST_OBJECT + self.buffers.index(buffer), OBJECT.width)
@@ -147,25 +152,38 @@ class Defaults:
             if op.name in ("load", "store")
         )
 
+    @cached_property
+    def _shows_bits(self) -> bool:
+        """Whether one NaN could be told from another."""
+        return any(
+            op.name in (*SHOW_BITS, "repack")
+            and isinstance(element_of(op.operands[-1].type), FloatType)
+            for function in self.functions
+            for op in function.body.walk()
+        )
 
-def _box(name: str, form: Type, declared: Type, promises: PromiseList = ()) -> Box:
-    leaves = shown_types(form)
-    lanes = {leaf: _scalar(name, leaf, promises) for leaf in set(leaves)}
-    if isinstance(declared, ShapeType | WitnessType):
-        numbers = [1] if isinstance(declared, WitnessType) else [0, 1, 2, 3]
-        lanes = {leaf: Argument(name, leaf, Numbers.of(leaf.width, numbers)) for leaf in lanes}
-    return Box(form, tuple(lanes[leaf] for leaf in leaves))
+    def _box(self, name: str, form: Type, declared: Type, promises: PromiseList = ()) -> Box:
+        leaves = shown_types(form)
+        lanes = {leaf: self._scalar(name, leaf, promises, is_part=True) for leaf in set(leaves)}
+        if isinstance(declared, ShapeType | WitnessType):
+            numbers = [1] if isinstance(declared, WitnessType) else [0, 1, 2, 3]
+            lanes = {leaf: Argument(name, leaf, Numbers.of(leaf.width, numbers)) for leaf in lanes}
+        return Box(form, tuple(lanes[leaf] for leaf in leaves))
 
-
-def _scalar(name: str, type: IntegerType | FloatType, promises: PromiseList) -> Argument:
-    width = type.width
-    numbers = Numbers.floats(width) if isinstance(type, FloatType) else Numbers.every(width)
-    if not find(promises, "noundef"):
-        others = typed(poison_for(name, width), type), typed(undef(width), type)
-        return Argument(name, type, numbers, others)
-    allowed = find(promises, "range")
-    if allowed and isinstance(allowed.detail, tuple) and len(set(allowed.detail)) == 2:
-        low, high, top = allowed.detail[0], allowed.detail[1] - 1, (1 << width) - 1
-        spans = [(low, high % (top + 1))] if low <= high % (top + 1) else [(0, high), (low, top)]
-        numbers = Numbers.within(width, spans)
-    return Argument(name, type, numbers)
+    def _scalar(
+        self, name: str, type: IntegerType | FloatType, promises: PromiseList, is_part: bool = False
+    ) -> Argument:
+        width = type.width
+        has_one_nan = isinstance(type, FloatType) and not self._shows_bits
+        numbers = Numbers.floats(width) if has_one_nan else Numbers.every(width)
+        if not find(promises, "noundef"):
+            others = typed(poison_for(name, width, is_part), type), typed(undef(width), type)
+            return Argument(name, type, numbers, others)
+        allowed = find(promises, "range")
+        if allowed and isinstance(allowed.detail, tuple) and len(set(allowed.detail)) == 2:
+            low, high, top = allowed.detail[0], allowed.detail[1] - 1, (1 << width) - 1
+            spans = (
+                [(low, high % (top + 1))] if low <= high % (top + 1) else [(0, high), (low, top)]
+            )
+            numbers = Numbers.within(width, spans)
+        return Argument(name, type, numbers)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from math import isnan
 
-from ukernel.ir.floats import show_float
+from ukernel.ir.floats import nan, show_float
 from ukernel.ir.types import (
     POINTER,
     ArrayType,
@@ -220,6 +221,8 @@ class Notation:
             phrase = self._whole(value, lambda scalar: [self.argument(scalar)])
             only = phrase[0] if len(phrase) == 1 else None
             return only if isinstance(only, Word) else Word(plain(phrase), "code")
+        if isinstance(value, Float) and isnan(float(value)) and value != nan(value.width):
+            return Word(f"nan:{value:#x}", "number")
         if isinstance(value, Undefined):
             among = self.floats(value.numbers) if value.is_float else self.numbers(value.numbers)
             return Word("undef" if value.numbers.is_every else f"{{{among}}}", "undef")
@@ -236,7 +239,7 @@ class Notation:
             parts[:0] = [self._boxes(argument.boxes)] if argument.boxes else []
         elif numbers := argument.numbers:
             if isinstance(argument.type, FloatType):
-                is_all = numbers == Numbers.floats(numbers.width)
+                is_all = Numbers.floats(numbers.width) <= numbers
                 words = "each number" if is_all else self.floats(numbers)
             else:
                 is_all = numbers.is_every and numbers.width > 16

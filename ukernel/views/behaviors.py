@@ -141,7 +141,7 @@ def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
             continue
         # Tiles spell out plain numbers, so those need no examples.
         is_told = any(isinstance(part, Mosaic) for part in picture) and is_told_by_tile(behaviors)
-        examples = _examples(members, inputs, 0 if is_told else _EXAMPLES)
+        examples = _examples(members, inputs, 0 if is_told or inputs.are_long else _EXAMPLES)
         yield [inputs.describe(members), [*outline_lines(behaviors), *examples, *doubts(behaviors)]]
     if rest := sum(map(len, groups[_MOST_GROUPS:])):
         yield [[[Word(f"… and {amount(rest, 'more input')}", "note")]], []]

@@ -21,6 +21,7 @@ from ukernel.views.document import Cell
 
 _MOST_BOXES = 3
 _LONGEST_BOX = 64
+_MOST_NUMBERS = 12
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class InputGroups:
             [f"{argument.label} = ", *self.notation.values_of(argument)] for argument in constant
         )
         return [", with ", *joined(" and ", named)] if constant else []
+
+    @property
+    def are_long(self) -> bool:
+        """Whether an input has too many numbers to be written out often."""
+        return sum(len(each.widths) for each in self.survey.shown.arguments) > _MOST_NUMBERS
 
     def input(self, index: int) -> Input:
         return self.survey.table.grid.input(index)
@@ -75,6 +81,8 @@ class InputGroups:
     def describe(self, members: Array) -> Cell:
         """As a few products of sets, or else by number and example."""
         grid = self.survey.table.grid
+        if self.are_long and len(members) > 1:
+            return [[amount(len(members), "input")]]
         mask = np.zeros(grid.size, bool)
         mask[members] = True
         boxes = list(islice(_boxes(mask.reshape(grid.shape)), _MOST_BOXES + 1))

@@ -104,7 +104,7 @@ class _Story:
 
     def _arguments(self, block: Block) -> list[Phrase]:
         told = ((argument, self._values(self.at[block], argument)) for argument in block.arguments)
-        return [[f"{argument} = ", *values] for argument, values in told if values]
+        return [[f"{each} = ", *values] for each, values in told if values and each.name]
 
     def _notes(self, op: Op) -> list[Phrase]:
         moments = self.at[op]
@@ -142,7 +142,7 @@ class _Story:
         datum = self.execution.value_at(moment, value)
         if datum is None:
             return [_view_in_words(moment.views[value], moment.memory)]
-        if isinstance(datum, Aggregate) and len(datum) > _MOST_CHIPS:
+        if isinstance(datum, Aggregate) and (len(datum) > _MOST_CHIPS or _is_blank(datum)):
             text = self.notation.argument(datum).text
             return [
                 Word(text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…", "code")
@@ -189,6 +189,10 @@ class _Story:
         if behavior is None or (limit and behavior is self.execution.behavior):
             return [Paragraph(["Outcome: ", *unknown_ending(self.execution)])]
         return [Paragraph(["Outcome: ", *self.notation.explained(behavior)])]
+
+
+def _is_blank(value: Aggregate) -> bool:
+    return all(isinstance(scalar, Undefined) and scalar.numbers.is_every for scalar in value)
 
 
 def _view_in_words(view: Sequence[int], memory: Snapshot) -> Word:
