@@ -16,11 +16,12 @@ from ukernel import (
     Undefined,
 )
 from ukernel.course.predictions import PredictionReader, spelled_out
+from ukernel.ir.types import IntegerType
 from ukernel.semantics.notation import Notation, plain
 from ukernel.semantics.numbers import Numbers
 
 WIDTH = 6
-READER = PredictionReader(WIDTH, {"print": WIDTH})
+READER = PredictionReader([IntegerType(WIDTH)], {"print": [IntegerType(WIDTH)]})
 _SEEDED = random.Random(0)
 SETS = [
     range(64),

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ukernel.api.checking import check
 from ukernel.api.program import Program, parse
 from ukernel.course.feedback import Feedback
 from ukernel.course.frame import Exercise, without_comments
+from ukernel.engines.samples import telling_input
 from ukernel.ir.errors import InvalidRequest
-from ukernel.semantics.inputs import Input, domain_of, one_input
+from ukernel.ir.types import POINTER
+from ukernel.semantics.arguments import Argument, Compound
+from ukernel.semantics.choices import listed_values, read_choice
+from ukernel.semantics.inputs import Domain, Input, domain_of, one_input
 from ukernel.semantics.notation import Notation, plain
-from ukernel.semantics.values import Undefined, undef
+from ukernel.semantics.values import Datum, Poison, Undefined, scalars_of, undef
 from ukernel.views.before_after import changes_view
 
 
@@ -33,17 +38,44 @@ class FindInput(Exercise):
         return Feedback("wrong", [reason], changes_view(report._comparison))
 
     def _read(self, pair: Program, text: str) -> Input:
-        functions = [pair["src"]._function, pair["tgt"]._function]
-        domain = domain_of(functions, pair._semantics(self.semantics, "source"), self.inputs)
-        in_order = text.strip("()").replace(",", " ").split()
-        input = one_input(domain, text if "=" in text else in_order)
+        source, target = pair["src"]._function, pair["tgt"]._function
+        semantics = pair._semantics(self.semantics, "source")
+        domain = domain_of([source, target], semantics, self.inputs, target)
+        values = listed_values(text.strip("()").replace(",", " "))
+        named = dict(read_choice(text)[0]) if "=" in text else _by_name(domain, values)
+        # What the exercise fixes need not be said again, nor what lies behind a pointer.
+        examples = telling_input(domain)
         for argument in domain.arguments:
-            value = input[argument.name]
-            # Where undef may be tried, so may a part of it.
-            whole = undef(argument.width) if isinstance(value, Undefined) else value
-            if whole not in argument:
+            is_said = argument.name in named or argument.name.removesuffix("[]") in named
+            is_behind_pointer = argument.name.endswith("[]") and _has_pointer(domain, argument)
+            if is_behind_pointer or (argument.size == 1 and not is_said):
+                named.setdefault(argument.name, examples[argument.name])
+        input = one_input(domain, named)
+        for argument in domain.arguments:
+            if not self._may_try(argument, input[argument.name]):
                 allowed = plain(Notation(domain.signed).values_of(argument))
                 raise InvalidRequest(
-                    f"in this exercise %{argument.name} only ranges over {allowed}."
+                    f"in this exercise {argument.label} only ranges over {allowed}."
                 )
         return input
+
+    def _may_try(self, argument: Argument, value: Datum) -> bool:
+        if isinstance(argument, Compound):
+            if {argument.name, argument.name.removesuffix("[]")} & set(read_choice(self.inputs)[0]):
+                return value in argument
+            # By default it ranges over just a few shapes and pointers. A learner may try others.
+            kinds = {type(scalar) for scalar in scalars_of(value)} & {Poison, Undefined}
+            return all(argument.without(kind) != argument for kind in kinds)
+        # Where undef may be tried, so may a part of it.
+        return (undef(argument.width) if isinstance(value, Undefined) else value) in argument
+
+
+def _by_name(domain: Domain, values: Sequence[object]) -> dict[str, object]:
+    names = [argument.name for argument in domain.arguments]
+    if len(values) > len(names):
+        raise InvalidRequest(f"give a value for each argument: {len(names)}, not {len(values)}.")
+    return dict(zip(names, values, strict=False))
+
+
+def _has_pointer(domain: Domain, contents: Argument) -> bool:
+    return any(f"{a.name}[]" == contents.name and a.type == POINTER for a in domain.arguments)

@@ -27,6 +27,7 @@ class ChooseTraits(Exercise):
     passes: Sequence[str]
     # What must hold of `given` after the passes.
     goals: Sequence[Goal]
+    inputs: str = "all"
 
     def _question(self) -> str:
         wishes = " and ".join(goal.wish for goal in self.goals)
@@ -41,7 +42,8 @@ class ChooseTraits(Exercise):
         for op, faults in audited.faults.items():
             return Feedback("wrong", prose(f"A claim is false: `{op}` is {faults[0]}."))
         source = parse(self.given)
-        report = check(source, source.apply(self.passes, traits=traits), semantics=self.semantics)
+        target = source.apply(self.passes, traits=traits)
+        report = check(source, target, inputs=self.inputs, semantics=self.semantics)
         if report.verdict != "refines":
             grade: Grade = "wrong" if report.counterexample else "undecided"
             return Feedback(grade, [report.reason], report._document)

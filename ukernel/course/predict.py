@@ -9,20 +9,20 @@ from dataclasses import dataclass
 from ukernel.api.program import parse
 from ukernel.course.feedback import Feedback, prose
 from ukernel.course.frame import Exercise, without_comments
-from ukernel.course.predictions import PredictionReader, spelled_out
+from ukernel.course.predictions import PredictionReader, is_listable, spelled_out
 from ukernel.engines.findings import simplicity
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.ir.nodes import Block, Region
-from ukernel.ir.types import leaf_widths
-from ukernel.semantics.behaviors import Behavior
+from ukernel.ir.nodes import Block, Function, Region
+from ukernel.ir.types import FloatType, IntegerType, Type
+from ukernel.semantics.behaviors import Aborts, Behavior, Returns
 from ukernel.semantics.notation import Notation, Phrase
 from ukernel.semantics.refinement import allows
-from ukernel.semantics.values import OneOf, Undefined, width_of
+from ukernel.semantics.values import FREED, Addresses, Aggregate, Datum, OneOf, Undefined, width_of
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class PredictBehaviors(Exercise):
-    """The function returns at most one narrow integer, and each of its events has one."""
+    """The function has few enough behaviors on `input` for a learner to list them."""
 
     starter: str = "returns ?"
     input: str = ""
@@ -33,19 +33,33 @@ class PredictBehaviors(Exercise):
         if not found.is_exact:
             return Feedback("undecided", ["The interpreter could not find every behavior."])
         actual = set(spelled_out(found))
-        results = [width for type in program._function.result_types for width in leaf_widths(type)]
-        callees = {
-            event.callee: width_of(value)
-            for behavior in actual
-            for event in behavior.events
-            for value in event.arguments
-            if not isinstance(value, tuple)
-        }
-        reader = PredictionReader(results[0] if results else None, callees)
-        predicted = reader.read(without_comments(answer))
+        predicted = _reader(program._function, actual).read(without_comments(answer))
         if predicted == actual:
             return Feedback("right", ["That is exactly the set."])
         return Feedback("wrong", _first_mistake(predicted, actual, Notation(found._signed)))
+
+
+def _reader(function: Function, actual: set[Behavior]) -> PredictionReader:
+    """The behaviors only lend their types, and the names of callees and buffers."""
+    returns = [b.ending for b in actual if isinstance(b.ending, Returns)]
+    events = [event for behavior in actual for event in behavior.events]
+    left = [(name, _type_of(value)) for ending in returns for name, value in ending.memory]
+    data = [*(d for e in events for d in e.arguments), *(d for r in returns for d in r._data)]
+    addresses = [datum._addresses for datum in data if isinstance(datum, Aggregate)]
+    messages = {b.ending.message for b in actual if isinstance(b.ending, Aborts)}
+    return PredictionReader(
+        function.result_types,
+        {event.callee: list(map(_type_of, event.arguments)) for event in events},
+        dict(left) | {name: type for name, type in left if type != FREED},
+        max(addresses, key=lambda each: len(each.buffers), default=Addresses()),
+        messages.pop() if len(messages) == 1 else "trap",
+    )
+
+
+def _type_of(value: Datum) -> Type:
+    if isinstance(value, Aggregate):
+        return value.type
+    return (FloatType if value.is_float else IntegerType)(width_of(value))
 
 
 def _first_mistake(predicted: set[Behavior], actual: set[Behavior], notation: Notation) -> Phrase:
@@ -71,14 +85,14 @@ def _first_mistake(predicted: set[Behavior], actual: set[Behavior], notation: No
 
 def _picks(behaviors: set[Behavior]) -> set[Behavior]:
     """The behaviors, with each undefined value replaced by every number that it could pick."""
-    return set(
-        spelled_out(
-            b._with_scalars(
-                OneOf(s.numbers) if isinstance(s, Undefined) else s for s in b._scalars()
-            )
-            for b in behaviors
+    picks: set[Behavior] = set()
+    for behavior in behaviors:
+        scalars = behavior._scalars()
+        each = behavior._with_scalars(
+            OneOf(s.numbers) if isinstance(s, Undefined) else s for s in scalars
         )
-    )
+        picks.update(spelled_out([each]) if is_listable(each) else [each])
+    return picks
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -1,0 +1,169 @@
+"""Reads one value of a prediction: a number or a set of them, a pointer, a vector or a tensor."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.types import (
+    OBJECT,
+    POINTER,
+    Extent,
+    FloatType,
+    IntegerType,
+    MemRefType,
+    TensorType,
+    Type,
+    VectorType,
+    parts_of,
+)
+from ukernel.semantics.arguments import Argument, Compound
+from ukernel.semantics.choices import chosen, chosen_one
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.objects import FIRST_OBJECT
+from ukernel.semantics.values import (
+    FREED,
+    Addresses,
+    Aggregate,
+    Datum,
+    Number,
+    OneOf,
+    Poison,
+    Scalar,
+    from_numbers,
+    scalars_of,
+    typed,
+    undef,
+)
+
+
+def read_value(text: str, type: Type, addresses: Addresses) -> Datum:
+    """The brackets give the shape of a tensor, so a prediction can be wrong about that too."""
+    text = text.strip()
+    if isinstance(type, IntegerType | FloatType):
+        return typed(_scalar(text.lower(), type), type)
+    if text == "freed":
+        return Aggregate((), FREED)
+    if type == FREED:
+        raise InvalidRequest(f"no execution leaves {text} there.")
+    if type == POINTER:
+        return _pointer(text, addresses)
+    if isinstance(type, VectorType | TensorType | MemRefType):
+        shape, texts = _elements(text, type.shape)
+        types: Sequence[Type] = [type.element] * len(texts)
+        type = (VectorType if isinstance(type, VectorType) else TensorType)(shape, type.element)
+    else:
+        texts, types = _items(text), parts_of(type)
+        if len(texts) != len(types):
+            raise InvalidRequest(f"a {type} has {len(types)} parts, and {text} has {len(texts)}.")
+    parts = (read_value(*part, addresses) for part in zip(texts, types, strict=True))
+    return Aggregate([scalar for part in parts for scalar in scalars_of(part)], type, addresses)
+
+
+def split(separator: str, text: str) -> list[str]:
+    """As re.split, but what stands between brackets or quotes stays whole."""
+    outside, depth, is_quoted = [], 0, False
+    for character in text:
+        is_quoted ^= character == '"'
+        depth -= character in ")]>}" and depth > 0 and not is_quoted
+        outside.append("_" if depth or is_quoted else character)
+        depth += character in "([<{" and not is_quoted
+    cuts = [0, *(at for cut in re.finditer(separator, "".join(outside)) for at in cut.span())]
+    return [text[start:end] for start, end in zip(cuts[::2], [*cuts[1::2], None], strict=True)]
+
+
+def unwrapped(text: str) -> str:
+    return text.strip().removeprefix("{").removesuffix("}").strip()
+
+
+def _items(text: str) -> list[str]:
+    if text[:1] + text[-1:] not in ("[]", "<>", "{}"):
+        raise InvalidRequest(
+            f'"{text}" stands where several elements should. Write them in brackets, as in '
+            "[1, poison], or for a matrix [[1, 2], [3, 4]]."
+        )
+    return [item.strip() for item in split(",", text[1:-1])] if text[1:-1].strip() else []
+
+
+def _elements(text: str, declared: Sequence[Extent]) -> tuple[tuple[int, ...], list[str]]:
+    """The shape that the brackets make, and the text of each element."""
+    if not declared:
+        return (), [text]
+    rows = [_elements(item, declared[1:]) for item in _items(text)]
+    shapes = {shape for shape, _ in rows} or {tuple(size or 0 for size in declared[1:])}
+    if len(shapes) > 1:
+        raise InvalidRequest(f"the rows of {text} differ in length.")
+    return (len(rows), *shapes.pop()), [element for _, row in rows for element in row]
+
+
+def _pointer(text: str, addresses: Addresses) -> Datum:
+    for object, (name, _) in enumerate(addresses.buffers, FIRST_OBJECT):
+        if text.removeprefix("→").strip() == name:
+            return Aggregate([Number(object, OBJECT.width), Number(0, 64)], POINTER, addresses)
+    return chosen_one(Compound("result", POINTER, None, addresses=addresses), text)
+
+
+def _scalar(text: str, type: IntegerType | FloatType) -> Scalar:
+    text = unwrapped(text) if text.startswith("{") else text
+    if text == "poison":
+        return Poison(type.width)
+    if re.fullmatch(f"undef|any [if]{type.width}", text):
+        return undef(type.width)
+    members = unwrapped(re.sub("^(?:any|one) of", "", text))
+    is_float = isinstance(type, FloatType)
+    numbers = _floats(members, type) if is_float else _numbers(members, type.width)
+    return from_numbers(numbers) if text.startswith("any of") else OneOf(numbers)
+
+
+def _floats(text: str, type: Type) -> Numbers:
+    refusal = InvalidRequest(f'"{text}" is not a float. Write one such as 1.5, -0.0, inf or nan.')
+    try:
+        floats = chosen(Argument("result", type, None), text.replace(" and ", ","))
+    except InvalidRequest:
+        raise refusal from None
+    if floats.numbers is None or floats.others:
+        raise refusal
+    return floats.numbers
+
+
+def _numbers(text: str, width: int) -> Numbers:
+    size = 1 << width
+    if parity := re.fullmatch(r"(?:the )?(even|odd) numbers", text):
+        return Numbers.of(width, range(parity[1] == "odd", size, 2))
+    if multiples := re.fullmatch(r"(?:the )?multiples of ([1-9]\d{0,8})", text):
+        return Numbers.of(width, range(0, size, int(multiples[1])))
+    if re.fullmatch(rf"0b[01?]{{{width}}}", text):
+        pattern = text[2:].replace("?", ".")
+        return Numbers.of(width, (n for n in range(size) if re.match(pattern, f"{n:0{width}b}")))
+    text = re.sub(r" ?\.\. ?", "..", text.replace("...", "…")).replace(" and ", ",")
+    items = re.findall(r"…|[^\s,…]+", text) or [text]
+    if len(items) > 3 and items[-2] == "…":
+        *first, last = (_number(item, width) for item in [*items[:-2], items[-1]])
+        members = list(range(first[0], last + 1, max(first[1] - first[0], 1)))
+        if members[: len(first)] != first or members[-1] != last:
+            raise InvalidRequest(f"{text} does not rise in equal steps.")
+    else:
+        members = [number for item in items for number in _range(item, width)]
+    return Numbers.of(width, (number % size for number in members))
+
+
+def _range(text: str, width: int) -> range:
+    low, dots, high = text.partition("..")
+    if numbers := range(_number(low, width), _number(high if dots else low, width) + 1):
+        return numbers
+    raise InvalidRequest(f"the range {text} is empty.")
+
+
+def _number(text: str, width: int) -> int:
+    try:
+        number = int({"false": "0", "true": "1"}.get(text, text), 0)
+    except ValueError:
+        raise InvalidRequest(
+            f'"{text}" is not a number. Write a behavior on each line, such as "returns 3", '
+            '"returns one of {0, 2..5}", "returns any of {0, 1}", "returns poison" or '
+            '"undefined behavior".'
+        ) from None
+    if not -(1 << width) // 2 <= number < 1 << width:
+        raise InvalidRequest(f"{text} does not fit in an i{width}: arithmetic wraps around.")
+    return number
