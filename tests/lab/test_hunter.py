@@ -8,16 +8,20 @@ from ukernel.cli import main
 from ukernel.engines.budget import progress
 from ukernel.passes import PASSES
 
-# The hunter writes no memory, no tensors, no composites and no SPIR-V.
+# The hunter writes no assertions, no memory, no tensors, no composites and no SPIR-V.
 OUT_OF_REACH = {
+    "advance:witnesses",
+    "guards-to-witnesses",
     "index-to-arguments",
     "mem2reg",
     "merge-inserts",
     "zero-initialize",
+    "zero-stride",
+    "zero-stride:always",
     *(n for n, p in PASSES.items() if p.crossing),
 }
 SOUND = [name for name, each in PASSES.items() if each.sound and name not in OUT_OF_REACH]
-UNSOUND = [name for name, each in PASSES.items() if not each.sound]
+UNSOUND = [name for name, each in PASSES.items() if not each.sound and name not in OUT_OF_REACH]
 
 
 def ops_in(program):

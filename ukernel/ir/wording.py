@@ -27,6 +27,12 @@ def mention(subject: Value | Op | Block) -> str:
     return f"({sketch(subject.op)})" if subject.op.operands else sketch(subject.op)
 
 
+def located(op: Op) -> str:
+    """Another op than the one that a remark is about: `%x`, or "the store of line 3"."""
+    is_named = any(result.name is not None for result in op.results)
+    return mention(op) + (f" of line {op.position.line}" if op.position and not is_named else "")
+
+
 def sketch(op: Op) -> str:
     """What an op computes, in short: `add nsw %x, 1`."""
     if op.results and isinstance(number := op.results[0], Constant):

@@ -1,0 +1,54 @@
+"""Scheduling: within each block, start every computation as soon as it may."""
+
+from __future__ import annotations
+
+from ukernel.ir import remarks
+from ukernel.ir.nodes import Block, Function, Op
+from ukernel.ir.traits import always_ends, has_no_effects, is_speculatable
+from ukernel.ir.wording import located, mention, why_it_must_wait
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass(
+    "advance",
+    unsound_options={
+        "witnesses": "Also trust that a shape.assuming is safe wherever its witness exists."
+    },
+)
+def advance_ops(function: Function, *, witnesses: bool = False) -> None:
+    """Run each op without side effects as early in its block as its operands and traits allow."""
+    regions = [function.body, *(region for op in function.body.walk() for region in op.regions)]
+    for block in (block for region in regions for block in region.blocks):
+        _reorder(block, _rounds(block, witnesses))
+
+
+def _rounds(block: Block, trusts_witnesses: bool) -> dict[Op, int]:
+    """Each op runs one round after the last that it must wait for."""
+    rounds: dict[Op, int] = {}
+    barrier = None
+    for op in block.ops[:-1]:
+        awaited = [value.op for inner in op.walk() for value in inner.used_values()]
+        is_trusted = trusts_witnesses and op.name == "shape.assuming"
+        if _stays(op):
+            awaited, barrier = list(rounds), op
+        elif barrier and not (is_speculatable(op) or is_trusted):
+            # The barrier may abort or never end, and so be all that keeps this op from UB.
+            awaited.append(barrier)
+            why = why_it_must_wait(op)
+            remarks.declined(op, f"left {mention(op)} below {located(barrier)}: {why}")
+        rounds[op] = 1 + max((rounds[each] for each in awaited if each in rounds), default=0)
+    return rounds
+
+
+def _reorder(block: Block, rounds: dict[Op, int]) -> None:
+    order = sorted(rounds, key=lambda op: (rounds[op], _stays(op)))
+    waiting = list(rounds)
+    for op in order:
+        if op is not waiting[0]:
+            remarks.did(op, f"moved {mention(op)} above {located(waiting[0])}")
+        waiting.remove(op)
+    block.ops[:-1] = order
+
+
+def _stays(op: Op) -> bool:
+    return not (has_no_effects(op) and always_ends(op))

@@ -1,0 +1,85 @@
+"""Guards as values. An assertion does not say which ops rely on it, and a witness does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from ukernel.analysis.dominance import dominators
+from ukernel.ir import remarks
+from ukernel.ir.cloning import name_after
+from ukernel.ir.nodes import Block, Function, Op, Region, Value
+from ukernel.ir.registry import find_op
+from ukernel.ir.rewriting import LITERALS, erase, insert_before, replace_uses
+from ukernel.ir.traits import allocates, is_opaque, is_speculatable
+from ukernel.ir.types import WitnessType
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+
+# Each witness, with the values that its condition was computed from.
+Witnesses = Mapping[Value, set[Value]]
+
+
+@compiler_pass("guards-to-witnesses")
+def turn_guards_into_witnesses(function: Function) -> None:
+    """Make each cf.assert give a witness, and put under it each unsafe op on what it tested."""
+
+    def visit(block: Block, outer: Witnesses) -> Witnesses:
+        witnesses = dict(outer)
+        for op in block.ops[:-1]:
+            if op.spelling == "cf.assert":
+                witnesses[_constrain(op)] = _sources_of(op.operands[0])
+            elif op.traits.is_branch or op.traits.is_loop:
+                for inner in (inner for region in op.regions for inner in region.blocks):
+                    visit(inner, {} if op.traits.isolated else witnesses)
+            elif not (is_speculatable(op) or is_opaque(op) or allocates(op) or op.traits.tied):
+                # This is a guess. Nothing moves, so a wrong guess does no harm yet.
+                used = {value for inner in op.walk() for value in inner.used_values()}
+                if needed := [witness for witness, tested in witnesses.items() if tested & used]:
+                    _assume(function, op, needed)
+        return witnesses
+
+    tree, known = dominators(function.body), dict[Block | None, Witnesses]()
+    for block in tree.order:
+        known[block] = visit(block, known.get(tree.parent.get(block), {}))
+
+
+def _sources_of(condition: Value) -> set[Value]:
+    sources, waiting = set[Value](), [condition]
+    while waiting:
+        value = waiting.pop()
+        if value not in sources and value.meaning not in LITERALS:
+            sources.add(value)
+            waiting += value.operands
+    return sources
+
+
+def _constrain(guard: Op) -> Value:
+    witness = _witness("shape.cstr_require", guard.operands, before=guard)
+    witness.attributes = dict(guard.attributes)
+    witness.result.name = name_after(guard.operands[0], "holds")
+    remarks.did(guard, f"made the assertion of {mention(guard.operands[0])} give a witness")
+    erase(guard)
+    return witness.result
+
+
+def _assume(function: Function, op: Op, witnesses: list[Value]) -> None:
+    remarks.did(op, f"put {mention(op)} under {' and '.join(map(mention, witnesses))}")
+    if len(witnesses) > 1:
+        witnesses = [_witness("shape.assuming_all", witnesses, before=op).result]
+    region, types = Region(), [result.type for result in op.results]
+    body = region.append(Block())
+    assuming = Op(
+        find_op("shape.assuming"), witnesses, types, regions=[region], position=op.position
+    )
+    insert_before(op, assuming)
+    replace_uses(function, dict(zip(op.results, assuming.results, strict=True)))
+    for inner, outer in zip(op.results, assuming.results, strict=True):
+        inner.name, outer.name = name_after(inner, "inner"), inner.name
+    handover = Op(find_op("shape.assuming_yield"), op.results, position=op.position)
+    insert_before(body.append(handover), op)
+
+
+def _witness(spelling: str, operands: Iterable[Value], before: Op) -> Op:
+    op = Op(find_op(spelling), operands, [WitnessType()], position=before.position)
+    insert_before(before, op)
+    return op

@@ -1,0 +1,118 @@
+"""A broadcast without a copy. With a stride of 0, every row of a view is the same memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.dialects.linalg_rules import ins_and_outs, maps_of
+from ukernel.ir import remarks
+from ukernel.ir.affine import Dim
+from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.registry import find_op
+from ukernel.ir.rewriting import erase, insert_before, replace_uses, users_of_values
+from ukernel.ir.slices import layout_of
+from ukernel.ir.traits import MEMORY, is_opaque, may_write
+from ukernel.ir.types import MemRefType, Strided
+from ukernel.ir.wording import located, mention
+from ukernel.passes.catalog import compiler_pass
+
+_ALLOCATIONS = ("memref.alloc", "memref.alloca")
+# With the ops of linalg, these take a memref of any layout, and give no other name to it.
+_ACCESSES = ("memref.load", "memref.store", "memref.copy", "memref.dim", "memref.dealloc")
+
+
+@compiler_pass(
+    "zero-stride",
+    unsound_options={"always": "Turn a broadcast into a view, whatever is written afterward."},
+)
+def broadcast_by_zero_stride(function: Function, *, always: bool = False) -> None:
+    """Turn a broadcast into new memory into a view with a stride of 0, if neither is written."""
+    for op in list(function.body.walk()):
+        if op.name == "linalg.broadcast" and not op.results:
+            copy = op.operands[1]
+            users = [user for user in users_of_values(function)[copy] if user is not op]
+            if obstacle := _obstacle(op, users) or (not always and _hazard(function, op, users)):
+                remarks.declined(op, f"kept the copy in {mention(copy)}: {obstacle}")
+            else:
+                remarks.did(op, f"made {mention(copy)} a view of {mention(op.operands[0])}")
+                _make_view(function, op, users)
+
+
+def _obstacle(broadcast: Op, users: Sequence[Op]) -> str | None:
+    """Why no view could stand for the copy."""
+    source, copy = broadcast.operands
+    if not copy.op or copy.op.spelling not in _ALLOCATIONS or copy.block is not broadcast.block:
+        return "it is not allocated in the same block"
+    assert isinstance(source.type, MemRefType) and isinstance(copy.type, MemRefType)
+    layout = layout_of(source.type)
+    if None in (*source.type.shape, *copy.type.shape, *layout.strides, layout.offset):
+        return "a size, a stride or an offset is dynamic"
+    if copy.type.layout or copy.type.element != source.type.element:
+        return "it has a layout or an element type of its own"
+    later = {inner for op in _after(broadcast) for inner in op.walk()}
+    for user in users:
+        if user not in later:
+            return f"{located(user)} does not follow the broadcast in its block"
+        if user.spelling not in _ACCESSES and "maps" not in user.attributes:
+            return f"{located(user)} needs it with its present layout"
+    return None
+
+
+def _hazard(function: Function, broadcast: Op, users: Sequence[Op]) -> str | None:
+    """What could tell a view from a copy: a write to either, while the copy is still in use."""
+    source, copy = broadcast.operands
+    uses = {user for user in users if user.spelling != "memref.dealloc"}
+    span = _after(broadcast)
+    while span and uses.isdisjoint(span[-1].walk()):
+        span.pop()
+    for op in (inner for outer in span for inner in outer.walk()):
+        if not may_write(op, MEMORY) or op.traits.is_branch or op.traits.is_loop:
+            continue
+        written = _written_by(op)
+        if written is not None and copy in written:
+            return f"{located(op)} writes to it"
+        if written is None or not all(_are_apart(each, source, function) for each in written):
+            return f"{located(op)} may write to {mention(source)}"
+    return None
+
+
+def _written_by(op: Op) -> Sequence[Value] | None:
+    """None if it may be anything. The ops inside it answer for themselves."""
+    if is_opaque(op):
+        return None
+    if op.spelling in ("memref.store", "memref.copy", "memref.dealloc"):
+        return op.operands[1:2] or op.operands
+    if "maps" in op.attributes:
+        return [out for out in ins_and_outs(op)[1] if isinstance(out.type, MemRefType)]
+    return None
+
+
+def _are_apart(a: Value, b: Value, function: Function) -> bool:
+    """A new object is no other new object, and none that the caller passed."""
+    new = {value for value in (a, b) if value.op and value.op.spelling in _ALLOCATIONS}
+    return bool(new) and a is not b and {a, b} <= {*new, *function.arguments}
+
+
+def _make_view(function: Function, broadcast: Op, users: Sequence[Op]) -> None:
+    source, copy = broadcast.operands
+    assert isinstance(source.type, MemRefType) and isinstance(copy.type, MemRefType) and copy.op
+    layout, shape = layout_of(source.type), copy.type.shape
+    kept = dict(zip(maps_of(broadcast)[0].results, layout.strides, strict=True))
+    strides = tuple(kept.get(Dim(axis), 0) for axis in range(len(shape)))
+    view = Op(
+        find_op("memref.reinterpret_cast"),
+        [source],
+        [MemRefType(shape, copy.type.element, Strided(strides, layout.offset))],
+        {"offsets": (layout.offset,), "sizes": shape, "strides": strides},
+        position=broadcast.position,
+    )
+    view.result.name = copy.name
+    insert_before(broadcast, view)
+    for op in [broadcast, copy.op, *(user for user in users if user.spelling == "memref.dealloc")]:
+        erase(op)
+    replace_uses(function, {copy: view.result})
+
+
+def _after(op: Op) -> list[Op]:
+    assert op.block is not None
+    return op.block.ops[op.block.ops.index(op) + 1 :]
