@@ -80,6 +80,7 @@ _MLIR_22 = [
     _each("pure", "llvm", "urem srem"),
     _each("pure", "spirv", "IAdd ISub IMul SNegate ShiftLeftLogical UDiv UMod SDiv SRem SMod"),
     _each("pure", "spirv", "VectorExtractDynamic VectorInsertDynamic AccessChain"),
+    _each("opaque", "spirv", "Variable Load Store"),
     # MLIR deletes a loop whose results are unused without asking whether it ends.
     "scf.if=speculatable scf.for=speculatable:unit-step+always-ends scf.while=always-ends",
     _each("pure", "tensor", "empty splat extract insert cast extract_slice insert_slice"),

@@ -17,6 +17,7 @@ from ukernel.passes.crossing import to_dialect
 )
 def deserialize(function: Function, *, per_use: bool = False) -> None:
     """Read SPIR-V assembly into the spirv dialect, with one spirv.Undef for each OpUndef."""
+    remarks.did(function.body.entry, f"read {function} into the spirv dialect")
     ops = list(function.body.walk())
     for user in ops if per_use else ():
         user.operands = tuple(_own_copy(value, user) for value in user.operands)

@@ -37,6 +37,7 @@ def serialize(
     null: bool = False,
 ) -> None:
     """Write the spirv dialect as SPIR-V assembly, with one OpUndef for each type."""
+    remarks.did(function.body.entry, f"wrote {function} as SPIR-V assembly")
     uses, shared = count_uses(function), dict[Type, Value]()
     for op in [op for op in function.body.walk() if op.name == "undef"]:
         type, build = op.result.type, Builder(op)
