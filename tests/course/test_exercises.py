@@ -93,6 +93,11 @@ MISTAKES = {
         exercise("expose-patched-cse").starter.replace("<add>", "<mul>"),
         "but rightly",
     ),
+    "predict-written-undef": ("any of {0, 4}", "compiler could settle"),
+    "predict-read-undef": ("one of {0, 2, 4}", "No execution does this: returns 2"),
+    "break-modulo-as-remainder": ("x = -6, n = 3", "the source allows"),
+    "expose-one-use": (edited("expose-one-use", "%n, %n", "%n, %u"), "%u has 2 uses"),
+    "repair-written-division": (edited("repair-written-division", "%one %d", "%d %one"), "%d = "),
     "write-remainder-mask": (
         edited("write-remainder-mask", "k.bit_count() == 1", "k % 2 == 0"),
         "miscompiles @by_six",
@@ -240,10 +245,12 @@ def test_a_repair_cannot_be_dodged(id):
     task = exercise(id)
     copy = task.given.replace("@src", "@tgt")
     dodges = {
-        "the starter, reworded": task.starter.replace("@tgt", "@mine"),
+        "the starter, reworded": re.sub(r"(?<=[@%])tgt", "mine", task.starter),
         "the source": task.given,
         "a copy of the source": copy,
-        "other types": re.sub(r"\bi[2-6]\b|(?<=define )i1", "i7", task.answer),
+        "other types": re.sub(r"\bi[2-6]\b|(?<=define )i1", "i7", task.answer).replace(
+            "OpTypeInt 8", "OpTypeInt 16"
+        ),
     }
     if task.given.startswith("define"):
         dodges |= {

@@ -18,6 +18,7 @@ from spirv_tools import (
     mlir_translate,
     validated,
 )
+from tools import tool
 from ukernel import syntax
 from ukernel.cli import main
 
@@ -66,6 +67,20 @@ def test_what_mlir_deserializes_is_the_same_program():
     binary = mlir_translate("--serialize-spirv", ours.text)
     theirs = ukernel.parse(mlir_translate("--deserialize-spirv", binary).decode())
     assert_alike(ours, theirs, ["truths", "variables", "composites", "control"])
+
+
+def test_mlir_writes_one_undef_for_each_type_and_reads_one_for_each_use():
+    body = "%u = spirv.Undef : i8\n%v = spirv.Undef : i8\n%w = spirv.ISub %u, %u : i8\n"
+    function = in_dialect("", "i8", body + "%r = spirv.IAdd %w, %v : i8")
+    header = "spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Shader], []>"
+    source = ukernel.parse(f"{header} {{\n{function}\n}}")
+    tool("spirv-dis", "")
+    written = source.apply_tool(f"{tool('mlir-translate')} --no-implicit-module --serialize-spirv")
+    assert written.text.count("OpUndef") == source.apply("serialize").text.count("OpUndef") == 1
+    assert ukernel.check(source, written).verdict == "refines"
+    assert ukernel.check(source, written, semantics="mlir:undef=frozen").verdict == "wrong"
+    back = mlir_translate("--deserialize-spirv", assemble(written.text)).decode()
+    assert back.count("Undef") == written.apply("deserialize:per-use").text.count("Undef") == 3
 
 
 def test_what_a_phi_cannot_say_gets_a_block_of_its_own():

@@ -14,7 +14,7 @@ from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph, VerdictCell, VerdictGrid
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.soundness import column_title, key_view, under_each_view
-from ukernel.views.words import caveats
+from ukernel.views.words import caveats, settings_by_place, settings_of
 
 # Past this many wrong cells, each opens its sentence but not its story.
 _MOST_STORIES = 14
@@ -49,14 +49,27 @@ class SoundnessTable(Drawn, Mapping[tuple[str, str], Report]):
             return VerdictCell(str(report.verdict), [Paragraph(report._reason_phrase), *story])
 
         rows = [(name, list(map(cell, reports))) for name, reports in self._rows.items()]
-        first = next(iter(self.values()))
-        sides = [
-            (first.source._semantics(each, "source"), first.target._semantics(each, "target"))
-            for each in self._semantics
-        ]
+        settings = list(map(self._in_words, self._semantics))
         hint = Paragraph(["Open a verdict to see its reason."], "note")
         notes = caveats(Semantics(), [note for report in self.values() for note in report._notes])
-        return [*notes, VerdictGrid(self._titles, rows), hint, *key_view(self._titles, sides)]
+        return [*notes, VerdictGrid(self._titles, rows), hint, *key_view(self._titles, settings)]
+
+    def _in_words(self, given: Semantics | str) -> str:
+        """By side; or by language, where the rows cross between languages in different ways."""
+        sides = [
+            (program.language, side, program._semantics(given, side))
+            for report in self.values()
+            for side, program in (("source", report.source), ("target", report.target))
+        ]
+        for places in (
+            [(f"the {side}", semantics) for _, side, semantics in sides],
+            [(language, semantics) for language, _, semantics in sides],
+            [(f"a {side} in {language}", semantics) for language, side, semantics in sides],
+        ):
+            if len(dict(places)) == len(set(places)):
+                break
+        are_alike = len({semantics for _, semantics in places}) == 1
+        return settings_of(places[0][1]) if are_alike else settings_by_place(dict(places))
 
 
 def soundness_table(

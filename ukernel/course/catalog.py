@@ -18,7 +18,19 @@ from ukernel.course.exercises import (
 from ukernel.course.frame import Exercise
 from ukernel.ir.errors import InvalidRequest, suggestion
 
-_LESSONS = (tour, sets, undef, poison, dominance, speculation, conflicts, purity, crossing, passes, gallery)
+_LESSONS = (
+    tour,
+    sets,
+    undef,
+    poison,
+    dominance,
+    speculation,
+    conflicts,
+    purity,
+    crossing,
+    passes,
+    gallery,
+)
 EXERCISES: dict[str, Exercise] = {each.id: each for lesson in _LESSONS for each in lesson.EXERCISES}
 
 

@@ -9,7 +9,7 @@ from ukernel.ir.branching import edges_into
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.rules import width_of
-from ukernel.ir.types import I64, POINTER, Type, element_of
+from ukernel.ir.types import I64, PointerType, Type, element_of
 from ukernel.semantics.bits import INTS
 from ukernel.semantics.machine import Formula, formula_for
 
@@ -76,4 +76,4 @@ def _formula(op: Op, flags: bool) -> Formula:
 def _lanes(values: Sequence[Value]) -> list[Type]:
     """The types that a meaning on numbers sees. Pointers are compared as numbers."""
     elements = [element_of(value.type) for value in values]
-    return [I64 if element == POINTER else element for element in elements]
+    return [I64 if isinstance(element, PointerType) else element for element in elements]

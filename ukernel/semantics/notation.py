@@ -9,9 +9,9 @@ from math import isnan
 
 from ukernel.ir.floats import nan, show_float
 from ukernel.ir.types import (
-    POINTER,
     ArrayType,
     FloatType,
+    PointerType,
     StructType,
     TensorType,
     Type,
@@ -177,7 +177,7 @@ class Notation:
             match type:
                 case _ if type == FREED:
                     return [Word("freed", "note")]
-                case _ if type == POINTER:
+                case _ if isinstance(type, PointerType):
                     return [self._pointer(next(rest), next(rest), value._addresses)]
                 case VectorType() | TensorType():
                     return rows(type, shape_of(type), rest)

@@ -7,21 +7,20 @@ from collections.abc import Sequence
 from ukernel.semantics.notation import Word
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, SideBySide, Table
-from ukernel.views.words import settings_of
 
 
 def column_title(given: Semantics | str) -> str:
     return str(given).strip() or "default"
 
 
-def key_view(titles: Sequence[str], sides: Sequence[tuple[Semantics, Semantics]]) -> Document:
+def key_view(titles: Sequence[str], settings: Sequence[str]) -> Document:
     """What each column's title stands for."""
     rows = [
         [
             [[Word(title, "code")]],
-            [[Word(settings_of(*pair) or "as in LLVM and MLIR today", "note")]],
+            [[Word(words or "as in LLVM and MLIR today", "note")]],
         ]
-        for title, pair in zip(titles, sides, strict=True)
+        for title, words in zip(titles, settings, strict=True)
     ]
     return [Table(["", ""], rows)]
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from ukernel.engines.budget import Limit, Remedy
@@ -12,7 +13,7 @@ from ukernel.semantics.behaviors import Behavior, Event, Returns
 from ukernel.semantics.families import families
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, causes_in, joined
-from ukernel.semantics.settings import PRESETS, Semantics
+from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.semantics.values import (
     Aggregate,
     Datum,
@@ -61,10 +62,25 @@ def settings_of(source: Semantics, target: Semantics | None = None) -> str:
     """The settings that are not the default, side by side if the sides of a check differ."""
     if target is None or target == source:
         return _in_words(source)
-    sides = {"source": _in_words(source), "target": _in_words(target)}
-    return "; ".join(
-        f"in the {side}, {words or 'all is as today'}" for side, words in sides.items()
-    )
+    return settings_by_place({"the source": source, "the target": target})
+
+
+def settings_by_place(places: Mapping[str, Semantics]) -> str:
+    """What holds everywhere, and then what holds in each place besides."""
+    first, *others = places.values()
+    shared = [
+        name
+        for name in CHOICES
+        if all(getattr(first, name) == getattr(each, name) for each in others)
+    ]
+    common = Semantics(**{name: getattr(first, name) for name in shared})
+    usual = {name: getattr(Semantics(), name) for name in shared}
+    clauses = [_in_words(common)] * (common != Semantics())
+    for place, semantics in places.items():
+        words = _in_words(replace(semantics, **usual))
+        if words or common == Semantics():
+            clauses.append(f"in {place}, {words or 'all is as today'}")
+    return "; ".join(clauses)
 
 
 def caveat_sentences(
