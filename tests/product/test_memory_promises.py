@@ -50,6 +50,7 @@ def report_on(signature, body, engine):
 
 
 KEPT = [
+    ("i2 @f(ptr %p)", "«tail» call void @set(ptr %p); ret i2 0"),
     ("i2 @f(ptr «nonnull align 1 noundef dereferenceable(1)» %p)", GET),
     ("i2 @f(ptr «readonly captures(none) nofree» %p) «nofree memory(argmem: read)»", GET),
     (
@@ -126,6 +127,7 @@ BROKEN = [
 ]
 
 IN_DOUBT = [
+    ("i2 @f()", "%p = alloca i2; «tail» call void @set(ptr %p); ret i2 0"),
     ("half @f(ptr %p)", "%r = load half, ptr %p«, !nofpclass !{i32 3}»; ret half %r"),
     ("i2 @f(ptr «initializes((0, 1))» %p)", "%x = load i2, ptr %p; br label %l; l:; br label %l"),
     ("i8 @f(ptr %p)", PADDED),
@@ -176,6 +178,13 @@ def test_noalias_allows_two_pointers_into_one_object_that_stay_apart():
             ; %r = call i2 @callee(ptr %p, ptr %q); ret i2 %r"""
         (behavior,) = ukernel.parse(callee + define("i2 @f()", body)).behaviors()[()]
         assert isinstance(behavior.ending, ending)
+
+
+def test_noalias_pointers_may_be_equal_while_nothing_is_written():
+    signature = "i1 @f(ptr noalias noundef %p, ptr noundef %q)"
+    source = "%x = load i2, ptr %p; %y = load i2, ptr %q; %c = icmp eq ptr %p, %q; ret i1 %c"
+    text = define(signature, source, "src") + define(signature, "ret i1 false", "tgt")
+    assert ukernel.check(ukernel.parse(text)).verdict == "wrong"
 
 
 def test_a_tail_call_may_not_use_the_stack_of_its_caller():

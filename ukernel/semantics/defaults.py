@@ -119,8 +119,7 @@ class Defaults:
         """Its own buffer or another's, at the first element or the second; or no buffer at all."""
         own, *earlier = self._own_and_earlier(name)
         variables = [buffer for buffer in self.buffers if buffer.kind is Kind.GLOBAL]
-        shared = [b for b in earlier + variables if not self._is_unshared(b)]
-        shared = [] if self._is_unshared(own) else shared
+        shared = earlier + variables
         places = [(buffer, 0) for buffer in (own, *shared)]
         places += [(buffer, buffer.step) for buffer in (own, *shared) if not buffer.symbol]
         places += [(own, 1)] if own.step > 1 and self._allows_misalignment else []
@@ -133,13 +132,6 @@ class Defaults:
         real = [self._address(*place) for place in places]
         choices = (*real[:2], *special[:1], *real[2:], *special[1:])
         return Compound(name, POINTER, None, choices, addresses=addresses)
-
-    def _is_unshared(self, buffer: Buffer) -> bool:
-        function = self.functions[0]
-        return any(
-            argument.name == buffer.name and find(function.promises.of_argument(at), "noalias")
-            for at, argument in enumerate(function.arguments)
-        )
 
     @property
     def _allows_misalignment(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ukernel.ir.errors import InvalidProgram, Position, suggestion
-from ukernel.ir.promises import Promise, PromiseList, Promises, find
+from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises, find
 from ukernel.ir.types import (
     POINTER,
     IntegerType,
@@ -207,7 +207,7 @@ def check_immediates(promises: Promises, position: Position) -> None:
 
 def show_promises(promises: PromiseList, types: Sequence[Type] = ()) -> list[str]:
     """`types` holds the type of the value that they describe, if they describe one."""
-    return [_show(promise, types) for promise in promises if promise.node is None]
+    return [_show(each, types) for each in promises if each.node is None and each != TAIL]
 
 
 def _show(promise: Promise, types: Sequence[Type]) -> str:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.nodes import Block, Op, Region, Value
+from ukernel.ir.promises import as_tail_call
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import require
+from ukernel.ir.types import POINTER
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.call_forms import Intrinsic
 from ukernel.syntax.llvm.calls import is_debug_intrinsic
@@ -87,6 +89,7 @@ class BodyReader:
         name = tokens.accept_kind("local")
         if name:
             tokens.expect("=")
+        is_tail = tokens.current.text in ("tail", "musttail")
         if tokens.current.text in keywords.TAIL_MARKERS:
             tokens.next()
             if not tokens.at("call"):
@@ -101,6 +104,8 @@ class BodyReader:
         form: Form = definition.form
         op = block.append(form.read(self.source, definition))
         op.position = position
+        if is_tail and any(operand.type == POINTER for operand in op.operands):
+            op.promises = as_tail_call(op.promises)
         self._name_result(op, name, position)
         self.context.metadata.read_attachments(op, is_call=keyword.text == "call")
 
