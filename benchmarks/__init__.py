@@ -1,0 +1,1 @@
+"""Measures ukernel against its targets. See docs/performance.md."""

@@ -1,0 +1,37 @@
+"""The benchmark runs, on a tiny part of its work. No time is asserted."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def benchmark(*arguments):
+    command = [sys.executable, "-m", "benchmarks", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+
+
+@pytest.mark.parametrize(
+    ("part", "row"),
+    [
+        ("wide", "| Of those pairs, decided | 2 of 2 |"),
+        ("baselines", "| Three bytes through ten ops |"),
+        ("scaling", "| Ten times the iterations |"),
+        ("start", "| A cold `ukernel check`, of MLIR |"),
+        ("hunter", "| The hunter | median"),
+        ("lessons", "| An explorer's update | of"),
+    ],
+)
+def test_a_part_prints_its_row_and_finds_no_wrong_answer(part, row):
+    done = benchmark(part, "--limit", "1")
+    assert done.returncode == 0, done.stderr
+    assert row in done.stdout
+
+
+def test_an_unknown_part_is_refused():
+    done = benchmark("everything")
+    assert done.returncode == 2
+    assert "the parts are narrow, hard" in done.stderr
