@@ -1,4 +1,4 @@
-// One highlighter for LLVM IR, MLIR and ukernel's commands. It knows no list of ops:
+// One highlighter for LLVM IR, MLIR, SPIR-V and ukernel's commands. It knows no list of ops:
 // an op is the first word of a statement, or the first after an equals sign.
 
 import {
@@ -60,11 +60,11 @@ function token(stream, state) {
 }
 
 function kindOfWord(word, expectsOp) {
-  if (word === 'undef') return 'undef';
-  if (word === 'poison' || word === 'ub.poison') return 'poison';
+  if (['undef', 'spirv.Undef', 'OpUndef'].includes(word)) return 'undef';
+  if (['poison', 'ub.poison', 'OpPoisonKHR'].includes(word)) return 'poison';
   if (TYPE.test(word)) return 'datatype';
   if (FLAG.test(word)) return 'flag';
-  return (expectsOp && /^[a-z]/.test(word)) || JOINER.test(word) ? 'op' : null;
+  return (expectsOp && /^([a-z]|Op[A-Z])/.test(word)) || JOINER.test(word) ? 'op' : null;
 }
 
 // In an editor each kind of token gets a class, which style/index.css colors. In Markdown,
