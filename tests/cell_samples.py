@@ -15,6 +15,15 @@ func.func @m(%x: i4) -> i4 {
   return %r : i4
 }
 """
+SPIRV = """\
+%bool = OpTypeBool
+%fn = OpTypeFunction %bool %bool
+%s = OpFunction %bool None %fn
+%x = OpFunctionParameter %bool
+%entry = OpLabel
+OpReturnValue %x
+OpFunctionEnd
+"""
 # It would count for hours.
 ENDLESS_WORK = """\
 %%ir --effort 1000000 --engine enumerate
@@ -33,6 +42,7 @@ exit:
 
 # The kernel and the highlighter must agree on these.
 IR_CELLS = [
+    SPIRV,
     DOUBLE,
     MLIR,
     "; a comment\n" + DOUBLE,

@@ -1,6 +1,6 @@
 import pytest
 
-from cell_samples import DOUBLE, IR_CELLS, MLIR, PAIR, PYTHON_CELLS
+from cell_samples import DOUBLE, IR_CELLS, MLIR, PAIR, PYTHON_CELLS, SPIRV
 from kernel_client import started
 from ukernel.kernel.cells import holds_ir
 
@@ -17,7 +17,7 @@ def test_python_stays_python_even_if_broken(cell):
     assert not holds_ir(cell)
 
 
-@pytest.mark.parametrize(("cell", "name"), [(DOUBLE, "@f"), (MLIR, "@m")])
+@pytest.mark.parametrize(("cell", "name"), [(DOUBLE, "@f"), (MLIR, "@m"), (SPIRV, "@s")])
 def test_a_function_shows_its_behaviors_as_html_and_text(kernel, cell, name):
     outputs = kernel.run(cell)
     assert f"Behaviors of {name}" in outputs.text

@@ -219,3 +219,20 @@ def test_each_part_of_a_construct_is_a_use_of_its_own():
 
     assert ukernel.check(halves("%u"), halves("%w")).verdict == "refines"
     assert ukernel.check(halves("%u"), halves("%w"), semantics="undef=frozen").verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("decoration", "flag", "onward", "back"),
+    [("", "", "refines", "refines"), ("{no_signed_wrap}", "nsw", "refines", "wrong")],
+)
+def test_a_check_against_llvm_ir_at_full_width(decoration, flag, onward, back):
+    """LLVM's nsw makes poison of what is UB in SPIR-V, so only one way is sound."""
+    text = in_dialect("%a: i32, %b: i32", "i32", f"%r = spirv.IAdd %a, %b {decoration} : i32")
+    spirv = ukernel.parse(text).apply("serialize")
+    llvm = ukernel.parse(
+        f"define i32 @f(i32 %a, i32 %b) {{\n%r = add {flag} i32 %a, %b\nret i32 %r\n}}"
+    )
+    assert [ukernel.check(*pair).verdict for pair in ((spirv, llvm), (llvm, spirv))] == [
+        onward,
+        back,
+    ]

@@ -10,7 +10,7 @@ from ukernel.cli import check, hunt, lab, programs
 from ukernel.engines.judge import ENGINES
 from ukernel.passes import PASSES
 
-_FILE = "a file of LLVM IR or MLIR, or - for standard input"
+_FILE = "a file of LLVM IR, MLIR or SPIR-V, or - for standard input"
 _STATUS = "Exits with 2 on any error, else 1 on any wrong, else 3 on any unknown, else 0."
 
 

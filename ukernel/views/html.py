@@ -50,7 +50,7 @@ _TOKENS = {
     "undef": (r"\bundef\b", f"color:{tint((200, 125, 0))};font-weight:700"),
     "poison": (r"\bpoison\b", f"color:{tint(PURPLE)};font-weight:700"),
     "type": (_TYPES, f"color:{tint(GREEN)}"),
-    "op": (r"(?:(?<== )|(?<=^))[a-z][\w.]*(?![\w.:])", "font-weight:700"),
+    "op": (r"(?:(?<== )|(?<=^))(?:[a-z]|Op[A-Z])[\w.]*(?![\w.:])", "font-weight:700"),
 }
 _PYTHON_TOKENS = {
     "remark": (r'#.*|"""[\s\S]*?"""', "opacity:0.65"),
