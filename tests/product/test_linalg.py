@@ -249,3 +249,38 @@ def test_the_cse_of_mlir_opt_miscompiles_a_float_product():
     merged = merged.apply_tool(f"{tool('mlir-opt')} --cse")
     assert ukernel.check(product, merged).verdict == "wrong"
     assert ukernel.check(product, product.apply("cse")).verdict != "wrong"
+
+
+def indexed(type, ins_map, outs_map):
+    """Adds its row to each element."""
+    op = generic(
+        "ij",
+        [ins_map, "", outs_map],
+        f"""ins(%t, %x : {type}, i2) outs(%out : {type}) {{
+        ^b(%element: i2, %same: i2, %old: i2):
+          %i = linalg.index 0 : index
+          %row = arith.index_cast %i : index to i2
+          %p = arith.muli %element, %same : i2
+          %q = arith.subi %p, %old : i2
+          %sum = arith.addi %q, %row : i2
+          linalg.yield %sum : i2
+        }} -> {type}""",
+    )
+    header = f"func.func @f(%t: {type}, %out: {type}, %x: i2) -> {type}"
+    return ukernel.parse(f"{header} {{\n{op}\nreturn %r : {type}\n}}")
+
+
+@pytest.mark.parametrize(
+    ("type", "verdict"), [("tensor<2x2xi2>", "refines"), ("tensor<?x?xi2>", "unknown")]
+)
+def test_indices_become_block_arguments_that_mlir_opt_accepts(type, verdict):
+    before = indexed(type, "j, i", "i, j")
+    after = before.apply("index-to-arguments").apply_tool(f"{tool('mlir-opt')} --cse")
+    assert "linalg" not in after.text
+    assert ukernel.check(before, after).verdict == verdict
+
+
+@pytest.mark.parametrize("maps", [("i, j", "j, i"), ("1 - i, j", "i, j")])
+def test_indices_stay_ops_where_a_map_is_in_the_way(maps):
+    after = indexed("tensor<2x2xi2>", *maps).apply("index-to-arguments")
+    assert "linalg.index" in after.text and not after.remarks[0].done

@@ -196,10 +196,12 @@ class _WithPayload(Form):
 
     def _body_of(self, reader: Reader, payload: Draft, draft: Draft) -> Region:
         block = Block(position=payload.position)
-        for type in elements_in(draft.operands):
-            block.add_argument(Value(type, position=payload.position))
+        *inputs, output = elements_in(draft.operands)
+        for at, type in enumerate(inputs):
+            block.add_argument(Value(type, f"in_{at}" if at else "in", payload.position))
+        block.add_argument(Value(output, "init", payload.position))
         payload.operands = list(self.payload_operands(block.arguments))
-        payload.result_types = [block.arguments[-1].type]
+        payload.result_types = [output]
         payload.definition.form.complete_generic(reader, payload)
         payload.definition.form.complete(reader, payload)
         results = block.append(payload.build()).results
