@@ -284,3 +284,32 @@ def test_indices_become_block_arguments_that_mlir_opt_accepts(type, verdict):
 def test_indices_stay_ops_where_a_map_is_in_the_way(maps):
     after = indexed("tensor<2x2xi2>", *maps).apply("index-to-arguments")
     assert "linalg.index" in after.text and not after.remarks[0].done
+
+
+ROW, COLUMN, ONE = "tensor<1x?xi2>", "tensor<?x1xi2>", "tensor<1x1xi2>"
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        f"linalg.matmul ins(%a, %b : {ROW}, {COLUMN}) outs(%c : {ONE}) -> {ONE}",
+        f"tensor.extract %a[%zero, %zero] : {ROW}",
+    ],
+)
+def test_licm_lifts_ub_over_a_guard_only_under_the_declarations_of_mlir(op):
+    program = ukernel.parse(f"""
+func.func @f(%a: {ROW}, %b: {COLUMN}, %c: {ONE}) {{
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %fit = arith.constant false
+  scf.for %i = %zero to %one step %one {{
+    cf.assert %fit, "no"
+    %r = {op}
+  }}
+  return
+}}""")
+    real = program.apply_tool(f"{tool('mlir-opt')} --loop-invariant-code-motion")
+    for after in (real, program.apply("licm", traits="mlir-22")):
+        assert ukernel.check(program, after).verdict == "wrong"
+    ours = program.apply("licm").text
+    assert ours.index("cf.assert") < ours.index("%r =")
