@@ -113,6 +113,7 @@ UNTESTED = {
     *("extractvalue", "insertvalue", "llvm.extractvalue", "llvm.insertvalue"),
     *("ptrtoint", "inttoptr", "llvm.ptrtoint", "llvm.inttoptr"),
     *(f"llvm.{infix}lifetime.{end}" for infix in ("", "intr.") for end in ("start", "end")),
+    *(f"OpConstant{kind}" for kind in ("Composite", "False", "True", "Null")),
     # Other spellings of ops that are tested.
     *("bitcast across", "llvm.bitcast across", "select fast"),
     *("vector.splat", "vector.extractelement", "vector.insertelement"),
