@@ -74,16 +74,10 @@ class Comparison:
         assert self.finding.witness is not None
         return self.finding.witness
 
-    @cached_property
+    @property
     def source_at_fault(self) -> BehaviorSet:
-        """The source's behaviors on the counterexample's input, as far as running it tells."""
-        (behaviors,) = tabulate(
-            self.source,
-            self.domain.only(self.witness.input),
-            self.budget,
-            self.budget.sampling(self.source),
-        ).sets
-        return behaviors
+        assert self.finding.source_at_fault is not None
+        return self.finding.source_at_fault
 
     @cached_property
     def point(self) -> Behavior:
@@ -136,8 +130,7 @@ class Comparison:
         return found
 
     def _ignores(self, side: Executable, place: int, domain: Domain) -> bool:
-        plan = side.plans[side.function]
-        if plan.entry.parameters[place] not in plan.live[plan.entry]:
+        if not side.looks_at(place):
             return True
         if domain.size > _MOST_TRIED:
             return False

@@ -108,6 +108,8 @@ class Finding:
     source_ub: SourceUB = SourceUB()
     # The most iterations of a loop, or nested calls, that the source was seen to reach.
     depth_seen: int = 0
+    # The source's behaviors on the input of a confirmed witness, as far as running it tells.
+    source_at_fault: BehaviorSet | None = None
 
     @property
     def verdict(self) -> str:

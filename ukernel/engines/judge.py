@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ukernel.engines.budget import Budget, Limit, Remedy
 from ukernel.engines.enumerator import search as enumeration
+from ukernel.engines.enumerator.essentials import Essentials
 from ukernel.engines.enumerator.replay import replay
 from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
@@ -61,7 +63,7 @@ class Judge:
     def _attempts(self, engine: str) -> Iterator[Finding]:
         """The cheapest first. Each is made only if those before it left the question open."""
         depth_seen, tried = 0, None
-        is_large = self.domain.size > _SMALL_DOMAIN or self.domain.is_open
+        is_large = self._size > _SMALL_DOMAIN or self.domain.is_open
         # The simplest tensor is mostly zeros, and distinct elements tell more about a fault.
         if engine != "solve" and (is_large or self._has_many_elements):
             size = _SAMPLE if is_large else _FIRST_LOOK
@@ -99,6 +101,11 @@ class Judge:
                 reason = f"there are {amount(self.domain.size, 'input')}, too many to run them all"
                 yield Finding("enumerate", limit=Limit(reason, Remedy.SOLVER))
 
+    @cached_property
+    def _size(self) -> int:
+        """How many inputs it takes to cover the domain."""
+        return Essentials.of(self.domain, [self.source, self.target]).domain.size
+
     @property
     def _sampling(self) -> int:
         return self.budget.sampling(self.source, self.target)
@@ -114,7 +121,7 @@ class Judge:
     @property
     def _is_affordable(self) -> bool:
         length = max(self.source.length, self.target.length)
-        return self.domain.size * length <= self.budget.enumeration
+        return self._size * length <= self.budget.enumeration
 
     @property
     def _has_wide_undef(self) -> bool:
@@ -161,7 +168,8 @@ class Judge:
         point = with_causes(witness.behavior, shown)
         # Where the replay's sets are mere samples, show only the numbers that make the point.
         behavior = shown if replayed.is_exact else point
-        return replace(finding, witness=replace(witness, behavior=behavior, point=point))
+        witness = replace(witness, behavior=behavior, point=point)
+        return replace(finding, witness=witness, source_at_fault=ours)
 
     def _memory_exposed(self) -> Limit | None:
         """An event shows its arguments alone, though its callee could reach these buffers."""

@@ -154,10 +154,12 @@ class Lowering(Flow):
     def _lower(self, op: Op) -> None:
         operands = [self.value(operand) for operand in op.operands]
         meaning, node, written = op.definition.meaning, self.node, len(self.node.steps)
+        has_promises = bool(op.promises)
         with self._at(op):
-            if not heap_function(op):
-                self._require_modeled(op.promises, intrinsic=op.name != "call")
-            operands = self._pass(operands, op.promises)
+            if has_promises:
+                if not heap_function(op):
+                    self._require_modeled(op.promises, intrinsic=op.name != "call")
+                operands = self._pass(operands, op.promises)
             self.promises.before(op)
             if meaning.on_numbers:
                 types = [result.type for result in op.results]
@@ -168,7 +170,7 @@ class Lowering(Flow):
             if op.name != "call" and find(op.promises.whole, "noreturn"):
                 self.ub(f"{op.spelling} returned, though it is noreturn")
             results = self.promises.after(op, operands, results)
-            results = self._receive(results, operands, op.promises)
+            results = self._receive(results, operands, op.promises) if has_promises else results
             # An op that takes no step would be missing from the story of an execution.
             if self.node is node and len(node.steps) == written and op.block:
                 results = list(map(self.use, results))

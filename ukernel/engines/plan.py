@@ -11,6 +11,7 @@ from ukernel.engines.lowering import Lowering
 from ukernel.ir.errors import Position
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
+from ukernel.ir.types import leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.attributes import reachable_functions
 from ukernel.semantics.globals import Variable, globals_of
@@ -52,6 +53,16 @@ class Plan:
 
     def steps(self) -> Iterator[Step]:
         return (step for node in self.order for step in node.steps)
+
+    @cached_property
+    def looked_at(self) -> set[Slot]:
+        """The slots of which it may matter which number they hold."""
+        found = {
+            s for step in self.steps() if type(step) is not steps.RequireNumber for s in step.reads
+        }
+        for node in self.order:
+            found.update(node.exit.reads, *(jump.arguments for jump in node.exit.jumps))
+        return found
 
     def _arrange(self, nodes: list[Node], must_progress: bool) -> Iterator[Node]:
         for head, *body in strong_components(self._graph, nodes):
@@ -139,7 +150,13 @@ class Executable:
         """The steps of one pass through all of the code."""
         return sum(len(node.steps) + 1 for plan in self.plans.values() for node in plan.order)
 
-    @property
+    def looks_at(self, index: int) -> bool:
+        """Whether it may matter which number an argument is."""
+        plan, types = self.plans[self.function], self.function.argument_types
+        start = sum(len(leaf_types(type)) for type in types[:index])
+        return plan.entry.parameters[start] in plan.looked_at
+
+    @cached_property
     def makes_choices(self) -> bool:
         return self._has(steps.Freeze) or (self.semantics.undef == "frozen" and self.uses_memory)
 

@@ -33,10 +33,15 @@ class _Arrays(Algebra):
         return a if width in _NATIVE else a & ((1 << width) - 1)
 
     def divide(self, a: Array, b: Array, width: int) -> Array:
-        return np.asarray(a // np.maximum(b, 1))
+        if width > 16:
+            return np.asarray(a // np.maximum(b, 1))
+        # Processors divide floats many at a time, and for numbers this small no rounding shows.
+        return (a.astype(np.float32) / (b | (b == 0))).astype(a.dtype)
 
     def remainder(self, a: Array, b: Array, width: int) -> Array:
-        return np.asarray(a % np.maximum(b, 1))
+        if width > 16:
+            return np.asarray(a % np.maximum(b, 1))
+        return np.asarray(a - self.divide(a, b, width) * b)
 
     def signed_divide(self, a: Array, b: Array, width: int) -> Array:
         a_sign, b_sign = self._sign_mask(a, width), self._sign_mask(b, width)
@@ -78,16 +83,23 @@ class _Arrays(Algebra):
 ARRAYS = _Arrays()
 
 
+def taken(values: Array, rows: Array | slice) -> Array:
+    """`take` is about twice as fast as indexing."""
+    return values[rows] if isinstance(rows, slice) else values.take(rows)
+
+
 def group(keys: Sequence[Array]) -> tuple[Array, Array]:
     """Group the rows that are equal in every key: each group's first row, and each row's group."""
     rows = len(keys[0])
     packed, span = np.zeros(rows, np.int64), 1
-    for key in keys if rows > 1 else ():
+    if rows < 2:
+        return packed, packed
+    for key in keys:
         digits, base = _as_digits(key)
         if span * base >= 1 << 62:
             packed, span = _as_digits(packed)
         if base > 1:
-            packed, span = packed * base + digits, span * base
+            packed, span = packed * base + digits if span > 1 else digits, span * base
     if span > 8 * rows + 4096:
         _, first, inverse = np.unique(packed, return_index=True, return_inverse=True)
         return first, inverse

@@ -11,9 +11,10 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import ARRAYS, Array, dtype_for
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.sets import Sets
+from ukernel.ir.types import FloatType
 from ukernel.semantics.arguments import FORM_WIDTH, Argument, Box, Compound
 from ukernel.semantics.inputs import Domain
-from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, typed
+from ukernel.semantics.values import Aggregate, Datum, Number, Undefined, scalars_of, typed
 
 
 class Axis:
@@ -53,10 +54,19 @@ class Axis:
         ]
 
     def ranks(self, indices: Array, domain: Domain) -> Array:
-        """For each, the four numbers of `Domain.complexity`."""
-        distinct, inverse = np.unique(indices, return_inverse=True)
-        each = [domain.complexity([value]) for value in self.values(distinct)]
-        return np.array(each, float if max(self.argument.widths) <= 64 else object)[inverse]
+        """The four numbers of `Domain.complexity`, as rows with a column for each index."""
+        width = self.argument.width
+        if width > 32 or isinstance(self.argument.type, FloatType):
+            distinct, inverse = np.unique(indices, return_inverse=True)
+            each = [domain.complexity([value]) for value in self.values(distinct)]
+            return np.array(each, float if width <= 64 else object).T[:, inverse]
+        is_plain = indices < self.plain
+        numbers = self._numbers(indices * is_plain).astype(np.int64) * is_plain
+        numbers -= (numbers >> (width - 1) << width) * domain.signed
+        sizes = 2 * np.abs(numbers) - (numbers > 0)
+        undefined = np.array([False, *(isinstance(o, Undefined) for o in self.argument.others)])
+        is_undefined = undefined[np.maximum(indices - self.plain + 1, 0)]
+        return np.array([~is_plain, is_undefined, sizes, sizes], float)
 
 
 class CompoundAxis(Axis):
@@ -118,16 +128,16 @@ class CompoundAxis(Axis):
         return [found[row] for row in range(len(indices))]
 
     def ranks(self, indices: Array, domain: Domain) -> Array:
-        ranks = np.zeros((len(indices), 4))
+        ranks = np.zeros((4, len(indices)))
         for _, rows, places in self._in_boxes(indices):
             if places:
                 each = np.array([lane.ranks(at, domain) for lane, at in places], float)
-                ranks[rows] = each.sum(axis=0)
-                ranks[rows, 2] = each[:, :, 2].max(axis=0)
+                ranks[:, rows] = each.sum(axis=0)
+                ranks[2, rows] = each[:, 2].max(axis=0)
         # A list begins with the values that tell the most.
         rows, listed = self._in_list(indices)
         for row, value in zip(rows.tolist(), listed, strict=True):
-            ranks[row] = *domain.complexity([value])[:2], 0, indices[row] - self.plain
+            ranks[:, row] = *domain.complexity([value])[:2], 0, indices[row] - self.plain
         return ranks
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ukernel.engines.enumerator.arrays import Array, dtype_for
+from ukernel.engines.enumerator.arrays import Array, dtype_for, taken
 
 TAG = np.int32
 
@@ -43,10 +43,20 @@ class Column:
         return np.zeros(len(self.bits), TAG) if self.tags is None else self.tags
 
     def take(self, rows: Array | slice) -> Column:
-        tags = None if self.tags is None else self.tags[rows]
-        if tags is not None and not tags.any():
+        tags = None if self.tags is None else taken(self.tags, rows)
+        if tags is not None and not np.count_nonzero(tags):
             tags = None
-        return Column(self.width, self.bits[rows], tags, self.tangled)
+        return Column(self.width, taken(self.bits, rows), tags, self.tangled)
+
+    def repeated(self, each: int, all: int = 1) -> Column:
+        """Each row so many times, and then all of that so many times."""
+
+        def spread(values: Array) -> Array:
+            return (values.repeat(each) if each > 1 else values)[None].repeat(all, axis=0).ravel()
+
+        return Column(
+            self.width, spread(self.bits), None if self.tags is None else spread(self.tags)
+        )
 
     def keys(self) -> list[Array]:
         """Arrays that are all equal in two rows just when the values are."""

@@ -25,14 +25,13 @@ def anything_goes(source: Outcomes) -> Array:
     return free
 
 
-def ub_inputs(source: Outcomes) -> int:
-    """On how many inputs some execution is UB. A call that never returns does not count."""
+def has_ub(source: Outcomes) -> Array:
+    """Per input, whether some execution is UB. A call that never returns does not count."""
     real = [isinstance(e, UndefinedBehavior) and not e.after_noreturn for e in source.store.endings]
-    if not any(real):
-        return 0
-    return int(
-        np.count_nonzero(np.bincount(source.rows.inputs[np.array(real)[source.rows.endings]]))
-    )
+    found = np.zeros(len(source.inexact), bool)
+    if any(real):
+        found[source.rows.inputs[np.array(real).take(source.rows.endings)]] = True
+    return found
 
 
 def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Array, bool]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import TypeVar
@@ -11,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from ukernel.engines.budget import Budget, Meter, progress
+from ukernel.engines.bundle import Known
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.axes import Axis, axis_of
 from ukernel.engines.enumerator.columns import Column
@@ -40,18 +42,32 @@ class Grid:
         axes = tuple(map(axis_of, domain.arguments))
         return Grid(domain, axes, tuple(range(argument.size) for argument in domain.arguments))
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(part.stop - part.start for part in self.parts)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return prod(self.shape)
 
+    @property
+    def is_small(self) -> bool:
+        return self.size <= _SMALL
+
+    @property
+    def plain_size(self) -> int:
+        """How many of its inputs are made of plain numbers alone."""
+        places = zip(self.axes, self.parts, strict=True)
+        return prod(max(0, min(part.stop, axis.plain) - part.start) for axis, part in places)
+
     def indices(self, inputs: Array) -> list[Array]:
         """For each axis, where along it the given inputs of this grid lie."""
-        strides = [prod(self.shape[axis + 1 :]) for axis in range(len(self.parts))]
-        return [inputs // s % len(p) + p.start for s, p in zip(strides, self.parts, strict=True)]
+        places = np.unravel_index(inputs, self.shape) if self.axes else ()
+        return [at + part.start for at, part in zip(places, self.parts, strict=True)]
+
+    def inputs_in(self, whole: Grid) -> Array:
+        """How the grid of the whole domain numbers the inputs of this one."""
+        return np.asarray(np.ravel_multi_index(self.indices(np.arange(self.size)), whole.shape))
 
     def input(self, index: int) -> Input:
         places = zip(self.axes, self.indices(np.array([index])), strict=True)
@@ -69,21 +85,28 @@ class Grid:
         if not self.axes:
             return 0
         places = zip(self.axes, self.indices(inputs), strict=True)
-        ranks = [axis.ranks(indices, self.domain) for axis, indices in places]
-        total, largest = np.sum(ranks, axis=0), np.max(ranks, axis=0)
-        keys = [total[:, 3], largest[:, 2], total[:, 1], total[:, 0]]
-        return int(inputs[np.lexsort([np.unique(key, return_inverse=True)[1] for key in keys])[0]])
+        ranks = np.array([axis.ranks(indices, self.domain) for axis, indices in places])
+        for criterion, combine in enumerate([np.sum, np.sum, np.max, np.sum]):
+            key = combine(ranks[:, criterion], axis=0)
+            least = np.flatnonzero(key == key.min())
+            inputs, ranks = inputs[least], ranks[:, :, least]
+        return int(inputs[0])
 
-    def columns(self, store: Store) -> list[Column]:
-        columns = []
+    def columns(self, store: Store, inputs: Array | None = None) -> list[Column | Known]:
+        """The values of all its inputs, or of those given."""
+        columns: list[Column | Known] = []
+        places = None if inputs is None else self.indices(inputs)
         for index, (axis, part) in enumerate(zip(self.axes, self.parts, strict=True)):
-            before, after = prod(self.shape[:index]), prod(self.shape[index + 1 :])
-            for column in axis.columns(np.arange(part.start, part.stop), store.sets):
-                bits = np.tile(np.repeat(column.bits, after), before)
-                tags = (
-                    None if column.tags is None else np.tile(np.repeat(column.tags, after), before)
-                )
-                columns.append(Column(column.width, bits, tags))
+            if len(part) == 1:
+                rows = self.size if inputs is None else len(inputs)
+                own = axis.columns(np.array(part), store.sets)
+                columns += [_only(column, rows) for column in own]
+            elif places:
+                columns += axis.columns(places[index], store.sets)
+            else:
+                before, after = prod(self.shape[:index]), prod(self.shape[index + 1 :])
+                own = axis.columns(np.arange(part.start, part.stop), store.sets)
+                columns += [column.repeated(after, before) for column in own]
         return columns
 
     def pieces(self, size: int) -> Iterator[Grid]:
@@ -100,7 +123,7 @@ class Grid:
 
     def by_kind(self) -> Iterator[Grid]:
         """This whole domain in pieces: all plain numbers, then more and more poison and undef."""
-        if self.size <= _SMALL:
+        if self.is_small:
             yield self
             return
         halves = [
@@ -113,6 +136,12 @@ class Grid:
         ]
         for choice in sorted(product(*halves), key=lambda c: sum(kind for _, kind in c)):
             yield from Grid(self.domain, self.axes, tuple(half for half, _ in choice)).pieces(_GRID)
+
+
+def _only(column: Column, rows: int) -> Column | Known:
+    return (
+        Known(int(column.bits[0]), column.width) if column.tags is None else column.repeated(rows)
+    )
 
 
 def over_grids(domain: Domain, work: Callable[[Grid], T]) -> Iterator[tuple[Grid, T]]:
@@ -136,11 +165,15 @@ def start(store: Store, inputs: int, meter: Meter) -> Run:
     return Run(Outcomes(store, inputs), meter)
 
 
-def finish(executable: Executable, rows: Rows, grid: Grid, budget: Budget) -> Outcomes:
-    run = rows.run
-    Interpreter[Column](executable, grid.domain, budget, run.meter).run(
-        rows, grid.columns(rows.store)
-    )
+def finish(
+    executable: Executable,
+    rows: Rows,
+    grid: Grid,
+    budget: Budget,
+    columns: Sequence[Column | Known] | None = None,
+) -> Outcomes:
+    run, inputs = rows.run, grid.columns(rows.store) if columns is None else columns
+    Interpreter[Column](executable, grid.domain, budget, run.meter).run(rows, inputs)
     run.outcomes.close(run.forked)
     return run.outcomes
 

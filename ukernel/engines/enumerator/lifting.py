@@ -6,9 +6,11 @@ poison; if any is UB, so is the op. A poison operand poisons the result.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial, reduce
 from math import prod
+from operator import or_
 
 import numpy as np
 
@@ -16,12 +18,16 @@ from ukernel.engines.budget import Meter
 from ukernel.engines.enumerator.arrays import ARRAYS, Array, group
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.sets import Sets
+from ukernel.semantics.machine import extremes
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Compute
 
 # The picks that are tried in one NumPy call, and the most that one row may need.
 _BATCH = 1 << 19
 _MOST_PICKS = 1 << 24
+# Rows are batched by the sizes of their sets, unless they have no more picks than this in all.
+_FEW_PICKS = 1 << 15
+_SIZE_CLASSES = np.array([1, 16, 64, 256])
 # What storing one set costs, in picks.
 _SET_COST = 300
 
@@ -47,39 +53,40 @@ class Lifter:
         self.sets = sets
         self.meter = meter
 
-    def compute(self, step: Compute, operands: Sequence[Column]) -> Image:
+    def compute(self, step: Compute, operands: Sequence[Column], count: int) -> Image:
+        """An operand may have a single row, which stands for all `count` of them."""
         formula = step.formula
         raws, machine = formula.evaluate(ARRAYS, [operand.bits for operand in operands])
-        rows = len(operands[0].bits)
-        raws = [_for_each(raw, rows) for raw in raws]
-        ub = _first(
-            [_for_each(held, rows) for held, _ in machine.ub], range(1, len(machine.ub) + 1)
-        )
-        tags = _first(
-            [_for_each(held, rows) for held, _ in machine.poison], self._poison_tags(step)
-        )
+        ub = _first([held for held, _ in machine.ub], lambda at: at + 1, count)
+        tags = _first([held for held, _ in machine.poison], partial(self._poison_tag, step), count)
         pairs = zip(formula.result_widths, raws, strict=True)
-        image = Image([Column(width, raw, tags) for width, raw in pairs], ub)
+        image = Image([Column(width, _for_each(raw, count), tags) for width, raw in pairs], ub)
         if tagged := [operand.tags for operand in operands if operand.tags is not None]:
             self._mend_tagged_rows(step, operands, tagged, image)
         return image
 
-    def _poison_tags(self, step: Compute) -> list[int]:
-        reasons = [reason for _, reason in step.formula.conditions.poison]
-        return [self.sets.poison(step.cause(reason)) for reason in reasons]
+    def _poison_tag(self, step: Compute, condition: int) -> int:
+        return self.sets.poison(step.cause(step.formula.conditions.poison[condition][1]))
 
     def _mend_tagged_rows(
         self, step: Compute, operands: Sequence[Column], tagged: list[Array], image: Image
     ) -> None:
-        inherited = np.minimum(np.minimum.reduce(tagged), 0)
-        poisoned, has_set = inherited < 0, np.maximum.reduce(tagged) > 0
-        rows = np.flatnonzero(has_set & ~poisoned if image.ub is None else has_set | poisoned)
+        inherited = np.minimum(reduce(np.minimum, tagged), 0)
+        poisoned, has_set = inherited < 0, reduce(np.maximum, tagged) > 0
+        may_be_ub = bool(step.formula.conditions.ub)
+        rows = np.flatnonzero(has_set | poisoned if may_be_ub else has_set & ~poisoned)
         for result in image.results:
-            result.tags = np.where(poisoned, inherited, result.all_tags)
+            own = result.tags
+            result.tags = inherited.copy() if own is None else np.where(poisoned, inherited, own)
         if not len(rows):
             return
-        picked = [self._without_poison(step, operand.take(rows)) for operand in operands]
-        first, inverse = group(keys_of(picked))
+        picked = [
+            self._without_poison(each.take(rows if len(each.bits) > 1 else rows * 0))
+            for each in operands
+        ]
+        first, inverse = group(
+            keys_of([p for p, o in zip(picked, operands, strict=True) if len(o.bits) > 1] or picked)
+        )
         lifted, ub, sampled = self._over_all_picks(step, [column.take(first) for column in picked])
         for result, new in zip(image.results, lifted, strict=True):
             assert result.tags is not None
@@ -87,20 +94,18 @@ class Lifter:
             result.bits[rows] = new.bits[inverse]
             result.tags[rows] = np.where(poisoned[rows], inherited[rows], new.all_tags[inverse])
             result.tangled = len(image.results) > 1
-        if image.ub is not None:
+        if may_be_ub:
+            image.ub = np.zeros(len(poisoned), TAG) if image.ub is None else image.ub
             image.ub[rows] = ub[inverse]
         if sampled.any():
             image.sampled = np.zeros(len(poisoned), bool)
             image.sampled[rows] = sampled[inverse]
 
-    def _without_poison(self, step: Compute, column: Column) -> Column:
-        if column.tags is None:
+    def _without_poison(self, column: Column) -> Column:
+        if column.tags is None or column.tags.min() >= 0:
             return column
-        numbers = step.formula.conditions.stand_ins(column.width)
-        stand_in = self.sets.of(Numbers.of(column.width, numbers))
-        return Column(
-            column.width, column.bits, np.where(column.tags < 0, TAG(stand_in), column.tags)
-        )
+        stand_in = TAG(self.sets.of(_extremes(column.width)))
+        return Column(column.width, column.bits, np.where(column.tags < 0, stand_in, column.tags))
 
     def _over_all_picks(
         self, step: Compute, operands: list[Column]
@@ -110,25 +115,25 @@ class Lifter:
         results = [Column.filled(width, count) for width in step.formula.result_widths]
         ub, poison = np.zeros(count, TAG), np.zeros(count, TAG)
         tags = [np.zeros(count, TAG) for _ in results]
-        sampled = np.logical_or.reduce([self.sets.is_sampled(operand) for operand in operands])
+        sampled = reduce(or_, map(self.sets.is_sampled, operands))
         for rows, batch, thinned in self._batches(operands):
             sampled[rows] |= thinned
             # Each operand's picks lie along an axis of their own, so NumPy makes the product.
             picks = [
-                np.expand_dims(
-                    self.sets.picks(operand), [a + 1 for a in range(len(batch)) if a != axis]
+                self.sets.picks(operand).reshape(
+                    len(rows), *[1] * axis, -1, *[1] * (len(batch) - axis - 1)
                 )
                 for axis, operand in enumerate(batch)
             ]
             raws, machine = step.formula.evaluate(ARRAYS, picks)
             raws = [_for_each(raw, len(rows)) for raw in raws]
             # A condition that every pick meets comes first.
-            held = [np.all(_rows(condition), 1) for condition, _ in machine.ub]
-            held += [np.any(_rows(condition), 1) for condition, _ in machine.ub]
-            if (first := _first(held, range(1, len(held) + 1))) is not None:
+            held = [_rows(condition).all(1) for condition, _ in machine.ub]
+            held += [_rows(condition).any(1) for condition, _ in machine.ub]
+            if (first := _first(held, lambda at: at + 1, len(rows))) is not None:
                 ub[rows] = first
-            held = [np.any(_rows(condition), 1) for condition, _ in machine.poison]
-            if (first := _first(held, self._poison_tags(step))) is not None:
+            held = [_rows(condition).any(1) for condition, _ in machine.poison]
+            if (first := _first(held, partial(self._poison_tag, step), len(rows))) is not None:
                 poison[rows] = first
             sound = np.flatnonzero((ub[rows] | poison[rows]) == 0)
             for result, result_tags, raw in zip(results, tags, raws, strict=True):
@@ -149,9 +154,11 @@ class Lifter:
     def _batches(self, operands: list[Column]) -> list[tuple[Array, list[Column], bool]]:
         """Rows whose sets are of like size, so that padding wastes little; thinned if need be."""
         sizes = [self.sets.sizes(operand) for operand in operands]
-        kinds, kind_of = group(
-            [(size > 1) + (size > 16) * 1 + (size > 64) + (size > 256) for size in sizes]
-        )
+        count, most = len(sizes[0]), prod(int(size.max()) for size in sizes)
+        if count * most <= _FEW_PICKS:
+            self.meter.spend((most + _SET_COST) * count)
+            return [(np.arange(count), operands, False)]
+        kinds, kind_of = group([np.searchsorted(_SIZE_CLASSES, size) for size in sizes])
         batches = []
         for kind in range(len(kinds)):
             rows = np.flatnonzero(kind_of == kind)
@@ -207,9 +214,15 @@ def _rows(picks: Array) -> Array:
     return picks.reshape(len(picks), -1)
 
 
-def _first(conditions: Sequence[Array], labels: Sequence[int]) -> Array | None:
-    """Per row, the label of the first condition that holds, or 0. None if there are none."""
+@cache
+def _extremes(width: int) -> Numbers:
+    return Numbers.of(width, extremes(width))
+
+
+def _first(conditions: Sequence[Array], label: Callable[[int], int], rows: int) -> Array | None:
+    """Per row, the label of the first condition that holds, or 0. None if none ever does."""
     result = None
-    for held, label in reversed(list(zip(conditions, labels, strict=True))):
-        result = held * TAG(label) if result is None else np.where(held, TAG(label), result)
-    return result
+    met = [(TAG(label(at)), held) for at, held in enumerate(conditions) if np.count_nonzero(held)]
+    for own, held in reversed(met):
+        result = held * own if result is None else np.where(held, own, result)
+    return None if result is None else _for_each(result, rows)

@@ -10,12 +10,15 @@ from itertools import count
 import numpy as np
 
 from ukernel.engines.budget import Limit
-from ukernel.engines.enumerator.arrays import Array, group
+from ukernel.engines.enumerator.arrays import Array, group, taken
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.enumerator.traces import Traces
-from ukernel.semantics.behaviors import Behavior, Ending, Outline, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Behavior, Ending, Outline, UndefinedBehavior
 from ukernel.semantics.values import Scalar
+
+# A row that ends so has stopped short of a fork. Its one value tells its state from the others'.
+DEFERRED = Aborts("\0 deferred")
 
 
 class Store:
@@ -65,7 +68,11 @@ class Ended:
     def take(self, rows: Array | slice) -> Ended:
         values = {place: column.take(rows) for place, column in self.values.items()}
         choices = None if self.choices is None else self.choices[rows]
-        return Ended(self.inputs[rows], self.traces[rows], self.endings[rows], values, choices)
+        return Ended(
+            *(taken(each, rows) for each in (self.inputs, self.traces, self.endings)),
+            values,
+            choices,
+        )
 
     def column(self, place: Place) -> Column:
         return self.values.get(place) or Column.filled(place[0], len(self))
@@ -133,13 +140,37 @@ class Outcomes:
         if not self._parts:
             nothing = np.zeros(0, TAG)
             self.add(nothing, nothing, None, 0)
-        self.rows = Ended.stacked(self._parts)
+        self.rows, count = Ended.stacked(self._parts), len(self.inexact)
         if forked and len(self.rows):
             first, _ = group([self.rows.inputs, *self.rows.behavior_keys()])
             self.rows = self.rows.take(first)
         elif len(self._parts) > 1 or np.any(self.rows.inputs[1:] < self.rows.inputs[:-1]):
-            self.rows = self.rows.take(np.argsort(self.rows.inputs, kind="stable"))
+            if len(self.rows) == count:
+                order = np.empty(count, np.intp)
+                order[self.rows.inputs] = np.arange(count)
+            else:
+                order = np.argsort(self.rows.inputs, kind="stable")
+            self.rows = self.rows.take(order)
         self._parts = []
+
+    def has(self, ending: Ending) -> Array:
+        """Per input, whether some execution ends so."""
+        found = np.zeros(len(self.inexact), bool)
+        found[self.rows.inputs[self.rows.endings == self.store.ending(ending)]] = True
+        return found
+
+    def keys_by_input(self) -> list[Array]:
+        """Arrays that are all equal for two inputs just when their outcomes are, if none forked."""
+        keys = [self.incomplete, self.inexact.view(np.uint8)]
+        for key in (np.ones(len(self.rows), np.uint8), *self.rows.behavior_keys()):
+            keys.append(np.zeros(len(self.inexact), key.dtype))
+            keys[-1][self.rows.inputs] = key
+        return keys
+
+    def forget(self, inputs: Array) -> None:
+        """Drop all that is known of the inputs that are marked."""
+        self.rows = self.rows.take(np.flatnonzero(~inputs[self.rows.inputs]))
+        self.incomplete[inputs], self.inexact[inputs] = 0, False
 
     def behaviors(self, rows: Ended) -> list[Behavior]:
         """Objects for the given rows, which should be few."""

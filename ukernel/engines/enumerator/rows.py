@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Literal, Self
 
 import numpy as np
@@ -14,7 +16,7 @@ from ukernel.engines.enumerator.arrays import Array, group, spread
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.cycles import Descent, retire_repeating_rows
 from ukernel.engines.enumerator.lifting import Lifter, ub_reasons
-from ukernel.engines.enumerator.outcomes import Outcomes
+from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.numbers import Numbers
@@ -46,6 +48,9 @@ class Run:
 
     outcomes: Outcomes
     meter: Meter
+    # Whether a row is to stop where it would fork; and how many states have been stopped in.
+    defers: bool = False
+    deferred: int = 0
     forked: bool = False
     # If rows keep track of their choices: for each freeze, the earlier choice and the numbers.
     history: list[tuple[Array, Array]] = field(default_factory=list)
@@ -83,10 +88,11 @@ class Rows(Bundle[Column]):
 
     def keep(self, rows: Array) -> None:
         columns = self.change_state(lambda column: column.take(rows))
-        self.inputs, self.traces = self.inputs[rows], self.traces[rows]
+        self.inputs = self.inputs.take(rows)
+        self.traces = self.traces.take(rows) if len(self.store.traces) else np.zeros(len(rows), TAG)
         self.choices = None if self.choices is None else self.choices[rows]
         self.descents = {
-            v: Descent(d.snapshot, d.ancestors[rows]) for v, d in self.descents.items()
+            v: Descent(d.snapshot, d.ancestors.take(rows)) for v, d in self.descents.items()
         }
         self.run.meter.spend(columns * (len(rows) + STEP_COST // 20))
 
@@ -106,7 +112,7 @@ class Rows(Bundle[Column]):
     def split(self, on: Column, cases: Sequence[int]) -> list[Self]:
         self._charge(len(cases))
         taken = [on.bits == case for case in cases]
-        taken.append(~np.logical_or.reduce(taken) if taken else np.ones(len(self), bool))
+        taken.append(~reduce(or_, taken) if taken else np.ones(len(self), bool))
         return [self._part(np.flatnonzero(rows)) for rows in taken]
 
     def by_number(self, value: Column) -> list[tuple[Known, Self]]:
@@ -176,10 +182,14 @@ class Rows(Bundle[Column]):
     def compute(self, step: steps.Compute) -> None:
         is_vast = max(step.formula.operand_widths + step.formula.result_widths) > 64
         self._charge(40 if is_vast else 1 + len(step.formula.objects.known))
-        operands = self.read(step.reads)
-        image = self.lifter.compute(step, operands)
+        # NumPy spreads a single row by itself, at no cost.
+        operands = [
+            Column.filled(value.width, 1, value.number) if isinstance(value, Known) else value
+            for value in self.held(step.reads)
+        ]
+        image = self.lifter.compute(step, operands, len(self))
         if step.tied and any(operand.tangled for operand in operands):
-            self._note_split_sets(operands, [len(operands)])
+            self._note_split_sets(self.read(step.reads), [len(operands)])
             for result in image.results:
                 result.tangled = True
         self.write(step.writes, image.results)
@@ -214,7 +224,7 @@ class Rows(Bundle[Column]):
         self.write(step.writes, fields)
         for slot in step.writes:
             if self._column(slot).tags is not None:
-                self.choose(slot)
+                (self._defer if self.run.defers else self.choose)(slot)
             if self.choices is not None:
                 first = 1 + sum(len(links) for links, _ in self.run.history)
                 self.run.history.append((self.choices, self._column(slot).bits))
@@ -222,6 +232,15 @@ class Rows(Bundle[Column]):
 
     def _column(self, slot: Slot) -> Column:
         return self.spread(self.values[slot])
+
+    def _defer(self, slot: Slot) -> None:
+        tags = self._column(slot).all_tags
+        if len(rows := np.flatnonzero(tags)):
+            first, states = group([key.take(rows) for key in self.state_keys()[1:]])
+            state = Column(32, (states + self.run.deferred).astype(np.uint32))
+            self.run.deferred += len(first)
+            self.record(rows, self.store.ending(DEFERRED), [state])
+            self.keep(np.flatnonzero(tags == 0))
 
     def choose(self, slot: Slot) -> None:
         """Fork each row once for every number that the slot may be."""
@@ -322,10 +341,11 @@ class Rows(Bundle[Column]):
 
     def _end_in_ub(self, which: Array, reasons: Sequence[str], step: steps.Step) -> None:
         """`which` numbers each row's reason from 1, and is 0 for the rows that go on."""
-        if which.any():
-            for number, reason in enumerate(reasons, 1):
-                if len(rows := np.flatnonzero(which == number)):
-                    self.record(rows, self.store.ending(UndefinedBehavior(step.cause(reason))))
+        if len(ended := np.flatnonzero(which != 0)):
+            numbers = which[ended]
+            for number in np.flatnonzero(np.bincount(numbers)).tolist():
+                ending = UndefinedBehavior(step.cause(reasons[number - 1]))
+                self.record(ended[numbers == number], self.store.ending(ending))
             self.keep(np.flatnonzero(which == 0))
 
     def _miss(self, rows: Array | None, limit: Limit) -> None:

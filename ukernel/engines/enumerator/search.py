@@ -8,9 +8,10 @@ import numpy as np
 
 from ukernel.engines.budget import Budget, Limit, Meter, Remedy, progress
 from ukernel.engines.enumerator.arrays import Array
-from ukernel.engines.enumerator.compare import anything_goes, ub_inputs, unallowed_rows
-from ukernel.engines.enumerator.grid import Grid, execute, over_grids
-from ukernel.engines.enumerator.outcomes import Outcomes, Store
+from ukernel.engines.enumerator.batches import Batch, Batches
+from ukernel.engines.enumerator.compare import anything_goes, has_ub, unallowed_rows
+from ukernel.engines.enumerator.essentials import Essentials
+from ukernel.engines.enumerator.outcomes import Outcomes
 from ukernel.engines.enumerator.replay import choices_that_give
 from ukernel.engines.findings import Finding, SourceUB, Witness, simplicity
 from ukernel.engines.plan import Executable
@@ -24,32 +25,27 @@ _SEARCHED_IN_FULL = 1 << 17
 def search(
     source: Executable, target: Executable, domain: Domain, budget: Budget, work: int
 ) -> Finding:
-    meters = Meter(work), Meter(work)
-
-    def run_both(grid: Grid) -> tuple[Outcomes, Outcomes]:
-        store = Store()
-        return execute(source, grid, store, budget, meters[0]), execute(
-            target, grid, store, budget, meters[1]
-        )
-
+    meters, essentials = [Meter(work), Meter(work)], Essentials.of(domain, [source, target])
     witnesses: list[Witness] = []
-    limit, covered, with_ub, depth = None, 0, 0, 0
-    for grid, (ours, theirs) in over_grids(domain, run_both):
+    limit, covered, with_ub, depth, size = None, 0, 0, 0, essentials.domain.size
+    progress.get()("Running every input", 0)
+    for batch in Batches([source, target], meters, budget).over(essentials.domain):
+        ours, theirs = batch.ours, batch.theirs
         added, compared_all = unallowed_rows(ours, theirs, meters[0])
         inputs = theirs.rows.inputs[added]
         certain = (ours.incomplete[inputs] == 0) & ~theirs.inexact[inputs]
         if certain.any():
-            witnesses.append(_simplest(grid, theirs, added[certain]))
+            witnesses.append(_simplest(batch, added[certain]))
         limit = limit or _doubt(ours, theirs, inputs) or (None if compared_all else _OUT_OF_BUDGET)
-        covered, with_ub = covered + grid.size, with_ub + ub_inputs(ours)
-        depth = max(depth, ours.depth)
-        progress.get()("Running every input", covered / domain.size)
-        if covered < domain.size and not all(meter.left for meter in meters):
+        with_ub += essentials.count(batch.grid, batch.where(has_ub(ours))[0])
+        covered, depth = covered + batch.size, max(depth, ours.depth)
+        progress.get()("Running every input", covered / size)
+        if covered < size and not all(meter.left for meter in meters):
             limit = limit or _OUT_OF_BUDGET
             break
-        if any(_is_simple_enough(witness, domain) for witness in witnesses):
+        if batch.is_last and any(_is_simple_enough(witness, domain) for witness in witnesses):
             break
-    counted = covered == domain.size and limit is None
+    counted = covered == size and limit is None
     source_ub = SourceUB(with_ub == domain.size, with_ub > 0, with_ub if counted else None)
     if not witnesses:
         return Finding("enumerate", limit=limit, source_ub=source_ub, depth_seen=depth)
@@ -76,8 +72,12 @@ def _doubt(ours: Outcomes, theirs: Outcomes, inputs_with_added_rows: Array) -> L
     return SPLIT_SETS if ours.inexact.any() else None
 
 
-def _simplest(grid: Grid, theirs: Outcomes, rows: Array) -> Witness:
-    inputs = theirs.rows.inputs[rows]
-    index = grid.simplest(inputs)
-    behaviors = theirs.behaviors(theirs.rows.take(rows[inputs == index][:1000]))
-    return Witness(grid.input(index), min(behaviors, key=simplicity))
+def _simplest(batch: Batch, rows: Array) -> Witness:
+    theirs = batch.theirs
+    is_wrong = np.zeros(len(theirs.inexact), bool)
+    is_wrong[theirs.rows.inputs[rows]] = True
+    inputs, stand_ins = batch.where(is_wrong)
+    index = batch.grid.simplest(inputs)
+    own = rows[theirs.rows.inputs[rows] == stand_ins[inputs == index][0]]
+    behaviors = theirs.behaviors(theirs.rows.take(own[:1000]))
+    return Witness(batch.grid.input(index), min(behaviors, key=simplicity))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array, dtype_for, group
 from ukernel.engines.enumerator.columns import TAG, Column
+from ukernel.engines.enumerator.pool import Pool
 from ukernel.engines.samples import telling_numbers
 from ukernel.ir.floats import infinity, nan
 from ukernel.semantics.numbers import Numbers
@@ -27,7 +28,8 @@ class Sets:
 
     def __init__(self, hints: Mapping[int, Iterable[int]] | None = None) -> None:
         self.hints = {width: sorted(numbers) for width, numbers in (hints or {}).items()}
-        self._members: list[Array] = [np.zeros(1, np.uint8)]
+        self._pool = Pool()
+        self._members = self._pool.members
         self._tags: dict[Hashable, int] = {}
         self._described: dict[int, Numbers] = {}
         self._sampled: list[int] = []
@@ -43,8 +45,7 @@ class Sets:
         if numbers not in self._tags:
             dtype = dtype_for(numbers.width)
             if numbers.count > MOST_MEMBERS:
-                tag = len(self._members)
-                self._members.append(np.array(self._sample(numbers), dtype))
+                tag = self._pool.add(np.array(self._sample(numbers), dtype))
                 self._sampled.append(tag)
             elif numbers.is_every:
                 tag = self._intern(numbers.width, np.arange(numbers.count).astype(dtype))
@@ -60,8 +61,7 @@ class Sets:
     def _intern(self, width: int, members: Array) -> int:
         key = width, tuple(members) if width > 64 else members.tobytes()
         if key not in self._tags:
-            self._tags[key] = len(self._members)
-            self._members.append(members.copy())
+            self._tags[key] = self._pool.add(members.copy())
         return self._tags[key]
 
     def column(self, width: int, values: Sequence[Scalar]) -> Column:
@@ -95,34 +95,23 @@ class Sets:
 
     def sizes(self, column: Column) -> Array:
         """How many numbers each row may be. There must be no poison."""
-        first, inverse = group([column.all_tags])
-        return np.array([len(self._members[tag]) for tag in column.all_tags[first].tolist()])[
-            inverse
-        ]
+        return self._pool.sizes.take(column.all_tags)
 
     def picks(self, column: Column) -> Array:
         """A matrix with each row's numbers, padded with repeats. There must be no poison."""
         if column.tags is None:
             return column.bits[:, None]
-        first, inverse = group([column.tags])
-        members = [self._members[tag] for tag in column.tags[first].tolist()]
-        table = np.empty((len(members), max(map(len, members))), column.bits.dtype)
-        for row, numbers in zip(table, members, strict=True):
-            row[:] = numbers[-1]
-            row[: len(numbers)] = numbers
-        matrix = table[inverse]
-        plain = column.tags == 0
-        matrix[plain] = column.bits[plain, None]
-        return matrix
+        sizes = self.sizes(column)
+        nth = np.minimum(np.arange(sizes.max()), sizes[:, None] - 1)
+        return self._nth(column.bits[:, None], column.tags[:, None], nth)
 
     def members(self, column: Column, rows: Array, nth: Array) -> Array:
         """The nth number of the value in each given row. There must be no poison."""
-        tags = column.all_tags
-        first, inverse = group([tags])
-        members = [self._members[tag] for tag in tags[first].tolist()]
-        starts = np.cumsum([0, *map(len, members)])
-        found = np.concatenate(members).astype(column.bits.dtype)[starts[inverse[rows]] + nth]
-        return np.where(tags[rows] == 0, column.bits[rows], found)
+        return self._nth(column.bits.take(rows), column.all_tags.take(rows), nth)
+
+    def _nth(self, bits: Array, tags: Array, nth: Array) -> Array:
+        found = self._pool.numbers(bits.dtype).take(self._pool.starts.take(tags) + nth)
+        return np.where(tags == 0, bits, found)
 
     def gather(self, width: int, matrix: Array) -> Column:
         """The value whose numbers are those of each row of the matrix."""
@@ -192,9 +181,15 @@ class Sets:
                 else Numbers.of(larger.width, [int(smaller.bits[row])])
             )
             result[row] = inner <= self.numbers(larger.width, int(larger.all_tags[row]))
+        if self._are_few(larger, smaller) and not described.any():
+            pairs = self.picks(smaller)[:, :, None] == self.picks(larger)[:, None, :]
+            return np.asarray(pairs.any(axis=2).all(axis=1))
         for tag in np.unique(larger.all_tags[~described]).tolist():
             rows = np.flatnonzero((larger.all_tags == tag) & ~described)
             members, picks = self._members[tag], self.picks(smaller.take(rows))
             found = members[np.minimum(np.searchsorted(members, picks), len(members) - 1)]
             result[rows] = (found == picks).all(axis=1)
         return result
+
+    def _are_few(self, a: Column, b: Column) -> bool:
+        return int(self.sizes(a).max()) * int(self.sizes(b).max()) * len(a.bits) <= 1 << 18

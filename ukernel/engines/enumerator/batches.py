@@ -1,0 +1,119 @@
+"""Runs both sides of a check on batches of inputs, and never runs the same future twice.
+
+A freeze of poison turns one row into 256, though most inputs reach it in one of a few states. So a
+first run stops at each fork. Of the inputs that stopped alike on both sides, one then runs for all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.enumerator.arrays import Array, group
+from ukernel.engines.enumerator.grid import Grid, finish
+from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes, Store
+from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
+from ukernel.engines.plan import Executable
+from ukernel.semantics.inputs import Domain
+
+# With fewer inputs than this, forking them all costs less than a second run.
+_WORTH_DEFERRING = 1 << 9
+# Inputs with poison or undef are run together if they are no more than this.
+_MOST_GATHERED = 1 << 12
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What both sides do on some inputs of a grid."""
+
+    grid: Grid
+    ours: Outcomes
+    theirs: Outcomes
+    # Those inputs, and for each the one of the outcomes that it behaves like. None: all, in order.
+    inputs: Array | None = None
+    stand_ins: Array | None = None
+    # No input is left over that is as simple as these.
+    is_last: bool = True
+
+    @property
+    def size(self) -> int:
+        return self.grid.size if self.inputs is None else len(self.inputs)
+
+    def where(self, holds: Array) -> tuple[Array, Array]:
+        """The grid's inputs whose stand-ins are marked, and those stand-ins."""
+        marked = np.flatnonzero(holds if self.stand_ins is None else holds[self.stand_ins])
+        inputs = marked if self.inputs is None else self.inputs[marked]
+        return inputs, marked if self.stand_ins is None else self.stand_ins[marked]
+
+
+@dataclass(frozen=True)
+class Batches:
+    sides: Sequence[Executable]
+    meters: Sequence[Meter]
+    budget: Budget
+
+    def over(self, domain: Domain) -> Iterator[Batch]:
+        """Plain numbers come first."""
+        whole = Grid.whole(domain)
+        if not 0 < whole.size - whole.plain_size <= _MOST_GATHERED or whole.is_small:
+            for grid in whole.by_kind():
+                yield from self._run(grid, None)
+            return
+        fringe = []
+        for grid in whole.by_kind():
+            if grid.plain_size:
+                yield from self._run(grid, None)
+            else:
+                fringe.append(grid.inputs_in(whole))
+        yield from self._run(whole, np.concatenate(fringe))
+
+    def _both(self, grid: Grid, inputs: Array | None, defers: bool) -> tuple[Outcomes, Outcomes]:
+        store, count = Store(), grid.size if inputs is None else len(inputs)
+        columns = grid.columns(store, inputs)
+        ours, theirs = (
+            finish(
+                side,
+                Rows(Run(Outcomes(store, count), meter, defers), count),
+                grid,
+                self.budget,
+                columns,
+            )
+            for side, meter in zip(self.sides, self.meters, strict=True)
+        )
+        return ours, theirs
+
+    def _run(self, grid: Grid, inputs: Array | None) -> Iterator[Batch]:
+        count = grid.size if inputs is None else len(inputs)
+        if count < _WORTH_DEFERRING:
+            inputs = np.arange(count) if inputs is None else inputs
+            yield from self._run_in_full(grid, inputs, inputs, np.arange(count))
+            return
+        both = self._both(grid, inputs, defers=True)
+        if DEFERRED not in both[0].store.endings:
+            yield Batch(grid, *both, inputs)
+            return
+        inputs = np.arange(count) if inputs is None else inputs
+        is_waiting = both[0].has(DEFERRED) | both[1].has(DEFERRED)
+        waiting, done = np.flatnonzero(is_waiting), np.flatnonzero(~is_waiting)
+        first, alike = group([key[waiting] for side in both for key in side.keys_by_input()])
+        for side in both:
+            side.forget(is_waiting)
+        if len(done):
+            yield Batch(grid, *both, inputs[done], done, is_last=False)
+        yield from self._run_in_full(grid, inputs[waiting[first]], inputs[waiting], alike)
+
+    def _run_in_full(self, grid: Grid, run: Array, inputs: Array, alike: Array) -> Iterator[Batch]:
+        """For each of the inputs, `alike` says which of those to `run` stands in for it."""
+        try:
+            both = self._both(grid, run, defers=False)
+        except TooManyRows:
+            stride = max(1, len(run) // 8)
+            for start in range(0, len(run), stride):
+                own = (alike >= start) & (alike < start + stride)
+                part = run[start : start + stride]
+                yield from self._run_in_full(grid, part, inputs[own], alike[own] - start)
+        else:
+            yield Batch(grid, *both, inputs, alike)
