@@ -28,7 +28,7 @@ def take(
         case steps.Load(value=int(number)):
             bundle.values[step.writes[0]] = Known(number, step.width)
         case steps.Load():
-            cause = step.cause("the constant poison")
+            cause = step.cause(step.reason or "the constant poison")
             bundle.write(step.writes, [bundle.constant(step.value, step.width, cause)])
         case steps.RequireNumber():
             if not isinstance(bundle.values[step.reads[0]], Known):

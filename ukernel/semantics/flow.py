@@ -82,14 +82,17 @@ class Flow:
     # Values
 
     def constant(
-        self, type: Type, value: int | tuple[int, ...] | Literal["undef", "poison"]
+        self,
+        type: Type,
+        value: int | tuple[int, ...] | Literal["undef", "poison"],
+        reason: str | None = None,
     ) -> Whole:
         """A tuple has a number for each integer or float in the type."""
         result, leaves = self.fresh(type), leaf_types(type)
         for at, (slot, leaf) in enumerate(zip(result.slots, leaves, strict=True)):
             own = value[at] if isinstance(value, tuple) else value
             own = ANY if own == "undef" and leaf == OBJECT else own
-            self.write(steps.Load(self.current, (), (slot,), own, leaf.width))
+            self.write(steps.Load(self.current, (), (slot,), own, leaf.width, reason))
         return result
 
     def number(self, number: int, type: Type = INDEX) -> Whole:

@@ -227,7 +227,9 @@ def within_bounds(
     """
     match flow.semantics.bounds:
         case "poison":
-            return flow.either(inside, act, lambda: [flow.constant(t, "poison") for t in types])
+            return flow.either(
+                inside, act, lambda: [flow.constant(t, "poison", reason) for t in types]
+            )
         case "abort":
             flow.abort_unless(inside, reason)
         case _:

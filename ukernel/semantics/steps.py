@@ -38,6 +38,8 @@ class Load(Step):
 
     value: int | Literal["undef", "poison"]
     width: int
+    # Why it is poison, if the program did not write it so.
+    reason: str | None = None
 
 
 @dataclass(eq=False)
