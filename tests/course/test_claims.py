@@ -15,6 +15,7 @@ from ukernel.kernel.cells import holds_ir, split_commands, split_header
 FOLDER = Path(__file__).parents[2] / "notebooks"
 SPECULATION, CONFLICTS, PASSES = "05-speculation", "06-conflicting-passes", "12-write-a-pass"
 PURITY = "07-purity"
+POISON, GUARDS = "03-poison", "08-guards"
 
 # Columns: branch=ub and branch=either, then the same two with undef=poison.
 BRANCHES = {
@@ -120,6 +121,7 @@ def test_unswitching_and_gvn_miscompile_under_either_reading(conflicts):
         (SPECULATION, "spread", "hoisted"),
         (PURITY, "product", "real_product"),
         (PURITY, "sums", "real_sums"),
+        (GUARDS, "repeat", "hoisted"),
     ],
 )
 def test_the_stored_output_of_mlir_opt_is_what_the_tool_prints(lesson, before, after):
@@ -164,6 +166,26 @@ def test_the_stored_output_of_mlir_opt_divides_by_zero():
         (PURITY, "repairs = ", f"{INDEX_REPAIRS}$"),
         (PURITY, "plain = ", f"{MASK_REPAIRS}$"),
         (PURITY, "programs = ", "product.*?refines.*sums.*?refines.*reads.*?refines"),
+        (POISON, "@set_low_bit", "returns 1 .*returns ☠ poison"),
+        (POISON, "%opt mem2reg", r"Refines.*phi i4 \[ undef"),
+        (POISON, "%opt zero-initialize", r"Refines.*phi i4 \[ 0"),
+        (POISON, "%check zeroed", "Refines.*Wrong"),
+        (SPECULATION, "hoists = ", r"no promise ✗ wrong.*nonnull ✗ wrong[^✓✗]*p\[1\]"),
+        (SPECULATION, "hoists = ", r"\(1\) ✓ refines.*over a store ✗ wrong"),
+        (GUARDS, "%%puzzle", "Wrong.*undefined behavior.*abort"),
+        (GUARDS, "%audit", "At fault: linalg.matmul"),
+        (GUARDS, "%check repeat", "Wrong.*shapes of linalg.matmul do not fit"),
+        (GUARDS, "for traits in", "mlir-22: wrong hoisted %p.*default: refines left %p"),
+        (GUARDS, "%opt advance --input", "Refines.*left %p below the cf.assert of line 8"),
+        (GUARDS, "%opt advance:witnesses", "Refines.*moved %p above %b_ok.holds"),
+        (GUARDS, "%check witnessed", "Wrong.*division by zero"),
+        (GUARDS, "@lookup", r"poison \(line 4: an index of tensor.extract is out of bounds"),
+        (GUARDS, "@outer", "returns.*aborts.*out of memory"),
+        (GUARDS, "@thrifty", "@thrifty: 64 bytes"),
+        (GUARDS, "--as eager", "Refines.*@thrifty: 128 bytes"),
+        (GUARDS, "@reader", "Refines.*made %grid a view"),
+        (GUARDS, "@writer", "Wrong"),
+        (GUARDS, "writer.apply", "kept the copy"),
         (PASSES, "@subtract(", "Refines.*Wrong.*?%x = undef"),
         (PASSES, "%hunt negate", "Miscompilation found.*overflow under nsw"),
         (PASSES, "hunt(negate_safely", "No miscompilation found"),
@@ -176,3 +198,16 @@ def test_the_stored_output_of_mlir_opt_divides_by_zero():
 )
 def test_a_stored_output_says_what_the_prose_does(lesson, code, pattern):
     assert re.search(pattern, stored(lesson, code))
+
+
+@pytest.mark.parametrize(
+    ("code", "verdicts"),
+    [
+        ("designs = ", "refines wrong refines refines wrong refines wrong wrong refines"),
+        ("changes = ", "refines wrong refines wrong refines wrong"),
+    ],
+)
+def test_what_exact_errors_forbid(code, verdicts):
+    (cell,) = (cell for cell in cells(GUARDS) if code in cell.source)
+    shown = cell.outputs[0].data["text/plain"]
+    assert re.findall("refines|wrong|unknown", shown) == verdicts.split()

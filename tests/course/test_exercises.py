@@ -98,6 +98,11 @@ MISTAKES = {
     "break-modulo-as-remainder": ("x = -6, n = 3", "the source allows"),
     "expose-one-use": (edited("expose-one-use", "%n, %n", "%n, %u"), "%u has 2 uses"),
     "repair-written-division": (edited("repair-written-division", "%one %d", "%d %one"), "%d = "),
+    "predict-exact-error": ("print(7), print(5), then returns", "No execution does this"),
+    "predict-zero-stride": ("returns, leaving row[] = [2, 5]", "No execution does this"),
+    "break-unrelated-witness": ("a = [1, 2], b = [1], c = [1, 2]", "the source allows"),
+    "repair-peak-memory": (exercise("repair-peak-memory").given, "Its peak is 32 bytes"),
+    "repair-hoisted-guard": (edited("repair-hoisted-guard", "sgt", "ne"), "%n = -1"),
     "write-remainder-mask": (
         edited("write-remainder-mask", "k.bit_count() == 1", "k % 2 == 0"),
         "miscompiles @by_six",
@@ -125,6 +130,27 @@ MISTAKES = {
     "repair-ceiling-division": (
         edited("repair-ceiling-division", "divsi %n", "floordivsi %n"),
         "%n = -1",
+    ),
+    "repair-merged-allocations": (
+        edited("repair-merged-allocations", "load %left", "load %right"),
+        "can only return",
+    ),
+    "repair-speculated-load": (
+        edited("repair-speculated-load", "ptr %link\n  br", "ptr %link, !dereferenceable !0\n  br")
+        + "\n!0 = !{i64 1}",
+        "%present = false",
+    ),
+    "repair-shuffled-divisor": (
+        edited("repair-shuffled-divisor", "<i32 1, i32 0>", "<i32 1, i32 2>"),
+        "undefined behavior",
+    ),
+    "repair-dropped-transpose": (
+        edited("repair-dropped-transpose", "0, 2, 1, 3", "3, 1, 2, 0"),
+        "can only return",
+    ),
+    "repair-partial-write": (
+        edited("repair-partial-write", "%row[1]", "%row[0]"),
+        "can only return",
     ),
 }
 
@@ -248,7 +274,7 @@ def test_a_repair_cannot_be_dodged(id):
         "the starter, reworded": re.sub(r"(?<=[@%])tgt", "mine", task.starter),
         "the source": task.given,
         "a copy of the source": copy,
-        "other types": re.sub(r"\bi[2-6]\b|(?<=define )i1", "i7", task.answer).replace(
+        "other types": re.sub(r"(?:\b|(?<=x))i[2-68]\b|(?<=define )i1", "i7", task.answer).replace(
             "OpTypeInt 8", "OpTypeInt 16"
         ),
     }

@@ -64,7 +64,7 @@ class FindInput(Exercise):
             if {argument.name, argument.name.removesuffix("[]")} & set(read_choice(self.inputs)[0]):
                 return value in argument
             # By default it ranges over just a few shapes and pointers. A learner may try others.
-            kinds = {type(scalar) for scalar in scalars_of(value)} & {Poison, Undefined}
+            kinds = {type(s) for s in scalars_of(value) if isinstance(s, Poison | Undefined)}
             return all(argument.without(kind) != argument for kind in kinds)
         # Where undef may be tried, so may a part of it.
         return (undef(argument.width) if isinstance(value, Undefined) else value) in argument

@@ -7,6 +7,8 @@ from ukernel.course.exercises import (
     crossing,
     dominance,
     gallery,
+    guards,
+    memory_gallery,
     passes,
     poison,
     purity,
@@ -27,9 +29,11 @@ _LESSONS = (
     speculation,
     conflicts,
     purity,
+    guards,
     crossing,
     passes,
     gallery,
+    memory_gallery,
 )
 EXERCISES: dict[str, Exercise] = {each.id: each for lesson in _LESSONS for each in lesson.EXERCISES}
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from ukernel.analysis.graph import control_flow, strong_components
 from ukernel.api.reports import Report
+from ukernel.engines.samples import telling_input
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import find_op
@@ -58,6 +59,11 @@ def at_most_one_op() -> Goal:
     return _at_most_one(what, lambda op: op.name not in ("constant", "ret"))
 
 
+def at_most_one(op: str) -> Goal:
+    meanings = _meanings([op])
+    return _at_most_one(f"`{op}`", lambda each: each.name in meanings)
+
+
 def outside_loops(*ops: str) -> Goal:
     wish, meanings = f"have no {listed(ops, 'or')} inside a loop", _meanings(ops)
     return avoid(wish, lambda op: op.name in meanings and _may_repeat(op))
@@ -83,6 +89,18 @@ def always_returns(what: str, holds: Callable[[Number], bool]) -> Goal:
         return None
 
     return Goal(f"always return {what}", miss)
+
+
+def peak_memory_at_most(size: int) -> Goal:
+    """It measures one execution, so it suits a target that does not branch."""
+
+    def miss(report: Report) -> str | None:
+        trace = report.target.trace(telling_input(report._comparison.domain))
+        if trace.behavior is None:
+            raise NotModeled("the interpreter could not measure the memory of the answer.")
+        return f"Its peak is {trace.peak_memory} bytes." if trace.peak_memory > size else None
+
+    return Goal(f"hold at most {size} bytes at a time", miss)
 
 
 def _at_most_one(what: str, counts: Callable[[Op], bool]) -> Goal:

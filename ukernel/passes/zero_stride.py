@@ -18,7 +18,14 @@ from ukernel.passes.catalog import compiler_pass
 
 _ALLOCATIONS = ("memref.alloc", "memref.alloca")
 # With the ops of linalg, these take a memref of any layout, and give no other name to it.
-_ACCESSES = ("memref.load", "memref.store", "memref.copy", "memref.dim", "memref.dealloc")
+_ACCESSES = (
+    "memref.load",
+    "memref.store",
+    "memref.copy",
+    "memref.dim",
+    "memref.dealloc",
+    "vector.transfer_read",
+)
 
 
 @compiler_pass(
