@@ -8,33 +8,58 @@
 The names in `__all__` are the public API. The modules inside the package are not.
 """
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from ukernel.api.auditing import Audit, audit
-from ukernel.api.behaviors import Behaviors, BehaviorSet
-from ukernel.api.checking import check
-from ukernel.api.executions import Trace
-from ukernel.api.graphs import Graph
-from ukernel.api.hunting import Hunt, hunt
-from ukernel.api.own_passes import function_pass, rewrite
-from ukernel.api.patterns import Op
-from ukernel.api.program import Program, load, parse
-from ukernel.api.reports import Counterexample, Report, Verdict
-from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
-from ukernel.explorers import explore
-from ukernel.ir.declarations import Declarations
-from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
-from ukernel.ir.nodes import Constant
-from ukernel.semantics.behaviors import (
-    Aborts,
-    Behavior,
-    Event,
-    Returns,
-    RunsForever,
-    UndefinedBehavior,
-)
-from ukernel.semantics.settings import Semantics
-from ukernel.semantics.values import Aggregate, Float, Number, OneOf, Poison, Undefined
+if TYPE_CHECKING:
+    from ukernel.api.auditing import Audit, audit
+    from ukernel.api.behaviors import Behaviors, BehaviorSet
+    from ukernel.api.checking import check
+    from ukernel.api.executions import Trace
+    from ukernel.api.graphs import Graph
+    from ukernel.api.hunting import Hunt, hunt
+    from ukernel.api.own_passes import function_pass, rewrite
+    from ukernel.api.patterns import Op
+    from ukernel.api.program import Program, load, parse
+    from ukernel.api.reports import Counterexample, Report, Verdict
+    from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
+    from ukernel.explorers import explore
+    from ukernel.ir.declarations import Declarations
+    from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
+    from ukernel.ir.nodes import Constant
+    from ukernel.semantics.behaviors import (
+        Aborts,
+        Behavior,
+        Event,
+        Returns,
+        RunsForever,
+        UndefinedBehavior,
+    )
+    from ukernel.semantics.settings import Semantics
+    from ukernel.semantics.values import Aggregate, Float, Number, OneOf, Poison, Undefined
+
+# A module is imported when one of its names is first used, so that a command starts quickly.
+_NAMES_BY_MODULE = {
+    "api.auditing": "Audit audit",
+    "api.behaviors": "Behaviors BehaviorSet",
+    "api.checking": "check",
+    "api.executions": "Trace",
+    "api.graphs": "Graph",
+    "api.hunting": "Hunt hunt",
+    "api.own_passes": "function_pass rewrite",
+    "api.patterns": "Op",
+    "api.program": "Program load parse",
+    "api.reports": "Counterexample Report Verdict",
+    "api.soundness": "SoundnessTable compare_semantics soundness_table",
+    "explorers": "explore",
+    "ir.declarations": "Declarations",
+    "ir.errors": "InvalidProgram InvalidRequest NotModeled UkernelError",
+    "ir.nodes": "Constant",
+    "semantics.behaviors": "Aborts Behavior Event Returns RunsForever UndefinedBehavior",
+    "semantics.settings": "Semantics",
+    "semantics.values": "Aggregate Float Number OneOf Poison Undefined",
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
 __all__ = [
     "Aborts",
@@ -79,6 +104,19 @@ __all__ = [
     "rewrite",
     "soundness_table",
 ]
+
+# Hidden from type checkers, which would otherwise accept any name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'ukernel' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"ukernel.{_MODULE_OF[name]}"), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "load_ipython_extension"]
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
-from ukernel.passes.external import find_tool, run_tool
 from ukernel.syntax import BITCODE_MAGIC, SPIRV_MAGIC
 
 
@@ -19,6 +18,8 @@ def decode(data: bytes) -> str:
 
 
 def _disassemble(data: bytes) -> str:
+    from ukernel.passes.external import find_tool, run_tool
+
     try:
         find_tool("spirv-dis")
     except InvalidRequest:

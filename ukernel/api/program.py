@@ -1,4 +1,7 @@
-"""Programs: read one, see its behaviors, and apply passes to it."""
+"""Programs: read one, see its behaviors, and apply passes to it.
+
+What a check does not need is imported where it is used, so that `ukernel check` starts quickly.
+"""
 
 from __future__ import annotations
 
@@ -9,26 +12,21 @@ from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import ukernel.dialects.all  # noqa: F401
 from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.api.behaviors import Behaviors
 from ukernel.api.binaries import decode
-from ukernel.api.executions import Trace
-from ukernel.api.pipelines import PassChoice, passes_in
 from ukernel.engines.budget import Budget
 from ukernel.engines.execution import follow
 from ukernel.engines.judge import require_engine
 from ukernel.engines.plan import Executable
 from ukernel.engines.samples import telling_input
 from ukernel.engines.survey import Survey, shown_part
-from ukernel.hunter.trial import run_pass
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError, require_type, suggestion
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.remarks import Remark, collected
 from ukernel.ir.types import INDEX
-from ukernel.passes.narrow import Narrowing
 from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
@@ -38,7 +36,9 @@ from ukernel.views.drawn import Drawn
 from ukernel.views.words import caveats
 
 if TYPE_CHECKING:
+    from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
+    from ukernel.api.pipelines import PassChoice
 
 
 class Program(Drawn):
@@ -129,6 +129,8 @@ class Program(Drawn):
 
         A vector, a tensor or memory that is left out of the input holds 1, 2, 3 and so on.
         """
+        from ukernel.api.executions import Trace
+
         with self._quoting():
             executable = self._executable(self._semantics(semantics))
             domain = domain_of(list(executable.plans), executable.semantics)
@@ -143,6 +145,9 @@ class Program(Drawn):
 
         `traits`, such as "udiv=pure", changes what ops declare to these passes.
         """
+        from ukernel.api.pipelines import passes_in
+        from ukernel.hunter.trial import run_pass
+
         program, declared = self, Declarations._given(traits)
         for each in passes_in(*passes):
             try:
@@ -168,6 +173,8 @@ class Program(Drawn):
     def narrow(self, bits: int = 4) -> Program:
         """A look-alike whose widest argument has so many bits. It is another program: what holds
         of it need not hold of this one."""
+        from ukernel.passes.narrow import Narrowing
+
         if not isinstance(bits, int) or bits < 2:
             raise InvalidRequest(f"a program can be narrowed to 2 bits or more, not to {bits!r}.")
         module = self._editable()

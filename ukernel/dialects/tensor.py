@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ukernel.dialects import shaped_rules
+from ukernel.dialects.generate import TENSOR
 from ukernel.dialects.shaped import (
     MEASURES,
     SLICES,
@@ -25,7 +26,6 @@ from ukernel.dialects.shaped import (
     slice_lists,
 )
 from ukernel.ir.nodes import Constant, Op, Value
-from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.slices import Slice, sliced_tensor
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import TensorType, Type
@@ -154,7 +154,6 @@ INSERTS = safe(_INSIDE, lambda op: _is_inside(*op.operands[1:]))
 CASTS = safe("if it claims no size that was unknown", _loses_sizes_only)
 INSERTS_SLICE = safe(SLICES.speculatable.words, _part_fits)
 
-TENSOR = Dialect(Language.MLIR, "tensor")
 
 TENSOR.define("tensor.empty", empty, forms.Empty(), EMPTIES)
 TENSOR.define("tensor.splat", splat, forms.Splat(), SPLATS)

@@ -23,7 +23,7 @@ def spellings(language: Language) -> dict[str, Definition]:
     return {
         definition.meaning.name: definition
         for name in reversed(_DIALECTS)
-        for definition in reversed(definitions(language).values())
+        for definition in reversed([*definitions(language).values()])
         if dialect_of(definition).name == name
     }
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from importlib import import_module
+from importlib.util import find_spec
 from inspect import getdoc
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +81,7 @@ class Dialect:
         definition = Definition(
             self.language, spelling, meaning, form, traits, tuple(flags.split()), suits
         )
-        _DEFINITIONS[self.language][spelling] = definition
+        _DEFINITIONS[self.language].add(definition)
         _DIALECTS[definition] = self
         return definition
 
@@ -88,18 +90,70 @@ class Dialect:
         return next(
             (
                 definition
-                for definition, dialect in _DIALECTS.items()
-                if dialect == self and definition.meaning.name == meaning_name
+                for definition in definitions(self.language).meaning(meaning_name)
+                if dialect_of(definition) == self
             ),
             None,
         )
 
 
-_DEFINITIONS: dict[Language, dict[str, Definition]] = {language: {} for language in Language}
+class Definitions(Mapping[str, Definition]):
+    """The ops of one language, by spelling. A dialect is imported when it is first needed.
+
+    An op is looked for in the file that is named after its dialect, and then in all the others.
+    """
+
+    def __init__(self, home: str = "") -> None:
+        self._home = home
+        self._known: dict[str, Definition] = {}
+        self._in_order: list[str] = []
+        self._by_meaning: dict[str, list[Definition]] = {}
+
+    def add(self, definition: Definition) -> None:
+        self._known[definition.spelling] = definition
+        self._in_order = []
+
+    def meaning(self, name: str) -> Sequence[Definition]:
+        """The ops with this meaning."""
+        self._gather()
+        return self._by_meaning.get(name, ())
+
+    def __getitem__(self, spelling: str) -> Definition:
+        if spelling not in self._known:
+            dialect = self._home or spelling.partition(".")[0]
+            if dialect.isidentifier() and find_spec(file := f"ukernel.dialects.{dialect}"):
+                import_module(file)
+            if spelling not in self._known:
+                self._gather()
+        return self._known[spelling]
+
+    def __iter__(self) -> Iterator[str]:
+        self._gather()
+        return iter(self._in_order)
+
+    def __len__(self) -> int:
+        self._gather()
+        return len(self._in_order)
+
+    def _gather(self) -> None:
+        """Import every dialect. The order of the ops must not depend on which came first."""
+        if not self._in_order:
+            import_module("ukernel.dialects.all")
+            ordered = sorted(self._known.values(), key=lambda each: dialect_of(each).name)
+            self._in_order, self._by_meaning = [each.spelling for each in ordered], {}
+            for each in ordered:
+                self._by_meaning.setdefault(each.meaning.name, []).append(each)
+
+
+_DEFINITIONS = {
+    Language.LLVM: Definitions("llvm_ir"),
+    Language.MLIR: Definitions(),
+    Language.SPIRV: Definitions("spirv"),
+}
 _DIALECTS: dict[Definition, Dialect] = {}
 
 
-def definitions(language: Language) -> dict[str, Definition]:
+def definitions(language: Language) -> Definitions:
     """Every op of a language, by its spelling."""
     return _DEFINITIONS[language]
 
@@ -108,13 +162,17 @@ def spirv_op(
     language: Language, meaning: str, types: Sequence[Type], attributes: Mapping[str, Hashable]
 ) -> Definition | None:
     """The op of SPIR-V with this meaning that suits these types and attributes, if there is one."""
-    alike = (each for each in definitions(language).values() if each.meaning.name == meaning)
+    alike = definitions(language).meaning(meaning)
     return next((each for each in alike if each.suits and each.suits(types, attributes)), None)
 
 
 def all_ops() -> dict[str, Definition]:
     """Every op of every language, by its spelling."""
-    return definitions(Language.SPIRV) | definitions(Language.MLIR) | definitions(Language.LLVM)
+    return {
+        **definitions(Language.SPIRV),
+        **definitions(Language.MLIR),
+        **definitions(Language.LLVM),
+    }
 
 
 def op_called(word: str) -> Definition | None:

@@ -36,7 +36,7 @@ def spell(
             return is_at_home and definition.suits(types, attributes or {})
         return _takes(dialect_of(definition).name, meaning, types)
 
-    alike = [each for each in definitions(language).values() if each.meaning.name == meaning]
+    alike = definitions(language).meaning(meaning)
     if not (fitting := [*filter(fits, alike)]):
         on = f" on {', '.join(dict.fromkeys(map(str, types)))}" if alike and types else ""
         raise InvalidRequest(f"{language.value} has no op for {meaning}{on} that would do here.")

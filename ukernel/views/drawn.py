@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ukernel.views.document import Document, Paragraph
-from ukernel.views.html import to_html
 from ukernel.views.text import to_text
 
 _MOST_BYTES = 200_000
@@ -22,6 +21,8 @@ class Drawn(ABC):
         return self._draw()
 
     def _repr_html_(self) -> str:
+        from ukernel.views.html import to_html
+
         parts = list(self._document)
         # Views summarize what is large. Should one still be too large, its largest part goes.
         while len((html := to_html(parts)).encode()) > _MOST_BYTES:

@@ -190,7 +190,7 @@ class Reader:
         if token.kind not in ("word", "string"):
             raise self.tokens.expected("an op, such as arith.addi")
         spelling = unquote(self.tokens.next())
-        if spelling not in self._definitions:
+        if "." not in spelling or spelling not in self._definitions:
             in_full = f"{self.home_dialect}.{spelling}"
             at_home = token.kind == "word" and self.scopes.depth == 1
             if spelling in ("func.func", "llvm.func", "spirv.func") and token.column == 1:
