@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
     from ukernel.api.hunting import Hunt, hunt
+    from ukernel.api.linting import Lint
     from ukernel.api.own_passes import function_pass, rewrite
     from ukernel.api.patterns import Op
     from ukernel.api.program import Program, load, parse
     from ukernel.api.reports import Counterexample, Report, Verdict
     from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
+    from ukernel.api.verifying import verifier_rule
     from ukernel.explorers import explore
     from ukernel.ir.declarations import Declarations
     from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
@@ -46,11 +48,13 @@ _NAMES_BY_MODULE = {
     "api.executions": "Trace",
     "api.graphs": "Graph",
     "api.hunting": "Hunt hunt",
+    "api.linting": "Lint",
     "api.own_passes": "function_pass rewrite",
     "api.patterns": "Op",
     "api.program": "Program load parse",
     "api.reports": "Counterexample Report Verdict",
     "api.soundness": "SoundnessTable compare_semantics soundness_table",
+    "api.verifying": "verifier_rule",
     "explorers": "explore",
     "ir.declarations": "Declarations",
     "ir.errors": "InvalidProgram InvalidRequest NotModeled UkernelError",
@@ -77,6 +81,7 @@ __all__ = [
     "Hunt",
     "InvalidProgram",
     "InvalidRequest",
+    "Lint",
     "NotModeled",
     "Number",
     "OneOf",
@@ -103,6 +108,7 @@ __all__ = [
     "parse",
     "rewrite",
     "soundness_table",
+    "verifier_rule",
 ]
 
 # Hidden from type checkers, which would otherwise accept any name.

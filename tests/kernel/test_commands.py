@@ -27,6 +27,7 @@ FREEZE = "define i2 @pick(i2 %x, i2 %y) {\n  %f = freeze i2 %y\n  ret i2 %f\n}"
         ("%check p @f", "Refines"),
         ("%check @src @tgt", "Wrong"),
         ("%check pair", "Wrong"),
+        ("%lint p", "No warnings"),
         ("%check @src", "Refines"),
         ("%trace x=3", "returns 6"),
         ("%trace 3 pair", "execution of @src"),
@@ -180,3 +181,17 @@ def test_opt_shows_a_callee_that_went_wrong(kernel):
     main, callee = kernel.run("%opt double-to-add").shown()
     assert main.startswith("Refines")
     assert callee.startswith("Wrong. With %x = undef, the target can return 1")
+
+
+def test_a_rule_of_the_learners_judges_a_program_and_a_pass(kernel):
+    kernel.run(
+        "import ukernel\n@ukernel.verifier_rule\ndef no_adds(op):\n"
+        "    return 'it adds' if op.meaning == 'add' else None"
+    )
+    kernel.run(DOUBLE)
+    assert "Valid" in kernel.run("%verify no_adds").text
+    assert "Invalid IR after the pass" in kernel.run("%opt double-to-add --rules no_adds").text
+    kernel.run("%opt double-to-add --as added")
+    assert "it adds (your rule no_adds)" in kernel.run("%verify no_adds added").text
+    assert "Did you mean no_adds?" in kernel.run("%verify no_add").error
+    assert "name a rule" in kernel.run("%verify").error

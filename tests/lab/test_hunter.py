@@ -10,6 +10,8 @@ from ukernel.passes import PASSES
 
 # The hunter writes no assertions, no memory, no tensors, no composites and no SPIR-V.
 OUT_OF_REACH = {
+    "assert-bounds",
+    *(name for name in PASSES if name.startswith("fold-indices")),
     "advance:witnesses",
     "guards-to-witnesses",
     "index-to-arguments",

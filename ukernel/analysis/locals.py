@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.types import MemRefType, Type
@@ -10,6 +10,7 @@ from ukernel.ir.wording import mention
 
 LOADS = ("load", "read_element")
 STORES = ("store", "memref.store")
+_ONLY_REACHING = ("load", "store", "memcpy", "memmove", "memset", "lifetime.start", "lifetime.end")
 
 
 def locals_of(function: Function) -> list[Op]:
@@ -35,6 +36,19 @@ def why_not_a_variable(local: Op, users: Iterable[Op]) -> str | None:
     if not holds_one(local):
         return "it holds more than one element, or may"
     return next(filter(None, (_objection(local, user) for user in users)), None)
+
+
+def escapes(pointer: Value, users: Mapping[Value, Sequence[Op]]) -> bool:
+    """Whether anything is done with an address but to reach the memory behind it."""
+    for user in users.get(pointer, ()):
+        if user.name == "getelementptr":
+            if escapes(user.result, users):
+                return True
+        elif user.name not in _ONLY_REACHING or (
+            user.name == "store" and user.operands[0] is pointer
+        ):
+            return True
+    return False
 
 
 def _objection(local: Op, user: Op) -> str | None:

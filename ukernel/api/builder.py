@@ -10,7 +10,7 @@ from ukernel.ir import rewriting
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import definitions
-from ukernel.ir.types import I1, IntegerType, Type
+from ukernel.ir.types import I1, IntegerType, Type, element_of, leaf_widths, with_element
 
 Operand = Value | int
 
@@ -46,7 +46,9 @@ class Builder:
         if predicate not in PREDICATES:
             raise InvalidRequest(f"icmp starts with one of {', '.join(PREDICATES)}.")
         operands = [self._value(each, self._type_of(a, b)) for each in (a, b)]
-        return self._make("icmp", operands, I1, flags, predicate=predicate)
+        return self._make(
+            "icmp", operands, with_element(operands[0].type, I1), flags, predicate=predicate
+        )
 
     def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> Value:
         type = self._type_of(if_true, if_false)
@@ -54,7 +56,9 @@ class Builder:
         return self._make("select", [self._value(condition, I1), *arms], type, {})
 
     def _cast(self, meaning: str, value: Value, to: Type | int, **flags: bool) -> Value:
-        return self._make(meaning, [self._value(value, self._type_of(value))], _type(to), flags)
+        operand = self._value(value, self._type_of(value))
+        type = with_element(operand.type, _type(to)) if isinstance(to, int) else _type(to)
+        return self._make(meaning, [operand], type, flags)
 
     zext = partialmethod(_cast, "zext")
     sext = partialmethod(_cast, "sext")
@@ -63,9 +67,10 @@ class Builder:
     def constant(self, number: int, type: Type | int | None = None) -> Value:
         """It has the type of the op at hand, unless a type or a width is given. It wraps."""
         type = self._type_of() if type is None else _type(type)
-        if not isinstance(number, int) or not isinstance(type, IntegerType):
+        if not isinstance(number, int) or not rewriting.has_constants(type):
             raise InvalidRequest(f"{number!r} cannot be a constant of type {type}.")
-        return self._make("constant", [], type, {}, value=number % (1 << type.width))
+        (width,) = leaf_widths(element_of(type))
+        return self._make("constant", [], type, {}, value=number % (1 << width))
 
     def poison(self, type: Type | int | None = None) -> Value:
         return self._make("poison", [], self._type_of() if type is None else _type(type), {})

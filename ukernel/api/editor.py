@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ukernel.analysis import order
 from ukernel.analysis.dominance import dominators
 from ukernel.analysis.loops import natural_loops
+from ukernel.analysis.order import Place
 from ukernel.analysis.verifier import verify
 from ukernel.api.blame import LearnersCode
 from ukernel.api.builder import Builder, value_in
@@ -14,8 +16,6 @@ from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.remarks import did
 from ukernel.ir.wording import mention
-
-Place = Op | Value | Block
 
 
 @dataclass(frozen=True)
@@ -77,15 +77,7 @@ class Editor:
 
     def dominates(self, a: Place, b: Place) -> bool:
         """Has `a` always run by the time that `b` does? An op does not dominate itself."""
-        (home, early), (block, late) = _locate(a), _locate(b)
-        while home and block and block.region is not home.region:
-            owner = block.region.owner if block.region else None
-            block, late = _locate(owner) if isinstance(owner, Op) else (None, 0)
-        if home is None or block is None or home.region is None:
-            return home is None
-        if home is block:
-            return early < late or early == -1
-        return dominators(home.region).dominates(home, block)
+        return order.dominates(_place(a), _place(b))
 
     has_no_effects = staticmethod(traits.has_no_effects)
     is_speculatable = staticmethod(traits.is_speculatable)
@@ -167,13 +159,10 @@ class Editor:
             raise self._code.fault(f"this leaves invalid IR: {message}", line)
 
 
-def _locate(place: object) -> tuple[Block | None, int]:
-    """A block and an index in it. A block's arguments come before its ops; a literal has none."""
-    place = place.owner if isinstance(place, Value) else place
-    if isinstance(place, Block):
-        return place, -1
-    if not isinstance(place, Op):
+def _place(given: object) -> Place:
+    place = given.owner if isinstance(given, Value) else given
+    if not isinstance(place, Op | Block):
         raise InvalidRequest(f"an op, a value or a block is needed here, not {place!r}.")
-    if place.block and place not in place.block.ops:
+    if isinstance(place, Op) and place.block and place not in place.block.ops:
         raise InvalidRequest(f"{place} has been erased.")
-    return place.block, place.block.ops.index(place) if place.block else -1
+    return place

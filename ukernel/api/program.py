@@ -26,7 +26,6 @@ from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError, require_type, suggestion
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.remarks import Remark, collected
-from ukernel.ir.types import INDEX
 from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
@@ -38,7 +37,9 @@ from ukernel.views.words import caveats
 if TYPE_CHECKING:
     from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
+    from ukernel.api.linting import Lint
     from ukernel.api.pipelines import PassChoice
+    from ukernel.api.verifying import RuleChoice
 
 
 class Program(Drawn):
@@ -140,22 +141,27 @@ class Program(Drawn):
             trace = trace.choose(number)
         return trace
 
-    def apply(self, *passes: PassChoice, traits: Declarations | str | None = None) -> Program:
+    def apply(
+        self, *passes: PassChoice, traits: Declarations | str | None = None, rules: RuleChoice = ()
+    ) -> Program:
         """The program after these passes, each applied to every function.
 
-        `traits`, such as "udiv=pure", changes what ops declare to these passes.
+        `traits`, such as "udiv=pure", changes what ops declare to these passes. `rules` are
+        verifier rules of your own, which must hold before and after each pass.
         """
         from ukernel.api.pipelines import passes_in
+        from ukernel.api.verifying import InvalidResult
         from ukernel.hunter.trial import run_pass
 
-        program, declared = self, Declarations._given(traits)
+        program, declared = self._obeying(rules), Declarations._given(traits)
         for each in passes_in(*passes):
+            text = ""
             try:
                 with collected(each.name) as remarks:
                     text = run_pass(each, program._editable(), declared)
-                program = program._followed_by(text, each.name, remarks)
+                program = program._followed_by(text, each.name, remarks)._obeying(rules)
             except InvalidProgram as error:
-                raise InvalidRequest(f"{each.name} leaves invalid IR: {error.message}") from None
+                raise InvalidResult(each.name, program.text, text, error) from None
         program._notes = tuple(dict.fromkeys(program._notes + declared._notes))
         return program
 
@@ -170,23 +176,22 @@ class Program(Drawn):
         except InvalidProgram as error:
             raise InvalidRequest(f"the output of {command} cannot be read: {error}") from None
 
+    def lint(self) -> Lint:
+        """Warnings about the ops, in any function, that are UB whenever they run."""
+        from ukernel.api.linting import Lint
+
+        names = [self._focus] if self._focus else self.functions
+        return Lint(self.text, [self._module.functions[name] for name in names])
+
     def narrow(self, bits: int = 4) -> Program:
         """A look-alike whose widest argument has so many bits. It is another program: what holds
         of it need not hold of this one."""
-        from ukernel.passes.narrow import Narrowing
+        from ukernel.passes.narrow import narrow
 
         if not isinstance(bits, int) or bits < 2:
             raise InvalidRequest(f"a program can be narrowed to 2 bits or more, not to {bits!r}.")
         module = self._editable()
-        narrowing = Narrowing(module, bits)
-        narrowing.run()
-        changes = ", ".join(
-            f"i{old} to i{new}" for old, new in narrowing.widths.items() if old != new
-        )
-        if not changes:
-            has_index = INDEX in (t for f in narrowing.functions for t in f.argument_types)
-            why = "an index always has 64" if has_index else "its arguments are no wider than that"
-            raise InvalidRequest(f"this program cannot be narrowed to {bits} bits: {why}.")
+        changes = narrow(module, bits)
         try:
             narrowed = self._followed_by(syntax.write(module), "narrowing")
         except InvalidProgram as error:
@@ -273,6 +278,15 @@ class Program(Drawn):
         program._remarks = (*self._remarks, *dict.fromkeys(remarks))
         return program if self._focus is None else program[self._focus]
 
+    def _obeying(self, rules: RuleChoice) -> Program:
+        from ukernel.api.verifying import rules_in
+
+        for rule in rules_in(rules):
+            with self._quoting():
+                # A rule sees a copy, so that it cannot change the program.
+                rule._enforce(syntax.read(self.text))
+        return self
+
     @contextmanager
     def _quoting(self) -> Iterator[None]:
         try:
@@ -282,9 +296,12 @@ class Program(Drawn):
             raise
 
 
-def parse(text: str) -> Program:
-    """Read and verify a program in LLVM IR, MLIR or SPIR-V assembly."""
-    return Program(text)
+def parse(text: str, *, rules: RuleChoice = ()) -> Program:
+    """Read and verify a program in LLVM IR, MLIR or SPIR-V assembly.
+
+    `rules` are further rules for the verifier, each made with `verifier_rule`.
+    """
+    return Program(text)._obeying(rules) if rules else Program(text)
 
 
 def load(path: str | os.PathLike[str]) -> Program:

@@ -20,6 +20,7 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         ("check", _check, "does the target refine the source?"),
         ("opt", _opt, "apply passes, and print the result"),
         ("hunt", _hunt, "search small programs for one that passes miscompile"),
+        ("lint", _lint, "warn of ops that are UB whenever they run"),
         ("graph", _graph, "draw a graph of a function"),
         ("install-kernel", _install, "register the kernel with a Jupyter in another environment"),
     ):
@@ -125,6 +126,15 @@ def _hunt(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--semantics", metavar="SPEC", help="a preset or settings")
     _add_traits_flag(parser)
+
+
+def _lint(parser: ArgumentParser) -> None:
+    from ukernel.cli.programs import lint
+
+    parser.set_defaults(command=lint)
+    parser.epilog = "Exits with 2 on an error, else 0: a warning rejects nothing."
+    parser.add_argument("file", metavar="FILE", help=_FILE)
+    parser.add_argument("--function", metavar="NAME", help="only this function")
 
 
 def _graph(parser: ArgumentParser) -> None:

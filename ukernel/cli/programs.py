@@ -1,4 +1,4 @@
-"""`ukernel run`, `opt` and `graph`: the commands that take one program."""
+"""`ukernel run`, `opt`, `lint` and `graph`: the commands that take one program."""
 
 from __future__ import annotations
 
@@ -92,6 +92,11 @@ def _judge(step: str, before: Program, after: Program, options: Namespace) -> st
         if report.counterexample:
             print(f"\n{report.counterexample!r}\n", file=sys.stderr)
     return str(worst(reports).verdict)
+
+
+def lint(options: Namespace) -> int:
+    print(repr(read(options.file, options).lint()))
+    return 0
 
 
 def graph(options: Namespace) -> int:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ukernel.analysis.graph import control_flow, strong_components
+from ukernel.analysis.order import may_repeat
 from ukernel.api.reports import Report
 from ukernel.engines.samples import telling_input
 from ukernel.ir.errors import NotModeled
@@ -66,7 +66,7 @@ def at_most_one(op: str) -> Goal:
 
 def outside_loops(*ops: str) -> Goal:
     wish, meanings = f"have no {listed(ops, 'or')} inside a loop", _meanings(ops)
-    return avoid(wish, lambda op: op.name in meanings and _may_repeat(op))
+    return avoid(wish, lambda op: op.name in meanings and may_repeat(op))
 
 
 def always_returns(what: str, holds: Callable[[Number], bool]) -> Goal:
@@ -132,13 +132,3 @@ def _blame(op: Op) -> str:
 def listed(names: Sequence[str], conjunction: str) -> str:
     *rest, last = (f"`{name}`" for name in names)
     return f"{', '.join(rest)} {conjunction} {last}" if rest else last
-
-
-def _may_repeat(op: Op) -> bool:
-    """Whether it is on a cycle of blocks, or inside an op that loops or is on one."""
-    block, parent = op.block, op.parent
-    assert block is not None and block.region is not None
-    components = strong_components(control_flow(block.region), block.region.blocks)
-    if block in block.successors or any(block in each and len(each) > 1 for each in components):
-        return True
-    return isinstance(parent, Op) and (parent.traits.is_loop or _may_repeat(parent))

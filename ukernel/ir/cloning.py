@@ -124,7 +124,10 @@ def why_not_copy(
     for attribute in ("noduplicate",) if same_paths else ("noduplicate", "convergent"):
         if times > 0 and any(is_marked(op, attribute) for op in ops):
             return f"it has a call that is {attribute}"
-    function = into or ops[0].function
+    function, inside = into or ops[0].function, set(ops)
+    for op in function.body.walk() if function else ():
+        if op.name.startswith("lifetime.") and op not in inside and op.operands[0].op in inside:
+            return "it has an alloca that a lifetime marker elsewhere must name"
     if function and len(ops_in(function.body.blocks)) + times * len(ops) > MOST_OPS:
         return f"the function would grow beyond {MOST_OPS} ops"
     return None

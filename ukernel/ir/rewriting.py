@@ -12,7 +12,7 @@ from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.registry import Language
 from ukernel.ir.spelling import spell
-from ukernel.ir.types import I1, POINTER, IntegerType, Type
+from ukernel.ir.types import I1, POINTER, IntegerType, TensorType, Type, element_of, with_element
 from ukernel.ir.wording import flags_of, mention, sketch
 
 LITERALS = ("constant", "undef", "poison")
@@ -22,7 +22,9 @@ class Builder:
     """Makes new ops just before `anchor`, in its dialect if that has them."""
 
     def __init__(self, anchor: Op) -> None:
-        self.anchor = anchor
+        holder = anchor.parent
+        # A vector.mask holds one op, and has no room for another.
+        self.anchor = holder if isinstance(holder, Op) and holder.name == "vector.mask" else anchor
 
     def op(
         self, meaning: str, *operands: Value, type: Type | None = None, **attributes: Hashable
@@ -54,8 +56,10 @@ class Builder:
         return self.op("add", a, b)
 
     def constant(self, number: int, type: Type) -> Value:
-        assert isinstance(type, IntegerType)
-        return self.op("constant", type=type, value=number % (1 << type.width))
+        """For a vector or a tensor, the number is in every element. See `has_constants`."""
+        element = element_of(type)
+        assert isinstance(element, IntegerType)
+        return self.op("constant", type=type, value=number % (1 << element.width))
 
     def named_constant(self, number: int, type: Type) -> Value:
         """A constant with the name that MLIR's own tools would give it, such as %c5 or %true."""
@@ -74,13 +78,19 @@ class Builder:
         return self.op("poison", type=type)
 
     def compare(self, predicate: str, a: Value, b: Value) -> Value:
-        return self.op("icmp", a, b, type=I1, predicate=predicate)
+        return self.op("icmp", a, b, type=with_element(a.type, I1), predicate=predicate)
 
     def freeze(self, value: Value) -> Value:
         """A frozen copy, named after the original. See `can_freeze`."""
         frozen = self.op("freeze", value)
         frozen.name = name_after(value, "fr") or "fr"
         return frozen
+
+
+def has_constants(type: Type) -> bool:
+    """It holds integers, and if it is a tensor, a known number of them."""
+    is_dynamic = isinstance(type, TensorType) and None in type.shape
+    return isinstance(element_of(type), IntegerType) and not is_dynamic
 
 
 def can_freeze(value: Value) -> bool:

@@ -9,6 +9,7 @@ from ukernel.api.checking import check, pairs_in
 from ukernel.api.executions import Trace
 from ukernel.api.hunting import judge_steps
 from ukernel.api.program import Program
+from ukernel.api.verifying import InvalidResult
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.kernel.requests import RUN_OPTIONS, Request, integer
 from ukernel.kernel.results import behaviors_of, overview, single
@@ -45,7 +46,7 @@ def show(request: Request) -> Iterator[Drawn]:
 
 @command(
     "%opt PASSES [PROGRAM]",
-    *("--as", "--with", "--traits", *RUN_OPTIONS),
+    *("--as", "--with", "--traits", "--rules", *RUN_OPTIONS),
     keywords=PASSES.keys,
     example="%opt cse,licm --as hoisted",
 )
@@ -60,8 +61,19 @@ def opt(request: Request) -> Iterator[Drawn]:
         raise InvalidRequest("%opt takes passes or --with, but not both.")
     if tool and "--traits" in request.options:
         raise InvalidRequest("a real tool has its own traits, which --traits cannot change.")
+    if tool and "--rules" in request.options:
+        raise InvalidRequest("a real tool has its own verifier, which --rules cannot change.")
     passes = [] if tool else request.passes(*request.words)
-    after = before.apply_tool(tool) if tool else before.apply(passes, traits=request.traits)
+    rules = request.rules(request.options.get("--rules", ""))
+    try:
+        after = (
+            before.apply_tool(tool)
+            if tool
+            else before.apply(passes, traits=request.traits, rules=rules)
+        )
+    except InvalidResult as error:
+        yield error._view
+        return
     _keep(request, before, after)
     main = (
         before._roots if len(before._roots) > 1 and not before._is_pair else [single(before).name]

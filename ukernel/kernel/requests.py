@@ -9,6 +9,7 @@ from typing import TypedDict
 
 from ukernel.api.pipelines import passes_in, undecorated
 from ukernel.api.program import Program
+from ukernel.api.verifying import VerifierRule, rules_in
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.kernel.session import Session
@@ -19,6 +20,7 @@ OPTIONS = {
     "--input": ("SPEC", "Only these inputs, as in x=0..3,poison no-undef."),
     "--semantics": ("SPEC", "Other semantics, as in undef=frozen."),
     "--traits": ("SPEC", "Changed traits, as in udiv=pure, on top of those of %traits."),
+    "--rules": ("RULES", "Verifier rules of your own, which must hold before and after each pass."),
     "--programs": ("N", "Try so many programs."),
     "--language": ("LANGUAGE", "llvm or mlir."),
     "--seed": ("N", "Another seed gives other programs."),
@@ -88,6 +90,15 @@ class Request:
                     raise InvalidRequest(f"there is no pass called {name}.{hint}")
             found.append(own.get(name, name))
         return passes_in(found)
+
+    def rules(self, *words: str) -> list[VerifierRule]:
+        """A learner's verifier rules, by their variables."""
+        variables, names = self.session.variables, " ".join(words).replace(",", " ").split()
+        known = [name for name, value in variables.items() if isinstance(value, VerifierRule)]
+        for name in names:
+            if name not in known and not callable(variables.get(name)):
+                raise InvalidRequest(f"there is no rule called {name}.{suggestion(name, known)}")
+        return rules_in([variables[name] for name in names])
 
     def _as_function(self, word: str) -> str:
         return f" Did you mean @{word}?" if f"@{word}" in self.session.program_names else ""

@@ -22,7 +22,7 @@ from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.remarks import declined, did
 from ukernel.ir.rewriting import insert_before
-from ukernel.ir.traits import has_no_effects, is_speculatable
+from ukernel.ir.traits import may_run_early
 from ukernel.ir.wording import why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
 
@@ -78,7 +78,7 @@ def _leads_to_arm(edge: Edge) -> bool:
 
 def _may_run_both(branch: Op, arms: Sequence[Block]) -> bool:
     for op in (op for arm in arms for op in arm.ops[:-1]):
-        if not (has_no_effects(op) and is_speculatable(op)):
+        if not may_run_early(op):
             declined(branch, f"kept the branch: {why_it_must_wait(op)}")
             return False
     return True
@@ -95,5 +95,8 @@ def _selects(
 ) -> Iterator[Value]:
     """Poison from the arm that was not taken does no harm, for a select ignores it."""
     for a, b, name in zip(if_true, if_false, names, strict=True):
-        select = new_op(branch, "select", [branch.operands[0], a, b], [a.type])
-        yield a if is_same(a, b) else emit(branch, select, name and name.replace("#", "."))
+        if is_same(a, b):
+            yield a
+        else:
+            select = new_op(branch, "select", [branch.operands[0], a, b], [a.type])
+            yield emit(branch, select, name and name.replace("#", "."))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Function, Op, Value
-from ukernel.ir.rewriting import Builder, apply_rewrites, with_operands
+from ukernel.ir.rewriting import Builder, apply_rewrites, has_constants, with_operands
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import I1
 from ukernel.ir.wording import mention
@@ -82,7 +82,7 @@ def known_result(op: Op, build: Builder) -> Value | None:
     match op:
         case Op("mul" | "and", (_, Constant(0) as k)) | Op("or", (_, Constant(signed=-1) as k)):
             return k
-        case Op("sub" | "xor", (x, y)) if x is y:
+        case Op("sub" | "xor", (x, y)) if x is y and has_constants(x.type):
             return build.constant(0, x.type)
     return None
 
@@ -104,9 +104,13 @@ def cheaper_op(op: Op, build: Builder) -> Value | None:
 
 def known_comparison(op: Op, build: Builder) -> Value | None:
     match op:
-        case Op("icmp", (a, b), attributes={"predicate": str(predicate)}):
+        case Op("icmp", (a, b), attributes={"predicate": str(predicate)}) if has_constants(
+            op.result.type
+        ):
             if a is b:
-                return build.constant(predicate in ("eq", "sle", "sge", "ule", "uge"), I1)
+                return build.constant(
+                    predicate in ("eq", "sle", "sge", "ule", "uge"), op.result.type
+                )
             if _exceeds(a, b, predicate):
                 return build.constant(predicate in ("ne", "sgt", "sge", "ugt", "uge"), I1)
             if _exceeds(b, a, predicate):

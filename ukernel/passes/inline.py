@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ukernel.analysis.graph import control_flow, strong_components
+from ukernel.analysis.locals import escapes
+from ukernel.analysis.order import may_repeat
+from ukernel.analysis.pointers import starts_dead
 from ukernel.analysis.reshaping import drop_progress_marks, reshapes_control_flow
 from ukernel.analysis.ssa import remove_unreachable
 from ukernel.ir.branching import (
@@ -17,11 +20,12 @@ from ukernel.ir.branching import (
     split_after,
 )
 from ukernel.ir.cloning import Copy, is_marked, ops_in, why_not_copy
-from ukernel.ir.nodes import Function, Op
+from ukernel.ir.nodes import Constant, Function, Op
 from ukernel.ir.promises import find
 from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import insert_before
+from ukernel.ir.rewriting import Builder, insert_before, users_of_values
 from ukernel.ir.traits import always_ends
+from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
 from ukernel.semantics.attributes import calls_in, reachable_functions
 
@@ -39,11 +43,28 @@ def inline(function: Function) -> None:
             did(call, f"dropped what the attributes of {callee} and of the call promised")
         if _has_loop(callee) and not find(callee.promises.whole, "mustprogress"):
             _let_loops_run_forever(function, callee)
-        copy = Copy(callee.name)
+        copy, repeats = Copy(callee.name), may_repeat(call)
         if _is_straight(callee):
             _inline_ops(call, callee, copy)
         else:
             _inline_blocks(function, call, callee, copy)
+        for local in callee.body.entry.ops if repeats else ():
+            if local.name == "alloca":
+                _reuse_slot(function, copy[local])
+
+
+def _reuse_slot(caller: Function, local: Op) -> None:
+    """A return gave the callee's stack back. Left in a loop, its alloca would take ever more, so
+    it is made once, and begins a new life on each trip."""
+    (count,) = local.operands
+    # An address that got out could tell one trip's object from the next one's.
+    if not isinstance(count, Constant) or escapes(local.result, users_of_values(caller)):
+        return
+    if not starts_dead(local):
+        Builder(local).effect("lifetime.start", local.result)
+    insert_before(caller.body.entry.ops[0], local)
+    local.operands = (Builder(local).constant(count.number, count.type),)
+    did(local, f"moved {mention(local)} to the entry, so that the stack does not grow in the loop")
 
 
 def _may_inline(call: Op, callee: Function) -> bool:
@@ -53,8 +74,13 @@ def _may_inline(call: Op, callee: Function) -> bool:
         reason: str | None = "it is marked noinline"
     elif callee.is_replaceable:
         reason = "the linker may choose another definition"
-    elif any(find(promises, "byval") for promises in callee.promises.arguments):
+    elif any(
+        find(promises, "byval")
+        for promises in (*callee.promises.arguments, *call.promises.arguments)
+    ):
         reason = "it takes a copy of memory, with byval"
+    elif find(callee.promises.whole, "null_pointer_is_valid"):
+        reason = "null is a valid pointer in it"
     elif any(called is callee for f in reachable_functions(callee) for _, called in calls_in(f)):
         reason = "it is recursive"
     elif any(op.name == "ret" and isinstance(op.parent, Op) for op in callee.body.walk()):

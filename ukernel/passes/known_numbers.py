@@ -10,7 +10,7 @@ from ukernel.ir.branching import edges_into, function_of, way_for
 from ukernel.ir.cloning import ops_in
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.types import as_signed, leaf_widths
-from ukernel.semantics.foresight import evaluate
+from ukernel.semantics.foresight import evaluate, is_on_integers
 
 # The values that are certain to be one number: neither undef nor poison.
 Known = Mapping[Value, int]
@@ -54,7 +54,7 @@ def _results(op: Op, numbers: list[int]) -> Sequence[int]:
     if op.name == "select":
         return [numbers[1 if numbers[0] else 2]]
     # An attribute such as range may turn the result into poison.
-    if not op.definition.meaning.on_numbers or op.promises:
+    if not is_on_integers(op) or op.promises:
         return []
     results = evaluate(op, numbers)
     return results if isinstance(results, list) and len(results) == len(op.results) else []

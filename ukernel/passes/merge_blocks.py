@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable
 
+from ukernel.analysis.fixed_operands import fixed_operands
 from ukernel.analysis.reshaping import reshapes_control_flow
 from ukernel.ir.branching import bypass, edges_into, goto, is_same, is_used_outside
 from ukernel.ir.cloning import is_marked, name_after
@@ -32,19 +34,31 @@ def merge_blocks(function: Function, *, keep_flags: bool = False) -> None:
 
 
 def _find_twins(function: Function) -> tuple[Block, Block] | None:
-    first_with: dict[Hashable, Block] = {}
+    alike: dict[Hashable, list[Block]] = defaultdict(list)
     for block in function.body.blocks[1:]:
         if block.ops[0].name == "br" or any(op.regions for op in block.ops):
             continue
         if is_used_outside(block):
             continue
-        first = first_with.setdefault(_shape(block), block)
-        if first is block:
-            continue
-        ops = (*first.ops, *block.ops)
-        if not any(is_marked(op, "convergent") or is_marked(op, "nomerge") for op in ops):
-            return first, block
-        declined(block, f"kept {block} apart from {first}: a call is convergent or nomerge")
+        for first in (earlier := alike[_shape(block)]):
+            if not (reason := _why_not(first, block)):
+                return first, block
+            declined(block, f"kept {block} apart from {first}: {reason}")
+        earlier.append(block)
+    return None
+
+
+def _why_not(first: Block, second: Block) -> str | None:
+    for op, other in zip(first.ops, second.ops, strict=True):
+        if is_marked(op, "convergent") or is_marked(op, "nomerge"):
+            return "a call is convergent or nomerge"
+        if "volatile" in op.flags ^ other.flags:
+            return f"only one {op.spelling} is volatile"
+        for at, reason in (fixed_operands(op) | fixed_operands(other)).items():
+            if op.operands[at].block is not first and not is_same(
+                op.operands[at], other.operands[at]
+            ):
+                return reason
     return None
 
 

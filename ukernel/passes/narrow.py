@@ -2,18 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from ukernel.ir.nodes import Constant, Function, Module, Op, Value
+from ukernel.analysis.origins import holds_pointers
+from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, Promises
 from ukernel.ir.rewriting import Builder
-from ukernel.ir.types import IndexType, IntegerType, StructType, Type, as_signed, leaf_widths
+from ukernel.ir.types import (
+    INDEX,
+    ArrayType,
+    IndexType,
+    IntegerType,
+    Shaped,
+    StructType,
+    Type,
+    as_signed,
+    element_of,
+    leaf_types,
+)
 
 _SHIFTS = {"shl", "lshr", "ashr", "fshl", "fshr", "ushl.sat", "sshl.sat"}
 
 
-class Narrowing:
+def narrow(module: Module, bits: int) -> str:
+    """Narrow the module in place, and say which widths became which."""
+    narrowing = _Narrowing(module, bits)
+    changes = ", ".join(f"i{old} to i{new}" for old, new in narrowing.widths.items() if old != new)
+    functions = narrowing.functions
+    if any(holds_pointers(value.type) for f in functions for value in _values_in(f)):
+        why = "its pointers count bytes, which would not shrink; mem2reg may remove them"
+    elif changes:
+        narrowing.run()
+        return changes
+    elif INDEX in (type for f in functions for type in f.argument_types):
+        why = "an index always has 64"
+    else:
+        why = "its integers are no wider than that"
+    raise InvalidRequest(f"this program cannot be narrowed to {bits} bits: {why}.")
+
+
+class _Narrowing:
     """Gives the widest argument of the functions so many bits, and other widths their share."""
 
     def __init__(self, module: Module, bits: int) -> None:
@@ -44,23 +74,29 @@ class Narrowing:
     def _type(self, type: Type) -> Type:
         if isinstance(type, StructType):
             return replace(type, fields=tuple(map(self._type, type.fields)))
-        return (
-            type
-            if isinstance(type, IndexType) or not isinstance(type, IntegerType)
-            else IntegerType(self.widths.get(type.width, type.width))
-        )
+        if isinstance(type, ArrayType | Shaped):
+            return replace(type, element=self._type(type.element))
+        if isinstance(type, IndexType) or not isinstance(type, IntegerType):
+            return type
+        return IntegerType(self.widths.get(type.width, type.width))
 
     def _narrow_amount(self, op: Op) -> None:
         """Give a shift a constant of its own, small enough that `_number` leaves it as it is."""
         amount = op.operands[-1] if op.name in _SHIFTS else None
-        if isinstance(amount, Constant) and type(amount.type) is IntegerType:
-            place = self._place(amount.number, amount.type.width)
-            if place != self._number(amount.number, amount.type):
-                op.operands = (*op.operands[:-1], Builder(op).constant(place, amount.type))
+        if amount is None or amount.op is None or amount.meaning != "constant":
+            return
+        if type(lane := element_of(amount.type)) is IntegerType:
+            written = amount.op.attributes["value"]
+            places = _each(written, lambda at, number: self._place(number, lane.width))
+            if places != _each(written, lambda at, number: self._number(number, lane)):
+                own = Builder(op).op("constant", type=amount.type, value=places)
+                op.operands = (*op.operands[:-1], own)
 
     def _narrow_numbers(self, op: Op) -> None:
-        if isinstance(number := op.attributes.get("value"), int):
-            op.attributes["value"] = self._number(number, op.result.type)
+        if op.name == "constant" and (leaves := leaf_types(element_of(op.result.type))):
+            op.attributes["value"] = _each(
+                op.attributes["value"], lambda at, n: self._number(n, leaves[at % len(leaves)])
+            )
         if isinstance(cases := op.attributes.get("cases"), tuple):
             op.attributes["cases"] = tuple(
                 self._number(case, op.operands[0].type) for case in cases
@@ -105,7 +141,7 @@ class Narrowing:
             kept = []
             for promise in some:
                 if isinstance(promise.detail, tuple):
-                    low, high = (self._number(end, type) for end in promise.detail)
+                    low, high = (self._number(end, element_of(type)) for end in promise.detail)
                     kept += [replace(promise, detail=(low, high))] if low != high else []
                 else:
                     kept.append(promise)
@@ -113,6 +149,14 @@ class Narrowing:
 
         result = narrowed(promises.result, results[0]) if results else ()
         return Promises(promises.whole, result, tuple(map(narrowed, promises.arguments, arguments)))
+
+
+def _each(numbers: Hashable, change: Callable[[int, int], int]) -> Hashable:
+    """A constant has one number, or one for each element. `change` takes its place too."""
+    if isinstance(numbers, tuple):
+        return tuple(change(at, number) for at, number in enumerate(numbers))
+    assert isinstance(numbers, int)
+    return change(0, numbers)
 
 
 def _ops_in(function: Function) -> list[Op]:
@@ -131,4 +175,13 @@ def _values_in(function: Function) -> list[Value]:
 
 
 def _widths(types: Sequence[Type]) -> set[int]:
-    return {w for type in types if not isinstance(type, IndexType) for w in leaf_widths(type)}
+    """Of the integers in these types. A float or an index keeps its width."""
+    widths = set()
+    for each in types:
+        if isinstance(each, StructType):
+            widths |= _widths(each.fields)
+        elif isinstance(each, ArrayType | Shaped):
+            widths |= _widths([each.element])
+        elif isinstance(each, IntegerType) and not isinstance(each, IndexType):
+            widths.add(each.width)
+    return widths

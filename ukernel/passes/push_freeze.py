@@ -61,8 +61,9 @@ def _why_not(freeze: Op, op: Op, function: Function) -> str | None:
         return f"{op.spelling} may give poison even if its operands are numbers"
     if count_uses(function)[freeze.operands[0]] > 1:
         return "other ops use that value too"
-    if not all(can_freeze(operand) or is_well_defined(operand) for operand in op.operands):
-        return "MLIR has no freeze for an index"
+    for operand in op.operands:
+        if not can_freeze(operand) and not is_well_defined(operand):
+            return f"MLIR has no freeze for {operand.type}"
     return None
 
 

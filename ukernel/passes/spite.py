@@ -6,17 +6,22 @@ adds a behavior, then the fault is in the declaration.
 
 from __future__ import annotations
 
-from itertools import product
+from itertools import islice, product
 
+from ukernel.analysis.fixed_operands import fixed_operands
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.rewriting import LITERALS, Builder, with_operands, would_hold
+from ukernel.ir.spirv_types import OnlyInSpirv
 from ukernel.ir.traits import may_run_early
-from ukernel.ir.types import IntegerType, Type
+from ukernel.ir.types import IntegerType, TensorType, Type
 from ukernel.ir.wording import sketch, why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
-from ukernel.semantics.foresight import evaluate
+from ukernel.semantics.foresight import evaluate, is_on_integers
 from ukernel.semantics.machine import extremes
+
+# An op such as tensor.from_elements has too many operands to try all their combinations.
+_MOST_CASES = 1000
 
 
 @compiler_pass("spite")
@@ -25,11 +30,17 @@ def insert_pure_ops(function: Function) -> None:
     build = Builder(function.body.entry.ops[0])
     kinds = {_kind(op): op for op in function.body.walk() if _is_worth_trying(op)}
     types = dict.fromkeys(operand.type for op in kinds.values() for operand in op.operands)
-    nasty = {type: _nasty_values(type, build) for type in types}
+    nasty = {type: _nasty_values(type, build, function) for type in types}
     for model in kinds.values():
-        cases = product(
-            *(_fixed(model, each, build) or nasty[each.type] for each in model.operands)
-        )
+        fixed = fixed_operands(model)
+        choices = [
+            [_twin(operand, build)] if at in fixed else nasty[operand.type]
+            for at, operand in enumerate(model.operands)
+        ]
+        if not all(choices):
+            remarks.declined(model, f"inserted no {model.spelling}: an operand is not to be had")
+            continue
+        cases = islice(product(*choices), _MOST_CASES)
         allowed = [with_operands(model, c) for c in cases if would_hold(may_run_early, model, c)]
         if not allowed:
             remarks.declined(model, f"inserted no {model.spelling}: {why_it_must_wait(model)}")
@@ -37,7 +48,7 @@ def insert_pure_ops(function: Function) -> None:
         worst = max(allowed, key=_has_ub)
         remarks.did(model, f"inserted {sketch(worst)}, which is declared safe to run anywhere")
         for operand in worst.operands:
-            if operand.op and operand.is_literal:
+            if operand.op and operand.is_literal and operand not in model.operands:
                 build.place(operand.op)
         for result in build.place(worst).results:
             result.name = "spite" if len(worst.results) == 1 else None
@@ -52,15 +63,17 @@ def _kind(op: Op) -> object:
     return op.definition, frozenset(op.attributes.items()), op.promises, types
 
 
-def _fixed(model: Op, operand: Value, build: Builder) -> list[Value]:
-    """A constant in an address may name a field, and then no other number is valid."""
-    if model.name != "getelementptr" or not isinstance(operand, Constant):
-        return []
-    return [build.draft("constant", type=operand.type, value=operand.number).result]
+def _twin(fixed: Value, build: Builder) -> Value:
+    """The same constant, for use at the start of the function."""
+    if fixed.is_literal or not isinstance(fixed, Constant):
+        return fixed
+    return build.draft("constant", type=fixed.type, value=fixed.number).result
 
 
-def _nasty_values(type: Type, build: Builder) -> list[Value]:
-    """Poison comes first: of equally bad operands, it is taken."""
+def _nasty_values(type: Type, build: Builder, function: Function) -> list[Value]:
+    """Poison comes first: of equally bad operands, it is taken. Some types have none."""
+    if isinstance(type, OnlyInSpirv) or (isinstance(type, TensorType) and None in type.shape):
+        return [argument for argument in function.arguments if argument.type == type]
     numbers = sorted({1, *extremes(type.width)}) if isinstance(type, IntegerType) else []
     constants = [build.draft("constant", type=type, value=number) for number in numbers]
     return [op.result for op in (build.draft("poison", type=type), *constants)]
@@ -69,5 +82,5 @@ def _nasty_values(type: Type, build: Builder) -> list[Value]:
 def _has_ub(op: Op) -> bool:
     """The declarations say what may be inserted. Only the choice among those looks at meaning."""
     numbers = [operand.number for operand in op.operands if isinstance(operand, Constant)]
-    known = op.definition.meaning.on_numbers and len(numbers) == len(op.operands)
+    known = is_on_integers(op) and len(numbers) == len(op.operands)
     return known and evaluate(op, numbers) == "UB"

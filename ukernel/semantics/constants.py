@@ -12,7 +12,7 @@ from ukernel.ir.branching import numbers_for_ways, way_for
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.rewriting import users_of_values
 from ukernel.ir.traits import has_no_effects
-from ukernel.semantics.foresight import evaluate
+from ukernel.semantics.foresight import evaluate, is_on_integers
 
 # Undef and poison count as varying too. A value that is "constant" may still turn out poison, which
 # the constant refines.
@@ -32,6 +32,14 @@ class Constants:
             op = self._pending.pop()
             if op.block in self.reached and all(map(self._is_seen, op.used_values())):
                 self._visit(op, self._states_of(op.operands))
+
+    def ways(self, branch: Op) -> Sequence[int]:
+        """The edges or regions that a branch may take. An op that is no branch has none."""
+        return _ways(branch, self._states_of(branch.operands))
+
+    def successors(self, block: Block) -> list[Block]:
+        ways = self.ways(block.ops[-1]) or range(len(block.edges))
+        return [block.edges[way].target for way in ways]
 
     def _visit(self, op: Op, operands: list[State]) -> None:
         match op.name, op.parent:
@@ -103,7 +111,7 @@ def _results(op: Op, operands: list[State]) -> Sequence[State]:
             return [arm]
         case "freeze" | "expect", [value, *_]:
             return [value]
-        case _ if op.definition.meaning.on_numbers and numbers == operands:
+        case _ if is_on_integers(op) and numbers == operands:
             # A struct has more numbers than results, and is not followed.
             results = evaluate(op, numbers)
             if isinstance(results, list) and len(results) == len(op.results):

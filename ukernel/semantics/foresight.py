@@ -9,7 +9,7 @@ from ukernel.ir.branching import edges_into
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.rules import width_of
-from ukernel.ir.types import I64, PointerType, Type, element_of
+from ukernel.ir.types import I64, FloatType, IntegerType, PointerType, Type, element_of
 from ukernel.semantics.bits import INTS
 from ukernel.semantics.machine import Formula, formula_for
 
@@ -25,12 +25,21 @@ def evaluate(op: Op, numbers: Sequence[int]) -> list[int] | Literal["poison", "U
     return "poison" if any(held for held, _ in machine.poison) else results
 
 
+def is_on_integers(op: Op) -> bool:
+    """Whether `evaluate` has the last word on it: no float, vector or pointer is involved."""
+    is_plain = all(isinstance(value.type, IntegerType) for value in (*op.operands, *op.results))
+    return op.definition.meaning.on_numbers and is_plain
+
+
 def keeps_numbers(op: Op, *, flags: bool = True) -> bool:
     """Whether it makes no poison or undef of its own, with its flags or else without them."""
     if any(find(part, "range") for part in (op.promises.result, *op.promises.arguments)):
         return False
     if not op.definition.meaning.on_numbers:
         return op.name in _HARMLESS
+    # The sign of a zero and the bits of a NaN may be left open.
+    if any(isinstance(lane, FloatType) for lane in _lanes([*op.operands, *op.results])):
+        return False
     risks = len(_formula(op, flags).conditions.poison)
     match op:
         case Op("shl" | "lshr" | "ashr", (_, Constant(amount))) if amount < width_of(op.result, op):

@@ -1,0 +1,92 @@
+"""Run-time verification, like MLIR's generate-runtime-verification.
+
+An assertion fails just where the op after it would be UB, and UB allows an abort.
+"""
+
+from __future__ import annotations
+
+from ukernel.dialects.shaped import is_below, slice_fits
+from ukernel.ir.indexing import ACCESSES, SLICINGS, indices_of, shape_of, whole_of
+from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.remarks import declined, did
+from ukernel.ir.rewriting import Builder
+from ukernel.ir.slices import Slice
+from ukernel.ir.types import INDEX
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass("assert-bounds")
+def assert_bounds(function: Function) -> None:
+    """Before each access to a tensor or a memref, and each slice, assert that it is in bounds."""
+    for op in list(function.body.walk()):
+        if op.name in ACCESSES:
+            _check_access(op)
+        elif op.name in SLICINGS:
+            _check_slice(op)
+
+
+def _check_access(op: Op) -> None:
+    build, whole = Builder(op), whole_of(op)
+    for axis, (index, size) in enumerate(zip(indices_of(op), shape_of(whole), strict=True)):
+        if is_below(index, size):
+            declined(op, f"did not check the index {mention(index)}: it is in bounds")
+        else:
+            # Read as unsigned, a negative index is too large.
+            _assert(op, build.compare("ult", index, _extent(whole, axis, build)), "index", axis)
+
+
+def _check_slice(op: Op) -> None:
+    build, whole = Builder(op), whole_of(op)
+    if slice_fits(op, whole):
+        declined(op, f"did not check the slice of {mention(op)}: it is in bounds")
+        return
+    lists = Slice.of(op.attributes).filled(op.operands)
+    for axis, (offset, size, stride) in enumerate(zip(*lists, strict=True)):
+        known = _extent(whole, axis, build), _index(offset, build), _index(size, build)
+        fits = _run_fits(build, *known) if stride == 1 else _steps_fit(build, *known, stride)
+        _assert(op, fits, "slice", axis)
+
+
+def _run_fits(build: Builder, extent: Value, offset: Value, size: Value) -> Value:
+    """offset + size <= extent, put so that nothing overflows."""
+    starts_inside = build.compare("ule", offset, extent)
+    return build.op(
+        "and", starts_inside, build.compare("ule", size, build.op("sub", extent, offset))
+    )
+
+
+def _steps_fit(
+    build: Builder, extent: Value, offset: Value, size: Value, given: Value | int
+) -> Value:
+    """There is room for size - 1 strides after the offset, or before it if they go backward."""
+    stride, zero, one = (_index(each, build) for each in (given, 0, 1))
+    ahead = build.op("sub", build.op("sub", extent, offset), one)
+    room = build.op("select", build.compare("slt", stride, zero), offset, ahead)
+    length = build.op("smax", stride, build.op("sub", zero, stride))
+    reach = build.op("udiv", room, build.op("umax", length, one))
+    steps = build.op("sub", size, one)
+    stays = build.op("and", build.compare("eq", stride, zero), build.compare("sgt", size, zero))
+    ends_inside = build.op("or", stays, build.compare("ule", steps, reach))
+    is_inside = build.op("and", build.compare("ult", offset, extent), ends_inside)
+    is_empty = build.compare("eq", size, zero)
+    return build.op("select", is_empty, build.compare("ule", offset, extent), is_inside)
+
+
+def _extent(whole: Value, axis: int, build: Builder) -> Value:
+    if (size := shape_of(whole)[axis]) is not None:
+        return _index(size, build)
+    extent = build.op("dim", whole, _index(axis, build))
+    extent.name = "size"
+    return extent
+
+
+def _index(given: Value | int, build: Builder) -> Value:
+    return build.named_constant(given, INDEX) if isinstance(given, int) else given
+
+
+def _assert(op: Op, holds: Value, noun: str, axis: int) -> None:
+    holds.name = "inside"
+    where = f" in dimension {axis}" if len(shape_of(whole_of(op))) > 1 else ""
+    Builder(op).effect("assert", holds, message=f"{noun} out of bounds{where}")
+    did(op, f"asserted that the {noun} of {mention(op)} is in bounds{where}")

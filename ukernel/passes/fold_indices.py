@@ -1,0 +1,144 @@
+"""Moving constant operands into attributes, where types and the verifier can see them.
+
+The op means the same as before. But out of bounds, an operand is UB only if the op runs, while an
+attribute makes the whole program invalid.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from ukernel.ir.branching import dissolve, replace_op
+from ukernel.ir.cloning import name_after
+from ukernel.ir.indexing import SLICINGS, constant_in, known_slice, overrun, shape_of, whole_of
+from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.remarks import declined, did
+from ukernel.ir.rewriting import Builder
+from ukernel.ir.slices import (
+    Slice,
+    dropped_dimensions,
+    layout_of,
+    may_be_subview,
+    sliced_memref,
+    sliced_tensor,
+)
+from ukernel.ir.types import MemRefType, TensorType, Type, VectorType
+from ukernel.ir.wording import mention
+from ukernel.passes.catalog import compiler_pass
+
+
+@compiler_pass(
+    "fold-indices",
+    options={"poison": "Also replace an op by poison if its constants put it out of bounds."},
+    unsound_options={"blind": "Move every constant index into an attribute, in bounds or not."},
+)
+def fold_indices(function: Function, *, poison: bool = False, blind: bool = False) -> None:
+    """Move constant indices, sizes and strides into attributes, if they are in bounds."""
+    for op in list(function.body.walk()):
+        if op.name in (*SLICINGS, "memref.reinterpret_cast"):
+            _fold_slice(op, poison, blind)
+        elif op.spelling in ("vector.extract", "vector.insert"):
+            _fold_position(op, poison, blind)
+
+
+def _fold_slice(op: Op, poison: bool, blind: bool) -> None:
+    old, new = Slice.of(op.attributes), known_slice(op)
+    if new == old:
+        return
+    shape = shape_of(whole_of(op)) if op.name in SLICINGS else ()
+    if poison and op.name in SLICINGS and (why := overrun(new, shape)):
+        # Poison must have a shape, and that of the slice may be known where the type's is not.
+        type = _part_type(op, new) if op.name == "tensor.extract_slice" else op.result.type
+        if isinstance(type, MemRefType) or (
+            isinstance(type, TensorType) and None not in type.shape
+        ):
+            _poison(op, type, why)
+            return
+    if not blind and (why := new.complaint(shape)):
+        _leave(op, why)
+        return
+    if (part := _part_type(op, new)) is None:
+        _leave(op, "it is not clear which dimensions the slice drops")
+        return
+    wholes = list(op.operands[: len(op.operands) - old.operand_count])
+    if op.name == "tensor.insert_slice":
+        wholes[0], part = _cast(wholes[0], part, Builder(op)), op.result.type
+    _refold(op, wholes, part, new._asdict())
+
+
+def _part_type(op: Op, slice: Slice) -> Type | None:
+    """The type that the slice has once these numbers are attributes."""
+    part = op.operands[0].type if op.name == "tensor.insert_slice" else op.result.type
+    if op.name not in SLICINGS or any(size and size < 0 for size in slice.sizes):
+        return part
+    whole, old = whole_of(op).type, Slice.of(op.attributes)
+    if isinstance(whole, TensorType) and isinstance(part, TensorType):
+        return sliced_tensor(
+            whole, slice, dropped_dimensions(sliced_tensor(whole, old), part) or ()
+        )
+    assert isinstance(whole, MemRefType) and isinstance(part, MemRefType)
+    if (dropped := dropped_dimensions(sliced_memref(whole, old), part)) is None:
+        return None
+    new = sliced_memref(whole, slice, dropped)
+    if not may_be_subview(sliced_memref(whole, slice), new):
+        return None
+    return part if (new.shape, new.layout) == (part.shape, layout_of(part)) else new
+
+
+def _fold_position(op: Op, poison: bool, blind: bool) -> None:
+    old = op.attributes["position"]
+    assert isinstance(old, tuple)
+    *wholes, vector = op.operands[: len(op.operands) - old.count(None)]
+    indices = iter(op.operands[len(wholes) + 1 :])
+    new = tuple(constant_in(next(indices)) if index is None else index for index in old)
+    if new == old:
+        return
+    assert isinstance(vector.type, VectorType)
+    for index, size in () if blind else zip(new, vector.type.shape, strict=False):
+        if index is not None and not 0 <= index < size:
+            why = f"the index {index} lies outside a dimension of size {size}"
+            if poison:
+                _poison(op, op.result.type, why)
+            else:
+                _leave(op, why)
+            return
+    _refold(op, [*wholes, vector], op.result.type, {"position": new})
+
+
+def _refold(op: Op, wholes: list[Value], type: Type, numbers: dict[str, Hashable]) -> None:
+    """Its users expect the old type, so a cast hides whatever the new one knows besides."""
+    indices = op.operands[len(wholes) :]
+    folded = dict.fromkeys(mention(each) for each in indices if constant_in(each) is not None)
+    did(op, f"made attributes of {', '.join(folded)} in {mention(op)}")
+    rest = [each for each in indices if constant_in(each) is None]
+    new = Op(op.definition, wholes + rest, [type], op.attributes | numbers, position=op.position)
+    _replace(op, new)
+
+
+def _poison(op: Op, type: Type, why: str) -> None:
+    did(op, f"replaced {mention(op)} by poison: {why}")
+    _replace(op, Builder(op).draft("poison", type=type))
+
+
+def _leave(op: Op, why: str) -> None:
+    declined(op, f"left the operands of {mention(op)} as they are: {why}")
+
+
+def _replace(op: Op, new: Op) -> None:
+    if new.result.type == op.result.type:
+        replace_op(op, new)
+        return
+    build = Builder(op)
+    cast = _cast(build.place(new).result, op.result.type, build)
+    new.result.name, cast.name = name_after(op.result, "static"), op.result.name
+    dissolve(op, [cast])
+
+
+def _cast(value: Value, type: Type, build: Builder) -> Value:
+    if value.type == type:
+        return value
+    cast = build.op(
+        "tensor.cast" if isinstance(type, TensorType) else "memref.cast", value, type=type
+    )
+    cast.name = name_after(value, "static")
+    return cast

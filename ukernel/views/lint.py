@@ -1,0 +1,57 @@
+"""Warnings about certain UB, and IR that a pass has made invalid."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ukernel.semantics.certain_ub import UBWarning
+from ukernel.semantics.notation import Phrase, Word, amount
+from ukernel.views.code import listing
+from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, SideBySide
+
+_REACHES = {
+    "always": "Every call of @{} reaches it.",
+    "maybe": "A call of @{} may or may not reach it.",
+    "never": "No call of @{} reaches it.",
+}
+
+
+def lint_view(text: str, warnings: Sequence[UBWarning], skipped: Sequence[str]) -> Document:
+    names = ", ".join(f"@{name}" for name in skipped)
+    gaps = [Paragraph([f"Not looked at, as some of it is not modeled: {names}."], "caveat")]
+    if not warnings:
+        hedge = "No op is known to be UB whenever it runs. That does not rule out UB."
+        return [Banner("open", "No warnings", [hedge]), *gaps[: len(skipped)]]
+    lines = [
+        Paragraph(
+            [
+                *(f"Line {each.line}: ", Word("UB", "ub"), f" if it runs: {each.reason}. "),
+                _REACHES[each.reached].format(each.function),
+            ]
+        )
+        for each in warnings
+    ]
+    banner = Banner(
+        "open", amount(len(warnings), "warning"), ["The program is valid all the same."]
+    )
+    marks = {each.line: "culprit" for each in warnings}
+    return [banner, *gaps[: len(skipped)], *lines, _marked(text, marks)]
+
+
+def rejection_view(text: str, line: int | None, reason: str) -> Document:
+    return [Banner("bad", "Invalid", [reason]), _marked(text, {line: "culprit"})]
+
+
+def breakage_view(name: str, before: str, after: str, line: int | None, reason: str) -> Document:
+    blame: Phrase = [
+        Word(name, "code"),
+        f" was given valid IR, and what it leaves is rejected: {reason}",
+    ]
+    sides = [("Before", [_marked(before, {})]), ("After", [_marked(after, {line: "culprit"})])]
+    return [Banner("bad", "Invalid IR after the pass", blame), SideBySide(sides)]
+
+
+def _marked(text: str, marks: Mapping[int | None, str]) -> Listing:
+    lines = [CodeLine(code.rstrip(), at) for at, code in enumerate(text.split("\n"), 1)]
+    return listing([replace(each, mark=marks.get(each.number, "")) for each in lines if each.code])
