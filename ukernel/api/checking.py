@@ -9,6 +9,7 @@ from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import Budget
 from ukernel.engines.comparison import Comparison
 from ukernel.engines.judge import Judge, require_engine
+from ukernel.engines.plan import on_equal_terms
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, require_type
 from ukernel.ir.nodes import Function
 from ukernel.ir.rules import show_types
@@ -91,7 +92,7 @@ def _check_pair(
 ) -> Report:
     require_engine(engine)
     try:
-        ours, theirs = source._executable(sides[0]), target._executable(sides[1])
+        ours, theirs = on_equal_terms(source._executable(sides[0]), target._executable(sides[1]))
         with target._quoting():
             _require_same_signature(ours.function, theirs.function)
         _require_same_callees(ours.function, theirs.function)

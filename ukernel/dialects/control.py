@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.origins import heap_function
+from ukernel.analysis.lane_functions import lane_function
+from ukernel.analysis.origins import callee_of, heap_function
 from ukernel.dialects.heap import call_heap_function
+from ukernel.dialects.lane_calls import call_lane_function
 from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
@@ -93,6 +95,8 @@ def call(flow: Flow, *arguments: Whole, callee: str) -> list[Whole]:
     what C says, and are not events."""
     if heap_function(flow.op):
         return call_heap_function(flow, arguments)
+    if lane_function(function := callee_of(flow.op)):
+        return call_lane_function(flow, function, arguments)
     return flow.call(callee, arguments)
 
 

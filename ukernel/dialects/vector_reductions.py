@@ -69,18 +69,18 @@ _ON_FLOATS = {
 KINDS = tuple(_ON_INTEGERS | _ON_FLOATS)
 
 
-def _combiners(element: Type) -> dict[str, Combiner]:
+def combiners(element: Type) -> dict[str, Combiner]:
     return _ON_FLOATS if isinstance(element, FloatType) else _ON_INTEGERS
 
 
-def _neutral(flow: Flow, kind: str, element: Type) -> Whole:
+def neutral(flow: Flow, kind: str, element: Type) -> Whole:
     assert isinstance(element, IntegerType | FloatType)
-    return flow.constant(element, _combiners(element)[kind].neutral(element.width))
+    return flow.constant(element, combiners(element)[kind].neutral(element.width))
 
 
-def _fold(flow: Flow, kind: str, total: Whole, lanes: Sequence[Whole]) -> Whole:
+def combined(flow: Flow, kind: str, total: Whole, lanes: Sequence[Whole]) -> Whole:
     """Combine from left to right. With floats, another order may round to another result."""
-    combine = _combiners(total.type)[kind].meaning.function
+    combine = combiners(total.type)[kind].meaning.function
     with flow.tied():
         for lane in lanes:
             (total,) = compute_as_settled(flow, combine, [total, lane], [total.type])
@@ -96,7 +96,7 @@ def _taking_part(flow: Flow, kind: str, vector: Whole) -> dict[Point, Whole]:
         for point, lane in lanes.items():
             lanes[point] = _under_own_flags(flow, lane, "operand")
             if on:
-                lanes[point] = flow.select(on[point], lanes[point], _neutral(flow, kind, lane.type))
+                lanes[point] = flow.select(on[point], lanes[point], neutral(flow, kind, lane.type))
     return lanes
 
 
@@ -116,7 +116,7 @@ def _reduction(op: Op) -> None:
     type, kind = vector_type(op.operands[0], op), op.attributes["kind"]
     message = f"{op.spelling} takes one row, not {type}; vector.multi_reduction takes more."
     require(len(type.shape) <= 1, op, message)
-    require(kind in _combiners(type.element), op, f"<{kind}> does not work on {type.element}.")
+    require(kind in combiners(type.element), op, f"<{kind}> does not work on {type.element}.")
     require_result(op, type.element)
     require_one_type(op, op.operands[1:] + op.results)
 
@@ -133,10 +133,10 @@ def reduction(
         start = _under_own_flags(flow, flow.use(start), "operand")
     else:
         # A sum of floats starts from 0.0, as MLIR lowers it, though only -0.0 is neutral.
-        start = flow.constant(type, 0) if kind == "add" else _neutral(flow, kind, type)
+        start = flow.constant(type, 0) if kind == "add" else neutral(flow, kind, type)
         if len(lanes) == 1:
             _give_up_where_the_start_shows(flow, kind, lanes[0])
-    return _under_own_flags(flow, _fold(flow, kind, start, lanes), "result")
+    return _under_own_flags(flow, combined(flow, kind, start, lanes), "result")
 
 
 def _give_up_where_the_start_shows(flow: Flow, kind: str, lane: Whole) -> None:
@@ -169,11 +169,11 @@ def multi_reduction(
     # MLIR's verifier lets these through, but they have no agreed meaning.
     if not dims or len(dims) != len(set(dims) & set(range(len(type.shape)))):
         raise NotModeled(f"reducing {type} along {list(dims)} is not modeled.", op.position)
-    if kind not in _combiners(type.element):
+    if kind not in combiners(type.element):
         raise NotModeled(f"<{kind}> on {type.element} is not modeled.", op.position)
     groups = defaultdict(list)
     for point, lane in _taking_part(flow, kind, vector).items():
         groups[tuple(index for dim, index in enumerate(point) if dim not in dims)].append(lane)
     starts = lanes_of(flow, flow.use(start))
-    totals = [_fold(flow, kind, total, groups[point]) for point, total in starts.items()]
+    totals = [combined(flow, kind, total, groups[point]) for point, total in starts.items()]
     return result_of(flow, totals) if isinstance(start.type, VectorType) else totals[0]

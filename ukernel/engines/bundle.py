@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Generic, Literal, Self, TypeVar
+from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.cells import Contents, arrangement
@@ -38,9 +38,19 @@ class Known:
     is_pinned: bool = False
 
 
+class Touch(NamedTuple):
+    """A lane has read or written some bytes of an object."""
+
+    lane: int
+    object: int
+    start: int
+    end: int
+    writes: bool
+
+
 @dataclass
 class Memory:
-    """Only `alive` is a bundle's own. Those that began with the same shapes share the rest."""
+    """`alive` and `touched` are a bundle's own. Those with the same first shapes share the rest."""
 
     alive: dict[int, Contents] = field(default_factory=dict)
     objects: dict[int, Object] = field(default_factory=dict)
@@ -49,6 +59,8 @@ class Memory:
     depths: dict[int, int] = field(default_factory=dict)
     # For each buffer, the type of what it holds.
     forms: dict[int, Type] = field(default_factory=dict)
+    # What lanes have done since the last barrier, in any of the executions.
+    touched: frozenset[Touch] = frozenset()
 
     def add(self, object: Object, contents: Contents) -> int:
         id = max(FIRST_OBJECT, next(reversed(self.objects), 0) + 1)

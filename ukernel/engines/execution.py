@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -103,9 +104,12 @@ def follow(
 
     `toward` narrows the behavior's undefined values to numbers; the picks that give them are noted.
     """
+    from ukernel.engines.lane_record import LaneRecorder  # It is written in terms of this file.
+
     execution = Execution(executable, domain, input, budget, hints or {}, tuple(script))
     store = Store(Sets(hints))
-    recorder = _Recorder(start(store, 1, Meter(budget.sampling(executable))), execution)
+    run = start(store, 1, Meter(budget.sampling(executable)))
+    recorder = (LaneRecorder if executable.semantics.lanes else _Recorder)(run, execution)
     outcomes = finish(executable, recorder, Grid.whole(domain.only(input)), budget)
     execution.behavior = next(iter(outcomes.behaviors(outcomes.rows)), None)
     execution.limit = outcomes.limit_at(0)
@@ -118,8 +122,8 @@ def follow(
     return execution
 
 
-class _Recorder(Scripted):
-    """A single row is never copied, so a column is the same object wherever its value flows."""
+class Witnessed(Scripted):
+    """A single row that keeps a record, and waits at a freeze for which it has no number."""
 
     def __init__(self, run: Run, execution: Execution) -> None:
         super().__init__(run, execution.script)
@@ -127,6 +131,36 @@ class _Recorder(Scripted):
         self.sets = self.store.sets
         self.shown: list[Column] = []
         self.detective = Detective(self.sets)
+
+    @abstractmethod
+    def _moment(self, op: Op | Function) -> Moment: ...
+
+    def _scalar(self, column: Column) -> Scalar:
+        return self.sets.scalars(column)[0]
+
+    def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
+        moment, fields = self._moment(step.op), self.read(step.reads)
+        for column in fields[len(self.script) :]:
+            value = self._scalar(column)
+            if not isinstance(value, Number):
+                options = (
+                    value.numbers if isinstance(value, Undefined) else Numbers.every(column.width)
+                )
+                self.execution.fork, self.inputs = Fork(step.op, options), self.inputs[:0]
+                return
+            self.script += (int(value),)
+            self.execution.script += (int(value),)
+        moment.chose |= any(column.all_tags[0] for column in fields)
+        for column, number in zip(fields, self.script, strict=False):
+            self.detective.explain(column, number)
+        super().freeze(step, dying)
+
+
+class _Recorder(Witnessed):
+    """A single row is never copied, so a column is the same object wherever its value flows."""
+
+    def __init__(self, run: Run, execution: Execution) -> None:
+        super().__init__(run, execution)
         self.samples: set[Column] = set()
         self.plan: Plan
         self.node: Node
@@ -196,9 +230,6 @@ class _Recorder(Scripted):
                 moment.values[value] = moment.memory.datum(held, value.type)
                 moment.sampled |= any(each in self.samples for each in held)
 
-    def _scalar(self, column: Column) -> Scalar:
-        return self.sets.scalars(column)[0]
-
     def compute(self, step: steps.Compute) -> None:
         moment = self._moment(step.op)
         making = self._making(step)
@@ -233,23 +264,6 @@ class _Recorder(Scripted):
         undefined = any(c in self.samples or c.all_tags[0] > 0 for c in making.operands)
         if undefined and self.run.outcomes.incomplete[0]:
             self.samples.update(result for result in results if result.all_tags[0] >= 0)
-
-    def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
-        moment, fields = self._moment(step.op), self.read(step.reads)
-        for column in fields[len(self.script) :]:
-            value = self._scalar(column)
-            if not isinstance(value, Number):
-                options = (
-                    value.numbers if isinstance(value, Undefined) else Numbers.every(column.width)
-                )
-                self.execution.fork, self.inputs = Fork(step.op, options), self.inputs[:0]
-                return
-            self.script += (int(value),)
-            self.execution.script += (int(value),)
-        moment.chose |= any(column.all_tags[0] for column in fields)
-        for column, number in zip(fields, self.script, strict=False):
-            self.detective.explain(column, number)
-        super().freeze(step, dying)
 
     def require_number(self, step: steps.RequireNumber) -> None:
         self._moment(step.op)

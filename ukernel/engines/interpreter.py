@@ -17,6 +17,7 @@ from ukernel.engines.leaving import leave
 from ukernel.engines.memory import Access, release_stack
 from ukernel.engines.merging import by_numbers, merged
 from ukernel.engines.plan import Cycle, Executable, Plan
+from ukernel.engines.races import watch_for_races
 from ukernel.engines.stepping import take
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
@@ -64,6 +65,8 @@ class Interpreter(Generic[V]):
     def run(self, bundle: Bundle[V], inputs: Sequence[V | Known]) -> None:
         """Run until every execution has ended or been given up."""
         for part, arguments in enter(bundle, self.executable, self.domain, inputs):
+            if lanes := self.semantics.lanes:
+                arguments = [*arguments * lanes, Known((1 << lanes) - 1, lanes)]
             self._enter(self.executable.function, part, arguments, None, False)
         while self.queue:
             place = heappop(self.queue)
@@ -97,7 +100,10 @@ class Interpreter(Generic[V]):
     def _concretely(self, step: steps.Concrete, bundle: Bundle[V]) -> list[Bundle[V]]:
         groups = by_numbers(bundle, step.reads[: step.needs])
         for numbers, group in groups:
-            Access(group, step.op, self.semantics).take(step, numbers)
+            if self.semantics.lanes:
+                watch_for_races(step, numbers, group)
+            if not group.is_empty:
+                Access(group, step.op, self.semantics).take(step, numbers)
         return merged([group for _, group in groups if not group.is_empty], step.op, self.semantics)
 
     def _leave(self, exit: steps.Exit, bundle: Bundle[V], place: Place) -> None:
@@ -115,7 +121,7 @@ class Interpreter(Generic[V]):
                 self._arrive(place.caller.beside(after), bundle, operands)
             case steps.Return():
                 access = Access(bundle, exit.op, self.semantics)
-                leave(access, self.domain, place.plan.function.result_types, operands)
+                leave(access, self.domain, place.plan.result_types, operands)
             case steps.Stop(ending=Aborts()) if place.will_return:
                 cause = Cause("an abort under willreturn", exit.op.position)
                 bundle.stop(UndefinedBehavior(cause))

@@ -21,7 +21,7 @@ from ukernel.semantics.attributes import promises_about_the_unseen
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import amount
 from ukernel.semantics.objects import Kind
-from ukernel.semantics.refinement import allows
+from ukernel.semantics.refinement import allows, is_allowed_in_some_lane
 from ukernel.semantics.values import Undefined
 
 ENGINES = ("auto", "enumerate", "solve")
@@ -165,6 +165,11 @@ class Judge:
         if shown is None or (not ours.inexact and any(allows(b, witness.behavior) for b in ours)):
             reason = "a counterexample was found, but could not be confirmed by running it again"
             return replace(finding, witness=None, limit=Limit(reason))
+        lanes = self.source.semantics.lanes or 0
+        if any(is_allowed_in_some_lane(each, witness.behavior, lanes) for each in ours):
+            reason = "the target lacks events of some lanes that the source has before its UB"
+            open_question = "the lane model does not say whether those lanes get so far"
+            return replace(finding, witness=None, limit=Limit(f"{reason}, and {open_question}"))
         point = with_causes(witness.behavior, shown)
         # Where the replay's sets are mere samples, show only the numbers that make the point.
         behavior = shown if replayed.is_exact else point

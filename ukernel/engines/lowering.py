@@ -23,6 +23,7 @@ from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.disputes import compute_as_settled, settle_argument
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, slots_of
+from ukernel.semantics.lanes import company
 from ukernel.semantics.memory_promises import MemoryPromises
 from ukernel.semantics.nans import SHOW_BITS, show_bits
 from ukernel.semantics.settings import Semantics
@@ -126,6 +127,8 @@ class Lowering(Flow):
                 message = f"a call to {function}, which is only declared and returns a value,"
                 raise NotModeled(f"{message} is not modeled.", self.op.position)
             arguments = self._pass(arguments, function.promises)
+            if find(promises, "convergent"):
+                arguments = [*arguments, company(self)]
             self.emit(callee, arguments, will_return=will_return)
         else:
             for name in ("mustprogress", "norecurse"):

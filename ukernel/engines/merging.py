@@ -44,6 +44,8 @@ def merged(
             _rearrange([Access(bundle, op, semantics) for bundle in group])
         for bundle in group:
             same.setdefault((key, *sorted(bundle.memory.arrangement.items())), []).append(bundle)
+    for first, *others in same.values():
+        first.memory.touched = first.memory.touched.union(*(b.memory.touched for b in others))
     return [first.join(others) if others else first for first, *others in same.values()]
 
 

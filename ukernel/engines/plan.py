@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ukernel.analysis.graph import reverse_postorder, strong_components
+from ukernel.engines.group import Group
 from ukernel.engines.lowering import Lowering
-from ukernel.ir.errors import Position
+from ukernel.ir.errors import InvalidRequest, NotModeled, Position
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
-from ukernel.ir.types import leaf_types
+from ukernel.ir.types import FloatType, IntegerType, MemRefType, TensorType, Type, leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.attributes import reachable_functions
 from ukernel.semantics.globals import Variable, globals_of
@@ -34,18 +35,23 @@ class Plan:
     through one latch, placed after the loop's body, so a loop runs iteration by iteration.
     """
 
-    def __init__(self, function: Function, semantics: Semantics) -> None:
-        self.function = function
-        lowering = Lowering(function, semantics)
-        self.entry = lowering.entry
+    def __init__(self, code: Lowering | Group) -> None:
+        self.function = function = code.function
+        self.entry: Node = code.entry
+        self.slot_types: list[IntegerType | FloatType] = code.slot_types
+        self.group = code if isinstance(code, Group) else None
+        self.result_types: Sequence[Type] = (self.group or function).result_types
         # What the slots and nodes stand for, so that an execution can be told in the user's terms.
-        self.values, self.blocks, self.resumes = lowering.values, lowering.blocks, lowering.resumes
+        self.values, self.blocks, self.resumes = (
+            (code.values, code.blocks, code.resumes) if isinstance(code, Lowering) else ({}, {}, {})
+        )
         self.ends = {op: node for node, op in self.resumes.items()}
         self.latches: dict[Node, Cycle] = {}
         self._graph = _reachable(self.entry)
         nodes = reverse_postorder(self._graph, self.entry)
         must_progress = bool(find(function.promises.whole, "mustprogress"))
-        self.order = {node: at for at, node in enumerate(self._arrange(nodes, must_progress))}
+        arranged = self._arrange(nodes, must_progress)
+        self.order: dict[Node, int] = {node: at for at, node in enumerate(arranged)}
         # The slots that matter on entry to each node, and those that stop mattering at each step.
         self.live: dict[Node, frozenset[Slot]] = dict.fromkeys(self.order, frozenset())
         self.dying: dict[Step, tuple[Slot, ...]] = {}
@@ -114,7 +120,7 @@ def _matters_by_itself(step: Step) -> bool:
     if isinstance(step, steps.Compute):
         return bool(step.formula.conditions.ub)
     # Memory that is never used still counts toward the peak.
-    return isinstance(step, steps.Allocate) or not step.writes
+    return isinstance(step, steps.Allocate | steps.Collective) or not step.writes
 
 
 def _reachable(entry: Node) -> dict[Node, list[Node]]:
@@ -127,18 +133,31 @@ def _reachable(entry: Node) -> dict[Node, list[Node]]:
     return graph
 
 
-class Executable:
-    """The plans of a function and of all that it calls. Raises NotModeled if there can be none."""
+def _require_plain_results(function: Function) -> None:
+    for type in function.result_types:
+        if isinstance(type, TensorType | MemRefType):
+            raise NotModeled(f"lanes that return a {type} are not modeled.", function.position)
 
-    def __init__(self, function: Function, semantics: Semantics) -> None:
+
+class Executable:
+    """The plans of a function and of all that it calls. Raises NotModeled if there can be none.
+
+    Its `semantics` have a number of lanes just if it runs on lanes: if it uses them, or `in_group`.
+    """
+
+    def __init__(self, function: Function, semantics: Semantics, *, in_group: bool = False) -> None:
         self.function = function
-        self.semantics = semantics
         self.plans: dict[Function, Plan] = {}
         for reached in reachable_functions(function):
             if reached.not_modeled:
                 raise reached.not_modeled
             if not reached.is_declaration:
-                self.plans[reached] = Plan(reached, semantics)
+                self.plans[reached] = Plan(Lowering(reached, semantics))
+        in_group |= self._has(steps.Collective)
+        self.semantics = replace(semantics, lanes=semantics._group_size if in_group else None)
+        if in_group:
+            _require_plain_results(function)
+            self.plans = {f: Plan(Group(plan, self.semantics)) for f, plan in self.plans.items()}
         assert function.module is not None
         self.globals = {
             name: Variable.of(variable, function.module.layout)
@@ -166,3 +185,18 @@ class Executable:
 
     def _has(self, kind: type[Step]) -> bool:
         return any(isinstance(s, kind) for plan in self.plans.values() for s in plan.steps())
+
+
+def on_equal_terms(source: Executable, target: Executable) -> tuple[Executable, Executable]:
+    """If one side of a check runs on lanes, both do."""
+    sizes = {source.semantics.lanes, target.semantics.lanes} - {None}
+    lanes = next(iter(sizes), None)
+    if len(sizes) > 1:
+        raise InvalidRequest("both sides of a check must have the same number of lanes.")
+    source, target = (
+        side
+        if side.semantics.lanes == lanes
+        else Executable(side.function, replace(side.semantics, lanes=lanes), in_group=True)
+        for side in (source, target)
+    )
+    return source, target

@@ -10,7 +10,7 @@ from ukernel.analysis.verifier import verify
 from ukernel.engines.budget import Budget, Limit, progress
 from ukernel.engines.enumerator.search import search
 from ukernel.engines.findings import Finding
-from ukernel.engines.plan import Executable
+from ukernel.engines.plan import Executable, on_equal_terms
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
 from ukernel.ir.nodes import Module
@@ -62,6 +62,7 @@ class Trial:
         try:
             source = Executable(before.functions["f"], self.sides[0])
             target = Executable(after.functions["f"], self.sides[1])
+            source, target = on_equal_terms(source, target)
             # A target that makes a number of an undef argument is covered by the numbers.
             of_inputs = self.sides[self.sides[1].undef in ("frozen", "zero")]
             domain = domain_of(

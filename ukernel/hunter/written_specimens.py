@@ -18,6 +18,7 @@ _ARGUMENTS = {
         "i": "index",
         "c": "i1",
         "k": "i8",
+        "word": "i32",
         "p": _P,
         "q": _P,
         "m": _M,
@@ -48,6 +49,15 @@ _ONE_BY_ONE = "offset: [0], sizes: [1], strides: [1]"
 
 # A line for each specimen. Where a claim may rest on constants, there are some in and out of range.
 _MLIR = f"""
+gpu.lane_id
+gpu.lane_id upper_bound 2
+gpu.thread_id x
+gpu.block_dim x
+gpu.subgroup_size : index
+gpu.subgroup_reduce add %x : (i2) -> i2
+gpu.shuffle xor %x, %word, %word : i2
+gpu.barrier
+rocdl.ballot %c : i32
 tensor.empty() : {_T}
 tensor.empty(%i) : {_D}
 tensor.splat %x : {_T}
@@ -155,7 +165,17 @@ shufflevector <2 x i2> %v, <2 x i2> %v, <2 x i32> <i32 3, i32 poison>
 call void @llvm.memcpy.p0.p0.i8(ptr %p, ptr %q, i8 %k, i1 false)
 call void @llvm.memmove.p0.p0.i8(ptr %p, ptr %q, i8 %k, i1 false)
 call void @llvm.memset.p0.i8(ptr %p, i8 %k, i8 %k, i1 false)
-"""
+call i32 @llvm.nvvm.read.ptx.sreg.laneid()
+call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+call i32 @llvm.nvvm.activemask()
+call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+call i32 @llvm.amdgcn.workitem.id.x()
+call i32 @llvm.amdgcn.ballot.i32(i1 true)
+""" + "".join(
+    f"call i2 @llvm.amdgcn.wave.reduce.{kind}.i2(i2 %x, i32 0)\n"
+    for kind in ("add", "and", "or", "xor", "umin", "umax", "min", "max")
+)
 
 
 def _twice(op: str, between: str = "", use: str = "vector.print {} : i2") -> str:
@@ -208,7 +228,7 @@ def _function(language: Language, body: str) -> str:
 
 
 def _spelling_in(line: str) -> str:
-    intrinsic = re.search(r"@(llvm\.\w+)", line)
+    intrinsic = re.search(r"@(llvm\.[\w.]+?)(\.[ip]\d+)*\(", line)
     return intrinsic[1] if intrinsic else re.split('[ ("]', line.lstrip('"'))[0]
 
 

@@ -90,6 +90,7 @@ _MLIR_22 = [
     _each("speculatable:on-tensors", "vector", "transfer_read transfer_write"),
     _each("speculatable:on-tensors", "linalg", "generic map reduce matmul matvec dot"),
     _each("speculatable:on-tensors", "linalg", "copy transpose broadcast"),
+    _each("pure", "gpu", "shuffle lane_id thread_id block_dim subgroup_size"),
     "linalg.index=pure vector.mask=not-isolated",
 ]
 PRESETS = {"mlir-22": " ".join(_MLIR_22)}

@@ -264,6 +264,8 @@ class Function:
     position: Position | None = None
     # The keyword that introduces it in MLIR: func.func or llvm.func. LLVM IR has none.
     spelling: str = ""
+    # The header of the gpu.module that holds it, if one does.
+    container: str = ""
     # Linkage, visibility and calling convention, as written.
     modifiers: tuple[str, ...] = ()
     # Why the function could not be read, if it uses something that we do not model.

@@ -70,6 +70,8 @@ class Traits:
 
 
 MEMORY = frozenset({"memory"})
+# An op that writes this is convergent: it matters which lanes come to it together.
+LANES = frozenset({"lanes"})
 
 OPAQUE = Traits()
 CALLING = Traits(ends=NEVER)

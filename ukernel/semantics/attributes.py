@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ukernel.analysis.breaches import allowed_access
+from ukernel.analysis.lane_functions import lane_function
 from ukernel.analysis.origins import is_heap_function
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Op
@@ -69,7 +70,7 @@ def promises_about_the_unseen(function: Function) -> dict[str, set[frozenset[Pro
         seen.add(visit)
         current, promised = visit
         promised |= _about_the_unseen(current.promises.whole)
-        if current.is_declaration and not is_heap_function(current):
+        if current.is_declaration and not is_heap_function(current) and not lane_function(current):
             found.setdefault(current.name, set()).add(promised)
         for op, callee in calls_in(current):
             pending.append((callee, promised | _about_the_unseen(op.promises.whole)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 
 from ukernel.ir.types import FloatType, Type
 from ukernel.semantics.values import (
@@ -27,6 +28,8 @@ class Event:
     callee: str
     arguments: tuple[Datum, ...]
     will_return: bool = field(default=False, compare=False)
+    # In a group, the lane whose event it is.
+    lane: int | None = None
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,14 @@ class Outline:
     # The last of the types are those of buffers with these names.
     buffers: tuple[str, ...] = ()
     addresses: Addresses | None = None
+    # Of an event in a group: whose it is.
+    lane: int | None = None
 
     @cached_property
     def _key(self) -> Hashable:
         """The languages need not agree on more, and an index is as good as an i64."""
-        return tuple((shape_of(t), *(leaf.width for leaf in shown_types(t))) for t in self.types)
+        shapes = ((shape_of(t), *(leaf.width for leaf in shown_types(t))) for t in self.types)
+        return self.lane, *shapes
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Outline) and self._key == other._key
@@ -112,6 +118,21 @@ Ending = Returns | Aborts | RunsForever | UndefinedBehavior
 class Behavior:
     events: tuple[Event, ...]
     ending: Ending
+
+    def __post_init__(self) -> None:
+        # No lane's events come before another's, so one order stands for all.
+        if self.events and self.events[0].lane is not None:
+            object.__setattr__(self, "events", tuple(sorted(self.events, key=attrgetter("lane"))))
+
+    def _of_lane(self, lane: int | None) -> Behavior:
+        """The same behavior with the events of one lane alone."""
+
+        def own(events: Iterable[Event]) -> tuple[Event, ...]:
+            return tuple(event for event in events if event.lane == lane)
+
+        if isinstance(self.ending, RunsForever):
+            return Behavior(own(self.events), RunsForever(own(self.ending.cycle)))
+        return Behavior(own(self.events), self.ending)
 
     def __str__(self) -> str:
         from ukernel.semantics.notation import Notation, plain  # It is written in terms of this.

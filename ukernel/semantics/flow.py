@@ -10,14 +10,23 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from typing import Any, Literal
 
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import bits_of
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.registry import Meaning, TypeRule
-from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS, OBJECT, Type, leaf_types, parts_of
+from ukernel.ir.types import (
+    I1,
+    INDEX,
+    MAX_ELEMENTS,
+    OBJECT,
+    FloatType,
+    IntegerType,
+    Type,
+    leaf_types,
+    parts_of,
+)
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.bits import Bits, choose
@@ -61,7 +70,7 @@ class Flow:
         self.node = Node()
         # What an op hands to those inside it, such as its indices or its mask.
         self.context: dict[Op, Any] = {}
-        self._slots = count()
+        self.slot_types: list[IntegerType | FloatType] = []
         self._is_tied = False
 
     @property
@@ -74,7 +83,9 @@ class Flow:
         return Cause(reason, self.current.position)
 
     def fresh(self, type: Type) -> Whole:
-        return Whole(type, tuple(next(self._slots) for _ in leaf_types(type)))
+        first = len(self.slot_types)
+        self.slot_types += leaf_types(type)
+        return Whole(type, tuple(range(first, len(self.slot_types))))
 
     def write(self, step: steps.Step) -> None:
         self.node.steps.append(step)

@@ -86,7 +86,7 @@ def domain_of(
     what memory there is, and in how numbers are shown."""
     function = functions[0]
     buffers = buffers_of([function, target] if target else [function], functions)
-    has_undef = function.spelling != "func.func" and semantics.undef == "each-use"
+    has_undef = function.spelling not in ("func.func", "gpu.func") and semantics.undef == "each-use"
     arguments = {
         argument.name: argument if has_undef else argument.without(Undefined)
         for argument in Defaults(functions, buffers).arguments()

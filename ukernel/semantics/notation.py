@@ -35,13 +35,16 @@ from ukernel.semantics.values import (
     Addresses,
     Aggregate,
     Cause,
+    Company,
     Datum,
     Float,
     Number,
     OneOf,
+    PerLane,
     Poison,
     Scalar,
     Undefined,
+    name_lanes,
     shape_of,
 )
 
@@ -179,6 +182,13 @@ class Notation:
                     return [Word("freed", "note")]
                 case _ if isinstance(type, PointerType):
                     return [self._pointer(next(rest), next(rest), value._addresses)]
+                case PerLane(fields):
+                    return ["(", *joined(" | ", (written(each, rest) for each in fields)), ")"]
+                case Company(fields):
+                    bits = [next(rest) for _ in fields]
+                    if all(isinstance(bit, Number) for bit in bits) and any(bits):
+                        return [Word(f"among {name_lanes(bit == 1 for bit in bits)}", "note")]
+                    return ["among lanes (", *joined(" | ", map(show, bits)), ")"]
                 case VectorType() | TensorType():
                     return rows(type, shape_of(type), rest)
                 case StructType() | ArrayType():
@@ -257,9 +267,22 @@ class Notation:
         return [f"{count} {noun} (", *each, ")"] if lanes else ["[]"]
 
     def events(self, events: Sequence[Event]) -> Phrase:
+        lanes = {event.lane for event in events}
+        if None in lanes:
+            return self._in_order(events)
+        # Lanes that do the same are told together.
+        told: dict[tuple[str | Word, ...], set[int | None]] = {}
+        for lane in sorted(lanes, key=str):
+            own = self._in_order([event for event in events if event.lane == lane])
+            told.setdefault(tuple(own), set()).add(lane)
+        names = (name_lanes(lane in some for lane in range(8)) for some in told.values())
+        return joined("; ", ([*own, f" in {name}"] for own, name in zip(told, names, strict=True)))
+
+    def _in_order(self, events: Sequence[Event]) -> Phrase:
         if len(events) > _MOST_EVENTS:
             skipped = f", … {len(events) - _MOST_EVENTS + 1} more …, "
-            return [*self.events(events[: _MOST_EVENTS - 2]), skipped, *self.events(events[-1:])]
+            first, last = events[: _MOST_EVENTS - 2], events[-1:]
+            return [*self._in_order(first), skipped, *self._in_order(last)]
         calls = (
             [
                 Word(f"{event.callee}(", "event"),

@@ -19,6 +19,19 @@ from ukernel.semantics.values import Datum, Number, OneOf, Poison, Undefined, wi
 
 def allows(source: Behavior, target: Behavior) -> bool:
     """May the target do this, given that the source could do that?"""
+    if lanes := {event.lane for event in source._all_events()} - {None}:
+        lanes |= {event.lane for event in target._all_events()}
+        return all(_allows(source._of_lane(lane), target._of_lane(lane)) for lane in lanes)
+    return _allows(source, target)
+
+
+def is_allowed_in_some_lane(source: Behavior, target: Behavior, lanes: int) -> bool:
+    """Whether the source's UB would allow the target, had the other lanes been slower."""
+    is_ub = isinstance(source.ending, UndefinedBehavior)
+    return is_ub and any(_allows(source._of_lane(n), target._of_lane(n)) for n in range(lanes))
+
+
+def _allows(source: Behavior, target: Behavior) -> bool:
     match source.ending, target.ending:
         case UndefinedBehavior(), _:
             certain = events_that_survive(source.events)

@@ -48,6 +48,11 @@ CHOICES = {
     # Or a number of bytes, above which an allocation aborts.
     "allocation": {"null": "malloc may return null, and other allocations succeed"},
 }
+_WITH_A_NUMBER = {
+    "allocation": "allocating more than {} bytes aborts",
+    "lanes": "a group has {} lanes",
+}
+GROUP_SIZES = range(2, 9)
 
 LANGUAGES = {"llvm": Language.LLVM, "mlir": Language.MLIR, "spvasm": Language.SPIRV}
 
@@ -64,8 +69,14 @@ class Semantics:
     bounds: str = "ub"
     uninitialized: str = "undef"
     allocation: str | int = "null"
+    # How many lanes run a function that uses lanes, if not four. Other functions take no notice.
+    lanes: int | None = None
 
     def __post_init__(self) -> None:
+        if self.lanes is not None and (
+            type(self.lanes) is not int or self.lanes not in GROUP_SIZES
+        ):
+            raise InvalidRequest(f"lanes can be from 2 to 8; not {self.lanes}.")
         for setting, choices in CHOICES.items():
             choice = getattr(self, setting)
             is_size = setting == "allocation" and isinstance(choice, int) and choice >= 0
@@ -75,6 +86,10 @@ class Semantics:
                 )
                 message = f"{setting} can be {known}; not {choice}."
                 raise InvalidRequest(message + suggestion(str(choice), choices))
+
+    @property
+    def _group_size(self) -> int:
+        return self.lanes or 4
 
     @classmethod
     def parse(cls, text: str, side: str | None = None) -> Semantics:
@@ -120,9 +135,13 @@ class Semantics:
         setting, _, choice = item.partition("=")
         if item in PRESETS:
             return PRESETS[item]
+        if setting == "lanes" and choice:
+            is_number = choice.isdecimal() and len(choice) < 20
+            return replace(self, lanes=int(choice) if is_number else choice)  # type: ignore[arg-type]
         if setting not in CHOICES or not choice:
             words = [*PRESETS, *(f"{name}={each}" for name, of in CHOICES.items() for each in of)]
-            known = f" The presets are {', '.join(PRESETS)}; the settings are {', '.join(CHOICES)}."
+            settings = ", ".join([*CHOICES, "lanes"])
+            known = f" The presets are {', '.join(PRESETS)}; the settings are {settings}."
             raise InvalidRequest(
                 f"{item} is not a preset or a setting.{suggestion(item, words) or known}"
             )
@@ -137,7 +156,7 @@ class Semantics:
             if getattr(self, f.name) != f.default
         ]
         return "; ".join(
-            CHOICES[setting].get(choice) or f"allocating more than {choice} bytes aborts"
+            CHOICES.get(setting, {}).get(choice) or _WITH_A_NUMBER[setting].format(choice)
             for setting, choice in changed
         )
 

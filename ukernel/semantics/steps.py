@@ -27,6 +27,8 @@ class Step:
     op: Op | Function
     reads: Slots
     writes: Slots
+    # In the plan of a group: which of its lanes takes the step, if only one does.
+    lane: int | None = field(default=None, kw_only=True)
 
     def cause(self, reason: str) -> Cause:
         return Cause(reason, self.op.position)
@@ -101,6 +103,23 @@ class GiveUpIf(Step):
 
 
 @dataclass(eq=False)
+class Collective(Step):
+    """A step that makes sense only in a group of lanes, whose plan has others in its place."""
+
+
+@dataclass(eq=False)
+class LaneId(Collective):
+    """Write the number of the lane."""
+
+    width: int
+
+
+@dataclass(eq=False)
+class Gather(Step):
+    """Only for the record: reads the mask of the lanes that meet, and then what each one brings."""
+
+
+@dataclass(eq=False)
 class Concrete(Step):
     """A step that needs its first `needs` operands as Python ints. They must be plain numbers.
 
@@ -116,6 +135,13 @@ class Pin(Concrete):
 
     needs = 1
     width: int
+
+
+@dataclass(eq=False)
+class Fence(Concrete):
+    """Every lane has seen what the others did to memory so far."""
+
+    needs = 0
 
 
 @dataclass(eq=False)

@@ -154,6 +154,22 @@ class _Freed(StructType):
         return "freed"
 
 
+@dataclass(frozen=True)
+class PerLane(StructType):
+    """The type of a result of a group: it has a field for each lane."""
+
+
+@dataclass(frozen=True)
+class Company(StructType):
+    """A bit for each lane, which says whether it took part in a call."""
+
+
+def name_lanes(bits: Iterable[int]) -> str:
+    """As in "lanes 0 and 2", for those whose bit is set."""
+    *others, last = (str(lane) for lane, bit in enumerate(bits) if bit)
+    return f"lanes {', '.join(others)} and {last}" if others else f"lane {last}"
+
+
 # The type of what is left in a buffer that was freed.
 FREED = _Freed(())
 Datum = Scalar | Aggregate

@@ -49,12 +49,12 @@ def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Docu
     # Where the story's sets are only samples, the table knows better.
     known = comparison.surveys[0].at(ours.input) if ours.limit else BehaviorSet()
     is_single = known.is_exact and known.count == 1
-    source = list(story_view(ours, ending=next(iter(known)) if is_single else None))
+    source = list(story_view(ours, ending=next(iter(known)) if is_single else None, is_brief=True))
     if any(moment.chose for moment in ours.moments):
         remark = "The source could choose otherwise, but no choice helps."
         source.append(Paragraph([remark], "note"))
     title = "How it goes wrong" + (", with " if theirs.input else "")
-    target = story_view(theirs, ending=comparison.witness.behavior)
+    target = story_view(theirs, ending=comparison.witness.behavior, is_brief=True)
     return [
         *input_view(theirs, [title], comparison.irrelevant_arguments),
         *difference_view(ours.behavior, comparison.witness.behavior, Notation(ours.domain.signed)),

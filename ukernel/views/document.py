@@ -139,6 +139,23 @@ class Tree:
     children: Sequence[Tree] = ()
 
 
+@dataclass(frozen=True)
+class Beat:
+    """What each lane does at one time. A lane that has None is elsewhere."""
+
+    label: Phrase
+    cells: Sequence[Phrase | None]
+    is_meeting: bool = False
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Lanes across, and time downward."""
+
+    lanes: int
+    beats: Sequence[Beat]
+
+
 Part = (
     Paragraph
     | Banner
@@ -150,6 +167,7 @@ Part = (
     | Mosaic
     | Grids
     | Picture
+    | Timeline
     | Tree
     | VerdictGrid
 )

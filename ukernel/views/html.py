@@ -19,6 +19,7 @@ from ukernel.views.style import (
     MONO,
     PURPLE,
     RED,
+    TEAL,
     TONES,
     VERDICT_TONES,
     tint,
@@ -116,6 +117,8 @@ def _part(part: Part) -> str:
             return _box("margin:6px 0", image)
         case parts.VerdictGrid():
             return _verdict_grid(part)
+        case parts.Timeline():
+            return _timeline(part)
         case parts.Tree():
             return _box("margin:6px 0", _tree(part))
 
@@ -249,6 +252,31 @@ def _elements(grid: parts.Grid) -> str:
     layout = f"{_grid(columns)};gap:4px;padding:3px;text-align:center;white-space:pre"
     boxes = "\n".join("".join(map(element, row)) for row in grid.rows)
     return _box("", _box(_SMALL, _text(grid.title)) + _box(layout, boxes))
+
+
+def _timeline(timeline: parts.Timeline) -> str:
+    """A lane is a band that breaks off while it waits, and a meeting is a bar across lanes."""
+    cells = [_box("", "")]
+    cells += [_box(f"{_SMALL};text-align:center", f"lane {n}") for n in range(timeline.lanes)]
+    for beat in timeline.beats:
+        cells.append("\n" + _box("padding:3px 10px 3px 0;white-space:pre", _phrase(beat.label)))
+        here = [lane for lane, cell in enumerate(beat.cells) if cell is not None]
+        for lane, cell in enumerate(beat.cells or [None] * timeline.lanes):
+            band = "margin:0 3px;padding:3px 5px;text-align:center;white-space:nowrap;flex:1"
+            if cell is None:
+                band += ";opacity:0.4"
+            else:
+                band += f";background:{tint(TEAL, 0.3) if beat.is_meeting else tint(BLUE, 0.1)}"
+            bar = "display:flex"
+            if beat.is_meeting and here[0] <= lane <= here[-1]:
+                sides = ["top", "bottom", *["left"] * (lane == here[0])]
+                sides += ["right"] * (lane == here[-1])
+                bar += ";margin:2px 0" + "".join(
+                    f";border-{s}:2px solid {tint(TEAL)}" for s in sides
+                )
+            cells.append(_box(bar, _box(band, "⋮" if cell is None else _phrase(cell))))
+    columns = f"max-content repeat({timeline.lanes},max-content)"
+    return _box(f"{_grid(columns)};margin:6px 0", "".join(cells))
 
 
 def _tree(tree: parts.Tree) -> str:

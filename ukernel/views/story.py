@@ -21,6 +21,7 @@ from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing
 from ukernel.views.document import CodeLine, Document, Paragraph
 from ukernel.views.grids import input_grids, is_grid
+from ukernel.views.lanes import timeline_view
 from ukernel.views.memory import memory_view
 
 _MOST_REPEATS = 5
@@ -31,13 +32,20 @@ _LONGEST_VALUE = 56
 
 
 def story_view(
-    execution: Execution, upto: int | None = None, ending: Behavior | None = None
+    execution: Execution,
+    upto: int | None = None,
+    ending: Behavior | None = None,
+    is_brief: bool = False,
 ) -> Document:
     """The code with the values that each line gave, in the first `upto` moments or in all.
 
     `ending` is shown in place of the execution's own behavior, whose sets may be samples.
+    A group's story is a picture of its lanes, which if brief shows only how they part and meet.
     """
-    return _Story(execution, upto).document(ending or execution.behavior)
+    story = _Story(execution, upto)
+    is_group = execution.executable.semantics.lanes
+    course = timeline_view(execution, upto, is_brief) if is_group else story.course()
+    return [*course, *story.close(ending or execution.behavior)]
 
 
 class _Story:
@@ -52,14 +60,17 @@ class _Story:
         for moment in self.moments:
             self.at[moment.subject].append(moment)
 
-    def document(self, behavior: Behavior | None) -> Document:
+    def course(self) -> Document:
         functions = [f for f in self.execution.executable.plans if f.body.entry in self.at]
         lines, told = [], set()
         for line in lines_in(functions):
             lines.append(self._line(line, line.subject not in told))
             told.add(line.subject)
         lines = lines if self.is_stepping else _without_long_dim_runs(lines)
-        return [listing(lines), *self._path(), *self._memory(), *self._outcome(behavior)]
+        return [listing(lines), *self._path()]
+
+    def close(self, behavior: Behavior | None) -> Document:
+        return [*self._memory(), *self._outcome(behavior)]
 
     def _memory(self) -> Document:
         if not self.moments:

@@ -64,6 +64,8 @@ def _lines(part: Part) -> Iterator[str]:
             yield from _aligned(
                 [["", *header], *([name, *(c.verdict for c in row)] for name, row in verdicts)]
             )
+        case parts.Timeline(lanes, beats):
+            yield from _aligned([["", *(f"lane {n}" for n in range(lanes))], *map(_beat, beats)])
         case parts.Tree():
             yield from _branches(part, "", "")
 
@@ -77,6 +79,12 @@ def _grids(grids: Sequence[parts.Grid]) -> Iterator[str]:
         yield grid.title
         rows = [list(map(text, row)) for row in grid.rows]
         yield from (f"  [ {line} ]" for line in _aligned(rows, " | ", ">"))
+
+
+def _beat(beat: parts.Beat) -> list[str]:
+    frame = "[{}]" if beat.is_meeting else "{}"
+    cells = ("·" if cell is None else frame.format(plain(cell)) for cell in beat.cells)
+    return [plain(beat.label), *cells]
 
 
 def _code_rows(line: parts.CodeLine) -> Iterator[list[str]]:

@@ -40,7 +40,7 @@ class Traces:
             key = kind, earlier, *tagged
             if key not in self._ids:
                 values = outline.data(scalar for scalar, _ in tagged)
-                self._links.append((earlier, Event(callee, values, will_return)))
+                self._links.append((earlier, Event(callee, values, will_return, outline.lane)))
                 self._ids[key] = len(self._links)
             ids.append(self._ids[key])
         return np.array(ids, TAG)[inverse]

@@ -37,8 +37,7 @@ class _Rules:
         ours, theirs = source.events, target.events
         unexplored = isinstance(source.ending, Limit)
         if isinstance(source.ending, UndefinedBehavior) or (unexplored and self.benefit_of_doubt):
-            ours = tuple(events_that_survive(ours))
-            theirs = theirs[: len(ours)]
+            ours, theirs = _before_ub(ours, theirs)
         elif unexplored or source.ending != target.ending:
             return self.terms.false
         if [event.kind for event in ours] != [event.kind for event in theirs]:
@@ -59,6 +58,19 @@ class _Rules:
         self.pairs += [(source.bits, target.bits), (source.poison, target.poison)]
         same = self.terms.all([self.terms.no(target.poison), source.bits == target.bits])
         return self.terms.any([source.poison, same])
+
+
+def _before_ub(
+    ours: Sequence[Happening], theirs: Sequence[Happening]
+) -> tuple[tuple[Happening, ...], tuple[Happening, ...]]:
+    """Lane by lane, the source's events that UB cannot erase, and as many of the target's."""
+    certain: list[Happening] = []
+    matched: list[Happening] = []
+    for lane in dict.fromkeys(event.lane for event in ours):
+        own = events_that_survive([event for event in ours if event.lane == lane])
+        certain += own
+        matched += [event for event in theirs if event.lane == lane][: len(own)]
+    return tuple(certain), tuple(matched)
 
 
 def refinement_game(source: Run, target: Run, unknowns: Unknowns, benefit_of_doubt: bool) -> Game:

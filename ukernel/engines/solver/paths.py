@@ -204,6 +204,8 @@ class Paths(Bundle[Symbol]):
     def emit(self, step: steps.Emit, will_return: bool) -> None:
         arguments = self._show(self.read(step.reads), step.outline)
         self.events += (Happening((step.callee, step.outline), arguments, will_return),)
+        if step.lane is not None:
+            self.events = tuple(sorted(self.events, key=lambda event: event.lane or 0))
 
     # Control
 

@@ -39,6 +39,10 @@ class Happening:
     arguments: tuple[Symbol, ...]
     will_return: bool
 
+    @property
+    def lane(self) -> int | None:
+        return self.kind[1].lane
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:

@@ -95,8 +95,9 @@ def outcome_in(model: z3.ModelRef, run: Run) -> Outcome:
 def behavior_of(outcome: Outcome, scalar: Callable[[Symbol], Scalar]) -> Behavior:
     assert not isinstance(outcome.ending, Limit)
     events = tuple(
-        Event(event.kind[0], event.kind[1].data(map(scalar, event.arguments)), event.will_return)
+        Event(callee, outline.data(map(scalar, event.arguments)), event.will_return, outline.lane)
         for event in outcome.events
+        for callee, outline in [event.kind]
     )
     if isinstance(outcome.ending, Outline):
         return Behavior(events, outcome.ending.returns(map(scalar, outcome.values)))

@@ -34,6 +34,11 @@ _OTHER_OPS = {
     "builtin": "module unrealized_conversion_cast",
     "cf": "",
     "func": "call_indirect constant func",
+    "gpu": """all_reduce alloc binary block_id cluster_block_id cluster_dim cluster_dim_blocks
+        cluster_id dealloc dynamic_shared_memory func global_id grid_dim host_register
+        host_unregister launch launch_func memcpy memset module num_subgroups printf rotate
+        set_default_device subgroup_broadcast subgroup_id terminator wait warp_execute_on_lane_0
+        yield""",
     "index": "",
     "linalg": """abs add batch_matmul batch_matvec batch_mmt4d batch_reduce_matmul batch_vecmat ceil
         contract div div_unsigned elementwise erf exp fill_rng_2d floor log max min mmt4d mul negf
@@ -79,6 +84,9 @@ _UNMODELED_FAMILIES = tuple(
     f"llvm.intr.{family}."
     for family in ("coro", "dbg", "experimental", "masked", "matrix", "vector", "vp")
 ) + tuple(f"linalg.{family}_" for family in ("conv", "depthwise_conv", "pooling"))
+_UNMODELED_FAMILIES += tuple(
+    f"gpu.{family}" for family in ("create_", "destroy_", "sddmm", "set_csr", "sp", "subgroup_mma_")
+)
 
 
 def is_real_op(spelling: str) -> bool:

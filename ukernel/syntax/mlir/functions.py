@@ -22,7 +22,7 @@ from ukernel.syntax.mlir.promises import (
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.tokens import Token
 
-FUNCTION_OPS = ("func.func", "llvm.func", "spirv.func")
+FUNCTION_OPS = ("func.func", "llvm.func", "spirv.func", "gpu.func")
 
 _SYMBOL_VISIBILITIES = ("public", "private", "nested")
 LINKAGES = (
@@ -32,6 +32,8 @@ LINKAGES = (
 _VISIBILITIES = ("default", "hidden", "protected")
 _ADDRESS_KINDS = ("", "local_unnamed_addr", "unnamed_addr")
 CONVENTIONS = ("ccc", "fastcc", "coldcc", "tailcc", "swiftcc", "preserve_mostcc", "preserve_allcc")
+_ATTRIBUTIONS = ("workgroup", "private")
+_GPU_WORDS = (*_ATTRIBUTIONS, "kernel")
 _DEFAULTS = ("", "public", "external", "default", "ccc")
 # Modifiers that MLIR writes among the attributes.
 _MODIFIER_ATTRIBUTES = ("dso_local", "llvm.emit_c_interface")
@@ -139,6 +141,11 @@ def _read_custom(reader: Reader, function: Function, properties: Properties) -> 
     while is_llvm and tokens.current.text in ("vscale_range", "comdat"):
         tokens.next()
         tokens.skip_group()
+    if function.spelling == "gpu.func":
+        if tokens.current.text in _ATTRIBUTIONS:
+            message = f"{tokens.current.text} memory of a gpu.func is not modeled."
+            raise NotModeled(message, tokens.current.position)
+        modifiers += ["kernel"] if tokens.accept("kernel") else []
     properties.read_after_keyword()
     _complete_header(reader, function, signature, modifiers, properties)
     if tokens.at("{"):
@@ -223,6 +230,11 @@ def _complete_header(
             modifiers.append(f'sym_visibility = "{visibility}"')
     elif visibility and not modifiers:
         modifiers.append(visibility)
+    if function.spelling == "gpu.func":
+        if properties.take("workgroup_attributions", lambda: values.number().unsigned):
+            raise NotModeled("workgroup memory of a gpu.func is not modeled.", function.position)
+        if properties.take_flag("gpu.kernel") and "kernel" not in modifiers:
+            modifiers.append("kernel")
     modifiers += filter(properties.take_flag, _MODIFIER_ATTRIBUTES)
     function.modifiers = tuple(word for word in modifiers if word not in _DEFAULTS)
     function.argument_types = signature.argument_types
@@ -248,6 +260,12 @@ def _check(function: Function) -> None:
         is_external = not (modifiers - {"extern_weak"}) & set(LINKAGES)
         message = f"{function} has no body, so its linkage must be external."
         require(is_external or not function.is_declaration, message)
+    elif function.spelling == "gpu.func":
+        require(not function.is_declaration, "a gpu.func needs a body.")
+        require(modifiers <= {"kernel"}, "a gpu.func takes no visibility.")
+        require(not (modifiers and function.result_types), "a kernel cannot return a value.")
+        if len(function.arguments) > len(function.argument_types):
+            raise NotModeled("private memory of a gpu.func is not modeled.", function.position)
     elif function.is_declaration:
         message = f"{function} has no body, so it must be declared as func.func private."
         require(bool(modifiers & set(_SYMBOL_VISIBILITIES)), message)
@@ -276,9 +294,9 @@ def skip_function(values: AttributeReader) -> tuple[Function, bool]:
         if tokens.accept("->"):
             values.types.skip()
         tokens.accept_kind("string")  # The control of a spirv.func.
-        while tokens.current.text in ("vscale_range", "comdat", "attributes"):
-            tokens.next()
-            tokens.skip_group()
+        while tokens.current.text in ("vscale_range", "comdat", "attributes", *_GPU_WORDS):
+            if tokens.next().text != "kernel":
+                tokens.skip_group()
         if has_body := tokens.at("{"):
             tokens.skip_group()
     values.skip_location()
@@ -295,13 +313,15 @@ def show_header(function: Function, argument_names: Sequence[str]) -> str:
     if argument_names:
         arguments = [f"{n}: {type}" for n, type in zip(argument_names, arguments, strict=True)]
     entries = [word for word in function.modifiers if word in _MODIFIER_ATTRIBUTES or "=" in word]
-    keywords = [word for word in function.modifiers if word not in entries]
+    keywords = [word for word in function.modifiers if word not in (*entries, "kernel")]
     spelling = function.spelling or "func.func"
     if spelling == "func.func" and function.is_declaration and not keywords:
         keywords = ["private"]
     text = " ".join([spelling, *keywords, f"{show_symbol(function.name)}({', '.join(arguments)})"])
     if function.result_types:
         text += f" -> {show_promised_results(function.result_types, promises.result)}"
+    if "kernel" in function.modifiers:
+        text += " kernel"
     if entries := sorted(entries + whole_entries(promises.whole)):
         text += f" attributes{show_dictionary(entries)}"
     return text

@@ -7,7 +7,7 @@ from itertools import pairwise
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Module, Region
 from ukernel.ir.registry import Language
-from ukernel.syntax.mlir import spirv_modules
+from ukernel.syntax.mlir import gpu_modules, spirv_modules
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import GLOBALS, is_real_op
 from ukernel.syntax.mlir.functions import FUNCTION_OPS, open_generic, read_function, skip_function
@@ -36,6 +36,8 @@ class _ModuleReader:
         self.kept_tokens: list[Token] = []
         # The functions of the spirv.module, once there is one.
         self.in_spirv_module: list[Function] | None = None
+        # The header of the gpu.module that is being read.
+        self.container = ""
 
     def read(self) -> Module:
         tokens = self.tokens
@@ -107,6 +109,17 @@ class _ModuleReader:
         self.values.skip_location()
         self.in_spirv_module = list(self.module.functions.values())[earlier:]
 
+    def gpu_wrapper(self) -> None:
+        self.container, body = gpu_modules.read_header(self.values)
+        if body is None:
+            self.items()
+        else:
+            with self.values.visiting(body):
+                self.items()
+                self.tokens.expect(")")
+        self.values.skip_location()
+        self.container = ""
+
     def keep_header(self, name: str | None, properties: Properties) -> None:
         words = ["module"] if name is None else ["module", show_symbol(name)]
         entries = []
@@ -142,6 +155,10 @@ class _ModuleReader:
         spelling = start.text.strip('"')
         if spelling in FUNCTION_OPS:
             return self.function()
+        if self.container and is_real_op(spelling):
+            raise NotModeled(f"{spelling} is not modeled in a gpu.module.", start.position)
+        if spelling == "gpu.module":
+            return self.gpu_wrapper()
         if spelling == "spirv.module":
             return self.spirv_wrapper()
         if spelling in GLOBALS:
@@ -166,10 +183,14 @@ class _ModuleReader:
             tokens.rewind(start)
             function, has_body = skip_function(self.values)
             function.not_modeled = reason
-            if not has_body:
+            if not has_body and not self.container:
                 function.is_kept_as_text = True
                 self.keep(start)
-        if function.name in self.module.functions:
+        function.container = self.container
+        if twin := self.module.functions.get(function.name):
+            if twin.container != self.container:
+                message = f"two modules that each have a {function} are not modeled."
+                raise NotModeled(message, function.position)
             raise InvalidProgram(f"{function} is defined twice.", function.position)
         self.module.add(function)
 
@@ -214,6 +235,7 @@ class _ModuleReader:
     def check(self, function: Function, reader: Reader) -> None:
         try:
             spirv_modules.require_modeled_types(function)
+            gpu_modules.check_placement(function)
             for op in function.body.walk():
                 op.definition.form.check(op)
             for check in reader.later:

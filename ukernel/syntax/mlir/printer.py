@@ -36,15 +36,20 @@ def lines(subject: Module | Function) -> list[Line]:
             aliases += map(Line, text.split("\n"))
         else:
             body += map(Line, text.split("\n"))
-    for function in subject.functions.values():
-        if not function.is_kept_as_text:
-            body += [Line("")] if body else []
-            body += Printer(function).print()
+    functions = (each for each in subject.functions.values() if not each.is_kept_as_text)
+    for container, some in groupby(functions, lambda function: function.container):
+        own = [line for function in some for line in (Line(""), *Printer(function).print())][1:]
+        body += [Line("")] if body else []
+        body += _inside(container, own) if container else own
     body += last
     for header in reversed(headers):
-        indented = [replace(line, depth=line.depth + 1) if line.text else line for line in body]
-        body = [*map(Line, f"{header} {{".split("\n")), *indented, Line("}")]
+        body = _inside(header, body)
     return aliases + body
+
+
+def _inside(header: str, body: list[Line]) -> list[Line]:
+    indented = [replace(line, depth=line.depth + 1) if line.text else line for line in body]
+    return [*map(Line, f"{header} {{".split("\n")), *indented, Line("}")]
 
 
 class Printer:

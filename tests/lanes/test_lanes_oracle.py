@@ -1,0 +1,54 @@
+"""Random programs on lanes: both engines against a naive simulator, and against each other."""
+
+import pytest
+from lane_programs import POISON, as_llvm, as_mlir, random_graph, random_tree, simulate
+
+import ukernel
+
+KINDS = {"graph": (random_graph, as_llvm), "tree": (random_tree, as_mlir)}
+
+
+def outline(behavior, lanes):
+    def plain(value):
+        return POISON if isinstance(value, ukernel.Poison) else int(value)
+
+    if isinstance(behavior.ending, ukernel.UndefinedBehavior):
+        return "UB"
+    events = [[plain(e.arguments[0]) for e in behavior.events if e.lane == n] for n in range(lanes)]
+    return tuple(map(tuple, events)), tuple(map(plain, behavior.ending.values[0]))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("engine", "seeds"), [("enumerate", 60), ("solve", 12)])
+def test_the_behaviors_are_those_of_a_naive_simulator(kind, engine, seeds):
+    make, write = KINDS[kind]
+    compared = 0
+    for seed in range(seeds):
+        program, lanes = make(seed), (2, 3, 4, 4, 8)[seed % 5]
+        behaviors = ukernel.parse(write(program)).behaviors(
+            "x=1,6,11,poison", semantics=f"lanes={lanes}", engine=engine
+        )
+        for x in (1, 6, 11, POISON):
+            wanted, found = simulate(program, lanes, x), behaviors[x]
+            if wanted is not None and found.is_exact and found.count == len(found):
+                assert {outline(each, lanes) for each in found} == wanted, (seed, x)
+                compared += 1
+    assert compared > 3 * seeds
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_engines_agree_on_passes_that_ignore_the_lanes(kind):
+    make, write = KINDS[kind]
+    verdicts = []
+    for seed in range(100, 130):
+        before = ukernel.parse(write(make(seed, rare=0.02)))
+        declared = "call=pure" if kind == "graph" else "gpu.subgroup_reduce=pure"
+        after = before.apply("hoist", "sink", traits=declared)
+        if after.remarks and len(before.text) < 2500:
+            ours, theirs = (
+                ukernel.check(before, after, semantics="lanes=3", engine=engine).verdict
+                for engine in ("enumerate", "solve")
+            )
+            assert ours == theirs or "unknown" in (ours, theirs), seed
+            verdicts.append(ours if ours == theirs else "unknown")
+    assert {"wrong", "refines"} <= set(verdicts)

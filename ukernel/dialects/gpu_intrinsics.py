@@ -1,0 +1,62 @@
+"""The intrinsics of LLVM's NVPTX and AMDGPU targets that the lane model covers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ukernel.dialects import lanes
+from ukernel.dialects.llvm_ir import PURE_CALL, define
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Constant, Op
+from ukernel.ir.registry import Definition
+from ukernel.ir.rules import require_counts, require_types, types_of
+from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.syntax.llvm.call_forms import INTRINSIC, PLAIN_INTRINSIC, Intrinsic
+from ukernel.syntax.llvm.calls import CallSite
+
+
+@dataclass(frozen=True)
+class Register(Intrinsic):
+    """`call i32 @llvm.nvvm.read.ptx.sreg.laneid()`"""
+
+    def build(self, site: CallSite, definition: Definition) -> Op:
+        if site.result_types != [lanes.I32]:
+            raise InvalidProgram(f"{definition.spelling} returns i32.", site.callee.position)
+        return super().build(site, definition)
+
+
+def _names_a_barrier(op: Op) -> None:
+    require_counts(op, 1, 0)
+    require_types(op.operands, [lanes.I32], op, f"{op.spelling} takes")
+
+
+@on_wholes("numbered_barrier", _names_a_barrier)
+def numbered_barrier(flow: Flow, number: Whole) -> None:
+    """Wait for all lanes, and see what they have written. UB unless all come here together."""
+    if not isinstance(which := flow.op.operands[0], Constant) or which.number > 15:
+        message = "a barrier whose number is not a constant from 0 to 15 is not modeled."
+        raise NotModeled(message, flow.op.position)
+    lanes.barrier.function(flow)
+
+
+_REGISTER = Register(lambda op: [])
+_TRADES = replace(lanes.TRADES, speculatable=PURE_CALL.speculatable)
+
+define("llvm.nvvm.read.ptx.sreg.laneid", lanes.lane_id, _REGISTER, PURE_CALL)
+define("llvm.nvvm.read.ptx.sreg.tid.x", lanes.lane_id, _REGISTER, PURE_CALL)
+define("llvm.nvvm.read.ptx.sreg.ntid.x", lanes.lane_count, _REGISTER, PURE_CALL)
+define("llvm.nvvm.activemask", lanes.active_lanes, _REGISTER, _TRADES)
+define("llvm.nvvm.barrier0", lanes.barrier, PLAIN_INTRINSIC, lanes.SYNCHRONIZES)
+define(
+    "llvm.nvvm.barrier.cta.sync.aligned.all", numbered_barrier, PLAIN_INTRINSIC, lanes.SYNCHRONIZES
+)
+
+define("llvm.amdgcn.workitem.id.x", lanes.lane_id, _REGISTER, PURE_CALL)
+define("llvm.amdgcn.s.barrier", lanes.bare_barrier, PLAIN_INTRINSIC, lanes.SYNCHRONIZES)
+define("llvm.amdgcn.ballot", lanes.ballot, Intrinsic(lambda op: types_of(op.results)), _TRADES)
+define("llvm.amdgcn.readfirstlane", lanes.first_lane, INTRINSIC, _TRADES)
+
+_KINDS = {"umin": "minui", "umax": "maxui", "min": "minsi", "max": "maxsi"}
+for _word in ("add", "and", "or", "xor", *_KINDS):
+    _meaning = lanes.wave_reduction(_KINDS.get(_word, _word))
+    define(f"llvm.amdgcn.wave.reduce.{_word}", _meaning, INTRINSIC, _TRADES)

@@ -1,0 +1,38 @@
+"""What a call to @lane_id, @barrier, @ballot, @shuffle or @subgroup_add and its kin means."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.analysis.lane_functions import REDUCTIONS
+from ukernel.dialects import lanes
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Function
+from ukernel.semantics.attributes import require_known
+from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.value_promises import hold_to
+
+_MEANINGS = {
+    "lane_id": lanes.lane_id.function,
+    "barrier": lanes.barrier.function,
+    "ballot": lanes.ballot.function,
+    "shuffle": lanes.read_lane,
+}
+
+
+def call_lane_function(flow: Flow, callee: Function, arguments: Sequence[Whole]) -> list[Whole]:
+    promises = callee.promises
+    false = {"noreturn", "returned", *(["memory"] if callee.name == "barrier" else [])}
+    for part in (flow.op.promises.whole, promises.whole, promises.result, *promises.arguments):
+        require_known(part, flow.op.position)
+        for name in sorted(false.intersection(promise.name for promise in part)):
+            raise NotModeled(f"{name} on {callee} is not modeled.", flow.op.position)
+    arguments = [
+        hold_to(flow, argument, promises.of_argument(index), "a noundef argument")
+        for index, argument in enumerate(arguments)
+    ]
+    if callee.name in REDUCTIONS:
+        result = lanes.subgroup_reduce.function(flow, *arguments, kind=REDUCTIONS[callee.name])
+    else:
+        result = _MEANINGS[callee.name](flow, *arguments)
+    return [hold_to(flow, result, promises.result, "a noundef result")] if result else []

@@ -1,0 +1,49 @@
+"""Finds races: two lanes touch one byte, one of them writes it, and no barrier lies between."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ukernel.engines.budget import Limit
+from ukernel.engines.bundle import Bundle, Touch, V
+from ukernel.ir.layout import store_size
+from ukernel.semantics import steps
+from ukernel.semantics.objects import Kind
+from ukernel.semantics.values import name_lanes
+
+
+def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle[V]) -> None:
+    """Give up at a race, for what comes of it depends on how fast each lane is."""
+    memory = bundle.memory
+    if isinstance(step, steps.Fence):
+        memory.touched = frozenset()
+    for id, start, end, writes in _ranges(step, numbers):
+        if step.lane is None or id not in memory.objects or memory.objects[id].kind is Kind.TENSOR:
+            continue
+        rivals = [
+            other.lane
+            for other in memory.touched
+            if other.lane != step.lane and other.object == id and (writes or other.writes)
+            if max(start, other.start) < min(end, other.end)
+        ]
+        if rivals:
+            both = name_lanes(lane in (step.lane, min(rivals)) for lane in range(8))
+            where = f"on line {step.op.position.line}, " if step.op.position else ""
+            race = f"{where}{both} race for {memory.objects[id].name}, with no barrier between them"
+            bundle.give_up(Limit(f"{race}, and the lane model does not say which comes first"))
+            return
+        memory.touched |= {Touch(step.lane, id, start, end, writes)}
+
+
+def _ranges(step: steps.Concrete, numbers: Sequence[int]) -> Iterator[tuple[int, int, int, bool]]:
+    match step, numbers:
+        case steps.Read() | steps.Write(), (id, offset):
+            for at, type in step.pieces:
+                yield id, offset + at, offset + at + store_size(type), isinstance(step, steps.Write)
+        case steps.Clear() | steps.Fill(), (id, offset, size):
+            yield id, offset, offset + size, True
+        case steps.Move(), (id, offset, source, start, size):
+            yield source, start, start + size, False
+            yield id, offset, offset + size, True
+        case steps.Release() | steps.Renew(), (id,):
+            yield id, 0, 1 << 64, True

@@ -1,0 +1,48 @@
+"""The header of a gpu.module, and what sets a gpu.func apart from other functions."""
+
+from __future__ import annotations
+
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Function
+from ukernel.ir.rules import require
+from ukernel.syntax.mlir.attributes import AttributeReader, Properties
+from ukernel.syntax.mlir.control_forms import callee_of
+from ukernel.syntax.mlir.functions import open_generic
+from ukernel.syntax.mlir.lexer import read_string, read_symbol, show_symbol
+
+
+def read_header(values: AttributeReader) -> tuple[str, int | None]:
+    """`gpu.module @name [targets]`. Gives it as text, and of the generic form the body's mark."""
+    tokens, properties = values.tokens, Properties(values)
+    start, body = tokens.next(), None
+
+    def read_targets() -> str:
+        mark = tokens.mark()
+        tokens.skip_group()
+        return tokens.text_since(mark)
+
+    if start.kind == "string":
+        body = open_generic(values, properties)
+        name = properties.take("sym_name", lambda: read_string(tokens))
+        targets = properties.take("targets", read_targets)
+        if name is None:
+            raise InvalidProgram("gpu.module needs the attribute sym_name.", start.position)
+    else:
+        name = read_symbol(tokens)
+        if tokens.at("<"):
+            raise NotModeled("an offloading handler is not modeled.", tokens.current.position)
+        targets = read_targets() if tokens.at("[") else None
+        properties.read_after_keyword()
+    properties.require_understood("gpu.module")
+    return " ".join(filter(None, ["gpu.module", show_symbol(name), targets])), body
+
+
+def check_placement(function: Function) -> None:
+    if function.spelling == "gpu.func" and not function.container:
+        raise InvalidProgram("a gpu.func must stand in a gpu.module.", function.position)
+    for op in function.body.walk():
+        if op.name == "call" and (callee := callee_of(op)):
+            message = f"{callee} is in another module, and cannot be called from here."
+            require(callee.container == function.container, op, message)
+        elif op.name == "ret" and function.spelling == "gpu.func":
+            require(op.spelling == "gpu.return", op, "a gpu.func must end in gpu.return.")
