@@ -115,7 +115,9 @@ class Simulator:
             elif kind == "reduce":
                 result = REDUCE[rest[2]](values)
             else:
-                result = sum((value & 1) << lane for lane, value in zip(here, values)) % 16
+                result = (
+                    sum((value & 1) << lane for lane, value in zip(here, values, strict=True)) % 16
+                )
         for lane in here if rest else ():
             own = self.lanes[lane]
             if kind == "print":
@@ -176,9 +178,9 @@ class Simulator:
 def simulate(program, lanes, x):
     """Each behavior as "UB" or as each lane's events and result; None if there are very many."""
     found, pending = set(), [()]
-    for runs in count():
-        if not pending or runs > 300:
-            return None if pending else found
+    for _ in range(300):
+        if not pending:
+            return found
         picks = pending.pop()
         simulator = Simulator(lanes, x, picks)
         try:
@@ -194,6 +196,7 @@ def simulate(program, lanes, x):
         except GroupUB:
             found.add("UB")
         pending += [(*picks, *[0] * zeros, 1) for zeros in range(simulator.picked - len(picks))]
+    return None
 
 
 # The text

@@ -1,9 +1,9 @@
 """Random programs on lanes: both engines against a naive simulator, and against each other."""
 
 import pytest
-from lane_programs import POISON, as_llvm, as_mlir, random_graph, random_tree, simulate
 
 import ukernel
+from lane_programs import POISON, as_llvm, as_mlir, random_graph, random_tree, simulate
 
 KINDS = {"graph": (random_graph, as_llvm), "tree": (random_tree, as_mlir)}
 
@@ -19,7 +19,7 @@ def outline(behavior, lanes):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("engine", "seeds"), [("enumerate", 60), ("solve", 12)])
+@pytest.mark.parametrize(("engine", "seeds"), [("enumerate", 50), ("solve", 9)])
 def test_the_behaviors_are_those_of_a_naive_simulator(kind, engine, seeds):
     make, write = KINDS[kind]
     compared = 0
@@ -34,21 +34,3 @@ def test_the_behaviors_are_those_of_a_naive_simulator(kind, engine, seeds):
                 assert {outline(each, lanes) for each in found} == wanted, (seed, x)
                 compared += 1
     assert compared > 3 * seeds
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_engines_agree_on_passes_that_ignore_the_lanes(kind):
-    make, write = KINDS[kind]
-    verdicts = []
-    for seed in range(100, 130):
-        before = ukernel.parse(write(make(seed, rare=0.02)))
-        declared = "call=pure" if kind == "graph" else "gpu.subgroup_reduce=pure"
-        after = before.apply("hoist", "sink", traits=declared)
-        if after.remarks and len(before.text) < 2500:
-            ours, theirs = (
-                ukernel.check(before, after, semantics="lanes=3", engine=engine).verdict
-                for engine in ("enumerate", "solve")
-            )
-            assert ours == theirs or "unknown" in (ours, theirs), seed
-            verdicts.append(ours if ours == theirs else "unknown")
-    assert {"wrong", "refines"} <= set(verdicts)

@@ -15,6 +15,7 @@ from ukernel.syntax.llvm import lines, read
 
 FOLDER = Path(__file__).parent / "llvm"
 PLAIN = ["instructions.ll", "control.ll", "intrinsics.ll", "memory.ll", "vectors.ll", "floats.ll"]
+PLAIN += ["gpu.ll"]
 ALL = [*PLAIN, "decorated.ll"]
 
 

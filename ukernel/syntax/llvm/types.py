@@ -155,7 +155,8 @@ class TypeReader:
     def _refusal(self) -> InvalidProgram | NotModeled:
         token = self.tokens.current
         if token.text in OTHER_TYPES:
-            return NotModeled(f"values of type {token.text} are not modeled.", token.position)
+            kind = ", such as convergence tokens," * (token.text == "token")
+            return NotModeled(f"values of type {token.text}{kind} are not modeled.", token.position)
         if token.text == "void":
             return InvalidProgram("no value can have the type void.", token.position)
         advice = ""
