@@ -175,7 +175,7 @@ def test_the_stored_output_of_mlir_opt_divides_by_zero():
         (GUARDS, "%%puzzle", "Wrong.*undefined behavior.*abort"),
         (GUARDS, "%audit", "At fault: linalg.matmul"),
         (GUARDS, "%check repeat", "Wrong.*shapes of linalg.matmul do not fit"),
-        (GUARDS, "for traits in", "mlir-22: wrong hoisted %p.*default: refines left %p"),
+        (GUARDS, "for traits in", "mlir-22: wrong default: refines"),
         (GUARDS, "%opt advance --input", "Refines.*left %p below the cf.assert of line 8"),
         (GUARDS, "%opt advance:witnesses", "Refines.*moved %p above %b_ok.holds"),
         (GUARDS, "%check witnessed", "Wrong.*division by zero"),
@@ -204,10 +204,24 @@ def test_a_stored_output_says_what_the_prose_does(lesson, code, pattern):
     ("code", "verdicts"),
     [
         ("designs = ", "refines wrong refines refines wrong refines wrong wrong refines"),
-        ("changes = ", "refines wrong refines wrong refines wrong"),
+        ("%table dce hoist", "refines wrong refines wrong"),
+        ("%table plan", "refines wrong"),
     ],
 )
 def test_what_exact_errors_forbid(code, verdicts):
     (cell,) = (cell for cell in cells(GUARDS) if code in cell.source)
     shown = cell.outputs[0].data["text/plain"]
     assert re.findall("refines|wrong|unknown", shown) == verdicts.split()
+
+
+def test_a_lie_about_division_needs_both_passes_or_a_spiteful_one():
+    source = ukernel.parse(dict(named_programs(GUARDS))["two"]).apply("guards-to-witnesses")
+
+    def verdict(passes, semantics="default"):
+        target = source.apply(passes, traits="arith.divui=pure")
+        return ukernel.check(source, target, semantics=semantics).verdict
+
+    assert verdict("hoist") == verdict("advance") == "refines"
+    assert verdict("hoist,advance") == verdict("spite") == "wrong"
+    assert verdict("hoist,advance", "division=poison") == "refines"
+    assert verdict("hoist,advance", "division=abort") == "wrong"

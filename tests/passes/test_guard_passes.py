@@ -92,6 +92,10 @@ def test_to_trust_a_witness_that_does_not_cover_its_op_is_wrong():
     "lines",
     [
         [READ],
+        [
+            f"%v = vector.transfer_read %grid[%c0, %c0], %x : {GRID}, vector<2x2xi2>",
+            "%r = vector.extract %v[1, 0] : i2 from vector<2x2xi2>",
+        ],
         [READ, f"memref.dealloc %grid : {GRID}"],
         [READ, f"memref.store %x, %row[%c0] : {ROW}"],
         [

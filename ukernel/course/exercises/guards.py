@@ -84,8 +84,8 @@ EXERCISES = [
     ),
     PredictBehaviors(
         id="predict-zero-stride",
-        task="""`@bump` adds 1 to each element of a grid of three rows. `%row` holds `[1, 4]` at
-            first. What does it hold afterward?""",
+        task="""`@bump` adds 1 to each element of a grid of three rows, one after another. `%row`
+            holds `[1, 4]` at first. What does it hold afterward?""",
         given="""
             !grid = memref<3x2xi4, strided<[0, 1]>>
 
@@ -111,8 +111,9 @@ EXERCISES = [
     ),
     FindInput(
         id="break-unrelated-witness",
-        task="""`linalg.copy` is UB unless its two shapes are equal. A pass took it for pure, and
-            put it under an earlier witness. Find three lists on which that is wrong.""",
+        task="""`shape.cstr_eq` gives a witness that two shapes are equal, and `linalg.copy` is
+            UB unless its two are. A pass took the copy for pure, and put it under an earlier
+            witness. Find three lists on which that is wrong.""",
         given="\n    !list = tensor<?xi4>\n    !shape = tensor<1xindex>\n"
         + _TWO_CHECKS.format(name="src", rest=f"{_SECOND_CHECK}\n      {_COPY_UNDER.format('%bc')}")
         + "\n"
