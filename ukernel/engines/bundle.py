@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
 from ukernel.engines.budget import Limit
@@ -28,8 +27,7 @@ V = TypeVar("V")
 NOT_PLAIN = Limit("a tensor or a memref is poison or undefined as a whole, which is not modeled")
 
 
-@dataclass(frozen=True, slots=True)
-class Known:
+class Known(NamedTuple):
     """A plain number that is the same in every execution of a bundle, and so needs no engine."""
 
     number: int
@@ -66,6 +64,9 @@ class Memory:
         id = max(FIRST_OBJECT, next(reversed(self.objects), 0) + 1)
         self.objects[id], self.alive[id] = object, contents
         return id
+
+    def holding(self, alive: dict[int, Contents]) -> Memory:
+        return Memory(alive, self.objects, self.globals, self.depths, self.forms)
 
     @property
     def arrangement(self) -> dict[int, Hashable]:
@@ -109,9 +110,10 @@ class Bundle(ABC, Generic[V]):
     # The state as a whole
 
     def clone(self) -> Self:
-        other = copy(self)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
         other.frames = [dict(frame) for frame in self.frames]
-        other.memory = replace(self.memory, alive=dict(self.memory.alive))
+        other.memory = self.memory.holding(dict(self.memory.alive))
         return other
 
     def state(self, frames: slice = slice(None)) -> Iterator[V | Known]:
@@ -129,7 +131,7 @@ class Bundle(ABC, Generic[V]):
             )
             for id, contents in sorted(self.memory.alive.items())
         }
-        self.memory = replace(self.memory, alive=alive)
+        self.memory = self.memory.holding(alive)
 
     def change_state(self, change: Callable[[V], V]) -> int:
         """Replace every value that is not Known, and say how many different ones there were."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from ukernel.engines.budget import Limit
@@ -13,7 +14,8 @@ from ukernel.ir.types import Type
 from ukernel.semantics import steps
 from ukernel.semantics.bits import INTS
 from ukernel.semantics.flow import Flow, Whole, slots_of
-from ukernel.semantics.objects import Objects
+from ukernel.semantics.machine import Formula
+from ukernel.semantics.objects import Object, Objects
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Slot
 
@@ -56,25 +58,43 @@ def used(bundle: Bundle[V], values: Sequence[V | Known]) -> list[V | Known]:
 
 
 def _compute(step: steps.Compute, bundle: Bundle[V]) -> None:
-    formula = step.formula
-    if step.objects:
-        formula = replace(formula, objects=_objects_for(bundle.held(step.objects), bundle))
-    numbers = [value.number for value in bundle.held(step.reads) if isinstance(value, Known)]
-    if len(numbers) == len(step.reads):
-        results, machine = formula.evaluate(INTS, numbers)
-        if not any(held for held, _ in machine.ub + machine.poison):
-            bundle.write(step.writes, list(map(Known, results, formula.result_widths)))
-            return bundle.charge_easy_step()
-    return bundle.compute(replace(step, formula=formula) if step.objects else step)
+    operands, objects = bundle.held(step.reads), _objects_for(step, bundle)
+    numbers = tuple([value.number for value in operands if isinstance(value, Known)])
+    if (
+        len(numbers) == len(operands)
+        and (results := _folded(step.formula, numbers, objects)) is not None
+    ):
+        bundle.write(step.writes, results)
+        bundle.charge_easy_step()
+    else:
+        bundle.compute(replace(step, formula=_among(step.formula, objects)) if objects else step)
 
 
-def _objects_for(asked: Sequence[V | Known], bundle: Bundle[V]) -> Objects:
+# Objects, each with its id and whether it is alive.
+_Listed = tuple[tuple[int, Object, bool], ...]
+
+
+def _objects_for(step: steps.Compute, bundle: Bundle[V]) -> _Listed:
     """Each object lengthens a formula, so leave out those that cannot be meant."""
-    objects = bundle.memory.objects
-    ids = [value.number for value in asked if isinstance(value, Known)]
-    if len(ids) == len(asked):
-        objects = {id: objects[id] for id in ids if id in objects}
-    return Objects(objects, bundle.memory.alive)
+    if not step.objects:
+        return ()
+    memory, asked = bundle.memory, bundle.held(step.objects)
+    ids: Iterable[int] = [value.number for value in asked if isinstance(value, Known)]
+    ids = ids if all(isinstance(value, Known) for value in asked) else memory.objects
+    return tuple((id, memory.objects[id], id in memory.alive) for id in ids if id in memory.objects)
+
+
+def _among(formula: Formula, objects: _Listed) -> Formula:
+    alive = {id for id, _, is_alive in objects if is_alive}
+    return formula.among(Objects({id: object for id, object, _ in objects}, alive))
+
+
+@lru_cache(1 << 14)
+def _folded(formula: Formula, numbers: tuple[int, ...], objects: _Listed) -> list[Known] | None:
+    """None if there is poison or UB, which is for an engine to record."""
+    results, machine = (_among(formula, objects) if objects else formula).evaluate(INTS, numbers)
+    is_plain = not any(held for held, _ in machine.ub + machine.poison)
+    return list(map(Known, results, formula.result_widths)) if is_plain else None
 
 
 def _select(step: steps.Select, bundle: Bundle[V]) -> None:

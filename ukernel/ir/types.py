@@ -207,6 +207,7 @@ def leaf_types(type: Type) -> tuple[IntegerType | FloatType, ...]:
     return tuple(leaf for leaves in parts for leaf in leaves)
 
 
+@cache
 def leaf_widths(type: Type) -> tuple[int, ...]:
     return tuple(leaf.width for leaf in leaf_types(type))
 

@@ -97,14 +97,14 @@ INTS = Algebra()
 
 def _operator(name: str) -> Callable[[Bits, Bits | int], Bits]:
     def apply(a: Bits, b: Bits | int) -> Bits:
-        return Bits(a.algebra, a.width, getattr(a.algebra, name)(a.raw, a.like(b).raw, a.width))
+        return Bits(a.algebra, a.width, getattr(a.algebra, name)(a.raw, a._raw_of(b), a.width))
 
     return apply
 
 
 def _comparison(name: str) -> Callable[[Bits, Bits | int], Bits]:
     def apply(a: Bits, b: Bits | int) -> Bits:
-        return Bits(a.algebra, 1, getattr(a.algebra, name)(a.raw, a.like(b).raw, a.width))
+        return Bits(a.algebra, 1, getattr(a.algebra, name)(a.raw, a._raw_of(b), a.width))
 
     return apply
 
@@ -119,10 +119,16 @@ class Bits:
 
     def like(self, other: Bits | int) -> Bits:
         """`other` as a bit-vector of this width."""
+        return (
+            other
+            if isinstance(other, Bits)
+            else Bits(self.algebra, self.width, self._raw_of(other))
+        )
+
+    def _raw_of(self, other: Bits | int) -> Raw:
         if isinstance(other, Bits):
-            return other
-        raw = self.algebra.constant(other % (1 << self.width), self.width)
-        return Bits(self.algebra, self.width, raw)
+            return other.raw
+        return self.algebra.constant(other % (1 << self.width), self.width)
 
     __add__ = _operator("add")
     __sub__ = _operator("subtract")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import Type, leaf_widths
@@ -90,7 +90,7 @@ def on_numbers(
     return lambda function: Meaning(name, function, type_rule, on_numbers=True, signed=signed)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Formula:
     """A meaning on numbers with everything settled but its operands."""
 
@@ -107,6 +107,14 @@ class Formula:
         results = self.function(machine, *bits, **self.attributes)
         return [results.raw] if isinstance(results, Bits) else [r.raw for r in results], machine
 
+    def among(self, objects: Objects) -> Formula:
+        """The same, for a meaning that asks about these objects."""
+        formula = Formula(
+            self.function, self.attributes, self.operand_widths, self.result_widths, objects
+        )
+        vars(formula)["conditions"] = self.conditions
+        return formula
+
     @cached_property
     def conditions(self) -> Machine:
         """Which conditions it states. A meaning cannot look at its operands, so any will do."""
@@ -122,4 +130,15 @@ def formula_for(
     """The formula for operands and results of these types."""
     operand_widths = tuple(width for type in operands for width in leaf_widths(type))
     result_widths = tuple(width for type in results for width in leaf_widths(type))
-    return Formula(function, attributes, operand_widths, result_widths)
+    return _formula(function, tuple(attributes.items()), operand_widths, result_widths)
+
+
+@lru_cache(4096)
+def _formula(
+    function: NumberFunction,
+    attributes: tuple[tuple[str, Hashable], ...],
+    operand_widths: tuple[int, ...],
+    result_widths: tuple[int, ...],
+) -> Formula:
+    """Ops that are alike share one, and so what has been worked out about it."""
+    return Formula(function, dict(attributes), operand_widths, result_widths)

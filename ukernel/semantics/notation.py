@@ -104,7 +104,8 @@ class Notation:
     def numbers(self, numbers: Numbers) -> str:
         """As a list, ranges, a progression or a bit pattern: whichever is short and exact."""
         width, count = numbers.width, numbers.count
-        listed = sorted(self.reading(n, width) for n in numbers) if count <= 1 << 12 else []
+        is_few = count <= (8 if numbers.is_every else 1 << 12)
+        listed = sorted(self.reading(n, width) for n in numbers) if is_few else []
         runs = _merged((n, n) for n in listed) if listed else self._wide_runs(numbers)
 
         def show(value: int) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,18 @@ def dtype_for(width: int) -> np.dtype[Any]:
     return np.dtype(next((dtype for bits, dtype in _NATIVE.items() if width <= bits), object))
 
 
+@lru_cache(1 << 12)
+def _single(number: int, width: int) -> Array:
+    array = np.array([number], dtype_for(width))
+    array.flags.writeable = False
+    return array
+
+
 class _Arrays(Algebra):
     floats = FloatArrays()
 
     def constant(self, number: int, width: int) -> Array:
-        return np.array([number], dtype_for(width))
+        return _single(number, width)
 
     def wrap(self, a: Array, width: int) -> Array:
         return a if width in _NATIVE else a & ((1 << width) - 1)
@@ -84,8 +91,8 @@ ARRAYS = _Arrays()
 
 
 def taken(values: Array, rows: Array | slice) -> Array:
-    """`take` is about twice as fast as indexing."""
-    return values[rows] if isinstance(rows, slice) else values.take(rows)
+    """`rows` may be a mask, which is quickest if it has long runs. `take` beats indexing."""
+    return values[rows] if isinstance(rows, slice) or rows.dtype == bool else values.take(rows)
 
 
 def group(keys: Sequence[Array]) -> tuple[Array, Array]:
@@ -104,17 +111,17 @@ def group(keys: Sequence[Array]) -> tuple[Array, Array]:
         _, first, inverse = np.unique(packed, return_index=True, return_inverse=True)
         return first, inverse
     table = np.full(span, rows)
-    table[packed[::-1]] = np.arange(rows)[::-1]
+    table[packed[::-1]] = np.arange(rows - 1, -1, -1)
     first = table[table < rows]
     table[packed[first]] = np.arange(len(first))
-    return first, table[packed]
+    return first, table.take(packed)
 
 
 def _as_digits(key: Array) -> tuple[Array, int]:
     """Small non-negative numbers that are equal where the key is, and a bound on them."""
     low, high = int(key.min()), int(key.max())
     if key.dtype != object and high - low < 1 << 24 and high < 1 << 62:
-        return key.astype(np.int64) - low, high - low + 1
+        return (key.astype(np.int64) - low if high > low else key), high - low + 1
     distinct, inverse = np.unique(key, return_inverse=True)
     return inverse, len(distinct)
 

@@ -29,7 +29,10 @@ class Column:
     @staticmethod
     def filled(width: int, rows: int, number: int = 0, tag: int = 0) -> Column:
         tags = np.full(rows, tag, TAG) if tag else None
-        return Column(width, np.full(rows, number, dtype_for(width)), tags)
+        bits = (
+            np.full(rows, number, dtype_for(width)) if number else np.zeros(rows, dtype_for(width))
+        )
+        return Column(width, bits, tags)
 
     @staticmethod
     def stacked(parts: Sequence[Column]) -> Column:

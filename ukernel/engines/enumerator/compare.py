@@ -43,8 +43,10 @@ def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Ar
     else:
         open_rows = np.arange(len(theirs))
     if len(open_rows):
-        open_rows = open_rows[~anything_goes(source)[theirs.inputs[open_rows]]]
-    if len(open_rows) and len(ours) > len(source.inexact):
+        open_rows = open_rows[~anything_goes(source).take(theirs.inputs[open_rows])]
+    if not len(open_rows):
+        return open_rows, True
+    if len(ours) > len(source.inexact):
         both = Ended.stacked([ours, theirs.take(open_rows)])
         first, inverse = group([both.inputs, *both.behavior_keys()])
         open_rows = open_rows[first[inverse[len(ours) :]] >= len(ours)]

@@ -27,6 +27,7 @@ _BATCH = 1 << 19
 _MOST_PICKS = 1 << 24
 # Rows are batched by the sizes of their sets, unless they have no more picks than this in all.
 _FEW_PICKS = 1 << 15
+_MANY_ROWS = 1 << 12
 _SIZE_CLASSES = np.array([1, 16, 64, 256])
 # What storing one set costs, in picks.
 _SET_COST = 300
@@ -55,6 +56,21 @@ class Lifter:
 
     def compute(self, step: Compute, operands: Sequence[Column], count: int) -> Image:
         """An operand may have a single row, which stands for all `count` of them."""
+        if step.objects and max(len(each.bits) for each in operands) > _MANY_ROWS:
+            return self._on_distinct_rows(step, operands)
+        return self._on_each_row(step, operands, count)
+
+    def _on_distinct_rows(self, step: Compute, operands: Sequence[Column]) -> Image:
+        """The rules for pointers are long, and few different pointers ever meet them."""
+        first, inverse = group(keys_of([each for each in operands if len(each.bits) > 1]))
+        few = [each.take(first) if len(each.bits) > 1 else each for each in operands]
+        image = self._on_each_row(step, few, len(first))
+        ub, sampled = (
+            None if each is None else each.take(inverse) for each in (image.ub, image.sampled)
+        )
+        return Image([result.take(inverse) for result in image.results], ub, sampled)
+
+    def _on_each_row(self, step: Compute, operands: Sequence[Column], count: int) -> Image:
         formula = step.formula
         raws, machine = formula.evaluate(ARRAYS, [operand.bits for operand in operands])
         ub = _first([held for held, _ in machine.ub], lambda at: at + 1, count)

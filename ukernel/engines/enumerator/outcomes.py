@@ -39,7 +39,7 @@ class Store:
         return self._ending_ids[key]
 
     def are(self, kind: type[Ending | Outline], endings: Array) -> Array:
-        return np.array([isinstance(each, kind) for each in self.endings], bool)[endings]
+        return np.array([isinstance(each, kind) for each in self.endings], bool).take(endings)
 
 
 # Which column a returned number is in: its width, and how many of that width come before it.
@@ -91,6 +91,26 @@ class Ended:
             np.concatenate(choices) if len(choices) == len(parts) else None,
         )
 
+    @staticmethod
+    def by_input(parts: Sequence[Ended], count: int) -> Ended:
+        """For parts that have, between them, one row for each input."""
+        largest = max(parts, key=len)
+        endings = np.full(count, largest.endings[0], TAG)
+        whole = Ended(np.arange(count, dtype=TAG), np.zeros(count, TAG), endings, {})
+        for part in parts:
+            rows = part.inputs.astype(np.intp)
+            if part is not largest:
+                endings[rows] = part.endings
+            if np.count_nonzero(part.traces):
+                whole.traces[rows] = part.traces
+            for place, column in part.values.items():
+                own = whole.values[place] = whole.column(place)
+                own.bits[rows] = column.bits
+                if column.tags is not None:
+                    own.tags = own.all_tags
+                    own.tags[rows] = column.tags
+        return whole
+
     def behavior_keys(self) -> list[Array]:
         return [self.traces, self.endings, *keys_of(list(self.values.values()))]
 
@@ -140,17 +160,16 @@ class Outcomes:
         if not self._parts:
             nothing = np.zeros(0, TAG)
             self.add(nothing, nothing, None, 0)
-        self.rows, count = Ended.stacked(self._parts), len(self.inexact)
-        if forked and len(self.rows):
-            first, _ = group([self.rows.inputs, *self.rows.behavior_keys()])
-            self.rows = self.rows.take(first)
-        elif len(self._parts) > 1 or np.any(self.rows.inputs[1:] < self.rows.inputs[:-1]):
-            if len(self.rows) == count:
-                order = np.empty(count, np.intp)
-                order[self.rows.inputs] = np.arange(count)
-            else:
-                order = np.argsort(self.rows.inputs, kind="stable")
-            self.rows = self.rows.take(order)
+        parts, count = self._parts, len(self.inexact)
+        if not forked and parts[1:] and sum(map(len, parts)) == count and parts[0].choices is None:
+            self.rows = Ended.by_input(parts, count)
+        elif forked and sum(map(len, parts)):
+            rows = Ended.stacked(parts)
+            self.rows = rows.take(group([rows.inputs, *rows.behavior_keys()])[0])
+        else:
+            rows = Ended.stacked(parts)
+            is_sorted = (rows.inputs[1:] >= rows.inputs[:-1]).all()
+            self.rows = rows if is_sorted else rows.take(np.argsort(rows.inputs, kind="stable"))
         self._parts = []
 
     def has(self, ending: Ending) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ukernel.engines.budget import Limit, Meter, Remedy
 from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
-from ukernel.engines.enumerator.arrays import Array, group, spread
+from ukernel.engines.enumerator.arrays import ARRAYS, Array, group, spread, taken
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.cycles import Descent, retire_repeating_rows
 from ukernel.engines.enumerator.lifting import Lifter, ub_reasons
@@ -88,13 +88,16 @@ class Rows(Bundle[Column]):
 
     def keep(self, rows: Array) -> None:
         columns = self.change_state(lambda column: column.take(rows))
-        self.inputs = self.inputs.take(rows)
-        self.traces = self.traces.take(rows) if len(self.store.traces) else np.zeros(len(rows), TAG)
+        self.inputs = taken(self.inputs, rows)
+        self.traces = (
+            taken(self.traces, rows) if len(self.store.traces) else np.zeros(len(self), TAG)
+        )
         self.choices = None if self.choices is None else self.choices[rows]
         self.descents = {
-            v: Descent(d.snapshot, d.ancestors.take(rows)) for v, d in self.descents.items()
+            visit: Descent(each.snapshot, taken(each.ancestors, rows))
+            for visit, each in self.descents.items()
         }
-        self.run.meter.spend(columns * (len(rows) + STEP_COST // 20))
+        self.run.meter.spend(columns * (len(self) + STEP_COST // 20))
 
     def clone(self) -> Self:
         other = super().clone()
@@ -184,7 +187,9 @@ class Rows(Bundle[Column]):
         self._charge(40 if is_vast else 1 + len(step.formula.objects.known))
         # NumPy spreads a single row by itself, at no cost.
         operands = [
-            Column.filled(value.width, 1, value.number) if isinstance(value, Known) else value
+            Column(value.width, ARRAYS.constant(value.number, value.width))
+            if isinstance(value, Known)
+            else value
             for value in self.held(step.reads)
         ]
         image = self.lifter.compute(step, operands, len(self))
@@ -346,7 +351,7 @@ class Rows(Bundle[Column]):
             for number in np.flatnonzero(np.bincount(numbers)).tolist():
                 ending = UndefinedBehavior(step.cause(reasons[number - 1]))
                 self.record(ended[numbers == number], self.store.ending(ending))
-            self.keep(np.flatnonzero(which == 0))
+            self.keep(which == 0 if len(ended) * 32 < len(self) else np.flatnonzero(which == 0))
 
     def _miss(self, rows: Array | None, limit: Limit) -> None:
         if rows is not None and rows.any():
