@@ -116,6 +116,10 @@ class Formula:
         return formula
 
     @cached_property
+    def widest(self) -> int:
+        return max(self.operand_widths + self.result_widths)
+
+    @cached_property
     def conditions(self) -> Machine:
         """Which conditions it states. A meaning cannot look at its operands, so any will do."""
         return self.evaluate(INTS, [0] * len(self.operand_widths))[1]

@@ -16,6 +16,10 @@ Array = NDArray[Any]
 
 _NATIVE = {8: np.uint8, 16: np.uint16, 32: np.uint32, 64: np.uint64}
 
+# An allocator that has once freed a block this large keeps smaller ones for reuse. Otherwise it
+# returns each batch's arrays to the system, and faults their pages in again for the next.
+np.empty(1 << 24, np.uint8)
+
 
 @cache
 def dtype_for(width: int) -> np.dtype[Any]:
@@ -90,9 +94,29 @@ class _Arrays(Algebra):
 ARRAYS = _Arrays()
 
 
+def uniform(number: int, rows: int) -> Array:
+    """One int32 for every row, in no memory at all. It cannot be written to."""
+    return np.ndarray(rows, np.int32, _single(number, 32), strides=(0,))
+
+
+@lru_cache(4)
+def ascending(rows: int) -> Array:
+    numbers = np.arange(rows, dtype=np.int32)
+    numbers.flags.writeable = False
+    return numbers
+
+
 def taken(values: Array, rows: Array | slice) -> Array:
     """`rows` may be a mask, which is quickest if it has long runs. `take` beats indexing."""
+    if values.strides == (0,) and not isinstance(rows, slice) and len(values):
+        return uniform(int(values[0]), np.count_nonzero(rows) if rows.dtype == bool else len(rows))
     return values[rows] if isinstance(rows, slice) or rows.dtype == bool else values.take(rows)
+
+
+def end_to_end(parts: Sequence[Array]) -> Array:
+    if all(part.strides == (0,) and not (len(part) and part[0]) for part in parts):
+        return uniform(0, sum(map(len, parts)))
+    return np.concatenate(parts)
 
 
 def group(keys: Sequence[Array]) -> tuple[Array, Array]:

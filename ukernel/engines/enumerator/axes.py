@@ -23,6 +23,7 @@ class Axis:
     def __init__(self, argument: Argument) -> None:
         self.argument = argument
         self.plain = argument.size - len(argument.others)
+        self._last: tuple[tuple[range, int, int], list[Column]] | None = None
 
     @cached_property
     def _listed(self) -> Array:
@@ -44,6 +45,16 @@ class Axis:
         others = sets.column(width, [scalars_of(other)[0] for other in self.argument.others])
         tags = others.all_tags[np.where(is_other, indices - self.plain, 0)] * is_other
         return [Column(width, bits, tags)]
+
+    def laid_out(self, part: range, each: int, all: int, sets: Sets) -> list[Column]:
+        """The columns of a grid. The next grid mostly has the same, so they are kept."""
+        if self._last is None or self._last[0] != (part, each, all):
+            own = self.columns(np.arange(part.start, part.stop), sets)
+            columns = [column.repeated(each, all) for column in own]
+            if any(column.tags is not None for column in own):
+                return columns
+            self._last = (part, each, all), columns
+        return self._last[1]
 
     def values(self, indices: Array) -> list[Datum]:
         width, type, others = self.argument.width, self.argument.type, self.argument.others

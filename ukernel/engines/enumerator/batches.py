@@ -18,11 +18,13 @@ from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes, Store
 from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
 from ukernel.engines.plan import Executable
 from ukernel.semantics.inputs import Domain
+from ukernel.semantics.steps import Compute
 
 # With fewer inputs than this, forking them all costs less than a second run.
 _WORTH_DEFERRING = 1 << 9
 # Inputs with poison or undef are run together if they are no more than this.
 _MOST_GATHERED = 1 << 12
+_LIGHT_GRID = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,13 @@ class Batches:
     def over(self, domain: Domain) -> Iterator[Batch]:
         """Plain numbers come first."""
         whole = Grid.whole(domain)
+        grids = whole.by_kind(_LIGHT_GRID) if all(map(_is_light, self.sides)) else whole.by_kind()
         if not 0 < whole.size - whole.plain_size <= _MOST_GATHERED or whole.is_small:
-            for grid in whole.by_kind():
+            for grid in grids:
                 yield from self._run(grid, None)
             return
         fringe = []
-        for grid in whole.by_kind():
+        for grid in grids:
             if grid.plain_size:
                 yield from self._run(grid, None)
             else:
@@ -117,3 +120,11 @@ class Batches:
                 yield from self._run_in_full(grid, part, inputs[own], alike[own] - start)
         else:
             yield Batch(grid, *both, inputs, alike)
+
+
+def _is_light(executable: Executable) -> bool:
+    """Straight code on bytes moves no rows, so more of them fit the cache."""
+    plan, *callees = executable.plans.values()
+    formulas = (step.formula for step in plan.steps() if isinstance(step, Compute))
+    is_straight = len(plan.order) == 1 and not callees and not executable.uses_memory
+    return is_straight and all(each.widest <= 8 and not each.conditions.ub for each in formulas)

@@ -55,7 +55,9 @@ class Column:
         """Each row so many times, and then all of that so many times."""
 
         def spread(values: Array) -> Array:
-            return (values.repeat(each) if each > 1 else values)[None].repeat(all, axis=0).ravel()
+            grid = np.empty((all, len(values), each), values.dtype)
+            grid[:] = values[:, None]
+            return grid.ravel()
 
         return Column(
             self.width, spread(self.bits), None if self.tags is None else spread(self.tags)

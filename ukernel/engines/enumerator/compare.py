@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import and_
+
 import numpy as np
 
 from ukernel.engines.budget import Meter
@@ -25,21 +28,22 @@ def anything_goes(source: Outcomes) -> Array:
     return free
 
 
-def has_ub(source: Outcomes) -> Array:
-    """Per input, whether some execution is UB. A call that never returns does not count."""
+def has_ub(source: Outcomes) -> Array | None:
+    """Per input, whether some execution is UB, if any is. A call that never returns is not."""
     real = [isinstance(e, UndefinedBehavior) and not e.after_noreturn for e in source.store.endings]
+    if not any(real):
+        return None
     found = np.zeros(len(source.inexact), bool)
-    if any(real):
-        found[source.rows.inputs[np.array(real).take(source.rows.endings)]] = True
+    found[source.rows.inputs[np.array(real).take(source.rows.endings)]] = True
     return found
 
 
 def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Array, bool]:
     """The target's rows that are added, and whether the budget sufficed to find them all."""
     ours, theirs, store = source.rows, target.rows, source.store
-    if np.array_equal(ours.inputs, theirs.inputs):
+    if ours.inputs is theirs.inputs or np.array_equal(ours.inputs, theirs.inputs):
         # Nearly always there is one execution per input, so rows can be compared side by side.
-        open_rows = np.flatnonzero(~_equal(ours, theirs))
+        open_rows = _unequal(ours, theirs)
     else:
         open_rows = np.arange(len(theirs))
     if len(open_rows):
@@ -57,11 +61,12 @@ def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Ar
     return _try_all_pairs(ours, theirs, open_rows, store, meter)
 
 
-def _equal(ours: Ended, theirs: Ended) -> Array:
-    same = (ours.traces == theirs.traces) & (ours.endings == theirs.endings)
-    for a, b in ours.beside(theirs):
-        same &= a.same_as(b)
-    return np.asarray(same)
+def _unequal(ours: Ended, theirs: Ended) -> Array:
+    same = [a.same_as(b) for a, b in ours.beside(theirs)]
+    for a, b in ((ours.traces, theirs.traces), (ours.endings, theirs.endings)):
+        if a.strides != (0,) or b.strides != (0,) or (a[:1] != b[:1]).any():
+            same.append(a == b)
+    return np.flatnonzero(~reduce(and_, same)) if same else np.zeros(0, np.intp)
 
 
 def _try_all_pairs(

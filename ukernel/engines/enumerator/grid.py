@@ -105,8 +105,7 @@ class Grid:
                 columns += axis.columns(places[index], store.sets)
             else:
                 before, after = prod(self.shape[:index]), prod(self.shape[index + 1 :])
-                own = axis.columns(np.arange(part.start, part.stop), store.sets)
-                columns += [column.repeated(after, before) for column in own]
+                columns += axis.laid_out(part, after, before, store.sets)
         return columns
 
     def pieces(self, size: int) -> Iterator[Grid]:
@@ -121,7 +120,7 @@ class Grid:
             parts = (*self.parts[:at], stretch, *self.parts[at + 1 :])
             yield from Grid(self.domain, self.axes, parts).pieces(size)
 
-    def by_kind(self) -> Iterator[Grid]:
+    def by_kind(self, size: int = _GRID) -> Iterator[Grid]:
         """This whole domain in pieces: all plain numbers, then more and more poison and undef."""
         if self.is_small:
             yield self
@@ -135,7 +134,7 @@ class Grid:
             for a, p in zip(self.axes, self.parts, strict=True)
         ]
         for choice in sorted(product(*halves), key=lambda c: sum(kind for _, kind in c)):
-            yield from Grid(self.domain, self.axes, tuple(half for half, _ in choice)).pieces(_GRID)
+            yield from Grid(self.domain, self.axes, tuple(half for half, _ in choice)).pieces(size)
 
 
 def _only(column: Column, rows: int) -> Column | Known:

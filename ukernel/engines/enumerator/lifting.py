@@ -33,7 +33,7 @@ _SIZE_CLASSES = np.array([1, 16, 64, 256])
 _SET_COST = 300
 
 
-@dataclass
+@dataclass(slots=True)
 class Image:
     """Per row: the results; which of `ub_reasons` applies, counting from 1; and
     whether a sample stood in for a set."""
@@ -73,8 +73,12 @@ class Lifter:
     def _on_each_row(self, step: Compute, operands: Sequence[Column], count: int) -> Image:
         formula = step.formula
         raws, machine = formula.evaluate(ARRAYS, [operand.bits for operand in operands])
-        ub = _first([held for held, _ in machine.ub], lambda at: at + 1, count)
-        tags = _first([held for held, _ in machine.poison], partial(self._poison_tag, step), count)
+        ub = tags = None
+        if machine.ub:
+            ub = _first([held for held, _ in machine.ub], lambda at: at + 1, count)
+        if machine.poison:
+            conditions = [held for held, _ in machine.poison]
+            tags = _first(conditions, partial(self._poison_tag, step), count)
         pairs = zip(formula.result_widths, raws, strict=True)
         image = Image([Column(width, _for_each(raw, count), tags) for width, raw in pairs], ub)
         if tagged := [operand.tags for operand in operands if operand.tags is not None]:

@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 
 from ukernel.engines.budget import Limit
-from ukernel.engines.enumerator.arrays import Array, group, taken
+from ukernel.engines.enumerator.arrays import Array, ascending, end_to_end, group, taken, uniform
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.enumerator.traces import Traces
@@ -85,7 +85,7 @@ class Ended:
         places = dict.fromkeys(place for part in parts for place in part.values)
         return Ended(
             np.concatenate([part.inputs for part in parts]),
-            np.concatenate([part.traces for part in parts]),
+            end_to_end([part.traces for part in parts]),
             np.concatenate([part.endings for part in parts]),
             {place: Column.stacked([part.column(place) for part in parts]) for place in places},
             np.concatenate(choices) if len(choices) == len(parts) else None,
@@ -96,12 +96,14 @@ class Ended:
         """For parts that have, between them, one row for each input."""
         largest = max(parts, key=len)
         endings = np.full(count, largest.endings[0], TAG)
-        whole = Ended(np.arange(count, dtype=TAG), np.zeros(count, TAG), endings, {})
+        is_silent = all(part.traces.strides == (0,) and not part.traces[:1].any() for part in parts)
+        traces = uniform(0, count) if is_silent else np.zeros(count, TAG)
+        whole = Ended(ascending(count), traces, endings, {})
         for part in parts:
             rows = part.inputs.astype(np.intp)
             if part is not largest:
                 endings[rows] = part.endings
-            if np.count_nonzero(part.traces):
+            if not is_silent:
                 whole.traces[rows] = part.traces
             for place, column in part.values.items():
                 own = whole.values[place] = whole.column(place)
@@ -125,7 +127,7 @@ class Outcomes:
     def __init__(self, store: Store, inputs: int) -> None:
         self.store = store
         # Per input: 0, or the number of the limit for which some behaviors may be missing.
-        self.incomplete = np.zeros(inputs, np.int16)
+        self.incomplete = np.zeros(inputs, np.uint8)
         self.limits: list[Limit] = []
         # Per input: some behaviors may be invented, by splitting a set of structs into fields.
         self.inexact = np.zeros(inputs, bool)
@@ -142,7 +144,7 @@ class Outcomes:
         values: Sequence[Column] = (),
     ) -> None:
         columns = dict(zip(_places(column.width for column in values), values, strict=True))
-        endings = np.full(len(inputs), ending, TAG)
+        endings = uniform(ending, len(inputs))
         self._parts.append(Ended(inputs, traces, endings, columns, choices))
 
     def miss(self, inputs: Array, limit: Limit) -> None:
@@ -150,7 +152,9 @@ class Outcomes:
             return
         if limit not in self.limits:
             self.limits.append(limit)
-        self.incomplete[inputs[self.incomplete[inputs] == 0]] = self.limits.index(limit) + 1
+        # Past so many different limits, which one was reached no longer matters.
+        number = min(self.limits.index(limit) + 1, 255)
+        self.incomplete[inputs[self.incomplete[inputs] == 0]] = number
 
     def limit_at(self, input: int) -> Limit | None:
         return self.limits[self.incomplete[input] - 1] if self.incomplete[input] else None
@@ -168,7 +172,9 @@ class Outcomes:
             self.rows = rows.take(group([rows.inputs, *rows.behavior_keys()])[0])
         else:
             rows = Ended.stacked(parts)
-            is_sorted = (rows.inputs[1:] >= rows.inputs[:-1]).all()
+            is_sorted = (
+                rows.inputs is ascending(count) or (rows.inputs[1:] >= rows.inputs[:-1]).all()
+            )
             self.rows = rows if is_sorted else rows.take(np.argsort(rows.inputs, kind="stable"))
         self._parts = []
 

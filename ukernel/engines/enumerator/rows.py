@@ -12,7 +12,16 @@ import numpy as np
 
 from ukernel.engines.budget import Limit, Meter, Remedy
 from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
-from ukernel.engines.enumerator.arrays import ARRAYS, Array, group, spread, taken
+from ukernel.engines.enumerator.arrays import (
+    ARRAYS,
+    Array,
+    ascending,
+    end_to_end,
+    group,
+    spread,
+    taken,
+    uniform,
+)
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.cycles import Descent, retire_repeating_rows
 from ukernel.engines.enumerator.lifting import Lifter, ub_reasons
@@ -72,8 +81,8 @@ class Rows(Bundle[Column]):
         self.run = run
         self.store = run.outcomes.store
         self.lifter = Lifter(self.store.sets, run.meter)
-        self.inputs: Array = np.arange(count, dtype=TAG)
-        self.traces: Array = np.zeros(count, TAG)
+        self.inputs: Array = ascending(count)
+        self.traces: Array = uniform(0, count)
         self.choices: Array | None = np.zeros(count, TAG) if track_choices else None
         self.descents: dict[LoopVisit, Descent] = {}
 
@@ -89,9 +98,7 @@ class Rows(Bundle[Column]):
     def keep(self, rows: Array) -> None:
         columns = self.change_state(lambda column: column.take(rows))
         self.inputs = taken(self.inputs, rows)
-        self.traces = (
-            taken(self.traces, rows) if len(self.store.traces) else np.zeros(len(self), TAG)
-        )
+        self.traces = taken(self.traces, rows)
         self.choices = None if self.choices is None else self.choices[rows]
         self.descents = {
             visit: Descent(each.snapshot, taken(each.ancestors, rows))
@@ -139,7 +146,7 @@ class Rows(Bundle[Column]):
         parts, joined = [self, *others], self.clone()
         joined.set_state(self.stacked_state(others, Column.stacked))
         joined.inputs = np.concatenate([part.inputs for part in parts])
-        joined.traces = np.concatenate([part.traces for part in parts])
+        joined.traces = end_to_end([part.traces for part in parts])
         if self.choices is not None:
             joined.choices = np.concatenate([np.asarray(part.choices) for part in parts])
         joined.descents = {}
@@ -183,8 +190,7 @@ class Rows(Bundle[Column]):
         return values
 
     def compute(self, step: steps.Compute) -> None:
-        is_vast = max(step.formula.operand_widths + step.formula.result_widths) > 64
-        self._charge(40 if is_vast else 1 + len(step.formula.objects.known))
+        self._charge(40 if step.formula.widest > 64 else 1 + len(step.formula.objects.known))
         # NumPy spreads a single row by itself, at no cost.
         operands = [
             Column(value.width, ARRAYS.constant(value.number, value.width))
@@ -330,15 +336,21 @@ class Rows(Bundle[Column]):
 
     # Endings
 
-    def record(self, rows: Array | slice, ending: int, values: Sequence[Column] = ()) -> None:
-        choices = None if self.choices is None else self.choices[rows]
-        self.run.outcomes.add(self.inputs[rows], self.traces[rows], choices, ending, values)
+    def record(self, rows: Array | None, ending: int, values: Sequence[Column] = ()) -> None:
+        each = self.inputs, self.traces, self.choices
+        if rows is not None:
+            each = (
+                self.inputs[rows],
+                taken(self.traces, rows),
+                None if self.choices is None else self.choices[rows],
+            )
+        self.run.outcomes.add(*each, ending, values)
 
     def give_back(self, values: Sequence[Column], outline: Outline) -> None:
-        self.record(slice(None), self.store.ending(outline), self._shown(values, outline))
+        self.record(None, self.store.ending(outline), self._shown(values, outline))
 
     def stop(self, ending: Aborts | UndefinedBehavior) -> None:
-        self.record(slice(None), self.store.ending(ending))
+        self.record(None, self.store.ending(ending))
 
     def give_up(self, limit: Limit) -> None:
         self.run.outcomes.miss(self.inputs, limit)

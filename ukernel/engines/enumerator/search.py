@@ -37,7 +37,8 @@ def search(
         if certain.any():
             witnesses.append(_simplest(batch, added[certain]))
         limit = limit or _doubt(ours, theirs, inputs) or (None if compared_all else _OUT_OF_BUDGET)
-        with_ub += essentials.count(batch.grid, batch.where(has_ub(ours))[0])
+        if (is_ub := has_ub(ours)) is not None:
+            with_ub += essentials.count(batch.grid, batch.where(is_ub)[0])
         covered, depth = covered + batch.size, max(depth, ours.depth)
         progress.get()("Running every input", covered / size)
         if covered < size and not all(meter.left for meter in meters):
