@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Literal
 
 from ukernel.analysis.origins import Origins, Root, heap_function, is_shared
 from ukernel.analysis.pointers import Access, all_accesses
 from ukernel.ir.nodes import Global, Op, Value
 from ukernel.ir.promises import PromiseList, Promises, find
+from ukernel.ir.records import record
 
 Outcome = Literal["ub", "poison", "doubt"]
 
 
-@dataclass(frozen=True)
+@record
 class Breach:
     """Running an op breaks a promise, unless its pointer is null or its length is 0.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
 
 from ukernel.analysis.origins import Origins, Place, Root, is_shared
@@ -11,9 +10,10 @@ from ukernel.analysis.pointers import Access, accesses_of, all_accesses
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import MetadataNode, Promises, find
+from ukernel.ir.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Conflict:
     """Two accesses that may overlap, one of which writes. They may come in either order."""
 

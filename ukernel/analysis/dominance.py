@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import count
 from typing import Generic
@@ -17,6 +16,7 @@ from ukernel.analysis.graph import (
     strong_components,
 )
 from ukernel.ir.nodes import Block, Region
+from ukernel.ir.records import record
 
 
 class DominatorTree(Generic[N]):
@@ -120,7 +120,7 @@ def control_dependences(region: Region) -> dict[Block, list[Block]]:
     return {block: tree.frontiers[block] for block in region.blocks if block in tree}
 
 
-@dataclass(frozen=True)
+@record
 class Visit(Generic[N]):
     """One step of the textbook algorithm, and every node's set of dominators after it."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from math import gcd
 
 from ukernel.analysis.origins import Origins, Root, constant_offset, heap_function, module_of
 from ukernel.ir.layout import DataLayout, store_size
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.records import record
 from ukernel.ir.traits import Condition
 from ukernel.ir.types import I8, IntegerType, Type
 
@@ -17,7 +17,7 @@ from ukernel.ir.types import I8, IntegerType, Type
 _ELEMENTS_FOR_ANY_INDEX = 4
 
 
-@dataclass(frozen=True)
+@record
 class Access:
     """A read or a write through operand number `operand` of an op."""
 
@@ -44,16 +44,16 @@ class Access:
 
 
 def accesses_of(op: Op) -> list[Access]:
-    match op:
-        case Op("load"):
+    match op.name, op.operands:
+        case "load", _:
             return [Access(op, 0, False, op.result.type)]
-        case Op("store", (value, _)):
+        case "store", (value, _):
             return [Access(op, 1, True, value.type)]
-        case Op("memcpy" | "memmove", (_, _, length)):
+        case "memcpy" | "memmove", (_, _, length):
             return [Access(op, 1, False, length=length), Access(op, 0, True, length=length)]
-        case Op("memset", (_, _, length)):
+        case "memset", (_, _, length):
             return [Access(op, 0, True, length=length)]
-        case Op("call") if heap_function(op) in ("free", "realloc"):
+        case "call", _ if heap_function(op) in ("free", "realloc"):
             return [Access(op, 0, True)]
     return []
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.records import record
 from ukernel.ir.types import (
     ArrayType,
     FloatType,
@@ -21,7 +21,7 @@ from ukernel.ir.types import (
 _DEFAULTS = "i1:8-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-v64:64-v128:128-a:0:64-p:64:64"
 
 
-@dataclass(frozen=True)
+@record
 class DataLayout:
     """`text` is that of LLVM's `target datalayout`. What it leaves out has LLVM's default."""
 
@@ -40,6 +40,10 @@ class DataLayout:
             raise NotModeled("only little-endian memory with 64-bit pointers is modeled.")
         return entries | {"p": pointer[1:3]}
 
+    @cached_property
+    def _integer_widths(self) -> list[int]:
+        return sorted(int(name[1:]) for name in self._alignments if name[0] == "i")
+
     def require_modeled(self) -> None:
         self.align_of(PointerType())
 
@@ -48,7 +52,7 @@ class DataLayout:
         entries, at = self._alignments, -1 if preferred else 0
         match type:
             case IntegerType(width):
-                listed = sorted(int(name[1:]) for name in entries if name[0] == "i")
+                listed = self._integer_widths
                 numbers = entries[f"i{next((w for w in listed if w >= width), listed[-1])}"]
             case FloatType(width):
                 numbers = entries[f"f{width}"]

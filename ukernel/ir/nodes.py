@@ -17,6 +17,7 @@ from ukernel.ir.traits import Traits
 from ukernel.ir.types import IntegerType, Type, as_signed
 
 NO_PROMISES = Promises()
+_DEFAULT_LAYOUT = DataLayout()
 
 
 @dataclass(eq=False, repr=False)
@@ -39,7 +40,7 @@ class Value:
 
     @property
     def is_literal(self) -> bool:
-        return self.op is not None and self.op.block is None
+        return isinstance(self.owner, Op) and self.owner.block is None
 
     # A value answers for the op that makes it, so that a learner's patterns can nest.
 
@@ -123,7 +124,7 @@ class Op:
         self.promises = promises
         self.position = position
         self.block: Block | None = None
-        self.results = tuple(self._result(type) for type in result_types)
+        self.results = tuple(map(self._result, result_types))
         for region in self.regions:
             region.owner = self
 
@@ -250,7 +251,9 @@ class Region:
         """Every op in the region, at any depth, in the order of the text."""
         for block in self.blocks:
             for op in block.ops:
-                yield from op.walk()
+                yield op
+                for region in op.regions:
+                    yield from region.walk()
 
 
 @dataclass(eq=False, repr=False)
@@ -316,7 +319,7 @@ class Module:
     language: Language
     functions: dict[str, Function] = field(default_factory=dict)
     globals: dict[str, Global] = field(default_factory=dict)
-    layout: DataLayout = field(default_factory=DataLayout)
+    layout: DataLayout = _DEFAULT_LAYOUT
     # Top-level text with no bearing on the functions that we model, kept to be printed back.
     other_text: list[str] = field(default_factory=list)
     # What some ops declare in this module, in place of what their dialect says.

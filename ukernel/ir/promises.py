@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from ukernel.ir.records import record
 from ukernel.ir.types import Type
 
 # LLVM's `!{!"int", !1, i64 0}`, with the nodes that it names in place and the rest as text.
 MetadataNode = tuple["str | MetadataNode", ...]
 
 
-@dataclass(frozen=True)
+@record
 class Promise:
     """One attribute, under its LLVM IR name in every language.
 
@@ -29,7 +30,7 @@ class Promise:
 PromiseList = tuple[Promise, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Promises:
     """What a function or a call promises as a whole, of its result, and of each argument."""
 
@@ -53,4 +54,7 @@ def as_tail_call(promises: Promises) -> Promises:
 
 
 def find(promises: PromiseList, name: str) -> Promise | None:
-    return next((promise for promise in promises if promise.name == name), None)
+    for promise in promises:
+        if promise.name == name:
+            return promise
+    return None

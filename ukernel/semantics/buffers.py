@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ukernel.analysis.pointers import pointee_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Module
+from ukernel.ir.records import record
 from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, leaf_types
 from ukernel.semantics.globals import Variable, globals_of, is_only_read
 from ukernel.semantics.objects import Kind
@@ -19,7 +19,7 @@ _PAGE = 4096
 _MOST_ELEMENTS = 64
 
 
-@dataclass(frozen=True)
+@record
 class Buffer:
     """What an argument refers to, or a global. `name` is the argument's, or begins with @."""
 

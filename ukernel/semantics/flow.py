@@ -15,6 +15,7 @@ from typing import Any, Literal
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import bits_of
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
+from ukernel.ir.records import record
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import (
     I1,
@@ -38,7 +39,7 @@ from ukernel.semantics.steps import Jump, Node, Slots
 from ukernel.semantics.values import Cause
 
 
-@dataclass(frozen=True)
+@record
 class Whole:
     """A value as a whole: it may be poison, or a set of numbers, or be made of those."""
 
@@ -57,7 +58,7 @@ def on_wholes(
 
 
 def slots_of(values: Iterable[Whole]) -> Slots:
-    return tuple(slot for value in values for slot in value.slots)
+    return tuple([slot for value in values for slot in value.slots])
 
 
 class Flow:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Global, Module, Op, Value
+from ukernel.ir.records import record
 from ukernel.ir.types import ArrayType, StructType, Type, VectorType, leaf_types, parts_of
 from ukernel.semantics.objects import Filler, Kind, Object
 
@@ -16,7 +16,7 @@ from ukernel.semantics.objects import Filler, Kind, Object
 Initial = tuple[int, Type, Filler | tuple[int | str, ...]]
 
 
-@dataclass(frozen=True)
+@record
 class Variable:
     object: Object
     initial: tuple[Initial, ...]

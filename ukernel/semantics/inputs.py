@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 
 from ukernel.ir.errors import InvalidRequest, NotModeled, suggestion
 from ukernel.ir.nodes import Constant, Function
+from ukernel.ir.records import record
 from ukernel.ir.types import POINTER, IntegerType, as_signed
 from ukernel.semantics.arguments import Argument, Compound, Input, label
 from ukernel.semantics.buffers import Buffer, buffers_of
@@ -22,7 +23,7 @@ __all__ = ["Argument", "Domain", "Input", "InputChoice", "constants_of", "domain
 _MOST_ARGUMENTS = 60
 
 
-@dataclass(frozen=True)
+@record
 class Domain:
     """Every combination of the arguments' values."""
 

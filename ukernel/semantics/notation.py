@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice, pairwise
 from math import isnan
 
 from ukernel.ir.floats import nan, show_float
+from ukernel.ir.records import record
 from ukernel.ir.types import (
     ArrayType,
     FloatType,
@@ -54,7 +54,7 @@ _MOST_ELEMENTS = 16
 _MOST_LISTED = 8
 
 
-@dataclass(frozen=True)
+@record
 class Word:
     """A piece of a phrase. `kind` tells a view how to draw it, as "poison" or "note" do."""
 
@@ -88,7 +88,7 @@ def because(cause: Cause) -> str:
     return f"line {cause.line}: {cause.reason}" if cause.line else cause.reason
 
 
-@dataclass(frozen=True)
+@record
 class Notation:
     signed: bool = False
 

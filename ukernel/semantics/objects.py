@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from typing import Literal
 
+from ukernel.ir.records import record
 from ukernel.semantics.bits import INTS, Bits, choose
 
 # The object of a null pointer, and of any other that is a mere number.
@@ -31,7 +32,7 @@ class Kind(Enum):
     TENSOR = "tensor"
 
 
-@dataclass(frozen=True)
+@record
 class Object:
     """What never changes about an object. `name` is how the user knows it, such as %a or @g."""
 
@@ -44,7 +45,7 @@ class Object:
 _NOTHING = Object("nothing", Kind.NONE, 0, 1 << 32)
 
 
-@dataclass(frozen=True)
+@record
 class Objects:
     """The objects as they are when a step runs. Each question takes the first half of a pointer."""
 

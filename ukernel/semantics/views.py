@@ -6,8 +6,9 @@ A tensor is a view that nothing writes to once it is made, so a slice of one nee
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from ukernel.ir.records import record
 from ukernel.ir.types import I1, I64, INDEX, POINTER, MemRefType, TensorType, Type
 from ukernel.semantics import memory
 from ukernel.semantics.bits import Bits, choose
@@ -16,7 +17,7 @@ from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import Filler, Kind
 
 
-@dataclass(frozen=True)
+@record
 class View:
     """The offset and the strides count elements. All are of type index."""
 

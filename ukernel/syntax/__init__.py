@@ -21,6 +21,8 @@ _OPENINGS = {
     r"""|"(builtin\.module|\w+\.func|spirv\.module)"[ \t]*\(""",
     Language.SPIRV: r"""Op(Capability|MemoryModel)[ \t]+\w|%\w+[ \t]*=[ \t]*Op[A-Z]""",
 }
+_CHOICES = "|".join(f"(?P<{language.name}>{opening})" for language, opening in _OPENINGS.items())
+_OPENING = re.compile(rf"^[ \t]*(?:{_CHOICES})", re.MULTILINE)
 
 
 class Syntax(Protocol):
@@ -35,12 +37,8 @@ def syntax_of(language: Language) -> Syntax:
 
 def language_of(text: str) -> Language | None:
     """The language of the first line that could be in only one."""
-    found = [
-        (match.start(), language)
-        for language, opening in _OPENINGS.items()
-        if (match := re.search(rf"^[ \t]*(?:{opening})", text, re.MULTILINE))
-    ]
-    return min(found)[1] if found else None
+    match = _OPENING.search(text)
+    return Language[str(match.lastgroup)] if match else None
 
 
 def read(text: str) -> Module:

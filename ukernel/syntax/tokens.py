@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeVar
 
 from ukernel.ir.errors import InvalidProgram, Position
 
@@ -14,7 +16,8 @@ END = "end"
 BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
-class Token(NamedTuple):
+@dataclass(slots=True, unsafe_hash=True)
+class Token:
     """`kind` names the group of the pattern that matched. The last token is of kind END."""
 
     kind: str
@@ -41,17 +44,19 @@ def tokenize(pattern: re.Pattern[str], text: str) -> list[Token]:
     """Split a text by a pattern that has a named group for each kind of token.
 
     The group named `skip` matches spaces and comments. No group may match the empty string.
+    A pattern that also lets a space come before the groups needs far fewer matches.
     """
     tokens = []
     line, line_start, offset = 1, 0, 0
     for match in iter(pattern.scanner(text).match, None):  # type: ignore[attr-defined]
-        kind, matched = match.lastgroup, match[0]
+        kind = match.lastgroup
+        start, offset = match.span(kind)
+        matched = text[start:offset]
         if kind != "skip":
-            tokens.append(Token(kind, matched, line, offset - line_start + 1, offset))
+            tokens.append(Token(kind, matched, line, start - line_start + 1, start))
         if "\n" in matched:
             line += matched.count("\n")
-            line_start = offset + matched.rindex("\n") + 1
-        offset += len(matched)
+            line_start = start + matched.rindex("\n") + 1
     if offset < len(text):
         message = f"the character {text[offset]!r} cannot stand here."
         if text.startswith(('"', '%"', '@"'), offset):
@@ -121,6 +126,15 @@ class Tokens:
     def rewind(self, mark: int) -> None:
         self._index = mark
         self.current = self._tokens[mark]
+
+    @property
+    def last_mark(self) -> int:
+        return len(self._tokens) - 1
+
+    def marks_of(self, texts: Container[str], before: str) -> list[int]:
+        """Where the tokens stand that have one of these texts, or that `before` follows."""
+        pairs = enumerate(pairwise(self._tokens))
+        return [at for at, (one, after) in pairs if one.text in texts or after.text == before]
 
     def since(self, mark: int) -> list[Token]:
         return self._tokens[mark : self._index]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from ukernel.ir.records import record
 
 
-@dataclass(frozen=True)
+@record
 class FrontEnd:
     more_effort: str
     choose_inputs: str

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -12,6 +12,7 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.axes import Axis
 from ukernel.engines.survey import Survey
+from ukernel.ir.records import record
 from ukernel.semantics.arguments import Compound
 from ukernel.semantics.inputs import Argument, Input
 from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined, plain
@@ -24,7 +25,7 @@ _LONGEST_BOX = 64
 _MOST_NUMBERS = 12
 
 
-@dataclass(frozen=True)
+@record
 class InputGroups:
     """Inputs are known by their flat index in the survey's table."""
 

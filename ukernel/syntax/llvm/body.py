@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.promises import as_tail_call
@@ -21,6 +23,7 @@ from ukernel.syntax.llvm.phis import Incoming, connect, read_phi
 from ukernel.syntax.tokens import Token
 
 
+@cache
 def _is_instruction(definition: Definition) -> bool:
     return not isinstance(definition.form, Literal | Intrinsic) and " " not in definition.spelling
 
@@ -110,9 +113,9 @@ class BodyReader:
         self.context.metadata.read_attachments(op, is_call=keyword.text == "call")
 
     def _definition(self) -> Definition:
-        token, known = self.tokens.current, definitions(Language.LLVM)
-        if token.text in known and _is_instruction(known[token.text]):
-            return known[token.text]
+        token = self.tokens.current
+        if (known := definitions(Language.LLVM).get(token.text)) and _is_instruction(known):
+            return known
         if token.text in keywords.OTHER_INSTRUCTIONS:
             raise NotModeled(f"the {token.text} instruction is not modeled.", token.position)
         if token.kind != "word":

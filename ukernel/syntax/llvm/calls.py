@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Value
 from ukernel.ir.promises import PromiseList, Promises, find
+from ukernel.ir.records import record
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import Type
@@ -26,7 +26,7 @@ _VALUE_WORDS = keywords.CONSTANT_EXPRESSIONS.union(
 )
 
 
-@dataclass(frozen=True)
+@record
 class CallSite:
     callee: Token
     convention: str

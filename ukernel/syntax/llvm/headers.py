@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.records import record
 from ukernel.ir.types import IntegerType, Type
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attributes import AttributeReader, check_immediates, check_returned, gather
@@ -35,7 +35,7 @@ _NOT_MODELED = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Parameter:
     type: Type
     promises: PromiseList

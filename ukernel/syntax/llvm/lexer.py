@@ -12,7 +12,7 @@ _BARE_NAME = rf"[-a-zA-Z$._]{_LETTER}*"
 _NAME = rf'(?:{_BARE_NAME}|[0-9]+|"[^"]*")'
 
 PATTERN = re.compile(
-    rf"""
+    rf"""[ ]? (?:
       (?P<skip>        [ \t\r\n]+ | ;[^\n]* | /\*(?s:.*?)\*/ )
     | (?P<local>       %{_NAME} )
     | (?P<punctuation> [,=()\[\]{{}}<>*|] )
@@ -29,7 +29,7 @@ PATTERN = re.compile(
     | (?P<metadata>    ![-a-zA-Z$._0-9\\]+ )
     | (?P<summary>     \^[0-9]+ )
     | (?P<mark>        [!:] )
-    """,
+    )""",
     re.VERBOSE,
 )
 

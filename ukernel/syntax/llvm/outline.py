@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 from ukernel.ir.errors import InvalidProgram, suggestion
+from ukernel.ir.records import record
 from ukernel.syntax.llvm.lexer import key_of
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
 _KEYWORDS = ("define", "declare", "attributes", "source_filename")
 _KEYWORD_PAIRS = {("target", "datalayout"), ("target", "triple"), ("module", "asm")}
+_FIRST_WORDS = {*_KEYWORDS, *(first for first, _ in _KEYWORD_PAIRS)}
 _NAMED_KINDS = ("global", "node", "metadata", "comdat", "summary")
 
 
-@dataclass(frozen=True)
+@record
 class Entity:
     """A function, a variable, a type, and so on. `start` and `end` are marks of the cursor.
 
@@ -29,13 +30,14 @@ class Entity:
 
 def outline(tokens: Tokens) -> list[Entity]:
     """Each entity runs until the next begins. No instruction looks like such a beginning."""
+    if not tokens.at_end and not _beginning(tokens):
+        raise stray_text(tokens)
     starts = []
-    while not tokens.at_end:
+    for mark in tokens.marks_of(_FIRST_WORDS, before="="):
+        tokens.rewind(mark)
         if kind := _beginning(tokens):
-            starts.append((kind, tokens.current, tokens.mark()))
-        elif not starts:
-            raise stray_text(tokens)
-        tokens.next()
+            starts.append((kind, tokens.current, mark))
+    tokens.rewind(tokens.last_mark)
     starts.append(("", tokens.current, tokens.mark()))
     return [Entity(*start, end) for start, (_, _, end) in pairwise(starts)]
 

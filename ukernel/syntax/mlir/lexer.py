@@ -15,7 +15,7 @@ _WORD = r"[A-Za-z_][A-Za-z0-9_$.]*"
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 
 PATTERN = re.compile(
-    rf"""
+    rf"""[ ]? (?:
       (?P<skip> [ \t\r\n]+ | //[^\n]* )
     | (?P<value> %(?:{NAME}) )
     | (?P<word> {_WORD} )
@@ -28,7 +28,7 @@ PATTERN = re.compile(
     | (?P<string> {_STRING} )
     | (?P<hash> \#(?:{NAME}) )
     | (?P<bang> !(?:{NAME}) )
-    """,
+    )""",
     re.VERBOSE,
 )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.llvm_types import is_llvm_type
@@ -64,7 +65,7 @@ class TypeReader:
         """Inside one of its own types, the llvm dialect may leave out `!llvm.`."""
         if self.tokens.current.text in ("ptr", "struct", "array"):
             word = self.tokens.next()
-            return self.starting_with(word._replace(text=f"!llvm.{word.text}"))
+            return self.starting_with(replace(word, text=f"!llvm.{word.text}"))
         return self.read()
 
     def read_several(self) -> list[Type]:
