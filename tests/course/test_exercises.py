@@ -103,6 +103,21 @@ MISTAKES = {
     "break-unrelated-witness": ("a = [1, 2], b = [1], c = [1, 2]", "the source allows"),
     "repair-peak-memory": (exercise("repair-peak-memory").given, "Its peak is 32 bytes"),
     "repair-hoisted-guard": (edited("repair-hoisted-guard", "sgt", "ne"), "%n = -1"),
+    "predict-late-overrun": ("print(1), print(2), then UB", "A compiler could settle"),
+    "break-hoisted-assertion": ("go = true, at = 3", "the source allows"),
+    "repair-slice-check": (edited("repair-slice-check", "cmpi ule", "cmpi ult"), "%at = 3"),
+    "break-rule-zero-divisor": (
+        edited("break-rule-zero-divisor", "br i1 %nonzero", "br i1 true"),
+        "broken already",
+    ),
+    "write-zero-divisor-to-poison": (
+        edited(
+            "write-zero-divisor-to-poison",
+            "(_, Constant(0))",
+            "(Constant(0), _) | (_, Constant(0))",
+        ),
+        "miscompiles @zero_above",
+    ),
     "write-remainder-mask": (
         edited("write-remainder-mask", "k.bit_count() == 1", "k % 2 == 0"),
         "miscompiles @by_six",

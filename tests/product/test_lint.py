@@ -58,7 +58,11 @@ def arm(condition, body):
         (llvm("store i8 1, ptr null"), "a store through null", "always"),
         (llvm("%e = load i8, ptr undef"), "a load through undef", "always"),
         (llvm("store i8 1, ptr @k"), "the constant @k", "always"),
-        (llvm(HEAP + "store i32 1, ptr %h"), "4 bytes at offset 0 of 2 bytes", "always"),
+        (
+            llvm(HEAP + "store i32 1, ptr %h"),
+            "4 bytes at offset 0 in an object of 2 bytes",
+            "always",
+        ),
         (
             llvm("%a = alloca i8\n%p = getelementptr i8, ptr %a, i2 -1\n%e = load i8, ptr %p"),
             "offset -1",

@@ -16,6 +16,7 @@ from ukernel.course.exercises import (
     speculation,
     tour,
     undef,
+    validity,
 )
 from ukernel.course.frame import Exercise
 from ukernel.ir.errors import InvalidRequest, suggestion
@@ -30,6 +31,7 @@ _LESSONS = (
     conflicts,
     purity,
     guards,
+    validity,
     crossing,
     passes,
     gallery,

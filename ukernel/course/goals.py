@@ -14,7 +14,7 @@ from ukernel.engines.samples import telling_input
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import find_op
-from ukernel.semantics.behaviors import Returns
+from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
 from ukernel.semantics.notation import Notation, plain
 from ukernel.semantics.values import Number
 
@@ -70,6 +70,22 @@ def outside_loops(*ops: str) -> Goal:
 
 
 def always_returns(what: str, holds: Callable[[Number], bool]) -> Goal:
+    def is_wanted(behavior: Behavior) -> bool:
+        match behavior.ending:
+            case Returns((Number() as number,)):
+                return holds(number)
+        return False
+
+    return _in_every_behavior(f"always return {what}", is_wanted)
+
+
+def never_ub() -> Goal:
+    return _in_every_behavior(
+        "never have UB", lambda b: not isinstance(b.ending, UndefinedBehavior)
+    )
+
+
+def _in_every_behavior(wish: str, is_wanted: Callable[[Behavior], bool]) -> Goal:
     def miss(report: Report) -> str | None:
         comparison = report._comparison
         notation = Notation(comparison.domain.signed)
@@ -81,14 +97,12 @@ def always_returns(what: str, holds: Callable[[Number], bool]) -> Goal:
             raise NotModeled("the interpreter could not find every behavior of the answer.")
         for input, behaviors in sets.items():
             for behavior in behaviors:
-                match behavior.ending:
-                    case Returns((Number() as number,)) if holds(number):
-                        continue
-                given, does = plain(notation.input(input)), plain(notation.behavior(behavior))
-                return f"With {given}, one of its behaviors is: {does}."
+                if not is_wanted(behavior):
+                    given, does = plain(notation.input(input)), plain(notation.behavior(behavior))
+                    return f"With {given or 'no input'}, one of its behaviors is: {does}."
         return None
 
-    return Goal(f"always return {what}", miss)
+    return Goal(wish, miss)
 
 
 def peak_memory_at_most(size: int) -> Goal:

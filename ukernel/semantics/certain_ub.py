@@ -127,7 +127,8 @@ class _Search:
         offset, room = _offset(access.pointer, access.op), self._bytes_in(root, access.op)
         size = access.size or 0
         if offset is not None and room is not None and not 0 <= offset <= room - size:
-            yield f"{what} of {amount(size, 'byte')} at offset {offset} of {amount(room, 'byte')}"
+            reach = f"{amount(size, 'byte')} at offset {offset}"
+            yield f"{what} of {reach} in an object of {amount(room, 'byte')}"
         yield from self._if_freed(access.op, access.pointer)
 
     def _if_freed(self, op: Op, reference: Value) -> Iterator[str]:
