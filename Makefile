@@ -1,5 +1,12 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
+# An editable install copies the kernelspec and the extension, so it is repeated when they change.
+INSTALLED := pyproject.toml ukernel/kernel/kernelspec/kernel.json extension/built/package.json
 
 .PHONY: lab test lint notebooks figures benchmark
 
@@ -24,15 +31,17 @@ figures: .venv/.test ## Draw figures/ again.
 benchmark: .venv/.test ## Measure speed. PARTS may name some parts, as in PARTS="start hunter".
 	@$(BIN)/python -m benchmarks $(PARTS)
 
-$(BIN)/python:
+# venv writes this file last, so an attempt that failed is made again.
+$(BIN)/activate:
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('ukernel needs Python 3.11 or later. Name one, as in: make lab PYTHON=python3.12')"
 	$(PYTHON) -m venv .venv
 
-.venv/.lab: pyproject.toml | $(BIN)/python
+.venv/.lab: $(INSTALLED) | $(BIN)/activate
 	$(BIN)/python -m pip install --quiet --editable ".[lab]"
 	$(BIN)/python -m compileall -q ukernel
 	touch $@
 
-.venv/.test: pyproject.toml | $(BIN)/python
+.venv/.test: $(INSTALLED) | $(BIN)/activate
 	$(BIN)/python -m pip install --quiet --editable ".[lab,test,lint]"
 	$(BIN)/python -m compileall -q ukernel
 	touch $@ .venv/.lab
