@@ -45,7 +45,7 @@ class Graph(Drawn):
             raise InvalidRequest(f"a graph is saved as .svg or .dot, and {path} is neither.")
         text = self.svg if suffix == ".svg" else self.dot
         try:
-            Path(path).write_text(text, encoding="utf-8")
+            Path(path).write_text(text, encoding="utf-8", newline="\n")
         except OSError as error:
             raise InvalidRequest(f"{path} cannot be written: {error.strerror}.") from None
 

@@ -9,7 +9,8 @@ from ukernel.api import hunting
 from ukernel.cli.common import EXIT_STATUS
 from ukernel.engines.budget import progress
 
-_CLEAR_LINE = "\r\x1b[K"
+# With spaces, since the old console of Windows prints an escape sequence as it is.
+_CLEAR_LINE = f"\r{'':79}\r"
 
 
 def hunt(options: Namespace) -> int:

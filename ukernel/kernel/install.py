@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import json
-import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ukernel.ir.errors import InvalidRequest
 
+_SPEC = Path(__file__).with_name("kernelspec") / "kernel.json"
 
-def install_kernel(user: bool = True, prefix: str | None = None) -> Path:
+
+def install_kernel(prefix: str | None = None) -> Path:
     """Write a kernelspec that names this Python by its full path, and return its folder.
 
-    It goes under `prefix` if there is one; else to this user's Jupyter, or to every user's.
+    It goes under `prefix` if there is one; else to this user's Jupyter.
     """
     try:
         from jupyter_client.kernelspec import KernelSpecManager
@@ -22,14 +23,15 @@ def install_kernel(user: bool = True, prefix: str | None = None) -> Path:
         raise InvalidRequest("the kernel needs Jupyter: install ukernel with [lab].") from None
 
     with TemporaryDirectory() as scratch:
-        folder = shutil.copytree(Path(__file__).with_name("kernelspec"), Path(scratch, "ukernel"))
-        file = folder / "kernel.json"
-        spec = json.loads(file.read_text())
+        # Jupyter copies permissions, and those of the scratch folder would shut other users out.
+        folder = Path(scratch, "ukernel")
+        folder.mkdir()
+        spec = json.loads(_SPEC.read_bytes())
         spec["argv"][0] = sys.executable
-        file.write_text(json.dumps(spec, indent=2) + "\n")
+        (folder / _SPEC.name).write_text(json.dumps(spec, indent=2) + "\n", encoding="utf-8")
         try:
             installed = KernelSpecManager().install_kernel_spec(
-                str(folder), "ukernel", user=user and not prefix, prefix=prefix
+                str(folder), "ukernel", user=not prefix, prefix=prefix
             )
         except OSError as error:
             raise InvalidRequest(f"the kernel cannot be installed: {error}.") from None

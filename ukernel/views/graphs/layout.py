@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import json
-import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,6 +11,7 @@ from functools import cache, lru_cache
 from importlib.util import find_spec
 from threading import Lock
 
+from ukernel.host import find_program
 from ukernel.ir.errors import InvalidRequest
 from ukernel.views.graphs.svg import tidied
 
@@ -33,7 +33,7 @@ class NoLayout(InvalidRequest):
 @lru_cache(maxsize=256)
 def lay_out(dot: str) -> str:
     svg = ""
-    if program := shutil.which("dot"):
+    if program := find_program("dot"):
         with suppress(OSError):
             done = subprocess.run([program, "-Tsvg"], input=dot.encode(), capture_output=True)
             svg = done.stdout.decode(errors="replace")
@@ -46,7 +46,7 @@ def lay_out(dot: str) -> str:
             "Graphviz could not draw this graph. On Linux it needs libX11, libXrender and glib."
             " Installing its `dot` program may also help."
         )
-    return tidied(svg)
+    return tidied(svg.replace("\r\n", "\n"))
 
 
 @cache

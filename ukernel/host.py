@@ -1,0 +1,72 @@
+"""What differs between platforms: where programs are, and how commands are quoted."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+_HOMEBREW = ("/opt/homebrew", "/usr/local")
+
+
+def find_program(name: str) -> str | None:
+    """The program, or else its newest versioned twin, such as mlir-opt-22.
+
+    It is looked for on PATH, and then where installers leave programs without adding to PATH.
+    """
+    for folders in (os.get_exec_path(), [str(folder) for folder in _folders_off_path()]):
+        for spelling in _spellings(name, folders):
+            if found := shutil.which(spelling, path=os.pathsep.join(folders)):
+                return found
+    return None
+
+
+def _spellings(name: str, folders: list[str]) -> Iterator[str]:
+    yield name
+    files = [file for folder in folders for file in _files_in(Path(folder))]
+    yield from _newest_first(files, rf"{re.escape(name.removesuffix('.exe'))}-(\d+)(?i:\.exe)?")
+
+
+def _folders_off_path() -> Iterator[Path]:
+    # Jupyter may start the kernel of a conda environment without activating it.
+    if in_conda():
+        yield Path(sys.prefix, "Library/bin" if sys.platform == "win32" else "bin")
+    if sys.platform == "darwin":
+        given = os.environ.get("HOMEBREW_PREFIX")
+        for prefix in map(Path, [given] if given else _HOMEBREW):
+            yield prefix / "bin"
+            # Homebrew keeps LLVM off PATH, where it would hide Apple's clang.
+            for formula in ("llvm", *_newest_first(_files_in(prefix / "opt"), r"llvm@(\d+)")):
+                yield prefix / "opt" / formula / "bin"
+    if sys.platform == "win32" and (programs := os.environ.get("PROGRAMFILES")):
+        yield from (Path(programs, package, "bin") for package in ("LLVM", "Graphviz"))
+
+
+def in_conda() -> bool:
+    return Path(sys.prefix, "conda-meta").is_dir()
+
+
+def _files_in(folder: Path) -> list[str]:
+    try:
+        return [file.name for file in folder.iterdir()]
+    except OSError:
+        return []
+
+
+def _newest_first(names: list[str], pattern: str) -> list[str]:
+    versions = {name: int(match[1]) for name in names if (match := re.fullmatch(pattern, name))}
+    return sorted(versions, key=versions.__getitem__, reverse=True)
+
+
+def split_command(command: str) -> list[str]:
+    """The words of a command. Raises ValueError if a quotation mark is not closed."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    if sys.platform == "win32":
+        lexer.escape = ""  # A backslash is part of a path.
+    return list(lexer)
