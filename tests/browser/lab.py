@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import secrets
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,10 +17,9 @@ from playwright.sync_api import expect, sync_playwright
 PATIENCE_MS = 120_000
 expect.set_options(timeout=60_000)
 
+_JUPYTERLAB = (sys.executable, "-m", "jupyterlab", "--allow-root", "--ip=127.0.0.1")
 _SERVER_FLAGS = [
     "--no-browser",
-    "--allow-root",
-    "--ip=127.0.0.1",
     "--ServerApp.port_retries=0",
     "--LabApp.expose_app_in_browser=True",
     "--LabApp.news_url=None",
@@ -42,22 +40,22 @@ class Server:
     url: str
     token: str
     folder: Path
+    pid: int
 
 
 @contextmanager
-def serve(folder, dark=False):
+def serve(folder, dark=False, launcher=_JUPYTERLAB, environment=os.environ):
     """A server for the notebooks in a folder. It trusts none, and keeps no settings."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    token = secrets.token_hex(16)
     with TemporaryDirectory() as home, Path(home, "log").open("w+") as log:
-        command = [sys.executable, "-m", "jupyterlab", *_SERVER_FLAGS, f"--port={port}"]
-        environment = os.environ | _private_home(Path(home), dark) | {"JUPYTER_TOKEN": token}
+        command = [*launcher, *_SERVER_FLAGS, f"--port={port}"]
+        environment = environment | _private_home(Path(home), dark)
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         try:
-            _wait_for(process, port, Path(log.name))
-            yield Server(f"http://127.0.0.1:{port}", token, Path(folder))
+            info = _wait_for(process, port, Path(home))
+            yield Server(f"http://127.0.0.1:{port}", info["token"], Path(folder), info["pid"])
         finally:
             process.terminate()
             try:
@@ -82,14 +80,16 @@ def _private_home(home, dark):
     }
 
 
-def _wait_for(process, port, log):
+def _wait_for(process, port, home):
+    """What the server says about itself, once it listens."""
     deadline = time.monotonic() + PATIENCE_MS / 1000
     while process.poll() is None and time.monotonic() < deadline:
-        with socket.socket() as probe:
+        with socket.socket() as probe, suppress(ValueError):
             if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
+                for file in home.glob("runtime/jpserver-*.json"):
+                    return json.loads(file.read_bytes())
         time.sleep(0.2)
-    raise RuntimeError(f"JupyterLab did not start:\n{log.read_text()}")
+    raise RuntimeError(f"JupyterLab did not start:\n{(home / 'log').read_text()}")
 
 
 @contextmanager

@@ -10,7 +10,6 @@ import pytest
 from product.programs import define, pair_text
 from tools import tool
 from ukernel.cli import main
-from ukernel.cli.lab import copy_lessons, lessons
 from ukernel.views import advice
 
 CASES = Path(__file__).parent / "cases"
@@ -156,12 +155,3 @@ def test_graph_writes_an_svg(ukernel, kind):
     case = CASES / "unswitch-with-freeze.ll"
     assert ukernel("graph", case, "--kind", kind, "-o", "out.svg")[0] == 0
     assert "latch" in Path("out.svg").read_text(encoding="utf-8")
-
-
-def test_lessons_are_copied_and_never_overwritten(tmp_path):
-    assert copy_lessons(tmp_path / "mine") == lessons() != []
-    edited, deleted = (tmp_path / "mine" / lesson.name for lesson in lessons()[:2])
-    edited.write_text("my work")
-    deleted.unlink()
-    assert copy_lessons(tmp_path / "mine") == lessons()[1:2]
-    assert edited.read_text() == "my work"

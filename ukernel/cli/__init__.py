@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import errno
 import gc
 import io
 import os
@@ -14,28 +15,49 @@ from ukernel.cli.arguments import parse_arguments
 from ukernel.ir.errors import UkernelError
 from ukernel.views import advice
 
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_ERROR, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     advice.address(advice.TERMINAL)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
-    options = _start_process() if arguments is None else parse_arguments(list(arguments))
+    _write_utf8()
+    try:
+        options = _start_process() if arguments is None else parse_arguments(list(arguments))
+        return _run(options)
+    except ImportError as error:
+        print(f"error: {error}\nRun `ukernel doctor` to see how to mend this.", file=sys.stderr)
+        return _ERROR
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except OSError as error:
+        if not _is_closed_pipe(error):
+            raise
+        # Python would otherwise complain again when it flushes on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+
+
+def _run(options: Namespace) -> int:
     try:
         return int(options.command(options))
     except UkernelError as error:
         from ukernel.cli.common import complain
 
         return complain(error, getattr(options, "file", None))
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return _INTERRUPTED
-    except BrokenPipeError:
-        # Python would otherwise complain again when it flushes on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+
+
+def _write_utf8() -> None:
+    """On Windows, output that is redirected would be in a code page that lacks our symbols."""
+    encoding = None if os.environ.get("PYTHONIOENCODING") else "utf-8"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="replace")
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return on_windows or isinstance(error, BrokenPipeError)
 
 
 def _start_process() -> Namespace:

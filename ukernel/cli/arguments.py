@@ -23,6 +23,7 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         ("lint", _lint, "warn of ops that are UB whenever they run"),
         ("graph", _graph, "draw a graph of a function"),
         ("install-kernel", _install, "register the kernel with a Jupyter in another environment"),
+        ("doctor", _doctor, "say what is missing, and how to get it"),
     ):
         command = commands.add_parser(
             name, help=help, description=help, formatter_class=RawDescriptionHelpFormatter
@@ -165,6 +166,13 @@ def _install(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="that environment; default: the current user's Jupyter folder",
     )
+
+
+def _doctor(parser: ArgumentParser) -> None:
+    from ukernel.cli.doctor import doctor
+
+    parser.set_defaults(command=doctor)
+    parser.epilog = "Exits with 0 if the lessons work, 1 if only the command line does, else 2."
 
 
 def _add_traits_flag(parser: ArgumentParser) -> None:

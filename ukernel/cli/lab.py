@@ -3,46 +3,31 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
+from ukernel.cli import remedies
+from ukernel.cli.doctor import jupyter_findings
+from ukernel.cli.lessons import Handout, hand_out, lessons
 from ukernel.ir.errors import InvalidRequest
-
-_PACKAGE = Path(__file__).resolve().parent.parent
-
-
-def lessons() -> list[Path]:
-    """The notebooks: inside the package once it is installed, and beside it in a checkout."""
-    folder = (
-        _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAGE.parent / "notebooks"
-    )
-    return sorted(folder.glob("*.ipynb"))
-
-
-def copy_lessons(folder: Path) -> list[Path]:
-    """Copy the lessons that the folder lacks, and say which those were."""
-    missing = [lesson for lesson in lessons() if not os.path.lexists(folder / lesson.name)]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for lesson in missing:
-            shutil.copyfile(lesson, folder / lesson.name)
-    except OSError as error:
-        raise InvalidRequest(f"the lessons cannot be put in {folder}: {error.strerror}.") from None
-    return missing
 
 
 def open_lessons(options: Namespace) -> int:
-    _require("jupyterlab")
+    _require("jupyterlab", "ipykernel")
     from jupyterlab.labapp import LabApp
 
-    folder = Path(options.folder).resolve()
-    copied = copy_lessons(folder)
-    print(f"The lessons are in {folder}: {len(copied)} new, and none overwritten.", flush=True)
+    # Neither PowerShell nor cmd expands ~ for a program.
+    folder = Path(options.folder).expanduser().resolve()
+    handout = hand_out(folder)
+    print(_report(folder, handout), flush=True)
+    for finding in jupyter_findings():
+        if finding.remedy:
+            print(f"warning: {finding.name}: {finding.detail}. {finding.remedy}", file=sys.stderr)
+    # The address and the token are left to Jupyter: this machine only, and a random token.
     arguments = [f"--ServerApp.root_dir={folder}"]
-    if lessons()[0] in copied:
+    if lessons()[0].name in handout.copied:
         arguments.append(f"--LabApp.default_url=/lab/tree/{lessons()[0].name}")
     # Jupyter refuses to start as root unless told, and root is the only user in many containers.
     if sys.platform != "win32" and os.geteuid() == 0:
@@ -51,20 +36,29 @@ def open_lessons(options: Namespace) -> int:
     return 0
 
 
+def _report(folder: Path, handout: Handout) -> str:
+    lines = [f"The lessons are in {folder}: {len(handout.copied)} new, and none overwritten."]
+    if handout.outdated:
+        lines += [
+            "This ukernel has a newer edition of:",
+            *(f"  {name}" for name in handout.outdated),
+            "To get one, rename your copy and run this command again."
+            " To get them all, name a new folder: ukernel lab DIR",
+        ]
+    return "\n".join(lines)
+
+
 def install(options: Namespace) -> int:
     _require("ipykernel")
     from ukernel.kernel.install import install_kernel
 
-    try:
-        place = install_kernel(user=options.prefix is None, prefix=options.prefix)
-    except OSError as error:
-        raise InvalidRequest(f"the kernel cannot be registered there: {error}.") from None
-    print(f"The ukernel kernel is registered in {place}.")
+    print(f"The ukernel kernel is registered in {install_kernel(prefix=options.prefix)}.")
     return 0
 
 
-def _require(package: str) -> None:
-    if find_spec(package) is None:
-        raise InvalidRequest(
-            f'{package} is not installed. In a clone of ukernel, run: pip install ".[lab]"'
-        )
+def _require(*modules: str) -> None:
+    for module in modules:
+        if find_spec(module) is None:
+            raise InvalidRequest(
+                f"{module} is not installed: it comes with the extra [lab]. {remedies.lab_extra()}"
+            )
