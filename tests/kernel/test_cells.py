@@ -43,7 +43,7 @@ def test_errors_count_the_lines_of_the_cell(kernel, above):
 
 
 def test_ir_with_no_function_gets_a_message_about_ir(kernel):
-    assert kernel.run("%check = add i8 1, 2").error.startswith("line 1: there is no function")
+    assert kernel.run("%check = add 1, 2").error.startswith("line 1: expected a type")
 
 
 @pytest.mark.draws_graphs

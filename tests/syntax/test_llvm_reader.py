@@ -124,7 +124,6 @@ define i8 @fine(i8 %x) {
         ("%r = load i8, ptr @local", "@local is not modeled: it is thread-local."),
         ("%r = load ptr, ptr @far", "@local is not modeled: it is thread-local."),
         ("br label %b b: phi nnan float [ 0.0, %0 ]", "fast-math flags on a phi are not modeled."),
-        ("call void @llvm.memset(i8* null, i8 0, i64 0, i32 1, i1 0)", "with five arguments"),
         ("%r = zext i8 %x to i5000", "integers of over 4096 bits are not modeled."),
         ("%r = add i8 ptrtoint (ptr @g to i8), 1", "ptrtoint as a constant is not modeled."),
         ("call void @llvm.donothing()", "the intrinsic llvm.donothing is not modeled."),

@@ -25,9 +25,8 @@ def reprint(text):
 
 INVALID = [
     (body("%r = ‸arith.addii %a, %a : i8"), "no op called arith.addii. Did you mean arith.addi?"),
-    (body("%r = ‸addi %a, %a : i8"), "Did you mean arith.addi?"),
+    (body("%r = ‸extsi %a : i8 to i9"), "Did you mean arith.extsi?"),
     (body("%r = ‸airth.addi %a, %a : i8"), "Did you mean arith.addi?"),
-    (body("scf.if %c { ‸call @f() : () -> () }"), "Did you mean func.call?"),
     (body("%r = arith.addi %a, ‸1 : i8"), "make this one with arith.constant first."),
     (body("%r = arith.addi %a, ‸%b : i8"), "%b is never defined."),
     (body("%r = arith.addi %a, ‸%c : i8"), "%c is i1, but here it must be i8."),
@@ -65,7 +64,7 @@ INVALID = [
     ("func.func private @f(i8 {‸noundef})", "Did you mean llvm.noundef?"),
     ("func.func @f() ‸{ return", "this '{' is never closed."),
     ("func.func @f() { return\n‸func.func @g() { return }", "lacks its closing '}'."),
-    ("‸func @f() { return }", "expected a function, such as func.func @f()"),
+    ("‸function @f() { return }", "expected a function, such as func.func @f()"),
 ]
 UNMODELED = [
     (body("%r = ‸math.exp %a : f32"), "math.exp is not modeled."),

@@ -2,19 +2,49 @@
 
 from __future__ import annotations
 
-from ukernel.ir.errors import InvalidProgram, InvalidRequest
-from ukernel.syntax import BITCODE_MAGIC, SPIRV_MAGIC
+import codecs
+import re
+from typing import BinaryIO
+
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, Position
+from ukernel.syntax import BITCODE_MAGIC, LLVM_BITCODE_MAGIC, MAX_CHARACTERS, SPIRV_MAGIC, too_long
+from ukernel.syntax.pasted import with_plain_line_ends
+
+# No character takes more than four.
+_MOST_BYTES = 4 * MAX_CHARACTERS
+_BAD_STRING = re.compile('^(?:(?!//)[^;"\n]|"[^"\n\ufffd]*+")*+"[^"\n\ufffd]*+\ufffd', re.MULTILINE)
 
 
-def decode(data: bytes) -> str:
+def read_text(file: BinaryIO) -> str:
+    data = file.read(_MOST_BYTES + 1)
+    if data.startswith(LLVM_BITCODE_MAGIC):
+        raise InvalidProgram("this is bitcode. Turn it into text with `llvm-dis FILE -o out.ll`.")
     if data.startswith(BITCODE_MAGIC):
-        raise InvalidProgram("this is bitcode. Turn it into text with llvm-dis or mlir-opt.")
-    if data.startswith(SPIRV_MAGIC):
-        return _disassemble(data)
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidProgram("this is not text in UTF-8.") from None
+        message = "this is MLIR bytecode. Turn it into text with `mlir-opt FILE -o out.mlir`."
+        raise InvalidProgram(message)
+    if len(data) > _MOST_BYTES:
+        raise too_long()
+    return _disassemble(data) if data.startswith(SPIRV_MAGIC) else _decode(data)
+
+
+def _decode(data: bytes) -> str:
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+    text = with_plain_line_ends(data.decode(encoding, errors="replace"))
+    if "\0" in text:
+        raise InvalidProgram(
+            "this is not text, or it is UTF-16 with no byte-order mark, or UTF-32. Save the "
+            "program as text in UTF-8."
+        )
+    # A byte that cannot be read does no harm in a comment, but it would change a string.
+    is_damaged = text.count("\ufffd") > data.decode(encoding, errors="ignore").count("\ufffd")
+    if is_damaged and (match := _BAD_STRING.search(text)):
+        error = InvalidProgram(
+            f"this string is not in {encoding.upper()}. Save the file as UTF-8.",
+            Position(text.count("\n", 0, match.end()) + 1, len(match[0])),
+        )
+        error._quote(text)
+        raise error
+    return text
 
 
 def _disassemble(data: bytes) -> str:

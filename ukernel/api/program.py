@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.api.behaviors import Behaviors
-from ukernel.api.binaries import decode
+from ukernel.api.binaries import read_text
 from ukernel.engines.budget import Budget
 from ukernel.engines.execution import follow
 from ukernel.engines.judge import require_engine
@@ -29,6 +29,7 @@ from ukernel.ir.remarks import Remark, collected
 from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
+from ukernel.syntax.pasted import code_in, with_plain_line_ends
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
@@ -51,14 +52,14 @@ class Program(Drawn):
 
     def __init__(self, text: str) -> None:
         require_type(text, str, "a program is read from text")
-        self._text = text
+        self._text = with_plain_line_ends(text)
         self._focus: str | None = None
         # The passes that made it, and what every view of it must mention.
         self._history: tuple[str, ...] = ()
         self._notes: tuple[str, ...] = ()
         self._remarks: tuple[Remark, ...] = ()
         with self._quoting():
-            self._module = syntax.read(text)
+            self._module = syntax.read(self._text)
             verify(self._module)
 
     @property
@@ -170,7 +171,9 @@ class Program(Drawn):
         from ukernel.passes.external import run_tool
 
         require_type(command, str, "a command is one string, such as 'opt -S -O2'")
-        text = run_tool(command, self.text)
+        is_standard = self._module.is_standard_text
+        given = code_in(self.text) if is_standard else syntax.write(self._editable())
+        text = run_tool(command, given)
         try:
             return self._followed_by(text, command)
         except InvalidProgram as error:
@@ -307,6 +310,7 @@ def parse(text: str, *, rules: RuleChoice = ()) -> Program:
 def load(path: str | os.PathLike[str]) -> Program:
     """Read and verify the program in a file."""
     try:
-        return Program(decode(Path(path).read_bytes()))
+        with Path(path).open("rb") as file:
+            return Program(read_text(file))
     except OSError as error:
         raise InvalidRequest(f"{path} cannot be read: {error.strerror}.") from None

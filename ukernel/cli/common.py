@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from ukernel.api.binaries import decode
+from ukernel.api.binaries import read_text
 from ukernel.api.program import Program, load
 from ukernel.ir.errors import NotModeled, UkernelError
 from ukernel.views.text import printable
@@ -40,7 +40,7 @@ def error_record(error: UkernelError, file: str) -> dict[str, Any]:
 
 def read(file: str, options: Namespace) -> Program:
     """The program in a file, or on standard input for "-", as the options want it."""
-    program = Program(decode(sys.stdin.buffer.read())) if file == "-" else load(file)
+    program = Program(read_text(sys.stdin.buffer)) if file == "-" else load(file)
     program = program[options.function] if options.function else program
     return program if getattr(options, "narrow", None) is None else program.narrow(options.narrow)
 

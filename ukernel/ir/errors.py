@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from types import UnionType
 from typing import NamedTuple
+from unicodedata import combining, east_asian_width
 
 
 class Position(NamedTuple):
@@ -32,7 +33,9 @@ class UkernelError(Exception):
         """Remember the offending line of `text`, to show it above a caret."""
         lines = text.split("\n")
         if self.position and self.position.line <= len(lines):
-            self._quoted_line = lines[self.position.line - 1].rstrip("\r").replace("\t", " ")
+            line = lines[self.position.line - 1].rstrip("\r")
+            # One space for a tab or whatever else cannot be seen, so that the caret lines up.
+            self._quoted_line = "".join(each if each.isprintable() else " " for each in line)
 
     def __str__(self) -> str:
         if self.position is None:
@@ -41,12 +44,17 @@ class UkernelError(Exception):
         if self._quoted_line is None:
             return heading
         start = max(0, self.position.column - 80)
-        caret = " " * (self.position.column - 1 - start) + "^"
+        before = self._quoted_line.ljust(self.position.column)[start : self.position.column - 1]
+        caret = " " * sum(map(_columns_of, before)) + "^"
         return f"{heading}\n    {self._quoted_line[start : start + 120]}\n    {caret}"
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of the Python stack."""
         return str(self).split("\n")
+
+
+def _columns_of(character: str) -> int:
+    return 0 if combining(character) else 2 if east_asian_width(character) in "WF" else 1
 
 
 class InvalidProgram(UkernelError):

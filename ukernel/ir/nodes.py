@@ -322,6 +322,8 @@ class Module:
     layout: DataLayout = _DEFAULT_LAYOUT
     # Top-level text with no bearing on the functions that we model, kept to be printed back.
     other_text: list[str] = field(default_factory=list)
+    # False if today's tools would not read its text: bare instructions, or an older spelling.
+    is_standard_text: bool = True
     # What some ops declare in this module, in place of what their dialect says.
     changed_traits: Mapping[Definition, Traits] = field(default_factory=dict)
 

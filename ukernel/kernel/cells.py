@@ -8,11 +8,13 @@ import re
 import warnings
 from dataclasses import dataclass
 
-from ukernel.syntax import language_of
+from ukernel.ir.errors import NotModeled
+from ukernel.syntax.pasted import code_in, with_plain_line_ends
+from ukernel.syntax.recognition import declared_language, is_c_source
 
 # `%check = add i8 1, 2` and `%a, %b = ...` are IR, although they begin like commands.
 _COMMAND = re.compile(r"\s*%([A-Za-z][\w-]*)(?:\s+(?![\s=,:])(.*)|\s*)")
-_HEADER = re.compile(r"\s*%%(\w+)(.*)")
+_HEADER = re.compile(r"[\s\u200b\ufeff]*+%%(\w+)(.*)")
 _COMMENT = re.compile(r"\s*(;|//)")
 _PYTHON_STRING = re.compile(r"""("{3}|'{3}).*?(\1|\Z)""", re.DOTALL)
 # Lines that give away IR even when it is broken, or has no function around it.
@@ -59,7 +61,7 @@ def split_commands(cell: str) -> tuple[list[CommandLine], str]:
 
     Blank lines keep every line number as the learner sees it. With no IR, the text is empty.
     """
-    lines = cell.split("\n")
+    lines = with_plain_line_ends(cell).split("\n")
     code = [at for at, line in enumerate(lines) if _is_code(line)]
     inside = range(code[0], code[-1] + 1) if code else range(0)
     commands = []
@@ -75,7 +77,13 @@ def holds_ir(cell: str) -> bool:
     if _HEADER.match(cell) or _is_python(cell):
         return False
     text = _PYTHON_STRING.sub("", cell)
-    return bool(_COMMENT.match(text) or language_of(text) or _IR_LINE.search(text))
+    if _COMMENT.match(text) or _IR_LINE.search(text) or is_c_source(text):
+        return True
+    try:
+        code = code_in(text)
+    except NotModeled:
+        return True
+    return bool(declared_language(code) or _IR_LINE.search(code))
 
 
 def open_braces(text: str) -> int:

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from importlib import import_module
 from typing import Protocol, cast
 
-from ukernel.ir.errors import InvalidProgram, Position
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.registry import Language
 from ukernel.syntax.lines import Line, join
+from ukernel.syntax.pasted import code_in
+from ukernel.syntax.recognition import is_c_source, is_comment, language_of
 
-BITCODE_MAGIC = (b"BC\xc0\xde", b"ML\xefR")
+__all__ = ["language_of", "lines_of", "read", "syntax_of", "write"]
+
+# The second is the wrapper that Apple's tools put around it.
+LLVM_BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+BITCODE_MAGIC = (*LLVM_BITCODE_MAGIC, b"ML\xefR")
 SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
-
-# How a line can begin in one language, but not in the other nor in Python.
-_OPENINGS = {
-    Language.LLVM: r"""(define|declare)[ \t]+[\w%{<\[@"]|target[ \t]+(datalayout|triple)\b""",
-    Language.MLIR: r"""\w+\.(func|module)\b[ \t]*[\w@]|module[ \t]*(\{|@|attributes\b)"""
-    r"""|"(builtin\.module|\w+\.func|spirv\.module)"[ \t]*\(""",
-    Language.SPIRV: r"""Op(Capability|MemoryModel)[ \t]+\w|%\w+[ \t]*=[ \t]*Op[A-Z]""",
-}
-_CHOICES = "|".join(f"(?P<{language.name}>{opening})" for language, opening in _OPENINGS.items())
-_OPENING = re.compile(rf"^[ \t]*(?:{_CHOICES})", re.MULTILINE)
+MAX_CHARACTERS = 8_000_000
 
 
 class Syntax(Protocol):
@@ -35,21 +31,22 @@ def syntax_of(language: Language) -> Syntax:
     return cast(Syntax, import_module(f"ukernel.syntax.{language.name.lower()}"))
 
 
-def language_of(text: str) -> Language | None:
-    """The language of the first line that could be in only one."""
-    match = _OPENING.search(text)
-    return Language[str(match.lastgroup)] if match else None
-
-
 def read(text: str) -> Module:
-    language = language_of(text)
+    """Read a text as people bring it. Positions refer to that text."""
+    if len(text) > MAX_CHARACTERS:
+        raise too_long()
+    code = code_in(text)
+    language = language_of(code)
     if language is None:
-        raise InvalidProgram(
-            "there is no function here. One starts with `define` in LLVM IR, and with `func.func` "
-            "in MLIR.",
-            _first_words(text),
-        )
-    return syntax_of(language).read(text)
+        raise _no_program(text)
+    return syntax_of(language).read(code)
+
+
+def too_long() -> NotModeled:
+    return NotModeled(
+        f"a text of over {MAX_CHARACTERS:,} characters is too long to read. Take out the "
+        "functions that matter, as llvm-extract does."
+    )
 
 
 def write(module: Module) -> str:
@@ -61,8 +58,25 @@ def lines_of(function: Function) -> list[Line]:
     return syntax_of(function.module.language).lines(function)
 
 
+def _no_program(text: str) -> InvalidProgram:
+    start = _first_words(text)
+    advice = "A function starts with `define` in LLVM IR, and with `func.func` in MLIR."
+    if is_c_source(text):
+        message = (
+            "this looks like C or C++, and only IR is read. Compile it with `clang -S -emit-llvm "
+            "-O1 file.c`, and give the file.ll that it writes."
+        )
+    elif not text.strip():
+        message = f"the text is empty. {advice}"
+    elif start is None:
+        message = f"the text holds only comments. {advice}"
+    else:
+        message = f"there is no function here. {advice}"
+    return InvalidProgram(message, start)
+
+
 def _first_words(text: str) -> Position | None:
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() and not line.lstrip().startswith((";", "//")):
+        if line.strip() and not is_comment(line):
             return Position(number, len(line) - len(line.lstrip()) + 1)
     return None

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeVar
+from unicodedata import name
 
 from ukernel.ir.errors import InvalidProgram, Position
 
@@ -58,13 +59,27 @@ def tokenize(pattern: re.Pattern[str], text: str) -> list[Token]:
             line += matched.count("\n")
             line_start = start + matched.rindex("\n") + 1
     if offset < len(text):
-        message = f"the character {text[offset]!r} cannot stand here."
-        if text.startswith(('"', '%"', '@"'), offset):
-            message = "this quotation mark is never closed."
-        raise InvalidProgram(message, Position(line, offset - line_start + 1))
+        raise InvalidProgram(_stray(text, offset), Position(line, offset - line_start + 1))
     # An error at the end points just past the last token, not at the blank lines after it.
     last = tokens[-1] if tokens else Token(END, "", 1, 1, 0)
     return [*tokens, Token(END, "", last.line, last.column + len(last.text), last.end)]
+
+
+def _stray(text: str, offset: int) -> str:
+    """Why no token begins here."""
+    character = text[offset]
+    if text.startswith(('"', '%"', '@"'), offset):
+        return "this quotation mark is never closed."
+    if text.startswith((";", "//", "# "), offset):
+        return "a comment begins with ; in LLVM IR and SPIR-V assembly, and with // in MLIR."
+    if character in "%@^" and not text[offset + 1 : offset + 2].isascii():
+        character = text[offset + 1]
+    if character == "\ufffd":
+        return "this character could not be decoded. Save the file as UTF-8."
+    if character.isascii():
+        return f"the character {character!r} cannot stand here."
+    message = f"the character {character!r} ({name(character, 'unnamed').lower()}) can stand only"
+    return f"{message} in a comment or between quotation marks."
 
 
 class Tokens:
@@ -73,12 +88,33 @@ class Tokens:
     def __init__(self, pattern: re.Pattern[str], text: str) -> None:
         self.text = text
         self._tokens = tokenize(pattern, text)
+        self._as_written = self._tokens
         self._index = 0
         self.current = self._tokens[0]
+        # A reader clears this when it takes something that today's tools would refuse.
+        self.is_standard = True
+
+    def respell(self, today: Callable[[Token, Token], str | None]) -> None:
+        """`today` is given each token and the next, and may give another text for the first."""
+        self._tokens = list(self._as_written)
+        for index, (token, following) in enumerate(pairwise(self._as_written)):
+            if text := today(token, following):
+                self._tokens[index] = replace(token, text=text)
+                self.is_standard = False
+        self.rewind(self._index)
 
     @property
     def at_end(self) -> bool:
         return self.current.kind == END
+
+    @property
+    def at_line_start(self) -> bool:
+        return self._index == 0 or self.current.line > self.previous.line
+
+    @property
+    def at_arrow(self) -> bool:
+        """At the `=>` that parts two runs of bare instructions."""
+        return self.at("=") and self.peek(1).text == ">"
 
     @property
     def previous(self) -> Token:
@@ -140,10 +176,13 @@ class Tokens:
         return self._tokens[mark : self._index]
 
     def text_since(self, mark: int) -> str:
-        """The text as it was written, from the token at `mark` to the last one taken."""
-        if mark >= self._index:
-            return ""
-        return self.text[self._tokens[mark].offset : self.previous.end]
+        """The text from the token at `mark` to the last one taken, with the spaces it has."""
+        pieces: list[str] = []
+        for index in range(mark, self._index):
+            token = self._tokens[index]
+            gap = self.text[self._as_written[index - 1].end : token.offset] if pieces else ""
+            pieces.append(gap + token.text)
+        return "".join(pieces)
 
     def until(self, closing: str) -> Iterator[int]:
         """Count the items of a list with commas, while the caller reads each. Takes `closing`."""

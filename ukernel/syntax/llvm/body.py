@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
@@ -20,7 +21,10 @@ from ukernel.syntax.llvm.lexer import name_of
 from ukernel.syntax.llvm.operands import ModuleContext, OperandReader
 from ukernel.syntax.llvm.outline import Entity
 from ukernel.syntax.llvm.phis import Incoming, connect, read_phi
+from ukernel.syntax.snippets import Snippet, end_with_return
 from ukernel.syntax.tokens import Token
+
+_NUMBERED = re.compile("%[0-9]")
 
 
 @cache
@@ -30,6 +34,8 @@ def _is_instruction(definition: Definition) -> bool:
 
 def _advice(word: str) -> str:
     known = definitions(Language.LLVM)
+    if word in keywords.OLD_INSTRUCTIONS:
+        return f" That is from an older LLVM. Today, {keywords.OLD_INSTRUCTIONS[word]}."
     if f"llvm.{word}" in known:
         return f" It is an intrinsic, so call @llvm.{word}."
     if f"s{word}" in known and f"u{word}" in known:
@@ -63,6 +69,32 @@ class BodyReader:
             self._read_block(opening)
         for argument in arguments:
             self.body.entry.add_argument(argument)
+        return self._finish()
+
+    def read_snippet(self) -> Snippet:
+        """Instructions with no function around them."""
+        tokens, position = self.tokens, self.tokens.current.position
+        if tokens.mark() == self.entity.end:
+            raise tokens.expected("an instruction")
+        block = None
+        while tokens.mark() < self.entity.end:
+            label, last = tokens.accept_kind("label"), tokens.current.position
+            if block is None and label is None and _NUMBERED.search(tokens.text):
+                # It must not take a number, since %0 may be a free name.
+                block = self.body.append(Block(position=position))
+            elif label or block is None or (block.ops and block.ops[-1].is_terminator):
+                block = self.body.append(
+                    self.scope.define_block(label, (label or tokens.current).position)
+                )
+            if tokens.current.kind == "record":
+                self._skip_debug_record()
+            elif tokens.mark() < self.entity.end:
+                self._read_instruction(block)
+        end_with_return(self.body.blocks[-1], definitions(Language.LLVM)["ret"], last)
+        free = self.scope.take_free_values()
+        return Snippet(self._finish(), free, position)
+
+    def _finish(self) -> Region:
         self.scope.close()
         connect(self.body, self.phis)
         for op in self.body.walk():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op
-from ukernel.ir.promises import find
+from ukernel.ir.promises import Promise, find
 from ukernel.ir.registry import Definition
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import (
@@ -92,7 +92,9 @@ class Intrinsic(Form):
     def build(self, site: CallSite, definition: Definition) -> Op:
         spelling, position = definition.spelling, site.callee.position
         operands, flags = list(site.arguments), dict[str, Hashable]()
-        for flag in reversed(_immediates(definition)):
+        # Before LLVM 3.1, these had no flag.
+        is_old = spelling in ("llvm.ctlz", "llvm.cttz") and len(operands) == 1
+        for flag in [] if is_old else reversed(_immediates(definition)):
             immediate = operands.pop() if operands else None
             if not isinstance(immediate, Constant) or immediate.type != I1:
                 message = f"the last argument of {spelling}, {flag}, must be i1 true or i1 false."
@@ -151,9 +153,20 @@ class Transfer(Intrinsic):
 
     def build(self, site: CallSite, definition: Definition) -> Op:
         if len(site.arguments) == 5:
-            message = f"the old {definition.spelling} with five arguments is not modeled."
-            raise NotModeled(message, site.callee.position)
+            site = self._with_align_attributes(site, definition)
         return super().build(site, definition)
+
+    def _with_align_attributes(self, site: CallSite, definition: Definition) -> CallSite:
+        *operands, align, volatile = site.arguments
+        if not isinstance(align, Constant) or align.number.bit_count() > 1 or align.number >> 32:
+            message = f"the alignment of {definition.spelling} must be 0 or a power of two."
+            raise InvalidProgram(message, site.callee.position)
+        promises = [site.promises.of_argument(index) for index in (0, 1, 2, 4)]
+        for index, operand in enumerate(operands):
+            if operand.type == POINTER and align.number and not find(promises[index], "align"):
+                promises[index] += (Promise("align", str(align.number)),)
+        gathered = gather(site.promises.whole, site.promises.result, promises)
+        return replace(site, arguments=[*operands, volatile], promises=gathered)
 
 
 def _immediates(definition: Definition) -> list[str]:

@@ -21,6 +21,8 @@ from ukernel.syntax.llvm.types import show_result
 from ukernel.syntax.tokens import Token
 
 _TYPE_SUFFIX = re.compile("(?:(?:nx)?v[0-9]+)?(?:p[0-9]+)?(?:[ip]|b?f|ppcf)[0-9]+")
+# The first fadd and fmul, with no v2, treated their start value in another way.
+_OLD_REDUCTION = re.compile(r"^llvm\.experimental\.vector\.reduce\.(v2\.|(?!fadd|fmul))")
 _VALUE_WORDS = keywords.CONSTANT_EXPRESSIONS.union(
     keywords.CODE_ADDRESSES, LITERAL_WORDS, ["c", "getelementptr", "splat"]
 )
@@ -53,7 +55,7 @@ def intrinsic_named(name: str) -> Definition | None:
 
 
 def _without_suffix(name: str) -> str:
-    parts = name.split(".")
+    parts = _OLD_REDUCTION.sub("llvm.vector.reduce.", name).split(".")
     while len(parts) > 2 and _TYPE_SUFFIX.fullmatch(parts[-1]):
         parts.pop()
     return ".".join(parts)

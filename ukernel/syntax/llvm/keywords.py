@@ -11,6 +11,16 @@ OTHER_INSTRUCTIONS = _words("""
     addrspacecast atomicrmw callbr catchpad catchret catchswitch cleanuppad cleanupret cmpxchg
     fence indirectbr invoke landingpad ptrtoaddr resume uselistorder uselistorder_bb va_arg
 """)
+OLD_INSTRUCTIONS = {
+    "free": "call @free",
+    "malloc": "call @malloc",
+    "unwind": "it is called resume",
+    "volatile": "volatile follows load or store",
+}
+OLD_CONSTANT_EXPRESSIONS = _words("""
+    and ashr extractvalue fadd fcmp fdiv fmul fneg fpext fptosi fptoui fptrunc frem fsub icmp
+    insertvalue lshr mul or sdiv select sext shl sitofp srem udiv uitofp urem zext
+""")
 CONSTANT_EXPRESSIONS = _words("""
     add addrspacecast bitcast extractelement insertelement inttoptr ptrtoaddr ptrtoint
     shufflevector sub trunc xor

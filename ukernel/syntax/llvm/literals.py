@@ -25,6 +25,7 @@ from ukernel.syntax.llvm.lexer import bytes_of, name_of, read_number
 from ukernel.syntax.llvm.types import MAX_NESTING, TypeReader, begins_type
 from ukernel.syntax.tokens import Token
 
+ADDRESS_EXAMPLE = "getelementptr i8, ptr %p, i64 1"
 LITERAL_WORDS = ("true", "false", "undef", "poison", "zeroinitializer", "null")
 
 
@@ -115,19 +116,28 @@ class LiteralReader:
         if token.kind == "global":
             self.use_global(token)
             return literal("global", POINTER, tokens.next(), symbol=name_of(token))
-        if token.text != "getelementptr":
+        if token.text not in ("getelementptr", "bitcast"):
             raise self._refusal(POINTER)
         if depth > 2 * MAX_NESTING:
             raise NotModeled("so deep a constant expression is not modeled.", token.position)
+        if tokens.accept("bitcast"):  # Typed pointers needed it, and it changes nothing.
+            tokens.expect("(")
+            pointer = self._typed(POINTER, depth)
+            tokens.expect("to")
+            if self.types.read() != POINTER:
+                raise InvalidProgram("a bitcast of a pointer must give a pointer.", token.position)
+            tokens.expect(")")
+            return pointer
         definition = definitions(Language.LLVM)[tokens.next().text]
         attributes = read_flags(tokens, definition)
         if tokens.at("inrange"):
             raise NotModeled("inrange is not modeled.", tokens.current.position)
         tokens.expect("(")
-        attributes["element"] = self.types.read()
+        attributes["element"] = self.types.read_accessed(ADDRESS_EXAMPLE)
         operands: list[Value] = []
         while not operands or not tokens.accept(")"):
-            tokens.expect(",")
+            if operands:
+                tokens.expect(",")
             if isinstance(type := self.types.read(), VectorType):
                 raise NotModeled("vectors of pointers are not modeled.", token.position)
             operands.append(self.read(type, depth + 1))
@@ -148,6 +158,8 @@ class LiteralReader:
 
     def _advice(self, type: Type) -> str:
         token = self.tokens.current
+        if token.text in keywords.OLD_CONSTANT_EXPRESSIONS:
+            return f" Today {token.text} cannot be a constant: give it an instruction of its own."
         if token.text in ("true", "false"):
             return " Only an i1 can be true or false."
         if token.text == "null" or token.kind == "global":

@@ -11,10 +11,10 @@ from ukernel.ir.types import POINTER, IntegerType, VectorType
 from ukernel.syntax.llvm.flags import heading, read_flags
 from ukernel.syntax.llvm.forms import Form, has_more, read_operands, show_operands
 from ukernel.syntax.llvm.lexer import read_alignment
-from ukernel.syntax.llvm.literals import literal
+from ukernel.syntax.llvm.literals import ADDRESS_EXAMPLE, literal
 from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.operands import OperandReader
-from ukernel.syntax.llvm.types import skip_address_space
+from ukernel.syntax.llvm.types import of_a_value, skip_address_space
 from ukernel.syntax.tokens import Tokens
 
 _I32 = IntegerType(32)
@@ -68,9 +68,8 @@ class Load(Form):
         tokens = source.tokens
         _refuse(tokens, definition, "atomic")
         flags = read_flags(tokens, definition)
-        type = source.type()
-        if not tokens.accept(","):
-            raise tokens.expected("','", " A load names two types, as in load i8, ptr %p.")
+        position = tokens.current.position
+        type = of_a_value(source.context.types.read_accessed("load i8, ptr %p"), position)
         return Op(definition, [source.typed_value()], [type], flags | _read_align(tokens))
 
     def show(self, op: Op, names: Names) -> str:
@@ -96,8 +95,7 @@ class Address(Form):
     def read(self, source: OperandReader, definition: Definition) -> Op:
         tokens = source.tokens
         attributes = read_flags(tokens, definition)
-        attributes["element"] = source.context.types.read()
-        tokens.expect(",")
+        attributes["element"] = source.context.types.read_accessed(ADDRESS_EXAMPLE)
         operands = [source.typed_value()]
         while has_more(tokens):
             position = tokens.next().position

@@ -46,15 +46,23 @@ class MetadataReader:
     def check_definition(self, entity: Entity) -> None:
         self.tokens.rewind(entity.start + len(["!0", "="]))
         self.tokens.accept("distinct")
+        if self.tokens.at("metadata"):
+            message = "this is from before LLVM 3.6. Today a node has no word metadata in it."
+            raise InvalidProgram(message, self.tokens.current.position)
         self.skip()
         require_end(self.tokens, entity)
 
     def skip(self) -> None:
-        mark = self.tokens.mark()
+        mark, is_debug_info = self.tokens.mark(), self.tokens.previous.text == "!dbg"
         skip_node(self.tokens)
         for token in self.tokens.since(mark):
             if token.kind == "node" and key_of(token) not in self._nodes:
-                raise InvalidProgram(f"the metadata {token.text} is never defined.", token.position)
+                # A function is often copied without the debug info that it refers to.
+                if not is_debug_info:
+                    message = f"the metadata {token.text} is never defined."
+                    advice = " Copy its definition too, or delete this use of it."
+                    raise InvalidProgram(message + advice, token.position)
+                self.tokens.is_standard = False
 
     def read_attachments(self, op: Op | None, is_call: bool = False) -> None:
         """Read each `, !kind !0` after an instruction. There is no op for a phi."""

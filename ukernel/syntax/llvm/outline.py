@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import pairwise
 
 from ukernel.ir.errors import InvalidProgram, suggestion
@@ -12,6 +13,8 @@ from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 _KEYWORDS = ("define", "declare", "attributes", "source_filename")
 _KEYWORD_PAIRS = {("target", "datalayout"), ("target", "triple"), ("module", "asm")}
 _FIRST_WORDS = {*_KEYWORDS, *(first for first, _ in _KEYWORD_PAIRS)}
+_DEFINITION = re.compile(r"^[^;\n]*?\bdefine\s", re.MULTILINE)
+_UNNAMED_INSTRUCTIONS = ("br", "call", "ret", "store", "switch", "tail", "unreachable")
 _NAMED_KINDS = ("global", "node", "metadata", "comdat", "summary")
 
 
@@ -30,13 +33,16 @@ class Entity:
 
 def outline(tokens: Tokens) -> list[Entity]:
     """Each entity runs until the next begins. No instruction looks like such a beginning."""
-    if not tokens.at_end and not _beginning(tokens):
+    is_bare = not _DEFINITION.search(tokens.text)
+    if not (tokens.at_end or _beginning(tokens) or (is_bare and _begins_snippet(tokens, None))):
         raise stray_text(tokens)
-    starts = []
-    for mark in tokens.marks_of(_FIRST_WORDS, before="="):
+    starts: list[tuple[str, Token, int]] = []
+    for mark in range(tokens.last_mark) if is_bare else tokens.marks_of(_FIRST_WORDS, before="="):
         tokens.rewind(mark)
         if kind := _beginning(tokens):
             starts.append((kind, tokens.current, mark))
+        elif is_bare and _begins_snippet(tokens, starts[-1][0] if starts else None):
+            starts.append(("snippet", tokens.current, mark))
     tokens.rewind(tokens.last_mark)
     starts.append(("", tokens.current, tokens.mark()))
     return [Entity(*start, end) for start, (_, _, end) in pairwise(starts)]
@@ -60,6 +66,15 @@ def _beginning(tokens: Tokens) -> str | None:
     return None
 
 
+def _begins_snippet(tokens: Tokens, current_kind: str | None) -> bool:
+    token = tokens.current
+    if current_kind == "snippet" or not tokens.at_line_start:
+        return current_kind == "snippet" and tokens.at_arrow
+    is_named = token.kind == "local" and tokens.peek(1).text == "="
+    is_label = token.kind == "label" and current_kind not in ("node", "summary")
+    return is_named or is_label or token.text in _UNNAMED_INSTRUCTIONS
+
+
 def by_name(entities: list[Entity], kind: str) -> dict[str | int, Entity]:
     found: dict[str | int, Entity] = {}
     for entity in entities:
@@ -72,6 +87,8 @@ def stray_text(tokens: Tokens) -> InvalidProgram:
     advice = suggestion(tokens.current.text, _KEYWORDS)
     if tokens.current.kind == "local":
         advice = " An instruction must stand inside a function."
+    elif not advice and tokens.at_line_start and tokens.current.kind in ("word", "label"):
+        advice = " If this line is not code, put ; before it."
     return tokens.expected("'define' or 'declare'", advice)
 
 
@@ -97,5 +114,4 @@ def skip_entity(tokens: Tokens, entity: Entity) -> None:
 
 def _is_misspelled_keyword(tokens: Tokens) -> bool:
     token = tokens.current
-    begins_line = token.line > tokens.previous.line
-    return begins_line and token.kind == "word" and bool(suggestion(token.text, _KEYWORDS))
+    return tokens.at_line_start and token.kind == "word" and bool(suggestion(token.text, _KEYWORDS))

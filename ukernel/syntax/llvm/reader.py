@@ -19,6 +19,7 @@ from ukernel.syntax.llvm.metadata import MetadataReader, skip_node
 from ukernel.syntax.llvm.operands import ModuleContext
 from ukernel.syntax.llvm.outline import Entity, by_name, outline, require_end, skip_entity
 from ukernel.syntax.llvm.types import TypeReader
+from ukernel.syntax.snippets import Snippet, add_functions
 from ukernel.syntax.tokens import Token, Tokens
 
 # The entries of a data layout that say how large and how aligned values are.
@@ -73,7 +74,23 @@ class _ModuleReader:
         for function, parameters, entity, mark in self.bodies:
             self.tokens.rewind(mark)
             self._read_body(function, parameters, entity)
+        if snippets := [entity for entity in self.entities if entity.kind == "snippet"]:
+            self._read_snippets(snippets)
+        self.module.is_standard_text = self.tokens.is_standard
         return self.module
+
+    def _read_snippets(self, entities: list[Entity]) -> None:
+        tokens, snippets = self.tokens, list[Snippet]()
+        tokens.is_standard = False
+        for entity in entities:
+            tokens.rewind(entity.start)
+            if snippets:
+                if not tokens.at_arrow:
+                    raise tokens.expected("=>", " Bare instructions must stand together.")
+                tokens.rewind(entity.start + len("=>"))
+            snippets.append(BodyReader(self.context, entity).read_snippet())
+            require_end(tokens, entity)
+        add_functions(self.module, snippets)
 
     def _read_entity(self, entity: Entity) -> None:
         match entity.kind:

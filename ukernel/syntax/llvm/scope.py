@@ -57,6 +57,16 @@ class Scope:
         self._defined[key] = block
         return block
 
+    def take_free_values(self) -> list[Value]:
+        """Those that were used and never defined, which bare instructions take as arguments."""
+        free = []
+        for key, (awaited, use) in list(self._awaited.items()):
+            if isinstance(awaited, Value):
+                awaited.name, awaited.position = str(key), use.position
+                free.append(awaited)
+                del self._awaited[key]
+        return free
+
     def close(self) -> None:
         """Complain of the first name that was used and never defined."""
         for awaited, use in self._awaited.values():

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.types import (
     MAX_ELEMENTS,
     MAX_WIDTH,
@@ -76,6 +76,15 @@ def skip_address_space(tokens: Tokens) -> None:
         tokens.expect(")")
 
 
+def of_a_value(type: Type, position: Position) -> Type:
+    """A value is held element by element, so it cannot be as large as a variable may be."""
+    try:
+        leaf_types(type)
+    except NotModeled as reason:
+        raise NotModeled(reason.message, position) from None
+    return type
+
+
 class TypeReader:
     def __init__(self, tokens: Tokens, definitions: dict[str | int, Entity]) -> None:
         self.tokens = tokens
@@ -90,19 +99,33 @@ class TypeReader:
         return [self.read_of_value()]
 
     def read_of_value(self) -> Type:
-        """A value is held element by element, so it cannot be as large as a variable may be."""
         position = self.tokens.current.position
+        return of_a_value(self.read(), position)
+
+    def read_accessed(self, example: str) -> Type:
+        """The `i8,` of `load i8, ptr %p`. Before LLVM 3.7 it was `load i8* %p`, and then the
+        pointer's type is left to be read."""
+        tokens, start = self.tokens, self.tokens.mark()
         type = self.read()
-        try:
-            leaf_types(type)
-        except NotModeled as reason:
-            raise NotModeled(reason.message, position) from None
+        if tokens.accept(","):
+            return type
+        if tokens.previous.text != "*":
+            raise tokens.expected(
+                "','", f" A {example.split()[0]} names two types, as in {example}."
+            )
+        last_star = tokens.mark() - 1
+        tokens.rewind(start)
+        type = self.read(end=last_star)
+        tokens.rewind(start)
+        tokens.is_standard = False
         return type
 
-    def read(self, depth: int = 0) -> Type:
+    def read(self, depth: int = 0, end: int | None = None) -> Type:
+        """`end` is the mark of a star that is not part of the type."""
         tokens, first = self.tokens, self.tokens.current
         if (
             first.kind == "local"
+            and tokens.mark() + 1 != end
             and tokens.peek(1).text == "*"
             and key_of(first) in self._definitions
         ):
@@ -116,7 +139,7 @@ class TypeReader:
             type = _COMMON[tokens.next().text] if first.text in _COMMON else self._other(depth)
         skip_address_space(tokens)
         # LLVM still reads `i8*`, the old way to write `ptr`.
-        while tokens.at("*") or self._at_function_pointer(0):
+        while tokens.mark() != end and (tokens.at("*") or self._at_function_pointer(0)):
             if tokens.at("("):
                 tokens.skip_group()
             elif first.text == "ptr":

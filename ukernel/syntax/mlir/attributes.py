@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Constant
 from ukernel.ir.types import I1, INDEX, FloatType, IntegerType
 from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, unquote
@@ -97,8 +97,8 @@ class AttributeReader:
         tokens.accept("-")
         if start.text in ("dense", "dense_resource", "sparse", "[") or start.kind == "string":
             raise NotModeled("this kind of constant is not modeled here.", start.position)
-        if not tokens.accept_kind("float"):
-            tokens.expect_kind("number", "a number")
+        if not tokens.accept_kind("float") and not tokens.accept_kind("number"):
+            raise tokens.expected("a number", suggestion(start.text, ["true", "false", "dense"]))
         # The type comes first, since a number of a type that is not modeled may be of any size.
         type = implied or (self.types.read() if tokens.accept(":") else IntegerType(64))
         if isinstance(type, FloatType):

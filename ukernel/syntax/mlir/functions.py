@@ -125,6 +125,9 @@ def read_function(reader: Reader) -> Function:
     reader.values.skip_location()
     function.body.owner = function
     reader.scopes.finish(function.body)
+    is_old = not reader.tokens.text.startswith(start.text, start.offset)
+    if is_old and function.spelling == "func.func" and function.is_declaration:
+        function.modifiers = function.modifiers or ("private",)  # It once went without saying.
     _check(function)
     return function
 

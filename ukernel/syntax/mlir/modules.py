@@ -6,15 +6,17 @@ from itertools import pairwise
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Module, Region
-from ukernel.ir.registry import Language
+from ukernel.ir.registry import Language, definitions
 from ukernel.syntax.mlir import gpu_modules, spirv_modules
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import GLOBALS, is_real_op
 from ukernel.syntax.mlir.functions import FUNCTION_OPS, open_generic, read_function, skip_function
 from ukernel.syntax.mlir.lexer import PATTERN, read_string, read_symbol, show_symbol
 from ukernel.syntax.mlir.llvm_globals import read_global
+from ukernel.syntax.mlir.older import respell
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import TypeReader
+from ukernel.syntax.snippets import add_functions
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
 _MODULE_OPS = ("module", "builtin.module")
@@ -28,6 +30,7 @@ def read(text: str) -> Module:
 class _ModuleReader:
     def __init__(self, text: str) -> None:
         self.tokens = Tokens(PATTERN, text)
+        respell(self.tokens)
         self.values = AttributeReader(self.tokens, TypeReader(self.tokens))
         self.module = Module(Language.MLIR)
         self.readers: dict[Function, Reader] = {}
@@ -51,6 +54,8 @@ class _ModuleReader:
             elif start.text.strip('"') in _MODULE_OPS and not has_ops:
                 self.wrapper()
                 has_wrapper = has_ops = True
+            elif not has_wrapper and self.at_bare_op() and not self.has_definition:
+                self.snippets()
             else:
                 self.item()
                 has_ops = True
@@ -64,7 +69,35 @@ class _ModuleReader:
         for function, reader in self.readers.items():
             self.check(function, reader)
         self.keep_aliases()
+        self.module.is_standard_text = tokens.is_standard
         return self.module
+
+    @property
+    def has_definition(self) -> bool:
+        return not all(function.is_declaration for function in self.module.functions.values())
+
+    def at_bare_op(self) -> bool:
+        token = self.tokens.current
+        spelling = token.text.strip('"')
+        if spelling in (*FUNCTION_OPS, *_MODULE_OPS, "spirv.module") or spelling in GLOBALS:
+            return False
+        is_op = self.tokens.peek(1).kind == "value" or spelling in definitions(Language.MLIR)
+        return token.kind == "value" or is_op or spelling == "call"
+
+    def snippets(self) -> None:
+        tokens, readers, snippets = self.tokens, list[Reader](), []
+
+        def at_end() -> bool:
+            is_item = tokens.current.kind in ("hash", "bang") or tokens.current.text in FUNCTION_OPS
+            return tokens.at_end or tokens.at_arrow or is_item
+
+        tokens.is_standard = False
+        while not readers or (tokens.at_arrow and tokens.accept("=") and tokens.accept(">")):
+            readers.append(Reader(self.values, "func"))
+            snippets.append(readers[-1].snippet(at_end))
+        add_functions(self.module, snippets, "func.func")
+        added = list(self.module.functions.values())[-len(readers) :]
+        self.readers.update(zip(added, readers, strict=True))
 
     def alias(self) -> None:
         tokens, start, name = self.tokens, self.tokens.mark(), self.tokens.current
@@ -170,6 +203,8 @@ class _ModuleReader:
         if is_real_op(spelling):
             raise NotModeled(f"{spelling} is not modeled outside a function.", start.position)
         advice = suggestion(spelling[:80], [*FUNCTION_OPS, "module"])
+        if not advice and tokens.at_line_start and start.kind == "word":
+            advice = " If this line is not code, put // before it."
         raise tokens.expected("a function, such as func.func @f()", advice)
 
     def function(self) -> None:

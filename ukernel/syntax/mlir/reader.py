@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Block, Edge, Module, Op, Region, Value
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import Type
@@ -12,7 +12,9 @@ from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import refusal
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.lexer import read_int64, unquote
+from ukernel.syntax.mlir.older import name_today, read_init_tensor
 from ukernel.syntax.mlir.scopes import Scopes, Use
+from ukernel.syntax.snippets import Snippet, end_with_return
 from ukernel.syntax.tokens import Token
 
 # Everything that walks the IR recurses, so this keeps Python's stack from overflowing.
@@ -80,7 +82,8 @@ class Reader:
             found, last = self.tokens.current, self.tokens.previous
             if found.line > last.line:
                 raise InvalidProgram(f"expected ':' and a type after {last}.", last.position)
-            raise self.tokens.expected("':' and a type")
+            flags = ["overflow", "fastmath", *draft.definition.flags] if draft else []
+            raise self.tokens.expected("':' and a type", suggestion(found.text, flags))
 
     def typed_operands(self) -> list[Value]:
         """`%a, %b : i8, i1`, or nothing."""
@@ -135,6 +138,25 @@ class Reader:
         self.scopes.leave()
         return region
 
+    def snippet(self, at_end: Callable[[], bool]) -> Snippet:
+        """Ops with no function around them."""
+        tokens, position = self.tokens, self.tokens.current.position
+        body = Region()
+        body.append(Block(position=position))
+        self.scopes.enter()
+        last = body.entry.append(self._op()).position
+        while not at_end():
+            last = tokens.current.position
+            if tokens.current.kind == "label":
+                self._label(body)
+            else:
+                body.blocks[-1].append(self._op())
+        end_with_return(body.blocks[-1], self._definitions["func.return"], last or position)
+        free = self.scopes.define_free_names()
+        self.scopes.leave()
+        self.scopes.finish(body)
+        return Snippet(body, free, position)
+
     def _label(self, region: Region) -> None:
         """`^next(%x: i8):`"""
         tokens = self.tokens
@@ -155,6 +177,8 @@ class Reader:
         if token.kind == "string":
             self._generic(draft)
             form.complete_generic(self, draft)
+        elif token.text == "linalg.init_tensor":
+            read_init_tensor(self, draft)
         else:
             form.read(self, draft)
         form.complete(self, draft)
@@ -199,7 +223,10 @@ class Reader:
             if at_home and in_full == "func.call_indirect":
                 raise refusal(in_full, token.position)
             if not at_home or in_full not in self._definitions:
-                raise refusal(spelling, token.position)
+                in_full = name_today(spelling, self.tokens, token.position)
+                if in_full not in self._definitions:
+                    raise refusal(in_full, token.position)
+                self.tokens.is_standard = False
             spelling = in_full
         return Draft(self._definitions[spelling], token.position, Properties(self.values))
 

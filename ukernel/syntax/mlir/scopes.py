@@ -97,6 +97,15 @@ class Scopes:
             raise InvalidProgram(message, use.token.position)
         return value
 
+    def define_free_names(self) -> list[Value]:
+        """Those that were used and never defined, which bare ops take as arguments."""
+        firsts = [uses[0] for name, uses in self._early.items() if name not in self._out_of_sight]
+        free = []
+        for use, stand_in in sorted(firsts, key=lambda first: first[0].token.offset):
+            free.append(Value(stand_in.type))
+            self.define(use.token, free[-1:])
+        return free
+
     def finish(self, body: Region) -> None:
         """Put the real values in place of their stand-ins."""
         if self._early:

@@ -173,6 +173,9 @@ class TypeReader:
             advice = suggestion(name, ("index", *_SHAPED)) if token.kind == "word" else ""
             message = f"expected a type, such as i8, but found {token}.{advice}"
             return InvalidProgram(message, position)
+        if name == "!llvm":
+            message = "this is from an older MLIR. Today the types are i32, !llvm.ptr and so on."
+            return InvalidProgram(message, position)
         if name[1:].partition(".")[0] in DIALECTS:
             return NotModeled(f"the type {name} is not modeled.", position)
         return InvalidProgram(f"the type {name} is not defined.", position)
@@ -201,6 +204,12 @@ class TypeReader:
 
     def _pointer(self, head: Token) -> Type:
         if self.tokens.accept("<"):
+            if self.tokens.current.kind in ("word", "bang"):
+                message = (
+                    "a pointer that names what it points to is from before MLIR 18. Today it is "
+                    "just !llvm.ptr, and the op names the type: llvm.load %p : !llvm.ptr -> i8."
+                )
+                raise InvalidProgram(message, head.position)
             if read_int64(self.tokens, "the number of an address space"):
                 raise NotModeled("address spaces other than 0 are not modeled.", head.position)
             self.tokens.expect(">")
