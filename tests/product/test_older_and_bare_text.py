@@ -100,7 +100,7 @@ OLDER_LLVM = {
     "%r = call i8 @llvm.experimental.vector.reduce.add.i8.v2i8(<2 x i8> %v)": (
         "%r = call i8 @llvm.vector.reduce.add(<2 x i8> %v)"
     ),
-    "#dbg_value(i8 %x, !1, !DIExpression(), !2)\nstore i8 %x, ptr %p, !dbg !3": "store i8 %x, ptr %p",
+    "#dbg_value(i8 %x, !1, !DIExpression(), !2) store i8 1, ptr %p, !dbg !3": "store i8 1, ptr %p",
 }
 OLDER_MLIR = {
     "%r = addi %a, %a : i8 loc(#loc3)": "%r = arith.addi %a, %a : i8",
@@ -179,4 +179,4 @@ def test_older_spirv_dialect():
 )
 def test_what_is_not_read_says_what_to_write(text, words):
     with pytest.raises(ukernel.UkernelError, match=re.escape(words)):
-        ukernel.parse(text)._function
+        ukernel.parse(text).behaviors()

@@ -6,9 +6,9 @@ import json
 import sys
 
 import pytest
-from cell_samples import DOUBLE, MLIR, PYTHON_CELLS, SPIRV
 
 import ukernel
+from cell_samples import DOUBLE, MLIR, PYTHON_CELLS, SPIRV
 from ukernel import syntax
 from ukernel.cli import main
 from ukernel.kernel.cells import holds_ir, split_commands
