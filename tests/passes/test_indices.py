@@ -6,6 +6,7 @@ import pytest
 
 import ukernel
 from mlir_oracle import mlir_opt_each
+from properties import shaped_programs
 
 VIEW = "memref<?xi2, strided<[?], offset: ?>>"
 FIRST = {
@@ -135,3 +136,14 @@ def test_an_assertion_fails_just_where_there_was_ub(body):
 def test_what_constants_show_to_be_inside_is_not_checked():
     for body in (ELEMENTS["extract"], FIRST["insert_slice"]):
         assert "cf.assert" not in program(body, o=1, n=2, k=1).apply("assert-bounds").text
+
+
+@pytest.mark.parametrize("kind", ["tensor", "memref"])
+def test_random_programs_print_what_they_did(kind):
+    texts = []
+    for seed in range(6):
+        source = ukernel.parse(shaped_programs.program(kind, seed))
+        target = source.apply("assert-bounds, sccp, fold-indices:poison")
+        assert target.behaviors() == source.behaviors()
+        texts.append(target.text)
+    assert any(".static" in text for text in texts) and None not in mlir_opt_each(texts)
