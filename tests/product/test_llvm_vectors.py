@@ -111,7 +111,6 @@ IMPOSSIBLE = {
     ),
     "one insertion": f"%t = insertelement {V2} zeroinitializer, i4 1, i1 undef;"
     f"%r = xor {V2} %t, <i4 1, i4 0>; ret {V2} %r",
-    "a splat": f"%r = shufflevector {V2} undef, {V2} poison, <2 x i32> zeroinitializer;ret {V2} %r",
 }
 
 

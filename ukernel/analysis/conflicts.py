@@ -9,7 +9,7 @@ from ukernel.analysis.origins import Origins, Place, Root, is_shared
 from ukernel.analysis.pointers import Access, accesses_of, all_accesses
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.promises import MetadataNode, Promises, find
+from ukernel.ir.promises import MetadataNode, Promise, Promises, find
 from ukernel.ir.records import record
 
 
@@ -43,6 +43,8 @@ def conflicts_of_metadata(origins: Origins) -> Iterator[Conflict]:
         ours, theirs = one.op.promises.whole, other.op.promises.whole
         if clash := _clash(types[one.op], types[other.op]):
             reason = f"one place is accessed as {clash[0]} and as {clash[1]}, which !tbaa rules out"
+        elif _are_other_fields(find(ours, "tbaa"), find(theirs, "tbaa")):
+            reason = "one place is accessed as two different fields, which !tbaa rules out"
         elif find(ours, "alias.scope") and find(theirs, "noalias") and one != other:
             reason = "two accesses overlap, which !noalias may rule out"
         else:
@@ -87,6 +89,32 @@ def _clash(ours: list[list[str]], theirs: list[list[str]]) -> tuple[str, str] | 
     ):
         return pairs[0][0][0], pairs[0][1][0]
     return None
+
+
+def _are_other_fields(one: Promise | None, other: Promise | None) -> bool:
+    """Whether neither tag lies on the other's way down from its struct. Each pair comes once."""
+    if not one or not other or not one.node or not other.node:
+        return False
+    ours, theirs = list(_way_down(one.node)), list(_way_down(other.node))
+    have_one_root = ours[-1][0] == theirs[-1][0]
+    is_first = str(one.node) < str(other.node)
+    return is_first and have_one_root and ours[0] not in theirs and theirs[0] not in ours
+
+
+def _way_down(tag: MetadataNode) -> Iterator[tuple[MetadataNode | str, int]]:
+    """Each type that holds what a tag accesses, with the offset in it: structs, then scalars."""
+    type, offset = tag[0], _number(tag[2])
+    while True:
+        yield type, offset
+        members = zip(type[1::2], [*map(_number, type[2::2]), 0], strict=False)
+        if isinstance(type, str) or not (before := [m for m in members if m[1] <= offset]):
+            return
+        type, offset = before[-1][0], offset - before[-1][1]
+
+
+def _number(item: MetadataNode | str) -> int:
+    digits = item.rpartition(" ")[2] if isinstance(item, str) else ""
+    return int(digits) if digits.isdecimal() else 0
 
 
 def padding_of(op: Op) -> list[tuple[int, int]]:

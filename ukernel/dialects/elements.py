@@ -120,25 +120,14 @@ def shuffle(flow: Flow, first: Whole, second: Whole, *, mask: tuple[int, ...]) -
     """The elements that the mask names, counting through both vectors. Where the mask has
     poison or undef, the result has poison."""
     lanes = [*flow.parts(flow.use(first)), *flow.parts(flow.use(second))]
-    copies = {at: _copies(flow, lanes[at], mask.count(at)) for at in sorted(set(mask) - {-1})}
     picked = [
-        copies[at].pop() if at >= 0 else flow.constant(lanes[0].type, "poison") for at in mask
+        flow.constant(lanes[0].type, "poison")
+        if at < 0
+        # A lane is moved whole, so each further copy of an undef picks for itself.
+        else (flow.use(lanes[at]) if at in mask[:place] else lanes[at])
+        for place, at in enumerate(mask)
     ]
     return flow.assemble(flow.op.result.type, picked)
-
-
-def _repeated(m: Machine, number: Bits, *, times: int) -> tuple[Bits, ...]:
-    return (number,) * times
-
-
-def _copies(flow: Flow, lane: Whole, times: int) -> list[Whole]:
-    """As the results of one compute, they tell the engines that they share one pick."""
-    with flow.tied():
-        return (
-            flow.compute(_repeated, [lane], *[lane.type] * times, times=times)
-            if times > 1
-            else [lane]
-        )
 
 
 def _repacking(op: Op) -> None:

@@ -44,6 +44,12 @@ _OLD_LOCATIONS = {
     "inaccessiblemem_or_argmemonly": {"argmem", "inaccessiblemem"},
 }
 
+_FLOAT_MODES = {'"denormal-fp-math-f32"'} | {
+    f'"{kind}-fp-math"'
+    for kind in ("denormal", "no-nans", "no-infs", "no-signed-zeros", "unsafe", "approx-func")
+}
+_AS_USUAL = {'"false"', '"ieee"', '"ieee,ieee"'}
+
 
 class AttributeReader:
     def __init__(self, tokens: Tokens, types: TypeReader) -> None:
@@ -79,6 +85,8 @@ class AttributeReader:
                 # Where the code lies in memory has no bearing on what it does.
                 tokens.accept("=")
                 read_index(tokens, "an alignment")
+            elif mode := self._float_mode():
+                promises.append(Promise(mode))
             elif not self.skip_string():
                 return _settled(_modernized(promises), first)
 
@@ -125,6 +133,15 @@ class AttributeReader:
                 found.append((Promise("range", bounds), token, type))
             else:
                 found.append((self.details.promise(token.text), token, None))
+
+    def _float_mode(self) -> str | None:
+        """A string attribute that changes what floats do, whole."""
+        tokens = self.tokens
+        if tokens.current.text not in _FLOAT_MODES or tokens.peek(1).text != "=":
+            return None
+        if (value := tokens.peek(2)).kind != "string" or value.text in _AS_USUAL:
+            return None
+        return "".join(tokens.next().text for _ in range(3))
 
     def skip_string(self) -> bool:
         """An attribute such as "target-cpu"="x86-64" speaks only to a code generator."""
