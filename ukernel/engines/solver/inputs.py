@@ -16,7 +16,7 @@ from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.paths import Paths
 from ukernel.engines.solver.runs import Run, Symbol, Trail, picks_of
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in
-from ukernel.ir.types import IntegerType
+from ukernel.ir.types import POINTER, IntegerType
 from ukernel.semantics.arguments import FORM_WIDTH, Argument, Box, Compound
 from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.numbers import Numbers
@@ -142,6 +142,10 @@ def cases_of(domain: Domain) -> Iterator[Domain]:
     Each is easier to ask about than the whole, and a fault shows first in the simplest.
     """
     defined = domain.with_arguments(argument.without(Undefined) for argument in domain.arguments)
+    if any(argument.type == POINTER for argument in domain.arguments):
+        # Each case would follow every placement of the pointers anew, which costs the most.
+        yield from (case for case in dict.fromkeys([defined, domain]) if case.size)
+        return
     plain = defined.with_arguments(argument.without(Poison) for argument in defined.arguments)
     yield from (case for case in dict.fromkeys([plain, defined]) if case.size)
     ways = [
