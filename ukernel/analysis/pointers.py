@@ -89,10 +89,7 @@ def pointee_of(functions: Sequence[Function], root: int | str) -> tuple[Type, in
     ends: list[int | None] = []
     for function in functions:
         origins = Origins(function)
-        wanted = (
-            function.arguments[root] if isinstance(root, int) else origins.module.globals.get(root)
-        )
-        for offset, type, size in _uses(origins, wanted):
+        for offset, type, size in uses_of(origins, root_named(origins, root)):
             ends.append(None if offset is None or size is None else offset + size)
             pieces += _pieces(origins.module.layout, type, offset) if type else []
     types = {type for _, type in pieces}
@@ -107,7 +104,13 @@ def _pieces(layout: DataLayout, type: Type, offset: int | None) -> list[tuple[in
     return [(None if offset is None else offset + at, part) for at, part in layout.pieces_of(type)]
 
 
-def _uses(
+def root_named(origins: Origins, root: int | str) -> Root | None:
+    if isinstance(root, int):
+        return origins.function.arguments[root]
+    return origins.module.globals.get(root)
+
+
+def uses_of(
     origins: Origins, wanted: Root | None
 ) -> Iterator[tuple[int | None, Type | None, int | None]]:
     """The offset, type and size of each access to a root, and of each promise about its size."""

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import Budget
+from ukernel.engines.callers import decide_for_any_caller
 from ukernel.engines.comparison import Comparison
 from ukernel.engines.judge import Judge, require_engine
 from ukernel.engines.plan import on_equal_terms
@@ -15,6 +16,7 @@ from ukernel.ir.nodes import Function
 from ukernel.ir.rules import show_types
 from ukernel.ir.types import MemRefType, TensorType, Type, leaf_widths
 from ukernel.semantics.attributes import reachable_functions
+from ukernel.semantics.choices import read_choice
 from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
 
@@ -101,7 +103,8 @@ def _check_pair(
         domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs, theirs.function)
     except NotModeled as error:
         return Report(source, target, error)
-    finding = Judge(ours, theirs, domain, budget).decide(engine)
+    judge = Judge(ours, theirs, domain, budget)
+    domain, finding = decide_for_any_caller(judge, engine, read_choice(inputs)[0])
     return Report(source, target, Comparison(ours, theirs, domain, budget, engine, finding))
 
 

@@ -170,7 +170,11 @@ class Report(Drawn):
 
     @property
     def _notes(self) -> list[str]:
-        return [*self._scope, *self.source._notes, *self.target._notes]
+        buffers = self._outcome.domain.buffers if isinstance(self._outcome, Comparison) else ()
+        fixed = [
+            f"Here the caller passes a constant as {b.label}." for b in buffers if b.is_read_only
+        ]
+        return [*self._scope, *fixed, *self.source._notes, *self.target._notes]
 
     def _verdict_parts(self) -> Document:
         if isinstance(self._outcome, NotModeled):

@@ -58,7 +58,8 @@ def _add(access: Access[V], buffer: Buffer, form: Type, slots: Sequence[Slot]) -
         size = max((at + access.layout.size_of(type) for at, type in pieces), default=0)
     else:
         size = access.layout.size_of(form)
-    object = Object(buffer.label, buffer.kind, size, buffer.align)
+    kind = Kind.CONSTANT if buffer.is_read_only else buffer.kind
+    object = Object(buffer.label, kind, size, buffer.align)
     id = access.bundle.memory.add(object, filled(size, "undef"))
     access.write(id, 0, pieces, access.bundle.held(slots))
     return id

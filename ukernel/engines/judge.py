@@ -14,7 +14,7 @@ from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.findings import Finding, Witness, with_causes
 from ukernel.engines.plan import Executable
-from ukernel.engines.samples import sample
+from ukernel.engines.samples import sample, sample_at_every_pointer
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.semantics.attributes import promises_about_the_unseen
@@ -28,7 +28,7 @@ ENGINES = ("auto", "enumerate", "solve")
 
 # A domain of at most this many inputs is run without looking at a sample first.
 _SMALL_DOMAIN = 1 << 17
-_SAMPLE, _FIRST_LOOK = 1 << 11, 16
+_SAMPLE, _FIRST_LOOK, _GLANCE = 1 << 11, 16, 64
 # A counterexample whose numbers have no greater magnitude than this needs no simplifying.
 _SMALL_NUMBER = 6
 
@@ -59,6 +59,13 @@ class Judge:
                 limited = finding
         assert limited is not None
         return limited
+
+    def glance(self) -> Finding | None:
+        """A counterexample, if a small sample has one."""
+        telling = sample_at_every_pointer(self.domain, self._functions, _GLANCE)
+        witness = self._enumerate(telling, self._sampling).witness
+        finding = witness and self._confirmed(Finding("sample"), witness)
+        return finding if finding and finding.witness else None
 
     def _attempts(self, engine: str) -> Iterator[Finding]:
         """The cheapest first. Each is made only if those before it left the question open."""

@@ -131,7 +131,7 @@ def _expose_pointers(access: Access[V], result: _Shown, last: int) -> None:
 
 
 def _is_private(m: Machine, which: Bits, offset: Bits, *, last: int) -> Bits:
-    return (which > last) | ((which == NULL) & (offset != 0))
+    return which > last
 
 
 def _is_undef(m: Machine, which: Bits, offset: Bits) -> Bits:

@@ -11,7 +11,7 @@ from random import Random
 
 from ukernel.ir.floats import bits_of, infinity
 from ukernel.ir.nodes import Function
-from ukernel.ir.types import FloatType
+from ukernel.ir.types import POINTER, FloatType
 from ukernel.semantics.arguments import Box, Compound
 from ukernel.semantics.inputs import Argument, Domain, Input, constants_of
 from ukernel.semantics.numbers import Numbers
@@ -21,6 +21,7 @@ from ukernel.semantics.values import Aggregate, Datum, Number, Scalar, scalars_o
 _MOST_SHAPES = 256
 # In all the values that are listed for one argument.
 _MOST_ELEMENTS = 1 << 13
+_CONTENTS = 16
 
 
 @cache
@@ -59,6 +60,18 @@ def sample(domain: Domain, functions: Sequence[Function], size: int) -> Domain:
             arguments[index] = _sample(argument, constants, room, Random(index))
         size = max(1, size // arguments[index].size)
     return domain.with_arguments(arguments)
+
+
+def sample_at_every_pointer(domain: Domain, functions: Sequence[Function], size: int) -> Domain:
+    """All of the pointers, with `size` inputs for the other arguments and a few for memory."""
+    given = [a for a in domain.arguments if a.name in domain.parameters and a.type != POINTER]
+    held = [a for a in domain.arguments if a.name not in domain.parameters]
+    sampled = {
+        argument.name: argument
+        for part, room in ((given, size), (held, _CONTENTS))
+        for argument in sample(domain.with_arguments(part), functions, room).arguments
+    }
+    return domain.with_arguments(sampled.get(a.name, a) for a in domain.arguments)
 
 
 def telling_input(domain: Domain) -> Input:

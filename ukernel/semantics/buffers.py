@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from ukernel.analysis.extents import extent_of
+from ukernel.analysis.origins import Origins
 from ukernel.analysis.pointers import pointee_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
@@ -11,8 +14,8 @@ from ukernel.ir.nodes import Function, Module
 from ukernel.ir.records import record
 from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, leaf_types
 from ukernel.semantics.globals import Variable, globals_of, is_only_read
-from ukernel.semantics.objects import Kind
-from ukernel.semantics.values import Addresses
+from ukernel.semantics.objects import FIRST_OBJECT, Kind
+from ukernel.semantics.values import Addresses, Aggregate, Number
 
 # More than any access asks for, so that only a pointer's offset can leave it misaligned.
 _PAGE = 4096
@@ -30,6 +33,10 @@ class Buffer:
     align: int = _PAGE
     # Behind a pointer, how many elements the code is seen to reach.
     reach: int = 0
+    # And how many before the one that it points to.
+    lead: int = 0
+    # The caller passed a pointer to a constant.
+    is_read_only: bool = False
 
     @property
     def symbol(self) -> str | None:
@@ -56,6 +63,11 @@ def addresses_in(buffers: Sequence[Buffer]) -> Addresses:
     return Addresses(tuple((buffer.name, buffer.step) for buffer in buffers))
 
 
+def address_in(buffers: Sequence[Buffer], buffer: Buffer, offset: int) -> Aggregate:
+    id = Number(FIRST_OBJECT + buffers.index(buffer), OBJECT.width)
+    return Aggregate([id, Number(offset % (1 << 64), 64)], POINTER, addresses_in(buffers))
+
+
 def buffers_of(entries: Sequence[Function], functions: Sequence[Function]) -> list[Buffer]:
     """`entries` are the functions to run, and `functions` those with all that they call."""
     function, buffers = entries[0], []
@@ -64,8 +76,10 @@ def buffers_of(entries: Sequence[Function], functions: Sequence[Function]) -> li
             buffers.append(Buffer(str(argument.name), argument.type))
         elif argument.type == POINTER:
             element, reach = pointee_of(entries, index)
-            row = TensorType((None,), element)
-            buffers.append(Buffer(str(argument.name), row, reach=reach))
+            buffer = Buffer(str(argument.name), TensorType((None,), element), reach=reach)
+            spans = extent_of([Origins(entry) for entry in entries], index).spans
+            first = min([0, *(start for start, end in spans if start < end)])
+            buffers.append(replace(buffer, lead=-(first // buffer.step)))
     for buffer in (buffers := buffers + _variables(entries, functions)):
         _require_modeled(buffer, function)
     return buffers
@@ -75,7 +89,7 @@ def _require_modeled(buffer: Buffer, function: Function) -> None:
     type, trouble = buffer.type, None
     if OBJECT in leaf_types(type.element if isinstance(type, TensorType | MemRefType) else type):
         trouble = "holds pointers"
-    elif buffer.reach > _MOST_ELEMENTS:
+    elif buffer.lead + buffer.reach > _MOST_ELEMENTS:
         trouble = f"is used for more than {_MOST_ELEMENTS} elements"
     elif isinstance(type, MemRefType) and type.layout:
         is_backward = any((each or 0) < 0 for each in (type.layout.offset, *type.layout.strides))

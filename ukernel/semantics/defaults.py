@@ -26,12 +26,12 @@ from ukernel.ir.types import (
     leaf_types,
 )
 from ukernel.semantics.arguments import Argument, Box, Compound, poison_for
-from ukernel.semantics.buffers import Buffer, addresses_in
+from ukernel.semantics.buffers import Buffer, address_in, addresses_in
 from ukernel.semantics.choices import special_pointer
 from ukernel.semantics.nans import SHOW_BITS
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.objects import FIRST_OBJECT, Kind
-from ukernel.semantics.values import Aggregate, Number, shown_types, typed, undef
+from ukernel.semantics.objects import Kind
+from ukernel.semantics.values import Aggregate, shown_types, typed, undef
 
 # A dynamic size is also tried at the static sizes of the program, up to this.
 _LARGEST_SIZE = 8
@@ -97,14 +97,13 @@ class Defaults:
             return self._value(name, type)
         # One more than is reached leaves room for a pointer to the second element.
         lengths = [buffer.reach, buffer.reach + 1, buffer.reach - 1, 1]
-        forms = (TensorType((n,), type.element) for n in dict.fromkeys(lengths) if n > 0)
+        forms = (TensorType((buffer.lead + n,), type.element) for n in dict.fromkeys(lengths) if n)
         return Compound(
             name, type, None, boxes=tuple(self._box(name, form, type) for form in forms)
         )
 
     def _address(self, buffer: Buffer, offset: int) -> Aggregate:
-        id = Number(FIRST_OBJECT + self.buffers.index(buffer), OBJECT.width)
-        return Aggregate([id, Number(offset, 64)], POINTER, addresses_in(self.buffers))
+        return address_in(self.buffers, buffer, buffer.lead * buffer.step + offset)
 
     def _own_and_earlier(self, name: str) -> list[Buffer]:
         at = next(at for at, buffer in enumerate(self.buffers) if buffer.name == name)
@@ -122,6 +121,7 @@ class Defaults:
         shared = earlier + variables
         places = [(buffer, 0) for buffer in (own, *shared)]
         places += [(buffer, buffer.step) for buffer in (own, *shared) if not buffer.symbol]
+        places += [(own, -own.step)] if own.lead else []
         places += [(own, 1)] if own.step > 1 and self._allows_misalignment else []
         is_valid = find(promises, "dereferenceable")
         is_defined = is_valid or find(promises, "noundef")
