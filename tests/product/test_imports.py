@@ -23,7 +23,7 @@ NEVER = [
     "ukernel.explorers",
     "ukernel.kernel",
     "ukernel.views.html",
-    "ukernel.views.graphs",
+    "ukernel.views.graphs.dot",
     "ukernel.syntax.spirv",
     "ukernel.dialects.all",
     "ukernel.dialects.linalg",

@@ -58,6 +58,8 @@ class Program(Drawn):
         self._history: tuple[str, ...] = ()
         self._notes: tuple[str, ...] = ()
         self._remarks: tuple[Remark, ...] = ()
+        # By function. An explorer asks for the source's again each time that a pass changes.
+        self._executables: dict[tuple[str, Semantics], Executable] = {}
         with self._quoting():
             self._module = syntax.read(self._text)
             verify(self._module)
@@ -251,8 +253,11 @@ class Program(Drawn):
         return Semantics._given(given, side, self._module.language)
 
     def _executable(self, semantics: Semantics) -> Executable:
-        with self._quoting():
-            return Executable(self._function, semantics)
+        key = self.name, semantics
+        if key not in self._executables:
+            with self._quoting():
+                self._executables[key] = Executable(self._function, semantics)
+        return self._executables[key]
 
     def _editable(self) -> Module:
         """A copy of the IR for a pass to change, less the functions that are `_left_out`."""

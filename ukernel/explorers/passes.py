@@ -102,9 +102,11 @@ class PassExplorer(Explorer):
         self._stage = self._last_stage
 
     def _assume(self) -> None:
+        if self._traits != self._assumptions.traits:
+            self._after.cache_clear()
         self._semantics, self._traits = self._assumptions.semantics, self._assumptions.traits
-        for cached in (self._after, self._report, self._section):
-            cached.cache_clear()
+        self._report.cache_clear()
+        self._section.cache_clear()
 
     def _pick_stage(self) -> None:
         self._stage = self._stages.index

@@ -1,7 +1,7 @@
 """A cheap kind of frozen dataclass, for the package's own plain data.
 
 `dataclass(frozen=True)` compiles six methods for each class, which slows the start of every
-command, and its instances are slow to make. What a user gets to hold still uses it.
+command, and its instances are slow to make. The public classes still use it.
 """
 
 from __future__ import annotations
@@ -18,7 +18,8 @@ def record(cls: type[T]) -> type[T]:
     """It compares, hashes and prints by its fields. Only the type checker keeps it from change."""
     cls.__doc__ = cls.__doc__ or cls.__name__  # Or else `dataclass` works one out.
     made: Any = dataclass(cls, eq=False, repr=False)
-    contents = attrgetter(*(each.name for each in fields(made) if each.compare))
+    compared = [each.name for each in fields(made) if each.compare]
+    contents = attrgetter(*compared) if compared else lambda _: ()
 
     def equals(self: T, other: object) -> bool:
         return type(other) is type(self) and contents(self) == contents(other)

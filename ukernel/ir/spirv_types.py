@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ukernel.ir.errors import InvalidProgram, Position
+from ukernel.ir.records import record
 from ukernel.ir.types import (
     I1,
     ArrayType,
@@ -25,7 +26,7 @@ WIDTHS = (8, 16, 32, 64)
 VECTOR_LENGTHS = (2, 3, 4, 8, 16)
 
 
-@dataclass(frozen=True)
+@record
 class MarkedInteger(IntegerType):
     """`si32` or `ui32`. The mark means nothing to an op: each says itself how it reads bits."""
 
@@ -35,19 +36,19 @@ class MarkedInteger(IntegerType):
         return f"{'s' if self.signed else 'u'}i{self.width}"
 
 
-@dataclass(frozen=True)
+@record
 class SpirvArray(ArrayType):
     def __str__(self) -> str:
         return f"!spirv.array<{self.length} x {self.element}>"
 
 
-@dataclass(frozen=True)
+@record
 class SpirvStruct(StructType):
     def __str__(self) -> str:
         return f"!spirv.struct<({', '.join(map(str, self.fields))})>"
 
 
-@dataclass(frozen=True)
+@record
 class SpirvPointer(PointerType):
     """A pointer to a function's variable, or to a part of one."""
 

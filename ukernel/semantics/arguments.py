@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 
 from ukernel.ir.layout import bits_of
+from ukernel.ir.records import record
 from ukernel.ir.types import Type
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import (
@@ -59,7 +60,7 @@ class Input(Mapping[str, Datum]):
         return repr(self._values)
 
 
-@dataclass(frozen=True)
+@record
 class Argument:
     """What one argument ranges over: plain numbers, then poison and undefined values."""
 
@@ -119,7 +120,7 @@ class Argument:
         return self.without(Poison).without(Undefined)
 
 
-@dataclass(frozen=True)
+@record
 class Box:
     """The values of one shape: every combination of what each of their numbers ranges over."""
 
@@ -141,7 +142,7 @@ class Box:
         return is_alike and all(map(Argument.__contains__, self.lanes, value))
 
 
-@dataclass(frozen=True)
+@record
 class Compound(Argument):
     """A vector, an aggregate, a pointer, a tensor or the contents of a buffer.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ukernel.ir.records import record
 from ukernel.ir.types import I1, IntegerType, Type
 from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits
@@ -13,7 +14,7 @@ from ukernel.semantics.machine import Machine
 from ukernel.semantics.values import Company, name_lanes
 
 
-@dataclass(frozen=True)
+@record
 class Meeting:
     """The lanes that have come to a convergent op together: those whose bit is set in `mask`.
 

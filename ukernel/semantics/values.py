@@ -9,6 +9,7 @@ from math import prod
 
 from ukernel.ir.errors import Position
 from ukernel.ir.floats import show_float, value_of
+from ukernel.ir.records import record
 from ukernel.ir.types import (
     FloatType,
     IntegerType,
@@ -148,18 +149,18 @@ class Aggregate(tuple[Scalar, ...]):
     __hash__ = tuple.__hash__
 
 
-@dataclass(frozen=True)
+@record
 class _Freed(StructType):
     def __str__(self) -> str:
         return "freed"
 
 
-@dataclass(frozen=True)
+@record
 class PerLane(StructType):
     """The type of a result of a group: it has a field for each lane."""
 
 
-@dataclass(frozen=True)
+@record
 class Company(StructType):
     """A bit for each lane, which says whether it took part in a call."""
 

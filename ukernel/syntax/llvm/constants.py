@@ -26,7 +26,7 @@ from ukernel.syntax.llvm.lexer import spell_global
 
 def is_written_inline(op: Op) -> bool:
     """LLVM has no instruction that makes a constant, even if a pass put one in a block."""
-    if op.name == "getelementptr" and op.block is None:
+    if op.block is None and op.name == "getelementptr":
         return all(each.op is not None and is_written_inline(each.op) for each in op.operands)
     return op.name in ("constant", "undef", "poison", "struct", "global")
 

@@ -59,7 +59,7 @@ def name_of(token: Token) -> str:
 
 
 def is_numbered(name: str) -> bool:
-    return bool(_IS_NUMERAL(name)) and int(name) <= MAX_INDEX
+    return name.isdigit() and bool(_IS_NUMERAL(name)) and int(name) <= MAX_INDEX
 
 
 def spell_local(name: str) -> str:
