@@ -11,7 +11,7 @@ from properties.op_cases import CASES, DISTINCT_CASES, INDEX_CASTS, boundary_val
 from properties.plain_ops import POISON, UB, on_numbers, on_sets
 from properties.reference import field_of
 from properties.spellings import arity, gives_two
-from ukernel.ir.registry import Language, definitions
+from ukernel.ir.registry import Language, definitions, dialect_of
 
 # The ops on whole values that no random program holds. Each program returns 42.
 EXAMPLES = [
@@ -126,7 +126,15 @@ def test_ops_on_whole_values(text, engine):
     assert only_outcome(ukernel.parse(text).behaviors(engine=engine)[()]) == [{42}]
 
 
-def test_every_op_and_flag_has_a_reference():
+def is_on_scalar_integers(definition):
+    """The other ops are held to lli, mlir-runner, or references of their own."""
+    files = "arithmetic bitwise casts comparisons control overflow structured whole_values"
+    dialects = "llvm-ir arith cf func index llvm scf ub"
+    file = definition.meaning.function.__module__.rpartition(".")[2]
+    return file in files.split() and dialect_of(definition).name in dialects.split()
+
+
+def test_every_integer_op_and_flag_has_a_reference():
     programs = [
         *(case.program(64) for case in CASES),
         *(index_cast(spelling, "i8", "index") for spelling in INDEX_CASTS),
@@ -143,7 +151,6 @@ def test_every_op_and_flag_has_a_reference():
         for language in Language
         for spelling, definition in definitions(language).items()
         for flag in ["", *definition.flags]
-        # The ops of SPIR-V, which has no narrow integers, are held to references of their own.
-        if (definition, flag) not in tested and not definition.suits
+        if is_on_scalar_integers(definition) and (definition, flag) not in tested
     ]
     assert not missing
