@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ukernel.ir.types import Type
 from ukernel.semantics.objects import Filler
+from ukernel.semantics.values import Cause
 
 _START = attrgetter("start")
 
@@ -22,6 +23,8 @@ class Cell(NamedTuple):
     type: Type | None = None
     values: tuple[Any, ...] = ()
     filler: Filler | Literal["hidden"] | None = None
+    # Why the filler is poison, if it is.
+    cause: Cause | None = None
 
     @property
     def end(self) -> int:
@@ -33,8 +36,8 @@ Contents = tuple[Cell, ...]
 Cutter = Callable[[Cell, int], tuple[Cell, Cell]]
 
 
-def filled(size: int, filler: Filler | Literal["hidden"]) -> Contents:
-    return (Cell(0, size, filler=filler),) if size else ()
+def filled(size: int, filler: Filler, cause: Cause | None = None) -> Contents:
+    return (Cell(0, size, filler=filler, cause=cause),) if size else ()
 
 
 def cell_at(contents: Contents, offset: int) -> Cell:

@@ -82,7 +82,7 @@ class Access(Generic[V]):
                 return [Known(number, step.width, is_pinned=True)]
             case steps.Allocate(), (size,):
                 object = Object(step.name, step.kind, size, step.align)
-                id = memory.add(object, filled(size, step.filler))
+                id = memory.add(object, filled(size, step.filler, self._why_poison()))
                 if step.kind is Kind.STACK:
                     memory.depths[id] = len(bundle.frames)
                 return [Known(id, OBJECT.width)]
@@ -91,7 +91,7 @@ class Access(Generic[V]):
             case steps.Release(), (id,):
                 memory.alive.pop(id, None)
             case steps.Renew(), (id,) if id in memory.objects:
-                memory.alive[id] = filled(memory.objects[id].size, step.filler)
+                memory.alive[id] = filled(memory.objects[id].size, step.filler, self._why_poison())
             case steps.Clear(), (id, offset, size) if size:
                 self.put(id, [Cell(offset, size, filler=step.filler)])
             case steps.Fill(), (id, offset, size):
@@ -99,6 +99,14 @@ class Access(Generic[V]):
             case steps.Move(), (id, offset, source, start, size):
                 self._move(id, self._cells(source, start, size), offset - start)
         return None
+
+    def _why_poison(self) -> Cause:
+        """For the memory that this op makes, should it be filled with poison."""
+        if isinstance(self.op, Op) and self.op.name == "poison":
+            return Cause("the constant poison", self.op.position)
+        is_fresh = "poison" in (self.semantics.uninitialized, self.semantics.undef)
+        reason = "uninitialized memory is poison" if is_fresh else "it gives only poison"
+        return Cause(reason, self.op.position)
 
     # Writing
 
@@ -213,12 +221,11 @@ class Access(Generic[V]):
         """What a load gives from a cell that has no type."""
         leaves, filler = leaf_types(type), cell.filler
         if filler == "undef" or filler == "poison":
-            is_fresh = "poison" in (self.semantics.uninitialized, self.semantics.undef)
-            reason = "uninitialized memory is poison" if is_fresh else "the memory holds poison"
+            cause = cell.cause or Cause("the memory holds poison", self.op.position)
             return [
                 Known(ANY, leaf.width)
                 if filler == "undef" and leaf == OBJECT
-                else self.bundle.constant(filler, leaf.width, Cause(reason, self.op.position))
+                else self.bundle.constant(filler, leaf.width, cause)
                 for leaf in leaves
             ]
         if not isinstance(filler, int) or (filler and not _is_bytes(type)):

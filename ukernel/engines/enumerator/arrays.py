@@ -47,7 +47,7 @@ class _Arrays(Algebra):
         if width > 16:
             return np.asarray(a // np.maximum(b, 1))
         # Processors divide floats many at a time, and for numbers this small no rounding shows.
-        return (a.astype(np.float32) / (b | (b == 0))).astype(a.dtype)
+        return np.asarray(a.astype(np.float32) / (b | (b == 0))).astype(a.dtype)
 
     def remainder(self, a: Array, b: Array, width: int) -> Array:
         if width > 16:
@@ -109,7 +109,9 @@ def ascending(rows: int) -> Array:
 def taken(values: Array, rows: Array | slice) -> Array:
     """`rows` may be a mask, which is quickest if it has long runs. `take` beats indexing."""
     if values.strides == (0,) and not isinstance(rows, slice) and len(values):
-        return uniform(int(values[0]), np.count_nonzero(rows) if rows.dtype == bool else len(rows))
+        return uniform(
+            int(values[0]), int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
+        )
     return values[rows] if isinstance(rows, slice) or rows.dtype == bool else values.take(rows)
 
 

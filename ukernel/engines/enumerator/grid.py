@@ -86,8 +86,8 @@ class Grid:
             return 0
         places = zip(self.axes, self.indices(inputs), strict=True)
         ranks = np.array([axis.ranks(indices, self.domain) for axis, indices in places])
-        for criterion, combine in enumerate([np.sum, np.sum, np.max, np.sum]):
-            key = combine(ranks[:, criterion], axis=0)
+        for criterion in range(4):
+            key = ranks[:, criterion].max(0) if criterion == 2 else ranks[:, criterion].sum(0)
             least = np.flatnonzero(key == key.min())
             inputs, ranks = inputs[least], ranks[:, :, least]
         return int(inputs[0])

@@ -148,11 +148,11 @@ class Lifter:
             raws, machine = step.formula.evaluate(ARRAYS, picks)
             raws = [_for_each(raw, len(rows)) for raw in raws]
             # A condition that every pick meets comes first.
-            held = [_rows(condition).all(1) for condition, _ in machine.ub]
-            held += [_rows(condition).any(1) for condition, _ in machine.ub]
+            held = [np.asarray(_rows(condition).all(1)) for condition, _ in machine.ub]
+            held += [np.asarray(_rows(condition).any(1)) for condition, _ in machine.ub]
             if (first := _first(held, lambda at: at + 1, len(rows))) is not None:
                 ub[rows] = first
-            held = [_rows(condition).any(1) for condition, _ in machine.poison]
+            held = [np.asarray(_rows(condition).any(1)) for condition, _ in machine.poison]
             if (first := _first(held, partial(self._poison_tag, step), len(rows))) is not None:
                 poison[rows] = first
             sound = np.flatnonzero((ub[rows] | poison[rows]) == 0)

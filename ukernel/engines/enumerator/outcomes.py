@@ -68,11 +68,8 @@ class Ended:
     def take(self, rows: Array | slice) -> Ended:
         values = {place: column.take(rows) for place, column in self.values.items()}
         choices = None if self.choices is None else self.choices[rows]
-        return Ended(
-            *(taken(each, rows) for each in (self.inputs, self.traces, self.endings)),
-            values,
-            choices,
-        )
+        inputs, traces, endings = (taken(a, rows) for a in (self.inputs, self.traces, self.endings))
+        return Ended(inputs, traces, endings, values, choices)
 
     def column(self, place: Place) -> Column:
         return self.values.get(place) or Column.filled(place[0], len(self))
@@ -167,7 +164,7 @@ class Outcomes:
         parts, count = self._parts, len(self.inexact)
         if not forked and parts[1:] and sum(map(len, parts)) == count and parts[0].choices is None:
             self.rows = Ended.by_input(parts, count)
-        elif forked and sum(map(len, parts)):
+        elif forked and any(len(part) for part in parts):
             rows = Ended.stacked(parts)
             self.rows = rows.take(group([rows.inputs, *rows.behavior_keys()])[0])
         else:

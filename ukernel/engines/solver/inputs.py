@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from itertools import product
 from math import prod
+from operator import ne
 
 import z3
 
@@ -147,16 +148,19 @@ def cases_of(domain: Domain) -> Iterator[Domain]:
         yield from (case for case in dict.fromkeys([defined, domain]) if case.size)
         return
     plain = defined.with_arguments(argument.without(Poison) for argument in defined.arguments)
-    yield from (case for case in dict.fromkeys([plain, defined]) if case.size)
+    # With memory, each case is slow to write down, however easy it is to decide.
+    first = [defined] if domain.buffers else [plain, defined]
+    yield from (case for case in dict.fromkeys(first) if case.size)
     ways = [
-        [(0, base)] * bool(base.size)
-        + [(1, base.only(o)) for o in argument.others if isinstance(o, Undefined)]
-        + [(1, argument)] * (isinstance(argument, Compound) and argument != base)
+        [argument]
+        if isinstance(argument, Compound)
+        else [base] * bool(base.size)
+        + [base.only(o) for o in argument.others if isinstance(o, Undefined)]
         for argument, base in zip(domain.arguments, defined.arguments, strict=True)
     ]
     if prod(map(len, ways)) > _MOST_CASES:
         yield domain
         return
-    for way in sorted(product(*ways), key=lambda way: sum(undefined for undefined, _ in way)):
-        if any(undefined for undefined, _ in way):
-            yield domain.with_arguments(argument for _, argument in way)
+    for way in sorted(product(*ways), key=lambda way: sum(map(ne, way, defined.arguments))):
+        if way != defined.arguments:
+            yield domain.with_arguments(way)
