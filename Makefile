@@ -7,6 +7,8 @@ BIN := .venv/bin
 endif
 # An editable install copies the kernelspec and the extension, so it is repeated when they change.
 INSTALLED := pyproject.toml ukernel/kernel/kernelspec/kernel.json extension/built/package.json
+# The tests and the scripts read UTF-8, which is not the default on Windows.
+export PYTHONUTF8 := 1
 
 .PHONY: lab test lint notebooks figures benchmark
 

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import ukernel
+from tools import hide_programs
 from ukernel.api.graphs import KINDS, explain_dominance_error
 from ukernel.views.graphs import layout
 
@@ -270,7 +271,7 @@ def test_an_unknown_kind_gets_a_suggestion():
 @pytest.fixture
 def no_programs(monkeypatch, tmp_path):
     layout.lay_out.cache_clear()
-    monkeypatch.setenv("PATH", str(tmp_path))
+    hide_programs(monkeypatch, tmp_path)
     yield tmp_path
     layout.lay_out.cache_clear()
 

@@ -14,3 +14,9 @@ def tool(name, version="22"):
     if os.environ.get("CI"):
         pytest.fail(f"{wanted} is not installed, and CI may not skip")
     pytest.skip(f"{wanted} is not installed")
+
+
+def hide_programs(monkeypatch, folder):
+    """Leaves ukernel only the programs in this folder, also where Homebrew or conda has others."""
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.setattr("ukernel.host._folders_off_path", list)

@@ -22,6 +22,7 @@ EXTENSION = "share/jupyter/labextensions/ukernel-jupyterlab"
 KERNELSPEC = "share/jupyter/kernels/ukernel/kernel.json"
 FILES = {
     "double.ll": define('i4 @"λ"(i4 %x)', "%r = mul i4 %x, 2; ret i4 %r"),
+    "by-zero.ll": define("i4 @f(i4 %x)", "%r = udiv i4 %x, 0; ret i4 %r"),
     "pair.ll": pair_text("i32 @f(i32 %x)", "%r = add i32 %x, 0; ret i32 %r", "ret i32 %x"),
 }
 # For each command of the plain install: its arguments, its exit status, and what it says.
@@ -30,7 +31,7 @@ PLAIN_USES = [
     ("check pair.ll --engine solve", 0, "Refines"),
     ("opt double.ll -p double-to-add --check", 1, "add i4 %x, %x"),
     ("opt double.ll --with mlir-opt", 2, "mlir-opt is not installed"),
-    ("lint double.ll", 0, ""),
+    ("lint by-zero.ll", 0, "zero"),
     ("hunt double-to-add", 1, "undef"),
     ("graph double.ll", 0, "ret i4 %r"),
     ("graph double.ll -o graph.svg", 2, "pip install pygraphviz"),

@@ -18,7 +18,7 @@ from spirv_tools import (
     mlir_translate,
     validated,
 )
-from tools import tool
+from tools import hide_programs, tool
 from ukernel import syntax
 from ukernel.cli import main
 
@@ -253,6 +253,6 @@ class TestOnTheCommandLine:
         (cut := tmp_path / "cut.spv").write_bytes(binary.read_bytes()[:20] + b"\xff" * 8)
         assert main(["run", str(cut)]) == 2
         assert "this SPIR-V binary cannot be read" in capsys.readouterr().err
-        monkeypatch.setenv("PATH", str(tmp_path))
+        hide_programs(monkeypatch, tmp_path)
         assert main(["run", str(binary)]) == 2
         assert "Install SPIRV-Tools" in capsys.readouterr().err
