@@ -117,7 +117,7 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
             )
             yield [label, [["every behavior"]], [[Word("kept", "kept")]], [["the same"]]]
             continue
-        label = inputs.describe(members) if is_uniform else inputs.by_example(members)
+        label = inputs.describe(members) if is_uniform else inputs.by_example(members, example)
         for row in _aligned(changes[index[example]], inputs.notation):
             yield [label, *row]
             label = []

@@ -92,10 +92,10 @@ class InputGroups:
             return [lines[0], *([Word("or ", "note"), *line] for line in lines[1:])]
         return [[amount(len(members), "input"), ", such as ", *self._example(members)]]
 
-    def by_example(self, members: Array) -> Cell:
+    def by_example(self, members: Array, example: int) -> Cell:
         """For a row that shows what happens on just one of the inputs."""
         others = f"and likewise on {amount(len(members) - 1, 'more input')}"
-        return [self._example(members), [Word(others, "note")]]
+        return [self.notation.input(self.input(example)), [Word(others, "note")]]
 
     def _example(self, members: Array) -> Phrase:
         return self.notation.input(self.input(self.simplest(members)))
