@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
     from ukernel.api.hunting import Hunt, hunt
+    from ukernel.api.lanes import ConvergenceTable, Uniformity, convergence_table, draw_lanes
     from ukernel.api.linting import Lint
     from ukernel.api.own_passes import function_pass, rewrite
     from ukernel.api.patterns import Op
@@ -48,6 +49,7 @@ _NAMES_BY_MODULE = {
     "api.executions": "Trace",
     "api.graphs": "Graph",
     "api.hunting": "Hunt hunt",
+    "api.lanes": "ConvergenceTable Uniformity convergence_table draw_lanes",
     "api.linting": "Lint",
     "api.own_passes": "function_pass rewrite",
     "api.patterns": "Op",
@@ -73,6 +75,7 @@ __all__ = [
     "BehaviorSet",
     "Behaviors",
     "Constant",
+    "ConvergenceTable",
     "Counterexample",
     "Declarations",
     "Event",
@@ -97,10 +100,13 @@ __all__ = [
     "UkernelError",
     "Undefined",
     "UndefinedBehavior",
+    "Uniformity",
     "Verdict",
     "audit",
     "check",
     "compare_semantics",
+    "convergence_table",
+    "draw_lanes",
     "explore",
     "function_pass",
     "hunt",

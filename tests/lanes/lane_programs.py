@@ -27,6 +27,8 @@ def statements(random, most, rare=0.06):
         target, other = random.choice("ab"), random.choice(["a", "b", "x", "id", 1, 3])
         if random.random() < rare:
             return random.choice([("barrier",), ("pick", target), ("divide", target, other)])
+        if random.random() < 0.25:
+            return "set", target, random.choice([0, 1, 3, "x"])
         kind = random.choice(["compute"] * 3 + ["reduce"] * 3 + ["ballot", "print"])
         return kind, target, other, random.choice([*(REDUCE if kind == "reduce" else COMPUTE)])
 
@@ -35,7 +37,7 @@ def statements(random, most, rare=0.06):
 
 def branch_test(random):
     """It holds if the value has a bit in common with the number."""
-    return random.choice(["a", "b", "x", "x", "id", "id"]), random.choice([1, 2, 3, 4])
+    return random.choice(["a", "a", "b", "x", "x", "id", "id"]), random.choice([1, 2, 3, 4])
 
 
 def random_graph(seed, rare=0.06):
@@ -123,7 +125,9 @@ class Simulator:
             if kind == "print":
                 self.events[lane].append(own[rest[0]])
                 continue
-            if kind == "pick":
+            if kind == "set":
+                result = self.get(lane, rest[1])
+            elif kind == "pick":
                 result = self.picks[self.picked] if self.picked < len(self.picks) else 0
                 self.picked += 1
             elif kind == "divide":
@@ -232,6 +236,8 @@ def as_llvm(blocks, argument="i4 %x"):
                 own.append("call void @barrier()")
             elif kind == "print":
                 own.append(f"call void @print(i4 {now[rest[0]]})")
+            elif kind == "set":
+                now[rest[0]] = other
             elif kind == "pick":
                 now[rest[0]] = new(f"zext i1 {new('freeze i1 poison')} to i4")
             elif kind == "reduce":
@@ -300,6 +306,8 @@ def as_mlir(tree, argument="%x: i4"):
                 lines.append("gpu.barrier")
             elif kind == "print":
                 lines.append(f"func.call @print({now[rest[0]]}) : (i4) -> ()")
+            elif kind == "set":
+                now[rest[0]] = get(rest[1])
             elif kind == "pick":
                 bit = new(f"llvm.freeze {new('ub.poison : i1')} : i1")
                 now[rest[0]] = new(f"arith.extui {bit} : i1 to i4")

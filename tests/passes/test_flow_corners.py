@@ -63,8 +63,10 @@ def test_marks_stay_if_every_loop_has_one(name, marks):
     assert after.text.count("!llvm.loop") == marks
 
 
-@pytest.mark.parametrize("attribute", ["convergent", "noduplicate"])
-@pytest.mark.parametrize("name", ["unswitch", "unroll:twice"])
+@pytest.mark.parametrize(
+    ("name", "attribute"),
+    [("unswitch", "convergent"), ("unswitch", "noduplicate"), ("unroll:twice", "noduplicate")],
+)
 def test_some_calls_are_not_copied(name, attribute):
     assert f"is {attribute}" in reasons(INVARIANT.replace("ATTRIBUTE", attribute) + MARK, name)
 

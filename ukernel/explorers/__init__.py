@@ -19,6 +19,7 @@ KINDS = {
     "passes": "build a pipeline, and see what each pass does to the code and its behaviors",
     "steps": "step through one execution, and make its choices yourself",
     "dominance": "ask which blocks a block dominates, or watch the algorithm find out",
+    "lanes": "see which lanes meet, before and after a pass that obeys one rule or another",
 }
 
 
@@ -31,10 +32,10 @@ def explore(
     semantics: Semantics | str | None = None,
     traits: Declarations | str | None = None,
 ) -> Explorer:
-    """An explorer of the main function, to display in a notebook: "passes", "steps" or "dominance".
+    """An explorer of the main function, for a notebook: "passes", "steps", "dominance" or "lanes".
 
-    The pass explorer starts with `passes` as its pipeline; the others explore what they give.
-    `inputs` are those that the controls offer.
+    The pass explorer starts with `passes` as its pipeline, and that of lanes with the one pass;
+    the others explore what they give. `inputs` are those that the controls offer.
     """
     if not isinstance(program, Program):
         given = type(program).__name__
@@ -45,6 +46,7 @@ def explore(
     if not find_spec("ipywidgets"):
         raise InvalidRequest("an explorer needs ipywidgets: run `pip install ipywidgets`.")
     from ukernel.explorers.dominance import DominanceExplorer
+    from ukernel.explorers.lanes import LanesExplorer
     from ukernel.explorers.passes import PassExplorer
     from ukernel.explorers.steps import Stepper
 
@@ -52,6 +54,8 @@ def explore(
     program = program[program.name]
     if kind == "passes":
         return PassExplorer(program, chosen, inputs, semantics or "", declared)
+    if kind == "lanes":
+        return LanesExplorer(program, chosen, inputs, program._semantics(semantics), declared)
     program = program.apply(chosen, traits=declared) if chosen else program
     settings = program._semantics(semantics)
     return Stepper(program, inputs, settings) if kind == "steps" else DominanceExplorer(program)

@@ -117,13 +117,9 @@ def is_marked(op: Op, attribute: str) -> bool:
     return find(promises, attribute) is not None
 
 
-def why_not_copy(
-    ops: Sequence[Op], times: int = 1, *, into: Function | None = None, same_paths: bool = False
-) -> str | None:
-    """`same_paths` says that no new branch decides which of the copies runs."""
-    for attribute in ("noduplicate",) if same_paths else ("noduplicate", "convergent"):
-        if times > 0 and any(is_marked(op, attribute) for op in ops):
-            return f"it has a call that is {attribute}"
+def why_not_copy(ops: Sequence[Op], times: int = 1, *, into: Function | None = None) -> str | None:
+    if times > 0 and any(is_marked(op, "noduplicate") for op in ops):
+        return "it has a call that is noduplicate"
     function, inside = into or ops[0].function, set(ops)
     for op in function.body.walk() if function else ():
         if op.name.startswith("lifetime.") and op not in inside and op.operands[0].op in inside:

@@ -6,5 +6,6 @@ import ukernel.kernel.program_commands
 import ukernel.kernel.setting_commands
 import ukernel.kernel.lab_commands
 import ukernel.kernel.verifier_commands
+import ukernel.kernel.lane_commands
 import ukernel.kernel.course_commands
 import ukernel.kernel.reference_commands

@@ -23,7 +23,7 @@ from ukernel.views.pipelines import blame_view
 from ukernel.views.words import caveats
 
 _TRACE_OPTIONS = ("--choose", "--input", "--semantics", "--effort")
-_EXPLORERS = ("passes", "steps", "dominance")
+_EXPLORERS = ("passes", "steps", "dominance", "lanes")
 
 
 def graph_kinds() -> Mapping[str, str]:
@@ -161,7 +161,7 @@ def narrow(request: Request) -> Iterator[Drawn]:
 
 
 @command(
-    "%explore [passes|steps|dominance] [PROGRAM]",
+    "%explore [passes|steps|dominance|lanes] [PROGRAM]",
     *("--passes", "--input", "--semantics", "--traits"),
     keywords=lambda: _EXPLORERS,
     example="%explore passes --passes cse,licm",

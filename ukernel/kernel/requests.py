@@ -31,7 +31,7 @@ OPTIONS = {
         "'CMD'",
         "Use a real tool that reads IR on standard input, such as 'mlir-opt --cse'.",
     ),
-    "--after": ("PASSES", "Draw the graph before and after these passes."),
+    "--after": ("PASSES", "Draw it before and after these passes."),
     "--choose": ("N,N", "The numbers that the execution's choices take, in order."),
     "--passes": ("PASSES", "The passes to start with."),
 }
@@ -83,7 +83,7 @@ class Request:
         """A learner's pass goes by its variable, and wins over one of ours with that name."""
         own, found = self.session.own_passes, []
         for name in " ".join(words).replace(",", " ").split():
-            if name not in PASSES and name not in own:
+            if name not in PASSES and name not in own and name.rpartition(":")[0] not in PASSES:
                 if callable(self.session.variables.get(name)):
                     raise undecorated(name)
                 if hint := suggestion(name, [*own, *PASSES]) or self._as_function(name):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import pkgutil
 from importlib import import_module
 
+from ukernel.analysis.convergence import RULES
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.passes.catalog import PASSES, Pass
+from ukernel.passes.lane_guard import under_rule
 
 __all__ = ["PASSES", "Pass", "pipeline"]
 
@@ -15,11 +17,20 @@ for _module in pkgutil.iter_modules(__path__):
 
 
 def pipeline(*names: str) -> list[Pass]:
-    """The passes with these names. One string may hold several, between commas or spaces."""
+    """The passes with these names. One string may hold several, between commas or spaces.
+
+    A name may end in a rule for convergent ops, as "sink:no-rule" does.
+    """
     found = []
     for name in " ".join(map(str, names)).replace(",", " ").split():
+        plain, _, rule = name.rpartition(":")
+        if plain in PASSES and rule in RULES:
+            found.append(under_rule(PASSES[plain], rule))
+            continue
         if name not in PASSES:
-            hint = suggestion(name, PASSES) or f" The passes are {', '.join(PASSES)}."
+            with_rules = [f"{plain}:{each}" for each in RULES if plain in PASSES]
+            hint = suggestion(name, [*PASSES, *with_rules])
+            hint = hint or f" The passes are {', '.join(PASSES)}."
             raise InvalidRequest(f"there is no pass called {name}.{hint}")
         found.append(PASSES[name])
     if not found:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ukernel.analysis.convergent import trades_without_ub
 from ukernel.analysis.dominance import dominators
 from ukernel.analysis.loops import natural_loops
 from ukernel.ir import remarks
@@ -10,6 +11,7 @@ from ukernel.ir.rewriting import insert_before, needs_any_of
 from ukernel.ir.traits import has_no_effects, may_run_early
 from ukernel.ir.wording import mention, why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.lane_guard import why_not_move
 
 
 @compiler_pass(
@@ -23,10 +25,13 @@ def hoist_out_of_branches(function: Function, *, no_effects: bool = False) -> No
                 continue
             # Where the branch went the other way, an op without effects could still add UB.
             if may_run_early(op) or (no_effects and has_no_effects(op)):
+                why = None
+            else:
+                why = why_not_move(op, branch) if trades_without_ub(op) else why_it_must_wait(op)
+            if why is None:
                 remarks.did(op, f"hoisted {mention(op)} out of {mention(arm)}")
                 insert_before(branch, op)
             else:
-                why = why_it_must_wait(op)
                 remarks.declined(op, f"left {mention(op)} in {mention(arm)}: {why}")
 
 

@@ -27,10 +27,12 @@ from ukernel.ir.rewriting import Builder, insert_before, users_of_values
 from ukernel.ir.traits import always_ends
 from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.lane_guard import keeps_lanes_together
 from ukernel.semantics.attributes import calls_in, reachable_functions
 
 
 @compiler_pass("inline")
+@keeps_lanes_together
 @reshapes_control_flow
 def inline(function: Function) -> None:
     """Replace each call to a defined function by a copy of its body."""
@@ -88,7 +90,7 @@ def _may_inline(call: Op, callee: Function) -> bool:
     elif isinstance(call.parent, Op) and not _is_straight(callee):
         reason = f"its blocks cannot stand inside {call.parent.spelling}"
     else:
-        reason = why_not_copy(ops_in(callee.body.blocks), into=call.function, same_paths=True)
+        reason = why_not_copy(ops_in(callee.body.blocks), into=call.function)
     if reason:
         declined(call, f"kept the call to {callee}: {reason}")
     return not reason

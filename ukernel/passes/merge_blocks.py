@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable
 
+from ukernel.analysis.convergent import is_convergent
 from ukernel.analysis.fixed_operands import fixed_operands
 from ukernel.analysis.reshaping import reshapes_control_flow
 from ukernel.ir.branching import bypass, edges_into, goto, is_same, is_used_outside
@@ -12,12 +13,14 @@ from ukernel.ir.cloning import is_marked, name_after
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.remarks import declined, did
 from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.lane_guard import keeps_lanes_together
 
 
 @compiler_pass(
     "merge-blocks",
     unsound_options={"keep-flags": "Merge blocks, and keep the flags that the first one has."},
 )
+@keeps_lanes_together
 @reshapes_control_flow
 def merge_blocks(function: Function, *, keep_flags: bool = False) -> None:
     """Merge blocks that run the same ops; the operands that differ become block arguments."""
@@ -50,8 +53,8 @@ def _find_twins(function: Function) -> tuple[Block, Block] | None:
 
 def _why_not(first: Block, second: Block) -> str | None:
     for op, other in zip(first.ops, second.ops, strict=True):
-        if is_marked(op, "convergent") or is_marked(op, "nomerge"):
-            return "a call is convergent or nomerge"
+        if is_convergent(op) or is_marked(op, "nomerge"):
+            return "an op is convergent, or a call is nomerge"
         if "volatile" in op.flags ^ other.flags:
             return f"only one {op.spelling} is volatile"
         for at, reason in (fixed_operands(op) | fixed_operands(other)).items():

@@ -10,9 +10,11 @@ from ukernel.ir.branching import BRANCHES, are_same, bypass, join_to_predecessor
 from ukernel.ir.nodes import Block, Constant, Function, Op
 from ukernel.ir.remarks import declined, did
 from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.lane_guard import keeps_lanes_together
 
 
 @compiler_pass("simplify-cfg")
+@keeps_lanes_together
 @reshapes_control_flow
 def simplify_cfg(function: Function) -> None:
     """Decide constant branches, and remove the blocks, jumps and phis that make no difference."""

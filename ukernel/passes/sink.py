@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ukernel.analysis.convergent import only_trades
 from ukernel.analysis.dominance import dominators, post_dominators
 from ukernel.analysis.graph import control_flow, path_avoiding
 from ukernel.ir import remarks
@@ -12,6 +13,7 @@ from ukernel.ir.rewriting import insert_before, users_of_values
 from ukernel.ir.traits import always_ends, has_no_effects
 from ukernel.ir.wording import its_effects, its_tie, mention
 from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.lane_guard import why_not_move
 
 
 @compiler_pass("sink")
@@ -29,11 +31,11 @@ def _sink(op: Op, users: list[Op]) -> None:
     destination, why = None, None
     for block, repeats in _arms_around(users, op):
         # It need not be speculatable: it will run less often, and taking UB away is allowed.
-        if not has_no_effects(op):
+        if not has_no_effects(op) and not only_trades(op):
             why = its_effects(op)
         elif op.traits.tied:
             why = its_tie(op)
-        elif not always_ends(op):
+        elif not always_ends(op) and not only_trades(op):
             why = "it may run forever"
         elif _is_isolated(block):
             why = f"{mention(block)} is isolated"
@@ -41,6 +43,8 @@ def _sink(op: Op, users: list[Op]) -> None:
         elif repeats:
             # That is not only slower: a freeze would choose anew each time.
             why = "its users are in a loop, where it would run again and again"
+        elif only_trades(op) and (objection := why_not_move(op, block.ops[0])):
+            why = objection
         else:
             destination = block
     if destination is not None:

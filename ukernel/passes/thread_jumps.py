@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ukernel.analysis.dominance import dominators
 from ukernel.analysis.reshaping import reshapes_control_flow
 from ukernel.analysis.ssa import repair_ssa, tidy
@@ -11,6 +13,7 @@ from ukernel.ir.nodes import Block, Edge, Function, Value
 from ukernel.ir.remarks import declined, did
 from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.known_numbers import Known, after, known_way, passed
+from ukernel.passes.lane_guard import why_not_take
 
 
 @compiler_pass("thread-jumps")
@@ -22,10 +25,12 @@ def thread_jumps(function: Function) -> None:
         heads_a_loop = any(origin in tree.order[at:] for origin in tree.predecessors[block])
         while decided := _decided_arrival(block):
             # A copy of a loop's header would be a second way into the loop.
-            if reason := "it heads a loop" if heads_a_loop else why_not_copy(ops_in([block])):
+            reason = "it heads a loop" if heads_a_loop else why_not_copy(ops_in([block]))
+            step = partial(_thread, function, block, *decided)
+            if reason := reason or why_not_take(step, function):
                 declined(block, f"kept the branch in {block}, though a path decides it: {reason}")
                 break
-            _thread(function, block, *decided)
+            step()
 
 
 def _decided_arrival(block: Block) -> tuple[Block, Edge, int] | None:

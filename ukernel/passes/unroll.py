@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ukernel.analysis.loops import NaturalLoop, natural_loops
 from ukernel.analysis.reshaping import chain_copies, continue_in, reshapes_control_flow
 from ukernel.analysis.ssa import remove_trivial_arguments, repair_ssa, tidy
-from ukernel.ir.branching import join_to_predecessor, take
+from ukernel.ir.branching import function_of, join_to_predecessor, take
 from ukernel.ir.cloning import ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.remarks import declined, did
 from ukernel.ir.structured_loops import as_while, double_while, write_out
 from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.known_numbers import MOST_TRIPS, trips_of_blocks, trips_of_op
+from ukernel.passes.lane_guard import Step, why_not_take
 
 Loop = NaturalLoop[Block]
 
@@ -33,24 +36,25 @@ def _unroll_outermost(function: Function) -> bool:
     """Outer loops go first, for each of their copies may tell the trips of the loops inside."""
     for loop in reversed(natural_loops(function.body)):
         trips = trips_of_blocks(loop)
-        if _may_unroll(loop.header, ops_in(loop.blocks), len(trips) or None):
-            _write_out_blocks(function, loop, trips)
+        step = partial(_write_out_blocks, function, loop, trips)
+        if _unrolled(loop.header, ops_in(loop.blocks), len(trips) or None, step):
             return True
     for op in _loop_ops(function):
         counters = trips_of_op(op)
-        if _may_unroll(op, list(op.walk()), None if counters is None else len(counters)):
-            write_out(op, counters or [])
+        step = partial(write_out, op, counters or [])
+        if _unrolled(op, list(op.walk()), None if counters is None else len(counters), step):
             return True
     return False
 
 
-def _may_unroll(where: Op | Block, ops: list[Op], trips: int | None) -> bool:
+def _unrolled(where: Op | Block, ops: list[Op], trips: int | None, step: Step) -> bool:
     if trips is None:
         declined(where, f"kept the loop: it is not known to end within {MOST_TRIPS} trips")
-    elif reason := why_not_copy(ops, trips - 1, same_paths=True):
+    elif reason := why_not_copy(ops, trips - 1) or why_not_take(step, function_of(ops[0])):
         declined(where, f"kept the loop: {reason}")
     else:
         did(where, "wrote the loop out, trip by trip" if trips else "removed a loop with no trips")
+        step()
         return True
     return False
 
@@ -70,24 +74,30 @@ def _write_out_blocks(function: Function, loop: Loop, trips: list[dict[Op, int]]
 
 def _unroll_twice(function: Function) -> None:
     for op in reversed(_loop_ops(function)):
-        if _may_double(op, list(op.walk())):
-            # Doubling the step of an scf.for could carry its counter past the bound, and around.
-            double_while(as_while(op) if op.name == "for" else op)
+        _double(op, list(op.walk()), partial(_double_op, op))
     for header in [loop.header for loop in natural_loops(function.body)]:
         (loop,) = (loop for loop in natural_loops(function.body) if loop.header is header)
-        if _may_double(header, ops_in(loop.blocks)):
-            first, second = chain_copies(loop, 2)
-            continue_in(loop, second, first)
-            repair_ssa(function.body, [second])
-            remove_trivial_arguments(second[header])
+        _double(header, ops_in(loop.blocks), partial(_double_blocks, function, loop))
 
 
-def _may_double(where: Op | Block, ops: list[Op]) -> bool:
-    if reason := why_not_copy(ops):
+def _double(where: Op | Block, ops: list[Op], step: Step) -> None:
+    if reason := why_not_copy(ops) or why_not_take(step, function_of(ops[0])):
         declined(where, f"kept the loop: {reason}")
     else:
         did(where, "put a second copy of the body, with its own test, in each trip of the loop")
-    return not reason
+        step()
+
+
+def _double_op(loop: Op) -> None:
+    # Doubling the step of an scf.for could carry its counter past the bound, and around.
+    double_while(as_while(loop) if loop.name == "for" else loop)
+
+
+def _double_blocks(function: Function, loop: Loop) -> None:
+    first, second = chain_copies(loop, 2)
+    continue_in(loop, second, first)
+    repair_ssa(function.body, [second])
+    remove_trivial_arguments(second[loop.header])
 
 
 def _loop_ops(function: Function) -> list[Op]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from ukernel.analysis.loops import NaturalLoop, natural_loops
 from ukernel.analysis.reshaping import copy_loop, jump_into, reshapes_control_flow
@@ -10,6 +11,7 @@ from ukernel.analysis.ssa import repair_ssa, tidy
 from ukernel.ir.branching import (
     cases_of,
     frozen,
+    function_of,
     new_op,
     numbers_for_ways,
     replace_op,
@@ -20,6 +22,7 @@ from ukernel.ir.cloning import ORIGINAL, Copy, ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
 from ukernel.ir.remarks import declined, did
 from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.lane_guard import why_not_take
 
 
 @compiler_pass(
@@ -37,21 +40,18 @@ def unswitch(function: Function, *, no_freeze: bool = False) -> None:
 def _unswitch_one(function: Function, freeze: bool) -> bool:
     """Outer loops go first, so that a test moves as far as it can."""
     for loop in reversed(natural_loops(function.body)):
-        if tests := _invariant_tests(loop.blocks):
-            jump = jump_into(loop)
-            _unswitch_blocks(function, loop, tests, jump, _condition(tests[0], jump, freeze))
+        if _unswitched(loop.blocks, partial(_unswitch_blocks, function, loop, freeze)):
             return True
     for op in (op for op in function.body.walk() if op.traits.is_loop):
         if op.traits.isolated:
             declined(op, f"moved no branch out of the {op.spelling}: it is isolated")
-        elif tests := _invariant_tests([region.entry for region in op.regions]):
-            _unswitch_op(op, tests, _condition(tests[0], op, freeze))
+        elif _unswitched([each.entry for each in op.regions], partial(_unswitch_op, op, freeze)):
             return True
     return False
 
 
-def _invariant_tests(blocks: Sequence[Block]) -> list[Op]:
-    """A branch whose condition comes from outside the loop, and all others that test the same."""
+def _unswitched(blocks: Sequence[Block], move_out: Callable[[list[Op]], None]) -> bool:
+    """Move out a branch whose condition comes from outside, with all others that test the same."""
     ops = ops_in(blocks)
     inside = {op.block for op in ops}
     sealed = {inner for op in ops if op.traits.isolated for inner in op.walk()}
@@ -60,13 +60,16 @@ def _invariant_tests(blocks: Sequence[Block]) -> list[Op]:
         (condition,), ways = test.operands, numbers_for_ways(test)
         if isinstance(condition, Constant) or len(ways) == 1:
             continue
+        alike = [t for t in tests if (*t.operands, numbers_for_ways(t)) == (condition, ways)]
+        step = partial(move_out, alike)
         if condition.block in inside:
             declined(test, "left the branch in its loop: its condition is computed there")
-        elif reason := why_not_copy(ops, len(ways) - 1):
+        elif reason := why_not_copy(ops, len(ways) - 1) or why_not_take(step, function_of(test)):
             declined(test, f"left the branch in its loop: {reason}")
         else:
-            return [t for t in tests if (*t.operands, numbers_for_ways(t)) == (condition, ways)]
-    return []
+            step()
+            return True
+    return False
 
 
 def _condition(test: Op, before: Op, freeze: bool) -> Value:
@@ -78,8 +81,10 @@ def _condition(test: Op, before: Op, freeze: bool) -> Value:
 
 
 def _unswitch_blocks(
-    function: Function, loop: NaturalLoop[Block], tests: list[Op], jump: Op, condition: Value
+    function: Function, loop: NaturalLoop[Block], freeze: bool, tests: list[Op]
 ) -> None:
+    jump = jump_into(loop)
+    condition = _condition(tests[0], jump, freeze)
     is_switch, cases = tests[0].name == "switch", cases_of(tests[0])
     copies = copy_loop(loop, [f"case{case}" for case in cases] if is_switch else ["false"])
     headers = [loop.header, *(copy[loop.header] for copy in copies)]
@@ -92,7 +97,8 @@ def _unswitch_blocks(
     tidy(function.body)
 
 
-def _unswitch_op(loop: Op, tests: list[Op], condition: Value) -> None:
+def _unswitch_op(loop: Op, freeze: bool, tests: list[Op]) -> None:
+    condition = _condition(tests[0], loop, freeze)
     copies = [Copy("true"), Copy("false")]
     arms = [yielding(loop, copy.of_ops([loop]), copy[loop].results) for copy in copies]
     replace_op(loop, new_op(loop, "if", [condition], [r.type for r in loop.results], regions=arms))

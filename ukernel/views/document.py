@@ -125,6 +125,8 @@ class VerdictCell:
 
     verdict: str
     why: Document
+    # If the verdict is not that of a check: "good", "bad" or "open".
+    tone: str = ""
 
 
 @record

@@ -171,7 +171,7 @@ def _verdict_grid(grid: parts.VerdictGrid) -> str:
     for name, row in grid.rows:
         cells.append(_box(pad, _text(name)))
         for cell in row:
-            color, sign = TONES[VERDICT_TONES[cell.verdict]]
+            color, sign = TONES[cell.tone or VERDICT_TONES[cell.verdict]]
             look = f"background:{tint(color, 0.18)};border-radius:5px;padding:1px 8px"
             handle = _box(
                 f"{look};cursor:pointer;white-space:nowrap;width:max-content",

@@ -1,0 +1,82 @@
+"""The lanes explorer: a pass, a rule for convergent ops, and who meets before and after."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ukernel.analysis.convergence import RULES
+from ukernel.api.checking import check
+from ukernel.api.lanes import draw_lanes
+from ukernel.api.program import Program
+from ukernel.explorers.controls import InputPicker, label, menu, row
+from ukernel.explorers.explorer import Explorer
+from ukernel.ir.declarations import Declarations
+from ukernel.ir.errors import InvalidRequest
+from ukernel.passes import PASSES, Pass
+from ukernel.passes.lane_guard import under_rule
+from ukernel.semantics.inputs import InputChoice, domain_of
+from ukernel.semantics.settings import GROUP_SIZES, Semantics
+from ukernel.views.before_after import code_view
+from ukernel.views.document import Banner, Document, Fold, Paragraph
+from ukernel.views.style import VERDICT_TONES
+from ukernel.views.words import sentence
+
+_OFFERED = ("sink", "hoist", "unroll", "unroll:twice", "unswitch", "thread-jumps")
+
+
+class LanesExplorer(Explorer):
+    _purpose = "choose the pass, the rule and the number of lanes"
+
+    def __init__(
+        self,
+        program: Program,
+        passes: Sequence[Pass],
+        inputs: InputChoice,
+        semantics: Semantics,
+        traits: Declarations,
+    ) -> None:
+        super().__init__()
+        self._program, self._semantics, self._traits = program, semantics, traits
+        executable = program._executable(semantics)
+        if not executable.semantics.lanes:
+            raise InvalidRequest(f"{executable.function} uses no lane id and no convergent op.")
+        if passes[1:]:
+            raise InvalidRequest("the lanes explorer starts with one pass, not with several.")
+        name, rule = _without_rule(passes[0].name) if passes else (_OFFERED[0], "uniform")
+        self._passes = {each: PASSES[each] for each in _OFFERED}
+        self._passes[name] = PASSES.get(name) or passes[0]
+        self._pass = menu(list(self._passes), "the pass")
+        self._rule = menu(list(RULES), "the rule that the pass obeys")
+        self._lanes = menu(list(GROUP_SIZES), "how many lanes the group has")
+        self._pass.value, self._rule.value = name, rule
+        self._lanes.value = executable.semantics.lanes
+        self._inputs = inputs
+        self._picker = InputPicker(domain_of(list(executable.plans), semantics, inputs), False)
+        menus = {"Pass": self._pass, "Rule": self._rule, "Lanes": self._lanes}
+        for control in (*menus.values(), *self._picker.fields.values()):
+            self._on(control)
+        titled = (row(label(title, title != "Pass"), each) for title, each in menus.items())
+        self._start([row(*titled), row(*self._picker.controls)])
+
+    def _draw(self) -> Document:
+        before, rule = self._program, self._rule.value
+        semantics = replace(self._semantics, lanes=self._lanes.value)
+        after = before.apply(under_rule(self._passes[self._pass.value], rule), traits=self._traits)
+        remarks = after.remarks[len(before.remarks) :]
+        told = [r.text for r in remarks if r.done or "convergent" in r.text]
+        notes = [Paragraph([sentence(text)], "note") for text in told[:4]]
+        rule_line = Paragraph([f"The rule: {RULES[rule].words}."], "note")
+        if not told:
+            notes = [Paragraph(["The pass found nothing to do."], "note")]
+        report = check(before, after, inputs=self._inputs, semantics=semantics)
+        picture = draw_lanes(before, after, input=self._picker.picked, semantics=semantics)
+        verdict = str(report.verdict)
+        banner = Banner(VERDICT_TONES[verdict], verdict.title(), report._reason_phrase)
+        code = Fold("The code", code_view(report._comparison, ("Before", "After")))
+        return [banner, rule_line, *notes, *picture._document, code]
+
+
+def _without_rule(name: str) -> tuple[str, str]:
+    plain, _, rule = name.rpartition(":")
+    return (plain, rule) if rule in RULES else (name, "uniform")

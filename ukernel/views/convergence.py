@@ -1,0 +1,110 @@
+"""Views of convergence: lanes before and after, uniform values, and the rules against the truth."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ukernel.analysis.convergence import RULES
+from ukernel.analysis.uniformity import Uniformity
+from ukernel.engines.execution import Execution
+from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.semantics.notation import Phrase, Word
+from ukernel.views.code import code_line, lines_in, listing
+from ukernel.views.document import (
+    Cell,
+    Document,
+    Paragraph,
+    SideBySide,
+    Table,
+    VerdictCell,
+    VerdictGrid,
+)
+from ukernel.views.story import input_phrase, story_view
+from ukernel.views.words import sentence
+
+
+def pictures_view(executions: Sequence[Execution]) -> Document:
+    given = input_phrase(executions[0])
+    title = Paragraph(["Who meets", ", with " if given else "", *given], "heading")
+    first, *others = (story_view(each, is_brief=True) for each in executions)
+    return [title, *([SideBySide([("Before", first), ("After", others[0])])] if others else first)]
+
+
+def uniformity_view(analysis: Uniformity) -> Document:
+    lines, told = [], set()
+    for line in lines_in([analysis.function]):
+        notes = [] if line.subject in told else _notes(analysis, line.subject, line.text)
+        lines.append(replace(code_line(line), notes=notes))
+        told.add(line.subject)
+    return [listing(lines)]
+
+
+def _notes(analysis: Uniformity, subject: object, text: str) -> list[Phrase]:
+    def verdict(value: Value, is_named: bool = True) -> Phrase:
+        name = [f"{value} "] * is_named
+        if analysis.is_uniform(value):
+            return [*name, Word("uniform", "number")]
+        return [*name, Word("divergent", "choice"), " ", Word(f"({analysis.why[value]})", "note")]
+
+    match subject:
+        case Value():
+            return [verdict(subject, is_named=False)]
+        case Function() | Block() if "(" in text:
+            return list(map(verdict, subject.arguments))
+        case Op() if subject.regions or len(subject.edges) > 1:
+            ways = "lanes may part" if analysis.may_part(subject) else "lanes stay together"
+            inner = [v for region in subject.regions for b in region.blocks for v in b.arguments]
+            named = (value for value in (*inner, *subject.results) if value.name)
+            return [[Word(ways, "note")], *map(verdict, named)]
+        case Op() if subject.name != "constant":
+            return [verdict(result, bool(subject.results[1:])) for result in subject.results]
+    return []
+
+
+class RuleRow(NamedTuple):
+    name: str
+    verdict: str
+    reason: Phrase
+    # For each rule, why it forbids the transformation, if it does.
+    objections: Sequence[str | None]
+
+
+def rules_view(
+    rows: Sequence[RuleRow], errors: Mapping[str, tuple[Sequence[str], Sequence[str]]]
+) -> Document:
+    """`errors` has, for each rule, the harmless ones that it forbids and the harmful it allows."""
+    grid = [
+        (
+            row.name,
+            [
+                VerdictCell(row.verdict, [Paragraph(row.reason)]),
+                *(_judgment(row.verdict, objection) for objection in row.objections),
+            ],
+        )
+        for row in rows
+    ]
+    summary: list[list[Cell]] = [
+        [
+            [[Word(rule, "code")], [Word(RULES[rule].words, "note")]],
+            *([[name] for name in names] or [["none"]] for names in both),
+        ]
+        for rule, both in errors.items()
+    ]
+    return [
+        VerdictGrid(["really", *errors], grid),
+        Paragraph(["On a model of lanes. Open a cell to see its reason."], "note"),
+        Table(["Rule", "Harmless, but forbidden", "Harmful, but allowed"], summary),
+    ]
+
+
+def _judgment(verdict: str, objection: str | None) -> VerdictCell:
+    why = [Paragraph([sentence(objection or "the rule has nothing against it")])]
+    if objection:
+        is_needless = verdict == "refines"
+        return VerdictCell(
+            "too strict" if is_needless else "forbids", why, "open" if is_needless else "good"
+        )
+    is_harmful = verdict == "wrong"
+    return VerdictCell("too lax" if is_harmful else "allows", why, "bad" if is_harmful else "good")
