@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ukernel.course.exercises import (
     conflicts,
+    convergence,
     crossing,
     dominance,
     gallery,
@@ -33,6 +34,7 @@ _LESSONS = (
     guards,
     validity,
     crossing,
+    convergence,
     passes,
     gallery,
     memory_gallery,

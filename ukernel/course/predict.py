@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ukernel.api.program import parse
@@ -12,7 +12,7 @@ from ukernel.course.frame import Exercise, without_comments
 from ukernel.course.predictions import PredictionReader, is_listable, spelled_out
 from ukernel.engines.findings import simplicity
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.ir.nodes import Block, Function, Region
+from ukernel.ir.nodes import Block, Region
 from ukernel.ir.types import FloatType, IntegerType, Type
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns
 from ukernel.semantics.notation import Notation, Phrase
@@ -33,13 +33,15 @@ class PredictBehaviors(Exercise):
         if not found.is_exact:
             return Feedback("undecided", ["The interpreter could not find every behavior."])
         actual = set(spelled_out(found))
-        predicted = _reader(program._function, actual).read(without_comments(answer))
+        executable = program._executable(program._semantics(self.semantics))
+        results = executable.plans[executable.function].result_types
+        predicted = _reader(results, actual).read(without_comments(answer))
         if predicted == actual:
             return Feedback("right", ["That is exactly the set."])
         return Feedback("wrong", _first_mistake(predicted, actual, Notation(found._signed)))
 
 
-def _reader(function: Function, actual: set[Behavior]) -> PredictionReader:
+def _reader(results: Sequence[Type], actual: set[Behavior]) -> PredictionReader:
     """The behaviors only lend their types, and the names of callees and buffers."""
     returns = [b.ending for b in actual if isinstance(b.ending, Returns)]
     events = [event for behavior in actual for event in behavior.events]
@@ -48,7 +50,7 @@ def _reader(function: Function, actual: set[Behavior]) -> PredictionReader:
     addresses = [datum._addresses for datum in data if isinstance(datum, Aggregate)]
     messages = {b.ending.message for b in actual if isinstance(b.ending, Aborts)}
     return PredictionReader(
-        function.result_types,
+        results,
         {event.callee: list(map(_type_of, event.arguments)) for event in events},
         dict(left) | {name: type for name, type in left if type != FREED},
         max(addresses, key=lambda each: len(each.buffers), default=Addresses()),

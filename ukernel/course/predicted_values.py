@@ -29,6 +29,7 @@ from ukernel.semantics.values import (
     Datum,
     Number,
     OneOf,
+    PerLane,
     Poison,
     Scalar,
     from_numbers,
@@ -49,9 +50,15 @@ def read_value(text: str, type: Type, addresses: Addresses) -> Datum:
         raise InvalidRequest(f"no execution leaves {text} there.")
     if type == POINTER:
         return _pointer(text, addresses)
-    if isinstance(type, VectorType | TensorType | MemRefType):
+    if isinstance(type, PerLane):
+        inner = text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text
+        texts, types = split("[|,]", inner), parts_of(type)
+        if len(texts) != len(types):
+            example = " | ".join(map(str, range(len(types))))
+            raise InvalidRequest(f"give a value for each of the {len(types)} lanes, as in ({example}).")
+    elif isinstance(type, VectorType | TensorType | MemRefType):
         shape, texts = _elements(text, type.shape)
-        types: Sequence[Type] = [type.element] * len(texts)
+        types = (type.element,) * len(texts)
         type = (VectorType if isinstance(type, VectorType) else TensorType)(shape, type.element)
     else:
         texts, types = _items(text), parts_of(type)
