@@ -31,6 +31,11 @@ def with_body(id, body):
 
 # For each exercise, a mistake that a learner could well make, and what they must be told.
 MISTAKES = {
+    "predict-lanes-in-arms": ("returns (9 | 9 | 9 | 9)", "No execution does this"),
+    "predict-lanes-in-a-loop": ("6, 6, 6", "each of the 4 lanes"),
+    "break-sunk-sum": ("x = 9", "the source allows"),
+    "break-frozen-condition": ("a = true, b = poison", "the source allows"),
+    "repair-merged-sums": (edited("repair-merged-sums", "%id, i4 0", "%id, i4 1"), "%x = 1"),
     "predict-phi": ("returns 11", "No execution does this: returns 11"),
     "break-halving": ("x = 7", "the source allows"),
     "predict-mask": ("0..5", "No execution does this: returns 2"),

@@ -48,14 +48,12 @@ def shuffle(words):
     return f"%r, %valid = gpu.shuffle {words} : i8"
 
 
+TOTALS = {"add": 2, "mul": 0, "minui": 0, "maxui": 255, "minsi": 255, "maxsi": 2}
 RESULTS = {
     "%t = gpu.thread_id x\n%r = arith.index_cast %t : index to i8": "0 | 1 | 2 | 3",
     "%t = gpu.thread_id y\n%r = arith.index_cast %t : index to i8": "0 | 0 | 0 | 0",
     "%t = gpu.block_dim x\n%r = arith.index_cast %t : index to i8": "4 | 4 | 4 | 4",
-    **{
-        reduce(f"{kind} %v"): " | ".join([str(total)] * 4)
-        for kind, total in dict(add=2, mul=0, minui=0, maxui=255, minsi=255, maxsi=2).items()
-    },
+    **{reduce(f"{kind} %v"): " | ".join([str(total)] * 4) for kind, total in TOTALS.items()},
     reduce("xor %v uniform"): "252 | 252 | 252 | 252",
     reduce("or %id cluster(size = 2)"): "1 | 1 | 3 | 3",
     reduce("and %id cluster(size = 2, stride = 2)"): "0 | 1 | 0 | 1",
@@ -65,7 +63,7 @@ RESULTS = {
     shuffle("idx %id, %w2, %w4"): "2 | 2 | 2 | 2",
     shuffle("up %id, %w1, %w4"): "poison | 0 | 1 | 2",
     shuffle("down %id, %w1, %w2"): "1 | poison | poison | poison",
-    "%s, %ok = gpu.shuffle down %id, %w1, %w4 : i8\n%r = arith.extui %ok : i1 to i8": "1 | 1 | 1 | 0",
+    "%s, %b = gpu.shuffle down %id, %w1, %w4 : i8\n%r = arith.extui %b : i1 to i8": "1 | 1 | 1 | 0",
     "%t = rocdl.ballot %odd : i32\n%r = arith.trunci %t : i32 to i8": "10 | 10 | 10 | 10",
 }
 
@@ -98,7 +96,7 @@ def test_floats_and_vectors_are_reduced_element_by_element(engine):
         (f"scf.if %odd {{ {reduce('add %id uniform').replace('%r', '%t')} }}", 2,
          "lane 1 came to a uniform reduction without lane 0"),
         ("scf.if %odd { %t:2 = gpu.shuffle xor %id, %w2, %w4 : i8 }", 4, "lane 0 is within"),
-        ("%w = arith.extui %id : i8 to i32\n%t:2 = gpu.shuffle up %id, %w1, %w : i8", 4, "disagree"),
+        ("%w = arith.extui %v : i8 to i32\n%t:2 = gpu.shuffle up %v, %w1, %w : i8", 4, "disagree"),
         ("%t = gpu.lane_id upper_bound 4", 5, "the group has 5 lanes, but the upper bound is 4"),
         ("%t = arith.divui %one, %v : i8", 4, "division by zero"),
     ],
@@ -276,7 +274,8 @@ INVALID = {
     "Did you mean gpu.barrier": mlir("gpu.barier"),
     "only a gpu.func": "func.func @f() { gpu.return }",
     "must stand in a gpu.module": "gpu.func @f() { gpu.return }",
-    "kernel cannot return": "gpu.module @k { gpu.func @f(%x: i8) -> i8 kernel { gpu.return %x : i8 } }",
+    "kernel cannot return": "gpu.module @k {\n"
+    "gpu.func @f(%x: i8) -> i8 kernel { gpu.return %x : i8 } }",
     "in another module": "func.func private @g()\n"
     "gpu.module @k { gpu.func @f() { func.call @g() : () -> ()\ngpu.return } }",
 }

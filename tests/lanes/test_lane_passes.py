@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 
 import pytest
-from lane_programs import DECLARATIONS, as_llvm, as_mlir, random_graph, random_tree
 
 import ukernel
+from lane_programs import DECLARATIONS, as_llvm, as_mlir, random_graph, random_tree
 
 KINDS = {
     "graph": lambda seed, rare=0: as_llvm(random_graph(seed, rare), "i4 noundef %x"),
@@ -39,9 +39,9 @@ def test_a_uniform_value_is_the_same_in_lanes_that_are_together(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_passes_are_sound_by_default(kind, seeds=range(25)):
+def test_passes_are_sound_by_default(kind):
     fired = set()
-    for seed, program in small_programs(kind, seeds):
+    for seed, program in small_programs(kind, range(25)):
         before = program.apply("licm") if seed % 2 else program
         for name in GUARDED + OTHERS:
             after = before.apply(name)
@@ -52,15 +52,15 @@ def test_passes_are_sound_by_default(kind, seeds=range(25)):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_engines_agree_on_passes_that_obey_no_rule(kind):
+def test_the_engines_agree(kind):
     verdicts = set()
-    for seed, before in small_programs(kind, range(25)):
-        after = before.apply("hoist:no-rule,sink:no-rule")
-        if any(r.done and "%t" in r.text for r in after.remarks):
-            ours = ukernel.check(before, after, **FEW).verdict
-            theirs = ukernel.check(before, after, **FEW | {"engine": "solve"}).verdict
-            assert ours == theirs, seed
-            verdicts.add(ours)
+    for seed, before in small_programs(kind, range(12)):
+        mutant = re.sub(r"(= call i4 @subgroup_)add", r"\1umax", before.text)
+        mutant = mutant.replace("subgroup_reduce add", "subgroup_reduce maxui")
+        after = ukernel.parse(mutant).apply("hoist:no-rule,sink:no-rule")
+        ours = ukernel.check(before, after, **FEW).verdict
+        assert ukernel.check(before, after, **FEW | {"engine": "solve"}).verdict == ours, seed
+        verdicts.add(ours)
     assert verdicts >= {"wrong", "refines"}
 
 

@@ -106,7 +106,8 @@ class Dependences:
             alike = [old for old in self._sites if old.kind == site.kind]
             same = [old for old in alike if old.identity == site.identity]
             origins = same if same or self._is_exact else alike
-            changes += min((list(after._since(old, site)) for old in origins), key=len, default=[])
+            if options := [list(after._since(old, site)) for old in origins]:
+                changes += sorted(options, key=len)[0]
         return list(dict.fromkeys(changes))
 
     def _since(self, old: _Site, new: _Site) -> Iterator[Change]:

@@ -55,7 +55,9 @@ def read_value(text: str, type: Type, addresses: Addresses) -> Datum:
         texts, types = split("[|,]", inner), parts_of(type)
         if len(texts) != len(types):
             example = " | ".join(map(str, range(len(types))))
-            raise InvalidRequest(f"give a value for each of the {len(types)} lanes, as in ({example}).")
+            raise InvalidRequest(
+                f"give a value for each of the {len(types)} lanes, as in ({example})."
+            )
     elif isinstance(type, VectorType | TensorType | MemRefType):
         shape, texts = _elements(text, type.shape)
         types = (type.element,) * len(texts)

@@ -26,7 +26,9 @@ from ukernel.semantics.values import Addresses, Cause, Datum, OneOf, Scalar, fro
 _MOST_BEHAVIORS = 1 << 16
 # What a view adds to a behavior: a sign before it, and a count or a cause after it.
 _DECORATION = re.compile(r"[☠⚠■∞`]|undef: |\s\((?:line \d|the |an element |[\d,]+ behavior).*")
-_CALL = re.compile(r"(?!returns?\b)(?:calls? )?@?([\w.]+) ?\(([^()]*)\)[ ,]*(?:(?:and )?then |and )?")
+_CALL = re.compile(
+    r"(?!returns?\b)(?:calls? )?@?([\w.]+) ?\(([^()]*)\)[ ,]*(?:(?:and )?then |and )?"
+)
 _RETURNS = r"(?i)\b(?:returns?|ret)\b ?"
 _NAMED_VALUE = r"(?i)poison|undef|any [if]\d+"
 _UB = r"(?i)ub|undefined behaviou?r"

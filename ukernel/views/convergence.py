@@ -95,7 +95,11 @@ def rules_view(
     return [
         VerdictGrid(["really", *errors], grid),
         Paragraph(["On a model of lanes. Open a cell to see its reason."], "note"),
-        Table(["Rule", "Harmless, but forbidden", "Harmful, but allowed"], summary),
+        *(
+            [Table(["Rule", "Harmless, but forbidden", "Harmful, but allowed"], summary)]
+            if rows[2:]
+            else []
+        ),
     ]
 
 
