@@ -269,3 +269,11 @@ def test_a_bad_choice_says_what_to_write(inputs, message):
     with pytest.raises(ukernel.InvalidRequest) as caught:
         program.behaviors(inputs)
     assert message in str(caught.value)
+
+
+def test_a_dynamic_size_may_stand_for_a_static_one_in_the_generic_form():
+    signature, types = "(%a: tensor<2xi8>, %b: tensor<?xi8>)", "(tensor<2xi8>, tensor<?xi8>)"
+    generic = mlir(signature, f'%r = "arith.addi"(%a, %b) : {types} -> tensor<2xi8>; return')
+    assert ukernel.check(*[ukernel.parse(generic)] * 2).verdict == "unknown"
+    with pytest.raises(ukernel.InvalidProgram):
+        ukernel.parse(mlir(signature, "%r = arith.addi %a, %b : tensor<2xi8>; return"))

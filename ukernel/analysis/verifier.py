@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ukernel.analysis.dominance import DominatorTree, dominators
 from ukernel.analysis.graph import control_flow, path_avoiding
-from ukernel.ir.errors import InvalidProgram, Position
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.nodes import Block, Function, Module, Op, Region, Value
 from ukernel.ir.registry import Language
 from ukernel.ir.rules import require, require_types
@@ -44,7 +44,10 @@ class _Verifier:
                 self.verify_shape(block)
             self.trees[region] = dominators(region)
         for op in self.ops:
-            self.verify_types(op)
+            try:
+                self.verify_types(op)
+            except NotModeled as error:
+                self.function.not_modeled = self.function.not_modeled or error
             for operand in op.operands:
                 self.verify_use(operand, op, op.position)
             for edge in op.edges:

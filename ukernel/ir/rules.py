@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from ukernel.ir.errors import InvalidProgram
+from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import TypeRule
-from ukernel.ir.types import I1, IntegerType, Type, element_of, with_element
+from ukernel.ir.types import I1, IntegerType, TensorType, Type, element_of, with_element
 
 
 def require(holds: bool, op: Op, message: str) -> None:
@@ -65,6 +65,7 @@ def require_one_shape(op: Op, values: Sequence[Value]) -> None:
     """An op that works element by element takes and gives values that differ in no other way."""
     first = values[0].type
     for other in values[1:]:
+        _refuse_open_size(op, with_element(first, element_of(other.type)), other.type)
         message = f"{op.spelling} needs one shape, but gets {first} and {other.type}."
         require(with_element(other.type, I1) == with_element(first, I1), op, message)
 
@@ -72,8 +73,18 @@ def require_one_shape(op: Op, values: Sequence[Value]) -> None:
 def require_one_type(op: Op, values: Sequence[Value]) -> None:
     for other in values[1:]:
         if other.type != values[0].type:
+            _refuse_open_size(op, values[0].type, other.type)
             message = f"{op.spelling} needs one type, but gets {values[0].type} and {other.type}."
             raise InvalidProgram(message, op.position)
+
+
+def _refuse_open_size(op: Op, one: Type, other: Type) -> None:
+    """MLIR lets a dynamic size stand for a static one, though only its generic form can say so."""
+    if one != other and isinstance(one, TensorType) and isinstance(other, TensorType):
+        is_alike = (one.element, len(one.shape)) == (other.element, len(other.shape))
+        sizes = zip(one.shape, other.shape, strict=False)
+        if is_alike and all(a == b or None in (a, b) for a, b in sizes):
+            raise NotModeled(f"{op.spelling} on {one} and {other} is not modeled.", op.position)
 
 
 def require_condition(op: Op) -> None:
