@@ -89,3 +89,54 @@ def test_callers_that_cannot_be_tried_leave_it_open(variable, source, reason):
     report = ukernel.check(ukernel.parse("\n".join([variable, *sides])))
     assert report.verdict == "unknown"
     assert reason in report.reason
+
+
+def test_two_buffers_are_long_at_once():
+    both = f"{at('%i', '%q')}; %w = load i8, ptr %s; %t = getelementptr i8, ptr %p, i64 %i"
+    source = f"{IS_100}; {both}; %v = load i8, ptr %t; ret i8 %v"
+    report = ukernel.check(pair("i8 @f(ptr %p, ptr %q, i64 %i)", source, "ret i8 0"))
+    assert report.counterexample.input["i"] == 100
+
+
+def test_a_buffer_has_room_for_each_partial_sum():
+    source = "%s = getelementptr inbounds [4 x i8], ptr %p, i64 2, i64 -7; ret ptr %s"
+    assert ukernel.check(pair("ptr @f(ptr %p)", source, "ret ptr poison")).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("type", "source", "target"),
+    [
+        (
+            "i16",
+            f"{at(0, '@g')}; {READ}",
+            "%w = load i16, ptr @g; %v = trunc i16 %w to i8; ret i8 %v",
+        ),
+        ("{i8, i16}", f"{at(1, '@g')}; {READ}", "ret i8 0"),
+        ("i24", f"{at(3, '@g')}; store i8 1, ptr %s; ret i8 0", "ret i8 0"),
+    ],
+)
+def test_a_global_holds_bytes_and_not_just_values(type, source, target):
+    sides = define("i8 @src()", source) + define("i8 @tgt()", target)
+    report = ukernel.check(ukernel.parse(f"@g = global {type} zeroinitializer\n{sides}"))
+    assert report.verdict == "wrong"
+    assert "@g = [" in repr(report)
+
+
+def test_equal_pointers_may_belong_to_different_objects():
+    source = "%c = icmp eq ptr %p, %q; %r = select i1 %c, ptr %p, ptr %q; ret ptr %r"
+    report = ukernel.check(pair("ptr @f(ptr noundef %p, ptr noundef %q)", source, "ret ptr %q"))
+    assert report.verdict == "unknown"
+    assert "%p and %q may be equal" in report.reason
+
+
+@pytest.mark.parametrize(("offset", "verdict"), [(0, "refines"), (1, "unknown")])
+def test_an_argument_may_begin_where_an_alloca_ends(offset, verdict):
+    source = f"%a = alloca i8; {at(offset, '%a')}; %c = icmp eq ptr %s, %p; ret i1 %c"
+    assert ukernel.check(pair("i1 @f(ptr noundef %p)", source, "ret i1 false")).verdict == verdict
+
+
+@pytest.mark.parametrize("argument", ["i8 signext", "ptr byval(i8)"])
+def test_a_caller_must_know_how_to_pass_an_argument(argument):
+    source = define(f"void @src({argument} %x)", "ret void")
+    target = define(f"void @tgt({argument.split()[0]} %x)", "ret void")
+    assert "cannot call the other" in ukernel.check(ukernel.parse(source + target)).reason

@@ -59,7 +59,7 @@ KEPT = [
     ),
     ("i2 @f(ptr «writeonly initializes((0, 1)) writable dereferenceable(1)» %p)", SET),
     ("i2 @f(ptr «initializes((0, 1))» %p)", f"store i2 1, ptr %p; {GET}"),
-    ("void @f(ptr «sret(i2) dead_on_unwind noalias» %p)", "store i2 1, ptr %p; ret void"),
+    ("void @f(ptr sret(i2) «dead_on_unwind noalias» %p)", "store i2 1, ptr %p; ret void"),
     ("i2 @f(ptr «readnone» %p) «memory(none)»", "%r = load i2, ptr @table; ret i2 %r"),
     ("i2 @f() «memory(none)»", f"%p = alloca i2; call void @set(ptr %p); {GET}"),
     ("i2 @f() «memory(read, argmem: none)»", "%r = load i2, ptr @g; ret i2 %r"),

@@ -17,7 +17,7 @@ def decide_for_any_caller(
 ) -> tuple[Domain, Finding]:
     """The finding, and the domain that it is about. `chosen` are the inputs that a user named."""
     domain = judge.domain
-    if any(b.name in chosen or b.contents in chosen for b in domain.buffers if not b.symbol):
+    if any(b.name in chosen or b.contents in chosen for b in domain.buffers):
         return domain, judge.decide(engine)
     arrangements = Arrangements(domain, judge.source.function, judge.target.function)
     for other in arrangements.domains():

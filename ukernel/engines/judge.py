@@ -17,7 +17,7 @@ from ukernel.engines.plan import Executable
 from ukernel.engines.samples import sample, sample_at_every_pointer
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
-from ukernel.semantics.attributes import promises_about_the_unseen
+from ukernel.semantics.attributes import changed_convention, promises_about_the_unseen
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import amount
 from ukernel.semantics.objects import Kind
@@ -54,7 +54,8 @@ class Judge:
             if finding.witness:
                 return finding
             if not finding.limit:
-                return replace(finding, limit=self._promise_added() or self._memory_exposed())
+                unseen = self._promise_added() or self._memory_exposed()
+                return replace(finding, limit=unseen or self._convention_changed())
             if limited is None or limited.limit is None or limited.limit.remedy is Remedy.SOLVER:
                 limited = finding
         assert limited is not None
@@ -192,6 +193,11 @@ class Judge:
                 f"@{callees[0]}, whose code is not given, could read or write {buffers[0].label}"
             )
             return Limit(f"there is no counterexample, but {reach}")
+        return None
+
+    def _convention_changed(self) -> Limit | None:
+        if name := changed_convention(self.source.function, self.target.function):
+            return Limit(f"the two differ in {name}, so a caller of one cannot call the other")
         return None
 
     def _promise_added(self) -> Limit | None:

@@ -45,6 +45,6 @@ def _depends_on_addresses(
         return ~(are_numbers | with_null | ((a == b) & in_bounds))
     # One object may begin where another ends, or where a dead one was. Arguments lie well apart.
     alive = objects.is_alive(a) & objects.is_alive(b)
-    strictly = (at < objects.size(a)) & (bt < objects.size(b))
-    of_caller = objects.is_a(a, Kind.ARGUMENT) | objects.is_a(b, Kind.ARGUMENT)
-    return ~(_by_offsets(a, b) | with_null | (alive & (strictly | (of_caller & in_bounds))))
+    a_is_apart = (at < objects.size(a)) | objects.is_a(a, Kind.ARGUMENT)
+    b_is_apart = (bt < objects.size(b)) | objects.is_a(b, Kind.ARGUMENT)
+    return ~(_by_offsets(a, b) | with_null | (alive & in_bounds & a_is_apart & b_is_apart))

@@ -8,41 +8,42 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 
-from ukernel.analysis.extents import Extent, compared_constants, extent_of
+from ukernel.analysis.extents import Extent, compared_and_used, compared_constants, extent_of
 from ukernel.analysis.origins import Origins
 from ukernel.ir.nodes import Function
-from ukernel.ir.types import I8, POINTER, TensorType
+from ukernel.ir.types import I8, POINTER, ArrayType, MemRefType, TensorType, element_of, leaf_types
 from ukernel.semantics.arguments import Argument, Box, Compound, poison_for
 from ukernel.semantics.buffers import Buffer, address_in, addresses_in
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import Poison
+from ukernel.semantics.values import Poison, shown_types
 
 _LONGEST = 1024
-# Elements on either side of a pointer whose index varies: more than an i8 can count.
-_BEFORE, _AFTER = 130, 260
+# Elements on either side of a pointer whose index varies: a few, then all that an i8 can count.
+_MARGINS = [(0, 16), (130, 260)]
 _MOST_ENDS, _MOST_OFFSETS = 6, 24
 
 
 class Arrangements:
     def __init__(self, domain: Domain, source: Function, target: Function) -> None:
-        self._domain, self._functions = domain, (source, target)
+        assert source.module is not None
+        self._domain, self._module = domain, source.module
         self._arguments = {argument.name: argument for argument in domain.arguments}
         typed = zip(domain.parameters, source.argument_types, strict=True)
         roots: dict[str, int | str] = {n: at for at, (n, t) in enumerate(typed) if t == POINTER}
         self._pointees = [buffer for buffer in domain.buffers if buffer.name in roots]
         roots |= {buffer.name: buffer.symbol for buffer in domain.buffers if buffer.symbol}
-        analyses = [Origins(source), Origins(target)] if roots else []
-        self._extents = {name: extent_of(analyses, root) for name, root in roots.items()}
+        self._analyses = [Origins(source), Origins(target)] if roots else []
+        self._extents = {name: extent_of(self._analyses, root) for name, root in roots.items()}
 
     def domains(self) -> Iterator[Domain]:
         """The plainest first."""
-        kinds = self._tight, self._askew, self._overlapping, self._read_only, self._long
+        kinds = self._tight, self._askew, self._overlapping, self._read_only
         for kind, buffer in product(kinds, self._pointees):
             yield from filter(None, kind(buffer))
-        yield from filter(None, self._in_bytes())
+        yield from filter(None, chain(self._in_bytes(), self._long()))
 
     def doubt(self, is_always_ub: bool) -> str | None:
         """Why it says too little that neither these nor the default domain have a fault."""
@@ -54,16 +55,19 @@ class Arrangements:
         for buffer in self._domain.buffers:
             if self._may_be_larger(buffer):
                 return f"the definition of {buffer.name} may be larger than its declaration says"
-        for function in self._functions if self._pointees else ():
-            for symbol, argument in compared_constants(function):
+        for origins in self._analyses:
+            for one, other in compared_and_used(origins):
+                equal = f"{one} and {other} may be equal though they belong to different objects"
+                return f"{equal}, which was not tried"
+            for symbol, argument in compared_constants(origins):
                 if f"@{symbol}" not in self._extents:
                     return f"{argument} may point into the constant @{symbol}, which was not tried"
         return None
 
     def _may_be_larger(self, buffer: Buffer) -> bool:
         """Whether the code counts on that, as it does with C's `extern int a[]`."""
-        module = self._functions[0].module
-        if not module or not buffer.symbol or module.globals[buffer.symbol].initializer:
+        module = self._module
+        if not buffer.symbol or module.globals[buffer.symbol].initializer:
             return False
         extent, size = self._extents[buffer.name], module.layout.size_of(buffer.type)
         return max(end for _, end in extent.spans) > size or (extent.is_open and not size)
@@ -100,20 +104,26 @@ class Arrangements:
                 yield self._with(places | {host.name: (host, [start])}, {host.name: size})
 
     def _in_bytes(self) -> Iterator[Domain | None]:
-        """Only a part of an element may be poison."""
-        wide = [buffer for buffer in self._pointees if buffer.step > 1]
-        if any(isinstance(other, Poison) for b in wide for other in self._lane(b).others):
-            yield self._with({}, {}, [replace(b, type=TensorType((None,), I8)) for b in wide])
+        """Only a part of an element may be poison, and padding holds something too."""
+        row = TensorType((None,), I8)
+        changed = [replace(buffer, type=row) for buffer in self._pointees if buffer.step > 1]
+        for buffer in self._domain.buffers:
+            if buffer.symbol and not isinstance(buffer.type, MemRefType):
+                size = self._module.layout.size_of(buffer.type)
+                if len(leaf_types(buffer.type)) < size <= _LONGEST:
+                    changed.append(replace(buffer, type=ArrayType(size, I8)))
+        if changed:
+            yield self._with({}, {}, changed)
 
     def _read_only(self, buffer: Buffer) -> Iterator[Domain | None]:
         yield self._with({}, {}, [replace(buffer, is_read_only=True)])
 
-    def _long(self, buffer: Buffer) -> Iterator[Domain | None]:
-        if (extent := self._extents[buffer.name]).is_open:
-            start = self._home(buffer) + _aligned(_BEFORE * buffer.step, extent.align)
-            for offset, after in ((self._home(buffer), 16), (start, _AFTER)):
-                size = offset + extent.high + after * buffer.step
-                yield self._with({buffer.name: (buffer, [offset])}, {buffer.name: size})
+    def _long(self) -> Iterator[Domain | None]:
+        varied = [(b, e) for b in self._pointees if (e := self._extents[b.name]).is_open]
+        for before, after in _MARGINS if varied else ():
+            at = {b.name: _aligned(before * b.step - e.low, e.align) for b, e in varied}
+            sizes = {b.name: at[b.name] + e.high + after * b.step for b, e in varied}
+            yield self._with({b.name: (b, [at[b.name]]) for b, _ in varied}, sizes)
 
     def _home(self, buffer: Buffer) -> int:
         """The first aligned offset that leaves room for what is used before the pointer."""
@@ -124,8 +134,15 @@ class Arrangements:
         used = max(self._extents[buffer.name].high, buffer.reach * buffer.step)
         return self._home(buffer) + used
 
-    def _lane(self, buffer: Buffer) -> Argument:
-        return self._arguments[buffer.contents].scalar_parts[0]
+    def _contents(self, buffer: Buffer, form: TensorType | ArrayType) -> Argument:
+        name = buffer.contents
+        if (lane := next(iter(self._arguments[name].scalar_parts))).type != form.element:
+            may_be_poison = any(isinstance(other, Poison) for other in lane.others)
+            lane = Argument(
+                name, I8, Numbers.every(8), (poison_for(name, 8, True),) * may_be_poison
+            )
+        box = Box(form, (lane,) * len(shown_types(form)))
+        return Compound(name, buffer.type, None, boxes=(box,))
 
     def _with(
         self,
@@ -146,11 +163,11 @@ class Arrangements:
             arguments[name] = Compound(
                 name, POINTER, None, choices, (), False, addresses_in(buffers)
             )
-            lane = self._lane(usual)
-            if buffer.type != usual.type:
-                lane = Argument(lane.name, I8, Numbers.every(8), (poison_for(lane.name, 8, True),))
-            box = Box(TensorType((length,), lane.type), (lane,) * length)
-            arguments[buffer.contents] = Compound(buffer.contents, buffer.type, None, boxes=(box,))
+            form = TensorType((length,), element_of(buffer.type))
+            arguments[buffer.contents] = self._contents(buffer, form)
+        for buffer in changed:
+            if isinstance(buffer.type, ArrayType):
+                arguments[buffer.contents] = self._contents(buffer, buffer.type)
         return replace(self._domain, arguments=tuple(arguments.values()), buffers=tuple(buffers))
 
 

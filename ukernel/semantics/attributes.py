@@ -12,7 +12,7 @@ from ukernel.analysis.lane_functions import lane_function
 from ukernel.analysis.origins import is_heap_function
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.promises import Promise, PromiseList
+from ukernel.ir.promises import Promise, PromiseList, find
 
 # These steer optimization, code generation or tooling, and promise nothing about an execution.
 _HINTS = """
@@ -79,6 +79,21 @@ def promises_about_the_unseen(function: Function) -> dict[str, set[frozenset[Pro
 
 def _about_the_unseen(promises: PromiseList) -> frozenset[Promise]:
     return frozenset(p for p in promises if p.name in _ABOUT_THE_UNSEEN or p.name == "memory")
+
+
+def changed_convention(source: Function, target: Function) -> str | None:
+    """An attribute that says how a value is passed, and that only one of the two has."""
+    if source.spelling != target.spelling:
+        return None
+    ours, theirs = (
+        [f.promises.result, *map(f.promises.of_argument, range(len(f.argument_types)))]
+        for f in (source, target)
+    )
+    for one, other in zip(ours, theirs, strict=True):
+        for name in ("byval", "sret", "signext", "zeroext", "inreg"):
+            if find(one, name) != find(other, name):
+                return name
+    return None
 
 
 def calls_in(function: Function) -> Iterator[tuple[Op, Function]]:
