@@ -11,6 +11,7 @@ from inspect import getdoc
 from typing import TYPE_CHECKING, Any
 
 from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.records import record
 from ukernel.ir.traits import Traits
 from ukernel.ir.types import Type
 
@@ -62,7 +63,7 @@ class Definition:
     suits: Suits | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Dialect:
     """A family of ops. Passes build new ops from the dialect of the op that they replace."""
 

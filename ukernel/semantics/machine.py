@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from ukernel.ir.records import record
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import Type, leaf_widths
 from ukernel.semantics.bits import INTS, Algebra, Bits, Raw
@@ -14,7 +15,7 @@ from ukernel.semantics.objects import NO_OBJECTS, Objects
 NumberFunction = Callable[..., Bits | tuple[Bits, ...]]
 
 
-@dataclass(frozen=True)
+@record
 class Dispute:
     """Trouble whose consequence is up to a setting."""
 

@@ -20,7 +20,7 @@ Slot = int
 Slots = tuple[Slot, ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Step:
     """`op` is what the step is part of: an op, or a function for its attributes on entry."""
 
@@ -34,7 +34,7 @@ class Step:
         return Cause(reason, self.op.position)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Load(Step):
     """Write a constant."""
 
@@ -44,12 +44,12 @@ class Load(Step):
     reason: str | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Copy(Step):
     """Write the values read. Each use of the copy picks apart from the original."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Compute(Step):
     """Write the image of a formula over every pick of the operands."""
 
@@ -60,33 +60,33 @@ class Compute(Step):
     objects: Slots = ()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Select(Step):
     """Reads a condition, the slots to write if it is 1, then those to write if it is 0."""
 
     tied: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Freeze(Step):
     """Fork once for each number that the value may be. The fields of a struct freeze together."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RequireNumber(Step):
     """UB unless the value is a single number. `reason` has a {} for what it is instead."""
 
     reason: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RequireSame(Step):
     """UB unless two values are both poison, or the same set."""
 
     reason: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Emit(Step):
     """An event."""
 
@@ -95,31 +95,31 @@ class Emit(Step):
     will_return: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class GiveUpIf(Step):
     """Follow no further the executions in which the bit may be 1: what comes is not modeled."""
 
     reason: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Collective(Step):
     """A step that makes sense only in a group of lanes, whose plan has others in its place."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class LaneId(Collective):
     """Write the number of the lane."""
 
     width: int
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Gather(Step):
     """Only for the record: reads the mask of the lanes that meet, and then what each one brings."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Concrete(Step):
     """A step that needs its first `needs` operands as Python ints. They must be plain numbers.
 
@@ -129,7 +129,7 @@ class Concrete(Step):
     needs: ClassVar[int]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Pin(Concrete):
     """Write the number read. The groups stay apart for as long as that slot matters."""
 
@@ -137,14 +137,14 @@ class Pin(Concrete):
     width: int
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Fence(Concrete):
     """Every lane has seen what the others did to memory so far."""
 
     needs = 0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Allocate(Concrete):
     """Reads a size in bytes, and writes a new object."""
 
@@ -155,7 +155,7 @@ class Allocate(Concrete):
     filler: Filler
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Locate(Concrete):
     """Write the object of a global."""
 
@@ -163,14 +163,14 @@ class Locate(Concrete):
     symbol: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Release(Concrete):
     """The object read is dead from now on."""
 
     needs = 1
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Renew(Concrete):
     """The object read is alive from now on, and holds nothing but the filler."""
 
@@ -178,7 +178,7 @@ class Renew(Concrete):
     filler: Filler
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Read(Concrete):
     """Reads a pointer. `pieces` are the types of what it writes, each with its further offset."""
 
@@ -186,7 +186,7 @@ class Read(Concrete):
     pieces: tuple[tuple[int, Type], ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Write(Concrete):
     """Reads a pointer, then the values of the pieces to put behind it."""
 
@@ -194,14 +194,14 @@ class Write(Concrete):
     pieces: tuple[tuple[int, Type], ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Move(Concrete):
     """Reads a pointer to copy to, one to copy from, and a number of bytes."""
 
     needs = 5
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Clear(Concrete):
     """Reads a pointer, and a number of bytes that are to hold the filler."""
 
@@ -209,14 +209,14 @@ class Clear(Concrete):
     filler: Filler
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Fill(Concrete):
     """Reads a pointer, a number of bytes, and the value that each of them is to hold."""
 
     needs = 3
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Node:
     """Straight-line steps with one way out, which is set when the node is complete."""
 
@@ -227,20 +227,20 @@ class Node:
     exit: Exit = field(init=False)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Jump:
     target: Node
     arguments: Slots = ()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Exit:
     op: Op | Function
     reads: Slots
     jumps: tuple[Jump, ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Switch(Exit):
     """Take the jump of the case that equals the number read, or else the last jump."""
 
@@ -248,7 +248,7 @@ class Switch(Exit):
     must_progress: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Call(Exit):
     """Run a defined function; its results become the parameters of the one jump's target."""
 
@@ -256,11 +256,11 @@ class Call(Exit):
     will_return: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Return(Exit):
     """Hand the values read to the caller."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Stop(Exit):
     ending: Aborts | UndefinedBehavior
