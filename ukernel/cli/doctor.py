@@ -185,9 +185,10 @@ def _first_file(folders: list[str], name: str) -> Path | None:
 
 
 def _pictures() -> Finding:
-    dot = find_program("dot")
+    bundled = find_spec("pygraphviz") and f"pygraphviz {_version('pygraphviz')}"
+    engines = [engine for engine in (find_program("dot"), bundled) if engine]
     remedy = remedies.software(remedies.GRAPHVIZ)
-    if dot is None and find_spec("pygraphviz") is None:
+    if not engines:
         return Finding("pictures", "there is no Graphviz, so graphs are shown as text", remedy)
     try:
         from ukernel.views.graphs.layout import lay_out
@@ -195,7 +196,7 @@ def _pictures() -> Finding:
         lay_out("digraph { a -> b }")
     except Exception as error:
         return Finding("pictures", _last_line(str(error)), remedy)
-    return Finding("pictures", f"drawn by {dot or 'pygraphviz ' + _version('pygraphviz')}")
+    return Finding("pictures", f"drawn by {', or else '.join(engines)}")
 
 
 def _notebooks() -> Finding:
