@@ -251,6 +251,7 @@ OPEN = {
         call void @barrier() [ "convergencectrl"(token %token) ]\nret i4 0""",
         "i4 @f() convergent",
     ),
+    "under nosync": llvm("call void @barrier()\nret i4 0", "i4 @f() nosync"),
     "only declared and returns a value": llvm(
         "%r = call i4 @scan(i4 %id)\nret i4 %r", more="declare i4 @scan(i4) convergent"
     ),

@@ -19,7 +19,7 @@ from ukernel.ir.rewriting import users_of_values
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import FloatType, leaf_types
 
-_STRUCTURED = ("if", "index_switch", "for", "while")
+STRUCTURED = ("if", "index_switch", "for", "while")
 _NEVER_POISON = ("add", "sub", "mul", "and", "or", "xor", "icmp", "trunc", "zext", "sext")
 # Lanes that meet at one of these all get the same.
 _SHARING = ("subgroup_", "wave_reduce.", "ballot", "active_lanes", "first_lane")
@@ -47,7 +47,7 @@ class Uniformity:
 
     def may_part(self, branch: Op) -> bool:
         """Whether lanes that come to it together may go different ways."""
-        if branch.regions and branch.name not in _STRUCTURED:
+        if branch.regions and branch.name not in STRUCTURED:
             return True
         return not all(map(self.is_uniform, conditions_of(branch)))
 
@@ -63,7 +63,7 @@ class Uniformity:
     def _visit(self, op: Op) -> None:
         for edge in op.edges:
             self._follow(edge.arguments, edge.target.arguments)
-        if op.name in _STRUCTURED:
+        if op.name in STRUCTURED:
             self._visit_structured(op)
         elif op.regions:
             inside = (v for region in op.regions for b in region.blocks for v in b.arguments)

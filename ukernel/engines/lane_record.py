@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ukernel.analysis.uniformity import STRUCTURED
 from ukernel.engines.enumerator.rows import Run
 from ukernel.engines.execution import Execution, Moment, Witnessed
 from ukernel.engines.group import Group
@@ -99,7 +100,11 @@ class LaneRecorder(Witnessed):
         )
 
     def _hand_over(self, step: Testing | Handing) -> None:
-        if isinstance(moment := self._moment(step.op), LaneMoment):
+        # An op on tensors has loops of its own, which are no part of the story.
+        is_written = isinstance(step.op, Op) and (
+            step.op.is_terminator or step.op.name in STRUCTURED
+        )
+        if is_written and isinstance(moment := self._moment(step.op), LaneMoment):
             moment.role = "branches" if isinstance(step, Testing) else "returns"
             held, given = self.held(step.reads), []
             for type in step.types:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ukernel.analysis.convergent import convergent_ops
 from ukernel.analysis.graph import reverse_postorder, strong_components
 from ukernel.engines.group import Group
 from ukernel.engines.lowering import Lowering
@@ -133,7 +134,11 @@ def _reachable(entry: Node) -> dict[Node, list[Node]]:
     return graph
 
 
-def _require_plain_results(function: Function) -> None:
+def _require_fit_for_lanes(function: Function) -> None:
+    for reached in reachable_functions(function):
+        for op in convergent_ops(reached):
+            if find(reached.promises.whole + op.promises.whole, "nosync"):
+                raise NotModeled("a convergent op under nosync is not modeled.", op.position)
     for type in function.result_types:
         if isinstance(type, TensorType | MemRefType):
             raise NotModeled(f"lanes that return a {type} are not modeled.", function.position)
@@ -156,7 +161,7 @@ class Executable:
         in_group |= self._has(steps.Collective)
         self.semantics = replace(semantics, lanes=semantics._group_size if in_group else None)
         if in_group:
-            _require_plain_results(function)
+            _require_fit_for_lanes(function)
             self.plans = {f: Plan(Group(plan, self.semantics)) for f, plan in self.plans.items()}
         assert function.module is not None
         self.globals = {

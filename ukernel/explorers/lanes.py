@@ -17,8 +17,7 @@ from ukernel.passes import PASSES, Pass
 from ukernel.passes.lane_guard import under_rule
 from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.settings import GROUP_SIZES, Semantics
-from ukernel.views.before_after import code_view
-from ukernel.views.document import Banner, Document, Fold, Paragraph
+from ukernel.views.document import Banner, Document, Paragraph
 from ukernel.views.style import VERDICT_TONES
 from ukernel.views.words import sentence
 
@@ -73,8 +72,7 @@ class LanesExplorer(Explorer):
         picture = draw_lanes(before, after, input=self._picker.picked, semantics=semantics)
         verdict = str(report.verdict)
         banner = Banner(VERDICT_TONES[verdict], verdict.title(), report._reason_phrase)
-        code = Fold("The code", code_view(report._comparison, ("Before", "After")))
-        return [banner, rule_line, *notes, *picture._document, code]
+        return [banner, rule_line, *notes, *picture._document]
 
 
 def _without_rule(name: str) -> tuple[str, str]:

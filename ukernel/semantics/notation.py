@@ -188,7 +188,8 @@ class Notation:
                 case Company(fields):
                     bits = [next(rest) for _ in fields]
                     if all(isinstance(bit, Number) for bit in bits) and any(bits):
-                        return [Word(f"among {name_lanes(bit == 1 for bit in bits)}", "note")]
+                        among = f"among {name_lanes(bit == 1 for bit in bits)}"
+                        return [Word(among if bits.count(Number(1, 1)) > 1 else "alone", "note")]
                     return ["among lanes (", *joined(" | ", map(show, bits)), ")"]
                 case VectorType() | TensorType():
                     return rows(type, shape_of(type), rest)

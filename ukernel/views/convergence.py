@@ -11,10 +11,11 @@ from ukernel.analysis.uniformity import Uniformity
 from ukernel.engines.execution import Execution
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.semantics.notation import Phrase, Word
-from ukernel.views.code import code_line, lines_in, listing
+from ukernel.views.code import code_line, difference, lines_in, listing
 from ukernel.views.document import (
     Cell,
     Document,
+    Fold,
     Paragraph,
     SideBySide,
     Table,
@@ -29,7 +30,11 @@ def pictures_view(executions: Sequence[Execution]) -> Document:
     given = input_phrase(executions[0])
     title = Paragraph(["Who meets", ", with " if given else "", *given], "heading")
     first, *others = (story_view(each, is_brief=True) for each in executions)
-    return [title, *([SideBySide([("Before", first), ("After", others[0])])] if others else first)]
+    if not others:
+        return [title, *first]
+    before, after = difference(*(list(each.executable.plans) for each in executions))
+    code = SideBySide([("Before", [before]), ("After", [after])])
+    return [title, SideBySide([("Before", first), ("After", others[0])]), Fold("The code", [code])]
 
 
 def uniformity_view(analysis: Uniformity) -> Document:

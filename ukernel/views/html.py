@@ -259,10 +259,12 @@ def _timeline(timeline: parts.Timeline) -> str:
     cells = [_box("", "")]
     cells += [_box(f"{_SMALL};text-align:center", f"lane {n}") for n in range(timeline.lanes)]
     for beat in timeline.beats:
-        cells.append("\n" + _box("padding:3px 10px 3px 0;white-space:pre", _phrase(beat.label)))
+        cells.append(
+            "\n" + _box("padding-right:8px;white-space:pre;align-self:center", _phrase(beat.label))
+        )
         here = [lane for lane, cell in enumerate(beat.cells) if cell is not None]
         for lane, cell in enumerate(beat.cells or [None] * timeline.lanes):
-            band = "margin:0 3px;padding:3px 5px;text-align:center;white-space:nowrap;flex:1"
+            band = "margin:0 2px;padding:3px;text-align:center;white-space:nowrap;flex:1"
             if cell is None:
                 band += ";opacity:0.4"
             else:
@@ -276,7 +278,7 @@ def _timeline(timeline: parts.Timeline) -> str:
                 )
             cells.append(_box(bar, _box(band, "⋮" if cell is None else _phrase(cell))))
     columns = f"max-content repeat({timeline.lanes},max-content)"
-    return _box(f"{_grid(columns)};margin:6px 0", "".join(cells))
+    return _box(f"{_grid(columns)};margin:6px 0;font-size:0.92em", "".join(cells))
 
 
 def _tree(tree: parts.Tree) -> str:

@@ -70,7 +70,7 @@ class _Teller:
             words = " ".join([words, *map(repr, on)])
         elif moment.role == "computes" and (op.regions or op.is_terminator) and moment.values:
             words = ", ".join(map(repr, moment.values))
-        elif named := [v for v in moment.values or op.results if v.name and not op.regions]:
+        elif moment.role != "meets" and (named := [v for v in op.results if v.name]):
             words = f"{', '.join(map(repr, named))} = {words}"
         line: Phrase = [Word(f"{op.position.line:>3} ", "note")] if op.position else []
         return [*line, Word(shortened(words, 44), "code")]
