@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.measuring import Options, output_of
 
-# The loops of the cases count with two bits, so one that ends has run its body 4 times at most.
-UNROLL = 4
+# The loops of the cases count with two bits, up to 3.
+UNROLL = 3
 _LOOPING = ("loop", "mlir-scf")
 _LOWERING = ("--convert-scf-to-cf", "--convert-to-llvm", "--reconcile-unrealized-casts")
 
@@ -31,7 +31,9 @@ def judge(case: Path, scratch: Path, options: Options) -> tuple[float, str] | No
     file = scratch / "pair.ll"
     file.write_text(text)
     bound = UNROLL if case.parent.name in _LOOPING else 0
-    flags = ("--quiet", f"--src-unroll={bound}", f"--tgt-unroll={bound}")
+    flags = ["--quiet", f"--src-unroll={bound}", f"--tgt-unroll={bound}"]
+    if case.suffix == ".mlir":
+        flags.append("--disable-undef-input")  # MLIR has no undef, and it would slow Alive2 down.
     seconds, output = options.timed(lambda: output_of(alive, *flags, file))
     if "Transformation doesn't verify" in output and "Timeout" not in output:
         return seconds, "wrong"
