@@ -140,3 +140,12 @@ def test_a_caller_must_know_how_to_pass_an_argument(argument):
     source = define(f"void @src({argument} %x)", "ret void")
     target = define(f"void @tgt({argument.split()[0]} %x)", "ret void")
     assert "cannot call the other" in ukernel.check(ukernel.parse(source + target)).reason
+
+
+@pytest.mark.parametrize(("offset", "shown"), [(1, "%p = &p[-1]"), (-2, "%p = &p[2]")])
+def test_a_pointer_may_lie_outside_its_buffer(offset, shown):
+    source, target = (f"{at(offset, flags=flags)}; {READ}" for flags in ("", "inbounds"))
+    report = ukernel.check(pair(ONE, source, target))
+    assert report.verdict == "wrong"
+    assert shown in report.reason
+    assert "Wrong" in repr(report)

@@ -73,10 +73,11 @@ class Arrangements:
         return max(end for _, end in extent.spans) > size or (extent.is_open and not size)
 
     def _tight(self, buffer: Buffer) -> Iterator[Domain | None]:
-        """The buffer begins or ends just where one of the uses does."""
+        """The buffer begins or ends just where one of the uses does, even if the pointer is then
+        outside it."""
         spans, home = self._extents[buffer.name].spans, self._home(buffer)
-        offsets = [home, *_nearest(-start for start, _ in spans if start <= 0)]
-        ends = sorted({end for _, end in spans if end > 0}, reverse=True)
+        offsets = [home, *_nearest(-start for start, _ in spans)]
+        ends = sorted({end for _, end in spans if home + end > 0}, reverse=True)
         if home or ends[1:] or self._room(buffer) > buffer.reach * buffer.step:
             for end in reversed(ends[:_MOST_ENDS] or [1]):
                 yield self._with({buffer.name: (buffer, offsets)}, {buffer.name: home + end})
