@@ -241,7 +241,7 @@ class TestOnTheCommandLine:
     def test_each_side_has_its_own_semantics(self, files, capsys):
         assert main(["check", *files]) == 1
         said = " ".join(capsys.readouterr().out.split())
-        assert "in the target, uninitialized memory holds poison (the preset spirv)" in said
+        assert "in the target, uninitialized memory holds poison (as in SPIR-V)" in said
         assert main(["check", *files[::-1]]) == 0
         for words in ("spirv", "mlir:spirv", "spvasm:uninitialized=zero", "target:llvm"):
             assert main(["check", *files, "--semantics", words]) == 0

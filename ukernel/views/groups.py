@@ -82,15 +82,16 @@ class InputGroups:
     def describe(self, members: Array) -> Cell:
         """As a few products of sets, or else by number and example."""
         grid = self.survey.table.grid
-        if self.are_long and len(members) > 1:
-            return [[amount(len(members), "input")]]
         mask = np.zeros(grid.size, bool)
         mask[members] = True
         boxes = list(islice(_boxes(mask.reshape(grid.shape)), _MOST_BOXES + 1))
         lines = [self._box(box) for box in boxes]
         if len(lines) <= _MOST_BOXES and all(len(plain(line)) <= _LONGEST_BOX for line in lines):
             return [lines[0], *([Word("or ", "note"), *line] for line in lines[1:])]
-        return [[amount(len(members), "input"), ", such as ", *self._example(members)]]
+        if len(members) == 1:
+            return [self._example(members)]
+        example = [] if self.are_long else [", such as ", *self._example(members)]
+        return [[amount(len(members), "input"), *example]]
 
     def by_example(self, members: Array, example: int) -> Cell:
         """For a row that shows what happens on just one of the inputs."""

@@ -14,7 +14,7 @@ from ukernel.engines.snapshots import Snapshot
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.types import I1, MemRefType, TensorType, VectorType
 from ukernel.semantics.arguments import label
-from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Behavior, UndefinedBehavior
 from ukernel.semantics.notation import Notation, Phrase, Word, joined
 from ukernel.semantics.values import Aggregate, Datum, Poison, Undefined
 from ukernel.syntax.lines import Line
@@ -96,7 +96,8 @@ class _Story:
 
     def _mark(self, subject: Op | Block) -> str:
         is_last = self.moments[-1].subject is subject
-        if self._ub_at(subject) or any(moment.gave_poison for moment in self.at[subject]):
+        is_trouble = self._ub_at(subject) or self._aborts_at(subject)
+        if is_trouble or any(moment.gave_poison for moment in self.at[subject]):
             return "culprit"
         if is_last and (self.is_stepping or self.execution.fork):
             return "current"
@@ -112,6 +113,11 @@ class _Story:
             case Behavior(ending=UndefinedBehavior(cause, after_noreturn=False)):
                 return cause.reason if cause.position == subject.position else None
         return None
+
+    def _aborts_at(self, subject: Op | Block) -> bool:
+        behavior = self.execution.behavior if self.is_over else None
+        has_aborted = behavior is not None and isinstance(behavior.ending, Aborts)
+        return has_aborted and self.moments[-1].subject is subject
 
     def _arguments(self, block: Block) -> list[Phrase]:
         told = ((argument, self._values(self.at[block], argument)) for argument in block.arguments)
@@ -129,6 +135,8 @@ class _Story:
         notes += [self._picks(op, picks) for moment in moments for picks in moment.picks][:4]
         if reason := self._ub_at(op):
             notes.append([Word("UB", "ub"), " ", Word(f"({reason})", "note")])
+        if self._aborts_at(op):
+            notes.append([Word("aborts", "abort")])
         return notes
 
     def _remark(self, moments: Sequence[Moment], result: Value) -> Phrase:

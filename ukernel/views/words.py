@@ -50,12 +50,16 @@ def domain_phrase(domain: Domain) -> Phrase:
     alike: dict[tuple[str | Word, ...], list[str]] = {}
     for argument in domain.arguments:
         alike.setdefault(tuple(notation.values_of(argument)), []).append(argument.label)
-    return joined("; ", ([", ".join(names), " = ", *values] for values, names in alike.items()))
+    return joined("; ", ([_each(names), " = ", *values] for values, names in alike.items()))
+
+
+def _each(names: Sequence[str]) -> str:
+    return f"each of {', '.join(names)}" if names[1:] else names[0]
 
 
 def _in_words(semantics: Semantics) -> str:
     is_spirv = semantics == PRESETS["spirv"]
-    return f"{semantics} (the preset spirv)" if is_spirv else str(semantics)
+    return f"{semantics} (as in SPIR-V)" if is_spirv else str(semantics)
 
 
 def settings_of(source: Semantics, target: Semantics | None = None) -> str:
