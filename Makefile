@@ -10,7 +10,7 @@ INSTALLED := pyproject.toml ukernel/kernel/kernelspec/kernel.json extension/buil
 # The tests and the scripts read UTF-8, which is not the default on Windows.
 export PYTHONUTF8 := 1
 
-.PHONY: lab test lint notebooks figures benchmark
+.PHONY: lab test lint notebooks docs figures benchmark
 
 lab: .venv/.lab ## Open the lessons in JupyterLab.
 	$(BIN)/ukernel lab
@@ -26,6 +26,9 @@ lint: .venv/.test ## Check style, types and the layering of imports.
 
 notebooks: .venv/.test ## Run the lessons again, and store their outputs.
 	$(BIN)/python scripts/store_notebooks.py
+
+docs: .venv/.test ## Write the table of ops in docs/language.md again.
+	$(BIN)/python scripts/write_op_table.py
 
 figures: .venv/.test ## Draw figures/ again.
 	$(BIN)/python figures/draw.py

@@ -1,11 +1,10 @@
 """Bad input gets a place and a sentence. In each text, a ‸ marks the place."""
 
-import random
-import re
 from pathlib import Path
 
 import pytest
 
+from mutants import mutants
 from ukernel.analysis.verifier import verify
 from ukernel.dialects import arith, cf, func, index, llvm, scf, ub, vector  # noqa: F401
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, UkernelError
@@ -98,21 +97,6 @@ def test_the_error_names_the_place_and_the_fault(kind, marked, words):
         reprint(marked.replace("‸", ""))
     assert words in caught.value.message
     assert caught.value.position == Position(len(before), len(before[-1]) + 1)
-
-
-def mutants(texts, count, seed):
-    """Valid programs with a few tokens dropped, added or replaced."""
-    chance = random.Random(seed)
-    programs = [re.findall(r"[\w%^@#!.$]+\s*|->|.\s*", text) for text in texts]
-    extras = ["9" * 30, "-", "i0 ", "f32 ", "index ", "(" * 2000, '"', "\ud800", "#0", "{x}", "..."]
-    for _ in range(count):
-        tokens = list(chance.choice(programs))
-        for _ in range(chance.choice([1, 1, 2])):
-            at = chance.randrange(len(tokens))
-            alike = [token for token in tokens if token[0] == tokens[at][0]]
-            other = chance.choice(chance.choice([alike, alike, tokens, extras]))
-            tokens[at : at + 1] = chance.choice([[], [other], [other], [other, tokens[at]]])
-        yield "".join(tokens)
 
 
 def test_no_mutant_raises_anything_but_our_own_errors():

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property, reduce
-from itertools import count
+from functools import cached_property
+from itertools import count, pairwise
 from typing import Generic
 
 from ukernel.analysis.graph import (
@@ -19,35 +19,62 @@ from ukernel.ir.nodes import Block, Region
 from ukernel.ir.records import record
 
 
+def _immediate_dominators(graph: Graph[N], entry: N, predecessors: Graph[N]) -> dict[N, N]:
+    """After Lengauer and Tarjan. Simpler ways take quadratic time on a long ladder of branches.
+
+    Nodes go by their numbers in a depth-first search. A node's semidominator is the first node
+    with a path to it that, in between, has only nodes later than itself.
+    """
+    number: dict[N, int] = {}
+    parent: list[int] = []
+    stack = [(entry, 0)]
+    while stack:
+        node, came_from = stack.pop()
+        if node not in number:
+            number[node] = len(parent)
+            parent.append(came_from)
+            stack += [(successor, number[node]) for successor in graph[node]]
+    nodes = list(number)
+    semi, dominator = list(range(len(nodes))), parent[:]
+    # A forest of the nodes that are done: a shortcut upward, and the best node that it skips.
+    above, best = parent[:], semi[:]
+    waiting: list[list[int]] = [[] for _ in nodes]
+
+    def best_above(start: int, done_after: int) -> int:
+        path = [start]
+        while above[path[-1]] > done_after:
+            path.append(above[path[-1]])
+        for upper, lower in pairwise(reversed(path)):
+            best[lower] = min(best[lower], best[upper], key=semi.__getitem__)
+            above[lower] = above[upper]
+        return best[start]
+
+    for at in reversed(range(len(nodes))):
+        for other in waiting[at]:
+            rival = best_above(other, at)
+            dominator[other] = rival if semi[rival] < at else at
+        for other in map(number.__getitem__, predecessors[nodes[at]]):
+            semi[at] = min(semi[at], semi[best_above(other, at)] if other > at else other)
+        waiting[semi[at]].append(at)
+    for at in range(1, len(nodes)):
+        if dominator[at] != semi[at]:
+            dominator[at] = dominator[dominator[at]]
+    return {node: nodes[dominator[at]] for node, at in number.items()}
+
+
 class DominatorTree(Generic[N]):
-    """The dominators of the nodes that the entry reaches, after Cooper, Harvey and Kennedy."""
+    """The dominators of the nodes that the entry reaches."""
 
     def __init__(self, graph: Graph[N], entry: N) -> None:
         self.entry = entry
         self.order = reverse_postorder(graph, entry)
         self.predecessors = reverse({node: graph[node] for node in self.order})
-        self._rank = {node: index for index, node in enumerate(self.order)}
+        found = _immediate_dominators(graph, entry, self.predecessors)
         # Each node's immediate dominator. The entry has none.
-        self.parent: dict[N, N] = {}
-        changed = True
-        while changed:
-            changed = False
-            for node in self.order[1:]:
-                known = [p for p in self.predecessors[node] if p == entry or p in self.parent]
-                dominator = reduce(self._common_ancestor, known)
-                changed |= self.parent.get(node) != dominator
-                self.parent[node] = dominator
-
-    def _common_ancestor(self, a: N, b: N) -> N:
-        while a != b:
-            if self._rank[a] > self._rank[b]:
-                a = self.parent[a]
-            else:
-                b = self.parent[b]
-        return a
+        self.parent: dict[N, N] = {node: found[node] for node in self.order[1:]}
 
     def __contains__(self, node: N) -> bool:
-        return node in self._rank
+        return node in self.predecessors
 
     @cached_property
     def children(self) -> dict[N, list[N]]:

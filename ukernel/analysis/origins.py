@@ -99,10 +99,12 @@ class Origins:
     def __init__(self, function: Function) -> None:
         assert function.module is not None
         self.function, self.module = function, function.module
-        self.functions = [function]
+        self.functions, seen = [function], {function}
         for caller in self.functions:
             callees = (callee_of(op) for op in caller.body.walk() if op.name == "call")
-            self.functions += [f for f in dict.fromkeys(callees) if f not in self.functions]
+            new = [callee for callee in dict.fromkeys(callees) if callee not in seen]
+            self.functions += new
+            seen.update(new)
         self.ops = [op for reached in self.functions for op in reached.body.walk()]
         self._places: dict[Value, set[Place]] = defaultdict(set)
         self._stored: dict[Root, set[Place]] = defaultdict(set)

@@ -14,7 +14,8 @@ class NotDominated(InvalidProgram):
     """A value is used where it may not have been defined. `path` shows how to get there."""
 
     def __init__(self, value: Value, path: list[Block], position: Position | None) -> None:
-        route = " → ".join(map(repr, path))
+        names = [repr(block) for block in path]
+        route = " → ".join(names if len(names) <= 12 else [*names[:5], "…", *names[-5:]])
         message = f"{value} may not be defined here: the path {route} avoids its definition."
         super().__init__(message, position)
         self.value = value

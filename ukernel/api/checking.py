@@ -11,7 +11,7 @@ from ukernel.engines.callers import decide_for_any_caller
 from ukernel.engines.comparison import Comparison
 from ukernel.engines.judge import Judge, require_engine
 from ukernel.engines.plan import on_equal_terms
-from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, require_type
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, require_type, within_means
 from ukernel.ir.nodes import Function
 from ukernel.ir.rules import show_types
 from ukernel.ir.types import MemRefType, TensorType, Type, leaf_widths
@@ -101,10 +101,11 @@ def _check_pair(
         # A target that makes a number of an undef argument is covered by the numbers.
         of_inputs = sides[1] if sides[1].undef in ("frozen", "zero") else sides[0]
         domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs, theirs.function)
+        with within_means():
+            judge = Judge(ours, theirs, domain, budget)
+            domain, finding = decide_for_any_caller(judge, engine, read_choice(inputs)[0])
     except NotModeled as error:
         return Report(source, target, error)
-    judge = Judge(ours, theirs, domain, budget)
-    domain, finding = decide_for_any_caller(judge, engine, read_choice(inputs)[0])
     return Report(source, target, Comparison(ours, theirs, domain, budget, engine, finding))
 
 

@@ -23,7 +23,14 @@ from ukernel.engines.plan import Executable
 from ukernel.engines.samples import telling_input
 from ukernel.engines.survey import Survey, shown_part
 from ukernel.ir.declarations import Declarations
-from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError, require_type, suggestion
+from ukernel.ir.errors import (
+    InvalidProgram,
+    InvalidRequest,
+    UkernelError,
+    require_type,
+    suggestion,
+    within_means,
+)
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.remarks import Remark, collected
 from ukernel.semantics.attributes import calls_in, reachable_functions
@@ -160,7 +167,7 @@ class Program(Drawn):
         for each in passes_in(*passes):
             text = ""
             try:
-                with collected(each.name) as remarks:
+                with within_means(), collected(each.name) as remarks:
                     text = run_pass(each, program._editable(), declared)
                 program = program._followed_by(text, each.name, remarks)._obeying(rules)
             except InvalidProgram as error:
@@ -298,7 +305,8 @@ class Program(Drawn):
     @contextmanager
     def _quoting(self) -> Iterator[None]:
         try:
-            yield
+            with within_means():
+                yield
         except UkernelError as error:
             error._quote(self._text)
             raise

@@ -12,7 +12,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from ukernel.cli.arguments import parse_arguments
-from ukernel.ir.errors import UkernelError
+from ukernel.ir.errors import UkernelError, within_means
 from ukernel.views import advice
 
 _ERROR, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
@@ -40,7 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(options: Namespace) -> int:
     try:
-        return int(options.command(options))
+        with within_means():
+            return int(options.command(options))
     except UkernelError as error:
         from ukernel.cli.common import complain
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from ukernel.api import checking
 from ukernel.api.reports import Report
 from ukernel.cli.common import complain, error_record, exit_status, read, settings
-from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
+from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.views.text import printable
 
 # The file that it is about, and what was found.
@@ -75,5 +75,3 @@ def _results(source: str, target: str | None, options: Namespace) -> Iterator[Re
             yield file, checking.check(*pair, **settings(options))
         except UkernelError as error:
             yield file, error
-        except (MemoryError, RecursionError):
-            yield file, NotModeled("the program is too large to run.")

@@ -20,6 +20,10 @@ from ukernel.semantics.globals import Variable, globals_of
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slot, Step
 
+# The work to prepare a run grows with the square of each of these.
+MAX_NESTED_LOOPS = 100
+MAX_CALLED_FUNCTIONS = 1000
+
 
 @dataclass(frozen=True)
 class Cycle:
@@ -71,7 +75,10 @@ class Plan:
             found.update(node.exit.reads, *(jump.arguments for jump in node.exit.jumps))
         return found
 
-    def _arrange(self, nodes: list[Node], must_progress: bool) -> Iterator[Node]:
+    def _arrange(self, nodes: list[Node], must_progress: bool, depth: int = 0) -> Iterator[Node]:
+        if depth > MAX_NESTED_LOOPS:
+            message = f"loops nested more than {MAX_NESTED_LOOPS} deep are not modeled."
+            raise NotModeled(message, self.function.position)
         for head, *body in strong_components(self._graph, nodes):
             yield head
             closing = [node for node in (head, *body) if head in self._graph[node]]
@@ -81,7 +88,7 @@ class Plan:
                 if not head.is_bounded:
                     position = closing[-1].exit.op.position
                     self.latches[latch] = Cycle(position, must_progress or marked)
-                yield from self._arrange(body, must_progress or marked)
+                yield from self._arrange(body, must_progress or marked, depth + 1)
                 yield latch
 
     def _add_latch(self, head: Node, closing: list[Node]) -> Node:
@@ -153,7 +160,13 @@ class Executable:
     def __init__(self, function: Function, semantics: Semantics, *, in_group: bool = False) -> None:
         self.function = function
         self.plans: dict[Function, Plan] = {}
-        for reached in reachable_functions(function):
+        functions = reachable_functions(function)
+        if len(functions) - 1 > MAX_CALLED_FUNCTIONS:
+            message = (
+                f"a function that reaches over {MAX_CALLED_FUNCTIONS:,} others is not modeled."
+            )
+            raise NotModeled(message, function.position)
+        for reached in functions:
             if reached.not_modeled:
                 raise reached.not_modeled
             if not reached.is_declaration:

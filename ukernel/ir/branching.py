@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from ukernel.ir.cloning import name_after, region_of
@@ -143,6 +144,15 @@ def edges_into(block: Block) -> list[tuple[Block, Edge]]:
     """Each edge that arrives at the block, with the block that it leaves."""
     blocks = block.region.blocks if block.region else []
     return [(origin, edge) for origin in blocks for edge in origin.edges if edge.target is block]
+
+
+def arrivals_in(region: Region) -> dict[Block, list[tuple[Block, Edge]]]:
+    """What `edges_into` gives, for all the blocks at once."""
+    arrivals: dict[Block, list[tuple[Block, Edge]]] = defaultdict(list)
+    for block in region.blocks:
+        for edge in block.edges:
+            arrivals[edge.target].append((block, edge))
+    return arrivals
 
 
 def erase_argument(argument: Value) -> None:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from types import UnionType
 from typing import NamedTuple
 from unicodedata import combining, east_asian_width
+
+# Comparing two words takes quadratic time.
+_LONGEST_WORD = 100
 
 
 class Position(NamedTuple):
@@ -69,6 +73,15 @@ class InvalidRequest(UkernelError):
     """A command or an argument names something that does not exist or does not fit."""
 
 
+@contextmanager
+def within_means() -> Iterator[None]:
+    """The last line of defense, for a program that is too large in a way that no limit names."""
+    try:
+        yield
+    except (MemoryError, RecursionError):
+        raise NotModeled("the program is too large, or nests too deeply, to go on with.") from None
+
+
 def require_type(given: object, wanted: type | UnionType, rule: str) -> None:
     """`rule` says what is wanted, as in "check takes programs"."""
     if not isinstance(given, wanted):
@@ -77,6 +90,8 @@ def require_type(given: object, wanted: type | UnionType, rule: str) -> None:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence, with a leading space, that offers the nearest known word; or nothing."""
+    if len(word) > _LONGEST_WORD:
+        return ""
     known = sorted(known)
     nearest = [other for other in known if sorted(other) == sorted(word)]
     nearest += get_close_matches(word, known, n=1)

@@ -105,7 +105,9 @@ def calls_in(function: Function) -> Iterator[tuple[Op, Function]]:
 
 def reachable_functions(function: Function) -> list[Function]:
     """The function and all that it may call."""
-    found = [function]
+    found, seen = [function], {function}
     for caller in found:
-        found += [f for f in dict.fromkeys(f for _, f in calls_in(caller)) if f not in found]
+        new = [f for f in dict.fromkeys(f for _, f in calls_in(caller)) if f not in seen]
+        found += new
+        seen.update(new)
     return found

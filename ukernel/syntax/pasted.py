@@ -10,7 +10,7 @@ from itertools import takewhile
 
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.registry import Language
-from ukernel.syntax.recognition import declared_language, is_code, is_comment, language_of
+from ukernel.syntax.recognition import is_c_source, is_code, is_comment, language_of
 
 _SPACES = "\f\v\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -29,7 +29,9 @@ _IR_TAGS = ("llvm", "ll", "ir", "mlir", "spirv", "spv")
 _QUOTING = re.compile(r"(?:[ \t]*+>)++")
 _LABEL = re.compile(r"[ \t]*+[a-z\d][-\w$.]*+:[ \t]*+(?:;|$)")
 _ARROW = re.compile(r"^[ \t]*+=>[ \t]*+$", re.MULTILINE)
-_DEFINITION = re.compile(r"^[ \t]*+(?:define[ \t]|(?:\w+\.)?func[ \t].*\{)", re.MULTILINE)
+_DEFINITION = re.compile(
+    r"^[ \t]*+(?:define[ \t]|(?:\w+\.)?func[ \t].*\{|OpFunctionEnd)", re.MULTILINE
+)
 
 
 def with_plain_line_ends(text: str) -> str:
@@ -102,7 +104,9 @@ def _unfenced(lines: list[str]) -> list[str]:
     bare = ["" if _FENCE.match(line) else line for line in lines]
     kept = [""] * len(lines)
     for (start, tag), (end, _) in zip(fences[::2], fences[1::2], strict=False):
-        if tag.lower() in _IR_TAGS or language_of("\n".join(bare[start:end])):
+        block = "\n".join(bare[start:end])
+        may_be_ir = not tag and any(map(is_code, bare[start:end])) and not is_c_source(block)
+        if may_be_ir or tag.lower() in _IR_TAGS or language_of(block):
             kept[start:end] = bare[start:end]
     outside = "\n".join(line for line, inside in zip(bare, kept, strict=True) if not inside)
     return bare if len(fences) % 2 or not any(kept) or _DEFINITION.search(outside) else kept
@@ -123,10 +127,10 @@ def _without_prose(lines: list[str]) -> list[str]:
             message = "a precondition is not modeled. Compute it, and give it to @llvm.assume."
             raise NotModeled(message, Position(number, line.index("Pre:") + 1))
     below = list(takewhile(is_prose, reversed(code)))[::-1]
-    last = code[-len(below) - 1].strip()
-    if last in ("}", "OpFunctionEnd") and declared_language("\n".join(code)):
-        code[len(code) - len(below) :] = [""] * len(below)
-    elif not _DEFINITION.search("\n".join(code)):
+    if _DEFINITION.search("\n".join(code)):
+        if code[-len(below) - 1].rstrip().endswith(("}", ")", "OpFunctionEnd")):
+            code[len(code) - len(below) :] = [""] * len(below)
+    else:
         # Bare instructions may begin with the label of their first block.
         written = [at for at, line in enumerate(above) if line.strip() and not is_comment(line)]
         is_llvm = language_of("\n".join(code)) is Language.LLVM

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
+from ukernel.ir.errors import within_means
 from ukernel.views.document import Document, Paragraph
 from ukernel.views.text import to_text
 
@@ -18,7 +19,8 @@ class Drawn(ABC):
 
     @cached_property
     def _document(self) -> Document:
-        return self._draw()
+        with within_means():
+            return self._draw()
 
     def _repr_html_(self) -> str:
         from ukernel.views.html import to_html

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 
+from ukernel.ir.branching import arrivals_in
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op
 from ukernel.syntax.lines import Line
 from ukernel.syntax.llvm.attributes import show_promises
@@ -72,10 +72,7 @@ def _function(function: Function, metadata: MetadataPrinter) -> Iterator[Line]:
         yield Line(f"declare {_header(function, names)}", 0, function)
         return
     yield Line(f"define {_header(function, names)} {{", 0, function)
-    arriving: dict[Block, list[tuple[Block, Edge]]] = defaultdict(list)
-    for block in function.body.blocks:
-        for edge in block.edges:
-            arriving[edge.target].append((block, edge))
+    arriving = arrivals_in(function.body)
     for block in function.body.blocks:
         is_entry = block is function.body.entry
         if not is_entry or names.bare(block) != _implicit_label(function, names):

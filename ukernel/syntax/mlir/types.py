@@ -127,7 +127,8 @@ class TypeReader:
         if head.text in self._known:
             return self._known[head.text]
         if self._depth >= _DEEPEST:
-            raise NotModeled("types nested this deep are not modeled.", head.position)
+            message = f"types with over {_DEEPEST - 1} levels are not modeled."
+            raise NotModeled(message, head.position)
         self._depth += 1
         try:
             match head.text:

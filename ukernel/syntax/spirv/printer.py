@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from ukernel.analysis.dominance import dominators
-from ukernel.ir.branching import edges_into
+from ukernel.ir.branching import arrivals_in
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.rules import types_of
 from ukernel.syntax.lines import Line
@@ -69,6 +69,7 @@ class Printer:
         self._outside: dict[Value, str] = {}
         # Edges that need a block of their own, each with that block's label.
         self._detours: dict[Edge, str] = {}
+        self._arrivals: dict[Block, list[tuple[Block, Edge]]] = {}
         for function in functions:
             self.function_id(function.name)
 
@@ -85,6 +86,7 @@ class Printer:
             printed.append(Line(text, 1, each))
         if not declared:
             self._lift_out(function)
+            self._arrivals = arrivals_in(function.body)
             for block in function.body.blocks:
                 self._plan_detours(block)
             printed += (line for block in _in_order(function) for line in self._block(block))
@@ -144,7 +146,7 @@ class Printer:
     def _phi(self, block: Block, at: int) -> str:
         given = {
             self._detours.get(edge) or self._label(origin): self.value(edge.arguments[at])
-            for origin, edge in edges_into(block)
+            for origin, edge in self._arrivals[block]
         }
         phi = block.arguments[at]
         head = f"{self.value(phi)} = OpPhi {self.ids.type(phi.type)}"

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ukernel.ir.branching import edges_into
+from ukernel.ir.branching import arrivals_in
 from ukernel.ir.errors import InvalidProgram, NotModeled
-from ukernel.ir.nodes import Block, Constant, Function, Module, Op, Region, Value
+from ukernel.ir.nodes import Block, Constant, Edge, Function, Module, Op, Region, Value
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import show_types, types_of
 from ukernel.ir.types import IntegerType
@@ -127,8 +127,9 @@ class FunctionReader:
                 block = self._blocks[instruction.id.text]
             else:
                 self._read_instruction(instruction, block)
+        arrivals = arrivals_in(self.function.body)
         for block, text in self._phis:
-            self._connect_phi(block, text)
+            self._connect_phi(arrivals[block], text)
         self._from_outside.sort(key=lambda op: op.position or ())
         own, entry.ops = entry.ops, []
         for op in (*self._from_outside, *own):
@@ -199,14 +200,14 @@ class FunctionReader:
             op.result.owner = op
         return op
 
-    def _connect_phi(self, block: Block, text: Operands) -> None:
+    def _connect_phi(self, arrivals: list[tuple[Block, Edge]], text: Operands) -> None:
         text.id("a type")
         given: dict[Block, Value] = {}
-        arrivals = edges_into(block)
+        origins = {origin for origin, _ in arrivals}
         while text:
             value, label = self.value(text.id()), text.id("a label after each value")
             origin = self.block(label)
-            if origin in given or all(origin is not other for other, _ in arrivals):
+            if origin in given or origin not in origins:
                 trouble = "is listed twice" if origin in given else "does not branch to this block"
                 raise InvalidProgram(f"{label.text} {trouble}.", label.position)
             given[origin] = value
