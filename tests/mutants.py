@@ -16,7 +16,7 @@ def mutants(texts, count, seed):
         tokens = list(chance.choice(programs))
         for _ in range(chance.choice([1, 1, 2])):
             at = chance.randrange(len(tokens))
-            alike = [token for token in tokens if token[0] == tokens[at][0]]
+            alike = [token for token in tokens if token[:1] == tokens[at][:1]]
             source = chance.choice([alike, alike, tokens, chance.choice(programs), ODDITIES])
             other = chance.choice(source)
             tokens[at : at + 1] = chance.choice([[""], [other], [other], [other, tokens[at]]])
