@@ -90,3 +90,9 @@ def test_a_stock_kernel_gets_the_commands_from_load_ext():
         assert "Behaviors of @f" in stock.run("%%ir\n" + DOUBLE).text
         assert "%x = {0, 1}" in stock.run("%inputs x={0,1}").text
         assert stock.run("%%ir\n" + DOUBLE.replace("mul", "mull")).error.startswith("line 3: ")
+
+
+def test_a_pasted_mail_runs_as_the_clean_cell_does(kernel):
+    mail = "On Monday you wrote:\n> ```\n> " + DOUBLE.replace("\n", "\r\n>\xa0") + "```\n"
+    assert kernel.run(mail).text == kernel.run(DOUBLE).text
+    assert kernel.run(mail.replace("mul", "mull")).error.startswith("line 4: ")

@@ -14,10 +14,7 @@ from ukernel.engines.judge import Judge
 PAGE = (Path(__file__).parents[2] / "docs/language.md").read_text("utf-8")
 TABLE = PAGE.partition("| What | At most |\n|---|---|\n")[2].partition("\n\n")[0]
 LIMITS = {
-    row.split("|")[1].strip(): [
-        int(n.replace(",", "")) for n in re.findall(r"[\d,]+", row.split("|")[2])
-    ]
-    for row in TABLE.split("\n")
+    what: int(number.replace(",", "")) for what, number in re.findall(r"\| (.*) \| (.*) \|", TABLE)
 }
 
 
@@ -29,9 +26,22 @@ def poison(type):
     return large.mlir(f"%r = ub.poison : {type}\nreturn %v0 : i2")
 
 
+def aliases(n):
+    chain = "!t0 = i1\n" + large.rows("!t‹N› = !llvm.struct<(!t‹P›)>", n)
+    return f"{chain}\n{poison(f'!t{n}')}"
+
+
 def spirv_type(n):
     types = "%t0 = OpTypeInt 8 0\n" + large.rows("%t‹N› = OpTypeStruct %t‹P›", n)
     return f"{types}\n" + large.spirv(f"%r = OpUndef %t{n}\nOpReturnValue %v0")
+
+
+def many_spirv_types(n):
+    """A struct that is written with n types. Each array in it counts with its element."""
+    arrays = "%n‹N› = OpConstant %t0 ‹N›\n%a‹N› = OpTypeArray %t0 %n‹N›"
+    fields = large.rows("%a‹N›", (n - 1) // 2, " ") + " %t0" * ((n - 1) % 2)
+    struct = f"{large.rows(arrays, n // 2)}\n%t1 = OpTypeStruct {fields}"
+    return spirv_type(1).replace("%t1 = OpTypeStruct %t0", struct)
 
 
 def recursion(n):
@@ -59,7 +69,9 @@ AT_SIZE = [
     [lambda n: freezing(f"i{n}")],
     [lambda n: freezing(f"<{n} x i1>")],
     [lambda n: freezing("{" + ", ".join(["i1"] * n) + "}")],
+    [many_spirv_types],
     [
+        aliases,
         lambda n: freezing("[1 x " * n + "i1" + "]" * n),
         lambda n: poison("!llvm.array<1 x " * n + "i1" + ">" * n),
         spirv_type,
@@ -71,9 +83,9 @@ AT_SIZE = [
     [calling_many],
 ]
 CASES = [
-    pytest.param(make, numbers[min(at, len(numbers) - 1)], id=what)
-    for (what, numbers), makers in zip(LIMITS.items(), [*AT_SIZE, []], strict=True)
-    for at, make in enumerate(makers)
+    pytest.param(make, limit, id=what)
+    for (what, limit), makers in zip(LIMITS.items(), [*AT_SIZE, []], strict=True)
+    for make in makers
 ]
 
 
@@ -85,7 +97,7 @@ def test_a_limit_is_where_the_manual_says(make, limit):
 
 
 def test_calls_nest_as_deep_as_the_manual_says():
-    ((limit,),) = [numbers for what, numbers in LIMITS.items() if what.startswith("Depth of")]
+    *_, limit = LIMITS.values()
     assert ukernel.parse(recursion(limit)).behaviors(engine="enumerate").is_exact
     too_deep = ukernel.parse(recursion(limit + 2)).behaviors(engine="enumerate")
     assert f"more than {limit} deep" in repr(too_deep)

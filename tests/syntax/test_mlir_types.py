@@ -71,5 +71,5 @@ def test_other_valid_types_are_not_modeled():
 
 
 def test_a_type_nested_very_deep_is_refused():
-    with pytest.raises(NotModeled, match="nested"):
+    with pytest.raises(NotModeled, match="over 16 levels"):
         reprint(taking("!llvm.array<1 x " * 2000 + "i8" + ">" * 2000))

@@ -32,19 +32,24 @@ def _decode(data: bytes) -> str:
     text = with_plain_line_ends(data.decode(encoding, errors="replace"))
     if "\0" in text:
         raise InvalidProgram(
-            "this is not text, or it is UTF-16 with no byte-order mark, or UTF-32. Save the "
-            "program as text in UTF-8."
+            "there is a null character here. So this is not text, or it is UTF-16 with no "
+            "byte-order mark, or UTF-32. Save the program as text in UTF-8.",
+            _position(text, text.index("\0")),
         )
     # A byte that cannot be read does no harm in a comment, but it would change a string.
     is_damaged = text.count("\ufffd") > data.decode(encoding, errors="ignore").count("\ufffd")
     if is_damaged and (match := _BAD_STRING.search(text)):
         error = InvalidProgram(
             f"this string is not in {encoding.upper()}. Save the file as UTF-8.",
-            Position(text.count("\n", 0, match.end()) + 1, len(match[0])),
+            _position(text, match.end() - 1),
         )
         error._quote(text)
         raise error
     return text
+
+
+def _position(text: str, offset: int) -> Position:
+    return Position(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
 
 
 def _disassemble(data: bytes) -> str:

@@ -22,8 +22,9 @@ from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.flags import read_flags
 from ukernel.syntax.llvm.floats import float_bits
 from ukernel.syntax.llvm.lexer import bytes_of, name_of, read_number
-from ukernel.syntax.llvm.types import MAX_NESTING, TypeReader, begins_type
+from ukernel.syntax.llvm.types import TypeReader, begins_type
 from ukernel.syntax.tokens import Token
+from ukernel.syntax.type_limits import MAX_NESTING
 
 ADDRESS_EXAMPLE = "getelementptr i8, ptr %p, i64 1"
 LITERAL_WORDS = ("true", "false", "undef", "poison", "zeroinitializer", "null")

@@ -24,10 +24,9 @@ from ukernel.syntax.llvm.keywords import OTHER_TYPES
 from ukernel.syntax.llvm.lexer import key_of, read_index, read_size, spell_local
 from ukernel.syntax.llvm.outline import Entity, require_end
 from ukernel.syntax.tokens import Token, Tokens
+from ukernel.syntax.type_limits import MAX_NESTING, limited, too_large
 
 LLVM_MAX_WIDTH = 2**23
-MAX_NESTING = 16
-MAX_FIELDS = 1024
 
 _INTEGER = re.compile("i([0-9]+)")
 _FLOATS = [FloatType(width, in_llvm_ir=True) for width in (16, 32, 64)]
@@ -162,11 +161,11 @@ class TypeReader:
     def _other(self, depth: int) -> Type:
         tokens, first = self.tokens, self.tokens.current
         if depth > MAX_NESTING:
-            raise _too_large(first)
+            raise too_large(first.position)
         if self._at_struct():
             return StructType(*self._struct(depth))
         if first.text == "[":
-            return _limited(ArrayType(*self._sequence("]", depth)), first)
+            return limited(ArrayType(*self._sequence("]", depth)), first.position)
         if first.text == "<":
             return self._vector(depth)
         if first.kind == "local":
@@ -227,7 +226,7 @@ class TypeReader:
         fields = tuple(self.tokens.bracketed("{", lambda: self.read(depth + 1)))
         if packed:
             self.tokens.expect(">")
-        _limited(StructType(fields), opening)
+        limited(StructType(fields), opening.position)
         return fields, packed
 
     def _look_up(self, token: Token, depth: int) -> Type:
@@ -271,21 +270,3 @@ def _integer(digits: str, token: Token) -> IntegerType:
     if int(digits) > MAX_WIDTH:
         raise NotModeled(f"integers of over {MAX_WIDTH} bits are not modeled.", token.position)
     return IntegerType(int(digits))
-
-
-def _limited(type: Type, opening: Token) -> Type:
-    """Named types can double in size with each line, so look at one level at a time."""
-    level = [type]
-    for _ in range(MAX_NESTING + 1):
-        fields = [each for type in level if isinstance(type, StructType) for each in type.fields]
-        level = fields + [type.element for type in level if isinstance(type, ArrayType)]
-        if not level:
-            return type
-        if len(level) > MAX_FIELDS:
-            break
-    raise _too_large(opening)
-
-
-def _too_large(token: Token) -> NotModeled:
-    limits = f"over {MAX_NESTING} levels or {MAX_FIELDS} fields"
-    return NotModeled(f"types with {limits} are not modeled.", token.position)

@@ -31,13 +31,13 @@ from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.mlir.shapes import read_layout, read_sizes
 from ukernel.syntax.mlir.spirv_types import MARKED_INTEGERS, read_spirv_type
 from ukernel.syntax.tokens import Token, Tokens
+from ukernel.syntax.type_limits import MAX_NESTING, limited, too_large
 
 _INTEGER = re.compile(r"([su]?)i0*([0-9]+)")
 _FLOAT = re.compile(r"f(16|32|64|80|128)|bf16|tf32|f[468]E[0-9]M[0-9][A-Z0-9]*")
 _SHAPED = ("tensor", "memref", "vector")
 _UNMODELED = ("complex", "tuple", "none")
 _WIDEST_VALID = (1 << 24) - 1
-_DEEPEST = 20
 _NAMED: dict[str, Type] = {
     "index": INDEX,
     "f16": FloatType(16),
@@ -126,22 +126,21 @@ class TypeReader:
         """The type whose first token has just been taken."""
         if head.text in self._known:
             return self._known[head.text]
-        if self._depth >= _DEEPEST:
-            message = f"types with over {_DEEPEST - 1} levels are not modeled."
-            raise NotModeled(message, head.position)
+        if self._depth > MAX_NESTING:
+            raise too_large(head.position)
         self._depth += 1
         try:
             match head.text:
                 case "vector" | "tensor" | "memref":
                     return self._shaped(head)
                 case "!llvm.struct":
-                    return self._struct(head)
+                    return limited(self._struct(head), head.position)
                 case "!llvm.array":
-                    return self._array()
+                    return limited(self._array(), head.position)
                 case "!llvm.ptr":
                     return self._pointer(head)
                 case "!spirv.array" | "!spirv.struct" | "!spirv.ptr":
-                    return read_spirv_type(self, head)
+                    return limited(read_spirv_type(self, head), head.position)
             return self._known.setdefault(head.text, self._integer(head))
         finally:
             self._depth -= 1

@@ -22,6 +22,7 @@ from ukernel.ir.spirv_types import (
 from ukernel.ir.types import I1, IntegerType, Type, VectorType, leaf_types, parts_of
 from ukernel.syntax.spirv.instructions import Instruction, Operands
 from ukernel.syntax.tokens import Token
+from ukernel.syntax.type_limits import MAX_NESTING, too_large
 
 # They say how to run or debug the module, which changes nothing that a function computes.
 _REMARKS = """OpCapability OpExtension OpExtInstImport OpMemoryModel OpSource OpSourceContinued
@@ -42,7 +43,6 @@ _DECLARING = (
 _DECORATING = ("OpDecorate", "OpDecorateId", "OpDecorateString")
 _DECORATING_MEMBERS = ("OpMemberDecorate", "OpMemberDecorateString")
 _MOST_NESTED_TYPES = 100
-_DEEPEST = 20
 
 
 class Declarations:
@@ -142,8 +142,8 @@ class Declarations:
                 raise InvalidProgram(f"expected a type, but {id.text} is none.", id.position)
             if instruction.name in ("OpTypeVoid", "OpTypeFunction"):
                 raise InvalidProgram(f"no value can be of the type {id.text}.", id.position)
-            if self._depth > _DEEPEST:
-                raise instruction.not_modeled("nested this deep")
+            if self._depth > MAX_NESTING:
+                raise too_large(instruction.position)
             self.decorations(id)
             self._depth += 1
             try:
@@ -152,7 +152,7 @@ class Declarations:
                 self._depth -= 1
             operands.finish()
             if len(list(types_within(type))) > _MOST_NESTED_TYPES:
-                raise instruction.not_modeled("of so many types")
+                raise instruction.not_modeled(f"of over {_MOST_NESTED_TYPES} types")
             leaf_types(type)  # It refuses a type with too many elements.
             self._types[id.text] = type
         return self._types[id.text]
