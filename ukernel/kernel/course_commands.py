@@ -12,6 +12,8 @@ from ukernel.ir.errors import InvalidRequest
 from ukernel.kernel.requests import Request
 from ukernel.kernel.session import Session
 from ukernel.kernel.table import command
+from ukernel.teaching.preview import preview
+from ukernel.teaching.problem import PREFIX
 from ukernel.views.drawn import Drawn
 
 _HINTS_GIVEN: WeakKeyDictionary[Session, Counter[str]] = WeakKeyDictionary()
@@ -22,7 +24,12 @@ def answer(request: Request) -> Iterator[Drawn]:
     """Check the cell as an answer to an exercise.
 
     The exercise has its own semantics and inputs, and the last program stays as it was.
+    An answer to homework is only read: it is judged after it is handed in.
     """
+    request.allow_words(1)
+    if request.words and request.words[0].startswith(PREFIX):
+        yield preview(request.words[0].removeprefix(PREFIX), request.body)
+        return
     yield _named(request).check(request.body)
 
 
@@ -45,4 +52,6 @@ def _named(request: Request) -> Exercise:
     request.allow_words(1)
     if not request.words:
         raise InvalidRequest("name an exercise. Its ID follows %%answer in the lesson.")
+    if request.words[0].startswith(PREFIX):
+        raise InvalidRequest("homework has no hints and no solutions. Its lesson's exercises do.")
     return exercise(request.words[0])

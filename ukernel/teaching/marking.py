@@ -1,0 +1,142 @@
+"""What share of a problem's points an answer earns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, replace
+
+from ukernel.api.checking import check
+from ukernel.api.program import parse
+from ukernel.api.reports import Report
+from ukernel.course.feedback import Feedback, prose
+from ukernel.course.frame import _words, without_comments
+from ukernel.course.predict import PredictBlocks, _reader
+from ukernel.course.predictions import spelled_out
+from ukernel.course.writing import _fault
+from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError, suggestion
+from ukernel.teaching.problem import Problem
+from ukernel.teaching.trial import Trial, try_here
+from ukernel.views.document import CodeLine, Listing, Paragraph
+from ukernel.views.words import sentence
+
+_HALF = 0.5
+
+Runner = Callable[[str, Sequence[str], str], Trial]
+
+
+@dataclass(frozen=True)
+class Mark:
+    feedback: Feedback
+    # What a wrong answer earns all the same.
+    partial: float = 0
+
+    @property
+    def share(self) -> float | None:
+        """None if a person must decide."""
+        return {"right": 1, "undecided": None}.get(self.feedback.grade, self.partial)
+
+
+def is_blank(problem: Problem, answer: str) -> bool:
+    return _words(answer) in ([], _words(problem.starter))
+
+
+def mark(problem: Problem, answer: str, run: Runner = try_here) -> Mark:
+    """`run` tries an answer that is Python. No other kind of answer is ever run."""
+    if is_blank(problem, answer):
+        return Mark(Feedback("unanswered", ["There is no answer."]))
+    try:
+        return _mark_pass(problem, answer, run) if problem.kind == "write" else _mark(problem, answer)
+    except NotModeled as error:
+        return Mark(Feedback("undecided", [sentence(error.message)]))
+    except UkernelError as error:
+        return Mark(Feedback("wrong", [sentence(error.message)]))
+
+
+def _mark(problem: Problem, answer: str) -> Mark:
+    feedback = problem.exercise()._judge(answer)
+    if feedback.grade == "right" and problem.kind == "expose":
+        written = parse(answer)
+        for name in written.functions:
+            if (miss := _missed_goal(problem, check(written[name], written[name]))) is not None:
+                return Mark(miss)
+    if feedback.grade != "wrong":
+        return Mark(feedback)
+    if problem.kind == "predict":
+        return Mark(feedback, _HALF * _overlap(*_behavior_sets(problem, answer)))
+    if problem.block:
+        named = set(re.findall(r"[\w.]*\w", " ".join(without_comments(answer)))) - {"and", "none"}
+        return Mark(feedback, _HALF * _overlap(named, set(blocks_of(problem))))
+    if problem.easier_inputs:
+        easier = replace(problem, inputs=problem.easier_inputs).exercise()._judge(answer)
+        if easier.grade == "undecided":
+            return Mark(easier)
+        if easier.grade == "right":
+            note = Paragraph(prose(f"It is right on the inputs `{problem.easier_inputs}`."))
+            return Mark(feedback._followed_by([note]), _HALF)
+    return Mark(feedback)
+
+
+def blocks_of(problem: Problem) -> list[str]:
+    """The labels that a problem about a graph asks for."""
+    exercise, region = problem.exercise(), parse(problem.given)._function.body
+    assert isinstance(exercise, PredictBlocks)
+    blocks = {repr(block): block for block in region.blocks}
+    if problem.block not in blocks:
+        hint = suggestion(problem.block, blocks)
+        raise InvalidRequest(f'there is no block called "{problem.block}".{hint}')
+    members = exercise.analysis(region, blocks[problem.block])
+    return [label for label, block in blocks.items() if block in members]
+
+
+def _behavior_sets(problem: Problem, answer: str) -> tuple[Set[object], Set[object]]:
+    program = parse(problem.given)
+    found = program.behaviors(problem.inputs, semantics=problem.semantics)[problem.inputs]
+    actual = set(spelled_out(found))
+    return _reader(program._function, actual).read(without_comments(answer)), actual
+
+
+def _overlap(predicted: Set[object], actual: Set[object]) -> float:
+    return len(predicted & actual) / len(predicted | actual)
+
+
+def _mark_pass(problem: Problem, answer: str, run: Runner) -> Mark:
+    """Half is for the function in the task, and half for all that the student has not seen."""
+    programs = [text for text in (problem.given, problem.hidden, problem.traps) if text]
+    trial = run(answer, programs, problem.semantics)
+    reason, _, quoted = trial.fault.partition("\n")
+    evidence = [Listing([*map(CodeLine, quoted.splitlines())])] if quoted else []
+    fault = Feedback("wrong", [reason], evidence)
+    for at, text in enumerate(programs):
+        failure = (
+            _failure(problem, text, trial.results[at], has_goals=text is not problem.traps)
+            if at < len(trial.results)
+            else fault
+        )
+        if failure is not None:
+            return Mark(failure, _HALF if at else 0)
+    if trial.fault:
+        return Mark(fault, _HALF)
+    return Mark(Feedback("right", ["It meets the goal, and no check found a fault."]))
+
+
+def _failure(problem: Problem, before: str, after: str, *, has_goals: bool) -> Feedback | None:
+    source, target = parse(before), parse(after)
+    target = target.apply(problem.passes) if problem.passes else target
+    if set(source.functions) != set(target.functions):
+        return Feedback("wrong", ["The pass may neither add nor remove a function."])
+    for name in source.functions:
+        report = check(source[name], target[name], semantics=problem.semantics)
+        if report.verdict != "refines":
+            return _fault(report)
+        if has_goals and (miss := _missed_goal(problem, report)) is not None:
+            return miss
+    return None
+
+
+def _missed_goal(problem: Problem, report: Report) -> Feedback | None:
+    for goal in problem.read_goals():
+        if miss := goal.miss(report):
+            reason = f"`@{report.target.name}` must {goal.wish}. {miss}"
+            return Feedback("wrong", prose(reason), report.target._document)
+    return None

@@ -1,0 +1,97 @@
+"""A homework as an nbgrader source notebook, and how its answers and checks are found again."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ukernel.teaching.problem import PREFIX, PROBLEMS_FILE, Problem, from_json, to_json
+
+Cell = dict[str, Any]
+
+_HEADER = re.compile(rf"\s*%%answer\b[ \t]*(?:{PREFIX}(\S*))?.*\n?")
+_CHECKS = re.compile(r"^ukernel_checks = r'''\n(.*)^'''$", re.MULTILINE | re.DOTALL)
+_INTRODUCTION = f"""\
+# Homework for lesson {{}}
+
+Write each answer in its cell, below the line that starts with `%%answer`. Run the cell to see \
+whether the answer can be read; it is judged after you hand it in, by its meaning. Other cells are \
+yours to experiment in, and are not graded. Keep `{PROBLEMS_FILE}` beside this notebook."""
+_NOTATIONS = {
+    "predict": "Write a behavior on each line, as in `returns one of {0, 1}`, `returns any of "
+    "{0, 1}` or `print(1), then undefined behavior`.",
+    "dominators": "Write labels with commas between them.",
+    "frontier": "Write labels with commas between them, or `none`.",
+}
+_TEST = """\
+# The grader puts the mark for problem {number} here.
+### BEGIN HIDDEN TESTS
+ukernel_checks = r'''
+{checks}'''
+raise RuntimeError("Only nbgrader autograde applies these checks, with ukernel's configuration.")
+### END HIDDEN TESTS"""
+
+
+def source_notebook(lesson: int, problems: Sequence[Problem]) -> dict[str, Any]:
+    cells = [_cell("markdown", "introduction", _INTRODUCTION.format(lesson))]
+    for number, problem in enumerate(problems, 1):
+        points = f"{problem.points} point{'s' * (problem.points > 1)}"
+        task = f"## Problem {number} ({points})\n\n{problem.statement}"
+        solution = f"### BEGIN SOLUTION\n{problem.answer}\n### END SOLUTION"
+        answer = _cell("code", answer_id(problem), f"{header(problem)}{solution}", solution=True)
+        answer["metadata"]["ukernel"] = {"starter": header(problem) + problem.starter}
+        checks = to_json([replace(problem, answer="")]).replace("'", r"\u0027")
+        cells += [
+            _cell("markdown", f"task_{problem.id}", _with_notation(task, problem)),
+            answer,
+            test_cell(problem, _TEST.format(number=number, checks=checks)),
+        ]
+    kernel = {"name": "ukernel", "display_name": "ukernel", "language": "python"}
+    return {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 4}
+
+
+def test_cell(problem: Problem, source: str) -> Cell:
+    return _cell("code", problem.id, source, grade=True, points=problem.points)
+
+
+def header(problem: Problem) -> str:
+    return f"%%answer {PREFIX}{problem.id}\n"
+
+
+def answer_id(problem: Problem) -> str:
+    return f"answer_{problem.id}"
+
+
+def grade_id(cell: Cell) -> object:
+    return cell["metadata"].get("nbgrader", {}).get("grade_id")
+
+
+def problem_in(test: str) -> Problem | None:
+    """None if the test is an ordinary one of nbgrader's."""
+    checks = _CHECKS.search(test)
+    return from_json(checks[1])[0] if checks else None
+
+
+def find_answer(cells: Sequence[Cell], problem: Problem) -> tuple[int, str]:
+    """The place and text of the last cell that names the problem, or else of its own cell."""
+    headers = [_HEADER.match(cell["source"]) for cell in cells]
+    named = [at for at, found in enumerate(headers) if found and found[1] == problem.id]
+    own = [at for at, cell in enumerate(cells) if grade_id(cell) == answer_id(problem)]
+    if not named + own:
+        return len(cells), ""
+    at = (named or own)[-1]
+    found = headers[at]
+    return at, "\n" + cells[at]["source"][found.end() :] if found else cells[at]["source"]
+
+
+def _with_notation(task: str, problem: Problem) -> str:
+    return f"{task}\n\n{_NOTATIONS[problem.kind]}" if problem.kind in _NOTATIONS else task
+
+
+def _cell(type: str, id: str, source: str, **role: object) -> Cell:
+    nbgrader = {"grade_id": id, "schema_version": 3, "task": False, "grade": False}
+    nbgrader |= {"solution": False, "locked": "solution" not in role} | role
+    cell = {"cell_type": type, "metadata": {"nbgrader": nbgrader}, "source": source}
+    return cell | ({"outputs": [], "execution_count": None} if type == "code" else {})

@@ -1,0 +1,45 @@
+"""What a student learns from running an answer's cell: whether the answer can be read."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ukernel.api.program import parse
+from ukernel.course.feedback import prose
+from ukernel.course.writing import _pass_in
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.teaching.marking import is_blank
+from ukernel.teaching.problem import PROBLEMS_FILE, Problem, from_json
+from ukernel.views.document import Banner, Document
+from ukernel.views.drawn import Drawn, Page
+
+
+def preview(id: str, answer: str) -> Drawn:
+    """Raises UkernelError if the answer cannot be read."""
+    problem = _find(id)
+    if is_blank(problem, answer):
+        return Page([Banner("open", "Your turn", ["Edit the answer and run the cell again."])])
+    note = "It is judged after you hand it in."
+    shown: Document = []
+    if problem.kind == "write":
+        shown = parse(problem.given).apply(_pass_in(answer))._document
+        note += " This is what your pass makes of the task's function."
+    elif problem.kind in ("repair", "expose"):
+        parse(answer)
+    else:
+        problem.exercise()._judge(answer)
+    return Page([Banner("open", "The answer can be read", prose(note)), *shown])
+
+
+def _find(id: str) -> Problem:
+    try:
+        text = Path(PROBLEMS_FILE).read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        raise InvalidRequest(
+            f"{PROBLEMS_FILE} is not beside this notebook, so the answer cannot be tried here. "
+            "It will be graded all the same."
+        ) from None
+    problems = {problem.id: problem for problem in from_json(text)}
+    if id not in problems:
+        raise InvalidRequest(f"this homework has no problem {id}.{suggestion(id, problems)}")
+    return problems[id]

@@ -1,0 +1,184 @@
+"""A homework problem as plain data, and the exercise that judges it.
+
+An exported course stores problems whole, so that grading does not depend on a seed, or on the
+problems that a later release ships.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from inspect import cleandoc
+from typing import Any
+
+from ukernel.analysis.dominance import dominators
+from ukernel.course import goals
+from ukernel.course.breaking import FindInput
+from ukernel.course.declaring import ChooseTraits
+from ukernel.course.exposing import ExposePass
+from ukernel.course.frame import Exercise
+from ukernel.course.predict import PredictBehaviors, PredictBlocks
+from ukernel.course.repair import Repair
+from ukernel.course.writing import WritePass
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.nodes import Block, Region
+from ukernel.passes import PASSES
+
+FORMAT = 1
+# The file beside a homework notebook that holds what a student may know of its problems.
+PROBLEMS_FILE = "problems.json"
+# After %%answer, it tells a problem from an exercise of the lessons.
+PREFIX = "homework:"
+
+_ANALYSES: dict[str, Callable[[Region, Block], Collection[Block]]] = {
+    "dominators": lambda region, block: list(dominators(region).ancestors(block)),
+    "frontier": lambda region, block: dominators(region).frontiers[block],
+}
+KINDS = ("predict", *_ANALYSES, "break", "repair", "traits", "write", "expose")
+_GOALS: dict[str, Callable[..., goals.Goal]] = {
+    "without": goals.without,
+    "only": goals.only,
+    "outside-loops": goals.outside_loops,
+    "at-most-one": goals.at_most_one,
+    "straight-line": goals.straight_line,
+    "at-most-one-branch": goals.at_most_one_branch,
+    "never-ub": goals.never_ub,
+    "peak-memory": lambda size: goals.peak_memory_at_most(int(size)),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """docs/teaching.md describes the fields."""
+
+    id: str
+    lesson: int
+    kind: str
+    task: str
+    given: str
+    points: int = 2
+    starter: str = "?"
+    semantics: str = "default"
+    inputs: str = ""
+    goals: tuple[str, ...] = ()
+    block: str = ""
+    ops: tuple[str, ...] = ()
+    passes: tuple[str, ...] = ()
+    # The rest is kept from students.
+    answer: str = ""
+    easier_inputs: str = ""
+    hidden: str = ""
+    traps: str = ""
+
+    @staticmethod
+    def of(data: Mapping[str, Any]) -> Problem:
+        types = {field.name: str(field.type) for field in fields(Problem)}
+        for name in ("id", "lesson", "kind", "task", "given"):
+            if name not in data:
+                raise InvalidRequest(f"the field {name} is missing.")
+        for name in data:
+            _require_among(name, types, "field")
+        problem = Problem(**{name: _field(name, data[name], types[name]) for name in data})
+        _require_among(problem.kind, KINDS, "kind")
+        if not re.fullmatch(r"[A-Za-z0-9-]+", problem.id):
+            raise InvalidRequest("an id has only letters, digits and hyphens.")
+        return problem
+
+    @property
+    def public(self) -> Problem:
+        return replace(self, answer="", easier_inputs="", hidden="", traps="")
+
+    @property
+    def statement(self) -> str:
+        statement = self.exercise().statement
+        if self.kind == "expose" and self.goals:
+            wishes = " and ".join(goal.wish for goal in self.read_goals())
+            return statement.replace("\n\n", f" Yours must {wishes}.\n\n", 1)
+        return statement
+
+    def read_goals(self) -> list[goals.Goal]:
+        return [_goal(text) for text in self.goals]
+
+    def exercise(self) -> Exercise:
+        shared: dict[str, Any] = {
+            name: getattr(self, name)
+            for name in ("id", "task", "given", "starter", "answer", "semantics")
+        } | {"hints": (), "explanation": ""}
+        inputs, wanted = self.inputs or "all", self.read_goals()
+        if self.kind in ("repair", "traits", "write") and not wanted:
+            raise InvalidRequest(f"a problem of the kind {self.kind} needs goals.")
+        match self.kind:
+            case "predict":
+                return PredictBehaviors(**shared, input=self.inputs)
+            case "break":
+                return FindInput(**shared, inputs=inputs)
+            case "repair":
+                return Repair(**shared, inputs=inputs, goals=wanted)
+            case "traits":
+                if not self.ops or not self.passes:
+                    raise InvalidRequest("a problem of the kind traits needs ops and passes.")
+                return ChooseTraits(
+                    **shared, inputs=inputs, goals=wanted, ops=self.ops, passes=self.passes
+                )
+            case "write":
+                return WritePass(**shared, goals=wanted, traps=self.traps)
+            case "expose":
+                if len(self.passes) != 1:
+                    raise InvalidRequest("a problem of the kind expose names one pass in passes.")
+                _require_among(self.passes[0], PASSES, "pass")
+                return ExposePass(**shared, suspect=PASSES[self.passes[0]])
+        return PredictBlocks(
+            **shared,
+            block=self.block,
+            analysis=_ANALYSES[self.kind],
+            objection=lambda region, block, named: f"`{named}` does not belong.",
+        )
+
+
+def to_json(problems: Collection[Problem]) -> str:
+    stored = [{name: value for name, value in asdict(p).items() if value != ""} for p in problems]
+    return json.dumps({"format": FORMAT, "problems": stored}, indent=1) + "\n"
+
+
+def from_json(text: str) -> list[Problem]:
+    try:
+        data = json.loads(text)
+        if data["format"] != FORMAT:
+            raise InvalidRequest(
+                f"this homework has format {data['format']}, and this ukernel reads format "
+                f"{FORMAT}. Install the release that your course uses."
+            )
+        return [Problem.of(each) for each in data["problems"]]
+    except (ValueError, KeyError, TypeError):
+        raise InvalidRequest("the file of problems is damaged. Fetch it again.") from None
+
+
+def _field(name: str, value: object, type: str) -> Any:
+    if type == "int":
+        if isinstance(value, int) and not isinstance(value, bool) and value > 0:
+            return value
+        raise InvalidRequest(f"{name} must be a whole number above 0.")
+    if type == "str":
+        if isinstance(value, str):
+            return cleandoc(f"\n{value}").strip()
+        raise InvalidRequest(f"{name} must be text, in quotes.")
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        return tuple(value)
+    raise InvalidRequest(f'{name} must be a list of texts, as in ["a", "b"].')
+
+
+def _goal(text: str) -> goals.Goal:
+    name, *words = text.split() or [""]
+    _require_among(name, _GOALS, "goal")
+    try:
+        return _GOALS[name](*words)
+    except (TypeError, ValueError):
+        raise InvalidRequest(f'the goal "{text}" has the wrong words after its name.') from None
+
+
+def _require_among(name: str, known: Collection[str], what: str) -> None:
+    if name not in known:
+        hint = suggestion(name, known) or f" Choose from {', '.join(known)}."
+        raise InvalidRequest(f"there is no {what} called {name}.{hint}")

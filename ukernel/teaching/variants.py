@@ -1,0 +1,129 @@
+"""Draws a variant of each problem from a seed, solves it, and makes sure that it is fair."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+
+from ukernel.api.checking import check
+from ukernel.api.program import parse
+from ukernel.course.catalog import EXERCISES
+from ukernel.ir.errors import InvalidRequest, UkernelError
+from ukernel.semantics.notation import Notation, plain
+from ukernel.teaching.marking import blocks_of, mark
+from ukernel.teaching.problem import Problem
+
+BUILT_IN = sorted(Path(__file__).with_name("problems").glob("*.toml"))
+_MOST_DRAWS = 40
+# Only {{ }} is special, for IR is full of braces before percent signs and hashes.
+_TEMPLATES = SandboxedEnvironment(
+    undefined=StrictUndefined, block_start_string="\0%", comment_start_string="\0#"
+)
+
+Template = Mapping[str, Any]
+
+
+class _Unfair(InvalidRequest):
+    """This variant will not do, though another of the same problem may."""
+
+
+def draw_all(files: Sequence[Path], seed: str) -> list[Problem]:
+    problems: dict[str, Problem] = {}
+    for file in files:
+        for id, template in read_templates(file).items():
+            try:
+                if id in problems:
+                    raise InvalidRequest("another problem has this id.")
+                problems[id] = draw(id, template, seed)
+            except UkernelError as error:
+                raise InvalidRequest(f"{file}, problem {id}: {error.message}") from None
+    return list(problems.values())
+
+
+def read_templates(file: Path) -> dict[str, Template]:
+    try:
+        templates = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InvalidRequest(f"{file} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise InvalidRequest(f"{file} is not TOML: {error}.") from None
+    if not templates or not all(isinstance(each, dict) for each in templates.values()):
+        raise InvalidRequest(f"{file} must begin each problem with its id, as in [my-problem].")
+    return templates
+
+
+def draw(id: str, template: Template, seed: str) -> Problem:
+    """Each problem has its own stream of draws, so that adding one changes no other."""
+    random = Random(f"{seed}\n{id}")
+    choices = template.get("vary", {})
+    if not isinstance(choices, dict) or not all(isinstance(c, list) and c for c in choices.values()):
+        raise InvalidRequest("vary must give a list for each name, as in vary.k = [3, 5].")
+    for _ in range(_MOST_DRAWS if choices else 1):
+        # Of Random's methods, only random() is promised to stay the same in later Pythons.
+        values = {name: each[int(random.random() * len(each))] for name, each in choices.items()}
+        try:
+            return variant(id, template, values)
+        except _Unfair as error:
+            objection = error
+    raise objection
+
+
+def variant(id: str, template: Template, values: Mapping[str, object]) -> Problem:
+    filled = {name: _fill(value, values) for name, value in template.items() if name != "vary"}
+    problem = Problem.of(filled | {"id": id})
+    problem = replace(problem, answer=problem.answer or _solve(problem))
+    reference = mark(problem, problem.answer)
+    if reference.share != 1:
+        chosen = "".join(f" with {name} = {value}" for name, value in values.items())
+        raise InvalidRequest(
+            f"its own answer is {reference.feedback.grade}{chosen}. {reference.feedback.reason}"
+        )
+    for what, answer in _free_answers(problem):
+        if mark(replace(problem, starter=""), answer).share in (1, None):
+            raise _Unfair(f"{what} is not wrong for it.")
+    if mark(replace(problem, starter=""), problem.starter).share != 0:
+        raise _Unfair("its starter would earn points.")
+    return problem
+
+
+def _fill(value: object, values: Mapping[str, object]) -> object:
+    if isinstance(value, list):
+        return [_fill(each, values) for each in value]
+    try:
+        return _TEMPLATES.from_string(value).render(values) if isinstance(value, str) else value
+    except (TemplateError, ArithmeticError, TypeError) as error:
+        raise InvalidRequest(f"something between {{{{ and }}}} fails: {error}.") from None
+
+
+def _solve(problem: Problem) -> str:
+    program = parse(problem.given)
+    match problem.kind:
+        case "predict":
+            found = program.behaviors(problem.inputs, semantics=problem.semantics)[problem.inputs]
+            return "\n".join(plain(Notation(found._signed).behavior(each)) for each in found)
+        case "break":
+            report = check(program, inputs=problem.inputs or "all", semantics=problem.semantics)
+            if report.counterexample is None:
+                raise _Unfair(f"no input breaks it: the verdict is {report.verdict}.")
+            notation = Notation(report._comparison.domain.signed)
+            return plain(notation.input(report.counterexample.input))
+        case "dominators" | "frontier":
+            return ", ".join(blocks_of(problem)) or "none"
+    raise InvalidRequest(f"a problem of the kind {problem.kind} needs an answer.")
+
+
+def _free_answers(problem: Problem) -> Iterator[tuple[str, str]]:
+    """What a student could hand in without thought."""
+    kind = type(problem.exercise())
+    for public in EXERCISES.values():
+        if type(public) is kind:
+            yield f"the public solution of {public.id}", public.answer
+    if problem.kind in ("repair", "expose"):
+        yield "a copy of the given function", problem.given
