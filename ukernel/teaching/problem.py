@@ -17,6 +17,7 @@ from ukernel.analysis.dominance import dominators
 from ukernel.course import goals
 from ukernel.course.breaking import FindInput
 from ukernel.course.declaring import ChooseTraits
+from ukernel.course.exercises.crossing import _IN_ASSEMBLY
 from ukernel.course.exposing import ExposePass
 from ukernel.course.frame import Exercise
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
@@ -45,6 +46,7 @@ _GOALS: dict[str, Callable[..., goals.Goal]] = {
     "straight-line": goals.straight_line,
     "at-most-one-branch": goals.at_most_one_branch,
     "never-ub": goals.never_ub,
+    "spirv-assembly": lambda: _IN_ASSEMBLY,
     "peak-memory": lambda size: goals.peak_memory_at_most(int(size)),
 }
 

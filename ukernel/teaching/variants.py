@@ -81,13 +81,14 @@ def variant(id: str, template: Template, values: Mapping[str, object]) -> Proble
     problem = replace(problem, answer=problem.answer or _solve(problem))
     reference = mark(problem, problem.answer)
     if reference.share != 1:
-        chosen = "".join(f" with {name} = {value}" for name, value in values.items())
+        chosen = "".join(f", {name} = {value}" for name, value in values.items())
+        chosen = chosen.replace(",", " with", 1)
         raise InvalidRequest(
             f"its own answer is {reference.feedback.grade}{chosen}. {reference.feedback.reason}"
         )
     for what, answer in _free_answers(problem):
-        if mark(replace(problem, starter=""), answer).share in (1, None):
-            raise _Unfair(f"{what} is not wrong for it.")
+        if mark(replace(problem, starter=""), answer).share == 1:
+            raise _Unfair(f"{what} would get full marks.")
     if mark(replace(problem, starter=""), problem.starter).share != 0:
         raise _Unfair("its starter would earn points.")
     return problem

@@ -1,0 +1,1 @@
+"""The lessons as static pages and as slides, made from their stored outputs."""
