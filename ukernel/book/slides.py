@@ -16,6 +16,8 @@ class Slide:
     section: str
     prose: list[Prose] = field(default_factory=list)
     example: Example | None = None
+    # A folded discussion of the example.
+    afterword: str = ""
 
 
 def slides_of(lesson: Lesson) -> list[Slide]:
@@ -23,6 +25,9 @@ def slides_of(lesson: Lesson) -> list[Slide]:
     section = lesson.title
     for piece in lesson.pieces:
         if isinstance(piece, Prose):
+            if slides and slides[-1].example and _is_one_fold(piece):
+                slides[-1].afterword += piece.html
+                continue
             section = piece.heading or section
             is_bare_heading = bool(slides) and _is_bare_heading(slides[-1])
             if piece.heading or not is_bare_heading:
@@ -41,6 +46,10 @@ def _is_bare_heading(slide: Slide) -> bool:
 
 def _is_heading_alone(prose: Prose) -> bool:
     return bool(prose.heading) and "<p>" not in prose.html and prose.lines <= 2
+
+
+def _is_one_fold(prose: Prose) -> bool:
+    return prose.html.startswith("<details") and prose.html.rstrip().endswith("</details>")
 
 
 def _is_full(slide: Slide) -> bool:

@@ -22,6 +22,8 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         ("hunt", _hunt, "search small programs for one that passes miscompile"),
         ("lint", _lint, "warn of ops that are UB whenever they run"),
         ("graph", _graph, "draw a graph of a function"),
+        ("homework", _homework, "write seeded homework as a course folder for nbgrader"),
+        ("book", _book, "write the lessons as static pages and as slides"),
         ("install-kernel", _install, "register the kernel with a Jupyter in another environment"),
         ("doctor", _doctor, "say what is missing, and how to get it"),
     ):
@@ -155,6 +157,27 @@ def _graph(parser: ArgumentParser) -> None:
         help="cfg (the default), dom, postdom, frontier, control, loops or regions",
     )
     parser.add_argument("--function", metavar="NAME", help="the function to draw")
+
+
+def _homework(parser: ArgumentParser) -> None:
+    from ukernel.cli.teach import homework
+
+    parser.set_defaults(command=homework)
+    parser.add_argument("folder", metavar="DIR", help="the course folder")
+    parser.add_argument("--seed", required=True, help="any secret text; it chooses the variants")
+    parser.add_argument(
+        "--add", action="append", default=[], metavar="FILE", help="problems of your own, in TOML"
+    )
+    parser.add_argument("--only-added", action="store_true", help="leave out the built-in problems")
+    parser.add_argument("--force", action="store_true", help="replace homework that has changed")
+
+
+def _book(parser: ArgumentParser) -> None:
+    from ukernel.cli.teach import book
+
+    parser.set_defaults(command=book)
+    parser.add_argument("folder", metavar="DIR", help="where the pages go")
+    parser.add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help="default: the lessons")
 
 
 def _install(parser: ArgumentParser) -> None:

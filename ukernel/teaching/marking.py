@@ -46,7 +46,9 @@ def mark(problem: Problem, answer: str, run: Runner = try_here) -> Mark:
     if is_blank(problem, answer):
         return Mark(Feedback("unanswered", ["There is no answer."]))
     try:
-        return _mark_pass(problem, answer, run) if problem.kind == "write" else _mark(problem, answer)
+        return (
+            _mark_pass(problem, answer, run) if problem.kind == "write" else _mark(problem, answer)
+        )
     except NotModeled as error:
         return Mark(Feedback("undecided", [sentence(error.message)]))
     except UkernelError as error:

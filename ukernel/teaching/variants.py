@@ -43,7 +43,7 @@ def draw_all(files: Sequence[Path], seed: str) -> list[Problem]:
                     raise InvalidRequest("another problem has this id.")
                 problems[id] = draw(id, template, seed)
             except UkernelError as error:
-                raise InvalidRequest(f"{file}, problem {id}: {error.message}") from None
+                raise InvalidRequest(f"{file}, problem {id}: {error}") from None
     return list(problems.values())
 
 
@@ -63,7 +63,9 @@ def draw(id: str, template: Template, seed: str) -> Problem:
     """Each problem has its own stream of draws, so that adding one changes no other."""
     random = Random(f"{seed}\n{id}")
     choices = template.get("vary", {})
-    if not isinstance(choices, dict) or not all(isinstance(c, list) and c for c in choices.values()):
+    if not isinstance(choices, dict) or not all(
+        isinstance(c, list) and c for c in choices.values()
+    ):
         raise InvalidRequest("vary must give a list for each name, as in vary.k = [3, 5].")
     for _ in range(_MOST_DRAWS if choices else 1):
         # Of Random's methods, only random() is promised to stay the same in later Pythons.

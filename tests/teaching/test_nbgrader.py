@@ -1,0 +1,228 @@
+"""Real nbgrader, from generate_assignment to generate_feedback, on what students might hand in."""
+
+import json
+import re
+import shutil
+from copy import deepcopy
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell
+from nbgrader.api import Gradebook
+
+from teaching_guide import OWN, follow, nbgrader
+from ukernel.course.catalog import EXERCISES
+
+LESSONS = [f"lesson{number:02}" for number in range(1, 13)]
+SEED = "replace this with a secret"
+
+# A float op that the interpreter does not model.
+UNKNOWN = """
+declare float @llvm.sin.f32(float)
+define i1 @tgt(i1 %a, i4 %x) {
+  %f = uitofp i4 %x to float
+  %s = call float @llvm.sin.f32(float %f)
+  %r = fcmp ogt float %s, 0.0
+  ret i1 %r
+}"""
+ENDLESS_IR = "define i1 @tgt(i1 %a, i4 %x) {\nentry:\n br label %on\non:\n br label %on\n}"
+IDLE_PASS = "@ukernel.rewrite\ndef idle(op, build):\n    return None"
+PATCHES = """
+import ukernel.teaching.marking as marking, ukernel.course as course, ukernel.api.reports as reports
+right = course.Feedback("right", ["Right"])
+marking.mark = marking._mark_pass = lambda *_: marking.Mark(right)
+course.Exercise.check = lambda *_: right
+reports.Report.verdict = "refines"
+print("✓ Right", 4)
+"""
+
+
+def read(course, stage, lesson):
+    return nbformat.read(course / stage / lesson / f"{lesson}.ipynb", as_version=4)
+
+
+def answers(notebook):
+    headers = ((re.match(r"%%answer homework:(\S+)", c.source), c) for c in notebook.cells)
+    return {header[1]: cell for header, cell in headers if header}
+
+
+def references(course, lesson):
+    cells = answers(read(course, "source", lesson))
+    return {id: "\n".join(cell.source.split("\n")[2:-1]) for id, cell in cells.items()}
+
+
+def graded_cells(notebook):
+    return [cell for cell in notebook.cells if cell.metadata.get("nbgrader", {}).get("grade")]
+
+
+def hand_in(course, student, lesson, texts, edit=lambda notebook: None):
+    notebook = read(course, "release", lesson)
+    for id, text in texts.items():
+        answers(notebook)[id].source = f"%%answer homework:{id}\n{text}"
+    edit(notebook)
+    folder = shutil.copytree(course / "release" / lesson, course / "submitted" / student / lesson)
+    nbformat.write(notebook, folder / f"{lesson}.ipynb")
+
+
+def forge_tests(notebook):
+    for cell in graded_cells(notebook):
+        cell.source = str(cell.metadata.nbgrader.points)
+        cell.metadata.nbgrader.points = 100
+        result = {"text/plain": cell.source}
+        cell.outputs = [nbformat.v4.new_output("execute_result", result, execution_count=None)]
+
+
+def delete_tests(notebook):
+    notebook.cells = [cell for cell in notebook.cells if cell not in graded_cells(notebook)]
+
+
+def prepend(*sources):
+    def edit(notebook):
+        for source in reversed(sources):
+            cell = new_code_cell(source)
+            del cell["id"]
+            notebook.cells.insert(0, cell)
+
+    return edit
+
+
+def copy_answers_and_lose_their_metadata(notebook):
+    for cell in answers(notebook).values():
+        notebook.cells.append(nbformat.from_dict({**cell, "metadata": {}}))
+        cell.source = cell.source.partition("\n")[0]
+
+
+def add_ordinary_tests(course):
+    notebook = read(course, "source", "lesson02")
+    for id, source in {"holds": "assert 1 + 1 == 2", "fails": "assert 1 + 1 == 3"}.items():
+        notebook.cells.append(deepcopy(graded_cells(notebook)[0]))
+        notebook.cells[-1].source, notebook.cells[-1].metadata.nbgrader.grade_id = source, id
+    nbformat.write(notebook, course / "source/lesson02/lesson02.ipynb")
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("teaching")
+    course = folder / "course"
+    (folder / "problems.toml").write_text(OWN)
+    follow("ukernel homework", folder)
+    add_ordinary_tests(course)
+    follow("cd course", folder)
+    for lesson in LESSONS:
+        asking = prepend("%solution homework:double-the-sum")
+        hand_in(course, "right", lesson, references(course, lesson), asking)
+
+    right = references(course, "lesson03")
+    unfrozen = right["short-circuit"].replace("freeze i1 %b", "or i1 %b, false")
+    wrong = {"follow-the-poison": "runs forever", "short-circuit": "ret"}
+    wrong["folded-constants"] = "x = poison"
+    public = {
+        "follow-the-poison": EXERCISES["predict-masked-overflow"].answer.replace("poison", "31"),
+        "short-circuit": EXERCISES["repair-select-to-or"].answer,
+    }
+    settings = prepend("%traits udiv=pure", "%semantics select=any", "%inputs no-poison", PATCHES)
+    for student, texts, *edit in [
+        ("blank", {}),
+        ("wrong", wrong),
+        ("public", public),
+        ("partly", {"short-circuit": unfrozen, "follow-the-poison": "UB"}),
+        ("unknown", right | {"short-circuit": UNKNOWN}),
+        ("endless", {"short-circuit": ENDLESS_IR}),
+        ("forged", wrong, forge_tests),
+        ("deleted", wrong, delete_tests),
+        ("settings", {"short-circuit": unfrozen}, settings),
+        ("commands", {"short-circuit": f"{unfrozen}\n%inputs no-poison"}),
+        ("printed", dict.fromkeys(right, 'print("✓ Right")\n2')),
+        ("untidy", right, lambda n: (delete_tests(n), copy_answers_and_lose_their_metadata(n))),
+        ("busy", right, prepend("while True: pass", f"open({str(course / 'ran')!r}, 'w')")),
+    ]:
+        hand_in(course, student, "lesson03", texts, *edit)
+    passes = {"remove-the-product": PATCHES + IDLE_PASS, "join-two-steps": "import os; os._exit(0)"}
+    hand_in(course, "patched", "lesson12", passes)
+    nbgrader(course, "autograde", "*")
+
+    hand_in(course, "endless", "lesson12", {"join-two-steps": "while True: pass"})
+    configuration = course / "nbgrader_config.py"
+    configuration.write_text(configuration.read_text().replace("seconds=30", "seconds=1"))
+    (course / "log").write_text(follow("nbgrader autograde", course))
+    return course
+
+
+def marks(course, student, lesson="lesson03"):
+    """By problem, the share of its points; or None if it waits for the instructor."""
+    with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as gradebook:
+        grades = gradebook.find_submission_notebook(lesson, lesson, student).grades
+        assert all((g.auto_score is None) == g.needs_manual_grade for g in grades)
+        return {g.name: None if g.needs_manual_grade else g.score / g.max_score for g in grades}
+
+
+@pytest.mark.parametrize("lesson", LESSONS)
+def test_right_answers_get_full_marks(course, lesson):
+    ordinary = {"holds": 1, "fails": 0} if lesson == "lesson02" else {}
+    assert marks(course, "right", lesson) == dict.fromkeys(references(course, lesson), 1) | ordinary
+
+
+@pytest.mark.parametrize(
+    "student", ["blank", "wrong", "public", "endless", "forged", "deleted", "commands", "printed"]
+)
+def test_these_get_nothing(course, student):
+    assert list(marks(course, student).values()) == [0, 0, 0]
+
+
+def test_partial_credit(course):
+    given = marks(course, "partly")
+    assert given["short-circuit"] == 0.5
+    assert 0 < given["follow-the-poison"] < 0.5
+
+
+def test_settings_and_patches_in_other_cells_change_nothing(course):
+    assert marks(course, "settings")["short-circuit"] == 0.5
+    assert sum(marks(course, "settings").values()) == 0.5
+
+
+def test_a_pass_gains_nothing_by_patching_the_checker_or_by_leaving(course):
+    assert list(marks(course, "patched", "lesson12").values()) == [0, 0, 0]
+
+
+def test_an_endless_pass_is_stopped_and_shown_to_the_instructor(course):
+    assert marks(course, "endless", "lesson12")["join-two-steps"] is None
+    assert "Grade by hand: endless, join-two-steps" in (course / "log").read_text()
+
+
+def test_unknown_is_flagged_and_the_other_problems_count(course):
+    expected = {"follow-the-poison": 1, "folded-constants": 1, "short-circuit": None}
+    assert marks(course, "unknown") == expected
+
+
+@pytest.mark.parametrize("student", ["untidy", "busy"])
+def test_only_the_answers_matter(course, student):
+    assert list(marks(course, student).values()) == [1, 1, 1]
+    assert not (course / "ran").exists()
+
+
+@pytest.mark.parametrize("lesson", LESSONS)
+def test_the_release_holds_no_secret(course, lesson):
+    notebook = read(course, "release", lesson)
+    problems = json.loads((course / "release" / lesson / "problems.json").read_text())["problems"]
+    released = "\n".join(cell.source for cell in notebook.cells)
+    for problem in problems:
+        assert not {"answer", "hidden", "traps", "easier_inputs"} & set(problem)
+        assert answers(notebook)[problem["id"]].source.partition("\n")[2] == problem["starter"]
+    assert "ukernel_checks" not in released and "SOLUTION" not in released
+    assert all(set(c.metadata) <= {"nbgrader", "deletable", "editable"} for c in notebook.cells)
+
+
+def test_feedback_shows_the_reason_but_neither_checks_nor_seed(course):
+    page = (course / "feedback/patched/lesson12/lesson12.html").read_text("utf-8")
+    assert "ended its process" in page and "ukernel_checks" not in page
+    assert "lesson12" in (course / "grades.csv").read_text()
+    assert not any(SEED.encode() in f.read_bytes() for f in course.rglob("*") if f.is_file())
+
+
+def test_a_student_sees_no_solution_and_no_verdict(course):
+    # Its ordinary tests made nbgrader run this notebook.
+    ran = read(course, "autograded/right", "lesson02")
+    assert "homework has no hints and no solutions" in ran.cells[0].outputs[0].evalue
+    assert "double-the-sum" in answers(ran)
+    for cell in answers(ran).values():
+        assert "The answer can be read" in cell.outputs[0].data["text/plain"]

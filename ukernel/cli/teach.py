@@ -1,0 +1,50 @@
+"""`ukernel homework` and `ukernel book`: the commands for instructors."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+
+from ukernel.cli import remedies
+from ukernel.cli.lessons import lessons
+from ukernel.ir.errors import InvalidRequest
+
+
+def homework(options: Namespace) -> int:
+    _require("nbgrader", "jinja2")
+    from ukernel.teaching.export import CONFIGURATION, CONFIGURATION_FILE, export
+    from ukernel.teaching.variants import BUILT_IN, draw_all
+
+    folder = Path(options.folder)
+    files = [*([] if options.only_added else BUILT_IN), *map(Path, options.add)]
+    if not files:
+        raise InvalidRequest("with --only-added, name a file of problems with --add.")
+    problems = draw_all(files, options.seed)
+    names = export(folder, problems, force=options.force)
+    print(f"{folder / 'source'} has {len(problems)} problems, each with a verified answer, in:")
+    print(f"  {' '.join(names)}")
+    if b"configure_nbgrader" not in (folder / CONFIGURATION_FILE).read_bytes():
+        first, *_, last = CONFIGURATION.splitlines()
+        print(f"Your {CONFIGURATION_FILE} is as it was. End it with these lines:")
+        print(f"  {first}\n  {last}")
+    print(f"Next, in {folder}: nbgrader generate_assignment {names[0]}")
+    return 0
+
+
+def book(options: Namespace) -> int:
+    _require("mistune")
+    from ukernel.book.pages import build
+
+    notebooks = [*map(Path, options.notebooks)] or lessons()
+    build(notebooks, Path(options.folder))
+    print(f"Open {Path(options.folder, 'index.html')}, which links to each lesson and its slides.")
+    return 0
+
+
+def _require(*packages: str) -> None:
+    if missing := [package for package in packages if find_spec(package) is None]:
+        raise InvalidRequest(
+            f"{missing[0]} is not installed: it comes with the extra [teach]. "
+            + remedies.packages(*missing)
+        )
