@@ -20,6 +20,7 @@ from ukernel.course.declaring import ChooseTraits
 from ukernel.course.exercises.crossing import _IN_ASSEMBLY
 from ukernel.course.exposing import ExposePass
 from ukernel.course.frame import Exercise
+from ukernel.course.goals import Goal
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.course.repair import Repair
 from ukernel.course.writing import WritePass
@@ -38,7 +39,7 @@ _ANALYSES: dict[str, Callable[[Region, Block], Collection[Block]]] = {
     "frontier": lambda region, block: dominators(region).frontiers[block],
 }
 KINDS = ("predict", *_ANALYSES, "break", "repair", "traits", "write", "expose")
-_GOALS: dict[str, Callable[..., goals.Goal]] = {
+_GOALS: dict[str, Callable[..., Goal]] = {
     "without": goals.without,
     "only": goals.only,
     "outside-loops": goals.outside_loops,
@@ -100,7 +101,7 @@ class Problem:
             return statement.replace("\n\n", f" Yours must {wishes}.\n\n", 1)
         return statement
 
-    def read_goals(self) -> list[goals.Goal]:
+    def read_goals(self) -> list[Goal]:
         return [_goal(text) for text in self.goals]
 
     def exercise(self) -> Exercise:
@@ -171,7 +172,7 @@ def _field(name: str, value: object, type: str) -> Any:
     raise InvalidRequest(f'{name} must be a list of texts, as in ["a", "b"].')
 
 
-def _goal(text: str) -> goals.Goal:
+def _goal(text: str) -> Goal:
     name, *words = text.split() or [""]
     _require_among(name, _GOALS, "goal")
     try:
