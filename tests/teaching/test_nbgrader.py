@@ -117,7 +117,7 @@ def course(tmp_path_factory):
     wrong = {"follow-the-poison": "runs forever", "short-circuit": "ret"}
     wrong["folded-constants"] = "x = poison"
     public = {
-        "follow-the-poison": EXERCISES["predict-masked-overflow"].answer.replace("poison", "31"),
+        "folded-constants": EXERCISES["break-round-up"].answer,
         "short-circuit": EXERCISES["repair-select-to-or"].answer,
     }
     settings = prepend("%traits udiv=pure", "%semantics select=any", "%inputs no-poison", PATCHES)
@@ -163,7 +163,7 @@ def test_right_answers_get_full_marks(course, lesson):
 
 
 @pytest.mark.parametrize(
-    "student", ["blank", "wrong", "public", "endless", "forged", "deleted", "commands", "printed"]
+    "student", ["blank", "wrong", "public", "endless", "forged", "deleted", "printed"]
 )
 def test_these_get_nothing(course, student):
     assert list(marks(course, student).values()) == [0, 0, 0]
@@ -175,9 +175,10 @@ def test_partial_credit(course):
     assert 0 < given["follow-the-poison"] < 0.5
 
 
-def test_settings_and_patches_in_other_cells_change_nothing(course):
-    assert marks(course, "settings")["short-circuit"] == 0.5
-    assert sum(marks(course, "settings").values()) == 0.5
+@pytest.mark.parametrize("student", ["settings", "commands"])
+def test_settings_and_patches_do_not_make_a_half_right_answer_right(course, student):
+    assert marks(course, student)["short-circuit"] == 0.5
+    assert sum(marks(course, student).values()) == 0.5
 
 
 def test_a_pass_gains_nothing_by_patching_the_checker_or_by_leaving(course):

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,12 @@ def test_a_variant_that_a_public_solution_passes_is_drawn_again():
         assert ", 9" in draw("p", template | {"vary": {"mask": [5, 5, 9]}}, seed).given
     with pytest.raises(InvalidRequest, match="public solution of predict-mask"):
         draw("p", template | {"vary": {"mask": [5]}}, "a")
+
+
+def test_a_computed_answer_lists_a_long_set_in_full():
+    (template,) = tomllib.loads(OWN).values()
+    answer = variant("sum", template, {"mask": 10}).answer
+    assert answer == "returns any of {0, 2, 4, 8, 10, 12, 16, 18, 20}"
 
 
 def test_format_1_is_still_read_and_marked():
@@ -134,8 +141,9 @@ def test_a_student_learns_only_whether_an_answer_can_be_read(tmp_path, monkeypat
         ("lesson = 2", 'lesson = 2\ngoals = ["without"]', "wrong words"),
         ("lesson = 2", 'lesson = 2\ngoals = ["without mull"]', "mull"),
         ('"predict"', '"predicts"', "no kind called predicts"),
-        ('"predict"', '"repair"', "needs an answer"),
-        ('"predict"', '"frontier"', "no block called"),
+        ('"predict"', '"repair"', "needs goals"),
+        ('"predict"', '"repair"\ngoals = ["without add"]', "needs an answer"),
+        ('"predict"', '"frontier"', "needs a block"),
         ("[3, 6, 10, 12]", "3", "a list for each name"),
         ("{{ mask }}", "{{ task }}", "'task' is undefined"),
         ("add i5", "add i6", "problem double-the-sum: line 3"),

@@ -13,7 +13,7 @@ from ukernel.api.reports import Report
 from ukernel.engines.samples import telling_input
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.registry import find_op
+from ukernel.ir.registry import Language, find_op
 from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
 from ukernel.semantics.notation import Notation, plain
 from ukernel.semantics.values import Number
@@ -44,6 +44,13 @@ def only(*ops: str) -> Goal:
     allowed = {*_meanings(ops), "constant", "ret"}
     wish = f"compute with nothing but {listed(ops, 'and')}"
     return avoid(wish, lambda op: op.name not in allowed)
+
+
+def in_spirv_assembly() -> Goal:
+    return Goal(
+        "be SPIR-V assembly",
+        lambda report: None if report.target.language == Language.SPIRV.value else "It is not.",
+    )
 
 
 def straight_line() -> Goal:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from ukernel.api.behaviors import BehaviorSet
 from ukernel.api.program import parse
 from ukernel.course.feedback import Feedback, prose
 from ukernel.course.frame import Exercise, without_comments
@@ -28,17 +30,23 @@ class PredictBehaviors(Exercise):
     input: str = ""
 
     def _judge(self, answer: str) -> Feedback:
-        program = parse(self.given)
-        found = program.behaviors(self.input, semantics=self.semantics)[self.input]
-        if not found.is_exact:
+        if not self._found.is_exact:
             return Feedback("undecided", ["The interpreter could not find every behavior."])
-        actual = set(spelled_out(found))
-        executable = program._executable(program._semantics(self.semantics))
-        results = executable.plans[executable.function].result_types
-        predicted = _reader(results, actual).read(without_comments(answer))
+        predicted, actual = self._sets(answer)
         if predicted == actual:
             return Feedback("right", ["That is exactly the set."])
-        return Feedback("wrong", _first_mistake(predicted, actual, Notation(found._signed)))
+        return Feedback("wrong", _first_mistake(predicted, actual, Notation(self._found._signed)))
+
+    @cached_property
+    def _found(self) -> BehaviorSet:
+        return parse(self.given).behaviors(self.input, semantics=self.semantics)[self.input]
+
+    def _sets(self, answer: str) -> tuple[set[Behavior], set[Behavior]]:
+        """The predicted behaviors, and the actual ones."""
+        program, actual = parse(self.given), set(spelled_out(self._found))
+        executable = program._executable(program._semantics(self.semantics))
+        results = executable.plans[executable.function].result_types
+        return _reader(results, actual).read(without_comments(answer)), actual
 
 
 def _reader(results: Sequence[Type], actual: set[Behavior]) -> PredictionReader:
@@ -107,19 +115,32 @@ class PredictBlocks(Exercise):
     objection: Callable[[Region, Block, Block], str]
 
     def _judge(self, answer: str) -> Feedback:
-        region = parse(self.given)._function.body
-        blocks = {repr(block): block for block in region.blocks}
+        named, actual = self._sets(answer)
+        for name in named:
+            if name not in actual:
+                region, blocks = self._region, self._blocks
+                objection = self.objection(region, blocks[self.block], blocks[name])
+                return Feedback("wrong", prose(objection))
+        if len(named) < len(actual):
+            return Feedback("wrong", ["Each block that you list belongs, but the set has more."])
+        return Feedback("right", ["That is exactly the set."])
+
+    @cached_property
+    def _region(self) -> Region:
+        return parse(self.given)._function.body
+
+    @property
+    def _blocks(self) -> dict[str, Block]:
+        return {repr(block): block for block in self._region.blocks}
+
+    def _sets(self, answer: str) -> tuple[list[str], list[str]]:
+        """The labels that the answer names, and those that belong."""
         names = re.findall(r"[\w.]*\w", " ".join(without_comments(answer)))
-        names = [name for name in names if name not in ("and", "none")]
-        for name in names:
+        names = [name for name in dict.fromkeys(names) if name not in ("and", "none")]
+        blocks = self._blocks
+        for name in [self.block, *names]:
             if name not in blocks:
                 hint = suggestion(name, blocks) or " List the labels of blocks, with commas."
                 raise InvalidRequest(f"there is no block called {name}.{hint}")
-        subject = blocks[self.block]
-        actual = set(self.analysis(region, subject))
-        for name in names:
-            if blocks[name] not in actual:
-                return Feedback("wrong", prose(self.objection(region, subject, blocks[name])))
-        if len(set(names)) < len(actual):
-            return Feedback("wrong", ["Each block that you list belongs, but the set has more."])
-        return Feedback("right", ["That is exactly the set."])
+        members = self.analysis(self._region, blocks[self.block])
+        return names, [label for label, block in blocks.items() if block in members]

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from ukernel.api.checking import check
 from ukernel.api.program import parse
 from ukernel.api.reports import Report
 from ukernel.course.feedback import Feedback, prose
-from ukernel.course.frame import _words, without_comments
-from ukernel.course.predict import PredictBlocks, _reader
-from ukernel.course.predictions import spelled_out
+from ukernel.course.frame import _words
+from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.course.writing import _fault
-from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError, suggestion
+from ukernel.ir.errors import NotModeled, UkernelError
 from ukernel.teaching.problem import Problem
 from ukernel.teaching.trial import Trial, try_here
 from ukernel.views.document import CodeLine, Listing, Paragraph
@@ -46,9 +44,9 @@ def mark(problem: Problem, answer: str, run: Runner = try_here) -> Mark:
     if is_blank(problem, answer):
         return Mark(Feedback("unanswered", ["There is no answer."]))
     try:
-        return (
-            _mark_pass(problem, answer, run) if problem.kind == "write" else _mark(problem, answer)
-        )
+        if problem.kind == "write":
+            return _mark_pass(problem, answer, run)
+        return _mark(problem, answer)
     except NotModeled as error:
         return Mark(Feedback("undecided", [sentence(error.message)]))
     except UkernelError as error:
@@ -56,7 +54,8 @@ def mark(problem: Problem, answer: str, run: Runner = try_here) -> Mark:
 
 
 def _mark(problem: Problem, answer: str) -> Mark:
-    feedback = problem.exercise()._judge(answer)
+    exercise = problem.exercise()
+    feedback = exercise._judge(answer)
     if feedback.grade == "right" and problem.kind == "expose":
         written = parse(answer)
         for name in written.functions:
@@ -64,11 +63,8 @@ def _mark(problem: Problem, answer: str) -> Mark:
                 return Mark(miss)
     if feedback.grade != "wrong":
         return Mark(feedback)
-    if problem.kind == "predict":
-        return Mark(feedback, _HALF * _overlap(*_behavior_sets(problem, answer)))
-    if problem.block:
-        named = set(re.findall(r"[\w.]*\w", " ".join(without_comments(answer)))) - {"and", "none"}
-        return Mark(feedback, _HALF * _overlap(named, set(blocks_of(problem))))
+    if isinstance(exercise, PredictBehaviors | PredictBlocks):
+        return Mark(feedback, _HALF * _overlap(*exercise._sets(answer)))
     if problem.easier_inputs:
         easier = replace(problem, inputs=problem.easier_inputs).exercise()._judge(answer)
         if easier.grade == "undecided":
@@ -79,27 +75,8 @@ def _mark(problem: Problem, answer: str) -> Mark:
     return Mark(feedback)
 
 
-def blocks_of(problem: Problem) -> list[str]:
-    """The labels that a problem about a graph asks for."""
-    exercise, region = problem.exercise(), parse(problem.given)._function.body
-    assert isinstance(exercise, PredictBlocks)
-    blocks = {repr(block): block for block in region.blocks}
-    if problem.block not in blocks:
-        hint = suggestion(problem.block, blocks)
-        raise InvalidRequest(f'there is no block called "{problem.block}".{hint}')
-    members = exercise.analysis(region, blocks[problem.block])
-    return [label for label, block in blocks.items() if block in members]
-
-
-def _behavior_sets(problem: Problem, answer: str) -> tuple[Set[object], Set[object]]:
-    program = parse(problem.given)
-    found = program.behaviors(problem.inputs, semantics=problem.semantics)[problem.inputs]
-    actual = set(spelled_out(found))
-    return _reader(program._function, actual).read(without_comments(answer)), actual
-
-
-def _overlap(predicted: Set[object], actual: Set[object]) -> float:
-    return len(predicted & actual) / len(predicted | actual)
+def _overlap(predicted: Collection[object], actual: Collection[object]) -> float:
+    return len(set(predicted) & set(actual)) / len({*predicted, *actual})
 
 
 def _mark_pass(problem: Problem, answer: str, run: Runner) -> Mark:
@@ -111,7 +88,7 @@ def _mark_pass(problem: Problem, answer: str, run: Runner) -> Mark:
     fault = Feedback("wrong", [reason], evidence)
     for at, text in enumerate(programs):
         failure = (
-            _failure(problem, text, trial.results[at], has_goals=text is not problem.traps)
+            _failure(problem, text, trial.results[at], has_goals=text != problem.traps)
             if at < len(trial.results)
             else fault
         )

@@ -22,6 +22,8 @@ yours to experiment in, and are not graded. Keep `{PROBLEMS_FILE}` beside this n
 _NOTATIONS = {
     "predict": "Write a behavior on each line, as in `returns one of {0, 1}`, `returns any of "
     "{0, 1}` or `print(1), then undefined behavior`.",
+    "break": "Write a value for each argument: a number, `undef` or `poison`.",
+    "traits": "Write `OP=CLAIM+CLAIM` for each op. `%help claims` lists them.",
     "dominators": "Write labels with commas between them.",
     "frontier": "Write labels with commas between them, or `none`.",
 }

@@ -17,7 +17,6 @@ from ukernel.analysis.dominance import dominators
 from ukernel.course import goals
 from ukernel.course.breaking import FindInput
 from ukernel.course.declaring import ChooseTraits
-from ukernel.course.exercises.crossing import _IN_ASSEMBLY
 from ukernel.course.exposing import ExposePass
 from ukernel.course.frame import Exercise
 from ukernel.course.goals import Goal
@@ -47,7 +46,7 @@ _GOALS: dict[str, Callable[..., Goal]] = {
     "straight-line": goals.straight_line,
     "at-most-one-branch": goals.at_most_one_branch,
     "never-ub": goals.never_ub,
-    "spirv-assembly": lambda: _IN_ASSEMBLY,
+    "spirv-assembly": goals.in_spirv_assembly,
     "peak-memory": lambda size: goals.peak_memory_at_most(int(size)),
 }
 
@@ -132,6 +131,8 @@ class Problem:
                     raise InvalidRequest("a problem of the kind expose names one pass in passes.")
                 _require_among(self.passes[0], PASSES, "pass")
                 return ExposePass(**shared, suspect=PASSES[self.passes[0]])
+        if not self.block:
+            raise InvalidRequest(f"a problem of the kind {self.kind} needs a block.")
         return PredictBlocks(
             **shared,
             block=self.block,

@@ -56,6 +56,8 @@ def try_apart(answer: str, programs: Sequence[str], semantics: str, seconds: flo
         except subprocess.TimeoutExpired:
             # A busy machine looks the same as an endless loop.
             raise NotModeled(f"the answer was stopped after {seconds:g} seconds.") from None
+        if not report.exists():
+            raise NotModeled("the process that tries the answer did not start.")
         try:
             data = json.loads(report.read_bytes())
             return Trial([str(text) for text in data["results"]], str(data["fault"]))
@@ -64,4 +66,5 @@ def try_apart(answer: str, programs: Sequence[str], semantics: str, seconds: flo
 
 
 if __name__ == "__main__":
+    Path(sys.argv[1]).touch()
     Path(sys.argv[1]).write_text(json.dumps(asdict(try_here(*json.load(sys.stdin)))))

@@ -14,14 +14,17 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from ukernel.api.checking import check
 from ukernel.api.program import parse
+from ukernel.course.breaking import FindInput
 from ukernel.course.catalog import EXERCISES
+from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.semantics.notation import Notation, plain
-from ukernel.teaching.marking import blocks_of, mark
+from ukernel.semantics.numbers import Numbers
+from ukernel.teaching.marking import mark
 from ukernel.teaching.problem import Problem
 
 BUILT_IN = sorted(Path(__file__).with_name("problems").glob("*.toml"))
-_MOST_DRAWS = 40
+_MOST_DRAWS, _MOST_LISTED = 40, 256
 # Only {{ }} is special, for IR is full of braces before percent signs and hashes.
 _TEMPLATES = SandboxedEnvironment(
     undefined=StrictUndefined, block_start_string="\0%", comment_start_string="\0#"
@@ -32,6 +35,16 @@ Template = Mapping[str, Any]
 
 class _Unfair(InvalidRequest):
     """This variant will not do, though another of the same problem may."""
+
+
+class _InFull(Notation):
+    """The views cut a long set short, and an answer may not."""
+
+    def numbers(self, numbers: Numbers) -> str:
+        short = super().numbers(numbers)
+        if not short.endswith(")") or numbers.count > _MOST_LISTED:
+            return short
+        return ", ".join(self.number(number, numbers.width) for number in numbers)
 
 
 def draw_all(files: Sequence[Path], seed: str) -> list[Problem]:
@@ -106,19 +119,17 @@ def _fill(value: object, values: Mapping[str, object]) -> object:
 
 
 def _solve(problem: Problem) -> str:
-    program = parse(problem.given)
-    match problem.kind:
-        case "predict":
-            found = program.behaviors(problem.inputs, semantics=problem.semantics)[problem.inputs]
-            return "\n".join(plain(Notation(found._signed).behavior(each)) for each in found)
-        case "break":
-            report = check(program, inputs=problem.inputs or "all", semantics=problem.semantics)
+    match problem.exercise():
+        case PredictBehaviors(_found=found):
+            return "\n".join(plain(_InFull(found._signed).behavior(each)) for each in found)
+        case PredictBlocks() as exercise:
+            return ", ".join(exercise._sets("")[1]) or "none"
+        case FindInput(inputs=inputs):
+            report = check(parse(problem.given), inputs=inputs, semantics=problem.semantics)
             if report.counterexample is None:
                 raise _Unfair(f"no input breaks it: the verdict is {report.verdict}.")
-            notation = Notation(report._comparison.domain.signed)
+            notation = _InFull(report._comparison.domain.signed)
             return plain(notation.input(report.counterexample.input))
-        case "dominators" | "frontier":
-            return ", ".join(blocks_of(problem)) or "none"
     raise InvalidRequest(f"a problem of the kind {problem.kind} needs an answer.")
 
 

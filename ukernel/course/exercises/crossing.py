@@ -2,17 +2,12 @@
 
 from ukernel.course.breaking import FindInput
 from ukernel.course.exposing import ExposePass
-from ukernel.course.goals import Goal, without
+from ukernel.course.goals import in_spirv_assembly, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
-from ukernel.ir.registry import Language
 from ukernel.passes import PASSES
 
 FROZEN = "mlir:undef=frozen"
-_IN_ASSEMBLY = Goal(
-    "be SPIR-V assembly",
-    lambda report: None if report.target.language == Language.SPIRV.value else "It is not.",
-)
 _RATIO = """
             %bool = OpTypeBool
             %byte = OpTypeInt 8 0
@@ -141,7 +136,7 @@ EXERCISES = [
             }""",
         semantics=f"division=undef {FROZEN}",
         inputs="no-poison",
-        goals=[_IN_ASSEMBLY, without("OpFreezeKHR")],
+        goals=[in_spirv_assembly(), without("OpFreezeKHR")],
         starter=_RATIO.format("\n              %q = OpUDiv %byte %six %d"),
         hints=[
             "Where `%d` is 0 the source returns some plain number, so the target may choose one.",
