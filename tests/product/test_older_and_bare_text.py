@@ -49,6 +49,10 @@ BARE = {
         "func.func private @g(i1) func.func @f(%c: i1) { "
         "scf.if %c { func.call @g(%c) : (i1) -> () } return }"
     ),
+    "`%r = freeze i8 %x`": "define i8 @f(i8 %x) { %r = freeze i8 %x ret i8 %r }",
+    "!b = type i8\n^top(%x: !b):\nllvm.return %x : i8\n^end:\nllvm.return %y : i8": (
+        "llvm.func @f(%x: i8, %y: i8) -> i8 { llvm.return %x : i8 ^end: llvm.return %y : i8 }"
+    ),
     "Name: fold\n%r = sub i8 %x, %y\n  =>\n%r = add i8 %y, %z": (
         "define i8 @src(i8 %x, i8 %y, i8 %z) { %r = sub i8 %x, %y ret i8 %r } "
         "define i8 @tgt(i8 %x, i8 %y, i8 %z) { %r = add i8 %y, %z ret i8 %r }"
@@ -161,6 +165,15 @@ def test_older_spirv_dialect():
         ("%r = add i8 %x, 1\n=>\n%r = add i8 %x, 1\n=>\nret i8 0", "only one =>"),
         ("%r = add i8 %x, 1\n=>", "expected an instruction"),
         ("%r = add i8 %x, 1\nunreachabel", "Did you mean unreachable?"),
+        ("declare void @f(i8* sret)", "as in sret(i32)."),
+        ("define void @f(int)(i32 %x) { ret void }", "this name is demangled"),
+        (llvm("..."), "delete the dots"),
+        ("%r = freeze &lt;2 x i8&gt; %x", "an escape of HTML"),
+        ("1  define void @f() {\n2    ret void\n3  }", "the lines begin with numbers"),
+        ("linalg.fill(%x, %m) : i8, memref<2xi8>", "Today it is linalg.fill ins("),
+        ('%r = vector.reduction "add", %v : vector<2xi8> into i8', "vector.reduction <add>"),
+        ("%r = vector.extract %v[0] : vector<2xi8>", "as in : i8 from vector<2xi8>."),
+        ("dealloc %m : memref<2xi8, offset: ?, strides: [1]>", "Today it is strided<"),
         ("%r = add %x, 1", "expected a type such as i8"),
         ("%a = add i8 %b, 1\n%b = add i8 1, 1", "%b is used before it is defined."),
         ("Pre: %x != 0\n%r = udiv i8 %x, %x\n=>\nret i8 1", "a precondition is not modeled"),
@@ -180,3 +193,8 @@ def test_older_spirv_dialect():
 def test_what_is_not_read_says_what_to_write(text, words):
     with pytest.raises(ukernel.UkernelError, match=re.escape(words)):
         ukernel.parse(text).behaviors()
+
+
+def test_a_misspelled_input_suggests_the_nearest():
+    with pytest.raises(ukernel.InvalidRequest, match="Did you mean poison"):
+        ukernel.parse("%r = freeze i2 %x").behaviors("x=posion")

@@ -20,6 +20,14 @@ from ukernel.syntax.mlir.types import show_type
 _AN_OPERAND = -(1 << 63)
 
 
+def _refuse_one_type(reader: Reader, draft: Draft) -> None:
+    """An older MLIR wrote only the vector's."""
+    with reader.values.visiting(reader.tokens.mark()):
+        reader.types.skip()
+        if not reader.tokens.at("from"):
+            raise draft.invalid("needs two types today, as in : i8 from vector<2xi8>.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Positioned(Form):
     """`%v[1, %i] : i8 from vector<2x4xi8>`, or `%x, %v[1, %i] : i8 into vector<2x4xi8>`."""
@@ -41,6 +49,8 @@ class Positioned(Form):
         uses = reader.uses(self._values)
         draft.attributes["position"] = tuple(reader.tokens.bracketed("[", read_index))
         reader.colon(draft)
+        if not self.inserts:
+            _refuse_one_type(reader, draft)
         part, vector = read_two_types(reader, "into" if self.inserts else "from")
         draft.operands[:0] = reader.resolve(uses, [part, vector][-self._values :])
         draft.result_types = [vector if self.inserts else part]

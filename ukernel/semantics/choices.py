@@ -37,6 +37,7 @@ from ukernel.semantics.values import (
 # Text such as "x=0..3 no-undef", or a mapping such as {"x": range(4), "y": "poison"}.
 InputChoice = str | Mapping[str, object] | None
 _OPENING, _CLOSING = "[<{", "]>}"
+_WORDS = ("any", "poison", "undef")
 
 
 def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
@@ -110,7 +111,7 @@ def _spans(argument: Argument, item: object) -> list[Span]:
     except ValueError:
         raise InvalidRequest(
             f"{item} is not a value for {argument.label}. Write a number, a range such as 0..7, "
-            "any, poison, undef, or an undefined set such as {0,1}."
+            "any, poison, undef, or an undefined set such as {0,1}." + suggestion(str(item), _WORDS)
         ) from None
     if low > high:
         raise InvalidRequest(f"the range {item} is empty.")
@@ -131,7 +132,7 @@ def _float_spans(argument: Argument, item: object) -> list[Span]:
     except ValueError:
         raise InvalidRequest(
             f"{item} is not a value for {argument.label}. Write a number such as 1.5 or -0.0, inf, "
-            "nan, any, poison or undef."
+            "nan, any, poison or undef." + suggestion(str(item), (*_WORDS, "inf", "nan"))
         ) from None
     return [(bits % (1 << argument.width),) * 2]
 

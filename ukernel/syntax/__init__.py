@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from importlib import import_module
 from typing import Protocol, cast
 
@@ -66,6 +67,8 @@ def _no_program(text: str) -> InvalidProgram:
             "this looks like C or C++, and only IR is read. Compile it with `clang -S -emit-llvm "
             "-O1 file.c`, and give the file.ll that it writes."
         )
+    elif language_of(re.sub(r"(?m)^[ \t]*+(?:[0-9]++[ \t]*+[:|]?|[-+])", "", text)):
+        message = "the lines begin with numbers, or with the signs of a diff. Take those away."
     elif not text.strip():
         message = f"the text is empty. {advice}"
     elif start is None:

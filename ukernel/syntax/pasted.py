@@ -25,6 +25,7 @@ _NO_INVISIBLE = str.maketrans("", "", _INVISIBLE)
 _WORD = re.compile(rf"[-\w$.%@!#^:>{_INVISIBLE}]+")
 
 _FENCE = re.compile(r"[ \t]*+(?:`{3,}+|~{3,}+)[ \t]*+\{?\.?([\w+-]*+)[^`]*$")
+_INLINE = re.compile(r"[ \t]*+`[^`]++`[ \t]*+")
 _IR_TAGS = ("llvm", "ll", "ir", "mlir", "spirv", "spv")
 _QUOTING = re.compile(r"(?:[ \t]*+>)++")
 _LABEL = re.compile(r"[ \t]*+[a-z\d][-\w$.]*+:[ \t]*+(?:;|$)")
@@ -48,6 +49,8 @@ def code_in(text: str) -> str:
         lines = _unquoted(lines)
     if "```" in seen or "~~~" in seen:
         lines = _unfenced(lines)
+    elif "`" in seen:
+        lines = [line.replace("`", " ") if _INLINE.fullmatch(line) else line for line in lines]
     code = "\n".join(_without_prose(lines))
     if "=>" in code and _DEFINITION.search(code):
         code = _ARROW.sub("", code)  # Alive2 prints one between @src and @tgt.

@@ -26,7 +26,7 @@ _INSTRUCTION = rf"""
     | (?:ret|br|store|switch|(?:tail[ ])?call)[ \t][^;\n]{{0,200}}?
       (?:{_TYPE}[ \t]++(?:[-%@\d<\[]|undef|poison|null|true|false|zeroinit)|@{_NAME}\()
     | (?:return|store|dealloc|assert|cond_br|br)[ \t]++[%^]
-    | [a-z_]++\.[\w.]++[ \t]++(?:[%^@]|str[ ]|ins\()
+    | [a-z_]++\.[\w.]++[ \t]++(?:[%^@]|str[ ]|ins\()|linalg\.\w++\(%
     | "[a-z_]++\.[\w.]++"\((?:%|\))
 """
 # These are compiled when they are first needed, which for a clean text is never.

@@ -72,6 +72,8 @@ def _stray(text: str, offset: int) -> str:
         return "this quotation mark is never closed."
     if text.startswith((";", "//", "# "), offset):
         return "a comment begins with ; in LLVM IR and SPIR-V assembly, and with // in MLIR."
+    if text.startswith(("&lt;", "&gt;", "&quot;"), offset):
+        return "this is an escape of HTML. Copy the code from the page, not from its source."
     if character in "%@^" and not text[offset + 1 : offset + 2].isascii():
         character = text[offset + 1]
     if character == "\ufffd":

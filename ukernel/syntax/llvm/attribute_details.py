@@ -21,7 +21,9 @@ class DetailReader:
             return Promise("captures", "none")
         if name not in keywords.ATTRIBUTES_WITH_A_TYPE:
             return Promise(name, self._detail(name))
-        self.tokens.expect("(")
+        if not self.tokens.accept("("):
+            advice = f" Today {name} names the type that is pointed to, as in {name}(i32)."
+            raise self.tokens.expected("'('", advice)
         type = self.types.read()
         self.tokens.expect(")")
         return Promise(name, str(type), type)

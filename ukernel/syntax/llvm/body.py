@@ -34,6 +34,8 @@ def _is_instruction(definition: Definition) -> bool:
 
 def _advice(word: str) -> str:
     known = definitions(Language.LLVM)
+    if word == "...":
+        return " Write out what is left out here, or delete the dots."
     if word in keywords.OLD_INSTRUCTIONS:
         return f" That is from an older LLVM. Today, {keywords.OLD_INSTRUCTIONS[word]}."
     if f"llvm.{word}" in known:

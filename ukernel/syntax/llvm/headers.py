@@ -26,6 +26,7 @@ MODIFIERS = (
 )
 _BEFORE_RESULT = keywords.CALLING_CONVENTIONS.union(*MODIFIERS)
 _NUMBERED_CONVENTION = re.compile("cc ?[0-9]+")
+_DEMANGLED = re.compile(r"\([^()%\n]*\)\(")
 _NOT_MODELED = {
     "addrspace": "address spaces are not modeled.",
     "gc": "garbage collection is not modeled.",
@@ -90,6 +91,7 @@ class HeaderReader:
         modifiers = self._modifiers(is_definition)
         result, result_types = self.attributes.with_result(_BEFORE_RESULT)
         name = name_of(tokens.expect_kind("global", "the function's name, such as @f"))
+        self._refuse_demangled()
         parameters = tokens.bracketed("(", self._parameter)
         if tokens.current.text in keywords.UNNAMED_ADDRESSES:
             modifiers.append(tokens.next().text)
@@ -109,6 +111,13 @@ class HeaderReader:
         )
         _check(function, keyword, is_definition)
         return function, parameters
+
+    def _refuse_demangled(self) -> None:
+        """Compiler Explorer may show a C++ function as `@square(int)(i32 %x)`."""
+        tokens = self.tokens
+        if _DEMANGLED.match(tokens.text, tokens.previous.end):
+            message = 'this name is demangled. Put it in quotation marks, as in @"f(int)".'
+            raise InvalidProgram(message, tokens.previous.position)
 
     def _modifiers(self, is_definition: bool) -> list[str]:
         tokens, first = self.tokens, self.tokens.current

@@ -82,7 +82,7 @@ class _ModuleReader:
         if spelling in (*FUNCTION_OPS, *_MODULE_OPS, "spirv.module") or spelling in GLOBALS:
             return False
         is_op = self.tokens.peek(1).kind == "value" or spelling in definitions(Language.MLIR)
-        return token.kind == "value" or is_op or spelling == "call"
+        return token.kind in ("value", "label") or is_op or spelling == "call"
 
     def snippets(self) -> None:
         tokens, readers, snippets = self.tokens, list[Reader](), []
@@ -95,7 +95,10 @@ class _ModuleReader:
         while not readers or (tokens.at_arrow and tokens.accept("=") and tokens.accept(">")):
             readers.append(Reader(self.values, "func"))
             snippets.append(readers[-1].snippet(at_end))
-        add_functions(self.module, snippets, "func.func")
+        ends = {
+            block.ops[-1].spelling for each in snippets for block in each.body.blocks if block.ops
+        }
+        add_functions(self.module, snippets, "llvm.func" if "llvm.return" in ends else "func.func")
         added = list(self.module.functions.values())[-len(readers) :]
         self.readers.update(zip(added, readers, strict=True))
 

@@ -28,7 +28,7 @@ _HEIRS = {
     "memref": "alloc alloca dealloc load memref_cast=cast store subview view",
     "tensor": """dynamic_tensor_from_elements=generate extract_element=extract
         subtensor=extract_slice subtensor_insert=insert_slice tensor_cast=cast
-        tensor_from_elements=from_elements""",
+        tensor_from_elements=from_elements yield""",
 }
 _STANDARD = {
     entry.partition("=")[0]: f"{dialect}.{entry.rpartition('=')[2]}"
@@ -60,6 +60,12 @@ _REPLACED = {
     "linalg.indexed_generic": "linalg.generic, with linalg.index for the indices",
     "splat": "vector.broadcast or tensor.splat",
     "tensor_store": "bufferization.materialize_in_destination",
+}
+# These kept their name. Each is told by how its text began: an opening bracket, or a string.
+_REWRITTEN = {
+    ("linalg.copy", "("): "ins(%a : memref<2xi8>) outs(%b : memref<2xi8>)",
+    ("linalg.fill", "("): "ins(%x : i8) outs(%m : memref<2xi8>)",
+    ("vector.reduction", '"'): "<add>, %v : vector<2xi8> into i8",
 }
 _MAY_NEED_RESPELLING = re.compile(r"spv\.|!llvm\.[idf]|(?<![.\w])func[ \t\"]|builtin\.func")
 _LLVM_NUMBER = re.compile(r"!llvm\.(i[0-9]+|float|double)")
@@ -95,6 +101,12 @@ def name_today(spelling: str, tokens: Tokens, position: Position) -> str:
         name = name.replace("loop.", "scf.", 1).replace("spv.", "spirv.", 1)
         return _RENAMED.get(name, name)
     return _STANDARD.get(name) or _RENAMED.get(name, spelling)
+
+
+def refuse_older_form(name: Token, following: Token) -> None:
+    if today := _REWRITTEN.get((name.text, following.text[:1])):
+        message = f"this form is from an older MLIR. Today it is {name.text} {today}."
+        raise InvalidProgram(message, following.position)
 
 
 def read_init_tensor(reader: Reader, draft: Draft) -> None:

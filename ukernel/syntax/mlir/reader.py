@@ -12,7 +12,7 @@ from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import refusal
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.lexer import read_int64, unquote
-from ukernel.syntax.mlir.older import name_today, read_init_tensor
+from ukernel.syntax.mlir.older import name_today, read_init_tensor, refuse_older_form
 from ukernel.syntax.mlir.scopes import Scopes, Use
 from ukernel.syntax.snippets import Snippet, end_with_return
 from ukernel.syntax.tokens import Token
@@ -142,16 +142,17 @@ class Reader:
         """Ops with no function around them."""
         tokens, position = self.tokens, self.tokens.current.position
         body = Region()
-        body.append(Block(position=position))
         self.scopes.enter()
-        last = body.entry.append(self._op()).position
+        last = position
+        if tokens.current.kind != "label":
+            body.append(Block(position=position)).append(self._op())
         while not at_end():
             last = tokens.current.position
             if tokens.current.kind == "label":
                 self._label(body)
             else:
                 body.blocks[-1].append(self._op())
-        end_with_return(body.blocks[-1], self._definitions["func.return"], last or position)
+        end_with_return(body.blocks[-1], self._definitions["func.return"], last)
         free = self.scopes.define_free_names()
         self.scopes.leave()
         self.scopes.finish(body)
@@ -180,6 +181,7 @@ class Reader:
         elif token.text == "linalg.init_tensor":
             read_init_tensor(self, draft)
         else:
+            refuse_older_form(token, self.tokens.current)
             form.read(self, draft)
         form.complete(self, draft)
         self.values.skip_location()

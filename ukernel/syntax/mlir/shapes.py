@@ -60,6 +60,9 @@ def read_layout(tokens: Tokens, rank: int) -> Strided | None:
             raise NotModeled(message, start.position)
         if start.kind in ("number", "string") or start.text == "{":
             raise NotModeled("memory spaces are not modeled.", start.position)
+        if start.text == "offset":
+            message = "this layout is from an older MLIR. Today it is strided<[1], offset: ?>."
+            raise InvalidProgram(message, start.position)
         layout = _read_strided(tokens)
         if len(layout.strides) != rank:
             message = f"this memref needs as many strides as sizes: {rank}."

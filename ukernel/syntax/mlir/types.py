@@ -91,6 +91,8 @@ class TypeReader:
         if name.text in self._known or name.text in self._unmodeled_aliases:
             raise InvalidProgram(f"the alias {name.text} is defined twice.", name.position)
         self.tokens.expect("=")
+        if self.tokens.accept("type"):  # It once had to be written.
+            self.tokens.is_standard = False
         start = self.tokens.mark()
         try:
             self._known[name.text] = self.read()

@@ -106,7 +106,7 @@ class Declarations:
         for decoration, instruction in self._decorations[id.text]:
             if decoration not in understood + _HARMLESS_DECORATIONS:
                 message = f"{decoration[:60]} on {self.definer(id).name} is not modeled."
-                raise NotModeled(message, instruction.position)
+                raise NotModeled(message + suggestion(decoration, understood), instruction.position)
         return {decoration for decoration, _ in self._decorations[id.text]} & {*understood}
 
     def _earlier(self, id: Token) -> Instruction:

@@ -121,7 +121,8 @@ class Operands:
         words = [word for word in self.word("a control, such as None").split("|") if word != "None"]
         for word in words:
             if word not in hints:
-                raise self.instruction.not_modeled(f"with {word[:40]}")
+                reason = self.instruction.not_modeled(f"with {word[:40]}")
+                raise NotModeled(reason.message + suggestion(word, hints), reason.position)
         return words
 
     def finish(self) -> None:
