@@ -37,6 +37,8 @@ PLAIN_USES = [
     ("graph double.ll -o graph.svg", 2, "pip install pygraphviz"),
     ("lab", 2, "install ipykernel ipywidgets jupyterlab"),
     ("install-kernel", 2, "install ipykernel ipywidgets jupyterlab"),
+    ("homework course --seed 1", 2, "install nbgrader"),
+    ("book pages", 2, "install mistune"),
     ("doctor", 1, "The command line works"),
 ]
 
