@@ -16,8 +16,8 @@ def test_ir_is_highlighted_and_python_stays_python(notebook_of):
         for index in range(len(PYTHON_CELLS)):
             expect_language(notebook, len(IR_CELLS) + index, "python")
 
-        expect_language(notebook, 0, "ukernel-ir")
-        cell = notebook.cells.first
+        expect_language(notebook, IR_CELLS.index(DOUBLE), "ukernel-ir")
+        cell = notebook.cells.nth(IR_CELLS.index(DOUBLE))
         expect(cell.locator(".ukernel-op")).to_have_text(["define", "mul", "ret"])
         value = cell.locator(".ukernel-value").first
         expect(value).to_have_css("color", "rgb(26, 102, 194)")

@@ -48,7 +48,7 @@ def uses_the_locales_encoding(node):
         return False
     texts = [each.value for each in node.args if isinstance(each, ast.Constant)]
     match getattr(node.func, "attr", None) or getattr(node.func, "id", None):
-        case "read_text" | "write_text":
+        case "read_text" | "write_text" if isinstance(node.func, ast.Attribute):
             return "utf-8" not in texts
         case "open" if ast.unparse(node.func) != "os.open":
             return not {"rb", "wb", "xb", "ab"} & set(texts)

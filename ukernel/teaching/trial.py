@@ -67,4 +67,4 @@ def try_apart(answer: str, programs: Sequence[str], semantics: str, seconds: flo
 
 if __name__ == "__main__":
     Path(sys.argv[1]).touch()
-    Path(sys.argv[1]).write_text(json.dumps(asdict(try_here(*json.load(sys.stdin)))))
+    Path(sys.argv[1]).write_bytes(json.dumps(asdict(try_here(*json.load(sys.stdin)))).encode())
