@@ -70,6 +70,7 @@ def _start_process() -> Namespace:
     gc.disable()
     options = parse_arguments(sys.argv[1:])
     gc.freeze()
+    gc.set_threshold(20_000)
     gc.enable()
     atexit.register(gc.freeze)
     return options

@@ -9,6 +9,7 @@ from enum import Enum
 
 from ukernel.engines.plan import Executable
 from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.records import record
 
 # A front end may listen here, to show progress. It is told the task and the fraction done.
 progress: ContextVar[Callable[[str, float], None]] = ContextVar(
@@ -24,7 +25,7 @@ class Remedy(Enum):
     SOLVER = "solver"
 
 
-@dataclass(frozen=True)
+@record
 class Limit:
     """Why an answer is incomplete, as a clause such as "calls nest deeper than 500"."""
 
@@ -32,7 +33,7 @@ class Limit:
     remedy: Remedy = Remedy.NONE
 
 
-@dataclass(frozen=True)
+@record
 class Budget:
     """`effort` scales every limit."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations, islice
 
@@ -14,6 +14,7 @@ from ukernel.engines.execution import Execution, follow
 from ukernel.engines.findings import BehaviorSet, Finding, Witness
 from ukernel.engines.plan import Executable
 from ukernel.engines.survey import Survey, sample_of, shown_part
+from ukernel.ir.records import record
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.numbers import Numbers
@@ -24,7 +25,7 @@ _MOST_TRIED = 256
 _MOST_CHOICES = 64
 
 
-@dataclass(frozen=True)
+@record
 class Comparison:
     source: Executable
     target: Executable

@@ -18,6 +18,7 @@ from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.plan import Executable, Plan
 from ukernel.engines.snapshots import Snapshot
 from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.ir.records import record
 from ukernel.ir.types import OBJECT, MemRefType, TensorType, leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior, Event, Outline
@@ -47,7 +48,7 @@ class Moment:
     sampled: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Fork:
     """A freeze at which the execution waits for a choice."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Set
-from dataclasses import dataclass
 from math import prod
 
 from ukernel.engines.budget import Limit
+from ukernel.ir.records import record
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.inputs import Input
 from ukernel.semantics.values import Number, OneOf, Poison, Scalar
@@ -75,7 +75,7 @@ def with_causes(behavior: Behavior, replayed: Behavior) -> Behavior:
     return behavior._with_scalars(real if isinstance(real, Poison) else own for own, real in pairs)
 
 
-@dataclass(frozen=True)
+@record
 class Witness:
     """An execution of the target that an engine holds no execution of the source to allow."""
 
@@ -89,7 +89,7 @@ class Witness:
     point: Behavior | None = None
 
 
-@dataclass(frozen=True)
+@record
 class SourceUB:
     """On how many inputs the source may have UB. `count` is None if it is not known."""
 
@@ -98,7 +98,7 @@ class SourceUB:
     count: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     """With a witness the target is wrong; else with a limit it is unknown; else it refines."""
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ukernel.engines.execution import Execution, Moment
 from ukernel.ir.nodes import Op
+from ukernel.ir.records import record
 from ukernel.semantics.objects import Kind, Object
 
 
-@dataclass(frozen=True)
+@record
 class Footprint:
     moment: Moment
     objects: tuple[Object, ...]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from ukernel.engines.budget import Budget, Limit, Remedy
@@ -14,9 +14,11 @@ from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.findings import Finding, Witness, with_causes
 from ukernel.engines.plan import Executable
-from ukernel.engines.samples import sample, sample_at_every_pointer
+from ukernel.engines.samples import sample, sample_at_every_pointer, small_numbers
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
+from ukernel.ir.records import record
+from ukernel.ir.types import IntegerType
 from ukernel.semantics.attributes import changed_convention, promises_about_the_unseen
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import amount
@@ -28,6 +30,8 @@ ENGINES = ("auto", "enumerate", "solve")
 
 # A domain of at most this many inputs is run without looking at a sample first.
 _SMALL_DOMAIN = 1 << 17
+# A domain of more than this is first run on its small numbers.
+_MANY = 1 << 14
 _SAMPLE, _FIRST_LOOK, _GLANCE = 1 << 11, 16, 64
 # A counterexample whose numbers have no greater magnitude than this needs no simplifying.
 _SMALL_NUMBER = 6
@@ -39,7 +43,7 @@ def require_engine(engine: str) -> None:
         raise InvalidRequest(f"the engine can be {', '.join(ENGINES)}; not {engine}.{hint}")
 
 
-@dataclass(frozen=True)
+@record
 class Judge:
     source: Executable
     target: Executable
@@ -82,6 +86,8 @@ class Judge:
                 yield self._simplified(sampled.witness, engine)
             elif is_large and not self.domain.is_scalar:
                 tried = Finding("sample", limit=sampled.limit or self._only_sampled(telling))
+        elif engine != "solve" and self._size > _MANY:
+            yield from self._on_small_numbers()
         if tried and self.domain.is_open:
             yield tried
             return
@@ -91,6 +97,14 @@ class Judge:
             else:
                 is_hard = finding.limit and finding.limit.remedy is not Remedy.NONE
                 yield tried if tried and is_hard and not finding.witness else finding
+
+    def _on_small_numbers(self) -> Iterator[Finding]:
+        """A fault that shows on these has no simpler counterexample among the rest."""
+        are_integers = all(isinstance(each.type, IntegerType) for each in self.domain.arguments)
+        if are_integers and (small := small_numbers(self.domain, _SMALL_NUMBER)).size:
+            found = self._enumerate(small, self._sampling // 10)
+            if found.witness:
+                yield Finding(found.method, found.witness)
 
     def _only_sampled(self, tried: Domain) -> Limit:
         found = f"there is no counterexample in {amount(tried.size, 'input')}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from ukernel.analysis.convergent import convergent_ops
@@ -13,6 +13,7 @@ from ukernel.engines.lowering import Lowering
 from ukernel.ir.errors import InvalidRequest, NotModeled, Position
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
+from ukernel.ir.records import record
 from ukernel.ir.types import FloatType, IntegerType, MemRefType, TensorType, Type, leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.attributes import reachable_functions
@@ -25,7 +26,7 @@ MAX_NESTED_LOOPS = 100
 MAX_CALLED_FUNCTIONS = 1000
 
 
-@dataclass(frozen=True)
+@record
 class Cycle:
     """A loop. `position` is that of a branch that closes it."""
 

@@ -74,6 +74,20 @@ def sample_at_every_pointer(domain: Domain, functions: Sequence[Function], size:
     return domain.with_arguments(sampled.get(a.name, a) for a in domain.arguments)
 
 
+def small_numbers(domain: Domain, most: int) -> Domain:
+    """The inputs made of plain numbers with at most this magnitude. There may be none."""
+
+    def small(argument: Argument) -> Argument:
+        size, all = 1 << argument.width, argument.numbers or ()
+        near = {number % size for number in range(-most, most + 1)}
+        kept = [n for n in near if n in all and domain.magnitude(n, argument.width) <= most]
+        return replace(
+            argument, numbers=Numbers.of(argument.width, kept) if kept else None, others=()
+        )
+
+    return domain.with_arguments(map(small, domain.arguments))
+
+
 def telling_input(domain: Domain) -> Input:
     """One input in which the elements are all different, as far as the domain has one."""
 

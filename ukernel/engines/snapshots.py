@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from ukernel.engines.bundle import Known, Memory
 from ukernel.engines.cells import Cell, Contents, cell_at
@@ -11,12 +10,13 @@ from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.placement import Placement
 from ukernel.ir.layout import DataLayout
+from ukernel.ir.records import record
 from ukernel.ir.types import MAX_ELEMENTS, TensorType, Type, leaf_widths
 from ukernel.semantics.objects import Object
 from ukernel.semantics.values import Addresses, Datum, Number, Poison, Scalar, datum_of, undef
 
 
-@dataclass(frozen=True)
+@record
 class Snapshot:
     """Contents never change in place, so keeping them costs nothing until they are looked at."""
 

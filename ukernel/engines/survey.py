@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +13,7 @@ from ukernel.engines.enumerator.table import Table, tabulate
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.plan import Executable
 from ukernel.engines.samples import sample
+from ukernel.ir.records import record
 from ukernel.semantics.inputs import Domain, Input
 
 # A larger domain is shown by a sample, whose size depends on the number of arguments.
@@ -37,7 +37,7 @@ def sample_of(domain: Domain, executables: list[Executable]) -> Domain:
     return sample(domain, functions, _SAMPLE_SIZES.get(len(domain.arguments), 64))
 
 
-@dataclass(frozen=True)
+@record
 class Survey:
     executable: Executable
     domain: Domain

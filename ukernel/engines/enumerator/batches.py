@@ -7,7 +7,6 @@ first run stops at each fork. Of the inputs that stopped alike on both sides, on
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ukernel.engines.enumerator.grid import Grid, finish
 from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes, Store
 from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
 from ukernel.engines.plan import Executable
+from ukernel.ir.records import record
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.steps import Compute
 
@@ -27,7 +27,7 @@ _MOST_GATHERED = 1 << 12
 _LIGHT_GRID = 1 << 19
 
 
-@dataclass(frozen=True)
+@record
 class Batch:
     """What both sides do on some inputs of a grid."""
 
@@ -51,7 +51,7 @@ class Batch:
         return inputs, marked if self.stand_ins is None else self.stand_ins[marked]
 
 
-@dataclass(frozen=True)
+@record
 class Batches:
     sides: Sequence[Executable]
     meters: Sequence[Meter]

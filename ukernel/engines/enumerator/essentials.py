@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -11,11 +11,12 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.grid import Grid
 from ukernel.engines.plan import Executable
+from ukernel.ir.records import record
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.numbers import Numbers
 
 
-@dataclass(frozen=True)
+@record
 class Essentials:
     """The inputs to run in place of all. `weights` says how many numbers each one stands for."""
 

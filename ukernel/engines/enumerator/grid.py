@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -20,6 +19,7 @@ from ukernel.engines.enumerator.outcomes import Outcomes, Store
 from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
 from ukernel.engines.interpreter import Interpreter
 from ukernel.engines.plan import Executable
+from ukernel.ir.records import record
 from ukernel.semantics.inputs import Domain, Input
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ _GRID = 1 << 16
 _SMALL = 1 << 13
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     """The inputs made of one stretch of each axis. The last argument varies fastest."""
 
