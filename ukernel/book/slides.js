@@ -9,11 +9,13 @@ function fit(slide) {
   const wide = [...slide.querySelectorAll('pre, .ukernel')];
   const overflows = () =>
     frame.scrollHeight > frame.clientHeight || wide.some(box => box.scrollWidth > box.clientWidth + 1);
-  // Below the least scale nobody could read it, so the rest of the slide scrolls.
-  for (let scale = 1.4; scale > 0.6; scale *= 0.94) {
-    frame.firstElementChild.style.zoom = (scale * innerWidth) / 1280;
-    if (!overflows()) break;
+  const zoom = scale => (frame.firstElementChild.style.zoom = (scale * innerWidth) / 1280);
+  for (let scale = 1.4; scale > 0.68; scale *= 0.94) {
+    zoom(scale);
+    if (!overflows()) return;
   }
+  // It would fit only where nobody could read it, so it scrolls.
+  zoom(0.9);
 }
 
 function current() {
