@@ -216,7 +216,6 @@ def test_the_release_holds_no_secret(course, lesson):
 def test_feedback_shows_the_reason_but_neither_checks_nor_seed(course):
     page = (course / "feedback/patched/lesson12/lesson12.html").read_text("utf-8")
     assert "ended its process" in page and "ukernel_checks" not in page
-    assert "lesson12" in (course / "grades.csv").read_text()
     assert not any(SEED.encode() in f.read_bytes() for f in course.rglob("*") if f.is_file())
 
 

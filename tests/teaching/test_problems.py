@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from ukernel.cli import main, teach
 from ukernel.course.catalog import EXERCISES
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.teaching.marking import mark
+from ukernel.teaching.notebooks import problem_in, source_notebook
 from ukernel.teaching.preview import preview
 from ukernel.teaching.problem import _GOALS, KINDS, Problem, from_json, to_json
 from ukernel.teaching.variants import BUILT_IN, draw, read_templates, variant
@@ -89,6 +91,14 @@ def test_format_1_is_still_read_and_marked():
 def test_other_files_of_problems_are_refused(text, message):
     with pytest.raises(InvalidRequest, match=message):
         from_json(text)
+
+
+def test_a_hidden_test_holds_its_problem_and_passes_nobody_if_it_is_run():
+    problem = replace(first_variant("short-circuit"), task="Mend ''' and \\n.")
+    test = source_notebook(3, [problem])["cells"][-1]["source"]
+    assert problem_in(test) == replace(problem, answer="")
+    with pytest.raises(RuntimeError, match="configuration"):
+        exec(test, {})
 
 
 def test_a_set_earns_by_its_overlap():
