@@ -16,7 +16,7 @@ def rows(*verdicts):
     ("code", "pattern"),
     [
         ("%%puzzle", "Wrong.*can only return 0.*any i8"),
-        ("%%ir differs", "preset spirv.*any i1"),
+        ("%%ir differs", "as in SPIR-V.*any i1"),
         ("%opt deserialize differs", "Refines.*narrowed returns false"),
         ("%opt deserialize:per-use", "Refines.*narrowed returns one of"),
         ("as refusal", "%u has 2 uses"),

@@ -65,7 +65,6 @@ def require_one_shape(op: Op, values: Sequence[Value]) -> None:
     """An op that works element by element takes and gives values that differ in no other way."""
     first = values[0].type
     for other in values[1:]:
-        _refuse_open_size(op, with_element(first, element_of(other.type)), other.type)
         message = f"{op.spelling} needs one shape, but gets {first} and {other.type}."
         require(with_element(other.type, I1) == with_element(first, I1), op, message)
 
@@ -73,13 +72,14 @@ def require_one_shape(op: Op, values: Sequence[Value]) -> None:
 def require_one_type(op: Op, values: Sequence[Value]) -> None:
     for other in values[1:]:
         if other.type != values[0].type:
-            _refuse_open_size(op, values[0].type, other.type)
+            if op.definition.meaning.on_numbers:
+                _refuse_open_size(op, values[0].type, other.type)
             message = f"{op.spelling} needs one type, but gets {values[0].type} and {other.type}."
             raise InvalidProgram(message, op.position)
 
 
 def _refuse_open_size(op: Op, one: Type, other: Type) -> None:
-    """MLIR lets a dynamic size stand for a static one, though only its generic form can say so."""
+    """In arithmetic a dynamic size may stand for a static one, as only the generic form can say."""
     if one != other and isinstance(one, TensorType) and isinstance(other, TensorType):
         is_alike = (one.element, len(one.shape)) == (other.element, len(other.shape))
         sizes = zip(one.shape, other.shape, strict=False)
