@@ -28,6 +28,9 @@ def enter(
     bundle: Bundle[V], executable: Executable, domain: Domain, inputs: Sequence[V | Known]
 ) -> Iterator[tuple[Bundle[V], list[V | Known]]]:
     """A bundle for each combination of shapes, with the arguments of the function."""
+    if domain.is_scalar and not executable.globals:
+        yield bundle, list(inputs)
+        return
     bundle.frames.append(dict(enumerate(inputs)))
     rest = count()
     given = {a.name: (a.type, list(islice(rest, len(a.widths)))) for a in domain.arguments}

@@ -6,9 +6,8 @@ It moves bundles of executions through a plan.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from heapq import heappop, heappush
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 from ukernel.engines.budget import Budget, Limit, Meter, Remedy
 from ukernel.engines.bundle import Bundle, Known, LoopVisit, V
@@ -27,16 +26,17 @@ from ukernel.semantics.inputs import Domain
 from ukernel.semantics.steps import Jump, Node, Slot
 from ukernel.semantics.values import Cause
 
+Rank = tuple[int, ...]
 
-@dataclass(frozen=True, order=True)
-class Place:
-    """A node within a chain of calls. A callee's places sort just after its call."""
 
-    rank: tuple[int, ...]
-    plan: Plan = field(compare=False)
-    node: Node = field(compare=False)
-    caller: Place | None = field(compare=False)
-    will_return: bool = field(compare=False)
+class Place(NamedTuple):
+    """A node within a chain of calls. By rank, a callee's places come just after its call."""
+
+    rank: Rank
+    plan: Plan
+    node: Node
+    caller: Place | None
+    will_return: bool
 
     def beside(self, node: Node) -> Place:
         rank = (*self.rank[:-1], self.plan.order[node])
@@ -58,9 +58,9 @@ class Interpreter(Generic[V]):
         self.domain = domain
         self.budget = budget
         self.meter = meter
-        self.queue: list[Place] = []
-        self.waiting: dict[Place, list[Bundle[V]]] = {}
-        self.visits: dict[Place, LoopVisit] = {}
+        self.queue: list[Rank] = []
+        self.waiting: dict[Rank, tuple[Place, list[Bundle[V]]]] = {}
+        self.visits: dict[Rank, LoopVisit] = {}
 
     def run(self, bundle: Bundle[V], inputs: Sequence[V | Known]) -> None:
         """Run until every execution has ended or been given up."""
@@ -69,11 +69,11 @@ class Interpreter(Generic[V]):
                 arguments = [*arguments * lanes, Known((1 << lanes) - 1, lanes)]
             self._enter(self.executable.function, part, arguments, None, False)
         while self.queue:
-            place = heappop(self.queue)
+            place, waiting = self.waiting.pop(heappop(self.queue))
             # A loop whose latch lies behind us has been left by every execution.
-            self.visits = {latch: v for latch, v in self.visits.items() if not latch < place}
+            self.visits = {latch: v for latch, v in self.visits.items() if latch >= place.rank}
             visit = self._visit(place) if place.node in place.plan.latches else None
-            bundles = merged(self.waiting.pop(place), place.plan.function, self.semantics)
+            bundles = merged(waiting, place.plan.function, self.semantics)
             for each in bundles:
                 if visit:
                     each.come_around(visit)
@@ -83,16 +83,16 @@ class Interpreter(Generic[V]):
     def _run_node(self, place: Place, bundles: list[Bundle[V]]) -> None:
         for step in place.node.steps:
             dying = place.plan.dying[step]
-            bundles = [bundle for bundle in bundles if not bundle.is_empty]
-            if isinstance(step, steps.Concrete):
-                bundles = [part for each in bundles for part in self._concretely(step, each)]
-            else:
-                for bundle in bundles:
-                    take(step, bundle, dying, place.will_return)
+            if is_concrete := isinstance(step, steps.Concrete):
+                running = (bundle for bundle in bundles if not bundle.is_empty)
+                bundles = [part for each in running for part in self._concretely(step, each)]
             for bundle in bundles:
-                bundle.after(step)
-                for slot in dying:
-                    bundle.values.pop(slot, None)
+                if not bundle.is_empty:
+                    if not is_concrete:
+                        take(step, bundle, dying, place.will_return)
+                    bundle.after(step)
+                    for slot in dying:
+                        bundle.frames[-1].pop(slot, None)
         for bundle in bundles:
             if not bundle.is_empty:
                 self._leave(place.node.exit, bundle, place)
@@ -188,15 +188,16 @@ class Interpreter(Generic[V]):
             zip(place.node.parameters, arguments, strict=True)
         )
         bundle.frames[-1] = {slot: known[slot] for slot in place.plan.live[place.node]}
-        if place not in self.waiting:
-            heappush(self.queue, place)
-        self.waiting.setdefault(place, []).append(bundle)
+        if place.rank not in self.waiting:
+            heappush(self.queue, place.rank)
+        self.waiting.setdefault(place.rank, (place, []))[1].append(bundle)
 
     def _visit(self, latch: Place) -> LoopVisit:
-        if latch not in self.visits:
-            self.visits[latch] = _new_visit(latch.plan.latches[latch.node], latch.will_return)
-        self.visits[latch].iterations += 1
-        return self.visits[latch]
+        if latch.rank not in self.visits:
+            self.visits[latch.rank] = _new_visit(latch.plan.latches[latch.node], latch.will_return)
+        visit = self.visits[latch.rank]
+        visit.iterations += 1
+        return visit
 
 
 def _new_visit(cycle: Cycle, will_return: bool) -> LoopVisit:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -46,8 +47,8 @@ def leave(
     access: Access[V], domain: Domain, types: Sequence[Type], values: Sequence[V | Known]
 ) -> None:
     bundle = access.bundle
-    if not domain.buffers and not any(OBJECT in leaf_types(type) for type in types):
-        return bundle.give_back(list(map(bundle.spread, values)), Outline(tuple(types)))
+    if not domain.buffers and (outline := _without_memory(tuple(types))):
+        return bundle.give_back(list(map(bundle.spread, values)), outline)
     bundle.frames[-1], rest = dict(enumerate(values)), count()
     results = [_Shown(type, list(islice(rest, len(leaf_types(type))))) for type in types]
     of_views = [slot for result in results if _is_view(result) for slot in result.slots]
@@ -58,6 +59,11 @@ def leave(
         except Unreadable as why:
             own.give_up(why)
     return None
+
+
+@lru_cache
+def _without_memory(types: tuple[Type, ...]) -> Outline | None:
+    return None if any(OBJECT in leaf_types(type) for type in types) else Outline(types)
 
 
 def _is_view(result: _Shown) -> bool:

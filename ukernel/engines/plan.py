@@ -101,12 +101,15 @@ class Plan:
         return latch
 
     def _find_live_slots(self) -> None:
+        has_loops = any(
+            self.order[j.target] <= at for n, at in self.order.items() for j in n.exit.jumps
+        )
         changed = True
         while changed:
             changed = False
             for node in reversed(self.order):
                 live = self._walk_backward(node)
-                changed |= live != self.live[node]
+                changed |= has_loops and live != self.live[node]
                 self.live[node] = live
         for node in self.order:
             node.steps = [step for step in node.steps if step in self.dying]
@@ -119,9 +122,10 @@ class Plan:
             passed = zip(jump.target.parameters, jump.arguments, strict=False)
             live |= {slot for parameter, slot in passed if parameter in needed}
         for step in reversed(node.steps):
-            if _matters_by_itself(step) or live.intersection(step.writes):
+            if not live.isdisjoint(step.writes) or _matters_by_itself(step):
                 self.dying[step] = tuple({*step.reads, *step.writes} - live)
-                live = live.difference(step.writes).union(step.reads)
+                live.difference_update(step.writes)
+                live.update(step.reads)
         return frozenset(live)
 
 

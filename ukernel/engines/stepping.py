@@ -58,7 +58,7 @@ def used(bundle: Bundle[V], values: Sequence[V | Known]) -> list[V | Known]:
 
 
 def _compute(step: steps.Compute, bundle: Bundle[V]) -> None:
-    operands, objects = bundle.held(step.reads), _objects_for(step, bundle)
+    operands, objects = bundle.held(step.reads), _objects_for(step, bundle) if step.objects else ()
     numbers = tuple([value.number for value in operands if isinstance(value, Known)])
     if (
         len(numbers) == len(operands)
@@ -76,8 +76,6 @@ _Listed = tuple[tuple[int, Object, bool], ...]
 
 def _objects_for(step: steps.Compute, bundle: Bundle[V]) -> _Listed:
     """Each object lengthens a formula, so leave out those that cannot be meant."""
-    if not step.objects:
-        return ()
     memory, asked = bundle.memory, bundle.held(step.objects)
     ids: Iterable[int] = [value.number for value in asked if isinstance(value, Known)]
     ids = ids if all(isinstance(value, Known) for value in asked) else memory.objects
