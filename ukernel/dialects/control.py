@@ -9,9 +9,7 @@ from ukernel.dialects.lane_calls import call_lane_function
 from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
-from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.machine import Machine
 
 
 @on_wholes("br", lambda op: require_counts(op, 0, 0, edges=1), ends_block=True)
@@ -123,13 +121,8 @@ def trap(flow: Flow) -> None:
     flow.abort("trap")
 
 
-def _ub_if_false(m: Machine, condition: Bits) -> tuple[()]:
-    m.ub_if(~condition, "an assumption is false")
-    return ()
-
-
 @on_wholes("assume", _one_condition)
 def assume(flow: Flow, condition: Whole) -> None:
     """UB unless the condition is true."""
     flow.require_number(condition, "an assumption is {}")
-    flow.compute(_ub_if_false, [condition])
+    flow.ub_unless(condition, "an assumption is false")

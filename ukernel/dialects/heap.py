@@ -9,9 +9,8 @@ from ukernel.analysis.origins import callee_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.types import I1, I64, POINTER
-from ukernel.semantics import memory
+from ukernel.semantics import formulas, memory
 from ukernel.semantics.attributes import require_known
-from ukernel.semantics.bits import choose
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.objects import NULL, Kind
 from ukernel.semantics.offsets import LARGEST, byte_count
@@ -43,7 +42,7 @@ def realloc(flow: Flow, old: Whole, size: Whole) -> list[Whole]:
     def succeed() -> Whole:
         new = memory.allocate(flow, size, Kind.HEAP)
         sizes = [size, memory.size_of_object(flow, old)]
-        (common,) = flow.compute(lambda m, a, b: choose(a < b, a, b), sizes, I64)
+        (common,) = flow.compute(formulas.unsigned_min, sizes, I64)
         memory.copy(flow, new, old, common, "a realloc", may_overlap=True)
         memory.end_lifetime(flow, old)
         return new

@@ -15,6 +15,7 @@ from ukernel.ir.rules import (
     require_counts,
     require_one_type,
     require_types,
+    same_in_and_out,
     width_of,
 )
 from ukernel.ir.traits import LANES, MEMORY, Condition, Effects, Traits
@@ -121,12 +122,7 @@ def _traded(op: Op) -> Type:
     return element_of(type)
 
 
-def _one_value(op: Op) -> None:
-    require_counts(op, 1, 1)
-    require_one_type(op, op.operands + op.results)
-
-
-@on_wholes("first_lane", _one_value)
+@on_wholes("first_lane", same_in_and_out)
 def first_lane(flow: Flow, value: Whole) -> Whole:
     """The value as the lowest of the lanes that are here has it."""
     return meet(flow, lambda m: [[m.first(0)]] * len(m.lanes), [value], value.type)[0]

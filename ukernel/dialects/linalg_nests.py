@@ -19,6 +19,7 @@ from ukernel.dialects.linalg_rules import (
 from ukernel.ir.affine import AffineMap, Compound, Dim, Expression
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import I1, INDEX, TensorType
+from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.disputes import compute_as_settled
 from ukernel.semantics.flow import Flow, Whole
@@ -89,7 +90,9 @@ def _trips(flow: Flow, views: dict[int, View]) -> list[Whole]:
     for (at, dimension), *others in axes_of_loops(op):
         trips.append(views[at].sizes[dimension])
         for other, its_dimension in others:
-            (fits,) = flow.compute(_equal, [trips[-1], views[other].sizes[its_dimension]], I1)
+            (fits,) = flow.compute(
+                formulas.are_equal, [trips[-1], views[other].sizes[its_dimension]], I1
+            )
             if flow.semantics.bounds == "abort":
                 # The message is a behavior, so it must not change when a pass renames values.
                 flow.abort_unless(fits, "the shapes of a linalg op do not fit")
@@ -131,7 +134,3 @@ def _combine(m: Machine, a: Bits, b: Bits, *, operator: str) -> Bits:
 
 def _floor(a: Bits, positive: Bits) -> Bits:
     return choose(a.is_negative, ~(~a // positive), a // positive)
-
-
-def _equal(m: Machine, a: Bits, b: Bits) -> Bits:
-    return a == b

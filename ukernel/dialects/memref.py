@@ -21,7 +21,6 @@ from ukernel.dialects.shaped import (
     sizes_of_result,
     slice_fits,
     slice_lists,
-    unchecked,
 )
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
@@ -29,7 +28,7 @@ from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.slices import Slice, layout_of, sliced_memref
 from ukernel.ir.traits import ALLOCATES, COPIES_MEMORY, MEMORY, READS_MEMORY, WRITES_MEMORY
 from ukernel.ir.types import I1, I64, Extent, MemRefType, Type
-from ukernel.semantics import memory
+from ukernel.semantics import formulas, memory
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
@@ -122,7 +121,7 @@ def copy(flow: Flow, source: Whole, target: Whole) -> None:
     (may_overlap,) = flow.compute(_are_other_views_of_one_object, [source, target], I1)
     with flow.only_if(may_overlap), flow.each(read.sizes) as here, flow.each(read.sizes) as there:
         places = [_position(read, here), _position(written, there)]
-        (is_shared,) = flow.compute(lambda m, a, b: a == b, places, I1)
+        (is_shared,) = flow.compute(formulas.are_equal, places, I1)
         flow.give_up_if(is_shared, "the two sides of memref.copy overlap")
     written.copy_from(read)
 
@@ -170,7 +169,7 @@ def _has_gaps(m: Machine, *numbers: Bits) -> Bits:
 @on_wholes("memref.cast", shaped_rules.cast)
 def cast(flow: Flow, memref: Whole) -> Whole:
     """The same memref, under a type that knows more or less of it. A false claim is UB."""
-    view, type = unchecked(flow, memref), _memref(flow.op.result.type)
+    view, type = View.unchecked(flow, memref), _memref(flow.op.result.type)
     if not _claims_nothing_new(flow.op):
         view, layout = View.of(flow, memref), layout_of(type)
         require_as_typed(flow, view.sizes, type.shape, "a size")
@@ -188,7 +187,7 @@ def subview(flow: Flow, memref: Whole, *operands: Whole, **_: object) -> Whole:
     full = sliced_memref(_memref(memref.type), Slice.of(flow.op.attributes))
 
     def act() -> list[Whole]:
-        view = reduced(unchecked(flow, memref).slice(*lists), full, type)
+        view = reduced(View.unchecked(flow, memref).slice(*lists), full, type)
         _doubt_gaps(view, type)
         return [view.whole(type)]
 
@@ -208,7 +207,7 @@ def reinterpret_cast(flow: Flow, memref: Whole, *operands: Whole, **_: object) -
     type, ((offset,), sizes, strides) = _memref(flow.op.result.type), slice_lists(flow, operands)
     for size in sizes:
         flow.compute(_not_negative, [size])
-    view = replace(unchecked(flow, memref), offset=offset, sizes=sizes, strides=strides)
+    view = replace(View.unchecked(flow, memref), offset=offset, sizes=sizes, strides=strides)
     _doubt_gaps(view, type)
     return view.whole(type)
 

@@ -11,9 +11,9 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import element_width_of, require, require_counts, require_types, width_of
-from ukernel.ir.traits import PURE, unless_volatile
+from ukernel.ir.traits import unless_volatile
 from ukernel.ir.types import I1, I8, I64, POINTER, Type, VectorType, element_of
-from ukernel.semantics import memory
+from ukernel.semantics import formulas, memory
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
@@ -24,7 +24,6 @@ ALLOCATES = traits.ALLOCATES
 READS = unless_volatile(replace(traits.READS_MEMORY, speculatable=VALID_POINTER))
 WRITES = unless_volatile(traits.WRITES_MEMORY)
 COPIES = unless_volatile(traits.COPIES_MEMORY)
-ADDRESSES = PURE
 
 
 def _require_pointers(op: Op, *values: Value) -> None:
@@ -199,7 +198,7 @@ def _address(m: Machine, which: Bits, offset: Bits) -> Bits:
 def integer_to_pointer(flow: Flow, address: Whole) -> Whole:
     """A pointer with that address. Objects have none here, so only 0 is known: it gives null."""
     _refuse_vectors(flow)
-    (is_nonzero,) = flow.compute(lambda m, number: number != 0, [address], I1)
+    (is_nonzero,) = flow.compute(formulas.is_nonzero, [address], I1)
     flow.give_up_if(is_nonzero, "an integer is turned into a pointer")
     return flow.compute(lambda m, zero: (zero.resize(32), zero.resize(64)), [address], POINTER)[0]
 

@@ -24,7 +24,8 @@ from ukernel.ir.types import (
     VectorType,
     WitnessType,
 )
-from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics import formulas
+from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.views import View
@@ -99,16 +100,12 @@ def _definite(flow: Flow, shapes: Sequence[Whole]) -> list[View]:
     return views
 
 
-def _equal(m: Machine, a: Bits, b: Bits) -> Bits:
-    return a == b
-
-
 @on_wholes("shape.cstr_eq", _on_shapes(1))
 def require_equal(flow: Flow, *shapes: Whole) -> Whole:
     """Abort unless all the shapes are equal, and give a witness. A poison extent is UB."""
 
     def require_same(a: Whole, b: Whole) -> None:
-        flow.abort_unless(flow.compute(_equal, [a, b], I1)[0], "required equal shapes")
+        flow.abort_unless(flow.compute(formulas.are_equal, [a, b], I1)[0], "required equal shapes")
 
     views = _definite(flow, shapes)
     for other in views[1:]:
@@ -116,10 +113,6 @@ def require_equal(flow: Flow, *shapes: Whole) -> Whole:
         with flow.each(other.sizes) as at:
             require_same(views[0].load(at), other.load(at))
     return flow.number(1, WITNESS)
-
-
-def _smaller(m: Machine, a: Bits, b: Bits) -> Bits:
-    return choose(a < b, a, b)
 
 
 def _from_the_end(m: Machine, rank: Bits, index: Bits) -> Bits:
@@ -135,7 +128,8 @@ def require_broadcastable(flow: Flow, *shapes: Whole) -> Whole:
     """Line the shapes up at their ends, and abort if two extents differ and neither is 1. Gives a
     witness. A poison extent is UB."""
     for pair in combinations(_definite(flow, shapes), 2):
-        with flow.each(flow.compute(_smaller, [view.sizes[0] for view in pair], INDEX)) as at:
+        ranks = [view.sizes[0] for view in pair]
+        with flow.each(flow.compute(formulas.unsigned_min, ranks, INDEX)) as at:
             extents = [v.load(flow.compute(_from_the_end, [*v.sizes, *at], INDEX)) for v in pair]
             (fit,) = flow.compute(_can_stretch, extents, I1)
             flow.abort_unless(fit, "required broadcastable shapes")
@@ -165,15 +159,11 @@ def _on_witnesses(op: Op) -> None:
     require_types(op.operands, [WITNESS] * max(len(op.operands), 1), op, f"{op.spelling} takes")
 
 
-def _both(m: Machine, a: Bits, b: Bits) -> Bits:
-    return a & b
-
-
 @on_wholes("shape.assuming_all", _on_witnesses)
 def assuming_all(flow: Flow, witness: Whole, *others: Whole) -> Whole:
     """One witness that stands for several."""
     for other in others:
-        (witness,) = flow.compute(_both, [witness, other], WITNESS)
+        (witness,) = flow.compute(formulas.bitwise_and, [witness, other], WITNESS)
     return witness
 
 

@@ -21,13 +21,6 @@ def shaped(type: Type) -> TensorType | MemRefType:
     return type
 
 
-def unchecked(flow: Flow, value: Whole) -> View:
-    """The view of a memref that may be poison. To measure or slice one is no UB, only poison."""
-    type, (object, offset, *rest) = shaped(value.type), flow.parts(value)
-    rank = len(type.shape)
-    return View(flow, type.element, object, offset, rest[:rank], rest[rank:])
-
-
 def sizes_of_result(flow: Flow, dynamic: Sequence[Whole]) -> list[Whole]:
     """The sizes in the result's type, with an operand in place of each '?'."""
     given = iter(dynamic)
@@ -76,7 +69,7 @@ def read_element(flow: Flow, whole: Whole, *indices: Whole) -> Whole:
 def dimension(flow: Flow, whole: Whole, axis: Whole) -> Whole:
     """The size of one dimension. To ask for one that is not there is UB."""
     flow.require_number(axis, f"the dimension for {flow.op.spelling} is {{}}")
-    return flow.compute(_size_at, [axis, *unchecked(flow, whole).sizes], INDEX)[0]
+    return flow.compute(_size_at, [axis, *View.unchecked(flow, whole).sizes], INDEX)[0]
 
 
 def _size_at(m: Machine, axis: Bits, *sizes: Bits) -> Bits:

@@ -10,7 +10,14 @@ from ukernel.dialects import elements
 from ukernel.dialects.elements import length_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import require, require_counts, require_one_type, require_types, show_types
+from ukernel.ir.rules import (
+    require,
+    require_counts,
+    require_one_type,
+    require_types,
+    same_in_and_out,
+    show_types,
+)
 from ukernel.ir.spirv_types import Composite, holds_booleans, part_at
 from ukernel.ir.types import I1, Type, VectorType, element_of, parts_of
 from ukernel.semantics import memory
@@ -152,12 +159,7 @@ def _repacking(op: Op) -> None:
 repack = replace(elements.repack, type_rule=_repacking)
 
 
-def _copying(op: Op) -> None:
-    require_counts(op, 1, 1)
-    require_one_type(op, op.operands + op.results)
-
-
-@on_wholes("copy_object", _copying)
+@on_wholes("copy_object", same_in_and_out)
 def copy(flow: Flow, value: Whole) -> Whole:
     """The operand. A copy of an undefined value is just as undefined."""
     return value

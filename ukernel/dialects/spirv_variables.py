@@ -7,7 +7,7 @@ from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rules import require, require_counts, require_types
 from ukernel.ir.spirv_types import SpirvArray, SpirvPointer, SpirvStruct, holds_integers, part_at
 from ukernel.ir.types import I1, I64, IntegerType, Type, VectorType, parts_of
-from ukernel.semantics import memory
+from ukernel.semantics import formulas, memory
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
@@ -94,10 +94,6 @@ def _to_element(m: Machine, offset: Bits, index: Bits, *, length: int, step: int
     return choose(_is_inside(m, index, length=length), moved, _FAR_OUT)
 
 
-def _to_field(m: Machine, offset: Bits, *, distance: int) -> Bits:
-    return offset + distance
-
-
 @on_wholes("access_chain", _chain)
 def access_chain(flow: Flow, pointer: Whole, *indices: Whole) -> Whole:
     """A pointer to a part of a variable. An index that may lie outside its array is UB."""
@@ -107,7 +103,7 @@ def access_chain(flow: Flow, pointer: Whole, *indices: Whole) -> Whole:
         if isinstance(type, SpirvStruct):
             assert isinstance(written, Constant)
             distance = layout.offsets_of(type)[written.number]
-            (offset,) = flow.compute(_to_field, [offset], I64, distance=distance)
+            (offset,) = flow.compute(formulas.plus, [offset], I64, number=distance)
             continue
         parts = parts_of(type)
         if isinstance(type, VectorType) and type.element == I1:

@@ -22,6 +22,7 @@ from ukernel.dialects.vector_lanes import (
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.types import I1, INDEX, MemRefType, TensorType, VectorType
+from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
@@ -83,7 +84,8 @@ class Window:
         for point, is_wanted in zip(points, bits, strict=True):
             indices = list(self.start)
             for axis, dim in axes.items():
-                (indices[axis],) = flow.compute(_plus, [indices[axis]], INDEX, steps=point[dim])
+                start = indices[axis]
+                (indices[axis],) = flow.compute(formulas.plus, [start], INDEX, number=point[dim])
             for axis in clipped:
                 operands = [
                     is_wanted or flow.number(1, I1),
@@ -92,10 +94,6 @@ class Window:
                 ]
                 (is_wanted,) = flow.compute(_and_before_end, operands, I1, steps=point[axes[axis]])
             yield indices, is_wanted
-
-
-def _plus(m: Machine, start: Bits, *, steps: int) -> Bits:
-    return start + steps
 
 
 def _and_before_end(m: Machine, so_far: Bits, start: Bits, size: Bits, *, steps: int) -> Bits:

@@ -14,6 +14,7 @@ from ukernel.ir.rules import (
     require_one_shape,
     require_one_type,
     require_types,
+    same_in_and_out,
 )
 from ukernel.ir.types import (
     I1,
@@ -96,12 +97,7 @@ def undef(flow: Flow) -> Whole:
     return flow.undefined(flow.op.result.type)
 
 
-def _same_in_and_out(op: Op) -> None:
-    require_counts(op, 1, 1)
-    require_one_type(op, op.operands + op.results)
-
-
-@on_wholes("freeze", _same_in_and_out)
+@on_wholes("freeze", same_in_and_out)
 def freeze(flow: Flow, value: Whole) -> Whole:
     """One number that the operand may be (any number, for poison), the same at every use."""
     return flow.freeze(value)

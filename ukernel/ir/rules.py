@@ -91,6 +91,12 @@ def require_condition(op: Op) -> None:
     require_types(op.operands[:1], [I1], op, f"the condition of {op.spelling} must be")
 
 
+def same_in_and_out(op: Op) -> None:
+    """One operand of any type, and one result of that type."""
+    require_counts(op, 1, 1)
+    require_one_type(op, op.operands + op.results)
+
+
 def integers(operands: int) -> TypeRule:
     """So many operands and one result, all integers or all vectors or tensors of them."""
 

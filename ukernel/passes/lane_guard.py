@@ -11,6 +11,7 @@ from typing import Concatenate, ParamSpec
 
 from ukernel.analysis.convergence import RULES, Dependences, by_position
 from ukernel.analysis.convergent import convergent_ops
+from ukernel.ir.branching import function_of
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.remarks import collected, declined
 from ukernel.ir.rewriting import insert_before
@@ -49,8 +50,7 @@ def why_not_take(step: Step, function: Function) -> str | None:
 
 
 def why_not_move(op: Op, before: Op) -> str | None:
-    assert op.function is not None
-    return why_not_take(lambda: insert_before(before, op), op.function)
+    return why_not_take(lambda: insert_before(before, op), function_of(op))
 
 
 def keeps_lanes_together(

@@ -10,6 +10,7 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 
 from ukernel.ir.types import I1, Type
+from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine, NumberFunction, formula_for
@@ -65,14 +66,10 @@ def _is_in_trouble(function: NumberFunction, m: Machine, *operands: Bits) -> Bit
 def _without_zero(flow: Flow, divisor: Whole, message: str) -> Whole:
     """If the divisor may be zero, one execution aborts. Others go on with the rest of its set."""
     picked = flow.freeze(divisor)
-    (is_nonzero,) = flow.compute(_is_nonzero, [picked], I1)
+    (is_nonzero,) = flow.compute(formulas.is_nonzero, [picked], I1)
     flow.abort_unless(is_nonzero, message)
     (rest,) = flow.compute(_first_nonzero, [divisor, picked], divisor.type)
     return rest
-
-
-def _is_nonzero(m: Machine, a: Bits) -> Bits:
-    return a != 0
 
 
 def _first_nonzero(m: Machine, a: Bits, b: Bits) -> Bits:

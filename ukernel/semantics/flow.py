@@ -28,7 +28,7 @@ from ukernel.ir.types import (
     leaf_types,
     parts_of,
 )
-from ukernel.semantics import steps
+from ukernel.semantics import formulas, steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.freedom import compute_freely
@@ -307,7 +307,7 @@ class Flow:
             levels.append((index, head, after))
         yield [index for index, _, _ in levels]
         for index, head, after in reversed(levels):
-            self._continue_at(head, self.compute(_next, [index], INDEX))
+            self._continue_at(head, self.compute(formulas.plus, [index], INDEX, number=1))
             self.node = after
 
     def abort_unless(self, condition: Whole, message: str) -> None:
@@ -409,7 +409,3 @@ def _has_too_many(m: Machine, first: Bits, *others: Bits) -> Bits:
 
 def _is_below(m: Machine, index: Bits, size: Bits) -> Bits:
     return index < size
-
-
-def _next(m: Machine, index: Bits) -> Bits:
-    return index + 1

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.types import I1, I64, OBJECT, POINTER, Type
-from ukernel.semantics import steps
+from ukernel.semantics import formulas, steps
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.machine import Machine
@@ -142,7 +142,7 @@ def copy(
 ) -> None:
     """Copy bytes, and the values in them whole. `what` names the op, as in "a memcpy"."""
     flow.require_number(size, f"the length of {what} is {{}}")
-    with flow.only_if(flow.compute(_is_nonzero, [size], I1)[0]):
+    with flow.only_if(flow.compute(formulas.is_nonzero, [size], I1)[0]):
         inside = [
             require_usable(flow, source, size, 1, what, writes=False),
             require_usable(flow, to, size, 1, what, writes=True),
@@ -153,12 +153,8 @@ def copy(
                 flow.compute(_apart, [to, source, size], what=what)
             flow.write(steps.Move(flow.current, slots_of([to, source, size]), ()))
 
-        (both,) = flow.compute(lambda m, a, b: a & b, inside, I1)
+        (both,) = flow.compute(formulas.bitwise_and, inside, I1)
         within_bounds(flow, both, f"{what} outside the bounds of an object", act)
-
-
-def _is_nonzero(m: Machine, size: Bits) -> Bits:
-    return size != 0
 
 
 def _apart(m: Machine, *operands: Bits, what: str) -> tuple[()]:
@@ -171,7 +167,7 @@ def _apart(m: Machine, *operands: Bits, what: str) -> tuple[()]:
 def fill(flow: Flow, to: Whole, byte: Whole, size: Whole, what: str) -> None:
     """Set so many bytes to one value."""
     flow.require_number(size, f"the length of {what} is {{}}")
-    with flow.only_if(flow.compute(_is_nonzero, [size], I1)[0]):
+    with flow.only_if(flow.compute(formulas.is_nonzero, [size], I1)[0]):
         inside = require_usable(flow, to, size, 1, what, writes=True)
         step = steps.Fill(flow.current, slots_of([to, size, byte]), ())
         reason = f"{what} outside the bounds of its object"

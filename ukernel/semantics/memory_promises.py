@@ -27,7 +27,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Global, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.types import I1, I8, I64, OBJECT, POINTER
-from ukernel.semantics import memory, steps
+from ukernel.semantics import formulas, memory, steps
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
@@ -127,7 +127,7 @@ class MemoryPromises:
             ]
         counts = flow.number(1, I1)
         if breach.length is not None:
-            (counts,) = flow.compute(lambda m, n: n != 0, [flow.value(breach.length)], I1)
+            (counts,) = flow.compute(formulas.is_nonzero, [flow.value(breach.length)], I1)
         elif breach.pointer is not None and breach.pointer.type == POINTER:
             (counts,) = flow.compute(
                 lambda m, which, _: which != NULL, [flow.value(breach.pointer)], I1

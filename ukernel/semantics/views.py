@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ukernel.ir.records import record
 from ukernel.ir.types import I1, I64, INDEX, POINTER, MemRefType, TensorType, Type
-from ukernel.semantics import memory
+from ukernel.semantics import formulas, memory
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
@@ -30,8 +30,13 @@ class View:
 
     @staticmethod
     def of(flow: Flow, value: Whole) -> View:
-        assert isinstance(value.type, TensorType | MemRefType)
         flow.require_number(value, f"{flow.op.spelling} uses a memref that is {{}}")
+        return View.unchecked(flow, value)
+
+    @staticmethod
+    def unchecked(flow: Flow, value: Whole) -> View:
+        """Of a memref that may be poison. To measure or slice one is no UB, only poison."""
+        assert isinstance(value.type, TensorType | MemRefType)
         object, offset, *rest = flow.parts(value)
         rank = len(value.type.shape)
         return View(flow, value.type.element, object, offset, rest[:rank], rest[rank:])
@@ -141,7 +146,7 @@ class View:
     def require_sizes(self, sizes: Sequence[Whole], reason: str) -> None:
         """UB unless it has these sizes."""
         for own, wanted in zip(self.sizes, sizes, strict=True):
-            self.flow.ub_unless(self.flow.compute(_equal, [own, wanted], I1)[0], reason)
+            self.flow.ub_unless(self.flow.compute(formulas.are_equal, [own, wanted], I1)[0], reason)
 
     def copy_from(self, source: View) -> None:
         with self.flow.each(source.sizes) as indices:
@@ -189,7 +194,3 @@ def _advance(m: Machine, offset: Bits, steps: Bits, stride: Bits) -> Bits:
 
 def _times(m: Machine, a: Bits, b: Bits) -> Bits:
     return a * b
-
-
-def _equal(m: Machine, a: Bits, b: Bits) -> Bits:
-    return a == b
