@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ukernel.ir.errors import InvalidProgram
-from ukernel.ir.layout import bits_of
+from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rules import require, require_counts, require_one_type, require_types, width_of
 from ukernel.ir.types import (
@@ -139,7 +139,7 @@ def _repacking(op: Op) -> None:
         holds_numbers = isinstance(element_of(type), IntegerType | FloatType)
         require(holds_numbers, op, f"bitcast cannot go from {before} to {after}.")
     message = f"bitcast needs a result of the same width, but goes from {before} to {after}."
-    require(bits_of(before) == bits_of(after), op, message)
+    require(size_in_bits(before) == size_in_bits(after), op, message)
 
 
 def _cut(m: Machine, number: Bits, *, edges: tuple[int, ...]) -> tuple[Bits, ...]:
@@ -169,7 +169,7 @@ def repack(flow: Flow, value: Whole) -> Whole:
     lanes = flow.leaves(flow.use(value))
     with flow.tied():
         for at, lane in enumerate(lanes):
-            start = at * bits_of(lane.type)
+            start = at * size_in_bits(lane.type)
             for place, piece in enumerate(_pieces(flow, lane, start, element.width)):
                 pieces[start // element.width + place].append(piece)
         made = [flow.compute(_joined, group, element)[0] for group in pieces]
@@ -178,7 +178,7 @@ def repack(flow: Flow, value: Whole) -> Whole:
 
 def _pieces(flow: Flow, lane: Whole, start: int, step: int) -> Sequence[Whole]:
     """Cut a number whose lowest bit stands at `start`, at each multiple of `step`."""
-    width = bits_of(lane.type)
+    width = size_in_bits(lane.type)
     edges = (0, *range(step - start % step, width, step), width)
     types = [IntegerType(high - low) for low, high in pairwise(edges)]
     return flow.compute(_cut, [lane], *types, edges=edges) if len(types) > 1 else [lane]

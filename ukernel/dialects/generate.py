@@ -9,7 +9,7 @@ from ukernel.ir.rules import require, require_counts, require_types
 from ukernel.ir.traits import PURE, Condition, Effects, Traits
 from ukernel.ir.types import INDEX, TensorType
 from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.views import View
+from ukernel.semantics.strided_views import View
 from ukernel.syntax.mlir.control_forms import Handover
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.printer import Printer

@@ -24,7 +24,7 @@ from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.disputes import compute_as_settled
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.views import View
+from ukernel.semantics.strided_views import View
 
 
 def run_body(flow: Flow, operands: Sequence[Whole]) -> list[Whole]:

@@ -28,7 +28,7 @@ from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.views import View
+from ukernel.semantics.strided_views import View
 from ukernel.syntax.mlir.control_forms import Handover
 
 WITNESS = WitnessType()

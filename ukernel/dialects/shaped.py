@@ -13,7 +13,7 @@ from ukernel.ir.types import I1, INDEX, Extent, MemRefType, TensorType, Type
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.views import View
+from ukernel.semantics.strided_views import View
 
 
 def shaped(type: Type) -> TensorType | MemRefType:

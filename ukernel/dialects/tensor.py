@@ -31,7 +31,7 @@ from ukernel.ir.traits import PURE
 from ukernel.ir.types import TensorType, Type
 from ukernel.semantics import memory
 from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.views import View
+from ukernel.semantics.strided_views import View
 from ukernel.syntax.mlir import shaped_forms as forms
 from ukernel.syntax.mlir.forms import Cast
 

@@ -30,7 +30,7 @@ from ukernel.ir.types import (
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, on_wholes, slots_of
 from ukernel.semantics.objects import Filler
-from ukernel.semantics.views import View
+from ukernel.semantics.strided_views import View
 
 
 def _no_operands(op: Op) -> None:

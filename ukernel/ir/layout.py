@@ -58,7 +58,7 @@ class DataLayout:
                 numbers = entries[f"f{width}"]
             case VectorType():
                 natural = 1 << (store_size(type) - 1).bit_length()
-                numbers = entries.get(f"v{bits_of(type)}", [natural])
+                numbers = entries.get(f"v{size_in_bits(type)}", [natural])
             case ArrayType(_, element):
                 return self.align_of(element, preferred=preferred)
             case StructType(fields, packed):
@@ -96,22 +96,22 @@ class DataLayout:
             case StructType() | ArrayType():
                 places = zip(parts_of(type), self.offsets_of(type), strict=True)
                 return [piece for part, at in places for piece in self.pieces_of(part, start + at)]
-            case VectorType(_, element) if bits_of(element) % 8 == 0:
+            case VectorType(_, element) if size_in_bits(element) % 8 == 0:
                 step = store_size(element)
                 return [(start + at * step, part) for at, part in enumerate(parts_of(type))]
         return [(start, type)]
 
 
-def bits_of(type: Type) -> int:
+def size_in_bits(type: Type) -> int:
     """The bits of a number, a pointer or a vector."""
     if isinstance(type, VectorType):
-        return prod(type.shape) * bits_of(type.element)
+        return prod(type.shape) * size_in_bits(type.element)
     return type.width if isinstance(type, IntegerType | FloatType) else 64
 
 
 def store_size(type: Type) -> int:
     """The bytes of a number, a pointer or a vector, whatever the layout."""
-    return (bits_of(type) + 7) // 8
+    return (size_in_bits(type) + 7) // 8
 
 
 def _round_up(size: int, align: int) -> int:

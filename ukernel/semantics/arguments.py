@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from math import prod
 
-from ukernel.ir.layout import bits_of
+from ukernel.ir.layout import size_in_bits
 from ukernel.ir.records import record
 from ukernel.ir.types import Type
 from ukernel.semantics.numbers import Numbers
@@ -75,7 +75,7 @@ class Argument:
 
     @property
     def width(self) -> int:
-        return bits_of(self.type)
+        return size_in_bits(self.type)
 
     @property
     def widths(self) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from ukernel.ir.types import StructType, TensorType, Type, VectorType, element_of
 from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.views import View
+from ukernel.semantics.strided_views import View
 
 # It is given one element of each operand, and the type of one element of each result.
 OnElements = Callable[[Sequence[Whole], Sequence[Type]], Sequence[Whole]]

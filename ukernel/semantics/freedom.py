@@ -14,11 +14,11 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.machine import Formula, Machine
 
 if TYPE_CHECKING:
-    from ukernel.semantics.flow import Flow, Whole
+    from ukernel.semantics.value_flow import ValueFlow, Whole
 
 
 def compute_freely(
-    flow: Flow, formula: Formula, operands: Sequence[Whole], types: Sequence[Type]
+    flow: ValueFlow, formula: Formula, operands: Sequence[Whole], types: Sequence[Type]
 ) -> list[Whole]:
     """Compute a formula whose meaning calls `Machine.either`."""
     choices = [
