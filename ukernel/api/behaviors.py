@@ -13,7 +13,8 @@ from ukernel.engines.survey import Survey
 from ukernel.ir.errors import InvalidRequest, require_type
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Input, one_input
-from ukernel.semantics.notation import Notation, plain
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import plain
 from ukernel.semantics.refinement import allows
 from ukernel.views.behaviors import behaviors_view, set_view
 from ukernel.views.document import Document

@@ -15,7 +15,8 @@ from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.remarks import Remark
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Input, one_input
-from ukernel.semantics.notation import Notation, Phrase, plain
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import Phrase, plain
 from ukernel.views import before_after
 from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn

@@ -15,7 +15,8 @@ from ukernel.ir.types import POINTER
 from ukernel.semantics.arguments import Argument, Compound
 from ukernel.semantics.choices import listed_values, read_choice
 from ukernel.semantics.inputs import Domain, Input, domain_of, one_input
-from ukernel.semantics.notation import Notation, plain
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import plain
 from ukernel.semantics.values import Datum, Poison, Undefined, scalars_of, undef
 from ukernel.views.before_after import changes_view
 

@@ -15,7 +15,8 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Language, find_op
 from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
-from ukernel.semantics.notation import Notation, plain
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import plain
 from ukernel.semantics.values import Number
 
 

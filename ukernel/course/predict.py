@@ -17,7 +17,8 @@ from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Block, Region
 from ukernel.ir.types import FloatType, IntegerType, Type
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns
-from ukernel.semantics.notation import Notation, Phrase
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import Phrase
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import FREED, Addresses, Aggregate, Datum, OneOf, Undefined, width_of
 

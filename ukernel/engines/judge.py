@@ -21,8 +21,8 @@ from ukernel.ir.records import record
 from ukernel.ir.types import IntegerType
 from ukernel.semantics.attributes import changed_convention, promises_about_the_unseen
 from ukernel.semantics.inputs import Domain
-from ukernel.semantics.notation import amount
 from ukernel.semantics.objects import Kind
+from ukernel.semantics.phrases import amount
 from ukernel.semantics.refinement import allows, is_allowed_in_some_lane
 from ukernel.semantics.values import Undefined
 

@@ -17,7 +17,7 @@ from ukernel.explorers.explorer import Explorer
 from ukernel.ir.declarations import Declarations
 from ukernel.passes import PASSES, Pass
 from ukernel.semantics.inputs import InputChoice, domain_of
-from ukernel.semantics.notation import Word, joined
+from ukernel.semantics.phrases import Word, joined
 from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
 from ukernel.views.code import code_line, lines_in, listing

@@ -14,7 +14,8 @@ from ukernel.explorers.explorer import Explorer
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Op
 from ukernel.semantics.inputs import InputChoice, domain_of
-from ukernel.semantics.notation import Notation, Phrase, amount
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import Phrase, amount
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph
 from ukernel.views.graphs.diagram import shortened

@@ -25,7 +25,8 @@ from ukernel.ir.types import MemRefType, PointerType
 from ukernel.passes.cse import eliminate_common_subexpressions
 from ukernel.semantics.behaviors import Aborts, Behavior, RunsForever, UndefinedBehavior
 from ukernel.semantics.inputs import Input, domain_of
-from ukernel.semantics.notation import Notation, plain
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import plain
 from ukernel.semantics.settings import Semantics
 
 

@@ -13,7 +13,7 @@ from ukernel.kernel.results import overview, single
 from ukernel.kernel.session import Settings
 from ukernel.kernel.table import command
 from ukernel.semantics.inputs import domain_of
-from ukernel.semantics.notation import Word
+from ukernel.semantics.phrases import Word
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.views.document import Cell, Paragraph, Table
 from ukernel.views.drawn import Drawn, Page

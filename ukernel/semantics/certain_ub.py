@@ -28,7 +28,7 @@ from ukernel.ir.promises import find
 from ukernel.ir.types import Extent, IntegerType, TensorType, as_signed
 from ukernel.semantics.constants import Constants
 from ukernel.semantics.foresight import evaluate
-from ukernel.semantics.notation import amount
+from ukernel.semantics.phrases import amount
 from ukernel.semantics.reach import Reach, reach_of
 
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem", "ceildivu", "ceildivs", "floordivs")

@@ -18,8 +18,9 @@ from ukernel.course.breaking import FindInput
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.ir.errors import InvalidRequest, UkernelError
-from ukernel.semantics.notation import Notation, plain
+from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.phrases import plain
 from ukernel.teaching.marking import mark
 from ukernel.teaching.problem import Problem
 

@@ -11,7 +11,8 @@ from ukernel.engines.changes import Changes
 from ukernel.engines.comparison import Comparison
 from ukernel.engines.findings import BehaviorSet
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
-from ukernel.semantics.notation import Notation, Word, amount
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import Word, amount
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.code import difference
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table

@@ -12,7 +12,8 @@ from ukernel.engines.samples import telling_input
 from ukernel.engines.survey import Survey
 from ukernel.ir.types import IntegerType, Shaped, Type
 from ukernel.semantics.arguments import Compound, Input
-from ukernel.semantics.notation import Notation, Phrase, Word, amount, plain
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import Phrase, Word, amount, plain
 from ukernel.semantics.values import scalars_of
 from ukernel.views import advice
 from ukernel.views.document import Cell, Document, Grids, Mosaic, Paragraph, Part, Table

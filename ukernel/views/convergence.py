@@ -10,7 +10,7 @@ from ukernel.analysis.convergence import RULES
 from ukernel.analysis.uniformity import Uniformity
 from ukernel.engines.execution import Execution
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.semantics.notation import Phrase, Word
+from ukernel.semantics.phrases import Phrase, Word
 from ukernel.views.code import code_line, difference, lines_in, listing
 from ukernel.views.document import (
     Cell,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ukernel.ir.records import record
-from ukernel.semantics.notation import Phrase, Word
+from ukernel.semantics.phrases import Phrase, Word
 
 
 @record

@@ -15,8 +15,9 @@ from ukernel.engines.survey import Survey
 from ukernel.ir.records import record
 from ukernel.semantics.arguments import Compound
 from ukernel.semantics.inputs import Argument, Input
-from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined, plain
+from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.values import Datum, Number
 from ukernel.views.document import Cell
 

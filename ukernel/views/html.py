@@ -7,7 +7,7 @@ from base64 import b64encode
 from html import escape
 from keyword import kwlist
 
-from ukernel.semantics.notation import Phrase, Word
+from ukernel.semantics.phrases import Phrase, Word
 from ukernel.views import document as parts
 from ukernel.views.document import Cell, Document, Part
 from ukernel.views.style import (

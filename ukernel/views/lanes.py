@@ -8,7 +8,8 @@ from ukernel.engines.execution import Execution
 from ukernel.engines.lane_record import LaneMoment
 from ukernel.ir.nodes import Op
 from ukernel.semantics.behaviors import UndefinedBehavior
-from ukernel.semantics.notation import Notation, Phrase, Word, amount, joined
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.values import Aggregate, Company
 from ukernel.views.document import Beat, Document, Timeline
 from ukernel.views.graphs.diagram import shortened

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ukernel.semantics.certain_ub import UBWarning
-from ukernel.semantics.notation import Phrase, Word, amount
+from ukernel.semantics.phrases import Phrase, Word, amount
 from ukernel.views.code import listing
 from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, SideBySide
 

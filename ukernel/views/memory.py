@@ -9,8 +9,9 @@ from ukernel.engines.execution import Execution
 from ukernel.engines.footprint import Footprint, footprints
 from ukernel.engines.snapshots import Snapshot
 from ukernel.ir.nodes import Op
-from ukernel.semantics.notation import Notation, Phrase, Word, amount
+from ukernel.semantics.notation import Notation
 from ukernel.semantics.objects import Kind, Object
+from ukernel.semantics.phrases import Phrase, Word, amount
 from ukernel.views.document import Box, Document, Grid, Grids, Paragraph, Table
 from ukernel.views.grids import word_for
 

@@ -15,7 +15,8 @@ from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.types import I1, MemRefType, TensorType, VectorType
 from ukernel.semantics.arguments import label
 from ukernel.semantics.behaviors import Aborts, Behavior, UndefinedBehavior
-from ukernel.semantics.notation import Notation, Phrase, Word, joined
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.phrases import Phrase, Word, joined
 from ukernel.semantics.values import Aggregate, Datum, Poison, Undefined
 from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing

@@ -6,16 +6,8 @@ from ukernel.engines.comparison import Comparison
 from ukernel.engines.findings import Witness
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.families import families
-from ukernel.semantics.notation import (
-    Notation,
-    Phrase,
-    Word,
-    amount,
-    because,
-    causes_in,
-    joined,
-    plain,
-)
+from ukernel.semantics.notation import Notation, because, causes_in
+from ukernel.semantics.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.values import Datum, Number, Undefined
 from ukernel.views.words import domain_phrase, limit_sentences
 

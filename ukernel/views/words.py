@@ -12,7 +12,8 @@ from ukernel.ir.types import ArrayType, Shaped, VectorType
 from ukernel.semantics.behaviors import Behavior, Event, Returns
 from ukernel.semantics.families import families
 from ukernel.semantics.inputs import Domain
-from ukernel.semantics.notation import Notation, Phrase, Word, amount, causes_in, joined
+from ukernel.semantics.notation import Notation, causes_in
+from ukernel.semantics.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.semantics.values import (
     Aggregate,

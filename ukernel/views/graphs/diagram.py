@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import field, replace
 
 from ukernel.ir.records import record
-from ukernel.semantics.notation import amount
+from ukernel.semantics.phrases import amount
 
 MOST_BOXES = 32
 MOST_ROWS = 110

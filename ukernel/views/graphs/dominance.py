@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ukernel.analysis.dominance import Visit
 from ukernel.analysis.graph import path_avoiding
-from ukernel.semantics.notation import Phrase, Word
+from ukernel.semantics.phrases import Phrase, Word
 from ukernel.views.document import Cell, Document, Paragraph, SideBySide, Table
 from ukernel.views.graphs.control_flow import along, outline
 from ukernel.views.graphs.diagram import Diagram, shortened, some
