@@ -193,14 +193,20 @@ def _code_line(line: parts.CodeLine) -> str:
     if len(line.code) > _LONGEST_LINE:
         # It wraps with a hanging indent, and so leaves room for the notes.
         hang = len(line.code) - len(line.code.lstrip()) + 4
-        code += f";white-space:pre-wrap;width:{_LONGEST_LINE - hang}ch"
-        code += f";box-sizing:content-box;padding-left:{hang}ch;text-indent:-{hang}ch"
+        code += f";white-space:pre-wrap;width:{_columns(_LONGEST_LINE - hang)}"
+        code += f";box-sizing:content-box;padding-left:{_columns(hang)}"
+        code += f";text-indent:{_columns(-hang)}"
     return (
         _box(f"{style};padding:0 4px 0 8px;text-align:right", number)
         + _box(f"{style};padding:0 4px", sign)
         + _box(code, _highlighted(line.code))
         + _box(f"{style};padding-right:8px", _cell(line.notes))
     )
+
+
+def _columns(count: int) -> str:
+    """The width of so many characters of code. An untrusted notebook loses any length in ch."""
+    return f"{count * 0.6:.1f}em"
 
 
 def _highlighted(code: str) -> str:
