@@ -157,7 +157,7 @@ def test_the_stored_output_of_mlir_opt_divides_by_zero():
         (SPECULATION, "for traits in", "mlir-22: wrong default: refines"),
         (CONFLICTS, "%%puzzle", r"Wrong.*print\(.*?poison"),
         (CONFLICTS, "%opt licm:guarded", "Wrong.*division by zero"),
-        (PURITY, "%%puzzle", "Wrong.*111 , 111.*111 , 101"),
+        (PURITY, "%%puzzle sums", "Wrong.*111 , 111.*111 , 101"),
         (PURITY, "@twice(", "Refines.*replaced %again"),
         (PURITY, "@cell(", "Refines.*replaced %second.*kept %other.*kept %third"),
         (PURITY, "%audit", "At fault: linalg.index, vector.mask"),

@@ -89,6 +89,8 @@ def test_stored_outputs_need_no_kernel_and_no_trust(name):
         for output in cell.outputs:
             if "data" in output:
                 assert set(output.data) == {"text/plain", "text/html"}
+                # JupyterLab drops such a length from an untrusted notebook.
+                assert not re.search(r'style="[^"]*\dch\b', output.data["text/html"])
 
 
 def test_only_the_bytes_of_pictures_are_sanitized():

@@ -18,7 +18,8 @@ class ExposePass(Exercise):
     suspect: Pass
 
     def _question(self) -> str:
-        return f"{super()._question()} It is right on this function. Write one that it gets wrong."
+        task = "The pass is right on this function. Write one that it gets wrong."
+        return f"{super()._question()} {task}"
 
     def _judge(self, answer: str) -> Feedback:
         source = parse(answer)

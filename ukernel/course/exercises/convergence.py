@@ -109,7 +109,8 @@ EXERCISES = [
     FindInput(
         id="break-frozen-condition",
         task="""A pass has made the second test first, and has frozen its condition as lesson 6
-            demands. Every lane gets the same `%a` and `%b`. Find an input on which it is wrong.""",
+            demands. Every lane gets the same `%a` and `%b`, and `zext` widens a bit to 0 or 1. Find
+            an input on which the pass is wrong.""",
         given="""
             declare void @barrier() convergent
 

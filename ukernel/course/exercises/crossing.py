@@ -49,7 +49,8 @@ EXERCISES = [
     ),
     PredictBehaviors(
         id="predict-read-undef",
-        task="A reader that makes one op for each use has been at work. What does this return?",
+        task="""Here is the last function, read into the dialect with one op for each use. What does
+            it return now?""",
         given="""
             spirv.func @f() -> i8 "None" {
               %two = spirv.Constant 2 : i8
@@ -69,8 +70,9 @@ EXERCISES = [
     ),
     FindInput(
         id="break-modulo-as-remainder",
-        task="""A translator takes SPIR-V's `SMod` for LLVM's `srem`, which SPIR-V calls `SRem`.
-            Find an input on which that is wrong. Not every mismatch between IRs is about undef.""",
+        task="""Not every mismatch between IRs is about undef. A translator takes SPIR-V's `SMod`
+            for LLVM's signed remainder `srem`, which SPIR-V calls `SRem`. Find an input on which
+            that is wrong.""",
         given="""
             spirv.func @src(%x: i8, %n: i8) -> i8 "None" {
               %r = spirv.SMod %x, %n : i8
@@ -93,7 +95,7 @@ EXERCISES = [
     ),
     ExposePass(
         id="expose-one-use",
-        task="The pass is `serialize:one-use`. It can be defeated with no loop and no call.",
+        task="`serialize:one-use` can be defeated with no loop and no call.",
         given="""
             spirv.func @f() -> i8 "None" {
               %u = spirv.Undef : i8
@@ -126,8 +128,8 @@ EXERCISES = [
     ),
     Repair(
         id="repair-written-division",
-        task="""Be the serializer of 2019. The starter writes this function op for op, and is wrong,
-            because a division by zero is frozen only in the dialect.""",
+        task="""Be the serializer of 2019. The answer cell writes this function op for op, and is
+            wrong, because a division by zero is frozen only in the dialect.""",
         given="""
             spirv.func @src(%d: i8) -> i8 "None" {
               %six = spirv.Constant 6 : i8

@@ -131,8 +131,8 @@ EXERCISES = [
     ),
     Repair(
         id="repair-peak-memory",
-        task="""Each of these tensors takes 8 bytes, and all four are made before any is used.
-            A pass has found a better schedule. Find a still better one.""",
+        task="""Each of these tensors takes 8 bytes, one for each element, and all four are made
+            before any is used. The answer cell has a better order. Find a still better one.""",
         given=_SPLATS_FIRST,
         starter="""
             func.func @tgt(%w: i2, %x: i2, %y: i2, %z: i2) -> tensor<8xi2> {

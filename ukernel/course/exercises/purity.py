@@ -53,7 +53,7 @@ EXERCISES = [
     FindInput(
         id="break-masked-maximum",
         task="""CSE has taken the masked maximum for the unmasked one. A test with `x = 5, y = 2`
-            passes. Find an input that shows the fault.""",
+            passes, whatever `%both` is. Find an input that shows the fault.""",
         given="""
             func.func @src(%x: i3, %y: i3, %both: i1) -> i3 {
               %true = arith.constant true

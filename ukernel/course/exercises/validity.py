@@ -98,7 +98,7 @@ EXERCISES = [
     ),
     Repair(
         id="repair-slice-check",
-        task="The check in the next cell lets a bad slice through. `%at` is never poison.",
+        task="The check in the answer cell lets a bad slice through. Mend it. `%at` is not poison.",
         given="""
             func.func @src(%at: i3) -> tensor<2xi4> {
               %row = arith.constant dense<[1, 2, 3, 4, 5]> : tensor<5xi4>
@@ -137,8 +137,9 @@ EXERCISES = [
     ),
     BreakRule(
         id="break-rule-zero-divisor",
-        task="""A verifier rejects each division or remainder whose divisor is the constant 0. This
-            function keeps that rule, before `sccp` and after.""",
+        task="""A verifier rejects each division or remainder whose divisor is the constant 0. The
+            pass `sccp` works out the values that are constant. This function keeps the rule, before
+            `sccp` and after.""",
         given=_HALF,
         rule=no_zero_divisor,
         passes=["sccp"],
@@ -164,9 +165,10 @@ EXERCISES = [
     ),
     WritePass(
         id="write-zero-divisor-to-poison",
-        task="""Suppose that we are stuck with that rule, and must clean up after `sccp`. Write a
-            rewrite that replaces each division or remainder by the constant 0. `build.poison()`
-            gives poison, and [lesson 12](12-write-a-pass.ipynb) says more about rewrites.""",
+        task="""Suppose that we are stuck with that rule, and must clean up after `sccp`. A
+            *rewrite* sees each op, as a rule does, and returns a value to take its place, or
+            `None`. Write one that returns `build.poison()` for each op that breaks the rule.
+            [Lesson 12](12-write-a-pass.ipynb) says more about rewrites.""",
         given="""
             define i4 @careful(i4 %x, i1 %never) {
             entry:
