@@ -187,8 +187,8 @@ EXERCISES = [
     ),
     Repair(
         id="repair-lenient-guard",
-        task="""Suppose that LLVM had chosen the other column. Then it is the passes that believe
-            a branch that must pay. This one has hoisted a guarded division. Mend the result.""",
+        task="""Suppose that LLVM had chosen lenient branches. Then a pass that believes a
+            branch must pay. This one has hoisted a guarded division. Mend the result.""",
         given="""
             define i2 @src(i2 noundef %n, i2 %k) {
             entry:

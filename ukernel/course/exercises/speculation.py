@@ -89,7 +89,8 @@ EXERCISES = [
     ),
     ChooseTraits(
         id="traits-constant-divisors",
-        task="Do better than MLIR 22: declare `arith.remui` and `arith.floordivsi`.",
+        task="""Do better than MLIR 22: declare `arith.remui`, and `arith.floordivsi`, a signed
+            division that rounds down.""",
         given="""
             func.func @mix(%x: i4, %n: i4) -> i4 {
               %zero = arith.constant 0 : i4
