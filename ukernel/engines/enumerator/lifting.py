@@ -18,7 +18,6 @@ from ukernel.engines.budget import Meter
 from ukernel.engines.enumerator.arrays import ARRAYS, Array, group
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.sets import Sets
-from ukernel.semantics.machine import extremes
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Compute
 
@@ -101,7 +100,7 @@ class Lifter:
         if not len(rows):
             return
         picked = [
-            self._without_poison(each.take(rows if len(each.bits) > 1 else rows * 0))
+            self._without_poison(step, each.take(rows if len(each.bits) > 1 else rows * 0))
             for each in operands
         ]
         first, inverse = group(
@@ -121,10 +120,11 @@ class Lifter:
             image.sampled = np.zeros(len(poisoned), bool)
             image.sampled[rows] = sampled[inverse]
 
-    def _without_poison(self, column: Column) -> Column:
+    def _without_poison(self, step: Compute, column: Column) -> Column:
         if column.tags is None or column.tags.min() >= 0:
             return column
-        stand_in = TAG(self.sets.of(_extremes(column.width)))
+        numbers = step.formula.conditions.stand_ins(column.width)
+        stand_in = TAG(self.sets.of(_set_of(column.width, *numbers)))
         return Column(column.width, column.bits, np.where(column.tags < 0, stand_in, column.tags))
 
     def _over_all_picks(
@@ -235,8 +235,8 @@ def _rows(picks: Array) -> Array:
 
 
 @cache
-def _extremes(width: int) -> Numbers:
-    return Numbers.of(width, extremes(width))
+def _set_of(width: int, *numbers: int) -> Numbers:
+    return Numbers.of(width, numbers)
 
 
 def _first(conditions: Sequence[Array], label: Callable[[int], int], rows: int) -> Array | None:
