@@ -155,6 +155,19 @@ class TestInBothEngines:
         assert only(text, "x=poison", engine) == POISON
         assert only(f"OpDecorate %r NoSignedWrap\n{text}", "x=poison", engine) == UB
 
+    def test_each_copy_of_a_shuffled_undef_picks_for_itself(self, engine):
+        def returning(body):
+            head = 'spirv.func @f() -> vector<2xi8> "None"'
+            return ukernel.parse(f"{head} {{\n{body}\nspirv.ReturnValue %r : vector<2xi8>\n}}")
+
+        twice = returning(
+            "%u = spirv.Undef : vector<2xi8>\n%r = spirv.VectorShuffle [0 : i32, 0 : i32] %u, %u"
+            " : vector<2xi8>, vector<2xi8> -> vector<2xi8>"
+        )
+        unequal = returning("%r = spirv.Constant dense<[1, 2]> : vector<2xi8>")
+        report = ukernel.check(twice, unequal, engine=engine, semantics="spirv-2019")
+        assert report.verdict == "refines"
+
     @pytest.mark.parametrize("access", ["Extract", "Insert"])
     def test_a_dynamic_index_follows_the_setting(self, engine, access):
         body = "%v = OpCompositeConstruct %pair %one %x\n" + (

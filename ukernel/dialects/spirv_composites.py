@@ -8,6 +8,7 @@ from operator import and_, or_
 
 from ukernel.dialects import elements
 from ukernel.dialects.elements import length_of
+from ukernel.dialects.vector_lanes import result_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import (
@@ -22,7 +23,7 @@ from ukernel.ir.spirv_types import Composite, holds_booleans, part_at
 from ukernel.ir.types import I1, Type, VectorType, element_of, parts_of
 from ukernel.semantics import memory
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes, slots_of
+from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
 
 # In a shuffle, it stands for an element that comes from nowhere.
@@ -128,7 +129,7 @@ def shuffle(flow: Flow, first: Whole, second: Whole, *, indices: tuple[int, ...]
     if _NO_SOURCE in indices:
         raise NotModeled("an element with no source is not modeled.", flow.op.position)
     lanes = [*flow.parts(flow.use(first)), *flow.parts(flow.use(second))]
-    return Whole(flow.op.result.type, slots_of(lanes[at] for at in indices))
+    return result_of(flow, (lanes[at] for at in indices))
 
 
 def _vote(op: Op) -> None:
