@@ -12,11 +12,15 @@ from ukernel.syntax.pasted import with_plain_line_ends
 
 # No character takes more than four.
 _MOST_BYTES = 4 * MAX_CHARACTERS
+_USUAL_BYTES = 1 << 16
 _BAD_STRING = re.compile('^(?:(?!//)[^;"\n]|"[^"\n\ufffd]*+")*+"[^"\n\ufffd]*+\ufffd', re.MULTILINE)
 
 
 def read_text(file: BinaryIO) -> str:
-    data = file.read(_MOST_BYTES + 1)
+    # Asking for all that is allowed at once would set that much memory aside for each file.
+    data = file.read(_USUAL_BYTES)
+    if len(data) == _USUAL_BYTES:
+        data += file.read(_MOST_BYTES + 1 - _USUAL_BYTES)
     if data.startswith(LLVM_BITCODE_MAGIC):
         raise InvalidProgram("this is bitcode. Turn it into text with `llvm-dis FILE -o out.ll`.")
     if data.startswith(BITCODE_MAGIC):

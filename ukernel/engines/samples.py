@@ -110,8 +110,7 @@ def _sample(argument: Argument, constants: list[int], room: int, random: Random)
     others = argument.others if room >= 2 + len(argument.others) else ()
     if isinstance(argument.type, FloatType):
         floats = chain(telling_floats(width), (_seeded_float(width, random) for _ in range(room)))
-        plain = dict.fromkeys(chain((n for n in floats if n in numbers), islice(numbers, room)))
-        chosen = Numbers.of(width, islice(plain, room - len(others)))
+        chosen = _first_members(numbers, floats, room - len(others))
         return replace(argument, numbers=chosen, others=others)
     telling = telling_numbers(width)
     seeded = (
@@ -125,11 +124,19 @@ def _sample(argument: Argument, constants: list[int], room: int, random: Random)
         telling[6:],
         (constant + offset for constant in constants[: room // 8] for offset in (-1, 1)),
         seeded,
-        islice(numbers, room),
     )
-    members = dict.fromkeys(n for c in candidates if (n := c % (1 << width)) in numbers)
-    chosen = Numbers.of(width, islice(members, room - len(others)))
+    chosen = _first_members(numbers, (c % (1 << width) for c in candidates), room - len(others))
     return replace(argument, numbers=chosen, others=others)
+
+
+def _first_members(numbers: Numbers, wanted: Iterable[int], count: int) -> Numbers:
+    """So many members of the set: those that are wanted, and if need be its least."""
+    chosen: set[int] = set()
+    for member in chain(filter(numbers.__contains__, wanted), numbers):
+        chosen.add(member)
+        if len(chosen) == count:
+            break
+    return Numbers.of(numbers.width, chosen)
 
 
 def _sample_compound(argument: Compound, room: int, shapes: int, place: int) -> Argument:

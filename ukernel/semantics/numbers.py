@@ -60,7 +60,8 @@ class Numbers:
 
     @cached_property
     def count(self) -> int:
-        return sum(self._rank(high) - self._rank(low) + 1 for low, high in self.spans)
+        long = (self._rank(high) - self._rank(low) for low, high in self.spans if low < high)
+        return len(self.spans) + sum(long)
 
     @property
     def is_every(self) -> bool:
@@ -93,6 +94,8 @@ class Numbers:
 
     def _rank(self, member: int) -> int:
         """How many numbers below this one match the fixed bits."""
+        if not self.fixed:
+            return member
         free = [place for place in range(self.width) if not self.fixed >> place & 1]
         return sum((member >> place & 1) << rank for rank, place in enumerate(free))
 
