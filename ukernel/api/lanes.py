@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ukernel.analysis.convergence import RULES, Change, Dependences, by_name, by_position
 from ukernel.analysis.uniformity import Uniformity as Analysis
@@ -42,7 +42,17 @@ def draw_lanes(
     """
     require_type(program, Program, "this takes a program (use ukernel.parse)")
     is_pair = after is not None or program._is_pair
-    programs = pairs_in(program, after)[0] if is_pair else (program,)
+    return lane_pictures(pairs_in(program, after)[0] if is_pair else [program], input, semantics)
+
+
+def lane_pictures(
+    programs: Sequence[Program],
+    input: object,
+    semantics: Semantics | str | None,
+    report: Report | None = None,
+) -> Drawn:
+    """For one program, or for a source and a target, whose report may be at hand already."""
+    is_pair = len(programs) == 2
     sides = [
         each._executable(each._semantics(semantics, side if is_pair else None))
         for each, side in zip(programs, ("source", "target"), strict=False)
@@ -53,7 +63,7 @@ def draw_lanes(
     notes = [note for each in programs for note in each._notes]
     head = caveats(sides[0].semantics, notes, sides[-1].semantics)
     if is_pair and not input:
-        report = check(*programs, semantics=semantics)
+        report = report or check(*programs, semantics=semantics)
         if report.counterexample:
             return Page([*head, *pictures_view(report._comparison.executions)])
     return Page([*head, *pictures_view([_first_execution(side, sides, input) for side in sides])])

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ukernel.analysis.convergence import RULES
 from ukernel.api.checking import check
-from ukernel.api.lanes import draw_lanes
+from ukernel.api.lanes import lane_pictures
 from ukernel.api.program import Program
 from ukernel.explorers.controls import InputPicker, label, menu, row
 from ukernel.explorers.explorer import Explorer
@@ -69,7 +69,7 @@ class LanesExplorer(Explorer):
         if not told:
             notes = [Paragraph(["The pass found nothing to do."], "note")]
         report = check(before, after, inputs=self._inputs, semantics=semantics)
-        picture = draw_lanes(before, after, input=self._picker.picked, semantics=semantics)
+        picture = lane_pictures([before, after], self._picker.picked, semantics, report)
         verdict = str(report.verdict)
         banner = Banner(VERDICT_TONES[verdict], verdict.title(), report._reason_phrase)
         return [banner, rule_line, *notes, *picture._document]
