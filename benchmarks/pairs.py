@@ -32,7 +32,7 @@ class Family:
     cases: list[Path]
     # One process for the whole folder.
     seconds: float
-    verdicts: dict[str, str]
+    verdicts: dict[Path, str]
     # The time and the verdict of each case, where Alive2 could be run.
     alive: dict[Path, tuple[float, str]]
 
@@ -54,16 +54,17 @@ def compare(names: Sequence[str], speedup: int, options: Options) -> Results:
     label = ", ".join(f"`{name}`" for name in names)
     ours, count = sum(f.seconds for f in families), sum(len(f.cases) for f in families)
     decided = sum(family.decided for family in families)
-    speed, is_fast = duration(ours), None
-    if is_compared := all(family.alive for family in families):
-        theirs = sum(family.alive_seconds for family in families)
-        speed = f"{theirs / ours:.1f} times Alive2's speed: {speed} against {duration(theirs)}"
-        is_fast = theirs / ours >= speedup
+    is_compared = all(family.alive for family in families)
+    theirs = sum(family.alive_seconds for family in families) if is_compared else None
+    is_fast, target = theirs / ours >= speedup if theirs else None, f"{speedup} × Alive2's speed"
     results = Results()
     results.rows = [
-        Row(f"`ukernel check` on {label}", speed, f"{speedup} × Alive2's speed", is_fast),
+        Row(f"`ukernel check` on {label}", _speed(ours, theirs), target, is_fast),
         Row("Of those pairs, decided", f"{decided} of {count}", "all", decided == count),
     ]
+    if families[1:]:
+        together, _ = _check([case for family in families for case in family.cases], options)
+        results.rows.append(Row("Those pairs in one folder", _speed(together, theirs)))
     results.details.append(_by_family(label, families))
     if is_compared:
         results.details += [_slower(label, families, options), _disputed(label, families)]
@@ -71,21 +72,34 @@ def compare(names: Sequence[str], speedup: int, options: Options) -> Results:
         f"{_name(case)} is expected to be {expected(case)}, but got {verdict}"
         for family in families
         for case in family.cases
-        if (verdict := family.verdicts.get(case.name)) not in (expected(case), "unknown")
+        if (verdict := family.verdicts.get(case)) not in (expected(case), "unknown")
     ]
     return results
 
 
+def _speed(ours: float, theirs: float | None) -> str:
+    if theirs is None:
+        return duration(ours)
+    return f"{theirs / ours:.1f} times Alive2's speed: {duration(ours)} against {duration(theirs)}"
+
+
 def _run(name: str, options: Options) -> Family:
     cases = sorted((CASES / name).iterdir())[: options.limit]
-    with TemporaryDirectory() as folder, TemporaryDirectory() as scratch:
-        for case in cases:
-            shutil.copy(case, folder)
-        seconds, output = options.timed(lambda: output_of(*UKERNEL, "check", "--json", folder))
+    seconds, verdicts = _check(cases, options)
+    with TemporaryDirectory() as scratch:
         theirs = {case: run for case in cases if (run := alive.judge(case, Path(scratch), options))}
-    reports = map(json.loads, output.splitlines())
-    verdicts = {Path(report["file"]).name: report["verdict"] for report in reports}
     return Family(name, cases, seconds, verdicts, theirs)
+
+
+def _check(cases: list[Path], options: Options) -> tuple[float, dict[Path, str]]:
+    """The time that one process takes for all of them, and its verdicts."""
+    by_name = {f"{case.parent.name}-{case.name}": case for case in cases}
+    with TemporaryDirectory() as folder:
+        for name, case in by_name.items():
+            shutil.copy(case, Path(folder, name))
+        seconds, output = options.timed(lambda: output_of(*UKERNEL, "check", "--json", folder))
+    reports = map(json.loads, output.splitlines())
+    return seconds, {by_name[Path(each["file"]).name]: each["verdict"] for each in reports}
 
 
 def _name(case: Path) -> str:
