@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from random import Random
 from threading import Thread
 from typing import Any
@@ -12,10 +12,13 @@ import z3
 
 from ukernel.engines.budget import Limit, Meter, Remedy, progress
 from ukernel.engines.samples import telling_numbers
+from ukernel.engines.solver.abstraction import abstracted
 from ukernel.engines.solver.terms import Formula, Term, Terms
 
 # What a question costs however easy it is, in Z3's resource units.
 _QUESTION_COST = 5_000
+# A question that needs more than this may be quicker by algebra.
+_EASY = 400_000
 # Z3 counts the circuit for a division as one step, though a wide one would fill any memory.
 _MEGABYTES = 1500
 
@@ -75,11 +78,22 @@ class Oracle:
 
     def model(self, *formulas: Formula) -> z3.ModelRef | None:
         """Values that make all the formulas true, or None if there are none."""
-        formula = z3.simplify(self.terms.all(formulas))
+        as_written = self.terms.all(formulas)
+        formula = z3.simplify(as_written)
         if z3.is_false(formula):
             return None
         if (guess := self._lucky_guess(formula)) is not None:
             return guess
+        if self.meter.left > 4 * _EASY:
+            with suppress(Undecided), self.at_most(_EASY):
+                return self._solve(formula)
+            if (simpler := abstracted(as_written, self.terms)) is not None:
+                with suppress(Undecided), self.at_most(self.meter.left // 4):
+                    if self._solve(simpler) is None:
+                        return None
+        return self._solve(formula)
+
+    def _solve(self, formula: Formula) -> z3.ModelRef | None:
         if not self.meter.left:
             raise Undecided
         solver = self._tactic.solver()

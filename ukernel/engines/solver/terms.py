@@ -140,6 +140,26 @@ def subterms(roots: Iterable[Term]) -> Iterator[Term]:
             pending += term.children()[::-1]
 
 
+def bottom_up(root: Term) -> Iterator[Term]:
+    """Each distinct term within the root, children first."""
+    seen, pending = set(), [(root, False)]
+    while pending:
+        term, is_ready = pending.pop()
+        if is_ready:
+            yield term
+        elif (id := term.get_id()) not in seen:
+            seen.add(id)
+            children = term.children() if z3.is_app(term) else ()
+            pending += [(term, True), *((child, False) for child in children)]
+
+
+def with_children(term: Term, children: Sequence[Term]) -> Term:
+    if not children:
+        return term
+    asts = (z3.Ast * len(children))(*(child.ast for child in children))
+    return type(term)(z3.Z3_update_term(term.ctx.ref(), term.ast, len(asts), asts), term.ctx)
+
+
 def variables_in(term: Term) -> list[Term]:
     return [
         t for t in subterms([term]) if z3.is_const(t) and t.decl().kind() == z3.Z3_OP_UNINTERPRETED

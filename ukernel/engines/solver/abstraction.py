@@ -1,0 +1,162 @@
+"""Proves by algebra what is too hard as a circuit: wide products and quotients.
+
+Sums and products are multiplied out, so that equal polynomials become one term. Each product of
+unknowns and each quotient then gives way to a new variable, of which only a few facts are stated.
+Whatever makes the old formula true makes the new one true. So if nothing makes the new one true,
+that is a proof; a model of it means nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import product
+from operator import add
+
+import z3
+
+from ukernel.engines.solver.lemmas import Hidden, facts_of_product, facts_of_quotient
+from ukernel.engines.solver.terms import Formula, Term, Terms, bottom_up, with_children
+
+# The coefficient of each product of factors. A factor is a term's id, and they are sorted.
+Polynomial = dict[tuple[int, ...], int]
+
+_MOST_SUMMANDS = 64
+# Each of these new variables is compared with every other.
+_MOST_HIDDEN = 32
+
+
+def abstracted(formula: Formula, terms: Terms) -> Formula | None:
+    """None if the formula has no product or quotient to hide, or too many."""
+    abstraction = _Abstraction(terms)
+    for term in bottom_up(formula):
+        if z3.is_quantifier(term) or abstraction.hidden_count > _MOST_HIDDEN:
+            return None
+        abstraction.rewrite(term)
+    result = terms.all([abstraction.new[formula.get_id()], *abstraction.facts])
+    return result if abstraction.hidden_count else None
+
+
+class _Abstraction:
+    def __init__(self, terms: Terms) -> None:
+        self.terms = terms
+        self.facts: list[Formula] = []
+        # By the id of an old term.
+        self.new: dict[int, Term] = {}
+        # By the id of a new term, which these keep alive, since Z3 would reuse the id.
+        self._polynomials: dict[int, tuple[Term, Polynomial]] = {}
+        self._factors: dict[int, Term] = {}
+        # By the ids of the operands.
+        self._products: dict[tuple[int, int], Hidden] = {}
+        self._quotients: dict[tuple[int, int], Hidden] = {}
+
+    @property
+    def hidden_count(self) -> int:
+        return len(self._products) + len(self._quotients)
+
+    def rewrite(self, term: Term) -> None:
+        """Its children have been rewritten already."""
+        children = [self.new[child.get_id()] for child in term.children()]
+        self.new[term.get_id()] = self._rewritten(term, children)
+
+    def _rewritten(self, term: Term, children: list[Term]) -> Term:
+        match term.decl().kind(), children:
+            case z3.Z3_OP_BADD, _:
+                return self._sum((1, child) for child in children)
+            case z3.Z3_OP_BSUB, [a, b]:
+                return self._sum([(1, a), (-1, b)])
+            case z3.Z3_OP_BNEG, [a]:
+                return self._sum([(-1, a)])
+            case z3.Z3_OP_BSHL, [a, b] if z3.is_bv_value(b) and b.as_long() < a.size():
+                return self._sum([(1 << b.as_long(), a)])
+            case z3.Z3_OP_BMUL, _:
+                return reduce(self._product, children)
+            case z3.Z3_OP_BUDIV | z3.Z3_OP_BUDIV_I, [a, b]:
+                return self._quotient(a, b)
+            case z3.Z3_OP_BUREM | z3.Z3_OP_BUREM_I, [a, b]:
+                return self._remainder(a, b, self._quotient(a, b))
+            case z3.Z3_OP_BSDIV | z3.Z3_OP_BSDIV_I, [a, b]:
+                return self._signed_quotient(a, b)
+            case z3.Z3_OP_BSREM | z3.Z3_OP_BSREM_I, [a, b]:
+                return self._signed_remainder(a, b)
+        return with_children(term, children)
+
+    # Polynomials
+
+    def _sum(self, multiples: Iterable[tuple[int, Term]]) -> Term:
+        total: Polynomial = {}
+        for times, term in multiples:
+            for factors, coefficient in self._polynomial(term).items():
+                total[factors] = total.get(factors, 0) + times * coefficient
+        return self._term(total, term.size())
+
+    def _product(self, a: Term, b: Term) -> Term:
+        ours, theirs = self._polynomial(a), self._polynomial(b)
+        if len(ours) * len(theirs) > _MOST_SUMMANDS:
+            return self._hidden_product(a, b)
+        total: Polynomial = {}
+        for one, other in product(ours, theirs):
+            factors = tuple(sorted(one + other))
+            total[factors] = total.get(factors, 0) + ours[one] * theirs[other]
+        return self._term(total, a.size())
+
+    def _polynomial(self, term: Term) -> Polynomial:
+        if z3.is_bv_value(term):
+            return {(): term.as_long()}
+        if term.get_id() in self._polynomials:
+            return self._polynomials[term.get_id()][1]
+        self._factors[term.get_id()] = term
+        return {(term.get_id(),): 1}
+
+    def _term(self, polynomial: Polynomial, width: int) -> Term:
+        """The one term for this polynomial."""
+        reduced = {f: n for f, whole in sorted(polynomial.items()) if (n := whole % (1 << width))}
+        summands = [self._summand(factors, n, width) for factors, n in reduced.items()]
+        term = reduce(add, summands) if summands else self.terms.constant(0, width)
+        if len(reduced) <= _MOST_SUMMANDS:
+            self._polynomials[term.get_id()] = term, reduced
+        return term
+
+    def _summand(self, factors: Sequence[int], coefficient: int, width: int) -> Term:
+        if not factors:
+            return self.terms.constant(coefficient, width)
+        term = reduce(self._hidden_product, (self._factors[id] for id in factors))
+        return term if coefficient == 1 else coefficient * term
+
+    # What is hidden, and what is said of it
+
+    def _hidden_product(self, a: Term, b: Term) -> Term:
+        if (key := (a.get_id(), b.get_id())) not in self._products:
+            new = Hidden(a, b, z3.FreshConst(a.sort()))
+            self.facts += facts_of_product(new, self._products.values())
+            self._products[key] = new
+        return self._products[key].result
+
+    def _quotient(self, a: Term, b: Term) -> Term:
+        if (key := (a.get_id(), b.get_id())) not in self._quotients:
+            new = Hidden(a, b, z3.FreshConst(a.sort()))
+            left = self._remainder(a, b, new.result)
+            self.facts += facts_of_quotient(new, left, self._quotients.values())
+            self._quotients[key] = new
+        return self._quotients[key].result
+
+    def _remainder(self, a: Term, b: Term, quotient: Term) -> Term:
+        return self._sum([(1, a), (-1, self._product(quotient, b))])
+
+    def _signed_quotient(self, a: Term, b: Term) -> Term:
+        return _negated_if(z3.Xor(a < 0, b < 0), self._quotient(_magnitude(a), _magnitude(b)))
+
+    def _signed_remainder(self, a: Term, b: Term) -> Term:
+        result = self._remainder(a, b, self._signed_quotient(a, b))
+        sizes = _magnitude(a), _magnitude(b)
+        unsigned = self._remainder(*sizes, self._quotient(*sizes))
+        self.facts.append(result == _negated_if(a < 0, unsigned))
+        return result
+
+
+def _negated_if(condition: Formula, term: Term) -> Term:
+    return z3.If(condition, -term, term)
+
+
+def _magnitude(term: Term) -> Term:
+    return _negated_if(term < 0, term)
