@@ -9,7 +9,13 @@ from hypothesis import strategies as st
 
 import ukernel
 from ukernel.engines.solver.abstraction import abstracted
-from ukernel.engines.solver.lemmas import Hidden, facts_of_product, facts_of_quotient
+from ukernel.engines.solver.lemmas import (
+    Hidden,
+    facts_of_both,
+    facts_of_float,
+    facts_of_product,
+    facts_of_quotient,
+)
 from ukernel.engines.solver.terms import Terms
 
 OPS = [
@@ -50,7 +56,9 @@ def test_the_true_value_of_a_term_stays_possible(tree, numbers, is_simplified):
     assert simpler is None or is_possible(simpler, *(name == number for name, number in fixed))
 
 
-@pytest.mark.parametrize(("width", "other"), [(1, 1), (2, 1), (4, 4), (3, 5), (5, 3), (6, 2)])
+@pytest.mark.parametrize(
+    ("width", "other"), [(1, 1), (2, 1), (4, 4), (3, 5), (5, 3), (6, 2), (3, 6), (2, 5), (1, 2)]
+)
 def test_each_fact_holds_of_all_operands(width, other):
     (a, b), (c, d) = z3.BitVecs("a b", width), z3.BitVecs("c d", other)
     facts = [
@@ -58,15 +66,26 @@ def test_each_fact_holds_of_all_operands(width, other):
         *facts_of_quotient(
             Hidden(a, b, z3.UDiv(a, b)), z3.URem(a, b), [Hidden(c, d, z3.UDiv(c, d))]
         ),
+        *facts_of_both(Hidden(a, b, z3.UDiv(a, b)), Hidden(c, d, c * d)),
     ]
     assert len(facts) > 10
     assert [fact for fact in facts if is_possible(z3.Not(fact))] == []
 
 
-def verdict(source, target):
+@pytest.mark.parametrize("op", [z3.fpAdd, z3.fpMul, z3.fpDiv])
+def test_each_fact_holds_of_all_floats(op):
+    a, b, c, d = z3.FPs("a b c d", z3.FPSort(3, 3))
+    new, old = Hidden(a, b, op(z3.RNE(), a, b)), Hidden(c, d, op(z3.RNE(), c, d))
+    facts = list(facts_of_float(new.result.decl().kind(), new, [old]))
+    assert len(facts) > 3
+    assert [fact for fact in facts if is_possible(z3.Not(fact))] == []
+
+
+def verdict(source, target, type="i32"):
     def function(name, body):
         lines = body.replace("; ", "\n")
-        return f"define i32 @{name}(i32 noundef %a, i32 noundef %b) {{\n{lines}\nret i32 %r\n}}\n"
+        head = f"define {type} @{name}({type} noundef %a, {type} noundef %b)"
+        return f"{head} {{\n{lines}\nret {type} %r\n}}\n"
 
     return ukernel.check(ukernel.parse(function("src", source) + function("tgt", target))).verdict
 
@@ -86,11 +105,19 @@ def verdict(source, target):
             "%n = sub nsw i32 0, %a; %r = sdiv i32 %n, %b",
             "%q = sdiv i32 %a, %b; %r = sub i32 0, %q",
         ),
+        ("%p = mul nsw i32 %a, %b; %r = sdiv i32 %p, %b", "%r = add i32 %a, 0"),
+        ("%p = mul nuw i32 %a, %b; %r = udiv i32 %p, %b", "%r = add i32 %a, 0"),
         ("%s = mul nsw i32 %a, %a; %r = lshr i32 %s, 31", "%r = and i32 %a, 0"),
     ],
 )
 def test_an_identity_of_wide_numbers_is_proved(source, target):
     assert verdict(source, target) == "refines"
+
+
+@pytest.mark.parametrize("op", ["fmul", "fdiv"])
+def test_the_signs_of_two_floats_cancel(op):
+    source = f"%n = fneg double %a; %m = fneg double %b; %r = {op} double %n, %m"
+    assert verdict(source, f"%r = {op} double %a, %b", "double") == "refines"
 
 
 def test_an_identity_that_needs_a_flag_is_wrong_without_it():

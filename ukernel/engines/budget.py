@@ -66,8 +66,8 @@ class Budget:
 
     @property
     def unrolling(self) -> int:
-        """The iterations of a loop that the solver follows."""
-        return max(1, int(130 * self.effort))
+        """The iterations of a loop that the solver follows: enough for a byte to count them."""
+        return max(1, int(260 * self.effort))
 
     @property
     def call_depth(self) -> int:

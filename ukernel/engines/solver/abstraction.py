@@ -1,13 +1,14 @@
-"""Proves by algebra what is too hard as a circuit: wide products and quotients.
+"""Proves by algebra what is too hard as a circuit: wide products and quotients, and floats.
 
 Sums and products are multiplied out, so that equal polynomials become one term. Each product of
-unknowns and each quotient then gives way to a new variable, of which only a few facts are stated.
+unknowns, each quotient and each op on floats then gives way to a new variable, with a few facts.
 Whatever makes the old formula true makes the new one true. So if nothing makes the new one true,
 that is a proof; a model of it means nothing.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import product
@@ -15,7 +16,15 @@ from operator import add
 
 import z3
 
-from ukernel.engines.solver.lemmas import Hidden, facts_of_product, facts_of_quotient
+from ukernel.engines.solver.lemmas import (
+    Hidden,
+    facts_of_both,
+    facts_of_float,
+    facts_of_product,
+    facts_of_quotient,
+    magnitude,
+    negated_if,
+)
 from ukernel.engines.solver.terms import Formula, Term, Terms, bottom_up, with_children
 
 # The coefficient of each product of factors. A factor is a term's id, and they are sorted.
@@ -27,20 +36,20 @@ _MOST_HIDDEN = 32
 
 
 def abstracted(formula: Formula, terms: Terms) -> Formula | None:
-    """None if the formula has no product or quotient to hide, or too many."""
+    """None if the formula has nothing to hide, or too much."""
     abstraction = _Abstraction(terms)
     for term in bottom_up(formula):
         if z3.is_quantifier(term) or abstraction.hidden_count > _MOST_HIDDEN:
             return None
         abstraction.rewrite(term)
-    result = terms.all([abstraction.new[formula.get_id()], *abstraction.facts])
+    result = terms.all([abstraction.new[formula.get_id()], *abstraction.all_facts()])
     return result if abstraction.hidden_count else None
 
 
 class _Abstraction:
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
-        self.facts: list[Formula] = []
+        self._facts: list[Formula] = []
         # By the id of an old term.
         self.new: dict[int, Term] = {}
         # By the id of a new term, which these keep alive, since Z3 would reuse the id.
@@ -49,10 +58,16 @@ class _Abstraction:
         # By the ids of the operands.
         self._products: dict[tuple[int, int], Hidden] = {}
         self._quotients: dict[tuple[int, int], Hidden] = {}
+        # By the kind of op.
+        self._floats: dict[int, list[Hidden]] = defaultdict(list)
 
     @property
     def hidden_count(self) -> int:
-        return len(self._products) + len(self._quotients)
+        return sum(map(len, [self._products, self._quotients, *self._floats.values()]))
+
+    def all_facts(self) -> list[Formula]:
+        pairs = product(self._quotients.values(), self._products.values())
+        return [*self._facts, *(fact for pair in pairs for fact in facts_of_both(*pair))]
 
     def rewrite(self, term: Term) -> None:
         """Its children have been rewritten already."""
@@ -79,6 +94,9 @@ class _Abstraction:
                 return self._signed_quotient(a, b)
             case z3.Z3_OP_BSREM | z3.Z3_OP_BSREM_I, [a, b]:
                 return self._signed_remainder(a, b)
+            case (z3.Z3_OP_FPA_ADD | z3.Z3_OP_FPA_MUL | z3.Z3_OP_FPA_DIV) as op, [mode, a, b]:
+                if mode.decl().kind() == z3.Z3_OP_FPA_RM_NEAREST_TIES_TO_EVEN:
+                    return self._float(op, a, b)
         return with_children(term, children)
 
     # Polynomials
@@ -128,7 +146,7 @@ class _Abstraction:
     def _hidden_product(self, a: Term, b: Term) -> Term:
         if (key := (a.get_id(), b.get_id())) not in self._products:
             new = Hidden(a, b, z3.FreshConst(a.sort()))
-            self.facts += facts_of_product(new, self._products.values())
+            self._facts += facts_of_product(new, self._products.values())
             self._products[key] = new
         return self._products[key].result
 
@@ -136,27 +154,25 @@ class _Abstraction:
         if (key := (a.get_id(), b.get_id())) not in self._quotients:
             new = Hidden(a, b, z3.FreshConst(a.sort()))
             left = self._remainder(a, b, new.result)
-            self.facts += facts_of_quotient(new, left, self._quotients.values())
+            self._facts += facts_of_quotient(new, left, self._quotients.values())
             self._quotients[key] = new
         return self._quotients[key].result
+
+    def _float(self, op: int, a: Term, b: Term) -> Term:
+        new = Hidden(a, b, z3.FreshConst(a.sort()))
+        self._facts += facts_of_float(op, new, self._floats[op])
+        self._floats[op].append(new)
+        return new.result
 
     def _remainder(self, a: Term, b: Term, quotient: Term) -> Term:
         return self._sum([(1, a), (-1, self._product(quotient, b))])
 
     def _signed_quotient(self, a: Term, b: Term) -> Term:
-        return _negated_if(z3.Xor(a < 0, b < 0), self._quotient(_magnitude(a), _magnitude(b)))
+        return negated_if(z3.Xor(a < 0, b < 0), self._quotient(magnitude(a), magnitude(b)))
 
     def _signed_remainder(self, a: Term, b: Term) -> Term:
         result = self._remainder(a, b, self._signed_quotient(a, b))
-        sizes = _magnitude(a), _magnitude(b)
+        sizes = magnitude(a), magnitude(b)
         unsigned = self._remainder(*sizes, self._quotient(*sizes))
-        self.facts.append(result == _negated_if(a < 0, unsigned))
+        self._facts.append(result == negated_if(a < 0, unsigned))
         return result
-
-
-def _negated_if(condition: Formula, term: Term) -> Term:
-    return z3.If(condition, -term, term)
-
-
-def _magnitude(term: Term) -> Term:
-    return _negated_if(term < 0, term)

@@ -102,6 +102,8 @@ class Unknowns:
         boxes = [*argument.boxes, *(Box.around(value, argument.name) for value in argument.listed)]
         numbers = Numbers.of(FORM_WIDTH, range(len(boxes)))
         which, read_which = self._declare(place, Argument("", IntegerType(FORM_WIDTH), numbers))
+        if boxes[1:]:
+            self.oracle.select_with(which.bits, len(boxes))
         wanted = dict.fromkeys(each for box in boxes for each in enumerate(box.lanes))
         lanes = {(at, lane): self._declare((place, at), lane) for at, lane in wanted}
         forms = (terms.constant(argument.forms.index(box.type), FORM_WIDTH) for box in boxes)

@@ -1,8 +1,9 @@
-"""What is true of any product or unsigned quotient, and takes no multiplier to state."""
+"""What is true of any product, quotient or sum of floats, and takes no circuit for it to state."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import z3
@@ -51,10 +52,56 @@ def facts_of_quotient(new: Hidden, remainder: Term, others: Iterable[Hidden]) ->
     yield z3.If(b == 0, result == -1, bounds)
     yield z3.ULT(a, b) == (result == 0)
     yield z3.Implies(z3.UGT(b, 1), z3.ULE(result, z3.LShR(a, 1)))
+    if z3.is_bv_value(b):
+        yield z3.ULE(result, z3.UDiv(-1, b))
     for old in others:
         width = max(new.width, old.width)
         (a, b, ours), (c, d, theirs) = new.resized(width), old.resized(width)
         yield z3.Implies(z3.And(a == c, b == d, b != 0), ours == theirs)
+
+
+def facts_of_both(quotient: Hidden, product: Hidden) -> Iterator[Formula]:
+    """Division undoes a product that is too wide to have overflowed."""
+    if product.width < 2 * quotient.width:
+        return
+    a, b, result = quotient.resized(product.width)
+    half = quotient.width
+    unsigned = z3.LShR(product.a | product.b, half) == 0, product
+    signed = z3.And(_fits(product.a, half), _fits(product.b, half)), map(magnitude, product)
+    for is_exact, (x, y, whole) in (unsigned, signed):
+        for one, other in ((x, y), (y, x)):
+            applies = z3.And(is_exact, other == b, b != 0)
+            yield z3.Implies(applies, z3.ULE(whole, a) == z3.ULE(one, result))
+            yield z3.Implies(z3.And(applies, whole == a), one == result)
+
+
+def facts_of_float(op: int, new: Hidden, others: Iterable[Hidden]) -> Iterator[Formula]:
+    """`op` is Z3's sum, product or quotient, rounded to nearest. Here all NaNs are equal."""
+    a, b, result = new
+    context, is_sum = result.ctx, op == z3.Z3_OP_FPA_ADD
+    is_nan, size, is_negative = (
+        partial(each, ctx=context) for each in (z3.fpIsNaN, z3.fpAbs, z3.fpIsNegative)
+    )
+    yield z3.Implies(z3.Or(is_nan(a), is_nan(b)), is_nan(result))
+    if not is_sum:
+        yield z3.Or(is_nan(result), is_negative(result) == z3.Xor(is_negative(a), is_negative(b)))
+    neutral = z3.fpMinusZero(a.sort()) if is_sum else z3.FPVal(1, None, a.sort(), context)
+    alike = [old for old in others if old.result.sort().eq(result.sort())]
+    for one, other in [(a, b)] if op == z3.Z3_OP_FPA_DIV else [(a, b), (b, a)]:
+        yield z3.Implies(other == neutral, result == one)
+        for old in alike:
+            ours, theirs = (one, other, result), old
+            (x, y, z), (u, v, w) = (each if is_sum else map(size, each) for each in (ours, theirs))
+            yield z3.Implies(z3.And(x == u, y == v), z == w)
+
+
+def negated_if(condition: Formula, term: Term) -> Term:
+    return z3.If(condition, -term, term)
+
+
+def magnitude(term: Term) -> Term:
+    size = negated_if(term < 0, term)
+    return z3.simplify(size) if z3.is_bv_value(term) else size
 
 
 def _fits(term: Term, width: int) -> Formula:

@@ -13,12 +13,22 @@ import z3
 from ukernel.engines.budget import Limit, Meter, Remedy, progress
 from ukernel.engines.samples import telling_numbers
 from ukernel.engines.solver.abstraction import abstracted
-from ukernel.engines.solver.terms import Formula, Term, Terms
+from ukernel.engines.solver.terms import (
+    Formula,
+    Term,
+    Terms,
+    holds_in,
+    number_in,
+    occurring,
+    substitute,
+    value_in,
+)
 
 # What a question costs however easy it is, in Z3's resource units.
 _QUESTION_COST = 5_000
 # A question that needs more than this may be quicker by algebra.
 _EASY = 400_000
+_MOST_CASES = 256
 # Z3 counts the circuit for a division as one step, though a wide one would fill any memory.
 _MEGABYTES = 1500
 
@@ -45,6 +55,7 @@ class Oracle:
         self._tactic = z3.Cond(quantified, "bv", plain, self.context)
         # Z3 reuses the id of a term that is freed, and picks are looked up by id.
         self._variables: list[Term] = []
+        self._ways: dict[Term, int] = {}
         self._counted = 0
         self._guesses = [z3.Model(self.context) for _ in range(5)]
         self._guessed = 0
@@ -54,6 +65,10 @@ class Oracle:
         variable = z3.BitVec(len(self._variables), width, self.context)
         self._variables.append(variable)
         return variable
+
+    def select_with(self, variable: Term, ways: int) -> None:
+        """The variable picks one of so many ways, and no greater number means anything."""
+        self._ways[variable] = ways
 
     def _lucky_guess(self, formula: Formula) -> z3.ModelRef | None:
         """Seeded numbers often make a formula true, and trying them costs next to nothing."""
@@ -87,11 +102,45 @@ class Oracle:
         if self.meter.left > 4 * _EASY:
             with suppress(Undecided), self.at_most(_EASY):
                 return self._solve(formula)
+            if selectors := occurring(list(self._ways), formula):
+                as_written = formula = self._by_cases(formula, selectors)
             if (simpler := abstracted(as_written, self.terms)) is not None:
                 with suppress(Undecided), self.at_most(self.meter.left // 4):
                     if self._solve(simpler) is None:
                         return None
         return self._solve(formula)
+
+    def numbers(self, term: Term, where: Formula, most: int) -> list[int] | None:
+        """Each number that the term can be where the formula holds, or None if there are more."""
+        found: set[int] = set()
+        variables = occurring(self._variables, term)
+        while (model := self.model(where, *(term != n for n in sorted(found)))) is not None:
+            found.add(number_in(model, term))
+            # Sizes and indices come in runs, and a step along one needs no solver.
+            for variable in variables:
+                near = model.translate(self.context)
+                while len(found) <= most:
+                    near.update_value(variable, value_in(near, variable + 1))
+                    if not holds_in(near, where) or (number := number_in(near, term)) in found:
+                        break
+                    found.add(number)
+            if len(found) > most:
+                return None
+        return sorted(found)
+
+    def _by_cases(self, formula: Formula, selectors: list[Term]) -> Formula:
+        """The same question. With a pointer fixed, loads on the two sides become the same terms."""
+        cases = [formula]
+        for selector in selectors:
+            numbers = [self.terms.constant(n, selector.size()) for n in range(self._ways[selector])]
+            if len(cases) * len(numbers) <= _MOST_CASES:
+                each = (
+                    z3.simplify(z3.And(selector == n, substitute(case, [selector], [n])))
+                    for case in cases
+                    for n in numbers
+                )
+                cases = [case for case in each if not z3.is_false(case)]
+        return self.terms.any(cases)
 
     def _solve(self, formula: Formula) -> z3.ModelRef | None:
         if not self.meter.left:

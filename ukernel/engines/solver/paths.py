@@ -14,7 +14,7 @@ from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Undecided
 from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol, picks_of
-from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in, occurring, substitute
+from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, substitute
 from ukernel.ir.floats import infinity, nan
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
@@ -223,20 +223,17 @@ class Paths(Bundle[Symbol]):
         bits, width = z3.simplify(value.bits), value.bits.size()
         if self.is_empty or z3.is_bv_value(bits):
             return [] if self.is_empty else [(Known(bits.as_long(), width), self)]
-        numbers: list[int] = []
-        oracle, rest = self.run.oracle, self.terms.true
+        possible = self.terms.all([self.run.assumptions, self.guard])
         try:
-            while (model := oracle.model(self.run.assumptions, self.guard, rest)) is not None:
-                if len(numbers) == _MOST_NUMBERS:
-                    self.give_up(_TOO_MANY_NUMBERS)
-                    return []
-                numbers.append(number_in(model, bits))
-                rest = self.terms.all([rest, bits != numbers[-1]])
+            numbers = self.run.oracle.numbers(bits, possible, _MOST_NUMBERS)
         except Undecided:
             self.give_up(OUT_OF_BUDGET)
             return []
-        parts = [self._where(bits == n) for n in sorted(numbers)] if numbers[1:] else [self]
-        return [(Known(n, width), part) for n, part in zip(sorted(numbers), parts, strict=False)]
+        if numbers is None:
+            self.give_up(_TOO_MANY_NUMBERS)
+            return []
+        parts = [self._where(bits == n) for n in numbers] if numbers[1:] else [self]
+        return [(Known(n, width), part) for n, part in zip(numbers, parts, strict=False)]
 
     @property
     def kind(self) -> Hashable:
