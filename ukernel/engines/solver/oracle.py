@@ -53,6 +53,9 @@ class Oracle:
         quantified = z3.Probe("has-quantifiers", self.context)
         plain = z3.Cond(z3.Probe("is-qfbv", self.context), "qfbv", "qffpbv", self.context)
         self._tactic = z3.Cond(quantified, "bv", plain, self.context)
+        # This one reasons about whole numbers before it turns to their bits.
+        steps = "simplify", "propagate-values", "solve-eqs", "smt"
+        self._by_equalities = z3.Then(*steps, ctx=self.context)
         # Z3 reuses the id of a term that is freed, and picks are looked up by id.
         self._variables: list[Term] = []
         self._ways: dict[Term, int] = {}
@@ -106,7 +109,7 @@ class Oracle:
                 as_written = formula = self._by_cases(formula, selectors)
             if (simpler := abstracted(as_written, self.terms)) is not None:
                 with suppress(Undecided), self.at_most(self.meter.left // 4):
-                    if self._solve(simpler) is None:
+                    if self._solve(simpler, self._by_equalities) is None:
                         return None
         return self._solve(formula)
 
@@ -142,10 +145,10 @@ class Oracle:
                 cases = [case for case in each if not z3.is_false(case)]
         return self.terms.any(cases)
 
-    def _solve(self, formula: Formula) -> z3.ModelRef | None:
+    def _solve(self, formula: Formula, tactic: z3.Tactic | None = None) -> z3.ModelRef | None:
         if not self.meter.left:
             raise Undecided
-        solver = self._tactic.solver()
+        solver = (tactic or self._tactic).solver()
         solver.set(rlimit=min(self.meter.left, 2**32 - 1), max_memory=_MEGABYTES, ctrl_c=False)
         solver.add(formula)
         answer = self._check(solver)
