@@ -70,7 +70,7 @@ def test_a_loop_that_may_go_further_is_unknown():
     program = pair("i32 @f(i32 noundef %x)", COUNTING.format("%x"), COUNTING.format("%x"))
     report = ukernel.check(program, effort=0.1)
     assert report.verdict == "unknown"
-    assert "may run more than 13 times" in report.reason
+    assert "may run more than 26 times" in report.reason
     assert ukernel.check(program, inputs="x=0..500").verdict == "refines"
 
 
@@ -201,3 +201,43 @@ def test_a_trace_that_tries_only_some_picks_claims_no_outcome():
     trace = program.trace("undef")
     assert trace.behavior is None
     assert "Outcome: unknown" in repr(trace)
+
+
+def test_a_byte_may_count_the_iterations():
+    text = """
+    define i32 @f(i32 noundef %x, i8 noundef %n) {
+    entry:
+      br label %loop
+    loop:
+      %i = phi i8 [ 0, %entry ], [ %next, %loop ]
+      %s = phi i32 [ %x, %entry ], [ %t, %loop ]
+      %t = xor i32 %s, 5
+      %next = add i8 %i, 1
+      %again = icmp ne i8 %i, %n
+      br i1 %again, label %loop, label %done
+    done:
+      ret i32 %t
+    }"""
+    target = text.replace("xor i32 %s, 5", "xor i32 5, %s")
+    assert ukernel.check(ukernel.parse(text), ukernel.parse(target)).verdict == "refines"
+
+
+def test_four_loads_through_any_pointer_may_become_one():
+    loads = "\n".join(
+        f"%p{n} = getelementptr inbounds i32, ptr %p, i64 {n}\n%x{n} = load i32, ptr %p{n}"
+        for n in range(4)
+    )
+    text = f"""
+    define i32 @src(ptr noundef %p) {{
+      {loads}
+      %a = add nsw i32 %x0, %x1
+      %b = add nsw i32 %a, %x2
+      %r = add nsw i32 %b, %x3
+      ret i32 %r
+    }}
+    define i32 @tgt(ptr noundef %p) {{
+      %v = load <4 x i32>, ptr %p, align 4
+      %r = call i32 @llvm.vector.reduce.add.v4i32(<4 x i32> %v)
+      ret i32 %r
+    }}"""
+    assert ukernel.check(ukernel.parse(text), inputs="no-undef", effort=0.15).verdict == "refines"
