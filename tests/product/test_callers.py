@@ -149,3 +149,13 @@ def test_a_pointer_may_lie_outside_its_buffer(offset, shown):
     assert report.verdict == "wrong"
     assert shown in report.reason
     assert "Wrong" in repr(report)
+
+
+@pytest.mark.parametrize(("offset", "shift"), [(0, 0), (1, 8)])
+def test_a_wider_load_of_a_global_takes_in_the_poison_beside_it(offset, shift):
+    touch = "%o = load i16, ptr @other; store i16 %o, ptr @other; %w = load i16, ptr @g"
+    source = f"{touch}; {at(offset, '@g')}; {READ}"
+    target = f"{touch}; %h = lshr i16 %w, {shift}; %v = trunc i16 %h to i8; ret i8 %v"
+    functions = define("i8 @src(i8 %x)", source) + define("i8 @tgt(i8 %x)", target)
+    report = ukernel.check(ukernel.parse(f"@g = global i16 7\n@other = global i16 1\n{functions}"))
+    assert "the target can return poison" in report.reason

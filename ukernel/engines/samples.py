@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice, starmap
@@ -71,7 +71,22 @@ def sample_at_every_pointer(domain: Domain, functions: Sequence[Function], size:
         for part, room in ((given, size), (held, _CONTENTS))
         for argument in sample(domain.with_arguments(part), functions, room).arguments
     }
+    for place, argument in enumerate(held):
+        for value in _striped(argument, place):
+            sampled[argument.name] = sampled[argument.name].including(value)
     return domain.with_arguments(sampled.get(a.name, a) for a in domain.arguments)
+
+
+def _striped(contents: Argument, place: int) -> Iterator[Aggregate]:
+    """Poison in every other element, which shows when a load or a store takes in a neighbor."""
+    for box in contents.boxes[:1] if isinstance(contents, Compound) else ():
+        for odd in (0, 1):
+            lanes = zip(box.lanes, _value_in(box, 0, place, Random(place)), strict=True)
+            scalars = (
+                scalars_of(lane.others[0])[0] if lane.others and at % 2 == odd else number
+                for at, (lane, number) in enumerate(lanes)
+            )
+            yield Aggregate(scalars, box.type)
 
 
 def small_numbers(domain: Domain, most: int) -> Domain:

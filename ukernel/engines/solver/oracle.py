@@ -22,6 +22,7 @@ from ukernel.engines.solver.terms import (
     occurring,
     substitute,
     value_in,
+    variables_in,
 )
 
 # What a question costs however easy it is, in Z3's resource units.
@@ -116,7 +117,7 @@ class Oracle:
     def numbers(self, term: Term, where: Formula, most: int) -> list[int] | None:
         """Each number that the term can be where the formula holds, or None if there are more."""
         found: set[int] = set()
-        variables = occurring(self._variables, term)
+        variables = variables_in(term)
         while (model := self.model(where, *(term != n for n in sorted(found)))) is not None:
             found.add(number_in(model, term))
             # Sizes and indices come in runs, and a step along one needs no solver.
