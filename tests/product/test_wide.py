@@ -71,6 +71,7 @@ def test_a_loop_that_may_go_further_is_unknown():
     report = ukernel.check(program, effort=0.1)
     assert report.verdict == "unknown"
     assert "may run more than 26 times" in report.reason
+    assert 'try inputs="x=0..10"' in report.reason
     assert ukernel.check(program, inputs="x=0..500").verdict == "refines"
 
 

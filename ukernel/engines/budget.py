@@ -31,6 +31,8 @@ class Limit:
 
     reason: str
     remedy: Remedy = Remedy.NONE
+    # A choice of inputs that stays within it, such as "n=0..10", if one is known.
+    inputs: str = ""
 
 
 @record

@@ -21,6 +21,7 @@ from ukernel.ir.records import record
 from ukernel.ir.types import IntegerType
 from ukernel.semantics.attributes import changed_convention, promises_about_the_unseen
 from ukernel.semantics.inputs import Domain
+from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import Kind
 from ukernel.semantics.phrases import amount
 from ukernel.semantics.refinement import allows, is_allowed_in_some_lane
@@ -35,6 +36,7 @@ _MANY = 1 << 14
 _SAMPLE, _FIRST_LOOK, _GLANCE = 1 << 11, 16, 64
 # A counterexample whose numbers have no greater magnitude than this needs no simplifying.
 _SMALL_NUMBER = 6
+_FEW_TRIPS = 10
 
 
 def require_engine(engine: str) -> None:
@@ -116,12 +118,31 @@ class Judge:
         order = ["solve", "enumerate"] if self._has_wide_undef else ["enumerate", "solve"]
         for each in order if engine == "auto" else [engine]:
             if each == "solve":
-                yield self._solve(self.domain, self.budget.solving, depth_seen)
+                found = self._solve(self.domain, self.budget.solving, depth_seen)
+                if found.limit and depth_seen > self.budget.unrolling:
+                    found = replace(found, limit=replace(found.limit, inputs=self._shorter_loops()))
+                yield found
             elif self._is_affordable:
                 yield self._enumerate(self.domain, self.budget.enumeration)
             elif engine == "enumerate":
                 reason = f"there are {amount(self.domain.size, 'input')}, too many to run them all"
                 yield Finding("enumerate", limit=Limit(reason, Remedy.SOLVER))
+
+    def _shorter_loops(self) -> str:
+        """A choice for one argument with which the loops of a sample end early, if there is one."""
+        for argument in self.domain.arguments:
+            is_count = isinstance(argument.type, IntegerType) and argument.width > 8
+            few = Numbers.within(argument.width, [(0, _FEW_TRIPS)]) if is_count else None
+            if few and argument.numbers and few <= argument.numbers:
+                bounded = replace(argument, numbers=few, others=())
+                domain = self.domain.with_arguments(
+                    bounded if each is argument else each for each in self.domain.arguments
+                )
+                found = self._enumerate(sample(domain, self._functions, 256), self._sampling // 2)
+                is_cut_short = found.limit and found.limit.remedy is Remedy.MORE_EFFORT
+                if not is_cut_short and found.depth_seen <= self.budget.unrolling:
+                    return f"{argument.name}=0..{_FEW_TRIPS}"
+        return ""
 
     @cached_property
     def _size(self) -> int:

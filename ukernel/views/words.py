@@ -38,6 +38,9 @@ def sentence(clause: str) -> str:
 
 
 def limit_sentences(limit: Limit) -> str:
+    if limit.inputs:
+        choice = advice.current.choose_inputs.format(limit.inputs)
+        return f"{sentence(limit.reason)} To check the shorter runs, try {choice}."
     remedy = {
         Remedy.NONE: "",
         Remedy.MORE_EFFORT: f" Allow more work with {advice.current.more_effort}, or {_SHRINK}.",
