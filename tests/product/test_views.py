@@ -154,3 +154,38 @@ def test_a_diff_marks_the_ops_that_moved_and_not_the_branch_that_they_passed():
     )
     lines = [line.split() for line in squeezed(ukernel.check(program, program.apply("hoist")))]
     assert [words[2] for words in lines if words[1:2] == ["+"]] == ["%a", "%b", "%c"]
+
+
+def dimmed(trace):
+    return [int(line.split()[0]) for line in squeezed(trace) if " · " in line]
+
+
+def test_an_op_that_nothing_uses_has_run_all_the_same():
+    body = "%a = add i2 %x, 1; %b = add i2 %a, 1; %q = udiv i2 1, %x; %c = add i2 %x, 2; ret i2 %q"
+    program = function("i2 @f(i2 %x)", body)
+    assert dimmed(program.trace(1)) == []
+    assert "3 %b = add i2 %a, 1 (never used)" in squeezed(program.trace(1))
+    assert dimmed(program.trace(0)) == [5, 6]
+
+
+@pytest.mark.parametrize(("trips", "lines"), [(0, [5, 6, 7]), (1, []), (2, []), (3, [9])])
+def test_the_end_of_a_region_runs_if_an_execution_gets_through_it(trips, lines):
+    program = ukernel.parse("""func.func @f(%n: i3) -> i3 {
+      %zero = arith.constant 0 : i3
+      %one = arith.constant 1 : i3
+      %r = scf.for %i = %zero to %n step %one iter_args(%v = %one) -> i3 : i3 {
+        func.call @below_two(%i) : (i3) -> ()
+        %unused = arith.addi %i, %i : i3
+        scf.yield %v : i3
+      }
+      return %r : i3
+    }
+    func.func @below_two(%x: i3) {
+      %two = arith.constant 2 : i3
+      %ok = arith.cmpi ult, %x, %two : i3
+      cf.assert %ok, "too many"
+      return
+    }""")
+    assert dimmed(program.trace(trips)) == lines
+    early = ukernel.parse(program.text.replace("constant 2", "constant 0"))
+    assert dimmed(early.trace(1)) == [6, 7, 9, 15]

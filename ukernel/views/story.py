@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby
 
 from ukernel.engines.enumerator.picks import Picks
@@ -12,6 +13,7 @@ from ukernel.engines.execution import Execution, Moment
 from ukernel.engines.placement import Placement
 from ukernel.engines.snapshots import Snapshot
 from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.ir.rewriting import count_uses
 from ukernel.ir.types import I1, MemRefType, TensorType, VectorType
 from ukernel.semantics.arguments import label
 from ukernel.semantics.behaviors import Aborts, Behavior, UndefinedBehavior
@@ -24,6 +26,7 @@ from ukernel.views.document import CodeLine, Document, Paragraph
 from ukernel.views.grids import input_grids, is_grid
 from ukernel.views.lanes import timeline_view
 from ukernel.views.memory import memory_view
+from ukernel.views.passage import ops_passed
 
 _MOST_REPEATS = 5
 _MOST_BLOCKS = 14
@@ -61,6 +64,14 @@ class _Story:
         for moment in self.moments:
             self.at[moment.subject].append(moment)
 
+    @cached_property
+    def passed(self) -> set[Op]:
+        return ops_passed(self.moments)
+
+    @cached_property
+    def used(self) -> set[Value]:
+        return {value for each in self.execution.executable.plans for value in count_uses(each)}
+
     def course(self) -> Document:
         functions = [f for f in self.execution.executable.plans if f.body.entry in self.at]
         lines, told = [], set()
@@ -86,8 +97,10 @@ class _Story:
         if subject is None or isinstance(subject, Function):
             return code
         if isinstance(subject, Value):
-            told = self._values(self.at[subject.owner], subject)
-            return replace(code, mark="" if told else "dim", notes=[told] if told else ())
+            if not (visits := self.at[subject.owner]):
+                return replace(code, mark="dim")
+            told = self._values(visits, subject) or self._if_unused(subject)
+            return replace(code, notes=[told] if told else ())
         if not is_first:
             return code
         if isinstance(subject, Block):
@@ -102,12 +115,14 @@ class _Story:
             return "culprit"
         if is_last and (self.is_stepping or self.execution.fork):
             return "current"
-        # A region's terminator takes no step of its own.
-        is_yield = (
-            isinstance(subject, Op) and subject.is_terminator and isinstance(subject.parent, Op)
-        )
-        witness = subject.block if isinstance(subject, Op) and is_yield else subject
-        return "" if self.at[witness] else "dim"
+        return "" if self._has_run(subject) else "dim"
+
+    def _has_run(self, subject: Op | Block) -> bool:
+        return bool(self.at[subject]) or subject in self.passed
+
+    def _if_unused(self, *values: Value) -> Phrase:
+        """Why a line that has run shows no value."""
+        return [Word("(never used)", "note")] if values and self.used.isdisjoint(values) else []
 
     def _ub_at(self, subject: Op | Block) -> str | None:
         match self.execution.behavior if self.is_over else None:
@@ -138,6 +153,8 @@ class _Story:
             notes.append([Word("UB", "ub"), " ", Word(f"({reason})", "note")])
         if self._aborts_at(op):
             notes.append([Word("aborts", "abort")])
+        if not notes and op in self.passed and (unused := self._if_unused(*op.results)):
+            notes.append(unused)
         return notes
 
     def _remark(self, moments: Sequence[Moment], result: Value) -> Phrase:
@@ -228,7 +245,7 @@ def _without_long_dim_runs(lines: list[CodeLine]) -> list[CodeLine]:
     shown = []
     for is_dim, group in groupby(lines, lambda line: line.mark == "dim"):
         run = list(group)
-        summary = CodeLine(f"  … {len(run)} lines that play no part", mark="dim")
+        summary = CodeLine(f"  … {len(run)} lines that do not run", mark="dim")
         shown += [summary] if is_dim and len(run) > _MOST_DIM_LINES else run
     return shown
 
