@@ -56,6 +56,14 @@ def test_a_lesson_can_be_read_before_it_is_trusted_or_run(page, lesson):
         )
         assert 0 not in widths
 
+        for row in outputs.locator("div:has(> details + details)").all()[:1]:
+            row.evaluate("row => row.querySelectorAll('details').forEach(d => d.open = true)")
+            if row.is_visible():
+                handles = [each.bounding_box() for each in row.locator("summary").all()]
+                assert len({box["y"] for box in handles}) == 1
+                for reason in row.locator("summary + div").all():
+                    assert reason.bounding_box()["width"] == row.bounding_box()["width"]
+
         for index, source in enumerate(notebook.sources()):
             if source.startswith("%%puzzle"):
                 shown = notebook.output(index)

@@ -14,7 +14,7 @@ import mistune
 
 from ukernel.ir.errors import InvalidRequest
 from ukernel.kernel.cells import command_in, holds_ir, split_header
-from ukernel.views.html import _PYTHON_TOKENS, _colored, _highlighted
+from ukernel.views.highlighting import ir_html, python_html
 
 _LESSON_LINK = re.compile(r"^([\w.-]+)\.ipynb(?=$|#)")
 _HEADING = re.compile(r"#{1,3} +(.*)")
@@ -110,7 +110,7 @@ def _example(source: str, outputs: list[Mapping[str, Any]]) -> Example:
 
 def _listing(code: str, *, is_python: bool) -> str:
     lines = map(_ir_line, code.split("\n"))
-    colored = _colored(code, _PYTHON_TOKENS) if is_python else "\n".join(lines)
+    colored = python_html(code) if is_python else "\n".join(lines)
     return f'<pre class="code">{colored}</pre>\n'
 
 
@@ -119,7 +119,7 @@ def _ir_line(line: str) -> str:
         return f'<span class="command">{escape(line)}</span>'
     if line.lstrip().startswith((";", "//")):
         return f'<span class="comment">{escape(line)}</span>'
-    return _highlighted(line)
+    return ir_html(line)
 
 
 def _output(output: Mapping[str, Any]) -> str:

@@ -1,23 +1,21 @@
-"""Draws a document as HTML. This is the one place where text is escaped."""
+"""Draws a document as HTML. All text is escaped here, and code where it is highlighted."""
 
 from __future__ import annotations
 
-import re
 from base64 import b64encode
 from html import escape
-from keyword import kwlist
+from itertools import accumulate
 
 from ukernel.semantics.phrases import Phrase, Word
 from ukernel.views import document as parts
 from ukernel.views.document import Cell, Document, Part
+from ukernel.views.highlighting import ir_html, python_html
 from ukernel.views.style import (
     AMBER,
     BLUE,
     GRAY,
-    GREEN,
     LOOKS,
     MONO,
-    PURPLE,
     RED,
     TEAL,
     TONES,
@@ -27,6 +25,7 @@ from ukernel.views.style import (
 
 _LONGEST_TEXT = 400
 _LONGEST_LINE = 68
+_LONGEST_ROW_NAME = 34
 _RULE = f"1px solid {tint(GRAY, 0.3)}"
 _SMALL = "font-size:0.92em;opacity:0.72"
 _CODE = f"{MONO};font-size:0.92em;white-space:pre"
@@ -44,20 +43,6 @@ _CODE_MARKS = {
     "added": ("+", f"background:{tint(BLUE, 0.16)}"),
     "culprit": ("⚠", f"background:{tint(RED, 0.16)}"),
     "current": ("▸", f"background:{tint(BLUE, 0.22)}"),
-}
-_TYPES = r"\b(?:[if]\d+|index|void|label|ptr|half|float|double|(?:tensor|memref|vector)(?=<))\b"
-_TOKENS = {
-    "name": (r'[%^@](?:"[^"]*"|[\w.$#-]+)', f"color:{tint(BLUE)}"),
-    "undef": (r"\bundef\b", f"color:{tint((200, 125, 0))};font-weight:700"),
-    "poison": (r"\bpoison\b", f"color:{tint(PURPLE)};font-weight:700"),
-    "type": (_TYPES, f"color:{tint(GREEN)}"),
-    "op": (r"(?:(?<== )|(?<=^))(?:[a-z]|Op[A-Z])[\w.]*(?![\w.:])", "font-weight:700"),
-}
-_PYTHON_TOKENS = {
-    "remark": (r'#.*|"""[\s\S]*?"""', "opacity:0.65"),
-    "string": (r'"[^"\n]*"', f"color:{tint(GREEN)}"),
-    "keyword": (rf"\b(?:{'|'.join(kwlist)}|match|case)\b", f"color:{tint(PURPLE)}"),
-    "defined": (r"(?<=def )\w+|@\w+", f"color:{tint(BLUE)};font-weight:700"),
 }
 
 
@@ -95,7 +80,7 @@ def _part(part: Part) -> str:
             return _box(style, "\n".join(map(_code_line, lines)))
         case parts.PythonCode(text):
             style = f"{_CODE};{_FRAME};overflow-x:auto;padding:6px 10px"
-            return _box(style, _colored(text, _PYTHON_TOKENS))
+            return _box(style, python_html(text))
         case parts.SideBySide(columns):
             titled = (_box(_SMALL, _text(title)) + _parts(content) for title, content in columns)
             each = "".join(_box("flex:1 1 min-content", column) for column in titled)
@@ -163,27 +148,34 @@ def _table(table: parts.Table) -> str:
 
 
 def _verdict_grid(grid: parts.VerdictGrid) -> str:
-    pad = f"padding:4px 14px 4px 0;border-top:{_RULE}"
-    titles = (
-        _text(title).replace(",", ",<br>").replace(" ", "<br>") for title in ["", *grid.header]
-    )
-    cells = [_box(f"{_CODE};padding-right:14px;align-self:end", title) for title in titles]
+    """The handles are pinned to the top of their row, so that a reason opens below at full width.
+
+    Nothing then sizes the columns, so their widths in em are worked out from their text.
+    """
+    titles = [title.replace(",", ", ").split() for title in grid.header]
+    widths = [0.53 * min(max(len(name) for name, _ in grid.rows), _LONGEST_ROW_NAME) + 1.5]
+    for at, words in enumerate(titles):
+        handle = max(0.5 * len(row[at].verdict) + 4.2 for _, row in grid.rows)
+        widths.append(max(handle, 0.56 * max(map(len, words), default=0) + 1))
+    columns = " ".join(f"{width:.1f}em" for width in widths)
+    heads = (_box(_CODE, "<br>".join(map(_text, words))) for words in [[], *titles])
+    rows = [_box(f"{_grid(columns)};align-items:end", "".join(heads))]
     for name, row in grid.rows:
-        cells.append(_box(pad, _text(name)))
-        for cell in row:
-            color, sign = TONES[cell.tone or VERDICT_TONES[cell.verdict]]
-            look = f"background:{tint(color, 0.18)};border-radius:5px;padding:1px 8px"
-            handle = _box(
-                f"{look};cursor:pointer;white-space:nowrap;width:max-content",
-                f"{sign} {cell.verdict}",
-                "summary",
-            )
-            cells.append(
-                _box(pad, _box("", handle + _box("width:34em", _parts(cell.why)), "details"))
-            )
-    return _box(
-        f"{_grid(f'repeat({len(grid.header) + 1},max-content)')};margin:6px 0", "\n".join(cells)
-    )
+        cells = map(_verdict_cell, row, grid.header, accumulate(widths))
+        label = _box(f"width:{widths[0] - 1:.1f}em;padding:5px 0", _text(name))
+        style = f"position:relative;border-top:{_RULE};min-width:{sum(widths) - 1:.1f}em"
+        rows.append(_box(style, label + "\n".join(cells)))
+    return _box("margin:6px 0", "\n".join(rows))
+
+
+def _verdict_cell(cell: parts.VerdictCell, title: str, left: float) -> str:
+    color, sign = TONES[cell.tone or VERDICT_TONES[cell.verdict]]
+    place = f"position:absolute;top:4px;left:{left:.1f}em;white-space:nowrap;cursor:pointer"
+    look = f"background:{tint(color, 0.18)};border-radius:5px;padding:1px 8px"
+    handle = _box(f"{place};{look}", f"{sign} {cell.verdict}", "summary")
+    frame = f"margin:2px 0 8px;padding:0 0 0 10px;border-left:3px solid {tint(color, 0.6)}"
+    heading = _box(f"{_CODE};font-weight:600", _text(f"{title}: {cell.verdict}"))
+    return _box("", handle + _box(frame, heading + _parts(cell.why)), "details")
 
 
 def _code_line(line: parts.CodeLine) -> str:
@@ -199,7 +191,7 @@ def _code_line(line: parts.CodeLine) -> str:
     return (
         _box(f"{style};padding:0 4px 0 8px;text-align:right", number)
         + _box(f"{style};padding:0 4px", sign)
-        + _box(code, _highlighted(line.code))
+        + _box(code, ir_html(line.code))
         + _box(f"{style};padding-right:8px", _cell(line.notes))
     )
 
@@ -207,23 +199,6 @@ def _code_line(line: parts.CodeLine) -> str:
 def _columns(count: int) -> str:
     """The width of so many characters of code. An untrusted notebook loses any length in ch."""
     return f"{count * 0.6:.1f}em"
-
-
-def _highlighted(code: str) -> str:
-    code = code if len(code) <= 240 else code[:240] + "…"
-    stripped = code.lstrip()
-    return code[: len(code) - len(stripped)] + _colored(stripped, _TOKENS) or " "
-
-
-def _colored(code: str, tokens: dict[str, tuple[str, str]]) -> str:
-    """`tokens` has a pattern and a style for each kind of token."""
-    any_token = "|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in tokens.items())
-    html, end = "", 0
-    for token in re.finditer(any_token, code):
-        html += escape(code[end : token.start()])
-        html += _box(tokens[str(token.lastgroup)][1], escape(token[0]), "span")
-        end = token.end()
-    return html + escape(code[end:])
 
 
 def _mosaic(mosaic: parts.Mosaic) -> str:
