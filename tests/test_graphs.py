@@ -173,6 +173,25 @@ def test_a_moved_op_is_known_under_its_new_number():
     assert re.findall(r"^  (\S) (%\w+)", text, re.MULTILINE) == [("»", "%5"), ("»", "%v5")]
 
 
+def test_a_copy_is_not_said_to_have_moved():
+    before = ukernel.parse("""declare void @print(i2)
+    define void @f(i2 %t, i2 %y, i1 %more) {
+    entry:
+      %same = icmp eq i2 %t, %y
+      br label %head
+    head:
+      call void @print(i2 %t)
+      br i1 %more, label %test, label %done
+    test:
+      br i1 %same, label %done, label %head
+    done:
+      ret void
+    }""")
+    text = str(before.apply("unswitch:no-freeze,gvn").graph("dom", before=before))
+    assert "+ call void @print(i2 %t)" in text
+    assert "move" not in text
+
+
 def test_a_rewritten_op_is_removed_and_added():
     graph = LOOP.apply("double-to-add").graph(before=LOOP)
     assert has(graph, "- %t = mul i4 %x, 2") and has(graph, "+ %t = add i4 %x, %x")

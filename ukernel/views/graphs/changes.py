@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
 from difflib import SequenceMatcher
 
 from ukernel.ir.nodes import Op
@@ -20,30 +21,38 @@ def changes(before: FlowGraph, after: FlowGraph) -> tuple[Marks, Marks]:
     gone, new = _differing(before, after)
     old_marks: dict[object, Row] = {line.subject: Row(line.text, "removed") for _, line in gone}
     new_marks: dict[object, Row] = {line.subject: Row(line.text, "added") for _, line in new}
+    copied = _kinds(after) - _kinds(before)
+    # With no result to tell it by, a copy of an op would pass for the op itself.
+    movable = [(node, line) for node, line in gone if _can_follow(line, copied)]
     # An op is known by its text, or, if its operands were replaced on the way, by its result.
     identities: list[Callable[[Line], object]] = [lambda line: _as_it_was(line.text), _result]
     for identity in identities:
         arrivals = {identity(line): (node, line) for node, line in reversed(new)}
-        for origin, line in gone:
-            if old_marks[line.subject].mark == "moved" or not isinstance(line.subject, Op):
+        for origin, line in movable:
+            if old_marks[line.subject].mark == "moved" or identity(line) not in arrivals:
                 continue
-            goal, twin = arrivals.pop(identity(line), (origin, line))
+            goal, twin = arrivals.pop(identity(line))
             stays = _as_it_was(origin.name) == _as_it_was(goal.name)
-            if (
-                twin is line
-                or new_marks[twin.subject].mark == "moved"
-                or line.subject.is_terminator
-            ):
+            if new_marks[twin.subject].mark == "moved" or (stays and identity is _result):
                 continue
-            if not stays or identity is not _result:
-                to, since = (f"to {shortened(goal.name)}", f"from {shortened(origin.name)}")
-                old_marks[line.subject] = Row(
-                    line.text, "moved", "moves" if stays else f"moves {to}"
-                )
-                new_marks[twin.subject] = Row(
-                    twin.text, "moved", "moved" if stays else f"moved {since}"
-                )
+            to = "" if stays else f" to {shortened(goal.name)}"
+            since = "" if stays else f" from {shortened(origin.name)}"
+            old_marks[line.subject] = Row(line.text, "moved", f"moves{to}")
+            new_marks[twin.subject] = Row(twin.text, "moved", f"moved{since}")
     return old_marks, new_marks
+
+
+def _can_follow(line: Line, copied: Counter[Hashable]) -> bool:
+    op = line.subject
+    return isinstance(op, Op) and not op.is_terminator and bool(op.results or not copied[_kind(op)])
+
+
+def _kinds(graph: FlowGraph) -> Counter[Hashable]:
+    return Counter(map(_kind, graph.function.body.walk()))
+
+
+def _kind(op: Op) -> Hashable:
+    return op.spelling, op.attributes.get("callee")
 
 
 def _differing(before: FlowGraph, after: FlowGraph) -> tuple[list[_Placed], list[_Placed]]:
