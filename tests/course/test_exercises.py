@@ -67,7 +67,7 @@ MISTAKES = {
     "repair-hoisted-division": (edited("repair-hoisted-division", "%n, 0", "%d, 9"), "%d = "),
     "predict-unused-division": ("print(1), print(2), then returns", "A compiler could settle"),
     "break-signed-divisor": ("flip = true, x = -8", "the source allows"),
-    "traits-unused-ops": ("urem=pure\nshl=pure", "A claim is false: urem"),
+    "traits-unused-ops": ("urem=pure\nshl=pure", "A declaration is false: urem"),
     "traits-constant-divisors": (
         edited("traits-constant-divisors", "nonzero-divisor", "safe-divisor"),
         "too modest",

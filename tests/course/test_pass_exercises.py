@@ -37,7 +37,7 @@ def test_each_op_of_a_task_must_be_declared(id):
 
 def test_traits_are_audited_under_the_semantics_of_the_task():
     task = exercise("traits-poison-division")
-    assert "A claim is false" in replace(task, semantics="default").check(task.answer).reason
+    assert "A declaration is false" in replace(task, semantics="default").check(task.answer).reason
 
 
 @pytest.mark.parametrize(

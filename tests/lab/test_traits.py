@@ -1,5 +1,7 @@
 """Changed declarations: what they let passes do, and what the audit says of them."""
 
+from itertools import permutations
+
 import pytest
 
 import ukernel
@@ -92,6 +94,22 @@ def test_later_words_win_and_what_they_undo_is_not_named():
 
 
 @pytest.mark.parametrize(
+    ("claims", "in_turn"),
+    [
+        ("tied+pure", "pure tied"),
+        ("not-speculatable+tied+pure", "pure tied not-speculatable"),
+        ("speculatable+opaque+default", "opaque speculatable"),
+        ("writes:b+allocates+reads:a+reads:c+pure", "pure reads:a+reads:c+writes:b+allocates"),
+    ],
+)
+def test_the_order_of_claims_does_not_matter(claims, in_turn):
+    wanted = Declarations(" ".join(f"udiv={each}" for each in in_turn.split()))._changed
+    assert wanted
+    for order in permutations(claims.split("+")):
+        assert Declarations(f"udiv={'+'.join(order)}")._changed == wanted
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("udvi=pure", "Did you mean udiv?"),
@@ -100,6 +118,9 @@ def test_later_words_win_and_what_they_undo_is_not_named():
         ("udiv=reads:", "reads:NAME"),
         ("udiv=isolated", "no region"),
         ("ret=pure", "ends its block"),
+        ("udiv=tied+not-tied", "both tied and not-tied"),
+        ("udiv=pure+opaque", "both pure and opaque"),
+        ("udiv=reads:a+no-effects", "both reads:a and no-effects"),
         (3, "as text"),
     ],
 )
@@ -147,6 +168,7 @@ def test_what_the_dialects_declare_is_true():
         ("memref.alloc=pure", "two that look alike give different results"),
         ("linalg.index=pure", "two that look alike give different results"),
         ("vector.mask=not-isolated", "differs from its twin outside"),
+        ("vector.mask=opaque+not-isolated", "not declared a barrier"),
     ],
 )
 def test_the_audit_finds_a_false_declaration(traits, fault):

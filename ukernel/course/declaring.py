@@ -40,7 +40,7 @@ class ChooseTraits(Exercise):
         traits = self._read(answer)
         audited = audit(*self.ops, traits=traits, semantics=self.semantics)
         for op, faults in audited.faults.items():
-            return Feedback("wrong", prose(f"A claim is false: `{op}` is {faults[0]}."))
+            return Feedback("wrong", prose(f"A declaration is false: `{op}` is {faults[0]}."))
         source = parse(self.given)
         target = source.apply(self.passes, traits=traits)
         report = check(source, target, inputs=self.inputs, semantics=self.semantics)

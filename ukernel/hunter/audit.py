@@ -59,6 +59,8 @@ def _has_effect(behavior: Behavior) -> str | None:
 
 
 _UNSEEN = "free of visible effects"
+# No word makes this claim. It follows from the others, and from those that are left out.
+_MERGEABLE = "safe for CSE"
 # For each claim: whether an op makes it, and how a behavior breaks it, with {} for the input.
 _TESTS: dict[str, tuple[Callable[[Op], bool], Callable[[Behavior], str | None]]] = {
     "speculatable": (is_speculatable, _is_unsafe),
@@ -92,7 +94,9 @@ def examine(definition: Definition, traits: Declarations, semantics: Semantics) 
         for claim, breach in broken.items():
             if breach and claim not in found.faults:
                 words = breach[0].format(_given(specimen.op, breach[1], domain.signed))
-                found.faults[claim] = f"declared {claim}, but {words}"
+                found.faults[claim] = (
+                    words if claim == _MERGEABLE else f"declared {claim}, but {words}"
+                )
     return found
 
 
@@ -141,10 +145,10 @@ class _Specimen:
             assert op.function is not None
             eliminate_common_subexpressions(op.function)
 
-        differs = "two that look alike give different results{}"
+        fault = "declared so that CSE merges two that look alike, but their results differ{}"
         if self.op.regions:
-            differs = "an op inside it differs from its twin outside{}"
-        return {"safe for CSE": self._unless_harmless(merge, differs)}
+            fault = "not declared a barrier, but an op inside it differs from its twin outside{}"
+        return {_MERGEABLE: self._unless_harmless(merge, fault)}
 
     def _unless_harmless(self, edit: Callable[[Op], None], words: str) -> Breach | None:
         """Whether an edit that the op's claims allow adds a behavior."""

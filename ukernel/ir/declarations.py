@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from types import MappingProxyType
 from typing import Any
 
@@ -51,7 +52,10 @@ CLAIMS: dict[str, tuple[str, dict[str, Any]]] = {
     "recursive-effects": ("has just the effects of the ops inside it", _effects(Effects.NESTED)),
     "reads:NAME": ("reads the resource NAME, and has no effect that is not listed", {}),
     "writes:NAME": ("writes the resource NAME, and has no effect that is not listed", {}),
-    "allocates": ("gives a new object each time, and has no effect that is not listed", {}),
+    "allocates": (
+        "gives a new object each time, and has no effect that is not listed",
+        _effects(Effects.LISTED) | {"allocates": True},
+    ),
     "speculatable": ("may always be speculated", {"speculatable": ALWAYS}),
     "not-speculatable": ("may never be speculated", {"speculatable": NEVER}),
     "speculatable:constant-divisor": _speculatable(_divisor_is_not("")),
@@ -69,6 +73,7 @@ CLAIMS: dict[str, tuple[str, dict[str, Any]]] = {
     "not-tied": ("gives the same result wherever it stands", {"tied": False}),
     "default": ("declares what its dialect says", {}),
 }
+_BROAD_CLAIMS = ("pure", "opaque")
 
 
 def _each(claims: str, dialect: str, ops: str) -> str:
@@ -156,20 +161,35 @@ def _changes(words: list[str]) -> dict[Definition, Traits]:
 
 
 def _claimed(op: Definition, traits: Traits, claims: list[str]) -> Traits:
-    listed: dict[str, Any] = _effects(Effects.LISTED)
-    for claim in claims:
-        access, _, resource = claim.partition(":")
-        if access in ("reads", "writes") and resource.isidentifier():
-            listed[access] |= {resource}
-            traits = replace(traits, **listed)
-        elif claim == "allocates":
-            listed[claim] = True
-            traits = replace(traits, **listed)
-        elif claim == "isolated" and op.traits.effects is not Effects.NESTED:
-            raise InvalidRequest(f"{op.spelling} has no region to isolate.")
-        elif claim in CLAIMS:
-            traits = op.traits if claim == "default" else replace(traits, **CLAIMS[claim][1])
-        else:
-            hint = suggestion(claim, CLAIMS) or f" The claims are {', '.join(CLAIMS)}."
-            raise InvalidRequest(f"{op.spelling} cannot be declared {claim!r}.{hint}")
+    """In any order, the narrow claims amend the broad ones: `tied+pure` is `pure+tied`."""
+    if "default" in claims:
+        traits = op.traits
+    broad = [claim for claim in claims if claim in _BROAD_CLAIMS]
+    for some in (broad, [claim for claim in claims if claim not in broad]):
+        traits = replace(traits, **_together(op, some))
     return traits
+
+
+def _together(op: Definition, claims: list[str]) -> dict[str, Any]:
+    """The fields that these claims set. Effects that are listed add up."""
+    each = {claim: _fields(op, claim) for claim in claims}
+    for one, other in combinations(each, 2):
+        shared = (each[one].keys() & each[other].keys()) - {"reads", "writes", "allocates"}
+        if any(each[one][name] != each[other][name] for name in shared):
+            raise InvalidRequest(f"{op.spelling} cannot be declared both {one} and {other}.")
+    fields: dict[str, Any] = {}
+    for name, value in (item for some in each.values() for item in some.items()):
+        fields[name] = value if fields.get(name, value) == value else fields[name] | value
+    return fields
+
+
+def _fields(op: Definition, claim: str) -> dict[str, Any]:
+    access, _, resource = claim.partition(":")
+    if access in ("reads", "writes") and resource.isidentifier():
+        return _effects(Effects.LISTED) | {access: frozenset({resource})}
+    if claim == "isolated" and op.traits.effects is not Effects.NESTED:
+        raise InvalidRequest(f"{op.spelling} has no region to isolate.")
+    if claim not in CLAIMS:
+        hint = suggestion(claim, CLAIMS) or f" The claims are {', '.join(CLAIMS)}."
+        raise InvalidRequest(f"{op.spelling} cannot be declared {claim!r}.{hint}")
+    return CLAIMS[claim][1]
