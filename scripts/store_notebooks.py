@@ -37,6 +37,19 @@ def _keep_only_what_lasts(notebook: NotebookNode) -> None:
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
         for output in cell.get("outputs", []):
             output.get("data", {}).pop(_WIDGET_VIEW, None)
+        if cell.get("outputs"):
+            cell.outputs = with_whole_streams(cell.outputs)
+
+
+def with_whole_streams(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """The kernel flushes by the clock, so where it cuts what a cell prints differs between runs."""
+    joined: list[NotebookNode] = []
+    for output in outputs:
+        if joined and output.output_type == "stream" and output.name == joined[-1].get("name"):
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined
 
 
 if __name__ == "__main__":

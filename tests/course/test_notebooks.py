@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -126,3 +127,10 @@ def test_changing_the_meaning_of_an_op_fails_nbval(tmp_path):
     changed = run_nbval()
     assert changed.returncode == pytest.ExitCode.TESTS_FAILED
     assert "Cell outputs differ" in changed.stdout
+
+
+def test_what_a_cell_prints_is_stored_in_one_piece():
+    script = runpy.run_path(str(FOLDER.parent / "scripts/store_notebooks.py"))
+    pieces = [("stdout", "a"), ("stdout", "b\n"), ("stderr", "c"), ("stdout", "d")]
+    outputs = [nbformat.v4.new_output("stream", name=name, text=text) for name, text in pieces]
+    assert [each.text for each in script["with_whole_streams"](outputs)] == ["ab\n", "c", "d"]
