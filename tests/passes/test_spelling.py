@@ -3,9 +3,8 @@
 import pytest
 
 import ukernel
-from ukernel.ir.branching import new_op
 from ukernel.ir.nodes import Value
-from ukernel.ir.rewriting import Builder
+from ukernel.ir.rewriting import Builder, new_op
 from ukernel.ir.spelling import spell
 from ukernel.ir.types import I8, I64, INDEX, MemRefType, TensorType, VectorType
 

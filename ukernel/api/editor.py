@@ -121,8 +121,8 @@ class Editor:
 
     def drop_flags(self, op: Op, *flags: str) -> None:
         """Take these flags off the op, or all of them."""
-        for flag in sorted(self._op(op).flags.intersection(flags or op.flags)):
-            del op.attributes[flag]
+        kept = self._op(op).flags.difference(flags or op.flags)
+        for flag in rewriting.drop_flags(op, keep=kept):
             did(op, f"dropped {flag} from {mention(op)}")
 
     def _op(self, given: object) -> Op:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from ukernel.ir.cloning import name_after, region_of
-from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Region, Value
-from ukernel.ir.promises import find
+from ukernel.ir.cloning import region_of
+from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.registry import Language, dialect_of
-from ukernel.ir.rewriting import erase, insert_before, replace_uses
+from ukernel.ir.rewriting import erase, insert_before, new_op, replace_uses
 from ukernel.ir.spelling import spell
-from ukernel.ir.types import Type
 
 # The ops whose one operand picks one of their ways: an edge, or a region.
 BRANCHES = ("cond_br", "switch", "if", "index_switch")
@@ -25,29 +23,6 @@ def block_of(part: Op | Value) -> Block:
 def function_of(op: Op) -> Function:
     assert op.function is not None
     return op.function
-
-
-def new_op(
-    near: Op,
-    meaning: str,
-    operands: Sequence[Value] = (),
-    types: Sequence[Type] = (),
-    *,
-    edges: Iterable[Edge] = (),
-    regions: Iterable[Region] = (),
-    **attributes: Hashable,
-) -> Op:
-    """An op that stands in no block yet, in a dialect that suits the code near it."""
-    definition = spell(near, meaning, [*types, *(value.type for value in operands)], attributes)
-    return Op(
-        definition,
-        operands,
-        types,
-        attributes,
-        edges=edges,
-        regions=regions,
-        position=near.position,
-    )
 
 
 def respell_branch(branch: Op) -> None:
@@ -73,18 +48,6 @@ def yielding(near: Op, ops: Iterable[Op], values: Sequence[Value]) -> Region:
     for op in (*ops, new_op(near, "yield", values)):
         block.append(op)
     return region_of(block)
-
-
-def frozen(value: Value, before: Op) -> Value:
-    """The value as one number, never undef or poison. It is frozen only if it needs to be."""
-    function = function_of(before)
-    if isinstance(value, Constant) or (value.op and value.op.name == "freeze"):
-        return value
-    if value in function.arguments:
-        promises = function.promises.of_argument(function.arguments.index(value))
-        if find(promises, "noundef"):
-            return value
-    return emit(before, new_op(before, "freeze", [value], [value.type]), name_after(value, "fr"))
 
 
 def replace_op(old: Op, new: Op) -> None:

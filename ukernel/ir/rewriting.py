@@ -9,13 +9,36 @@ from functools import wraps
 from ukernel.ir import remarks
 from ukernel.ir.cloning import name_after
 from ukernel.ir.llvm_types import is_llvm_type
-from ukernel.ir.nodes import Block, Edge, Function, Op, Value
+from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.registry import Language
 from ukernel.ir.spelling import spell
 from ukernel.ir.types import I1, POINTER, IntegerType, TensorType, Type, element_of, with_element
 from ukernel.ir.wording import flags_of, mention, sketch
 
 LITERALS = ("constant", "undef", "poison")
+
+
+def new_op(
+    near: Op,
+    meaning: str,
+    operands: Sequence[Value] = (),
+    types: Sequence[Type] = (),
+    *,
+    edges: Iterable[Edge] = (),
+    regions: Iterable[Region] = (),
+    **attributes: Hashable,
+) -> Op:
+    """An op that stands in no block yet, in a dialect that suits the code near it."""
+    definition = spell(near, meaning, [*types, *(value.type for value in operands)], attributes)
+    return Op(
+        definition,
+        operands,
+        types,
+        attributes,
+        edges=edges,
+        regions=regions,
+        position=near.position,
+    )
 
 
 class Builder:
@@ -36,10 +59,7 @@ class Builder:
         self, meaning: str, *operands: Value, type: Type | None = None, **attributes: Hashable
     ) -> Op:
         """The same op, but as yet in no block."""
-        type = type or operands[-1].type
-        types = [type, *(operand.type for operand in operands)]
-        definition = spell(self.anchor, meaning, types, attributes)
-        return Op(definition, operands, [type], attributes, position=self.anchor.position)
+        return new_op(self.anchor, meaning, operands, [type or operands[-1].type], **attributes)
 
     def place(self, op: Op) -> Op:
         # LLVM IR writes its constants in place.
@@ -49,8 +69,7 @@ class Builder:
 
     def effect(self, meaning: str, *operands: Value, **attributes: Hashable) -> Op:
         """An op with no result, such as a store."""
-        definition = spell(self.anchor, meaning, [each.type for each in operands], attributes)
-        return self.place(Op(definition, operands, (), attributes, position=self.anchor.position))
+        return self.place(new_op(self.anchor, meaning, operands, **attributes))
 
     def add(self, a: Value, b: Value) -> Value:
         return self.op("add", a, b)
@@ -124,6 +143,11 @@ def drop_flags(op: Op, *, keep: Iterable[str] = ()) -> list[str]:
     return dropped
 
 
+def all_but_flags(op: Op) -> Hashable:
+    """Its attributes, less those such as nsw that two ops may differ in and still be merged."""
+    return frozenset(item for item in op.attributes.items() if item[0] not in op.definition.flags)
+
+
 def split_edge(origin: Block, edge: Edge, label: str) -> Block:
     """Put a new block, which only passes control on, in the middle of an edge."""
     target, branch, middle = edge.target, origin.ops[-1], Block(label, edge.target.position)
@@ -131,7 +155,7 @@ def split_edge(origin: Block, edge: Edge, label: str) -> Block:
     middle.region = target.region
     target.region.blocks.insert(target.region.blocks.index(target), middle)
     onward = Edge(target, edge.arguments)
-    middle.append(Op(spell(branch, "br"), edges=[onward], position=branch.position))
+    middle.append(new_op(branch, "br", edges=[onward]))
     edge.target, edge.arguments = middle, ()
     listed = target.listed_predecessors
     target.listed_predecessors = tuple(middle if block is origin else block for block in listed)

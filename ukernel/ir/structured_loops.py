@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.ir.branching import dissolve, emit, new_op, yielding
+from ukernel.ir.branching import dissolve, emit, yielding
 from ukernel.ir.cloning import Copy, name_after, region_of, value_like
 from ukernel.ir.nodes import Block, Op, Value
-from ukernel.ir.rewriting import insert_before
+from ukernel.ir.rewriting import insert_before, new_op
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import I1
 

@@ -14,14 +14,13 @@ from ukernel.ir.branching import (
     goto,
     is_same,
     join_to_predecessor,
-    new_op,
     remove_block,
     replace_op,
 )
 from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import insert_before
+from ukernel.ir.rewriting import insert_before, new_op
 from ukernel.ir.traits import may_run_early
 from ukernel.ir.wording import why_it_must_wait
 from ukernel.passes.catalog import compiler_pass

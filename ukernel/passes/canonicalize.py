@@ -13,6 +13,7 @@ from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import I1
 from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.freezing import frozen
 from ukernel.semantics.foresight import is_well_defined
 
 
@@ -31,7 +32,7 @@ def canonicalize(
     def select_as_logic(op: Op, build: Builder) -> Value | None:
         # A select stops the poison in the arm that it does not choose. Logic does not.
         def guarded(x: Value) -> Value:
-            return x if select_to_or or is_well_defined(x) else build.freeze(x)
+            return x if select_to_or else frozen(x, before=op)
 
         match op:
             case Op("select", (c, Constant(1), x)) if x.type == I1:

@@ -9,7 +9,6 @@ from ukernel.ir.branching import (
     block_of,
     dissolve,
     join_to_predecessor,
-    new_op,
     place_after,
     replace_op,
     split_after,
@@ -17,7 +16,7 @@ from ukernel.ir.branching import (
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.registry import Language, definitions, spirv_op
-from ukernel.ir.rewriting import Builder, insert_before
+from ukernel.ir.rewriting import Builder, insert_before, new_op
 from ukernel.ir.rules import types_of
 from ukernel.ir.spirv_types import SpirvStruct, is_spirv_type, types_within, unmarked
 from ukernel.ir.types import leaf_types, parts_of

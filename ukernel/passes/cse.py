@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from ukernel.analysis.dominance import dominators
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
-from ukernel.ir.rewriting import drop_flags, erase, replace_uses, substitute
+from ukernel.ir.rewriting import all_but_flags, drop_flags, erase, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects, may_write, only_reads, resources_read
 from ukernel.ir.wording import flags_of, its_effects, its_tie, mention
 from ukernel.passes.catalog import compiler_pass
@@ -89,7 +89,7 @@ def _outline(op: Op, inside: dict[Value, int]) -> Hashable:
     return (
         op.definition,
         frozenset(operands) if op.traits.commutative and not op.promises else tuple(operands),
-        frozenset(item for item in op.attributes.items() if item[0] not in op.definition.flags),
+        all_but_flags(op),
         op.promises,
         tuple(result.type for result in op.results),
         tuple(tuple(_contents(region, inside)) for region in op.regions),

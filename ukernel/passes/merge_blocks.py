@@ -12,6 +12,8 @@ from ukernel.ir.branching import bypass, edges_into, goto, is_same, is_used_outs
 from ukernel.ir.cloning import is_marked, name_after
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.remarks import declined, did
+from ukernel.ir.rewriting import all_but_flags, drop_flags
+from ukernel.ir.wording import flags_of, mention
 from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.lane_guard import keeps_lanes_together
 
@@ -72,13 +74,9 @@ def _shape(block: Block) -> Hashable:
         len(block.arguments),
         tuple(value.type for value in own),
         tuple(block.successors),
-        tuple((op.definition, op.promises, _all_but_flags(op)) for op in block.ops),
+        tuple((op.definition, op.promises, all_but_flags(op)) for op in block.ops),
         tuple(own.index(value) if value in own else value.type for value in _uses(block)),
     )
-
-
-def _all_but_flags(op: Op) -> Hashable:
-    return frozenset(item for item in op.attributes.items() if item[0] not in op.definition.flags)
 
 
 def _uses(block: Block) -> list[Value]:
@@ -87,10 +85,8 @@ def _uses(block: Block) -> list[Value]:
 
 def _drop_unshared_flags(op: Op, other: Op) -> None:
     # A flag such as nsw makes poison, and the paths through the other op made no such promise.
-    for flag in op.definition.flags:
-        if op.attributes.get(flag) and not other.attributes.get(flag):
-            del op.attributes[flag]
-            did(op, f"dropped {flag} from {op.results[0]}: only one of the two blocks had it")
+    for flag in drop_flags(op, keep=flags_of(other)):
+        did(op, f"dropped {flag} from {mention(op)}: only one of the two blocks had it")
 
 
 def _pass_in_differences(kept: Block, twin: Block) -> list[Value]:

@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 from ukernel.analysis.reshaping import reshapes_control_flow
-from ukernel.ir.branching import (
-    block_of,
-    frozen,
-    goto,
-    new_op,
-    place_after,
-    replace_op,
-    split_after,
-    yielding,
-)
+from ukernel.ir.branching import block_of, goto, place_after, replace_op, split_after, yielding
 from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.remarks import declined, did
+from ukernel.ir.rewriting import new_op
 from ukernel.ir.types import I1
 from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.freezing import frozen
 
 
 @compiler_pass(

@@ -8,20 +8,13 @@ from functools import partial
 from ukernel.analysis.loops import NaturalLoop, natural_loops
 from ukernel.analysis.reshaping import copy_loop, jump_into, reshapes_control_flow
 from ukernel.analysis.ssa import repair_ssa, tidy
-from ukernel.ir.branching import (
-    cases_of,
-    frozen,
-    function_of,
-    new_op,
-    numbers_for_ways,
-    replace_op,
-    take,
-    yielding,
-)
+from ukernel.ir.branching import cases_of, function_of, numbers_for_ways, replace_op, take, yielding
 from ukernel.ir.cloning import ORIGINAL, Copy, ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
 from ukernel.ir.remarks import declined, did
+from ukernel.ir.rewriting import new_op
 from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.freezing import frozen
 from ukernel.passes.lane_guard import why_not_take
 
 

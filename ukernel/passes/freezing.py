@@ -1,0 +1,12 @@
+"""For a pass that is about to use a value where undef or poison would do more harm than before."""
+
+from __future__ import annotations
+
+from ukernel.ir.nodes import Op, Value
+from ukernel.ir.rewriting import Builder
+from ukernel.semantics.foresight import is_well_defined
+
+
+def frozen(value: Value, before: Op) -> Value:
+    """The value as one number. It gets a freeze only if it needs one."""
+    return value if is_well_defined(value) else Builder(before).freeze(value)
