@@ -78,7 +78,7 @@ def test_the_story_tells_picks_poison_ub_and_the_path():
     program = pair("void @f(i4 noundef %x, i4 noundef %y)", "ret void", target)
     lines = squeezed(ukernel.check(program, inputs="x=9").counterexample)
     assert lines[0] == "How it goes wrong, with %x = 9, %y = 0 (any number will do)"
-    assert "5 · %dead = mul i4 %y, 3" in lines
+    assert "5 %dead = mul i4 %y, 3 (never used)" in lines
     assert "6 ! %s = add nuw i4 %x, undef poison (born here: unsigned overflow under nuw)" in lines
     assert "↳ picking undef as 7" in lines
     assert "10 ! br i1 %c, label %end, label %end UB (a branch on poison)" in lines

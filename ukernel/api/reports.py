@@ -22,7 +22,7 @@ from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn
 from ukernel.views.remarks import remarks_view
 from ukernel.views.verdict import reason
-from ukernel.views.words import caveat_sentences, domain_phrase, sentence
+from ukernel.views.words import caveat_sentences, domain_phrase, error_sentence
 
 if TYPE_CHECKING:
     from ukernel.api.program import Program
@@ -74,10 +74,8 @@ class Report(Drawn):
     def reason(self) -> str:
         """The verdict, explained in a sentence or two."""
         outcome = self._outcome
-        if isinstance(outcome, Comparison):
-            return plain(reason(outcome))
-        return sentence(
-            f"line {outcome.line}: {outcome.message}" if outcome.line else outcome.message
+        return (
+            plain(reason(outcome)) if isinstance(outcome, Comparison) else error_sentence(outcome)
         )
 
     @property

@@ -49,7 +49,7 @@ class Exercise(Drawn, ABC):
         """Judge an answer. A wrong or unreadable one gets feedback, not an exception."""
         if not isinstance(answer, str):
             raise InvalidRequest(f"an answer is text, not {type(answer).__name__}.")
-        if _words(answer) in ([], _words(self.starter)):
+        if is_blank(answer, self.starter):
             advice = f"Edit the answer and run the cell again. For help, run `%hint {self.id}`."
             return Feedback("unanswered", prose(advice), self._about_starter())
         try:
@@ -107,8 +107,9 @@ def without_comments(answer: str) -> list[str]:
     return [line for line in lines if line and not line.startswith((";", "//", "#"))]
 
 
-def _words(answer: str) -> list[str]:
-    return " ".join(without_comments(answer)).split()
+def is_blank(answer: str, starter: str) -> bool:
+    written, given = (" ".join(without_comments(text)).split() for text in (answer, starter))
+    return written in ([], given)
 
 
 def _quoted(error: UkernelError) -> Document:

@@ -22,7 +22,7 @@ from ukernel.views.document import CodeLine, Document, Listing, Paragraph, Part,
 
 _FILE = "<answer>"
 _LEARNERS_IMPORTS = "import ukernel\nfrom ukernel import Constant, Op"
-_HUNTED_PROGRAMS = 200
+HUNTED_PROGRAMS = 200
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -41,7 +41,7 @@ class WritePass(Exercise):
         )
 
     def _judge(self, answer: str) -> Feedback:
-        written = _pass_in(answer)
+        written = pass_in(answer)
         try:
             return self._try_out(written)
         except SystemExit as error:
@@ -50,7 +50,7 @@ class WritePass(Exercise):
     def _try_out(self, written: Pass) -> Feedback:
         for report in self._reports(written, parse(self.given)):
             if report.verdict != "refines":
-                return _fault(report)
+                return fault_in(report)
             for goal in self.goals:
                 if miss := goal.miss(report):
                     reason = f"After the pass, `@{report.target.name}` must {goal.wish}. {miss}"
@@ -59,10 +59,10 @@ class WritePass(Exercise):
         with redirect_stdout(io.StringIO()):
             for report in self._reports(written, parse(self.traps)):
                 if report.verdict != "refines":
-                    return _fault(report)
-            hunted = hunt(written, programs=_HUNTED_PROGRAMS, seed=0, semantics=self.semantics)
+                    return fault_in(report)
+            hunted = hunt(written, programs=HUNTED_PROGRAMS, seed=0, semantics=self.semantics)
         if hunted.report is not None:
-            return _fault(hunted.report)
+            return fault_in(hunted.report)
         reason = f"It meets the goal, and a hunt through {hunted.tried} programs found no fault."
         return Feedback("right", [reason])
 
@@ -77,13 +77,17 @@ class WritePass(Exercise):
         return PythonCode(self.answer)
 
     def _refusal(self, error: UkernelError) -> Feedback:
-        """The first line says what went wrong. The rest quotes the learner's code, or IR."""
-        reason, _, quoted = error.message.partition("\n")
-        evidence: Document = [Listing([*map(CodeLine, quoted.splitlines())])] if quoted else []
-        return Feedback("wrong", [f"The answer fails: {reason}"], evidence)
+        return quoting(f"The answer fails: {error.message}")
 
 
-def _fault(report: Report) -> Feedback:
+def quoting(complaint: str) -> Feedback:
+    """The first line says what went wrong. The rest quotes the learner's code, or IR."""
+    reason, _, quoted = complaint.partition("\n")
+    evidence: Document = [Listing([*map(CodeLine, quoted.splitlines())])] if quoted else []
+    return Feedback("wrong", [reason], evidence)
+
+
+def fault_in(report: Report) -> Feedback:
     if report.counterexample:
         reason = f"The pass miscompiles `@{report.source.name}`."
         evidence = [Paragraph([report.reason]), *report.counterexample._document]
@@ -91,7 +95,7 @@ def _fault(report: Report) -> Feedback:
     return Feedback("undecided", [report.reason])
 
 
-def _pass_in(answer: str) -> Pass:
+def pass_in(answer: str) -> Pass:
     """Run the answer apart from the notebook's variables, and find the pass that it defines."""
     names: dict[str, object] = {}
     exec(_LEARNERS_IMPORTS, names)

@@ -8,19 +8,14 @@ from typing import TYPE_CHECKING
 from ukernel.api.pipelines import PassChoice, passes_in
 from ukernel.api.program import Program
 from ukernel.ir.declarations import Declarations
-from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.errors import InvalidRequest, require_type, suggestion
 from ukernel.semantics.inputs import InputChoice
 from ukernel.semantics.settings import Semantics
 
 if TYPE_CHECKING:
     from ukernel.explorers.explorer import Explorer
 
-KINDS = {
-    "passes": "build a pipeline, and see what each pass does to the code and its behaviors",
-    "steps": "step through one execution, and make its choices yourself",
-    "dominance": "ask which blocks a block dominates, or watch the algorithm find out",
-    "lanes": "see which lanes meet, before and after a pass that obeys one rule or another",
-}
+KINDS = ("passes", "steps", "dominance", "lanes")
 
 
 def explore(
@@ -37,9 +32,7 @@ def explore(
     The pass explorer starts with `passes` as its pipeline, and that of lanes with the one pass;
     the others explore what they give. `inputs` are those that the controls offer.
     """
-    if not isinstance(program, Program):
-        given = type(program).__name__
-        raise InvalidRequest(f"explore takes a program, not {given}: use ukernel.parse.")
+    require_type(program, Program, "explore takes a program (use ukernel.parse)")
     if not isinstance(kind, str) or kind not in KINDS:
         hint = suggestion(str(kind), KINDS) or f" The explorers are {', '.join(KINDS)}."
         raise InvalidRequest(f"there is no explorer called {kind}.{hint}")

@@ -13,7 +13,7 @@ from ukernel.ir.errors import UkernelError
 from ukernel.views.document import Banner, Document, Paragraph
 from ukernel.views.drawn import Page
 from ukernel.views.graphs.flow import FlowGraph
-from ukernel.views.words import sentence
+from ukernel.views.words import error_sentence
 
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 _FEW_BLOCKS = 9
@@ -102,8 +102,7 @@ def _or_the_error(work: Callable[[], Document | None], already_shown: Document =
     try:
         return work() or []
     except UkernelError as error:
-        where = f"line {error.line}: " if error.line else ""
-        banner = Banner("open", "That did not work", [sentence(where + error.message)])
+        banner = Banner("open", "That did not work", [error_sentence(error)])
     except KeyboardInterrupt:
         banner = Banner("open", "Interrupted", ["Use any control to go on."])
     except Exception as error:

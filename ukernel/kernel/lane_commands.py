@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ukernel.api.lanes import Uniformity, draw_lanes
-from ukernel.kernel.requests import Request
+from ukernel.kernel.requests import Request, one_input_in
 from ukernel.kernel.table import command
-from ukernel.semantics.choices import listed_values
 from ukernel.views.drawn import Drawn
 
 
@@ -19,10 +18,9 @@ from ukernel.views.drawn import Drawn
 def lanes(request: Request) -> Iterator[Drawn]:
     """Draw who meets at each convergent op; of @src and @tgt, or with --after, side by side."""
     program = request.take_program()
-    names = request.options.get("--after", "").replace(",", " ").split()
+    names = request.listed("--after")
     after = program.apply(request.passes(*names), traits=request.traits) if names else None
-    given = " ".join(request.words)
-    input = given if "=" in given else listed_values(given)
+    input = one_input_in(" ".join(request.words))
     yield draw_lanes(
         program, after, input=input, semantics=request.run_options(program)["semantics"]
     )

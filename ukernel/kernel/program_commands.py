@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
+from ukernel import explorers
 from ukernel.api.checking import check, pairs_in
 from ukernel.api.executions import Trace
 from ukernel.api.hunting import judge_steps
 from ukernel.api.program import Program
 from ukernel.api.verifying import InvalidResult
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.kernel.requests import RUN_OPTIONS, Request, integer
+from ukernel.kernel.requests import RUN_OPTIONS, Request, integer, one_input_in
 from ukernel.kernel.results import behaviors_of, overview, single
 from ukernel.kernel.table import command
 from ukernel.passes import PASSES
-from ukernel.semantics.choices import listed_values
 from ukernel.semantics.settings import Semantics
 from ukernel.views.code import program_listing
 from ukernel.views.drawn import Drawn, Page
@@ -23,7 +23,6 @@ from ukernel.views.pipelines import blame_view
 from ukernel.views.words import caveats
 
 _TRACE_OPTIONS = ("--choose", "--input", "--semantics", "--effort")
-_EXPLORERS = ("passes", "steps", "dominance", "lanes")
 
 
 def graph_kinds() -> Mapping[str, str]:
@@ -163,24 +162,22 @@ def narrow(request: Request) -> Iterator[Drawn]:
 @command(
     "%explore [passes|steps|dominance|lanes] [PROGRAM]",
     *("--passes", "--input", "--semantics", "--traits"),
-    keywords=lambda: _EXPLORERS,
+    keywords=lambda: explorers.KINDS,
     example="%explore passes --passes cse,licm",
 )
 def explore(request: Request) -> Iterator[object]:
     """Open an explorer: try passes, step through an execution, or see what a block dominates."""
-    from ukernel import explorers
-
-    program = single(request.take_program(_EXPLORERS))
+    program = single(request.take_program(explorers.KINDS))
     request.allow_words(1)
     kind = request.words[0] if request.words else "passes"
-    if kind not in _EXPLORERS:
-        hint = suggestion(kind, [*_EXPLORERS, *request.session.program_names])
-        raise InvalidRequest(f"the explorers are {', '.join(_EXPLORERS)}; not {kind}.{hint}")
+    if kind not in explorers.KINDS:
+        hint = suggestion(kind, [*explorers.KINDS, *request.session.program_names])
+        raise InvalidRequest(f"the explorers are {', '.join(explorers.KINDS)}; not {kind}.{hint}")
     options = request.run_options(program)
     yield explorers.explore(
         program,
         kind,
-        passes=request.passes(*named) if (named := _listed(request, "--passes")) else (),
+        passes=request.passes(*named) if (named := request.listed("--passes")) else (),
         traits=request.traits,
         inputs=options["inputs"] or None,
         semantics=options["semantics"] or None,
@@ -190,10 +187,8 @@ def explore(request: Request) -> Iterator[object]:
 def _execution(request: Request) -> Trace:
     program = single(request.take_program())
     options = request.run_options(program)
-    given = " ".join(request.words) or options["inputs"]
-    # Values without names are in the order of the arguments.
-    input = given if "=" in given else listed_values(given)
-    choices = map(integer, _listed(request, "--choose"))
+    input = one_input_in(" ".join(request.words) or options["inputs"])
+    choices = map(integer, request.listed("--choose"))
     return program.trace(input, choices, semantics=options["semantics"], effort=options["effort"])
 
 
@@ -202,7 +197,3 @@ def _keep(request: Request, original: Program, derived: Program) -> None:
     request.session.stick(derived, request.session.settings(original))
     if "--as" in request.options:
         request.session.assign(request.options["--as"], derived)
-
-
-def _listed(request: Request, option: str) -> list[str]:
-    return request.options.get(option, "").replace(",", " ").split()

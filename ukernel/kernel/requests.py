@@ -14,6 +14,7 @@ from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.kernel.session import Session
 from ukernel.passes import PASSES, Pass
+from ukernel.semantics.choices import listed_values
 
 # For each option, the name of its value and what it does.
 OPTIONS = {
@@ -78,6 +79,9 @@ class Request:
     @property
     def traits(self) -> Declarations:
         return Declarations(f"{self.session.traits.text} {self.options.get('--traits', '')}")
+
+    def listed(self, option: str) -> list[str]:
+        return self.options.get(option, "").replace(",", " ").split()
 
     def passes(self, *words: str) -> list[Pass]:
         """A learner's pass goes by its variable, and wins over one of ours with that name."""
@@ -153,6 +157,11 @@ def integer(word: str) -> int:
         return int(word, 0)
     except ValueError:
         raise InvalidRequest(f"{word} is not a whole number.") from None
+
+
+def one_input_in(text: str) -> object:
+    """Values without names are in the order of the arguments."""
+    return text if "=" in text else listed_values(text)
 
 
 def _continues(option: str, value: str, word: str) -> bool:

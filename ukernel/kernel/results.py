@@ -10,7 +10,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.kernel.requests import Request
 from ukernel.views.document import Banner, Paragraph
 from ukernel.views.drawn import Drawn, Page
-from ukernel.views.words import sentence
+from ukernel.views.words import error_sentence
 
 
 def overview(request: Request, program: Program) -> Iterator[Drawn]:
@@ -37,5 +37,4 @@ def single(program: Program) -> Program:
 
 
 def unknown(error: NotModeled) -> Drawn:
-    place = f"line {error.line}: " if error.line else ""
-    return Page([Banner("open", "Unknown", [sentence(place + error.message)])])
+    return Page([Banner("open", "Unknown", [error_sentence(error)])])

@@ -9,13 +9,13 @@ from ukernel.api.checking import check
 from ukernel.api.program import parse
 from ukernel.api.reports import Report
 from ukernel.course.feedback import Feedback, prose
-from ukernel.course.frame import _words
+from ukernel.course.frame import is_blank
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
-from ukernel.course.writing import _fault
+from ukernel.course.writing import fault_in, quoting
 from ukernel.ir.errors import NotModeled, UkernelError
 from ukernel.teaching.problem import Problem
 from ukernel.teaching.trial import Trial, try_here
-from ukernel.views.document import CodeLine, Listing, Paragraph
+from ukernel.views.document import Paragraph
 from ukernel.views.words import sentence
 
 _HALF = 0.5
@@ -35,13 +35,9 @@ class Mark:
         return {"right": 1, "undecided": None}.get(self.feedback.grade, self.partial)
 
 
-def is_blank(problem: Problem, answer: str) -> bool:
-    return _words(answer) in ([], _words(problem.starter))
-
-
 def mark(problem: Problem, answer: str, run: Runner = try_here) -> Mark:
     """`run` tries an answer that is Python. No other kind of answer is ever run."""
-    if is_blank(problem, answer):
+    if is_blank(answer, problem.starter):
         return Mark(Feedback("unanswered", ["There is no answer."]))
     try:
         if problem.kind == "write":
@@ -83,9 +79,7 @@ def _mark_pass(problem: Problem, answer: str, run: Runner) -> Mark:
     """Half is for the function in the task, and half for all that the student has not seen."""
     programs = [text for text in (problem.given, problem.hidden, problem.traps) if text]
     trial = run(answer, programs, problem.semantics)
-    reason, _, quoted = trial.fault.partition("\n")
-    evidence = [Listing([*map(CodeLine, quoted.splitlines())])] if quoted else []
-    fault = Feedback("wrong", [reason], evidence)
+    fault = quoting(trial.fault)
     for at, text in enumerate(programs):
         failure = (
             _failure(problem, text, trial.results[at], has_goals=text != problem.traps)
@@ -107,7 +101,7 @@ def _failure(problem: Problem, before: str, after: str, *, has_goals: bool) -> F
     for name in source.functions:
         report = check(source[name], target[name], semantics=problem.semantics)
         if report.verdict != "refines":
-            return _fault(report)
+            return fault_in(report)
         if has_goals and (miss := _missed_goal(problem, report)) is not None:
             return miss
     return None

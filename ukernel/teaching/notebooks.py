@@ -37,7 +37,7 @@ raise RuntimeError("Only nbgrader autograde applies these checks, with ukernel's
 
 
 def source_notebook(lesson: int, problems: Sequence[Problem]) -> dict[str, Any]:
-    cells = [_cell("markdown", "introduction", _INTRODUCTION.format(lesson))]
+    cells = [_cell("markdown", "about_homework", _INTRODUCTION.format(lesson))]
     for number, problem in enumerate(problems, 1):
         points = f"{problem.points} point{'s' * (problem.points > 1)}"
         task = f"## Problem {number} ({points})\n\n{problem.statement}"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ukernel.api.program import parse
 from ukernel.course.feedback import prose
-from ukernel.course.writing import _pass_in
+from ukernel.course.frame import is_blank
+from ukernel.course.writing import pass_in
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.teaching.marking import is_blank
 from ukernel.teaching.problem import PROBLEMS_FILE, Problem, from_json
 from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn, Page
@@ -17,12 +17,12 @@ from ukernel.views.drawn import Drawn, Page
 def preview(id: str, answer: str) -> Drawn:
     """Raises UkernelError if the answer cannot be read."""
     problem = _find(id)
-    if is_blank(problem, answer):
+    if is_blank(answer, problem.starter):
         return Page([Banner("open", "Your turn", ["Edit the answer and run the cell again."])])
     note = "It is judged after you hand it in."
     shown: Document = []
     if problem.kind == "write":
-        shown = parse(problem.given).apply(_pass_in(answer))._document
+        shown = parse(problem.given).apply(pass_in(answer))._document
         note += " This is what your pass makes of the task's function."
     elif problem.kind in ("repair", "expose"):
         parse(answer)

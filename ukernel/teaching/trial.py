@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from ukernel.api.hunting import hunt
 from ukernel.api.program import parse
-from ukernel.course.writing import _HUNTED_PROGRAMS, _pass_in
+from ukernel.course.writing import HUNTED_PROGRAMS, pass_in
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 
 
@@ -30,12 +30,12 @@ class Trial:
 def try_here(answer: str, programs: Sequence[str], semantics: str) -> Trial:
     results: list[str] = []
     try:
-        written = _pass_in(answer)
+        written = pass_in(answer)
         for program in programs:
             results.append(parse(program).apply(written).text)
         if results[0] == parse(programs[0]).text:
             return Trial(results, "")
-        found = hunt(written, programs=_HUNTED_PROGRAMS, seed=0, semantics=semantics).program
+        found = hunt(written, programs=HUNTED_PROGRAMS, seed=0, semantics=semantics).program
     except UkernelError as error:
         return Trial(results, f"The answer fails: {error.message}")
     return Trial(results, f"The pass miscompiles this:\n{found.text}" if found else "")

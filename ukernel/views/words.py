@@ -8,6 +8,7 @@ from itertools import islice
 
 from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.findings import BehaviorSet
+from ukernel.ir.errors import UkernelError
 from ukernel.ir.types import ArrayType, Shaped, VectorType
 from ukernel.semantics.behaviors import Behavior, Event, Returns
 from ukernel.semantics.families import families
@@ -35,6 +36,10 @@ _SHRINK = "choose fewer inputs or narrower types"
 
 def sentence(clause: str) -> str:
     return clause[:1].upper() + clause[1:] + ("" if clause.endswith((".", "?")) else ".")
+
+
+def error_sentence(error: UkernelError) -> str:
+    return sentence(f"line {error.line}: {error.message}" if error.line else error.message)
 
 
 def limit_sentences(limit: Limit) -> str:
