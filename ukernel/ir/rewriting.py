@@ -23,10 +23,10 @@ def new_op(
     meaning: str,
     operands: Sequence[Value] = (),
     types: Sequence[Type] = (),
+    attributes: Mapping[str, Hashable] | None = None,
     *,
     edges: Iterable[Edge] = (),
     regions: Iterable[Region] = (),
-    **attributes: Hashable,
 ) -> Op:
     """An op that stands in no block yet, in a dialect that suits the code near it."""
     definition = spell(near, meaning, [*types, *(value.type for value in operands)], attributes)
@@ -59,7 +59,8 @@ class Builder:
         self, meaning: str, *operands: Value, type: Type | None = None, **attributes: Hashable
     ) -> Op:
         """The same op, but as yet in no block."""
-        return new_op(self.anchor, meaning, operands, [type or operands[-1].type], **attributes)
+        types = [type or operands[-1].type]
+        return new_op(self.anchor, meaning, operands, types, attributes)
 
     def place(self, op: Op) -> Op:
         # LLVM IR writes its constants in place.
@@ -69,7 +70,7 @@ class Builder:
 
     def effect(self, meaning: str, *operands: Value, **attributes: Hashable) -> Op:
         """An op with no result, such as a store."""
-        return self.place(new_op(self.anchor, meaning, operands, **attributes))
+        return self.place(new_op(self.anchor, meaning, operands, (), attributes))
 
     def add(self, a: Value, b: Value) -> Value:
         return self.op("add", a, b)

@@ -18,7 +18,7 @@ def write_out(loop: Op, counters: Sequence[int]) -> None:
     if loop.name == "for":
         values, counter = loop.operands[3:], body.arguments[0]
         for trip, number in enumerate(counters):
-            constant = new_op(loop, "constant", [], [counter.type], value=number)
+            constant = new_op(loop, "constant", [], [counter.type], {"value": number})
             now = emit(loop, constant, name_after(counter, str(trip)))
             values = _run_before(loop, body, [now, *values], trip)
     else:
@@ -46,7 +46,7 @@ def double_while(loop: Op) -> None:
     again = yielding(loop, [], [])
     end = again.entry.ops[-1]
     end.operands = _run_before(end, test, _run_before(end, body, values, 1), 1)
-    false = new_op(loop, "constant", [], [I1], value=0)
+    false = new_op(loop, "constant", [], [I1], {"value": 0})
     false.result.name = "false"
     done = yielding(loop, [false], [false.result, *values])
     guard = new_op(loop, "if", [goes_on], types_of(last.operands), regions=[again, done])
@@ -64,7 +64,9 @@ def as_while(loop: Op) -> Op:
 
     variables = [test.add_argument(value_like(each, "now")) for each in body.arguments]
     below = "ult" if loop.attributes.get("unsigned") else "slt"
-    more = test.append(new_op(loop, "icmp", [variables[0], upper], [I1], predicate=below)).result
+    more = test.append(
+        new_op(loop, "icmp", [variables[0], upper], [I1], {"predicate": below})
+    ).result
     more.name = name_after(counter, "more")
     test.append(new_op(loop, "condition", [more, *variables]))
 

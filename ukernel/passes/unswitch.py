@@ -82,8 +82,8 @@ def _unswitch_blocks(
     copies = copy_loop(loop, [f"case{case}" for case in cases] if is_switch else ["false"])
     headers = [loop.header, *(copy[loop.header] for copy in copies)]
     edges = [Edge(header, jump.edges[0].arguments) for header in headers]
-    guard = new_op(jump, "switch" if is_switch else "cond_br", [condition], edges=edges)
-    guard.attributes |= {"cases": cases} if is_switch else {}
+    meaning, attributes = ("switch", {"cases": cases}) if is_switch else ("cond_br", {})
+    guard = new_op(jump, meaning, [condition], (), attributes, edges=edges)
     replace_op(jump, guard)
     repair_ssa(function.body, copies)
     _decide(tests, [ORIGINAL, *copies])
