@@ -86,3 +86,10 @@ def test_pip_is_that_of_this_python(monkeypatch, platform, python, command):
     monkeypatch.setattr(sys, "executable", python)
     monkeypatch.setattr(sys, "platform", platform)
     assert remedies.packages("numpy") == f"Run: {command}"
+
+
+@pytest.mark.parametrize(("release", "is_marked"), [("14.0.6", True), ("22.1.8", False)])
+def test_an_old_llvm_is_marked(monkeypatch, release, is_marked):
+    monkeypatch.setattr(doctor, "find_program", lambda name: name)
+    monkeypatch.setattr(doctor, "_output_of", lambda *command: f"LLVM version {release}")
+    assert bool(doctor._tool("opt", remedies.LLVM).remedy) == is_marked

@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -155,3 +156,32 @@ def test_graph_writes_an_svg(ukernel, kind):
     case = CASES / "unswitch-with-freeze.ll"
     assert ukernel("graph", case, "--kind", kind, "-o", "out.svg")[0] == 0
     assert "latch" in Path("out.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("chek wrong.ll", "Did you mean check?"),
+        ("run double.ll --inputs x=1", "Did you mean --input?"),
+        ("run double.ll --sem spirv", "--sem is more than"),
+        ("run double.ll --input x=1 no-undef", "quotes"),
+        ("opt double.ll cse", "usage: ukernel opt"),
+    ],
+)
+def test_a_stray_word_is_explained(ukernel, capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        ukernel(*arguments.split())
+    assert message in capsys.readouterr().err
+
+
+def test_no_flag_is_dropped_in_silence(ukernel):
+    out = ukernel("run", "double.ll", "--semantics", "undef=zero", "--semantics", "shift=undef")[1]
+    assert out == ukernel("run", "double.ll", "--semantics", "undef=zero shift=undef")[1]
+    assert "two files" in ukernel("check", "wrong.ll", "--function", "src")[2]
+    assert "own traits" in ukernel("opt", "double.ll", "--with", "cat", "--traits", "mul=opaque")[2]
+
+
+def test_the_version_is_that_of_the_package(ukernel, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        ukernel("--version")
+    assert capsys.readouterr().out == f"ukernel {version('ukernel')}\n"

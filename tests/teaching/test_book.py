@@ -94,3 +94,16 @@ def test_only_its_own_pages_are_replaced(tmp_path, capsys):
     assert (tmp_path / "index.html").read_text() == "Mine"
     assert main(["book", str(tmp_path), str(tmp_path / "index.html")]) == 2
     assert "is not a notebook" in capsys.readouterr().err
+
+
+def test_notebooks_of_ones_own_keep_their_pictures_and_any_name(tmp_path, capsys):
+    plot = {"output_type": "display_data", "data": {"image/png": "AAAA\n", "text/plain": "plot"}}
+    text = json.dumps({"cells": [{"cell_type": "code", "source": "plot()", "outputs": [plot]}]})
+    for name in ("my #1", "index"):
+        (tmp_path / f"{name}.ipynb").write_text(text)
+    assert main(["book", str(tmp_path), str(tmp_path / "my #1.ipynb")]) == 0
+    assert 'href="my%20%231.html"' in (tmp_path / "index.html").read_text("utf-8")
+    assert 'src="data:image/png;base64,AAAA"' in (tmp_path / "my #1.html").read_text("utf-8")
+    assert main(["book", str(tmp_path), str(tmp_path / "index.ipynb")]) == 2
+    assert main(["book", str(tmp_path / "index.ipynb")]) == 2
+    assert re.search("two pages.*folder for the pages first", capsys.readouterr().err, re.DOTALL)

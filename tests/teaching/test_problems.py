@@ -148,8 +148,10 @@ def test_a_student_learns_only_whether_an_answer_can_be_read(tmp_path, monkeypat
         ("lesson = 2", 'lesson = "2"', "whole number"),
         ("lesson = 2", "lesson = 2\npoint = 3", "points"),
         ("lesson = 2", 'lesson = 2\nanswer = "31"', "its own answer is wrong with mask = "),
-        ("lesson = 2", 'lesson = 2\ngoals = ["without"]', "wrong words"),
-        ("lesson = 2", 'lesson = 2\ngoals = ["without mull"]', "mull"),
+        ('"predict"', '"repair"\nanswer = "x"\ngoals = ["without"]', "sum: the goal"),
+        ('"predict"', '"repair"\ngoals = ["without mull"]', "mull"),
+        ("lesson = 2", 'lesson = 2\ngoals = ["without add"]', "predict has no use for goals"),
+        ("@f()", "@f(i5 %x)", "needs inputs"),
         ('"predict"', '"predicts"', "no kind called predicts"),
         ('"predict"', '"repair"', "needs goals"),
         ('"predict"', '"repair"\ngoals = ["without add"]', "needs an answer"),
@@ -163,6 +165,11 @@ def test_a_faulty_problem_is_explained(old, new, message, tmp_path, capsys):
     assert export(tmp_path, OWN.replace(old, new)) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "course").exists()
+
+
+def test_an_empty_seed_is_refused(tmp_path, capsys):
+    assert export(tmp_path, OWN, "--seed", "") == 2
+    assert "seed is empty" in capsys.readouterr().err
 
 
 def test_an_export_replaces_nothing_unasked(tmp_path, capsys):

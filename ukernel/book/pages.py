@@ -19,6 +19,11 @@ _HERE = Path(__file__).parent
 
 def build(notebooks: Sequence[Path], folder: Path) -> None:
     lessons = [read_lesson(path) for path in notebooks]
+    names = ["index"]
+    for path, lesson in zip(notebooks, lessons, strict=True):
+        if lesson.name.lower() in names:
+            raise InvalidRequest(f"two pages would be called {lesson.name}.html. Rename {path}.")
+        names.append(lesson.name.lower())
     pages = {folder / "index.html": _index(lessons)}
     for at, lesson in enumerate(lessons):
         neighbors = lessons[max(at - 1, 0) : at], lessons[at + 1 : at + 2]
@@ -61,7 +66,7 @@ def _link(address: str, text: str) -> str:
 def _index(lessons: Sequence[Lesson]) -> str:
     entries = []
     for lesson in lessons:
-        page = f"{lesson.name}.html"
+        page = lesson.address
         headings = [p.heading for p in lesson.pieces if isinstance(p, Prose) and p.heading][1:]
         sections = (_link(f"{page}#{anchor(h.replace('`', ''))}", h) for h in headings)
         entries.append(
@@ -78,10 +83,10 @@ def _index(lessons: Sequence[Lesson]) -> str:
 
 def _chapter(lesson: Lesson, before: Sequence[Lesson], after: Sequence[Lesson]) -> str:
     links = [
-        *(_link(f"{each.name}.html", f"← {each.title}") for each in before),
+        *(_link(each.address, f"← {each.title}") for each in before),
         _link("index.html", "Contents"),
-        _link(f"slides/{lesson.name}.html", "Slides"),
-        *(_link(f"{each.name}.html", f"{each.title} →") for each in after),
+        _link(f"slides/{lesson.address}", "Slides"),
+        *(_link(each.address, f"{each.title} →") for each in after),
     ]
     navigation = f"<nav>{''.join(links)}</nav>"
     pieces = (p.html if isinstance(p, Prose) else _example(p) for p in lesson.pieces)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import mistune
 
@@ -41,6 +43,10 @@ class Lesson:
     name: str
     title: str
     pieces: list[Prose | Example]
+
+    @property
+    def address(self) -> str:
+        return quote(f"{self.name}.html")
 
 
 class _Renderer(mistune.HTMLRenderer):
@@ -126,6 +132,11 @@ def _output(output: Mapping[str, Any]) -> str:
     data = output.get("data", {})
     if "text/html" in data:
         return "".join(data["text/html"])
+    for kind in ("image/png", "image/jpeg", "image/svg+xml"):
+        if content := "".join(data.get(kind, "")):
+            encoded = b64encode(content.encode()).decode() if "svg" in kind else content.strip()
+            description = escape("".join(data.get("text/plain", "")))
+            return f'<img alt="{description}" src="data:{kind};base64,{escape(encoded)}">'
     if output["output_type"] == "error":
         text = _TERMINAL_COLOR.sub("", "\n".join(output["traceback"]))
         return f'<pre class="error">{escape(text)}</pre>'

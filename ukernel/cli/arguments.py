@@ -4,14 +4,27 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 
+from ukernel.cli.flags import (
+    Parser,
+    add_question_flags,
+    add_spec_flag,
+    add_traits_flag,
+    add_view_flags,
+)
+from ukernel.ir.errors import suggestion
+
 _FILE = "a file of LLVM IR, MLIR or SPIR-V, or - for standard input"
 _STATUS = "Exits with 2 on any error, else 1 on any wrong, else 3 on any unknown, else 0."
 
 
 def parse_arguments(arguments: list[str]) -> Namespace:
-    parser = ArgumentParser(
+    parser = Parser(
         prog="ukernel",
         description="See every behavior of LLVM IR or MLIR, and what a pass does to them.",
+        epilog="`ukernel COMMAND --help` lists the flags of a command.",
+    )
+    parser.add_argument(
+        "--version", action="version", version=_version() if "--version" in arguments else ""
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, declare, help in (
@@ -32,12 +45,21 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         )
         if name in arguments:
             declare(command)
+    if arguments and not arguments[0].startswith("-") and arguments[0] not in commands.choices:
+        hint = suggestion(arguments[0], commands.choices) or " `ukernel --help` lists them."
+        parser.error(f"there is no command {arguments[0]}.{hint}")
     split = (
         arguments.index("--") if arguments[:1] == ["lab"] and "--" in arguments else len(arguments)
     )
     return parser.parse_args(
         arguments[:split] or ["--help"], Namespace(for_jupyter=arguments[split + 1 :])
     )
+
+
+def _version() -> str:
+    from ukernel.cli.doctor import version_of
+
+    return f"ukernel {version_of('ukernel')}"
 
 
 def _lab(parser: ArgumentParser) -> None:
@@ -55,8 +77,8 @@ def _run(parser: ArgumentParser) -> None:
 
     parser.set_defaults(command=run)
     parser.add_argument("file", metavar="FILE", help=_FILE)
-    _add_question_flags(parser)
-    _add_view_flags(parser)
+    add_question_flags(parser)
+    add_view_flags(parser)
 
 
 def _check(parser: ArgumentParser) -> None:
@@ -75,8 +97,8 @@ def _check(parser: ArgumentParser) -> None:
         metavar="TARGET",
         help="a second file, with functions of the same names",
     )
-    _add_question_flags(parser)
-    _add_view_flags(parser)
+    add_question_flags(parser)
+    add_view_flags(parser)
 
 
 def _opt(parser: ArgumentParser) -> None:
@@ -108,8 +130,8 @@ def _opt(parser: ArgumentParser) -> None:
         help="a real tool as the pass, such as 'mlir-opt --cse'",
     )
     parser.add_argument("--check", action="store_true", help="judge every step, on standard error")
-    _add_traits_flag(parser)
-    _add_question_flags(parser)
+    add_traits_flag(parser)
+    add_question_flags(parser)
 
 
 def _hunt(parser: ArgumentParser) -> None:
@@ -124,11 +146,9 @@ def _hunt(parser: ArgumentParser) -> None:
     parser.add_argument("--programs", type=int, metavar="N", help="how many programs to try")
     parser.add_argument("--language", choices=LANGUAGES, help="of the programs")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
-    parser.add_argument(
-        "--input", action="append", default=[], metavar="SPEC", help="no-undef or no-poison"
-    )
-    parser.add_argument("--semantics", metavar="SPEC", help="a preset or settings")
-    _add_traits_flag(parser)
+    add_spec_flag(parser, "--input", "no-undef or no-poison")
+    add_spec_flag(parser, "--semantics", "a preset or settings")
+    add_traits_flag(parser)
 
 
 def _lint(parser: ArgumentParser) -> None:
@@ -164,7 +184,9 @@ def _homework(parser: ArgumentParser) -> None:
 
     parser.set_defaults(command=homework)
     parser.add_argument("folder", metavar="DIR", help="the course folder")
-    parser.add_argument("--seed", required=True, help="any secret text; it chooses the variants")
+    parser.add_argument(
+        "--seed", required=True, metavar="TEXT", help="any secret text; it chooses the variants"
+    )
     parser.add_argument(
         "--add", action="append", default=[], metavar="FILE", help="problems of your own, in TOML"
     )
@@ -177,7 +199,9 @@ def _book(parser: ArgumentParser) -> None:
 
     parser.set_defaults(command=book)
     parser.add_argument("folder", metavar="DIR", help="where the pages go")
-    parser.add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help="default: the lessons")
+    parser.add_argument(
+        "notebooks", nargs="*", default=[], metavar="NOTEBOOK", help="default: the lessons"
+    )
 
 
 def _install(parser: ArgumentParser) -> None:
@@ -196,45 +220,3 @@ def _doctor(parser: ArgumentParser) -> None:
 
     parser.set_defaults(command=doctor)
     parser.epilog = "Exits with 0 if the lessons work, 1 if only the command line does, else 2."
-
-
-def _add_traits_flag(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--traits",
-        action="append",
-        default=[],
-        metavar="SPEC",
-        help="change what ops declare to the passes, as in udiv=pure or mlir-22",
-    )
-
-
-def _add_question_flags(parser: ArgumentParser) -> None:
-    from ukernel.engines.judge import ENGINES
-
-    parser.add_argument(
-        "--input",
-        action="append",
-        default=[],
-        metavar="SPEC",
-        help="choose inputs: x=3, x=0..7,poison, no-undef, no-poison",
-    )
-    parser.add_argument(
-        "--semantics",
-        metavar="SPEC",
-        help="a preset or settings, such as spirv or target:undef=frozen",
-    )
-    parser.add_argument("--engine", choices=ENGINES, default="auto")
-    parser.add_argument(
-        "--effort", type=float, default=1, metavar="N", help="multiply every budget by N"
-    )
-    parser.add_argument("--function", metavar="NAME", help="only this function")
-
-
-def _add_view_flags(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--narrow",
-        type=int,
-        metavar="BITS",
-        help="use a look-alike whose arguments have so many bits",
-    )
-    parser.add_argument("--json", action="store_true", help="print a line of JSON for each result")

@@ -19,6 +19,8 @@ Result = tuple[str, Report | UkernelError]
 
 
 def check(options: Namespace) -> int:
+    if options.function and options.target is None:
+        raise InvalidRequest("--function needs two files. In one, @tgt is checked against @src.")
     folder = Path(options.source)
     is_folder = folder.is_dir() and options.target is None
     if not is_folder:

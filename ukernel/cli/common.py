@@ -48,7 +48,7 @@ def read(file: str, options: Namespace) -> Program:
 def settings(options: Namespace) -> dict[str, Any]:
     """The keyword arguments that `behaviors` and `check` take."""
     return {
-        "inputs": " ".join(options.input),
+        "inputs": options.input,
         "semantics": options.semantics,
         "engine": options.engine,
         "effort": options.effort,

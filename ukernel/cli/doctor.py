@@ -24,6 +24,8 @@ from ukernel.cli.lessons import lessons, originals
 from ukernel.host import find_program
 
 _PATIENCE_SECONDS = 120
+# The release whose IR we read and write.
+_LLVM_RELEASE = 22
 _REINSTALL = "Install ukernel again, with pip's --force-reinstall."
 _REGISTER = "Run: ukernel install-kernel"
 
@@ -43,11 +45,12 @@ class _Failure(Exception):
 
 
 def doctor(options: Namespace) -> int:
-    print(f"ukernel {_version('ukernel')} on {platform.system()} {platform.machine()}")
+    print(f"ukernel {version_of('ukernel')} on {platform.system()} {platform.machine()}")
     print(f"Python {platform.python_version()} at {sys.executable}")
     interpreter = _section("The interpreter and the command line", _interpreter(), "✗")
     course = _section("The lessons", _course(), "✗")
     _section("Optional: real tools as passes, and SPIR-V binaries", _tools(), "-")
+    _section("Optional: homework and the book, for instructors", _teaching(), "-")
     if not interpreter:
         print("\nukernel does not work until what is marked ✗ is mended.")
         return 2
@@ -100,6 +103,13 @@ def _tools() -> list[Examination]:
     ]
 
 
+def _teaching() -> list[Examination]:
+    return [
+        partial(_package, "nbgrader", "nbgrader", "nbgrader"),
+        partial(_package, "mistune", "mistune", "mistune"),
+    ]
+
+
 def jupyter_findings() -> list[Finding]:
     """What JupyterLab would start without, and never mention. These take no time."""
     return [_kernelspec(), _highlighting(), _widgets()]
@@ -113,7 +123,7 @@ def _package(name: str, package: str, module: str, use: str = "", if_missing: st
         _output_of(sys.executable, "-X", "utf8", "-P", "-c", f"import {module}\n{use}")
     except _Failure as failure:
         return Finding(name, f"does not work: {failure}", remedies.packages(package, again=True))
-    return Finding(name, _version(package))
+    return Finding(name, version_of(package))
 
 
 def _kernelspec() -> Finding:
@@ -185,7 +195,7 @@ def _first_file(folders: list[str], name: str) -> Path | None:
 
 
 def _pictures() -> Finding:
-    bundled = find_spec("pygraphviz") and f"pygraphviz {_version('pygraphviz')}"
+    bundled = find_spec("pygraphviz") and f"pygraphviz {version_of('pygraphviz')}"
     engines = [engine for engine in (find_program("dot"), bundled) if engine]
     remedy = remedies.software(remedies.GRAPHVIZ)
     if not engines:
@@ -209,9 +219,14 @@ def _tool(name: str, software: remedies.Software) -> Finding:
     if (path := find_program(name)) is None:
         return Finding(name, "not installed", remedies.software(software))
     try:
-        version = re.search(r"\d+\.\d[\d.]*", _output_of(path, "--version"))
+        version = re.search(r"(\d+)\.\d[\d.]*", _output_of(path, "--version"))
     except _Failure as failure:
         return Finding(name, f"{path} does not work: {failure}", remedies.software(software))
+    if version and software is not remedies.SPIRV_TOOLS and int(version[1]) < _LLVM_RELEASE:
+        remedy = (
+            f"It may reject current IR. Give --with a newer one, such as {name}-{_LLVM_RELEASE}."
+        )
+        return Finding(name, f"{version[0]} at {path}, older than {_LLVM_RELEASE}", remedy)
     return Finding(name, f"{version[0]} at {path}" if version else path)
 
 
@@ -232,7 +247,7 @@ def _last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2][:200]
 
 
-def _version(package: str) -> str:
+def version_of(package: str) -> str:
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:

@@ -21,8 +21,8 @@ def hunt(options: Namespace) -> int:
             programs=options.programs,
             language=options.language,
             seed=options.seed,
-            inputs=" ".join(options.input),
-            traits=" ".join(options.traits),
+            inputs=options.input,
+            traits=options.traits,
             semantics=options.semantics,
         )
     finally:

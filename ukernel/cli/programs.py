@@ -6,13 +6,14 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from ukernel.api.checking import check, pairs_in, worst
 from ukernel.api.program import Program
 from ukernel.cli.common import complain, error_record, exit_status, read, settings, verdict_of
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, UkernelError
-from ukernel.passes import PASSES, pipeline
+from ukernel.passes import pipeline
 from ukernel.views.drawn import Page
 from ukernel.views.pipelines import blame_view
 from ukernel.views.words import caveat_sentences
@@ -32,7 +33,7 @@ def run(options: Namespace) -> int:
         try:
             behaviors = function.behaviors(**settings(options))
         except UkernelError as error:
-            verdicts.append(_report_problem(error, options))
+            verdicts.append(_report_problem(error, options, function=function.name))
             continue
         if options.json:
             print(json.dumps({"file": options.file, **behaviors.to_dict()}))
@@ -42,31 +43,38 @@ def run(options: Namespace) -> int:
     return exit_status(verdicts)
 
 
-def _report_problem(error: UkernelError, options: Namespace) -> str:
+def _report_problem(error: UkernelError, options: Namespace, **more: str) -> str:
     if options.json:
-        print(json.dumps(error_record(error, options.file)))
+        print(json.dumps(error_record(error, options.file) | more))
     else:
         complain(error, options.file)
     return verdict_of(error)
 
 
 def passes_step(names: str) -> Step:
-    def step(program: Program, traits: Declarations) -> Iterator[tuple[str, Program]]:
-        for each in pipeline(names):
-            yield each.name, (program := program.apply(each, traits=traits))
-
-    return step
+    return partial(_passes, names)
 
 
 def tool_step(command: str) -> Step:
-    return lambda program, traits: iter([(command, program.apply_tool(command))])
+    return partial(_tool, command)
+
+
+def _passes(names: str, program: Program, traits: Declarations) -> Iterator[tuple[str, Program]]:
+    for each in pipeline(names):
+        yield each.name, (program := program.apply(each, traits=traits))
+
+
+def _tool(command: str, program: Program, traits: Declarations) -> Iterator[tuple[str, Program]]:
+    yield command, program.apply_tool(command)
 
 
 def optimize(options: Namespace) -> int:
     if not options.steps:
-        raise InvalidRequest(f"name passes with -p ({', '.join(PASSES)}), or a tool with --with.")
+        raise InvalidRequest("name passes with -p, or a tool with --with. --help lists the passes.")
+    if options.traits and all(step.func is _tool for step in options.steps):
+        raise InvalidRequest("a real tool has its own traits, which --traits cannot change.")
     program, verdicts = read(options.file, options), []
-    traits = Declarations(" ".join(options.traits))
+    traits = Declarations(options.traits)
     source = program._semantics(options.semantics, "source")
     for step in options.steps:
         for name, after in step(program, traits):

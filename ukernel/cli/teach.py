@@ -13,16 +13,19 @@ from ukernel.ir.errors import InvalidRequest
 
 def homework(options: Namespace) -> int:
     _require("nbgrader", "jinja2")
+    from ukernel.semantics.phrases import amount
     from ukernel.teaching.export import CONFIGURATION, CONFIGURATION_FILE, export
     from ukernel.teaching.variants import BUILT_IN, draw_all
 
+    if not options.seed.strip():
+        raise InvalidRequest("the seed is empty, so anyone could draw the same homework.")
     folder = Path(options.folder)
     files = [*([] if options.only_added else BUILT_IN), *map(Path, options.add)]
     if not files:
         raise InvalidRequest("with --only-added, name a file of problems with --add.")
     problems = draw_all(files, options.seed)
     names = export(folder, problems, force=options.force)
-    print(f"{folder / 'source'} has {len(problems)} problems, each with a verified answer, in:")
+    print(f"{folder / 'source'} has {amount(len(problems), 'problem')}, with verified answers, in:")
     print(f"  {' '.join(names)}")
     if b"configure_nbgrader" not in (folder / CONFIGURATION_FILE).read_bytes():
         first, *_, last = CONFIGURATION.splitlines()
@@ -36,6 +39,8 @@ def book(options: Namespace) -> int:
     _require("mistune")
     from ukernel.book.pages import build
 
+    if options.folder.endswith(".ipynb"):
+        raise InvalidRequest("name the folder for the pages first: ukernel book DIR NOTEBOOK...")
     notebooks = [*map(Path, options.notebooks)] or lessons()
     build(notebooks, Path(options.folder))
     print(f"Open {Path(options.folder, 'index.html')}, which links to each lesson and its slides.")

@@ -30,9 +30,13 @@ def pipeline(*names: str) -> list[Pass]:
         if name not in PASSES:
             with_rules = [f"{plain}:{each}" for each in RULES if plain in PASSES]
             hint = suggestion(name, [*PASSES, *with_rules])
-            hint = hint or f" The passes are {', '.join(PASSES)}."
+            hint = hint or f" The passes are {_plain_names()}."
             raise InvalidRequest(f"there is no pass called {name}.{hint}")
         found.append(PASSES[name])
     if not found:
-        raise InvalidRequest(f"name a pass: {', '.join(PASSES)}.")
+        raise InvalidRequest(f"name a pass: {_plain_names()}.")
     return found
+
+
+def _plain_names() -> str:
+    return ", ".join(name for name in PASSES if ":" not in name)

@@ -22,7 +22,7 @@ from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.phrases import plain
 from ukernel.teaching.marking import mark
-from ukernel.teaching.problem import Problem
+from ukernel.teaching.problem import KINDS, Problem
 
 BUILT_IN = sorted(Path(__file__).with_name("problems").glob("*.toml"))
 _MOST_DRAWS, _MOST_LISTED = 40, 256
@@ -30,6 +30,17 @@ _MOST_DRAWS, _MOST_LISTED = 40, 256
 _TEMPLATES = SandboxedEnvironment(
     undefined=StrictUndefined, block_start_string="\0%", comment_start_string="\0#"
 )
+_KINDS_THAT_READ: dict[str, tuple[str, ...]] = {
+    "id": (),
+    "inputs": ("predict", "break", "repair", "traits"),
+    "goals": ("repair", "traits", "write", "expose"),
+    "easier_inputs": ("repair",),
+    "block": ("dominators", "frontier"),
+    "ops": ("traits",),
+    "passes": ("traits", "write", "expose"),
+    "hidden": ("write",),
+    "traps": ("write",),
+}
 
 Template = Mapping[str, Any]
 
@@ -94,6 +105,10 @@ def draw(id: str, template: Template, seed: str) -> Problem:
 def variant(id: str, template: Template, values: Mapping[str, object]) -> Problem:
     filled = {name: _fill(value, values) for name, value in template.items() if name != "vary"}
     problem = Problem.of(filled | {"id": id})
+    for name in filled:
+        if problem.kind not in _KINDS_THAT_READ.get(name, KINDS):
+            raise InvalidRequest(f"a problem of the kind {problem.kind} has no use for {name}.")
+    problem.exercise()  # Or `mark` would blame the answer for what is wrong with the problem.
     problem = replace(problem, answer=problem.answer or _solve(problem))
     reference = mark(problem, problem.answer)
     if reference.share != 1:
@@ -120,6 +135,14 @@ def _fill(value: object, values: Mapping[str, object]) -> object:
 
 
 def _solve(problem: Problem) -> str:
+    if (
+        problem.kind == "predict"
+        and not problem.inputs
+        and parse(problem.given)._function.arguments
+    ):
+        raise InvalidRequest(
+            'its function has arguments, so it needs inputs, as in inputs = "x=3".'
+        )
     match problem.exercise():
         case PredictBehaviors(_found=found):
             return "\n".join(plain(_InFull(found._signed).behavior(each)) for each in found)
