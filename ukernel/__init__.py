@@ -5,7 +5,8 @@
     after = program.apply("licm")
     report = ukernel.check(program, after)
 
-The names in `__all__` are the public API. The modules inside the package are not.
+The names in `__all__` are the public API, as far as the manual describes them. The modules inside
+the package are not.
 """
 
 from importlib import import_module
@@ -18,16 +19,16 @@ if TYPE_CHECKING:
     from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
     from ukernel.api.hunting import Hunt, hunt
-    from ukernel.api.lanes import ConvergenceTable, Uniformity, convergence_table, draw_lanes
+    from ukernel.api.lanes import ConvergenceTable, convergence_table, draw_lanes
     from ukernel.api.linting import Lint
     from ukernel.api.own_passes import function_pass, rewrite
     from ukernel.api.patterns import Op
     from ukernel.api.program import Program, load, parse
     from ukernel.api.reports import Counterexample, Report, Verdict
     from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
+    from ukernel.api.uniformity import Uniformity
     from ukernel.api.verifying import verifier_rule
     from ukernel.explorers import explore
-    from ukernel.ir.declarations import Declarations
     from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
     from ukernel.ir.nodes import Constant
     from ukernel.semantics.behaviors import (
@@ -49,16 +50,16 @@ _NAMES_BY_MODULE = {
     "api.executions": "Trace",
     "api.graphs": "Graph",
     "api.hunting": "Hunt hunt",
-    "api.lanes": "ConvergenceTable Uniformity convergence_table draw_lanes",
+    "api.lanes": "ConvergenceTable convergence_table draw_lanes",
     "api.linting": "Lint",
     "api.own_passes": "function_pass rewrite",
     "api.patterns": "Op",
     "api.program": "Program load parse",
     "api.reports": "Counterexample Report Verdict",
     "api.soundness": "SoundnessTable compare_semantics soundness_table",
+    "api.uniformity": "Uniformity",
     "api.verifying": "verifier_rule",
     "explorers": "explore",
-    "ir.declarations": "Declarations",
     "ir.errors": "InvalidProgram InvalidRequest NotModeled UkernelError",
     "ir.nodes": "Constant",
     "semantics.behaviors": "Aborts Behavior Event Returns RunsForever UndefinedBehavior",
@@ -77,7 +78,6 @@ __all__ = [
     "Constant",
     "ConvergenceTable",
     "Counterexample",
-    "Declarations",
     "Event",
     "Float",
     "Graph",

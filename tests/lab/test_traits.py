@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 import ukernel
-from ukernel import Declarations
+from ukernel.ir.declarations import Declarations
 from ukernel.ir.registry import all_ops
 
 

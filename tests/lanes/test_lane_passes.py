@@ -28,7 +28,7 @@ def test_a_uniform_value_is_the_same_in_lanes_that_are_together(kind):
     uniform = 0
     for seed in range(20):
         program = ukernel.parse(KINDS[kind](seed))
-        divergent, seen = ukernel.Uniformity(program).divergent, defaultdict(set)
+        divergent, seen = program.uniformity().divergent, defaultdict(set)
         for moment in program.trace(seed % 16)._record.moments[1:]:
             for value, datum in moment.values.items():
                 if repr(value) not in divergent:
@@ -108,7 +108,7 @@ def test_a_frozen_condition_is_divergent():
 def test_the_arguments_of_a_callee_are_divergent():
     helper = f"define i4 @g(i4 %id, i1 noundef %c) {{\n{SINK.replace('ON', '%c')}\n}}"
     program = function("%r = call i4 @g(i4 %id, i1 %low)\nret i4 %r", more=helper)
-    assert "%c" in ukernel.Uniformity(program["g"]).divergent
+    assert "%c" in program["g"].uniformity().divergent
     for name in ("sink", "inline", "inline,sink"):
         assert ukernel.check(program, program.apply(name)).verdict == "refines"
 
@@ -116,8 +116,8 @@ def test_the_arguments_of_a_callee_are_divergent():
 def test_a_counter_is_divergent_once_lanes_leave_at_different_times():
     body = """br label %loop\nloop:\n%i = phi i4 [0, %entry], [%next, %loop]\n%next = add i4 %i, 1
     %go = icmp ult i4 %i, %id\nbr i1 %go, label %loop, label %end\nend:\nret i4 RESULT"""
-    assert "%i" not in ukernel.Uniformity(function(body.replace("RESULT", "0"))).divergent
-    assert "%i" in ukernel.Uniformity(function(body.replace("RESULT", "%i"))).divergent
+    assert "%i" not in function(body.replace("RESULT", "0")).uniformity().divergent
+    assert "%i" in function(body.replace("RESULT", "%i")).uniformity().divergent
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ from ukernel.views.words import caveats
 
 
 class Audit(Drawn):
+    """What `audit` found."""
+
     def __init__(
         self, examined: Mapping[str, Examination], traits: Declarations, semantics: Semantics
     ) -> None:

@@ -1,11 +1,10 @@
-"""Convergence: pictures of lanes, uniformity, and transformations against the rules."""
+"""Convergence: pictures of lanes, and transformations against the rules."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
 from ukernel.analysis.convergence import RULES, Change, Dependences, by_name, by_position
-from ukernel.analysis.uniformity import Uniformity as Analysis
 from ukernel.api.checking import check, pairs_in
 from ukernel.api.pipelines import passes_in
 from ukernel.api.program import Program
@@ -21,7 +20,7 @@ from ukernel.passes.catalog import Pass
 from ukernel.passes.lane_guard import under_rule
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
-from ukernel.views.convergence import RuleRow, pictures_view, rules_view, uniformity_view
+from ukernel.views.convergence import RuleRow, pictures_view, rules_view
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.words import caveats
@@ -30,8 +29,8 @@ _MOST_CHOICES = 64
 
 
 def draw_lanes(
-    program: Program,
-    after: Program | None = None,
+    source: Program,
+    target: Program | None = None,
     *,
     input: object = None,
     semantics: Semantics | str | None = None,
@@ -40,9 +39,9 @@ def draw_lanes(
 
     Without an input, it takes a counterexample's if there is one. A freeze takes its first choice.
     """
-    require_type(program, Program, "this takes a program (use ukernel.parse)")
-    is_pair = after is not None or program._is_pair
-    return lane_pictures(pairs_in(program, after)[0] if is_pair else [program], input, semantics)
+    require_type(source, Program, "this takes a program (use ukernel.parse)")
+    is_pair = target is not None or source._is_pair
+    return lane_pictures(pairs_in(source, target)[0] if is_pair else [source], input, semantics)
 
 
 def lane_pictures(
@@ -80,22 +79,6 @@ def _first_execution(side: Executable, sides: list[Executable], given: object) -
         if execution.fork:
             execution = execution.choose(next(iter(execution.fork.options)))
     return execution
-
-
-class Uniformity(Drawn):
-    """Which values of a function are certain to be the same in all lanes that are together."""
-
-    def __init__(self, program: Program) -> None:
-        require_type(program, Program, "this takes a program (use ukernel.parse)")
-        self._analysis = Analysis(program._function)
-
-    @property
-    def divergent(self) -> dict[str, str]:
-        """By name, as in "%x", each value that may differ, and why."""
-        return {repr(value): why for value, why in self._analysis.why.items() if value.name}
-
-    def _draw(self) -> Document:
-        return uniformity_view(self._analysis)
 
 
 class ConvergenceTable(Drawn):

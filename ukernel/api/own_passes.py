@@ -19,7 +19,7 @@ from ukernel.passes import Pass
 _MOST_REWRITES_PER_OP, _SPARE_REWRITES = 5, 100
 
 
-def rewrite(rule: Callable[[Op, Builder], Value | int | None]) -> Pass:
+def rewrite(rule: Callable[[Op, Builder], Value | int | None], /) -> Pass:
     """Make a pass of `rule(op, build)`, which returns what replaces the op's result, or None.
 
     The rule sees every op that has one result, again and again, until it changes nothing.
@@ -78,7 +78,7 @@ def _rewrite_one(op: Op, editor: Editor, code: LearnersCode) -> bool:
     return True
 
 
-def function_pass(edit: Callable[[Editor], None]) -> Pass:
+def function_pass(edit: Callable[[Editor], None], /) -> Pass:
     """Make a pass of `edit(function)`, which changes one function through its methods."""
     code = LearnersCode(edit, "function_pass", "function")
 

@@ -37,6 +37,7 @@ from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax.pasted import code_in, with_plain_line_ends
+from ukernel.views import advice
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from ukernel.api.graphs import Graph
     from ukernel.api.linting import Lint
     from ukernel.api.pipelines import PassChoice
+    from ukernel.api.uniformity import Uniformity
     from ukernel.api.verifying import RuleChoice
 
 
@@ -99,9 +101,9 @@ class Program(Drawn):
                 return name
         if not roots:
             raise InvalidRequest("this program only declares functions; it defines none.")
-        raise InvalidRequest(
-            f"say which function is meant: {', '.join('@' + name for name in roots)}."
-        )
+        names = ", ".join(f"@{name}" for name in roots)
+        example = advice.current.choose_function.format(roots[0])
+        raise InvalidRequest(f"say which function is meant: {names}. Choose as with {example}.")
 
     def __getitem__(self, name: str) -> Program:
         name = str(name).removeprefix("@")
@@ -194,6 +196,12 @@ class Program(Drawn):
 
         names = [self._focus] if self._focus else self.functions
         return Lint(self.text, [self._module.functions[name] for name in names])
+
+    def uniformity(self) -> Uniformity:
+        """Which values of the main function are certain to be the same in all lanes."""
+        from ukernel.api.uniformity import Uniformity
+
+        return Uniformity(self._function)
 
     def narrow(self, bits: int = 4) -> Program:
         """A look-alike whose widest argument has so many bits. It is another program: what holds
@@ -320,10 +328,11 @@ def parse(text: str, *, rules: RuleChoice = ()) -> Program:
     return Program(text)._obeying(rules) if rules else Program(text)
 
 
-def load(path: str | os.PathLike[str]) -> Program:
-    """Read and verify the program in a file."""
+def load(path: str | os.PathLike[str], *, rules: RuleChoice = ()) -> Program:
+    """Read and verify the program in a file, as `parse` does."""
+    require_type(path, str | os.PathLike, "load takes the path of a file")
     try:
         with Path(path).open("rb") as file:
-            return Program(read_text(file))
+            return parse(read_text(file), rules=rules)
     except OSError as error:
         raise InvalidRequest(f"{path} cannot be read: {error.strerror}.") from None

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 
 class Verdict(StrEnum):
+    """Each equals its text, as in `report.verdict == "wrong"`."""
+
     REFINES = "refines"
     WRONG = "wrong"
     UNKNOWN = "unknown"
@@ -57,6 +59,8 @@ class Counterexample(Drawn):
 
 
 class Report(Drawn):
+    """What `check` found. `source` and `target` are the programs that it compared."""
+
     def __init__(self, source: Program, target: Program, outcome: Comparison | NotModeled) -> None:
         self.source = source
         self.target = target

@@ -33,7 +33,7 @@ class VerifierRule:
 RuleChoice = VerifierRule | Sequence[VerifierRule]
 
 
-def verifier_rule(judge: Callable[[Op], str | None]) -> VerifierRule:
+def verifier_rule(judge: Callable[[Op], str | None], /) -> VerifierRule:
     """Make a rule of `judge(op)`, which returns why the op is invalid, or None.
 
     `parse` and `apply` take it as `rules=`, and show it every op of every function.

@@ -1,7 +1,9 @@
 """The exercises of the lessons. The interpreter judges each answer by its meaning.
 
-    task = ukernel.course.exercise("predict-mask")
-    task.check("returns one of 0, 1").grade      # "right", "wrong", "undecided" or "unanswered"
+    from ukernel.course import exercise
+
+    task = exercise("predict-mask")
+    task.check("returns one of 0, 1").grade  # "right", "wrong", "undecided" or "unanswered"
     task.hint(1)
     task.solution()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.api.lanes import Uniformity, draw_lanes
+from ukernel.api.lanes import draw_lanes
 from ukernel.kernel.requests import Request, one_input_in
 from ukernel.kernel.table import command
 from ukernel.views.drawn import Drawn
@@ -31,4 +31,4 @@ def uniformity(request: Request) -> Iterator[Drawn]:
     """Show which values are certain to be the same in all lanes, and where lanes may part."""
     program = request.take_program()
     request.allow_words(0)
-    yield from (Uniformity(program[name]) for name in program._roots)
+    yield from (program[name].uniformity() for name in program._roots)

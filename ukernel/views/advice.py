@@ -10,11 +10,14 @@ class FrontEnd:
     more_effort: str
     choose_inputs: str
     narrow: str
+    choose_function: str
 
 
-PYTHON = FrontEnd("effort=10", 'inputs="{}"', ".narrow()")
-TERMINAL = FrontEnd("--effort 10", "--input {}", "--narrow 4")
-NOTEBOOK = FrontEnd("--effort 10", "%inputs {}", "%narrow")
+PYTHON = FrontEnd("effort=10", 'inputs="{}"', ".narrow()", 'program["{}"]')
+TERMINAL = FrontEnd("--effort 10", "--input {}", "--narrow 4", "--function {}")
+NOTEBOOK = FrontEnd(
+    "--effort 10", "%inputs {}", "%narrow", '@{0} after a command, or program["{0}"]'
+)
 
 # A process has one front end.
 current = PYTHON
