@@ -195,3 +195,12 @@ def test_a_rule_of_the_learners_judges_a_program_and_a_pass(kernel):
     assert "it adds (your rule no_adds)" in kernel.run("%verify no_adds added").text
     assert "Did you mean no_adds?" in kernel.run("%verify no_add").error
     assert "name a rule" in kernel.run("%verify").error
+
+
+def test_a_table_and_a_trace_heed_the_inputs_that_stick(kernel):
+    kernel.run(DOUBLE + "%inputs no-undef")
+    table = " ".join(kernel.run("%table double-to-add under llvm").text.split())
+    assert "Inputs of double-to-add: no-undef." in table and "double-to-add refines" in table
+    assert "give a value for" in kernel.run("%trace").error
+    kernel.run("%inputs x=3 no-undef")
+    assert "with %x = 3" in kernel.run("%trace").text

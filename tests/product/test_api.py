@@ -220,3 +220,20 @@ def test_a_public_callee_is_judged_even_if_its_caller_hides_the_fault(linkage, v
     caller = define("i4 @main()", "%r = call i4 @f(i4 1); ret i4 %r")
     program = ukernel.parse(caller + DOUBLE.text.replace("define", f"define {linkage}"))
     assert ukernel.check(program, program.apply("double-to-add")).verdict == verdict
+
+
+def test_a_report_is_asked_with_in_as_it_is_indexed():
+    program = ukernel.parse("define i4 @f(i4 %x) {\n%r = mul i4 %x, 2\nret i4 %r\n}")
+    added = ukernel.check(program, program.apply("double-to-add")).added
+    assert ["undef" in added, 3 in added, 99 in added] == [True, False, False]
+    assert added.get("undef") == added["undef"] == next(iter(added.values()))
+
+
+def test_a_table_takes_a_semantics_as_a_value_and_refuses_other_rows():
+    program = ukernel.parse("define i4 @f(i4 %x) {\nret i4 %x\n}")
+    frozen = ukernel.Semantics(undef="frozen")
+    table = ukernel.soundness_table({"same": [program, program]}, frozen)
+    assert table["same", frozen].verdict == "refines"
+    assert "same" not in table
+    with pytest.raises(ukernel.InvalidRequest, match="two programs"):
+        ukernel.soundness_table({"three": (program,) * 3}, ["default"])

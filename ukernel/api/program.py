@@ -114,6 +114,9 @@ class Program(Drawn):
         focused._focus = name
         return focused
 
+    # Or `for` and `in` would ask for the function @0. `functions` has the names.
+    __iter__ = None
+
     def behaviors(
         self,
         inputs: InputChoice = None,

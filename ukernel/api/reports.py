@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -95,17 +95,18 @@ class Report(Drawn):
     def removed(self) -> Mapping[Input, BehaviorSet]:
         """By input, the source's behaviors that are gone or narrowed. For a wide program, only
         on a sample of the inputs."""
-        return self._by_input(lambda changes: [*changes.removed, *changes.narrowed])
+        sets = self._sets(lambda changes: [*changes.removed, *changes.narrowed])
+        return _ByInput(self._comparison, sets)
 
     @cached_property
     def added(self) -> Mapping[Input, BehaviorSet]:
         """By input, the target's behaviors that the source does not allow. For a wide program,
         only on a sample of the inputs, which includes the counterexample's."""
-        added = self._by_input(lambda changes: changes.added)
-        if (example := self.counterexample) and example.input not in added:
+        sets = self._sets(lambda changes: changes.added)
+        if (example := self.counterexample) and example.input not in sets:
             only = findings.BehaviorSet([example.behavior])
-            added[example.input] = BehaviorSet(only, self._comparison.domain.signed)
-        return added
+            sets[example.input] = BehaviorSet(only, self._comparison.domain.signed)
+        return _ByInput(self._comparison, sets)
 
     def to_dict(self) -> dict[str, Any]:
         """The report as `ukernel check --json` prints it."""
@@ -141,18 +142,15 @@ class Report(Drawn):
             raise self._outcome
         return self._outcome
 
-    def _by_input(self, part: Callable[[Changes], Iterable[Behavior]]) -> _ByInput:
+    def _sets(self, part: Callable[[Changes], Iterable[Behavior]]) -> dict[Input, BehaviorSet]:
         comparison = self._comparison
         index, changes = comparison.changes
         sets = [
             BehaviorSet(findings.BehaviorSet(part(each)), comparison.domain.signed)
             for each in changes
         ]
-        found, grid = _ByInput(comparison), comparison.surveys[0].table.grid
-        found.update(
-            (grid.input(at), sets[kind]) for at, kind in enumerate(index.tolist()) if sets[kind]
-        )
-        return found
+        grid = comparison.surveys[0].table.grid
+        return {grid.input(at): sets[kind] for at, kind in enumerate(index.tolist()) if sets[kind]}
 
     @property
     def _titles(self) -> tuple[str, str]:
@@ -192,17 +190,32 @@ class Report(Drawn):
         return [*self._verdict_parts(), *code, *before_after.changes_view(self._outcome), *story]
 
 
-class _ByInput(dict[Input, BehaviorSet]):
+class _ByInput(Mapping[Input, BehaviorSet]):
     """Takes the same indexes as Behaviors. An input that is not in it has the empty set."""
 
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
+    def __init__(self, comparison: Comparison, sets: dict[Input, BehaviorSet]) -> None:
+        self._comparison, self._sets = comparison, sets
 
     def __getitem__(self, given: object) -> BehaviorSet:
         domain = self._comparison.domain
         input = one_input(domain, given)
-        if input not in self and self._comparison.surveys[0].table.at(input) is None:
+        if input not in self._sets and self._comparison.surveys[0].table.at(input) is None:
             raise InvalidRequest(
                 "that input is not among those compared. Name it in check(inputs=...)."
             )
-        return self.get(input) or BehaviorSet(findings.BehaviorSet(), domain.signed)
+        return self._sets.get(input) or BehaviorSet(findings.BehaviorSet(), domain.signed)
+
+    def __contains__(self, given: object) -> bool:
+        try:
+            return one_input(self._comparison.domain, given) in self._sets
+        except InvalidRequest:
+            return False
+
+    def __iter__(self) -> Iterator[Input]:
+        return iter(self._sets)
+
+    def __len__(self) -> int:
+        return len(self._sets)
+
+    def __repr__(self) -> str:
+        return repr(self._sets)

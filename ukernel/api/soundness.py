@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from ukernel.api.checking import check
 from ukernel.api.program import Program
@@ -29,10 +30,10 @@ class SoundnessTable(Drawn, Mapping[tuple[str, str], Report]):
         self._titles = list(map(column_title, semantics))
 
     def __getitem__(self, cell: tuple[str, str]) -> Report:
-        name, title = cell
-        if title not in self._titles:
-            raise KeyError(cell)
-        return self._rows[name][self._titles.index(title)]
+        match cell:
+            case (name, semantics) if column_title(semantics) in self._titles:
+                return self._rows[name][self._titles.index(column_title(semantics))]
+        raise KeyError(cell)
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return ((name, title) for name in self._rows for title in self._titles)
@@ -84,18 +85,38 @@ def soundness_table(
 
     A transformation is a program with @src and @tgt, or a source and a target.
     """
-    columns = _columns(semantics)
     if not isinstance(transformations, Mapping) or not transformations:
         raise InvalidRequest("a table needs a dict of transformations, by name.")
-    rows = {}
-    for done, (name, given) in enumerate(transformations.items()):
-        pair = given if isinstance(given, tuple) else (given,)
-        rows[str(name)] = [
-            check(*pair, inputs=inputs, semantics=each, engine=engine, effort=effort)
+    rows = {str(name): (*_sides(given), inputs) for name, given in transformations.items()}
+    return filled_table(rows, semantics, engine, effort)
+
+
+def _sides(given: object) -> tuple[Program, Program | None]:
+    match given:
+        case Program():
+            return given, None
+        case (Program() as source, Program() as target):
+            return source, target
+    raise InvalidRequest(
+        "a transformation is a program with @src and @tgt, or two programs (use ukernel.parse)."
+    )
+
+
+def filled_table(
+    rows: Mapping[str, tuple[Program, Program | None, InputChoice]],
+    semantics: Iterable[Semantics | str],
+    engine: str,
+    effort: float,
+) -> SoundnessTable:
+    """Each row has a source, a target and inputs of its own."""
+    columns, reports = _columns(semantics), {}
+    for done, (name, (source, target, inputs)) in enumerate(rows.items(), 1):
+        reports[name] = [
+            check(source, target, inputs=inputs, semantics=each, engine=engine, effort=effort)
             for each in columns
         ]
-        progress.get()("Filling the table", (done + 1) / len(transformations))
-    return SoundnessTable(rows, columns)
+        progress.get()("Filling the table", done / len(rows))
+    return SoundnessTable(reports, columns)
 
 
 def compare_semantics(
@@ -114,7 +135,8 @@ def compare_semantics(
 
 
 def _columns(semantics: Iterable[Semantics | str]) -> list[Semantics | str]:
-    columns: list[Semantics | str] = [semantics] if isinstance(semantics, str) else [*semantics]
+    is_several = isinstance(semantics, Iterable) and not isinstance(semantics, str)
+    columns: list[Any] = [*semantics] if is_several else [semantics]
     if not columns:
         raise InvalidRequest("name the semantics to compare, such as default and branch=either.")
     return columns

@@ -22,6 +22,7 @@ from ukernel.views.drawn import Drawn, Page
 from ukernel.views.pipelines import blame_view
 from ukernel.views.words import caveats
 
+_FOR_EVERY_ARGUMENT = re.compile(r"no-(?:undef|poison)")
 _TRACE_OPTIONS = ("--choose", "--input", "--semantics", "--effort")
 
 
@@ -81,7 +82,7 @@ def opt(request: Request) -> Iterator[Drawn]:
     for name in dict.fromkeys([*main, *others]):
         options = request.run_options(before[name])
         if name not in main:
-            options["inputs"] = " ".join(re.findall(r"no-(?:undef|poison)", options["inputs"]))
+            options["inputs"] = " ".join(_FOR_EVERY_ARGUMENT.findall(options["inputs"]))
         report = check(before[name], after[name], **options)
         # A callee is shown only if it has gone wrong, perhaps in a way that its callers hide.
         if name not in main and report.verdict != "wrong":
@@ -187,7 +188,8 @@ def explore(request: Request) -> Iterator[object]:
 def _execution(request: Request) -> Trace:
     program = single(request.take_program())
     options = request.run_options(program)
-    input = one_input_in(" ".join(request.words) or options["inputs"])
+    chosen = _FOR_EVERY_ARGUMENT.sub("", options["inputs"])
+    input = one_input_in(" ".join(request.words) or chosen)
     choices = map(integer, request.listed("--choose"))
     return program.trace(input, choices, semantics=options["semantics"], effort=options["effort"])
 

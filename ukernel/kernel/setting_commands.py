@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ukernel.api.program import Program
-from ukernel.api.soundness import compare_semantics, soundness_table
+from ukernel.api.soundness import compare_semantics, filled_table
 from ukernel.ir.errors import InvalidRequest
 from ukernel.kernel.requests import Request
 from ukernel.kernel.results import overview, single
@@ -17,7 +17,7 @@ from ukernel.semantics.phrases import Word
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.views.document import Cell, Paragraph, Table
 from ukernel.views.drawn import Drawn, Page
-from ukernel.views.words import domain_phrase
+from ukernel.views.words import caveats, domain_phrase
 
 INPUT_WORDS = ("all", "no-undef", "no-poison")
 _INPUT_FORMS = {
@@ -57,7 +57,7 @@ def inputs(request: Request) -> Iterator[Drawn]:
     if not request.words:
         yield Page([*_inputs_of(request, program), _input_forms()])
         return
-    spec = "" if request.words == ["default"] else " ".join(request.words)
+    spec = "" if request.words in (["all"], ["default"]) else " ".join(request.words)
     yield from _show_with(request, program, request.session.with_inputs(program, spec))
 
 
@@ -125,15 +125,14 @@ def table(request: Request) -> Iterator[Drawn]:
     if "under" not in request.words[1:-1]:
         raise InvalidRequest("write the rows, then the word under, then the semantics.")
     split = request.words.index("under")
-    rows = {word: _transformation(request, word) for word in request.words[:split]}
-    options = request.run_options(next(iter(rows.values()))[0])
-    yield soundness_table(
-        rows,
-        request.words[split + 1 :],
-        inputs=request.options.get("--input"),
-        engine=options["engine"],
-        effort=options["effort"],
-    )
+    pairs = {word: _transformation(request, word) for word in request.words[:split]}
+    options = {word: request.run_options(source) for word, (source, _) in pairs.items()}
+    rows = {word: (*pair, options[word]["inputs"]) for word, pair in pairs.items()}
+    shared = options[request.words[0]]
+    filled = filled_table(rows, request.words[split + 1 :], shared["engine"], shared["effort"])
+    chosen = [f"Inputs of {word}: {given}." for word, (_, _, given) in rows.items() if given]
+    notes = [] if "--input" in request.options else chosen
+    yield Page([*caveats(Semantics(), notes), *filled._document])
 
 
 def _transformation(request: Request, word: str) -> tuple[Program, Program]:

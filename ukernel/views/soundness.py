@@ -10,7 +10,7 @@ from ukernel.views.document import Document, SideBySide, Table
 
 
 def column_title(given: Semantics | str) -> str:
-    return str(given).strip() or "default"
+    return str(given or "").strip() or "default"
 
 
 def key_view(titles: Sequence[str], settings: Sequence[str]) -> Document:
