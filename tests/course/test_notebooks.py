@@ -134,3 +134,9 @@ def test_what_a_cell_prints_is_stored_in_one_piece():
     pieces = [("stdout", "a"), ("stdout", "b\n"), ("stderr", "c"), ("stdout", "d")]
     outputs = [nbformat.v4.new_output("stream", name=name, text=text) for name, text in pieces]
     assert [each.text for each in script["with_whole_streams"](outputs)] == ["ab\n", "c", "d"]
+
+
+@every_lesson
+def test_no_explorer_opens_on_an_error(name):
+    """An explorer shows an error as a banner, which would be stored like any other output."""
+    assert not re.search("That did not work|A fault in ukernel", str(LESSONS[name]))

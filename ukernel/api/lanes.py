@@ -62,7 +62,7 @@ def lane_pictures(
     notes = [note for each in programs for note in each._notes]
     head = caveats(sides[0].semantics, notes, sides[-1].semantics)
     if is_pair and not input:
-        report = report or check(*programs, semantics=semantics)
+        report = check(*programs, semantics=semantics) if report is None else report
         if report.counterexample:
             return Page([*head, *pictures_view(report._comparison.executions)])
     return Page([*head, *pictures_view([_first_execution(side, sides, input) for side in sides])])
