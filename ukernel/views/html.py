@@ -162,7 +162,9 @@ def _verdict_grid(grid: parts.VerdictGrid) -> str:
     rows = [_box(f"{_grid(columns)};align-items:end", "".join(heads))]
     for name, row in grid.rows:
         cells = map(_verdict_cell, row, grid.header, accumulate(widths))
-        label = _box(f"width:{widths[0] - 1:.1f}em;padding:5px 0", _text(name))
+        label = _box(
+            f"width:{widths[0] - 1:.1f}em;padding:5px 0;overflow-wrap:break-word", _text(name)
+        )
         style = f"position:relative;border-top:{_RULE};min-width:{sum(widths) - 1:.1f}em"
         rows.append(_box(style, label + "\n".join(cells)))
     return _box("margin:6px 0", "\n".join(rows))
