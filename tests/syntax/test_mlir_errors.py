@@ -45,7 +45,9 @@ INVALID = [
     (body("vector.print ‸%a#1 : i8"), "%a has no result #1"),
     (body("scf.if %c { %v = ub.poison : i8 } vector.print ‸%v : i8"), "visible only inside"),
     (body("%r = ‸scf.if %c -> i8 { scf.yield %a : i8 }"), "needs an else."),
-    (body("%r = scf.for %j = %i to %i step %i iter_args(%x = %a) -> i8 { ‸}"), "expects i8"),
+    (body("%r = ‸scf.for %j = %i to %i step %i iter_args(%x = %a) -> i8 {}"), "expects i8"),
+    (body("‸scf.if %c {\nscf.yield %a : i8 }"), "but its scf.yield on line 3 gives i8."),
+    (body("‸return\ngpu.barrier"), "nothing may follow func.return"),
     (body("cf.br ‸^nxet ^next:"), "no block ^nxet in this region. Did you mean ^next?"),
     (body("cf.br ^b ^b: cf.br ^b ‸^b:"), "the block ^b is defined twice."),
     (body("‸cf.switch %i : index, [default: ^b] ^b:"), "cf.switch takes no index"),
@@ -67,7 +69,9 @@ INVALID = [
 ]
 UNMODELED = [
     (body("%r = ‸math.exp %a : f32"), "math.exp is not modeled."),
-    (body("%r = ‸tensor.rank %t : tensor<2x?xi8>"), "tensor.rank is not modeled."),
+    (body("%r = ‸tensor.bitcast %t : tensor<i8> to tensor<i8>"), "tensor.bitcast is not modeled."),
+    (body("%r = ‸constant @f : () -> ()"), "func.constant is not modeled."),
+    (body("%r = ‸builtin.unrealized_conversion_cast %i : index to i32"), "from index to i32"),
     (body("%r = arith.constant 1.5 : ‸bf16"), "bf16 is not modeled"),
     (body("%r = ub.poison : ‸si8"), "integer types with a sign"),
     (body("%r = ub.poison : ‸i0"), "i0 is not modeled"),

@@ -32,6 +32,8 @@ memref.alloc() : A; memref.alloca(%i) : A; memref.alloc()[%i] : A; memref.deallo
 memref.alloc() {alignment = 3} : A; memref.alloca() {alignment = 8 : i32} : A
 memref.load %a[%i] : A; memref.load %a[%x] : A; memref.store %x, %a[] : A
 memref.store %i, %a[%i] : A; arith.addi %a, %a : A; arith.cmpi eq, %a, %a : A; ub.poison : A
+tensor.rank %a : A; memref.rank %a : A; shape.shape_eq %a, %a : A, A
+memref.extract_strided_metadata %a : A -> memref<i8>, index, index, index
 index.casts %a : A to index; index.castu %a : A to tensor<2xindex>
 "tensor.extract"(%a, %i) : (A, index) -> i8; "memref.store"(%x, %a) : (i8, A) -> ()
 "tensor.insert"(%x, %a, %i) : (i8, A, index) -> tensor<2xi8>; "memref.load"() : () -> A
@@ -55,6 +57,30 @@ def test_each_op_on_each_type():
 def test_each_pair_of_types(op):
     types = [type for type in TYPES if type.startswith(op[:6])] + ["i8"]
     assert disagreements([function(op, a, b) for a, b in product(types, repeat=2)]) == []
+
+
+SHAPES = ("", "1x", "4x", "?x", "1x1x", "2x2x", "?x2x")
+RESHAPES = """
+K.collapse_shape %a [] : A into B; K.collapse_shape %a [[0, 1]] : A into B
+K.collapse_shape %a [[1], [0]] : A into B; K.expand_shape %a [] output_shape [1] : A into B
+K.expand_shape %a [[0, 1]] output_shape [2, 2] : A into B
+K.expand_shape %a [[0, 1]] output_shape [%i, 2] : A into B
+"""
+ENLARGEMENTS = """
+tensor.pad %a low[1] high[2] { ^b(%j: index): tensor.yield %x : i8 } : A to B
+tensor.pad %a low[%i, 0] high[0, 0] { ^b(%j: index, %k: index): tensor.yield %x : i8 } : A to B
+tensor.concat dim(0) %a, %b : (A, B) -> tensor<?xi8>; tensor.concat dim(1) %a, %a : (A, A) -> B
+"""
+
+
+def test_each_change_of_shape():
+    ops = [op.replace("K", kind) for op in listed(RESHAPES) for kind in ("tensor", "memref")]
+    texts = [
+        function(op, f"{op[:6]}<{a}i8>", f"{op[:6]}<{b}i8>")
+        for op, a, b in product(ops + listed(ENLARGEMENTS), SHAPES, SHAPES)
+    ]
+    # MLIR lets some through on tensors that make no sense, and those are not modeled.
+    assert [each for each in disagreements(texts) if not each.endswith("is not modeled.")] == []
 
 
 class Dice(random.Random):
@@ -152,7 +178,7 @@ def test_a_rejection_says_why(op, words):
     [
         "memref.alloc()[%i] : memref<2xi8, strided<[?]>>",
         "memref.load %a[%i] {alignment = 8} : A",
-        "memref.rank %a : A",
+        "memref.assume_alignment %a, 4 : A",
     ],
 )
 def test_other_valid_ops_are_not_modeled(op):

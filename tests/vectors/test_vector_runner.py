@@ -41,6 +41,13 @@ def on_lanes():
     yield "%r = vector.insert %a, %w[0, %i] : i8 into <2x3>", "<2x3>"
     yield "%r = vector.create_mask %i, %j : <2x3b>", "<2x3b>"
     yield "%r = vector.step : vector<3xindex>", "vector<3xindex>"
+    yield "%r = vector.interleave %w, %w : <2x3> -> <2x6>", "<2x6>"
+    yield "%e, %r = vector.deinterleave %v : <4> -> <2>", "<2>"
+    block = "{offsets = [1, 1], sizes = [1, 2], strides = [1, 1]}"
+    yield f"%r = vector.extract_strided_slice %w {block} : <2x3> to <1x2>", "<1x2>"
+    half = "%h = vector.shuffle %v, %v [3, 2] : <4>, <4>; %r = vector.insert_strided_slice"
+    yield half + " %h, %w {offsets = [1, 1], strides = [1]} : <2> into <2x3>", "<2x3>"
+    yield "%r = vector.bitcast %v : <4> to vector<2xi16>", "vector<2xi16>"
     cube = """%rows = vector.shuffle %w, %w [0, 1, 1, 1] : <2x3>, <2x3>
         %new = vector.insert %a, %rows[2, 1] : i8 into <4x3>
         %cube = vector.shape_cast %new : <4x3> to <2x2x3>;"""

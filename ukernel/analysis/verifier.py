@@ -63,9 +63,8 @@ class _Verifier:
             message = f"the block {block} must end in a terminator, such as a return or a branch."
             raise InvalidProgram(message, last or self.function.position)
         for op, following in zip(block.ops, block.ops[1:], strict=False):
-            require(
-                not op.is_terminator, following, f"nothing may follow {op.spelling} in a block."
-            )
+            blamed = op if self.language is Language.MLIR else following
+            require(not op.is_terminator, blamed, f"nothing may follow {op.spelling} in a block.")
         last_op = block.ops[-1]
         for target in block.successors:
             require(target.region is block.region, last_op, "a branch cannot leave its region.")

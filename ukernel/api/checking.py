@@ -17,6 +17,7 @@ from ukernel.ir.rules import show_types
 from ukernel.ir.types import MemRefType, TensorType, Type, leaf_widths
 from ukernel.semantics.attributes import reachable_functions
 from ukernel.semantics.choices import read_choice
+from ukernel.semantics.conventions import require_comparable
 from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
 
@@ -95,6 +96,7 @@ def _check_pair(
     require_engine(engine)
     try:
         ours, theirs = on_equal_terms(source._executable(sides[0]), target._executable(sides[1]))
+        require_comparable(ours.function, theirs.function)
         with target._quoting():
             _require_same_signature(ours.function, theirs.function)
         _require_same_callees(ours.function, theirs.function)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ukernel.dialects.shaped import shaped, sizes_of_result
 from ukernel.dialects.structured import require_region
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
@@ -30,22 +31,20 @@ def _generate(op: Op) -> None:
 def generate(flow: Flow, *dynamic_sizes: Whole) -> Whole:
     """A tensor whose every element is what the body yields for that element's indices. A size that
     is negative or poison is UB."""
-    op, type, given = flow.op, flow.op.result.type, iter(dynamic_sizes)
-    assert isinstance(type, TensorType)
-    sizes = [next(given) if size is None else flow.number(size) for size in type.shape]
+    op, type, sizes = flow.op, shaped(flow.op.result.type), sizes_of_result(flow, dynamic_sizes)
     made = View.generate(flow, type.element, sizes, lambda at: flow.run(op.regions[0], *at)[0])
     return made.whole(type)
 
 
 def _inside_generate(op: Op) -> None:
     require_counts(op, 1, 0)
-    inside = isinstance(op.parent, Op) and op.parent.name == "tensor.generate"
-    require(inside, op, f"{op.spelling} can only end the body of a tensor.generate.")
+    inside = isinstance(op.parent, Op) and op.parent.name in ("tensor.generate", "tensor.pad")
+    require(inside, op, f"{op.spelling} can only end the body of tensor.generate or tensor.pad.")
 
 
 @on_wholes("tensor.yield", _inside_generate, ends_block=True)
 def yield_element(flow: Flow, element: Whole) -> None:
-    """End the body of a tensor.generate, and give the element."""
+    """End the body of a tensor.generate or a tensor.pad, and give the element."""
 
 
 class Generate(Form):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from ukernel.dialects.affine import apply_map
 from ukernel.dialects.linalg_formulas import Formula, formula_of
 from ukernel.dialects.linalg_rules import (
     axes_of_loops,
@@ -16,14 +17,12 @@ from ukernel.dialects.linalg_rules import (
     is_array,
     maps_of,
 )
-from ukernel.ir.affine import AffineMap, Compound, Dim, Expression
+from ukernel.ir.affine import AffineMap
 from ukernel.ir.registry import Language, definitions
-from ukernel.ir.types import I1, INDEX, TensorType
+from ukernel.ir.types import I1, TensorType
 from ukernel.semantics import formulas
-from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.disputes import compute_as_settled
 from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.machine import Machine
 from ukernel.semantics.strided_views import View
 
 
@@ -74,13 +73,13 @@ def _run_nest(
     def element(at: int, point: Sequence[Whole]) -> Whole:
         if not reads[at]:
             return flow.constant(types[at], "poison")
-        return views[at].load(_indices(flow, maps[at], point)) if at in views else operands[at]
+        return views[at].load(apply_map(flow, maps[at], point)) if at in views else operands[at]
 
     with flow.each(trips) as point:
         flow.context[op] = point
         yielded = body([element(at, point) for at in range(len(operands))])
         for at, value in zip(outs, yielded, strict=True):
-            views[at].store(value, _indices(flow, maps[at], point))
+            views[at].store(value, apply_map(flow, maps[at], point))
     return [views[at].whole(operands[at].type) for at in tensors]
 
 
@@ -109,28 +108,3 @@ def _trips(flow: Flow, views: dict[int, View]) -> list[Whole]:
 def _visits_each_element(affine_map: AffineMap) -> bool:
     loops = AffineMap.identity(affine_map.dims).results
     return len(affine_map.results) == len(loops) and set(affine_map.results) == set(loops)
-
-
-def _indices(flow: Flow, affine_map: AffineMap, point: Sequence[Whole]) -> list[Whole]:
-    def index(expression: Expression) -> Whole:
-        match expression:
-            case Dim(position):
-                return point[position]
-            case Compound(operator, left, right):
-                operands = [index(left), index(right)]
-                return flow.compute(_combine, operands, INDEX, operator=operator)[0]
-        return flow.number(expression)
-
-    return list(map(index, affine_map.results))
-
-
-def _combine(m: Machine, a: Bits, b: Bits, *, operator: str) -> Bits:
-    if operator in ("+", "*"):
-        return a + b if operator == "+" else a * b
-    if operator == "ceildiv":
-        return -_floor(-a, b)
-    return _floor(a, b) if operator == "floordiv" else a - _floor(a, b) * b
-
-
-def _floor(a: Bits, positive: Bits) -> Bits:
-    return choose(a.is_negative, ~(~a // positive), a // positive)

@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ukernel.dialects import shaped_rules
+from ukernel.dialects import reshaping, shaped_rules
 from ukernel.dialects.shaped import (
     MEASURES,
     SLICES,
     claims_nothing,
     dimension,
+    rank,
     read_element,
     reduced,
     require_as_typed,
@@ -26,7 +27,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.slices import Slice, layout_of, sliced_memref
-from ukernel.ir.traits import ALLOCATES, COPIES_MEMORY, MEMORY, READS_MEMORY, WRITES_MEMORY
+from ukernel.ir.traits import ALLOCATES, COPIES_MEMORY, MEMORY, PURE, READS_MEMORY, WRITES_MEMORY
 from ukernel.ir.types import I1, I64, Extent, MemRefType, Type
 from ukernel.semantics import formulas, memory
 from ukernel.semantics.bits import Bits, choose
@@ -36,6 +37,7 @@ from ukernel.semantics.objects import Kind
 from ukernel.semantics.strided_views import View
 from ukernel.syntax.mlir import shaped_forms as forms
 from ukernel.syntax.mlir.forms import Cast
+from ukernel.syntax.mlir.reshaping_forms import Metadata, Rank, Regrouping
 
 
 def _memref(type: Type) -> MemRefType:
@@ -217,6 +219,14 @@ def _not_negative(m: Machine, size: Bits) -> tuple[()]:
     return ()
 
 
+@on_wholes("memref.extract_strided_metadata", shaped_rules.metadata)
+def take_apart(flow: Flow, memref: Whole) -> list[Whole]:
+    """A memref of the start of its memory, then its offset, its sizes and its strides."""
+    view = View.unchecked(flow, flow.use(memref))
+    start = replace(view, offset=flow.spoiled_by(flow.number(0), view.offset)).along(())
+    return [start.whole(flow.op.results[0].type), view.offset, *view.sizes, *view.strides]
+
+
 CASTS = safe("if it claims nothing that was unknown", _claims_nothing_new)
 REINTERPRETS = safe("if it has no operand but the memref", lambda op: len(op.operands) == 1)
 REALLOCATES = replace(ALLOCATES, reads=MEMORY, writes=MEMORY)
@@ -235,3 +245,7 @@ MEMREF.define("memref.dim", dimension, forms.Dimension(), MEASURES)
 MEMREF.define("memref.cast", cast, Cast(), CASTS)
 MEMREF.define("memref.subview", subview, forms.Slicing(), SLICES)
 MEMREF.define("memref.reinterpret_cast", reinterpret_cast, LAID_OUT, REINTERPRETS)
+MEMREF.define("memref.rank", rank, Rank(), PURE)
+MEMREF.define("memref.extract_strided_metadata", take_apart, Metadata(), PURE)
+MEMREF.define("memref.collapse_shape", reshaping.collapse, Regrouping(), PURE)
+MEMREF.define("memref.expand_shape", reshaping.expand, Regrouping(expands=True), reshaping.EXPANDS)

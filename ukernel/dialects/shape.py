@@ -12,7 +12,7 @@ from itertools import combinations
 from ukernel.dialects import shape_forms as forms
 from ukernel.dialects.structured import BRANCHING, require_region
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.registry import Dialect, Language, TypeRule
+from ukernel.ir.registry import Dialect, Language, Meaning, TypeRule
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, types_of
 from ukernel.ir.traits import OPAQUE, PURE, PURE_COMMUTATIVE, WITHOUT_MEMREFS, Effects, Traits
 from ukernel.ir.types import (
@@ -21,13 +21,14 @@ from ukernel.ir.types import (
     Shaped,
     ShapeType,
     TensorType,
+    Type,
     VectorType,
     WitnessType,
 )
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.machine import Machine
+from ukernel.semantics.machine import Machine, NumberFunction
 from ukernel.semantics.strided_views import View
 from ukernel.syntax.mlir.control_forms import Handover
 
@@ -82,37 +83,15 @@ def _gives_witness(op: Op, operands: int | None) -> None:
     require_types(op.results, [WITNESS], op, f"{op.spelling} gives")
 
 
-def _on_shapes(fewest: int) -> TypeRule:
+def _on_shapes(fewest: int, result: Type = WITNESS) -> TypeRule:
     def rule(op: Op) -> None:
-        _gives_witness(op, None)
+        require_counts(op, None, 1)
+        require_types(op.results, [result], op, f"{op.spelling} gives")
         require(len(op.operands) >= fewest, op, f"{op.spelling} needs at least {fewest} shapes.")
         for operand in op.operands:
             _require_extents(op, operand)
 
     return rule
-
-
-def _definite(flow: Flow, shapes: Sequence[Whole]) -> list[View]:
-    views = [View.of(flow, shape) for shape in shapes]
-    for view in views:
-        with flow.each(view.sizes) as at:
-            flow.require_number(view.load(at), f"an extent for {flow.op.spelling} is {{}}")
-    return views
-
-
-@on_wholes("shape.cstr_eq", _on_shapes(1))
-def require_equal(flow: Flow, *shapes: Whole) -> Whole:
-    """Abort unless all the shapes are equal, and give a witness. A poison extent is UB."""
-
-    def require_same(a: Whole, b: Whole) -> None:
-        flow.abort_unless(flow.compute(formulas.are_equal, [a, b], I1)[0], "required equal shapes")
-
-    views = _definite(flow, shapes)
-    for other in views[1:]:
-        require_same(views[0].sizes[0], other.sizes[0])
-        with flow.each(other.sizes) as at:
-            require_same(views[0].load(at), other.load(at))
-    return flow.number(1, WITNESS)
 
 
 def _from_the_end(m: Machine, rank: Bits, index: Bits) -> Bits:
@@ -123,17 +102,58 @@ def _can_stretch(m: Machine, a: Bits, b: Bits) -> Bits:
     return (a == b) | (a == 1) | (b == 1)
 
 
+def _compare(flow: Flow, shapes: Sequence[Whole], fit: NumberFunction, same_rank: bool) -> Whole:
+    """Whether all extents fit that stand equally far from the ends of their shapes."""
+    # A loop over a shape carries no values, so the answer so far is kept in memory.
+    answer = View.holding(flow, TensorType((), I1), [flow.number(1, I1)])
+
+    def note(holds: Whole) -> None:
+        answer.store(flow.compute(formulas.bitwise_and, [answer.load([]), holds], I1)[0], [])
+
+    for pair in combinations([View.of(flow, shape) for shape in shapes], 2):
+        ranks = [view.sizes[0] for view in pair]
+        comparable = flow.number(1, I1)
+        if same_rank:
+            note(comparable := flow.compute(formulas.are_equal, ranks, I1)[0])
+        shared = flow.compute(formulas.unsigned_min, ranks, INDEX)
+        with flow.only_if(comparable), flow.each(shared) as at:
+            extents = [v.load(flow.compute(_from_the_end, [*v.sizes, *at], INDEX)) for v in pair]
+            note(flow.compute(fit, extents, I1)[0])
+    return answer.load([])
+
+
+@on_wholes("shape.shape_eq", _on_shapes(0, I1))
+def are_equal(flow: Flow, *shapes: Whole) -> Whole:
+    """Whether all the shapes are equal. It is poison if an extent that it compares is."""
+    return _compare(flow, shapes, formulas.are_equal, same_rank=True)
+
+
+@on_wholes("shape.is_broadcastable", _on_shapes(0, I1))
+def are_broadcastable(flow: Flow, *shapes: Whole) -> Whole:
+    """Line the shapes up at their ends: whether any two extents are equal, or one of them is 1. It
+    is poison if an extent that it compares is."""
+    return _compare(flow, shapes, _can_stretch, same_rank=False)
+
+
+def _constrain(flow: Flow, test: Meaning, shapes: Sequence[Whole], message: str) -> Whole:
+    holds = test.function(flow, *shapes)
+    flow.require_number(holds, f"an extent for {flow.op.spelling} is {{}}")
+    flow.abort_unless(holds, message)
+    return flow.number(1, WITNESS)
+
+
+@on_wholes("shape.cstr_eq", _on_shapes(1))
+def require_equal(flow: Flow, *shapes: Whole) -> Whole:
+    """Abort unless all the shapes are equal, and give a witness. To compare a poison extent is
+    UB."""
+    return _constrain(flow, are_equal, shapes, "required equal shapes")
+
+
 @on_wholes("shape.cstr_broadcastable", _on_shapes(2))
 def require_broadcastable(flow: Flow, *shapes: Whole) -> Whole:
     """Line the shapes up at their ends, and abort if two extents differ and neither is 1. Gives a
-    witness. A poison extent is UB."""
-    for pair in combinations(_definite(flow, shapes), 2):
-        ranks = [view.sizes[0] for view in pair]
-        with flow.each(flow.compute(formulas.unsigned_min, ranks, INDEX)) as at:
-            extents = [v.load(flow.compute(_from_the_end, [*v.sizes, *at], INDEX)) for v in pair]
-            (fit,) = flow.compute(_can_stretch, extents, I1)
-            flow.abort_unless(fit, "required broadcastable shapes")
-    return flow.number(1, WITNESS)
+    witness. To compare a poison extent is UB."""
+    return _constrain(flow, are_broadcastable, shapes, "required broadcastable shapes")
 
 
 def _on_a_condition(op: Op) -> None:
@@ -193,6 +213,7 @@ def yield_values(flow: Flow, *values: Whole) -> None:
     """End the region of a shape.assuming, and give its results."""
 
 
+_WITNESSING = forms.OnShapes(WITNESS)
 _CONSTRAINT = replace(OPAQUE, commutative=True)
 # A memref may be poison, and then has no sizes to give.
 _MEASURING = Traits(Effects.NONE, WITHOUT_MEMREFS)
@@ -201,8 +222,10 @@ SHAPE = Dialect(Language.MLIR, "shape")
 
 SHAPE.define("shape.const_shape", const_shape, forms.Extents(), PURE)
 SHAPE.define("shape.shape_of", shape_of, forms.ShapeOf(), _MEASURING)
-SHAPE.define("shape.cstr_eq", require_equal, forms.OnShapes(), _CONSTRAINT)
-SHAPE.define("shape.cstr_broadcastable", require_broadcastable, forms.OnShapes(), _CONSTRAINT)
+SHAPE.define("shape.shape_eq", are_equal, forms.OnShapes(I1), PURE_COMMUTATIVE)
+SHAPE.define("shape.is_broadcastable", are_broadcastable, forms.OnShapes(I1), PURE_COMMUTATIVE)
+SHAPE.define("shape.cstr_eq", require_equal, _WITNESSING, _CONSTRAINT)
+SHAPE.define("shape.cstr_broadcastable", require_broadcastable, _WITNESSING, _CONSTRAINT)
 SHAPE.define("shape.cstr_require", require_true, forms.Requirement(), OPAQUE)
 SHAPE.define("shape.const_witness", const_witness, forms.KnownWitness(), PURE)
 SHAPE.define("shape.assuming_all", assuming_all, forms.OnWitnesses(), PURE_COMMUTATIVE)

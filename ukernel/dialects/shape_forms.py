@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from ukernel.dialects.cf import Assertion
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import types_of
-from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS, TensorType, WitnessType, as_signed
+from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS, TensorType, Type, WitnessType, as_signed
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.mlir.literals import read_literal
@@ -60,18 +62,21 @@ class ShapeOf(Form):
         return f"{op.spelling} {printer.typed(op.operands)} -> {show_type(op.result.type)}"
 
 
+@dataclass(frozen=True)
 class OnShapes(Form):
     """`%a, %b : !shape.shape, tensor<2xindex>`"""
+
+    result: Type
 
     def read(self, reader: Reader, draft: Draft) -> None:
         uses = reader.uses()
         reader.colon(draft)
         draft.operands = reader.resolve(uses, reader.types.read_several())
-        draft.result_types = [WitnessType()]
+        draft.result_types = [self.result]
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         if not draft.operands:
-            raise NotModeled("a constraint on no shape is not modeled.", draft.position)
+            raise NotModeled("to compare no shapes is not modeled.", draft.position)
 
     def show(self, printer: Printer, op: Op) -> str:
         return f"{op.spelling} {printer.typed(op.operands)}"

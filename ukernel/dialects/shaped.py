@@ -21,11 +21,14 @@ def shaped(type: Type) -> TensorType | MemRefType:
     return type
 
 
+def filled(flow: Flow, numbers: Sequence[Extent], operands: Sequence[Whole]) -> list[Whole]:
+    """The numbers, with an operand in place of each that is dynamic."""
+    given = iter(operands)
+    return [next(given) if number is None else flow.number(number) for number in numbers]
+
+
 def sizes_of_result(flow: Flow, dynamic: Sequence[Whole]) -> list[Whole]:
-    """The sizes in the result's type, with an operand in place of each '?'."""
-    given = iter(dynamic)
-    shape = shaped(flow.op.result.type).shape
-    return [next(given) if size is None else flow.number(size) for size in shape]
+    return filled(flow, shaped(flow.op.result.type).shape, dynamic)
 
 
 def slice_lists(flow: Flow, operands: Sequence[Whole]) -> list[list[Whole]]:
@@ -70,6 +73,12 @@ def dimension(flow: Flow, whole: Whole, axis: Whole) -> Whole:
     """The size of one dimension. To ask for one that is not there is UB."""
     flow.require_number(axis, f"the dimension for {flow.op.spelling} is {{}}")
     return flow.compute(_size_at, [axis, *View.unchecked(flow, whole).sizes], INDEX)[0]
+
+
+@on_wholes("rank", shaped_rules.ranking)
+def rank(flow: Flow, whole: Whole) -> Whole:
+    """How many dimensions its type has."""
+    return flow.number(len(shaped(whole.type).shape))
 
 
 def _size_at(m: Machine, axis: Bits, *sizes: Bits) -> Bits:

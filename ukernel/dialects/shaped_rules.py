@@ -17,7 +17,7 @@ from ukernel.ir.slices import (
     sliced_memref,
     sliced_tensor,
 )
-from ukernel.ir.types import INDEX, Extent, MemRefType, TensorType
+from ukernel.ir.types import INDEX, Extent, MemRefType, TensorType, Type
 
 Kind = TypeVar("Kind", TensorType, MemRefType)
 
@@ -38,11 +38,11 @@ def _shaped(op: Op, value: Value) -> TensorType | MemRefType:
     return _typed(op, value, MemRefType)
 
 
-def _require_at_least(op: Op, operands: int, results: int) -> None:
+def require_at_least(op: Op, operands: int, results: int) -> None:
     require_counts(op, max(operands, len(op.operands)), results)
 
 
-def _require_indices(op: Op, values: Sequence[Value], wanted: int, one_for: str) -> None:
+def require_indices(op: Op, values: Sequence[Value], wanted: int, one_for: str) -> None:
     message = f"{op.spelling} needs an index for {one_for}: {wanted}, not {len(values)}."
     require(len(values) == wanted, op, message)
     require_types(values, [INDEX] * wanted, op, f"{op.spelling} needs")
@@ -50,25 +50,25 @@ def _require_indices(op: Op, values: Sequence[Value], wanted: int, one_for: str)
 
 def _require_sizes(op: Op, sizes: Sequence[Value]) -> None:
     type = _shaped(op, op.result)
-    _require_indices(op, sizes, type.shape.count(None), f"each '?' in the shape of {type}")
+    require_indices(op, sizes, type.shape.count(None), f"each '?' in the shape of {type}")
 
 
 def _require_place(op: Op, element: Value, whole: Value, indices: Sequence[Value]) -> None:
     type = _shaped(op, whole)
     require_types([element], [type.element], op, f"{type} holds")
-    _require_indices(op, indices, len(type.shape), f"each dimension of {type}")
+    require_indices(op, indices, len(type.shape), f"each dimension of {type}")
 
 
-def _may_agree(ours: Sequence[Extent], theirs: Sequence[Extent]) -> bool:
+def may_agree(ours: Sequence[Extent], theirs: Sequence[Extent]) -> bool:
     pairs = zip(ours, theirs, strict=False)
     return len(ours) == len(theirs) and all(a == b or None in (a, b) for a, b in pairs)
 
 
-def _require_alike(op: Op, first: Value, second: Value, *, in_shape: bool = True) -> None:
+def require_alike(op: Op, first: Value, second: Value, *, in_shape: bool = True) -> None:
     a, b = _shaped(op, first), _shaped(op, second)
     start = f"{op.spelling} cannot go from {a} to {b}"
     require(a.element == b.element, op, f"{start}: the elements differ.")
-    require(not in_shape or _may_agree(a.shape, b.shape), op, f"{start}: the shapes differ.")
+    require(not in_shape or may_agree(a.shape, b.shape), op, f"{start}: the shapes differ.")
 
 
 def allocation(op: Op) -> None:
@@ -77,8 +77,8 @@ def allocation(op: Op) -> None:
 
 
 def reallocation(op: Op) -> None:
-    _require_at_least(op, 1, 1)
-    _require_alike(op, op.operands[0], op.result, in_shape=False)
+    require_at_least(op, 1, 1)
+    require_alike(op, op.operands[0], op.result, in_shape=False)
     for value in (op.operands[0], op.result):
         type = _typed(op, value, MemRefType)
         is_plain = len(type.shape) == 1 and layout_of(type) == layout_of(MemRefType((1,), INDEX))
@@ -92,7 +92,7 @@ def release(op: Op) -> None:
 
 
 def splat(op: Op) -> None:
-    _require_at_least(op, 1, 1)
+    require_at_least(op, 1, 1)
     _require_sizes(op, op.operands[1:])
     type = _shaped(op, op.result)
     require_types(op.operands[:1], [type.element], op, f"{type} holds")
@@ -108,17 +108,17 @@ def elements(op: Op) -> None:
 
 
 def reading(op: Op) -> None:
-    _require_at_least(op, 1, 1)
+    require_at_least(op, 1, 1)
     _require_place(op, op.result, op.operands[0], op.operands[1:])
 
 
 def storing(op: Op) -> None:
-    _require_at_least(op, 2, 0)
+    require_at_least(op, 2, 0)
     _require_place(op, op.operands[0], op.operands[1], op.operands[2:])
 
 
 def inserting(op: Op) -> None:
-    _require_at_least(op, 2, 1)
+    require_at_least(op, 2, 1)
     _require_place(op, op.operands[0], op.operands[1], op.operands[2:])
     require_one_type(op, [op.operands[1], op.result])
 
@@ -130,20 +130,33 @@ def dimension(op: Op) -> None:
     require_types([op.operands[1], op.result], [INDEX, INDEX], op, f"{op.spelling} needs")
 
 
+def ranking(op: Op) -> None:
+    require_counts(op, 1, 1)
+    _shaped(op, op.operands[0])
+    require_types(op.results, [INDEX], op, f"{op.spelling} gives")
+
+
+def metadata(op: Op) -> None:
+    require_counts(op, 1, None)
+    type = _typed(op, op.operands[0], MemRefType)
+    wanted: list[Type] = [MemRefType((), type.element), *[INDEX] * (1 + 2 * len(type.shape))]
+    require_types(op.results, wanted, op, f"{op.spelling} gives")
+
+
 def cast(op: Op) -> None:
     require_counts(op, 1, 1)
-    _require_alike(op, op.operands[0], op.result)
+    require_alike(op, op.operands[0], op.result)
     before, after = op.operands[0].type, op.result.type
     if isinstance(before, MemRefType) and isinstance(after, MemRefType):
         a, b = layout_of(before), layout_of(after)
-        agree = _may_agree((a.offset, *a.strides), (b.offset, *b.strides))
+        agree = may_agree((a.offset, *a.strides), (b.offset, *b.strides))
         message = f"{op.spelling} cannot go from {before} to {after}: the layouts differ."
         require(agree or before.layout == after.layout, op, message)
 
 
 def copying(op: Op) -> None:
     require_counts(op, 2, 0)
-    _require_alike(op, *op.operands)
+    require_alike(op, *op.operands)
 
 
 def _require_slice(op: Op, wholes: int, ranks: Sequence[int], shape: Sequence[Extent]) -> Slice:
@@ -151,7 +164,7 @@ def _require_slice(op: Op, wholes: int, ranks: Sequence[int], shape: Sequence[Ex
     for name, numbers, rank in zip(Slice._fields, slice, ranks, strict=True):
         message = f"the {name} of {op.spelling} must be a list of {rank}, not of {len(numbers)}."
         require(len(numbers) == rank, op, message)
-    _require_indices(op, op.operands[wholes:], slice.operand_count, "each dynamic entry")
+    require_indices(op, op.operands[wholes:], slice.operand_count, "each dynamic entry")
     complaint = slice.complaint(shape)
     require(complaint is None, op, f"in {op.spelling}, {complaint}.")
     return slice
@@ -171,26 +184,26 @@ def _require_tensor_slice(op: Op, wholes: int, whole: Value, part: Value) -> Non
 
 
 def extracting_slice(op: Op) -> None:
-    _require_at_least(op, 1, 1)
+    require_at_least(op, 1, 1)
     _require_tensor_slice(op, 1, op.operands[0], op.result)
 
 
 def inserting_slice(op: Op) -> None:
-    _require_at_least(op, 2, 1)
+    require_at_least(op, 2, 1)
     _require_tensor_slice(op, 2, op.operands[1], op.operands[0])
     require_one_type(op, [op.operands[1], op.result])
 
 
 def subview(op: Op) -> None:
-    _require_at_least(op, 1, 1)
+    require_at_least(op, 1, 1)
     type = _typed(op, op.operands[0], MemRefType)
     full = sliced_memref(type, _require_slice(op, 1, [len(type.shape)] * 3, type.shape))
     _require_part(op, may_be_subview(full, _typed(op, op.result, MemRefType)), full, op.result)
 
 
 def reinterpretation(op: Op) -> None:
-    _require_at_least(op, 1, 1)
-    _require_alike(op, op.operands[0], op.result, in_shape=False)
+    require_at_least(op, 1, 1)
+    require_alike(op, op.operands[0], op.result, in_shape=False)
     type = _typed(op, op.result, MemRefType)
     slice = _require_slice(op, 1, [1, len(type.shape), len(type.shape)], ())
     layout = layout_of(type)

@@ -14,6 +14,7 @@ from ukernel.ir.rules import (
     require_counts,
     require_one_type,
     require_types,
+    show_types,
     types_of,
     width_of,
 )
@@ -29,8 +30,13 @@ def require_region(
     require_types(region.entry.arguments, takes, op, f"a region of {op.spelling} must take")
     last = region.entry.ops[-1]
     spelling = ends_in if "." in ends_in else f"scf.{ends_in}"
-    require(last.name == ends_in, last, f"this region of {op.spelling} must end in {spelling}.")
-    require_types(last.operands, gives, last, f"{op.spelling} expects")
+    # As in MLIR, the error stands at the op that holds the region, except for a linalg.yield.
+    blamed = last if last.name == "linalg.yield" else op
+    ending = f"its {last.spelling}" + (f" on line {last.position.line}" if last.position else "")
+    require(last.name == ends_in, blamed, f"{op.spelling} needs {spelling} in place of {ending}.")
+    wanted, given = show_types(gives), show_types(types_of(last.operands))
+    message = f"{op.spelling} expects {wanted}, but {ending} gives {given}."
+    require(types_of(last.operands) == list(gives), blamed, message)
 
 
 def _inside_an_op(op: Op) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ukernel.dialects import shaped_rules
+from ukernel.dialects import padding, reshaping, shaped_rules
 from ukernel.dialects.generate import TENSOR
 from ukernel.dialects.shaped import (
     MEASURES,
@@ -16,6 +16,7 @@ from ukernel.dialects.shaped import (
     claims_nothing,
     dimension,
     is_below,
+    rank,
     read_element,
     reduced,
     require_as_typed,
@@ -27,13 +28,14 @@ from ukernel.dialects.shaped import (
 )
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.slices import Slice, sliced_tensor
-from ukernel.ir.traits import PURE
+from ukernel.ir.traits import NO_EFFECTS, PURE, Effects, Traits
 from ukernel.ir.types import TensorType, Type
 from ukernel.semantics import memory
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.strided_views import View
 from ukernel.syntax.mlir import shaped_forms as forms
 from ukernel.syntax.mlir.forms import Cast
+from ukernel.syntax.mlir.reshaping_forms import Joining, Padding, Rank, Regrouping
 
 
 def _tensor(type: Type) -> TensorType:
@@ -164,3 +166,8 @@ TENSOR.define("tensor.dim", dimension, forms.Dimension(), MEASURES)
 TENSOR.define("tensor.cast", cast, Cast(), CASTS)
 TENSOR.define("tensor.extract_slice", extract_slice, forms.Slicing(), SLICES)
 TENSOR.define("tensor.insert_slice", insert_slice, forms.Slicing(inserts=True), INSERTS_SLICE)
+TENSOR.define("tensor.rank", rank, Rank(), PURE)
+TENSOR.define("tensor.collapse_shape", reshaping.collapse, Regrouping(), PURE)
+TENSOR.define("tensor.expand_shape", reshaping.expand, Regrouping(expands=True), reshaping.EXPANDS)
+TENSOR.define("tensor.pad", padding.pad, Padding(), Traits(Effects.NESTED))
+TENSOR.define("tensor.concat", padding.concatenate, Joining(), NO_EFFECTS)

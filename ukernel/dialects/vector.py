@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import control
+from ukernel.dialects import control, floats
 from ukernel.dialects import vector_elements as elements
 from ukernel.dialects import vector_masks as masks
 from ukernel.dialects import vector_memory as memory
 from ukernel.dialects import vector_positions as positions
 from ukernel.dialects import vector_reductions as reductions
+from ukernel.dialects import vector_slices as slices
 from ukernel.dialects.fast_math import FAST_MATH
 from ukernel.dialects.vector_forms import (
+    Block,
     ConstantMask,
     FromNumbers,
     Mask,
@@ -19,6 +21,7 @@ from ukernel.dialects.vector_forms import (
     Shuffle,
     ToElements,
     Transpose,
+    Weaving,
 )
 from ukernel.dialects.vector_memory_forms import MaskedAccess, PlainAccess, Transfer
 from ukernel.dialects.vector_position_forms import OlderPositioned, OlderSplat, Positioned
@@ -35,7 +38,7 @@ from ukernel.ir.traits import (
 from ukernel.ir.types import INDEX, FloatType, IntegerType, VectorType
 from ukernel.syntax.mlir.control_forms import Handover
 from ukernel.syntax.mlir.form import TypeLimit
-from ukernel.syntax.mlir.forms import Cast, OnlyType
+from ukernel.syntax.mlir.forms import Cast, OnlyType, SameType
 
 VECTOR = Dialect(Language.MLIR, "vector")
 define = VECTOR.define
@@ -49,7 +52,15 @@ define("vector.transpose", elements.transpose, Transpose("permutation", "permuta
 define("vector.shuffle", elements.shuffle, Shuffle("mask", "picks"), PURE)
 _EXTRACT = define("vector.extract", positions.extract, Positioned(), PURE)
 _INSERT = define("vector.insert", positions.insert, Positioned(inserts=True), PURE)
+define("vector.interleave", slices.interleave, Weaving(), PURE)
+define("vector.deinterleave", slices.deinterleave, Weaving(), PURE)
+_TAKEN, _PUT = Block("to", ("offsets", "sizes", "strides")), Block("into", ("offsets", "strides"))
+define("vector.extract_strided_slice", slices.extract_block, _TAKEN, PURE)
+define("vector.insert_strided_slice", slices.insert_block, _PUT, PURE)
+define("vector.bitcast", slices.bitcast, Cast(), PURE)
 
+_ONLY_VECTORS = TypeLimit("only vectors", lambda type: isinstance(type, VectorType))
+define("vector.fma", floats.fused_multiply_add, SameType(3, limit=_ONLY_VECTORS), PURE)
 define("vector.reduction", reductions.reduction, Reduction(), PURE, FAST_MATH)
 _ALONG_DIMS = MultiReduction("reduction_dims", "dims")
 define("vector.multi_reduction", reductions.multi_reduction, _ALONG_DIMS, PURE)

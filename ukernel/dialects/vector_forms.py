@@ -11,6 +11,7 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.rules import types_of
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import Type, VectorType, parts_of
+from ukernel.syntax.mlir.attributes import show_dictionary
 from ukernel.syntax.mlir.float_forms import FastMath
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.lexer import read_choice, read_int64
@@ -130,6 +131,43 @@ class ToElements(Form):
 
     def show(self, printer: Printer, op: Op) -> str:
         return f"{op.spelling} {printer.typed(op.operands)}"
+
+
+class Weaving(Form):
+    """`%a, %b : vector<2xi8> -> vector<4xi8>`, or with one operand, the type of each half."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        uses = reader.uses()
+        reader.colon(draft)
+        before, after = read_two_types(reader, "->")
+        draft.operands = reader.resolve(uses, [before] * len(uses))
+        draft.result_types = [after] * (2 if len(uses) == 1 else 1)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        before, after = show_type(op.operands[0].type), show_type(op.results[0].type)
+        return f"{op.spelling} {printer.values(op.operands)} : {before} -> {after}"
+
+
+@dataclass(frozen=True)
+class Block(Form):
+    """`%v {offsets = [1], ...} : vector<4xi8> to vector<2xi8>`; or `%a, %v {...} : ... into ...`"""
+
+    link: str
+    lists: tuple[str, ...]
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        uses = reader.uses(2 if self.link == "into" else 1)
+        reader.colon(draft)
+        types = read_two_types(reader, self.link)
+        draft.operands, draft.result_types = reader.resolve(uses, types[: len(uses)]), [types[1]]
+
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        draft.attributes |= {name: draft.need(name, reader.values.numbers) for name in self.lists}
+
+    def show(self, printer: Printer, op: Op) -> str:
+        lists = show_dictionary([f"{name} = {list(numbers_of(op, name))}" for name in self.lists])
+        head = f"{op.spelling} {printer.values(op.operands)}{lists}"
+        return f"{head} : {_show_two_types(op, self.link)}"
 
 
 def _read_kind(reader: Reader) -> str:

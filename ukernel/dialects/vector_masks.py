@@ -103,7 +103,7 @@ def _mask(op: Op) -> None:
         require_types(passthru, types_of(op.results), op, "the passthru must be")
     for masked in inside:
         message = f"{masked.spelling} cannot be masked; reductions and transfers can."
-        require(masked.name in _REDUCTIONS + _TRANSFERS, masked, message)
+        require(masked.name in _REDUCTIONS + _TRANSFERS, op, message)
         message = f"{op.spelling} must yield the results of the op inside it."
         require(end.operands == masked.results, end, message)
         message = f"{masked.spelling} has no use for a passthru."

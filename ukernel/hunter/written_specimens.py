@@ -33,6 +33,7 @@ _ARGUMENTS = {
         "v": _V,
         "mask": _B,
         "vv": _VV,
+        "floats": "vector<1xf16>",
         "s": "tensor<2xindex>",
         "w": "!shape.witness",
     },
@@ -49,6 +50,10 @@ _ONE_BY_ONE = "offset: [0], sizes: [1], strides: [1]"
 
 # A line for each specimen. Where a claim may rest on constants, there are some in and out of range.
 _MLIR = f"""
+affine.apply affine_map<(i) -> (i * 2 mod 3)>(%i)
+affine.min affine_map<(i) -> (i, 2)>(%i)
+affine.max affine_map<(i) -> (i, 2)>(%i)
+builtin.unrealized_conversion_cast %i : index to i64
 gpu.lane_id
 gpu.lane_id upper_bound 2
 gpu.thread_id x
@@ -79,6 +84,17 @@ tensor.insert_slice %z into %t[%i] [1] [1] : {_Z} into {_T}
 tensor.insert_slice %z into %t[1] [1] [1] : {_Z} into {_T}
 tensor.generate {{ ^body(%j: index): tensor.yield %x : i2 }} : {_T}
 tensor.generate %i {{ ^body(%j: index): tensor.yield %x : i2 }} : {_D}
+tensor.rank %d : {_D}
+tensor.collapse_shape %matrix [[0, 1]] : {_DD} into {_D}
+tensor.expand_shape %t [[0, 1]] output_shape [1, 2] : {_T} into {_TT}
+tensor.expand_shape %d [[0, 1]] output_shape [%i, %i] : {_D} into {_DD}
+tensor.pad %t low[%c1] high[0] {{ ^body(%j: index): tensor.yield %x : i2 }} : {_T} to {_D}
+tensor.concat dim(0) %d, %t : ({_D}, {_T}) -> {_T}
+memref.rank %n : {_N}
+memref.extract_strided_metadata %m : {_M} -> memref<i2>, index, index, index
+memref.collapse_shape %m [[0]] : {_M} into {_M}
+memref.expand_shape %m [[0, 1]] output_shape [1, 2] : {_M} into memref<1x2xi2>
+memref.expand_shape %n [[0, 1]] output_shape [%i, 2] : {_N} into memref<?x2xi2>
 memref.alloc() : {_M}
 memref.alloca() : {_M}
 memref.realloc %m : {_M} to {_M}
@@ -103,6 +119,12 @@ vector.transpose %vv, [1, 0] : {_VV} to vector<2x1xi2>
 vector.shuffle %v, %v [3, -1] : {_V}, {_V}
 vector.extract %v[%i] : i2 from {_V}
 vector.insert %x, %v[%i] : i2 into {_V}
+vector.interleave %v, %v : {_V} -> vector<4xi2>
+vector.deinterleave %v : {_V} -> vector<1xi2>
+vector.extract_strided_slice %v {{offsets = [0], sizes = [2], strides = [1]}} : {_V} to {_V}
+vector.insert_strided_slice %v, %vv {{offsets = [0, 0], strides = [1]}} : {_V} into {_VV}
+vector.bitcast %v : {_V} to vector<1xi4>
+vector.fma %floats, %floats, %floats : vector<1xf16>
 vector.reduction <add>, %v : {_V} into i2
 vector.multi_reduction <add>, %v, %x [0] : {_V} to i2
 vector.create_mask %i : {_B}
@@ -137,6 +159,8 @@ linalg.broadcast ins(%d : {_D}) outs(%matrix : {_DD}) dimensions = [0]
 shape.const_shape [2] : !shape.shape
 shape.shape_of %d : {_D} -> !shape.shape
 shape.shape_of %n : {_N} -> !shape.shape
+shape.shape_eq %s, %s : tensor<2xindex>, tensor<2xindex>
+shape.is_broadcastable %s, %s : tensor<2xindex>, tensor<2xindex>
 shape.cstr_eq %s, %s : tensor<2xindex>, tensor<2xindex>
 shape.cstr_broadcastable %s, %s : tensor<2xindex>, tensor<2xindex>
 shape.cstr_require %c, "failed"

@@ -1,4 +1,4 @@
-"""Affine maps, which say what element of an operand belongs to each point of a loop nest."""
+"""Affine maps, which compute indices, such as those of an operand at each point of a loop nest."""
 
 from __future__ import annotations
 
@@ -26,8 +26,18 @@ class Dim:
 
 
 @dataclass(frozen=True)
+class Symbol:
+    """An input that counts as a constant, so that a product with it is still affine."""
+
+    position: int
+
+    def __str__(self) -> str:
+        return f"s{self.position}"
+
+
+@dataclass(frozen=True)
 class Compound:
-    """`right` is a number unless this is a sum, and a positive one if it divides."""
+    """If it divides, `right` is a positive number."""
 
     operator: str
     left: Expression
@@ -35,7 +45,7 @@ class Compound:
 
     def __str__(self) -> str:
         if self.operator != "+":
-            return f"{_enclosed(self.left)} {self.operator} {self.right}"
+            return f"{_enclosed(self.left)} {self.operator} {_enclosed(self.right)}"
         match self.right:
             case int(number) if number < 0:
                 return f"{self.left} - {-number}"
@@ -46,7 +56,13 @@ class Compound:
         return f"{self.left} + {self.right}"
 
 
-Expression = int | Dim | Compound
+Expression = int | Dim | Symbol | Compound
+
+
+def has_dims(expression: Expression) -> bool:
+    if isinstance(expression, Compound):
+        return has_dims(expression.left) or has_dims(expression.right)
+    return isinstance(expression, Dim)
 
 
 def _enclosed(expression: Expression) -> str:
@@ -72,21 +88,13 @@ def combine(operator: str, left: Expression, right: Expression) -> Expression:
     return Compound(operator, left, right)
 
 
-def evaluate(expression: Expression, point: Sequence[int]) -> int:
-    match expression:
-        case Dim(position):
-            return point[position]
-        case Compound(operator, left, right):
-            return OPERATORS[operator](evaluate(left, point), evaluate(right, point))
-    return expression
-
-
 @dataclass(frozen=True)
 class AffineMap:
-    """Takes `dims` numbers and gives one for each of `results`."""
+    """Takes `dims` numbers and then `symbols` more, and gives one for each of `results`."""
 
     dims: int
     results: tuple[Expression, ...]
+    symbols: int = 0
 
     @staticmethod
     def picking(dims: int, positions: Iterable[int]) -> AffineMap:
@@ -98,8 +106,20 @@ class AffineMap:
         return AffineMap.picking(dims, range(dims))
 
     def __call__(self, point: Sequence[int]) -> tuple[int, ...]:
-        return tuple(evaluate(result, point) for result in self.results)
+        def evaluate(expression: Expression) -> int:
+            match expression:
+                case Dim(position):
+                    return point[position]
+                case Symbol(position):
+                    return point[self.dims + position]
+                case Compound(operator, left, right):
+                    return OPERATORS[operator](evaluate(left), evaluate(right))
+            return expression
+
+        return tuple(map(evaluate, self.results))
 
     def __str__(self) -> str:
-        inputs = ", ".join(str(Dim(position)) for position in range(self.dims))
-        return f"affine_map<({inputs}) -> ({', '.join(map(str, self.results))})>"
+        inputs = f"({', '.join(str(Dim(position)) for position in range(self.dims))})"
+        if self.symbols:
+            inputs += f"[{', '.join(str(Symbol(position)) for position in range(self.symbols))}]"
+        return f"affine_map<{inputs} -> ({', '.join(map(str, self.results))})>"

@@ -89,9 +89,10 @@ _MLIR_22 = [
     # MLIR deletes a loop whose results are unused without asking whether it ends.
     "scf.if=speculatable scf.for=speculatable:unit-step+always-ends scf.while=always-ends",
     _each("pure", "tensor", "empty splat extract insert cast extract_slice insert_slice"),
+    _each("pure", "tensor", "expand_shape pad concat"),
     "tensor.generate=not-speculatable",
-    _each("pure", "memref", "cast subview reinterpret_cast"),
-    "memref.realloc=reads:memory+allocates shape.shape_of=pure",
+    _each("pure", "memref", "cast subview reinterpret_cast expand_shape"),
+    "memref.realloc=reads:memory+allocates shape.shape_of=pure shape.is_broadcastable=opaque",
     _each("speculatable:on-tensors", "vector", "transfer_read transfer_write"),
     _each("speculatable:on-tensors", "linalg", "generic map reduce matmul matvec dot"),
     _each("speculatable:on-tensors", "linalg", "copy transpose broadcast"),

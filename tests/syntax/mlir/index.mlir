@@ -27,3 +27,13 @@ func.func @indices(%a: index, %b: index) -> index {
   %shrs = index.shrs %a, %b
   return %add : index
 }
+
+func.func @left_by_passes(%i: index, %n: index, %s: tensor<?xindex>) {
+  %at = affine.apply affine_map<(d0)[s0] -> (d0 * s0 + s0 floordiv 2)>(%i)[%n]
+  %least = affine.min affine_map<(d0)[s0] -> (4, s0 - d0)>(%i)[%n]
+  %most = affine.max affine_map<(d0) -> (d0, 0)>(%i)
+  %wide = builtin.unrealized_conversion_cast %i : index to i64
+  %same = shape.shape_eq %s, %s : tensor<?xindex>, tensor<?xindex>
+  %fits = shape.is_broadcastable %s, %s : tensor<?xindex>, tensor<?xindex>
+  return
+}

@@ -31,3 +31,19 @@ func.func @memrefs(%i: index, %m: memref<4x4xi8>) {
   memref.dealloc %grown : memref<?xi8>
   return
 }
+
+func.func @reshapes(%i: index, %x: i8, %t: tensor<?x4xi8>, %m: memref<?x4xi8>) {
+  %flat = tensor.collapse_shape %t [[0, 1]] : tensor<?x4xi8> into tensor<?xi8>
+  %cut = tensor.expand_shape %t [[0, 1], [2]] output_shape [%i, 2, 4] : tensor<?x4xi8> into tensor<?x2x4xi8>
+  %row = memref.collapse_shape %m [[0, 1]] : memref<?x4xi8> into memref<?xi8>
+  %rows = memref.expand_shape %row [[0, 1]] output_shape [2, %i] : memref<?xi8> into memref<2x?xi8>
+  %padded = tensor.pad %t nofold low[%i, 0] high[1, 2] {
+  ^bb0(%j: index, %k: index):
+    tensor.yield %x : i8
+  } : tensor<?x4xi8> to tensor<?x6xi8>
+  %joined = tensor.concat dim(1) %t, %padded : (tensor<?x4xi8>, tensor<?x6xi8>) -> tensor<?x10xi8>
+  %parts:4 = memref.extract_strided_metadata %row : memref<?xi8> -> memref<i8>, index, index, index
+  %two = tensor.rank %t : tensor<?x4xi8>
+  %one = memref.rank %row : memref<?xi8>
+  return
+}

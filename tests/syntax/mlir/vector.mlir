@@ -43,3 +43,13 @@ func.func @memory(%m: memref<4x?xi8>, %t: tensor<?xi8>, %i: index, %a: i8, %on: 
   } : vector<4xi1>
   return
 }
+
+func.func @slices(%v: vector<4xi8>, %w: vector<2x4xi8>, %f: vector<2xf32>) {
+  %woven = vector.interleave %v, %v : vector<4xi8> -> vector<8xi8>
+  %even, %odd = vector.deinterleave %w : vector<2x4xi8> -> vector<2x2xi8>
+  %part = vector.extract_strided_slice %w {offsets = [1], sizes = [1], strides = [1]} : vector<2x4xi8> to vector<1x4xi8>
+  %whole = vector.insert_strided_slice %v, %w {offsets = [1, 0], strides = [1]} : vector<4xi8> into vector<2x4xi8>
+  %bits = vector.bitcast %w : vector<2x4xi8> to vector<2x2xi16>
+  %fused = vector.fma %f, %f, %f : vector<2xf32>
+  return
+}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.ir.affine import OPERATORS, AffineMap, Dim, Expression, combine
+from ukernel.ir.affine import OPERATORS, AffineMap, Dim, Expression, Symbol, combine, has_dims
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.syntax.mlir.attributes import AttributeReader
 from ukernel.syntax.mlir.lexer import read_number
@@ -12,37 +12,45 @@ from ukernel.syntax.tokens import Token, Tokens
 _MOST_TOKENS = 200
 
 
-def read_affine_map(values: AttributeReader) -> AffineMap:
+def read_affine_map(values: AttributeReader, with_symbols: bool = False) -> AffineMap:
     """The map at the cursor, spelled out or named by an alias such as `#map`."""
     tokens = values.tokens
-    with values.visiting(values.skip()):
-        if not tokens.accept("affine_map"):
-            raise tokens.expected("a map, such as affine_map<(i, j) -> (j, i)>")
-        tokens.expect("<")
-        affine_map = _MapReader(tokens).read()
-        tokens.expect(">")
+    if values.at_alias:
+        with values.visiting(values.skip()):
+            return read_affine_map(values, with_symbols)
+    if tokens.current.kind == "hash":
+        raise InvalidProgram(f"the alias {tokens.current} is not defined.", tokens.current.position)
+    if not tokens.accept("affine_map"):
+        raise tokens.expected("a map, such as affine_map<(i, j) -> (j, i)>")
+    tokens.expect("<")
+    start, affine_map = tokens.current, _MapReader(tokens).read()
+    if affine_map.symbols and not with_symbols:
+        raise InvalidProgram("this op's map cannot have symbols.", start.position)
+    tokens.expect(">")
     return affine_map
 
 
 class _MapReader:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
-        self.dims: dict[str, Dim] = {}
+        self.inputs: dict[str, Dim | Symbol] = {}
         self.start_of_result = 0
 
     def read(self) -> AffineMap:
         tokens = self.tokens
-        tokens.bracketed("(", self.declare)
-        if tokens.accept("[") and not tokens.accept("]"):
-            raise InvalidProgram("this op's map cannot have symbols.", tokens.current.position)
+        dims = self.declare("(", Dim)
+        symbols = self.declare("[", Symbol) if tokens.at("[") else 0
         tokens.expect("->")
-        return AffineMap(len(self.dims), tuple(tokens.bracketed("(", self.result)))
+        return AffineMap(dims, tuple(tokens.bracketed("(", self.result)), symbols)
 
-    def declare(self) -> None:
-        name = self.tokens.expect_kind("word", "the name of a dimension, such as d0")
-        if name.text in self.dims:
-            raise InvalidProgram(f"the dimension {name} is named twice.", name.position)
-        self.dims[name.text] = Dim(len(self.dims))
+    def declare(self, opening: str, kind: type[Dim | Symbol]) -> int:
+        tokens = self.tokens
+        names = tokens.bracketed(opening, lambda: tokens.expect_kind("word", "a name, such as d0"))
+        for position, name in enumerate(names):
+            if name.text in self.inputs:
+                raise InvalidProgram(f"the map's input {name} is named twice.", name.position)
+            self.inputs[name.text] = kind(position)
+        return len(names)
 
     def result(self) -> Expression:
         self.start_of_result = self.tokens.mark()
@@ -59,11 +67,11 @@ class _MapReader:
         left = self.operand()
         while self.tokens.current.text in OPERATORS and not self.tokens.at("+"):
             operator, right = self.tokens.next(), self.operand()
-            if not isinstance(right, int) and not (operator.text == "*" and isinstance(left, int)):
+            if has_dims(right) and (operator.text != "*" or has_dims(left)):
                 side = "one side" if operator.text == "*" else "the right side"
                 message = f"this is not affine: {side} of {operator} must be a number."
                 raise InvalidProgram(message, operator.position)
-            if operator.text != "*" and isinstance(right, int) and right < 1:
+            if operator.text != "*" and not (isinstance(right, int) and right >= 1):
                 raise NotModeled(f"{operator} by {right} is not modeled.", operator.position)
             left = _within_64_bits(combine(operator.text, left, right), operator)
         return left
@@ -83,10 +91,10 @@ class _MapReader:
             if number >= 1 << 63:
                 raise InvalidProgram("this number does not fit in index.", token.position)
             return number
-        if token.text not in self.dims:
-            advice = suggestion(token.text[:80], self.dims)
+        if token.text not in self.inputs:
+            advice = suggestion(token.text[:80], self.inputs)
             raise tokens.expected("a number or one of the map's dimensions", advice)
-        return self.dims[tokens.next().text]
+        return self.inputs[tokens.next().text]
 
 
 def _within_64_bits(expression: Expression, operator: Token) -> Expression:

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Constant
-from ukernel.ir.types import I1, INDEX, FloatType, IntegerType
+from ukernel.ir.types import I1, I64, INDEX, FloatType, IntegerType, as_signed
 from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, unquote
 from ukernel.syntax.mlir.types import TypeReader, show_type
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
@@ -130,6 +130,13 @@ class AttributeReader:
         self.types.read()
         tokens.accept(":")
         return tuple(read_int64(tokens) for _ in tokens.until(">"))
+
+    def numbers(self) -> tuple[int, ...]:
+        """`[1, 0]`, of type i64."""
+        start, numbers = self.tokens.current, self.tokens.bracketed("[", self.number)
+        if any(number.type != I64 for number in numbers):
+            raise InvalidProgram("these numbers must be of type i64.", start.position)
+        return tuple(as_signed(number.unsigned, 64) for number in numbers)
 
     def tagged(self, name: str, words: tuple[str, ...]) -> str:
         """`#name<word>`"""

@@ -30,8 +30,10 @@ GLOBALS = _words("""
 
 # For each dialect that we have, the rest of its ops.
 _OTHER_OPS = {
+    "affine": """delinearize_index dma_start dma_wait for if linearize_index load parallel prefetch
+        store vector_load vector_store yield""",
     "arith": "scaling_extf scaling_truncf",
-    "builtin": "module unrealized_conversion_cast",
+    "builtin": "module",
     "cf": "",
     "func": "call_indirect constant func",
     "gpu": """all_reduce alloc binary block_id cluster_block_id cluster_dim cluster_dim_blocks
@@ -49,20 +51,17 @@ _OTHER_OPS = {
         fpowi ipowi isfinite isinf isnan isnormal log log10 log1p log2 powf rsqrt sin sincos sinh
         tan tanh""",
     "memref": """alloca_scope alloca_scope.return assume_alignment atomic_rmw atomic_yield
-        collapse_shape distinct_objects dma_start dma_wait expand_shape
-        extract_aligned_pointer_as_index extract_strided_metadata generic_atomic_rmw get_global
-        memory_space_cast prefetch rank reshape transpose view""",
+        distinct_objects dma_start dma_wait extract_aligned_pointer_as_index generic_atomic_rmw
+        get_global memory_space_cast prefetch reshape transpose view""",
     "scf": "execute_region forall forall.in_parallel parallel reduce reduce.return",
     "shape": """add any broadcast concat const_size debug_print dim div from_extent_tensor
-        from_extents func function_library get_extent index_to_size is_broadcastable max meet min
-        mul num_elements rank reduce return shape_eq size_to_index split_at to_extent_tensor
-        value_as_shape value_of with_shape yield""",
-    "tensor": """bitcast collapse_shape concat expand_shape gather pad parallel_insert_slice rank
-        reshape scatter""",
+        from_extents func function_library get_extent index_to_size max meet min mul num_elements
+        rank reduce return size_to_index split_at to_extent_tensor value_as_shape value_of
+        with_shape yield""",
+    "tensor": "bitcast gather parallel_insert_slice reshape scatter",
     "ub": "",
-    "vector": """bitcast compressstore contract deinterleave expandload extract_strided_slice fma
-        gather insert_strided_slice interleave outerproduct scalable.extract scalable.insert scan
-        scatter type_cast vscale""",
+    "vector": """compressstore contract expandload gather outerproduct scalable.extract
+        scalable.insert scan scatter type_cast vscale""",
     "llvm": """addrspacecast alloca atomicrmw blockaddress blocktag call_intrinsic cmpxchg
         comdat_selector dso_local_equivalent extractelement fadd fcmp fdiv fence fmul fneg fpext
         fptosi fptoui fptrunc frem fsub func getelementptr indirectbr inline_asm insertelement

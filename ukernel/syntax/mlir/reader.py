@@ -222,7 +222,8 @@ class Reader:
             if spelling in ("func.func", "llvm.func", "spirv.func") and token.column == 1:
                 message = "a new function starts here, but the one before it lacks its closing '}'."
                 raise InvalidProgram(message, token.position)
-            if at_home and in_full == "func.call_indirect":
+            is_function = in_full == "func.constant" and self.tokens.current.kind == "symbol"
+            if at_home and (is_function or in_full == "func.call_indirect"):
                 raise refusal(in_full, token.position)
             if not at_home or in_full not in self._definitions:
                 in_full = name_today(spelling, self.tokens, token.position)

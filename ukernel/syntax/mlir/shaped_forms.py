@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
@@ -24,7 +24,7 @@ def _read_indices(reader: Reader, opening: str = "[") -> list[Value]:
     return reader.tokens.bracketed(opening, lambda: reader.operand(INDEX))
 
 
-def _read_shaped(reader: Reader, draft: Draft) -> TensorType | MemRefType:
+def read_shaped(reader: Reader, draft: Draft) -> TensorType | MemRefType:
     """The colon, and a type of the kind that the op's dialect is named after."""
     reader.colon(draft)
     start, type = reader.tokens.current, reader.types.read()
@@ -47,9 +47,37 @@ def _show_alignment(op: Op) -> str:
     return show_dictionary([f"alignment = {alignment} : i64"] if alignment else [])
 
 
-def _require_segments(reader: Reader, draft: Draft, *sizes: int) -> None:
+def require_segments(reader: Reader, draft: Draft, *sizes: int) -> None:
     if draft.need("operandSegmentSizes", reader.values.array) != sizes:
         raise draft.invalid(f"needs the segment sizes {', '.join(map(str, sizes))}.")
+
+
+def read_mixed(reader: Reader, draft: Draft) -> tuple[Extent, ...]:
+    """`[%i, 2]`. A value joins the op's operands, and None stands in its place."""
+
+    def entry() -> Extent:
+        start = reader.tokens.current
+        if start.kind == "value":
+            draft.operands.append(reader.operand(INDEX))
+            return None
+        number = read_number(reader.tokens, "a number or a value")
+        if not _DYNAMIC < number < -_DYNAMIC:
+            raise InvalidProgram("this number must fit in 64 bits.", start.position)
+        return number
+
+    return tuple(reader.tokens.bracketed("[", entry))
+
+
+def take_mixed(reader: Reader, draft: Draft, name: str) -> tuple[Extent, ...]:
+    """The same list, as the generic form has it."""
+    signed = (as_signed(number % (1 << 64), 64) for number in draft.need(name, reader.values.array))
+    return tuple(None if each == _DYNAMIC else each for each in signed)
+
+
+def show_mixed(op: Op, name: str, operands: Iterator[str]) -> str:
+    entries = op.attributes[name]
+    assert isinstance(entries, tuple)
+    return f"[{', '.join(next(operands) if each is None else str(each) for each in entries)}]"
 
 
 class Empty(Form):
@@ -57,7 +85,7 @@ class Empty(Form):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.operands = _read_indices(reader, "(")
-        draft.result_types = [_read_shaped(reader, draft)]
+        draft.result_types = [read_shaped(reader, draft)]
 
     def show(self, printer: Printer, op: Op) -> str:
         sizes = printer.values(op.operands)
@@ -70,7 +98,7 @@ class Allocation(Empty):
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.operands = _read_indices(reader, "(")
         symbols = _read_indices(reader) if reader.tokens.at("[") else []
-        draft.result_types = [_read_shaped(reader, draft)]
+        draft.result_types = [read_shaped(reader, draft)]
         self._refuse_symbols(draft, len(symbols))
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
@@ -101,7 +129,7 @@ class Reallocation(Form):
         if reader.tokens.accept("("):
             sizes = [reader.operand(INDEX)]
             reader.tokens.expect(")")
-        draft.operands = [*reader.resolve([use], [_read_shaped(reader, draft)]), *sizes]
+        draft.operands = [*reader.resolve([use], [read_shaped(reader, draft)]), *sizes]
         reader.tokens.expect("to")
         draft.result_types = [reader.types.read()]
 
@@ -118,7 +146,7 @@ class Release(Form):
     """`%m : memref<2xi8>`"""
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        draft.operands = reader.resolve([reader.use()], [_read_shaped(reader, draft)])
+        draft.operands = reader.resolve([reader.use()], [read_shaped(reader, draft)])
 
     def show(self, printer: Printer, op: Op) -> str:
         return f"{op.spelling} {printer.typed(op.operands)}"
@@ -130,7 +158,7 @@ class Splat(Form):
     def read(self, reader: Reader, draft: Draft) -> None:
         use = reader.use()
         sizes = _read_indices(reader) if reader.tokens.at("[") else []
-        type = _read_shaped(reader, draft)
+        type = read_shaped(reader, draft)
         draft.operands = [*reader.resolve([use], [type.element]), *sizes]
         draft.result_types = [type]
 
@@ -145,7 +173,7 @@ class Elements(Form):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         uses = reader.uses() if reader.tokens.current.text not in (":", "{") else []
-        type = _read_shaped(reader, draft)
+        type = read_shaped(reader, draft)
         draft.operands = reader.resolve(uses, [type.element] * len(uses))
         draft.result_types = [type]
 
@@ -167,7 +195,7 @@ class Access(Form):
             reader.tokens.expect(self.link.strip())
             uses.append(reader.use())
         indices = _read_indices(reader)
-        type = _read_shaped(reader, draft)
+        type = read_shaped(reader, draft)
         draft.operands = reader.resolve(uses, [type.element, type][-len(uses) :]) + indices
         if not self.link:
             draft.result_types = [type.element]
@@ -190,7 +218,7 @@ class Dimension(Form):
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.properties.read_if_any()
         uses = reader.uses(2)
-        draft.operands = reader.resolve(uses, [_read_shaped(reader, draft), INDEX])
+        draft.operands = reader.resolve(uses, [read_shaped(reader, draft), INDEX])
         draft.result_types = [INDEX]
 
     def show(self, printer: Printer, op: Op) -> str:
@@ -201,7 +229,7 @@ class Copy(Form):
     """`%from, %to : memref<2xi8> to memref<?xi8>`"""
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        uses, source = reader.uses(2), _read_shaped(reader, draft)
+        uses, source = reader.uses(2), read_shaped(reader, draft)
         reader.tokens.expect("to")
         draft.operands = reader.resolve(uses, [source, reader.types.read()])
 
@@ -226,35 +254,22 @@ class Slicing(Form):
         for name, label in zip(Slice._fields, self.labels, strict=True):
             for word in label.replace(":", " :").split():
                 tokens.expect(word)
-            entries = tokens.bracketed("[", lambda: self._read_entry(reader, draft))
-            draft.attributes[name] = tuple(entries)
-        first = _read_shaped(reader, draft)
+            draft.attributes[name] = read_mixed(reader, draft)
+        first = read_shaped(reader, draft)
         tokens.expect("into" if self.inserts else "to")
         draft.result_types = [reader.types.read()]
         draft.operands[:0] = reader.resolve(uses, [first, *draft.result_types][: len(uses)])
 
-    def _read_entry(self, reader: Reader, draft: Draft) -> Extent:
-        start = reader.tokens.current
-        if start.kind == "value":
-            draft.operands.append(reader.operand(INDEX))
-            return None
-        number = read_number(reader.tokens, "a number or a value")
-        if not _DYNAMIC < number < -_DYNAMIC:
-            raise InvalidProgram("this number must fit in 64 bits.", start.position)
-        return number
-
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         for name in Slice._fields:
-            numbers = draft.need(f"static_{name}", reader.values.array)
-            signed = (as_signed(number % (1 << 64), 64) for number in numbers)
-            draft.attributes[name] = tuple(None if each == _DYNAMIC else each for each in signed)
+            draft.attributes[name] = take_mixed(reader, draft, f"static_{name}")
         dynamic = (numbers.count(None) for numbers in Slice.of(draft.attributes))
-        _require_segments(reader, draft, *[1] * (1 + self.inserts), *dynamic)
+        require_segments(reader, draft, *[1] * (1 + self.inserts), *dynamic)
 
     def show(self, printer: Printer, op: Op) -> str:
-        names = [printer.value(operand) for operand in op.operands]
-        text = " into ".join(names[: 1 + self.inserts])
-        for label, entries in zip(self.labels, Slice.of(op.attributes).filled(names), strict=True):
-            text += f"{label}[{', '.join(map(str, entries))}]"
+        names = map(printer.value, op.operands)
+        text = " into ".join(next(names) for _ in range(1 + self.inserts))
+        for label, name in zip(self.labels, Slice._fields, strict=True):
+            text += label + show_mixed(op, name, names)
         link = "into" if self.inserts else "to"
         return f"{op.spelling} {text} : {op.operands[0].type} {link} {op.result.type}"

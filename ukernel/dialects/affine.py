@@ -1,0 +1,129 @@
+"""The ops of MLIR's affine dialect that compute an index, which many passes leave behind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from ukernel.dialects import arithmetic
+from ukernel.ir.affine import AffineMap, Compound, Dim, Expression, Symbol
+from ukernel.ir.nodes import Op
+from ukernel.ir.registry import Dialect, Language, Meaning
+from ukernel.ir.rules import require, require_counts, require_types
+from ukernel.ir.traits import PURE
+from ukernel.ir.types import INDEX
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.machine import Machine
+from ukernel.syntax.mlir.affine import read_affine_map
+from ukernel.syntax.mlir.form import Draft, Form
+from ukernel.syntax.mlir.printer import Printer
+from ukernel.syntax.mlir.reader import Reader
+
+
+def apply_map(flow: Flow, affine_map: AffineMap, inputs: Sequence[Whole]) -> list[Whole]:
+    """The map's results. As in MLIR's lowering, a sum wraps and a product that overflows is
+    poison."""
+
+    def index(expression: Expression) -> Whole:
+        match expression:
+            case Dim(position):
+                return inputs[position]
+            case Symbol(position):
+                return inputs[affine_map.dims + position]
+            case Compound(operator, left, right):
+                operands = [index(left), index(right)]
+                return flow.compute(_combine, operands, INDEX, operator=operator)[0]
+        return flow.number(expression)
+
+    return list(map(index, affine_map.results))
+
+
+def _combine(m: Machine, a: Bits, b: Bits, *, operator: str) -> Bits:
+    match operator:
+        case "+":
+            return a + b
+        case "*":
+            product: Bits = arithmetic.multiply.function(m, a, b, nsw=True)
+            return product
+        case "mod":
+            rest = a.signed_remainder(b)
+            return choose(rest.is_negative, rest + b, rest)
+        case "floordiv":
+            return choose(a.is_negative, ~(~a).signed_divide(b), a.signed_divide(b))
+    is_positive = a.like(0).signed_less(a)
+    return choose(is_positive, (a - 1).signed_divide(b) + 1, -(-a).signed_divide(b))
+
+
+def _map_of(op: Op | Draft) -> AffineMap:
+    affine_map = op.attributes["map"]
+    assert isinstance(affine_map, AffineMap)
+    return affine_map
+
+
+def _on_indices(op: Op) -> None:
+    affine_map = _map_of(op)
+    require_counts(op, affine_map.dims + affine_map.symbols, 1)
+    values = op.operands + op.results
+    require_types(values, [INDEX] * len(values), op, f"{op.spelling} needs")
+    require(bool(affine_map.results), op, f"the map of {op.spelling} must give a result.")
+
+
+def _gives_one_index(op: Op) -> None:
+    _on_indices(op)
+    require(len(_map_of(op).results) == 1, op, f"the map of {op.spelling} must give one result.")
+
+
+@on_wholes("affine.apply", _gives_one_index)
+def apply(flow: Flow, *inputs: Whole, map: AffineMap) -> Whole:
+    """What the map gives. A sum wraps, and a product that overflows as signed is poison."""
+    return apply_map(flow, map, inputs)[0]
+
+
+def _fold(flow: Flow, pick: Meaning, values: Sequence[Whole]) -> Whole:
+    return reduce(lambda a, b: flow.compute(pick.function, [a, b], INDEX)[0], values)
+
+
+@on_wholes("affine.min", _on_indices)
+def minimum(flow: Flow, *inputs: Whole, map: AffineMap) -> Whole:
+    """The smallest of the map's results, read as signed."""
+    return _fold(flow, arithmetic.signed_min, apply_map(flow, map, inputs))
+
+
+@on_wholes("affine.max", _on_indices)
+def maximum(flow: Flow, *inputs: Whole, map: AffineMap) -> Whole:
+    """The largest of the map's results, read as signed."""
+    return _fold(flow, arithmetic.signed_max, apply_map(flow, map, inputs))
+
+
+class Application(Form):
+    """`affine_map<(d0)[s0] -> (d0 + s0)>(%i)[%n]`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        tokens = reader.tokens
+        draft.attributes["map"] = affine_map = read_affine_map(reader.values, with_symbols=True)
+        dims = tokens.bracketed("(", lambda: reader.operand(INDEX))
+        symbols = tokens.bracketed("[", lambda: reader.operand(INDEX)) if tokens.at("[") else []
+        # Only affine.apply insists on which of the operands are the symbols.
+        if len(dims) != affine_map.dims and draft.definition.meaning is apply:
+            raise draft.invalid("needs a value in parentheses for each dimension of its map.")
+        draft.operands, draft.result_types = dims + symbols, [INDEX]
+        draft.properties.read_if_any()
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        draft.attributes["map"] = draft.need(
+            "map", lambda: read_affine_map(reader.values, with_symbols=True)
+        )
+
+    def show(self, printer: Printer, op: Op) -> str:
+        affine_map = _map_of(op)
+        dims, symbols = op.operands[: affine_map.dims], op.operands[affine_map.dims :]
+        brackets = f"[{printer.values(symbols)}]" if symbols else ""
+        return f"{op.spelling} {affine_map}({printer.values(dims)}){brackets}"
+
+
+AFFINE = Dialect(Language.MLIR, "affine")
+
+AFFINE.define("affine.apply", apply, Application(), PURE)
+AFFINE.define("affine.min", minimum, Application(), PURE)
+AFFINE.define("affine.max", maximum, Application(), PURE)

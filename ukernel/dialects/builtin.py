@@ -1,0 +1,50 @@
+"""MLIR's builtin dialect: the cast that a partial lowering leaves between index and i64."""
+
+from __future__ import annotations
+
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Op
+from ukernel.ir.registry import Dialect, Language
+from ukernel.ir.rules import require_counts
+from ukernel.ir.traits import PURE
+from ukernel.ir.types import I64, INDEX, Type, VectorType, element_of, with_element
+from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.syntax.mlir.form import Draft, Form
+from ukernel.syntax.mlir.printer import Printer
+from ukernel.syntax.mlir.reader import Reader
+from ukernel.syntax.mlir.types import show_type, show_types
+
+
+@on_wholes("unrealized_cast", lambda op: require_counts(op, 1, 1))
+def unrealized_cast(flow: Flow, value: Whole) -> Whole:
+    """The same value, as an i64 in place of an index or the reverse."""
+    return Whole(flow.op.result.type, flow.use(value).slots)
+
+
+def _lowered(type: Type) -> Type:
+    is_index = type == INDEX or (isinstance(type, VectorType) and element_of(type) == INDEX)
+    return with_element(type, I64) if is_index else type
+
+
+class Unrealized(Form):
+    """`%a : index to i64`. MLIR allows any types and any number of them, with no meaning."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        draft.operands = reader.typed_operands()
+        reader.tokens.expect("to")
+        draft.result_types = reader.types.read_several()
+        draft.properties.read_if_any()
+
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        before, after = [operand.type for operand in draft.operands], draft.result_types
+        if not len(before) == len(after) == 1 or _lowered(before[0]) != _lowered(after[0]):
+            between = f"from {show_types(before) or 'nothing'} to {show_types(after) or 'nothing'}"
+            raise NotModeled(f"an unrealized cast {between} is not modeled.", draft.position)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        return f"{op.spelling} {printer.typed(op.operands)} to {show_type(op.result.type)}"
+
+
+BUILTIN = Dialect(Language.MLIR, "builtin")
+
+BUILTIN.define("builtin.unrealized_conversion_cast", unrealized_cast, Unrealized(), PURE)
