@@ -112,6 +112,7 @@ def _slide(slide: Slide, number: int, count: int) -> str:
     if not slide.prose or not slide.prose[0].heading:
         prose = f'<h2 class="continued">{escape(slide.section.replace("`", ""))}</h2>{prose}'
     example = _example(slide.example) + slide.afterword if slide.example else ""
-    footer = f"<footer>{_link('../index.html', 'Contents')} {number} / {count}</footer>"
+    keys = "The arrow keys turn the slides. " if number == 1 else ""
+    footer = f"<footer>{keys}{_link('../index.html', 'Contents')} {number} / {count}</footer>"
     content = f'<div class="content"><div class="prose">{prose}</div>{example}</div>'
     return f'<section id="{number}"><div class="frame">{content}</div>{footer}</section>\n'
