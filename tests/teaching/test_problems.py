@@ -167,6 +167,15 @@ def test_a_faulty_problem_is_explained(old, new, message, tmp_path, capsys):
     assert not (tmp_path / "course").exists()
 
 
+def test_a_block_that_is_never_reached_is_no_question_and_no_answer():
+    given = "define void @f() {\nentry:\nbr label %a\na:\nret void\ndead:\nret void\n}"
+    for kind in ("dominators", "frontier"):
+        template = {"lesson": 4, "kind": kind, "task": "Which?", "given": given}
+        with pytest.raises(InvalidRequest, match="no path reaches dead"):
+            variant("p", template | {"block": "dead"}, {})
+        assert mark(variant("p", template | {"block": "a"}, {}), "dead").share == 0
+
+
 def test_an_empty_seed_is_refused(tmp_path, capsys):
     assert export(tmp_path, OWN, "--seed", "") == 2
     assert "seed is empty" in capsys.readouterr().err

@@ -1,9 +1,8 @@
-"""Predict a set: the behaviors of a program, or some blocks of its control-flow graph."""
+"""Predict the behaviors of a program."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +12,6 @@ from ukernel.course.feedback import Feedback, prose
 from ukernel.course.frame import Exercise, without_comments
 from ukernel.course.predictions import PredictionReader, is_listable, spelled_out
 from ukernel.engines.findings import simplicity
-from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.ir.nodes import Block, Region
 from ukernel.ir.types import FloatType, IntegerType, Type
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns
 from ukernel.semantics.notation import Notation
@@ -104,44 +101,3 @@ def _picks(behaviors: set[Behavior]) -> set[Behavior]:
         )
         picks.update(spelled_out([each]) if is_listable(each) else [each])
     return picks
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class PredictBlocks(Exercise):
-    starter: str = "?"
-    # The block that the task asks about, and the analysis that answers it.
-    block: str
-    analysis: Callable[[Region, Block], Collection[Block]]
-    # Why a block that the learner names does not belong.
-    objection: Callable[[Region, Block, Block], str]
-
-    def _judge(self, answer: str) -> Feedback:
-        named, actual = self._sets(answer)
-        for name in named:
-            if name not in actual:
-                region, blocks = self._region, self._blocks
-                objection = self.objection(region, blocks[self.block], blocks[name])
-                return Feedback("wrong", prose(objection))
-        if len(named) < len(actual):
-            return Feedback("wrong", ["Each block that you list belongs, but the set has more."])
-        return Feedback("right", ["That is exactly the set."])
-
-    @cached_property
-    def _region(self) -> Region:
-        return parse(self.given)._function.body
-
-    @property
-    def _blocks(self) -> dict[str, Block]:
-        return {repr(block): block for block in self._region.blocks}
-
-    def _sets(self, answer: str) -> tuple[list[str], list[str]]:
-        """The labels that the answer names, and those that belong."""
-        names = re.findall(r"[\w.]*\w", " ".join(without_comments(answer)))
-        names = [name for name in dict.fromkeys(names) if name not in ("and", "none")]
-        blocks = self._blocks
-        for name in [self.block, *names]:
-            if name not in blocks:
-                hint = suggestion(name, blocks) or " List the labels of blocks, with commas."
-                raise InvalidRequest(f"there is no block called {name}.{hint}")
-        members = self.analysis(self._region, blocks[self.block])
-        return names, [label for label, block in blocks.items() if block in members]

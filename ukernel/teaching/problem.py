@@ -13,18 +13,17 @@ from dataclasses import asdict, dataclass, fields, replace
 from inspect import cleandoc
 from typing import Any
 
-from ukernel.analysis.dominance import dominators
 from ukernel.course import goals
+from ukernel.course.blocks import ANALYSES, PredictBlocks
 from ukernel.course.breaking import FindInput
 from ukernel.course.declaring import ChooseTraits
 from ukernel.course.exposing import ExposePass
 from ukernel.course.frame import Exercise
 from ukernel.course.goals import Goal
-from ukernel.course.predict import PredictBehaviors, PredictBlocks
+from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
 from ukernel.course.writing import WritePass
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.ir.nodes import Block, Region
 from ukernel.passes import PASSES
 
 FORMAT = 1
@@ -33,11 +32,7 @@ PROBLEMS_FILE = "problems.json"
 # After %%answer, it tells a problem from an exercise of the lessons.
 PREFIX = "homework:"
 
-_ANALYSES: dict[str, Callable[[Region, Block], Collection[Block]]] = {
-    "dominators": lambda region, block: list(dominators(region).ancestors(block)),
-    "frontier": lambda region, block: dominators(region).frontiers[block],
-}
-KINDS = ("predict", *_ANALYSES, "break", "repair", "traits", "write", "expose")
+KINDS = ("predict", *ANALYSES, "break", "repair", "traits", "write", "expose")
 _GOALS: dict[str, Callable[..., Goal]] = {
     "without": goals.without,
     "only": goals.only,
@@ -133,12 +128,7 @@ class Problem:
                 return ExposePass(**shared, suspect=PASSES[self.passes[0]])
         if not self.block:
             raise InvalidRequest(f"a problem of the kind {self.kind} needs a block.")
-        return PredictBlocks(
-            **shared,
-            block=self.block,
-            analysis=_ANALYSES[self.kind],
-            objection=lambda region, block, named: f"`{named}` does not belong.",
-        )
+        return PredictBlocks(**shared, block=self.block, analysis=self.kind)
 
 
 def to_json(problems: Collection[Problem]) -> str:

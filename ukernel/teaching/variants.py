@@ -14,9 +14,10 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from ukernel.api.checking import check
 from ukernel.api.program import parse
+from ukernel.course.blocks import PredictBlocks
 from ukernel.course.breaking import FindInput
 from ukernel.course.catalog import EXERCISES
-from ukernel.course.predict import PredictBehaviors, PredictBlocks
+from ukernel.course.predict import PredictBehaviors
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers

@@ -1,24 +1,10 @@
 """Exercises for "Dominance"."""
 
-from ukernel.analysis.dominance import dominators
-from ukernel.analysis.graph import control_flow, path_avoiding
+from ukernel.course.blocks import PredictBlocks
 from ukernel.course.breaking import FindInput
 from ukernel.course.goals import outside_loops, without
-from ukernel.course.predict import PredictBehaviors, PredictBlocks
+from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
-from ukernel.ir.nodes import Block, Region
-
-
-def _why_no_dominator(region: Region, block: Block, named: Block) -> str:
-    path = path_avoiding(control_flow(region), region.entry, block, named) or []
-    return f"The path `{' → '.join(map(repr, path))}` avoids `{named}`."
-
-
-def _why_not_in_frontier(region: Region, block: Block, named: Block) -> str:
-    if named is not block and dominators(region).dominates(block, named):
-        return f"`{block}` strictly dominates `{named}`, so its dominance does not end there."
-    return f"`{block}` dominates no predecessor of `{named}`."
-
 
 _MAZE = """
     define void @maze(i1 %p, i1 %q, i1 %r) {
@@ -78,8 +64,7 @@ EXERCISES = [
         task="List every block that dominates `e`. Sketch the graph on paper first.",
         given=_MAZE,
         block="e",
-        analysis=lambda region, block: list(dominators(region).ancestors(block)),
-        objection=_why_no_dominator,
+        analysis="dominators",
         hints=[
             "Cover one block with a finger. Can you still get from `entry` to `e`?",
             "Remember the two blocks that lie on every path for trivial reasons: its two ends.",
@@ -92,8 +77,7 @@ EXERCISES = [
         task="In the same function, list the dominance frontier of `b`.",
         given=_MAZE,
         block="b",
-        analysis=lambda region, block: dominators(region).frontiers[block],
-        objection=_why_not_in_frontier,
+        analysis="frontier",
         hints=[
             "First find all the blocks that `b` dominates.",
             "Follow each edge that leaves those blocks, including any that goes back up.",
