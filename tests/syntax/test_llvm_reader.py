@@ -125,7 +125,7 @@ define i8 @fine(i8 %x) {
         ("%r = load ptr, ptr @far", "@local is not modeled: it is thread-local."),
         ("br label %b b: phi nnan float [ 0.0, %0 ]", "fast-math flags on a phi are not modeled."),
         ("%r = zext i8 %x to i5000", "integers of over 4096 bits are not modeled."),
-        ("%r = add i8 ptrtoint (ptr @g to i8), 1", "ptrtoint as a constant is not modeled."),
+        ("%r = freeze ptr inttoptr (i8 1 to ptr)", "inttoptr as a constant is not modeled."),
         ("call void @llvm.donothing()", "the intrinsic llvm.donothing is not modeled."),
         ('call void @g(i8 0) [ "deopt"() ]', "operand bundles are not modeled."),
         ('call void asm "nop", ""()', "inline assembly is not modeled."),

@@ -66,6 +66,8 @@ def test_the_samples_use_every_op():
     functions = [function for name in PLAIN for function in read(sample(name)).functions.values()]
     ops = [op for function in functions for op in function.body.walk()]
     ops += [value.op for op in ops for value in op.used_values() if value.is_literal]
+    variables = [each for name in PLAIN for each in read(sample(name)).globals.values()]
+    ops += [part.op for each in variables if each.initializer for part in each.initializer.operands]
     assert {op.spelling for op in ops} == set(definitions(Language.LLVM))
 
 

@@ -157,6 +157,8 @@ def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Itera
         elif op.name == "icmp" and carriers and "address" not in anyhow:
             if _tells_of_address(origins, op, argument, promises, anyhow):
                 yield Breach(op, "doubt", f"a comparison of {argument}, {promise}")
+        elif op.name == "ptrtoint" and carriers and not whole <= anyhow:
+            yield Breach(op, "doubt", f"a ptrtoint of {argument}, {promise}")
         elif not whole <= anyhow and _stores_away(origins, op, argument):
             # Another write might take the pointer back before the function returns.
             is_final = [access.op for access in _shared_writes(origins)] == [op]

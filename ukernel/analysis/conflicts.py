@@ -45,7 +45,7 @@ def conflicts_of_metadata(origins: Origins) -> Iterator[Conflict]:
             reason = f"one place is accessed as {clash[0]} and as {clash[1]}, which !tbaa rules out"
         elif _are_other_fields(find(ours, "tbaa"), find(theirs, "tbaa")):
             reason = "one place is accessed as two different fields, which !tbaa rules out"
-        elif find(ours, "alias.scope") and find(theirs, "noalias") and one != other:
+        elif _may_share_a_scope(find(ours, "alias.scope"), find(theirs, "noalias")):
             reason = "two accesses overlap, which !noalias may rule out"
         else:
             continue
@@ -57,6 +57,14 @@ def meeting_roots(origins: Origins, conflict: Conflict) -> Iterator[tuple[Root, 
     """The pairs of roots that would have to be one object for the accesses to overlap."""
     roots = (origins.roots(access.pointer) for access in (conflict.one, conflict.other))
     return ((a, b) for a, b in product(*roots) if a is b or (is_shared(a) and is_shared(b)))
+
+
+def _may_share_a_scope(one: Promise | None, other: Promise | None) -> bool:
+    if one is None or other is None:
+        return False
+    if one.detail is None or other.detail is None:
+        return True
+    return not set(str(one.detail).split()).isdisjoint(str(other.detail).split())
 
 
 def _pairs(accesses: list[Access]) -> Iterator[tuple[Access, Access]]:

@@ -90,6 +90,22 @@ def constant_offset(op: Op, layout: DataLayout) -> int | None:
     return total
 
 
+def relative_targets(op: Op) -> list[Value]:
+    """Where the entries lead in the table of a load.relative; nowhere unless that is plain."""
+    symbol = _symbol_of(op.operands[0])
+    table = module_of(op).globals.get(symbol or "")
+    if not table or not table.is_constant or not table.initializer:
+        return []
+    entries = table.initializer.operands if isinstance(table.type, ArrayType) else ()
+    if all(e.meaning == "relative" and _symbol_of(e.operands[1]) == symbol for e in entries):
+        return [entry.operands[0] for entry in entries]
+    return []
+
+
+def _symbol_of(value: Value) -> str | None:
+    return str(value.op.attributes["symbol"]) if value.op and value.op.name == "global" else None
+
+
 class Origins:
     """The places that each pointer may point to, during one call of a function.
 
@@ -173,6 +189,8 @@ class Origins:
             return {(r, None if at is None or step is None else at + step) for r, at in places}
         if op.name == "load":
             return self._loaded(op.operands[0])
+        if op.name == "load.relative":
+            return set().union(*map(self.places, relative_targets(op)))
         if op.name in ("call", "inttoptr"):
             return {UNKNOWN}
         yielded = (

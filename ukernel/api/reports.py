@@ -175,6 +175,7 @@ class Report(Drawn):
         fixed = [
             f"Here the caller passes a constant as {b.label}." for b in buffers if b.is_read_only
         ]
+        fixed += [f"Here {b.label} goes on with a terabyte of zeros." for b in buffers if b.tail]
         return [*self._scope, *fixed, *self.source._notes, *self.target._notes]
 
     def _verdict_parts(self) -> Document:

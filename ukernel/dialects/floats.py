@@ -10,11 +10,10 @@ from ukernel.dialects.comparisons import require_comparison
 from ukernel.dialects.fast_math import float_width_of, floats, on_floats
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import TypeRule
-from ukernel.ir.rules import (
-    element_width_of,
-)
+from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
+from ukernel.ir.types import I1, element_of
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.floats import Float
+from ukernel.semantics.floats import Float, tells_nans_apart
 from ukernel.semantics.machine import Machine, on_numbers
 
 UNARY, BINARY, TERNARY = floats(1), floats(2), floats(3)
@@ -177,6 +176,21 @@ def compare(m: Machine, a: Float, b: Float, *, predicate: str) -> Bits:
     """Whether the comparison holds. With a NaN, one that begins with o fails, and one that
     begins with u holds."""
     return PREDICATES[predicate](a, b)
+
+
+def _classification(op: Op) -> None:
+    require_counts(op, 1, 1)
+    float_width_of(op.operands[0], op)
+    require_one_shape(op, op.operands + op.results)
+    require(element_of(op.result.type) == I1, op, f"{op.spelling} gives an i1 for each float.")
+
+
+@on_numbers("is_fpclass", _classification)
+def is_of_class(m: Machine, a: Bits, *, classes: int = 0) -> Bits:
+    """Whether the float is of a class that the mask has a bit for, such as NaN or infinite."""
+    if tells_nans_apart(classes):
+        m.not_modeled = "a test for only quiet or only signaling NaNs"
+    return Float(a).is_among(classes)
 
 
 @on_floats("fptrunc", cast_to(lt, "a narrower result", float_width_of))

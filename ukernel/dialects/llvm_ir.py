@@ -14,6 +14,7 @@ from ukernel.dialects import (
     overflow,
     pointers,
     reductions,
+    relative_tables,
     whole_values,
 )
 from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
@@ -23,12 +24,15 @@ from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE, Condition, Effects, Traits
 from ukernel.syntax.llvm.call_forms import (
     CALL,
+    CLASS_TEST,
     COPY_INTRINSIC,
     FILL_INTRINSIC,
     INTRINSIC,
     LIFETIME,
+    LOOKUP_INTRINSIC,
     PLAIN_INTRINSIC,
     REDUCTION,
+    STACK_INTRINSIC,
     TWO_TYPE_INTRINSIC,
 )
 from ukernel.syntax.llvm.forms import (
@@ -57,6 +61,7 @@ define("undef", whole_values.undef, LITERAL, PURE)
 define("poison", whole_values.poison, LITERAL, PURE)
 define("struct", whole_values.struct, LITERAL, PURE)
 define("global", pointers.global_address, LITERAL, PURE)
+define("trunc sub ptrtoint", relative_tables.entry, LITERAL, PURE)
 
 define("add", arithmetic.add, BINARY, PURE_COMMUTATIVE, "nuw nsw")
 define("sub", arithmetic.subtract, BINARY, PURE, "nuw nsw")
@@ -145,6 +150,9 @@ define("llvm.memmove", pointers.move, COPY_INTRINSIC, pointers.COPIES, "volatile
 define("llvm.memset", pointers.fill, FILL_INTRINSIC, pointers.WRITES, "volatile")
 define("llvm.lifetime.start", pointers.lifetime_start, LIFETIME, pointers.WRITES)
 define("llvm.lifetime.end", pointers.lifetime_end, LIFETIME, pointers.WRITES)
+define("llvm.load.relative", relative_tables.load_relative, LOOKUP_INTRINSIC, OPAQUE)
+define("llvm.stacksave", pointers.save_stack, STACK_INTRINSIC, OPAQUE)
+define("llvm.stackrestore", pointers.restore_stack, STACK_INTRINSIC, OPAQUE)
 
 define("llvm.abs", overflow.absolute, INTRINSIC, PURE_CALL, "is_int_min_poison")
 define("llvm.umin", arithmetic.unsigned_min, INTRINSIC, COMMUTATIVE_CALL)
@@ -189,6 +197,7 @@ define("llvm.roundeven", floats.round_to_even, INTRINSIC, PURE_CALL, FAST_MATH)
 # These follow the rounding mode, and LLVM assumes that nobody changes it.
 define("llvm.rint", floats.round_to_even, INTRINSIC, PURE_CALL, FAST_MATH)
 define("llvm.nearbyint", floats.round_to_even, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.is.fpclass", floats.is_of_class, CLASS_TEST, PURE_CALL)
 define("llvm.minnum", floats.min_number, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
 define("llvm.maxnum", floats.max_number, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
 define("llvm.minimum", floats.minimum, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)

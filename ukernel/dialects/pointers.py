@@ -14,6 +14,7 @@ from ukernel.ir.rules import element_width_of, require, require_counts, require_
 from ukernel.ir.traits import unless_volatile
 from ukernel.ir.types import I1, I8, I64, POINTER, Type, VectorType, element_of
 from ukernel.semantics import formulas, memory
+from ukernel.semantics.addresses import is_distance
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
@@ -183,8 +184,13 @@ def global_address(flow: Flow, *, symbol: str) -> Whole:
 
 @on_wholes("ptrtoint", _to_integer)
 def pointer_to_integer(flow: Flow, pointer: Whole) -> Whole:
-    """The address. Objects have none here, so only that of null is known."""
+    """The address. Objects have none here, so only that of null is known, and the difference
+    between two in one object."""
     _refuse_vectors(flow)
+    users = (op for op in flow.function.body.walk() if flow.op.result in op.used_values())
+    if all(map(is_distance, users)):
+        # They look at the pointer itself, so nothing reads this.
+        return flow.constant(flow.op.result.type, "poison")
     (is_real,) = flow.compute(lambda m, which, offset: which > ANY, [pointer], I1)
     flow.give_up_if(is_real, "a pointer is turned into an integer")
     return flow.compute(_address, [pointer], flow.op.result.type)[0]
@@ -236,6 +242,18 @@ def lifetime_end(flow: Flow, pointer: Whole) -> None:
     """From here on an alloca is dead: a load from it gives poison, and a store to it is UB."""
     if _marks_an_alloca(flow.op):
         memory.end_lifetime(flow, pointer)
+
+
+@on_wholes("stacksave", _symbol)
+def save_stack(flow: Flow) -> Whole:
+    """A mark on the stack. C makes one before each array of variable length."""
+    return memory.allocate(flow, flow.number(0, I64), Kind.STACK, align=1)
+
+
+@on_wholes("stackrestore", _marker)
+def restore_stack(flow: Flow, mark: Whole) -> None:
+    """Every alloca that was made since the mark is dead from here on."""
+    memory.pop_stack(flow, mark)
 
 
 def _marks_an_alloca(op: Op) -> bool:

@@ -62,8 +62,8 @@ def _add(access: Access[V], buffer: Buffer, form: Type, slots: Sequence[Slot]) -
     else:
         size = access.layout.size_of(form)
     kind = Kind.CONSTANT if buffer.is_read_only else buffer.kind
-    object = Object(buffer.label, kind, size, buffer.align)
-    id = access.bundle.memory.add(object, filled(size, "undef"))
+    object = Object(buffer.label, kind, size + buffer.tail, buffer.align)
+    id = access.bundle.memory.add(object, filled(object.size, 0 if buffer.tail else "undef"))
     access.write(id, 0, pieces, access.bundle.held(slots))
     return id
 

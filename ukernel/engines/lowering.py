@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from ukernel.analysis.graph import control_flow, reverse_postorder
 from ukernel.analysis.origins import heap_function, is_heap_function
 from ukernel.dialects.comparisons import PREDICATES
+from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.types import POINTER, Type
 from ukernel.semantics import steps
-from ukernel.semantics.addresses import compare_pointers
+from ukernel.semantics.addresses import compare_pointers, distance, is_distance
 from ukernel.semantics.attributes import (
     may_write_unseen_memory,
     reachable_functions,
@@ -125,7 +126,7 @@ class Lowering(Flow):
             self._require_modeled(function.promises)
             if results:
                 message = f"a call to {function}, which is only declared and returns a value,"
-                raise NotModeled(f"{message} is not modeled.", self.op.position)
+                raise NotModeled(f"{message} is not modeled.{advice_on(callee)}", self.op.position)
             arguments = self._pass(arguments, function.promises)
             if find(promises, "convergent"):
                 arguments = [*arguments, company(self)]
@@ -190,6 +191,8 @@ class Lowering(Flow):
             return [
                 compare_pointers(self, operands[0], operands[1], predicate, PREDICATES[predicate])
             ]
+        if is_distance(op):
+            return [distance(self)]
         if op.name in SHOW_BITS:
             show_bits(self, operands[-1], op.operands[-1])
         return compute_as_settled(

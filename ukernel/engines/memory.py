@@ -90,6 +90,10 @@ class Access(Generic[V]):
                 return [Known(memory.globals[step.symbol], OBJECT.width)]
             case steps.Release(), (id,):
                 memory.alive.pop(id, None)
+            case steps.Pop(), (mark,):
+                if memory.depths[mark] != len(bundle.frames):
+                    raise Unreadable("a function restores the stack of its caller")
+                release_stack(bundle, after=mark)
             case steps.Renew(), (id,) if id in memory.objects:
                 memory.alive[id] = filled(memory.objects[id].size, step.filler, self._why_poison())
             case steps.Clear(), (id, offset, size) if size:
@@ -233,10 +237,10 @@ class Access(Generic[V]):
         return [Known((1 << leaf.width) // 255 * filler, leaf.width) for leaf in leaves]
 
 
-def release_stack(bundle: Bundle[V]) -> None:
-    """A function returns."""
+def release_stack(bundle: Bundle[V], after: int = ANY) -> None:
+    """A function returns, or drops what it has put on the stack after some object."""
     memory, depth = bundle.memory, len(bundle.frames)
-    for id in [id for id in memory.alive if memory.depths.get(id) == depth]:
+    for id in [id for id in memory.alive if id > after and memory.depths.get(id) == depth]:
         del memory.alive[id]
 
 

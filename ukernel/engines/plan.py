@@ -183,7 +183,7 @@ class Executable:
             self.plans = {f: Plan(Group(plan, self.semantics)) for f, plan in self.plans.items()}
         assert function.module is not None
         self.globals = {
-            name: Variable.of(variable, function.module.layout)
+            name: Variable.of(variable, function.module)
             for name, variable in globals_of(self.plans).items()
         }
 

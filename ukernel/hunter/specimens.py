@@ -30,7 +30,7 @@ _SIGNATURES: list[tuple[Sequence[Type], Sequence[Type]]] = [
     ([I1, _I4, _I4], [_I4]),
     *((operands, []) for operands in ([_I4], [I1], [])),
     *(([_F32] * count, [_F32]) for count in (1, 2, 3)),
-    ([_F32, _F32], [I1]),
+    *(([_F32] * count, [I1]) for count in (2, 1)),
     *(([a], [b]) for a, b in ((_F32, _F64), (_F64, _F32), (_F32, _I4), (_I4, _F32))),
     *(([VectorType((2,), type, in_llvm_ir=True)], [type]) for type in (_I4, _F32)),
     ([_F32, VectorType((2,), _F32, in_llvm_ir=True)], [_F32]),

@@ -1,10 +1,11 @@
-"""Comparing pointers. Objects have no addresses here, so only some questions have an answer."""
+"""Comparing and subtracting pointers. Objects have no addresses, so some questions stay open."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from ukernel.ir.types import I1
+from ukernel.ir.nodes import Op
+from ukernel.ir.types import I1, IntegerType
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
@@ -18,6 +19,25 @@ def compare_pointers(flow: Flow, a: Whole, b: Whole, predicate: str, holds: Rela
     (is_open,) = flow.compute(_depends_on_addresses, [a, b], I1, predicate=predicate)
     flow.give_up_if(is_open, "a comparison of pointers depends on where their objects lie")
     return flow.compute(_compare, [a, b], I1, holds=holds)[0]
+
+
+def is_distance(op: Op) -> bool:
+    """Whether it subtracts one address from another, as C's `p - q` does."""
+    if op.name != "sub" or op.flags or not all(each.meaning == "ptrtoint" for each in op.operands):
+        return False
+    return isinstance(op.result.type, IntegerType) and op.result.type.width <= 64
+
+
+def distance(flow: Flow) -> Whole:
+    """Within one object, it does not matter where that lies."""
+    pointers = [flow.value(address.operands[0]) for address in flow.op.operands]
+    (is_open,) = flow.compute(lambda m, a, at, b, bt: ~_by_offsets(a, b), pointers, I1)
+    flow.give_up_if(is_open, "the distance between two objects depends on where they lie")
+    return flow.compute(_distance, pointers, flow.op.result.type)[0]
+
+
+def _distance(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits) -> Bits:
+    return (at - bt).resize(m.result_width)
 
 
 def _by_offsets(a: Bits, b: Bits) -> Bits:

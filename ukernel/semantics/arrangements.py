@@ -11,10 +11,21 @@ from dataclasses import replace
 from itertools import chain, product
 
 from ukernel.analysis.extents import Extent, compared_and_used, compared_constants, extent_of
+from ukernel.analysis.graph import control_flow, reverse_postorder, strong_components
 from ukernel.analysis.origins import Origins
 from ukernel.ir.nodes import Function
-from ukernel.ir.types import I8, POINTER, ArrayType, MemRefType, TensorType, element_of, leaf_types
+from ukernel.ir.types import (
+    I8,
+    POINTER,
+    ArrayType,
+    IntegerType,
+    MemRefType,
+    TensorType,
+    element_of,
+    leaf_types,
+)
 from ukernel.semantics.arguments import Argument, Box, Compound, poison_for
+from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.buffers import Buffer, address_in, addresses_in
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.numbers import Numbers
@@ -23,6 +34,9 @@ from ukernel.semantics.values import Poison, shown_types
 _LONGEST = 1024
 # Elements on either side of a pointer whose index varies: a few, then all that an i8 can count.
 _MARGINS = [(0, 16), (130, 260)]
+_TERABYTE = 1 << 40
+# Indices that a cut to a narrower type, or an extension of the wrong kind, would change.
+_FAR = (1, 1 << 15, 1 << 16, 1 << 31, 1 << 32)
 _MOST_ENDS, _MOST_OFFSETS = 6, 24
 
 
@@ -43,7 +57,7 @@ class Arrangements:
         kinds = self._tight, self._askew, self._overlapping, self._read_only
         for kind, buffer in product(kinds, self._pointees):
             yield from filter(None, kind(buffer))
-        yield from filter(None, chain(self._in_bytes(), self._long()))
+        yield from filter(None, chain(self._in_bytes(), self._long(), self._vast()))
 
     def doubt(self, is_always_ub: bool) -> str | None:
         """Why it says too little that neither these nor the default domain have a fault."""
@@ -126,6 +140,17 @@ class Arrangements:
             sizes = {b.name: at[b.name] + e.high + after * b.step for b, e in varied}
             yield self._with({b.name: (b, [at[b.name]]) for b, _ in varied}, sizes)
 
+    def _vast(self) -> Iterator[Domain | None]:
+        """Room for an index far beyond any list of elements. A loop would never get there."""
+        varied = [
+            replace(b, tail=_TERABYTE) for b in self._pointees if self._extents[b.name].is_open
+        ]
+        functions = (function for origins in self._analyses for function in origins.functions)
+        if varied and not any(map(_may_repeat, functions)):
+            domain = self._with({}, {}, varied)
+            yield domain and domain.with_arguments(map(_far, domain.arguments))
+            yield domain
+
     def _home(self, buffer: Buffer) -> int:
         """The first aligned offset that leaves room for what is used before the pointer."""
         extent = self._extents[buffer.name]
@@ -170,6 +195,28 @@ class Arrangements:
             if isinstance(buffer.type, ArrayType):
                 arguments[buffer.contents] = self._contents(buffer, buffer.type)
         return replace(self._domain, arguments=tuple(arguments.values()), buffers=tuple(buffers))
+
+
+def _may_repeat(function: Function) -> bool:
+    if function.is_declaration:
+        return False
+    graph = control_flow(function.body)
+    parts = strong_components(graph, reverse_postorder(graph, function.body.entry))
+    has_loop = any(others or first in graph[first] for first, *others in parts)
+    is_recursive = any(function in reachable_functions(callee) for _, callee in calls_in(function))
+    return has_loop or is_recursive or any(op.regions for op in function.body.walk())
+
+
+def _far(argument: Argument) -> Argument:
+    numbers = argument.numbers if isinstance(argument.type, IntegerType) else None
+    far = [
+        number for number in _FAR if numbers and number >> argument.width == 0 and number in numbers
+    ]
+    return (
+        replace(argument, numbers=Numbers.of(argument.width, far), others=())
+        if far[1:]
+        else argument
+    )
 
 
 def _edges(extent: Extent) -> set[int]:

@@ -71,10 +71,16 @@ def promises_about_the_unseen(function: Function) -> dict[str, set[frozenset[Pro
         current, promised = visit
         promised |= _about_the_unseen(current.promises.whole)
         if current.is_declaration and not is_heap_function(current) and not lane_function(current):
-            found.setdefault(current.name, set()).add(promised)
+            found.setdefault(current.name, set()).add(promised | _true_of(current))
         for op, callee in calls_in(current):
             pending.append((callee, promised | _about_the_unseen(op.promises.whole)))
     return found
+
+
+def _true_of(declared: Function) -> set[Promise]:
+    """What LLVM knows of C's ways to end a program, and adds when it optimizes their callers."""
+    ends = declared.name in ("abort", "exit", "_Exit") and find(declared.promises.whole, "noreturn")
+    return {Promise("nofree")} if ends else set()
 
 
 def _about_the_unseen(promises: PromiseList) -> frozenset[Promise]:

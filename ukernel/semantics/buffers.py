@@ -37,6 +37,8 @@ class Buffer:
     lead: int = 0
     # The caller passed a pointer to a constant.
     is_read_only: bool = False
+    # After its elements come so many bytes of zeros, which no behavior shows.
+    tail: int = 0
 
     @property
     def symbol(self) -> str | None:
@@ -110,7 +112,7 @@ def _variables(entries: Sequence[Function], functions: Sequence[Function]) -> li
             is_fixed = variable.is_constant or is_first or is_only_read(module, name)
             if not (is_fixed and variable.initializer):
                 _require_in_each(modules, module, name)
-                object = Variable.of(variable, module.layout).object
+                object = Variable.of(variable, module).object
                 buffers[name] = Buffer(f"@{name}", variable.type, object.kind, object.align)
     return list(buffers.values())
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import cycle
 from math import prod
 
+from ukernel.analysis.pointers import accesses_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function
@@ -28,7 +29,7 @@ from ukernel.ir.types import (
 from ukernel.semantics.arguments import Argument, Box, Compound, poison_for
 from ukernel.semantics.buffers import Buffer, address_in, addresses_in
 from ukernel.semantics.choices import special_pointer
-from ukernel.semantics.nans import SHOW_BITS
+from ukernel.semantics.nans import SHOW_BITS, only_moves_floats
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import Kind
 from ukernel.semantics.values import Aggregate, shown_types, typed, undef
@@ -152,7 +153,7 @@ class Defaults:
             and isinstance(element_of(op.operands[-1].type), FloatType)
             for function in self.functions
             for op in function.body.walk()
-        )
+        ) or any(_uses_memory(each) and only_moves_floats(each) for each in self.functions)
 
     def _box(self, name: str, form: Type, declared: Type, promises: PromiseList = ()) -> Box:
         leaves = shown_types(form)
@@ -179,3 +180,7 @@ class Defaults:
             )
             numbers = Numbers.within(width, spans)
         return Argument(name, type, numbers)
+
+
+def _uses_memory(function: Function) -> bool:
+    return any(map(accesses_of, function.body.walk()))

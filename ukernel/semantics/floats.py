@@ -8,6 +8,14 @@ from ukernel.ir.floats import bits_of, infinity, nan
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.float_algebra import Direction, FloatAlgebra, Raw
 
+# LLVM has a bit for each class of floats: signaling and quiet NaNs, and the rest by their sign.
+NAN_CLASSES = 3
+SIGNED_CLASSES = {"inf": (4, 512), "norm": (8, 256), "sub": (16, 128), "zero": (32, 64)}
+
+
+def tells_nans_apart(classes: int) -> bool:
+    return classes & NAN_CLASSES not in (0, NAN_CLASSES)
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Float:
@@ -51,6 +59,21 @@ class Float:
     @property
     def is_nan(self) -> Bits:
         return abs(self).bits > infinity(self.width)
+
+    def is_among(self, classes: int) -> Bits:
+        top = infinity(self.width)
+        size, least_normal = abs(self).bits, top & -top
+        tests = {
+            "inf": self.is_infinite,
+            "norm": (size >= least_normal) & (size < top),
+            "sub": ~self.is_zero & (size < least_normal),
+            "zero": self.is_zero,
+        }
+        found = self.is_nan & bool(classes & NAN_CLASSES)
+        for name, bits in SIGNED_CLASSES.items():
+            negative, positive = (bool(classes & bit) for bit in bits)
+            found |= tests[name] & ((self.sign & negative) | (~self.sign & positive))
+        return found
 
     def __neg__(self) -> Float:
         return Float(self.bits ^ self.bits.signed_min)

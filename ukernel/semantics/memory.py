@@ -105,6 +105,19 @@ def begin_lifetime(flow: Flow, pointer: Whole) -> None:
     flow.write(steps.Renew(flow.current, pointer.slots[:1], (), uninitialized(flow)))
 
 
+def pop_stack(flow: Flow, mark: Whole) -> None:
+    """End the life of the stack objects that are younger than an empty one."""
+    flow.require_number(mark, "a stack is restored to a pointer that is {}")
+    (is_other,) = flow.compute(_is_no_mark, [mark], I1)
+    flow.give_up_if(is_other, "a stack is restored to a state that was not saved, or is gone")
+    flow.write(steps.Pop(flow.current, mark.slots[:1], ()))
+
+
+def _is_no_mark(m: Machine, which: Bits, offset: Bits) -> Bits:
+    is_on_stack = m.objects.is_a(which, Kind.STACK) & m.objects.is_alive(which)
+    return ~is_on_stack | (m.objects.size(which) != 0) | (offset != 0)
+
+
 # Access
 
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from ukernel.ir.branching import edges_into
 from ukernel.ir.floats import nan
 from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.registry import Language
 from ukernel.ir.rewriting import LITERALS
 from ukernel.ir.types import I1, FloatType, element_of
 from ukernel.semantics.attributes import calls_in
@@ -23,16 +24,32 @@ from ukernel.semantics.machine import Machine
 SHOW_BITS = ("bitcast", "copysign")
 _KEEP_BITS = {*LITERALS, *SHOW_BITS, "fneg", "fabs", "select", "freeze", "sitofp", "uitofp"}
 _KEEP_BITS |= {"repack", "struct", "extractelement", "insertelement", "shufflevector"}
+_PASS_ON = ("load", "call", "extractvalue")
 
 
 def show_bits(flow: Flow, value: Whole, origin: Value | None = None) -> None:
     """The bits of these floats are about to matter. Knowing the origin saves giving up."""
-    if origin is not None and not _may_be_computed(origin):
+    if only_moves_floats(flow.function) or (origin is not None and not _may_be_computed(origin)):
         return
     for leaf in flow.leaves(value):
         if isinstance(leaf.type, FloatType):
             (is_open,) = flow.compute(_is_the_nan, [leaf], I1)
             flow.give_up_if(is_open, "the sign or the payload of a computed NaN is read")
+
+
+def only_moves_floats(function: Function) -> bool:
+    """Whether its LLVM module computes no float, so that one in memory keeps its bits."""
+    module = function.module
+    return (
+        module is not None
+        and module.language is Language.LLVM
+        and all(
+            op.name in _KEEP_BITS or op.name in _PASS_ON
+            for each in module.functions.values()
+            for op in each.body.walk()
+            if any(isinstance(element_of(result.type), FloatType) for result in op.results)
+        )
+    )
 
 
 def _is_the_nan(m: Machine, a: Bits) -> Bits:

@@ -171,6 +171,13 @@ class Release(Concrete):
 
 
 @dataclass(eq=False, repr=False)
+class Pop(Concrete):
+    """The stack objects that were made after the object read are dead from now on."""
+
+    needs = 1
+
+
+@dataclass(eq=False, repr=False)
 class Renew(Concrete):
     """The object read is alive from now on, and holds nothing but the filler."""
 

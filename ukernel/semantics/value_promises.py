@@ -8,11 +8,10 @@ from operator import or_
 
 from ukernel.analysis.pointers import number_in, promised_size
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.floats import infinity
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.types import I1, POINTER
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.floats import Float
+from ukernel.semantics.floats import NAN_CLASSES, SIGNED_CLASSES, Float, tells_nans_apart
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine, NumberFunction
 from ukernel.semantics.memory import is_inside, layout_of
@@ -51,37 +50,23 @@ def _within(m: Machine, a: Bits, *, low: int, high: int) -> Bits:
 
 # Floats
 
-# The lower and the upper bit that `nofpclass` has for each class, if it has a sign.
-_CLASS_BITS = {"inf": (4, 512), "norm": (8, 256), "sub": (16, 128), "zero": (32, 64)}
-_MASKS = {"snan": 1, "qnan": 2, "nan": 3, "all": 1023} | {
+_MASKS = {"snan": 1, "qnan": 2, "nan": NAN_CLASSES, "all": 1023} | {
     prefix + name: mask
-    for name, (negative, positive) in _CLASS_BITS.items()
+    for name, (negative, positive) in SIGNED_CLASSES.items()
     for prefix, mask in (("n", negative), ("p", positive), ("", negative | positive))
 }
 
 
 def _float_classes(flow: Flow, words: str) -> int:
     mask = reduce(or_, (int(w) if w.isdecimal() else _MASKS.get(w, 1) for w in words.split()), 0)
-    if mask & _MASKS["nan"] not in (0, _MASKS["nan"]):
+    if tells_nans_apart(mask):
         message = f"nofpclass({words}) is not modeled, since there is only one NaN here."
         raise NotModeled(message, flow.current.position)
     return mask
 
 
 def _of_other_class(m: Machine, bits: Bits, *, classes: int) -> Bits:
-    a, top = Float(bits), infinity(bits.width)
-    size, least_normal = abs(a).bits, top & -top
-    tests = {
-        "inf": a.is_infinite,
-        "norm": (size >= least_normal) & (size < top),
-        "sub": ~a.is_zero & (size < least_normal),
-        "zero": a.is_zero,
-    }
-    is_excluded = a.is_nan & (classes & 1)
-    for name, (negative, positive) in _CLASS_BITS.items():
-        has_sign = (a.sign & bool(classes & negative)) | (~a.sign & bool(classes & positive))
-        is_excluded |= tests[name] & has_sign
-    m.poison_if(is_excluded, "a float is of a class that nofpclass rules out")
+    m.poison_if(Float(bits).is_among(classes), "a float is of a class that nofpclass rules out")
     return bits
 
 

@@ -4,6 +4,7 @@ typedef unsigned long size_t;
 void *malloc(size_t);
 void *calloc(size_t, size_t);
 void free(void *);
+void exit(int);
 
 struct pair { u8 tag; short value; };
 struct big { long a, b, c; };
@@ -46,4 +47,33 @@ u8 *fresh(u8 x) {
   u8 *p = malloc(1);
   if (p) *p = x;
   return p;
+}
+
+int variable_length(u8 n) {
+  int sum = 0;
+  for (int k = 1; k <= (n & 3); k++) {
+    int a[k];
+    a[k - 1] = k;
+    sum += a[k - 1];
+  }
+  return sum;
+}
+
+long position(char c) {
+  static const char letters[] = "abcdef";
+  const char *p = letters;
+  while (p != letters + 6 && *p != c) p++;
+  return p - letters;
+}
+
+char spelled(u8 k) {
+  static const char *const names[] = {"zero", "one", "someone" + 4};
+  return names[k % 3][1];
+}
+
+int classified(double x) { return __builtin_isnormal(x) + 2 * !!__builtin_signbit(x); }
+
+int leaving(int x) {
+  if (x < 0) exit(1);
+  return x / 2;
 }

@@ -8,6 +8,7 @@ target datalayout = "e-i64:64"
 @pair = global %struct.pair { i8 undef, [2 x i32] [i32 1, i32 poison] }
 @packed = global %tight <{ i8 1, i32 2 }>
 @pointers = global [3 x ptr] [ptr null, ptr @later, ptr getelementptr inbounds nuw (i8, ptr @text, i64 2)]
+@near = constant [1 x i32] [i32 trunc (i64 sub (i64 ptrtoint (ptr @text to i64), i64 ptrtoint (ptr @near to i64)) to i32)]
 @later = external global double
 @vast = global [1000000000000 x i64] zeroinitializer
 
@@ -23,6 +24,9 @@ define nonnull align 4 ptr @access(ptr noalias captures(none) dereferenceable(8)
   store volatile i32 %a, ptr %field, align 4, !tbaa !5
   %q = load volatile ptr, ptr %same, !nonnull !{}, !align !{i64 4}, !dereferenceable !{i64 8}
   %n = ptrtoint ptr %q to i64
+  %mark = call ptr @llvm.stacksave.p0()
+  call void @llvm.stackrestore.p0(ptr %mark)
+  %first = call ptr @llvm.load.relative.i64(ptr @near, i64 ptrtoint (ptr @text to i64))
   %r = inttoptr i64 %n to ptr
   %null = icmp eq ptr %r, null
   call void @llvm.memcpy.p0.p0.i64(ptr align 4 %one, ptr @pair, i64 12, i1 false)
@@ -42,9 +46,12 @@ define void @by_value(ptr sret(%tight) initializes((0, 1), (2, 5)) %out, ptr byv
 
 declare void @llvm.lifetime.end.p0(ptr)
 declare void @llvm.lifetime.start.p0(ptr)
+declare ptr @llvm.load.relative.i64(ptr, i64)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1 immarg)
 declare void @llvm.memmove.p0.p0.i32(ptr, ptr, i32, i1 immarg)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1 immarg)
+declare void @llvm.stackrestore.p0(ptr)
+declare ptr @llvm.stacksave.p0()
 
 !0 = !{!"Simple C/C++ TBAA"}
 !1 = !{!"omnipotent char", !0, i64 0}

@@ -13,7 +13,7 @@ from ukernel.ir.rules import require
 from ukernel.ir.types import POINTER
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.call_forms import Intrinsic
-from ukernel.syntax.llvm.calls import is_debug_intrinsic
+from ukernel.syntax.llvm.calls import is_annotation
 from ukernel.syntax.llvm.flags import read_fast_math, require_float_result
 from ukernel.syntax.llvm.forms import Form, Literal
 from ukernel.syntax.llvm.headers import Parameter
@@ -131,7 +131,7 @@ class BodyReader:
             tokens.next()
             if not tokens.at("call"):
                 raise tokens.expected("'call'")
-        if tokens.at("call") and self._skip_debug_call():
+        if tokens.at("call") and self._skip_annotation():
             return
         if tokens.at("phi"):
             self._read_phi(block, name, position)
@@ -191,10 +191,10 @@ class BodyReader:
         tokens.next()
         self._skip_arguments()
 
-    def _skip_debug_call(self) -> bool:
+    def _skip_annotation(self) -> bool:
         """Before LLVM 19, debug records were calls such as `call void @llvm.dbg.value(...)`."""
         tokens, callee = self.tokens, self.tokens.peek(2)
-        if callee.kind != "global" or not is_debug_intrinsic(name_of(callee)):
+        if callee.kind != "global" or not is_annotation(name_of(callee)):
             return False
         tokens.next()
         tokens.expect("void")

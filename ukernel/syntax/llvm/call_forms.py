@@ -169,6 +169,28 @@ class Transfer(Intrinsic):
         return replace(site, arguments=[*operands, volatile], promises=gathered)
 
 
+class ClassTest(Intrinsic):
+    """`call i1 @llvm.is.fpclass.f32(float %x, i32 3)`. The mask is the op's `classes`."""
+
+    def build(self, site: CallSite, definition: Definition) -> Op:
+        position, mask = site.callee.position, site.arguments[-1] if site.arguments else None
+        if not isinstance(mask, Constant) or str(mask.type) != "i32" or mask.number > 1023:
+            message = f"the last argument of {definition.spelling} must be an i32 from 0 to 1023."
+            raise InvalidProgram(message, position)
+        if find(site.promises.of_argument(len(site.arguments) - 1), "range"):
+            raise NotModeled("an attribute on the mask of classes is not modeled.", position)
+        op = super().build(replace(site, arguments=site.arguments[:-1]), definition)
+        op.attributes["classes"] = mask.number
+        return op
+
+    def show(self, op: Op, names: Names) -> str:
+        mask = f"i32 {op.attributes.get('classes', 0)}"
+        return _show_call(op, names, self.full_name(op), immediates=[mask])
+
+    def declaration(self, op: Op) -> str:
+        return f"declare {op.result.type} @{self.full_name(op)}({op.operands[0].type}, i32 immarg)"
+
+
 def _immediates(definition: Definition) -> list[str]:
     return [flag for flag in definition.flags if flag not in keywords.FAST_MATH_FLAGS]
 
@@ -188,4 +210,7 @@ TWO_TYPE_INTRINSIC = Intrinsic(lambda op: types_of(op.results + op.operands[:1])
 COPY_INTRINSIC = Transfer(lambda op: types_of(op.operands))
 FILL_INTRINSIC = Transfer(lambda op: types_of(op.operands[::2]))
 LIFETIME = Lifetime(lambda op: [POINTER])
+LOOKUP_INTRINSIC = Intrinsic(lambda op: types_of(op.operands[1:]))
+STACK_INTRINSIC = Intrinsic(lambda op: [POINTER])
+CLASS_TEST = ClassTest(lambda op: types_of(op.operands))
 REDUCTION = Intrinsic(lambda op: types_of(op.operands[-1:]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Value
 from ukernel.ir.promises import PromiseList, Promises, find
@@ -45,8 +46,9 @@ def _signature(results: list[Type], arguments: list[Type]) -> str:
     return f"{show_result(results)} ({', '.join(map(str, arguments))})"
 
 
-def is_debug_intrinsic(name: str) -> bool:
-    return name.startswith("llvm.dbg.")
+def is_annotation(name: str) -> bool:
+    """Debug info, or the start of an alias scope. We take a scope to last, so doubt the more."""
+    return name.startswith("llvm.dbg.") or name == "llvm.experimental.noalias.scope.decl"
 
 
 def intrinsic_named(name: str) -> Definition | None:
@@ -92,7 +94,9 @@ def _begins_instruction(token: Token) -> bool:
 def _stated_type(source: OperandReader) -> Type:
     token = source.tokens.current
     if token.text == "...":
-        raise NotModeled("a variable number of arguments is not modeled.", token.position)
+        callee = source.tokens.peek(2)
+        advice = advice_on(name_of(callee)) if callee.kind == "global" else ""
+        raise NotModeled(f"a variable number of arguments is not modeled.{advice}", token.position)
     return source.type()
 
 

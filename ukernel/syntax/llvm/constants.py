@@ -23,12 +23,17 @@ from ukernel.syntax.llvm.flags import heading
 from ukernel.syntax.llvm.floats import show_float
 from ukernel.syntax.llvm.lexer import spell_global
 
+# The casts that may be written in place, by their meanings.
+CASTS = {"ptrtoint": "ptrtoint", "bitcast": "bitcast", "repack": "bitcast"}
+# How far one pointer lies from another.
+RELATIVE = "trunc (i64 sub (i64 ptrtoint ({} to i64), i64 ptrtoint ({} to i64)) to i32)"
+
 
 def is_written_inline(op: Op) -> bool:
     """LLVM has no instruction that makes a constant, even if a pass put one in a block."""
-    if op.block is None and op.name == "getelementptr":
+    if op.block is None and op.name in ("getelementptr", *CASTS):
         return all(each.op is not None and is_written_inline(each.op) for each in op.operands)
-    return op.name in ("constant", "undef", "poison", "struct", "global")
+    return op.name in ("constant", "undef", "poison", "struct", "global", "relative")
 
 
 def show_number(number: int, type: Type) -> str:
@@ -55,6 +60,10 @@ def show_literal(value: Value, show_part: Callable[[Value], str] | None = None) 
             return "zeroinitializer" if _is_zero(value) else _enclosed(parts, type)
         case "global", _:
             return spell_global(str(op.attributes["symbol"]))
+        case name, _ if name in CASTS:
+            return f"{CASTS[name]} ({parts[0]} to {type})"
+        case "relative", _:
+            return RELATIVE.format(*parts)
         case "getelementptr", _:
             return f"{heading(op)} ({op.attributes['element']}, {', '.join(parts)})"
     return op.name

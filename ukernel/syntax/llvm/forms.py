@@ -10,7 +10,6 @@ from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import (
     I1,
-    POINTER,
     ArrayType,
     StructType,
     parts_of,
@@ -20,6 +19,7 @@ from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.constants import show_number
 from ukernel.syntax.llvm.flags import heading, read_flags, require_float_result
 from ukernel.syntax.llvm.lexer import read_index
+from ukernel.syntax.llvm.literals import bitcast_for
 from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.operands import OperandReader
 from ukernel.syntax.llvm.types import begins_type
@@ -106,9 +106,7 @@ class Bitcast(Cast):
 
     def read(self, source: OperandReader, definition: Definition) -> Op:
         op = super().read(source, definition)
-        before, after = op.operands[0].type, op.result.type
-        if with_element(before, I1) != with_element(after, I1) or POINTER in (before, after):
-            op.definition = definitions(Language.LLVM)["bitcast across"]
+        op.definition = definitions(Language.LLVM)[bitcast_for(op.operands[0].type, op.result.type)]
         return op
 
 

@@ -17,8 +17,10 @@ from ukernel.ir.types import (
     StructType,
     Type,
     VectorType,
+    with_element,
 )
 from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.constants import RELATIVE
 from ukernel.syntax.llvm.flags import read_flags
 from ukernel.syntax.llvm.floats import float_bits
 from ukernel.syntax.llvm.lexer import bytes_of, name_of, read_number
@@ -77,6 +79,12 @@ class LiteralReader:
                 return _assembled(type, token, [part] * length)
             case "c", ArrayType() if tokens.peek(1).kind == "string":
                 return self._string(type)
+            case "ptrtoint", IntegerType() if not depth:
+                return self._cast(type, depth)
+            case "bitcast", IntegerType() | FloatType() | VectorType() if depth < MAX_NESTING:
+                return self._cast(type, depth)
+            case "trunc", IntegerType(32) if depth and (entry := self._relative(type, depth)):
+                return entry
         if type == POINTER:
             return self._pointer(depth)
         raise self._refusal(type)
@@ -109,6 +117,32 @@ class LiteralReader:
         if type != (written := ArrayType(len(data), I8)):
             raise InvalidProgram(f"this string is a {written}, not a {type}.", token.position)
         return literal("constant", type, token, value=tuple(data) if any(data) else 0)
+
+    def _cast(self, type: Type, depth: int) -> Value:
+        token = self.tokens.next()
+        self.tokens.expect("(")
+        operand = self.read(self.types.read_of_value(), depth + 1)
+        self.tokens.expect("to")
+        if self.types.read() != type:
+            raise InvalidProgram(f"this {token.text} must give {type}.", token.position)
+        self.tokens.expect(")")
+        spelling = token.text if token.text == "ptrtoint" else bitcast_for(operand.type, type)
+        op = literal(spelling, type, token, [operand]).op
+        assert op is not None
+        op.definition.meaning.type_rule(op)
+        return op.result
+
+    def _relative(self, type: Type, depth: int) -> Value | None:
+        """An entry of a table that says how far a global lies from it. None for any other trunc."""
+        tokens, first, mark = self.tokens, self.tokens.current, self.tokens.mark()
+        pointers = []
+        for word in RELATIVE.replace("(", " ( ").replace(")", " ) ").replace(",", " ,").split():
+            if word == "{}":
+                pointers.append(self._typed(POINTER, depth))
+            elif not tokens.accept(word):
+                tokens.rewind(mark)
+                return None
+        return literal("trunc sub ptrtoint", type, first, pointers)
 
     def _pointer(self, depth: int) -> Value:
         tokens, token = self.tokens, self.tokens.current
@@ -185,6 +219,12 @@ def literal(
 ) -> Value:
     definition = definitions(Language.LLVM)[spelling]
     return Op(definition, parts, [type], attributes, position=token.position).result
+
+
+def bitcast_for(before: Type, after: Type) -> str:
+    """The spelling of the op that a bitcast between these types is."""
+    goes_across = with_element(before, I1) != with_element(after, I1) or POINTER in (before, after)
+    return "bitcast across" if goes_across else "bitcast"
 
 
 def _zero(type: Type, token: Token) -> Value:

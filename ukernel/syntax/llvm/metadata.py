@@ -95,6 +95,8 @@ class MetadataReader:
         name = kind.text[1:]
         if name == "noundef" and op.results:
             return _promise(op, Promise(name), kind)
+        if name in ("alias.scope", "noalias"):
+            return _promise_as_a_whole(op, Promise(name, self._scopes(node)))
         if name != "nonnull" and name not in WITH_A_NUMBER:
             return _promise_as_a_whole(op, Promise(name))
         if not op.results or op.result.type != POINTER:
@@ -111,6 +113,20 @@ class MetadataReader:
                 example = "!{}" if name == "nonnull" else "!{i64 4}"
                 raise InvalidProgram(f"{kind.text} needs a node such as {example}.", kind.position)
         return _promise(op, Promise(name, None if number is None else str(number)), kind)
+
+    def _scopes(self, node: int) -> str | None:
+        """The numbers of the scopes in a list. None unless each names itself, so has no twin."""
+        tokens, numbers = self.tokens, []
+        with self._inside(node) as is_list:
+            while is_list and (scope := tokens.current).kind == "node":
+                if key_of(scope) not in self._nodes:
+                    return None
+                with self._inside(tokens.mark()) as is_scope:
+                    if not is_scope or not tokens.at(scope.text):
+                        return None
+                numbers.append(str(key_of(tokens.next())))
+                tokens.accept(",")
+            return " ".join(numbers) if is_list and tokens.at("}") else None
 
     def _read_types(self, op: Op, is_call: bool, mark: int, kind: Token) -> None:
         """What C's rules on the types of accesses promise."""

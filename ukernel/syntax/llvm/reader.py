@@ -11,7 +11,7 @@ from ukernel.ir.nodes import Function, Module
 from ukernel.ir.registry import Language
 from ukernel.syntax.llvm.attributes import AttributeReader, show_promises
 from ukernel.syntax.llvm.body import BodyReader
-from ukernel.syntax.llvm.calls import intrinsic_named, is_debug_intrinsic
+from ukernel.syntax.llvm.calls import intrinsic_named, is_annotation
 from ukernel.syntax.llvm.globals import read_globals
 from ukernel.syntax.llvm.headers import HeaderReader, Parameter
 from ukernel.syntax.llvm.lexer import PATTERN, key_of, name_of, spell_global
@@ -140,7 +140,7 @@ class _ModuleReader:
                 name_of(self._skip_function(entity)), position=entity.first.position
             )
             function.not_modeled = reason.with_traceback(None)
-            if entity.kind == "declare" and not is_debug_intrinsic(function.name):
+            if entity.kind == "declare" and not is_annotation(function.name):
                 function.is_kept_as_text = True
                 self._keep(entity)
         else:
@@ -160,7 +160,7 @@ class _ModuleReader:
         self.context.functions[name] = function
         # The printer declares the intrinsics that we model wherever they are used.
         is_op = intrinsic_named(name) is not None and function.not_modeled is None
-        if not is_op and not is_debug_intrinsic(name):
+        if not is_op and not is_annotation(name):
             self.module.add(function)
 
     def _read_body(self, function: Function, parameters: list[Parameter], entity: Entity) -> None:

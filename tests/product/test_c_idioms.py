@@ -1,0 +1,147 @@
+"""What compiled C brings along: pointer differences, marks on the stack, tables and scopes."""
+
+import subprocess
+
+import pytest
+
+import ukernel
+from tools import tool
+
+from .programs import define, pair, pair_text, written
+
+each_engine = pytest.mark.parametrize("engine", ["enumerate", "solve"])
+
+
+def entry(target):
+    difference = f"sub (i64 ptrtoint (ptr {target} to i64), i64 ptrtoint (ptr @table to i64))"
+    return f"i32 trunc (i64 {difference} to i32)"
+
+
+THIRD = "getelementptr inbounds (i8, ptr @a, i64 2)"
+PRELUDE = f"""
+@a = private constant [3 x i8] c"\\01\\02\\03"
+@table = private constant [2 x i32] [{entry("@a")}, {entry(THIRD)}]
+@inner = private constant ptr {THIRD}
+@outer = private constant ptr getelementptr inbounds (i8, ptr @a, i64 4)
+"""
+OBJECTS = "%a = alloca [8 x i8]; %b = alloca i8; %c = getelementptr i8, ptr %a, i64 5"
+MARKED = "%a = alloca i8; %m = call ptr @llvm.stacksave.p0(); %b = alloca i8"
+RESTORE = "call void @llvm.stackrestore.p0(ptr %m)"
+READ = "%r = load i8, ptr %p"
+
+
+def minus(one, other, flags=""):
+    casts = f"%x = ptrtoint ptr {one} to i8; %y = ptrtoint ptr {other} to i8"
+    return f"{OBJECTS}; {casts}; %r = sub {flags} i8 %x, %y"
+
+
+def lookup(offset):
+    return f"%p = call ptr @llvm.load.relative.i32(ptr @table, i32 {offset}); {READ}"
+
+
+def of_class(number, mask):
+    return f"%c = call i1 @llvm.is.fpclass.f16(half {number}, i32 {mask}); %r = zext i1 %c to i8"
+
+
+DECIDED = [
+    (minus("%c", "%a"), "returns 5"),
+    (minus("%a", "poison"), "returns poison"),
+    (f"%x = ptrtoint ptr {THIRD} to i8; %r = sub i8 %x, ptrtoint (ptr @a to i8)", "returns 2"),
+    (f"{MARKED}; store i8 7, ptr %a; {RESTORE}; {RESTORE}; %r = load i8, ptr %a", "returns 7"),
+    (f"{MARKED}; store i8 7, ptr %b; {RESTORE}; %r = load i8, ptr %b", "returns poison"),
+    (f"%p = load ptr, ptr @inner; {READ}", "returns 3"),
+    (lookup(0), "returns 1"),
+    (lookup(4), "returns 3"),
+    (lookup(8), "undefined behavior"),
+    (lookup(-4), "undefined behavior"),
+    ("%r = extractelement <2 x i8> bitcast (i16 1797 to <2 x i8>), i8 1", "returns 7"),
+    ("%r = add i8 bitcast (<2 x i4> <i4 1, i4 poison> to i8), 1", "returns poison"),
+    ("%r = fptoui half bitcast (i16 16384 to half) to i8", "returns 2"),
+]
+UNDECIDED = [
+    (minus("%a", "%b"), "distance between two objects"),
+    (minus("%a", "null"), "distance between two objects"),
+    (minus("%c", "%a", "nsw"), "turned into an integer"),
+    (f"{minus('%c', '%a')}; %z = udiv i8 1, %x", "turned into an integer"),
+    (f"%m = alloca i8; {RESTORE}; %r = add i8 0, 0", "was not saved"),
+    (f"%p = load ptr, ptr @outer; {READ}", "outside its object"),
+    (lookup(2), "between its entries"),
+    ("%r = load i8, ptr @table", "written otherwise"),
+    (of_class("0.0", 1), "only signaling NaNs"),
+]
+
+
+def returning(body):
+    return ukernel.parse(PRELUDE + define("i8 @f()", f"{body}; ret i8 %r"))
+
+
+@each_engine
+@pytest.mark.parametrize(("body", "behavior"), DECIDED)
+def test_what_is_returned(body, behavior, engine):
+    assert written(returning(body).behaviors(engine=engine)[()]) == {behavior}
+
+
+@pytest.mark.parametrize(("body", "reason"), UNDECIDED)
+def test_what_stays_open(body, reason):
+    report = ukernel.check(returning(body), returning("%r = add i8 0, 99"))
+    assert report.verdict == "unknown"
+    assert reason in report.reason
+
+
+def test_llvm_reads_what_we_print():
+    bodies = [body for body, _ in DECIDED] + [of_class("0.0", 3)]
+    functions = (define("i8 @f()", f"{b}; ret i8 %r", f"f{n}") for n, b in enumerate(bodies))
+    text = ukernel.parse(PRELUDE + "".join(functions)).apply("dce").text
+    subprocess.run([tool("llvm-as"), "--disable-output"], input=text, text=True, check=True)
+    assert ukernel.parse(text).apply("dce").text == text
+    assert entry(THIRD) in text
+
+
+def test_each_float_is_of_one_class():
+    numbers = ["0xH7E00", "0xHFC00", "-1.0", "0xH8001", "-0.0", "0.0", "0xH03FF", "0xH0400"]
+    masks = [3, *(1 << bit for bit in range(2, 10))]
+    for number, mask in zip([*numbers, "0xH7C00"], masks, strict=True):
+        assert written(returning(of_class(number, mask)).behaviors()[()]) == {"returns 1"}
+        assert written(returning(of_class(number, 1023 - mask)).behaviors()[()]) == {"returns 0"}
+
+
+@pytest.mark.parametrize(
+    ("width", "index"),
+    [(64, "trunc i64 %i to i32"), (64, "trunc i64 %i to i16"), (32, "zext nneg i32 %i to i64")],
+)
+def test_an_index_goes_wrong_only_far_from_its_pointer(width, index):
+    read = "%a = getelementptr i8, ptr %p, {} %k; %v = load i8, ptr %a; ret i8 %v"
+    exact = "add i64 %i, 0" if width == 64 else "zext i32 %i to i64"
+    source, target = (
+        f"%k = {exact}; {read.format('i64')}",
+        f"%k = {index}; {read.format(index[-3:])}",
+    )
+    report = ukernel.check(pair(f"i8 @f(ptr %p, i{width} %i)", source, target))
+    assert report.verdict == "wrong"
+    assert "terabyte" in repr(report)
+
+
+@pytest.mark.parametrize(("other", "verdict"), [("!1", "refines"), ("!0", "unknown")])
+def test_only_accesses_that_share_a_scope_must_not_overlap(other, verdict):
+    body = "%p = alloca i2; store i2 1, ptr %p{}; %v = load i2, ptr %p{}; ret i2 %v"
+    start = "tail call void @llvm.experimental.noalias.scope.decl(metadata !0)"
+    scoped = body.format(", !alias.scope !0", f", !noalias {other}")
+    nodes = "!0 = !{!2}\n!1 = !{!3}\n!2 = !{!2, !4}\n!3 = !{!3, !4}\n!4 = !{!4}"
+    text = pair_text("i2 @f()", body.format("", ""), f"{start}; {scoped}") + nodes
+    assert ukernel.check(ukernel.parse(text)).verdict == verdict
+
+
+@pytest.mark.parametrize(("made", "verdict"), [("fneg", "wrong"), ("fadd half 0.0,", "unknown")])
+def test_the_bits_of_a_stored_nan_count_unless_it_may_be_computed(made, verdict):
+    value = "fneg half %x" if made == "fneg" else f"{made} %x"
+    bits = f"%f = {value}; %p = alloca half; store half %f, ptr %p; %b = load i16, ptr %p"
+    odd = f"{bits}; %c = icmp eq i16 %b, 32257; ret i1 %c"
+    assert ukernel.check(pair("i1 @f(half noundef %x)", odd, "ret i1 false")).verdict == verdict
+
+
+def test_a_call_to_the_c_library_comes_with_advice():
+    program = ukernel.parse(
+        define("void @f()", "call i32 (ptr, ...) @printf(ptr null); ret void")
+        + "declare i32 @printf(ptr, ...)"
+    )
+    assert "void print(int)" in ukernel.check(program, program).reason
