@@ -58,6 +58,7 @@ def test_a_lowering_refines(function, lowering, left):
     ("function", "reason"),
     [
         ("(%x: i8) {\nvector.print %x : i8\nreturn", "vector.print"),
+        ('() {\nvector.print str "a"\nreturn', "@printString"),
         ("(%x: i8) -> (i8, i8) {\nreturn %x, %x : i8, i8", "several results"),
         ("(%m: memref<2xi8>) {\nreturn", "a memref"),
     ],
@@ -107,3 +108,20 @@ func.func @f(%rows: index) {
 }""")
     (behavior,) = program.behaviors({"rows": rows})[rows]
     assert str(behavior).startswith("returns") == fits
+
+
+def test_a_printed_string_is_an_event():
+    def printing(text):
+        return ukernel.parse(f'func.func @f() {{\nvector.print str "{text}"\nreturn\n}}')
+
+    assert ukernel.check(printing("a"), printing("a")).verdict == "refines"
+    assert "print('b') and then" in ukernel.check(printing("a"), printing("b")).reason
+
+
+def test_any_stride_will_do_along_one_element():
+    before, after = before_and_after(
+        """(%t: tensor<2x3xi4>, %i: index) -> tensor<1xi4> {
+  %r = tensor.extract_slice %t[0, 1] [1, 1] [%i, %i] : tensor<2x3xi4> to tensor<1xi4>
+  return %r : tensor<1xi4>"""
+    )
+    assert ukernel.check(before, after).verdict == "refines"

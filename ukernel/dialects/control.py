@@ -9,6 +9,7 @@ from ukernel.dialects.lane_calls import call_lane_function
 from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
+from ukernel.semantics.behaviors import PRINT_TEXT
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 
 
@@ -98,10 +99,10 @@ def call(flow: Flow, *arguments: Whole, callee: str) -> list[Whole]:
     return flow.call(callee, arguments)
 
 
-@on_wholes("print", lambda op: require_counts(op, 1, 0))
-def print_value(flow: Flow, value: Whole) -> None:
-    """An event that shows the value."""
-    flow.emit("print", [value])
+@on_wholes("print", lambda op: require_counts(op, int("text" not in op.attributes), 0))
+def print_value(flow: Flow, *value: Whole, text: str | None = None) -> None:
+    """An event that shows the value, or a string."""
+    flow.emit("print" if text is None else f"{PRINT_TEXT}{text!r})", value)
 
 
 def _one_condition(op: Op) -> None:

@@ -105,7 +105,11 @@ def insert(flow: Flow, element: Whole, tensor: Whole, *indices: Whole) -> Whole:
 
 def _part(view: View, lists: Sequence[Sequence[Whole]], whole: Type, part: Type) -> View:
     full = sliced_tensor(_tensor(whole), Slice.of(view.flow.op.attributes))
-    return reduced(view.slice(*lists), full, part)
+    # A stride along one element goes nowhere, and must not make an engine try all that it may be.
+    offsets, sizes, strides = lists
+    pairs = zip(full.shape, strides, strict=True)
+    steps = [view.flow.number(1) if size == 1 else stride for size, stride in pairs]
+    return reduced(view.slice(offsets, sizes, steps), full, part)
 
 
 @on_wholes("tensor.extract_slice", shaped_rules.extracting_slice)

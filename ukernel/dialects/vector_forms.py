@@ -14,7 +14,7 @@ from ukernel.ir.types import Type, VectorType, parts_of
 from ukernel.syntax.mlir.attributes import show_dictionary
 from ukernel.syntax.mlir.float_forms import FastMath
 from ukernel.syntax.mlir.form import Draft, Form
-from ukernel.syntax.mlir.lexer import read_choice, read_int64
+from ukernel.syntax.mlir.lexer import quote, read_choice, read_int64, read_string
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import show_results, show_type, show_types
@@ -262,14 +262,14 @@ class Mask(Form):
 
 
 class Print(Form):
-    """`%a : i8`"""
+    """`%a : i8` or `str "hello"`"""
 
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.operands = reader.typed_operands()
         if reader.tokens.accept("punctuation"):
             self._require_newline(reader, draft)
-        if reader.tokens.at("str"):
-            raise NotModeled("vector.print of a string is not modeled.", draft.position)
+        if reader.tokens.accept("str"):
+            draft.attributes["text"] = read_string(reader.tokens)
         draft.properties.read_if_any()
 
     def complete(self, reader: Reader, draft: Draft) -> None:
@@ -277,9 +277,16 @@ class Print(Form):
             reader.tokens.expect("#vector.punctuation")
             self._require_newline(reader, draft)
 
+        def read_text() -> str:
+            return read_string(reader.tokens)
+
         draft.properties.take("punctuation", read_punctuation)
-        if not draft.operands:
-            raise NotModeled("vector.print without a value is not modeled.", draft.position)
+        if (text := draft.properties.take("stringLiteral", read_text)) is not None:
+            draft.attributes["text"] = text
+        if bool(draft.operands) == ("text" in draft.attributes):
+            raise NotModeled(
+                "vector.print of nothing, or of two things, is not modeled.", draft.position
+            )
 
     def _require_newline(self, reader: Reader, draft: Draft) -> None:
         reader.tokens.expect("<")
@@ -288,4 +295,6 @@ class Print(Form):
         reader.tokens.expect(">")
 
     def show(self, printer: Printer, op: Op) -> str:
+        if "text" in op.attributes:
+            return f"{op.spelling} str {quote(str(op.attributes['text']))}"
         return f"{op.spelling} {printer.typed(op.operands)}"

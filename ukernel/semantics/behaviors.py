@@ -21,6 +21,9 @@ from ukernel.semantics.values import (
     shown_types,
 )
 
+# A string is no value, so an event that prints one has the whole call as its callee.
+PRINT_TEXT = "print("
+
 
 @dataclass(frozen=True)
 class Event:

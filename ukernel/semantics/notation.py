@@ -21,6 +21,7 @@ from ukernel.ir.types import (
 )
 from ukernel.semantics.arguments import Argument, Box, Compound, Input, label
 from ukernel.semantics.behaviors import (
+    PRINT_TEXT,
     Aborts,
     Behavior,
     Event,
@@ -257,7 +258,9 @@ class Notation:
             first, last = events[: _MOST_EVENTS - 2], events[-1:]
             return [*self._in_order(first), skipped, *self._in_order(last)]
         calls = (
-            [
+            [Word(event.callee, "event")]
+            if event.callee.startswith(PRINT_TEXT) and not event.arguments
+            else [
                 Word(f"{event.callee}(", "event"),
                 *joined(", ", map(self.datum, event.arguments)),
                 Word(")", "event"),

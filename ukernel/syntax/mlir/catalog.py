@@ -87,6 +87,17 @@ _UNMODELED_FAMILIES += tuple(
     f"gpu.{family}" for family in ("create_", "destroy_", "sddmm", "set_csr", "sp", "subgroup_mma_")
 )
 
+# The pass of mlir-opt that turns ops whose names begin so into ops that are modeled.
+_LOWERINGS = {
+    "--lower-affine": ("affine.for", "affine.if", "affine.load", "affine.store"),
+    "--convert-scf-to-cf": ("scf.execute_region", "scf.parallel"),
+    "--linalg-generalize-named-ops": tuple(
+        f"linalg.{name}"
+        for name in _words("add batch_ conv depthwise_ div max min mul pooling_ select sub vecmat")
+    ),
+    "--convert-shape-to-std": ("shape.broadcast", "shape.get_extent", "shape.rank"),
+}
+
 
 def is_real_op(spelling: str) -> bool:
     """Of a dialect that we do not have, any op is taken to exist."""
@@ -105,7 +116,9 @@ def is_real_op(spelling: str) -> bool:
 def refusal(spelling: str, position: Position) -> InvalidProgram | NotModeled:
     """The error to raise for an op that has no definition."""
     if spelling == "module" or is_real_op(spelling):
-        return NotModeled(f"{spelling} is not modeled.", position)
+        passes = (name for name, starts in _LOWERINGS.items() if spelling.startswith(starts))
+        advice = "".join(f" Lower it first, with mlir-opt {name}." for name in passes)
+        return NotModeled(f"{spelling} is not modeled.{advice}", position)
     defined = definitions(Language.MLIR)
     if with_dialect := [known for known in defined if known.partition(".")[2] == spelling]:
         advice = f" Did you mean {min(with_dialect, key=lambda known: known.startswith('llvm'))}?"
