@@ -9,7 +9,7 @@ from ukernel.ir.nodes import Function, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require
 from ukernel.ir.traits import OPAQUE
-from ukernel.ir.types import I1, INDEX, element_of
+from ukernel.ir.types import I1, I32, INDEX, element_of
 from ukernel.syntax.mlir.attributes import read_integer
 from ukernel.syntax.mlir.control_forms import Handover
 from ukernel.syntax.mlir.form import NO_INDEX, ONLY_INDEX, Draft, Form
@@ -36,7 +36,7 @@ def _take_word(reader: Reader, draft: Draft, name: str, tag: str, words: tuple[s
 
 
 def _take_number(reader: Reader, draft: Draft, name: str, ours: str) -> None:
-    type = INDEX if name == "upper_bound" else lanes.I32
+    type = INDEX if name == "upper_bound" else I32
     if number := draft.properties.take(name, reader.values.number):
         if number.type != type:
             raise draft.invalid(f"needs an {type} for {name}.")
@@ -96,7 +96,7 @@ class Reduce(Trade):
                 if name == "size" or tokens.at(opening):
                     for text in (opening, name, "="):
                         tokens.expect(text)
-                    draft.attributes[name] = read_integer(tokens, lanes.I32)
+                    draft.attributes[name] = read_integer(tokens, I32)
             tokens.expect(")")
         reader.colon(draft)
         types, draft.result_types = reader.types.read_signature()
@@ -132,7 +132,7 @@ class Shuffle(Trade):
         uses = reader.uses(3)
         reader.colon(draft)
         type = reader.types.read()
-        draft.operands = reader.resolve(uses, [type, lanes.I32, lanes.I32])
+        draft.operands = reader.resolve(uses, [type, I32, I32])
         draft.result_types = [type, I1]
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:

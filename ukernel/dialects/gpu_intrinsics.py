@@ -10,6 +10,7 @@ from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Definition
 from ukernel.ir.rules import require_counts, require_types, types_of
+from ukernel.ir.types import I32
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.syntax.llvm.call_forms import INTRINSIC, PLAIN_INTRINSIC, Intrinsic
 from ukernel.syntax.llvm.calls import CallSite
@@ -20,14 +21,14 @@ class Register(Intrinsic):
     """`call i32 @llvm.nvvm.read.ptx.sreg.laneid()`"""
 
     def build(self, site: CallSite, definition: Definition) -> Op:
-        if site.result_types != [lanes.I32]:
+        if site.result_types != [I32]:
             raise InvalidProgram(f"{definition.spelling} returns i32.", site.callee.position)
         return super().build(site, definition)
 
 
 def _names_a_barrier(op: Op) -> None:
     require_counts(op, 1, 0)
-    require_types(op.operands, [lanes.I32], op, f"{op.spelling} takes")
+    require_types(op.operands, [I32], op, f"{op.spelling} takes")
 
 
 @on_wholes("numbered_barrier", _names_a_barrier)

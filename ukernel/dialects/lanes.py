@@ -19,14 +19,13 @@ from ukernel.ir.rules import (
     width_of,
 )
 from ukernel.ir.traits import LANES, MEMORY, Condition, Effects, Traits
-from ukernel.ir.types import I1, FloatType, IntegerType, Type, VectorType, element_of
+from ukernel.ir.types import I1, I32, FloatType, IntegerType, Type, VectorType, element_of
 from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.lanes import Meeting, meet, own_lane
 from ukernel.semantics.machine import Machine
 
-I32 = IntegerType(32)
 SHUFFLES = ("xor", "up", "down", "idx")
 REDUCTIONS = KINDS
 

@@ -121,6 +121,7 @@ class MemRefType:
 
 I1 = IntegerType(1)
 I8 = IntegerType(8)
+I32 = IntegerType(32)
 I64 = IntegerType(64)
 INDEX = IndexType()
 POINTER = PointerType()

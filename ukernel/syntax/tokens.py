@@ -216,3 +216,7 @@ class Tokens:
             elif self.current.text in (")", "]", "}"):  # A stray > may be a comparison.
                 raise self.expected(f"'{BRACKETS[innermost.text]}'")
             self.next()
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())

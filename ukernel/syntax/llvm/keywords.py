@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
+from ukernel.syntax.tokens import word_set
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-OTHER_INSTRUCTIONS = _words("""
+OTHER_INSTRUCTIONS = word_set("""
     addrspacecast atomicrmw callbr catchpad catchret catchswitch cleanuppad cleanupret cmpxchg
     fence indirectbr invoke landingpad ptrtoaddr resume uselistorder uselistorder_bb va_arg
 """)
@@ -17,36 +14,36 @@ OLD_INSTRUCTIONS = {
     "unwind": "it is called resume",
     "volatile": "volatile follows load or store",
 }
-OLD_CONSTANT_EXPRESSIONS = _words("""
+OLD_CONSTANT_EXPRESSIONS = word_set("""
     and ashr extractvalue fadd fcmp fdiv fmul fneg fpext fptosi fptoui fptrunc frem fsub icmp
     insertvalue lshr mul or sdiv select sext shl sitofp srem udiv uitofp urem zext
 """)
-CONSTANT_EXPRESSIONS = _words("""
+CONSTANT_EXPRESSIONS = word_set("""
     add addrspacecast bitcast extractelement insertelement inttoptr ptrtoaddr ptrtoint
     shufflevector sub trunc xor
 """)
-CODE_ADDRESSES = _words("blockaddress dso_local_equivalent no_cfi ptrauth")
-TAIL_MARKERS = _words("musttail notail tail")
-FAST_MATH_FLAGS = _words("afn arcp contract fast ninf nnan nsz reassoc")
-FLAGS = FAST_MATH_FLAGS | _words("disjoint exact inbounds nneg nsw nusw nuw samesign")
-FLOAT_PREDICATES = _words("false oeq oge ogt ole olt one ord true ueq uge ugt ule ult une uno")
-PREDICATES = _words("eq ne sge sgt sle slt uge ugt ule ult")
-DEBUG_RECORDS = _words("#dbg_assign #dbg_declare #dbg_declare_value #dbg_label #dbg_value")
+CODE_ADDRESSES = word_set("blockaddress dso_local_equivalent no_cfi ptrauth")
+TAIL_MARKERS = word_set("musttail notail tail")
+FAST_MATH_FLAGS = word_set("afn arcp contract fast ninf nnan nsz reassoc")
+FLAGS = FAST_MATH_FLAGS | word_set("disjoint exact inbounds nneg nsw nusw nuw samesign")
+FLOAT_PREDICATES = word_set("false oeq oge ogt ole olt one ord true ueq uge ugt ule ult une uno")
+PREDICATES = word_set("eq ne sge sgt sle slt uge ugt ule ult")
+DEBUG_RECORDS = word_set("#dbg_assign #dbg_declare #dbg_declare_value #dbg_label #dbg_value")
 
-OTHER_TYPES = _words("bfloat fp128 label metadata ppc_fp128 target token x86_amx x86_fp80")
+OTHER_TYPES = word_set("bfloat fp128 label metadata ppc_fp128 target token x86_amx x86_fp80")
 
-LINKAGES = _words("""
+LINKAGES = word_set("""
     appending available_externally common extern_weak external internal linkonce linkonce_odr
     private weak weak_odr
 """)
-PREEMPTIONS = _words("dso_local dso_preemptable")
-VISIBILITIES = _words("default hidden protected")
-STORAGE_CLASSES = _words("dllexport dllimport")
-UNNAMED_ADDRESSES = _words("local_unnamed_addr unnamed_addr")
-SANITIZER_HINTS = _words("""
+PREEMPTIONS = word_set("dso_local dso_preemptable")
+VISIBILITIES = word_set("default hidden protected")
+STORAGE_CLASSES = word_set("dllexport dllimport")
+UNNAMED_ADDRESSES = word_set("local_unnamed_addr unnamed_addr")
+SANITIZER_HINTS = word_set("""
     no_sanitize_address no_sanitize_hwaddress sanitize_address_dyninit sanitize_memtag
 """)
-CALLING_CONVENTIONS = _words("""
+CALLING_CONVENTIONS = word_set("""
     aarch64_sme_preservemost_from_x0 aarch64_sme_preservemost_from_x1
     aarch64_sme_preservemost_from_x2 aarch64_sve_vector_pcs aarch64_vector_pcs amdgpu_cs
     amdgpu_cs_chain amdgpu_cs_chain_preserve amdgpu_es amdgpu_gfx amdgpu_gfx_whole_wave amdgpu_gs
@@ -59,7 +56,7 @@ CALLING_CONVENTIONS = _words("""
     x86_stdcallcc x86_thiscallcc x86_vectorcallcc
 """)
 
-FUNCTION_ATTRIBUTES = _words("""
+FUNCTION_ATTRIBUTES = word_set("""
     alignstack allockind allocsize alwaysinline argmemonly builtin cold convergent
     coro_elide_safe coro_only_destroy_when_complete disable_sanitizer_instrumentation
     fn_ret_thunk_extern hot hybrid_patchable inaccessiblemem_or_argmemonly inaccessiblememonly
@@ -73,40 +70,40 @@ FUNCTION_ATTRIBUTES = _words("""
     sanitize_type shadowcallstack skipprofile speculatable speculative_load_hardening ssp sspreq
     sspstrong strictfp uwtable vscale_range willreturn writeonly
 """)
-RESULT_ATTRIBUTES = _words("""
+RESULT_ATTRIBUTES = word_set("""
     align alignstack dereferenceable dereferenceable_or_null inreg noalias noext nofpclass nonnull
     noundef range signext zeroext
 """)
-ARGUMENT_ATTRIBUTES = RESULT_ATTRIBUTES | _words("""
+ARGUMENT_ATTRIBUTES = RESULT_ATTRIBUTES | word_set("""
     allocalign allocptr byref byval captures dead_on_return dead_on_unwind elementtype immarg
     inalloca initializes nest nocapture nofree preallocated readnone readonly returned sret
     swiftasync swifterror swiftself writable writeonly
 """)
 ATTRIBUTES = FUNCTION_ATTRIBUTES | ARGUMENT_ATTRIBUTES
-ATTRIBUTES_WITH_DETAIL = _words("""
+ATTRIBUTES_WITH_DETAIL = word_set("""
     alignstack allockind allocsize byref byval captures dereferenceable dereferenceable_or_null
     elementtype inalloca initializes memory nofpclass preallocated range sret vscale_range
 """)
-ATTRIBUTES_WITH_A_TYPE = _words("byref byval elementtype inalloca preallocated sret")
+ATTRIBUTES_WITH_A_TYPE = word_set("byref byval elementtype inalloca preallocated sret")
 # Besides these and nofpclass, an attribute of a value describes a pointer.
-ANY_TYPE_ATTRIBUTES = _words("alignstack inreg nofree noundef returned swiftasync swiftself")
-INTEGER_ATTRIBUTES = _words("allocalign immarg noext range signext zeroext")
-CAPTURED_PARTS = _words("address address_is_null none provenance read_provenance")
-FLOAT_CLASSES = _words("""
+ANY_TYPE_ATTRIBUTES = word_set("alignstack inreg nofree noundef returned swiftasync swiftself")
+INTEGER_ATTRIBUTES = word_set("allocalign immarg noext range signext zeroext")
+CAPTURED_PARTS = word_set("address address_is_null none provenance read_provenance")
+FLOAT_CLASSES = word_set("""
     all inf nan ninf nnorm norm nsub nzero pinf pnorm psub pzero qnan snan sub zero
 """)
-MEMORY_ACCESSES = _words("none read readwrite write")
-MEMORY_LOCATIONS = _words("argmem errnomem inaccessiblemem target_mem0 target_mem1")
+MEMORY_ACCESSES = word_set("none read readwrite write")
+MEMORY_LOCATIONS = word_set("argmem errnomem inaccessiblemem target_mem0 target_mem1")
 
 # Metadata that makes a promise. Any other kind is a hint or a note, which a pass may drop.
-PROMISING_METADATA = _words("""
+PROMISING_METADATA = word_set("""
     !alias.scope !align !callback !callees !captures !dereferenceable !dereferenceable_or_null
     !fpmath !invariant.group !invariant.load !llvm.access.group !mmra !noalias !noalias.addrspace
     !nofpclass !nofree !nonnull !noundef !range
 """)
 
 # What follows "llvm." in the name of an intrinsic, up to the next dot.
-INTRINSIC_FAMILIES = _words("""
+INTRINSIC_FAMILIES = word_set("""
     aarch64 abs acos addressofreturnaddress adjust alloc allow amdgcn annotation arithmetic arm
     asan asin assume atan atan2 bitreverse bpf bswap call callbr canonicalize ceil clear_cache
     clmul codeview convert copysign coro cos cosh ctlz ctpop cttz dbg debugtrap donothing dx eh

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Definition
-from ukernel.ir.types import POINTER, IntegerType, VectorType
+from ukernel.ir.types import I32, POINTER, VectorType
 from ukernel.syntax.llvm.flags import heading, read_flags
 from ukernel.syntax.llvm.forms import Form, has_more, read_operands, show_operands
 from ukernel.syntax.llvm.lexer import read_alignment
@@ -16,8 +16,6 @@ from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.operands import OperandReader
 from ukernel.syntax.llvm.types import of_a_value, skip_address_space
 from ukernel.syntax.tokens import Tokens
-
-_I32 = IntegerType(32)
 
 
 def _read_align(tokens: Tokens) -> dict[str, Hashable]:
@@ -44,7 +42,7 @@ class Alloca(Form):
     def read(self, source: OperandReader, definition: Definition) -> Op:
         tokens = source.tokens
         _refuse(tokens, definition, "inalloca", "swifterror")
-        count = literal("constant", _I32, tokens.current, value=1)
+        count = literal("constant", I32, tokens.current, value=1)
         allocated = source.context.types.read()
         if has_more(tokens) and tokens.peek(1).text not in ("align", "addrspace"):
             tokens.next()
@@ -56,7 +54,7 @@ class Alloca(Form):
 
     def show(self, op: Op, names: Names) -> str:
         (count,) = op.operands
-        is_single = isinstance(count, Constant) and count.type == _I32 and count.number == 1
+        is_single = isinstance(count, Constant) and count.type == I32 and count.number == 1
         counted = "" if is_single else f", {names.typed(count)}"
         return f"alloca {op.attributes['allocated']}{counted}{_show_align(op)}"
 

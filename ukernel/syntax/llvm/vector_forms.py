@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.registry import Definition
-from ukernel.ir.types import IntegerType, VectorType, element_of
+from ukernel.ir.types import I32, VectorType, element_of
 from ukernel.syntax.llvm.forms import Form, read_operands, show_operands
 from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.operands import OperandReader
-
-_I32 = IntegerType(32)
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Shuffle(Form):
         source.tokens.expect(",")
         position = source.tokens.current.position
         type = source.type()
-        if not isinstance(type, VectorType) or type.element != _I32:
+        if not isinstance(type, VectorType) or type.element != I32:
             raise InvalidProgram(f"the mask must be a vector of i32, not {type}.", position)
         mask = _mask_of(source.literal(type), type.shape[0])
         result = replace(type, element=element_of(operands[0].type))

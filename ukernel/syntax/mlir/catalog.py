@@ -8,13 +8,9 @@ from __future__ import annotations
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.registry import Language, definitions
 from ukernel.syntax.spirv_catalog import is_dialect_op
+from ukernel.syntax.tokens import word_set
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-DIALECTS = _words("""
+DIALECTS = word_set("""
     acc affine amdgpu amx arith arm_neon arm_sme arm_sve async bufferization builtin cf complex dlti
     emitc func gpu index irdl linalg llvm math memref ml_program mpi nvgpu nvvm omp pdl pdl_interp
     ptr quant rocdl scf shape shard smt sparse_tensor spirv tensor test tosa transform ub vector
@@ -22,7 +18,7 @@ DIALECTS = _words("""
 """)
 
 # Ops that stand beside functions and hold none.
-GLOBALS = _words("""
+GLOBALS = word_set("""
     llvm.comdat llvm.linker_options llvm.mlir.global llvm.mlir.global_ctors llvm.mlir.global_dtors
     llvm.module_flags memref.global ml_program.global spirv.EntryPoint spirv.ExecutionMode
     spirv.GlobalVariable spirv.SpecConstant spirv.SpecConstantComposite
@@ -93,7 +89,9 @@ _LOWERINGS = {
     "--convert-scf-to-cf": ("scf.execute_region", "scf.parallel"),
     "--linalg-generalize-named-ops": tuple(
         f"linalg.{name}"
-        for name in _words("add batch_ conv depthwise_ div max min mul pooling_ select sub vecmat")
+        for name in word_set(
+            "add batch_ conv depthwise_ div max min mul pooling_ select sub vecmat"
+        )
     ),
     "--convert-shape-to-std": ("shape.broadcast", "shape.get_extent", "shape.rank"),
 }

@@ -11,10 +11,10 @@ from ukernel.ir.promises import Promise, Promises, find
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import require, types_of
 from ukernel.ir.types import (
+    I32,
     I64,
     POINTER,
     ArrayType,
-    IntegerType,
     StructType,
     Type,
     VectorType,
@@ -29,7 +29,6 @@ from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.scopes import Use
 from ukernel.syntax.mlir.types import show_type, show_types
 
-_I32 = IntegerType(32)
 # What the generic form of getelementptr has where an index is an operand.
 _AN_OPERAND = -(1 << 31)
 _WRAP_BITS = {"inbounds": 1, "nusw": 2, "nuw": 4}
@@ -179,7 +178,7 @@ class Address(Form):
 
         def read_index() -> int:
             if tokens.current.kind != "value":
-                return read_integer(tokens, _I32)
+                return read_integer(tokens, I32)
             uses.append(reader.use())
             return _AN_OPERAND
 
@@ -203,7 +202,7 @@ class Address(Form):
         constant = definitions(Language.MLIR)["llvm.mlir.constant"]
         for at, number in enumerate(numbers, 1):
             if number != _AN_OPERAND:
-                literal = Op(constant, (), [_I32], {"value": number % (1 << 32)})
+                literal = Op(constant, (), [I32], {"value": number % (1 << 32)})
                 draft.operands.insert(at, literal.result)
         if draft.attributes.get("inbounds"):
             draft.attributes.pop("nusw", None)

@@ -12,6 +12,7 @@ from ukernel.ir.rules import require, types_of
 from ukernel.ir.spirv_types import MarkedInteger, SpirvArray, SpirvStruct
 from ukernel.ir.types import (
     I1,
+    I32,
     IntegerType,
     TensorType,
     Type,
@@ -31,7 +32,6 @@ from ukernel.syntax.mlir.reader import MAX_DEPTH, Reader
 from ukernel.syntax.mlir.types import show_types
 
 _DECORATIONS = {"nsw": "no_signed_wrap", "nuw": "no_unsigned_wrap"}
-_I32 = IntegerType(32)
 
 
 @dataclass(frozen=True)
@@ -200,7 +200,7 @@ def _show_number(number: int, type: Type, unsigned: bool) -> str:
 def read_indices(reader: Reader) -> tuple[int, ...]:
     """`[0 : i32, 1 : i32]`"""
     start, numbers = reader.tokens.current, reader.tokens.bracketed("[", reader.values.number)
-    if any(number.type != _I32 for number in numbers):
+    if any(number.type != I32 for number in numbers):
         raise InvalidProgram("each number here must be an i32, as in [0 : i32].", start.position)
     return tuple(number.unsigned for number in numbers)
 

@@ -9,7 +9,7 @@ from itertools import count, cycle
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.spirv_types import SpirvArray, SpirvPointer, SpirvStruct
-from ukernel.ir.types import I1, IntegerType, Type, VectorType, parts_of
+from ukernel.ir.types import I1, I32, IntegerType, Type, VectorType, parts_of
 from ukernel.syntax.lines import Line
 
 _INTEGERS = {8: "uchar", 16: "ushort", 32: "uint", 64: "ulong"}
@@ -58,7 +58,7 @@ class Ids:
                 inner = self.type(element)
                 return self.declare(f"OpTypeVector {inner} {length}", f"v{length}{inner[1:]}")
             case SpirvArray(length, element):
-                inner, size = self.type(element), self._number(length, IntegerType(32))
+                inner, size = self.type(element), self._number(length, I32)
                 return self.declare(f"OpTypeArray {inner} {size}", f"_arr_{inner[1:]}_{size[1:]}")
             case SpirvStruct(fields):
                 return self.declare(" ".join(["OpTypeStruct", *map(self.type, fields)]), "_struct")
