@@ -43,6 +43,17 @@ def of_class(number, mask):
     return f"%c = call i1 @llvm.is.fpclass.f16(half {number}, i32 {mask}); %r = zext i1 %c to i8"
 
 
+def loaded(value, metadata, name="%r"):
+    type = value.split()[0]
+    return f"%p = alloca {type}; store {value}, ptr %p; {name} = load {type}, ptr %p, {metadata}"
+
+
+def assuming(bundles):
+    return f"call void @llvm.assume(i1 true) [ {bundles} ]; %r = load i8, ptr @a"
+
+
+SPLIT = "!range !{i8 -3, i8 2, i8 5, i8 6}"
+WHOLE_PART = "%r = fptoui half %f to i8"
 DECIDED = [
     (minus("%c", "%a"), "returns 5"),
     (minus("%a", "poison"), "returns poison"),
@@ -57,6 +68,16 @@ DECIDED = [
     ("%r = extractelement <2 x i8> bitcast (i16 1797 to <2 x i8>), i8 1", "returns 7"),
     ("%r = add i8 bitcast (<2 x i4> <i4 1, i4 poison> to i8), 1", "returns poison"),
     ("%r = fptoui half bitcast (i16 16384 to half) to i8", "returns 2"),
+    (loaded("i8 -3", SPLIT), "returns 253"),
+    (loaded("i8 5", SPLIT), "returns 5"),
+    (loaded("i8 2", SPLIT), "returns poison"),
+    (f"{loaded('half 1.0', '!nofpclass !{i32 3}', '%f')}; {WHOLE_PART}", "returns 1"),
+    (f"{loaded('half 1.0', '!nofpclass !{i32 256}', '%f')}; {WHOLE_PART}", "returns poison"),
+    (assuming('"nonnull"(ptr @a), "dereferenceable"(ptr @a, i8 3)'), "returns 1"),
+    (assuming('"noundef"(i8 0), "nonnull"(ptr null)'), "undefined behavior"),
+    (assuming('"dereferenceable"(ptr @a, i8 4)'), "undefined behavior"),
+    (assuming(f'"align"(ptr {THIRD}, i8 4)'), "undefined behavior"),
+    (assuming('"noundef"(i8 undef)'), "undefined behavior"),
 ]
 UNDECIDED = [
     (minus("%a", "%b"), "distance between two objects"),
@@ -67,6 +88,7 @@ UNDECIDED = [
     (f"%p = load ptr, ptr @outer; {READ}", "outside its object"),
     (lookup(2), "between its entries"),
     ("%r = load i8, ptr @table", "written otherwise"),
+    (assuming('"align"(ptr @a, i8 3)'), "bundles of this kind"),
     (of_class("0.0", 1), "only signaling NaNs"),
 ]
 

@@ -122,8 +122,13 @@ def trap(flow: Flow) -> None:
     flow.abort("trap")
 
 
-@on_wholes("assume", _one_condition)
-def assume(flow: Flow, condition: Whole) -> None:
-    """UB unless the condition is true."""
+def _assumption(op: Op) -> None:
+    require_counts(op, max(1, len(op.promises.arguments)), 0)
+    require_condition(op)
+
+
+@on_wholes("assume", _assumption)
+def assume(flow: Flow, condition: Whole, *bundled: Whole) -> None:
+    """UB unless the condition is true, and what its operand bundles say."""
     flow.require_number(condition, "an assumption is {}")
     flow.ub_unless(condition, "an assumption is false")

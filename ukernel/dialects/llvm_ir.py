@@ -23,6 +23,7 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE, Condition, Effects, Traits
 from ukernel.syntax.llvm.call_forms import (
+    ASSUMPTION,
     CALL,
     CLASS_TEST,
     COPY_INTRINSIC,
@@ -141,7 +142,7 @@ _UNLESS_PROMISED = Condition(
 PURE_CALL = Traits(Effects.NONE, _UNLESS_PROMISED)
 COMMUTATIVE_CALL = Traits(Effects.NONE, _UNLESS_PROMISED, commutative=True)
 
-define("llvm.assume", control.assume, PLAIN_INTRINSIC, OPAQUE)
+define("llvm.assume", control.assume, ASSUMPTION, OPAQUE)
 define("llvm.trap", control.trap, PLAIN_INTRINSIC, OPAQUE)
 define("llvm.expect", whole_values.expect, INTRINSIC, PURE_CALL)
 

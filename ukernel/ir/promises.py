@@ -15,12 +15,12 @@ MetadataNode = tuple["str | MetadataNode", ...]
 class Promise:
     """One attribute, under its LLVM IR name in every language.
 
-    `detail` is the half-open unsigned pair of a `range`, and for any other attribute the text
-    between its parentheses, as in `memory(argmem: read)`.
+    `detail` is the half-open unsigned pair of a `range` (a load may have several in a row), and
+    for any other attribute the text between its parentheses, as in `memory(argmem: read)`.
     """
 
     name: str
-    detail: tuple[int, int] | str | None = None
+    detail: tuple[int, ...] | str | None = None
     # The type that `byval`, `sret` and their kin name.
     type: Type | None = None
     # All that a `!tbaa` or a `!tbaa.struct` says.

@@ -22,8 +22,7 @@ def hold_to(flow: Flow, value: Whole, promises: PromiseList, what: str) -> Whole
     """The value once its attributes are applied. `what` is as in "a noundef result"."""
     what = what.replace("{", "{{").replace("}", "}}")
     if (allowed := find(promises, "range")) and isinstance(allowed.detail, tuple):
-        low, high = allowed.detail
-        value = _on_each_number(flow, _within, value, low=low, high=high)
+        value = _on_each_number(flow, _within, value, bounds=allowed.detail)
     if excluded := find(promises, "nofpclass"):
         classes = _float_classes(flow, str(excluded.detail))
         value = _on_each_number(flow, _of_other_class, value, classes=classes)
@@ -43,8 +42,9 @@ def _on_each_number(flow: Flow, check: NumberFunction, value: Whole, **flags: Ha
     return flow.assemble(value.type, checked)
 
 
-def _within(m: Machine, a: Bits, *, low: int, high: int) -> Bits:
-    m.poison_if(a - low >= high - low, "a value lies outside its promised range")
+def _within(m: Machine, a: Bits, *, bounds: tuple[int, ...]) -> Bits:
+    inside = (a - low < high - low for low, high in zip(bounds[::2], bounds[1::2], strict=True))
+    m.poison_if(~reduce(or_, inside), "a value lies outside its promised range")
     return a
 
 

@@ -9,6 +9,7 @@ from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.promises import Promise, find
 from ukernel.ir.registry import Definition
+from ukernel.ir.rewriting import with_operands
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import (
     I1,
@@ -20,6 +21,7 @@ from ukernel.ir.types import (
     VectorType,
 )
 from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.assumptions import show_bundle
 from ukernel.syntax.llvm.attributes import check_immediates, gather, show_promises
 from ukernel.syntax.llvm.calls import CallSite, check_callee, intrinsic_named, read_call_site
 from ukernel.syntax.llvm.constants import show_number
@@ -169,6 +171,34 @@ class Transfer(Intrinsic):
         return replace(site, arguments=[*operands, volatile], promises=gathered)
 
 
+class Assumption(Intrinsic):
+    """`call void @llvm.assume(i1 true) [ "nonnull"(ptr %p) ]`"""
+
+    def build(self, site: CallSite, definition: Definition) -> Op:
+        if len(site.arguments) != 1:
+            raise InvalidProgram("llvm.assume takes one operand.", site.callee.position)
+        op = super().build(site, definition)
+        if site.bundles:
+            if not isinstance(op.operands[0], Constant) or not op.operands[0].number:
+                message = "an llvm.assume with operand bundles must be given i1 true."
+                raise InvalidProgram(message, site.callee.position)
+            values, lists = zip(*site.bundles, strict=True)
+            op.operands += values
+            op.promises = replace(op.promises, arguments=(op.promises.of_argument(0), *lists))
+        return op
+
+    def show(self, op: Op, names: Names) -> str:
+        bundles = [
+            show_bundle(names.typed(operand), op.promises.of_argument(index))
+            for index, operand in enumerate(op.operands[1:], 1)
+        ]
+        call = super().show(with_operands(op, op.operands[:1]), names)
+        return f"{call} [ {', '.join(bundles)} ]" if bundles else call
+
+    def declaration(self, op: Op) -> str:
+        return "declare void @llvm.assume(i1)"
+
+
 class ClassTest(Intrinsic):
     """`call i1 @llvm.is.fpclass.f32(float %x, i32 3)`. The mask is the op's `classes`."""
 
@@ -205,6 +235,7 @@ def _mangled(type: Type) -> str:
 
 CALL = Call()
 PLAIN_INTRINSIC = Intrinsic(lambda op: [])
+ASSUMPTION = Assumption(lambda op: [])
 INTRINSIC = Intrinsic(lambda op: types_of(op.operands[:1]))
 TWO_TYPE_INTRINSIC = Intrinsic(lambda op: types_of(op.results + op.operands[:1]))
 COPY_INTRINSIC = Transfer(lambda op: types_of(op.operands))

@@ -13,6 +13,7 @@ from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import Type
 from ukernel.syntax.llvm import keywords
+from ukernel.syntax.llvm.assumptions import Bundle, read_bundle
 from ukernel.syntax.llvm.attributes import check_immediates, check_returned, gather
 from ukernel.syntax.llvm.headers import convention_of, read_convention
 from ukernel.syntax.llvm.lexer import name_of
@@ -36,6 +37,7 @@ class CallSite:
     arguments: list[Value]
     result_types: list[Type]
     promises: Promises
+    bundles: list[Bundle]
 
     @property
     def signature(self) -> str:
@@ -77,12 +79,15 @@ def read_call_site(source: OperandReader) -> CallSite:
         message = f"the arguments do not match the type {_signature(result_types, stated)}."
         raise InvalidProgram(message, callee.position)
     promises = gather(attributes.of_function(), result, [promises for _, promises in pairs])
-    if tokens.at("["):
+    bundles = []
+    if tokens.at("[") and name_of(callee) == "llvm.assume":
+        bundles = tokens.bracketed("[", lambda: read_bundle(source))
+    elif tokens.at("["):
         raise NotModeled("operand bundles are not modeled.", tokens.current.position)
     if tokens.current.line == tokens.previous.line and not _begins_instruction(tokens.current):
         attributes.reject_word(keywords.FUNCTION_ATTRIBUTES)
     check_returned(promises, types_of(arguments), result_types, callee.position)
-    return CallSite(callee, convention, arguments, result_types, promises)
+    return CallSite(callee, convention, arguments, result_types, promises, bundles)
 
 
 def _begins_instruction(token: Token) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from operator import eq
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import MetadataNode, Promise, find
-from ukernel.ir.types import I64, POINTER, IntegerType, element_of
+from ukernel.ir.types import I64, POINTER, FloatType, IntegerType, as_signed, element_of
 from ukernel.syntax.llvm.keywords import PROMISING_METADATA
 from ukernel.syntax.llvm.lexer import key_of, read_alignment, read_number, read_size
 from ukernel.syntax.llvm.outline import Entity, require_end
@@ -95,6 +96,8 @@ class MetadataReader:
         name = kind.text[1:]
         if name == "noundef" and op.results:
             return _promise(op, Promise(name), kind)
+        if name == "nofpclass" and op.results and isinstance(element_of(op.result.type), FloatType):
+            return _promise(op, Promise(name, self._classes(node, kind)), kind)
         if name in ("alias.scope", "noalias"):
             return _promise_as_a_whole(op, Promise(name, self._scopes(node)))
         if name != "nonnull" and name not in WITH_A_NUMBER:
@@ -113,6 +116,13 @@ class MetadataReader:
                 example = "!{}" if name == "nonnull" else "!{i64 4}"
                 raise InvalidProgram(f"{kind.text} needs a node such as {example}.", kind.position)
         return _promise(op, Promise(name, None if number is None else str(number)), kind)
+
+    def _classes(self, node: int, kind: Token) -> str:
+        with self._inside(node) as is_list:
+            mask = read_number(self.tokens) if is_list and self.tokens.accept("i32") else 0
+            if not 0 < mask < 1024 or not self.tokens.at("}"):
+                raise InvalidProgram("!nofpclass needs a node such as !{i32 3}.", kind.position)
+        return str(mask)
 
     def _scopes(self, node: int) -> str | None:
         """The numbers of the scopes in a list. None unless each names itself, so has no twin."""
@@ -209,11 +219,24 @@ class MetadataReader:
                 truth = self.tokens.accept("true") or self.tokens.accept("false")
                 number = int(truth.text == "true") if truth else read_number(self.tokens)
                 bounds.append(number % (1 << type.width))
-        if not bounds or len(bounds) % 2 or bounds[0] == bounds[1]:
+        if not bounds or len(bounds) % 2 or any(map(eq, bounds[::2], bounds[1::2])):
             raise InvalidProgram("!range needs pairs of bounds that differ.", kind.position)
         if len(bounds) > 2:
-            raise NotModeled("a !range of several intervals is not modeled.", kind.position)
-        return Promise("range", (bounds[0], bounds[1]))
+            assert isinstance(type, IntegerType)
+            if not _are_apart_and_in_order(bounds, type.width):
+                message = "the intervals of a !range must lie apart, in signed order."
+                raise InvalidProgram(message, kind.position)
+            if op.name != "load":
+                message = "a !range of several intervals is modeled only on a load."
+                raise NotModeled(message, kind.position)
+        return Promise("range", tuple(bounds))
+
+
+def _are_apart_and_in_order(bounds: list[int], width: int) -> bool:
+    lows, highs, size = bounds[::2], bounds[1::2], 1 << width
+    intervals = zip(lows, highs, lows[1:] + lows[:1], strict=True)
+    are_apart = all((high - low) % size < (next - low) % size for low, high, next in intervals)
+    return are_apart and lows == sorted(lows, key=lambda low: as_signed(low, width))
 
 
 def _odd_node(kind: Token) -> NotModeled:

@@ -50,6 +50,8 @@ def _short_nodes(op: Op) -> Iterator[tuple[str, list[str]]]:
             case Promise("range", tuple(bounds)):
                 type = element_of(op.result.type)
                 yield "range", [f"{type} {show_number(bound, type)}" for bound in bounds]
+            case Promise("nofpclass", str(mask)):
+                yield "nofpclass", [f"i32 {mask}"]
             case Promise(name, detail) if name in WITH_A_NUMBER:
                 yield name, [f"i64 {detail}"]
             case Promise(name) if name in WITH_NOTHING:
