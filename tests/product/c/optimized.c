@@ -77,3 +77,9 @@ int leaving(int x) {
   if (x < 0) exit(1);
   return x / 2;
 }
+
+void xor_swap(u8 *a, u8 *b) {
+  *a ^= *b;
+  *b ^= *a;
+  *a ^= *b;
+}

@@ -34,6 +34,7 @@ from ukernel.semantics.values import (
 
 # Past this many mixtures of defined and undefined arguments, they are asked about all at once.
 _MOST_CASES = 16
+_MOST_PLACEMENTS = 100
 _Reader = Callable[[z3.ModelRef], Scalar]
 
 
@@ -146,8 +147,9 @@ def cases_of(domain: Domain) -> Iterator[Domain]:
     """
     defined = domain.with_arguments(argument.without(Undefined) for argument in domain.arguments)
     if any(argument.type == POINTER for argument in domain.arguments):
-        # Each case would follow every placement of the pointers anew, which costs the most.
-        yield from (case for case in dict.fromkeys([defined, domain]) if case.size)
+        # To tell poison from plain numbers would follow every placement anew, which costs the most.
+        yield from [defined] if defined.size else []
+        yield from _placements(domain) if defined != domain else []
         return
     plain = defined.with_arguments(argument.without(Poison) for argument in defined.arguments)
     # With memory, each case is slow to write down, however easy it is to decide.
@@ -166,3 +168,22 @@ def cases_of(domain: Domain) -> Iterator[Domain]:
     for way in sorted(product(*ways), key=lambda way: sum(map(ne, way, defined.arguments))):
         if way != defined.arguments:
             yield domain.with_arguments(way)
+
+
+def _placements(domain: Domain) -> list[Domain]:
+    """One for each place of the pointers and length of the buffers.
+
+    Which pick of the target a pick of the source should follow differs from one to the next.
+    """
+
+    def ways(argument: Argument) -> list[Argument]:
+        if argument.type == POINTER:
+            return list(map(argument.only, argument.others))
+        if isinstance(argument, Compound) and not argument.others:
+            return [replace(argument, boxes=(box,)) for box in argument.boxes]
+        return [argument]
+
+    each = list(map(ways, domain.arguments))
+    if prod(map(len, each)) > _MOST_PLACEMENTS:
+        return [domain]
+    return list(map(domain.with_arguments, product(*each)))
