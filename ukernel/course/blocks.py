@@ -74,6 +74,8 @@ class PredictBlocks(Exercise):
     def _sets(self, answer: str) -> tuple[list[str], list[str]]:
         """The labels that the answer names, and those that belong."""
         names = re.findall(r"[\w.]*\w", " ".join(without_comments(answer)))
+        if not names:
+            raise InvalidRequest("list the labels of blocks, with commas, or write none.")
         names = [name for name in dict.fromkeys(names) if name not in ("and", "none")]
         blocks = self._blocks
         for name in [self.block, *names]:

@@ -148,7 +148,7 @@ def _solve(problem: Problem) -> str:
         case PredictBehaviors(_found=found):
             return "\n".join(plain(_InFull(found._signed).behavior(each)) for each in found)
         case PredictBlocks() as exercise:
-            return ", ".join(exercise._sets("")[1]) or "none"
+            return ", ".join(exercise._sets("none")[1]) or "none"
         case FindInput(inputs=inputs):
             report = check(parse(problem.given), inputs=inputs, semantics=problem.semantics)
             if report.counterexample is None:
