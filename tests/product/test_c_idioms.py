@@ -143,6 +143,15 @@ def test_an_index_goes_wrong_only_far_from_its_pointer(width, index):
     assert "terabyte" in repr(report)
 
 
+def test_a_length_goes_wrong_only_in_a_long_buffer():
+    fill = (
+        "%a = getelementptr i8, ptr %p, i64 %w; call void @llvm.memset(ptr %a, i8 %c, i8 %n, i1 0)"
+    )
+    source, target = (f"%w = {kind} i8 %i to i64; {fill}; ret void" for kind in ("zext", "sext"))
+    report = ukernel.check(pair("void @f(ptr %p, i8 %i, i8 %n, i8 %c)", source, target))
+    assert report.verdict == "wrong"
+
+
 @pytest.mark.parametrize(("other", "verdict"), [("!1", "refines"), ("!0", "unknown")])
 def test_only_accesses_that_share_a_scope_must_not_overlap(other, verdict):
     body = "%p = alloca i2; store i2 1, ptr %p{}; %v = load i2, ptr %p{}; ret i2 %v"

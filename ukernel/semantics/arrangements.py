@@ -138,7 +138,8 @@ class Arrangements:
         for before, after in _MARGINS if varied else ():
             at = {b.name: _aligned(before * b.step - e.low, e.align) for b, e in varied}
             sizes = {b.name: at[b.name] + e.high + after * b.step for b, e in varied}
-            yield self._with({b.name: (b, [at[b.name]]) for b, _ in varied}, sizes)
+            domain = self._with({b.name: (b, [at[b.name]]) for b, _ in varied}, sizes)
+            yield domain and domain.with_arguments(map(_only_numbers, domain.arguments))
 
     def _vast(self) -> Iterator[Domain | None]:
         """Room for an index far beyond any list of elements. A loop would never get there."""
@@ -205,6 +206,11 @@ def _may_repeat(function: Function) -> bool:
     has_loop = any(others or first in graph[first] for first, *others in parts)
     is_recursive = any(function in reachable_functions(callee) for _, callee in calls_in(function))
     return has_loop or is_recursive or any(op.regions for op in function.body.walk())
+
+
+def _only_numbers(argument: Argument) -> Argument:
+    """Poison and undef reach no further than a short buffer does, and would crowd a sample."""
+    return argument.plain if argument.numbers else argument
 
 
 def _far(argument: Argument) -> Argument:
