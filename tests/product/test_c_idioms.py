@@ -170,6 +170,42 @@ def test_the_bits_of_a_stored_nan_count_unless_it_may_be_computed(made, verdict)
     assert ukernel.check(pair("i1 @f(half noundef %x)", odd, "ret i1 false")).verdict == verdict
 
 
+STRINGS = "".join(
+    f'@{name} = private unnamed_addr constant [{len(text) + 1} x i8] c"{text}\\00", align 1\n'
+    for name, text in {"a": "one", "b": "two", "twin": "one", "longer": "none"}.items()
+)
+
+
+@each_engine
+@pytest.mark.parametrize(
+    ("other", "verdict", "reason"),
+    [
+        ("@twin", "refines", ""),
+        ("@b", "wrong", '"two"'),
+        ("getelementptr (i8, ptr @longer, i64 1)", "unknown", "a pointer is returned"),
+    ],
+)
+def test_a_string_literal_is_known_by_its_text(other, verdict, reason, engine):
+    bodies = (f"%r = select i1 %c, ptr {each}, ptr @b; ret ptr %r" for each in ("@a", other))
+    program = ukernel.parse(STRINGS + pair_text("ptr @f(i1 %c)", *bodies))
+    report = ukernel.check(program, engine=engine)
+    assert report.verdict == verdict
+    assert reason in report.reason
+    assert reason in repr(report).replace("\n", " ")
+
+
+def test_a_frozen_pointer_may_be_a_string_that_its_side_does_not_name():
+    text = pair_text("ptr @f()", "%r = freeze ptr poison; ret ptr %r", "ret ptr @a")
+    assert ukernel.check(ukernel.parse(STRINGS + text)).verdict == "unknown"
+
+
+def test_a_list_of_the_caller_is_not_followed():
+    next = "%v = load i32, ptr %p; %a = getelementptr i8, ptr %p, i64 8; %n = load ptr, ptr %a"
+    body = f"{next}; %w = load i32, ptr %n; %r = add i32 %v, %w; ret i32 %r"
+    report = ukernel.check(pair("i32 @f(ptr %p)", body, body))
+    assert "memory that the caller filled" in report.reason
+
+
 def test_a_call_to_the_c_library_comes_with_advice():
     program = ukernel.parse(
         define("void @f()", "call i32 (ptr, ...) @printf(ptr null); ret void")

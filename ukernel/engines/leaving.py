@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import count, islice
+from operator import and_
 from typing import NamedTuple
 
 from ukernel.engines.bundle import Bundle, Known, V
@@ -12,6 +13,7 @@ from ukernel.engines.memory import Access, Unreadable
 from ukernel.engines.merging import by_numbers
 from ukernel.engines.placement import Placement, pieces_of_input
 from ukernel.engines.stepping import improvise
+from ukernel.ir.nodes import Function
 from ukernel.ir.types import (
     I1,
     MAX_ELEMENTS,
@@ -24,14 +26,18 @@ from ukernel.ir.types import (
     leaf_types,
 )
 from ukernel.semantics.behaviors import Outline
-from ukernel.semantics.bits import Bits
+from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.buffers import addresses_in
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, Kind
 from ukernel.semantics.steps import Slot
-from ukernel.semantics.values import FREED
+from ukernel.semantics.strings import quoted, text_of
+from ukernel.semantics.values import FREED, Addresses
+
+# Objects, each with the number that a behavior shows for it.
+_Renumbering = tuple[tuple[int, int], ...]
 
 
 class _Shown(NamedTuple):
@@ -78,7 +84,7 @@ def _located(
         if _is_view(result):
             shown.append(_elements(access, result.type, [known[s] for s in result.slots], shown))
         else:
-            _expose_pointers(access, result, last=FIRST_OBJECT + len(domain.buffers) - 1)
+            _expose_pointers(access, result, domain)
             shown.append(result)
     for id, buffer in enumerate(domain.buffers, FIRST_OBJECT):
         form = memory.forms[id] if id in memory.alive else FREED
@@ -115,18 +121,24 @@ def _give_back(access: Access[V], domain: Domain, shown: Sequence[_Shown]) -> No
         ]
         names = tuple(buffer.label for buffer in domain.buffers)
         types = tuple(each.type for each in shown)
-        bundle.give_back(values, Outline(types, names, addresses_in(domain.buffers)))
+        strings = ((quoted(text), 1) for text in domain.strings)
+        addresses = Addresses((*addresses_in(domain.buffers).buffers, *strings))
+        bundle.give_back(values, Outline(types, names, addresses))
 
 
-def _expose_pointers(access: Access[V], result: _Shown, last: int) -> None:
+def _expose_pointers(access: Access[V], result: _Shown, domain: Domain) -> None:
     """Put each pointer in the one form in which the two sides of a check can be compared."""
+    last, strings = FIRST_OBJECT + len(domain.buffers) - 1, _strings(access, domain)
 
     def meaning(flow: Flow, pointer: Whole) -> list[Whole]:
-        (is_private,) = flow.compute(_is_private, [pointer], I1, last=last)
+        (is_private,) = flow.compute(_is_private, [pointer], I1, last=last, strings=strings)
         flow.give_up_if(is_private, "a pointer is returned to memory that the caller did not have")
         (is_undef,) = flow.compute(_is_undef, [pointer], I1)
         any_object = flow.constant(IntegerType(OBJECT.width), "undef")
-        return [flow.select(is_undef, any_object, flow.parts(pointer)[0])]
+        object = flow.parts(pointer)[0]
+        if strings:
+            (object,) = flow.compute(_renumbered, [object], OBJECT, strings=strings)
+        return [flow.select(is_undef, any_object, object)]
 
     bundle: Bundle[V] = access.bundle
     for at, leaf in enumerate(leaf_types(result.type)):
@@ -136,8 +148,25 @@ def _expose_pointers(access: Access[V], result: _Shown, last: int) -> None:
                 bundle.write(result.slots[at : at + 1], object)
 
 
-def _is_private(m: Machine, which: Bits, offset: Bits, *, last: int) -> Bits:
-    return which > last
+def _strings(access: Access[V], domain: Domain) -> _Renumbering:
+    """In a behavior, string literals are numbered after the buffers, in the domain's order."""
+    function = access.op if isinstance(access.op, Function) else access.op.function
+    assert function is not None and function.module is not None
+    first, variables = FIRST_OBJECT + len(domain.buffers), function.module.globals
+    ids = access.bundle.memory.globals.items() if domain.strings else ()
+    texts = ((id, text_of(variables[name])) for name, id in ids if name in variables)
+    return tuple((id, first + domain.strings.index(t)) for id, t in texts if t in domain.strings)
+
+
+def _renumbered(m: Machine, which: Bits, *, strings: _Renumbering) -> Bits:
+    shown = which
+    for old, new in strings:
+        shown = choose(which == old, which.like(new), shown)
+    return shown
+
+
+def _is_private(m: Machine, which: Bits, offset: Bits, *, last: int, strings: _Renumbering) -> Bits:
+    return reduce(and_, (which != id for id, _ in strings), which > last)
 
 
 def _is_undef(m: Machine, which: Bits, offset: Bits) -> Bits:

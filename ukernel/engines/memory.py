@@ -178,6 +178,8 @@ class Access(Generic[V]):
         for start, type in pieces:
             # Cutting is done on a copy, so that memory keeps its values whole.
             contents, cells = stretch(contents, start, store_size(type), cut)
+            if type == POINTER and id in self.bundle.memory.forms:
+                _require_no_input(contents[cells])
             values += self._value_of(contents[cells], type)
         return values
 
@@ -242,6 +244,12 @@ def release_stack(bundle: Bundle[V], after: int = ANY) -> None:
     memory, depth = bundle.memory, len(bundle.frames)
     for id in [id for id in memory.alive if id > after and memory.depths.get(id) == depth]:
         del memory.alive[id]
+
+
+def _require_no_input(cells: Contents) -> None:
+    """What a caller puts in a buffer is always numbers."""
+    if any(cell.type not in (None, POINTER) for cell in cells) and not all(map(_is_zero, cells)):
+        raise Unreadable("a pointer is read from memory that the caller filled")
 
 
 def _is_bytes(type: Type) -> bool:

@@ -15,6 +15,7 @@ from ukernel.semantics.buffers import Buffer, buffers_of
 from ukernel.semantics.choices import InputChoice, chosen, chosen_one, read_choice
 from ukernel.semantics.defaults import Defaults
 from ukernel.semantics.settings import Semantics
+from ukernel.semantics.strings import returnable_strings
 from ukernel.semantics.values import Aggregate, Datum, Float, Number, Undefined, scalars_of
 
 __all__ = ["Argument", "Domain", "Input", "InputChoice", "constants_of", "domain_of", "one_input"]
@@ -34,6 +35,8 @@ class Domain:
     # The names of the function's own arguments. The domain also has some for the buffers.
     parameters: tuple[str, ...] = ()
     buffers: tuple[Buffer, ...] = ()
+    # The string literals that a result may point into.
+    strings: tuple[bytes, ...] = ()
 
     @property
     def is_open(self) -> bool:
@@ -112,7 +115,8 @@ def domain_of(
     signed = _reads_as_signed(functions) or "-" in str([*named.values()])
     parameters = tuple(str(value.name) for value in function.arguments)
     is_chosen = bool(named or excluded)
-    return Domain(tuple(arguments.values()), signed, is_chosen, parameters, tuple(buffers))
+    strings = () if semantics.undef == "frozen" else returnable_strings(functions)
+    return Domain(tuple(arguments.values()), signed, is_chosen, parameters, tuple(buffers), strings)
 
 
 def _named(choice: InputChoice, names: Collection[str]) -> dict[str, object]:
