@@ -125,3 +125,19 @@ def test_any_stride_will_do_along_one_element():
   return %r : tensor<1xi4>"""
     )
     assert ukernel.check(before, after).verdict == "refines"
+
+
+def test_a_declared_function_is_shown_the_elements_of_a_tensor():
+    def using(elements):
+        return ukernel.parse(f"""
+func.func private @use(tensor<2x2xi4>)
+func.func @f(%a: i4, %b: i4) {{
+  %t = tensor.from_elements {elements} : tensor<2x2xi4>
+  call @use(%t) : (tensor<2x2xi4>) -> ()
+  return
+}}""")
+
+    source = using("%a, %b, %a, %a")
+    assert ukernel.check(source, source).verdict == "refines"
+    report = ukernel.check(source, using("%a, %a, %b, %a"), inputs="a=1 b=2")
+    assert "The source can only call use([[1, 2], [1, 1]])" in report.reason

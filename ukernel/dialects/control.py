@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 from ukernel.analysis.lane_functions import lane_function
 from ukernel.analysis.origins import callee_of, heap_function
 from ukernel.dialects.heap import call_heap_function
@@ -9,8 +11,10 @@ from ukernel.dialects.lane_calls import call_lane_function
 from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
+from ukernel.ir.types import ArrayType, TensorType, leaf_types
 from ukernel.semantics.behaviors import PRINT_TEXT
 from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.strided_views import View
 
 
 @on_wholes("br", lambda op: require_counts(op, 0, 0, edges=1), ends_block=True)
@@ -96,7 +100,22 @@ def call(flow: Flow, *arguments: Whole, callee: str) -> list[Whole]:
         return call_heap_function(flow, arguments)
     if lane_function(function := callee_of(flow.op)):
         return call_lane_function(flow, function, arguments)
+    if function.is_declaration:
+        arguments = tuple(_as_shown(flow, argument) for argument in arguments)
     return flow.call(callee, arguments)
+
+
+def _as_shown(flow: Flow, value: Whole) -> Whole:
+    """A tensor is a value, so an event shows its elements, where its type says how many."""
+    type = value.type
+    if not isinstance(type, TensorType) or None in type.shape:
+        return value
+    rows, view = type.element, View.of(flow, value)
+    for size in reversed(type.shape):
+        rows = ArrayType(size or 0, rows)
+    leaf_types(rows)  # It refuses a tensor that is too large.
+    places = product(*(range(size or 0) for size in type.shape))
+    return flow.assemble(rows, [view.load(list(map(flow.number, at))) for at in places])
 
 
 @on_wholes("print", lambda op: require_counts(op, int("text" not in op.attributes), 0))
