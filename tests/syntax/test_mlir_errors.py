@@ -47,6 +47,7 @@ INVALID = [
     (body("%r = ‸scf.if %c -> i8 { scf.yield %a : i8 }"), "needs an else."),
     (body("%r = ‸scf.for %j = %i to %i step %i iter_args(%x = %a) -> i8 {}"), "expects i8"),
     (body("‸scf.if %c {\nscf.yield %a : i8 }"), "but its scf.yield on line 3 gives i8."),
+    (body("scf.if %c { ‸func.return }"), "needs scf.yield in place of its func.return"),
     (body("‸return\ngpu.barrier"), "nothing may follow func.return"),
     (body("cf.br ‸^nxet ^next:"), "no block ^nxet in this region. Did you mean ^next?"),
     (body("cf.br ^b ^b: cf.br ^b ‸^b:"), "the block ^b is defined twice."),

@@ -30,8 +30,8 @@ def require_region(
     require_types(region.entry.arguments, takes, op, f"a region of {op.spelling} must take")
     last = region.entry.ops[-1]
     spelling = ends_in if "." in ends_in else f"scf.{ends_in}"
-    # As in MLIR, the error stands at the op that holds the region, except for a linalg.yield.
-    blamed = last if last.name == "linalg.yield" else op
+    # The error stands where MLIR puts it, which is mostly at the op that holds the region.
+    blamed = last if last.spelling in ("linalg.yield", "func.return") else op
     ending = f"its {last.spelling}" + (f" on line {last.position.line}" if last.position else "")
     require(last.name == ends_in, blamed, f"{op.spelling} needs {spelling} in place of {ending}.")
     wanted, given = show_types(gives), show_types(types_of(last.operands))
