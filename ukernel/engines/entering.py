@@ -102,6 +102,8 @@ def _with_arguments(
             if isinstance(type, MemRefType):
                 buffer = domain.buffers[ids[name] - FIRST_OBJECT]
                 views[name] = _view(ids[name], buffer.type, part.memory.forms[ids[name]])
+                # Each way of aliasing runs apart from the others, and so knows its addresses.
+                views[name][0] = views[name][0]._replace(is_pinned=name in choosing)
             arguments += views[name] if name in views else part.held(given[name][1])
         part.frames.pop()
         yield part, arguments

@@ -184,10 +184,10 @@ class Interpreter(Generic[V]):
             reason = f"{self.executable.function} ran for longer than the budget allows"
             bundle.give_up(Limit(reason, Remedy.MORE_EFFORT))
             return
-        known: dict[Slot, Any] = bundle.values | dict(
-            zip(place.node.parameters, arguments, strict=True)
-        )
-        bundle.frames[-1] = {slot: known[slot] for slot in place.plan.live[place.node]}
+        frame: dict[Slot, Any] = bundle.values
+        frame.update(zip(place.node.parameters, arguments, strict=True))
+        for slot in frame.keys() - place.plan.live[place.node]:
+            del frame[slot]
         if place.rank not in self.waiting:
             heappush(self.queue, place.rank)
         self.waiting.setdefault(place.rank, (place, []))[1].append(bundle)
