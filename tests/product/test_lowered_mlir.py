@@ -141,3 +141,17 @@ func.func @f(%a: i4, %b: i4) {{
     assert ukernel.check(source, source).verdict == "refines"
     report = ukernel.check(source, using("%a, %a, %b, %a"), inputs="a=1 b=2")
     assert "The source can only call use([[1, 2], [1, 1]])" in report.reason
+
+
+def test_a_returned_view_of_an_argument_is_the_places_of_its_elements():
+    def view(offset):
+        return f"""(%m: memref<4xi2>) -> {VIEW} {{
+  %i = arith.constant {offset} : index
+  %s = memref.subview %m[%i] [2] [2] : memref<4xi2> to {VIEW}
+  return %s : {VIEW}""".replace("i8", "i2")
+
+    before, after = before_and_after(view(1), "--canonicalize")
+    assert ukernel.check(before, after).verdict == "refines"
+    report = ukernel.check(before, before_and_after(view(0))[1])
+    assert "The source can only return [&m[1], &m[3]]" in report.reason
+    assert "&amp;m[3]" in report._repr_html_()

@@ -16,6 +16,7 @@ from ukernel.engines.stepping import improvise
 from ukernel.ir.nodes import Function
 from ukernel.ir.types import (
     I1,
+    I64,
     MAX_ELEMENTS,
     OBJECT,
     POINTER,
@@ -47,6 +48,7 @@ class _Shown(NamedTuple):
     slots: Sequence[Slot] = ()
     object: int = NULL
     pieces: Sequence[tuple[int, Type]] = ()
+    known: Sequence[Known] = ()
 
 
 def leave(
@@ -97,15 +99,20 @@ def _elements(
 ) -> _Shown:
     assert isinstance(type, TensorType | MemRefType)
     memory, id, placement = access.bundle.memory, view[0], Placement.of_view(view[1:])
-    if isinstance(type, MemRefType):
-        is_new = id in memory.alive and memory.objects[id].kind is Kind.HEAP
-        if not is_new or any(other.object == id for other in earlier):
-            raise Unreadable("a memref is returned that is not a live allocation of its own")
+    kind = memory.objects[id].kind if id in memory.alive else None
+    is_lent = isinstance(type, MemRefType) and kind is Kind.ARGUMENT
+    is_new = kind is Kind.HEAP and all(other.object != id for other in earlier)
+    if isinstance(type, MemRefType) and not (is_lent or is_new):
+        raise Unreadable("a memref is returned that is neither an argument's nor newly allocated")
     if not 0 <= placement.elements <= MAX_ELEMENTS:
         raise Unreadable(f"a result has more than {MAX_ELEMENTS:,} elements")
     pieces = placement.pieces(type.element, access.layout)
     if not all(0 <= offset < memory.objects[id].size for offset, _ in pieces):
         raise Unreadable("a result reaches outside its object")
+    if is_lent:
+        # The caller has these elements already, and learns only which they are.
+        places = [n for at, _ in pieces for n in (Known(id, OBJECT.width), Known(at, I64.width))]
+        return _Shown(TensorType(tuple(placement.sizes), POINTER), known=places)
     return _Shown(TensorType(tuple(placement.sizes), type.element), (), id, pieces)
 
 
@@ -117,7 +124,11 @@ def _give_back(access: Access[V], domain: Domain, shown: Sequence[_Shown]) -> No
         values = [
             bundle.spread(value)
             for each in shown
-            for value in (*bundle.held(each.slots), *access.read(each.object, 0, each.pieces))
+            for value in (
+                *each.known,
+                *bundle.held(each.slots),
+                *access.read(each.object, 0, each.pieces),
+            )
         ]
         names = tuple(buffer.label for buffer in domain.buffers)
         types = tuple(each.type for each in shown)
