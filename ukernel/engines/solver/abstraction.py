@@ -8,6 +8,7 @@ that is a proof; a model of it means nothing.
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -30,6 +31,7 @@ from ukernel.engines.solver.terms import Formula, Term, Terms, bottom_up, with_c
 # The coefficient of each product of factors. A factor is a term's id, and they are sorted.
 Polynomial = dict[tuple[int, ...], int]
 
+_MOST_CHARACTERS = 1_000_000
 _MOST_SUMMANDS = 64
 # Each of these new variables is compared with every other.
 _MOST_HIDDEN = 32
@@ -37,6 +39,12 @@ _MOST_HIDDEN = 32
 
 def abstracted(formula: Formula, terms: Terms) -> Formula | None:
     """None if the formula has nothing to hide, or too much."""
+    # Z3 prints a formula far faster than Python walks it.
+    text = formula.sexpr()
+    if len(text) > _MOST_CHARACTERS or not re.search(
+        r"bvmul|bv[us](div|rem)|fp\.(add|mul|div)", text
+    ):
+        return None
     abstraction = _Abstraction(terms)
     for term in bottom_up(formula):
         if z3.is_quantifier(term) or abstraction.hidden_count > _MOST_HIDDEN:

@@ -37,6 +37,8 @@ class Paths(Bundle[Symbol]):
         self.run = run
         self.terms = run.oracle.terms
         self.guard = self.terms.true
+        # A guard that some execution is known to meet.
+        self.last_possible = self.guard
         self.events: tuple[Happening, ...] = ()
 
     @property
@@ -270,16 +272,20 @@ class Paths(Bundle[Symbol]):
     def _go_on_if_possible(self, times: int, too_often: str) -> None:
         run = self.run
         possible = self.terms.all([run.assumptions, self.guard])
-        if run.last_model is None or not holds_in(run.last_model, possible):
+        if not self.guard.eq(self.last_possible) and not (
+            run.last_model is not None and holds_in(run.last_model, possible)
+        ):
             try:
                 with run.oracle.at_most(run.oracle.meter.left // 8):
                     run.last_model = run.oracle.model(possible)
             except Undecided:
                 self.give_up(OUT_OF_BUDGET)
                 return
-        if run.last_model is None:
-            self.guard = self.terms.false
-        elif times > run.unrolling:
+            if run.last_model is None:
+                self.guard = self.terms.false
+                return
+        self.last_possible = self.guard
+        if times > run.unrolling:
             self.give_up(Limit(too_often.format(run.unrolling), Remedy.MORE_EFFORT))
 
     # Endings

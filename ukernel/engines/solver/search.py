@@ -78,6 +78,8 @@ class _Search:
             if isinstance(found, Witness):
                 return Finding("solve", witness=found)
             limit = limit or found
+            # No proof is left to find, and so no loop need be followed far.
+            self.is_too_deep |= limit is not None
         return (
             Finding("solve", limit=limit)
             if limit
