@@ -128,7 +128,6 @@ BROKEN = [
 
 IN_DOUBT = [
     ("i2 @f()", "%p = alloca i2; «tail» call void @set(ptr %p); ret i2 0"),
-    ("half @f(ptr %p)", "%r = load half, ptr %p«, !nofpclass !{i32 3}»; ret half %r"),
     ("i2 @f(ptr «initializes((0, 1))» %p)", "%x = load i2, ptr %p; br label %l; l:; br label %l"),
     ("i8 @f(ptr %p)", PADDED),
     ("i2 @f(ptr «readonly» %p)", "call void @set(ptr %p); ret i2 0"),

@@ -21,6 +21,7 @@ from ukernel.ir.types import POINTER, IntegerType
 from ukernel.semantics.arguments import FORM_WIDTH, Argument, Box, Compound
 from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import (
     Aggregate,
     Datum,
@@ -176,14 +177,22 @@ def _placements(domain: Domain) -> list[Domain]:
     Which pick of the target a pick of the source should follow differs from one to the next.
     """
 
-    def ways(argument: Argument) -> list[Argument]:
+    def ways(argument: Argument, is_coarse: bool) -> list[Argument]:
         if argument.type == POINTER:
-            return list(map(argument.only, argument.others))
+            apart = [each for each in argument.others if not is_coarse or _is_in_a_buffer(each)]
+            rest = tuple(each for each in argument.others if each not in apart)
+            return [*map(argument.only, apart), *[replace(argument, others=rest)] * bool(rest)]
         if isinstance(argument, Compound) and not argument.others:
             return [replace(argument, boxes=(box,)) for box in argument.boxes]
         return [argument]
 
-    each = list(map(ways, domain.arguments))
-    if prod(map(len, each)) > _MOST_PLACEMENTS:
-        return [domain]
-    return list(map(domain.with_arguments, product(*each)))
+    for is_coarse in (False, True):
+        each = [ways(argument, is_coarse) for argument in domain.arguments]
+        if prod(map(len, each)) <= _MOST_PLACEMENTS:
+            return list(map(domain.with_arguments, product(*each)))
+    return [domain]
+
+
+def _is_in_a_buffer(pointer: Datum) -> bool:
+    object = scalars_of(pointer)[0]
+    return isinstance(object, Number) and object >= FIRST_OBJECT

@@ -93,6 +93,7 @@ class _Search:
             source = unknowns.run(self.source, self.budget, unrolling, absorbs=True)
             target = unknowns.run(self.target, self.budget, unrolling, absorbs=False)
             cuts = source.cuts + target.cuts
+            for_effort = [cut for cut in cuts if cut.remedy is Remedy.MORE_EFFORT]
             # Spend little where a proof is hopeless.
             share = 8 if cuts and self.is_too_deep else 1
             try:
@@ -103,12 +104,15 @@ class _Search:
                         self.sources.append((source, unknowns))
                         return None
             except Undecided:
-                if not cuts:
+                # Any other cut may lie where no execution goes, and is not to blame.
+                if not for_effort:
                     raise
+            if not for_effort:
+                return cuts[0]
         if self.is_too_deep:
             reason = f"a loop or a recursion of the source may run more than {deepest} times"
             return Limit(reason, Remedy.MORE_EFFORT)
-        return cuts[0]
+        return for_effort[0]
 
     def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Witness | None:
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
