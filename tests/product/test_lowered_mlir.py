@@ -28,6 +28,18 @@ LOWERINGS = [
     (THROUGH_A_VIEW, "--fold-memref-alias-ops", "affine.apply"),
     (THROUGH_A_VIEW, "--expand-strided-metadata", "memref.extract_strided_metadata"),
     (REGROUPED, "--expand-strided-metadata", "memref.reinterpret_cast"),
+    (
+        """(%n: i3) {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %to = arith.index_castui %n : i3 to index
+  scf.for %i = %c0 to %to step %c2 {
+    vector.print %i : index
+  }
+  return""",
+        "--scf-for-loop-peeling",
+        "mod s2",
+    ),
     (AFFINE, "--lower-affine", "arith.minsi"),
     (AFFINE, "--convert-arith-to-llvm", "builtin.unrealized_conversion_cast"),
     (ON_SHAPES.format(2, "cstr_eq", 2), "--convert-shape-constraints", "shape.shape_eq"),

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from functools import reduce
 
 from ukernel.dialects import arithmetic
-from ukernel.ir.affine import AffineMap, Compound, Dim, Expression, Symbol
+from ukernel.ir.affine import AffineMap, Compound, Dim, Expression, Symbol, divides_by_symbol
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language, Meaning
 from ukernel.ir.rules import require, require_counts, require_types
-from ukernel.ir.traits import PURE
+from ukernel.ir.traits import Condition, Effects, Traits
 from ukernel.ir.types import INDEX
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole, on_wholes
@@ -40,17 +40,17 @@ def apply_map(flow: Flow, affine_map: AffineMap, inputs: Sequence[Whole]) -> lis
 
 
 def _combine(m: Machine, a: Bits, b: Bits, *, operator: str) -> Bits:
-    match operator:
-        case "+":
-            return a + b
-        case "*":
-            product: Bits = arithmetic.multiply.function(m, a, b, nsw=True)
-            return product
-        case "mod":
-            rest = a.signed_remainder(b)
-            return choose(rest.is_negative, rest + b, rest)
-        case "floordiv":
-            return choose(a.is_negative, ~(~a).signed_divide(b), a.signed_divide(b))
+    if operator == "+":
+        return a + b
+    if operator == "*":
+        product: Bits = arithmetic.multiply.function(m, a, b, nsw=True)
+        return product
+    m.ub_if((b == 0) | b.is_negative, "a divisor in an affine map is not positive")
+    if operator == "mod":
+        rest = a.signed_remainder(b)
+        return choose(rest.is_negative, rest + b, rest)
+    if operator == "floordiv":
+        return choose(a.is_negative, ~(~a).signed_divide(b), a.signed_divide(b))
     is_positive = a.like(0).signed_less(a)
     return choose(is_positive, (a - 1).signed_divide(b) + 1, -(-a).signed_divide(b))
 
@@ -76,7 +76,8 @@ def _gives_one_index(op: Op) -> None:
 
 @on_wholes("affine.apply", _gives_one_index)
 def apply(flow: Flow, *inputs: Whole, map: AffineMap) -> Whole:
-    """What the map gives. A sum wraps, and a product that overflows as signed is poison."""
+    """What the map gives. A sum wraps, and a product that overflows as signed is poison. A divisor
+    that is not positive is UB."""
     return apply_map(flow, map, inputs)[0]
 
 
@@ -122,8 +123,16 @@ class Application(Form):
         return f"{op.spelling} {affine_map}({printer.values(dims)}){brackets}"
 
 
+_IF_SAFE = Traits(
+    Effects.NONE,
+    Condition(
+        "if it divides only by numbers",
+        lambda op: not any(map(divides_by_symbol, _map_of(op).results)),
+    ),
+)
+
 AFFINE = Dialect(Language.MLIR, "affine")
 
-AFFINE.define("affine.apply", apply, Application(), PURE)
-AFFINE.define("affine.min", minimum, Application(), PURE)
-AFFINE.define("affine.max", maximum, Application(), PURE)
+AFFINE.define("affine.apply", apply, Application(), _IF_SAFE)
+AFFINE.define("affine.min", minimum, Application(), _IF_SAFE)
+AFFINE.define("affine.max", maximum, Application(), _IF_SAFE)

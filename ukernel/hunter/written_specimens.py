@@ -51,6 +51,7 @@ _ONE_BY_ONE = "offset: [0], sizes: [1], strides: [1]"
 # A line for each specimen. Where a claim may rest on constants, there are some in and out of range.
 _MLIR = f"""
 affine.apply affine_map<(i) -> (i * 2 mod 3)>(%i)
+affine.apply affine_map<()[s] -> (4 mod s)>()[%i]
 affine.min affine_map<(i) -> (i, 2)>(%i)
 affine.max affine_map<(i) -> (i, 2)>(%i)
 builtin.unrealized_conversion_cast %i : index to i64

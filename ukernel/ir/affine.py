@@ -37,7 +37,7 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Compound:
-    """If it divides, `right` is a positive number."""
+    """If it divides, `right` is a positive number or is made of symbols."""
 
     operator: str
     left: Expression
@@ -63,6 +63,14 @@ def has_dims(expression: Expression) -> bool:
     if isinstance(expression, Compound):
         return has_dims(expression.left) or has_dims(expression.right)
     return isinstance(expression, Dim)
+
+
+def divides_by_symbol(expression: Expression) -> bool:
+    if not isinstance(expression, Compound):
+        return False
+    left, right = expression.left, expression.right
+    is_here = expression.operator not in ("+", "*") and not isinstance(right, int)
+    return is_here or divides_by_symbol(left) or divides_by_symbol(right)
 
 
 def _enclosed(expression: Expression) -> str:

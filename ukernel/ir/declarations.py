@@ -82,6 +82,7 @@ def _each(claims: str, dialect: str, ops: str) -> str:
 
 _MLIR_22 = [
     _each("pure", "arith", "remui remsi floordivsi"),
+    _each("pure", "affine", "apply min max"),
     _each("pure", "llvm", "urem srem"),
     _each("pure", "spirv", "IAdd ISub IMul SNegate ShiftLeftLogical UDiv UMod SDiv SRem SMod"),
     _each("pure", "spirv", "VectorExtractDynamic VectorInsertDynamic AccessChain"),

@@ -71,7 +71,7 @@ class _MapReader:
                 side = "one side" if operator.text == "*" else "the right side"
                 message = f"this is not affine: {side} of {operator} must be a number."
                 raise InvalidProgram(message, operator.position)
-            if operator.text != "*" and not (isinstance(right, int) and right >= 1):
+            if operator.text != "*" and isinstance(right, int) and right < 1:
                 raise NotModeled(f"{operator} by {right} is not modeled.", operator.position)
             left = _within_64_bits(combine(operator.text, left, right), operator)
         return left
