@@ -227,6 +227,37 @@ def test_lanes_share_memory_across_a_barrier(engine):
     assert found == ["returns (0 | 0 | 0 | 0), leaving m[] = [0, 1, 2, 3]"]
 
 
+def on_an_input(body):
+    return mlir(
+        f"%r = arith.addi %id, %one : i8\n%x = arith.index_castui %n : i2 to index\n{body}",
+        arguments="%n: i2, %c: i1, %m: memref<4xi8>",
+    )
+
+
+STORE, LOAD = "memref.store %id, %m[%lane] : memref<4xi8>", "memref.load %m[%c0] : memref<4xi8>"
+
+
+@each_engine
+@pytest.mark.parametrize(
+    ("body", "races"),
+    [
+        (
+            f"{STORE}\nscf.if %c {{ vector.print %id : i8 }}\n%a = {LOAD}\nvector.print %a : i8",
+            True,
+        ),
+        (f"scf.if %c {{ {STORE} }}\n%a = {LOAD}\nvector.print %a : i8", True),
+        (
+            f"scf.if %c {{ {STORE} }}\nscf.if %c {{}} else {{ %a = {LOAD}\nvector.print %a : i8 }}",
+            False,
+        ),
+        ("%at = arith.xori %lane, %x : index\nmemref.store %id, %m[%at] : memref<4xi8>", False),
+    ],
+)
+def test_a_race_is_found_just_in_the_executions_that_have_it(body, races, engine):
+    report = verdict(on_an_input(body), on_an_input(body), engine, inputs="no-poison m=[9,9,9,9]")
+    assert (report.verdict, "race" in report.reason) == ("unknown" if races else "refines", races)
+
+
 OPEN = {
     "lanes 0 and 1 race for m": rotation(""),
     "only some lanes stop": mlir('cf.assert %odd, "even"\n%r = arith.addi %id, %id : i8'),

@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.cells import Contents, arrangement
@@ -57,8 +57,8 @@ class Memory:
     depths: dict[int, int] = field(default_factory=dict)
     # For each buffer, the type of what it holds.
     forms: dict[int, Type] = field(default_factory=dict)
-    # What lanes have done since the last barrier, in any of the executions.
-    touched: frozenset[Touch] = frozenset()
+    # What lanes may have done since the last barrier, each with a bit for whether they have.
+    touched: dict[Touch, Any] = field(default_factory=dict)
 
     def add(self, object: Object, contents: Contents) -> int:
         id = max(FIRST_OBJECT, next(reversed(self.objects), 0) + 1)
@@ -66,7 +66,7 @@ class Memory:
         return id
 
     def holding(self, alive: dict[int, Contents]) -> Memory:
-        return Memory(alive, self.objects, self.globals, self.depths, self.forms)
+        return Memory(alive, self.objects, self.globals, self.depths, self.forms, {**self.touched})
 
     @property
     def arrangement(self) -> dict[int, Hashable]:
@@ -81,6 +81,8 @@ class LoopVisit:
     ub_if_silent: Cause | None
     ub_if_noisy: Cause | None
     iterations: int = 0
+    # Every execution has left the loop.
+    is_over: bool = False
 
 
 class Bundle(ABC, Generic[V]):
@@ -122,6 +124,7 @@ class Bundle(ABC, Generic[V]):
             yield from (frame[slot] for slot in sorted(frame))
         for id in sorted(self.memory.alive):
             yield from (value for cell in self.memory.alive[id] for value in cell.values)
+        yield from (self.memory.touched[touch] for touch in sorted(self.memory.touched))
 
     def set_state(self, values: Iterator[V | Known]) -> None:
         self.frames = [{slot: next(values) for slot in sorted(frame)} for frame in self.frames]
@@ -132,6 +135,7 @@ class Bundle(ABC, Generic[V]):
             for id, contents in sorted(self.memory.alive.items())
         }
         self.memory = self.memory.holding(alive)
+        self.memory.touched = {touch: next(values) for touch in sorted(self.memory.touched)}
 
     def change_state(self, change: Callable[[V], V]) -> int:
         """Replace every value that is not Known, and say how many different ones there were."""

@@ -71,7 +71,8 @@ class Interpreter(Generic[V]):
         while self.queue:
             place, waiting = self.waiting.pop(heappop(self.queue))
             # A loop whose latch lies behind us has been left by every execution.
-            self.visits = {latch: v for latch, v in self.visits.items() if latch >= place.rank}
+            for latch in [latch for latch in self.visits if latch < place.rank]:
+                self.visits.pop(latch).is_over = True
             visit = self._visit(place) if place.node in place.plan.latches else None
             bundles = merged(waiting, place.plan.function, self.semantics)
             for each in bundles:

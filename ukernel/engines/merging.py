@@ -44,8 +44,10 @@ def merged(
             _rearrange([Access(bundle, op, semantics) for bundle in group])
         for bundle in group:
             same.setdefault((key, *sorted(bundle.memory.arrangement.items())), []).append(bundle)
-    for first, *others in same.values():
-        first.memory.touched = first.memory.touched.union(*(b.memory.touched for b in others))
+    for group in same.values() if semantics.lanes else ():
+        untouched = {touch: Known(0, 1) for bundle in group for touch in bundle.memory.touched}
+        for bundle in group:
+            bundle.memory.touched = untouched | bundle.memory.touched
     return [first.join(others) if others else first for first, *others in same.values()]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ukernel.engines.budget import Limit
-from ukernel.engines.bundle import Bundle, Touch, V
+from ukernel.engines.bundle import Bundle, Known, Touch, V
 from ukernel.ir.layout import store_size
 from ukernel.semantics import steps
 from ukernel.semantics.objects import Kind
@@ -14,25 +14,27 @@ from ukernel.semantics.values import name_lanes
 
 def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle[V]) -> None:
     """Give up at a race, for what comes of it depends on how fast each lane is."""
-    memory = bundle.memory
+    objects = bundle.memory.objects
     if isinstance(step, steps.Fence):
-        memory.touched = frozenset()
+        bundle.memory.touched = {}
     for id, start, end, writes in _ranges(step, numbers):
-        if step.lane is None or id not in memory.objects or memory.objects[id].kind is Kind.TENSOR:
+        if step.lane is None or id not in objects or objects[id].kind is Kind.TENSOR:
             continue
         rivals = [
-            other.lane
-            for other in memory.touched
+            other
+            for other in bundle.memory.touched
             if other.lane != step.lane and other.object == id and (writes or other.writes)
             if max(start, other.start) < min(end, other.end)
         ]
-        if rivals:
-            both = name_lanes(lane in (step.lane, min(rivals)) for lane in range(8))
+        for rival in sorted(rivals):
+            both = name_lanes(lane in (step.lane, rival.lane) for lane in range(8))
             where = f"on line {step.op.position.line}, " if step.op.position else ""
-            race = f"{where}{both} race for {memory.objects[id].name}, with no barrier between them"
-            bundle.give_up(Limit(f"{race}, and the lane model does not say which comes first"))
-            return
-        memory.touched |= {Touch(step.lane, id, start, end, writes)}
+            race = f"{where}{both} race for {objects[id].name}, with no barrier between them"
+            limit = Limit(f"{race}, and the lane model does not say which comes first")
+            bundle.give_up_if(bundle.spread(bundle.memory.touched[rival]), limit)
+            if bundle.is_empty:
+                return
+        bundle.memory.touched[Touch(step.lane, id, start, end, writes)] = Known(1, 1)
 
 
 def _ranges(step: steps.Concrete, numbers: Sequence[int]) -> Iterator[tuple[int, int, int, bool]]:

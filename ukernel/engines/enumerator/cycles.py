@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ukernel.engines.budget import Limit
-from ukernel.engines.bundle import Known, LoopVisit
+from ukernel.engines.bundle import Known, LoopVisit, Memory
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.semantics.behaviors import Ending, UndefinedBehavior, endless
 from ukernel.semantics.refinement import events_that_survive
@@ -33,8 +33,9 @@ class Descent:
 
 
 def retire_repeating_rows(rows: Rows, visit: LoopVisit) -> None:
+    rows.descents = {own: descent for own, descent in rows.descents.items() if not own.is_over}
     descent = rows.descents.get(visit)
-    if descent and rows.memory.arrangement == descent.snapshot.memory.arrangement:
+    if descent and _are_alike(rows.memory, descent.snapshot.memory):
         done = _find_cycles(rows, descent, visit)
         if done.any():
             rows.keep(np.flatnonzero(~done))
@@ -42,6 +43,10 @@ def retire_repeating_rows(rows: Rows, visit: LoopVisit) -> None:
         snapshot = rows.clone()
         snapshot.descents = {}
         rows.descents[visit] = Descent(snapshot, np.arange(len(rows)))
+
+
+def _are_alike(now: Memory, then: Memory) -> bool:
+    return now.arrangement == then.arrangement and now.touched.keys() == then.touched.keys()
 
 
 def _find_cycles(rows: Rows, descent: Descent, visit: LoopVisit) -> Array:
