@@ -166,3 +166,16 @@ def test_a_repair_of_a_dynamic_tensor_is_judged_on_the_inputs_that_it_names():
     task = Repair(given=FIRST, starter="?", goals=goals, inputs="t=[1],[1,2] x=0", **PROSE)
     assert task.check(LAST).grade == "wrong"
     assert task.check(FIRST.replace("@src", "@tgt")).grade == "right"
+
+
+def test_an_answer_need_not_say_at_which_type_a_number_is_printed():
+    given = """func.func @f() {
+      %a = arith.constant 1 : i8
+      %b = arith.constant 2 : i32
+      vector.print %a : i8
+      vector.print %b : i32
+      return
+    }"""
+    task = PredictBehaviors(given=given, **PROSE)
+    assert task.check("print(1), print(2), then returns").grade == "right"
+    assert task.check("print(2), print(1), then returns").grade == "wrong"

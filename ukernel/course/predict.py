@@ -15,7 +15,7 @@ from ukernel.engines.findings import simplicity
 from ukernel.ir.types import FloatType, IntegerType, Type
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns
 from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import Phrase
+from ukernel.semantics.phrases import Phrase, plain
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import FREED, Addresses, Aggregate, Datum, OneOf, Undefined, width_of
 
@@ -44,7 +44,12 @@ class PredictBehaviors(Exercise):
         program, actual = parse(self.given), set(spelled_out(self._found))
         executable = program._executable(program._semantics(self.semantics))
         results = executable.plans[executable.function].result_types
-        return _reader(results, actual).read(without_comments(answer)), actual
+        predicted = _reader(results, actual).read(without_comments(answer))
+        # An answer cannot say at which type a number is printed, so the words alone must agree.
+        write = Notation(self._found._signed).behavior
+        missed = {plain(write(b)): b for b in actual - predicted if b.events}
+        meant = {missed.get(plain(write(b)), b) for b in predicted - actual}
+        return predicted & actual | meant, actual
 
 
 def _reader(results: Sequence[Type], actual: set[Behavior]) -> PredictionReader:

@@ -19,6 +19,7 @@ from ukernel.semantics.values import (
     scalars_of,
     shape_of,
     shown_types,
+    width_of,
 )
 
 # A string is no value, so an event that prints one has the whole call as its callee.
@@ -34,6 +35,21 @@ class Event:
     will_return: bool = field(default=False, compare=False)
     # In a group, the lane whose event it is.
     lane: int | None = None
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Event):
+            return NotImplemented
+        is_alike = self.lane == other.lane and self._is_like(other)
+        return is_alike and self.arguments == other.arguments
+
+    def _is_like(self, other: Event) -> bool:
+        """Whether it is the same call on the same types. A Python number is of any type."""
+        ours, theirs = ([s for a in e.arguments for s in scalars_of(a)] for e in (self, other))
+        return self.callee == other.callee and all(
+            (width_of(a), a.is_float) == (width_of(b), b.is_float)
+            for a, b in zip(ours, theirs, strict=False)
+            if isinstance(a, Scalar) and isinstance(b, Scalar)
+        )
 
 
 @dataclass(frozen=True)
@@ -62,7 +78,7 @@ class Outline:
     def _key(self) -> Hashable:
         """The languages need not agree on more, and an index is as good as an i64."""
         shapes = ((shape_of(t), *(leaf.width for leaf in shown_types(t))) for t in self.types)
-        return self.lane, *shapes
+        return self.lane, *shapes, *self.floats
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Outline) and self._key == other._key

@@ -90,7 +90,8 @@ def _first_events(behavior: Behavior, length: int) -> list[Event]:
 
 def _events_allow(source: Sequence[Event], target: Sequence[Event]) -> bool:
     return len(source) == len(target) and all(
-        ours.callee == theirs.callee and _values_allow(ours.arguments, theirs.arguments)
+        ours is theirs
+        or (ours._is_like(theirs) and _values_allow(ours.arguments, theirs.arguments))
         for ours, theirs in zip(source, target, strict=True)
     )
 
