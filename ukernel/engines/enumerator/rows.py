@@ -203,6 +203,9 @@ class Rows(Bundle[Column]):
             self._note_split_sets(self.read(step.reads), [len(operands)])
             for result in image.results:
                 result.tangled = True
+            # A pointer is poison as a whole, but a lane only for the picks that make it so.
+            if step.formula.conditions.poison and not step.objects:
+                self._note_split_poison(image.results[0], operands)
         self.write(step.writes, image.results)
         self._miss(image.sampled, TOO_MANY_PICKS)
         if image.ub is not None:
@@ -218,7 +221,7 @@ class Rows(Bundle[Column]):
         for slot, a, b in zip(step.writes, arms[:fields], arms[fields:], strict=True):
             result, sampled = self.lifter.select(condition, a, b)
             result.tangled |= step.tied and condition.tangled
-            if fields > 1 and condition.tags is not None:
+            if (fields > 1 or (step.tied and condition.tangled)) and condition.tags is not None:
                 result.tangled = True
                 # Poison keeps no trace of the arm that it came from, so this cannot wait.
                 one_sided = (condition.tags > 0) & ((a.all_tags < 0) != (b.all_tags < 0))
@@ -368,6 +371,13 @@ class Rows(Bundle[Column]):
     def _miss(self, rows: Array | None, limit: Limit) -> None:
         if rows is not None and rows.any():
             self.run.outcomes.miss(self.inputs[rows], limit)
+
+    def _note_split_poison(self, result: Column, operands: Sequence[Column]) -> None:
+        """Poison keeps no trace of the picks that gave it, which other fields may depend on."""
+        is_tied = reduce(or_, (each.all_tags > 0 for each in operands if each.tangled))
+        is_inherited = reduce(or_, (each.all_tags < 0 for each in operands))
+        is_born = (result.all_tags < 0) & ~is_inherited
+        self.run.outcomes.inexact[self.inputs[is_tied & is_born]] = True
 
     def _note_split_sets(self, columns: Sequence[Column], sizes: Sequence[int]) -> None:
         """A struct is about to be seen whole, so it matters which of its fields go together."""
