@@ -3,6 +3,7 @@
 import pytest
 
 import ukernel
+from ukernel.engines.enumerator.rows import Rows
 
 ENGINES = ["auto", "enumerate", "solve"]
 
@@ -175,3 +176,124 @@ def test_poison_in_one_arm_of_an_undefined_select_goes_with_that_arm():
       ret { i8, i8 } { i8 0, i8 1 }
     }"""
     assert verdict(text) == "wrong"
+
+
+@pytest.mark.parametrize(
+    "poisoning",
+    [
+        "add nsw <2 x i2> %v, <i2 1, i2 1>",
+        "select <2 x i1> %bits, <2 x i2> poison, <2 x i2> <i2 1, i2 1>",
+    ],
+)
+def test_lanes_that_are_poison_for_different_picks_are_never_poison_together(poisoning):
+    text = f"""
+    define <2 x i2> @src() {{
+      %v = select i1 undef, <2 x i2> <i2 1, i2 0>, <2 x i2> <i2 0, i2 1>
+      %bits = trunc <2 x i2> %v to <2 x i1>
+      %r = {poisoning}
+      ret <2 x i2> %r
+    }}
+    define <2 x i2> @tgt() {{
+      ret <2 x i2> poison
+    }}"""
+    assert verdict(text) == "wrong"
+
+
+def printing(name, constant, then="return"):
+    type = constant.partition(" : ")[2]
+    return f"""func.func @{name}() {{
+      %a = arith.constant {constant}
+      cf.br ^again
+    ^again:
+      vector.print %a : {type}
+      {then}
+    }}\n"""
+
+
+@pytest.mark.parametrize("other", ["0.0 : f32", "0 : i16"])
+@pytest.mark.parametrize(
+    ("engine", "then"),
+    [("enumerate", "return"), ("solve", "return"), ("enumerate", "cf.br ^again")],
+)
+def test_the_same_bits_at_another_type_are_another_event(other, engine, then):
+    text = printing("src", "0 : i32", then) + printing("tgt", other, then)
+    assert verdict(text, engine) == "wrong"
+    assert ukernel.parse(text)["src"].behaviors() != ukernel.parse(text)["tgt"].behaviors()
+
+
+def test_no_count_of_inputs_with_ub_is_given_if_a_sample_may_have_missed_some():
+    text = """
+    define i8 @src(i8 noundef %x) {
+      %seen = udiv i8 1, %x
+      %is_three = icmp eq i8 %x, 3
+      br i1 %is_three, label %rare, label %end
+    rare:
+      %divisor = xor i32 undef, 1000
+      %missed = udiv i32 1, %divisor
+      br label %end
+    end:
+      ret i8 0
+    }
+    define i8 @tgt(i8 noundef %x) {
+      ret i8 0
+    }"""
+    assert "On some inputs the source has" in ukernel.check(ukernel.parse(text)).reason
+
+
+def either_of(one, other):
+    text = f"""
+    define i32 @f() {{
+      %n = freeze i32 undef
+      %way = freeze i1 undef
+      br i1 %way, label %a, label %b
+    a:
+      %one = {one}
+      ret i32 %one
+    b:
+      %other = {other}
+      ret i32 %other
+    }}"""
+    return ukernel.parse(text).behaviors()[()]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "count"),
+    [
+        ("or i32 %n, 0", "or i32 %n, 1", 1 << 32),
+        ("or i32 0, 7", "or i32 %n, 1", 1 << 31),
+        ("or i32 0, 6", "or i32 %n, 1", (1 << 31) + 1),
+        ("shl i32 %n, 1", "or i32 %n, 1", 1 << 32),
+        ("or i32 undef, 1", "or i32 %n, 1", (1 << 31) + 1),
+    ],
+)
+def test_a_behavior_that_two_paths_have_counts_once(one, other, count):
+    found = either_of(one, other)
+    assert (found.is_exact, found.count) == (True, count)
+
+
+def test_families_that_overlap_are_not_counted_as_exact():
+    assert not either_of("or i32 %n, 1", "or i32 %n, 2").is_exact
+
+
+def test_a_loop_that_is_over_leaves_no_snapshot_behind(monkeypatch):
+    text = """
+    define void @f() {
+    entry:
+      br label %outer
+    outer:
+      %i = phi i8 [ 0, %entry ], [ %next, %rest ]
+      br label %inner
+    inner:
+      %again = phi i1 [ true, %outer ], [ false, %inner ]
+      br i1 %again, label %inner, label %rest
+    rest:
+      %next = add i8 %i, 1
+      %done = icmp eq i8 %next, 50
+      br i1 %done, label %end, label %outer
+    end:
+      ret void
+    }"""
+    kept = []
+    monkeypatch.setattr(Rows, "recurse", lambda rows, depth: kept.append(len(rows.descents)))
+    assert endings(text) == {ukernel.Returns}
+    assert max(kept) == 2

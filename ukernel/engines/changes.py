@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.findings import BehaviorSet, is_family
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.refinement import allows
-from ukernel.semantics.values import Number, OneOf
+from ukernel.semantics.values import Number
 
 
 @dataclass
@@ -41,19 +41,15 @@ def changes_between(source: BehaviorSet, target: BehaviorSet) -> Changes:
         allowing = next((ours for ours in loose if allows(ours, behavior)), None)
         if allowing is not None:
             changes.narrowed.setdefault(allowing, []).append(behavior)
-        elif source.limit or target.inexact or _is_family(behavior):
+        elif source.limit or target.inexact or is_family(behavior):
             changes.unplaced[1].append(behavior)
         else:
             changes.added.append(behavior)
     for behavior in source:
         if behavior not in target and behavior not in changes.narrowed:
-            unsure = target.limit or any(map(_is_family, changes.unplaced[1]))
+            unsure = target.limit or any(map(is_family, changes.unplaced[1]))
             (changes.unplaced[0] if unsure else changes.removed).append(behavior)
     return changes
-
-
-def _is_family(behavior: Behavior) -> bool:
-    return any(isinstance(scalar, OneOf) for scalar in behavior._scalars())
 
 
 def _allows_more_than_itself(behavior: Behavior) -> bool:

@@ -65,6 +65,10 @@ def _rank(value: Scalar) -> tuple[int, ...]:
     return 1 if isinstance(value, OneOf) else 2, value.numbers.count, value.numbers.spans[0][0]
 
 
+def is_family(behavior: Behavior) -> bool:
+    return any(isinstance(scalar, OneOf) for scalar in behavior._scalars())
+
+
 def with_causes(behavior: Behavior, replayed: Behavior) -> Behavior:
     """The behavior, with its poison and its UB as a replay of it found and explained them."""
     if isinstance(replayed.ending, UndefinedBehavior):

@@ -28,6 +28,7 @@ def search(
     meters, essentials = [Meter(work), Meter(work)], Essentials.of(domain, [source, target])
     witnesses: list[Witness] = []
     limit, covered, with_ub, depth, size = None, 0, 0, 0, essentials.domain.size
+    may_hide_ub = False
     progress.get()("Running every input", 0)
     for batch in Batches([source, target], meters, budget).over(essentials.domain):
         ours, theirs = batch.ours, batch.theirs
@@ -39,6 +40,9 @@ def search(
         limit = limit or _doubt(ours, theirs, inputs) or (None if compared_all else _OUT_OF_BUDGET)
         if (is_ub := has_ub(ours)) is not None:
             with_ub += essentials.count(batch.grid, batch.where(is_ub)[0])
+        if ours.limits:
+            unsure = ours.incomplete if is_ub is None else ours.incomplete[~is_ub]
+            may_hide_ub |= bool(unsure.any())
         covered, depth = covered + batch.size, max(depth, ours.depth)
         progress.get()("Running every input", covered / size)
         if covered < size and not all(meter.left for meter in meters):
@@ -46,7 +50,7 @@ def search(
             break
         if batch.is_last and any(_is_simple_enough(witness, domain) for witness in witnesses):
             break
-    counted = covered == size and limit is None
+    counted = covered == size and limit is None and not may_hide_ub
     source_ub = SourceUB(with_ub == domain.size, with_ub > 0, with_ub if counted else None)
     if not witnesses:
         return Finding("enumerate", limit=limit, source_ub=source_ub, depth_seen=depth)

@@ -9,7 +9,7 @@ import z3
 
 from ukernel.engines.budget import Budget, Limit
 from ukernel.engines.enumerator.replay import replay
-from ukernel.engines.findings import BehaviorSet, with_causes
+from ukernel.engines.findings import BehaviorSet, is_family, with_causes
 from ukernel.engines.plan import Executable
 from ukernel.engines.solver.game import Win
 from ukernel.engines.solver.images import Images
@@ -21,7 +21,8 @@ from ukernel.engines.solver.witnesses import behavior_of, witness_of
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import Number, OneOf, Poison, Scalar, from_numbers
+from ukernel.semantics.refinement import allows
+from ukernel.semantics.values import Number, OneOf, Poison, Scalar, from_numbers, width_of
 
 # So many behaviors of one outline are listed singly.
 _FEW = 16
@@ -65,7 +66,33 @@ class _Description:
                 continue
             for narrower, poisoned in self._by_poison(condition, outcome.shown):
                 found += self._behaviors_of(outcome, narrower, poisoned)
+        found = self._each_once(list(dict.fromkeys(found)))
         return BehaviorSet(found, limit, self.inexact)
+
+    def _each_once(self, found: list[Behavior]) -> list[Behavior]:
+        """Several paths may give one behavior. Families that only overlap cannot be counted."""
+        shared = [
+            (family, other)
+            for family in filter(is_family, found)
+            for other in found
+            if other is not family and self._overlap(family, other)
+        ]
+        doubles = {other for family, other in shared if allows(family, other)}
+        self.inexact |= any(doubles.isdisjoint(pair) for pair in shared)
+        return [behavior for behavior in found if behavior not in doubles]
+
+    def _overlap(self, a: Behavior, b: Behavior) -> bool:
+        ours, theirs = a._scalars(), b._scalars()
+        is_alike = [*map(width_of, ours)] == [*map(width_of, theirs)]
+        return is_alike and a._with_scalars(theirs) == b and all(map(self._may_equal, ours, theirs))
+
+    def _may_equal(self, a: Scalar, b: Scalar) -> bool:
+        if isinstance(a, OneOf) and isinstance(b, OneOf):
+            number = self.oracle.variable(a.numbers.width)
+            both = (self.terms.member(number, each.numbers) for each in (a, b))
+            return self._is_possible(self.terms.all(both))
+        a, b = (b, a) if isinstance(b, OneOf) else (a, b)
+        return b in a.numbers if isinstance(a, OneOf) and isinstance(b, Number) else a == b
 
     def _for_some(self, picks: Sequence[Term], formula: Formula) -> Formula:
         """That some picks make the formula true, as a condition on the choices."""
