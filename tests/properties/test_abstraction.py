@@ -57,7 +57,8 @@ def test_the_true_value_of_a_term_stays_possible(tree, numbers, is_simplified):
 
 
 @pytest.mark.parametrize(
-    ("width", "other"), [(1, 1), (2, 1), (4, 4), (3, 5), (5, 3), (6, 2), (3, 6), (2, 5), (1, 2)]
+    ("width", "other"),
+    [(1, 1), (2, 1), (4, 4), (3, 5), (5, 3), (6, 2), (3, 6), (2, 5), (1, 2), (9, 1)],
 )
 def test_each_fact_holds_of_all_operands(width, other):
     (a, b), (c, d) = z3.BitVecs("a b", width), z3.BitVecs("c d", other)
@@ -79,6 +80,9 @@ def test_each_fact_holds_of_all_floats(op):
     facts = list(facts_of_float(new.result.decl().kind(), new, [old]))
     assert len(facts) > 3
     assert [fact for fact in facts if is_possible(z3.Not(fact))] == []
+
+
+WIDENED = "%x = sext i32 %a to i64; %y = sext i32 %b to i64"
 
 
 def verdict(source, target, type="i32"):
@@ -107,6 +111,10 @@ def verdict(source, target, type="i32"):
         ),
         ("%p = mul nsw i32 %a, %b; %r = sdiv i32 %p, %b", "%r = add i32 %a, 0"),
         ("%p = mul nuw i32 %a, %b; %r = udiv i32 %p, %b", "%r = add i32 %a, 0"),
+        (
+            f"{WIDENED}; %p = mul i64 %x, %y; %r = trunc i64 %p to i32",
+            f"{WIDENED}; %p = mul nsw i64 %y, %x; %r = trunc i64 %p to i32",
+        ),
         ("%s = mul nsw i32 %a, %a; %r = lshr i32 %s, 31", "%r = and i32 %a, 0"),
     ],
 )

@@ -36,6 +36,10 @@ def facts_of_product(new: Hidden, others: Iterable[Hidden]) -> Iterator[Formula]
         # Such factors cannot overflow. The check for overflow is a product of this kind.
         are_small = z3.And(_fits(a, half), _fits(b, half), a != 0, b != 0)
         yield z3.Implies(are_small, z3.If(z3.Xor(a < 0, b < 0), result < 0, result > 0))
+        yield z3.Implies(are_small, z3.ULE(magnitude(result), 1 << 2 * half - 2))
+    for bits in (2**power for power in range(1, 7) if 2 * 2**power < new.width):
+        yield z3.Implies(z3.And(_fits(a, bits), _fits(b, bits)), _fits(result, 2 * bits))
+        yield z3.Implies(z3.LShR(a | b, bits) == 0, z3.LShR(result, 2 * bits) == 0)
     for old in others:
         # The low bits of a product depend on the low bits of its factors alone.
         width = min(new.width, old.width)
