@@ -35,7 +35,7 @@ from ukernel.semantics.values import (
 
 # Past this many mixtures of defined and undefined arguments, they are asked about all at once.
 _MOST_CASES = 16
-_MOST_PLACEMENTS = 100
+_MOST_PLACEMENTS = 600
 _Reader = Callable[[z3.ModelRef], Scalar]
 
 

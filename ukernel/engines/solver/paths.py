@@ -144,9 +144,13 @@ class Paths(Bundle[Symbol]):
                 for n in numbers
             ]
 
-        machines = [
-            step.formula.evaluate(terms, way)[1] for way in product(*map(stand_ins, operands))
-        ]
+        ways = list(product(*map(stand_ins, operands)))
+        # Two operands that may be poison are usual. Each further one triples the work.
+        self.run.meter.spend(4 * max(0, len(ways) - 9))
+        if len(ways) > 9 and not self.run.meter.left:
+            self.give_up(OUT_OF_BUDGET)
+            return terms.false
+        machines = [step.formula.evaluate(terms, way)[1] for way in ways]
         return z3.simplify(terms.any(terms.is_set(held) for m in machines for held, _ in m.ub))
 
     def select(self, step: steps.Select) -> None:
