@@ -18,6 +18,7 @@ from ukernel.semantics.inputs import Domain
 
 # Most faults in loops show early, where formulas are still small.
 _FIRST_UNROLLING = 4
+_MOST_WITHOUT_PROOF = 18
 
 
 def search(
@@ -78,8 +79,11 @@ class _Search:
             if isinstance(found, Witness):
                 return Finding("solve", witness=found)
             limit = limit or found
-            # No proof is left to find, and so no loop need be followed far.
-            self.is_too_deep |= limit is not None
+            if limit:
+                # No proof is left to find. Only a fault that is easy to see is worth the wait.
+                self.is_too_deep = True
+                if done >= _MOST_WITHOUT_PROOF:
+                    break
         return (
             Finding("solve", limit=limit)
             if limit
