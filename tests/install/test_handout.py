@@ -12,7 +12,6 @@ from jupyterlab.labapp import LabApp
 
 from ukernel.cli import lessons, main
 from ukernel.ir.errors import InvalidRequest
-from ukernel.views import advice
 
 
 def notebook(source, outputs=()):
@@ -37,7 +36,6 @@ def mine(tmp_path):
 @pytest.fixture
 def lab(monkeypatch, capsys, mine):
     """Runs the command up to where JupyterLab starts, and gives what it printed."""
-    monkeypatch.setattr(advice, "current", advice.current)
     monkeypatch.setattr(LabApp, "launch_instance", lambda argv: None)
 
     def run():

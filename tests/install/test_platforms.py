@@ -14,7 +14,6 @@ import ukernel
 from ukernel.cli import main
 from ukernel.host import find_program, split_command
 from ukernel.passes.external import run_tool
-from ukernel.views import advice
 
 PACKAGE = Path(ukernel.__file__).parent
 ROOT = Path(__file__).parents[2]
@@ -144,7 +143,6 @@ def test_a_tool_gets_and_gives_utf8_and_may_end_lines_as_windows_does():
 
 @pytest.fixture
 def accents(tmp_path, monkeypatch):
-    monkeypatch.setattr(advice, "current", advice.current)
     monkeypatch.delenv("PYTHONIOENCODING", raising=False)
     file = tmp_path / "é.ll"
     file.write_bytes('define i2 @"λ"(i2 %x) {\r\n  ret i2 %x ; ✓\r\n}\r\n'.encode())

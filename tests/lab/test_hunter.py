@@ -128,6 +128,5 @@ def test_a_bad_request_is_refused(options, message):
         ("lcim", 2),
     ],
 )
-def test_the_exit_status_tells_the_outcome(arguments, status, monkeypatch):
-    monkeypatch.setattr("ukernel.views.advice.address", lambda reader: None)
+def test_the_exit_status_tells_the_outcome(arguments, status):
     assert main(["hunt", *arguments.split()]) == status

@@ -10,8 +10,8 @@ import pytest
 
 from product.programs import define, pair_text
 from tools import tool
+from ukernel import parse
 from ukernel.cli import main
-from ukernel.views import advice
 
 CASES = Path(__file__).parent / "cases"
 DOUBLE = define("i4 @f(i4 %x)", "%r = mul i4 %x, 2; ret i4 %r")
@@ -28,7 +28,6 @@ FILES = {
 def ukernel(tmp_path, monkeypatch, capsys):
     """Runs a command in a folder with FILES, and gives its status, output and errors."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(advice, "current", advice.current)
     for name, text in FILES.items():
         Path(name).write_text(text)
 
@@ -51,6 +50,12 @@ def test_check_exits_by_its_verdict(ukernel, verdict, status):
     record = json.loads(out)
     assert (found, record["file"], record["verdict"]) == (status, f"{verdict}.ll", verdict)
     assert record["reason"].endswith(".")
+
+
+def test_advice_is_in_pythons_words_again_after_a_command(ukernel):
+    wide = define("i32 @f(i32 %x)", "ret i32 %x")
+    assert "--input x=" in ukernel("run", "-", stdin=wide)[1]
+    assert 'inputs="x=' in repr(parse(wide).behaviors())
 
 
 def test_json_has_the_counterexample_or_the_line(ukernel):

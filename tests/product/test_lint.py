@@ -110,8 +110,7 @@ def test_what_may_be_fine_gets_no_warning(program):
     assert program.lint().warnings == () and "does not rule out UB" in repr(program.lint())
 
 
-def test_a_warning_does_not_fail_the_command(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("ukernel.views.advice.address", lambda reader: None)
+def test_a_warning_does_not_fail_the_command(tmp_path, capsys):
     (path := tmp_path / "f.ll").write_text(llvm(DIVIDE).text)
     assert main(["lint", str(path)]) == 0
     assert "Every call of @f reaches it" in capsys.readouterr().out

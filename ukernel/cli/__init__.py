@@ -18,8 +18,8 @@ from ukernel.views import advice
 _ERROR, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 
+@advice.addressing(advice.TERMINAL)
 def main(arguments: Sequence[str] | None = None) -> int:
-    advice.address(advice.TERMINAL)
     _write_utf8()
     try:
         options = _start_process() if arguments is None else parse_arguments(list(arguments))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ukernel.ir.records import record
 
 
@@ -19,10 +22,20 @@ NOTEBOOK = FrontEnd(
     "--effort 10", "%inputs {}", "%narrow", '@{0} after a command, or program["{0}"]'
 )
 
-# A process has one front end.
 current = PYTHON
 
 
 def address(front_end: FrontEnd) -> None:
     global current
     current = front_end
+
+
+@contextmanager
+def addressing(front_end: FrontEnd) -> Iterator[None]:
+    """For a front end that returns to its caller, who may be at another."""
+    before = current
+    address(front_end)
+    try:
+        yield
+    finally:
+        address(before)
