@@ -89,6 +89,15 @@ def test_running_out_of_budget_says_how_to_raise_it():
     assert "The solver ran out of budget. Allow more work with" in report.reason
 
 
+def test_the_picks_of_an_undef_that_a_loop_carries_count_against_the_solvers_budget():
+    body = (
+        "br label %l; l:; %u = phi i8 [undef, %0], [%v, %l]; %v = mul i8 %u, %u;"
+        "%c = freeze i1 poison; br i1 %c, label %l, label %e; e:; ret i8 %v"
+    )
+    report = ukernel.check(pair("i8 @f()", body, body), engine="solve", effort=0.1)
+    assert "The solver ran out of budget" in report.reason
+
+
 def test_each_engine_takes_over_from_the_other():
     assert ukernel.check(hard(8), engine="solve", effort=0.1).verdict == "unknown"
     assert ukernel.check(hard(8)).method == "enumerate"

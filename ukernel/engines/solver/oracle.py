@@ -27,6 +27,8 @@ from ukernel.engines.solver.terms import (
 
 # What a question costs however easy it is, in Z3's resource units.
 _QUESTION_COST = 5_000
+# An undef that a loop carries makes thousands of variables, and each is guessed at in Python.
+_VARIABLE_COST = 1_000
 # A question that needs more than this may be quicker by algebra.
 _EASY = 400_000
 _MOST_CASES = 256
@@ -66,6 +68,7 @@ class Oracle:
         self._random = Random(0)
 
     def variable(self, width: int) -> Term:
+        self.meter.spend(_VARIABLE_COST)
         variable = z3.BitVec(len(self._variables), width, self.context)
         self._variables.append(variable)
         return variable

@@ -96,6 +96,8 @@ class _Search:
         for unrolling in sorted({min(_FIRST_UNROLLING, last), last}):
             source = unknowns.run(self.source, self.budget, unrolling, absorbs=True)
             target = unknowns.run(self.target, self.budget, unrolling, absorbs=False)
+            if not self.oracle.meter.left:
+                raise Undecided
             cuts = source.cuts + target.cuts
             for_effort = [cut for cut in cuts if cut.remedy is Remedy.MORE_EFFORT]
             # Spend little where a proof is hopeless.
