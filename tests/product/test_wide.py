@@ -7,6 +7,7 @@ import pytest
 import ukernel
 from product.programs import function, pair, written
 from ukernel.engines.budget import progress
+from ukernel.engines.solver.claims import refinement_game
 
 
 def test_one_failing_input_in_2_to_the_64_is_found_and_replayed():
@@ -89,13 +90,21 @@ def test_running_out_of_budget_says_how_to_raise_it():
     assert "The solver ran out of budget. Allow more work with" in report.reason
 
 
-def test_the_picks_of_an_undef_that_a_loop_carries_count_against_the_solvers_budget():
+def test_no_game_is_played_over_the_thousands_of_picks_that_a_loop_makes(monkeypatch):
     body = (
         "br label %l; l:; %u = phi i8 [undef, %0], [%v, %l]; %v = mul i8 %u, %u;"
         "%c = freeze i1 poison; br i1 %c, label %l, label %e; e:; ret i8 %v"
     )
+    picks = []
+
+    def counting_picks(source, *others, **options):
+        picks.append(len(source.trails))
+        return refinement_game(source, *others, **options)
+
+    monkeypatch.setattr("ukernel.engines.solver.search.refinement_game", counting_picks)
     report = ukernel.check(pair("i8 @f()", body, body), engine="solve", effort=0.1)
-    assert "The solver ran out of budget" in report.reason
+    assert report.verdict == "unknown"
+    assert max(picks) < 1000
 
 
 def test_each_engine_takes_over_from_the_other():

@@ -28,7 +28,7 @@ from ukernel.engines.solver.terms import (
 # What a question costs however easy it is, in Z3's resource units.
 _QUESTION_COST = 5_000
 # An undef that a loop carries makes thousands of variables, and each is guessed at in Python.
-_VARIABLE_COST = 1_000
+_VARIABLE_COST = 500
 # A question that needs more than this may be quicker by algebra.
 _EASY = 400_000
 _MOST_CASES = 256

@@ -96,8 +96,6 @@ class _Search:
         for unrolling in sorted({min(_FIRST_UNROLLING, last), last}):
             source = unknowns.run(self.source, self.budget, unrolling, absorbs=True)
             target = unknowns.run(self.target, self.budget, unrolling, absorbs=False)
-            if not self.oracle.meter.left:
-                raise Undecided
             cuts = source.cuts + target.cuts
             for_effort = [cut for cut in cuts if cut.remedy is Remedy.MORE_EFFORT]
             # Spend little where a proof is hopeless.
@@ -121,6 +119,8 @@ class _Search:
         return for_effort[0]
 
     def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Witness | None:
+        if not self.oracle.meter.left:
+            raise Undecided
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
         if (win := decide(game)) is None:
             return None
