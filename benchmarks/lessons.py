@@ -53,11 +53,13 @@ def _run(path: Path, options: Options) -> Lesson:
     from IPython.core.interactiveshell import InteractiveShell
     from traitlets.config import Config
 
+    from ukernel.collector import spare_what_is_loaded
     from ukernel.explorers.explorer import Explorer
     from ukernel.kernel import magics
 
     shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
     magics.load(shell, detect_ir=True)
+    spare_what_is_loaded()
     lesson, cells = Lesson(), json.loads(path.read_text(encoding="utf-8"))["cells"]
     for number, cell in enumerate(cells, 1):
         if cell["cell_type"] != "code":

@@ -12,6 +12,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from ukernel.cli.arguments import parse_arguments
+from ukernel.collector import spare_what_is_loaded
 from ukernel.ir.errors import UkernelError, within_means
 from ukernel.views import advice
 
@@ -66,11 +67,8 @@ def _start_process() -> Namespace:
     # NumPy would start a thread per core for linear algebra, which only a notebook might use.
     if sys.argv[1:2] != ["lab"]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # What is imported lasts to the end, so the collector need not look at it, then or now.
     gc.disable()
     options = parse_arguments(sys.argv[1:])
-    gc.freeze()
-    gc.set_threshold(20_000)
-    gc.enable()
+    spare_what_is_loaded()
     atexit.register(gc.freeze)
     return options

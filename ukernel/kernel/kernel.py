@@ -11,6 +11,7 @@ from ipykernel.zmqshell import ZMQInteractiveShell
 from IPython.core.error import UsageError
 from traitlets import Type
 
+from ukernel.collector import spare_what_is_loaded
 from ukernel.kernel import magics
 from ukernel.kernel.cells import open_braces, split_header
 from ukernel.kernel.completion import complete, explain
@@ -44,6 +45,7 @@ class Kernel(IPythonKernel):
         # Otherwise an undefined Python name such as `graph` would run the command.
         self.shell.automagic = self.shell.magics_manager.auto_magic = False
         self._magics = magics.load(self.shell, detect_ir=True)
+        spare_what_is_loaded()
 
     def do_complete(self, code: str, cursor_pos: int | None) -> Any:
         cursor = len(code) if cursor_pos is None else cursor_pos
