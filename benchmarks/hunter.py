@@ -17,12 +17,13 @@ def measure(options: Options) -> Results:
     ukernel.hunt("dce", programs=20)  # No pass should pay for the imports.
     for each in [each for each in PASSES.values() if not each.crossing][: options.limit]:
         seconds, hunt = options.timed(lambda each=each: ukernel.hunt(each, programs=programs))
-        if hunt.program is None:
+        if hunt.program is None and hunt.fired:
             rates[each.name] = hunt.tried / seconds
-        elif each.sound:
+        elif hunt.program is not None and each.sound:
             results.faults.append(f"the hunter finds a program that {each.name} miscompiles")
-        # A hunt that finds something stops early, and spends its time on shrinking.
-        rate = f"{rates[each.name]:.0f}" if each.name in rates else "found one"
+        # A hunt that finds something mostly shrinks it, and an idle pass leaves nothing to check.
+        no_rate = "found one" if hunt.fired else "changed none"
+        rate = f"{rates[each.name]:.0f}" if each.name in rates else no_rate
         rows.append((f"`{each.name}`", hunt.tried, hunt.fired, duration(seconds), rate))
     slowest = min(rates, key=rates.__getitem__)
     result = (
