@@ -22,6 +22,14 @@ def pair(signature, source, target):
     return ukernel.parse(pair_text(signature, source, target))
 
 
+def mlir(signature, body, name="f"):
+    return f"func.func @{name}{signature} {{\n" + body.replace(";", "\n") + "\n}\n"
+
+
+def mlir_pair(signature, source, target):
+    return ukernel.parse(mlir(signature, source, "src") + mlir(signature, target, "tgt"))
+
+
 def written(behaviors):
     """A behavior set as the views write it, without the reasons."""
     return {str(behavior).split(" (")[0] for behavior in behaviors}

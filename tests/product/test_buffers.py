@@ -4,17 +4,9 @@ import pytest
 
 import ukernel
 
-from .programs import define, function, pair, pair_text, written
+from .programs import define, function, mlir, mlir_pair, pair, pair_text, written
 
 ENGINES = pytest.mark.parametrize("engine", ["enumerate", "solve"])
-
-
-def mlir(signature, body, name="f"):
-    return f"func.func @{name}{signature} {{\n" + body.replace(";", "\n") + "\n}\n"
-
-
-def mlir_pair(signature, source, target):
-    return ukernel.parse(mlir(signature, source, "src") + mlir(signature, target, "tgt"))
 
 
 ONE, TWO = "store i2 1, ptr %p", "store i2 2, ptr %q"
@@ -230,15 +222,6 @@ def test_inputs_too_many_to_cover_are_sampled():
     report = ukernel.check(mlir_pair(f"(%a: {type}) -> {type}", body, body), engine="enumerate")
     assert report.verdict == "unknown"
     assert report.reason.startswith("There is no counterexample in ")
-
-
-@ENGINES
-def test_memrefs_of_one_type_may_alias(engine):
-    first, second = (f"memref.store %{v}, %{m}[] : memref<i2>" for v, m in ("xa", "yb"))
-    signature = "(%a: memref<i2>, %b: memref<i2>, %x: i2, %y: i2)"
-    program = mlir_pair(signature, f"{first}; {second}; return", f"{second}; {first}; return")
-    assert "%b = &a[0]" in ukernel.check(program, engine=engine).reason
-    assert ukernel.check(program, engine=engine, inputs="b=&b[0]").verdict == "refines"
 
 
 @pytest.mark.parametrize(

@@ -100,8 +100,10 @@ def _with_arguments(
         arguments: list[V | Known] = []
         for name, type in named:
             if isinstance(type, MemRefType):
-                buffer = domain.buffers[ids[name] - FIRST_OBJECT]
-                views[name] = _view(ids[name], buffer.type, part.memory.forms[ids[name]])
+                host = domain.buffers[ids[name] - FIRST_OBJECT]
+                form = part.memory.forms[ids[name]]
+                form = form if host.type == type else TensorType(type.shape, type.element)
+                views[name] = _view(ids[name], type, form)
                 # Each way of aliasing runs apart from the others, and so knows its addresses.
                 views[name][0] = views[name][0]._replace(is_pinned=name in choosing)
             arguments += views[name] if name in views else part.held(given[name][1])

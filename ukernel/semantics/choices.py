@@ -238,6 +238,11 @@ def _example(type: Type) -> str:
 
 
 def _pointer(argument: Compound, given: object) -> tuple[Scalar, Scalar]:
+    starts = [f"&{name}[0]" for name in argument.hosts]
+    if starts and given not in starts and given not in argument.hosts:
+        raise InvalidRequest(
+            f"the memref {argument.label} can be {' or '.join(starts)}; not {given}."
+        )
     if given in ("null", "poison", "undef", None):
         return special_pointer(argument.name, str(given or "null"))
     buffers = dict(argument.addresses.buffers if argument.addresses else ())

@@ -111,9 +111,23 @@ class Defaults:
         return [self.buffers[at], *self.buffers[:at]]
 
     def _memref(self, name: str, type: MemRefType) -> Argument:
-        alike = [buffer for buffer in self._own_and_earlier(name) if buffer.type == type]
-        choices = tuple(self._address(buffer, 0) for buffer in alike)
-        return Compound(name, POINTER, None, choices, addresses=addresses_in(self.buffers))
+        """Its own buffer, or the start of another that has room for it."""
+        own_and_earlier = self._own_and_earlier(name)
+        hosts = [buffer for buffer in own_and_earlier if buffer.type == type]
+        # The order of a linalg op's points is our choice, and any other overlap would expose it.
+        if not any(map(_has_linalg_on_memrefs, self.functions)):
+            hosts += [
+                buffer
+                for buffer in self.buffers
+                if buffer not in hosts
+                and not buffer.symbol
+                and _fits(
+                    type, buffer.type, may_fill=buffer in own_and_earlier or bool(type.layout)
+                )
+            ]
+        places = tuple(self._address(buffer, 0) for buffer in hosts)
+        addresses, names = addresses_in(self.buffers), tuple(buffer.name for buffer in hosts)
+        return Compound(name, POINTER, None, places, addresses=addresses, hosts=names)
 
     def _pointer(self, name: str, promises: PromiseList) -> Argument:
         """Its own buffer or another's, at the first element or the second; or no buffer at all."""
@@ -180,6 +194,35 @@ class Defaults:
             )
             numbers = Numbers.within(width, spans)
         return Argument(name, type, numbers)
+
+
+def _fits(guest: MemRefType, host: Type, may_fill: bool) -> bool:
+    """Whether each element of the guest is one of the host's, if both begin at one place."""
+    if not isinstance(host, MemRefType) or host.layout or host.element != guest.element:
+        return False
+    room, needed = _span(host), _span(guest)
+    return bool(room and needed and (needed < room or (may_fill and needed == room)))
+
+
+def _span(type: MemRefType) -> int | None:
+    """How many elements there are up to its last. None if that is dynamic, or if it is empty."""
+    sizes = [size for size in type.shape if size]
+    if len(sizes) < len(type.shape):
+        return None
+    if type.layout is None:
+        return prod(sizes)
+    offset, strides = type.layout.offset, [s for s in type.layout.strides if s is not None]
+    if offset is None or len(strides) < len(sizes):
+        return None
+    return offset + 1 + sum((size - 1) * s for size, s in zip(sizes, strides, strict=True))
+
+
+def _has_linalg_on_memrefs(function: Function) -> bool:
+    return any(
+        op.name.startswith("linalg.")
+        and sum(isinstance(operand.type, MemRefType) for operand in op.operands) > 1
+        for op in function.body.walk()
+    )
 
 
 def _uses_memory(function: Function) -> bool:
