@@ -9,7 +9,7 @@ from ukernel.engines.solver.game import Claim, Game
 from ukernel.engines.solver.guesses import Guesser
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol
-from ukernel.engines.solver.terms import Formula, Term, Terms, occurring
+from ukernel.engines.solver.terms import Formula, Term, Terms, occurring, same
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.refinement import events_that_survive
 
@@ -83,6 +83,12 @@ def refinement_game(source: Run, target: Run, unknowns: Unknowns, benefit_of_dou
 
 def always_ub_game(source: Run, unknowns: Unknowns) -> Game:
     return _game(ub_condition(source), unknowns.variables, [], source, unknowns, [])
+
+
+def allows_anything(source: Run) -> bool:
+    """Whether it is plain, without a question, that it has UB before any event."""
+    is_silent = not any(outcome.events for outcome in source.outcomes)
+    return is_silent and same(ub_condition(source), source.oracle.terms.true)
 
 
 def ub_condition(run: Run) -> Formula:

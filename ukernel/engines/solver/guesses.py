@@ -13,7 +13,7 @@ import z3
 from ukernel.engines.solver.game import Claim, Game
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.runs import Trail
-from ukernel.engines.solver.terms import Term, subterms
+from ukernel.engines.solver.terms import Term, same, subterms
 from ukernel.semantics.machine import extremes
 
 _COMMUTATIVE = {getattr(z3, f"Z3_OP_{name}") for name in ("BADD", "BMUL", "BAND", "BOR", "BXOR")}
@@ -58,10 +58,12 @@ class Guesser:
     def _match_shapes(self) -> dict[int, Term]:
         """Walk both terms side by side. Where the source has a pick, take what the target has."""
         unmatched = {variable.get_id() for variable in self.ours}
-        matched, seen, pending = {}, set(), list(self.pairs)[::-1]
-        while pending:
+        matched: dict[int, Term] = {}
+        seen, pending = set(), list(self.pairs)[::-1]
+        while pending and len(matched) < len(unmatched):
             ours, theirs = pending.pop()
-            if ours.get_id() in seen or not ours.sort().eq(theirs.sort()):
+            # A term that the two sides share has no pick of either.
+            if same(ours, theirs) or ours.get_id() in seen or not ours.sort().eq(theirs.sort()):
                 continue
             seen.add(ours.get_id())
             if ours.get_id() in unmatched:

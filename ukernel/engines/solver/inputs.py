@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import replace
-from itertools import product
-from math import prod
-from operator import ne
 
 import z3
 
@@ -17,11 +14,10 @@ from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.paths import Paths
 from ukernel.engines.solver.runs import Run, Symbol, Trail, picks_of
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in
-from ukernel.ir.types import POINTER, IntegerType
+from ukernel.ir.types import IntegerType
 from ukernel.semantics.arguments import FORM_WIDTH, Argument, Box, Compound
 from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import (
     Aggregate,
     Datum,
@@ -33,9 +29,6 @@ from ukernel.semantics.values import (
     typed,
 )
 
-# Past this many mixtures of defined and undefined arguments, they are asked about all at once.
-_MOST_CASES = 16
-_MOST_PLACEMENTS = 600
 _Reader = Callable[[z3.ModelRef], Scalar]
 
 
@@ -134,65 +127,10 @@ class Unknowns:
     def run(self, executable: Executable, budget: Budget, unrolling: int, absorbs: bool) -> Run:
         meter = Meter(budget.term_building)
         run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs)
-        Interpreter[Symbol](executable, self.domain, budget, meter).run(Paths(run), self.inputs)
+        paths = Paths(run)
+        inputs = list(map(paths.known_if_plain, self.inputs))
+        Interpreter[Symbol](executable, self.domain, budget, meter).run(paths, inputs)
         return run
 
     def input_in(self, model: z3.ModelRef) -> Input:
         return self.domain.input(read(model) for read in self._readers)
-
-
-def cases_of(domain: Domain) -> Iterator[Domain]:
-    """Domains that together cover this one, from plain numbers to undefined values.
-
-    Each is easier to ask about than the whole, and a fault shows first in the simplest.
-    """
-    defined = domain.with_arguments(argument.without(Undefined) for argument in domain.arguments)
-    if any(argument.type == POINTER for argument in domain.arguments):
-        # To tell poison from plain numbers would follow every placement anew, which costs the most.
-        yield from [defined] if defined.size else []
-        yield from _placements(domain) if defined != domain else []
-        return
-    plain = defined.with_arguments(argument.without(Poison) for argument in defined.arguments)
-    # With memory, each case is slow to write down, however easy it is to decide.
-    first = [defined] if domain.buffers else [plain, defined]
-    yield from (case for case in dict.fromkeys(first) if case.size)
-    ways = [
-        [argument]
-        if isinstance(argument, Compound)
-        else [base] * bool(base.size)
-        + [base.only(o) for o in argument.others if isinstance(o, Undefined)]
-        for argument, base in zip(domain.arguments, defined.arguments, strict=True)
-    ]
-    if prod(map(len, ways)) > _MOST_CASES:
-        yield domain
-        return
-    for way in sorted(product(*ways), key=lambda way: sum(map(ne, way, defined.arguments))):
-        if way != defined.arguments:
-            yield domain.with_arguments(way)
-
-
-def _placements(domain: Domain) -> list[Domain]:
-    """One for each place of the pointers and length of the buffers.
-
-    Which pick of the target a pick of the source should follow differs from one to the next.
-    """
-
-    def ways(argument: Argument, is_coarse: bool) -> list[Argument]:
-        if argument.type == POINTER:
-            apart = [each for each in argument.others if not is_coarse or _is_in_a_buffer(each)]
-            rest = tuple(each for each in argument.others if each not in apart)
-            return [*map(argument.only, apart), *[replace(argument, others=rest)] * bool(rest)]
-        if isinstance(argument, Compound) and not argument.others:
-            return [replace(argument, boxes=(box,)) for box in argument.boxes]
-        return [argument]
-
-    for is_coarse in (False, True):
-        each = [ways(argument, is_coarse) for argument in domain.arguments]
-        if prod(map(len, each)) <= _MOST_PLACEMENTS:
-            return list(map(domain.with_arguments, product(*each)))
-    return [domain]
-
-
-def _is_in_a_buffer(pointer: Datum) -> bool:
-    object = scalars_of(pointer)[0]
-    return isinstance(object, Number) and object >= FIRST_OBJECT

@@ -14,7 +14,7 @@ from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Undecided
 from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol, picks_of
-from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, substitute
+from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, same, substitute
 from ukernel.ir.floats import infinity, nan
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
@@ -43,7 +43,7 @@ class Paths(Bundle[Symbol]):
 
     @property
     def is_empty(self) -> bool:
-        return bool(self.guard.eq(self.terms.false))
+        return same(self.guard, self.terms.false)
 
     def use(self, role: Hashable, *fields: Symbol) -> tuple[list[Symbol], tuple[Term, ...]]:
         """One use of a value: its fields over fresh picks, and those picks."""
@@ -60,6 +60,10 @@ class Paths(Bundle[Symbol]):
             for f in fields
         ]
         return used, new
+
+    def known_if_plain(self, value: Symbol) -> Symbol | Known:
+        is_plain = same(value.poison, self.terms.false) and z3.is_bv_value(value.bits)
+        return Known(value.bits.as_long(), value.bits.size()) if is_plain else value
 
     def _use_each(
         self, user: Hashable, slots: Sequence[Slot]
@@ -128,7 +132,7 @@ class Paths(Bundle[Symbol]):
         if may_absorb and (zeros := _any_multiple_of(results[0], picks)) is not None:
             anything = self.run.pick(results[0].size(), ("undef",))
             results = [anything << zeros if zeros else anything]
-            picks = (*(() if poison.eq(terms.false) else picks), anything)
+            picks = (*(() if same(poison, terms.false) else picks), anything)
         self.write(step.writes, [Symbol(result, poison, picks) for result in results])
 
     def _ub_of(self, step: steps.Compute, operands: Sequence[Symbol]) -> Formula:
@@ -136,9 +140,8 @@ class Paths(Bundle[Symbol]):
 
         def stand_ins(operand: Symbol) -> list[Term]:
             width = operand.bits.size()
-            numbers = (
-                [0] if operand.poison.eq(terms.false) else step.formula.conditions.stand_ins(width)
-            )
+            is_number = same(operand.poison, terms.false)
+            numbers = [0] if is_number else step.formula.conditions.stand_ins(width)
             return [
                 terms.if_else(operand.poison, terms.constant(n, width), operand.bits)
                 for n in numbers
@@ -171,7 +174,7 @@ class Paths(Bundle[Symbol]):
         self.run.choices += picks
         for slot, value in zip(step.writes, fields, strict=True):
             bits = value.bits
-            if not value.poison.eq(self.terms.false):
+            if not same(value.poison, self.terms.false):
                 self.run.choices.append(anything := self.run.pick(bits.size(), ("poison",)))
                 bits = self.terms.if_else(value.poison, anything, bits)
             self.values[slot] = Symbol(bits, self.terms.false)
@@ -184,11 +187,11 @@ class Paths(Bundle[Symbol]):
         cause = step.cause(step.reason.format("poison or an undefined value"))
         self._end_in_ub(self.terms.any([one.poison, differ]), cause)
         # Where that was not UB, every pick gives this number.
-        self.write(step.reads, [Symbol(one.bits, self.terms.false)])
+        self.write(step.reads, [self.known_if_plain(Symbol(one.bits, self.terms.false))])
 
     def require_same(self, step: steps.RequireSame) -> None:
         a, b = self.read(step.reads)
-        if a.bits.eq(b.bits) and a.poison.eq(b.poison):
+        if same(a.bits, b.bits) and same(a.poison, b.poison):
             return
         if a.picks or b.picks:
             self.give_up(_UNDEFINED_RETURNED)
@@ -203,7 +206,7 @@ class Paths(Bundle[Symbol]):
         self._give_up_where(z3.simplify(holds), limit)
 
     def _give_up_where(self, condition: Formula, limit: Limit) -> None:
-        if not condition.eq(self.terms.false):
+        if not same(condition, self.terms.false):
             self._where(condition).give_up(limit)
             self.guard = self.terms.all([self.guard, self.terms.no(condition)])
 
@@ -276,7 +279,7 @@ class Paths(Bundle[Symbol]):
     def _go_on_if_possible(self, times: int, too_often: str) -> None:
         run = self.run
         possible = self.terms.all([run.assumptions, self.guard])
-        if not self.guard.eq(self.last_possible) and not (
+        if not same(self.guard, self.last_possible) and not (
             run.last_model is not None and holds_in(run.last_model, possible)
         ):
             try:
@@ -307,7 +310,7 @@ class Paths(Bundle[Symbol]):
 
     def _end_in_ub(self, condition: Formula, cause: Cause) -> None:
         # A replay can often name the cause more exactly.
-        if not condition.eq(self.terms.false):
+        if not same(condition, self.terms.false):
             self._where(condition).stop(UndefinedBehavior(cause))
             self.guard = self.terms.all([self.guard, self.terms.no(condition)])
 
@@ -316,7 +319,7 @@ def _any_multiple_of(term: Term, picks: Sequence[Term]) -> int | None:
     """If a pick that is used nowhere else lets the term be just the multiples of 2^k, that k."""
     kind, children = term.decl().kind(), term.children()
     for child, other in zip(children, reversed(children), strict=True):
-        if not any(child.eq(pick) for pick in picks):
+        if not any(same(child, pick) for pick in picks):
             continue
         if kind == z3.Z3_OP_EXTRACT:
             return 0

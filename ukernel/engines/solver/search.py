@@ -7,9 +7,15 @@ from contextlib import suppress
 from ukernel.engines.budget import Budget, Limit, Remedy
 from ukernel.engines.findings import Finding, SourceUB, Witness
 from ukernel.engines.plan import Executable
-from ukernel.engines.solver.claims import always_ub_game, refinement_game, ub_condition
+from ukernel.engines.solver.cases import cases_of
+from ukernel.engines.solver.claims import (
+    allows_anything,
+    always_ub_game,
+    refinement_game,
+    ub_condition,
+)
 from ukernel.engines.solver.game import Game, Win
-from ukernel.engines.solver.inputs import Unknowns, cases_of
+from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided
 from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import value_in
@@ -95,6 +101,9 @@ class _Search:
         last = min(deepest, 2 * _FIRST_UNROLLING) if self.is_too_deep else deepest
         for unrolling in sorted({min(_FIRST_UNROLLING, last), last}):
             source = unknowns.run(self.source, self.budget, unrolling, absorbs=True)
+            if allows_anything(source):
+                self.sources.append((source, unknowns))
+                return None
             target = unknowns.run(self.target, self.budget, unrolling, absorbs=False)
             cuts = source.cuts + target.cuts
             for_effort = [cut for cut in cuts if cut.remedy is Remedy.MORE_EFFORT]

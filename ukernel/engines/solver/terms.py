@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import z3
@@ -16,48 +16,51 @@ Term = Any
 Formula = Any
 
 
+def _operation(make: Callable[..., Any]) -> Callable[..., Term]:
+    """Z3's own operators spend most of their time on checking sorts, which are right here."""
+
+    def apply(terms: Terms, a: Term, b: Term, width: int) -> Term:
+        return z3.BitVecRef(make(terms.context.ctx, a.ast, b.ast), terms.context)
+
+    return apply
+
+
+def _comparison(make: Callable[..., Any]) -> Callable[..., Term]:
+    def apply(terms: Terms, a: Term, b: Term, width: int) -> Term:
+        return terms.if_else(terms.formula(make, a, b), terms.one, terms.zero)
+
+    return apply
+
+
 class Terms(Algebra):
     def __init__(self, context: z3.Context) -> None:
         self.context = context
         self.floats = FloatTerms(context)
         self.true, self.false = z3.BoolVal(True, context), z3.BoolVal(False, context)
-        self._one, self._zero = self.constant(1, 1), self.constant(0, 1)
+        self._constants: dict[tuple[int, int], Term] = {}
+        self.one, self.zero = self.constant(1, 1), self.constant(0, 1)
 
     def constant(self, number: int, width: int) -> Term:
-        return z3.BitVecVal(number, width, self.context)
+        if (number, width) not in self._constants:
+            self._constants[number, width] = z3.BitVecVal(number, width, self.context)
+        return self._constants[number, width]
 
-    def wrap(self, a: Term, width: int) -> Term:
-        return a
-
-    def divide(self, a: Term, b: Term, width: int) -> Term:
-        return z3.UDiv(a, b)
-
-    def remainder(self, a: Term, b: Term, width: int) -> Term:
-        return z3.URem(a, b)
-
-    def signed_divide(self, a: Term, b: Term, width: int) -> Term:
-        return a / b
-
-    def signed_remainder(self, a: Term, b: Term, width: int) -> Term:
-        return z3.SRem(a, b)
-
-    def shift_left(self, a: Term, b: Term, width: int) -> Term:
-        return a << b
-
-    def shift_right(self, a: Term, b: Term, width: int) -> Term:
-        return z3.LShR(a, b)
-
-    def signed_shift_right(self, a: Term, b: Term, width: int) -> Term:
-        return a >> b
-
-    def equal(self, a: Term, b: Term, width: int) -> Term:
-        return z3.If(a == b, self._one, self._zero)
-
-    def less(self, a: Term, b: Term, width: int) -> Term:
-        return z3.If(z3.ULT(a, b), self._one, self._zero)
-
-    def signed_less(self, a: Term, b: Term, width: int) -> Term:
-        return z3.If(a < b, self._one, self._zero)
+    add = _operation(z3.Z3_mk_bvadd)
+    subtract = _operation(z3.Z3_mk_bvsub)
+    multiply = _operation(z3.Z3_mk_bvmul)
+    divide = _operation(z3.Z3_mk_bvudiv)
+    remainder = _operation(z3.Z3_mk_bvurem)
+    signed_divide = _operation(z3.Z3_mk_bvsdiv)
+    signed_remainder = _operation(z3.Z3_mk_bvsrem)
+    bit_and = _operation(z3.Z3_mk_bvand)
+    bit_or = _operation(z3.Z3_mk_bvor)
+    bit_xor = _operation(z3.Z3_mk_bvxor)
+    shift_left = _operation(z3.Z3_mk_bvshl)
+    shift_right = _operation(z3.Z3_mk_bvlshr)
+    signed_shift_right = _operation(z3.Z3_mk_bvashr)
+    equal = _comparison(z3.Z3_mk_eq)
+    less = _comparison(z3.Z3_mk_bvult)
+    signed_less = _comparison(z3.Z3_mk_bvslt)
 
     def resize(self, a: Term, width: int, new_width: int) -> Term:
         return (
@@ -72,35 +75,43 @@ class Terms(Algebra):
     def choose(self, condition: Term, a: Term, b: Term, width: int) -> Term:
         return self.if_else(self.is_set(condition), a, b)
 
+    def formula(self, make: Callable[..., Any], *operands: Term) -> Formula:
+        return z3.BoolRef(make(self.context.ctx, *(each.ast for each in operands)), self.context)
+
     def is_set(self, bit: Term) -> Formula:
-        if z3.is_bv_value(bit):
-            return self.true if bit.as_long() else self.false
-        return bit == self._one
+        if same(bit, self.one) or same(bit, self.zero):
+            return self.true if same(bit, self.one) else self.false
+        return self.formula(z3.Z3_mk_eq, self.one, bit)
 
     def any(self, formulas: Iterable[Formula]) -> Formula:
-        return self._connect(z3.Or, formulas, neutral=self.false, absorbing=self.true)
+        return self._connect(z3.Z3_mk_or, formulas, neutral=self.false, absorbing=self.true)
 
     def all(self, formulas: Iterable[Formula]) -> Formula:
-        return self._connect(z3.And, formulas, neutral=self.true, absorbing=self.false)
+        return self._connect(z3.Z3_mk_and, formulas, neutral=self.true, absorbing=self.false)
 
     def _connect(
-        self, join: Any, formulas: Iterable[Formula], neutral: Formula, absorbing: Formula
+        self, make: Any, formulas: Iterable[Formula], neutral: Formula, absorbing: Formula
     ) -> Formula:
-        parts = {formula.get_id(): formula for formula in formulas}
-        parts.pop(neutral.get_id(), None)
-        if absorbing.get_id() in parts:
+        parts = {formula.ast.value: formula for formula in formulas}
+        parts.pop(neutral.ast.value, None)
+        if absorbing.ast.value in parts:
             return absorbing
-        return join(*parts.values()) if len(parts) > 1 else next(iter(parts.values()), neutral)
+        if len(parts) < 2:
+            return next(iter(parts.values()), neutral)
+        return z3.BoolRef(make(self.context.ctx, len(parts), _array(parts.values())), self.context)
 
     def no(self, formula: Formula) -> Formula:
-        if formula.eq(self.true) or formula.eq(self.false):
-            return self.false if formula.eq(self.true) else self.true
-        return z3.Not(formula)
+        if same(formula, self.true) or same(formula, self.false):
+            return self.false if same(formula, self.true) else self.true
+        return self.formula(z3.Z3_mk_not, formula)
 
     def if_else(self, condition: Formula, a: Term, b: Term) -> Term:
-        if a.eq(b) or condition.eq(self.true):
+        if same(a, b) or same(condition, self.true):
             return a
-        return b if condition.eq(self.false) else z3.If(condition, a, b)
+        if same(condition, self.false):
+            return b
+        kind = z3.BoolRef if isinstance(a, z3.BoolRef) else z3.BitVecRef
+        return kind(z3.Z3_mk_ite(self.context.ctx, condition.ast, a.ast, b.ast), self.context)
 
     def member(self, term: Term, numbers: Numbers) -> Formula:
         if numbers.is_every:
@@ -111,11 +122,20 @@ class Terms(Algebra):
         return self.all([within, term & numbers.fixed == numbers.ones])
 
 
+def same(a: Term, b: Term) -> bool:
+    """Z3 keeps one copy of each term, so their addresses tell."""
+    return bool(a.ast.value == b.ast.value)
+
+
+def _array(terms: Collection[Term]) -> Any:
+    return (z3.Ast * len(terms))(*(term.ast for term in terms))
+
+
 def substitute(term: Term, old: Sequence[Term], new: Sequence[Term]) -> Term:
     """Like z3.substitute, without the checks that make it slow on long lists."""
     if not old:
         return term
-    olds, news = ((z3.Ast * len(old))(*(t.ast for t in terms)) for terms in (old, new))
+    olds, news = _array(old), _array(new)
     return type(term)(z3.Z3_substitute(term.ctx.ref(), term.ast, len(old), olds, news), term.ctx)
 
 
@@ -156,7 +176,7 @@ def bottom_up(root: Term) -> Iterator[Term]:
 def with_children(term: Term, children: Sequence[Term]) -> Term:
     if not children:
         return term
-    asts = (z3.Ast * len(children))(*(child.ast for child in children))
+    asts = _array(children)
     return type(term)(z3.Z3_update_term(term.ctx.ref(), term.ast, len(asts), asts), term.ctx)
 
 
