@@ -91,6 +91,41 @@ def test_callers_that_cannot_be_tried_leave_it_open(variable, source, reason):
     assert reason in report.reason
 
 
+def indexed(index, element, flags):
+    return f"%j = {index}; %s = getelementptr {flags} {element}, ptr %p, i64 %j; {READ}"
+
+
+@pytest.mark.parametrize(
+    ("index", "element", "verdict", "shown"),
+    [
+        ("and i64 %i, 1", "i8", "wrong", "%p = &p[-1]"),
+        ("and i64 %i, 1", "[3 x i32]", "wrong", "%p = &p[-12]"),
+        ("or i64 %i, -2", "i8", "wrong", "%p = &p[2]"),
+        ("and i64 %i, 4096", "i8", "unknown", "%p may lie outside its buffer"),
+    ],
+)
+def test_inbounds_on_a_variable_index_may_go_but_not_come(index, element, verdict, shown):
+    loose, bounded = indexed(index, element, ""), indexed(index, element, "inbounds")
+    report = ukernel.check(pair("i8 @f(ptr %p, i64 %i)", loose, bounded))
+    assert report.verdict == verdict
+    assert shown in report.reason
+    assert ukernel.check(pair("i8 @f(ptr %p, i64 %i)", bounded, loose)).verdict != "wrong"
+
+
+@pytest.mark.parametrize(("before", "after"), [("inbounds", ""), ("inbounds",) * 2, ("", "")])
+def test_a_variable_index_that_gains_no_inbounds_is_decided(before, after):
+    sides = (indexed("and i64 %i, 1", "i8", flags) for flags in (before, after))
+    assert ukernel.check(pair("i8 @f(ptr %p, i64 %i)", *sides)).verdict == "refines"
+
+
+def test_undef_is_followed_into_every_length_of_a_buffer_that_is_reached():
+    tail = f"{at(1, '%q')}; store i8 %d, ptr %s; ret i8 0"
+    source, target = f"%d = mul i8 %x, 2; {tail}", f"%d = add i8 %x, %x; {tail}"
+    report = ukernel.check(pair("i8 @f(ptr %p, ptr %q, i8 %x)", source, target), engine="solve")
+    assert report.verdict == "wrong"
+    assert "%x = undef" in report.reason
+
+
 def test_two_buffers_are_long_at_once():
     both = f"{at('%i', '%q')}; %w = load i8, ptr %s; %t = getelementptr i8, ptr %p, i64 %i"
     source = f"{IS_100}; {both}; %v = load i8, ptr %t; ret i8 %v"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, permutations, product
+from typing import NamedTuple
 
 from ukernel.analysis.origins import Origins, Place, Root, strides_of
 from ukernel.analysis.pointers import alignment_of, all_accesses, number_in, root_named, uses_of
@@ -52,6 +53,22 @@ def _passed(origins: Origins) -> Iterator[Place]:
             moves = (i.signed * n if isinstance(i, Constant) else n for i, n in strides)
             for move, (root, at) in product(accumulate(moves), origins.places(op.operands[0])):
                 yield root, None if at is None else at + move
+
+
+class Indexing(NamedTuple):
+    """A getelementptr with an index that is known only at run time."""
+
+    stride: int
+    is_inbounds: bool
+
+
+def indexings_of(origins: Origins, root: int | str) -> Iterator[Indexing]:
+    own = root_named(origins, root)
+    for op in origins.ops:
+        if op.name == "getelementptr" and own in origins.roots(op.operands[0]):
+            for index, stride in strides_of(op, origins.module.layout):
+                if index is not None and not isinstance(index, Constant):
+                    yield Indexing(stride, bool(op.attributes.get("inbounds")))
 
 
 def _alignments(origins: Origins) -> Iterator[int]:
