@@ -5,9 +5,10 @@ import threading
 import pytest
 
 import ukernel
-from product.programs import function, pair, written
+from product.programs import define, function, pair, written
 from ukernel.engines.budget import progress
 from ukernel.engines.solver.claims import refinement_game
+from ukernel.engines.solver.paths import Paths
 
 
 def test_one_failing_input_in_2_to_the_64_is_found_and_replayed():
@@ -65,6 +66,15 @@ COUNTING = (
 def test_a_loop_is_unrolled_as_far_as_it_can_go():
     program = pair("i32 @f(i32 %x)", COUNTING.format(20), "%r = add i32 %x, 20; ret i32 %r")
     assert ukernel.check(program).verdict == "refines"
+
+
+@pytest.mark.parametrize(("before", "verdict"), [("", "refines"), ("call void @log();", "wrong")])
+def test_nothing_after_a_branch_on_undef_is_followed(before, verdict, monkeypatch):
+    monkeypatch.setattr(Paths, "come_around", lambda *_: pytest.fail("the loop was followed"))
+    source = f"{before} br i1 undef, label %l, label %l; l:; br label %l"
+    sides = define("i32 @src(i32 %x)", source) + define("i32 @tgt(i32 %x)", "ret i32 %x")
+    program = ukernel.parse(f"declare void @log()\n{sides}")
+    assert ukernel.check(program, engine="solve").verdict == verdict
 
 
 def test_a_loop_that_may_go_further_is_unknown():

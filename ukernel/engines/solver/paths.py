@@ -184,6 +184,8 @@ class Paths(Bundle[Symbol]):
         (one, other), picks = self._use_each("test", step.reads * 2)
         self._test(picks)
         differ = one.bits != other.bits if picks else self.terms.false
+        if self.run.absorbs and any(same(one.bits, pick) for pick in picks):
+            differ = self.terms.true  # A whole undef always has two picks that differ.
         cause = step.cause(step.reason.format("poison or an undefined value"))
         self._end_in_ub(self.terms.any([one.poison, differ]), cause)
         # Where that was not UB, every pick gives this number.
