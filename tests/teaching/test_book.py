@@ -82,8 +82,9 @@ def test_in_a_browser_keys_turn_slides_and_a_puzzle_opens(site):
         assert page.evaluate("document.getElementById('2').getBoundingClientRect().top") == 0
         answer = page.locator("[id='2'] details > div").first
         assert not answer.is_visible()
-        page.locator("[id='2'] summary").first.click()
+        page.locator("[id='2'] summary").first.press("Space")
         assert answer.is_visible() and not errors
+        assert page.url.endswith("#2")
 
 
 def test_only_its_own_pages_are_replaced(tmp_path, capsys):
