@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, permutations, product
-from typing import NamedTuple
 
 from ukernel.analysis.origins import Origins, Place, Root, strides_of
 from ukernel.analysis.pointers import alignment_of, all_accesses, number_in, root_named, uses_of
@@ -55,20 +54,23 @@ def _passed(origins: Origins) -> Iterator[Place]:
                 yield root, None if at is None else at + move
 
 
-class Indexing(NamedTuple):
-    """A getelementptr with an index that is known only at run time."""
+def strides_newly_bounded(source: Origins, target: Origins, root: int | str) -> set[int]:
+    """Of the source's variable indices without inbounds, if the target may have added it."""
+    loose, bounded = _variable_strides(source, root)
+    still_loose, now_bounded = _variable_strides(target, root)
+    has_shifted = len(still_loose) < len(loose) or len(now_bounded) > len(bounded)
+    return set(loose) if now_bounded and has_shifted else set()
 
-    stride: int
-    is_inbounds: bool
 
-
-def indexings_of(origins: Origins, root: int | str) -> Iterator[Indexing]:
-    own = root_named(origins, root)
+def _variable_strides(origins: Origins, root: int | str) -> tuple[list[int], list[int]]:
+    """Of each index from the root that is known only at run time: without inbounds, and with."""
+    own, loose, bounded = root_named(origins, root), list[int](), list[int]()
     for op in origins.ops:
         if op.name == "getelementptr" and own in origins.roots(op.operands[0]):
             for index, stride in strides_of(op, origins.module.layout):
                 if index is not None and not isinstance(index, Constant):
-                    yield Indexing(stride, bool(op.attributes.get("inbounds")))
+                    (bounded if op.attributes.get("inbounds") else loose).append(stride)
+    return loose, bounded
 
 
 def _alignments(origins: Origins) -> Iterator[int]:

@@ -6,7 +6,6 @@ are too many to cover, and are only searched for a counterexample.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, product
@@ -16,7 +15,7 @@ from ukernel.analysis.extents import (
     compared_and_used,
     compared_constants,
     extent_of,
-    indexings_of,
+    strides_newly_bounded,
 )
 from ukernel.analysis.graph import control_flow, reverse_postorder, strong_components
 from ukernel.analysis.origins import Origins
@@ -57,8 +56,11 @@ class Arrangements:
         self._pointees = [buffer for buffer in domain.buffers if buffer.name in roots]
         roots |= {buffer.name: buffer.symbol for buffer in domain.buffers if buffer.symbol}
         self._analyses = [Origins(source), Origins(target)] if roots else []
-        self._roots = roots
         self._extents = {name: extent_of(self._analyses, root) for name, root in roots.items()}
+        self._newly_bounded = {
+            b.name: strides_newly_bounded(self._analyses[0], self._analyses[1], roots[b.name])
+            for b in self._pointees
+        }
 
     def domains(self) -> Iterator[Domain]:
         """The plainest first."""
@@ -74,7 +76,7 @@ class Arrangements:
                 return f"the code reaches too far from %{buffer.name} to try a buffer that long"
             if is_always_ub and self._extents[buffer.name].is_open:
                 return f"the source may need a longer buffer behind %{buffer.name} than was tried"
-            if self._strides_newly_bounded(buffer):
+            if self._newly_bounded[buffer.name]:
                 outside = f"%{buffer.name} may lie outside its buffer"
                 return f"{outside}, where an inbounds that the source lacks would give poison"
         for buffer in self._domain.buffers:
@@ -97,15 +99,6 @@ class Arrangements:
         extent, size = self._extents[buffer.name], module.layout.size_of(buffer.type)
         return max(end for _, end in extent.spans) > size or (extent.is_open and not size)
 
-    def _strides_newly_bounded(self, buffer: Buffer) -> set[int]:
-        """Of the variable indices that only the source may use on a pointer outside its buffer."""
-        ours, theirs = ([*indexings_of(each, self._roots[buffer.name])] for each in self._analyses)
-        before, after = (Counter(each.is_inbounds for each in side) for side in (ours, theirs))
-        has_shifted = after[False] < before[False] or after[True] > before[True]
-        return {
-            each.stride for each in ours if after[True] and has_shifted and not each.is_inbounds
-        }
-
     def _tight(self, buffer: Buffer) -> Iterator[Domain | None]:
         """The buffer begins or ends just where one of the uses does, even if the pointer is then
         outside it."""
@@ -119,7 +112,7 @@ class Arrangements:
     def _outside(self, buffer: Buffer) -> Iterator[Domain | None]:
         """The pointer lies before the start or past the end, and a variable index leads back in."""
         home = self._home(buffer)
-        if strides := self._strides_newly_bounded(buffer):
+        if strides := self._newly_bounded[buffer.name]:
             offsets = [home + at for at in _nearest(n * each for n in (-1, 2) for each in strides)]
             size = home + self._extents[buffer.name].high
             yield self._with({buffer.name: (buffer, offsets)}, {buffer.name: size})

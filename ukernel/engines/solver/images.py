@@ -14,7 +14,7 @@ from ukernel.engines.solver.game import Claim
 from ukernel.engines.solver.guesses import Guesser
 from ukernel.engines.solver.oracle import Oracle, Undecided
 from ukernel.engines.solver.search import decide
-from ukernel.engines.solver.terms import Formula, Term, number_in, substitute, variables_in
+from ukernel.engines.solver.terms import Formula, Term, number_in, same, substitute, variables_in
 from ukernel.semantics.numbers import Numbers, Span
 
 # A set that fits no spans and pattern is listed, if it has at most so many numbers.
@@ -110,7 +110,7 @@ class Images:
         """One of the numbers that the term cannot be, if there is one."""
         wanted = self.oracle.variable(term.size())
         formula = self.terms.all([condition, term == wanted])
-        free = [variable for variable in variables_in(formula) if not variable.eq(wanted)]
+        free = [variable for variable in variables_in(formula) if not same(variable, wanted)]
         claim = Claim(self.terms.member(wanted, numbers), formula, [wanted], [], [], free)
         win = decide(Guesser(claim, self.oracle, [(term, wanted)], {}).game())
         return None if win is None else number_in(win.model, wanted)

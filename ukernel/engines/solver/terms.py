@@ -141,7 +141,7 @@ def substitute(term: Term, old: Sequence[Term], new: Sequence[Term]) -> Term:
 
 def occurring(variables: Sequence[Term], term: Term) -> list[Term]:
     """Those of the variables that the term mentions. Z3 searches faster than Python walks."""
-    if substitute(term, variables, [~variable for variable in variables]).eq(term):
+    if same(substitute(term, variables, [~variable for variable in variables]), term):
         return []
     if len(variables) == 1:
         return list(variables)
