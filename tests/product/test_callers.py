@@ -121,7 +121,9 @@ def test_a_variable_index_that_gains_no_inbounds_is_decided(before, after):
 def test_undef_is_followed_into_every_length_of_a_buffer_that_is_reached():
     tail = f"{at(1, '%q')}; store i8 %d, ptr %s; ret i8 0"
     source, target = f"%d = mul i8 %x, 2; {tail}", f"%d = add i8 %x, %x; {tail}"
-    report = ukernel.check(pair("i8 @f(ptr %p, ptr %q, i8 %x)", source, target), engine="solve")
+    program = pair("i8 @f(ptr %p, ptr %q, i8 %x)", source, target)
+    # From its second element, only the longest buffer has room for the store.
+    report = ukernel.check(program, engine="solve", inputs="q=&q[1]")
     assert report.verdict == "wrong"
     assert "%x = undef" in report.reason
 
