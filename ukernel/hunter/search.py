@@ -74,7 +74,7 @@ class Search:
     def _programs(self, most_fired: int) -> Iterator[str | None]:
         """The sources take turns, so that none can use up the budget."""
         everything = Vocabulary(self.language)
-        focus = everything.focused(self.trial.passes, self.trial.traits._changed)
+        focus = everything.focused(self.trial.named())
         sizes = range(1, _LONGEST + 1) if focus.meanings else ()
         focused = (text for size in sizes for text in straight_programs(focus, size))
         straight = self._exhaustively(everything)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from inspect import unwrap
 
 from ukernel import syntax
 from ukernel.analysis.verifier import verify
@@ -11,6 +12,7 @@ from ukernel.engines.budget import Budget, Limit, progress
 from ukernel.engines.enumerator.search import search
 from ukernel.engines.findings import Finding
 from ukernel.engines.plan import Executable, on_equal_terms
+from ukernel.hunter.vocabulary import named_by
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
 from ukernel.ir.nodes import Module
@@ -40,6 +42,12 @@ class Trial:
     # Of the source, and of the target.
     sides: tuple[Semantics, Semantics]
     inputs: str
+
+    def named(self) -> Sequence[object]:
+        """What the passes name in their code, and the ops whose traits were changed. A pass is
+        most likely to fire on those."""
+        named = [constant for each in self.passes for constant in named_by(unwrap(each.run))]
+        return named + [definition.meaning.name for definition in self.traits._changed]
 
     def finding(self, text: str) -> Finding | None:
         """None if the passes leave the program as it is."""

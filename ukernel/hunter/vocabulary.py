@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from dis import get_instructions
-from inspect import unwrap
 from types import CodeType, FunctionType
 
 from ukernel.hunter.sketch import Literal, spellings
-from ukernel.ir.registry import Definition, Language
+from ukernel.ir.registry import Language
 from ukernel.ir.rules import BINARY, UNARY
-from ukernel.passes import Pass
 
 DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 LOGIC = ("and", "or", "xor")
@@ -40,11 +38,8 @@ class Vocabulary:
         rule = spellings(self.language)[meaning].meaning.type_rule
         return 2 if rule is BINARY else 1 if rule is UNARY or meaning == "freeze" else 0
 
-    def focused(self, passes: Sequence[Pass], changed: Iterable[Definition]) -> Vocabulary:
-        """Only the ops that the passes name in their code, or whose traits were changed, and the
-        numbers that they name too. A pass is most likely to fire on those."""
-        named = [constant for each in passes for constant in _named_by(unwrap(each.run))]
-        named += [definition.meaning.name for definition in changed]
+    def focused(self, named: Sequence[object]) -> Vocabulary:
+        """Only the ops and numbers that are named."""
         meanings = [
             meaning
             for meaning in spellings(self.language)
@@ -55,24 +50,24 @@ class Vocabulary:
         return replace(self, meanings=tuple(meanings), numbers=tuple(numbers), width=width)
 
 
-def _named_by(function: object) -> Iterator[object]:
+def named_by(function: object) -> Iterator[object]:
     """The constants in a function, and in the helpers beside it that it calls."""
     if isinstance(function, FunctionType):
         helpers = (function.__globals__.get(name) for name in function.__code__.co_names)
         for each in (function, *helpers):
             if isinstance(each, FunctionType) and each.__module__ == function.__module__:
-                yield from _constants_in(each.__code__)
+                yield from constants_in(each.__code__)
 
 
-def _constants_in(code: object) -> Iterator[object]:
+def constants_in(code: object) -> Iterator[object]:
     if isinstance(code, CodeType):
         # Not co_consts, from which Python 3.14 leaves out small numbers.
         loads = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
-        yield from _constants_in(
+        yield from constants_in(
             tuple(i.argval for i in get_instructions(code) if i.opname in loads)
         )
     elif isinstance(code, tuple | frozenset):
         for part in code:
-            yield from _constants_in(part)
+            yield from constants_in(part)
     else:
         yield code
