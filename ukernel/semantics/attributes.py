@@ -11,6 +11,7 @@ from ukernel.analysis.breaches import allowed_access
 from ukernel.analysis.lane_functions import lane_function
 from ukernel.analysis.origins import is_heap_function
 from ukernel.ir.errors import NotModeled, Position
+from ukernel.ir.launch import LLVM_ATTRIBUTE
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Promise, PromiseList, find
 
@@ -46,7 +47,8 @@ def require_known(
     promises: PromiseList, position: Position | None, intrinsic: bool = False
 ) -> None:
     for promise in promises:
-        if promise.name not in _KNOWN and not (intrinsic and promise.name in _OF_INTRINSICS):
+        is_known = promise.name in _KNOWN or LLVM_ATTRIBUTE.fullmatch(promise.name)
+        if not is_known and not (intrinsic and promise.name in _OF_INTRINSICS):
             raise NotModeled(f"the attribute {promise.name} is not modeled here.", position)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ukernel.ir.errors import InvalidProgram, Position, suggestion
+from ukernel.ir.launch import LLVM_ATTRIBUTE
 from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises, find
 from ukernel.ir.types import (
     POINTER,
@@ -85,7 +86,7 @@ class AttributeReader:
                 # Where the code lies in memory has no bearing on what it does.
                 tokens.accept("=")
                 read_index(tokens, "an alignment")
-            elif mode := self._float_mode():
+            elif mode := self._float_mode() or self._about_launch():
                 promises.append(Promise(mode))
             elif not self.skip_string():
                 return _settled(_modernized(promises), first)
@@ -140,6 +141,15 @@ class AttributeReader:
         if tokens.current.text not in _FLOAT_MODES or tokens.peek(1).text != "=":
             return None
         if (value := tokens.peek(2)).kind != "string" or value.text in _AS_USUAL:
+            return None
+        return "".join(tokens.next().text for _ in range(3))
+
+    def _about_launch(self) -> str | None:
+        """A string attribute that says how large a group of lanes is, whole."""
+        tokens = self.tokens
+        if tokens.current.kind != "string":
+            return None
+        if not LLVM_ATTRIBUTE.fullmatch("".join(tokens.peek(at).text for at in range(3))):
             return None
         return "".join(tokens.next().text for _ in range(3))
 

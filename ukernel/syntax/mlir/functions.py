@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.launch import MLIR_ATTRIBUTES
 from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Promises
@@ -238,6 +239,11 @@ def _complete_header(
             raise NotModeled("workgroup memory of a gpu.func is not modeled.", function.position)
         if properties.take_flag("gpu.kernel") and "kernel" not in modifiers:
             modifiers.append("kernel")
+    for name in MLIR_ATTRIBUTES[function.spelling != "gpu.func" :]:
+        if extents := properties.take(name, values.array):
+            if len(extents) != 3:
+                raise InvalidProgram(f"{name} needs three numbers.", function.position)
+            modifiers.append(f"{name} = array<i32: {', '.join(map(str, extents))}>")
     modifiers += filter(properties.take_flag, _MODIFIER_ATTRIBUTES)
     function.modifiers = tuple(word for word in modifiers if word not in _DEFAULTS)
     function.argument_types = signature.argument_types
@@ -252,7 +258,7 @@ def _check(function: Function) -> None:
         if not holds:
             raise InvalidProgram(message, function.position)
 
-    modifiers = set(function.modifiers)
+    modifiers = {word for word in function.modifiers if not word.startswith(MLIR_ATTRIBUTES)}
     if function.spelling == "llvm.func":
         types = [*function.argument_types, *function.result_types]
         foreign = next((type for type in types if not is_llvm_type(type)), None)
