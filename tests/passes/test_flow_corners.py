@@ -228,8 +228,8 @@ def counted(lower, upper, step):
     """
 
 
-@pytest.mark.parametrize(("bounds", "trips"), [((3, 3, 1), 0), ((-2, 1, 1), 3), ((6, 7, 3), 11)])
-def test_a_counter_is_signed_and_wraps(bounds, trips):
+@pytest.mark.parametrize(("bounds", "trips"), [((3, 3, 1), 0), ((-2, 1, 1), 3), ((6, 7, 3), 1)])
+def test_a_counter_is_signed_and_never_wraps(bounds, trips):
     after = refined(counted(*bounds), "unroll").text
     assert "scf.for" not in after and after.count("vector.print") == trips
     assert refined(counted(*bounds), "unroll:twice").text.count("vector.print") == 2

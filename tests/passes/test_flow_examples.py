@@ -563,11 +563,14 @@ func.func @f(%from: i2, %to: i2, %step: i2) {
 """,
         """\
 func.func @f(%from: i2, %to: i2, %step: i2) {
+  %i.largest = arith.constant 1 : i2
+  %i.room = arith.subi %i.largest, %step : i2
   %i.end = scf.while (%i.now = %from) : (i2) -> i2 {
     %i.more = arith.cmpi slt, %i.now, %to : i2
     %i.more.last, %i.now.last = scf.if %i.more -> (i1, i2) {
       vector.print %i.now : i2
-      %i.next.1 = arith.addi %i.now, %step : i2
+      %i.clamped.1 = arith.minsi %i.now, %i.room : i2
+      %i.next.1 = arith.addi %i.clamped.1, %step : i2
       %i.more.1 = arith.cmpi slt, %i.next.1, %to : i2
       scf.yield %i.more.1, %i.next.1 : i1, i2
     } else {
@@ -578,7 +581,8 @@ func.func @f(%from: i2, %to: i2, %step: i2) {
   } do {
   ^bb0(%i: i2):
     vector.print %i : i2
-    %i.next = arith.addi %i, %step : i2
+    %i.clamped = arith.minsi %i, %i.room : i2
+    %i.next = arith.addi %i.clamped, %step : i2
     scf.yield %i.next : i2
   }
   return

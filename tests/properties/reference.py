@@ -1,7 +1,7 @@
 """A naive interpreter: a value is a frozenset or POISON, and every state is a node of a graph.
 
-A behavior is (events, ending). An event is the value printed, and whether the print is promised
-to return. An ending is ("returns", value), ("aborts", message), ("forever", cycle) or ("ub",).
+A behavior is (events, ending). An event is the value printed, and whether the print is certain
+to come back. An ending is ("returns", value), ("aborts", message), ("forever", cycle) or ("ub",).
 """
 
 from itertools import count, product
@@ -99,7 +99,7 @@ class Reference:
 
     def repeating(self, graph, start):
         edges = nx.find_cycle(graph, start)
-        if self.will_return(min((state for state, _, _ in edges), key=len)):
+        if self.is_under(min((state for state, _, _ in edges), key=len), "willreturn"):
             raise OutOfReach
         return shortest((), ("forever", sum((events for _, _, events in edges), ())))
 
@@ -110,11 +110,12 @@ class Reference:
             for part in nx.strongly_connected_components(deeper):
                 stack = min(part, key=len)
                 if len(stack) == depth and deeper.subgraph(part).size():
-                    broken = self.will_return(stack) or self.functions[stack[-1].function].progress
+                    progress = self.functions[stack[-1].function].progress
+                    broken = self.is_under(stack, "willreturn") or progress == "mustprogress"
                     yield (), UNDEFINED if broken else ("forever", ())
 
-    def will_return(self, stack):
-        return any(self.functions[frame.function].progress == "willreturn" for frame in stack)
+    def is_under(self, stack, attribute):
+        return any(self.functions[frame.function].progress.count(attribute) for frame in stack)
 
     def enter(self, stack, name, arguments):
         if len(stack) > DEEPEST_STACK:
@@ -149,7 +150,8 @@ class Reference:
         step = self.step_at(stack[-1])
         for values in self.readings(stack[-1], step.operands):
             if step.op == "print":
-                yield ((*values, self.will_return(stack)),), self.advance(stack, [])
+                comes_back = self.is_under(stack, "willreturn") and self.is_under(stack, "nounwind")
+                yield ((*values, comes_back),), self.advance(stack, [])
             else:
                 yield from (((), after) for after in self.after(stack, step, values))
 
@@ -162,9 +164,11 @@ class Reference:
             case "unreachable":
                 yield UNDEFINED
             case "trap":
-                yield UNDEFINED if self.will_return(stack) else ("aborts", "trap")
+                yield UNDEFINED if self.is_under(stack, "willreturn") else ("aborts", "trap")
             case "assume":
                 yield self.advance(stack, []) if values[0] == one(1) else UNDEFINED
+            case "counters":
+                yield from self.counters(stack, step, *values)
             case "br":
                 yield from self.jump(stack, *step.edges[0])
             case "cond_br" | "switch" | "assert":
@@ -176,6 +180,21 @@ class Reference:
             case _:
                 for results in computed(step, values):
                     yield UNDEFINED if results == UB else self.advance(stack, results)
+
+    def counters(self, stack, step, counter, stride):
+        """Whether scf.for has a next counter, and which. Its step must be positive."""
+        width = step.operands[0].type
+        if stride == POISON:
+            return [UNDEFINED]
+        lowest = 0 if step.flags else -(1 << (width - 1))
+        (stride,) = ((number - lowest) % (1 << width) + lowest for number in stride)
+        if stride <= 0:
+            return [UNDEFINED]
+        if counter == POISON:
+            return [self.advance(stack, [one(1), POISON])]
+        (after,) = ((number - lowest) % (1 << width) + lowest + stride for number in counter)
+        fits = after < lowest + (1 << width)
+        return [self.advance(stack, [one(int(fits)), one(after % (1 << width))])]
 
     def decide(self, stack, step, number):
         if step.op == "assert":
@@ -332,7 +351,7 @@ def live_in(blocks):
 
 
 def flattened(blocks):
-    """The blocks by label, with each scf op replaced by branches, as MLIR lowers it."""
+    """The blocks by label, with each scf op replaced by branches."""
     done, pending = {}, list(blocks)
     while pending:
         block = pending.pop()
@@ -381,7 +400,9 @@ def lowered(step, after):
     more, stepped = Operand(f"%{head}.more", 1), Operand(f"%{head}.next", counter.type)
     test = Step("ult" if step.flags else "slt", [more], [counter, high])
     onward = branch(more, (first.label, first.parameters), (after, carried))
-    body = ending_with(
-        first, Step("add", [stepped], [counter, stride]), jump(head, [stepped, *yielded])
-    )
-    return jump(head, [low, *initial]), [Block(head, first.parameters, [test, onward]), body]
+    fits = Operand(f"%{head}.fits", 1)
+    advance = Step("counters", [fits, stepped], [counter, stride], flags=step.flags)
+    body = ending_with(first, advance, branch(fits, (head, [stepped, *yielded]), (after, yielded)))
+    # The step is looked at before the first trip, too.
+    test = Block(head, first.parameters, [advance, test, onward])
+    return jump(head, [low, *initial]), [test, body]

@@ -66,7 +66,7 @@ class Function:
     result: int
     argument_promises: list[Promises]
     result_promises: Promises
-    # "", "mustprogress" or "willreturn".
+    # Attributes such as "mustprogress" or "willreturn nounwind".
     progress: str = ""
 
     @property

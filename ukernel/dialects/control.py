@@ -10,6 +10,7 @@ from ukernel.dialects.heap import call_heap_function
 from ukernel.dialects.lane_calls import call_lane_function
 from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import Exits
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
 from ukernel.ir.types import ArrayType, TensorType, leaf_types
 from ukernel.semantics.behaviors import PRINT_TEXT
@@ -121,7 +122,7 @@ def _as_shown(flow: Flow, value: Whole) -> Whole:
 @on_wholes("print", lambda op: require_counts(op, int("text" not in op.attributes), 0))
 def print_value(flow: Flow, *value: Whole, text: str | None = None) -> None:
     """An event that shows the value, or a string."""
-    flow.emit("print" if text is None else f"{PRINT_TEXT}{text!r})", value)
+    flow.emit("print" if text is None else f"{PRINT_TEXT}{text!r})", value, Exits.NO_UNWIND)
 
 
 def _one_condition(op: Op) -> None:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from ukernel.dialects.arithmetic import add
 from ukernel.dialects.comparisons import compare
 from ukernel.dialects.control import distinct_cases
-from ukernel.ir.nodes import Constant, Op, Region
+from ukernel.dialects.overflow import signed_add_clamped, unsigned_add_clamped
+from ukernel.ir.nodes import Op, Region
 from ukernel.ir.rules import (
     require,
     require_condition,
@@ -18,9 +19,12 @@ from ukernel.ir.rules import (
     types_of,
     width_of,
 )
-from ukernel.ir.traits import NEVER, Condition, Effects, Traits
+from ukernel.ir.structured_loops import last_step_may_overflow
+from ukernel.ir.traits import NEVER, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Type
+from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.machine import Machine
 
 
 def require_region(
@@ -93,18 +97,30 @@ def _for(op: Op) -> None:
     require_region(op, op.regions[0], [op.operands[0].type, *carried], carried)
 
 
+def _require_positive(m: Machine, step: Bits, *, unsigned: bool) -> tuple[()]:
+    m.ub_if(
+        step == 0 if unsigned else (step == 0) | step.is_negative, "a step that is not positive"
+    )
+    return ()
+
+
 @on_wholes("for", _for)
 def for_loop(
     flow: Flow, lower: Whole, upper: Whole, step: Whole, *initial: Whole, unsigned: bool = False
 ) -> list[Whole]:
     """Run the body while a counter, which starts at the lower bound and grows by the step, is
-    below the upper bound. A poison bound is UB. The counter wraps."""
+    below the upper bound. The counter never wraps. A poison bound is UB, and so is a step that is
+    not positive."""
+    flow.compute(_require_positive, [step], unsigned=unsigned)
     below = "ult" if unsigned else "slt"
+    # A sum that stops at the largest number is below no bound, so it ends the loop.
+    clamped = unsigned_add_clamped if unsigned else signed_add_clamped
+    advance = clamped if last_step_may_overflow(flow.op) else add
     with flow.loop(lower, *initial) as loop:
         counter, *carried = loop.values
         loop.leave_unless(*flow.compute(compare.function, [counter, upper], I1, predicate=below))
         yielded = flow.run(flow.op.regions[0], counter, *carried)
-        loop.repeat(*flow.compute(add.function, [counter, step], counter.type), *yielded)
+        loop.repeat(*flow.compute(advance.function, [counter, step], counter.type), *yielded)
     return carried
 
 
@@ -127,14 +143,7 @@ def while_loop(flow: Flow, *initial: Whole) -> list[Whole]:
     return results
 
 
-def _counts_by_one(op: Op) -> bool:
-    step = op.operands[2]
-    return isinstance(step, Constant) and step.signed == 1
-
-
 # None of these may be speculated: each branches, which is UB on poison.
 BRANCHING = Traits(Effects.NESTED, is_branch=True)
-COUNTED_LOOP = Traits(
-    Effects.NESTED, ends=Condition("if the step is 1", _counts_by_one), is_loop=True
-)
+COUNTED_LOOP = Traits(Effects.NESTED, is_loop=True)
 OPEN_LOOP = Traits(Effects.NESTED, ends=NEVER, is_loop=True)

@@ -198,7 +198,7 @@ class Group(Masking):
         after = call.jumps[0].target
         results = [self.fresh(PerLane((t,) * len(self.lanes))) for t in call.callee.result_types]
         reads, back = (*self.of_all(call.reads), *mask.slots), Node(slots_of(results))
-        self.node.exit = steps.Call(call.op, reads, (Jump(back),), call.callee, call.will_return)
+        self.node.exit = steps.Call(call.op, reads, (Jump(back),), call.callee, call.exits)
         self.node = back
         for lane in self.each_lane(mask):
             self.assign(self.of_lane(after.parameters, lane), self._share(results, lane), lane)

@@ -19,7 +19,7 @@ from ukernel.engines.plan import Cycle, Executable, Plan
 from ukernel.engines.races import watch_for_races
 from ukernel.engines.stepping import take
 from ukernel.ir.nodes import Function
-from ukernel.ir.promises import find
+from ukernel.ir.promises import Exits, find
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
 from ukernel.semantics.inputs import Domain
@@ -36,11 +36,11 @@ class Place(NamedTuple):
     plan: Plan
     node: Node
     caller: Place | None
-    will_return: bool
+    exits: Exits
 
     def beside(self, node: Node) -> Place:
         rank = (*self.rank[:-1], self.plan.order[node])
-        return Place(rank, self.plan, node, self.caller, self.will_return)
+        return Place(rank, self.plan, node, self.caller, self.exits)
 
     def is_inside(self, function: Function) -> bool:
         place: Place | None = self
@@ -67,7 +67,7 @@ class Interpreter(Generic[V]):
         for part, arguments in enter(bundle, self.executable, self.domain, inputs):
             if lanes := self.semantics.lanes:
                 arguments = [*arguments * lanes, Known((1 << lanes) - 1, lanes)]
-            self._enter(self.executable.function, part, arguments, None, False)
+            self._enter(self.executable.function, part, arguments, None, Exits.ANY)
         while self.queue:
             place, waiting = self.waiting.pop(heappop(self.queue))
             # A loop whose latch lies behind us has been left by every execution.
@@ -90,7 +90,7 @@ class Interpreter(Generic[V]):
             for bundle in bundles:
                 if not bundle.is_empty:
                     if not is_concrete:
-                        take(step, bundle, dying, place.will_return)
+                        take(step, bundle, dying, place.exits)
                     bundle.after(step)
                     for slot in dying:
                         bundle.frames[-1].pop(slot, None)
@@ -123,7 +123,7 @@ class Interpreter(Generic[V]):
             case steps.Return():
                 access = Access(bundle, exit.op, self.semantics)
                 leave(access, self.domain, place.plan.result_types, operands)
-            case steps.Stop(ending=Aborts()) if place.will_return:
+            case steps.Stop(ending=Aborts()) if Exits.WILL_RETURN in place.exits:
                 cause = Cause("an abort under willreturn", exit.op.position)
                 bundle.stop(UndefinedBehavior(cause))
             case steps.Stop():
@@ -160,7 +160,7 @@ class Interpreter(Generic[V]):
         if not bundle.is_empty:
             needed = at.plan.live[call.jumps[0].target]
             bundle.frames[-1] = {slot: v for slot, v in bundle.values.items() if slot in needed}
-            self._enter(call.callee, bundle, arguments, at, call.will_return or at.will_return)
+            self._enter(call.callee, bundle, arguments, at, call.exits | at.exits)
         return None
 
     def _enter(
@@ -169,13 +169,13 @@ class Interpreter(Generic[V]):
         bundle: Bundle[V],
         arguments: Sequence[V | Known],
         caller: Place | None,
-        will_return: bool,
+        exits: Exits,
     ) -> None:
         plan = self.executable.plans[function]
-        will_return |= bool(find(function.promises.whole, "willreturn"))
+        exits |= Exits.of(function.promises.whole)
         rank = (*(caller.rank if caller else ()), plan.order[plan.entry])
         bundle.frames.append({})
-        self._arrive(Place(rank, plan, plan.entry, caller, will_return), bundle, arguments)
+        self._arrive(Place(rank, plan, plan.entry, caller, exits), bundle, arguments)
 
     def _arrive(
         self, place: Place, bundle: Bundle[V], arguments: Sequence[V | Known | None]
@@ -195,13 +195,14 @@ class Interpreter(Generic[V]):
 
     def _visit(self, latch: Place) -> LoopVisit:
         if latch.rank not in self.visits:
-            self.visits[latch.rank] = _new_visit(latch.plan.latches[latch.node], latch.will_return)
+            self.visits[latch.rank] = _new_visit(latch.plan.latches[latch.node], latch.exits)
         visit = self.visits[latch.rank]
         visit.iterations += 1
         return visit
 
 
-def _new_visit(cycle: Cycle, will_return: bool) -> LoopVisit:
+def _new_visit(cycle: Cycle, exits: Exits) -> LoopVisit:
+    will_return = Exits.WILL_RETURN in exits
     noisy = Cause("an endless loop under willreturn", cycle.position) if will_return else None
     silent = Cause("a silent endless loop under mustprogress", cycle.position)
     return LoopVisit(cycle.position, noisy or (silent if cycle.must_progress else None), noisy)

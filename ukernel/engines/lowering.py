@@ -11,7 +11,7 @@ from ukernel.dialects.comparisons import PREDICATES
 from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
-from ukernel.ir.promises import Promises, find
+from ukernel.ir.promises import Exits, Promises, find
 from ukernel.ir.types import POINTER, Type
 from ukernel.semantics import steps
 from ukernel.semantics.addresses import compare_pointers, distance, is_distance
@@ -118,7 +118,6 @@ class Lowering(Flow):
             message = f"a call to {function}, which the linker may replace, is not modeled."
             raise NotModeled(message, self.op.position)
         promises = self.op.promises.whole + function.promises.whole
-        will_return = bool(find(promises, "willreturn"))
         results = [self.fresh(type) for type in function.result_types]
         if not may_write_unseen_memory(promises):
             self._require_no_events(function)
@@ -130,7 +129,7 @@ class Lowering(Flow):
             arguments = self._pass(arguments, function.promises)
             if find(promises, "convergent"):
                 arguments = [*arguments, company(self)]
-            self.emit(callee, arguments, will_return=will_return)
+            self.emit(callee, arguments, Exits.of(promises))
         else:
             for name in ("mustprogress", "norecurse"):
                 if find(promises, name) and not find(function.promises.whole, name):
@@ -138,7 +137,7 @@ class Lowering(Flow):
                     raise NotModeled(message, self.op.position)
             after = Node(slots_of(results))
             reads, jumps = slots_of(arguments), (Jump(after),)
-            self.node.exit = steps.Call(self.op, reads, jumps, function, will_return)
+            self.node.exit = steps.Call(self.op, reads, jumps, function, Exits.of(promises))
             self.node = after
         if find(promises, "noreturn"):
             cause = self.cause(f"{function} returned, though it is noreturn")

@@ -10,6 +10,7 @@ from typing import Any
 from ukernel.engines.budget import Limit
 from ukernel.engines.bundle import Bundle, Known, V
 from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import Exits
 from ukernel.ir.types import Type
 from ukernel.semantics import steps
 from ukernel.semantics.bits import INTS
@@ -21,7 +22,7 @@ from ukernel.semantics.steps import Slot
 
 
 def take(
-    step: steps.Step, bundle: Bundle[V], dying: Sequence[Slot] = (), will_return: bool = False
+    step: steps.Step, bundle: Bundle[V], dying: Sequence[Slot] = (), exits: Exits = Exits.ANY
 ) -> None:
     """Any step but a Concrete one."""
     match step:
@@ -42,7 +43,7 @@ def take(
         case steps.Freeze():
             bundle.freeze(step, dying)
         case steps.Emit():
-            bundle.emit(step, step.will_return or will_return)
+            bundle.emit(step, Exits.COMES_BACK in step.exits | exits)
         case steps.RequireSame():
             bundle.require_same(step)
         case steps.GiveUpIf():

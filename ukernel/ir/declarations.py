@@ -88,7 +88,7 @@ _MLIR_22 = [
     _each("pure", "spirv", "VectorExtractDynamic VectorInsertDynamic AccessChain"),
     _each("opaque", "spirv", "Variable Load Store"),
     # MLIR deletes a loop whose results are unused without asking whether it ends.
-    "scf.if=speculatable scf.for=speculatable:unit-step+always-ends scf.while=always-ends",
+    "scf.if=speculatable scf.for=speculatable:unit-step scf.while=always-ends",
     _each("pure", "tensor", "empty splat extract insert cast extract_slice insert_slice"),
     _each("pure", "tensor", "expand_shape pad concat"),
     "tensor.generate=not-speculatable",

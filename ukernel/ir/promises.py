@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from enum import Flag
 
 from ukernel.ir.records import record
 from ukernel.ir.types import Type
@@ -51,6 +52,21 @@ TAIL = Promise("tail")
 
 def as_tail_call(promises: Promises) -> Promises:
     return replace(promises, whole=(*promises.whole, TAIL))
+
+
+class Exits(Flag):
+    """What is promised about how a call ends. It holds of every call made under that one."""
+
+    ANY = 0
+    WILL_RETURN = 1
+    NO_UNWIND = 2
+    # A willreturn call may still throw. Only with both is the next op certain to run.
+    COMES_BACK = WILL_RETURN | NO_UNWIND
+
+    @classmethod
+    def of(cls, promises: PromiseList) -> Exits:
+        ends = cls.WILL_RETURN if find(promises, "willreturn") else cls.ANY
+        return ends | (cls.NO_UNWIND if find(promises, "nounwind") else cls.ANY)
 
 
 def find(promises: PromiseList, name: str) -> Promise | None:

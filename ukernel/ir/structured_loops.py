@@ -6,10 +6,26 @@ from collections.abc import Sequence
 
 from ukernel.ir.branching import dissolve, emit, yielding
 from ukernel.ir.cloning import Copy, name_after, region_of, value_like
-from ukernel.ir.nodes import Block, Op, Value
+from ukernel.ir.nodes import Block, Constant, Op, Value
 from ukernel.ir.rewriting import insert_before, new_op
 from ukernel.ir.rules import types_of
-from ukernel.ir.types import I1
+from ukernel.ir.types import I1, leaf_widths
+
+
+def last_step_may_overflow(loop: Op) -> bool:
+    """Whether the counter of an scf.for, which is below the bound, may have no room for a step."""
+    upper, step = loop.operands[1:3]
+    if not isinstance(step, Constant):
+        return True
+    bound = largest = _largest_counter(loop)
+    if isinstance(upper, Constant):
+        bound = upper.number if loop.attributes.get("unsigned") else upper.signed
+    return bound - 1 + step.number > largest
+
+
+def _largest_counter(loop: Op) -> int:
+    (width,) = leaf_widths(loop.operands[0].type)
+    return (1 << (width if loop.attributes.get("unsigned") else width - 1)) - 1
 
 
 def write_out(loop: Op, counters: Sequence[int]) -> None:
@@ -58,7 +74,7 @@ def double_while(loop: Op) -> None:
 
 def as_while(loop: Op) -> Op:
     """Replace the loop by one that carries its counter as one more variable, and give that."""
-    lower, upper, step, *initial = loop.operands
+    lower, upper, _, *initial = loop.operands
     body, test = loop.regions[0].entry, Block(position=loop.position)
     counter, last = body.arguments[0], body.ops[-1]
 
@@ -70,8 +86,7 @@ def as_while(loop: Op) -> Op:
     more.name = name_after(counter, "more")
     test.append(new_op(loop, "condition", [more, *variables]))
 
-    add = new_op(loop, "add", [counter, step], [counter.type])
-    last.operands = (emit(last, add, name_after(counter, "next")), *last.operands)
+    last.operands = (_next_counter(loop, counter, last), *last.operands)
 
     regions = [region_of(test), loop.regions[0]]
     spelled = new_op(loop, "while", [lower, *initial], types_of(variables), regions=regions)
@@ -82,3 +97,19 @@ def as_while(loop: Op) -> Op:
     loop.regions = ()
     dissolve(loop, spelled.results[1:])
     return spelled
+
+
+def _next_counter(loop: Op, counter: Value, before: Op) -> Value:
+    """The counter plus the step. It stops at the largest number, where a plain sum would wrap."""
+
+    def put(at: Op, role: str, meaning: str, *operands: Value, **attributes: int) -> Value:
+        op = new_op(loop, meaning, operands, [counter.type], dict(attributes))
+        return emit(at, op, name_after(counter, role))
+
+    start, step = counter, loop.operands[2]
+    if last_step_may_overflow(loop):
+        largest = put(loop, "largest", "constant", value=_largest_counter(loop))
+        room = put(loop, "room", "sub", largest, step)
+        smaller = "umin" if loop.attributes.get("unsigned") else "smin"
+        start = put(before, "clamped", smaller, counter, room)
+    return put(before, "next", "add", start, step)

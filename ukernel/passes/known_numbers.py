@@ -97,14 +97,11 @@ def _trips_of_for(loop: Op) -> list[int] | None:
     if counter is None or upper is None or step is None:
         return None
     (width,) = leaf_widths(loop.operands[0].type)
-    counters: list[int] = []
-    for _ in range(MOST_TRIPS + 1):
-        signed_less = as_signed(counter, width) < as_signed(upper, width)
-        if not (counter < upper if loop.attributes.get("unsigned") else signed_less):
-            return counters
-        counters.append(counter)
-        counter = (counter + step) % (1 << width)
-    return None
+    if not loop.attributes.get("unsigned"):
+        counter, upper, step = (as_signed(number, width) for number in (counter, upper, step))
+    if step <= 0 or counter + MOST_TRIPS * step < upper:
+        return None
+    return [number % (1 << width) for number in range(counter, upper, step)]
 
 
 def _trips_of_while(loop: Op) -> list[int] | None:

@@ -89,7 +89,7 @@ def _double(where: Op | Block, ops: list[Op], step: Step) -> None:
 
 
 def _double_op(loop: Op) -> None:
-    # Doubling the step of an scf.for could carry its counter past the bound, and around.
+    # Twice the step of an scf.for may be too large for its type.
     double_while(as_while(loop) if loop.name == "for" else loop)
 
 

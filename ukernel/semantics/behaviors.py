@@ -32,6 +32,7 @@ class Event:
 
     callee: str
     arguments: tuple[Datum, ...]
+    # It is certain to come back, for it is both willreturn and nounwind.
     will_return: bool = field(default=False, compare=False)
     # In a group, the lane whose event it is.
     lane: int | None = None
@@ -120,6 +121,9 @@ class RunsForever:
     """After the behavior's events, `cycle` repeats without end. A silent loop has no cycle."""
 
     cycle: tuple[Event, ...] = ()
+    # Under willreturn, one of the calls must unwind: to go on without end is UB. That UB erases
+    # nothing, since any of the calls may be the last.
+    must_unwind: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,7 +155,7 @@ class Behavior:
             return tuple(event for event in events if event.lane == lane)
 
         if isinstance(self.ending, RunsForever):
-            return Behavior(own(self.events), RunsForever(own(self.ending.cycle)))
+            return Behavior(own(self.events), replace(self.ending, cycle=own(self.ending.cycle)))
         return Behavior(own(self.events), self.ending)
 
     def __str__(self) -> str:
@@ -178,7 +182,7 @@ class Behavior:
             values = refill(ending.values)
             ending = Returns(values, tuple((n, refilled(v, rest)) for n, v in ending.memory))
         elif isinstance(ending, RunsForever):
-            ending = RunsForever(events[len(self.events) :])
+            ending = replace(ending, cycle=events[len(self.events) :])
         return Behavior(events[: len(self.events)], ending)
 
     def _all_events(self) -> tuple[Event, ...]:

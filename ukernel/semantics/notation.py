@@ -282,6 +282,9 @@ class Notation:
                 ]
             case Aborts(message):
                 return [Word("aborts", "abort"), f' with "{message}"']
+            case RunsForever(cycle, must_unwind=True):
+                ub = Word("undefined behavior under willreturn", "ub")
+                return [Word("repeats forever", "endless"), " ", *self.events(cycle), ", ", ub]
             case RunsForever(cycle) if cycle:
                 return [Word("repeats forever", "endless"), " ", *self.events(cycle)]
             case RunsForever():

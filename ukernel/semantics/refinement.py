@@ -36,6 +36,8 @@ def _allows(source: Behavior, target: Behavior) -> bool:
         case UndefinedBehavior(), _:
             certain = events_that_survive(source.events)
             return _events_allow(certain, _first_events(target, len(certain)))
+        case RunsForever(must_unwind=False), RunsForever(must_unwind=True):
+            return False
         case RunsForever(ours), RunsForever(theirs) if ours and theirs:
             # Past both prefixes, two cycles that agree for a common period agree forever.
             length = max(len(source.events), len(target.events)) + lcm(len(ours), len(theirs))
@@ -75,7 +77,7 @@ E = TypeVar("E", bound=_MayReturn)
 
 
 def events_that_survive(events: Sequence[E]) -> Sequence[E]:
-    """The events that UB cannot erase: those up to the last call that might never return."""
+    """The events that UB cannot erase: those up to the last call that might not come back."""
     length = len(events)
     while length and events[length - 1].will_return:
         length -= 1

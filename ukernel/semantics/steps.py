@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import Exits
 from ukernel.ir.types import Type
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.machine import Formula
@@ -92,7 +93,7 @@ class Emit(Step):
 
     callee: str
     outline: Outline
-    will_return: bool
+    exits: Exits
 
 
 @dataclass(eq=False, repr=False)
@@ -260,7 +261,7 @@ class Call(Exit):
     """Run a defined function; its results become the parameters of the one jump's target."""
 
     callee: Function
-    will_return: bool
+    exits: Exits
 
 
 @dataclass(eq=False, repr=False)

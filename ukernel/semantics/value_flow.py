@@ -10,6 +10,7 @@ from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import Exits
 from ukernel.ir.records import record
 from ukernel.ir.types import (
     INDEX,
@@ -207,13 +208,13 @@ class ValueFlow:
         for pair in zip(a.slots, b.slots, strict=True):
             self.write(steps.RequireSame(self.current, pair, (), reason))
 
-    def emit(self, callee: str, arguments: Sequence[Whole], *, will_return: bool = False) -> None:
+    def emit(self, callee: str, arguments: Sequence[Whole], exits: Exits) -> None:
         types = tuple(argument.type for argument in arguments)
         if any(OBJECT in leaf_types(type) for type in types):
             message = f"a call to @{callee}, which is only declared and is given memory,"
             raise NotModeled(f"{message} is not modeled.{advice_on(callee)}", self.current.position)
         reads = slots_of(arguments)
-        self.write(steps.Emit(self.current, reads, (), callee, Outline(types), will_return))
+        self.write(steps.Emit(self.current, reads, (), callee, Outline(types), exits))
 
 
 def _first(m: Machine, a: Bits, b: Bits) -> Bits:

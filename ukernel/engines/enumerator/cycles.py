@@ -14,7 +14,7 @@ import numpy as np
 from ukernel.engines.budget import Limit
 from ukernel.engines.bundle import Known, LoopVisit, Memory
 from ukernel.engines.enumerator.arrays import Array, group
-from ukernel.semantics.behaviors import Ending, UndefinedBehavior, endless
+from ukernel.semantics.behaviors import Ending, RunsForever, UndefinedBehavior, endless
 from ukernel.semantics.refinement import events_that_survive
 
 if TYPE_CHECKING:
@@ -97,11 +97,15 @@ def _record_endless(rows: Rows, which: Array, earlier_traces: Array, visit: Loop
     for row, alike in zip(which[first].tolist(), order, strict=False):
         earlier = int(earlier_traces[row])
         prefix = traces.events(earlier)
-        behavior = endless(prefix, traces.events(int(rows.traces[row]))[len(prefix) :])
+        cycle = traces.events(int(rows.traces[row]))[len(prefix) :]
+        behavior = endless(prefix, cycle)
         cause = visit.ub_if_silent if rows.traces[row] == earlier else visit.ub_if_noisy
-        ending: Ending = UndefinedBehavior(cause) if cause else behavior.ending
+        ending: Ending = behavior.ending
         length = len(behavior.events)
-        if cause:
+        if cause and events_that_survive(cycle):
+            ending = RunsForever(behavior._all_events()[length:], must_unwind=True)
+        elif cause:
+            ending = UndefinedBehavior(cause)
             # An equal call before the loop is not one of its own if it might not have returned.
             length = max(length, len(events_that_survive(prefix)))
         trace = traces.shortened(earlier, len(prefix) - length)
