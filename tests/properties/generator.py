@@ -20,7 +20,7 @@ def arithmetic_ops(language):
     return [op for op in ops if op not in others and not gives_two(op)]
 
 
-PROGRESS = ("mustprogress", "willreturn", "willreturn nounwind")
+PROGRESS = ("willreturn", "mustprogress", "willreturn nounwind")
 
 
 class Generator:

@@ -167,8 +167,8 @@ class Reference:
                 yield UNDEFINED if self.is_under(stack, "willreturn") else ("aborts", "trap")
             case "assume":
                 yield self.advance(stack, []) if values[0] == one(1) else UNDEFINED
-            case "counters":
-                yield from self.counters(stack, step, *values)
+            case "next counter":
+                yield self.next_counter(stack, step, *values)
             case "br":
                 yield from self.jump(stack, *step.edges[0])
             case "cond_br" | "switch" | "assert":
@@ -181,20 +181,16 @@ class Reference:
                 for results in computed(step, values):
                     yield UNDEFINED if results == UB else self.advance(stack, results)
 
-    def counters(self, stack, step, counter, stride):
-        """Whether scf.for has a next counter, and which. Its step must be positive."""
-        width = step.operands[0].type
-        if stride == POISON:
-            return [UNDEFINED]
-        lowest = 0 if step.flags else -(1 << (width - 1))
-        (stride,) = ((number - lowest) % (1 << width) + lowest for number in stride)
-        if stride <= 0:
-            return [UNDEFINED]
+    def next_counter(self, stack, step, counter, stride):
+        """Of scf.for, whose step must be positive. No bound is above the largest number."""
+        count = 1 << step.operands[0].type
+        numbers = range(count) if step.flags else range(-count // 2, count // 2)
+        if stride == POISON or any(n <= 0 and n % count in stride for n in numbers):
+            return UNDEFINED
         if counter == POISON:
-            return [self.advance(stack, [one(1), POISON])]
-        (after,) = ((number - lowest) % (1 << width) + lowest + stride for number in counter)
-        fits = after < lowest + (1 << width)
-        return [self.advance(stack, [one(int(fits)), one(after % (1 << width))])]
+            return self.advance(stack, [POISON])
+        sums = (n + each for n in numbers if n % count in counter for each in stride)
+        return self.advance(stack, [frozenset(min(n, numbers[-1]) % count for n in sums)])
 
     def decide(self, stack, step, number):
         if step.op == "assert":
@@ -400,9 +396,8 @@ def lowered(step, after):
     more, stepped = Operand(f"%{head}.more", 1), Operand(f"%{head}.next", counter.type)
     test = Step("ult" if step.flags else "slt", [more], [counter, high])
     onward = branch(more, (first.label, first.parameters), (after, carried))
-    fits = Operand(f"%{head}.fits", 1)
-    advance = Step("counters", [fits, stepped], [counter, stride], flags=step.flags)
-    body = ending_with(first, advance, branch(fits, (head, [stepped, *yielded]), (after, yielded)))
+    advance = Step("next counter", [stepped], [counter, stride], flags=step.flags)
+    body = ending_with(first, advance, jump(head, [stepped, *yielded]))
     # The step is looked at before the first trip, too.
     test = Block(head, first.parameters, [advance, test, onward])
     return jump(head, [low, *initial]), [test, body]
