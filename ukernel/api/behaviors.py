@@ -92,8 +92,9 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
         ]
         inputs = product(*([notation.argument(v).text for v in axis] for axis in table.values))
         rows = zip(inputs, table.index.ravel().tolist(), strict=True)
+        function = survey.executable.function
         return {
-            "function": survey.executable.function.name,
+            "function": "main" if function.is_startup else function.name,
             "sample": self.is_sample,
             "caveats": caveat_sentences(survey.executable.semantics, self._notes),
             "sets": [

@@ -33,6 +33,8 @@ from ukernel.ir.errors import (
 )
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.remarks import Remark, collected
+from ukernel.linking.callers import whole_run
+from ukernel.linking.sameness import is_unchanged, skipped_for_optnone
 from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
@@ -67,6 +69,10 @@ class Program(Drawn):
         self._history: tuple[str, ...] = ()
         self._notes: tuple[str, ...] = ()
         self._remarks: tuple[Remark, ...] = ()
+        # A sentence for each step that changed nothing, or passed over a function.
+        self._idle_steps: tuple[str, ...] = ()
+        # A function of ours that runs in place of the main one.
+        self._caller: Function | None = None
         # By function. An explorer asks for the source's again each time that a pass changes.
         self._executables: dict[tuple[str, Semantics], Executable] = {}
         with self._quoting():
@@ -96,7 +102,7 @@ class Program(Drawn):
     def name(self) -> str:
         """The name of the main function."""
         roots = self._roots
-        for name in [*roots[:1] * (len(roots) == 1), "src", "main"]:
+        for name in [*roots[:1] * (len(roots) == 1), "src", "main", *self._pairs]:
             if name in roots:
                 return name
         if not roots:
@@ -112,6 +118,8 @@ class Program(Drawn):
             raise InvalidRequest(f"the program defines no function @{name}.{hint}")
         focused = copy(self)
         focused._focus = name
+        if self._caller:
+            focused._caller, focused._executables = None, {}
         return focused
 
     # Or `for` and `in` would ask for the function @0. `functions` has the names.
@@ -131,7 +139,8 @@ class Program(Drawn):
             executable = self._executable(self._semantics(semantics))
             domain = domain_of(list(executable.plans), executable.semantics, inputs)
         shown = shown_part(domain, [executable], engine)
-        return Behaviors(Survey(executable, domain, shown, Budget(effort), engine), self._notes)
+        survey = Survey(executable, domain, shown, Budget(effort), engine)
+        return Behaviors(survey, self._notes_on(executable))
 
     def trace(
         self,
@@ -151,7 +160,7 @@ class Program(Drawn):
             executable = self._executable(self._semantics(semantics))
             domain = domain_of(list(executable.plans), executable.semantics)
         given = one_input(domain, input, telling_input(domain))
-        trace = Trace(follow(executable, domain, given, Budget(effort)), self._notes)
+        trace = Trace(follow(executable, domain, given, Budget(effort)), self._notes_on(executable))
         for number in choices if isinstance(choices, Iterable) else [choices]:
             trace = trace.choose(number)
         return trace
@@ -189,9 +198,12 @@ class Program(Drawn):
         given = code_in(self.text) if is_standard else syntax.write(self._editable())
         text = run_tool(command, given)
         try:
-            return self._followed_by(text, command)
+            program = self._followed_by(text, command)
         except InvalidProgram as error:
             raise InvalidRequest(f"the output of {command} cannot be read: {error}") from None
+        if names := skipped_for_optnone(self._module, program._module):
+            program._idle_steps = (*self._idle_steps, _optnone_sentence(command, names))
+        return program
 
     def lint(self) -> Lint:
         """Warnings about the ops, in any function, that are UB whenever they run."""
@@ -244,24 +256,36 @@ class Program(Drawn):
         return self.text
 
     def _draw(self) -> Document:
-        return [*caveats(Semantics(), self._notes), program_listing(self.text)]
+        notes = [*self._notes, *self._idle_steps]
+        return [*caveats(Semantics(), notes), program_listing(self.text)]
 
     @property
     def _roots(self) -> list[str]:
         """The functions that stand for the whole program: those that no other calls."""
         if self._focus is not None:
             return [self._focus]
+        return self._uncalled or list(self.functions)
+
+    @property
+    def _uncalled(self) -> list[str]:
         functions = self._module.functions.values()
         called = {callee.name for f in functions for _, callee in calls_in(f) if callee is not f}
-        return [name for name in self.functions if name not in called] or list(self.functions)
+        return [name for name in self.functions if name not in called]
+
+    @property
+    def _pairs(self) -> dict[str, str]:
+        """@tgt for @src, @tgt2 for @src2, and so on. The plain pair comes first."""
+        names = dict.fromkeys(self.functions)
+        ours = sorted((name for name in names if name.startswith("src")), key="src".__ne__)
+        return {name: f"tgt{name[3:]}" for name in ours if f"tgt{name[3:]}" in names}
 
     @property
     def _is_pair(self) -> bool:
-        return self._focus is None and {"src", "tgt"} <= set(self.functions)
+        return self._focus is None and bool(self._pairs)
 
     @property
     def _function(self) -> Function:
-        function = self._module.functions[self.name]
+        function = self._caller or self._module.functions[self.name]
         if function.not_modeled:
             function.not_modeled._quote(self.text)
             raise function.not_modeled
@@ -274,8 +298,21 @@ class Program(Drawn):
         key = self.name, semantics
         if key not in self._executables:
             with self._quoting():
-                self._executables[key] = Executable(self._function, semantics)
+                function = whole_run(self._function) if self.name == "main" else self._function
+                self._executables[key] = Executable(function, semantics)
         return self._executables[key]
+
+    def _notes_on(self, executable: Executable) -> tuple[str, ...]:
+        is_wrapped = executable.function.is_startup and self._caller is None
+        return (
+            self._notes
+            + ("@_start runs @main with its constructors and destructors.",) * is_wrapped
+        )
+
+    def _called_by(self, caller: Function) -> Program:
+        program = copy(self)
+        program._caller, program._focus, program._executables = caller, caller.name, {}
+        return program
 
     def _editable(self) -> Module:
         """A copy of the IR for a pass to change, less the functions that are `_left_out`."""
@@ -302,6 +339,10 @@ class Program(Drawn):
             names = ", ".join(f"@{name}" for name in dropped)
             program._notes += (f"Left out, as some of it is not modeled: {names}.",)
         program._remarks = (*self._remarks, *dict.fromkeys(remarks))
+        is_idle = text == self.text or is_unchanged(self._module, program._module)
+        program._idle_steps = (*self._idle_steps, *[f"{step} changed nothing."] * is_idle)
+        if self._focus is not None and self._focus not in program.functions:
+            raise InvalidRequest(f"after {step}, the program no longer defines @{self._focus}.")
         return program if self._focus is None else program[self._focus]
 
     def _obeying(self, rules: RuleChoice) -> Program:
@@ -321,6 +362,14 @@ class Program(Drawn):
         except UkernelError as error:
             error._quote(self._text)
             raise
+
+
+def _optnone_sentence(command: str, names: list[str]) -> str:
+    return (
+        f"{command} changed nothing in {', '.join(f'@{name}' for name in names)}, because LLVM's "
+        "passes skip a function that is marked optnone. Delete that word, or give clang "
+        "-Xclang -disable-O0-optnone."
+    )
 
 
 def parse(text: str, *, rules: RuleChoice = ()) -> Program:

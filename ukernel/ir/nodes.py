@@ -275,6 +275,10 @@ class Function:
     not_modeled: NotModeled | None = None
     # It is such a function, but only declared, and its text is in the module's `other_text`.
     is_kept_as_text: bool = False
+    # The text gives it no name, as with bare instructions, so we chose one.
+    is_anonymous: bool = False
+    # We wrote it, to run the module from its start.
+    is_startup: bool = False
     body: Region = field(default_factory=Region)
     module: Module | None = None
 
@@ -284,6 +288,11 @@ class Function:
     @property
     def is_declaration(self) -> bool:
         return self.is_kept_as_text or (not self.body.blocks and self.not_modeled is None)
+
+    @property
+    def runs_first(self) -> bool:
+        """When it is called, every variable still holds its initializer."""
+        return self.is_startup or self.name == "main"
 
     @property
     def is_replaceable(self) -> bool:
@@ -322,6 +331,8 @@ class Module:
     layout: DataLayout = _DEFAULT_LAYOUT
     # Top-level text with no bearing on the functions that we model, kept to be printed back.
     other_text: list[str] = field(default_factory=list)
+    # In SPIR-V assembly, the function for the name of each export and entry point.
+    exports: dict[str, str] = field(default_factory=dict)
     # False if today's tools would not read its text: bare instructions, or an older spelling.
     is_standard_text: bool = True
     # What some ops declare in this module, in place of what their dialect says.

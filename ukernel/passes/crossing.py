@@ -53,9 +53,10 @@ def to_dialect(module: Module) -> None:
             _respell(op, Language.MLIR)
         function.spelling = "spirv.func"
         function.modifiers += ("Import",) * function.is_declaration
+        function.modifiers += ("Export",) * (function.name in module.exports.values())
     capabilities, extensions = map(", ".join, requirements(module))
     triple = f"#spirv.vce<v1.4, [{capabilities}], [{extensions}]>"
-    module.language = Language.MLIR
+    module.language, module.exports = Language.MLIR, {}
     module.other_text = [f"spirv.module Physical64 OpenCL requires {triple}"]
 
 

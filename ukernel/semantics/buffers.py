@@ -108,8 +108,7 @@ def _variables(entries: Sequence[Function], functions: Sequence[Function]) -> li
     for module in modules:
         module_functions = [function for function in functions if function.module is module]
         for name, variable in globals_of(module_functions).items():
-            is_first = entries[0].name == "main"
-            is_fixed = variable.is_constant or is_first or is_only_read(module, name)
+            is_fixed = variable.is_constant or entries[0].runs_first or is_only_read(module, name)
             if not (is_fixed and variable.initializer):
                 _require_in_each(modules, module, name)
                 object = Variable.of(variable, module).object

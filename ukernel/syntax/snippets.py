@@ -55,6 +55,7 @@ def add_functions(module: Module, snippets: Sequence[Snippet], spelling: str = "
             title += "_"
         function = Function(title, types_of(body.entry.arguments), results, body=body)
         function.position, function.spelling = snippet.position, spelling
+        function.is_anonymous = not snippets[1:]
         module.add(function)
 
 

@@ -13,7 +13,7 @@ from ukernel.syntax.llvm.attributes import AttributeReader, show_promises
 from ukernel.syntax.llvm.body import BodyReader
 from ukernel.syntax.llvm.calls import intrinsic_named, is_annotation
 from ukernel.syntax.llvm.globals import read_globals
-from ukernel.syntax.llvm.headers import HeaderReader, Parameter
+from ukernel.syntax.llvm.headers import MODIFIERS, HeaderReader, Parameter
 from ukernel.syntax.llvm.lexer import PATTERN, key_of, name_of, spell_global
 from ukernel.syntax.llvm.metadata import MetadataReader, skip_node
 from ukernel.syntax.llvm.operands import ModuleContext
@@ -140,6 +140,8 @@ class _ModuleReader:
                 name_of(self._skip_function(entity)), position=entity.first.position
             )
             function.not_modeled = reason.with_traceback(None)
+            words = [token.text for token in self.tokens.since(entity.start)[: len(MODIFIERS) + 1]]
+            function.modifiers = tuple(w for w in words if any(w in some for some in MODIFIERS))
             if entity.kind == "declare" and not is_annotation(function.name):
                 function.is_kept_as_text = True
                 self._keep(entity)

@@ -295,9 +295,15 @@ def skip_function(values: AttributeReader) -> tuple[Function, bool]:
         with values.visiting(open_generic(values, properties)):
             has_body = tokens.peek(1).text != "}"
         name = properties.take("sym_name", lambda: read_string(tokens)) or ""
+        linkage = properties.take("linkage", lambda: values.tagged("#llvm.linkage", LINKAGES))
+        words = [
+            linkage or "",
+            properties.take("sym_visibility", lambda: read_string(tokens)) or "",
+        ]
     else:
+        words = []
         while tokens.current.kind == "word":
-            tokens.next()
+            words.append(tokens.next().text)
         name = read_symbol(tokens)
         tokens.skip_group()
         if tokens.accept("->"):
@@ -310,7 +316,8 @@ def skip_function(values: AttributeReader) -> tuple[Function, bool]:
             tokens.skip_group()
     values.skip_location()
     spelling = start.text.strip('"')
-    return Function(name, position=start.position, spelling=spelling), has_body
+    modifiers = tuple(word for word in words if word not in _DEFAULTS)
+    return Function(name, position=start.position, spelling=spelling, modifiers=modifiers), has_body
 
 
 def show_header(function: Function, argument_names: Sequence[str]) -> str:

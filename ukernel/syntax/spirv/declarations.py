@@ -55,6 +55,8 @@ class Declarations:
         # What each id is called by OpName or as an entry point, and by the linker.
         self.names: dict[str, str] = {}
         self.link_names: dict[str, str] = {}
+        # The id of each entry point, by its name.
+        self.entry_points: dict[str, str] = {}
         for instruction in instructions:
             self._define(instruction)
         for instruction in instructions:
@@ -82,7 +84,8 @@ class Declarations:
         elif name == "OpEntryPoint":
             operands.word("an execution model, such as GLCompute")
             id = operands.id()
-            self.names.setdefault(id.text, operands.string())
+            self.names.setdefault(id.text, title := operands.string())
+            self.entry_points[title] = id.text
         elif name in ("OpExecutionMode", "OpExecutionModeId"):
             operands.id()
             if (mode := operands.word("a mode, such as LocalSize")) not in _HARMLESS_MODES.split():

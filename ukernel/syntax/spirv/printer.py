@@ -36,9 +36,12 @@ def lines(subject: Module | Function) -> list[Line]:
     header.append("OpMemoryModel Physical64 OpenCL")
     ids = {function: printer.function_id(function.name) for function in functions}
     header += [f"OpName {id} {quote(function.name)}" for function, id in ids.items()]
+    exported = {own: name for name, own in subject.exports.items()}
     for function, id in ids.items():
         linkage = "Import" if function.is_declaration else "Export"
-        header.append(f"OpDecorate {id} LinkageAttributes {quote(function.name)} {linkage}")
+        if function.is_declaration or function.name in exported or not exported:
+            name = quote(exported.get(function.name, function.name))
+            header.append(f"OpDecorate {id} LinkageAttributes {name} {linkage}")
     declarations = [*printer.decorations, *printer.ids.declarations, *printer.undefs]
     return [*map(Line, header), *declarations, *bodies]
 

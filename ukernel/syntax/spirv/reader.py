@@ -44,7 +44,10 @@ def read(text: str) -> Module:
         while name in module.functions:
             name += f"_{body[0].id.text[1:]}"
         names[body[0].id.text] = name
-        module.add(Function(name, position=body[0].position))
+        module.add(Function(name, position=body[0].position, is_anonymous=name.isdigit()))
+    defined = {body[0].id.text for body in bodies if _has_blocks(body)}
+    offered = declarations.entry_points | {name: id for id, name in declarations.link_names.items()}
+    module.exports = {name: names[id] for name, id in offered.items() if id in defined}
     inside = {instruction for body in bodies for instruction in body}
     for body, function in zip(bodies, module.functions.values(), strict=True):
         try:

@@ -1,0 +1,209 @@
+"""All that must hold for a target to refine its source, listed before any of it is decided."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice, product
+
+from ukernel.api.program import Program
+from ukernel.ir.errors import InvalidRequest, NotModeled, require_type
+from ukernel.ir.nodes import Function
+from ukernel.ir.records import record
+from ukernel.linking.callers import first_calls, shutdown
+from ukernel.linking.interface import Mismatch
+from ukernel.linking.matching import FunctionPair, Matching
+from ukernel.semantics.choices import read_choice
+from ukernel.semantics.inputs import InputChoice
+from ukernel.semantics.values import Poison
+
+_MOST_PROBES = 20
+
+
+@record
+class Pair:
+    """The target's main function must refine the source's."""
+
+    source: Program
+    target: Program
+    inputs: InputChoice = None
+    notes: tuple[str, ...] = ()
+
+
+@record
+class Suspicion:
+    """Private state starts out differently. It is no fault if `clearance` refines, and is one if
+    a probe shows it."""
+
+    mismatch: Mismatch
+    clearance: Pair | None
+    probes: Sequence[Pair]
+
+
+Obligation = Pair | Mismatch | Suspicion
+
+
+def obligations_of(
+    source: Program,
+    target: Program | None,
+    inputs: InputChoice = None,
+    own_inputs: Mapping[str, str] | None = None,
+) -> list[Obligation]:
+    """Main functions come first. Those in `own_inputs` have inputs of their own, and are compared
+    even if they are private."""
+    for given in (source, target or source):
+        require_type(given, Program, "check takes programs (use ukernel.parse)")
+    if target is None:
+        return list(_within(source, inputs, own_inputs or {}))
+    return list(_Between(source, target, inputs, own_inputs or {}).obligations())
+
+
+def pairs_in(source: Program, target: Program | None) -> list[tuple[Program, Program]]:
+    """The functions to compare, main ones first."""
+    found = [each for each in obligations_of(source, target) if isinstance(each, Pair)]
+    if not (pairs := [(each.source, each.target) for each in found if not each.source._caller]):
+        raise InvalidRequest("the two programs have no function in common.")
+    return pairs
+
+
+def for_any_function(inputs: InputChoice) -> str:
+    """The part of a choice that names no argument."""
+    return " ".join(
+        "no-poison" if kind is Poison else "no-undef" for kind in read_choice(inputs)[1]
+    )
+
+
+def _within(program: Program, inputs: InputChoice, own: Mapping[str, str]) -> Iterator[Obligation]:
+    pairs, functions = program._pairs, program._module.functions
+    # One that another function calls is a helper with an unlucky name.
+    single = [
+        (name, "tgt" + name[3:] if name.startswith("src") else "src" + name[3:])
+        for name in program._uncalled
+        if name.startswith(("src", "tgt")) and name not in (*pairs, *pairs.values())
+    ]
+    if not pairs:
+        lack = "".join(f" There is @{name}, but no @{other}." for name, other in single[:1])
+        raise InvalidRequest(f"a check needs two functions, @src and @tgt, or two programs.{lack}")
+    choices = {name: own.get(name, inputs) for name in pairs}
+    fitting = [name for name in pairs if _names_an_argument(choices[name], functions[name])]
+    for name, partner in pairs.items():
+        fits = name in (fitting or list(pairs)[:1])
+        choice = choices[name] if fits else for_any_function(choices[name])
+        yield Pair(program[name], program[partner], choice)
+    for name, other in single:
+        reason = f"@{name} was compared with nothing, as the program defines no @{other}"
+        yield Mismatch(name, "unknown", reason, functions[name].position)
+
+
+def _names_an_argument(inputs: InputChoice, function: Function) -> bool:
+    names = {name.removesuffix("[]") for name in read_choice(inputs)[0]}
+    return bool(function.body.blocks) and any(each.name in names for each in function.arguments)
+
+
+class _Between:
+    def __init__(
+        self, source: Program, target: Program, inputs: InputChoice, own: Mapping[str, str]
+    ) -> None:
+        self.source, self.target, self.inputs, self.own = source, target, inputs, own
+
+    def obligations(self) -> Iterator[Obligation]:
+        source, target = self.source, self.target
+        is_whole = source._focus is None and target._focus is None
+        only = None if is_whole else self._main_functions()
+        if only and source._module is target._module:
+            yield self._pair(*only)
+            return
+        matching = Matching(source._module, target._module, only)
+        functions = self._in_order(matching) if is_whole else matching.functions
+        chosen, notes = self._chosen(functions) if is_whole else (functions, ())
+        yield from (self._pair(*each, notes) for each in chosen)
+        matching.match_state_of(chosen)
+        if matching.has_destructors:
+            note = "@_fini stands for the end of the program. It runs the destructors."
+            ending = self._of_callers(lambda side: shutdown(self._program(side)._module), note)
+            if isinstance(ending, Pair):
+                matching.match_state_of([(ending.source._function, ending.target._function)])
+            yield ending
+        yield from matching.mismatches
+        yield from self._at_the_start(matching, chosen, is_whole)
+
+    def _main_functions(self) -> FunctionPair:
+        focus = self.source._focus or self.target._focus
+        ours, theirs = (
+            p._module.functions[str(focus) if not p._focus and focus in p.functions else p.name]
+            for p in (self.source, self.target)
+        )
+        return ours, theirs
+
+    def _in_order(self, matching: Matching) -> list[FunctionPair]:
+        """A pass may change a private function as it likes, if the callers come out right. But
+        where all are private, it is they that the user asks about."""
+        source, target, found = self.source, self.target, list(matching.functions)
+        roots, offers = source._roots, [each for each in matching.ours.values() if each.is_public]
+        has_public = any(each.noun != "variable" for each in offers)
+        broken = {each.symbol for each in matching.mismatches}
+        for name in roots:
+            is_wanted = (name in self.own or not has_public) and name not in broken
+            if is_wanted and name in target.functions and all(f.name != name for f, _ in found):
+                found.append((source._module.functions[name], target._module.functions[name]))
+        if not found and not offers and not matching.has_constructors:
+            found = [self._main_functions()]
+        return sorted(found, key=lambda pair: pair[0].name not in roots)
+
+    def _chosen(self, pairs: list[FunctionPair]) -> tuple[list[FunctionPair], tuple[str, ...]]:
+        """Inputs chosen by name are for the main functions alone."""
+        roots = self.source._roots
+        main = [pair for pair in pairs if pair[0].name in roots]
+        if not read_choice(self.inputs)[0] or len(main) in (0, len(pairs)):
+            return pairs, ()
+        others = ", ".join(repr(pair[0]) for pair in pairs if pair not in main)
+        return main, (f"Not checked, as the inputs were chosen for another function: {others}.",)
+
+    def _pair(self, ours: Function, theirs: Function, notes: tuple[str, ...] = ()) -> Pair:
+        inputs = self.own.get(ours.name, self.inputs)
+        return Pair(self.source[ours.name], self.target[theirs.name], inputs, notes)
+
+    def _at_the_start(
+        self, matching: Matching, functions: Sequence[FunctionPair], is_whole: bool
+    ) -> Iterator[Obligation]:
+        public = [name for name, is_exposed in matching.constructed.items() if is_exposed]
+        private = [name for name in matching.constructed if name not in public]
+        if matching.has_constructors and (is_whole or public):
+            yield self._first_calls((), public)
+        if not matching.suspicions and not private:
+            return
+        reason = (
+            f"the constructors may leave another value in {', '.join('@' + n for n in private)}"
+        )
+        first, *_ = matching.suspicions or [Mismatch(private[0], "unknown", reason)]
+        clearance = None if matching.suspicions else self._first_calls((), [*public, *private])
+        sequences = (some for n in (1, 2, 3) for some in product(functions, repeat=n))
+        # Only the start of a program calls @main.
+        possible = (
+            some
+            for some in islice(sequences, _MOST_PROBES)
+            if not some[1:] or not any(ours.runs_first for ours, _ in some)
+        )
+        probes = [self._first_calls(some, matching.public_state(some)) for some in possible]
+        yield Suspicion(
+            first,
+            clearance if isinstance(clearance, Pair) else None,
+            [each for each in probes if isinstance(each, Pair)],
+        )
+
+    def _first_calls(self, calls: Sequence[FunctionPair], reads: Sequence[str]) -> Pair | Mismatch:
+        def caller(side: int) -> Function:
+            return first_calls(self._program(side)._module, [each[side] for each in calls], reads)
+
+        deeds = [f"calls {ours}" for ours, _ in calls] + [f"reads @{name}" for name in reads]
+        then = f" After any constructors, it {', then '.join(deeds)}." if deeds else ""
+        return self._of_callers(caller, f"@_start stands for the start of the program.{then}")
+
+    def _of_callers(self, caller: Callable[[int], Function], note: str) -> Pair | Mismatch:
+        try:
+            ours, theirs = (self._program(side)._called_by(caller(side)) for side in (0, 1))
+        except NotModeled as error:
+            return Mismatch("", "unknown", error.message, error.position)
+        return Pair(ours, theirs, for_any_function(self.inputs), (note,))
+
+    def _program(self, side: int) -> Program:
+        return (self.source, self.target)[side]

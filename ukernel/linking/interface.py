@@ -1,0 +1,113 @@
+"""Whatever links against the source must link against the target."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from ukernel.ir.errors import Position
+from ukernel.ir.nodes import Function, Global
+from ukernel.ir.records import record
+from ukernel.ir.rules import show_types
+from ukernel.ir.spirv_types import unmarked
+from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
+from ukernel.linking.symbols import Linkage, Symbol
+
+_GIVING_WAY = {"weak", "weak_odr", "common", "linkonce", "linkonce_odr"}
+# Each offers a symbol to callers who would not find it otherwise.
+_OFFERS = {
+    "dllexport": "other libraries",
+    "kernel": "the host",
+    "llvm.emit_c_interface": "callers in C",
+}
+
+
+@record
+class Mismatch:
+    """A difference between two modules that takes no execution to see."""
+
+    symbol: str
+    # "wrong" if it is sure to break some caller, and else "unknown".
+    verdict: str
+    reason: str
+    # In the source.
+    position: Position | None = None
+
+
+def mismatch(symbol: Symbol, verdict: str, reason: str) -> Mismatch:
+    return Mismatch(symbol.name, verdict, reason, getattr(symbol.entity, "position", None))
+
+
+def link_fault(ours: Symbol, theirs: Symbol | None) -> Mismatch | None:
+    """What keeps a user of the source's symbol from using the target's."""
+    what = f"the {ours.noun} @{ours.name}"
+    if theirs and theirs.linkage is Linkage.STRONG and ours.modifiers & _GIVING_WAY:
+        clash = "so a program that has another definition of it no longer links"
+        return mismatch(ours, "wrong", f"the target makes {what} a strong symbol, {clash}")
+    if not ours.is_public:
+        return None
+    if loss := _loss(ours, theirs):
+        public = f"the public {ours.noun} @{ours.name}"
+        reason = f"the target {loss.format(public)}, so a program that uses it no longer links"
+        return mismatch(ours, "wrong", reason)
+    assert theirs is not None
+    one, other = ours.entity, theirs.entity
+    if isinstance(one, Function) and isinstance(other, Function):
+        lost = ours.modifiers - theirs.modifiers if one.spelling == other.spelling else ()
+        for word in (word for word in _OFFERS if word in lost):
+            return mismatch(ours, "wrong", f"the target no longer offers {what} to {_OFFERS[word]}")
+        return _signature_fault(ours, one, other)
+    if {type(one), type(other)} == {Function, Global}:
+        return mismatch(ours, "wrong", f"the target makes a {theirs.noun} of {what}")
+    return None
+
+
+def _loss(ours: Symbol, theirs: Symbol | None) -> str | None:
+    if theirs is None:
+        return "lacks {}"
+    if theirs.linkage is Linkage.DECLARED or "available_externally" in theirs.modifiers:
+        return "only declares {}"
+    if theirs.linkage is Linkage.LOCAL:
+        return "keeps {} to itself"
+    if theirs.linkage is Linkage.DISCARDABLE:
+        return "lets the compiler discard {}"
+    return (
+        "hides {} from other libraries" if "hidden" in theirs.modifiers - ours.modifiers else None
+    )
+
+
+def _signature_fault(symbol: Symbol, source: Function, target: Function) -> Mismatch | None:
+    if (
+        source.not_modeled
+        or target.not_modeled
+        or not (change := changed_signature(source, target))
+    ):
+        return None
+    types = [t for f in (source, target) for t in (*f.argument_types, *f.result_types)]
+    # A lowering changes how these are passed, for all callers at once.
+    is_lowered = source.spelling != target.spelling and len(source.result_types) > 1
+    if is_lowered or any(isinstance(type, TensorType | MemRefType) for type in types):
+        reason = f"the type of @{symbol.name} has changed, and to match the two is not modeled"
+        return mismatch(symbol, "unknown", f"{reason}: {change}")
+    reason = f"the callers of the public function @{symbol.name} no longer fit it: {change}"
+    return mismatch(symbol, "wrong", reason)
+
+
+def changed_signature(source: Function, target: Function) -> str | None:
+    assert source.module is not None and target.module is not None
+    ours, theirs = (
+        (each.module and each.module.language, each.spelling) for each in (source, target)
+    )
+
+    def passed(type: Type) -> Hashable:
+        """The languages name their types differently."""
+        if ours == theirs or isinstance(type, TensorType | MemRefType):
+            return unmarked(type)
+        return [(isinstance(leaf, FloatType), leaf.width) for leaf in leaf_types(type)]
+
+    for verb, old, new in (
+        ("takes", source.argument_types, target.argument_types),
+        ("returns", source.result_types, target.result_types),
+    ):
+        if list(map(passed, old)) != list(map(passed, new)):
+            return f"the target {verb} {show_types(new)}, but the source {verb} {show_types(old)}"
+    return None

@@ -1,0 +1,237 @@
+"""Matches a target with its source, symbol by symbol.
+
+The proof that a module refines another is an induction. Both start in the same state, and each
+function that others can call, given the same state on both sides, leaves the same state. This file
+sees to the first half as far as the text tells, and lists the functions for the second.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Function, Global, Module
+from ukernel.linking.initializers import Change, compare_initializers
+from ukernel.linking.interface import Mismatch, changed_signature, link_fault, mismatch
+from ukernel.linking.symbols import (
+    Linkage,
+    Symbol,
+    Unread,
+    assembly_in,
+    constructors_of,
+    destructors_of,
+    symbols_of,
+)
+from ukernel.semantics.attributes import reachable_functions
+from ukernel.semantics.globals import Variable, globals_of, is_only_read
+from ukernel.semantics.strings import text_of
+
+FunctionPair = tuple[Function, Function]
+# These list symbols that something unseen refers to.
+_USED = ("llvm.used", "llvm.compiler.used")
+
+
+class Matching:
+    """Of whole modules, or else of what `only` one pair of their functions depends on."""
+
+    def __init__(self, source: Module, target: Module, only: FunctionPair | None = None) -> None:
+        self.source, self.target = source, target
+        self.ours, self.theirs = symbols_of(source), symbols_of(target, like=source)
+        self.theirs |= dict(self._counterparts())
+        self.functions: list[FunctionPair] = []
+        self.mismatches: list[Mismatch] = []
+        # Changes to private state, which matter only if some call shows them.
+        self.suspicions: list[Mismatch] = []
+        # The variables whose first values it takes a run of the constructors to know, each with
+        # whether others can read it.
+        self.constructed: dict[str, bool] = {}
+        self.has_constructors = self.has_destructors = False
+        self._matched: set[tuple[str, str]] = set()
+        self._match_lists(is_whole=only is None)
+        if only is None:
+            self._match_offers()
+        else:
+            self._match_one(*only)
+
+    def _counterparts(self) -> Iterator[tuple[str, Symbol]]:
+        """Another name is no renaming if it is @tgt for @src, or if one side gave none."""
+        lost, gained = (
+            {
+                n: s
+                for n, s in one.items()
+                if n not in other and s.is_public and s.noun == "function"
+            }
+            for one, other in ((self.ours, self.theirs), (self.theirs, self.ours))
+        )
+        for name in lost:
+            if name.startswith("src") and (partner := gained.get(f"tgt{name[3:]}")):
+                yield name, partner
+        entities = [symbol.entity for symbol in (*lost.values(), *gained.values())]
+        if len(lost) == len(gained) == 1 and any(getattr(e, "is_anonymous", 0) for e in entities):
+            yield from zip(lost, gained.values(), strict=True)
+
+    def match_state_of(self, pairs: Iterable[FunctionPair]) -> None:
+        """The check of a function takes it for granted that the variables it uses are alike."""
+        for pair in pairs:
+            for name in _variables_of(pair):
+                ours, theirs = self.ours.get(name), self.theirs.get(name)
+                if ours and theirs and not self._speaks_for_itself(name, pair[0]):
+                    self._match(ours, theirs, is_exposed=ours.is_public)
+
+    def public_state(self, pairs: Iterable[FunctionPair]) -> list[str]:
+        """The variables that these functions use, and that others can read afterward."""
+        names = _variables_of(function for pair in pairs for function in pair)
+        variables = ((n, self.source.globals.get(n), self.target.globals.get(n)) for n in names)
+        return [
+            name
+            for name, one, other in variables
+            if one and other and one.type == other.type
+            if self.ours[name].linkage is not Linkage.LOCAL and not one.is_constant
+        ]
+
+    def _speaks_for_itself(self, name: str, function: Function) -> bool:
+        """Whether the check of the function sees all that comes of the variable's initializers."""
+        sides = [(side, side.globals.get(name)) for side in (self.source, self.target)]
+        return all(
+            variable
+            and variable.initializer
+            and (
+                is_only_read(side, name)
+                or (text_of(variable) is not None if variable.is_constant else function.runs_first)
+            )
+            for side, variable in sides
+        )
+
+    def _match_lists(self, *, is_whole: bool) -> None:
+        self._constructed: Sequence[str] = ()
+        try:
+            old, new = ([constructors_of(m), destructors_of(m)] for m in (self.source, self.target))
+        except NotModeled as error:
+            self.mismatches += [Mismatch("", "unknown", error.message)] * is_whole
+            return
+        self.has_constructors = bool(old[0] or new[0])
+        self.has_destructors = is_whole and bool(old[1] or new[1])
+        self._constructed = _variables_of(function for _, function in old[0] + new[0])
+        for ours, theirs in zip(old, new, strict=True) if is_whole else ():
+            priorities = {function.name: priority for priority, function in theirs}
+            for priority, function in ours:
+                if priorities.get(function.name, priority) != priority:
+                    reason = (
+                        f"the target changes the priority of {function}, so it may run on the "
+                        "other side of another module's constructors or destructors"
+                    )
+                    self.mismatches.append(mismatch(self.ours[function.name], "unknown", reason))
+
+    def _match_one(self, source: Function, target: Function) -> None:
+        ours = self.ours.get(source.name)
+        is_namesake = ours is not None and source.name == target.name
+        if ours and is_namesake and (fault := link_fault(ours, self.theirs.get(ours.name))):
+            self.mismatches.append(fault)
+            if changed_signature(source, target):
+                return
+        self.functions.append((source, target))
+
+    def _match_offers(self) -> None:
+        for name, ours in self.ours.items():
+            theirs = self.theirs.get(name)
+            if name in _USED and isinstance(ours.entity, Unread):
+                for used in ours.entity.references:
+                    self._follow(ours, used, used, is_exposed=True)
+            elif fault := link_fault(ours, theirs):
+                self.mismatches.append(fault)
+            elif theirs and _is_offered(ours) and _is_offered(theirs):
+                self._match(ours, theirs, is_exposed=True)
+        if assembly_in(self.source) != assembly_in(self.target):
+            reason = "the two differ in their module-level assembly, which is not modeled"
+            self.mismatches.append(Mismatch("", "unknown", reason))
+
+    def _match(self, ours: Symbol, theirs: Symbol, *, is_exposed: bool) -> None:
+        if (ours.name, theirs.name) in self._matched:
+            return
+        self._matched.add((ours.name, theirs.name))
+        one, other = ours.entity, theirs.entity
+        unsure = Change(
+            f"the two define @{ours.name} differently, in a way that is not modeled", False
+        )
+        if Linkage.DECLARED in (ours.linkage, theirs.linkage):
+            if ours.linkage is not theirs.linkage:
+                reason = f"one program defines @{ours.name}, and the other only declares it"
+                self.mismatches.append(mismatch(ours, "unknown", reason))
+        elif isinstance(one, Function) and isinstance(other, Function):
+            if not (one.not_modeled or other.not_modeled) and changed_signature(one, other):
+                self._note(ours, Change(f"the type of @{ours.name} has changed", False), is_exposed)
+            elif (one, other) not in self.functions:
+                self.functions.append((one, other))
+        elif isinstance(one, Global) and isinstance(other, Global):
+            try:
+                self._match_variables(ours, one, other, is_exposed=is_exposed)
+            except NotModeled:
+                self._note(ours, unsure, is_exposed)
+        elif isinstance(one, Unread) and one == other and ours.name not in self._constructed:
+            for name in one.references:
+                self._follow(ours, name, name, is_exposed=is_exposed)
+        else:
+            self._note(ours, unsure, is_exposed)
+
+    def _match_variables(
+        self, ours: Symbol, one: Global, other: Global, *, is_exposed: bool
+    ) -> None:
+        old, new = Variable.of(one, self.source).object, Variable.of(other, self.target).object
+        name = f"@{one.name}"
+        if one.type != other.type:
+            clause = f"the target changes the type of {name} from {one.type} to {other.type}"
+            self._note(ours, Change(clause, new.size < old.size), is_exposed)
+        elif ours.is_public and other.is_constant and not one.is_constant:
+            self._note(ours, Change(f"the target makes a constant of {name}"), is_exposed)
+        elif ours.is_public and new.align < min(old.align, one.align or self._abi_align(one)):
+            self._note(ours, Change(f"the target aligns {name} to only {new.align}"), is_exposed)
+        elif one.name in self._constructed and not one.is_constant and one.name == other.name:
+            self.constructed[one.name] = is_exposed
+        else:
+            for found in compare_initializers(one, other, self.source, self.target):
+                if isinstance(found, Change):
+                    self._note(ours, found, is_exposed)
+                    break
+                self._follow(ours, found.source, found.target, is_exposed=is_exposed)
+
+    def _abi_align(self, variable: Global) -> int:
+        return self.source.layout.align_of(variable.type)
+
+    def _follow(self, holder: Symbol, old: str, new: str, *, is_exposed: bool) -> None:
+        """Whoever can read a pointer can reach what it points to, even if that is private."""
+        ours, theirs = self.ours.get(old), self.theirs.get(new)
+        if ours is None or theirs is None:
+            if ours is not theirs:
+                clause = f"@{holder.name} refers to @{old}, which only one of the two has"
+                self._note(holder, Change(clause, False), is_exposed)
+            return
+        is_literal = isinstance(ours.entity, Global) and text_of(ours.entity) is not None
+        if old != new and not is_literal:
+            clause = f"@{holder.name} points to @{old} in the source, but to @{new} in the target"
+            is_certain = ours.is_public and not any("unnamed" in word for word in ours.modifiers)
+            self._note(holder, Change(clause, is_certain), is_exposed)
+        elif not ours.is_public:
+            self._match(ours, theirs, is_exposed=is_exposed)
+
+    def _note(self, symbol: Symbol, change: Change, is_exposed: bool) -> None:
+        if not is_exposed:
+            self.suspicions.append(mismatch(symbol, "unknown", change.clause))
+        elif change.is_certain:
+            reason = f"{change.clause}. Other modules can use it, and so can tell"
+            self.mismatches.append(mismatch(symbol, "wrong", reason))
+        else:
+            self.mismatches.append(mismatch(symbol, "unknown", change.clause))
+
+
+def _is_offered(symbol: Symbol) -> bool:
+    return symbol.is_public or symbol.linkage is Linkage.DISCARDABLE
+
+
+def _variables_of(functions: Iterable[Function]) -> list[str]:
+    names: list[str] = []
+    for function in functions:
+        # The check of such a function says what is not modeled.
+        with suppress(NotModeled):
+            names += globals_of(reachable_functions(function))
+    return list(dict.fromkeys(names))

@@ -1,0 +1,89 @@
+"""Whether a step changed anything, apart from the names of values and the way they are printed."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+from ukernel.ir.nodes import Block, Function, Global, Module, Op, Region, Value
+from ukernel.ir.promises import Promises, find
+from ukernel.ir.registry import Language
+from ukernel.linking.symbols import Symbol, Unread, symbols_of
+
+
+def is_unchanged(before: Module, after: Module) -> bool:
+    """False too where a function is not modeled, since then we cannot tell."""
+    old, new = (
+        {name: _outline(symbol, side) for name, symbol in symbols_of(side).items()}
+        for side in (before, after)
+    )
+    return old == new and _lists(before) == _lists(after)
+
+
+def skipped_for_optnone(before: Module, after: Module) -> list[str]:
+    if before.language is not Language.LLVM:
+        return []
+    return [
+        name
+        for name, function in before.functions.items()
+        if find(function.promises.whole, "optnone") and function.body.blocks
+        if name in after.functions and _code(function) == _code(after.functions[name])
+    ]
+
+
+def _lists(module: Module) -> list[str]:
+    texts = ("".join(text.split()) for text in module.other_text)
+    return [text for text in texts if "global_ctors" in text or "global_dtors" in text]
+
+
+def _outline(symbol: Symbol, module: Module) -> object:
+    entity = symbol.entity
+    if isinstance(entity, Unread):
+        return entity
+    if isinstance(entity, Global):
+        value = entity.initializer and _literal(entity.initializer)
+        return symbol.modifiers, entity.type, entity.is_constant, entity.align, value
+    if entity.not_modeled:
+        return symbol.modifiers if entity.is_declaration else entity
+    types = list(entity.argument_types), list(entity.result_types)
+    header = module.language, entity.spelling, symbol.modifiers, _promised(entity.promises)
+    return header, types, _code(entity)
+
+
+def _code(function: Function) -> list[Hashable]:
+    """Each block and op in order, with a number in place of each name."""
+    numbers: dict[Value | Block, int] = {}
+
+    def numbered(part: Value | Block) -> Hashable:
+        if isinstance(part, Value) and part.is_literal:
+            return _literal(part)
+        return numbers.setdefault(part, len(numbers))
+
+    def of_region(region: Region) -> Iterator[Hashable]:
+        for block in region.blocks:
+            yield numbered(block), *((numbered(each), each.type) for each in block.arguments)
+            for op in block.ops:
+                yield op.definition, _attributes(op), _promised(op.promises)
+                yield tuple(map(numbered, [*op.used_values(), *(e.target for e in op.edges)]))
+                yield tuple((numbered(each), each.type) for each in op.results)
+                yield from (tuple(of_region(inner)) for inner in op.regions)
+
+    return list(of_region(function.body))
+
+
+def _literal(value: Value) -> Hashable:
+    assert value.op is not None
+    return value.type, value.meaning, _attributes(value.op), *map(_literal, value.operands)
+
+
+def _attributes(op: Op) -> Hashable:
+    """A tool writes out the alignment that went without saying."""
+    attributes, module = dict(op.attributes), op.function and op.function.module
+    if module and op.name in ("load", "store", "alloca") and attributes.get("align", 0) is None:
+        type = attributes.get("element") or (op.results or op.operands)[0].type
+        attributes["align"] = module.layout.align_of(type, preferred=op.name == "alloca")  # type: ignore[arg-type]
+    return frozenset(attributes.items())
+
+
+def _promised(promises: Promises) -> Hashable:
+    of_arguments = ((at, each) for at, some in enumerate(promises.arguments) for each in some)
+    return frozenset(promises.whole), frozenset(promises.result), frozenset(of_arguments)
