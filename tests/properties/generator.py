@@ -20,9 +20,6 @@ def arithmetic_ops(language):
     return [op for op in ops if op not in others and not gives_two(op)]
 
 
-PROGRESS = ("willreturn", "mustprogress", "willreturn nounwind")
-
-
 class Generator:
     def __init__(self, random, language):
         self.random, self.language = random, language
@@ -76,7 +73,7 @@ class Generator:
         function = Function(name, [], self.width, promises, self.promises(self.width))
         if self.language == "llvm":
             promises[0].returned = self.chance(0.04)
-            function.progress = self.random.choice([""] * 5 + list(PROGRESS))
+            function.progress = self.random.choice([""] * 6 + ["mustprogress", "willreturn"])
         function.blocks = self.blocks(arguments)
         if name == "g" and self.chance(0.4):
             self.add_recursion(function)

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from properties.generator import PROGRESS, arithmetic_ops
+from properties.generator import arithmetic_ops
 from properties.plain_ops import PREDICATES
 from properties.spellings import arity, flags_of
 from properties.trees import Operand, Pair, Step
@@ -102,7 +102,7 @@ def change_promise(generator, function, block, step):
         return
     at = generator.random.randrange(len(function.arguments) + 2) - 2
     if at == -2:
-        function.progress = generator.random.choice(["", *PROGRESS])
+        function.progress = generator.random.choice(["", "mustprogress", "willreturn nounwind"])
     elif at == -1:
         function.result_promises = generator.promises(function.result, noundef=0.5)
     else:
