@@ -1,12 +1,9 @@
 """Programs at full width: verdicts, behaviors, narrowing and the solver's limits."""
 
-import threading
-
 import pytest
 
 import ukernel
 from product.programs import define, function, pair, written
-from ukernel.engines.budget import progress
 from ukernel.engines.solver.claims import refinement_game
 from ukernel.engines.solver.paths import Paths
 
@@ -127,24 +124,6 @@ def test_each_engine_takes_over_from_the_other():
 
 def test_the_enumerator_says_how_large_a_job_it_refuses():
     assert "2^96 inputs" in ukernel.check(hard(32), engine="enumerate").reason
-
-
-def test_an_interrupt_stops_the_solver():
-    threads, reports = threading.active_count(), []
-
-    def interrupt_a_long_question(task, fraction):
-        reports.append((task, fraction))
-        if task == "Solving" and reports.count((task, fraction)) == 3:
-            raise KeyboardInterrupt
-
-    token = progress.set(interrupt_a_long_question)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            ukernel.check(hard(64), effort=2)
-    finally:
-        progress.reset(token)
-    assert threading.active_count() <= threads
-    assert ukernel.check(hard(3), engine="solve").verdict == "refines"
 
 
 @pytest.mark.parametrize(

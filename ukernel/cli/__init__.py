@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from ukernel.cli.arguments import parse_arguments
 from ukernel.collector import spare_what_is_loaded
+from ukernel.interrupts import take_over
 from ukernel.ir.errors import UkernelError, within_means
 from ukernel.views import advice
 
@@ -21,6 +22,9 @@ _ERROR, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 @advice.addressing(advice.TERMINAL)
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        # This lasts until the process ends, so that a second interrupt adds no traceback.
+        take_over(within=[_run.__code__])
     _write_utf8()
     try:
         options = _start_process() if arguments is None else parse_arguments(list(arguments))

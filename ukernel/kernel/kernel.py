@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import gc
 import re
 import sys
+from threading import current_thread, main_thread
 from typing import Any
 
+from comm.base_comm import BaseComm
 from ipykernel.ipkernel import IPythonKernel
 from ipykernel.zmqshell import ZMQInteractiveShell
 from IPython.core.error import UsageError
 from traitlets import Type
 
 from ukernel.collector import spare_what_is_loaded
+from ukernel.interrupts import InterruptHandler, forget_frames
 from ukernel.kernel import magics
 from ukernel.kernel.cells import open_braces, split_header
 from ukernel.kernel.completion import complete, explain
@@ -24,6 +28,8 @@ class Shell(ZMQInteractiveShell):
     def showtraceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
         error = exc_tuple[1] if exc_tuple else sys.exception()
         if isinstance(error, KeyboardInterrupt):
+            forget_frames(error)
+            gc.collect()
             exc_tuple = (KeyboardInterrupt, magics.Interrupted(), None)
         elif isinstance(error, UsageError) and (
             name := re.search("`(%.*?)` not found", str(error))
@@ -46,6 +52,17 @@ class Kernel(IPythonKernel):
         self.shell.automagic = self.shell.magics_manager.auto_magic = False
         self._magics = magics.load(self.shell, detect_ir=True)
         spare_what_is_loaded()
+
+    def pre_handler_hook(self) -> None:
+        # An interrupt in the kernel's own steps around these would leave a request unanswered.
+        if current_thread() is main_thread():
+            work = Shell.run_code, BaseComm.handle_msg
+            self._interrupts = InterruptHandler(within=[each.__code__ for each in work])
+            self._interrupts.install()
+
+    def post_handler_hook(self) -> None:
+        if current_thread() is main_thread():
+            self._interrupts.remove()
 
     def do_complete(self, code: str, cursor_pos: int | None) -> Any:
         cursor = len(code) if cursor_pos is None else cursor_pos

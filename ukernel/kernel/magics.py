@@ -10,6 +10,7 @@ from IPython.display import display
 
 import ukernel.kernel.all_commands  # noqa: F401
 from ukernel.engines.budget import progress
+from ukernel.interrupts import forget_frames, safe_interrupts
 from ukernel.ir.errors import NotModeled
 from ukernel.kernel.cells import holds_ir, split_header
 from ukernel.kernel.progress import show_progress
@@ -68,13 +69,15 @@ def load(shell: InteractiveShell, *, detect_ir: bool = False) -> Magics:
 
 
 def _show(results: Iterable[object]) -> None:
-    progress.get()("Working", 0)
     try:
-        for result in results:
-            _display(result)
+        with safe_interrupts():
+            progress.get()("Working", 0)
+            for result in results:
+                _display(result)
     except NotModeled as error:
         _display(unknown(error))
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
+        forget_frames(interrupt)
         raise Interrupted from None
 
 

@@ -14,7 +14,7 @@ from ukernel.engines.plan import Executable
 from ukernel.engines.solver.game import Win
 from ukernel.engines.solver.images import Images
 from ukernel.engines.solver.inputs import Unknowns
-from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided
+from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided, consult
 from ukernel.engines.solver.runs import Outcome, Symbol
 from ukernel.engines.solver.terms import Formula, Term, occurring
 from ukernel.engines.solver.witnesses import behavior_of, witness_of
@@ -30,7 +30,9 @@ _FEW = 16
 
 def describe(executable: Executable, input: Domain, budget: Budget, work: int) -> BehaviorSet:
     try:
-        return _Description(executable, input, budget, Oracle(work)).behaviors()
+        return consult(
+            work, lambda oracle: _Description(executable, input, budget, oracle).behaviors()
+        )
     except Undecided:
         return BehaviorSet(limit=OUT_OF_BUDGET)
 

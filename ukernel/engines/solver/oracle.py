@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from random import Random
-from threading import Thread
-from typing import Any
+from typing import TypeVar
 
 import z3
 
 from ukernel.engines.budget import Limit, Meter, Remedy, progress
 from ukernel.engines.samples import telling_numbers
 from ukernel.engines.solver.abstraction import abstracted
+from ukernel.engines.solver.cancellation import canceled_by_interrupt, memory_returned
 from ukernel.engines.solver.terms import (
     Formula,
     Term,
@@ -24,6 +24,9 @@ from ukernel.engines.solver.terms import (
     value_in,
     variables_in,
 )
+from ukernel.interrupts import forget_frames, safe_interrupts
+
+_Answer = TypeVar("_Answer")
 
 # What a question costs however easy it is, in Z3's resource units.
 _QUESTION_COST = 5_000
@@ -155,7 +158,8 @@ class Oracle:
         solver = (tactic or self._tactic).solver()
         solver.set(rlimit=min(self.meter.left, 2**32 - 1), max_memory=_MEGABYTES, ctrl_c=False)
         solver.add(formula)
-        answer = self._check(solver)
+        progress.get()("Solving", self.meter.spent / self._budget)
+        answer = solver.check()
         counted = int(solver.statistics().get_key_value("rlimit count"))
         self.meter.spend(_QUESTION_COST + (counted - self._counted) % 2**32)
         self._counted = counted
@@ -163,18 +167,18 @@ class Oracle:
             raise Undecided
         return solver.model() if answer == z3.sat else None
 
-    def _check(self, solver: z3.Solver) -> Any:
-        # Python handles an interrupt only between its own steps, so Z3 works in another thread.
-        answers = []
-        worker = Thread(target=lambda: answers.append(solver.check()), daemon=True)
+
+def consult(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
+    """Lend an oracle to `ask`, whose answer must hold no term. All use of Z3 goes through here."""
+    with safe_interrupts(), memory_returned():
         try:
-            worker.start()
-            while worker.is_alive():
-                worker.join(0.1)
-                progress.get()("Solving", self.meter.spent / self._budget)
-        except BaseException:
-            while worker.is_alive():
-                self.context.interrupt()
-                worker.join(0.02)
+            return _ask_new_oracle(budget, ask)
+        except KeyboardInterrupt as interrupt:
+            forget_frames(interrupt)
             raise
-        return answers[0] if answers else z3.unknown
+
+
+def _ask_new_oracle(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
+    oracle = Oracle(budget)
+    with canceled_by_interrupt(oracle.context):
+        return ask(oracle)

@@ -16,7 +16,7 @@ from ukernel.engines.solver.claims import (
 )
 from ukernel.engines.solver.game import Game, Win
 from ukernel.engines.solver.inputs import Unknowns
-from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided
+from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided, consult
 from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import value_in
 from ukernel.engines.solver.witnesses import Simplifier, witness_of
@@ -36,7 +36,9 @@ def search(
     depth_seen: int = 0,
 ) -> Finding:
     """`depth_seen` is how many iterations or nested calls the source is known to reach."""
-    return _Search(source, target, budget, Oracle(work), depth_seen).over(domain)
+    return consult(
+        work, lambda oracle: _Search(source, target, budget, oracle, depth_seen).over(domain)
+    )
 
 
 def decide(game: Game) -> Win | None:
