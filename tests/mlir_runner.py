@@ -1,8 +1,8 @@
 """Lowers MLIR to the llvm dialect and runs it, to see what the real tools make of a program."""
 
-import subprocess
 from pathlib import Path
 
+from machine_code import output_of, printed_by_lli
 from tools import tool
 
 LOWERING = [
@@ -27,19 +27,18 @@ LOWERING = [
 ]
 
 
-def _output(command, text):
-    done = subprocess.run(command, input=text, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def mlir_opt(text, *options):
-    return _output([tool("mlir-opt"), *options], text)
+    return output_of([tool("mlir-opt"), *options], text)
 
 
 def printed_by_runner(text, entry="main"):
-    """The lines that vector.print writes when a function of no arguments and results runs."""
-    runner = Path(tool("mlir-runner")).resolve()
-    library = min((runner.parent.parent / "lib").glob("libmlir_c_runner_utils.so*"))
-    options = [f"-e={entry}", "--entry-point-result=void", f"--shared-libs={library}"]
-    return _output([runner, *options], mlir_opt(text, *LOWERING)).splitlines()
+    """The lines that vector.print writes when a function of no arguments and results runs.
+
+    These are the steps of mlir-runner, which cannot be told what processor to compile for.
+    """
+    translate = Path(tool("mlir-translate")).resolve()
+    library = min((translate.parent.parent / "lib").glob("libmlir_c_runner_utils.so*"))
+    lowered = output_of([translate, "--mlir-to-llvmir"], mlir_opt(text, *LOWERING))
+    start = f"define i32 @run.entry() {{ call void @{entry}() ret i32 0 }}"
+    options = "--entry-function=run.entry", f"--dlopen={library}"
+    return printed_by_lli(f"{lowered}\n{start}", *options).splitlines()

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import ukernel
+from machine_code import printed_by_lli
 from tools import tool
 
 SOURCES = Path(__file__).parent / "c"
@@ -32,12 +33,12 @@ def compiled(name, level):
 def test_a_deterministic_program_prints_what_it_does_under_lli(level):
     text = compiled("deterministic.c", level)
     linked = re.sub(r"^declare void @print\(.*$", lambda _: PRINT, text, flags=re.MULTILINE)
-    done = subprocess.run([tool("lli")], input=linked, capture_output=True, text=True, check=True)
+    printed = printed_by_lli(linked)
     behaviors = ukernel.parse(text)["main"].behaviors(semantics="allocation=1000")[()]
     (behavior,) = behaviors
     assert behaviors.is_exact
     assert isinstance(behavior.ending, ukernel.Returns)
-    assert [str(event.arguments[0].signed) for event in behavior.events] == done.stdout.split()
+    assert [str(event.arguments[0].signed) for event in behavior.events] == printed.split()
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -1,7 +1,6 @@
 """Each meaning on floats gives the same on Python ints, NumPy and Z3, and under lli."""
 
 import math
-import subprocess
 from itertools import product
 from random import Random
 
@@ -9,8 +8,8 @@ import numpy as np
 import pytest
 import z3
 
+from machine_code import printed_by_lli
 from properties.test_algebras import TERMS, outcome, raw_outcome
-from tools import tool
 from ukernel.dialects import floats
 from ukernel.engines.enumerator.arrays import ARRAYS, dtype_for
 from ukernel.ir.floats import FRACTION_BITS, bits_of, infinity, nan, show_float, value_of
@@ -163,9 +162,7 @@ def test_ints_agree_with_lli(width):
         @format = constant [6 x i8] c"%llu\\0A\\00"
         declare i32 @printf(ptr, ...)
         define i32 @main() {{ {calls} ret i32 0 }}"""
-    done = subprocess.run([tool("lli")], input=text, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[:2000]
-    printed = map(int, done.stdout.split())
+    printed = map(int, printed_by_lli(text).split())
     for formula, rows, line, result in chosen:
         expected, to = on_ints(formula, rows), formula.result_widths[0]
         for row in rows:
