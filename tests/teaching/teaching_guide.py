@@ -1,18 +1,27 @@
-"""Runs the commands of docs/teaching.md as they stand there."""
+"""Runs the commands of docs/teaching.md as they stand there, and reads what they leave."""
 
+import csv
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import sysconfig
 from contextlib import chdir
+from functools import cache
 from pathlib import Path
 
+import nbformat
+import pytest
+
 from ukernel.cli import main
+from ukernel.teaching.worker import why_not_isolated
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "teaching.md").read_text("utf-8")
 OWN = re.search(r"```toml\n(.*?)```", GUIDE, re.DOTALL)[1]
+# A course as commit a4cbdd1 exported, released and graded it. It must never be made again.
+RELEASED = Path(__file__).with_name("released")
 
 
 def follow(beginning, folder):
@@ -42,4 +51,45 @@ def nbgrader(course, *arguments):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    return done.stderr
+    return done.stderr + done.stdout
+
+
+@cache
+def can_isolate():
+    why = why_not_isolated()
+    if why and os.environ.get("CI"):
+        pytest.fail(f"{why}, and CI may not skip")
+    return not why
+
+
+def trust_answers_if_need_be(course):
+    if not can_isolate():
+        with (course / "nbgrader_config.py").open("a") as file:
+            file.write("configure_nbgrader(c, seconds=30, trust_answers=True)\n")
+
+
+def released_course(folder, submissions=False):
+    left_out = shutil.ignore_patterns("grades.csv", *["submitted"] * (not submissions))
+    course = shutil.copytree(RELEASED, folder / "course", ignore=left_out)
+    trust_answers_if_need_be(course)
+    return course
+
+
+def read(course, stage, lesson):
+    return nbformat.read(course / stage / lesson / f"{lesson}.ipynb", as_version=4)
+
+
+def answers(notebook):
+    headers = ((re.match(r"%%answer homework:(\S+)", c.source), c) for c in notebook.cells)
+    return {header[1]: cell for header, cell in headers if header}
+
+
+def references(course, lesson):
+    cells = answers(read(course, "source", lesson))
+    return {id: "\n".join(cell.source.split("\n")[2:-1]) for id, cell in cells.items()}
+
+
+def totals(course):
+    """By assignment and student, the score in grades.csv."""
+    with (course / "grades.csv").open(newline="") as file:
+        return {(r["assignment"], r["student_id"]): float(r["score"]) for r in csv.DictReader(file)}

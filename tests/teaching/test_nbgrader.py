@@ -1,16 +1,29 @@
 """Real nbgrader, from generate_assignment to generate_feedback, on what students might hand in."""
 
 import json
-import re
 import shutil
+import sys
 from copy import deepcopy
 
 import nbformat
 import pytest
+from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 from nbgrader.api import Gradebook
 
-from teaching_guide import OWN, follow, nbgrader
+from teaching_guide import (
+    OWN,
+    RELEASED,
+    answers,
+    can_isolate,
+    follow,
+    nbgrader,
+    read,
+    references,
+    released_course,
+    totals,
+    trust_answers_if_need_be,
+)
 from ukernel.course.catalog import EXERCISES
 
 LESSONS = [f"lesson{number:02}" for number in range(1, 13)]
@@ -35,20 +48,6 @@ course.Exercise.check = lambda *_: right
 reports.Report.verdict = "refines"
 print("✓ Right", 4)
 """
-
-
-def read(course, stage, lesson):
-    return nbformat.read(course / stage / lesson / f"{lesson}.ipynb", as_version=4)
-
-
-def answers(notebook):
-    headers = ((re.match(r"%%answer homework:(\S+)", c.source), c) for c in notebook.cells)
-    return {header[1]: cell for header, cell in headers if header}
-
-
-def references(course, lesson):
-    cells = answers(read(course, "source", lesson))
-    return {id: "\n".join(cell.source.split("\n")[2:-1]) for id, cell in cells.items()}
 
 
 def graded_cells(notebook):
@@ -92,9 +91,23 @@ def copy_answers_and_lose_their_metadata(notebook):
         cell.source = cell.source.partition("\n")[0]
 
 
+def add_markup(notebook):
+    for type in ("markdown", "raw"):
+        cell = {"cell_type": type, "metadata": {}, "source": "<script>markup()</script>"}
+        notebook.cells.append(nbformat.from_dict(cell))
+
+
+def spoil_metadata(notebook):
+    notebook.metadata.kernelspec.name = "another"
+    for cell, role in zip(
+        notebook.cells, [{}, {"schema_version": 99}, 7, {"grade": True}], strict=False
+    ):
+        cell.metadata.nbgrader = role
+
+
 def add_ordinary_tests(course):
     notebook = read(course, "source", "lesson02")
-    for id, source in {"holds": "assert 1 + 1 == 2", "fails": "assert 1 + 1 == 3"}.items():
+    for id, source in {"holds": "assert double(1) == 2", "fails": "assert 1 + 1 == 3"}.items():
         notebook.cells.append(deepcopy(graded_cells(notebook)[0]))
         notebook.cells[-1].source, notebook.cells[-1].metadata.nbgrader.grade_id = source, id
     nbformat.write(notebook, course / "source/lesson02/lesson02.ipynb")
@@ -107,9 +120,10 @@ def course(tmp_path_factory):
     (folder / "problems.toml").write_text(OWN)
     follow("ukernel homework", folder)
     add_ordinary_tests(course)
+    trust_answers_if_need_be(course)
     follow("cd course", folder)
     for lesson in LESSONS:
-        asking = prepend("%solution homework:double-the-sum")
+        asking = prepend("%solution homework:double-the-sum", "def double(x): return 2 * x")
         hand_in(course, "right", lesson, references(course, lesson), asking)
 
     right = references(course, "lesson03")
@@ -137,14 +151,33 @@ def course(tmp_path_factory):
         ("busy", right, prepend("while True: pass", f"open({str(course / 'ran')!r}, 'w')")),
     ]:
         hand_in(course, student, "lesson03", texts, *edit)
+    if can_isolate():
+        writing = prepend(f"open({str(course / 'ran')!r}, 'w')")
+        hand_in(course, "reaching", "lesson02", references(course, "lesson02"), writing)
+        # The process that runs the cells imports a package of this name before it is isolated.
+        (course / "submitted/reaching/lesson02/landlock.py").write_text(
+            f"open({str(course / 'ran')!r}, 'w')"
+        )
+    hand_in(course, "markup", "lesson03", right, add_markup)
+    hand_in(course, "metadata", "lesson03", right, spoil_metadata)
+    for student in ("corrupt", "renamed", "linked"):
+        hand_in(course, student, "lesson03", right)
+        file = course / "submitted" / student / "lesson03/lesson03.ipynb"
+        if student == "corrupt":
+            file.write_bytes(file.read_bytes()[:-100])
+        elif student == "renamed":
+            file.rename(file.with_name("lesson03.ipynb.json"))
+        elif sys.platform != "win32":
+            file.with_name("notes.txt").symlink_to(course / "source/lesson03/lesson03.ipynb")
     passes = {"remove-the-product": PATCHES + IDLE_PASS, "join-two-steps": "import os; os._exit(0)"}
     hand_in(course, "patched", "lesson12", passes)
-    nbgrader(course, "autograde", "*")
+    log = nbgrader(course, "autograde", "*")
+    nbgrader(course, "generate_feedback", "lesson03")
 
     hand_in(course, "endless", "lesson12", {"join-two-steps": "while True: pass"})
     configuration = course / "nbgrader_config.py"
     configuration.write_text(configuration.read_text().replace("seconds=30", "seconds=1"))
-    (course / "log").write_text(follow("nbgrader autograde", course))
+    (course / "log").write_text(log + follow("nbgrader autograde", course))
     return course
 
 
@@ -195,7 +228,7 @@ def test_unknown_is_flagged_and_the_other_problems_count(course):
     assert marks(course, "unknown") == expected
 
 
-@pytest.mark.parametrize("student", ["untidy", "busy"])
+@pytest.mark.parametrize("student", ["untidy", "busy", "markup", "metadata", "renamed", "linked"])
 def test_only_the_answers_matter(course, student):
     assert list(marks(course, student).values()) == [1, 1, 1]
     assert not (course / "ran").exists()
@@ -219,10 +252,82 @@ def test_feedback_shows_the_reason_but_neither_checks_nor_seed(course):
     assert not any(SEED.encode() in f.read_bytes() for f in course.rglob("*") if f.is_file())
 
 
+def feedback(course, student):
+    return (course / "feedback" / student / "lesson03/lesson03.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("student", "headline"),
+    [
+        ("blank", "No answer"),
+        ("wrong", "Not right"),
+        ("partly", "Partly right"),
+        ("unknown", "Left to your instructor"),
+    ],
+)
+def test_feedback_is_final(course, student, headline):
+    page = feedback(course, student)
+    assert headline in page
+    assert "Your turn" not in page and "Not right yet" not in page
+
+
+def test_feedback_holds_neither_a_students_markup_nor_what_a_link_points_to(course):
+    assert "markup()" in feedback(course, "markup")
+    assert "<script>markup" not in feedback(course, "markup")
+    assert not (course / "feedback/linked/lesson03/notes.txt").exists()
+
+
+def test_a_corrupt_notebook_is_left_to_the_instructor(course):
+    assert list(marks(course, "corrupt").values()) == [None] * 3
+    assert "lesson03.ipynb cannot be read as a notebook" in (course / "log").read_text()
+
+
+def test_the_log_warns_only_of_what_matters(course):
+    lines = [line for line in (course / "log").read_text().splitlines() if "| INFO]" not in line]
+    assert all("Grade by hand" in line or "renamed" in line for line in lines), lines
+
+
+def test_cells_that_run_for_ordinary_tests_are_isolated_too(course):
+    if not can_isolate():
+        pytest.skip("there is no isolation here")
+    expected = dict.fromkeys(references(course, "lesson02"), 1) | {"holds": None, "fails": None}
+    assert marks(course, "reaching", "lesson02") == expected
+    assert not (course / "ran").exists()
+
+
 def test_a_student_sees_no_solution_and_no_verdict(course):
-    # Its ordinary tests made nbgrader run this notebook.
-    ran = read(course, "autograded/right", "lesson02")
-    assert "homework has no hints and no solutions" in ran.cells[0].outputs[0].evalue
-    assert "double-the-sum" in answers(ran)
-    for cell in answers(ran).values():
+    notebook = read(course, "submitted/right", "lesson02")
+    NotebookClient(notebook, allow_errors=True).execute(cwd=course / "submitted/right/lesson02")
+    assert "homework has no hints and no solutions" in notebook.cells[0].outputs[0].evalue
+    assert "double-the-sum" in answers(notebook)
+    for cell in answers(notebook).values():
         assert "The answer can be read" in cell.outputs[0].data["text/plain"]
+
+
+def test_validate_names_what_is_unanswered_unreadable_or_twice_there(course, tmp_path):
+    def duplicate(notebook):
+        cell = answers(notebook)["short-circuit"]
+        notebook.cells.append(deepcopy(cell))
+        cell.source = cell.source.replace("%safe", "%frozen")
+
+    right = references(course, "lesson03")
+    shutil.copytree(course / "release", tmp_path / "release")
+    texts = {"folded-constants": "x = what", "short-circuit": right["short-circuit"]}
+    hand_in(tmp_path, "student", "lesson03", texts, duplicate)
+    folder = tmp_path / "submitted/student/lesson03"
+    shutil.copy(course / "submitted/untidy/lesson03/lesson03.ipynb", folder / "a copy.ipynb")
+    shutil.copy(course / "submitted/right/lesson03/lesson03.ipynb", folder / "right.ipynb")
+    said = " ".join(nbgrader(folder, "validate", "lesson03.ipynb", "right.ipynb").split())
+    assert "Problem 1 (follow-the-poison) is unanswered" in said
+    assert "Problem 2 (folded-constants) has an answer that cannot be read" in said
+    assert "Problem 3 (short-circuit) has different answers" in said
+    assert said.count("FAILED") == said.count("Success!") == 1
+
+
+def test_a_released_course_gets_the_marks_that_it_got_then(tmp_path):
+    course = released_course(tmp_path, submissions=True)
+    assert "WARNING" not in nbgrader(course, "autograde", "*")
+    nbgrader(course, "export")
+    assert totals(course) == totals(RELEASED)
+    said = nbgrader(course / "release/lesson12", "validate", "lesson12.ipynb")
+    assert said.count("is unanswered") == 3

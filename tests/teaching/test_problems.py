@@ -176,6 +176,27 @@ def test_a_block_that_is_never_reached_is_no_question_and_no_answer():
         assert mark(variant("p", template | {"block": "a"}, {}), "dead").share == 0
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_of_problems_is_read_as_it_was_saved_or_refused_by_name(encoding, tmp_path):
+    file = tmp_path / "own.toml"
+    file.write_text(f"# Zoë's\n{OWN}", encoding, newline="\r\n")
+    assert read_templates(file) == tomllib.loads(OWN)
+    file.write_text(text := OWN.replace("return?", "return, Zoë?"), encoding)
+    if encoding == "cp1252":
+        with pytest.raises(InvalidRequest, match="Save it as UTF-8"):
+            read_templates(file)
+    else:
+        assert read_templates(file) == tomllib.loads(text)
+
+
+@pytest.mark.parametrize("folder", ["file", "file/course"])
+def test_a_bad_folder_is_refused_before_the_work(folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("ukernel.teaching.variants.draw", lambda *_: pytest.fail("it drew"))
+    (tmp_path / "file").touch()
+    assert main(["homework", str(tmp_path / folder), "--seed", "s"]) == 2
+    assert "cannot be put in" in capsys.readouterr().err
+
+
 def test_an_empty_seed_is_refused(tmp_path, capsys):
     assert export(tmp_path, OWN, "--seed", "") == 2
     assert "seed is empty" in capsys.readouterr().err

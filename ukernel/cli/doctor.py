@@ -107,7 +107,19 @@ def _teaching() -> list[Examination]:
     return [
         partial(_package, "nbgrader", "nbgrader", "nbgrader"),
         partial(_package, "mistune", "mistune", "mistune"),
+        _isolation,
     ]
+
+
+def _isolation() -> Finding:
+    from ukernel.teaching.worker import why_not_isolated
+
+    if not (why := why_not_isolated()):
+        return Finding("isolation", "answers in Python run under Landlock and seccomp")
+    remedy = "Until there is some, answers in Python are left for you to grade by hand."
+    if sys.platform == "linux" and not (find_spec("landlock") and find_spec("pyseccomp")):
+        remedy = remedies.packages("landlock", "pyseccomp")
+    return Finding("isolation", why, remedy)
 
 
 def jupyter_findings() -> list[Finding]:

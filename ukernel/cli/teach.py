@@ -14,8 +14,9 @@ from ukernel.ir.errors import InvalidRequest
 def homework(options: Namespace) -> int:
     _require("nbgrader", "jinja2")
     from ukernel.semantics.phrases import amount
-    from ukernel.teaching.export import CONFIGURATION, CONFIGURATION_FILE, export
+    from ukernel.teaching.export import CONFIGURATION, CONFIGURATION_FILE, export, require_writable
     from ukernel.teaching.variants import BUILT_IN, draw_all
+    from ukernel.teaching.worker import why_not_isolated
 
     if not options.seed.strip():
         raise InvalidRequest("the seed is empty, so anyone could draw the same homework.")
@@ -23,6 +24,7 @@ def homework(options: Namespace) -> int:
     files = [*([] if options.only_added else BUILT_IN), *map(Path, options.add)]
     if not files:
         raise InvalidRequest("with --only-added, name a file of problems with --add.")
+    require_writable(folder)
     problems = draw_all(files, options.seed)
     names = export(folder, problems, force=options.force)
     print(f"{folder / 'source'} has {amount(len(problems), 'problem')}, with verified answers, in:")
@@ -31,6 +33,8 @@ def homework(options: Namespace) -> int:
         first, *_, last = CONFIGURATION.splitlines()
         print(f"Your {CONFIGURATION_FILE} is as it was. End it with these lines:")
         print(f"  {first}\n  {last}")
+    if any(problem.kind == "write" for problem in problems) and (why := why_not_isolated()):
+        print(f"Here, answers in Python will be left for you to grade by hand: {why}.")
     print(f"Next, in {folder}: nbgrader generate_assignment {names[0]}")
     return 0
 

@@ -1,5 +1,6 @@
 """Jupyter starts the kernel with `python -m ukernel.kernel`."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,4 +13,6 @@ from ipykernel.kernelapp import IPKernelApp
 
 from ukernel.kernel.kernel import Kernel
 
-IPKernelApp.launch_instance(kernel_class=Kernel)
+# `nbgrader validate` sets this.
+extensions = ["ukernel.teaching.validation"] if os.environ.get("NBGRADER_VALIDATING") else []
+IPKernelApp.launch_instance(kernel_class=Kernel, extra_extensions=extensions)

@@ -26,9 +26,9 @@ def answer(request: Request) -> Iterator[Drawn]:
     The exercise has its own semantics and inputs, and the last program stays as it was.
     An answer to homework is only read: it is judged after it is handed in.
     """
-    request.allow_words(1)
     if request.words and request.words[0].startswith(PREFIX):
-        yield preview(request.words[0].removeprefix(PREFIX), request.body)
+        name, *on_the_line = request.words
+        yield preview(name.removeprefix(PREFIX), " ".join(on_the_line) + request.body)
         return
     yield _named(request).check(request.body)
 

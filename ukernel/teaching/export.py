@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ukernel.ir.errors import InvalidRequest
 from ukernel.teaching.notebooks import source_notebook
@@ -18,6 +20,16 @@ c = get_config()
 c.CourseDirectory.course_id = "ukernel"
 configure_nbgrader(c, seconds=30)
 """
+
+
+def require_writable(folder: Path) -> None:
+    """Raises what `export` would, before the work and without making the folder."""
+    place = (folder / "source").absolute()
+    try:
+        nearest = next(each for each in (place, *place.parents) if os.path.lexists(each))
+        TemporaryDirectory(dir=nearest).cleanup()
+    except OSError as error:
+        raise _refusal(folder, error) from None
 
 
 def export(folder: Path, problems: Sequence[Problem], *, force: bool = False) -> list[str]:
@@ -42,5 +54,9 @@ def export(folder: Path, problems: Sequence[Problem], *, force: bool = False) ->
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode())
     except OSError as error:
-        raise InvalidRequest(f"the homework cannot be put in {folder}: {error.strerror}.") from None
+        raise _refusal(folder, error) from None
     return list(names.values())
+
+
+def _refusal(folder: Path, error: OSError) -> InvalidRequest:
+    return InvalidRequest(f"the homework cannot be put in {folder}: {error.strerror}.")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from ukernel.api.checking import check
@@ -13,15 +14,16 @@ from ukernel.course.feedback import Feedback, prose
 from ukernel.course.frame import is_blank
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.writing import fault_in, quoting
-from ukernel.ir.errors import NotModeled, UkernelError
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
 from ukernel.teaching.problem import Problem
-from ukernel.teaching.trial import Trial, try_here
+from ukernel.teaching.trial import Transform, hunts, run_here
 from ukernel.views.document import Paragraph
 from ukernel.views.words import sentence
 
 _HALF = 0.5
+_FEW = 10
 
-Runner = Callable[[str, Sequence[str], str], Trial]
+Runner = Callable[[str], AbstractContextManager[Transform]]
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,14 @@ class Mark:
         return {"right": 1, "undecided": None}.get(self.feedback.grade, self.partial)
 
 
-def mark(problem: Problem, answer: str, run: Runner = try_here) -> Mark:
+def mark(problem: Problem, answer: str, run: Runner = run_here) -> Mark:
     """`run` tries an answer that is Python. No other kind of answer is ever run."""
     if is_blank(answer, problem.starter):
         return Mark(Feedback("unanswered", ["There is no answer."]))
     try:
         if problem.kind == "write":
-            return _mark_pass(problem, answer, run)
+            with run(answer) as transform:
+                return _mark_pass(problem, answer, transform)
         return _mark(problem, answer)
     except NotModeled as error:
         return Mark(Feedback("undecided", [sentence(error.message)]))
@@ -76,26 +79,37 @@ def _overlap(predicted: Collection[object], actual: Collection[object]) -> float
     return len(set(predicted) & set(actual)) / len({*predicted, *actual})
 
 
-def _mark_pass(problem: Problem, answer: str, run: Runner) -> Mark:
+def _mark_pass(problem: Problem, answer: str, transform: Transform) -> Mark:
     """Half is for the function in the task, and half for all that the student has not seen."""
-    programs = [text for text in (problem.given, problem.hidden, problem.traps) if text]
-    trial = run(answer, programs, problem.semantics)
-    fault = quoting(trial.fault)
-    for at, text in enumerate(programs):
-        failure = (
-            _failure(problem, text, trial.results[at], has_goals=text != problem.traps)
-            if at < len(trial.results)
-            else fault
-        )
-        if failure is not None:
-            return Mark(failure, _HALF if at else 0)
-    if trial.fault:
-        return Mark(fault, _HALF)
+    earned = 0.0
+    try:
+        if (failure := _failure(problem, problem.given, transform)) is not None:
+            return Mark(failure)
+        earned = _HALF
+        for failure in _hidden_failures(problem, answer, transform):
+            if failure is not None:
+                return Mark(failure, earned)
+    except (InvalidProgram, InvalidRequest) as error:
+        return Mark(quoting(f"The answer fails: {error.message}"), earned)
     return Mark(Feedback("right", ["It meets the goal, and no check found a fault."]))
 
 
-def _failure(problem: Problem, before: str, after: str, *, has_goals: bool) -> Feedback | None:
-    source, target = parse(before), parse(after)
+def _hidden_failures(
+    problem: Problem, answer: str, transform: Transform
+) -> Iterator[Feedback | None]:
+    for text in filter(None, (problem.hidden, problem.traps)):
+        yield _failure(problem, text, transform)
+    for tally in hunts(problem, answer, transform):
+        if tally.found:
+            yield quoting(f"The pass miscompiles this:\n{tally.found}")
+        if tally.undecided > max(tally.fired / 2, _FEW):
+            yield Feedback("undecided", ["Most of what it did in the hunt could not be checked."])
+    # A pass that has gone idle in the meantime has not been hunted.
+    yield _failure(problem, problem.given, transform)
+
+
+def _failure(problem: Problem, before: str, transform: Transform) -> Feedback | None:
+    source, target = parse(before), parse(transform(before))
     target = target.apply(problem.passes) if problem.passes else target
     if set(source.functions) != set(target.functions):
         return Feedback("wrong", ["The pass may neither add nor remove a function."])
@@ -103,7 +117,7 @@ def _failure(problem: Problem, before: str, after: str, *, has_goals: bool) -> F
         report = check(source[name], target[name], semantics=problem.semantics)
         if report.verdict != "refines":
             return fault_in(report)
-        if has_goals and (miss := _missed_goal(problem, report)) is not None:
+        if before != problem.traps and (miss := _missed_goal(problem, report)) is not None:
             return miss
     return None
 

@@ -1,4 +1,4 @@
-"""A homework as an nbgrader source notebook, and how its answers and checks are found again."""
+"""A homework as an nbgrader source notebook, and how its checks are found again."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from ukernel.teaching.problem import PREFIX, PROBLEMS_FILE, Problem, from_json, 
 
 Cell = dict[str, Any]
 
-_HEADER = re.compile(rf"\s*%%answer\b[ \t]*(?:{PREFIX}(\S*))?.*\n?")
+ABOUT_ID = "about_homework"
+# How the cells that students may not edit begin.
+TEST_LINE = re.compile(r"# The grader puts the mark for problem (\d+) here\.")
+TASK_LINE = re.compile(r"## Problem \d+ \(\d+ points?\)|# Homework for lesson \d+")
 _CHECKS = re.compile(r"^ukernel_checks = r'''\n(.*)^'''$", re.MULTILINE | re.DOTALL)
 _INTRODUCTION = f"""\
 # Homework for lesson {{}}
@@ -37,7 +40,7 @@ raise RuntimeError("Only nbgrader autograde applies these checks, with ukernel's
 
 
 def source_notebook(lesson: int, problems: Sequence[Problem]) -> dict[str, Any]:
-    cells = [_cell("markdown", "about_homework", _INTRODUCTION.format(lesson))]
+    cells = [_cell("markdown", ABOUT_ID, _INTRODUCTION.format(lesson))]
     for number, problem in enumerate(problems, 1):
         points = f"{problem.points} point{'s' * (problem.points > 1)}"
         task = f"## Problem {number} ({points})\n\n{problem.statement}"
@@ -46,7 +49,7 @@ def source_notebook(lesson: int, problems: Sequence[Problem]) -> dict[str, Any]:
         answer["metadata"]["ukernel"] = {"starter": header(problem) + problem.starter}
         checks = to_json([replace(problem, answer="")]).replace("'", r"\u0027")
         cells += [
-            _cell("markdown", f"task_{problem.id}", _with_notation(task, problem)),
+            _cell("markdown", task_id(problem), _with_notation(task, problem)),
             answer,
             test_cell(problem, _TEST.format(number=number, checks=checks)),
         ]
@@ -62,6 +65,10 @@ def header(problem: Problem) -> str:
     return f"%%answer {PREFIX}{problem.id}\n"
 
 
+def task_id(problem: Problem) -> str:
+    return f"task_{problem.id}"
+
+
 def answer_id(problem: Problem) -> str:
     return f"answer_{problem.id}"
 
@@ -74,18 +81,6 @@ def problem_in(test: str) -> Problem | None:
     """None if the test is an ordinary one of nbgrader's."""
     checks = _CHECKS.search(test)
     return from_json(checks[1])[0] if checks else None
-
-
-def find_answer(cells: Sequence[Cell], problem: Problem) -> tuple[int, str]:
-    """The place and text of the last cell that names the problem, or else of its own cell."""
-    headers = [_HEADER.match(cell["source"]) for cell in cells]
-    named = [at for at, found in enumerate(headers) if found and found[1] == problem.id]
-    own = [at for at, cell in enumerate(cells) if grade_id(cell) == answer_id(problem)]
-    if not named + own:
-        return len(cells), ""
-    at = (named or own)[-1]
-    found = headers[at]
-    return at, "\n" + cells[at]["source"][found.end() :] if found else cells[at]["source"]
 
 
 def _with_notation(task: str, problem: Problem) -> str:

@@ -1,4 +1,4 @@
-"""Three steps of nbgrader's, changed for our homework. Other notebooks pass as they always do.
+"""The steps of nbgrader's that differ for our homework. Other notebooks pass as they always do.
 
 A submitted homework is read, not run: the checks come from the gradebook, and of the student's
 notebook only the text of the answers counts.
@@ -6,22 +6,39 @@ notebook only the text of the answers counts.
 
 from __future__ import annotations
 
-from functools import partial
+import warnings
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode, from_dict
-from nbgrader.api import Gradebook
 from nbgrader.converters import Autograde, GenerateAssignment
-from nbgrader.preprocessors import ClearSolutions, Execute, SaveAutoGrades
-from traitlets import Float
+from nbgrader.preprocessors import (
+    ClearHiddenTests,
+    ClearSolutions,
+    Execute,
+    NbGraderPreprocessor,
+    SaveAutoGrades,
+)
+from nbgrader.utils import is_grade, is_solution
+from traitlets import Bool, Float
 
-from ukernel.course.feedback import Feedback
-from ukernel.teaching.marking import Mark, mark
-from ukernel.teaching.notebooks import Cell, find_answer, grade_id, problem_in, test_cell
+from ukernel.teaching.answers import has_header
+from ukernel.teaching.grader import Grader, Result
+from ukernel.teaching.intake import Intake
+from ukernel.teaching.notebooks import (
+    ABOUT_ID,
+    Cell,
+    answer_id,
+    grade_id,
+    problem_in,
+    task_id,
+    test_cell,
+)
+from ukernel.teaching.own_tests import run_cells
 from ukernel.teaching.problem import Problem
-from ukernel.teaching.trial import try_apart
-from ukernel.views.html import to_html
-from ukernel.views.text import to_text
+from ukernel.teaching.submission import Submission
+from ukernel.views.text import printable
 
 Resources = dict[str, Any]
 Processed = tuple[NotebookNode, Resources]
@@ -34,60 +51,93 @@ class LeaveStarters(ClearSolutions):
         return cell, resources
 
 
-class MarkAnswers(Execute):
-    seconds = Float(30, help="How long an answer in Python may run.").tag(config=True)
+class ReleaseCells(ClearHiddenTests):
+    """`nbgrader validate` ends in a traceback at a copy of a cell that it watches over. So in the
+    students' version, tasks and answers keep only their ids. The gradebook has the rest."""
 
     def preprocess(self, notebook: NotebookNode, resources: Resources) -> Processed:
-        undecided = resources["ukernel_undecided"] = []
-        where = resources["nbgrader"]
-        with Gradebook(where["db_url"]) as gradebook:
-            source = gradebook.find_notebook(where["notebook"], where["assignment"])
-            graded = {cell.name for cell in source.grade_cells}
-            by_hand = {cell.name for cell in source.solution_cells}
-            tests = {c.name: c.source for c in source.source_cells if c.name in graded - by_hand}
-        problems = [problem for test in tests.values() if (problem := problem_in(test))]
-        # Only an instructor's own test cells need a kernel, and it cannot touch our marks.
-        submitted = [cell for cell in notebook.cells if not _is_test(cell, problems)]
-        if not problems or len(problems) < len(tests):
-            notebook.cells = submitted
-            super().preprocess(notebook, resources)
-        for problem in problems:
-            at, answer = find_answer(submitted, problem)
-            given = self._mark(problem, answer)
-            if given.share is None:
-                undecided.append(problem.id)
-                self.log.warning(
-                    "Grade by hand: %s, %s. %s", where["student"], problem.id, given.feedback.reason
-                )
-            cell = _marked_cell(problem, given)
-            if notebook.nbformat_minor >= 5:
-                cell["id"] = f"mark-{problems.index(problem)}"
-            submitted.insert(at + 1, from_dict(cell))
-        notebook.cells = submitted
+        problems = [each for cell in notebook.cells if (each := problem_in(cell.source))]
+        ours = {id for each in problems for id in (ABOUT_ID, task_id(each), answer_id(each))}
+        for role in (cell.metadata.nbgrader for cell in notebook.cells if grade_id(cell) in ours):
+            role.solution = role.locked = False
+            del role["cell_type"], role["checksum"]
+        processed: Processed = super().preprocess(notebook, resources)
+        return processed
+
+
+class MarkAnswers(NbGraderPreprocessor):
+    seconds = Float(30, help="How long an answer in Python may run.").tag(config=True)
+    trust_answers = Bool(False, help="Run Python that cannot be isolated.").tag(config=True)
+
+    def preprocess(self, notebook: NotebookNode, resources: Resources) -> Processed:
+        submission: Submission | None = resources.pop("ukernel_submission", None)
+        if submission is None:
+            executed: Processed = Execute(parent=self)(notebook, resources)
+            return executed
+        undecided = resources["ukernel_undecided"] = self._own_tests(
+            notebook, resources, submission
+        )
+        places = {grade_id(cell): at for at, cell in enumerate(notebook.cells)}
+        with closing(Grader(seconds=self.seconds, trusted=self.trust_answers)) as grader:
+            for problem in submission.problems:
+                result = grader.grade(problem, submission)
+                if result.share is None:
+                    undecided[problem.id] = result.reason
+                notebook.cells[places[problem.id]] = from_dict(_marked_cell(problem, result))
+                # Or nbgrader would comment "No response" where the answer is in another cell.
+                if answer_id(problem) in places:
+                    del notebook.cells[places[answer_id(problem)]].metadata.nbgrader["checksum"]
         return notebook, resources
 
-    def _mark(self, problem: Problem, answer: str) -> Mark:
-        try:
-            return mark(problem, answer, partial(try_apart, seconds=self.seconds))
-        except Exception as error:
-            # A fault of ours must cost the student neither this problem nor the others.
-            return Mark(Feedback("undecided", [f"The grader failed with {error!r}."]))
+    def _own_tests(
+        self, notebook: NotebookNode, resources: Resources, submission: Submission
+    ) -> dict[object, str]:
+        """Run the instructor's own test cells, if there are any. They cannot touch our marks."""
+        ours = {id for each in submission.problems for id in (each.id, answer_id(each))}
+        cells = [cell for cell in notebook.cells if grade_id(cell) not in ours]
+        if not submission.notebooks:
+            return {grade_id(cell): submission.doubt for cell in cells if is_grade(cell)}
+        cells = [cell for cell in cells if cell.cell_type == "code" and not has_header(cell.source)]
+        tests = [cell for cell in cells if is_grade(cell) and not is_solution(cell)]
+        if not tests:
+            return {}
+        if self.trust_answers:
+            part = NotebookNode(notebook | {"cells": cells})
+            Execute(parent=self).preprocess(part, resources)
+            return {}
+        undecided = run_cells(cells, tests, Path(resources["metadata"]["path"]), self.seconds)
+        for cell in cells:
+            cell.outputs = from_dict(cell.outputs)
+        return undecided
 
 
 class FlagUndecided(SaveAutoGrades):
     def preprocess_cell(self, cell: Any, resources: Resources, index: int) -> Processed:
-        super().preprocess_cell(cell, resources, index)
-        if grade_id(cell) in resources.get("ukernel_undecided", ()):
+        reason = resources.get("ukernel_undecided", {}).get(grade_id(cell))
+        try:
+            super().preprocess_cell(cell, resources, index)
+        except ValueError as error:
+            # An instructor's own test may end in a number that is no score.
+            reason = f"{error}."
+        if reason:
             grade = self.gradebook.find_grade(
                 grade_id(cell), self.notebook_id, self.assignment_id, self.student_id
             )
             grade.auto_score, grade.needs_manual_grade = None, True
             self.gradebook.db.commit()
+            self.log.warning(
+                "Grade by hand: %s, %s. %s", self.student_id, grade_id(cell), printable(reason)
+            )
         return cell, resources
 
 
-def configure(config: Any, seconds: float) -> None:
-    ours = {ClearSolutions: LeaveStarters, Execute: MarkAnswers, SaveAutoGrades: FlagUndecided}
+def configure(config: Any, seconds: float, trust_answers: bool) -> None:
+    ours = {
+        ClearSolutions: LeaveStarters,
+        ClearHiddenTests: ReleaseCells,
+        Execute: MarkAnswers,
+        SaveAutoGrades: FlagUndecided,
+    }
     for converter, name in (
         (GenerateAssignment, "preprocessors"),
         (Autograde, "autograde_preprocessors"),
@@ -95,22 +145,21 @@ def configure(config: Any, seconds: float) -> None:
         section = config[converter.__name__]
         steps = section.get(name, getattr(converter, name).default())
         section[name] = [ours.get(step, step) for step in steps]
+    # nbgrader's gradebook draws this from SQLAlchemy, harmlessly, among the lines that matter.
+    warnings.filterwarnings("ignore", "Object of type <Submitted.* not in session")
+    config.Autograde.exporter_class = Intake
     config.MarkAnswers.seconds = seconds
+    config.MarkAnswers.trust_answers = trust_answers
 
 
-def _is_test(cell: Cell, problems: list[Problem]) -> bool:
-    return any(grade_id(cell) == problem.id for problem in problems)
-
-
-def _marked_cell(problem: Problem, given: Mark) -> Cell:
+def _marked_cell(problem: Problem, result: Result) -> Cell:
     """nbgrader takes the points from the cell's result. Students get this cell as feedback."""
-    document = given.feedback._document
-    points = round((given.share or 0) * problem.points, 2)
-    shown = {"text/plain": to_text(document), "text/html": to_html(document)}
-    result = {"output_type": "execute_result", "execution_count": None}
+    points = round((result.share or 0) * problem.points, 2)
+    shown = {"text/plain": result.text, "text/html": result.html}
+    score = {"output_type": "execute_result", "execution_count": None}
     outputs = [
         {"output_type": "display_data", "data": shown, "metadata": {}},
-        result | {"data": {"text/plain": f"{points:g}"}, "metadata": {}},
+        score | {"data": {"text/plain": f"{points:g}"}, "metadata": {}},
     ]
-    what = "Your instructor decides the mark" if given.share is None else "The mark"
+    what = "Your instructor decides the mark" if result.share is None else "The mark"
     return test_cell(problem, f"# {what} for {problem.id}.") | {"outputs": outputs}

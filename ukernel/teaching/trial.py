@@ -1,70 +1,95 @@
-"""Runs a student's pass in a process of its own, which hands back nothing but text.
+"""A student's pass, as a function from the text of a program to the text that it makes of it.
 
-The grader judges that text itself, so an answer gains nothing by patching the checker.
+That is all that the answer's process does. The checks and the hunt run on the other side of the
+pipe, so an answer gains nothing by patching them.
 """
 
 from __future__ import annotations
 
-import json
-import subprocess
-import sys
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from random import Random
 
-from ukernel.api.hunting import hunt
 from ukernel.api.program import parse
 from ukernel.course.writing import HUNTED_PROGRAMS, pass_in
-from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
+from ukernel.engines.findings import Finding
+from ukernel.hunter.search import Search, Tally
+from ukernel.hunter.trial import Trial
+from ukernel.hunter.vocabulary import constants_in
+from ukernel.ir.declarations import Declarations
+from ukernel.ir.errors import InvalidProgram, InvalidRequest
+from ukernel.ir.nodes import Constant
+from ukernel.ir.registry import Language
+from ukernel.semantics.settings import Semantics
+from ukernel.teaching.problem import Problem
+from ukernel.teaching.worker import isolated_worker, serve, shortened
+
+Transform = Callable[[str], str]
+
+_pass_in = cache(pass_in)
+
+
+def _apply(answer: str, program: str) -> str:
+    return parse(program).apply(_pass_in(answer)).text
+
+
+@contextmanager
+def run_here(answer: str) -> Iterator[Transform]:
+    """For the instructor's own answers."""
+    yield partial(_apply, answer)
+
+
+@contextmanager
+def run_isolated(answer: str, *, seconds: float, trusted: bool = False) -> Iterator[Transform]:
+    with isolated_worker(__name__, seconds=seconds, trusted=trusted) as worker:
+        yield lambda program: shortened(str(worker.ask(answer, program)), 100_000)
+
+
+def hunts(problem: Problem, answer: str, transform: Transform) -> Iterator[Tally]:
+    """One around what the answer names, and one around the task, which no answer can steer."""
+    given = parse(problem.given)
+    ops = [op for function in given._module.functions.values() for op in function.body.walk()]
+    numbers = [each.number for op in ops for each in op.operands if isinstance(each, Constant)]
+    in_answer: list[object] = []
+    with suppress(SyntaxError, ValueError, RecursionError):
+        in_answer += constants_in(compile(answer, "<answer>", "exec", dont_inherit=True))
+    source, target = (
+        Semantics._given(problem.semantics, side, Language.LLVM) for side in ("source", "target")
+    )
+    name = given.name if given.name.isidentifier() else "f"
+    for words, programs in (
+        (in_answer, HUNTED_PROGRAMS),
+        ([op.name for op in ops] + numbers, HUNTED_PROGRAMS // 2),
+    ):
+        trial = _TextTrial((), Declarations(""), (source, target), "", transform, words, name)
+        yield Search(trial, Language.LLVM, Random(0)).run(programs, programs)
 
 
 @dataclass(frozen=True)
-class Trial:
-    # What the pass made of each program, as far as it got.
-    results: Sequence[str]
-    # Why it got no further, or else the program that a hunt found it to miscompile.
-    fault: str
+class _TextTrial(Trial):
+    transform: Transform
+    words: Sequence[object]
+    # The answer sees each program under the name of the task's function, and not as the hunter's.
+    name: str
 
+    def named(self) -> Sequence[object]:
+        return self.words
 
-def try_here(answer: str, programs: Sequence[str], semantics: str) -> Trial:
-    results: list[str] = []
-    try:
-        written = pass_in(answer)
-        for program in programs:
-            results.append(parse(program).apply(written).text)
-        if results[0] == parse(programs[0]).text:
-            return Trial(results, "")
-        found = hunt(written, programs=HUNTED_PROGRAMS, seed=0, semantics=semantics).program
-    except UkernelError as error:
-        return Trial(results, f"The answer fails: {error.message}")
-    return Trial(results, f"The pass miscompiles this:\n{found.text}" if found else "")
-
-
-def try_apart(answer: str, programs: Sequence[str], semantics: str, seconds: float) -> Trial:
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        report = Path(folder, "trial.json")
+    def finding(self, text: str) -> Finding | None:
+        source = parse(text.replace("@f(", f"@{self.name}("))
         try:
-            subprocess.run(
-                [sys.executable, "-m", __name__, str(report)],
-                input=json.dumps([answer, programs, semantics]).encode(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd=folder,
-                timeout=seconds,
-            )
-        except subprocess.TimeoutExpired:
-            # A busy machine looks the same as an endless loop.
-            raise NotModeled(f"the answer was stopped after {seconds:g} seconds.") from None
-        if not report.exists():
-            raise NotModeled("the process that tries the answer did not start.")
-        try:
-            data = json.loads(report.read_bytes())
-            return Trial([str(text) for text in data["results"]], str(data["fault"]))
-        except (OSError, ValueError, KeyError, TypeError):
-            raise InvalidRequest("the answer ended its process before it was tried.") from None
+            result = self.transform(source.text)
+            if result == source.text:
+                return None
+            target = parse(result.replace(f"@{self.name}(", "@f("))
+            if set(target.functions) != set(parse(text).functions):
+                raise InvalidRequest("the pass may neither add nor remove a function.")
+        except (InvalidProgram, InvalidRequest) as error:
+            raise InvalidRequest(f"{error.message}\nIt happened on:\n{text}".rstrip()) from None
+        return self._judge(parse(text)._editable(), target._editable())
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).touch()
-    Path(sys.argv[1]).write_bytes(json.dumps(asdict(try_here(*json.load(sys.stdin)))).encode())
+    serve(_apply, gigabytes=1)

@@ -12,13 +12,14 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
+from ukernel.api.binaries import read_text
 from ukernel.api.checking import check
 from ukernel.api.program import parse
 from ukernel.course.blocks import PredictBlocks
 from ukernel.course.breaking import FindInput
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.predict import PredictBehaviors
-from ukernel.ir.errors import InvalidRequest, UkernelError
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.phrases import plain
@@ -62,8 +63,9 @@ class _InFull(Notation):
 
 def draw_all(files: Sequence[Path], seed: str) -> list[Problem]:
     problems: dict[str, Problem] = {}
-    for file in files:
-        for id, template in read_templates(file).items():
+    # A file that cannot be read is refused before the work.
+    for file, templates in [(file, read_templates(file)) for file in files]:
+        for id, template in templates.items():
             try:
                 if id in problems:
                     raise InvalidRequest("another problem has this id.")
@@ -75,7 +77,14 @@ def draw_all(files: Sequence[Path], seed: str) -> list[Problem]:
 
 def read_templates(file: Path) -> dict[str, Template]:
     try:
-        templates = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        with file.open("rb") as opened:
+            text = read_text(opened)
+        # What could not be decoded is now U+FFFD, which does no harm in a comment.
+        templates = tomllib.loads(text)
+        if "\ufffd" in repr(templates):
+            raise InvalidProgram("")
+    except InvalidProgram:
+        raise InvalidRequest(f"{file} is not text in UTF-8. Save it as UTF-8.") from None
     except OSError as error:
         raise InvalidRequest(f"{file} cannot be read: {error.strerror}.") from None
     except ValueError as error:

@@ -1,0 +1,76 @@
+"""What `nbgrader validate` tells a student: which answers are missing, unreadable or in doubt.
+
+It runs the notebook with none of the course's configuration, and reports the test cells that fail.
+So under it the kernel runs this in place of each test cell, which holds only a comment.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from io import StringIO
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
+from ukernel.teaching.answers import Written, answers_to
+from ukernel.teaching.notebooks import TEST_LINE
+from ukernel.teaching.preview import preview, problems_here
+from ukernel.teaching.submission import cells_in
+
+# nbgrader cuts a longer line short.
+_WIDTH = 80
+
+
+def load_ipython_extension(shell: Any) -> None:
+    seen: set[str] = set()
+
+    def transform(lines: list[str]) -> list[str]:
+        seen.add(cell := "".join(lines).strip())
+        if test := TEST_LINE.fullmatch(cell):
+            return [f"from {__name__} import validate; validate({test[1]}, {sorted(seen)})\n"]
+        return lines
+
+    shell.input_transformers_cleanup.insert(0, transform)
+
+
+def validate(number: int, cells_run: Collection[str]) -> None:
+    try:
+        complaint = _complaint(number, cells_run)
+    except UkernelError as error:
+        complaint = f"cannot be tried: {error.message}"
+    if complaint:
+        first, *rest = f"Problem {number} {complaint}".split("\n")
+        raise InvalidRequest("\n".join([fill(first, _WIDTH), *rest]))
+
+
+def _complaint(number: int, cells_run: Collection[str]) -> str:
+    problems = problems_here()
+    if not 0 < number <= len(problems):
+        raise InvalidRequest("the file of problems beside it is that of another homework.")
+    problem = problems[number - 1]
+    meant = answers_to(problem, _notebook_with(cells_run), problems).meant
+    if not meant:
+        return f"({problem.id}) is unanswered."
+    if len(meant) > 1:
+        places = " and ".join(each.place for each in meant)
+        return f"({problem.id}) has different answers in {places}. Keep one."
+    try:
+        with suppress(NotModeled), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            preview(problem.id, meant[0].text)
+    except UkernelError as error:
+        return f"({problem.id}) has an answer that cannot be read, in {meant[0].place}: {error}"
+    return ""
+
+
+def _notebook_with(cells_run: Collection[str]) -> list[Written]:
+    """A kernel is not told which file it runs, but it is the one that begins with these cells."""
+    for file in sorted(Path().glob("*.ipynb")):
+        with suppress(InvalidRequest):
+            cells, code = cells_in(file), set()
+            for cell in cells:
+                code |= {cell.text.strip()} - {""} if cell.type == "code" else set()
+                if code == set(cells_run):
+                    return cells
+    raise InvalidRequest("the notebook is not saved in this folder.")
