@@ -84,10 +84,9 @@ UNMODELED = [
     (body("scf.if %c { " * 49 + "scf.if %c ‸{ " + "scf.if %c { " * 999 + "}" * 1049), "nested"),
     (body("llvm.br ^b {loop_annotation = #llvm.loop_annotation<‸x = true>} ^b:"), "a loop annot"),
     ("func.func @f() { ‸llvm.return }", "llvm.return outside an llvm.func"),
-    ("llvm.func fastcc @f() { ‸llvm.call @f() : () -> () llvm.return }", "another convention"),
     ("module { ‸omp.private @p {} }", "omp.private is not modeled"),
-    ("module { ‸module {} }", "more than one module"),
-    ("module attributes {dlti.dl_spec = #dlti.dl_spec<‸index = 32>} {}", "other than 64 bits"),
+    ("module { ‸module {} module {} }", "more than one module"),
+    ("module attributes {dlti.dl_spec = #dlti.dl_spec<index = 32>‸} {}", "other than 64 bits"),
 ]
 
 

@@ -94,9 +94,9 @@ def relative_targets(op: Op) -> list[Value]:
     """Where the entries lead in the table of a load.relative; nowhere unless that is plain."""
     symbol = _symbol_of(op.operands[0])
     table = module_of(op).globals.get(symbol or "")
-    if not table or not table.is_constant or not table.initializer:
+    if not table or not table.is_constant or not table.definitive_initializer:
         return []
-    entries = table.initializer.operands if isinstance(table.type, ArrayType) else ()
+    entries = table.definitive_initializer.operands if isinstance(table.type, ArrayType) else ()
     if all(e.meaning == "relative" and _symbol_of(e.operands[1]) == symbol for e in entries):
         return [entry.operands[0] for entry in entries]
     return []
@@ -220,4 +220,6 @@ class Origins:
 
 def is_shared(root: Root) -> bool:
     """Whether the caller may have put something in the object."""
-    return not isinstance(root, Op) and not (isinstance(root, Global) and root.is_constant)
+    return not isinstance(root, Op) and not (
+        isinstance(root, Global) and root.is_constant and root.definitive_initializer
+    )

@@ -160,8 +160,8 @@ def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int
             assert isinstance(allocated, Type)
             return count * layout.size_of(allocated), alignment_of(op, allocated, preferred=True)
         case Op("global") as op if found := module.globals.get(str(op.attributes["symbol"])):
-            if found.not_modeled is None and "extern_weak" not in found.modifiers:
-                return layout.size_of(found.type), found.align or layout.align_of(found.type)
+            if found.not_modeled is None:
+                return layout.size_of(found.type), found.alignment(layout)
         case Op("getelementptr", (base, *indices)) as op:
             if all(isinstance(index, Constant) and index.signed >= 0 for index in indices):
                 size, align = _known_room(base, function, module)

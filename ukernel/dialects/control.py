@@ -13,7 +13,9 @@ from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
 from ukernel.ir.types import ArrayType, TensorType, leaf_types
+from ukernel.semantics.attributes import require_builtin
 from ukernel.semantics.behaviors import PRINT_TEXT
+from ukernel.semantics.conventions import require_fitting_call
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.strided_views import View
 
@@ -97,7 +99,9 @@ def call(flow: Flow, *arguments: Whole, callee: str) -> list[Whole]:
     """Run a defined function, or make an event of a call to a declared one. Arguments and
     results are passed whole: a call does not freeze. C's malloc, calloc, realloc and free do
     what C says, and are not events."""
+    require_fitting_call(flow)
     if heap_function(flow.op):
+        require_builtin(flow.op, callee)
         return call_heap_function(flow, arguments)
     if lane_function(function := callee_of(flow.op)):
         return call_lane_function(flow, function, arguments)

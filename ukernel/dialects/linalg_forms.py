@@ -137,7 +137,6 @@ class Generic(Form):
         if not draft.operands:
             raise NotModeled("a linalg.generic without operands is not modeled.", draft.position)
         draft.attributes |= {"maps": maps, "iterators": iterators}
-        draft.properties.discard("doc", "library_call")
 
     def write(self, printer: Printer, op: Op) -> None:
         iterators = op.attributes["iterators"]

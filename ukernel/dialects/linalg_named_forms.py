@@ -59,7 +59,6 @@ class Named(Form):
 
         parts.require_operands(draft, len(self.maps) - 1 if self.maps else 1, 1)
         draft.attributes["maps"] = self.maps_for(reader, draft)
-        draft.properties.discard("linalg.memoized_indexing_maps")
         if self.casts and draft.properties.take("cast", read_cast) == "cast_unsigned":
             draft.attributes["unsigned"] = True
         _drop_body(draft)

@@ -50,15 +50,17 @@ def _memref(type: Type) -> MemRefType:
 
 def _allocate(flow: Flow, dynamic: Sequence[Whole], kind: Kind) -> View:
     type, sizes = _memref(flow.op.result.type), sizes_of_result(flow, dynamic)
+    align = flow.op.attributes.get("alignment", 1)
+    assert isinstance(align, int)
     if type.layout is None:
-        return View.allocate(flow, type.element, sizes, kind)
+        return View.allocate(flow, type.element, sizes, kind, align=align)
     offset, *strides = (number or 0 for number in (type.layout.offset, *type.layout.strides))
     if dynamic or min(offset, *strides, 0) < 0:
         message = "to allocate with a layout is modeled for static sizes and no negative stride."
         raise NotModeled(message, flow.op.position)
     reach = sum(((size or 1) - 1) * step for size, step in zip(type.shape, strides, strict=True))
     span = flow.number(min(offset + reach + 1, memory.LARGEST_OBJECT + 1))
-    view = View.allocate(flow, type.element, [span], kind)
+    view = View.allocate(flow, type.element, [span], kind, align=align)
     steps = [flow.number(stride) for stride in strides]
     return replace(view, offset=flow.number(offset), sizes=sizes, strides=steps)
 

@@ -179,6 +179,8 @@ def global_address(flow: Flow, *, symbol: str) -> Whole:
         raise NotModeled(f"the address of @{symbol} is not modeled.", flow.op.position)
     if found.not_modeled:
         raise found.not_modeled
+    if merged := flow.merged_constants.get(symbol):
+        return flow.use(merged)
     return memory.address_of(flow, symbol)
 
 

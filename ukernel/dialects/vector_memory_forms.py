@@ -52,9 +52,6 @@ class PlainAccess(_Indexing):
         draft.operands = reader.resolve(first, [vector, memref][-len(first) :]) + indices
         draft.result_types = [] if self.vector_first else [vector]
 
-    def complete(self, reader: Reader, draft: Draft) -> None:
-        draft.properties.discard("nontemporal")
-
     def show(self, printer: Printer, op: Op) -> str:
         typed = op.operands[1::-1] if self.vector_first else (op.operands[0], op.result)
         return f"{self.show_operands(printer, op)} : {show_types(types_of(typed))}"

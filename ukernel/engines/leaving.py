@@ -49,6 +49,8 @@ class _Shown(NamedTuple):
     object: int = NULL
     pieces: Sequence[tuple[int, Type]] = ()
     known: Sequence[Known] = ()
+    # What a behavior calls it, if it is no result.
+    name: str = ""
 
 
 def leave(
@@ -90,8 +92,33 @@ def _located(
             shown.append(result)
     for id, buffer in enumerate(domain.buffers, FIRST_OBJECT):
         form = memory.forms[id] if id in memory.alive else FREED
-        shown.append(_Shown(form, (), id, pieces_of_input(buffer.type, form, access.layout)))
+        pieces = pieces_of_input(buffer.type, form, access.layout)
+        shown.append(_Shown(form, (), id, pieces, name=buffer.label))
+    for at, (result, each) in enumerate(zip(results, shown, strict=False)):
+        if domain.alignment and isinstance(result.type, MemRefType) and each.object != NULL:
+            name = f"result {at + 1}" if results[1:] else "the result"
+            shown.append(_address(access, each.object, domain.alignment, name))
     return shown
+
+
+def _address(access: Access[V], id: int, modulus: int, name: str) -> _Shown:
+    """The low bits of an address, as the set of all that they may be. A caller may rely on them."""
+    object, bundle = access.bundle.memory.objects[id], access.bundle
+    # The heap aligns an object for whatever fits in it, up to 16 bytes.
+    align = max(object.align, min(16, 1 << max(object.size, 1).bit_length() - 1))
+    type = IntegerType(modulus.bit_length())
+
+    def meaning(flow: Flow) -> list[Whole]:
+        bits = flow.constant(type, "undef")
+        return flow.compute(_masked, [bits], type, mask=(modulus - 1) & -align)
+
+    slot = len(bundle.frames[-1])
+    bundle.write([slot], improvise(bundle, access.op, access.semantics, meaning))
+    return _Shown(type, [slot], name=f"{name}'s address mod {modulus}")
+
+
+def _masked(m: Machine, bits: Bits, *, mask: int) -> Bits:
+    return bits & mask
 
 
 def _elements(
@@ -130,7 +157,7 @@ def _give_back(access: Access[V], domain: Domain, shown: Sequence[_Shown]) -> No
                 *access.read(each.object, 0, each.pieces),
             )
         ]
-        names = tuple(buffer.label for buffer in domain.buffers)
+        names = tuple(each.name for each in shown if each.name)
         types = tuple(each.type for each in shown)
         strings = ((quoted(text), 1) for text in domain.strings)
         addresses = Addresses((*addresses_in(domain.buffers).buffers, *strings))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from math import prod
 
-from ukernel.ir.errors import NotModeled
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.records import record
 from ukernel.ir.types import (
     ArrayType,
@@ -18,7 +19,23 @@ from ukernel.ir.types import (
     parts_of,
 )
 
-_DEFAULTS = "i1:8-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-v64:64-v128:128-a:0:64-p:64:64"
+_DEFAULTS = "i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-v64:64-v128:128-a:0:64-p:64:64"
+# Sizes and alignments; byte order; and what only a code generator or a cost model needs.
+_ENTRY = re.compile(
+    r"""([ifv][1-9]\d{0,6} | a0?) (:\d{1,5}){1,2}
+    | p[ue]{0,2}\d{0,8} (\(\w+\))? :[1-9]\d{0,6} (:\d{1,5}){1,3}
+    | [eE] | m:\w | [SPGA]\d+ | F[in]\d+ | n\d+(:\d+)* | ni(:\d+)+ | s.*""",
+    re.VERBOSE | re.ASCII,
+)
+_SIZE_ENTRY = re.compile(r"([ifva]|p[ue]*)(\d*)(?:\(\w+\))?:([\d:]+)")
+
+
+def parse_layout(text: str, position: Position) -> DataLayout:
+    for entry in text.split("-") if text else ():
+        if not _ENTRY.fullmatch(entry):
+            message = f"this data layout has a malformed entry, {entry[:20]!r}."
+            raise InvalidProgram(message, position)
+    return DataLayout(text)
 
 
 @record
@@ -26,19 +43,44 @@ class DataLayout:
     """`text` is that of LLVM's `target datalayout`. What it leaves out has LLVM's default."""
 
     text: str = ""
+    # Of MLIR's `index`.
+    index_width: int = 64
+    # Why the layout is not known, if it is not. That stops only the code that depends on it.
+    not_modeled: str = ""
+
+    @cached_property
+    def is_big_endian(self) -> bool:
+        return [item for item in self.text.split("-") if item in ("e", "E")][-1:] == ["E"]
+
+    @cached_property
+    def _entries(self) -> dict[str, tuple[int, ...]]:
+        """In bits: the ABI's and the preferred alignment; for a pointer, then its two widths."""
+        entries = {}
+        for item in f"{_DEFAULTS}-{self.text}".split("-"):
+            if match := _SIZE_ENTRY.fullmatch(item):
+                numbers = [int(number) for number in match[3].split(":")]
+                widths = []
+                if match[1][0] == "p":
+                    size = numbers.pop(0)
+                    # Flags say that a pointer is more than its address. Such a one has no index.
+                    widths = [size, 0 if match[1] != "p" else [*numbers[2:], size][0]]
+                entries[match[1][0] + match[2].lstrip("0")] = (numbers[0], numbers[:2][-1], *widths)
+        return entries
 
     @cached_property
     def _alignments(self) -> dict[str, list[int]]:
-        """For each entry such as `i64`, its numbers in bytes: the ABI's, then the preferred."""
-        entries = {}
-        for item in f"{_DEFAULTS}-{self.text}".split("-"):
-            name, *numbers = item.split(":")
-            if numbers and all(number.isdecimal() for number in numbers):
-                entries[{"p0": "p", "a0": "a"}.get(name, name)] = [int(n) // 8 for n in numbers]
-        pointer = entries["p"]
-        if "E" in self.text.split("-") or pointer[0] != 8 or pointer[3:] not in ([], [8]):
+        if self.not_modeled:
+            raise NotModeled(self.not_modeled)
+        if self.is_big_endian or self._entries["p"][2:] != (64, 64):
             raise NotModeled("only little-endian memory with 64-bit pointers is modeled.")
-        return entries | {"p": pointer[1:3]}
+        return {name: [n // 8 for n in numbers[:2]] for name, numbers in self._entries.items()}
+
+    def agrees_with(self, other: DataLayout) -> bool:
+        """Whether they differ in nothing but spelling, and entries that change no size."""
+        if self.is_big_endian != other.is_big_endian:
+            return False
+        ours, theirs = ({"i1": each._entries["i8"]} | each._entries for each in (self, other))
+        return all(ours[name] == theirs[name] for name in ours.keys() & theirs.keys())
 
     @cached_property
     def _integer_widths(self) -> list[int]:

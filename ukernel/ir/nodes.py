@@ -18,6 +18,7 @@ from ukernel.ir.types import IntegerType, Type, as_signed
 
 NO_PROMISES = Promises()
 _DEFAULT_LAYOUT = DataLayout()
+_REPLACEABLE = {"weak", "linkonce", "common"}
 
 
 @dataclass(eq=False, repr=False)
@@ -297,7 +298,7 @@ class Function:
     @property
     def is_replaceable(self) -> bool:
         """The linker may put other code in its place."""
-        return not {"weak", "linkonce"}.isdisjoint(self.modifiers)
+        return not _REPLACEABLE.isdisjoint(self.modifiers)
 
     @property
     def arguments(self) -> list[Value]:
@@ -321,6 +322,23 @@ class Global:
     modifiers: tuple[str, ...] = ()
     position: Position | None = None
     not_modeled: NotModeled | None = None
+
+    @property
+    def definitive_initializer(self) -> Value | None:
+        """Its initializer, unless the linker or the loader may put something else there."""
+        is_open = {*_REPLACEABLE, "externally_initialized"} & {*self.modifiers}
+        return None if is_open else self.initializer
+
+    def alignment(self, layout: DataLayout) -> int:
+        """Unless one is stated, LLVM gives a variable more than its type needs. Code may count on
+        that only where no other module can supply the definition."""
+        if self.align:
+            return self.align
+        is_open = {"weak_odr", "linkonce_odr", "available_externally", *_REPLACEABLE}
+        if self.initializer is None or is_open & {*self.modifiers}:
+            return layout.align_of(self.type)
+        least = 16 if layout.stored_size_of(self.type) > 16 else 1
+        return max(least, layout.align_of(self.type, preferred=True))
 
 
 @dataclass(eq=False)

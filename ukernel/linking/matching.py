@@ -95,7 +95,7 @@ class Matching:
         sides = [(side, side.globals.get(name)) for side in (self.source, self.target)]
         return all(
             variable
-            and variable.initializer
+            and variable.definitive_initializer
             and (
                 is_only_read(side, name)
                 or (text_of(variable) is not None if variable.is_constant else function.runs_first)

@@ -94,7 +94,7 @@ class Arrangements:
     def _may_be_larger(self, buffer: Buffer) -> bool:
         """Whether the code counts on that, as it does with C's `extern int a[]`."""
         module = self._module
-        if not buffer.symbol or module.globals[buffer.symbol].initializer:
+        if not buffer.symbol or module.globals[buffer.symbol].definitive_initializer:
             return False
         extent, size = self._extents[buffer.name], module.layout.size_of(buffer.type)
         return max(end for _, end in extent.spans) > size or (extent.is_open and not size)

@@ -10,22 +10,25 @@ from collections.abc import Iterator
 from ukernel.analysis.breaches import allowed_access
 from ukernel.analysis.lane_functions import lane_function
 from ukernel.analysis.origins import is_heap_function
+from ukernel.ir.abi import CONVENTION, convention_of, passing
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.launch import LLVM_ATTRIBUTE
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Promise, PromiseList, find
 
 # These steer optimization, code generation or tooling, and promise nothing about an execution.
-_HINTS = """
-    alignstack alwaysinline builtin cold convergent disable_sanitizer_instrumentation
-    fn_ret_thunk_extern hot hybrid_patchable immarg inlinehint inreg jumptable minsize nobuiltin
-    nocf_check nodivergencesource noduplicate noext noimplicitfloat noinline nomerge nonlazybind
-    nooutline noprofile noredzone nosanitize_bounds nosanitize_coverage
-    optdebug optforfuzzing optnone optsize safestack sanitize_address sanitize_alloc_token
-    sanitize_hwaddress sanitize_memory sanitize_memtag sanitize_numerical_stability
-    sanitize_thread sanitize_type shadowcallstack signext skipprofile speculative_load_hardening
-    ssp sspreq sspstrong strictfp uwtable vscale_range zeroext
+HINTS = """
+    alwaysinline builtin cold disable_sanitizer_instrumentation fn_ret_thunk_extern hot
+    hybrid_patchable immarg inlinehint jumptable minsize nobuiltin nocf_check noduplicate noext
+    noimplicitfloat noinline nomerge nonlazybind nooutline noprofile noredzone nosanitize_bounds
+    nosanitize_coverage optdebug optforfuzzing optnone optsize safestack sanitize_address
+    sanitize_alloc_token sanitize_hwaddress sanitize_memory sanitize_memtag
+    sanitize_numerical_stability sanitize_thread sanitize_type shadowcallstack skipprofile
+    speculative_load_hardening ssp sspreq sspstrong uwtable vscale_range
 """
+_OF_CALLS = {CONVENTION, "alignstack", "convergent", "inreg", "signext", "zeroext"}
+# From -fno-builtin. Under it, a call to malloc is no more than a call.
+_NO_BUILTIN = '"no-builtin'
 # Only a function that is merely declared could break these, in ways that we cannot see.
 _ABOUT_THE_UNSEEN = {"nocallback", "nofree", "norecurse", "nosync", "nounwind", "willreturn"}
 _OF_VALUES = """
@@ -38,7 +41,7 @@ _OF_MEMORY = """
 # Nothing that is modeled unwinds.
 _HARMLESS = {"dead_on_unwind"}
 _CHECKED = {"mustprogress", "noreturn", *_OF_VALUES.split(), *_OF_MEMORY.split()}
-_KNOWN = {*_HINTS.split(), *_ABOUT_THE_UNSEEN, *_HARMLESS, *_CHECKED}
+_KNOWN = {*HINTS.split(), *_OF_CALLS, *_ABOUT_THE_UNSEEN, *_HARMLESS, *_CHECKED}
 # These are true of the intrinsics that carry them; of other functions we do not check them.
 _OF_INTRINSICS = {"speculatable", "nocreateundeforpoison"}
 
@@ -47,9 +50,17 @@ def require_known(
     promises: PromiseList, position: Position | None, intrinsic: bool = False
 ) -> None:
     for promise in promises:
-        is_known = promise.name in _KNOWN or LLVM_ATTRIBUTE.fullmatch(promise.name)
+        is_known = promise.name in _KNOWN or promise.name.startswith(_NO_BUILTIN)
+        is_known |= bool(LLVM_ATTRIBUTE.fullmatch(promise.name))
         if not is_known and not (intrinsic and promise.name in _OF_INTRINSICS):
             raise NotModeled(f"the attribute {promise.name} is not modeled here.", position)
+
+
+def require_builtin(call: Op, name: str) -> None:
+    assert call.function is not None
+    for promise in call.function.promises.whole + call.promises.whole:
+        if promise.name in (f'{_NO_BUILTIN}s"', f'{_NO_BUILTIN}-{name}"'):
+            raise NotModeled(f"@{name} under {promise.name} is not modeled.", call.position)
 
 
 def may_write_unseen_memory(promises: PromiseList) -> bool:
@@ -90,18 +101,17 @@ def _about_the_unseen(promises: PromiseList) -> frozenset[Promise]:
 
 
 def changed_convention(source: Function, target: Function) -> str | None:
-    """An attribute that says how a value is passed, and that only one of the two has."""
-    if source.spelling != target.spelling:
+    """What the two say differently about how they are called, if anything."""
+    spellings = {source.spelling or "llvm.func", target.spelling or "llvm.func"}
+    # Any other change of dialect is a lowering, which is free to choose.
+    if len(spellings) > 1:
         return None
-    ours, theirs = (
-        [f.promises.result, *map(f.promises.of_argument, range(len(f.argument_types)))]
-        for f in (source, target)
-    )
-    for one, other in zip(ours, theirs, strict=True):
-        for name in ("byval", "sret", "signext", "zeroext", "inreg"):
-            if find(one, name) != find(other, name):
-                return name
-    return None
+    if convention_of(source) != convention_of(target):
+        return "their calling convention"
+    ours, theirs = (passing(f.promises, f.module.layout) for f in (source, target) if f.module)
+    changed = {name for _, name, _ in ours ^ theirs}
+    changed |= {"kernel"} & ({*source.modifiers} ^ {*target.modifiers})
+    return min(changed, default=None)
 
 
 def calls_in(function: Function) -> Iterator[tuple[Op, Function]]:

@@ -109,7 +109,7 @@ def _variables(entries: Sequence[Function], functions: Sequence[Function]) -> li
         module_functions = [function for function in functions if function.module is module]
         for name, variable in globals_of(module_functions).items():
             is_fixed = variable.is_constant or entries[0].runs_first or is_only_read(module, name)
-            if not (is_fixed and variable.initializer):
+            if not (is_fixed and variable.definitive_initializer):
                 _require_in_each(modules, module, name)
                 object = Variable.of(variable, module).object
                 buffers[name] = Buffer(f"@{name}", variable.type, object.kind, object.align)

@@ -164,7 +164,7 @@ class _Search:
         layout = module_of(user).layout
         if variable := self._global(root):
             # An external array may be longer than it is declared.
-            return layout.size_of(variable.type) if variable.initializer else None
+            return layout.size_of(variable.type) if variable.definitive_initializer else None
         match root.op:
             case Op("alloca", (Constant(count),)) as local:
                 return count * layout.size_of(element_type(local))

@@ -36,6 +36,9 @@ def on_wholes(
 class Flow(ValueFlow):
     """Writes the steps of one function. Turning whole ops into steps is left to a subclass."""
 
+    # Pointers to the constants that may have been merged with others, by name.
+    merged_constants: Mapping[str, Whole] = {}
+
     def goto(self, edge: Edge, *, must_progress: bool = False) -> None:
         self.node.exit = steps.Switch(self.current, (), (self.jump(edge),), (), must_progress)
 

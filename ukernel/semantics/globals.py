@@ -28,7 +28,7 @@ class Variable:
     @staticmethod
     def of(variable: Global, module: Module) -> Variable:
         layout = module.layout
-        align = variable.align or layout.align_of(variable.type, preferred=True)
+        align = variable.alignment(layout)
         kind = Kind.CONSTANT if variable.is_constant else Kind.GLOBAL
         object = Object(f"@{variable.name}", kind, layout.size_of(variable.type), align)
         value = variable.initializer

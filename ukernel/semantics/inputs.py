@@ -37,6 +37,8 @@ class Domain:
     buffers: tuple[Buffer, ...] = ()
     # The string literals that a result may point into.
     strings: tuple[bytes, ...] = ()
+    # If not 0, a behavior shows the address of each new memref that it returns, modulo this.
+    alignment: int = 0
 
     @property
     def is_open(self) -> bool:
@@ -116,7 +118,16 @@ def domain_of(
     parameters = tuple(str(value.name) for value in function.arguments)
     is_chosen = bool(named or excluded)
     strings = () if semantics.undef == "frozen" else returnable_strings(functions)
-    return Domain(tuple(arguments.values()), signed, is_chosen, parameters, tuple(buffers), strings)
+    memory = tuple(buffers), strings, _alignment_at_stake(functions) if target else 0
+    return Domain(tuple(arguments.values()), signed, is_chosen, parameters, *memory)
+
+
+def _alignment_at_stake(functions: Sequence[Function]) -> int:
+    """The largest that an allocation asks for, unless all ask for the same."""
+    ops = (op for function in functions for op in function.body.walk())
+    allocations = (op for op in ops if op.name in ("memref.alloc", "memref.realloc"))
+    asked = {int(str(op.attributes.get("alignment", 1))) for op in allocations}
+    return max(asked) if len(asked) > 1 else 0
 
 
 def _named(choice: InputChoice, names: Collection[str]) -> dict[str, object]:

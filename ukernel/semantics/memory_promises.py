@@ -31,6 +31,7 @@ from ukernel.semantics import formulas, memory, steps
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.merged_constants import choose_addresses
 from ukernel.semantics.objects import ANY, NULL, Kind
 from ukernel.semantics.offsets import advance
 from ukernel.semantics.op_promises import refuse, require_kept
@@ -62,7 +63,8 @@ class MemoryPromises:
         self.overlaps = Overlaps(flow, near)
 
     def on_entry(self) -> None:
-        """Give up where accesses that we cannot watch might go to one object."""
+        """Place the constants, and give up where accesses that we cannot watch might meet."""
+        self.flow.merged_constants = choose_addresses(self.flow, self.origins)
         pairs = {p: c for c in self.far_conflicts for p in meeting_roots(self.origins, c)}
         for (one, other), conflict in pairs.items():
             if one is other:

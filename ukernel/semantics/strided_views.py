@@ -51,13 +51,14 @@ class View:
         sizes: Sequence[Whole],
         kind: Kind = Kind.TENSOR,
         filler: Filler | None = None,
+        align: int = 1,
     ) -> View:
         """New elements, row after row. A size that is poison or negative is UB."""
         for size in sizes:
             flow.require_number(size, f"a size for {flow.op.spelling} is {{}}")
         step = flow.number(memory.layout_of(flow).size_of(element))
         size, *strides = flow.compute(_contiguous, [step, *sizes], I64, *[INDEX] * len(sizes))
-        object, _ = flow.parts(memory.allocate(flow, size, kind, filler=filler))
+        object, _ = flow.parts(memory.allocate(flow, size, kind, align, filler))
         return View(flow, element, object, flow.number(0), sizes, strides)
 
     @staticmethod

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from functools import reduce
 from operator import or_
 
-from ukernel.analysis.pointers import number_in, promised_size
+from ukernel.analysis.pointers import number_in, promised_size, type_in
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.types import I1, POINTER
@@ -87,7 +87,10 @@ def _hold_pointer_to(flow: Flow, pointer: Whole, promises: PromiseList, what: st
             (is_astray,) = flow.compute(_is_astray, [pointer], I1)
             flow.give_up_if(is_astray, "a pointer outside its object is promised not to be null")
         (pointer,) = flow.compute(_not_null, [pointer], POINTER)
-    if (align := number_in(promises, "align")) > 1:
+    align, returned = number_in(promises, "align"), type_in(promises, "sret")
+    if returned and not align:
+        align = layout_of(flow).align_of(returned)
+    if align > 1:
         (pointer,) = flow.compute(_aligned, [pointer], POINTER, align=align)
     for name in sized:
         size = promised_size(tuple(p for p in promises if p.name == name), layout_of(flow))

@@ -3,7 +3,7 @@ source_filename = "count.c"
 target triple = "x86_64-pc-linux-gnu"
 
 $count = comdat any
-@table = private unnamed_addr constant [2 x i8] c"a\00", align 1, !note !9
+@table = private unnamed_addr constant [2 x i8] c"a\00", align 1, !annotation !9
 
 /* The kinds of decoration that compilers put around a function. */
 define linkonce_odr dso_local zeroext i8 @count(i8 noundef %0) local_unnamed_addr #0 comdat align 2 !dbg !4 {
@@ -13,7 +13,7 @@ define linkonce_odr dso_local zeroext i8 @count(i8 noundef %0) local_unnamed_add
 2:                                                ; preds = %2, %1
   %3 = phi i8 [ %0, %1 ], [ %4, %2 ], !dbg !8
   %4 = tail call i8 @llvm.usub.sat.i8(i8 %3, i8 1) #1, !dbg !8, !range !12
-  %5 = icmp eq i8 %4, 0, !note !{!"hello"}
+  %5 = icmp eq i8 %4, 0, !annotation !{!"hello"}
   br i1 %5, label %6, label %2, !prof !13, !llvm.loop !10
 
 6:
@@ -23,7 +23,7 @@ define linkonce_odr dso_local zeroext i8 @count(i8 noundef %0) local_unnamed_add
 declare i8 @llvm.usub.sat.i8(i8, i8) #1
 declare i32 @puts(ptr noundef captures(none)) #1
 
-attributes #0 = { nofree memory(none) uwtable "target-cpu"="x86-64" "flag" }
+attributes #0 = { nofree memory(none) uwtable "target-cpu"="x86-64" "stackrealign" }
 attributes #1 = { nounwind }
 
 !llvm.dbg.cu = !{!0}

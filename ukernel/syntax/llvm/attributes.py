@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from ukernel.ir.abi import CONVENTION
 from ukernel.ir.errors import InvalidProgram, Position, suggestion
 from ukernel.ir.launch import LLVM_ATTRIBUTE
 from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises, find
@@ -14,6 +15,7 @@ from ukernel.ir.types import (
     as_signed,
     element_of,
 )
+from ukernel.syntax import harmless
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attribute_details import DetailReader
 from ukernel.syntax.llvm.lexer import key_of, read_index
@@ -44,12 +46,6 @@ _OLD_LOCATIONS = {
     "inaccessiblememonly": {"inaccessiblemem"},
     "inaccessiblemem_or_argmemonly": {"argmem", "inaccessiblemem"},
 }
-
-_FLOAT_MODES = {'"denormal-fp-math-f32"'} | {
-    f'"{kind}-fp-math"'
-    for kind in ("denormal", "no-nans", "no-infs", "no-signed-zeros", "unsafe", "approx-func")
-}
-_AS_USUAL = {'"false"', '"ieee"', '"ieee,ieee"'}
 
 
 class AttributeReader:
@@ -86,9 +82,9 @@ class AttributeReader:
                 # Where the code lies in memory has no bearing on what it does.
                 tokens.accept("=")
                 read_index(tokens, "an alignment")
-            elif mode := self._float_mode() or self._about_launch():
-                promises.append(Promise(mode))
-            elif not self.skip_string():
+            elif tokens.current.kind == "string":
+                promises += self._string()
+            else:
                 return _settled(_modernized(promises), first)
 
     def of_argument(self, type: Type) -> PromiseList:
@@ -122,7 +118,8 @@ class AttributeReader:
     def _of_value(self, allowed: frozenset[str], noun: str) -> list[_Found]:
         found: list[_Found] = []
         while True:
-            if self.skip_string():
+            if (token := self.tokens.current).kind == "string":
+                found += [(promise, token, None) for promise in self._string()]
                 continue
             if self.tokens.current.text not in keywords.ATTRIBUTES:
                 return found
@@ -135,31 +132,14 @@ class AttributeReader:
             else:
                 found.append((self.details.promise(token.text), token, None))
 
-    def _float_mode(self) -> str | None:
-        """A string attribute that changes what floats do, whole."""
+    def _string(self) -> PromiseList:
+        """`"name"="value"`. One that is not harmless is kept, with all of that as its name."""
         tokens = self.tokens
-        if tokens.current.text not in _FLOAT_MODES or tokens.peek(1).text != "=":
-            return None
-        if (value := tokens.peek(2)).kind != "string" or value.text in _AS_USUAL:
-            return None
-        return "".join(tokens.next().text for _ in range(3))
-
-    def _about_launch(self) -> str | None:
-        """A string attribute that says how large a group of lanes is, whole."""
-        tokens = self.tokens
-        if tokens.current.kind != "string":
-            return None
-        if not LLVM_ATTRIBUTE.fullmatch("".join(tokens.peek(at).text for at in range(3))):
-            return None
-        return "".join(tokens.next().text for _ in range(3))
-
-    def skip_string(self) -> bool:
-        """An attribute such as "target-cpu"="x86-64" speaks only to a code generator."""
-        if not self.tokens.accept_kind("string"):
-            return False
-        if self.tokens.accept("="):
-            self.tokens.expect_kind("string", "a string")
-        return True
+        name = tokens.next().text
+        value = tokens.expect_kind("string", "a string").text if tokens.accept("=") else ""
+        whole = f"{name}={value}" if value else name
+        is_harmless = harmless.is_string_attribute(name[1:-1], value[1:-1])
+        return () if is_harmless and not LLVM_ATTRIBUTE.fullmatch(whole) else (Promise(whole),)
 
 
 # A promise, where it was written, and the type that it names if it is a range.
@@ -168,6 +148,8 @@ _Found = tuple[Promise, Token, Type | None]
 
 def _checked(found: list[_Found], types: Sequence[Type], first: Token) -> PromiseList:
     for promise, token, range_type in found:
+        if token.kind == "string":
+            continue
         if not (_fits(promise.name, types[0]) if types else promise.name in _FIT_VOID):
             message = f"{promise.name} cannot describe {show_result(types)}."
             raise InvalidProgram(message, token.position)
@@ -234,7 +216,8 @@ def check_immediates(promises: Promises, position: Position) -> None:
 
 def show_promises(promises: PromiseList, types: Sequence[Type] = ()) -> list[str]:
     """`types` holds the type of the value that they describe, if they describe one."""
-    return [_show(each, types) for each in promises if each.node is None and each != TAIL]
+    written = (each for each in promises if each.name not in (TAIL.name, CONVENTION))
+    return [_show(each, types) for each in written if each.node is None]
 
 
 def _show(promise: Promise, types: Sequence[Type]) -> str:

@@ -9,7 +9,7 @@ from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.promises import as_tail_call
 from ukernel.ir.registry import Definition, Language, definitions
-from ukernel.ir.rules import require
+from ukernel.ir.rules import require, types_of
 from ukernel.ir.types import POINTER
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.call_forms import Intrinsic
@@ -56,6 +56,7 @@ class BodyReader:
         self.source = OperandReader(context)
         self.scope = self.source.scope
         self.body = Region()
+        self.tail_calls: list[Op] = []
         self.phis: dict[Value, list[Incoming]] = {}
 
     def read(self, parameters: list[Parameter]) -> Region:
@@ -99,6 +100,11 @@ class BodyReader:
     def _finish(self) -> Region:
         self.scope.close()
         connect(self.body, self.phis)
+        has_stack = any(op.name == "alloca" for op in self.body.walk())
+        for op in self.tail_calls:
+            # A callee may also find the way to the caller's stack in a global.
+            if (has_stack and op.name == "call") or POINTER in types_of(op.operands):
+                op.promises = as_tail_call(op.promises)
         for op in self.body.walk():
             if op.name.startswith("lifetime.") and op.operands:
                 fits = op.operands[0].meaning in ("alloca", "poison")
@@ -141,8 +147,8 @@ class BodyReader:
         form: Form = definition.form
         op = block.append(form.read(self.source, definition))
         op.position = position
-        if is_tail and any(operand.type == POINTER for operand in op.operands):
-            op.promises = as_tail_call(op.promises)
+        if is_tail:
+            self.tail_calls.append(op)
         self._name_result(op, name, position)
         self.context.metadata.read_attachments(op, is_call=keyword.text == "call")
 

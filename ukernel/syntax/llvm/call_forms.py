@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
+from ukernel.ir.abi import convention_of_call, set_convention
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.promises import Promise, find
@@ -27,7 +28,6 @@ from ukernel.syntax.llvm.calls import CallSite, check_callee, intrinsic_named, r
 from ukernel.syntax.llvm.constants import show_number
 from ukernel.syntax.llvm.flags import read_fast_math, require_float_result, show_fast_math
 from ukernel.syntax.llvm.forms import Form
-from ukernel.syntax.llvm.headers import convention_of
 from ukernel.syntax.llvm.lexer import name_of, spell_global
 from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.operands import OperandReader
@@ -53,12 +53,16 @@ class Call(Form):
             op.attributes |= flags
             return op
         attributes = {"callee": callee}
-        return Op(definition, site.arguments, site.result_types, attributes, promises=site.promises)
+        op = Op(definition, site.arguments, site.result_types, attributes, promises=site.promises)
+        op.position = site.callee.position
+        if not (function := source.context.functions[callee]).not_modeled:
+            set_convention(op, function, site.convention)
+        return op
 
     def show(self, op: Op, names: Names) -> str:
         name, module = str(op.attributes["callee"]), op.function and op.function.module
         callee = module.functions.get(name) if module else None
-        return _show_call(op, names, name, convention_of(callee) if callee else "ccc")
+        return _show_call(op, names, name, convention_of_call(op, callee))
 
 
 def _show_call(

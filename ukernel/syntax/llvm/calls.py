@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ukernel.ir.abi import convention_named
 from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Value
@@ -15,7 +16,7 @@ from ukernel.ir.types import Type
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.assumptions import Bundle, read_bundle
 from ukernel.syntax.llvm.attributes import check_immediates, check_returned, gather
-from ukernel.syntax.llvm.headers import convention_of, read_convention
+from ukernel.syntax.llvm.headers import read_convention
 from ukernel.syntax.llvm.lexer import name_of
 from ukernel.syntax.llvm.literals import LITERAL_WORDS
 from ukernel.syntax.llvm.operands import ModuleContext, OperandReader
@@ -162,9 +163,8 @@ def check_callee(site: CallSite, context: ModuleContext) -> None:
             if is_intrinsic:
                 raise InvalidProgram(f"{mismatch}.", position)
             raise NotModeled(f"{mismatch}, and such a call is not modeled.", position)
-    if site.convention != ("ccc" if callee is None or is_intrinsic else convention_of(callee)):
-        message = f"a call with another calling convention than @{name} has is not modeled."
-        raise NotModeled(message, position)
+    if is_intrinsic and convention_named(site.convention) != "ccc":
+        raise NotModeled(f"this {site.convention} call to an intrinsic is not modeled.", position)
     if callee is not None and not is_intrinsic:
         _check_attributes(site, callee)
 

@@ -19,13 +19,10 @@ from ukernel.syntax.tokens import Token
 
 _KINDS = ("global", "constant", "alias", "ifunc")
 _NOT_MODELED = {
-    **{
-        linkage: f"the linker decides what a variable with {linkage} linkage holds"
-        for linkage in ("appending", "common", "extern_weak", "linkonce", "weak")
-    },
+    "appending": "the linker joins it with others",
+    "extern_weak": "its address may be null",
     "thread_local": "it is thread-local",
     "addrspace": "it lies in another address space",
-    "externally_initialized": "it is initialized externally",
     "alias": "it is an alias",
     "ifunc": "it is an indirect function",
 }
@@ -72,7 +69,7 @@ class _GlobalReader:
     def _read_definition(self) -> None:
         tokens, variable = self.tokens, self.variable
         modifiers = []
-        for words in (*MODIFIERS, keywords.UNNAMED_ADDRESSES):
+        for words in (*MODIFIERS, keywords.UNNAMED_ADDRESSES, ["externally_initialized"]):
             self._require_modeled()
             if tokens.current.text in words:
                 modifiers.append(tokens.next().text)
@@ -104,16 +101,18 @@ class _GlobalReader:
         while tokens.accept(","):
             if tokens.accept("align"):
                 self.variable.align = read_alignment(tokens)
-            elif tokens.accept_kind("metadata"):
-                self.context.metadata.skip()
+            elif self.context.metadata.skip_attachment():
+                pass
             elif tokens.accept("code_model"):
                 tokens.expect_kind("string", "a name in quotation marks")
             elif tokens.current.text in keywords.SANITIZER_HINTS:
                 tokens.next()
             elif not skip_placement(tokens):
                 raise tokens.expected("a property such as align 4")
-        while tokens.accept_kind("group") or self.context.attributes.skip_string():
-            pass
+        if tokens.current.kind in ("group", "string"):
+            for promise in self.context.attributes.of_function():
+                message = f"the attribute {promise.name} of a variable is not modeled."
+                raise NotModeled(message, self.variable.position)
         require_end(tokens, self.entity)
 
 

@@ -67,10 +67,6 @@ def skip_placement(tokens: Tokens) -> bool:
     return True
 
 
-def convention_of(function: Function) -> str:
-    return next(filter(_is_convention, function.modifiers), "ccc")
-
-
 def _is_convention(text: str) -> bool:
     word = text.partition("(")[0]
     return word in keywords.CALLING_CONVENTIONS or bool(_NUMBERED_CONVENTION.fullmatch(word))
@@ -154,8 +150,8 @@ class HeaderReader:
                 return
 
     def _skip_attachments(self) -> None:
-        while self.tokens.accept_kind("metadata"):
-            self.metadata.skip()
+        while self.metadata.skip_attachment():
+            pass
 
 
 def _check(function: Function, keyword: Token, is_definition: bool) -> None:

@@ -95,11 +95,10 @@ FLOAT_CLASSES = word_set("""
 MEMORY_ACCESSES = word_set("none read readwrite write")
 MEMORY_LOCATIONS = word_set("argmem errnomem inaccessiblemem target_mem0 target_mem1")
 
-# Metadata that makes a promise. Any other kind is a hint or a note, which a pass may drop.
+# The metadata that a load or a store may promise something with.
 PROMISING_METADATA = word_set("""
-    !alias.scope !align !callback !callees !captures !dereferenceable !dereferenceable_or_null
-    !fpmath !invariant.group !invariant.load !llvm.access.group !mmra !noalias !noalias.addrspace
-    !nofpclass !nofree !nonnull !noundef !range
+    !alias.scope !align !dereferenceable !dereferenceable_or_null !invariant.load !noalias
+    !nofpclass !nonnull !noundef
 """)
 
 # What follows "llvm." in the name of an intrinsic, up to the next dot.

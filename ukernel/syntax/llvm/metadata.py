@@ -1,4 +1,4 @@
-"""Reads the metadata on an instruction: keeps what makes a promise, and passes over the rest."""
+"""Reads the metadata on an instruction: keeps what makes a promise, and passes over hints."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import MetadataNode, Promise, find
 from ukernel.ir.types import I64, POINTER, FloatType, IntegerType, as_signed, element_of
+from ukernel.syntax import harmless
 from ukernel.syntax.llvm.keywords import PROMISING_METADATA
 from ukernel.syntax.llvm.lexer import key_of, read_alignment, read_number, read_size
 from ukernel.syntax.llvm.outline import Entity, require_end
@@ -53,6 +54,28 @@ class MetadataReader:
         self.skip()
         require_end(self.tokens, entity)
 
+    def require_harmless_list(self, entity: Entity) -> None:
+        """`!name = !{...}`. It speaks of the whole module."""
+        tokens, name = self.tokens, entity.first
+        if name.text != "!llvm.module.flags":
+            if name.text[1:] not in harmless.NAMED_METADATA:
+                raise NotModeled(f"the metadata {name.text} is not modeled.", name.position)
+            return
+        tokens.rewind(entity.start + len(["!name", "=", "!", "{"]))
+        for _ in tokens.until("}"):
+            with self._inside(tokens.mark()):
+                flag = tokens.peek(len(["i32", "1", ",", "!"]))
+            if flag.text[1:-1] not in harmless.MODULE_FLAGS:
+                raise NotModeled(f"the module flag {flag.text} is not modeled.", flag.position)
+            self.skip()
+
+    def skip_attachment(self) -> bool:
+        """`!kind !0` on a function or a variable, if one is here."""
+        if kind := self.tokens.accept_kind("metadata"):
+            self.skip()
+            _require_harmless(kind)
+        return kind is not None
+
     def skip(self) -> None:
         mark, is_debug_info = self.tokens.mark(), self.tokens.previous.text == "!dbg"
         skip_node(self.tokens)
@@ -73,8 +96,8 @@ class MetadataReader:
                 raise tokens.expected("no more operands")
             kind, node = tokens.next(), tokens.mark()
             self.skip()
-            if op and kind.text == "!llvm.loop" and op.edges:
-                if self._must_progress(node):
+            if kind.text == "!llvm.loop":
+                if op and op.edges and self._must_progress(node):
                     op.attributes["mustprogress"] = True
             elif kind.text == "!range":
                 if not (op and op.results and (is_call or op.name == "load")):
@@ -86,7 +109,7 @@ class MetadataReader:
             elif op and kind.text in ("!tbaa", "!tbaa.struct"):
                 self._read_types(op, is_call, node, kind)
             elif kind.text not in PROMISING_METADATA:
-                continue
+                _require_harmless(kind)
             elif op and op.name in ("load", "store"):
                 self._read_of_access(op, node, kind)
             else:
@@ -195,19 +218,21 @@ class MetadataReader:
         return self._loops[key_of(loop)]
 
     def _lists_progress(self) -> bool:
-        tokens = self.tokens
+        tokens, found = self.tokens, False
         while not tokens.at("}"):
             if tokens.current.kind == "node" or (tokens.at("!") and tokens.peek(1).text == "{"):
                 with self._inside(tokens.mark()) as is_list:
-                    found = is_list and tokens.at("!") and tokens.peek(1).text == MUST_PROGRESS
-                    # A property may carry a value that switches it off.
-                    found = found and tokens.peek(4).text not in ("false", "0")
-                if found:
-                    return True
+                    if is_list and tokens.at("!") and (name := tokens.peek(1)).kind == "string":
+                        if name.text == MUST_PROGRESS:
+                            # A property may carry a value that switches it off.
+                            found |= tokens.peek(4).text not in ("false", "0")
+                        elif name.text[1:-1] not in harmless.LOOP_PROPERTIES:
+                            message = f"the loop property {name.text} is not modeled."
+                            raise NotModeled(message, name.position)
                 skip_node(tokens)
             else:
                 tokens.next()
-        return False
+        return found
 
     def _range(self, node: int, op: Op, kind: Token) -> Promise:
         type, bounds = element_of(op.result.type), []
@@ -230,6 +255,11 @@ class MetadataReader:
                 message = "a !range of several intervals is modeled only on a load."
                 raise NotModeled(message, kind.position)
         return Promise("range", tuple(bounds))
+
+
+def _require_harmless(kind: Token) -> None:
+    if kind.text[1:] not in harmless.METADATA:
+        raise NotModeled(f"the metadata {kind.text} is not modeled.", kind.position)
 
 
 def _are_apart_and_in_order(bounds: list[int], width: int) -> bool:

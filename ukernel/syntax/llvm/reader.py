@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
-from ukernel.ir.layout import DataLayout
+from ukernel.ir.layout import parse_layout
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.registry import Language
+from ukernel.ir.triples import layout_for
+from ukernel.syntax import harmless
 from ukernel.syntax.llvm.attributes import AttributeReader, show_promises
 from ukernel.syntax.llvm.body import BodyReader
 from ukernel.syntax.llvm.calls import intrinsic_named, is_annotation
@@ -22,12 +23,6 @@ from ukernel.syntax.llvm.types import TypeReader
 from ukernel.syntax.snippets import Snippet, add_functions
 from ukernel.syntax.tokens import Token, Tokens
 
-# The entries of a data layout that say how large and how aligned values are.
-_SIZE_ENTRY = re.compile("[ifvap][0-9]*(:|$)")
-_VALID_SIZE_ENTRY = re.compile(
-    "([ifv][1-9][0-9]{0,6}|a0?|p[0-9]{0,8}:[1-9][0-9]{0,6})(:[0-9]{1,5}){1,3}"
-)
-
 
 def read(text: str) -> Module:
     """Raise InvalidProgram if the text is not LLVM IR. Types and dominance are the verifier's.
@@ -35,14 +30,6 @@ def read(text: str) -> Module:
     A function that uses something we do not model has no body, and says why in `not_modeled`.
     """
     return _ModuleReader(Tokens(PATTERN, text)).read()
-
-
-def _layout(string: Token) -> DataLayout:
-    for entry in string.text[1:-1].split("-"):
-        if _SIZE_ENTRY.match(entry) and not _VALID_SIZE_ENTRY.fullmatch(entry):
-            message = f"this data layout has a malformed entry, {entry[:20]!r}."
-            raise InvalidProgram(message, string.position)
-    return DataLayout(string.text[1:-1])
 
 
 class _ModuleReader:
@@ -56,6 +43,7 @@ class _ModuleReader:
         self.context = ModuleContext(tokens, types, attributes, metadata, variables=variables)
         self.headers = HeaderReader(attributes, metadata)
         self.module = Module(Language.LLVM, globals=self.context.globals)
+        self.triple = ""
         # Each definition whose body is still to be read, with the mark where that begins.
         self.bodies: list[tuple[Function, list[Parameter], Entity, int]] = []
 
@@ -66,6 +54,11 @@ class _ModuleReader:
         for entity in self.entities:
             self.tokens.rewind(entity.start)
             self._read_entity(entity)
+        if not self.module.layout.text:
+            self.module.layout = layout_for(self.triple)
+        for entity in self.entities:
+            if entity.kind == "metadata":
+                self.context.metadata.require_harmless_list(entity)
         variables = [entity for entity in self.entities if entity.kind == "global"]
         read_globals(self.context, variables)
         for entity in variables:
@@ -123,8 +116,13 @@ class _ModuleReader:
             tokens.expect("=")
         string = tokens.expect_kind("string", "text in quotation marks")
         require_end(tokens, entity)
+        text = string.text[1:-1]
         if name == "datalayout":
-            self.module.layout = _layout(string)
+            self.module.layout = parse_layout(text, string.position)
+        elif name == "triple":
+            self.triple = text
+        elif name == "asm" and not harmless.is_module_assembly(text):
+            raise NotModeled("inline assembly in a module is not modeled.", string.position)
 
     def _check_type(self, entity: Entity) -> None:
         skip_entity(self.tokens, entity)

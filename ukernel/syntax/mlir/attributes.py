@@ -6,7 +6,7 @@ there, and an attribute that nobody asks for is not modeled. So none is ever ign
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
@@ -224,14 +224,11 @@ class Properties:
                     raise InvalidProgram(f"the attribute {name} takes no value.", token.position)
         return True
 
-    def discard(self, *names: str) -> None:
-        """For hints, which cannot change what a program does."""
-        for name in names:
-            self._entries.pop(name, None)
-
-    def require_understood(self, owner: str) -> None:
-        for token in self:
-            raise NotModeled(f"the attribute {token} of {owner} is not modeled.", token.position)
+    def require_understood(self, owner: str, harmless: Container[str] = ()) -> None:
+        for name, (token, _) in self._entries.items():
+            if name not in harmless:
+                message = f"the attribute {token} of {owner} is not modeled."
+                raise NotModeled(message, token.position)
 
 
 def read_integer(tokens: Tokens, type: IntegerType) -> int:

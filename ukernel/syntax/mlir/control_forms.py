@@ -9,6 +9,7 @@ from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import I1, IntegerType, as_signed
+from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import Properties, show_dictionary
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.functions import read_signature
@@ -16,11 +17,6 @@ from ukernel.syntax.mlir.lexer import read_int64, read_number, read_string, read
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.promises import listed_entries, take_promises, whole_entries
 from ukernel.syntax.mlir.reader import Reader
-
-_LOOP_HINTS = (
-    *("disableNonforced", "distribute", "endLoc", "interleave", "isVectorized", "licm", "peeled"),
-    *("pipeline", "startLoc", "unroll", "unrollAndJam", "unswitch", "vectorize"),
-)
 
 
 class Handover(Form):
@@ -50,11 +46,9 @@ class Branch(Form):
             fields = Properties(reader.values)
             fields.read("<")
             promised = fields.take("mustProgress", reader.values.boolean)
-            fields.discard(*_LOOP_HINTS)
-            fields.require_understood("a loop annotation")
+            fields.require_understood("a loop annotation", harmless.OF_LOOPS)
             return bool(promised)
 
-        draft.properties.discard("branch_weights")
         if draft.properties.take("loop_annotation", must_progress):
             draft.attributes["mustprogress"] = True
 

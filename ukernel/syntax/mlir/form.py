@@ -12,6 +12,7 @@ from ukernel.ir.nodes import NO_PROMISES, Constant, Edge, Op, Region, Value
 from ukernel.ir.promises import Promises
 from ukernel.ir.registry import Definition
 from ukernel.ir.types import INDEX, IntegerType, Type
+from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import Properties
 from ukernel.syntax.mlir.types import show_type
 
@@ -36,6 +37,8 @@ class Draft:
     attributes: dict[str, Hashable] = field(default_factory=dict)
     promises: Promises = NO_PROMISES
     written_unsigned: bool = False
+    # What it became, for the checks that wait until the whole module is read.
+    op: Op = field(init=False)
 
     def invalid(self, complaint: str) -> InvalidProgram:
         return InvalidProgram(f"{self.definition.spelling} {complaint}", self.position)
@@ -48,8 +51,8 @@ class Draft:
         return value
 
     def build(self) -> Op:
-        self.properties.require_understood(self.definition.spelling)
-        op = Op(
+        self.properties.require_understood(self.definition.spelling, harmless.OF_OPS)
+        op = self.op = Op(
             self.definition,
             self.operands,
             self.result_types,

@@ -203,9 +203,6 @@ class Selection(Form):
         draft.operands = reader.resolve(uses, [condition, type, type])
         draft.result_types = [type]
 
-    def complete(self, reader: Reader, draft: Draft) -> None:
-        draft.properties.discard("fastmathFlags")  # They speak only of floats.
-
     def show(self, printer: Printer, op: Op) -> str:
         types = [op.operands[0].type, op.result.type]
         if types[0] == I1 and not self.needs_condition_type:

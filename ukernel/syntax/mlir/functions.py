@@ -12,6 +12,7 @@ from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Promises
 from ukernel.ir.rules import show_types, types_of
 from ukernel.ir.types import INDEX, Type
+from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties, show_dictionary
 from ukernel.syntax.mlir.lexer import read_choice, read_string, read_symbol, show_symbol
 from ukernel.syntax.mlir.promises import (
@@ -31,17 +32,13 @@ LINKAGES = (
     *("appending", "extern_weak", "linkonce_odr", "weak_odr"),
 )
 _VISIBILITIES = ("default", "hidden", "protected")
-_ADDRESS_KINDS = ("", "local_unnamed_addr", "unnamed_addr")
+ADDRESS_KINDS = ("", "local_unnamed_addr", "unnamed_addr")
 CONVENTIONS = ("ccc", "fastcc", "coldcc", "tailcc", "swiftcc", "preserve_mostcc", "preserve_allcc")
 _ATTRIBUTIONS = ("workgroup", "private")
 _GPU_WORDS = (*_ATTRIBUTIONS, "kernel")
 _DEFAULTS = ("", "public", "external", "default", "ccc")
 # Modifiers that MLIR writes among the attributes.
 _MODIFIER_ATTRIBUTES = ("dso_local", "llvm.emit_c_interface")
-_CODE_GENERATOR_HINTS = (
-    *("alignment", "comdat", "frame_pointer", "function_entry_count", "section", "target_cpu"),
-    *("target_features", "tune_cpu", "uwtable_kind"),
-)
 
 
 @dataclass
@@ -111,10 +108,6 @@ def take_convention(reader: Reader, properties: Properties) -> str | None:
     return properties.take("CConv", read)
 
 
-def convention_of(function: Function) -> str:
-    return next((word for word in function.modifiers if word in CONVENTIONS), "ccc")
-
-
 def read_function(reader: Reader) -> Function:
     start = reader.tokens.next()
     function = Function("", position=start.position, spelling=start.text.strip('"'))
@@ -136,7 +129,7 @@ def read_function(reader: Reader) -> Function:
 def _read_custom(reader: Reader, function: Function, properties: Properties) -> None:
     tokens = reader.tokens
     is_llvm = function.spelling == "llvm.func"
-    choices = [LINKAGES, _VISIBILITIES, _ADDRESS_KINDS[1:]] if is_llvm else [_SYMBOL_VISIBILITIES]
+    choices = [LINKAGES, _VISIBILITIES, ADDRESS_KINDS[1:]] if is_llvm else [_SYMBOL_VISIBILITIES]
     modifiers = [tokens.next().text for words in choices if tokens.current.text in words]
     if is_llvm:
         modifiers.append(read_convention(reader))
@@ -226,7 +219,7 @@ def _complete_header(
         found = [
             properties.take("linkage", lambda: values.tagged("#llvm.linkage", LINKAGES)),
             properties.take("visibility_", lambda: values.numbered(_VISIBILITIES, "a visibility")),
-            properties.take("unnamed_addr", lambda: values.numbered(_ADDRESS_KINDS, "this")),
+            properties.take("unnamed_addr", lambda: values.numbered(ADDRESS_KINDS, "this")),
             take_convention(reader, properties),
         ]
         modifiers += filter(None, found)
@@ -249,8 +242,7 @@ def _complete_header(
     function.argument_types = signature.argument_types
     function.result_types = signature.result_types
     function.promises = signature.take_promises(properties)
-    properties.discard(*_CODE_GENERATOR_HINTS)
-    properties.require_understood(show_symbol(function.name))
+    properties.require_understood(show_symbol(function.name), harmless.OF_FUNCTIONS)
 
 
 def _check(function: Function) -> None:

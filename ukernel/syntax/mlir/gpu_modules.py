@@ -5,6 +5,7 @@ from __future__ import annotations
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Function
 from ukernel.ir.rules import require
+from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.control_forms import callee_of
 from ukernel.syntax.mlir.functions import open_generic
@@ -17,9 +18,19 @@ def read_header(values: AttributeReader) -> tuple[str, int | None]:
     start, body = tokens.next(), None
 
     def read_targets() -> str:
-        mark = tokens.mark()
-        tokens.skip_group()
-        return tokens.text_since(mark)
+        return f"[{', '.join(tokens.bracketed('[', read_target))}]"
+
+    def read_target() -> str:
+        with values.visiting(values.skip()):
+            mark, name, fields = tokens.mark(), tokens.next(), Properties(values)
+            if name.text in ("#nvvm.target", "#rocdl.target") and tokens.at("<"):
+                fields.read("<")
+            elif name.text == "#spirv.target_env":
+                tokens.skip_group()
+            elif name.text not in ("#nvvm.target", "#rocdl.target"):
+                raise NotModeled(f"the target {name} is not modeled.", name.position)
+            fields.require_understood(name.text, harmless.OF_GPU_TARGETS)
+            return tokens.text_since(mark)
 
     if start.kind == "string":
         body = open_generic(values, properties)

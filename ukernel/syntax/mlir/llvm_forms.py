@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ukernel.ir.abi import convention_of_call, set_convention
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.promises import as_tail_call
@@ -23,7 +24,7 @@ from ukernel.ir.types import (
 from ukernel.syntax.mlir.control_forms import Call, Handover, callee_of
 from ukernel.syntax.mlir.float_forms import FLAGS, read_fast_math
 from ukernel.syntax.mlir.form import Draft, Form
-from ukernel.syntax.mlir.functions import convention_of, read_convention, take_convention
+from ukernel.syntax.mlir.functions import read_convention, take_convention
 from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.mlir.literals import Literal, read_literal, show_literal
 from ukernel.syntax.mlir.printer import Printer
@@ -208,7 +209,7 @@ class LlvmReturn(Handover):
 
 
 class LlvmCall(Call):
-    """`fastcc tail @f(%a) : (i8) -> i8`. It is printed with its callee's calling convention."""
+    """`fastcc tail @f(%a) : (i8) -> i8`."""
 
     def read(self, reader: Reader, draft: Draft) -> None:
         tokens = reader.tokens
@@ -240,7 +241,6 @@ class LlvmCall(Call):
 
     def complete(self, reader: Reader, draft: Draft) -> None:
         refuse_fast_math(reader, draft)
-        draft.properties.discard("branch_weights")
 
     def _take_tail_kind(self, draft: Draft, kind: str | None) -> None:
         if kind == "musttail":
@@ -251,15 +251,13 @@ class LlvmCall(Call):
     def _check_convention_later(self, reader: Reader, draft: Draft, convention: str) -> None:
         def check(module: Module) -> None:
             callee = module.functions.get(str(draft.attributes["callee"]))
-            if callee and not callee.not_modeled and convention_of(callee) != convention:
-                message = "a call by another convention than its callee's is not modeled."
-                raise NotModeled(message, draft.position)
+            if callee and not callee.not_modeled:
+                set_convention(draft.op, callee, convention)
 
         reader.later.append(check)
 
     def show(self, printer: Printer, op: Op) -> str:
-        callee = callee_of(op)
-        convention = convention_of(callee) if callee else "ccc"
+        convention = convention_of_call(op, callee_of(op))
         words = [op.spelling] if convention == "ccc" else [op.spelling, convention]
         arguments = ", ".join(
             show_promised_type(operand.type, op.promises.of_argument(index))

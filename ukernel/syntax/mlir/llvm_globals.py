@@ -7,8 +7,9 @@ from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Global, Op
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import I8, ArrayType, Type
+from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
-from ukernel.syntax.mlir.functions import LINKAGES, open_generic
+from ukernel.syntax.mlir.functions import ADDRESS_KINDS, LINKAGES, open_generic
 from ukernel.syntax.mlir.lexer import read_string, read_symbol
 from ukernel.syntax.mlir.literals import Literal, read_literal
 from ukernel.syntax.mlir.llvm_forms import value_as
@@ -69,8 +70,8 @@ def _read_generic(values: AttributeReader, found: Global, properties: Properties
         if tokens.peek(1).text != "}":
             raise _computed(found)
     found.type, found.is_constant = type, properties.take_flag("constant")
-    address = properties.take("unnamed_addr", values.number)
-    found.modifiers = (linkage, "unnamed_addr") if address and address.unsigned else (linkage,)
+    address = properties.take("unnamed_addr", lambda: values.numbered(ADDRESS_KINDS, "this"))
+    found.modifiers = (linkage, address) if address else (linkage,)
     return properties.take("value", lambda: _read_value(values))
 
 
@@ -97,11 +98,14 @@ def _complete(
         if align.unsigned.bit_count() != 1:
             raise InvalidProgram("an alignment must be a power of two.", found.position)
         found.align = align.unsigned
-    properties.discard("comdat", "dbg_exprs", "dso_local", "section", "visibility_")
-    properties.require_understood(f"@{found.name}")
+    if properties.take_flag("externally_initialized"):
+        found.modifiers += ("externally_initialized",)
+    properties.require_understood(f"@{found.name}", harmless.OF_GLOBALS)
+    for linkage in {"appending", "extern_weak"} & {*found.modifiers}:
+        raise NotModeled(f"a global with {linkage} linkage is not modeled.", found.position)
     ops = definitions(Language.MLIR)
     if value is not None:
         attributes = {"value": value_as(value, found.type, found.position)}
         found.initializer = Op(ops["llvm.mlir.constant"], (), [found.type], attributes).result
-    elif set(found.modifiers) & set(LINKAGES) - {"external", "extern_weak"}:
+    elif set(found.modifiers) & set(LINKAGES) - {"external"}:
         found.initializer = Op(ops["llvm.mlir.undef"], (), [found.type]).result

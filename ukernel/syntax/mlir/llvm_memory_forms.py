@@ -99,7 +99,6 @@ class _Access(Form):
             draft.attributes["volatile"] = True
         if (ordering := draft.properties.take("ordering", reader.values.number)) and ordering[0]:
             raise NotModeled("an atomic access is not modeled.", draft.position)
-        draft.properties.discard("nontemporal")
 
     def show_operands(self, printer: Printer, op: Op) -> str:
         return " ".join([op.spelling, *op.flags, printer.values(op.operands)])

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Module, Region
 from ukernel.ir.registry import Language, definitions
+from ukernel.syntax import harmless
 from ukernel.syntax.mlir import gpu_modules, spirv_modules
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import GLOBALS, is_real_op
 from ukernel.syntax.mlir.functions import FUNCTION_OPS, open_generic, read_function, skip_function
+from ukernel.syntax.mlir.layouts import StatedLayout
 from ukernel.syntax.mlir.lexer import PATTERN, read_string, read_symbol, show_symbol
 from ukernel.syntax.mlir.llvm_globals import read_global
 from ukernel.syntax.mlir.older import respell
-from ukernel.syntax.mlir.reader import Reader
+from ukernel.syntax.mlir.reader import MAX_DEPTH, Reader
 from ukernel.syntax.mlir.types import TypeReader
 from ukernel.syntax.snippets import add_functions
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
@@ -33,6 +33,7 @@ class _ModuleReader:
         respell(self.tokens)
         self.values = AttributeReader(self.tokens, TypeReader(self.tokens))
         self.module = Module(Language.MLIR)
+        self.stated = StatedLayout(self.values)
         self.readers: dict[Function, Reader] = {}
         # The text of each alias with its tokens, and the tokens of all the text that we keep.
         self.aliases: dict[str, tuple[str, list[Token]]] = {}
@@ -41,6 +42,7 @@ class _ModuleReader:
         self.in_spirv_module: list[Function] | None = None
         # The header of the gpu.module that is being read.
         self.container = ""
+        self.depth = 0
 
     def read(self) -> Module:
         tokens = self.tokens
@@ -120,13 +122,13 @@ class _ModuleReader:
             name = properties.take("sym_name", lambda: read_string(tokens))
             self.keep_header(name, properties)
             with self.values.visiting(body):
-                self.items()
+                self.items(may_nest=True)
                 tokens.expect(")")
         else:
             name = read_symbol(tokens) if tokens.current.kind == "symbol" else None
             properties.read_after_keyword()
             self.keep_header(name, properties)
-            self.items()
+            self.items(may_nest=True)
         self.values.skip_location()
 
     def spirv_wrapper(self) -> None:
@@ -166,21 +168,33 @@ class _ModuleReader:
             words.append(f"attributes {{{', '.join(entries)}}}")
         if len(words) > 1:
             self.module.other_text.append(" ".join(words))
-        properties.take("dlti.dl_spec", self.check_index_width)
+        self.stated.take(properties)
+        self.module.layout = self.stated.layout
+        if self.module.layout.index_width != 64:
+            raise NotModeled(
+                "an index of other than 64 bits is not modeled.", self.tokens.previous.position
+            )
+        properties.take("llvm.module_asm", self.require_harmless_assembly)
+        properties.require_understood("a module", harmless.OF_MODULES)
 
-    def check_index_width(self) -> None:
-        tokens, start = self.tokens, self.tokens.mark()
-        self.values.skip()
-        layout = [token for token in tokens.since(start) if token.text not in ("=", ",")]
-        for key, width in pairwise(layout):
-            if key.text == "index" and width.kind == "number" and width.text != "64":
-                raise NotModeled("an index of other than 64 bits is not modeled.", key.position)
+    def require_harmless_assembly(self) -> None:
+        tokens, position = self.tokens, self.tokens.current.position
+        lines = tokens.bracketed("[", lambda: read_string(tokens))
+        if not all(map(harmless.is_module_assembly, lines)):
+            raise NotModeled("inline assembly in a module is not modeled.", position)
 
-    def items(self) -> None:
+    def items(self, may_nest: bool = False) -> None:
+        """A module may hold another, if it holds nothing else."""
         tokens = self.tokens
         opening = tokens.expect("{")
         if tokens.accept_kind("label"):
             tokens.expect(":")
+        if may_nest and (inner := tokens.current).text.strip('"') in _MODULE_OPS:
+            self.depth += 1
+            if self.depth < MAX_DEPTH:
+                self.wrapper()
+            if not tokens.at("}") and not tokens.at_end:
+                raise NotModeled("more than one module is not modeled.", inner.position)
         while not tokens.accept("}"):
             if tokens.at_end:
                 raise InvalidProgram("this '{' is never closed.", opening.position)
@@ -246,7 +260,22 @@ class _ModuleReader:
                 tokens.skip_group()
             else:
                 tokens.next()
+        self.require_harmless(tokens.since(start))
         self.keep(start)
+
+    def require_harmless(self, item: list[Token]) -> None:
+        """What stands beside the functions, and may bear on them though none of them names it."""
+        item = self.with_aliases(item)
+        for at, token in enumerate(item):
+            before = [each.text for each in item[max(at - 4, 0) : at]]
+            name = token.text.strip('"')
+            if before[:1] == ["#llvm.mlir.module_flag"] and name not in harmless.MODULE_FLAGS:
+                raise NotModeled(f"the module flag {token.text} is not modeled.", token.position)
+            is_mode = before[-2:] == ["#spirv.execution_mode", "<"] or (
+                before[:1] == ["spirv.ExecutionMode"] and token.kind == "string"
+            )
+            if is_mode and name not in harmless.EXECUTION_MODES:
+                raise NotModeled(f"the execution mode {name} is not modeled.", token.position)
 
     def at_item(self) -> bool:
         token = self.tokens.current
@@ -259,14 +288,18 @@ class _ModuleReader:
         self.module.other_text.append(self.tokens.text_since(start))
         self.kept_tokens += self.tokens.since(start)
 
+    def with_aliases(self, tokens: list[Token]) -> list[Token]:
+        """These tokens, and then those that define the aliases among them."""
+        found, seen = list(tokens), set()
+        for token in found:
+            if token.text in self.aliases and token.text not in seen:
+                seen.add(token.text)
+                found += self.aliases[token.text][1]
+        return found
+
     def keep_aliases(self) -> None:
         """Keep the aliases that the text we keep refers to."""
-        needed, waiting = set(), self.kept_tokens
-        while waiting:
-            name = waiting.pop().text
-            if name in self.aliases and name not in needed:
-                needed.add(name)
-                waiting += self.aliases[name][1]
+        needed = {token.text for token in self.with_aliases(self.kept_tokens)}
         texts = [text for name, (text, _) in self.aliases.items() if name in needed]
         self.module.other_text[:0] = texts
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from ukernel.ir.abi import CONVENTION
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises
 from ukernel.ir.types import POINTER, IntegerType, Type, as_signed, element_of
+from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties, show_dictionary
 from ukernel.syntax.mlir.lexer import quote, read_choice, read_number, read_string
 from ukernel.syntax.mlir.types import show_type
@@ -138,17 +140,17 @@ def _read_passthrough(values: AttributeReader) -> list[str]:
     for _ in tokens.until("]"):
         start = tokens.current
         has_value = tokens.accept("[")
-        name = read_string(tokens)
+        name, value = read_string(tokens), ""
         if has_value:
             tokens.expect(",")
-            read_string(tokens)
+            value = read_string(tokens)
             tokens.expect("]")
-        # An attribute with a dash, such as "no-trapping-math", speaks only to a code generator.
-        if "-" in name:
+        if harmless.is_string_attribute(name, value):
             continue
         if has_value or _OLD_MEMORY.fullmatch(name):
             raise NotModeled(f"{quote(name)} in passthrough is not modeled.", start.position)
-        names.append(name)
+        # No keyword of LLVM has a dash, so that is a string attribute.
+        names.append(quote(name) if "-" in name else name)
     return names
 
 
@@ -205,8 +207,8 @@ def whole_entries(promises: PromiseList) -> list[str]:
             entries.append(_FLAGS[promise.name])
         elif promise.name == "memory":
             entries.append(f"memory_effects = {_show_memory(str(promise.detail))}")
-        elif promise != TAIL:
-            passed_through.append(quote(promise.name))
+        elif promise.name not in (TAIL.name, CONVENTION):
+            passed_through.append(promise.name if promise.name[0] == '"' else quote(promise.name))
     if passed_through:
         entries.append(f"passthrough = [{', '.join(passed_through)}]")
     return sorted(entries)

@@ -202,9 +202,6 @@ class Access(Form):
         elif isinstance(type, TensorType):
             draft.result_types = [type]
 
-    def complete(self, reader: Reader, draft: Draft) -> None:
-        draft.properties.discard("nontemporal")
-
     def show(self, printer: Printer, op: Op) -> str:
         whole, *indices = op.operands[bool(self.link) :]
         element = printer.value(op.operands[0]) + self.link if self.link else ""

@@ -9,6 +9,7 @@ from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.registry import dialect_of
 from ukernel.ir.spirv_types import MarkedInteger, SpirvPointer, types_within
 from ukernel.ir.types import FloatType, Type, VectorType
+from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.functions import open_generic, read_signature
 from ukernel.syntax.mlir.lexer import quote, read_choice, read_string, read_symbol, show_symbol
@@ -63,6 +64,7 @@ def read_module_header(values: AttributeReader) -> tuple[str, list[Token], int |
         *models,
         requires and f"requires {requires}",
     ]
+    properties.require_understood("spirv.module", harmless.OF_MODULES)
     if entries := list(properties.as_written()):
         words.append(f"attributes {{{', '.join(text for text, _ in entries)}}}")
         quoted += (token for _, written in entries for token in written)

@@ -20,17 +20,11 @@ from ukernel.ir.spirv_types import (
     types_within,
 )
 from ukernel.ir.types import I1, IntegerType, Type, VectorType, leaf_types, parts_of
+from ukernel.syntax import harmless
 from ukernel.syntax.spirv.instructions import Instruction, Operands
 from ukernel.syntax.tokens import Token
 from ukernel.syntax.type_limits import MAX_NESTING, too_large
 
-# They say how to run or debug the module, which changes nothing that a function computes.
-_REMARKS = """OpCapability OpExtension OpExtInstImport OpMemoryModel OpSource OpSourceContinued
-    OpSourceExtension OpString OpMemberName OpModuleProcessed OpLine OpNoLine OpNop"""
-_HARMLESS_MODES = """LocalSize LocalSizeId LocalSizeHint LocalSizeHintId OriginUpperLeft
-    OriginLowerLeft DepthReplacing EarlyFragmentTests VecTypeHint ContractionOff SubgroupSize"""
-# A function's own variables have no layout that anyone could observe.
-_HARMLESS_DECORATIONS = ("Offset", "ArrayStride", "Block", "BufferBlock", "LinkageAttributes")
 _DECLARING = (
     "OpType",
     "OpConstant",
@@ -88,17 +82,19 @@ class Declarations:
             self.entry_points[title] = id.text
         elif name in ("OpExecutionMode", "OpExecutionModeId"):
             operands.id()
-            if (mode := operands.word("a mode, such as LocalSize")) not in _HARMLESS_MODES.split():
+            if (mode := operands.word("a mode, such as LocalSize")) not in harmless.EXECUTION_MODES:
                 raise instruction.not_modeled(mode[:60])
         elif name in _DECORATING + _DECORATING_MEMBERS:
             id = operands.id()
             if name in _DECORATING_MEMBERS:
                 operands.number()
             decoration = operands.word("a decoration, such as NoSignedWrap")
-            self._decorations[id.text].append((decoration, instruction))
             if decoration == "LinkageAttributes":
                 self.link_names[id.text] = operands.string()
-        elif name not in _REMARKS.split() and not name.startswith(_DECLARING):
+                if (decoration := operands.word("a linkage, such as Export")) in harmless.LINKAGES:
+                    return
+            self._decorations[id.text].append((decoration, instruction))
+        elif name not in harmless.INSTRUCTIONS and not name.startswith(_DECLARING):
             raise instruction.not_modeled("outside a function")
 
     def definer(self, id: Token) -> Instruction:
@@ -107,7 +103,7 @@ class Declarations:
     def decorations(self, id: Token, *understood: str) -> set[str]:
         """Those of `understood` that the id has. Any other that could matter is not modeled."""
         for decoration, instruction in self._decorations[id.text]:
-            if decoration not in understood + _HARMLESS_DECORATIONS:
+            if decoration not in understood and decoration not in harmless.DECORATIONS:
                 message = f"{decoration[:60]} on {self.definer(id).name} is not modeled."
                 raise NotModeled(message + suggestion(decoration, understood), instruction.position)
         return {decoration for decoration, _ in self._decorations[id.text]} & {*understood}

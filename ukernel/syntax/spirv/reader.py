@@ -14,6 +14,7 @@ from ukernel.ir.nodes import Block, Constant, Edge, Function, Module, Op, Region
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import show_types, types_of
 from ukernel.ir.types import IntegerType
+from ukernel.syntax import harmless
 from ukernel.syntax.spirv import forms
 from ukernel.syntax.spirv.declarations import Declarations
 from ukernel.syntax.spirv.instructions import Instruction, Operands, split
@@ -28,8 +29,8 @@ DECORATIONS = {"nsw": "NoSignedWrap", "nuw": "NoUnsignedWrap"}
 _DEBUG_INFO = ("OpLine", "OpNoLine", "OpNop")
 _NO_VALUES = ("OpLabel", "OpString", "OpFunction", "OpExtInstImport")
 _MERGES = {
-    "OpSelectionMerge": (1, ("Flatten", "DontFlatten")),
-    "OpLoopMerge": (2, ("Unroll", "DontUnroll")),
+    "OpSelectionMerge": (1, harmless.SELECTION_CONTROLS.patterns),
+    "OpLoopMerge": (2, harmless.LOOP_CONTROLS.patterns),
 }
 
 
