@@ -4,7 +4,7 @@ A program works on three variables of four bits: a, b and the argument x. It is 
 which is written as LLVM IR, or a tree of ifs and loops, which is written as MLIR.
 """
 
-from itertools import count
+from itertools import count, groupby
 from random import Random
 
 import networkx
@@ -90,8 +90,9 @@ def random_tree(seed, rare=0.06):
 class Simulator:
     """One execution. `picks` says what each freeze gives; more are 0."""
 
-    def __init__(self, lanes, x, picks):
-        self.lanes = [{"a": n, "b": x, "x": x, "id": n, "fuel": 3} for n in range(lanes)]
+    def __init__(self, lanes, x, picks, subgroup, ids):
+        self.lanes = [{"a": n % 16, "b": x, "x": x, "id": n % 16, "fuel": 3} for n in ids]
+        self.subgroup = subgroup
         self.events = [[] for _ in range(lanes)]
         self.picks, self.picked = picks, 0
 
@@ -110,6 +111,10 @@ class Simulator:
         kind, *rest = statement
         if kind == "barrier" and len(here) < len(self.lanes):
             raise GroupUB
+        for _, lanes in groupby(here, lambda lane: lane // self.subgroup):
+            self.step_of_subgroup(kind, rest, list(lanes))
+
+    def step_of_subgroup(self, kind, rest, here):
         if kind in ("reduce", "ballot"):
             values = [self.get(lane, rest[1]) for lane in here]
             if POISON in values:
@@ -117,9 +122,8 @@ class Simulator:
             elif kind == "reduce":
                 result = REDUCE[rest[2]](values)
             else:
-                result = (
-                    sum((value & 1) << lane for lane, value in zip(here, values, strict=True)) % 16
-                )
+                votes = zip(here, values, strict=True)
+                result = sum((value & 1) << lane % self.subgroup for lane, value in votes) % 16
         for lane in here if rest else ():
             own = self.lanes[lane]
             if kind == "print":
@@ -179,14 +183,29 @@ class Simulator:
             stack.append((block["to"][0], after[at], yes))
 
 
-def simulate(program, lanes, x):
+def places(block, subgroup):
+    """For each of MLIR's ways to ask where a lane is, what each lane of a block is told."""
+    x, y, z = block
+    threads = [(i, j, k) for k in range(z) for j in range(y) for i in range(x)]
+    subgroups = [threads[at : at + subgroup] for at in range(0, len(threads), subgroup)]
+    return {
+        "gpu.lane_id": [lane for each in subgroups for lane in range(len(each))],
+        "gpu.subgroup_id : index": [at for at, each in enumerate(subgroups) for _ in each],
+        "gpu.num_subgroups : index": [len(subgroups)] * len(threads),
+        "gpu.subgroup_size : index": [subgroup] * len(threads),
+        **{f"gpu.thread_id {d}": [t[at] for t in threads] for at, d in enumerate("xyz")},
+        **{f"gpu.block_dim {d}": [block[at]] * len(threads) for at, d in enumerate("xyz")},
+    }
+
+
+def simulate(program, lanes, x, subgroup=None, ids=None):
     """Each behavior as "UB" or as each lane's events and result; None if there are very many."""
     found, pending = set(), [()]
     for _ in range(300):
         if not pending:
             return found
         picks = pending.pop()
-        simulator = Simulator(lanes, x, picks)
+        simulator = Simulator(lanes, x, picks, subgroup or lanes, ids or range(lanes))
         try:
             if isinstance(program, dict):
                 simulator.graph(program)
@@ -272,7 +291,7 @@ def as_llvm(blocks, argument="i4 %x"):
     return "\n".join([*text, "}"])
 
 
-def as_mlir(tree, argument="%x: i4"):
+def as_mlir(tree, argument="%x: i4", place="gpu.lane_id"):
     names, lines = count(), []
 
     def new(text, results=1):
@@ -315,8 +334,8 @@ def as_mlir(tree, argument="%x: i4"):
                 how = rest[2].replace("umax", "maxui")
                 now[rest[0]] = new(f"gpu.subgroup_reduce {how} {get(rest[1])} : (i4) -> i4")
             elif kind == "ballot":
-                votes = new(f"rocdl.ballot {new(f'arith.trunci {get(rest[1])} : i4 to i1')} : i32")
-                now[rest[0]] = new(f"arith.trunci {votes} : i32 to i4")
+                votes = new(f"rocdl.ballot {new(f'arith.trunci {get(rest[1])} : i4 to i1')} : i64")
+                now[rest[0]] = new(f"arith.trunci {votes} : i64 to i4")
             else:
                 name = f"{rest[2]}i" if rest[2:] else "divui"
                 now[rest[0]] = new(f"arith.{name} {now[rest[0]]}, {get(rest[1])} : i4")
@@ -327,7 +346,7 @@ def as_mlir(tree, argument="%x: i4"):
 
     lines += ["func.func private @print(i4)", f"func.func @f({argument}) -> i4 {{"]
     lines += [f"%c{number} = arith.constant {number} : i4" for number in range(5)]
-    lines += ["%lane = gpu.lane_id", "%id = arith.index_castui %lane : index to i4"]
+    lines += [f"%lane = {place}", "%id = arith.index_castui %lane : index to i4"]
     end = write(tree, {"a": "%id", "b": "%x"})
     result = new(f"arith.xori {end['a']}, {end['b']} : i4")
     return "\n".join([*lines, f"return {result} : i4", "}"])

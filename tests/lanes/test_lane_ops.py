@@ -59,10 +59,12 @@ RESULTS = {
     reduce("and %id cluster(size = 2, stride = 2)"): "0 | 1 | 0 | 1",
     in_odd_lanes("%t = gpu.subgroup_reduce mul %id : (i8) -> i8"): "0 | 3 | 2 | 3",
     shuffle("xor %id, %w1, %w4"): "1 | 0 | 3 | 2",
-    shuffle("xor %id, %w2, %w32"): "2 | 3 | 0 | 1",
+    shuffle("xor %id, %w2, %w4"): "2 | 3 | 0 | 1",
     shuffle("idx %id, %w2, %w4"): "2 | 2 | 2 | 2",
     shuffle("up %id, %w1, %w4"): "poison | 0 | 1 | 2",
-    shuffle("down %id, %w1, %w2"): "1 | poison | poison | poison",
+    shuffle("down %id, %w1, %w4"): "1 | 2 | 3 | poison",
+    "%s, %b = gpu.shuffle down %id, %w1, %w2 : i8\n%r = arith.extui %b : i1 to i8": "1 | 0 | 0 | 0",
+    "%s, %b = gpu.shuffle xor %id, %w2, %w2 : i8\n%r = arith.extui %b : i1 to i8": "1 | 1 | 0 | 0",
     "%s, %b = gpu.shuffle down %id, %w1, %w4 : i8\n%r = arith.extui %b : i1 to i8": "1 | 1 | 1 | 0",
     "%t = rocdl.ballot %odd : i32\n%r = arith.trunci %t : i32 to i8": "10 | 10 | 10 | 10",
 }
@@ -71,8 +73,18 @@ RESULTS = {
 @each_engine
 @pytest.mark.parametrize("body", RESULTS)
 def test_what_each_lane_returns(body, engine):
-    (behavior,) = told(mlir(body), engine)
+    (behavior,) = told(mlir(body), engine, "lanes=4")
     assert behavior.startswith(f"returns ({RESULTS[body]})")
+
+
+@each_engine
+@pytest.mark.parametrize("mode", ["xor", "up", "down", "idx"])
+def test_a_lane_beyond_a_shuffles_width_gets_some_number(mode, engine):
+    body = f"""%zero = arith.constant 0 : i32
+    %r, %valid = gpu.shuffle {mode} %odd, %zero, %w2 : i1"""
+    behaviors = ukernel.parse(mlir(body, "i1")).behaviors(engine=engine, semantics="lanes=3")[()]
+    assert behaviors.is_exact and behaviors.count == 2
+    assert not any(isinstance(s, ukernel.Poison) for b in behaviors for s in b.ending.values[0])
 
 
 @each_engine
@@ -97,7 +109,7 @@ def test_floats_and_vectors_are_reduced_element_by_element(engine):
          "lane 1 came to a uniform reduction without lane 0"),
         ("scf.if %odd { %t:2 = gpu.shuffle xor %id, %w2, %w4 : i8 }", 4, "lane 0 is within"),
         ("%w = arith.extui %v : i8 to i32\n%t:2 = gpu.shuffle up %v, %w1, %w : i8", 4, "disagree"),
-        ("%t = gpu.lane_id upper_bound 4", 5, "the group has 5 lanes, but the upper bound is 4"),
+        ("%t = gpu.lane_id upper_bound 4", 5, "the subgroup has 5 lanes, but the upper bound is 4"),
         ("%t = arith.divui %one, %v : i8", 4, "division by zero"),
     ],
 )  # fmt: skip
@@ -129,7 +141,7 @@ def test_calls_in_llvm_ir_see_the_lanes_that_came(body, result, engine):
     text = f"""%n = call i32 @llvm.amdgcn.workitem.id.x()
     br i1 %odd, label %yes, label %no\nyes:\n{body}\nret i32 %r\nno:\nret i32 0"""
     program = ukernel.parse(llvm(text, "i32 @f()", more))["f"]
-    (behavior,) = program.behaviors(engine=engine)[()]
+    (behavior,) = program.behaviors(engine=engine, semantics="lanes=4")[()]
     assert str(behavior).startswith(f"returns (0 | {result} | 0 | {result})")
 
 
@@ -179,7 +191,7 @@ def test_the_order_among_lanes_does_not_matter(source, target, expected, engine)
 def test_if_one_side_has_lanes_both_do(engine):
     alone = "define i4 @f() {\nret i4 6\n}"
     summed = llvm("%r = call i4 @subgroup_add(i4 %id)\nret i4 %r")
-    assert verdict(alone, summed, engine).verdict == "refines"
+    assert verdict(alone, summed, engine, semantics="lanes=4").verdict == "refines"
     assert verdict(summed, alone, engine, semantics="lanes=5").verdict == "wrong"
     assert told(alone, engine, "lanes=8") == ["returns 6"]
     with pytest.raises(ukernel.InvalidRequest, match="same number of lanes"):
@@ -261,7 +273,7 @@ def test_a_race_is_found_just_in_the_executions_that_have_it(body, races, engine
 OPEN = {
     "lanes 0 and 1 race for m": rotation(""),
     "only some lanes stop": mlir('cf.assert %odd, "even"\n%r = arith.addi %id, %id : i8'),
-    "beyond the group's 4 lanes": mlir(shuffle("down %id, %w1, %w32")),
+    "wider than the subgroup's 4 lanes": mlir(shuffle("down %id, %w1, %w32")),
     "spans more than": mlir(reduce("add %id cluster(size = 8)")),
     "gpu.block_id is not modeled": mlir("%b = gpu.block_id x\n" + reduce("add %id")),
     "around a loop|may run more than": llvm(
@@ -292,7 +304,7 @@ OPEN = {
 @each_engine
 @pytest.mark.parametrize("reason", OPEN)
 def test_what_the_model_leaves_open_is_unknown(reason, engine):
-    report = verdict(OPEN[reason], OPEN[reason], engine)
+    report = verdict(OPEN[reason], OPEN[reason], engine, semantics="lanes=4")
     assert report.verdict == "unknown"
     assert any(words in report.reason for words in reason.split("|"))
 
@@ -323,7 +335,17 @@ def test_what_mlir_rejects_is_invalid(complaint):
     assert done.returncode
 
 
-@pytest.mark.parametrize("count", ["1", "9", "many", "-2"])
-def test_a_group_has_two_to_eight_lanes(count):
-    with pytest.raises(ukernel.InvalidRequest, match="lanes can be from 2 to 8"):
-        ukernel.Semantics.parse(f"lanes={count}")
+@pytest.mark.parametrize(
+    ("setting", "complaint"),
+    [
+        *((f"lanes={n}", "lanes can be from 2 to 256") for n in ("1", "257", "many", "-2")),
+        ("subgroup=0", "subgroup can be from 2 to 256"),
+        ("block=8x0", "a block is written as"),
+        ("block=1x2x3x4", "a block is written as"),
+        ("block=32x32", "up to 256 lanes; not 1024"),
+        ("block=8x8 lanes=32", "write subgroup=32"),
+    ],
+)
+def test_a_group_that_cannot_be_is_refused(setting, complaint):
+    with pytest.raises(ukernel.InvalidRequest, match=complaint):
+        ukernel.Semantics.parse(setting)

@@ -41,6 +41,11 @@ def only_trades(op: Op) -> bool:
     return is_listed and traits.writes == LANES and traits.reads <= LANES
 
 
+def involves_the_block(op: Op) -> bool:
+    """Whether it is or may hide a barrier, to which it matters what other subgroups do."""
+    return is_convergent(op) and not only_trades(op)
+
+
 def trades_without_ub(op: Op) -> bool:
     if not only_trades(op) or op.name != "call":
         return only_trades(op) and is_speculatable(op)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ukernel.ir.nodes import Function
+from ukernel.analysis.origins import callee_of
+from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import find
 from ukernel.ir.types import I1, IntegerType
 
@@ -27,3 +28,8 @@ def lane_function(function: Function) -> str | None:
         **dict.fromkeys(REDUCTIONS, len(takes) == 1 and takes == gives),
     }
     return name if fits.get(name) and find(function.promises.whole, "convergent") else None
+
+
+def lane_op_name(op: Op) -> str:
+    """The op's name; of a call, that of the lane function that it calls, if it calls one."""
+    return lane_function(callee_of(op)) or "" if op.name == "call" else op.name

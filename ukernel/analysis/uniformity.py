@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ukernel.analysis.convergent import is_convergent
+from ukernel.analysis.convergent import involves_the_block, is_convergent
 from ukernel.analysis.graph import control_flow, path_avoiding
-from ukernel.analysis.lane_functions import lane_function
+from ukernel.analysis.lane_functions import lane_op_name
 from ukernel.analysis.origins import callee_of, module_of
 from ukernel.analysis.parting import Parting
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
@@ -21,7 +21,8 @@ from ukernel.ir.types import FloatType, leaf_types
 
 STRUCTURED = ("if", "index_switch", "for", "while")
 _NEVER_POISON = ("add", "sub", "mul", "and", "or", "xor", "icmp", "trunc", "zext", "sext")
-# Lanes that meet at one of these all get the same.
+_OWN_NUMBERS = ("lane_id", "thread_id", "lanes_below")
+# The lanes of a subgroup that come to one of these all get the same.
 _SHARING = ("subgroup_", "wave_reduce.", "ballot", "active_lanes", "first_lane")
 
 
@@ -34,6 +35,8 @@ class Uniformity:
         self.why: dict[Value, str] = {}
         self._users = users_of_values(function)
         ops = list(function.body.walk())
+        # At a barrier, lanes must keep together with those of other subgroups too.
+        self._spans_subgroups = any(map(involves_the_block, ops))
         callers = (f.body.walk() for f in module_of(ops[0]).functions.values())
         if any(op.name == "call" and callee_of(op) is function for each in callers for op in each):
             self._mark(function.arguments, "each lane's caller may pass another value")
@@ -74,15 +77,11 @@ class Uniformity:
             self._mark(op.results, why)
 
     def _why_results_differ(self, op: Op) -> str | None:
-        name = lane_function(callee_of(op)) or "" if op.name == "call" else op.name
-        if name == "lane_id":
-            return (
-                "it is the lane's own number"
-                if op.attributes.get("dimension", "x") == "x"
-                else None
-            )
-        if name.startswith(_SHARING) and "size" not in op.attributes:
-            return None
+        name = lane_op_name(op)
+        if name.startswith(_OWN_NUMBERS):
+            return "it is the lane's own number"
+        if name.startswith(_SHARING) and name != "subgroup_size" and "size" not in op.attributes:
+            return "each subgroup of the block has its own" if self._spans_subgroups else None
         if is_convergent(op):
             return "each lane may be handed another value"
         if name == "freeze" and not _is_a_number(op.operands[0], self.function):

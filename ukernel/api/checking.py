@@ -9,8 +9,9 @@ from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import Budget
 from ukernel.engines.callers import decide_for_any_caller
 from ukernel.engines.comparison import Comparison
+from ukernel.engines.group_search import compare_on_groups
 from ukernel.engines.judge import Judge, require_engine
-from ukernel.engines.plan import on_equal_terms
+from ukernel.engines.plan import Executable, on_equal_terms
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, require_type, within_means
 from ukernel.ir.nodes import Function
 from ukernel.ir.rules import show_types
@@ -103,12 +104,16 @@ def _check_pair(
         # A target that makes a number of an undef argument is covered by the numbers.
         of_inputs = sides[1] if sides[1].undef in ("frozen", "zero") else sides[0]
         domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs, theirs.function)
-        with within_means():
+
+        def compare(ours: Executable, theirs: Executable, budget: Budget) -> Comparison:
             judge = Judge(ours, theirs, domain, budget)
-            domain, finding = decide_for_any_caller(judge, engine, read_choice(inputs)[0])
+            covered, finding = decide_for_any_caller(judge, engine, read_choice(inputs)[0])
+            return Comparison(ours, theirs, covered, budget, engine, finding)
+
+        with within_means():
+            return Report(source, target, compare_on_groups(ours, theirs, budget, compare))
     except NotModeled as error:
         return Report(source, target, error)
-    return Report(source, target, Comparison(ours, theirs, domain, budget, engine, finding))
 
 
 def _require_same_callees(source: Function, target: Function) -> None:

@@ -60,11 +60,13 @@ def lane_pictures(
     if not sides[0].semantics.lanes:
         raise InvalidRequest(f"{sides[0].function} uses no lane id and no convergent op.")
     notes = [note for each in programs for note in each._notes]
-    head = caveats(sides[0].semantics, notes, sides[-1].semantics)
     if is_pair and not input:
         report = check(*programs, semantics=semantics) if report is None else report
         if report.counterexample:
-            return Page([*head, *pictures_view(report._comparison.executions)])
+            found = report._comparison
+            head = caveats(found.source.semantics, notes, found.target.semantics)
+            return Page([*head, *pictures_view(found.executions, found.lane_at_fault)])
+    head = caveats(sides[0].semantics, notes, sides[-1].semantics)
     return Page([*head, *pictures_view([_first_execution(side, sides, input) for side in sides])])
 
 

@@ -10,6 +10,7 @@ from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require
 from ukernel.ir.traits import OPAQUE
 from ukernel.ir.types import I1, I32, INDEX, element_of
+from ukernel.semantics.group_shape import DIMENSIONS
 from ukernel.syntax.mlir.attributes import read_integer
 from ukernel.syntax.mlir.control_forms import Handover
 from ukernel.syntax.mlir.form import NO_INDEX, ONLY_INDEX, Draft, Form
@@ -17,8 +18,6 @@ from ukernel.syntax.mlir.lexer import read_choice
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import show_type
-
-_DIMENSIONS = ("x", "y", "z")
 
 
 def _take_word(reader: Reader, draft: Draft, name: str, tag: str, words: tuple[str, ...]) -> str:
@@ -52,7 +51,7 @@ class Place(Form):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         if self.has_dimension:
-            draft.attributes["dimension"] = read_choice(reader.tokens, _DIMENSIONS, "x, y or z")
+            draft.attributes["dimension"] = read_choice(reader.tokens, DIMENSIONS, "x, y or z")
         if reader.tokens.accept("upper_bound"):
             draft.attributes["upper_bound"] = read_integer(reader.tokens, INDEX)
         draft.properties.read_if_any()
@@ -63,7 +62,7 @@ class Place(Form):
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         if self.has_dimension:
             draft.attributes["dimension"] = _take_word(
-                reader, draft, "dimension", "dim", _DIMENSIONS
+                reader, draft, "dimension", "dim", DIMENSIONS
             )
 
     def complete(self, reader: Reader, draft: Draft) -> None:
@@ -164,16 +163,14 @@ class Return(Handover):
 
 GPU, ROCDL = Dialect(Language.MLIR, "gpu"), Dialect(Language.MLIR, "rocdl")
 _ALONG = Place(has_dimension=True, limit=ONLY_INDEX)
+_TYPED = Place(has_type=True, limit=ONLY_INDEX)
 
 GPU.define("gpu.lane_id", lanes.lane_id, Place(limit=ONLY_INDEX), lanes.KNOWS_ITS_PLACE)
-GPU.define("gpu.thread_id", lanes.lane_id, _ALONG, lanes.KNOWS_ITS_PLACE)
-GPU.define("gpu.block_dim", lanes.lane_count, _ALONG, lanes.KNOWS_ITS_PLACE)
-GPU.define(
-    "gpu.subgroup_size",
-    lanes.lane_count,
-    Place(has_type=True, limit=ONLY_INDEX),
-    lanes.KNOWS_ITS_PLACE,
-)
+GPU.define("gpu.thread_id", lanes.thread_id, _ALONG, lanes.KNOWS_ITS_PLACE)
+GPU.define("gpu.block_dim", lanes.block_dim, _ALONG, lanes.KNOWS_ITS_PLACE)
+GPU.define("gpu.subgroup_size", lanes.subgroup_size, _TYPED, lanes.KNOWS_ITS_PLACE)
+GPU.define("gpu.subgroup_id", lanes.subgroup_id, _TYPED, lanes.KNOWS_ITS_PLACE)
+GPU.define("gpu.num_subgroups", lanes.num_subgroups, _TYPED, lanes.KNOWS_ITS_PLACE)
 GPU.define("gpu.subgroup_reduce", lanes.subgroup_reduce, Reduce(), lanes.TRADES_SAFELY)
 GPU.define("gpu.shuffle", lanes.shuffle, Shuffle(), lanes.TRADES)
 GPU.define("gpu.barrier", lanes.barrier, Form(), lanes.SYNCHRONIZES)

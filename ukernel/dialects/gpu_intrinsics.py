@@ -12,6 +12,7 @@ from ukernel.ir.registry import Definition
 from ukernel.ir.rules import require_counts, require_types, types_of
 from ukernel.ir.types import I32
 from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.group_shape import DIMENSIONS
 from ukernel.syntax.llvm.call_forms import INTRINSIC, PLAIN_INTRINSIC, Intrinsic
 from ukernel.syntax.llvm.calls import CallSite
 
@@ -33,7 +34,7 @@ def _names_a_barrier(op: Op) -> None:
 
 @on_wholes("numbered_barrier", _names_a_barrier)
 def numbered_barrier(flow: Flow, number: Whole) -> None:
-    """Wait for all lanes, and see what they have written. UB unless all come here together."""
+    """Wait for the whole block, and see what it has written. UB unless all come together."""
     if not isinstance(which := flow.op.operands[0], Constant) or which.number > 15:
         message = "a barrier whose number is not a constant from 0 to 15 is not modeled."
         raise NotModeled(message, flow.op.position)
@@ -44,15 +45,22 @@ _REGISTER = Register(lambda op: [])
 _TRADES = replace(lanes.TRADES, speculatable=PURE_CALL.speculatable)
 
 define("llvm.nvvm.read.ptx.sreg.laneid", lanes.lane_id, _REGISTER, PURE_CALL)
-define("llvm.nvvm.read.ptx.sreg.tid.x", lanes.lane_id, _REGISTER, PURE_CALL)
-define("llvm.nvvm.read.ptx.sreg.ntid.x", lanes.lane_count, _REGISTER, PURE_CALL)
+define("llvm.nvvm.read.ptx.sreg.warpsize", lanes.subgroup_size, _REGISTER, PURE_CALL)
 define("llvm.nvvm.activemask", lanes.active_lanes, _REGISTER, _TRADES)
 define("llvm.nvvm.barrier0", lanes.barrier, PLAIN_INTRINSIC, lanes.SYNCHRONIZES)
 define(
     "llvm.nvvm.barrier.cta.sync.aligned.all", numbered_barrier, PLAIN_INTRINSIC, lanes.SYNCHRONIZES
 )
 
-define("llvm.amdgcn.workitem.id.x", lanes.lane_id, _REGISTER, PURE_CALL)
+for _dimension in DIMENSIONS:
+    _place, _extent = (lanes.along(_dimension, m) for m in (lanes.thread_id, lanes.block_dim))
+    define(f"llvm.nvvm.read.ptx.sreg.tid.{_dimension}", _place, _REGISTER, PURE_CALL)
+    define(f"llvm.nvvm.read.ptx.sreg.ntid.{_dimension}", _extent, _REGISTER, PURE_CALL)
+    define(f"llvm.amdgcn.workitem.id.{_dimension}", _place, _REGISTER, PURE_CALL)
+
+define("llvm.amdgcn.wavefrontsize", lanes.subgroup_size, _REGISTER, PURE_CALL)
+define("llvm.amdgcn.mbcnt.lo", lanes.lanes_below("lo"), PLAIN_INTRINSIC, PURE_CALL)
+define("llvm.amdgcn.mbcnt.hi", lanes.lanes_below("hi"), PLAIN_INTRINSIC, PURE_CALL)
 define("llvm.amdgcn.s.barrier", lanes.bare_barrier, PLAIN_INTRINSIC, lanes.SYNCHRONIZES)
 define("llvm.amdgcn.ballot", lanes.ballot, Intrinsic(lambda op: types_of(op.results)), _TRADES)
 define("llvm.amdgcn.readfirstlane", lanes.first_lane, INTRINSIC, _TRADES)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
+from ukernel.dialects.bitwise import count_ones
 from ukernel.dialects.vector_reductions import KINDS, combined, combiners, neutral
-from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Op
+from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import (
     require,
@@ -23,7 +24,7 @@ from ukernel.ir.types import I1, I32, FloatType, IntegerType, Type, VectorType, 
 from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.lanes import Meeting, meet, own_lane
+from ukernel.semantics.lanes import Meeting, by_lane, meet
 from ukernel.semantics.machine import Machine
 
 SHUFFLES = ("xor", "up", "down", "idx")
@@ -40,26 +41,100 @@ def _result_type(flow: Flow) -> IntegerType:
     return flow.op.result.type
 
 
-def _extent(flow: Flow, dimension: str, upper_bound: int | None) -> int:
-    """The lanes stand in one row, along x, and are a whole workgroup."""
-    extent = flow.semantics._group_size if dimension == "x" else 1
-    if upper_bound is not None and extent > upper_bound:
-        flow.ub(f"the group has {extent} lanes, but the upper bound is {upper_bound}")
-    return extent
+def _bounded(flow: Flow, count: int, upper_bound: int | None, what: str) -> None:
+    if upper_bound is not None and count > upper_bound:
+        flow.ub(f"{what.format(count)}, but the upper bound is {upper_bound}")
 
 
 @on_wholes("lane_id", _one_number)
-def lane_id(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> Whole:
-    """The number of this lane, from 0. Along y and z it is 0. More lanes than a bound are UB."""
-    own = own_lane(flow, _result_type(flow))
-    return own if _extent(flow, dimension, upper_bound) > 1 else flow.number(0, own.type)
+def lane_id(flow: Flow, *, upper_bound: int | None = None) -> Whole:
+    """The number of this lane in its subgroup, from 0. More lanes than a bound are UB."""
+    size = flow.semantics._shape.subgroup
+    own = by_lane(flow, lambda lane: lane % size, _result_type(flow))
+    _bounded(flow, size, upper_bound, "the subgroup has {} lanes")
+    return own
 
 
-@on_wholes("lane_count", _one_number)
-def lane_count(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> Whole:
-    """How many lanes the group has. Along y and z it is 1. More lanes than a bound are UB."""
-    own = own_lane(flow, _result_type(flow))
-    return flow.number(_extent(flow, dimension, upper_bound), own.type)
+@on_wholes("subgroup_size", _one_number)
+def subgroup_size(flow: Flow, *, upper_bound: int | None = None) -> Whole:
+    """How many lanes a full subgroup has. More than a bound are UB."""
+    size = flow.semantics._shape.subgroup
+    own = by_lane(flow, lambda lane: size, _result_type(flow))
+    _bounded(flow, size, upper_bound, "the subgroup has {} lanes")
+    return own
+
+
+@on_wholes("subgroup_id", _one_number)
+def subgroup_id(flow: Flow, *, upper_bound: int | None = None) -> Whole:
+    """The number of this lane's subgroup in the block. More subgroups than a bound are UB."""
+    shape = flow.semantics._shape
+    own = by_lane(flow, lambda lane: lane // shape.subgroup, _result_type(flow))
+    _bounded(flow, len(shape.subgroups), upper_bound, "the block has {} subgroups")
+    return own
+
+
+@on_wholes("num_subgroups", _one_number)
+def num_subgroups(flow: Flow, *, upper_bound: int | None = None) -> Whole:
+    """How many subgroups the block has. More than a bound are UB."""
+    count = len(flow.semantics._shape.subgroups)
+    own = by_lane(flow, lambda lane: count, _result_type(flow))
+    _bounded(flow, count, upper_bound, "the block has {} subgroups")
+    return own
+
+
+@on_wholes("thread_id", _one_number)
+def thread_id(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> Whole:
+    """This lane's place in the block along a dimension, from 0. UB if it is not below a bound."""
+    place = partial(flow.semantics._shape.coordinate, dimension=dimension)
+    if upper_bound is not None:
+        is_below = by_lane(flow, lambda lane: place(lane) < upper_bound, I1)
+        flow.ub_unless(is_below, f"a thread id is not below its upper bound of {upper_bound}")
+    return by_lane(flow, place, _result_type(flow))
+
+
+@on_wholes("block_dim", _one_number)
+def block_dim(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> Whole:
+    """How many lanes the block has along a dimension. More than a bound are UB."""
+    extent = flow.semantics._shape.extent(dimension)
+    own = by_lane(flow, lambda lane: extent, _result_type(flow))
+    _bounded(flow, extent, upper_bound, f"the block has {{}} lanes along {dimension}")
+    return own
+
+
+def along(dimension: str, meaning: Meaning) -> Meaning:
+    """For a language that has an op for each dimension."""
+
+    def place(flow: Flow) -> Whole:
+        result: Whole = meaning.function(flow, dimension=dimension)
+        return result
+
+    place.__doc__ = f"As gpu.{meaning.name} {dimension}."
+    return on_wholes(f"{meaning.name}.{dimension}", _one_number)(place)
+
+
+def lanes_below(half: str) -> Meaning:
+    """AMDGPU's mbcnt. With a mask of ones, its two halves add up to the lane's number."""
+    start = 32 if half == "hi" else 0
+
+    def rule(op: Op) -> None:
+        require_counts(op, 2, 1)
+        require_types([*op.operands, op.result], [I32] * 3, op, f"the numbers of {op.spelling} are")
+
+    def count(flow: Flow, mask: Whole, base: Whole) -> Whole:
+        size = flow.semantics._shape.subgroup
+        below = by_lane(flow, lambda lane: ((1 << lane % size) - 1) >> start, I32)
+        return flow.compute(_count_below, [mask, below, base], I32)[0]
+
+    count.__doc__ = (
+        f"The second operand, plus how many of the lanes {start} to {start + 31} are below this"
+        " one and have their bit set in the first."
+    )
+    return on_wholes(f"lanes_below.{half}", rule)(count)
+
+
+def _count_below(m: Machine, mask: Bits, below: Bits, base: Bits) -> Bits:
+    ones: Bits = count_ones.function(m, mask & below)
+    return base + ones
 
 
 def _barrier(fences: bool, meeting: Meeting) -> list[list[Whole]]:
@@ -71,14 +146,14 @@ def _barrier(fences: bool, meeting: Meeting) -> list[list[Whole]]:
 
 @on_wholes("barrier", lambda op: require_counts(op, 0, 0))
 def barrier(flow: Flow) -> None:
-    """Wait for all lanes, and see what they have written. UB unless all come here together."""
-    meet(flow, partial(_barrier, True), [])
+    """Wait for the whole block, and see what it has written. UB unless all come together."""
+    meet(flow, partial(_barrier, True), [], block=True)
 
 
 @on_wholes("bare_barrier", lambda op: require_counts(op, 0, 0))
 def bare_barrier(flow: Flow) -> None:
-    """Wait for all lanes, with no effect on memory. UB unless all come here together."""
-    meet(flow, partial(_barrier, False), [])
+    """Wait for the whole block, with no effect on memory. UB unless all come together."""
+    meet(flow, partial(_barrier, False), [], block=True)
 
 
 def _votes(op: Op) -> None:
@@ -87,10 +162,18 @@ def _votes(op: Op) -> None:
     width_of(op.result, op)
 
 
+def _give_up(flow: Flow, reason: str) -> None:
+    """Only in the executions that come here: the op may be in code for another size of group."""
+    flow.give_up_if(flow.number(1, I1), reason)
+
+
 @on_wholes("ballot", _votes)
 def ballot(flow: Flow, vote: Whole) -> Whole:
     """A number with a 1 for each lane that is here and votes true. Poison if any vote is."""
-    type = _result_type(flow)
+    type, size = _result_type(flow), flow.semantics._shape.subgroup
+    # LLVM cannot compile AMDGPU's ballot of 32 bits for a wave of 64. Our own @ballot is cut short.
+    if flow.op.name != "call" and type.width < size:
+        _give_up(flow, f"a ballot of {type.width} bits has no room for {size} lanes")
 
     def exchange(meeting: Meeting) -> list[list[Whole]]:
         flow = meeting.flow
@@ -150,10 +233,9 @@ def subgroup_reduce(
 ) -> Whole:
     """The values of the lanes that are here, combined in order within each cluster. Poison if any
     of them is. With `uniform`, it is UB unless all lanes are here."""
-    count = flow.semantics._group_size
+    count = flow.semantics._shape.subgroup
     if size and (size - 1) * stride >= count:
-        message = f"a cluster that spans more than the group's {count} lanes is not modeled."
-        raise NotModeled(message, flow.op.position)
+        _give_up(flow, f"a cluster spans more than the subgroup's {count} lanes")
     clusters = [(lane // ((size or count) * stride), lane % stride) for lane in range(count)]
 
     def exchange(meeting: Meeting) -> list[list[Whole]]:
@@ -161,9 +243,9 @@ def subgroup_reduce(
             meeting.require_all("a uniform reduction")
         totals = {
             cluster: _total(meeting, kind, [n for n in meeting.lanes if clusters[n] == cluster])
-            for cluster in dict.fromkeys(clusters)
+            for cluster in dict.fromkeys(clusters[: len(meeting.lanes)])
         }
-        return [[totals[cluster]] for cluster in clusters]
+        return [[totals[clusters[lane]]] for lane in meeting.lanes]
 
     return meet(flow, exchange, [value], value.type)[0]
 
@@ -200,7 +282,7 @@ def _shuffle(op: Op) -> None:
     require_types(op.results[1:], [I1], op, f"the second result of {op.spelling} is")
 
 
-_SOURCES: dict[str, Callable[[Bits, Bits], Bits]] = {
+_SOURCES: dict[str, Callable[[Any, Any], Any]] = {
     "xor": lambda lane, offset: lane ^ offset,
     "up": lambda lane, offset: lane - offset,
     "down": lambda lane, offset: lane + offset,
@@ -210,34 +292,63 @@ _SOURCES: dict[str, Callable[[Bits, Bits], Bits]] = {
 
 @on_wholes("gpu.shuffle", _shuffle)
 def shuffle(flow: Flow, value: Whole, offset: Whole, width: Whole, *, mode: str) -> list[Whole]:
-    """The value as another lane has it, and true; or poison and false, if either lane is not among
-    the first `width`. It is UB unless all of those are here, and agree on the width."""
+    """The value as another lane has it, and true. A lane beyond the first `width` gets some number
+    and false; one that looks up or down past them, poison and false. It is UB unless all of those
+    are here, and agree on the width."""
     flow.require_number(offset, "the offset of a shuffle is {}")
     flow.require_number(width, "the width of a shuffle is {}")
+    size, (_, fixed_offset, fixed_width) = flow.semantics._shape.subgroup, flow.op.operands
+    own = by_lane(flow, lambda lane: lane % size, I32)
+    other, is_valid, is_unspecified = flow.compute(
+        _source, [own, offset, width], I32, I1, I1, mode=mode
+    )
+    # With a constant offset, each lane has just one other to look at.
+    sources = []
+    if isinstance(fixed_offset, Constant):
+        sources = [_SOURCES[mode](lane, fixed_offset.number) % (1 << 32) for lane in range(size)]
 
-    def source(m: Machine, lane: Bits, offset: Bits, width: Bits) -> tuple[Bits, Bits]:
-        other = _SOURCES[mode](lane, offset)
-        is_valid = (lane < width) & (other < width)
-        return choose(is_valid, other, -1), is_valid
+    def exchange(meeting: Meeting) -> list[list[Whole]]:
+        _require_the_width(meeting)
+        return _shuffled(meeting, [[n] if n in meeting.lanes else [] for n in sources])
 
-    other, is_valid = flow.compute(source, [own_lane(flow, I32), offset, width], I32, I1)
-    count = flow.semantics._group_size
-    (is_beyond,) = flow.compute(lambda m, n: (n >= count) & (n != -1), [other], I1)
-    flow.give_up_if(is_beyond, f"a shuffle reads from beyond the group's {count} lanes")
-    return [*meet(flow, _shuffled_within_width, [value, other, width], value.type), is_valid]
+    (moved,) = meet(flow, exchange, [value, other, width], value.type)
+    is_whole = isinstance(fixed_width, Constant) and fixed_width.number >= size
+    if is_whole and (mode in ("up", "down") or max(sources, default=size) < size):
+        return [moved, is_valid]
+    # Unlike poison, an unspecified value is a number, and the same at every use.
+    poison, zero = flow.constant(value.type, "poison"), flow.constant(value.type, 0)
+    some = flow.freeze(flow.select(is_unspecified, poison, zero))
+    return [flow.select(is_unspecified, some, moved), is_valid]
 
 
-def _shuffled_within_width(meeting: Meeting) -> list[list[Whole]]:
-    flow, width = meeting.flow, meeting.first(2)
+def _source(m: Machine, lane: Bits, offset: Bits, width: Bits, *, mode: str) -> tuple[Bits, ...]:
+    """The lane to read, or -1; whether the shuffle is valid; whether its value is unspecified."""
+    other = _SOURCES[mode](lane, offset)
+    takes_part, finds_one = lane < width, (lane < width) & (other < width)
+    if mode in ("up", "down"):
+        return choose(finds_one, other, -1), finds_one, ~takes_part
+    return choose(finds_one, other, -1), takes_part, ~finds_one
+
+
+def _require_the_width(meeting: Meeting) -> None:
+    flow, width, count = meeting.flow, meeting.first(2), len(meeting.lanes)
+    widths = [flow.select(meeting.has(n), meeting.operands[n][2], width) for n in meeting.lanes]
+    for own in widths:
+        flow.compute(_check_agreement, [own, width])
+    (is_too_wide,) = flow.compute(lambda m, width: width > count, [width], I1)
+    flow.give_up_if(is_too_wide, f"a shuffle is wider than the subgroup's {count} lanes")
     for lane in meeting.lanes:
-        own = flow.select(meeting.has(lane), meeting.operands[lane][2], width)
-        flow.compute(_check_width, [meeting.has(lane), own, width], lane=lane)
-    return _shuffled(meeting)
+        flow.compute(_check_width, [meeting.has(lane), width], lane=lane, start=meeting.start)
 
 
-def _check_width(m: Machine, is_here: Bits, own: Bits, width: Bits, *, lane: int) -> tuple[()]:
+def _check_agreement(m: Machine, own: Bits, width: Bits) -> tuple[()]:
     m.ub_if(own != width, "the lanes disagree on the width of a shuffle")
-    m.ub_if(~is_here & (width > lane), f"lane {lane} is within a shuffle's width, but is not there")
+    return ()
+
+
+def _check_width(m: Machine, is_here: Bits, width: Bits, *, lane: int, start: int) -> tuple[()]:
+    reason = f"lane {start + lane} is within a shuffle's width, but is not there"
+    m.ub_if(~is_here & (width > lane), reason)
     return ()
 
 
@@ -247,16 +358,17 @@ def read_lane(flow: Flow, value: Whole, other: Whole) -> Whole:
     return meet(flow, _shuffled, [value, other], value.type)[0]
 
 
-def _shuffled(meeting: Meeting) -> list[list[Whole]]:
+def _shuffled(meeting: Meeting, sources: Sequence[Sequence[int]] = ()) -> list[list[Whole]]:
+    """`sources` has, for each lane, the only lanes that it may want."""
     flow = meeting.flow
     missing = flow.constant(meeting.operands[0][0].type, "poison")
     offers = [flow.select(meeting.has(n), meeting.operands[n][0], missing) for n in meeting.lanes]
     results = []
-    for _, wanted, *_ in meeting.operands:
+    for own, (_, wanted, *_) in enumerate(meeting.operands):
         result = missing
-        for lane, offer in enumerate(offers):
+        for lane in sources[own] if sources else meeting.lanes:
             (is_it,) = flow.compute(_is_lane, [wanted], I1, lane=lane)
-            result = flow.select(is_it, offer, result)
+            result = flow.select(is_it, offers[lane], result)
         results.append([result])
     return results
 

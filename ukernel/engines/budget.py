@@ -53,8 +53,13 @@ class Budget:
         return int(1e9 * self.effort)
 
     def sampling(self, *programs: Executable) -> int:
-        """For a few inputs. Each access to memory takes several steps, however few rows it has."""
-        return self.enumeration // (4 if any(each.uses_memory for each in programs) else 20)
+        """For a few inputs. Each access to memory takes several steps, however few rows it has.
+
+        A group takes each step once for every lane, and a wide one must still get to its end.
+        """
+        width = max([4, *(each.semantics.lanes or 0 for each in programs)]) // 4
+        share = 4 if any(each.uses_memory for each in programs) else 20
+        return min(self.enumeration * width // share, self.enumeration)
 
     @property
     def solving(self) -> int:

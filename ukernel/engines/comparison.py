@@ -15,14 +15,24 @@ from ukernel.engines.findings import BehaviorSet, Finding, Witness
 from ukernel.engines.plan import Executable
 from ukernel.engines.survey import Survey, sample_of, shown_part
 from ukernel.ir.records import record
-from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.behaviors import Behavior, Returns
+from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.inputs import Domain
+from ukernel.semantics.lanes import share_of
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Number, Undefined, from_numbers
 
 _MOST_TRIED = 256
 _MOST_CHOICES = 64
+
+
+@record
+class OtherGroups:
+    """The further groups of lanes on which a check found no counterexample."""
+
+    refining: tuple[GroupShape, ...] = ()
+    undecided: tuple[GroupShape, ...] = ()
 
 
 @record
@@ -35,6 +45,8 @@ class Comparison:
     finding: Finding
     # Look at a sample of the inputs, even if all of them could be run.
     is_brief: bool = False
+    # Nothing, unless the check ran on lanes and was free to choose their number.
+    others: OtherGroups | None = None
 
     @cached_property
     def surveys(self) -> tuple[Survey, Survey]:
@@ -98,6 +110,21 @@ class Comparison:
                 else:
                     scalars[place] = value
         return behavior._with_scalars(scalars)
+
+    @cached_property
+    def lane_at_fault(self) -> int | None:
+        """The first lane whose own calls and results no execution of the source allows."""
+        ours = self.source_at_fault
+        lanes = self.source.semantics.lanes
+        if not lanes or not ours.is_exact or len(ours) > _MOST_TRIED:
+            return None
+        if not all(isinstance(each.ending, Returns) for each in (self.point, *ours)):
+            return None
+        for lane in range(lanes):
+            own = share_of(lane, self.point)
+            if not any(allows(share_of(lane, each), own) for each in ours):
+                return lane
+        return None
 
     @cached_property
     def executions(self) -> tuple[Execution, Execution]:

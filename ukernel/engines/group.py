@@ -55,7 +55,7 @@ class _Wait:
 class Group(Masking):
     """It takes each lane's arguments and then a mask, and gives each result for all the lanes."""
 
-    def __init__(self, single: Plan, semantics: Semantics) -> None:
+    def __init__(self, single: Plan, semantics: Semantics, *, is_called: bool) -> None:
         super().__init__(single, semantics)
         self.places = Reconvergence(single)
         self.waits: list[_Wait] = []
@@ -63,6 +63,7 @@ class Group(Masking):
         self.result_types = [PerLane((each,) * len(self.lanes)) for each in single.result_types]
         self.results = [self.fresh(type) for type in self.result_types]
         mask, start = self.fresh(self.mask_type), self.node
+        self.everyone = None if is_called else mask
         self.entry = Node((*self.of_all(single.entry.parameters), *mask.slots))
         with self._waiting_at(self.places.end):
             self._walk(single.entry, mask)

@@ -46,7 +46,6 @@ class LaneRecorder(Witnessed):
         assert plan.group is not None
         self.group = plan.group
         self.round += node in self.group.rounds
-        self.lane = next((step.lane for step in node.steps if step.lane is not None), self.lane)
         if not self.execution.moments:
             self.snapshot = Snapshot.of(self.memory, self.store.sets)
             self.execution.moments.append(Moment(plan.function.body.entry, self.snapshot))
@@ -64,6 +63,10 @@ class LaneRecorder(Witnessed):
             moments.append(LaneMoment(op, self.snapshot, lane=self.lane, round=self.round))
         return moments[-1]
 
+    def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
+        self.lane = self.lane if step.lane is None else step.lane
+        super().freeze(step, dying)
+
     def after(self, step: steps.Step) -> None:
         if isinstance(step, steps.Gather):
             return self._gather(step)
@@ -71,6 +74,7 @@ class LaneRecorder(Witnessed):
             self.meeting = None, {}
         if step.lane is None:
             return None
+        self.lane = step.lane
         if self.is_empty:
             if isinstance(moment := self._moment(step.op), LaneMoment):
                 moment.is_last = True

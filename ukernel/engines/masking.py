@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from ukernel.ir.launch import block_promises
 from ukernel.ir.nodes import Value
 from ukernel.ir.types import I1, IntegerType, Type
 from ukernel.semantics import steps
+from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, slots_of
-from ukernel.semantics.lanes import Meet, Meeting, has_lane
+from ukernel.semantics.lanes import Meet, Meeting, PerLaneNumber, has_lane
+from ukernel.semantics.machine import Machine
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slot, Slots, Step
 
@@ -41,11 +44,18 @@ class Masking(Flow):
     def __init__(self, single: Plan, semantics: Semantics) -> None:
         super().__init__(single.function, semantics)
         self.single = single
-        self.lanes = range(semantics._group_size)
+        self.shape = semantics._shape
+        self.lanes = range(self.shape.lanes)
         self.mask_type = IntegerType(len(self.lanes))
         self.own: dict[tuple[Slot, int], Slot] = {}
         # The nodes at which the lanes begin to take the same steps, one lane after the other.
         self.rounds: set[Node] = set()
+        # A mask that is known to have every lane, and so needs no test.
+        self.everyone: Whole | None = None
+        for promise in block_promises(self.function):
+            if not promise.allows(self.shape.block):
+                reason = f"{promise.attribute} rules out a block of {self.shape.size} lanes"
+                self.ub_unless(self.number(0, I1), reason)
 
     def of_lane(self, slots: Sequence[Slot], lane: int) -> Slots:
         for slot in slots:
@@ -66,14 +76,19 @@ class Masking(Flow):
         first = {s: v for v, w in reversed([*named]) if v.meaning != "constant" for s in w.slots}
         return {own: first[slot] for (slot, _), own in self.own.items() if slot in first}
 
-    def each_lane(self, mask: Whole, *, apart: bool = False) -> Iterator[int]:
+    def each_lane(
+        self, mask: Whole, among: range | None = None, *, apart: bool = False
+    ) -> Iterator[int]:
         """What is written in a trip of this loop runs only if the mask has that lane.
 
         `apart` first drops the paths on which it cannot, which the solver otherwise carries along.
         """
         self._continue_at(Node(), ())
         self.rounds.add(self.node)
-        for lane in self.lanes:
+        if mask is self.everyone:
+            yield from among or self.lanes
+            return
+        for lane in among or self.lanes:
             is_here = has_lane(self, mask, lane)
             with self.only_if(self.pin(is_here) if apart else is_here):
                 yield lane
@@ -97,21 +112,27 @@ class Masking(Flow):
 
     def take_steps(self, node: Node, mask: Whole) -> None:
         # An event has a round to itself, so that no lane's UB comes before another's earlier event.
-        for alone, run in groupby(node.steps, lambda s: isinstance(s, Meet | steps.Emit) and s):
+        # The rest of a convergent op has one too, so that a record finds its results beside it.
+        meeting = {step.op for step in node.steps if isinstance(step, Meet)}
+
+        def round_of(step: Step) -> object:
+            return step if isinstance(step, Meet | steps.Emit) else step.op in meeting and step.op
+
+        for alone, run in groupby(node.steps, round_of):
             some = list(run)
             self.current = some[0].op
             if isinstance(alone, Meet):
                 self._meet(alone, mask)
                 continue
-            for lane in self.each_lane(mask, apart=bool(alone)):
+            for lane in self.each_lane(mask, apart=isinstance(alone, steps.Emit)):
                 self.node.steps += [self._for_lane(step, lane) for step in some]
 
     def _for_lane(self, step: Step, lane: int) -> Step:
         reads, writes = self.of_lane(step.reads, lane), self.of_lane(step.writes, lane)
         step = replace(step, reads=reads, writes=writes, lane=lane)
         match step:
-            case steps.LaneId():
-                number = lane % (1 << step.width)
+            case PerLaneNumber():
+                number = step.number(lane) % (1 << step.width)
                 return steps.Load(step.op, (), writes, number, step.width, lane=lane)
             case steps.Compute():
                 step.objects = self.of_lane(step.objects, lane)
@@ -125,6 +146,17 @@ class Masking(Flow):
             for lane in self.lanes
         ]
         self.write(steps.Gather(step.op, (*mask.slots, *self.of_all(step.reads)), ()))
-        results = step.exchange(Meeting(self, mask, operands))
-        for lane in self.each_lane(mask) if step.writes else ():
-            self.assign(self.of_lane(step.writes, lane), slots_of(results[lane]), lane)
+        parties = [self.lanes] if step.is_block_wide else self.shape.subgroups
+        for lanes in parties:
+            own, start, end = mask, lanes.start, lanes.stop
+            if parties[1:]:
+                (own,) = self.compute(_part, [mask], IntegerType(len(lanes)), lanes=lanes)
+            with self.if_any(own) if parties[1:] else nullcontext():
+                results = step.exchange(Meeting(self, own, operands[start:end], start))
+                for lane in self.each_lane(mask, lanes) if step.writes else ():
+                    given = slots_of(results[lane - start])
+                    self.assign(self.of_lane(step.writes, lane), given, lane)
+
+
+def _part(m: Machine, mask: Bits, *, lanes: range) -> Bits:
+    return (mask >> lanes.start).resize(len(lanes))

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from ukernel.analysis.convergent import convergent_ops
 from ukernel.analysis.graph import reverse_postorder, strong_components
 from ukernel.engines.group import Group
+from ukernel.engines.launches import Launches
 from ukernel.engines.lowering import Lowering
 from ukernel.ir.errors import InvalidRequest, NotModeled, Position
+from ukernel.ir.launch import block_promises
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
 from ukernel.ir.records import record
 from ukernel.ir.types import FloatType, IntegerType, MemRefType, TensorType, Type, leaf_types
 from ukernel.semantics import steps
-from ukernel.semantics.attributes import reachable_functions
+from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.globals import Variable, globals_of
+from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slot, Step
 
@@ -159,11 +161,15 @@ def _require_fit_for_lanes(function: Function) -> None:
 class Executable:
     """The plans of a function and of all that it calls. Raises NotModeled if there can be none.
 
-    Its `semantics` have a number of lanes just if it runs on lanes: if it uses them, or `in_group`.
+    Its `semantics` have a number of lanes just if it uses lanes, or is given a `shape`.
     """
 
-    def __init__(self, function: Function, semantics: Semantics, *, in_group: bool = False) -> None:
+    def __init__(
+        self, function: Function, semantics: Semantics, shape: GroupShape | None = None
+    ) -> None:
         self.function = function
+        self._asked = semantics
+        semantics = semantics._on(shape)
         self.plans: dict[Function, Plan] = {}
         functions = reachable_functions(function)
         if len(functions) - 1 > MAX_CALLED_FUNCTIONS:
@@ -176,16 +182,34 @@ class Executable:
                 raise reached.not_modeled
             if not reached.is_declaration:
                 self.plans[reached] = Plan(Lowering(reached, semantics))
-        in_group |= self._has(steps.Collective)
-        self.semantics = replace(semantics, lanes=semantics._group_size if in_group else None)
-        if in_group:
+        if shape is None and self._has(steps.Collective):
+            shape = Launches(function).first(self._asked)
+            semantics = semantics._on(shape)
+            # What the ops come down to depends on the shape.
+            self.plans = {f: Plan(Lowering(f, semantics)) for f in self.plans}
+        self.semantics = semantics
+        if shape:
             _require_fit_for_lanes(function)
-            self.plans = {f: Plan(Group(plan, self.semantics)) for f, plan in self.plans.items()}
+            called = {callee for caller in self.plans for _, callee in calls_in(caller)}
+            self.plans = {
+                f: Plan(Group(plan, semantics, is_called=f in called))
+                for f, plan in self.plans.items()
+            }
         assert function.module is not None
         self.globals = {
             name: Variable.of(variable, function.module)
             for name, variable in globals_of(self.plans).items()
         }
+
+    @property
+    def is_group_chosen(self) -> bool:
+        """Whether the user said which group is to run it."""
+        return self._asked._block is not None
+
+    def on(self, shape: GroupShape) -> Executable:
+        """The same function, run by that group."""
+        is_there = self.semantics.lanes and self.semantics._shape == shape
+        return self if is_there else Executable(self.function, self._asked, shape)
 
     @property
     def length(self) -> int:
@@ -211,15 +235,12 @@ class Executable:
 
 
 def on_equal_terms(source: Executable, target: Executable) -> tuple[Executable, Executable]:
-    """If one side of a check runs on lanes, both do."""
-    sizes = {source.semantics.lanes, target.semantics.lanes} - {None}
-    lanes = next(iter(sizes), None)
-    if len(sizes) > 1:
+    """If one side of a check runs on lanes, both do. So too if they ask for different blocks."""
+    on_lanes = [side for side in (source, target) if side.semantics.lanes]
+    if not on_lanes and block_promises(source.function) == block_promises(target.function):
+        return source, target
+    launches = Launches(source.function, target.function)
+    shape, *others = {launches.first(side._asked) for side in on_lanes or [source]}
+    if others:
         raise InvalidRequest("both sides of a check must have the same number of lanes.")
-    source, target = (
-        side
-        if side.semantics.lanes == lanes
-        else Executable(side.function, replace(side.semantics, lanes=lanes), in_group=True)
-        for side in (source, target)
-    )
-    return source, target
+    return source.on(shape), target.on(shape)

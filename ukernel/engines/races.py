@@ -27,7 +27,7 @@ def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle
             if max(start, other.start) < min(end, other.end)
         ]
         for rival in sorted(rivals):
-            both = name_lanes(lane in (step.lane, rival.lane) for lane in range(8))
+            both = name_lanes([step.lane, rival.lane])
             where = f"on line {step.op.position.line}, " if step.op.position else ""
             race = f"{where}{both} race for {objects[id].name}, with no barrier between them"
             limit = Limit(f"{race}, and the lane model does not say which comes first")

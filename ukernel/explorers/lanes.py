@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ukernel.analysis.convergence import RULES
 from ukernel.api.checking import check
@@ -15,13 +14,15 @@ from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest
 from ukernel.passes import PASSES, Pass
 from ukernel.passes.lane_guard import under_rule
+from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.inputs import InputChoice, domain_of
-from ukernel.semantics.settings import GROUP_SIZES, Semantics
+from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Banner, Document, Paragraph
 from ukernel.views.style import VERDICT_TONES
 from ukernel.views.words import sentence
 
 _OFFERED = ("sink", "hoist", "unroll", "unroll:twice", "unswitch", "thread-jumps")
+_SIZES = (*range(2, 9), 32, 64)
 
 
 class LanesExplorer(Explorer):
@@ -47,9 +48,12 @@ class LanesExplorer(Explorer):
         self._passes[name] = PASSES.get(name) or passes[0]
         self._pass = menu(list(self._passes), "the pass")
         self._rule = menu(list(RULES), "the rule that the pass obeys")
-        self._lanes = menu(list(GROUP_SIZES), "how many lanes the group has")
+        start = executable.semantics._shape
+        shapes = sorted({start, *map(GroupShape.row, _SIZES)}, key=lambda each: each.lanes)
+        self._shapes = {each.lanes if each.is_row else each.setting: each for each in shapes}
+        self._lanes = menu(list(self._shapes), "how many lanes the group has")
         self._pass.value, self._rule.value = name, rule
-        self._lanes.value = executable.semantics.lanes
+        self._lanes.value = start.lanes if start.is_row else start.setting
         self._inputs = inputs
         self._picker = InputPicker(domain_of(list(executable.plans), semantics, inputs), False)
         menus = {"Pass": self._pass, "Rule": self._rule, "Lanes": self._lanes}
@@ -60,7 +64,7 @@ class LanesExplorer(Explorer):
 
     def _draw(self) -> Document:
         before, rule = self._program, self._rule.value
-        semantics = replace(self._semantics, lanes=self._lanes.value)
+        semantics = self._semantics._on(self._shapes[self._lanes.value])
         after = before.apply(under_rule(self._passes[self._pass.value], rule), traits=self._traits)
         remarks = after.remarks[len(before.remarks) :]
         told = [r.text for r in remarks if r.done or "convergent" in r.text]

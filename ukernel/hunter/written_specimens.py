@@ -60,6 +60,8 @@ gpu.lane_id upper_bound 2
 gpu.thread_id x
 gpu.block_dim x
 gpu.subgroup_size : index
+gpu.subgroup_id : index
+gpu.num_subgroups : index
 gpu.subgroup_reduce add %x : (i2) -> i2
 gpu.shuffle xor %x, %word, %word : i2
 gpu.barrier
@@ -179,7 +181,8 @@ llvm.shufflevector %v, %v [3, -1] : {_V}
 "llvm.intr.memmove"(%p, %q, %k) <{{isVolatile = false}}> : ({_P}, {_P}, i8) -> ()
 "llvm.intr.memset"(%p, %k, %k) <{{isVolatile = false}}> : ({_P}, i8, i8) -> ()
 """
-_LLVM = """
+_LLVM = (
+    """
 alloca i8
 load i8, ptr %p
 store i8 %k, ptr %p
@@ -191,15 +194,23 @@ call void @llvm.memcpy.p0.p0.i8(ptr %p, ptr %q, i8 %k, i1 false)
 call void @llvm.memmove.p0.p0.i8(ptr %p, ptr %q, i8 %k, i1 false)
 call void @llvm.memset.p0.i8(ptr %p, i8 %k, i8 %k, i1 false)
 call i32 @llvm.nvvm.read.ptx.sreg.laneid()
-call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
-call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+call i32 @llvm.nvvm.read.ptx.sreg.warpsize()
 call i32 @llvm.nvvm.activemask()
 call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
-call i32 @llvm.amdgcn.workitem.id.x()
+call i32 @llvm.amdgcn.wavefrontsize()
+call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 0)
 call i32 @llvm.amdgcn.ballot.i32(i1 true)
-""" + "".join(
-    f"call i2 @llvm.amdgcn.wave.reduce.{kind}.i2(i2 %x, i32 0)\n"
-    for kind in ("add", "and", "or", "xor", "umin", "umax", "min", "max")
+"""
+    + "".join(
+        f"call i2 @llvm.amdgcn.wave.reduce.{kind}.i2(i2 %x, i32 0)\n"
+        for kind in ("add", "and", "or", "xor", "umin", "umax", "min", "max")
+    )
+    + "".join(
+        f"call i32 @llvm.{register}.{dimension}()\n"
+        for register in ("nvvm.read.ptx.sreg.tid", "nvvm.read.ptx.sreg.ntid", "amdgcn.workitem.id")
+        for dimension in "xyz"
+    )
 )
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, islice, pairwise
 from math import isnan
 
 from ukernel.ir.floats import nan, show_float
@@ -54,6 +54,7 @@ _MOST_EVENTS = 6
 _MOST_RUNS = 5
 _MOST_ELEMENTS = 16
 _MOST_LISTED = 8
+MOST_LANES_SHOWN = 8
 
 
 def because(cause: Cause) -> str:
@@ -63,6 +64,8 @@ def because(cause: Cause) -> str:
 @record
 class Notation:
     signed: bool = False
+    # Of a group too wide to write out, the lanes that are not to be left out.
+    lanes: tuple[int, ...] = ()
 
     def reading(self, number: int, width: int) -> int:
         return as_signed(number, width) if self.signed and width > 1 else int(number)
@@ -156,13 +159,13 @@ class Notation:
                 case _ if isinstance(type, PointerType):
                     return [self._pointer(next(rest), next(rest), value._addresses)]
                 case PerLane(fields):
-                    return ["(", *joined(" | ", (written(each, rest) for each in fields)), ")"]
+                    return self._by_lane([written(each, rest) for each in fields])
                 case Company(fields):
                     bits = [next(rest) for _ in fields]
                     if all(isinstance(bit, Number) for bit in bits) and any(bits):
-                        among = f"among {name_lanes(bit == 1 for bit in bits)}"
+                        among = f"among {name_lanes(n for n, bit in enumerate(bits) if bit == 1)}"
                         return [Word(among if bits.count(Number(1, 1)) > 1 else "alone", "note")]
-                    return ["among lanes (", *joined(" | ", map(show, bits)), ")"]
+                    return ["among lanes ", *self._by_lane(list(map(show, bits)))]
                 case VectorType() | TensorType():
                     return rows(type, shape_of(type), rest)
                 case StructType() | ArrayType():
@@ -179,6 +182,23 @@ class Notation:
             return _bracketed("<>" if isinstance(type, VectorType) else "[]", parts)
 
         return written(value.type, iter(value))
+
+    def _by_lane(self, values: Sequence[Phrase]) -> Phrase:
+        if len(values) > MOST_LANES_SHOWN:
+            values = self._with_their_lanes(dict(enumerate(values)))
+        return ["(", *joined(" | ", values), ")"]
+
+    def _with_their_lanes(self, told: Mapping[int, Phrase]) -> list[Phrase]:
+        """Lanes of which the same is told go together. Of many phrases, only a few are given."""
+        alike: dict[tuple[str | Word, ...], list[int]] = {}
+        for lane, phrase in told.items():
+            alike.setdefault(tuple(phrase), []).append(lane)
+        if len(told) <= MOST_LANES_SHOWN or len(alike) <= _MOST_RUNS:
+            return [[*phrase, f" in {name_lanes(lanes)}"] for phrase, lanes in alike.items()]
+        first, second, *_, last = told
+        wanted = {first, *(self.lanes or (second, last))}
+        shown = groupby(lane if lane in wanted else None for lane in told)
+        return [["…"] if lane is None else [*told[lane], f" in lane {lane}"] for lane, _ in shown]
 
     def _pointer(self, object: Scalar, offset: Scalar, addresses: Addresses) -> Word:
         """As in C: &p[1], or &p[0]+1 for a byte beyond that."""
@@ -241,16 +261,13 @@ class Notation:
         return [f"{count} {noun} (", *each, ")"] if lanes else ["[]"]
 
     def events(self, events: Sequence[Event]) -> Phrase:
-        lanes = {event.lane for event in events}
-        if None in lanes:
-            return self._in_order(events)
-        # Lanes that do the same are told together.
-        told: dict[tuple[str | Word, ...], set[int | None]] = {}
-        for lane in sorted(lanes, key=str):
-            own = self._in_order([event for event in events if event.lane == lane])
-            told.setdefault(tuple(own), set()).add(lane)
-        names = (name_lanes(lane in some for lane in range(8)) for some in told.values())
-        return joined("; ", ([*own, f" in {name}"] for own, name in zip(told, names, strict=True)))
+        by_lane: dict[int, list[Event]] = {}
+        for event in events:
+            if event.lane is None:
+                return self._in_order(events)
+            by_lane.setdefault(event.lane, []).append(event)
+        told = {lane: self._in_order(by_lane[lane]) for lane in sorted(by_lane)}
+        return joined("; ", self._with_their_lanes(told))
 
     def _in_order(self, events: Sequence[Event]) -> Phrase:
         if len(events) > _MOST_EVENTS:

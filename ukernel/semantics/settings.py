@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, fields, replace
+from math import prod
 
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
+from ukernel.ir.launch import Extents
 from ukernel.ir.registry import Language
+from ukernel.semantics.group_shape import MOST_LANES, SMALL_GROUP, GroupShape
 
 # For each setting, its choices in words. The first is the default.
 CHOICES = {
@@ -51,8 +55,9 @@ CHOICES = {
 _WITH_A_NUMBER = {
     "allocation": "allocating more than {} bytes aborts",
     "lanes": "a group has {} lanes",
+    "block": "a block has {0[0]}×{0[1]}×{0[2]} lanes",
+    "subgroup": "a subgroup has {} lanes",
 }
-GROUP_SIZES = range(2, 9)
 
 LANGUAGES = {"llvm": Language.LLVM, "mlir": Language.MLIR, "spvasm": Language.SPIRV}
 
@@ -69,14 +74,14 @@ class Semantics:
     bounds: str = "ub"
     uninitialized: str = "undef"
     allocation: str | int = "null"
-    # How many lanes run a function that uses lanes, if not four. Other functions take no notice.
+    # The group that runs a function that uses lanes: how many it has, in which rows, and how many
+    # make a subgroup. If none is given, the function has a say. Other functions take no notice.
     lanes: int | None = None
+    block: Extents | None = None
+    subgroup: int | None = None
 
     def __post_init__(self) -> None:
-        if self.lanes is not None and (
-            type(self.lanes) is not int or self.lanes not in GROUP_SIZES
-        ):
-            raise InvalidRequest(f"lanes can be from 2 to 8; not {self.lanes}.")
+        self._check_group()
         for setting, choices in CHOICES.items():
             choice = getattr(self, setting)
             is_size = setting == "allocation" and isinstance(choice, int) and choice >= 0
@@ -87,9 +92,41 @@ class Semantics:
                 message = f"{setting} can be {known}; not {choice}."
                 raise InvalidRequest(message + suggestion(str(choice), choices))
 
+    def _check_group(self) -> None:
+        for name, count in (("lanes", self.lanes), ("subgroup", self.subgroup)):
+            fewest = 1 if self.block and name == "lanes" else 2
+            if count is not None and (type(count) is not int or not fewest <= count <= MOST_LANES):
+                raise InvalidRequest(f"{name} can be from 2 to {MOST_LANES}; not {count}.")
+        if self.block is None:
+            return
+        is_triple = isinstance(self.block, tuple) and list(map(type, self.block)) == [int] * 3
+        if not is_triple or min(self.block) < 1:
+            raise InvalidRequest(f"a block has three positive extents; not {self.block}.")
+        if (lanes := prod(self.block)) > MOST_LANES:
+            raise InvalidRequest(f"a block can have up to {MOST_LANES} lanes; not {lanes}.")
+        if self.lanes not in (None, lanes):
+            raise InvalidRequest(
+                f"this block has {lanes} lanes, not {self.lanes}."
+                f" To cut it into subgroups, write subgroup={self.lanes}."
+            )
+
     @property
-    def _group_size(self) -> int:
-        return self.lanes or 4
+    def _block(self) -> Extents | None:
+        """The extents of the group, if any setting speaks of it."""
+        lanes = self.lanes or self.subgroup
+        return self.block or ((lanes, 1, 1) if lanes else None)
+
+    @property
+    def _shape(self) -> GroupShape:
+        block = self._block or SMALL_GROUP.block
+        return GroupShape(block, self.subgroup or prod(block))
+
+    def _on(self, shape: GroupShape | None) -> Semantics:
+        """The same settings on this group, or with nothing said of groups."""
+        if shape is None or shape.is_row:
+            lanes = shape.lanes if shape else None
+            return replace(self, lanes=lanes, block=None, subgroup=lanes)
+        return replace(self, lanes=shape.lanes, block=shape.block, subgroup=shape.subgroup)
 
     @classmethod
     def parse(cls, text: str, side: str | None = None) -> Semantics:
@@ -135,12 +172,14 @@ class Semantics:
         setting, _, choice = item.partition("=")
         if item in PRESETS:
             return PRESETS[item]
-        if setting == "lanes" and choice:
+        if setting in ("lanes", "subgroup") and choice:
             is_number = choice.isdecimal() and len(choice) < 20
-            return replace(self, lanes=int(choice) if is_number else choice)  # type: ignore[arg-type]
+            return replace(self, **{setting: int(choice) if is_number else choice})  # type: ignore[arg-type]
+        if setting == "block" and choice:
+            return replace(self, block=_read_block(choice))
         if setting not in CHOICES or not choice:
             words = [*PRESETS, *(f"{name}={each}" for name, of in CHOICES.items() for each in of)]
-            settings = ", ".join([*CHOICES, "lanes"])
+            settings = ", ".join([*CHOICES, "lanes", "block", "subgroup"])
             known = f" The presets are {', '.join(PRESETS)}; the settings are {settings}."
             raise InvalidRequest(
                 f"{item} is not a preset or a setting.{suggestion(item, words) or known}"
@@ -159,6 +198,13 @@ class Semantics:
             CHOICES.get(setting, {}).get(choice) or _WITH_A_NUMBER[setting].format(choice)
             for setting, choice in changed
         )
+
+
+def _read_block(text: str) -> Extents:
+    if not re.fullmatch(r"[1-9]\d{0,9}([x×][1-9]\d{0,9}){0,2}", text):
+        raise InvalidRequest(f"a block is written as 64, 8x4 or 4x3x2; not {text}.")
+    x, y, z, *_ = *map(int, re.split("[x×]", text)), 1, 1
+    return x, y, z
 
 
 PRESETS = {

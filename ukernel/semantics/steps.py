@@ -109,13 +109,6 @@ class Collective(Step):
 
 
 @dataclass(eq=False, repr=False)
-class LaneId(Collective):
-    """Write the number of the lane."""
-
-    width: int
-
-
-@dataclass(eq=False, repr=False)
 class Gather(Step):
     """Only for the record: reads the mask of the lanes that meet, and then what each one brings."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import groupby, islice
 from math import prod
 
 from ukernel.ir.errors import Position
@@ -165,10 +165,19 @@ class Company(StructType):
     """A bit for each lane, which says whether it took part in a call."""
 
 
-def name_lanes(bits: Iterable[int]) -> str:
-    """As in "lanes 0 and 2", for those whose bit is set."""
-    *others, last = (str(lane) for lane, bit in enumerate(bits) if bit)
-    return f"lanes {', '.join(others)} and {last}" if others else f"lane {last}"
+def name_lanes(lanes: Iterable[int]) -> str:
+    """As in "lanes 0 and 2". Many are cut short, as in "lanes 0..31" or "lanes 1, 3, …, 63"."""
+    numbers = sorted(set(lanes))
+    *others, last = names = list(map(str, numbers))
+    if len(numbers) <= 8:
+        return f"lanes {', '.join(others)} and {last}" if others else f"lane {last}"
+    step = numbers[1] - numbers[0]
+    if step > 1 and numbers == list(range(numbers[0], numbers[-1] + 1, step)):
+        return f"lanes {names[0]}, {names[1]}, …, {last}"
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
+    shown = [f"{run[0]}..{run[-1]}" if run[1:] else str(run[0]) for run in runs[:4]]
+    more = f" and {sum(map(len, runs[4:]))} more" if runs[4:] else ""
+    return f"lanes {', '.join(shown)}{more}"
 
 
 # The type of what is left in a buffer that was freed.

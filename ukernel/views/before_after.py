@@ -18,6 +18,7 @@ from ukernel.views.code import difference
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table
 from ukernel.views.grids import difference_view
 from ukernel.views.groups import InputGroups
+from ukernel.views.lanes import lanes_to_show
 from ukernel.views.story import input_view, story_view
 from ukernel.views.style import VERDICT_TONES
 from ukernel.views.verdict import how, reason
@@ -50,12 +51,14 @@ def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Docu
     # Where the story's sets are only samples, the table knows better.
     known = comparison.surveys[0].at(ours.input) if ours.limit else BehaviorSet()
     is_single = known.is_exact and known.count == 1
-    source = list(story_view(ours, ending=next(iter(known)) if is_single else None, is_brief=True))
+    lanes = lanes_to_show([ours, theirs], comparison.lane_at_fault)
+    ending = next(iter(known)) if is_single else None
+    source = list(story_view(ours, ending=ending, is_brief=True, lanes=lanes))
     if any(moment.chose for moment in ours.moments):
         remark = "The source could choose otherwise, but no choice helps."
         source.append(Paragraph([remark], "note"))
     title = "How it goes wrong" + (", with " if theirs.input else "")
-    target = story_view(theirs, ending=comparison.witness.behavior, is_brief=True)
+    target = story_view(theirs, ending=comparison.witness.behavior, is_brief=True, lanes=lanes)
     return [
         *input_view(theirs, [title], comparison.irrelevant_arguments),
         *difference_view(ours.behavior, comparison.witness.behavior, Notation(ours.domain.signed)),
@@ -97,6 +100,9 @@ def _why_it_refines(comparison: Comparison) -> Document:
 
 def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
     inputs = InputGroups(comparison.surveys[0])
+    notation = inputs.notation
+    if comparison.finding.witness and (lane := comparison.lane_at_fault) is not None:
+        notation = replace(notation, lanes=(max(lane - 1, 0), lane))
     index, changes = comparison.changes
     keys = [_key(each, exact=True) for each in changes]
     groups = inputs.gather(index, keys)
@@ -119,7 +125,7 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
             yield [label, [["every behavior"]], [[Word("kept", "kept")]], [["the same"]]]
             continue
         label = inputs.describe(members) if is_uniform else inputs.by_example(members, example)
-        for row in _aligned(changes[index[example]], inputs.notation):
+        for row in _aligned(changes[index[example]], notation):
             yield [label, *row]
             label = []
     if rest := sum(map(len, groups[_MOST_GROUPS:])):

@@ -22,14 +22,16 @@ from ukernel.views.document import (
     VerdictCell,
     VerdictGrid,
 )
+from ukernel.views.lanes import lanes_to_show
 from ukernel.views.story import input_phrase, story_view
 from ukernel.views.words import sentence
 
 
-def pictures_view(executions: Sequence[Execution]) -> Document:
+def pictures_view(executions: Sequence[Execution], at_fault: int | None = None) -> Document:
     given = input_phrase(executions[0])
     title = Paragraph(["Who meets", ", with " if given else "", *given], "heading")
-    first, *others = (story_view(each, is_brief=True) for each in executions)
+    lanes = lanes_to_show(executions, at_fault)
+    first, *others = (story_view(each, is_brief=True, lanes=lanes) for each in executions)
     if not others:
         return [title, *first]
     before, after = difference(*(list(each.executable.plans) for each in executions))

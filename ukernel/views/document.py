@@ -147,14 +147,16 @@ class Beat:
 
     label: Phrase
     cells: Sequence[Phrase | None]
-    is_meeting: bool = False
+    # For each party of lanes that meet, its first and its last column.
+    meetings: Sequence[tuple[int, int]] = ()
 
 
 @record
 class Timeline:
     """Lanes across, and time downward."""
 
-    lanes: int
+    # The heading of each column. An empty one stands for lanes that are left out.
+    lanes: Sequence[str]
     beats: Sequence[Beat]
 
 

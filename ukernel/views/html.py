@@ -240,27 +240,28 @@ def _elements(grid: parts.Grid) -> str:
 def _timeline(timeline: parts.Timeline) -> str:
     """A lane is a band that breaks off while it waits, and a meeting is a bar across lanes."""
     cells = [_box("", "")]
-    cells += [_box(f"{_SMALL};text-align:center", f"lane {n}") for n in range(timeline.lanes)]
+    heading = f"{_SMALL};text-align:center;padding:0 3px"
+    cells += [_box(heading, _text(name or "…")) for name in timeline.lanes]
     for beat in timeline.beats:
         cells.append(
             "\n" + _box("padding-right:8px;white-space:pre;align-self:center", _phrase(beat.label))
         )
-        here = [lane for lane, cell in enumerate(beat.cells) if cell is not None]
-        for lane, cell in enumerate(beat.cells or [None] * timeline.lanes):
+        for at, cell in enumerate(beat.cells or [None] * len(timeline.lanes)):
             band = "margin:0 2px;padding:3px;text-align:center;white-space:nowrap;flex:1"
             if cell is None:
                 band += ";opacity:0.4"
             else:
-                band += f";background:{tint(TEAL, 0.3) if beat.is_meeting else tint(BLUE, 0.1)}"
+                band += f";background:{tint(TEAL, 0.3) if beat.meetings else tint(BLUE, 0.1)}"
             bar = "display:flex"
-            if beat.is_meeting and here[0] <= lane <= here[-1]:
-                sides = ["top", "bottom", *["left"] * (lane == here[0])]
-                sides += ["right"] * (lane == here[-1])
-                bar += ";margin:2px 0" + "".join(
-                    f";border-{s}:2px solid {tint(TEAL)}" for s in sides
-                )
-            cells.append(_box(bar, _box(band, "⋮" if cell is None else _phrase(cell))))
-    columns = f"max-content repeat({timeline.lanes},max-content)"
+            for first, last in beat.meetings:
+                if first <= at <= last:
+                    sides = ["top", "bottom", *["left"] * (at == first), *["right"] * (at == last)]
+                    bar += ";margin:2px 0" + "".join(
+                        f";border-{s}:2px solid {tint(TEAL)}" for s in sides
+                    )
+            away = "⋮" if timeline.lanes[at] else "…"
+            cells.append(_box(bar, _box(band, away if cell is None else _phrase(cell))))
+    columns = f"max-content repeat({len(timeline.lanes)},max-content)"
     return _box(f"{_grid(columns)};margin:6px 0;font-size:0.92em", "".join(cells))
 
 

@@ -3,34 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import groupby
 
+from ukernel.analysis.convergent import involves_the_block
 from ukernel.engines.execution import Execution
 from ukernel.engines.lane_record import LaneMoment
 from ukernel.ir.nodes import Op
 from ukernel.semantics.behaviors import UndefinedBehavior
-from ukernel.semantics.notation import Notation
+from ukernel.semantics.notation import MOST_LANES_SHOWN, Notation
 from ukernel.semantics.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.values import Aggregate, Company
 from ukernel.views.document import Beat, Document, Timeline
 from ukernel.views.graphs.diagram import shortened
 from ukernel.views.grids import word_for
 
-_MOST_ROWS = 40
+_MOST_ROWS, _MOST_COLUMNS = 40, 4
 
 _Row = dict[int, LaneMoment]
 
 
-def timeline_view(execution: Execution, upto: int | None, is_brief: bool) -> Document:
+def timeline_view(
+    execution: Execution, upto: int | None, is_brief: bool, lanes: Sequence[int]
+) -> Document:
     """A brief picture leaves out what each lane computes by itself."""
-    lanes = range(execution.executable.semantics.lanes or 0)
     rows = _rows([m for m in execution.moments[:upto] if isinstance(m, LaneMoment)])
     if is_brief:
         rows = list(filter(_is_notable, rows))
-    beats = [_Teller(execution).beat(row, lanes) for row in rows]
-    if len(beats) > _MOST_ROWS:
-        gap = Beat([Word(f"… {amount(len(beats) - _MOST_ROWS + 1, 'more row')} …", "note")], [])
-        beats[_MOST_ROWS // 2 : 1 - _MOST_ROWS // 2] = [gap]
-    return [Timeline(len(lanes), beats)]
+    teller = _Teller(execution, lanes)
+    if len(rows) <= _MOST_ROWS:
+        beats = list(map(teller.beat, rows))
+    else:
+        gap = Beat([Word(f"… {amount(len(rows) - _MOST_ROWS + 1, 'more row')} …", "note")], [])
+        first, last = rows[: _MOST_ROWS // 2], rows[1 - _MOST_ROWS // 2 :]
+        beats = [*map(teller.beat, first), gap, *map(teller.beat, last)]
+    return [Timeline(["" if n is None else f"lane {n}" for n in teller.columns], beats)]
+
+
+def lanes_to_show(executions: Sequence[Execution], at_fault: int | None = None) -> tuple[int, ...]:
+    """All of a small group. Of a wide one: the ends, the lane at fault and its neighbor, and a lane
+    for each way through the code, as far as there is room."""
+    count = executions[0].executable.semantics.lanes or 0
+    if count <= MOST_LANES_SHOWN:
+        return tuple(range(count))
+    wanted = [0] if at_fault is None else [0, at_fault, max(at_fault - 1, 0)]
+    for execution in executions:
+        moments = [m for m in execution.moments if isinstance(m, LaneMoment)]
+        wanted += [m.lane for m in moments if m.is_last]
+        ways: dict[int, list[object]] = {lane: [] for lane in range(count)}
+        for row in _rows(moments):
+            for lane, moment in row.items():
+                ways[lane] += [moment.subject] * (moment.role != "computes")
+        first_on = {tuple(way): lane for lane, way in reversed(ways.items())}
+        wanted += sorted(first_on.values())
+    return tuple(sorted(list(dict.fromkeys([*wanted, count - 1, 1]))[:_MOST_COLUMNS]))
 
 
 def _rows(moments: Sequence[LaneMoment]) -> list[_Row]:
@@ -53,14 +78,24 @@ def _is_notable(row: _Row) -> bool:
 
 
 class _Teller:
-    def __init__(self, execution: Execution) -> None:
+    def __init__(self, execution: Execution, lanes: Sequence[int]) -> None:
         self.execution = execution
         self.notation = Notation(execution.domain.signed)
+        self.shape = execution.executable.semantics._shape
+        # None stands for a run of lanes that are left out.
+        shown = (lane if lane in lanes else None for lane in range(self.shape.lanes))
+        self.columns = [lane for lane, _ in groupby(shown)]
 
-    def beat(self, row: _Row, lanes: range) -> Beat:
+    def beat(self, row: _Row) -> Beat:
         first = next(iter(row.values()))
-        cells = [self._cell(row[lane]) if lane in row else None for lane in lanes]
-        return Beat(self._label(first), cells, is_meeting=first.role == "meets")
+        cells = [self._cell(row[n]) if n is not None and n in row else None for n in self.columns]
+        parties: dict[int, list[int]] = {}
+        for at, lane in enumerate(self.columns if first.role == "meets" else ()):
+            if lane is not None and lane in row:
+                assert isinstance(first.subject, Op)
+                party = 0 if involves_the_block(first.subject) else lane // self.shape.subgroup
+                parties.setdefault(party, []).append(at)
+        return Beat(self._label(first), cells, [(ats[0], ats[-1]) for ats in parties.values()])
 
     def _label(self, moment: LaneMoment) -> Phrase:
         op = moment.subject

@@ -24,7 +24,7 @@ from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing
 from ukernel.views.document import CodeLine, Document, Paragraph
 from ukernel.views.grids import input_grids, is_grid
-from ukernel.views.lanes import timeline_view
+from ukernel.views.lanes import lanes_to_show, timeline_view
 from ukernel.views.memory import memory_view
 from ukernel.views.passage import ops_passed
 
@@ -40,23 +40,24 @@ def story_view(
     upto: int | None = None,
     ending: Behavior | None = None,
     is_brief: bool = False,
+    lanes: tuple[int, ...] = (),
 ) -> Document:
     """The code with the values that each line gave, in the first `upto` moments or in all.
 
     `ending` is shown in place of the execution's own behavior, whose sets may be samples.
-    A group's story is a picture of its lanes, which if brief shows only how they part and meet.
+    A group's story is a picture of its `lanes`, which if brief shows only how they part and meet.
     """
-    story = _Story(execution, upto)
-    is_group = execution.executable.semantics.lanes
-    course = timeline_view(execution, upto, is_brief) if is_group else story.course()
+    lanes = lanes or lanes_to_show([execution])
+    story = _Story(execution, upto, lanes)
+    course = timeline_view(execution, upto, is_brief, lanes) if lanes else story.course()
     return [*course, *story.close(ending or execution.behavior)]
 
 
 class _Story:
-    def __init__(self, execution: Execution, upto: int | None) -> None:
+    def __init__(self, execution: Execution, upto: int | None, lanes: tuple[int, ...]) -> None:
         self.execution = execution
         self.main = execution.executable.function
-        self.notation = Notation(execution.domain.signed)
+        self.notation = Notation(execution.domain.signed, lanes)
         self.moments = execution.moments[:upto]
         self.is_stepping = upto is not None
         self.is_over = len(self.moments) == len(execution.moments)

@@ -65,7 +65,8 @@ def _lines(part: Part) -> Iterator[str]:
                 [["", *header], *([name, *(c.verdict for c in row)] for name, row in verdicts)]
             )
         case parts.Timeline(lanes, beats):
-            yield from _aligned([["", *(f"lane {n}" for n in range(lanes))], *map(_beat, beats)])
+            told = (_beat(beat, lanes) for beat in beats)
+            yield from _aligned([["", *(name or "…" for name in lanes)], *told])
         case parts.Tree():
             yield from _branches(part, "", "")
 
@@ -81,9 +82,12 @@ def _grids(grids: Sequence[parts.Grid]) -> Iterator[str]:
         yield from (f"  [ {line} ]" for line in _aligned(rows, " | ", ">"))
 
 
-def _beat(beat: parts.Beat) -> list[str]:
-    frame = "[{}]" if beat.is_meeting else "{}"
-    cells = ("·" if cell is None else frame.format(plain(cell)) for cell in beat.cells)
+def _beat(beat: parts.Beat, lanes: Sequence[str]) -> list[str]:
+    frame = "[{}]" if beat.meetings else "{}"
+    cells = (
+        ("·" if name else "…") if cell is None else frame.format(plain(cell))
+        for name, cell in zip(lanes, beat.cells, strict=False)
+    )
     return [plain(beat.label), *cells]
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from ukernel.engines.comparison import Comparison
-from ukernel.engines.findings import Witness
+from ukernel.engines.findings import BehaviorSet, Witness
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.families import families
-from ukernel.semantics.notation import Notation, because, causes_in
+from ukernel.semantics.group_shape import name_groups
+from ukernel.semantics.lanes import share_of
+from ukernel.semantics.notation import MOST_LANES_SHOWN, Notation, because, causes_in
 from ukernel.semantics.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.values import Datum, Number, Undefined
 from ukernel.views.words import domain_phrase, limit_sentences
@@ -19,6 +21,34 @@ METHODS = {
 
 
 def reason(comparison: Comparison) -> Phrase:
+    """A verdict about lanes begins with the group that it is about."""
+    phrase, semantics = _reason(comparison), comparison.source.semantics
+    if not semantics.lanes:
+        return phrase
+    first, *rest = phrase
+    assert isinstance(first, str)
+    opening = f"On {semantics._shape}, {first[:1].lower()}{first[1:]}"
+    return [opening, *rest, *_other_groups(comparison)]
+
+
+def _other_groups(comparison: Comparison) -> Phrase:
+    others, shape = comparison.others, comparison.source.semantics._shape
+    if others is None:
+        return []
+    if comparison.finding.witness:
+        right = f" It is right on {name_groups(others.refining)}." if others.refining else ""
+        return [right, " To run this group, use the setting ", Word(shape.setting, "code"), "."]
+    phrase = []
+    if others.refining:
+        also = "" if comparison.finding.limit else " also"
+        phrase.append(f" The target{also} refines on {name_groups(others.refining)}.")
+    if others.undecided and not comparison.finding.limit:
+        groups = name_groups(others.undecided)
+        phrase.append(f" A partial search of {groups} found no counterexample.")
+    return phrase
+
+
+def _reason(comparison: Comparison) -> Phrase:
     finding, domain = comparison.finding, comparison.domain
     if finding.witness:
         return _fault(comparison, finding.witness)
@@ -65,16 +95,24 @@ class _Pointed(Notation):
 
 def _fault(comparison: Comparison, witness: Witness) -> Phrase:
     notation, ours = Notation(comparison.domain.signed), comparison.source_at_fault
-    opening = ["With ", *notation.input(witness.input), ", the"] if witness.input else ["The"]
-    point = comparison.point
-    phrase = [*opening, " target can ", *_action(point, _Pointed(notation.signed))]
+    point, who, whose = comparison.point, "the target", "The source"
+    is_wide = (comparison.source.semantics.lanes or 0) > MOST_LANES_SHOWN
+    if is_wide and (lane := comparison.lane_at_fault) is not None:
+        point, ours = share_of(lane, point), BehaviorSet(share_of(lane, each) for each in ours)
+        who, whose = f"lane {lane} of the target", "In the source it"
+    given = ["With ", *notation.input(witness.input), f", {who}"]
+    phrase = [
+        *(given if witness.input else [who.capitalize()]),
+        " can ",
+        *_action(point, _Pointed(notation.signed)),
+    ]
     if reasons := "; ".join(because(cause) for cause in causes_in(point) if cause.line):
         phrase += [f" ({reasons})"]
     options = families(ours) if ours.is_exact and len(ours) <= 4096 else []
     if 0 < len(options) <= 2 and all(len(option.events) <= 4 for option in options):
         return [
             *phrase,
-            ". The source can only ",
+            f". {whose} can only ",
             *joined(", or ", (_action(o, notation) for o in options)),
             ".",
         ]

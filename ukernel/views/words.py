@@ -102,8 +102,10 @@ def caveat_sentences(
     """What the reader must know before believing anything else in a view."""
     if semantics.lanes:
         model = "in a model where lanes that part meet again at the immediate post-dominator"
-        notes = [*notes, f"Run on {semantics.lanes} lanes, {model}."]
-    semantics, target = replace(semantics, lanes=None), target and replace(target, lanes=None)
+        shape = semantics._shape
+        group = f"{shape.lanes} lanes" if shape.is_row else shape
+        notes = [*notes, f"Run on {group}, {model}."]
+    semantics, target = semantics._on(None), target and target._on(None)
     settings = settings_of(semantics, target)
     is_current = {semantics, target} <= {None, Semantics(), PRESETS["spirv"]}
     heading = "Semantics" if is_current else "Not today's semantics"

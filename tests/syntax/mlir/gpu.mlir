@@ -2,13 +2,15 @@ module attributes {gpu.container_module} {
   gpu.module @kernels [#nvvm.target] {
     func.func private @report(i32)
 
-    gpu.func @places(%out: memref<4xindex>) kernel {
+    gpu.func @places(%out: memref<4xindex>) kernel attributes {known_block_size = array<i32: 4, 2, 1>} {
       %lane = gpu.lane_id
       %bounded = gpu.lane_id upper_bound 32
       %x = gpu.thread_id x
       %y = gpu.thread_id y upper_bound 4
       %width = gpu.block_dim x
       %size = gpu.subgroup_size upper_bound 64 : index
+      %which = gpu.subgroup_id : index
+      %many = gpu.num_subgroups upper_bound 8 : index
       memref.store %size, %out[%x] : memref<4xindex>
       gpu.barrier
       gpu.return

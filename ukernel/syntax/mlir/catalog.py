@@ -34,8 +34,8 @@ _OTHER_OPS = {
     "func": "call_indirect constant func",
     "gpu": """all_reduce alloc binary block_id cluster_block_id cluster_dim cluster_dim_blocks
         cluster_id dealloc dynamic_shared_memory func global_id grid_dim host_register
-        host_unregister launch launch_func memcpy memset module num_subgroups printf rotate
-        set_default_device subgroup_broadcast subgroup_id terminator wait warp_execute_on_lane_0
+        host_unregister launch launch_func memcpy memset module printf rotate
+        set_default_device subgroup_broadcast terminator wait warp_execute_on_lane_0
         yield""",
     "index": "",
     "linalg": """abs add batch_matmul batch_matvec batch_mmt4d batch_reduce_matmul batch_vecmat ceil
