@@ -1,8 +1,11 @@
 """The readers pass over what is listed as harmless, and over nothing else."""
 
+import subprocess
+
 import pytest
 
 import ukernel
+from tools import tool
 
 
 def llvm(before="", argument="", header="", load=""):
@@ -104,3 +107,16 @@ def test_what_is_not_listed_is_named(text, fine, other):
     assert reason_for(text.replace("NAME", fine)) is None
     named = "assembly" if other == "nop" else other.split()[0]
     assert named in reason_for(text.replace("NAME", other))
+
+
+@pytest.mark.parametrize("flags", [[], ["--mlir-print-op-generic", "--mlir-print-debuginfo"]])
+def test_debug_info_is_passed_over_after_an_import_to_mlir(flags):
+    text = "int f(unsigned char x) { int y = x / 3; again: return y; }"
+    for name, *arguments in (
+        ["clang", "-g", "-O0", "-S", "-emit-llvm", "-xc", "-o-", "-"],
+        ["mlir-translate", "--import-llvm"],
+        ["mlir-opt", *flags],
+    ):
+        text = subprocess.check_output([tool(name), *arguments], input=text, text=True)
+    assert "llvm.intr.dbg.declare" in text
+    assert reason_for(text) is None

@@ -86,7 +86,7 @@ UNMODELED = [
     ("func.func @f() { ‸llvm.return }", "llvm.return outside an llvm.func"),
     ("module { ‸omp.private @p {} }", "omp.private is not modeled"),
     ("module { ‸module {} module {} }", "more than one module"),
-    ("module attributes {dlti.dl_spec = #dlti.dl_spec<index = 32>‸} {}", "other than 64 bits"),
+    ("module attributes {dlti.dl_spec = #dlti.dl_spec<‸index = 128>} {}", "2 to 64 bits"),
 ]
 
 

@@ -7,7 +7,7 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require_counts
 from ukernel.ir.traits import PURE
-from ukernel.ir.types import I64, INDEX, Type, VectorType, element_of, with_element
+from ukernel.ir.types import IndexType, IntegerType, Type, VectorType, with_element
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.printer import Printer
@@ -22,8 +22,8 @@ def unrealized_cast(flow: Flow, value: Whole) -> Whole:
 
 
 def _lowered(type: Type) -> Type:
-    is_index = type == INDEX or (isinstance(type, VectorType) and element_of(type) == INDEX)
-    return with_element(type, I64) if is_index else type
+    lane = type.element if isinstance(type, VectorType) else type
+    return with_element(type, IntegerType(lane.width)) if isinstance(lane, IndexType) else type
 
 
 class Unrealized(Form):

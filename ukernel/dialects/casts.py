@@ -9,7 +9,7 @@ from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import TypeRule
 from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
-from ukernel.ir.types import INDEX, FloatType, IntegerType, Type, element_of
+from ukernel.ir.types import FloatType, IntegerType, Type, element_of, is_index
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.machine import Machine, on_numbers
 
@@ -18,7 +18,7 @@ def require_cast(op: Op) -> None:
     """One operand and one result, of one shape, and neither an index."""
     require_counts(op, 1, 1)
     require_one_shape(op, op.operands + op.results)
-    require(INDEX not in _elements(op), op, f"{op.spelling} cannot cast an index.")
+    require(not any(map(is_index, _elements(op))), op, f"{op.spelling} cannot cast an index.")
 
 
 def cast_to(
@@ -53,7 +53,7 @@ def _index_cast(op: Op) -> None:
     for value in op.operands + op.results:
         element_width_of(value, op)
     require_one_shape(op, op.operands + op.results)
-    one_index = _elements(op).count(INDEX) == 1
+    one_index = sum(map(is_index, _elements(op))) == 1
     require(one_index, op, f"{op.spelling} casts between an integer and an index.")
 
 

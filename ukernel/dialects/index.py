@@ -1,4 +1,4 @@
-"""MLIR's index dialect: arithmetic on `index`, which has 64 bits here."""
+"""MLIR's index dialect: arithmetic on `index`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ukernel.dialects.arith import TypedNumber
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import NO_EFFECTS, PURE, PURE_COMMUTATIVE
-from ukernel.ir.types import I1, INDEX, IntegerType
+from ukernel.ir.types import I1, IntegerType, is_index
 from ukernel.syntax.mlir.attributes import show_number
 from ukernel.syntax.mlir.form import INTEGERS, ONLY_INDEX, Draft, Form
 from ukernel.syntax.mlir.forms import Cast, SameType, read_predicate
@@ -21,20 +21,23 @@ from ukernel.syntax.mlir.reader import Reader
 class BareNumber(TypedNumber):
     """`5` or `true`, whose type goes without saying."""
 
-    type: IntegerType
+    is_bool: bool = False
 
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.properties.read_if_any()
-        draft.attributes["value"], type = reader.values.number(self.type)
+        draft.attributes["value"], type = reader.values.number(self._type(reader))
         draft.result_types = [type]
 
     def complete(self, reader: Reader, draft: Draft) -> None:
-        if draft.result_types != [self.type]:
-            raise draft.invalid(f"must give one {self.type}.")
+        if draft.result_types != [self._type(reader)]:
+            raise draft.invalid(f"must give one {self._type(reader)}.")
+
+    def _type(self, reader: Reader) -> IntegerType:
+        return I1 if self.is_bool else reader.types.index
 
     def show(self, printer: Printer, op: Op) -> str:
         # Folding a comparison or a cast makes a constant that this op cannot spell.
-        if op.result.type != self.type:
+        if not (op.result.type == I1 if self.is_bool else is_index(op.result.type)):
             return super().show(printer, op)
         assert isinstance(op.result, Constant)
         return f"{op.spelling} {show_number(op.result).removesuffix(' : index')}"
@@ -45,10 +48,10 @@ class SizeOf(Form):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.properties.read_if_any()
-        draft.result_types = [INDEX]
+        draft.result_types = [reader.types.index]
 
     def complete(self, reader: Reader, draft: Draft) -> None:
-        draft.attributes["value"] = INDEX.width
+        draft.attributes["value"] = reader.types.index.width
 
 
 class IndexComparison(Form):
@@ -56,7 +59,7 @@ class IndexComparison(Form):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.attributes["predicate"] = read_predicate(reader)
-        draft.operands = reader.tokens.bracketed("(", lambda: reader.operand(INDEX))
+        draft.operands = reader.tokens.bracketed("(", lambda: reader.operand(reader.types.index))
         draft.result_types = [I1]
         draft.properties.read_if_any()
 
@@ -77,10 +80,10 @@ class IndexComparison(Form):
 
 
 INDEX_OPS = Dialect(Language.MLIR, "index")
-BINARY = SameType(implied=INDEX, limit=ONLY_INDEX)
+BINARY = SameType(on_index=True, limit=ONLY_INDEX)
 
-INDEX_OPS.define("index.constant", whole_values.constant, BareNumber(INDEX), PURE)
-INDEX_OPS.define("index.bool.constant", whole_values.constant, BareNumber(I1), PURE)
+INDEX_OPS.define("index.constant", whole_values.constant, BareNumber(), PURE)
+INDEX_OPS.define("index.bool.constant", whole_values.constant, BareNumber(is_bool=True), PURE)
 INDEX_OPS.define("index.sizeof", whole_values.constant, SizeOf(limit=ONLY_INDEX), PURE)
 INDEX_OPS.define("index.cmp", comparisons.compare, IndexComparison(limit=ONLY_INDEX), PURE)
 INDEX_OPS.define("index.casts", casts.signed_index_cast, Cast(limit=INTEGERS), PURE)

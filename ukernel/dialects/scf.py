@@ -10,7 +10,7 @@ from ukernel.ir.nodes import Op, Region, Value
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import types_of
 from ukernel.ir.traits import PURE
-from ukernel.ir.types import I1, INDEX, Type, as_signed
+from ukernel.ir.types import I1, INDEX, Type, as_signed, is_index
 from ukernel.syntax.mlir.control_forms import Handover
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.lexer import read_int64
@@ -83,7 +83,7 @@ class For(Form):
             tokens.expect("->")
             draft.result_types = reader.types.read_results()
             initial = reader.resolve(uses, draft.result_types)
-        type: Type = reader.types.read() if tokens.accept(":") else INDEX
+        type: Type = reader.types.read() if tokens.accept(":") else reader.types.index
         draft.operands = reader.resolve(bounds, [type] * 3) + initial
         arguments = [(counter, type), *zip(names, draft.result_types, strict=True)]
         draft.regions = [reader.region(arguments, implied_end=YIELD)]
@@ -101,7 +101,7 @@ class For(Form):
         if carried:
             text += f" iter_args{_show_assignments(printer, carried, op.operands[3:])}"
             text += _show_arrow(op)
-        if counter.type != INDEX:
+        if not is_index(counter.type):
             text += f" : {show_type(counter.type)}"
         printer.heading(op, text + " {")
         printer.region(op.regions[0], implied_end=True)

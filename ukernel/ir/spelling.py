@@ -8,7 +8,7 @@ from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Definition, definitions, dialect_of
-from ukernel.ir.types import INDEX, MemRefType, TensorType, Type
+from ukernel.ir.types import MemRefType, TensorType, Type, is_index
 
 # These dialects take few types, so they are used only where the code already does, or if need be.
 _LAST_RESORTS = ("llvm", "index")
@@ -48,7 +48,7 @@ def _takes(dialect: str, meaning: str, types: Sequence[Type]) -> bool:
         case "llvm":
             return all(map(is_llvm_type, types))
         case "index":
-            return meaning != "constant" and INDEX in types
+            return meaning != "constant" and any(map(is_index, types))
         case "tensor" | "memref":
             kind = TensorType if dialect == "tensor" else MemRefType
             return any(isinstance(type, kind) for type in types)

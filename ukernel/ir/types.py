@@ -27,7 +27,7 @@ class IntegerType:
 
 @record
 class IndexType(IntegerType):
-    """MLIR leaves the width of `index` to the target; ours has 64 bits."""
+    """MLIR leaves the width of `index` to the target. It is 64 unless a layout says otherwise."""
 
     width: int = 64
 
@@ -171,6 +171,10 @@ def _show_shape(type: Shaped) -> str:
 def element_of(type: Type) -> Type:
     """What an elementwise op works on: the element of a vector or tensor, or else the type."""
     return type.element if isinstance(type, VectorType | TensorType) else type
+
+
+def is_index(type: Type) -> bool:
+    return isinstance(type, IndexType)
 
 
 def with_element(type: Type, element: Type) -> Type:

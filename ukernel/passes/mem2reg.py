@@ -15,7 +15,7 @@ from ukernel.ir.cloning import name_after, ops_in
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.remarks import declined, did
 from ukernel.ir.rewriting import Builder, count_uses, erase, users_of_values
-from ukernel.ir.types import INDEX
+from ukernel.ir.types import is_index
 from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
 
@@ -82,7 +82,7 @@ def _accesses(local: Op, region: Region) -> dict[Block, list[Op]]:
 def _uninitialized(local: Op) -> Value:
     """MLIR has no undef for an index. Any number will do for one."""
     type, build = element_type(local), Builder(local)
-    return build.zero(type) if type == INDEX else build.op("undef", type=type)
+    return build.zero(type) if is_index(type) else build.op("undef", type=type)
 
 
 def _name(local: Op, block: Block) -> str | None:

@@ -11,7 +11,6 @@ from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, Promises
 from ukernel.ir.rewriting import Builder
 from ukernel.ir.types import (
-    INDEX,
     ArrayType,
     IndexType,
     IntegerType,
@@ -20,6 +19,7 @@ from ukernel.ir.types import (
     Type,
     as_signed,
     element_of,
+    is_index,
     leaf_types,
 )
 
@@ -36,8 +36,8 @@ def narrow(module: Module, bits: int) -> str:
     elif changes:
         narrowing.run()
         return changes
-    elif INDEX in (type for f in functions for type in f.argument_types):
-        why = "an index always has 64"
+    elif any(is_index(type) for f in functions for type in f.argument_types):
+        why = f"an index always has {module.layout.index_width}"
     else:
         why = "its integers are no wider than that"
     raise InvalidRequest(f"this program cannot be narrowed to {bits} bits: {why}.")

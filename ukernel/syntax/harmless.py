@@ -68,6 +68,7 @@ def is_module_assembly(text: str) -> bool:
 
 # MLIR. Its `passthrough`, `llvm.module_flags` and `spirv.ExecutionMode` follow the other lists.
 
+DEBUG_OPS = Names("llvm.intr.dbg.value llvm.intr.dbg.declare llvm.intr.dbg.label")
 OF_OPS = Names("branch_weights nontemporal doc library_call linalg.memoized_indexing_maps")
 OF_LOOPS = Names("""
     disableNonforced distribute interleave isVectorized licm peeled pipeline unroll unrollAndJam

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Constant
-from ukernel.ir.types import I1, I64, INDEX, FloatType, IntegerType, as_signed
+from ukernel.ir.types import I1, I64, FloatType, IntegerType, as_signed, is_index
 from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, unquote
 from ukernel.syntax.mlir.types import TypeReader, show_type
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
@@ -237,12 +237,13 @@ def read_integer(tokens: Tokens, type: IntegerType) -> int:
     if (digits := tokens.peek(1) if tokens.at("-") else start).kind == "float":
         raise InvalidProgram(f"{digits} is not a whole number, as {type} needs.", digits.position)
     number = read_number(tokens)
-    half = 1 << type.width - 1
-    if not -half <= number < (half if type == INDEX else 2 * half):
+    # An index is written in 64 bits, and cut to the width that it has.
+    half = 1 << (64 if is_index(type) else type.width) - 1
+    if not -half <= number < (half if is_index(type) else 2 * half):
         raise InvalidProgram(f"this number does not fit in {type}.", start.position)
     if number == 0 and start.text == "-":
         raise InvalidProgram("an integer 0 cannot have a minus sign.", start.position)
-    return number % (2 * half)
+    return number % (1 << type.width)
 
 
 def show_number(constant: Constant) -> str:

@@ -11,7 +11,7 @@ from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import NO_PROMISES, Constant, Edge, Op, Region, Value
 from ukernel.ir.promises import Promises
 from ukernel.ir.registry import Definition
-from ukernel.ir.types import INDEX, IntegerType, Type
+from ukernel.ir.types import IntegerType, Type, is_index
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import Properties
 from ukernel.syntax.mlir.types import show_type
@@ -76,7 +76,7 @@ class TypeLimit:
     allows: Callable[[Type], bool]
 
 
-ONLY_INDEX = TypeLimit("only index", lambda type: type == INDEX)
+ONLY_INDEX = TypeLimit("only index", is_index)
 NO_INDEX = TypeLimit("no index, nor any other type that LLVM IR lacks", is_llvm_type)
 INTEGERS = TypeLimit("only integers", lambda type: isinstance(type, IntegerType))
 

@@ -107,14 +107,15 @@ class SameType(Flagged):
     operands: int = 2
     results: int = 1
     # The type, if it goes without saying.
-    implied: Type | None = None
+    on_index: bool = False
 
     def read(self, reader: Reader, draft: Draft) -> None:
         self.read_flags(reader, draft, before_operands=True)
         uses = reader.uses(self.operands)
         self.read_flags(reader, draft, before_operands=False)
-        if self.implied:
-            type = self.implied
+        type: Type
+        if self.on_index:
+            type = reader.types.index
             draft.properties.read_if_any()
             if reader.tokens.at(":"):
                 raise draft.invalid(f"always works on {type}, so it is written without a type.")
@@ -126,7 +127,7 @@ class SameType(Flagged):
 
     def show(self, printer: Printer, op: Op) -> str:
         text = self.show_operands(printer, op)
-        return text if self.implied else f"{text} : {show_type(op.operands[0].type)}"
+        return text if self.on_index else f"{text} : {show_type(op.operands[0].type)}"
 
 
 class Cast(Flagged):

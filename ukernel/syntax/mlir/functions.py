@@ -11,7 +11,7 @@ from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Promises
 from ukernel.ir.rules import show_types, types_of
-from ukernel.ir.types import INDEX, Type
+from ukernel.ir.types import Type, is_index
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties, show_dictionary
 from ukernel.syntax.mlir.lexer import read_choice, read_string, read_symbol, show_symbol
@@ -254,7 +254,7 @@ def _check(function: Function) -> None:
     if function.spelling == "llvm.func":
         types = [*function.argument_types, *function.result_types]
         foreign = next((type for type in types if not is_llvm_type(type)), None)
-        what = "an index" if foreign == INDEX else f"a {foreign}"
+        what = "an index" if foreign and is_index(foreign) else f"a {foreign}"
         require(foreign is None, f"an llvm.func cannot take or return {what}.")
         require(len(function.result_types) <= 1, "an llvm.func has at most one result.")
         require("common" not in modifiers, "a function cannot have common linkage.")

@@ -79,6 +79,8 @@ class StatedLayout:
                 self.entries.append("E" if is_big else "e")
             elif key == "index":
                 self.index_width = values.number().unsigned
+                if not 1 < self.index_width <= 64:
+                    raise NotModeled("an index is modeled with 2 to 64 bits.", position)
             elif _SCALAR.fullmatch(key) or key.startswith("!llvm.ptr"):
                 name = f"p{key.removeprefix('!llvm.ptr').strip('<>')}" if key[0] == "!" else key
                 entry = ":".join([name, *map(str, self._read_numbers())])

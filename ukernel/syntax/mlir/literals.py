@@ -21,6 +21,7 @@ from ukernel.ir.types import (
     Type,
     VectorType,
     as_signed,
+    is_index,
 )
 from ukernel.syntax.mlir.attributes import AttributeReader, read_integer, show_number
 from ukernel.syntax.mlir.lexer import read_number
@@ -90,7 +91,9 @@ def _read_dense(values: AttributeReader) -> Literal:
     shape = tuple(size or 0 for size in type.shape)
     with values.visiting(inside):
         if tokens.current.kind == "string":
-            numbers = _unpack(tokens.next(), prod(shape), type.element.width)
+            width = type.element.width
+            numbers = _unpack(tokens.next(), prod(shape), 64 if is_index(type.element) else width)
+            numbers = [number % (1 << width) for number in numbers]
         elif tokens.at(">") and 0 in shape:
             numbers = []
         else:

@@ -170,10 +170,7 @@ class _ModuleReader:
             self.module.other_text.append(" ".join(words))
         self.stated.take(properties)
         self.module.layout = self.stated.layout
-        if self.module.layout.index_width != 64:
-            raise NotModeled(
-                "an index of other than 64 bits is not modeled.", self.tokens.previous.position
-            )
+        self.values.types.set_index_width(self.module.layout.index_width)
         properties.take("llvm.module_asm", self.require_harmless_assembly)
         properties.require_understood("a module", harmless.OF_MODULES)
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Block, Edge, Module, Op, Region, Value
 from ukernel.ir.registry import Language, definitions
-from ukernel.ir.types import Type
+from ukernel.ir.types import INDEX, Type
+from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import refusal
 from ukernel.syntax.mlir.form import Draft, Form
@@ -25,6 +26,12 @@ Argument = tuple[Token, Type]
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def _takes_any_index(spelling: str) -> bool:
+    """Sizes, strides and the numbers of lanes always have 64 bits."""
+    dialects = ("arith", "builtin", "cf", "func", "index", "llvm", "math", "scf", "ub")
+    return spelling.partition(".")[0] in dialects and spelling != "scf.index_switch"
 
 
 class Reader:
@@ -128,6 +135,8 @@ class Reader:
                 raise InvalidProgram("this '{' is never closed.", opening.position)
             if tokens.current.kind == "label":
                 self._label(region)
+            elif tokens.current.text.strip('"') in harmless.DEBUG_OPS:
+                self._skip_debug_op()
             else:
                 region.blocks[-1].append(self._op())
         closing = tokens.next()
@@ -169,6 +178,22 @@ class Reader:
                 self.scopes.define(name, [block.add_argument(Value(self.types.read()))])
                 self.values.skip_location()
         tokens.expect(":")
+
+    def _skip_debug_op(self) -> None:
+        """`llvm.intr.dbg.value #variable #expression = %x : i8`, or `llvm.intr.dbg.label #label`"""
+        tokens = self.tokens
+        if tokens.next().kind == "string":
+            uses = tokens.bracketed("(", self.use)
+            Properties(self.values).read_inherent()
+            self.colon()
+            self.resolve(uses, self.types.read_signature()[0])
+        else:
+            while tokens.accept_kind("hash"):
+                if tokens.at("<"):
+                    tokens.skip_group()
+            if tokens.accept("="):
+                self.typed_operands()
+        self.values.skip_location()
 
     def _op(self) -> Op:
         names = self._result_names()
@@ -231,6 +256,9 @@ class Reader:
                     raise refusal(in_full, token.position)
                 self.tokens.is_standard = False
             spelling = in_full
+        if self.types.index != INDEX and not _takes_any_index(spelling):
+            message = f"{spelling} is not modeled with an index of {self.types.index.width} bits."
+            raise NotModeled(message, token.position)
         return Draft(self._definitions[spelling], token.position, Properties(self.values))
 
     def _generic(self, draft: Draft) -> None:

@@ -16,6 +16,7 @@ from ukernel.ir.types import (
     POINTER,
     ArrayType,
     FloatType,
+    IndexType,
     IntegerType,
     MemRefType,
     PointerType,
@@ -25,6 +26,9 @@ from ukernel.ir.types import (
     Type,
     VectorType,
     WitnessType,
+    element_of,
+    is_index,
+    with_element,
 )
 from ukernel.syntax.mlir.catalog import DIALECTS
 from ukernel.syntax.mlir.lexer import read_int64
@@ -55,6 +59,14 @@ class TypeReader:
         self._known: dict[str, Type] = dict(_NAMED)
         self._unmodeled_aliases: dict[str, str] = {}
         self._depth = 0
+        self.index = INDEX
+
+    def set_index_width(self, width: int) -> None:
+        """The aliases stand above the module that says this, and so are mended."""
+        self.index = self._known["index"] = IndexType(width)
+        for name, type in self._known.items():
+            if name[0] == "!" and "." not in name and is_index(element_of(type)):
+                self._known[name] = with_element(type, self.index)
 
     def read(self) -> Type:
         if self.tokens.current.kind not in ("word", "bang"):
