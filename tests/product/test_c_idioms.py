@@ -89,7 +89,6 @@ UNDECIDED = [
     (lookup(2), "between its entries"),
     ("%r = load i8, ptr @table", "written otherwise"),
     (assuming('"align"(ptr @a, i8 3)'), "bundles of this kind"),
-    (of_class("0.0", 1), "only signaling NaNs"),
 ]
 
 
@@ -162,8 +161,8 @@ def test_only_accesses_that_share_a_scope_must_not_overlap(other, verdict):
     assert ukernel.check(ukernel.parse(text)).verdict == verdict
 
 
-@pytest.mark.parametrize(("made", "verdict"), [("fneg", "wrong"), ("fadd half 0.0,", "unknown")])
-def test_the_bits_of_a_stored_nan_count_unless_it_may_be_computed(made, verdict):
+@pytest.mark.parametrize(("made", "verdict"), [("fneg", "wrong"), ("fadd half 0.0,", "refines")])
+def test_a_stored_nan_keeps_its_bits_unless_it_is_computed(made, verdict):
     value = "fneg half %x" if made == "fneg" else f"{made} %x"
     bits = f"%f = {value}; %p = alloca half; store half %f, ptr %p; %b = load i16, ptr %p"
     odd = f"{bits}; %c = icmp eq i16 %b, 32257; ret i1 %c"

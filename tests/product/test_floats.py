@@ -12,7 +12,7 @@ ONE_ARGUMENT = [
     ("fadd nsz T %x, 0.0", "%x", "refines"),
     ("%x", "fadd nsz T %x, -0.0", "wrong"),
     ("fmul T %x, 1.0", "%x", "refines"),
-    ("%x", "fmul T %x, 1.0", "refines"),
+    ("%x", "fmul T %x, 1.0", "wrong"),
     ("%x", "fmul nnan T %x, 1.0", "wrong"),
     ("fsub T %x, %x", "0.0", "wrong"),
     ("fsub ninf T %x, %x", "0.0", "wrong"),
@@ -96,18 +96,17 @@ def test_the_bits_of_an_argument_are_kept():
         "%p = alloca T ; store T V, ptr %p; %b = load i16, ptr %p; uitofp i16 %b to T ",
     ],
 )
-def test_the_bits_of_a_computed_nan_are_not_guessed(shows, engine):
+def test_the_bits_of_a_computed_nan_may_be_those_of_its_operand(shows, engine):
     source, target = "%m = fmul T %x, 1.0; " + shows.replace("V", "%m"), shows.replace("V", "%x")
-    report = check(source, target, "half", engine=engine, inputs=NUMBERS)
-    assert report.verdict == "unknown"
-    assert "a computed NaN" in report.reason
+    assert check(source, target, "half", engine=engine, inputs=NUMBERS).verdict == "refines"
+    assert check(target, source, "half", engine=engine, inputs=NUMBERS).verdict == "wrong"
 
 
 def test_an_argument_is_any_nan_where_its_bits_can_be_seen():
     by_bits = "%b = bitcast T %x to i16; icmp eq i16 %b, 32256"
     report = check("fcmp uno T %x, %x", by_bits, "half", result="i1", inputs=NUMBERS)
     assert report.verdict == "wrong"
-    assert "%x = nan:0x" in report.reason
+    assert "nan" in report.reason
 
 
 @pytest.mark.parametrize("flag", ["reassoc", "arcp", "contract", "afn"])

@@ -43,7 +43,7 @@ RESULTS = [
     (f"call half {REDUCE}.fadd(half 0.0, {REALS})", "half", "2048.0"),
     (f"call half {REDUCE}.fmul(half 2.0, {REALS})", "half", "4096.0"),
     (f"call half {REDUCE}.fmax({WITH_NAN})", "half", "1.0"),
-    (f"call half {REDUCE}.fminimum({WITH_NAN})", "half", "0xH7E00"),
+    (f"call nnan half {REDUCE}.fminimum({WITH_NAN})", "half", "poison"),
     (f"call nnan half {REDUCE}.fmax({WITH_NAN})", "half", "poison"),
     (f"call range(i4 0, 2) {V2} @llvm.abs({V2} <i4 -1, i4 2>, i1 0)", V2, "<i4 1, i4 poison>"),
     ("select nnan i1 true, half 1.0, half 0xH7E00", "half", "1.0"),

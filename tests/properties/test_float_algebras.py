@@ -13,7 +13,10 @@ from properties.test_algebras import TERMS, outcome, raw_outcome
 from ukernel.dialects import floats
 from ukernel.engines.enumerator.arrays import ARRAYS, dtype_for
 from ukernel.ir.floats import FRACTION_BITS, bits_of, infinity, nan, show_float, value_of
+from ukernel.ir.types import FloatType
 from ukernel.semantics.bits import INTS
+from ukernel.semantics.choices import chosen_one
+from ukernel.semantics.inputs import Argument
 from ukernel.semantics.machine import Formula
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -169,7 +172,7 @@ def test_ints_agree_with_lli(width):
             real = next(printed)
             is_nan = result in NAMES.values() and math.isnan(value_of(real, to))
             if isinstance(expected[row], int) and expected[row] != real:
-                assert is_nan and expected[row] == nan(to), (line, row)
+                assert is_nan and math.isnan(value_of(expected[row], to)), (line, row)
 
 
 @pytest.mark.parametrize("meaning", [floats.add, floats.fused_multiply_add], ids=lambda m: m.name)
@@ -212,7 +215,6 @@ def test_a_float_that_does_not_fit_gives_poison(meaning, bits, fitting, beyond):
 @pytest.mark.parametrize("width", NAMES)
 def test_a_float_is_shown_in_text_that_reads_back(width):
     for (bits,) in float_rows(width, 1):
-        is_nan = math.isnan(value_of(bits, width))
-        assert bits_of(float(show_float(bits, width)), width) == (nan(width) if is_nan else bits)
+        assert chosen_one(Argument("x", FloatType(width), None), show_float(bits, width)) == bits
     texts = ["0.1", "1.5", "-0.0", "100.0", "inf", "-inf", "nan"]
     assert [show_float(bits_of(float(text), width), width) for text in texts] == texts

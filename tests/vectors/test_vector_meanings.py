@@ -74,7 +74,7 @@ def outcomes(body, type, engine, semantics="default"):
         ("reduction <add>, %v, %a : <4> into i8", "i8", "19"),
         ("reduction <and>, %vp : <4> into i8", "i8", "poison"),
         ("reduction <maxnumf>, %vf : <4f> into f32", "f32", "100000000.0"),
-        ("reduction <maximumf>, %vf : <4f> into f32", "f32", "nan"),
+        ("reduction <maximumf>, %vf : <4f> into f32", "f32", "-nan | nan"),
         ("reduction <maxnumf>, %vf fastmath<nnan> : <4f> into f32", "f32", "poison"),
         ("multi_reduction <add>, %w, %row [0] : <2x3> to <3>", "<3>", "12 14 16"),
         ("multi_reduction <maxsi>, %w, %a [1, 0] : <2x3> to i8", "i8", "9"),

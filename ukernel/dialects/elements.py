@@ -22,7 +22,6 @@ from ukernel.ir.types import (
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes, slots_of
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.nans import show_bits
 
 
 def length_of(value: Value, op: Op) -> int:
@@ -163,7 +162,6 @@ def repack(flow: Flow, value: Whole) -> Whole:
         return value
     assert flow.function.module is not None
     flow.function.module.layout.require_modeled()
-    show_bits(flow, value, flow.op.operands[0])
     element = leaf_types(type)[0]
     pieces: list[list[Whole]] = [[] for _ in leaf_types(type)]
     lanes = flow.leaves(flow.use(value))

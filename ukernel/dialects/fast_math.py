@@ -41,9 +41,12 @@ def floats(operands: int) -> TypeRule:
 
 
 def on_floats(
-    name: str, type_rule: TypeRule, *, signed: bool = False
+    name: str, type_rule: TypeRule, *, signed: bool = False, keeps_bits: bool = False
 ) -> Callable[[FloatFunction], Meaning]:
-    """Declare a meaning whose operands are floats. It gets the fast-math flags for free."""
+    """Declare a meaning whose operands are floats. It gets the fast-math flags for free.
+
+    Where it gives a NaN, the execution chooses which, unless it `keeps_bits`.
+    """
 
     def declare(function: FloatFunction) -> Meaning:
         @wraps(function)
@@ -53,6 +56,8 @@ def on_floats(
             result = function(m, *given, **attributes)
             if isinstance(result, Bits):
                 return result
+            if not keeps_bits and "nnan" not in flags:
+                m.nan_sources = operands
             return under_flags(m, result, flags, "result").bits
 
         return on_numbers(name, type_rule, signed=signed)(on_bits)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from operator import gt, lt
 
@@ -13,7 +14,7 @@ from ukernel.ir.registry import TypeRule
 from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
 from ukernel.ir.types import I1, element_of
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.floats import Float, tells_nans_apart
+from ukernel.semantics.floats import Float
 from ukernel.semantics.machine import Machine, on_numbers
 
 UNARY, BINARY, TERNARY = floats(1), floats(2), floats(3)
@@ -68,19 +69,19 @@ def multiply_add(m: Machine, a: Float, b: Float, c: Float) -> Float:
     return apart.unless(m.either(only_if=apart.bits != fused.bits), fused)
 
 
-@on_floats("fneg", UNARY)
+@on_floats("fneg", UNARY, keeps_bits=True)
 def negate(m: Machine, a: Float) -> Float:
     """The same bits with the other sign."""
     return -a
 
 
-@on_floats("fabs", UNARY)
+@on_floats("fabs", UNARY, keeps_bits=True)
 def absolute(m: Machine, a: Float) -> Float:
     """The same bits without the sign."""
     return abs(a)
 
 
-@on_floats("copysign", BINARY)
+@on_floats("copysign", BINARY, keeps_bits=True)
 def copy_sign(m: Machine, a: Float, b: Float) -> Float:
     """The first operand with the sign of the second."""
     return abs(a).negated_if(b.sign)
@@ -117,28 +118,71 @@ def round_away(m: Machine, a: Float) -> Float:
     return whole.unless(abs(a - whole) >= a.like(0.5), whole + a.like(1).negated_if(a.sign))
 
 
+@on_floats("canonicalize", UNARY)
+def canonicalize(m: Machine, a: Float) -> Float:
+    """The same number. A NaN comes out quiet."""
+    m.quiets_nan = True
+    return a.unless(a.is_nan, a.quieted())
+
+
 @on_floats("minimum", BINARY)
 def minimum(m: Machine, a: Float, b: Float) -> Float:
     """The smaller operand, or NaN if either is. -0.0 is smaller than 0.0."""
-    return a.unless(b.is_nan | b.precedes(a) & ~a.is_nan, b).canonical()
+    return a.unless(b.is_nan | b.precedes(a) & ~a.is_nan, b)
 
 
 @on_floats("maximum", BINARY)
 def maximum(m: Machine, a: Float, b: Float) -> Float:
     """The larger operand, or NaN if either is. 0.0 is larger than -0.0."""
-    return a.unless(b.is_nan | a.precedes(b) & ~a.is_nan, b).canonical()
+    return a.unless(b.is_nan | a.precedes(b) & ~a.is_nan, b)
+
+
+@on_floats("minimumnum", BINARY)
+def minimum_number(m: Machine, a: Float, b: Float) -> Float:
+    """The smaller operand that is not NaN. -0.0 is smaller than 0.0."""
+    return _number_among(a, b, takes_b=b.precedes(a))
+
+
+@on_floats("maximumnum", BINARY)
+def maximum_number(m: Machine, a: Float, b: Float) -> Float:
+    """The larger operand that is not NaN. 0.0 is larger than -0.0."""
+    return _number_among(a, b, takes_b=a.precedes(b))
 
 
 @on_floats("minnum", BINARY)
 def min_number(m: Machine, a: Float, b: Float) -> Float:
-    """The smaller operand that is not NaN. Of 0.0 and -0.0 it may be either."""
-    return a.unless(a.is_nan | (b < a) | _takes_other_zero(m, a, b), b).canonical()
+    """The smaller operand that is not NaN; but a signaling NaN may give NaN. -0.0 is smaller
+    than 0.0."""
+    return _unless_it_signals(m, a, b, _number_among(a, b, takes_b=b.precedes(a)))
 
 
 @on_floats("maxnum", BINARY)
 def max_number(m: Machine, a: Float, b: Float) -> Float:
+    """The larger operand that is not NaN; but a signaling NaN may give NaN. 0.0 is larger
+    than -0.0."""
+    return _unless_it_signals(m, a, b, _number_among(a, b, takes_b=a.precedes(b)))
+
+
+@on_floats("minnumf", BINARY)
+def min_number_or_either_zero(m: Machine, a: Float, b: Float) -> Float:
+    """The smaller operand that is not NaN. Of 0.0 and -0.0 it may be either."""
+    return _number_among(a, b, takes_b=b.precedes(a) ^ _takes_other_zero(m, a, b))
+
+
+@on_floats("maxnumf", BINARY)
+def max_number_or_either_zero(m: Machine, a: Float, b: Float) -> Float:
     """The larger operand that is not NaN. Of 0.0 and -0.0 it may be either."""
-    return a.unless(a.is_nan | (b > a) | _takes_other_zero(m, a, b), b).canonical()
+    return _number_among(a, b, takes_b=a.precedes(b) ^ _takes_other_zero(m, a, b))
+
+
+def _number_among(a: Float, b: Float, takes_b: Bits) -> Float:
+    return a.unless(a.is_nan | takes_b & ~b.is_nan, b)
+
+
+def _unless_it_signals(m: Machine, a: Float, b: Float, number: Float) -> Float:
+    """A signaling NaN gives NaN, but the LangRef lets any op take it for a quiet one."""
+    signals = m.either(only_if=(a.is_signaling | b.is_signaling) & ~number.is_nan)
+    return number.unless(signals, a.like(math.nan))
 
 
 def _takes_other_zero(m: Machine, a: Float, b: Float) -> Bits:
@@ -188,8 +232,6 @@ def _classification(op: Op) -> None:
 @on_numbers("is_fpclass", _classification)
 def is_of_class(m: Machine, a: Bits, *, classes: int = 0) -> Bits:
     """Whether the float is of a class that the mask has a bit for, such as NaN or infinite."""
-    if tells_nans_apart(classes):
-        m.not_modeled = "a test for only quiet or only signaling NaNs"
     return Float(a).is_among(classes)
 
 

@@ -198,9 +198,12 @@ define("llvm.roundeven", floats.round_to_even, INTRINSIC, PURE_CALL, FAST_MATH)
 # These follow the rounding mode, and LLVM assumes that nobody changes it.
 define("llvm.rint", floats.round_to_even, INTRINSIC, PURE_CALL, FAST_MATH)
 define("llvm.nearbyint", floats.round_to_even, INTRINSIC, PURE_CALL, FAST_MATH)
+define("llvm.canonicalize", floats.canonicalize, INTRINSIC, PURE_CALL, FAST_MATH)
 define("llvm.is.fpclass", floats.is_of_class, CLASS_TEST, PURE_CALL)
 define("llvm.minnum", floats.min_number, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
 define("llvm.maxnum", floats.max_number, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
+define("llvm.minimumnum", floats.minimum_number, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
+define("llvm.maximumnum", floats.maximum_number, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
 define("llvm.minimum", floats.minimum, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
 define("llvm.maximum", floats.maximum, INTRINSIC, COMMUTATIVE_CALL, FAST_MATH)
 

@@ -61,8 +61,8 @@ _ON_INTEGERS = {
 _ON_FLOATS = {
     "add": _on_floats(floats.add, -0.0),
     "mul": _on_floats(floats.multiply, 1.0),
-    "minnumf": _on_floats(floats.min_number, nan),
-    "maxnumf": _on_floats(floats.max_number, nan),
+    "minnumf": _on_floats(floats.min_number_or_either_zero, nan),
+    "maxnumf": _on_floats(floats.max_number_or_either_zero, nan),
     "minimumf": _on_floats(floats.minimum, inf),
     "maximumf": _on_floats(floats.maximum, -inf),
 }

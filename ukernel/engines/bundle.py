@@ -18,6 +18,7 @@ from ukernel.ir.errors import Position
 from ukernel.ir.types import Type
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
+from ukernel.semantics.nans import ComputeFloat
 from ukernel.semantics.objects import FIRST_OBJECT, Object
 from ukernel.semantics.steps import Node, Slot
 from ukernel.semantics.values import Cause
@@ -185,6 +186,10 @@ class Bundle(ABC, Generic[V]):
 
     @abstractmethod
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None: ...
+
+    @abstractmethod
+    def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
+        """Like a freeze, it adds one number to an execution's choices, needed or not."""
 
     @abstractmethod
     def require_number(self, step: steps.RequireNumber) -> None: ...

@@ -24,6 +24,7 @@ from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior, Event, Outline
 from ukernel.semantics.flow import slots_of
 from ukernel.semantics.inputs import Domain, Input
+from ukernel.semantics.nans import ComputeFloat
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Node, Slot
 from ukernel.semantics.values import Datum, Number, Scalar, Undefined
@@ -155,6 +156,14 @@ class Witnessed(Scripted):
         for column, number in zip(fields, self.script, strict=False):
             self.detective.explain(column, number)
         super().freeze(step, dying)
+
+    def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
+        """Nobody is asked for the bits of a NaN: without a script, an operand's are passed on."""
+        self._moment(step.op)
+        if not self.script:
+            self.script = (0,)
+            self.execution.script += self.script
+        super().compute_float(step, dying)
 
 
 class _Recorder(Witnessed):

@@ -26,7 +26,6 @@ from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.lanes import company
 from ukernel.semantics.memory_promises import MemoryPromises
-from ukernel.semantics.nans import SHOW_BITS, show_bits
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node
 from ukernel.semantics.value_promises import hold_to
@@ -192,8 +191,6 @@ class Lowering(Flow):
             ]
         if is_distance(op):
             return [distance(self)]
-        if op.name in SHOW_BITS:
-            show_bits(self, operands[-1], op.operands[-1])
         return compute_as_settled(
             self, op.definition.meaning.function, operands, types, **op.attributes
         )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Generic
 
 from ukernel.engines.budget import Limit
@@ -28,7 +27,6 @@ from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.nans import show_bits
 from ukernel.semantics.objects import ANY, Kind, Object
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.values import Cause
@@ -142,11 +140,10 @@ class Access(Generic[V]):
         ]
         self.put(id, moved)
 
-    def _cut(self, cell: Cell, offset: int, is_settled: bool = False) -> tuple[Cell, Cell]:
+    def _cut(self, cell: Cell, offset: int) -> tuple[Cell, Cell]:
         assert cell.type is not None
         low, high = halved(Cell(cell.start, cell.size, filler="hidden"), offset)
-        # A float may be a NaN, whose bits only a read has made sure of.
-        if not _is_bytes(cell.type) or (isinstance(cell.type, FloatType) and not is_settled):
+        if not _is_bytes(cell.type):
             return low, high
         types = IntegerType(8 * low.size), IntegerType(8 * high.size)
         a, b = self._tied(_split, types, (cell.type, cell.values))
@@ -174,10 +171,9 @@ class Access(Generic[V]):
             return []
         contents = self.bundle.memory.alive[id]
         values: list[V | Known] = []
-        cut = partial(self._cut, is_settled=True)
         for start, type in pieces:
             # Cutting is done on a copy, so that memory keeps its values whole.
-            contents, cells = stretch(contents, start, store_size(type), cut)
+            contents, cells = stretch(contents, start, store_size(type), self._cut)
             if type == POINTER and id in self.bundle.memory.forms:
                 _require_no_input(contents[cells])
             values += self._value_of(contents[cells], type)
@@ -192,10 +188,6 @@ class Access(Generic[V]):
                 size = min(cell.end, end) - at
                 if cell.filler == "undef" and self.semantics.undef == "frozen":
                     self._freeze(id, at, type if size == end - start else IntegerType(8 * size))
-                elif isinstance(cell.type, FloatType) and (cell.start, cell.type) != (start, type):
-                    improvise(
-                        self.bundle, self.op, self.semantics, _shown, (cell.type, cell.values)
-                    )
                 at += size
 
     def _freeze(self, id: int, offset: int, type: Type) -> None:
@@ -255,11 +247,6 @@ def _require_no_input(cells: Contents) -> None:
 def _is_bytes(type: Type) -> bool:
     """Whether a value is nothing but the bytes that it takes."""
     return isinstance(type, IntegerType | FloatType) and type.width % 8 == 0
-
-
-def _shown(flow: Flow, value: Whole) -> list[Whole]:
-    show_bits(flow, value)
-    return []
 
 
 def _is_zero(cell: Cell) -> bool:

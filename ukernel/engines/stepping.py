@@ -16,6 +16,7 @@ from ukernel.semantics import steps
 from ukernel.semantics.bits import INTS
 from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.machine import Formula
+from ukernel.semantics.nans import ComputeFloat
 from ukernel.semantics.objects import Object, Objects
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Slot
@@ -40,6 +41,8 @@ def take(
             bundle.write(step.writes, used(bundle, bundle.held(step.reads)))
         case steps.Select():
             _select(step, bundle)
+        case ComputeFloat():
+            bundle.compute_float(step, dying)
         case steps.Freeze():
             bundle.freeze(step, dying)
         case steps.Emit():

@@ -108,7 +108,8 @@ class Stepper(Explorer):
     def _offer(self, index: int, fork: Fork) -> None:
         options, op = self._in_order(fork), fork.op
         is_made = index + 1 < len(self._traces)
-        made = self._traces[index + 1]._record.script[-1] if is_made else None
+        so_far = len(self._traces[index]._record.script)
+        made = self._traces[index + 1]._record.script[so_far] if is_made else None
         name = f" {shortened(repr(op.results[0]))}" if isinstance(op, Op) and op.results else ""
         among = "" if options else f", among {shortened(self._notation.numbers(fork.options), 48)}"
         self._question.value = f"Choose{name}{among}:"

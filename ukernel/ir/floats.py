@@ -17,7 +17,7 @@ def infinity(width: int) -> int:
 
 
 def nan(width: int) -> int:
-    """The one NaN that arithmetic gives: positive, quiet and without a payload."""
+    """The preferred NaN: positive, quiet and without a payload."""
     return infinity(width) | 1 << (FRACTION_BITS[width] - 1)
 
 
@@ -48,8 +48,11 @@ def _rounded(magnitude: Fraction, width: int) -> int:
 
 
 def show_float(bits: int, width: int) -> str:
-    """The shortest text that reads back the same: 1.5, -0.0, 1e+20 or inf. Any NaN is nan."""
+    """The shortest text that reads back the same: 1.5, -0.0, 1e+20, inf, -nan or nan:0x7e01."""
     value = value_of(bits, width)
+    if math.isnan(value):
+        names = {nan(width): "nan", nan(width) | 1 << (width - 1): "-nan"}
+        return names.get(int(bits), f"nan:{bits:#x}")
     if width == 64 or not math.isfinite(value):
         return repr(value)
     shorter = (float(f"{value:.{digits}e}") for digits in range(9))

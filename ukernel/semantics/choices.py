@@ -125,10 +125,11 @@ def _spans(argument: Argument, item: object) -> list[Span]:
 
 def _float_spans(argument: Argument, item: object) -> list[Span]:
     if item == "any":
-        return list((argument.numbers or Numbers.floats(argument.width)).spans)
+        return list((argument.numbers or Numbers.every(argument.width)).spans)
     try:
         payload = re.fullmatch(r"nan:(0x\w+)", str(item))
         bits = int(payload[1], 0) if payload else bits_of(float(str(item)), argument.width)
+        bits |= (str(item).lower() == "-nan") << (argument.width - 1)
     except ValueError:
         raise InvalidRequest(
             f"{item} is not a value for {argument.label}. Write a number such as 1.5 or -0.0, inf, "

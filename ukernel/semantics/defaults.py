@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import cycle
 from math import prod
 
-from ukernel.analysis.pointers import accesses_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function
@@ -23,13 +21,11 @@ from ukernel.ir.types import (
     TensorType,
     Type,
     WitnessType,
-    element_of,
     leaf_types,
 )
 from ukernel.semantics.arguments import Argument, Box, Compound, poison_for
 from ukernel.semantics.buffers import Buffer, address_in, addresses_in
 from ukernel.semantics.choices import special_pointer
-from ukernel.semantics.nans import SHOW_BITS, only_moves_floats
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import Kind
 from ukernel.semantics.values import Aggregate, shown_types, typed, undef
@@ -159,16 +155,6 @@ class Defaults:
             if op.name in ("load", "store")
         )
 
-    @cached_property
-    def _shows_bits(self) -> bool:
-        """Whether one NaN could be told from another."""
-        return any(
-            op.name in (*SHOW_BITS, "repack")
-            and isinstance(element_of(op.operands[-1].type), FloatType)
-            for function in self.functions
-            for op in function.body.walk()
-        ) or any(_uses_memory(each) and only_moves_floats(each) for each in self.functions)
-
     def _box(self, name: str, form: Type, declared: Type, promises: PromiseList = ()) -> Box:
         leaves = shown_types(form)
         lanes = {leaf: self._scalar(name, leaf, promises, is_part=True) for leaf in set(leaves)}
@@ -181,8 +167,7 @@ class Defaults:
         self, name: str, type: IntegerType | FloatType, promises: PromiseList, is_part: bool = False
     ) -> Argument:
         width = type.width
-        has_one_nan = isinstance(type, FloatType) and not self._shows_bits
-        numbers = Numbers.floats(width) if has_one_nan else Numbers.every(width)
+        numbers = Numbers.every(width)
         if not find(promises, "noundef"):
             others = typed(poison_for(name, width, is_part), type), typed(undef(width), type)
             return Argument(name, type, numbers, others)
@@ -223,7 +208,3 @@ def _has_linalg_on_memrefs(function: Function) -> bool:
         and sum(isinstance(operand.type, MemRefType) for operand in op.operands) > 1
         for op in function.body.walk()
     )
-
-
-def _uses_memory(function: Function) -> bool:
-    return any(map(accesses_of, function.body.walk()))

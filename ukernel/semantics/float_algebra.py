@@ -24,7 +24,7 @@ _ROUNDINGS: dict[Direction, Callable[[float], int]] = {
 class FloatAlgebra:
     """IEEE arithmetic on bit patterns in Python ints. Each engine overrides it for its own form.
 
-    A result is rounded to the nearest float, and a result that is a NaN is the one NaN.
+    A result is rounded to the nearest float, and a result that is a NaN is the preferred one.
 
     Here it is computed as a double. That has over twice the digits of a narrower float, so
     rounding a second time does no harm to a single operation.
@@ -63,6 +63,10 @@ class FloatAlgebra:
 
     def resize(self, a: Raw, width: int, new_width: int) -> Raw:
         return bits_of(value_of(a, width), new_width)
+
+    def replace_nan(self, a: Raw, other: Raw) -> Raw | None:
+        """`a` with the other NaN in place of its own, if the engine has a short way to say so."""
+        return None
 
     def from_unsigned(self, a: Raw, width: int, new_width: int) -> Raw:
         return bits_of(a, new_width)

@@ -9,12 +9,9 @@ from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.float_algebra import Direction, FloatAlgebra, Raw
 
 # LLVM has a bit for each class of floats: signaling and quiet NaNs, and the rest by their sign.
-NAN_CLASSES = 3
+SIGNALING, QUIET = 1, 2
+NAN_CLASSES = SIGNALING | QUIET
 SIGNED_CLASSES = {"inf": (4, 512), "norm": (8, 256), "sub": (16, 128), "zero": (32, 64)}
-
-
-def tells_nans_apart(classes: int) -> bool:
-    return classes & NAN_CLASSES not in (0, NAN_CLASSES)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -60,6 +57,10 @@ class Float:
     def is_nan(self) -> Bits:
         return abs(self).bits > infinity(self.width)
 
+    @property
+    def is_signaling(self) -> Bits:
+        return self.is_nan & (abs(self).bits < nan(self.width))
+
     def is_among(self, classes: int) -> Bits:
         top = infinity(self.width)
         size, least_normal = abs(self).bits, top & -top
@@ -69,7 +70,8 @@ class Float:
             "sub": ~self.is_zero & (size < least_normal),
             "zero": self.is_zero,
         }
-        found = self.is_nan & bool(classes & NAN_CLASSES)
+        found = self.is_signaling & bool(classes & SIGNALING)
+        found |= (size >= nan(self.width)) & bool(classes & QUIET)
         for name, bits in SIGNED_CLASSES.items():
             negative, positive = (bool(classes & bit) for bit in bits)
             found |= tests[name] & ((self.sign & negative) | (~self.sign & positive))
@@ -87,9 +89,14 @@ class Float:
     def negated_if(self, condition: Bits) -> Float:
         return self.unless(condition, -self)
 
-    def canonical(self) -> Float:
-        """The same, but with the one NaN in place of any NaN."""
-        return self.unless(self.is_nan, Float(self.bits.like(nan(self.width))))
+    def quieted(self) -> Float:
+        """This NaN, with its quiet bit set."""
+        return Float(self.bits | nan(self.width))
+
+    def with_nan(self, other: Float) -> Float:
+        """The same if it is a number, and else that other NaN."""
+        raw = self._algebra.replace_nan(self.bits.raw, other.bits.raw)
+        return self.unless(self.is_nan, other) if raw is None else self._of(raw)
 
     def precedes(self, other: Float) -> Bits:
         """Like <, but -0.0 comes before 0.0, and a NaN is beyond the infinity of its sign."""

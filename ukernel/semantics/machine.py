@@ -42,6 +42,10 @@ class Machine:
     # For each call of `either`: where it matters, or else what the execution chose.
     freedoms: list[Bits] = field(default_factory=list)
     chosen: list[Bits] = field(default_factory=list)
+    # Of a float op that chooses the bits of a NaN result: the operands that may lend theirs, and
+    # whether it is certain to quiet them. semantics/nans.py makes the choice.
+    nan_sources: Sequence[Bits] = ()
+    quiets_nan: bool = False
     # What the meaning was asked for and cannot do. Its result is then just one of those allowed.
     not_modeled: str = ""
     # Some UB shows only for the largest signed number, as that of x + 1 does.

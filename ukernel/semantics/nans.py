@@ -1,84 +1,142 @@
-"""Where one NaN is not enough.
+"""Which NaN a float op gives: the LangRef's "Behavior of Floating-Point NaN values".
 
-LLVM leaves open the sign and the payload of a NaN that arithmetic gives, and we always give the
-same. An op that would show those bits therefore gives up.
+The NaN has either sign. Its other bits are the preferred ones, or those of an operand that is a
+NaN, as they are or quieted. The execution chooses, so all uses of the result see the same bits.
+
+A choice is a number as wide as the result. If it is one of the NaNs allowed, it is the result. A
+zero stands for passing on an operand's NaN, negated if the zero is. That suits an undefined
+operand, each of whose picks then gives its own NaN. Any other number stands for the preferred NaN.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from operator import or_
+from typing import Literal
 
-from ukernel.ir.branching import edges_into
-from ukernel.ir.floats import nan
-from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.registry import Language
-from ukernel.ir.rewriting import LITERALS
-from ukernel.ir.types import I1, FloatType, element_of
-from ukernel.semantics.attributes import calls_in
-from ukernel.semantics.bits import Bits
+from ukernel.ir.floats import FRACTION_BITS, infinity, nan
+from ukernel.ir.nodes import Function, Op
+from ukernel.semantics import steps
+from ukernel.semantics.bits import Algebra, Bits, Raw, choose
 from ukernel.semantics.floats import Float
-from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.machine import Machine
+from ukernel.semantics.machine import Formula, Machine
+from ukernel.semantics.steps import Slot
 
-# The meanings that show the bits of their last operand.
-SHOW_BITS = ("bitcast", "copysign")
-_KEEP_BITS = {*LITERALS, *SHOW_BITS, "fneg", "fabs", "select", "freeze", "sitofp", "uitofp"}
-_KEEP_BITS |= {"repack", "struct", "extractelement", "insertelement", "shufflevector"}
-_PASS_ON = ("load", "call", "extractvalue")
+# SPARC may also give the payload of all ones. WebAssembly may give any payload, unless every NaN
+# among the operands is the preferred one.
+Extra = Literal["sparc", "wasm"] | None
 
 
-def show_bits(flow: Flow, value: Whole, origin: Value | None = None) -> None:
-    """The bits of these floats are about to matter. Knowing the origin saves giving up."""
-    if only_moves_floats(flow.function) or (origin is not None and not _may_be_computed(origin)):
-        return
-    for leaf in flow.leaves(value):
-        if isinstance(leaf.type, FloatType):
-            (is_open,) = flow.compute(_is_the_nan, [leaf], I1)
-            flow.give_up_if(is_open, "the sign or the payload of a computed NaN is read")
+@dataclass(eq=False, repr=False)
+class ComputeFloat(steps.Freeze):
+    """Compute one float, and if it is a NaN, fork once for each NaN that it may be."""
+
+    formula: Formula
+    tied: bool
+
+    @property
+    def width(self) -> int:
+        return self.formula.result_widths[0]
+
+    @property
+    def extra(self) -> Extra:
+        function = self.op.function if isinstance(self.op, Op) else self.op
+        assert function is not None
+        return _extra_payloads(function)
+
+    def with_any_nan(self) -> steps.Compute:
+        """A step that gives the same number, or else one of the NaNs allowed."""
+        return steps.Compute(self.op, self.reads, self.writes, self.formula, self.tied)
+
+    def given(self, choice: int) -> steps.Compute:
+        """The step that gives the result under this choice."""
+        formula = _given(self.formula, self.extra, choice)
+        return steps.Compute(self.op, self.reads, self.writes, formula, self.tied)
+
+    def reading(self, choice: Slot, passes_on: Slot | None = None) -> steps.Compute:
+        """The same for a choice in a slot. A bit in another slot, and not a zero, says whether to
+        pass a NaN on where the choice is not allowed."""
+        extra_slots = (choice,) if passes_on is None else (choice, passes_on)
+        formula = _reading(self.formula, self.extra, (self.width, 1)[: len(extra_slots)])
+        return steps.Compute(self.op, self.reads + extra_slots, self.writes, formula, self.tied)
+
+    def options(self, algebra: Algebra, operands: Sequence[Raw]) -> list[Raw]:
+        """The NaNs that it may give, some more than once; but not WebAssembly's extra ones."""
+        (result,), m = self.formula.evaluate(algebra, operands)
+        sizes = _allowed(m, Float(Bits(algebra, self.width, result)), self.extra)
+        return [signed.bits.raw for size in sizes for signed in (size, -size)]
 
 
-def only_moves_floats(function: Function) -> bool:
-    """Whether its LLVM module computes no float, so that one in memory keeps its bits."""
-    module = function.module
-    return (
-        module is not None
-        and module.language is Language.LLVM
-        and all(
-            op.name in _KEEP_BITS or op.name in _PASS_ON
-            for each in module.functions.values()
-            for op in each.body.walk()
-            if any(isinstance(element_of(result.type), FloatType) for result in op.results)
-        )
-    )
-
-
-def _is_the_nan(m: Machine, a: Bits) -> Bits:
-    return abs(Float(a)).bits == nan(a.width)
-
-
-def _may_be_computed(value: Value) -> bool:
-    pending = [value]
-    for each in pending:
-        if (sources := _sources(each)) is None:
-            return True
-        floats = (source for source in sources if isinstance(element_of(source.type), FloatType))
-        pending += [source for source in dict.fromkeys(floats) if source not in pending]
-    return False
-
-
-def _sources(value: Value) -> Sequence[Value] | None:
-    """The values that it has its bits from, or None if it may have them from arithmetic."""
-    if op := value.op:
-        return op.operands if op.name in _KEEP_BITS else None
-    block = value.block
-    assert block is not None and block.region is not None
-    index, owner = block.arguments.index(value), block.region.owner
-    if block is not block.region.entry:
-        return [edge.arguments[index] for _, edge in edges_into(block)]
-    return [call.operands[index] for call in _calls(owner)] if isinstance(owner, Function) else None
-
-
-def _calls(function: Function) -> list[Op]:
+def _extra_payloads(function: Function) -> Extra:
     assert function.module is not None
-    callers = (each for each in function.module.functions.values() if not each.not_modeled)
-    return [op for caller in callers for op, callee in calls_in(caller) if callee is function]
+    triples = " ".join(text for text in function.module.other_text if "triple" in text)
+    return "sparc" if '"sparc' in triples else "wasm" if '"wasm' in triples else None
+
+
+@lru_cache(1024)
+def _given(formula: Formula, extra: Extra, choice: int) -> Formula:
+    def function(m: Machine, *operands: Bits) -> Bits:
+        bits = operands[0].resize(m.result_width).like(choice)
+        return _chosen(formula, extra, m, operands, bits, Float(bits).is_zero)
+
+    return Formula(function, {}, formula.operand_widths, formula.result_widths)
+
+
+@lru_cache(1024)
+def _reading(formula: Formula, extra: Extra, widths: tuple[int, ...]) -> Formula:
+    def function(m: Machine, *given: Bits) -> Bits:
+        return _chosen(formula, extra, m, given[: -len(widths)], *given[-len(widths) :])
+
+    return Formula(function, {}, formula.operand_widths + widths, formula.result_widths)
+
+
+def _chosen(
+    formula: Formula,
+    extra: Extra,
+    m: Machine,
+    operands: Sequence[Bits],
+    bits: Bits,
+    passes_on: Bits | None = None,
+) -> Bits:
+    computed = formula.function(m, *operands, **formula.attributes)
+    assert isinstance(computed, Bits)
+    result, choice = Float(computed), Float(bits)
+    size = abs(choice).bits
+    is_allowed = reduce(or_, (size == each.bits for each in _allowed(m, result, extra)))
+    if extra == "wasm":
+        is_odd = (x.is_nan & (abs(x).bits != nan(x.width)) for x in map(Float, m.nan_sources))
+        is_allowed |= reduce(or_, is_odd) & (size >= nan(result.width))
+    otherwise = Float(bits.like(nan(result.width)))
+    if passes_on is not None:
+        otherwise = otherwise.unless(passes_on, _passed_on(m, result).negated_if(choice.sign))
+    return result.with_nan(otherwise.unless(is_allowed, choice)).bits
+
+
+def _allowed(m: Machine, result: Float, extra: Extra) -> list[Float]:
+    """The NaNs that the op may give, without their signs."""
+    preferred = Float(result.bits.like(nan(result.width)))
+    found = [preferred]
+    for operand in map(Float, m.nan_sources):
+        size = preferred.unless(operand.is_nan, abs(resized_nan(operand, result.width)))
+        found += [size.quieted()] if m.quiets_nan else [size.quieted(), size]
+    return [*found, abs(Float(result.bits.like(-1)))] if extra == "sparc" else found
+
+
+def _passed_on(m: Machine, result: Float) -> Float:
+    """The first NaN among the operands, or else the preferred one."""
+    passed = Float(result.bits.like(nan(result.width)))
+    for operand in map(Float, reversed(m.nan_sources)):
+        passed = passed.unless(operand.is_nan, resized_nan(operand, result.width))
+    return passed.quieted() if m.quiets_nan else passed
+
+
+def resized_nan(x: Float, width: int) -> Float:
+    """A NaN keeps its sign and the high bits of its payload. If none is left, it must be quiet."""
+    if width == x.width:
+        return x
+    shift = FRACTION_BITS[width] - FRACTION_BITS[x.width]
+    fraction = x.bits & ((1 << FRACTION_BITS[x.width]) - 1)
+    kept = fraction.resize(width) << shift if shift > 0 else (fraction >> -shift).resize(width)
+    return Float(choose(kept != 0, kept | infinity(width), nan(width))).negated_if(x.sign)

@@ -26,6 +26,7 @@ from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.freedom import compute_freely
 from ukernel.semantics.machine import Machine, NumberFunction, formula_for
+from ukernel.semantics.nans import ComputeFloat
 from ukernel.semantics.objects import ANY, NULL, Kind
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Node, Slots
@@ -157,7 +158,10 @@ class ValueFlow:
         results = [self.fresh(type) for type in types]
         objects = slots_of(n for each in operands for n in self.leaves(each) if n.type == OBJECT)
         reads, writes = slots_of(operands), slots_of(results)
-        self.write(steps.Compute(self.current, reads, writes, formula, tied, objects))
+        if formula.conditions.nan_sources:
+            self.write(ComputeFloat(self.current, reads, writes, formula, tied))
+        else:
+            self.write(steps.Compute(self.current, reads, writes, formula, tied, objects))
         return results
 
     def select(self, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:

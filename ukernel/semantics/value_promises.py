@@ -11,7 +11,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.types import I1, POINTER
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.floats import NAN_CLASSES, SIGNED_CLASSES, Float, tells_nans_apart
+from ukernel.semantics.floats import NAN_CLASSES, QUIET, SIGNALING, SIGNED_CLASSES, Float
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine, NumberFunction
 from ukernel.semantics.memory import is_inside, layout_of
@@ -24,7 +24,7 @@ def hold_to(flow: Flow, value: Whole, promises: PromiseList, what: str) -> Whole
     if (allowed := find(promises, "range")) and isinstance(allowed.detail, tuple):
         value = _on_each_number(flow, _within, value, bounds=allowed.detail)
     if excluded := find(promises, "nofpclass"):
-        classes = _float_classes(flow, str(excluded.detail))
+        classes = _float_classes(str(excluded.detail))
         value = _on_each_number(flow, _of_other_class, value, classes=classes)
     if any(find(promises, name) for name in _OF_POINTERS):
         value = _hold_pointer_to(flow, value, promises, what)
@@ -50,19 +50,15 @@ def _within(m: Machine, a: Bits, *, bounds: tuple[int, ...]) -> Bits:
 
 # Floats
 
-_MASKS = {"snan": 1, "qnan": 2, "nan": NAN_CLASSES, "all": 1023} | {
+_MASKS = {"snan": SIGNALING, "qnan": QUIET, "nan": NAN_CLASSES, "all": 1023} | {
     prefix + name: mask
     for name, (negative, positive) in SIGNED_CLASSES.items()
     for prefix, mask in (("n", negative), ("p", positive), ("", negative | positive))
 }
 
 
-def _float_classes(flow: Flow, words: str) -> int:
-    mask = reduce(or_, (int(w) if w.isdecimal() else _MASKS.get(w, 1) for w in words.split()), 0)
-    if tells_nans_apart(mask):
-        message = f"nofpclass({words}) is not modeled, since there is only one NaN here."
-        raise NotModeled(message, flow.current.position)
-    return mask
+def _float_classes(words: str) -> int:
+    return reduce(or_, (int(w) if w.isdecimal() else _MASKS[w] for w in words.split()), 0)
 
 
 def _of_other_class(m: Machine, bits: Bits, *, classes: int) -> Bits:

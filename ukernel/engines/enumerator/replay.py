@@ -17,9 +17,11 @@ from ukernel.engines.enumerator.rows import Rows, Run
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.plan import Executable
+from ukernel.engines.stepping import take
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Domain
+from ukernel.semantics.nans import ComputeFloat
 from ukernel.semantics.steps import Slot
 
 
@@ -39,6 +41,12 @@ class Scripted(Rows):
             if not self.store.sets.covers(value, chosen)[0]:
                 self.inputs = self.inputs[:0]
         return None
+
+    def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
+        if not self.script:
+            return super().compute_float(step, dying)
+        choice, self.script = self.script[0], self.script[1:]
+        return take(step.given(choice), self)
 
     def come_around(self, visit: LoopVisit) -> None:
         # What is left of the script is part of the state, so no state repeats while it lasts.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 from typing import Literal, Self
@@ -25,9 +25,12 @@ from ukernel.engines.enumerator.arrays import (
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.cycles import Descent, retire_repeating_rows
 from ukernel.engines.enumerator.lifting import Lifter, ub_reasons
+from ukernel.engines.enumerator.nan_forks import is_crowded, is_nan, nans_to_try, within_bounds
 from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes
+from ukernel.engines.stepping import take
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
+from ukernel.semantics.nans import ComputeFloat
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
@@ -40,6 +43,8 @@ _EASY_STEP_COST = 2_000
 _GROUP_COST, _MOST_GROUPS = 20_000, 4096
 # The rows that several inputs may fork into, and that a single input may.
 _ROWS_OF_MANY, _ROWS_OF_ONE = 1 << 19, 1 << 22
+# A slot that no plan has, for a value that must stay with its rows while they fork.
+_ASIDE = -1
 
 TOO_MANY_PICKS = Limit("an undefined value has too many picks to try them all", Remedy.SOLVER)
 _TOO_MANY_EVENTS = Limit("there are too many events to keep", Remedy.MORE_EFFORT)
@@ -63,6 +68,7 @@ class Run:
     forked: bool = False
     # If rows keep track of their choices: for each freeze, the earlier choice and the numbers.
     history: list[tuple[Array, Array]] = field(default_factory=list)
+    noted: int = 0
 
     def choices(self, last: int) -> list[int]:
         """The numbers that the freezes of one execution gave, in order."""
@@ -239,10 +245,46 @@ class Rows(Bundle[Column]):
         for slot in step.writes:
             if self._column(slot).tags is not None:
                 (self._defer if self.run.defers else self.choose)(slot)
-            if self.choices is not None:
-                first = 1 + sum(len(links) for links, _ in self.run.history)
-                self.run.history.append((self.choices, self._column(slot).bits))
-                self.choices = np.arange(first, first + len(self), dtype=TAG)
+            self._note_choice(self.values[slot])
+
+    def _note_choice(self, chosen: Column | Known) -> None:
+        if self.choices is not None:
+            self.run.history.append((self.choices, self.spread(chosen).bits))
+            self.choices = np.arange(len(self), dtype=TAG) + TAG(self.run.noted + 1)
+            self.run.noted += len(self)
+
+    def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
+        operands, (slot,) = self.held(step.reads), step.writes
+        # With an undefined operand, rows do not fork: each pick passes on its own NaN.
+        has_sets = any(
+            isinstance(each, Column) and each.tags is not None and each.tags.max() > 0
+            for each in operands
+        )
+        take(step.given(0) if has_sets else step.with_any_nan(), self)
+        result = self.values[slot]
+        is_number = isinstance(result, Known) and not is_nan(result.number, step.width)
+        chosen: Column | Known = Known(0, step.width)
+        if not is_number and (choices := nans_to_try(self, step, [*map(self.spread, operands)])):
+            for dead in {*dying} - {slot}:
+                self.values.pop(dead, None)
+            chosen = self._fork_into_nans(slot, choices)
+        self._note_choice(chosen if has_sets else self.values[slot])
+
+    def _fork_into_nans(self, slot: Slot, choices: Column) -> Column:
+        self.values[_ASIDE] = choices
+        if self.run.defers:
+            self._defer(_ASIDE)
+        else:
+            if is_crowded(self, choices).any():
+                self.drop_doubles()
+            choices = within_bounds(self, self._column(_ASIDE))
+            counts = self.store.sets.sizes(choices)
+            if counts.sum() > _ROWS_OF_MANY and len(self.run.outcomes.inexact) > 1:
+                raise TooManyRows
+            self._fork(_ASIDE, choices, counts)
+        chosen, old = self.spread(self.values.pop(_ASIDE)).bits, self._column(slot)
+        self.values[slot] = replace(old, bits=np.where(chosen, chosen, old.bits))
+        return Column(old.width, chosen)
 
     def _column(self, slot: Slot) -> Column:
         return self.spread(self.values[slot])
@@ -274,6 +316,9 @@ class Rows(Bundle[Column]):
             counts = sets.sizes(column)
             counts[np.cumsum(counts) > _ROWS_OF_MANY] = 0
             self._miss(counts == 0, TOO_MANY_CHOICES)
+        self._fork(slot, column, counts)
+
+    def _fork(self, slot: Slot, column: Column, counts: Array) -> None:
         rows, nth = spread(counts)
         for visit, descent in self.descents.items():
             old = descent.ancestors
@@ -282,7 +327,7 @@ class Rows(Bundle[Column]):
             )
         del self.values[slot]
         self.keep(rows)
-        self.values[slot] = Column(column.width, sets.members(column, rows, nth))
+        self.values[slot] = Column(column.width, self.store.sets.members(column, rows, nth))
         self.run.forked = True
 
     def require_number(self, step: steps.RequireNumber) -> None:
@@ -310,11 +355,8 @@ class Rows(Bundle[Column]):
             self.keep(np.flatnonzero(~may_hold))
 
     def _shown(self, values: Sequence[Column], outline: Outline) -> list[Column]:
-        shown = list(values)
-        self._note_split_sets(shown, outline.sizes)
-        for at in outline.floats:
-            shown[at] = self.store.sets.with_one_nan(shown[at])
-        return shown
+        self._note_split_sets(values, outline.sizes)
+        return list(values)
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
         arguments, traces = self._shown(self.read(step.reads), step.outline), self.store.traces

@@ -11,7 +11,6 @@ from ukernel.engines.enumerator.arrays import Array, dtype_for, group
 from ukernel.engines.enumerator.columns import TAG, Column
 from ukernel.engines.enumerator.pool import Pool
 from ukernel.engines.samples import telling_numbers
-from ukernel.ir.floats import infinity, nan
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Cause, Number, Poison, Scalar, Undefined
 
@@ -143,21 +142,6 @@ class Sets:
         keep = np.isin(members, np.array(wanted, members.dtype))
         keep[:2] = keep[-1] = True
         return self._intern(width, members[keep])
-
-    def with_one_nan(self, column: Column) -> Column:
-        """A column of floats as a caller sees it: all NaNs are alike."""
-        width = column.width
-
-        def plain(bits: Array) -> Array:
-            return np.where(bits & ((1 << width - 1) - 1) > infinity(width), nan(width), bits)
-
-        if column.tags is None:
-            return Column(width, plain(column.bits).astype(column.bits.dtype))
-        bits, tags = plain(column.bits).astype(column.bits.dtype), column.tags.copy()
-        for tag in np.unique(tags[(tags > 0) & ~self.is_sampled(column)]).tolist():
-            one = self.gather(width, plain(self._members[tag]).astype(bits.dtype)[None])
-            bits[column.tags == tag], tags[column.tags == tag] = one.bits[0], one.all_tags[0]
-        return Column(width, bits, tags)
 
     def covers(self, source: Column, target: Column) -> Array:
         """Row by row, whether the source's value allows the target's."""

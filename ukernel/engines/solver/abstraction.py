@@ -167,6 +167,10 @@ class _Abstraction:
         return self._quotients[key].result
 
     def _float(self, op: int, a: Term, b: Term) -> Term:
+        for old in self._floats[op]:
+            is_swapped = op != z3.Z3_OP_FPA_DIV and old.a.eq(b) and old.b.eq(a)
+            if is_swapped or (old.a.eq(a) and old.b.eq(b)):
+                return old.result
         new = Hidden(a, b, z3.FreshConst(a.sort()))
         self._facts += facts_of_float(op, new, self._floats[op])
         self._floats[op].append(new)

@@ -19,10 +19,10 @@ class FloatTerms(FloatAlgebra):
         self.context = context
 
     def add(self, a: Term, b: Term, width: int) -> Term:
-        return self._apply(z3.fpAdd, a, b)
+        return self._apply(z3.fpAdd, a, b, commutes=True)
 
     def multiply(self, a: Term, b: Term, width: int) -> Term:
-        return self._apply(z3.fpMul, a, b)
+        return self._apply(z3.fpMul, a, b, commutes=True)
 
     def divide(self, a: Term, b: Term, width: int) -> Term:
         return self._apply(z3.fpDiv, a, b)
@@ -50,6 +50,9 @@ class FloatTerms(FloatAlgebra):
         mode, sort = z3.RNE(self.context), self._sort(new_width)
         return self._bits(z3.fpFPToFP(mode, self._float(a), sort, self.context))
 
+    def replace_nan(self, a: Term, other: Term) -> Term | None:
+        return None if _computed(a) is None else z3.If(a.arg(0), other, a.arg(2))
+
     def from_unsigned(self, a: Term, width: int, new_width: int) -> Term:
         mode, sort = z3.RNE(self.context), self._sort(new_width)
         return self._bits(z3.fpUnsignedToFP(mode, a, sort, self.context))
@@ -60,8 +63,10 @@ class FloatTerms(FloatAlgebra):
         whole = z3.fpToUBV(z3.RTZ(self.context), self._float(a), sort, self.context)
         return z3.If(z3.ULT(a, limit), whole, z3.BitVecVal(0, sort))
 
-    def _apply(self, function: Any, *operands: Term) -> Term:
-        floats = map(self._float, operands)
+    def _apply(self, function: Any, *operands: Term, commutes: bool = False) -> Term:
+        floats = list(map(self._float, operands))
+        if commutes:
+            floats.sort(key=lambda each: each.hash())  # So a + b and b + a are one term.
         return self._bits(function(z3.RNE(self.context), *floats, self.context))
 
     def _sort(self, width: int) -> z3.FPSortRef:
@@ -69,10 +74,24 @@ class FloatTerms(FloatAlgebra):
         return z3.FPSort(width - digits, digits, self.context)
 
     def _float(self, bits: Term) -> Term:
+        """Arithmetic cannot tell NaNs apart, so the choice of one is kept out of its circuits."""
+        if (value := _computed(bits)) is not None:
+            return value
+        if z3.is_app_of(bits, z3.Z3_OP_BXOR) and (value := _computed(bits.arg(0))) is not None:
+            mask = bits.arg(1)
+            if z3.is_bv_value(mask) and mask.as_long() == 1 << bits.size() - 1:
+                return z3.fpNeg(value, self.context)
         return z3.fpBVToFP(bits, self._sort(bits.size()), self.context)
 
     def _bits(self, value: Term) -> Term:
         """Z3 leaves the bits of a NaN open."""
         bits = z3.fpToIEEEBV(value, self.context)
-        one_nan = z3.BitVecVal(nan(bits.size()), bits.sort())
-        return z3.If(z3.fpIsNaN(value, self.context), one_nan, bits)
+        preferred = z3.BitVecVal(nan(bits.size()), bits.sort())
+        return z3.If(z3.fpIsNaN(value, self.context), preferred, bits)
+
+
+def _computed(bits: Term) -> Term | None:
+    """The float that these are the bits of, if `FloatTerms._bits` made them."""
+    if z3.is_app_of(bits, z3.Z3_OP_ITE) and z3.is_app_of(test := bits.arg(0), z3.Z3_OP_FPA_IS_NAN):
+        return test.arg(0)
+    return None

@@ -6,24 +6,30 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import product
+from math import isnan
 from typing import Literal, Self
 
 import z3
 
 from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
+from ukernel.engines.solver.nan_guesses import NAN, PASSES_ON
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Undecided
 from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol, picks_of
 from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, same, substitute
-from ukernel.ir.floats import infinity, nan
+from ukernel.engines.stepping import take
+from ukernel.ir.floats import value_of
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.bits import INTS
+from ukernel.semantics.nans import ComputeFloat
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
 _MOST_PICKS = 1000
 _MOST_NUMBERS = 256
+# Slots that no plan has.
+_ASIDE = -1, -2
 _TOO_MANY_NUMBERS = Limit(
     f"an address or a size may be more than {_MOST_NUMBERS} different numbers"
 )
@@ -77,11 +83,6 @@ class Paths(Bundle[Symbol]):
             fields, picks = self.use("show", *(next(rest) for _ in range(size)))
             shown += fields
             self.run.seen += picks
-        for at in outline.floats:
-            bits, width = shown[at].bits, shown[at].bits.size()
-            is_nan = z3.UGT(bits & ((1 << width - 1) - 1), infinity(width))
-            plain = self.terms.if_else(is_nan, self.terms.constant(nan(width), width), bits)
-            shown[at] = replace(shown[at], bits=plain)
         return tuple(shown)
 
     def _test(self, picks: Sequence[Term]) -> None:
@@ -179,6 +180,35 @@ class Paths(Bundle[Symbol]):
                 bits = self.terms.if_else(value.poison, anything, bits)
             self.values[slot] = Symbol(bits, self.terms.false)
             self.run.frozen.append((self.guard, bits))
+
+    def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
+        operands = self.held(step.reads)
+        if all(isinstance(operand, Known) for operand in operands):
+            take(step.with_any_nan(), self)
+            result = self.values[step.writes[0]]
+            if isinstance(result, Known) and not isnan(value_of(result.number, step.width)):
+                self.run.frozen.append((self.guard, self.terms.constant(0, step.width)))
+                return
+        self._choose_nan(step)
+
+    def _choose_nan(self, step: ComputeFloat) -> None:
+        run, terms = self.run, self.terms
+        choice = run.pick(step.width, (NAN,))
+        # A target can name any NaN outright. A source also has to answer for an undefined operand,
+        # each of whose picks may give another NaN: so it may pass them on, and may choose late.
+        is_late = run.absorbs and picks_of(self.read(step.reads))
+        variables = [choice, run.pick(1, (PASSES_ON,))] if is_late else [choice]
+        (run.seen if is_late else run.choices).extend(variables)
+        run.frozen.append((self.guard, terms.if_else(choice << 1 == 0, choice + 1, choice)))
+        slots = _ASIDE[: len(variables)]
+        self.write(slots, [Symbol(variable, terms.false) for variable in variables])
+        self.compute(step.reading(*slots))
+        for slot in slots:
+            del self.values[slot]
+        # The test for a NaN mentions no choice, so it finds the other side's op of equal value.
+        (result,) = self.read(step.writes)
+        if not result.picks and result.bits.num_args():
+            run.trails[choice.get_id()] = NAN, z3.simplify(result.bits.arg(0)).hash()
 
     def require_number(self, step: steps.RequireNumber) -> None:
         (one, other), picks = self._use_each("test", step.reads * 2)

@@ -1,0 +1,87 @@
+"""How rows fork where a float op gives a NaN. semantics/nans.py says which NaNs are allowed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ukernel.engines.budget import Limit, Remedy
+from ukernel.engines.enumerator.arrays import ARRAYS, Array
+from ukernel.engines.enumerator.columns import Column
+from ukernel.ir.floats import infinity, nan
+from ukernel.semantics.nans import ComputeFloat
+
+if TYPE_CHECKING:
+    from ukernel.engines.enumerator.rows import Rows
+
+# Each NaN that is kept doubles an input's rows at least, so a tensor of them must not fork freely.
+_ROWS_AMONG_MANY, _ROWS_ALONE = 32, 1024
+# A fork copies every value of every row. With more of both, NaNs are left to the solver.
+_FEW_INPUTS, _FEW_VALUES = 64, 24
+TOO_MANY_NANS = Limit("the bits of its NaNs can be chosen in too many ways to try", Remedy.SOLVER)
+
+
+def is_nan(bits: Array | int, width: int) -> Array:
+    return np.asarray(bits & ((1 << width - 1) - 1) > infinity(width))
+
+
+def nans_to_try(rows: Rows, step: ComputeFloat, operands: Sequence[Column]) -> Column | None:
+    """For each row, the set of NaNs to fork into, or else 0. None if no row is to fork.
+
+    The step's result has been written, with some NaN that is allowed.
+    """
+    (result,), sets, outcomes = rows.read(step.writes), rows.store.sets, rows.run.outcomes
+    is_open = is_nan(result.bits, step.width)
+    if result.tags is not None:
+        is_open &= result.tags == 0
+    if tags := [operand.tags for operand in operands if operand.tags is not None]:
+        is_undefined = np.maximum.reduce(tags) > 0
+        outcomes.miss(rows.inputs[is_undefined & _has_some_nans(rows, result)], TOO_MANY_NANS)
+        is_open &= ~is_undefined
+    # An input that already lacks executions cannot be made complete by forking.
+    at = np.flatnonzero(is_open)
+    if not len(at := at[outcomes.incomplete[rows.inputs[at]] == 0]):
+        return None
+    if len(outcomes.inexact) > _FEW_INPUTS and sum(1 for _ in rows.state()) > _FEW_VALUES:
+        outcomes.miss(rows.inputs[at], TOO_MANY_NANS)
+        return None
+    numbers = [operand.bits[at] for operand in operands]
+    options = sets.gather(
+        step.width, np.stack(np.broadcast_arrays(*step.options(ARRAYS, numbers)), axis=1)
+    )
+    if step.extra == "wasm":
+        for bits, width in zip(numbers, step.formula.operand_widths, strict=True):
+            if width in (16, 32, 64):
+                is_odd = is_nan(bits, width) & (bits & ((1 << width - 1) - 1) != nan(width))
+                outcomes.miss(rows.inputs[at[is_odd]], TOO_MANY_NANS)
+    choices = Column.filled(step.width, len(rows))
+    choices.tags = choices.all_tags
+    choices.tags[at] = options.all_tags
+    return choices
+
+
+def is_crowded(rows: Rows, choices: Column) -> Array:
+    """Row by row, whether it would fork though its input would then have too many rows."""
+    most = _ROWS_ALONE if len(rows.run.outcomes.inexact) == 1 else _ROWS_AMONG_MANY
+    counts = np.bincount(rows.inputs, rows.store.sets.sizes(choices))[rows.inputs]
+    return np.asarray((counts > most) & (choices.all_tags > 0))
+
+
+def within_bounds(rows: Rows, choices: Column) -> Column:
+    """The same choices, but none for an input that would have too many rows."""
+    is_over = is_crowded(rows, choices)
+    rows.run.outcomes.miss(rows.inputs[is_over], TOO_MANY_NANS)
+    return Column(choices.width, choices.bits, np.where(is_over, 0, choices.all_tags))
+
+
+def _has_some_nans(rows: Rows, result: Column) -> Array:
+    """Row by row, whether it may be a NaN but not every NaN, so that a choice could add to it."""
+    sets, width, tags = rows.store.sets, result.width, result.all_tags
+    every = 2 * ((1 << width - 1) - 1 - infinity(width))
+    found = is_nan(result.bits, width) & (tags == 0)
+    for tag in np.unique(tags[tags > 0]).tolist():
+        members = sets.picks(Column.filled(width, 1, tag=tag))
+        found[tags == tag] = 0 < np.count_nonzero(is_nan(members, width)) < every
+    return found
