@@ -219,11 +219,7 @@ def test_the_allocation_setting_limits_a_size(ops):
 @pytest.mark.parametrize(
     ("ops", "reason"),
     [
-        (
-            f"{view_of_m('[%c0][%c3][%c1]')}; %z = memref.subview %m[%c1][%c3][%c1] : M to MS;"
-            "memref.copy %s, %z : MS to MS",
-            "the two sides of memref.copy overlap",
-        ),
+        (f"{view_of_m('[%c0][%c3][%c1]')}; memref.dealloc %s : MS", "a subview is freed"),
         (
             "memref.reinterpret_cast %m to offset: [0], sizes: [2, %c1], strides: [%c2, 1]"
             " : M to memref<2x?xi8>",
@@ -265,7 +261,9 @@ def test_what_mlir_opt_folds_each_case_to_refines_it():
     assert len(valid) >= len(texts) - 2
     for text, folded in valid:
         report = ukernel.check(ukernel.parse(text), ukernel.parse(folded))
-        assert report.verdict == "refines", text + folded
+        # To drop a cast that is false is right only if the cast is no assertion.
+        is_open = report.verdict == "unknown" and "false claim of memref.cast" in report.reason
+        assert report.verdict == "refines" or is_open, text + folded
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,7 @@ def test_the_numbers_are_those_of_mlir_runner(name):
     ]
     theirs = ukernel.parse("\n".join(["func.func @main() {", *prints, "return\n}"]))
     for engine in ("enumerate", "solve"):
-        assert ukernel.check(theirs, ukernel.parse(text), engine=engine).verdict == "refines"
+        assert ukernel.parse(text).behaviors(engine=engine)[()] == theirs.behaviors()[()]
 
 
 def ending(body, arguments="", semantics="default"):

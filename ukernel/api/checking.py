@@ -11,6 +11,7 @@ from ukernel.engines.callers import decide_for_any_caller
 from ukernel.engines.comparison import Comparison
 from ukernel.engines.group_search import compare_on_groups
 from ukernel.engines.judge import Judge, require_engine
+from ukernel.engines.open_questions import under_every_reading
 from ukernel.engines.plan import Executable, on_equal_terms
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, require_type, within_means
 from ukernel.ir.nodes import Function
@@ -111,7 +112,8 @@ def _check_pair(
             return Comparison(ours, theirs, covered, budget, engine, finding)
 
         with within_means():
-            return Report(source, target, compare_on_groups(ours, theirs, budget, compare))
+            usual = compare_on_groups(ours, theirs, budget, compare)
+            return Report(source, target, under_every_reading(usual, compare))
     except NotModeled as error:
         return Report(source, target, error)
 

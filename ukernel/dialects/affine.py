@@ -52,7 +52,7 @@ def _combine(m: Machine, a: Bits, b: Bits, *, operator: str) -> Bits:
     if operator == "floordiv":
         return choose(a.is_negative, ~(~a).signed_divide(b), a.signed_divide(b))
     is_positive = a.like(0).signed_less(a)
-    return choose(is_positive, (a - 1).signed_divide(b) + 1, -(-a).signed_divide(b))
+    return choose(is_positive, (a - 1).signed_divide(b) + 1, a.signed_divide(b))
 
 
 def _map_of(op: Op | Draft) -> AffineMap:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ukernel.dialects import open_order
 from ukernel.dialects.shaped import shaped, sizes_of_result
 from ukernel.dialects.structured import require_region
 from ukernel.ir.nodes import Op
@@ -32,6 +33,8 @@ def generate(flow: Flow, *dynamic_sizes: Whole) -> Whole:
     """A tensor whose every element is what the body yields for that element's indices. A size that
     is negative or poison is UB."""
     op, type, sizes = flow.op, shaped(flow.op.result.type), sizes_of_result(flow, dynamic_sizes)
+    if open_order.has_effects(op.regions[0]):
+        open_order.forbid_several(flow, sizes)
     made = View.generate(flow, type.element, sizes, lambda at: flow.run(op.regions[0], *at)[0])
     return made.whole(type)
 

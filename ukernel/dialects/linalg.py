@@ -43,7 +43,7 @@ def map_elements(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]
 
 @on_wholes("linalg.reduce", rules.with_body_and_same_shapes)
 def reduce(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
-    """Fold the elements along some dimensions, in order, onto what outs holds."""
+    """Fold the elements along some dimensions onto what outs holds. Their order is open."""
     return run_body(flow, operands)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ukernel.dialects import reshaping, shaped_rules
+from ukernel.dialects import open_order, reshaping, shaped_rules
 from ukernel.dialects.shaped import (
     MEASURES,
     SLICES,
@@ -29,11 +29,12 @@ from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.slices import Slice, layout_of, sliced_memref
 from ukernel.ir.traits import ALLOCATES, COPIES_MEMORY, MEMORY, PURE, READS_MEMORY, WRITES_MEMORY
 from ukernel.ir.types import I1, I64, Extent, MemRefType, Type
-from ukernel.semantics import formulas, memory
+from ukernel.semantics import memory
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import Kind
+from ukernel.semantics.readings import reads_loosely
 from ukernel.semantics.strided_views import View
 from ukernel.syntax.mlir import shaped_forms as forms
 from ukernel.syntax.mlir.forms import Cast
@@ -87,6 +88,9 @@ def alloca(flow: Flow, *sizes: Whole, alignment: int = 1) -> Whole:
 @on_wholes("memref.dealloc", shaped_rules.release)
 def dealloc(flow: Flow, memref: Whole) -> None:
     """Free the memory behind a memref. To free it twice, or to free an alloca, is UB."""
+    # MLIR says that a view should not be freed, but its lowering frees what lies under it.
+    if flow.op.operands[0].meaning == "memref.subview":
+        flow.give_up_if(flow.number(1, I1), "a subview is freed")
     memory.free(flow, View.of(flow, memref).base, "dealloc")
 
 
@@ -122,24 +126,10 @@ def copy(flow: Flow, source: Whole, target: Whole) -> None:
     read, written = View.of(flow, source), View.of(flow, target)
     written.require_sizes(read.sizes, "memref.copy gets two shapes that differ")
     # An overlap is UB in one lowering and not in another, and MLIR says nothing of it.
-    (may_overlap,) = flow.compute(_are_other_views_of_one_object, [source, target], I1)
-    with flow.only_if(may_overlap), flow.each(read.sizes) as here, flow.each(read.sizes) as there:
-        places = [_position(read, here), _position(written, there)]
-        (is_shared,) = flow.compute(formulas.are_equal, places, I1)
-        flow.give_up_if(is_shared, "the two sides of memref.copy overlap")
+    open_order.forbid_overlap(written, read, may_coincide=True)
+    if _memref(target.type).layout:
+        open_order.forbid_shared_places(written)
     written.copy_from(read)
-
-
-def _position(view: View, indices: Sequence[Whole]) -> Whole:
-    return view.slice(indices, view.sizes, view.strides).offset
-
-
-def _are_other_views_of_one_object(m: Machine, *both: Bits) -> Bits:
-    (object, *first), (other, *second) = both[: len(both) // 2], both[len(both) // 2 :]
-    differ = object != object
-    for a, b in zip(first, second, strict=True):
-        differ |= a != b
-    return (object == other) & differ
 
 
 # Other views of the same memory
@@ -172,13 +162,16 @@ def _has_gaps(m: Machine, *numbers: Bits) -> Bits:
 
 @on_wholes("memref.cast", shaped_rules.cast)
 def cast(flow: Flow, memref: Whole) -> Whole:
-    """The same memref, under a type that knows more or less of it. A false claim is UB."""
+    """The same memref, under a type that knows more or less of it. A false claim is UB,
+    or aborts."""
     view, type = View.unchecked(flow, memref), _memref(flow.op.result.type)
     if not _claims_nothing_new(flow.op):
         view, layout = View.of(flow, memref), layout_of(type)
-        require_as_typed(flow, view.sizes, type.shape, "a size")
-        require_as_typed(flow, view.strides, layout.strides, "a stride")
-        require_as_typed(flow, [view.offset], [layout.offset], "the offset")
+        # MLIR describes the cast as an assertion, but declares it pure and lowers it to nothing.
+        aborts = not reads_loosely(flow, "a false claim of {}", usually=True)
+        require_as_typed(flow, view.sizes, type.shape, "a size", aborts=aborts)
+        require_as_typed(flow, view.strides, layout.strides, "a stride", aborts=aborts)
+        require_as_typed(flow, [view.offset], [layout.offset], "the offset", aborts=aborts)
     _doubt_gaps(view, type)
     return view.whole(type)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ukernel.dialects import open_order
 from ukernel.dialects.shaped import filled, require_as_typed, shaped
 from ukernel.dialects.shaped_rules import (
     may_agree,
@@ -68,6 +69,8 @@ def pad(
         flow.give_up_if(is_odd, f"{op.spelling} pads by a negative or an enormous amount")
     sizes = [flow.compute(_sum, axis, INDEX)[0] for axis in axes]
     require_as_typed(flow, sizes, shaped(op.result.type).shape, "a size")
+    if open_order.has_effects(op.regions[0]):
+        open_order.forbid_several(flow, sizes)
 
     def element(indices: list[Whole]) -> Whole:
         inside, own = flow.number(1, I1), []

@@ -49,13 +49,21 @@ def reduced(view: View, full: TensorType | MemRefType, part: Type) -> View:
 
 
 def require_as_typed(
-    flow: Flow, values: Sequence[Whole], claims: Sequence[Extent], noun: str
+    flow: Flow,
+    values: Sequence[Whole],
+    claims: Sequence[Extent],
+    noun: str,
+    *,
+    aborts: bool = False,
 ) -> None:
-    """UB unless each value is the number that the result's type gives for it."""
+    """UB, or an abort, unless each value is the number that the result's type gives for it."""
     for value, claim in zip(values, claims, strict=True):
         if claim is not None:
             (holds,) = flow.compute(_is, [value], I1, number=claim % (1 << INDEX.width))
-            flow.ub_unless(holds, f"{noun} is not the {claim} that {flow.op.spelling} claims")
+            if aborts:
+                flow.abort_unless(holds, "a type makes a false claim")
+            else:
+                flow.ub_unless(holds, f"{noun} is not the {claim} that {flow.op.spelling} claims")
 
 
 def _is(m: Machine, value: Bits, *, number: int) -> Bits:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ukernel.dialects import padding, reshaping, shaped_rules
+from ukernel.dialects import open_order, padding, reshaping, shaped_rules
 from ukernel.dialects.generate import TENSOR
 from ukernel.dialects.shaped import (
     MEASURES,
@@ -126,10 +126,14 @@ def insert_slice(flow: Flow, part: Whole, tensor: Whole, *operands: Whole, **_: 
     """A copy with a slice replaced. An overrun, or a part of another size, is UB."""
     source, view, lists = View.of(flow, part), View.of(flow, tensor), slice_lists(flow, operands)
 
+    strides = Slice.of(flow.op.attributes).strides
+
     def make() -> View:
         copy = view.copied()
         target = _part(copy, lists, tensor.type, part.type)
         source.require_sizes(target.sizes, "the inserted tensor and the slice differ in size")
+        if not all(isinstance(stride, int) and stride for stride in strides):
+            open_order.forbid_shared_places(target)
         target.copy_from(source)
         return copy
 

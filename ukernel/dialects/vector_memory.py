@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 
+from ukernel.dialects import open_order
 from ukernel.dialects import vector_memory_rules as rules
 from ukernel.dialects.vector_lanes import (
     is_off,
@@ -26,6 +27,7 @@ from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.readings import reads_loosely
 from ukernel.semantics.strided_views import View
 
 
@@ -40,6 +42,8 @@ class Window:
     # The dimensions of the vector along which lanes past the end are left out.
     clipped: Sequence[int] = ()
     mask: Whole | None = None
+    # Whether lanes before the beginning of those dimensions are left out too.
+    clips_both_ends: bool = False
 
     def read(self, fallback: Sequence[Whole] = ()) -> Whole:
         """`fallback` has a value for each lane, in case it is left out."""
@@ -58,9 +62,21 @@ class Window:
     def write(self, vector: Whole) -> None:
         flow = self.view.flow
         lanes = flow.parts(flow.use(vector))
+        if any(isinstance(x.type, MemRefType) and x.type.layout for x in flow.op.operands):
+            open_order.forbid_shared_places(self.view.along(self._axes))
         for lane, (indices, is_wanted) in zip(lanes, self._accesses(), strict=True):
             with flow.only_if(is_wanted) if is_wanted else nullcontext():
                 self.view.store(lane, indices)
+
+    def starts_inside(self) -> Whole:
+        """Whether the indices are in bounds along the dimensions that the vector lacks."""
+        flow = self.view.flow
+        inside = flow.number(1, I1)
+        for axis, (index, size) in enumerate(zip(self.start, self.view.sizes, strict=True)):
+            if axis not in self._axes:
+                flow.require_number(index, f"an index of {flow.op.spelling} is {{}}")
+                (inside,) = flow.compute(_and_inside, [inside, index, size], I1, steps=0)
+        return inside
 
     def mask_by_lane(self) -> list[Whole]:
         """The bit of the mask that each lane of the vector obeys."""
@@ -80,6 +96,7 @@ class Window:
             flow.require_number(self.start[axis], f"an index of {flow.op.spelling} is {{}}")
         if self.mask:
             flow.require_number(self.mask, f"a lane of the mask of {flow.op.spelling} is {{}}")
+        is_kept = _and_inside if self.clips_both_ends else _and_before_end
         bits = self.mask_by_lane() if self.mask else [None] * len(points)
         for point, is_wanted in zip(points, bits, strict=True):
             indices = list(self.start)
@@ -92,13 +109,17 @@ class Window:
                     self.start[axis],
                     self.view.sizes[axis],
                 ]
-                (is_wanted,) = flow.compute(_and_before_end, operands, I1, steps=point[axes[axis]])
+                (is_wanted,) = flow.compute(is_kept, operands, I1, steps=point[axes[axis]])
             yield indices, is_wanted
 
 
 def _and_before_end(m: Machine, so_far: Bits, start: Bits, size: Bits, *, steps: int) -> Bits:
-    """MLIR looks only at the end, so a lane before the beginning is still accessed."""
+    """MLIR's lowering looks only at the end, so a lane before the beginning is still accessed."""
     return so_far & start.signed_less(size - steps)
+
+
+def _and_inside(m: Machine, so_far: Bits, start: Bits, size: Bits, *, steps: int) -> Bits:
+    return so_far & (start + steps < size)
 
 
 def _window(
@@ -115,8 +136,18 @@ def _window(
 
 @on_wholes("vector.load", rules.load)
 def load(flow: Flow, memref: Whole, *start: Whole) -> Whole:
-    """The elements from these indices on. A lane that is out of bounds is UB."""
-    return _window(flow, memref, start, vector_type(flow.op.result, flow.op)).read()
+    """The elements from these indices on. What a lane out of bounds does is up to the target: it
+    may be UB, or hold anything."""
+    type = vector_type(flow.op.result, flow.op)
+    window = _window(flow, memref, start, type)
+    if flow.semantics.bounds != "ub" or reads_loosely(flow, "{} out of bounds", usually=True):
+        return window.read()
+    window.clipped, window.clips_both_ends = range(len(type.shape)), True
+    anything = flow.constant(type, "undef")
+    is_inside = window.starts_inside()
+    return flow.either(is_inside, lambda: [window.read(flow.parts(anything))], lambda: [anything])[
+        0
+    ]
 
 
 @on_wholes("vector.store", rules.store)
@@ -144,7 +175,7 @@ def masked_store(flow: Flow, memref: Whole, *operands: Whole) -> None:
 def _transfer(
     view: View, start: Sequence[Whole], type: VectorType, own_mask: Sequence[Whole]
 ) -> Window:
-    op, masking = view.flow.op, masking_of(view.flow)
+    flow, op, masking = view.flow, view.flow.op, masking_of(view.flow)
     if type.element != view.element:
         message = f"a transfer between {view.element} and {type} is not modeled."
         raise NotModeled(message, op.position)
@@ -152,7 +183,11 @@ def _transfer(
         raise NotModeled("a transfer with two masks is not modeled.", op.position)
     mask = masking.on if masking else next(iter(own_mask), None)
     clipped = [dim for dim, promised in enumerate(numbers_of(op, "in_bounds")) if not promised]
-    return Window(view, start, type, rules.map_of(op), clipped, mask)
+    window = Window(view, start, type, rules.map_of(op), clipped, mask)
+    if flow.semantics.bounds == "ub":
+        # This must hold even if no lane is accessed.
+        flow.ub_unless(window.starts_inside(), f"an index of {op.spelling} is out of bounds")
+    return window
 
 
 @on_wholes("vector.transfer_read", rules.transfer_read)

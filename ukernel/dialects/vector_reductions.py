@@ -31,6 +31,7 @@ from ukernel.semantics.disputes import compute_as_settled
 from ukernel.semantics.floats import Float
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.readings import reads_loosely
 
 
 class Combiner(NamedTuple):
@@ -132,22 +133,23 @@ def reduction(
     if start:
         start = _under_own_flags(flow, flow.use(start), "operand")
     else:
-        # A sum of floats starts from 0.0, as MLIR lowers it, though only -0.0 is neutral.
-        start = flow.constant(type, 0) if kind == "add" else neutral(flow, kind, type)
-        if len(lanes) == 1:
-            _give_up_where_the_start_shows(flow, kind, lanes[0])
+        start = _implied_start(flow, kind, type)
+        if len(lanes) == 1 and (masking := masking_of(flow)):
+            # MLIR folds a reduction of one lane to that lane, though it lowers it otherwise.
+            (on,) = flow.parts(masking.on)
+            flow.give_up_if(is_off(flow, on), "the only lane of a reduction is off")
     return _under_own_flags(flow, combined(flow, kind, start, lanes), "result")
 
 
-def _give_up_where_the_start_shows(flow: Flow, kind: str, lane: Whole) -> None:
-    """MLIR folds a reduction of one lane to that lane, which is not always what it lowers it to."""
-    if masking := masking_of(flow):
-        flow.give_up_if(
-            is_off(flow, *flow.parts(masking.on)), "the only lane of a reduction is off"
-        )
-    if kind == "add" and isinstance(lane.type, FloatType):
-        (is_minus_zero,) = flow.compute(lambda m, bits: bits == bits.signed_min, [lane], I1)
-        flow.give_up_if(is_minus_zero, "the only lane of a sum is -0.0")
+def _implied_start(flow: Flow, kind: str, type: Type) -> Whole:
+    start = neutral(flow, kind, type)
+    if kind != "add" or not isinstance(type, FloatType):
+        return start
+    # MLIR lowers a sum of floats to start from 0.0, but folds it as if from the neutral -0.0.
+    zero = flow.constant(type, 0)
+    if reads_loosely(flow, "whether {} adds to 0.0 or to -0.0"):
+        return flow.select(flow.freeze(flow.constant(I1, "poison")), zero, start)
+    return zero
 
 
 def _multi_reduction(op: Op) -> None:

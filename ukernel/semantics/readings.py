@@ -1,0 +1,38 @@
+"""Questions that a specification leaves open, such as the order of a linalg op's points.
+
+Each has a strict reading, which allows one plain outcome, and a loose one, which allows all that
+any compiler might do, if need be by way of poison or UB. Tables show the usual one of the two. A
+verdict must hold up under both: see engines/open_questions.py.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ukernel.semantics.flow import Flow
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Step
+
+
+class Strict(Semantics):
+    """The same settings, with the strict reading of every open question."""
+
+
+class Loose(Semantics):
+    """The same settings, with the loose reading of every open question."""
+
+
+@dataclass(eq=False, repr=False)
+class OpenQuestion(Step):
+    """It does nothing, but tells a check that the plan rests on a reading."""
+
+    # Such as "the order of the points of linalg.map".
+    words: str
+    is_loose: bool
+
+
+def reads_loosely(flow: Flow, question: str, *, usually: bool = False) -> bool:
+    """Which reading the op's meaning is to write. `question` has a {} for the op."""
+    is_loose = {Strict: False, Loose: True}.get(type(flow.semantics), usually)
+    flow.write(OpenQuestion(flow.op, (), (), question.format(flow.op.spelling), is_loose))
+    return is_loose
