@@ -113,7 +113,7 @@ def test_an_argument_is_any_nan_where_its_bits_can_be_seen():
 def test_a_license_to_rewrite_is_not_modeled(flag):
     report = check(f"fdiv {flag} T %x, 3.0", "%x")
     assert report.verdict == "unknown"
-    assert f"the fast-math flag {flag} is not modeled" in report.reason
+    assert f"the fast-math flag {flag} allows other results" in report.reason
 
 
 @pytest.mark.parametrize("engine", ["enumerate", "solve"])

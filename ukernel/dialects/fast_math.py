@@ -12,11 +12,10 @@ from ukernel.ir.rules import require_counts, require_one_type
 from ukernel.ir.types import FloatType, element_of
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.floats import Float
+from ukernel.semantics.licenses import LICENSES
 from ukernel.semantics.machine import Machine, on_numbers
 
 FAST_MATH = "reassoc nnan ninf nsz arcp contract afn"
-# These allow rewrites of several ops together, and say nothing of what one op gives.
-_LICENSES = ("reassoc", "arcp", "contract", "afn")
 
 FloatFunction = Callable[..., Float | Bits]
 
@@ -67,8 +66,8 @@ def on_floats(
 
 def under_flags(m: Machine, value: Float, flags: list[str], role: str) -> Float:
     """An operand or a result, as an op with these flags has it."""
-    if licenses := [flag for flag in flags if flag in _LICENSES]:
-        m.not_modeled = f"the fast-math flag {licenses[0]}"
+    if role == "result" and any(flag in LICENSES for flag in flags):
+        m.licensed = tuple(flags)
     if "nnan" in flags:
         m.poison_if(value.is_nan, f"a NaN {role} under nnan")
     if "ninf" in flags:

@@ -46,8 +46,8 @@ class Machine:
     # whether it is certain to quiet them. semantics/nans.py makes the choice.
     nan_sources: Sequence[Bits] = ()
     quiets_nan: bool = False
-    # What the meaning was asked for and cannot do. Its result is then just one of those allowed.
-    not_modeled: str = ""
+    # Its fast-math flags, if they license other results than this one: see semantics/licenses.py.
+    licensed: tuple[str, ...] = ()
     # Some UB shows only for the largest signed number, as that of x + 1 does.
     needs_signed_max: bool = False
 

@@ -25,6 +25,7 @@ from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.freedom import compute_freely
+from ukernel.semantics.licenses import under_license
 from ukernel.semantics.machine import Machine, NumberFunction, formula_for
 from ukernel.semantics.nans import ComputeFloat
 from ukernel.semantics.objects import ANY, NULL, Kind
@@ -148,8 +149,6 @@ class ValueFlow:
         It gets an argument for each number in them. If there is a pointer, it may ask `m.objects`.
         """
         formula = formula_for(function, flags, [operand.type for operand in operands], types)
-        if feature := formula.conditions.not_modeled:
-            raise NotModeled(f"{feature} is not modeled.", self.current.position)
         if formula.conditions.freedoms:
             return compute_freely(self, formula, operands, types)
         tied = self._is_tied
@@ -162,6 +161,8 @@ class ValueFlow:
             self.write(ComputeFloat(self.current, reads, writes, formula, tied))
         else:
             self.write(steps.Compute(self.current, reads, writes, formula, tied, objects))
+        if licensed := formula.conditions.licensed:
+            return [under_license(self, results[0], licensed)]
         return results
 
     def select(self, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:
