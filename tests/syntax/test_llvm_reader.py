@@ -114,7 +114,7 @@ define i8 @fine(i8 %x) {
     [
         ("fence seq_cst", "the fence instruction is not modeled."),
         ("%r = load atomic i8, ptr null acquire, align 1", "load atomic is not modeled."),
-        ("%r = freeze ptr addrspace(1) null", "address spaces are not modeled."),
+        ('%r = freeze ptr addrspace("A") null', "an address space with a name"),
         ("%r = freeze <vscale x 2 x i8> undef", "scalable vectors are not modeled."),
         ("%r = freeze <2 x ptr> undef", "vectors of pointers are not modeled."),
         ("%r = getelementptr i8, ptr null, <2 x i8> undef", "vectors of pointers"),

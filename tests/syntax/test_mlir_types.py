@@ -6,7 +6,8 @@ from mlir_oracle import disagreements, mlir_opt_each, reprint
 from ukernel.ir.errors import NotModeled
 
 TYPES = """
-f16; f32; f64; !shape.shape; !shape.witness; !llvm.ptr; !llvm.ptr<0>; ptr; struct<(i8)>
+f16; f32; f64; !shape.shape; !shape.witness; !llvm.ptr; !llvm.ptr<0>; !llvm.ptr<1>
+ptr; struct<(i8)>
 vector<f32>; vector<2x3xindex>; vector<0xf32>; vector<?xf32>; vector<2xvector<2xi8>>; vector<*xi8>
 tensor<i8>; tensor<0x3xi8>; tensor<0x0x3xf32>; tensor<0xf32>; tensor<?x?x1xf64>; tensor<02xi8>
 tensor< 2 x 3 x i8 >; tensor<2x? xi8>; tensor<2x!byte>; tensor<-1xi8>; tensor<2>; tensor<2x>
@@ -23,7 +24,7 @@ UNMODELED = """
 bf16; tensor<0xbf16>; tensor<0xf8E4M3FN>; tensor<*xi8>; memref<*xi8>; vector<[4]xi8>
 vector<2x[4]xi8>; tensor<2xi8, "x">; memref<2xi8, 1>; memref<2xi8, affine_map<(i) -> (i + 1)>>
 tensor<0xcomplex<f32>>; tensor<2xvector<2xi8>>; memref<2xmemref<2xi8>>; tensor<2x!shape.shape>
-vector<2x!llvm.ptr>; !llvm.ptr<1>; !llvm.struct<"a", (i8)>; !llvm.array<2 x index>; tensor<2xui8>
+vector<2x!llvm.ptr>; !llvm.struct<"a", (i8)>; !llvm.array<2 x index>; tensor<2xui8>
 """
 CONSTANTS = """
 1 : f32; 1.0; -0.0 : f32; 0x7fc00001 : f32; -0x1 : f32; 0x1ffff : f16; 1.0e40 : f32; -1.0e999

@@ -13,6 +13,9 @@ def fixed_operands(op: Op) -> dict[int, str]:
     """Their places among the op's operands, each with the reason."""
     if op.name.startswith("lifetime."):
         return {0: "a lifetime marker must name its alloca"}
+    if op.name in ("hint", "hinted"):
+        places = (at for at, operand in enumerate(op.operands) if at and operand.is_literal)
+        return dict.fromkeys(places, f"{op.spelling} needs its hints as constants")
     fixed = {}
     if op.definition.language is Language.MLIR:
         places = (at for at, operand in enumerate(op.operands) if operand.is_literal)

@@ -155,23 +155,26 @@ def _joined(m: Machine, lowest: Bits, *others: Bits) -> Bits:
 
 @on_wholes("repack", _repacking)
 def repack(flow: Flow, value: Whole) -> Whole:
-    """The same bits, cut into other elements; the first element has the lowest. An element is
-    poison if any of its bits comes from one that is."""
+    """The same bits, cut into other elements; the first has the lowest, unless the layout is
+    big-endian. An element is poison if any of its bits comes from one that is."""
     type = flow.op.result.type
     if type == value.type:
         return value
     assert flow.function.module is not None
     flow.function.module.layout.require_modeled()
+    # SPIR-V has one order on every machine.
+    is_reversed = flow.function.module.layout.is_big_endian and not flow.op.definition.suits
+    order = -1 if is_reversed else 1
     element = leaf_types(type)[0]
     pieces: list[list[Whole]] = [[] for _ in leaf_types(type)]
-    lanes = flow.leaves(flow.use(value))
+    lanes = flow.leaves(flow.use(value))[::order]
     with flow.tied():
         for at, lane in enumerate(lanes):
             start = at * size_in_bits(lane.type)
             for place, piece in enumerate(_pieces(flow, lane, start, element.width)):
                 pieces[start // element.width + place].append(piece)
         made = [flow.compute(_joined, group, element)[0] for group in pieces]
-    return Whole(type, slots_of(made))
+    return Whole(type, slots_of(made[::order]))
 
 
 def _pieces(flow: Flow, lane: Whole, start: int, step: int) -> Sequence[Whole]:

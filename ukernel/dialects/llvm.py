@@ -10,6 +10,7 @@ from ukernel.dialects import (
     control,
     elements,
     floats,
+    hints,
     overflow,
     pointers,
     reductions,
@@ -144,6 +145,12 @@ LLVM.define("llvm.sitofp", floats.from_signed, CAST, PURE)
 LLVM.define("llvm.intr.assume", control.assume, llvm_forms.Assumption(), OPAQUE)
 LLVM.define("llvm.intr.trap", control.trap, Form(), OPAQUE)
 LLVM.define("llvm.intr.expect", whole_values.expect, forms.SameType(limit=NO_INDEX), PURE)
+LLVM.define("llvm.intr.expect.with.probability", hints.hinted, llvm_forms.Expectation(), PURE)
+LLVM.define("llvm.intr.ssa.copy", hints.hinted, UNARY, PURE)
+LLVM.define("llvm.intr.annotation", hints.hinted, llvm_forms.Hint(), OPAQUE)
+LLVM.define("llvm.intr.ptr.annotation", hints.hinted, llvm_forms.Hint(), OPAQUE)
+LLVM.define("llvm.intr.var.annotation", hints.hint, llvm_forms.Hint(), OPAQUE)
+LLVM.define("llvm.intr.prefetch", hints.hint, llvm_forms.Hint(("cache", "hint", "rw")), OPAQUE)
 
 LLVM.define("llvm.intr.abs", overflow.absolute, GENERIC, PURE, "is_int_min_poison")
 LLVM.define("llvm.intr.umin", arithmetic.unsigned_min, INTRINSIC, PURE_COMMUTATIVE)

@@ -11,6 +11,7 @@ from ukernel.dialects import (
     elements,
     float_selection,
     floats,
+    hints,
     overflow,
     pointers,
     reductions,
@@ -23,6 +24,7 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE, Condition, Effects, Traits
 from ukernel.syntax.llvm.call_forms import (
+    ANNOTATION,
     ASSUMPTION,
     CALL,
     CLASS_TEST,
@@ -145,6 +147,17 @@ COMMUTATIVE_CALL = Traits(Effects.NONE, _UNLESS_PROMISED, commutative=True)
 define("llvm.assume", control.assume, ASSUMPTION, OPAQUE)
 define("llvm.trap", control.trap, PLAIN_INTRINSIC, OPAQUE)
 define("llvm.expect", whole_values.expect, INTRINSIC, PURE_CALL)
+define("llvm.expect.with.probability", hints.hinted, INTRINSIC, PURE_CALL)
+define("llvm.ssa.copy", hints.hinted, INTRINSIC, PURE_CALL)
+define("llvm.arithmetic.fence", hints.hinted, INTRINSIC, PURE_CALL)
+define("llvm.donothing", hints.hint, PLAIN_INTRINSIC, PURE_CALL)
+# LLVM gives these an effect, so that passes leave them where they are.
+define("llvm.annotation", hints.hinted, ANNOTATION, OPAQUE)
+define("llvm.ptr.annotation", hints.hinted, ANNOTATION, OPAQUE)
+define("llvm.var.annotation", hints.hint, ANNOTATION, OPAQUE)
+define("llvm.prefetch", hints.hint, INTRINSIC, OPAQUE)
+define("llvm.pseudoprobe", hints.hint, PLAIN_INTRINSIC, OPAQUE)
+define("llvm.sideeffect", hints.side_effect, PLAIN_INTRINSIC, OPAQUE)
 
 define("llvm.memcpy", pointers.copy, COPY_INTRINSIC, pointers.COPIES, "volatile")
 define("llvm.memmove", pointers.move, COPY_INTRINSIC, pointers.COPIES, "volatile")

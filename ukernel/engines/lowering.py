@@ -26,6 +26,8 @@ from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.lanes import company
 from ukernel.semantics.memory_promises import MemoryPromises
+from ukernel.semantics.merged_constants import choose_addresses
+from ukernel.semantics.narrow_pointers import narrowed_operands, narrowed_results, wrapped
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node
 from ukernel.semantics.value_promises import hold_to
@@ -47,10 +49,11 @@ class Lowering(Flow):
         self.entry = self.node = self.node_of(function.body.entry)
         self.promises = MemoryPromises(self)
         for index, argument in enumerate(function.arguments):
-            given = settle_argument(self, self.values[argument])
+            given = wrapped(self, settle_argument(self, self.values[argument]))
             what = f"the noundef argument {argument}"
             given = hold_to(self, given, function.promises.of_argument(index), what)
             self.values[argument] = self.promises.receive(argument, given)
+        self.merged_constants = choose_addresses(self, self.promises.origins)
         self.promises.on_entry()
         # In this order every definition comes before its uses.
         for block in reverse_postorder(control_flow(function.body), function.body.entry):
@@ -163,6 +166,7 @@ class Lowering(Flow):
                     self._require_modeled(op.promises, intrinsic=op.name != "call")
                 operands = self._pass(operands, op.promises)
             self.promises.before(op)
+            operands = narrowed_operands(self, operands)
             if meaning.on_numbers:
                 types = [result.type for result in op.results]
                 results = elementwise(self, self._on_numbers, operands, types)
@@ -171,7 +175,7 @@ class Lowering(Flow):
                 results = [given] if isinstance(given, Whole) else list(given or ())
             if op.name != "call" and find(op.promises.whole, "noreturn"):
                 self.ub(f"{op.spelling} returned, though it is noreturn")
-            results = self.promises.after(op, operands, results)
+            results = self.promises.after(op, operands, narrowed_results(self, results))
             results = self._receive(results, operands, op.promises) if has_promises else results
             # An op that takes no step would be missing from the story of an execution.
             if self.node is node and len(node.steps) == written and op.block:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any, Generic, TypeVar
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.bundle import Bundle, Known, V
@@ -31,6 +31,7 @@ from ukernel.semantics.objects import ANY, Kind, Object
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.values import Cause
 
+T = TypeVar("T")
 Pieces = Iterable[tuple[int, Type]]
 
 
@@ -146,8 +147,12 @@ class Access(Generic[V]):
         if not _is_bytes(cell.type):
             return low, high
         types = IntegerType(8 * low.size), IntegerType(8 * high.size)
-        a, b = self._tied(_split, types, (cell.type, cell.values))
+        a, b = self._in_order(self._tied(_split, self._in_order(types), (cell.type, cell.values)))
         return Cell(*low[:2], types[0], (a,)), Cell(*high[:2], types[1], (b,))
+
+    def _in_order(self, parts: Sequence[T]) -> Sequence[T]:
+        """From the order of addresses to that of significance, or back."""
+        return parts[::-1] if self.layout.is_big_endian else parts
 
     def _tied(
         self, function: Any, types: Sequence[Type], *operands: tuple[Type, Sequence[V | Known]]
@@ -213,7 +218,7 @@ class Access(Generic[V]):
             stored = " and ".join(dict.fromkeys(str(own) for own, _ in parts))
             raise Unreadable(f"memory that was written as {stored} is read as {type}")
         operands = [(own, cell.values or self.of_filler(cell, own)) for own, cell in parts]
-        return self._tied(_joined, [type], *operands)
+        return self._tied(_joined, [type], *self._in_order(operands))
 
     def of_filler(self, cell: Cell, type: Type) -> Sequence[V | Known]:
         """What a load gives from a cell that has no type."""

@@ -71,9 +71,17 @@ class DataLayout:
     def _alignments(self) -> dict[str, list[int]]:
         if self.not_modeled:
             raise NotModeled(self.not_modeled)
-        if self.is_big_endian or self._entries["p"][2:] != (64, 64):
-            raise NotModeled("only little-endian memory with 64-bit pointers is modeled.")
         return {name: [n // 8 for n in numbers[:2]] for name, numbers in self._entries.items()}
+
+    def _pointer_entry(self, pointer: PointerType) -> str:
+        return f"p{pointer.space}" if f"p{pointer.space}" in self._entries else "p"
+
+    def width_of(self, pointer: PointerType) -> int:
+        _, _, width, index_width = self._entries[self._pointer_entry(pointer)]
+        if self.not_modeled or width != index_width or width not in (16, 32, 64):
+            plain = "a pointer is modeled only as a plain address of 16, 32 or 64 bits."
+            raise NotModeled(self.not_modeled or plain)
+        return width
 
     def agrees_with(self, other: DataLayout) -> bool:
         """Whether they differ in nothing but spelling, and entries that change no size."""
@@ -87,7 +95,7 @@ class DataLayout:
         return sorted(int(name[1:]) for name in self._alignments if name[0] == "i")
 
     def require_modeled(self) -> None:
-        self.align_of(PointerType())
+        self.width_of(PointerType())
 
     def align_of(self, type: Type, *, preferred: bool = False) -> int:
         """`preferred` is what an alloca or a global gets if it names no alignment."""
@@ -106,6 +114,8 @@ class DataLayout:
             case StructType(fields, packed):
                 least = 0 if packed and not preferred else entries["a"][at]
                 return max([1, least, *([] if packed else map(self.align_of, fields))])
+            case PointerType():
+                numbers = entries[self._pointer_entry(type)]
             case _:
                 numbers = entries["p"]
         return max(1, numbers[at])
@@ -122,6 +132,8 @@ class DataLayout:
             case StructType(fields):
                 end = self.offsets_of(type)[-1] + self.size_of(fields[-1]) if fields else 0
                 return _round_up(end, self.align_of(type))
+            case PointerType():
+                return self.width_of(type) // 8
         return store_size(type)
 
     def offsets_of(self, type: StructType | ArrayType) -> list[int]:
@@ -141,6 +153,8 @@ class DataLayout:
             case VectorType(_, element) if size_in_bits(element) % 8 == 0:
                 step = store_size(element)
                 return [(start + at * step, part) for at, part in enumerate(parts_of(type))]
+            case PointerType():
+                return [(start, PointerType(space=type.space, width=self.width_of(type)))]
         return [(start, type)]
 
 
@@ -148,11 +162,11 @@ def size_in_bits(type: Type) -> int:
     """The bits of a number, a pointer or a vector."""
     if isinstance(type, VectorType):
         return prod(type.shape) * size_in_bits(type.element)
-    return type.width if isinstance(type, IntegerType | FloatType) else 64
+    return type.width if isinstance(type, IntegerType | FloatType | PointerType) else 64
 
 
 def store_size(type: Type) -> int:
-    """The bytes of a number, a pointer or a vector, whatever the layout."""
+    """The bytes of a number, a pointer or a vector, as one of the pieces that a layout gives."""
     return (size_in_bits(type) + 7) // 8
 
 

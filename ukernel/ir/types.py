@@ -50,10 +50,17 @@ class FloatType:
 
 @record
 class PointerType:
-    """A pointer is two integers: which object, and the offset in it in bytes."""
+    """A pointer is two integers: which object, and the offset in it in bytes.
+
+    All pointer types are equal, since one set of rules serves them. The readers keep them apart.
+    """
+
+    space: int = field(default=0, compare=False, kw_only=True)
+    # The bits that it takes in memory. A data layout fills this in, for the pieces of a value.
+    width: int = field(default=64, compare=False, kw_only=True)
 
     def __str__(self) -> str:
-        return "ptr"
+        return f"ptr addrspace({self.space})" if self.space else "ptr"
 
 
 @record
@@ -211,6 +218,18 @@ def leaf_types(type: Type) -> tuple[IntegerType | FloatType, ...]:
     parts = [leaf_types(part) for part in parts_of(type)]
     _few(sum(map(len, parts)), type)
     return tuple(leaf for leaves in parts for leaf in leaves)
+
+
+def leaf_pointers(type: Type) -> list[PointerType]:
+    """The pointers that a value of this type holds, in order."""
+    if isinstance(type, StructType | ArrayType) and OBJECT in leaf_types(type):
+        return [pointer for part in parts_of(type) for pointer in leaf_pointers(part)]
+    return [type] if isinstance(type, PointerType) else []
+
+
+def is_same_type(one: Type, other: Type) -> bool:
+    """Equal, and in the same address space."""
+    return one == other and getattr(one, "space", 0) == getattr(other, "space", 0)
 
 
 @cache

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from ukernel.analysis.origins import callee_of, holds_pointers, module_of, strides_of
+from ukernel.analysis.origins import callee_of, module_of, strides_of
 from ukernel.analysis.pointers import accesses_of
 from ukernel.ir.abi import CONVENTION, convention_of, passing
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import find
-from ukernel.ir.types import POINTER, ArrayType, IndexType, MemRefType, StructType, Type, element_of
+from ukernel.ir.types import (
+    ArrayType,
+    IndexType,
+    MemRefType,
+    StructType,
+    Type,
+    element_of,
+    leaf_pointers,
+)
 from ukernel.semantics.attributes import calls_in, changed_convention, reachable_functions
 from ukernel.semantics.flow import Flow
 from ukernel.semantics.globals import globals_of, is_only_read
@@ -42,6 +50,8 @@ def require_comparable(source: Function, target: Function) -> None:
     ours, theirs = reachable_functions(source), reachable_functions(target)
     _require_no_lowered_interface(source, target)
     _require_one_layout(ours, theirs)
+    if _spaces(source) != _spaces(target) and any(_spaces(source) + _spaces(target)):
+        raise NotModeled("the two functions take or return pointers in different address spaces.")
     _require_same_passing(ours, theirs)
     _require_alignments_kept(ours, theirs)
 
@@ -66,6 +76,11 @@ def _prints(function: Function) -> bool:
 
 def _calls_printer(function: Function) -> bool:
     return any(each.name in _PRINTERS for each in reachable_functions(function))
+
+
+def _spaces(function: Function) -> list[int]:
+    types = (*function.argument_types, *function.result_types)
+    return [pointer.space for type in types for pointer in leaf_pointers(type)]
 
 
 def _layout(functions: Sequence[Function]) -> DataLayout:
@@ -95,8 +110,7 @@ def _asked_of(layout: DataLayout, functions: Sequence[Function]) -> Iterator[Has
             yield layout.size_of(type := type.element)
         if isinstance(element_of(type), IndexType):
             yield layout.index_width
-        elif holds_pointers(type):
-            yield layout.size_of(POINTER)
+        yield from map(layout.width_of, leaf_pointers(type))
     for variable in globals_of(functions).values():
         yield placed(variable.type), variable.alignment(layout)
     for promises in [*(each.promises for each in functions), *(op.promises for op in ops)]:

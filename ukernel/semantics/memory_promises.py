@@ -21,17 +21,15 @@ from ukernel.analysis.initialization import (
     is_never_touched,
     promised_ranges,
 )
-from ukernel.analysis.origins import Origins, Root, holds_pointers
+from ukernel.analysis.origins import Origins, Root
 from ukernel.analysis.pointers import number_in, type_in
-from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Global, Op, Value
-from ukernel.ir.promises import find
 from ukernel.ir.types import I1, I8, I64, OBJECT, POINTER
 from ukernel.semantics import formulas, memory, steps
+from ukernel.semantics.address_spaces import require_plain_pointers
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.merged_constants import choose_addresses
 from ukernel.semantics.objects import ANY, NULL, Kind
 from ukernel.semantics.offsets import advance
 from ukernel.semantics.op_promises import refuse, require_kept
@@ -48,7 +46,7 @@ class MemoryPromises:
         for breach in self.breaches:
             if breach.op.function is not self.function:
                 refuse(breach.reason, breach.op)
-        _require_null_invalid(self.origins)
+        require_plain_pointers(self.origins)
         self.unwritten = list(self._never_initialized())
         conflicts = [
             *conflicts_of_arguments(self.origins, self.function.promises),
@@ -63,8 +61,7 @@ class MemoryPromises:
         self.overlaps = Overlaps(flow, near)
 
     def on_entry(self) -> None:
-        """Place the constants, and give up where accesses that we cannot watch might meet."""
-        self.flow.merged_constants = choose_addresses(self.flow, self.origins)
+        """Give up where accesses that we cannot watch might go to one object."""
         pairs = {p: c for c in self.far_conflicts for p in meeting_roots(self.origins, c)}
         for (one, other), conflict in pairs.items():
             if one is other:
@@ -180,11 +177,3 @@ def _spoiled(m: Machine, *numbers: Bits, reason: str) -> tuple[Bits, ...]:
 def _ub_if(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:
     m.ub_if(condition, reason)
     return ()
-
-
-def _require_null_invalid(origins: Origins) -> None:
-    values = (value for op in origins.ops for value in (*op.used_values(), *op.results))
-    if find(origins.function.promises.whole, "null_pointer_is_valid") and any(
-        holds_pointers(value.type) for value in [*origins.function.arguments, *values]
-    ):
-        raise NotModeled("null_pointer_is_valid is not modeled.", origins.function.position)

@@ -20,7 +20,13 @@ from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attribute_details import DetailReader
 from ukernel.syntax.llvm.lexer import key_of, read_index
 from ukernel.syntax.llvm.outline import Entity, require_end
-from ukernel.syntax.llvm.types import TypeReader, begins_type, holds_floats, show_result
+from ukernel.syntax.llvm.types import (
+    TypeReader,
+    begins_type,
+    holds_floats,
+    read_address_space,
+    show_result,
+)
 from ukernel.syntax.tokens import Token, Tokens
 
 _CONFLICTS = (
@@ -38,7 +44,7 @@ _CONFLICTS = (
     ("readonly", "writable"),
     ("byval", "sret"),
 )
-_FIT_VOID = keywords.ANY_TYPE_ATTRIBUTES - {"noundef"}
+_FIT_VOID = keywords.ANY_TYPE_ATTRIBUTES - {"immarg", "noundef"}
 # Before LLVM 16, these said what memory(...) says now.
 _OLD_ACCESSES = {"readnone": "none", "readonly": "read", "writeonly": "write"}
 _OLD_LOCATIONS = {
@@ -97,6 +103,7 @@ class AttributeReader:
         """The attributes of a result, and then its type."""
         first = self.tokens.current
         found = self._of_value(keywords.RESULT_ATTRIBUTES, "a result")
+        read_address_space(self.tokens)  # In a call, that of the callee's code.
         if not begins_type(self.tokens.current) and self.tokens.peek(1).kind != "global":
             self.reject_word([*keywords.RESULT_ATTRIBUTES, *also_expected])
         types = self.types.read_result()

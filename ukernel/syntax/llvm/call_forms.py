@@ -17,6 +17,7 @@ from ukernel.ir.types import (
     POINTER,
     ArrayType,
     FloatType,
+    PointerType,
     StructType,
     Type,
     VectorType,
@@ -234,7 +235,7 @@ def _mangled(type: Type) -> str:
         return f"v{type.shape[0]}{_mangled(type.element)}"
     if isinstance(type, FloatType):
         return f"f{type.width}"
-    return "p0" if type == POINTER else str(type)
+    return f"p{type.space}" if isinstance(type, PointerType) else str(type)
 
 
 CALL = Call()
@@ -244,8 +245,9 @@ INTRINSIC = Intrinsic(lambda op: types_of(op.operands[:1]))
 TWO_TYPE_INTRINSIC = Intrinsic(lambda op: types_of(op.results + op.operands[:1]))
 COPY_INTRINSIC = Transfer(lambda op: types_of(op.operands))
 FILL_INTRINSIC = Transfer(lambda op: types_of(op.operands[::2]))
-LIFETIME = Lifetime(lambda op: [POINTER])
+LIFETIME = Lifetime(lambda op: types_of(op.operands))
 LOOKUP_INTRINSIC = Intrinsic(lambda op: types_of(op.operands[1:]))
-STACK_INTRINSIC = Intrinsic(lambda op: [POINTER])
+STACK_INTRINSIC = Intrinsic(lambda op: types_of(op.operands + op.results))
+ANNOTATION = Intrinsic(lambda op: types_of(op.operands[:2]))
 CLASS_TEST = ClassTest(lambda op: types_of(op.operands))
 REDUCTION = Intrinsic(lambda op: types_of(op.operands[-1:]))

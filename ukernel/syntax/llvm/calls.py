@@ -69,8 +69,6 @@ def _without_suffix(name: str) -> str:
 def read_call_site(source: OperandReader) -> CallSite:
     tokens, attributes = source.tokens, source.context.attributes
     convention = read_convention(tokens) or "ccc"
-    if tokens.at("addrspace"):
-        raise NotModeled("address spaces are not modeled.", tokens.current.position)
     result, result_types = attributes.with_result(keywords.CALLING_CONVENTIONS)
     stated = tokens.bracketed("(", lambda: _stated_type(source)) if tokens.at("(") else None
     callee = _callee(source)

@@ -15,6 +15,7 @@ from ukernel.syntax.llvm.lexer import name_of, read_alignment, spell_global
 from ukernel.syntax.llvm.literals import LiteralReader
 from ukernel.syntax.llvm.operands import ModuleContext
 from ukernel.syntax.llvm.outline import Entity, require_end, skip_entity
+from ukernel.syntax.llvm.types import read_address_space
 from ukernel.syntax.tokens import Token
 
 _KINDS = ("global", "constant", "alias", "ifunc")
@@ -22,7 +23,6 @@ _NOT_MODELED = {
     "appending": "the linker joins it with others",
     "extern_weak": "its address may be null",
     "thread_local": "it is thread-local",
-    "addrspace": "it lies in another address space",
     "alias": "it is an alias",
     "ifunc": "it is an indirect function",
 }
@@ -69,11 +69,15 @@ class _GlobalReader:
     def _read_definition(self) -> None:
         tokens, variable = self.tokens, self.variable
         modifiers = []
-        for words in (*MODIFIERS, keywords.UNNAMED_ADDRESSES, ["externally_initialized"]):
+        for words in (*MODIFIERS, keywords.UNNAMED_ADDRESSES):
             self._require_modeled()
             if tokens.current.text in words:
                 modifiers.append(tokens.next().text)
         self._require_modeled()
+        if space := read_address_space(tokens):
+            modifiers.append(f"addrspace({space})")
+        if tokens.accept("externally_initialized"):
+            modifiers.append("externally_initialized")
         variable.modifiers = tuple(modifiers)
         variable.is_constant = bool(tokens.accept("constant"))
         if not variable.is_constant and not tokens.accept("global"):

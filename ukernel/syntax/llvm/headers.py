@@ -14,7 +14,7 @@ from ukernel.syntax.llvm.attributes import AttributeReader, check_immediates, ch
 from ukernel.syntax.llvm.lexer import name_of, read_index
 from ukernel.syntax.llvm.metadata import MetadataReader
 from ukernel.syntax.llvm.outline import Entity
-from ukernel.syntax.llvm.types import begins_type
+from ukernel.syntax.llvm.types import begins_type, read_address_space
 from ukernel.syntax.tokens import Token, Tokens
 
 # At most one word of each set may stand before the result, and in this order.
@@ -28,7 +28,6 @@ _BEFORE_RESULT = keywords.CALLING_CONVENTIONS.union(*MODIFIERS)
 _NUMBERED_CONVENTION = re.compile("cc ?[0-9]+")
 _DEMANGLED = re.compile(r"\([^()%\n]*\)\(")
 _NOT_MODELED = {
-    "addrspace": "address spaces are not modeled.",
     "gc": "garbage collection is not modeled.",
     "prefix": "prefix data is not modeled.",
     "prologue": "prologue data is not modeled.",
@@ -91,6 +90,7 @@ class HeaderReader:
         parameters = tokens.bracketed("(", self._parameter)
         if tokens.current.text in keywords.UNNAMED_ADDRESSES:
             modifiers.append(tokens.next().text)
+        read_address_space(tokens)  # Where the code lies has no bearing on what it does.
         whole = self.attributes.of_function()
         self._skip_placement()
         if is_definition:

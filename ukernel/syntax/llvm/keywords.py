@@ -86,8 +86,10 @@ ATTRIBUTES_WITH_DETAIL = word_set("""
 """)
 ATTRIBUTES_WITH_A_TYPE = word_set("byref byval elementtype inalloca preallocated sret")
 # Besides these and nofpclass, an attribute of a value describes a pointer.
-ANY_TYPE_ATTRIBUTES = word_set("alignstack inreg nofree noundef returned swiftasync swiftself")
-INTEGER_ATTRIBUTES = word_set("allocalign immarg noext range signext zeroext")
+ANY_TYPE_ATTRIBUTES = word_set(
+    "alignstack immarg inreg nofree noundef returned swiftasync swiftself"
+)
+INTEGER_ATTRIBUTES = word_set("allocalign noext range signext zeroext")
 CAPTURED_PARTS = word_set("address address_is_null none provenance read_provenance")
 FLOAT_CLASSES = word_set("""
     all inf nan ninf nnorm norm nsub nzero pinf pnorm psub pzero qnan snan sub zero

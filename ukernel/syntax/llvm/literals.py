@@ -86,7 +86,7 @@ class LiteralReader:
             case "trunc", IntegerType(32) if depth and (entry := self._relative(type, depth)):
                 return entry
         if type == POINTER:
-            return self._pointer(depth)
+            return self._pointer(type, depth)
         raise self._refusal(type)
 
     def _typed(self, wanted: Type, depth: int) -> Value:
@@ -144,13 +144,13 @@ class LiteralReader:
                 return None
         return literal("trunc sub ptrtoint", type, first, pointers)
 
-    def _pointer(self, depth: int) -> Value:
+    def _pointer(self, type: Type, depth: int) -> Value:
         tokens, token = self.tokens, self.tokens.current
         if token.text == "null":
-            return _zero(POINTER, tokens.next())
+            return _zero(type, tokens.next())
         if token.kind == "global":
             self.use_global(token)
-            return literal("global", POINTER, tokens.next(), symbol=name_of(token))
+            return literal("global", type, tokens.next(), symbol=name_of(token))
         if token.text not in ("getelementptr", "bitcast"):
             raise self._refusal(POINTER)
         if depth > 2 * MAX_NESTING:
@@ -173,10 +173,10 @@ class LiteralReader:
         while not operands or not tokens.accept(")"):
             if operands:
                 tokens.expect(",")
-            if isinstance(type := self.types.read(), VectorType):
+            if isinstance(own := self.types.read(), VectorType):
                 raise NotModeled("vectors of pointers are not modeled.", token.position)
-            operands.append(self.read(type, depth + 1))
-        op = Op(definition, operands, [POINTER], attributes, position=token.position)
+            operands.append(self.read(own, depth + 1))
+        op = Op(definition, operands, [type], attributes, position=token.position)
         # The verifier does not visit what lies deep in a literal or in an initializer.
         definition.meaning.type_rule(op)
         return op.result

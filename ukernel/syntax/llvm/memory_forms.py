@@ -7,14 +7,14 @@ from collections.abc import Hashable
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Definition
-from ukernel.ir.types import I32, POINTER, VectorType
+from ukernel.ir.types import I32, POINTER, PointerType, VectorType
 from ukernel.syntax.llvm.flags import heading, read_flags
 from ukernel.syntax.llvm.forms import Form, has_more, read_operands, show_operands
 from ukernel.syntax.llvm.lexer import read_alignment
 from ukernel.syntax.llvm.literals import ADDRESS_EXAMPLE, literal
 from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.operands import OperandReader
-from ukernel.syntax.llvm.types import of_a_value, skip_address_space
+from ukernel.syntax.llvm.types import of_a_value, read_address_space
 from ukernel.syntax.tokens import Tokens
 
 
@@ -48,15 +48,16 @@ class Alloca(Form):
             tokens.next()
             count = source.typed_value()
         attributes = {"allocated": allocated, **_read_align(tokens)}
-        if tokens.peek(1).text == "addrspace" and tokens.accept(","):
-            skip_address_space(tokens)
-        return Op(definition, [count], [POINTER], attributes)
+        has_space = tokens.peek(1).text == "addrspace" and tokens.accept(",")
+        pointer = PointerType(space=read_address_space(tokens) if has_space else 0)
+        return Op(definition, [count], [pointer], attributes)
 
     def show(self, op: Op, names: Names) -> str:
         (count,) = op.operands
         is_single = isinstance(count, Constant) and count.type == I32 and count.number == 1
         counted = "" if is_single else f", {names.typed(count)}"
-        return f"alloca {op.attributes['allocated']}{counted}{_show_align(op)}"
+        space = str(op.result.type).removeprefix("ptr").replace(" ", ", ")
+        return f"alloca {op.attributes['allocated']}{counted}{_show_align(op)}{space}"
 
 
 class Load(Form):
@@ -100,7 +101,8 @@ class Address(Form):
             operands.append(source.typed_value())
             if isinstance(operands[-1].type, VectorType):
                 raise NotModeled("vectors of pointers are not modeled.", position)
-        return Op(definition, operands, [POINTER], attributes)
+        base = operands[0].type
+        return Op(definition, operands, [base if base == POINTER else POINTER], attributes)
 
     def show(self, op: Op, names: Names) -> str:
         return f"{heading(op)} {op.attributes['element']}, {show_operands(op, names)}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ukernel.ir.errors import InvalidProgram, Position, suggestion
 from ukernel.ir.nodes import Block, Value
-from ukernel.ir.types import Type
+from ukernel.ir.types import Type, is_same_type
 from ukernel.syntax.llvm.lexer import key_of
 from ukernel.syntax.tokens import Token
 
@@ -100,7 +100,7 @@ class Scope:
 def _as_value(found: Value | Block, type: Type, use: Token) -> Value:
     if isinstance(found, Block):
         raise _not_a_value(use)
-    if found.type is not type and found.type != type:
+    if found.type is not type and not is_same_type(found.type, type):
         message = f"{use.text} has the type {found.type}, but here it is used as {type}."
         raise InvalidProgram(message, use.position)
     return found

@@ -14,6 +14,7 @@ from ukernel.ir.types import (
     ArrayType,
     FloatType,
     IntegerType,
+    PointerType,
     StructType,
     Type,
     VectorType,
@@ -66,13 +67,16 @@ def holds_floats(type: Type) -> bool:
     return len(set(fields)) == 1 and isinstance(element_of(fields[0]), FloatType)
 
 
-def skip_address_space(tokens: Tokens) -> None:
-    """Pass over `addrspace(0)`, which is the default."""
-    if keyword := tokens.accept("addrspace"):
-        tokens.expect("(")
-        if tokens.current.kind == "string" or read_index(tokens, "the number of an address space"):
-            raise NotModeled("address spaces are not modeled.", keyword.position)
-        tokens.expect(")")
+def read_address_space(tokens: Tokens) -> int:
+    """`addrspace(1)`, if that is here."""
+    if not (keyword := tokens.accept("addrspace")):
+        return 0
+    tokens.expect("(")
+    if tokens.current.kind == "string":
+        raise NotModeled("an address space with a name is not modeled.", keyword.position)
+    space = read_index(tokens, "the number of an address space")
+    tokens.expect(")")
+    return space
 
 
 def of_a_value(type: Type, position: Position) -> Type:
@@ -136,7 +140,12 @@ class TypeReader:
             type = POINTER
         else:
             type = _COMMON[tokens.next().text] if first.text in _COMMON else self._other(depth)
-        skip_address_space(tokens)
+        if first.text == "ptr":
+            type = PointerType(space=read_address_space(tokens))
+        elif tokens.at("addrspace") and read_address_space(tokens):
+            raise NotModeled(
+                "a typed pointer with an address space is not modeled.", first.position
+            )
         # LLVM still reads `i8*`, the old way to write `ptr`.
         while tokens.mark() != end and (tokens.at("*") or self._at_function_pointer(0)):
             if tokens.at("("):

@@ -129,6 +129,47 @@ class GenericOnly(Form):
         return f'"{op.spelling}"({printer.values(op.operands)}){entries} : {printer.signature(op)}'
 
 
+@dataclass(frozen=True)
+class Hint(GenericOnly):
+    """An intrinsic whose `properties` are kept only to be printed back."""
+
+    properties: tuple[str, ...] = ()
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        numbers = ((name, draft.need(name, reader.values.number)) for name in self.properties)
+        if notes := ", ".join(f"{name} = {n.unsigned} : {n.type}" for name, n in numbers):
+            draft.attributes["notes"] = notes
+
+    def check(self, op: Op) -> None:
+        Form.check(self, op)
+
+    def entries(self, op: Op) -> list[str]:
+        return [str(op.attributes["notes"])] if self.properties else []
+
+
+class Expectation(Form):
+    """`%x, %expected, 0.9 : i32`"""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        uses = reader.uses(2)
+        reader.tokens.expect(",")
+        self._read_probability(reader, draft)
+        reader.colon(draft)
+        draft.result_types = [reader.types.read()]
+        draft.operands = reader.resolve(uses, draft.result_types * 2)
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        draft.need("prob", lambda: self._read_probability(reader, draft))
+
+    def _read_probability(self, reader: Reader, draft: Draft) -> str:
+        draft.attributes["notes"] = text = reader.tokens.expect_kind("float", "a probability").text
+        return text
+
+    def show(self, printer: Printer, op: Op) -> str:
+        operands = f"{printer.values(op.operands)}, {op.attributes['notes']}"
+        return f"{op.spelling} {operands} : {show_type(op.result.type)}"
+
+
 def take_fast_math(reader: Reader, draft: Draft) -> None:
     def read() -> None:
         reader.tokens.expect("#llvm.fastmath")

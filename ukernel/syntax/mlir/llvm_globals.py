@@ -91,9 +91,10 @@ def _read_value(values: AttributeReader) -> Literal:
 def _complete(
     values: AttributeReader, found: Global, properties: Properties, value: Literal | None
 ) -> None:
-    space = properties.take("addr_space", values.number)
-    if not is_llvm_type(found.type) or (space and space.unsigned):
-        raise NotModeled("a global of this type or address space is not modeled.", found.position)
+    # Each llvm.mlir.addressof repeats the address space in its type.
+    properties.take("addr_space", values.number)
+    if not is_llvm_type(found.type):
+        raise NotModeled("a global of this type is not modeled.", found.position)
     if align := properties.take("alignment", values.number):
         if align.unsigned.bit_count() != 1:
             raise InvalidProgram("an alignment must be a power of two.", found.position)

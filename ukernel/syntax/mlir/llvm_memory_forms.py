@@ -147,7 +147,8 @@ class Load(_Access):
         for promise in op.promises.result:
             or_null = ", mayBeNull = true" if promise.name.endswith("null") else ""
             text += f" dereferenceable<bytes = {promise.detail}{or_null}>"
-        return f"{text}{_show_alignment(op)} : !llvm.ptr -> {show_type(op.result.type)}"
+        types = " -> ".join(show_type(value.type) for value in (*op.operands, op.result))
+        return f"{text}{_show_alignment(op)} : {types}"
 
 
 class Store(_Access):
@@ -235,7 +236,7 @@ class Address(Form):
         flags = "|".join(flag for flag in _WRAP_BITS if flag in op.flags)
         place = f"{flags} {printer.value(base)}[{', '.join(listed)}]".lstrip()
         types = show_types(operand.type for operand in op.operands if not operand.is_literal)
-        return f"{op.spelling} {place} : ({types}) -> !llvm.ptr, {show_type(element)}"
+        return f"{op.spelling} {place} : ({types}) -> {show_type(base.type)}, {show_type(element)}"
 
 
 class AddressOf(Form):
@@ -258,7 +259,8 @@ class AddressOf(Form):
         reader.later.append(check)
 
     def show(self, printer: Printer, op: Op) -> str:
-        return f"{op.spelling} {show_symbol(str(op.attributes['symbol']))} : !llvm.ptr"
+        symbol = show_symbol(str(op.attributes["symbol"]))
+        return f"{op.spelling} {symbol} : {show_type(op.result.type)}"
 
 
 class Marker(Form):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Block, Region, Value
-from ukernel.ir.types import Type
+from ukernel.ir.types import Type, is_same_type
 from ukernel.syntax.mlir.types import show_type
 from ukernel.syntax.tokens import Token
 
@@ -92,7 +92,7 @@ class Scopes:
             message = f"{name} has no result #{use.number}; the last is #{len(values) - 1}."
             raise InvalidProgram(message, use.token.position)
         value = values[use.number]
-        if value.type != type:
+        if not is_same_type(value.type, type):
             message = f"{value} is {show_type(value.type)}, but here it must be {show_type(type)}."
             raise InvalidProgram(message, use.token.position)
         return value

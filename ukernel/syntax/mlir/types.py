@@ -224,9 +224,9 @@ class TypeReader:
                     "just !llvm.ptr, and the op names the type: llvm.load %p : !llvm.ptr -> i8."
                 )
                 raise InvalidProgram(message, head.position)
-            if read_int64(self.tokens, "the number of an address space"):
-                raise NotModeled("address spaces other than 0 are not modeled.", head.position)
+            space = read_int64(self.tokens, "the number of an address space")
             self.tokens.expect(">")
+            return PointerType(space=space)
         return POINTER
 
     def _array(self) -> Type:
@@ -285,6 +285,8 @@ def _show_within_llvm(type: Type) -> str:
             return f"struct<{'packed ' if packed else ''}({listed})>"
         case ArrayType(length, element):
             return f"array<{length} x {_show_within_llvm(element)}>"
+        case PointerType(space=space) if space:
+            return f"ptr<{space}>"
     return str(type)
 
 
