@@ -297,10 +297,13 @@ def test_cells_that_run_for_ordinary_tests_are_isolated_too(course):
 
 def test_a_student_sees_no_solution_and_no_verdict(course):
     notebook = read(course, "submitted/right", "lesson02")
+    cells = list(answers(notebook).values())
+    cells[0].source = f"# Mine\n\n; all mine\n{cells[0].source}"
+    cells[1].source = cells[1].source.replace("\n", " ")
     NotebookClient(notebook, allow_errors=True).execute(cwd=course / "submitted/right/lesson02")
     assert "homework has no hints and no solutions" in notebook.cells[0].outputs[0].evalue
     assert "double-the-sum" in answers(notebook)
-    for cell in answers(notebook).values():
+    for cell in cells:
         assert "The answer can be read" in cell.outputs[0].data["text/plain"]
 
 
@@ -331,3 +334,23 @@ def test_a_released_course_gets_the_marks_that_it_got_then(tmp_path):
     assert totals(course) == totals(RELEASED)
     said = nbgrader(course / "release/lesson12", "validate", "lesson12.ipynb")
     assert said.count("is unanswered") == 3
+
+
+def test_nbgraders_kernel_runs_other_assignments_and_trusted_tests(tmp_path):
+    course = released_course(tmp_path)
+    with (course / "nbgrader_config.py").open("a") as file:
+        file.write("configure_nbgrader(c, trust_answers=True)\n")
+    notebook = read(course, "source", "lesson04")
+    test = deepcopy(graded_cells(notebook)[0])
+    test.source, test.metadata.nbgrader.grade_id = "open('ran', 'w').close(); 0.5", "own"
+    for name, cells in (("lesson04", [*notebook.cells, test]), ("lesson04b", [test])):
+        notebook.cells = cells
+        (course / "source" / name).mkdir(exist_ok=True)
+        nbformat.write(notebook, course / "source" / name / f"{name}.ipynb")
+    nbgrader(course, "generate_assignment", "lesson04*", "--force")
+    for name in ("lesson04", "lesson04b"):
+        hand_in(course, "student", name, references(course, name))
+    nbgrader(course, "autograde", "lesson04*")
+    nbgrader(course, "export")
+    assert [totals(course)[name, "student"] for name in ("lesson04", "lesson04b")] == [8.5, 0.5]
+    assert len(list(course.glob("autograded/student/*/ran"))) == 2

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from teaching_guide import GUIDE, OWN, follow
+from teaching_guide import GUIDE, OWN, RELEASED, follow, read, references
 from ukernel.cli import main, teach
 from ukernel.course.catalog import EXERCISES
 from ukernel.ir.errors import InvalidRequest, UkernelError
@@ -17,6 +17,7 @@ from ukernel.teaching.marking import mark
 from ukernel.teaching.notebooks import problem_in, source_notebook
 from ukernel.teaching.preview import preview
 from ukernel.teaching.problem import _GOALS, KINDS, Problem, from_json, to_json
+from ukernel.teaching.trial import hunts, run_here
 from ukernel.teaching.variants import BUILT_IN, draw, read_templates, variant
 
 TEMPLATES = {id: each for file in BUILT_IN for id, each in read_templates(file).items()}
@@ -84,6 +85,13 @@ def test_format_1_is_still_read_and_marked():
     assert from_json(to_json([problem])) == [problem]
 
 
+@pytest.mark.parametrize("lesson", [f"lesson{number:02}" for number in range(1, 13)])
+def test_the_answers_to_released_homework_are_still_right(lesson):
+    stored = filter(None, (problem_in(c.source) for c in read(RELEASED, "source", lesson).cells))
+    answers = references(RELEASED, lesson)
+    assert [mark(problem, answers[problem.id]).share for problem in stored] == [1, 1, 1]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [('{"format": 2}', "has format 2"), ("[", "damaged"), ('{"format": 1}', "damaged")],
@@ -115,6 +123,12 @@ def test_a_pass_that_fails_only_hidden_checks_earns_half():
     crashing = problem.answer.replace("frozen = ", "assert x.type.width == 6; frozen = ")
     assert [mark(problem, each).share for each in (unfrozen, overfitted, crashing)] == [0.5] * 3
     assert mark(problem, problem.answer.replace("build.add", "build.sub")).share == 0
+
+
+def test_the_hunt_tries_variations_of_the_tasks_function():
+    problem = first_variant("join-two-steps")
+    with run_here(problem.answer) as transform:
+        assert all(tally.fired > 5 for tally in hunts(problem, problem.answer, transform))
 
 
 def test_a_program_that_exposes_the_pass_must_meet_the_goal_too():

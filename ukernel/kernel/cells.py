@@ -14,7 +14,8 @@ from ukernel.syntax.recognition import declared_language, is_c_source
 
 # `%check = add i8 1, 2` and `%a, %b = ...` are IR, although they begin like commands.
 _COMMAND = re.compile(r"\s*%([A-Za-z][\w-]*)(?:\s+(?![\s=,:])(.*)|\s*)")
-_HEADER = re.compile(r"[\s\u200b\ufeff]*+%%(\w+)(.*)")
+# Comments may stand above an answer's first line, as they may for the grader.
+_HEADER = re.compile(r"(?:(?:\s*+(?:#|;|//).*+)++\s*+(?=%%answer\b))?[\s\u200b\ufeff]*+%%(\w+)(.*)")
 _COMMENT = re.compile(r"\s*(;|//)")
 _PYTHON_STRING = re.compile(r"""("{3}|'{3}).*?(\1|\Z)""", re.DOTALL)
 # Lines that give away IR even when it is broken, or has no function around it.

@@ -15,7 +15,7 @@ from ukernel.teaching.problem import Problem, from_json, to_json
 from ukernel.teaching.submission import Submission
 from ukernel.teaching.trial import run_isolated
 from ukernel.teaching.worker import Worker, serve, shortened
-from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph
+from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, PythonCode
 from ukernel.views.html import to_html
 from ukernel.views.text import to_text
 from ukernel.views.words import sentence
@@ -58,20 +58,22 @@ class Grader:
         if any(rival.share != result.share for rival in rivals):
             places = " and ".join(each.place for each in meant)
             reason = f"The answers in {places} differ, and none is plainly the one meant."
-            return by_hand(reason).followed_by(_quoted(*meant))
+            return by_hand(reason).followed_by(_quoted(problem, *meant))
         if result.share is not None and result.share < 1:
             if submission.doubt:
-                return by_hand(submission.doubt).followed_by(_quoted(*meant))
+                return by_hand(submission.doubt).followed_by(_quoted(problem, *meant))
             for guess in possible[:_MOST_READINGS]:
                 share = self._result(problem, guess.text).share
                 if share is None or share > result.share:
                     reason = f"The text in {guess.place} may be meant, and may earn more."
-                    return by_hand(reason).followed_by(_quoted(*meant, guess))
+                    return by_hand(reason).followed_by(_quoted(problem, *meant, guess))
         notes = [
             Paragraph([f"The answer's own cell counts, and {each.place} does not."], "note")
             for each in found.ignored[:_MOST_READINGS]
         ]
-        return result.followed_by([*_quoted(*(r for r in meant[:1] if not r.is_usual)), *notes])
+        return result.followed_by(
+            [*_quoted(problem, *(r for r in meant[:1] if not r.is_usual)), *notes]
+        )
 
     def _result(self, problem: Problem, answer: str) -> Result:
         if len(answer) > _LONGEST_ANSWER:
@@ -103,7 +105,7 @@ def _final(given: Mark) -> Result:
     feedback = given.feedback
     if given.share is None:
         return by_hand(feedback.reason).followed_by(feedback._evidence)
-    tone, headline = _HEADLINES.get(given.share, ("open", "Partly right"))
+    tone, headline = _HEADLINES.get(given.share, ("bad", "Partly right"))
     document = [Banner(tone, headline, feedback._reason), *feedback._evidence]
     return Result.of(given.share, feedback.reason, document)
 
@@ -111,12 +113,13 @@ def _final(given: Mark) -> Result:
 _NO_ANSWER = Result.of(0, "", [Banner("bad", "No answer", ["None was handed in."])])
 
 
-def _quoted(*readings: Reading) -> Document:
+def _quoted(problem: Problem, *readings: Reading) -> Document:
     parts: Document = []
     for each in readings:
-        lines = shortened(each.text.strip("\n"), _LONGEST_ANSWER).split("\n")
+        text = each.text.strip("\n")[:_LONGEST_ANSWER]
+        lines = [*map(CodeLine, text.split("\n"))]
         title = Paragraph([shortened(f"Read from {each.place}")], "heading")
-        parts = [*parts, title, Listing([*map(CodeLine, lines)])]
+        parts = [*parts, title, PythonCode(text) if problem.kind == "write" else Listing(lines)]
     return parts
 
 

@@ -17,12 +17,13 @@ from ukernel.course.writing import HUNTED_PROGRAMS, pass_in
 from ukernel.engines.findings import Finding
 from ukernel.hunter.search import Search, Tally
 from ukernel.hunter.trial import Trial
-from ukernel.hunter.vocabulary import constants_in
+from ukernel.hunter.vocabulary import Vocabulary, constants_in
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.nodes import Constant
 from ukernel.ir.registry import Language
 from ukernel.semantics.settings import Semantics
+from ukernel.syntax import language_of
 from ukernel.teaching.problem import Problem
 from ukernel.teaching.worker import isolated_worker, serve, shortened
 
@@ -59,12 +60,18 @@ def hunts(problem: Problem, answer: str, transform: Transform) -> Iterator[Tally
         Semantics._given(problem.semantics, side, Language.LLVM) for side in ("source", "target")
     )
     name = given.name if given.name.isidentifier() else "f"
+    # The pass fires on the task's function, so it is likely to on variations of it.
+    editable = {*Vocabulary(Language.LLVM).meanings, "ret"}
+    is_simple = [*given.functions] == [name] and {op.name for op in ops} <= editable
+    is_simple &= language_of(given.text) is Language.LLVM
+    known = [given.text.replace(f"@{name}(", "@f(")] * is_simple
     for words, programs in (
         (in_answer, HUNTED_PROGRAMS),
         ([op.name for op in ops] + numbers, HUNTED_PROGRAMS // 2),
     ):
         trial = _TextTrial((), Declarations(""), (source, target), "", transform, words, name)
-        yield Search(trial, Language.LLVM, Random(0)).run(programs, programs)
+        search = Search(trial, Language.LLVM, Random(0), promising=list(known))
+        yield search.run(programs, programs)
 
 
 @dataclass(frozen=True)
