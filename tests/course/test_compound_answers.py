@@ -53,6 +53,15 @@ PREDICTIONS = {
         ["0.0, -0.0", "returns 0 or returns -0.0", "one of {-0.0, 0.0}"],
         {"0.0": "more behaviors", "nan": "does this: returns nan", "zero": "not a float"},
     ),
+    "computed nan": (
+        """define float @f(float %x) {
+          %r = fdiv float %x, 0.0
+          ret float %r
+        }""",
+        "x=0.0",
+        ["returns nan", "returns ±nan", "nan, -nan"],
+        {"-nan": "more behaviors", "inf": "does this: returns inf"},
+    ),
     "uninitialized float": (
         """define float @f() {
           %p = alloca float

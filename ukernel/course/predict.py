@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isnan
 
 from ukernel.api.behaviors import BehaviorSet
 from ukernel.api.program import parse
@@ -12,12 +13,22 @@ from ukernel.course.feedback import Feedback, prose
 from ukernel.course.frame import Exercise, without_comments
 from ukernel.course.predictions import PredictionReader, is_listable, spelled_out
 from ukernel.engines.findings import simplicity
+from ukernel.ir.floats import nan, value_of
 from ukernel.ir.types import FloatType, IntegerType, Type
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.phrases import Phrase, plain
 from ukernel.semantics.refinement import allows
-from ukernel.semantics.values import FREED, Addresses, Aggregate, Datum, OneOf, Undefined, width_of
+from ukernel.semantics.values import (
+    FREED,
+    Addresses,
+    Aggregate,
+    Datum,
+    Number,
+    OneOf,
+    Undefined,
+    width_of,
+)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -45,11 +56,25 @@ class PredictBehaviors(Exercise):
         executable = program._executable(program._semantics(self.semantics))
         results = executable.plans[executable.function].result_types
         predicted = _reader(results, actual).read(without_comments(answer))
+        # An answer that names no bits of a NaN is not asked for them.
+        if predicted == set(map(_with_plain_nans, predicted)):
+            actual = set(map(_with_plain_nans, actual))
         # An answer cannot say at which type a number is printed, so the words alone must agree.
         write = Notation(self._found._signed).behavior
         missed = {plain(write(b)): b for b in actual - predicted if b.events}
         meant = {missed.get(plain(write(b)), b) for b in predicted - actual}
         return predicted & actual | meant, actual
+
+
+def _with_plain_nans(behavior: Behavior) -> Behavior:
+    return behavior._with_scalars(
+        Number(nan(s.width), s.width) if isinstance(s, Number) and _is_nan(s) else s
+        for s in behavior._scalars()
+    )
+
+
+def _is_nan(number: Number) -> bool:
+    return number.is_float and isnan(value_of(number, number.width))
 
 
 def _reader(results: Sequence[Type], actual: set[Behavior]) -> PredictionReader:

@@ -127,6 +127,7 @@ def _scalar(text: str, type: IntegerType | FloatType) -> Scalar:
 
 def _floats(text: str, type: Type) -> Numbers:
     refusal = InvalidRequest(f'"{text}" is not a float. Write one such as 1.5, -0.0, inf or nan.')
+    text = re.sub("±nan(?!:)", "nan,-nan", text)
     try:
         floats = chosen(Argument("result", type, None), text.replace(" and ", ","))
     except InvalidRequest:
