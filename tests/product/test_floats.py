@@ -116,6 +116,29 @@ def test_a_license_to_rewrite_is_not_modeled(flag):
     assert f"the fast-math flag {flag} allows other results" in report.reason
 
 
+@pytest.mark.parametrize(
+    ("source", "target", "verdict"),
+    [
+        ("fadd reassoc T %x, %y", "fadd reassoc nnan T %x, %y", "wrong"),
+        ("fdiv arcp nnan T %x, %y", "fdiv fast T %x, %y", "wrong"),
+        ("fadd fast T %x, %y", "fadd nnan T %x, %y", "refines"),
+        ("fadd T %x, %y", "fadd reassoc T %x, %y", "unknown"),
+        ("%d = fmul contract T %x, %y; fneg T %x", "fneg T %y", "wrong"),
+    ],
+)
+def test_a_license_hides_only_what_it_could_change(source, target, verdict):
+    assert check(source, target, "half", "xy", inputs=NUMBERS).verdict == verdict
+
+
+@pytest.mark.parametrize(("flags", "verdict"), [("fast", "wrong"), ("", "refines")])
+def test_a_select_may_move_into_a_product_only_without_its_flags(flags, verdict):
+    signature = "half @f(i1 noundef %c, half noundef nofpclass(nan) %x, half noundef %y)"
+    source = "%p = fmul fast T %x, %y; select i1 %c, T %x, T %p"
+    target = f"%by = select i1 %c, T 1.0, T %y; fmul {flags} T %x, %by"
+    program = pair(signature, body(source, "half"), body(target, "half"))
+    assert ukernel.check(program).verdict == verdict
+
+
 @pytest.mark.parametrize("engine", ["enumerate", "solve"])
 def test_a_zero_under_nsz_has_one_sign_for_all_its_uses(engine):
     lines = "%z = fadd nsz half 0.0, 0.0; %b = bitcast half %z to i16; "

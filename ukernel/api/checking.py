@@ -11,6 +11,7 @@ from ukernel.engines.callers import decide_for_any_caller
 from ukernel.engines.comparison import Comparison
 from ukernel.engines.group_search import compare_on_groups
 from ukernel.engines.judge import Judge, require_engine
+from ukernel.engines.license_bounds import minding_licenses
 from ukernel.engines.open_questions import under_every_reading
 from ukernel.engines.plan import Executable, on_equal_terms
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, require_type, within_means
@@ -106,6 +107,7 @@ def _check_pair(
         of_inputs = sides[1] if sides[1].undef in ("frozen", "zero") else sides[0]
         domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs, theirs.function)
 
+        @minding_licenses
         def compare(ours: Executable, theirs: Executable, budget: Budget) -> Comparison:
             judge = Judge(ours, theirs, domain, budget)
             covered, finding = decide_for_any_caller(judge, engine, read_choice(inputs)[0])

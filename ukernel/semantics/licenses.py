@@ -44,12 +44,19 @@ def under_license(flow: ValueFlow, result: Whole, flags: tuple[str, ...]) -> Who
     that stands for all the others is given up."""
     match _bound.get():
         case "any float":
-            anything = flow.freeze(flow.constant(result.type, "poison"))
+            # One number, unless the result is undefined: then any set.
+            (varies,) = flow.compute(_differ, [flow.use(result), flow.use(result)], I1)
+            undef = flow.constant(result.type, "undef")
+            anything = flow.select(varies, undef, flow.freeze(undef))
             return flow.compute(_if_allowed, [result, anything], result.type, flags=flags)[0]
         case None:
             flag = next(flag for flag in flags if flag in LICENSES)
             flow.give_up_if(flow.freeze(flow.constant(I1, "poison")), other_results(flag))
     return result
+
+
+def _differ(m: Machine, a: Bits, b: Bits) -> Bits:
+    return a != b
 
 
 def _if_allowed(m: Machine, written: Bits, other: Bits, *, flags: tuple[str, ...]) -> Bits:

@@ -34,16 +34,17 @@ def asking_for_the_targets_nans(
         [v for v in variables if trails.get(v.get_id(), (None,))[0] == kind]
         for kind in (NAN, PASSES_ON)
     )
-    if not nans:
+    floats = [pair for pair in pairs if z3.is_bv(pair[1]) and pair[1].size() in FRACTION_BITS]
+    # Where the moves already make the two sides alike, another guess would only add work.
+    if not nans or all(
+        z3.is_true(z3.simplify(substitute(ours, variables, moves) == theirs))
+        for ours, theirs in floats
+    ):
         return None
     guess |= {v.get_id(): z3.BitVecVal(0, v.sort()) for v in nans}
     guess |= {v.get_id(): z3.BitVecVal(1, v.sort()) for v in flags}
-    for ours, theirs in pairs:
-        if (
-            z3.is_bv(theirs)
-            and theirs.size() in FRACTION_BITS
-            and (leading := occurring(nans, ours))
-        ):
+    for ours, theirs in floats:
+        if leading := occurring(nans, ours):
             wanted = Float(Bits(terms, theirs.size(), theirs))
             guess |= _asking_for(wanted, leading)
             # An fneg may follow the last of them.
