@@ -5,6 +5,7 @@ import re
 import pytest
 
 import ukernel
+from ukernel.course import exercise
 
 INDEX_OPS = {"gpu.lane_id", "gpu.thread_id", "gpu.block_dim"}
 
@@ -213,3 +214,8 @@ def test_a_pass_keeps_a_barrier_out_of_a_branch_that_parts_subgroups():
     careless = program.apply("thread-jumps:no-rule")
     assert summary(ukernel.check(program, careless)) == "wrong block of 64"
     assert ukernel.check(program, program.apply("thread-jumps")).verdict == "refines"
+
+
+def test_an_exercise_is_judged_on_four_lanes():
+    """With 8 lanes, this input would part them too."""
+    assert exercise("break-sunk-sum").check("x = 3").grade == "wrong"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from inspect import cleandoc
 from ukernel.course.feedback import Feedback, prose
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 from ukernel.ir.registry import Language
+from ukernel.semantics.group_shape import SMALL_GROUP
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax import language_of
 from ukernel.views.code import program_listing
@@ -38,6 +40,9 @@ class Exercise(Drawn, ABC):
         self.starter, self.given, self.answer = map(
             cleandoc, (self.starter, self.given, self.answer)
         )
+        # An answer is judged on one group of lanes, the one that its author had in mind.
+        if not re.search(r"\b(lanes|block|subgroup)=", self.semantics):
+            self.semantics += f" {SMALL_GROUP.setting}"
 
     @property
     def statement(self) -> str:
@@ -85,7 +90,8 @@ class Exercise(Drawn, ABC):
         """Raises UkernelError if the answer cannot be read."""
 
     def _question(self) -> str:
-        settings = str(Semantics._given(self.semantics, "source", language_of(self.given)))
+        semantics = Semantics._given(self.semantics, "source", language_of(self.given))
+        settings = str(semantics._on(None) if semantics._shape == SMALL_GROUP else semantics)
         return " ".join(self.task.split()) + (f" Assume that {settings}." if settings else "")
 
     def _refusal(self, error: UkernelError) -> Feedback:

@@ -22,7 +22,7 @@ from ukernel.course.predict import PredictBehaviors
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.phrases import plain
+from ukernel.semantics.phrases import Phrase, joined, plain
 from ukernel.teaching.marking import mark
 from ukernel.teaching.problem import KINDS, Problem
 
@@ -59,6 +59,9 @@ class _InFull(Notation):
         if not short.endswith(")") or numbers.count > _MOST_LISTED:
             return short
         return ", ".join(self.number(number, numbers.width) for number in numbers)
+
+    def _by_lane(self, values: Sequence[Phrase]) -> Phrase:
+        return ["(", *joined(" | ", values), ")"]
 
 
 def draw_all(files: Sequence[Path], seed: str) -> list[Problem]:
@@ -158,8 +161,8 @@ def _solve(problem: Problem) -> str:
             return "\n".join(plain(_InFull(found._signed).behavior(each)) for each in found)
         case PredictBlocks() as exercise:
             return ", ".join(exercise._sets("none")[1]) or "none"
-        case FindInput(inputs=inputs):
-            report = check(parse(problem.given), inputs=inputs, semantics=problem.semantics)
+        case FindInput(inputs=inputs, semantics=semantics):
+            report = check(parse(problem.given), inputs=inputs, semantics=semantics)
             if report.counterexample is None:
                 raise _Unfair(f"no input breaks it: the verdict is {report.verdict}.")
             notation = _InFull(report._comparison.domain.signed)
