@@ -72,7 +72,9 @@ class Survey:
         for some in (starved[is_plain], starved[~is_plain]):
             self._rescue_short_runs(table, some)
         inputs = _inputs_in_need(table, Remedy.SOLVER)[:_MOST_DESCRIBED].tolist()
-        for index in inputs if self.engine == "auto" else ():
+        # The choices of a wide group take the solver a second for each input.
+        is_wide = (self.executable.semantics.lanes or 0) > 8 and table.grid.size > 1
+        for index in inputs if self.engine == "auto" and not is_wide else ():
             if described := self._describe(table.grid.input(index), len(inputs)):
                 table.put(index, described)
         return table

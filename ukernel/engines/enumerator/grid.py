@@ -172,6 +172,9 @@ def finish(
     columns: Sequence[Column | Known] | None = None,
 ) -> Outcomes:
     run, inputs = rows.run, grid.columns(rows.store) if columns is None else columns
+    # If each lane of a wide group chooses, no number of rows is enough, and each row is long.
+    if (executable.semantics.lanes or 0) > 8:
+        run.rows_of_many, run.rows_of_one = 32, 256
     Interpreter[Column](executable, grid.domain, budget, run.meter).run(rows, inputs)
     run.outcomes.close(run.forked)
     return run.outcomes

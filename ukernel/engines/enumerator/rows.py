@@ -41,8 +41,6 @@ _EVENT_COST = 6_000
 _EASY_STEP_COST = 2_000
 # What it costs to set apart the rows that use one address or size, and how many such there may be.
 _GROUP_COST, _MOST_GROUPS = 20_000, 4096
-# The rows that several inputs may fork into, and that a single input may.
-_ROWS_OF_MANY, _ROWS_OF_ONE = 1 << 19, 1 << 22
 # A slot that no plan has, for a value that must stay with its rows while they fork.
 _ASIDE = -1
 
@@ -69,6 +67,9 @@ class Run:
     # If rows keep track of their choices: for each freeze, the earlier choice and the numbers.
     history: list[tuple[Array, Array]] = field(default_factory=list)
     noted: int = 0
+    # The rows that several inputs may fork into, and that a single input may.
+    rows_of_many: int = 1 << 19
+    rows_of_one: int = 1 << 22
 
     def choices(self, last: int) -> list[int]:
         """The numbers that the freezes of one execution gave, in order."""
@@ -279,7 +280,7 @@ class Rows(Bundle[Column]):
                 self.drop_doubles()
             choices = within_bounds(self, self._column(_ASIDE))
             counts = self.store.sets.sizes(choices)
-            if counts.sum() > _ROWS_OF_MANY and len(self.run.outcomes.inexact) > 1:
+            if counts.sum() > self.run.rows_of_many and len(self.run.outcomes.inexact) > 1:
                 raise TooManyRows
             self._fork(_ASIDE, choices, counts)
         chosen, old = self.spread(self.values.pop(_ASIDE)).bits, self._column(slot)
@@ -308,13 +309,13 @@ class Rows(Bundle[Column]):
         column = self._column(slot)
         self._miss(sets.is_sampled(column), TOO_MANY_CHOICES)
         counts = sets.sizes(column)
-        if counts.sum() > _ROWS_OF_MANY and len(self.run.outcomes.inexact) > 1:
+        if counts.sum() > self.run.rows_of_many and len(self.run.outcomes.inexact) > 1:
             raise TooManyRows
-        if counts.sum() > min(_ROWS_OF_ONE, self.run.meter.left):
+        if counts.sum() > min(self.run.rows_of_one, self.run.meter.left):
             self._miss(counts > 1, TOO_MANY_CHOICES)
             column = sets.thinned(column)
             counts = sets.sizes(column)
-            counts[np.cumsum(counts) > _ROWS_OF_MANY] = 0
+            counts[np.cumsum(counts) > self.run.rows_of_many] = 0
             self._miss(counts == 0, TOO_MANY_CHOICES)
         self._fork(slot, column, counts)
 
