@@ -156,7 +156,7 @@ def test_redirected_output_is_utf8_whatever_the_code_page(accents, monkeypatch):
     assert "@λ\nRefines" in output.buffer.getvalue().decode()
 
 
-def test_a_closed_pipe_is_no_error_on_windows_either(accents, tmp_path, monkeypatch):
+def test_a_closed_pipe_is_no_traceback_on_windows_either(accents, tmp_path, monkeypatch):
     def closed(text):
         monkeypatch.setattr(sys, "platform", "win32")
         raise OSError(errno.EINVAL, "Invalid argument")
@@ -164,4 +164,4 @@ def test_a_closed_pipe_is_no_error_on_windows_either(accents, tmp_path, monkeypa
     with (tmp_path / "output").open("w") as output:
         output.write = closed
         monkeypatch.setattr(sys, "stdout", output)
-        assert main(["run", accents]) == 141
+        assert main(["run", accents]) == 2

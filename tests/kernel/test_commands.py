@@ -204,3 +204,22 @@ def test_a_table_and_a_trace_heed_the_inputs_that_stick(kernel):
     assert "give a value for" in kernel.run("%trace").error
     kernel.run("%inputs x=3 no-undef")
     assert "with %x = 3" in kernel.run("%trace").text
+
+
+def test_a_cell_judges_each_of_its_pairs(kernel):
+    pairs = [("src_a", 1), ("tgt_a", 1), ("src2", 1), ("tgt2", 2)]
+    cell = "".join(f"define i4 @{name}() {{\n  ret i4 {n}\n}}\n" for name, n in pairs)
+    for command in ("%%ir pairs\n" + cell, "%check"):
+        right, wrong = kernel.run(command).shown()
+        assert right.startswith("Does @tgt_a refine @src_a?\nRefines")
+        assert wrong.startswith("Does @tgt2 refine @src2?\nWrong")
+    assert "pairs wrong" in kernel.run("%table pairs under default").text
+
+
+def test_a_dropped_function_is_wrong_in_a_notebook_too(kernel, tmp_path):
+    kernel.run(f"%%ir less\n{DOUBLE}\n%show")
+    kernel.run(f"%%ir more\n{DOUBLE}\n{FREEZE}\n%show")
+    (tmp_path / "tool.py").write_text(f"print({DOUBLE!r})")
+    tool = shlex.join([Path(sys.executable).as_posix(), (tmp_path / "tool.py").as_posix()])
+    for command in ("%check more less", f'%opt --with "{tool}"'):
+        assert "lacks the public function @pick" in kernel.run(command).shown()[-1]

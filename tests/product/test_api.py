@@ -149,9 +149,10 @@ def test_what_is_not_modeled_is_unknown_and_named():
     assert program["src"].behaviors()[()] == returning(0)
 
 
-def test_programs_of_different_signatures_cannot_be_compared():
+def test_a_pair_of_different_signatures_cannot_be_compared():
+    text = define("i4 @f(i4 %x)", "ret i4 0", "src") + define("i4 @f(i8 %x)", "ret i4 0", "tgt")
     with pytest.raises(ukernel.InvalidProgram, match="takes i8, but the source takes i4"):
-        ukernel.check(DOUBLE, function("i4 @f(i8 %x)", "ret i4 0"))
+        ukernel.check(ukernel.parse(text))
 
 
 def test_a_callee_that_only_one_side_defines_is_no_miscompilation():

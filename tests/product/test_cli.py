@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -190,3 +192,98 @@ def test_the_version_is_that_of_the_package(ukernel, capsys):
     with pytest.raises(SystemExit, match="0"):
         ukernel("--version")
     assert capsys.readouterr().out == f"ukernel {version('ukernel')}\n"
+
+
+def records_of(out):
+    return [(r["file"], r.get("function"), r["verdict"]) for r in map(json.loads, out.splitlines())]
+
+
+def test_each_pair_of_a_file_has_its_line(ukernel):
+    second = FILES["wrong.ll"].replace("@src", "@src2").replace("@tgt", "@tgt2")
+    text = FILES["refines.ll"] + second.partition("declare")[0]
+    status, out, _ = ukernel("check", "--json", "-", stdin=text)
+    assert (status, records_of(out)) == (1, [("-", "src", "refines"), ("-", "src2", "wrong")])
+    assert "== @src2\nWrong" in ukernel("check", "-", stdin=text)[1]
+
+
+def test_a_folder_is_checked_at_any_depth(ukernel):
+    Path("all/deep/er").mkdir(parents=True)
+    assert ukernel("check", "all")[0] == 2
+    Path("all/right.ll").write_text(FILES["refines.ll"])
+    Path("all/.DS_Store").write_bytes(b"\0")
+    status, _, err = ukernel("check", "all")
+    assert (status, ".DS_Store: hidden" in err) == (0, True)
+    for name in ("deep/er/WRONG.LL", ".wrong.ll"):
+        Path("all", name).write_text(FILES["wrong.ll"])
+        status, out, _ = ukernel("check", "all")
+        assert (status, f"wrong    {Path(name)}: " in out) == (1, True)
+        Path("all", name).unlink()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links and named pipes")
+def test_no_entry_of_a_folder_is_passed_over_in_silence(ukernel):
+    Path("all").mkdir()
+    Path("all/right.ll").write_text(FILES["refines.ll"])
+    Path("all/here").symlink_to(".")
+    Path("all/up").symlink_to("..")
+    status, _, err = ukernel("check", "all")
+    assert (status, err.count("skipped")) == (0, 2)
+    Path("all/dangling.ll").symlink_to("gone.ll")
+    Path("all/loop.ll").symlink_to("loop.ll")
+    os.mkfifo("all/pipe.ll")
+    status, out, _ = ukernel("check", "--json", "all")
+    assert (status, [verdict for *_, verdict in records_of(out)]) == (
+        2,
+        [*["error"] * 3, "refines"],
+    )
+
+
+def test_in_two_files_even_a_lone_function_must_keep_its_name(ukernel):
+    status, out, _ = ukernel("check", "double.ll", "-", stdin=DOUBLE.replace("@f", "@g"))
+    assert (status, "lacks the public function @f" in out) == (1, True)
+
+
+def test_a_tool_may_not_drop_a_public_function(ukernel):
+    Path("two.ll").write_text(DOUBLE + define("i4 @f()", "ret i4 1", "g"))
+    Path("tool.py").write_text(f"print({DOUBLE!r})")
+    status, _, err = ukernel("opt", "two.ll", "--check", "--with", f'"{sys.executable}" tool.py')
+    assert (status, "@g: wrong. The target lacks the public function @g" in err) == (1, True)
+
+
+def test_opt_says_when_a_step_changed_nothing(ukernel):
+    assert ukernel("opt", "double.ll", "-p", "dce,double-to-add")[2] == "dce changed nothing.\n"
+
+
+def test_a_tool_is_given_a_global_on_the_first_or_last_line(ukernel):
+    line = 'memref.global "private" constant @{} : memref<1xi8> = dense<1>\n'
+    text = line.format("first") + "func.func @f() {\n  return\n}\n" + line.format("last")
+    Path("tool.py").write_text("print(open(0).read(), end='')")
+    assert ukernel("opt", "-", "--with", f'"{sys.executable}" tool.py', stdin=text)[1] == text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "check refines.ll >/dev/full",
+        "check --json . >/dev/full",
+        "--help >/dev/full",
+        "run double.ll >&-",
+        "run - <&-",
+        "graph double.ll -o full.dot",
+    ],
+)
+def test_output_that_cannot_be_written_gives_one_line(ukernel, command):
+    Path("full.dot").symlink_to("/dev/full")
+    line = f'"{sys.executable}" -m ukernel {command}'
+    done = subprocess.run(line, shell=True, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n"), done.stderr[:7]) == (2, 1, "error: ")
+
+
+def test_so_does_a_closed_pipe(ukernel):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "ukernel", "check", "wrong.ll"]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, text=True)
+    os.close(writing)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
+from ukernel.api.obligations import Pair, Suspicion, obligations_of
 from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import Budget
@@ -14,17 +17,20 @@ from ukernel.engines.judge import Judge, require_engine
 from ukernel.engines.license_bounds import minding_licenses
 from ukernel.engines.open_questions import under_every_reading
 from ukernel.engines.plan import Executable, on_equal_terms
-from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, require_type, within_means
+from ukernel.ir.errors import (
+    InvalidProgram,
+    NotModeled,
+    UkernelError,
+    within_means,
+)
 from ukernel.ir.nodes import Function
-from ukernel.ir.rules import show_types
-from ukernel.ir.types import MemRefType, TensorType, Type, leaf_widths
+from ukernel.linking.interface import Mismatch, changed_signature
 from ukernel.semantics.attributes import reachable_functions
 from ukernel.semantics.choices import read_choice
 from ukernel.semantics.conventions import require_comparable
 from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
 
-_PRIVATE = {"internal", "private"}
 _WORST_FIRST = [Verdict.WRONG, Verdict.UNKNOWN, Verdict.REFINES]
 
 
@@ -40,20 +46,21 @@ def check(
 ) -> Report:
     """Does the target refine the source? Given one program, does its @tgt refine its @src?
 
-    Where two programs have several public functions in common, this is the worst of their reports.
-    `semantics` is for both sides, unless the target is given its own.
+    Where there are several pairs, or several things that two programs must agree on, this is the
+    worst of their reports. `semantics` is for both sides, unless the target is given its own.
     """
-    pairs = pairs_in(source, target, inputs)
-    sides = (
-        source._semantics(semantics, "source"),
-        (target or source)._semantics(target_semantics or semantics, "target"),
+    options: dict[str, Any] = {"semantics": semantics, "target_semantics": target_semantics}
+    reports = list(
+        reports_on(source, target, inputs=inputs, engine=engine, effort=effort, **options)
     )
-    report = worst([_check_pair(*pair, inputs, sides, engine, Budget(effort)) for pair in pairs])
-    if pairs[1:]:
-        name = report.source.name
-        report._scope = [
-            f"{len(pairs)} functions were checked. None did worse than @{name}, shown here."
-        ]
+    report = worst(reports)
+    if reports[1:]:
+        names = ", ".join(
+            dict.fromkeys(f"@{each._subject}" for each in reports[:9] if each._subject)
+        )
+        names += " and more" * bool(reports[9:])
+        shown = f"@{report._subject}, shown here" if report._subject else "this"
+        report._scope.append(f"The check covered {names}. None did worse than {shown}.")
     return report
 
 
@@ -61,31 +68,68 @@ def worst(reports: list[Report]) -> Report:
     return min(reports, key=lambda report: _WORST_FIRST.index(report.verdict))
 
 
-def pairs_in(
-    source: Program, target: Program | None, inputs: InputChoice = None
-) -> list[tuple[Program, Program]]:
-    """The functions to compare, main ones first. Inputs chosen by name are for those alone."""
-    for given in (source, target or source):
-        require_type(given, Program, "check takes programs (use ukernel.parse)")
-    if target is None:
-        if not {"src", "tgt"} <= set(source.functions):
-            raise InvalidRequest("a check needs two functions, @src and @tgt, or two programs.")
-        return [(source["src"], source["tgt"])]
-    if source._focus is None and target._focus is None:
-        # A pass may change a private function as it likes, if the callers come out right.
-        functions, roots = source._module.functions, source._roots
-        public = [name for name in source.functions if not _PRIVATE & {*functions[name].modifiers}]
-        by_name = "=" in inputs if isinstance(inputs, str) else bool(inputs)
-        names = [name for name in roots if name in public] or roots
-        names = names + [name for name in public if name not in names and not by_name]
-        if shared := [name for name in names if name in target.functions]:
-            return [(source[name], target[name]) for name in shared]
-    focus = source._focus or target._focus
-    source, target = (
-        p[focus] if p._focus is None and focus in p.functions else p[p.name]
-        for p in (source, target)
+def reports_on(source: Program, target: Program | None, **options: Any) -> Iterator[Report]:
+    """As `each_report`, but the first error ends it."""
+    for outcome in each_report(source, target, **options):
+        if isinstance(outcome, UkernelError):
+            raise outcome
+        yield outcome
+
+
+def each_report(
+    source: Program,
+    target: Program | None,
+    *,
+    inputs: InputChoice = None,
+    own_inputs: Mapping[str, str] | None = None,
+    by_name: bool = False,
+    semantics: Semantics | str | None = None,
+    target_semantics: Semantics | str | None = None,
+    engine: str = "auto",
+    effort: float = 1,
+) -> Iterator[Report | UkernelError]:
+    """A report on each obligation, or the error that kept it from being decided."""
+    with within_means():
+        obligations = obligations_of(source, target, inputs, own_inputs, by_name=by_name)
+    require_engine(engine)
+    other, budget = target or source, Budget(effort)
+    sides = (
+        source._semantics(semantics, "source"),
+        other._semantics(target_semantics or semantics, "target"),
     )
-    return [(source, target)]
+
+    def decided(pair: Pair) -> Report:
+        report = _check_pair(pair.source, pair.target, pair.inputs, sides, engine, budget)
+        report._scope += pair.notes
+        if pair.sequel and report.verdict == "refines":
+            return worst([report, decided(pair.sequel)])
+        return report
+
+    if not obligations:
+        nothing = "the two programs have no function in common, so nothing was run"
+        obligations = [Mismatch("", "unknown", nothing)]
+    for each in obligations:
+        try:
+            match each:
+                case Pair():
+                    yield decided(each)
+                case Mismatch():
+                    yield Report(source, other, each)
+                case Suspicion(mismatch, clearance, probes):
+                    if not clearance or decided(clearance).verdict != "refines":
+                        yield _shown_by(map(decided, probes), mismatch, source, other)
+        except UkernelError as error:
+            yield error
+
+
+def _shown_by(probes: Iterable[Report], mismatch: Mismatch, *programs: Program) -> Report:
+    for report in probes:
+        if report.verdict == "wrong":
+            report._cause = mismatch
+            return report
+    doubt = ". The first few calls show no difference, but a later one might"
+    source, target = programs
+    return Report(source, target, replace(mismatch, reason=mismatch.reason + doubt))
 
 
 def _check_pair(
@@ -96,7 +140,6 @@ def _check_pair(
     engine: str,
     budget: Budget,
 ) -> Report:
-    require_engine(engine)
     try:
         ours, theirs = on_equal_terms(source._executable(sides[0]), target._executable(sides[1]))
         require_comparable(ours.function, theirs.function)
@@ -130,18 +173,6 @@ def _require_same_callees(source: Function, target: Function) -> None:
                 raise NotModeled(f"one program defines {callee}, and the other only declares it.")
 
 
-def _interface(type: Type) -> Hashable:
-    """What a caller must agree on. The languages name their types differently."""
-    return type if isinstance(type, TensorType | MemRefType) else leaf_widths(type)
-
-
 def _require_same_signature(source: Function, target: Function) -> None:
-    for verb, ours, theirs in (
-        ("takes", source.argument_types, target.argument_types),
-        ("returns", source.result_types, target.result_types),
-    ):
-        if list(map(_interface, ours)) != list(map(_interface, theirs)):
-            message = (
-                f"the target {verb} {show_types(theirs)}, but the source {verb} {show_types(ours)}."
-            )
-            raise InvalidProgram(message, target.position)
+    if change := changed_signature(source, target):
+        raise InvalidProgram(f"{change}.", target.position)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ukernel.analysis.convergence import RULES, Change, Dependences, by_name, by_position
-from ukernel.api.checking import check, pairs_in
+from ukernel.api.checking import check
+from ukernel.api.obligations import pairs_in
 from ukernel.api.pipelines import passes_in
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
@@ -143,7 +144,7 @@ def convergence_table(
     return ConvergenceTable(rows)
 
 
-def _transformation(given: object) -> tuple[Program, Program, list[Change]]:
+def _transformation(given: object) -> tuple[Program, Program | None, list[Change]]:
     match given:
         case (Program() as program, str() | Pass() as names):
             program, module = program[program.name], program._editable()
@@ -155,9 +156,12 @@ def _transformation(given: object) -> tuple[Program, Program, list[Change]]:
             now = Dependences(module.functions[program.name], by_position)
             return program, after, before.changes_to(now)
         case (Program(), Program()) | Program():
-            source, target = pairs_in(*given if isinstance(given, tuple) else (given, None))[0]
-            old, new = (Dependences(each._function, by_name) for each in (source, target))
-            return source, target, old.changes_to(new)
+            source, target = given if isinstance(given, tuple) else (given, None)
+            changes = []
+            for pair in pairs_in(source, target):
+                old, new = (Dependences(each._function, by_name) for each in pair)
+                changes += old.changes_to(new)
+            return source, target, changes
     raise InvalidRequest(
         "a transformation is a program with @src and @tgt, two programs, or a program and passes."
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice, product
 
 from ukernel.api.program import Program
@@ -11,7 +12,7 @@ from ukernel.ir.nodes import Function
 from ukernel.ir.records import record
 from ukernel.linking.callers import first_calls, shutdown
 from ukernel.linking.interface import Mismatch
-from ukernel.linking.matching import FunctionPair, Matching
+from ukernel.linking.matching import FunctionPair, Matching, public_state
 from ukernel.semantics.choices import read_choice
 from ukernel.semantics.inputs import InputChoice
 from ukernel.semantics.values import Poison
@@ -27,6 +28,8 @@ class Pair:
     target: Program
     inputs: InputChoice = None
     notes: tuple[str, ...] = ()
+    # This must refine too, but is worth a report only if it does not.
+    sequel: Pair | None = None
 
 
 @record
@@ -47,14 +50,16 @@ def obligations_of(
     target: Program | None,
     inputs: InputChoice = None,
     own_inputs: Mapping[str, str] | None = None,
+    *,
+    by_name: bool = False,
 ) -> list[Obligation]:
     """Main functions come first. Those in `own_inputs` have inputs of their own, and are compared
-    even if they are private."""
+    even if they are private. `by_name` lets no function stand in for one of another name."""
     for given in (source, target or source):
         require_type(given, Program, "check takes programs (use ukernel.parse)")
     if target is None:
         return list(_within(source, inputs, own_inputs or {}))
-    return list(_Between(source, target, inputs, own_inputs or {}).obligations())
+    return list(_Between(source, target, inputs, own_inputs or {}).obligations(by_name=by_name))
 
 
 def pairs_in(source: Program, target: Program | None) -> list[tuple[Program, Program]]:
@@ -85,10 +90,12 @@ def _within(program: Program, inputs: InputChoice, own: Mapping[str, str]) -> It
         raise InvalidRequest(f"a check needs two functions, @src and @tgt, or two programs.{lack}")
     choices = {name: own.get(name, inputs) for name in pairs}
     fitting = [name for name in pairs if _names_an_argument(choices[name], functions[name])]
+    others = [f"@{name}" for name in program._uncalled if not name.startswith(("src", "tgt"))]
+    notes = (f"In no pair, and so not checked: {', '.join(others)}.",) * bool(others)
     for name, partner in pairs.items():
         fits = name in (fitting or list(pairs)[:1])
         choice = choices[name] if fits else for_any_function(choices[name])
-        yield Pair(program[name], program[partner], choice)
+        yield Pair(program[name], program[partner], choice, notes)
     for name, other in single:
         reason = f"@{name} was compared with nothing, as the program defines no @{other}"
         yield Mismatch(name, "unknown", reason, functions[name].position)
@@ -105,14 +112,15 @@ class _Between:
     ) -> None:
         self.source, self.target, self.inputs, self.own = source, target, inputs, own
 
-    def obligations(self) -> Iterator[Obligation]:
+    def obligations(self, *, by_name: bool) -> Iterator[Obligation]:
         source, target = self.source, self.target
         is_whole = source._focus is None and target._focus is None
         only = None if is_whole else self._main_functions()
         if only and source._module is target._module:
             yield self._pair(*only)
             return
-        matching = Matching(source._module, target._module, only)
+        stand_ins = self._stand_ins(by_name or source._origin is target._origin) if is_whole else {}
+        matching = Matching(source._module, target._module, only, stand_ins)
         functions = self._in_order(matching) if is_whole else matching.functions
         chosen, notes = self._chosen(functions) if is_whole else (functions, ())
         yield from (self._pair(*each, notes) for each in chosen)
@@ -125,6 +133,17 @@ class _Between:
             yield ending
         yield from matching.mismatches
         yield from self._at_the_start(matching, chosen, is_whole)
+
+    def _stand_ins(self, by_name: bool) -> dict[str, str]:
+        """Another name is no renaming if it is @tgt for @src, or if one side gave none. Nor is it
+        where a learner has written two programs of one main function each, to compare those."""
+        ours, theirs = self.source.functions, self.target.functions
+        found = {name: f"tgt{name[3:]}" for name in ours if name.startswith("src")}
+        if len(self.source._roots) == len(self.target._roots) == 1:
+            one, other = self._main_functions()
+            if not by_name or one.is_anonymous or other.is_anonymous:
+                found[one.name] = other.name
+        return {old: new for old, new in found.items() if old not in theirs and new not in ours}
 
     def _main_functions(self) -> FunctionPair:
         focus = self.source._focus or self.target._focus
@@ -160,7 +179,16 @@ class _Between:
 
     def _pair(self, ours: Function, theirs: Function, notes: tuple[str, ...] = ()) -> Pair:
         inputs = self.own.get(ours.name, self.inputs)
-        return Pair(self.source[ours.name], self.target[theirs.name], inputs, notes)
+        pair = Pair(self.source[ours.name], self.target[theirs.name], inputs, notes)
+        # The behaviors of @main leave out the variables, but a destructor elsewhere can read them.
+        if ours.runs_first and (left := public_state([(ours, theirs)])):
+            sequel = self._first_calls([(ours, theirs)], left)
+            return (
+                replace(pair, sequel=replace(sequel, inputs=inputs))
+                if isinstance(sequel, Pair)
+                else pair
+            )
+        return pair
 
     def _at_the_start(
         self, matching: Matching, functions: Sequence[FunctionPair], is_whole: bool
@@ -183,7 +211,7 @@ class _Between:
             for some in islice(sequences, _MOST_PROBES)
             if not some[1:] or not any(ours.runs_first for ours, _ in some)
         )
-        probes = [self._first_calls(some, matching.public_state(some)) for some in possible]
+        probes = [self._first_calls(some, public_state(some)) for some in possible]
         yield Suspicion(
             first,
             clearance if isinstance(clearance, Pair) else None,

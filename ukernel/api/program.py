@@ -35,6 +35,7 @@ from ukernel.ir.nodes import Function, Module
 from ukernel.ir.remarks import Remark, collected
 from ukernel.linking.callers import whole_run
 from ukernel.linking.sameness import is_unchanged, skipped_for_optnone
+from ukernel.linking.symbols import exports_of
 from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
@@ -78,6 +79,8 @@ class Program(Drawn):
         with self._quoting():
             self._module = syntax.read(self._text)
             verify(self._module)
+        # What the first of the passes that made it was given.
+        self._origin = self._module
 
     @property
     def text(self) -> str:
@@ -317,6 +320,8 @@ class Program(Drawn):
     def _editable(self) -> Module:
         """A copy of the IR for a pass to change, less the functions that are `_left_out`."""
         module = syntax.read(self.text)
+        if module.exports and not exports_of(self._origin):
+            module.exports = {}  # They are the printer's, which must export something.
         for name in self._left_out:
             del module.functions[name]
         with self._quoting():
@@ -335,6 +340,7 @@ class Program(Drawn):
     def _followed_by(self, text: str, step: str, remarks: Iterable[Remark] = ()) -> Program:
         program = Program(text)
         program._history, program._notes = (*self._history, step), self._notes
+        program._origin = self._origin
         if dropped := [name for name in self._left_out if name not in program.functions]:
             names = ", ".join(f"@{name}" for name in dropped)
             program._notes += (f"Left out, as some of it is not modeled: {names}.",)
@@ -365,10 +371,10 @@ class Program(Drawn):
 
 
 def _optnone_sentence(command: str, names: list[str]) -> str:
+    functions = ", ".join(f"@{name}" for name in names)
     return (
-        f"{command} changed nothing in {', '.join(f'@{name}' for name in names)}, because LLVM's "
-        "passes skip a function that is marked optnone. Delete that word, or give clang "
-        "-Xclang -disable-O0-optnone."
+        f"{command} changed nothing in {functions}, because most of LLVM's passes skip a function "
+        "that is marked optnone. Delete that word, or give clang -Xclang -disable-O0-optnone."
     )
 
 

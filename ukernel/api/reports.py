@@ -13,16 +13,19 @@ from ukernel.engines.changes import Changes
 from ukernel.engines.comparison import Comparison
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.remarks import Remark
+from ukernel.linking.interface import Mismatch
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.inputs import Input, one_input
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.phrases import Phrase, plain
+from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
 from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn
 from ukernel.views.remarks import remarks_view
+from ukernel.views.style import VERDICT_TONES
 from ukernel.views.verdict import reason
-from ukernel.views.words import caveat_sentences, domain_phrase, error_sentence
+from ukernel.views.words import caveat_sentences, caveats, domain_phrase, error_sentence, sentence
 
 if TYPE_CHECKING:
     from ukernel.api.program import Program
@@ -61,15 +64,21 @@ class Counterexample(Drawn):
 class Report(Drawn):
     """What `check` found. `source` and `target` are the programs that it compared."""
 
-    def __init__(self, source: Program, target: Program, outcome: Comparison | NotModeled) -> None:
+    def __init__(
+        self, source: Program, target: Program, outcome: Comparison | NotModeled | Mismatch
+    ) -> None:
         self.source = source
         self.target = target
         self._outcome = outcome
         self._scope: list[str] = []
+        # The difference between the modules that the counterexample brings to light.
+        self._cause = outcome if isinstance(outcome, Mismatch) else None
 
     @property
     def verdict(self) -> Verdict:
         outcome = self._outcome
+        if isinstance(outcome, Mismatch):
+            return Verdict(outcome.verdict)
         return (
             Verdict(outcome.finding.verdict) if isinstance(outcome, Comparison) else Verdict.UNKNOWN
         )
@@ -77,10 +86,7 @@ class Report(Drawn):
     @property
     def reason(self) -> str:
         """The verdict, explained in a sentence or two."""
-        outcome = self._outcome
-        return (
-            plain(reason(outcome)) if isinstance(outcome, Comparison) else error_sentence(outcome)
-        )
+        return plain(self._reason_phrase)
 
     @property
     def method(self) -> str | None:
@@ -89,7 +95,9 @@ class Report(Drawn):
 
     @property
     def counterexample(self) -> Counterexample | None:
-        return Counterexample(self._comparison, self._titles) if self.verdict == "wrong" else None
+        """There is none if the target is wrong by how it links."""
+        is_replayed = self.verdict == "wrong" and isinstance(self._outcome, Comparison)
+        return Counterexample(self._comparison, self._titles) if is_replayed else None
 
     @cached_property
     def removed(self) -> Mapping[Input, BehaviorSet]:
@@ -110,11 +118,12 @@ class Report(Drawn):
 
     def to_dict(self) -> dict[str, Any]:
         """The report as `ukernel check --json` prints it."""
-        found: dict[str, Any] = {
-            "function": self.source.name,
-            "verdict": str(self.verdict),
-            "reason": self.reason,
-        }
+        is_function = self._cause is None or self._subject in self.source.functions
+        found: dict[str, Any] = {"function" if is_function else "symbol": self._subject}
+        found = {key: name for key, name in found.items() if name}
+        found |= {"verdict": str(self.verdict), "reason": self.reason}
+        if isinstance(self._outcome, Mismatch):
+            return found
         if isinstance(self._outcome, NotModeled):
             return found | ({"line": self._outcome.line} if self._outcome.line else {})
         comparison = self._outcome
@@ -140,7 +149,14 @@ class Report(Drawn):
     def _comparison(self) -> Comparison:
         if isinstance(self._outcome, NotModeled):
             raise self._outcome
+        if isinstance(self._outcome, Mismatch):
+            raise InvalidRequest(f"no behaviors were compared. {self.reason}")
         return self._outcome
+
+    @property
+    def _subject(self) -> str:
+        """The name of the function or variable that it is about, if there is one."""
+        return self._cause.symbol if self._cause else self.source.name
 
     def _sets(self, part: Callable[[Changes], Iterable[Behavior]]) -> dict[Input, BehaviorSet]:
         comparison = self._comparison
@@ -160,7 +176,10 @@ class Report(Drawn):
 
     @property
     def _reason_phrase(self) -> Phrase:
-        return reason(self._outcome) if isinstance(self._outcome, Comparison) else [self.reason]
+        outcome, cause = self._outcome, [sentence(self._cause.reason)] if self._cause else []
+        if isinstance(outcome, Comparison):
+            return [*(f"{each} " for each in cause), *reason(outcome)]
+        return [error_sentence(outcome)] if isinstance(outcome, NotModeled) else cause
 
     @property
     def _remarks(self) -> Sequence[Remark]:
@@ -176,15 +195,21 @@ class Report(Drawn):
             f"Here the caller passes a constant as {b.label}." for b in buffers if b.is_read_only
         ]
         fixed += [f"Here {b.label} goes on with a terabyte of zeros." for b in buffers if b.tail]
-        return [*self._scope, *fixed, *self.source._notes, *self.target._notes]
+        earlier, later = self.source._idle_steps, self.target._idle_steps
+        idle = later[len(earlier) :] if later[: len(earlier)] == earlier else ()
+        own = self.source._notes
+        if isinstance(self._outcome, Comparison):
+            own = self.source._notes_on(self._outcome.source)
+        return [*idle, *self._scope, *fixed, *own, *self.target._notes]
 
     def _verdict_parts(self) -> Document:
-        if isinstance(self._outcome, NotModeled):
-            return [Banner("open", "Unknown", [self.reason])]
-        return before_after.verdict_view(self._outcome, self._notes)
+        banner = Banner(VERDICT_TONES[self.verdict], self.verdict.title(), self._reason_phrase)
+        if isinstance(self._outcome, Comparison):
+            return [banner, *before_after.verdict_view(self._outcome, self._notes)[1:]]
+        return [banner, *caveats(Semantics(), self._notes)]
 
     def _draw(self) -> Document:
-        if isinstance(self._outcome, NotModeled):
+        if not isinstance(self._outcome, Comparison):
             return self._verdict_parts()
         story = self.counterexample._document if self.counterexample else []
         code = [*before_after.code_view(self._outcome, self._titles), *remarks_view(self._remarks)]

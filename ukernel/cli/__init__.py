@@ -9,7 +9,8 @@ import io
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from ukernel.cli.arguments import parse_arguments
 from ukernel.collector import spare_what_is_loaded
@@ -17,7 +18,7 @@ from ukernel.interrupts import take_over
 from ukernel.ir.errors import UkernelError, within_means
 from ukernel.views import advice
 
-_ERROR, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_ERROR, _INTERRUPTED = 2, 130
 
 
 @advice.addressing(advice.TERMINAL)
@@ -27,8 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         take_over(within=[_run.__code__])
     _write_utf8()
     try:
-        options = _start_process() if arguments is None else parse_arguments(list(arguments))
-        return _run(options)
+        with _delivered():
+            options = _start_process() if arguments is None else parse_arguments(list(arguments))
+            return _run(options)
     except ImportError as error:
         print(f"error: {error}\nRun `ukernel doctor` to see how to mend this.", file=sys.stderr)
         return _ERROR
@@ -36,11 +38,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("Interrupted.", file=sys.stderr)
         return _INTERRUPTED
     except OSError as error:
-        if not _is_closed_pipe(error):
+        return _give_up(error)
+    except Exception:
+        if arguments is not None:
             raise
-        # Python would otherwise complain again when it flushes on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+        # Left to Python, a fault of ours would exit with the status of `wrong`.
+        sys.excepthook(*sys.exc_info())
+        return _ERROR
 
 
 def _run(options: Namespace) -> int:
@@ -61,9 +65,29 @@ def _write_utf8() -> None:
             stream.reconfigure(encoding=encoding, errors="replace")
 
 
-def _is_closed_pipe(error: OSError) -> bool:
-    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
-    return on_windows or isinstance(error, BrokenPipeError)
+def _give_up(error: OSError) -> int:
+    """For a full disk, a closed pipe and the like. Standard error may be no better off."""
+    what = f"{error.filename} cannot be used" if error.filename else "the output cannot be written"
+    with suppress(OSError):
+        print(f"error: {what}: {error.strerror or error}.", file=sys.stderr)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            # Python would otherwise complain again when it flushes on the way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return _ERROR
+
+
+@contextmanager
+def _delivered() -> Iterator[None]:
+    """No command succeeds until its output has been written."""
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "Standard output is closed")
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
 
 
 def _start_process() -> Namespace:

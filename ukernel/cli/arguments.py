@@ -89,7 +89,7 @@ def _check(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="FILE",
-        help="a file with @src and @tgt, a folder of such files, or the source",
+        help="a file with @src and @tgt, a folder with such files at any depth, or the source",
     )
     parser.add_argument(
         "target",
@@ -140,7 +140,7 @@ def _hunt(parser: ArgumentParser) -> None:
 
     parser.set_defaults(command=hunt)
     parser.epilog = (
-        "Exits with 2 on any error, 1 if it finds one, 3 if the passes never fired, else 0."
+        "Exits with 2 on any error, 1 if it finds one, 3 if no change was decided, else 0."
     )
     parser.add_argument("passes", nargs="+", metavar="PASSES", help="such as cse,licm")
     parser.add_argument("--programs", type=int, metavar="N", help="how many programs to try")

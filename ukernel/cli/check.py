@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
+import os
+import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from ukernel.api import checking
+from ukernel.api.checking import each_report
 from ukernel.api.reports import Report
 from ukernel.cli.common import complain, error_record, exit_status, read, settings
+from ukernel.cli.folders import entries_under
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.views.text import printable
 
@@ -21,14 +24,10 @@ Result = tuple[str, Report | UkernelError]
 def check(options: Namespace) -> int:
     if options.function and options.target is None:
         raise InvalidRequest("--function needs two files. In one, @tgt is checked against @src.")
-    folder = Path(options.source)
-    is_folder = folder.is_dir() and options.target is None
-    if not is_folder:
-        results = _results(options.source, options.target, options)
-    elif files := sorted(f for f in folder.iterdir() if f.is_file() and not f.name.startswith(".")):
-        results = (result for file in files for result in _results(str(file), None, options))
-    else:
-        raise InvalidRequest(f"there is no file in {folder}.")
+    is_folder = os.path.isdir(options.source) and options.target is None  # noqa: PTH112
+    results = (
+        _in_folder(options) if is_folder else _results(options.source, options.target, options)
+    )
     verdicts: Counter[str] = Counter()
     for file, outcome in results:
         record = (
@@ -37,26 +36,39 @@ def check(options: Namespace) -> int:
             else error_record(outcome, file)
         )
         verdicts[record["verdict"]] += 1
+        subject = outcome._subject if isinstance(outcome, Report) else ""
+        is_named = subject and (options.target or not _is_only_pair(outcome))
         if options.json:
             print(json.dumps(record), flush=True)
         elif is_folder:
-            where = (
-                f"line {record['line']}: "
-                if isinstance(outcome, UkernelError) and outcome.line
-                else ""
-            )
-            print(
-                printable(f"{record['verdict']:8} {Path(file).name}: {where}{record['reason']}"),
-                flush=True,
-            )
+            line = outcome.line if isinstance(outcome, UkernelError) else None
+            where = f"@{subject}: " if is_named else f"line {line}: " if line else ""
+            name = Path(file).relative_to(options.source)
+            print(printable(f"{record['verdict']:8} {name}: {where}{record['reason']}"), flush=True)
         elif isinstance(outcome, UkernelError):
             complain(outcome, file)
         else:
-            heading = f"== @{outcome.source.name}\n" if options.target else ""
+            heading = printable(f"== @{subject}") + "\n" if is_named else ""
             print("\n" * (verdicts.total() > 1) + heading + repr(outcome))
     if is_folder and not options.json:
         print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
     return exit_status(verdicts)
+
+
+def _is_only_pair(outcome: Report | UkernelError) -> bool:
+    return isinstance(outcome, Report) and [*outcome.source._pairs] == [outcome._subject] == ["src"]
+
+
+def _in_folder(options: Namespace) -> Iterator[Result]:
+    is_empty = True
+    for entry in entries_under(Path(options.source)):
+        if entry.skipped:
+            print(printable(f"skipped  {entry.path}: {entry.skipped}"), file=sys.stderr)
+            continue
+        is_empty, file = False, str(entry.path)
+        yield from [(file, entry.error)] if entry.error else _results(file, None, options)
+    if is_empty:
+        raise InvalidRequest(f"there is no file to check in {options.source}.")
 
 
 def _results(source: str, target: str | None, options: Namespace) -> Iterator[Result]:
@@ -68,12 +80,7 @@ def _results(source: str, target: str | None, options: Namespace) -> Iterator[Re
         if target is not None:
             file = target
             after = read(target, options)
-        pairs = checking.pairs_in(before, after, settings(options)["inputs"])
+        for outcome in each_report(before, after, by_name=True, **settings(options)):
+            yield file, outcome
     except UkernelError as error:
         yield file, error
-        return
-    for pair in pairs:
-        try:
-            yield file, checking.check(*pair, **settings(options))
-        except UkernelError as error:
-            yield file, error

@@ -9,7 +9,7 @@ from typing import Any
 
 from ukernel.api.binaries import read_text
 from ukernel.api.program import Program, load
-from ukernel.ir.errors import NotModeled, UkernelError
+from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 from ukernel.views.text import printable
 
 # From the most to the least important.
@@ -40,9 +40,18 @@ def error_record(error: UkernelError, file: str) -> dict[str, Any]:
 
 def read(file: str, options: Namespace) -> Program:
     """The program in a file, or on standard input for "-", as the options want it."""
-    program = Program(read_text(sys.stdin.buffer)) if file == "-" else load(file)
+    program = Program(_standard_input()) if file == "-" else load(file)
     program = program[options.function] if options.function else program
     return program if getattr(options, "narrow", None) is None else program.narrow(options.narrow)
+
+
+def _standard_input() -> str:
+    if sys.stdin is None:
+        raise InvalidRequest("standard input is closed.")
+    try:
+        return read_text(sys.stdin.buffer)
+    except OSError as error:
+        raise InvalidRequest(f"standard input cannot be read: {error.strerror}.") from None
 
 
 def settings(options: Namespace) -> dict[str, Any]:

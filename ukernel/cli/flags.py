@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from argparse import Action, ArgumentParser, Namespace
 from typing import Any
 
@@ -14,6 +15,10 @@ class Parser(ArgumentParser):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
+
+    def _print_message(self, message: str, file: Any = None) -> None:
+        """argparse would pass over a full disk."""
+        print(message, end="", file=file or sys.stderr)
 
     def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
         """A command complains of stray words itself, so that the usage shown is its own."""

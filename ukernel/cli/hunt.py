@@ -31,7 +31,7 @@ def hunt(options: Namespace) -> int:
     print(repr(found))
     if found.program is not None:
         return EXIT_STATUS["wrong"]
-    return 0 if found.fired else EXIT_STATUS["unknown"]
+    return 0 if found.fired > found._tally.undecided else EXIT_STATUS["unknown"]
 
 
 def _show_progress(task: str, fraction: float) -> None:

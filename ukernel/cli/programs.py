@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ukernel.api.checking import check, pairs_in, worst
+from ukernel.api.checking import reports_on, worst
 from ukernel.api.program import Program
 from ukernel.cli.common import complain, error_record, exit_status, read, settings, verdict_of
 from ukernel.ir.declarations import Declarations
@@ -16,6 +16,7 @@ from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.passes import pipeline
 from ukernel.views.drawn import Page
 from ukernel.views.pipelines import blame_view
+from ukernel.views.text import printable
 from ukernel.views.words import caveat_sentences
 
 # One flag of `opt`: the name and the result of each pass that it applies in turn.
@@ -78,6 +79,8 @@ def optimize(options: Namespace) -> int:
     source = program._semantics(options.semantics, "source")
     for step in options.steps:
         for name, after in step(program, traits):
+            for sentence in after._idle_steps[len(program._idle_steps) :]:
+                print(printable(sentence), file=sys.stderr)
             if options.check:
                 verdicts.append((name, _judge(name, program, after, options)))
             program = after
@@ -91,12 +94,12 @@ def optimize(options: Namespace) -> int:
 
 
 def _judge(step: str, before: Program, after: Program, options: Namespace) -> str:
-    """Report on each public function, and give the worst verdict."""
-    pairs = pairs_in(before, after, settings(options)["inputs"])
-    reports = [check(*pair, **settings(options)) for pair in pairs]
+    """Report on all that the module offers, and give the worst verdict."""
+    reports = list(reports_on(before, after, **settings(options)))
     for report in reports:
-        whose = f"{step}, @{report.source.name}" if len(pairs) > 1 else step
-        print(f"{whose}: {report.verdict}. {report.reason}", file=sys.stderr)
+        whose = f"{step}, @{report._subject}" if reports[1:] and report._subject else step
+        said = " ".join([f"{whose}: {report.verdict}.", report.reason, *report._scope])
+        print(printable(said), file=sys.stderr)
         if report.counterexample:
             print(f"\n{report.counterexample!r}\n", file=sys.stderr)
     return str(worst(reports).verdict)

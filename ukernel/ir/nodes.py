@@ -351,6 +351,7 @@ class Module:
     other_text: list[str] = field(default_factory=list)
     # In SPIR-V assembly, the function for the name of each export and entry point.
     exports: dict[str, str] = field(default_factory=dict)
+    exported_variables: tuple[str, ...] = ()
     # False if today's tools would not read its text: bare instructions, or an older spelling.
     is_standard_text: bool = True
     # What some ops declare in this module, in place of what their dialect says.

@@ -6,14 +6,15 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ukernel import explorers
-from ukernel.api.checking import check, pairs_in
+from ukernel.api.checking import reports_on
 from ukernel.api.executions import Trace
 from ukernel.api.hunting import judge_steps
+from ukernel.api.obligations import for_any_function
 from ukernel.api.program import Program
 from ukernel.api.verifying import InvalidResult
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.kernel.requests import RUN_OPTIONS, Request, integer, one_input_in
-from ukernel.kernel.results import behaviors_of, overview, single
+from ukernel.kernel.results import behaviors_of, comparisons, overview, single
 from ukernel.kernel.table import command
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
@@ -75,19 +76,19 @@ def opt(request: Request) -> Iterator[Drawn]:
         yield error._view
         return
     _keep(request, before, after)
-    main = (
-        before._roots if len(before._roots) > 1 and not before._is_pair else [single(before).name]
-    )
-    others = [] if before._is_pair else [source.name for source, _ in pairs_in(before, after)]
-    for name in dict.fromkeys([*main, *others]):
-        options = request.run_options(before[name])
-        if name not in main:
-            options["inputs"] = " ".join(_FOR_EVERY_ARGUMENT.findall(options["inputs"]))
-        report = check(before[name], after[name], **options)
-        # A callee is shown only if it has gone wrong, perhaps in a way that its callers hide.
-        if name not in main and report.verdict != "wrong":
+    main = [single(before).name] if before._is_pair else before._roots or [before.name]
+    options = request.run_options(before[main[0]])
+    own = {name: request.run_options(before[name])["inputs"] for name in main}
+    options["inputs"] = for_any_function(options["inputs"])
+    for report in reports_on(before, after, own_inputs=own, **options):
+        name = report._subject
+        # The rest is shown only if something is amiss, perhaps in a way that the callers hide.
+        if name not in main and report.verdict == "refines":
             continue
-        steps = judge_steps(before[name], passes, request.traits, **options) if passes[1:] else []
+        steps = []
+        if passes[1:] and name in before.functions:
+            chosen = {**options, "inputs": own.get(name, options["inputs"])}
+            steps = judge_steps(before[name], passes, request.traits, **chosen)
         yield Page([*report._document[:1], *blame_view(steps), *report._document[1:]])
 
 
@@ -102,8 +103,7 @@ def check_refinement(request: Request) -> Iterator[Drawn]:
     source, *others = [session.program(word) for word in request.words] or [session.program()]
     if not others and not source._is_pair and session.program()._module is not source._module:
         others = [session.program()]
-    for pair in pairs_in(source, others[0] if others else None, request.options.get("--input")):
-        yield check(*pair, **request.run_options(pair[0]))
+    yield from comparisons(request, source, *others)
 
 
 @command(

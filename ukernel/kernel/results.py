@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.api.checking import check
+from ukernel.api.checking import reports_on
 from ukernel.api.program import Program
 from ukernel.ir.errors import NotModeled
 from ukernel.kernel.requests import Request
@@ -16,9 +16,28 @@ from ukernel.views.words import error_sentence
 def overview(request: Request, program: Program) -> Iterator[Drawn]:
     """The comparison if there is a @src and a @tgt, and otherwise the behaviors."""
     if program._is_pair:
-        yield check(program, **request.run_options(program["src"]))
+        yield from comparisons(request, program)
     else:
         yield from behaviors_of(request, program)
+
+
+def comparisons(
+    request: Request, source: Program, target: Program | None = None
+) -> Iterator[Drawn]:
+    """A report for each pair in one program, or for all that two programs must agree on."""
+    options = request.run_options(source[source._roots[0]] if source.functions else source)
+    sticking = {} if "--input" in request.options else request.session.settings(source).inputs
+    options["inputs"] = request.options.get("--input", "")
+    for report in reports_on(source, target, own_inputs=sticking, **options):
+        if (
+            target is None
+            and (partner := source._pairs.get(report._subject))
+            and source._pairs.keys() != {"src"}
+        ):
+            heading = Paragraph([f"Does @{partner} refine @{report._subject}?"], "heading")
+            yield Page([heading, *report._document])
+        else:
+            yield report
 
 
 def behaviors_of(request: Request, program: Program) -> Iterator[Drawn]:
@@ -33,7 +52,7 @@ def behaviors_of(request: Request, program: Program) -> Iterator[Drawn]:
 
 def single(program: Program) -> Program:
     """The function that a command acts on if it needs just one: @src, in a pair."""
-    return program["src"] if program._is_pair else program[program.name]
+    return program[next(iter(program._pairs)) if program._is_pair else program.name]
 
 
 def unknown(error: NotModeled) -> Drawn:

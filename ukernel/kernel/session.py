@@ -81,8 +81,9 @@ class Session:
     def with_inputs(self, program: Program, inputs: str) -> Settings:
         """The program's settings, with these inputs for its main functions."""
         names = set(program._roots)
-        if names & {"src", "tgt"}:
-            names |= {"src", "tgt"}
+        for pair in program._pairs.items():
+            if names.intersection(pair):
+                names.update(pair)
         settings = self.settings(program)
         return replace(settings, inputs=settings.inputs | dict.fromkeys(names, inputs))
 

@@ -126,7 +126,7 @@ def table(request: Request) -> Iterator[Drawn]:
         raise InvalidRequest("write the rows, then the word under, then the semantics.")
     split = request.words.index("under")
     pairs = {word: _transformation(request, word) for word in request.words[:split]}
-    options = {word: request.run_options(source) for word, (source, _) in pairs.items()}
+    options = {word: request.run_options(single(source)) for word, (source, _) in pairs.items()}
     rows = {word: (*pair, options[word]["inputs"]) for word, pair in pairs.items()}
     shared = options[request.words[0]]
     filled = filled_table(rows, request.words[split + 1 :], shared["engine"], shared["effort"])
@@ -135,10 +135,9 @@ def table(request: Request) -> Iterator[Drawn]:
     yield Page([*caveats(Semantics(), notes), *filled._document])
 
 
-def _transformation(request: Request, word: str) -> tuple[Program, Program]:
+def _transformation(request: Request, word: str) -> tuple[Program, Program | None]:
     if "/" not in word and request.session.names_program(word):
-        pair = request.session.program(word)
-        return pair["src"], pair["tgt"]
+        return request.session.program(word), None
     name, _, passes = word.rpartition("/")
     before = single(request.session.program(name or None))
     return before, before.apply(request.passes(passes), traits=request.traits)

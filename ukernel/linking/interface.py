@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
-from ukernel.ir.errors import Position
+from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Global
 from ukernel.ir.records import record
 from ukernel.ir.rules import show_types
 from ukernel.ir.spirv_types import unmarked
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
 from ukernel.linking.symbols import Linkage, Symbol
+from ukernel.semantics.conventions import require_comparable
 
 _GIVING_WAY = {"weak", "weak_odr", "common", "linkonce", "linkonce_odr"}
 # Each offers a symbol to callers who would not find it otherwise.
@@ -55,10 +54,23 @@ def link_fault(ours: Symbol, theirs: Symbol | None) -> Mismatch | None:
         lost = ours.modifiers - theirs.modifiers if one.spelling == other.spelling else ()
         for word in (word for word in _OFFERS if word in lost):
             return mismatch(ours, "wrong", f"the target no longer offers {what} to {_OFFERS[word]}")
+        homes = [each.container.split()[1] for each in (one, other) if each.container]
+        if homes[1:] and homes[0] != homes[1]:
+            return mismatch(ours, "wrong", f"the target moves {what} from {homes[0]} to {homes[1]}")
+        old, new = _convention(one), _convention(other)
+        if old != new and not (one.not_modeled or other.not_modeled):
+            reason = f"the target changes the calling convention of {what} from {old} to {new}"
+            return mismatch(ours, "wrong", f"{reason}, so its callers no longer fit it")
         return _signature_fault(ours, one, other)
     if {type(one), type(other)} == {Function, Global}:
         return mismatch(ours, "wrong", f"the target makes a {theirs.noun} of {what}")
     return None
+
+
+def _convention(function: Function) -> str:
+    from ukernel.syntax.llvm.keywords import CALLING_CONVENTIONS
+
+    return next((word for word in function.modifiers if word in CALLING_CONVENTIONS), "ccc")
 
 
 def _loss(ours: Symbol, theirs: Symbol | None) -> str | None:
@@ -83,9 +95,12 @@ def _signature_fault(symbol: Symbol, source: Function, target: Function) -> Mism
     ):
         return None
     types = [t for f in (source, target) for t in (*f.argument_types, *f.result_types)]
-    # A lowering changes how these are passed, for all callers at once.
-    is_lowered = source.spelling != target.spelling and len(source.result_types) > 1
-    if is_lowered or any(isinstance(type, TensorType | MemRefType) for type in types):
+    try:
+        require_comparable(source, target)
+    except NotModeled as error:
+        return mismatch(symbol, "unknown", error.message)
+    # Bufferization changes how these are passed, for all callers at once.
+    if any(isinstance(type, TensorType | MemRefType) for type in types):
         reason = f"the type of @{symbol.name} has changed, and to match the two is not modeled"
         return mismatch(symbol, "unknown", f"{reason}: {change}")
     reason = f"the callers of the public function @{symbol.name} no longer fit it: {change}"
@@ -98,7 +113,7 @@ def changed_signature(source: Function, target: Function) -> str | None:
         (each.module and each.module.language, each.spelling) for each in (source, target)
     )
 
-    def passed(type: Type) -> Hashable:
+    def passed(type: Type) -> object:
         """The languages name their types differently."""
         if ours == theirs or isinstance(type, TensorType | MemRefType):
             return unmarked(type)

@@ -7,7 +7,7 @@ sees to the first half as far as the text tells, and lists the functions for the
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from ukernel.ir.errors import NotModeled
@@ -33,12 +33,23 @@ _USED = ("llvm.used", "llvm.compiler.used")
 
 
 class Matching:
-    """Of whole modules, or else of what `only` one pair of their functions depends on."""
+    """Of whole modules, or else of what `only` one pair of their functions depends on.
 
-    def __init__(self, source: Module, target: Module, only: FunctionPair | None = None) -> None:
+    `stand_ins` names the target's function for each of the source's that it has under another name.
+    """
+
+    def __init__(
+        self,
+        source: Module,
+        target: Module,
+        only: FunctionPair | None,
+        stand_ins: Mapping[str, str],
+    ) -> None:
         self.source, self.target = source, target
         self.ours, self.theirs = symbols_of(source), symbols_of(target, like=source)
-        self.theirs |= dict(self._counterparts())
+        self.theirs |= {
+            old: self.theirs[new] for old, new in stand_ins.items() if new in self.theirs
+        }
         self.functions: list[FunctionPair] = []
         self.mismatches: list[Mismatch] = []
         # Changes to private state, which matter only if some call shows them.
@@ -54,23 +65,6 @@ class Matching:
         else:
             self._match_one(*only)
 
-    def _counterparts(self) -> Iterator[tuple[str, Symbol]]:
-        """Another name is no renaming if it is @tgt for @src, or if one side gave none."""
-        lost, gained = (
-            {
-                n: s
-                for n, s in one.items()
-                if n not in other and s.is_public and s.noun == "function"
-            }
-            for one, other in ((self.ours, self.theirs), (self.theirs, self.ours))
-        )
-        for name in lost:
-            if name.startswith("src") and (partner := gained.get(f"tgt{name[3:]}")):
-                yield name, partner
-        entities = [symbol.entity for symbol in (*lost.values(), *gained.values())]
-        if len(lost) == len(gained) == 1 and any(getattr(e, "is_anonymous", 0) for e in entities):
-            yield from zip(lost, gained.values(), strict=True)
-
     def match_state_of(self, pairs: Iterable[FunctionPair]) -> None:
         """The check of a function takes it for granted that the variables it uses are alike."""
         for pair in pairs:
@@ -78,17 +72,6 @@ class Matching:
                 ours, theirs = self.ours.get(name), self.theirs.get(name)
                 if ours and theirs and not self._speaks_for_itself(name, pair[0]):
                     self._match(ours, theirs, is_exposed=ours.is_public)
-
-    def public_state(self, pairs: Iterable[FunctionPair]) -> list[str]:
-        """The variables that these functions use, and that others can read afterward."""
-        names = _variables_of(function for pair in pairs for function in pair)
-        variables = ((n, self.source.globals.get(n), self.target.globals.get(n)) for n in names)
-        return [
-            name
-            for name, one, other in variables
-            if one and other and one.type == other.type
-            if self.ours[name].linkage is not Linkage.LOCAL and not one.is_constant
-        ]
 
     def _speaks_for_itself(self, name: str, function: Function) -> bool:
         """Whether the check of the function sees all that comes of the variable's initializers."""
@@ -168,7 +151,12 @@ class Matching:
                 self._match_variables(ours, one, other, is_exposed=is_exposed)
             except NotModeled:
                 self._note(ours, unsure, is_exposed)
-        elif isinstance(one, Unread) and one == other and ours.name not in self._constructed:
+        elif (
+            isinstance(one, Unread)
+            and one.words
+            and one == other
+            and ours.name not in self._constructed
+        ):
             for name in one.references:
                 self._follow(ours, name, name, is_exposed=is_exposed)
         else:
@@ -222,6 +210,19 @@ class Matching:
             self.mismatches.append(mismatch(symbol, "wrong", reason))
         else:
             self.mismatches.append(mismatch(symbol, "unknown", change.clause))
+
+
+def public_state(pairs: Sequence[FunctionPair]) -> list[str]:
+    """The variables that these functions use, and that others can read afterward."""
+    source, target = (function.module for function in pairs[0])
+    assert source is not None and target is not None
+    return [
+        name
+        for name in _variables_of(function for pair in pairs for function in pair)
+        if (one := source.globals.get(name)) and (other := target.globals.get(name))
+        if one.type == other.type and not one.is_constant
+        if {"internal", "private"}.isdisjoint(one.modifiers)
+    ]
 
 
 def _is_offered(symbol: Symbol) -> bool:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from typing import cast
 
+from ukernel.analysis.pointers import alignment_of
 from ukernel.ir.nodes import Block, Function, Global, Module, Op, Region, Value
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.registry import Language
+from ukernel.ir.types import Type
 from ukernel.linking.symbols import Symbol, Unread, symbols_of
 
 
@@ -63,7 +66,7 @@ def _code(function: Function) -> list[Hashable]:
             yield numbered(block), *((numbered(each), each.type) for each in block.arguments)
             for op in block.ops:
                 yield op.definition, _attributes(op), _promised(op.promises)
-                yield tuple(map(numbered, [*op.used_values(), *(e.target for e in op.edges)]))
+                yield *map(numbered, op.used_values()), *(numbered(e.target) for e in op.edges)
                 yield tuple((numbered(each), each.type) for each in op.results)
                 yield from (tuple(of_region(inner)) for inner in op.regions)
 
@@ -77,10 +80,10 @@ def _literal(value: Value) -> Hashable:
 
 def _attributes(op: Op) -> Hashable:
     """A tool writes out the alignment that went without saying."""
-    attributes, module = dict(op.attributes), op.function and op.function.module
-    if module and op.name in ("load", "store", "alloca") and attributes.get("align", 0) is None:
-        type = attributes.get("element") or (op.results or op.operands)[0].type
-        attributes["align"] = module.layout.align_of(type, preferred=op.name == "alloca")  # type: ignore[arg-type]
+    attributes = dict(op.attributes)
+    if op.name in ("load", "store", "alloca") and "align" in attributes:
+        type = attributes.get("allocated") or (op.results or op.operands)[0].type
+        attributes["align"] = alignment_of(op, cast("Type", type), preferred=op.name == "alloca")
     return frozenset(attributes.items())
 
 

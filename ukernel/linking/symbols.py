@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum
+from itertools import takewhile
 
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Module
@@ -41,7 +42,8 @@ _IMMATERIAL = {"unnamed_addr", "local_unnamed_addr", "dso_local", "external", "p
 
 @record
 class Unread:
-    """A variable or an alias that is not modeled. It can only be compared word for word."""
+    """A variable or an alias that is not modeled. It can only be compared word for word, if
+    it has any."""
 
     words: tuple[str, ...]
     references: tuple[str, ...]
@@ -68,6 +70,9 @@ def symbols_of(module: Module, like: Module | None = None) -> dict[str, Symbol]:
         modifiers = frozenset(variable.modifiers)
         linkage = _linkage(modifiers, is_defined=variable.initializer is not None)
         symbols[name] = Symbol(name, "variable", linkage, modifiers, variable)
+    for name in module.exported_variables:
+        # Its text is made of ids, which say nothing in another module.
+        symbols[name] = Symbol(name, "variable", Linkage.STRONG, frozenset(), Unread((), ()))
     for text in module.other_text:
         if (text.startswith("@") or _MLIR_VARIABLE.match(text)) and not _LIST.match(text):
             symbol = _unread(text, module)
@@ -83,8 +88,8 @@ def _linkage(modifiers: frozenset[str], *, is_defined: bool) -> Linkage:
 
 def _functions(module: Module, like: Module) -> Iterator[Symbol]:
     """SPIR-V offers its exports and entry points. A fragment that has none offers all it has."""
-    exports, functions = _exports(module), module.functions.values()
-    is_fragment = not exports and not _exports(like)
+    exports, functions = exports_of(module), module.functions.values()
+    is_fragment = not exports and (module.language is not like.language or not exports_of(like))
     called = {callee for each in functions for _, callee in calls_in(each) if callee is not each}
     for function in functions:
         modifiers = frozenset(function.modifiers)
@@ -99,7 +104,7 @@ def _functions(module: Module, like: Module) -> Iterator[Symbol]:
             yield Symbol(name, "function", linkage, modifiers, function)
 
 
-def _exports(module: Module) -> dict[str, str]:
+def exports_of(module: Module) -> dict[str, str]:
     names = [name for name, function in module.functions.items() if "Export" in function.modifiers]
     for text in module.other_text:
         if text.lstrip('"').startswith("spirv.EntryPoint"):
@@ -110,7 +115,8 @@ def _exports(module: Module) -> dict[str, str]:
 def _unread(text: str, module: Module) -> Symbol:
     tokens = _tokens(text, module)
     words, names = [token.text.strip('"') for token in tokens], _names(tokens, module)
-    name, *references = [words[words.index("sym_name") + 2], *names] if text[0] == '"' else names
+    generic = re.findall(r'sym_name\s*=\s*"([^"]*)"', text) if text[0] == '"' else []
+    name, *references = [*generic, *names] or [""]
     modifiers = frozenset(words)
     if module.language is Language.LLVM:
         is_defined = modifiers.isdisjoint({"external", "extern_weak"})
@@ -119,11 +125,13 @@ def _unread(text: str, module: Module) -> Symbol:
     else:
         is_defined = words[0] != "memref.global" or "=" in words
     linkage = _linkage(modifiers, is_defined=is_defined)
+    if words[0].startswith("spirv.") and "Export" not in words:
+        linkage = Linkage.LOCAL
     symbol = Symbol(name, "variable", linkage, modifiers, Unread(_gist(words), tuple(references)))
     if module.language is not Language.LLVM or "alias" not in words:
         return symbol
-    is_plain = tokens[-1].kind == "global" and references[-1] in module.functions
-    entity = module.functions[references[-1]] if is_plain else symbol.entity
+    is_plain = tokens[-1].kind == "global" and names[-1] in module.functions
+    entity = module.functions[names[-1]] if is_plain else symbol.entity
     return replace(symbol, noun="alias", entity=entity)
 
 
@@ -168,7 +176,8 @@ def _entries(tokens: list[Token], module: Module, kind: str) -> list[tuple[int, 
             if words[at - 1] == "i32" and tokens[at].kind == "number"
         ]
         numbers = [words[at] for at in places]
-        names = _names([tokens[at + 3] for at in places], module)
+        fields = (takewhile(lambda each: each.text != ",", tokens[at + 2 :]) for at in places)
+        names = [name for field in fields for name in _names(list(field), module)]
     else:
 
         def listed(key: str) -> list[Token]:
