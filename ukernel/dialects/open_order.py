@@ -137,7 +137,15 @@ def _order_shows(m: Machine, count: Bits, *summands: Bits) -> Bits:
         width = summands[0].width
         # So many whole numbers of up to this size add up exactly, in any order.
         most = Float.from_unsigned(count.like(2 << FRACTION_BITS[width]) // (count + 1), width)
-        a, b = (x.rounded("down").equals(x) & (abs(x) <= most) for x in map(Float, summands))
+        a, b = (_is_whole(x) & (abs(x).bits <= most.bits) for x in map(Float, summands))
         shows &= ~(a & b)
     m.poison_if(shows, "the order of a reduction is open")
     return shows
+
+
+def _is_whole(x: Float) -> Bits:
+    """By its bits, which the solver finds cheaper than rounding."""
+    size, one, fraction_bits = abs(x).bits, x.like(1.0).bits, FRACTION_BITS[x.width]
+    exponent = (size - one) >> fraction_bits
+    after_the_point = size << (x.width - fraction_bits) << exponent
+    return (size == 0) | ((size >= one) & (after_the_point == 0))
