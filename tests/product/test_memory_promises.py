@@ -143,7 +143,6 @@ IN_DOUBT = [
         "store i2 1, ptr %p«, !tbaa !6»; %r = load i2, ptr %p«, !tbaa !7»; ret i2 %r",
     ),
     ("i2 @f(ptr %p)", "%r = load i2, ptr %p«, !invariant.load !0»; ret i2 %r"),
-    ("i2 @f(ptr %p) «null_pointer_is_valid»", GET),
     ("i2 @f() «memory(none)»", "%p = call ptr @malloc(i64 1); ret i2 0"),
     ("i2 @f(ptr %p)", "call void @llvm.memset(ptr «readonly» %p, i8 0, i8 1, i1 false); ret i2 0"),
 ]

@@ -196,3 +196,12 @@ def test_address_spaces(other, source, target, verdict):
 def test_a_pointer_keeps_its_address_space():
     with pytest.raises(ukernel.InvalidProgram, match=r"ptr addrspace\(1\), but here"):
         ukernel.parse(define(f"i8 @f({GLOBAL} %p)", "%v = load i8, ptr %p; ret i8 %v"))
+
+
+def test_null_pointer_is_valid_may_be_added_but_not_dropped():
+    plain, marked = (
+        ukernel.parse(define(f"i1 @f(ptr %p) {each}", "%v = load i1, ptr %p; ret i1 %v"))
+        for each in ("", "null_pointer_is_valid")
+    )
+    assert ukernel.check(plain, marked).verdict == "refines"
+    assert ukernel.check(marked, plain).verdict == "unknown"

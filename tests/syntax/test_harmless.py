@@ -1,11 +1,14 @@
 """The readers pass over what is listed as harmless, and over nothing else."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
 import ukernel
 from tools import tool
+from ukernel.semantics.attributes import HINTS
+from ukernel.syntax import harmless
 
 
 def llvm(before="", argument="", header="", load=""):
@@ -120,3 +123,10 @@ def test_debug_info_is_passed_over_after_an_import_to_mlir(flags):
         text = subprocess.check_output([tool(name), *arguments], input=text, text=True)
     assert "llvm.intr.dbg.declare" in text
     assert reason_for(text) is None
+
+
+def test_the_manual_lists_all_that_is_passed_over():
+    manual = " ".join((Path(__file__).parents[2] / "docs" / "language.md").read_text().split())
+    lists = [each.patterns for each in vars(harmless).values() if isinstance(each, harmless.Names)]
+    names = [name for each in (*lists, HINTS.split()) for name in each]
+    assert [name for name in names if f"`{name}`" not in manual] == []

@@ -126,7 +126,7 @@ define i8 @fine(i8 %x) {
         ("br label %b b: phi nnan float [ 0.0, %0 ]", "fast-math flags on a phi are not modeled."),
         ("%r = zext i8 %x to i5000", "integers of over 4096 bits are not modeled."),
         ("%r = freeze ptr inttoptr (i8 1 to ptr)", "inttoptr as a constant is not modeled."),
-        ("call void @llvm.donothing()", "the intrinsic llvm.donothing is not modeled."),
+        ("call void @llvm.debugtrap()", "the intrinsic llvm.debugtrap is not modeled."),
         ('call void @g(i8 0) [ "deopt"() ]', "operand bundles are not modeled."),
         ('call void asm "nop", ""()', "inline assembly is not modeled."),
         ("call void null()", "calls through a pointer are not modeled."),

@@ -179,6 +179,8 @@ llvm.insertelement %x, %v[%x : i2] : {_V}
 llvm.shufflevector %v, %v [3, -1] : {_V}
 "llvm.intr.memcpy"(%p, %q, %k) <{{isVolatile = false}}> : ({_P}, {_P}, i8) -> ()
 "llvm.intr.memmove"(%p, %q, %k) <{{isVolatile = false}}> : ({_P}, {_P}, i8) -> ()
+"llvm.intr.prefetch"(%p) <{{cache = 1 : i32, hint = 3 : i32, rw = 0 : i32}}> : ({_P}) -> ()
+llvm.intr.expect.with.probability %k, %k, 0.5 : i8
 "llvm.intr.memset"(%p, %k, %k) <{{isVolatile = false}}> : ({_P}, i8, i8) -> ()
 """
 _LLVM = (

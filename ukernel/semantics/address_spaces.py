@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ukernel.analysis.origins import Origins
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Op, Value
+from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.types import leaf_pointers
 
@@ -19,11 +19,15 @@ _ABOUT_NULL = ("nonnull", "dereferenceable_or_null")
 _MAY_MEET_NULL = ("constant", "zero", "ptrtoint", "inttoptr")
 
 
+def has_valid_null(function: Function) -> bool:
+    return bool(function.body.blocks and find(function.promises.whole, "null_pointer_is_valid"))
+
+
 def require_plain_pointers(origins: Origins) -> None:
     function = origins.function
     ops = list(_with_literals(origins))
     values = [*function.arguments, *(value for op in ops for value in op.results)]
-    null_is_valid = find(function.promises.whole, "null_pointer_is_valid")
+    null_is_valid = any(map(has_valid_null, origins.functions))
     if not null_is_valid and not any(map(_spaces_of, values)):
         return
     where = "under null_pointer_is_valid" if null_is_valid else "outside address space 0"

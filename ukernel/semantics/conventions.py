@@ -20,6 +20,7 @@ from ukernel.ir.types import (
     element_of,
     leaf_pointers,
 )
+from ukernel.semantics.address_spaces import has_valid_null
 from ukernel.semantics.attributes import calls_in, changed_convention, reachable_functions
 from ukernel.semantics.flow import Flow
 from ukernel.semantics.globals import globals_of, is_only_read
@@ -52,6 +53,10 @@ def require_comparable(source: Function, target: Function) -> None:
     _require_one_layout(ours, theirs)
     if _spaces(source) != _spaces(target) and any(_spaces(source) + _spaces(target)):
         raise NotModeled("the two functions take or return pointers in different address spaces.")
+    if any(map(has_valid_null, ours)) and not all(
+        has_valid_null(each) for each in theirs if _has_pointers(each)
+    ):
+        raise NotModeled("to drop null_pointer_is_valid is not modeled.", target.position)
     _require_same_passing(ours, theirs)
     _require_alignments_kept(ours, theirs)
 
@@ -76,6 +81,11 @@ def _prints(function: Function) -> bool:
 
 def _calls_printer(function: Function) -> bool:
     return any(each.name in _PRINTERS for each in reachable_functions(function))
+
+
+def _has_pointers(function: Function) -> bool:
+    values = (value for op in function.body.walk() for value in op.used_values())
+    return any(leaf_pointers(value.type) for value in values)
 
 
 def _spaces(function: Function) -> list[int]:
