@@ -35,6 +35,7 @@ def stored(code):
         ("%opt sink total", ["Refines", "which is divergent"]),
         ("draw_lanes(uneven", ["returns (0|3|5|6)", "returns (0|2|4|6)"]),
         ("mlir-22", ["returns (0|0|2|2)", "undefined behavior"]),
+        ("cluster(size = 32)", ["Wrong", "On a group of 64 lanes", "right on a group of 32"]),
         ("@leave", ["returns (4|4|4|4)"]),
         ("tokens =", ["Unknown", "convergence tokens"]),
     ],

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ukernel.engines.masking import Handing, Masking, Testing
@@ -19,12 +19,12 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.types import I1, IntegerType
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import UndefinedBehavior
-from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Whole, slots_of
 from ukernel.semantics.lanes import lacks_a_lane
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.settings import Semantics
-from ukernel.semantics.steps import Jump, Node, Slots
+from ukernel.semantics.steps import Jump, Node, Slot, Slots
 from ukernel.semantics.values import PerLane
 
 if TYPE_CHECKING:
@@ -140,14 +140,34 @@ class Group(Masking):
         for lane in self.each_lane(mask):
             reads = self.of_lane(switch.reads, lane)
             self.write(Testing(switch.op, reads, numbers[lane].slots, [type], lane=lane))
-        types = [self.mask_type] * len(switch.jumps)
-        ways = self.compute(partial(_ways, switch.cases), [mask, *numbers], *types)
+        if mask is self.everyone and switch.reads[0] in self._shared:
+            taken = self._ways_of(switch, self.number(1, I1), numbers[0])
+            ways = [(is_taken, mask) for is_taken in taken]
+        else:
+            by_lane = [self._ways_of(switch, self.has(mask, n), numbers[n]) for n in self.lanes]
+            masks = map(self.mask_of, zip(*by_lane, strict=True))
+            ways = [(self.is_some(way), way) for way in masks]
         with self._waiting_at(after) as wait:
-            for jump, way in zip(switch.jumps, ways, strict=True):
-                with self.if_any(way):
+            for jump, (is_taken, way) in zip(switch.jumps, ways, strict=True):
+                with self.only_if(is_taken):
                     self.current = switch.op
                     self._walk(self._jump(jump, way), way)
         return self._rejoined(wait, mask)
+
+    def _ways_of(self, switch: steps.Switch, is_here: Whole, number: Whole) -> list[Whole]:
+        types = [I1] * len(switch.jumps)
+        return self.compute(_way_taken, [is_here, number], *types, cases=switch.cases)
+
+    @cached_property
+    def _shared(self) -> set[Slot]:
+        """The slots that follow from the arguments alone. A branch on one parts no lanes, and so
+        spares the engines a test of each lane."""
+        shared = set(self.single.entry.parameters)
+        for step in self.single.steps():
+            is_plain = type(step) in (steps.Load, steps.Copy, steps.Select, steps.Compute)
+            if is_plain and not getattr(step, "objects", ()) and shared.issuperset(step.reads):
+                shared.update(step.writes)
+        return shared
 
     def _loop(self, head: Node, mask: Whole) -> tuple[Node, Whole]:
         latch = self.places.latch_of[head]
@@ -221,13 +241,12 @@ class Group(Masking):
         self.stop(exit.ending)
 
 
-def _ways(cases: Sequence[int], m: Machine, mask: Bits, *numbers: Bits) -> tuple[Bits, ...]:
-    """The mask of the lanes that take each case, and last that of the rest."""
-    ways, rest = [], mask
+def _way_taken(
+    m: Machine, is_here: Bits, number: Bits, *, cases: Sequence[int]
+) -> tuple[Bits, ...]:
+    """For each case, whether a lane takes it, and last whether it takes none."""
+    ways, rest = [], is_here
     for case in cases:
-        way = mask & 0
-        for lane, number in enumerate(numbers):
-            way |= choose(number == case, mask & (1 << lane), 0)
-        ways.append(way)
-        rest &= ~way
+        ways.append(is_here & (number == case))
+        rest &= ~ways[-1]
     return *ways, rest

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
-from ukernel.engines.budget import Budget, Limit, progress
+from ukernel.engines.budget import Budget, Limit, Remedy, progress
 from ukernel.engines.comparison import Comparison, OtherGroups
 from ukernel.engines.launches import Launches
 from ukernel.engines.plan import Executable
@@ -16,8 +16,8 @@ from ukernel.semantics.group_shape import SMALL_GROUP, GroupShape
 
 Compare = Callable[[Executable, Executable, Budget], Comparison]
 
-# The share of a check's effort that each further group gets.
-_SHARE = 0.25
+# The share of a check's effort that each further group gets, and that once one has proved too hard.
+_SHARE, _SMALL_SHARE = 1 / 4, 1 / 16
 
 
 def compare_on_groups(
@@ -61,9 +61,13 @@ def _on_other_groups(
     for done, shape in enumerate(shapes):
         progress.get()("Trying other groups", done / len(shapes))
         try:
-            found = compare(source.on(shape), target.on(shape), share)
+            sides = source.on(shape), target.on(shape)
+            found = compare(*sides, share)
+            found = compare(*sides, budget) if _is_doubtful(found) else found
         except NotModeled:
             continue
+        if found.finding.limit and found.finding.limit.remedy is not Remedy.NONE:
+            share = Budget(budget.effort * _SMALL_SHARE)
         # It is no news that nothing came of a group that the ops do not suit.
         if found.finding.witness or launches.suits(shape):
             yield found

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from itertools import groupby
+from operator import or_
 from typing import TYPE_CHECKING
 
 from ukernel.ir.launch import block_promises
@@ -52,6 +53,8 @@ class Masking(Flow):
         self.rounds: set[Node] = set()
         # A mask that is known to have every lane, and so needs no test.
         self.everyone: Whole | None = None
+        # Of some masks, each lane's bit by itself. The solver is slow to dig one out of a mask.
+        self.bits: dict[Whole, Sequence[Whole]] = {}
         for promise in block_promises(self.function):
             if not promise.allows(self.shape.block):
                 reason = f"{promise.attribute} rules out a block of {self.shape.size} lanes"
@@ -76,6 +79,14 @@ class Masking(Flow):
         first = {s: v for v, w in reversed([*named]) if v.meaning != "constant" for s in w.slots}
         return {own: first[slot] for (slot, _), own in self.own.items() if slot in first}
 
+    def has(self, mask: Whole, lane: int) -> Whole:
+        return self.bits[mask][lane] if mask in self.bits else has_lane(self, mask, lane)
+
+    def mask_of(self, bits: Sequence[Whole]) -> Whole:
+        (mask,) = self.compute(_as_mask, bits, self.mask_type)
+        self.bits[mask] = bits
+        return mask
+
     def each_lane(
         self, mask: Whole, among: range | None = None, *, apart: bool = False
     ) -> Iterator[int]:
@@ -89,7 +100,7 @@ class Masking(Flow):
             yield from among or self.lanes
             return
         for lane in among or self.lanes:
-            is_here = has_lane(self, mask, lane)
+            is_here = self.has(mask, lane)
             with self.only_if(self.pin(is_here) if apart else is_here):
                 yield lane
 
@@ -152,7 +163,9 @@ class Masking(Flow):
             if parties[1:]:
                 (own,) = self.compute(_part, [mask], IntegerType(len(lanes)), lanes=lanes)
             with self.if_any(own) if parties[1:] else nullcontext():
-                results = step.exchange(Meeting(self, own, operands[start:end], start))
+                results = step.exchange(
+                    Meeting(self, own, operands[start:end], start, partial(self.has, mask))
+                )
                 for lane in self.each_lane(mask, lanes) if step.writes else ():
                     given = slots_of(results[lane - start])
                     self.assign(self.of_lane(step.writes, lane), given, lane)
@@ -160,3 +173,7 @@ class Masking(Flow):
 
 def _part(m: Machine, mask: Bits, *, lanes: range) -> Bits:
     return (mask >> lanes.start).resize(len(lanes))
+
+
+def _as_mask(m: Machine, *bits: Bits) -> Bits:
+    return reduce(or_, (bit.resize(len(bits)) << lane for lane, bit in enumerate(bits)))

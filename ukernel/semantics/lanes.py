@@ -30,13 +30,15 @@ class Meeting:
     mask: Whole
     operands: Sequence[Sequence[Whole]]
     start: int
+    # For a lane of the block, whether it is here.
+    is_here: Callable[[int], Whole]
 
     @property
     def lanes(self) -> range:
         return range(len(self.operands))
 
     def has(self, lane: int) -> Whole:
-        return has_lane(self.flow, self.mask, lane)
+        return self.is_here(self.start + lane)
 
     def first(self, place: int) -> Whole:
         """An operand, as the lowest of the lanes that are here has it."""
