@@ -88,6 +88,10 @@ PAIRS = {
         mlir, "%v, %ok = gpu.shuffle idx %c0, %c0, %c2 : i32; %r = arith.andi %v, %c0 : i32",
         "%v, %ok = gpu.shuffle idx %c0, %c0, %c2 : i32; %r = arith.select %ok, %c0, %c7 : i32",
         "wrong group of 4"),
+    "nor is it undef": (
+        mlir, number(0),
+        "%v, %ok = gpu.shuffle idx %c0, %c0, %c2 : i32; %r = arith.subi %v, %v : i32",
+        "refines group of 4"),
     "floats in no stated order": (
         mlir, FLOATS.format(FLOAT_SUM),
         FLOATS.format("%d = arith.addf %f, %f : f32; %s = arith.addf %d, %d : f32"),

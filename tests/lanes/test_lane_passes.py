@@ -29,7 +29,7 @@ def test_a_uniform_value_is_the_same_in_lanes_that_are_together(kind):
     for seed in range(20):
         program = ukernel.parse(KINDS[kind](seed))
         divergent, seen = program.uniformity().divergent, defaultdict(set)
-        for moment in program.trace(seed % 16)._record.moments[1:]:
+        for moment in program.trace(seed % 16, semantics="lanes=4")._record.moments[1:]:
             for value, datum in moment.values.items():
                 if repr(value) not in divergent:
                     seen[moment.round, value].add(datum)
