@@ -50,11 +50,10 @@ def read(text: str) -> Module:
     offered = declarations.entry_points | {name: id for id, name in declarations.link_names.items()}
     module.exports = {name: names[id] for name, id in offered.items() if id in defined}
     module.exported_variables = tuple(
-        name
+        declarations.link_names[id]
         for instruction in instructions
         if instruction.name == "OpDecorate" and instruction.operands[-1].text == "Export"
-        if (id := instruction.operands[0].text) not in names
-        if (name := declarations.link_names.get(id))
+        if (id := instruction.operands[0].text) in declarations.link_names and id not in names
     )
     inside = {instruction for body in bodies for instruction in body}
     for body, function in zip(bodies, module.functions.values(), strict=True):
