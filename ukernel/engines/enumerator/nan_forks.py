@@ -80,7 +80,7 @@ def _has_some_nans(rows: Rows, result: Column) -> Array:
     """Row by row, whether it may be a NaN but not every NaN, so that a choice could add to it."""
     sets, width, tags = rows.store.sets, result.width, result.all_tags
     every = 2 * ((1 << width - 1) - 1 - infinity(width))
-    found = is_nan(result.bits, width) & (tags == 0)
+    found: Array = is_nan(result.bits, width) & (tags == 0)
     for tag in np.unique(tags[tags > 0]).tolist():
         members = sets.picks(Column.filled(width, 1, tag=tag))
         found[tags == tag] = 0 < np.count_nonzero(is_nan(members, width)) < every
