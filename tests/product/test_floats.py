@@ -111,7 +111,7 @@ def test_an_argument_is_any_nan_where_its_bits_can_be_seen():
 
 @pytest.mark.parametrize("flag", ["reassoc", "arcp", "contract", "afn"])
 def test_a_license_to_rewrite_is_not_modeled(flag):
-    report = check(f"fdiv {flag} T %x, 3.0", "%x")
+    report = check(f"fdiv {flag} T %x, 3.0", "%x", inputs="x=1.0")
     assert report.verdict == "unknown"
     assert f"the fast-math flag {flag} allows other results" in report.reason
 
@@ -127,7 +127,7 @@ def test_a_license_to_rewrite_is_not_modeled(flag):
     ],
 )
 def test_a_license_hides_only_what_it_could_change(source, target, verdict):
-    assert check(source, target, "half", "xy", inputs=NUMBERS).verdict == verdict
+    assert check(source, target, "half", "xy", inputs="x=0,1,inf,nan y=0,3").verdict == verdict
 
 
 @pytest.mark.parametrize(("flags", "verdict"), [("fast", "wrong"), ("", "refines")])

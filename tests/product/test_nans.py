@@ -107,6 +107,21 @@ def test_many_nans_at_once(type, source, target, verdict):
     assert check(source, target, type, "xy", inputs=NUMBERS).verdict == verdict
 
 
+def test_a_fault_on_a_nan_is_found_in_tensors_of_any_size():
+    type = "tensor<?x?xf32>"
+    tails = {"src": "arith.minimumf %x, %y", "tgt": "arith.minimumf %x, %n"}
+    text = "".join(
+        f"""func.func @{name}(%x: {type}, %y: {type}) -> {type} {{
+          %is_nan = arith.cmpf uno, %y, %y : {type}
+          %n = arith.select %is_nan, %x, %y : tensor<?x?xi1>, {type}
+          %r = {tail} : {type}
+          return %r : {type}
+        }}"""
+        for name, tail in tails.items()
+    )
+    assert ukernel.check(ukernel.parse(text)).verdict == "wrong"
+
+
 @pytest.mark.parametrize(("classes", "found"), [(1, "true"), (2, "false")])
 def test_a_class_test_tells_signaling_from_quiet(classes, found):
     line = f"%r = call i1 @llvm.is.fpclass.f16(half 0xH7D00, i32 {classes}); ret i1 %r"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _ROWS_AMONG_MANY, _ROWS_ALONE = 32, 1024
 # A fork copies every value of every row. With more of both, NaNs are left to the solver.
 _FEW_INPUTS, _FEW_VALUES = 64, 24
-TOO_MANY_NANS = Limit("the bits of its NaNs can be chosen in too many ways to try", Remedy.SOLVER)
+TOO_MANY_NANS = Limit("the bits of NaNs can be chosen in too many ways to try", Remedy.SOLVER)
 
 
 def is_nan(bits: Array | int, width: int) -> Array:

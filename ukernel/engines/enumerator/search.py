@@ -11,15 +11,18 @@ from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.batches import Batch, Batches
 from ukernel.engines.enumerator.compare import anything_goes, has_ub, unallowed_rows
 from ukernel.engines.enumerator.essentials import Essentials
+from ukernel.engines.enumerator.nan_forks import TOO_MANY_NANS
 from ukernel.engines.enumerator.outcomes import Outcomes
 from ukernel.engines.enumerator.replay import choices_that_give
 from ukernel.engines.findings import Finding, SourceUB, Witness, simplicity
 from ukernel.engines.plan import Executable
-from ukernel.semantics.inputs import Domain
+from ukernel.semantics.inputs import Domain, Input
+from ukernel.semantics.phrases import amount
 
 SPLIT_SETS = Limit("it is not known which fields of an undefined struct go together", Remedy.SOLVER)
 _OUT_OF_BUDGET = Limit("there are more executions than the budget allows", Remedy.MORE_EFFORT)
 _SEARCHED_IN_FULL = 1 << 17
+_MOST_SUSPECTS = 4
 
 
 def search(
@@ -29,6 +32,7 @@ def search(
     witnesses: list[Witness] = []
     limit, covered, with_ub, depth, size = None, 0, 0, 0, essentials.domain.size
     may_hide_ub = False
+    suspects: list[Input] = []
     progress.get()("Running every input", 0)
     for batch in Batches([source, target], meters, budget).over(essentials.domain):
         ours, theirs = batch.ours, batch.theirs
@@ -37,6 +41,8 @@ def search(
         certain = (ours.incomplete[inputs] == 0) & ~theirs.inexact[inputs]
         if certain.any():
             witnesses.append(_simplest(batch, added[certain]))
+        elif size > 1:
+            suspects += _crowded_by_nans(batch, inputs, _MOST_SUSPECTS - len(suspects))
         limit = limit or _doubt(ours, theirs, inputs) or (None if compared_all else _OUT_OF_BUDGET)
         if (is_ub := has_ub(ours)) is not None:
             with_ub += essentials.count(batch.grid, batch.where(is_ub)[0])
@@ -53,10 +59,28 @@ def search(
     counted = covered == size and limit is None and not may_hide_ub
     source_ub = SourceUB(with_ub == domain.size, with_ub > 0, with_ub if counted else None)
     if not witnesses:
+        # Alone, an input may fork into more NaNs than it may among others.
+        for suspect in suspects:
+            found = search(source, target, domain.only(suspect), budget, work // _MOST_SUSPECTS)
+            if found.witness:
+                return replace(found, source_ub=source_ub)
+        if limit and limit == TOO_MANY_NANS:
+            tried = f"there is no counterexample in {amount(covered, 'input')}"
+            limit = replace(TOO_MANY_NANS, reason=f"{tried}, but on some, {limit.reason}")
         return Finding("enumerate", limit=limit, source_ub=source_ub, depth_seen=depth)
     witness = min(witnesses, key=lambda witness: domain.complexity(witness.input.values()))
     choices = choices_that_give(witness.behavior, target, domain.only(witness.input), budget, work)
     return Finding("enumerate", replace(witness, choices=choices), source_ub=source_ub)
+
+
+def _crowded_by_nans(batch: Batch, inputs: Array, most: int) -> list[Input]:
+    """So many of these inputs, for which the source's NaNs were too many to follow."""
+    ours = batch.ours
+    if TOO_MANY_NANS not in ours.limits:
+        return []
+    is_crowded = np.zeros(len(ours.inexact), bool)
+    is_crowded[inputs] = ours.incomplete[inputs] == ours.limits.index(TOO_MANY_NANS) + 1
+    return list(map(batch.grid.input, batch.where(is_crowded)[0][:most].tolist()))
 
 
 def _is_simple_enough(witness: Witness, domain: Domain) -> bool:
