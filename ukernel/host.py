@@ -46,6 +46,13 @@ def _folders_off_path() -> Iterator[Path]:
         yield from (Path(programs, package, "bin") for package in ("LLVM", "Graphviz"))
 
 
+def put_scripts_on_path() -> None:
+    """As activating this environment would. nbgrader looks for alembic on PATH."""
+    import sysconfig
+
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+
+
 def in_conda() -> bool:
     return Path(sys.prefix, "conda-meta").is_dir()
 

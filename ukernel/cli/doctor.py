@@ -106,9 +106,23 @@ def _tools() -> list[Examination]:
 def _teaching() -> list[Examination]:
     return [
         partial(_package, "nbgrader", "nbgrader", "nbgrader"),
+        _formgrader,
         partial(_package, "mistune", "mistune", "mistune"),
         _isolation,
     ]
+
+
+def _formgrader() -> Finding:
+    if find_spec("nbgrader") is None:
+        return Finding("formgrader", "needs nbgrader", remedies.packages("nbgrader"))
+    try:
+        _output_of(sys.executable, "-X", "utf8", "-P", "-m", "ukernel.cli.formgrader_probe")
+    except _Failure as failure:
+        remedy = remedies.packages("nbgrader", again=True)
+        if "not enabled" in str(failure):
+            remedy = f"Run: jupyter server extension enable {str(failure).split()[0]}"
+        return Finding("formgrader", str(failure), remedy)
+    return Finding("formgrader", "nbgrader's server extensions load")
 
 
 def _isolation() -> Finding:

@@ -11,6 +11,7 @@ from pathlib import Path
 from ukernel.cli import remedies
 from ukernel.cli.doctor import jupyter_findings
 from ukernel.cli.lessons import Handout, hand_out, lessons
+from ukernel.host import put_scripts_on_path
 from ukernel.ir.errors import InvalidRequest
 
 
@@ -25,6 +26,13 @@ def open_lessons(options: Namespace) -> int:
     for finding in jupyter_findings():
         if finding.remedy:
             print(f"warning: {finding.name}: {finding.detail}. {finding.remedy}", file=sys.stderr)
+    if (folder / "nbgrader_config.py").is_file() and (folder / "source").is_dir():
+        # The formgrader serves the course in the folder that Jupyter starts in.
+        os.chdir(folder)
+        put_scripts_on_path()
+        print(
+            "This folder is a course. To grade, choose Formgrader in the Nbgrader menu.", flush=True
+        )
     # The address and the token are left to Jupyter: this machine only, and a random token.
     arguments = [f"--ServerApp.root_dir={folder}"]
     if lessons()[0].name in handout.copied:

@@ -6,7 +6,7 @@ import platform
 import shlex
 import sys
 from dataclasses import dataclass
-from importlib.util import find_spec
+from importlib import metadata
 
 from ukernel.host import find_program, in_conda
 
@@ -48,7 +48,8 @@ def software(wanted: Software) -> str:
 def packages(*names: str, again: bool = False) -> str:
     """Names this Python in full, since the pip on PATH may belong to another."""
     python = _quoted(sys.executable)
-    if find_spec("pip") is None and find_program("uv"):
+    # Not find_spec: setuptools takes that for an import of pip, and can then not be imported.
+    if not any(metadata.distributions(name="pip")) and find_program("uv"):
         command = f"uv pip install --python {python}"
     else:
         command = f"{python} -m pip install"
