@@ -11,7 +11,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import baselines, cold_start, hunter, lessons, pairs, scaling
+from benchmarks import baselines, classroom, cold_start, hunter, lessons, pairs, scaling
 from benchmarks.measuring import ROOT, Options, in_new_process, table
 
 PARTS = {
@@ -23,6 +23,7 @@ PARTS = {
     "start": cold_start.measure,
     "hunter": partial(in_new_process, hunter.measure),
     "lessons": lessons.measure,
+    "class": classroom.measure,
 }
 _MET = {True: "yes", False: "**no**", None: ""}
 

@@ -23,6 +23,7 @@ def benchmark(*arguments):
         ("start", "| A cold `ukernel check`, of MLIR |"),
         ("hunter", "| The hunter | median"),
         ("lessons", "| An explorer's update | of"),
+        ("class", "| A class"),
     ],
 )
 def test_a_part_prints_its_row_and_finds_no_wrong_answer(part, row):

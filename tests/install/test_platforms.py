@@ -57,7 +57,9 @@ def uses_the_locales_encoding(node):
 
 
 def test_the_source_names_its_encodings_and_needs_nothing_that_only_unix_has():
-    faults = [at for at, node in nodes() if is_unix_only(node) or uses_the_locales_encoding(node)]
+    # The hub alone is for Linux.
+    faults = [at for at, node in nodes() if is_unix_only(node) and not at.startswith("hub")]
+    faults += [at for at, node in nodes() if uses_the_locales_encoding(node)]
     assert faults == []
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import ukernel
 import ukernel.course
+import ukernel.hub
 import ukernel.kernel.all_commands
 import ukernel.teaching
 from ukernel.api.builder import Builder
@@ -20,7 +21,7 @@ from ukernel.semantics import settings
 
 ROOT = Path(__file__).parents[2]
 MANUAL = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
-PACKAGES = (ukernel, ukernel.course, ukernel.teaching)
+PACKAGES = (ukernel, ukernel.course, ukernel.hub, ukernel.teaching)
 
 
 def with_parameters(name, thing):
