@@ -178,7 +178,7 @@ def test_a_table_heeds_the_notebooks_traits(kernel):
 
 def test_opt_shows_a_callee_that_went_wrong(kernel):
     kernel.run(DOUBLE + "define i4 @main() {\n  %r = call i4 @f(i4 1)\n  ret i4 %r\n}")
-    main, callee = kernel.run("%opt double-to-add").shown()
+    callee, main = kernel.run("%opt double-to-add").shown()
     assert main.startswith("Refines")
     assert callee.startswith("Wrong. With %x = undef, the target can return 1")
 
@@ -222,4 +222,4 @@ def test_a_dropped_function_is_wrong_in_a_notebook_too(kernel, tmp_path):
     (tmp_path / "tool.py").write_text(f"print({DOUBLE!r})")
     tool = shlex.join([Path(sys.executable).as_posix(), (tmp_path / "tool.py").as_posix()])
     for command in ("%check more less", f'%opt --with "{tool}"'):
-        assert "lacks the public function @pick" in kernel.run(command).shown()[-1]
+        assert "lacks the public function @pick" in kernel.run(command).shown()[0]

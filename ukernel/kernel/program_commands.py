@@ -14,7 +14,7 @@ from ukernel.api.program import Program
 from ukernel.api.verifying import InvalidResult
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.kernel.requests import RUN_OPTIONS, Request, integer, one_input_in
-from ukernel.kernel.results import behaviors_of, comparisons, overview, single
+from ukernel.kernel.results import behaviors_of, comparisons, faults_first, overview, single
 from ukernel.kernel.table import command
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
@@ -80,7 +80,7 @@ def opt(request: Request) -> Iterator[Drawn]:
     options = request.run_options(before[main[0]])
     own = {name: request.run_options(before[name])["inputs"] for name in main}
     options["inputs"] = for_any_function(options["inputs"])
-    for report in reports_on(before, after, own_inputs=own, **options):
+    for report in faults_first(reports_on(before, after, own_inputs=own, **options)):
         name = report._subject
         # The rest is shown only if something is amiss, perhaps in a way that the callers hide.
         if name not in main and report.verdict == "refines":

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ukernel.api.checking import reports_on
 from ukernel.api.program import Program
+from ukernel.api.reports import Report
 from ukernel.ir.errors import NotModeled
 from ukernel.kernel.requests import Request
 from ukernel.views.document import Banner, Paragraph
@@ -28,7 +29,8 @@ def comparisons(
     options = request.run_options(source[source._roots[0]] if source.functions else source)
     sticking = {} if "--input" in request.options else request.session.settings(source).inputs
     options["inputs"] = request.options.get("--input", "")
-    for report in reports_on(source, target, own_inputs=sticking, **options):
+    reports = reports_on(source, target, own_inputs=sticking, **options)
+    for report in reports if target is None else faults_first(reports):
         if (
             target is None
             and (partner := source._pairs.get(report._subject))
@@ -38,6 +40,13 @@ def comparisons(
             yield Page([heading, *report._document])
         else:
             yield report
+
+
+def faults_first(reports: Iterable[Report]) -> list[Report]:
+    """A learner takes the first banner for the answer about the whole program."""
+    return sorted(
+        reports, key=lambda report: (report.verdict != "wrong", report.verdict == "refines")
+    )
 
 
 def behaviors_of(request: Request, program: Program) -> Iterator[Drawn]:
