@@ -25,9 +25,19 @@ UNIX_ONLY = re.compile(
 needs_execute_bits = pytest.mark.skipif(os.name == "nt", reason="the programs are empty files")
 
 
+def reached_on_windows(node):
+    yield node
+    children = ast.iter_child_nodes(node)
+    if isinstance(node, ast.If):
+        arms = {"sys.platform == 'win32'": node.body, "sys.platform == 'linux'": node.orelse}
+        children = arms.get(ast.unparse(node.test), children)
+    for child in children:
+        yield from reached_on_windows(child)
+
+
 def nodes():
     for file in PACKAGE.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_bytes())):
+        for node in reached_on_windows(ast.parse(file.read_bytes())):
             yield f"{file.relative_to(PACKAGE)}:{getattr(node, 'lineno', '')}", node
 
 
