@@ -43,7 +43,7 @@ def function(attributes, body):
     ],
 )
 def test_what_an_argument_should_point_to(attributes, body, element, count):
-    type, found = pointee_of([function(attributes, body)], 0)
+    type, found, _ = pointee_of([function(attributes, body)], 0)
     assert (str(type), found) == (element, count)
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Literal
 
 from ukernel.analysis.origins import Origins, Root, heap_function, is_shared
 from ukernel.analysis.pointers import Access, all_accesses
 from ukernel.ir.nodes import Global, Op, Value
-from ukernel.ir.promises import PromiseList, Promises, find
+from ukernel.ir.promises import PromiseList, Promises, find, may_capture
 from ukernel.ir.records import record
 
 Outcome = Literal["ub", "poison", "doubt"]
@@ -131,19 +130,8 @@ def _shared_writes(origins: Origins) -> list[Access]:
     return [access for access in writes if any(map(is_shared, origins.roots(access.pointer)))]
 
 
-def _may_capture(promises: PromiseList) -> tuple[set[str], set[str]] | None:
-    """What of a pointer may outlive the call: in any way, and as its result. None is all."""
-    if find(promises, "nocapture"):
-        return set(), set()
-    if not (captures := find(promises, "captures")):
-        return None
-    anyhow, _, returned = str(captures.detail).partition("ret")
-    words = [set(re.findall(r"\w+", part)) - {"none"} for part in (anyhow, returned)]
-    return words[0], words[0] | words[1]
-
-
 def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Iterator[Breach]:
-    if (allowed := _may_capture(promises)) is None:
+    if (allowed := may_capture(promises)) is None:
         return
     anyhow, returned = allowed
     promise = f"though {origins.function} promises not to capture it"

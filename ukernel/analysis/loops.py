@@ -7,7 +7,7 @@ from typing import Generic
 
 from ukernel.analysis.dominance import DominatorTree, dominators
 from ukernel.analysis.graph import N
-from ukernel.ir.nodes import Block, Region
+from ukernel.ir.nodes import Block, Op, Region
 
 
 @dataclass(frozen=True)
@@ -35,3 +35,10 @@ def loops_of(tree: DominatorTree[N]) -> list[NaturalLoop[N]]:
                 pending += tree.predecessors[block]
         loops.append(NaturalLoop(header, tuple(b for b in tree.order if b in body)))
     return loops
+
+
+def is_in_a_loop(op: Op) -> bool:
+    """Whether its block is in a natural loop. Within another op's region, that is assumed."""
+    if op.block is None or op.function is None or op.parent is not op.function:
+        return True
+    return any(op.block in loop.blocks for loop in natural_loops(op.function.body))

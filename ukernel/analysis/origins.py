@@ -9,6 +9,7 @@ from typing import Literal
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
+from ukernel.ir.promises import may_capture
 from ukernel.ir.types import I64, POINTER, ArrayType, PointerType, StructType, Type, VectorType
 
 # An alloca or a call that allocates, a global, an argument, or what the caller left in memory.
@@ -36,9 +37,24 @@ def callee_of(op: Op) -> Function:
     return module_of(op).functions[str(op.attributes["callee"])]
 
 
+def reachable_from(function: Function) -> list[Function]:
+    """The function and all that it may call."""
+    functions, seen = [function], {function}
+    for caller in functions:
+        callees = (callee_of(op) for op in caller.body.walk() if op.name == "call")
+        new = [callee for callee in dict.fromkeys(callees) if callee not in seen]
+        functions += new
+        seen.update(new)
+    return functions
+
+
 def heap_function(op: Op) -> str | None:
     """Which of C's heap functions the op calls, if any."""
     return callee_of(op).name if op.name == "call" and is_heap_function(callee_of(op)) else None
+
+
+def is_unknown_call(op: Op) -> bool:
+    return op.name == "call" and callee_of(op).is_declaration and not heap_function(op)
 
 
 def is_heap_function(function: Function) -> bool:
@@ -115,12 +131,7 @@ class Origins:
     def __init__(self, function: Function) -> None:
         assert function.module is not None
         self.function, self.module = function, function.module
-        self.functions, seen = [function], {function}
-        for caller in self.functions:
-            callees = (callee_of(op) for op in caller.body.walk() if op.name == "call")
-            new = [callee for callee in dict.fromkeys(callees) if callee not in seen]
-            self.functions += new
-            seen.update(new)
+        self.functions = reachable_from(function)
         self.ops = [op for reached in self.functions for op in reached.body.walk()]
         self._places: dict[Value, set[Place]] = defaultdict(set)
         self._stored: dict[Root, set[Place]] = defaultdict(set)
@@ -170,6 +181,10 @@ class Origins:
                 return
             case "call" if heap_function(op) == "realloc":
                 self._store(self._loaded(op.operands[0]), [op])
+            case "call" if is_unknown_call(op):
+                self._give_away(op)
+            case "ptrtoint":
+                self._store({(root, None) for root in self.roots(op.operands[0])}, ["unknown"])
         for result in op.results:
             if holds_pointers(result.type):
                 self._add(self._places[result], self._made_by(op))
@@ -177,6 +192,20 @@ class Origins:
             for argument in region.entry.arguments if region.blocks else ():
                 if holds_pointers(argument.type):
                     self._add(self._places[argument], self._made_by(op))
+
+    def _give_away(self, call: Op) -> None:
+        """An unknown callee may keep the pointers that it finds, and store any that it has kept."""
+        reached = {root for root, _ in self.stored_in("unknown")}
+        for index, operand in enumerate(call.operands):
+            promises = call.promises.of_argument(index) + callee_of(call).promises.of_argument(
+                index
+            )
+            reached |= self.roots(operand)
+            if may_capture(promises) != (set(), set()):
+                self._store({(root, None) for root in self.roots(operand)}, ["unknown"])
+        found: set[Place] = {(held, None) for root in reached for held, _ in self.stored_in(root)}
+        self._store(found, ["unknown"])
+        self._store(self.stored_in("unknown"), (root for root in reached if isinstance(root, Op)))
 
     def _made_by(self, op: Op) -> set[Place]:
         if op.name == "alloca" or heap_function(op) in ALLOCATORS:
@@ -192,7 +221,7 @@ class Origins:
         if op.name == "load.relative":
             return set().union(*map(self.places, relative_targets(op)))
         if op.name in ("call", "inttoptr"):
-            return {UNKNOWN}
+            return {(root, None) for root, _ in self.stored_in("unknown")}
         yielded = (
             value for inner in op.children() if inner.is_terminator for value in inner.operands
         )

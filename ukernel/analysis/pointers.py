@@ -11,7 +11,7 @@ from ukernel.ir.nodes import Constant, Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.records import record
 from ukernel.ir.traits import Condition
-from ukernel.ir.types import I8, IntegerType, Type
+from ukernel.ir.types import I8, FloatType, IntegerType, Type
 
 # Room for an index or a length that is known only at run time.
 _ELEMENTS_FOR_ANY_INDEX = 4
@@ -80,16 +80,18 @@ def promised_size(promises: PromiseList, layout: DataLayout) -> int:
     return max(*sizes, *(layout.stored_size_of(type) for type in types if type))
 
 
-def pointee_of(functions: Sequence[Function], root: int | str) -> tuple[Type, int]:
-    """The type and the number of the elements that a pointer argument or a global should hold.
+def pointee_of(functions: Sequence[Function], root: int | None) -> tuple[Type, int, int]:
+    """The type of the elements behind a pointer, how many are used, and how many before it.
 
-    `root` is the number of the argument, or the name of the global.
+    `root` is the number of an argument, or None for the other pointers from outside.
     """
     pieces: list[tuple[int | None, Type]] = []
     ends: list[int | None] = []
     for function in functions:
         origins = Origins(function)
-        for offset, type, size in uses_of(origins, root_named(origins, root)):
+        for offset, type, size in uses_of(
+            origins, "unknown" if root is None else function.arguments[root]
+        ):
             ends.append(None if offset is None or size is None else offset + size)
             pieces += _pieces(origins.module.layout, type, offset) if type else []
     types = {type for _, type in pieces}
@@ -97,17 +99,21 @@ def pointee_of(functions: Sequence[Function], root: int | str) -> tuple[Type, in
     is_uniform = len(types) == 1 and store_size(pieces[0][1]) == size
     element = pieces[0][1] if is_uniform else IntegerType(8 * size) if pieces else I8
     counts = (_ELEMENTS_FOR_ANY_INDEX if end is None else -(-end // size) for end in ends)
-    return element, max([1, *counts])
+    return element, max([1, *counts]), max([0, *(-((at or 0) // size) for at, _ in pieces)])
 
 
 def _pieces(layout: DataLayout, type: Type, offset: int | None) -> list[tuple[int | None, Type]]:
     return [(None if offset is None else offset + at, part) for at, part in layout.pieces_of(type)]
 
 
-def root_named(origins: Origins, root: int | str) -> Root | None:
-    if isinstance(root, int):
-        return origins.function.arguments[root]
-    return origins.module.globals.get(root)
+def local_element(functions: Sequence[Function]) -> Type:
+    """The one type at which the functions load and store, if there is one."""
+    accesses = (
+        access for each in functions for op in each.body.walk() for access in accesses_of(op)
+    )
+    types = {access.type for access in accesses if isinstance(access.type, IntegerType | FloatType)}
+    only = types.pop() if len(types) == 1 else I8
+    return only if only.width == 8 * store_size(only) and only.width.bit_count() == 1 else I8
 
 
 def uses_of(
@@ -116,7 +122,11 @@ def uses_of(
     """The offset, type and size of each access to a root, and of each promise about its size."""
 
     def offsets(pointer: Value) -> list[int | None]:
-        return [offset for root, offset in origins.places(pointer) if root is wanted]
+        return [
+            offset
+            for root, offset in origins.places(pointer)
+            if root is wanted or root == wanted == "unknown"
+        ]
 
     for access in all_accesses(origins):
         if not access.frees:

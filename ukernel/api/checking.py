@@ -10,13 +10,12 @@ from ukernel.api.obligations import Pair, Suspicion, obligations_of
 from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import Budget
-from ukernel.engines.callers import decide_for_any_caller
-from ukernel.engines.comparison import Comparison
+from ukernel.engines.callers import Check
 from ukernel.engines.group_search import compare_on_groups
-from ukernel.engines.judge import Judge, require_engine
+from ukernel.engines.judge import require_engine
 from ukernel.engines.license_bounds import minding_licenses
 from ukernel.engines.open_questions import under_every_reading
-from ukernel.engines.plan import Executable, on_equal_terms
+from ukernel.engines.plan import on_equal_terms
 from ukernel.ir.errors import (
     InvalidProgram,
     NotModeled,
@@ -149,13 +148,7 @@ def _check_pair(
         # A target that makes a number of an undef argument is covered by the numbers.
         of_inputs = sides[1] if sides[1].undef in ("frozen", "zero") else sides[0]
         domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs, theirs.function)
-
-        @minding_licenses
-        def compare(ours: Executable, theirs: Executable, budget: Budget) -> Comparison:
-            judge = Judge(ours, theirs, domain, budget)
-            covered, finding = decide_for_any_caller(judge, engine, read_choice(inputs)[0])
-            return Comparison(ours, theirs, covered, budget, engine, finding)
-
+        compare = minding_licenses(Check(domain, engine, *read_choice(inputs)).compare)
         with within_means():
             usual = compare_on_groups(ours, theirs, budget, compare)
             return Report(source, target, under_every_reading(usual, compare))

@@ -24,7 +24,7 @@ from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn
 from ukernel.views.remarks import remarks_view
 from ukernel.views.style import VERDICT_TONES
-from ukernel.views.verdict import reason
+from ukernel.views.verdict import placement_notes, reason
 from ukernel.views.words import caveat_sentences, caveats, domain_phrase, error_sentence, sentence
 
 if TYPE_CHECKING:
@@ -190,11 +190,7 @@ class Report(Drawn):
 
     @property
     def _notes(self) -> list[str]:
-        buffers = self._outcome.domain.buffers if isinstance(self._outcome, Comparison) else ()
-        fixed = [
-            f"Here the caller passes a constant as {b.label}." for b in buffers if b.is_read_only
-        ]
-        fixed += [f"Here {b.label} goes on with a terabyte of zeros." for b in buffers if b.tail]
+        fixed = placement_notes(self._outcome) if isinstance(self._outcome, Comparison) else []
         earlier, later = self.source._idle_steps, self.target._idle_steps
         idle = later[len(earlier) :] if later[: len(earlier)] == earlier else ()
         own = self.source._notes

@@ -6,13 +6,15 @@ from collections.abc import Callable, Sequence
 
 from ukernel.analysis.breaches import allowed_access
 from ukernel.analysis.origins import callee_of
+from ukernel.analysis.pointers import number_in
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.types import I1, I64, POINTER
 from ukernel.semantics import formulas, memory
+from ukernel.semantics.addresses import with_object
 from ukernel.semantics.attributes import require_known
 from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.objects import NULL, Kind
+from ukernel.semantics.objects import NULL, Filler, Kind
 from ukernel.semantics.offsets import LARGEST, byte_count
 from ukernel.semantics.value_promises import hold_to
 
@@ -20,7 +22,7 @@ from ukernel.semantics.value_promises import hold_to
 def malloc(flow: Flow, size: Whole) -> list[Whole]:
     """A new, uninitialized object, or null."""
     flow.require_number(size, "the size given to malloc is {}")
-    return _unless_it_fails(flow, lambda: memory.allocate(flow, size, Kind.HEAP))
+    return _unless_it_fails(flow, lambda: _allocate(flow, size))
 
 
 def calloc(flow: Flow, count: Whole, each: Whole) -> list[Whole]:
@@ -29,18 +31,19 @@ def calloc(flow: Flow, count: Whole, each: Whole) -> list[Whole]:
         flow.require_number(factor, "a size given to calloc is {}")
     size = byte_count(flow, count, each)
     (fits,) = flow.compute(lambda m, size: size != LARGEST, [size], I1)
-    return _unless_it_fails(flow, lambda: memory.allocate(flow, size, Kind.HEAP, filler=0), fits)
+    return _unless_it_fails(flow, lambda: _allocate(flow, size, filler=0), fits)
 
 
 def realloc(flow: Flow, old: Whole, size: Whole) -> list[Whole]:
     """A new object that begins as the old one did, which is freed. Or null: the old one stays."""
+    old = with_object(flow, old)
     memory.require_freeable(flow, old, "realloc")
     flow.require_number(size, "the size given to realloc is {}")
     (empties,) = flow.compute(lambda m, which, _, n: (which != NULL) & (n == 0), [old, size], I1)
     flow.give_up_if(empties, "realloc is asked for 0 bytes, which C leaves to the library")
 
     def succeed() -> Whole:
-        new = memory.allocate(flow, size, Kind.HEAP)
+        new = _allocate(flow, size)
         sizes = [size, memory.size_of_object(flow, old)]
         (common,) = flow.compute(formulas.unsigned_min, sizes, I64)
         memory.copy(flow, new, old, common, "a realloc", may_overlap=True)
@@ -56,14 +59,22 @@ def free(flow: Flow, pointer: Whole) -> list[Whole]:
     return []
 
 
+def _allocate(flow: Flow, size: Whole, filler: Filler | None = None) -> Whole:
+    """It is aligned for whatever fits in it, or as the program says of its library."""
+    promised = number_in(flow.op.promises.result + callee_of(flow.op).promises.result, "align")
+    return memory.allocate(flow, size, Kind.HEAP, promised or 1, filler)
+
+
 def _unless_it_fails(
     flow: Flow, succeed: Callable[[], Whole], is_possible: Whole | None = None
 ) -> list[Whole]:
-    if flow.semantics.allocation != "null":
+    if flow.semantics.allocation == "null":
+        succeeds = flow.freeze(flow.constant(I1, "poison"))
+        succeeds = flow.select(is_possible, succeeds, is_possible) if is_possible else succeeds
+    elif flow.semantics.allocation == "succeeds" and is_possible:
+        succeeds = is_possible
+    else:
         return [succeed()]
-    succeeds = flow.freeze(flow.constant(I1, "poison"))
-    if is_possible:
-        succeeds = flow.select(is_possible, succeeds, is_possible)
     return flow.either(succeeds, lambda: [succeed()], lambda: [flow.constant(POINTER, 0)])
 
 

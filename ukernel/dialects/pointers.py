@@ -12,13 +12,11 @@ from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import element_width_of, require, require_counts, require_types, width_of
 from ukernel.ir.traits import unless_volatile
-from ukernel.ir.types import I1, I8, I64, POINTER, Type, VectorType, element_of
-from ukernel.semantics import formulas, memory
-from ukernel.semantics.addresses import is_distance
-from ukernel.semantics.bits import Bits
+from ukernel.ir.types import I8, I64, POINTER, Type, VectorType, element_of
+from ukernel.semantics import memory
+from ukernel.semantics.addresses import is_distance, to_integer, to_pointer
 from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.machine import Machine
-from ukernel.semantics.objects import ANY, Kind
+from ukernel.semantics.objects import Kind
 from ukernel.semantics.offsets import advance, byte_count
 
 ALLOCATES = traits.ALLOCATES
@@ -186,29 +184,19 @@ def global_address(flow: Flow, *, symbol: str) -> Whole:
 
 @on_wholes("ptrtoint", _to_integer)
 def pointer_to_integer(flow: Flow, pointer: Whole) -> Whole:
-    """The address. Objects have none here, so only that of null is known, and the difference
-    between two in one object."""
+    """The address. From here on the object is exposed: `inttoptr` may lead back to it."""
     _refuse_vectors(flow)
     users = (op for op in flow.function.body.walk() if flow.op.result in op.used_values())
-    if all(map(is_distance, users)):
-        # They look at the pointer itself, so nothing reads this.
-        return flow.constant(flow.op.result.type, "poison")
-    (is_real,) = flow.compute(lambda m, which, offset: which > ANY, [pointer], I1)
-    flow.give_up_if(is_real, "a pointer is turned into an integer")
-    return flow.compute(_address, [pointer], flow.op.result.type)[0]
-
-
-def _address(m: Machine, which: Bits, offset: Bits) -> Bits:
-    return offset.resize(m.result_width)
+    # A difference of two addresses looks at the pointers themselves.
+    is_read = flow.op.block is None or not all(map(is_distance, users))
+    return to_integer(flow, pointer, flow.op.result.type, is_read=is_read)
 
 
 @on_wholes("inttoptr", _to_pointer)
 def integer_to_pointer(flow: Flow, address: Whole) -> Whole:
-    """A pointer with that address. Objects have none here, so only 0 is known: it gives null."""
+    """A pointer with that address, into the exposed object that holds it. 0 gives null."""
     _refuse_vectors(flow)
-    (is_nonzero,) = flow.compute(formulas.is_nonzero, [address], I1)
-    flow.give_up_if(is_nonzero, "an integer is turned into a pointer")
-    return flow.compute(lambda m, zero: (zero.resize(32), zero.resize(64)), [address], POINTER)[0]
+    return to_pointer(flow, address)
 
 
 @on_wholes("memcpy", _copying)

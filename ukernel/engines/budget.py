@@ -77,6 +77,11 @@ class Budget:
         return max(1, int(260 * self.effort))
 
     @property
+    def open_trips(self) -> int:
+        """The same over symbolic memory, for those that the input may or may not lead to."""
+        return max(1, int(18 * self.effort))
+
+    @property
     def call_depth(self) -> int:
         return max(1, int(500 * self.effort))
 

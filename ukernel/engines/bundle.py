@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 from ukernel.engines.budget import Limit
@@ -17,9 +18,9 @@ from ukernel.engines.plan import Plan
 from ukernel.ir.errors import Position
 from ukernel.ir.types import Type
 from ukernel.semantics import steps
-from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.nans import ComputeFloat
-from ukernel.semantics.objects import FIRST_OBJECT, Object
+from ukernel.semantics.objects import FIRST_OBJECT, Kind, Object, Objects, usual_address
 from ukernel.semantics.steps import Node, Slot
 from ukernel.semantics.values import Cause
 
@@ -49,7 +50,7 @@ class Touch(NamedTuple):
 
 @dataclass
 class Memory:
-    """`alive` and `touched` are a bundle's own. Those with the same first shapes share the rest."""
+    """The cells of one bundle. All bundles of a run share the tables of what never changes."""
 
     alive: dict[int, Contents] = field(default_factory=dict)
     objects: dict[int, Object] = field(default_factory=dict)
@@ -60,14 +61,50 @@ class Memory:
     forms: dict[int, Type] = field(default_factory=dict)
     # What lanes may have done since the last barrier, each with a bit for whether they have.
     touched: dict[Touch, Any] = field(default_factory=dict)
+    # The inputs that unknown functions answer with, and how often each function has been called.
+    answers: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    answer_types: dict[str, Type] = field(default_factory=dict)
+    calls: tuple[tuple[str, int], ...] = ()
+    # The locals that unknown functions have kept, in order, and those that `ptrtoint` has exposed.
+    escaped: tuple[int, ...] = ()
+    exposed: frozenset[int] = frozenset()
+    # Whether the input says where each buffer lies; and where it wants some locals, by name.
+    has_placed_all: bool = False
+    wanted: dict[str, int] = field(default_factory=dict)
 
     def add(self, object: Object, contents: Contents) -> int:
         id = max(FIRST_OBJECT, next(reversed(self.objects), 0) + 1)
+        if not object.is_placed:
+            object = replace(object, address=self._room_for(object, id))
         self.objects[id], self.alive[id] = object, contents
         return id
 
+    def _room_for(self, object: Object, id: int) -> int:
+        if not self.has_placed_all:
+            return usual_address(id)
+        others = [self.objects[other] for other in self.alive]
+        places = chain([self.wanted.get(object.name, 0)], map(usual_address, count(id)))
+        return next(
+            start
+            for start in places
+            if start and start % object.align == 0
+            if object.size > usual_address(1)
+            or all(start + object.size <= o.address or o.address + o.size <= start for o in others)
+        )
+
     def holding(self, alive: dict[int, Contents]) -> Memory:
-        return Memory(alive, self.objects, self.globals, self.depths, self.forms, {**self.touched})
+        other = object.__new__(Memory)
+        vars(other).update(vars(self), alive=alive, touched={**self.touched})
+        return other
+
+    @property
+    def locals(self) -> set[int]:
+        return {id for id, each in self.objects.items() if each.kind in (Kind.STACK, Kind.HEAP)}
+
+    @property
+    def history(self) -> Hashable:
+        """Bundles that differ in it have different futures, whatever their cells hold."""
+        return self.calls, self.escaped, self.exposed
 
     @property
     def arrangement(self) -> dict[int, Hashable]:
@@ -110,6 +147,20 @@ class Bundle(ABC, Generic[V]):
     def spread(self, value: V | Known) -> V:
         return self.constant(value.number, value.width) if isinstance(value, Known) else value
 
+    @property
+    def pinned(self) -> Hashable:
+        return frozenset(
+            (depth, slot, value.number)
+            for depth, frame in enumerate(self.frames)
+            for slot, value in frame.items()
+            if isinstance(value, Known) and value.is_pinned
+        )
+
+    @property
+    def symbolic_objects(self) -> Objects | None:
+        """What a meaning is to ask about objects, if memory is not kept in cells."""
+        return None
+
     # The state as a whole
 
     def clone(self) -> Self:
@@ -126,6 +177,7 @@ class Bundle(ABC, Generic[V]):
         for id in sorted(self.memory.alive):
             yield from (value for cell in self.memory.alive[id] for value in cell.values)
         yield from (self.memory.touched[touch] for touch in sorted(self.memory.touched))
+        yield from (value for answer in self.memory.answers.values() for value in answer)
 
     def set_state(self, values: Iterator[V | Known]) -> None:
         self.frames = [{slot: next(values) for slot in sorted(frame)} for frame in self.frames]
@@ -137,6 +189,8 @@ class Bundle(ABC, Generic[V]):
         }
         self.memory = self.memory.holding(alive)
         self.memory.touched = {touch: next(values) for touch in sorted(self.memory.touched)}
+        answers = self.memory.answers.items()
+        self.memory.answers = {name: tuple(next(values) for _ in old) for name, old in answers}
 
     def change_state(self, change: Callable[[V], V]) -> int:
         """Replace every value that is not Known, and say how many different ones there were."""
@@ -200,12 +254,20 @@ class Bundle(ABC, Generic[V]):
     @abstractmethod
     def give_up_if(self, condition: V, limit: Limit) -> None: ...
 
+    def doubt_if(self, condition: V, limit: Limit) -> None:
+        """Where it may hold, these are only some of the executions. An engine may go on."""
+        self.give_up_if(condition, limit)
+
     @abstractmethod
     def emit(self, step: steps.Emit, will_return: bool) -> None: ...
 
     @abstractmethod
     def split(self, on: V, cases: Sequence[int]) -> list[Self]:
         """The executions that take each case, and last those that take none."""
+
+    @abstractmethod
+    def split_plain(self, value: V) -> tuple[Self, Self]:
+        """The executions in which the value is a plain number, and the others."""
 
     @abstractmethod
     def by_number(self, value: V) -> list[tuple[Known, Self]]:
@@ -238,7 +300,8 @@ class Bundle(ABC, Generic[V]):
     def give_back(self, values: Sequence[V], outline: Outline) -> None: ...
 
     @abstractmethod
-    def stop(self, ending: Aborts | UndefinedBehavior) -> None: ...
+    def stop(self, ending: Aborts | RunsForever | UndefinedBehavior) -> None:
+        """The bundle is empty afterward."""
 
     @abstractmethod
     def give_up(self, limit: Limit) -> None:

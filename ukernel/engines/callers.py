@@ -1,30 +1,149 @@
-"""Looks beyond the default buffers, before a check of a function with pointer arguments ends."""
+"""A check against all that the environment may choose: any caller, any callee, and either world
+of allocation. A quick look at a few small inputs comes first, and then a proof."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
 
-from ukernel.engines.budget import Limit
-from ukernel.engines.findings import Finding
+from ukernel.analysis.origins import holds_pointers
+from ukernel.engines.budget import Budget, Limit
+from ukernel.engines.comparison import Comparison
+from ukernel.engines.findings import Finding, Lead, Need
 from ukernel.engines.judge import Judge
-from ukernel.semantics.arrangements import Arrangements
+from ukernel.engines.partial_undef import needing_sets
+from ukernel.engines.plan import Executable
+from ukernel.engines.shrinking import shrunk
+from ukernel.engines.unkept_promises import about_a_fault, about_a_proof
+from ukernel.ir.records import record
+from ukernel.ir.types import MemRefType, TensorType
+from ukernel.semantics import steps
+from ukernel.semantics.arguments import Special
+from ukernel.semantics.callees import Invoke
+from ukernel.semantics.globals import shared_globals
 from ukernel.semantics.inputs import Domain
 
+_UNCONFIRMED = Limit("a counterexample was found, but could not be confirmed by running it again")
 
-def decide_for_any_caller(
-    judge: Judge, engine: str, chosen: Collection[str]
-) -> tuple[Domain, Finding]:
-    """The finding, and the domain that it is about. `chosen` are the inputs that a user named."""
-    domain = judge.domain
-    if any(b.name in chosen or b.contents in chosen for b in domain.buffers):
-        return domain, judge.decide(engine)
-    arrangements = Arrangements(domain, judge.source.function, judge.target.function)
-    for other in arrangements.domains():
-        if found := replace(judge, domain=other).glance():
-            # A counterexample in the default domain is easier to read.
-            return (domain, judge.decide(engine)) if judge.glance() else (other, found)
-    finding = judge.decide(engine)
-    if finding.verdict == "refines" and (doubt := arrangements.doubt(finding.source_ub.on_all)):
-        finding = replace(finding, limit=Limit(f"there is no counterexample, but {doubt}"))
-    return domain, finding
+
+@record
+class Check:
+    """`chosen` are the inputs that a user named, and `excluded` the values that one ruled out."""
+
+    domain: Domain
+    engine: str
+    chosen: Collection[str]
+    excluded: Collection[Special]
+
+    def compare(self, source: Executable, target: Executable, budget: Budget) -> Comparison:
+        """The target must refine where every allocation succeeds, and also where each may fail."""
+        if not (source.may_fail_to_allocate or target.may_fail_to_allocate):
+            return self._in_one_world(source, target, budget)
+        first = self._in_one_world(source.never_failing(), target.never_failing(), budget)
+        if first.finding.witness:
+            return first
+        second = self._in_one_world(source, target, budget)
+        if second.finding.witness:
+            needs = Need.FAILED_ALLOCATION if first.finding.verdict == "refines" else None
+            return replace(second, finding=replace(second.finding, needs=needs))
+        return replace(second, finding=second.finding if second.finding.limit else first.finding)
+
+    def _in_one_world(self, source: Executable, target: Executable, budget: Budget) -> Comparison:
+        judge = Judge(source, target, self.domain, budget)
+        domain, finding = (
+            self._for_any_caller(judge) if self._is_open(judge) else self._closed(judge)
+        )
+        if finding.witness:
+            limit = about_a_fault(source, target, domain, finding)
+            finding = Finding(finding.method, limit=limit) if limit else finding
+        elif not finding.limit:
+            finding = replace(finding, limit=about_a_proof(source, target))
+        return Comparison(
+            source, target, domain if finding.witness else self.domain, budget, self.engine, finding
+        )
+
+    @property
+    def _has_chosen_memory(self) -> bool:
+        return any(b.name in self.chosen or b.contents in self.chosen for b in self.domain.buffers)
+
+    def _is_open(self, judge: Judge) -> bool:
+        """Whether the environment has more to choose than the domain lists."""
+        sides = judge.source, judge.target
+        types = (*judge.source.function.argument_types, *judge.source.function.result_types)
+        if judge.source.semantics.lanes or any(
+            isinstance(t, TensorType | MemRefType) for t in types
+        ):
+            return False
+        if self._has_chosen_memory or any(
+            name in self.chosen for s in self.domain.scripts for name in s.inputs
+        ):
+            return False
+        return bool(self.domain.buffers) or any(map(_meets_the_world, sides))
+
+    def _closed(self, judge: Judge) -> tuple[Domain, Finding]:
+        domain, finding = judge.domain, judge.decide(self.engine)
+        if finding.verdict != "refines":
+            return domain, finding
+        for call in (*judge.source.calls, *judge.target.calls):
+            if _is_involved(call, judge.source, domain) and not self._has_chosen_answers(call):
+                untried = f"@{call.callee} has more ways to behave than were tried"
+                reason = f"there is no counterexample, but {untried}"
+                return domain, replace(finding, limit=Limit(reason))
+        names = needing_sets(judge.source, judge.target, domain)
+        if names := [name for name in names if name not in self.chosen]:
+            found = judge.decide_for_sets(names)
+            if found.witness:
+                return domain, replace(found, needs=Need.PARTLY_UNDEFINED)
+            return domain, replace(finding, limit=found.limit)
+        return domain, finding
+
+    def _has_chosen_answers(self, call: Invoke) -> bool:
+        scripts = (script for script in self.domain.scripts if script.callee == call.callee)
+        inputs = [name for script in scripts for name in script.inputs]
+        return bool(inputs) and set(inputs) <= set(self.chosen) and not self.domain.buffers
+
+    def _for_any_caller(self, judge: Judge) -> tuple[Domain, Finding]:
+        from ukernel.engines.solver.open_world.search import search  # Z3 is loaded only if needed.
+
+        glance = judge.glance() if self.engine != "solve" else Finding("sample")
+        if glance.witness:
+            return judge.domain, glance
+        sides, depth = (judge.source, judge.target), glance.depth_seen
+        found = search(*sides, judge.domain, judge.budget, self.excluded, self.chosen, depth)
+        if found.lead is None:
+            return judge.domain, replace(found, is_for_any_caller=True)
+        return self._followed(judge, found.lead)
+
+    def _followed(self, judge: Judge, lead: Lead) -> tuple[Domain, Finding]:
+        """The solver's counterexample counts only once it has been run as an ordinary input."""
+        judge = replace(judge, domain=lead.domain)
+        finding = judge.decide("auto")
+        if finding.witness:
+            judge, finding = shrunk(judge, finding)
+        elif lead.is_exact:
+            finding = judge.take_on_trust() or finding
+        if not finding.witness:
+            return self.domain, Finding("solve", limit=finding.limit or _UNCONFIRMED)
+        return judge.domain, replace(finding, method="solve")
+
+
+def _meets_the_world(side: Executable) -> bool:
+    """Whether an address, a pointer that is given away or an unknown function plays a part."""
+    if any(map(holds_pointers, side.function.result_types)):
+        return True
+    return any(
+        (isinstance(step, Invoke) and _is_involved(step, side, None))
+        or (isinstance(step, steps.GiveUpIf) and step.goes_on)
+        for plan in side.plans.values()
+        for step in plan.steps()
+    )
+
+
+def _is_involved(call: Invoke, side: Executable, domain: Domain | None) -> bool:
+    """Whether there is more to it than an event that shows some numbers."""
+    reaches_memory = any(each.is_public for each in shared_globals(side.plans, side.plans)) or bool(
+        domain and domain.buffers
+    )
+    return not call.is_plain_event or (
+        reaches_memory and bool(call.powers.other or call.powers.sees_other)
+    )

@@ -15,10 +15,11 @@ from ukernel.ir.layout import store_size
 from ukernel.ir.types import OBJECT, MemRefType, TensorType, Type, leaf_widths
 from ukernel.semantics.arguments import Compound
 from ukernel.semantics.buffers import Buffer
+from ukernel.semantics.globals import Variable, reached_from
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.objects import FIRST_OBJECT, Kind, Object
 from ukernel.semantics.steps import Slot
-from ukernel.semantics.values import shown_types
+from ukernel.semantics.values import FREED, shown_types
 
 # By the name of an argument of the domain: the type that it has here, and the slots that hold it.
 _Given = Mapping[str, tuple[Type, Sequence[Slot]]]
@@ -28,7 +29,8 @@ def enter(
     bundle: Bundle[V], executable: Executable, domain: Domain, inputs: Sequence[V | Known]
 ) -> Iterator[tuple[Bundle[V], list[V | Known]]]:
     """A bundle for each combination of shapes, with the arguments of the function."""
-    if domain.is_scalar and not executable.globals:
+    bundle.memory = Memory(has_placed_all=domain.is_placed, wanted=dict(domain.locals))
+    if domain.is_scalar and not executable.globals and not domain.scripts:
         yield bundle, list(inputs)
         return
     bundle.frames.append(dict(enumerate(inputs)))
@@ -41,38 +43,57 @@ def enter(
             form = argument.forms[number]
             own[argument.name] = form, given[argument.name][1][1 : 1 + len(shown_types(form))]
         _add_memory(Access(shaped, executable.function, executable.semantics), domain, own)
-        _add_globals(Access(shaped, executable.function, executable.semantics), executable)
+        _add_globals(Access(shaped, executable.function, executable.semantics), executable, domain)
         yield from _with_arguments(shaped, executable, domain, own)
 
 
 def _add_memory(access: Access[V], domain: Domain, given: _Given) -> None:
     """The buffers are the first objects, so that both sides of a check number them alike."""
-    memory = access.bundle.memory = Memory()
+    bundle = access.bundle
+    memory = bundle.memory = Memory(has_placed_all=domain.is_placed, wanted=dict(domain.locals))
     for buffer in domain.buffers:
-        id = _add(access, buffer, *given[buffer.contents])
-        memory.forms[id] = given[buffer.contents][0]
+        form, slots = (buffer.type, None) if buffer.is_fixed else given[buffer.contents]
+        id = _add(access, buffer, form, slots)
+        memory.forms[id] = form
         if buffer.symbol:
             memory.globals[buffer.symbol] = id
+    for name in (name for script in domain.scripts for name in script.inputs):
+        memory.answer_types[name] = given[name][0]
+        memory.answers[name] = tuple(bundle.held(given[name][1]))
 
 
-def _add(access: Access[V], buffer: Buffer, form: Type, slots: Sequence[Slot]) -> int:
-    pieces = pieces_of_input(buffer.type, form, access.layout)
-    if isinstance(form, TensorType):
+def _add(access: Access[V], buffer: Buffer, form: Type, slots: Sequence[Slot] | None) -> int:
+    """What no input says is zero, or undef where it is only padding."""
+    memory, pieces = access.bundle.memory, pieces_of_input(buffer.type, form, access.layout)
+    if buffer.size is not None:
+        size = buffer.size
+    elif isinstance(form, TensorType):
         size = max((at + access.layout.size_of(type) for at, type in pieces), default=0)
     else:
         size = access.layout.size_of(form)
     kind = Kind.CONSTANT if buffer.is_read_only else buffer.kind
-    object = Object(buffer.label, kind, size + buffer.tail, buffer.align)
-    id = access.bundle.memory.add(object, filled(object.size, 0 if buffer.tail else "undef"))
-    access.write(id, 0, pieces, access.bundle.held(slots))
+    place = buffer.address or 0, buffer.address is not None
+    object = Object(buffer.label, kind, size, buffer.align, *place, buffer.contended)
+    is_sparse = buffer.size is not None and not buffer.is_fixed
+    id = memory.add(object, filled(size, 0 if is_sparse else "undef"))
+    if form == FREED:
+        del memory.alive[id]
+    elif slots is not None:
+        access.write(id, 0, pieces, access.bundle.held(slots))
     return id
 
 
-def _add_globals(access: Access[V], executable: Executable) -> None:
-    memory = access.bundle.memory
-    own = {name: each for name, each in executable.globals.items() if name not in memory.globals}
+def _add_globals(access: Access[V], executable: Executable, domain: Domain) -> None:
+    memory, module = access.bundle.memory, access.module
+    fixed = (module.globals[b.symbol] for b in domain.buffers if b.symbol and b.is_fixed)
+    known = executable.globals | {
+        name: Variable.of(v, module) for name, v in reached_from(module, fixed).items()
+    }
+    given = {buffer.symbol for buffer in domain.buffers if not buffer.is_fixed}
+    own = {name: each for name, each in known.items() if name not in given}
     for name, each in own.items():
-        memory.globals[name] = memory.add(each.object, filled(each.object.size, "undef"))
+        if name not in memory.globals:
+            memory.globals[name] = memory.add(each.object, filled(each.object.size, "undef"))
     for name, each in own.items():
         for offset, type, held in each.initial:
             if isinstance(held, tuple):

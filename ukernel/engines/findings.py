@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Set
+from enum import Enum, auto
 from math import prod
 
 from ukernel.engines.budget import Limit
 from ukernel.ir.records import record
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
-from ukernel.semantics.inputs import Input
+from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.values import Number, OneOf, Poison, Scalar
 
 
@@ -103,6 +104,22 @@ class SourceUB:
 
 
 @record
+class Lead:
+    """A domain of one input, on which the solver holds the target to be wrong."""
+
+    domain: Domain
+    # The solver gave the source every choice that it has, so that none of them helps.
+    is_exact: bool
+
+
+class Need(Enum):
+    """Something unusual that a fault needs. Without it, the target was shown to refine."""
+
+    PARTLY_UNDEFINED = auto()
+    FAILED_ALLOCATION = auto()
+
+
+@record
 class Finding:
     """With a witness the target is wrong; else with a limit it is unknown; else it refines."""
 
@@ -114,6 +131,10 @@ class Finding:
     depth_seen: int = 0
     # The source's behaviors on the input of a confirmed witness, as far as running it tells.
     source_at_fault: BehaviorSet | None = None
+    needs: Need | None = None
+    lead: Lead | None = None
+    # It is about every caller and callee, of which the domain has only a few.
+    is_for_any_caller: bool = False
 
     @property
     def verdict(self) -> str:

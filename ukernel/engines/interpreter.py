@@ -1,4 +1,4 @@
-"""The interpreter. Control flow, calls and memory exist once, here, for every engine.
+"""The interpreter. Control flow and calls exist once, here, for every engine.
 
 It moves bundles of executions through a plan.
 """
@@ -11,18 +11,13 @@ from typing import Any, Generic, NamedTuple
 
 from ukernel.engines.budget import Budget, Limit, Meter, Remedy
 from ukernel.engines.bundle import Bundle, Known, LoopVisit, V
-from ukernel.engines.entering import enter
-from ukernel.engines.leaving import leave
-from ukernel.engines.memory import Access, release_stack
-from ukernel.engines.merging import by_numbers, merged
+from ukernel.engines.memory_model import MemoryModel, MemoryStep
 from ukernel.engines.plan import Cycle, Executable, Plan
-from ukernel.engines.races import watch_for_races
 from ukernel.engines.stepping import take
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits, find
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
-from ukernel.semantics.inputs import Domain
 from ukernel.semantics.steps import Jump, Node, Slot
 from ukernel.semantics.values import Cause
 
@@ -51,11 +46,11 @@ class Place(NamedTuple):
 
 class Interpreter(Generic[V]):
     def __init__(
-        self, executable: Executable, domain: Domain, budget: Budget, meter: Meter
+        self, executable: Executable, memory: MemoryModel, budget: Budget, meter: Meter
     ) -> None:
         self.executable = executable
         self.semantics = executable.semantics
-        self.domain = domain
+        self.memory = memory
         self.budget = budget
         self.meter = meter
         self.queue: list[Rank] = []
@@ -64,7 +59,7 @@ class Interpreter(Generic[V]):
 
     def run(self, bundle: Bundle[V], inputs: Sequence[V | Known]) -> None:
         """Run until every execution has ended or been given up."""
-        for part, arguments in enter(bundle, self.executable, self.domain, inputs):
+        for part, arguments in self.memory.enter(bundle, inputs):
             if lanes := self.semantics.lanes:
                 arguments = [*arguments * lanes, Known((1 << lanes) - 1, lanes)]
             self._enter(self.executable.function, part, arguments, None, Exits.ANY)
@@ -74,7 +69,7 @@ class Interpreter(Generic[V]):
             for latch in [latch for latch in self.visits if latch < place.rank]:
                 self.visits.pop(latch).is_over = True
             visit = self._visit(place) if place.node in place.plan.latches else None
-            bundles = merged(waiting, place.plan.function, self.semantics)
+            bundles = self.memory.merged(waiting, place.plan.function)
             for each in bundles:
                 if visit:
                     each.come_around(visit)
@@ -84,12 +79,12 @@ class Interpreter(Generic[V]):
     def _run_node(self, place: Place, bundles: list[Bundle[V]]) -> None:
         for step in place.node.steps:
             dying = place.plan.dying[step]
-            if is_concrete := isinstance(step, steps.Concrete):
+            if is_of_memory := isinstance(step, MemoryStep):
                 running = (bundle for bundle in bundles if not bundle.is_empty)
-                bundles = [part for each in running for part in self._concretely(step, each)]
+                bundles = [p for each in running for p in self.memory.take(step, each, place.exits)]
             for bundle in bundles:
                 if not bundle.is_empty:
-                    if not is_concrete:
+                    if not is_of_memory:
                         take(step, bundle, dying, place.exits)
                     bundle.after(step)
                     for slot in dying:
@@ -97,15 +92,6 @@ class Interpreter(Generic[V]):
         for bundle in bundles:
             if not bundle.is_empty:
                 self._leave(place.node.exit, bundle, place)
-
-    def _concretely(self, step: steps.Concrete, bundle: Bundle[V]) -> list[Bundle[V]]:
-        groups = by_numbers(bundle, step.reads[: step.needs])
-        for numbers, group in groups:
-            if self.semantics.lanes:
-                watch_for_races(step, numbers, group)
-            if not group.is_empty:
-                Access(group, step.op, self.semantics).take(step, numbers)
-        return merged([group for _, group in groups if not group.is_empty], step.op, self.semantics)
 
     def _leave(self, exit: steps.Exit, bundle: Bundle[V], place: Place) -> None:
         bundle.leave(exit)
@@ -116,13 +102,12 @@ class Interpreter(Generic[V]):
             case steps.Call():
                 self._call(exit, bundle, operands, place)
             case steps.Return() if place.caller:
-                release_stack(bundle)
+                self.memory.release_stack(bundle)
                 bundle.frames.pop()
                 after = place.caller.node.exit.jumps[0].target
                 self._arrive(place.caller.beside(after), bundle, operands)
             case steps.Return():
-                access = Access(bundle, exit.op, self.semantics)
-                leave(access, self.domain, place.plan.result_types, operands)
+                self.memory.leave(bundle, exit.op, place.plan.result_types, operands)
             case steps.Stop(ending=Aborts()) if Exits.WILL_RETURN in place.exits:
                 cause = Cause("an abort under willreturn", exit.op.position)
                 bundle.stop(UndefinedBehavior(cause))

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from ukernel.engines.budget import Budget, Limit, Remedy
 from ukernel.engines.enumerator import search as enumeration
 from ukernel.engines.enumerator.essentials import Essentials
+from ukernel.engines.enumerator.grid import Grid
 from ukernel.engines.enumerator.replay import replay
 from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.findings import Finding, Witness, with_causes
+from ukernel.engines.partial_undef import with_any_set, with_every_set, with_pairs
 from ukernel.engines.plan import Executable
 from ukernel.engines.samples import sample, sample_at_every_pointer, small_numbers
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.records import record
 from ukernel.ir.types import IntegerType
-from ukernel.semantics.attributes import changed_convention, promises_about_the_unseen
+from ukernel.semantics.arguments import Argument, Compound
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.objects import Kind
 from ukernel.semantics.phrases import amount
 from ukernel.semantics.refinement import allows, is_allowed_in_some_lane
 from ukernel.semantics.values import Undefined
@@ -60,19 +61,45 @@ class Judge:
             if finding.witness:
                 return finding
             if not finding.limit:
-                unseen = self._promise_added() or self._memory_exposed()
-                return replace(finding, limit=unseen or self._convention_changed())
+                return finding
             if limited is None or limited.limit is None or limited.limit.remedy is Remedy.SOLVER:
                 limited = finding
         assert limited is not None
         return limited
 
-    def glance(self) -> Finding | None:
-        """A counterexample, if a small sample has one."""
+    def decide_for_sets(self, names: Collection[str]) -> Finding:
+        """These arguments are partly undefined. The others may be numbers, poison or undef."""
+        pairs = with_pairs(self.domain, names)
+        few = sample(pairs, self._functions, _SAMPLE // 4)
+        few = few.with_arguments(
+            _with_others(some, all)
+            for some, all in zip(few.arguments, pairs.arguments, strict=True)
+        )
+        found = self._enumerate(few, self._sampling // 10) if few.size <= _MANY else None
+        if not found or not found.witness:
+            found = self._solve(with_any_set(self.domain, names), self.budget.solving)
+        if found.limit and (every := with_every_set(self.domain, names)):
+            listed = replace(self, domain=every)
+            found = listed.decide("enumerate") if listed._is_affordable else found
+        return self._confirmed(found, found.witness) if found.witness else found
+
+    def glance(self) -> Finding:
+        """With a counterexample, if a small sample has one."""
         telling = sample_at_every_pointer(self.domain, self._functions, _GLANCE)
-        witness = self._enumerate(telling, self._sampling).witness
-        finding = witness and self._confirmed(Finding("sample"), witness)
-        return finding if finding and finding.witness else None
+        found = self._enumerate(telling, self._sampling // 8)
+        if found.witness:
+            found = self._confirmed(found, found.witness)
+        return replace(found, method="sample")
+
+    def take_on_trust(self) -> Finding | None:
+        """For one input, on which the solver found that no place for the source's locals helps."""
+        if self.target.makes_choices:
+            return None
+        (theirs,) = tabulate(self.target, self.domain, self.budget, self._sampling).sets
+        input = Grid.whole(self.domain).input(0)
+        return next(
+            (self._confirmed(Finding("solve"), Witness(input, each)) for each in theirs), None
+        )
 
     def _attempts(self, engine: str) -> Iterator[Finding]:
         """The cheapest first. Each is made only if those before it left the question open."""
@@ -219,28 +246,6 @@ class Judge:
         witness = replace(witness, behavior=behavior, point=point)
         return replace(finding, witness=witness, source_at_fault=ours)
 
-    def _memory_exposed(self) -> Limit | None:
-        """An event shows its arguments alone, though its callee could reach these buffers."""
-        buffers = [buffer for buffer in self.domain.buffers if buffer.kind is not Kind.CONSTANT]
-        callees = [*promises_about_the_unseen(self.source.function)]
-        if buffers and callees:
-            reach = (
-                f"@{callees[0]}, whose code is not given, could read or write {buffers[0].label}"
-            )
-            return Limit(f"there is no counterexample, but {reach}")
-        return None
 
-    def _convention_changed(self) -> Limit | None:
-        if name := changed_convention(self.source.function, self.target.function):
-            return Limit(f"the two differ in {name}, so a caller of one cannot call the other")
-        return None
-
-    def _promise_added(self) -> Limit | None:
-        ours = promises_about_the_unseen(self.source.function)
-        for callee, routes in promises_about_the_unseen(self.target.function).items():
-            if callee in ours:
-                added = frozenset.union(*routes) - frozenset.intersection(*ours[callee])
-                if names := sorted(promise.name for promise in added):
-                    promise = f"the target newly promises {names[0]} of a call to @{callee}"
-                    return Limit(f"{promise}, whose code is not given")
-        return None
+def _with_others(some: Argument, all: Argument) -> Argument:
+    return some if isinstance(some, Compound) else replace(some, others=all.others)

@@ -6,38 +6,42 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ukernel.analysis.graph import control_flow, reverse_postorder
-from ukernel.analysis.origins import heap_function, is_heap_function
+from ukernel.analysis.lane_functions import lane_function
+from ukernel.analysis.origins import callee_of, heap_function, is_unknown_call
 from ukernel.dialects.comparisons import PREDICATES
-from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.promises import Exits, Promises, find
 from ukernel.ir.types import POINTER, Type
 from ukernel.semantics import steps
-from ukernel.semantics.addresses import compare_pointers, distance, is_distance
+from ukernel.semantics.addresses import compare_pointers, distance, is_distance, with_object
 from ukernel.semantics.attributes import (
     may_write_unseen_memory,
     reachable_functions,
     require_known,
 )
 from ukernel.semantics.behaviors import UndefinedBehavior
+from ukernel.semantics.callees import ModRef, powers_of
 from ukernel.semantics.disputes import compute_as_settled, settle_argument
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, slots_of
-from ukernel.semantics.lanes import company
 from ukernel.semantics.memory_promises import MemoryPromises
 from ukernel.semantics.merged_constants import choose_addresses
 from ukernel.semantics.narrow_pointers import narrowed_operands, narrowed_results, wrapped
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node
+from ukernel.semantics.unknown_calls import call_unknown
 from ukernel.semantics.value_promises import hold_to
 
 
 class Lowering(Flow):
     """The steps of one defined function. `entry` is where they start."""
 
-    def __init__(self, function: Function, semantics: Semantics) -> None:
+    def __init__(
+        self, function: Function, semantics: Semantics, makes_pointers: bool = False
+    ) -> None:
         super().__init__(function, semantics)
+        self.makes_pointers = makes_pointers
         self.values: dict[Value, Whole] = {}
         self.nodes: dict[Block, Node] = {}
         # Which block begins at a node, and which op has its results there after running others.
@@ -121,18 +125,12 @@ class Lowering(Flow):
             raise NotModeled(message, self.op.position)
         promises = self.op.promises.whole + function.promises.whole
         results = [self.fresh(type) for type in function.result_types]
-        if not may_write_unseen_memory(promises):
-            self._require_no_events(function)
         if function.is_declaration:
-            self._require_modeled(function.promises)
-            if results:
-                message = f"a call to {function}, which is only declared and returns a value,"
-                raise NotModeled(f"{message} is not modeled.{advice_on(callee)}", self.op.position)
-            arguments = self._pass(arguments, function.promises)
-            if find(promises, "convergent"):
-                arguments = [*arguments, company(self)]
-            self.emit(callee, arguments, Exits.of(promises))
+            self._require_modeled(function.promises, intrinsic=True)
+            results = call_unknown(self, self._pass(arguments, function.promises))
         else:
+            if not may_write_unseen_memory(promises):
+                self._require_no_events(function)
             for name in ("mustprogress", "norecurse"):
                 if find(promises, name) and not find(function.promises.whole, name):
                     message = f"{name} on a call, but not on {function} itself, is not modeled."
@@ -154,6 +152,7 @@ class Lowering(Flow):
             return
         arguments = [self.values[argument] for argument in self.function.arguments]
         results = self._receive(results, arguments, promises)
+        results = [with_object(self, each) if each.type == POINTER else each for each in results]
         self.node.exit = steps.Return(self.op, slots_of(results), ())
 
     def _lower(self, op: Op) -> None:
@@ -225,10 +224,10 @@ class Lowering(Flow):
 
     def _require_no_events(self, function: Function) -> None:
         for reached in reachable_functions(function):
-            ops = {op.name for op in reached.body.walk()}
-            is_event = reached.is_declaration and not (
-                reached.result_types or is_heap_function(reached)
-            )
-            if is_event or ops & {"print", "trap", "assert"}:
-                message = f"a call to {reached} under a promise not to write memory is not modeled."
-                raise NotModeled(message, self.current.position)
+            for op in reached.body.walk():
+                is_call = is_unknown_call(op) and not (op.results and lane_function(callee_of(op)))
+                is_event = is_call and ModRef.WRITE in powers_of(op).inaccessible
+                if is_event or op.name in ("print", "trap", "assert"):
+                    callee = callee_of(op) if is_event else reached
+                    message = f"a call to {callee} under a promise not to write memory"
+                    raise NotModeled(f"{message} is not modeled.", self.current.position)

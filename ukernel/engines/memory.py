@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from ukernel.engines.budget import Limit
@@ -11,7 +12,7 @@ from ukernel.engines.bundle import Bundle, Known, V
 from ukernel.engines.cells import Cell, Contents, cell_at, filled, halved, overwritten, stretch
 from ukernel.engines.stepping import improvise, used
 from ukernel.ir.layout import DataLayout, store_size
-from ukernel.ir.nodes import Function, Op
+from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.types import (
     I8,
     MAX_ELEMENTS,
@@ -24,10 +25,11 @@ from ukernel.ir.types import (
     leaf_widths,
 )
 from ukernel.semantics import steps
+from ukernel.semantics.addresses import number_for, pointer_for
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.objects import ANY, Kind, Object
+from ukernel.semantics.objects import ANY, Kind, Object, heap_alignment
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.values import Cause
 
@@ -52,9 +54,13 @@ class Access(Generic[V]):
 
     @property
     def layout(self) -> DataLayout:
+        return self.module.layout
+
+    @property
+    def module(self) -> Module:
         function = self.op if isinstance(self.op, Function) else self.op.function
         assert function is not None and function.module is not None
-        return function.module.layout
+        return function.module
 
     def take(self, step: steps.Concrete, numbers: Sequence[int]) -> None:
         """`numbers` are those that the step needs."""
@@ -80,7 +86,8 @@ class Access(Generic[V]):
             case steps.Pin(), (number,):
                 return [Known(number, step.width, is_pinned=True)]
             case steps.Allocate(), (size,):
-                object = Object(step.name, step.kind, size, step.align)
+                align = max(step.align, heap_alignment(size) if step.kind is Kind.HEAP else 1)
+                object = Object(step.name, step.kind, size, align)
                 id = memory.add(object, filled(size, step.filler, self._why_poison()))
                 if step.kind is Kind.STACK:
                     memory.depths[id] = len(bundle.frames)
@@ -121,7 +128,8 @@ class Access(Generic[V]):
 
     def put(self, id: int, cells: Sequence[Cell]) -> None:
         alive = self.bundle.memory.alive
-        alive[id] = overwritten(alive[id], cells, self._cut)
+        cut = self._cut_any if self.bundle.memory.has_placed_all else self._cut
+        alive[id] = overwritten(alive[id], cells, cut)
 
     def _fill(self, id: int, offset: int, size: int, byte: V | Known) -> None:
         if isinstance(byte, Known):
@@ -154,6 +162,20 @@ class Access(Generic[V]):
         """From the order of addresses to that of significance, or back."""
         return parts[::-1] if self.layout.is_big_endian else parts
 
+    def _cut_any(self, cell: Cell, offset: int) -> tuple[Cell, Cell]:
+        return self._cut(self._as_number(cell), offset)
+
+    def _as_number(self, cell: Cell) -> Cell:
+        """The bytes of a pointer are those of its address."""
+        if cell.type != POINTER:
+            return cell
+        type = IntegerType(8 * cell.size)
+        meaning = partial(number_for, type=type)
+        values = improvise(self.bundle, self.op, self.semantics, meaning, (POINTER, cell.values))
+        if not values:
+            raise Unreadable("a pointer is read as a number")
+        return cell._replace(type=type, values=values)
+
     def _tied(
         self, function: Any, types: Sequence[Type], *operands: tuple[Type, Sequence[V | Known]]
     ) -> tuple[V | Known, ...]:
@@ -174,12 +196,13 @@ class Access(Generic[V]):
         self.settle(id, pieces)
         if self.bundle.is_empty:
             return []
-        contents = self.bundle.memory.alive[id]
+        memory = self.bundle.memory
+        contents = memory.alive[id]
         values: list[V | Known] = []
         for start, type in pieces:
             # Cutting is done on a copy, so that memory keeps its values whole.
-            contents, cells = stretch(contents, start, store_size(type), self._cut)
-            if type == POINTER and id in self.bundle.memory.forms:
+            contents, cells = stretch(contents, start, store_size(type), self._cut_any)
+            if type == POINTER and id in memory.forms and not memory.has_placed_all:
                 _require_no_input(contents[cells])
             values += self._value_of(contents[cells], type)
         return values
@@ -213,6 +236,11 @@ class Access(Generic[V]):
             return self.of_filler(first, type)
         if type == POINTER and all(map(_is_zero, cells)):
             return self.of_filler(Cell(0, 8, filler=0), type)
+        if type == POINTER:
+            number = IntegerType(8 * store_size(type))
+            given = number, self._value_of(cells, number)
+            return improvise(self.bundle, self.op, self.semantics, pointer_for, given)
+        cells = tuple(map(self._as_number, cells))
         parts = [(cell.type or IntegerType(8 * cell.size), cell) for cell in cells]
         if not _is_bytes(type) or not all(_is_bytes(own) for own, _ in parts):
             stored = " and ".join(dict.fromkeys(str(own) for own, _ in parts))

@@ -37,7 +37,9 @@ def merged(
     alike: dict[Hashable, list[Bundle[V]]] = {}
     for bundle in bundles:
         objects = id(bundle.memory.objects), *sorted(bundle.memory.alive)
-        alike.setdefault((bundle.kind, _pinned(bundle), objects), []).append(bundle)
+        alike.setdefault((bundle.kind, bundle.pinned, bundle.memory.history, objects), []).append(
+            bundle
+        )
     same: dict[Hashable, list[Bundle[V]]] = {}
     for key, group in alike.items():
         if semantics.undef != "frozen" and group[1:]:
@@ -49,15 +51,6 @@ def merged(
         for bundle in group:
             bundle.memory.touched = untouched | bundle.memory.touched
     return [first.join(others) if others else first for first, *others in same.values()]
-
-
-def _pinned(bundle: Bundle[V]) -> Hashable:
-    return frozenset(
-        (depth, slot, value.number)
-        for depth, frame in enumerate(bundle.frames)
-        for slot, value in frame.items()
-        if isinstance(value, Known) and value.is_pinned
-    )
 
 
 def _rearrange(accesses: Sequence[Access[V]]) -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.types import MemRefType, TensorType, Type, as_signed
+from ukernel.semantics.values import Sparse
 
 
 class Placement(NamedTuple):
@@ -54,6 +55,8 @@ class Placement(NamedTuple):
 
 
 def pieces_of_input(declared: Type, form: Type, layout: DataLayout) -> list[tuple[int, Type]]:
+    if isinstance(form, Sparse):
+        return form.pieces
     if isinstance(form, TensorType):
         return Placement.of_input(declared, form).pieces(form.element, layout)
     return layout.pieces_of(form)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from ukernel.analysis.convergent import convergent_ops
+from ukernel.analysis.escape import makes_pointers
 from ukernel.analysis.graph import reverse_postorder, strong_components
+from ukernel.analysis.origins import ALLOCATORS, heap_function
 from ukernel.engines.group import Group
 from ukernel.engines.launches import Launches
 from ukernel.engines.lowering import Lowering
@@ -18,6 +21,7 @@ from ukernel.ir.records import record
 from ukernel.ir.types import FloatType, IntegerType, MemRefType, TensorType, Type, leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.attributes import calls_in, reachable_functions
+from ukernel.semantics.callees import Invoke
 from ukernel.semantics.globals import Variable, globals_of
 from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.settings import Semantics
@@ -135,7 +139,7 @@ def _matters_by_itself(step: Step) -> bool:
     if isinstance(step, steps.Compute):
         return bool(step.formula.conditions.ub)
     # Memory that is never used still counts toward the peak.
-    return isinstance(step, steps.Allocate | steps.Collective) or not step.writes
+    return isinstance(step, steps.Allocate | steps.Collective | Invoke) or not step.writes
 
 
 def _reachable(entry: Node) -> dict[Node, list[Node]]:
@@ -180,16 +184,23 @@ class Executable:
         for reached in functions:
             if reached.not_modeled:
                 raise reached.not_modeled
-            if not reached.is_declaration:
-                self.plans[reached] = Plan(Lowering(reached, semantics))
+        defined = [reached for reached in functions if not reached.is_declaration]
+        self.makes_pointers = makes_pointers(function)
+        self.plans = {f: Plan(Lowering(f, semantics, self.makes_pointers)) for f in defined}
         if shape is None and self._has(steps.Collective):
             shape = Launches(function).first(self._asked)
             semantics = semantics._on(shape)
             # What the ops come down to depends on the shape.
-            self.plans = {f: Plan(Lowering(f, semantics)) for f in self.plans}
+            self.plans = {f: Plan(Lowering(f, semantics, self.makes_pointers)) for f in defined}
         self.semantics = semantics
         if shape:
             _require_fit_for_lanes(function)
+            for call in self.calls:
+                if not call.is_plain_event:
+                    message = (
+                        f"on lanes, a call to @{call.callee} that takes a pointer or gives a result"
+                    )
+                    raise NotModeled(f"{message} is not modeled.", call.op.position)
             called = {callee for caller in self.plans for _, callee in calls_in(caller)}
             self.plans = {
                 f: Plan(Group(plan, semantics, is_called=f in called))
@@ -210,6 +221,25 @@ class Executable:
         """The same function, run by that group."""
         is_there = self.semantics.lanes and self.semantics._shape == shape
         return self if is_there else Executable(self.function, self._asked, shape)
+
+    @property
+    def may_fail_to_allocate(self) -> bool:
+        ops = (op for function in self.plans for op in function.body.walk())
+        return self.semantics.allocation == "null" and any(
+            heap_function(op) in ALLOCATORS for op in ops
+        )
+
+    def never_failing(self) -> Executable:
+        """The same function, in the world where every allocation succeeds."""
+        if self.semantics.allocation != "null":
+            return self
+        shape = self.semantics._shape if self.semantics.lanes else None
+        return Executable(self.function, replace(self._asked, allocation="succeeds"), shape)
+
+    @property
+    def calls(self) -> list[Invoke]:
+        """Those to unknown functions."""
+        return [s for plan in self.plans.values() for s in plan.steps() if isinstance(s, Invoke)]
 
     @property
     def length(self) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.bundle import Bundle, Known, V
@@ -17,7 +17,7 @@ from ukernel.semantics.bits import INTS
 from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.machine import Formula
 from ukernel.semantics.nans import ComputeFloat
-from ukernel.semantics.objects import Object, Objects
+from ukernel.semantics.objects import WILD, KnownObjects, Object
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Slot
 
@@ -53,7 +53,8 @@ def take(
             condition = bundle.values[step.reads[0]]
             if not isinstance(condition, Known) or condition.number:
                 where = f"on line {step.op.position.line}, " if step.op.position else ""
-                bundle.give_up_if(bundle.spread(condition), Limit(where + step.reason))
+                follow_no_further = bundle.doubt_if if step.goes_on else bundle.give_up_if
+                follow_no_further(bundle.spread(condition), Limit(where + step.reason))
 
 
 def used(bundle: Bundle[V], values: Sequence[V | Known]) -> list[V | Known]:
@@ -62,37 +63,50 @@ def used(bundle: Bundle[V], values: Sequence[V | Known]) -> list[V | Known]:
 
 
 def _compute(step: steps.Compute, bundle: Bundle[V]) -> None:
-    operands, objects = bundle.held(step.reads), _objects_for(step, bundle) if step.objects else ()
+    if step.objects and (symbolic := bundle.symbolic_objects):
+        return bundle.compute(replace(step, formula=step.formula.among(symbolic)))
+    operands, objects = (
+        bundle.held(step.reads),
+        _objects_for(step, bundle) if step.objects else None,
+    )
     numbers = tuple([value.number for value in operands if isinstance(value, Known)])
     if (
         len(numbers) == len(operands)
         and (results := _folded(step.formula, numbers, objects)) is not None
     ):
         bundle.write(step.writes, results)
-        bundle.charge_easy_step()
-    else:
-        bundle.compute(replace(step, formula=_among(step.formula, objects)) if objects else step)
+        return bundle.charge_easy_step()
+    return bundle.compute(replace(step, formula=_among(step.formula, objects)) if objects else step)
 
 
-# Objects, each with its id and whether it is alive.
-_Listed = tuple[tuple[int, Object, bool], ...]
+class _Listed(NamedTuple):
+    """Objects, each with its id and whether it is alive."""
+
+    objects: tuple[tuple[int, Object, bool], ...]
+    exposed: frozenset[int]
+    has_placed_all: bool
 
 
 def _objects_for(step: steps.Compute, bundle: Bundle[V]) -> _Listed:
     """Each object lengthens a formula, so leave out those that cannot be meant."""
     memory, asked = bundle.memory, bundle.held(step.objects)
     ids: Iterable[int] = [value.number for value in asked if isinstance(value, Known)]
-    ids = ids if all(isinstance(value, Known) for value in asked) else memory.objects
-    return tuple((id, memory.objects[id], id in memory.alive) for id in ids if id in memory.objects)
+    if WILD in ids or not all(isinstance(value, Known) for value in asked):
+        ids = memory.objects
+    listed = ((id, memory.objects[id], id in memory.alive) for id in ids if id in memory.objects)
+    return _Listed(tuple(listed), memory.exposed | {*memory.escaped}, memory.has_placed_all)
 
 
-def _among(formula: Formula, objects: _Listed) -> Formula:
-    alive = {id for id, _, is_alive in objects if is_alive}
-    return formula.among(Objects({id: object for id, object, _ in objects}, alive))
+def _among(formula: Formula, listed: _Listed) -> Formula:
+    alive = {id for id, _, is_alive in listed.objects if is_alive}
+    known = {id: object for id, object, _ in listed.objects}
+    return formula.among(KnownObjects(known, alive, listed.exposed, listed.has_placed_all))
 
 
 @lru_cache(1 << 14)
-def _folded(formula: Formula, numbers: tuple[int, ...], objects: _Listed) -> list[Known] | None:
+def _folded(
+    formula: Formula, numbers: tuple[int, ...], objects: _Listed | None
+) -> list[Known] | None:
     """None if there is poison or UB, which is for an engine to record."""
     results, machine = (_among(formula, objects) if objects else formula).evaluate(INTS, numbers)
     is_plain = not any(held for held, _ in machine.ub + machine.poison)

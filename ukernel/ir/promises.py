@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from enum import Flag
 
@@ -67,6 +68,17 @@ class Exits(Flag):
     def of(cls, promises: PromiseList) -> Exits:
         ends = cls.WILL_RETURN if find(promises, "willreturn") else cls.ANY
         return ends | (cls.NO_UNWIND if find(promises, "nounwind") else cls.ANY)
+
+
+def may_capture(promises: PromiseList) -> tuple[set[str], set[str]] | None:
+    """What of a pointer may outlive the call: in any way, and as its result. None is all."""
+    if find(promises, "nocapture"):
+        return set(), set()
+    if not (captures := find(promises, "captures")):
+        return None
+    anyhow, _, returned = str(captures.detail).partition("ret")
+    words = [set(re.findall(r"\w+", part)) - {"none"} for part in (anyhow, returned)]
+    return words[0], words[0] | words[1]
 
 
 def find(promises: PromiseList, name: str) -> Promise | None:

@@ -1,24 +1,89 @@
-"""Comparing and subtracting pointers. Objects have no addresses, so some questions stay open."""
+"""Pointers as numbers: comparing them, `ptrtoint` and `inttoptr`.
+
+A pointer's address is that of its object plus its offset. Two pointers with equal addresses may
+still belong to different objects, and are then not interchangeable.
+
+The solver follows every way to place the objects. A run on one input follows just one, and says so
+wherever the result depends on it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from ukernel.ir.nodes import Op
-from ukernel.ir.types import I1, IntegerType
+from ukernel.ir.types import I1, POINTER, IntegerType, Type
+from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.objects import ANY, NULL, Kind
+from ukernel.semantics.objects import ANY, NULL, WILD
 
 Relation = Callable[[Bits, Bits], Bits]
 
 
+def address(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return m.objects.address(which) + offset
+
+
+# Comparison
+
+
 def compare_pointers(flow: Flow, a: Whole, b: Whole, predicate: str, holds: Relation) -> Whole:
     """`holds` is the predicate's meaning on numbers."""
-    (is_open,) = flow.compute(_depends_on_addresses, [a, b], I1, predicate=predicate)
-    flow.give_up_if(is_open, "a comparison of pointers depends on where their objects lie")
-    return flow.compute(_compare, [a, b], I1, holds=holds)[0]
+    (is_open,) = flow.compute(_is_open, [a, b], I1, predicate=predicate)
+    flow.doubt_if(is_open, "a comparison of pointers depends on where their objects lie")
+    return flow.compute(_compare, [a, b], I1, predicate=predicate, holds=holds)[0]
+
+
+def _compare(m: Machine, *halves: Bits, predicate: str, holds: Relation) -> Bits:
+    a, at, b, bt = halves
+    by_addresses = holds(address(m, a, at), address(m, b, bt))
+    # Beside null or another object, the ids of the objects compare as their addresses do.
+    by_offsets = choose(a == b, holds(at, bt), holds(a, b))
+    return choose(_needs_no_addresses(m, a, at, b, bt, predicate), by_offsets, by_addresses)
+
+
+def _needs_no_addresses(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits, predicate: str) -> Bits:
+    objects = m.objects
+    if predicate.startswith("s"):
+        return (a == b) & (a <= ANY)
+    in_bounds = (at <= objects.size(a)) & (bt <= objects.size(b))
+    with_null = (((a == NULL) & (b > ANY)) | ((b == NULL) & (a > ANY))) & in_bounds
+    if predicate.startswith("u"):
+        return with_null | ((a == b) & (in_bounds | (a <= ANY)))
+    # One object may begin where another ends, or where a dead one was.
+    are_inside = (at < objects.size(a)) & (bt < objects.size(b))
+    return (a == b) | with_null | (are_inside & objects.is_alive(a) & objects.is_alive(b))
+
+
+def _is_open(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits, *, predicate: str) -> Bits:
+    """An undef pointer may have any address, wherever the other lies."""
+    is_settled = _needs_no_addresses(m, a, at, b, bt, predicate) | (a == ANY) | (b == ANY)
+    return ~is_settled & (_is_unplaced(m, a, at) | _is_unplaced(m, b, bt))
+
+
+def _is_unplaced(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return (which > ANY) & ~m.objects.is_placed(which)
+
+
+# From pointers to numbers
+
+
+def to_integer(flow: Flow, pointer: Whole, type: Type, *, is_read: bool = True) -> Whole:
+    """The address. From now on its object is exposed: a number may lead back to it."""
+    flow.write(steps.Expose(flow.current, pointer.slots[:1], ()))
+    return number_for(flow, pointer, type)[0] if is_read else flow.constant(type, "poison")
+
+
+def number_for(flow: Flow, pointer: Whole, type: Type) -> list[Whole]:
+    (is_open,) = flow.compute(_is_unplaced, [pointer], I1)
+    flow.doubt_if(is_open, "the number for a pointer depends on where its object lies")
+    return flow.compute(_as_number, [pointer], type)
+
+
+def _as_number(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return address(m, which, offset).resize(m.result_width)
 
 
 def is_distance(op: Op) -> bool:
@@ -30,41 +95,78 @@ def is_distance(op: Op) -> bool:
 
 def distance(flow: Flow) -> Whole:
     """Within one object, it does not matter where that lies."""
-    pointers = [flow.value(address.operands[0]) for address in flow.op.operands]
-    (is_open,) = flow.compute(lambda m, a, at, b, bt: ~_by_offsets(a, b), pointers, I1)
-    flow.give_up_if(is_open, "the distance between two objects depends on where they lie")
+    pointers = [flow.value(number.operands[0]) for number in flow.op.operands]
+    (is_open,) = flow.compute(_is_distance_open, pointers, I1)
+    flow.doubt_if(is_open, "the distance between two objects depends on where they lie")
     return flow.compute(_distance, pointers, flow.op.result.type)[0]
 
 
+def _is_distance_open(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits) -> Bits:
+    return (a != b) & (a != ANY) & (b != ANY) & (_is_unplaced(m, a, at) | _is_unplaced(m, b, bt))
+
+
 def _distance(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits) -> Bits:
-    return (at - bt).resize(m.result_width)
+    between = choose(a == b, at - bt, address(m, a, at) - address(m, b, bt))
+    return between.resize(m.result_width)
 
 
-def _by_offsets(a: Bits, b: Bits) -> Bits:
-    """The offset of an undef pointer is undef too, so it stands for any address."""
-    return (a == b) | (a == ANY) | (b == ANY)
+# From numbers to pointers
 
 
-def _compare(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits, *, holds: Relation) -> Bits:
-    # Beside an undef pointer, a real one must not look like null.
-    lift = ((a == ANY) | (b == ANY)).resize(at.width)
-    at, bt = (choose(which > ANY, offset + lift, offset) for which, offset in ((a, at), (b, bt)))
-    return choose(_by_offsets(a, b), holds(at, bt), holds(a, b))
+def to_pointer(flow: Flow, number: Whole) -> Whole:
+    """A pointer into the exposed object that holds the address, under the usual provenance.
+
+    On the border of an object, or outside any, it is left open until the pointer is used.
+    """
+    is_strict = flow.semantics.provenance == "strict"
+    (pointer,) = flow.compute(_from_number, [number], POINTER, object=NULL if is_strict else WILD)
+    return _resolved(flow, pointer, on_borders=False)
 
 
-def _depends_on_addresses(
-    m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits, *, predicate: str
-) -> Bits:
-    objects = m.objects
-    in_bounds = (at <= objects.size(a)) & (bt <= objects.size(b))
-    with_null = ((a == NULL) | (b == NULL)) & in_bounds
-    are_numbers = (a == ANY) | (b == ANY) | ((a == NULL) & (b == NULL))
-    if predicate.startswith("s"):
-        return ~are_numbers
-    if predicate.startswith("u"):
-        return ~(are_numbers | with_null | ((a == b) & in_bounds))
-    # One object may begin where another ends, or where a dead one was. Arguments lie well apart.
-    alive = objects.is_alive(a) & objects.is_alive(b)
-    a_is_apart = (at < objects.size(a)) | objects.is_a(a, Kind.ARGUMENT)
-    b_is_apart = (bt < objects.size(b)) | objects.is_a(b, Kind.ARGUMENT)
-    return ~(_by_offsets(a, b) | with_null | (alive & in_bounds & a_is_apart & b_is_apart))
+def pointer_for(flow: Flow, number: Whole) -> list[Whole]:
+    """What a load of a pointer makes of bytes that were stored as a number."""
+    return flow.compute(_from_number, [number], POINTER, object=WILD)
+
+
+def _from_number(m: Machine, number: Bits, *, object: int) -> tuple[Bits, Bits]:
+    number = number.resize(64)
+    return (number != 0).resize(32) * object, number
+
+
+def with_object(flow: Flow, pointer: Whole) -> Whole:
+    """The pointer as an access sees it: if it was made from a number, it finds its object now."""
+    if flow.semantics.provenance == "address":
+        (pointer,) = flow.compute(_forgetful, [pointer], POINTER)
+    elif not flow.makes_pointers:
+        return pointer
+    return _resolved(flow, pointer, on_borders=True)
+
+
+def _forgetful(m: Machine, which: Bits, offset: Bits) -> tuple[Bits, Bits]:
+    """Where a pointer is only an address, one that has left its object belongs to what is there."""
+    is_home = m.objects.is_alive(which) & (offset < m.objects.size(which))
+    number = address(m, which, offset)
+    stays = is_home | (number == 0) | (which == ANY)
+    return choose(stays, which, WILD), choose(stays, offset, number)
+
+
+def _resolved(flow: Flow, pointer: Whole, on_borders: bool) -> Whole:
+    (is_open,) = flow.compute(_is_lost, [pointer], I1)
+    flow.doubt_if(is_open, "which object a pointer leads to depends on where the objects lie")
+    flags = {"on_borders": on_borders, "only_exposed": flow.semantics.provenance != "address"}
+    return flow.compute(_found, [pointer], POINTER, **flags)[0]
+
+
+def _is_lost(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return (which == WILD) & ~m.objects.is_placed(which)
+
+
+def _found(
+    m: Machine, which: Bits, offset: Bits, *, on_borders: bool, only_exposed: bool
+) -> tuple[Bits, Bits]:
+    holder = m.objects.holder(offset, only_exposed=only_exposed)
+    inner = offset - m.objects.address(holder)
+    is_found = (which == WILD) & (holder != NULL)
+    if not on_borders:
+        is_found &= (inner != 0) | (m.objects.holder(offset - 1, only_exposed=True) == NULL)
+    return choose(is_found, holder, which), choose(is_found, inner, offset)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -29,13 +30,17 @@ FORM_WIDTH = 16
 
 
 def label(name: str) -> str:
-    """How an argument is written: %x, or for memory p[] or @g."""
-    return name if name.startswith("@") or name.endswith("[]") else f"%{name}"
+    """How an argument is written: %x, for memory p[] or @g, and for an answer next#1 or hash()."""
+    return name if re.search(r"^@|\[\]|#\d|\)", name) else f"%{name}"
 
 
 def poison_for(name: str, width: int, is_part: bool = False) -> Poison:
     what = "an element of " if is_part else "" if label(name) == name else "the argument "
     return Poison(width, Cause(f"{what}{label(name)} is poison"))
+
+
+class AnySet(Undefined):
+    """In a domain for the solver, it stands for every undefined value, of whichever numbers."""
 
 
 class Input(Mapping[str, Datum]):

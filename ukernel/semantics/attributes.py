@@ -8,13 +8,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ukernel.analysis.breaches import allowed_access
-from ukernel.analysis.lane_functions import lane_function
-from ukernel.analysis.origins import is_heap_function
 from ukernel.ir.abi import CONVENTION, convention_of, passing
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.launch import LLVM_ATTRIBUTE
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.promises import Promise, PromiseList, find
+from ukernel.ir.promises import PromiseList
 
 # These steer optimization, code generation or tooling, and promise nothing about an execution.
 HINTS = """
@@ -30,7 +28,7 @@ _OF_CALLS = {CONVENTION, "alignstack", "convergent", "inreg", "signext", "zeroex
 # From -fno-builtin. Under it, a call to malloc is no more than a call.
 _NO_BUILTIN = '"no-builtin'
 # Only a function that is merely declared could break these, in ways that we cannot see.
-_ABOUT_THE_UNSEEN = {"nocallback", "nofree", "norecurse", "nosync", "nounwind", "willreturn"}
+ABOUT_THE_UNSEEN = {"nocallback", "nofree", "norecurse", "nosync", "nounwind", "willreturn"}
 _OF_VALUES = """
     align dereferenceable dereferenceable_or_null nofpclass nonnull noundef range returned
 """
@@ -41,8 +39,8 @@ _OF_MEMORY = """
 # Nothing that is modeled unwinds.
 _HARMLESS = {"dead_on_unwind"}
 _CHECKED = {"mustprogress", "noreturn", *_OF_VALUES.split(), *_OF_MEMORY.split()}
-_KNOWN = {*HINTS.split(), *_OF_CALLS, *_ABOUT_THE_UNSEEN, *_HARMLESS, *_CHECKED}
-# These are true of the intrinsics that carry them; of other functions we do not check them.
+_KNOWN = {*HINTS.split(), *_OF_CALLS, *ABOUT_THE_UNSEEN, *_HARMLESS, *_CHECKED}
+# These are true of the intrinsics and declarations that carry them; of code we do not check them.
 _OF_INTRINSICS = {"speculatable", "nocreateundeforpoison"}
 
 
@@ -66,38 +64,6 @@ def require_builtin(call: Op, name: str) -> None:
 def may_write_unseen_memory(promises: PromiseList) -> bool:
     """Whether these attributes leave room for an effect on the world, such as output."""
     return "write" in allowed_access(promises, "inaccessiblemem")
-
-
-def promises_about_the_unseen(function: Function) -> dict[str, set[frozenset[Promise]]]:
-    """For each declared function that may be called, what is promised of it along each route.
-
-    A caller's `nounwind` is a promise about its callees too. A target that promises more than its
-    source is right only if code that we cannot see happens to behave.
-    """
-    found: dict[str, set[frozenset[Promise]]] = {}
-    seen = set()
-    pending: list[tuple[Function, frozenset[Promise]]] = [(function, frozenset())]
-    while pending:
-        if (visit := pending.pop()) in seen:
-            continue
-        seen.add(visit)
-        current, promised = visit
-        promised |= _about_the_unseen(current.promises.whole)
-        if current.is_declaration and not is_heap_function(current) and not lane_function(current):
-            found.setdefault(current.name, set()).add(promised | _true_of(current))
-        for op, callee in calls_in(current):
-            pending.append((callee, promised | _about_the_unseen(op.promises.whole)))
-    return found
-
-
-def _true_of(declared: Function) -> set[Promise]:
-    """What LLVM knows of C's ways to end a program, and adds when it optimizes their callers."""
-    ends = declared.name in ("abort", "exit", "_Exit") and find(declared.promises.whole, "noreturn")
-    return {Promise("nofree")} if ends else set()
-
-
-def _about_the_unseen(promises: PromiseList) -> frozenset[Promise]:
-    return frozenset(p for p in promises if p.name in _ABOUT_THE_UNSEEN or p.name == "memory")
 
 
 def changed_convention(source: Function, target: Function) -> str | None:

@@ -25,6 +25,8 @@ from ukernel.semantics.values import (
 # A string is no value, so an event that prints one has the whole call as its callee.
 PRINT_TEXT = "print("
 
+_Named = tuple[tuple[str, Datum], ...]
+
 
 @dataclass(frozen=True)
 class Event:
@@ -36,12 +38,21 @@ class Event:
     will_return: bool = field(default=False, compare=False)
     # In a group, the lane whose event it is.
     lane: int | None = None
+    # What the callee finds in the memory that it can read, by name.
+    memory: _Named = ()
+
+    @property
+    def _data(self) -> tuple[Datum, ...]:
+        return *self.arguments, *(value for _, value in self.memory)
+
+    def __hash__(self) -> int:
+        return hash((self.callee, self._data, self.lane))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Event):
             return NotImplemented
         is_alike = self.lane == other.lane and self._is_like(other)
-        return is_alike and self.arguments == other.arguments
+        return is_alike and self._data == other._data
 
     def _is_like(self, other: Event) -> bool:
         """Whether it is the same call on the same types. A Python number is of any type."""
@@ -57,7 +68,7 @@ class Event:
 class Returns:
     values: tuple[Datum, ...] = ()
     # What is left in each buffer that the caller can see, by its name, such as "p[]" or "@g".
-    memory: tuple[tuple[str, Datum], ...] = ()
+    memory: _Named = ()
 
     @property
     def _data(self) -> tuple[Datum, ...]:
@@ -79,7 +90,7 @@ class Outline:
     def _key(self) -> Hashable:
         """The languages need not agree on more, and an index is as good as an i64."""
         shapes = ((shape_of(t), *(leaf.width for leaf in shown_types(t))) for t in self.types)
-        return self.lane, *shapes, *self.floats
+        return self.lane, len(self.buffers), *shapes, *self.floats
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Outline) and self._key == other._key
@@ -109,6 +120,10 @@ class Outline:
     def returns(self, scalars: Iterable[Scalar]) -> Returns:
         data, count = self.data(scalars), len(self.types) - len(self.buffers)
         return Returns(data[:count], tuple(zip(self.buffers, data[count:], strict=True)))
+
+    def event(self, callee: str, scalars: Iterable[Scalar], will_return: bool) -> Event:
+        shown = self.returns(scalars)
+        return Event(callee, shown.values, will_return, self.lane, shown.memory)
 
 
 @dataclass(frozen=True)
@@ -165,7 +180,7 @@ class Behavior:
 
     def _scalars(self) -> list[Scalar]:
         """Every number that the behavior shows, in order."""
-        data = [datum for event in self._all_events() for datum in event.arguments]
+        data = [datum for event in self._all_events() for datum in event._data]
         data += self.ending._data if isinstance(self.ending, Returns) else ()
         return [scalar for datum in data for scalar in scalars_of(datum)]
 
@@ -176,11 +191,16 @@ class Behavior:
         def refill(data: tuple[Datum, ...]) -> tuple[Datum, ...]:
             return tuple(refilled(datum, rest) for datum in data)
 
-        events = tuple(replace(e, arguments=refill(e.arguments)) for e in self._all_events())
+        def refill_named(memory: _Named) -> _Named:
+            return tuple((name, refilled(value, rest)) for name, value in memory)
+
+        events = tuple(
+            replace(event, arguments=refill(event.arguments), memory=refill_named(event.memory))
+            for event in self._all_events()
+        )
         ending = self.ending
         if isinstance(ending, Returns):
-            values = refill(ending.values)
-            ending = Returns(values, tuple((n, refilled(v, rest)) for n, v in ending.memory))
+            ending = Returns(refill(ending.values), refill_named(ending.memory))
         elif isinstance(ending, RunsForever):
             ending = replace(ending, cycle=events[len(self.events) :])
         return Behavior(events[: len(self.events)], ending)

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ukernel.analysis.extents import extent_of
-from ukernel.analysis.origins import Origins
+from ukernel.analysis.origins import holds_pointers, is_unknown_call
 from ukernel.analysis.pointers import pointee_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.records import record
-from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, leaf_types
-from ukernel.semantics.globals import Variable, globals_of, is_only_read
-from ukernel.semantics.objects import FIRST_OBJECT, Kind
-from ukernel.semantics.values import Addresses, Aggregate, Number
+from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, element_of, leaf_types
+from ukernel.semantics.globals import Variable, globals_of, is_fixed
+from ukernel.semantics.objects import FIRST_OBJECT, Kind, usual_address
+from ukernel.semantics.values import Addresses, Aggregate, Number, Sparse
 
 # More than any access asks for, so that only a pointer's offset can leave it misaligned.
 _PAGE = 4096
@@ -37,8 +36,16 @@ class Buffer:
     lead: int = 0
     # The caller passed a pointer to a constant.
     is_read_only: bool = False
-    # After its elements come so many bytes of zeros, which no behavior shows.
-    tail: int = 0
+    # The rest is for a counterexample, which says all that there is to say of an object.
+    size: int | None = None
+    address: int | None = None
+    # A byte that another thread is reading.
+    contended: int | None = None
+    # It is a global that begins with its initializer, so no input says what it holds.
+    is_fixed: bool = False
+    # Whether an unknown function may use it, and whether the caller sees what is left in it.
+    is_public: bool = True
+    is_output: bool = True
 
     @property
     def symbol(self) -> str | None:
@@ -70,6 +77,14 @@ def address_in(buffers: Sequence[Buffer], buffer: Buffer, offset: int) -> Aggreg
     return Aggregate([id, Number(offset % (1 << 64), 64)], POINTER, addresses_in(buffers))
 
 
+def far_apart(buffers: Sequence[Buffer], keeping: int = 1) -> list[Buffer]:
+    """At their usual addresses, each with the same remainder by `keeping` as it had."""
+    return [
+        replace(buffer, address=usual_address(id) + (buffer.address or 0) % keeping)
+        for id, buffer in enumerate(buffers, FIRST_OBJECT)
+    ]
+
+
 def buffers_of(entries: Sequence[Function], functions: Sequence[Function]) -> list[Buffer]:
     """`entries` are the functions to run, and `functions` those with all that they call."""
     function, buffers = entries[0], []
@@ -77,22 +92,39 @@ def buffers_of(entries: Sequence[Function], functions: Sequence[Function]) -> li
         if isinstance(argument.type, MemRefType):
             buffers.append(Buffer(str(argument.name), argument.type))
         elif argument.type == POINTER:
-            element, reach = pointee_of(entries, index)
-            buffer = Buffer(str(argument.name), TensorType((None,), element), reach=reach)
-            spans = extent_of([Origins(entry) for entry in entries], index).spans
-            first = min([0, *(start for start, end in spans if start < end)])
-            buffers.append(replace(buffer, lead=-(first // buffer.step)))
-    for buffer in (buffers := buffers + _variables(entries, functions)):
+            buffers.append(_pointee(entries, index, str(argument.name)))
+    buffers += _variables(entries, functions)
+    if _gets_pointers(functions, buffers):
+        names = {*(buffer.name for buffer in buffers), *(each.name for each in function.arguments)}
+        buffers.append(
+            _pointee(entries, None, next(n for n in ("other", "other.") if n not in names))
+        )
+    for buffer in buffers:
         _require_modeled(buffer, function)
     return buffers
 
 
+def _pointee(entries: Sequence[Function], root: int | None, name: str) -> Buffer:
+    """It is for pictures and for a first look, so it need not hold all that the code may reach."""
+    element, reach, lead = pointee_of(entries, root)
+    reach, lead = min(reach, _MOST_ELEMENTS), min(lead, _MOST_ELEMENTS)
+    return Buffer(name, TensorType((None,), element), reach=reach, lead=lead)
+
+
+def _gets_pointers(functions: Sequence[Function], buffers: Sequence[Buffer]) -> bool:
+    """Whether the environment hands over pointers besides the arguments."""
+    calls = (op for function in functions for op in function.body.walk() if is_unknown_call(op))
+    types = [
+        *(result.type for op in calls for result in op.results),
+        *(element_of(b.type) for b in buffers),
+    ]
+    return any(map(holds_pointers, types))
+
+
 def _require_modeled(buffer: Buffer, function: Function) -> None:
     type, trouble = buffer.type, None
-    if OBJECT in leaf_types(type.element if isinstance(type, TensorType | MemRefType) else type):
+    if isinstance(type, MemRefType) and OBJECT in leaf_types(type.element):
         trouble = "holds pointers"
-    elif buffer.lead + buffer.reach > _MOST_ELEMENTS:
-        trouble = f"is used for more than {_MOST_ELEMENTS} elements"
     elif isinstance(type, MemRefType) and type.layout:
         is_backward = any((each or 0) < 0 for each in (type.layout.offset, *type.layout.strides))
         trouble = "is laid out backward" if is_backward else None
@@ -102,17 +134,18 @@ def _require_modeled(buffer: Buffer, function: Function) -> None:
 
 
 def _variables(entries: Sequence[Function], functions: Sequence[Function]) -> list[Buffer]:
-    """A function may be called at any time, so a global may hold anything. @main runs first."""
     modules = list(dict.fromkeys(function.module for function in entries if function.module))
     buffers: dict[str, Buffer] = {}
     for module in modules:
         module_functions = [function for function in functions if function.module is module]
         for name, variable in globals_of(module_functions).items():
-            is_fixed = variable.is_constant or entries[0].runs_first or is_only_read(module, name)
-            if not (is_fixed and variable.definitive_initializer):
+            if not is_fixed(variable, module, entries[0]):
                 _require_in_each(modules, module, name)
                 object = Variable.of(variable, module).object
                 buffers[name] = Buffer(f"@{name}", variable.type, object.kind, object.align)
+                if object.size > 8 * _MOST_ELEMENTS:
+                    form = Sparse.of([], object.size)
+                    buffers[name] = replace(buffers[name], type=form, size=object.size)
     return list(buffers.values())
 
 

@@ -49,7 +49,9 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
     kinds: list[Special] = [
         Poison if word == "poison" else Undefined for word in re.findall(exclusion, choice)
     ]
-    stray, *pairs = re.split(r"%?(@?[\w.$-]+(?:\[\])?)\s*=", re.sub(exclusion, " ", choice))
+    stray, *pairs = re.split(
+        r"%?(@?[\w.$-]+(?:#\d+|\(\))?(?:\.\d+)?(?:\[\])?)\s*=", re.sub(exclusion, " ", choice)
+    )
     if stray.strip(" ,;") not in ("", "all"):
         raise InvalidRequest(
             f"{stray.strip()} is not a choice of inputs. Write one such as x=3, x=0..7,poison, "

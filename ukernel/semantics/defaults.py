@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import cycle
+from functools import cached_property
+from itertools import cycle, product
 from math import prod
 
+from ukernel.analysis.lane_functions import lane_function
+from ukernel.analysis.loops import is_in_a_loop
+from ukernel.analysis.origins import callee_of, is_unknown_call
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
-from ukernel.ir.nodes import Function
+from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.types import (
     MAX_ELEMENTS,
@@ -25,13 +30,17 @@ from ukernel.ir.types import (
 )
 from ukernel.semantics.arguments import Argument, Box, Compound, poison_for
 from ukernel.semantics.buffers import Buffer, address_in, addresses_in
+from ukernel.semantics.callees import powers_of
 from ukernel.semantics.choices import special_pointer
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.objects import Kind
-from ukernel.semantics.values import Aggregate, shown_types, typed, undef
+from ukernel.semantics.objects import FIRST_OBJECT, NULL, Kind
+from ukernel.semantics.scripts import Answer, Script
+from ukernel.semantics.values import Aggregate, Number, shown_types, typed, undef
 
 # A dynamic size is also tried at the static sizes of the program, up to this.
 _LARGEST_SIZE = 8
+# An unknown function gives up to so many different answers in turn, and then the last one again.
+_MOST_ANSWERS = 3
 
 
 class Defaults:
@@ -52,17 +61,59 @@ class Defaults:
             else:
                 yield self._value(name, type, promises)
         yield from map(self._contents, self.buffers)
+        for script, call in zip(self.scripts, self._unknown_calls.values(), strict=True):
+            promises = callee_of(call[0]).promises.result
+            for answer in script.answers:
+                for name, result in zip(answer.results, call[0].results, strict=True):
+                    yield self._value(name, result.type, promises)
+
+    @cached_property
+    def _unknown_calls(self) -> dict[str, list[Op]]:
+        """Those that give results, by callee."""
+        found: dict[str, list[Op]] = {}
+        for op in (op for function in self.functions for op in function.body.walk()):
+            if op.results and is_unknown_call(op) and not lane_function(callee_of(op)):
+                found.setdefault(callee_of(op).name, []).append(op)
+        return found
+
+    @cached_property
+    def scripts(self) -> tuple[Script, ...]:
+        """Here a callee leaves memory alone, and one that is no event always gives the same."""
+        scripts = []
+        for callee, calls in self._unknown_calls.items():
+            names = [f"{callee}()"]
+            if any(powers_of(call).is_event for call in calls):
+                most = max(Counter(call.function for call in calls).values())
+                most += any(is_in_a_loop(call) for call in calls)
+                names = [f"{callee}#{at + 1}" for at in range(min(most, _MOST_ANSWERS))]
+            count = len(calls[0].results)
+            results = (
+                tuple(name + f".{at}" * (count > 1) for at in range(count)) for name in names
+            )
+            scripts.append(Script(callee, tuple(map(Answer, results))))
+        return tuple(scripts)
 
     def _value(self, name: str, type: Type, promises: PromiseList = ()) -> Argument:
         if isinstance(type, IntegerType | FloatType):
             return self._scalar(name, type, promises)
         if OBJECT in leaf_types(type.element if isinstance(type, TensorType) else type):
-            message = f"an input of type {type}, which holds pointers, is not modeled."
-            raise NotModeled(message, self.functions[0].position)
+            return self._with_pointers(name, type, [type])
         forms = self._forms(type) if isinstance(type, TensorType) else [type]
         boxes = tuple(self._box(name, form, type, promises) for form in forms)
         is_open = isinstance(type, TensorType) and None in type.shape
         return Compound(name, type, None, boxes=boxes, is_open=is_open)
+
+    def _with_pointers(self, name: str, type: Type, forms: Sequence[Type]) -> Argument:
+        """All of its pointers lead to the start of one buffer, or are null."""
+        if name in (str(each.name) for each in self.functions[0].arguments):
+            message = f"an argument of type {type}, which holds pointers, is not modeled."
+            raise NotModeled(message, self.functions[0].position)
+        addresses, values = addresses_in(self.buffers), []
+        objects = [*reversed(range(FIRST_OBJECT, FIRST_OBJECT + len(self.buffers))), NULL]
+        for form, object in product(forms, objects):
+            scalars = (Number(object * (leaf == OBJECT), leaf.width) for leaf in shown_types(form))
+            values.append(Aggregate(scalars, form, addresses))
+        return Compound(name, type, None, tuple(values), addresses=addresses)
 
     def _forms(self, type: TensorType) -> list[Type]:
         """Small sizes, alike and not, so that the shapes of two inputs both fit and do not."""
@@ -94,7 +145,9 @@ class Defaults:
             return self._value(name, type)
         # One more than is reached leaves room for a pointer to the second element.
         lengths = [buffer.reach, buffer.reach + 1, buffer.reach - 1, 1]
-        forms = (TensorType((buffer.lead + n,), type.element) for n in dict.fromkeys(lengths) if n)
+        forms = [TensorType((buffer.lead + n,), type.element) for n in dict.fromkeys(lengths) if n]
+        if type.element == POINTER:
+            return self._with_pointers(name, type, forms[:1])
         return Compound(
             name, type, None, boxes=tuple(self._box(name, form, type) for form in forms)
         )

@@ -38,6 +38,12 @@ class Flow(ValueFlow):
 
     # Pointers to the constants that may have been merged with others, by name.
     merged_constants: Mapping[str, Whole] = {}
+    # Whether a number may become a pointer anywhere in the program.
+    makes_pointers = False
+
+    def doubt_if(self, condition: Whole, reason: str) -> None:
+        """Where it may be true, the executions that follow are only some of the real ones."""
+        self.write(steps.GiveUpIf(self.current, condition.slots, (), reason, goes_on=True))
 
     def goto(self, edge: Edge, *, must_progress: bool = False) -> None:
         self.node.exit = steps.Switch(self.current, (), (self.jump(edge),), (), must_progress)

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
-from ukernel.analysis.origins import constant_offset
+from ukernel.analysis.origins import constant_offset, reachable_from
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
 from ukernel.ir.records import record
-from ukernel.ir.types import ArrayType, StructType, Type, VectorType, leaf_types, parts_of
+from ukernel.ir.types import POINTER, ArrayType, StructType, Type, VectorType, leaf_types, parts_of
 from ukernel.semantics.objects import Filler, Kind, Object
 
 # An offset, a type, and its filler or its numbers. A global's name stands for its object.
 Initial = tuple[int, Type, Filler | Literal["hidden"] | tuple[int | str, ...]]
 
+_PRIVATE = {"internal", "private"}
+_READING = ("load", "getelementptr")
 _ADDRESSING = ("global", "getelementptr", "struct", "relative", "ptrtoint")
 
 
@@ -39,13 +42,27 @@ def globals_of(functions: Iterable[Function]) -> dict[str, Global]:
     """Those that the functions of one module name, and those that these point to."""
     found: dict[str, Global] = {}
     for function in functions:
-        assert function.module is not None
-        pending = list(function.body.walk())
-        for op in pending:
-            pending += _literals(op.used_values())
-            if op.name == "global" and (name := str(op.attributes["symbol"])) not in found:
-                found[name] = _modeled(function.module, name, op)
-                pending += _literals(filter(None, [found[name].initializer]))
+        module = function.module
+        assert module is not None
+        ops = list(function.body.walk())
+        for op in ops:
+            ops += _literals(op.used_values())
+        named = (
+            _modeled(module, str(op.attributes["symbol"]), op) for op in ops if op.name == "global"
+        )
+        found |= reached_from(module, named)
+    return found
+
+
+def reached_from(module: Module, variables: Iterable[Global]) -> dict[str, Global]:
+    """These, and those that they point to."""
+    found = {variable.name: variable for variable in variables}
+    pending = _literals(filter(None, (variable.initializer for variable in found.values())))
+    for op in pending:
+        pending += _literals(op.used_values())
+        if op.name == "global" and (name := str(op.attributes["symbol"])) not in found:
+            found[name] = _modeled(module, name, op)
+            pending += _literals(filter(None, [found[name].initializer]))
     return found
 
 
@@ -107,7 +124,21 @@ def _offsets(type: Type, layout: DataLayout) -> list[int]:
 
 def is_only_read(module: Module, name: str) -> bool:
     """Whether no code can change a global: it is private, and its address only leads to loads."""
-    if {"internal", "private"}.isdisjoint(module.globals[name].modifiers):
+    return _is_kept_to(module, name, lambda op: op.operands if op.name in _READING else ())
+
+
+def _never_escapes(module: Module, name: str) -> bool:
+    def addresses(op: Op) -> Sequence[Value]:
+        if op.name == "store":
+            return op.operands[1:] if op.operands[0].type != POINTER else ()
+        return op.operands if op.name in (*_READING, "memcpy", "memmove", "memset", "icmp") else ()
+
+    return _is_kept_to(module, name, addresses)
+
+
+def _is_kept_to(module: Module, name: str, allowed: Callable[[Op], Sequence[Value]]) -> bool:
+    """Whether it is private, and each op uses its address only as one of the allowed operands."""
+    if _PRIVATE.isdisjoint(module.globals[name].modifiers):
         return False
     unread = [each.not_modeled for each in module.functions.values()]
     if any(unread) or any(each.not_modeled for each in module.globals.values()):
@@ -122,6 +153,116 @@ def is_only_read(module: Module, name: str) -> bool:
     users = (op for function in module.functions.values() for op in function.body.walk())
     kept = (each.initializer for each in module.globals.values() if each.initializer)
     return not any(map(leads_to_it, kept)) and all(
-        op.name in ("load", "getelementptr") or not any(map(leads_to_it, op.used_values()))
-        for op in users
+        value in allowed(op) for op in users for value in op.used_values() if leads_to_it(value)
+    )
+
+
+@record
+class SharedGlobal:
+    """A global as the two sides of a check have it. A side that lacks it has None for its name."""
+
+    names: tuple[str | None, str | None]
+    object: Object
+    # It begins with its initializer; otherwise it may hold anything.
+    is_fixed: bool
+    # Another module defines it, perhaps with more bytes than this one knows of.
+    may_be_larger: bool
+    # Whether a pointer from outside may lead to it, whether an unknown function may use it, and
+    # whether the caller sees what is left in it.
+    is_reachable: bool
+    is_public: bool
+    is_output: bool
+
+
+def shared_globals(
+    source: Collection[Function], target: Collection[Function]
+) -> Iterator[SharedGlobal]:
+    """Each side is a function, and then all that it calls."""
+    entries = [next(iter(side)) for side in (source, target)]
+    modules = [entry.module for entry in entries if entry.module]
+    ours, theirs = globals_of(source), globals_of(target)
+    alone: list[list[str]] = [[], []]
+    for name in {**ours, **theirs}:
+        both = [module.globals.get(name) for module in modules]
+        if _are_counterparts(both, modules):
+            yield _shared((name, name), modules, entries[0])
+        else:
+            for side, named in zip(alone, (ours, theirs), strict=True):
+                side += [name] * (name in named)
+    # A compiler may rename a private constant.
+    for name in alone[0]:
+        twins = (n for n in alone[1] if _is_a_copy(ours[name], theirs[n], modules))
+        twin = next(twins, None)
+        alone[1] = [other for other in alone[1] if other != twin]
+        yield _shared((name, twin), modules, entries[0])
+    yield from (_shared((None, name), modules, entries[0]) for name in alone[1])
+
+
+def is_fixed(variable: Global, module: Module, entry: Function) -> bool:
+    """A function may be called at any time, so a global may hold anything. @main runs first."""
+    is_unchanged = variable.is_constant or entry.runs_first or is_only_read(module, variable.name)
+    return is_unchanged and variable.definitive_initializer is not None
+
+
+def _are_counterparts(both: Sequence[Global | None], modules: Sequence[Module]) -> bool:
+    one, other = both
+    if one is None or other is None or one.not_modeled or other.not_modeled:
+        return False
+    return not (one.is_constant or other.is_constant) or _hold_the_same(one, other, modules)
+
+
+def _is_a_copy(one: Global, other: Global, modules: Sequence[Module]) -> bool:
+    are_private = all(each.is_constant and _PRIVATE & {*each.modifiers} for each in (one, other))
+    return are_private and _hold_the_same(one, other, modules)
+
+
+def _hold_the_same(one: Global, other: Global, modules: Sequence[Module]) -> bool:
+    if one is other:
+        return True
+    both = [
+        reached_from(module, [each]) for module, each in zip(modules, (one, other), strict=True)
+    ]
+    ours, theirs = (
+        [
+            (v.object.size, v.initial)
+            for v in (Variable.of(g, module) for g in reached.values() if g.is_constant)
+        ]
+        for module, reached in zip(modules, both, strict=True)
+    )
+    return ours == theirs
+
+
+def _shared(
+    names: tuple[str | None, str | None], modules: Sequence[Module], entry: Function
+) -> SharedGlobal:
+    each = [
+        (module.globals[name], module) for name, module in zip(names, modules, strict=True) if name
+    ]
+    objects = [Variable.of(*pair).object for pair in each]
+    variable = each[0][0]
+    if objects[-1].align < objects[0].align or objects[-1].size != objects[0].size:
+        raise NotModeled(
+            f"the two programs declare @{variable.name} differently.", variable.position
+        )
+    is_variable = not variable.is_constant and not all(is_only_read(m, v.name) for v, m in each)
+    is_hidden = all(_never_escapes(module, own.name) for own, module in each)
+    users = (
+        f
+        for _, m in each
+        for f in m.functions.values()
+        if not f.is_declaration and not f.runs_first
+    )
+    # An unknown function may call any public one, but not @main.
+    may_be_called_back = not entry.runs_first or any(
+        not _PRIVATE & {*user.modifiers} and variable.name in globals_of(reachable_from(user))
+        for user in users
+    )
+    return SharedGlobal(
+        names,
+        replace(objects[-1], name=objects[0].name),
+        all(is_fixed(*pair, entry) for pair in each),
+        variable.definitive_initializer is None,
+        not is_hidden,
+        is_variable and (not is_hidden or may_be_called_back),
+        is_variable and not entry.runs_first,
     )

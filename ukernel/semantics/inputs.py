@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from math import prod
+from math import isnan, prod
 
+from ukernel.analysis.pointers import local_element
 from ukernel.ir.errors import InvalidRequest, NotModeled, suggestion
+from ukernel.ir.floats import nan
 from ukernel.ir.nodes import Constant, Function
 from ukernel.ir.records import record
-from ukernel.ir.types import POINTER, IntegerType, as_signed
+from ukernel.ir.types import I8, POINTER, IntegerType, Type, as_signed
 from ukernel.semantics.arguments import Argument, Compound, Input, label
 from ukernel.semantics.buffers import Buffer, buffers_of
 from ukernel.semantics.choices import InputChoice, chosen, chosen_one, read_choice
 from ukernel.semantics.defaults import Defaults
+from ukernel.semantics.scripts import Script
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.strings import returnable_strings
 from ukernel.semantics.values import Aggregate, Datum, Float, Number, Undefined, scalars_of
@@ -39,6 +42,14 @@ class Domain:
     strings: tuple[bytes, ...] = ()
     # If not 0, a behavior shows the address of each new memref that it returns, modulo this.
     alignment: int = 0
+    # How the unknown functions behave. The domain has arguments for their answers too.
+    scripts: tuple[Script, ...] = ()
+    # The type as which a behavior shows what a local holds, once that has escaped.
+    local_element: Type = I8
+    # It is a counterexample, which says where each buffer lies, and some of the locals. Its calls
+    # show all the memory that the callee can read.
+    is_placed: bool = False
+    locals: tuple[tuple[str, int], ...] = ()
 
     @property
     def is_open(self) -> bool:
@@ -71,6 +82,8 @@ class Domain:
         if not isinstance(number, Float):
             return self.magnitude(number, number.width)
         value = float(number)
+        if isnan(value):
+            return 4001 + (number != nan(number.width))
         is_small = abs(value) < 1000 and (2 * value).is_integer()
         return int(4 * abs(value)) + (number != abs(value)) if is_small else 4000
 
@@ -93,9 +106,10 @@ def domain_of(
     function = functions[0]
     buffers = buffers_of([function, target] if target else [function], functions)
     has_undef = function.spelling not in ("func.func", "gpu.func") and semantics.undef == "each-use"
+    defaults = Defaults(functions, buffers)
     arguments = {
         argument.name: argument if has_undef else argument.without(Undefined)
-        for argument in Defaults(functions, buffers).arguments()
+        for argument in defaults.arguments()
     }
     if len(arguments) > _MOST_ARGUMENTS:
         message = f"a function with more than {_MOST_ARGUMENTS} inputs is not modeled."
@@ -119,7 +133,8 @@ def domain_of(
     is_chosen = bool(named or excluded)
     strings = () if semantics.undef == "frozen" else returnable_strings(functions)
     memory = tuple(buffers), strings, _alignment_at_stake(functions) if target else 0
-    return Domain(tuple(arguments.values()), signed, is_chosen, parameters, *memory)
+    callees = defaults.scripts, local_element(functions)
+    return Domain(tuple(arguments.values()), signed, is_chosen, parameters, *memory, *callees)
 
 
 def _alignment_at_stake(functions: Sequence[Function]) -> int:
@@ -185,7 +200,7 @@ def one_input(domain: Domain, given: object, examples: Input | None = None) -> I
         hint = suggestion(label(stray[0]), map(label, names))
         raise InvalidRequest(f"there is no argument {label(stray[0])}.{hint}")
     for argument in domain.arguments:
-        if examples and (isinstance(argument, Compound) or argument.name.startswith("@")):
+        if examples and (isinstance(argument, Compound) or argument.name not in domain.parameters):
             named.setdefault(argument.name, examples[argument.name])
         if (name := argument.name) not in named:
             example = "as in {0}=3 or {0}=undef"

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.types import I1, I64, OBJECT, POINTER, Type
 from ukernel.semantics import formulas, steps
+from ukernel.semantics.addresses import with_object
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.machine import Machine
@@ -45,8 +46,9 @@ def allocate(
     if isinstance(limit := flow.semantics.allocation, int) and kind is not Kind.STACK:
         (fits,) = flow.compute(_at_most, [size], I1, limit=limit)
         flow.abort_unless(fits, "out of memory")
-    (is_vast,) = flow.compute(_exceeds, [size], I1, limit=LARGEST_OBJECT)
-    flow.give_up_if(is_vast, "an allocation is larger than any machine's memory")
+    if flow.op.name != "call":
+        (is_vast,) = flow.compute(_exceeds, [size], I1, limit=LARGEST_OBJECT)
+        flow.give_up_if(is_vast, "an allocation is larger than any machine's memory")
     object = flow.fresh(OBJECT)
     name = repr(flow.op.results[0]) if flow.op.results else flow.op.spelling
     filler = uninitialized(flow) if filler is None else filler
@@ -91,6 +93,7 @@ def _freeable(m: Machine, which: Bits, offset: Bits, *, verb: str) -> tuple[()]:
 
 def free(flow: Flow, pointer: Whole, verb: str = "free") -> None:
     """End the life of a heap object. To free null does nothing."""
+    pointer = with_object(flow, pointer)
     require_freeable(flow, pointer, verb)
     end_lifetime(flow, pointer)
 
@@ -122,18 +125,18 @@ def _is_no_mark(m: Machine, which: Bits, offset: Bits) -> Bits:
 
 
 def load(flow: Flow, pointer: Whole, type: Type, align: int = 1) -> Whole:
-    layout = layout_of(flow)
+    layout, pointer = layout_of(flow), with_object(flow, pointer)
     size = flow.number(layout.stored_size_of(type), I64)
     inside = require_usable(flow, pointer, size, align, "a load", writes=False)
 
     def act() -> list[Whole]:
-        return [read(flow, pointer, type)]
+        return [read(flow, pointer, type, align)]
 
     return within_bounds(flow, inside, "a load outside the bounds of its object", act, [type])[0]
 
 
 def store(flow: Flow, value: Whole, pointer: Whole, align: int = 1) -> None:
-    layout = layout_of(flow)
+    layout, pointer = layout_of(flow), with_object(flow, pointer)
     size = flow.number(layout.stored_size_of(value.type), I64)
     inside = require_usable(flow, pointer, size, align, "a store", writes=True)
 
@@ -141,7 +144,7 @@ def store(flow: Flow, value: Whole, pointer: Whole, align: int = 1) -> None:
         pieces = layout.pieces_of(value.type)
         if sum(layout.stored_size_of(piece) for _, piece in pieces) < layout.size_of(value.type):
             _fill_padding(flow, pointer, size)
-        write(flow, value, pointer)
+        write(flow, value, pointer, align)
 
     within_bounds(flow, inside, "a store outside the bounds of its object", act)
 
@@ -156,6 +159,7 @@ def copy(
     """Copy bytes, and the values in them whole. `what` names the op, as in "a memcpy"."""
     flow.require_number(size, f"the length of {what} is {{}}")
     with flow.only_if(flow.compute(formulas.is_nonzero, [size], I1)[0]):
+        to, source = with_object(flow, to), with_object(flow, source)
         inside = [
             require_usable(flow, source, size, 1, what, writes=False),
             require_usable(flow, to, size, 1, what, writes=True),
@@ -181,6 +185,7 @@ def fill(flow: Flow, to: Whole, byte: Whole, size: Whole, what: str) -> None:
     """Set so many bytes to one value."""
     flow.require_number(size, f"the length of {what} is {{}}")
     with flow.only_if(flow.compute(formulas.is_nonzero, [size], I1)[0]):
+        to = with_object(flow, to)
         inside = require_usable(flow, to, size, 1, what, writes=True)
         step = steps.Fill(flow.current, slots_of([to, size, byte]), ())
         reason = f"{what} outside the bounds of its object"
@@ -201,8 +206,11 @@ def _usable(
     require_object(m, which, what, writes)
     inside = is_inside(m, which, offset, size)
     if align > 1:
-        askew = (offset | m.objects.align(which)) & (align - 1) != 0
+        askew = ~m.objects.is_aligned(which, offset, align)
         m.ub_if(inside & askew, f"{what} at an address that is not aligned to {align} bytes")
+    if writes:
+        races = m.objects.is_contended(which, offset, size)
+        m.ub_if(inside & races, f"{what} to a byte that another thread is reading")
     return inside
 
 
@@ -246,14 +254,14 @@ def within_bounds(
     return list(act() or ())
 
 
-def read(flow: Flow, pointer: Whole, type: Type) -> Whole:
+def read(flow: Flow, pointer: Whole, type: Type, align: int = 1) -> Whole:
     """A load that is known to be defined."""
     result, pieces = flow.fresh(type), tuple(layout_of(flow).pieces_of(type))
-    flow.write(steps.Read(flow.current, pointer.slots, result.slots, pieces))
+    flow.write(steps.Read(flow.current, pointer.slots, result.slots, pieces, align))
     return result
 
 
-def write(flow: Flow, value: Whole, pointer: Whole) -> None:
+def write(flow: Flow, value: Whole, pointer: Whole, align: int = 1) -> None:
     """A store that is known to be defined."""
     pieces = tuple(layout_of(flow).pieces_of(value.type))
-    flow.write(steps.Write(flow.current, slots_of([pointer, flow.use(value)]), (), pieces))
+    flow.write(steps.Write(flow.current, slots_of([pointer, flow.use(value)]), (), pieces, align))

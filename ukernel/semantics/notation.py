@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice, pairwise
-from math import isnan
 
-from ukernel.ir.floats import nan, show_float
+from ukernel.ir.floats import show_float
 from ukernel.ir.records import record
 from ukernel.ir.types import (
     ArrayType,
@@ -29,22 +28,24 @@ from ukernel.semantics.behaviors import (
     RunsForever,
     UndefinedBehavior,
 )
+from ukernel.semantics.float_notation import floats_in_words, is_computed_nan
 from ukernel.semantics.numbers import Numbers, Span
-from ukernel.semantics.objects import FIRST_OBJECT, NULL
+from ukernel.semantics.objects import FIRST_OBJECT, NULL, WILD
 from ukernel.semantics.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.values import (
-    FREED,
     Addresses,
     Aggregate,
     Cause,
     Company,
     Datum,
     Float,
+    Marker,
     Number,
     OneOf,
     PerLane,
     Poison,
     Scalar,
+    Sparse,
     Undefined,
     name_lanes,
     shape_of,
@@ -118,9 +119,7 @@ class Notation:
         return _merged(sorted(halves))
 
     def floats(self, numbers: Numbers) -> str:
-        first = ", ".join(show_float(n, numbers.width) for n in islice(numbers, _MOST_LISTED))
-        is_all = numbers.count <= _MOST_LISTED
-        return first if is_all else f"{first}, … ({amount(numbers.count, 'number')})"
+        return floats_in_words(numbers)
 
     def _among(self, value: Undefined | OneOf) -> str:
         words = self.floats(value.numbers) if value.is_float else self.numbers(value.numbers)
@@ -140,6 +139,8 @@ class Notation:
                 return Word(f"any i{numbers.width}", "undef")
             case Undefined(numbers):
                 return Word(f"any of {self._among(value)}", "undef")
+            case OneOf(numbers) if is_computed_nan(value) and "," not in self.floats(numbers):
+                return Word(self.floats(numbers), "number")
             case OneOf(numbers) if numbers.is_every and numbers.width > 16:
                 return Word(f"one of {amount(numbers.count, 'number')}", "choice")
         return Word(f"one of {self._among(value)}", "choice")
@@ -154,8 +155,12 @@ class Notation:
 
         def written(type: Type, rest: Iterator[Scalar]) -> Phrase:
             match type:
-                case _ if type == FREED:
-                    return [Word("freed", "note")]
+                case Marker(word=word):
+                    return [Word(word, "note")]
+                case Sparse(size=size):
+                    held = [[f"byte {at:,}: ", *written(own, rest)] for at, own in type.pieces]
+                    whole = [] if size is None else [[Word(amount(size, "byte"), "note")]]
+                    return ["{", *joined("; ", [*whole, *held]), "}"]
                 case _ if isinstance(type, PointerType):
                     return [self._pointer(next(rest), next(rest), value._addresses)]
                 case PerLane(fields):
@@ -209,6 +214,8 @@ class Notation:
             kind = "choice" if OneOf in (type(object), type(offset)) else "undef"
             return Word("undef" if is_any else "one of several pointers", kind)
         if not 0 <= object - FIRST_OBJECT < len(addresses.buffers):
+            if object == WILD:
+                return Word(f"address {offset:#x}", "number")
             is_null = object == NULL and not offset
             return Word("null" if is_null else f"null+{offset.signed}", "number")
         name, step = addresses.buffers[object - FIRST_OBJECT]
@@ -225,8 +232,6 @@ class Notation:
             phrase = self._whole(value, lambda scalar: [self.argument(scalar)])
             only = phrase[0] if len(phrase) == 1 else None
             return only if isinstance(only, Word) else Word(plain(phrase), "code")
-        if isinstance(value, Float) and isnan(float(value)) and value != nan(value.width):
-            return Word(f"nan:{value:#x}", "number")
         if isinstance(value, Undefined):
             among = self.floats(value.numbers) if value.is_float else self.numbers(value.numbers)
             return Word("undef" if value.numbers.is_every else f"{{{among}}}", "undef")
@@ -281,21 +286,24 @@ class Notation:
                 Word(f"{event.callee}(", "event"),
                 *joined(", ", map(self.datum, event.arguments)),
                 Word(")", "event"),
+                *([" with ", *self._memory(event.memory)] if event.memory else []),
             ]
             for event in events
         )
         return joined(", ", calls)
 
+    def _memory(self, memory: Iterable[tuple[str, Datum]]) -> Phrase:
+        return joined(" and ", ([f"{name} = ", *self.datum(value)] for name, value in memory))
+
     def ending(self, behavior: Behavior) -> Phrase:
         match behavior.ending:
             case Returns(values, memory):
-                left = ([f"{name} = ", *self.datum(value)] for name, value in memory)
                 return [
                     "returns",
                     *([" "] if values else []),
                     *joined(", ", map(self.datum, values)),
                     *([", leaving "] if memory else []),
-                    *joined(" and ", left),
+                    *self._memory(memory),
                 ]
             case Aborts(message):
                 return [Word("aborts", "abort"), f' with "{message}"']

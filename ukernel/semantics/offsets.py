@@ -8,10 +8,11 @@ from operator import or_
 
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.types import I1, I64, POINTER
+from ukernel.semantics.addresses import address
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.objects import ANY
+from ukernel.semantics.objects import ANY, NULL, WILD
 
 LARGEST = (1 << 64) - 1
 _HALF = 1 << 63
@@ -45,9 +46,11 @@ def advance(
     operands, strides = [pointer, *(index for index, _ in moves)], tuple(s for _, s in moves)
     if any(stride >= _HALF for stride in strides):
         raise NotModeled("a type of 2^63 bytes or more is not modeled.", flow.op.position)
+    # Where a pointer is only an address, it has no object to stay in.
+    inbounds = inbounds and flow.semantics.provenance != "address"
     if (nusw or nuw) and not inbounds:
         (is_open,) = flow.compute(_may_wrap, operands, I1, strides=strides, nusw=nusw, nuw=nuw)
-        flow.give_up_if(is_open, "whether a pointer wraps around depends on where its object lies")
+        flow.doubt_if(is_open, "whether a pointer wraps around depends on where its object lies")
     flags = {"inbounds": inbounds, "nusw": nusw, "nuw": nuw}
     return flow.compute(_advanced, operands, POINTER, strides=strides, **flags)[0]
 
@@ -66,17 +69,16 @@ def _advanced(
     if inbounds and indices:
         moves = _any([index != 0 for index in indices])
         leaves = _any([each > m.objects.size(which) for each in offsets])
-        m.poison_if(moves & leaves, "an inbounds pointer left its object")
-    if nusw and indices:
-        m.poison_if(
-            _any([*_signed_wraps(which, offset, indices, strides)]),
-            "an offset wrapped around as a signed number",
-        )
-    if nuw and indices:
-        m.poison_if(
-            _any([*_unsigned_wraps(m, which, offset, indices, strides)]),
-            "an offset wrapped around under nuw",
-        )
+        m.poison_if(moves & leaves & (which != WILD), "an inbounds pointer left its object")
+    if (nusw or nuw) and indices:
+        # Outside its object, only its address tells whether a pointer wraps.
+        start = (which, offset) if inbounds else (which.like(NULL), address(m, which, offset))
+        if nusw:
+            wraps = _signed_wraps(*start, indices, strides)
+            m.poison_if(_any([*wraps]), "an offset wrapped around as a signed number")
+        if nuw:
+            wraps = _unsigned_wraps(m, *start, indices, strides)
+            m.poison_if(_any([*wraps]), "an offset wrapped around under nuw")
     return which, offsets[-1]
 
 
@@ -134,7 +136,7 @@ def _may_wrap(
     leaves = _any([each > m.objects.size(which) for each in _offsets(offset, indices, strides)])
     wraps = [*_signed_wraps(which, offset, indices, strides)] if nusw else []
     wraps += _unsigned_wraps(m, which, offset, indices, strides) if nuw else []
-    return _any([which <= ANY, ~leaves, *wraps]) == 0
+    return _any([which <= ANY, m.objects.is_placed(which), ~leaves, *wraps]) == 0
 
 
 def _any(conditions: Sequence[Bits]) -> Bits:

@@ -7,7 +7,7 @@ from typing import NoReturn
 from ukernel.analysis.breaches import allowed_access, breaches_of
 from ukernel.analysis.conflicts import conflicts_of_arguments
 from ukernel.analysis.initialization import is_always_written_first, promised_ranges
-from ukernel.analysis.origins import Origins, Root, callee_of
+from ukernel.analysis.origins import Origins, Root, callee_of, is_unknown_call
 from ukernel.analysis.pointers import accesses_of, all_accesses
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Op
@@ -48,7 +48,7 @@ def _may_reach_own_stack(origins: Origins, call: Op) -> bool:
         roots += {held for held, _ in origins.stored_in(root)} - set(roots)
     own = [root for root in roots if isinstance(root, Op) and root.function is call.function]
     accesses = all_accesses(Origins(callee_of(call))) if call.name == "call" else accesses_of(call)
-    return any(root.name == "alloca" for root in own) and bool(accesses)
+    return any(root.name == "alloca" for root in own) and bool(accesses or is_unknown_call(call))
 
 
 def _require_kept_by_callee(call: Op, callee: Function) -> None:

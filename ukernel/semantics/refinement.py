@@ -42,8 +42,9 @@ def _allows(source: Behavior, target: Behavior) -> bool:
             # Past both prefixes, two cycles that agree for a common period agree forever.
             length = max(len(source.events), len(target.events)) + lcm(len(ours), len(theirs))
             return _events_allow(_first_events(source, length), _first_events(target, length))
-        case Returns(_data=ours), Returns(_data=theirs):
-            return _events_allow(source.events, target.events) and _values_allow(ours, theirs)
+        case Returns(ours, left), Returns(theirs, left_by_target):
+            is_allowed = _values_allow(ours, theirs) and _memory_allows(left, left_by_target)
+            return is_allowed and _events_allow(source.events, target.events)
     return source.ending == target.ending and _events_allow(source.events, target.events)
 
 
@@ -93,8 +94,23 @@ def _first_events(behavior: Behavior, length: int) -> list[Event]:
 def _events_allow(source: Sequence[Event], target: Sequence[Event]) -> bool:
     return len(source) == len(target) and all(
         ours is theirs
-        or (ours._is_like(theirs) and _values_allow(ours.arguments, theirs.arguments))
+        or (
+            ours._is_like(theirs)
+            and _values_allow(ours.arguments, theirs.arguments)
+            and (
+                len(ours.memory) < len(theirs.memory) or _memory_allows(ours.memory, theirs.memory)
+            )
+        )
         for ours, theirs in zip(source, target, strict=True)
+    )
+
+
+def _memory_allows(
+    source: Sequence[tuple[str, Datum]], target: Sequence[tuple[str, Datum]]
+) -> bool:
+    """The target may show more, where it has a pointer in place of the source's poison."""
+    return all(
+        value_allows(ours, theirs) for (_, ours), (_, theirs) in zip(source, target, strict=False)
     )
 
 

@@ -50,7 +50,15 @@ CHOICES = {
         "zero": "uninitialized memory holds zero",
     },
     # Or a number of bytes, above which an allocation aborts.
-    "allocation": {"null": "malloc may return null, and other allocations succeed"},
+    "allocation": {
+        "null": "malloc may return null, and other allocations succeed",
+        "succeeds": "every allocation succeeds",
+    },
+    "provenance": {
+        "exposed": "inttoptr gives a pointer into an exposed object that holds the address",
+        "address": "a pointer is nothing but its address",
+        "strict": "inttoptr gives a pointer to no object",
+    },
 }
 _WITH_A_NUMBER = {
     "allocation": "allocating more than {} bytes aborts",
@@ -74,6 +82,7 @@ class Semantics:
     bounds: str = "ub"
     uninitialized: str = "undef"
     allocation: str | int = "null"
+    provenance: str = "exposed"
     # The group that runs a function that uses lanes: how many it has, in which rows, and how many
     # make a subgroup. If none is given, the function has a say. Other functions take no notice.
     lanes: int | None = None

@@ -101,6 +101,13 @@ class GiveUpIf(Step):
     """Follow no further the executions in which the bit may be 1: what comes is not modeled."""
 
     reason: str
+    # They may be followed after all, as some of the executions that there are.
+    goes_on: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Expose(Step):
+    """From now on, a number may lead to the object read."""
 
 
 @dataclass(eq=False, repr=False)
@@ -185,6 +192,8 @@ class Read(Concrete):
 
     needs = 2
     pieces: tuple[tuple[int, Type], ...]
+    # What the address is known to be a multiple of.
+    align: int = 1
 
 
 @dataclass(eq=False, repr=False)
@@ -193,6 +202,7 @@ class Write(Concrete):
 
     needs = 2
     pieces: tuple[tuple[int, Type], ...]
+    align: int = 1
 
 
 @dataclass(eq=False, repr=False)

@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
-from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Function, Op
@@ -216,8 +215,7 @@ class ValueFlow:
     def emit(self, callee: str, arguments: Sequence[Whole], exits: Exits) -> None:
         types = tuple(argument.type for argument in arguments)
         if any(OBJECT in leaf_types(type) for type in types):
-            message = f"a call to @{callee}, which is only declared and is given memory,"
-            raise NotModeled(f"{message} is not modeled.{advice_on(callee)}", self.current.position)
+            raise NotModeled("printing memory is not modeled.", self.current.position)
         reads = slots_of(arguments)
         self.write(steps.Emit(self.current, reads, (), callee, Outline(types), exits))
 

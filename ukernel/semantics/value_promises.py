@@ -10,6 +10,7 @@ from ukernel.analysis.pointers import number_in, promised_size, type_in
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.types import I1, POINTER
+from ukernel.semantics.addresses import address, with_object
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.floats import NAN_CLASSES, QUIET, SIGNALING, SIGNED_CLASSES, Float
 from ukernel.semantics.flow import Flow, Whole
@@ -81,7 +82,7 @@ def _hold_pointer_to(flow: Flow, pointer: Whole, promises: PromiseList, what: st
     if find(promises, "nonnull"):
         if not sized:
             (is_astray,) = flow.compute(_is_astray, [pointer], I1)
-            flow.give_up_if(is_astray, "a pointer outside its object is promised not to be null")
+            flow.doubt_if(is_astray, "a pointer outside its object is promised not to be null")
         (pointer,) = flow.compute(_not_null, [pointer], POINTER)
     align, returned = number_in(promises, "align"), type_in(promises, "sret")
     if returned and not align:
@@ -94,21 +95,23 @@ def _hold_pointer_to(flow: Flow, pointer: Whole, promises: PromiseList, what: st
         flow.require_number(pointer, who + " is {}")
         is_written = name == "sret" or bool(find(promises, "writable"))
         flags = {"who": who.format(), "size": size, "is_written": is_written}
-        flow.compute(_dereferenceable, [pointer], may_be_null=name.endswith("null"), **flags)
+        found = with_object(flow, pointer)
+        flow.compute(_dereferenceable, [found], may_be_null=name.endswith("null"), **flags)
     return pointer
 
 
 def _is_astray(m: Machine, which: Bits, offset: Bits) -> Bits:
-    return (which > ANY) & (offset > m.objects.size(which))
+    return (which > ANY) & (offset > m.objects.size(which)) & ~m.objects.is_placed(which)
 
 
 def _not_null(m: Machine, which: Bits, offset: Bits) -> tuple[Bits, Bits]:
-    m.poison_if((which <= ANY) & (offset == 0), "a nonnull pointer is null")
+    is_outside = (which <= ANY) | (offset > m.objects.size(which))
+    m.poison_if(is_outside & (address(m, which, offset) == 0), "a nonnull pointer is null")
     return which, offset
 
 
 def _aligned(m: Machine, which: Bits, offset: Bits, *, align: int) -> tuple[Bits, Bits]:
-    is_askew = (offset | m.objects.align(which)) & (align - 1) != 0
+    is_askew = ~m.objects.is_aligned(which, offset, align)
     m.poison_if(is_askew, f"a pointer is not aligned to {align} bytes, as was promised")
     return which, offset
 
@@ -134,4 +137,6 @@ def _dereferenceable(
         m.ub_if(
             objects.is_a(which, Kind.CONSTANT), f"{who} points to a constant, but must be writable"
         )
+        is_shared = objects.is_contended(which, offset, offset.like(size))
+        m.ub_if(is_shared, f"{who} must be writable, but another thread is reading it")
     return ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 from math import prod
@@ -150,9 +150,31 @@ class Aggregate(tuple[Scalar, ...]):
 
 
 @record
-class _Freed(StructType):
+class Marker(StructType):
+    """The type of a value that is only a word."""
+
+    word: str = ""
+
     def __str__(self) -> str:
-        return "freed"
+        return self.word
+
+
+@record
+class Sparse(StructType):
+    """The type of some values in an object, each at its own offset."""
+
+    offsets: tuple[int, ...] = ()
+    # The bytes in the whole object, if this is all that it holds.
+    size: int | None = None
+
+    @staticmethod
+    def of(pieces: Sequence[tuple[int, Type]], size: int | None = None) -> Sparse:
+        offsets, types = tuple(at for at, _ in pieces), tuple(type for _, type in pieces)
+        return Sparse(types, offsets=offsets, size=size)
+
+    @property
+    def pieces(self) -> list[tuple[int, Type]]:
+        return list(zip(self.offsets, self.fields, strict=True))
 
 
 @record
@@ -181,7 +203,7 @@ def name_lanes(lanes: Iterable[int]) -> str:
 
 
 # The type of what is left in a buffer that was freed.
-FREED = _Freed(())
+FREED = Marker((), word="freed")
 Datum = Scalar | Aggregate
 
 

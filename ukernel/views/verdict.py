@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from ukernel.engines.comparison import Comparison
-from ukernel.engines.findings import BehaviorSet, Witness
+from ukernel.engines.findings import BehaviorSet, Need, Witness
+from ukernel.ir.types import POINTER
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.families import families
 from ukernel.semantics.group_shape import name_groups
 from ukernel.semantics.lanes import share_of
 from ukernel.semantics.notation import MOST_LANES_SHOWN, Notation, because, causes_in
+from ukernel.semantics.objects import FIRST_OBJECT, usual_address
 from ukernel.semantics.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.values import Datum, Number, Undefined
 from ukernel.views.words import domain_phrase, limit_sentences
@@ -17,6 +19,16 @@ METHODS = {
     "enumerate": "running every execution",
     "sample": "running boundary and seeded inputs",
     "solve": "asking the solver",
+}
+_NEEDS = {
+    None: "",
+    Need.PARTLY_UNDEFINED: (
+        " This needs an argument that is partly undefined, as the result of and undef, 1 is."
+        " For every number, for poison and for undef, the target is right."
+    ),
+    Need.FAILED_ALLOCATION: (
+        " This needs an allocation that may fail. Where all succeed, the target is right."
+    ),
 }
 
 
@@ -36,7 +48,9 @@ def _other_groups(comparison: Comparison) -> Phrase:
     if others is None:
         return []
     if comparison.finding.witness:
-        right = f" It is right on {name_groups(others.refining)}." if others.refining else ""
+        right = (
+            f" The target is right on {name_groups(others.refining)}." if others.refining else ""
+        )
         return [right, " To run this group, use the setting ", Word(shape.setting, "code"), "."]
     phrase = []
     if others.refining:
@@ -51,7 +65,7 @@ def _other_groups(comparison: Comparison) -> Phrase:
 def _reason(comparison: Comparison) -> Phrase:
     finding, domain = comparison.finding, comparison.domain
     if finding.witness:
-        return _fault(comparison, finding.witness)
+        return [*_fault(comparison, finding.witness), *filter(None, [_NEEDS[finding.needs]])]
     if finding.limit:
         return [limit_sentences(finding.limit)]
     if finding.source_ub.on_all:
@@ -60,7 +74,9 @@ def _reason(comparison: Comparison) -> Phrase:
             f"But only because the source has undefined behavior{inputs}, which allows anything."
         ]
     phrase: Phrase = ["Whatever the target can do, the source allows"]
-    if domain.chosen_by_user:
+    if finding.is_for_any_caller:
+        phrase = [*phrase, *_any_caller(comparison)]
+    elif domain.chosen_by_user:
         phrase = [*phrase, ", given ", *domain_phrase(domain)]
     elif domain.arguments:
         phrase = [
@@ -75,11 +91,40 @@ def _reason(comparison: Comparison) -> Phrase:
     return [*phrase, "."]
 
 
+def _any_caller(comparison: Comparison) -> Phrase:
+    domain, calls = comparison.domain, comparison.source.calls or comparison.target.calls
+    whom = ", for every caller" + (" and whatever the unknown functions do" if calls else "")
+    own = [a for a in domain.arguments if a.name in domain.parameters and a.type != POINTER]
+    narrowed = [", given ", *domain_phrase(domain.with_arguments(own))] if own else []
+    is_defined = [", with no undef or no poison as you chose"] if not own else []
+    return [*(narrowed + is_defined if domain.chosen_by_user else []), whom]
+
+
+def placement_notes(comparison: Comparison) -> list[str]:
+    """What a counterexample needs of its buffers, beyond what they hold."""
+    notes, domain = [], comparison.domain
+    for id, buffer in enumerate(domain.buffers, FIRST_OBJECT):
+        if buffer.is_read_only:
+            notes.append(f"Here the caller passes a constant as {buffer.label}.")
+        if buffer.contended is not None:
+            where = f"byte {buffer.contended:,} of {buffer.label}"
+            notes.append(f"Here another thread is reading {where}, so to write it is a data race.")
+        if buffer.address not in (None, usual_address(id)):
+            notes.append(f"Here {buffer.label} lies at the address {buffer.address:#x}.")
+    return notes + [
+        f"In the target, {name} lies at {address:#x}." for name, address in domain.locals
+    ]
+
+
 def how(comparison: Comparison) -> Phrase:
     finding, domain = comparison.finding, comparison.domain
     verb = "Found" if finding.witness else "Tried" if finding.limit else "Checked"
     replayed = ", then replayed" if finding.witness else ""
     inputs = f" Inputs: {plain(domain_phrase(domain))}." if domain.arguments else ""
+    if finding.is_for_any_caller:
+        inputs = (
+            " Tables show only a few small callers." if domain.buffers or domain.scripts else ""
+        )
     return [f"{verb} by {METHODS[finding.method]}{replayed}.{inputs}"]
 
 

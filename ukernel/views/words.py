@@ -12,6 +12,7 @@ from ukernel.ir.errors import UkernelError
 from ukernel.ir.types import ArrayType, Shaped, VectorType
 from ukernel.semantics.behaviors import Behavior, Event, Returns
 from ukernel.semantics.families import families
+from ukernel.semantics.float_notation import differs_only_in_nans
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.notation import Notation, causes_in
 from ukernel.semantics.phrases import Phrase, Word, amount, joined
@@ -107,7 +108,8 @@ def caveat_sentences(
         notes = [*notes, f"Run on {group}, {model}."]
     semantics, target = semantics._on(None), target and target._on(None)
     settings = settings_of(semantics, target)
-    is_current = {semantics, target} <= {None, Semantics(), PRESETS["spirv"]}
+    current = None, Semantics(), Semantics(allocation="succeeds"), PRESETS["spirv"]
+    is_current = semantics in current and target in current
     heading = "Semantics" if is_current else "Not today's semantics"
     return [*dict.fromkeys(notes), *([f"{heading}: {settings}."] if settings else [])]
 
@@ -126,7 +128,7 @@ def behavior_lines(
     shown = len(found) if len(found) <= _MOST_BEHAVIORS else _MOST_BEHAVIORS // 2
     lines: list[Phrase] = []
     for family in found[:shown]:
-        count = BehaviorSet([family]).count
+        count = 1 if differs_only_in_nans(family) else BehaviorSet([family]).count
         size: Phrase = [" ", Word(f"({amount(count, 'behavior')})", "note")]
         lines.append(
             [*notation.explained(family), *(size if count > 1 and (sizes or found[1:]) else [])]

@@ -46,7 +46,8 @@ def retire_repeating_rows(rows: Rows, visit: LoopVisit) -> None:
 
 
 def _are_alike(now: Memory, then: Memory) -> bool:
-    return now.arrangement == then.arrangement and now.touched.keys() == then.touched.keys()
+    has_same_past = now.history == then.history and now.touched.keys() == then.touched.keys()
+    return has_same_past and now.arrangement == then.arrangement
 
 
 def _find_cycles(rows: Rows, descent: Descent, visit: LoopVisit) -> Array:

@@ -18,6 +18,7 @@ from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.outcomes import Outcomes, Store
 from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
 from ukernel.engines.interpreter import Interpreter
+from ukernel.engines.memory_model import Cells
 from ukernel.engines.plan import Executable
 from ukernel.ir.records import record
 from ukernel.semantics.inputs import Domain, Input
@@ -175,7 +176,9 @@ def finish(
     # If each lane of a wide group chooses, no number of rows is enough, and each row is long.
     if (executable.semantics.lanes or 0) > 8:
         run.rows_of_many, run.rows_of_one = 32, 256
-    Interpreter[Column](executable, grid.domain, budget, run.meter).run(rows, inputs)
+    Interpreter[Column](executable, Cells(executable, grid.domain), budget, run.meter).run(
+        rows, inputs
+    )
     run.outcomes.close(run.forked)
     return run.outcomes
 

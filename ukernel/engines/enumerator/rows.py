@@ -29,7 +29,7 @@ from ukernel.engines.enumerator.nan_forks import is_crowded, is_nan, nans_to_try
 from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes
 from ukernel.engines.stepping import take
 from ukernel.semantics import steps
-from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.nans import ComputeFloat
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Slot
@@ -132,6 +132,10 @@ class Rows(Bundle[Column]):
         taken.append(~reduce(or_, taken) if taken else np.ones(len(self), bool))
         return [self._part(np.flatnonzero(rows)) for rows in taken]
 
+    def split_plain(self, value: Column) -> tuple[Self, Self]:
+        is_other = value.all_tags != 0
+        return self._part(np.flatnonzero(~is_other)), self._part(np.flatnonzero(is_other))
+
     def by_number(self, value: Column) -> list[tuple[Known, Self]]:
         self._charge()
         if value.tags is None and (value.bits == value.bits[0]).all():
@@ -197,7 +201,9 @@ class Rows(Bundle[Column]):
         return values
 
     def compute(self, step: steps.Compute) -> None:
-        self._charge(40 if step.formula.widest > 64 else 1 + len(step.formula.objects.known))
+        self._charge(
+            40 if step.formula.widest > 64 else 1 + len(getattr(step.formula.objects, "known", ()))
+        )
         # NumPy spreads a single row by itself, at no cost.
         operands = [
             Column(value.width, ARRAYS.constant(value.number, value.width))
@@ -350,10 +356,12 @@ class Rows(Bundle[Column]):
         self._end_in_ub(differ[~unsure], [step.reason], step)
 
     def give_up_if(self, condition: Column, limit: Limit) -> None:
-        may_hold = np.where(condition.all_tags, condition.all_tags > 0, condition.bits != 0)
-        if may_hold.any():
+        if (may_hold := _may_hold(condition)).any():
             self._miss(may_hold, limit)
             self.keep(np.flatnonzero(~may_hold))
+
+    def doubt_if(self, condition: Column, limit: Limit) -> None:
+        self._miss(_may_hold(condition), limit)
 
     def _shown(self, values: Sequence[Column], outline: Outline) -> list[Column]:
         self._note_split_sets(values, outline.sizes)
@@ -395,8 +403,9 @@ class Rows(Bundle[Column]):
     def give_back(self, values: Sequence[Column], outline: Outline) -> None:
         self.record(None, self.store.ending(outline), self._shown(values, outline))
 
-    def stop(self, ending: Aborts | UndefinedBehavior) -> None:
+    def stop(self, ending: Aborts | RunsForever | UndefinedBehavior) -> None:
         self.record(None, self.store.ending(ending))
+        self.inputs = self.inputs[:0]
 
     def give_up(self, limit: Limit) -> None:
         self.run.outcomes.miss(self.inputs, limit)
@@ -430,3 +439,7 @@ class Rows(Bundle[Column]):
             undefined = [field.all_tags > 0 for field in fields if field.tangled]
             if len(undefined) > 1:
                 self.run.outcomes.inexact[self.inputs[np.sum(undefined, axis=0) > 1]] = True
+
+
+def _may_hold(condition: Column) -> Array:
+    return np.asarray(np.where(condition.all_tags, condition.all_tags > 0, condition.bits != 0))

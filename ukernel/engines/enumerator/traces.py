@@ -39,8 +39,8 @@ class Traces:
         for earlier, *tagged in zip(traces[first].tolist(), *columns, strict=True):
             key = kind, earlier, *tagged
             if key not in self._ids:
-                values = outline.data(scalar for scalar, _ in tagged)
-                self._links.append((earlier, Event(callee, values, will_return, outline.lane)))
+                event = outline.event(callee, (scalar for scalar, _ in tagged), will_return)
+                self._links.append((earlier, event))
                 self._ids[key] = len(self._links)
             ids.append(self._ids[key])
         return np.array(ids, TAG)[inverse]

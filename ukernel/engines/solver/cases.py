@@ -9,7 +9,7 @@ from math import prod
 from operator import ne
 
 from ukernel.ir.types import POINTER
-from ukernel.semantics.arguments import Argument, Compound
+from ukernel.semantics.arguments import AnySet, Argument, Compound
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import Datum, Number, Poison, Undefined, scalars_of
@@ -24,6 +24,10 @@ def cases_of(domain: Domain) -> Iterator[Domain]:
 
     Each is easier to ask about than the whole, and a fault shows first in the simplest.
     """
+    lanes = (lane for argument in domain.arguments for lane in argument.scalar_parts)
+    if any(isinstance(other, AnySet) for lane in lanes for other in lane.others):
+        yield domain
+        return
     defined = domain.with_arguments(argument.without(Undefined) for argument in domain.arguments)
     if any(argument.type == POINTER for argument in domain.arguments):
         # To tell poison from plain numbers would follow every placement anew, which costs the most.

@@ -11,7 +11,7 @@ either a real win, which one more question settles, or teaches the defender a ne
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -24,6 +24,7 @@ from ukernel.engines.solver.terms import Formula, Term, number_in, substitute, v
 Candidates = Callable[[Term], Sequence[Sequence[Term]]]
 
 _ROUNDS = 40
+_WISHING_ROUNDS = 3
 _EXAMPLES = 4
 
 
@@ -38,6 +39,13 @@ class Claim:
     early: Sequence[Term]
     revealed: Sequence[Term]
     late: Sequence[Term]
+    # Parts of the formula, each of which has some of the late moves to itself, and those moves.
+    # Each part may take its own guess, so that the guesses needed add up and do not multiply.
+    parts: Sequence[Formula] = ()
+    private: Sequence[Term] = ()
+    # The ids of the moves that select a member of one of the environment's sets. Such a set need
+    # have no members but the first, and those that the challenger selects.
+    selectors: Collection[int] = ()
 
 
 @dataclass
@@ -56,6 +64,8 @@ class _Line:
     early: Sequence[Term]
     revealed: Sequence[Term]
     beaten: list[Formula] = field(default_factory=list)
+    # For each part of the claim, that one of the guesses so far answers it.
+    answered: Sequence[Formula] = ()
 
 
 class Game:
@@ -67,12 +77,22 @@ class Game:
         self.lines: dict[tuple[int, ...], _Line] = {}
         self.guesses: list[Sequence[Term]] = []
         self.examples: list[z3.ModelRef] = []
+        self.selectors = set(claim.selectors)
+        self._latest: dict[int, Term] = {}
+        self._members: Collection[int] = ()
 
     def guess(self, moves: Sequence[Term]) -> None:
         """Offer terms for `early` and then `late`."""
         early, late = moves[: len(self.claim.early)], moves[len(self.claim.early) :]
         self.guesses.append(late)
+        variables = (*self.claim.early, *self.claim.late)
+        self._latest = {v.get_id(): move for v, move in zip(variables, moves, strict=True)}
         self._answer(self._line(early), late)
+
+    @property
+    def is_plainly_won(self) -> bool:
+        """Whether the latest guess of some line leaves the challenger nothing to try."""
+        return any(z3.is_false(z3.simplify(line.beaten[-1])) for line in self.lines.values())
 
     def play(self, *constraints: Formula) -> Win | None:
         """How the challenger wins within the constraints, or None if the claim holds there."""
@@ -89,9 +109,35 @@ class Game:
             win = Win(model, [claim.revealed, *(line.revealed for line in lines)])
             for variable in chain(claim.given, *win.revelations):
                 value_in(model, variable)  # This gives it a value for good if it had none.
+            self._members = self.members(win)
             if not (self._learn_in_stages(win) if self.is_staged else self._learn(model)):
                 return self._with_fewest_revelations(win)
         raise Undecided
+
+    def play_wishing(self, wishes: Sequence[Formula]) -> Win | None:
+        """A win that fulfills most of the wishes, the earlier ones first."""
+        for _ in range(_WISHING_ROUNDS):
+            beaten = [formula for line in self.lines.values() for formula in line.beaten]
+            lost = [self.claim.assumptions, *(beaten or [z3.Not(self.claim.formula)])]
+            if win := self.play(*self.oracle.most_of(wishes, self.oracle.terms.all(lost))):
+                return win
+        return None
+
+    def members(self, win: Win) -> list[int]:
+        moves = [(move, move) for move in self.claim.given]
+        moves += (
+            pair for each in win.revelations for pair in zip(self.claim.revealed, each, strict=True)
+        )
+        chosen = (own for move, own in moves if move.get_id() in self.selectors)
+        return sorted({0, *(number_in(win.model, move) for move in chosen)})
+
+    def _select_members(self, moves: Sequence[Term]) -> list[Formula]:
+        selecting = (move for move in moves if move.get_id() in self.selectors)
+        return [self.oracle.terms.any(move == n for n in self._members) for move in selecting]
+
+    def views(self, win: Win) -> list[z3.ModelRef]:
+        """For each revelation, the model with that in place of `revealed`."""
+        return [self._view(win.model, revelation) for revelation in win.revelations] or [win.model]
 
     def play_with_quantifiers(self) -> z3.ModelRef | None:
         """Leave the whole claim to Z3: a model of the challenger's first move, or None."""
@@ -115,8 +161,17 @@ class Game:
         return self.lines[key]
 
     def _answer(self, line: _Line, late: Sequence[Term]) -> None:
+        claim, moves = (
+            self.claim,
+            {v.get_id(): t for v, t in zip(self.claim.late, late, strict=True)},
+        )
+        own = [moves[variable.get_id()] for variable in claim.private]
+        parts = [substitute(part, claim.private, own) for part in claim.parts]
+        earlier = line.answered or parts
+        line.answered = list(map(self.oracle.terms.any, zip(earlier, parts, strict=True)))
+        formula = substitute(claim.formula, claim.parts, line.answered)
         # In this order, so that an early move cannot look at what is revealed to its own line.
-        formula = substitute(self.claim.formula, self.claim.late, late)
+        formula = substitute(formula, claim.late, late)
         formula = substitute(formula, self.claim.revealed, line.revealed)
         line.beaten.append(z3.Not(substitute(formula, self.claim.early, line.early)))
 
@@ -134,6 +189,7 @@ class Game:
         early = self._generalize(formula, claim.early, late, win.model)
         if early is None:
             return False
+        self._latest |= {v.get_id(): move for v, move in zip(claim.early, early, strict=True)}
         is_new = tuple(term.get_id() for term in early) not in self.lines
         line = self._line(early)
         if is_new:
@@ -161,6 +217,10 @@ class Game:
         claim, formulas, all_late = self.claim, [], []
         for revelation in revelations:
             late = [self.oracle.variable(pick.size()) for pick in claim.late]
+            copies = zip(claim.late, late, strict=True)
+            self.selectors |= {
+                new.get_id() for old, new in copies if old.get_id() in self.selectors
+            }
             old, new = [*claim.revealed, *claim.late], [*revelation, *late]
             formulas.append(substitute(claim.formula, old, new))
             all_late += late
@@ -171,7 +231,10 @@ class Game:
             others = [other for other in win.revelations if other is not revelation]
             formula, late = self._against(others)
             answerable = self._fix(formula, [*self.claim.early, *late], win.model)
-            if self.oracle.model(answerable) is None:
+            if (
+                self.oracle.model(answerable, *self._select_members([*self.claim.early, *late]))
+                is None
+            ):
                 win.revelations = others
         return win
 
@@ -187,7 +250,8 @@ class Game:
         """Terms for the variables that make the formula true of this challenge, and if possible of
         earlier ones too. Plain numbers are the last resort; None if not even they do."""
         fixed = self._fix(formula, [*variables, *free], model)
-        numbers = self.oracle.model(fixed)
+        fixed = self.oracle.terms.all([fixed, *self._select_members(free)])
+        numbers = self.oracle.model(fixed, *self._select_members(variables))
         if numbers is None:
             return None
         examples = [(model, fixed)]
@@ -207,8 +271,16 @@ class Game:
         options: Sequence[Sequence[Term]],
         examples: Sequence[tuple[z3.ModelRef, Formula]],
     ) -> list[Term] | None:
-        """One option for each variable, so that every example is answered."""
-        terms = self.oracle.terms
+        """One option for each variable, so that every example is answered.
+
+        Members of sets can be selected in many ways that happen to work. A guess that departs
+        little from the last one is the likeliest to work in general.
+        """
+        terms, repairs = self.oracle.terms, bool(self.selectors)
+        if repairs:
+            options = [
+                [self._latest[v.get_id()], *o] for v, o in zip(variables, options, strict=True)
+            ]
         selectors = [
             z3.BitVec(f"which {index}", 8, self.oracle.context) for index in range(len(variables))
         ]
@@ -224,6 +296,9 @@ class Game:
         try:
             with self.oracle.at_most(self.oracle.meter.left // 8):
                 found = self.oracle.model(*formulas)
+                if found is not None and repairs:
+                    kept = self.oracle.most_of([s == 0 for s in selectors], terms.all(formulas))
+                    found = self.oracle.model(*formulas, *kept)
         except Undecided:
             return None
         if found is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import islice
 from operator import eq
@@ -11,8 +11,9 @@ from operator import eq
 import z3
 
 from ukernel.engines.solver.game import Claim, Game
+from ukernel.engines.solver.nan_guesses import asking_for_the_targets_nans
 from ukernel.engines.solver.oracle import Oracle
-from ukernel.engines.solver.runs import Trail
+from ukernel.engines.solver.runs import Member, Trail
 from ukernel.engines.solver.terms import Term, same, subterms
 from ukernel.semantics.machine import extremes
 
@@ -32,12 +33,14 @@ class Guesser:
         oracle: Oracle,
         pairs: Sequence[tuple[Term, Term]],
         trails: dict[int, Trail],
+        hints: Mapping[int, Sequence[Term]] = {},
     ) -> None:
         self.claim = claim
         self.oracle = oracle
         self.terms = oracle.terms
         self.pairs = pairs
         self.trails = trails
+        self.hints = hints
         self.ours = [*claim.early, *claim.late]
         self.theirs: dict[_Kin, list[Term]] = defaultdict(list)
         for variable in [*claim.given, *claim.revealed]:
@@ -47,17 +50,36 @@ class Guesser:
 
     def game(self) -> Game:
         game = Game(self.claim, self.oracle, self.candidates)
-        if self.ours:
-            for matched in ({}, self._match_shapes()):
-                game.guess(self._complete(matched))
+        for moves in self._first_guesses() if self.ours else ():
+            game.guess(moves)
+            if game.is_plainly_won:
+                break
         return game
+
+    def _first_guesses(self) -> Iterator[Sequence[Term]]:
+        yield self._complete({})
+        yield (moves := self._complete(self._match_shapes()))
+        if nans := asking_for_the_targets_nans(
+            self.ours, moves, self.pairs, self.trails, self.terms
+        ):
+            yield nans
 
     def _kin(self, pick: Term) -> _Kin:
         return self.trails.get(pick.get_id(), (None,))[0], pick.size()
 
+    def _kindred(self, pick: Term) -> list[Term]:
+        origin, _ = kin = self._kin(pick)
+        return self.theirs.get(kin) or (
+            self._of_one_kind(origin) if isinstance(origin, Member) else []
+        )
+
+    def _of_one_kind(self, origin: Member) -> list[Term]:
+        kins = (kin for kin in self.theirs if isinstance(kin[0], Member) and kin[0].of == origin.of)
+        return [pick for kin in kins for pick in self.theirs[kin]]
+
     def _match_shapes(self) -> dict[int, Term]:
         """Walk both terms side by side. Where the source has a pick, take what the target has."""
-        unmatched = {variable.get_id() for variable in self.ours}
+        unmatched = {variable.get_id() for variable in self.ours} - self.hints.keys()
         matched: dict[int, Term] = {}
         seen, pending = set(), list(self.pairs)[::-1]
         while pending and len(matched) < len(unmatched):
@@ -88,20 +110,30 @@ class Guesser:
         used = {term.get_id() for term in matched.values()}
         moves = []
         for variable in self.ours:
-            move = matched.get(variable.get_id())
-            if move is None and (kindred := self.theirs.get(self._kin(variable))):
+            move = next(iter(self.hints.get(variable.get_id(), ())), matched.get(variable.get_id()))
+            if move is None and (kindred := self._kindred(variable)):
                 move = max(kindred[: 4 * _MOST_OPTIONS], key=partial(self._fitness, variable, used))
                 used.add(move.get_id())
             moves.append(self.terms.constant(0, variable.size()) if move is None else move)
         return moves
 
-    def _fitness(self, ours: Term, used: set[int], theirs: Term) -> tuple[bool, bool, int]:
+    def _fitness(self, ours: Term, used: set[int], theirs: Term) -> tuple[bool, bool, bool, int]:
         a, b = self.trails[ours.get_id()], self.trails[theirs.get_id()]
         alike = sum(map(eq, a, b)) + sum(map(eq, a[::-1], b[::-1]))
-        return a == b, theirs.get_id() not in used, alike
+        return (
+            a == b,
+            isinstance(a[0], Member) and a[-1] == b[-1],
+            theirs.get_id() not in used,
+            alike,
+        )
 
     def candidates(self, variable: Term) -> list[list[Term]]:
         kin, width = self._kin(variable), variable.size()
+        if isinstance(kin[0], Member):
+            nearest = [*self._kindred(variable)[:_MOST_OPTIONS], self.terms.constant(0, width)]
+            return [nearest] * 2 + [_distinct([*nearest, *self._of_one_kind(kin[0])])] * 2
+        if hints := self.hints.get(variable.get_id()):
+            return [list(hints)] * 4
         if kin not in self._tiers:
             numbers = [*extremes(width), 1, (1 << width - 1) - 1]
             constants = [self.terms.constant(number, width) for number in numbers]

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 import z3
 
 from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.interpreter import Interpreter
+from ukernel.engines.memory_model import Cells
 from ukernel.engines.plan import Executable
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.paths import Paths
-from ukernel.engines.solver.runs import Run, Symbol, Trail, picks_of
+from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol, Trail, picks_of
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in
 from ukernel.ir.types import IntegerType
-from ukernel.semantics.arguments import FORM_WIDTH, Argument, Box, Compound
+from ukernel.semantics.arguments import FORM_WIDTH, AnySet, Argument, Box, Compound
 from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import (
@@ -25,6 +26,7 @@ from ukernel.semantics.values import (
     Poison,
     Scalar,
     Undefined,
+    from_numbers,
     scalars_of,
     typed,
 )
@@ -45,6 +47,10 @@ class Unknowns:
         # For each argument, when it is each of its values that are not plain numbers.
         self.others: list[list[Formula]] = []
         self.inputs: list[Symbol] = []
+        # Whether some value may be any undefined set.
+        self.has_sets = False
+        # The picks that make up each of those in a counterexample.
+        self.members: Sequence[int] = (0,)
         self._readers: list[Callable[[z3.ModelRef], Datum]] = []
         for place, argument in enumerate(domain.arguments):
             if isinstance(argument, Compound):
@@ -56,6 +62,7 @@ class Unknowns:
 
     def _variable(self, width: int) -> Term:
         self.variables.append(self.oracle.variable(width))
+        self.oracle.suppose(self.variables[-1])
         return self.variables[-1]
 
     def _declare(self, place: Hashable, argument: Argument) -> tuple[Symbol, _Reader]:
@@ -76,6 +83,12 @@ class Unknowns:
             flags.append(chosen)
             if isinstance(other, Poison):
                 symbol = replace(symbol, poison=chosen)
+            elif isinstance(other, AnySet):
+                # Whichever set it is, it is the image of some function.
+                members = self.oracle.function("members", [MEMBER], width)
+                pick, self.has_sets = self.oracle.variable(MEMBER), True
+                self.trails[pick.get_id()] = (Member(place),)
+                symbol = Symbol(members(pick), symbol.poison, (pick,))
             elif isinstance(other, Undefined):
                 pick = self.oracle.variable(width)
                 self.trails[pick.get_id()] = (place,)
@@ -87,7 +100,11 @@ class Unknowns:
         def read(model: z3.ModelRef) -> Scalar:
             pairs = zip(argument.others, flags, strict=True)
             held = (scalars_of(other)[0] for other, flag in pairs if holds_in(model, flag))
-            return next(held, typed(Number(number_in(model, number), width), argument.type))
+            value = next(held, Number(number_in(model, number), width))
+            if isinstance(value, AnySet):
+                each = (members(terms.constant(pick, MEMBER)) for pick in self.members)
+                value = from_numbers(Numbers.of(width, (number_in(model, term) for term in each)))
+            return typed(value, argument.type)
 
         return symbol, read
 
@@ -129,8 +146,21 @@ class Unknowns:
         run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs)
         paths = Paths(run)
         inputs = list(map(paths.known_if_plain, self.inputs))
-        Interpreter[Symbol](executable, self.domain, budget, meter).run(paths, inputs)
+        Interpreter[Symbol](executable, Cells(executable, self.domain), budget, meter).run(
+            paths, inputs
+        )
         return run
+
+    def runs(
+        self, source: Executable, target: Executable, budget: Budget, unrolling: int
+    ) -> tuple[Run, Run | None]:
+        """The target is not run if the source allows anything."""
+        ours = self.run(source, budget, unrolling, absorbs=True)
+        return ours, None if ours.allows_anything else self.run(target, budget, unrolling, False)
+
+    def with_choices_made_well(self, claim: Formula) -> Formula:
+        """The claim, and all that the source's choices must meet besides."""
+        return claim
 
     def input_in(self, model: z3.ModelRef) -> Input:
         return self.domain.input(read(model) for read in self._readers)

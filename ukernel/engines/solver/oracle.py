@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from random import Random
 from typing import TypeVar
@@ -62,19 +62,61 @@ class Oracle:
         # This one reasons about whole numbers before it turns to their bits.
         steps = "simplify", "propagate-values", "solve-eqs", "smt"
         self._by_equalities = z3.Then(*steps, ctx=self.context)
+        # With uninterpreted functions, it settles most questions at once. The rest are better put
+        # as circuits, with a variable for each application (Ackermann's reduction).
+        eager = z3.With(z3.Tactic("smt", self.context), relevancy=0)
+        self._by_congruence = z3.Then(*steps[:-1], eager, ctx=self.context)
+        reduced = z3.With(z3.Tactic("ackermannize_bv", self.context), div0_ackermann_limit=10**5)
+        self._by_circuits = z3.Then(*steps[:-1], reduced, plain, ctx=self.context)
         # Z3 reuses the id of a term that is freed, and picks are looked up by id.
         self._variables: list[Term] = []
+        self._functions: list[z3.FuncDeclRef] = []
         self._ways: dict[Term, int] = {}
         self._counted = 0
         self._guesses = [z3.Model(self.context) for _ in range(5)]
         self._guessed = 0
         self._random = Random(0)
+        self._arbitrary, self._example = Random(1), z3.Model(self.context)
 
     def variable(self, width: int) -> Term:
         self.meter.spend(_VARIABLE_COST)
         variable = z3.BitVec(len(self._variables), width, self.context)
         self._variables.append(variable)
         return variable
+
+    def function(self, name: str, widths: Sequence[int], width: int) -> z3.FuncDeclRef:
+        """An uninterpreted function: a model may take it to be any."""
+        sorts = (z3.BitVecSort(each, self.context) for each in (*widths, width))
+        self._functions.append(z3.Function(f"{name}, {len(self._functions)}", *sorts))
+        self._suppose_function(self._functions[-1], widths, width)
+        return self._functions[-1]
+
+    @property
+    def has_functions(self) -> bool:
+        return bool(self._functions)
+
+    # Terms that are equal in one arbitrary world are likely to be equal in all.
+
+    def fingerprint(self, term: Term) -> int:
+        return number_in(self._example, term)
+
+    def suppose(self, variable: Term, number: int | None = None) -> None:
+        width = variable.size()
+        if number is None:
+            number = self._arbitrary.getrandbits(width) if width > 1 else 0
+        self._example.update_value(variable, self.terms.constant(number, width))
+
+    def _suppose_function(
+        self, function: z3.FuncDeclRef, widths: Sequence[int], width: int
+    ) -> None:
+        context, mixed = self.context, self.terms.constant(self._arbitrary.getrandbits(64), 64)
+        for at, own in enumerate(widths):
+            operand = z3.Var(at, z3.BitVecSort(own, context))
+            operand = operand if own == 64 else self.terms.resize(operand, own, 64)
+            mixed = (mixed ^ operand) * (self._arbitrary.getrandbits(64) | 1)
+            mixed ^= z3.LShR(mixed, 29)
+        value = (mixed if width == 64 else self.terms.resize(mixed, 64, width)) << 1
+        z3.Z3_add_func_interp(context.ref(), self._example.model, function.ast, value.ast)
 
     def select_with(self, variable: Term, ways: int) -> None:
         """The variable picks one of so many ways, and no greater number means anything."""
@@ -103,7 +145,17 @@ class Oracle:
 
     def model(self, *formulas: Formula) -> z3.ModelRef | None:
         """Values that make all the formulas true, or None if there are none."""
-        as_written = self.terms.all(formulas)
+        if (model := self._model(self.terms.all(formulas))) is not None:
+            for function in self._functions:
+                # This gives the function a meaning for good, if the model had none for it.
+                zeros = (
+                    self.terms.constant(0, function.domain(at).size())
+                    for at in range(function.arity())
+                )
+                value_in(model, function(*zeros))
+        return model
+
+    def _model(self, as_written: Formula) -> z3.ModelRef | None:
         formula = z3.simplify(as_written)
         if z3.is_false(formula):
             return None
@@ -111,14 +163,36 @@ class Oracle:
             return guess
         if self.meter.left > 4 * _EASY:
             with suppress(Undecided), self.at_most(_EASY):
-                return self._solve(formula)
+                return self._solve(formula, self._by_congruence if self._functions else None)
             if selectors := occurring(list(self._ways), formula):
                 as_written = formula = self._by_cases(formula, selectors)
             if (simpler := abstracted(as_written, self.terms)) is not None:
                 with suppress(Undecided), self.at_most(self.meter.left // 4):
                     if self._solve(simpler, self._by_equalities) is None:
                         return None
-        return self._solve(formula)
+        if not self._functions:
+            return self._solve(formula)
+        if self.meter.left > 4 * _EASY:
+            with suppress(Undecided), self.at_most(self.meter.left // 2):
+                model = self._solve(formula, self._by_circuits)
+                # Z3 does not always rebuild the functions from those variables rightly.
+                if model is None or holds_in(model, formula):
+                    return model
+        return self._solve(formula, self._by_congruence)
+
+    def most_of(self, wishes: Sequence[Formula], formula: Formula) -> list[Formula]:
+        """As many of the wishes as can hold with the formula. The last ones give way first."""
+        solver, kept = z3.SimpleSolver(ctx=self.context), {}
+        solver.set("relevancy", 0, "core.minimize", True)
+        solver.add(formula)
+        for at, wish in enumerate({wish.get_id(): wish for wish in wishes}.values()):
+            solver.add(z3.Implies(name := z3.Bool(f"wish {at}", self.context), wish))
+            kept[name] = at, wish
+        while self._check(solver, *kept) == z3.unsat:
+            if not (core := solver.unsat_core()):
+                return []
+            del kept[max(core, key=lambda name: kept[name][0])]
+        return [wish for _, wish in kept.values()]
 
     def numbers(self, term: Term, where: Formula, most: int) -> list[int] | None:
         """Each number that the term can be where the formula holds, or None if there are more."""
@@ -153,19 +227,22 @@ class Oracle:
         return self.terms.any(cases)
 
     def _solve(self, formula: Formula, tactic: z3.Tactic | None = None) -> z3.ModelRef | None:
+        solver = (tactic or self._tactic).solver()
+        solver.add(formula)
+        return solver.model() if self._check(solver) == z3.sat else None
+
+    def _check(self, solver: z3.Solver, *assumptions: Formula) -> z3.CheckSatResult:
         if not self.meter.left:
             raise Undecided
-        solver = (tactic or self._tactic).solver()
         solver.set(rlimit=min(self.meter.left, 2**32 - 1), max_memory=_MEGABYTES, ctrl_c=False)
-        solver.add(formula)
         progress.get()("Solving", self.meter.spent / self._budget)
-        answer = solver.check()
+        answer = solver.check(*assumptions)
         counted = int(solver.statistics().get_key_value("rlimit count"))
         self.meter.spend(_QUESTION_COST + (counted - self._counted) % 2**32)
         self._counted = counted
         if answer == z3.unknown:
             raise Undecided
-        return solver.model() if answer == z3.sat else None
+        return answer
 
 
 def consult(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:

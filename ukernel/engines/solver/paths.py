@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import reduce
-from itertools import product
+from functools import partial
+from itertools import islice, product, takewhile
 from math import isnan
 from typing import Literal, Self
 
@@ -15,14 +15,24 @@ from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
 from ukernel.engines.solver.nan_guesses import NAN, PASSES_ON
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Undecided
-from ukernel.engines.solver.runs import Happening, Outcome, Run, Symbol, picks_of
+from ukernel.engines.solver.runs import (
+    Happening,
+    Outcome,
+    Run,
+    SeenMemory,
+    Symbol,
+    first_pick,
+    picks_of,
+)
 from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, same, substitute
 from ukernel.engines.stepping import take
 from ukernel.ir.floats import value_of
 from ukernel.semantics import steps
-from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.bits import INTS
+from ukernel.semantics.machine import Machine
 from ukernel.semantics.nans import ComputeFloat
+from ukernel.semantics.objects import KnownObjects
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
@@ -43,8 +53,13 @@ class Paths(Bundle[Symbol]):
         self.run = run
         self.terms = run.oracle.terms
         self.guard = self.terms.true
+        # The ways taken at branches. They tell this bundle from any other, as the guard does, but
+        # say nothing of UB, and so are more often the same terms on both sides.
+        self.decisions: tuple[Formula, ...] = ()
         # A guard that some execution is known to meet.
         self.last_possible = self.guard
+        # The decisions at the last trip of a loop, and how many trips have depended on the input.
+        self.last_decided, self.undecided_trips = self.guard, 0
         self.events: tuple[Happening, ...] = ()
 
     @property
@@ -77,13 +92,15 @@ class Paths(Bundle[Symbol]):
         uses = [self.use((user, at), value) for at, value in enumerate(self.read(slots))]
         return [used for (used,), _ in uses], tuple(pick for _, picks in uses for pick in picks)
 
-    def _show(self, values: Sequence[Symbol], outline: Outline) -> tuple[Symbol, ...]:
-        rest, shown = iter(values), []
-        for size in outline.sizes:
-            fields, picks = self.use("show", *(next(rest) for _ in range(size)))
-            shown += fields
-            self.run.seen += picks
-        return tuple(shown)
+    def shown(self, fields: Sequence[Symbol]) -> list[Symbol]:
+        """A use of one value by the environment."""
+        used, picks = self.use(("show", self._print_of(*fields)), *fields)
+        self.run.seen += picks
+        return used
+
+    def show(self, values: Sequence[Symbol], outline: Outline) -> tuple[Symbol, ...]:
+        rest = iter(values)
+        return tuple(each for size in outline.sizes for each in self.shown([*islice(rest, size)]))
 
     def _test(self, picks: Sequence[Term]) -> None:
         """The lanes of one use may share picks."""
@@ -117,16 +134,19 @@ class Paths(Bundle[Symbol]):
             picks = picks_of(operands)
         else:
             operands, picks = self._use_each(formula.function, step.reads)
-        if all(z3.is_bv_value(operand.bits) for operand in operands):
+        are_numbers = all(z3.is_bv_value(operand.bits) for operand in operands)
+        if are_numbers and isinstance(formula.objects, KnownObjects):
             numbers, machine = formula.evaluate(INTS, [o.bits.as_long() for o in operands])
             results = list(map(terms.constant, numbers, formula.result_widths))
             born = [terms.true for held, _ in machine.poison if held]
         else:
             results, machine = formula.evaluate(terms, [operand.bits for operand in operands])
             born = [terms.is_set(held) for held, _ in machine.poison]
+            if are_numbers:
+                results, born = list(map(z3.simplify, results)), list(map(z3.simplify, born))
         if machine.ub:
             reasons = ", or ".join(reason for _, reason in machine.ub)
-            self._end_in_ub(self._ub_of(step, operands), step.cause(reasons))
+            self._end_in_ub(self._ub_of(step, operands, machine), step.cause(reasons))
             self._test(picks)
         poison = terms.any([*(operand.poison for operand in operands), *born])
         may_absorb = picks and self.run.absorbs and len(results) == 1 and not step.tied
@@ -134,10 +154,14 @@ class Paths(Bundle[Symbol]):
             anything = self.run.pick(results[0].size(), ("undef",))
             results = [anything << zeros if zeros else anything]
             picks = (*(() if same(poison, terms.false) else picks), anything)
-        self.write(step.writes, [Symbol(result, poison, picks) for result in results])
+        values = [Symbol(result, poison, picks) for result in results]
+        self.write(step.writes, list(map(self.known_if_plain, values)) if are_numbers else values)
 
-    def _ub_of(self, step: steps.Compute, operands: Sequence[Symbol]) -> Formula:
+    def _ub_of(self, step: steps.Compute, operands: Sequence[Symbol], machine: Machine) -> Formula:
         terms = self.terms
+        is_symbolic = not isinstance(step.formula.objects, KnownObjects)
+        if is_symbolic and all(same(operand.poison, terms.false) for operand in operands):
+            return z3.simplify(terms.any(terms.is_set(held) for held, _ in machine.ub))
 
         def stand_ins(operand: Symbol) -> list[Term]:
             width = operand.bits.size()
@@ -171,7 +195,8 @@ class Paths(Bundle[Symbol]):
             self.values[slot] = Symbol(bits, poison, picks_of([condition, a, b]))
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
-        fields, picks = self.use("freeze", *self.read(step.reads))
+        given = self.read(step.reads)
+        fields, picks = self.use(("freeze", self._print_of(*given)), *given)
         self.run.choices += picks
         for slot, value in zip(step.writes, fields, strict=True):
             bits = value.bits
@@ -211,15 +236,22 @@ class Paths(Bundle[Symbol]):
             run.trails[choice.get_id()] = NAN, z3.simplify(result.bits.arg(0)).hash()
 
     def require_number(self, step: steps.RequireNumber) -> None:
-        (one, other), picks = self._use_each("test", step.reads * 2)
+        (value,) = self.read(step.reads)
+        (one,), picks = self.use(("test", self._print_of(value)), value)
         self._test(picks)
-        differ = one.bits != other.bits if picks else self.terms.false
+        # Where this is not UB, every pick gives the same number, so the first will do for all.
+        number = first_pick(value)
+        differ = self.terms.no(self.terms.equals(one.bits, number))
         if self.run.absorbs and any(same(one.bits, pick) for pick in picks):
             differ = self.terms.true  # A whole undef always has two picks that differ.
         cause = step.cause(step.reason.format("poison or an undefined value"))
         self._end_in_ub(self.terms.any([one.poison, differ]), cause)
-        # Where that was not UB, every pick gives this number.
-        self.write(step.reads, [self.known_if_plain(Symbol(one.bits, self.terms.false))])
+        self.write(step.reads, [self.known_if_plain(Symbol(number, self.terms.false))])
+
+    def _print_of(self, *fields: Symbol) -> Hashable:
+        """It helps to find the same use on the other side."""
+        is_needed = self.run.oracle.has_functions and picks_of(fields)
+        return tuple(self.run.oracle.fingerprint(each.bits) for each in fields) if is_needed else ()
 
     def require_same(self, step: steps.RequireSame) -> None:
         a, b = self.read(step.reads)
@@ -239,25 +271,34 @@ class Paths(Bundle[Symbol]):
 
     def _give_up_where(self, condition: Formula, limit: Limit) -> None:
         if not same(condition, self.terms.false):
-            self._where(condition).give_up(limit)
+            self.where(condition).give_up(limit)
             self.guard = self.terms.all([self.guard, self.terms.no(condition)])
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
-        arguments = self._show(self.read(step.reads), step.outline)
+        arguments = self.show(self.read(step.reads), step.outline)
         self.events += (Happening((step.callee, step.outline), arguments, will_return),)
         if step.lane is not None:
             self.events = tuple(sorted(self.events, key=lambda event: event.lane or 0))
 
     # Control
 
-    def _where(self, condition: Formula) -> Self:
+    def where(self, condition: Formula) -> Self:
         part = self.clone()
         part.guard = self.terms.all([self.guard, condition])
         return part
 
+    def _deciding(self, condition: Formula) -> Self:
+        part = self.where(condition)
+        part.decisions += (condition,)
+        return part
+
+    def split_plain(self, value: Symbol) -> tuple[Self, Self]:
+        is_other = self.terms.true if value.picks else value.poison
+        return self._deciding(self.terms.no(is_other)), self._deciding(is_other)
+
     def split(self, on: Symbol, cases: Sequence[int]) -> list[Self]:
         taken = [z3.simplify(on.bits == case) for case in cases]
-        return [self._where(case) for case in [*taken, self.terms.no(self.terms.any(taken))]]
+        return [self._deciding(case) for case in [*taken, self.terms.no(self.terms.any(taken))]]
 
     def by_number(self, value: Symbol) -> list[tuple[Known, Self]]:
         self._give_up_where(self.terms.true if value.picks else value.poison, NOT_PLAIN)
@@ -273,32 +314,47 @@ class Paths(Bundle[Symbol]):
         if numbers is None:
             self.give_up(_TOO_MANY_NUMBERS)
             return []
-        parts = [self._where(bits == n) for n in numbers] if numbers[1:] else [self]
+        parts = [self._deciding(bits == n) for n in numbers] if numbers[1:] else [self]
         return [(Known(n, width), part) for n, part in zip(numbers, parts, strict=False)]
 
     @property
     def kind(self) -> Hashable:
-        return tuple((event.kind, event.will_return) for event in self.events)
+        return tuple((event.kind, event.will_return, event.powers) for event in self.events)
 
     def join(self, others: Sequence[Self]) -> Self:
-        return reduce(type(self)._joined, others, self)
+        # Neighbors first, so that the two ways of one branch cancel out.
+        parts = sorted([self, *others], key=lambda part: len(part.decisions))
+        joined = parts.pop()
+        for other in reversed(parts):
+            pairs = zip(joined.decisions, other.decisions, strict=False)
+            shared = len(list(takewhile(lambda pair: same(*pair), pairs)))
+            ours, theirs = (self.terms.all(each.decisions[shared:]) for each in (joined, other))
+            either = z3.simplify(self.terms.any([ours, theirs]))
+            earlier, joined = joined.decisions[:shared], joined._joined(other, ours)
+            joined.decisions = earlier if z3.is_true(either) else (*earlier, either)
+        return joined
 
-    def _joined(self, other: Self) -> Self:
-        def either(a: Symbol, b: Symbol) -> Symbol:
-            if a is b:
-                return a
-            self.run.meter.spend(1)
-            bits = self.terms.if_else(self.guard, a.bits, b.bits)
-            poison = self.terms.if_else(self.guard, a.poison, b.poison)
-            return Symbol(bits, poison, picks_of([a, b]))
+    def either(self, condition: Formula, a: Symbol, b: Symbol) -> Symbol:
+        if a is b:
+            return a
+        self.run.meter.spend(1)
+        bits = self.terms.if_else(condition, a.bits, b.bits)
+        return Symbol(bits, self.terms.if_else(condition, a.poison, b.poison), picks_of([a, b]))
+
+    def _joined(self, other: Self, condition: Formula) -> Self:
+        """The condition holds in all of these executions, and in none of the other's."""
+        terms, either = self.terms, partial(self.either, condition)
+
+        def merged(a: Happening, b: Happening) -> Happening:
+            ways = (condition, a), (terms.no(condition), b)
+            memory = tuple((terms.all([way, c]), seen) for way, e in ways for c, seen in e.memory)
+            return replace(a, arguments=tuple(map(either, a.arguments, b.arguments)), memory=memory)
 
         joined = self.clone()
-        joined.guard = self.terms.any([self.guard, other.guard])
+        joined.guard = terms.any([self.guard, other.guard])
         joined.set_state(self.stacked_state([other], lambda pair: either(*pair)))
-        joined.events = tuple(
-            a if a is b else replace(a, arguments=tuple(map(either, a.arguments, b.arguments)))
-            for a, b in zip(self.events, other.events, strict=True)
-        )
+        pairs = zip(self.events, other.events, strict=True)
+        joined.events = tuple(a if a is b else merged(a, b) for a, b in pairs)
         return joined
 
     def come_around(self, visit: LoopVisit) -> None:
@@ -311,6 +367,14 @@ class Paths(Bundle[Symbol]):
     def _go_on_if_possible(self, times: int, too_often: str) -> None:
         run = self.run
         possible = self.terms.all([run.assumptions, self.guard])
+        is_too_often, limit = times > run.unrolling, run.unrolling
+        decided = self.terms.all(self.decisions)
+        if not same(decided, self.last_decided):
+            self.undecided_trips, self.last_decided = self.undecided_trips + 1, decided
+            if run.most_open_trips and self.undecided_trips > run.most_open_trips:
+                is_too_often, limit = True, min(times - 1, limit)
+        elif not is_too_often:
+            return
         if not same(self.guard, self.last_possible) and not (
             run.last_model is not None and holds_in(run.last_model, possible)
         ):
@@ -324,26 +388,33 @@ class Paths(Bundle[Symbol]):
                 self.guard = self.terms.false
                 return
         self.last_possible = self.guard
-        if times > run.unrolling:
-            self.give_up(Limit(too_often.format(run.unrolling), Remedy.MORE_EFFORT))
+        if is_too_often:
+            self.give_up(Limit(too_often.format(limit), Remedy.MORE_EFFORT))
 
     # Endings
 
     def give_back(self, values: Sequence[Symbol], outline: Outline) -> None:
-        shown = self._show(values, outline)
-        self.run.outcomes.append(Outcome(self.guard, self.events, outline, shown))
+        self.end(outline, self.show(values, outline))
 
-    def stop(self, ending: Aborts | UndefinedBehavior) -> None:
-        self.run.outcomes.append(Outcome(self.guard, self.events, ending))
+    def stop(self, ending: Aborts | RunsForever | UndefinedBehavior) -> None:
+        self.end(ending)
 
     def give_up(self, limit: Limit) -> None:
-        self.run.outcomes.append(Outcome(self.guard, self.events, limit))
+        self.end(limit)
+
+    def end(
+        self,
+        ending: Outline | Aborts | RunsForever | UndefinedBehavior | Limit,
+        values: tuple[Symbol, ...] = (),
+        memory: SeenMemory | None = None,
+    ) -> None:
+        self.run.outcomes.append(Outcome(self.guard, self.events, ending, values, memory))
         self.guard = self.terms.false
 
     def _end_in_ub(self, condition: Formula, cause: Cause) -> None:
         # A replay can often name the cause more exactly.
         if not same(condition, self.terms.false):
-            self._where(condition).stop(UndefinedBehavior(cause))
+            self.where(condition).stop(UndefinedBehavior(cause))
             self.guard = self.terms.all([self.guard, self.terms.no(condition)])
 
 

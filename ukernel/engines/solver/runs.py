@@ -6,18 +6,30 @@ value stands for the set of numbers that the term can be, and is poison if any p
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
 import z3
 
 from ukernel.engines.budget import Limit, Meter
 from ukernel.engines.solver.oracle import Oracle
-from ukernel.engines.solver.terms import Formula, Term
-from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
+from ukernel.engines.solver.terms import Formula, Term, same, substitute
+from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 
 # Where a pick began (an argument's place, or the op that made it), then each use it went through.
 Trail = tuple[Hashable, ...]
+
+# The width of a pick that selects a member of one of the environment's sets.
+MEMBER = 16
+
+
+class Member(NamedTuple):
+    """Where such a pick began. Which number it is means nothing."""
+
+    of: Hashable
+    # Tells apart the sets of one kind, such as those in memory. It need not be exact.
+    which: Hashable = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +43,26 @@ def picks_of(symbols: Sequence[Symbol]) -> tuple[Term, ...]:
     return tuple({pick.get_id(): pick for symbol in symbols for pick in symbol.picks}.values())
 
 
+def first_pick(symbol: Symbol, term: Term | None = None) -> Term:
+    """One of the numbers that it may be; or the same instance of another of its terms."""
+    zeros = [z3.BitVecVal(0, pick.size(), pick.ctx) for pick in symbol.picks]
+    return substitute(symbol.bits if term is None else term, symbol.picks, zeros)
+
+
+class Agreement(NamedTuple):
+    """Where the condition holds, each of the source's values must allow the target's."""
+
+    condition: Formula
+    source: Sequence[Symbol]
+    target: Sequence[Symbol]
+
+
+class SeenMemory(Protocol):
+    """Memory that is not written out as values."""
+
+    def beside(self, target: Any) -> Iterable[Agreement]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Happening:
     """An event whose arguments are terms. `kind` is all that is known of it without solving."""
@@ -38,6 +70,10 @@ class Happening:
     kind: tuple[str, Outline]
     arguments: tuple[Symbol, ...]
     will_return: bool
+    # Two calls are alike only if their callees may do the same.
+    powers: Hashable = None
+    # What the callee sees, under each of some conditions.
+    memory: tuple[tuple[Formula, SeenMemory], ...] = ()
 
     @property
     def lane(self) -> int | None:
@@ -50,8 +86,9 @@ class Outcome:
 
     guard: Formula
     events: tuple[Happening, ...]
-    ending: Outline | Aborts | UndefinedBehavior | Limit
+    ending: Outline | Aborts | RunsForever | UndefinedBehavior | Limit
     values: tuple[Symbol, ...] = ()
+    memory: SeenMemory | None = None
 
     @property
     def shown(self) -> list[Symbol]:
@@ -70,6 +107,8 @@ class Run:
     trails: dict[int, Trail]
     # Whether to write a set more simply where it can be, such as undef + x as one pick.
     absorbs: bool
+    # If not 0, the limit on the trips that may or may not happen, where those are dear to follow.
+    most_open_trips: int = 0
     outcomes: list[Outcome] = field(default_factory=list)
     # The variables that are fixed by a freeze, by a test for UB, and by whoever sees a value.
     choices: list[Term] = field(default_factory=list)
@@ -77,6 +116,9 @@ class Run:
     seen: list[Term] = field(default_factory=list)
     # Each freeze in order: when it runs, and what it gives.
     frozen: list[tuple[Formula, Term]] = field(default_factory=list)
+    # For a choice of the source, the terms to try first; and what its choices must bring about.
+    hints: dict[int, list[Term]] = field(default_factory=dict)
+    obligations: list[Agreement] = field(default_factory=list)
     easy_steps: int = 0
     last_model: z3.ModelRef | None = None
 
@@ -84,6 +126,20 @@ class Run:
         variable = self.oracle.variable(width)
         self.trails[variable.get_id()] = trail
         return variable
+
+    @property
+    def ub_condition(self) -> Formula:
+        return self.oracle.terms.any(
+            outcome.guard
+            for outcome in self.outcomes
+            if isinstance(outcome.ending, UndefinedBehavior) and not outcome.ending.after_noreturn
+        )
+
+    @property
+    def allows_anything(self) -> bool:
+        """Whether it is plain, without a question, that it has UB before any event."""
+        is_silent = not any(outcome.events for outcome in self.outcomes)
+        return is_silent and same(self.ub_condition, self.oracle.terms.true)
 
     @property
     def cuts(self) -> list[Limit]:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from ukernel.engines.budget import Budget, Limit, Remedy
-from ukernel.engines.findings import Finding, SourceUB, Witness
+from ukernel.engines.findings import Finding, Lead, SourceUB, Witness
 from ukernel.engines.plan import Executable
 from ukernel.engines.solver.cases import cases_of
 from ukernel.engines.solver.claims import (
-    allows_anything,
     always_ub_game,
     refinement_game,
-    ub_condition,
 )
 from ukernel.engines.solver.game import Game, Win
 from ukernel.engines.solver.inputs import Unknowns
@@ -36,14 +36,20 @@ def search(
     depth_seen: int = 0,
 ) -> Finding:
     """`depth_seen` is how many iterations or nested calls the source is known to reach."""
-    return consult(
-        work, lambda oracle: _Search(source, target, budget, oracle, depth_seen).over(domain)
-    )
+
+    def ask(oracle: Oracle) -> Finding:
+        cases = [partial(Unknowns, case, oracle) for case in cases_of(domain)]
+        return Search(source, target, budget, oracle, depth_seen).over(cases)
+
+    return consult(work, ask)
 
 
 def decide(game: Game) -> Win | None:
     """First by guessing the defender's moves; if that does not settle it, with quantifiers."""
     if not game.claim.early and not game.claim.late:
+        return game.play()
+    # With quantifiers over uninterpreted functions, Z3 does not keep to a budget.
+    if game.oracle.has_functions:
         return game.play()
     with suppress(Undecided), game.oracle.at_most(game.oracle.meter.left * 2 // 3):
         return game.play()
@@ -57,7 +63,7 @@ def decide(game: Game) -> Win | None:
     return win
 
 
-class _Search:
+class Search:
     def __init__(
         self,
         source: Executable,
@@ -74,18 +80,20 @@ class _Search:
         self.is_too_deep = depth_seen > budget.unrolling
         self.sources: list[tuple[Run, Unknowns]] = []
 
-    def over(self, domain: Domain) -> Finding:
-        cases, limit = list(cases_of(domain)), None
+    def over(self, cases: Sequence[Callable[[], Unknowns]]) -> Finding:
+        limit = None
         for done, case in enumerate(cases):
             # A hard case leaves something for the rest, in which a fault may be easy to see.
             share = self.oracle.meter.left * (4 if done == len(cases) - 1 else 3) // 4
             try:
                 with self.oracle.at_most(share):
-                    found = self._in(Unknowns(case, self.oracle))
+                    found = self._in(case())
             except Undecided:
                 found = OUT_OF_BUDGET
             if isinstance(found, Witness):
                 return Finding("solve", witness=found)
+            if isinstance(found, Lead):
+                return Finding("solve", lead=found)
             limit = limit or found
             if limit:
                 # No proof is left to find. Only a fault that is easy to see is worth the wait.
@@ -98,15 +106,14 @@ class _Search:
             else Finding("solve", source_ub=self._source_ub())
         )
 
-    def _in(self, unknowns: Unknowns) -> Witness | Limit | None:
+    def _in(self, unknowns: Unknowns) -> Witness | Lead | Limit | None:
         deepest = self.budget.unrolling
         last = min(deepest, 2 * _FIRST_UNROLLING) if self.is_too_deep else deepest
         for unrolling in sorted({min(_FIRST_UNROLLING, last), last}):
-            source = unknowns.run(self.source, self.budget, unrolling, absorbs=True)
-            if allows_anything(source):
+            source, target = unknowns.runs(self.source, self.target, self.budget, unrolling)
+            if target is None:
                 self.sources.append((source, unknowns))
                 return None
-            target = unknowns.run(self.target, self.budget, unrolling, absorbs=False)
             cuts = source.cuts + target.cuts
             for_effort = [cut for cut in cuts if cut.remedy is Remedy.MORE_EFFORT]
             # Spend little where a proof is hopeless.
@@ -129,20 +136,23 @@ class _Search:
             return Limit(reason, Remedy.MORE_EFFORT)
         return for_effort[0]
 
-    def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Witness | None:
+    def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Witness | Lead | Limit | None:
         if not self.oracle.meter.left:
             raise Undecided
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
         if (win := decide(game)) is None:
             return None
         win = Simplifier(game, win, unknowns.domain.signed).simplify(unknowns, target)
+        unknowns.members = game.members(win)
         return witness_of(win, game.claim.revealed, unknowns, target)
 
     def _source_ub(self) -> SourceUB:
         found = SourceUB()
+        # It is for the reader alone, and would take longer with sets than the proof did.
+        self.sources = [(run, unknowns) for run, unknowns in self.sources if not unknowns.has_sets]
         with suppress(Undecided), self.oracle.at_most(self.oracle.meter.limit // 10):
             if any(
-                self.oracle.model(u.assumptions, ub_condition(run)) is not None
+                self.oracle.model(u.assumptions, run.ub_condition) is not None
                 for run, u in self.sources
             ):
                 found = SourceUB(on_some=True)

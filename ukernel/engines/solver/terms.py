@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -78,6 +79,37 @@ class Terms(Algebra):
     def formula(self, make: Callable[..., Any], *operands: Term) -> Formula:
         return z3.BoolRef(make(self.context.ctx, *(each.ast for each in operands)), self.context)
 
+    def apply(self, function: z3.FuncDeclRef, operands: Sequence[Term]) -> Term:
+        made = z3.Z3_mk_app(self.context.ctx, function.ast, len(operands), _array(operands))
+        return z3.BitVecRef(made, self.context)
+
+    def extract(self, term: Term, low: int, width: int) -> Term:
+        if z3.is_bv_value(term):
+            return self.constant(term.as_long() >> low & (1 << width) - 1, width)
+        if width == term.size():
+            return term
+        made = z3.Z3_mk_extract(self.context.ctx, low + width - 1, low, term.ast)
+        return z3.BitVecRef(made, self.context)
+
+    def concat(self, parts: Sequence[Term]) -> Term:
+        """The first part gives the lowest bits."""
+        whole = parts[0]
+        for part in parts[1:]:
+            made = z3.Z3_mk_concat(self.context.ctx, part.ast, whole.ast)
+            whole = z3.BitVecRef(made, self.context)
+        return whole
+
+    def bit(self, term: Term, at: int) -> Formula:
+        return self.is_set(self.extract(term, at, 1))
+
+    def as_bit(self, formula: Formula) -> Term:
+        return self.if_else(formula, self.one, self.zero)
+
+    def equals(self, a: Term, b: Term) -> Formula:
+        if same(a, b) or (z3.is_bv_value(a) and z3.is_bv_value(b)):
+            return self.true if same(a, b) else self.false
+        return self.formula(z3.Z3_mk_eq, a, b)
+
     def is_set(self, bit: Term) -> Formula:
         if same(bit, self.one) or same(bit, self.zero):
             return self.true if same(bit, self.one) else self.false
@@ -136,7 +168,9 @@ def substitute(term: Term, old: Sequence[Term], new: Sequence[Term]) -> Term:
     if not old:
         return term
     olds, news = _array(old), _array(new)
-    return type(term)(z3.Z3_substitute(term.ctx.ref(), term.ast, len(old), olds, news), term.ctx)
+    made = z3.Z3_substitute(term.ctx.ref(), term.ast, len(old), olds, news)
+    is_number = isinstance(term, z3.BitVecRef) and z3.Z3_is_numeral_ast(term.ctx.ref(), made)
+    return (z3.BitVecNumRef if is_number else type(term))(made, term.ctx)
 
 
 def occurring(variables: Sequence[Term], term: Term) -> list[Term]:
@@ -145,6 +179,11 @@ def occurring(variables: Sequence[Term], term: Term) -> list[Term]:
         return []
     if len(variables) == 1:
         return list(variables)
+    if len(variables) > 32:
+        # Halving takes two passes over the term for each variable, and printing it takes one.
+        words = set(re.findall(r"[^\s()]+", term.sexpr()))
+        if all(" " not in variable.sexpr() for variable in variables):
+            return [variable for variable in variables if variable.sexpr() in words]
     half = len(variables) // 2
     return occurring(variables[:half], term) + occurring(variables[half:], term)
 

@@ -15,7 +15,7 @@ from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.runs import Outcome, Run, Symbol
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in, substitute, subterms
-from ukernel.semantics.behaviors import Behavior, Event, Outline
+from ukernel.semantics.behaviors import Behavior, Outline
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Scalar, from_numbers
 
@@ -95,7 +95,7 @@ def outcome_in(model: z3.ModelRef, run: Run) -> Outcome:
 def behavior_of(outcome: Outcome, scalar: Callable[[Symbol], Scalar]) -> Behavior:
     assert not isinstance(outcome.ending, Limit)
     events = tuple(
-        Event(callee, outline.data(map(scalar, event.arguments)), event.will_return, outline.lane)
+        outline.event(callee, map(scalar, event.arguments), event.will_return)
         for event in outcome.events
         for callee, outline in [event.kind]
     )

@@ -1,0 +1,1 @@
+"""Proofs for every caller and every callee, over symbolic memory."""

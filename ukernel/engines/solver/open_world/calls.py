@@ -1,0 +1,302 @@
+"""Calls to unknown functions. semantics/callees.py says what such a function may do.
+
+All that a call does is chosen by the environment for an *instance*. The instance of an event is its
+place in the order of events, which both sides share if they agree at all. The instance of any other
+call stands for what it is given. A call of the source may take the instance of one of the target's,
+if what it is given allows what that one was given.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import z3
+
+from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Named, Wish
+from ukernel.engines.solver.open_world.paths import OpenPaths
+from ukernel.engines.solver.open_world.visible import Visible
+from ukernel.engines.solver.open_world.write_log import Copy, Fill, Havoc, Lifetime, Store, pointee
+from ukernel.engines.solver.runs import (
+    MEMBER,
+    Agreement,
+    Happening,
+    Member,
+    Symbol,
+    first_pick,
+    picks_of,
+)
+from ukernel.engines.solver.terms import Formula, Term, same
+from ukernel.ir.promises import Exits
+from ukernel.ir.types import OBJECT, Type, leaf_types
+from ukernel.semantics.behaviors import Aborts
+from ukernel.semantics.callees import Invoke, Loan, ModRef
+from ukernel.semantics.objects import ANY, Kind
+from ukernel.semantics.scripts import Failure
+
+_INSTANCE = 16
+_LINK = 8
+
+
+@dataclass(eq=False)
+class Call:
+    """One call as it was made, for the other side to match and a counterexample to tell."""
+
+    step: Invoke
+    before: OpenPaths
+    arguments: Sequence[Symbol]
+    # The object of each pointer among them, with the number of its argument.
+    objects: Sequence[tuple[int, Term]]
+    visible: Visible
+    # Equal for two calls that plainly see the same.
+    version: Hashable = None
+    instance: Term = None
+    results: list[Symbol] = field(default_factory=list)
+    failures: dict[Failure, Formula] = field(default_factory=dict)
+    havoc: Havoc | None = None
+
+    @property
+    def fingerprint(self) -> list[int]:
+        return [self.before.environment.oracle.fingerprint(each.bits) for each in self.arguments]
+
+
+def invoke(step: Invoke, paths: OpenPaths, exits: Exits) -> None:
+    arguments, loans = paths.read(step.reads), step.powers.arguments
+    owners = [at for at, type in enumerate(step.outline.types) for _ in leaf_types(type)]
+    leaves = [leaf for type in step.outline.types for leaf in leaf_types(type)]
+    pointers = [
+        (at, v) for at, leaf, v in zip(owners, leaves, arguments, strict=True) if leaf == OBJECT
+    ]
+    # To use a pointer that may be several is UB, so any one of them will do.
+    objects = [(at, first_pick(value)) for at, value in pointers]
+    before = paths.clone()
+    readable = [object for at, object in objects if ModRef.READ in loans[at].access]
+    sees = _reach(before, readable, step.powers.sees_other)
+    call = Call(step, before, arguments, objects, Visible(before, sees, tuple(readable)))
+    paths.side.calls.append(call)
+    for at, value in pointers:
+        if loans[at].may_capture:
+            paths.escape(value)
+    if step.powers.is_event:
+        _make_event(call, paths, exits)
+    else:
+        call.version = _version(call)
+        call.instance = _of_source(call) if paths.side.target else _of_target(call)
+        _fail(call, paths, exits)
+    if step.powers.writes:
+        _let_write(call, paths)
+    call.results = list(_results(call, paths))
+    paths.write(step.writes, call.results)
+
+
+def _reach(
+    paths: OpenPaths, handed: Sequence[Term], reaches_other: bool
+) -> Callable[[Term], Formula]:
+    side, terms, escaped = paths.side, paths.terms, paths.escaped
+
+    def reaches(object: Term) -> Formula:
+        ways = [paths.environment.are_one(object, each) for each in handed]
+        ways += [side.is_public(object, escaped)] if reaches_other else []
+        return terms.any(ways)
+
+    return reaches
+
+
+def canonical(paths: OpenPaths, values: Sequence[Symbol], types: Sequence[Type]) -> list[Symbol]:
+    """The values as the environment sees them: an undef pointer may lead to any object."""
+    found, leaves = list(values), (leaf for type in types for leaf in leaf_types(type))
+    for at, leaf in enumerate(leaves):
+        hosts = paths.environment.hosts(found[at].bits) if leaf == OBJECT else ()
+        if hosts is None or ANY in hosts:
+            is_undef = paths.terms.equals(found[at].bits, paths.environment.id(ANY))
+            anything = paths.constant("undef", OBJECT.width)
+            object = paths.either(is_undef, anything, found[at])
+            found[at] = Symbol(object.bits, found[at].poison, object.picks)
+    return found
+
+
+def _shown(call: Call) -> tuple[Symbol, ...]:
+    outline = call.step.outline
+    return call.before.show(canonical(call.before, call.arguments, outline.types), outline)
+
+
+def _make_event(call: Call, paths: OpenPaths, exits: Exits) -> None:
+    step, terms = call.step, paths.terms
+    kind, memory = (step.callee, step.outline), ((terms.true, call.visible),)
+    will_return = Exits.COMES_BACK in step.exits | exits
+    paths.events += (Happening(kind, _shown(call), will_return, step.powers, memory),)
+    call.instance = terms.constant(paths.clock, _INSTANCE)
+    paths.clock += 1
+
+
+# Calls that are no events
+
+
+def _reads_the_world(step: Invoke) -> bool:
+    return ModRef.READ in step.powers.other | step.powers.inaccessible
+
+
+def _version(call: Call) -> Hashable:
+    paths, sees = call.before, call.visible.sees
+    seen: list[object] = []
+    for entry in (*paths.log, *paths.lifetimes):
+        if isinstance(entry, Store | Fill | Copy | Lifetime):
+            object = entry.object if isinstance(entry, Lifetime) else entry.at.object
+            seen += [] if same(sees(object), paths.terms.false) else [entry]
+        elif call.visible.handed or _reads_the_world(call.step):
+            seen.append(entry)
+    return *seen, paths.clock * _reads_the_world(call.step)
+
+
+def _own_instance(call: Call) -> Term:
+    """Where an argument is undefined, the callee may do as it would for any one of its numbers."""
+    environment, terms = call.before.environment, call.before.terms
+    operands = [environment.id(environment.id_for(("memory", call.version)))]
+    for each in call.arguments:
+        number = terms.if_else(each.poison, terms.constant(0, each.bits.size()), each.bits)
+        operands += [first_pick(each, term) for term in (number, terms.as_bit(each.poison))]
+    return environment.choice(f"{call.step.callee} is given", operands, _INSTANCE)
+
+
+def _of_target(call: Call) -> Term:
+    """No term tells whether two undefined values are the same, unless it is the same term."""
+    if not picks_of(call.arguments):
+        return _own_instance(call)
+    for other in call.before.side.calls[:-1]:
+        is_alike = (other.step.callee, other.version) == (call.step.callee, call.version)
+        if is_alike and all(a is b for a, b in zip(other.arguments, call.arguments, strict=True)):
+            return other.instance
+    return call.before.environment.variable(_INSTANCE)
+
+
+def _of_source(call: Call) -> Term:
+    paths, terms, step = call.before, call.before.terms, call.step
+    assert paths.side.target is not None
+    others = [
+        other
+        for other in paths.side.target.calls
+        if (other.step.callee, other.step.powers) == (step.callee, step.powers)
+        and (other.before.clock == paths.clock or not _reads_the_world(step))
+    ]
+    instance = _own_instance(call)
+    if not others:
+        return instance
+    others.sort(key=lambda other: _likeness(call, other), reverse=True)
+    is_like = _likeness(call, others[0])[:2] > (False, False)
+    others = list(islice(others, 4))
+    link = paths.run.pick(_LINK, ("link",))
+    paths.run.choices.append(link)
+    # With plain numbers and nothing else to see, equal calls have one instance anyway.
+    is_plain = call.version == (0,) and not any(picks_of(c.arguments) for c in (call, *others))
+    options = [*range(1, len(others) + 1), 0]
+    options = options if is_like and not is_plain else [0, *options[:-1]]
+    paths.run.hints[link.get_id()] = [terms.constant(option, _LINK) for option in options]
+    paths.environment.oracle.suppose(link, options[0])
+    for number, other in enumerate(others, 1):
+        is_linked = terms.equals(link, terms.constant(number, _LINK))
+        instance = terms.if_else(is_linked, other.instance, instance)
+        applies = terms.all([paths.guard, is_linked])
+        paths.run.obligations.append(Agreement(applies, _shown(call), _shown(other)))
+        for condition, ours, theirs in call.visible.beside(other.visible):
+            paths.run.obligations.append(Agreement(terms.all([applies, condition]), ours, theirs))
+    return instance
+
+
+def _likeness(call: Call, other: Call) -> tuple[bool, bool, int]:
+    def name(each: Call) -> object:
+        return [result.name for result in getattr(each.step.op, "results", ())]
+
+    def stores(each: Call) -> int:
+        return len(each.version)  # type: ignore[arg-type]
+
+    is_given_the_same = call.fingerprint == other.fingerprint
+    has_its_name = bool(name(call)) and name(call) == name(other)
+    return is_given_the_same, has_its_name, -abs(stores(call) - stores(other))
+
+
+def _fail(call: Call, paths: OpenPaths, exits: Exits) -> None:
+    step, terms = call.step, paths.terms
+    is_possible = {
+        Failure.UNDEFINED: not step.powers.is_speculatable,
+        Failure.HANGS: Exits.WILL_RETURN not in step.powers.exits,
+        Failure.UNWINDS: Exits.NO_UNWIND not in step.powers.exits,
+    }
+    for failure in filter(is_possible.get, Failure):
+        chosen = paths.environment.choice(f"{step.callee} {failure.name}", [call.instance], 1)
+        fails = call.failures[failure] = terms.is_set(chosen)
+        paths.environment.wish(Wish.CALLS_RETURN, terms.no(fails))
+        ending = step.ending_of(failure, exits)
+        if isinstance(ending, Aborts):
+            paths.where(fails).end(ending, memory=left_for_the_caller(call.before))
+        else:
+            paths.where(fails).stop(ending)
+        paths.guard = terms.all([paths.guard, terms.no(fails)])
+
+
+def left_for_the_caller(paths: OpenPaths) -> Visible:
+    side, terms = paths.side, paths.terms
+
+    def sees(object: Term) -> Formula:
+        def of_named(id: int, named: Named) -> Formula:
+            if named.kind is Kind.HEAP:
+                return paths.escaped.get(id, terms.false)
+            return terms.true if named.is_output else terms.false
+
+        return side.ask(object, of_named, lambda _: terms.true, terms.false)
+
+    return Visible(paths, sees)
+
+
+# Answers
+
+
+def _let_write(call: Call, paths: OpenPaths) -> None:
+    powers, side, terms = call.step.powers, paths.side, paths.terms
+
+    def handed(has_power: Callable[[Loan], bool]) -> list[Term]:
+        return [object for at, object in call.objects if has_power(powers.arguments[at])]
+
+    written, writes_other = (
+        handed(lambda loan: ModRef.WRITE in loan.access),
+        ModRef.WRITE in powers.other,
+    )
+    writes = _reach(call.before, written, writes_other)
+    frees = _reach(call.before, handed(lambda loan: loan.may_free), powers.may_free)
+
+    def may_write(object: Term) -> Formula:
+        return terms.all([writes(object), terms.no(side.is_a(object, [Kind.CONSTANT]))])
+
+    def may_free(object: Term) -> Formula:
+        is_kept = terms.any(
+            side.environment.are_one(object, o) for o in side.environment.kept_alive
+        )
+        is_freeable = side.is_a(object, [Kind.HEAP, Kind.ARGUMENT])
+        return terms.all([frees(object), is_freeable, terms.no(is_kept)])
+
+    objects = None if powers.is_event else written
+    call.havoc = Havoc(
+        terms.true, call.step.callee, call.instance, objects, may_write, may_free, paths.escaped
+    )
+    paths.log += (call.havoc,)
+    paths.lifetimes += (call.havoc,)
+
+
+def _results(call: Call, paths: OpenPaths) -> Iterator[Symbol]:
+    environment, terms, step = paths.environment, paths.terms, call.step
+    leaves = iter(leaf for type in step.result_types for leaf in leaf_types(type))
+    for at, leaf in enumerate(leaves):
+        name, picks = f"{step.callee} returns {at}", tuple[Term, ...]()
+        if environment.has_sets and not step.is_noundef:
+            origin = Member(name, environment.oracle.fingerprint(call.instance))
+            picks = (paths.run.pick(MEMBER, (origin,)),)
+        width = NAME_WIDTH + next(leaves).width if leaf == OBJECT else leaf.width
+        chosen, poison = environment.value(name, [call.instance], picks, width)
+        poison = terms.false if step.is_noundef else poison
+        if leaf == OBJECT:
+            object = pointee(environment, terms.extract(chosen, 0, NAME_WIDTH), paths.escaped)
+            yield Symbol(object, poison, picks)
+            width -= NAME_WIDTH
+        number = terms.extract(chosen, chosen.size() - width, width)
+        environment.wish(Wish.SMALL, z3.ULE(number, min(8, 2**width - 1)))
+        yield Symbol(number, poison, picks)

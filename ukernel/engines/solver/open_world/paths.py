@@ -1,0 +1,287 @@
+"""The solver's bundle in the open world: its memory is a log of writes."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Self
+
+import z3
+
+from ukernel.engines.budget import Limit
+from ukernel.engines.bundle import Known
+from ukernel.engines.solver.open_world.environment import Named, Wish
+from ukernel.engines.solver.open_world.side import Side, SymbolicObjects, Visit
+from ukernel.engines.solver.open_world.write_log import (
+    Byte,
+    Copy,
+    Fill,
+    Lifetime,
+    Location,
+    Log,
+    Reading,
+    Store,
+    joined,
+)
+from ukernel.engines.solver.paths import Paths
+from ukernel.engines.solver.runs import Symbol, picks_of
+from ukernel.engines.solver.terms import Formula, Term, same
+from ukernel.ir.layout import size_in_bits, store_size
+from ukernel.ir.nodes import Op
+from ukernel.ir.types import POINTER, PointerType, Type, leaf_widths
+from ukernel.semantics import steps
+from ukernel.semantics.objects import ANY, NULL, WILD, Filler, Kind
+
+_ODD_SIZE = Limit("memory is read at a type such as i1, but was written as another, or the reverse")
+_FROZEN = Limit("uninitialized memory is not modeled for every caller while undef is frozen")
+
+
+class OpenPaths(Paths):
+    def __init__(self, side: Side) -> None:
+        super().__init__(side.run)
+        self.side, self.environment = side, side.environment
+        self.log: Log = ()
+        self.lifetimes: Log = ()
+        # For each local, when the environment may have a pointer to it.
+        self.escaped: Mapping[int, Formula] = {}
+        # The stack objects, each with how many calls were active when it was made.
+        self.stack: Mapping[int, int] = {}
+        # How many calls to unknown functions were events.
+        self.clock = 0
+
+    @property
+    def symbolic_objects(self) -> SymbolicObjects:
+        return SymbolicObjects(self.side, self.lifetimes, self.escaped)
+
+    def _joined(self, other: Self, condition: Formula) -> Self:
+        both, terms = super()._joined(other, condition), self.terms
+        both.log = joined(terms, condition, self.log, other.log)
+        both.lifetimes = joined(terms, condition, self.lifetimes, other.lifetimes)
+        both.escaped = {
+            id: terms.if_else(
+                condition, *(each.escaped.get(id, terms.false) for each in (self, other))
+            )
+            for id in {**self.escaped, **other.escaped}
+        }
+        both.stack = {**self.stack, **other.stack}
+        return both
+
+    def take(self, step: steps.Concrete | steps.Expose) -> None:
+        true, operands = self.terms.true, [each.bits for each in self.read(step.reads)]
+        match step:
+            case steps.Read():
+                at = Location.of(operands[0], operands[1], step.align)
+                pieces = (self.load(at.plus(offset), type) for offset, type in step.pieces)
+                self.write(step.writes, [self.known_if_plain(v) for piece in pieces for v in piece])
+            case steps.Write():
+                at = Location.of(operands[0], operands[1], step.align)
+                rest = iter(self.read(step.reads[2:]))
+                for offset, type in step.pieces:
+                    self.store(at.plus(offset), type, list(islice(rest, len(leaf_widths(type)))))
+            case steps.Allocate():
+                self.write(step.writes, [Known(self._allocate(step, operands[0]), 32)])
+            case steps.Locate():
+                self.write(step.writes, [Known(self.side.globals[step.symbol], 32)])
+            case steps.Expose():
+                self.escape(self.read(step.reads)[0])
+            case steps.Release():
+                self.release(operands[0])
+            case steps.Renew():
+                self.lifetimes += (Lifetime(true, operands[0], True),)
+                self._fill_object(operands[0], step.filler)
+            case steps.Clear():
+                at, value = Location.of(*operands[:2]), self.filler(step.filler)
+                self._append(Fill(true, at, z3.simplify(operands[2]), value))
+            case steps.Fill():
+                value = self.read(step.reads)[3]
+                self._append(
+                    Fill(true, Location.of(*operands[:2]), z3.simplify(operands[2]), value)
+                )
+            case steps.Move():
+                to, source = Location.of(*operands[:2]), Location.of(*operands[2:4])
+                if not self._is_private(to.object):
+                    self._escape_all_stored()
+                self._append(Copy(true, to, z3.simplify(operands[4]), source, self.log))
+
+    def _append(self, entry: Fill | Copy) -> None:
+        self.log += (self.reading().as_store(entry),)
+
+    # Lifetimes
+
+    def _allocate(self, step: steps.Allocate, size: Term) -> int:
+        side, site = self.side, step.op if isinstance(step.op, Op) else None
+        key: object = side, len(side.locals)
+        if site and site in side.sites:
+            key = side.sites[site], side.made[site]
+            side.made[site] += 1
+        id = self.environment.id_for(key)
+        side.private.update([] if site in side.sites else [id])
+        address = self.run.pick(64, ("address",))
+        self.run.choices.append(address)
+        side.locals[id] = Named(step.name, step.kind, z3.simplify(size), step.align, address)
+        side.births[id] = self.lifetimes
+        if step.kind is Kind.STACK:
+            self.stack = {**self.stack, id: len(self.frames)}
+        self._fill_object(self.environment.id(id), step.filler)
+        return id
+
+    def release(self, object: Term) -> None:
+        self.lifetimes += (Lifetime(self.terms.true, object, False),)
+        self.side.mortal.update(id for id, _ in self.side.named(object))
+        self.side.frees |= not same(self.side.is_a(object, [Kind.STACK]), self.terms.true)
+        if same(self.side.is_a(object, [Kind.STACK]), self.terms.true):
+            self._fill_object(object, "poison")
+
+    def release_stack(self, after: int | None = None) -> None:
+        """A function returns, or drops what it has put on the stack after some object."""
+        order = list(self.side.locals)
+        younger = order if after is None else order[order.index(after) + 1 :]
+        dying = [id for id in younger if self.stack.get(id) == len(self.frames)]
+        for id in dying:
+            self.release(self.environment.id(id))
+        self.stack = {id: depth for id, depth in self.stack.items() if id not in dying}
+
+    def _fill_object(self, object: Term, filler: Filler) -> None:
+        start = Location(object, None, 0)
+        self.log += (Fill(self.terms.true, start, self.side.size(object), self.filler(filler)),)
+
+    def filler(self, filler: Filler) -> Symbol | None:
+        if filler == "undef" and self.side.executable.semantics.undef == "frozen":
+            self.give_up(_FROZEN)
+        return None if filler == "undef" else self.constant(filler, 8)
+
+    # Escape
+
+    def escape(self, object: Symbol) -> None:
+        """To think that a local has escaped, when it has not, only gives a callee more powers."""
+        environment, terms = self.environment, self.terms
+        escaped = dict(self.escaped)
+        for id, _ in self.side.named(object.bits):
+            if id in self.side.locals:
+                is_it = environment.are_one(object.bits, environment.id(id))
+                escaped[id] = (
+                    terms.true if object.picks else terms.any([escaped.get(id, terms.false), is_it])
+                )
+        self.escaped = escaped
+
+    def _is_private(self, object: Term) -> bool:
+        """Whether it is a local that the environment never gets to see."""
+        hosts = self.environment.hosts(object)
+        return hosts is not None and all(0 <= id <= ANY or id in self.side.private for id in hosts)
+
+    def _escape_all_stored(self) -> None:
+        for entry in self.log:
+            if isinstance(entry, Store) and entry.type == POINTER:
+                self.escape(entry.values[0])
+
+    # Loads and stores
+
+    def store(self, at: Location, type: Type, values: Sequence[Symbol]) -> None:
+        self._require_modeled(type)
+        if type == POINTER and not self._is_private(at.object):
+            self.escape(values[0])
+        self.side.visits.append(Visit(self.guard, at, store_size(type), type))
+        self.log += (stored(self.side, at, type, values),)
+
+    def _require_modeled(self, type: Type) -> None:
+        if isinstance(type, PointerType) and type.width != 64:
+            self.give_up(
+                Limit(f"{type.width}-bit pointers in memory are not modeled for every caller")
+            )
+
+    def reading(self, type: Type | None = None) -> Reading:
+        def note(at: Location, size: int) -> None:
+            self.side.visits.append(Visit(self.guard, at, size, type))
+
+        return Reading(self.environment, self.run, self.side.initial, note)
+
+    def load(self, at: Location, type: Type) -> list[Symbol]:
+        self._require_modeled(type)
+        if type == POINTER:
+            return self._load_pointer(at)
+        terms, reading = self.terms, self.reading(type)
+        bytes = reading.bytes(self.log, at, store_size(type))
+        for provenance in {byte.provenance.get_id(): byte.provenance for byte in bytes}.values():
+            if not z3.is_bv_value(provenance):
+                self.environment.wish(Wish.NUMBERS_ARE_NO_POINTERS, provenance == NULL)
+        for condition, store in reading.stores:
+            own, are_its = store.type or type, map(operator.is_, bytes, store.bytes)
+            if store.values and leaf_widths(own) == leaf_widths(type) and all(are_its):
+                return list(store.values)
+            if own != type and any(size_in_bits(each) % 8 for each in (type, own)):
+                self._give_up_where(condition, _ODD_SIZE)
+        whole, picks = (
+            terms.concat(self.side.in_order([byte.bits for byte in bytes])),
+            tuple(reading.picks.values()),
+        )
+        poison, widths = terms.any(byte.poison for byte in bytes), leaf_widths(type)
+        starts = (sum(widths[:place]) for place in range(len(widths)))
+        lanes = map(partial(terms.extract, whole), starts, widths)
+        is_constant = all(z3.is_bv_value(byte.bits) for byte in bytes)
+        return [Symbol(z3.simplify(lane) if is_constant else lane, poison, picks) for lane in lanes]
+
+    def _load_pointer(self, at: Location) -> list[Symbol]:
+        """A pointer that is read as it was stored needs no detour through its address."""
+        terms, reading, wholes = self.terms, self.reading(POINTER), []
+        log = self.log
+        for place in reversed(range(len(log))):
+            hits = reading.hits(log[place], at, 8)
+            if not hits:
+                continue
+            entry, condition = log[place], hits[0][1]
+            if not isinstance(entry, Store) or entry.type != POINTER or len(hits) != 8:
+                log = log[: place + 1]
+                break
+            wholes.append((condition, entry.values))
+            if same(condition, terms.true):
+                break
+        else:
+            log = ()
+        if wholes and same(wholes[-1][0], terms.true):
+            object, offset = wholes.pop()[1]
+        else:
+            object, offset = self._pointer_in(reading.bytes(log, at, 8))
+        for condition, (own_object, own_offset) in reversed(wholes):
+            object, offset = (
+                self.either(condition, own_object, object),
+                self.either(condition, own_offset, offset),
+            )
+        return [replace(half, picks=tuple(reading.picks.values())) for half in (object, offset)]
+
+    def _pointer_in(self, bytes: Sequence[Byte]) -> tuple[Symbol, Symbol]:
+        terms, id = self.terms, self.environment.id
+        address, first = (
+            terms.concat(self.side.in_order([byte.bits for byte in bytes])),
+            bytes[0].provenance,
+        )
+        if all(z3.is_bv_value(byte.bits) for byte in bytes):
+            address = z3.simplify(address)
+        alike = (terms.equals(first, byte.provenance) for byte in bytes[1:])
+        has_object = terms.all([*alike, terms.no(terms.equals(first, id(NULL)))])
+        number = terms.if_else(terms.equals(address, terms.constant(0, 64)), id(NULL), id(WILD))
+        object = terms.if_else(has_object, first, number)
+        poison = terms.any(byte.poison for byte in bytes)
+        start = self.side.address(object)
+        offset = address if z3.is_bv_value(start) else terms.subtract(address, start, 64)
+        return Symbol(object, poison), Symbol(offset, poison)
+
+
+def stored(side: Side, at: Location, type: Type, values: Sequence[Symbol]) -> Store:
+    terms, size = side.environment.terms, store_size(type)
+    provenance = side.environment.id(NULL)
+    if type == POINTER:
+        provenance = values[0].bits
+        whole = z3.simplify(side.address(provenance) + values[1].bits)
+    else:
+        whole = terms.concat([value.bits for value in values])
+        whole = terms.resize(whole, whole.size(), 8 * size) if whole.size() < 8 * size else whole
+    poison = terms.any(value.poison for value in values)
+
+    def bytes() -> Iterator[Byte]:
+        for place in range(size):
+            yield Byte(terms.extract(whole, 8 * place, 8), poison, provenance)
+
+    return Store(terms.true, at, type, values, side.in_order(list(bytes())), picks_of(values))

@@ -1,0 +1,220 @@
+"""One side of a check in the open world: its objects, and what a meaning may ask about them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from ukernel.engines.plan import Executable
+from ukernel.engines.solver.open_world.environment import (
+    CALLERS,
+    Environment,
+    Facts,
+    Named,
+    Wish,
+    is_reachable,
+)
+from ukernel.engines.solver.open_world.write_log import Havoc, Lifetime, Location, Log, has_freed
+from ukernel.engines.solver.runs import Run
+from ukernel.engines.solver.terms import Formula, Term, same
+from ukernel.ir.nodes import Op
+from ukernel.ir.types import Type
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.objects import NULL, Kind, Objects
+
+if TYPE_CHECKING:
+    from ukernel.engines.solver.open_world.calls import Call
+
+T = TypeVar("T")
+
+
+class Visit(NamedTuple):
+    """Some bytes that the executions look at, or write, that meet the guard."""
+
+    guard: Formula
+    at: Location
+    size: int
+    type: Type | None
+
+
+@dataclass(eq=False)
+class Side:
+    environment: Environment
+    executable: Executable
+    run: Run
+    # The target has run already when the source does, so that the source can follow it.
+    target: Side | None
+    # The id of each global, and what those hold that begin with their initializer.
+    globals: Mapping[str, int]
+    initial: Mapping[int, Log]
+    # For each op that makes a local that may escape, a key that it shares with its counterpart.
+    sites: Mapping[Op, Hashable]
+    locals: dict[int, Named] = field(default_factory=dict)
+    # The locals that never escape, and the objects whose life may end.
+    private: set[int] = field(default_factory=set)
+    mortal: set[int] = field(default_factory=set)
+    frees: bool = False
+    # The lifetimes as each local was made, and as each address was looked at.
+    births: dict[int, Log] = field(default_factory=dict)
+    observed: list[tuple[Term, Log]] = field(default_factory=list)
+    # The addresses at which the holder was looked up, with the lifetimes then.
+    searched: list[tuple[Term, Log]] = field(default_factory=list)
+    visits: list[Visit] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    made: Counter[Op] = field(default_factory=Counter)
+
+    def in_order(self, bytes: list[T]) -> list[T]:
+        """From the order of addresses to that of significance, or back."""
+        module = self.executable.function.module
+        return bytes[::-1] if module and module.layout.is_big_endian else bytes
+
+    def named(self, object: Term) -> Iterator[tuple[int, Named]]:
+        """The globals and the locals that a term may name."""
+        hosts = self.environment.hosts(object)
+        if hosts is not None and CALLERS not in hosts:
+            each = ((id, self.locals.get(id) or self.environment.globals.get(id)) for id in hosts)
+            return iter(sorted((id, named) for id, named in each if named))
+        everything = (*self.environment.globals.items(), *self.locals.items())
+        return (
+            pair for pair in everything if hosts is None or pair[0] % 4 == 0 or pair[0] in hosts
+        )
+
+    def ask(
+        self,
+        object: Term,
+        of_named: Callable[[int, Named], Term],
+        of_callers: Callable[[Facts], Term],
+        of_nothing: Term,
+    ) -> Term:
+        environment, terms = self.environment, self.environment.terms
+        answer, is_callers = of_nothing, environment.is_callers(object)
+        hosts = environment.hosts(object)
+        if hosts is None or any(is_reachable(id) and id not in environment.globals for id in hosts):
+            answer = terms.if_else(is_callers, of_callers(environment.facts(object)), answer)
+        for id, named in self.named(object):
+            is_it = environment.are_one(object, environment.id(id))
+            answer = terms.if_else(is_it, of_named(id, named), answer)
+        return answer
+
+    def size(self, object: Term) -> Term:
+        zero = self.environment.terms.constant(0, 64)
+        return self.ask(object, lambda _, named: named.size, lambda facts: facts.size, zero)
+
+    def address(self, object: Term) -> Term:
+        zero = self.environment.terms.constant(0, 64)
+        return self.ask(object, lambda _, named: named.address, lambda facts: facts.address, zero)
+
+    def is_a(self, object: Term, kinds: Collection[Kind]) -> Formula:
+        terms = self.environment.terms
+
+        def among(kind: Kind) -> Formula:
+            return terms.true if kind in kinds else terms.false
+
+        def of_callers(facts: Facts) -> Formula:
+            return terms.if_else(facts.is_constant, among(Kind.CONSTANT), among(Kind.ARGUMENT))
+
+        return self.ask(object, lambda _, named: among(named.kind), of_callers, among(Kind.NONE))
+
+    def is_public(self, object: Term, escaped: Mapping[int, Formula]) -> Formula:
+        """Whether code outside can reach it, with no pointer being handed over."""
+        terms = self.environment.terms
+
+        def of_named(id: int, named: Named) -> Formula:
+            return terms.true if named.is_public else escaped.get(id, terms.false)
+
+        return self.ask(object, of_named, lambda _: terms.true, terms.false)
+
+    def is_alive(self, object: Term, lifetimes: Log) -> Formula:
+        environment, terms = self.environment, self.environment.terms
+        alive = self.ask(object, lambda *_: terms.true, lambda facts: facts.is_alive, terms.false)
+        for entry in lifetimes:
+            if isinstance(entry, Lifetime):
+                applies = terms.all([entry.guard, environment.are_one(object, entry.object)])
+                alive = terms.if_else(applies, terms.true if entry.is_alive else terms.false, alive)
+            elif isinstance(entry, Havoc) and not same(may := entry.may_free(object), terms.false):
+                is_freed = has_freed(environment, entry, object)
+                environment.wish(Wish.ORDINARY_OBJECTS, terms.no(is_freed))
+                alive = terms.all([alive, terms.no(terms.all([entry.guard, may, is_freed]))])
+        return alive
+
+    def holds(self, object: Term, address: Term, lifetimes: Log) -> Formula:
+        terms, offset = self.environment.terms, address - self.address(object)
+        is_inside = terms.is_set(terms.less(offset, self.size(object), 64))
+        return terms.all([self.is_alive(object, lifetimes), is_inside])
+
+
+@dataclass(frozen=True)
+class SymbolicObjects(Objects):
+    """The objects as they are for one bundle."""
+
+    side: Side
+    lifetimes: Log
+    escaped: Mapping[int, Formula]
+
+    def size(self, which: Bits) -> Bits:
+        return Bits(which.algebra, 64, self.side.size(which.raw))
+
+    def is_alive(self, which: Bits) -> Bits:
+        return self._bit(self.side.is_alive(which.raw, self.lifetimes))
+
+    def is_a(self, which: Bits, *kinds: Kind) -> Bits:
+        return self._bit(self.side.is_a(which.raw, kinds))
+
+    def is_aligned(self, which: Bits, offset: Bits, align: int) -> Bits:
+        """A local has just the alignment that it asks for, since it may lie wherever that holds."""
+        side, terms, width = self.side, self.side.environment.terms, align.bit_length() - 1
+        low, zero = terms.extract(offset.raw, 0, width), terms.constant(0, width)
+
+        def at(address: Term) -> Formula:
+            return terms.equals(terms.add(terms.extract(address, 0, width), low, width), zero)
+
+        def of_named(id: int, named: Named) -> Formula:
+            if named.align >= align:
+                return terms.equals(low, zero)
+            if id not in side.locals:
+                return at(named.address)
+            fits = terms.false
+            if named.kind is Kind.HEAP and align <= 16:
+                fits = terms.no(terms.is_set(terms.less(named.size, terms.constant(align, 64), 64)))
+            return terms.all([fits, terms.equals(low, zero)])
+
+        answer = side.ask(which.raw, of_named, lambda f: at(f.address), terms.equals(low, zero))
+        return self._bit(answer)
+
+    def is_contended(self, which: Bits, offset: Bits, size: Bits) -> Bits:
+        side, terms = self.side, self.side.environment.terms
+        object, byte = side.environment.contended
+        is_shared = side.is_public(which.raw, {})
+        if same(is_shared, terms.false):
+            return self._bit(terms.false)
+        is_there = terms.all([is_shared, terms.equals(which.raw, object)])
+        return self._bit(is_there) & (Bits(terms, 64, byte) - offset < size)
+
+    def address(self, which: Bits) -> Bits:
+        self.side.observed.append((which.raw, self.lifetimes))
+        return Bits(which.algebra, 64, self.side.address(which.raw))
+
+    def is_placed(self, which: Bits) -> Bits:
+        return self._bit(self.side.environment.terms.true)
+
+    def holder(self, address: Bits, *, only_exposed: bool) -> Bits:
+        side, environment = self.side, self.side.environment
+        terms, named = environment.terms, [*environment.globals, *side.locals]
+        side.searched.append((address.raw, self.lifetimes))
+        found = environment.id(NULL)
+        candidates = [(environment.holder(address.raw), terms.true)]
+        for id in named:
+            is_exposed = terms.true if id % 4 == 0 else self.escaped.get(id, terms.false)
+            candidates.append((environment.id(id), is_exposed if only_exposed else terms.true))
+        for object, is_exposed in candidates:
+            if not same(is_exposed, terms.false):
+                side.observed.append((object, self.lifetimes))
+                holds = terms.all([is_exposed, side.holds(object, address.raw, self.lifetimes)])
+                found = terms.if_else(holds, object, found)
+        return Bits(terms, 32, found)
+
+    def _bit(self, formula: Formula) -> Bits:
+        terms = self.side.environment.terms
+        return Bits(terms, 1, terms.as_bit(formula))

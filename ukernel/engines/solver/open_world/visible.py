@@ -1,0 +1,134 @@
+"""The memory that the environment sees at a return or a call, and when two such views agree.
+
+Both sides begin with the same memory. So they can differ only where one of them has written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import z3
+
+from ukernel.engines.solver.open_world.environment import Named
+from ukernel.engines.solver.open_world.paths import OpenPaths
+from ukernel.engines.solver.open_world.write_log import Copy, Fill, Havoc, Lifetime, Location, Store
+from ukernel.engines.solver.oracle import Undecided
+from ukernel.engines.solver.runs import Agreement, Symbol
+from ukernel.engines.solver.terms import Formula, Term, same
+from ukernel.ir.types import Type
+from ukernel.semantics.objects import ANY, Kind
+
+# A local of up to this many bytes is compared byte by byte, most of which then needs no solver.
+_SMALL_LOCAL = 64
+
+# When some bytes are written, where they lie, how many they are, and the type stored there.
+_Stretch = tuple[Formula, Location, int, Type | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Visible:
+    paths: OpenPaths
+    sees: Callable[[Term], Formula]
+    # The objects that an unknown callee is handed.
+    handed: tuple[Term, ...] = ()
+
+    def beside(self, target: Visible) -> Iterator[Agreement]:
+        """What must agree for this memory of the source to allow that of the target."""
+        terms, paths = self.paths.terms, self.paths
+        for guard, at, size, type in self._written(target):
+            condition = terms.all([guard, self._both_see(at.object, target)])
+            if not same(condition, terms.false):
+                is_inside = terms.less(at.offset(terms), paths.side.size(at.object), 64)
+                is_alive = paths.side.is_alive(at.object, paths.lifetimes)
+                condition = terms.all([condition, is_alive, terms.is_set(is_inside)])
+                ours, theirs = (each._bytes(at, size, type) for each in (self, target))
+                yield Agreement(condition, ours, theirs)
+            if not paths.run.meter.left:
+                raise Undecided
+        for object in self._allocated_or_freed(target):
+            if not same(condition := self._both_see(object, target), terms.false):
+                ours, theirs = (
+                    each._extent(object, self._align(object)) for each in (self, target)
+                )
+                yield Agreement(condition, ours, theirs)
+
+    def _both_see(self, object: Term, target: Visible) -> Formula:
+        return self.paths.terms.all([self.sees(object), target.sees(object)])
+
+    def _written(self, target: Visible) -> list[_Stretch]:
+        terms, run = self.paths.terms, target.paths.run
+        any_offset = run.pick(64, ("offset",))
+        run.seen.append(any_offset)
+        found: dict[object, _Stretch] = {}
+        for guard, at, size, type in self._stretches(target, any_offset):
+            earlier = found.get((at.key, size), [terms.false])[0]
+            found[at.key, size] = terms.any([earlier, guard]), at, size, type
+        return list(found.values())
+
+    def _stretches(self, target: Visible, any_offset: Term) -> Iterator[_Stretch]:
+        true = self.paths.terms.true
+        for entry in (*self.paths.log, *target.paths.log):
+            if isinstance(entry, Store) and entry.picks and not entry.type:
+                # Each byte of a copy may as well have been copied alone.
+                yield from (
+                    (entry.guard, entry.at.plus(at), 1, None) for at in range(len(entry.bytes))
+                )
+            elif isinstance(entry, Store):
+                yield entry.guard, entry.at, len(entry.bytes), entry.type
+            elif isinstance(entry, Fill | Copy):
+                size = entry.size.as_long() if z3.is_bv_value(entry.size) else _SMALL_LOCAL + 1
+                if size <= _SMALL_LOCAL and entry.at.base is None:
+                    yield from ((entry.guard, entry.at.plus(at), 1, None) for at in range(size))
+                else:
+                    yield true, Location(entry.at.object, any_offset, 0), 1, None
+        for object in self._havocked(target):
+            yield true, Location(object, any_offset, 0), 1, None
+
+    def _havocked(self, target: Visible) -> Iterator[Term]:
+        """An event does the same to both sides, unless only one of them has come to it."""
+        for entry in (*self.paths.log, *target.paths.log):
+            yield from entry.objects or () if isinstance(entry, Havoc) else ()
+        yield from self.handed if self.paths.clock != target.paths.clock else ()
+
+    def _allocated_or_freed(self, target: Visible) -> list[Term]:
+        entries = (*self.paths.lifetimes, *target.paths.lifetimes)
+        objects = [entry.object for entry in entries if isinstance(entry, Lifetime)]
+        objects += [
+            *self._havocked(target),
+            *map(self.paths.environment.id, self.paths.side.locals),
+        ]
+        return list({object.get_id(): object for object in objects}.values())
+
+    def _extent(self, object: Term, least: Term) -> list[Symbol]:
+        """A local may outlive the source's, and be more aligned."""
+        side, terms = self.paths.side, self.paths.terms
+        is_alive, is_over = side.is_alive(object, self.paths.lifetimes), terms.false
+        if side.target:
+            is_over = terms.all([terms.no(is_alive), side.is_a(object, [Kind.STACK])])
+        numbers = (
+            terms.as_bit(is_alive),
+            side.size(object),
+            terms.less(self._align(object), least, 64),
+        )
+        return [Symbol(each, is_over) for each in numbers]
+
+    def _align(self, object: Term) -> Term:
+        side, one = self.paths.side, self.paths.terms.constant(1, 64)
+
+        def of_named(id: int, named: Named) -> Term:
+            return self.paths.terms.constant(named.align, 64) if id in side.locals else one
+
+        return side.ask(object, of_named, lambda _: one, one)
+
+    def _bytes(self, at: Location, size: int, type: Type | None) -> list[Symbol]:
+        """One use of them together. A byte with no provenance allows the same byte with one."""
+        paths, terms = self.paths, self.paths.terms
+        reading, is_source = paths.reading(type), paths.side.target is not None
+        bytes = reading.bytes(paths.log, at, size)
+        picks, fields = tuple(reading.picks.values()), []
+        for bits, poison, provenance in bytes:
+            is_none = z3.simplify(z3.ULE(provenance, ANY))
+            is_free = terms.any([poison, is_none]) if is_source else terms.false
+            fields += [Symbol(bits, poison, picks), Symbol(provenance, is_free, picks)]
+        return paths.shown(fields)

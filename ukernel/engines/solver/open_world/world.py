@@ -1,0 +1,228 @@
+"""One input of the open world, whichever it may be, and a run of each side on it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ukernel.analysis.escape import shared_sites
+from ukernel.engines.budget import Budget, Limit, Meter
+from ukernel.engines.bundle import Known
+from ukernel.engines.interpreter import Interpreter
+from ukernel.engines.memory_model import MemoryStep
+from ukernel.engines.plan import Executable
+from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.open_world import layout
+from ukernel.engines.solver.open_world.calls import canonical, invoke, left_for_the_caller
+from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, Named, Wish
+from ukernel.engines.solver.open_world.paths import OpenPaths, stored
+from ukernel.engines.solver.open_world.side import Side
+from ukernel.engines.solver.open_world.write_log import Entry, Fill, Location, Log
+from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol
+from ukernel.engines.solver.terms import Formula, Term
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import Exits, find
+from ukernel.ir.types import OBJECT, POINTER, Type, leaf_types, leaf_widths
+from ukernel.semantics import steps
+from ukernel.semantics.arguments import Compound
+from ukernel.semantics.behaviors import Outline
+from ukernel.semantics.callees import Invoke
+from ukernel.semantics.globals import Initial, SharedGlobal, shared_globals
+from ukernel.semantics.inputs import Domain
+
+_MEMORY_OF_CALLER = Limit("a function restores a state of the stack that varies")
+
+
+class World(Unknowns):
+    """`domain` has the arguments that hold no pointer. All else is the environment's to choose."""
+
+    def __init__(
+        self, source: Executable, target: Executable, domain: Domain, environment: Environment
+    ) -> None:
+        super().__init__(domain, environment.oracle)
+        self.environment, self.executables = environment, (source, target)
+        self.globals: dict[int, SharedGlobal] = {}
+        for each in shared_globals(source.plans, target.plans):
+            self._declare_global(each)
+        self.pointers: dict[str, tuple[Symbol, Symbol]] = {}
+        self.arguments = list(self._arguments(source.function))
+        self.has_sets = environment.has_sets
+        self._settled = self.assumptions
+        # The target's locals whose addresses matter.
+        self.placed: list[int] = []
+        self.source: Side
+        self.target: Side
+
+    def _declare_global(self, shared: SharedGlobal) -> None:
+        environment, terms, object = self.environment, self.oracle.terms, shared.object
+        id = environment.id_for(shared.names, is_reachable=shared.is_reachable)
+        size, address = terms.constant(object.size, 64), environment.variable(64)
+        if shared.may_be_larger:
+            extra = terms.resize(environment.variable(40), 40, 64)
+            environment.wish(Wish.ORDINARY_OBJECTS, extra == 0)
+            size += extra
+        named = Named(object.name, object.kind, size, object.align, address)
+        named.is_output, named.is_public = shared.is_output, shared.is_public
+        environment.globals[id], self.globals[id] = named, shared
+        self.assumptions = terms.all([self.assumptions, address & (object.align - 1) == 0])
+
+    def _arguments(self, function: Function) -> Iterator[Symbol]:
+        values, own = iter(self.inputs), {each.name: each for each in self.domain.arguments}
+        for index, name in enumerate(self.domain.parameters):
+            if name in own:
+                symbols = [next(values) for _ in own[name].widths]
+                yield from symbols[isinstance(own[name], Compound) :]
+            else:
+                self.pointers[name] = self._pointer(function, index)
+                yield from self.pointers[name]
+
+    def _pointer(self, function: Function, index: int) -> tuple[Symbol, Symbol]:
+        environment, terms = self.environment, self.oracle.terms
+        promises, picks = function.promises.of_argument(index), tuple[Term, ...]()
+        is_valid = any(
+            find(promises, name) for name in ("dereferenceable", "dereferenceable_or_null")
+        )
+        is_defined = is_valid or find(promises, "noundef")
+        if environment.has_sets and not is_defined:
+            picks = (self.oracle.variable(MEMBER),)
+            self.trails[picks[0].get_id()] = (Member(("pointer", index)),)
+            chosen, _ = environment.value(f"pointer {index}", [], picks, NAME_WIDTH + 64)
+            name, offset = (
+                terms.extract(chosen, 0, NAME_WIDTH),
+                terms.extract(chosen, NAME_WIDTH, 64),
+            )
+        else:
+            name, offset = environment.variable(NAME_WIDTH), environment.variable(64)
+        poison = terms.false if is_defined else environment.is_poison(environment.variable(1))
+        object = environment.object_named(name)
+        environment.kept_alive += [object] if is_valid else []
+        return Symbol(object, poison, picks), Symbol(offset, poison, picks)
+
+    def runs(
+        self, source: Executable, target: Executable, budget: Budget, unrolling: int
+    ) -> tuple[Run, Run | None]:
+        self.assumptions, sites = self._settled, shared_sites(source.function, target.function)
+        self.target = self._run(1, budget, unrolling, sites, None)
+        self.source = self._run(0, budget, unrolling, sites, self.target)
+        self.variables += self.environment.variables
+        for side in (self.source, self.target):
+            self.assume(*layout.of_the_environment(side, side.observed))
+        return self.source.run, self.target.run
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether nothing was guessed on the source's behalf, nor any choice withheld from it."""
+        has_calls = any(side.calls or side.frees for side in (self.source, self.target))
+        is_returned = any(
+            OBJECT in leaf_types(t) for t in self.source.executable.function.result_types
+        )
+        stores = (
+            v for side in (self.source, self.target) for v in side.visits if v.type == POINTER
+        )
+        return not (self.has_sets or has_calls or is_returned or next(stores, None))
+
+    def assume(self, *facts: Formula) -> None:
+        self.assumptions = self.oracle.terms.all([self.assumptions, *facts])
+
+    def with_choices_made_well(self, claim: Formula) -> Formula:
+        count = len(self.environment.variables)
+        assumed, asked, self.placed = layout.of_locals(self.source, self.target, claim)
+        self.variables += self.environment.variables[count:]
+        self.assume(assumed)
+        return self.oracle.terms.all([claim, asked])
+
+    def _run(
+        self,
+        at: int,
+        budget: Budget,
+        unrolling: int,
+        sites: Mapping[Op, Hashable],
+        target: Side | None,
+    ) -> Side:
+        executable, meter = self.executables[at], Meter(budget.term_building)
+        run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs=at == 0)
+        run.most_open_trips = budget.open_trips
+        ids = {name: id for id, each in self.globals.items() if (name := each.names[at])}
+        initial: dict[int, Log] = {}
+        side = Side(self.environment, executable, run, target, ids, initial, sites)
+        paths = OpenPaths(side)
+        for name, variable in executable.globals.items():
+            if self.globals[ids[name]].is_fixed:
+                initial[ids[name]] = tuple(_initial(paths, ids[name], variable.initial))
+        arguments = list(map(paths.known_if_plain, self.arguments))
+        Interpreter[Symbol](executable, SymbolicMemory(), budget, meter).run(paths, arguments)
+        return side
+
+
+def _initial(paths: OpenPaths, id: int, pieces: Sequence[Initial]) -> Iterator[Entry]:
+    side, terms, object = paths.side, paths.terms, paths.environment.id(id)
+    module = side.executable.function.module
+    assert module is not None
+    yield Fill(terms.true, Location(object, None, 0), side.size(object), None)
+    for offset, type, held in pieces:
+        at = Location(object, None, offset, offset & -offset or 1 << 32)
+        at = replace(at, align=min(at.align, side.environment.globals[id].align))
+        if isinstance(held, tuple):
+            numbers = (side.globals[n] if isinstance(n, str) else n for n in held)
+            yield stored(side, at, type, list(map(paths.constant, numbers, leaf_widths(type))))
+        elif held == "hidden":
+            paths.give_up(Limit("a table of relative pointers is not modeled for every caller"))
+        elif held != "undef":
+            size = terms.constant(module.layout.stored_size_of(type), 64)
+            yield Fill(terms.true, at, size, paths.constant(held, 8))
+
+
+@dataclass
+class SymbolicMemory:
+    """The interpreter's memory model in the open world."""
+
+    def enter(
+        self, bundle: OpenPaths, inputs: Sequence[Symbol | Known]
+    ) -> Iterator[tuple[OpenPaths, list[Symbol | Known]]]:
+        yield bundle, list(inputs)
+
+    def take(self, step: MemoryStep, bundle: OpenPaths, exits: Exits) -> list[OpenPaths]:
+        if isinstance(step, Invoke):
+            invoke(step, bundle, exits)
+        elif isinstance(step, steps.Pin | steps.Pop):
+            return self._by_number(step, bundle)
+        else:
+            bundle.take(step)
+        return [bundle]
+
+    def _by_number(self, step: steps.Pin | steps.Pop, bundle: OpenPaths) -> list[OpenPaths]:
+        parts = bundle.by_number(bundle.read(step.reads)[0])
+        for known, part in parts:
+            if isinstance(step, steps.Pin):
+                part.write(step.writes, [known._replace(is_pinned=True)])
+            elif part.stack.get(known.number) == len(part.frames):
+                part.release_stack(after=known.number)
+            else:
+                part.give_up(_MEMORY_OF_CALLER)
+        return [part for _, part in parts]
+
+    def merged(self, bundles: Sequence[OpenPaths], op: Op | Function) -> list[OpenPaths]:
+        alike: dict[Hashable, list[OpenPaths]] = {}
+        for bundle in bundles:
+            alike.setdefault((bundle.kind, bundle.pinned), []).append(bundle)
+        return [first.join(others) for first, *others in alike.values()]
+
+    def release_stack(self, bundle: OpenPaths) -> None:
+        bundle.release_stack()
+
+    def leave(
+        self,
+        bundle: OpenPaths,
+        op: Op | Function,
+        types: Sequence[Type],
+        values: Sequence[Symbol | Known],
+    ) -> None:
+        results = list(map(bundle.spread, values))
+        for leaf, value in zip(
+            (leaf for t in types for leaf in leaf_types(t)), results, strict=True
+        ):
+            if leaf == OBJECT:
+                bundle.escape(value)
+        outline = Outline(tuple(types))
+        shown = bundle.show(canonical(bundle, results, types), outline)
+        bundle.end(outline, shown, left_for_the_caller(bundle.clone()))

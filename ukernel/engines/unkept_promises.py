@@ -1,0 +1,142 @@
+"""What is known or promised about an unknown callee, beyond the powers that the engines give it.
+
+A promise narrows what the callee may do. So if only the target makes one, a proof without it
+says too little. And if the source makes one, a counterexample may break it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ukernel.analysis.origins import Origins, callee_of, heap_function, is_shared, is_unknown_call
+from ukernel.analysis.pointers import number_in
+from ukernel.engines.budget import Limit
+from ukernel.engines.findings import Finding
+from ukernel.engines.plan import Executable
+from ukernel.ir.c_library import is_library_function
+from ukernel.ir.layout import size_in_bits
+from ukernel.ir.nodes import Op
+from ukernel.ir.promises import find
+from ukernel.ir.types import OBJECT, IntegerType, VectorType
+from ukernel.semantics.attributes import changed_convention
+from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.callee_promises import promises_about_the_unseen
+from ukernel.semantics.callees import Invoke
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.objects import FIRST_OBJECT, NULL, WILD
+from ukernel.semantics.values import Aggregate, Number, shown_types
+
+# Of an argument: the callee's writes or the caller's reads are less than they seem.
+_ABOUT_CONTENTS = ("initializes", "dead_on_return", "dead_on_unwind", "noalias")
+_ABOUT_CONTROL = ("nounwind", "willreturn", "nosync", "norecurse", "nocallback")
+
+
+def about_a_proof(source: Executable, target: Executable) -> Limit | None:
+    if name := changed_convention(source.function, target.function):
+        return Limit(f"the two differ in {name}, so a caller of one cannot call the other")
+    ours = promises_about_the_unseen(source.function)
+    for callee, routes in promises_about_the_unseen(target.function).items():
+        added = frozenset.union(*routes) - frozenset.intersection(*ours.get(callee, routes))
+        if names := sorted(promise.name for promise in added):
+            promise = f"the target newly promises {names[0]} of a call to @{callee}"
+            return Limit(f"{promise}, whose code is not given")
+    if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
+        return Limit("the target newly promises how an allocation is aligned")
+    if odd := sorted(set(_odd_accesses(target)) - set(_odd_accesses(source))):
+        return Limit(
+            f"only the target has {odd[0]} outside its locals, whose spare bits are not modeled"
+        )
+    return None
+
+
+def _ops(side: Executable) -> Iterator[Op]:
+    return (op for function in side.plans for op in function.body.walk())
+
+
+def _heap_alignments(side: Executable) -> Iterator[int]:
+    for op in filter(heap_function, _ops(side)):
+        yield number_in(op.promises.result + callee_of(op).promises.result, "align")
+
+
+def _odd_accesses(side: Executable) -> Iterator[str]:
+    """Those at a type such as i1, which is not a whole number of bytes."""
+    for op in (op for op in _ops(side) if op.name in ("load", "store")):
+        type = (op.results or op.operands)[0].type
+        is_odd = isinstance(type, IntegerType | VectorType) and size_in_bits(type) % 8
+        if is_odd and any(map(is_shared, Origins(side.function).roots(op.operands[-1]))):
+            yield f"a {op.name} of {type}"
+
+
+def about_a_fault(
+    source: Executable, target: Executable, domain: Domain, finding: Finding
+) -> Limit | None:
+    assert finding.witness is not None
+    behaviors = [finding.witness.behavior, *(finding.source_at_fault or ())]
+    if reason := next(_reasons_for_doubt(source, target, domain, behaviors), None):
+        return Limit(f"there may be a counterexample, but {reason}")
+    return None
+
+
+def _reasons_for_doubt(
+    source: Executable, target: Executable, domain: Domain, behaviors: list[Behavior]
+) -> Iterator[str]:
+    calls = [*source.calls, *target.calls]
+    for call in calls:
+        if is_library_function(call.callee) and not call.is_plain_event:
+            yield f"LLVM knows more about C's @{call.callee} than ukernel does"
+    kinds = {(call.callee, call.powers.is_event) for call in source.calls}
+    for call in target.calls:
+        if (call.callee, call.powers.is_event) not in kinds and (call.callee, False) in kinds:
+            yield f"the two sides promise different things of @{call.callee}"
+    uses_memory = any(answer.effects for script in domain.scripts for answer in script.answers)
+    uses_memory |= any(event.memory for behavior in behaviors for event in behavior.events)
+    for callee, routes in promises_about_the_unseen(source.function).items() if uses_memory else ():
+        for promise in frozenset.union(*routes):
+            if promise.name not in _ABOUT_CONTROL:
+                yield f"it may break the source's promise of {promise.name} about @{callee}"
+    for op in filter(is_unknown_call, _ops(source)):
+        for promises in (op.promises, callee_of(op).promises):
+            for name in _ABOUT_CONTENTS:
+                if any(find(part, name) for part in (promises.result, *promises.arguments)):
+                    yield f"{name} on a call to {callee_of(op)} is not modeled"
+    if _lends_other_memory(calls, domain, behaviors):
+        yield "one side lends a callee its own memory where the other lends the caller's"
+    if (source.makes_pointers or target.makes_pointers) and any(
+        map(_shows_a_bare_address, behaviors)
+    ):
+        yield "it turns on the provenance of a pointer that belongs to no object"
+
+
+def _lends_other_memory(calls: list[Invoke], domain: Domain, behaviors: list[Behavior]) -> bool:
+    """A callee that does not capture a pointer cannot tell where the memory came from."""
+    first = FIRST_OBJECT + len(domain.buffers)
+    lent = {
+        (c.callee, at)
+        for c in calls
+        for at, loan in enumerate(c.powers.arguments)
+        if not loan.may_capture
+    }
+    for events in zip(*(behavior.events for behavior in behaviors), strict=False):
+        for at, values in enumerate(zip(*(event.arguments for event in events), strict=False)):
+            objects = {n for value in values for n, _ in _pointers(value)}
+            if (events[0].callee, at) in lent and len(objects) > 1 and max(objects) >= first:
+                return True
+    return False
+
+
+def _shows_a_bare_address(behavior: Behavior) -> bool:
+    data = [
+        *(d for event in behavior.events for d in event._data),
+        *getattr(behavior.ending, "_data", ()),
+    ]
+    return any(
+        object in (NULL, WILD) and offset for value in data for object, offset in _pointers(value)
+    )
+
+
+def _pointers(value: object) -> Iterator[tuple[int, int]]:
+    if isinstance(value, Aggregate):
+        for at, leaf in enumerate(shown_types(value.type)):
+            object, offset = value[at], value[min(at + 1, len(value) - 1)]
+            if leaf == OBJECT and isinstance(object, Number) and isinstance(offset, Number):
+                yield object, offset
