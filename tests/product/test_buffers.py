@@ -58,7 +58,7 @@ def test_raising_an_alignment_is_wrong():
         ("ret ptr poison", "ret ptr undef", "refines"),
         ("%s = getelementptr i8, ptr %p, i64 0; ret ptr %s", "ret ptr %p", "refines"),
         ("%s = getelementptr i8, ptr %p, i64 1; ret ptr %s", "ret ptr %p", "wrong"),
-        ("%a = alloca i8; ret ptr %a", "%a = alloca i8; ret ptr %a", "unknown"),
+        ("%a = alloca i8; ret ptr %a", "%a = alloca i8; ret ptr %a", "refines"),
     ],
 )
 def test_a_returned_pointer(source, target, verdict, engine):
@@ -78,11 +78,13 @@ def test_an_undef_pointer_may_be_null_at_one_test_only(engine):
 
 @ENGINES
 def test_two_locals_are_unequal_but_have_no_order(engine):
-    def verdict(predicate):
+    def verdicts(predicate):
         body = f"%a = alloca i8; %b = alloca i8; %r = icmp {predicate} ptr %a, %b; ret i1 %r"
-        return ukernel.check(pair("i1 @f()", body, "ret i1 false"), engine=engine).verdict
+        pairs = (body, "ret i1 false"), ("ret i1 false", body)
+        return [ukernel.check(pair("i1 @f()", *each), engine=engine).verdict for each in pairs]
 
-    assert (verdict("eq"), verdict("ult")) == ("refines", "unknown")
+    assert verdicts("eq") == ["refines", "refines"]
+    assert verdicts("ult") == ["refines", "wrong"]
 
 
 @pytest.mark.parametrize(
@@ -106,8 +108,8 @@ def test_a_declared_function_may_reach_a_variable():
     store, call = "store i4 1, ptr @g", "call void @print(i4 0)"
     text = pair_text("void @f()", f"{store}; {call}; ret void", f"{call}; {store}; ret void")
     report = ukernel.check(ukernel.parse("@g = global i4 0\n" + text))
-    assert report.verdict == "unknown"
-    assert "could read or write @g" in report.reason
+    assert report.verdict == "wrong"
+    assert "@g" in dict(report.counterexample.behavior.events[0].memory)
 
 
 @ENGINES
@@ -139,11 +141,11 @@ def test_the_bytes_of_one_stored_set_go_together():
         assert ukernel.check(program, engine="enumerate").verdict in (verdict, "unknown")
 
 
-def test_a_pointer_is_not_read_as_a_number():
-    body = "%p = alloca ptr; store ptr %p, ptr %p; %r = load i64, ptr %p; ret i64 %r"
-    report = ukernel.check(pair("i64 @f()", body, body))
-    assert report.verdict == "unknown"
-    assert "written as ptr is read as i64" in report.reason
+def test_a_pointer_that_is_read_as_a_number_is_its_address():
+    loaded = "%p = alloca ptr; store ptr %q, ptr %p; %r = load i64, ptr %p; ret i64 %r"
+    cast = "%r = ptrtoint ptr %q to i64; ret i64 %r"
+    assert ukernel.check(pair("i64 @f(ptr %q)", loaded, cast)).verdict == "refines"
+    assert ukernel.check(pair("i64 @f(ptr %q)", loaded, "ret i64 0")).verdict == "wrong"
 
 
 def test_frozen_memory_is_chosen_once():

@@ -80,10 +80,6 @@ DECIDED = [
     (assuming('"noundef"(i8 undef)'), "undefined behavior"),
 ]
 UNDECIDED = [
-    (minus("%a", "%b"), "distance between two objects"),
-    (minus("%a", "null"), "distance between two objects"),
-    (minus("%c", "%a", "nsw"), "turned into an integer"),
-    (f"{minus('%c', '%a')}; %z = udiv i8 1, %x", "turned into an integer"),
     (f"%m = alloca i8; {RESTORE}; %r = add i8 0, 0", "was not saved"),
     (f"%p = load ptr, ptr @outer; {READ}", "outside its object"),
     (lookup(2), "between its entries"),
@@ -107,6 +103,19 @@ def test_what_stays_open(body, reason):
     report = ukernel.check(returning(body), returning("%r = add i8 0, 99"))
     assert report.verdict == "unknown"
     assert reason in report.reason
+
+
+@pytest.mark.parametrize(
+    ("body", "number", "verdict"),
+    [
+        (minus("%a", "%b"), 99, "refines"),
+        (minus("%a", "null"), 99, "refines"),
+        (f"{minus('%c', '%a')}; %z = add i8 %x, 1", 5, "refines"),
+        (f"{minus('%c', '%a')}; %z = add i8 %x, 1", 99, "wrong"),
+    ],
+)
+def test_a_source_may_place_its_locals_as_it_likes(body, number, verdict):
+    assert ukernel.check(returning(body), returning(f"%r = add i8 0, {number}")).verdict == verdict
 
 
 def test_llvm_reads_what_we_print():
@@ -139,7 +148,7 @@ def test_an_index_goes_wrong_only_far_from_its_pointer(width, index):
     )
     report = ukernel.check(pair(f"i8 @f(ptr %p, i{width} %i)", source, target))
     assert report.verdict == "wrong"
-    assert "terabyte" in repr(report)
+    assert report.counterexample.input["i"] >= 1 << 15
 
 
 def test_a_length_goes_wrong_only_in_a_long_buffer():
@@ -181,7 +190,7 @@ STRINGS = "".join(
     [
         ("@twin", "refines", ""),
         ("@b", "wrong", '"two"'),
-        ("getelementptr (i8, ptr @longer, i64 1)", "unknown", "a pointer is returned"),
+        ("getelementptr (i8, ptr @longer, i64 1)", "unknown", "the end of another"),
     ],
 )
 def test_a_string_literal_is_known_by_its_text(other, verdict, reason, engine):
@@ -195,14 +204,15 @@ def test_a_string_literal_is_known_by_its_text(other, verdict, reason, engine):
 
 def test_a_frozen_pointer_may_be_a_string_that_its_side_does_not_name():
     text = pair_text("ptr @f()", "%r = freeze ptr poison; ret ptr %r", "ret ptr @a")
-    assert ukernel.check(ukernel.parse(STRINGS + text)).verdict == "unknown"
+    assert ukernel.check(ukernel.parse(STRINGS + text)).verdict == "refines"
 
 
-def test_a_list_of_the_caller_is_not_followed():
+def test_a_list_of_the_caller_is_followed():
     next = "%v = load i32, ptr %p; %a = getelementptr i8, ptr %p, i64 8; %n = load ptr, ptr %a"
     body = f"{next}; %w = load i32, ptr %n; %r = add i32 %v, %w; ret i32 %r"
-    report = ukernel.check(pair("i32 @f(ptr %p)", body, body))
-    assert "memory that the caller filled" in report.reason
+    assert ukernel.check(pair("i32 @f(ptr %p)", body, body)).verdict == "refines"
+    doubled = body.replace("%v, %w", "%v, %v")
+    assert ukernel.check(pair("i32 @f(ptr %p)", body, doubled)).verdict == "wrong"
 
 
 def test_a_call_to_the_c_library_comes_with_advice():

@@ -29,9 +29,14 @@ COPY = "call void @llvm.memcpy.p0.p0.i64(ptr align 4 %p, ptr align 4 %q, i64 4, 
         ("i8 @f(ptr %p, i64 %i)", f"{IS_100}; {at('%i')}; {READ}", "ret i8 0", "%i = 100"),
         ("ptr @f(ptr %p)", f"{at(8, flags='inbounds')}; ret ptr %s", "ret ptr poison", "&p[8]"),
         ("ptr @f(ptr %p)", f"{at(-2, flags='inbounds')}; ret ptr %s", "ret ptr null", "&p[2]"),
-        ("i32 @f(ptr %p)", load(2), load(4), "%p = &p[0]+2"),
+        ("i32 @f(ptr %p)", load(2), load(4), "not aligned to 4 bytes"),
         ("i32 @f(ptr %p)", load(8), load(16), "%p = &p[2]"),
-        (TWO, f"{CLOBBER}; %v = load i8, ptr %p; ret i8 %v", f"{CLOBBER}; ret i8 1", "%p = &q[3]"),
+        (
+            TWO,
+            f"{CLOBBER}; %v = load i8, ptr %p; ret i8 %v",
+            f"{CLOBBER}; ret i8 1",
+            "%p = &p[3], %q = &p[0]",
+        ),
         (ONE, f"{at(0)}; {READ}", "%v = load i8, ptr %p; store i8 %v, ptr %p; ret i8 %v", "const"),
         (
             TWO,
@@ -77,18 +82,16 @@ def test_buffers_that_a_user_chose_are_the_only_ones():
 
 
 @pytest.mark.parametrize(
-    ("variable", "source", "reason"),
+    ("variable", "source", "verdict"),
     [
-        ("", f"{at(99999, flags='inbounds')}; %v = icmp eq ptr %s, %p; ret i1 %v", "too far"),
-        ("@g = constant i8 1", "%v = icmp eq ptr %p, @g; ret i1 %v", "into the constant @g"),
-        ("@g = external global [0 x i1]", "%v = load i1, ptr @g; ret i1 %v", "may be larger"),
+        ("", f"{at(99999, flags='inbounds')}; %v = icmp eq ptr %s, %p; ret i1 %v", "refines"),
+        ("@g = constant i8 1", "%v = icmp eq ptr %p, @g; ret i1 %v", "wrong"),
+        ("@g = external global [0 x i1]", "%v = load i1, ptr @g; ret i1 %v", "wrong"),
     ],
 )
-def test_callers_that_cannot_be_tried_leave_it_open(variable, source, reason):
+def test_a_caller_may_pass_any_object_of_any_size(variable, source, verdict):
     sides = define("i1 @src(ptr noundef %p)", source), define("i1 @tgt(ptr %p)", "ret i1 false")
-    report = ukernel.check(ukernel.parse("\n".join([variable, *sides])))
-    assert report.verdict == "unknown"
-    assert reason in report.reason
+    assert ukernel.check(ukernel.parse("\n".join([variable, *sides]))).verdict == verdict
 
 
 def indexed(index, element, flags):
@@ -96,20 +99,19 @@ def indexed(index, element, flags):
 
 
 @pytest.mark.parametrize(
-    ("index", "element", "verdict", "shown"),
+    ("index", "element"),
     [
-        ("and i64 %i, 1", "i8", "wrong", "%p = &p[-1]"),
-        ("and i64 %i, 1", "[3 x i32]", "wrong", "%p = &p[-12]"),
-        ("or i64 %i, -2", "i8", "wrong", "%p = &p[2]"),
-        ("and i64 %i, 4096", "i8", "unknown", "%p may lie outside its buffer"),
+        ("and i64 %i, 1", "i8"),
+        ("and i64 %i, 1", "[3 x i32]"),
+        ("or i64 %i, -2", "i8"),
+        ("and i64 %i, 4096", "i8"),
     ],
 )
-def test_inbounds_on_a_variable_index_may_go_but_not_come(index, element, verdict, shown):
+def test_inbounds_on_a_variable_index_may_go_but_not_come(index, element):
     loose, bounded = indexed(index, element, ""), indexed(index, element, "inbounds")
     report = ukernel.check(pair("i8 @f(ptr %p, i64 %i)", loose, bounded))
-    assert report.verdict == verdict
-    assert shown in report.reason
-    assert ukernel.check(pair("i8 @f(ptr %p, i64 %i)", bounded, loose)).verdict != "wrong"
+    assert "a load through a pointer that is poison" in report.reason
+    assert ukernel.check(pair("i8 @f(ptr %p, i64 %i)", bounded, loose)).verdict == "refines"
 
 
 @pytest.mark.parametrize(("before", "after"), [("inbounds", ""), ("inbounds",) * 2, ("", "")])
@@ -162,14 +164,15 @@ def test_a_global_holds_bytes_and_not_just_values(type, source, target):
 def test_equal_pointers_may_belong_to_different_objects():
     source = "%c = icmp eq ptr %p, %q; %r = select i1 %c, ptr %p, ptr %q; ret ptr %r"
     report = ukernel.check(pair("ptr @f(ptr noundef %p, ptr noundef %q)", source, "ret ptr %q"))
-    assert report.verdict == "unknown"
-    assert "%p and %q may be equal" in report.reason
+    assert report.verdict == "wrong"
 
 
-@pytest.mark.parametrize(("offset", "verdict"), [(0, "refines"), (1, "unknown")])
-def test_an_argument_may_begin_where_an_alloca_ends(offset, verdict):
-    source = f"%a = alloca i8; {at(offset, '%a')}; %c = icmp eq ptr %s, %p; ret i1 %c"
-    assert ukernel.check(pair("i1 @f(ptr noundef %p)", source, "ret i1 false")).verdict == verdict
+@pytest.mark.parametrize("offset", [0, 1])
+def test_only_the_source_may_keep_its_local_away_from_an_argument(offset):
+    compared = f"%a = alloca i8; {at(offset, '%a')}; %c = icmp eq ptr %s, %p; ret i1 %c"
+    signature, never = "i1 @f(ptr noundef %p)", "ret i1 false"
+    assert ukernel.check(pair(signature, compared, never)).verdict == "refines"
+    assert ukernel.check(pair(signature, never, compared)).verdict == "wrong"
 
 
 @pytest.mark.parametrize("argument", ["i8 signext", "ptr byval(i8)"])
@@ -179,12 +182,12 @@ def test_a_caller_must_know_how_to_pass_an_argument(argument):
     assert "cannot call the other" in ukernel.check(ukernel.parse(source + target)).reason
 
 
-@pytest.mark.parametrize(("offset", "shown"), [(1, "%p = &p[-1]"), (-2, "%p = &p[2]")])
-def test_a_pointer_may_lie_outside_its_buffer(offset, shown):
+@pytest.mark.parametrize("offset", [1, -2])
+def test_a_pointer_may_lie_outside_its_buffer(offset):
     source, target = (f"{at(offset, flags=flags)}; {READ}" for flags in ("", "inbounds"))
     report = ukernel.check(pair(ONE, source, target))
     assert report.verdict == "wrong"
-    assert shown in report.reason
+    assert "a load through a pointer that is poison" in report.reason
     assert "Wrong" in repr(report)
 
 

@@ -45,5 +45,4 @@ def test_a_deterministic_program_prints_what_it_does_under_lli(level):
 def test_optimized_code_refines_plain_code(name):
     plain, optimized = (ukernel.parse(compiled("optimized.c", level)) for level in ("-O0", "-O2"))
     report = ukernel.check(plain[name], optimized[name])
-    # A new object that outlives the call is not compared.
-    assert report.verdict == ("unknown" if name == "fresh" else "refines"), report.reason
+    assert report.verdict == "refines", report.reason

@@ -186,9 +186,9 @@ def global_address(flow: Flow, *, symbol: str) -> Whole:
 def pointer_to_integer(flow: Flow, pointer: Whole) -> Whole:
     """The address. From here on the object is exposed: `inttoptr` may lead back to it."""
     _refuse_vectors(flow)
-    users = (op for op in flow.function.body.walk() if flow.op.result in op.used_values())
+    users = [op for op in flow.function.body.walk() if flow.op.result in op.used_values()]
     # A difference of two addresses looks at the pointers themselves.
-    is_read = flow.op.block is None or not all(map(is_distance, users))
+    is_read = (flow.op.block is None and not users) or not all(map(is_distance, users))
     return to_integer(flow, pointer, flow.op.result.type, is_read=is_read)
 
 

@@ -165,7 +165,8 @@ class Answering(Generic[V]):
 
     def _input(self, name: str) -> list[V | Known]:
         """An answer names a local by the number that behaviors show for it."""
-        memory, first = self.bundle.memory, FIRST_OBJECT + len(self.domain.buffers)
+        memory, domain = self.bundle.memory, self.domain
+        first = FIRST_OBJECT + len(domain.buffers) + len(domain.strings)
         type, values = memory.answer_types[name], list(memory.answers[name])
         for at, (leaf, value) in enumerate(zip(leaf_types(type), values, strict=True)):
             if leaf == OBJECT and isinstance(value, Known) and value.number >= first:

@@ -153,7 +153,7 @@ class Showing(Generic[V]):
         if id >= self._first and id in memory.objects and id not in dict(self._strings):
             if id not in self.numbered:
                 showing = replace(self, numbered=(*self.numbered, id))
-            if item.is_kept and id not in memory.escaped:
+            if item.is_kept and id in memory.locals and id not in memory.escaped:
                 memory.escaped += (id,)
         try:
             return showing.opening(id) if item.is_followed else showing

@@ -17,14 +17,17 @@ from ukernel.ir.c_library import is_library_function
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import find
-from ukernel.ir.types import OBJECT, IntegerType, VectorType
+from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType
 from ukernel.semantics.attributes import changed_convention
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.callee_promises import promises_about_the_unseen
 from ukernel.semantics.callees import Invoke
+from ukernel.semantics.globals import globals_of
 from ukernel.semantics.inputs import Domain
-from ukernel.semantics.objects import FIRST_OBJECT, NULL, WILD
-from ukernel.semantics.values import Aggregate, Number, shown_types
+from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
+from ukernel.semantics.refinement import allows
+from ukernel.semantics.strings import text_of
+from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
 
 # Of an argument: the callee's writes or the caller's reads are less than they seem.
 _ABOUT_CONTENTS = ("initializes", "dead_on_return", "dead_on_unwind", "noalias")
@@ -42,10 +45,12 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
             return Limit(f"{promise}, whose code is not given")
     if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
         return Limit("the target newly promises how an allocation is aligned")
-    if odd := sorted(set(_odd_accesses(target)) - set(_odd_accesses(source))):
-        return Limit(
-            f"only the target has {odd[0]} outside its locals, whose spare bits are not modeled"
-        )
+    loaded = [set(_types_loaded_from_outside(side)) for side in (source, target)]
+    for type in sorted(loaded[1] - loaded[0], key=str) if loaded[0] else ():
+        if isinstance(type, IntegerType | VectorType) and size_in_bits(type) % 8:
+            return Limit(
+                f"only the target loads an {type}, which may have been stored as another type"
+            )
     return None
 
 
@@ -58,13 +63,12 @@ def _heap_alignments(side: Executable) -> Iterator[int]:
         yield number_in(op.promises.result + callee_of(op).promises.result, "align")
 
 
-def _odd_accesses(side: Executable) -> Iterator[str]:
-    """Those at a type such as i1, which is not a whole number of bytes."""
-    for op in (op for op in _ops(side) if op.name in ("load", "store")):
-        type = (op.results or op.operands)[0].type
-        is_odd = isinstance(type, IntegerType | VectorType) and size_in_bits(type) % 8
-        if is_odd and any(map(is_shared, Origins(side.function).roots(op.operands[-1]))):
-            yield f"a {op.name} of {type}"
+def _types_loaded_from_outside(side: Executable) -> Iterator[Type]:
+    if loads := [op for op in _ops(side) if op.name == "load"]:
+        origins = Origins(side.function)
+        yield from (
+            op.result.type for op in loads if any(map(is_shared, origins.roots(op.operands[0])))
+        )
 
 
 def about_a_fault(
@@ -101,10 +105,13 @@ def _reasons_for_doubt(
                     yield f"{name} on a call to {callee_of(op)} is not modeled"
     if _lends_other_memory(calls, domain, behaviors):
         yield "one side lends a callee its own memory where the other lends the caller's"
-    if (source.makes_pointers or target.makes_pointers) and any(
-        map(_shows_a_bare_address, behaviors)
-    ):
+    if _differs_only_in_provenance(domain, behaviors):
         yield "it turns on the provenance of a pointer that belongs to no object"
+    ours, theirs = (
+        {*filter(None, map(text_of, globals_of(s.plans).values()))} for s in (source, target)
+    )
+    if any(longer.endswith(text) for text in ours - theirs for longer in theirs - ours):
+        yield "one string literal may have been put at the end of another"
 
 
 def _lends_other_memory(calls: list[Invoke], domain: Domain, behaviors: list[Behavior]) -> bool:
@@ -118,25 +125,44 @@ def _lends_other_memory(calls: list[Invoke], domain: Domain, behaviors: list[Beh
     }
     for events in zip(*(behavior.events for behavior in behaviors), strict=False):
         for at, values in enumerate(zip(*(event.arguments for event in events), strict=False)):
-            objects = {n for value in values for n, _ in _pointers(value)}
+            objects = {n for value in values for _, (n, _) in _pointers(value)}
             if (events[0].callee, at) in lent and len(objects) > 1 and max(objects) >= first:
                 return True
     return False
 
 
-def _shows_a_bare_address(behavior: Behavior) -> bool:
-    data = [
-        *(d for event in behavior.events for d in event._data),
-        *getattr(behavior.ending, "_data", ()),
-    ]
-    return any(
-        object in (NULL, WILD) and offset for value in data for object, offset in _pointers(value)
+def _differs_only_in_provenance(domain: Domain, behaviors: list[Behavior]) -> bool:
+    """Whether a pointer that has no object might be allowed as one with the same address."""
+    starts = {
+        id: b.address or usual_address(id) for id, b in enumerate(domain.buffers, FIRST_OBJECT)
+    }
+
+    def data(behavior: Behavior) -> list[Datum]:
+        shown = (datum for event in behavior._all_events() for datum in event._data)
+        return [*shown, *getattr(behavior.ending, "_data", ())]
+
+    def as_addresses(behavior: Behavior) -> Behavior:
+        scalars, at = behavior._scalars(), 0
+        for value in data(behavior):
+            for place, (object, offset) in _pointers(value):
+                start = 0 if object <= ANY else starts.get(object, usual_address(object))
+                scalars[at + place : at + place + 2] = Number(NULL, 32), Number(start + offset, 64)
+            at += len(scalars_of(value))
+        return behavior._with_scalars(scalars)
+
+    pointers = (
+        pointer for each in behaviors for value in data(each) for _, pointer in _pointers(value)
     )
+    if not any(object <= WILD and offset for object, offset in pointers):
+        return False
+    theirs, *ours = map(as_addresses, behaviors)
+    return any(allows(each, theirs) for each in ours)
 
 
-def _pointers(value: object) -> Iterator[tuple[int, int]]:
+def _pointers(value: object) -> Iterator[tuple[int, tuple[int, int]]]:
+    """Each plain one, with its place among the value's numbers."""
     if isinstance(value, Aggregate):
         for at, leaf in enumerate(shown_types(value.type)):
             object, offset = value[at], value[min(at + 1, len(value) - 1)]
             if leaf == OBJECT and isinstance(object, Number) and isinstance(offset, Number):
-                yield object, offset
+                yield at, (object, offset)

@@ -184,7 +184,10 @@ def shared_globals(
     alone: list[list[str]] = [[], []]
     for name in {**ours, **theirs}:
         both = [module.globals.get(name) for module in modules]
-        if _are_counterparts(both, modules):
+        is_a_literal = both[0] and both[0].is_constant and "unnamed_addr" in both[0].modifiers
+        if _are_counterparts(both, modules) and not (
+            is_a_literal and (name in ours) != (name in theirs)
+        ):
             yield _shared((name, name), modules, entries[0])
         else:
             for side, named in zip(alone, (ours, theirs), strict=True):

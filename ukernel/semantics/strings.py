@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 
-from ukernel.analysis.origins import holds_pointers
+from ukernel.analysis.origins import holds_pointers, is_unknown_call
 from ukernel.ir.nodes import Function, Global
 from ukernel.ir.types import I8, ArrayType
 from ukernel.semantics.globals import globals_of
@@ -21,11 +22,13 @@ def text_of(variable: Global) -> bytes | None:
 
 
 def returnable_strings(functions: Sequence[Function]) -> tuple[bytes, ...]:
-    """Those that the functions name, if the first returns a pointer.
+    """Those that the functions name, if the first returns a pointer or one is given away.
 
     One that lies within another is left out, for a compiler may put that other in its place.
     """
-    if not any(map(holds_pointers, functions[0].result_types)):
+    calls = (op for function in functions for op in function.body.walk() if is_unknown_call(op))
+    given = (operand.type for call in calls for operand in call.operands)
+    if not any(map(holds_pointers, chain(functions[0].result_types, given))):
         return ()
     # A frozen pointer may be any object of its own side, but not a string of the other.
     ops = (op for function in functions for op in function.body.walk())

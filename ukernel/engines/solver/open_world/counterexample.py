@@ -94,7 +94,6 @@ class Counterexample:
             world.domain,
             arguments=tuple(self._arguments(buffers)),
             buffers=tuple(buffers),
-            strings=(),
             scripts=tuple(scripts),
             locals=tuple(self._addresses_of_locals()),
             is_placed=True,
@@ -103,6 +102,7 @@ class Counterexample:
     def _arguments(self, buffers: Sequence[Buffer]) -> Iterator[Argument]:
         """Only now are the objects counted, after which the locals that escape are numbered."""
         addresses, first = addresses_in(buffers), FIRST_OBJECT + len(buffers)
+        first += len(self.world.domain.strings)
         for name, (type, scalars) in self.values.items():
             own = (Number(first + s.local, 32) if isinstance(s, _Local) else s for s in scalars)
             if isinstance(value := datum_of(own, type, addresses), Aggregate):

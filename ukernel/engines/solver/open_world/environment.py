@@ -27,6 +27,8 @@ from ukernel.semantics.objects import Kind
 NAME_WIDTH = 12
 # In a set of ids, it stands for all of those.
 CALLERS = -1
+# In place of an object, it marks the bytes of a type such as i1, whose spare bits are unspecified.
+PADDED = 3
 _SIZE_WIDTH = LARGEST_OBJECT.bit_length() - 1
 
 # The objects that a term may name. None if it may name any.
@@ -36,7 +38,6 @@ Hosts = frozenset[int] | None
 class Wish(IntEnum):
     """What a simple counterexample is like, the most important first."""
 
-    NUMBERS_ARE_NO_POINTERS = auto()
     CALLS_RETURN = auto()
     NO_RACE = auto()
     ORDINARY_OBJECTS = auto()

@@ -13,7 +13,7 @@ import z3
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.bundle import Known
-from ukernel.engines.solver.open_world.environment import Named, Wish
+from ukernel.engines.solver.open_world.environment import PADDED, Named
 from ukernel.engines.solver.open_world.side import Side, SymbolicObjects, Visit
 from ukernel.engines.solver.open_world.write_log import (
     Byte,
@@ -204,9 +204,6 @@ class OpenPaths(Paths):
             return self._load_pointer(at)
         terms, reading = self.terms, self.reading(type)
         bytes = reading.bytes(self.log, at, store_size(type))
-        for provenance in {byte.provenance.get_id(): byte.provenance for byte in bytes}.values():
-            if not z3.is_bv_value(provenance):
-                self.environment.wish(Wish.NUMBERS_ARE_NO_POINTERS, provenance == NULL)
         for condition, store in reading.stores:
             own, are_its = store.type or type, map(operator.is_, bytes, store.bytes)
             if store.values and leaf_widths(own) == leaf_widths(type) and all(are_its):
@@ -260,7 +257,9 @@ class OpenPaths(Paths):
         if all(z3.is_bv_value(byte.bits) for byte in bytes):
             address = z3.simplify(address)
         alike = (terms.equals(first, byte.provenance) for byte in bytes[1:])
-        has_object = terms.all([*alike, terms.no(terms.equals(first, id(NULL)))])
+        has_object = terms.all(
+            [*alike, *(terms.no(terms.equals(first, id(n))) for n in (NULL, PADDED))]
+        )
         number = terms.if_else(terms.equals(address, terms.constant(0, 64)), id(NULL), id(WILD))
         object = terms.if_else(has_object, first, number)
         poison = terms.any(byte.poison for byte in bytes)
@@ -271,7 +270,7 @@ class OpenPaths(Paths):
 
 def stored(side: Side, at: Location, type: Type, values: Sequence[Symbol]) -> Store:
     terms, size = side.environment.terms, store_size(type)
-    provenance = side.environment.id(NULL)
+    provenance = side.environment.id(PADDED if size_in_bits(type) % 8 else NULL)
     if type == POINTER:
         provenance = values[0].bits
         whole = z3.simplify(side.address(provenance) + values[1].bits)

@@ -6,11 +6,11 @@ Both sides begin with the same memory. So they can differ only where one of them
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import z3
 
-from ukernel.engines.solver.open_world.environment import Named
+from ukernel.engines.solver.open_world.environment import PADDED, Named
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.write_log import Copy, Fill, Havoc, Lifetime, Location, Store
 from ukernel.engines.solver.oracle import Undecided
@@ -43,6 +43,7 @@ class Visible:
                 is_alive = paths.side.is_alive(at.object, paths.lifetimes)
                 condition = terms.all([condition, is_alive, terms.is_set(is_inside)])
                 ours, theirs = (each._bytes(at, size, type) for each in (self, target))
+                ours[2::3] = map(self._unless_a_number, ours[2::3], theirs[2::3])
                 yield Agreement(condition, ours, theirs)
             if not paths.run.meter.left:
                 raise Undecided
@@ -52,6 +53,13 @@ class Visible:
                     each._extent(object, self._align(object)) for each in (self, target)
                 )
                 yield Agreement(condition, ours, theirs)
+
+    def _unless_a_number(self, ours: Symbol, theirs: Symbol) -> Symbol:
+        """A number may stand for a pointer with that address, or the reverse, since a number that
+        is loaded as a pointer finds its object. So provenance counts only if both bytes have some."""
+        terms = self.paths.terms
+        is_number = z3.simplify(terms.any(z3.ULE(each.bits, PADDED) for each in (ours, theirs)))
+        return replace(ours, poison=terms.any([ours.poison, is_number]))
 
     def _both_see(self, object: Term, target: Visible) -> Formula:
         return self.paths.terms.all([self.sees(object), target.sees(object)])
@@ -122,13 +130,19 @@ class Visible:
         return side.ask(object, of_named, lambda _: one, one)
 
     def _bytes(self, at: Location, size: int, type: Type | None) -> list[Symbol]:
-        """One use of them together. A byte with no provenance allows the same byte with one."""
-        paths, terms = self.paths, self.paths.terms
-        reading, is_source = paths.reading(type), paths.side.target is not None
+        """One use of them together: for each its bits, whether it is padded, and its provenance."""
+        paths, terms, is_source = self.paths, self.paths.terms, self.paths.side.target is not None
+        reading, fields = paths.reading(type), list[Symbol]()
         bytes = reading.bytes(paths.log, at, size)
-        picks, fields = tuple(reading.picks.values()), []
+        picks = tuple(reading.picks.values())
         for bits, poison, provenance in bytes:
-            is_none = z3.simplify(z3.ULE(provenance, ANY))
-            is_free = terms.any([poison, is_none]) if is_source else terms.false
-            fields += [Symbol(bits, poison, picks), Symbol(provenance, is_free, picks)]
+            is_padded = terms.equals(provenance, paths.environment.id(PADDED))
+            is_free = terms.any(
+                [poison, is_padded, terms.equals(provenance, paths.environment.id(ANY))]
+            )
+            fields += [
+                Symbol(bits, poison, picks),
+                Symbol(terms.as_bit(is_padded), is_free if is_source else terms.false, picks),
+                Symbol(provenance, poison, picks),
+            ]
         return paths.shown(fields)
