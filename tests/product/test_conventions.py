@@ -43,13 +43,16 @@ def test_a_call_by_another_convention_stays_ub_when_it_is_printed(text):
 
 
 @pytest.mark.parametrize(
-    ("header", "named"),
-    [("fastcc i8 @f(i8 %x)", "calling convention"), ("signext i8 @f(i8 %x)", "signext")],
+    ("header", "verdict", "named"),
+    [
+        ("fastcc i8 @f(i8 %x)", "wrong", "calling convention"),
+        ("signext i8 @f(i8 %x)", "unknown", "signext"),
+    ],
 )
-def test_the_two_functions_are_called_in_one_way(header, named):
+def test_the_two_functions_are_called_in_one_way(header, verdict, named):
     sides = (ukernel.parse(define(each, "ret i8 %x")) for each in ("i8 @f(i8 %x)", header))
     report = ukernel.check(*sides)
-    assert (report.verdict, named in report.reason) == ("unknown", True)
+    assert (report.verdict, named in report.reason) == (verdict, True)
 
 
 def test_that_holds_from_llvm_ir_to_the_llvm_dialect():

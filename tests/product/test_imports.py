@@ -40,7 +40,7 @@ def printed_by(code):
 @pytest.mark.parametrize(
     ("case", "other_language"),
     [
-        ("scalar/001.ll", "ukernel.syntax.mlir"),
+        ("scalar/002.ll", "ukernel.syntax.mlir"),
         ("loop/016.ll", "ukernel.syntax.mlir"),
         ("mlir-scf/003.mlir", "ukernel.syntax.llvm"),
     ],

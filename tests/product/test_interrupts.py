@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -87,6 +88,8 @@ def test_inside_z3s_bindings(monkeypatch, binding, times):
         with safe_interrupts():
             ukernel.check(EASY, engine="solve")
             gc.collect()
+            # An interrupt that came in a destructor is raised at the next call.
+            time.sleep(0)
 
 
 def test_one_that_a_destructor_swallows_is_raised_again():

@@ -166,7 +166,7 @@ def test_a_global_has_the_alignment_that_llvm_counts_on(variable, align):
     ("source", "target", "verdict"),
     [
         ("global i32 0, align 4", "global i32 0, align 16", "refines"),
-        ("global i32 0, align 16", "global i32 0, align 4", "unknown"),
+        ("global i32 0, align 16", "global i32 0, align 4", "wrong"),
         ("external global i32, align 4", "external global i32, align 16", "unknown"),
     ],
 )

@@ -70,7 +70,7 @@ def test_a_lowering_refines(function, lowering, left):
     ("function", "reason"),
     [
         ("(%x: i8) {\nvector.print %x : i8\nreturn", "vector.print"),
-        ('() {\nvector.print str "a"\nreturn', "@printString"),
+        ('() {\nvector.print str "a"\nreturn', "vector.print"),
         ("(%x: i8) -> (i8, i8) {\nreturn %x, %x : i8, i8", "several results"),
         ("(%m: memref<2xi8>) {\nreturn", "a memref"),
     ],

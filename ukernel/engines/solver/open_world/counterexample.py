@@ -153,14 +153,22 @@ class Counterexample:
         start, end = cluster[0][0], max(offset + size for offset, size, _ in cluster)
         whole = [type for offset, size, type in cluster if type and size == end - start]
         are_alike = all(size == end - start or type is None for _, size, type in cluster)
+        is_copied = any(type is None for *_, type in cluster)
         if POINTER in whole or (end - start == 8 and self._holds_pointer(id, start)):
             return [(start, POINTER)]
-        if whole and are_alike:
-            return [(start, whole[0])]
-        if self.environment.has_sets:
-            return [(start, IntegerType(8 * (end - start)))]
         step = gcd(*(n for offset, size, _ in cluster for n in (offset - start, size)))
+        if is_copied and self._is_partly_poison(id, start, end):
+            step = 1
+        elif whole and are_alike:
+            return [(start, whole[0])]
+        elif self.environment.has_sets:
+            step = end - start
         return [(offset, IntegerType(8 * step)) for offset in range(start, end, step)]
+
+    def _is_partly_poison(self, id: int, start: int, end: int) -> bool:
+        """A copy keeps the other bytes, where a load of them all gives poison."""
+        bytes = (self._load(self.entry, id, at, IntegerType(8))[0] for at in range(start, end))
+        return len(set(map(self._is_poison, bytes))) > 1
 
     def _holds_pointer(self, id: int, offset: int) -> bool:
         is_moved = any(visit.type is None for side in self.sides for visit in side.visits)
