@@ -23,7 +23,7 @@ from ukernel.engines.solver.open_world.write_log import Location, has_freed, has
 from ukernel.engines.solver.runs import Symbol
 from ukernel.engines.solver.terms import Term, holds_in, number_in, substitute
 from ukernel.ir.layout import store_size
-from ukernel.ir.types import OBJECT, POINTER, IntegerType, TensorType, Type, leaf_types
+from ukernel.ir.types import I8, OBJECT, POINTER, IntegerType, TensorType, Type, leaf_types
 from ukernel.semantics.arguments import Argument, Compound, poison_for
 from ukernel.semantics.buffers import Buffer, addresses_in, far_apart
 from ukernel.semantics.inputs import Domain
@@ -45,6 +45,8 @@ from ukernel.semantics.values import (
 _SHORT = 8
 
 _Piece = tuple[int, Type]
+# The offset and size of an access, and its type unless it is a copy.
+_Touch = tuple[int, int, Type | None]
 
 
 class Inexpressible(Exception):
@@ -135,29 +137,25 @@ class Counterexample:
 
     def _pieces(self, visits: Sequence[tuple[int, int, Visit]]) -> dict[int, list[_Piece]]:
         """For each object, values that do not overlap and that cover what is touched."""
-        touched: dict[int, set[tuple[int, int, Type | None]]] = defaultdict(set)
+        touched: dict[int, set[_Touch]] = defaultdict(set)
         for id, offset, visit in visits:
             touched[id].add((offset, visit.size, visit.type))
+        clusters = [(id, each) for id, own in touched.items() for each in _overlapping(own)]
+        # A copy keeps the bytes beside a poisoned one, where a load of them all gives poison.
+        by_bytes = any(self._is_partly_poison(*each) for each in clusters if _is_copied(each[1]))
         found: dict[int, list[_Piece]] = defaultdict(list)
-        for id, own in touched.items():
-            clusters: list[list[tuple[int, int, Type | None]]] = []
-            for each in sorted(own, key=lambda each: (*each[:2], str(each[2]))):
-                if clusters and each[0] < max(start + size for start, size, _ in clusters[-1]):
-                    clusters[-1].append(each)
-                else:
-                    clusters.append([each])
-            found[id] = [piece for cluster in clusters for piece in self._cover(id, cluster)]
+        for id, cluster in clusters:
+            found[id] += self._cover(id, cluster, by_bytes and _is_copied(cluster))
         return found
 
-    def _cover(self, id: int, cluster: Sequence[tuple[int, int, Type | None]]) -> list[_Piece]:
-        start, end = cluster[0][0], max(offset + size for offset, size, _ in cluster)
+    def _cover(self, id: int, cluster: Sequence[_Touch], by_bytes: bool) -> list[_Piece]:
+        start, end = _span(cluster)
         whole = [type for offset, size, type in cluster if type and size == end - start]
         are_alike = all(size == end - start or type is None for _, size, type in cluster)
-        is_copied = any(type is None for *_, type in cluster)
         if POINTER in whole or (end - start == 8 and self._holds_pointer(id, start)):
             return [(start, POINTER)]
         step = gcd(*(n for offset, size, _ in cluster for n in (offset - start, size)))
-        if is_copied and self._is_partly_poison(id, start, end):
+        if by_bytes:
             step = 1
         elif whole and are_alike:
             return [(start, whole[0])]
@@ -165,9 +163,8 @@ class Counterexample:
             step = end - start
         return [(offset, IntegerType(8 * step)) for offset in range(start, end, step)]
 
-    def _is_partly_poison(self, id: int, start: int, end: int) -> bool:
-        """A copy keeps the other bytes, where a load of them all gives poison."""
-        bytes = (self._load(self.entry, id, at, IntegerType(8))[0] for at in range(start, end))
+    def _is_partly_poison(self, id: int, cluster: Sequence[_Touch]) -> bool:
+        bytes = (self._load(self.entry, id, at, I8)[0] for at in range(*_span(cluster)))
         return len(set(map(self._is_poison, bytes))) > 1
 
     def _holds_pointer(self, id: int, offset: int) -> bool:
@@ -178,7 +175,7 @@ class Counterexample:
     def _form(self, id: int, size: int) -> tuple[Type, list[_Piece]]:
         """A short object with elements of one type is written out, as a learner knows it."""
         pieces, shared = self.pieces[id], self.world.globals.get(id)
-        types = {type for _, type in pieces} or {IntegerType(8)}
+        types = {type for _, type in pieces} or {I8}
         step = store_size(element := next(iter(types)))
         is_even = (
             all(at % step == 0 for at in (size, *(at for at, _ in pieces)))
@@ -223,7 +220,7 @@ class Counterexample:
         elif not buffer.is_fixed:
             touched = {offset for offset, _ in self.pieces[id]}
             held = [
-                self._value(buffer.contents, type, self._load(self.entry, id, offset, type))[1]
+                self._value(buffer.contents, type, self._held(id, offset, type))[1]
                 if offset in touched
                 else [Number(0, leaf.width) for leaf in leaf_types(type)]
                 for offset, type in pieces
@@ -248,6 +245,15 @@ class Counterexample:
         visits, outcomes = list(paths.side.visits), list(paths.run.outcomes)
         values = paths.clone().load(Location(self.environment.id(id), None, offset), type)
         paths.side.visits, paths.run.outcomes = visits, outcomes
+        return values
+
+    def _held(self, id: int, offset: int, type: Type) -> list[Symbol]:
+        """Bytes that no number of an odd width has, such as 2 for an i1, are given as poison."""
+        values = self._load(self.entry, id, offset, type)
+        if isinstance(type, IntegerType) and type.width % 8:
+            (bytes,) = self._load(self.entry, id, offset, IntegerType(8 * store_size(type)))
+            if self._numbers(bytes)[-1] >> type.width:
+                return [replace(values[0], poison=self.terms.true)]
         return values
 
     def _instances(self, symbol: Symbol, term: Term) -> list[Term]:
@@ -448,3 +454,21 @@ class _Local(Number):
         made = _Local(0, OBJECT.width)
         made.local = place
         return made
+
+
+def _overlapping(touches: Iterable[_Touch]) -> list[list[_Touch]]:
+    clusters: list[list[_Touch]] = []
+    for each in sorted(touches, key=lambda each: (*each[:2], str(each[2]))):
+        if clusters and each[0] < _span(clusters[-1])[1]:
+            clusters[-1].append(each)
+        else:
+            clusters.append([each])
+    return clusters
+
+
+def _span(cluster: Sequence[_Touch]) -> tuple[int, int]:
+    return cluster[0][0], max(offset + size for offset, size, _ in cluster)
+
+
+def _is_copied(cluster: Sequence[_Touch]) -> bool:
+    return any(type is None for *_, type in cluster)

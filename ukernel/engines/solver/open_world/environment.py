@@ -38,7 +38,6 @@ Hosts = frozenset[int] | None
 class Wish(IntEnum):
     """What a simple counterexample is like, the most important first."""
 
-    SPARE_BITS = auto()
     CALLS_RETURN = auto()
     NO_RACE = auto()
     ORDINARY_OBJECTS = auto()

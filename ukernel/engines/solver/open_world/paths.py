@@ -13,7 +13,7 @@ import z3
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.bundle import Known
-from ukernel.engines.solver.open_world.environment import PADDED, Named, Wish
+from ukernel.engines.solver.open_world.environment import PADDED, Named
 from ukernel.engines.solver.open_world.side import Side, SymbolicObjects, Visit
 from ukernel.engines.solver.open_world.write_log import (
     Byte,
@@ -217,8 +217,6 @@ class OpenPaths(Paths):
         poison, widths = terms.any(byte.poison for byte in bytes), leaf_widths(type)
         starts = (sum(widths[:place]) for place in range(len(widths)))
         lanes = map(partial(terms.extract, whole), starts, widths)
-        if spare := whole.size() - sum(widths):
-            self.environment.wish(Wish.SPARE_BITS, terms.extract(whole, sum(widths), spare) == 0)
         is_constant = all(z3.is_bv_value(byte.bits) for byte in bytes)
         return [Symbol(z3.simplify(lane) if is_constant else lane, poison, picks) for lane in lanes]
 

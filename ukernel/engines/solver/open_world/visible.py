@@ -56,7 +56,7 @@ class Visible:
 
     def _unless_a_number(self, ours: Symbol, theirs: Symbol) -> Symbol:
         """A number may stand for a pointer with that address, or the reverse, since a number that
-        is loaded as a pointer finds its object. So provenance counts only if both bytes have some."""
+        is loaded as a pointer finds its object. So provenance counts only if both have some."""
         terms = self.paths.terms
         is_number = z3.simplify(terms.any(z3.ULE(each.bits, PADDED) for each in (ours, theirs)))
         return replace(ours, poison=terms.any([ours.poison, is_number]))
