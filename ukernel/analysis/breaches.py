@@ -106,7 +106,8 @@ def _barred(
 ) -> Iterator[Breach]:
     if not barred:
         return
-    if barred != origins.roots(access.pointer) or not all(_is_callers(origins, r) for r in barred):
+    is_certain = barred == origins.roots(access.pointer) and not access.is_partial
+    if not is_certain or not all(_is_callers(origins, r) for r in barred):
         outcome = "doubt"
     elif outcome is None and access.writes:
         outcome = "ub"
@@ -150,8 +151,10 @@ def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Itera
         elif not whole <= anyhow and _stores_away(origins, op, argument):
             # Another write might take the pointer back before the function returns.
             is_final = [access.op for access in _shared_writes(origins)] == [op]
-            is_final &= all(_is_callers(origins, root) for root in origins.roots(op.operands[1]))
             is_sure = op.name == "store" and op.operands[0] is argument and is_final and not anyhow
+            is_sure = is_sure and all(
+                _is_callers(origins, r) for r in origins.roots(op.operands[1])
+            )
             yield Breach(
                 op, "ub" if is_sure else "doubt", f"a store of {argument}, {promise}", argument
             )
@@ -171,15 +174,14 @@ def _tells_of_address(
 
 def _stores_away(origins: Origins, op: Op, root: Root) -> bool:
     """Whether the op may put a pointer to the root where it outlives the call."""
-    match op:
-        case Op("store", (value, to)):
-            moved = origins.roots(value)
-        case Op("memcpy" | "memmove", (to, source, _)):
-            moved = {r for holder in origins.roots(source) for r, _ in origins.stored_in(holder)}
-        case _:
-            return False
-    return root in moved and any(
-        not isinstance(r, Op) or r.name != "alloca" for r in origins.roots(to)
+    return any(
+        use.writes
+        and any(held is root for held, _ in origins.written_by(op, use))
+        and any(
+            not isinstance(r, Op) or r.name != "alloca"
+            for r in origins.roots(op.operands[use.pointer])
+        )
+        for use in op.definition.meaning.accesses
     )
 
 

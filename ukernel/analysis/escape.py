@@ -13,6 +13,7 @@ from ukernel.analysis.origins import (
     is_unknown_call,
     reachable_from,
 )
+from ukernel.analysis.pointers import all_accesses
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.types import IntegerType, Type, VectorType
@@ -69,13 +70,13 @@ def makes_pointers(function: Function) -> bool:
         v.meaning == "inttoptr" for v in pending
     ):
         return True
-    loads = (op for op in origins.ops if op.name == "load" and holds_pointers(op.result.type))
-    read = {
-        place for op in loads for place in origins.places(op.operands[0]) if place[0] != "unknown"
-    }
-    stores = (op.operands for op in origins.ops if op.name == "store")
+    typed = [(access, access.type) for access in all_accesses(origins) if access.type]
+    loads = (access for access, type in typed if not access.writes and holds_pointers(type))
+    read = {place for load in loads for place in origins.places(load.pointer)}
+    read = {place for place in read if place[0] != "unknown"}
     return any(
-        _could_be_an_address(value.type) and read & origins.places(to) for value, to in stores
+        access.writes and _could_be_an_address(type) and read & origins.places(access.pointer)
+        for access, type in typed
     )
 
 

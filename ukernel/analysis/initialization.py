@@ -51,7 +51,9 @@ def is_always_written_first(origins: Origins, argument: Value, ranges: Ranges) -
 
 
 def _written_by(origins: Origins, op: Op, argument: Value) -> list[tuple[int, int]]:
-    spans = [(a.pointer, 0, a.size) for a in accesses_of(op) if a.writes and a.size]
+    spans = [
+        (a.pointer, 0, a.size) for a in accesses_of(op) if a.writes and a.size and not a.is_partial
+    ]
     if op.name == "call":
         for index, operand in enumerate(op.operands):
             promises = callee_of(op).promises.of_argument(index)

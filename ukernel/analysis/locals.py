@@ -10,7 +10,6 @@ from ukernel.ir.wording import mention
 
 LOADS = ("load", "read_element")
 STORES = ("store", "memref.store")
-_ONLY_REACHING = ("load", "store", "memcpy", "memmove", "memset", "lifetime.start", "lifetime.end")
 
 
 def locals_of(function: Function) -> list[Op]:
@@ -44,11 +43,16 @@ def escapes(pointer: Value, users: Mapping[Value, Sequence[Op]]) -> bool:
         if user.name == "getelementptr":
             if escapes(user.result, users):
                 return True
-        elif user.name not in _ONLY_REACHING or (
-            user.name == "store" and user.operands[0] is pointer
-        ):
+        elif not user.name.startswith("lifetime.") and pointer in _other_operands(user):
             return True
     return False
+
+
+def _other_operands(op: Op) -> list[Value]:
+    """All that it uses, but for the pointers through which it accesses memory."""
+    pointers = {use.pointer for use in op.definition.meaning.accesses}
+    others = [operand for at, operand in enumerate(op.operands) if at not in pointers]
+    return others if pointers else list(op.used_values())
 
 
 def _objection(local: Op, user: Op) -> str | None:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from ukernel.ir.accesses import PointerUse
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
@@ -163,14 +164,21 @@ class Origins:
             stored |= {UNKNOWN}.union(*(s for r, s in self._stored.items() if is_shared(r)))
         return stored
 
+    def written_by(self, op: Op, use: PointerUse) -> set[Place]:
+        """Where the pointers may point that a write puts in memory."""
+        return self._read_by(op) if use.value is None else self.places(op.operands[use.value])
+
+    def _read_by(self, op: Op) -> set[Place]:
+        read = (use for use in op.definition.meaning.accesses if not use.writes)
+        return set().union(*(self._loaded(op.operands[use.pointer]) for use in read))
+
     def _follow(self, op: Op) -> None:
         for edge in op.edges:
             self._pass(edge.arguments, edge.target.arguments)
+        for use in op.definition.meaning.accesses:
+            if use.writes:
+                self._store(self.written_by(op, use), self.roots(op.operands[use.pointer]))
         match op.name:
-            case "store" if holds_pointers(op.operands[0].type):
-                self._store(self.places(op.operands[0]), self.roots(op.operands[1]))
-            case "memcpy" | "memmove":
-                self._store(self._loaded(op.operands[1]), self.roots(op.operands[0]))
             case "ret":
                 for index, operand in enumerate(op.operands):
                     self._add(self._returned[op.function, index], self.places(operand))
@@ -216,8 +224,10 @@ class Origins:
             step = constant_offset(op, self.module.layout)
             places = self.places(op.operands[0])
             return {(r, None if at is None or step is None else at + step) for r, at in places}
-        if op.name == "load":
-            return self._loaded(op.operands[0])
+        if uses := op.definition.meaning.accesses:
+            # What is not loaded comes from another operand, as in the lanes that are masked off.
+            others = set(range(len(op.operands))) - {use.pointer for use in uses}
+            return self._read_by(op).union(*(self.places(op.operands[at]) for at in others))
         if op.name == "load.relative":
             return set().union(*map(self.places, relative_targets(op)))
         if op.name in ("call", "inttoptr"):

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from math import gcd
 
 from ukernel.analysis.origins import Origins, Root, constant_offset, heap_function, module_of
+from ukernel.ir.accesses import PointerUse
 from ukernel.ir.layout import DataLayout, store_size
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.records import record
 from ukernel.ir.traits import Condition
-from ukernel.ir.types import I8, FloatType, IntegerType, Type
+from ukernel.ir.types import I8, FloatType, IntegerType, Type, VectorType, element_of
 
 # Room for an index or a length that is known only at run time.
 _ELEMENTS_FOR_ANY_INDEX = 4
@@ -27,6 +28,8 @@ class Access:
     # A load or a store has a type. A copy or a fill has a length. A free has neither.
     type: Type | None = None
     length: Value | None = None
+    # It may leave out some of the bytes, or all.
+    is_partial: bool = False
 
     @property
     def pointer(self) -> Value:
@@ -34,6 +37,7 @@ class Access:
 
     @property
     def size(self) -> int | None:
+        """The most bytes that it covers, if that is known."""
         if self.type is not None:
             return module_of(self.op).layout.stored_size_of(self.type)
         return self.length.number if isinstance(self.length, Constant) else None
@@ -44,18 +48,19 @@ class Access:
 
 
 def accesses_of(op: Op) -> list[Access]:
-    match op.name, op.operands:
-        case "load", _:
-            return [Access(op, 0, False, op.result.type)]
-        case "store", (value, _):
-            return [Access(op, 1, True, value.type)]
-        case "memcpy" | "memmove", (_, _, length):
-            return [Access(op, 1, False, length=length), Access(op, 0, True, length=length)]
-        case "memset", (_, _, length):
-            return [Access(op, 0, True, length=length)]
-        case "call", _ if heap_function(op) in ("free", "realloc"):
-            return [Access(op, 0, True)]
-    return []
+    """Those that its meaning declares. A call has none of its own, unless it frees."""
+    if heap_function(op) in ("free", "realloc"):
+        return [Access(op, 0, True)]
+    return [_declared(op, use) for use in op.definition.meaning.accesses]
+
+
+def _declared(op: Op, use: PointerUse) -> Access:
+    if use.length is not None:
+        return Access(op, use.pointer, use.writes, None, op.operands[use.length], use.is_partial)
+    type = (op.results[0] if use.value is None else op.operands[use.value]).type
+    if isinstance(op.operands[use.pointer].type, VectorType):
+        type = element_of(type)
+    return Access(op, use.pointer, use.writes, type, None, use.is_partial)
 
 
 def all_accesses(origins: Origins) -> list[Access]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ukernel.analysis.origins import strides_of
 from ukernel.analysis.pointers import VALID_POINTER, alignment_of, starts_dead
 from ukernel.ir import traits
+from ukernel.ir.accesses import reads, writes
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Op, Value
@@ -123,7 +124,7 @@ def alloca(flow: Flow, count: Whole, *, allocated: Type, align: int | None = Non
     return pointer
 
 
-@on_wholes("load", _loading)
+@on_wholes("load", _loading, accesses=[reads(0)])
 def load(flow: Flow, pointer: Whole, *, align: int | None = None, volatile: bool = False) -> Whole:
     """The value that was stored there, whole; undef if none was. It is UB unless the pointer is
     aligned, and points to enough bytes of an object that has not been freed."""
@@ -132,7 +133,7 @@ def load(flow: Flow, pointer: Whole, *, align: int | None = None, volatile: bool
     return memory.load(flow, pointer, type, alignment_of(flow.op, type))
 
 
-@on_wholes("store", _storing)
+@on_wholes("store", _storing, accesses=[writes(1, value=0)])
 def store(
     flow: Flow, value: Whole, pointer: Whole, *, align: int | None = None, volatile: bool = False
 ) -> None:
@@ -199,21 +200,21 @@ def integer_to_pointer(flow: Flow, address: Whole) -> Whole:
     return to_pointer(flow, address)
 
 
-@on_wholes("memcpy", _copying)
+@on_wholes("memcpy", _copying, accesses=[reads(1, length=2), writes(0, length=2)])
 def copy(flow: Flow, to: Whole, source: Whole, length: Whole, *, volatile: bool = False) -> None:
     """Copy bytes, undef and poison included. It is UB if the two ranges overlap in part."""
     _refuse_volatile(flow, volatile)
     memory.copy(flow, to, source, byte_count(flow, length), "a memcpy")
 
 
-@on_wholes("memmove", _copying)
+@on_wholes("memmove", _copying, accesses=[reads(1, length=2), writes(0, length=2)])
 def move(flow: Flow, to: Whole, source: Whole, length: Whole, *, volatile: bool = False) -> None:
     """Copy bytes, undef and poison included. The two ranges may overlap."""
     _refuse_volatile(flow, volatile)
     memory.copy(flow, to, source, byte_count(flow, length), "a memmove", may_overlap=True)
 
 
-@on_wholes("memset", _filling)
+@on_wholes("memset", _filling, accesses=[writes(0, value=1, length=2)])
 def fill(flow: Flow, to: Whole, byte: Whole, length: Whole, *, volatile: bool = False) -> None:
     """Store one byte so many times."""
     _refuse_volatile(flow, volatile)

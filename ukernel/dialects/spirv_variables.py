@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ukernel.ir.accesses import reads, writes
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rules import require, require_counts, require_types
@@ -46,7 +47,7 @@ def _loading(op: Op) -> None:
     require_types(op.results, [_pointee(op.operands[0], op)], op, "the pointer leads to")
 
 
-@on_wholes("load", _loading)
+@on_wholes("load", _loading, accesses=[reads(0)])
 def load(flow: Flow, pointer: Whole) -> Whole:
     """The value that was stored, whole: an undefined one is still undefined."""
     return memory.load(flow, pointer, flow.op.result.type)
@@ -57,7 +58,7 @@ def _storing(op: Op) -> None:
     require_types(op.operands[:1], [_pointee(op.operands[1], op)], op, "the pointer leads to")
 
 
-@on_wholes("store", _storing)
+@on_wholes("store", _storing, accesses=[writes(1, value=0)])
 def store(flow: Flow, value: Whole, pointer: Whole) -> None:
     """Put a value in a variable, whole."""
     memory.store(flow, value, pointer)

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from inspect import getdoc
 from typing import TYPE_CHECKING, Any
 
+from ukernel.ir.accesses import PointerUse
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.records import record
 from ukernel.ir.traits import Traits
@@ -41,6 +42,8 @@ class Meaning:
     ends_block: bool = False
     # It reads its operands as two's complement, so views show numbers with a sign.
     signed: bool = False
+    # What it reads and writes through its pointer operands.
+    accesses: tuple[PointerUse, ...] = ()
 
     @property
     def summary(self) -> str:

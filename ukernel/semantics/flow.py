@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from ukernel.ir.accesses import PointerUse
 from ukernel.ir.nodes import Block, Edge, Region, Value
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS
@@ -27,10 +28,12 @@ WholeFunction = Callable[..., Whole | Sequence[Whole] | None]
 
 
 def on_wholes(
-    name: str, type_rule: TypeRule, *, ends_block: bool = False
+    name: str, type_rule: TypeRule, *, ends_block: bool = False, accesses: Sequence[PointerUse] = ()
 ) -> Callable[[WholeFunction], Meaning]:
     """Declare a meaning that is written with the primitives of a Flow."""
-    return lambda function: Meaning(name, function, type_rule, False, ends_block)
+    return lambda function: Meaning(
+        name, function, type_rule, False, ends_block, accesses=tuple(accesses)
+    )
 
 
 class Flow(ValueFlow):

@@ -47,6 +47,11 @@ class Overlaps:
         for access in accesses_of(flow.op):
             if access not in self.watched:
                 continue
+            if access.is_partial:
+                flow.give_up_if(
+                    flow.number(1, I1), f"it may be that {self.watched[access][0].reason}"
+                )
+                continue
             pointer, size = operands[access.operand], self._size(access, operands)
             if access.length is not None:
                 # With a length of 0 the pointer may be anything, even poison.
