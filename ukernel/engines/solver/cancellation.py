@@ -66,12 +66,19 @@ def canceled_by_interrupt(context: z3.Context) -> Iterator[None]:
 
 @contextmanager
 def memory_returned() -> Iterator[None]:
-    """One term in a cycle of garbage keeps its context, and all that Z3 built there."""
-    started = time.monotonic()
+    """One term in a cycle of garbage keeps its context, and all that Z3 built there.
+
+    With the collector paused meanwhile, all such garbage is young, and so is quick to collect.
+    """
+    started, held, was_enabled = time.monotonic(), z3.Z3_get_estimated_alloc_size(), gc.isenabled()
+    gc.disable()
     try:
         yield
     finally:
-        if z3.Z3_get_estimated_alloc_size() > _WORTH_COLLECTING:
+        gc.collect(0)
+        if was_enabled:
+            gc.enable()
+        if z3.Z3_get_estimated_alloc_size() > held + _WORTH_COLLECTING:
             gc.collect()
         # It costs the next question 10 ms, and brief work cannot have taken much.
         if _trim and time.monotonic() - started > _BRIEF_SECONDS:
