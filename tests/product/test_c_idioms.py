@@ -160,7 +160,7 @@ def test_a_length_goes_wrong_only_in_a_long_buffer():
     assert report.verdict == "wrong"
 
 
-@pytest.mark.parametrize(("other", "verdict"), [("!1", "refines"), ("!0", "unknown")])
+@pytest.mark.parametrize(("other", "verdict"), [("!1", "refines"), ("!0", "wrong")])
 def test_only_accesses_that_share_a_scope_must_not_overlap(other, verdict):
     body = "%p = alloca i2; store i2 1, ptr %p{}; %v = load i2, ptr %p{}; ret i2 %v"
     start = "tail call void @llvm.experimental.noalias.scope.decl(metadata !0)"

@@ -52,9 +52,9 @@ TAGS = {
 @pytest.mark.parametrize(
     ("one", "other", "verdict"),
     [
-        ("S.a", "S.b", "unknown"),
-        ("S.a", "T.a", "unknown"),
-        ("T.s.b", "S.a", "unknown"),
+        ("S.a", "S.b", "wrong"),
+        ("S.a", "T.a", "wrong"),
+        ("T.s.b", "S.a", "wrong"),
         ("T.s.b", "S.b", "refines"),
         ("S.b", "int", "refines"),
         ("char", "T.s.b", "refines"),

@@ -76,6 +76,8 @@ KEPT = [
         f"{NEXT}; store i2 1, ptr %n«, !tbaa !6»; store i2 1, ptr %p«, !tbaa !7»; ret i2 0",
     ),
     ("i2 @f()", "%r = load i2, ptr @table«, !invariant.load !0, !noundef !0»; ret i2 %r"),
+    ("i2 @f(ptr «initializes((0, 1))» %p)", f"%x = load i2, ptr %p; {SET}"),
+    ("i2 @f(ptr «writeonly» %p) «memory(argmem: write)»", f"store i2 1, ptr %p; {GET}"),
     ("i2 @f(ptr byval(i2) %p)", "«store i2 1, ptr %p»; ret i2 0"),
     (
         "«range(i2 0, 2)» <2 x i2> @f(<2 x i1> %v)",
@@ -88,6 +90,16 @@ COPY = "call void @llvm.memcpy(ptr %p, ptr %z, i8 2, i1 false)«, !tbaa.struct !
 PADDED = f"%z = alloca i16; store i16 0, ptr %z; {COPY}; %r = load i8, ptr %p; ret i8 %r"
 BROKEN = [
     ("i8 @f()", f"%p = alloca i16; {PADDED}", "any i8"),
+    ("i2 @f(ptr «readonly» %p)", "call void @set(ptr %p); ret i2 0", "%p is readonly"),
+    ("i2 @f(ptr %p)", "call void @set(ptr «readonly» %p); ret i2 0", "%p is readonly"),
+    ("i2 @f(ptr «readonly» %q, i1 %c)", f"%p = select i1 %c, ptr %q, ptr @g; {SET}", "readonly"),
+    ("i2 @f(ptr «initializes((0, 1))» %p, i1 %c)", GUARDED.format("store i2 1, ptr %p"), ""),
+    (
+        "i2 @f(ptr «initializes((0, 1))» %p)",
+        "%r = load i2, ptr %p; store i2 1, ptr %p; ret i2 %r",
+        "poison",
+    ),
+    ("i2 @f(ptr «dead_on_return» %p)", SET, "poison"),
     ("ptr @f(ptr «nonnull» %p)", "ret ptr %p", "poison"),
     ("ptr @f(ptr «align 2» %p)", "ret ptr %p", "poison"),
     ("i2 @f(ptr noundef «dereferenceable(1)» %p)", "ret i2 0", "dereferenceable"),
@@ -128,20 +140,9 @@ BROKEN = [
 
 IN_DOUBT = [
     ("i2 @f()", "%p = alloca i2; «tail» call void @set(ptr %p); ret i2 0"),
-    ("i2 @f(ptr «initializes((0, 1))» %p)", "%x = load i2, ptr %p; br label %l; l:; br label %l"),
     ("i8 @f(ptr %p)", PADDED),
-    ("i2 @f(ptr «readonly» %p)", "call void @set(ptr %p); ret i2 0"),
-    ("i2 @f(ptr %p)", "call void @set(ptr «readonly» %p); ret i2 0"),
-    ("i2 @f(ptr «readonly» %q, i1 %c)", f"%p = select i1 %c, ptr %q, ptr @g; {SET}"),
-    ("i2 @f(ptr «initializes((0, 1))» %p, i1 %c)", GUARDED.format("store i2 1, ptr %p")),
-    ("i2 @f(ptr «initializes((0, 1))» %p)", f"%x = load i2, ptr %p; {SET}"),
-    ("i2 @f(ptr «dead_on_return» %p)", SET),
     ("i1 @f(ptr «captures(none)» %p)", "%c = icmp eq ptr %p, null; ret i1 %c"),
     ("«noalias» ptr @f(ptr %p)", "ret ptr %p"),
-    (
-        "i2 @f(ptr %p)",
-        "store i2 1, ptr %p«, !tbaa !6»; %r = load i2, ptr %p«, !tbaa !7»; ret i2 %r",
-    ),
     ("i2 @f(ptr %p)", "%r = load i2, ptr %p«, !invariant.load !0»; ret i2 %r"),
     ("i2 @f() «memory(none)»", "%p = call ptr @malloc(i64 1); ret i2 0"),
     ("i2 @f(ptr %p)", "call void @llvm.memset(ptr «readonly» %p, i8 0, i8 1, i1 false); ret i2 0"),

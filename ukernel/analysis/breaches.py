@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Literal
 
 from ukernel.analysis.origins import Origins, Root, heap_function, is_shared
@@ -25,7 +26,11 @@ class Breach:
     outcome: Outcome
     reason: str
     pointer: Value | None = None
-    length: Value | None = None
+    # An access breaks it only if its pointer is based on one of the barred roots.
+    access: Access | None = None
+    barred: frozenset[Root] = frozenset()
+    # To read a constant is always allowed under memory(...), whichever pointer leads there.
+    spares_constants: bool = False
 
 
 def breaches_of(origins: Origins, promises: Promises) -> list[Breach]:
@@ -65,7 +70,8 @@ def _of_function(origins: Origins, promises: PromiseList) -> Iterator[Breach]:
             # What free does to an object of its own making counts as the allocator's business.
             roots = {r for r in origins.roots(access.pointer) if not access.frees or is_shared(r)}
             barred = {root for root in roots if not may(root, action)}
-            yield from _barred(origins, access, barred, promise)
+            for breach in _barred(origins, access, barred, promise):
+                yield replace(breach, spares_constants=not access.writes)
         if "write" not in allowed_access(promises, "inaccessiblemem"):
             for op in filter(heap_function, origins.ops):
                 yield Breach(op, "doubt", f"a use of the heap, though {promise}")
@@ -82,16 +88,15 @@ def _of_argument(origins: Origins, argument: Value, promises: PromiseList) -> It
         "writeonly": lambda access: not access.writes,
         "readnone": lambda access: True,
         "nofree": lambda access: access.frees,
-        "dead_on_return": lambda access: access.writes,
     }
     for promise in promises:
         for access in (
             filter(forbids[promise.name], all_accesses(origins)) if promise.name in forbids else ()
         ):
             barred = origins.roots(access.pointer) & {argument}
-            certain: dict[str, Outcome] = {"readnone": "ub", "dead_on_return": "doubt"}
+            outcome: Outcome | None = "ub" if promise.name == "readnone" else None
             words = f"{argument} is {promise.name}"
-            yield from _barred(origins, access, barred, words, certain.get(promise.name))
+            yield from _barred(origins, access, barred, words, outcome)
     # What a function does with its own copy tells nothing of the caller's pointer.
     if not find(promises, "byval"):
         yield from _captures(origins, argument, promises)
@@ -106,17 +111,13 @@ def _barred(
 ) -> Iterator[Breach]:
     if not barred:
         return
-    is_certain = barred == origins.roots(access.pointer) and not access.is_partial
-    if not is_certain or not all(_is_callers(origins, r) for r in barred):
+    if not all(_is_callers(origins, root) for root in barred):
         outcome = "doubt"
-    elif outcome is None and access.writes:
-        outcome = "ub"
     elif outcome is None:
-        # A function may read back what it wrote. Anything else that it reads is poison.
-        outcome = "poison" if access.op.name == "load" and not _shared_writes(origins) else "doubt"
+        outcome = "ub" if access.writes else "poison" if access.op.name == "load" else "doubt"
     action = "a free of" if access.frees else "a write to" if access.writes else "a read of"
     reason = f"{action} memory outside the function, though {promise}"
-    yield Breach(access.op, outcome, reason, access.pointer, access.length)
+    yield Breach(access.op, outcome, reason, None, access, frozenset(barred))
 
 
 def _is_callers(origins: Origins, root: Root) -> bool:
@@ -126,7 +127,7 @@ def _is_callers(origins: Origins, root: Root) -> bool:
     return is_shared(root)
 
 
-def _shared_writes(origins: Origins) -> list[Access]:
+def shared_writes(origins: Origins) -> list[Access]:
     writes = (access for access in all_accesses(origins) if access.writes)
     return [access for access in writes if any(map(is_shared, origins.roots(access.pointer)))]
 
@@ -150,7 +151,7 @@ def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Itera
             yield Breach(op, "doubt", f"a ptrtoint of {argument}, {promise}")
         elif not whole <= anyhow and _stores_away(origins, op, argument):
             # Another write might take the pointer back before the function returns.
-            is_final = [access.op for access in _shared_writes(origins)] == [op]
+            is_final = [access.op for access in shared_writes(origins)] == [op]
             is_sure = op.name == "store" and op.operands[0] is argument and is_final and not anyhow
             is_sure = is_sure and all(
                 _is_callers(origins, r) for r in origins.roots(op.operands[1])

@@ -1,112 +1,125 @@
-"""Pairs of accesses that are promised not to overlap, by `noalias`, `!tbaa` or alias scopes."""
+"""Accesses that metadata promises to keep apart: `!tbaa`, and `!alias.scope` with `!noalias`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
 from itertools import product
 
-from ukernel.analysis.origins import Origins, Place, Root, is_shared
-from ukernel.analysis.pointers import Access, accesses_of, all_accesses
+from ukernel.analysis.origins import Origins, Place, is_shared
+from ukernel.analysis.pointers import UNSEEN, Access, accesses_of, all_accesses
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Op
-from ukernel.ir.promises import MetadataNode, Promise, Promises, find
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import MetadataNode, find
 from ukernel.ir.records import record
 
 
 @record
-class Conflict:
-    """Two accesses that may overlap, one of which writes. They may come in either order."""
+class Scopes:
+    """The accesses of a function that are in these scopes of one domain, or that keep off them."""
 
-    one: Access
-    other: Access
-    reason: str
-    # An overlap is UB for certain. Otherwise it leaves the behavior in doubt.
-    is_ub: bool = False
+    function: Function | None
+    scopes: frozenset[str]
+    is_inside: bool
 
 
-def conflicts_of_arguments(origins: Origins, promises: Promises) -> Iterator[Conflict]:
-    for index, argument in enumerate(origins.function.arguments):
-        if not find(promises.of_argument(index), "noalias"):
-            continue
-        reason = f"memory is changed, and reached both through the noalias {argument} and otherwise"
-        for one, other in _pairs(all_accesses(origins)):
-            roots, others = origins.roots(one.pointer), origins.roots(other.pointer)
-            if argument in roots and any(map(is_shared, others - {argument})):
-                is_sure = roots == {argument} and argument not in others
-                yield Conflict(one, other, reason, is_sure and not one.frees and not other.frees)
+@record
+class Tagged:
+    """An access, or one field of a copy, and a kind of access that it belongs to."""
+
+    access: Access
+    kind: Hashable
+    # The offset and size of the field.
+    field: tuple[int, int] | None = None
+
+    @property
+    def label(self) -> tuple[Hashable, bool]:
+        return self.kind, self.access.writes
 
 
-def conflicts_of_metadata(origins: Origins) -> Iterator[Conflict]:
-    marked = [access for access in all_accesses(origins) if access.op.promises.whole]
-    types = {access.op: _access_types(access.op) for access in marked}
-    for one, other in _pairs(marked):
-        ours, theirs = one.op.promises.whole, other.op.promises.whole
-        if clash := _clash(types[one.op], types[other.op]):
-            reason = f"one place is accessed as {clash[0]} and as {clash[1]}, which !tbaa rules out"
-        elif _are_other_fields(find(ours, "tbaa"), find(theirs, "tbaa")):
-            reason = "one place is accessed as two different fields, which !tbaa rules out"
-        elif _may_share_a_scope(find(ours, "alias.scope"), find(theirs, "noalias")):
-            reason = "two accesses overlap, which !noalias may rule out"
-        else:
-            continue
-        if _may_overlap(origins, one, other):
-            yield Conflict(one, other, reason)
+# For an access: each reason for UB, with the labels of the accesses that it must not overlap.
+Rivals = dict[str, set[tuple[Hashable, bool]]]
 
 
-def meeting_roots(origins: Origins, conflict: Conflict) -> Iterator[tuple[Root, Root]]:
-    """The pairs of roots that would have to be one object for the accesses to overlap."""
-    roots = (origins.roots(access.pointer) for access in (conflict.one, conflict.other))
-    return ((a, b) for a, b in product(*roots) if a is b or (is_shared(a) and is_shared(b)))
+def conflicts_of_metadata(origins: Origins, unseen: Iterable[Access]) -> dict[Tagged, Rivals]:
+    """Only those that may overlap count, and only if one of the two writes."""
+    accesses = [access for access in all_accesses(origins) if access.op.promises.whole]
+    found: dict[Tagged, Rivals] = defaultdict(lambda: defaultdict(set))
+    for group in ([*_typed(accesses)], [*_scoped([*accesses, *unseen])]):
+        for one, other in product(group, repeat=2):
+            reason = (one.access.writes or other.access.writes) and _why_apart(one.kind, other.kind)
+            if reason and _may_overlap(origins, one.access, other.access):
+                found[one][reason].add(other.label)
+    return dict(found)
 
 
-def _may_share_a_scope(one: Promise | None, other: Promise | None) -> bool:
-    if one is None or other is None:
-        return False
-    if one.detail is None or other.detail is None:
-        return True
-    return not set(str(one.detail).split()).isdisjoint(str(other.detail).split())
+@lru_cache(1 << 12)
+def _why_apart(one: Hashable, other: Hashable) -> str | None:
+    if isinstance(one, Scopes) and isinstance(other, Scopes):
+        is_barred = other == Scopes(one.function, one.scopes, not one.is_inside)
+        return (
+            "two accesses overlap, which !alias.scope and !noalias rule out" if is_barred else None
+        )
+    assert isinstance(one, tuple) and isinstance(other, tuple)
+    ours, theirs = list(_way_down(one)), list(_way_down(other))
+    if ours[-1][0] != theirs[-1][0] or ours[0] in theirs or theirs[0] in ours:
+        return None
+    first, second = sorted(str(tag[1][0])[2:-1] for tag in (one, other))
+    how = "two different fields" if first == second else f"{first} and as {second}"
+    return f"one place is accessed as {how}, which !tbaa rules out"
 
 
-def _pairs(accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
-    return ((a, b) for a, b in product(accesses, repeat=2) if a.writes or b.writes)
+# Scopes
 
 
-def _access_types(op: Op) -> list[list[str]]:
-    """Each type at which the op accesses memory, as its name and the names above it."""
-    if tag := find(op.promises.whole, "tbaa"):
-        return [str(tag.detail).split(" < ")]
-    fields = find(op.promises.whole, "tbaa.struct")
-    tags = [tag for tag in fields.node or () if isinstance(tag, tuple)] if fields else []
-    return [_names(tag[1]) for tag in tags if len(tag) > 1]
+def scopes_in(op: Op, name: str) -> frozenset[str]:
+    """Each is written as its domain, a colon and its own name."""
+    promise = find(op.promises.whole, name)
+    return frozenset(str(promise.detail).split() if promise else ())
 
 
-def _names(type: MetadataNode | str) -> list[str]:
-    match type:
-        case (str(name), *rest):
-            return [name[2:-1], *(_names(rest[0]) if rest else [])]
-    return []
+def _scoped(accesses: list[Access]) -> Iterator[Tagged]:
+    """Two accesses are apart if, in some domain, one keeps off all the scopes of the other."""
+    kinds: dict[Scopes, None] = {}
+    for access in accesses:
+        scopes = scopes_in(access.op, "alias.scope")
+        for domain in sorted({scope.partition(":")[0] for scope in scopes}):
+            own = frozenset(scope for scope in scopes if scope.startswith(f"{domain}:"))
+            kinds[kind := Scopes(access.op.function, own, True)] = None
+            yield Tagged(access, kind)
+    for access, kind in product(accesses, kinds):
+        if kind.function is access.op.function and kind.scopes <= scopes_in(access.op, "noalias"):
+            yield Tagged(access, Scopes(kind.function, kind.scopes, False))
 
 
-def _clash(ours: list[list[str]], theirs: list[list[str]]) -> tuple[str, str] | None:
-    """Two names, if no type of ours is above or below one of theirs. Each clash comes once."""
-    pairs = [(a, b) for a, b in product(ours, theirs) if a and b]
-    if (
-        pairs
-        and ours < theirs
-        and all(a[-1] == b[-1] and a[0] not in b and b[0] not in a for a, b in pairs)
-    ):
-        return pairs[0][0][0], pairs[0][1][0]
-    return None
+# Types
 
 
-def _are_other_fields(one: Promise | None, other: Promise | None) -> bool:
-    """Whether neither tag lies on the other's way down from its struct. Each pair comes once."""
-    if not one or not other or not one.node or not other.node:
-        return False
-    ours, theirs = list(_way_down(one.node)), list(_way_down(other.node))
-    have_one_root = ours[-1][0] == theirs[-1][0]
-    is_first = str(one.node) < str(other.node)
-    return is_first and have_one_root and ours[0] not in theirs and theirs[0] not in ours
+def _typed(accesses: list[Access]) -> Iterator[Tagged]:
+    for access in (access for access in accesses if not access.frees):
+        if tag := find(access.op.promises.whole, "tbaa"):
+            yield Tagged(access, tag.node)
+        for start, size, node in _fields(access.op):
+            yield Tagged(access, node, (start, size))
+
+
+def _fields(op: Op) -> list[tuple[int, int, MetadataNode]]:
+    """The offset, the size and the tag of each field in a `!tbaa.struct`."""
+    fields, accesses = find(op.promises.whole, "tbaa.struct"), accesses_of(op)
+    if fields is None or not accesses:
+        return []
+    items, whole, found = fields.node or (), accesses[0].size, []
+    for at in range(0, len(items), 3):
+        match items[at : at + 3]:
+            case (str(start), str(size), (tuple(), (str(), *_), str(), *_) as tag) if (
+                whole is not None
+            ):
+                size_left = min(_number(size), whole - _number(start))
+                found += [(_number(start), size_left, tuple(tag))] if size_left > 0 else []
+            case _:
+                raise NotModeled("this kind of !tbaa.struct is not modeled.", op.position)
+    return found
 
 
 def _way_down(tag: MetadataNode) -> Iterator[tuple[MetadataNode | str, int]]:
@@ -127,16 +140,11 @@ def _number(item: MetadataNode | str) -> int:
 
 def padding_of(op: Op) -> list[tuple[int, int]]:
     """The ranges of bytes that a `!tbaa.struct` excuses a copy from."""
-    fields, accesses = find(op.promises.whole, "tbaa.struct"), accesses_of(op)
-    if fields is None or not accesses:
+    if not find(op.promises.whole, "tbaa.struct"):
         return []
-    numbers = [item.split()[-1] for item in fields.node or () if isinstance(item, str)]
-    size, gaps, end = accesses[0].size, [], 0
-    if size is None or not all(map(str.isdecimal, numbers)):
-        raise NotModeled("this kind of !tbaa.struct is not modeled.", op.position)
-    spans = zip(map(int, numbers[::2]), map(int, numbers[1::2]), strict=False)
-    for start, length in [*sorted(spans), (size, 0)]:
-        gaps += [(end, min(start, size))] if end < min(start, size) else []
+    size, gaps, end = accesses_of(op)[0].size or 0, [], 0
+    for start, length in [*sorted(field[:2] for field in _fields(op)), (size, 0)]:
+        gaps += [(end, start)] if end < start else []
         end = max(end, start + length)
     return gaps
 
@@ -150,5 +158,7 @@ def _may_overlap(origins: Origins, one: Access, other: Access) -> bool:
             return True
         return at < other_at + other.size and other_at < at + one.size
 
+    if UNSEEN in (one.operand, other.operand):
+        return True
     places = product(origins.places(one.pointer), origins.places(other.pointer))
     return any(may_meet(*pair) for pair in places)

@@ -22,7 +22,7 @@ def promised_ranges(promises: PromiseList) -> Ranges:
 
 def is_never_touched(origins: Origins, argument: Value, ranges: Ranges) -> bool:
     return not any(
-        _may_reach(origins, access.pointer, access.size, argument, ranges)
+        may_reach(origins, access.pointer, access.size, argument, ranges)
         for access in all_accesses(origins)
     )
 
@@ -75,10 +75,10 @@ def _may_read(origins: Origins, op: Op, argument: Value, ranges: Ranges) -> bool
         )
         ops += [other for other in origins.ops if is_recursive or other.function is not op.function]
     reads = (access for inner in ops for access in accesses_of(inner) if not access.writes)
-    return any(_may_reach(origins, read.pointer, read.size, argument, ranges) for read in reads)
+    return any(may_reach(origins, read.pointer, read.size, argument, ranges) for read in reads)
 
 
-def _may_reach(
+def may_reach(
     origins: Origins, pointer: Value, size: int | None, argument: Value, ranges: Ranges
 ) -> bool:
     offsets = [at for root, at in origins.places(pointer) if root is argument]

@@ -16,6 +16,8 @@ from ukernel.ir.types import I8, FloatType, IntegerType, Type, VectorType, eleme
 
 # Room for an index or a length that is known only at run time.
 _ELEMENTS_FOR_ANY_INDEX = 4
+# In place of an operand, for what an unknown callee accesses through any pointer that it has.
+UNSEEN = -1
 
 
 @record

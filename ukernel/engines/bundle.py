@@ -48,6 +48,16 @@ class Touch(NamedTuple):
     writes: bool
 
 
+class Marked(NamedTuple):
+    """Some bytes of an object that have a mark in a lane's shadow memory."""
+
+    lane: int
+    mark: int
+    object: int
+    start: int
+    end: int
+
+
 @dataclass
 class Memory:
     """The cells of one bundle. All bundles of a run share the tables of what never changes."""
@@ -61,6 +71,8 @@ class Memory:
     forms: dict[int, Type] = field(default_factory=dict)
     # What lanes may have done since the last barrier, each with a bit for whether they have.
     touched: dict[Touch, Any] = field(default_factory=dict)
+    # The marks that bytes may have, each with a bit for whether they do.
+    shadow: dict[Marked, Any] = field(default_factory=dict)
     # The inputs that unknown functions answer with, and how often each function has been called.
     answers: dict[str, tuple[Any, ...]] = field(default_factory=dict)
     answer_types: dict[str, Type] = field(default_factory=dict)
@@ -94,7 +106,9 @@ class Memory:
 
     def holding(self, alive: dict[int, Contents]) -> Memory:
         other = object.__new__(Memory)
-        vars(other).update(vars(self), alive=alive, touched={**self.touched})
+        vars(other).update(
+            vars(self), alive=alive, touched={**self.touched}, shadow={**self.shadow}
+        )
         return other
 
     @property
@@ -177,6 +191,7 @@ class Bundle(ABC, Generic[V]):
         for id in sorted(self.memory.alive):
             yield from (value for cell in self.memory.alive[id] for value in cell.values)
         yield from (self.memory.touched[touch] for touch in sorted(self.memory.touched))
+        yield from (self.memory.shadow[each] for each in sorted(self.memory.shadow))
         yield from (value for answer in self.memory.answers.values() for value in answer)
 
     def set_state(self, values: Iterator[V | Known]) -> None:
@@ -189,6 +204,7 @@ class Bundle(ABC, Generic[V]):
         }
         self.memory = self.memory.holding(alive)
         self.memory.touched = {touch: next(values) for touch in sorted(self.memory.touched)}
+        self.memory.shadow = {each: next(values) for each in sorted(self.memory.shadow)}
         answers = self.memory.answers.items()
         self.memory.answers = {name: tuple(next(values) for _ in old) for name, old in answers}
 

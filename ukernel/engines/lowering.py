@@ -21,7 +21,8 @@ from ukernel.semantics.attributes import (
     require_known,
 )
 from ukernel.semantics.behaviors import UndefinedBehavior
-from ukernel.semantics.callees import ModRef, powers_of
+from ukernel.semantics.callees import Invoke, ModRef, powers_of
+from ukernel.semantics.contracts import Contracts
 from ukernel.semantics.disputes import compute_as_settled, settle_argument
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, slots_of
@@ -38,7 +39,11 @@ class Lowering(Flow):
     """The steps of one defined function. `entry` is where they start."""
 
     def __init__(
-        self, function: Function, semantics: Semantics, makes_pointers: bool = False
+        self,
+        function: Function,
+        semantics: Semantics,
+        makes_pointers: bool = False,
+        contracts: Contracts | None = None,
     ) -> None:
         super().__init__(function, semantics)
         self.makes_pointers = makes_pointers
@@ -51,7 +56,7 @@ class Lowering(Flow):
         if not may_write_unseen_memory(function.promises.whole):
             self._require_no_events(function)
         self.entry = self.node = self.node_of(function.body.entry)
-        self.promises = MemoryPromises(self)
+        self.promises = MemoryPromises(self, contracts or Contracts(function))
         for index, argument in enumerate(function.arguments):
             given = wrapped(self, settle_argument(self, self.values[argument]))
             what = f"the noundef argument {argument}"
@@ -63,7 +68,6 @@ class Lowering(Flow):
         for block in reverse_postorder(control_flow(function.body), function.body.entry):
             if block is not function.body.entry:
                 self.node = self.node_of(block)
-                self.promises.overlaps.enter(block)
             for op in block.ops:
                 self._lower(op)
 
@@ -71,18 +75,19 @@ class Lowering(Flow):
         if block not in self.nodes:
             arguments = {argument: self.fresh(argument.type) for argument in block.arguments}
             self.values |= arguments
-            # Beside its arguments, a block is handed what it takes to check `noalias` and its kin.
+            # Beside its arguments, a block is handed what those are based on.
             is_entry = block is self.function.body.entry
-            footprints = [] if is_entry else self.promises.overlaps.parameters_of(block)
-            self.nodes[block] = Node(slots_of([*arguments.values(), *footprints]))
+            bits = [] if is_entry else self.promises.bits.parameters_of(block)
+            self.nodes[block] = Node(slots_of([*arguments.values(), *bits]))
             self.blocks[self.nodes[block]] = block
         return self.nodes[block]
 
     def jump(self, edge: Edge) -> Jump:
         jump = super().jump(edge)
-        return Jump(
-            jump.target, jump.arguments + slots_of(self.promises.overlaps.footprints.values())
-        )
+        return Jump(jump.target, jump.arguments + slots_of(self.promises.bits.arguments_of(edge)))
+
+    def write(self, step: steps.Step) -> None:
+        super().write(self.promises.watched(step) if isinstance(step, Invoke) else step)
 
     def value(self, value: Value) -> Whole:
         if value.op is not None and value.is_literal:
@@ -164,8 +169,8 @@ class Lowering(Flow):
                 if not heap_function(op):
                     self._require_modeled(op.promises, intrinsic=op.name != "call")
                 operands = self._pass(operands, op.promises)
-            self.promises.before(op)
             operands = narrowed_operands(self, operands)
+            self.promises.before(op, operands)
             if meaning.on_numbers:
                 types = [result.type for result in op.results]
                 results = elementwise(self, self._on_numbers, operands, types)

@@ -22,6 +22,7 @@ from ukernel.engines.memory import Access, release_stack
 from ukernel.engines.merging import by_numbers, merged
 from ukernel.engines.plan import Executable
 from ukernel.engines.races import watch_for_races
+from ukernel.engines.shadow import Shadow
 from ukernel.engines.stepping import take
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
@@ -29,6 +30,7 @@ from ukernel.ir.types import Type
 from ukernel.semantics import steps
 from ukernel.semantics.callees import Invoke
 from ukernel.semantics.inputs import Domain
+from ukernel.semantics.shadow import Shadowing
 
 # The steps that a memory model takes.
 MemoryStep = steps.Concrete | steps.Expose | Invoke
@@ -73,6 +75,9 @@ class Cells(Generic[V]):
             return self._expose(step, bundle)
         groups = by_numbers(bundle, step.reads[: step.needs])
         for numbers, group in groups:
+            if isinstance(step, Shadowing):
+                Shadow(Access(group, step.op, semantics), step.lane or 0).take(step, numbers)
+                continue
             if semantics.lanes:
                 watch_for_races(step, numbers, group)
             if not group.is_empty:

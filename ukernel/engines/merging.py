@@ -50,6 +50,10 @@ def merged(
         untouched = {touch: Known(0, 1) for bundle in group for touch in bundle.memory.touched}
         for bundle in group:
             bundle.memory.touched = untouched | bundle.memory.touched
+    for group in same.values():
+        unmarked = {each: Known(0, 1) for bundle in group for each in bundle.memory.shadow}
+        for bundle in group if unmarked else ():
+            bundle.memory.shadow = unmarked | bundle.memory.shadow
     return [first.join(others) if others else first for first, *others in same.values()]
 
 

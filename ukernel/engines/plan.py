@@ -22,6 +22,7 @@ from ukernel.ir.types import FloatType, IntegerType, MemRefType, TensorType, Typ
 from ukernel.semantics import steps
 from ukernel.semantics.attributes import calls_in, reachable_functions
 from ukernel.semantics.callees import Invoke
+from ukernel.semantics.contracts import Contracts
 from ukernel.semantics.globals import Variable, globals_of
 from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.settings import Semantics
@@ -185,13 +186,16 @@ class Executable:
             if reached.not_modeled:
                 raise reached.not_modeled
         defined = [reached for reached in functions if not reached.is_declaration]
-        self.makes_pointers = makes_pointers(function)
-        self.plans = {f: Plan(Lowering(f, semantics, self.makes_pointers)) for f in defined}
+        self.makes_pointers, self.contracts = context = (
+            makes_pointers(function),
+            Contracts(function),
+        )
+        self.plans = {f: Plan(Lowering(f, semantics, *context)) for f in defined}
         if shape is None and self._has(steps.Collective):
             shape = Launches(function).first(self._asked)
             semantics = semantics._on(shape)
             # What the ops come down to depends on the shape.
-            self.plans = {f: Plan(Lowering(f, semantics, self.makes_pointers)) for f in defined}
+            self.plans = {f: Plan(Lowering(f, semantics, *context)) for f in defined}
         self.semantics = semantics
         if shape:
             _require_fit_for_lanes(function)

@@ -26,6 +26,7 @@ from ukernel.semantics.globals import globals_of
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
 from ukernel.semantics.refinement import allows
+from ukernel.semantics.shadow import WatchedInvoke
 from ukernel.semantics.strings import text_of
 from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
 
@@ -98,6 +99,7 @@ def _reasons_for_doubt(
         for promise in frozenset.union(*routes):
             if promise.name not in _ABOUT_CONTROL:
                 yield f"it may break the source's promise of {promise.name} about @{callee}"
+    yield from _about_exclusions(source, domain, behaviors)
     for op in filter(is_unknown_call, _ops(source)):
         for promises in (op.promises, callee_of(op).promises):
             for name in _ABOUT_CONTENTS:
@@ -112,6 +114,23 @@ def _reasons_for_doubt(
     )
     if any(longer.endswith(text) for text in ours - theirs for longer in theirs - ours):
         yield "one string literal may have been put at the end of another"
+
+
+def _about_exclusions(
+    source: Executable, domain: Domain, behaviors: list[Behavior]
+) -> Iterator[str]:
+    """A script says neither what a callee reads, nor through which pointer it writes."""
+    theirs, *ours = behaviors
+    for call in (call for call in source.calls if isinstance(call, WatchedInvoke)):
+        scripts = [script for script in domain.scripts if script.callee == call.callee]
+        pairs = (pair for each in ours for pair in zip(each.events, theirs.events, strict=False))
+        reads = any(a.callee == call.callee and a.memory != b.memory for a, b in pairs)
+        reads |= any(
+            probe.target for script in scripts for probe in (*script.probes, *script.tested)
+        )
+        writes = any(answer.effects for script in scripts for answer in script.answers)
+        if (reads and call.certain) or (writes and any(each.way for each in call.exclusions)):
+            yield f"@{call.callee} may then access memory that the source keeps from it by noalias"
 
 
 def _lends_other_memory(calls: list[Invoke], domain: Domain, behaviors: list[Behavior]) -> bool:

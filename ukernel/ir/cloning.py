@@ -58,6 +58,7 @@ class Copy:
             promises=op.promises,
             position=op.position,
         )
+        twin.declared_scopes = op.declared_scopes
         for old, new in zip(op.results, twin.results, strict=True):
             self.values[old] = new
             stem, mark, number = (old.name or "").partition("#")

@@ -104,6 +104,8 @@ class Op:
     """
 
     __match_args__ = ("name", "operands")
+    # The alias scopes that begin anew just before it, by llvm.experimental.noalias.scope.decl.
+    declared_scopes: frozenset[str] = frozenset()
 
     def __init__(
         self,

@@ -28,6 +28,12 @@ class Promise:
     # All that a `!tbaa` or a `!tbaa.struct` says.
     node: MetadataNode | None = None
 
+    @property
+    def is_metadata(self) -> bool:
+        """The `detail` of an `!alias.scope` or a `!noalias` lists scopes, each as domain:name."""
+        lists_scopes = self.name in ("alias.scope", "noalias") and self.detail is not None
+        return lists_scopes or self.node is not None
+
 
 PromiseList = tuple[Promise, ...]
 

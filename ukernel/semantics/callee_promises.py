@@ -80,7 +80,6 @@ def _not_implied(entry: Function, call: Op, promised: frozenset[Promise]) -> fro
             "nofree": ModRef.WRITE in access and frees,
             "initializes": bool(access | powers.other),
             "dead_on_return": bool(access | powers.other),
-            "noalias": bool(powers.other) or any(loan.access for loan in powers.arguments),
         }
         may_break["captures"] = may_break["nocapture"] = any(loan.may_capture for loan in handed)
         promises = entry.promises.of_argument(index)

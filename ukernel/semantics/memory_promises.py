@@ -1,81 +1,64 @@
-"""Holds a function to its promises about memory, such as `readonly`, `noalias` and `!tbaa`.
+"""Holds a function to the promises about memory that are in force while it runs.
 
-An analysis finds the few ops that might break one, and only those are checked as they run.
+contracts.py has found the few ops that might break one, and only those are checked as they run.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from functools import reduce
+from itertools import islice
 
-from ukernel.analysis.breaches import Breach, breaches_of
-from ukernel.analysis.conflicts import (
-    Conflict,
-    conflicts_of_arguments,
-    conflicts_of_metadata,
-    meeting_roots,
-    padding_of,
-)
-from ukernel.analysis.initialization import (
-    Ranges,
-    is_always_written_first,
-    is_never_touched,
-    promised_ranges,
-)
-from ukernel.analysis.origins import Origins, Root
-from ukernel.analysis.pointers import number_in, type_in
-from ukernel.ir.nodes import Global, Op, Value
-from ukernel.ir.types import I1, I8, I64, OBJECT, POINTER
-from ukernel.semantics import formulas, memory, steps
+from ukernel.analysis.breaches import Breach
+from ukernel.analysis.conflicts import Scopes, padding_of
+from ukernel.analysis.initialization import Ranges, is_never_touched, may_reach
+from ukernel.analysis.origins import is_unknown_call
+from ukernel.analysis.pointers import UNSEEN, Access, accesses_of, alignment_of, number_in, type_in
+from ukernel.ir.layout import store_size
+from ukernel.ir.nodes import Op, Value
+from ukernel.ir.promises import find
+from ukernel.ir.types import I1, I8, I64, OBJECT, POINTER, leaf_types
+from ukernel.semantics import formulas, memory, shadow, steps
 from ukernel.semantics.address_spaces import require_plain_pointers
+from ukernel.semantics.addresses import with_object
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.callees import Invoke
+from ukernel.semantics.contracts import (
+    Contract,
+    Contracts,
+    Note,
+    Provenance,
+    Through,
+    unseen_accesses,
+)
+from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.objects import ANY, NULL, Kind
-from ukernel.semantics.offsets import advance
+from ukernel.semantics.objects import NULL, Kind
+from ukernel.semantics.offsets import advance, byte_count
 from ukernel.semantics.op_promises import refuse, require_kept
-from ukernel.semantics.overlaps import Overlaps
+from ukernel.semantics.provenance_bits import ProvenanceBits
+from ukernel.semantics.shadow import Exclusion, Mark, Span, WatchedInvoke
+
+# Up to so many bytes are looked at one by one.
+_MOST_BYTES = 64
 
 
 class MemoryPromises:
-    """The promises of the function that a flow is writing."""
+    """For the function that a flow is writing."""
 
-    def __init__(self, flow: Flow) -> None:
-        self.flow, self.function = flow, flow.function
-        self.origins = Origins(self.function)
-        self.breaches = breaches_of(self.origins, self.function.promises)
-        for breach in self.breaches:
-            if breach.op.function is not self.function:
-                refuse(breach.reason, breach.op)
+    def __init__(self, flow: Flow, contracts: Contracts) -> None:
+        self.flow, self.function, self.contracts = flow, flow.function, contracts
+        self.origins, self.mark = contracts.origins_of(self.function), contracts.mark
         require_plain_pointers(self.origins)
-        self.unwritten = list(self._never_initialized())
-        conflicts = [
-            *conflicts_of_arguments(self.origins, self.function.promises),
-            *conflicts_of_metadata(self.origins),
-        ]
-        # Only what the function does itself, outside any region, can be watched byte by byte.
-        near: list[Conflict] = []
-        self.far_conflicts: list[Conflict] = []
-        for conflict in conflicts:
-            is_near = conflict.one.op.parent is conflict.other.op.parent is self.function
-            (near if is_near else self.far_conflicts).append(conflict)
-        self.overlaps = Overlaps(flow, near)
-
-    def on_entry(self) -> None:
-        """Give up where accesses that we cannot watch might go to one object."""
-        pairs = {p: c for c in self.far_conflicts for p in meeting_roots(self.origins, c)}
-        for (one, other), conflict in pairs.items():
-            if one is other:
-                refuse(conflict.reason, conflict.one.op)
-            pointers = [self._pointer_to(root, conflict) for root in (one, other)]
-            (is_same,) = self.flow.compute(_have_one_object, pointers, I1)
-            self.flow.give_up_if(is_same, f"it may be that {conflict.reason}")
-
-    def _pointer_to(self, root: Root, conflict: Conflict) -> Whole:
-        if isinstance(root, Global):
-            return memory.address_of(self.flow, root.name)
-        if not isinstance(root, Value) or root.type != POINTER:
-            refuse(conflict.reason, conflict.one.op)
-        return self.flow.value(root)
+        self.bits = ProvenanceBits(flow, contracts)
+        self.in_force = [c for c in contracts.all if self.function in c.origins.functions]
+        self.own = [c for c in self.in_force if c.function is self.function and not c.call]
+        self.breaches: dict[Op, list[tuple[Contract, Breach, Provenance]]] = {}
+        for contract in self.in_force:
+            for breach, provenance in contract.breaches:
+                self.breaches.setdefault(breach.op, []).append((contract, breach, provenance))
+        self._pointers: dict[Access, Whole] = {}
 
     def receive(self, argument: Value, given: Whole) -> Whole:
         """What the function sees of an argument: with `byval`, a copy of what it points to."""
@@ -96,55 +79,326 @@ class MemoryPromises:
         memory.copy(flow, copy, given, size, "a byval copy", may_overlap=True)
         return copy
 
-    def before(self, op: Op) -> None:
+    # When promises begin and end
+
+    def on_entry(self) -> None:
+        self.bits.on_entry()
+        shadow.forget(self.flow, self._marks_of_scopes())
+        for contract in self.own:
+            self._set_running(contract, True)
+
+    def _set_running(self, contract: Contract, is_running: bool) -> None:
+        marks = [self.mark(basis) for basis in contract.bases.values() if basis.carriers]
+        shadow.forget(self.flow, [*marks, *self._marks_of(contract.notes)])
+        ops = [*(n.access.op for n in contract.notes), *(b.op for b, _ in contract.breaches)]
+        if any(self._needs_flag(contract, op) for op in ops):
+            shadow.set_flag(self.flow, self.mark(contract), self.flow.number(is_running, I1))
+
+    def _needs_flag(self, contract: Contract, op: Op) -> bool:
+        """Whether the op may also run while the promises do not hold."""
+        is_own = op.function is contract.function and not contract.call
+        return not is_own and not contract.is_recursive
+
+    def _marks_of(self, notes: Iterable[Note]) -> Iterator[Mark]:
+        return (self.mark(note.kind, writes) for note in notes for writes in (False, True))
+
+    def _marks_of_scopes(self, declared: frozenset[str] | None = None) -> Iterator[Mark]:
+        """A scope begins anew with each call of its function, and where it is declared."""
+        return self._marks_of(
+            note
+            for notes in self.contracts.notes.values()
+            for note in notes
+            if isinstance(note.kind, Scopes) and note.kind.function is self.function
+            if declared is None or declared & note.kind.scopes
+        )
+
+    # Around each op
+
+    def before(self, op: Op, operands: Sequence[Whole]) -> None:
         require_kept(self.origins, op)
+        if op.declared_scopes:
+            shadow.forget(self.flow, self._marks_of_scopes(op.declared_scopes))
+        self.bits.before(op)
+        # A pointer that was made from a number must find its object before that is freed.
+        for access in filter(self._is_watched, accesses_of(op)):
+            self._pointers[access] = with_object(self.flow, operands[access.operand])
+        for contract in (each for each in self.contracts.all if each.call is op):
+            for argument in contract.uninitialized:
+                refuse(f"{contract.function} does not initialize {argument} on every path", op)
+            for argument in contract.dead:
+                if any(access.writes for access in contract.accesses_through(argument)):
+                    refuse(f"{contract.function} writes to {argument}, which is dead_on_return", op)
+            self._set_running(contract, True)
         if op.name == "ret":
-            for argument, ranges in self.unwritten:
-                self._leave_undefined(self.flow.value(argument), ranges, "an implied write")
-            for breach in self._breaches_by(op):
-                self._punish(breach, [])
+            for each in self.breaches.get(op, ()):
+                self._punish(*each, {}, [])
+            for contract in self.own:
+                self._finish(contract)
+
+    def _is_watched(self, access: Access) -> bool:
+        if access.is_partial or access.pointer.type != POINTER:
+            return False
+        is_promised = access.op in self.breaches or access.op in self.contracts.notes
+        is_promised |= any(contract.uninitialized for contract in self.own)
+        return is_promised or self.bits.needs_span(access)
 
     def after(self, op: Op, operands: Sequence[Whole], results: list[Whole]) -> list[Whole]:
         """Check an op that has run. What it read against a promise is poison."""
-        if not op.is_terminator:
-            for breach in self._breaches_by(op):
-                results = self._punish(breach, results)
-            self.overlaps.note(operands)
+        if op.is_terminator:
+            return results
+        for contract in (each for each in self.contracts.all if each.call is op):
+            self._set_running(contract, False)
+        spans = {a: self._span(a, operands) for a in accesses_of(op) if a in self._pointers}
+        for each in self.breaches.get(op, ()):
+            results = self._punish(*each, spans, results)
+        for contract in self.own:
+            for argument, ranges in contract.uninitialized.items():
+                results = self._read_too_early(contract, argument, ranges, spans, results)
+        for note in self.contracts.notes.get(op, ()):
+            if note.access.operand != UNSEEN:
+                self._take(note, spans)
+        self.bits.after(op, operands, spans)
         if op.name in ("memcpy", "memmove"):
             self._lose_padding(op, operands[0])
         return results
 
-    def _breaches_by(self, op: Op) -> list[Breach]:
-        return [breach for breach in self.breaches if breach.op is op]
+    def _span(self, access: Access, operands: Sequence[Whole]) -> Span:
+        flow, pointer = self.flow, self._pointers[access]
+        if access.type is not None:
+            size, align = flow.number(access.size or 0, I64), alignment_of(access.op, access.type)
+            return Span(pointer, size, flow.number(1, I1), align)
+        if access.length is None:
+            (is_real,) = flow.compute(_has_object, [pointer], I1)
+            return Span(pointer, memory.size_of_object(flow, pointer), is_real)
+        size = byte_count(flow, operands[access.op.operands.index(access.length)])
+        # With a length of 0 the pointer may be anything, even poison.
+        (is_some,) = flow.compute(formulas.is_nonzero, [size], I1)
+        return Span(flow.select(is_some, pointer, flow.constant(POINTER, 0)), size, is_some)
 
-    def _punish(self, breach: Breach, results: list[Whole]) -> list[Whole]:
-        flow = self.flow
-        if breach.outcome == "poison":
-            return [
-                flow.compute(_spoiled, [each], each.type, reason=breach.reason)[0]
-                for each in results
-            ]
-        counts = flow.number(1, I1)
-        if breach.length is not None:
-            (counts,) = flow.compute(formulas.is_nonzero, [flow.value(breach.length)], I1)
-        elif breach.pointer is not None and breach.pointer.type == POINTER:
-            (counts,) = flow.compute(
-                lambda m, which, _: which != NULL, [flow.value(breach.pointer)], I1
+    def _applies(
+        self, contract: Contract | None, provenance: Provenance, access: Access | None
+    ) -> Whole:
+        flow, conditions = self.flow, [self.flow.number(1, I1)]
+        if contract and self._needs_flag(contract, flow.op):
+            conditions.append(shadow.flag(flow, self.mark(contract)))
+        if provenance.basis and access:
+            bit = self.bits.of(provenance.basis, access.pointer)
+            conditions.append(bit if provenance.is_based else self._no(bit))
+        return self._all(*conditions[len(conditions) > 1 :])
+
+    def _all(self, *bits: Whole) -> Whole:
+        return reduce(lambda a, b: self.flow.compute(formulas.bitwise_and, [a, b], I1)[0], bits)
+
+    def _no(self, bit: Whole) -> Whole:
+        return self.flow.compute(_negated, [bit], I1)[0]
+
+    def _at(self, pointer: Whole, offset: int) -> Whole:
+        return advance(self.flow, pointer, [(self.flow.number(offset, I64), 1)])
+
+    # Accesses that must stay apart
+
+    def _take(self, note: Note, spans: dict[Access, Span]) -> None:
+        flow, applies = self.flow, self._applies(note.contract, note.provenance, note.access)
+        if note.provenance.is_lost or note.access not in spans:
+            reason = next(iter(note.rivals), "a write counts toward a promise")
+            return flow.give_up_if(applies, f"ukernel cannot tell whether {reason}")
+        span = replace(spans[note.access], counts=self._all(applies, spans[note.access].counts))
+        if note.field:
+            start, size = note.field
+            span = Span(self._at(span.pointer, start), flow.number(size, I64), span.counts)
+        for reason, labels in note.rivals.items():
+            clashes = shadow.has_mark(flow, span, (self.mark(*label) for label in labels))
+            flow.compute(_ub_if, [clashes], reason=reason)
+        return shadow.set_mark(flow, span, self.mark(note.kind, note.access.writes))
+
+    def watched(self, call: Invoke) -> Invoke:
+        """The call of an unknown function, with the accesses that its own must stay apart from."""
+        notes = self.contracts.notes.get(self.flow.op, ())
+        if not (exclusions := tuple(dict.fromkeys(map(self._exclusion, notes)))):
+            return call
+        own = {each.name: getattr(call, each.name) for each in fields(call)}
+        return WatchedInvoke(**own, exclusions=exclusions)
+
+    def _exclusion(self, note: Note) -> Exclusion:
+        ((reason, labels),) = note.rivals.items()
+        (rival,), way = {kind for kind, _ in labels}, None
+        if note.provenance.is_lost:
+            if not isinstance(note.kind, Through) or note.kind.contract.is_recursive:
+                refuse(reason, self.flow.op)
+            way = (
+                note.kind.contract.function.arguments.index(note.kind.argument),
+                note.kind.is_based,
             )
-        if breach.outcome == "ub":
+        own, others = ((self.mark(k, False), self.mark(k, True)) for k in (note.kind, rival))
+        return Exclusion(*own, *others, reason, way)
+
+    # Accesses that are forbidden
+
+    def _punish(
+        self,
+        contract: Contract,
+        breach: Breach,
+        provenance: Provenance,
+        spans: dict[Access, Span],
+        results: list[Whole],
+    ) -> list[Whole]:
+        flow, span = self.flow, spans.get(breach.access) if breach.access else None
+        counts = self._applies(contract, provenance, breach.access)
+        if span:
+            counts = self._all(counts, span.counts)
+        elif (
+            (shown := breach.pointer)
+            and shown.type == POINTER
+            and shown in (*self.function.arguments, *flow.op.operands)
+        ):
+            counts = self._all(counts, *flow.compute(_has_object, [flow.value(shown)], I1))
+        if span and breach.spares_constants:
+            counts = self._all(counts, *flow.compute(_may_change, [span.pointer], I1))
+        is_sure = not provenance.is_lost and (span is not None or breach.access is None)
+        is_sure &= not contract.is_recursive or (
+            flow.op.function is contract.function and not contract.call and breach.outcome == "ub"
+        )
+        if is_sure and breach.outcome == "ub":
             flow.compute(_ub_if, [counts], reason=breach.reason)
+        elif is_sure and breach.outcome == "poison" and span and self._sees_all_writes(contract):
+            # A function may read back what it wrote.
+            written = self.mark((contract,), True)
+            return self._spoiled(replace(span, counts=counts), written, results, breach.reason)
         else:
             flow.give_up_if(counts, f"there may be {breach.reason}")
         return results
 
-    def _never_initialized(self) -> Iterator[tuple[Value, Ranges]]:
-        """The bytes that `initializes` promises and nothing writes. A return makes them undef."""
-        for index, argument in enumerate(self.function.arguments):
-            ranges = promised_ranges(self.function.promises.of_argument(index))
-            if ranges and not is_always_written_first(self.origins, argument, ranges):
-                if not is_never_touched(self.origins, argument, ranges):
-                    refuse(f"{argument} is not initialized first on every path", self.function)
-                yield argument, ranges
+    def _sees_all_writes(self, contract: Contract) -> bool:
+        return not any(access.writes for access in unseen_accesses(contract.origins))
+
+    def _spoiled(
+        self,
+        span: Span,
+        written: Mark,
+        results: list[Whole],
+        reason: str,
+        within: tuple[Whole, Ranges] | None = None,
+    ) -> list[Whole]:
+        """What a load gave, but poison in each part with a byte that lacks the mark."""
+        flow, (loaded,) = self.flow, results
+        layout, leaves, parts = memory.layout_of(flow), iter(flow.leaves(loaded)), []
+        if layout.stored_size_of(loaded.type) > _MOST_BYTES:
+            flow.give_up_if(span.counts, f"there may be {reason}")
+            return results
+        for start, type in layout.pieces_of(loaded.type):
+            are_fine = []
+            for offset in range(start, start + store_size(type)):
+                byte = Span(self._at(span.pointer, offset), flow.number(1, I64), span.counts)
+                is_bad = self._all(span.counts, self._no(shadow.has_mark(flow, byte, [written])))
+                if within:
+                    operands = [byte.pointer, within[0]]
+                    (is_in,) = flow.compute(_lies_in, operands, I1, ranges=within[1])
+                    is_bad = flow.select(is_bad, is_in, is_bad)
+                are_fine.append(self._no(is_bad))
+            piece = flow.assemble(type, islice(leaves, len(leaf_types(type))))
+            poison = flow.constant(type, "poison", reason)
+            parts.append(flow.select(self._all(*are_fine), piece, poison))
+        return [flow.assemble(loaded.type, parts)]
+
+    # initializes and dead_on_return
+
+    def _read_too_early(
+        self,
+        contract: Contract,
+        argument: Value,
+        ranges: Ranges,
+        spans: dict[Access, Span],
+        results: list[Whole],
+    ) -> list[Whole]:
+        reason = f"a read of memory that {argument} promises to initialize first"
+        for access in filter(lambda a: not a.writes, accesses_of(self.flow.op)):
+            if may_reach(self.origins, access.pointer, access.size, argument, ranges):
+                provenance = contract.provenance(access.pointer, {argument})
+                counts = self._applies(contract, provenance, access)
+                if provenance.is_lost or access not in spans or access.type is None:
+                    self.flow.give_up_if(counts, f"there may be {reason}")
+                    continue
+                span, written = (
+                    replace(spans[access], counts=counts),
+                    self.mark((contract, argument), True),
+                )
+                within = self.flow.value(argument), ranges
+                results = self._spoiled(span, written, results, reason, within)
+        return results
+
+    def _finish(self, contract: Contract) -> None:
+        """A return makes undef of what `initializes` left out, and poison of what is dead."""
+        flow = self.flow
+        for argument, ranges in contract.uninitialized.items():
+            self._require_seen(contract, argument, ranges)
+            if is_never_touched(self.origins, argument, ranges):
+                self._leave_undefined(flow.value(argument), ranges, "an implied write")
+                continue
+            flow.require_number(
+                flow.value(argument), "an implied write through a pointer that is {}"
+            )
+            for pointer, is_written in self._bytes_of(contract, argument, ranges):
+                with flow.only_if(self._no(is_written)):
+                    self._leave_undefined(pointer, [(0, 1)], "an implied write")
+        for argument in contract.dead:
+            self._poison_what_was_written(contract, argument)
+        self._set_running(contract, False)
+
+    def _require_seen(self, contract: Contract, argument: Value, ranges: Ranges) -> None:
+        calls = filter(is_unknown_call, self.origins.ops)
+        is_read_elsewhere = any(
+            not a.writes and a.op.function is not self.function
+            for a in contract.accesses_through(argument)
+        )
+        if (
+            contract.is_recursive
+            or is_read_elsewhere
+            or any(contract.is_within_reach(argument, c) for c in calls)
+        ):
+            refuse(f"{argument} is not initialized first on every path", self.function)
+
+    def _poison_what_was_written(self, contract: Contract, argument: Value) -> None:
+        flow, ranges = self.flow, set[tuple[int, int]]()
+        for access in filter(
+            lambda a: a.writes and not a.frees, contract.accesses_through(argument)
+        ):
+            for root, at in self.origins.places(access.pointer):
+                if root is argument and (
+                    at is None or access.size is None or contract.is_recursive
+                ):
+                    refuse(
+                        f"{argument} is dead_on_return, and written at a varying place", access.op
+                    )
+                ranges |= (
+                    {(at, at + access.size)}
+                    if root is argument and at is not None and access.size
+                    else set()
+                )
+        for pointer, is_written in self._bytes_of(contract, argument, frozenset(ranges)):
+            with flow.only_if(is_written):
+                reads = slots_of([pointer, flow.number(1, I64)])
+                flow.write(steps.Clear(flow.current, reads, (), "poison"))
+
+    def _bytes_of(
+        self, contract: Contract, argument: Value, ranges: Ranges
+    ) -> Iterator[tuple[Whole, Whole]]:
+        """A pointer to each, and whether it was written through the argument and is still there."""
+        flow = self.flow
+        if sum(high - low for low, high in ranges) > _MOST_BYTES:
+            refuse(f"{argument} makes a promise about over {_MOST_BYTES} bytes", self.function)
+        if not ranges:
+            return
+        start, promises = flow.value(argument), self.function.promises
+        if argument not in contract.uninitialized and not find(
+            promises.of_argument(self.function.arguments.index(argument)), "noundef"
+        ):
+            # Nothing was written through an argument that is not a plain pointer.
+            start = flow.freeze(start)
+        start = with_object(flow, start)
+        (is_alive,) = flow.compute(lambda m, which, _: m.objects.is_alive(which), [start], I1)
+        for offset in sorted({at for low, high in ranges for at in range(low, high)}):
+            byte = Span(self._at(start, offset), flow.number(1, I64), is_alive)
+            yield byte.pointer, shadow.has_mark(flow, byte, [self.mark((contract, argument), True)])
 
     def _lose_padding(self, op: Op, to: Whole) -> None:
         if gaps := padding_of(op):
@@ -157,21 +411,30 @@ class MemoryPromises:
     ) -> None:
         flow = self.flow
         for low, high in sorted(ranges):
-            start = advance(flow, pointer, [(flow.number(low, I64), 1)])
-            memory.fill(flow, start, flow.undefined(I8), flow.number(high - low, I64), what)
+            size = flow.number(high - low, I64)
+            memory.fill(flow, self._at(pointer, low), flow.undefined(I8), size, what)
 
 
 def _is_the_callers(m: Machine, which: Bits, offset: Bits) -> Bits:
     return m.objects.is_a(which, Kind.ARGUMENT, Kind.GLOBAL)
 
 
-def _have_one_object(m: Machine, which: Bits, offset: Bits, other: Bits, _: Bits) -> Bits:
-    return (which == other) & (which > ANY)
+def _has_object(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return which != NULL
 
 
-def _spoiled(m: Machine, *numbers: Bits, reason: str) -> tuple[Bits, ...]:
-    m.poison_if(numbers[0] == numbers[0], reason)
-    return numbers
+def _may_change(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return ~m.objects.is_a(which, Kind.CONSTANT)
+
+
+def _lies_in(m: Machine, _: Bits, offset: Bits, __: Bits, start: Bits, *, ranges: Ranges) -> Bits:
+    distance = offset - start
+    each = (distance - low % (1 << 64) < high - low for low, high in sorted(ranges))
+    return reduce(lambda a, b: a | b, each)
+
+
+def _negated(m: Machine, bit: Bits) -> Bits:
+    return ~bit
 
 
 def _ub_if(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-from ukernel.analysis.breaches import allowed_access, breaches_of
-from ukernel.analysis.conflicts import conflicts_of_arguments
-from ukernel.analysis.initialization import is_always_written_first, promised_ranges
+from ukernel.analysis.breaches import allowed_access
 from ukernel.analysis.origins import Origins, Root, callee_of, is_unknown_call
 from ukernel.analysis.pointers import accesses_of, all_accesses
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Op
-from ukernel.ir.promises import TAIL, Promises, find
+from ukernel.ir.promises import TAIL, find
 
 _METADATA = ("tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load")
 
@@ -52,32 +50,15 @@ def _may_reach_own_stack(origins: Origins, call: Op) -> bool:
 
 
 def _require_kept_by_callee(call: Op, callee: Function) -> None:
-    """What the callee promises itself is checked inside it. This is about the rest."""
+    """Other promises are checked inside the callee."""
     if not callee.body.blocks:
         return
+    if find(call.promises.whole, "noalias"):
+        raise NotModeled(f"!noalias on a call to {callee} is not modeled.", call.position)
     own, said = callee.promises, call.promises
-    added = Promises(
-        tuple(p for p in said.whole if p not in own.whole),
-        tuple(p for p in said.result if p not in own.result),
-        tuple(
-            tuple(p for p in of if p not in own.of_argument(i))
-            for i, of in enumerate(said.arguments)
-        ),
-    )
     for index, argument in enumerate(callee.arguments):
         if find(own.of_argument(index), "byval") != find(said.of_argument(index), "byval"):
             refuse(f"the call and {callee} disagree on whether {argument} is byval", call)
-    if not added:
-        return
-    origins = Origins(callee)
-    for breach in breaches_of(origins, added):
-        refuse(breach.reason, call)
-    for conflict in conflicts_of_arguments(origins, added):
-        refuse(conflict.reason, call)
-    for index, argument in enumerate(callee.arguments):
-        ranges = promised_ranges(added.of_argument(index))
-        if ranges and not is_always_written_first(origins, argument, ranges):
-            refuse(f"{callee} does not initialize {argument} on every path", call)
 
 
 def _require_kept_by_intrinsic(op: Op) -> None:

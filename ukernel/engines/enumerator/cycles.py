@@ -47,6 +47,7 @@ def retire_repeating_rows(rows: Rows, visit: LoopVisit) -> None:
 
 def _are_alike(now: Memory, then: Memory) -> bool:
     has_same_past = now.history == then.history and now.touched.keys() == then.touched.keys()
+    has_same_past &= now.shadow.keys() == then.shadow.keys()
     return has_same_past and now.arrangement == then.arrangement
 
 

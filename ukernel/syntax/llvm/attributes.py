@@ -224,7 +224,7 @@ def check_immediates(promises: Promises, position: Position) -> None:
 def show_promises(promises: PromiseList, types: Sequence[Type] = ()) -> list[str]:
     """`types` holds the type of the value that they describe, if they describe one."""
     written = (each for each in promises if each.name not in (TAIL.name, CONVENTION))
-    return [_show(each, types) for each in written if each.node is None]
+    return [_show(each, types) for each in written if not each.is_metadata]
 
 
 def _show(promise: Promise, types: Sequence[Type]) -> str:

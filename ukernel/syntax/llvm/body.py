@@ -13,7 +13,7 @@ from ukernel.ir.rules import require, types_of
 from ukernel.ir.types import POINTER
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.call_forms import Intrinsic
-from ukernel.syntax.llvm.calls import is_annotation
+from ukernel.syntax.llvm.calls import SCOPE_DECLARATION, is_annotation
 from ukernel.syntax.llvm.flags import read_fast_math, require_float_result
 from ukernel.syntax.llvm.forms import Form, Literal
 from ukernel.syntax.llvm.headers import Parameter
@@ -57,6 +57,7 @@ class BodyReader:
         self.scope = self.source.scope
         self.body = Region()
         self.tail_calls: list[Op] = []
+        self.declared_scopes: frozenset[str] = frozenset()
         self.phis: dict[Value, list[Incoming]] = {}
 
     def read(self, parameters: list[Parameter]) -> Region:
@@ -147,6 +148,7 @@ class BodyReader:
         form: Form = definition.form
         op = block.append(form.read(self.source, definition))
         op.position = position
+        op.declared_scopes, self.declared_scopes = self.declared_scopes, frozenset()
         if is_tail:
             self.tail_calls.append(op)
         self._name_result(op, name, position)
@@ -204,8 +206,13 @@ class BodyReader:
             return False
         tokens.next()
         tokens.expect("void")
-        tokens.next()
-        self._skip_arguments()
+        if name_of(tokens.next()) == SCOPE_DECLARATION:
+            tokens.expect("(")
+            tokens.expect("metadata")
+            self.declared_scopes |= self.context.metadata.read_scopes()
+            tokens.expect(")")
+        else:
+            self._skip_arguments()
         self.context.attributes.of_function()
         self.context.metadata.read_attachments(None)
         return True

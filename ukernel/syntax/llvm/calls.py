@@ -49,9 +49,12 @@ def _signature(results: list[Type], arguments: list[Type]) -> str:
     return f"{show_result(results)} ({', '.join(map(str, arguments))})"
 
 
+SCOPE_DECLARATION = "llvm.experimental.noalias.scope.decl"
+
+
 def is_annotation(name: str) -> bool:
-    """Debug info, or the start of an alias scope. We take a scope to last, so doubt the more."""
-    return name.startswith("llvm.dbg.") or name == "llvm.experimental.noalias.scope.decl"
+    """Debug info, or the start of an alias scope. Neither becomes an op."""
+    return name.startswith("llvm.dbg.") or name == SCOPE_DECLARATION
 
 
 def intrinsic_named(name: str) -> Definition | None:

@@ -108,6 +108,9 @@ class MetadataReader:
                 _promise(op, Promise("noundef"), kind)
             elif op and kind.text in ("!tbaa", "!tbaa.struct"):
                 self._read_types(op, is_call, node, kind)
+            elif kind.text in ("!alias.scope", "!noalias"):
+                if op:
+                    self._read_scopes_of(op, node, kind)
             elif kind.text not in PROMISING_METADATA:
                 _require_harmless(kind)
             elif op and op.name in ("load", "store"):
@@ -121,8 +124,6 @@ class MetadataReader:
             return _promise(op, Promise(name), kind)
         if name == "nofpclass" and op.results and isinstance(element_of(op.result.type), FloatType):
             return _promise(op, Promise(name, self._classes(node, kind)), kind)
-        if name in ("alias.scope", "noalias"):
-            return _promise_as_a_whole(op, Promise(name, self._scopes(node)))
         if name != "nonnull" and name not in WITH_A_NUMBER:
             return _promise_as_a_whole(op, Promise(name))
         if not op.results or op.result.type != POINTER:
@@ -147,19 +148,44 @@ class MetadataReader:
                 raise InvalidProgram("!nofpclass needs a node such as !{i32 3}.", kind.position)
         return str(mask)
 
-    def _scopes(self, node: int) -> str | None:
-        """The numbers of the scopes in a list. None unless each names itself, so has no twin."""
-        tokens, numbers = self.tokens, []
+    def read_scopes(self) -> frozenset[str]:
+        """A list of alias scopes, each as its domain, a colon and its own name."""
+        tokens, node, scopes = self.tokens, self.tokens.mark(), []
+        odd = NotModeled("this kind of alias scope is not modeled.", tokens.current.position)
+        self.skip()
         with self._inside(node) as is_list:
-            while is_list and (scope := tokens.current).kind == "node":
-                if key_of(scope) not in self._nodes:
-                    return None
-                with self._inside(tokens.mark()) as is_scope:
-                    if not is_scope or not tokens.at(scope.text):
-                        return None
-                numbers.append(str(key_of(tokens.next())))
-                tokens.accept(",")
-            return " ".join(numbers) if is_list and tokens.at("}") else None
+            if not is_list:
+                raise odd
+            for _ in tokens.until("}"):
+                scope = tokens.mark()
+                self.skip()
+                with self._inside(scope) as is_scope:
+                    name = is_scope and self._identity()
+                    if not name or not tokens.accept(","):
+                        raise odd
+                    start = tokens.mark()
+                    self.skip()
+                    with self._inside(start) as is_domain:
+                        if not is_domain or not (domain := self._identity()):
+                            raise odd
+                scopes.append(f"{domain}:{name}")
+        return frozenset(scopes)
+
+    def _identity(self) -> str | None:
+        """A scope or a domain begins by naming itself, or with a string that stands for it."""
+        tokens = self.tokens
+        if node := tokens.accept_kind("node"):
+            return str(key_of(node))
+        text = tokens.accept("!") and tokens.accept_kind("string")
+        return f"s{text.text.encode().hex()}" if text else None
+
+    def _read_scopes_of(self, op: Op, node: int, kind: Token) -> None:
+        """Of a call they are read if it is an access, or if it only keeps off some scopes."""
+        if op.name == "call" and kind.text == "!alias.scope":
+            raise NotModeled("!alias.scope on a call is not modeled.", kind.position)
+        self.tokens.rewind(node)
+        scopes = " ".join(sorted(self.read_scopes()))
+        _promise_as_a_whole(op, Promise(kind.text[1:], scopes))
 
     def _read_types(self, op: Op, is_call: bool, mark: int, kind: Token) -> None:
         """What C's rules on the types of accesses promise."""

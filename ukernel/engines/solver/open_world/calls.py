@@ -16,6 +16,7 @@ import z3
 
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Named, Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
+from ukernel.engines.solver.open_world.shadow import CalleeAccesses, as_seen_by
 from ukernel.engines.solver.open_world.visible import Visible
 from ukernel.engines.solver.open_world.write_log import Copy, Fill, Havoc, Lifetime, Store, pointee
 from ukernel.engines.solver.runs import (
@@ -34,6 +35,7 @@ from ukernel.semantics.behaviors import Aborts
 from ukernel.semantics.callees import Invoke, Loan, ModRef
 from ukernel.semantics.objects import ANY, Kind
 from ukernel.semantics.scripts import Failure
+from ukernel.semantics.shadow import WatchedInvoke
 
 _INSTANCE = 16
 _LINK = 8
@@ -73,7 +75,10 @@ def invoke(step: Invoke, paths: OpenPaths, exits: Exits) -> None:
     before = paths.clone()
     readable = [object for at, object in objects if ModRef.READ in loans[at].access]
     sees = _reach(before, readable, step.powers.sees_other)
-    call = Call(step, before, arguments, objects, Visible(before, sees, tuple(readable)))
+    # If an event unwinds, the caller may read what the callee must not.
+    is_private = not step.powers.is_event or Exits.NO_UNWIND in step.exits | exits
+    seen = as_seen_by(step, before) if isinstance(step, WatchedInvoke) and is_private else before
+    call = Call(step, before, arguments, objects, Visible(seen, sees, tuple(readable)))
     paths.side.calls.append(call)
     for at, value in pointers:
         if loans[at].may_capture:
@@ -86,6 +91,9 @@ def invoke(step: Invoke, paths: OpenPaths, exits: Exits) -> None:
         _fail(call, paths, exits)
     if step.powers.writes:
         _let_write(call, paths)
+    if isinstance(step, WatchedInvoke):
+        may_read = _reach(before, readable, ModRef.READ in step.powers.other)
+        CalleeAccesses(step, paths, call.instance, may_read, call.havoc).note()
     call.results = list(_results(call, paths))
     paths.write(step.writes, call.results)
 

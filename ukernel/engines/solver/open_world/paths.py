@@ -13,6 +13,7 @@ import z3
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.bundle import Known
+from ukernel.engines.solver.open_world import shadow
 from ukernel.engines.solver.open_world.environment import PADDED, Named
 from ukernel.engines.solver.open_world.side import Side, SymbolicObjects, Visit
 from ukernel.engines.solver.open_world.write_log import (
@@ -34,6 +35,7 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.types import POINTER, PointerType, Type, leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.objects import ANY, NULL, WILD, Filler, Kind
+from ukernel.semantics.shadow import Shadowing
 
 _ODD_SIZE = Limit("memory is read at a type such as i1, but was written as another, or the reverse")
 _FROZEN = Limit("uninitialized memory is not modeled for every caller while undef is frozen")
@@ -45,6 +47,7 @@ class OpenPaths(Paths):
         self.side, self.environment = side, side.environment
         self.log: Log = ()
         self.lifetimes: Log = ()
+        self.shadow: Log = ()
         # For each local, when the environment may have a pointer to it.
         self.escaped: Mapping[int, Formula] = {}
         # The stack objects, each with how many calls were active when it was made.
@@ -60,6 +63,7 @@ class OpenPaths(Paths):
         both, terms = super()._joined(other, condition), self.terms
         both.log = joined(terms, condition, self.log, other.log)
         both.lifetimes = joined(terms, condition, self.lifetimes, other.lifetimes)
+        both.shadow = joined(terms, condition, self.shadow, other.shadow)
         both.escaped = {
             id: terms.if_else(
                 condition, *(each.escaped.get(id, terms.false) for each in (self, other))
@@ -81,6 +85,8 @@ class OpenPaths(Paths):
                 rest = iter(self.read(step.reads[2:]))
                 for offset, type in step.pieces:
                     self.store(at.plus(offset), type, list(islice(rest, len(leaf_widths(type)))))
+            case Shadowing():
+                shadow.take(step, self)
             case steps.Allocate():
                 self.write(step.writes, [Known(self._allocate(step, operands[0]), 32)])
             case steps.Locate():
