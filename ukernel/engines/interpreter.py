@@ -63,12 +63,15 @@ class Interpreter(Generic[V]):
             if lanes := self.semantics.lanes:
                 arguments = [*arguments * lanes, Known((1 << lanes) - 1, lanes)]
             self._enter(self.executable.function, part, arguments, None, Exits.ANY)
+        self._run_waiting()
+
+    def _run_waiting(self) -> None:
         while self.queue:
             place, waiting = self.waiting.pop(heappop(self.queue))
             # A loop whose latch lies behind us has been left by every execution.
             for latch in [latch for latch in self.visits if latch < place.rank]:
                 self.visits.pop(latch).is_over = True
-            visit = self._visit(place) if place.node in place.plan.latches else None
+            visit = self._visit(place)
             bundles = self.memory.merged(waiting, place.plan.function)
             for each in bundles:
                 if visit:
@@ -178,15 +181,17 @@ class Interpreter(Generic[V]):
             heappush(self.queue, place.rank)
         self.waiting.setdefault(place.rank, (place, []))[1].append(bundle)
 
-    def _visit(self, latch: Place) -> LoopVisit:
+    def _visit(self, latch: Place) -> LoopVisit | None:
+        if latch.node not in latch.plan.latches:
+            return None
         if latch.rank not in self.visits:
-            self.visits[latch.rank] = _new_visit(latch.plan.latches[latch.node], latch.exits)
+            self.visits[latch.rank] = new_visit(latch.plan.latches[latch.node], latch.exits)
         visit = self.visits[latch.rank]
         visit.iterations += 1
         return visit
 
 
-def _new_visit(cycle: Cycle, exits: Exits) -> LoopVisit:
+def new_visit(cycle: Cycle, exits: Exits) -> LoopVisit:
     will_return = Exits.WILL_RETURN in exits
     noisy = Cause("an endless loop under willreturn", cycle.position) if will_return else None
     silent = Cause("a silent endless loop under mustprogress", cycle.position)

@@ -1,0 +1,316 @@
+"""Guesses a proof: which cut points to pair, and the relation at each pair.
+
+It begins with every fact that might hold, and drops those that a step breaks until none does
+(Houdini). To be quick, it looks at only one member of each undefined value. Nothing here is trusted.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import permutations, product
+
+import z3
+
+from ukernel.engines.solver.induction.proof import Hypothesis, Proof, Sides, Step
+from ukernel.engines.solver.induction.relation import (
+    Allows,
+    Bounded,
+    Congruent,
+    Extends,
+    Fact,
+    InStep,
+    NotPoison,
+    Operand,
+    Order,
+    Relation,
+    Start,
+    Unchanged,
+)
+from ukernel.engines.solver.induction.segments import Arrival
+from ukernel.engines.solver.induction.state import (
+    SOURCE,
+    TARGET,
+    Changes,
+    NoProof,
+    Pair,
+    Register,
+    Values,
+    Variable,
+)
+from ukernel.engines.solver.oracle import Undecided
+from ukernel.engines.solver.runs import Member, first_pick
+from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, same, substitute
+from ukernel.ir.records import record
+from ukernel.semantics import steps
+
+_DEEPEST = 8
+_MOST_CONSTANTS = 6
+
+
+@record
+class Strategy:
+    """One way to look for a proof."""
+
+    # How many trips of the source may answer one of the target.
+    trips: int = 1
+    # Whether to guess at bounds, such as i < n, besides equations.
+    has_bounds: bool = False
+    cuts_after_test: bool = False
+    # Whether the relation need hold only from the second trip on.
+    peels: bool = False
+
+
+class _Weakened(Exception):
+    """The steps from this hypothesis have assumed too much, and must be made again."""
+
+    def __init__(self, hypothesis: Hypothesis) -> None:
+        self.hypothesis = hypothesis
+
+
+class _Plain:
+    """A step with one pick for each undefined value, whose source chooses as its target does."""
+
+    def __init__(self, step: Step) -> None:
+        (source, target), terms = step.runs, step.terms
+        self.step, self.is_defined = step, terms.no(source.ub_condition)
+
+        def kin(pick: Term) -> tuple[object, int]:
+            return source.trails[pick.get_id()][0], pick.size()
+
+        self.old = [pick for run in step.runs for pick in (*run.tested.values(), *run.seen)]
+        self.old += [each for each in target.choices if isinstance(kin(each)[0], Member)]
+        self.new = [terms.constant(0, pick.size()) for pick in self.old]
+        free = [each for each in target.choices if not isinstance(kin(each)[0], Member)]
+        for choice in source.choices:
+            alike = [each for each in free if kin(each) == kin(choice)]
+            options = *source.hints.get(choice.get_id(), ()), *alike, terms.constant(0, choice.size())
+            free = [each for each in free if not same(each, options[0])]
+            self.old.append(choice)
+            self.new.append(options[0])
+
+    def of(self, formula: Formula) -> Formula:
+        return substitute(formula, self.old, self.new)
+
+    def given(self, *formulas: Formula) -> Formula:
+        return self.of(self.step.terms.all([self.step.assumptions, *formulas]))
+
+    def model(self, *formulas: Formula) -> z3.ModelRef | None:
+        return self.step.sides.oracle.model(self.given(*formulas))
+
+
+@dataclass
+class Houdini:
+    sides: Sides
+    strategy: Strategy
+    # The relations that have been given the facts about counters.
+    _counted: list[Relation] = field(default_factory=list)
+
+    def search(self, proof: Proof, hypothesis: Hypothesis | None = None) -> None:
+        """Fill in the proof of one step, and of all inside it."""
+        if not self.sides.oracle.meter.left:
+            raise Undecided
+        step = Step(self.sides, proof, hypothesis)
+        if step.runs[TARGET].cuts or len(list(step.enclosing())) > _DEEPEST:
+            raise NoProof
+        answers = (self._answer(step, arrival) for arrival in step.arrivals)
+        proof.answers = {at: answer for at, answer in enumerate(answers) if answer}
+        self._follow_to_the_end(step)
+        pairs = [(pair, step.around_to(pair)) for pair in step.pairs()]
+        for pair, around in pairs:
+            if around and self._weaken(step, pair, *around):
+                raise _Weakened(around[0])
+        entered = [pair for pair, around in pairs if not around]
+        for pair in entered:
+            self._enter(step, pair)
+        proof.reach = len(step.segments)
+        step.finish()
+        for pair in entered:
+            self._search_inside(step, pair)
+
+    def _search_inside(self, step: Step, pair: Pair) -> None:
+        proof = step.proof.inner[pair.cuts]
+        while True:
+            self.sides.restore(step.saved)
+            hypothesis = Hypothesis(proof, pair, step)
+            try:
+                return self.search(proof, hypothesis)
+            except _Weakened as weakened:
+                if weakened.hypothesis is not hypothesis:
+                    raise
+            # A fact that is new must hold on entry as well.
+            self.sides.restore(step.saved)
+            self._prune(step, pair, proof)
+
+    # Pairing the cut points
+
+    def _answer(self, step: Step, arrival: Arrival) -> tuple[int, int] | None:
+        """An arrival of the source that comes whenever this one does. None if it needs none."""
+        found: list[tuple[int, int]] = []
+        trips, is_tested = 0, arrival.is_past_test or arrival.loop.tests_at_bottom
+        for number in range(self._most_segments):
+            others, is_last = step.segment(number), trips >= self.strategy.trips
+            plain = _Plain(step)
+            comes = plain.is_defined, arrival.paths.guard
+            if not found and plain.model(*comes) is None:
+                return None
+            for at, other in enumerate(others):
+                is_wanted = bool(found) and is_tested if other.is_past_test else not is_last
+                is_alike = len(other.loops) == len(arrival.loops) and other.paths.kind == arrival.paths.kind
+                if is_wanted and is_alike and plain.model(*comes, step.terms.no(other.paths.guard)) is None:
+                    found.append((number, at))
+                    trips += not other.is_past_test
+            if is_last or not others or (trips >= self.strategy.trips and not is_tested):
+                break
+
+        def fitness(answer: tuple[int, int]) -> tuple[int, bool]:
+            other = step.segment(answer[0])[answer[1]]
+            return self._likeness(other, arrival) if self.strategy.trips > 1 else 0, other.is_past_test
+
+        if not found:
+            self.sides.note_failure(plain.given(*comes))
+            raise NoProof
+        return max(found, key=fitness)
+
+    @property
+    def _most_segments(self) -> int:
+        return 2 * self.strategy.trips + 2 * min(3, len(self.sides.loops[SOURCE]))
+
+    def _likeness(self, source: Arrival, target: Arrival) -> int:
+        """How many of the values that the target's loop carries seem to be in the source's too."""
+
+        def prints(arrival: Arrival) -> set[int]:
+            paths, carried = arrival.paths, arrival.loop.head.parameters
+            values = (paths.spread(paths.values[slot]) for slot in carried if slot in paths.values)
+            return {self.sides.oracle.fingerprint(first_pick(value)) % 2**32 for value in values}
+
+        return len(prints(source) & prints(target))
+
+    def _follow_to_the_end(self, step: Step) -> None:
+        """Where the target ends, the source may need some more segments to do so."""
+        target, terms = step.runs[TARGET], step.terms
+        ends = terms.any(outcome.guard for outcome in target.outcomes)
+        for number in range(len(step.segments) - 1, self._most_segments):
+            waiting = terms.any(arrival.paths.guard for arrival in step.segment(number))
+            plain = _Plain(step)
+            if plain.model(ends, waiting) is None:
+                return
+        self.sides.note_failure(plain.given(ends, waiting))
+        raise NoProof
+
+    # The relation
+
+    def _enter(self, step: Step, pair: Pair) -> None:
+        if pair.cuts not in step.proof.inner:
+            is_met = any(s.hypothesis and s.hypothesis.entry.cuts == pair.cuts for s in step.enclosing())
+            proof = step.proof.inner[pair.cuts] = Proof(is_first_trip=self.strategy.peels and not is_met)
+            registers = frozenset(_likely_to_change(pair, proof, step.runs[SOURCE].choices))
+            proof.relation.changes = Changes(registers)
+            proof.relation.facts = list(self._candidates(Hypothesis(proof, pair, step)))
+        self._prune(step, pair, step.proof.inner[pair.cuts])
+
+    def _prune(self, step: Step, pair: Pair, proof: Proof) -> None:
+        while self._drop(step, pair, Hypothesis(proof, pair, step)):
+            pass
+
+    def _weaken(self, step: Step, pair: Pair, hypothesis: Hypothesis, changes: Changes) -> bool:
+        relation = hypothesis.relation
+        if (changes := changes | relation.changes) != relation.changes:
+            relation.changes = changes
+            wider = Hypothesis(replace(hypothesis.proof, relation=Relation(changes)), hypothesis.entry, step)
+            if wider.varying != hypothesis.varying:
+                relation.facts = list(self._candidates(wider))
+                relation.sets = relation.tied = frozenset()
+                self._counted = [each for each in self._counted if each is not relation]
+            return True
+        if all(each is not relation for each in self._counted) and step.hypothesis is hypothesis:
+            self._counted.append(relation)
+            counters = list(_counters(hypothesis, step.values, hypothesis.footprint.values(pair)))
+            relation.facts += counters
+        return self._drop(step, pair, hypothesis)
+
+    def _drop(self, step: Step, pair: Pair, hypothesis: Hypothesis) -> bool:
+        """Drop the facts that may be false of the pair. Says whether anything was lost."""
+        relation, terms, values = hypothesis.relation, step.terms, hypothesis.footprint.values(pair)
+        before = relation.sets, relation.tied, len(relation.facts)
+        sets, tied = hypothesis.undefined_in(values)
+        relation.sets, relation.tied = relation.sets | sets, relation.tied | tied
+        read, plain = hypothesis.reader(values), _Plain(step)
+        facts = [f for f in relation.facts if isinstance(f, Allows) or f.a not in relation.sets]
+        claims = {fact: plain.of(fact.holds(read)) for fact in facts}
+        comes = plain.given(plain.is_defined, pair.guard)
+        while (model := self.sides.oracle.model(comes, terms.no(terms.all(claims.values())))) is not None:
+            broken = [fact for fact, claim in claims.items() if not holds_in(model, claim)]
+            if not broken:
+                raise NoProof
+            for fact in broken:
+                claim = claims.pop(fact)
+                if isinstance(fact, Allows | Extends) and pair is not hypothesis.entry:
+                    self.sides.note_failure(terms.all([comes, terms.no(claim)]))
+        relation.facts = list(claims)
+        return before != (relation.sets, relation.tied, len(relation.facts))
+
+    def _candidates(self, hypothesis: Hypothesis) -> Iterator[Fact]:
+        values, varying = hypothesis.at_entry, hypothesis.varying
+        width = {variable: value.bits.size() for variable, value in values.items()}
+        for each in varying:
+            yield from (NotPoison(each), Unchanged(each))
+        ordered = [*varying, *(each for each in values if each not in varying)]
+        ours, theirs = ([each for each in ordered if each.side == at] for at in (SOURCE, TARGET))
+        for a, b in product(ours, theirs):
+            if width[a] == width[b] and (a in varying or b in varying):
+                yield Allows(a, b)
+            elif a in varying and b in varying:
+                wide, narrow = sorted((a, b), key=width.__getitem__, reverse=True)
+                yield from (Extends(wide, narrow, is_signed) for is_signed in (True, False))
+        for each in varying if self.strategy.has_bounds else ():
+            fixed = {
+                first_pick(values[other]).get_id(): other
+                for other in reversed(ordered)
+                if other not in varying and width[other] == width[each]
+            }
+            constants = _constants(hypothesis.entry.arrivals[each.side], width[each])
+            bounds: list[Operand] = [*fixed.values(), *constants, Start(each)]
+            if width[each] > 1:
+                yield from (Bounded(each, order, bound) for bound in bounds for order in Order)
+                yield from (Congruent(each, bits) for bits in range(1, min(4, width[each])))
+
+
+def _likely_to_change(pair: Pair, proof: Proof, choices: Sequence[Term]) -> Iterator[Register]:
+    """What the loops write. So too what the source has chosen, since only a fact can recall that."""
+    for side, arrival in enumerate(pair.arrivals if not proof.is_first_trip else ()):
+        nodes, depth = arrival.loop.nodes, len(arrival.paths.frames) - 1
+        written = {slot for node in nodes for step in node.steps for slot in step.writes}
+        written.update(*(node.parameters for node in nodes))
+        yield from (Register(side, depth, slot) for slot in written & arrival.paths.values.keys())
+    for register, value in pair.registers.items() if choices else ():
+        if register.side == SOURCE and occurring(choices, value.bits):
+            yield register
+
+
+def _constants(arrival: Arrival, width: int) -> list[int]:
+    loads = (step for node in arrival.loop.nodes for step in node.steps if isinstance(step, steps.Load))
+    numbers = (each.value for each in loads if each.width == width and isinstance(each.value, int))
+    return list(dict.fromkeys([0, *numbers]))[:_MOST_CONSTANTS]
+
+
+def _counters(hypothesis: Hypothesis, before: Values, after: Values) -> Iterator[Fact]:
+    """Two variables that move by a fixed stride in one trip may do so in every trip."""
+    strides: dict[Variable, Variable | int] = {}
+    for each in hypothesis.varying:
+        stride = z3.simplify(first_pick(after[each]) - first_pick(before[each]))
+        fixed = (v for v in before if v not in hypothesis.varying and same(first_pick(before[v]), stride))
+        if found := stride.as_signed_long() if z3.is_bv_value(stride) else next(fixed, None):
+            strides[each] = found
+    for (a, stride), (b, unit) in permutations(strides.items(), 2):
+        if not isinstance(unit, int):
+            continue
+        factor = stride if unit == 1 else None
+        if isinstance(stride, int) and stride % unit == 0:
+            factor = stride // unit
+        widths = before[a].bits.size(), before[b].bits.size()
+        is_mutual = factor in (1, -1) and widths[0] <= widths[1] and (widths[0], a.side) < (widths[1], b.side)
+        is_plain = Allows(b, a) in hypothesis.relation.facts and factor == 1
+        if factor is not None and not is_mutual and not is_plain:
+            for is_signed in (True, False)[: 1 + (widths[0] > widths[1])]:
+                yield InStep(a, b, factor, is_signed)

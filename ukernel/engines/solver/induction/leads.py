@@ -1,0 +1,99 @@
+"""Turns a step that failed into inputs that may show a fault, however many trips that takes.
+
+The step began in a state that no execution need reach, so each of them is only worth a run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import z3
+
+from ukernel.engines.solver.induction.proof import Failure, Sides
+from ukernel.engines.solver.open_world.counterexample import Counterexample, Inexpressible
+from ukernel.engines.solver.open_world.environment import Wish
+from ukernel.engines.solver.open_world.paths import OpenPaths
+from ukernel.engines.solver.oracle import Undecided
+from ukernel.engines.solver.runs import first_pick
+from ukernel.engines.solver.terms import Formula, Term
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.objects import NULL
+
+# Unrolling finds the faults that need no greater numbers, and a run cannot get past the last.
+_LADDER = 4, 64, 1 << 11, 1 << 17
+_MOST_FAILURES = 12
+# The bytes that an object has for each trip.
+_ROOM = 16
+
+
+def leads(sides: Sides, is_open: bool) -> Iterator[Domain]:
+    """The latest failures come first, since they have outlasted most guesses."""
+    oracle, seen = sides.oracle, set()
+    for failure in sides.failures[::-1][:_MOST_FAILURES]:
+        with suppress(Undecided, Inexpressible), oracle.at_most(oracle.meter.left // 2):
+            numbers = _numbers(sides)
+            condition = oracle.terms.all([failure.condition, *_plain_arguments(sides)])
+            bound = _least_bound(sides, condition, numbers)
+            if bound is None or bound in seen:
+                continue
+            seen.add(bound)
+            condition = oracle.terms.all([condition, *_within(numbers, bound)])
+            yield _input(sides, failure._replace(condition=condition), bound, is_open)
+
+
+def _numbers(sides: Sides) -> list[Term]:
+    return [first_pick(each) for each in sides.world.inputs]
+
+
+def _plain_arguments(sides: Sides) -> Iterator[Formula]:
+    return (sides.oracle.terms.no(each.poison) for each in sides.world.inputs)
+
+
+def _within(numbers: Sequence[Term], bound: int) -> list[Formula]:
+    return [z3.ULE(n + bound, 2 * bound) for n in numbers if 2 * bound < 1 << n.size()]
+
+
+def _least_bound(sides: Sides, condition: Formula, numbers: Sequence[Term]) -> int | None:
+    """How large the arguments must be, if that is neither very small nor too large."""
+
+    def is_enough(bound: int) -> bool:
+        return sides.oracle.model(condition, *_within(numbers, bound)) is not None
+
+    low = _LADDER[0]
+    if is_enough(low) or (high := next(filter(is_enough, _LADDER[1:]), None)) is None:
+        return None
+    while low + 1 < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if is_enough(middle) else (middle, high)
+    return high
+
+
+def _input(sides: Sides, failure: Failure, bound: int, is_open: bool) -> Domain:
+    world, oracle = sides.world, sides.oracle
+    sides.restore(failure.saved)
+    small = [wish for most in (8, 1) for wish in _within(_numbers(sides), most)]
+    wishes = [*(_ordinary_caller(sides, bound) if is_open else ()), *small]
+    model = oracle.model(failure.condition, *oracle.most_of(wishes, failure.condition))
+    if model is None:
+        raise Inexpressible
+    if is_open:
+        return Counterexample(world, [model], [0]).domain()
+    return world.domain.only(world.input_in(model))
+
+
+def _ordinary_caller(sides: Sides, bound: int) -> Iterator[Formula]:
+    """Its objects have room for every trip, and hold no zeros, which would hide a lost store."""
+    world, terms = sides.world, sides.oracle.terms
+    environment, side = world.environment, world.source
+    yield environment.contended[0] == NULL
+    for at, (object, offset) in enumerate(world.pointers.values()):
+        facts = environment.facts(first_pick(object))
+        yield from (terms.no(object.poison), first_pick(offset) == 0, facts.is_alive)
+        yield from (first_pick(object) == 4 * (2048 + at), terms.no(facts.is_constant))
+        yield from (facts.address & 15 == 0, facts.size == _ROOM * (bound + 1))
+    for wish in (Wish.CALLS_RETURN, Wish.NO_POISON):
+        yield from environment.wishes.get(wish, ())[-_ROOM * 8 :]
+    for visit in [*side.visits, *world.target.visits]:
+        for byte in OpenPaths(side).reading().bytes((), visit.at, visit.size):
+            yield terms.all([byte.bits == 1, byte.provenance == NULL, terms.no(byte.poison)])

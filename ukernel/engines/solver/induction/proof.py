@@ -1,0 +1,391 @@
+"""Checks a proof by induction over paired loops. Only this check has to be right: a bad guess at a
+proof is turned down here.
+
+A *step* runs the target from one cut point to its next, and the source over one or more segments.
+It must end in one of three ways, which the ordinary game decides: the source has UB; both end
+alike; or both are at cut points, and the relation for that pair holds. The first step begins at the
+entry. Each other begins in any state at all that meets its relation. What no trip changes keeps the
+term that it had as the loop was entered, so a hoisted value needs no fact.
+
+Any execution of the target is a row of steps, and the source answers each in turn. Why that holds:
+
+- Poison. Each variable has a flag for it. Poison in the source allows anything in the target.
+- Undef. A variable that may be undefined is any set at all in the target. The source's must allow
+  that set, and then goes on with the target's. This takes behaviors from the source and adds none,
+  because every step is monotonic. (`returned` is not, and gets no proof.) A set with no partner goes
+  on as any one number. Variables whose picks depend on each other are compared as one value.
+- Freeze. The source chooses within a step. In all later steps that choice is given, like an input,
+  and only the relation says what it was. So it cannot be made again, nor with hindsight.
+- Events. Both sides make the same ones in each step. Those of a step get answers of their own, and
+  a call that only reads is not taken to see the world as it was before the loop.
+- UB erases only events that are sure to come back. Those of earlier steps were matched anyway.
+- Memory. If the loops write to objects that both sides have, the source's must allow the target's,
+  and both go on with the same arbitrary bytes: monotonicity again. Any other store must be to a fixed
+  place, which is then a variable. A loop that allocates, frees, or lets a local escape gets no proof.
+- Endless loops. Both sides move in each step, so an endless target has an endless source with the
+  same events. If that is UB in the target, by `mustprogress` or `willreturn`, then each loop that the
+  source goes around meanwhile must promise as much.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+
+from ukernel.engines.budget import Budget
+from ukernel.engines.plan import Executable
+from ukernel.engines.solver.claims import refinement_game
+from ukernel.engines.solver.induction.relation import (
+    Fact,
+    NotPoison,
+    Reader,
+    Relation,
+    Unchanged,
+    variables_of,
+)
+from ukernel.engines.solver.induction.segments import (
+    Arrival,
+    Progress,
+    Segments,
+    TrackedPaths,
+    loops_of,
+)
+from ukernel.engines.solver.induction.state import (
+    SOURCE,
+    TARGET,
+    Changes,
+    Field,
+    Footprint,
+    NoProof,
+    Pair,
+    Register,
+    Values,
+    Variable,
+)
+from ukernel.engines.solver.open_world import layout
+from ukernel.engines.solver.open_world.visible import Visible
+from ukernel.engines.solver.open_world.world import SymbolicMemory, World
+from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, Symbol, first_pick
+from ukernel.engines.solver.search import decide
+from ukernel.engines.solver.terms import Formula, Term
+from ukernel.ir.types import leaf_widths
+from ukernel.semantics import steps
+from ukernel.semantics.behaviors import Outline
+
+# No function returns this, so it is only ever matched with itself.
+_AT_A_CUT = Outline((), lane=-1)
+# What it costs to write a step down, in Z3's resource units.
+_STEP_COST = 40_000
+
+
+@dataclass
+class Proof:
+    """For the step from a pair of cut points: what holds there, and how the source answers."""
+
+    relation: Relation = field(default_factory=Relation)
+    # No step comes back here: it stands for the first trip alone.
+    is_first_trip: bool = False
+    # How many segments the source may run.
+    reach: int = 1
+    # For each arrival of the target, the segment and the arrival with which the source answers.
+    answers: dict[int, tuple[int, int]] = field(default_factory=dict)
+    # The proofs for the pairs of cut points that this step is the first to come to.
+    inner: dict[Hashable, Proof] = field(default_factory=dict)
+
+
+class Failure(NamedTuple):
+    """When a step goes wrong. That is a fault only if some execution gets to such a state."""
+
+    condition: Formula
+    saved: list[dict[str, Any]]
+
+
+class Sides:
+    """The two programs, cut at their loops, on one input of the open world."""
+
+    def __init__(self, world: World, budget: Budget, cuts_after_test: bool) -> None:
+        self.world, self.budget, self.oracle = world, budget, world.oracle
+        source, target = self.executables = world.executables
+        if any(map(_is_not_monotonic, self.executables)):
+            raise NoProof
+        self.loops = loops_of(source), loops_of(target)
+        self.cuts = (
+            {node for loop in self.loops[SOURCE] for node in (loop.head, loop.body) if node},
+            {(cuts_after_test and loop.body) or loop.head for loop in self.loops[TARGET]},
+        )
+        world.runs(source, target, Budget(1e-9), 0)
+        self.sides = world.source, world.target
+        if any(side.run.outcomes[1:] for side in self.sides):
+            raise NoProof
+        self.memory = SymbolicMemory()
+        self.assumptions = world.assumptions
+        self.at_entry = self.saved()
+        self.havocs = 0
+        self.failures: list[Failure] = []
+        self.inputs = list(world.variables)
+
+    def saved(self) -> list[dict[str, Any]]:
+        """What each side has gathered, so that a step sees only what came before it."""
+        return [_copied(vars(side)) for side in self.sides]
+
+    def note_failure(self, *conditions: Formula) -> None:
+        self.failures.append(Failure(self.oracle.terms.all(conditions), self.saved()))
+
+    def restore(self, saved: list[dict[str, Any]]) -> None:
+        for side, fields in zip(self.sides, saved, strict=True):
+            vars(side).update(_copied(fields))
+
+
+def _copied(fields: dict[str, Any]) -> dict[str, Any]:
+    return {k: copy(v) for k, v in fields.items() if isinstance(v, list | dict | set | bool)}
+
+
+def _is_not_monotonic(executable: Executable) -> bool:
+    each = (step for plan in executable.plans.values() for step in plan.steps())
+    return any(isinstance(step, steps.RequireSame) for step in each)
+
+
+class Hypothesis:
+    """A pair of loops that has been entered, and the relation that is to hold in each trip."""
+
+    def __init__(self, proof: Proof, entry: Pair, before: Step) -> None:
+        self.proof, self.relation, self.entry, self.before = proof, proof.relation, entry, before
+        self.sides, self.terms = before.sides, entry.terms
+        self.footprint = footprint = Footprint(entry, self.relation.changes)
+        self.at_entry = footprint.values(entry)
+        self.varying = [each for each in self.at_entry if footprint.varies(each)]
+        self.partners = self.relation.partners(self.at_entry, footprint.varies)
+        sets = self.relation.sets
+        self.shown = {a: b for a, b in self.partners.items() if a in sets or b in sets}
+        undefined = {*sets, *self.shown}
+        self.facts: list[Fact] = [
+            fact for fact in self.relation.facts if undefined.isdisjoint(variables_of(fact))
+        ]
+        # Those that are compared as one value, and then share one pick.
+        tied = self.relation.tied
+        self.joint = {*tied, *(b for a, b in self.shown.items() if a in tied)}
+
+    def reader(self, values: Values) -> Reader:
+        return Reader(self.terms, values, self.at_entry)
+
+    def undefined_in(self, values: Values) -> tuple[frozenset[Variable], frozenset[Variable]]:
+        """The variables that have picks, and those that share some."""
+        holders: dict[tuple[int, int], list[Variable]] = {}
+        for variable in self.varying:
+            for pick in values[variable].picks:
+                holders.setdefault((variable.side, pick.get_id()), []).append(variable)
+        sets = frozenset(variable for some in holders.values() for variable in some)
+        return sets, frozenset(v for some in holders.values() if some[1:] for v in some)
+
+    def demands(self, pair: Pair) -> Iterator[Agreement]:
+        """What it takes for the state of the pair to be one of those that `any_state` stands for."""
+        terms, footprint, (ours, theirs) = self.terms, self.footprint, pair.paths
+        values = footprint.values(pair)
+        sets, tied = self.undefined_in(values)
+        has_partner = {each in self.shown for each in self.relation.tied if each.side == SOURCE}
+        if not (sets <= self.relation.sets and tied <= self.relation.tied) or len(has_partner) > 1:
+            raise NoProof
+        read = self.reader(values)
+        plain = [*(fact.holds(read) for fact in self.facts), *footprint.cells_are_whole(ours)]
+        yield _never(terms.no(terms.all(plain)), ours)
+        joint = [a for a, b in self.shown.items() if b in self.joint]
+        for group in filter(None, [joint, *([a] for a in self.shown if a not in joint)]):
+            source = ours.clone().shown([values[a] for a in group])
+            target = theirs.clone().shown([values[self.shown[a]] for a in group])
+            yield Agreement(terms.true, source, target)
+        if footprint.has_havoc:
+            if not ours.environment.has_sets and footprint.may_hold_undef(theirs):
+                raise NoProof
+            source_sees = Visible(ours, lambda object: footprint.is_havocked(SOURCE, object))
+            target_sees = Visible(theirs, lambda object: footprint.is_havocked(TARGET, object))
+            yield from source_sees.beside(target_sees)
+
+    def any_state(self) -> tuple[Pair, Values, Formula]:
+        """The two sides at the start of any trip, their variables, and what is known of those."""
+        values, footprint, sides = self._any_values(), self.footprint, self.sides
+        sides.havocs += 1
+        arrivals = []
+        for at, arrival in enumerate(self.entry.arrivals):
+            paths = arrival.paths.clone()
+            paths.guard, paths.decisions, paths.events = self.terms.true, (), ()
+            paths.written, paths.promised = frozenset(), Progress.WILL_RETURN
+            paths.clock += self.relation.changes.has_events
+            for each in self.varying:
+                if each.side == at and isinstance(each, Register):
+                    paths.frames[each.depth][each.slot] = paths.known_if_plain(values[each])
+            if footprint.has_havoc:
+                paths.log += (havoc := footprint.havoc(at, f"loop {sides.havocs}"),)
+                paths.lifetimes += (havoc,)
+            for cell in (cell for cell in footprint.cells if cell.side == at):
+                fields = (values[Field(at, cell, n)] for n in range(len(leaf_widths(cell.type))))
+                paths.store(footprint.location(cell), cell.type, list(fields))
+            arrivals.append(arrival._replace(paths=paths))
+        read = self.reader(values)
+        return Pair(*arrivals), values, self.terms.all(fact.holds(read) for fact in self.facts)
+
+    def _any_values(self) -> dict[Variable, Symbol]:
+        """Equal variables are given one term, so that the same op on both sides is one term too."""
+        terms, world, values = self.terms, self.sides.world, dict(self.at_entry)
+        environment, facts, run = world.environment, set(self.facts), world.target.run
+        picks: dict[Variable | None, Term] = {}
+        for each in sorted(self.varying, key=lambda each: -each.side):
+            width, own = values[each].bits.size(), tuple[Term, ...]()
+            poison = terms.false
+            if NotPoison(each) not in facts:
+                poison = terms.is_set(environment.variable(1))
+            if each in self.partners:
+                partner = values[self.partners[each]]
+                bits, own = partner.bits, partner.picks
+                if each in self.shown:
+                    poison = partner.poison
+            elif each.side == TARGET and each in self.relation.sets:
+                group = None if each in self.joint else each
+                if group not in picks:
+                    picks[group] = run.pick(MEMBER, (Member(("trip", self.sides.havocs, group)),))
+                own = (picks[group],)
+                bits = world.oracle.function("carried", [MEMBER], width)(*own)
+            elif Unchanged(each) in facts:
+                bits = first_pick(values[each])
+            else:
+                bits = environment.variable(width)
+            values[each] = Symbol(bits, poison, own)
+        return values
+
+
+def _never(condition: Formula, paths: TrackedPaths) -> Agreement:
+    return Agreement(condition, [paths.constant(0, 1)], [paths.constant(1, 1)])
+
+
+class Step:
+    """Both sides, run from the entry or from any state that a hypothesis allows.
+
+    The sides have one `Run` each, so only the latest step can be run further or checked.
+    """
+
+    def __init__(self, sides: Sides, proof: Proof, hypothesis: Hypothesis | None = None) -> None:
+        self.sides, self.proof, self.hypothesis = sides, proof, hypothesis
+        self.terms = sides.oracle.terms
+        sides.oracle.meter.spend(_STEP_COST)
+        self.saved = sides.at_entry
+        self.assumptions, self.given = sides.assumptions, list[Term]()
+        self.start: Pair | None = None
+        self.values: Values = {}
+        sides.restore(hypothesis.before.saved if hypothesis else sides.at_entry)
+        if hypothesis:
+            self.start, self.values, known = hypothesis.any_state()
+            before = hypothesis.before
+            self.assumptions = self.terms.all([before.assumptions, hypothesis.entry.guard, known])
+            self.given = list(before.given)
+        for run in (side.run for side in sides.sides):
+            run.outcomes, run.choices, run.seen, run.frozen, run.obligations = [], [], [], [], []
+            run.tested, run.assumptions, run.meter.spent = {}, self.assumptions, 0
+            run.meter.limit = sides.budget.term_building
+        self.runs = sides.sides[SOURCE].run, sides.sides[TARGET].run
+        self.arrivals = self._segment(TARGET, None)
+        self.segments = [self._segment(SOURCE, None)]
+
+    def _segment(self, at: int, starts: Sequence[Arrival] | None) -> list[Arrival]:
+        sides, paths = self.sides, TrackedPaths(self.sides.sides[at])
+        segments = Segments(
+            sides.executables[at], sides.memory, sides.budget, paths, sides.loops[at], sides.cuts[at]
+        )
+        if starts is None and self.start is None:
+            return segments.from_entry(paths, list(map(paths.known_if_plain, sides.world.arguments)))
+        return segments.from_cuts([self.start.arrivals[at]] if starts is None else starts)  # type: ignore[union-attr]
+
+    def segment(self, number: int) -> list[Arrival]:
+        """Where the source is after so many segments and one."""
+        while len(self.segments) <= number:
+            self.segments.append(self._segment(SOURCE, self.segments[-1]))
+        return self.segments[number]
+
+    def pairs(self) -> Iterator[Pair]:
+        for at, (segment, number) in self.proof.answers.items():
+            try:
+                yield Pair(self.segment(segment)[number], self.arrivals[at])
+            except IndexError:
+                raise NoProof from None
+
+    def finish(self) -> None:
+        """Nothing more is run. What the steps inside this one need is put aside."""
+        world, (source, target) = self.sides.world, self.runs
+        self.saved = self.sides.saved()
+        self.given += [*target.choices, *target.tested.values(), *source.choices]
+        placed = (layout.of_the_environment(side, side.observed) for side in self.sides.sides)
+        self.assumptions = self.terms.all([self.assumptions, *(f for some in placed for f in some)])
+        world.assumptions = self.assumptions
+
+    def enclosing(self) -> Iterator[Step]:
+        """This step, and each that led to it from a hypothesis."""
+        step = self
+        while step.hypothesis:
+            yield step
+            step = step.hypothesis.before
+
+    def around_to(self, pair: Pair) -> tuple[Hypothesis, Changes] | None:
+        """The hypothesis that the pair has come back to, if any, and what changed on the way."""
+        written = pair.written()
+        for step in self.enclosing():
+            hypothesis, start = step.hypothesis, step.start
+            assert hypothesis and start
+            if hypothesis.entry.cuts == pair.cuts and not hypothesis.proof.is_first_trip:
+                changes = hypothesis.footprint.since(start, pair)
+                registers = frozenset(written & pair.registers.keys())
+                return hypothesis, replace(changes, registers=registers)
+            written |= hypothesis.entry.written() | hypothesis.relation.changes.registers
+        return None
+
+    def keeps_promises(self, pair: Pair) -> bool:
+        """In a loop that it may not stay in forever, the target needs such loops in the source."""
+        if self.start is None:
+            return True
+        ends = self.start.arrivals[TARGET], pair.arrivals[TARGET]
+        promised = min(max(promise for _, promise in end.loops) for end in ends)
+        return pair.paths[SOURCE].promised >= promised
+
+
+@dataclass(frozen=True, eq=False)
+class _Answer:
+    """Stands where an outcome has its memory, so that the game asks it what must agree."""
+
+    paths: TrackedPaths
+    demands: dict[TrackedPaths, list[Agreement]] = field(default_factory=dict)
+
+    def beside(self, target: _Answer) -> list[Agreement]:
+        return self.demands.get(target.paths, [_never(self.paths.terms.true, self.paths)])
+
+    def outcome(self) -> Outcome:
+        return Outcome(self.paths.guard, self.paths.events, _AT_A_CUT, (), self)
+
+
+def check(sides: Sides, proof: Proof, hypothesis: Hypothesis | None = None) -> list[Hypothesis]:
+    """Raises NoProof unless every step holds. Gives the hypotheses, the outer ones first."""
+    step, world, inner = Step(sides, proof, hypothesis), sides.world, []
+    step.segment(proof.reach - 1)
+    source, target = step.runs
+    for pair in step.pairs():
+        if not step.keeps_promises(pair):
+            raise NoProof
+        if found := step.around_to(pair):
+            reached, changes = found
+            if changes | reached.relation.changes != reached.relation.changes:
+                raise NoProof
+        elif pair.cuts in proof.inner:
+            inner.append(reached := Hypothesis(proof.inner[pair.cuts], pair, step))
+        else:
+            raise NoProof
+        ours, theirs = pair.paths
+        source.outcomes.append(_Answer(ours, {theirs: list(reached.demands(pair))}).outcome())
+    target.outcomes += [_Answer(arrival.paths).outcome() for arrival in step.arrivals]
+    earlier = list(step.given)
+    step.finish()
+    world.variables = [*sides.inputs, *world.environment.variables, *earlier]
+    game = refinement_game(source, target, world, benefit_of_doubt=False)
+    if decide(game):
+        beaten = [formula for line in game.lines.values() for formula in line.beaten]
+        sides.note_failure(game.claim.assumptions, *(beaten or [step.terms.no(game.claim.formula)]))
+        raise NoProof
+    return [each for one in inner for each in (one, *check(sides, one.proof, one))]

@@ -1,0 +1,106 @@
+"""Looks for a proof by induction in a few ways and, failing that, for inputs that may be faults."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from ukernel.engines.budget import Budget
+from ukernel.engines.findings import PairedLoops
+from ukernel.engines.partial_undef import with_any_set
+from ukernel.engines.plan import Executable
+from ukernel.engines.solver.induction.houdini import Houdini, Strategy
+from ukernel.engines.solver.induction.leads import leads
+from ukernel.engines.solver.induction.proof import Proof, Sides, Step, check
+from ukernel.engines.solver.induction.segments import loops_of
+from ukernel.engines.solver.induction.state import NoProof
+from ukernel.engines.solver.induction.wording import paired_loops
+from ukernel.engines.solver.open_world.environment import Environment
+from ukernel.engines.solver.open_world.world import World
+from ukernel.engines.solver.oracle import Oracle, Undecided, consult
+from ukernel.ir.records import record
+from ukernel.ir.types import POINTER
+from ukernel.semantics.arguments import Special
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.values import Undefined
+
+_MOST_TRIPS = 8
+_MOST_LEADS = 2
+
+
+@record
+class Result:
+    """A proof has the loops that it pairs. A lead is a domain of one input."""
+
+    proof: tuple[PairedLoops, ...] = ()
+    leads: tuple[Domain, ...] = ()
+
+
+@record
+class Induction:
+    """`chosen` are the inputs that a user named, and `excluded` the values that one ruled out."""
+
+    source: Executable
+    target: Executable
+    domain: Domain
+    budget: Budget
+    excluded: Collection[Special]
+    chosen: Collection[str]
+    is_open: bool
+
+    def sides(self, oracle: Oracle, cuts_after_test: bool = False) -> Sides:
+        domain = self.domain
+        own = [a for a in domain.arguments if a.name in domain.parameters and a.type != POINTER]
+        given = replace(domain, arguments=tuple(own), buffers=(), scripts=())
+        given = with_any_set(given, [each.name for each in own if each.name not in self.chosen])
+        # A loop may store poison, even if the caller passes none.
+        environment = Environment(oracle, Undefined not in self.excluded, has_poison=True)
+        return Sides(World(self.source, self.target, given, environment), self.budget, cuts_after_test)
+
+    def is_counted_out(self) -> bool:
+        """Whether the source's loops plainly end after a few trips, whatever the input."""
+
+        def ask(oracle: Oracle) -> bool:
+            step = Step(self.sides(oracle), Proof())
+            before = max((len(each.paths.decisions) for each in step.segment(0)), default=0)
+            for number in range(1, 2 * self.budget.open_trips):
+                arrivals = step.segment(number)
+                if not arrivals or any(len(each.paths.decisions) > before + 1 for each in arrivals):
+                    return not arrivals
+            return False
+
+        with suppress(NoProof):
+            return consult(self.budget.solving // 10, ask)
+        return False
+
+    def search(self) -> Result:
+        return consult(self.budget.solving, self._search)
+
+    def _search(self, oracle: Oracle) -> Result:
+        tried: list[Sides] = []
+        with oracle.at_most(oracle.meter.left * 3 // 4):
+            for strategy in self._strategies():
+                with suppress(NoProof, Undecided), oracle.at_most(oracle.meter.left * 2 // 3):
+                    tried.append(sides := self.sides(oracle, strategy.cuts_after_test))
+                    Houdini(sides, strategy).search(proof := Proof())
+                    hypotheses = [h for h in check(sides, proof) if not h.proof.is_first_trip]
+                    if not hypotheses:
+                        return Result()  # No loop is ever entered, which unrolling will show.
+                    return Result(tuple(dict.fromkeys(map(paired_loops, hypotheses))))
+        found = (lead for sides in tried[1:3] for lead in leads(sides, self.is_open))
+        return Result(leads=tuple(islice(found, _MOST_LEADS)))
+
+    def _strategies(self) -> Iterator[Strategy]:
+        ours, theirs = ([loop.length for loop in loops_of(s)] for s in (self.source, self.target))
+        trips = min(_MOST_TRIPS, max(2, round(max(theirs) / min(ours)) + 1))
+        if max(theirs) > 1.5 * max(ours):
+            yield Strategy(trips)
+        yield Strategy()
+        yield Strategy(has_bounds=True)
+        yield Strategy(trips, has_bounds=True)
+        if any(loop.body for loop in loops_of(self.target)):
+            yield Strategy(has_bounds=True, cuts_after_test=True)
+        if self.source.uses_memory:
+            yield Strategy(has_bounds=True, peels=True)

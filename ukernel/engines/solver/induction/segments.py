@@ -1,0 +1,155 @@
+"""Cuts the loops of a program, and runs it from one cut point to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple, Self
+
+from ukernel.engines.budget import Budget
+from ukernel.engines.bundle import Known, LoopVisit
+from ukernel.engines.interpreter import Interpreter, Place, new_visit
+from ukernel.engines.memory_model import MemoryModel
+from ukernel.engines.plan import Executable, Plan
+from ukernel.engines.solver.open_world.paths import OpenPaths
+from ukernel.engines.solver.runs import Symbol
+from ukernel.engines.solver.terms import Formula
+from ukernel.semantics.steps import Node, Slot
+
+
+class Progress(IntEnum):
+    """What a loop promises. An endless run that breaks the promise is UB."""
+
+    NOTHING = 0
+    MUST_PROGRESS = 1
+    WILL_RETURN = 2
+
+
+class Loop:
+    """`nodes` begin with its head and end with its latch."""
+
+    def __init__(self, plan: Plan, latch: Node) -> None:
+        self.head, self.latch = latch.exit.jumps[0].target, latch
+        first, last = plan.order[self.head], plan.order[latch]
+        self.nodes = dict.fromkeys(n for n, at in plan.order.items() if first <= at <= last)
+        self.position = plan.latches[latch].position
+        self.length = sum(len(node.steps) + 1 for node in self.nodes)
+        self.body = self._after_test(plan)
+        ways = ([jump.target for jump in node.exit.jumps] for node in self.nodes)
+        self.tests_at_bottom = not self.body or any(
+            latch in targets and not set(targets) <= self.nodes.keys() for targets in ways
+        )
+
+    def _after_test(self, plan: Plan) -> Node | None:
+        """Where a trip goes on after the test at the top of the loop, if it has one."""
+        node = self.head
+        while len(node.exit.jumps) == 1 and node is not self.latch:
+            node = node.exit.jumps[0].target
+            if node not in self.nodes or any(_head_of(latch) is node for latch in plan.latches):
+                return None
+        inside = [jump.target for jump in node.exit.jumps if jump.target in self.nodes]
+        is_test = len(inside) == 1 < len(node.exit.jumps)
+        return inside[0] if is_test and inside[0] is not self.latch else None
+
+
+def _head_of(latch: Node) -> Node:
+    return latch.exit.jumps[0].target
+
+
+def loops_of(executable: Executable) -> list[Loop]:
+    return [Loop(plan, latch) for plan in executable.plans.values() for latch in plan.latches]
+
+
+class TrackedPaths(OpenPaths):
+    """It knows what may have happened since the step of the proof began."""
+
+    # The slots, each with the depth of its frame.
+    written: frozenset[tuple[int, Slot]] = frozenset()
+    # The least that a loop promises which it went around.
+    promised: Progress = Progress.WILL_RETURN
+
+    def _joined(self, other: Self, condition: Formula) -> Self:
+        both = super()._joined(other, condition)
+        both.written = self.written | other.written
+        both.promised = min(self.promised, other.promised)
+        return both
+
+    def note(self, slots: Collection[Slot]) -> None:
+        self.written |= {(len(self.frames) - 1, slot) for slot in slots}
+
+
+class Arrival(NamedTuple):
+    """Executions that have come to a cut point, and the loops around that, outermost first."""
+
+    place: Place
+    paths: TrackedPaths
+    loops: tuple[tuple[Loop, Progress], ...]
+
+    @property
+    def loop(self) -> Loop:
+        return self.loops[-1][0]
+
+    @property
+    def is_past_test(self) -> bool:
+        return self.place.node is not self.loop.head
+
+
+class Segments(Interpreter[Symbol]):
+    """An interpreter that stops at the cut points. Each loop must have one on its way around."""
+
+    def __init__(
+        self,
+        executable: Executable,
+        memory: MemoryModel,
+        budget: Budget,
+        paths: TrackedPaths,
+        loops: Sequence[Loop],
+        cuts: Collection[Node],
+    ) -> None:
+        super().__init__(executable, memory, budget, paths.run.meter)
+        self.loops, self.cuts = sorted(loops, key=lambda loop: -loop.length), cuts
+        self.arrivals: list[Arrival] = []
+
+    def from_entry(self, paths: TrackedPaths, arguments: Sequence[Symbol | Known]) -> list[Arrival]:
+        self.arrivals = []
+        self.run(paths, arguments)
+        return self.arrivals
+
+    def from_cuts(self, starts: Sequence[Arrival]) -> list[Arrival]:
+        self.arrivals = []
+        for place, paths, _ in starts:
+            self._pass(place, [paths.clone()])
+        self._run_waiting()
+        return self.arrivals
+
+    def _visit(self, latch: Place) -> LoopVisit | None:
+        return None
+
+    def _run_node(self, place: Place, bundles: list[Any]) -> None:
+        for paths in bundles:
+            paths.note(place.node.parameters)
+        if place.node in self.cuts:
+            around = tuple(self._around(place))
+            self.arrivals += [Arrival(place, each, around) for each in bundles if not each.is_empty]
+        else:
+            self._pass(place, bundles)
+
+    def _pass(self, place: Place, bundles: list[Any]) -> None:
+        for paths in bundles:
+            paths.note([slot for step in place.node.steps for slot in step.writes])
+            if place.node in place.plan.latches:
+                paths.promised = min(paths.promised, _promise(place, place.node))
+        super()._run_node(place, bundles)
+
+    def _around(self, place: Place) -> Iterator[tuple[Loop, Progress]]:
+        yield from self._around(place.caller) if place.caller else ()
+        for loop in self.loops:
+            if place.node in loop.nodes:
+                yield loop, _promise(place, loop.latch)
+
+
+def _promise(place: Place, latch: Node) -> Progress:
+    visit = new_visit(place.plan.latches[latch], place.exits)
+    if visit.ub_if_noisy:
+        return Progress.WILL_RETURN
+    return Progress.MUST_PROGRESS if visit.ub_if_silent else Progress.NOTHING
