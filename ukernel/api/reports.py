@@ -90,8 +90,14 @@ class Report(Drawn):
 
     @property
     def method(self) -> str | None:
-        """How the answer was reached: "enumerate", "sample" or "solve"."""
+        """How the answer was reached: "enumerate", "sample", "solve" or "induction"."""
         return self._outcome.finding.method if isinstance(self._outcome, Comparison) else None
+
+    @property
+    def relation(self) -> list[str]:
+        """What a proof by induction found to hold between the loops, a sentence for each fact."""
+        loops = self._outcome.finding.loops if isinstance(self._outcome, Comparison) else ()
+        return list(dict.fromkeys(fact for pair in loops for fact in pair.relation))
 
     @property
     def counterexample(self) -> Counterexample | None:
@@ -131,6 +137,7 @@ class Report(Drawn):
         found["caveats"] = caveat_sentences(
             comparison.source.semantics, self._notes, comparison.target.semantics
         )
+        found |= {"relation": self.relation} if comparison.finding.loops else {}
         if example := self.counterexample:
             notation = Notation(comparison.domain.signed)
             input = {name: notation.argument(value).text for name, value in example.input.items()}

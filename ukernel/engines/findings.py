@@ -112,6 +112,15 @@ class Lead:
     is_exact: bool
 
 
+@record
+class PairedLoops:
+    """A loop of each side, and what holds each time that both are there, as in "%i = %j"."""
+
+    source: str
+    target: str
+    relation: tuple[str, ...]
+
+
 class Need(Enum):
     """Something unusual that a fault needs. Without it, the target was shown to refine."""
 
@@ -135,6 +144,10 @@ class Finding:
     lead: Lead | None = None
     # It is about every caller and callee, of which the domain has only a few.
     is_for_any_caller: bool = False
+    # With a limit: the iterations of a loop within which there is no counterexample, if any.
+    trips_covered: int = 0
+    # If it is a proof by induction.
+    loops: tuple[PairedLoops, ...] = ()
 
     @property
     def verdict(self) -> str:

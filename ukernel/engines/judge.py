@@ -80,7 +80,7 @@ class Judge:
             found = self._solve(with_any_set(self.domain, names), self.budget.solving)
         if found.limit and (every := with_every_set(self.domain, names)):
             listed = replace(self, domain=every)
-            found = listed.decide("enumerate") if listed._is_affordable else found
+            found = listed.decide("enumerate") if listed.is_affordable else found
         return self._confirmed(found, found.witness) if found.witness else found
 
     def glance(self) -> Finding:
@@ -149,7 +149,7 @@ class Judge:
                 if found.limit and depth_seen > self.budget.unrolling:
                     found = replace(found, limit=replace(found.limit, inputs=self._shorter_loops()))
                 yield found
-            elif self._is_affordable:
+            elif self.is_affordable:
                 yield self._enumerate(self.domain, self.budget.enumeration)
             elif engine == "enumerate":
                 reason = f"there are {amount(self.domain.size, 'input')}, too many to run them all"
@@ -189,7 +189,7 @@ class Judge:
         return any(len(argument.widths) > 3 for argument in self.domain.arguments)
 
     @property
-    def _is_affordable(self) -> bool:
+    def is_affordable(self) -> bool:
         length = max(self.source.length, self.target.length)
         return self._size * length <= self.budget.enumeration
 
@@ -216,7 +216,7 @@ class Judge:
         is_simple = largest <= _SMALL_NUMBER or not self.domain.is_scalar
         if not plain.size or self.domain.is_open or (not special and is_simple):
             return sampled
-        if self._is_affordable:
+        if self.is_affordable:
             other = self._enumerate(plain, self.budget.enumeration)
         else:
             other = self._solve(plain, self.budget.solving // 10) if engine == "auto" else sampled

@@ -18,6 +18,7 @@ from ukernel.views.code import difference
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table
 from ukernel.views.grids import difference_view
 from ukernel.views.groups import InputGroups
+from ukernel.views.induction import relation_view
 from ukernel.views.lanes import lanes_to_show
 from ukernel.views.story import input_view, story_view
 from ukernel.views.style import VERDICT_TONES
@@ -38,6 +39,7 @@ def verdict_view(comparison: Comparison, notes: Collection[str]) -> Document:
         Banner(VERDICT_TONES[verdict], verdict.title(), reason(comparison)),
         *caveats(comparison.source.semantics, notes, comparison.target.semantics),
         Paragraph(how(comparison), "note"),
+        *relation_view(comparison.finding.loops),
     ]
 
 

@@ -1,11 +1,12 @@
 """Guesses a proof: which cut points to pair, and the relation at each pair.
 
 It begins with every fact that might hold, and drops those that a step breaks until none does
-(Houdini). To be quick, it looks at only one member of each undefined value. Nothing here is trusted.
+(Houdini). To be quick, it looks at one member of each undefined value. Nothing here is trusted.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations, product
@@ -40,7 +41,15 @@ from ukernel.engines.solver.induction.state import (
 )
 from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.runs import Member, first_pick
-from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, same, substitute
+from ukernel.engines.solver.terms import (
+    Formula,
+    Term,
+    holds_in,
+    number_in,
+    occurring,
+    same,
+    substitute,
+)
 from ukernel.ir.records import record
 from ukernel.semantics import steps
 
@@ -79,12 +88,18 @@ class _Plain:
             return source.trails[pick.get_id()][0], pick.size()
 
         self.old = [pick for run in step.runs for pick in (*run.tested.values(), *run.seen)]
-        self.old += [each for each in target.choices if isinstance(kin(each)[0], Member)]
+        self.old += [
+            each for each in (*step.given, *target.choices) if isinstance(kin(each)[0], Member)
+        ]
         self.new = [terms.constant(0, pick.size()) for pick in self.old]
         free = [each for each in target.choices if not isinstance(kin(each)[0], Member)]
         for choice in source.choices:
             alike = [each for each in free if kin(each) == kin(choice)]
-            options = *source.hints.get(choice.get_id(), ()), *alike, terms.constant(0, choice.size())
+            options = (
+                *source.hints.get(choice.get_id(), ()),
+                *alike,
+                terms.constant(0, choice.size()),
+            )
             free = [each for each in free if not same(each, options[0])]
             self.old.append(choice)
             self.new.append(options[0])
@@ -146,64 +161,64 @@ class Houdini:
 
     def _answer(self, step: Step, arrival: Arrival) -> tuple[int, int] | None:
         """An arrival of the source that comes whenever this one does. None if it needs none."""
-        found: list[tuple[int, int]] = []
+        found: dict[tuple[int, int], tuple[int, int, bool]] = {}
         trips, is_tested = 0, arrival.is_past_test or arrival.loop.tests_at_bottom
         for number in range(self._most_segments):
-            others, is_last = step.segment(number), trips >= self.strategy.trips
-            plain = _Plain(step)
-            comes = plain.is_defined, arrival.paths.guard
-            if not found and plain.model(*comes) is None:
-                return None
+            others, plain = step.segment(number), _Plain(step)
+            comes, is_last = (plain.is_defined, arrival.paths.guard), trips >= self.strategy.trips
+            if (example := plain.model(*comes)) is None:
+                break
             for at, other in enumerate(others):
                 is_wanted = bool(found) and is_tested if other.is_past_test else not is_last
-                is_alike = len(other.loops) == len(arrival.loops) and other.paths.kind == arrival.paths.kind
-                if is_wanted and is_alike and plain.model(*comes, step.terms.no(other.paths.guard)) is None:
-                    found.append((number, at))
+                stays_away = step.terms.no(other.paths.guard)
+                if (
+                    is_wanted
+                    and (len(other.loops), other.paths.kind)
+                    == (len(arrival.loops), arrival.paths.kind)
+                    and not holds_in(example, plain.of(stays_away))
+                    and plain.model(*comes, stays_away) is None
+                ):
+                    likeness = (
+                        _likeness(other, arrival, example) if self.strategy.trips > 1 else (0, 0)
+                    )
+                    found[number, at] = *likeness, other.is_past_test
                     trips += not other.is_past_test
             if is_last or not others or (trips >= self.strategy.trips and not is_tested):
                 break
-
-        def fitness(answer: tuple[int, int]) -> tuple[int, bool]:
-            other = step.segment(answer[0])[answer[1]]
-            return self._likeness(other, arrival) if self.strategy.trips > 1 else 0, other.is_past_test
-
-        if not found:
+        if example is not None and not found:
             self.sides.note_failure(plain.given(*comes))
             raise NoProof
-        return max(found, key=fitness)
+        return max(found, key=found.__getitem__, default=None)
 
     @property
     def _most_segments(self) -> int:
         return 2 * self.strategy.trips + 2 * min(3, len(self.sides.loops[SOURCE]))
 
-    def _likeness(self, source: Arrival, target: Arrival) -> int:
-        """How many of the values that the target's loop carries seem to be in the source's too."""
-
-        def prints(arrival: Arrival) -> set[int]:
-            paths, carried = arrival.paths, arrival.loop.head.parameters
-            values = (paths.spread(paths.values[slot]) for slot in carried if slot in paths.values)
-            return {self.sides.oracle.fingerprint(first_pick(value)) % 2**32 for value in values}
-
-        return len(prints(source) & prints(target))
-
     def _follow_to_the_end(self, step: Step) -> None:
         """Where the target ends, the source may need some more segments to do so."""
         target, terms = step.runs[TARGET], step.terms
         ends = terms.any(outcome.guard for outcome in target.outcomes)
+        unanswered = []
         for number in range(len(step.segments) - 1, self._most_segments):
             waiting = terms.any(arrival.paths.guard for arrival in step.segment(number))
             plain = _Plain(step)
             if plain.model(ends, waiting) is None:
                 return
-        self.sides.note_failure(plain.given(ends, waiting))
+            unanswered.append(plain.given(ends, waiting))
+        for condition in unanswered[2::-1]:
+            self.sides.note_failure(condition)
         raise NoProof
 
     # The relation
 
     def _enter(self, step: Step, pair: Pair) -> None:
         if pair.cuts not in step.proof.inner:
-            is_met = any(s.hypothesis and s.hypothesis.entry.cuts == pair.cuts for s in step.enclosing())
-            proof = step.proof.inner[pair.cuts] = Proof(is_first_trip=self.strategy.peels and not is_met)
+            is_met = any(
+                s.hypothesis and s.hypothesis.entry.cuts == pair.cuts for s in step.enclosing()
+            )
+            proof = step.proof.inner[pair.cuts] = Proof(
+                is_first_trip=self.strategy.peels and not is_met
+            )
             registers = frozenset(_likely_to_change(pair, proof, step.runs[SOURCE].choices))
             proof.relation.changes = Changes(registers)
             proof.relation.facts = list(self._candidates(Hypothesis(proof, pair, step)))
@@ -217,7 +232,9 @@ class Houdini:
         relation = hypothesis.relation
         if (changes := changes | relation.changes) != relation.changes:
             relation.changes = changes
-            wider = Hypothesis(replace(hypothesis.proof, relation=Relation(changes)), hypothesis.entry, step)
+            wider = Hypothesis(
+                replace(hypothesis.proof, relation=Relation(changes)), hypothesis.entry, step
+            )
             if wider.varying != hypothesis.varying:
                 relation.facts = list(self._candidates(wider))
                 relation.sets = relation.tied = frozenset()
@@ -239,7 +256,9 @@ class Houdini:
         facts = [f for f in relation.facts if isinstance(f, Allows) or f.a not in relation.sets]
         claims = {fact: plain.of(fact.holds(read)) for fact in facts}
         comes = plain.given(plain.is_defined, pair.guard)
-        while (model := self.sides.oracle.model(comes, terms.no(terms.all(claims.values())))) is not None:
+        while (
+            model := self.sides.oracle.model(comes, terms.no(terms.all(claims.values())))
+        ) is not None:
             broken = [fact for fact, claim in claims.items() if not holds_in(model, claim)]
             if not broken:
                 raise NoProof
@@ -276,8 +295,24 @@ class Houdini:
                 yield from (Congruent(each, bits) for bits in range(1, min(4, width[each])))
 
 
+def _likeness(source: Arrival, target: Arrival, example: z3.ModelRef) -> tuple[int, int]:
+    """Whether the two seem to have done the same: to the values that they carry, and to memory."""
+    fingerprint = source.paths.run.oracle.fingerprint
+
+    def numbers(arrival: Arrival) -> Iterator[tuple[bool, int]]:
+        paths, carried = arrival.paths, arrival.loop.head.parameters
+        for term in map(first_pick, paths.read([slot for slot in carried if slot in paths.values])):
+            yield from (
+                (True, fingerprint(term) % 2**32),
+                (False, number_in(example, term) % 2**32),
+            )
+
+    shared = Counter(numbers(source)) & Counter(numbers(target))
+    return shared.total(), -abs(len(source.paths.log) - len(target.paths.log))
+
+
 def _likely_to_change(pair: Pair, proof: Proof, choices: Sequence[Term]) -> Iterator[Register]:
-    """What the loops write. So too what the source has chosen, since only a fact can recall that."""
+    """What the loops write; and what the source has chosen, which only a fact can recall."""
     for side, arrival in enumerate(pair.arrivals if not proof.is_first_trip else ()):
         nodes, depth = arrival.loop.nodes, len(arrival.paths.frames) - 1
         written = {slot for node in nodes for step in node.steps for slot in step.writes}
@@ -289,7 +324,9 @@ def _likely_to_change(pair: Pair, proof: Proof, choices: Sequence[Term]) -> Iter
 
 
 def _constants(arrival: Arrival, width: int) -> list[int]:
-    loads = (step for node in arrival.loop.nodes for step in node.steps if isinstance(step, steps.Load))
+    loads = (
+        step for node in arrival.loop.nodes for step in node.steps if isinstance(step, steps.Load)
+    )
     numbers = (each.value for each in loads if each.width == width and isinstance(each.value, int))
     return list(dict.fromkeys([0, *numbers]))[:_MOST_CONSTANTS]
 
@@ -299,7 +336,9 @@ def _counters(hypothesis: Hypothesis, before: Values, after: Values) -> Iterator
     strides: dict[Variable, Variable | int] = {}
     for each in hypothesis.varying:
         stride = z3.simplify(first_pick(after[each]) - first_pick(before[each]))
-        fixed = (v for v in before if v not in hypothesis.varying and same(first_pick(before[v]), stride))
+        fixed = (
+            v for v in before if v not in hypothesis.varying and same(first_pick(before[v]), stride)
+        )
         if found := stride.as_signed_long() if z3.is_bv_value(stride) else next(fixed, None):
             strides[each] = found
     for (a, stride), (b, unit) in permutations(strides.items(), 2):
@@ -309,7 +348,11 @@ def _counters(hypothesis: Hypothesis, before: Values, after: Values) -> Iterator
         if isinstance(stride, int) and stride % unit == 0:
             factor = stride // unit
         widths = before[a].bits.size(), before[b].bits.size()
-        is_mutual = factor in (1, -1) and widths[0] <= widths[1] and (widths[0], a.side) < (widths[1], b.side)
+        is_mutual = (
+            factor in (1, -1)
+            and widths[0] <= widths[1]
+            and (widths[0], a.side) < (widths[1], b.side)
+        )
         is_plain = Allows(b, a) in hypothesis.relation.facts and factor == 1
         if factor is not None and not is_mutual and not is_plain:
             for is_signed in (True, False)[: 1 + (widths[0] > widths[1])]:

@@ -15,7 +15,7 @@ from ukernel.engines.solver.open_world.counterexample import Counterexample, Ine
 from ukernel.engines.solver.open_world.environment import Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.oracle import Undecided
-from ukernel.engines.solver.runs import first_pick
+from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.objects import NULL
@@ -95,5 +95,7 @@ def _ordinary_caller(sides: Sides, bound: int) -> Iterator[Formula]:
     for wish in (Wish.CALLS_RETURN, Wish.NO_POISON):
         yield from environment.wishes.get(wish, ())[-_ROOM * 8 :]
     for visit in [*side.visits, *world.target.visits]:
-        for byte in OpenPaths(side).reading().bytes((), visit.at, visit.size):
-            yield terms.all([byte.bits == 1, byte.provenance == NULL, terms.no(byte.poison)])
+        reading = OpenPaths(side).reading()
+        for byte in reading.bytes((), visit.at, visit.size):
+            is_one = terms.all([byte.bits == 1, byte.provenance == NULL, terms.no(byte.poison)])
+            yield first_pick(Symbol(byte.bits, byte.poison, tuple(reading.picks.values())), is_one)

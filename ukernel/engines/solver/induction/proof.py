@@ -12,19 +12,20 @@ Any execution of the target is a row of steps, and the source answers each in tu
 - Poison. Each variable has a flag for it. Poison in the source allows anything in the target.
 - Undef. A variable that may be undefined is any set at all in the target. The source's must allow
   that set, and then goes on with the target's. This takes behaviors from the source and adds none,
-  because every step is monotonic. (`returned` is not, and gets no proof.) A set with no partner goes
-  on as any one number. Variables whose picks depend on each other are compared as one value.
+  because every step is monotonic. (`returned` is not, and gets no proof.) A set with no partner
+  goes on as any one number. Variables whose picks depend on each other are compared as one value.
 - Freeze. The source chooses within a step. In all later steps that choice is given, like an input,
   and only the relation says what it was. So it cannot be made again, nor with hindsight.
 - Events. Both sides make the same ones in each step. Those of a step get answers of their own, and
   a call that only reads is not taken to see the world as it was before the loop.
 - UB erases only events that are sure to come back. Those of earlier steps were matched anyway.
 - Memory. If the loops write to objects that both sides have, the source's must allow the target's,
-  and both go on with the same arbitrary bytes: monotonicity again. Any other store must be to a fixed
-  place, which is then a variable. A loop that allocates, frees, or lets a local escape gets no proof.
+  and both go on with the same arbitrary bytes: monotonicity again. Any other store must be to a
+  fixed place, which is then a variable. A loop that allocates, frees, or lets a local escape gets
+  no proof.
 - Endless loops. Both sides move in each step, so an endless target has an endless source with the
-  same events. If that is UB in the target, by `mustprogress` or `willreturn`, then each loop that the
-  source goes around meanwhile must promise as much.
+  same events. If that is UB in the target, by `mustprogress` or `willreturn`, then each loop that
+  the source goes around meanwhile must promise as much.
 """
 
 from __future__ import annotations
@@ -33,7 +34,6 @@ from collections.abc import Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
-
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.plan import Executable
@@ -181,7 +181,7 @@ class Hypothesis:
         return sets, frozenset(v for some in holders.values() if some[1:] for v in some)
 
     def demands(self, pair: Pair) -> Iterator[Agreement]:
-        """What it takes for the state of the pair to be one of those that `any_state` stands for."""
+        """What it takes for the pair's state to be one of those that `any_state` stands for."""
         terms, footprint, (ours, theirs) = self.terms, self.footprint, pair.paths
         values = footprint.values(pair)
         sets, tied = self.undefined_in(values)
@@ -290,10 +290,17 @@ class Step:
     def _segment(self, at: int, starts: Sequence[Arrival] | None) -> list[Arrival]:
         sides, paths = self.sides, TrackedPaths(self.sides.sides[at])
         segments = Segments(
-            sides.executables[at], sides.memory, sides.budget, paths, sides.loops[at], sides.cuts[at]
+            sides.executables[at],
+            sides.memory,
+            sides.budget,
+            paths,
+            sides.loops[at],
+            sides.cuts[at],
         )
         if starts is None and self.start is None:
-            return segments.from_entry(paths, list(map(paths.known_if_plain, sides.world.arguments)))
+            return segments.from_entry(
+                paths, list(map(paths.known_if_plain, sides.world.arguments))
+            )
         return segments.from_cuts([self.start.arrivals[at]] if starts is None else starts)  # type: ignore[union-attr]
 
     def segment(self, number: int) -> list[Arrival]:

@@ -131,7 +131,9 @@ class Congruent:
     bits: int
 
     def holds(self, read: Reader) -> Formula:
-        now, then = (read.terms.extract(read.bits(x), 0, self.bits) for x in (self.a, Start(self.a)))
+        now, then = (
+            read.terms.extract(read.bits(x), 0, self.bits) for x in (self.a, Start(self.a))
+        )
         return read.terms.any([read.poison(self.a), now == then])
 
 
@@ -182,7 +184,9 @@ class Relation:
     sets: frozenset[Variable] = frozenset()
     tied: frozenset[Variable] = frozenset()
 
-    def partners(self, values: Values, varies: Callable[[Variable], bool]) -> dict[Variable, Variable]:
+    def partners(
+        self, values: Values, varies: Callable[[Variable], bool]
+    ) -> dict[Variable, Variable]:
         """For a variable of the source, the one of the target whose value it may be given."""
         found: dict[Variable, Variable] = {}
         for fact in sorted(self.facts, key=lambda f: isinstance(f, Allows) and f.b in self.sets):

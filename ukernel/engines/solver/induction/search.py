@@ -22,6 +22,7 @@ from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.ir.records import record
 from ukernel.ir.types import POINTER
+from ukernel.semantics import steps
 from ukernel.semantics.arguments import Special
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.values import Undefined
@@ -57,7 +58,9 @@ class Induction:
         given = with_any_set(given, [each.name for each in own if each.name not in self.chosen])
         # A loop may store poison, even if the caller passes none.
         environment = Environment(oracle, Undefined not in self.excluded, has_poison=True)
-        return Sides(World(self.source, self.target, given, environment), self.budget, cuts_after_test)
+        return Sides(
+            World(self.source, self.target, given, environment), self.budget, cuts_after_test
+        )
 
     def is_counted_out(self) -> bool:
         """Whether the source's loops plainly end after a few trips, whatever the input."""
@@ -79,28 +82,35 @@ class Induction:
         return consult(self.budget.solving, self._search)
 
     def _search(self, oracle: Oracle) -> Result:
-        tried: list[Sides] = []
+        bounded: list[Sides] = []
         with oracle.at_most(oracle.meter.left * 3 // 4):
             for strategy in self._strategies():
                 with suppress(NoProof, Undecided), oracle.at_most(oracle.meter.left * 2 // 3):
-                    tried.append(sides := self.sides(oracle, strategy.cuts_after_test))
+                    sides = self.sides(oracle, strategy.cuts_after_test)
+                    bounded += [sides] if strategy.has_bounds else []
                     Houdini(sides, strategy).search(proof := Proof())
                     hypotheses = [h for h in check(sides, proof) if not h.proof.is_first_trip]
                     if not hypotheses:
                         return Result()  # No loop is ever entered, which unrolling will show.
                     return Result(tuple(dict.fromkeys(map(paired_loops, hypotheses))))
-        found = (lead for sides in tried[1:3] for lead in leads(sides, self.is_open))
+        found = (lead for sides in bounded[:1] for lead in leads(sides, self.is_open))
         return Result(leads=tuple(islice(found, _MOST_LEADS)))
 
     def _strategies(self) -> Iterator[Strategy]:
         ours, theirs = ([loop.length for loop in loops_of(s)] for s in (self.source, self.target))
-        trips = min(_MOST_TRIPS, max(2, round(max(theirs) / min(ours)) + 1))
+        trips = min(_MOST_TRIPS, max(2, round(2 * max(theirs) / min(ours))))
         if max(theirs) > 1.5 * max(ours):
             yield Strategy(trips)
         yield Strategy()
         yield Strategy(has_bounds=True)
-        yield Strategy(trips, has_bounds=True)
+        if self.target.length > self.source.length:
+            yield Strategy(trips, has_bounds=True)
         if any(loop.body for loop in loops_of(self.target)):
             yield Strategy(has_bounds=True, cuts_after_test=True)
-        if self.source.uses_memory:
+        if _stores_in_loops(self.source) > _stores_in_loops(self.target):
             yield Strategy(has_bounds=True, peels=True)
+
+
+def _stores_in_loops(side: Executable) -> int:
+    nodes = {node for loop in loops_of(side) for node in loop.nodes}
+    return sum(isinstance(step, steps.Write) for node in nodes for step in node.steps)

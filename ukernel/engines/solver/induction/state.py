@@ -53,7 +53,6 @@ class Cell(NamedTuple):
     type: Type
 
 
-
 class Field(NamedTuple):
     """One number of the value in a cell."""
 
@@ -79,7 +78,9 @@ class Changes:
     has_events: bool = False
 
     def __or__(self, other: Changes) -> Changes:
-        return Changes(*(a | b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Changes(
+            *(a | b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
 
 class Pair:
@@ -207,9 +208,17 @@ class Footprint:
             return terms.all([self.is_havocked(at, object), is_freeable, terms.no(is_kept)])
 
         shared = sorted(self._locals[at].difference(self._own[at]))
-        pointees = dict.fromkeys([*shared, *(id for id in environment.globals if id % 4)], terms.true)
+        pointees = dict.fromkeys(
+            [*shared, *(id for id in environment.globals if id % 4)], terms.true
+        )
         return Havoc(
-            terms.true, name, terms.zero, None, lambda o: self.is_havocked(at, o), may_free, pointees
+            terms.true,
+            name,
+            terms.zero,
+            None,
+            lambda o: self.is_havocked(at, o),
+            may_free,
+            pointees,
         )
 
     def since(self, start: Pair, now: Pair) -> Changes:
@@ -241,7 +250,9 @@ class Footprint:
     def _of(self, at: int, entry: Entry) -> Changes:
         own, false = list(map(self.object, self._own[at])), self.terms.false
         if isinstance(entry, Havoc):
-            if any(not same(may(o), false) for o in own for may in (entry.may_write, entry.may_free)):
+            if any(
+                not same(may(o), false) for o in own for may in (entry.may_write, entry.may_free)
+            ):
                 raise NoProof
             return Changes(anywhere=True)
         if not isinstance(entry, Store | Fill | Copy):

@@ -24,6 +24,9 @@ from ukernel.engines.solver.induction.segments import Arrival
 from ukernel.engines.solver.induction.state import Cell, Field, Register, Variable
 from ukernel.engines.solver.runs import first_pick
 from ukernel.engines.solver.terms import same
+from ukernel.ir.nodes import Value
+from ukernel.ir.types import OBJECT, POINTER, leaf_types
+from ukernel.semantics.flow import Whole
 
 _SIDES = "source", "target"
 _SIGNS = {"lt": "<", "le": "≤", "gt": ">", "ge": "≥"}
@@ -41,8 +44,8 @@ def paired_loops(hypothesis: Hypothesis) -> PairedLoops:
 def _where(arrival: Arrival) -> str:
     plan, loop = arrival.place.plan, arrival.loop
     block = plan.blocks.get(loop.head)
-    if block is not None and block.name:
-        where = f"the loop at {block}"
+    if block is not None and block.label:
+        where = f"the loop at {block.label}"
     else:
         where = "the loop" + (f" on line {loop.position.line}" if loop.position else "")
     return where + (", past its test" if arrival.is_past_test else "")
@@ -52,10 +55,13 @@ class _Wording:
     def __init__(self, hypothesis: Hypothesis) -> None:
         self.hypothesis, self.values = hypothesis, hypothesis.at_entry
         self.partners = hypothesis.partners
+        self.equations = [Allows(a, b) for a, b in hypothesis.shown.items()]
+        self.equations += [fact for fact in hypothesis.facts if isinstance(fact, Allows)]
 
     def lines(self) -> Iterator[str]:
-        shown = [Allows(a, b) for a, b in self.hypothesis.shown.items()]
-        for fact in sorted([*shown, *self.hypothesis.facts], key=lambda f: isinstance(f, Bounded)):
+        for fact in sorted(
+            [*self.equations, *self.hypothesis.facts], key=lambda f: isinstance(f, Bounded)
+        ):
             try:
                 yield from self._told(fact)
             except _Nameless:
@@ -65,32 +71,47 @@ class _Wording:
 
     def _told(self, fact: Fact) -> Iterator[str]:
         if isinstance(fact, Allows):
-            yield f"{self._owned(fact.a)} = {self._owned(fact.b)}"
+            yield self._equation(fact)
         elif isinstance(fact, Extends):
             if fact.is_signed or Extends(fact.a, fact.b, True) not in self.hypothesis.facts:
                 how = "sign" if fact.is_signed else "zero"
                 yield f"{self._owned(fact.a)} = {self._owned(fact.b)}, {how}-extended"
-        elif isinstance(fact, InStep) and not self._is_equated(fact.a, fact.b):
+        elif isinstance(fact, InStep) and self._is_needed(fact):
             factor = "" if fact.factor == 1 else f"{self._name(fact.factor)} times "
             yield f"{self._owned(fact.a)} has moved {factor}as far as {self._owned(fact.b)}"
-        elif fact.a in self.partners:
+        elif fact.a in self.partners or isinstance(fact, InStep):
             return  # It is told of the partner.
-        elif isinstance(fact, Unchanged) and not self._is_half(fact.a):
+        elif isinstance(fact, Unchanged) and not self._parts(fact.a)[1:]:
             yield f"{self._owned(fact.a)} = {self._name(Start(fact.a))}"
         elif isinstance(fact, Congruent):
             if Congruent(fact.a, fact.bits + 1) not in self.hypothesis.facts:
                 yield f"{self._owned(fact.a)} has moved by a multiple of {2**fact.bits}"
-        elif isinstance(fact, Bounded) and self._is_tightest(fact):
+        elif isinstance(fact, Bounded) and self._is_tightest(fact) and not self._parts(fact.a)[1:]:
             name = fact.order.value
             sign, note = _SIGNS.get(name[1:], "≠"), ", unsigned" if name[0] == "u" else ""
             yield f"{self._owned(fact.a)} {sign} {self._name(fact.bound)}{note}"
 
-    def _is_equated(self, a: Variable, b: Variable) -> bool:
-        facts = (f for f in self.hypothesis.facts if isinstance(f, Allows | Extends))
-        return any({fact.a, fact.b} == {a, b} for fact in facts)
+    def _equation(self, fact: Allows) -> str:
+        """Two values are equal only if all of their parts are."""
+        a, b = map(self._parts, (fact.a, fact.b))
+        pairs = [Allows(*pair) for pair in zip(a, b, strict=False)]
+        if len(a) == len(b) and all(pair in self.equations for pair in pairs):
+            return f"{self._owned(fact.a)} = {self._owned(fact.b)}"
+        if self.values[fact.a].bits.size() == OBJECT.width and self._are_pointers(fact.a, fact.b):
+            return f"{self._owned(fact.a)} and {self._owned(fact.b)} point into one object"
+        raise _Nameless
+
+    def _is_needed(self, fact: InStep) -> bool:
+        """One such fact for a variable is enough, and none if an equation says what it is."""
+        facts = self.hypothesis.facts
+        is_equated = any(
+            fact.a in (each.a, each.b) for each in facts if isinstance(each, Allows | Extends)
+        )
+        first = next(each for each in facts if isinstance(each, InStep) and each.a == fact.a)
+        return fact == first and not is_equated
 
     def _is_tightest(self, fact: Bounded) -> bool:
-        """Of the bounds with one limit, the first says the most. That x ≥ 0, unsigned, is no news."""
+        """Of the bounds with one limit, the first says most. Unsigned, x ≥ 0 is no news."""
         bound = self._name(fact.bound)
         if (fact.order, bound) == (Order.UGE, "0") or Unchanged(fact.a) in self.hypothesis.facts:
             return False
@@ -113,19 +134,26 @@ class _Wording:
             fixed = (each for each in self.values if each not in self.hypothesis.varying)
             twin = next((v for v in fixed if same(first_pick(self.values[v]), first)), None)
             return self._name(twin) if twin else "its first value"
-        return self._register(operand)[0]
+        return str(self._value(operand)[0])
 
-    def _is_half(self, variable: Variable) -> bool:
-        return isinstance(variable, Register) and self._register(variable)[1]
+    def _parts(self, variable: Variable) -> list[Variable]:
+        """All the variables of the value that this one is a part of."""
+        if isinstance(variable, Field):
+            count = len(leaf_types(variable.cell.type))
+            return [variable._replace(at=at) for at in range(count)]
+        return [variable._replace(slot=slot) for slot in self._value(variable)[1].slots]
 
-    def _register(self, register: Register) -> tuple[str, bool]:
-        """Its name, and whether it is only a part of the value of that name."""
+    def _are_pointers(self, *variables: Variable) -> bool:
+        types = (v.cell.type if isinstance(v, Field) else self._value(v)[1].type for v in variables)
+        return all(type == POINTER for type in types)
+
+    def _value(self, register: Register) -> tuple[Value, Whole]:
         places = [self.hypothesis.entry.arrivals[register.side].place]
         while places[0].caller:
             places.insert(0, places[0].caller)
         for value, whole in places[register.depth].plan.values.items():
             if register.slot in whole.slots and not value.is_literal:
-                return str(value), len(whole.slots) > 1
+                return value, whole
         raise _Nameless
 
     def _cell(self, cell: Cell) -> str:
@@ -133,5 +161,5 @@ class _Wording:
         if isinstance(cell.object, int):
             name = (side.locals.get(cell.object) or side.environment.globals[cell.object]).name
         else:
-            name = self._register(cell.object)[0]
+            name = str(self._value(cell.object)[0])
         return f"value at {name}" + (f" + {cell.shift}" if cell.shift else "")
