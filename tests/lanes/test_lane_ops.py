@@ -271,7 +271,7 @@ def test_a_race_is_found_just_in_the_executions_that_have_it(body, races, engine
 
 
 OPEN = {
-    "lanes 0 and 1 race for m": rotation(""),
+    "lanes 0 and 1 race for m|two lanes may race": rotation(""),
     "only some lanes stop": mlir('cf.assert %odd, "even"\n%r = arith.addi %id, %id : i8'),
     "wider than the subgroup's 4 lanes": mlir(shuffle("down %id, %w1, %w32")),
     "spans more than": mlir(reduce("add %id cluster(size = 8)")),

@@ -1,12 +1,11 @@
-"""Which memref arguments may share a buffer."""
+"""Memref arguments may overlap in any way, and a user may say how."""
 
 import pytest
 
 import ukernel
 
-from .programs import mlir_pair
+from .programs import mlir, mlir_pair
 
-ENGINES = pytest.mark.parametrize("engine", ["enumerate", "solve"])
 FOUR, TWO = "memref<4xi2>", "memref<2xi2>"
 THIRD_ON = "memref<2xi2, strided<[1], offset: 2>>"
 
@@ -23,7 +22,6 @@ def swapped_stores(first, first_at, second, second_at):
     )
 
 
-@ENGINES
 @pytest.mark.parametrize(
     ("stores", "shown"),
     [
@@ -32,27 +30,35 @@ def swapped_stores(first, first_at, second, second_at):
         ((TWO, "%1", FOUR, "%1"), "%a = &b[0]"),
         ((FOUR, "%2", "memref<2x2xi2>", "%1, %0"), "%b = &a[0]"),
         ((THIRD_ON, "%0", FOUR, "%2"), "%a = &b[0]"),
+        ((FOUR, "%2", TWO, "%1"), "%b = &a[1]"),
     ],
 )
-def test_stores_to_one_element_cannot_be_swapped(stores, shown, engine):
+def test_stores_to_one_element_cannot_be_swapped(stores, shown):
     program = swapped_stores(*stores)
-    report = ukernel.check(program, engine=engine)
+    report = ukernel.check(program)
     assert report.verdict == "wrong"
     assert shown in report.reason
     assert ukernel.check(program, inputs=shown.replace(" ", "")).verdict == "wrong"
 
 
-@ENGINES
 @pytest.mark.parametrize(
-    "stores",
+    ("stores", "place"),
     [
-        (FOUR, "%2", TWO, "%1"),
-        (FOUR, "%1", "memref<2x2xi2>", "%1, %0"),
-        (THIRD_ON, "%0", FOUR, "%0"),
+        ((FOUR, "%2", TWO, "%1"), "b=&a[0]"),
+        ((FOUR, "%1", "memref<2x2xi2>", "%1, %0"), "b=&a[0]"),
+        ((THIRD_ON, "%0", FOUR, "%0"), "a=&b[0]"),
     ],
 )
-def test_a_memref_keeps_its_own_layout_in_the_buffer_of_another(stores, engine):
-    assert ukernel.check(swapped_stores(*stores), engine=engine).verdict == "refines"
+def test_a_memref_keeps_its_own_layout_in_the_buffer_of_another(stores, place):
+    assert ukernel.check(swapped_stores(*stores), inputs=place).verdict == "refines"
+    assert ukernel.check(swapped_stores(*stores)).verdict == "wrong"
+
+
+def test_a_trace_can_put_one_memref_inside_another():
+    body = f"%0 = arith.constant 0 : index; memref.store %x, %b[%0] : {TWO}; return"
+    program = ukernel.parse(mlir(f"(%a: {FOUR}, %b: {TWO}, %x: i2)", body))
+    trace = program.trace("b=&a[2] x=1 a[]=[0,0,0,0]")
+    assert "a[] = [0, 0, 1, 0]" in str(trace.behavior)
 
 
 def test_a_memref_keeps_its_own_bounds_in_a_larger_buffer():
@@ -65,19 +71,19 @@ def test_a_user_can_keep_memrefs_apart():
     assert ukernel.check(program, inputs="b=&b[0]").verdict == "refines"
 
 
-def test_the_order_of_a_linalg_op_is_not_exposed_by_memrefs_of_other_shapes():
+def test_the_order_of_a_linalg_op_shows_where_its_memrefs_may_overlap():
     wide, tall = "memref<2x3xi1>", "memref<3x2xi1>"
     source = f"linalg.transpose ins(%a : {wide}) outs(%b : {tall}) permutation = [1, 0]; return"
     target = (
         f"%t = memref.alloca() : {wide}; memref.copy %a, %t : {wide} to {wide};"
         + source.replace("%a", "%t")
     )
-    assert (
-        ukernel.check(mlir_pair(f"(%a: {wide}, %b: {tall})", source, target)).verdict == "refines"
-    )
+    program = mlir_pair(f"(%a: {wide}, %b: {tall})", source, target)
+    assert "under one reading of the order" in ukernel.check(program).reason
+    assert ukernel.check(program, inputs="b=&b[0]").verdict == "refines"
 
 
 @pytest.mark.parametrize("place", ["&a[1]", "&a[0]+1", "null", "poison", "undef", "&z[0]"])
-def test_a_memref_can_only_begin_a_buffer(place):
+def test_a_memref_must_lie_within_a_buffer(place):
     with pytest.raises(ukernel.InvalidRequest, match=r"%b can be &b\[0\] or &a\[0\]; not"):
         ukernel.check(swapped_stores(TWO, "%0", TWO, "%0"), inputs=f"b={place}")

@@ -73,7 +73,7 @@ def lane_pictures(
 
 def _first_execution(side: Executable, sides: list[Executable], given: object) -> Execution:
     functions = [function for each in sides for function in each.plans]
-    domain = domain_of(functions, sides[0].semantics, None, sides[-1].function)
+    domain = domain_of(functions, sides[0].semantics, None, sides[-1].function, given)
     examples = telling_input(domain)
     execution = follow(
         side, domain, one_input(domain, given, examples) if given else examples, Budget()

@@ -161,7 +161,7 @@ class Program(Drawn):
 
         with self._quoting():
             executable = self._executable(self._semantics(semantics))
-            domain = domain_of(list(executable.plans), executable.semantics)
+            domain = domain_of(list(executable.plans), executable.semantics, example=input)
         given = one_input(domain, input, telling_input(domain))
         trace = Trace(follow(executable, domain, given, Budget(effort)), self._notes_on(executable))
         for number in choices if isinstance(choices, Iterable) else [choices]:

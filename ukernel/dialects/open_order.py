@@ -18,6 +18,7 @@ from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.floats import Float
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import layout_of
 from ukernel.semantics.readings import reads_loosely
 from ukernel.semantics.strided_views import View
 
@@ -78,27 +79,36 @@ def forbid_overlap(written: View, other: View, *, may_coincide: bool) -> None:
         return
     (is_apart,) = flow.compute(_are_apart, [*_span(written), *_span(other)], I1)
     if may_coincide and written.element == other.element:
-        both = [n for v in (written, other) for n in (v.offset, *v.sizes, *v.strides)]
+        both = [n for v in (written, other) for n in (_first_byte(v), *v.sizes, *v.strides)]
         (is_apart,) = flow.compute(_or_alike, [is_apart, *both], I1)
     flow.ub_unless(is_apart, _CONFLICT)
 
 
 def _span(view: View) -> list[Whole]:
     """Its object, the first byte that it reaches, and the one after its last."""
-    assert view.flow.function.module is not None
-    step = view.flow.function.module.layout.size_of(view.element)
-    numbers = [view.offset, *view.sizes, *view.strides]
+    step = layout_of(view.flow).size_of(view.element)
+    numbers = [_first_byte(view), *view.sizes, *view.strides]
     return [view.object, *view.flow.compute(_ends, numbers, INDEX, INDEX, step=step)]
 
 
-def _ends(m: Machine, offset: Bits, *numbers: Bits, step: int) -> tuple[Bits, Bits]:
-    rank, low, high, is_empty = len(numbers) // 2, offset, offset + 1, offset != offset
+def _first_byte(view: View) -> Whole:
+    """That of the element whose indices are all 0."""
+    step = layout_of(view.flow).size_of(view.element)
+    return view.flow.compute(_after, [view.start, view.offset], INDEX, step=step)[0]
+
+
+def _after(m: Machine, start: Bits, offset: Bits, *, step: int) -> Bits:
+    return start + offset * step
+
+
+def _ends(m: Machine, first: Bits, *numbers: Bits, step: int) -> tuple[Bits, Bits]:
+    rank, low, high, is_empty = len(numbers) // 2, first, first + step, first != first
     for size, stride in zip(numbers[:rank], numbers[rank:], strict=True):
-        reach = (size - 1) * stride
+        reach = (size - 1) * stride * step
         low += choose(stride.is_negative, reach, 0)
         high += choose(~stride.is_negative, reach, 0)
         is_empty |= size == 0
-    return low * step, choose(is_empty, low, high) * step
+    return low, choose(is_empty, low, high)
 
 
 def _are_apart(m: Machine, *spans: Bits) -> Bits:

@@ -16,12 +16,13 @@ from ukernel.engines.plan import Executable
 from ukernel.engines.shrinking import shrunk
 from ukernel.engines.unkept_promises import about_a_fault, about_a_proof
 from ukernel.ir.records import record
-from ukernel.ir.types import MemRefType, TensorType
+from ukernel.ir.types import TensorType
 from ukernel.semantics import steps
 from ukernel.semantics.arguments import Special
 from ukernel.semantics.callees import Invoke
 from ukernel.semantics.globals import shared_globals
-from ukernel.semantics.inputs import Domain
+from ukernel.semantics.inputs import Domain, takes_no_undef
+from ukernel.semantics.values import Undefined
 
 _UNCONFIRMED = Limit("a counterexample was found, but could not be confirmed by running it again")
 
@@ -64,16 +65,15 @@ class Check:
 
     @property
     def _has_chosen_memory(self) -> bool:
-        return any(b.name in self.chosen or b.contents in self.chosen for b in self.domain.buffers)
+        tensors = (a.name for a in self.domain.arguments if isinstance(a.type, TensorType))
+        buffers = (
+            name for buffer in self.domain.buffers for name in (buffer.name, buffer.contents)
+        )
+        return any(name in self.chosen for name in (*buffers, *tensors))
 
     def _is_open(self, judge: Judge) -> bool:
         """Whether the environment has more to choose than the domain lists."""
         sides = judge.source, judge.target
-        types = (*judge.source.function.argument_types, *judge.source.function.result_types)
-        if judge.source.semantics.lanes or any(
-            isinstance(t, TensorType | MemRefType) for t in types
-        ):
-            return False
         if self._has_chosen_memory or any(
             name in self.chosen for s in self.domain.scripts for name in s.inputs
         ):
@@ -104,12 +104,22 @@ class Check:
 
     def _for_any_caller(self, judge: Judge) -> tuple[Domain, Finding]:
         from ukernel.engines.solver.open_world.search import search  # Z3 is loaded only if needed.
+        from ukernel.engines.solver.separate_buffers import stand_for_all
 
         glance = judge.glance() if self.engine != "solve" else Finding("sample")
+        if judge.domain.is_open and self.engine != "solve" and not glance.witness:
+            glance = judge.decide(self.engine)  # It samples more shapes than a glance does.
         if glance.witness:
             return judge.domain, glance
         sides, depth = (judge.source, judge.target), glance.depth_seen
-        found = search(*sides, judge.domain, judge.budget, self.excluded, self.chosen, depth)
+        apart = judge.domain.with_memrefs_apart()
+        if stand_for_all(*sides, apart, judge.budget):
+            found = replace(judge, domain=apart).decide(self.engine)
+            return apart, replace(found, is_for_any_caller=found.verdict == "refines")
+        excluded = [*self.excluded, *([Undefined] if takes_no_undef(judge.source.function) else [])]
+        found = search(*sides, judge.domain, judge.budget, excluded, self.chosen, depth)
+        if found.limit and glance.limit and (judge.domain.is_open or judge.source.semantics.lanes):
+            return judge.domain, glance  # It says how many shapes were tried, or which lanes race.
         if found.lead is None:
             return judge.domain, replace(found, is_for_any_caller=True)
         return self._followed(judge, found.lead)

@@ -19,7 +19,7 @@ from ukernel.semantics.globals import Variable, reached_from
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.objects import FIRST_OBJECT, Kind, Object
 from ukernel.semantics.steps import Slot
-from ukernel.semantics.values import FREED, shown_types
+from ukernel.semantics.values import FREED, extents_of, shown_types, with_extents
 
 # By the name of an argument of the domain: the type that it has here, and the slots that hold it.
 _Given = Mapping[str, tuple[Type, Sequence[Slot]]]
@@ -112,27 +112,40 @@ def _with_arguments(
     for name, type in named:
         if isinstance(type, TensorType):
             id = _add(access, Buffer(name, type, Kind.TENSOR), *given[name])
-            views[name] = _view(id, type, given[name][0])
-    # A memref is an argument of the domain only if it has a choice of buffers.
-    choosing = [name for name, type in named if isinstance(type, MemRefType) and name in given]
-    for chosen, part in by_numbers(bundle, [given[name][1][0] for name in choosing]):
-        ids = {buffer.name: id for id, buffer in enumerate(domain.buffers, FIRST_OBJECT)}
-        ids |= zip(choosing, chosen, strict=True)
-        arguments: list[V | Known] = []
+            views[name] = _view(id, _filling(type, given[name][0]))
+    # A memref is an argument of the domain only if it may be other than the whole of its buffer.
+    placed = [name for name, type in named if isinstance(type, MemRefType) and name in given]
+    own = {buffer.name: id for id, buffer in enumerate(domain.buffers, FIRST_OBJECT)}
+    for numbers, part in by_numbers(bundle, [slot for name in placed for slot in given[name][1]]):
+        rest, arguments = iter(numbers), list[V | Known]()
         for name, type in named:
-            if isinstance(type, MemRefType):
-                host = domain.buffers[ids[name] - FIRST_OBJECT]
-                form = part.memory.forms[ids[name]]
-                form = form if host.type == type else TensorType(type.shape, type.element)
-                views[name] = _view(ids[name], type, form)
+            if isinstance(type, MemRefType) and name in placed:
+                id, start, *dynamic = islice(rest, len(given[name][1]))
+                placement = _placement(type, start, dynamic, part.memory.forms[id])
+                views[name] = _view(id, placement)
                 # Each way of aliasing runs apart from the others, and so knows its addresses.
-                views[name][0] = views[name][0]._replace(is_pinned=name in choosing)
+                views[name][:2] = (half._replace(is_pinned=True) for half in views[name][:2])
+            elif isinstance(type, MemRefType):
+                form = part.memory.forms[own[name]]
+                views[name] = _view(own[name], _placement(type, 0, (), form))
             arguments += views[name] if name in views else part.held(given[name][1])
         part.frames.pop()
         yield part, arguments
 
 
-def _view(id: int, declared: Type, form: Type) -> list[Known]:
+def _placement(type: MemRefType, start: int, dynamic: Sequence[int], host: Type) -> Placement:
+    """Unless the input gives its dynamic extents, a memref has the shape of its buffer."""
+    if len(dynamic) == extents_of(type).count(None):
+        return Placement.of_type(with_extents(type, dynamic), start)
+    return _filling(type, host)._replace(start=start)
+
+
+def _filling(declared: Type, form: Type) -> Placement:
     assert isinstance(form, TensorType)
-    offset, sizes, strides = Placement.of_input(declared, form)
-    return [Known(id, OBJECT.width), *(Known(n, 64) for n in (offset, *sizes, *strides))]
+    return Placement.of_input(declared, form)
+
+
+def _view(id: int, placement: Placement) -> list[Known]:
+    offset, sizes, strides, start = placement
+    numbers = (start, offset, *sizes, *strides)
+    return [Known(id, OBJECT.width), *(Known(n % 2**64, 64) for n in numbers)]

@@ -111,7 +111,8 @@ def _with_elements(
     assert isinstance(type, TensorType | MemRefType)
     memory, id, placement = access.bundle.memory, view[0], Placement.of_view(view[1:])
     kind = memory.objects[id].kind if id in memory.alive else None
-    is_lent = isinstance(type, MemRefType) and kind is Kind.ARGUMENT
+    is_callers = kind is not None and id < FIRST_OBJECT + len(showing.domain.buffers)
+    is_lent = isinstance(type, MemRefType) and is_callers
     is_new = kind is Kind.HEAP and is_first
     if isinstance(type, MemRefType) and not (is_lent or is_new):
         raise Unreadable("a memref is returned that is neither an argument's nor newly allocated")

@@ -14,11 +14,12 @@ from ukernel.semantics.values import Sparse
 
 
 class Placement(NamedTuple):
-    """In elements."""
+    """In elements, from a base pointer that lies `start` bytes into the object."""
 
     offset: int
     sizes: Sequence[int]
     strides: Sequence[int]
+    start: int = 0
 
     @staticmethod
     def of_input(declared: Type, form: TensorType) -> Placement:
@@ -33,14 +34,28 @@ class Placement(NamedTuple):
         return Placement((layout.offset if layout else 0) or 0, sizes, strides[::-1])
 
     @staticmethod
+    def of_type(type: MemRefType, start: int) -> Placement:
+        """The type must leave nothing open."""
+        sizes = [size or 0 for size in type.shape]
+        if type.layout is None:
+            return Placement(0, sizes, [prod(sizes[at + 1 :]) for at in range(len(sizes))], start)
+        strides = [stride or 0 for stride in type.layout.strides]
+        return Placement(type.layout.offset or 0, sizes, strides, start)
+
+    @staticmethod
     def of_view(numbers: Sequence[int]) -> Placement:
         """From the numbers of a tensor or a memref, but for its object."""
-        offset, *rest = (as_signed(number, 64) for number in numbers)
-        return Placement(offset, rest[: len(rest) // 2], rest[len(rest) // 2 :])
+        start, offset, *rest = (as_signed(number, 64) for number in numbers)
+        return Placement(offset, rest[: len(rest) // 2], rest[len(rest) // 2 :], start)
 
     @property
     def elements(self) -> int:
         return prod(self.sizes)
+
+    def end(self, step: int) -> int:
+        """The byte after its last element, if no stride is negative and each takes `step`."""
+        last = self.offset + sum(map(mul, (size - 1 for size in self.sizes), self.strides))
+        return self.start + (last + 1) * step * bool(self.elements)
 
     def pieces(self, element: Type, layout: DataLayout) -> list[tuple[int, Type]]:
         """In row-major order, each with its offset in bytes."""
@@ -49,7 +64,7 @@ class Placement(NamedTuple):
             piece
             for indices in (product(*map(range, self.sizes)) if all(self.sizes) else ())
             for piece in layout.pieces_of(
-                element, (self.offset + sum(map(mul, indices, self.strides))) * step
+                element, self.start + (self.offset + sum(map(mul, indices, self.strides))) * step
             )
         ]
 

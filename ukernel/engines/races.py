@@ -17,7 +17,7 @@ def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle
     objects = bundle.memory.objects
     if isinstance(step, steps.Fence):
         bundle.memory.touched = {}
-    for id, start, end, writes in _ranges(step, numbers):
+    for id, start, end, writes in stretches_of(step, numbers):
         if step.lane is None or id not in objects or objects[id].kind is Kind.TENSOR:
             continue
         rivals = [
@@ -28,16 +28,22 @@ def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle
         ]
         for rival in sorted(rivals):
             both = name_lanes([step.lane, rival.lane])
-            where = f"on line {step.op.position.line}, " if step.op.position else ""
-            race = f"{where}{both} race for {objects[id].name}, with no barrier between them"
-            limit = Limit(f"{race}, and the lane model does not say which comes first")
+            limit = race_between(both, objects[id].name, step)
             bundle.give_up_if(bundle.spread(bundle.memory.touched[rival]), limit)
             if bundle.is_empty:
                 return
         bundle.memory.touched[Touch(step.lane, id, start, end, writes)] = Known(1, 1)
 
 
-def _ranges(step: steps.Concrete, numbers: Sequence[int]) -> Iterator[tuple[int, int, int, bool]]:
+def race_between(lanes: str, memory: str, step: steps.Concrete) -> Limit:
+    where = f"on line {step.op.position.line}, " if step.op.position else ""
+    race = f"{where}{lanes} race for {memory}, with no barrier between them"
+    return Limit(f"{race}, and the lane model does not say which comes first")
+
+
+def stretches_of(
+    step: steps.Concrete, numbers: Sequence[int]
+) -> Iterator[tuple[int, int, int, bool]]:
     match step, numbers:
         case steps.Read() | steps.Write(), (id, offset):
             for at, type in step.pieces:

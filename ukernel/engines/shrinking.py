@@ -13,6 +13,7 @@ from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import (
     Aggregate,
     Datum,
+    Descriptor,
     Number,
     Scalar,
     Undefined,
@@ -53,7 +54,9 @@ def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
 
 
 def _free_places(value: Datum) -> list[int]:
-    """All but the halves of pointers."""
+    """All but the halves of pointers, and what says where a memref lies."""
+    if isinstance(value, Aggregate) and isinstance(value.type, Descriptor):
+        return []
     leaves = shown_types(value.type) if isinstance(value, Aggregate) else (None,)
     return [at for at, leaf in enumerate(leaves) if OBJECT not in (leaf, leaves[max(0, at - 1)])]
 

@@ -192,7 +192,8 @@ def with_element(type: Type, element: Type) -> Type:
 def parts_of(type: Type) -> tuple[Type, ...]:
     """What a value is made of: fields, elements in row-major order, or nothing for a number.
 
-    A tensor or a memref refers to its elements, by an object, an offset, sizes and strides.
+    A tensor or a memref refers to its elements, by the two halves of a base pointer, an offset,
+    sizes and strides.
     """
     match type:
         case StructType(fields):
@@ -204,7 +205,7 @@ def parts_of(type: Type) -> tuple[Type, ...]:
         case PointerType():
             return OBJECT, I64
         case TensorType(shape) | MemRefType(shape):
-            return (OBJECT, INDEX, *[INDEX] * (2 * len(shape)))
+            return (OBJECT, I64, INDEX, *[INDEX] * (2 * len(shape)))
         case WitnessType():
             return (I1,)
     return ()

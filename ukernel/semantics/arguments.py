@@ -158,8 +158,8 @@ class Compound(Argument):
     # Its type allows shapes that are not among these, so they cannot show that a target refines.
     is_open: bool = False
     addresses: Addresses | None = None
-    # For a memref, the names of the buffers at whose start it can lie. It can be nowhere else.
-    hosts: tuple[str, ...] = ()
+    # For a memref, each buffer that has room for it, and the bytes at which it can begin there.
+    places: tuple[tuple[str, range], ...] = ()
 
     @cached_property
     def listed(self) -> list[Aggregate]:

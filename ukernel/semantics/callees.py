@@ -17,7 +17,7 @@ from ukernel.analysis.origins import callee_of, holds_pointers
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import Exits, PromiseList, find, may_capture
 from ukernel.ir.records import record
-from ukernel.ir.types import Type
+from ukernel.ir.types import MemRefType, Type
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, RunsForever, UndefinedBehavior
 from ukernel.semantics.scripts import Failure
@@ -72,7 +72,7 @@ class Powers:
         has_outlet = has_result or ModRef.WRITE in argmem | other | inaccessible
 
         def loan(type: Type, promises: PromiseList) -> Loan:
-            if not holds_pointers(type):
+            if not (holds_pointers(type) or isinstance(type, MemRefType)):
                 return Loan()
             if find(promises, "byval"):
                 return Loan(ModRef.READ)

@@ -241,21 +241,29 @@ def _example(type: Type) -> str:
 
 
 def _pointer(argument: Compound, given: object) -> tuple[Scalar, Scalar]:
-    starts = [f"&{name}[0]" for name in argument.hosts]
-    if starts and given not in starts and given not in argument.hosts:
-        raise InvalidRequest(
-            f"the memref {argument.label} can be {' or '.join(starts)}; not {given}."
-        )
-    if given in ("null", "poison", "undef", None):
+    if given in ("null", "poison", "undef", None) and not argument.places:
         return special_pointer(argument.name, str(given or "null"))
     buffers = dict(argument.addresses.buffers if argument.addresses else ())
     found = re.fullmatch(r"&?(@?[\w.$-]+?)(?:\[(-?\d{1,9})\])?(?:\+(\d{1,9}))?", str(given))
     if not found or found[1] not in buffers:
+        _require_room(argument, given, None, 0)
         known = [f"&{name}[0]" for name in buffers]
         hint = suggestion(str(given), known) or f" Write null, poison, undef or {known[0]}."
         raise InvalidRequest(f"{given} is not a value for the pointer {argument.label}.{hint}")
     offset = int(found[2] or 0) * buffers[found[1]] + int(found[3] or 0)
+    _require_room(argument, given, found[1], offset)
     return Number(FIRST_OBJECT + list(buffers).index(found[1]), OBJECT.width), Number(offset, 64)
+
+
+def _require_room(argument: Compound, given: object, buffer: str | None, offset: int) -> None:
+    """A memref lies in its buffer, at a byte that suits its elements."""
+    if argument.places and offset not in dict(argument.places).get(buffer or "", ()):
+        steps = dict(argument.addresses.buffers if argument.addresses else ())
+        lasts = ((name, bytes[-1] // steps[name]) for name, bytes in argument.places)
+        spans = (f"&{name}[0]" + f" to &{name}[{last}]" * bool(last) for name, last in lasts)
+        raise InvalidRequest(
+            f"the memref {argument.label} can be {' or '.join(spans)}; not {given}."
+        )
 
 
 def special_pointer(name: str, word: str) -> tuple[Scalar, Scalar]:

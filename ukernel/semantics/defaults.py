@@ -35,7 +35,8 @@ from ukernel.semantics.choices import special_pointer
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import FIRST_OBJECT, NULL, Kind
 from ukernel.semantics.scripts import Answer, Script
-from ukernel.semantics.values import Aggregate, Number, shown_types, typed, undef
+from ukernel.semantics.strided_views import alignment_of
+from ukernel.semantics.values import Aggregate, Number, extents_of, shown_types, typed, undef
 
 # A dynamic size is also tried at the static sizes of the program, up to this.
 _LARGEST_SIZE = 8
@@ -54,8 +55,7 @@ class Defaults:
         for index, value in enumerate(function.arguments):
             name, type, promises = str(value.name), value.type, function.promises.of_argument(index)
             if isinstance(type, MemRefType):
-                if (choice := self._memref(name, type)).size > 1:
-                    yield choice
+                yield self._memref(name, type)
             elif type == POINTER:
                 yield self._pointer(name, promises)
             else:
@@ -160,23 +160,26 @@ class Defaults:
         return [self.buffers[at], *self.buffers[:at]]
 
     def _memref(self, name: str, type: MemRefType) -> Argument:
-        """Its own buffer, or the start of another that has room for it."""
-        own_and_earlier = self._own_and_earlier(name)
-        hosts = [buffer for buffer in own_and_earlier if buffer.type == type]
-        # The order of a linalg op's points is our choice, and any other overlap would expose it.
-        if not any(map(_has_linalg_on_memrefs, self.functions)):
-            hosts += [
-                buffer
-                for buffer in self.buffers
-                if buffer not in hosts
-                and not buffer.symbol
-                and _fits(
-                    type, buffer.type, may_fill=buffer in own_and_earlier or bool(type.layout)
-                )
-            ]
-        places = tuple(self._address(buffer, 0) for buffer in hosts)
-        addresses, names = addresses_in(self.buffers), tuple(buffer.name for buffer in hosts)
-        return Compound(name, POINTER, None, places, addresses=addresses, hosts=names)
+        """Its own buffer, or an earlier one of its type. A user may put it wherever it fits."""
+        alike = [buffer for buffer in self._own_and_earlier(name) if buffer.type == type]
+        starts = tuple(self._address(buffer, 0) for buffer in alike)
+        hosts = (buffer for buffer in (alike[0], *self.buffers) if not buffer.symbol)
+        places = {host.name: at for host in hosts if (at := self._places(type, host.type))}
+        addresses = addresses_in(self.buffers)
+        return Compound(name, POINTER, None, starts, addresses=addresses, places=(*places.items(),))
+
+    def _places(self, guest: MemRefType, host: Type) -> range:
+        """The bytes of the host's buffer at which the guest can begin."""
+        if (
+            not isinstance(host, MemRefType)
+            or host.layout
+            or None in extents_of(host) + extents_of(guest)
+        ):
+            return range(guest == host)
+        assert self.functions[0].module is not None
+        layout = self.functions[0].module.layout
+        room, needed = (_span(each) * layout.size_of(each.element) for each in (host, guest))
+        return range(0, room - needed + 1, alignment_of(guest.element, layout))
 
     def _pointer(self, name: str, promises: PromiseList) -> Argument:
         """Its own buffer or another's, at the first element or the second; or no buffer at all."""
@@ -234,30 +237,12 @@ class Defaults:
         return Argument(name, type, numbers)
 
 
-def _fits(guest: MemRefType, host: Type, may_fill: bool) -> bool:
-    """Whether each element of the guest is one of the host's, if both begin at one place."""
-    if not isinstance(host, MemRefType) or host.layout or host.element != guest.element:
-        return False
-    room, needed = _span(host), _span(guest)
-    return bool(room and needed and (needed < room or (may_fill and needed == room)))
-
-
-def _span(type: MemRefType) -> int | None:
-    """How many elements there are up to its last. None if that is dynamic, or if it is empty."""
-    sizes = [size for size in type.shape if size]
-    if len(sizes) < len(type.shape):
-        return None
-    if type.layout is None:
-        return prod(sizes)
-    offset, strides = type.layout.offset, [s for s in type.layout.strides if s is not None]
-    if offset is None or len(strides) < len(sizes):
-        return None
-    return offset + 1 + sum((size - 1) * s for size, s in zip(sizes, strides, strict=True))
-
-
-def _has_linalg_on_memrefs(function: Function) -> bool:
-    return any(
-        op.name.startswith("linalg.")
-        and sum(isinstance(operand.type, MemRefType) for operand in op.operands) > 1
-        for op in function.body.walk()
+def _span(type: MemRefType) -> int:
+    """How many elements there are up to the last of a static memref."""
+    offset, *numbers = (extent or 0 for extent in extents_of(type))
+    sizes, strides = numbers[: len(type.shape)], numbers[len(type.shape) :]
+    if not strides or not all(sizes):
+        return offset + prod(sizes)
+    return (
+        offset + 1 + sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
     )

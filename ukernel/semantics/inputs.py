@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import isnan, prod
+from typing import TypeGuard
 
 from ukernel.analysis.pointers import local_element
 from ukernel.ir.errors import InvalidRequest, NotModeled, suggestion
 from ukernel.ir.floats import nan
 from ukernel.ir.nodes import Constant, Function
 from ukernel.ir.records import record
-from ukernel.ir.types import I8, POINTER, IntegerType, Type, as_signed
+from ukernel.ir.types import I8, POINTER, IntegerType, TensorType, Type, as_signed
 from ukernel.semantics.arguments import Argument, Compound, Input, label
 from ukernel.semantics.buffers import Buffer, buffers_of
 from ukernel.semantics.choices import InputChoice, chosen, chosen_one, read_choice
@@ -21,7 +22,16 @@ from ukernel.semantics.settings import Semantics
 from ukernel.semantics.strings import returnable_strings
 from ukernel.semantics.values import Aggregate, Datum, Float, Number, Undefined, scalars_of
 
-__all__ = ["Argument", "Domain", "Input", "InputChoice", "constants_of", "domain_of", "one_input"]
+__all__ = [
+    "Argument",
+    "Domain",
+    "Input",
+    "InputChoice",
+    "constants_of",
+    "domain_of",
+    "one_input",
+    "takes_no_undef",
+]
 
 # Tables have an axis for each, and NumPy allows 64.
 _MOST_ARGUMENTS = 60
@@ -61,6 +71,12 @@ class Domain:
         return not self.buffers and not any(isinstance(a, Compound) for a in self.arguments)
 
     @property
+    def passed_by_value(self) -> list[Argument]:
+        """The function's own arguments, but for its pointers, memrefs and tensors."""
+        own = (each for each in self.arguments if each.name in self.parameters)
+        return [a for a in own if a.type != POINTER and not isinstance(a.type, TensorType)]
+
+    @property
     def size(self) -> int:
         return prod(argument.size for argument in self.arguments)
 
@@ -72,6 +88,10 @@ class Domain:
 
     def with_arguments(self, arguments: Iterable[Argument]) -> Domain:
         return replace(self, arguments=tuple(arguments))
+
+    def with_memrefs_apart(self) -> Domain:
+        """Each fills its own buffer."""
+        return self.with_arguments(a for a in self.arguments if not _is_memref(a))
 
     def magnitude(self, number: int, width: int) -> int:
         """Orders numbers from simple to complicated: 0, 1, -1, 2, -2 if signed."""
@@ -100,16 +120,20 @@ def domain_of(
     semantics: Semantics,
     choice: InputChoice = None,
     target: Function | None = None,
+    example: object = None,
 ) -> Domain:
     """The inputs of the first function. The others, which it and a `target` call, have a say in
-    what memory there is, and in how numbers are shown."""
+    what memory there is, and in how numbers are shown. `example` is an input to be run."""
     function = functions[0]
     buffers = buffers_of([function, target] if target else [function], functions)
-    has_undef = function.spelling not in ("func.func", "gpu.func") and semantics.undef == "each-use"
+    has_undef = not takes_no_undef(function) and semantics.undef == "each-use"
     defaults = Defaults(functions, buffers)
+    said = (read_choice(each)[0] for each in (choice, example) if _is_by_name(each))
+    placed = {name for each in said for name, value in each.items() if "&" in str(value)}
     arguments = {
         argument.name: argument if has_undef else argument.without(Undefined)
         for argument in defaults.arguments()
+        if not _is_memref(argument) or argument.size > 1 or argument.name in placed
     }
     if len(arguments) > _MOST_ARGUMENTS:
         message = f"a function with more than {_MOST_ARGUMENTS} inputs is not modeled."
@@ -135,6 +159,15 @@ def domain_of(
     memory = tuple(buffers), strings, _alignment_at_stake(functions) if target else 0
     callees = defaults.scripts, local_element(functions)
     return Domain(tuple(arguments.values()), signed, is_chosen, parameters, *memory, *callees)
+
+
+def _is_memref(argument: Argument) -> bool:
+    return isinstance(argument, Compound) and bool(argument.places)
+
+
+def takes_no_undef(function: Function) -> bool:
+    """MLIR has undef only in its llvm dialect."""
+    return function.spelling in ("func.func", "gpu.func")
 
 
 def _alignment_at_stake(functions: Sequence[Function]) -> int:
@@ -174,15 +207,19 @@ def constants_of(functions: Sequence[Function]) -> Iterator[tuple[int, int]]:
                 yield value.signed, value.type.width
 
 
+def _is_by_name(given: object) -> TypeGuard[InputChoice]:
+    return isinstance(given, Mapping) or (
+        isinstance(given, str) and ("=" in given or not given.strip())
+    )
+
+
 def one_input(domain: Domain, given: object, examples: Input | None = None) -> Input:
     """An input from values in order, from a mapping by name, or from text such as "x=3 y=undef".
 
     A compound argument that is left out takes its value from `examples`.
     """
     names = [argument.name for argument in domain.arguments]
-    if isinstance(given, Mapping) or (
-        isinstance(given, str) and ("=" in given or not given.strip())
-    ):
+    if _is_by_name(given):
         named = _named(given, names)
     else:
         is_several = isinstance(given, tuple | list) and not isinstance(given, Aggregate)

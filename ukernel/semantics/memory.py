@@ -209,9 +209,15 @@ def _usable(
         askew = ~m.objects.is_aligned(which, offset, align)
         m.ub_if(inside & askew, f"{what} at an address that is not aligned to {align} bytes")
     if writes:
-        races = m.objects.is_contended(which, offset, size)
-        m.ub_if(inside & races, f"{what} to a byte that another thread is reading")
+        require_uncontended(m, inside, which, offset, size, what)
     return inside
+
+
+def require_uncontended(
+    m: Machine, inside: Bits, which: Bits, offset: Bits, size: Bits, what: str
+) -> None:
+    races = m.objects.is_contended(which, offset, size)
+    m.ub_if(inside & races, f"{what} to a byte that another thread is reading")
 
 
 def require_object(m: Machine, which: Bits, what: str, writes: bool) -> None:

@@ -8,6 +8,7 @@ from itertools import groupby, islice, pairwise
 from ukernel.ir.floats import show_float
 from ukernel.ir.records import record
 from ukernel.ir.types import (
+    POINTER,
     ArrayType,
     FloatType,
     PointerType,
@@ -38,6 +39,7 @@ from ukernel.semantics.values import (
     Cause,
     Company,
     Datum,
+    Descriptor,
     Float,
     Marker,
     Number,
@@ -49,6 +51,7 @@ from ukernel.semantics.values import (
     Undefined,
     name_lanes,
     shape_of,
+    with_extents,
 )
 
 _MOST_EVENTS = 6
@@ -163,6 +166,13 @@ class Notation:
                     return ["{", *joined("; ", [*whole, *held]), "}"]
                 case _ if isinstance(type, PointerType):
                     return [self._pointer(next(rest), next(rest), value._addresses)]
+                case Descriptor(fields, memref=memref):
+                    base, numbers = written(POINTER, rest), [next(rest) for _ in fields[1:]]
+                    known = [each for each in numbers if isinstance(each, Number)]
+                    if len(known) < len(numbers):
+                        return base
+                    exact = with_extents(memref, (each.signed for each in known))
+                    return [*base, " as ", Word(str(exact), "code")]
                 case PerLane(fields):
                     return self._by_lane([written(each, rest) for each in fields])
                 case Company(fields):

@@ -7,7 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from math import gcd
 
+from ukernel.ir.layout import DataLayout
+from ukernel.ir.nodes import Function
 from ukernel.ir.records import record
 from ukernel.ir.types import I1, I64, INDEX, POINTER, MemRefType, TensorType, Type
 from ukernel.semantics import formulas, memory
@@ -15,15 +19,23 @@ from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import Filler, Kind
+from ukernel.semantics.values import Descriptor, extents_of
+
+# Only these ops can make a view whose elements lie outside its object.
+_STRAYING = ("memref.reinterpret_cast", "memref.extract_strided_metadata")
 
 
 @record
 class View:
-    """The offset and the strides count elements. All are of type index."""
+    """As in MLIR's descriptor, the offset and the strides count elements from a base pointer.
+
+    That lies `start` bytes into the object, which is 0 unless the view is the caller's.
+    """
 
     flow: Flow
     element: Type
     object: Whole
+    start: Whole
     offset: Whole
     sizes: Sequence[Whole]
     strides: Sequence[Whole]
@@ -37,12 +49,18 @@ class View:
     def unchecked(flow: Flow, value: Whole) -> View:
         """Of a memref that may be poison. To measure or slice one is no UB, only poison."""
         assert isinstance(value.type, TensorType | MemRefType)
-        object, offset, *rest = flow.parts(value)
+        object, start, offset, *rest = flow.parts(value)
         rank = len(value.type.shape)
-        return View(flow, value.type.element, object, offset, rest[:rank], rest[rank:])
+        return View(flow, value.type.element, object, start, offset, rest[:rank], rest[rank:])
 
     def whole(self, type: Type) -> Whole:
-        return self.flow.assemble(type, [self.object, self.offset, *self.sizes, *self.strides])
+        return self.flow.assemble(type, [self.base, self.offset, *self.sizes, *self.strides])
+
+    def descriptor(self, type: MemRefType) -> Whole:
+        """What an unknown function is given: the base pointer, and what the type leaves open."""
+        numbers = zip([self.offset, *self.sizes, *self.strides], extents_of(type), strict=False)
+        dynamic = (number for number, extent in numbers if extent is None)
+        return self.flow.assemble(Descriptor.of(type), [self.base, *dynamic])
 
     @staticmethod
     def allocate(
@@ -58,8 +76,8 @@ class View:
             flow.require_number(size, f"a size for {flow.op.spelling} is {{}}")
         step = flow.number(memory.layout_of(flow).size_of(element))
         size, *strides = flow.compute(_contiguous, [step, *sizes], I64, *[INDEX] * len(sizes))
-        object, _ = flow.parts(memory.allocate(flow, size, kind, align, filler))
-        return View(flow, element, object, flow.number(0), sizes, strides)
+        object, start = flow.parts(memory.allocate(flow, size, kind, align, filler))
+        return View(flow, element, object, start, flow.number(0), sizes, strides)
 
     @staticmethod
     def generate(
@@ -82,8 +100,7 @@ class View:
 
     @property
     def base(self) -> Whole:
-        """A pointer to the start of its object."""
-        return self._at(self.flow.number(0, I64))
+        return self._at(self.start)
 
     def _at(self, offset: Whole) -> Whole:
         return self.flow.assemble(POINTER, [self.object, offset])
@@ -92,15 +109,21 @@ class View:
         pointer, inside = self._locate(indices, writes=False)
 
         def act() -> list[Whole]:
-            return [memory.read(self.flow, pointer, self.element)]
+            return [memory.read(self.flow, pointer, self.element, self._align)]
 
         return memory.within_bounds(self.flow, inside, self._overrun, act, [self.element])[0]
 
     def store(self, value: Whole, indices: Sequence[Whole]) -> None:
         pointer, inside = self._locate(indices, writes=True)
-        memory.within_bounds(
-            self.flow, inside, self._overrun, lambda: memory.write(self.flow, value, pointer)
-        )
+
+        def act() -> None:
+            memory.write(self.flow, value, pointer, self._align)
+
+        memory.within_bounds(self.flow, inside, self._overrun, act)
+
+    @property
+    def _align(self) -> int:
+        return alignment_of(self.element, memory.layout_of(self.flow))
 
     @property
     def _overrun(self) -> str:
@@ -111,9 +134,11 @@ class View:
         for index in indices:
             flow.require_number(index, f"an index of {flow.op.spelling} is {{}}")
         axes = zip(indices, self.sizes, self.strides, strict=True)
-        operands = [self.object, self.offset, *(each for axis in axes for each in axis)]
+        operands = [self.base, self.offset, *(each for axis in axes for each in axis)]
         step = memory.layout_of(flow).size_of(self.element)
-        offset, inside = flow.compute(_locate, operands, I64, I1, step=step, writes=writes)
+        offset, inside = flow.compute(
+            _locate, operands, I64, I1, step=step, writes=writes, may_stray=_may_stray(flow)
+        )
         return self._at(offset), inside
 
     def has_room_for(
@@ -158,6 +183,23 @@ class View:
         return View.generate(self.flow, self.element, self.sizes, self.load)
 
 
+def alignment_of(element: Type, layout: DataLayout) -> int:
+    """That of every element of every view."""
+    return gcd(layout.align_of(element), layout.size_of(element))
+
+
+def may_stray(function: Function) -> bool:
+    """If not, an index within the sizes is enough, and the solver is spared some products."""
+    assert function.module is not None
+    functions = function.module.functions.values()
+    return any(op.name in _STRAYING for each in functions for op in each.body.walk())
+
+
+@lru_cache(maxsize=1)
+def _may_stray(flow: Flow) -> bool:
+    return may_stray(flow.function)
+
+
 def _contiguous(m: Machine, step: Bits, *sizes: Bits) -> tuple[Bits, ...]:
     """The bytes of all elements, or more than there can be if that overflows; and the strides."""
     count, is_vast, is_empty = step.like(1), step == 0, step == 0
@@ -172,14 +214,27 @@ def _contiguous(m: Machine, step: Bits, *sizes: Bits) -> tuple[Bits, ...]:
 
 
 def _locate(
-    m: Machine, which: Bits, position: Bits, *axes: Bits, step: int, writes: bool
+    m: Machine,
+    which: Bits,
+    start: Bits,
+    position: Bits,
+    *axes: Bits,
+    step: int,
+    writes: bool,
+    may_stray: bool,
 ) -> tuple[Bits, Bits]:
     memory.require_object(m, which, "a store" if writes else "a load", writes)
     inside = which != 0
     for index, size, stride in zip(axes[::3], axes[1::3], axes[2::3], strict=True):
         inside &= index < size
         position += index * stride
-    return position * step, inside & (position < m.objects.size(which) // step)
+    offset, size = start + position * step, start.like(step)
+    if may_stray:
+        is_near = position + memory.LARGEST_OBJECT < 2 * memory.LARGEST_OBJECT
+        inside &= is_near & memory.is_inside(m, which, offset, size)
+    if writes:
+        memory.require_uncontended(m, inside, which, offset, size, "a store")
+    return offset, inside
 
 
 def _fits(m: Machine, so_far: Bits, extent: Bits, offset: Bits, size: Bits, stride: Bits) -> Bits:

@@ -14,6 +14,7 @@ from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.callees import Invoke, powers_of
 from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.lanes import company
+from ukernel.semantics.strided_views import View
 from ukernel.semantics.value_promises import hold_to
 
 
@@ -21,7 +22,7 @@ def call_unknown(flow: Flow, arguments: Sequence[Whole]) -> list[Whole]:
     op, callee = flow.op, callee_of(flow.op)
     own, powers, types = callee.promises, powers_of(op), tuple(callee.result_types)
     _require_modeled(flow, arguments)
-    given = [with_object(flow, each) if each.type == POINTER else each for each in arguments]
+    given = [_as_given(flow, each) for each in arguments]
     if find(op.promises.whole + own.whole, "convergent"):
         given.append(company(flow))
     results, outline = [flow.fresh(type) for type in types], Outline(tuple(g.type for g in given))
@@ -33,6 +34,12 @@ def call_unknown(flow: Flow, arguments: Sequence[Whole]) -> list[Whole]:
     return [hold_to(flow, result, own.result, "a noundef result") for result in results]
 
 
+def _as_given(flow: Flow, argument: Whole) -> Whole:
+    if isinstance(argument.type, MemRefType):
+        return View.unchecked(flow, argument).descriptor(argument.type)
+    return with_object(flow, argument) if argument.type == POINTER else argument
+
+
 def _require_modeled(flow: Flow, arguments: Sequence[Whole]) -> None:
     callee = callee_of(flow.op)
     types = [*(argument.type for argument in arguments), *callee.result_types]
@@ -42,8 +49,10 @@ def _require_modeled(flow: Flow, arguments: Sequence[Whole]) -> None:
         trouble = "is nocreateundeforpoison"
     elif advice_on(callee.name) and not is_plain:
         trouble = "is part of C's library"
-    elif any(isinstance(type, TensorType | MemRefType) for type in types):
-        trouble = "is only declared and is given memory, or gives some back"
+    elif any(isinstance(type, TensorType | MemRefType) for type in callee.result_types):
+        trouble = "is only declared and returns a memref or a tensor"
+    elif any(isinstance(type, TensorType) for type in types):
+        trouble = "is only declared and is given a tensor of dynamic shape"
     elif find(flow.op.promises.whole + callee.promises.whole, "convergent") and (
         not powers_of(flow.op).is_event or callee.result_types or any(map(holds_pointers, types))
     ):

@@ -11,8 +11,13 @@ from ukernel.ir.errors import Position
 from ukernel.ir.floats import show_float, value_of
 from ukernel.ir.records import record
 from ukernel.ir.types import (
+    INDEX,
+    POINTER,
+    Extent,
     FloatType,
     IntegerType,
+    MemRefType,
+    Strided,
     StructType,
     TensorType,
     Type,
@@ -175,6 +180,34 @@ class Sparse(StructType):
     @property
     def pieces(self) -> list[tuple[int, Type]]:
         return list(zip(self.offsets, self.fields, strict=True))
+
+
+@record
+class Descriptor(StructType):
+    """The type of a memref as the environment has it: a base pointer, and then each extent that
+    the memref's type leaves open."""
+
+    memref: MemRefType = MemRefType((), INDEX)
+
+    @staticmethod
+    def of(type: MemRefType) -> Type:
+        dynamic = [INDEX] * extents_of(type).count(None)
+        return Descriptor((POINTER, *dynamic), memref=type) if dynamic else POINTER
+
+
+def extents_of(type: MemRefType) -> tuple[Extent, ...]:
+    """Its offset and its sizes, and then its strides if it has a layout."""
+    if type.layout is None:
+        return 0, *type.shape
+    return type.layout.offset, *type.shape, *type.layout.strides
+
+
+def with_extents(type: MemRefType, dynamic: Iterable[int]) -> MemRefType:
+    """The type with these numbers for those that it leaves open."""
+    rest, rank = iter(dynamic), len(type.shape)
+    offset, *numbers = (next(rest) if each is None else each for each in extents_of(type))
+    layout = type.layout and Strided(tuple(numbers[rank:]), offset)
+    return MemRefType(tuple(numbers[:rank]), type.element, layout)
 
 
 @record

@@ -234,9 +234,10 @@ def _is_blank(value: Aggregate) -> bool:
 
 
 def _view_in_words(view: Sequence[int], memory: Snapshot) -> Word:
-    offset, sizes, strides = Placement.of_view(view[1:])
+    offset, sizes, strides, base = Placement.of_view(view[1:])
     shape = "×".join(map(str, sizes)) or "1"
     start = f", from element {offset}" if offset else ""
+    start += f"{' after' if offset else ', from'} byte {base}" if base else ""
     is_dense = strides == Placement.of_input(I1, TensorType(tuple(sizes), I1)).strides
     steps = "" if is_dense else f", by strides {list(strides)}"
     return Word(f"{shape} of {memory.objects[view[0]].name}{start}{steps}", "number")

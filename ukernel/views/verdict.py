@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ukernel.engines.comparison import Comparison
 from ukernel.engines.findings import BehaviorSet, Need, Witness
-from ukernel.ir.types import POINTER
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.families import families
 from ukernel.semantics.group_shape import name_groups
@@ -94,7 +93,7 @@ def _reason(comparison: Comparison) -> Phrase:
 def _any_caller(comparison: Comparison) -> Phrase:
     domain, calls = comparison.domain, comparison.source.calls or comparison.target.calls
     whom = ", for every caller" + (" and whatever the unknown functions do" if calls else "")
-    own = [a for a in domain.arguments if a.name in domain.parameters and a.type != POINTER]
+    own = domain.passed_by_value
     narrowed = [", given ", *domain_phrase(domain.with_arguments(own))] if own else []
     is_defined = [", with no undef or no poison as you chose"] if not own else []
     return [*(narrowed + is_defined if domain.chosen_by_user else []), whom]

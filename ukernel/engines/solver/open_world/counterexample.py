@@ -14,19 +14,33 @@ from math import gcd
 
 import z3
 
+from ukernel.engines.placement import Placement
 from ukernel.engines.solver.open_world.calls import Call
 from ukernel.engines.solver.open_world.environment import is_reachable
 from ukernel.engines.solver.open_world.paths import OpenPaths
+from ukernel.engines.solver.open_world.placed_views import PlacedView, views_in
 from ukernel.engines.solver.open_world.side import Visit
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.open_world.write_log import Location, has_freed, has_written
 from ukernel.engines.solver.runs import Symbol
 from ukernel.engines.solver.terms import Term, holds_in, number_in, substitute
 from ukernel.ir.layout import store_size
-from ukernel.ir.types import I8, OBJECT, POINTER, IntegerType, TensorType, Type, leaf_types
+from ukernel.ir.types import (
+    I8,
+    MAX_ELEMENTS,
+    OBJECT,
+    POINTER,
+    IntegerType,
+    MemRefType,
+    ShapeType,
+    TensorType,
+    Type,
+    leaf_types,
+)
 from ukernel.semantics.arguments import Argument, Compound, poison_for
 from ukernel.semantics.buffers import Buffer, addresses_in, far_apart
 from ukernel.semantics.inputs import Domain
+from ukernel.semantics.memory import LARGEST_OBJECT
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, Kind
 from ukernel.semantics.scripts import Answer, Effect, Probe, Script, Target
@@ -42,7 +56,7 @@ from ukernel.semantics.values import (
 )
 
 # An object of up to so many elements is written out in full.
-_SHORT = 8
+_SHORT, _SHORT_MEMREF = 8, 32
 
 _Piece = tuple[int, Type]
 # The offset and size of an access, and its type unless it is a copy.
@@ -65,6 +79,7 @@ class Counterexample:
         self.calls = [
             c for s in self.sides for c in s.calls if holds_in(self.model, c.before.guard)
         ]
+        self.shaped = {each.name: each for each in views_in(self.model, world)}
         self.pieces = self._pieces(list(self._visits()))
         # The objects of the input by id, in order, each with its name.
         self.names: dict[int, str] = {}
@@ -75,6 +90,11 @@ class Counterexample:
         for name, (object, _) in world.pointers.items():
             for id in self._numbers(object):
                 self._name(id, name)
+        for view in sorted(
+            self.shaped.values(),
+            key=lambda view: (view.placement.start, view.placement.offset, -view.end),
+        ):
+            self._name(view.id, view.name)
         for id, shared in world.globals.items():
             if not shared.is_fixed or shared.is_public:
                 self._name(id)
@@ -85,6 +105,8 @@ class Counterexample:
         for name in world.domain.parameters:
             if name in world.pointers:
                 self.values[name] = self._value(name, POINTER, world.pointers[name])
+            elif name in self.shaped:
+                self._give(self.shaped[name])
             else:
                 self.values[name] = types[name], list(scalars_of(given[name]))
         scripts = list(self._scripts())
@@ -112,6 +134,37 @@ class Counterexample:
             else:
                 yield Argument(name, type, None).including(value)
 
+    # Memrefs and tensors
+
+    def _give(self, view: PlacedView) -> None:
+        if isinstance(view.type, MemRefType):
+            type, scalars = view.descriptor(self._shown_id(view.id))
+            if type != POINTER or view.placement.start or self.names[view.id] != view.name:
+                self.values[view.name] = type, scalars
+        elif view.placement.elements > MAX_ELEMENTS or isinstance(view.type, ShapeType):
+            raise Inexpressible
+        else:
+            pieces = view.placement.pieces(view.type.element, self.world.layout)
+            self.values[view.name] = view.form, self._contents(view.name, view.id, pieces)
+
+    def _views_of(self, id: int) -> list[PlacedView]:
+        return [view for view in self.shaped.values() if view.id == id]
+
+    def _room(self, id: int, size: int) -> int:
+        """The solver is not told all that it takes for a view to fit in its object."""
+        room = max([size, *(view.end for view in self._views_of(id))])
+        if room > size and (room > LARGEST_OBJECT or id in self.world.globals):
+            raise Inexpressible
+        return room
+
+    def _trimmed(self, id: int, size: int) -> int:
+        """An object that only memrefs lead to ends where the last that matters does."""
+        if not self._views_of(id) or self.world.pointers or id in self.world.globals:
+            return size
+        return self._room(
+            id, max((at + store_size(type) for at, type in self.pieces[id]), default=0)
+        )
+
     # Objects
 
     def _name(self, id: int, wanted: str | None = None) -> None:
@@ -132,7 +185,8 @@ class Counterexample:
             for visit in (visit for visit in side.visits if holds_in(model, visit.guard)):
                 id = number_in(model, visit.at.object)
                 offset = number_in(model, visit.at.offset(self.terms))
-                if offset + visit.size <= number_in(model, side.size(self.environment.id(id))):
+                size = self._room(id, number_in(model, side.size(self.environment.id(id))))
+                if offset + visit.size <= size:
                     yield id, offset, visit
 
     def _pieces(self, visits: Sequence[tuple[int, int, Visit]]) -> dict[int, list[_Piece]]:
@@ -175,15 +229,22 @@ class Counterexample:
     def _form(self, id: int, size: int) -> tuple[Type, list[_Piece]]:
         """A short object with elements of one type is written out, as a learner knows it."""
         pieces, shared = self.pieces[id], self.world.globals.get(id)
-        types = {type for _, type in pieces} or {I8}
+        views = self._views_of(id)
+        unread = (
+            type for view in views[:1] for _, type in self.world.layout.pieces_of(view.type.element)
+        )
+        types = {type for _, type in pieces} or {next(unread, I8)}
         step = store_size(element := next(iter(types)))
         is_even = (
             all(at % step == 0 for at in (size, *(at for at, _ in pieces)))
             and step.bit_count() == 1
         )
-        if len(types) == 1 and is_even and size <= _SHORT * step:
+        if len(types) == 1 and is_even and size <= (_SHORT_MEMREF if views else _SHORT) * step:
             is_scalar = shared and size == step
             form = element if is_scalar else TensorType((size // step,), element)
+            if len(views) == 1 and (views[0].type.element, views[0].end) == (element, size):
+                is_dense = views[0].placement == Placement.of_input(form, views[0].form)
+                form = views[0].form if is_dense else form
             return form, [(at, element) for at in range(0, size, step)]
         return Sparse.of(pieces, size), pieces
 
@@ -194,7 +255,7 @@ class Counterexample:
             self.world.globals.get(id),
         )
         size, address = (number_in(self.model, ask(object)) for ask in (side.size, side.address))
-        module = side.executable.function.module
+        size, module = self._trimmed(id, self._room(id, size)), side.executable.function.module
         if module and size >> module.layout.width_of(POINTER) - 1:
             raise Inexpressible
         form, pieces = self._form(id, size)
@@ -218,15 +279,18 @@ class Counterexample:
         if not holds_in(self.model, side.is_alive(object, ())):
             self.values[buffer.contents] = FREED, []
         elif not buffer.is_fixed:
-            touched = {offset for offset, _ in self.pieces[id]}
-            held = [
-                self._value(buffer.contents, type, self._held(id, offset, type))[1]
-                if offset in touched
-                else [Number(0, leaf.width) for leaf in leaf_types(type)]
-                for offset, type in pieces
-            ]
-            self.values[buffer.contents] = form, [scalar for each in held for scalar in each]
+            self.values[buffer.contents] = form, self._contents(buffer.contents, id, pieces)
         return buffer
+
+    def _contents(self, name: str, id: int, pieces: Sequence[_Piece]) -> list[Scalar]:
+        touched = {offset for offset, _ in self.pieces[id]}
+        held = [
+            self._value(name, type, self._held(id, offset, type))[1]
+            if offset in touched
+            else [Number(0, leaf.width) for leaf in leaf_types(type)]
+            for offset, type in pieces
+        ]
+        return [scalar for each in held for scalar in each]
 
     def _placed(self, buffers: Sequence[Buffer]) -> list[Buffer]:
         """An address that nothing looks at is left open by the model, but for its alignment."""

@@ -38,6 +38,7 @@ Hosts = frozenset[int] | None
 class Wish(IntEnum):
     """What a simple counterexample is like, the most important first."""
 
+    NOT_IN_SPARE_BITS = auto()
     CALLS_RETURN = auto()
     NO_RACE = auto()
     ORDINARY_OBJECTS = auto()

@@ -83,7 +83,7 @@ def _rules(
     for id in ids:
         local = side.locals[id]
         fits = z3.ULE(local.size, LARGEST_OBJECT)
-        is_aligned = local.address & (_alignment(local) - 1) == 0
+        is_aligned = local.address & (alignment(local) - 1) == 0
         yield [id], z3.And(is_aligned, z3.Implies(fits, _is_valid(local.address, local.size)))
         for other in others if is_strict or id not in side.mortal else ():
             meet = [fits, _is_environments(side, other), side.is_alive(other, side.births[id])]
@@ -96,7 +96,7 @@ def _rules(
             yield pair, z3.Implies(fit, _are_apart(a.address, a.size, b.address, b.size))
 
 
-def _alignment(local: Named) -> Term:
+def alignment(local: Named) -> Term:
     align = z3.BitVecVal(local.align, 64, local.address.ctx)
     for fitting in (2, 4, 8, 16) if local.kind is Kind.HEAP else ():
         align = z3.If(z3.UGE(local.size, fitting), max(fitting, local.align), align)

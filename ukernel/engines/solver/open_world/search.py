@@ -10,7 +10,7 @@ from itertools import chain
 
 import z3
 
-from ukernel.engines.budget import Budget, Limit
+from ukernel.engines.budget import Budget, Limit, Remedy
 from ukernel.engines.findings import Finding, Lead, SourceUB
 from ukernel.engines.partial_undef import with_any_set
 from ukernel.engines.plan import Executable
@@ -20,12 +20,13 @@ from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.counterexample import Counterexample, Inexpressible
 from ukernel.engines.solver.open_world.environment import Environment, Wish
-from ukernel.engines.solver.open_world.world import World
+from ukernel.engines.solver.open_world.lockstep import LockstepPaths
+from ukernel.engines.solver.open_world.world import ANY_SIZE, World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.engines.solver.runs import Run, first_pick
 from ukernel.engines.solver.search import Search, decide
 from ukernel.engines.solver.terms import Formula
-from ukernel.ir.types import POINTER
+from ukernel.ir.types import POINTER, MemRefType
 from ukernel.semantics.arguments import Special
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.objects import NULL
@@ -44,8 +45,8 @@ def search(
     chosen: Collection[str],
     depth_seen: int,
 ) -> Finding:
-    """Only those arguments of the domain count that are no pointers. `chosen` ones are exact."""
-    own = [a for a in domain.arguments if a.name in domain.parameters and a.type != POINTER]
+    """Only those arguments of the domain count that are no memory. `chosen` ones are exact."""
+    own = domain.passed_by_value
     given = replace(domain, arguments=tuple(own), buffers=(), scripts=())
     # What the user chose is asked about at once, and any other undefined value only later.
     defined = given.with_arguments(a if a.name in chosen else a.without(Undefined) for a in own)
@@ -53,14 +54,33 @@ def search(
     cases = [(defined, False)] + [(undefined, True)] * (Undefined not in excluded)
 
     def ask(oracle: Oracle) -> Finding:
+        depth = depth_seen
+
         def world(case: Domain, has_sets: bool) -> World:
             environment = Environment(oracle, has_sets, Poison not in excluded)
             return World(source, target, case, environment)
 
+        if Undefined in excluded and _has_only_memrefs(source, target, domain):
+            environment = Environment(oracle, False, Poison not in excluded)
+            in_step = partial(World, source, target, defined, environment, LockstepPaths)
+            with oracle.at_most(oracle.meter.left // 16):
+                found = _ForAProof(source, target, budget, oracle, depth_seen).over([in_step])
+            if not found.limit:
+                return found
+            if found.limit.remedy is Remedy.MORE_EFFORT and domain.is_open:
+                # A loop over a dynamic shape: only a fault that shows early is worth a search.
+                depth = budget.unrolling + 1
         worlds = [partial(world, *case) for case in cases]
-        return _OpenSearch(source, target, budget, oracle, depth_seen).over(worlds)
+        return _OpenSearch(source, target, budget, oracle, depth).over(worlds)
 
     return consult(budget.solving, ask)
+
+
+def _has_only_memrefs(source: Executable, target: Executable, domain: Domain) -> bool:
+    """Whether they are all the memory that the two sides share with anyone."""
+    if source.semantics.lanes or any(side.calls or side.globals for side in (source, target)):
+        return False
+    return {type(buffer.type) for buffer in domain.buffers} == {MemRefType}
 
 
 class _OpenSearch(Search):
@@ -78,7 +98,8 @@ class _OpenSearch(Search):
             raise Undecided
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
         if (win := decide(game)) is None:
-            return None
+            # No further unrolling could give a proof.
+            return ANY_SIZE if ANY_SIZE in source.cuts + target.cuts else None
         with suppress(Undecided), self.oracle.at_most(self.oracle.meter.limit // 3):
             win = game.play_wishing(list(_wishes(unknowns, game.claim))) or win
         try:
@@ -87,6 +108,18 @@ class _OpenSearch(Search):
         except Inexpressible:
             return _INEXPRESSIBLE
         return Lead(domain, unknowns.is_exact)
+
+
+class _ForAProof(_OpenSearch):
+    """In a world that has more inputs than are real, a fault means nothing."""
+
+    def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Limit | None:
+        if source.cuts or target.cuts:
+            return next(
+                (cut for cut in source.cuts + target.cuts if cut.remedy is not Remedy.MORE_EFFORT),
+                None,
+            )
+        return _INEXPRESSIBLE if decide(refinement_game(source, target, unknowns, True)) else None
 
 
 def _wishes(world: World, claim: Claim) -> Iterator[Formula]:
@@ -102,6 +135,11 @@ def _wishes(world: World, claim: Claim) -> Iterator[Formula]:
     for at, (object, offset) in enumerate(world.pointers.values()):
         wishes[Wish.NO_OVERLAP].append(first_pick(object) == 4 * (2048 + at))
         small += ((bound, z3.ULE(first_pick(offset), bound)) for bound in (1 << 16, 16, 0))
+    for at, view in enumerate(world.views.values(), len(world.pointers)):
+        if isinstance(view.type, MemRefType):
+            wishes[Wish.NO_OVERLAP].append(view.object == 4 * (2048 + at))
+        for number in (each for each in view.numbers if not z3.is_bv_value(each)):
+            small += ((bound, z3.ULE(number, bound)) for bound in (1 << 16, 64, 8, 4, 2, 1, 0))
     for number in world.numbers:
         bounds = (bound for bound in (1 << 16, 256, 8) if 2 * bound < 1 << number.size())
         small += ((bound, z3.ULE(number + bound, 2 * bound)) for bound in bounds)

@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 
 import z3
 
-from ukernel.engines.solver.open_world.environment import PADDED, Named
+from ukernel.engines.solver.open_world.environment import PADDED, Named, Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.write_log import Copy, Fill, Havoc, Lifetime, Location, Store
 from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.runs import Agreement, Symbol
 from ukernel.engines.solver.terms import Formula, Term, same
+from ukernel.ir.layout import size_in_bits
 from ukernel.ir.types import Type
 from ukernel.semantics.objects import ANY, Kind
 
@@ -44,6 +45,11 @@ class Visible:
                 condition = terms.all([condition, is_alive, terms.is_set(is_inside)])
                 ours, theirs = (each._bytes(at, size, type) for each in (self, target))
                 ours[2::3] = map(self._unless_a_number, ours[2::3], theirs[2::3])
+                for one, other in (
+                    zip(ours[1::3], theirs[1::3], strict=True) if _spare_bits(type) else ()
+                ):
+                    is_alike = terms.any([terms.no(condition), one.poison, one.bits == other.bits])
+                    paths.environment.wish(Wish.NOT_IN_SPARE_BITS, is_alike)
                 yield Agreement(condition, ours, theirs)
             if not paths.run.meter.left:
                 raise Undecided
@@ -70,8 +76,9 @@ class Visible:
         run.seen.append(any_offset)
         found: dict[object, _Stretch] = {}
         for guard, at, size, type in self._stretches(target, any_offset):
-            earlier = found.get((at.key, size), [terms.false])[0]
-            found[at.key, size] = terms.any([earlier, guard]), at, size, type
+            key = at.key, size, _spare_bits(type)
+            earlier = found.get(key, [terms.false])[0]
+            found[key] = terms.any([earlier, guard]), at, size, type
         return list(found.values())
 
     def _stretches(self, target: Visible, any_offset: Term) -> Iterator[_Stretch]:
@@ -135,6 +142,9 @@ class Visible:
         reading, fields = paths.reading(type), list[Symbol]()
         bytes = reading.bytes(paths.log, at, size)
         picks = tuple(reading.picks.values())
+        if spare := _spare_bits(type):
+            *low, top = paths.side.in_order(bytes)
+            bytes = paths.side.in_order([*low, top._replace(bits=top.bits & (0xFF >> spare))])
         for bits, poison, provenance in bytes:
             is_padded = terms.equals(provenance, paths.environment.id(PADDED))
             is_free = terms.any(
@@ -146,3 +156,8 @@ class Visible:
                 Symbol(provenance, poison, picks),
             ]
         return paths.shown(fields)
+
+
+def _spare_bits(type: Type | None) -> int:
+    """A store of a type such as i4 leaves them unspecified."""
+    return -size_in_bits(type) % 8 if type else 0

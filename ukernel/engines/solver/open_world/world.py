@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
+
+import z3
 
 from ukernel.analysis.escape import shared_sites
 from ukernel.engines.budget import Budget, Limit, Meter
@@ -15,14 +18,17 @@ from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.calls import canonical, invoke, left_for_the_caller
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, Named, Wish
+from ukernel.engines.solver.open_world.lanes import LanePaths
+from ukernel.engines.solver.open_world.lockstep import LockstepPaths
 from ukernel.engines.solver.open_world.paths import OpenPaths, stored
 from ukernel.engines.solver.open_world.side import Side
+from ukernel.engines.solver.open_world.views import Results, SymbolicView, any_view, lent_sites
 from ukernel.engines.solver.open_world.write_log import Entry, Fill, Location, Log
 from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits, find
-from ukernel.ir.types import OBJECT, POINTER, Type, leaf_types, leaf_widths
+from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, leaf_types, leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.arguments import Compound
 from ukernel.semantics.behaviors import Outline
@@ -31,20 +37,33 @@ from ukernel.semantics.globals import Initial, SharedGlobal, shared_globals
 from ukernel.semantics.inputs import Domain
 
 _MEMORY_OF_CALLER = Limit("a function restores a state of the stack that varies")
+ANY_SIZE = Limit("an op goes over all elements of a shape that may have any size")
+# A size with more values than this is followed only while it is small, in search of a fault.
+_MANY, _SMALL = 255, 2
 
 
 class World(Unknowns):
-    """`domain` has the arguments that hold no pointer. All else is the environment's to choose."""
+    """`domain` has the arguments that refer to no memory. The environment chooses all else."""
 
     def __init__(
-        self, source: Executable, target: Executable, domain: Domain, environment: Environment
+        self,
+        source: Executable,
+        target: Executable,
+        domain: Domain,
+        environment: Environment,
+        paths: type[OpenPaths] = OpenPaths,
     ) -> None:
         super().__init__(domain, environment.oracle)
         self.environment, self.executables = environment, (source, target)
+        self._paths = LanePaths if source.semantics.lanes else paths
         self.globals: dict[int, SharedGlobal] = {}
         for each in shared_globals(source.plans, target.plans):
             self._declare_global(each)
         self.pointers: dict[str, tuple[Symbol, Symbol]] = {}
+        self.views: dict[str, SymbolicView] = {}
+        self._indices: dict[Hashable, Term] = {}
+        assert source.function.module is not None
+        self.layout = source.function.module.layout
         self.arguments = list(self._arguments(source.function))
         self.has_sets = environment.has_sets
         self._settled = self.assumptions
@@ -69,9 +88,16 @@ class World(Unknowns):
     def _arguments(self, function: Function) -> Iterator[Symbol]:
         values, own = iter(self.inputs), {each.name: each for each in self.domain.arguments}
         for index, name in enumerate(self.domain.parameters):
+            type = function.argument_types[index]
             if name in own:
                 symbols = [next(values) for _ in own[name].widths]
                 yield from symbols[isinstance(own[name], Compound) :]
+            elif isinstance(type, MemRefType | TensorType):
+                view, fact = any_view(self.environment, name, type, self.layout)
+                self.views[name] = view
+                self.assume(fact)
+                false = self.oracle.terms.false
+                yield from (Symbol(term, false) for term in (view.object, *view.numbers))
             else:
                 self.pointers[name] = self._pointer(function, index)
                 yield from self.pointers[name]
@@ -98,10 +124,16 @@ class World(Unknowns):
         environment.kept_alive += [object] if is_valid else []
         return Symbol(object, poison, picks), Symbol(offset, poison, picks)
 
+    def any_index(self, key: Hashable) -> Term:
+        if key not in self._indices:
+            self._indices[key] = self.environment.variable(64)
+        return self._indices[key]
+
     def runs(
         self, source: Executable, target: Executable, budget: Budget, unrolling: int
     ) -> tuple[Run, Run | None]:
         self.assumptions, sites = self._settled, shared_sites(source.function, target.function)
+        sites |= lent_sites(source.function) | lent_sites(target.function)
         self.target = self._run(1, budget, unrolling, sites, None)
         self.source = self._run(0, budget, unrolling, sites, self.target)
         self.variables += self.environment.variables
@@ -145,12 +177,12 @@ class World(Unknowns):
         ids = {name: id for id, each in self.globals.items() if (name := each.names[at])}
         initial: dict[int, Log] = {}
         side = Side(self.environment, executable, run, target, ids, initial, sites)
-        paths = OpenPaths(side)
+        paths = self._paths(side)
         for name, variable in executable.globals.items():
             if self.globals[ids[name]].is_fixed:
                 initial[ids[name]] = tuple(_initial(paths, ids[name], variable.initial))
         arguments = list(map(paths.known_if_plain, self.arguments))
-        Interpreter[Symbol](executable, SymbolicMemory(), budget, meter).run(paths, arguments)
+        Interpreter[Symbol](executable, SymbolicMemory(self), budget, meter).run(paths, arguments)
         return side
 
 
@@ -176,6 +208,8 @@ def _initial(paths: OpenPaths, id: int, pieces: Sequence[Initial]) -> Iterator[E
 class SymbolicMemory:
     """The interpreter's memory model in the open world."""
 
+    world: World
+
     def enter(
         self, bundle: OpenPaths, inputs: Sequence[Symbol | Known]
     ) -> Iterator[tuple[OpenPaths, list[Symbol | Known]]]:
@@ -191,7 +225,10 @@ class SymbolicMemory:
         return [bundle]
 
     def _by_number(self, step: steps.Pin | steps.Pop, bundle: OpenPaths) -> list[OpenPaths]:
-        parts = bundle.by_number(bundle.read(step.reads)[0])
+        (value,) = bundle.read(step.reads)
+        if isinstance(step, steps.Pin) and self.world.views and _may_be_many(value.bits, bundle):
+            bundle._give_up_where(z3.UGT(value.bits, _SMALL), ANY_SIZE)
+        parts = bundle.by_number(value)
         for known, part in parts:
             if isinstance(step, steps.Pin):
                 part.write(step.writes, [known._replace(is_pinned=True)])
@@ -217,12 +254,23 @@ class SymbolicMemory:
         types: Sequence[Type],
         values: Sequence[Symbol | Known],
     ) -> None:
-        results = list(map(bundle.spread, values))
-        for leaf, value in zip(
-            (leaf for t in types for leaf in leaf_types(t)), results, strict=True
-        ):
-            if leaf == OBJECT:
-                bundle.escape(value)
-        outline = Outline(tuple(types))
-        shown = bundle.show(canonical(bundle, results, types), outline)
-        bundle.end(outline, shown, left_for_the_caller(bundle.clone()))
+        rest, world, shown = map(bundle.spread, values), self.world, list[Symbol]()
+        views = Results(bundle, world.layout, world.any_index, world.domain.alignment)
+        for type in types:
+            own = list(islice(rest, len(leaf_types(type))))
+            if isinstance(type, MemRefType | TensorType):
+                shown += views.shown(type, own)
+                continue
+            for leaf, value in zip(leaf_types(type), own, strict=True):
+                if leaf == OBJECT:
+                    bundle.escape(value)
+            shown += bundle.show(canonical(bundle, own, [type]), Outline((type,)))
+        shown += bundle.opaque_memory if isinstance(bundle, LockstepPaths) else []
+        bundle.end(Outline(tuple(types)), tuple(shown), left_for_the_caller(bundle.clone()))
+
+
+def _may_be_many(size: Term, paths: OpenPaths) -> bool:
+    is_large = z3.simplify(z3.UGT(size, _MANY))
+    if z3.is_bv_value(size) or z3.is_false(is_large):
+        return False
+    return paths.run.oracle.model(paths.run.assumptions, paths.guard, is_large) is not None

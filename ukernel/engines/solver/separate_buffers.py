@@ -1,0 +1,88 @@
+"""When a proof for memrefs that each fill a buffer of their own is a proof for every caller.
+
+That spares large static memrefs the symbolic memory of the open world. Another caller could only
+let them overlap, give them memory that may not be written, or lay more memory around them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from math import prod
+
+from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.bundle import Bundle, Known
+from ukernel.engines.interpreter import Interpreter
+from ukernel.engines.memory_model import Cells, MemoryStep
+from ukernel.engines.plan import Executable
+from ukernel.engines.races import stretches_of
+from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.oracle import Oracle, consult
+from ukernel.engines.solver.paths import Paths
+from ukernel.engines.solver.runs import Run, Symbol
+from ukernel.ir.promises import Exits
+from ukernel.ir.types import MemRefType
+from ukernel.semantics import steps
+from ukernel.semantics.inputs import Domain
+from ukernel.semantics.objects import FIRST_OBJECT
+from ukernel.semantics.strided_views import may_stray
+
+# The open world is quick with up to so many elements.
+_FEW = 32
+
+
+def stand_for_all(source: Executable, target: Executable, domain: Domain, budget: Budget) -> bool:
+    """They do if neither side writes to them; or if there is one, and the source is sure to write
+    all that the target may. The domain must keep them apart."""
+    types = [buffer.type for buffer in domain.buffers if isinstance(buffer.type, MemRefType)]
+    elements = sum(prod(size or 0 for size in type.shape) for type in types)
+    if len(types) < len(domain.buffers) or domain.is_open or elements <= _FEW:
+        return False
+    for side in (source, target):
+        has_events = any(isinstance(s, steps.Emit) for p in side.plans.values() for s in p.steps())
+        if has_events or side.semantics.lanes or may_stray(side.function):
+            return False
+
+    def ask(oracle: Oracle) -> bool:
+        unknowns = Unknowns(domain, oracle)
+        ours, theirs = (_Footprint(side, domain) for side in (source, target))
+        for each in (ours, theirs):
+            each.run(unknowns, budget)
+            if not each.is_known:
+                return False
+        return theirs.may_write <= ours.must_write
+
+    return consult(budget.solving // 8, ask)
+
+
+@dataclass
+class _Footprint(Cells[Symbol]):
+    """The stretches of the buffers that one side writes, for some input and for all."""
+
+    may_write: set[tuple[int, int, int]] = field(default_factory=set)
+    must_write: set[tuple[int, int, int]] = field(default_factory=set)
+    is_known: bool = True
+
+    def run(self, unknowns: Unknowns, budget: Budget) -> None:
+        meter = Meter(budget.term_building)
+        run = Run(
+            unknowns.oracle, meter, unknowns.assumptions, budget.unrolling, unknowns.trails, False
+        )
+        paths = Paths(run)
+        inputs = list(map(paths.known_if_plain, unknowns.inputs))
+        Interpreter[Symbol](self.executable, self, budget, meter).run(paths, inputs)
+        self.is_known &= not run.cuts
+
+    def take(self, step: MemoryStep, bundle: Bundle[Symbol], exits: Exits) -> list[Bundle[Symbol]]:
+        assert isinstance(bundle, Paths)
+        if isinstance(step, steps.Concrete) and not isinstance(step, steps.Read):
+            operands = bundle.held(step.reads[: step.needs])
+            numbers = [each.number for each in operands if isinstance(each, Known)]
+            self.is_known &= len(numbers) == len(operands)
+            for id, start, end, writes in stretches_of(step, numbers):
+                if writes and id < FIRST_OBJECT + len(self.domain.buffers):
+                    self.is_known &= isinstance(step, steps.Write)
+                    self.may_write.add((id, start, end))
+                    self.must_write.update([] if bundle.decisions else [(id, start, end)])
+        if self.may_write and self.domain.buffers[1:]:
+            self.is_known = False
+        return super().take(step, bundle, exits) if self.is_known else []
