@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 
 from ukernel.analysis.graph import control_flow, reverse, reverse_postorder
 from ukernel.analysis.origins import Origins, callee_of
@@ -27,7 +28,10 @@ def is_never_touched(origins: Origins, argument: Value, ranges: Ranges) -> bool:
     )
 
 
-def is_always_written_first(origins: Origins, argument: Value, ranges: Ranges) -> bool:
+def is_always_written_first(
+    origins: Origins, argument: Value, ranges: Ranges, readers: Container[Op] = ()
+) -> bool:
+    """The `readers` are calls, which count as reading all of the bytes."""
     body = origins.function.body
     graph = control_flow(body)
     predecessors = reverse(graph)
@@ -43,7 +47,8 @@ def is_always_written_first(origins: Origins, argument: Value, ranges: Ranges) -
                 after = _without(unwritten, _written_by(origins, op, argument))
                 # A callee answers for the bytes that it promises to initialize.
                 exposed = after if op.name == "call" else unwritten
-                if exposed and (op.name == "ret" or _may_read(origins, op, argument, exposed)):
+                reads = op.name == "ret" or op in readers
+                if exposed and (reads or _may_read(origins, op, argument, exposed)):
                     return False
                 unwritten = after
             left[block] = unwritten

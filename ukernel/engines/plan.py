@@ -21,6 +21,7 @@ from ukernel.ir.records import record
 from ukernel.ir.types import FloatType, IntegerType, MemRefType, TensorType, Type, leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.attributes import calls_in, reachable_functions
+from ukernel.semantics.callee_bounds import Bounds, bounded, bounds_of
 from ukernel.semantics.callees import Invoke
 from ukernel.semantics.contracts import Contracts
 from ukernel.semantics.globals import Variable, globals_of
@@ -170,7 +171,11 @@ class Executable:
     """
 
     def __init__(
-        self, function: Function, semantics: Semantics, shape: GroupShape | None = None
+        self,
+        function: Function,
+        semantics: Semantics,
+        shape: GroupShape | None = None,
+        bounds: Bounds | None = None,
     ) -> None:
         self.function = function
         self._asked = semantics
@@ -188,7 +193,7 @@ class Executable:
         defined = [reached for reached in functions if not reached.is_declaration]
         self.makes_pointers, self.contracts = context = (
             makes_pointers(function),
-            Contracts(function),
+            Contracts(function, bounds),
         )
         self.plans = {f: Plan(Lowering(f, semantics, *context)) for f in defined}
         if shape is None and self._has(steps.Collective):
@@ -226,6 +231,13 @@ class Executable:
         is_there = self.semantics.lanes and self.semantics._shape == shape
         return self if is_there else Executable(self.function, self._asked, shape)
 
+    def following(self, source: Executable) -> Executable:
+        """The same function, whose unknown callees have no more powers than the source's."""
+        bounds = bounds_of(source.calls)
+        if all(bounded(call, bounds) == call.powers for call in self.calls):
+            return self
+        return Executable(self.function, self._asked, None, bounds)
+
     @property
     def may_fail_to_allocate(self) -> bool:
         ops = (op for function in self.plans for op in function.body.walk())
@@ -238,7 +250,9 @@ class Executable:
         if self.semantics.allocation != "null":
             return self
         shape = self.semantics._shape if self.semantics.lanes else None
-        return Executable(self.function, replace(self._asked, allocation="succeeds"), shape)
+        return Executable(
+            self.function, replace(self._asked, allocation="succeeds"), shape, self.contracts.bounds
+        )
 
     @property
     def calls(self) -> list[Invoke]:
@@ -272,7 +286,7 @@ def on_equal_terms(source: Executable, target: Executable) -> tuple[Executable, 
     """If one side of a check runs on lanes, both do. So too if they ask for different blocks."""
     on_lanes = [side for side in (source, target) if side.semantics.lanes]
     if not on_lanes and block_promises(source.function) == block_promises(target.function):
-        return source, target
+        return source, target.following(source)
     launches = Launches(source.function, target.function)
     shape, *others = {launches.first(side._asked) for side in on_lanes or [source]}
     if others:

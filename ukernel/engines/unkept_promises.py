@@ -20,7 +20,7 @@ from ukernel.ir.promises import find
 from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType
 from ukernel.semantics.attributes import changed_convention
 from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.callee_promises import promises_about_the_unseen
+from ukernel.semantics.callee_promises import ABOUT_CONTENTS, promises_about_the_unseen
 from ukernel.semantics.callees import Invoke
 from ukernel.semantics.globals import globals_of
 from ukernel.semantics.inputs import Domain
@@ -30,16 +30,14 @@ from ukernel.semantics.shadow import WatchedInvoke
 from ukernel.semantics.strings import text_of
 from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
 
-# Of an argument: the callee's writes or the caller's reads are less than they seem.
-_ABOUT_CONTENTS = ("initializes", "dead_on_return", "dead_on_unwind", "noalias")
-_ABOUT_CONTROL = ("nounwind", "willreturn", "nosync", "norecurse", "nocallback")
+_ABOUT_CONTROL = ("nounwind", "willreturn", "nosync", "norecurse", "nocallback", "byval", "sret")
 
 
 def about_a_proof(source: Executable, target: Executable) -> Limit | None:
     if name := changed_convention(source.function, target.function):
         return Limit(f"the two differ in {name}, so a caller of one cannot call the other")
-    ours = promises_about_the_unseen(source.function)
-    for callee, routes in promises_about_the_unseen(target.function).items():
+    ours = promises_about_the_unseen(source.contracts)
+    for callee, routes in promises_about_the_unseen(target.contracts).items():
         added = frozenset.union(*routes) - frozenset.intersection(*ours.get(callee, routes))
         if names := sorted(promise.name for promise in added):
             promise = f"the target newly promises {names[0]} of a call to @{callee}"
@@ -95,14 +93,16 @@ def _reasons_for_doubt(
             yield f"the two sides promise different things of @{call.callee}"
     uses_memory = any(answer.effects for script in domain.scripts for answer in script.answers)
     uses_memory |= any(event.memory for behavior in behaviors for event in behavior.events)
-    for callee, routes in promises_about_the_unseen(source.function).items() if uses_memory else ():
+    for callee, routes in (
+        promises_about_the_unseen(source.contracts).items() if uses_memory else ()
+    ):
         for promise in frozenset.union(*routes):
             if promise.name not in _ABOUT_CONTROL:
                 yield f"it may break the source's promise of {promise.name} about @{callee}"
     yield from _about_exclusions(source, domain, behaviors)
     for op in filter(is_unknown_call, _ops(source)):
         for promises in (op.promises, callee_of(op).promises):
-            for name in _ABOUT_CONTENTS:
+            for name in ABOUT_CONTENTS:
                 if any(find(part, name) for part in (promises.result, *promises.arguments)):
                     yield f"{name} on a call to {callee_of(op)} is not modeled"
     if _lends_other_memory(calls, domain, behaviors):

@@ -20,6 +20,7 @@ from ukernel.analysis.pointers import UNSEEN, Access, all_accesses
 from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.records import record
+from ukernel.semantics.callee_bounds import Bounds
 from ukernel.semantics.callees import ModRef, powers_of
 from ukernel.semantics.shadow import Mark
 
@@ -175,7 +176,8 @@ def unseen_accesses(origins: Origins) -> Iterator[Access]:
 class Contracts:
     """All that may be in force during one call of a function."""
 
-    def __init__(self, entry: Function) -> None:
+    def __init__(self, entry: Function, bounds: Bounds | None = None) -> None:
+        self.entry, self.bounds = entry, bounds or {}
         self.origins_of = cache(Origins)
         origins = self.origins_of(entry)
         defined = (function for function in origins.functions if function.body.blocks)

@@ -23,6 +23,7 @@ from ukernel.semantics import formulas, memory, shadow, steps
 from ukernel.semantics.address_spaces import require_plain_pointers
 from ukernel.semantics.addresses import with_object
 from ukernel.semantics.bits import Bits
+from ukernel.semantics.callee_bounds import bounded
 from ukernel.semantics.callees import Invoke
 from ukernel.semantics.contracts import (
     Contract,
@@ -213,7 +214,11 @@ class MemoryPromises:
 
     def watched(self, call: Invoke) -> Invoke:
         """The call of an unknown function, with the accesses that its own must stay apart from."""
-        notes = self.contracts.notes.get(self.flow.op, ())
+        notes, powers = (
+            self.contracts.notes.get(self.flow.op, ()),
+            bounded(call, self.contracts.bounds),
+        )
+        call = replace(call, powers=powers, exits=powers.exits)
         if not (exclusions := tuple(dict.fromkeys(map(self._exclusion, notes)))):
             return call
         own = {each.name: getattr(call, each.name) for each in fields(call)}

@@ -9,7 +9,7 @@ if what it is given allows what that one was given.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import z3
@@ -32,7 +32,7 @@ from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import OBJECT, Type, leaf_types
 from ukernel.semantics.behaviors import Aborts
-from ukernel.semantics.callees import Invoke, Loan, ModRef
+from ukernel.semantics.callees import Invoke, Loan, ModRef, Powers
 from ukernel.semantics.objects import ANY, Kind
 from ukernel.semantics.scripts import Failure
 from ukernel.semantics.shadow import WatchedInvoke
@@ -129,11 +129,16 @@ def _shown(call: Call) -> tuple[Symbol, ...]:
     return call.before.show(canonical(call.before, call.arguments, outline.types), outline)
 
 
+def _over_memory(step: Invoke) -> Powers:
+    """Calls are alike if these are. unkept_promises.py compares what is said of how they end."""
+    return replace(step.powers, exits=Exits.ANY)
+
+
 def _make_event(call: Call, paths: OpenPaths, exits: Exits) -> None:
     step, terms = call.step, paths.terms
     kind, memory = (step.callee, step.outline), ((terms.true, call.visible),)
     will_return = Exits.COMES_BACK in step.exits | exits
-    paths.events += (Happening(kind, _shown(call), will_return, step.powers, memory),)
+    paths.events += (Happening(kind, _shown(call), will_return, _over_memory(step), memory),)
     call.instance = terms.constant(paths.clock, _INSTANCE)
     paths.clock += 1
 
@@ -184,7 +189,7 @@ def _of_source(call: Call) -> Term:
     others = [
         other
         for other in paths.side.target.calls
-        if (other.step.callee, other.step.powers) == (step.callee, step.powers)
+        if (other.step.callee, _over_memory(other.step)) == (step.callee, _over_memory(step))
         and (other.before.clock == paths.clock or not _reads_the_world(step))
     ]
     instance = _own_instance(call)
