@@ -15,7 +15,7 @@ from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.grids import result_grids
 from ukernel.views.memory import footprint_view
-from ukernel.views.story import input_view, story_view
+from ukernel.views.story import input_view, notation_for, story_view
 from ukernel.views.tree import tree_view
 from ukernel.views.words import caveats
 
@@ -74,5 +74,5 @@ class Trace(Drawn):
     def _draw(self) -> Document:
         record = self._record
         title = f"An execution of {record.executable.function}" + (" with " if record.input else "")
-        results = result_grids(self.behavior, Notation(record.domain.signed))
+        results = result_grids(self.behavior, notation_for(record))
         return [*self._caveats(), *input_view(record, [title]), *story_view(record), *results]

@@ -51,7 +51,9 @@ class Counterexample(Drawn):
 
     @property
     def input(self) -> Input:
-        return self._comparison.witness.input
+        input, domain = self._comparison.witness.input, self._comparison.domain
+        has_surroundings = domain.buffers or domain.scripts or domain.is_placed
+        return Input(input.items(), domain) if has_surroundings else input
 
     @property
     def behavior(self) -> Behavior:

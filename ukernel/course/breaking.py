@@ -14,7 +14,8 @@ from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.types import POINTER
 from ukernel.semantics.arguments import Argument, Compound
 from ukernel.semantics.choices import listed_values, read_choice
-from ukernel.semantics.inputs import Domain, Input, domain_of, one_input
+from ukernel.semantics.chosen_callees import is_effect
+from ukernel.semantics.inputs import Domain, Input, about_calls_in, domain_of, one_input
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.phrases import plain
 from ukernel.semantics.values import Datum, Poison, Undefined, scalars_of, undef
@@ -42,6 +43,12 @@ class FindInput(Exercise):
         source, target = pair["src"]._function, pair["tgt"]._function
         semantics = pair._semantics(self.semantics, "source")
         domain = domain_of([source, target], semantics, self.inputs, target)
+        if about_calls := about_calls_in(text):
+            # What a callee does to memory is an input only once it has been named.
+            wider = domain_of([source, target], semantics, about_calls, target)
+            known = {argument.name for argument in domain.arguments}
+            new = (argument for argument in wider.arguments if argument.name not in known)
+            domain = wider.with_arguments([*domain.arguments, *new])
         values = listed_values(text.strip("()").replace(",", " "))
         named = dict(read_choice(text)[0]) if "=" in text else _by_name(domain, values)
         # What the exercise fixes need not be said again, nor what lies behind a pointer.
@@ -61,6 +68,8 @@ class FindInput(Exercise):
         return input
 
     def _may_try(self, argument: Argument, value: Datum) -> bool:
+        if is_effect(argument.name):
+            return True
         if isinstance(argument, Compound):
             if {argument.name, argument.name.removesuffix("[]")} & set(read_choice(self.inputs)[0]):
                 return value in argument

@@ -9,7 +9,6 @@ from typing import Generic
 
 from ukernel.engines.bundle import Bundle, Known, V
 from ukernel.engines.memory import Access, Unreadable
-from ukernel.engines.shadow import Shadow
 from ukernel.engines.showing import Item, Showing
 from ukernel.engines.stepping import improvise
 from ukernel.ir.layout import store_size
@@ -23,7 +22,6 @@ from ukernel.semantics.inputs import Domain
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import FIRST_OBJECT, NULL, Kind
 from ukernel.semantics.scripts import Answer, Effect, Probe, Script, Target
-from ukernel.semantics.shadow import WatchedInvoke
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import FREED, Sparse
 
@@ -158,8 +156,10 @@ class Answering(Generic[V]):
         if answer.failure:
             bundle.stop(step.ending_of(answer.failure, self.exits))
             return
-        for effect in answer.effects:
-            self._affect(effect)
+        done = [
+            effect.name for effect in answer.effects if not bundle.is_empty and self._affect(effect)
+        ]
+        bundle.answered(step, [*answer.results, *done])
         if len(answer.results) != len(step.result_types):
             raise Unreadable(f"@{step.callee} returns a value that the input does not give")
         if not bundle.is_empty:
@@ -175,29 +175,46 @@ class Answering(Generic[V]):
                 values[at] = Known(self._object(Target(kept=value.number - first)), OBJECT.width)
         return values
 
-    def _affect(self, effect: Effect) -> None:
+    def _affect(self, effect: Effect) -> bool:
+        """Whether there was such an object to act on."""
         memory, step = self.bundle.memory, self.step
         id, form = self._object(effect.target), memory.answer_types[effect.name]
         if id not in memory.alive or (object := memory.objects[id]).kind is Kind.CONSTANT:
-            return
+            return False
         may_free = step.powers.may_free or any(
             step.powers.arguments[at].may_free for at in self._handed(id)
         )
         if ModRef.WRITE not in self._access_to(id) or (form == FREED and not may_free):
             action = "frees" if form == FREED else "writes to"
-            cause = step.cause(
-                f"@{step.callee} {action} {object.name}, which its attributes forbid"
+            is_private = id - FIRST_OBJECT >= len(self.domain.buffers) and id not in memory.escaped
+            why = (
+                "has not escaped"
+                if is_private and not self._handed(id)
+                else "its attributes forbid"
             )
+            cause = step.cause(f"@{step.callee} {action} {object.name}, which {why}")
             self.bundle.stop(UndefinedBehavior(cause))
         elif isinstance(form, Sparse):
-            if all(at + store_size(type) <= object.size for at, type in form.pieces):
-                self.access.write(id, 0, form.pieces, self._input(effect.name))
-                if isinstance(step, WatchedInvoke):
-                    Shadow(self.access).note_writes_by(step, id, form.pieces)
+            if any(at + store_size(type) > object.size for at, type in form.pieces):
+                return self._unless_chosen(f"write beyond the end of {object.name}")
+            self.access.write(id, 0, form.pieces, self._input(effect.name))
         elif object.kind in (Kind.HEAP, Kind.ARGUMENT):
             del memory.alive[id]
+        else:
+            return self._unless_chosen(f"free {object.name}, which is not on the heap")
+        return True
+
+    def _unless_chosen(self, deed: str) -> bool:
+        """The solver's callee leaves out what it cannot do. A user must hear of it."""
+        if not self.domain.is_placed:
+            raise Unreadable(f"the input has @{self.step.callee} {deed}")
+        return False
 
     def _object(self, target: Target) -> int:
+        if target.name:
+            memory = self.bundle.memory
+            named = (id for id in memory.alive if memory.objects[id].name == f"%{target.name}")
+            return max(named, default=NULL)
         if target.argument is not None:
             value = self.bundle.values[self._objects_of(target.argument)[0]]
             return value.number if isinstance(value, Known) else NULL

@@ -274,6 +274,10 @@ class Bundle(ABC, Generic[V]):
         """Where it may hold, these are only some of the executions. An engine may go on."""
         self.give_up_if(condition, limit)
 
+    def answered(self, step: steps.Emit, inputs: Sequence[str]) -> None:
+        """A callee has done what these inputs say. It matters only to a record of the run."""
+        return
+
     @abstractmethod
     def emit(self, step: steps.Emit, will_return: bool) -> None: ...
 

@@ -11,7 +11,8 @@ from ukernel.engines.changes import Changes, changes_between
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.execution import Execution, follow
-from ukernel.engines.findings import BehaviorSet, Finding, Witness
+from ukernel.engines.findings import BehaviorSet, Finding, Needs, Witness
+from ukernel.engines.needs import Recheck, needs_of
 from ukernel.engines.plan import Executable
 from ukernel.engines.survey import Survey, sample_of, shown_part
 from ukernel.ir.records import record
@@ -47,6 +48,7 @@ class Comparison:
     is_brief: bool = False
     # Nothing, unless the check ran on lanes and was free to choose their number.
     others: OtherGroups | None = None
+    recheck: Recheck | None = None
 
     @cached_property
     def surveys(self) -> tuple[Survey, Survey]:
@@ -91,6 +93,13 @@ class Comparison:
     def source_at_fault(self) -> BehaviorSet:
         assert self.finding.source_at_fault is not None
         return self.finding.source_at_fault
+
+    @cached_property
+    def needs(self) -> Needs | None:
+        """It may take further checks, so it waits until a report is read."""
+        if self.finding.needs or not self.recheck:
+            return self.finding.needs
+        return needs_of(self.domain, self.finding, self.recheck)
 
     @cached_property
     def point(self) -> Behavior:

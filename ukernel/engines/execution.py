@@ -41,6 +41,8 @@ class Moment:
     # Of each tensor or memref that it gave: its object, its offset, its sizes and its strides.
     views: dict[Value, list[int]] = field(default_factory=dict)
     event: Event | None = None
+    # Of a call to an unknown function: the inputs that say what it returned, wrote and freed.
+    answers: Sequence[str] = ()
     # Ways in which it used undefined operands: what each use picked, and what came of it.
     picks: list[Picks] = field(default_factory=list)
     gave_poison: bool = False
@@ -287,6 +289,11 @@ class _Recorder(Witnessed):
         self.shown += self.read(step.reads)
         super().emit(step, will_return)
         self._moment(step.op).event = self.store.traces.last(int(self.traces[0]))
+
+    def answered(self, step: steps.Emit, inputs: Sequence[str]) -> None:
+        moment = self._moment(step.op)
+        moment.answers = inputs
+        moment.memory = self.snapshot = Snapshot.of(self.memory, self.sets)
 
     def leave(self, exit: steps.Exit) -> None:
         if isinstance(exit.op, Op) and (

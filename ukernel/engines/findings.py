@@ -122,10 +122,23 @@ class PairedLoops:
 
 
 class Need(Enum):
-    """Something unusual that a fault needs. Without it, the target was shown to refine."""
+    """Something unusual that the environment may do."""
 
+    POISON = auto()
+    UNDEF = auto()
     PARTLY_UNDEFINED = auto()
+    OVERLAP = auto()
+    RACE = auto()
+    FREEING_CALLEE = auto()
     FAILED_ALLOCATION = auto()
+
+
+@record
+class Needs:
+    """No counterexample was found that has none of these. If `is_proved`, there is none."""
+
+    any_of: tuple[Need, ...]
+    is_proved: bool = True
 
 
 @record
@@ -140,7 +153,7 @@ class Finding:
     depth_seen: int = 0
     # The source's behaviors on the input of a confirmed witness, as far as running it tells.
     source_at_fault: BehaviorSet | None = None
-    needs: Need | None = None
+    needs: Needs | None = None
     lead: Lead | None = None
     # It is about every caller and callee, of which the domain has only a few.
     is_for_any_caller: bool = False

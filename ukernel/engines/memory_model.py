@@ -85,7 +85,8 @@ class Cells(Generic[V]):
         return self.merged([group for _, group in groups if not group.is_empty], step.op)
 
     def _invoke(self, step: Invoke, bundle: Bundle[V], exits: Exits) -> list[Bundle[V]]:
-        if step.is_plain_event and not self.domain.is_placed:
+        is_scripted = any(script.callee == step.callee for script in self.domain.scripts)
+        if step.is_plain_event and not is_scripted and not self.domain.is_placed:
             take(step, bundle, exits=exits)
             return [bundle]
         access = Access(bundle, step.op, self.executable.semantics)

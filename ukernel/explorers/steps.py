@@ -13,6 +13,8 @@ from ukernel.explorers.controls import InputPicker, Stepping, button, label, row
 from ukernel.explorers.explorer import Explorer
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Op
+from ukernel.semantics.choices import read_choice
+from ukernel.semantics.chosen_callees import ChosenCallees
 from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.phrases import Phrase, amount
@@ -30,7 +32,8 @@ class Stepper(Explorer):
     def __init__(self, program: Program, inputs: InputChoice, semantics: Semantics) -> None:
         super().__init__()
         self._program, self._semantics = program, semantics
-        domain = domain_of(list(program._executable(semantics).plans), semantics, inputs)
+        functions = list(program._executable(semantics).plans)
+        domain = domain_of(functions, semantics, inputs)
         self._notation = Notation(domain.signed)
         # The execution before any choice, after one, and so on. All but the last wait at a fork.
         self._traces: list[Trace] = []
@@ -38,6 +41,14 @@ class Stepper(Explorer):
         self._picker = InputPicker(domain, offers_all=False)
         for field in self._picker.fields.values():
             self._on(field, self._traces.clear)
+        example = next(ChosenCallees(functions, domain.buffers).effects_on_offer(), None)
+        self._effects = widgets.Text(
+            placeholder=f"nothing, or {example}=[7]",
+            tooltip="what unknown functions write or free: type it and press Enter",
+            continuous_update=False,
+        )
+        self._on(self._effects, self._traces.clear)
+        effects = [label("Callees do:"), self._effects] if example else []
         self._stepping = stepping = Stepping()
         buttons = [
             self._on(button("Restart", "forget all choices"), self._restart),
@@ -56,12 +67,13 @@ class Stepper(Explorer):
         self._confirm = self._on(button("Choose"), self._choose_typed)
         self._on(self._number, self._choose_typed)
         self._chooser = row(self._question, *self._options, self._number, self._confirm)
-        self._start([row(*buttons), row(*self._picker.controls, self._chooser)])
+        self._start([row(*buttons), row(*self._picker.controls, *effects, self._chooser)])
 
     @property
     def _record(self) -> Execution:
         if not self._traces:
-            self._traces.append(self._program.trace(self._picker.picked, semantics=self._semantics))
+            input = {**self._picker.picked, **read_choice(self._effects.value)[0]}
+            self._traces.append(self._program.trace(input, semantics=self._semantics))
         return self._traces[-1]._record
 
     @property

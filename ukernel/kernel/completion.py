@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ukernel.api.hunting import LANGUAGES
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.engines.judge import ENGINES
+from ukernel.ir.errors import UkernelError
 from ukernel.ir.registry import Language, all_ops
 from ukernel.kernel.cells import split_header
 from ukernel.kernel.lab_commands import traits_words
@@ -18,6 +19,8 @@ from ukernel.kernel.session import Session
 from ukernel.kernel.setting_commands import INPUT_WORDS, semantics_words
 from ukernel.kernel.table import COMMANDS, Command
 from ukernel.passes import PASSES
+from ukernel.semantics.chosen_callees import ChosenCallees
+from ukernel.semantics.inputs import domain_of
 from ukernel.syntax import language_of
 from ukernel.views.document import Document
 
@@ -109,7 +112,7 @@ def _after_command(session: Session, command: Command, before: str, typed: str) 
         case "" if command.name == "%traits":
             return traits_words(typed)
         case "--input":
-            return [*INPUT_WORDS, *_argument_words(session)]
+            return [*INPUT_WORDS, *_argument_words(session), *_memory_words(session, before)]
         case "":
             takes_program = re.search("PROGRAM|SOURCE", command.usage)
             takes_input = re.search("INPUT|%inputs", command.usage)
@@ -118,6 +121,7 @@ def _after_command(session: Session, command: Command, before: str, typed: str) 
                 *(session.own_passes if "PASSES" in command.usage else []),
                 *(session.program_names if takes_program else []),
                 *(_argument_words(session) if takes_input else []),
+                *(_memory_words(session, before) if takes_input else []),
             ]
     return []
 
@@ -125,6 +129,21 @@ def _after_command(session: Session, command: Command, before: str, typed: str) 
 def _argument_words(session: Session) -> list[str]:
     functions = session.last._module.functions.values() if session.last else ()
     return [f"{value.name}=" for f in functions if f.body.blocks for value in f.arguments]
+
+
+def _memory_words(session: Session, before: str) -> list[str]:
+    """The last program's buffers, and what its unknown callees return and do."""
+    if (program := session.last) is None:
+        return []
+    try:
+        executable = program._executable(program._semantics(None))
+        domain = domain_of(functions := list(executable.plans), executable.semantics)
+    except UkernelError:
+        return []
+    effects = list(ChosenCallees(functions, domain.buffers).effects_on_offer())
+    if before.rstrip().endswith(" after"):
+        return [f"{name.split()[-1]}=" for name in effects]
+    return [f"{name}=" for name in (*(each.name for each in domain.arguments), *effects)]
 
 
 def _in_ir(cell: str, before: str, typed: str) -> Iterable[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import TypedDict
 
 from ukernel.api.pipelines import passes_in, undecorated
@@ -172,7 +173,13 @@ def _split(text: str) -> list[str]:
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split = True
     lexer.escape = ""  # A backslash is part of a path on Windows.
+    lexer.commenters = ""  # A comment begins only where a word does, and so not in next#1.
     try:
-        return list(lexer)
+        words = list(takewhile(lambda word: not word.startswith("#"), lexer))
     except ValueError:
         raise InvalidRequest("a quotation mark is not closed.") from None
+    # The name of an input may have spaces, as in p[] after fill#1=[7].
+    for at in reversed(range(1, len(words) - 1)):
+        if words[at] == "after" and "=" in "".join(words[at + 1 : at + 2]):
+            words[at - 1 : at + 2] = [" ".join(words[at - 1 : at + 2])]
+    return words

@@ -29,6 +29,8 @@ _INPUT_FORMS = {
     "v=[1,2,poison]": "a vector, a struct or a tensor; rows go in brackets of their own",
     "p=null,&p[0]": "pointers: null, or an element of the memory behind an argument",
     "p[]=[1,2] @g=3": "what the memory behind a pointer or a memref holds, or a global",
+    "next#2=5 hash()=0": "what an unknown function returns at its second call, or at every call",
+    "p[] after fill#1=[7]": "what its first call writes; or freed",
     "no-undef no-poison": "leave these out for every argument",
     "all": "back to every input",
 }

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import prod
+from typing import TYPE_CHECKING
 
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.records import record
@@ -24,6 +25,9 @@ from ukernel.semantics.values import (
     shown_types,
 )
 
+if TYPE_CHECKING:
+    from ukernel.semantics.inputs import Domain
+
 Special = type[Poison] | type[Undefined]
 # The width of the number that says which of its forms a compound argument has.
 FORM_WIDTH = 16
@@ -31,7 +35,7 @@ FORM_WIDTH = 16
 
 def label(name: str) -> str:
     """How an argument is written: %x, for memory p[] or @g, and for an answer next#1 or hash()."""
-    return name if re.search(r"^@|\[\]|#\d|\)", name) else f"%{name}"
+    return name if re.search(r"^@|\[\]|#\d|\)| after ", name) else f"%{name}"
 
 
 def poison_for(name: str, width: int, is_part: bool = False) -> Poison:
@@ -46,8 +50,10 @@ class AnySet(Undefined):
 class Input(Mapping[str, Datum]):
     """One value for each argument, by name."""
 
-    def __init__(self, items: Iterable[tuple[str, Datum]]) -> None:
+    def __init__(self, items: Iterable[tuple[str, Datum]], domain: Domain | None = None) -> None:
         self._values = dict(items)
+        # A counterexample's says what its values alone do not, such as where its buffers lie.
+        self._domain = domain
 
     def __getitem__(self, name: str) -> Datum:
         return self._values[name.removeprefix("%")]

@@ -37,6 +37,7 @@ from ukernel.semantics.values import (
 # Text such as "x=0..3 no-undef", or a mapping such as {"x": range(4), "y": "poison"}.
 InputChoice = str | Mapping[str, object] | None
 _OPENING, _CLOSING = "[<{", "]>}"
+_NAME = r"@?[\w.$-]+(?:#\d+|\(\))?(?:\.\d+)?(?:\[\])?"
 _WORDS = ("any", "poison", "undef")
 
 
@@ -50,7 +51,7 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
         Poison if word == "poison" else Undefined for word in re.findall(exclusion, choice)
     ]
     stray, *pairs = re.split(
-        r"%?(@?[\w.$-]+(?:#\d+|\(\))?(?:\.\d+)?(?:\[\])?)\s*=", re.sub(exclusion, " ", choice)
+        rf"%?((?:{_NAME}\s+after\s+)?{_NAME})\s*=", re.sub(exclusion, " ", choice)
     )
     if stray.strip(" ,;") not in ("", "all"):
         raise InvalidRequest(
@@ -58,7 +59,8 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
             "no-undef or no-poison."
         )
     named: dict[str, object] = {}
-    for name, values in zip(pairs[::2], pairs[1::2], strict=True):
+    for written, values in zip(pairs[::2], pairs[1::2], strict=True):
+        name = " ".join(written.split())
         named[name] = f"{named.get(name, '')} {values}"
     return named, kinds
 

@@ -13,9 +13,10 @@ from ukernel.ir.floats import nan
 from ukernel.ir.nodes import Constant, Function
 from ukernel.ir.records import record
 from ukernel.ir.types import I8, POINTER, IntegerType, TensorType, Type, as_signed
-from ukernel.semantics.arguments import Argument, Compound, Input, label
+from ukernel.semantics.arguments import Argument, Compound, Input, Special, label
 from ukernel.semantics.buffers import Buffer, buffers_of
 from ukernel.semantics.choices import InputChoice, chosen, chosen_one, read_choice
+from ukernel.semantics.chosen_callees import ChosenCallees, is_about_a_call, is_effect
 from ukernel.semantics.defaults import Defaults
 from ukernel.semantics.scripts import Script
 from ukernel.semantics.settings import Semantics
@@ -60,6 +61,11 @@ class Domain:
     # show all the memory that the callee can read.
     is_placed: bool = False
     locals: tuple[tuple[str, int], ...] = ()
+    # The inputs that a user named, and the kinds of value that one ruled out everywhere.
+    chosen: tuple[str, ...] = ()
+    excluded: tuple[Special, ...] = ()
+    # The types of the parameters.
+    signature: tuple[Type, ...] = ()
 
     @property
     def is_open(self) -> bool:
@@ -126,6 +132,9 @@ def domain_of(
     what memory there is, and in how numbers are shown. `example` is an input to be run."""
     function = functions[0]
     buffers = buffers_of([function, target] if target else [function], functions)
+    choice = choice or about_calls_in(example)
+    if isinstance(choice, Input) and choice._domain:
+        return _brought_along(choice, choice._domain, function, buffers)
     has_undef = not takes_no_undef(function) and semantics.undef == "each-use"
     defaults = Defaults(functions, buffers)
     said = (read_choice(each)[0] for each in (choice, example) if _is_by_name(each))
@@ -139,7 +148,17 @@ def domain_of(
         message = f"a function with more than {_MOST_ARGUMENTS} inputs is not modeled."
         raise NotModeled(message, function.position)
     named, excluded = _named(choice, arguments), read_choice(choice)[1]
+    scripts = defaults.scripts
+    if about_calls := [n for n in named if n not in arguments and is_about_a_call(n)]:
+        others = ChosenCallees(functions, buffers, scripts, is_check=target is not None)
+        for name in about_calls:
+            others.add(name, named[name], arguments)
+        scripts = others.scripts
+        if len(arguments) > _MOST_ARGUMENTS:
+            raise InvalidRequest(f"there can be at most {_MOST_ARGUMENTS} inputs.")
     for name, values in named.items():
+        if is_effect(name):
+            continue
         if name not in arguments:
             names = list(map(label, arguments))
             hint = suggestion(label(name), names) or f" It takes {', '.join(names) or 'none'}."
@@ -157,8 +176,40 @@ def domain_of(
     is_chosen = bool(named or excluded)
     strings = () if semantics.undef == "frozen" else returnable_strings(functions)
     memory = tuple(buffers), strings, _alignment_at_stake(functions) if target else 0
-    callees = defaults.scripts, local_element(functions)
-    return Domain(tuple(arguments.values()), signed, is_chosen, parameters, *memory, *callees)
+    callees = scripts, local_element(functions)
+    domain = Domain(tuple(arguments.values()), signed, is_chosen, parameters, *memory, *callees)
+    return replace(
+        domain,
+        chosen=tuple(named),
+        excluded=tuple(excluded),
+        signature=tuple(function.argument_types),
+    )
+
+
+def _brought_along(
+    choice: Input, domain: Domain, function: Function, buffers: Sequence[Buffer]
+) -> Domain:
+    """A counterexample has its own caller and callees, which suit any function like its sides."""
+    variables = {each.symbol for each in domain.buffers}
+    declared = function.module.globals if function.module else {}
+    if (
+        domain.signature != tuple(function.argument_types)
+        or any(each.symbol and each.symbol not in variables for each in buffers)
+        or any(each.is_fixed and each.symbol not in declared for each in domain.buffers)
+    ):
+        raise InvalidRequest(
+            f"this counterexample has other arguments or variables than {function}."
+        )
+    return replace(domain.only(choice), chosen_by_user=True, chosen=tuple(choice), excluded=())
+
+
+def about_calls_in(given: object) -> InputChoice:
+    """The part of one input for which a domain needs further arguments."""
+    if isinstance(given, Input) and given._domain:
+        return given
+    if isinstance(given, Mapping) or (isinstance(given, str) and "=" in given):
+        return {name: v for name, v in read_choice(given)[0].items() if is_about_a_call(name)}
+    return None
 
 
 def _is_memref(argument: Argument) -> bool:
@@ -244,4 +295,11 @@ def one_input(domain: Domain, given: object, examples: Input | None = None) -> I
             if isinstance(argument, Compound):
                 example = "as in {0}=&{0}[0]" if argument.type == POINTER else "as in {0}=[1, 2]"
             raise InvalidRequest(f"give a value for {argument.label}, {example.format(name)}.")
-    return domain.input(chosen_one(argument, named[argument.name]) for argument in domain.arguments)
+        if is_effect(name) and argument.size > 1 and not isinstance(named[name], Aggregate):
+            raise InvalidRequest(f"{name} needs a single value here.")
+    return domain.input(
+        each.others[0]
+        if is_effect(each.name) and each.size == 1
+        else chosen_one(each, named[each.name])
+        for each in domain.arguments
+    )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, islice, pairwise
+from itertools import accumulate, groupby, islice, pairwise
+from math import prod
 
 from ukernel.ir.floats import show_float
 from ukernel.ir.records import record
@@ -51,6 +53,7 @@ from ukernel.semantics.values import (
     Undefined,
     name_lanes,
     shape_of,
+    shown_types,
     with_extents,
 )
 
@@ -70,6 +73,8 @@ class Notation:
     signed: bool = False
     # Of a group too wide to write out, the lanes that are not to be left out.
     lanes: tuple[int, ...] = ()
+    # The parts of an input that play no part, and so go unmentioned.
+    idle: frozenset[str] = frozenset()
 
     def reading(self, number: int, width: int) -> int:
         return as_signed(number, width) if self.signed and width > 1 else int(number)
@@ -156,13 +161,34 @@ class Notation:
     def _whole(self, value: Aggregate, show: Callable[[Scalar], Phrase]) -> Phrase:
         """As LLVM writes it: {1, 2} for a struct, <1, 2> for a vector, and [1, 2] for the rest."""
 
+        taken = 0
+
+        def counted() -> Iterator[Scalar]:
+            nonlocal taken
+            for scalar in value:
+                taken += 1
+                yield scalar
+
+        def stressed(sizes: Sequence[int]) -> list[int]:
+            """Of the next parts, which have these sizes, those that must be shown."""
+            ends = list(accumulate(sizes, initial=taken))
+            places = (at for at in value._stressed if ends[0] <= at < ends[-1])
+            return sorted({bisect_right(ends, at) - 1 for at in places})
+
+        def sizes_of(types: Iterable[Type]) -> list[int]:
+            return [len(shown_types(type)) for type in types]
+
         def written(type: Type, rest: Iterator[Scalar]) -> Phrase:
             match type:
                 case Marker(word=word):
                     return [Word(word, "note")]
                 case Sparse(size=size):
-                    held = [[f"byte {at:,}: ", *written(own, rest)] for at, own in type.pieces]
-                    whole = [] if size is None else [[Word(amount(size, "byte"), "note")]]
+                    wanted = stressed(sizes_of(type.fields))
+                    held: list[Phrase] = [
+                        [f"byte {at:,}: ", *written(own, rest)] for at, own in type.pieces
+                    ]
+                    held = _around(held, wanted, numbered=False) if wanted else held
+                    whole = [] if size is None else [[Word(bytes_in_words(size), "note")]]
                     return ["{", *joined("; ", [*whole, *held]), "}"]
                 case _ if isinstance(type, PointerType):
                     return [self._pointer(next(rest), next(rest), value._addresses)]
@@ -184,8 +210,9 @@ class Notation:
                 case VectorType() | TensorType():
                     return rows(type, shape_of(type), rest)
                 case StructType() | ArrayType():
+                    wanted = stressed(sizes_of(parts_of(type)))
                     parts = [written(part, rest) for part in parts_of(type)]
-                    return _bracketed("{}" if isinstance(type, StructType) else "[]", parts)
+                    return _bracketed("{}" if isinstance(type, StructType) else "[]", parts, wanted)
             return show(next(rest))
 
         def rows(
@@ -193,10 +220,11 @@ class Notation:
         ) -> Phrase:
             if not shape:
                 return written(type.element, rest)
+            wanted = stressed([prod(shape[1:]) * len(shown_types(type.element))] * shape[0])
             parts = [rows(type, shape[1:], rest) for _ in range(shape[0])]
-            return _bracketed("<>" if isinstance(type, VectorType) else "[]", parts)
+            return _bracketed("<>" if isinstance(type, VectorType) else "[]", parts, wanted)
 
-        return written(value.type, iter(value))
+        return written(value.type, counted())
 
     def _by_lane(self, values: Sequence[Phrase]) -> Phrase:
         if len(values) > MOST_LANES_SHOWN:
@@ -248,7 +276,11 @@ class Notation:
         return self.scalar(value)
 
     def input(self, input: Input) -> Phrase:
-        return joined(", ", ([f"{label(name)} = ", self.argument(v)] for name, v in input.items()))
+        shown = self._in_play(input.items())
+        return joined(", ", ([f"{label(name)} = ", self.argument(v)] for name, v in shown))
+
+    def _in_play(self, named: Iterable[tuple[str, Datum]]) -> list[tuple[str, Datum]]:
+        return [(name, value) for name, value in named if name not in self.idle]
 
     def values_of(self, argument: Argument) -> Phrase:
         parts: list[Phrase] = [[self.argument(other)] for other in argument.others]
@@ -312,8 +344,8 @@ class Notation:
                     "returns",
                     *([" "] if values else []),
                     *joined(", ", map(self.datum, values)),
-                    *([", leaving "] if memory else []),
-                    *self._memory(memory),
+                    *([", leaving "] if self._in_play(memory) else []),
+                    *self._memory(self._in_play(memory)),
                 ]
             case Aborts(message):
                 return [Word("aborts", "abort"), f' with "{message}"']
@@ -346,8 +378,22 @@ def causes_in(behavior: Behavior) -> list[Cause]:
     return list(dict.fromkeys(causes))[-2:]
 
 
-def _bracketed(brackets: str, parts: Sequence[Phrase]) -> Phrase:
-    if len(parts) > _MOST_ELEMENTS:
+def bytes_in_words(size: int) -> str:
+    return f"{size:,} byte{'s' * (size != 1)}"
+
+
+def _around(parts: Sequence[Phrase], wanted: Sequence[int], numbered: bool) -> list[Phrase]:
+    """Just the first few of the wanted parts, with their indexes as C writes them."""
+    shown: list[Phrase] = []
+    for is_shown, run in groupby(range(len(parts)), wanted[:_MOST_LISTED].__contains__):
+        shown += [[f"[{at}] = " * numbered, *parts[at]] for at in run] if is_shown else [["…"]]
+    return shown
+
+
+def _bracketed(brackets: str, parts: Sequence[Phrase], wanted: Sequence[int] = ()) -> Phrase:
+    if len(parts) > _MOST_ELEMENTS and wanted:
+        parts = _around(parts, wanted, numbered=True)
+    elif len(parts) > _MOST_ELEMENTS:
         parts = [*parts[: _MOST_ELEMENTS - 4], [f"… {len(parts) - _MOST_ELEMENTS + 4:,} more"]]
     return [brackets[0], *joined(", ", parts), brackets[1]]
 

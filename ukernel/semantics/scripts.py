@@ -6,6 +6,7 @@ show them and a learner can choose them, as in `next#1=3`.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from enum import Enum
 
 from ukernel.ir.records import record
@@ -24,11 +25,12 @@ class Failure(Enum):
 @record
 class Target:
     """An object as a callee knows it: by the argument that points into it, by its place among the
-    locals that callees have kept, or else as a buffer."""
+    locals that callees have kept, or else as a buffer. A user knows a local by its name."""
 
     argument: int | None = None
     kept: int | None = None
     object: int = 0
+    name: str = ""
 
 
 @record
@@ -62,6 +64,10 @@ class Answer:
     # For a function: what its probes find when it answers so.
     key: tuple[int, ...] = ()
 
+    @property
+    def inputs(self) -> list[str]:
+        return [*self.results, *(effect.name for effect in self.effects)]
+
 
 @record
 class Script:
@@ -78,8 +84,11 @@ class Script:
 
     @property
     def inputs(self) -> list[str]:
-        return [
-            name
+        return [name for answer in self.answers for name in answer.inputs]
+
+    def without(self, effect: str) -> Script:
+        answers = (
+            replace(answer, effects=tuple(each for each in answer.effects if each.name != effect))
             for answer in self.answers
-            for name in (*answer.results, *(effect.name for effect in answer.effects))
-        ]
+        )
+        return replace(self, answers=tuple(answers))

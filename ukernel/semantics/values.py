@@ -12,6 +12,7 @@ from ukernel.ir.floats import show_float, value_of
 from ukernel.ir.records import record
 from ukernel.ir.types import (
     INDEX,
+    OBJECT,
     POINTER,
     Extent,
     FloatType,
@@ -129,6 +130,8 @@ class Aggregate(tuple[Scalar, ...]):
 
     type: Type
     _addresses: Addresses
+    # The places of the numbers that must be shown, if it is too long to show whole.
+    _stressed: frozenset[int] = frozenset()
 
     def __new__(
         cls, scalars: Iterable[Scalar], type: Type, addresses: Addresses | None = None
@@ -144,8 +147,17 @@ class Aggregate(tuple[Scalar, ...]):
     def shape(self) -> tuple[int, ...]:
         return shape_of(self.type)
 
+    def _stressing(self, places: Iterable[int]) -> Aggregate:
+        copy = Aggregate(self, self.type, self._addresses)
+        copy._stressed = frozenset(places)
+        return copy
+
+    @property
+    def _arrangement(self) -> tuple[object, ...]:
+        return self.shape, getattr(self.type, "offsets", ())
+
     def __eq__(self, other: object) -> bool:
-        is_alike = not isinstance(other, Aggregate) or self.shape == other.shape
+        is_alike = not isinstance(other, Aggregate) or self._arrangement == other._arrangement
         return is_alike and super().__eq__(other)
 
     def __ne__(self, other: object) -> bool:
@@ -278,6 +290,14 @@ def refilled(value: Datum, scalars: Iterator[Scalar]) -> Datum:
 
 def scalars_of(value: Datum) -> tuple[Scalar, ...]:
     return value if isinstance(value, Aggregate) else (value,)
+
+
+def pointees_of(value: Datum) -> list[Scalar]:
+    """The objects that the pointers in it lead to. One that is poison leads nowhere."""
+    leaves = (
+        zip(shown_types(value.type), value, strict=True) if isinstance(value, Aggregate) else ()
+    )
+    return [each for leaf, each in leaves if leaf == OBJECT and not isinstance(each, Poison)]
 
 
 def from_numbers(numbers: Numbers) -> Number | Undefined:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,12 +16,13 @@ from ukernel.semantics.notation import Notation
 from ukernel.semantics.phrases import Word, amount
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.code import difference
+from ukernel.views.contrast import Contrast
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table
 from ukernel.views.grids import difference_view
 from ukernel.views.groups import InputGroups
 from ukernel.views.induction import relation_view
 from ukernel.views.lanes import lanes_to_show
-from ukernel.views.story import input_view, story_view
+from ukernel.views.story import input_view, notation_for, story_view
 from ukernel.views.style import VERDICT_TONES
 from ukernel.views.verdict import how, reason
 from ukernel.views.words import behavior_lines, caveats, exact_key, outline_key
@@ -55,14 +57,17 @@ def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Docu
     is_single = known.is_exact and known.count == 1
     lanes = lanes_to_show([ours, theirs], comparison.lane_at_fault)
     ending = next(iter(known)) if is_single else None
-    source = list(story_view(ours, ending=ending, is_brief=True, lanes=lanes))
+    plain = notation_for(ours, theirs)
+    notation = Contrast.between(comparison.source_at_fault, [comparison.witness.behavior], plain)
+    story = partial(story_view, is_brief=True, lanes=lanes, notation=notation)
+    source = list(story(ours, ending=ending))
     if any(moment.chose for moment in ours.moments):
         remark = "The source could choose otherwise, but no choice helps."
         source.append(Paragraph([remark], "note"))
     title = "How it goes wrong" + (", with " if theirs.input else "")
-    target = story_view(theirs, ending=comparison.witness.behavior, is_brief=True, lanes=lanes)
+    target = story(theirs, ending=comparison.witness.behavior)
     return [
-        *input_view(theirs, [title], comparison.irrelevant_arguments),
+        *input_view(theirs, [title], comparison.irrelevant_arguments, plain),
         *difference_view(ours.behavior, comparison.witness.behavior, Notation(ours.domain.signed)),
         SideBySide([(titles[0], source), (titles[1], target)]),
     ]
@@ -149,6 +154,10 @@ def _key(changes: Changes, exact: bool) -> Hashable:
 
 
 def _aligned(changes: Changes, notation: Notation) -> Iterator[list[Cell]]:
+    if changes.added:
+        allowed = [*changes.removed, *changes.narrowed, *changes.kept]
+        notation = Contrast.between(allowed, changes.added, notation)
+
     def row(ours: Collection[Behavior], change: str, theirs: Collection[Behavior]) -> list[Cell]:
         before, after = behavior_lines(ours, notation), behavior_lines(theirs, notation)
         return [before, [[Word(change, change)]], [["the same"]] if change == "kept" else after]

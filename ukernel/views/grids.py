@@ -40,17 +40,23 @@ def is_grid(value: Datum) -> bool:
 
 
 def input_grids(input: Input, notation: Notation) -> Document:
-    return _grids([(label(name), value) for name, value in input.items()], notation)
+    return _grids(
+        [(label(name), value) for name, value in notation._in_play(input.items())], notation
+    )
 
 
 def result_grids(behavior: Behavior | None, notation: Notation, prefix: str = "") -> Document:
-    return _grids([(prefix + name, value) for name, value in _results(behavior)], notation)
+    return _grids(
+        [(prefix + name, value) for name, value in _results(behavior, notation)], notation
+    )
 
 
 def difference_view(source: Behavior | None, target: Behavior, notation: Notation) -> Document:
     """Each result that is a grid and differs, before and after, with the wrong elements marked."""
     parts: list[Grids | Paragraph] = []
-    for (name, ours), (_, theirs) in zip(_results(source), _results(target), strict=False):
+    for (name, ours), (_, theirs) in zip(
+        _results(source, notation), _results(target, notation), strict=False
+    ):
         if isinstance(ours, Aggregate) and isinstance(theirs, Aggregate) and is_grid(ours):
             wrong = [
                 at
@@ -75,10 +81,10 @@ def difference_view(source: Behavior | None, target: Behavior, notation: Notatio
     return parts
 
 
-def _results(behavior: Behavior | None) -> _Named:
+def _results(behavior: Behavior | None, notation: Notation) -> _Named:
     if behavior is None or not isinstance(behavior.ending, Returns):
         return []
-    values, memory = behavior.ending.values, behavior.ending.memory
+    values, memory = behavior.ending.values, notation._in_play(behavior.ending.memory)
     names = [f"result {at}" for at in range(1, len(values) + 1)] if values[1:] else ["result"]
     return [*zip(names, values, strict=False), *((f"{n} afterward", v) for n, v in memory)]
 

@@ -19,6 +19,7 @@ from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.values import Datum, Number
+from ukernel.views.contrast import idle_buffers
 from ukernel.views.document import Cell
 
 _MOST_BOXES = 3
@@ -97,10 +98,15 @@ class InputGroups:
     def by_example(self, members: Array, example: int) -> Cell:
         """For a row that shows what happens on just one of the inputs."""
         others = f"and likewise on {amount(len(members) - 1, 'more input')}"
-        return [self.notation.input(self.input(example)), [Word(others, "note")]]
+        return [self._written(example), [Word(others, "note")]]
 
     def _example(self, members: Array) -> Phrase:
-        return self.notation.input(self.input(self.simplest(members)))
+        return self._written(self.simplest(members))
+
+    def _written(self, at: int) -> Phrase:
+        input = self.input(at)
+        idle = idle_buffers(self.survey.domain, self.survey.table.grid.input(at)).values()
+        return replace(self.notation, idle=frozenset(each.contents for each in idle)).input(input)
 
     def _box(self, box: Sequence[Array]) -> Phrase:
         parts = []

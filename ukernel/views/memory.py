@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 
 from ukernel.engines.cells import Cell
 from ukernel.engines.execution import Execution
 from ukernel.engines.footprint import Footprint, footprints
 from ukernel.engines.snapshots import Snapshot
 from ukernel.ir.nodes import Op
-from ukernel.semantics.notation import Notation
+from ukernel.semantics.notation import Notation, bytes_in_words
 from ukernel.semantics.objects import Kind, Object
 from ukernel.semantics.phrases import Phrase, Word, amount
 from ukernel.views.document import Box, Document, Grid, Grids, Paragraph, Table
@@ -28,31 +29,53 @@ _PLACES = {
 }
 
 
-def memory_view(now: Snapshot, before: Snapshot | None, notation: Notation) -> Document:
-    """What has changed since `before` is marked. Tensors are values, and are shown as such."""
-    ids = [id for id, object in now.objects.items() if object.kind in _PLACES]
+def memory_view(
+    now: Snapshot,
+    before: Snapshot | None,
+    notation: Notation,
+    tenants: Mapping[int, str],
+    start: Snapshot,
+) -> Document:
+    """What has changed since `before` is marked. Tensors are values, and are shown as such.
+
+    `tenants` says which arguments share an object. Of a long one, what has changed since the
+    `start` is shown first.
+    """
+    ids = [id for id, o in now.objects.items() if o.kind in _PLACES and o.name not in notation.idle]
     if not ids:
         return []
     shown = sorted(sorted(ids, key=lambda id: (id in now.alive, id))[-_MOST_OBJECTS:])
-    grids = [_object(id, now, before, notation) for id in shown]
+    grids = [_object(id, now, before, notation, tenants.get(id, ""), start) for id in shown]
     left_out = f" ({amount(len(ids) - len(shown), 'older object')} not shown)"
     title = "Memory, with offsets in bytes" + (left_out if ids != shown else "")
     return [Paragraph([title], "note"), Grids(grids)]
 
 
-def _object(id: int, now: Snapshot, before: Snapshot | None, notation: Notation) -> Grid:
+def _object(
+    id: int,
+    now: Snapshot,
+    before: Snapshot | None,
+    notation: Notation,
+    tenants: str,
+    start: Snapshot,
+) -> Grid:
     object = now.objects[id]
-    title = f"{object.name}: {amount(object.size, 'byte')}, {_PLACES[object.kind]}"
+    title = f"{object.name}: {bytes_in_words(object.size)}, {_PLACES[object.kind]}"
+    title += f"; {tenants}" if tenants else ""
     if id not in now.alive:
         end = "outside its lifetime" if object.kind is Kind.STACK else "freed"
         return Grid(title, [[Box(Word(end, "dead"), before is not None and id in before.alive)]])
     cells, earlier = now.alive[id], before.alive.get(id, ()) if before else now.alive[id]
-    boxes = [
-        Box(_held(cell, now, notation), not _is_among(cell, earlier), _offsets(cell))
-        for cell in cells[:_MOST_CELLS]
-    ]
-    if cells[_MOST_CELLS:]:
-        boxes.append(Box(Word(f"… {len(cells) - _MOST_CELLS:,} more", "note")))
+    first = start.alive.get(id, ())
+    by_interest = sorted(range(len(cells)), key=lambda at: _is_among(cells[at], first))
+    boxes = []
+    for is_shown, run in groupby(range(len(cells)), by_interest[:_MOST_CELLS].__contains__):
+        own = [cells[at] for at in run]
+        boxes += (
+            [Box(_held(c, now, notation), not _is_among(c, earlier), _offsets(c)) for c in own]
+            if is_shown
+            else [Box(Word(f"… {len(own):,} more", "note"))]
+        )
     return Grid(title, [boxes or [Box(Word("empty", "note"))]])
 
 

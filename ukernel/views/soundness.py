@@ -13,12 +13,17 @@ def column_title(given: Semantics | str) -> str:
     return str(given or "").strip() or "default"
 
 
+def _default_in_words(title: str) -> str:
+    is_ours = "provenance" in title
+    return "our default, where LLVM has not settled" if is_ours else "as in LLVM and MLIR today"
+
+
 def key_view(titles: Sequence[str], settings: Sequence[str]) -> Document:
     """What each column's title stands for."""
     rows = [
         [
             [[Word(title, "code")]],
-            [[Word(words or "as in LLVM and MLIR today", "note")]],
+            [[Word(words or _default_in_words(title), "note")]],
         ]
         for title, words in zip(titles, settings, strict=True)
     ]

@@ -14,14 +14,16 @@ from ukernel.engines.placement import Placement
 from ukernel.engines.snapshots import Snapshot
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.rewriting import count_uses
-from ukernel.ir.types import I1, MemRefType, TensorType, VectorType
+from ukernel.ir.types import I1, POINTER, MemRefType, TensorType, VectorType
 from ukernel.semantics.arguments import label
 from ukernel.semantics.behaviors import Aborts, Behavior, UndefinedBehavior
+from ukernel.semantics.chosen_callees import memory_in
 from ukernel.semantics.notation import Notation
 from ukernel.semantics.phrases import Phrase, Word, joined
-from ukernel.semantics.values import Aggregate, Datum, Poison, Undefined
+from ukernel.semantics.values import FREED, Aggregate, Datum, Descriptor, Number, Poison, Undefined
 from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing
+from ukernel.views.contrast import idle_inputs
 from ukernel.views.document import CodeLine, Document, Paragraph
 from ukernel.views.grids import input_grids, is_grid
 from ukernel.views.lanes import lanes_to_show, timeline_view
@@ -41,6 +43,7 @@ def story_view(
     ending: Behavior | None = None,
     is_brief: bool = False,
     lanes: tuple[int, ...] = (),
+    notation: Notation | None = None,
 ) -> Document:
     """The code with the values that each line gave, in the first `upto` moments or in all.
 
@@ -48,16 +51,20 @@ def story_view(
     A group's story is a picture of its `lanes`, which if brief shows only how they part and meet.
     """
     lanes = lanes or lanes_to_show([execution])
-    story = _Story(execution, upto, lanes)
+    story = _Story(execution, upto, replace(notation or notation_for(execution), lanes=lanes))
     course = timeline_view(execution, upto, is_brief, lanes) if lanes else story.course()
     return [*course, *story.close(ending or execution.behavior)]
 
 
+def notation_for(*executions: Execution) -> Notation:
+    return Notation(executions[0].domain.signed, idle=idle_inputs(*executions))
+
+
 class _Story:
-    def __init__(self, execution: Execution, upto: int | None, lanes: tuple[int, ...]) -> None:
+    def __init__(self, execution: Execution, upto: int | None, notation: Notation) -> None:
         self.execution = execution
         self.main = execution.executable.function
-        self.notation = Notation(execution.domain.signed, lanes)
+        self.notation = notation
         self.moments = execution.moments[:upto]
         self.is_stepping = upto is not None
         self.is_over = len(self.moments) == len(execution.moments)
@@ -89,7 +96,25 @@ class _Story:
         if not self.moments:
             return []
         before = self.moments[-2].memory if self.is_stepping and self.moments[1:] else None
-        return memory_view(self.moments[-1].memory, before, self.notation)
+        first, last = self.moments[0].memory, self.moments[-1].memory
+        return memory_view(last, before, self.notation, self._tenants(), first)
+
+    def _tenants(self) -> dict[int, str]:
+        """For each object that several arguments point into, where they do."""
+        found: dict[int, list[str]] = defaultdict(list)
+        for name in self.execution.domain.parameters:
+            value = self.execution.input.get(name)
+            if isinstance(value, Aggregate) and value.type == POINTER:
+                object, offset = value
+                if isinstance(object, Number) and isinstance(offset, Number):
+                    found[object].append(f"{label(name)} at {offset.signed:,}")
+            elif (
+                isinstance(value, Aggregate)
+                and isinstance(value.type, Descriptor)
+                and isinstance(value[0], Number)
+            ):
+                found[value[0]].append(label(name))
+        return {id: ", ".join(places) for id, places in found.items() if places[1:]}
 
     def _line(self, line: Line, is_first: bool) -> CodeLine:
         subject, code = line.subject, code_line(line)
@@ -148,7 +173,9 @@ class _Story:
                 named = [f"{result} = "] if op.regions or len(op.results) > 1 else []
                 notes.append([*named, *values, *self._remark(moments, result)])
         if events := [moment.event for moment in moments if moment.event]:
-            notes.append(self.notation.events(events))
+            # The memory that a callee can see is drawn below.
+            notes.append(self.notation.events([replace(each, memory=()) for each in events]))
+        notes += self._effects(moments)
         notes += [self._picks(op, picks) for moment in moments for picks in moment.picks][:4]
         if reason := self._ub_at(op):
             notes.append([Word("UB", "ub"), " ", Word(f"({reason})", "note")])
@@ -158,7 +185,20 @@ class _Story:
             notes.append(unused)
         return notes
 
+    def _effects(self, moments: Sequence[Moment]) -> list[Phrase]:
+        notes: list[Phrase] = []
+        for name in dict.fromkeys(name for moment in moments for name in moment.answers):
+            value, memory = self.execution.input[name], memory_in(name)
+            if memory and getattr(value, "type", None) == FREED:
+                notes.append([Word(f"↳ frees {memory}", "note")])
+            elif memory:
+                notes.append([Word(f"↳ writes to {memory} ", "note"), *self.notation.datum(value)])
+        return notes[:_MOST_REPEATS]
+
     def _remark(self, moments: Sequence[Moment], result: Value) -> Phrase:
+        if answers := [n for moment in moments for n in moment.answers if not memory_in(n)]:
+            first, *later = dict.fromkeys(answers)
+            return [" ", Word(f"(the input {first}{', and so on' * bool(later)})", "note")]
         for moment in moments:
             value = moment.values.get(result)
             if moment.gave_poison and isinstance(value, Poison) and value.cause:
@@ -257,19 +297,29 @@ def unknown_ending(execution: Execution) -> Phrase:
     return [Word("unknown", "unknown"), " ", Word(f"(step by step, {reason})", "note")]
 
 
-def input_view(execution: Execution, title: Phrase, irrelevant: Collection[str] = ()) -> Document:
+def input_view(
+    execution: Execution,
+    title: Phrase,
+    irrelevant: Collection[str] = (),
+    notation: Notation | None = None,
+) -> Document:
     """A heading that ends with the input, and the grids of that."""
-    grids = input_grids(execution.input, Notation(execution.domain.signed))
-    given = input_phrase(execution, irrelevant, are_drawn=bool(grids))
+    notation = notation or notation_for(execution)
+    grids = input_grids(execution.input, notation)
+    given = input_phrase(execution, irrelevant, notation, are_drawn=bool(grids))
     return [Paragraph([*title, *given], "heading"), *grids]
 
 
 def input_phrase(
-    execution: Execution, irrelevant: Collection[str] = (), *, are_drawn: bool = False
+    execution: Execution,
+    irrelevant: Collection[str] = (),
+    notation: Notation | None = None,
+    *,
+    are_drawn: bool = False,
 ) -> Phrase:
-    notation = Notation(execution.domain.signed)
+    notation = notation or Notation(execution.domain.signed)
     parts: list[Phrase] = []
-    for name, value in execution.input.items():
+    for name, value in notation._in_play(execution.input.items()):
         shrug: Phrase = [" ", Word("(any number will do)", "note")] if name in irrelevant else []
         is_drawn = are_drawn and is_grid(value)
         word = Word("as drawn", "note") if is_drawn else notation.argument(value)

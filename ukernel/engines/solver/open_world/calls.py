@@ -57,6 +57,8 @@ class Call:
     results: list[Symbol] = field(default_factory=list)
     failures: dict[Failure, Formula] = field(default_factory=dict)
     havoc: Havoc | None = None
+    # Of the source: which of the target's calls it follows, or 0 for none.
+    link: Term | None = None
 
     @property
     def fingerprint(self) -> list[int]:
@@ -198,7 +200,7 @@ def _of_source(call: Call) -> Term:
     others.sort(key=lambda other: _likeness(call, other), reverse=True)
     is_like = _likeness(call, others[0])[:2] > (False, False)
     others = list(islice(others, 4))
-    link = paths.run.pick(_LINK, ("link",))
+    link = call.link = paths.run.pick(_LINK, ("link",))
     paths.run.choices.append(link)
     # With plain numbers and nothing else to see, equal calls have one instance anyway.
     is_plain = call.version == (0,) and not any(picks_of(c.arguments) for c in (call, *others))

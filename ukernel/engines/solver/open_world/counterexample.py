@@ -56,7 +56,7 @@ from ukernel.semantics.values import (
 )
 
 # An object of up to so many elements is written out in full.
-_SHORT, _SHORT_MEMREF = 8, 32
+_SHORT, _SHORT_MEMREF = 16, 32
 
 _Piece = tuple[int, Type]
 # The offset and size of an access, and its type unless it is a copy.
@@ -233,7 +233,7 @@ class Counterexample:
         unread = (
             type for view in views[:1] for _, type in self.world.layout.pieces_of(view.type.element)
         )
-        types = {type for _, type in pieces} or {next(unread, I8)}
+        types = {type for _, type in pieces} or {next(unread, IntegerType(8 if size % 4 else 32))}
         step = store_size(element := next(iter(types)))
         is_even = (
             all(at % step == 0 for at in (size, *(at for at, _ in pieces)))
@@ -448,6 +448,7 @@ class Counterexample:
         """It looks at just enough to tell apart the calls that the model answers differently."""
         candidates = dict(self._probes(calls))
         found = {probe: [self._find(call, probe) for call in calls] for probe in candidates}
+        self._unlink(calls, list(found.values()))
         instances = [number_in(self.model, call.instance) for call in calls]
         is_of_source = [call.before.side.target is not None for call in calls]
         probes: list[Probe] = []
@@ -468,6 +469,15 @@ class Counterexample:
                 given = ", ".join(f"{candidates[p]}{n}" for p, n in zip(probes, key, strict=True))
                 answers[key] = self._answer(f"{callee}({given})", calls[at], key)
         return Script(callee, tuple(answers.values()), tuple(probes), tuple(dict.fromkeys(tested)))
+
+    def _unlink(self, calls: Sequence[Call], found: Sequence[Sequence[int | None]]) -> None:
+        """The model may have a call of the source follow one of the target's that was given
+        something else. It also has an answer for that call by itself, which is the real one."""
+        instances = [number_in(self.model, call.instance) for call in calls]
+        for a, b in combinations(range(len(calls)), 2):
+            differs = any(at[a] != at[b] and at[b] is not None for at in found)
+            if (link := calls[b].link) is not None and differs and instances[a] == instances[b]:
+                self.model.update_value(link, self.terms.constant(0, link.size()))
 
     def _probes(self, calls: Iterable[Call]) -> Iterator[tuple[Probe, str]]:
         """Each with the words that come before its number in the name of an answer."""

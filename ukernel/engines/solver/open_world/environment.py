@@ -10,13 +10,15 @@ takes one more argument: a pick, which each use renames.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
+from itertools import count
 from typing import NamedTuple
 
 import z3
 
+from ukernel.engines.findings import Need
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import OBJECT
@@ -79,6 +81,8 @@ class Environment:
     # Whether its values may be undefined.
     has_sets: bool
     has_poison: bool
+    # What it does not do, in a check that asks whether a fault needs that.
+    ruled_out: Collection[Need] = field(default=(), kw_only=True)
     globals: dict[int, Named] = field(default_factory=dict)
     # Memory that the source is promised it can read stays alive throughout.
     kept_alive: list[Term] = field(default_factory=list)
@@ -91,9 +95,12 @@ class Environment:
         # Z3 reuses the id of a term that is freed, so each of these keeps its term.
         self._facts: dict[int, tuple[Term, Facts]] = {}
         self._hosts: dict[int, tuple[Term, Hosts]] = {}
+        self._own_names = count(2 ** (NAME_WIDTH - 1))
         self._ids: dict[Hashable, int] = {}
         # One byte that another thread is reading, so that to write it is a race.
         self.contended = self.object_named(self.variable(NAME_WIDTH)), self.variable(64)
+        if Need.RACE in self.ruled_out:
+            self.contended = self.id(0), self.contended[1]
 
     def variable(self, width: int) -> Term:
         self.variables.append(self.oracle.variable(width))
@@ -147,6 +154,13 @@ class Environment:
         """Null, or any of the objects that the environment can point to."""
         zeros = self.terms.constant(0, OBJECT.width - NAME_WIDTH - 2)
         return self.terms.concat([self.terms.constant(0, 2), name, zeros])
+
+    def object_of_argument(self, name: Term) -> Term:
+        """Without overlap, it is null or an object that is no global and no other argument's."""
+        if Need.OVERLAP in self.ruled_out:
+            own = self.terms.constant(next(self._own_names), NAME_WIDTH)
+            name = z3.If(name == 0, name, own)
+        return self.object_named(name)
 
     def is_callers(self, object: Term) -> Formula:
         terms, hosts = self.terms, self.hosts(object)

@@ -11,7 +11,7 @@ from itertools import chain
 import z3
 
 from ukernel.engines.budget import Budget, Limit, Remedy
-from ukernel.engines.findings import Finding, Lead, SourceUB
+from ukernel.engines.findings import Finding, Lead, Need, SourceUB
 from ukernel.engines.partial_undef import with_any_set
 from ukernel.engines.plan import Executable
 from ukernel.engines.solver.claims import always_ub_game, refinement_game
@@ -44,6 +44,7 @@ def search(
     excluded: Collection[Special],
     chosen: Collection[str],
     depth_seen: int,
+    ruled_out: Collection[Need] = (),
 ) -> Finding:
     """Only those arguments of the domain count that are no memory. `chosen` ones are exact."""
     own = domain.passed_by_value
@@ -57,11 +58,11 @@ def search(
         depth = depth_seen
 
         def world(case: Domain, has_sets: bool) -> World:
-            environment = Environment(oracle, has_sets, Poison not in excluded)
+            environment = Environment(oracle, has_sets, Poison not in excluded, ruled_out=ruled_out)
             return World(source, target, case, environment)
 
         if Undefined in excluded and _has_only_memrefs(source, target, domain):
-            environment = Environment(oracle, False, Poison not in excluded)
+            environment = Environment(oracle, False, Poison not in excluded, ruled_out=ruled_out)
             in_step = partial(World, source, target, defined, environment, LockstepPaths)
             with oracle.at_most(oracle.meter.left // 16):
                 found = _ForAProof(source, target, budget, oracle, depth_seen).over([in_step])
@@ -134,7 +135,9 @@ def _wishes(world: World, claim: Claim) -> Iterator[Formula]:
         small += ((bound, z3.ULE(facts.size, bound)) for bound in (1 << 16, 32, 8, 4))
     for at, (object, offset) in enumerate(world.pointers.values()):
         wishes[Wish.NO_OVERLAP].append(first_pick(object) == 4 * (2048 + at))
-        small += ((bound, z3.ULE(first_pick(offset), bound)) for bound in (1 << 16, 16, 0))
+        # A pointer near the start of its object matters more than a short object.
+        ranks = {1 << 16: 1 << 16, 16: 64, 0: 48}
+        small += ((rank, z3.ULE(first_pick(offset), bound)) for bound, rank in ranks.items())
     for at, view in enumerate(world.views.values(), len(world.pointers)):
         if isinstance(view.type, MemRefType):
             wishes[Wish.NO_OVERLAP].append(view.object == 4 * (2048 + at))

@@ -90,7 +90,7 @@ def any_view(
         environment.globals[id] = Named(f"%{name}", Kind.TENSOR, room, 1, number(0))
         object = environment.id(id)
     else:
-        object = environment.object_named(environment.variable(NAME_WIDTH))
+        object = environment.object_of_argument(environment.variable(NAME_WIDTH))
         start, (room, is_alive, _, address) = number(None, 47), environment.facts(object)
         for id, named in environment.globals.items():
             is_it = environment.are_one(object, environment.id(id))

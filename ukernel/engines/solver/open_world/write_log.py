@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import z3
 
+from ukernel.engines.findings import Need
 from ukernel.engines.solver.open_world.environment import (
     NAME_WIDTH,
     Environment,
@@ -179,6 +180,8 @@ def has_written(environment: Environment, havoc: Havoc, object: Term, offset: Te
 
 
 def has_freed(environment: Environment, havoc: Havoc, object: Term) -> Formula:
+    if Need.FREEING_CALLEE in environment.ruled_out:
+        return environment.terms.false
     operands = [havoc.instance, object]
     return environment.terms.is_set(environment.choice(f"{havoc.callee} frees", operands, 1))
 

@@ -1,0 +1,120 @@
+"""Behaviors written so that what is wrong stands out, and the memory that is right stays away."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import islice, product
+
+from ukernel.engines.execution import Execution
+from ukernel.ir.records import record
+from ukernel.semantics.behaviors import Behavior, Returns
+from ukernel.semantics.buffers import Buffer
+from ukernel.semantics.inputs import Domain, Input
+from ukernel.semantics.notation import Notation
+from ukernel.semantics.objects import FIRST_OBJECT
+from ukernel.semantics.phrases import Phrase
+from ukernel.semantics.refinement import value_allows
+from ukernel.semantics.values import Aggregate, Datum, Number, pointees_of
+
+_MOST_COMPARED = 32
+
+# Where a behavior shows a value: at which event, or at its return; whether in memory; and which.
+_Place = tuple[tuple[int, str] | None, bool, int]
+_Named = tuple[tuple[str, Datum], ...]
+
+
+@record
+class Contrast(Notation):
+    """`faults` says, for each place at which the target is wrong, which of its numbers are."""
+
+    faults: tuple[tuple[_Place, frozenset[int]], ...] = ()
+
+    @classmethod
+    def between(
+        cls, ours: Collection[Behavior], theirs: Collection[Behavior], like: Notation
+    ) -> Contrast:
+        faults: dict[_Place, frozenset[int]] = {}
+        sides = ([dict(_places(b)) for b in islice(s, _MOST_COMPARED)] for s in (ours, theirs))
+        for allowed, done in product(*sides):
+            for place in allowed.keys() & done.keys():
+                if not value_allows(allowed[place], done[place]):
+                    wrong = _wrong_numbers(allowed[place], done[place])
+                    faults[place] = faults.get(place, frozenset()).union(wrong)
+        return cls(like.signed, like.lanes, like.idle, faults=tuple(faults.items()))
+
+    def explained(self, behavior: Behavior) -> Phrase:
+        return super().explained(self.essence(behavior))
+
+    def essence(self, behavior: Behavior) -> Behavior:
+        faults = dict(self.faults)
+
+        def pointed(value: Datum, place: _Place) -> Datum:
+            return (
+                value._stressing(faults.get(place, ())) if isinstance(value, Aggregate) else value
+            )
+
+        def values(data: tuple[Datum, ...], when: tuple[int, str] | None) -> tuple[Datum, ...]:
+            return tuple(pointed(value, (when, False, at)) for at, value in enumerate(data))
+
+        def memory(named: _Named, when: tuple[int, str] | None) -> _Named:
+            placed = (((when, True, at), *each) for at, each in enumerate(named))
+            return tuple((name, pointed(v, place)) for place, name, v in placed if place in faults)
+
+        events = tuple(
+            replace(
+                event,
+                arguments=values(event.arguments, (at, event.callee)),
+                memory=memory(event.memory, (at, event.callee)),
+            )
+            for at, event in enumerate(behavior.events)
+        )
+        ending = behavior.ending
+        if isinstance(ending, Returns):
+            ending = Returns(values(ending.values, None), memory(ending.memory, None))
+        return Behavior(events, ending)
+
+
+def _places(behavior: Behavior) -> Iterator[tuple[_Place, Datum]]:
+    shown: list[tuple[tuple[int, str] | None, tuple[Datum, ...], _Named]] = [
+        ((at, event.callee), event.arguments, event.memory)
+        for at, event in enumerate(behavior.events)
+    ]
+    if isinstance(behavior.ending, Returns):
+        shown.append((None, behavior.ending.values, behavior.ending.memory))
+    for when, values, memory in shown:
+        yield from (((when, False, at), value) for at, value in enumerate(values))
+        yield from (((when, True, at), value) for at, (_, value) in enumerate(memory))
+
+
+def _wrong_numbers(ours: Datum, theirs: Datum) -> list[int]:
+    if not (isinstance(ours, Aggregate) and isinstance(theirs, Aggregate)):
+        return []
+    pairs = zip(ours, theirs, strict=True) if ours.shape == theirs.shape else ()
+    return [at for at, pair in enumerate(pairs) if not value_allows(*pair)]
+
+
+def idle_buffers(domain: Domain, input: Input) -> dict[int, Buffer]:
+    """By id, those that nothing points to, as when %q points into p[] and leaves q[] over."""
+    pointees = [object for value in input.values() for object in pointees_of(value)]
+    if domain.is_placed or not all(isinstance(object, Number) for object in pointees):
+        return {}
+    return {
+        id: buffer
+        for id, buffer in enumerate(domain.buffers, FIRST_OBJECT)
+        # A memref that has no choice of buffers is no part of the input.
+        if not buffer.symbol
+        and (buffer.name in input or buffer.name not in domain.parameters)
+        and id not in pointees
+    }
+
+
+def idle_inputs(*executions: Execution) -> frozenset[str]:
+    """The parts of their input that play no part in these executions."""
+    domain, input = executions[0].domain, executions[0].input
+    idle = {buffer.contents for buffer in idle_buffers(domain, input).values()}
+    if all(each.behavior and not each.script for each in executions):
+        answers = (name for script in domain.scripts for name in script.inputs)
+        idle |= {name for name in answers if name not in domain.chosen}
+        idle -= {name for each in executions for m in each.moments for name in m.answers}
+    return frozenset(idle)
