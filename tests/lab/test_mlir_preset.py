@@ -12,7 +12,7 @@ from ukernel.syntax import read
 from ukernel.syntax.mlir.types import show_type
 
 # Their specimens need more than one function, or are themselves what LICM works on.
-LEFT_OUT = ("func.call", "llvm.call", "scf.for", "scf.while", "spirv.FunctionCall")
+LEFT_OUT = ("func.call", "llvm.call", "llvm.call ptr", "scf.for", "scf.while", "spirv.FunctionCall")
 SAMPLES = [
     (definition, text)
     for definition in definitions(Language.MLIR).values()

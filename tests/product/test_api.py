@@ -142,10 +142,10 @@ def test_a_bad_request_is_explained(call, message):
 
 
 def test_what_is_not_modeled_is_unknown_and_named():
-    program = pair("i4 @f()", "ret i4 0", "fence seq_cst; ret i4 0")
+    program = pair("i4 @f()", "ret i4 0", "%v = va_arg ptr null, i8; ret i4 0")
     report = ukernel.check(program)
     assert report.verdict == "unknown"
-    assert "fence" in report.reason
+    assert "va_arg" in report.reason
     assert program["src"].behaviors()[()] == returning(0)
 
 
@@ -208,8 +208,8 @@ def test_a_function_that_the_linker_may_replace_is_not_followed():
 
 
 def test_a_pass_on_a_chosen_function_says_what_it_had_to_leave_out():
-    program = ukernel.parse(DOUBLE.text + define("void @g()", "fence seq_cst; ret void"))
-    with pytest.raises(ukernel.NotModeled, match="fence"):
+    program = ukernel.parse(DOUBLE.text + define("void @g()", "%v = va_arg ptr null, i8; ret void"))
+    with pytest.raises(ukernel.NotModeled, match="va_arg"):
         program.apply("dce")
     after = program["f"].apply("double-to-add")
     assert after.functions == ("f",)

@@ -20,7 +20,7 @@ DOUBLE = define("i4 @f(i4 %x)", "%r = mul i4 %x, 2; ret i4 %r")
 FILES = {
     "refines.ll": pair_text("i4 @f()", "ret i4 undef", "ret i4 1"),
     "wrong.ll": pair_text("i4 @f(i4 %x)", "ret i4 0", "ret i4 %x"),
-    "unknown.ll": pair_text("i4 @f()", "ret i4 0", "fence seq_cst; ret i4 0"),
+    "unknown.ll": pair_text("i4 @f()", "ret i4 0", "%v = va_arg ptr null, i8; ret i4 0"),
     "error.ll": pair_text("i4 @f()", "ret i4 0", "ret i4 %y"),
     "double.ll": DOUBLE,
 }

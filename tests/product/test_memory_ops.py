@@ -205,7 +205,7 @@ CHECKED = """%p = call ptr @malloc(i64 1); %c = icmp eq ptr %p, null
         ("ret i8 5", CHECKED, "wrong"),
         ("ret i8 0", "%p = alloca i8; %r = ptrtoint ptr %p to i8; ret i8 %r", "wrong"),
         ("ret i8 0", "%p = inttoptr i8 8 to ptr; %r = load i8, ptr %p; ret i8 %r", "wrong"),
-        ("ret i8 7", "%r = load volatile i8, ptr @table; ret i8 %r", "unknown"),
+        ("ret i8 7", "%r = load volatile i8, ptr @table; ret i8 %r", "wrong"),
         ("ret i8 7", f"{gep('nuw|i8 9', '@table')}; ret i8 7", "refines"),
     ],
 )

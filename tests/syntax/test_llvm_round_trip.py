@@ -15,7 +15,7 @@ from ukernel.syntax.llvm import lines, read
 
 FOLDER = Path(__file__).parent / "llvm"
 PLAIN = ["instructions.ll", "control.ll", "intrinsics.ll", "memory.ll", "vectors.ll", "floats.ll"]
-PLAIN += ["gpu.ll"]
+PLAIN += ["gpu.ll", "events.ll", "pointer_lanes.ll"]
 ALL = [*PLAIN, "decorated.ll"]
 
 
@@ -120,8 +120,7 @@ def test_what_clang_prints_is_read(options):
     module = read(run("clang", *command, text=C_PROGRAM))
     verify(module)
     modeled = [name for name, function in module.functions.items() if function.body.blocks]
-    assert modeled == ["gcd", "larger", "checked"]
-    assert module.functions.pop("main").not_modeled is not None
+    assert modeled == ["gcd", "larger", "checked", "main"]
     run("llvm-as", "-disable-output", text=join(lines(module)))
 
 

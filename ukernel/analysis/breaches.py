@@ -147,6 +147,8 @@ def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Itera
         elif op.name == "icmp" and carriers and "address" not in anyhow:
             if _tells_of_address(origins, op, argument, promises, anyhow):
                 yield Breach(op, "doubt", f"a comparison of {argument}, {promise}")
+        elif op.name == "ptrtoaddr" and carriers and "address" not in anyhow:
+            yield Breach(op, "doubt", f"a ptrtoaddr of {argument}, {promise}")
         elif op.name == "ptrtoint" and carriers and not whole <= anyhow:
             yield Breach(op, "doubt", f"a ptrtoint of {argument}, {promise}")
         elif not whole <= anyhow and _stores_away(origins, op, argument):

@@ -64,6 +64,7 @@ def makes_pointers(function: Function) -> bool:
         return False
     origins = Origins(function)
     pending = [value for op in origins.ops for value in op.used_values() if value.is_literal]
+    pending += filter(None, (each.initializer for each in origins.module.globals.values()))
     for value in pending:
         pending += value.operands
     if any(op.name == "inttoptr" for op in origins.ops) or any(

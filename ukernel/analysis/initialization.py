@@ -74,7 +74,7 @@ def _written_by(origins: Origins, op: Op, argument: Value) -> list[tuple[int, in
 
 def _may_read(origins: Origins, op: Op, argument: Value, ranges: Ranges) -> bool:
     ops = list(op.walk())
-    if any(inner.name == "call" for inner in ops):
+    if any(inner.name in ("call", "call.indirect") for inner in ops):
         is_recursive = any(
             o.name == "call" and callee_of(o) is origins.function for o in origins.ops
         )

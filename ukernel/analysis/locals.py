@@ -68,6 +68,8 @@ def _objection(local: Op, user: Op) -> str | None:
         return "its address is stored"
     if user.flags:
         return f"a {user.spelling} is volatile"
+    if "ordering" in user.attributes:
+        return f"a {user.spelling} is atomic"
     if value.type != element_type(local):
         return f"it holds {element_type(local)}, but is used as {value.type}"
     if not all(_is_number(index, 0) for index in indices):

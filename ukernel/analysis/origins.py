@@ -8,10 +8,21 @@ from typing import Literal
 
 from ukernel.ir.accesses import PointerUse
 from ukernel.ir.errors import InvalidProgram
+from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
 from ukernel.ir.promises import may_capture
-from ukernel.ir.types import I64, POINTER, ArrayType, PointerType, StructType, Type, VectorType
+from ukernel.ir.types import (
+    I64,
+    POINTER,
+    ArrayType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+    as_signed,
+    element_of,
+)
 
 # An alloca or a call that allocates, a global, an argument, or what the caller left in memory.
 Root = Op | Global | Value | Literal["unknown"]
@@ -35,6 +46,8 @@ def module_of(op: Op) -> Module:
 
 
 def callee_of(op: Op) -> Function:
+    if isinstance(op, ImpliedCall):
+        return op.callee
     return module_of(op).functions[str(op.attributes["callee"])]
 
 
@@ -42,7 +55,7 @@ def reachable_from(function: Function) -> list[Function]:
     """The function and all that it may call."""
     functions, seen = [function], {function}
     for caller in functions:
-        callees = (callee_of(op) for op in caller.body.walk() if op.name == "call")
+        callees = (callee_of(op) for op in with_implied_calls(caller) if op.name == "call")
         new = [callee for callee in dict.fromkeys(callees) if callee not in seen]
         functions += new
         seen.update(new)
@@ -90,11 +103,13 @@ def strides_of(op: Op, layout: DataLayout) -> list[tuple[Value | None, int]]:
 
 
 def _field_number(type: StructType, index: Value, op: Op) -> int:
-    if not isinstance(index, Constant) or str(index.type) != "i32":
+    # Beside a vector of pointers, it may be a splat.
+    number = index.op.attributes["value"] if index.op and index.meaning == "constant" else None
+    if not isinstance(number, int) or str(element_of(index.type)) != "i32":
         raise InvalidProgram(f"a field of {type} is chosen by an i32 constant.", op.position)
-    if index.number >= len(type.fields):
-        raise InvalidProgram(f"{type} has no field {index.signed}.", op.position)
-    return index.number
+    if number >= len(type.fields):
+        raise InvalidProgram(f"{type} has no field {as_signed(number, 32)}.", op.position)
+    return number
 
 
 def constant_offset(op: Op, layout: DataLayout) -> int | None:
@@ -133,7 +148,7 @@ class Origins:
         assert function.module is not None
         self.function, self.module = function, function.module
         self.functions = reachable_from(function)
-        self.ops = [op for reached in self.functions for op in reached.body.walk()]
+        self.ops = [op for reached in self.functions for op in with_implied_calls(reached)]
         self._places: dict[Value, set[Place]] = defaultdict(set)
         self._stored: dict[Root, set[Place]] = defaultdict(set)
         self._returned: dict[tuple[Function | None, int], set[Place]] = defaultdict(set)
@@ -228,6 +243,8 @@ class Origins:
             # What is not loaded comes from another operand, as in the lanes that are masked off.
             others = set(range(len(op.operands))) - {use.pointer for use in uses}
             return self._read_by(op).union(*(self.places(op.operands[at]) for at in others))
+        if op.name == "ptrmask":
+            return {(root, None) for root in self.roots(op.operands[0])}
         if op.name == "load.relative":
             return set().union(*map(self.places, relative_targets(op)))
         if op.name in ("call", "inttoptr"):

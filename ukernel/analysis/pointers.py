@@ -7,11 +7,12 @@ from math import gcd
 
 from ukernel.analysis.origins import Origins, Root, constant_offset, heap_function, module_of
 from ukernel.ir.accesses import PointerUse
+from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import DataLayout, store_size
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.records import record
-from ukernel.ir.traits import Condition
+from ukernel.ir.traits import IF_VOLATILE, Condition
 from ukernel.ir.types import I8, FloatType, IntegerType, Type, VectorType, element_of
 
 # Room for an index or a length that is known only at run time.
@@ -188,7 +189,7 @@ def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int
             promises = function.promises.of_argument(function.arguments.index(pointer))
             # A call might free the object, and a promise of what comes first may forbid a read.
             stays = find(function.promises.whole, "nofree") or not any(
-                op.name == "call" for op in function.body.walk()
+                op.name == "call" for op in with_implied_calls(function)
             )
             if stays and not any(find(promises, n) for n in ("readnone", "noalias", "initializes")):
                 return number_in(promises, "dereferenceable"), number_in(promises, "align") or 1
@@ -196,7 +197,7 @@ def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int
 
 
 def _is_valid_load(op: Op) -> bool:
-    if op.name != "load" or op.flags or op.function is None:
+    if op.name != "load" or IF_VOLATILE.holds(op) or op.function is None:
         return False
     # Other metadata, such as !noundef, make some values UB to load.
     if op.promises.whole or any(

@@ -124,7 +124,16 @@ class _Between:
         functions = self._in_order(matching) if is_whole else matching.functions
         chosen, notes = self._chosen(functions) if is_whole else (functions, ())
         yield from (self._pair(*each, notes) for each in chosen)
-        matching.match_state_of(chosen)
+        # Whoever is handed the address of a private function can call it.
+        checked, known = chosen, len(matching.functions)
+        while checked:
+            matching.match_state_of(checked)
+            checked = [each for each in matching.functions[known:] if each not in chosen]
+            known = len(matching.functions)
+            for ours, theirs in checked:
+                yield Pair(
+                    source[ours.name], target[theirs.name], for_any_function(self.inputs), ()
+                )
         if matching.has_destructors:
             note = "@_fini stands for the end of the program. It runs the destructors."
             ending = self._of_callers(lambda side: shutdown(self._program(side)._module), note)

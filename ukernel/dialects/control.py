@@ -8,13 +8,14 @@ from ukernel.analysis.lane_functions import lane_function
 from ukernel.analysis.origins import callee_of, heap_function
 from ukernel.dialects.heap import call_heap_function
 from ukernel.dialects.lane_calls import call_lane_function
-from ukernel.ir.errors import InvalidProgram, suggestion
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
 from ukernel.ir.types import ArrayType, TensorType, leaf_types
 from ukernel.semantics.attributes import require_builtin
 from ukernel.semantics.behaviors import PRINT_TEXT
+from ukernel.semantics.callees import powers_of
 from ukernel.semantics.conventions import require_fitting_call
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.strided_views import View
@@ -90,7 +91,9 @@ def _call(op: Op) -> None:
         hint = suggestion(f"@{name}", map(repr, functions.values()))
         raise InvalidProgram(f"@{name} is neither defined nor declared.{hint}", op.position)
     if functions[name].not_modeled is None:
-        require_types(op.operands, functions[name].argument_types, op, f"@{name} takes")
+        takes = functions[name].argument_types
+        fixed = op.operands[: len(takes)] if functions[name].is_variadic else op.operands
+        require_types(fixed, takes, op, f"@{name} takes")
         require_types(op.results, functions[name].result_types, op, f"@{name} returns")
 
 
@@ -105,6 +108,9 @@ def call(flow: Flow, *arguments: Whole, callee: str) -> list[Whole]:
         return call_heap_function(flow, arguments)
     if lane_function(function := callee_of(flow.op)):
         return call_lane_function(flow, function, arguments)
+    if function.is_variadic and not powers_of(flow.op).is_event:
+        message = f"{function} takes a variable number of arguments, but is no event."
+        raise NotModeled(f"{message} That is not modeled.", flow.op.position)
     if function.is_declaration:
         arguments = tuple(_as_shown(flow, argument) for argument in arguments)
     return flow.call(callee, arguments)

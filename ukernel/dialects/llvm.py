@@ -11,6 +11,7 @@ from ukernel.dialects import (
     elements,
     floats,
     hints,
+    indirect_calls,
     overflow,
     pointers,
     reductions,
@@ -86,6 +87,9 @@ LLVM.define("llvm.switch", control.switch, SWITCH, OPAQUE)
 LLVM.define("llvm.return", control.give_back, llvm_forms.LlvmReturn(), OPAQUE)
 LLVM.define("llvm.unreachable", control.unreachable, Form(), OPAQUE)
 LLVM.define("llvm.call", control.call, llvm_forms.LlvmCall(limit=NO_INDEX), CALLING)
+LLVM.define(
+    "llvm.call ptr", indirect_calls.call_through, llvm_forms.IndirectCall(limit=NO_INDEX), CALLING
+)
 
 LLVM.define("llvm.add", arithmetic.add, BINARY, PURE_COMMUTATIVE, "nsw nuw")
 LLVM.define("llvm.sub", arithmetic.subtract, BINARY, PURE, "nsw nuw")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ukernel.dialects import (
     arithmetic,
+    atomics,
     bitwise,
     casts,
     comparisons,
@@ -12,6 +13,8 @@ from ukernel.dialects import (
     float_selection,
     floats,
     hints,
+    indirect_calls,
+    masked_memory,
     overflow,
     pointers,
     reductions,
@@ -22,7 +25,18 @@ from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.fast_math import FAST_MATH
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
-from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE, Condition, Effects, Traits
+from ukernel.ir.traits import (
+    CALLING,
+    OPAQUE,
+    PURE,
+    PURE_COMMUTATIVE,
+    READS_MEMORY,
+    WRITES_MEMORY,
+    Condition,
+    Effects,
+    Traits,
+)
+from ukernel.syntax.llvm.atomic_forms import Exchange, Fence, ReadModifyWrite
 from ukernel.syntax.llvm.call_forms import (
     ANNOTATION,
     ASSUMPTION,
@@ -33,10 +47,14 @@ from ukernel.syntax.llvm.call_forms import (
     INTRINSIC,
     LIFETIME,
     LOOKUP_INTRINSIC,
+    MASK_INTRINSIC,
+    MASKED_LOAD,
+    MASKED_STORE,
     PLAIN_INTRINSIC,
     REDUCTION,
     STACK_INTRINSIC,
     TWO_TYPE_INTRINSIC,
+    IndirectCall,
 )
 from ukernel.syntax.llvm.forms import (
     BINARY,
@@ -116,6 +134,7 @@ define("load", pointers.load, Load(), pointers.READS, "volatile")
 define("store", pointers.store, Store(), pointers.WRITES, "volatile")
 define("getelementptr", pointers.element_pointer, Address(), PURE, "inbounds nusw nuw")
 define("ptrtoint", pointers.pointer_to_integer, CAST, PURE)
+define("ptrtoaddr", pointers.pointer_to_address, CAST, PURE)
 define("inttoptr", pointers.integer_to_pointer, CAST, PURE)
 
 define("br", control.goto, BRANCH, OPAQUE)
@@ -124,6 +143,11 @@ define("switch", control.switch, SWITCH, OPAQUE)
 define("ret", control.give_back, RETURN, OPAQUE)
 define("unreachable", control.unreachable, Operands(0), OPAQUE)
 define("call", control.call, CALL, CALLING)
+define("call ptr", indirect_calls.call_through, IndirectCall(), CALLING)
+
+define("atomicrmw", atomics.read_modify_write, ReadModifyWrite(atomics.OPERATIONS), OPAQUE)
+define("cmpxchg", atomics.compare_and_exchange, Exchange(), OPAQUE, "weak")
+define("fence", atomics.fence, Fence(), OPAQUE)
 
 # An intrinsic that computes a number cannot break these promises, or gets only poison if it does.
 _NEVER_UB = {
@@ -162,6 +186,11 @@ define("llvm.sideeffect", hints.side_effect, PLAIN_INTRINSIC, OPAQUE)
 define("llvm.memcpy", pointers.copy, COPY_INTRINSIC, pointers.COPIES, "volatile")
 define("llvm.memmove", pointers.move, COPY_INTRINSIC, pointers.COPIES, "volatile")
 define("llvm.memset", pointers.fill, FILL_INTRINSIC, pointers.WRITES, "volatile")
+define("llvm.masked.load", masked_memory.load, MASKED_LOAD, READS_MEMORY)
+define("llvm.masked.gather", masked_memory.load, MASKED_LOAD, READS_MEMORY)
+define("llvm.masked.store", masked_memory.store, MASKED_STORE, WRITES_MEMORY)
+define("llvm.masked.scatter", masked_memory.store, MASKED_STORE, WRITES_MEMORY)
+define("llvm.ptrmask", pointers.mask_pointer, MASK_INTRINSIC, PURE_CALL)
 define("llvm.lifetime.start", pointers.lifetime_start, LIFETIME, pointers.WRITES)
 define("llvm.lifetime.end", pointers.lifetime_end, LIFETIME, pointers.WRITES)
 define("llvm.load.relative", relative_tables.load_relative, LOOKUP_INTRINSIC, OPAQUE)

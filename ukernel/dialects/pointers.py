@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from ukernel.analysis.origins import strides_of
 from ukernel.analysis.pointers import VALID_POINTER, alignment_of, starts_dead
+from ukernel.dialects.atomics import require_atomic, synchronize
 from ukernel.ir import traits
 from ukernel.ir.accesses import reads, writes
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rules import element_width_of, require, require_counts, require_types, width_of
+from ukernel.ir.rules import (
+    element_width_of,
+    require,
+    require_counts,
+    require_one_shape,
+    require_one_type,
+    require_types,
+    width_of,
+)
 from ukernel.ir.traits import unless_volatile
-from ukernel.ir.types import I8, I64, POINTER, Type, VectorType, element_of
+from ukernel.ir.types import I8, I64, POINTER, Type, VectorType, element_of, parts_of, with_element
 from ukernel.semantics import memory
-from ukernel.semantics.addresses import is_distance, to_integer, to_pointer
+from ukernel.semantics import volatile as volatiles
+from ukernel.semantics.addresses import is_distance, masked, number_for, to_integer, to_pointer
+from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, Whole, on_wholes
 from ukernel.semantics.objects import Kind
 from ukernel.semantics.offsets import advance, byte_count
@@ -38,11 +51,6 @@ def _require_alignment(op: Op) -> None:
         require(is_valid, op, f"an alignment is a power of two up to 2^32, which {align} is not.")
 
 
-def _refuse_volatile(flow: Flow, volatile: bool) -> None:
-    if volatile:
-        raise NotModeled("volatile memory is not modeled.", flow.op.position)
-
-
 def _allocation(op: Op) -> None:
     require_counts(op, 1, 1)
     width_of(op.operands[0], op)
@@ -54,12 +62,16 @@ def _loading(op: Op) -> None:
     require_counts(op, 1, 1)
     _require_pointers(op, op.operands[0])
     _require_alignment(op)
+    if "ordering" in op.attributes:
+        require_atomic(op, op.result.type, "release", "acq_rel")
 
 
 def _storing(op: Op) -> None:
     require_counts(op, 2, 0)
     _require_pointers(op, op.operands[1])
     _require_alignment(op)
+    if "ordering" in op.attributes:
+        require_atomic(op, op.operands[0].type, "acquire", "acq_rel")
 
 
 def _addressing(op: Op) -> None:
@@ -71,9 +83,12 @@ def _addressing(op: Op) -> None:
     )
     for index in indices:
         element_width_of(index, op)
-    if not any(isinstance(operand.type, VectorType) for operand in op.operands):
+    vectors = [operand for operand in op.operands if isinstance(operand.type, VectorType)]
+    if vectors:
+        require_one_shape(op, [*vectors, op.result])
+    else:
         _require_pointers(op, op.result)
-        strides_of(op, DataLayout())
+    strides_of(op, DataLayout())
 
 
 def _symbol(op: Op) -> None:
@@ -86,6 +101,16 @@ def _to_integer(op: Op) -> None:
     given = op.operands[0].type
     require(element_of(given) == POINTER, op, f"{op.spelling} needs a pointer, not {given}.")
     element_width_of(op.result, op)
+    require_one_shape(op, op.operands + op.results)
+
+
+def _masking(op: Op) -> None:
+    require_counts(op, 2, 1)
+    pointer, mask = op.operands
+    require(element_of(pointer.type) == POINTER, op, f"{op.spelling} needs a pointer.")
+    element_width_of(mask, op)
+    require_one_type(op, [pointer, op.result])
+    require_one_shape(op, op.operands)
 
 
 def _to_pointer(op: Op) -> None:
@@ -93,6 +118,7 @@ def _to_pointer(op: Op) -> None:
     element_width_of(op.operands[0], op)
     made = op.result.type
     require(element_of(made) == POINTER, op, f"{op.spelling} makes a pointer, not {made}.")
+    require_one_shape(op, op.operands + op.results)
 
 
 def _copying(op: Op) -> None:
@@ -125,22 +151,34 @@ def alloca(flow: Flow, count: Whole, *, allocated: Type, align: int | None = Non
 
 
 @on_wholes("load", _loading, accesses=[reads(0)])
-def load(flow: Flow, pointer: Whole, *, align: int | None = None, volatile: bool = False) -> Whole:
+def load(
+    flow: Flow, pointer: Whole, *, align: int | None = None, volatile: bool = False, **atomic: str
+) -> Whole:
     """The value that was stored there, whole; undef if none was. It is UB unless the pointer is
     aligned, and points to enough bytes of an object that has not been freed."""
-    _refuse_volatile(flow, volatile)
+    synchronize(flow, pointer)
     type = flow.op.result.type
-    return memory.load(flow, pointer, type, alignment_of(flow.op, type))
+    return (volatiles.load if volatile else memory.load)(
+        flow, pointer, type, alignment_of(flow.op, type)
+    )
 
 
 @on_wholes("store", _storing, accesses=[writes(1, value=0)])
 def store(
-    flow: Flow, value: Whole, pointer: Whole, *, align: int | None = None, volatile: bool = False
+    flow: Flow,
+    value: Whole,
+    pointer: Whole,
+    *,
+    align: int | None = None,
+    volatile: bool = False,
+    **atomic: str,
 ) -> None:
     """Put a value in memory, whole: undef and poison may be stored. It is UB unless the pointer is
     aligned, and points to enough bytes of a live object that is not a constant."""
-    _refuse_volatile(flow, volatile)
-    memory.store(flow, value, pointer, alignment_of(flow.op, value.type))
+    synchronize(flow, pointer)
+    (volatiles.store if volatile else memory.store)(
+        flow, value, pointer, alignment_of(flow.op, value.type)
+    )
 
 
 @on_wholes("getelementptr", _addressing)
@@ -155,26 +193,37 @@ def element_pointer(
 ) -> Whole:
     """A pointer into the same object, at another offset. It reads no memory and is never UB.
     With inbounds it is poison to leave the object, and with nusw or nuw to wrap around."""
-    _refuse_vectors(flow)
-    whole_of = dict(zip(flow.op.operands[1:], indices, strict=True))
-    moves = [
-        (flow.number(1, I64) if index is None else whole_of[index], stride)
-        for index, stride in strides_of(flow.op, memory.layout_of(flow))
-        if index is not None or stride
-    ]
-    return advance(flow, pointer, moves, inbounds=inbounds, nusw=nusw or inbounds, nuw=nuw)
+    strides = strides_of(flow.op, memory.layout_of(flow))
+
+    def move(pointer: Whole, *indices: Whole) -> Whole:
+        moves = [
+            (flow.number(1, I64) if index is None else whole, stride)
+            for whole, (index, stride) in zip(indices, strides, strict=True)
+            if index is not None or stride
+        ]
+        return advance(flow, pointer, moves, inbounds=inbounds, nusw=nusw or inbounds, nuw=nuw)
+
+    return _in_each_lane(flow, move, pointer, *indices)
 
 
-def _refuse_vectors(flow: Flow) -> None:
-    if isinstance(flow.op.result.type, VectorType):
-        raise NotModeled("vectors of pointers are not modeled.", flow.op.position)
+def _in_each_lane(flow: Flow, apply: Callable[..., Whole], *operands: Whole) -> Whole:
+    """If the result is a vector, an operand that is none stands in every lane."""
+    type = flow.op.result.type
+
+    def spread(operand: Whole) -> Whole:
+        if not isinstance(type, VectorType) or isinstance(operand.type, VectorType):
+            return operand
+        lanes = [flow.use(operand) for _ in parts_of(type)]
+        return flow.assemble(with_element(type, operand.type), lanes)
+
+    return elementwise(flow, lambda lane, _: [apply(*lane)], [*map(spread, operands)], [type])[0]
 
 
 @on_wholes("global", _symbol)
 def global_address(flow: Flow, *, symbol: str) -> Whole:
-    """A pointer to a global variable."""
+    """A pointer to a global variable, or to a function."""
     assert flow.function.module is not None
-    if (found := flow.function.module.globals.get(symbol)) is None:
+    if (found := flow.function.module.object_named(symbol)) is None:
         raise NotModeled(f"the address of @{symbol} is not modeled.", flow.op.position)
     if found.not_modeled:
         raise found.not_modeled
@@ -186,39 +235,63 @@ def global_address(flow: Flow, *, symbol: str) -> Whole:
 @on_wholes("ptrtoint", _to_integer)
 def pointer_to_integer(flow: Flow, pointer: Whole) -> Whole:
     """The address. From here on the object is exposed: `inttoptr` may lead back to it."""
-    _refuse_vectors(flow)
     users = [op for op in flow.function.body.walk() if flow.op.result in op.used_values()]
     # A difference of two addresses looks at the pointers themselves.
     is_read = (flow.op.block is None and not users) or not all(map(is_distance, users))
-    return to_integer(flow, pointer, flow.op.result.type, is_read=is_read)
+    type = element_of(flow.op.result.type)
+    return _in_each_lane(flow, partial(to_integer, flow, type=type, is_read=is_read), pointer)
+
+
+@on_wholes("ptrtoaddr", _to_integer)
+def pointer_to_address(flow: Flow, pointer: Whole) -> Whole:
+    """The address. The object is not exposed, so `inttoptr` does not lead back to it."""
+    _require_a_whole_address(flow.op, flow.op.result)
+    return _in_each_lane(flow, lambda lane: number_for(flow, lane, I64)[0], pointer)
+
+
+@on_wholes("ptrmask", _masking)
+def mask_pointer(flow: Flow, pointer: Whole, mask: Whole) -> Whole:
+    """A pointer into the same object, whose address has only the bits that the mask has too."""
+    _require_a_whole_address(flow.op, flow.op.operands[1])
+    return _in_each_lane(flow, partial(masked, flow), pointer, mask)
+
+
+def _require_a_whole_address(op: Op, number: Value) -> None:
+    if element_of(number.type) != I64:
+        raise NotModeled(f"{op.spelling} is modeled only for 64 bits.", op.position)
 
 
 @on_wholes("inttoptr", _to_pointer)
 def integer_to_pointer(flow: Flow, address: Whole) -> Whole:
     """A pointer with that address, into the exposed object that holds it. 0 gives null."""
-    _refuse_vectors(flow)
-    return to_pointer(flow, address)
+    is_constant = flow.op.operands[0].meaning == "constant"
+    return _in_each_lane(flow, partial(to_pointer, flow, is_constant=is_constant), address)
 
 
 @on_wholes("memcpy", _copying, accesses=[reads(1, length=2), writes(0, length=2)])
 def copy(flow: Flow, to: Whole, source: Whole, length: Whole, *, volatile: bool = False) -> None:
     """Copy bytes, undef and poison included. It is UB if the two ranges overlap in part."""
-    _refuse_volatile(flow, volatile)
-    memory.copy(flow, to, source, byte_count(flow, length), "a memcpy")
+    _transfer(flow, to, source, length, partial(memory.copy, what="a memcpy"))
 
 
 @on_wholes("memmove", _copying, accesses=[reads(1, length=2), writes(0, length=2)])
 def move(flow: Flow, to: Whole, source: Whole, length: Whole, *, volatile: bool = False) -> None:
     """Copy bytes, undef and poison included. The two ranges may overlap."""
-    _refuse_volatile(flow, volatile)
-    memory.copy(flow, to, source, byte_count(flow, length), "a memmove", may_overlap=True)
+    _transfer(flow, to, source, length, partial(memory.copy, what="a memmove", may_overlap=True))
 
 
 @on_wholes("memset", _filling, accesses=[writes(0, value=1, length=2)])
 def fill(flow: Flow, to: Whole, byte: Whole, length: Whole, *, volatile: bool = False) -> None:
     """Store one byte so many times."""
-    _refuse_volatile(flow, volatile)
-    memory.fill(flow, to, byte, byte_count(flow, length), "a memset")
+    _transfer(flow, to, byte, length, partial(memory.fill, what="a memset"))
+
+
+def _transfer(flow: Flow, to: Whole, given: Whole, length: Whole, act: Callable[..., None]) -> None:
+    size = byte_count(flow, length)
+    if "volatile" in flow.op.flags:
+        volatiles.transfer(flow, [to, given], size, lambda: act(flow, to, given, size))
+    else:
+        act(flow, to, given, size)
 
 
 @on_wholes("lifetime.start", _marker)

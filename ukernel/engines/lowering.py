@@ -10,11 +10,18 @@ from ukernel.analysis.lane_functions import lane_function
 from ukernel.analysis.origins import callee_of, heap_function, is_unknown_call
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.promises import Exits, Promises, find
-from ukernel.ir.types import POINTER, Type
+from ukernel.ir.types import I64, POINTER, Type
 from ukernel.semantics import steps
-from ukernel.semantics.addresses import compare_pointers, distance, is_distance, with_object
+from ukernel.semantics.addresses import (
+    compare_pointers,
+    distance,
+    is_distance,
+    number_for,
+    with_object,
+)
 from ukernel.semantics.attributes import (
     may_write_unseen_memory,
     reachable_functions,
@@ -87,6 +94,7 @@ class Lowering(Flow):
         return Jump(jump.target, jump.arguments + slots_of(self.promises.bits.arguments_of(edge)))
 
     def write(self, step: steps.Step) -> None:
+        step.op = _as_written(step.op)
         super().write(self.promises.watched(step) if isinstance(step, Invoke) else step)
 
     def value(self, value: Value) -> Whole:
@@ -121,8 +129,7 @@ class Lowering(Flow):
         ]
 
     def call(self, callee: str, arguments: Sequence[Whole]) -> list[Whole]:
-        assert self.function.module is not None
-        function = self.function.module.functions[callee]
+        function = callee_of(self.op)
         if function.not_modeled:
             raise function.not_modeled
         if function.is_replaceable:
@@ -142,7 +149,9 @@ class Lowering(Flow):
                     raise NotModeled(message, self.op.position)
             after = Node(slots_of(results))
             reads, jumps = slots_of(arguments), (Jump(after),)
-            self.node.exit = steps.Call(self.op, reads, jumps, function, Exits.of(promises))
+            self.node.exit = steps.Call(
+                _as_written(self.op), reads, jumps, function, Exits.of(promises)
+            )
             self.node = after
         if find(promises, "noreturn"):
             cause = self.cause(f"{function} returned, though it is noreturn")
@@ -162,12 +171,19 @@ class Lowering(Flow):
 
     def _lower(self, op: Op) -> None:
         operands = [self.value(operand) for operand in op.operands]
+        node = self.node
+        self.values.update(zip(op.results, self.perform(op, operands), strict=True))
+        if op.results and self.node is not node:
+            self.resumes[self.node] = op
+
+    def perform(self, op: Op, operands: Sequence[Whole]) -> list[Whole]:
+        operands = list(operands)
         meaning, node, written = op.definition.meaning, self.node, len(self.node.steps)
         has_promises = bool(op.promises)
         with self._at(op):
             if has_promises:
                 if not heap_function(op):
-                    self._require_modeled(op.promises, intrinsic=op.name != "call")
+                    self._require_modeled(op.promises, intrinsic=not op.name.startswith("call"))
                 operands = self._pass(operands, op.promises)
             operands = narrowed_operands(self, operands)
             self.promises.before(op, operands)
@@ -184,15 +200,14 @@ class Lowering(Flow):
             # An op that takes no step would be missing from the story of an execution.
             if self.node is node and len(node.steps) == written and op.block:
                 results = list(map(self.use, results))
-        self.values.update(zip(op.results, results, strict=True))
-        if op.results and self.node is not node:
-            self.resumes[self.node] = op
+        return results
 
     def _on_numbers(self, operands: Sequence[Whole], types: Sequence[Type]) -> list[Whole]:
         op = self.op
         if op.name == "icmp" and operands[0].type == POINTER:
             if op.flags:
-                raise NotModeled("samesign on pointers is not modeled.", op.position)
+                addresses = [number_for(self, pointer, I64)[0] for pointer in operands]
+                return self._on_numbers(addresses, types)
             predicate = str(op.predicate)
             return [
                 compare_pointers(self, operands[0], operands[1], predicate, PREDICATES[predicate])
@@ -229,10 +244,15 @@ class Lowering(Flow):
 
     def _require_no_events(self, function: Function) -> None:
         for reached in reachable_functions(function):
-            for op in reached.body.walk():
+            for op in with_implied_calls(reached):
                 is_call = is_unknown_call(op) and not (op.results and lane_function(callee_of(op)))
                 is_event = is_call and ModRef.WRITE in powers_of(op).inaccessible
                 if is_event or op.name in ("print", "trap", "assert"):
                     callee = callee_of(op) if is_event else reached
                     message = f"a call to {callee} under a promise not to write memory"
                     raise NotModeled(f"{message} is not modeled.", self.current.position)
+
+
+def _as_written(op: Op | Function) -> Op | Function:
+    """The story of an execution names only the ops of the text."""
+    return op.origin if isinstance(op, ImpliedCall) else op

@@ -12,8 +12,10 @@ from ukernel.analysis.origins import Origins, callee_of, heap_function, is_share
 from ukernel.analysis.pointers import number_in
 from ukernel.engines.budget import Limit
 from ukernel.engines.findings import Finding
+from ukernel.engines.implied_events import doubts_about_implied_calls
 from ukernel.engines.plan import Executable
 from ukernel.ir.c_library import is_library_function
+from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import find
@@ -54,7 +56,7 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
 
 
 def _ops(side: Executable) -> Iterator[Op]:
-    return (op for function in side.plans for op in function.body.walk())
+    return (op for function in side.plans for op in with_implied_calls(function))
 
 
 def _heap_alignments(side: Executable) -> Iterator[int]:
@@ -83,6 +85,7 @@ def about_a_fault(
 def _reasons_for_doubt(
     source: Executable, target: Executable, domain: Domain, behaviors: list[Behavior]
 ) -> Iterator[str]:
+    yield from doubts_about_implied_calls(source, target, domain, behaviors)
     calls = [*source.calls, *target.calls]
     for call in calls:
         if is_library_function(call.callee) and not call.is_plain_event:

@@ -46,8 +46,10 @@ _ONE = "  %one = arith.constant 1 : i4\n"
 # The regions do nothing, so whatever happens is the op's own doing.
 _WRITTEN_OUT = {
     "call": ["declare void @g()\ndefine void @f() {\n  call void @g()\n  ret void\n}\n"],
+    "call ptr": ["define void @f(ptr %g) {\n  call void %g()\n  ret void\n}\n"],
     "func.call": ["func.func private @g()\n" + _MLIR.format("", "  func.call @g() : () -> ()")],
     "llvm.call": ["llvm.func @g()\n" + _MLIR.format("", "  llvm.call @g() : () -> ()")],
+    "llvm.call ptr": [_MLIR.format("%g: !llvm.ptr", "  llvm.call %g() : !llvm.ptr, () -> ()")],
     "scf.if": [_MLIR.format("%condition: i1", "  scf.if %condition {\n  }")],
     "scf.index_switch": [
         _MLIR.format("%a: index", "  scf.index_switch %a\n  default {\n    scf.yield\n  }")

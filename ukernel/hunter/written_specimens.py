@@ -188,6 +188,15 @@ _LLVM = (
 alloca i8
 load i8, ptr %p
 store i8 %k, ptr %p
+atomicrmw add ptr %p, i8 %k monotonic
+cmpxchg ptr %p, i8 0, i8 %k monotonic monotonic
+fence seq_cst
+ptrtoaddr ptr %p to i64
+call ptr @llvm.ptrmask.p0.i64(ptr %p, i64 -4)
+call <2 x i8> @llvm.masked.load(ptr %p, <2 x i1> <i1 1, i1 0>, <2 x i8> poison)
+call <1 x i8> @llvm.masked.gather(<1 x ptr> <ptr null>, <1 x i1> <i1 1>, <1 x i8> poison)
+call void @llvm.masked.store(<2 x i8> zeroinitializer, ptr %p, <2 x i1> <i1 1, i1 0>)
+call void @llvm.masked.scatter(<1 x i8> <i8 0>, <1 x ptr> <ptr null>, <1 x i1> <i1 1>)
 getelementptr inbounds i8, ptr %p, i8 %k
 extractelement <2 x i2> %v, i2 %x
 insertelement <2 x i2> %v, i2 %x, i2 %x

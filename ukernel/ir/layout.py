@@ -97,6 +97,10 @@ class DataLayout:
     def require_modeled(self) -> None:
         self.width_of(PointerType())
 
+    def require_fit_for_a_vector(self, element: Type) -> None:
+        if isinstance(element, PointerType) and self.width_of(element) != 64:
+            raise NotModeled("a vector of pointers is modeled only if they have 64 bits.")
+
     def align_of(self, type: Type, *, preferred: bool = False) -> int:
         """`preferred` is what an alloca or a global gets if it names no alignment."""
         entries, at = self._alignments, -1 if preferred else 0
@@ -106,7 +110,8 @@ class DataLayout:
                 numbers = entries[f"i{next((w for w in listed if w >= width), listed[-1])}"]
             case FloatType(width):
                 numbers = entries[f"f{width}"]
-            case VectorType():
+            case VectorType(_, element):
+                self.require_fit_for_a_vector(element)
                 natural = 1 << (store_size(type) - 1).bit_length()
                 numbers = entries.get(f"v{size_in_bits(type)}", [natural])
             case ArrayType(_, element):

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.promises import Promises
 from ukernel.ir.registry import Definition, Language
 from ukernel.ir.traits import Traits
-from ukernel.ir.types import IntegerType, Type, as_signed
+from ukernel.ir.types import I8, IntegerType, Type, as_signed
 
 NO_PROMISES = Promises()
 _DEFAULT_LAYOUT = DataLayout()
@@ -127,6 +128,8 @@ class Op:
         self.promises = promises
         self.position = position
         self.block: Block | None = None
+        # For ir/implied_calls.py, which must give the same call each time that it is asked.
+        self.implied: dict[Hashable, Any] = {}
         self.results = tuple(map(self._result, result_types))
         for region in self.regions:
             region.owner = self
@@ -183,6 +186,13 @@ class Op:
         yield from self.operands
         for edge in self.edges:
             yield from edge.arguments
+
+    def with_literals(self) -> Iterator[Op]:
+        """This op, then those of the literals that it uses, at any depth."""
+        yield self
+        for value in self.used_values():
+            if value.op and value.is_literal:
+                yield from value.op.with_literals()
 
     def children(self) -> Iterator[Op]:
         for region in self.regions:
@@ -282,6 +292,8 @@ class Function:
     is_anonymous: bool = False
     # We wrote it, to run the module from its start.
     is_startup: bool = False
+    # A call may give it more arguments than it lists.
+    is_variadic: bool = False
     body: Region = field(default_factory=Region)
     module: Module | None = None
 
@@ -324,6 +336,8 @@ class Global:
     modifiers: tuple[str, ...] = ()
     position: Position | None = None
     not_modeled: NotModeled | None = None
+    # It is what the address of a function points to.
+    is_code: bool = False
 
     @property
     def definitive_initializer(self) -> Value | None:
@@ -358,6 +372,16 @@ class Module:
     is_standard_text: bool = True
     # What some ops declare in this module, in place of what their dialect says.
     changed_traits: Mapping[Definition, Traits] = field(default_factory=dict)
+
+    def object_named(self, name: str) -> Global | None:
+        """A variable, or the code of a function: a constant whose size and bytes are unknown."""
+        if name in self.globals or (function := self.functions.get(name)) is None:
+            return self.globals.get(name)
+        code = Global(name, I8, None, True, 1, position=function.position, is_code=True)
+        if "extern_weak" in function.modifiers:
+            message = f"the address of {function} may be null, which is not modeled."
+            code.not_modeled = NotModeled(message, function.position)
+        return code
 
     def add(self, function: Function) -> Function:
         function.module = self

@@ -34,14 +34,14 @@ def _has_memref(op: Op) -> bool:
 
 
 def _is_volatile(op: Op) -> bool:
-    return bool(op.attributes.get("volatile"))
+    return bool(op.attributes.get("volatile") or op.attributes.get("ordering"))
 
 
 ALWAYS = Condition("always", lambda op: True)
 NEVER = Condition("never", lambda op: False)
 ON_A_MEMREF = Condition("if it is given a memref", _has_memref)
 WITHOUT_MEMREFS = Condition("if it is given no memref", lambda op: not _has_memref(op))
-IF_VOLATILE = Condition("if it is volatile", _is_volatile)
+IF_VOLATILE = Condition("if it is volatile or atomic", _is_volatile)
 
 
 @record

@@ -223,7 +223,7 @@ def leaf_types(type: Type) -> tuple[IntegerType | FloatType, ...]:
 
 def leaf_pointers(type: Type) -> list[PointerType]:
     """The pointers that a value of this type holds, in order."""
-    if isinstance(type, StructType | ArrayType) and OBJECT in leaf_types(type):
+    if isinstance(type, StructType | ArrayType | VectorType) and OBJECT in leaf_types(type):
         return [pointer for part in parts_of(type) for pointer in leaf_pointers(part)]
     return [type] if isinstance(type, PointerType) else []
 

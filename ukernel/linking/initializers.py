@@ -62,9 +62,17 @@ def _compare(one: Initial, other: Initial, place: str) -> Iterator[Change | Poin
         type == POINTER
         and isinstance(ours, tuple)
         and isinstance(theirs, tuple)
-        and old[1] == new[1]
+        and old[1:] == new[1:]
     ):
         yield Pointers(str(old[0]), str(new[0]))
+    elif (
+        (one[1] == POINTER) != (other[1] == POINTER)
+        and isinstance(ours, tuple)
+        and isinstance(theirs, tuple)
+    ):
+        yield Change(
+            f"{place} starts as a pointer on one side, and as a number on the other", False
+        )
     elif old != new:
         was, now = _shown(ours, type), _shown(theirs, type)
         yield Change(f"{place} starts as {was} in the source, but as {now} in the target")

@@ -70,6 +70,8 @@ class Matching:
         for pair in pairs:
             for name in _variables_of(pair):
                 ours, theirs = self.ours.get(name), self.theirs.get(name)
+                if ours and ours.is_public and isinstance(ours.entity, Function):
+                    continue
                 if ours and theirs and not self._speaks_for_itself(name, pair[0]):
                     self._match(ours, theirs, is_exposed=ours.is_public)
 

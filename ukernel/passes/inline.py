@@ -20,6 +20,7 @@ from ukernel.ir.branching import (
     split_after,
 )
 from ukernel.ir.cloning import Copy, is_marked, ops_in, why_not_copy
+from ukernel.ir.implied_calls import ImpliedCall
 from ukernel.ir.nodes import Constant, Function, Op
 from ukernel.ir.promises import find
 from ukernel.ir.remarks import declined, did
@@ -70,7 +71,7 @@ def _reuse_slot(caller: Function, local: Op) -> None:
 
 
 def _may_inline(call: Op, callee: Function) -> bool:
-    if not callee.body.blocks:
+    if not callee.body.blocks or isinstance(call, ImpliedCall):
         return False
     if is_marked(call, "noinline"):
         reason: str | None = "it is marked noinline"

@@ -16,7 +16,7 @@ from ukernel.ir.types import leaf_pointers
 
 _ABOUT_NULL = ("nonnull", "dereferenceable_or_null")
 # These could make a null pointer, or show one.
-_MAY_MEET_NULL = ("constant", "zero", "ptrtoint", "inttoptr")
+_MAY_MEET_NULL = ("constant", "zero", "ptrtoint", "ptrtoaddr", "ptrmask", "inttoptr")
 
 
 def has_valid_null(function: Function) -> bool:

@@ -86,6 +86,16 @@ def _as_number(m: Machine, which: Bits, offset: Bits) -> Bits:
     return address(m, which, offset).resize(m.result_width)
 
 
+def masked(flow: Flow, pointer: Whole, mask: Whole) -> Whole:
+    (is_open,) = flow.compute(_is_unplaced, [pointer], I1)
+    flow.doubt_if(is_open, "a masked pointer depends on where its object lies")
+    return flow.compute(_masked, [pointer, mask], POINTER)[0]
+
+
+def _masked(m: Machine, which: Bits, offset: Bits, mask: Bits) -> tuple[Bits, Bits]:
+    return which, offset - (address(m, which, offset) & ~mask)
+
+
 def is_distance(op: Op) -> bool:
     """Whether it subtracts one address from another, as C's `p - q` does."""
     if op.name != "sub" or op.flags or not all(each.meaning == "ptrtoint" for each in op.operands):
@@ -113,14 +123,15 @@ def _distance(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits) -> Bits:
 # From numbers to pointers
 
 
-def to_pointer(flow: Flow, number: Whole) -> Whole:
+def to_pointer(flow: Flow, number: Whole, *, is_constant: bool = False) -> Whole:
     """A pointer into the exposed object that holds the address, under the usual provenance.
 
-    On the border of an object, or outside any, it is left open until the pointer is used.
+    On the border of an object, or outside any, it is left open until the pointer is used. So is a
+    constant, which must be the same pointer whichever objects are alive.
     """
     is_strict = flow.semantics.provenance == "strict"
     (pointer,) = flow.compute(_from_number, [number], POINTER, object=NULL if is_strict else WILD)
-    return _resolved(flow, pointer, on_borders=False)
+    return pointer if is_constant else _resolved(flow, pointer, on_borders=False)
 
 
 def pointer_for(flow: Flow, number: Whole) -> list[Whole]:

@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ukernel.analysis.breaches import allowed_access
+from ukernel.analysis.origins import callee_of
 from ukernel.ir.abi import CONVENTION, convention_of, passing
 from ukernel.ir.errors import NotModeled, Position
+from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.launch import LLVM_ATTRIBUTE
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import PromiseList
@@ -81,10 +83,8 @@ def changed_convention(source: Function, target: Function) -> str | None:
 
 
 def calls_in(function: Function) -> Iterator[tuple[Op, Function]]:
-    assert function.module is not None
-    for op in function.body.walk():
-        if op.name == "call":
-            yield op, function.module.functions[str(op.attributes["callee"])]
+    """The implied ones too."""
+    return ((op, callee_of(op)) for op in with_implied_calls(function) if op.name == "call")
 
 
 def reachable_functions(function: Function) -> list[Function]:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from ukernel.analysis.origins import holds_pointers, is_unknown_call
 from ukernel.analysis.pointers import pointee_of
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import store_size
-from ukernel.ir.nodes import Function, Module
+from ukernel.ir.nodes import Function, Global, Module
 from ukernel.ir.records import record
 from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, element_of, leaf_types
 from ukernel.semantics.globals import Variable, globals_of, is_fixed
@@ -113,7 +114,9 @@ def _pointee(entries: Sequence[Function], root: int | None, name: str) -> Buffer
 
 def _gets_pointers(functions: Sequence[Function], buffers: Sequence[Buffer]) -> bool:
     """Whether the environment hands over pointers besides the arguments."""
-    calls = (op for function in functions for op in function.body.walk() if is_unknown_call(op))
+    calls = (
+        op for function in functions for op in with_implied_calls(function) if is_unknown_call(op)
+    )
     types = [
         *(result.type for op in calls for result in op.results),
         *(element_of(b.type) for b in buffers),
@@ -140,17 +143,19 @@ def _variables(entries: Sequence[Function], functions: Sequence[Function]) -> li
         module_functions = [function for function in functions if function.module is module]
         for name, variable in globals_of(module_functions).items():
             if not is_fixed(variable, module, entries[0]):
-                _require_in_each(modules, module, name)
+                _require_in_each(modules, variable)
                 object = Variable.of(variable, module).object
                 buffers[name] = Buffer(f"@{name}", variable.type, object.kind, object.align)
-                if object.size > 8 * _MOST_ELEMENTS:
+                if variable.is_code or object.size > 8 * _MOST_ELEMENTS:
                     form = Sparse.of([], object.size)
                     buffers[name] = replace(buffers[name], type=form, size=object.size)
+                if variable.is_code:
+                    buffers[name] = replace(buffers[name], is_public=False, is_output=False)
     return list(buffers.values())
 
 
-def _require_in_each(modules: Sequence[Module], module: Module, name: str) -> None:
-    variable = module.globals[name]
-    for other in (other.globals.get(name) for other in modules):
+def _require_in_each(modules: Sequence[Module], variable: Global) -> None:
+    name = variable.name
+    for other in (other.object_named(name) for other in modules):
         if not other or (other.type, other.is_constant) != (variable.type, variable.is_constant):
             raise NotModeled(f"the two programs declare @{name} differently.", variable.position)

@@ -84,7 +84,7 @@ class _Search:
         if op in self.releases and _root(op.operands[0]).meaning in ("alloca", "memref.alloca"):
             yield "a local is freed"
         for access in accesses_of(op):
-            if access.size and not access.is_partial:
+            if access.size and not access.is_partial and "volatile" not in op.flags:
                 yield from self._of_pointer(access)
 
     def _of_division(self, op: Op) -> Iterator[str]:

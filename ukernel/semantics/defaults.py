@@ -12,6 +12,7 @@ from ukernel.analysis.lane_functions import lane_function
 from ukernel.analysis.loops import is_in_a_loop
 from ukernel.analysis.origins import callee_of, is_unknown_call
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import PromiseList, find
@@ -71,7 +72,7 @@ class Defaults:
     def _unknown_calls(self) -> dict[str, list[Op]]:
         """Those that give results, by callee."""
         found: dict[str, list[Op]] = {}
-        for op in (op for function in self.functions for op in function.body.walk()):
+        for op in (op for function in self.functions for op in with_implied_calls(function)):
             if op.results and is_unknown_call(op) and not lane_function(callee_of(op)):
                 found.setdefault(callee_of(op).name, []).append(op)
         return found

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ukernel.ir.accesses import PointerUse
-from ukernel.ir.nodes import Block, Edge, Region, Value
+from ukernel.ir.nodes import Block, Edge, Op, Region, Value
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS
 from ukernel.semantics import formulas, steps
@@ -170,6 +170,10 @@ class Flow(ValueFlow):
         raise NotImplementedError
 
     def call(self, callee: str, arguments: Sequence[Whole]) -> list[Whole]:
+        raise NotImplementedError
+
+    def perform(self, op: Op, operands: Sequence[Whole]) -> list[Whole]:
+        """Run a call that the current op implies, on these operands."""
         raise NotImplementedError
 
     def give_back(self, results: Sequence[Whole]) -> None:

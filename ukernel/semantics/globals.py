@@ -9,10 +9,20 @@ from typing import Literal
 
 from ukernel.analysis.origins import constant_offset, reachable_from
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.implied_calls import addressed_functions
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
 from ukernel.ir.records import record
-from ukernel.ir.types import POINTER, ArrayType, StructType, Type, VectorType, leaf_types, parts_of
+from ukernel.ir.types import (
+    I64,
+    POINTER,
+    ArrayType,
+    StructType,
+    Type,
+    VectorType,
+    leaf_types,
+    parts_of,
+)
 from ukernel.semantics.objects import Filler, Kind, Object
 
 # An offset, a type, and its filler or its numbers. A global's name stands for its object.
@@ -20,7 +30,7 @@ Initial = tuple[int, Type, Filler | Literal["hidden"] | tuple[int | str, ...]]
 
 _PRIVATE = {"internal", "private"}
 _READING = ("load", "getelementptr")
-_ADDRESSING = ("global", "getelementptr", "struct", "relative", "ptrtoint")
+_ADDRESSING = ("global", "getelementptr", "struct", "relative")
 
 
 @record
@@ -51,6 +61,8 @@ def globals_of(functions: Iterable[Function]) -> dict[str, Global]:
             _modeled(module, str(op.attributes["symbol"]), op) for op in ops if op.name == "global"
         )
         found |= reached_from(module, named)
+        for call in [op for op in ops if op.name == "call.indirect"][:1]:
+            found |= {f.name: _modeled(module, f.name, call) for f in addressed_functions(module)}
     return found
 
 
@@ -67,11 +79,11 @@ def reached_from(module: Module, variables: Iterable[Global]) -> dict[str, Globa
 
 
 def _modeled(module: Module, name: str, op: Op) -> Global:
-    if name not in module.globals:
-        raise NotModeled(f"the address of the function @{name} is not modeled.", op.position)
-    if error := module.globals[name].not_modeled:
-        raise error
-    return module.globals[name]
+    if (found := module.object_named(name)) is None:
+        raise NotModeled(f"the address of @{name} is not modeled.", op.position)
+    if found.not_modeled:
+        raise found.not_modeled
+    return found
 
 
 def _literals(values: Iterable[Value]) -> list[Op]:
@@ -88,6 +100,8 @@ def _initial(value: Value, start: int, module: Module) -> Iterator[Initial]:
         yield start, type, "hidden"
     elif op.name in ("global", "getelementptr"):
         yield start, type, _place(op, module)
+    elif op.name in ("ptrtoint", "inttoptr") and _keeps_its_bytes(op, layout):
+        yield from _initial(op.operands[0], start, module)
     elif op.name == "constant" and numbers == 0:
         yield start, type, 0
     elif op.name == "constant" and isinstance(numbers, int | tuple):
@@ -101,6 +115,12 @@ def _initial(value: Value, start: int, module: Module) -> Iterator[Initial]:
         raise NotModeled(f"{op.spelling} in an initializer is not modeled.", op.position)
 
 
+def _keeps_its_bytes(cast: Op, layout: DataLayout) -> bool:
+    """A load turns a stored pointer into its address, and a stored address into a pointer."""
+    types = cast.operands[0].type, cast.result.type
+    return I64 in types and all(layout.stored_size_of(type) == 8 for type in types)
+
+
 def _place(op: Op, module: Module) -> tuple[str, int]:
     """The global that a constant pointer lies in, and where. Going forward, no flag can fail."""
     if op.name == "global":
@@ -109,7 +129,7 @@ def _place(op: Op, module: Module) -> tuple[str, int]:
         symbol, offset = _place(base, module)
         if all(isinstance(index, Constant) and index.signed >= 0 for index in op.operands[1:]):
             offset += constant_offset(op, module.layout) or 0
-            if offset <= module.layout.size_of(module.globals[symbol].type):
+            if offset <= module.layout.size_of(_modeled(module, symbol, op).type):
                 return symbol, offset
     message = "a pointer in an initializer that may lie outside its object is not modeled."
     raise NotModeled(message, op.position)
@@ -138,7 +158,7 @@ def _never_escapes(module: Module, name: str) -> bool:
 
 def _is_kept_to(module: Module, name: str, allowed: Callable[[Op], Sequence[Value]]) -> bool:
     """Whether it is private, and each op uses its address only as one of the allowed operands."""
-    if _PRIVATE.isdisjoint(module.globals[name].modifiers):
+    if name not in module.globals or _PRIVATE.isdisjoint(module.globals[name].modifiers):
         return False
     unread = [each.not_modeled for each in module.functions.values()]
     if any(unread) or any(each.not_modeled for each in module.globals.values()):
@@ -146,11 +166,12 @@ def _is_kept_to(module: Module, name: str, allowed: Callable[[Op], Sequence[Valu
 
     def leads_to_it(value: Value) -> bool:
         op = value.op
-        if op is None or op.name not in _ADDRESSING:
+        if op is None or not (value.is_literal or op.name in _ADDRESSING):
             return False
         return op.attributes.get("symbol") == name or any(map(leads_to_it, op.operands))
 
-    users = (op for function in module.functions.values() for op in function.body.walk())
+    ops = (op for function in module.functions.values() for op in function.body.walk())
+    users = (each for op in ops for each in op.with_literals())
     kept = (each.initializer for each in module.globals.values() if each.initializer)
     return not any(map(leads_to_it, kept)) and all(
         value in allowed(op) for op in users for value in op.used_values() if leads_to_it(value)
@@ -183,7 +204,7 @@ def shared_globals(
     ours, theirs = globals_of(source), globals_of(target)
     alone: list[list[str]] = [[], []]
     for name in {**ours, **theirs}:
-        both = [module.globals.get(name) for module in modules]
+        both = [module.object_named(name) for module in modules]
         is_a_literal = both[0] and both[0].is_constant and "unnamed_addr" in both[0].modifiers
         if _are_counterparts(both, modules) and not (
             is_a_literal and (name in ours) != (name in theirs)
@@ -235,11 +256,19 @@ def _hold_the_same(one: Global, other: Global, modules: Sequence[Module]) -> boo
     return ours == theirs
 
 
+def _is_callable(function: Function) -> bool:
+    assert function.module is not None
+    is_public = _PRIVATE.isdisjoint(function.modifiers)
+    return is_public or function in addressed_functions(function.module)
+
+
 def _shared(
     names: tuple[str | None, str | None], modules: Sequence[Module], entry: Function
 ) -> SharedGlobal:
     each = [
-        (module.globals[name], module) for name, module in zip(names, modules, strict=True) if name
+        (found, module)
+        for name, module in zip(names, modules, strict=True)
+        if name and (found := module.object_named(name))
     ]
     objects = [Variable.of(*pair).object for pair in each]
     variable = each[0][0]
@@ -255,10 +284,9 @@ def _shared(
         for f in m.functions.values()
         if not f.is_declaration and not f.runs_first
     )
-    # An unknown function may call any public one, but not @main.
+    # An unknown function may call any that is public or has its address taken, but not @main.
     may_be_called_back = not entry.runs_first or any(
-        not _PRIVATE & {*user.modifiers} and variable.name in globals_of(reachable_from(user))
-        for user in users
+        _is_callable(user) and variable.name in globals_of(reachable_from(user)) for user in users
     )
     return SharedGlobal(
         names,

@@ -8,20 +8,23 @@ from __future__ import annotations
 from itertools import combinations
 
 from ukernel.analysis.convergent import convergent_ops
-from ukernel.analysis.origins import Origins
+from ukernel.analysis.origins import Origins, holds_pointers
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
-from ukernel.ir.nodes import Function, Global, Module
+from ukernel.ir.nodes import Function, Global, Module, Op
 from ukernel.ir.types import I1, MAX_ELEMENTS, POINTER
 from ukernel.semantics import memory
 from ukernel.semantics.attributes import calls_in
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.globals import Variable, globals_of
 
+_ON_ADDRESSES = ("icmp", "ptrtoint", "ptrtoaddr", "ptrmask")
+
 
 def choose_addresses(flow: Flow, origins: Origins) -> dict[str, Whole]:
     """A pointer to each constant that may have been merged, where the function could tell."""
     module, chosen = origins.module, dict[str, Whole]()
+    _require_no_look_at_code(origins)
     seen = _with_addresses_seen(origins)
     pairs = [pair for pair in combinations(seen, 2) if _may_merge(*pair, module)]
     for first, second in pairs:
@@ -42,12 +45,31 @@ def choose_addresses(flow: Flow, origins: Origins) -> dict[str, Whole]:
 
 def _with_addresses_seen(origins: Origins) -> list[Global]:
     """The constants whose pointers may be compared, or made numbers. The most aligned are first."""
-    looking = (op for op in origins.ops if op.name in ("icmp", "ptrtoint"))
-    literals = (v.op for op in origins.ops for v in op.used_values() if v.meaning == "ptrtoint")
-    pointers = (v for op in (*looking, *filter(None, literals)) for v in op.operands)
-    roots = {root for v in pointers if v.type == POINTER for root in origins.roots(v)}
+    roots = {root for op in _looking(origins) for v in op.operands for root in origins.roots(v)}
     seen = [each for each in origins.module.globals.values() if each in roots and each.is_constant]
     return sorted(seen, key=lambda each: -each.alignment(origins.module.layout))
+
+
+def _looking(origins: Origins) -> list[Op]:
+    """The ops whose results depend on an address."""
+    ops = (each for op in origins.ops for each in op.with_literals())
+    return [op for op in ops if op.name in _ON_ADDRESSES and holds_pointers(op.operands[0].type)]
+
+
+def _require_no_look_at_code(origins: Origins) -> None:
+    """Functions may be merged too, and the target says how they are aligned."""
+    if not (looking := _looking(origins)):
+        return
+    named = globals_of(each for each in origins.functions if each.body.blocks).values()
+    code = [origins.module.functions[each.name] for each in named if each.is_code]
+    may_merge = code[1:] and any("unnamed_addr" in function.modifiers for function in code)
+    for op in looking if code else ():
+        roots = [origins.roots(operand) for operand in op.operands if holds_pointers(operand.type)]
+        if all("unknown" in each for each in roots) and (may_merge or op.name != "icmp"):
+            message = (
+                f"this {op.spelling} may depend on where {code[0]} lies, which is not modeled."
+            )
+            raise NotModeled(message, op.position)
 
 
 def _is_unnamed(variable: Global) -> bool:

@@ -17,7 +17,16 @@ from ukernel.analysis.origins import (
 )
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
-from ukernel.ir.types import I1, I64, OBJECT, IntegerType, PointerType, Type, leaf_pointers
+from ukernel.ir.types import (
+    I1,
+    I64,
+    OBJECT,
+    IntegerType,
+    PointerType,
+    Type,
+    VectorType,
+    leaf_pointers,
+)
 from ukernel.semantics.addresses import is_distance
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole
@@ -33,6 +42,8 @@ def _layout(flow: Flow) -> DataLayout:
 
 def _width(flow: Flow, type: Type) -> int:
     """That of a pointer, and 64 for anything else."""
+    if isinstance(type, VectorType):
+        _layout(flow).require_fit_for_a_vector(type.element)
     return _layout(flow).width_of(type) if isinstance(type, PointerType) else 64
 
 
@@ -63,6 +74,10 @@ def narrowed_operands(flow: Flow, operands: list[Whole]) -> list[Whole]:
     width = min((_width(flow, value.type) for value in (*op.operands, *op.results)), default=64)
     if width == 64:
         return operands
+    if op.name in ("ptrtoaddr", "ptrmask") or "samesign" in op.flags:
+        raise NotModeled(
+            f"this {op.spelling} is not modeled with {width}-bit pointers.", op.position
+        )
     if op.name == "getelementptr":
         return [operands[0], *_indices(flow, operands, width)]
     if op.name == "icmp":
@@ -146,6 +161,6 @@ def _require_no_address(flow: Flow, pointer: Whole, width: int) -> None:
     if not isinstance(number.type, IntegerType) or number.type.width > width:
         message = f"a {width}-bit pointer as an {number.type} is not modeled."
         raise NotModeled(message, flow.op.position)
-    if not all(map(is_distance, users)):
+    if (number.is_literal and not users) or not all(map(is_distance, users)):
         (is_real,) = flow.compute(lambda m, which, _: which > ANY, [pointer], I1)
         flow.give_up_if(is_real, f"a {width}-bit pointer is turned into an integer")

@@ -9,7 +9,7 @@ from operator import or_
 from ukernel.analysis.pointers import number_in, promised_size, type_in
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import PromiseList, find
-from ukernel.ir.types import I1, POINTER
+from ukernel.ir.types import I1, POINTER, VectorType
 from ukernel.semantics.addresses import address, with_object
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.floats import NAN_CLASSES, QUIET, SIGNALING, SIGNED_CLASSES, Float
@@ -74,6 +74,9 @@ _OF_POINTERS = ("nonnull", "align", *_SIZED)
 
 
 def _hold_pointer_to(flow: Flow, pointer: Whole, promises: PromiseList, what: str) -> Whole:
+    if isinstance(pointer.type, VectorType) and not any(find(promises, n) for n in _SIZED):
+        lanes = [_hold_pointer_to(flow, lane, promises, what) for lane in flow.parts(pointer)]
+        return flow.assemble(pointer.type, lanes)
     if pointer.type != POINTER:
         raise NotModeled(
             f"a pointer's attribute on {pointer.type} is not modeled.", flow.current.position

@@ -19,3 +19,8 @@ llvm.func @loop(%a: i8, %c: i1) {
 ^end:
   llvm.return
 }
+
+llvm.func @through(%f: !llvm.ptr, %a: i8) -> i8 {
+  %r = llvm.call %f(%a) : !llvm.ptr, (i8) -> i8
+  llvm.return %r : i8
+}

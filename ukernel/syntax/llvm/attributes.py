@@ -171,6 +171,8 @@ def _fits(name: str, type: Type) -> bool:
         return holds_floats(type)
     if name in keywords.INTEGER_ATTRIBUTES:
         return isinstance(element_of(type) if name == "range" else type, IntegerType)
+    if name == "align":
+        return element_of(type) == POINTER
     return name in keywords.ANY_TYPE_ATTRIBUTES or type == POINTER
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
-from ukernel.ir.abi import convention_of_call, set_convention
+from ukernel.ir.abi import convention_named, convention_of_call, set_convention
 from ukernel.ir.errors import InvalidProgram, NotModeled
-from ukernel.ir.nodes import Constant, Op
+from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.promises import Promise, find
-from ukernel.ir.registry import Definition
+from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rewriting import with_operands
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import (
@@ -25,7 +25,13 @@ from ukernel.ir.types import (
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.assumptions import show_bundle
 from ukernel.syntax.llvm.attributes import check_immediates, gather, show_promises
-from ukernel.syntax.llvm.calls import CallSite, check_callee, intrinsic_named, read_call_site
+from ukernel.syntax.llvm.calls import (
+    CallSite,
+    check_callee,
+    intrinsic_named,
+    read_call_site,
+    show_signature,
+)
 from ukernel.syntax.llvm.constants import show_number
 from ukernel.syntax.llvm.flags import read_fast_math, require_float_result, show_fast_math
 from ukernel.syntax.llvm.forms import Form
@@ -42,8 +48,9 @@ class Call(Form):
         first = source.tokens.current
         flags = read_fast_math(source.tokens)
         site = read_call_site(source)
-        check_callee(site, source.context)
-        callee = name_of(site.callee)
+        callee = "" if site.pointer else name_of(site.callee)
+        if not site.pointer:
+            check_callee(site, source.context)
         intrinsic = intrinsic_named(callee)
         if flags and not (intrinsic and set(flags) <= set(intrinsic.flags)):
             require_float_result(site.result_types, "call", first)
@@ -53,6 +60,8 @@ class Call(Form):
             op = intrinsic.form.build(site, intrinsic)
             op.attributes |= flags
             return op
+        if site.pointer:
+            return _indirect(site, site.pointer)
         attributes = {"callee": callee}
         op = Op(definition, site.arguments, site.result_types, attributes, promises=site.promises)
         op.position = site.callee.position
@@ -63,12 +72,41 @@ class Call(Form):
     def show(self, op: Op, names: Names) -> str:
         name, module = str(op.attributes["callee"]), op.function and op.function.module
         callee = module.functions.get(name) if module else None
-        return _show_call(op, names, name, convention_of_call(op, callee))
+        type = None
+        if callee and callee.is_variadic:
+            type = show_signature(callee.result_types, callee.argument_types, True)
+        return _show_call(op, names, name, convention_of_call(op, callee), type=type)
+
+
+class IndirectCall(Form):
+    """`call i8 %f(i8 %a)`. It is read as any call is, and the pointer is its last operand."""
+
+    def show(self, op: Op, names: Names) -> str:
+        convention = str(op.attributes.get("convention", "ccc"))
+        return _show_call(with_operands(op, op.operands[:-1]), names, op.operands[-1], convention)
+
+
+def _indirect(site: CallSite, pointer: Value) -> Op:
+    check_immediates(site.promises, site.callee.position)
+    convention = convention_named(site.convention)
+    return Op(
+        definitions(Language.LLVM)["call ptr"],
+        [*site.arguments, pointer],
+        site.result_types,
+        {} if convention == "ccc" else {"convention": convention},
+        promises=site.promises,
+    )
 
 
 def _show_call(
-    op: Op, names: Names, callee: str, convention: str = "ccc", immediates: Sequence[str] = ()
+    op: Op,
+    names: Names,
+    callee: str | Value,
+    convention: str = "ccc",
+    immediates: Sequence[str] = (),
+    type: str | None = None,
 ) -> str:
+    called = spell_global(callee) if isinstance(callee, str) else names.value(callee)
     arguments = []
     for index, operand in enumerate(op.operands):
         promises = show_promises(op.promises.of_argument(index), [operand.type])
@@ -79,8 +117,8 @@ def _show_call(
         *show_fast_math(op),
         *([] if convention == "ccc" else [convention]),
         *show_promises(op.promises.result, results),
-        show_result(results),
-        f"{spell_global(callee)}({', '.join([*arguments, *immediates])})",
+        type or show_result(results),
+        f"{called}({', '.join([*arguments, *immediates])})",
         *show_promises(op.promises.whole),
     ]
     return " ".join(words)
@@ -176,6 +214,25 @@ class Transfer(Intrinsic):
         return replace(site, arguments=[*operands, volatile], promises=gathered)
 
 
+@dataclass(frozen=True)
+class Masked(Intrinsic):
+    """Before LLVM 22, the alignment was an argument that followed the pointer."""
+
+    pointer: int
+
+    def build(self, site: CallSite, definition: Definition) -> Op:
+        if len(site.arguments) == 4:
+            operands, promises = list(site.arguments), [*map(site.promises.of_argument, range(4))]
+            align, _ = operands.pop(self.pointer + 1), promises.pop(self.pointer + 1)
+            if not isinstance(align, Constant) or align.number.bit_count() != 1:
+                message = f"this alignment of {definition.spelling} is not modeled."
+                raise NotModeled(message, site.callee.position)
+            promises[self.pointer] += (Promise("align", str(align.number)),)
+            gathered = gather(site.promises.whole, site.promises.result, promises)
+            site = replace(site, arguments=operands, promises=gathered)
+        return super().build(site, definition)
+
+
 class Assumption(Intrinsic):
     """`call void @llvm.assume(i1 true) [ "nonnull"(ptr %p) ]`"""
 
@@ -251,3 +308,6 @@ STACK_INTRINSIC = Intrinsic(lambda op: types_of(op.operands + op.results))
 ANNOTATION = Intrinsic(lambda op: types_of(op.operands[:2]))
 CLASS_TEST = ClassTest(lambda op: types_of(op.operands))
 REDUCTION = Intrinsic(lambda op: types_of(op.operands[-1:]))
+MASK_INTRINSIC = Intrinsic(lambda op: types_of(op.operands))
+MASKED_LOAD = Masked(lambda op: types_of(op.results + op.operands[:1]), pointer=0)
+MASKED_STORE = Masked(lambda op: types_of(op.operands[:2]), pointer=1)

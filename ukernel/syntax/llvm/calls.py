@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from ukernel.ir.abi import convention_named
-from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Value
 from ukernel.ir.promises import PromiseList, Promises, find
 from ukernel.ir.records import record
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
-from ukernel.ir.types import Type
+from ukernel.ir.types import POINTER, Type
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.assumptions import Bundle, read_bundle
 from ukernel.syntax.llvm.attributes import check_immediates, check_returned, gather
-from ukernel.syntax.llvm.headers import read_convention
+from ukernel.syntax.llvm.headers import read_convention, read_up_to_dots
 from ukernel.syntax.llvm.lexer import name_of
 from ukernel.syntax.llvm.literals import LITERAL_WORDS
 from ukernel.syntax.llvm.operands import ModuleContext, OperandReader
@@ -39,14 +39,19 @@ class CallSite:
     result_types: list[Type]
     promises: Promises
     bundles: list[Bundle]
+    # What is called, if that is not a function by name.
+    pointer: Value | None = None
+    # With a variable number of arguments, how many come before those.
+    fixed: int | None = None
 
     @property
     def signature(self) -> str:
-        return _signature(self.result_types, types_of(self.arguments))
+        types = types_of(self.arguments[: self.fixed])
+        return show_signature(self.result_types, types, self.fixed is not None)
 
 
-def _signature(results: list[Type], arguments: list[Type]) -> str:
-    return f"{show_result(results)} ({', '.join(map(str, arguments))})"
+def show_signature(results: Sequence[Type], arguments: Sequence[Type], is_variadic: bool) -> str:
+    return f"{show_result(results)} ({', '.join([*map(str, arguments), *['...'] * is_variadic])})"
 
 
 SCOPE_DECLARATION = "llvm.experimental.noalias.scope.decl"
@@ -73,23 +78,27 @@ def read_call_site(source: OperandReader) -> CallSite:
     tokens, attributes = source.tokens, source.context.attributes
     convention = read_convention(tokens) or "ccc"
     result, result_types = attributes.with_result(keywords.CALLING_CONVENTIONS)
-    stated = tokens.bracketed("(", lambda: _stated_type(source)) if tokens.at("(") else None
-    callee = _callee(source)
+    stated, is_variadic = read_up_to_dots(tokens, source.type) if tokens.at("(") else (None, False)
+    fixed = len(stated or ()) if is_variadic else None
+    callee, pointer = tokens.current, _callee(source)
     pairs = tokens.bracketed("(", lambda: _argument(source))
     arguments = [argument for argument, _ in pairs]
-    if stated is not None and stated != types_of(arguments):
-        message = f"the arguments do not match the type {_signature(result_types, stated)}."
-        raise InvalidProgram(message, callee.position)
+    if stated is not None and stated != types_of(arguments[:fixed]):
+        signature = show_signature(result_types, stated, is_variadic)
+        raise InvalidProgram(f"the arguments do not match the type {signature}.", callee.position)
+    if is_variadic and (pointer or name_of(callee).startswith("llvm.")):
+        message = "a variable number of arguments is modeled only for a declared function."
+        raise NotModeled(message, callee.position)
     promises = gather(attributes.of_function(), result, [promises for _, promises in pairs])
     bundles = []
-    if tokens.at("[") and name_of(callee) == "llvm.assume":
+    if tokens.at("[") and not pointer and name_of(callee) == "llvm.assume":
         bundles = tokens.bracketed("[", lambda: read_bundle(source))
     elif tokens.at("["):
         raise NotModeled("operand bundles are not modeled.", tokens.current.position)
     if tokens.current.line == tokens.previous.line and not _begins_instruction(tokens.current):
         attributes.reject_word(keywords.FUNCTION_ATTRIBUTES)
     check_returned(promises, types_of(arguments), result_types, callee.position)
-    return CallSite(callee, convention, arguments, result_types, promises, bundles)
+    return CallSite(callee, convention, arguments, result_types, promises, bundles, pointer, fixed)
 
 
 def _begins_instruction(token: Token) -> bool:
@@ -98,28 +107,20 @@ def _begins_instruction(token: Token) -> bool:
     return word in definitions(Language.LLVM) or any(word in words for words in others)
 
 
-def _stated_type(source: OperandReader) -> Type:
-    token = source.tokens.current
-    if token.text == "...":
-        callee = source.tokens.peek(2)
-        advice = advice_on(name_of(callee)) if callee.kind == "global" else ""
-        raise NotModeled(f"a variable number of arguments is not modeled.{advice}", token.position)
-    return source.type()
-
-
-def _callee(source: OperandReader) -> Token:
+def _callee(source: OperandReader) -> Value | None:
+    """The pointer, unless the call names its function."""
     token = source.tokens.current
     if token.text == "asm":
         raise NotModeled("inline assembly is not modeled.", token.position)
     pointers = ("null", "undef", "poison", "inttoptr", "bitcast", "getelementptr", "addrspacecast")
     if token.kind == "local" or token.text in (*pointers, "dso_local_equivalent", "no_cfi"):
-        raise NotModeled("calls through a pointer are not modeled.", token.position)
+        return source.value(POINTER)
     source.tokens.expect_kind("global", "the name of a function, such as @f")
     # Say this first: the types of its arguments would be a less helpful reason.
     name = name_of(token)
     if name.startswith("llvm.") and intrinsic_named(name) is None:
         raise _unknown_intrinsic(name, token, source.context)
-    return token
+    return None
 
 
 def _unknown_intrinsic(
@@ -158,7 +159,7 @@ def check_callee(site: CallSite, context: ModuleContext) -> None:
             raise NotModeled(callee.not_modeled.message, position)
         return
     if callee is not None:
-        signature = _signature(list(callee.result_types), list(callee.argument_types))
+        signature = show_signature(callee.result_types, callee.argument_types, callee.is_variadic)
         if signature != site.signature:
             mismatch = f"{callee} has the type {signature}, but is called as {site.signature}"
             if is_intrinsic:

@@ -24,14 +24,18 @@ from ukernel.syntax.llvm.floats import show_float
 from ukernel.syntax.llvm.lexer import spell_global
 
 # The casts that may be written in place, by their meanings.
-CASTS = {"ptrtoint": "ptrtoint", "bitcast": "bitcast", "repack": "bitcast"}
+CASTS = {name: name for name in ("ptrtoint", "ptrtoaddr", "inttoptr", "trunc", "bitcast")} | {
+    "repack": "bitcast"
+}
+# All the arithmetic that LLVM still has in constants.
+ARITHMETIC = ("add", "sub", "xor")
 # How far one pointer lies from another.
 RELATIVE = "trunc (i64 sub (i64 ptrtoint ({} to i64), i64 ptrtoint ({} to i64)) to i32)"
 
 
 def is_written_inline(op: Op) -> bool:
     """LLVM has no instruction that makes a constant, even if a pass put one in a block."""
-    if op.block is None and op.name in ("getelementptr", *CASTS):
+    if op.block is None and op.name in ("getelementptr", *CASTS, *ARITHMETIC):
         return all(each.op is not None and is_written_inline(each.op) for each in op.operands)
     return op.name in ("constant", "undef", "poison", "struct", "global", "relative")
 
@@ -62,6 +66,8 @@ def show_literal(value: Value, show_part: Callable[[Value], str] | None = None) 
             return spell_global(str(op.attributes["symbol"]))
         case name, _ if name in CASTS:
             return f"{CASTS[name]} ({parts[0]} to {type})"
+        case name, _ if name in ARITHMETIC:
+            return f"{heading(op)} ({', '.join(parts)})"
         case "relative", _:
             return RELATIVE.format(*parts)
         case "getelementptr", _:

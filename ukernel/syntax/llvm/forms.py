@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ukernel.ir.errors import InvalidProgram, suggestion
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import (
     I1,
+    POINTER,
     ArrayType,
     StructType,
+    element_of,
     parts_of,
     with_element,
 )
@@ -106,6 +108,10 @@ class Bitcast(Cast):
 
     def read(self, source: OperandReader, definition: Definition) -> Op:
         op = super().read(source, definition)
+        types = types_of(op.operands + op.results)
+        if all(element_of(type) == POINTER for type in types) and types != [POINTER, POINTER]:
+            message = "a bitcast of a vector of pointers is not modeled."
+            raise NotModeled(message, source.tokens.previous.position)
         op.definition = definitions(Language.LLVM)[bitcast_for(op.operands[0].type, op.result.type)]
         return op
 

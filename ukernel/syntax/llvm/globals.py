@@ -97,7 +97,7 @@ class _GlobalReader:
             raise NotModeled(message, token.position)
 
     def _use(self, token: Token) -> None:
-        self.context.require_variable(token)
+        self.context.require_symbol(token)
         self.used.append(name_of(token))
 
     def _read_properties(self) -> None:
@@ -111,6 +111,11 @@ class _GlobalReader:
                 tokens.expect_kind("string", "a name in quotation marks")
             elif tokens.current.text in keywords.SANITIZER_HINTS:
                 tokens.next()
+            elif tokens.at("section") and not self.context.functions.keys().isdisjoint(self.used):
+                message = (
+                    f"{self.entity.first.text} is not modeled: a loader may call what it holds."
+                )
+                raise NotModeled(message, tokens.current.position)
             elif not skip_placement(tokens):
                 raise tokens.expected("a property such as align 4")
         if tokens.current.kind in ("group", "string"):

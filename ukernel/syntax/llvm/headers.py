@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from typing import TypeVar
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function
@@ -16,6 +18,8 @@ from ukernel.syntax.llvm.metadata import MetadataReader
 from ukernel.syntax.llvm.outline import Entity
 from ukernel.syntax.llvm.types import begins_type, read_address_space
 from ukernel.syntax.tokens import Token, Tokens
+
+T = TypeVar("T")
 
 # At most one word of each set may stand before the result, and in this order.
 MODIFIERS = (
@@ -54,6 +58,18 @@ def read_convention(tokens: Tokens) -> str | None:
     return tokens.text_since(mark)
 
 
+def read_up_to_dots(tokens: Tokens, read: Callable[[], T]) -> tuple[list[T], bool]:
+    """`(ptr, i32, ...)`: the items, and whether more may follow."""
+    items: list[T] = []
+    tokens.expect("(")
+    for _ in tokens.until(")"):
+        if tokens.accept("..."):
+            tokens.expect(")")
+            return items, True
+        items.append(read())
+    return items, False
+
+
 def skip_placement(tokens: Tokens) -> bool:
     """Where a linker puts a function or a variable has no bearing on what the program does."""
     if tokens.accept("section") or tokens.accept("partition"):
@@ -87,7 +103,10 @@ class HeaderReader:
         result, result_types = self.attributes.with_result(_BEFORE_RESULT)
         name = name_of(tokens.expect_kind("global", "the function's name, such as @f"))
         self._refuse_demangled()
-        parameters = tokens.bracketed("(", self._parameter)
+        parameters, is_variadic = read_up_to_dots(tokens, self._parameter)
+        if is_variadic and (is_definition or name.startswith("llvm.")):
+            message = "a variable number of arguments is modeled only for a declared function."
+            raise NotModeled(message, keyword.position)
         if tokens.current.text in keywords.UNNAMED_ADDRESSES:
             modifiers.append(tokens.next().text)
         read_address_space(tokens)  # Where the code lies has no bearing on what it does.
@@ -104,6 +123,7 @@ class HeaderReader:
             gather(whole, result, [parameter.promises for parameter in parameters]),
             keyword.position,
             modifiers=tuple(modifiers),
+            is_variadic=is_variadic,
         )
         _check(function, keyword, is_definition)
         return function, parameters
@@ -128,8 +148,6 @@ class HeaderReader:
 
     def _parameter(self) -> Parameter:
         first = self.tokens.current
-        if first.text == "...":
-            raise NotModeled("a variable number of arguments is not modeled.", first.position)
         type = self.attributes.types.read_of_value()
         promises = self.attributes.of_argument(type)
         word = self.tokens.current

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ukernel.syntax.tokens import word_set
 
 OTHER_INSTRUCTIONS = word_set("""
-    addrspacecast atomicrmw callbr catchpad catchret catchswitch cleanuppad cleanupret cmpxchg
-    fence indirectbr invoke landingpad ptrtoaddr resume uselistorder uselistorder_bb va_arg
+    addrspacecast callbr catchpad catchret catchswitch cleanuppad cleanupret
+    indirectbr invoke landingpad resume uselistorder uselistorder_bb va_arg
 """)
 OLD_INSTRUCTIONS = {
     "free": "call @free",
@@ -23,6 +23,7 @@ CONSTANT_EXPRESSIONS = word_set("""
     shufflevector sub trunc xor
 """)
 CODE_ADDRESSES = word_set("blockaddress dso_local_equivalent no_cfi ptrauth")
+ORDERINGS = word_set("acq_rel acquire monotonic release seq_cst unordered")
 TAIL_MARKERS = word_set("musttail notail tail")
 FAST_MATH_FLAGS = word_set("afn arcp contract fast ninf nnan nsz reassoc")
 FLAGS = FAST_MATH_FLAGS | word_set("disjoint exact inbounds nneg nsw nusw nuw samesign")

@@ -14,13 +14,14 @@ from ukernel.ir.types import (
     ArrayType,
     FloatType,
     IntegerType,
+    PointerType,
     StructType,
     Type,
     VectorType,
     with_element,
 )
 from ukernel.syntax.llvm import keywords
-from ukernel.syntax.llvm.constants import RELATIVE
+from ukernel.syntax.llvm.constants import ARITHMETIC, RELATIVE
 from ukernel.syntax.llvm.flags import read_flags
 from ukernel.syntax.llvm.floats import float_bits
 from ukernel.syntax.llvm.lexer import bytes_of, name_of, read_number
@@ -79,12 +80,16 @@ class LiteralReader:
                 return _assembled(type, token, [part] * length)
             case "c", ArrayType() if tokens.peek(1).kind == "string":
                 return self._string(type)
-            case "ptrtoint", IntegerType() if not depth:
-                return self._cast(type, depth)
             case "bitcast", IntegerType() | FloatType() | VectorType() if depth < MAX_NESTING:
                 return self._cast(type, depth)
             case "trunc", IntegerType(32) if depth and (entry := self._relative(type, depth)):
                 return entry
+            case "ptrtoint" | "ptrtoaddr" | "trunc", IntegerType() if depth < MAX_NESTING:
+                return self._cast(type, depth)
+            case "inttoptr", PointerType() if depth < MAX_NESTING:
+                return self._cast(type, depth)
+            case word, IntegerType() if word in ARITHMETIC and depth < MAX_NESTING:
+                return self._arithmetic(type, depth)
         if type == POINTER:
             return self._pointer(type, depth)
         raise self._refusal(type)
@@ -126,11 +131,21 @@ class LiteralReader:
         if self.types.read() != type:
             raise InvalidProgram(f"this {token.text} must give {type}.", token.position)
         self.tokens.expect(")")
-        spelling = token.text if token.text == "ptrtoint" else bitcast_for(operand.type, type)
+        spelling = bitcast_for(operand.type, type) if token.text == "bitcast" else token.text
         op = literal(spelling, type, token, [operand]).op
         assert op is not None
         op.definition.meaning.type_rule(op)
         return op.result
+
+    def _arithmetic(self, type: Type, depth: int) -> Value:
+        tokens, token = self.tokens, self.tokens.next()
+        flags = read_flags(tokens, definitions(Language.LLVM)[token.text])
+        tokens.expect("(")
+        left = self._typed(type, depth)
+        tokens.expect(",")
+        right = self._typed(type, depth)
+        tokens.expect(")")
+        return literal(token.text, type, token, [left, right], **flags)
 
     def _relative(self, type: Type, depth: int) -> Value | None:
         """An entry of a table that says how far a global lies from it. None for any other trunc."""
@@ -174,7 +189,9 @@ class LiteralReader:
             if operands:
                 tokens.expect(",")
             if isinstance(own := self.types.read(), VectorType):
-                raise NotModeled("vectors of pointers are not modeled.", token.position)
+                raise NotModeled(
+                    "vectors in a constant getelementptr are not modeled.", token.position
+                )
             operands.append(self.read(own, depth + 1))
         op = Op(definition, operands, [type], attributes, position=token.position)
         # The verifier does not visit what lies deep in a literal or in an initializer.
@@ -185,6 +202,10 @@ class LiteralReader:
         token, following = self.tokens.current, self.tokens.peek(1)
         if token.text in keywords.CONSTANT_EXPRESSIONS and following.text in ("(", "nuw", "nsw"):
             return NotModeled(f"{token.text} as a constant is not modeled.", token.position)
+        if token.text == "getelementptr" and isinstance(type, VectorType):
+            return NotModeled(
+                "vectors in a constant getelementptr are not modeled.", token.position
+            )
         if token.text in keywords.CODE_ADDRESSES and type == POINTER:
             return NotModeled("pointers to code are not modeled.", token.position)
         if token.kind == "local":

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from ukernel.ir.errors import NotModeled
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Definition
-from ukernel.ir.types import I32, POINTER, PointerType, VectorType
+from ukernel.ir.types import I32, POINTER, PointerType, VectorType, with_element
 from ukernel.syntax.llvm.flags import heading, read_flags
 from ukernel.syntax.llvm.forms import Form, has_more, read_operands, show_operands
+from ukernel.syntax.llvm.keywords import ORDERINGS
 from ukernel.syntax.llvm.lexer import read_alignment
 from ukernel.syntax.llvm.literals import ADDRESS_EXAMPLE, literal
 from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.operands import OperandReader
 from ukernel.syntax.llvm.types import of_a_value, read_address_space
-from ukernel.syntax.tokens import Tokens
+from ukernel.syntax.tokens import Token, Tokens
 
 
-def _read_align(tokens: Tokens) -> dict[str, Hashable]:
+def read_align(tokens: Tokens) -> dict[str, Hashable]:
     if not has_more(tokens) or tokens.peek(1).text == "addrspace":
         return {"align": None}
     tokens.next()
@@ -26,11 +27,42 @@ def _read_align(tokens: Tokens) -> dict[str, Hashable]:
     return {"align": read_alignment(tokens)}
 
 
-def _show_align(op: Op) -> str:
+def show_align(op: Op) -> str:
     return f", align {op.attributes['align']}" if op.attributes.get("align") else ""
 
 
-def _refuse(tokens: Tokens, definition: Definition, *words: str) -> None:
+def read_ordering(tokens: Tokens) -> dict[str, Hashable]:
+    """`syncscope("agent") acquire`"""
+    found: dict[str, Hashable] = {}
+    if tokens.accept("syncscope"):
+        tokens.expect("(")
+        if scope := tokens.expect_kind("string", "a name in quotation marks").text[1:-1]:
+            found["scope"] = scope
+        tokens.expect(")")
+    if tokens.current.text not in ORDERINGS:
+        advice = suggestion(tokens.current.text, ORDERINGS)
+        raise tokens.expected("an ordering such as seq_cst", advice)
+    return found | {"ordering": tokens.next().text}
+
+
+def show_ordering(op: Op) -> str:
+    scope = f' syncscope("{op.attributes["scope"]}")' if "scope" in op.attributes else ""
+    return f"{scope} {op.attributes['ordering']}" if "ordering" in op.attributes else ""
+
+
+def _read_ending(tokens: Tokens, atomic: Token | None) -> dict[str, Hashable]:
+    attributes = (read_ordering(tokens) if atomic else {}) | read_align(tokens)
+    if atomic and not attributes["align"]:
+        raise InvalidProgram("an atomic load or store must state its alignment.", atomic.position)
+    return attributes
+
+
+def _show_access(op: Op, operands: str) -> str:
+    words = [op.spelling, *["atomic"] * ("ordering" in op.attributes), *op.flags, operands]
+    return " ".join(words) + show_ordering(op) + show_align(op)
+
+
+def refuse(tokens: Tokens, definition: Definition, *words: str) -> None:
     token = tokens.current
     if token.text in words:
         raise NotModeled(f"{definition.spelling} {token.text} is not modeled.", token.position)
@@ -41,13 +73,13 @@ class Alloca(Form):
 
     def read(self, source: OperandReader, definition: Definition) -> Op:
         tokens = source.tokens
-        _refuse(tokens, definition, "inalloca", "swifterror")
+        refuse(tokens, definition, "inalloca", "swifterror")
         count = literal("constant", I32, tokens.current, value=1)
         allocated = source.context.types.read()
         if has_more(tokens) and tokens.peek(1).text not in ("align", "addrspace"):
             tokens.next()
             count = source.typed_value()
-        attributes = {"allocated": allocated, **_read_align(tokens)}
+        attributes = {"allocated": allocated, **read_align(tokens)}
         has_space = tokens.peek(1).text == "addrspace" and tokens.accept(",")
         pointer = PointerType(space=read_address_space(tokens) if has_space else 0)
         return Op(definition, [count], [pointer], attributes)
@@ -57,7 +89,7 @@ class Alloca(Form):
         is_single = isinstance(count, Constant) and count.type == I32 and count.number == 1
         counted = "" if is_single else f", {names.typed(count)}"
         space = str(op.result.type).removeprefix("ptr").replace(" ", ", ")
-        return f"alloca {op.attributes['allocated']}{counted}{_show_align(op)}{space}"
+        return f"alloca {op.attributes['allocated']}{counted}{show_align(op)}{space}"
 
 
 class Load(Form):
@@ -65,27 +97,27 @@ class Load(Form):
 
     def read(self, source: OperandReader, definition: Definition) -> Op:
         tokens = source.tokens
-        _refuse(tokens, definition, "atomic")
+        atomic = tokens.accept("atomic")
         flags = read_flags(tokens, definition)
         position = tokens.current.position
         type = of_a_value(source.context.types.read_accessed("load i8, ptr %p"), position)
-        return Op(definition, [source.typed_value()], [type], flags | _read_align(tokens))
+        return Op(definition, [source.typed_value()], [type], flags | _read_ending(tokens, atomic))
 
     def show(self, op: Op, names: Names) -> str:
-        return f"{heading(op)} {op.result.type}, {show_operands(op, names)}{_show_align(op)}"
+        return _show_access(op, f"{op.result.type}, {show_operands(op, names)}")
 
 
 class Store(Form):
     """`store volatile i8 %a, ptr %p, align 1`"""
 
     def read(self, source: OperandReader, definition: Definition) -> Op:
-        _refuse(source.tokens, definition, "atomic")
+        atomic = source.tokens.accept("atomic")
         flags = read_flags(source.tokens, definition)
         operands = read_operands(source, 2)
-        return Op(definition, operands, [], flags | _read_align(source.tokens))
+        return Op(definition, operands, [], flags | _read_ending(source.tokens, atomic))
 
     def show(self, op: Op, names: Names) -> str:
-        return f"{heading(op)} {show_operands(op, names)}{_show_align(op)}"
+        return _show_access(op, show_operands(op, names))
 
 
 class Address(Form):
@@ -97,12 +129,13 @@ class Address(Form):
         attributes["element"] = source.context.types.read_accessed(ADDRESS_EXAMPLE)
         operands = [source.typed_value()]
         while has_more(tokens):
-            position = tokens.next().position
+            tokens.next()
             operands.append(source.typed_value())
-            if isinstance(operands[-1].type, VectorType):
-                raise NotModeled("vectors of pointers are not modeled.", position)
-        base = operands[0].type
-        return Op(definition, operands, [base if base == POINTER else POINTER], attributes)
+        base = operands[0].type if operands[0].type == POINTER else POINTER
+        shape = next((each.type for each in operands if isinstance(each.type, VectorType)), base)
+        if shape != base and isinstance(base, PointerType) and base.space:
+            raise NotModeled(f"vectors of {base} are not modeled.", tokens.previous.position)
+        return Op(definition, operands, [with_element(shape, base)], attributes)
 
     def show(self, op: Op, names: Names) -> str:
         return f"{heading(op)} {op.attributes['element']}, {show_operands(op, names)}"

@@ -30,12 +30,12 @@ class ModuleContext:
     variables: set[str] = field(default_factory=set)
     globals: dict[str, Global] = field(default_factory=dict)
 
-    def require_variable(self, token: Token) -> None:
+    def require_symbol(self, token: Token) -> None:
         name = name_of(token)
-        if name in self.functions:
-            raise NotModeled("pointers to functions are not modeled.", token.position)
-        if name not in self.variables:
-            advice = suggestion(token.text, map(spell_global, self.variables))
+        if name in self.functions and name.startswith("llvm."):
+            raise InvalidProgram("an intrinsic has no address.", token.position)
+        if name not in self.variables and name not in self.functions:
+            advice = suggestion(token.text, map(spell_global, [*self.variables, *self.functions]))
             raise InvalidProgram(f"{token.text} is never defined.{advice}", token.position)
 
 
@@ -47,9 +47,9 @@ class OperandReader:
         self.literal = LiteralReader(context.types, self._use_global).read
 
     def _use_global(self, token: Token) -> None:
-        self.context.require_variable(token)
-        if reason := self.context.globals[name_of(token)].not_modeled:
-            raise NotModeled(reason.message, token.position)
+        self.context.require_symbol(token)
+        if (variable := self.context.globals.get(name_of(token))) and variable.not_modeled:
+            raise NotModeled(variable.not_modeled.message, token.position)
 
     def type(self) -> Type:
         return self.context.types.read_of_value()

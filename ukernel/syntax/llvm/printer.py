@@ -34,8 +34,10 @@ def lines(subject: Module | Function) -> list[Line]:
 
 
 def _paragraphs(module: Module) -> Iterator[list[Line]]:
-    yield [Line(text) for text in _other_text(module)]
-    yield [Line(show_global(each)) for each in module.globals.values() if not each.not_modeled]
+    variables = [show_global(each) for each in module.globals.values() if not each.not_modeled]
+    gone = _dangling(module, [*module.other_text, *variables])
+    yield [Line(text) for text in module.other_text if text not in gone]
+    yield [Line(text) for text in variables if text not in gone]
     ops = [op for function in module.functions.values() for op in function.body.walk()]
     metadata = MetadataPrinter(ops)
     kept = {_names_in(text)[0] for text in module.other_text if text.startswith("declare")}
@@ -51,13 +53,13 @@ def _paragraphs(module: Module) -> Iterator[list[Line]]:
     yield [Line(text) for text in metadata.definitions]
 
 
-def _other_text(module: Module) -> list[str]:
-    """A variable that is not modeled goes when a function that it points to is left out."""
-    named = {text: _names_in(text) for text in module.other_text if text.startswith("@")}
-    present = {*module.functions, *module.globals}
+def _dangling(module: Module, texts: list[str]) -> set[str]:
+    """A variable goes when a function that it points to is left out."""
+    named = {text: _names_in(text) for text in texts if text.startswith("@") and "@" in text[1:]}
+    present, pointing = {*module.functions, *module.globals}, set(named)
     while dangling := [text for text, names in named.items() if not present.issuperset(names)]:
         present -= {named.pop(text)[0] for text in dangling}
-    return [text for text in module.other_text if text in named or not text.startswith("@")]
+    return pointing - named.keys()
 
 
 def _names_in(text: str) -> list[str]:
@@ -91,6 +93,7 @@ def _header(function: Function, names: Names) -> str:
         name = [] if function.is_declaration else [names.value(function.arguments[index])]
         words = [str(type), *show_promises(promises.of_argument(index), [type]), *name]
         parameters.append(" ".join(words))
+    parameters += ["..."] * function.is_variadic
     words = [
         *(word for word in function.modifiers if word not in UNNAMED_ADDRESSES),
         *show_promises(promises.result, function.result_types),

@@ -215,9 +215,9 @@ class TypeReader:
         length, element = self._sequence(">", depth)
         if not 0 < length < 1 << 32:
             raise InvalidProgram(f"a vector cannot have {length} elements.", position)
-        if element == POINTER:
-            raise NotModeled("vectors of pointers are not modeled.", position)
-        if not isinstance(element, IntegerType | FloatType):
+        if isinstance(element, PointerType) and element.space:
+            raise NotModeled(f"vectors of {element} are not modeled.", position)
+        if not isinstance(element, IntegerType | FloatType | PointerType):
             raise InvalidProgram(f"a vector cannot hold a {element}.", position)
         if length > MAX_ELEMENTS:
             raise NotModeled(

@@ -17,6 +17,7 @@ from ukernel.syntax.mlir.lexer import read_int64, read_number, read_string, read
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.promises import listed_entries, take_promises, whole_entries
 from ukernel.syntax.mlir.reader import Reader
+from ukernel.syntax.mlir.scopes import Use
 
 
 class Handover(Form):
@@ -196,6 +197,9 @@ class Call(Form):
         uses = reader.tokens.bracketed("(", reader.use)
         self.read_after_operands(reader, draft)
         reader.colon(draft)
+        self.read_type(reader, draft, uses)
+
+    def read_type(self, reader: Reader, draft: Draft, uses: list[Use]) -> None:
         signature = read_signature(reader, named=False)
         if not signature.has_arrow:
             raise reader.tokens.expected("'->' and the types of the results, or '-> ()'")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ukernel.ir.abi import convention_of_call, set_convention
+from ukernel.ir.abi import convention_named, convention_of_call, set_convention
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
-from ukernel.ir.nodes import Function, Module, Op
+from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import as_tail_call
+from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import require, types_of
 from ukernel.ir.types import (
     I1,
@@ -21,6 +23,7 @@ from ukernel.ir.types import (
     leaf_widths,
     parts_of,
 )
+from ukernel.syntax.mlir.attributes import show_dictionary
 from ukernel.syntax.mlir.control_forms import Call, Handover, callee_of
 from ukernel.syntax.mlir.float_forms import FLAGS, read_fast_math
 from ukernel.syntax.mlir.form import Draft, Form
@@ -28,7 +31,12 @@ from ukernel.syntax.mlir.functions import read_convention, take_convention
 from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.mlir.literals import Literal, read_literal, show_literal
 from ukernel.syntax.mlir.printer import Printer
-from ukernel.syntax.mlir.promises import show_promised_results, show_promised_type, whole_entries
+from ukernel.syntax.mlir.promises import (
+    show_promised_results,
+    show_promised_type,
+    take_promises,
+    whole_entries,
+)
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import show_type
 
@@ -258,10 +266,24 @@ class LlvmCall(Call):
         if tokens.current.text in _TAIL_KINDS:
             kind = tokens.next().text
         if tokens.current.kind == "value":
-            raise NotModeled("a call through a pointer is not modeled.", draft.position)
+            self._read_indirect(reader, draft, convention)
+            self._take_tail_kind(draft, kind)
+            return
         super().read(reader, draft)
         self._take_tail_kind(draft, kind)
         self._check_convention_later(reader, draft, convention)
+
+    def _read_indirect(self, reader: Reader, draft: Draft, convention: str) -> None:
+        """`%f(%a) : !llvm.ptr, (i8) -> i8`. The pointer becomes the last operand."""
+        pointer = reader.use()
+        uses = reader.tokens.bracketed("(", reader.use)
+        self.read_after_operands(reader, draft)
+        reader.colon(draft)
+        type = reader.types.read()
+        reader.tokens.expect(",")
+        self.read_type(reader, draft, uses)
+        draft.operands += reader.resolve([pointer], [type])
+        _make_indirect(draft, convention)
 
     def read_after_operands(self, reader: Reader, draft: Draft) -> None:
         _refuse_bundles(reader, draft)
@@ -271,14 +293,24 @@ class LlvmCall(Call):
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         properties, values = draft.properties, reader.values
         _refuse_bundles(reader, draft)
-        super().complete_generic(reader, draft)
+        is_indirect = "callee" not in properties and bool(draft.operands)
+        if is_indirect:
+            draft.operands = [*draft.operands[1:], draft.operands[0]]
+            types = types_of(draft.operands[:-1])
+            draft.promises = take_promises(properties, types, draft.result_types)
+        else:
+            super().complete_generic(reader, draft)
         if draft.need("operandSegmentSizes", values.array) != (len(draft.operands), 0):
             raise draft.invalid("has segment sizes that do not add up to its operands.")
         kind = properties.take(
             "TailCallKind", lambda: values.tagged("#llvm.tailcallkind", _TAIL_KINDS)
         )
         self._take_tail_kind(draft, kind)
-        self._check_convention_later(reader, draft, take_convention(reader, properties) or "ccc")
+        convention = take_convention(reader, properties) or "ccc"
+        if is_indirect:
+            _make_indirect(draft, convention)
+        else:
+            self._check_convention_later(reader, draft, convention)
 
     def complete(self, reader: Reader, draft: Draft) -> None:
         refuse_fast_math(reader, draft)
@@ -300,10 +332,34 @@ class LlvmCall(Call):
     def show(self, printer: Printer, op: Op) -> str:
         convention = convention_of_call(op, callee_of(op))
         words = [op.spelling] if convention == "ccc" else [op.spelling, convention]
-        arguments = ", ".join(
-            show_promised_type(operand.type, op.promises.of_argument(index))
-            for index, operand in enumerate(op.operands)
-        )
-        results = show_promised_results(types_of(op.results), op.promises.result)
         words.append(self.show_call(printer, op, whole_entries(op.promises.whole)))
-        return f"{' '.join(words)} : ({arguments}) -> {results}"
+        return f"{' '.join(words)} : {_show_call_type(op, op.operands)}"
+
+
+def _make_indirect(draft: Draft, convention: str) -> None:
+    draft.definition = definitions(Language.MLIR)["llvm.call ptr"]
+    if convention_named(convention) != "ccc":
+        draft.attributes["convention"] = convention_named(convention)
+
+
+class IndirectCall(LlvmCall):
+    """It is read as any call is."""
+
+    def check(self, op: Op) -> None:
+        Form.check(self, op)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        *operands, pointer = op.operands
+        words = ["llvm.call", *filter(None, [op.attributes.get("convention")])]
+        call = f"{printer.values([pointer])}({printer.values(operands)})"
+        call += show_dictionary(whole_entries(op.promises.whole))
+        type = f"{show_type(pointer.type)}, {_show_call_type(op, operands)}"
+        return f"{' '.join(map(str, words))} {call} : {type}"
+
+
+def _show_call_type(op: Op, operands: Sequence[Value]) -> str:
+    arguments = ", ".join(
+        show_promised_type(operand.type, op.promises.of_argument(index))
+        for index, operand in enumerate(operands)
+    )
+    return f"({arguments}) -> {show_promised_results(types_of(op.results), op.promises.result)}"

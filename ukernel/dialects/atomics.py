@@ -1,0 +1,163 @@
+"""What LLVM's atomic instructions mean.
+
+Each does what it would on one thread. An event comes first, at which other threads may use memory,
+so that no proof counts on their absence.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ukernel.dialects import floats
+from ukernel.dialects.comparisons import PREDICATES
+from ukernel.ir.accesses import PointerUse, reads, writes
+from ukernel.ir.implied_calls import atomic_call
+from ukernel.ir.layout import size_in_bits
+from ukernel.ir.nodes import Op
+from ukernel.ir.rules import require, require_counts, require_one_type
+from ukernel.ir.types import I1, POINTER, FloatType, IntegerType, Type, element_of
+from ukernel.semantics import memory
+from ukernel.semantics.addresses import compare_pointers
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.disputes import compute_as_settled
+from ukernel.semantics.elementwise import elementwise
+from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.machine import Machine
+
+_ON_INTEGERS: dict[str, Callable[[Bits, Bits], Bits]] = {
+    "add": lambda old, n: old + n,
+    "sub": lambda old, n: old - n,
+    "and": lambda old, n: old & n,
+    "nand": lambda old, n: ~(old & n),
+    "or": lambda old, n: old | n,
+    "xor": lambda old, n: old ^ n,
+    "max": lambda old, n: choose(old.signed_less(n), n, old),
+    "min": lambda old, n: choose(old.signed_less(n), old, n),
+    "umax": lambda old, n: choose(old < n, n, old),
+    "umin": lambda old, n: choose(old < n, old, n),
+    "uinc_wrap": lambda old, n: choose(old < n, old + 1, 0),
+    "udec_wrap": lambda old, n: choose((old == 0) | (old > n), n, old - 1),
+    "usub_cond": lambda old, n: choose(old >= n, old - n, old),
+    "usub_sat": lambda old, n: choose(old >= n, old - n, 0),
+}
+_ON_FLOATS = {
+    "fadd": floats.add,
+    "fsub": floats.subtract,
+    "fmax": floats.max_number,
+    "fmin": floats.min_number,
+    "fmaximum": floats.maximum,
+    "fminimum": floats.minimum,
+}
+OPERATIONS = ("xchg", *_ON_INTEGERS, *_ON_FLOATS)
+
+
+def require_atomic(op: Op, type: Type, *barred: str) -> None:
+    """An atomic access has a size that a machine can move at once, and not every ordering."""
+    size, ordering = size_in_bits(type), op.attributes.get("ordering")
+    fits = element_of(type) == POINTER or isinstance(element_of(type), IntegerType | FloatType)
+    message = f"an atomic access needs 8, 16, 32 or more bits, as a power of two, not {type}."
+    require(fits and size >= 8 and size.bit_count() == 1, op, message)
+    require(ordering not in barred, op, f"{op.spelling} cannot be {ordering}.")
+
+
+def synchronize(flow: Flow, *pointer: Whole) -> None:
+    if flow.op.attributes.get("ordering"):
+        flow.perform(atomic_call(flow.op), pointer)
+
+
+def _updating(op: Op, count: int = 2) -> None:
+    require_counts(op, count, 1)
+    given = op.operands[0].type
+    require(given == POINTER, op, f"{op.spelling} needs a pointer, not {given}.")
+    require_one_type(op, op.operands[1:])
+    require_atomic(op, op.operands[1].type, "unordered")
+
+
+def _modifying(op: Op) -> None:
+    _updating(op)
+    operation, type = op.attributes["operation"], op.operands[1].type
+    fits = operation == "xchg" or (
+        isinstance(element_of(type), FloatType)
+        if operation in _ON_FLOATS
+        else isinstance(type, IntegerType)
+    )
+    require(fits, op, f"{op.spelling} {operation} cannot take a {type}.")
+
+
+def _exchanging(op: Op) -> None:
+    _updating(op, 3)
+    type, failure = op.operands[1].type, op.attributes["failure"]
+    require(type == POINTER or isinstance(type, IntegerType), op, f"cmpxchg cannot take a {type}.")
+    is_a_load = failure not in ("unordered", "release", "acq_rel")
+    require(is_a_load, op, f"a cmpxchg that fails cannot be {failure}.")
+
+
+def _fencing(op: Op) -> None:
+    require_counts(op, 0, 0)
+    ordering = op.attributes["ordering"]
+    require(ordering not in ("unordered", "monotonic"), op, f"a fence cannot be {ordering}.")
+
+
+def _operated(m: Machine, old: Bits, number: Bits, *, operation: str) -> Bits:
+    return _ON_INTEGERS[operation](old, number)
+
+
+@on_wholes("atomicrmw", _modifying, accesses=[reads(0), writes(0, value=1)])
+def read_modify_write(
+    flow: Flow, pointer: Whole, value: Whole, *, operation: str, align: int | None = None, **_: str
+) -> Whole:
+    """Load a value, and store what the operation makes of it. It gives the old value."""
+    synchronize(flow, pointer)
+    align = align or memory.layout_of(flow).stored_size_of(value.type)
+    old = memory.load(flow, pointer, value.type, align)
+    if operation in _ON_INTEGERS:
+        (value,) = flow.compute(_operated, [old, value], value.type, operation=operation)
+    elif operation in _ON_FLOATS:
+        function = _ON_FLOATS[operation].function
+        (value,) = elementwise(
+            flow,
+            lambda *lane: compute_as_settled(flow, function, *lane),
+            [old, value],
+            [value.type],
+        )
+    memory.store(flow, value, pointer, align)
+    return old
+
+
+_EXCHANGE = [PointerUse(0, False, value=1), writes(0, value=2, is_partial=True)]
+
+
+@on_wholes("cmpxchg", _exchanging, accesses=_EXCHANGE)
+def compare_and_exchange(
+    flow: Flow,
+    pointer: Whole,
+    expected: Whole,
+    new: Whole,
+    *,
+    weak: bool = False,
+    align: int | None = None,
+    **_: str,
+) -> Whole:
+    """Load a value, and store the new one if that is the one expected. It gives the old value, and
+    whether it stored. It may go either way on poison or undef, and a weak one may always fail."""
+    synchronize(flow, pointer)
+    align = align or memory.layout_of(flow).stored_size_of(new.type)
+    old = memory.load(flow, pointer, new.type, align)
+    if new.type == POINTER:
+        is_equal = compare_pointers(flow, old, expected, "eq", PREDICATES["eq"])
+    else:
+        (is_equal,) = flow.compute(lambda m, a, b: a == b, [old, expected], I1)
+    succeeds = flow.freeze(is_equal)
+    if weak:
+        succeeds = flow.select(
+            flow.freeze(flow.constant(I1, "poison")), succeeds, flow.number(0, I1)
+        )
+    with flow.only_if(succeeds):
+        memory.store(flow, new, pointer, align)
+    return flow.assemble(flow.op.result.type, [flow.use(old), flow.use(succeeds)])
+
+
+@on_wholes("fence", _fencing)
+def fence(flow: Flow, **_: str) -> None:
+    """An event at which other threads may use memory. On one thread it does nothing."""
+    synchronize(flow)

@@ -1,0 +1,199 @@
+"""The calls that an op may make, though its text names no function.
+
+A call through a pointer may go to each function whose address the module takes, or else to one of
+the caller's. A volatile access asks a device, and an atomic one meets the other threads. The
+analyses and the engines see each of these as an ordinary call, and so need no rules for them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import wraps
+
+from ukernel.ir.abi import convention_of
+from ukernel.ir.nodes import Function, Module, Op, Value
+from ukernel.ir.promises import Promise, PromiseList, Promises
+from ukernel.ir.registry import Language, definitions
+from ukernel.ir.rules import types_of
+from ukernel.ir.types import (
+    FloatType,
+    IntegerType,
+    PointerType,
+    Type,
+    VectorType,
+    parts_of,
+)
+
+# How the names of the functions that we make up begin.
+INDIRECT, VOLATILE, ATOMIC = "indirect.", "volatile.", "atomic."
+
+
+def _promises(words: str, memory: str = "") -> PromiseList:
+    return (*map(Promise, words.split()), *([Promise("memory", memory)] if memory else ()))
+
+
+_ONLY_AN_ADDRESS = _promises("nocapture readnone")
+_TAME = "nocallback norecurse nounwind"
+_DEVICE = "inaccessiblemem: readwrite"
+_NEARBY = f"argmem: readwrite, {_DEVICE}"
+
+
+class ImpliedCall(Op):
+    """It stands where its `origin` does, though the block does not list it."""
+
+    def __init__(
+        self,
+        origin: Op,
+        callee: Function,
+        operands: Sequence[Value],
+        promises: Promises | None = None,
+    ) -> None:
+        super().__init__(definitions(Language.LLVM)["call"], operands, (), {"callee": callee.name})
+        self.origin, self.callee = origin, callee
+        self.block, self.position = origin.block, origin.position
+        self.promises = promises or Promises()
+        self.results = origin.results if callee.result_types else ()
+
+
+def _made_once(make: Callable[..., ImpliedCall]) -> Callable[..., ImpliedCall]:
+    """The analyses tell ops apart by identity. A call is made anew once a pass changes its op."""
+
+    @wraps(make)
+    def made(op: Op, *more: Hashable) -> ImpliedCall:
+        key = make, more, op.block, op.operands, op.results, op.promises, *op.attributes.items()
+        if key not in op.implied:
+            op.implied[key] = make(op, *more)
+        call: ImpliedCall = op.implied[key]
+        return call
+
+    return made
+
+
+def with_implied_calls(function: Function) -> Iterator[Op]:
+    """Every op of a function, each followed by the calls that it implies."""
+    for op in function.body.walk():
+        yield op
+        if op.name == "call.indirect":
+            yield from filter(None, named_calls(op).values())
+            yield unknown_call(op)
+        if op.attributes.get("ordering"):
+            yield atomic_call(op)
+        if op.attributes.get("volatile"):
+            yield volatile_call(op)
+
+
+# Calls through pointers. As in LLVM, the pointer is the last operand.
+
+
+def addressed_functions(module: Module) -> list[Function]:
+    """Those whose addresses are taken, by code or by an initializer."""
+    ops = [op for function in module.functions.values() for op in function.body.walk()]
+    ops += (v.initializer.op for v in module.globals.values() if v.initializer and v.initializer.op)
+    named = {each.attributes.get("symbol") for op in ops for each in op.with_literals()}
+    return [function for name, function in module.functions.items() if name in named]
+
+
+def named_calls(op: Op) -> dict[Function, ImpliedCall | None]:
+    """The call to each of those, or None where the function does not fit the call."""
+    return {
+        function: _call_to(op, function) if _fits(op, function) else None
+        for function in addressed_functions(_module(op))
+    }
+
+
+@_made_once
+def _call_to(op: Op, function: Function) -> ImpliedCall:
+    return ImpliedCall(op, function, op.operands[:-1], op.promises)
+
+
+def has_type_of(op: Op, function: Function) -> bool:
+    signature = list(function.argument_types), list(function.result_types)
+    return signature == (types_of(op.operands[:-1]), types_of(op.results))
+
+
+def _fits(op: Op, function: Function) -> bool:
+    is_plain = not (function.not_modeled or function.is_replaceable or function.is_variadic)
+    has_convention = convention_of(function) == op.attributes.get("convention", "ccc")
+    return is_plain and has_convention and has_type_of(op, function)
+
+
+@_made_once
+def unknown_call(op: Op) -> ImpliedCall:
+    """One function stands for all of the caller's that have a type. It is given the pointer."""
+    *arguments, pointer = op.operands
+    said, convention = op.promises, op.attributes.get("convention")
+    words = [_spelled(op.result.type) if op.results else "void"]
+    words += [*(_spelled(each.type) for each in arguments), *([str(convention)] * bool(convention))]
+    lists = (_ONLY_AN_ADDRESS, *said.arguments)
+    passing = tuple(p for p in said.result if p.name in ("signext", "zeroext", "inreg"))
+    operands = [pointer, *arguments]
+    callee = _declared(
+        op, INDIRECT + ".".join(words), operands, op.results, Promises((), passing, lists)
+    )
+    return ImpliedCall(op, callee, operands, Promises(said.whole, said.result, lists))
+
+
+# Volatile and atomic accesses
+
+
+@_made_once
+def volatile_call(op: Op) -> ImpliedCall:
+    """A load shows the device what memory holds, for which its result stands here."""
+    whole, lists = _promises(f"{_TAME} nofree willreturn", _DEVICE), [_ONLY_AN_ADDRESS]
+    name, operands = op.name, list(op.operands)
+    if op.name in ("load", "store"):
+        operands = [op.operands[-1], (op.results or op.operands)[0]]
+        name += f".{_spelled(operands[1].type)}"
+        lists.append(_promises("readnone"))
+    if op.name == "store":
+        # Programs store to null in order to crash, so this one need not come back.
+        whole = _promises(f"{_TAME} nofree", _DEVICE)
+    elif op.name in ("memcpy", "memmove"):
+        # What is copied is the device's answer too.
+        whole = _promises(f"{_TAME} nofree willreturn", _NEARBY)
+        lists = [_promises("nocapture writeonly"), _promises("nocapture readonly")]
+    callee = _declared(op, VOLATILE + name, operands, op.results, Promises(whole, (), tuple(lists)))
+    return ImpliedCall(op, callee, operands)
+
+
+@_made_once
+def atomic_call(op: Op) -> ImpliedCall:
+    """Other threads may use the object just before. With acquire or release, they may use all."""
+    pointers = [op.operands[use.pointer] for use in op.definition.meaning.accesses[:1]]
+    orderings = [str(op.attributes[key]) for key in ("ordering", "failure") if key in op.attributes]
+    is_relaxed = {*orderings} <= {"unordered", "monotonic"}
+    whole = _promises(f"{_TAME} willreturn" + " nofree" * is_relaxed, _NEARBY * is_relaxed)
+    accessed = op.operands[:1] if op.name == "store" else op.operands[1:2] or op.results
+    words = [
+        op.name.removeprefix("atomic"),
+        *(_spelled(each.type) for each in accessed),
+        *orderings,
+    ]
+    words += [str(op.attributes["scope"])] if "scope" in op.attributes else []
+    promises = Promises(whole, (), (_promises("nocapture"),) * len(pointers))
+    return ImpliedCall(
+        op, _declared(op, ATOMIC + ".".join(words), pointers, (), promises), pointers
+    )
+
+
+def _module(op: Op) -> Module:
+    assert op.function is not None and op.function.module is not None
+    return op.function.module
+
+
+def _declared(
+    op: Op, name: str, operands: Sequence[Value], results: Sequence[Value], promises: Promises
+) -> Function:
+    types = types_of(operands), types_of(results)
+    return Function(name, *types, promises, op.position, module=_module(op))
+
+
+def _spelled(type: Type) -> str:
+    """One word, which is the same in every language."""
+    if isinstance(type, IntegerType | FloatType):
+        return f"{'f' if isinstance(type, FloatType) else 'i'}{type.width}"
+    if isinstance(type, PointerType):
+        return f"p{type.space}" if type.space else "ptr"
+    if isinstance(type, VectorType):
+        return f"v{len(parts_of(type))}{_spelled(type.element)}"
+    return f"s{len(parts_of(type))}_{'_'.join(map(_spelled, parts_of(type)))}"
