@@ -62,3 +62,14 @@ def test_inspection(kernel, marked, expected):
 
 def test_a_word_of_ir_is_not_looked_up_in_python(kernel):
     assert not kernel.ask("inspect", LLVM + "zip|")["found"]
+
+
+def test_what_a_callee_does_is_completed_and_read(kernel):
+    kernel.run(
+        "declare i8 @next(ptr)\ndefine i8 @f(ptr %p) {\n%r = call i8 @next(ptr %p)\nret i8 %r\n}"
+    )
+    assert kernel.ask("complete", "%trace ne|")["matches"] == ["next#1="]
+    assert kernel.ask("complete", "%trace p[|")["matches"] == ["p[] after next#1=", "p[]="]
+    shown = kernel.run("%trace next#1=3 p[] after next#1=freed  # a comment").text
+    assert "3 (the input next#1)" in shown
+    assert "frees p[]" in shown

@@ -70,13 +70,17 @@ class ChosenCallees:
                 yield name + _AFTER + self._first_call(callee)
 
     def add(self, name: str, choice: object, arguments: dict[str, Argument]) -> None:
-        """Enters the argument of that name, which has yet to be narrowed if it is a result."""
+        """Enters the argument of that name, which has yet to be narrowed if it is a result.
+
+        Results must come before effects.
+        """
         memory, _, call = name.rpartition(_AFTER)
         callee, at = self._call_named(call)
         answers = list(self._scripts.get(callee, Script(callee, (Answer(),))).answers)
         # The last answer stands for all later calls, so it must not be the chosen one.
         while self._is_event(callee) and len(answers) <= at + bool(memory):
-            answers.append(self._next_answer(callee, answers, arguments))
+            again = Answer(answers[-1].results)
+            answers.append(again if memory else self._next_answer(callee, answers, arguments))
         if memory:
             target, element = self._object_named(memory)
             if not self._may_write(callee):

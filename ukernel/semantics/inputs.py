@@ -151,7 +151,7 @@ def domain_of(
     scripts = defaults.scripts
     if about_calls := [n for n in named if n not in arguments and is_about_a_call(n)]:
         others = ChosenCallees(functions, buffers, scripts, is_check=target is not None)
-        for name in about_calls:
+        for name in sorted(about_calls, key=is_effect):
             others.add(name, named[name], arguments)
         scripts = others.scripts
         if len(arguments) > _MOST_ARGUMENTS:
