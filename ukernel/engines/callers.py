@@ -11,6 +11,7 @@ from ukernel.engines.budget import Budget, Limit
 from ukernel.engines.comparison import Comparison
 from ukernel.engines.findings import Finding, Lead, Need
 from ukernel.engines.judge import Judge
+from ukernel.engines.loops import decide_loops, suits_induction
 from ukernel.engines.partial_undef import needing_sets
 from ukernel.engines.plan import Executable
 from ukernel.engines.shrinking import shrunk
@@ -51,9 +52,14 @@ class Check:
 
     def _in_one_world(self, source: Executable, target: Executable, budget: Budget) -> Comparison:
         judge = Judge(source, target, self.domain, budget)
-        domain, finding = (
-            self._for_any_caller(judge) if self._is_open(judge) else self._closed(judge)
-        )
+        is_open = self._is_open(judge)
+        decide = self._for_any_caller if is_open else self._closed
+        if self.engine != "enumerate" and suits_induction(judge, is_open):
+            domain, finding = decide_loops(
+                judge, decide, self._excluded(judge), self.chosen, is_open
+            )
+        else:
+            domain, finding = decide(judge)
         if finding.witness:
             limit = about_a_fault(source, target, domain, finding)
             finding = Finding(finding.method, limit=limit) if limit else finding
@@ -79,6 +85,9 @@ class Check:
         ):
             return False
         return bool(self.domain.buffers) or any(map(_meets_the_world, sides))
+
+    def _excluded(self, judge: Judge) -> list[Special]:
+        return [*self.excluded, *([Undefined] if takes_no_undef(judge.source.function) else [])]
 
     def _closed(self, judge: Judge) -> tuple[Domain, Finding]:
         domain, finding = judge.domain, judge.decide(self.engine)
@@ -116,8 +125,9 @@ class Check:
         if stand_for_all(*sides, apart, judge.budget):
             found = replace(judge, domain=apart).decide(self.engine)
             return apart, replace(found, is_for_any_caller=found.verdict == "refines")
-        excluded = [*self.excluded, *([Undefined] if takes_no_undef(judge.source.function) else [])]
-        found = search(*sides, judge.domain, judge.budget, excluded, self.chosen, depth)
+        found = search(
+            *sides, judge.domain, judge.budget, self._excluded(judge), self.chosen, depth
+        )
         if found.limit and glance.limit and (judge.domain.is_open or judge.source.semantics.lanes):
             return judge.domain, glance  # It says how many shapes were tried, or which lanes race.
         if found.lead is None:

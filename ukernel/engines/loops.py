@@ -5,21 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from ukernel.engines.budget import Budget
+from ukernel.engines.budget import Budget, Remedy
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge import Judge
-from ukernel.engines.plan import Executable
 from ukernel.semantics.arguments import Special
 from ukernel.semantics.inputs import Domain
 
 # One run of a lead may take this many times the usual work.
-_LONG_RUN = 16
+_LONG_RUN = 32
+# Over symbolic memory, loops that have no proof are searched for a fault with this much of it.
+_SHORT_SEARCH = 0.25
 
 Decision = tuple[Domain, Finding]
 
 
-def have_loops(*sides: Executable) -> bool:
-    return all(any(plan.latches for plan in side.plans.values()) for side in sides)
+def suits_induction(judge: Judge, is_open: bool) -> bool:
+    """Both sides have loops, and the user has not chosen the memory or the callees' answers."""
+    domain, sides = judge.domain, (judge.source, judge.target)
+    have_loops = all(any(plan.latches for plan in side.plans.values()) for side in sides)
+    is_plain = len(domain.passed_by_value) == len(domain.arguments)
+    return have_loops and not judge.source.semantics.lanes and (is_open or is_plain)
 
 
 def decide_loops(
@@ -30,34 +35,38 @@ def decide_loops(
     is_open: bool,
 ) -> Decision:
     """Short loops are followed first, since that also tells on which inputs the source has UB."""
-    from ukernel.engines.solver.induction.search import Induction  # Z3 is loaded only if needed.
-
-    sides = judge.source, judge.target
-    induction = Induction(*sides, judge.domain, judge.budget, excluded, chosen, is_open)
-    followed = (
-        trip_by_trip(judge) if _is_short(judge, chosen, is_open, induction.is_counted_out) else None
-    )
+    followed = trip_by_trip(judge) if not is_open and judge.is_affordable else None
     if followed and followed[1].verdict != "unknown":
         return followed
+    from ukernel.engines.solver.induction.search import Induction  # Z3 is loaded only if needed.
+
+    sides, effort = (judge.source, judge.target), judge.budget.effort
+    induction = Induction(*sides, judge.domain, judge.budget, excluded, chosen, is_open)
+    if not followed:
+        glance = judge.glance()
+        is_shallow = not glance.limit and glance.depth_seen <= judge.budget.unrolling
+        is_plain = glance.witness or (glance.source_ub.on_all and not is_open)
+        if is_plain or (is_shallow and (chosen or induction.is_counted_out())):
+            followed = trip_by_trip(judge)
+            if followed[1].verdict != "unknown":
+                return followed
     result = induction.search()
     if result.proof:
         return judge.domain, Finding("induction", is_for_any_caller=is_open, loops=result.proof)
-    for lead in result.leads:
-        found = replace(judge, domain=lead, budget=Budget(judge.budget.effort * _LONG_RUN)).decide(
-            "enumerate"
-        )
+    brief = replace(judge, budget=Budget(effort * _SHORT_SEARCH)) if is_open else judge
+    domain, finding = followed or trip_by_trip(brief)
+    for lead in result.leads if finding.verdict == "unknown" else ():
+        found = Judge(*sides, lead, Budget(effort * _LONG_RUN)).decide("enumerate")
         if found.witness:
             return lead, replace(found, method="solve")
-    return followed or trip_by_trip(judge)
+    return domain, _with_what_was_learned(finding)
 
 
-def _is_short(
-    judge: Judge, chosen: Collection[str], is_open: bool, is_counted_out: Callable[[], bool]
-) -> bool:
-    if not is_open and judge.is_affordable:
-        return True
-    glance = judge.glance()
-    if glance.witness or glance.source_ub.on_all:
-        return True
-    is_shallow = not glance.limit and glance.depth_seen <= judge.budget.open_trips
-    return is_shallow and (bool(chosen) or is_counted_out())
+def _with_what_was_learned(finding: Finding) -> Finding:
+    limit = finding.limit
+    if limit is None or limit.remedy is not Remedy.MORE_EFFORT:
+        return finding
+    reason = f"{limit.reason}. No proof by induction was found"
+    if finding.trips_covered:
+        reason += f", and there is no counterexample within {finding.trips_covered:,} iterations"
+    return replace(finding, limit=replace(limit, reason=reason))

@@ -18,6 +18,7 @@ METHODS = {
     "enumerate": "running every execution",
     "sample": "running boundary and seeded inputs",
     "solve": "asking the solver",
+    "induction": "induction over the trips of the loops",
 }
 _NEEDS = {
     None: "",
@@ -87,6 +88,8 @@ def _reason(comparison: Comparison) -> Phrase:
             amount(finding.source_ub.count, "input") if finding.source_ub.count else "some inputs"
         )
         return [*phrase, f". On {count} the source has undefined behavior."]
+    if finding.loops:
+        return [*phrase, ". This is a proof by induction, so it holds for any number of trips."]
     return [*phrase, "."]
 
 

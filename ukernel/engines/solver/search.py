@@ -79,17 +79,21 @@ class Search:
         # Unrolling as far as the budget allows is of no use if the source is known to go further.
         self.is_too_deep = depth_seen > budget.unrolling
         self.sources: list[tuple[Run, Unknowns]] = []
+        # The iterations within which the latest case has no counterexample.
+        self.trips_covered = 0
 
     def over(self, cases: Sequence[Callable[[], Unknowns]]) -> Finding:
-        limit = None
+        limit, covered = None, []
         for done, case in enumerate(cases):
             # A hard case leaves something for the rest, in which a fault may be easy to see.
             share = self.oracle.meter.left * (4 if done == len(cases) - 1 else 3) // 4
+            self.trips_covered = 0
             try:
                 with self.oracle.at_most(share):
                     found = self._in(case())
             except Undecided:
                 found = OUT_OF_BUDGET
+            covered += [self.trips_covered] if found else []
             if isinstance(found, Witness):
                 return Finding("solve", witness=found)
             if isinstance(found, Lead):
@@ -99,9 +103,10 @@ class Search:
                 # No proof is left to find. Only a fault that is easy to see is worth the wait.
                 self.is_too_deep = True
                 if done >= _MOST_WITHOUT_PROOF:
+                    covered += [0] if cases[done + 1 :] else []
                     break
         return (
-            Finding("solve", limit=limit)
+            Finding("solve", limit=limit, trips_covered=min(covered))
             if limit
             else Finding("solve", source_ub=self._source_ub())
         )
@@ -122,6 +127,13 @@ class Search:
                 with self.oracle.at_most(self.oracle.meter.left // share):
                     if witness := self._fault(source, target, unknowns):
                         return witness
+                    if (
+                        cuts == for_effort
+                        and OUT_OF_BUDGET not in cuts
+                        and source.meter.left
+                        and target.meter.left
+                    ):
+                        self.trips_covered = min(unrolling, source.most_open_trips or unrolling)
                     if not cuts or not decide(refinement_game(source, target, unknowns, False)):
                         self.sources.append((source, unknowns))
                         return None

@@ -7,8 +7,9 @@ It begins with every fact that might hold, and drops those that a step breaks un
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import permutations, product
 
 import z3
@@ -161,7 +162,7 @@ class Houdini:
 
     def _answer(self, step: Step, arrival: Arrival) -> tuple[int, int] | None:
         """An arrival of the source that comes whenever this one does. None if it needs none."""
-        found: dict[tuple[int, int], tuple[int, int, bool]] = {}
+        found: dict[tuple[int, int], tuple[int, ...]] = {}
         trips, is_tested = 0, arrival.is_past_test or arrival.loop.tests_at_bottom
         for number in range(self._most_segments):
             others, plain = step.segment(number), _Plain(step)
@@ -178,9 +179,7 @@ class Houdini:
                     and not holds_in(example, plain.of(stays_away))
                     and plain.model(*comes, stays_away) is None
                 ):
-                    likeness = (
-                        _likeness(other, arrival, example) if self.strategy.trips > 1 else (0, 0)
-                    )
+                    likeness = _likeness(other, arrival, example) if self.strategy.trips > 1 else ()
                     found[number, at] = *likeness, other.is_past_test
                     trips += not other.is_past_test
             if is_last or not others or (trips >= self.strategy.trips and not is_tested):
@@ -295,20 +294,18 @@ class Houdini:
                 yield from (Congruent(each, bits) for bits in range(1, min(4, width[each])))
 
 
-def _likeness(source: Arrival, target: Arrival, example: z3.ModelRef) -> tuple[int, int]:
+def _likeness(source: Arrival, target: Arrival, example: z3.ModelRef) -> tuple[int, ...]:
     """Whether the two seem to have done the same: to the values that they carry, and to memory."""
-    fingerprint = source.paths.run.oracle.fingerprint
 
-    def numbers(arrival: Arrival) -> Iterator[tuple[bool, int]]:
-        paths, carried = arrival.paths, arrival.loop.head.parameters
-        for term in map(first_pick, paths.read([slot for slot in carried if slot in paths.values])):
-            yield from (
-                (True, fingerprint(term) % 2**32),
-                (False, number_in(example, term) % 2**32),
-            )
+    def shared(number_of: Callable[[Term], int]) -> int:
+        counts = []
+        for _, paths, loops in (source, target):
+            carried = [slot for slot in loops[-1][0].head.parameters if slot in paths.values]
+            counts.append(Counter(number_of(first_pick(v)) % 2**32 for v in paths.read(carried)))
+        return (counts[0] & counts[1]).total()
 
-    shared = Counter(numbers(source)) & Counter(numbers(target))
-    return shared.total(), -abs(len(source.paths.log) - len(target.paths.log))
+    stores = abs(len(source.paths.log) - len(target.paths.log))
+    return shared(partial(number_in, example)), shared(source.paths.run.oracle.fingerprint), -stores
 
 
 def _likely_to_change(pair: Pair, proof: Proof, choices: Sequence[Term]) -> Iterator[Register]:

@@ -23,6 +23,8 @@ Any execution of the target is a row of steps, and the source answers each in tu
   and both go on with the same arbitrary bytes: monotonicity again. Any other store must be to a
   fixed place, which is then a variable. A loop that allocates, frees, or lets a local escape gets
   no proof.
+- Shadow memory, for `noalias` and `!tbaa`. The source may forget its marks, which only takes UB
+  from it. A loop of the target that sets marks gets no proof.
 - Endless loops. Both sides move in each step, so an endless target has an endless source with the
   same events. If that is UB in the target, by `mustprogress` or `willreturn`, then each loop that
   the source goes around meanwhile must promise as much.
@@ -74,6 +76,7 @@ from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Outline
+from ukernel.semantics.objects import ANY
 
 # No function returns this, so it is only ever matched with itself.
 _AT_A_CUT = Outline((), lane=-1)
@@ -108,19 +111,19 @@ class Sides:
 
     def __init__(self, world: World, budget: Budget, cuts_after_test: bool) -> None:
         self.world, self.budget, self.oracle = world, budget, world.oracle
-        source, target = self.executables = world.executables
+        self.executables = world.executables
         if any(map(_is_not_monotonic, self.executables)):
             raise NoProof
-        self.loops = loops_of(source), loops_of(target)
+        self.loops = tuple(map(loops_of, self.executables))
         self.cuts = (
             {node for loop in self.loops[SOURCE] for node in (loop.head, loop.body) if node},
             {(cuts_after_test and loop.body) or loop.head for loop in self.loops[TARGET]},
         )
-        world.runs(source, target, Budget(1e-9), 0)
+        world.begin(budget, unrolling=0)
         self.sides = world.source, world.target
-        if any(side.run.outcomes[1:] for side in self.sides):
+        if any(side.run.outcomes for side in self.sides):
             raise NoProof
-        self.memory = SymbolicMemory()
+        self.memory = SymbolicMemory(world)
         self.assumptions = world.assumptions
         self.at_entry = self.saved()
         self.havocs = 0
@@ -189,7 +192,7 @@ class Hypothesis:
         if not (sets <= self.relation.sets and tied <= self.relation.tied) or len(has_partner) > 1:
             raise NoProof
         read = self.reader(values)
-        plain = [*(fact.holds(read) for fact in self.facts), *footprint.cells_are_whole(ours)]
+        plain = [*(fact.holds(read) for fact in self.facts), *footprint.cells_are_whole(pair)]
         yield _never(terms.no(terms.all(plain)), ours)
         joint = [a for a, b in self.shown.items() if b in self.joint]
         for group in filter(None, [joint, *([a] for a in self.shown if a not in joint)]):
@@ -199,8 +202,8 @@ class Hypothesis:
         if footprint.has_havoc:
             if not ours.environment.has_sets and footprint.may_hold_undef(theirs):
                 raise NoProof
-            source_sees = Visible(ours, lambda object: footprint.is_havocked(SOURCE, object))
-            target_sees = Visible(theirs, lambda object: footprint.is_havocked(TARGET, object))
+            source_sees = _Memory(ours, lambda object: footprint.is_havocked(SOURCE, object))
+            target_sees = _Memory(theirs, lambda object: footprint.is_havocked(TARGET, object))
             yield from source_sees.beside(target_sees)
 
     def any_state(self) -> tuple[Pair, Values, Formula]:
@@ -212,6 +215,8 @@ class Hypothesis:
             paths = arrival.paths.clone()
             paths.guard, paths.decisions, paths.events = self.terms.true, (), ()
             paths.written, paths.promised = frozenset(), Progress.WILL_RETURN
+            if at == SOURCE and self.relation.changes.has_marks:
+                paths.shadow = ()
             paths.clock += self.relation.changes.has_events
             for each in self.varying:
                 if each.side == at and isinstance(each, Register):
@@ -253,6 +258,14 @@ class Hypothesis:
                 bits = environment.variable(width)
             values[each] = Symbol(bits, poison, own)
         return values
+
+
+class _Memory(Visible):
+    """The program goes on with it, so a number may not stand for a pointer, as it may at a call."""
+
+    def _unless_a_number(self, ours: Symbol, theirs: Symbol) -> Symbol:
+        is_undef = self.paths.terms.equals(ours.bits, self.paths.environment.id(ANY))
+        return replace(ours, poison=self.paths.terms.any([ours.poison, is_undef]))
 
 
 def _never(condition: Formula, paths: TrackedPaths) -> Agreement:

@@ -21,7 +21,6 @@ from ukernel.engines.solver.open_world.environment import Environment
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.ir.records import record
-from ukernel.ir.types import POINTER
 from ukernel.semantics import steps
 from ukernel.semantics.arguments import Special
 from ukernel.semantics.inputs import Domain
@@ -52,8 +51,7 @@ class Induction:
     is_open: bool
 
     def sides(self, oracle: Oracle, cuts_after_test: bool = False) -> Sides:
-        domain = self.domain
-        own = [a for a in domain.arguments if a.name in domain.parameters and a.type != POINTER]
+        domain, own = self.domain, self.domain.passed_by_value
         given = replace(domain, arguments=tuple(own), buffers=(), scripts=())
         given = with_any_set(given, [each.name for each in own if each.name not in self.chosen])
         # A loop may store poison, even if the caller passes none.
@@ -68,7 +66,7 @@ class Induction:
         def ask(oracle: Oracle) -> bool:
             step = Step(self.sides(oracle), Proof())
             before = max((len(each.paths.decisions) for each in step.segment(0)), default=0)
-            for number in range(1, 2 * self.budget.open_trips):
+            for number in range(1, self.budget.unrolling):
                 arrivals = step.segment(number)
                 if not arrivals or any(len(each.paths.decisions) > before + 1 for each in arrivals):
                     return not arrivals

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import z3
 
 from ukernel.engines.solver.induction.segments import Arrival, TrackedPaths
+from ukernel.engines.solver.open_world.environment import PADDED
 from ukernel.engines.solver.open_world.write_log import (
     Copy,
     Entry,
@@ -20,7 +21,7 @@ from ukernel.engines.solver.open_world.write_log import (
 )
 from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
-from ukernel.ir.layout import store_size
+from ukernel.ir.layout import size_in_bits, store_size
 from ukernel.ir.records import record
 from ukernel.ir.types import OBJECT, POINTER, Type
 from ukernel.semantics.objects import ANY, Kind
@@ -76,6 +77,8 @@ class Changes:
     anywhere: bool = False
     frees: bool = False
     has_events: bool = False
+    # Whether the source changes its shadow memory.
+    has_marks: bool = False
 
     def __or__(self, other: Changes) -> Changes:
         return Changes(
@@ -165,10 +168,11 @@ class Footprint:
     def varies(self, variable: Variable) -> bool:
         return isinstance(variable, Field) or variable in self.changes.registers
 
-    def cells_are_whole(self, paths: TrackedPaths) -> Iterator[Formula]:
-        """That the source gains nothing if its cells are loaded and stored again. It would, if one
+    def cells_are_whole(self, pair: Pair) -> Iterator[Formula]:
+        """That nothing changes if the cells are loaded and stored again. Something would, if one
         byte were poison, or a part of a pointer or of another undefined value."""
-        for cell in (cell for cell in self.cells if cell.side == SOURCE):
+        for cell in self.cells:
+            paths, none = pair.paths[cell.side], PADDED if size_in_bits(cell.type) % 8 else ANY
             reading, at, size = paths.reading(), self.location(cell), store_size(cell.type)
             bytes = reading.bytes(paths.log, at, size)
             for is_read, store in reading.stores:
@@ -176,7 +180,7 @@ class Footprint:
                     yield self.terms.no(is_read)
             for _, poison, provenance in bytes:
                 is_like = provenance == bytes[0].provenance
-                is_kept = is_like if cell.type == POINTER else z3.ULE(provenance, ANY)
+                is_kept = is_like if cell.type == POINTER else z3.ULE(provenance, none)
                 yield z3.simplify(z3.And(poison == bytes[0].poison, z3.Or(poison, is_kept)))
 
     def is_havocked(self, at: int, object: Term) -> Formula:
@@ -223,7 +227,12 @@ class Footprint:
 
     def since(self, start: Pair, now: Pair) -> Changes:
         """What has happened to memory. It must have the same objects as before."""
-        found = Changes(has_events=start.paths[TARGET].clock != now.paths[TARGET].clock)
+        ours, theirs = (a.shadow != b.shadow for a, b in zip(start.paths, now.paths, strict=True))
+        if theirs:
+            raise NoProof
+        found = Changes(
+            has_events=start.paths[TARGET].clock != now.paths[TARGET].clock, has_marks=ours
+        )
         for at, (old, new) in enumerate(zip(start.paths, now.paths, strict=True)):
             lifetimes = new.lifetimes[len(old.lifetimes) :]
             has_escaped = any(

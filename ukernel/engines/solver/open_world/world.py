@@ -129,13 +129,25 @@ class World(Unknowns):
             self._indices[key] = self.environment.variable(64)
         return self._indices[key]
 
+    def begin(self, budget: Budget, unrolling: int) -> None:
+        """Set up both sides, ready to run."""
+        source, target = (executable.function for executable in self.executables)
+        self.assumptions, sites = self._settled, shared_sites(source, target)
+        sites |= lent_sites(source) | lent_sites(target)
+        self.target = self._side(1, budget, unrolling, sites, None)
+        self.source = self._side(0, budget, unrolling, sites, self.target)
+
     def runs(
         self, source: Executable, target: Executable, budget: Budget, unrolling: int
     ) -> tuple[Run, Run | None]:
-        self.assumptions, sites = self._settled, shared_sites(source.function, target.function)
-        sites |= lent_sites(source.function) | lent_sites(target.function)
-        self.target = self._run(1, budget, unrolling, sites, None)
-        self.source = self._run(0, budget, unrolling, sites, self.target)
+        self.begin(budget, unrolling)
+        # A side has ended already if it gave up on the initializer of a global.
+        for side in (side for side in (self.target, self.source) if not side.run.outcomes):
+            paths = self._paths(side)
+            interpreter = Interpreter[Symbol](
+                side.executable, SymbolicMemory(self), budget, side.run.meter
+            )
+            interpreter.run(paths, list(map(paths.known_if_plain, self.arguments)))
         self.variables += self.environment.variables
         for side in (self.source, self.target):
             self.assume(*layout.of_the_environment(side, side.observed))
@@ -163,7 +175,7 @@ class World(Unknowns):
         self.assume(assumed)
         return self.oracle.terms.all([claim, asked])
 
-    def _run(
+    def _side(
         self,
         at: int,
         budget: Budget,
@@ -181,8 +193,6 @@ class World(Unknowns):
         for name, variable in executable.globals.items():
             if self.globals[ids[name]].is_fixed:
                 initial[ids[name]] = tuple(_initial(paths, ids[name], variable.initial))
-        arguments = list(map(paths.known_if_plain, self.arguments))
-        Interpreter[Symbol](executable, SymbolicMemory(self), budget, meter).run(paths, arguments)
         return side
 
 
