@@ -74,7 +74,12 @@ def test_nothing_after_a_branch_on_undef_is_followed(before, verdict, monkeypatc
     assert ukernel.check(program, engine="solve").verdict == verdict
 
 
-def test_a_loop_that_may_go_further_is_unknown():
+@pytest.fixture
+def no_induction(monkeypatch):
+    monkeypatch.setattr("ukernel.engines.callers.suits_induction", lambda *_: False)
+
+
+def test_a_loop_that_may_go_further_is_unknown(no_induction):
     program = pair("i32 @f(i32 noundef %x)", COUNTING.format("%x"), COUNTING.format("%x"))
     report = ukernel.check(program, effort=0.1)
     assert report.verdict == "unknown"
@@ -97,7 +102,7 @@ def test_running_out_of_budget_says_how_to_raise_it():
     assert "The solver ran out of budget. Allow more work with" in report.reason
 
 
-def test_no_game_is_played_over_the_thousands_of_picks_that_a_loop_makes(monkeypatch):
+def test_no_game_is_played_over_the_thousands_of_picks_that_a_loop_makes(monkeypatch, no_induction):
     body = (
         "br label %l; l:; %u = phi i8 [undef, %0], [%v, %l]; %v = mul i8 %u, %u;"
         "%c = freeze i1 poison; br i1 %c, label %l, label %e; e:; ret i8 %v"
