@@ -172,3 +172,34 @@ def test_an_execution_says_which_promise_it_broke(body, words):
     (behavior,) = ukernel.parse(text)["f"].behaviors()[()]
     assert isinstance(behavior.ending, ukernel.UndefinedBehavior)
     assert words in str(behavior)
+
+
+MLIR = """
+#root = #llvm.tbaa_root<id = "root">
+#int = #llvm.tbaa_type_desc<id = "int", members = {{<#root, 0>}}>
+#short = #llvm.tbaa_type_desc<id = "short", members = {{<#root, 0>}}>
+#an_int = #llvm.tbaa_tag<base_type = #int, access_type = #int, offset = 0>
+#a_short = #llvm.tbaa_tag<base_type = #short, access_type = #short, offset = 0>
+#scope = #llvm.alias_scope<id = distinct[1]<>, domain = <id = distinct[0]<>>>
+llvm.func @f() {{
+  %one = llvm.mlir.constant(1 : i8) : i8
+  %p = llvm.alloca %one x i8 : (i8) -> !llvm.ptr
+  llvm.store %one, %p {{tbaa = [#an_int], alias_scopes = [#scope]}} : i8, !llvm.ptr
+  {}
+  %r = llvm.load %p {{{}}} : !llvm.ptr -> i8
+  llvm.return
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("between", "attribute", "is_ub"),
+    [
+        ("", "tbaa = [#an_int]", False),
+        ("", "tbaa = [#a_short]", True),
+        ("", "noalias_scopes = [#scope]", True),
+        ("llvm.intr.experimental.noalias.scope.decl #scope", "noalias_scopes = [#scope]", False),
+    ],
+)
+def test_mlir_says_the_same_in_attributes(between, attribute, is_ub):
+    (behavior,) = ukernel.parse(MLIR.format(between, attribute)).behaviors()[()]
+    assert isinstance(behavior.ending, ukernel.UndefinedBehavior) == is_ub

@@ -103,7 +103,7 @@ def test_globals_and_attributes_agree_with_mlir_opt():
     ("op", "words"),
     [
         ("%r = llvm.load %p atomic monotonic {alignment = 4} : !llvm.ptr -> i32", "atomic"),
-        ("%r = llvm.load %p {tbaa = []} : !llvm.ptr -> i32", "tbaa"),
+        ("%r = llvm.load %p {access_groups = []} : !llvm.ptr -> i32", "access_groups"),
         ("%r = llvm.alloca inalloca %i x i8 : (i32) -> !llvm.ptr", "inalloca"),
     ],
 )

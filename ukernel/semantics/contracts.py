@@ -117,7 +117,7 @@ class Contract:
         ways = {access: self._ways(access, argument) for access in accesses}
         sides = {(is_based, a.writes) for a in accesses for is_based in ways[a]}
         for access, is_based in product(accesses, (True, False)):
-            rivals = {
+            rivals: set[tuple[Hashable, bool]] = {
                 (Through(self, argument, other), writes)
                 for other, writes in sides
                 if other != is_based and (writes or access.writes)

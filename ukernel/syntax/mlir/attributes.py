@@ -53,7 +53,7 @@ class AttributeReader:
         if tokens.at("("):
             self.types.skip()
             return start
-        if tokens.current.text in ("[", "{"):
+        if tokens.current.text in ("[", "{", "<"):
             tokens.skip_group()
             return start
         tokens.accept("-")

@@ -9,6 +9,7 @@ from ukernel.ir.nodes import Block, Edge, Module, Op, Region, Value
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import INDEX, Type
 from ukernel.syntax import harmless
+from ukernel.syntax.mlir.aliasing import SCOPE_DECLARATION, AliasingReader
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import refusal
 from ukernel.syntax.mlir.form import Draft, Form
@@ -130,6 +131,7 @@ class Reader:
             entry = region.append(Block(position=opening.position))
             for name, type in arguments:
                 self.scopes.define(name, [entry.add_argument(Value(type))])
+        declared = frozenset[str]()
         while not tokens.at("}"):
             if tokens.at_end:
                 raise InvalidProgram("this '{' is never closed.", opening.position)
@@ -137,8 +139,11 @@ class Reader:
                 self._label(region)
             elif tokens.current.text.strip('"') in harmless.DEBUG_OPS:
                 self._skip_debug_op()
+            elif tokens.current.text.strip('"') == SCOPE_DECLARATION:
+                declared |= {self._declared_scope()}
             else:
-                region.blocks[-1].append(self._op())
+                region.blocks[-1].append(self._op()).declared_scopes = declared
+                declared = frozenset()
         closing = tokens.next()
         if implied_end:
             last = region.blocks[-1]
@@ -195,6 +200,22 @@ class Reader:
                 self.typed_operands()
         self.values.skip_location()
 
+    def _declared_scope(self) -> str:
+        """The start of an alias scope becomes a note on the next op."""
+        start, read = self.tokens.next(), AliasingReader(self.values).scope
+        if start.kind == "string":
+            self.tokens.bracketed("(", self.use)
+            (properties := Properties(self.values)).read_inherent()
+            self.colon()
+            self.types.read_signature()
+            scope = properties.take("scope", read)
+        else:
+            scope = read()
+        if scope is None:
+            raise InvalidProgram(f"{SCOPE_DECLARATION} needs a scope.", start.position)
+        self.values.skip_location()
+        return scope
+
     def _op(self) -> Op:
         names = self._result_names()
         token = self.tokens.current
@@ -209,6 +230,8 @@ class Reader:
             refuse_older_form(token, self.tokens.current)
             form.read(self, draft)
         form.complete(self, draft)
+        if draft.definition.meaning.accesses and draft.definition.spelling.startswith("llvm."):
+            AliasingReader(self.values).take_from(draft)
         self.values.skip_location()
         op = draft.build()
         named = sum(size for _, size in names)
