@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ukernel.api.obligations import Pair, Suspicion, obligations_of
 from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
-from ukernel.engines.budget import Budget
+from ukernel.engines.budget import Budget, Limit
 from ukernel.engines.callers import Check
+from ukernel.engines.findings import Finding, Need
 from ukernel.engines.group_search import compare_on_groups
 from ukernel.engines.judge import require_engine
 from ukernel.engines.license_bounds import minding_licenses
 from ukernel.engines.open_questions import under_every_reading
-from ukernel.engines.plan import on_equal_terms
+from ukernel.engines.plan import Executable, on_equal_terms
 from ukernel.ir.errors import (
     InvalidProgram,
     NotModeled,
@@ -27,7 +29,7 @@ from ukernel.linking.interface import Mismatch, changed_signature
 from ukernel.semantics.attributes import reachable_functions
 from ukernel.semantics.choices import read_choice
 from ukernel.semantics.conventions import require_comparable
-from ukernel.semantics.inputs import InputChoice, domain_of
+from ukernel.semantics.inputs import Domain, InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
 
 _WORST_FIRST = [Verdict.WRONG, Verdict.UNKNOWN, Verdict.REFINES]
@@ -148,12 +150,30 @@ def _check_pair(
         # A target that makes a number of an undef argument is covered by the numbers.
         of_inputs = sides[1] if sides[1].undef in ("frozen", "zero") else sides[0]
         domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs, theirs.function)
-        compare = minding_licenses(Check(domain, engine, *read_choice(inputs)).compare)
+        check = Check(domain, engine, *read_choice(inputs))
+        compare = minding_licenses(check.compare)
         with within_means():
             usual = compare_on_groups(ours, theirs, budget, compare)
-            return Report(source, target, under_every_reading(usual, compare))
+            comparison = under_every_reading(usual, compare)
+        recheck = partial(_recheck, check, usual.source, usual.target, budget)
+        return Report(source, target, replace(comparison, recheck=recheck))
     except NotModeled as error:
         return Report(source, target, error)
+
+
+def _recheck(
+    check: Check, source: Executable, target: Executable, budget: Budget, needs: Collection[Need]
+) -> tuple[Domain, Finding] | None:
+    """A reader is waiting, so it gets only a part of the budget."""
+    if (narrower := check.without(needs)) is None:
+        return None
+    compare = minding_licenses(narrower.compare)
+    try:
+        with within_means():
+            found = under_every_reading(compare(source, target, Budget(budget.effort / 4)), compare)
+    except UkernelError as error:
+        return narrower.domain, Finding("solve", limit=Limit(error.message))
+    return found.domain, found.finding
 
 
 def _require_same_callees(source: Function, target: Function) -> None:

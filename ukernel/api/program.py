@@ -44,6 +44,7 @@ from ukernel.views import advice
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
+from ukernel.views.verdict import placement_notes
 from ukernel.views.words import caveats
 
 if TYPE_CHECKING:
@@ -143,7 +144,7 @@ class Program(Drawn):
             domain = domain_of(list(executable.plans), executable.semantics, inputs)
         shown = shown_part(domain, [executable], engine)
         survey = Survey(executable, domain, shown, Budget(effort), engine)
-        return Behaviors(survey, self._notes_on(executable))
+        return Behaviors(survey, (*self._notes_on(executable), *placement_notes(domain)))
 
     def trace(
         self,
@@ -163,7 +164,8 @@ class Program(Drawn):
             executable = self._executable(self._semantics(semantics))
             domain = domain_of(list(executable.plans), executable.semantics, example=input)
         given = one_input(domain, input, telling_input(domain))
-        trace = Trace(follow(executable, domain, given, Budget(effort)), self._notes_on(executable))
+        notes = (*self._notes_on(executable), *placement_notes(domain))
+        trace = Trace(follow(executable, domain, given, Budget(effort)), notes)
         for number in choices if isinstance(choices, Iterable) else [choices]:
             trace = trace.choose(number)
         return trace

@@ -199,7 +199,9 @@ class Report(Drawn):
 
     @property
     def _notes(self) -> list[str]:
-        fixed = placement_notes(self._outcome) if isinstance(self._outcome, Comparison) else []
+        fixed = (
+            placement_notes(self._outcome.domain) if isinstance(self._outcome, Comparison) else []
+        )
         earlier, later = self.source._idle_steps, self.target._idle_steps
         idle = later[len(earlier) :] if later[: len(earlier)] == earlier else ()
         own = self.source._notes

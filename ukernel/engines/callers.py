@@ -9,9 +9,10 @@ from dataclasses import replace
 from ukernel.analysis.origins import holds_pointers
 from ukernel.engines.budget import Budget, Limit
 from ukernel.engines.comparison import Comparison
-from ukernel.engines.findings import Finding, Lead, Need
+from ukernel.engines.findings import Finding, Lead, Need, Needs
 from ukernel.engines.judge import Judge
 from ukernel.engines.loops import decide_loops, suits_induction
+from ukernel.engines.needs import values_among, without
 from ukernel.engines.partial_undef import needing_sets
 from ukernel.engines.plan import Executable
 from ukernel.engines.shrinking import shrunk
@@ -36,6 +37,15 @@ class Check:
     engine: str
     chosen: Collection[str]
     excluded: Collection[Special]
+    # What the environment is kept from doing, to learn whether a fault needs it.
+    ruled_out: Collection[Need] = ()
+
+    def without(self, needs: Collection[Need]) -> Check | None:
+        """Nothing, if the user has chosen only inputs that have them."""
+        domain, excluded = without(self.domain, needs), [*self.excluded, *values_among(needs)]
+        if not domain.size:
+            return None
+        return replace(self, domain=domain, excluded=excluded, ruled_out=tuple(needs))
 
     def compare(self, source: Executable, target: Executable, budget: Budget) -> Comparison:
         """The target must refine where every allocation succeeds, and also where each may fail."""
@@ -46,7 +56,7 @@ class Check:
             return first
         second = self._in_one_world(source, target, budget)
         if second.finding.witness:
-            needs = Need.FAILED_ALLOCATION if first.finding.verdict == "refines" else None
+            needs = Needs((Need.FAILED_ALLOCATION,), first.finding.verdict == "refines")
             return replace(second, finding=replace(second.finding, needs=needs))
         return replace(second, finding=second.finding if second.finding.limit else first.finding)
 
@@ -102,14 +112,15 @@ class Check:
         if names := [name for name in names if name not in self.chosen]:
             found = judge.decide_for_sets(names)
             if found.witness:
-                return domain, replace(found, needs=Need.PARTLY_UNDEFINED)
+                return domain, replace(found, needs=Needs((Need.PARTLY_UNDEFINED,)))
             return domain, replace(finding, limit=found.limit)
         return domain, finding
 
     def _has_chosen_answers(self, call: Invoke) -> bool:
         scripts = (script for script in self.domain.scripts if script.callee == call.callee)
         inputs = [name for script in scripts for name in script.inputs]
-        return bool(inputs) and set(inputs) <= set(self.chosen) and not self.domain.buffers
+        is_caller_given = not self.domain.buffers or self._has_chosen_memory
+        return bool(inputs) and set(inputs) <= set(self.chosen) and is_caller_given
 
     def _for_any_caller(self, judge: Judge) -> tuple[Domain, Finding]:
         from ukernel.engines.solver.open_world.search import search  # Z3 is loaded only if needed.
@@ -126,7 +137,13 @@ class Check:
             found = replace(judge, domain=apart).decide(self.engine)
             return apart, replace(found, is_for_any_caller=found.verdict == "refines")
         found = search(
-            *sides, judge.domain, judge.budget, self._excluded(judge), self.chosen, depth
+            *sides,
+            judge.domain,
+            judge.budget,
+            self._excluded(judge),
+            self.chosen,
+            depth,
+            ruled_out=self.ruled_out,
         )
         if found.limit and glance.limit and (judge.domain.is_open or judge.source.semantics.lanes):
             return judge.domain, glance  # It says how many shapes were tried, or which lanes race.

@@ -7,11 +7,13 @@ from ukernel.engines.findings import BehaviorSet, Need, Witness
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.families import families
 from ukernel.semantics.group_shape import name_groups
+from ukernel.semantics.inputs import Domain
 from ukernel.semantics.lanes import share_of
 from ukernel.semantics.notation import MOST_LANES_SHOWN, Notation, because, causes_in
 from ukernel.semantics.objects import FIRST_OBJECT, usual_address
 from ukernel.semantics.phrases import Phrase, Word, amount, joined, plain
-from ukernel.semantics.values import Datum, Number, Undefined
+from ukernel.semantics.values import Datum, Number, Poison, Undefined
+from ukernel.views.contrast import Contrast, idle_inputs
 from ukernel.views.words import domain_phrase, limit_sentences
 
 METHODS = {
@@ -20,15 +22,21 @@ METHODS = {
     "solve": "asking the solver",
     "induction": "induction over the trips of the loops",
 }
+# What a fault needs, and the inputs that are left without it.
 _NEEDS = {
-    None: "",
+    Need.POISON: ("poison in the input", "the input has no poison"),
+    Need.UNDEF: ("an undefined value in the input", "nothing in the input is undefined"),
     Need.PARTLY_UNDEFINED: (
-        " This needs an argument that is partly undefined, as the result of and undef, 1 is."
-        " For every number, for poison and for undef, the target is right."
+        "an argument that is partly undefined, as the result of and undef, 1 is",
+        "each argument is a number, poison or undef",
     ),
-    Need.FAILED_ALLOCATION: (
-        " This needs an allocation that may fail. Where all succeed, the target is right."
+    Need.OVERLAP: (
+        "an argument that shares its memory",
+        "no argument points into another's object or into a variable",
     ),
+    Need.RACE: ("a data race", "no other thread is running"),
+    Need.FREEING_CALLEE: ("a callee that frees memory", "no unknown function frees anything"),
+    Need.FAILED_ALLOCATION: ("an allocation that may fail", "all allocations succeed"),
 }
 
 
@@ -65,11 +73,12 @@ def _other_groups(comparison: Comparison) -> Phrase:
 def _reason(comparison: Comparison) -> Phrase:
     finding, domain = comparison.finding, comparison.domain
     if finding.witness:
-        return [*_fault(comparison, finding.witness), *filter(None, [_NEEDS[finding.needs]])]
+        return [*_fault(comparison, finding.witness), *_needs(comparison)]
     if finding.limit:
         return [limit_sentences(finding.limit)]
     if finding.source_ub.on_all:
         inputs = " on every input" if domain.arguments else ""
+        inputs += " that you chose" if domain.chosen_by_user else ""
         return [
             f"But only because the source has undefined behavior{inputs}, which allows anything."
         ]
@@ -77,7 +86,7 @@ def _reason(comparison: Comparison) -> Phrase:
     if finding.is_for_any_caller:
         phrase = [*phrase, *_any_caller(comparison)]
     elif domain.chosen_by_user:
-        phrase = [*phrase, ", given ", *domain_phrase(domain)]
+        phrase = [*phrase, ", given ", *domain_phrase(domain), *_left_out(comparison)]
     elif domain.arguments:
         phrase = [
             *phrase,
@@ -94,17 +103,44 @@ def _reason(comparison: Comparison) -> Phrase:
 
 
 def _any_caller(comparison: Comparison) -> Phrase:
+    """What the user narrowed comes first."""
     domain, calls = comparison.domain, comparison.source.calls or comparison.target.calls
-    whom = ", for every caller" + (" and whatever the unknown functions do" if calls else "")
-    own = domain.passed_by_value
-    narrowed = [", given ", *domain_phrase(domain.with_arguments(own))] if own else []
-    is_defined = [", with no undef or no poison as you chose"] if not own else []
-    return [*(narrowed + is_defined if domain.chosen_by_user else []), whom]
+    named = domain.with_arguments(a for a in domain.arguments if a.name in domain.chosen)
+    given = [domain_phrase(named)] if named.arguments else []
+    given += (["no poison" if kind is Poison else "no undef"] for kind in domain.excluded)
+    whom = "every caller" + (" and whatever the unknown functions do" if calls else "")
+    if not given:
+        return [f", for {whom}"]
+    return [", given ", *joined(" and ", given), f". Within that, it holds for {whom}"]
 
 
-def placement_notes(comparison: Comparison) -> list[str]:
+def _left_out(comparison: Comparison) -> Phrase:
+    """Chosen memory and chosen answers stand for themselves alone."""
+    domain, others = comparison.domain, []
+    if any({each.name, each.contents} & set(domain.chosen) for each in domain.buffers):
+        others.append("other callers")
+    if domain.scripts:
+        others.append("callees that return, write or free anything else")
+    return [f". This says nothing of {', nor of '.join(others)}"] if others else []
+
+
+def _needs(comparison: Comparison) -> Phrase:
+    if (needs := comparison.needs) is None:
+        return []
+    things, rest = zip(*(_NEEDS[need] for need in needs.any_of), strict=True)
+    what, where = " or ".join(things), " and ".join(rest)
+    if set(needs.any_of) == {Need.POISON, Need.UNDEF}:
+        what, where = "poison or undef in the input", "the input has neither"
+    if not needs.is_proved:
+        return [f" This uses {things[0]}. Whether the target is right where {where} is unknown."]
+    scope = " on the inputs that you chose" if comparison.domain.chosen_by_user else ""
+    scope += " on this group" if comparison.source.semantics.lanes else ""
+    return [f" This needs {what}. Where {where}, the target is right{scope}."]
+
+
+def placement_notes(domain: Domain) -> list[str]:
     """What a counterexample needs of its buffers, beyond what they hold."""
-    notes, domain = [], comparison.domain
+    notes = []
     for id, buffer in enumerate(domain.buffers, FIRST_OBJECT):
         if buffer.is_read_only:
             notes.append(f"Here the caller passes a constant as {buffer.label}.")
@@ -123,14 +159,16 @@ def how(comparison: Comparison) -> Phrase:
     verb = "Found" if finding.witness else "Tried" if finding.limit else "Checked"
     replayed = ", then replayed" if finding.witness else ""
     inputs = f" Inputs: {plain(domain_phrase(domain))}." if domain.arguments else ""
-    if finding.is_for_any_caller:
+    if domain.is_placed:
+        inputs = ""  # There is only the one, which the verdict has named.
+    elif finding.is_for_any_caller:
         inputs = (
             " Tables show only a few small callers." if domain.buffers or domain.scripts else ""
         )
     return [f"{verb} by {METHODS[finding.method]}{replayed}.{inputs}"]
 
 
-class _Pointed(Notation):
+class _Pointed(Contrast):
     """A set of two is there to show that two uses of a value may disagree."""
 
     def datum(self, value: Datum) -> Phrase:
@@ -141,15 +179,17 @@ class _Pointed(Notation):
 
 
 def _fault(comparison: Comparison, witness: Witness) -> Phrase:
-    notation, ours = Notation(comparison.domain.signed), comparison.source_at_fault
+    domain, ours = comparison.domain, comparison.source_at_fault
+    idle = idle_inputs(*comparison.executions) if domain.buffers or domain.scripts else frozenset()
     point, who, whose = comparison.point, "the target", "The source"
     is_wide = (comparison.source.semantics.lanes or 0) > MOST_LANES_SHOWN
     if is_wide and (lane := comparison.lane_at_fault) is not None:
         point, ours = share_of(lane, point), BehaviorSet(share_of(lane, each) for each in ours)
         who, whose = f"lane {lane} of the target", "In the source it"
-    given = ["With ", *notation.input(witness.input), f", {who}"]
+    notation = Contrast.between(ours, [point], Notation(domain.signed, idle=idle))
+    point, input = notation.essence(point), notation.input(witness.input)
     phrase = [
-        *(given if witness.input else [who.capitalize()]),
+        *(["With ", *input, f", {who}"] if input else [who.capitalize()]),
         " can ",
         *_action(point, _Pointed(notation.signed)),
     ]
@@ -160,7 +200,10 @@ def _fault(comparison: Comparison, witness: Witness) -> Phrase:
         return [
             *phrase,
             f". {whose} can only ",
-            *joined(", or ", (_action(o, notation) for o in options)),
+            *joined(
+                ", or ",
+                dict.fromkeys(tuple(_action(notation.essence(o), notation)) for o in options),
+            ),
             ".",
         ]
     return [*phrase, ". No execution of the source allows that."]

@@ -120,7 +120,7 @@ class World(Unknowns):
         else:
             name, offset = environment.variable(NAME_WIDTH), environment.variable(64)
         poison = terms.false if is_defined else environment.is_poison(environment.variable(1))
-        object = environment.object_named(name)
+        object = environment.object_of_argument(name)
         environment.kept_alive += [object] if is_valid else []
         return Symbol(object, poison, picks), Symbol(offset, poison, picks)
 
