@@ -31,6 +31,14 @@ def with_body(id, body):
 
 # For each exercise, a mistake that a learner could well make, and what they must be told.
 MISTAKES = {
+    "predict-past-the-end": ("4, 5, 6 or UB", "A compiler could settle on this: returns 6"),
+    "break-reordered-load": ("p = &p[0], q = &p[0]", "the source allows"),
+    "break-hidden-write": ("@count = 5, @count after tick#1 = 6", "the source allows"),
+    "repair-forwarded-stores": (
+        edited("repair-forwarded-stores", "load i8, ptr %p", "load i8, ptr %q"),
+        "can only return",
+    ),
+    "repair-added-store": (edited("repair-added-store", "ptr %spare\n", "ptr null\n"), "null"),
     "predict-lanes-in-arms": ("returns (9 | 9 | 9 | 9)", "No execution does this"),
     "predict-lanes-in-a-loop": ("6, 6, 6", "each of the 4 lanes"),
     "break-sunk-sum": ("x = 9", "the source allows"),

@@ -11,6 +11,7 @@ from ukernel.course.exercises import (
     guards,
     memory_gallery,
     passes,
+    pointers,
     poison,
     purity,
     sets,
@@ -38,6 +39,7 @@ _LESSONS = (
     passes,
     gallery,
     memory_gallery,
+    pointers,
 )
 EXERCISES: dict[str, Exercise] = {each.id: each for lesson in _LESSONS for each in lesson.EXERCISES}
 
