@@ -18,7 +18,7 @@ from itertools import chain
 import z3
 
 from ukernel.engines.solver.oracle import Oracle, Undecided
-from ukernel.engines.solver.terms import Formula, Term, number_in, substitute, value_in
+from ukernel.engines.solver.terms import Formula, Term, number_in, same, substitute, value_in
 
 # For a variable of the defender, the terms to try for it: the likeliest first, then more and more.
 Candidates = Callable[[Term], Sequence[Sequence[Term]]]
@@ -66,6 +66,8 @@ class _Line:
     beaten: list[Formula] = field(default_factory=list)
     # For each part of the claim, that one of the guesses so far answers it.
     answered: Sequence[Formula] = ()
+    # The challenges that it has met, which a new guess had better answer too.
+    examples: list[z3.ModelRef] = field(default_factory=list)
 
 
 class Game:
@@ -178,7 +180,7 @@ class Game:
     def _learn(self, model: z3.ModelRef) -> bool:
         """Find a guess that answers this challenge. False if there is none."""
         variables = [*self.claim.early, *self.claim.late]
-        moves = self._generalize(self.claim.formula, variables, [], model)
+        moves = self._generalize(self.claim.formula, variables, [], model, self.examples)
         if moves is not None:
             self.guess(moves)
         return moves is not None
@@ -186,7 +188,7 @@ class Game:
     def _learn_in_stages(self, win: Win) -> bool:
         claim = self.claim
         formula, late = self._against(win.revelations)
-        early = self._generalize(formula, claim.early, late, win.model)
+        early = self._generalize(formula, claim.early, late, win.model, [])
         if early is None:
             return False
         self._latest |= {v.get_id(): move for v, move in zip(claim.early, early, strict=True)}
@@ -198,10 +200,12 @@ class Game:
             return True
         # Answer what was revealed to this line, as though it had been revealed in the first place.
         values = [value_in(win.model, term) for term in early]
+        is_fixed = all(map(same, values, early))
         view = self._view(win.model, line.revealed)
         formula = substitute(claim.formula, claim.early, values)
-        moves = self._generalize(formula, claim.late, [], view)
+        moves = self._generalize(formula, claim.late, [], view, line.examples if is_fixed else [])
         assert moves is not None
+        self._latest |= {v.get_id(): move for v, move in zip(claim.late, moves, strict=True)}
         self._answer(line, moves)
         return True
 
@@ -245,7 +249,12 @@ class Game:
         return substitute(model.eval(substitute(formula, free, hidden)), hidden, free)
 
     def _generalize(
-        self, formula: Formula, variables: Sequence[Term], free: Sequence[Term], model: z3.ModelRef
+        self,
+        formula: Formula,
+        variables: Sequence[Term],
+        free: Sequence[Term],
+        model: z3.ModelRef,
+        earlier: list[z3.ModelRef],
     ) -> Sequence[Term] | None:
         """Terms for the variables that make the formula true of this challenge, and if possible of
         earlier ones too. Plain numbers are the last resort; None if not even they do."""
@@ -255,9 +264,8 @@ class Game:
         if numbers is None:
             return None
         examples = [(model, fixed)]
-        if not self.is_staged:
-            examples += [(m, self._fix(formula, variables, m)) for m in self.examples[-_EXAMPLES:]]
-            self.examples.append(model)
+        examples += [(m, self._fix(formula, variables, m)) for m in earlier[-_EXAMPLES:]]
+        earlier.append(model)
         tiers = list(zip(*map(self.candidates, variables), strict=True))
         for some in [examples, examples[:1]] if len(examples) > 1 else [examples]:
             for options in tiers:

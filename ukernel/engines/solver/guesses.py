@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, product
 from operator import eq
 
 import z3
@@ -14,11 +14,12 @@ from ukernel.engines.solver.game import Claim, Game
 from ukernel.engines.solver.nan_guesses import asking_for_the_targets_nans
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.runs import Member, Trail
-from ukernel.engines.solver.terms import Term, same, subterms
+from ukernel.engines.solver.terms import Term, occurring, same, substitute, subterms
 from ukernel.semantics.machine import extremes
 
 _COMMUTATIVE = {getattr(z3, f"Z3_OP_{name}") for name in ("BADD", "BMUL", "BAND", "BOR", "BXOR")}
 _MOST_OPTIONS = 48
+_MOST_ASSIGNMENTS = 64
 
 # Where a pick began, and its width.
 _Kin = tuple[Hashable, int]
@@ -57,7 +58,7 @@ class Guesser:
         return game
 
     def _first_guesses(self) -> Iterator[Sequence[Term]]:
-        yield self._complete({})
+        yield self._complete(self._match_values() if self.claim.selectors else {})
         yield (moves := self._complete(self._match_shapes()))
         if nans := asking_for_the_targets_nans(
             self.ours, moves, self.pairs, self.trails, self.terms
@@ -73,9 +74,59 @@ class Guesser:
             self._of_one_kind(origin) if isinstance(origin, Member) else []
         )
 
+    def _to_follow(self, pick: Term) -> list[Term]:
+        """To freeze a set that the target does not freeze, one member is as good as another."""
+        kindred = self._kindred(pick)
+        if isinstance(self._kin(pick)[0], Member) and _is_frozen(self.trails[pick.get_id()]):
+            return [each for each in kindred if _is_frozen(self.trails[each.get_id()])]
+        return kindred
+
     def _of_one_kind(self, origin: Member) -> list[Term]:
         kins = (kin for kin in self.theirs if isinstance(kin[0], Member) and kin[0].of == origin.of)
         return [pick for kin in kins for pick in self.theirs[kin]]
+
+    def _match_values(self) -> dict[int, Term]:
+        """Members of sets with which the two sides give the same in one arbitrary world."""
+        late = [v for v in self.claim.late if v.get_id() in self.claim.selectors]
+        theirs = [v for kin, own in self.theirs.items() if isinstance(kin[0], Member) for v in own]
+        matched: dict[int, Term] = {}
+        for one, other in self.pairs:
+            if not z3.is_bv(one) or not (picks := occurring(late, one)):
+                continue
+            by_print = defaultdict(list)
+            for arm in _arms(other):
+                by_print[self.oracle.fingerprint(arm)].append((arm, occurring(theirs, arm)))
+            for arm in _arms(one):
+                if own := [v for v in occurring(picks, arm) if v.get_id() not in matched]:
+                    twins = by_print[self.oracle.fingerprint(arm)]
+                    twins = twins or [(other, occurring(theirs, other))]
+                    gaps = [abs(len(others) - len(own)) for _, others in twins]
+                    matched |= self._assignment(arm, own, *twins[gaps.index(min(gaps))])
+        return matched
+
+    def _assignment(
+        self, ours: Term, picks: Sequence[Term], theirs: Term, others: Sequence[Term]
+    ) -> dict[int, Term]:
+        numbers = {v.get_id(): self.terms.constant(n, v.size()) for n, v in enumerate(others, 1)}
+        options = [
+            sorted(
+                (each for each in self._kindred(pick) if each.get_id() in numbers),
+                key=partial(self._fitness, pick, set()),
+                reverse=True,
+            )
+            or [self.terms.constant(0, pick.size())]
+            for pick in picks
+        ]
+        ways = list(islice(product(*options), _MOST_ASSIGNMENTS))
+        if ways[1:]:
+            wanted = self.oracle.fingerprint(substitute(theirs, others, list(numbers.values())))
+            ways.sort(key=lambda way: -len({each.get_id() for each in way}))
+            for way in ways:
+                chosen = [numbers.get(each.get_id(), each) for each in way]
+                if self.oracle.fingerprint(substitute(ours, picks, chosen)) == wanted:
+                    ways = [way]
+                    break
+        return {pick.get_id(): move for pick, move in zip(picks, ways[0], strict=True)}
 
     def _match_shapes(self) -> dict[int, Term]:
         """Walk both terms side by side. Where the source has a pick, take what the target has."""
@@ -111,7 +162,7 @@ class Guesser:
         moves = []
         for variable in self.ours:
             move = next(iter(self.hints.get(variable.get_id(), ())), matched.get(variable.get_id()))
-            if move is None and (kindred := self._kindred(variable)):
+            if move is None and (kindred := self._to_follow(variable)):
                 move = max(kindred[: 4 * _MOST_OPTIONS], key=partial(self._fitness, variable, used))
                 used.add(move.get_id())
             moves.append(self.terms.constant(0, variable.size()) if move is None else move)
@@ -162,6 +213,21 @@ class Guesser:
 
     def _resized(self, term: Term, width: int) -> Term:
         return term if term.size() == width else self.terms.resize(term, term.size(), width)
+
+
+def _arms(term: Term) -> list[Term]:
+    """What it may be, whichever way its outermost choices go."""
+    arms, pending = [], [term]
+    while pending and len(arms) < _MOST_OPTIONS:
+        if z3.is_app_of(term := pending.pop(), z3.Z3_OP_ITE):
+            pending += term.arg(2), term.arg(1)
+        else:
+            arms.append(term)
+    return arms
+
+
+def _is_frozen(trail: Trail) -> bool:
+    return isinstance(use := trail[-1], tuple) and use[0] == "freeze"
 
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, product, takewhile
@@ -16,7 +17,9 @@ from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
 from ukernel.engines.solver.nan_guesses import NAN, PASSES_ON
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Undecided
 from ukernel.engines.solver.runs import (
+    MEMBER,
     Happening,
+    Member,
     Outcome,
     Run,
     SeenMemory,
@@ -36,6 +39,10 @@ from ukernel.semantics.objects import KnownObjects
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
+# A new pick for each of some ids.
+_Renaming = dict[int, Term]
+
+_FEW_PICKS = 32
 _MOST_PICKS = 1000
 _MOST_NUMBERS = 256
 # Slots that no plan has.
@@ -352,10 +359,38 @@ class Paths(Bundle[Symbol]):
 
         joined = self.clone()
         joined.guard = terms.any([self.guard, other.guard])
-        joined.set_state(self.stacked_state([other], lambda pair: either(*pair)))
+        joined.set_state(self._either_state(other, condition))
         pairs = zip(self.events, other.events, strict=True)
         joined.events = tuple(a if a is b else merged(a, b) for a, b in pairs)
         return joined
+
+    def _either_state(self, other: Self, condition: Formula) -> Iterator[Symbol | Known]:
+        """Only one way is taken, so both can select from a set with the same pick, which keeps the
+        picks few. A source keeps its own while it can, so that each way may have its own guess."""
+        values = zip(self.state(), other.state(), strict=True)
+        pairs = [(getattr(a, "picks", ()), getattr(b, "picks", ())) for a, b in values]
+        is_few = self.run.absorbs and all(len(a) + len(b) < _FEW_PICKS for a, b in pairs)
+        ours, theirs = self._shared_picks([] if is_few else pairs)
+        return self.stacked_state(
+            [other], lambda p: self.either(condition, _renamed(p[0], ours), _renamed(p[1], theirs))
+        )
+
+    def _shared_picks(
+        self, pairs: Sequence[Sequence[Sequence[Term]]]
+    ) -> tuple[_Renaming, _Renaming]:
+        trails, ours, theirs = self.run.trails, _Renaming(), _Renaming()
+        on_each = [{pick.get_id() for pair in pairs for pick in pair[at]} for at in (0, 1)]
+        taken = on_each[0] & on_each[1]
+        for a, b in pairs:
+            free = defaultdict(list)
+            for id in (id for pick in reversed(b) if (id := pick.get_id()) not in taken):
+                free[trails[id][0]].append(id)
+            for id in (id for pick in a if (id := pick.get_id()) not in taken):
+                if isinstance(origin := trails[id][0], Member) and free[origin]:
+                    twin = free[origin].pop()
+                    ours[id] = theirs[twin] = self.run.pick(MEMBER, trails[id])
+                    taken |= {id, twin}
+        return ours, theirs
 
     def come_around(self, visit: LoopVisit) -> None:
         where = f" on line {visit.position.line}" if visit.position else ""
@@ -416,6 +451,14 @@ class Paths(Bundle[Symbol]):
         if not same(condition, self.terms.false):
             self.where(condition).stop(UndefinedBehavior(cause))
             self.guard = self.terms.all([self.guard, self.terms.no(condition)])
+
+
+def _renamed(value: Symbol, renaming: _Renaming) -> Symbol:
+    old = value.picks
+    if not renaming or not any(pick.get_id() in renaming for pick in old):
+        return value
+    new = tuple(renaming.get(pick.get_id(), pick) for pick in old)
+    return Symbol(substitute(value.bits, old, new), substitute(value.poison, old, new), new)
 
 
 def _any_multiple_of(term: Term, picks: Sequence[Term]) -> int | None:
