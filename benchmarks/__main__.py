@@ -18,6 +18,7 @@ PARTS = {
     "narrow": partial(pairs.compare, pairs.NARROW, 10),
     "hard": partial(pairs.compare, ["hard"], 25),
     "wide": partial(pairs.compare, ["wide", "mlir-wide"], 1),
+    "open": partial(pairs.compare, ["pointers", "calls"], 1),
     "baselines": partial(in_new_process, baselines.measure),
     "scaling": scaling.measure,
     "start": cold_start.measure,

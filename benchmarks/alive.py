@@ -35,6 +35,10 @@ def judge(case: Path, scratch: Path, options: Options) -> tuple[float, str] | No
     if case.suffix == ".mlir":
         flags.append("--disable-undef-input")  # MLIR has no undef, and it would slow Alive2 down.
     seconds, output = options.timed(lambda: output_of(alive, *flags, file))
+    return seconds, verdict_in(output)
+
+
+def verdict_in(output: str) -> str:
     if "Transformation doesn't verify" in output and "Timeout" not in output:
-        return seconds, "wrong"
-    return seconds, "refines" if "Transformation seems to be correct" in output else "unknown"
+        return "wrong"
+    return "refines" if "Transformation seems to be correct" in output else "unknown"
