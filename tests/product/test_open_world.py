@@ -84,20 +84,24 @@ ROUND_TRIP = "%n = ptrtoint ptr %p to i64; %q = inttoptr i64 %n to ptr"
 READ_P, READ_Q = (f"%v = load i8, ptr {name}; ret i8 %v" for name in ("%p", "%q"))
 
 
-@pytest.mark.parametrize(
-    ("provenance", "verdict"), [("exposed", "refines"), ("address", "refines"), ("strict", "wrong")]
-)
+@pytest.mark.parametrize(("provenance", "verdict"), [("exposed", "refines"), ("strict", "wrong")])
 def test_a_round_trip_through_a_number_keeps_the_object_unless_strict(provenance, verdict):
     sides, semantics = (READ_P, f"{ROUND_TRIP}; {READ_Q}"), f"provenance={provenance}"
-    report = check("", "i8 @f(ptr noundef %p)", *sides, semantics=semantics)
+    report = check("", "i8 @f(ptr noundef %p)", *sides, semantics=semantics, inputs="no-undef")
     assert report.verdict == verdict, report.reason
 
 
-@pytest.mark.parametrize(("provenance", "verdict"), [("exposed", "wrong"), ("address", "refines")])
-def test_an_equal_pointer_is_another_pointer_unless_only_addresses_count(provenance, verdict):
+def test_an_equal_pointer_is_another_pointer():
     equal = "%c = icmp eq ptr %p, %q; call void @llvm.assume(i1 %c)"
-    signature, semantics = "i8 @f(ptr noundef %p, ptr noundef %q)", f"provenance={provenance}"
-    report = check("", signature, f"{equal}; {READ_P}", f"{equal}; {READ_Q}", semantics=semantics)
+    sides = f"{equal}; {READ_P}", f"{equal}; {READ_Q}"
+    assert check("", "i8 @f(ptr noundef %p, ptr noundef %q)", *sides).verdict == "wrong"
+
+
+@pytest.mark.parametrize(("provenance", "verdict"), [("exposed", "refines"), ("address", "wrong")])
+def test_only_a_bare_address_may_step_into_the_next_object(provenance, verdict):
+    step = "%s = getelementptr i8, ptr @a, i64 1; %v = load i8, ptr %s; ret i8 %v"
+    variables, semantics = "@a = global i8 0", f"provenance={provenance}"
+    report = check(variables, "i8 @f()", step, "ret i8 0", semantics=semantics)
     assert report.verdict == verdict, report.reason
 
 

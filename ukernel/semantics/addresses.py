@@ -131,7 +131,7 @@ def to_pointer(flow: Flow, number: Whole, *, is_constant: bool = False) -> Whole
     """
     is_strict = flow.semantics.provenance == "strict"
     (pointer,) = flow.compute(_from_number, [number], POINTER, object=NULL if is_strict else WILD)
-    return pointer if is_constant else _resolved(flow, pointer, on_borders=False)
+    return pointer if is_constant or is_strict else _resolved(flow, pointer, on_borders=False)
 
 
 def pointer_for(flow: Flow, number: Whole) -> list[Whole]:
@@ -175,9 +175,10 @@ def _is_lost(m: Machine, which: Bits, offset: Bits) -> Bits:
 def _found(
     m: Machine, which: Bits, offset: Bits, *, on_borders: bool, only_exposed: bool
 ) -> tuple[Bits, Bits]:
-    holder = m.objects.holder(offset, only_exposed=only_exposed)
-    inner = offset - m.objects.address(holder)
-    is_found = (which == WILD) & (holder != NULL)
-    if not on_borders:
-        is_found &= (inner != 0) | (m.objects.holder(offset - 1, only_exposed=True) == NULL)
+    holder, inner = m.objects.locate(offset, only_exposed=only_exposed)
+    is_found = holder != NULL
+    if on_borders:
+        is_found &= which == WILD
+    else:
+        is_found &= (inner != 0) | (m.objects.locate(offset - 1, only_exposed=True)[0] == NULL)
     return choose(is_found, holder, which), choose(is_found, inner, offset)

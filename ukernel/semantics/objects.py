@@ -88,8 +88,8 @@ class Objects(ABC):
         """Whether `address` covers all the places where it may lie, and not just one."""
 
     @abstractmethod
-    def holder(self, address: Bits, *, only_exposed: bool) -> Bits:
-        """The live object that has a byte at the address, or else NULL."""
+    def locate(self, address: Bits, *, only_exposed: bool) -> tuple[Bits, Bits]:
+        """The live object that has a byte at the address, or else NULL; and the offset in it."""
 
 
 _NOTHING = Object("nothing", Kind.NONE, 0, 1 << 32, is_placed=True)
@@ -133,13 +133,13 @@ class KnownObjects(Objects):
         is_placed = self._ask(which, 1, lambda _, object: object.is_placed)
         return is_placed if self.has_placed_all else is_placed & (which != WILD)
 
-    def holder(self, address: Bits, *, only_exposed: bool) -> Bits:
+    def locate(self, address: Bits, *, only_exposed: bool) -> tuple[Bits, Bits]:
         found = address.resize(32) & NULL
         for id, object in self.known.items():
             is_local = object.kind in (Kind.STACK, Kind.HEAP)
             if id in self.alive and not (only_exposed and is_local and id not in self.exposed):
                 found = choose(address - object.address < object.size, found.like(id), found)
-        return found
+        return found, address - self.address(found)
 
     def _ask(self, which: Bits, width: int, question: Callable[[int, Object], int]) -> Bits:
         if which.algebra is INTS:

@@ -14,7 +14,7 @@ from ukernel.engines.solver.game import Claim, Game
 from ukernel.engines.solver.nan_guesses import asking_for_the_targets_nans
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.runs import Member, Trail
-from ukernel.engines.solver.terms import Term, occurring, same, substitute, subterms
+from ukernel.engines.solver.terms import Term, arms, occurring, same, substitute, subterms
 from ukernel.semantics.machine import extremes
 
 _COMMUTATIVE = {getattr(z3, f"Z3_OP_{name}") for name in ("BADD", "BMUL", "BAND", "BOR", "BXOR")}
@@ -94,9 +94,9 @@ class Guesser:
             if not z3.is_bv(one) or not (picks := occurring(late, one)):
                 continue
             by_print = defaultdict(list)
-            for arm in _arms(other):
+            for arm in arms(other):
                 by_print[self.oracle.fingerprint(arm)].append((arm, occurring(theirs, arm)))
-            for arm in _arms(one):
+            for arm in arms(one):
                 if own := [v for v in occurring(picks, arm) if v.get_id() not in matched]:
                     twins = by_print[self.oracle.fingerprint(arm)]
                     twins = twins or [(other, occurring(theirs, other))]
@@ -213,17 +213,6 @@ class Guesser:
 
     def _resized(self, term: Term, width: int) -> Term:
         return term if term.size() == width else self.terms.resize(term, term.size(), width)
-
-
-def _arms(term: Term) -> list[Term]:
-    """What it may be, whichever way its outermost choices go."""
-    arms, pending = [], [term]
-    while pending and len(arms) < _MOST_OPTIONS:
-        if z3.is_app_of(term := pending.pop(), z3.Z3_OP_ITE):
-            pending += term.arg(2), term.arg(1)
-        else:
-            arms.append(term)
-    return arms
 
 
 def _is_frozen(trail: Trail) -> bool:

@@ -188,6 +188,18 @@ def occurring(variables: Sequence[Term], term: Term) -> list[Term]:
     return occurring(variables[:half], term) + occurring(variables[half:], term)
 
 
+def arms(term: Term, most: int = 48) -> list[Term]:
+    """What it may be, whichever way its outermost choices go."""
+    found: list[Term] = []
+    pending = [term]
+    while pending and len(found) < most:
+        if z3.is_app_of(term := pending.pop(), z3.Z3_OP_ITE):
+            pending += term.arg(2), term.arg(1)
+        else:
+            found.append(term)
+    return found
+
+
 def subterms(roots: Iterable[Term]) -> Iterator[Term]:
     """Each distinct term within the roots, from left to right, parents first."""
     seen, pending = set(), list(roots)[::-1]

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import z3
 
 from ukernel.engines.plan import Executable
 from ukernel.engines.solver.open_world.environment import (
@@ -18,7 +21,7 @@ from ukernel.engines.solver.open_world.environment import (
 )
 from ukernel.engines.solver.open_world.write_log import Havoc, Lifetime, Location, Log, has_freed
 from ukernel.engines.solver.runs import Run
-from ukernel.engines.solver.terms import Formula, Term, same
+from ukernel.engines.solver.terms import Formula, Term, arms, same
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import Type
 from ukernel.semantics.bits import Bits
@@ -199,22 +202,39 @@ class SymbolicObjects(Objects):
     def is_placed(self, which: Bits) -> Bits:
         return self._bit(self.side.environment.terms.true)
 
-    def holder(self, address: Bits, *, only_exposed: bool) -> Bits:
-        side, environment = self.side, self.side.environment
-        terms, named = environment.terms, [*environment.globals, *side.locals]
-        side.searched.append((address.raw, self.lifetimes))
-        found = environment.id(NULL)
-        candidates = [(environment.holder(address.raw), terms.true)]
-        for id in named:
-            is_exposed = terms.true if id % 4 == 0 else self.escaped.get(id, terms.false)
-            candidates.append((environment.id(id), is_exposed if only_exposed else terms.true))
-        for object, is_exposed in candidates:
-            if not same(is_exposed, terms.false):
+    def locate(self, address: Bits, *, only_exposed: bool) -> tuple[Bits, Bits]:
+        side, environment, number = self.side, self.side.environment, address.raw
+        terms, seen = environment.terms, {each.get_id(): each for each, _ in side.observed}
+
+        def is_exposed(id: int, _: Named) -> Formula:
+            is_open = id % 4 == 0 or not only_exposed
+            return terms.true if is_open else self.escaped.get(id, terms.false)
+
+        def holds(object: Term, number: Term) -> Formula:
+            may_be_found = side.ask(object, is_exposed, lambda _: terms.true, terms.false)
+            return terms.all([may_be_found, side.holds(object, number, self.lifetimes)])
+
+        side.searched.append((number, self.lifetimes))
+        found, named = environment.id(NULL), [*environment.globals, *side.locals]
+        for object in (environment.holder(number), *map(environment.id, named)):
+            if not same(is_there := holds(object, number), terms.false):
                 side.observed.append((object, self.lifetimes))
-                holds = terms.all([is_exposed, side.holds(object, address.raw, self.lifetimes)])
-                found = terms.if_else(holds, object, found)
-        return Bits(terms, 32, found)
+                found = terms.if_else(is_there, object, found)
+        offset = number - side.address(found)
+        # Most numbers are an address plus an offset. To undo that sum is slow as a circuit.
+        for arm, object in product(arms(number, 4), seen.values()):
+            if _is_shorter(inner := z3.simplify(arm - side.address(object)), z3.simplify(arm)):
+                is_there = terms.all([terms.equals(number, arm), holds(object, arm)])
+                found = terms.if_else(is_there, object, found)
+                offset = terms.if_else(is_there, inner, offset)
+        return Bits(terms, 32, found), Bits(terms, 64, offset)
 
     def _bit(self, formula: Formula) -> Bits:
         terms = self.side.environment.terms
         return Bits(terms, 1, terms.as_bit(formula))
+
+
+def _is_shorter(one: Term, other: Term) -> bool:
+    """Whether it is a sum of fewer terms."""
+    counts = [t.num_args() if z3.is_app_of(t, z3.Z3_OP_BADD) else 1 for t in (one, other)]
+    return bool(counts[0] < counts[1] or (z3.is_bv_value(one) and not z3.is_bv_value(other)))
