@@ -11,6 +11,7 @@ PRELUDE = """
 declare void @g(ptr, ptr)
 declare i8 @f2(ptr)
 declare ptr @make()
+declare noalias ptr @fresh()
 declare void @fill(ptr captures(none)) memory(argmem: write)
 """
 ONE = "i8 @f(ptr noundef %p)"
@@ -78,3 +79,21 @@ def test_a_new_promise_about_a_callee_is_never_proved(signature, body):
 def test_the_promise_of_a_function_in_between_counts_too():
     helper = define("i8 @f(ptr «|readonly» %p)", CALL.format("", ""), "between")
     assert verdict_on(ONE, "%r = call i8 @between(ptr %p); ret i8 %r", helper) != "refines"
+
+
+NEW = "%n = call noundef ptr @fresh(); store i8 1, ptr %n; {}; %r = load i8, ptr %n; ret i8 «%r|1»"
+
+
+@pytest.mark.parametrize(
+    ("verdict", "body"),
+    [
+        ("refines", NEW.format("store i8 2, ptr %p")),
+        ("refines", NEW.format("%m = call ptr @fresh(); store i8 2, ptr %m")),
+        ("refines", NEW.format("call void @g(ptr %p, ptr null)")),
+        ("wrong", NEW.format("call void @g(ptr %n, ptr null)")),
+        ("wrong", NEW.format("store i8 2, ptr %p").replace("@fresh", "@make")),
+        ("wrong", "%n = call ptr @fresh(); %r = load i8, ptr %n; ret i8 «%r|0»"),
+    ],
+)
+def test_a_noalias_result_is_a_new_object_that_may_hold_anything(verdict, body):
+    assert verdict_on(ONE, body) == verdict

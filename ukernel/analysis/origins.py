@@ -11,7 +11,7 @@ from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
-from ukernel.ir.promises import may_capture
+from ukernel.ir.promises import find, may_capture
 from ukernel.ir.types import (
     I64,
     POINTER,
@@ -69,6 +69,12 @@ def heap_function(op: Op) -> str | None:
 
 def is_unknown_call(op: Op) -> bool:
     return op.name == "call" and callee_of(op).is_declaration and not heap_function(op)
+
+
+def gives_new_object(op: Op) -> bool:
+    """Whether it calls an unknown function that is declared with a `noalias` result."""
+    is_declared = is_unknown_call(op) and find(callee_of(op).promises.result, "noalias")
+    return bool(is_declared) and op.results[0].type == POINTER
 
 
 def is_heap_function(function: Function) -> bool:
@@ -206,6 +212,7 @@ class Origins:
                 self._store(self._loaded(op.operands[0]), [op])
             case "call" if is_unknown_call(op):
                 self._give_away(op)
+                self._store(self.stored_in("unknown"), [op] if gives_new_object(op) else [])
             case "ptrtoint":
                 self._store({(root, None) for root in self.roots(op.operands[0])}, ["unknown"])
         for result in op.results:
@@ -233,6 +240,8 @@ class Origins:
     def _made_by(self, op: Op) -> set[Place]:
         if op.name == "alloca" or heap_function(op) in ALLOCATORS:
             return {(op, 0)}
+        if gives_new_object(op):
+            return {(op, None)}
         if op.name == "global":
             return {(self.module.globals.get(str(op.attributes["symbol"])) or "unknown", 0)}
         if op.name == "getelementptr":

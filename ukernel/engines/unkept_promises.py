@@ -8,7 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.analysis.origins import Origins, callee_of, heap_function, is_shared, is_unknown_call
+from ukernel.analysis.origins import (
+    Origins,
+    callee_of,
+    gives_new_object,
+    heap_function,
+    is_shared,
+    is_unknown_call,
+)
 from ukernel.analysis.pointers import number_in
 from ukernel.engines.budget import Limit
 from ukernel.engines.findings import Finding
@@ -106,7 +113,8 @@ def _reasons_for_doubt(
     for op in filter(is_unknown_call, _ops(source)):
         for promises in (op.promises, callee_of(op).promises):
             for name in ABOUT_CONTENTS:
-                if any(find(part, name) for part in (promises.result, *promises.arguments)):
+                result = () if gives_new_object(op) else promises.result
+                if any(find(part, name) for part in (result, *promises.arguments)):
                     yield f"{name} on a call to {callee_of(op)} is not modeled"
     if _lends_other_memory(calls, domain, behaviors):
         yield "one side lends a callee its own memory where the other lends the caller's"

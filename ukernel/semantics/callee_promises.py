@@ -9,7 +9,7 @@ from operator import or_
 
 from ukernel.analysis.initialization import is_always_written_first, promised_ranges
 from ukernel.analysis.lane_functions import lane_function
-from ukernel.analysis.origins import Root, callee_of, is_heap_function, is_shared
+from ukernel.analysis.origins import Root, callee_of, gives_new_object, is_heap_function, is_shared
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.promises import Promise, PromiseList, find
 from ukernel.semantics.attributes import ABOUT_THE_UNSEEN, calls_in
@@ -51,7 +51,8 @@ def _not_implied(
     if not (powers.other or powers.inaccessible or any(loan.access for loan in powers.arguments)):
         kept.add(Promise("nosync"))
     for promises in (call.promises, callee.promises):
-        for place, some in enumerate((promises.result, *promises.arguments)):
+        result = () if gives_new_object(call) else promises.result
+        for place, some in enumerate((result, *promises.arguments)):
             kept |= {
                 replace(p, detail=f"{place}: {p.detail}") for p in some if p.name in _OF_ARGUMENTS
             }

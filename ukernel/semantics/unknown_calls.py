@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.analysis.origins import callee_of, holds_pointers
+from ukernel.analysis.origins import callee_of, gives_new_object, holds_pointers
+from ukernel.analysis.pointers import number_in
 from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import find
-from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, leaf_types
+from ukernel.ir.types import I1, I64, OBJECT, POINTER, MemRefType, TensorType, leaf_types
+from ukernel.semantics import memory
 from ukernel.semantics.addresses import with_object
 from ukernel.semantics.behaviors import Outline
+from ukernel.semantics.bits import Bits
 from ukernel.semantics.callees import Invoke, powers_of
 from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.lanes import company
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.objects import Kind
 from ukernel.semantics.strided_views import View
 from ukernel.semantics.value_promises import hold_to
 
@@ -31,7 +36,35 @@ def call_unknown(flow: Flow, arguments: Sequence[Whole]) -> list[Whole]:
     for at, argument in enumerate(arguments):
         if results and find(op.promises.of_argument(at) + own.of_argument(at), "returned"):
             results = [argument]
-    return [hold_to(flow, result, own.result, "a noundef result") for result in results]
+    results = [hold_to(flow, result, own.result, "a noundef result") for result in results]
+    return [_new_object_like(flow, results[0])] if gives_new_object(op) else results
+
+
+def _new_object_like(flow: Flow, answer: Whole) -> Whole:
+    """A `noalias` result is a new object. The answer says how large it is and what it holds."""
+    promises = flow.op.promises.result + callee_of(flow.op).promises.result
+    if find(promises, "noundef"):
+        flow.require_number(answer, "a noundef result is {}")
+    model = answer if find(promises, "noundef") else flow.freeze(answer)
+    # An answer that leads to no live object stands for null.
+    (which, offset), size = flow.parts(model), memory.size_of_object(flow, model)
+
+    def allocate() -> list[Whole]:
+        new = memory.allocate(flow, size, Kind.HEAP, number_in(promises, "align") or 1)
+        start = flow.assemble(POINTER, [which, flow.number(0, I64)])
+        memory.copy(flow, new, start, size, "a new object", may_overlap=True)
+        return flow.parts(new)[:1]
+
+    (is_object,) = flow.compute(_is_an_object, [model], I1)
+    offset = flow.select(is_object, offset, flow.number(0, I64))
+    (new,) = flow.either(is_object, allocate, lambda: [flow.number(0, OBJECT)])
+    return flow.assemble(
+        POINTER, [flow.spoiled_by(each, flow.parts(answer)[1]) for each in (new, offset)]
+    )
+
+
+def _is_an_object(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return m.objects.is_alive(which)
 
 
 def _as_given(flow: Flow, argument: Whole) -> Whole:
