@@ -351,7 +351,7 @@ def test_an_input_outside_the_exercise_is_refused(id, answer):
 
 
 def test_what_the_interpreter_cannot_tell_is_undecided():
-    answer = with_body("repair-double", "fence seq_cst\nret i4 0")
+    answer = with_body("repair-double", "%v = va_arg ptr null, i8\nret i4 0")
     assert exercise("repair-double").check(answer).grade == "undecided"
 
 

@@ -121,7 +121,6 @@ define i8 @fine(i8 %x) {
         ("%r = freeze fp128 undef", "values of type fp128 are not modeled."),
         ("%r = load i8, ptr @local", "@local is not modeled: it is thread-local."),
         ("%r = load ptr, ptr @far", "@local is not modeled: it is thread-local."),
-        ("br label %b b: phi nnan float [ 0.0, %0 ]", "fast-math flags on a phi are not modeled."),
         ("%r = zext i8 %x to i5000", "integers of over 4096 bits are not modeled."),
         ("call void @llvm.debugtrap()", "the intrinsic llvm.debugtrap is not modeled."),
         ('call void @g(i8 0) [ "deopt"() ]', "operand bundles are not modeled."),

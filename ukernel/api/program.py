@@ -37,6 +37,7 @@ from ukernel.linking.callers import whole_run
 from ukernel.linking.sameness import is_unchanged, skipped_for_optnone
 from ukernel.linking.symbols import exports_of
 from ukernel.semantics.attributes import calls_in, reachable_functions
+from ukernel.semantics.globals import globals_of
 from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax.pasted import code_in, with_plain_line_ends
@@ -336,7 +337,10 @@ class Program(Drawn):
         functions = self._module.functions
         if self._focus is None or not any(functions[name].not_modeled for name in self.functions):
             return []
-        needed = reachable_functions(functions[self._focus])
+        needed = [functions[self._focus]]
+        for function in needed:
+            named = [functions[name] for name in globals_of([function]) if name in functions]
+            needed += {*reachable_functions(function), *named} - {*needed}
         return [name for name in self.functions if functions[name] not in needed]
 
     def _followed_by(self, text: str, step: str, remarks: Iterable[Remark] = ()) -> Program:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
 from functools import cache
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
@@ -10,7 +11,7 @@ from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.promises import as_tail_call
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import require, types_of
-from ukernel.ir.types import POINTER
+from ukernel.ir.types import I1, POINTER
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.call_forms import Intrinsic
 from ukernel.syntax.llvm.calls import SCOPE_DECLARATION, is_annotation
@@ -18,6 +19,7 @@ from ukernel.syntax.llvm.flags import read_fast_math, require_float_result
 from ukernel.syntax.llvm.forms import Form, Literal
 from ukernel.syntax.llvm.headers import Parameter
 from ukernel.syntax.llvm.lexer import name_of
+from ukernel.syntax.llvm.literals import literal
 from ukernel.syntax.llvm.operands import ModuleContext, OperandReader
 from ukernel.syntax.llvm.outline import Entity
 from ukernel.syntax.llvm.phis import Incoming, connect, read_phi
@@ -57,6 +59,7 @@ class BodyReader:
         self.scope = self.source.scope
         self.body = Region()
         self.tail_calls: list[Op] = []
+        self.after_phis: list[Op] = []
         self.declared_scopes: frozenset[str] = frozenset()
         self.phis: dict[Value, list[Incoming]] = {}
 
@@ -94,6 +97,8 @@ class BodyReader:
                 self._skip_debug_record()
             elif tokens.mark() < self.entity.end:
                 self._read_instruction(block)
+        for op in self.after_phis:
+            self.body.blocks[-1].append(op)
         end_with_return(self.body.blocks[-1], definitions(Language.LLVM)["ret"], last)
         free = self.scope.take_free_values()
         return Snippet(self._finish(), free, position)
@@ -143,6 +148,8 @@ class BodyReader:
         if tokens.at("phi"):
             self._read_phi(block, name, position)
             return
+        while self.after_phis:
+            block.append(self.after_phis.pop(0))
         definition = self._definition()
         keyword = tokens.next()
         form: Form = definition.form
@@ -180,16 +187,29 @@ class BodyReader:
         type, entries = read_phi(self.source)
         if flags:
             require_float_result([type], "phi", first)
-            raise NotModeled("fast-math flags on a phi are not modeled.", first.position)
         if block.ops:
             message = "a phi must come before all other instructions of its block."
             raise InvalidProgram(message, position)
         if block is self.body.entry:
             message = "a phi cannot stand in the entry block, since no branch may go there."
             raise InvalidProgram(message, position)
-        phi = block.add_argument(self.scope.define_value(name, Value(type), position))
+        if flags:
+            phi = block.add_argument(Value(type, position=position))
+            self._hold_to_flags(phi, flags, first, name)
+        else:
+            phi = block.add_argument(self.scope.define_value(name, Value(type), position))
         self.phis[phi] = entries
         self.context.metadata.read_attachments(None)
+
+    def _hold_to_flags(
+        self, phi: Value, flags: dict[str, Hashable], first: Token, name: Token | None
+    ) -> None:
+        """An argument of a block has no flags. They mean the same on a select that passes it on."""
+        operands = [literal("constant", I1, first, value=1), phi, phi]
+        select = definitions(Language.LLVM)["select fast"]
+        op = Op(select, operands, [phi.type], flags, position=phi.position)
+        self._name_result(op, name, phi.position or first.position)
+        self.after_phis.append(op)
 
     def _skip_debug_record(self) -> None:
         tokens = self.tokens
