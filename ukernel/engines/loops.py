@@ -8,6 +8,7 @@ from dataclasses import replace
 from ukernel.engines.budget import Budget, Remedy
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge import Judge
+from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.semantics.arguments import Special
 from ukernel.semantics.inputs import Domain
 
@@ -20,11 +21,12 @@ Decision = tuple[Domain, Finding]
 
 
 def suits_induction(judge: Judge, is_open: bool) -> bool:
-    """Both sides have loops, and the user has not chosen the memory or the callees' answers."""
+    """Both sides loop or recurse, and the user has chosen neither memory nor callees' answers."""
     domain, sides = judge.domain, (judge.source, judge.target)
     have_loops = all(any(plan.latches for plan in side.plans.values()) for side in sides)
     is_plain = len(domain.passed_by_value) == len(domain.arguments)
-    return have_loops and not judge.source.semantics.lanes and (is_open or is_plain)
+    repeat = have_loops or is_plainly_recursive(*sides)
+    return repeat and not judge.source.semantics.lanes and (is_open or is_plain)
 
 
 def decide_loops(

@@ -40,6 +40,7 @@ from typing import Any, NamedTuple
 from ukernel.engines.budget import Budget
 from ukernel.engines.plan import Executable
 from ukernel.engines.solver.claims import refinement_game
+from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.engines.solver.induction.relation import (
     Fact,
     NotPoison,
@@ -126,6 +127,7 @@ class Sides:
         self.memory = SymbolicMemory(world)
         self.assumptions = world.assumptions
         self.at_entry = self.saved()
+        self.is_recursive = is_plainly_recursive(*self.executables)
         self.havocs = 0
         self.failures: list[Failure] = []
         self.inputs = list(world.variables)
@@ -309,6 +311,7 @@ class Step:
             paths,
             sides.loops[at],
             sides.cuts[at],
+            sides.is_recursive,
         )
         if starts is None and self.start is None:
             return segments.from_entry(

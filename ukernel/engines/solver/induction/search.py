@@ -14,17 +14,19 @@ from ukernel.engines.plan import Executable
 from ukernel.engines.solver.induction.houdini import Houdini, Strategy
 from ukernel.engines.solver.induction.leads import leads
 from ukernel.engines.solver.induction.proof import Proof, Sides, Step, check
+from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.engines.solver.induction.segments import loops_of
 from ukernel.engines.solver.induction.state import NoProof
-from ukernel.engines.solver.induction.wording import paired_loops
+from ukernel.engines.solver.induction.wording import paired_calls, paired_loops
 from ukernel.engines.solver.open_world.environment import Environment
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.ir.records import record
 from ukernel.semantics import steps
-from ukernel.semantics.arguments import Special
+from ukernel.semantics.arguments import AnySet, Argument, Special, poison_for
 from ukernel.semantics.inputs import Domain
-from ukernel.semantics.values import Undefined
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.values import Undefined, typed
 
 _MOST_TRIPS = 8
 _MOST_LEADS = 2
@@ -50,12 +52,19 @@ class Induction:
     chosen: Collection[str]
     is_open: bool
 
+    @property
+    def _is_recursive(self) -> bool:
+        return is_plainly_recursive(self.source, self.target)
+
     def sides(self, oracle: Oracle, cuts_after_test: bool = False) -> Sides:
         domain, own = self.domain, self.domain.passed_by_value
         given = replace(domain, arguments=tuple(own), buffers=(), scripts=())
         given = with_any_set(given, [each.name for each in own if each.name not in self.chosen])
+        if self._is_recursive:
+            given = given.with_arguments(map(_anything_for, given.arguments))
         # A loop may store poison, even if the caller passes none.
-        environment = Environment(oracle, Undefined not in self.excluded, has_poison=True)
+        has_sets = self._is_recursive or Undefined not in self.excluded
+        environment = Environment(oracle, has_sets, has_poison=True)
         return Sides(
             World(self.source, self.target, given, environment), self.budget, cuts_after_test
         )
@@ -73,7 +82,7 @@ class Induction:
             return False
 
         with suppress(NoProof):
-            return consult(self.budget.solving // 10, ask)
+            return not self._is_recursive and consult(self.budget.solving // 10, ask)
         return False
 
     def search(self) -> Result:
@@ -88,14 +97,18 @@ class Induction:
                     bounded += [sides] if strategy.has_bounds else []
                     Houdini(sides, strategy).search(proof := Proof())
                     hypotheses = [h for h in check(sides, proof) if not h.proof.is_first_trip]
-                    if not hypotheses:
-                        return Result()  # No loop is ever entered, which unrolling will show.
-                    return Result(tuple(dict.fromkeys(map(paired_loops, hypotheses))))
+                    pairs = [*map(paired_loops, hypotheses)]
+                    pairs += [paired_calls(self.source, self.target)] if sides.is_recursive else []
+                    # With no pair, no loop is ever entered, which unrolling will show.
+                    return Result(tuple(dict.fromkeys(pairs)))
         found = (lead for sides in bounded[:1] for lead in leads(sides, self.is_open))
         return Result(leads=tuple(islice(found, _MOST_LEADS)))
 
     def _strategies(self) -> Iterator[Strategy]:
         ours, theirs = ([loop.length for loop in loops_of(s)] for s in (self.source, self.target))
+        if not (ours and theirs):
+            yield Strategy()
+            return
         trips = min(_MOST_TRIPS, max(2, round(2 * max(theirs) / min(ours))))
         if max(theirs) > 1.5 * max(ours):
             yield Strategy(trips)
@@ -107,6 +120,15 @@ class Induction:
             yield Strategy(has_bounds=True, cuts_after_test=True)
         if _stores_in_loops(self.source) > _stores_in_loops(self.target):
             yield Strategy(has_bounds=True, peels=True)
+
+
+def _anything_for(argument: Argument) -> Argument:
+    any_set = typed(AnySet(Numbers.every(argument.width)), argument.type)
+    return replace(
+        argument,
+        numbers=None,
+        others=(typed(poison_for(argument.name, argument.width), argument.type), any_set),
+    )
 
 
 def _stores_in_loops(side: Executable) -> int:

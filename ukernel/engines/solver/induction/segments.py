@@ -11,10 +11,12 @@ from ukernel.engines.bundle import Known, LoopVisit
 from ukernel.engines.interpreter import Interpreter, Place, new_visit
 from ukernel.engines.memory_model import MemoryModel
 from ukernel.engines.plan import Executable, Plan
+from ukernel.engines.solver.induction.recursion import as_an_event
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.runs import Symbol
 from ukernel.engines.solver.terms import Formula
-from ukernel.semantics.steps import Node, Slot
+from ukernel.ir.promises import Exits
+from ukernel.semantics.steps import Call, Node, Slot
 
 
 class Progress(IntEnum):
@@ -105,9 +107,11 @@ class Segments(Interpreter[Symbol]):
         paths: TrackedPaths,
         loops: Sequence[Loop],
         cuts: Collection[Node],
+        is_recursive: bool,
     ) -> None:
         super().__init__(executable, memory, budget, paths.run.meter)
         self.loops, self.cuts = sorted(loops, key=lambda loop: -loop.length), cuts
+        self.is_recursive = is_recursive
         self.arrivals: list[Arrival] = []
 
     def from_entry(self, paths: TrackedPaths, arguments: Sequence[Symbol | Known]) -> list[Arrival]:
@@ -121,6 +125,14 @@ class Segments(Interpreter[Symbol]):
             self._pass(place, [paths.clone()])
         self._run_waiting()
         return self.arrivals
+
+    def _call(self, call: Call, bundle: Any, arguments: list[Symbol | Known], at: Place) -> None:
+        if not self.is_recursive or call.callee is not self.executable.function:
+            return super()._call(call, bundle, arguments, at)
+        event = as_an_event(call, at.exits)
+        for part in self.memory.take(event, bundle, Exits.ANY):
+            self._arrive(at.beside(call.jumps[0].target), part, part.held(event.writes))
+        return None
 
     def _visit(self, latch: Place) -> LoopVisit | None:
         return None

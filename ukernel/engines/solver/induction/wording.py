@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import z3
 
 from ukernel.engines.findings import PairedLoops
+from ukernel.engines.plan import Executable
 from ukernel.engines.solver.induction.proof import Hypothesis
 from ukernel.engines.solver.induction.relation import (
     Allows,
@@ -39,6 +40,11 @@ class _Nameless(Exception):
 def paired_loops(hypothesis: Hypothesis) -> PairedLoops:
     source, target = map(_where, hypothesis.entry.arrivals)
     return PairedLoops(source, target, tuple(dict.fromkeys(_Wording(hypothesis).lines())))
+
+
+def paired_calls(source: Executable, target: Executable) -> PairedLoops:
+    ours, theirs = (f"a call of {side.function} to itself" for side in (source, target))
+    return PairedLoops(ours, theirs, ("the source's arguments = the target's arguments",))
 
 
 def _where(arrival: Arrival) -> str:

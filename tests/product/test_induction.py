@@ -1,0 +1,231 @@
+"""Proofs for every trip count, and the pairs that must not get one."""
+
+import pytest
+
+import ukernel
+from ukernel.engines.solver.induction import search
+from ukernel.engines.solver.induction.relation import Allows, NotPoison, Unchanged
+
+N, P = "i32 noundef %n", "ptr noundef %p, i32 noundef %n"
+COUNT = "%j = add nsw i32 %i, 1; %c = icmp slt i32 %j, %n"
+SUM = "%s = phi i32 [0, %e], [%t, %l]"
+
+
+def loop(body="", *, before="", after="ret i32 0", count=COUNT, start=0, promise=""):
+    """A function whose one loop counts with %i, and tests at its bottom."""
+    lines = f"e:; {before}; br label %l; l:; %i = phi i32 [{start}, %e], [%j, %l]; {body}; {count}"
+    return f"{promise} {{; {lines}; br i1 %c, label %l, label %x; x:; {after}; }}"
+
+
+def check(arguments, source, target, declared="", **options):
+    sides = f"define i32 @src({arguments}) {source}; define i32 @tgt({arguments}) {target}"
+    text = f"declare void @print(i32); {declared}; {sides}".replace(";", "\n")
+    return ukernel.check(ukernel.parse(text), **options)
+
+
+def summing(term, *phis, **options):
+    return loop("; ".join([SUM, *phis, term, "%t = xor i32 %s, %v"]), after="ret i32 %t", **options)
+
+
+PROVED = {
+    "a hoisted product of undefined arguments": (
+        "i32 %n, i32 %k",
+        summing("%v = mul i32 %k, %k"),
+        summing("", before="%v = mul i32 %k, %k"),
+    ),
+    "strength reduction": (
+        f"{N}, i32 noundef %k",
+        summing("%v = mul i32 %i, %k"),
+        summing("%w = add i32 %v, %k", "%v = phi i32 [0, %e], [%w, %l]"),
+    ),
+    "a pointer for an index": (
+        P,
+        loop("%g = getelementptr inbounds i32, ptr %p, i32 %i; store i32 %i, ptr %g"),
+        loop(
+            "%g = phi ptr [%p, %e], [%h, %l]; store i32 %i, ptr %g;"
+            "%h = getelementptr i8, ptr %g, i64 4"
+        ),
+    ),
+    "a location in a register": (
+        P,
+        loop("%s = load i32, ptr %p; %t = add i32 %s, %i; store i32 %t, ptr %p"),
+        loop(
+            "%s = phi i32 [%v, %e], [%t, %l]; %t = add i32 %s, %i",
+            before="%v = load i32, ptr %p",
+            after="store i32 %t, ptr %p; ret i32 0",
+        ),
+    ),
+    "a freeze that is made once": (
+        N,
+        loop("%f = freeze i32 poison; call void @print(i32 %f)"),
+        loop("call void @print(i32 %f)", before="%f = freeze i32 poison"),
+    ),
+    "a promise that is dropped": (N, loop(promise="mustprogress"), loop()),
+}
+
+
+@pytest.mark.parametrize("name", PROVED)
+def test_it_is_proved(name):
+    report = check(*PROVED[name])
+    assert (report.verdict, report.method) == ("refines", "induction")
+
+
+LATE = "%late = icmp eq i32 %i, 1000000"
+ENDLESS = "%j = add i32 %i, 2; %c = icmp ne i32 %j, %n"
+STORE_LATE = f"{LATE}; %w = zext i1 %late to i32; store i32 %w, ptr %q"
+PEEK = "declare i32 @peek() memory(inaccessiblemem: read) willreturn nounwind"
+# Each is wrong, most of them only after more trips than any run could make.
+UNPROVED = {
+    "a freeze that is made again": (
+        N,
+        loop("call void @print(i32 %f)", before="%f = freeze i32 poison"),
+        loop(f"{LATE}; %f = zext i1 %late to i32; call void @print(i32 %f)"),
+    ),
+    "poison on a late trip": (
+        N,
+        summing("%v = add i32 %i, 2146483647"),
+        summing("%v = add nsw i32 %i, 2146483647"),
+    ),
+    "an undefined value that is carried and used twice": (
+        N,
+        loop(
+            f"{SUM}; {LATE}; %t = select i1 %late, i32 undef, i32 %s",
+            after="%r = mul i32 %s, 2; ret i32 %r",
+        ),
+        loop(
+            f"{SUM}; {LATE}; %t = select i1 %late, i32 undef, i32 %s",
+            after="%r = add i32 %s, %s; ret i32 %r",
+        ),
+    ),
+    "an undefined value that is stored and used twice": (
+        P,
+        *(
+            loop(
+                f"%s = load i32, ptr %p; {LATE}; %t = select i1 %late, i32 undef, i32 0;"
+                "store i32 %t, ptr %p",
+                before="store i32 0, ptr %p",
+                after=f"%r = {twice}; ret i32 %r",
+            )
+            for twice in ("mul i32 %s, 2", "add i32 %s, %s")
+        ),
+    ),
+    "a load that is hoisted over a store": (
+        f"{P}, ptr noundef %q",
+        summing(f"%v = load i32, ptr %p; {STORE_LATE}", before="store i32 0, ptr %p"),
+        summing(STORE_LATE, before="store i32 0, ptr %p; %v = load i32, ptr %p"),
+    ),
+    "a local that is taken to keep its value": (
+        N,
+        summing(
+            f"%v = load i32, ptr %q; {STORE_LATE}", before="%q = alloca i32; store i32 0, ptr %q"
+        ),
+        summing("%v = add i32 0, 0"),
+    ),
+    "a reading call that is hoisted over events": (
+        N,
+        summing("%v = call i32 @peek(); call void @print(i32 %i)", before="%u = call i32 @peek()"),
+        summing("call void @print(i32 %i)", before="%v = call i32 @peek()"),
+        PEEK,
+    ),
+    "a new mustprogress": (N, loop(count=ENDLESS), loop(count=ENDLESS, promise="mustprogress")),
+    "a new willreturn": (N, loop(count=ENDLESS), loop(count=ENDLESS, promise="willreturn")),
+    "an endless loop that ends": (
+        N,
+        loop(count=ENDLESS),
+        loop(
+            count="%j = add i32 %i, 2; %d = icmp ne i32 %j, %n;"
+            "%z = icmp ne i32 %j, 0; %c = and i1 %d, %z"
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNPROVED)
+def test_it_is_not_proved(name):
+    assert check(*UNPROVED[name], effort=0.2).verdict != "refines"
+
+
+@pytest.mark.parametrize("falsehood", [Unchanged, NotPoison, Allows])
+def test_a_wrong_relation_is_rejected(falsehood, monkeypatch):
+    """Each of these holds as the loops are entered, and a trip breaks it."""
+    sides = [loop(f"{SUM}; %t = add nsw i32 %s, %i", after="ret i32 %t")] * 2
+    assert check(N, *sides).method == "induction"
+    real = search.check
+
+    def with_a_falsehood(both, proof):
+        for inner in proof.inner.values():
+            i, s = sorted(
+                (f for f in inner.relation.facts if isinstance(f, Allows)), key=lambda f: f.a
+            )
+            inner.relation.facts.append(Allows(i.a, s.b) if falsehood is Allows else falsehood(s.b))
+        return real(both, proof)
+
+    monkeypatch.setattr(search, "check", with_a_falsehood)
+    assert check(N, *sides, effort=0.2).verdict == "unknown"
+
+
+def test_the_report_shows_the_relation():
+    wide = "%w = phi i64 [0, %e], [%x2, %l]; %x2 = add i64 %w, 1; %u = trunc i64 %w to i32"
+    report = check(N, loop("call void @print(i32 %i)"), loop(f"{wide}; call void @print(i32 %u)"))
+    assert "proof by induction" in report.reason
+    assert "the target's %w = the source's %i, sign-extended" in report.relation
+    assert report.to_dict()["relation"] == report.relation
+    assert "sign-extended" in report._repr_html_()
+
+
+def test_a_failed_step_leads_to_a_fault_after_a_thousand_trips():
+    clear = "%g = getelementptr inbounds i8, ptr %p, i32 %i; store i8 0, ptr %g"
+    cap = "%m = call i32 @llvm.smin.i32(i32 %n, i32 1000)"
+    report = check(P, loop(clear), loop(clear, before=cap, count=COUNT.replace("%n", "%m")))
+    assert report.verdict == "wrong"
+    assert 1000 < report.counterexample.input["n"] < 1010
+
+
+def test_without_a_proof_it_says_how_far_it_looked():
+    report = check(*UNPROVED["poison on a late trip"])
+    assert "No proof by induction was found" in report.reason
+    assert "no counterexample within 8 iterations" in report.reason
+
+
+STRUCTURED = """
+func.func @f(%n: i32, %a: i32, %b: i32, %c: i1) -> i32 {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %r = scf.for %i = %zero to %n step %one iter_args(%s = %zero) -> i32 : i32 {
+    %m = arith.muli %a, %b : i32
+    %again = arith.muli %a, %b : i32
+    %t = scf.if %c -> i32 {
+      %x = arith.addi %s, %m : i32
+      scf.yield %x : i32
+    } else {
+      scf.yield %again : i32
+    }
+    scf.yield %t : i32
+  }
+  return %r : i32
+}"""
+
+
+@pytest.mark.parametrize("name", ["licm", "unswitch", "unroll:twice", "gvn", "sink"])
+def test_our_passes_are_proved(name):
+    before = ukernel.parse(STRUCTURED)
+    after = before.apply(name)
+    assert after.text != before.text
+    assert ukernel.check(before, after).method == "induction"
+
+
+def recursive(name, step):
+    base = "%z = icmp eq i32 %n, 0; br i1 %z, label %b, label %r; b:; ret i32 1; r:"
+    return f"{{; {base}; %m = sub i32 %n, 1; %v = call i32 @{name}(i32 %m); {step}; ret i32 %w; }}"
+
+
+def test_a_recursive_function_is_proved_against_its_like():
+    source = recursive("src", "%w = mul i32 %v, 8")
+    report = check("i32 %n", source, recursive("tgt", "%w = shl i32 %v, 3"), effort=0.1)
+    assert (report.verdict, report.method) == ("refines", "induction")
+
+
+def test_a_recursive_call_may_leave_the_chosen_inputs():
+    source = recursive("src", "%w = add i32 %v, 0")
+    target = recursive("tgt", "%k = icmp eq i32 %n, 900000; %w = select i1 %k, i32 0, i32 %v")
+    assert check(N, source, target, inputs="n=1000000", effort=0.1).verdict == "unknown"

@@ -1,0 +1,45 @@
+"""A recursive function against its like, by induction on the depth of the calls.
+
+Each call of a function to itself is taken for an event, to which any answer may come. If both sides
+make the same ones, and the source's arguments allow the target's, then by hypothesis the source's
+call allows whatever the target's does. An endless descent is matched call by call.
+
+The hypothesis is needed for all arguments, whichever the user chose. An unknown callee cannot reach
+all the memory that the function can, so only functions that use no memory are proved this way.
+"""
+
+from __future__ import annotations
+
+from ukernel.engines.plan import Executable
+from ukernel.ir.promises import Exits, find
+from ukernel.ir.types import FloatType, IntegerType
+from ukernel.semantics import steps
+from ukernel.semantics.behaviors import Outline
+from ukernel.semantics.callees import Invoke, Powers
+
+
+def is_plainly_recursive(*sides: Executable) -> bool:
+    return all(map(_is_plainly_recursive, sides))
+
+
+def _is_plainly_recursive(side: Executable) -> bool:
+    function = side.function
+    exits = (node.exit for plan in side.plans.values() for node in plan.order)
+    types = (*function.argument_types, *function.result_types)
+    return (
+        any(isinstance(exit, steps.Call) and exit.callee is function for exit in exits)
+        and all(isinstance(type, IntegerType | FloatType) for type in types)
+        and not side.uses_memory
+        and not find(function.promises.whole, "norecurse")
+    )
+
+
+def as_an_event(call: steps.Call, exits: Exits) -> Invoke:
+    """Its name holds the promises that it is made under, so that only its like can match it."""
+    function, results = call.callee, call.jumps[0].target.parameters
+    must_progress = bool(find(function.promises.whole, "mustprogress"))
+    name = f"itself, {(call.exits | exits).value}, {must_progress}"
+    types = tuple(function.argument_types)
+    powers = Powers.of((), [(type, ()) for type in types], bool(results))
+    signature = name, Outline(types), Exits.ANY, powers, tuple(function.result_types), False
+    return Invoke(call.op, call.reads, results, *signature)
