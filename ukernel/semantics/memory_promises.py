@@ -7,18 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
-from functools import reduce
-from itertools import islice
 
 from ukernel.analysis.breaches import Breach
 from ukernel.analysis.conflicts import Scopes, padding_of
-from ukernel.analysis.initialization import Ranges, is_never_touched, may_reach
-from ukernel.analysis.origins import is_unknown_call
 from ukernel.analysis.pointers import UNSEEN, Access, accesses_of, alignment_of, number_in, type_in
-from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.promises import find
-from ukernel.ir.types import I1, I8, I64, OBJECT, POINTER, leaf_types
+from ukernel.ir.types import I1, I64, OBJECT, POINTER
 from ukernel.semantics import formulas, memory, shadow, steps
 from ukernel.semantics.address_spaces import require_plain_pointers
 from ukernel.semantics.addresses import with_object
@@ -33,16 +27,14 @@ from ukernel.semantics.contracts import (
     Through,
     unseen_accesses,
 )
-from ukernel.semantics.flow import Flow, Whole, slots_of
+from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import NULL, Kind
-from ukernel.semantics.offsets import advance, byte_count
+from ukernel.semantics.offsets import byte_count
 from ukernel.semantics.op_promises import refuse, require_kept
 from ukernel.semantics.provenance_bits import ProvenanceBits
-from ukernel.semantics.shadow import Exclusion, Mark, Span, WatchedInvoke
-
-# Up to so many bytes are looked at one by one.
-_MOST_BYTES = 64
+from ukernel.semantics.shadow import Exclusion, Mark, Span, WatchedInvoke, all_of, moved, negated
+from ukernel.semantics.written_bytes import WrittenBytes
 
 
 class MemoryPromises:
@@ -53,6 +45,7 @@ class MemoryPromises:
         self.origins, self.mark = contracts.origins_of(self.function), contracts.mark
         require_plain_pointers(self.origins)
         self.bits = ProvenanceBits(flow, contracts)
+        self.written = WrittenBytes(flow, contracts, self._applies)
         self.in_force = [c for c in contracts.all if self.function in c.origins.functions]
         self.own = [c for c in self.in_force if c.function is self.function and not c.call]
         self.breaches: dict[Op, list[tuple[Contract, Breach, Provenance]]] = {}
@@ -134,7 +127,8 @@ class MemoryPromises:
             for each in self.breaches.get(op, ()):
                 self._punish(*each, {}, [])
             for contract in self.own:
-                self._finish(contract)
+                self.written.finish(contract)
+                self._set_running(contract, False)
 
     def _is_watched(self, access: Access) -> bool:
         if access.is_partial or access.pointer.type != POINTER:
@@ -154,7 +148,7 @@ class MemoryPromises:
             results = self._punish(*each, spans, results)
         for contract in self.own:
             for argument, ranges in contract.uninitialized.items():
-                results = self._read_too_early(contract, argument, ranges, spans, results)
+                results = self.written.read_too_early(contract, argument, ranges, spans, results)
         for note in self.contracts.notes.get(op, ()):
             if note.access.operand != UNSEEN:
                 self._take(note, spans)
@@ -184,17 +178,8 @@ class MemoryPromises:
             conditions.append(shadow.flag(flow, self.mark(contract)))
         if provenance.basis and access:
             bit = self.bits.of(provenance.basis, access.pointer)
-            conditions.append(bit if provenance.is_based else self._no(bit))
-        return self._all(*conditions[len(conditions) > 1 :])
-
-    def _all(self, *bits: Whole) -> Whole:
-        return reduce(lambda a, b: self.flow.compute(formulas.bitwise_and, [a, b], I1)[0], bits)
-
-    def _no(self, bit: Whole) -> Whole:
-        return self.flow.compute(_negated, [bit], I1)[0]
-
-    def _at(self, pointer: Whole, offset: int) -> Whole:
-        return advance(self.flow, pointer, [(self.flow.number(offset, I64), 1)])
+            conditions.append(bit if provenance.is_based else negated(self.flow, bit))
+        return all_of(self.flow, *conditions[len(conditions) > 1 :])
 
     # Accesses that must stay apart
 
@@ -203,10 +188,12 @@ class MemoryPromises:
         if note.provenance.is_lost or note.access not in spans:
             reason = next(iter(note.rivals), "a write counts toward a promise")
             return flow.give_up_if(applies, f"ukernel cannot tell whether {reason}")
-        span = replace(spans[note.access], counts=self._all(applies, spans[note.access].counts))
+        span = replace(
+            spans[note.access], counts=all_of(self.flow, applies, spans[note.access].counts)
+        )
         if note.field:
             start, size = note.field
-            span = Span(self._at(span.pointer, start), flow.number(size, I64), span.counts)
+            span = Span(moved(self.flow, span.pointer, start), flow.number(size, I64), span.counts)
         for reason, labels in note.rivals.items():
             clashes = shadow.has_mark(flow, span, (self.mark(*label) for label in labels))
             flow.compute(_ub_if, [clashes], reason=reason)
@@ -250,15 +237,15 @@ class MemoryPromises:
         flow, span = self.flow, spans.get(breach.access) if breach.access else None
         counts = self._applies(contract, provenance, breach.access)
         if span:
-            counts = self._all(counts, span.counts)
+            counts = all_of(self.flow, counts, span.counts)
         elif (
             (shown := breach.pointer)
             and shown.type == POINTER
             and shown in (*self.function.arguments, *flow.op.operands)
         ):
-            counts = self._all(counts, *flow.compute(_has_object, [flow.value(shown)], I1))
+            counts = all_of(self.flow, counts, *flow.compute(_has_object, [flow.value(shown)], I1))
         if span and breach.spares_constants:
-            counts = self._all(counts, *flow.compute(_may_change, [span.pointer], I1))
+            counts = all_of(self.flow, counts, *flow.compute(_may_change, [span.pointer], I1))
         is_sure = not provenance.is_lost and (span is not None or breach.access is None)
         is_sure &= not contract.is_recursive or (
             flow.op.function is contract.function and not contract.call and breach.outcome == "ub"
@@ -268,7 +255,9 @@ class MemoryPromises:
         elif is_sure and breach.outcome == "poison" and span and self._sees_all_writes(contract):
             # A function may read back what it wrote.
             written = self.mark((contract,), True)
-            return self._spoiled(replace(span, counts=counts), written, results, breach.reason)
+            return self.written.spoiled(
+                replace(span, counts=counts), written, results, breach.reason
+            )
         else:
             flow.give_up_if(counts, f"there may be {breach.reason}")
         return results
@@ -276,148 +265,11 @@ class MemoryPromises:
     def _sees_all_writes(self, contract: Contract) -> bool:
         return not any(access.writes for access in unseen_accesses(contract.origins))
 
-    def _spoiled(
-        self,
-        span: Span,
-        written: Mark,
-        results: list[Whole],
-        reason: str,
-        within: tuple[Whole, Ranges] | None = None,
-    ) -> list[Whole]:
-        """What a load gave, but poison in each part with a byte that lacks the mark."""
-        flow, (loaded,) = self.flow, results
-        layout, leaves, parts = memory.layout_of(flow), iter(flow.leaves(loaded)), []
-        if layout.stored_size_of(loaded.type) > _MOST_BYTES:
-            flow.give_up_if(span.counts, f"there may be {reason}")
-            return results
-        for start, type in layout.pieces_of(loaded.type):
-            are_fine = []
-            for offset in range(start, start + store_size(type)):
-                byte = Span(self._at(span.pointer, offset), flow.number(1, I64), span.counts)
-                is_bad = self._all(span.counts, self._no(shadow.has_mark(flow, byte, [written])))
-                if within:
-                    operands = [byte.pointer, within[0]]
-                    (is_in,) = flow.compute(_lies_in, operands, I1, ranges=within[1])
-                    is_bad = flow.select(is_bad, is_in, is_bad)
-                are_fine.append(self._no(is_bad))
-            piece = flow.assemble(type, islice(leaves, len(leaf_types(type))))
-            poison = flow.constant(type, "poison", reason)
-            parts.append(flow.select(self._all(*are_fine), piece, poison))
-        return [flow.assemble(loaded.type, parts)]
-
-    # initializes and dead_on_return
-
-    def _read_too_early(
-        self,
-        contract: Contract,
-        argument: Value,
-        ranges: Ranges,
-        spans: dict[Access, Span],
-        results: list[Whole],
-    ) -> list[Whole]:
-        reason = f"a read of memory that {argument} promises to initialize first"
-        for access in filter(lambda a: not a.writes, accesses_of(self.flow.op)):
-            if may_reach(self.origins, access.pointer, access.size, argument, ranges):
-                provenance = contract.provenance(access.pointer, {argument})
-                counts = self._applies(contract, provenance, access)
-                if provenance.is_lost or access not in spans or access.type is None:
-                    self.flow.give_up_if(counts, f"there may be {reason}")
-                    continue
-                span, written = (
-                    replace(spans[access], counts=counts),
-                    self.mark((contract, argument), True),
-                )
-                within = self.flow.value(argument), ranges
-                results = self._spoiled(span, written, results, reason, within)
-        return results
-
-    def _finish(self, contract: Contract) -> None:
-        """A return makes undef of what `initializes` left out, and poison of what is dead."""
-        flow = self.flow
-        for argument, ranges in contract.uninitialized.items():
-            self._require_seen(contract, argument, ranges)
-            if is_never_touched(self.origins, argument, ranges):
-                self._leave_undefined(flow.value(argument), ranges, "an implied write")
-                continue
-            flow.require_number(
-                flow.value(argument), "an implied write through a pointer that is {}"
-            )
-            for pointer, is_written in self._bytes_of(contract, argument, ranges):
-                with flow.only_if(self._no(is_written)):
-                    self._leave_undefined(pointer, [(0, 1)], "an implied write")
-        for argument in contract.dead:
-            self._poison_what_was_written(contract, argument)
-        self._set_running(contract, False)
-
-    def _require_seen(self, contract: Contract, argument: Value, ranges: Ranges) -> None:
-        calls = filter(is_unknown_call, self.origins.ops)
-        is_read_elsewhere = any(
-            not a.writes and a.op.function is not self.function
-            for a in contract.accesses_through(argument)
-        )
-        if (
-            contract.is_recursive
-            or is_read_elsewhere
-            or any(contract.is_within_reach(argument, c) for c in calls)
-        ):
-            refuse(f"{argument} is not initialized first on every path", self.function)
-
-    def _poison_what_was_written(self, contract: Contract, argument: Value) -> None:
-        flow, ranges = self.flow, set[tuple[int, int]]()
-        for access in filter(
-            lambda a: a.writes and not a.frees, contract.accesses_through(argument)
-        ):
-            for root, at in self.origins.places(access.pointer):
-                if root is argument and (
-                    at is None or access.size is None or contract.is_recursive
-                ):
-                    refuse(
-                        f"{argument} is dead_on_return, and written at a varying place", access.op
-                    )
-                ranges |= (
-                    {(at, at + access.size)}
-                    if root is argument and at is not None and access.size
-                    else set()
-                )
-        for pointer, is_written in self._bytes_of(contract, argument, frozenset(ranges)):
-            with flow.only_if(is_written):
-                reads = slots_of([pointer, flow.number(1, I64)])
-                flow.write(steps.Clear(flow.current, reads, (), "poison"))
-
-    def _bytes_of(
-        self, contract: Contract, argument: Value, ranges: Ranges
-    ) -> Iterator[tuple[Whole, Whole]]:
-        """A pointer to each, and whether it was written through the argument and is still there."""
-        flow = self.flow
-        if sum(high - low for low, high in ranges) > _MOST_BYTES:
-            refuse(f"{argument} makes a promise about over {_MOST_BYTES} bytes", self.function)
-        if not ranges:
-            return
-        start, promises = flow.value(argument), self.function.promises
-        if argument not in contract.uninitialized and not find(
-            promises.of_argument(self.function.arguments.index(argument)), "noundef"
-        ):
-            # Nothing was written through an argument that is not a plain pointer.
-            start = flow.freeze(start)
-        start = with_object(flow, start)
-        (is_alive,) = flow.compute(lambda m, which, _: m.objects.is_alive(which), [start], I1)
-        for offset in sorted({at for low, high in ranges for at in range(low, high)}):
-            byte = Span(self._at(start, offset), flow.number(1, I64), is_alive)
-            yield byte.pointer, shadow.has_mark(flow, byte, [self.mark((contract, argument), True)])
-
     def _lose_padding(self, op: Op, to: Whole) -> None:
         if gaps := padding_of(op):
             (is_seen,) = self.flow.compute(_is_the_callers, [to], I1)
             self.flow.give_up_if(is_seen, "a copy to the caller's memory may leave out padding")
-            self._leave_undefined(to, gaps, "a copy of padding")
-
-    def _leave_undefined(
-        self, pointer: Whole, ranges: Iterable[tuple[int, int]], what: str
-    ) -> None:
-        flow = self.flow
-        for low, high in sorted(ranges):
-            size = flow.number(high - low, I64)
-            memory.fill(flow, self._at(pointer, low), flow.undefined(I8), size, what)
+            self.written.leave_undefined(to, gaps, "a copy of padding")
 
 
 def _is_the_callers(m: Machine, which: Bits, offset: Bits) -> Bits:
@@ -430,16 +282,6 @@ def _has_object(m: Machine, which: Bits, offset: Bits) -> Bits:
 
 def _may_change(m: Machine, which: Bits, offset: Bits) -> Bits:
     return ~m.objects.is_a(which, Kind.CONSTANT)
-
-
-def _lies_in(m: Machine, _: Bits, offset: Bits, __: Bits, start: Bits, *, ranges: Ranges) -> Bits:
-    distance = offset - start
-    each = (distance - low % (1 << 64) < high - low for low, high in sorted(ranges))
-    return reduce(lambda a, b: a | b, each)
-
-
-def _negated(m: Machine, bit: Bits) -> Bits:
-    return ~bit
 
 
 def _ub_if(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:

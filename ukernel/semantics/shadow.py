@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 from ukernel.ir.records import record
 from ukernel.ir.types import I1, I64, POINTER
-from ukernel.semantics import steps
+from ukernel.semantics import formulas, steps
 from ukernel.semantics.callees import Invoke
 from ukernel.semantics.flow import Flow, Whole, slots_of
+from ukernel.semantics.offsets import advance
 
 Mark = int
 
@@ -117,3 +119,18 @@ def flag(flow: Flow, mark: Mark) -> Whole:
 
 def _at_null(flow: Flow, counts: Whole) -> Span:
     return Span(flow.constant(POINTER, 0), flow.number(1, I64), counts)
+
+
+# For building spans
+
+
+def all_of(flow: Flow, *bits: Whole) -> Whole:
+    return reduce(lambda a, b: flow.compute(formulas.bitwise_and, [a, b], I1)[0], bits)
+
+
+def negated(flow: Flow, bit: Whole) -> Whole:
+    return flow.compute(formulas.are_equal, [bit, flow.number(0, I1)], I1)[0]
+
+
+def moved(flow: Flow, pointer: Whole, offset: int) -> Whole:
+    return advance(flow, pointer, [(flow.number(offset, I64), 1)])
