@@ -295,7 +295,7 @@ OPEN = {
         "i4 @f() convergent",
     ),
     "under nosync": llvm("call void @barrier()\nret i4 0", "i4 @f() nosync"),
-    "only declared and returns a value": llvm(
+    "only declared, is convergent": llvm(
         "%r = call i4 @scan(i4 %id)\nret i4 %r", more="declare i4 @scan(i4) convergent"
     ),
 }

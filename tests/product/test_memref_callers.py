@@ -90,7 +90,11 @@ WRONG = {
         f"memref.store %x, %a[%c1] : {BIG}; {write_back(BIG)} return",
     ),
     "a[] after f#1": swapped(f"(%a: {M}) -> i8", CALL, LOAD, V),
-    "call f(&a[0]) with a[] = [1, ": ("(%x: i8) -> i8", LOCAL + CALL + LOAD + V, LOCAL + CALL + X),
+    "call f(&a[0]) and then return 1": (
+        "(%x: i8) -> i8",
+        LOCAL + CALL + LOAD + V,
+        LOCAL + CALL + X,
+    ),
     "g(&b[0] as memref<2xi8>)": (f"(%b: {M})", prefix("%c1"), prefix("%c2")),
     "return [&a[1]]": (f"(%a: {M}, %i: index) -> {ONE}", slice_at("%i"), slice_at("%c1")),
     "%a = &a[0] as memref<": (
@@ -196,6 +200,13 @@ def test_lanes_are_proved_for_every_caller():
     store = f"memref.store %x, %a[%lane] : {ROW};"
     report = on_lanes(store + OWN_LOAD + V, store + X)
     assert (report.verdict, "for every caller" in report.reason) == ("refines", True)
+
+
+def test_wide_groups_that_are_only_searched_are_not_said_to_refine():
+    body = "%lane = gpu.lane_id;" + LOAD + V
+    report = check(f"(%a: {M}) -> i8", body, body)
+    assert report.verdict == "refines"
+    assert "A partial search of groups of 8, 32 and 64" in report.reason
 
 
 def test_lanes_race_where_their_memrefs_may_overlap():

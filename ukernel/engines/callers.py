@@ -14,11 +14,11 @@ from ukernel.engines.judge import Judge
 from ukernel.engines.loops import decide_loops, suits_induction
 from ukernel.engines.needs import values_among, without
 from ukernel.engines.partial_undef import needing_sets
-from ukernel.engines.plan import Executable
+from ukernel.engines.plan import Executable, is_further_group
 from ukernel.engines.shrinking import shrunk
 from ukernel.engines.unkept_promises import about_a_fault, about_a_proof
 from ukernel.ir.records import record
-from ukernel.ir.types import TensorType
+from ukernel.ir.types import POINTER, TensorType
 from ukernel.semantics import steps
 from ukernel.semantics.arguments import Special
 from ukernel.semantics.callees import Invoke
@@ -27,6 +27,7 @@ from ukernel.semantics.inputs import Domain, takes_no_undef
 from ukernel.semantics.values import Undefined
 
 _UNCONFIRMED = Limit("a counterexample was found, but could not be confirmed by running it again")
+_SMALL_CALLERS = Limit("there is no counterexample among a few small callers")
 
 
 @record
@@ -97,7 +98,9 @@ class Check:
         return bool(self.domain.buffers) or any(map(_meets_the_world, sides))
 
     def _excluded(self, judge: Judge) -> list[Special]:
-        return [*self.excluded, *([Undefined] if takes_no_undef(judge.source.function) else [])]
+        function = judge.source.function
+        is_defined = takes_no_undef(function) and POINTER not in function.argument_types
+        return [*self.excluded, *([Undefined] if is_defined else [])]
 
     def _closed(self, judge: Judge) -> tuple[Domain, Finding]:
         domain, finding = judge.domain, judge.decide(self.engine)
@@ -131,6 +134,11 @@ class Check:
             glance = judge.decide(self.engine)  # It samples more shapes than a glance does.
         if glance.witness:
             return judge.domain, glance
+        if is_further_group(judge.source, judge.target):
+            # Symbolic memory grows with the square of the lanes, and this is only a search.
+            domain, found = (judge.domain, glance) if glance.limit else self._closed(judge)
+            is_proof = found.verdict == "refines"
+            return domain, replace(found, limit=_SMALL_CALLERS) if is_proof else found
         sides, depth = (judge.source, judge.target), glance.depth_seen
         apart = judge.domain.with_memrefs_apart()
         if stand_for_all(*sides, apart, judge.budget):

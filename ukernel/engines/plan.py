@@ -282,6 +282,15 @@ class Executable:
         return any(isinstance(s, kind) for plan in self.plans.values() for s in plan.steps())
 
 
+def is_further_group(source: Executable, target: Executable) -> bool:
+    """Whether the two run on another group than the one that their verdict is about."""
+    if not source.semantics.lanes or source.is_group_chosen or target.is_group_chosen:
+        return False
+    return source.semantics._shape != Launches(source.function, target.function).first(
+        source._asked
+    )
+
+
 def on_equal_terms(source: Executable, target: Executable) -> tuple[Executable, Executable]:
     """If one side of a check runs on lanes, both do. So too if they ask for different blocks."""
     on_lanes = [side for side in (source, target) if side.semantics.lanes]
