@@ -158,3 +158,8 @@ def test_a_table_has_a_row_for_each_effect():
 def test_a_careless_choice_is_explained(input, message):
     with pytest.raises(InvalidRequest, match=message):
         LEND.trace(input)
+
+
+def test_the_input_of_a_trace_can_be_checked_wherever_its_pointers_lead():
+    input = OVERLAP["src"].trace("p=&p[5] q=&p[5] p[]=[1,2,3,4,5,6]").input
+    assert ukernel.check(OVERLAP, inputs=input).verdict == "wrong"

@@ -187,7 +187,7 @@ def _nested(text: str) -> list[object]:
 
 
 def _compound(argument: Compound, given: object) -> Aggregate:
-    if isinstance(given, Aggregate) and given in argument:
+    if isinstance(given, Aggregate) and (given in argument or _is_pointer_for(argument, given)):
         return Aggregate(given, given.type, argument.addresses)
     if argument.type == POINTER:
         return Aggregate(_pointer(argument, given), POINTER, argument.addresses)
@@ -206,6 +206,12 @@ def _compound(argument: Compound, given: object) -> Aggregate:
         (poison_for(argument.name, s.width, True) if isinstance(s, Poison) else s for s in scalars),
         form,
     )
+
+
+def _is_pointer_for(argument: Compound, given: Aggregate) -> bool:
+    """It may lead anywhere in the same buffers, and not only where the argument does by default."""
+    is_pointer = given.type == argument.type == POINTER and not argument.places
+    return is_pointer and given._addresses == argument.addresses
 
 
 def _form(argument: Compound, given: object) -> Type:
