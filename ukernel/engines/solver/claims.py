@@ -129,7 +129,7 @@ def _game(
     early, late = occurring(source.choices, formula), occurring(late, formula)
     revealed, private = occurring(revealed, formula), occurring(source.seen, formula)
     parts = [part for part in parts if not z3.is_true(part) and not z3.is_false(part)]
-    selectors = {id for id, trail in unknowns.trails.items() if isinstance(trail[0], Member)}
+    selectors = {id: t[0].of for id, t in unknowns.trails.items() if isinstance(t[0], Member)}
     moves = given, early, revealed, late
     claim = Claim(unknowns.assumptions, formula, *moves, parts, private, selectors)
     return Guesser(claim, unknowns.oracle, pairs, unknowns.trails, source.hints).game()

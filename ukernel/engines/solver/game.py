@@ -11,7 +11,7 @@ either a real win, which one more question settles, or teaches the defender a ne
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -43,9 +43,9 @@ class Claim:
     # Each part may take its own guess, so that the guesses needed add up and do not multiply.
     parts: Sequence[Formula] = ()
     private: Sequence[Term] = ()
-    # The ids of the moves that select a member of one of the environment's sets. Such a set need
-    # have no members but the first, and those that the challenger selects.
-    selectors: Collection[int] = ()
+    # By id, the moves that select a member of one of the environment's sets, and the kind of set.
+    # Such a set need have no members but the first, and those that the challenger selects.
+    selectors: Mapping[int, Hashable] = field(default_factory=dict)
 
 
 @dataclass
@@ -79,9 +79,9 @@ class Game:
         self.lines: dict[tuple[int, ...], _Line] = {}
         self.guesses: list[Sequence[Term]] = []
         self.examples: list[z3.ModelRef] = []
-        self.selectors = set(claim.selectors)
+        self.selectors = dict(claim.selectors)
         self._latest: dict[int, Term] = {}
-        self._members: Collection[int] = ()
+        self._members: Mapping[Hashable, Sequence[int]] = {}
 
     def guess(self, moves: Sequence[Term]) -> None:
         """Offer terms for `early` and then `late`."""
@@ -111,8 +111,7 @@ class Game:
             win = Win(model, [claim.revealed, *(line.revealed for line in lines)])
             for variable in chain(claim.given, *win.revelations):
                 value_in(model, variable)  # This gives it a value for good if it had none.
-            self._members = self.members(win)
-            if not (self._learn_in_stages(win) if self.is_staged else self._learn(model)):
+            if not self._learn_from(win):
                 return self._with_fewest_revelations(win)
         raise Undecided
 
@@ -125,17 +124,32 @@ class Game:
                 return win
         return None
 
-    def members(self, win: Win) -> list[int]:
+    def members(self, win: Win, *kinds: Hashable) -> list[int]:
+        """Those that the challenger selects, from sets of some kinds or of all."""
         moves = [(move, move) for move in self.claim.given]
         moves += (
             pair for each in win.revelations for pair in zip(self.claim.revealed, each, strict=True)
         )
-        chosen = (own for move, own in moves if move.get_id() in self.selectors)
-        return sorted({0, *(number_in(win.model, move) for move in chosen)})
+        ids = {id for id, kind in self.selectors.items() if not kinds or kind in kinds}
+        return sorted({0, *(number_in(win.model, own) for v, own in moves if v.get_id() in ids)})
 
     def _select_members(self, moves: Sequence[Term]) -> list[Formula]:
-        selecting = (move for move in moves if move.get_id() in self.selectors)
-        return [self.oracle.terms.any(move == n for n in self._members) for move in selecting]
+        return [
+            self.oracle.terms.any(move == n for n in self._members[self.selectors[move.get_id()]])
+            for move in moves
+            if move.get_id() in self.selectors
+        ]
+
+    def _learn_from(self, win: Win) -> bool:
+        """An answer that selects a member which was meant for another set is mere luck."""
+        kinds = set(self.selectors.values())
+        own = {kind: self.members(win, kind) for kind in kinds}
+        every = dict.fromkeys(kinds, self.members(win))
+        for members in [own] if own == every else [own, every]:
+            self._members = members
+            if self._learn_in_stages(win) if self.is_staged else self._learn(win.model):
+                return True
+        return False
 
     def views(self, win: Win) -> list[z3.ModelRef]:
         """For each revelation, the model with that in place of `revealed`."""
@@ -223,7 +237,9 @@ class Game:
             late = [self.oracle.variable(pick.size()) for pick in claim.late]
             copies = zip(claim.late, late, strict=True)
             self.selectors |= {
-                new.get_id() for old, new in copies if old.get_id() in self.selectors
+                new.get_id(): self.selectors[old.get_id()]
+                for old, new in copies
+                if old.get_id() in self.selectors
             }
             old, new = [*claim.revealed, *claim.late], [*revelation, *late]
             formulas.append(substitute(claim.formula, old, new))
