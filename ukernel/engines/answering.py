@@ -105,6 +105,10 @@ class Answering(Generic[V]):
         if not script.probes and not script.tested:
             yield self, script.answers[0]
             return
+        for probe in script.tested:
+            if deed := self._bad_read(probe):
+                self._stop(deed)
+                return
         probes = (*script.tested, *script.probes)
         found = [self._find(probe) for probe in probes]
         keys = tuple(answer.key for answer in script.answers)
@@ -123,6 +127,15 @@ class Answering(Generic[V]):
                 [(value, self.bundle)] if isinstance(value, Known) else self.bundle.by_number(value)
             ):
                 yield self._of(part), script.answers[known.number]
+
+    def _bad_read(self, probe: Probe) -> str | None:
+        memory, id = self.bundle.memory, self._object(probe.target) if probe.target else NULL
+        if id not in memory.objects or ModRef.READ not in self._access_to(id):
+            return None
+        object = memory.objects[id]
+        if id not in memory.alive and object.kind is not Kind.STACK:
+            return f"reads {object.name}, which is no longer alive"
+        return f"reads beyond the end of {object.name}" if probe.offset >= object.size else None
 
     def _find(self, probe: Probe) -> tuple[Type, Sequence[V | Known]]:
         """A callee cannot tell locals apart by their numbers, nor read outside an object."""
@@ -179,33 +192,39 @@ class Answering(Generic[V]):
         """Whether there was such an object to act on."""
         memory, step = self.bundle.memory, self.step
         id, form = self._object(effect.target), memory.answer_types[effect.name]
-        if id not in memory.alive or (object := memory.objects[id]).kind is Kind.CONSTANT:
+        if id not in memory.objects or (object := memory.objects[id]).kind is Kind.CONSTANT:
             return False
+        action = "frees" if form == FREED else "writes to"
         may_free = step.powers.may_free or any(
             step.powers.arguments[at].may_free for at in self._handed(id)
         )
         if ModRef.WRITE not in self._access_to(id) or (form == FREED and not may_free):
-            action = "frees" if form == FREED else "writes to"
             is_private = id - FIRST_OBJECT >= len(self.domain.buffers) and id not in memory.escaped
             why = (
                 "has not escaped"
                 if is_private and not self._handed(id)
                 else "its attributes forbid"
             )
-            cause = step.cause(f"@{step.callee} {action} {object.name}, which {why}")
-            self.bundle.stop(UndefinedBehavior(cause))
+            self._stop(f"{action} {object.name}, which {why}")
+        elif id not in memory.alive:
+            self._stop(f"{action} {object.name}, which is no longer alive")
         elif isinstance(form, Sparse):
             if any(at + store_size(type) > object.size for at, type in form.pieces):
-                return self._unless_chosen(f"write beyond the end of {object.name}")
-            self.access.write(id, 0, form.pieces, self._input(effect.name))
+                self._unless_chosen(f"write beyond the end of {object.name}")
+                self._stop(f"writes beyond the end of {object.name}")
+            else:
+                self.access.write(id, 0, form.pieces, self._input(effect.name))
         elif object.kind in (Kind.HEAP, Kind.ARGUMENT):
             del memory.alive[id]
         else:
             return self._unless_chosen(f"free {object.name}, which is not on the heap")
         return True
 
+    def _stop(self, deed: str) -> None:
+        self.bundle.stop(UndefinedBehavior(self.step.cause(f"@{self.step.callee} {deed}")))
+
     def _unless_chosen(self, deed: str) -> bool:
-        """The solver's callee leaves out what it cannot do. A user must hear of it."""
+        """A user who has a callee do what it cannot must hear of it."""
         if not self.domain.is_placed:
             raise Unreadable(f"the input has @{self.step.callee} {deed}")
         return False

@@ -80,7 +80,11 @@ def invoke(step: Invoke, paths: OpenPaths, exits: Exits) -> None:
     # If an event unwinds, the caller may read what the callee must not.
     is_private = not step.powers.is_event or Exits.NO_UNWIND in step.exits | exits
     seen = as_seen_by(step, before) if isinstance(step, WatchedInvoke) and is_private else before
-    call = Call(step, before, arguments, objects, Visible(seen, sees, tuple(readable)))
+    lent = tuple(object for at, object in objects if ModRef.WRITE in loans[at].access)
+    writes = _reach(before, lent, ModRef.WRITE in step.powers.other)
+    call = Call(
+        step, before, arguments, objects, Visible(seen, sees, tuple(readable), writes, lent)
+    )
     paths.side.calls.append(call)
     for at, value in pointers:
         if loans[at].may_capture:
@@ -153,14 +157,24 @@ def _reads_the_world(step: Invoke) -> bool:
 
 
 def _version(call: Call) -> Hashable:
-    paths, sees = call.before, call.visible.sees
-    seen: list[object] = []
+    paths, sees, terms = call.before, call.visible.sees, call.before.terms
+    is_lent = _reach(paths, call.visible.lent, False)
+    # The two sides may give one number to locals of different sizes.
+    seen: list[object] = [
+        (paths.side.target is None, id)
+        for id in paths.side.locals
+        if not same(is_lent(paths.environment.id(id)), terms.false)
+    ]
     for entry in (*paths.log, *paths.lifetimes):
-        if isinstance(entry, Store | Fill | Copy | Lifetime):
-            object = entry.object if isinstance(entry, Lifetime) else entry.at.object
-            seen += [] if same(sees(object), paths.terms.false) else [entry]
+        if isinstance(entry, Store | Fill | Copy):
+            matters = sees(entry.at.object)
+        elif isinstance(entry, Lifetime):
+            matters = terms.any([sees(entry.object), is_lent(entry.object)])
         elif call.visible.handed or _reads_the_world(call.step):
-            seen.append(entry)
+            matters = terms.true
+        else:
+            matters = terms.any(map(entry.may_free, call.visible.lent))
+        seen += [] if same(matters, terms.false) else [entry]
     return *seen, paths.clock * _reads_the_world(call.step)
 
 
@@ -272,11 +286,8 @@ def _let_write(call: Call, paths: OpenPaths) -> None:
     def handed(has_power: Callable[[Loan], bool]) -> list[Term]:
         return [object for at, object in call.objects if has_power(powers.arguments[at])]
 
-    written, writes_other = (
-        handed(lambda loan: ModRef.WRITE in loan.access),
-        ModRef.WRITE in powers.other,
-    )
-    writes = _reach(call.before, written, writes_other)
+    written = list(call.visible.lent)
+    writes = _reach(call.before, written, ModRef.WRITE in powers.other)
     frees = _reach(call.before, handed(lambda loan: loan.may_free), powers.may_free)
 
     def may_write(object: Term) -> Formula:

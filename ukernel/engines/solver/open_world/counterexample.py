@@ -403,8 +403,17 @@ class Counterexample:
         after = call.before.clone()
         after.log += (havoc,)
         handed = [number_in(self.model, object) for _, object in call.objects]
+        gaps = dict(self._gaps(call))
         for id in dict.fromkeys([*self.pieces, *handed, *self.names]):
             object, terms = self.environment.id(id), self.terms
+            if id in gaps and holds_in(self.model, havoc.may_write(object)):
+                if found := self._target(call, id):
+                    own = f"{found[1]} after {name}"
+                    self.values[own] = Sparse.of([(gaps[id], I8)]), [Number(0, 8)]
+                    yield Effect(own, found[0])
+                continue
+            if not self._alive_bytes(call, id):
+                continue
             written = [
                 (offset, type)
                 for offset, type in self.pieces.get(id, ())
@@ -430,6 +439,29 @@ class Counterexample:
                 scalars = [scalar for each in held for scalar in each]
                 self.values[own] = (FREED, []) if is_freed else (Sparse.of(written), scalars)
                 yield Effect(own, found[0])
+
+    def _alive_bytes(self, call: Call, id: int) -> int:
+        side, object = call.before.side, self.environment.id(id)
+        is_alive = holds_in(self.model, side.is_alive(object, call.before.lifetimes))
+        return is_alive * self._room(id, number_in(self.model, side.size(object)))
+
+    def _gaps(self, call: Call) -> Iterator[tuple[int, int]]:
+        """The first byte of each object that is there when the source makes this call, and not
+        when the target does. To touch it is all that the callee needs to do."""
+        alike = [
+            other
+            for other in self.calls
+            if other.step.callee == call.step.callee
+            and (not call.step.powers.is_event or other.before.clock == call.before.clock)
+        ]
+        handed = (number_in(self.model, object) for _, object in call.objects)
+        for id in dict.fromkeys([*handed, *self.names]):
+            ours, theirs = (
+                [self._alive_bytes(each, id) for each in alike if each.before.side is side]
+                for side in (self.world.source, self.world.target)
+            )
+            if ours and theirs and min(theirs) < min(ours) and len(theirs) <= len(ours):
+                yield id, min(theirs)
 
     def _target(self, call: Call, id: int) -> tuple[Target, str] | None:
         """How a callee knows an object, and what a report calls it."""
@@ -463,8 +495,13 @@ class Counterexample:
                     if None not in (n for n, s in zip(found[p], is_of_source, strict=True) if s)
                 )
                 tested += [] if probes and probes[-1] in differing else list(strict)[:1]
+        gaps = list(self._gaps(calls[0]))
+        for id, offset in gaps:
+            is_seen = holds_in(self.model, calls[0].visible.sees(self.environment.id(id)))
+            if is_seen and (known := self._target(calls[0], id)):
+                tested.append(Probe(None, known[0], offset, I8))
         answers: dict[tuple[int, ...], Answer] = {}
-        for at in reversed(range(len(calls))) if tested else range(len(calls)):
+        for at in reversed(range(len(calls))) if tested or gaps else range(len(calls)):
             if (key := tuple(found[probe][at] or 0 for probe in probes)) not in answers:
                 given = ", ".join(f"{candidates[p]}{n}" for p, n in zip(probes, key, strict=True))
                 answers[key] = self._answer(f"{callee}({given})", calls[at], key)

@@ -33,6 +33,10 @@ class Visible:
     sees: Callable[[Term], Formula]
     # The objects that an unknown callee is handed.
     handed: tuple[Term, ...] = ()
+    # What it may write, and the objects that it is handed for that. It needs room there, even if
+    # it cannot see what they hold.
+    writes: Callable[[Term], Formula] | None = None
+    lent: tuple[Term, ...] = ()
 
     def beside(self, target: Visible) -> Iterator[Agreement]:
         """What must agree for this memory of the source to allow that of the target."""
@@ -59,6 +63,10 @@ class Visible:
                     each._extent(object, self._align(object)) for each in (self, target)
                 )
                 yield Agreement(condition, ours, theirs)
+            if self.writes and target.writes:
+                is_written = [self.writes(object), target.writes(object), terms.no(condition)]
+                if not same(condition := terms.all(is_written), terms.false):
+                    yield Agreement(condition, self._room(object, self), target._room(object, self))
 
     def _unless_a_number(self, ours: Symbol, theirs: Symbol) -> Symbol:
         """A number may stand for a pointer with that address, or the reverse, since a number that
@@ -111,6 +119,7 @@ class Visible:
         objects = [entry.object for entry in entries if isinstance(entry, Lifetime)]
         objects += [
             *self._havocked(target),
+            *(self.lent if self.paths.clock != target.paths.clock else ()),
             *map(self.paths.environment.id, self.paths.side.locals),
         ]
         return list({object.get_id(): object for object in objects}.values())
@@ -127,6 +136,17 @@ class Visible:
             terms.less(self._align(object), least, 64),
         )
         return [Symbol(each, is_over) for each in numbers]
+
+    def _room(self, object: Term, source: Visible) -> list[Symbol]:
+        """Whether the object is alive, and as large and as aligned as in the source."""
+        side, terms = self.paths.side, self.paths.terms
+        is_alive = side.is_alive(object, self.paths.lifetimes)
+        numbers = (
+            terms.as_bit(is_alive),
+            terms.less(side.size(object), source.paths.side.size(object), 64),
+            terms.less(self._align(object), source._align(object), 64),
+        )
+        return [Symbol(n, terms.no(is_alive) if self is source else terms.false) for n in numbers]
 
     def _align(self, object: Term) -> Term:
         side, one = self.paths.side, self.paths.terms.constant(1, 64)
