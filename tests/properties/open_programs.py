@@ -27,7 +27,8 @@ ARGUMENT_ATTRIBUTES = [
     *("readonly", "captures(none)", "noundef"),
 ]
 PARAMETER_ATTRIBUTES = ["captures(none)", "nonnull", "noundef", "nofree"]
-INTRINSICS = """\
+DECLARATIONS = """\
+declare void @free(ptr)
 declare void @llvm.memcpy.p0.p0.i32(ptr, ptr, i32, i1)
 declare void @llvm.memmove.p0.p0.i32(ptr, ptr, i32, i1)
 declare void @llvm.memset.p0.i32(ptr, i8, i32, i1)"""
@@ -131,7 +132,7 @@ class Generator:
             return random.choice([0, 1, 2, 4, 4, 8, *(n for n in names if names[n] == "i32")])
 
         weights = {"load": 5, "store": 6, "gep": 3, "icmp": 1, "select": 1, "add": 0.5}
-        weights |= {"memcpy": 0.7, "memmove": 0.3, "memset": 0.7}
+        weights |= {"memcpy": 0.7, "memmove": 0.3, "memset": 0.7, "free": 0.8}
         weights["call"] = 6 * bool(self.program.callees)
         align = random.choice([1, SIZES[type]])
         match op := random.choices(list(weights), weights.values())[0]:
@@ -151,6 +152,8 @@ class Generator:
                 return Step(op, name, type, pick("i1", type, type))
             case "add":
                 return Step(op, name, "i8", pick("i8", "i8"), random.choice(["", "nsw"]))
+            case "free":
+                return Step(op, operands=(random.choice(list(self.program.pointers)),))
             case "memset":
                 return Step(op, operands=(*pick("ptr", "i8"), length()))
             case "memcpy" | "memmove":
@@ -203,7 +206,7 @@ def write(program):
     pointers = [words("ptr", *sorted(each), name) for name, each in program.pointers.items()]
     lines.append(f"define {program.steps[-1].type} @f({', '.join(pointers)}, i8 %x, i1 %c) {{")
     lines += ["  " + instruction(step, program) for step in program.steps]
-    return "\n".join([*lines, "}", INTRINSICS, ""])
+    return "\n".join([*lines, "}", DECLARATIONS, ""])
 
 
 def words(*parts):
@@ -228,6 +231,8 @@ def instruction(step, program):
             text = f"select i1 {a}, {type} {b}, {type} {c}"
         case "add":
             text = words("add", detail, f"{type} {a}, {b}")
+        case "free":
+            text = f"call void @free(ptr {a})"
         case "memset":
             text = f"call void @llvm.memset.p0.i32(ptr {a}, i8 {b}, i32 {c}, i1 false)"
         case "memcpy" | "memmove":

@@ -278,6 +278,9 @@ class Run:
             case "add", a, b:
                 flags = step.detail.split()
                 return POISON if POISON in (a, b) else on_numbers("add", flags, 8, 8, (a, b))
+            case "free", pointer if pointer == POISON or pointer[:2] != NULL[:2]:
+                require(pointer != POISON and pointer.offset == 0)
+                self.free(pointer)
             case "call", *arguments:
                 return self.call(step.detail, arguments)
             case op, to, given, length:

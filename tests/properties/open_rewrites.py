@@ -8,7 +8,7 @@ from random import Random
 from properties.open_programs import ARGUMENT_ATTRIBUTES, SIZES, Generator, Step
 
 BULK = ("memset", "memcpy", "memmove")
-WRITES = ("store", "call", *BULK)
+WRITES = ("store", "call", "free", *BULK)
 ACCESSES = ("load", *WRITES)
 
 
@@ -98,6 +98,8 @@ def other_detail(program, at, generator):
     step, random = program.steps[at], generator.random
     if step.op in ("load", "store"):
         step = step._replace(detail=random.choice([1, 2, 4, 8]))
+    elif step.op == "alloca":
+        step = step._replace(detail=random.choice([1, 4, 8, 16]))
     elif step.op == "gep":
         step = step._replace(detail=random.choice(["", "inbounds", "nuw"]))
     else:
@@ -132,6 +134,6 @@ REWRITES = [
     (write_back, ("load",)),
     (speculate, (*ACCESSES, "ret")),
     (other_pointer, (*ACCESSES, "icmp")),
-    (other_detail, ("load", "store", "gep", "memcpy", "memmove")),
+    (other_detail, ("alloca", "load", "store", "gep", "memcpy", "memmove")),
     (other_attribute, ("ret",)),
 ]

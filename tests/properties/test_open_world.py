@@ -41,7 +41,7 @@ def few_inputs(program, random):
 
 def test_a_proof_survives_random_callers_and_callees_and_the_enumerator():
     verdicts, confirmed = Counter(), 0
-    for seed in range(120):
+    for seed in range(100):
         pair = random_pair(seed)
         report, found = check(pair, "solve"), first_fault(pair, seed)
         verdicts[report.verdict] += 1

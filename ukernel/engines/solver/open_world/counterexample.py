@@ -233,7 +233,7 @@ class Counterexample:
         unread = (
             type for view in views[:1] for _, type in self.world.layout.pieces_of(view.type.element)
         )
-        types = {type for _, type in pieces} or {next(unread, IntegerType(8 if size % 4 else 32))}
+        types = {type for _, type in pieces} or {next(unread, I8)}
         step = store_size(element := next(iter(types)))
         is_even = (
             all(at % step == 0 for at in (size, *(at for at, _ in pieces)))
