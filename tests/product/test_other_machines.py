@@ -175,7 +175,7 @@ COPY = f"%v = load i8, {GLOBAL} %p; store i8 %v, {GLOBAL} %q;"
             f"{COPY} ret i8 0",
             "unknown",
         ),
-        ("ptr addrspace(3)", "ret i8 0", "ret i8 0", "unknown"),
+        ("ptr addrspace(3)", "ret i8 0", "ret i8 0", "refines"),
         (
             GLOBAL,
             "%a = alloca i8, addrspace(5); store i8 1, ptr addrspace(5) %a;"

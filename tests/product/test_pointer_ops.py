@@ -4,7 +4,7 @@ import pytest
 
 import ukernel
 
-from .programs import pair
+from .programs import pair, pair_text
 
 BOTH = "%v = getelementptr i8, ptr %p, <2 x i64> <i64 0, i64 3>"
 SECOND = "%r = extractelement <2 x ptr> %v, i8 1; ret ptr %r"
@@ -70,3 +70,77 @@ VECTOR, GIVE = "<2 x i8> @f(ptr %p)", "; ret <2 x i8> %r"
 def test_verdict(signature, source, target, verdict):
     report = ukernel.check(pair(signature, source, target))
     assert report.verdict == verdict, report
+
+
+SWAPPED = "%v = shufflevector <2 x ptr> %w, <2 x ptr> %w, <2 x i32> <i32 1, i32 0>; " + SECOND
+FIELD = (
+    "%q = extractvalue { i8, ptr } %s, 1; %n = extractvalue { i8, ptr } %s, 0; store i8 %n, ptr %q"
+)
+
+
+@pytest.mark.parametrize(
+    ("signature", "source", "target", "verdict"),
+    [
+        ("ptr @f(<2 x ptr> %w)", SWAPPED, SECOND.replace("%v, i8 1", "%w, i8 0"), "refines"),
+        ("ptr @f(<2 x ptr> %w)", SWAPPED, SECOND.replace("%v", "%w"), "wrong"),
+        (
+            "i8 @f({ i8, ptr } %s)",
+            f"{FIELD}; %r = load i8, ptr %q; ret i8 %r",
+            f"{FIELD}; ret i8 %n",
+            "refines",
+        ),
+        ("i8 @f({ i8, ptr } %s)", f"{FIELD}; ret i8 0", f"{FIELD}; ret i8 %n", "wrong"),
+    ],
+)
+def test_an_argument_may_hold_pointers(signature, source, target, verdict):
+    report = ukernel.check(pair(signature, source, target))
+    assert report.verdict == verdict, report
+
+
+NARROW = 'target datalayout = "p:32:32"\ndeclare ptr @malloc(i32)\ndeclare void @free(ptr)\n'
+NARROW += "@g = global i8 0\n@t = constant [2 x ptr] [ptr null, ptr @g]\n"
+KEEP = "store ptr %q, ptr %p"
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "verdict"),
+    [
+        (f"{KEEP}; %r = load ptr, ptr %p; ret ptr %r", f"{KEEP}; ret ptr %q", "refines"),
+        (f"{KEEP}; ret ptr null", "store ptr %p, ptr %p; ret ptr null", "wrong"),
+        (
+            "%r = load ptr, ptr getelementptr (i8, ptr @t, i32 4); ret ptr %r",
+            "ret ptr @g",
+            "refines",
+        ),
+        (
+            "%a = load ptr, ptr %p; store ptr null, ptr %q; %r = load ptr, ptr %p; ret ptr %r",
+            "%a = load ptr, ptr %p; store ptr null, ptr %q; ret ptr %a",
+            "wrong",
+        ),
+        (
+            "%m = call ptr @malloc(i32 4); call void @free(ptr %m); ret ptr %p",
+            "ret ptr %p",
+            "refines",
+        ),
+        ("%m = call ptr @malloc(i32 -1); ret ptr %m", "ret ptr null", "refines"),
+        (
+            "%m = call ptr @malloc(i32 4); ret ptr %m",
+            "%m = call ptr @malloc(i32 2); ret ptr %m",
+            "wrong",
+        ),
+    ],
+)
+def test_narrow_pointers_in_memory(source, target, verdict):
+    text = pair_text("ptr @f(ptr %p, ptr %q)", source, target)
+    report = ukernel.check(ukernel.parse(NARROW + text))
+    assert report.verdict == verdict, report
+
+
+@pytest.mark.parametrize(
+    ("prelude", "result", "verdict"),
+    [("", "%r", "refines"), ("", "1", "wrong"), ('target triple = "nvptx64"\n', "1", "unknown")],
+)
+def test_address_spaces_may_overlap_unless_a_target_is_named(prelude, result, verdict):
+    body = "store i8 1, ptr %p; store i8 2, ptr addrspace(1) %q; %r = load i8, ptr %p; ret i8 "
+    text = pair_text("i8 @f(ptr %p, ptr addrspace(1) %q)", f"{body}%r", body + result)
+    assert ukernel.check(ukernel.parse(prelude + text)).verdict == verdict

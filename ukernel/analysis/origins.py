@@ -16,6 +16,7 @@ from ukernel.ir.types import (
     I64,
     POINTER,
     ArrayType,
+    IntegerType,
     PointerType,
     StructType,
     Type,
@@ -78,7 +79,10 @@ def gives_new_object(op: Op) -> bool:
 
 
 def is_heap_function(function: Function) -> bool:
-    signature = (list(function.argument_types), list(function.result_types))
+    if function.name not in _HEAP_FUNCTIONS or function.module is None:
+        return False
+    size = IntegerType(function.module.layout.pointer_width)
+    signature = [I64 if t == size else t for t in function.argument_types], [*function.result_types]
     return function.is_declaration and _HEAP_FUNCTIONS.get(function.name) == signature
 
 

@@ -22,16 +22,18 @@ from ukernel.semantics.value_promises import hold_to
 def malloc(flow: Flow, size: Whole) -> list[Whole]:
     """A new, uninitialized object, or null."""
     flow.require_number(size, "the size given to malloc is {}")
-    return _unless_it_fails(flow, lambda: _allocate(flow, size))
+    return _unless_it_fails(flow, lambda: _allocate(flow, size), _fits(flow, size))
 
 
 def calloc(flow: Flow, count: Whole, each: Whole) -> list[Whole]:
-    """A new object full of zeros, or null. It is null if the size does not fit in 64 bits."""
+    """A new object full of zeros, or null. It is null if the size is beyond all bounds."""
     for factor in (count, each):
         flow.require_number(factor, "a size given to calloc is {}")
     size = byte_count(flow, count, each)
     (fits,) = flow.compute(lambda m, size: size != LARGEST, [size], I1)
-    return _unless_it_fails(flow, lambda: _allocate(flow, size, filler=0), fits)
+    return _unless_it_fails(
+        flow, lambda: _allocate(flow, size, filler=0), _fits(flow, size) or fits
+    )
 
 
 def realloc(flow: Flow, old: Whole, size: Whole) -> list[Whole]:
@@ -50,13 +52,20 @@ def realloc(flow: Flow, old: Whole, size: Whole) -> list[Whole]:
         memory.end_lifetime(flow, old)
         return new
 
-    return _unless_it_fails(flow, succeed)
+    return _unless_it_fails(flow, succeed, _fits(flow, size))
 
 
 def free(flow: Flow, pointer: Whole) -> list[Whole]:
     """End the life of an object on the heap. To free null does nothing."""
     memory.free(flow, pointer)
     return []
+
+
+def _fits(flow: Flow, size: Whole) -> Whole | None:
+    """No object fills half of what narrow pointers can reach."""
+    if (width := memory.layout_of(flow).pointer_width) == 64:
+        return None
+    return flow.compute(lambda m, size, *, width: size < 1 << width - 1, [size], I1, width=width)[0]
 
 
 def _allocate(flow: Flow, size: Whole, filler: Filler | None = None) -> Whole:
@@ -94,6 +103,7 @@ def call_heap_function(flow: Flow, arguments: Sequence[Whole]) -> list[Whole]:
         hold_to(flow, argument, callee.promises.of_argument(index), "a noundef argument")
         for index, argument in enumerate(arguments)
     ]
+    arguments = [each if each.type == POINTER else byte_count(flow, each) for each in arguments]
     results = _MEANINGS[callee.name](flow, *arguments)
     return [hold_to(flow, result, callee.promises.result, "a noundef result") for result in results]
 

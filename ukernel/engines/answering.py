@@ -235,7 +235,13 @@ class Answering(Generic[V]):
             named = (id for id in memory.alive if memory.objects[id].name == f"%{target.name}")
             return max(named, default=NULL)
         if target.argument is not None:
-            value = self.bundle.values[self._objects_of(target.argument)[0]]
+            # With a variable number of arguments, this call may have no pointer there.
+            slots = (
+                self._objects_of(target.argument)
+                if self.step.outline.types[target.argument :]
+                else []
+            )
+            value = self.bundle.values[slots[0]] if slots else None
             return value.number if isinstance(value, Known) else NULL
         if target.kept is not None:
             return next(iter(self.bundle.memory.escaped[target.kept :]), NULL)

@@ -76,6 +76,11 @@ class DataLayout:
     def _pointer_entry(self, pointer: PointerType) -> str:
         return f"p{pointer.space}" if f"p{pointer.space}" in self._entries else "p"
 
+    @property
+    def pointer_width(self) -> int:
+        """In address space 0, which is also that of C's size_t."""
+        return self._entries["p"][2]
+
     def width_of(self, pointer: PointerType) -> int:
         _, _, width, index_width = self._entries[self._pointer_entry(pointer)]
         if self.not_modeled or width != index_width or width not in (16, 32, 64):

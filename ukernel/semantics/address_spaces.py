@@ -60,14 +60,19 @@ def _with_literals(origins: Origins) -> Iterator[Op]:
 
 
 def _require_one_plain_space(origins: Origins, given: list[Value]) -> None:
-    """On every GPU, space 1 is plain memory. The others have rules of their own."""
+    """On every GPU, space 1 is plain memory. The others have rules of their own.
+
+    If no target is named, a pass must allow for any, and so for spaces that overlap.
+    """
     spaces = {pointer.space for value in given for pointer in leaf_pointers(value.type)}
     position = origins.function.position
-    if len(spaces) > 1:
-        message = "arguments and globals in more than one address space are not modeled."
-        raise NotModeled(message, position)
     is_targeted = origins.function.container or any(
-        "triple" in text for text in origins.module.other_text
+        "triple" in text.replace('triple = ""', "") for text in origins.module.other_text
     )
+    if is_targeted and len(spaces) > 1:
+        message = (
+            "arguments and globals in more than one address space of a target are not modeled."
+        )
+        raise NotModeled(message, position)
     if is_targeted and max(spaces, default=0) > 1:
         raise NotModeled(f"address space {max(spaces)} of this target is not modeled.", position)

@@ -120,6 +120,7 @@ def _gets_pointers(functions: Sequence[Function], buffers: Sequence[Buffer]) -> 
     types = [
         *(result.type for op in calls for result in op.results),
         *(element_of(b.type) for b in buffers),
+        *(type for type in functions[0].argument_types if type != POINTER),
     ]
     return any(map(holds_pointers, types))
 

@@ -106,7 +106,9 @@ class Defaults:
 
     def _with_pointers(self, name: str, type: Type, forms: Sequence[Type]) -> Argument:
         """All of its pointers lead to the start of one buffer, or are null."""
-        if name in (str(each.name) for each in self.functions[0].arguments):
+        if isinstance(type, TensorType) and name in (
+            each.name for each in self.functions[0].arguments
+        ):
             message = f"an argument of type {type}, which holds pointers, is not modeled."
             raise NotModeled(message, self.functions[0].position)
         addresses, values = addresses_in(self.buffers), []

@@ -99,7 +99,7 @@ def _initial(value: Value, start: int, module: Module) -> Iterator[Initial]:
     elif op.name == "relative":
         yield start, type, "hidden"
     elif op.name in ("global", "getelementptr"):
-        yield start, type, _place(op, module)
+        yield start, layout.pieces_of(type)[0][1], _place(op, module)
     elif op.name in ("ptrtoint", "inttoptr") and _keeps_its_bytes(op, layout):
         yield from _initial(op.operands[0], start, module)
     elif op.name == "constant" and numbers == 0:

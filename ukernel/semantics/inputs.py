@@ -7,6 +7,7 @@ from dataclasses import replace
 from math import isnan, prod
 from typing import TypeGuard
 
+from ukernel.analysis.origins import holds_pointers
 from ukernel.analysis.pointers import local_element
 from ukernel.ir.errors import InvalidRequest, NotModeled, suggestion
 from ukernel.ir.floats import nan
@@ -78,9 +79,9 @@ class Domain:
 
     @property
     def passed_by_value(self) -> list[Argument]:
-        """The function's own arguments, but for its pointers, memrefs and tensors."""
+        """The function's own arguments, but for those with pointers, memrefs and tensors."""
         own = (each for each in self.arguments if each.name in self.parameters)
-        return [a for a in own if a.type != POINTER and not isinstance(a.type, TensorType)]
+        return [a for a in own if not holds_pointers(a.type) and not isinstance(a.type, TensorType)]
 
     @property
     def size(self) -> int:

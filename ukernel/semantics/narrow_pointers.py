@@ -12,7 +12,7 @@ from ukernel.analysis.origins import (
     ALLOCATORS,
     callee_of,
     constant_offset,
-    holds_pointers,
+    heap_function,
     strides_of,
 )
 from ukernel.ir.errors import NotModeled
@@ -30,7 +30,6 @@ from ukernel.ir.types import (
 from ukernel.semantics.addresses import is_distance
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.globals import globals_of
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import ANY, NULL
 
@@ -88,15 +87,10 @@ def narrowed_operands(flow: Flow, operands: list[Whole]) -> list[Whole]:
     elif op.name == "inttoptr":
         (is_real,) = flow.compute(lambda m, number: number != 0, operands, I1)
         flow.give_up_if(is_real, f"an integer is turned into a {width}-bit pointer")
-    elif op.name == "call" and callee_of(op).name in ALLOCATORS and callee_of(op).is_declaration:
-        raise NotModeled(f"{callee_of(op)} is not modeled with {width}-bit pointers.", op.position)
-    elif op.name == "global" and _has_pointers_in_globals(flow):
-        raise NotModeled(f"a global that holds {width}-bit pointers is not modeled.", op.position)
+    elif heap_function(op) in ALLOCATORS and op.operands[-1].type == I64:
+        message = f"{callee_of(op)} with a 64-bit size is not modeled with {width}-bit pointers."
+        raise NotModeled(message, op.position)
     return operands
-
-
-def _has_pointers_in_globals(flow: Flow) -> bool:
-    return any(holds_pointers(each.type) for each in globals_of([flow.function]).values())
 
 
 def narrowed_results(flow: Flow, results: Sequence[Whole]) -> list[Whole]:

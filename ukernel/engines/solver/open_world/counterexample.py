@@ -105,6 +105,8 @@ class Counterexample:
         for name in world.domain.parameters:
             if name in world.pointers:
                 self.values[name] = self._value(name, POINTER, world.pointers[name])
+            elif name in world.aggregates:
+                self.values[name] = self._value(name, *world.aggregates[name])
             elif name in self.shaped:
                 self._give(self.shaped[name])
             else:
@@ -206,7 +208,15 @@ class Counterexample:
         start, end = _span(cluster)
         whole = [type for offset, size, type in cluster if type and size == end - start]
         are_alike = all(size == end - start or type is None for _, size, type in cluster)
-        if POINTER in whole or (end - start == 8 and self._holds_pointer(id, start)):
+        ((_, pointer),) = self.world.layout.pieces_of(POINTER)
+        pointers = [type for _, _, type in cluster if type and type == POINTER]
+        if any(store_size(type) < 8 for type in pointers):
+            # Objects are placed among 64-bit addresses, so no number may show a narrow one.
+            if len(pointers) < len(cluster) or len(whole) < len(cluster):
+                raise Inexpressible
+            return [(start, pointers[0])]
+        is_a_word = end - start == store_size(pointer) == 8
+        if POINTER in whole or (is_a_word and self._holds_pointer(id, start)):
             return [(start, POINTER)]
         step = gcd(*(n for offset, size, _ in cluster for n in (offset - start, size)))
         if by_bytes:

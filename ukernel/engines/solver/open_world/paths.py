@@ -38,6 +38,7 @@ from ukernel.semantics.objects import ANY, NULL, WILD, Filler, Kind
 from ukernel.semantics.shadow import Shadowing
 
 _ODD_SIZE = Limit("memory is read at a type such as i1, but was written as another, or the reverse")
+_NARROW = Limit("a narrow pointer to a local is read as a number")
 _FROZEN = Limit("uninitialized memory is not modeled for every caller while undef is frozen")
 
 
@@ -186,17 +187,19 @@ class OpenPaths(Paths):
     # Loads and stores
 
     def store(self, at: Location, type: Type, values: Sequence[Symbol]) -> None:
-        self._require_modeled(type)
         if type == POINTER and not self._is_private(at.object):
             self.escape(values[0])
         self.side.visits.append(Visit(self.guard, at, store_size(type), type))
         self.log += (stored(self.side, at, type, values),)
 
-    def _require_modeled(self, type: Type) -> None:
-        if isinstance(type, PointerType) and type.width != 64:
-            self.give_up(
-                Limit(f"{type.width}-bit pointers in memory are not modeled for every caller")
-            )
+    def _require_no_narrow_address(self, bytes: Sequence[Byte]) -> None:
+        """Locals are placed among 64-bit addresses, whose low bits need not tell them apart."""
+        stored = (entry.type for entry in self.log if isinstance(entry, Store))
+        is_narrow = any(isinstance(type, PointerType) and type.width < 64 for type in stored)
+        for byte in bytes if is_narrow else ():
+            for id in (id for id, _ in self.side.named(byte.provenance) if id in self.side.locals):
+                is_it = self.environment.are_one(byte.provenance, self.environment.id(id))
+                self._give_up_where(is_it, _NARROW)
 
     def reading(self, type: Type | None = None) -> Reading:
         def note(at: Location, size: int) -> None:
@@ -205,11 +208,11 @@ class OpenPaths(Paths):
         return Reading(self.environment, self.run, self.side.initial, note)
 
     def load(self, at: Location, type: Type) -> list[Symbol]:
-        self._require_modeled(type)
         if type == POINTER:
-            return self._load_pointer(at)
+            return self._load_pointer(at, type)
         terms, reading = self.terms, self.reading(type)
         bytes = reading.bytes(self.log, at, store_size(type))
+        self._require_no_narrow_address(bytes)
         for condition, store in reading.stores:
             own, are_its = store.type or type, map(operator.is_, bytes, store.bytes)
             if store.values and leaf_widths(own) == leaf_widths(type) and all(are_its):
@@ -226,16 +229,16 @@ class OpenPaths(Paths):
         is_constant = all(z3.is_bv_value(byte.bits) for byte in bytes)
         return [Symbol(z3.simplify(lane) if is_constant else lane, poison, picks) for lane in lanes]
 
-    def _load_pointer(self, at: Location) -> list[Symbol]:
+    def _load_pointer(self, at: Location, type: Type) -> list[Symbol]:
         """A pointer that is read as it was stored needs no detour through its address."""
-        terms, reading, wholes = self.terms, self.reading(POINTER), []
-        log = self.log
+        terms, reading, wholes = self.terms, self.reading(type), []
+        log, size = self.log, store_size(type)
         for place in reversed(range(len(log))):
-            hits = reading.hits(log[place], at, 8)
+            hits = reading.hits(log[place], at, size)
             if not hits:
                 continue
             entry, condition = log[place], hits[0][1]
-            if not isinstance(entry, Store) or entry.type != POINTER or len(hits) != 8:
+            if not isinstance(entry, Store) or entry.type != POINTER or len(hits) != size:
                 log = log[: place + 1]
                 break
             wholes.append((condition, entry.values))
@@ -246,7 +249,7 @@ class OpenPaths(Paths):
         if wholes and same(wholes[-1][0], terms.true):
             object, offset = wholes.pop()[1]
         else:
-            object, offset = self._pointer_in(reading.bytes(log, at, 8))
+            object, offset = self._pointer_in(reading.bytes(log, at, size))
         for condition, (own_object, own_offset) in reversed(wholes):
             object, offset = (
                 self.either(condition, own_object, object),
@@ -255,7 +258,7 @@ class OpenPaths(Paths):
         return [replace(half, picks=tuple(reading.picks.values())) for half in (object, offset)]
 
     def _pointer_in(self, bytes: Sequence[Byte]) -> tuple[Symbol, Symbol]:
-        terms, id = self.terms, self.environment.id
+        terms, id, width = self.terms, self.environment.id, 8 * len(bytes)
         address, first = (
             terms.concat(self.side.in_order([byte.bits for byte in bytes])),
             bytes[0].provenance,
@@ -266,11 +269,15 @@ class OpenPaths(Paths):
         has_object = terms.all(
             [*alike, *(terms.no(terms.equals(first, id(n))) for n in (NULL, PADDED))]
         )
-        number = terms.if_else(terms.equals(address, terms.constant(0, 64)), id(NULL), id(WILD))
+        number = terms.if_else(terms.equals(address, terms.constant(0, width)), id(NULL), id(WILD))
         object = terms.if_else(has_object, first, number)
         poison = terms.any(byte.poison for byte in bytes)
         start = self.side.address(object)
-        offset = address if z3.is_bv_value(start) else terms.subtract(address, start, 64)
+        start = (
+            terms.extract(start, 0, width) if width < 64 and not z3.is_bv_value(start) else start
+        )
+        offset = address if z3.is_bv_value(start) else terms.subtract(address, start, width)
+        offset = z3.SignExt(64 - width, offset) if width < 64 else offset
         return Symbol(object, poison), Symbol(offset, poison)
 
 

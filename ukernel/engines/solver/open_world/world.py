@@ -60,6 +60,8 @@ class World(Unknowns):
         for each in shared_globals(source.plans, target.plans):
             self._declare_global(each)
         self.pointers: dict[str, tuple[Symbol, Symbol]] = {}
+        # The structs, arrays and vectors that hold pointers.
+        self.aggregates: dict[str, tuple[Type, list[Symbol]]] = {}
         self.views: dict[str, SymbolicView] = {}
         self._indices: dict[Hashable, Term] = {}
         assert source.function.module is not None
@@ -98,11 +100,30 @@ class World(Unknowns):
                 self.assume(fact)
                 false = self.oracle.terms.false
                 yield from (Symbol(term, false) for term in (view.object, *view.numbers))
-            else:
+            elif type == POINTER:
                 self.pointers[name] = self._pointer(function, index)
                 yield from self.pointers[name]
+            else:
+                self.aggregates[name] = type, list(self._parts(function, index))
+                yield from self.aggregates[name][1]
 
-    def _pointer(self, function: Function, index: int) -> tuple[Symbol, Symbol]:
+    def _parts(self, function: Function, index: int) -> Iterator[Symbol]:
+        environment, leaves = self.environment, iter(leaf_types(function.argument_types[index]))
+        for part, leaf in enumerate(leaves):
+            if leaf == OBJECT:
+                next(leaves)
+                yield from self._pointer(function, index, part)
+                continue
+            picks = (self._pick((index, part)),) if environment.has_sets else ()
+            name = f"part {part} of argument {index}"
+            yield Symbol(*environment.value(name, [], picks, leaf.width), picks)
+
+    def _pick(self, of: Hashable) -> Term:
+        pick = self.oracle.variable(MEMBER)
+        self.trails[pick.get_id()] = (Member(of),)
+        return pick
+
+    def _pointer(self, function: Function, index: int, part: int = 0) -> tuple[Symbol, Symbol]:
         environment, terms = self.environment, self.oracle.terms
         promises, picks = function.promises.of_argument(index), tuple[Term, ...]()
         is_valid = any(
@@ -110,9 +131,8 @@ class World(Unknowns):
         )
         is_defined = is_valid or find(promises, "noundef")
         if environment.has_sets and not is_defined:
-            picks = (self.oracle.variable(MEMBER),)
-            self.trails[picks[0].get_id()] = (Member(("pointer", index)),)
-            chosen, _ = environment.value(f"pointer {index}", [], picks, NAME_WIDTH + 64)
+            picks = (self._pick(("pointer", index, part)),)
+            chosen, _ = environment.value(f"pointer {index}.{part}", [], picks, NAME_WIDTH + 64)
             name, offset = (
                 terms.extract(chosen, 0, NAME_WIDTH),
                 terms.extract(chosen, NAME_WIDTH, 64),
