@@ -9,6 +9,7 @@ from typing import Generic
 
 from ukernel.engines.bundle import Bundle, Known, V
 from ukernel.engines.memory import Access, Unreadable
+from ukernel.engines.shadow import Shadow
 from ukernel.engines.showing import Item, Showing
 from ukernel.engines.stepping import improvise
 from ukernel.ir.layout import store_size
@@ -22,6 +23,7 @@ from ukernel.semantics.inputs import Domain
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import FIRST_OBJECT, NULL, Kind
 from ukernel.semantics.scripts import Answer, Effect, Probe, Script, Target
+from ukernel.semantics.shadow import WatchedInvoke
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import FREED, Sparse
 
@@ -214,6 +216,8 @@ class Answering(Generic[V]):
                 self._stop(f"writes beyond the end of {object.name}")
             else:
                 self.access.write(id, 0, form.pieces, self._input(effect.name))
+                if isinstance(step, WatchedInvoke):
+                    Shadow(self.access).note_writes_by(step, id, form.pieces)
         elif object.kind in (Kind.HEAP, Kind.ARGUMENT):
             del memory.alive[id]
         else:
