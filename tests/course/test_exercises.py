@@ -31,6 +31,13 @@ def with_body(id, body):
 
 # For each exercise, a mistake that a learner could well make, and what they must be told.
 MISTAKES = {
+    "predict-unguarded-loop": ("returns", "No execution does this"),
+    "break-narrow-tally": ("n = 255", "the source allows"),
+    "break-widened-counter": ("start = -1", "the source allows"),
+    "repair-hoisted-share": (
+        edited("repair-hoisted-share", "ne i32 %n, 0", "ugt i32 %n, 1"),
+        "%n = 1",
+    ),
     "predict-past-the-end": ("4, 5, 6 or UB", "A compiler could settle on this: returns 6"),
     "break-reordered-load": ("p = &p[0], q = &p[0]", "the source allows"),
     "break-hidden-write": ("@count = 5, @count after tick#1 = 6", "the source allows"),
@@ -306,6 +313,8 @@ def test_a_repair_cannot_be_dodged(id):
             "OpTypeInt 8", "OpTypeInt 16"
         ),
     }
+    if dodges["other types"] == task.answer:
+        dodges["other types"] = task.answer.replace("i32", "i7")
     if task.given.startswith("define"):
         dodges |= {
             "always UB": with_body(id, "unreachable"),

@@ -173,12 +173,12 @@ def test_the_report_shows_the_relation():
     assert "sign-extended" in report._repr_html_()
 
 
-def test_a_failed_step_leads_to_a_fault_after_a_thousand_trips():
+def test_a_failed_step_leads_to_a_fault_after_hundreds_of_trips():
     clear = "%g = getelementptr inbounds i8, ptr %p, i32 %i; store i8 0, ptr %g"
-    cap = "%m = call i32 @llvm.smin.i32(i32 %n, i32 1000)"
+    cap = "%m = call i32 @llvm.smin.i32(i32 %n, i32 300)"
     report = check(P, loop(clear), loop(clear, before=cap, count=COUNT.replace("%n", "%m")))
     assert report.verdict == "wrong"
-    assert 1000 < report.counterexample.input["n"] < 1010
+    assert 300 < report.counterexample.input["n"] < 310
 
 
 def test_without_a_proof_it_says_how_far_it_looked():

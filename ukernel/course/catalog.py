@@ -9,6 +9,7 @@ from ukernel.course.exercises import (
     dominance,
     gallery,
     guards,
+    loops,
     memory_gallery,
     passes,
     pointers,
@@ -40,6 +41,7 @@ _LESSONS = (
     gallery,
     memory_gallery,
     pointers,
+    loops,
 )
 EXERCISES: dict[str, Exercise] = {each.id: each for lesson in _LESSONS for each in lesson.EXERCISES}
 

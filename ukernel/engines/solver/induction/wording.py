@@ -72,7 +72,8 @@ class _Wording:
                 yield from self._told(fact)
             except _Nameless:
                 continue
-        if self.hypothesis.footprint.has_havoc:
+        uses_memory = any(side.uses_memory for side in self.hypothesis.sides.executables)
+        if self.hypothesis.footprint.has_havoc and uses_memory:
             yield "the source's memory = the target's memory"
 
     def _told(self, fact: Fact) -> Iterator[str]:
