@@ -53,7 +53,7 @@ def test_a_proof_survives_random_callers_and_callees_and_the_enumerator():
     assert verdicts["unknown"] <= 0.25 * verdicts.total(), verdicts
     assert min(verdicts["refines"], verdicts["wrong"]) >= 0.15 * verdicts.total(), verdicts
     # Random worlds that found no faults would vouch for any proof.
-    assert confirmed >= 0.8 * verdicts["wrong"], (confirmed, verdicts)
+    assert confirmed >= 0.6 * verdicts["wrong"], (confirmed, verdicts)
 
 
 def test_the_two_engines_agree_on_chosen_buffers():

@@ -173,7 +173,8 @@ def _version(call: Call) -> Hashable:
         elif call.visible.handed or _reads_the_world(call.step):
             matters = terms.true
         else:
-            matters = terms.any(map(entry.may_free, call.visible.lent))
+            frees = map(entry.may_free, call.visible.lent) if isinstance(entry, Havoc) else ()
+            matters = terms.any(frees)
         seen += [] if same(matters, terms.false) else [entry]
     return *seen, paths.clock * _reads_the_world(call.step)
 
