@@ -199,3 +199,13 @@ def test_a_wider_load_of_a_global_takes_in_the_poison_beside_it(offset, shift):
     functions = define("i8 @src(i8 %x)", source) + define("i8 @tgt(i8 %x)", target)
     report = ukernel.check(ukernel.parse(f"@g = global i16 7\n@other = global i16 1\n{functions}"))
     assert "the target can return poison" in report.reason
+
+
+@pytest.mark.parametrize("type", ["i32", "ptr"])
+def test_a_value_that_is_stored_back_spreads_its_poison(type):
+    read = f"%v = load {type}, ptr %p"
+    bodies = f"{read}; ret void", f"{read}; store {type} %v, ptr %p; ret void"
+    program = pair("void @f(ptr writable dereferenceable(8) %p)", *bodies)
+    report = ukernel.check(program, engine="solve")
+    assert report.verdict == "wrong"
+    assert "poison" in report.reason

@@ -215,6 +215,8 @@ class Counterexample:
             if len(pointers) < len(cluster) or len(whole) < len(cluster):
                 raise Inexpressible
             return [(start, pointers[0])]
+        if self._spreads_poison(id, cluster):
+            return [(offset, I8) for offset in range(start, end)]
         is_a_word = end - start == store_size(pointer) == 8
         if POINTER in whole or (is_a_word and self._holds_pointer(id, start)):
             return [(start, POINTER)]
@@ -226,6 +228,21 @@ class Counterexample:
         elif self.environment.has_sets:
             step = end - start
         return [(offset, IntegerType(8 * step)) for offset in range(start, end, step)]
+
+    def _spreads_poison(self, id: int, cluster: Sequence[_Touch]) -> bool:
+        """To store back a value with one poisoned byte poisons the others, which shows only if the
+        input keeps them apart."""
+        start, end = _span(cluster)
+        ours, theirs = (
+            sum(
+                number_in(self.model, visit.at.object) == id
+                and start <= number_in(self.model, visit.at.offset(self.terms)) < end
+                for visit in side.visits
+                if visit.type and holds_in(self.model, visit.guard)
+            )
+            for side in (self.world.source, self.world.target)
+        )
+        return theirs > max(ours, 1) and self._is_partly_poison(id, cluster)
 
     def _is_partly_poison(self, id: int, cluster: Sequence[_Touch]) -> bool:
         bytes = (self._load(self.entry, id, at, I8)[0] for at in range(*_span(cluster)))
