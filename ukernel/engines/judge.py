@@ -91,6 +91,11 @@ class Judge:
             found = self._confirmed(found, found.witness)
         return replace(found, method="sample")
 
+    def refute_within(self, work: int) -> Finding:
+        """With a counterexample, if running the inputs shows one for so much work."""
+        found = self._enumerate(self.domain, work)
+        return self._confirmed(found, found.witness) if found.witness else found
+
     def take_on_trust(self) -> Finding | None:
         """For one input, on which the solver found that no place for the source's locals helps."""
         if self.target.makes_choices:

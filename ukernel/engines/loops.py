@@ -6,14 +6,13 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from ukernel.engines.budget import Budget, Remedy
+from ukernel.engines.enumerator.rows import STEP_COST
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge import Judge
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.semantics.arguments import Special
 from ukernel.semantics.inputs import Domain
 
-# One run of a lead may take this many times the usual work.
-_LONG_RUN = 32
 # Over symbolic memory, loops that have no proof are searched for a fault with this much of it.
 _SHORT_SEARCH = 0.25
 
@@ -57,11 +56,22 @@ def decide_loops(
         return judge.domain, Finding("induction", is_for_any_caller=is_open, loops=result.proof)
     brief = replace(judge, budget=Budget(effort * _SHORT_SEARCH)) if is_open else judge
     domain, finding = followed or trip_by_trip(brief)
-    for lead in result.leads if finding.verdict == "unknown" else ():
-        found = Judge(*sides, lead, Budget(effort * _LONG_RUN)).decide("enumerate")
+    for lead, trips in result.leads if finding.verdict == "unknown" else ():
+        found = _run(replace(judge, domain=lead), trips)
         if found.witness:
             return lead, replace(found, method="solve")
     return domain, _with_what_was_learned(finding)
+
+
+def _run(judge: Judge, trips: int) -> Finding:
+    """A lead gets the work for its trips and no more, since its loop may well go on for longer."""
+    sides = judge.source, judge.target
+    has_effects = any(side.uses_memory or side.calls for side in sides)
+    work = (
+        (trips + 64) * max(side.length for side in sides) * STEP_COST // (1 if has_effects else 4)
+    )
+    effort = max(judge.budget.effort, work / Budget().sampling(*sides))
+    return replace(judge, budget=Budget(effort)).refute_within(work)
 
 
 def _with_what_was_learned(finding: Finding) -> Finding:

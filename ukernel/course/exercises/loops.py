@@ -37,8 +37,8 @@ EXERCISES = [
     ),
     FindInput(
         id="break-narrow-tally",
-        task="""A pass keeps this tally in an `i8`. Every test up to 200 passes. Find an input on
-            which it is wrong.""",
+        task="""A pass keeps this tally in an `i8`. Every test up to 200 passes. Find an `%n` up
+            to 5,000 on which it is wrong.""",
         given="""
             define i32 @src(i32 noundef %n) {
             entry:
@@ -66,6 +66,7 @@ EXERCISES = [
               %r = zext i8 %higher to i32
               ret i32 %r
             }""",
+        inputs="n=0..5000",
         starter="n = ?",
         hints=[
             "The pass relies on `%i` being `%tally`, zero-extended. Which trip breaks that?",

@@ -27,8 +27,8 @@ _MOST_FAILURES = 12
 _ROOM = 16
 
 
-def leads(sides: Sides, is_open: bool) -> Iterator[Domain]:
-    """The latest failures come first, since they have outlasted most guesses."""
+def leads(sides: Sides, is_open: bool) -> Iterator[tuple[Domain, int]]:
+    """Each with the size of its numbers. The latest failures outlasted most, so they come first."""
     oracle, seen = sides.oracle, set()
     for failure in sides.failures[::-1][:_MOST_FAILURES]:
         with suppress(Undecided, Inexpressible), oracle.at_most(oracle.meter.left // 2):
@@ -39,7 +39,7 @@ def leads(sides: Sides, is_open: bool) -> Iterator[Domain]:
                 continue
             seen.add(bound)
             condition = oracle.terms.all([condition, *_within(numbers, bound)])
-            yield _input(sides, failure._replace(condition=condition), bound, is_open)
+            yield _input(sides, failure._replace(condition=condition), bound, is_open), bound
 
 
 def _numbers(sides: Sides) -> list[Term]:

@@ -34,10 +34,10 @@ _MOST_LEADS = 2
 
 @record
 class Result:
-    """A proof has the loops that it pairs. A lead is a domain of one input."""
+    """A proof has the loops that it pairs. A lead is one input, with a guess at its trips."""
 
     proof: tuple[PairedLoops, ...] = ()
-    leads: tuple[Domain, ...] = ()
+    leads: tuple[tuple[Domain, int], ...] = ()
 
 
 @record
