@@ -6,6 +6,7 @@ The tests are not part of this project. Give the folder `llvm/test/Transforms` o
 from __future__ import annotations
 
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from argparse import ArgumentParser
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -20,7 +22,7 @@ from random import Random
 from typing import NamedTuple
 
 import ukernel
-from benchmarks import alive
+from benchmarks import alive, pairs
 from benchmarks.measuring import output_of, table
 
 PASSES = {
@@ -83,19 +85,20 @@ def our_verdict(case: Changed) -> tuple[str, str]:
 def alive_verdict(case: Changed) -> str:
     bounds = (f"--{side}-unroll={alive.UNROLL}" for side in ("src", "tgt"))
     command = ["alive-tv", "--quiet", f"--func={case.function}", *bounds, *case[:2]]
-    with suppress(subprocess.TimeoutExpired):
-        output = subprocess.run(command, capture_output=True, text=True, timeout=SECONDS).stdout
-        return alive.verdict_in(output)
-    return "unknown"
+    limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (SECONDS, SECONDS))
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
+    return alive.verdict_in(done.stdout)
 
 
 def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks.llvm_tests", description=__doc__)
     parser.add_argument("tests", type=Path, help="the folder that holds InstCombine and the rest")
     parser.add_argument("work", type=Path, help="a folder for what opt prints")
-    parser.add_argument("--sample", type=int, default=60, help="so many functions of each folder")
+    parser.add_argument("--sample", type=int, default=40, help="so many functions of each folder")
     parser.add_argument("--seed", type=int, default=0)
     given, rows = parser.parse_args(), []
+    # Each child then starts with the engines loaded.
+    ukernel.check(ukernel.load(pairs.CASES / "calls" / "001.ll"))
     for folder, pipeline in PASSES.items():
         cases = list(changed_functions(given.tests / folder, pipeline, given.work / folder))
         sample = Random(given.seed).sample(cases, min(given.sample, len(cases)))

@@ -16,6 +16,7 @@ from ukernel.engines.solver.open_world.environment import Named
 from ukernel.engines.solver.open_world.side import Side
 from ukernel.engines.solver.open_world.write_log import Log
 from ukernel.engines.solver.terms import Formula, Term, occurring, same, substitute
+from ukernel.ir.types import POINTER
 from ukernel.semantics.memory import LARGEST_OBJECT
 from ukernel.semantics.objects import Kind
 
@@ -41,6 +42,13 @@ def of_the_environment(side: Side, observed: _Observed) -> Iterator[Formula]:
         for object in earlier.values():
             holds = [side.environment.is_callers(object), side.holds(object, address, lifetimes)]
             yield z3.Implies(terms.all(holds), side.environment.holder(address) == object)
+
+
+def of_the_machine(side: Side) -> Iterator[Formula]:
+    """No object takes up half of what narrow pointers can address."""
+    module, objects = side.executable.function.module, side.environment.known_objects
+    if module and objects and (half := 1 << module.layout.width_of(POINTER) - 1) < LARGEST_OBJECT:
+        yield from (z3.ULT(facts.size, half) for _, facts in objects)
 
 
 def of_locals(source: Side, target: Side, claim: Formula) -> tuple[Formula, Formula, list[int]]:

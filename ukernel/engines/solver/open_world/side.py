@@ -132,6 +132,7 @@ class Side:
     def is_alive(self, object: Term, lifetimes: Log) -> Formula:
         environment, terms = self.environment, self.environment.terms
         alive = self.ask(object, lambda *_: terms.true, lambda facts: facts.is_alive, terms.false)
+        self.run.meter.spend(len(lifetimes))
         for entry in lifetimes:
             if isinstance(entry, Lifetime):
                 applies = terms.all([entry.guard, environment.are_one(object, entry.object)])

@@ -171,6 +171,7 @@ class World(Unknowns):
         self.variables += self.environment.variables
         for side in (self.source, self.target):
             self.assume(*layout.of_the_environment(side, side.observed))
+        self.assume(*layout.of_the_machine(self.source))
         return self.source.run, self.target.run
 
     @property
