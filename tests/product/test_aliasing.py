@@ -86,7 +86,7 @@ CASES = [
     (
         "refines",
         TWO,
-        "%a = load i8, ptr %p, !tbaa !11; %b = load i8, ptr %q«|, !tbaa !12»; ret i8 0",
+        "%a = load i8, ptr %p, !tbaa !11; %b = load i8, ptr %q, !tbaa !12; ret i8 0",
     ),
     # Scopes
     ("refines", TWO, forwarding(", !alias.scope !30", ", !noalias !32")),

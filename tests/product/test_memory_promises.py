@@ -72,8 +72,9 @@ KEPT = [
     ("i1 @f(ptr noundef «captures(address_is_null)» %p)", "%c = icmp eq ptr %p, null; ret i1 %c"),
     ("i2 @f(ptr «noalias» %p, ptr %q)", f"%x = load i2, ptr %q; {GET}"),
     (
-        "i2 @f(ptr %p)",
-        f"{NEXT}; store i2 1, ptr %n«, !tbaa !6»; store i2 1, ptr %p«, !tbaa !7»; ret i2 0",
+        "i2 @f()",
+        f"%p = alloca i16; {NEXT}; store i2 1, ptr %n«, !tbaa !6»"
+        "; store i2 1, ptr %p«, !tbaa !7»; ret i2 0",
     ),
     ("i2 @f()", "%r = load i2, ptr @table«, !invariant.load !0, !noundef !0»; ret i2 %r"),
     ("i2 @f(ptr «initializes((0, 1))» %p)", f"%x = load i2, ptr %p; {SET}"),

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 
-from ukernel.analysis.origins import Origins, Place, is_shared
+from ukernel.analysis.origins import Origins, Place, Root, is_shared
 from ukernel.analysis.pointers import UNSEEN, Access, accesses_of, all_accesses
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Function, Op
+from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import MetadataNode, find
 from ukernel.ir.records import record
 
@@ -102,6 +102,37 @@ def _typed(accesses: list[Access]) -> Iterator[Tagged]:
             yield Tagged(access, tag.node)
         for start, size, node in _fields(access.op):
             yield Tagged(access, node, (start, size))
+
+
+def has_new_tag(source: Origins, target: Origins) -> bool:
+    """Whether the target tags the caller's memory more narrowly than any access of the source.
+
+    The caller's own accesses have tags too, and meet these once the function is inlined.
+    """
+    ours = [*_tags_on_shared_memory(source)]
+    return not all(
+        any(
+            (old == new or "unknown" in (old, new)) and next(_way_down(tag)) in _way_down(usual)
+            for old, usual in ours
+        )
+        for new, tag in _tags_on_shared_memory(target)
+    )
+
+
+def _tags_on_shared_memory(origins: Origins) -> set[tuple[Hashable, MetadataNode]]:
+    """Each with a name for the object that is the same on both sides."""
+
+    def name(root: Root) -> Hashable:
+        if isinstance(root, Value):
+            return origins.function.arguments.index(root)
+        return f"@{root.name}" if isinstance(root, Global) else root
+
+    return {
+        (name(root), tagged.kind)
+        for tagged in _typed(list(all_accesses(origins)))
+        for root in filter(is_shared, origins.roots(tagged.access.pointer))
+        if isinstance(tagged.kind, tuple)
+    }
 
 
 def _fields(op: Op) -> list[tuple[int, int, MetadataNode]]:

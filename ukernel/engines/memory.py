@@ -209,7 +209,7 @@ class Access(Generic[V]):
 
     def settle(self, id: int, pieces: Pieces) -> None:
         """The part of a read that may fork or end executions, and so must come before the rest."""
-        for start, type in pieces:
+        for start, type in pieces if id in self.bundle.memory.alive else ():
             at, end = start, start + store_size(type)
             while at < end and not self.bundle.is_empty:
                 cell = cell_at(self.bundle.memory.alive[id], at)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ukernel.analysis.conflicts import has_new_tag
 from ukernel.analysis.origins import (
     Origins,
     callee_of,
@@ -31,7 +32,7 @@ from ukernel.semantics.attributes import changed_convention
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.callee_promises import ABOUT_CONTENTS, promises_about_the_unseen
 from ukernel.semantics.callees import Invoke
-from ukernel.semantics.globals import globals_of
+from ukernel.semantics.globals import globals_of, never_escapes
 from ukernel.semantics.inputs import Domain
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
 from ukernel.semantics.refinement import allows
@@ -39,7 +40,16 @@ from ukernel.semantics.shadow import WatchedInvoke
 from ukernel.semantics.strings import text_of
 from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
 
-_ABOUT_CONTROL = ("nounwind", "willreturn", "nosync", "norecurse", "nocallback", "byval", "sret")
+_ABOUT_CONTROL = (
+    "nounwind",
+    "willreturn",
+    "nosync",
+    "norecurse",
+    "nocallback",
+    "mustprogress",
+    "byval",
+    "sret",
+)
 
 
 def about_a_proof(source: Executable, target: Executable) -> Limit | None:
@@ -53,6 +63,11 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
             return Limit(f"{promise}, whose code is not given")
     if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
         return Limit("the target newly promises how an allocation is aligned")
+    has_tags = any(p.name.startswith("tbaa") for op in _ops(target) for p in op.promises.whole)
+    if has_tags and has_new_tag(Origins(source.function), Origins(target.function)):
+        return Limit("the target has a new !tbaa, which the caller's own accesses may break")
+    if name := next(_newly_unnamed(source, target), None):
+        return Limit(f"the target makes @{name} unnamed_addr, though its address may be compared")
     loaded = [set(_types_loaded_from_outside(side)) for side in (source, target)]
     for type in sorted(loaded[1] - loaded[0], key=str) if loaded[0] else ():
         if isinstance(type, IntegerType | VectorType) and size_in_bits(type) % 8:
@@ -64,6 +79,16 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
 
 def _ops(side: Executable) -> Iterator[Op]:
     return (op for function in side.plans for op in with_implied_calls(function))
+
+
+def _newly_unnamed(source: Executable, target: Executable) -> Iterator[str]:
+    """The constants that others can see, and that only the target lets a linker merge."""
+    ours, module = globals_of(source.plans), target.function.module
+    assert module is not None
+    for name, variable in globals_of(target.plans).items():
+        is_new = name in ours and "unnamed_addr" in {*variable.modifiers} - {*ours[name].modifiers}
+        if is_new and variable.is_constant and not never_escapes(module, name):
+            yield name
 
 
 def _heap_alignments(side: Executable) -> Iterator[int]:

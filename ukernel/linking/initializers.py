@@ -35,6 +35,8 @@ def compare_initializers(
 ) -> Iterator[Change | Pointers]:
     """May raise NotModeled."""
     assert ours.initializer is not None and theirs.initializer is not None
+    if source.layout.is_big_endian != target.layout.is_big_endian:
+        yield Change(f"@{ours.name} is laid out in another byte order", is_certain=False)
     if is_same(ours.initializer, theirs.initializer):
         yield from (Pointers(name, name) for name in _symbols_in(ours.initializer))
         return

@@ -49,6 +49,9 @@ def link_fault(ours: Symbol, theirs: Symbol | None) -> Mismatch | None:
         reason = f"the target {loss.format(public)}, so a program that uses it no longer links"
         return mismatch(ours, "wrong", reason)
     assert theirs is not None
+    if "unnamed_addr" in theirs.modifiers - ours.modifiers:
+        reason = f"the target makes {what} unnamed_addr, though others may compare its address"
+        return mismatch(ours, "unknown", reason)
     one, other = ours.entity, theirs.entity
     if isinstance(one, Function) and isinstance(other, Function):
         lost = ours.modifiers - theirs.modifiers if one.spelling == other.spelling else ()

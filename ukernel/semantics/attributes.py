@@ -35,13 +35,12 @@ _OF_VALUES = """
     align dereferenceable dereferenceable_or_null nofpclass nonnull noundef range returned
 """
 _OF_MEMORY = """
-    alias.scope byval captures dead_on_return initializes invariant.load memory noalias nocapture
-    null_pointer_is_valid readnone readonly sret tail tbaa tbaa.struct writable writeonly
+    alias.scope byval captures dead_on_return dead_on_unwind initializes invariant.load memory
+    noalias nocapture null_pointer_is_valid readnone readonly sret tail tbaa tbaa.struct writable
+    writeonly
 """
-# Nothing that is modeled unwinds.
-_HARMLESS = {"dead_on_unwind"}
 _CHECKED = {"mustprogress", "noreturn", *_OF_VALUES.split(), *_OF_MEMORY.split()}
-_KNOWN = {*HINTS.split(), *_OF_CALLS, *ABOUT_THE_UNSEEN, *_HARMLESS, *_CHECKED}
+_KNOWN = {*HINTS.split(), *_OF_CALLS, *ABOUT_THE_UNSEEN, *_CHECKED}
 # These are true of the intrinsics and declarations that carry them; of code we do not check them.
 _OF_INTRINSICS = {"speculatable", "nocreateundeforpoison"}
 

@@ -11,7 +11,7 @@ from ukernel.analysis.initialization import is_always_written_first, promised_ra
 from ukernel.analysis.lane_functions import lane_function
 from ukernel.analysis.origins import Root, callee_of, gives_new_object, is_heap_function, is_shared
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.promises import Promise, PromiseList, find
+from ukernel.ir.promises import Exits, Promise, PromiseList, find
 from ukernel.semantics.attributes import ABOUT_THE_UNSEEN, calls_in
 from ukernel.semantics.callees import ModRef, powers_of
 from ukernel.semantics.contracts import Contract, Contracts
@@ -48,6 +48,7 @@ def _not_implied(
     callee, powers = callee_of(call), powers_of(call)
     own = _about_the_unseen(call.promises.whole + callee.promises.whole)
     kept = {promise for promise in own if promise.name not in ("memory", "nofree")}
+    kept |= _beyond_powers(call)
     if not (powers.other or powers.inaccessible or any(loan.access for loan in powers.arguments)):
         kept.add(Promise("nosync"))
     for promises in (call.promises, callee.promises):
@@ -56,17 +57,41 @@ def _not_implied(
             kept |= {
                 replace(p, detail=f"{place}: {p.detail}") for p in some if p.name in _OF_ARGUMENTS
             }
+    exits = [powers.exits, *(Exits.of(contract.promises.whole) for contract in in_force)]
     for contract in in_force:
         # The same promise is kept by other callees if the call hands over other pointers.
-        where = "" if contract.function is contracts.entry else contract.function.name
-        where += _handing(contract, call)
+        owner = "" if contract.function is contracts.entry else contract.function.name
+        where = owner + _handing(contract, call)
         for promise in _about_the_unseen(contract.promises.whole):
             if promise.name == "memory" and _may_stray(contract, call, promise):
                 kept.add(replace(promise, detail=f"{where} {promise.detail}"))
             elif promise.name != "memory" and (promise.name != "nofree" or _frees(call)):
                 kept.add(promise)
         kept |= {replace(p, detail=f"{where} {p.detail}") for p in _of_arguments(contract, call)}
+        if not any(Exits.NO_UNWIND in each for each in exits):
+            kept |= _dead_on_unwind(contract, owner)
     return frozenset(kept)
+
+
+def _beyond_powers(call: Op) -> set[Promise]:
+    """What a call and its callee say that `Powers` has no room for."""
+    whole = call.promises.whole + callee_of(call).promises.whole
+    found = {promise for promise in whole if promise.name == "tbaa"}
+    if find(whole, "mustprogress") and not find(whole, "willreturn"):
+        found.add(Promise("mustprogress"))
+    # The powers do not tell errno from other memory.
+    if (errno := ModRef.of(whole, "errnomem")) != (other := ModRef.of(whole, "")):
+        found.add(Promise("errnomem", f"{errno.name}, else {other.name}"))
+    return found
+
+
+def _dead_on_unwind(contract: Contract, owner: str) -> set[Promise]:
+    """If a callee throws, what was written through these arguments is lost."""
+    return {
+        Promise("dead_on_unwind", f"{owner} argument {index}")
+        for index in range(len(contract.function.arguments))
+        if find(contract.promises.of_argument(index), "dead_on_unwind")
+    }
 
 
 def _handing(contract: Contract, call: Op) -> str:
@@ -91,6 +116,8 @@ def _frees(call: Op) -> bool:
 def _may_stray(contract: Contract, call: Op, memory: Promise) -> bool:
     powers = powers_of(call)
     accesses = [("", powers.other), ("inaccessiblemem", powers.inaccessible)]
+    said = call.promises.whole + callee_of(call).promises.whole
+    accesses.append(("errnomem", ModRef.of(said, "errnomem")))
     for loan, operand in zip(powers.arguments, call.operands, strict=True):
         roots = filter(is_shared, contract.origins.roots(operand))
         accesses += (("argmem" if isinstance(r, Value) else "", loan.access) for r in roots)

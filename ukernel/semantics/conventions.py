@@ -58,6 +58,7 @@ def require_comparable(source: Function, target: Function) -> None:
     ):
         raise NotModeled("to drop null_pointer_is_valid is not modeled.", target.position)
     _require_same_passing(ours, theirs)
+    _require_same_variadic_passing([*ours, *theirs])
     _require_alignments_kept(ours, theirs)
 
 
@@ -165,6 +166,18 @@ def _require_same_passing(ours: Sequence[Function], theirs: Sequence[Function]) 
         twin = declared.get(function.name)
         if twin and (changed := changed_convention(twin, function)):
             raise NotModeled(f"the two programs declare {function} with a difference in {changed}.")
+
+
+def _require_same_variadic_passing(functions: Sequence[Function]) -> None:
+    """Only the call says how its further arguments are passed, and an event does not show it."""
+    seen: dict[Hashable, Hashable] = {}
+    for op, callee in (call for each in functions for call in calls_in(each)):
+        if callee.is_variadic:
+            key = callee.name, *(operand.type for operand in op.operands)
+            way = frozenset(_differences(op))
+            if seen.setdefault(key, way) != way:
+                message = f"calls to {callee} differ in an ABI attribute, which is not modeled."
+                raise NotModeled(message, op.position)
 
 
 def _require_alignments_kept(ours: Sequence[Function], theirs: Sequence[Function]) -> None:

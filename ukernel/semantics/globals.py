@@ -147,7 +147,7 @@ def is_only_read(module: Module, name: str) -> bool:
     return _is_kept_to(module, name, lambda op: op.operands if op.name in _READING else ())
 
 
-def _never_escapes(module: Module, name: str) -> bool:
+def never_escapes(module: Module, name: str) -> bool:
     def addresses(op: Op) -> Sequence[Value]:
         if op.name == "store":
             return op.operands[1:] if op.operands[0].type != POINTER else ()
@@ -277,7 +277,7 @@ def _shared(
             f"the two programs declare @{variable.name} differently.", variable.position
         )
     is_variable = not variable.is_constant and not all(is_only_read(m, v.name) for v, m in each)
-    is_hidden = all(_never_escapes(module, own.name) for own, module in each)
+    is_hidden = all(never_escapes(module, own.name) for own, module in each)
     users = (
         f
         for _, m in each
