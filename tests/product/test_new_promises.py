@@ -9,6 +9,7 @@ from product.programs import define
 
 PRELUDE = """
 declare void @g(ptr)
+declare void @free(ptr)
 declare void @v(i8, ...)
 declare void @llvm.lifetime.start.p0(ptr)
 declare void @llvm.lifetime.end.p0(ptr)
@@ -25,7 +26,7 @@ STORE, CALL = "store i8 1, ptr %p", "call void @g(ptr null)"
 
 def check(text):
     """Where the text says «a|b», the source has a and the target b."""
-    sides = (re.sub(r"«(.*?)\|(.*?)»", side, text) + PRELUDE for side in (r"\1", r"\2"))
+    sides = (re.sub(r"«(.*?)\|(.*?)»", side, text, flags=re.S) + PRELUDE for side in (r"\1", r"\2"))
     return ukernel.check(*map(ukernel.parse, sides))
 
 
@@ -80,3 +81,14 @@ def test_a_callee_may_use_an_escaped_local_until_its_lifetime_ends():
     start, end = (f"call void @llvm.lifetime.{each}.p0(ptr %a)" for each in ("start", "end"))
     body = f"%a = alloca i8; {start}; call void @g(ptr %a); «|{end}»; {CALL}; «{end}|»"
     assert check(function(body)).verdict != "refines"
+
+
+def test_a_callee_that_cannot_call_back_is_not_blamed_for_a_private_variable():
+    body = f"store i8 1, ptr @x; {CALL} nocallback; %v = load i8, ptr @x; ret i8 «%v|1»"
+    assert check("@x = internal global i8 0\n" + define("i8 @f()", body)).verdict != "wrong"
+
+
+def test_free_needs_no_test_for_null():
+    test = "%c = icmp eq ptr %p, null; br i1 %c, label %e, label %f; f:"
+    body = f"«{test}|»; call void @free(ptr %p); br label %e; e:"
+    assert check(function(body, "noundef")).verdict == "refines"

@@ -11,7 +11,6 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.types import I1, I64, POINTER
 from ukernel.semantics import formulas, memory
-from ukernel.semantics.addresses import with_object
 from ukernel.semantics.attributes import require_known
 from ukernel.semantics.flow import Flow, Whole
 from ukernel.semantics.objects import NULL, Filler, Kind
@@ -38,8 +37,7 @@ def calloc(flow: Flow, count: Whole, each: Whole) -> list[Whole]:
 
 def realloc(flow: Flow, old: Whole, size: Whole) -> list[Whole]:
     """A new object that begins as the old one did, which is freed. Or null: the old one stays."""
-    old = with_object(flow, old)
-    memory.require_freeable(flow, old, "realloc")
+    old = memory.to_free(flow, old, "realloc")
     flow.require_number(size, "the size given to realloc is {}")
     (empties,) = flow.compute(lambda m, which, _, n: (which != NULL) & (n == 0), [old, size], I1)
     flow.give_up_if(empties, "realloc is asked for 0 bytes, which C leaves to the library")

@@ -128,10 +128,18 @@ def _reasons_for_doubt(
             yield f"the two sides promise different things of @{call.callee}"
     uses_memory = any(answer.effects for script in domain.scripts for answer in script.answers)
     uses_memory |= any(event.memory for behavior in behaviors for event in behavior.events)
+    module = source.function.module
+    assert module is not None
     for callee, routes in (
         promises_about_the_unseen(source.contracts).items() if uses_memory else ()
     ):
         for promise in frozenset.union(*routes):
+            # Only by calling back can a callee reach a variable whose address it cannot have.
+            if promise.name == "nocallback" and any(
+                not variable.is_constant and never_escapes(module, name)
+                for name, variable in globals_of(source.plans).items()
+            ):
+                yield f"it may break the source's promise of nocallback about @{callee}"
             if promise.name not in _ABOUT_CONTROL:
                 yield f"it may break the source's promise of {promise.name} about @{callee}"
     yield from _about_exclusions(source, domain, behaviors)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.types import I1, I64, OBJECT, POINTER, Type
 from ukernel.semantics import formulas, steps
-from ukernel.semantics.addresses import with_object
+from ukernel.semantics.addresses import address, with_object
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, Whole, slots_of
 from ukernel.semantics.machine import Machine
@@ -93,9 +93,21 @@ def _freeable(m: Machine, which: Bits, offset: Bits, *, verb: str) -> tuple[()]:
 
 def free(flow: Flow, pointer: Whole, verb: str = "free") -> None:
     """End the life of a heap object. To free null does nothing."""
+    end_lifetime(flow, to_free(flow, pointer, verb))
+
+
+def to_free(flow: Flow, pointer: Whole, verb: str) -> Whole:
+    """What C's library is asked to free. It knows null by its address, as `icmp` does."""
     pointer = with_object(flow, pointer)
-    require_freeable(flow, pointer, verb)
-    end_lifetime(flow, pointer)
+    flow.require_number(pointer, f"a {verb} of {{}}")
+    (is_null,) = flow.compute(_has_address_zero, [pointer], I1)
+    pointer = flow.select(is_null, flow.constant(POINTER, 0), pointer)
+    flow.compute(_freeable, [pointer], verb=verb)
+    return pointer
+
+
+def _has_address_zero(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return (offset != 0) & m.objects.is_placed(which) & (address(m, which, offset) == 0)
 
 
 def end_lifetime(flow: Flow, pointer: Whole) -> None:
