@@ -84,7 +84,9 @@ def our_verdict(case: Changed) -> tuple[str, str]:
 
 def alive_verdict(case: Changed) -> str:
     bounds = (f"--{side}-unroll={alive.UNROLL}" for side in ("src", "tgt"))
-    command = ["alive-tv", "--quiet", f"--func={case.function}", *bounds, *case[:2]]
+    # Its own limit is by the wall clock, and so would depend on other work.
+    flags = "--quiet", "--smt-to=600000", f"--func={case.function}"
+    command = ["alive-tv", *flags, *bounds, *case[:2]]
     limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (SECONDS, SECONDS))
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
     return alive.verdict_in(done.stdout)
