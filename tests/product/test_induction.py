@@ -73,6 +73,7 @@ def test_it_is_proved(name):
 LATE = "%late = icmp eq i32 %i, 1000000"
 ENDLESS = "%j = add i32 %i, 2; %c = icmp ne i32 %j, %n"
 STORE_LATE = f"{LATE}; %w = zext i1 %late to i32; store i32 %w, ptr %q"
+USE_LATE = f"{LATE}; %v = select i1 %late, i32 %u, i32 0; store i32 %i, ptr %q"
 PEEK = "declare i32 @peek() memory(inaccessiblemem: read) willreturn nounwind"
 # Each is wrong, most of them only after more trips than any run could make.
 UNPROVED = {
@@ -127,6 +128,15 @@ UNPROVED = {
         summing("call void @print(i32 %i)", before="%v = call i32 @peek()"),
         PEEK,
     ),
+    **{
+        f"a call that reads {what} and is hoisted over stores": (
+            f"ptr noundef %q, {N}",
+            summing(f"%u = call i32 @look(ptr %q); {USE_LATE}"),
+            summing(USE_LATE, before="%u = call i32 @look(ptr %q)"),
+            f"declare i32 @look(ptr) memory({effect}) willreturn nounwind",
+        )
+        for what, effect in (("its argument", "argmem: read"), ("all memory", "read"))
+    },
     "a new mustprogress": (N, loop(count=ENDLESS), loop(count=ENDLESS, promise="mustprogress")),
     "a new willreturn": (N, loop(count=ENDLESS), loop(count=ENDLESS, promise="willreturn")),
     "an endless loop that ends": (
@@ -143,6 +153,34 @@ UNPROVED = {
 @pytest.mark.parametrize("name", UNPROVED)
 def test_it_is_not_proved(name):
     assert check(*UNPROVED[name], effort=0.2).verdict != "refines"
+
+
+def test_a_loop_does_not_forget_what_it_has_initialized():
+    """After a million trips the target spoils a byte that the source has written."""
+    clear = "%g = getelementptr i8, ptr %p, i32 %i; store i8 0, ptr %g"
+    first = "e:; %o = and i32 %n, 0; %f = getelementptr i8, ptr %p, i32 %o; store i8 0, ptr %f"
+    head = f"{first}; br label %l; l:; %i = phi i32 [0, %e], [%j, %b]; %c = icmp slt i32 %i, %n"
+    body = f"{head}; br i1 %c, label %b, label %x; b:; {clear}; %j = add i32 %i, 1; br label %l; x:"
+    spoil = f"{LATE}; br i1 %late, label %y, label %z; y:; store i8 1, ptr %p; br label %z; z:"
+    text = (
+        f"define void @src(ptr noundef initializes((0, 1)) %p, {N}) {{; {body}; ret void; }};"
+        f"define void @tgt({P}) {{; {body}; {spoil}; ret void; }}"
+    )
+    assert ukernel.check(ukernel.parse(text.replace(";", "\n")), effort=0.2).verdict != "refines"
+
+
+def test_a_reading_call_is_not_matched_across_a_write_by_way_of_another_branch():
+    look, write = "%v = call i32 @look(ptr %p)", "call void @print(i32 0)"
+    other = "b:; call void @watch(); %w = call i32 @look(ptr %p); ret i32 %w"
+    source, target = (
+        f"{{; br i1 %c, label %a, label %b; a:; {first}; {second}; ret i32 %v; {other}; }}"
+        for first, second in ((write, look), (look, write))
+    )
+    declared = (
+        "declare void @watch() memory(read, inaccessiblemem: readwrite);"
+        "declare i32 @look(ptr) memory(argmem: read) willreturn nounwind speculatable"
+    )
+    assert check("ptr noundef %p, i1 noundef %c", source, target, declared).verdict == "wrong"
 
 
 @pytest.mark.parametrize("falsehood", [Unchanged, NotPoison, Allows])
@@ -229,3 +267,13 @@ def test_a_recursive_call_may_leave_the_chosen_inputs():
     source = recursive("src", "%w = add i32 %v, 0")
     target = recursive("tgt", "%k = icmp eq i32 %n, 900000; %w = select i1 %k, i32 0, i32 %v")
     assert check(N, source, target, inputs="n=1000000", effort=0.1).verdict == "unknown"
+
+
+@pytest.mark.parametrize("promise", ["norecurse", "mustprogress"])
+def test_a_descent_through_a_helper_is_held_to_its_promises(promise):
+    """The descent is endless for a million alone."""
+    start = "%z = icmp ne i32 %n, 1000000; br i1 %z, label %b, label %r; b:; ret i32 1; r:"
+    call = "%v = call i32 @{}(i32 %n); ret i32 %v"
+    source, target = (f"{{; {start}; {call.format(name)}; }}" for name in ("src", "helper"))
+    helper = f"define i32 @helper(i32 %n) {promise} {{; {call.format('tgt')}; }}"
+    assert check(N, source, target, helper, effort=0.1).verdict != "refines"

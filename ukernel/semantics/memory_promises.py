@@ -195,7 +195,8 @@ class MemoryPromises:
             start, size = note.field
             span = Span(moved(self.flow, span.pointer, start), flow.number(size, I64), span.counts)
         for reason, labels in note.rivals.items():
-            clashes = shadow.has_mark(flow, span, (self.mark(*label) for label in labels))
+            marks = (self.mark(*label) for label in labels)
+            clashes = shadow.has_mark(flow, span, marks, is_clash=True)
             flow.compute(_ub_if, [clashes], reason=reason)
         return shadow.set_mark(flow, span, self.mark(note.kind, note.access.writes))
 

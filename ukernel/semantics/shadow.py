@@ -42,6 +42,8 @@ class FindMark(Shadowing):
     needs = 4
     marks: frozenset[Mark]
     align: int
+    # To find one is UB, and nothing else depends on the answer.
+    is_clash: bool
 
 
 @dataclass(eq=False, repr=False)
@@ -94,9 +96,9 @@ def set_mark(flow: Flow, span: Span, mark: Mark, *, is_set: bool = True) -> None
     flow.write(SetMark(flow.current, span.slots, (), mark, is_set, span.align))
 
 
-def has_mark(flow: Flow, span: Span, marks: Iterable[Mark]) -> Whole:
-    found = flow.fresh(I1)
-    flow.write(FindMark(flow.current, span.slots, found.slots, frozenset(marks), span.align))
+def has_mark(flow: Flow, span: Span, marks: Iterable[Mark], *, is_clash: bool = False) -> Whole:
+    found, wanted = flow.fresh(I1), frozenset(marks)
+    flow.write(FindMark(flow.current, span.slots, found.slots, wanted, span.align, is_clash))
     return found
 
 

@@ -17,14 +17,14 @@ Any execution of the target is a row of steps, and the source answers each in tu
 - Freeze. The source chooses within a step. In all later steps that choice is given, like an input,
   and only the relation says what it was. So it cannot be made again, nor with hindsight.
 - Events. Both sides make the same ones in each step. Those of a step get answers of their own, and
-  a call that only reads is not taken to see the world as it was before the loop.
+  a call that only reads is not taken to see the world, or memory, as it was before the loop.
 - UB erases only events that are sure to come back. Those of earlier steps were matched anyway.
 - Memory. If the loops write to objects that both sides have, the source's must allow the target's,
   and both go on with the same arbitrary bytes: monotonicity again. Any other store must be to a
   fixed place, which is then a variable. A loop that allocates, frees, or lets a local escape gets
   no proof.
-- Shadow memory, for `noalias` and `!tbaa`. The source may forget its marks, which only takes UB
-  from it. A loop of the target that sets marks gets no proof.
+- Shadow memory, for `noalias` and `!tbaa`. The source may forget the marks that can only clash,
+  which takes UB from it. A loop that sets any other mark, or any in the target, gets no proof.
 - Endless loops. Both sides move in each step, so an endless target has an endless source with the
   same events. If that is UB in the target, by `mustprogress` or `willreturn`, then each loop that
   the source goes around meanwhile must promise as much.
@@ -69,6 +69,7 @@ from ukernel.engines.solver.induction.state import (
     Variable,
 )
 from ukernel.engines.solver.open_world import layout
+from ukernel.engines.solver.open_world.shadow import without_clashes
 from ukernel.engines.solver.open_world.visible import Visible
 from ukernel.engines.solver.open_world.world import SymbolicMemory, World
 from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, Symbol, first_pick
@@ -218,7 +219,7 @@ class Hypothesis:
             paths.guard, paths.decisions, paths.events = self.terms.true, (), ()
             paths.written, paths.promised = frozenset(), Progress.WILL_RETURN
             if at == SOURCE and self.relation.changes.has_marks:
-                paths.shadow = ()
+                paths.shadow = without_clashes(paths)
             paths.clock += self.relation.changes.has_events
             for each in self.varying:
                 if each.side == at and isinstance(each, Register):

@@ -10,10 +10,14 @@ all the memory that the function can, so only functions that use no memory are p
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ukernel.engines.plan import Executable
+from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits, find
 from ukernel.ir.types import FloatType, IntegerType
 from ukernel.semantics import steps
+from ukernel.semantics.attributes import reachable_functions
 from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.callees import Invoke, Powers
 
@@ -30,14 +34,17 @@ def _is_plainly_recursive(side: Executable) -> bool:
         any(isinstance(exit, steps.Call) and exit.callee is function for exit in exits)
         and all(isinstance(type, IntegerType | FloatType) for type in types)
         and not side.uses_memory
-        and not find(function.promises.whole, "norecurse")
+        and not any(
+            find(each.promises.whole, "norecurse") and function in reachable_functions(each)
+            for each in side.plans
+        )
     )
 
 
-def as_an_event(call: steps.Call, exits: Exits) -> Invoke:
-    """Its name holds the promises that it is made under, so that only its like can match it."""
+def as_an_event(call: steps.Call, exits: Exits, active: Sequence[Function]) -> Invoke:
+    """Its name holds the promises of the `active` functions, so that only its like can match it."""
     function, results = call.callee, call.jumps[0].target.parameters
-    must_progress = bool(find(function.promises.whole, "mustprogress"))
+    must_progress = any(find(each.promises.whole, "mustprogress") for each in active)
     name = f"itself, {(call.exits | exits).value}, {must_progress}"
     types = tuple(function.argument_types)
     powers = Powers.of((), [(type, ()) for type in types], bool(results))

@@ -15,6 +15,7 @@ from ukernel.engines.solver.induction.recursion import as_an_event
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.runs import Symbol
 from ukernel.engines.solver.terms import Formula
+from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits
 from ukernel.semantics.steps import Call, Node, Slot
 
@@ -129,7 +130,7 @@ class Segments(Interpreter[Symbol]):
     def _call(self, call: Call, bundle: Any, arguments: list[Symbol | Known], at: Place) -> None:
         if not self.is_recursive or call.callee is not self.executable.function:
             return super()._call(call, bundle, arguments, at)
-        event = as_an_event(call, at.exits)
+        event = as_an_event(call, at.exits, list(_active(at)))
         for part in self.memory.take(event, bundle, Exits.ANY):
             self._arrive(at.beside(call.jumps[0].target), part, part.held(event.writes))
         return None
@@ -158,6 +159,12 @@ class Segments(Interpreter[Symbol]):
         for loop in self.loops:
             if place.node in loop.nodes:
                 yield loop, _promise(place, loop.latch)
+
+
+def _active(place: Place | None) -> Iterator[Function]:
+    while place:
+        yield place.plan.function
+        place = place.caller
 
 
 def _promise(place: Place, latch: Node) -> Progress:

@@ -10,6 +10,7 @@ import z3
 
 from ukernel.engines.solver.induction.segments import Arrival, TrackedPaths
 from ukernel.engines.solver.open_world.environment import PADDED
+from ukernel.engines.solver.open_world.shadow import without_clashes
 from ukernel.engines.solver.open_world.write_log import (
     Copy,
     Entry,
@@ -228,7 +229,7 @@ class Footprint:
     def since(self, start: Pair, now: Pair) -> Changes:
         """What has happened to memory. It must have the same objects as before."""
         ours, theirs = (a.shadow != b.shadow for a, b in zip(start.paths, now.paths, strict=True))
-        if theirs:
+        if theirs or without_clashes(start.paths[SOURCE]) != without_clashes(now.paths[SOURCE]):
             raise NoProof
         found = Changes(
             has_events=start.paths[TARGET].clock != now.paths[TARGET].clock, has_marks=ours

@@ -208,6 +208,7 @@ def _of_source(call: Call) -> Term:
         for other in paths.side.target.calls
         if (other.step.callee, _over_memory(other.step)) == (step.callee, _over_memory(step))
         and (other.before.clock == paths.clock or not _reads_the_world(step))
+        and (other.before.upheavals == paths.upheavals or ModRef.READ not in step.powers.other)
     ]
     instance = _own_instance(call)
     if not others:

@@ -20,6 +20,7 @@ from ukernel.engines.solver.open_world.write_log import (
     Byte,
     Copy,
     Fill,
+    Havoc,
     Lifetime,
     Location,
     Log,
@@ -59,6 +60,12 @@ class OpenPaths(Paths):
     @property
     def symbolic_objects(self) -> SymbolicObjects:
         return SymbolicObjects(self.side, self.lifetimes, self.escaped)
+
+    @property
+    def upheavals(self) -> set[tuple[str, int]]:
+        """The events and the loops that may have written anywhere, as both sides name them."""
+        havocs = (entry for entry in self.log if isinstance(entry, Havoc))
+        return {(each.callee, each.instance.get_id()) for each in havocs if each.objects is None}
 
     def _joined(self, other: Self, condition: Formula) -> Self:
         both, terms = super()._joined(other, condition), self.terms

@@ -11,7 +11,14 @@ import z3
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.solver.open_world.environment import Wish
-from ukernel.engines.solver.open_world.write_log import Entry, Fill, Havoc, Location, has_written
+from ukernel.engines.solver.open_world.write_log import (
+    Entry,
+    Fill,
+    Havoc,
+    Location,
+    Log,
+    has_written,
+)
 from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.types import OBJECT
@@ -84,6 +91,18 @@ def take(step: Shadowing, paths: OpenPaths) -> None:
         paths.write(step.writes, [paths.known_if_plain(Symbol(terms.as_bit(found), terms.false))])
     elif not same(counts, terms.false):
         paths.shadow += (Marking(counts, step.mark, stretch, step.is_set),)
+
+
+def without_clashes(paths: OpenPaths) -> Log:
+    """The shadow memory, less the marks that can only cause UB. The lack of another may, too."""
+    steps = (step for plan in paths.side.executable.plans.values() for step in plan.steps())
+    needed = {m for s in steps if isinstance(s, FindMark) and not s.is_clash for m in s.marks}
+    return tuple(
+        entry
+        for entry in paths.shadow
+        if (isinstance(entry, Forgetting) and entry.marks & needed)
+        or (isinstance(entry, Marking | MarkingByCallee) and entry.mark in needed)
+    )
 
 
 def _has_mark(paths: OpenPaths, stretch: Stretch, marks: Collection[Mark]) -> Formula:

@@ -109,17 +109,17 @@ class Visible:
             yield true, Location(object, any_offset, 0), 1, None
 
     def _havocked(self, target: Visible) -> Iterator[Term]:
-        """An event does the same to both sides, unless only one of them has come to it."""
+        """An event or a loop does the same to both sides, unless only one has come to it."""
         for entry in (*self.paths.log, *target.paths.log):
             yield from entry.objects or () if isinstance(entry, Havoc) else ()
-        yield from self.handed if self.paths.clock != target.paths.clock else ()
+        yield from self.handed if self.paths.upheavals != target.paths.upheavals else ()
 
     def _allocated_or_freed(self, target: Visible) -> list[Term]:
         entries = (*self.paths.lifetimes, *target.paths.lifetimes)
         objects = [entry.object for entry in entries if isinstance(entry, Lifetime)]
         objects += [
             *self._havocked(target),
-            *(self.lent if self.paths.clock != target.paths.clock else ()),
+            *(self.lent if self.paths.upheavals != target.paths.upheavals else ()),
             *map(self.paths.environment.id, self.paths.side.locals),
         ]
         return list({object.get_id(): object for object in objects}.values())
