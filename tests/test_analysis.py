@@ -6,14 +6,14 @@ import networkx as nx
 import pytest
 
 from ukernel import parse
-from ukernel.analysis.dominance import (
+from ukernel.analysis.cfg.dominance import (
     DominatorTree,
     control_dependences,
     dominators_in_steps,
     post_dominator_tree,
 )
-from ukernel.analysis.graph import path_avoiding, strong_components
-from ukernel.analysis.loops import loops_of
+from ukernel.analysis.cfg.graph import path_avoiding, strong_components
+from ukernel.analysis.cfg.loops import loops_of
 from ukernel.views.graphs.flow import FlowGraph
 from ukernel.views.graphs.trees import control_dependence
 

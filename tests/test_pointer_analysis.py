@@ -3,7 +3,7 @@
 import pytest
 
 from product.programs import define
-from ukernel.analysis.pointers import pointee_of
+from ukernel.analysis.memory.accesses import pointee_of
 from ukernel.dialects import all as _all_dialects  # noqa: F401
 from ukernel.ir.traits import is_speculatable
 from ukernel.syntax import llvm

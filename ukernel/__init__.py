@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from ukernel.api.auditing import Audit, audit
     from ukernel.api.behaviors import Behaviors, BehaviorSet
     from ukernel.api.checking import check
+    from ukernel.api.convergence import ConvergenceTable, convergence_table, draw_lanes
     from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
     from ukernel.api.hunting import Hunt, hunt
-    from ukernel.api.lanes import ConvergenceTable, convergence_table, draw_lanes
     from ukernel.api.linting import Lint
     from ukernel.api.own_passes import function_pass, rewrite
     from ukernel.api.patterns import Op

@@ -17,9 +17,9 @@ from ukernel import (
 )
 from ukernel.course.predictions import PredictionReader, spelled_out
 from ukernel.ir.types import IntegerType
-from ukernel.semantics.notation import Notation
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import plain
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.phrases import plain
 
 WIDTH = 6
 READER = PredictionReader([IntegerType(WIDTH)], {"print": [IntegerType(WIDTH)]})

@@ -9,7 +9,7 @@ import pytest
 import large_programs as large
 import ukernel
 from ukernel import syntax
-from ukernel.engines.judge import Judge
+from ukernel.engines.judge.closed_world import Judge
 
 PAGE = (Path(__file__).parents[2] / "docs/language.md").read_text("utf-8")
 TABLE = PAGE.partition("| What | At most |\n|---|---|\n")[2].partition("\n\n")[0]

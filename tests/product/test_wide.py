@@ -4,8 +4,8 @@ import pytest
 
 import ukernel
 from product.programs import define, function, pair, written
-from ukernel.engines.solver.claims import refinement_game
 from ukernel.engines.solver.paths import Paths
+from ukernel.engines.solver.refinement_formula import refinement_game
 
 
 def test_one_failing_input_in_2_to_the_64_is_found_and_replayed():
@@ -76,7 +76,7 @@ def test_nothing_after_a_branch_on_undef_is_followed(before, verdict, monkeypatc
 
 @pytest.fixture
 def no_induction(monkeypatch):
-    monkeypatch.setattr("ukernel.engines.callers.suits_induction", lambda *_: False)
+    monkeypatch.setattr("ukernel.engines.judge.open_world.suits_induction", lambda *_: False)
 
 
 def test_a_loop_that_may_go_further_is_unknown(no_induction):

@@ -7,7 +7,7 @@ import pytest
 
 import ukernel
 from tools import tool
-from ukernel.semantics.attributes import HINTS
+from ukernel.attributes.coverage import HINTS
 from ukernel.syntax import harmless
 
 

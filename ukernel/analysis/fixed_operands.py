@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.origins import strides_of
+from ukernel.analysis.memory.points_to import strides_of
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Language

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.dominance import DominatorTree, dominators
-from ukernel.analysis.graph import control_flow, path_avoiding
+from ukernel.analysis.cfg.dominance import DominatorTree, dominators
+from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.nodes import Block, Function, Module, Op, Region, Value
 from ukernel.ir.registry import Language

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ukernel.engines import findings
-from ukernel.engines.survey import Survey
+from ukernel.engines.judge.survey import Survey
+from ukernel.inputs.domain import Input, one_input
 from ukernel.ir.errors import InvalidRequest, require_type
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import plain
 from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.inputs import Input, one_input
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import plain
 from ukernel.semantics.refinement import allows
 from ukernel.views.behaviors import behaviors_view, set_view
 from ukernel.views.document import Document

@@ -10,14 +10,18 @@ from typing import Any
 from ukernel.api.obligations import Pair, Suspicion, obligations_of
 from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
+from ukernel.attributes.calling_conventions import require_comparable
+from ukernel.attributes.coverage import reachable_functions
 from ukernel.engines.budget import Budget, Limit
-from ukernel.engines.callers import Check
 from ukernel.engines.findings import Finding, Need
-from ukernel.engines.group_search import compare_on_groups
-from ukernel.engines.judge import require_engine
-from ukernel.engines.license_bounds import minding_licenses
-from ukernel.engines.open_questions import under_every_reading
-from ukernel.engines.plan import Executable, on_equal_terms
+from ukernel.engines.judge.closed_world import require_engine
+from ukernel.engines.judge.fast_math import minding_licenses
+from ukernel.engines.judge.group_search import compare_on_groups
+from ukernel.engines.judge.open_questions import under_every_reading
+from ukernel.engines.judge.open_world import Check
+from ukernel.engines.planning.plan import Executable, on_equal_terms
+from ukernel.inputs.choices import read_choice
+from ukernel.inputs.domain import Domain, InputChoice, domain_of
 from ukernel.ir.errors import (
     InvalidProgram,
     NotModeled,
@@ -26,10 +30,6 @@ from ukernel.ir.errors import (
 )
 from ukernel.ir.nodes import Function
 from ukernel.linking.interface import Mismatch, changed_signature
-from ukernel.semantics.attributes import reachable_functions
-from ukernel.semantics.choices import read_choice
-from ukernel.semantics.conventions import require_comparable
-from ukernel.semantics.inputs import Domain, InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
 
 _WORST_FIRST = [Verdict.WRONG, Verdict.UNKNOWN, Verdict.REFINES]

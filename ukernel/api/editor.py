@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ukernel.analysis import order
-from ukernel.analysis.dominance import dominators
-from ukernel.analysis.loops import natural_loops
-from ukernel.analysis.order import Place
+from ukernel.analysis.cfg import order
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.loops import natural_loops
+from ukernel.analysis.cfg.order import Place
 from ukernel.analysis.verifier import verify
 from ukernel.api.blame import LearnersCode
 from ukernel.api.builder import Builder, value_in

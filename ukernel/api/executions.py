@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ukernel.engines import execution
-from ukernel.engines.footprint import footprints
+from ukernel.engines.tracing import execution
+from ukernel.engines.tracing.footprint import footprints
+from ukernel.inputs.domain import Input
 from ukernel.ir.errors import InvalidRequest
+from ukernel.notation.behaviors import Notation
 from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.inputs import Input
-from ukernel.semantics.notation import Notation
 from ukernel.semantics.numbers import Numbers
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn, Page

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ukernel.analysis.values.certain_ub import UBWarning, warnings_in
 from ukernel.ir.nodes import Function
-from ukernel.semantics.certain_ub import UBWarning, warnings_in
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
 from ukernel.views.lint import lint_view

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from ukernel.api.program import Program
+from ukernel.inputs.choices import read_choice
+from ukernel.inputs.domain import InputChoice
 from ukernel.ir.errors import InvalidRequest, NotModeled, require_type
 from ukernel.ir.nodes import Function
-from ukernel.ir.records import record
 from ukernel.linking.callers import first_calls, shutdown
 from ukernel.linking.interface import Mismatch
 from ukernel.linking.matching import FunctionPair, Matching, public_state
-from ukernel.semantics.choices import read_choice
-from ukernel.semantics.inputs import InputChoice
 from ukernel.semantics.values import Poison
 
 _MOST_PROBES = 20
 
 
-@record
+@dataclass(frozen=True)
 class Pair:
     """The target's main function must refine the source's."""
 
@@ -32,7 +31,7 @@ class Pair:
     sequel: Pair | None = None
 
 
-@record
+@dataclass(frozen=True)
 class Suspicion:
     """Private state starts out differently. It is no fault if `clearance` refines, and is one if
     a probe shows it."""

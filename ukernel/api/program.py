@@ -13,15 +13,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ukernel import syntax
+from ukernel.analysis.memory.globals import globals_of
 from ukernel.analysis.verifier import verify
 from ukernel.api.behaviors import Behaviors
 from ukernel.api.binaries import read_text
+from ukernel.attributes.coverage import calls_in, reachable_functions
 from ukernel.engines.budget import Budget
-from ukernel.engines.execution import follow
-from ukernel.engines.judge import require_engine
-from ukernel.engines.plan import Executable
-from ukernel.engines.samples import telling_input
-from ukernel.engines.survey import Survey, shown_part
+from ukernel.engines.judge.closed_world import require_engine
+from ukernel.engines.judge.survey import Survey, shown_part
+from ukernel.engines.planning.plan import Executable
+from ukernel.engines.tracing.execution import follow
+from ukernel.inputs.domain import InputChoice, domain_of, one_input
+from ukernel.inputs.samples import telling_input
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import (
     InvalidProgram,
@@ -36,9 +39,6 @@ from ukernel.ir.remarks import Remark, collected
 from ukernel.linking.callers import whole_run
 from ukernel.linking.sameness import is_unchanged, skipped_for_optnone
 from ukernel.linking.symbols import exports_of
-from ukernel.semantics.attributes import calls_in, reachable_functions
-from ukernel.semantics.globals import globals_of
-from ukernel.semantics.inputs import InputChoice, domain_of, one_input
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax.pasted import code_in, with_plain_line_ends
 from ukernel.views import advice

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from ukernel.api.behaviors import BehaviorSet
 from ukernel.engines import findings
-from ukernel.engines.changes import Changes
-from ukernel.engines.comparison import Comparison
+from ukernel.engines.judge.changes import Changes
+from ukernel.engines.judge.comparison import Comparison
+from ukernel.inputs.domain import Input, one_input
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.remarks import Remark
 from ukernel.linking.interface import Mismatch
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Phrase, plain
 from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.inputs import Input, one_input
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import Phrase, plain
 from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
 from ukernel.views.document import Banner, Document

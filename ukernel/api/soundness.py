@@ -9,8 +9,8 @@ from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.budget import progress
+from ukernel.inputs.domain import InputChoice
 from ukernel.ir.errors import InvalidRequest, require_type
-from ukernel.semantics.inputs import InputChoice
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph, VerdictCell, VerdictGrid
 from ukernel.views.drawn import Drawn, Page

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.uniformity import Uniformity as Analysis
+from ukernel.analysis.convergence.uniformity import Uniformity as Analysis
 from ukernel.ir.nodes import Function
 from ukernel.views.convergence import uniformity_view
 from ukernel.views.document import Document

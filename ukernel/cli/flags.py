@@ -49,7 +49,7 @@ def add_traits_flag(parser: ArgumentParser) -> None:
 
 
 def add_question_flags(parser: ArgumentParser) -> None:
-    from ukernel.engines.judge import ENGINES
+    from ukernel.engines.judge.closed_world import ENGINES
 
     add_spec_flag(parser, "--input", "choose inputs: x=3, x=0..7,poison, no-undef, no-poison")
     add_spec_flag(

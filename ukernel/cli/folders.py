@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import stat
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from ukernel.ir.errors import InvalidRequest
-from ukernel.ir.records import record
 
 _SUFFIXES = (".ll", ".mlir", ".spvasm", ".spv", ".bc")
 # macOS and Emacs put these before the name of a file, for data of their own.
 _SIDECARS = ("._", ".#")
 
 
-@record
+@dataclass(frozen=True)
 class Entry:
     """A file to check, unless it has an `error`, or there is a reason why it is `skipped`."""
 

@@ -13,7 +13,7 @@ from ukernel.ir.errors import InvalidRequest
 
 def homework(options: Namespace) -> int:
     _require("nbgrader", "jinja2")
-    from ukernel.semantics.phrases import amount
+    from ukernel.notation.phrases import amount
     from ukernel.teaching.export import CONFIGURATION, CONFIGURATION_FILE, export, require_writable
     from ukernel.teaching.variants import BUILT_IN, draw_all
     from ukernel.teaching.worker import why_not_isolated

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from ukernel.analysis.dominance import dominators
-from ukernel.analysis.graph import control_flow, path_avoiding
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.api.program import parse
 from ukernel.course.feedback import Feedback, prose
 from ukernel.course.frame import Exercise, without_comments

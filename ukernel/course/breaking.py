@@ -9,15 +9,15 @@ from ukernel.api.checking import check
 from ukernel.api.program import Program, parse
 from ukernel.course.feedback import Feedback
 from ukernel.course.frame import Exercise, without_comments
-from ukernel.engines.samples import telling_input
+from ukernel.inputs.arguments import Argument, Compound
+from ukernel.inputs.choices import listed_values, read_choice
+from ukernel.inputs.chosen_callees import is_effect
+from ukernel.inputs.domain import Domain, Input, about_calls_in, domain_of, one_input
+from ukernel.inputs.samples import telling_input
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.types import POINTER
-from ukernel.semantics.arguments import Argument, Compound
-from ukernel.semantics.choices import listed_values, read_choice
-from ukernel.semantics.chosen_callees import is_effect
-from ukernel.semantics.inputs import Domain, Input, about_calls_in, domain_of, one_input
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import plain
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import plain
 from ukernel.semantics.values import Datum, Poison, Undefined, scalars_of, undef
 from ukernel.views.before_after import changes_view
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from ukernel.ir.errors import InvalidRequest
-from ukernel.semantics.phrases import Phrase, Word, plain
+from ukernel.notation.phrases import Phrase, Word, plain
 from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn
 

@@ -15,9 +15,9 @@ from ukernel.course.predictions import PredictionReader, is_listable, spelled_ou
 from ukernel.engines.findings import simplicity
 from ukernel.ir.floats import nan, value_of
 from ukernel.ir.types import FloatType, IntegerType, Type
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Phrase, plain
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import Phrase, plain
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import (
     FREED,

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from ukernel.inputs.arguments import Argument, Compound
+from ukernel.inputs.choices import chosen, chosen_one
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.types import (
     OBJECT,
@@ -18,10 +20,8 @@ from ukernel.ir.types import (
     VectorType,
     parts_of,
 )
-from ukernel.semantics.arguments import Argument, Compound
-from ukernel.semantics.choices import chosen, chosen_one
+from ukernel.semantics.memory.objects import FIRST_OBJECT
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import (
     FREED,
     Addresses,

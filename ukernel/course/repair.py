@@ -9,10 +9,10 @@ from ukernel.analysis.verifier import NotDominated
 from ukernel.api.checking import check
 from ukernel.api.graphs import explain_dominance_error
 from ukernel.api.program import parse
+from ukernel.attributes.coverage import calls_in
 from ukernel.course.feedback import Feedback, prose
 from ukernel.course.frame import Exercise
 from ukernel.course.goals import Goal
-from ukernel.semantics.attributes import calls_in
 from ukernel.views.document import Document, Fold, Paragraph
 
 

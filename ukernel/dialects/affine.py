@@ -13,7 +13,7 @@ from ukernel.ir.rules import require, require_counts, require_types
 from ukernel.ir.traits import Condition, Effects, Traits
 from ukernel.ir.types import INDEX
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 from ukernel.syntax.mlir.affine import read_affine_map
 from ukernel.syntax.mlir.form import Draft, Form
@@ -21,11 +21,13 @@ from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 
 
-def apply_map(flow: Flow, affine_map: AffineMap, inputs: Sequence[Whole]) -> list[Whole]:
+def apply_map(
+    flow: Flow, affine_map: AffineMap, inputs: Sequence[SymbolicValue]
+) -> list[SymbolicValue]:
     """The map's results. As in MLIR's lowering, a sum wraps and a product that overflows is
     poison."""
 
-    def index(expression: Expression) -> Whole:
+    def index(expression: Expression) -> SymbolicValue:
         match expression:
             case Dim(position):
                 return inputs[position]
@@ -74,25 +76,25 @@ def _gives_one_index(op: Op) -> None:
     require(len(_map_of(op).results) == 1, op, f"the map of {op.spelling} must give one result.")
 
 
-@on_wholes("affine.apply", _gives_one_index)
-def apply(flow: Flow, *inputs: Whole, map: AffineMap) -> Whole:
+@on_values("affine.apply", _gives_one_index)
+def apply(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue:
     """What the map gives. A sum wraps, and a product that overflows as signed is poison. A divisor
     that is not positive is UB."""
     return apply_map(flow, map, inputs)[0]
 
 
-def _fold(flow: Flow, pick: Meaning, values: Sequence[Whole]) -> Whole:
+def _fold(flow: Flow, pick: Meaning, values: Sequence[SymbolicValue]) -> SymbolicValue:
     return reduce(lambda a, b: flow.compute(pick.function, [a, b], INDEX)[0], values)
 
 
-@on_wholes("affine.min", _on_indices)
-def minimum(flow: Flow, *inputs: Whole, map: AffineMap) -> Whole:
+@on_values("affine.min", _on_indices)
+def minimum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue:
     """The smallest of the map's results, read as signed."""
     return _fold(flow, arithmetic.signed_min, apply_map(flow, map, inputs))
 
 
-@on_wholes("affine.max", _on_indices)
-def maximum(flow: Flow, *inputs: Whole, map: AffineMap) -> Whole:
+@on_values("affine.max", _on_indices)
+def maximum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue:
     """The largest of the map's results, read as signed."""
     return _fold(flow, arithmetic.signed_max, apply_map(flow, map, inputs))
 

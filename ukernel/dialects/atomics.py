@@ -16,13 +16,13 @@ from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require, require_counts, require_one_type
 from ukernel.ir.types import I1, POINTER, FloatType, IntegerType, Type, element_of
-from ukernel.semantics import memory
-from ukernel.semantics.addresses import compare_pointers
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.disputes import compute_as_settled
+from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.elementwise import elementwise
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.addresses import compare_pointers
 
 _ON_INTEGERS: dict[str, Callable[[Bits, Bits], Bits]] = {
     "add": lambda old, n: old + n,
@@ -60,7 +60,7 @@ def require_atomic(op: Op, type: Type, *barred: str) -> None:
     require(ordering not in barred, op, f"{op.spelling} cannot be {ordering}.")
 
 
-def synchronize(flow: Flow, *pointer: Whole) -> None:
+def synchronize(flow: Flow, *pointer: SymbolicValue) -> None:
     if flow.op.attributes.get("ordering"):
         flow.perform(atomic_call(flow.op), pointer)
 
@@ -102,14 +102,20 @@ def _operated(m: Machine, old: Bits, number: Bits, *, operation: str) -> Bits:
     return _ON_INTEGERS[operation](old, number)
 
 
-@on_wholes("atomicrmw", _modifying, accesses=[reads(0), writes(0, value=1)])
+@on_values("atomicrmw", _modifying, accesses=[reads(0), writes(0, value=1)])
 def read_modify_write(
-    flow: Flow, pointer: Whole, value: Whole, *, operation: str, align: int | None = None, **_: str
-) -> Whole:
+    flow: Flow,
+    pointer: SymbolicValue,
+    value: SymbolicValue,
+    *,
+    operation: str,
+    align: int | None = None,
+    **_: str,
+) -> SymbolicValue:
     """Load a value, and store what the operation makes of it. It gives the old value."""
     synchronize(flow, pointer)
-    align = align or memory.layout_of(flow).stored_size_of(value.type)
-    old = memory.load(flow, pointer, value.type, align)
+    align = align or access.layout_of(flow).stored_size_of(value.type)
+    old = access.load(flow, pointer, value.type, align)
     if operation in _ON_INTEGERS:
         (value,) = flow.compute(_operated, [old, value], value.type, operation=operation)
     elif operation in _ON_FLOATS:
@@ -120,29 +126,29 @@ def read_modify_write(
             [old, value],
             [value.type],
         )
-    memory.store(flow, value, pointer, align)
+    access.store(flow, value, pointer, align)
     return old
 
 
 _EXCHANGE = [PointerUse(0, False, value=1), writes(0, value=2, is_partial=True)]
 
 
-@on_wholes("cmpxchg", _exchanging, accesses=_EXCHANGE)
+@on_values("cmpxchg", _exchanging, accesses=_EXCHANGE)
 def compare_and_exchange(
     flow: Flow,
-    pointer: Whole,
-    expected: Whole,
-    new: Whole,
+    pointer: SymbolicValue,
+    expected: SymbolicValue,
+    new: SymbolicValue,
     *,
     weak: bool = False,
     align: int | None = None,
     **_: str,
-) -> Whole:
+) -> SymbolicValue:
     """Load a value, and store the new one if that is the one expected. It gives the old value, and
     whether it stored. It may go either way on poison or undef, and a weak one may always fail."""
     synchronize(flow, pointer)
-    align = align or memory.layout_of(flow).stored_size_of(new.type)
-    old = memory.load(flow, pointer, new.type, align)
+    align = align or access.layout_of(flow).stored_size_of(new.type)
+    old = access.load(flow, pointer, new.type, align)
     if new.type == POINTER:
         is_equal = compare_pointers(flow, old, expected, "eq", PREDICATES["eq"])
     else:
@@ -153,11 +159,11 @@ def compare_and_exchange(
             flow.freeze(flow.constant(I1, "poison")), succeeds, flow.number(0, I1)
         )
     with flow.only_if(succeeds):
-        memory.store(flow, new, pointer, align)
+        access.store(flow, new, pointer, align)
     return flow.assemble(flow.op.result.type, [flow.use(old), flow.use(succeeds)])
 
 
-@on_wholes("fence", _fencing)
+@on_values("fence", _fencing)
 def fence(flow: Flow, **_: str) -> None:
     """An event at which other threads may use memory. On one thread it does nothing."""
     synchronize(flow)

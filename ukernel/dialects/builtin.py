@@ -8,17 +8,17 @@ from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require_counts
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import IndexType, IntegerType, Type, VectorType, with_element
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import show_type, show_types
 
 
-@on_wholes("unrealized_cast", lambda op: require_counts(op, 1, 1))
-def unrealized_cast(flow: Flow, value: Whole) -> Whole:
+@on_values("unrealized_cast", lambda op: require_counts(op, 1, 1))
+def unrealized_cast(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The same value, as an i64 in place of an index or the reverse."""
-    return Whole(flow.op.result.type, flow.use(value).slots)
+    return SymbolicValue(flow.op.result.type, flow.use(value).slots)
 
 
 def _lowered(type: Type) -> Type:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from itertools import product
 
-from ukernel.analysis.lane_functions import lane_function
-from ukernel.analysis.origins import callee_of, heap_function
+from ukernel.analysis.convergence.lane_functions import lane_function
+from ukernel.analysis.memory.points_to import callee_of, heap_function
+from ukernel.attributes.callee_powers import powers_of
+from ukernel.attributes.calling_conventions import require_fitting_call
+from ukernel.attributes.coverage import require_builtin
 from ukernel.dialects.heap import call_heap_function
 from ukernel.dialects.lane_calls import call_lane_function
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
@@ -13,15 +16,12 @@ from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
 from ukernel.ir.types import ArrayType, TensorType, leaf_types
-from ukernel.semantics.attributes import require_builtin
 from ukernel.semantics.behaviors import PRINT_TEXT
-from ukernel.semantics.callees import powers_of
-from ukernel.semantics.conventions import require_fitting_call
-from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.memory.strided_views import View
 
 
-@on_wholes("br", lambda op: require_counts(op, 0, 0, edges=1), ends_block=True)
+@on_values("br", lambda op: require_counts(op, 0, 0, edges=1), ends_block=True)
 def goto(flow: Flow, *, mustprogress: bool = False) -> None:
     """Go to a block."""
     flow.goto(flow.op.edges[0], must_progress=mustprogress)
@@ -32,8 +32,8 @@ def _two_ways(op: Op) -> None:
     require_condition(op)
 
 
-@on_wholes("cond_br", _two_ways, ends_block=True)
-def branch(flow: Flow, condition: Whole, *, mustprogress: bool = False) -> None:
+@on_values("cond_br", _two_ways, ends_block=True)
+def branch(flow: Flow, condition: SymbolicValue, *, mustprogress: bool = False) -> None:
     """Go to the first block if the condition is true, else to the second. A condition that is
     poison, or that may be either, is UB."""
     if_true, if_false = flow.op.edges
@@ -53,9 +53,9 @@ def _many_ways(op: Op) -> None:
     width_of(op.operands[0], op)
 
 
-@on_wholes("switch", _many_ways, ends_block=True)
+@on_values("switch", _many_ways, ends_block=True)
 def switch(
-    flow: Flow, number: Whole, *, cases: tuple[int, ...] = (), mustprogress: bool = False
+    flow: Flow, number: SymbolicValue, *, cases: tuple[int, ...] = (), mustprogress: bool = False
 ) -> None:
     """Go to the block of the case that matches, or to the default. A value that is poison, or
     that may be more than one number, is UB."""
@@ -71,13 +71,13 @@ def _return(op: Op) -> None:
     require_types(op.operands, function.result_types, op, f"{function} returns")
 
 
-@on_wholes("ret", _return, ends_block=True)
-def give_back(flow: Flow, *results: Whole) -> None:
+@on_values("ret", _return, ends_block=True)
+def give_back(flow: Flow, *results: SymbolicValue) -> None:
     """Return values to the caller, whole: an undefined one stays undefined."""
     flow.give_back(results)
 
 
-@on_wholes("unreachable", lambda op: require_counts(op, 0, 0), ends_block=True)
+@on_values("unreachable", lambda op: require_counts(op, 0, 0), ends_block=True)
 def unreachable(flow: Flow) -> None:
     """UB: the program promised never to come here."""
     flow.ub("unreachable was reached")
@@ -97,8 +97,8 @@ def _call(op: Op) -> None:
         require_types(op.results, functions[name].result_types, op, f"@{name} returns")
 
 
-@on_wholes("call", _call)
-def call(flow: Flow, *arguments: Whole, callee: str) -> list[Whole]:
+@on_values("call", _call)
+def call(flow: Flow, *arguments: SymbolicValue, callee: str) -> list[SymbolicValue]:
     """Run a defined function, or make an event of a call to a declared one. Arguments and
     results are passed whole: a call does not freeze. C's malloc, calloc, realloc and free do
     what C says, and are not events."""
@@ -116,7 +116,7 @@ def call(flow: Flow, *arguments: Whole, callee: str) -> list[Whole]:
     return flow.call(callee, arguments)
 
 
-def _as_shown(flow: Flow, value: Whole) -> Whole:
+def _as_shown(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """A tensor is a value, so an event shows its elements, where its type says how many."""
     type = value.type
     if not isinstance(type, TensorType) or None in type.shape:
@@ -129,8 +129,8 @@ def _as_shown(flow: Flow, value: Whole) -> Whole:
     return flow.assemble(rows, [view.load(list(map(flow.number, at))) for at in places])
 
 
-@on_wholes("print", lambda op: require_counts(op, int("text" not in op.attributes), 0))
-def print_value(flow: Flow, *value: Whole, text: str | None = None) -> None:
+@on_values("print", lambda op: require_counts(op, int("text" not in op.attributes), 0))
+def print_value(flow: Flow, *value: SymbolicValue, text: str | None = None) -> None:
     """An event that shows the value, or a string."""
     flow.emit("print" if text is None else f"{PRINT_TEXT}{text!r})", value, Exits.NO_UNWIND)
 
@@ -140,13 +140,13 @@ def _one_condition(op: Op) -> None:
     require_condition(op)
 
 
-@on_wholes("assert", _one_condition)
-def abort_unless(flow: Flow, condition: Whole, *, message: str) -> None:
+@on_values("assert", _one_condition)
+def abort_unless(flow: Flow, condition: SymbolicValue, *, message: str) -> None:
     """Abort with the message if the condition is false. An abort is not UB."""
     flow.abort_unless(condition, message)
 
 
-@on_wholes("trap", lambda op: require_counts(op, 0, 0))
+@on_values("trap", lambda op: require_counts(op, 0, 0))
 def trap(flow: Flow) -> None:
     """Abort. An abort is not UB."""
     flow.abort("trap")
@@ -157,8 +157,8 @@ def _assumption(op: Op) -> None:
     require_condition(op)
 
 
-@on_wholes("assume", _assumption)
-def assume(flow: Flow, condition: Whole, *bundled: Whole) -> None:
+@on_values("assume", _assumption)
+def assume(flow: Flow, condition: SymbolicValue, *bundled: SymbolicValue) -> None:
     """UB unless the condition is true, and what its operand bundles say."""
     flow.require_number(condition, "an assumption is {}")
     flow.ub_unless(condition, "an assumption is false")

@@ -20,7 +20,7 @@ from ukernel.ir.types import (
     leaf_widths,
 )
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes, slots_of
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values, slots_of
 from ukernel.semantics.machine import Machine
 
 
@@ -54,8 +54,8 @@ def _extraction(op: Op) -> None:
     require_types(op.results, [element_of(vector.type)], op, "an element of this vector is")
 
 
-@on_wholes("extractelement", _extraction)
-def extract_element(flow: Flow, vector: Whole, index: Whole) -> Whole:
+@on_values("extractelement", _extraction)
+def extract_element(flow: Flow, vector: SymbolicValue, index: SymbolicValue) -> SymbolicValue:
     """The element at an index; poison in the others does no harm. An index that is poison, or
     that may lie beyond the end, gives poison."""
     length = len(flow.parts(vector))
@@ -87,8 +87,10 @@ def _insertion(op: Op) -> None:
     require_types([element], [element_of(vector.type)], op, "an element of this vector is")
 
 
-@on_wholes("insertelement", _insertion)
-def insert_element(flow: Flow, vector: Whole, element: Whole, index: Whole) -> Whole:
+@on_values("insertelement", _insertion)
+def insert_element(
+    flow: Flow, vector: SymbolicValue, element: SymbolicValue, index: SymbolicValue
+) -> SymbolicValue:
     """The vector with one element replaced. An index that is poison, or that may lie beyond the
     end, makes every element poison."""
     lanes, element = flow.parts(flow.use(vector)), flow.use(element)
@@ -114,8 +116,10 @@ def _shuffling(op: Op) -> None:
     require(op.result.type == wanted, op, f"this mask does not give a {op.result.type}.")
 
 
-@on_wholes("shufflevector", _shuffling)
-def shuffle(flow: Flow, first: Whole, second: Whole, *, mask: tuple[int, ...]) -> Whole:
+@on_values("shufflevector", _shuffling)
+def shuffle(
+    flow: Flow, first: SymbolicValue, second: SymbolicValue, *, mask: tuple[int, ...]
+) -> SymbolicValue:
     """The elements that the mask names, counting through both vectors. Where the mask has
     poison or undef, the result has poison."""
     lanes = [*flow.parts(flow.use(first)), *flow.parts(flow.use(second))]
@@ -153,8 +157,8 @@ def _joined(m: Machine, lowest: Bits, *others: Bits) -> Bits:
     return number
 
 
-@on_wholes("repack", _repacking)
-def repack(flow: Flow, value: Whole) -> Whole:
+@on_values("repack", _repacking)
+def repack(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The same bits, cut into other elements; the first has the lowest, unless the layout is
     big-endian. An element is poison if any of its bits comes from one that is."""
     type = flow.op.result.type
@@ -166,7 +170,7 @@ def repack(flow: Flow, value: Whole) -> Whole:
     is_reversed = flow.function.module.layout.is_big_endian and not flow.op.definition.suits
     order = -1 if is_reversed else 1
     element = leaf_types(type)[0]
-    pieces: list[list[Whole]] = [[] for _ in leaf_types(type)]
+    pieces: list[list[SymbolicValue]] = [[] for _ in leaf_types(type)]
     lanes = flow.leaves(flow.use(value))[::order]
     with flow.tied():
         for at, lane in enumerate(lanes):
@@ -174,10 +178,10 @@ def repack(flow: Flow, value: Whole) -> Whole:
             for place, piece in enumerate(_pieces(flow, lane, start, element.width)):
                 pieces[start // element.width + place].append(piece)
         made = [flow.compute(_joined, group, element)[0] for group in pieces]
-    return Whole(type, slots_of(made[::order]))
+    return SymbolicValue(type, slots_of(made[::order]))
 
 
-def _pieces(flow: Flow, lane: Whole, start: int, step: int) -> Sequence[Whole]:
+def _pieces(flow: Flow, lane: SymbolicValue, start: int, step: int) -> Sequence[SymbolicValue]:
     """Cut a number whose lowest bit stands at `start`, at each multiple of `step`."""
     width = size_in_bits(lane.type)
     edges = (0, *range(step - start % step, width, step), width)

@@ -11,8 +11,8 @@ from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.rules import require_counts, require_one_type
 from ukernel.ir.types import FloatType, element_of
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.floats import Float
-from ukernel.semantics.licenses import LICENSES
+from ukernel.semantics.floating_point.fast_math import LICENSES
+from ukernel.semantics.floating_point.floats import Float
 from ukernel.semantics.machine import Machine, on_numbers
 
 FAST_MATH = "reassoc nnan ninf nsz arcp contract afn"

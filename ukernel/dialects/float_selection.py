@@ -9,10 +9,10 @@ from ukernel.dialects.whole_values import select
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import Type
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.disputes import compute_as_settled
+from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.elementwise import elementwise
-from ukernel.semantics.floats import Float
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 
 
@@ -25,14 +25,14 @@ def _flagged(m: Machine, chosen: Bits, *, flags: tuple[str, ...]) -> Bits:
     return under_flags(m, Float(chosen), list(flags), "result").bits
 
 
-@on_wholes("fselect", _selection)
-def select_float(flow: Flow, *operands: Whole, **flags: Hashable) -> Whole:
+@on_values("fselect", _selection)
+def select_float(flow: Flow, *operands: SymbolicValue, **flags: Hashable) -> SymbolicValue:
     """The arm that the condition chooses. The flags hold for that arm, and not for the other."""
 
-    def apply(element: Sequence[Whole], types: Sequence[Type]) -> list[Whole]:
+    def apply(element: Sequence[SymbolicValue], types: Sequence[Type]) -> list[SymbolicValue]:
         return compute_as_settled(
             flow, _flagged, element, types, flags=tuple(filter(flags.get, flags))
         )
 
-    chosen: Whole = select.function(flow, *operands)
+    chosen: SymbolicValue = select.function(flow, *operands)
     return elementwise(flow, apply, [chosen], [chosen.type])[0]

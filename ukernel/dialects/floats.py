@@ -14,7 +14,7 @@ from ukernel.ir.registry import TypeRule
 from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
 from ukernel.ir.types import I1, element_of
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.floats import Float
+from ukernel.semantics.floating_point.floats import Float
 from ukernel.semantics.machine import Machine, on_numbers
 
 UNARY, BINARY, TERNARY = floats(1), floats(2), floats(3)

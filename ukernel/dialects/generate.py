@@ -10,8 +10,8 @@ from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require, require_counts, require_types
 from ukernel.ir.traits import PURE, Condition, Effects, Traits
 from ukernel.ir.types import INDEX, TensorType
-from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.memory.strided_views import View
 from ukernel.syntax.mlir.control_forms import Handover
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.printer import Printer
@@ -28,8 +28,8 @@ def _generate(op: Op) -> None:
     require_region(op, op.regions[0], [INDEX] * len(made.shape), [made.element], "tensor.yield")
 
 
-@on_wholes("tensor.generate", _generate)
-def generate(flow: Flow, *dynamic_sizes: Whole) -> Whole:
+@on_values("tensor.generate", _generate)
+def generate(flow: Flow, *dynamic_sizes: SymbolicValue) -> SymbolicValue:
     """A tensor whose every element is what the body yields for that element's indices. A size that
     is negative or poison is UB."""
     op, type, sizes = flow.op, shaped(flow.op.result.type), sizes_of_result(flow, dynamic_sizes)
@@ -45,8 +45,8 @@ def _inside_generate(op: Op) -> None:
     require(inside, op, f"{op.spelling} can only end the body of tensor.generate or tensor.pad.")
 
 
-@on_wholes("tensor.yield", _inside_generate, ends_block=True)
-def yield_element(flow: Flow, element: Whole) -> None:
+@on_values("tensor.yield", _inside_generate, ends_block=True)
+def yield_element(flow: Flow, element: SymbolicValue) -> None:
     """End the body of a tensor.generate or a tensor.pad, and give the element."""
 
 

@@ -11,7 +11,7 @@ from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Definition
 from ukernel.ir.rules import require_counts, require_types, types_of
 from ukernel.ir.types import I32
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.group_shape import DIMENSIONS
 from ukernel.syntax.llvm.call_forms import INTRINSIC, PLAIN_INTRINSIC, Intrinsic
 from ukernel.syntax.llvm.calls import CallSite
@@ -32,8 +32,8 @@ def _names_a_barrier(op: Op) -> None:
     require_types(op.operands, [I32], op, f"{op.spelling} takes")
 
 
-@on_wholes("numbered_barrier", _names_a_barrier)
-def numbered_barrier(flow: Flow, number: Whole) -> None:
+@on_values("numbered_barrier", _names_a_barrier)
+def numbered_barrier(flow: Flow, number: SymbolicValue) -> None:
     """Wait for the whole block, and see what it has written. UB unless all come together."""
     if not isinstance(which := flow.op.operands[0], Constant) or which.number > 15:
         message = "a barrier whose number is not a constant from 0 to 15 is not modeled."

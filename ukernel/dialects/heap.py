@@ -4,27 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ukernel.analysis.breaches import allowed_access
-from ukernel.analysis.origins import callee_of
-from ukernel.analysis.pointers import number_in
+from ukernel.analysis.memory.accesses import number_in
+from ukernel.analysis.memory.attribute_violations import allowed_access
+from ukernel.analysis.memory.points_to import callee_of
+from ukernel.attributes.coverage import require_known
+from ukernel.attributes.on_values import hold_to
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.types import I1, I64, POINTER
-from ukernel.semantics import formulas, memory
-from ukernel.semantics.attributes import require_known
-from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.objects import NULL, Filler, Kind
-from ukernel.semantics.offsets import LARGEST, byte_count
-from ukernel.semantics.value_promises import hold_to
+from ukernel.semantics import formulas
+from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.objects import NULL, Filler, Kind
+from ukernel.semantics.memory.offsets import LARGEST, byte_count
 
 
-def malloc(flow: Flow, size: Whole) -> list[Whole]:
+def malloc(flow: Flow, size: SymbolicValue) -> list[SymbolicValue]:
     """A new, uninitialized object, or null."""
     flow.require_number(size, "the size given to malloc is {}")
     return _unless_it_fails(flow, lambda: _allocate(flow, size), _fits(flow, size))
 
 
-def calloc(flow: Flow, count: Whole, each: Whole) -> list[Whole]:
+def calloc(flow: Flow, count: SymbolicValue, each: SymbolicValue) -> list[SymbolicValue]:
     """A new object full of zeros, or null. It is null if the size is beyond all bounds."""
     for factor in (count, each):
         flow.require_number(factor, "a size given to calloc is {}")
@@ -35,46 +36,46 @@ def calloc(flow: Flow, count: Whole, each: Whole) -> list[Whole]:
     )
 
 
-def realloc(flow: Flow, old: Whole, size: Whole) -> list[Whole]:
+def realloc(flow: Flow, old: SymbolicValue, size: SymbolicValue) -> list[SymbolicValue]:
     """A new object that begins as the old one did, which is freed. Or null: the old one stays."""
-    old = memory.to_free(flow, old, "realloc")
+    old = access.to_free(flow, old, "realloc")
     flow.require_number(size, "the size given to realloc is {}")
     (empties,) = flow.compute(lambda m, which, _, n: (which != NULL) & (n == 0), [old, size], I1)
     flow.give_up_if(empties, "realloc is asked for 0 bytes, which C leaves to the library")
 
-    def succeed() -> Whole:
+    def succeed() -> SymbolicValue:
         new = _allocate(flow, size)
-        sizes = [size, memory.size_of_object(flow, old)]
+        sizes = [size, access.size_of_object(flow, old)]
         (common,) = flow.compute(formulas.unsigned_min, sizes, I64)
-        memory.copy(flow, new, old, common, "a realloc", may_overlap=True)
-        memory.end_lifetime(flow, old)
+        access.copy(flow, new, old, common, "a realloc", may_overlap=True)
+        access.end_lifetime(flow, old)
         return new
 
     return _unless_it_fails(flow, succeed, _fits(flow, size))
 
 
-def free(flow: Flow, pointer: Whole) -> list[Whole]:
+def free(flow: Flow, pointer: SymbolicValue) -> list[SymbolicValue]:
     """End the life of an object on the heap. To free null does nothing."""
-    memory.free(flow, pointer)
+    access.free(flow, pointer)
     return []
 
 
-def _fits(flow: Flow, size: Whole) -> Whole | None:
+def _fits(flow: Flow, size: SymbolicValue) -> SymbolicValue | None:
     """No object fills half of what narrow pointers can reach."""
-    if (width := memory.layout_of(flow).pointer_width) == 64:
+    if (width := access.layout_of(flow).pointer_width) == 64:
         return None
     return flow.compute(lambda m, size, *, width: size < 1 << width - 1, [size], I1, width=width)[0]
 
 
-def _allocate(flow: Flow, size: Whole, filler: Filler | None = None) -> Whole:
+def _allocate(flow: Flow, size: SymbolicValue, filler: Filler | None = None) -> SymbolicValue:
     """It is aligned for whatever fits in it, or as the program says of its library."""
     promised = number_in(flow.op.promises.result + callee_of(flow.op).promises.result, "align")
-    return memory.allocate(flow, size, Kind.HEAP, promised or 1, filler)
+    return access.allocate(flow, size, Kind.HEAP, promised or 1, filler)
 
 
 def _unless_it_fails(
-    flow: Flow, succeed: Callable[[], Whole], is_possible: Whole | None = None
-) -> list[Whole]:
+    flow: Flow, succeed: Callable[[], SymbolicValue], is_possible: SymbolicValue | None = None
+) -> list[SymbolicValue]:
     if flow.semantics.allocation == "null":
         succeeds = flow.freeze(flow.constant(I1, "poison"))
         succeeds = flow.select(is_possible, succeeds, is_possible) if is_possible else succeeds
@@ -85,7 +86,7 @@ def _unless_it_fails(
     return flow.either(succeeds, lambda: [succeed()], lambda: [flow.constant(POINTER, 0)])
 
 
-_MEANINGS: dict[str, Callable[..., list[Whole]]] = {
+_MEANINGS: dict[str, Callable[..., list[SymbolicValue]]] = {
     "malloc": malloc,
     "calloc": calloc,
     "realloc": realloc,
@@ -93,7 +94,7 @@ _MEANINGS: dict[str, Callable[..., list[Whole]]] = {
 }
 
 
-def call_heap_function(flow: Flow, arguments: Sequence[Whole]) -> list[Whole]:
+def call_heap_function(flow: Flow, arguments: Sequence[SymbolicValue]) -> list[SymbolicValue]:
     callee = callee_of(flow.op)
     for promises in (callee.promises, flow.op.promises):
         _require_true(flow, callee.name, promises)

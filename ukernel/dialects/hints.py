@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.origins import module_of
+from ukernel.analysis.memory.points_to import module_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import find
 from ukernel.ir.rules import require, require_counts, require_one_type
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 
 
 def _without_result(op: Op) -> None:
@@ -20,18 +20,20 @@ def _passing_on(op: Op) -> None:
     require_one_type(op, (op.operands[0], op.result))
 
 
-@on_wholes("hint", _without_result)
-def hint(flow: Flow, *operands: Whole, notes: str = "") -> None:
+@on_values("hint", _without_result)
+def hint(flow: Flow, *operands: SymbolicValue, notes: str = "") -> None:
     """Nothing, whatever the operands are. It is a hint."""
 
 
-@on_wholes("hinted", _passing_on)
-def hinted(flow: Flow, value: Whole, *hints: Whole, notes: str = "") -> Whole:
+@on_values("hinted", _passing_on)
+def hinted(
+    flow: Flow, value: SymbolicValue, *hints: SymbolicValue, notes: str = ""
+) -> SymbolicValue:
     """The first operand. Any others are hints."""
     return value
 
 
-@on_wholes("sideeffect", lambda op: require_counts(op, 0, 0))
+@on_values("sideeffect", lambda op: require_counts(op, 0, 0))
 def side_effect(flow: Flow) -> None:
     """Nothing. It only keeps a pass from deleting an endless loop."""
     for function in module_of(flow.op).functions.values():

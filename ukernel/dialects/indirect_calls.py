@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from functools import partial
 
-from ukernel.analysis.convergent import convergent_ops
-from ukernel.analysis.lane_functions import lane_function
-from ukernel.analysis.origins import is_heap_function
+from ukernel.analysis.convergence.convergent_ops import convergent_ops
+from ukernel.analysis.convergence.lane_functions import lane_function
+from ukernel.analysis.memory.address_spaces import has_valid_null
+from ukernel.analysis.memory.points_to import is_heap_function
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import has_type_of, named_calls, unknown_call
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import find
 from ukernel.ir.rules import require, require_counts
 from ukernel.ir.types import I1, POINTER
-from ukernel.semantics import memory
-from ukernel.semantics.address_spaces import has_valid_null
-from ukernel.semantics.addresses import compare_pointers
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.objects import NULL, Kind
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.addresses import compare_pointers
+from ukernel.semantics.memory.objects import NULL, Kind
 
 # Each function is one more branch.
 _MOST_FUNCTIONS = 64
@@ -30,8 +30,10 @@ def _calling(op: Op) -> None:
     require(bool(op.operands) and op.operands[-1].type == POINTER, op, "a call needs a pointer.")
 
 
-@on_wholes("call.indirect", _calling)
-def call_through(flow: Flow, *operands: Whole, convention: str = "ccc") -> list[Whole]:
+@on_values("call.indirect", _calling)
+def call_through(
+    flow: Flow, *operands: SymbolicValue, convention: str = "ccc"
+) -> list[SymbolicValue]:
     """Call the function at an address. One of the caller's is an unknown callee. It is UB if the
     pointer is null, poison or undef, or if the function has another type."""
     *arguments, pointer = operands
@@ -41,7 +43,7 @@ def call_through(flow: Flow, *operands: Whole, convention: str = "ccc") -> list[
     (is_local,) = flow.compute(_is_local, [pointer], I1)
     flow.give_up_if(is_local, "a call goes to memory on the stack or the heap")
 
-    def call_named(function: Function) -> list[Whole]:
+    def call_named(function: Function) -> list[SymbolicValue]:
         if call := calls[function]:
             return flow.perform(call, arguments)
         if function.not_modeled or function.is_variadic or has_type_of(op, function):
@@ -50,10 +52,10 @@ def call_through(flow: Flow, *operands: Whole, convention: str = "ccc") -> list[
         flow.ub(f"{function} is called through a pointer, as a function of another type")
         return [flow.constant(result.type, "poison") for result in op.results]
 
-    def call_among(functions: list[Function]) -> list[Whole]:
+    def call_among(functions: list[Function]) -> list[SymbolicValue]:
         if not functions:
             return flow.perform(unknown_call(op), [pointer, *arguments])
-        address = memory.address_of(flow, functions[0].name)
+        address = access.address_of(flow, functions[0].name)
         is_it = compare_pointers(flow, pointer, address, "eq", lambda a, b: a == b)
         return flow.either(
             is_it, partial(call_named, functions[0]), partial(call_among, functions[1:])

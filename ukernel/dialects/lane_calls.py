@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.analysis.lane_functions import REDUCTIONS
+from ukernel.analysis.convergence.lane_functions import REDUCTIONS
+from ukernel.attributes.coverage import require_known
+from ukernel.attributes.on_values import hold_to
 from ukernel.dialects import lanes
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function
-from ukernel.semantics.attributes import require_known
-from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.value_promises import hold_to
+from ukernel.semantics.flow import Flow, SymbolicValue
 
 _MEANINGS = {
     "lane_id": lanes.lane_id.function,
@@ -20,7 +20,9 @@ _MEANINGS = {
 }
 
 
-def call_lane_function(flow: Flow, callee: Function, arguments: Sequence[Whole]) -> list[Whole]:
+def call_lane_function(
+    flow: Flow, callee: Function, arguments: Sequence[SymbolicValue]
+) -> list[SymbolicValue]:
     promises = callee.promises
     false = {"noreturn", "returned", *(["memory"] if callee.name == "barrier" else [])}
     for part in (flow.op.promises.whole, promises.whole, promises.result, *promises.arguments):

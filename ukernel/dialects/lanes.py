@@ -23,8 +23,8 @@ from ukernel.ir.traits import LANES, MEMORY, Condition, Effects, Traits
 from ukernel.ir.types import I1, I32, FloatType, IntegerType, Type, VectorType, element_of
 from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.lanes import Meeting, by_lane, meet
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.lane_primitives import Meeting, by_lane, meet
 from ukernel.semantics.machine import Machine
 
 SHUFFLES = ("xor", "up", "down", "idx")
@@ -46,8 +46,8 @@ def _bounded(flow: Flow, count: int, upper_bound: int | None, what: str) -> None
         flow.ub(f"{what.format(count)}, but the upper bound is {upper_bound}")
 
 
-@on_wholes("lane_id", _one_number)
-def lane_id(flow: Flow, *, upper_bound: int | None = None) -> Whole:
+@on_values("lane_id", _one_number)
+def lane_id(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
     """The number of this lane in its subgroup, from 0. More lanes than a bound are UB."""
     size = flow.semantics._shape.subgroup
     own = by_lane(flow, lambda lane: lane % size, _result_type(flow))
@@ -55,8 +55,8 @@ def lane_id(flow: Flow, *, upper_bound: int | None = None) -> Whole:
     return own
 
 
-@on_wholes("subgroup_size", _one_number)
-def subgroup_size(flow: Flow, *, upper_bound: int | None = None) -> Whole:
+@on_values("subgroup_size", _one_number)
+def subgroup_size(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
     """How many lanes a full subgroup has. More than a bound are UB."""
     size = flow.semantics._shape.subgroup
     own = by_lane(flow, lambda lane: size, _result_type(flow))
@@ -64,8 +64,8 @@ def subgroup_size(flow: Flow, *, upper_bound: int | None = None) -> Whole:
     return own
 
 
-@on_wholes("subgroup_id", _one_number)
-def subgroup_id(flow: Flow, *, upper_bound: int | None = None) -> Whole:
+@on_values("subgroup_id", _one_number)
+def subgroup_id(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
     """The number of this lane's subgroup in the block. More subgroups than a bound are UB."""
     shape = flow.semantics._shape
     own = by_lane(flow, lambda lane: lane // shape.subgroup, _result_type(flow))
@@ -73,8 +73,8 @@ def subgroup_id(flow: Flow, *, upper_bound: int | None = None) -> Whole:
     return own
 
 
-@on_wholes("num_subgroups", _one_number)
-def num_subgroups(flow: Flow, *, upper_bound: int | None = None) -> Whole:
+@on_values("num_subgroups", _one_number)
+def num_subgroups(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
     """How many subgroups the block has. More than a bound are UB."""
     count = len(flow.semantics._shape.subgroups)
     own = by_lane(flow, lambda lane: count, _result_type(flow))
@@ -82,8 +82,8 @@ def num_subgroups(flow: Flow, *, upper_bound: int | None = None) -> Whole:
     return own
 
 
-@on_wholes("thread_id", _one_number)
-def thread_id(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> Whole:
+@on_values("thread_id", _one_number)
+def thread_id(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> SymbolicValue:
     """This lane's place in the block along a dimension, from 0. UB if it is not below a bound."""
     place = partial(flow.semantics._shape.coordinate, dimension=dimension)
     if upper_bound is not None:
@@ -92,8 +92,8 @@ def thread_id(flow: Flow, *, dimension: str = "x", upper_bound: int | None = Non
     return by_lane(flow, place, _result_type(flow))
 
 
-@on_wholes("block_dim", _one_number)
-def block_dim(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> Whole:
+@on_values("block_dim", _one_number)
+def block_dim(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> SymbolicValue:
     """How many lanes the block has along a dimension. More than a bound are UB."""
     extent = flow.semantics._shape.extent(dimension)
     own = by_lane(flow, lambda lane: extent, _result_type(flow))
@@ -104,12 +104,12 @@ def block_dim(flow: Flow, *, dimension: str = "x", upper_bound: int | None = Non
 def along(dimension: str, meaning: Meaning) -> Meaning:
     """For a language that has an op for each dimension."""
 
-    def place(flow: Flow) -> Whole:
-        result: Whole = meaning.function(flow, dimension=dimension)
+    def place(flow: Flow) -> SymbolicValue:
+        result: SymbolicValue = meaning.function(flow, dimension=dimension)
         return result
 
     place.__doc__ = f"As gpu.{meaning.name} {dimension}."
-    return on_wholes(f"{meaning.name}.{dimension}", _one_number)(place)
+    return on_values(f"{meaning.name}.{dimension}", _one_number)(place)
 
 
 def lanes_below(half: str) -> Meaning:
@@ -120,7 +120,7 @@ def lanes_below(half: str) -> Meaning:
         require_counts(op, 2, 1)
         require_types([*op.operands, op.result], [I32] * 3, op, f"the numbers of {op.spelling} are")
 
-    def count(flow: Flow, mask: Whole, base: Whole) -> Whole:
+    def count(flow: Flow, mask: SymbolicValue, base: SymbolicValue) -> SymbolicValue:
         size = flow.semantics._shape.subgroup
         below = by_lane(flow, lambda lane: ((1 << lane % size) - 1) >> start, I32)
         return flow.compute(_count_below, [mask, below, base], I32)[0]
@@ -129,7 +129,7 @@ def lanes_below(half: str) -> Meaning:
         f"The second operand, plus how many of the lanes {start} to {start + 31} are below this"
         " one and have their bit set in the first."
     )
-    return on_wholes(f"lanes_below.{half}", rule)(count)
+    return on_values(f"lanes_below.{half}", rule)(count)
 
 
 def _count_below(m: Machine, mask: Bits, below: Bits, base: Bits) -> Bits:
@@ -137,20 +137,20 @@ def _count_below(m: Machine, mask: Bits, below: Bits, base: Bits) -> Bits:
     return base + ones
 
 
-def _barrier(fences: bool, meeting: Meeting) -> list[list[Whole]]:
+def _barrier(fences: bool, meeting: Meeting) -> list[list[SymbolicValue]]:
     meeting.require_all("a barrier")
     if fences:
         meeting.flow.write(steps.Fence(meeting.flow.current, (), ()))
     return []
 
 
-@on_wholes("barrier", lambda op: require_counts(op, 0, 0))
+@on_values("barrier", lambda op: require_counts(op, 0, 0))
 def barrier(flow: Flow) -> None:
     """Wait for the whole block, and see what it has written. UB unless all come together."""
     meet(flow, partial(_barrier, True), [], block=True)
 
 
-@on_wholes("bare_barrier", lambda op: require_counts(op, 0, 0))
+@on_values("bare_barrier", lambda op: require_counts(op, 0, 0))
 def bare_barrier(flow: Flow) -> None:
     """Wait for the whole block, with no effect on memory. UB unless all come together."""
     meet(flow, partial(_barrier, False), [], block=True)
@@ -167,15 +167,15 @@ def _give_up(flow: Flow, reason: str) -> None:
     flow.give_up_if(flow.number(1, I1), reason)
 
 
-@on_wholes("ballot", _votes)
-def ballot(flow: Flow, vote: Whole) -> Whole:
+@on_values("ballot", _votes)
+def ballot(flow: Flow, vote: SymbolicValue) -> SymbolicValue:
     """A number with a 1 for each lane that is here and votes true. Poison if any vote is."""
     type, size = _result_type(flow), flow.semantics._shape.subgroup
     # LLVM cannot compile AMDGPU's ballot of 32 bits for a wave of 64. Our own @ballot is cut short.
     if flow.op.name != "call" and type.width < size:
         _give_up(flow, f"a ballot of {type.width} bits has no room for {size} lanes")
 
-    def exchange(meeting: Meeting) -> list[list[Whole]]:
+    def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:
         flow = meeting.flow
         total = no = flow.number(0, type)
         for lane in meeting.lanes[: type.width]:
@@ -187,10 +187,10 @@ def ballot(flow: Flow, vote: Whole) -> Whole:
     return meet(flow, exchange, [vote], type)[0]
 
 
-@on_wholes("active_lanes", _one_number)
-def active_lanes(flow: Flow) -> Whole:
+@on_values("active_lanes", _one_number)
+def active_lanes(flow: Flow) -> SymbolicValue:
     """A number with a 1 for each lane that is here."""
-    result: Whole = ballot.function(flow, flow.number(1, I1))
+    result: SymbolicValue = ballot.function(flow, flow.number(1, I1))
     return result
 
 
@@ -204,8 +204,8 @@ def _traded(op: Op) -> Type:
     return element_of(type)
 
 
-@on_wholes("first_lane", same_in_and_out)
-def first_lane(flow: Flow, value: Whole) -> Whole:
+@on_values("first_lane", same_in_and_out)
+def first_lane(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The value as the lowest of the lanes that are here has it."""
     return meet(flow, lambda m: [[m.first(0)]] * len(m.lanes), [value], value.type)[0]
 
@@ -221,16 +221,16 @@ def _reduction(op: Op) -> None:
         require(number.bit_count() == 1, op, f"the {name} of a cluster must be a power of two.")
 
 
-@on_wholes("subgroup_reduce", _reduction)
+@on_values("subgroup_reduce", _reduction)
 def subgroup_reduce(
     flow: Flow,
-    value: Whole,
+    value: SymbolicValue,
     *,
     kind: str,
     uniform: bool = False,
     size: int | None = None,
     stride: int = 1,
-) -> Whole:
+) -> SymbolicValue:
     """The values of the lanes that are here, combined in order within each cluster. Poison if any
     of them is. With `uniform`, it is UB unless all lanes are here."""
     count = flow.semantics._shape.subgroup
@@ -238,7 +238,7 @@ def subgroup_reduce(
         _give_up(flow, f"a cluster spans more than the subgroup's {count} lanes")
     clusters = [(lane // ((size or count) * stride), lane % stride) for lane in range(count)]
 
-    def exchange(meeting: Meeting) -> list[list[Whole]]:
+    def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:
         if uniform:
             meeting.require_all("a uniform reduction")
         totals = {
@@ -250,7 +250,7 @@ def subgroup_reduce(
     return meet(flow, exchange, [value], value.type)[0]
 
 
-def _total(meeting: Meeting, kind: str, lanes: Sequence[int]) -> Whole:
+def _total(meeting: Meeting, kind: str, lanes: Sequence[int]) -> SymbolicValue:
     flow, type = meeting.flow, meeting.operands[0][0].type
     none = neutral(flow, kind, element_of(type))
     nothing = flow.assemble(type, [none] * len(meeting.operands[0][0].slots))
@@ -267,12 +267,12 @@ def wave_reduction(kind: str) -> Meaning:
         is_constant = op.operands[1].type == I32 and op.operands[1].meaning == "constant"
         require(is_constant, op, f"the strategy of {op.spelling} must be an i32 constant.")
 
-    def reduce(flow: Flow, value: Whole, strategy: Whole) -> Whole:
-        result: Whole = subgroup_reduce.function(flow, value, kind=kind)
+    def reduce(flow: Flow, value: SymbolicValue, strategy: SymbolicValue) -> SymbolicValue:
+        result: SymbolicValue = subgroup_reduce.function(flow, value, kind=kind)
         return result
 
     reduce.__doc__ = f"The values of the lanes that are here, combined by {kind}."
-    return on_wholes(f"wave_reduce.{kind}", rule)(reduce)
+    return on_values(f"wave_reduce.{kind}", rule)(reduce)
 
 
 def _shuffle(op: Op) -> None:
@@ -290,8 +290,10 @@ _SOURCES: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-@on_wholes("gpu.shuffle", _shuffle)
-def shuffle(flow: Flow, value: Whole, offset: Whole, width: Whole, *, mode: str) -> list[Whole]:
+@on_values("gpu.shuffle", _shuffle)
+def shuffle(
+    flow: Flow, value: SymbolicValue, offset: SymbolicValue, width: SymbolicValue, *, mode: str
+) -> list[SymbolicValue]:
     """The value as another lane has it, and true. A lane beyond the first `width` gets some number
     and false; one that looks up or down past them, poison and false. It is UB unless all of those
     are here, and agree on the width."""
@@ -307,7 +309,7 @@ def shuffle(flow: Flow, value: Whole, offset: Whole, width: Whole, *, mode: str)
     if isinstance(fixed_offset, Constant):
         sources = [_SOURCES[mode](lane, fixed_offset.number) % (1 << 32) for lane in range(size)]
 
-    def exchange(meeting: Meeting) -> list[list[Whole]]:
+    def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:
         _require_the_width(meeting)
         return _shuffled(meeting, [[n] if n in meeting.lanes else [] for n in sources])
 
@@ -352,13 +354,13 @@ def _check_width(m: Machine, is_here: Bits, width: Bits, *, lane: int, start: in
     return ()
 
 
-def read_lane(flow: Flow, value: Whole, other: Whole) -> Whole:
+def read_lane(flow: Flow, value: SymbolicValue, other: SymbolicValue) -> SymbolicValue:
     """The value as the given lane has it. Poison if that lane is not here."""
     flow.require_number(other, "the lane that a shuffle reads is {}")
     return meet(flow, _shuffled, [value, other], value.type)[0]
 
 
-def _shuffled(meeting: Meeting, sources: Sequence[Sequence[int]] = ()) -> list[list[Whole]]:
+def _shuffled(meeting: Meeting, sources: Sequence[Sequence[int]] = ()) -> list[list[SymbolicValue]]:
     """`sources` has, for each lane, the only lanes that it may want."""
     flow = meeting.flow
     missing = flow.constant(meeting.operands[0][0].type, "poison")

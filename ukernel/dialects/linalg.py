@@ -23,81 +23,81 @@ from ukernel.ir.traits import (
     Effects,
     on_memrefs,
 )
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.syntax.mlir.control_forms import Handover
 
 
-@on_wholes("linalg.generic", rules.with_body)
-def generic(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.generic", rules.with_body)
+def generic(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """At each point of a loop nest, run the body on the elements that the maps pick, and put what
     it yields in outs. Shapes that do not fit are UB."""
     return run_body(flow, operands)
 
 
-@on_wholes("linalg.map", rules.with_body_and_same_shapes)
-def map_elements(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.map", rules.with_body_and_same_shapes)
+def map_elements(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Run the body once for each element of outs, on the elements at the same place in ins.
     Shapes that differ are UB."""
     return run_body(flow, operands)
 
 
-@on_wholes("linalg.reduce", rules.with_body_and_same_shapes)
-def reduce(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.reduce", rules.with_body_and_same_shapes)
+def reduce(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Fold the elements along some dimensions onto what outs holds. Their order is open."""
     return run_body(flow, operands)
 
 
-@on_wholes("linalg.index", rules.names_a_loop)
-def index(flow: Flow, *, loop: int) -> Whole:
+@on_values("linalg.index", rules.names_a_loop)
+def index(flow: Flow, *, loop: int) -> SymbolicValue:
     """How far one loop of the op that holds it has come. That op is not among its operands."""
-    point: list[Whole] = flow.context[rules.holder_of(flow.op)]
+    point: list[SymbolicValue] = flow.context[rules.holder_of(flow.op)]
     return point[loop]
 
 
-@on_wholes("linalg.yield", rules.ends_body, ends_block=True)
-def yield_elements(flow: Flow, *elements: Whole) -> None:
+@on_values("linalg.yield", rules.ends_body, ends_block=True)
+def yield_elements(flow: Flow, *elements: SymbolicValue) -> None:
     """End the body of a linalg op, and give an element for each of its outs."""
 
 
-@on_wholes("linalg.matmul", rules.without_body)
-def matmul(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.matmul", rules.without_body)
+def matmul(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Add the product of two matrices to outs. Their elements are first converted to its type, as
     signed numbers unless it says otherwise. Shapes that do not fit are UB."""
     return run_formula(flow, operands)
 
 
-@on_wholes("linalg.matvec", rules.without_body)
-def matvec(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.matvec", rules.without_body)
+def matvec(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Add the product of a matrix and a vector to outs. Shapes that do not fit are UB."""
     return run_formula(flow, operands)
 
 
-@on_wholes("linalg.dot", rules.without_body)
-def dot(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.dot", rules.without_body)
+def dot(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Add the dot product of two vectors to outs. Lengths that differ are UB."""
     return run_formula(flow, operands)
 
 
-@on_wholes("linalg.fill", rules.fills)
-def fill(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.fill", rules.fills)
+def fill(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Put one value in every element of outs."""
     return run_formula(flow, operands)
 
 
-@on_wholes("linalg.copy", rules.without_body)
-def copy(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.copy", rules.without_body)
+def copy(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Copy each element to outs, and convert it to that type. Shapes that differ are UB."""
     return run_formula(flow, operands)
 
 
-@on_wholes("linalg.transpose", rules.rearranges)
-def transpose(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.transpose", rules.rearranges)
+def transpose(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Copy with the dimensions in another order: dimension i of outs is permutation[i] of ins."""
     return run_formula(flow, operands)
 
 
-@on_wholes("linalg.broadcast", rules.rearranges)
-def broadcast(flow: Flow, *operands: Whole, **loops: Hashable) -> list[Whole]:
+@on_values("linalg.broadcast", rules.rearranges)
+def broadcast(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Copy to outs, again and again along the dimensions that only outs has."""
     return run_formula(flow, operands)
 

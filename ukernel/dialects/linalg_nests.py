@@ -24,18 +24,18 @@ from ukernel.ir.registry import Language, definitions
 from ukernel.ir.traits import resources_read
 from ukernel.ir.types import I1, FloatType, MemRefType, TensorType
 from ukernel.semantics import formulas
-from ukernel.semantics.disputes import compute_as_settled
-from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.configurable_ub import compute_as_settled
+from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.memory.strided_views import View
 
 
-def run_body(flow: Flow, operands: Sequence[Whole]) -> list[Whole]:
+def run_body(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicValue]:
     """Run the op's own region at each point."""
     body = flow.op.regions[0]
     used = {value for op in body.walk() for value in op.used_values()}
     reads = [argument in used for argument in body.entry.arguments]
 
-    def run(elements: list[Whole], trips: Sequence[Whole]) -> list[Whole]:
+    def run(elements: list[SymbolicValue], trips: Sequence[SymbolicValue]) -> list[SymbolicValue]:
         yielded = flow.run(body, *elements)
         for out, value in enumerate(yielded):
             along = _reduced_along(flow.op, len(operands) - len(yielded) + out, trips)
@@ -58,14 +58,14 @@ def _combiner(body: Region, out: int) -> Op | None:
     return new.op if is_direct and uses.count(old) == uses.count(new) == 1 else None
 
 
-def run_formula(flow: Flow, operands: Sequence[Whole]) -> list[Whole]:
+def run_formula(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicValue]:
     """Run at each point the body that the op's name implies."""
     op = flow.op
     formula = formula_of(elements_in(op.operands), bool(op.attributes.get("unsigned")))
     assert formula is not None
     reads = [True, True, True] if len(operands) == 3 else [True, False]
 
-    def run(elements: list[Whole], trips: Sequence[Whole]) -> list[Whole]:
+    def run(elements: list[SymbolicValue], trips: Sequence[SymbolicValue]) -> list[SymbolicValue]:
         total, along = _apply(flow, formula, elements), _reduced_along(op, -1, trips)
         if along and isinstance(formula, Applied) and isinstance(formula.type, FloatType):
             summands = [_apply(flow, operand, elements) for operand in formula.operands]
@@ -75,7 +75,7 @@ def run_formula(flow: Flow, operands: Sequence[Whole]) -> list[Whole]:
     return _run_nest(flow, operands, reads, run)
 
 
-def _apply(flow: Flow, formula: Formula, elements: Sequence[Whole]) -> Whole:
+def _apply(flow: Flow, formula: Formula, elements: Sequence[SymbolicValue]) -> SymbolicValue:
     if isinstance(formula, int):
         return elements[formula]
     function = definitions(Language.MLIR)[formula.spelling].meaning.function
@@ -85,10 +85,10 @@ def _apply(flow: Flow, formula: Formula, elements: Sequence[Whole]) -> Whole:
 
 def _run_nest(
     flow: Flow,
-    operands: Sequence[Whole],
+    operands: Sequence[SymbolicValue],
     reads: Sequence[bool],
-    body: Callable[[list[Whole], Sequence[Whole]], list[Whole]],
-) -> list[Whole]:
+    body: Callable[[list[SymbolicValue], Sequence[SymbolicValue]], list[SymbolicValue]],
+) -> list[SymbolicValue]:
     """`reads` says of each operand whether the body looks at its element."""
     op, maps, types = flow.op, maps_of(flow.op), elements_in(flow.op.operands)
     views = {at: View.of(flow, each) for at, each in enumerate(operands) if is_array(each.type)}
@@ -103,7 +103,7 @@ def _run_nest(
         else:
             views[at] = View.allocate(flow, types[at], views[at].sizes)
 
-    def element(at: int, point: Sequence[Whole]) -> Whole:
+    def element(at: int, point: Sequence[SymbolicValue]) -> SymbolicValue:
         if not reads[at]:
             return flow.constant(types[at], "poison")
         return views[at].load(apply_map(flow, maps[at], point)) if at in views else operands[at]
@@ -139,11 +139,11 @@ def _reduction_loops(op: Op) -> set[int]:
     return _loops_that_revisit(op, -1)
 
 
-def _reduced_along(op: Op, at: int, trips: Sequence[Whole]) -> list[Whole]:
+def _reduced_along(op: Op, at: int, trips: Sequence[SymbolicValue]) -> list[SymbolicValue]:
     return [trips[loop] for loop in sorted(_loops_that_revisit(op, at) & _reduction_loops(op))]
 
 
-def _forbid_conflicts(flow: Flow, views: dict[int, View], trips: Sequence[Whole]) -> None:
+def _forbid_conflicts(flow: Flow, views: dict[int, View], trips: Sequence[SymbolicValue]) -> None:
     op, maps = flow.op, maps_of(flow.op)
     outs = range(len(ins_and_outs(op)[0]), len(op.operands))
     on_memrefs = any(isinstance(operand.type, MemRefType) for operand in op.operands)
@@ -164,7 +164,7 @@ def _forbid_conflicts(flow: Flow, views: dict[int, View], trips: Sequence[Whole]
                 open_order.forbid_overlap(views[at], views[other], may_coincide=in_step)
 
 
-def _trips(flow: Flow, views: dict[int, View]) -> list[Whole]:
+def _trips(flow: Flow, views: dict[int, View]) -> list[SymbolicValue]:
     """How often each loop runs. All the axes that it runs along must be that long."""
     op, trips = flow.op, []
     for (at, dimension), *others in axes_of_loops(op):

@@ -22,7 +22,7 @@ from ukernel.dialects.fast_math import FAST_MATH
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require_counts
 from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.syntax.mlir import control_forms, forms, llvm_forms
 from ukernel.syntax.mlir.form import NO_INDEX, Form
 from ukernel.syntax.mlir.llvm_memory_forms import (
@@ -46,8 +46,8 @@ from ukernel.syntax.mlir.llvm_value_forms import (
 )
 
 
-@on_wholes("zero", lambda op: require_counts(op, 0, 1))
-def zero(flow: Flow) -> Whole:
+@on_values("zero", lambda op: require_counts(op, 0, 1))
+def zero(flow: Flow) -> SymbolicValue:
     """The number 0, null, or a value with 0 in every part."""
     return flow.constant(flow.op.result.type, 0)
 

@@ -11,9 +11,9 @@ from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import require, require_counts, require_one_type
 from ukernel.ir.types import I1, I64, POINTER, Type, element_of, with_element
-from ukernel.semantics import memory
-from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.offsets import advance
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.offsets import advance
 
 
 def _require_fit(op: Op, vector: Value, pointer: Value, mask: Value) -> None:
@@ -36,26 +36,30 @@ def _storing(op: Op) -> None:
     _require_fit(op, *op.operands)
 
 
-def _addresses(flow: Flow, pointer: Whole, mask: Whole, element: Type) -> list[Whole]:
+def _addresses(
+    flow: Flow, pointer: SymbolicValue, mask: SymbolicValue, element: Type
+) -> list[SymbolicValue]:
     """One for each lane."""
     flow.require_number(mask, "a bit of a mask is {}")
     if pointer.type != POINTER:
         return flow.parts(pointer)
     if size_in_bits(element) % 8:
         raise NotModeled(f"{flow.op.spelling} of {element} is not modeled.", flow.op.position)
-    step = memory.layout_of(flow).stored_size_of(element)
+    step = access.layout_of(flow).stored_size_of(element)
     lanes = range(len(mask.slots))
     return [advance(flow, pointer, [(flow.number(at, I64), step)]) for at in lanes]
 
 
-@on_wholes("masked.load", _loading, accesses=[reads(0, is_partial=True)])
-def load(flow: Flow, pointer: Whole, mask: Whole, others: Whole) -> Whole:
+@on_values("masked.load", _loading, accesses=[reads(0, is_partial=True)])
+def load(
+    flow: Flow, pointer: SymbolicValue, mask: SymbolicValue, others: SymbolicValue
+) -> SymbolicValue:
     """Load the lanes that the mask has set, and take the rest from the last operand. Those are
     not accessed. A mask that is poison or undef is UB."""
     element = element_of(others.type)
 
-    def lane(address: Whole, is_on: Whole, other: Whole) -> Whole:
-        loading = partial(memory.load, flow, address, element)
+    def lane(address: SymbolicValue, is_on: SymbolicValue, other: SymbolicValue) -> SymbolicValue:
+        loading = partial(access.load, flow, address, element)
         return flow.either(is_on, lambda: [loading()], lambda: [other])[0]
 
     addresses = _addresses(flow, pointer, mask, element)
@@ -63,11 +67,11 @@ def load(flow: Flow, pointer: Whole, mask: Whole, others: Whole) -> Whole:
     return flow.assemble(others.type, list(lanes))
 
 
-@on_wholes("masked.store", _storing, accesses=[writes(1, value=0, is_partial=True)])
-def store(flow: Flow, vector: Whole, pointer: Whole, mask: Whole) -> None:
+@on_values("masked.store", _storing, accesses=[writes(1, value=0, is_partial=True)])
+def store(flow: Flow, vector: SymbolicValue, pointer: SymbolicValue, mask: SymbolicValue) -> None:
     """Store the lanes that the mask has set, from the first to the last. The rest are not
     accessed. A mask that is poison or undef is UB."""
     addresses = _addresses(flow, pointer, mask, element_of(vector.type))
     for value, address, is_on in zip(flow.parts(vector), addresses, flow.parts(mask), strict=True):
         with flow.only_if(is_on):
-            memory.store(flow, value, address)
+            access.store(flow, value, address)

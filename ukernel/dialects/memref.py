@@ -29,13 +29,13 @@ from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.slices import Slice, layout_of, sliced_memref
 from ukernel.ir.traits import ALLOCATES, COPIES_MEMORY, MEMORY, PURE, READS_MEMORY, WRITES_MEMORY
 from ukernel.ir.types import I1, I64, Extent, MemRefType, Type
-from ukernel.semantics import memory
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.objects import Kind
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.objects import Kind
+from ukernel.semantics.memory.strided_views import View
 from ukernel.semantics.readings import reads_loosely
-from ukernel.semantics.strided_views import View
 from ukernel.syntax.mlir import shaped_forms as forms
 from ukernel.syntax.mlir.forms import Cast
 from ukernel.syntax.mlir.reshaping_forms import Metadata, Rank, Regrouping
@@ -49,7 +49,7 @@ def _memref(type: Type) -> MemRefType:
 # Lifetimes
 
 
-def _allocate(flow: Flow, dynamic: Sequence[Whole], kind: Kind) -> View:
+def _allocate(flow: Flow, dynamic: Sequence[SymbolicValue], kind: Kind) -> View:
     type, sizes = _memref(flow.op.result.type), sizes_of_result(flow, dynamic)
     align = flow.op.attributes.get("alignment", 1)
     assert isinstance(align, int)
@@ -60,20 +60,20 @@ def _allocate(flow: Flow, dynamic: Sequence[Whole], kind: Kind) -> View:
         message = "to allocate with a layout is modeled for static sizes and no negative stride."
         raise NotModeled(message, flow.op.position)
     reach = sum(((size or 1) - 1) * step for size, step in zip(type.shape, strides, strict=True))
-    span = flow.number(min(offset + reach + 1, memory.LARGEST_OBJECT + 1))
+    span = flow.number(min(offset + reach + 1, access.LARGEST_OBJECT + 1))
     view = View.allocate(flow, type.element, [span], kind, align=align)
     steps = [flow.number(stride) for stride in strides]
     return replace(view, offset=flow.number(offset), sizes=sizes, strides=steps)
 
 
-@on_wholes("memref.alloc", shaped_rules.allocation)
-def alloc(flow: Flow, *sizes: Whole, alignment: int = 1) -> Whole:
+@on_values("memref.alloc", shaped_rules.allocation)
+def alloc(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicValue:
     """Uninitialized memory on the heap. A negative size is UB."""
     return _allocate(flow, sizes, Kind.HEAP).whole(flow.op.result.type)
 
 
-@on_wholes("memref.alloca", shaped_rules.allocation)
-def alloca(flow: Flow, *sizes: Whole, alignment: int = 1) -> Whole:
+@on_values("memref.alloca", shaped_rules.allocation)
+def alloca(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicValue:
     """Uninitialized memory that lives until its function returns. A negative size is UB."""
     holder = flow.op.parent
     while isinstance(holder, Op):
@@ -85,25 +85,27 @@ def alloca(flow: Flow, *sizes: Whole, alignment: int = 1) -> Whole:
     return _allocate(flow, sizes, Kind.STACK).whole(flow.op.result.type)
 
 
-@on_wholes("memref.dealloc", shaped_rules.release)
-def dealloc(flow: Flow, memref: Whole) -> None:
+@on_values("memref.dealloc", shaped_rules.release)
+def dealloc(flow: Flow, memref: SymbolicValue) -> None:
     """Free the memory behind a memref. To free it twice, or to free an alloca, is UB."""
     # MLIR says that a view should not be freed, but its lowering frees what lies under it.
     if flow.op.operands[0].meaning == "memref.subview":
         flow.give_up_if(flow.number(1, I1), "a subview is freed")
-    memory.free(flow, View.of(flow, memref).base, "dealloc")
+    access.free(flow, View.of(flow, memref).base, "dealloc")
 
 
-@on_wholes("memref.realloc", shaped_rules.reallocation)
-def realloc(flow: Flow, memref: Whole, *size: Whole, alignment: int = 1) -> Whole:
+@on_values("memref.realloc", shaped_rules.reallocation)
+def realloc(
+    flow: Flow, memref: SymbolicValue, *size: SymbolicValue, alignment: int = 1
+) -> SymbolicValue:
     """New memory that starts with the old elements. The old is freed, so to use it is UB."""
     old = View.of(flow, memref)
-    memory.require_freeable(flow, old.base, "realloc")
+    access.require_freeable(flow, old.base, "realloc")
     new = _allocate(flow, size, Kind.HEAP)
-    step = memory.layout_of(flow).size_of(old.element)
+    step = access.layout_of(flow).size_of(old.element)
     (kept,) = flow.compute(_bytes_in_both, [*old.sizes, *new.sizes], I64, step=step)
-    memory.copy(flow, new.base, old.base, kept, "a realloc")
-    memory.end_lifetime(flow, old.base)
+    access.copy(flow, new.base, old.base, kept, "a realloc")
+    access.end_lifetime(flow, old.base)
     return new.whole(flow.op.result.type)
 
 
@@ -114,14 +116,16 @@ def _bytes_in_both(m: Machine, a: Bits, b: Bits, *, step: int) -> Bits:
 # Access
 
 
-@on_wholes("memref.store", shaped_rules.storing)
-def store(flow: Flow, element: Whole, memref: Whole, *indices: Whole) -> None:
+@on_values("memref.store", shaped_rules.storing)
+def store(
+    flow: Flow, element: SymbolicValue, memref: SymbolicValue, *indices: SymbolicValue
+) -> None:
     """Write one element. An index that is out of bounds, or poison, is UB."""
     View.of(flow, memref).store(element, indices)
 
 
-@on_wholes("memref.copy", shaped_rules.copying)
-def copy(flow: Flow, source: Whole, target: Whole) -> None:
+@on_values("memref.copy", shaped_rules.copying)
+def copy(flow: Flow, source: SymbolicValue, target: SymbolicValue) -> None:
     """Copy each element to the same indices. Shapes that differ are UB."""
     read, written = View.of(flow, source), View.of(flow, target)
     written.require_sizes(read.sizes, "memref.copy gets two shapes that differ")
@@ -160,8 +164,8 @@ def _has_gaps(m: Machine, *numbers: Bits) -> Bits:
     return has_gaps & (wanted != 0)
 
 
-@on_wholes("memref.cast", shaped_rules.cast)
-def cast(flow: Flow, memref: Whole) -> Whole:
+@on_values("memref.cast", shaped_rules.cast)
+def cast(flow: Flow, memref: SymbolicValue) -> SymbolicValue:
     """The same memref, under a type that knows more or less of it. A false claim is UB,
     or aborts."""
     view, type = View.unchecked(flow, memref), _memref(flow.op.result.type)
@@ -176,14 +180,16 @@ def cast(flow: Flow, memref: Whole) -> Whole:
     return view.whole(type)
 
 
-@on_wholes("memref.subview", shaped_rules.subview)
-def subview(flow: Flow, memref: Whole, *operands: Whole, **_: object) -> Whole:
+@on_values("memref.subview", shaped_rules.subview)
+def subview(
+    flow: Flow, memref: SymbolicValue, *operands: SymbolicValue, **_: object
+) -> SymbolicValue:
     """A view of the elements at offset + i * stride, for each i below the size. An overrun is
     UB."""
     type, lists = _memref(flow.op.result.type), slice_lists(flow, operands)
     full = sliced_memref(_memref(memref.type), Slice.of(flow.op.attributes))
 
-    def act() -> list[Whole]:
+    def act() -> list[SymbolicValue]:
         view = reduced(View.unchecked(flow, memref).slice(*lists), full, type)
         _doubt_gaps(view, type)
         return [view.whole(type)]
@@ -192,11 +198,13 @@ def subview(flow: Flow, memref: Whole, *operands: Whole, **_: object) -> Whole:
         return act()[0]
     fits = View.of(flow, memref).has_room_for(*lists)
     reason = "the slice of memref.subview is out of bounds"
-    return memory.within_bounds(flow, fits, reason, act, [type])[0]
+    return access.within_bounds(flow, fits, reason, act, [type])[0]
 
 
-@on_wholes("memref.reinterpret_cast", shaped_rules.reinterpretation)
-def reinterpret_cast(flow: Flow, memref: Whole, *operands: Whole, **_: object) -> Whole:
+@on_values("memref.reinterpret_cast", shaped_rules.reinterpretation)
+def reinterpret_cast(
+    flow: Flow, memref: SymbolicValue, *operands: SymbolicValue, **_: object
+) -> SymbolicValue:
     """A view of the same memory, laid out anew from its start. With a stride of 0, elements share
     one place. Only an access can be out of bounds."""
     for operand in operands:
@@ -214,8 +222,8 @@ def _not_negative(m: Machine, size: Bits) -> tuple[()]:
     return ()
 
 
-@on_wholes("memref.extract_strided_metadata", shaped_rules.metadata)
-def take_apart(flow: Flow, memref: Whole) -> list[Whole]:
+@on_values("memref.extract_strided_metadata", shaped_rules.metadata)
+def take_apart(flow: Flow, memref: SymbolicValue) -> list[SymbolicValue]:
     """A memref of the start of its memory, then its offset, its sizes and its strides."""
     view = View.unchecked(flow, flow.use(memref))
     start = replace(view, offset=flow.spoiled_by(flow.number(0), view.offset)).along(())

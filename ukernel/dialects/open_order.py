@@ -15,12 +15,12 @@ from ukernel.ir.nodes import Op, Region
 from ukernel.ir.traits import always_ends, changes_nothing
 from ukernel.ir.types import I1, INDEX
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.floats import Float
-from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.memory import layout_of
+from ukernel.semantics.memory.access import layout_of
+from ukernel.semantics.memory.strided_views import View
 from ukernel.semantics.readings import reads_loosely
-from ukernel.semantics.strided_views import View
 
 ORDER = "the order in which {} takes its elements"
 _CONFLICT = "two elements conflict, and their order is open"
@@ -34,7 +34,7 @@ def has_effects(body: Region) -> bool:
     return not all(changes_nothing(op) and always_ends(op) for op in body.entry.ops)
 
 
-def count_of(flow: Flow, sizes: Sequence[Whole]) -> Whole:
+def count_of(flow: Flow, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
     return flow.compute(_product, [flow.number(1), *sizes], INDEX)[0]
 
 
@@ -44,7 +44,7 @@ def _product(m: Machine, count: Bits, *sizes: Bits) -> Bits:
     return count
 
 
-def forbid_several(flow: Flow, sizes: Sequence[Whole]) -> None:
+def forbid_several(flow: Flow, sizes: Sequence[SymbolicValue]) -> None:
     """For loops whose every two iterations conflict."""
     if sizes and reads_loosely(flow, ORDER):
         flow.ub_unless(flow.compute(lambda m, n: n <= 1, [count_of(flow, sizes)], I1)[0], _CONFLICT)
@@ -84,14 +84,14 @@ def forbid_overlap(written: View, other: View, *, may_coincide: bool) -> None:
     flow.ub_unless(is_apart, _CONFLICT)
 
 
-def _span(view: View) -> list[Whole]:
+def _span(view: View) -> list[SymbolicValue]:
     """Its object, the first byte that it reaches, and the one after its last."""
     step = layout_of(view.flow).size_of(view.element)
     numbers = [_first_byte(view), *view.sizes, *view.strides]
     return [view.object, *view.flow.compute(_ends, numbers, INDEX, INDEX, step=step)]
 
 
-def _first_byte(view: View) -> Whole:
+def _first_byte(view: View) -> SymbolicValue:
     """That of the element whose indices are all 0."""
     step = layout_of(view.flow).size_of(view.element)
     return view.flow.compute(_after, [view.start, view.offset], INDEX, step=step)[0]
@@ -130,8 +130,11 @@ def combines_in_any_order(combiner: Op) -> bool:
 
 
 def reduced_in_any_order(
-    flow: Flow, total: Whole, trips: Sequence[Whole], summands: Sequence[Whole] = ()
-) -> Whole:
+    flow: Flow,
+    total: SymbolicValue,
+    trips: Sequence[SymbolicValue],
+    summands: Sequence[SymbolicValue] = (),
+) -> SymbolicValue:
     """The total after one step of a reduction whose order may show. If that step is a sum of
     floats, `summands` are its operands: the order does not show where no sum is rounded."""
     if not reads_loosely(flow, ORDER):

@@ -16,9 +16,9 @@ from ukernel.ir.rules import require, require_counts
 from ukernel.ir.types import I1, INDEX, Extent
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.memory.strided_views import View
 
 
 def _padding(op: Op) -> None:
@@ -49,15 +49,15 @@ def _within(m: Machine, so_far: Bits, index: Bits, low: Bits, size: Bits) -> tup
     return so_far & (index - low < size), index - low
 
 
-@on_wholes("tensor.pad", _padding)
+@on_values("tensor.pad", _padding)
 def pad(
     flow: Flow,
-    tensor: Whole,
-    *operands: Whole,
+    tensor: SymbolicValue,
+    *operands: SymbolicValue,
     low: tuple[Extent, ...],
     high: tuple[Extent, ...],
     nofold: bool = False,
-) -> Whole:
+) -> SymbolicValue:
     """The tensor with more elements before and after it, each what the body yields for its indices.
     A poison amount is UB."""
     op, view, amounts = flow.op, View.of(flow, tensor), filled(flow, low + high, operands)
@@ -72,7 +72,7 @@ def pad(
     if open_order.has_effects(op.regions[0]):
         open_order.forbid_several(flow, sizes)
 
-    def element(indices: list[Whole]) -> Whole:
+    def element(indices: list[SymbolicValue]) -> SymbolicValue:
         inside, own = flow.number(1, I1), []
         for index, (before, size, _) in zip(indices, axes, strict=True):
             inside, at = flow.compute(_within, [inside, index, before, size], I1, INDEX)
@@ -102,8 +102,8 @@ def _joining(op: Op) -> None:
     require(may_agree(wanted, type.shape), op, message)
 
 
-@on_wholes("tensor.concat", _joining)
-def concatenate(flow: Flow, *tensors: Whole, dim: int) -> Whole:
+@on_values("tensor.concat", _joining)
+def concatenate(flow: Flow, *tensors: SymbolicValue, dim: int) -> SymbolicValue:
     """The tensors one after another along a dimension. Other sizes that differ are UB."""
     op, views = flow.op, [View.of(flow, tensor) for tensor in tensors]
     sizes = list(views[0].sizes)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from ukernel.analysis.origins import strides_of
-from ukernel.analysis.pointers import VALID_POINTER, alignment_of, starts_dead
+from ukernel.analysis.memory.accesses import VALID_POINTER, alignment_of, starts_dead
+from ukernel.analysis.memory.points_to import strides_of
 from ukernel.dialects.atomics import require_atomic, synchronize
 from ukernel.ir import traits
 from ukernel.ir.accesses import reads, writes
@@ -25,13 +25,19 @@ from ukernel.ir.rules import (
 )
 from ukernel.ir.traits import unless_volatile
 from ukernel.ir.types import I8, I64, POINTER, Type, VectorType, element_of, parts_of, with_element
-from ukernel.semantics import memory
-from ukernel.semantics import volatile as volatiles
-from ukernel.semantics.addresses import is_distance, masked, number_for, to_integer, to_pointer
 from ukernel.semantics.elementwise import elementwise
-from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.objects import Kind
-from ukernel.semantics.offsets import advance, byte_count
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory import volatile as volatiles
+from ukernel.semantics.memory.addresses import (
+    is_distance,
+    masked,
+    number_for,
+    to_integer,
+    to_pointer,
+)
+from ukernel.semantics.memory.objects import Kind
+from ukernel.semantics.memory.offsets import advance, byte_count
 
 ALLOCATES = traits.ALLOCATES
 READS = unless_volatile(replace(traits.READS_MEMORY, speculatable=VALID_POINTER))
@@ -139,35 +145,42 @@ def _marker(op: Op) -> None:
     _require_pointers(op, op.operands[0])
 
 
-@on_wholes("alloca", _allocation)
-def alloca(flow: Flow, count: Whole, *, allocated: Type, align: int | None = None) -> Whole:
+@on_values("alloca", _allocation)
+def alloca(
+    flow: Flow, count: SymbolicValue, *, allocated: Type, align: int | None = None
+) -> SymbolicValue:
     """A new, uninitialized object on the stack. It dies when the function returns."""
-    each = flow.number(memory.layout_of(flow).size_of(allocated), I64)
+    each = flow.number(access.layout_of(flow).size_of(allocated), I64)
     align = alignment_of(flow.op, allocated, preferred=True)
-    pointer = memory.allocate(flow, byte_count(flow, count, each), Kind.STACK, align)
+    pointer = access.allocate(flow, byte_count(flow, count, each), Kind.STACK, align)
     if starts_dead(flow.op):
-        memory.end_lifetime(flow, pointer)
+        access.end_lifetime(flow, pointer)
     return pointer
 
 
-@on_wholes("load", _loading, accesses=[reads(0)])
+@on_values("load", _loading, accesses=[reads(0)])
 def load(
-    flow: Flow, pointer: Whole, *, align: int | None = None, volatile: bool = False, **atomic: str
-) -> Whole:
+    flow: Flow,
+    pointer: SymbolicValue,
+    *,
+    align: int | None = None,
+    volatile: bool = False,
+    **atomic: str,
+) -> SymbolicValue:
     """The value that was stored there, whole; undef if none was. It is UB unless the pointer is
     aligned, and points to enough bytes of an object that has not been freed."""
     synchronize(flow, pointer)
     type = flow.op.result.type
-    return (volatiles.load if volatile else memory.load)(
+    return (volatiles.load if volatile else access.load)(
         flow, pointer, type, alignment_of(flow.op, type)
     )
 
 
-@on_wholes("store", _storing, accesses=[writes(1, value=0)])
+@on_values("store", _storing, accesses=[writes(1, value=0)])
 def store(
     flow: Flow,
-    value: Whole,
-    pointer: Whole,
+    value: SymbolicValue,
+    pointer: SymbolicValue,
     *,
     align: int | None = None,
     volatile: bool = False,
@@ -176,26 +189,26 @@ def store(
     """Put a value in memory, whole: undef and poison may be stored. It is UB unless the pointer is
     aligned, and points to enough bytes of a live object that is not a constant."""
     synchronize(flow, pointer)
-    (volatiles.store if volatile else memory.store)(
+    (volatiles.store if volatile else access.store)(
         flow, value, pointer, alignment_of(flow.op, value.type)
     )
 
 
-@on_wholes("getelementptr", _addressing)
+@on_values("getelementptr", _addressing)
 def element_pointer(
     flow: Flow,
-    pointer: Whole,
-    *indices: Whole,
+    pointer: SymbolicValue,
+    *indices: SymbolicValue,
     element: Type,
     inbounds: bool = False,
     nusw: bool = False,
     nuw: bool = False,
-) -> Whole:
+) -> SymbolicValue:
     """A pointer into the same object, at another offset. It reads no memory and is never UB.
     With inbounds it is poison to leave the object, and with nusw or nuw to wrap around."""
-    strides = strides_of(flow.op, memory.layout_of(flow))
+    strides = strides_of(flow.op, access.layout_of(flow))
 
-    def move(pointer: Whole, *indices: Whole) -> Whole:
+    def move(pointer: SymbolicValue, *indices: SymbolicValue) -> SymbolicValue:
         moves = [
             (flow.number(1, I64) if index is None else whole, stride)
             for whole, (index, stride) in zip(indices, strides, strict=True)
@@ -206,11 +219,13 @@ def element_pointer(
     return _in_each_lane(flow, move, pointer, *indices)
 
 
-def _in_each_lane(flow: Flow, apply: Callable[..., Whole], *operands: Whole) -> Whole:
+def _in_each_lane(
+    flow: Flow, apply: Callable[..., SymbolicValue], *operands: SymbolicValue
+) -> SymbolicValue:
     """If the result is a vector, an operand that is none stands in every lane."""
     type = flow.op.result.type
 
-    def spread(operand: Whole) -> Whole:
+    def spread(operand: SymbolicValue) -> SymbolicValue:
         if not isinstance(type, VectorType) or isinstance(operand.type, VectorType):
             return operand
         lanes = [flow.use(operand) for _ in parts_of(type)]
@@ -219,8 +234,8 @@ def _in_each_lane(flow: Flow, apply: Callable[..., Whole], *operands: Whole) -> 
     return elementwise(flow, lambda lane, _: [apply(*lane)], [*map(spread, operands)], [type])[0]
 
 
-@on_wholes("global", _symbol)
-def global_address(flow: Flow, *, symbol: str) -> Whole:
+@on_values("global", _symbol)
+def global_address(flow: Flow, *, symbol: str) -> SymbolicValue:
     """A pointer to a global variable, or to a function."""
     assert flow.function.module is not None
     if (found := flow.function.module.object_named(symbol)) is None:
@@ -229,11 +244,11 @@ def global_address(flow: Flow, *, symbol: str) -> Whole:
         raise found.not_modeled
     if merged := flow.merged_constants.get(symbol):
         return flow.use(merged)
-    return memory.address_of(flow, symbol)
+    return access.address_of(flow, symbol)
 
 
-@on_wholes("ptrtoint", _to_integer)
-def pointer_to_integer(flow: Flow, pointer: Whole) -> Whole:
+@on_values("ptrtoint", _to_integer)
+def pointer_to_integer(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     """The address. From here on the object is exposed: `inttoptr` may lead back to it."""
     users = [op for op in flow.function.body.walk() if flow.op.result in op.used_values()]
     # A difference of two addresses looks at the pointers themselves.
@@ -242,15 +257,15 @@ def pointer_to_integer(flow: Flow, pointer: Whole) -> Whole:
     return _in_each_lane(flow, partial(to_integer, flow, type=type, is_read=is_read), pointer)
 
 
-@on_wholes("ptrtoaddr", _to_integer)
-def pointer_to_address(flow: Flow, pointer: Whole) -> Whole:
+@on_values("ptrtoaddr", _to_integer)
+def pointer_to_address(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     """The address. The object is not exposed, so `inttoptr` does not lead back to it."""
     _require_a_whole_address(flow.op, flow.op.result)
     return _in_each_lane(flow, lambda lane: number_for(flow, lane, I64)[0], pointer)
 
 
-@on_wholes("ptrmask", _masking)
-def mask_pointer(flow: Flow, pointer: Whole, mask: Whole) -> Whole:
+@on_values("ptrmask", _masking)
+def mask_pointer(flow: Flow, pointer: SymbolicValue, mask: SymbolicValue) -> SymbolicValue:
     """A pointer into the same object, whose address has only the bits that the mask has too."""
     _require_a_whole_address(flow.op, flow.op.operands[1])
     return _in_each_lane(flow, partial(masked, flow), pointer, mask)
@@ -261,32 +276,59 @@ def _require_a_whole_address(op: Op, number: Value) -> None:
         raise NotModeled(f"{op.spelling} is modeled only for 64 bits.", op.position)
 
 
-@on_wholes("inttoptr", _to_pointer)
-def integer_to_pointer(flow: Flow, address: Whole) -> Whole:
+@on_values("inttoptr", _to_pointer)
+def integer_to_pointer(flow: Flow, address: SymbolicValue) -> SymbolicValue:
     """A pointer with that address, into the exposed object that holds it. 0 gives null."""
     is_constant = flow.op.operands[0].meaning == "constant"
     return _in_each_lane(flow, partial(to_pointer, flow, is_constant=is_constant), address)
 
 
-@on_wholes("memcpy", _copying, accesses=[reads(1, length=2), writes(0, length=2)])
-def copy(flow: Flow, to: Whole, source: Whole, length: Whole, *, volatile: bool = False) -> None:
+@on_values("memcpy", _copying, accesses=[reads(1, length=2), writes(0, length=2)])
+def copy(
+    flow: Flow,
+    to: SymbolicValue,
+    source: SymbolicValue,
+    length: SymbolicValue,
+    *,
+    volatile: bool = False,
+) -> None:
     """Copy bytes, undef and poison included. It is UB if the two ranges overlap in part."""
-    _transfer(flow, to, source, length, partial(memory.copy, what="a memcpy"))
+    _transfer(flow, to, source, length, partial(access.copy, what="a memcpy"))
 
 
-@on_wholes("memmove", _copying, accesses=[reads(1, length=2), writes(0, length=2)])
-def move(flow: Flow, to: Whole, source: Whole, length: Whole, *, volatile: bool = False) -> None:
+@on_values("memmove", _copying, accesses=[reads(1, length=2), writes(0, length=2)])
+def move(
+    flow: Flow,
+    to: SymbolicValue,
+    source: SymbolicValue,
+    length: SymbolicValue,
+    *,
+    volatile: bool = False,
+) -> None:
     """Copy bytes, undef and poison included. The two ranges may overlap."""
-    _transfer(flow, to, source, length, partial(memory.copy, what="a memmove", may_overlap=True))
+    _transfer(flow, to, source, length, partial(access.copy, what="a memmove", may_overlap=True))
 
 
-@on_wholes("memset", _filling, accesses=[writes(0, value=1, length=2)])
-def fill(flow: Flow, to: Whole, byte: Whole, length: Whole, *, volatile: bool = False) -> None:
+@on_values("memset", _filling, accesses=[writes(0, value=1, length=2)])
+def fill(
+    flow: Flow,
+    to: SymbolicValue,
+    byte: SymbolicValue,
+    length: SymbolicValue,
+    *,
+    volatile: bool = False,
+) -> None:
     """Store one byte so many times."""
-    _transfer(flow, to, byte, length, partial(memory.fill, what="a memset"))
+    _transfer(flow, to, byte, length, partial(access.fill, what="a memset"))
 
 
-def _transfer(flow: Flow, to: Whole, given: Whole, length: Whole, act: Callable[..., None]) -> None:
+def _transfer(
+    flow: Flow,
+    to: SymbolicValue,
+    given: SymbolicValue,
+    length: SymbolicValue,
+    act: Callable[..., None],
+) -> None:
     size = byte_count(flow, length)
     if "volatile" in flow.op.flags:
         volatiles.transfer(flow, [to, given], size, lambda: act(flow, to, given, size))
@@ -294,30 +336,30 @@ def _transfer(flow: Flow, to: Whole, given: Whole, length: Whole, act: Callable[
         act(flow, to, given, size)
 
 
-@on_wholes("lifetime.start", _marker)
-def lifetime_start(flow: Flow, pointer: Whole) -> None:
+@on_values("lifetime.start", _marker)
+def lifetime_start(flow: Flow, pointer: SymbolicValue) -> None:
     """From here on an alloca is alive, and uninitialized. Until here it was dead."""
     if _marks_an_alloca(flow.op):
-        memory.begin_lifetime(flow, pointer)
+        access.begin_lifetime(flow, pointer)
 
 
-@on_wholes("lifetime.end", _marker)
-def lifetime_end(flow: Flow, pointer: Whole) -> None:
+@on_values("lifetime.end", _marker)
+def lifetime_end(flow: Flow, pointer: SymbolicValue) -> None:
     """From here on an alloca is dead: a load from it gives poison, and a store to it is UB."""
     if _marks_an_alloca(flow.op):
-        memory.end_lifetime(flow, pointer)
+        access.end_lifetime(flow, pointer)
 
 
-@on_wholes("stacksave", _symbol)
-def save_stack(flow: Flow) -> Whole:
+@on_values("stacksave", _symbol)
+def save_stack(flow: Flow) -> SymbolicValue:
     """A mark on the stack. C makes one before each array of variable length."""
-    return memory.allocate(flow, flow.number(0, I64), Kind.STACK, align=1)
+    return access.allocate(flow, flow.number(0, I64), Kind.STACK, align=1)
 
 
-@on_wholes("stackrestore", _marker)
-def restore_stack(flow: Flow, mark: Whole) -> None:
+@on_values("stackrestore", _marker)
+def restore_stack(flow: Flow, mark: SymbolicValue) -> None:
     """Every alloca that was made since the mark is dead from here on."""
-    memory.pop_stack(flow, mark)
+    access.pop_stack(flow, mark)
 
 
 def _marks_an_alloca(op: Op) -> bool:

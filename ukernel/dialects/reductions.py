@@ -12,8 +12,8 @@ from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import element_width_of, require_counts, require_types
 from ukernel.ir.types import element_of
-from ukernel.semantics.disputes import compute_as_settled
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.configurable_ub import compute_as_settled
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 
 
 def _reduction(
@@ -31,7 +31,7 @@ def _reduction(
         for value in (*start, op.result):
             require_types([value], [element_of(vector.type)], op, "an element of this vector is")
 
-    def reduce(flow: Flow, *operands: Whole, **flags: Hashable) -> Whole:
+    def reduce(flow: Flow, *operands: SymbolicValue, **flags: Hashable) -> SymbolicValue:
         *start, vector = map(flow.use, operands)
         total, *others = *start, *flow.parts(vector)
         if flags and not others:
@@ -47,7 +47,7 @@ def _reduction(
 
     what = "the first operand and all elements, in order" if has_start else "all elements"
     reduce.__doc__ = f"The {noun} of {what}. It is poison if any of them is."
-    return on_wholes(f"reduce.{step.name}", rule)(reduce)
+    return on_values(f"reduce.{step.name}", rule)(reduce)
 
 
 # By the last word in the name of LLVM's intrinsic.

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.origins import relative_targets
+from ukernel.analysis.memory.points_to import relative_targets
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require_counts, require_types, width_of
 from ukernel.ir.types import I1, POINTER
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 
 _ENTRY_SIZE = 4
 
 
-@on_wholes("relative", lambda op: require_counts(op, 2, 1))
-def entry(flow: Flow, target: Whole, table: Whole) -> Whole:
+@on_values("relative", lambda op: require_counts(op, 2, 1))
+def entry(flow: Flow, target: SymbolicValue, table: SymbolicValue) -> SymbolicValue:
     """The distance from a table to a global, which only llvm.load.relative can read."""
     raise NotModeled("the distance between two globals is not modeled.", flow.op.position)
 
@@ -26,8 +26,8 @@ def _lookup(op: Op) -> None:
     width_of(op.operands[1], op)
 
 
-@on_wholes("load.relative", _lookup)
-def load_relative(flow: Flow, table: Whole, offset: Whole) -> Whole:
+@on_values("load.relative", _lookup)
+def load_relative(flow: Flow, table: SymbolicValue, offset: SymbolicValue) -> SymbolicValue:
     """The pointer that the entry at an offset stands for. Outside the table it is UB."""
     if not (targets := relative_targets(flow.op)):
         message = f"{flow.op.spelling} is modeled only for a constant table of distances."

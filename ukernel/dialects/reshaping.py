@@ -13,9 +13,9 @@ from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import require, require_counts
 from ukernel.ir.types import I1, INDEX, Extent, MemRefType, TensorType
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.memory.strided_views import View
 
 # For each dimension of the collapsed shape, those of the expanded one that make it up.
 Groups = tuple[tuple[int, ...], ...]
@@ -82,7 +82,7 @@ def _make_up(m: Machine, total: Bits, *sizes: Bits) -> Bits:
     return (is_empty & (total == 0)) | (divides & (rest == 1))
 
 
-def _in_rows_of(flow: Flow, view: View, sizes: Sequence[Whole]) -> Whole:
+def _in_rows_of(flow: Flow, view: View, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
     type = shaped(flow.op.result.type)
     # A tensor may be a slice of another, with gaps. A memref without a layout has none.
     dense = view.copied() if isinstance(type, TensorType) else view
@@ -91,18 +91,22 @@ def _in_rows_of(flow: Flow, view: View, sizes: Sequence[Whole]) -> Whole:
     return replace(dense, sizes=sizes, strides=strides).whole(type)
 
 
-@on_wholes("collapse_shape", _collapsing)
-def collapse(flow: Flow, whole: Whole, *, groups: Groups) -> Whole:
+@on_values("collapse_shape", _collapsing)
+def collapse(flow: Flow, whole: SymbolicValue, *, groups: Groups) -> SymbolicValue:
     """The same elements in the same order, with each group of dimensions joined into one."""
     view = View.unchecked(flow, whole)
     joined = ([view.sizes[axis] for axis in group] for group in groups)
     return _in_rows_of(flow, view, [flow.compute(_product, each, INDEX)[0] for each in joined])
 
 
-@on_wholes("expand_shape", _expanding)
+@on_values("expand_shape", _expanding)
 def expand(
-    flow: Flow, whole: Whole, *operands: Whole, groups: Groups, sizes: tuple[Extent, ...]
-) -> Whole:
+    flow: Flow,
+    whole: SymbolicValue,
+    *operands: SymbolicValue,
+    groups: Groups,
+    sizes: tuple[Extent, ...],
+) -> SymbolicValue:
     """The same elements in the same order, with each dimension cut into a group. Sizes that do
     not multiply to that dimension's are UB."""
     view, given = View.unchecked(flow, whole), filled(flow, sizes, operands)

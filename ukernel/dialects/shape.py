@@ -27,9 +27,9 @@ from ukernel.ir.types import (
 )
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine, NumberFunction
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.memory.strided_views import View
 from ukernel.syntax.mlir.control_forms import Handover
 
 WITNESS = WitnessType()
@@ -42,7 +42,7 @@ def _require_extents(op: Op, value: Value) -> None:
     require(holds, op, message)
 
 
-def _extents(flow: Flow, sizes: Sequence[Whole]) -> Whole:
+def _extents(flow: Flow, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
     return View.holding(flow, TensorType((len(sizes),), INDEX), sizes).whole(flow.op.result.type)
 
 
@@ -53,8 +53,8 @@ def _const_shape(op: Op) -> None:
         require_types(op.results, [wanted], op, "these extents make a !shape.shape or a")
 
 
-@on_wholes("shape.const_shape", _const_shape)
-def const_shape(flow: Flow, *, extents: tuple[int, ...]) -> Whole:
+@on_values("shape.const_shape", _const_shape)
+def const_shape(flow: Flow, *, extents: tuple[int, ...]) -> SymbolicValue:
     """A list of sizes."""
     return _extents(flow, [flow.number(extent) for extent in extents])
 
@@ -70,8 +70,8 @@ def _shape_of(op: Op) -> None:
     require(op.result.type.shape[0] in (None, len(type.shape)), op, message)
 
 
-@on_wholes("shape.shape_of", _shape_of)
-def shape_of(flow: Flow, value: Whole) -> Whole:
+@on_values("shape.shape_of", _shape_of)
+def shape_of(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The sizes of a tensor, a memref or a vector."""
     if isinstance(value.type, VectorType):
         return _extents(flow, [flow.number(size) for size in value.type.shape])
@@ -102,12 +102,14 @@ def _can_stretch(m: Machine, a: Bits, b: Bits) -> Bits:
     return (a == b) | (a == 1) | (b == 1)
 
 
-def _compare(flow: Flow, shapes: Sequence[Whole], fit: NumberFunction, same_rank: bool) -> Whole:
+def _compare(
+    flow: Flow, shapes: Sequence[SymbolicValue], fit: NumberFunction, same_rank: bool
+) -> SymbolicValue:
     """Whether all extents fit that stand equally far from the ends of their shapes."""
     # A loop over a shape carries no values, so the answer so far is kept in memory.
     answer = View.holding(flow, TensorType((), I1), [flow.number(1, I1)])
 
-    def note(holds: Whole) -> None:
+    def note(holds: SymbolicValue) -> None:
         answer.store(flow.compute(formulas.bitwise_and, [answer.load([]), holds], I1)[0], [])
 
     for pair in combinations([View.of(flow, shape) for shape in shapes], 2):
@@ -122,35 +124,37 @@ def _compare(flow: Flow, shapes: Sequence[Whole], fit: NumberFunction, same_rank
     return answer.load([])
 
 
-@on_wholes("shape.shape_eq", _on_shapes(0, I1))
-def are_equal(flow: Flow, *shapes: Whole) -> Whole:
+@on_values("shape.shape_eq", _on_shapes(0, I1))
+def are_equal(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Whether all the shapes are equal. It is poison if an extent that it compares is."""
     return _compare(flow, shapes, formulas.are_equal, same_rank=True)
 
 
-@on_wholes("shape.is_broadcastable", _on_shapes(0, I1))
-def are_broadcastable(flow: Flow, *shapes: Whole) -> Whole:
+@on_values("shape.is_broadcastable", _on_shapes(0, I1))
+def are_broadcastable(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Line the shapes up at their ends: whether any two extents are equal, or one of them is 1. It
     is poison if an extent that it compares is."""
     return _compare(flow, shapes, _can_stretch, same_rank=False)
 
 
-def _constrain(flow: Flow, test: Meaning, shapes: Sequence[Whole], message: str) -> Whole:
+def _constrain(
+    flow: Flow, test: Meaning, shapes: Sequence[SymbolicValue], message: str
+) -> SymbolicValue:
     holds = test.function(flow, *shapes)
     flow.require_number(holds, f"an extent for {flow.op.spelling} is {{}}")
     flow.abort_unless(holds, message)
     return flow.number(1, WITNESS)
 
 
-@on_wholes("shape.cstr_eq", _on_shapes(1))
-def require_equal(flow: Flow, *shapes: Whole) -> Whole:
+@on_values("shape.cstr_eq", _on_shapes(1))
+def require_equal(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Abort unless all the shapes are equal, and give a witness. To compare a poison extent is
     UB."""
     return _constrain(flow, are_equal, shapes, "required equal shapes")
 
 
-@on_wholes("shape.cstr_broadcastable", _on_shapes(2))
-def require_broadcastable(flow: Flow, *shapes: Whole) -> Whole:
+@on_values("shape.cstr_broadcastable", _on_shapes(2))
+def require_broadcastable(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Line the shapes up at their ends, and abort if two extents differ and neither is 1. Gives a
     witness. To compare a poison extent is UB."""
     return _constrain(flow, are_broadcastable, shapes, "required broadcastable shapes")
@@ -161,15 +165,15 @@ def _on_a_condition(op: Op) -> None:
     require_condition(op)
 
 
-@on_wholes("shape.cstr_require", _on_a_condition)
-def require_true(flow: Flow, condition: Whole, *, message: str) -> Whole:
+@on_values("shape.cstr_require", _on_a_condition)
+def require_true(flow: Flow, condition: SymbolicValue, *, message: str) -> SymbolicValue:
     """Abort with the message if the condition is false, and give a witness."""
     flow.abort_unless(condition, message)
     return flow.number(1, WITNESS)
 
 
-@on_wholes("shape.const_witness", lambda op: _gives_witness(op, 0))
-def const_witness(flow: Flow, *, passing: bool) -> Whole:
+@on_values("shape.const_witness", lambda op: _gives_witness(op, 0))
+def const_witness(flow: Flow, *, passing: bool) -> SymbolicValue:
     """A witness that rests on no check. A false one does nothing until it is assumed."""
     return flow.number(int(passing), WITNESS)
 
@@ -179,8 +183,8 @@ def _on_witnesses(op: Op) -> None:
     require_types(op.operands, [WITNESS] * max(len(op.operands), 1), op, f"{op.spelling} takes")
 
 
-@on_wholes("shape.assuming_all", _on_witnesses)
-def assuming_all(flow: Flow, witness: Whole, *others: Whole) -> Whole:
+@on_values("shape.assuming_all", _on_witnesses)
+def assuming_all(flow: Flow, witness: SymbolicValue, *others: SymbolicValue) -> SymbolicValue:
     """One witness that stands for several."""
     for other in others:
         (witness,) = flow.compute(formulas.bitwise_and, [witness, other], WITNESS)
@@ -193,8 +197,8 @@ def _assuming(op: Op) -> None:
     require_region(op, op.regions[0], [], types_of(op.results), ends_in=forms.YIELD)
 
 
-@on_wholes("shape.assuming", _assuming)
-def assuming(flow: Flow, witness: Whole) -> list[Whole]:
+@on_values("shape.assuming", _assuming)
+def assuming(flow: Flow, witness: SymbolicValue) -> list[SymbolicValue]:
     """Run the region. It cannot move above the constraint that gave its witness. A witness that is
     false or poison is UB."""
     flow.require_number(witness, "an assumed witness is {}")
@@ -208,8 +212,8 @@ def _inside_assuming(op: Op) -> None:
     require(inside, op, f"{op.spelling} can only end the region of a shape.assuming.")
 
 
-@on_wholes(forms.YIELD, _inside_assuming, ends_block=True)
-def yield_values(flow: Flow, *values: Whole) -> None:
+@on_values(forms.YIELD, _inside_assuming, ends_block=True)
+def yield_values(flow: Flow, *values: SymbolicValue) -> None:
     """End the region of a shape.assuming, and give its results."""
 
 

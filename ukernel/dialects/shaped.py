@@ -11,9 +11,9 @@ from ukernel.ir.slices import Slice, dropped_dimensions, without
 from ukernel.ir.traits import Condition, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Extent, MemRefType, TensorType, Type
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.memory.strided_views import View
 
 
 def shaped(type: Type) -> TensorType | MemRefType:
@@ -21,17 +21,19 @@ def shaped(type: Type) -> TensorType | MemRefType:
     return type
 
 
-def filled(flow: Flow, numbers: Sequence[Extent], operands: Sequence[Whole]) -> list[Whole]:
+def filled(
+    flow: Flow, numbers: Sequence[Extent], operands: Sequence[SymbolicValue]
+) -> list[SymbolicValue]:
     """The numbers, with an operand in place of each that is dynamic."""
     given = iter(operands)
     return [next(given) if number is None else flow.number(number) for number in numbers]
 
 
-def sizes_of_result(flow: Flow, dynamic: Sequence[Whole]) -> list[Whole]:
+def sizes_of_result(flow: Flow, dynamic: Sequence[SymbolicValue]) -> list[SymbolicValue]:
     return filled(flow, shaped(flow.op.result.type).shape, dynamic)
 
 
-def slice_lists(flow: Flow, operands: Sequence[Whole]) -> list[list[Whole]]:
+def slice_lists(flow: Flow, operands: Sequence[SymbolicValue]) -> list[list[SymbolicValue]]:
     """The op's offsets, sizes and strides, whether they are attributes or operands."""
     return [
         [flow.number(each) if isinstance(each, int) else each for each in entries]
@@ -50,7 +52,7 @@ def reduced(view: View, full: TensorType | MemRefType, part: Type) -> View:
 
 def require_as_typed(
     flow: Flow,
-    values: Sequence[Whole],
+    values: Sequence[SymbolicValue],
     claims: Sequence[Extent],
     noun: str,
     *,
@@ -70,21 +72,21 @@ def _is(m: Machine, value: Bits, *, number: int) -> Bits:
     return value == number
 
 
-@on_wholes("read_element", shaped_rules.reading)
-def read_element(flow: Flow, whole: Whole, *indices: Whole) -> Whole:
+@on_values("read_element", shaped_rules.reading)
+def read_element(flow: Flow, whole: SymbolicValue, *indices: SymbolicValue) -> SymbolicValue:
     """The element at these indices. One that is out of bounds, or poison, is UB."""
     return View.of(flow, whole).load(indices)
 
 
-@on_wholes("dim", shaped_rules.dimension)
-def dimension(flow: Flow, whole: Whole, axis: Whole) -> Whole:
+@on_values("dim", shaped_rules.dimension)
+def dimension(flow: Flow, whole: SymbolicValue, axis: SymbolicValue) -> SymbolicValue:
     """The size of one dimension. To ask for one that is not there is UB."""
     flow.require_number(axis, f"the dimension for {flow.op.spelling} is {{}}")
     return flow.compute(_size_at, [axis, *View.unchecked(flow, whole).sizes], INDEX)[0]
 
 
-@on_wholes("rank", shaped_rules.ranking)
-def rank(flow: Flow, whole: Whole) -> Whole:
+@on_values("rank", shaped_rules.ranking)
+def rank(flow: Flow, whole: SymbolicValue) -> SymbolicValue:
     """How many dimensions its type has."""
     return flow.number(len(shaped(whole.type).shape))
 

@@ -21,10 +21,10 @@ from ukernel.ir.rules import (
 )
 from ukernel.ir.spirv_types import Composite, holds_booleans, part_at
 from ukernel.ir.types import I1, Type, VectorType, element_of, parts_of
-from ukernel.semantics import memory
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import access
 
 # In a shuffle, it stands for an element that comes from nowhere.
 _NO_SOURCE = 0xFFFFFFFF
@@ -44,8 +44,8 @@ def _lanes(type: Type) -> tuple[Type, ...]:
     return parts_of(type) if isinstance(type, VectorType) else (type,)
 
 
-@on_wholes("struct", _construction)
-def construct(flow: Flow, *parts: Whole) -> Whole:
+@on_values("struct", _construction)
+def construct(flow: Flow, *parts: SymbolicValue) -> SymbolicValue:
     """A composite with these parts. A vector may also be joined from shorter ones."""
     return flow.assemble(flow.op.result.type, map(flow.use, parts))
 
@@ -65,11 +65,11 @@ def _extraction(op: Op) -> None:
     require_types(op.results, [_part(op)[0]], op, "that part is")
 
 
-@on_wholes("extractvalue", _extraction)
-def extract(flow: Flow, composite: Whole, *, indices: tuple[int, ...]) -> Whole:
+@on_values("extractvalue", _extraction)
+def extract(flow: Flow, composite: SymbolicValue, *, indices: tuple[int, ...]) -> SymbolicValue:
     """One part of a composite."""
     type, leaves = _part(flow.op)
-    return Whole(type, composite.slots[leaves])
+    return SymbolicValue(type, composite.slots[leaves])
 
 
 def _insertion(op: Op) -> None:
@@ -78,38 +78,42 @@ def _insertion(op: Op) -> None:
     require_types(op.operands[1:], [_part(op)[0]], op, "that part is")
 
 
-@on_wholes("insertvalue", _insertion)
-def insert(flow: Flow, composite: Whole, part: Whole, *, indices: tuple[int, ...]) -> Whole:
+@on_values("insertvalue", _insertion)
+def insert(
+    flow: Flow, composite: SymbolicValue, part: SymbolicValue, *, indices: tuple[int, ...]
+) -> SymbolicValue:
     """The composite with one part replaced."""
     slots = list(flow.use(composite).slots)
     slots[_part(flow.op)[1]] = flow.use(part).slots
-    return Whole(composite.type, tuple(slots))
+    return SymbolicValue(composite.type, tuple(slots))
 
 
 def _is_below(m: Machine, index: Bits, *, length: int) -> Bits:
     return index < length
 
 
-def _require_inside(flow: Flow, vector: Whole, index: Whole) -> None:
+def _require_inside(flow: Flow, vector: SymbolicValue, index: SymbolicValue) -> None:
     if flow.semantics.bounds != "poison":
         (inside,) = flow.compute(_is_below, [index], I1, length=len(vector.slots))
         reason = "an index lies beyond the end of the vector"
-        memory.within_bounds(flow, inside, reason, lambda: None)
+        access.within_bounds(flow, inside, reason, lambda: None)
 
 
-@on_wholes("extractelement", elements.extract_element.type_rule)
-def extract_dynamic(flow: Flow, vector: Whole, index: Whole) -> Whole:
+@on_values("extractelement", elements.extract_element.type_rule)
+def extract_dynamic(flow: Flow, vector: SymbolicValue, index: SymbolicValue) -> SymbolicValue:
     """The element at an index. An index that may lie beyond the end is UB."""
     _require_inside(flow, vector, index)
-    element: Whole = elements.extract_element.function(flow, vector, index)
+    element: SymbolicValue = elements.extract_element.function(flow, vector, index)
     return element
 
 
-@on_wholes("insertelement", elements.insert_element.type_rule)
-def insert_dynamic(flow: Flow, vector: Whole, element: Whole, index: Whole) -> Whole:
+@on_values("insertelement", elements.insert_element.type_rule)
+def insert_dynamic(
+    flow: Flow, vector: SymbolicValue, element: SymbolicValue, index: SymbolicValue
+) -> SymbolicValue:
     """The vector with one element replaced. An index that may lie beyond the end is UB."""
     _require_inside(flow, vector, index)
-    changed: Whole = elements.insert_element.function(flow, vector, element, index)
+    changed: SymbolicValue = elements.insert_element.function(flow, vector, element, index)
     return changed
 
 
@@ -123,8 +127,10 @@ def _shuffling(op: Op) -> None:
         require_types(op.results, [wanted], op, "this shuffle gives")
 
 
-@on_wholes("shuffle", _shuffling)
-def shuffle(flow: Flow, first: Whole, second: Whole, *, indices: tuple[int, ...]) -> Whole:
+@on_values("shuffle", _shuffling)
+def shuffle(
+    flow: Flow, first: SymbolicValue, second: SymbolicValue, *, indices: tuple[int, ...]
+) -> SymbolicValue:
     """The elements that the indices name, counting through both vectors."""
     if _NO_SOURCE in indices:
         raise NotModeled("an element with no source is not modeled.", flow.op.position)
@@ -138,14 +144,14 @@ def _vote(op: Op) -> None:
     require_types(op.results, [I1], op, f"{op.spelling} gives")
 
 
-@on_wholes("any", _vote)
-def any_true(flow: Flow, vector: Whole) -> list[Whole]:
+@on_values("any", _vote)
+def any_true(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
     """Whether any element is true."""
     return flow.compute(lambda m, *lanes: reduce(or_, lanes), [vector], I1)
 
 
-@on_wholes("all", _vote)
-def all_true(flow: Flow, vector: Whole) -> list[Whole]:
+@on_values("all", _vote)
+def all_true(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
     """Whether every element is true."""
     return flow.compute(lambda m, *lanes: reduce(and_, lanes), [vector], I1)
 
@@ -160,7 +166,7 @@ def _repacking(op: Op) -> None:
 repack = replace(elements.repack, type_rule=_repacking)
 
 
-@on_wholes("copy_object", same_in_and_out)
-def copy(flow: Flow, value: Whole) -> Whole:
+@on_values("copy_object", same_in_and_out)
+def copy(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The operand. A copy of an undefined value is just as undefined."""
     return value

@@ -9,7 +9,7 @@ from ukernel.ir.branching import edges_into, function_of
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require, require_counts, require_types, types_of
 from ukernel.ir.traits import NEVER, Traits
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 
 # Control may leave either by a return, so nothing after it is certain to run.
 SELECTION = Traits(ends=NEVER)
@@ -37,8 +37,8 @@ def _merge(op: Op) -> None:
     require(is_last, op, f"{op.spelling} can only end the last block of a selection or a loop.")
 
 
-@on_wholes("merge", _merge, ends_block=True)
-def merge(flow: Flow, *values: Whole) -> None:
+@on_values("merge", _merge, ends_block=True)
+def merge(flow: Flow, *values: SymbolicValue) -> None:
     """Leave a selection or a loop, and hand values to it."""
 
 
@@ -55,8 +55,8 @@ def _require_construct(op: Op, *roles: str) -> None:
     return require_types(last.operands, types_of(op.results), last, f"{op.spelling} expects")
 
 
-@on_wholes("selection", lambda op: _require_construct(op, "header", "merge"))
-def selection(flow: Flow, *, control: str = "None") -> list[Whole]:
+@on_values("selection", lambda op: _require_construct(op, "header", "merge"))
+def selection(flow: Flow, *, control: str = "None") -> list[SymbolicValue]:
     """Run the blocks inside, from the first until control comes to the last."""
     return flow.run_blocks(flow.op.regions[0])
 
@@ -72,8 +72,8 @@ def _loop(op: Op) -> None:
         require(arrivals == {entry, latch}, op, message + "branch to the second.")
 
 
-@on_wholes("loop", _loop)
-def loop(flow: Flow, *, control: str = "None") -> list[Whole]:
+@on_values("loop", _loop)
+def loop(flow: Flow, *, control: str = "None") -> list[SymbolicValue]:
     """Run the blocks inside, from the first until control comes to the last. The second is the
     loop's header, and the last but one goes back to it."""
     return flow.run_blocks(flow.op.regions[0])

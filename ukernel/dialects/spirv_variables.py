@@ -8,14 +8,15 @@ from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rules import require, require_counts, require_types
 from ukernel.ir.spirv_types import SpirvArray, SpirvPointer, SpirvStruct, holds_integers, part_at
 from ukernel.ir.types import I1, I64, IntegerType, Type, VectorType, parts_of
-from ukernel.semantics import formulas, memory
+from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.objects import Kind
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.objects import Kind
 
 # An offset that lies outside every object, and stays so whatever is added to it.
-_FAR_OUT = 2 * memory.LARGEST_OBJECT
+_FAR_OUT = 2 * access.LARGEST_OBJECT
 
 
 def _pointee(pointer: Value, op: Op) -> Type:
@@ -30,16 +31,16 @@ def _variable(op: Op) -> None:
     require_types(op.operands, held, op, "the variable holds")
 
 
-@on_wholes("variable", _variable)
-def variable(flow: Flow, *initial: Whole) -> Whole:
+@on_values("variable", _variable)
+def variable(flow: Flow, *initial: SymbolicValue) -> SymbolicValue:
     """A pointer to a new variable, which lives until its function returns. Without an initializer
     it holds what the setting `uninitialized` says."""
     type = _pointee(flow.op.result, flow.op)
-    size = flow.number(memory.layout_of(flow).size_of(type), I64)
-    pointer = memory.allocate(flow, size, Kind.STACK)
+    size = flow.number(access.layout_of(flow).size_of(type), I64)
+    pointer = access.allocate(flow, size, Kind.STACK)
     for value in initial:
-        memory.write(flow, value, pointer)
-    return Whole(flow.op.result.type, pointer.slots)
+        access.write(flow, value, pointer)
+    return SymbolicValue(flow.op.result.type, pointer.slots)
 
 
 def _loading(op: Op) -> None:
@@ -47,10 +48,10 @@ def _loading(op: Op) -> None:
     require_types(op.results, [_pointee(op.operands[0], op)], op, "the pointer leads to")
 
 
-@on_wholes("load", _loading, accesses=[reads(0)])
-def load(flow: Flow, pointer: Whole) -> Whole:
+@on_values("load", _loading, accesses=[reads(0)])
+def load(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     """The value that was stored, whole: an undefined one is still undefined."""
-    return memory.load(flow, pointer, flow.op.result.type)
+    return access.load(flow, pointer, flow.op.result.type)
 
 
 def _storing(op: Op) -> None:
@@ -58,10 +59,10 @@ def _storing(op: Op) -> None:
     require_types(op.operands[:1], [_pointee(op.operands[1], op)], op, "the pointer leads to")
 
 
-@on_wholes("store", _storing, accesses=[writes(1, value=0)])
-def store(flow: Flow, value: Whole, pointer: Whole) -> None:
+@on_values("store", _storing, accesses=[writes(1, value=0)])
+def store(flow: Flow, value: SymbolicValue, pointer: SymbolicValue) -> None:
     """Put a value in a variable, whole."""
-    memory.store(flow, value, pointer)
+    access.store(flow, value, pointer)
 
 
 def _types_on_the_way(op: Op) -> list[Type]:
@@ -95,10 +96,10 @@ def _to_element(m: Machine, offset: Bits, index: Bits, *, length: int, step: int
     return choose(_is_inside(m, index, length=length), moved, _FAR_OUT)
 
 
-@on_wholes("access_chain", _chain)
-def access_chain(flow: Flow, pointer: Whole, *indices: Whole) -> Whole:
+@on_values("access_chain", _chain)
+def access_chain(flow: Flow, pointer: SymbolicValue, *indices: SymbolicValue) -> SymbolicValue:
     """A pointer to a part of a variable. An index that may lie outside its array is UB."""
-    op, layout = flow.op, memory.layout_of(flow)
+    op, layout = flow.op, access.layout_of(flow)
     which, offset = flow.parts(pointer)
     for type, written, index in zip(_types_on_the_way(op), op.operands[1:], indices, strict=False):
         if isinstance(type, SpirvStruct):
@@ -111,7 +112,7 @@ def access_chain(flow: Flow, pointer: Whole, *indices: Whole) -> Whole:
             raise NotModeled("a pointer into a vector of booleans is not modeled.", op.position)
         if flow.semantics.bounds != "poison":
             (inside,) = flow.compute(_is_inside, [index], I1, length=len(parts))
-            memory.within_bounds(flow, inside, "an index lies outside its array", lambda: None)
+            access.within_bounds(flow, inside, "an index lies outside its array", lambda: None)
         step = layout.size_of(parts[0])
         (offset,) = flow.compute(_to_element, [offset, index], I64, length=len(parts), step=step)
     return flow.assemble(op.result.type, [which, offset])

@@ -23,7 +23,7 @@ from ukernel.ir.structured_loops import last_step_may_overflow
 from ukernel.ir.traits import NEVER, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Type
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 
 
@@ -48,13 +48,13 @@ def _inside_an_op(op: Op) -> None:
     require(isinstance(op.parent, Op), op, f"{op.spelling} can only end the region of an scf op.")
 
 
-@on_wholes("yield", _inside_an_op, ends_block=True)
-def yield_values(flow: Flow, *values: Whole) -> None:
+@on_values("yield", _inside_an_op, ends_block=True)
+def yield_values(flow: Flow, *values: SymbolicValue) -> None:
     """End a region, and hand values to the op that holds it."""
 
 
-@on_wholes("condition", _inside_an_op, ends_block=True)
-def yield_condition(flow: Flow, condition: Whole, *values: Whole) -> None:
+@on_values("condition", _inside_an_op, ends_block=True)
+def yield_condition(flow: Flow, condition: SymbolicValue, *values: SymbolicValue) -> None:
     """End the first region of a while loop, and say whether the loop goes on."""
 
 
@@ -67,8 +67,8 @@ def _if(op: Op) -> None:
         require_region(op, region, [], types_of(op.results))
 
 
-@on_wholes("if", _if)
-def if_else(flow: Flow, condition: Whole) -> list[Whole]:
+@on_values("if", _if)
+def if_else(flow: Flow, condition: SymbolicValue) -> list[SymbolicValue]:
     """Run the first region if the condition is true, else the second. A poison condition is UB."""
     then, otherwise = flow.op.regions
     return flow.run_one_of(condition, {1: then}, otherwise)
@@ -81,8 +81,10 @@ def _index_switch(op: Op) -> None:
         require_region(op, region, [], types_of(op.results))
 
 
-@on_wholes("index_switch", _index_switch)
-def index_switch(flow: Flow, index: Whole, *, cases: tuple[int, ...] = ()) -> list[Whole]:
+@on_values("index_switch", _index_switch)
+def index_switch(
+    flow: Flow, index: SymbolicValue, *, cases: tuple[int, ...] = ()
+) -> list[SymbolicValue]:
     """Run the region of the case that matches, or the default. A poison index is UB."""
     default, *regions = flow.op.regions
     return flow.run_one_of(index, dict(zip(cases, regions, strict=True)), default)
@@ -104,10 +106,15 @@ def _require_positive(m: Machine, step: Bits, *, unsigned: bool) -> tuple[()]:
     return ()
 
 
-@on_wholes("for", _for)
+@on_values("for", _for)
 def for_loop(
-    flow: Flow, lower: Whole, upper: Whole, step: Whole, *initial: Whole, unsigned: bool = False
-) -> list[Whole]:
+    flow: Flow,
+    lower: SymbolicValue,
+    upper: SymbolicValue,
+    step: SymbolicValue,
+    *initial: SymbolicValue,
+    unsigned: bool = False,
+) -> list[SymbolicValue]:
     """Run the body while a counter, which starts at the lower bound and grows by the step, is
     below the upper bound. The counter never wraps. A poison bound is UB, and so is a step that is
     not positive."""
@@ -131,8 +138,8 @@ def _while(op: Op) -> None:
     require_region(op, op.regions[1], results, carried)
 
 
-@on_wholes("while", _while)
-def while_loop(flow: Flow, *initial: Whole) -> list[Whole]:
+@on_values("while", _while)
+def while_loop(flow: Flow, *initial: SymbolicValue) -> list[SymbolicValue]:
     """Run the first region, and while its condition is true the second and the first again. A
     poison condition is UB."""
     before, after = flow.op.regions

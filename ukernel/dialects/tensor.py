@@ -30,9 +30,9 @@ from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.slices import Slice, sliced_tensor
 from ukernel.ir.traits import NO_EFFECTS, PURE, Effects, Traits
 from ukernel.ir.types import TensorType, Type
-from ukernel.semantics import memory
-from ukernel.semantics.flow import Flow, Whole, on_wholes
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.strided_views import View
 from ukernel.syntax.mlir import shaped_forms as forms
 from ukernel.syntax.mlir.forms import Cast
 from ukernel.syntax.mlir.reshaping_forms import Joining, Padding, Rank, Regrouping
@@ -43,29 +43,29 @@ def _tensor(type: Type) -> TensorType:
     return type
 
 
-@on_wholes("tensor.empty", shaped_rules.allocation)
-def empty(flow: Flow, *sizes: Whole) -> Whole:
+@on_values("tensor.empty", shaped_rules.allocation)
+def empty(flow: Flow, *sizes: SymbolicValue) -> SymbolicValue:
     """A tensor whose elements are like uninitialized memory. A negative size is UB."""
     type = _tensor(flow.op.result.type)
     return View.allocate(flow, type.element, sizes_of_result(flow, sizes)).whole(type)
 
 
-@on_wholes("tensor.splat", shaped_rules.splat)
-def splat(flow: Flow, element: Whole, *sizes: Whole) -> Whole:
+@on_values("tensor.splat", shaped_rules.splat)
+def splat(flow: Flow, element: SymbolicValue, *sizes: SymbolicValue) -> SymbolicValue:
     """A tensor with this value in every place. A negative size is UB."""
     view = View.generate(flow, element.type, sizes_of_result(flow, sizes), lambda _: element)
     return view.whole(flow.op.result.type)
 
 
-@on_wholes("tensor.from_elements", shaped_rules.elements)
-def from_elements(flow: Flow, *elements: Whole) -> Whole:
+@on_values("tensor.from_elements", shaped_rules.elements)
+def from_elements(flow: Flow, *elements: SymbolicValue) -> SymbolicValue:
     """A tensor of these elements, row after row."""
     type = _tensor(flow.op.result.type)
     return View.holding(flow, type, elements).whole(type)
 
 
-@on_wholes("tensor.cast", shaped_rules.cast)
-def cast(flow: Flow, tensor: Whole) -> Whole:
+@on_values("tensor.cast", shaped_rules.cast)
+def cast(flow: Flow, tensor: SymbolicValue) -> SymbolicValue:
     """The same tensor, under a type that knows more or fewer sizes. A wrong size is UB."""
     view, type = View.of(flow, tensor), _tensor(flow.op.result.type)
     require_as_typed(flow, view.sizes, type.shape, "a size")
@@ -73,25 +73,31 @@ def cast(flow: Flow, tensor: Whole) -> Whole:
 
 
 def _if_inside(
-    flow: Flow, inside: Whole, what: str, sizes: Sequence[Whole], make: Callable[[], View]
-) -> Whole:
+    flow: Flow,
+    inside: SymbolicValue,
+    what: str,
+    sizes: Sequence[SymbolicValue],
+    make: Callable[[], View],
+) -> SymbolicValue:
     """The op's result. Where the settings make an overrun poison, all its elements are."""
     type = _tensor(flow.op.result.type)
 
-    def act() -> list[Whole]:
+    def act() -> list[SymbolicValue]:
         return [make().whole(type)]
 
-    def spoil() -> list[Whole]:
+    def spoil() -> list[SymbolicValue]:
         return [View.allocate(flow, type.element, sizes, filler="poison").whole(type)]
 
     if flow.semantics.bounds == "poison":
         return flow.either(inside, act, spoil)[0]
     reason = f"{what} of {flow.op.spelling} is out of bounds"
-    return memory.within_bounds(flow, inside, reason, act)[0]
+    return access.within_bounds(flow, inside, reason, act)[0]
 
 
-@on_wholes("tensor.insert", shaped_rules.inserting)
-def insert(flow: Flow, element: Whole, tensor: Whole, *indices: Whole) -> Whole:
+@on_values("tensor.insert", shaped_rules.inserting)
+def insert(
+    flow: Flow, element: SymbolicValue, tensor: SymbolicValue, *indices: SymbolicValue
+) -> SymbolicValue:
     """A copy with one element replaced. An index that is out of bounds, or poison, is UB."""
     view, ones = View.of(flow, tensor), [flow.number(1)] * len(indices)
 
@@ -103,7 +109,7 @@ def insert(flow: Flow, element: Whole, tensor: Whole, *indices: Whole) -> Whole:
     return _if_inside(flow, view.has_room_for(indices, ones, ones), "an index", view.sizes, make)
 
 
-def _part(view: View, lists: Sequence[Sequence[Whole]], whole: Type, part: Type) -> View:
+def _part(view: View, lists: Sequence[Sequence[SymbolicValue]], whole: Type, part: Type) -> View:
     full = sliced_tensor(_tensor(whole), Slice.of(view.flow.op.attributes))
     # A stride along one element goes nowhere, and must not make an engine try all that it may be.
     offsets, sizes, strides = lists
@@ -112,8 +118,10 @@ def _part(view: View, lists: Sequence[Sequence[Whole]], whole: Type, part: Type)
     return reduced(view.slice(offsets, sizes, steps), full, part)
 
 
-@on_wholes("tensor.extract_slice", shaped_rules.extracting_slice)
-def extract_slice(flow: Flow, tensor: Whole, *operands: Whole, **_: object) -> Whole:
+@on_values("tensor.extract_slice", shaped_rules.extracting_slice)
+def extract_slice(
+    flow: Flow, tensor: SymbolicValue, *operands: SymbolicValue, **_: object
+) -> SymbolicValue:
     """The elements at offset + i * stride, for each i below the size. An overrun is UB."""
     view, lists = View.of(flow, tensor), slice_lists(flow, operands)
     fits = view.has_room_for(*lists)
@@ -121,8 +129,10 @@ def extract_slice(flow: Flow, tensor: Whole, *operands: Whole, **_: object) -> W
     return _if_inside(flow, fits, "the slice", part.sizes, lambda: part)
 
 
-@on_wholes("tensor.insert_slice", shaped_rules.inserting_slice)
-def insert_slice(flow: Flow, part: Whole, tensor: Whole, *operands: Whole, **_: object) -> Whole:
+@on_values("tensor.insert_slice", shaped_rules.inserting_slice)
+def insert_slice(
+    flow: Flow, part: SymbolicValue, tensor: SymbolicValue, *operands: SymbolicValue, **_: object
+) -> SymbolicValue:
     """A copy with a slice replaced. An overrun, or a part of another size, is UB."""
     source, view, lists = View.of(flow, part), View.of(flow, tensor), slice_lists(flow, operands)
 

@@ -18,7 +18,7 @@ from ukernel.dialects.vector_lanes import (
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import require, require_counts, require_types
 from ukernel.ir.types import INDEX, VectorType
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 
 
 def _broadcast(op: Op) -> None:
@@ -31,8 +31,8 @@ def _broadcast(op: Op) -> None:
     require(fits and source.element == after.element, op, message)
 
 
-@on_wholes("vector.broadcast", _broadcast)
-def broadcast(flow: Flow, source: Whole) -> Whole:
+@on_values("vector.broadcast", _broadcast)
+def broadcast(flow: Flow, source: SymbolicValue) -> SymbolicValue:
     """Copies of the operand, along new leading dimensions and along those of size 1."""
     lanes = lanes_of(flow, flow.use(source))
     shape = source.type.shape if isinstance(source.type, VectorType) else ()
@@ -56,8 +56,8 @@ def _from_elements(op: Op) -> None:
     _require_elements(op, op.operands, op.result)
 
 
-@on_wholes("vector.from_elements", _from_elements)
-def from_elements(flow: Flow, *elements: Whole) -> Whole:
+@on_values("vector.from_elements", _from_elements)
+def from_elements(flow: Flow, *elements: SymbolicValue) -> SymbolicValue:
     """A vector of these elements, row by row."""
     return result_of(flow, map(flow.use, elements))
 
@@ -67,8 +67,8 @@ def _to_elements(op: Op) -> None:
     _require_elements(op, op.results, op.operands[0])
 
 
-@on_wholes("vector.to_elements", _to_elements)
-def to_elements(flow: Flow, vector: Whole) -> list[Whole]:
+@on_values("vector.to_elements", _to_elements)
+def to_elements(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
     """The elements of a vector, row by row."""
     return flow.parts(flow.use(vector))
 
@@ -80,8 +80,8 @@ def _step(op: Op) -> None:
     require(len(type.shape) == 1 and type.element == INDEX, op, message)
 
 
-@on_wholes("vector.step", _step)
-def step(flow: Flow) -> Whole:
+@on_values("vector.step", _step)
+def step(flow: Flow) -> SymbolicValue:
     """The numbers 0, 1, 2 and so on."""
     return result_of(flow, (flow.number(index) for (index,) in points_of(flow.op.result.type)))
 
@@ -93,10 +93,10 @@ def _shape_cast(op: Op) -> None:
     require(same, op, f"{before} and {after} must hold as many elements, of one type.")
 
 
-@on_wholes("vector.shape_cast", _shape_cast)
-def shape_cast(flow: Flow, vector: Whole) -> Whole:
+@on_values("vector.shape_cast", _shape_cast)
+def shape_cast(flow: Flow, vector: SymbolicValue) -> SymbolicValue:
     """The same elements in the same order, cut into other rows."""
-    return Whole(flow.op.result.type, flow.use(vector).slots)
+    return SymbolicValue(flow.op.result.type, flow.use(vector).slots)
 
 
 def _transpose(op: Op) -> None:
@@ -107,8 +107,8 @@ def _transpose(op: Op) -> None:
     require_result(op, VectorType(tuple(type.shape[dim] for dim in order), type.element))
 
 
-@on_wholes("vector.transpose", _transpose)
-def transpose(flow: Flow, vector: Whole, *, permutation: tuple[int, ...]) -> Whole:
+@on_values("vector.transpose", _transpose)
+def transpose(flow: Flow, vector: SymbolicValue, *, permutation: tuple[int, ...]) -> SymbolicValue:
     """The vector with its dimensions in the order that the permutation lists."""
     lanes = lanes_of(flow, flow.use(vector))
     order = sorted(lanes, key=lambda point: [point[dim] for dim in permutation])
@@ -129,8 +129,10 @@ def _shuffle(op: Op) -> None:
     require_result(op, VectorType((len(picks), *first.shape[1:]), first.element))
 
 
-@on_wholes("vector.shuffle", _shuffle)
-def shuffle(flow: Flow, first: Whole, second: Whole, *, picks: tuple[int, ...]) -> Whole:
+@on_values("vector.shuffle", _shuffle)
+def shuffle(
+    flow: Flow, first: SymbolicValue, second: SymbolicValue, *, picks: tuple[int, ...]
+) -> SymbolicValue:
     """The listed rows or elements of both operands, counted on from one to the other. -1 picks
     poison."""
     type = vector_type(first, flow.op)

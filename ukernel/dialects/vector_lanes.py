@@ -10,7 +10,7 @@ from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import require
 from ukernel.ir.types import I1, Type, VectorType, parts_of
-from ukernel.semantics.flow import Flow, Whole
+from ukernel.semantics.flow import Flow, SymbolicValue
 
 # A lane, by its index in each dimension.
 Point = tuple[int, ...]
@@ -19,7 +19,7 @@ Shape = tuple[int, ...]
 POISON_INDEX = -1
 
 
-def vector_type(value: Value | Whole, op: Op) -> VectorType:
+def vector_type(value: Value | SymbolicValue, op: Op) -> VectorType:
     if not isinstance(value.type, VectorType):
         raise InvalidProgram(f"{op.spelling} needs a vector here, not {value.type}.", op.position)
     return value.type
@@ -55,12 +55,12 @@ def points_of(type: Type) -> list[Point]:
     return list(product(*map(range, type.shape)))
 
 
-def lanes_of(flow: Flow, value: Whole) -> dict[Point, Whole]:
+def lanes_of(flow: Flow, value: SymbolicValue) -> dict[Point, SymbolicValue]:
     parts = flow.parts(value) if isinstance(value.type, VectorType) else [value]
     return dict(zip(points_of(value.type), parts, strict=True))
 
 
-def result_of(flow: Flow, lanes: Iterable[Whole]) -> Whole:
+def result_of(flow: Flow, lanes: Iterable[SymbolicValue]) -> SymbolicValue:
     """The op's result. Lanes that are copies of one undefined value pick from it separately."""
     parts, seen = [], set()
     for lane in lanes:
@@ -72,8 +72,8 @@ def result_of(flow: Flow, lanes: Iterable[Whole]) -> Whole:
 class Masking(NamedTuple):
     """What a vector.mask hands to the op inside it."""
 
-    on: Whole
-    passthru: Whole | None
+    on: SymbolicValue
+    passthru: SymbolicValue | None
 
 
 def masking_of(flow: Flow) -> Masking | None:
@@ -82,5 +82,5 @@ def masking_of(flow: Flow) -> Masking | None:
     return handed if isinstance(handed, Masking) else None
 
 
-def is_off(flow: Flow, lane: Whole) -> Whole:
+def is_off(flow: Flow, lane: SymbolicValue) -> SymbolicValue:
     return flow.compute(lambda m, is_on: ~is_on, [lane], I1)[0]

@@ -22,7 +22,7 @@ from ukernel.ir.rules import require, require_counts, require_types, types_of
 from ukernel.ir.types import I1, INDEX, VectorType, with_element
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.elementwise import elementwise
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 
 _REDUCTIONS = ("vector.reduction", "vector.multi_reduction")
@@ -44,8 +44,8 @@ def _constant_mask(op: Op) -> None:
     require(all(bounds) or not any(bounds), op, "if one bound of a mask is 0, all must be.")
 
 
-@on_wholes("vector.constant_mask", _constant_mask)
-def constant_mask(flow: Flow, *, bounds: tuple[int, ...]) -> Whole:
+@on_values("vector.constant_mask", _constant_mask)
+def constant_mask(flow: Flow, *, bounds: tuple[int, ...]) -> SymbolicValue:
     """True in the lanes whose every index is below its bound."""
 
     def is_on(point: tuple[int, ...]) -> bool:
@@ -69,8 +69,8 @@ def _below(m: Machine, *bounds: Bits, shape: Shape) -> tuple[Bits, ...]:
     return tuple(reduce(and_, lane) for lane in product(*axes))
 
 
-@on_wholes("vector.create_mask", _create_mask)
-def create_mask(flow: Flow, *bounds: Whole) -> Whole:
+@on_values("vector.create_mask", _create_mask)
+def create_mask(flow: Flow, *bounds: SymbolicValue) -> SymbolicValue:
     """True in the lanes whose every index is below its bound, which may be negative or too large.
     A poison bound poisons every lane."""
     type = vector_type(flow.op.result, flow.op)
@@ -83,8 +83,8 @@ def _inside_a_mask(op: Op) -> None:
     require(inside, op, f"{op.spelling} can only end the region of a vector.mask.")
 
 
-@on_wholes("vector.yield", _inside_a_mask, ends_block=True)
-def yield_values(flow: Flow, *values: Whole) -> None:
+@on_values("vector.yield", _inside_a_mask, ends_block=True)
+def yield_values(flow: Flow, *values: SymbolicValue) -> None:
     """End the region of a vector.mask, and give its results."""
 
 
@@ -119,8 +119,10 @@ def _shape_to_mask(op: Op) -> Shape:
     return vector_type(op.operands[0], op).shape
 
 
-@on_wholes("vector.mask", _mask)
-def mask(flow: Flow, on: Whole, passthru: Whole | None = None) -> list[Whole]:
+@on_values("vector.mask", _mask)
+def mask(
+    flow: Flow, on: SymbolicValue, passthru: SymbolicValue | None = None
+) -> list[SymbolicValue]:
     """Run the op inside on only the lanes that are on. So that op does not mean what the same op
     means outside. With no op inside, values pass through as they are."""
     op = flow.op

@@ -25,10 +25,10 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.types import I1, INDEX, MemRefType, TensorType, VectorType
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory.strided_views import View
 from ukernel.semantics.readings import reads_loosely
-from ukernel.semantics.strided_views import View
 
 
 @dataclass
@@ -36,16 +36,16 @@ class Window:
     """Where the lanes of a vector lie in a view."""
 
     view: View
-    start: Sequence[Whole]
+    start: Sequence[SymbolicValue]
     type: VectorType
     permutation_map: AffineMap
     # The dimensions of the vector along which lanes past the end are left out.
     clipped: Sequence[int] = ()
-    mask: Whole | None = None
+    mask: SymbolicValue | None = None
     # Whether lanes before the beginning of those dimensions are left out too.
     clips_both_ends: bool = False
 
-    def read(self, fallback: Sequence[Whole] = ()) -> Whole:
+    def read(self, fallback: Sequence[SymbolicValue] = ()) -> SymbolicValue:
         """`fallback` has a value for each lane, in case it is left out."""
         lanes = [
             self._load_if(is_wanted, indices, fallback[at])
@@ -55,11 +55,13 @@ class Window:
         ]
         return result_of(self.view.flow, lanes)
 
-    def _load_if(self, is_wanted: Whole, indices: Sequence[Whole], fallback: Whole) -> Whole:
+    def _load_if(
+        self, is_wanted: SymbolicValue, indices: Sequence[SymbolicValue], fallback: SymbolicValue
+    ) -> SymbolicValue:
         view = self.view
         return view.flow.either(is_wanted, lambda: [view.load(indices)], lambda: [fallback])[0]
 
-    def write(self, vector: Whole) -> None:
+    def write(self, vector: SymbolicValue) -> None:
         flow = self.view.flow
         lanes = flow.parts(flow.use(vector))
         if any(isinstance(x.type, MemRefType) and x.type.layout for x in flow.op.operands):
@@ -68,7 +70,7 @@ class Window:
             with flow.only_if(is_wanted) if is_wanted else nullcontext():
                 self.view.store(lane, indices)
 
-    def starts_inside(self) -> Whole:
+    def starts_inside(self) -> SymbolicValue:
         """Whether the indices are in bounds along the dimensions that the vector lacks."""
         flow = self.view.flow
         inside = flow.number(1, I1)
@@ -78,7 +80,7 @@ class Window:
                 (inside,) = flow.compute(_and_inside, [inside, index, size], I1, steps=0)
         return inside
 
-    def mask_by_lane(self) -> list[Whole]:
+    def mask_by_lane(self) -> list[SymbolicValue]:
         """The bit of the mask that each lane of the vector obeys."""
         assert self.mask is not None
         bits, dims = lanes_of(self.view.flow, self.mask), self._axes.values()
@@ -88,7 +90,7 @@ class Window:
     def _axes(self) -> dict[int, int]:
         return rules.axes_of(self.permutation_map)
 
-    def _accesses(self) -> Iterator[tuple[list[Whole], Whole | None]]:
+    def _accesses(self) -> Iterator[tuple[list[SymbolicValue], SymbolicValue | None]]:
         """For each lane, its indices and whether it is accessed, unless it always is."""
         flow, points, axes = self.view.flow, points_of(self.type), self._axes
         clipped = [axis for axis, dim in axes.items() if dim in self.clipped]
@@ -123,7 +125,11 @@ def _and_inside(m: Machine, so_far: Bits, start: Bits, size: Bits, *, steps: int
 
 
 def _window(
-    flow: Flow, memref: Whole, start: Sequence[Whole], type: VectorType, mask: Whole | None = None
+    flow: Flow,
+    memref: SymbolicValue,
+    start: Sequence[SymbolicValue],
+    type: VectorType,
+    mask: SymbolicValue | None = None,
 ) -> Window:
     """For loads and stores, whose vector lies along the last dimensions."""
     assert isinstance(memref.type, MemRefType)
@@ -134,8 +140,8 @@ def _window(
     return Window(View.of(flow, memref), start, type, along_rows, mask=mask)
 
 
-@on_wholes("vector.load", rules.load)
-def load(flow: Flow, memref: Whole, *start: Whole) -> Whole:
+@on_values("vector.load", rules.load)
+def load(flow: Flow, memref: SymbolicValue, *start: SymbolicValue) -> SymbolicValue:
     """The elements from these indices on. What a lane out of bounds does is up to the target: it
     may be UB, or hold anything."""
     type = vector_type(flow.op.result, flow.op)
@@ -150,14 +156,14 @@ def load(flow: Flow, memref: Whole, *start: Whole) -> Whole:
     ]
 
 
-@on_wholes("vector.store", rules.store)
-def store(flow: Flow, vector: Whole, memref: Whole, *start: Whole) -> None:
+@on_values("vector.store", rules.store)
+def store(flow: Flow, vector: SymbolicValue, memref: SymbolicValue, *start: SymbolicValue) -> None:
     """Write the lanes from these indices on. A lane that is out of bounds is UB."""
     _window(flow, memref, start, vector_type(vector, flow.op)).write(vector)
 
 
-@on_wholes("vector.maskedload", rules.masked_load)
-def masked_load(flow: Flow, memref: Whole, *operands: Whole) -> Whole:
+@on_values("vector.maskedload", rules.masked_load)
+def masked_load(flow: Flow, memref: SymbolicValue, *operands: SymbolicValue) -> SymbolicValue:
     """Load the lanes that are on, and take the others from the last operand. A poison lane in the
     mask is UB."""
     *start, mask, passthru = operands
@@ -165,15 +171,15 @@ def masked_load(flow: Flow, memref: Whole, *operands: Whole) -> Whole:
     return window.read(flow.parts(flow.use(passthru)))
 
 
-@on_wholes("vector.maskedstore", rules.masked_store)
-def masked_store(flow: Flow, memref: Whole, *operands: Whole) -> None:
+@on_values("vector.maskedstore", rules.masked_store)
+def masked_store(flow: Flow, memref: SymbolicValue, *operands: SymbolicValue) -> None:
     """Store the lanes that are on. A poison lane in the mask is UB."""
     *start, mask, vector = operands
     _window(flow, memref, start, vector_type(vector, flow.op), mask).write(vector)
 
 
 def _transfer(
-    view: View, start: Sequence[Whole], type: VectorType, own_mask: Sequence[Whole]
+    view: View, start: Sequence[SymbolicValue], type: VectorType, own_mask: Sequence[SymbolicValue]
 ) -> Window:
     flow, op, masking = view.flow, view.flow.op, masking_of(view.flow)
     if type.element != view.element:
@@ -190,14 +196,14 @@ def _transfer(
     return window
 
 
-@on_wholes("vector.transfer_read", rules.transfer_read)
+@on_values("vector.transfer_read", rules.transfer_read)
 def transfer_read(
     flow: Flow,
-    source: Whole,
-    *operands: Whole,
+    source: SymbolicValue,
+    *operands: SymbolicValue,
     permutation_map: AffineMap,
     in_bounds: tuple[bool, ...],
-) -> Whole:
+) -> SymbolicValue:
     """The elements from these indices on, along the dimensions that the map names. A lane that is
     masked off, or past the end, is the padding; but past an end that is `in_bounds` it is UB."""
     view, type = View.of(flow, source), vector_type(flow.op.result, flow.op)
@@ -217,15 +223,15 @@ def transfer_read(
     return window.read(fallback)
 
 
-@on_wholes("vector.transfer_write", rules.transfer_write)
+@on_values("vector.transfer_write", rules.transfer_write)
 def transfer_write(
     flow: Flow,
-    vector: Whole,
-    target: Whole,
-    *operands: Whole,
+    vector: SymbolicValue,
+    target: SymbolicValue,
+    *operands: SymbolicValue,
     permutation_map: AffineMap,
     in_bounds: tuple[bool, ...],
-) -> Whole | None:
+) -> SymbolicValue | None:
     """Write the lanes to a memref, or to a copy of a tensor. A lane that is masked off, or past
     the end, is dropped; but past an end that is `in_bounds` it is UB."""
     is_tensor, rank = isinstance(target.type, TensorType), permutation_map.dims

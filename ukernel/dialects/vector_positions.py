@@ -20,7 +20,7 @@ from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import require, require_counts, require_one_type, require_types, width_of
 from ukernel.ir.types import I1, INDEX, Type, VectorType
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, Whole, on_wholes, slots_of
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values, slots_of
 from ukernel.semantics.machine import Machine
 
 # An index for each leading dimension. Where it is None, the next operand gives it.
@@ -54,8 +54,10 @@ def _extraction(op: Op) -> None:
         require_result(op, part)
 
 
-@on_wholes("vector.extract", _extraction)
-def extract(flow: Flow, vector: Whole, *indices: Whole, position: Position) -> Whole:
+@on_values("vector.extract", _extraction)
+def extract(
+    flow: Flow, vector: SymbolicValue, *indices: SymbolicValue, position: Position
+) -> SymbolicValue:
     """The element or the smaller vector at a position. An index that is poison or out of range
     gives poison."""
     type = flow.op.result.type
@@ -79,8 +81,14 @@ def _insertion(op: Op) -> None:
     require_types(op.operands[:1], [part], op, "this position holds")
 
 
-@on_wholes("vector.insert", _insertion)
-def insert(flow: Flow, new: Whole, vector: Whole, *indices: Whole, position: Position) -> Whole:
+@on_values("vector.insert", _insertion)
+def insert(
+    flow: Flow,
+    new: SymbolicValue,
+    vector: SymbolicValue,
+    *indices: SymbolicValue,
+    position: Position,
+) -> SymbolicValue:
     """The vector with the part at a position replaced. An index that is poison or out of range
     poisons all of it."""
     if POISON_INDEX in position:
@@ -93,20 +101,23 @@ def insert(flow: Flow, new: Whole, vector: Whole, *indices: Whole, position: Pos
                 parts[place] = flow.select(hits[place], new, old)
     else:
         parts[cast(Point, position)] = new
-    return Whole(vector.type, slots_of(parts.values()))
+    return SymbolicValue(vector.type, slots_of(parts.values()))
 
 
-def _cut(vector: Whole, depth: int, part: Type) -> dict[Point, Whole]:
+def _cut(vector: SymbolicValue, depth: int, part: Type) -> dict[Point, SymbolicValue]:
     """The vector in parts, by their position in so many leading dimensions."""
     assert isinstance(vector.type, VectorType)
     size = prod(vector.type.shape[depth:])
     places = points_of(VectorType(vector.type.shape[:depth], I1))
-    return {p: Whole(part, vector.slots[n * size : (n + 1) * size]) for n, p in enumerate(places)}
+    return {
+        p: SymbolicValue(part, vector.slots[n * size : (n + 1) * size])
+        for n, p in enumerate(places)
+    }
 
 
 def _hits(
-    flow: Flow, vector: Whole, indices: Sequence[Whole], position: Position
-) -> dict[Point, Whole]:
+    flow: Flow, vector: SymbolicValue, indices: Sequence[SymbolicValue], position: Position
+) -> dict[Point, SymbolicValue]:
     """For each place, whether the position names it. All are poison if it names none."""
     shape = vector_type(vector, flow.op).shape[: len(position)]
     given = iter(indices)

@@ -27,9 +27,9 @@ from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import require, require_counts, require_one_type
 from ukernel.ir.types import I1, FloatType, IntegerType, Type, VectorType
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.disputes import compute_as_settled
-from ukernel.semantics.floats import Float
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.configurable_ub import compute_as_settled
+from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.readings import reads_loosely
 
@@ -74,12 +74,14 @@ def combiners(element: Type) -> dict[str, Combiner]:
     return _ON_FLOATS if isinstance(element, FloatType) else _ON_INTEGERS
 
 
-def neutral(flow: Flow, kind: str, element: Type) -> Whole:
+def neutral(flow: Flow, kind: str, element: Type) -> SymbolicValue:
     assert isinstance(element, IntegerType | FloatType)
     return flow.constant(element, combiners(element)[kind].neutral(element.width))
 
 
-def combined(flow: Flow, kind: str, total: Whole, lanes: Sequence[Whole]) -> Whole:
+def combined(
+    flow: Flow, kind: str, total: SymbolicValue, lanes: Sequence[SymbolicValue]
+) -> SymbolicValue:
     """Combine from left to right. With floats, another order may round to another result."""
     combine = combiners(total.type)[kind].meaning.function
     with flow.tied():
@@ -88,7 +90,7 @@ def combined(flow: Flow, kind: str, total: Whole, lanes: Sequence[Whole]) -> Who
     return total
 
 
-def _taking_part(flow: Flow, kind: str, vector: Whole) -> dict[Point, Whole]:
+def _taking_part(flow: Flow, kind: str, vector: SymbolicValue) -> dict[Point, SymbolicValue]:
     """The lanes, with the neutral number in those that are off."""
     lanes = lanes_of(flow, flow.use(vector))
     masking = masking_of(flow)
@@ -101,7 +103,7 @@ def _taking_part(flow: Flow, kind: str, vector: Whole) -> dict[Point, Whole]:
     return lanes
 
 
-def _under_own_flags(flow: Flow, number: Whole, role: str) -> Whole:
+def _under_own_flags(flow: Flow, number: SymbolicValue, role: str) -> SymbolicValue:
     if not flow.op.flags or not isinstance(number.type, FloatType):
         return number
     flags = sorted(flow.op.flags)
@@ -122,10 +124,15 @@ def _reduction(op: Op) -> None:
     require_one_type(op, op.operands[1:] + op.results)
 
 
-@on_wholes("vector.reduction", _reduction)
+@on_values("vector.reduction", _reduction)
 def reduction(
-    flow: Flow, vector: Whole, start: Whole | None = None, *, kind: str, **fast_math: bool
-) -> Whole:
+    flow: Flow,
+    vector: SymbolicValue,
+    start: SymbolicValue | None = None,
+    *,
+    kind: str,
+    **fast_math: bool,
+) -> SymbolicValue:
     """The lanes combined in order, after the second operand if there is one. Inside a vector.mask,
     only the lanes that are on. Poison in any of them gives poison."""
     type = flow.op.result.type
@@ -141,7 +148,7 @@ def reduction(
     return _under_own_flags(flow, combined(flow, kind, start, lanes), "result")
 
 
-def _implied_start(flow: Flow, kind: str, type: Type) -> Whole:
+def _implied_start(flow: Flow, kind: str, type: Type) -> SymbolicValue:
     start = neutral(flow, kind, type)
     if kind != "add" or not isinstance(type, FloatType):
         return start
@@ -161,10 +168,10 @@ def _multi_reduction(op: Op) -> None:
     require_one_type(op, op.operands[1:] + op.results)
 
 
-@on_wholes("vector.multi_reduction", _multi_reduction)
+@on_values("vector.multi_reduction", _multi_reduction)
 def multi_reduction(
-    flow: Flow, vector: Whole, start: Whole, *, kind: str, dims: tuple[int, ...]
-) -> Whole:
+    flow: Flow, vector: SymbolicValue, start: SymbolicValue, *, kind: str, dims: tuple[int, ...]
+) -> SymbolicValue:
     """The second operand, combined in order with the lanes along the listed dimensions. Inside a
     vector.mask, only with those that are on."""
     op, type = flow.op, vector_type(vector, flow.op)

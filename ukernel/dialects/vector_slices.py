@@ -19,7 +19,7 @@ from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require, require_counts, require_one_type, require_types
 from ukernel.ir.types import INDEX, VectorType
-from ukernel.semantics.flow import Flow, Whole, on_wholes
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 
 
 def _with_row(type: VectorType, length: int) -> VectorType:
@@ -37,8 +37,8 @@ def _interleaving(op: Op) -> None:
     require_result(op, _with_row(type, 2 * _row_length(type)))
 
 
-@on_wholes("vector.interleave", _interleaving)
-def interleave(flow: Flow, even: Whole, odd: Whole) -> Whole:
+@on_values("vector.interleave", _interleaving)
+def interleave(flow: Flow, even: SymbolicValue, odd: SymbolicValue) -> SymbolicValue:
     """The lanes of both operands, from one and the other in turn."""
     pairs = zip(flow.parts(flow.use(even)), flow.parts(flow.use(odd)), strict=True)
     return result_of(flow, (lane for pair in pairs for lane in pair))
@@ -52,8 +52,8 @@ def _deinterleaving(op: Op) -> None:
     require_types(op.results, [half, half], op, f"{op.spelling} gives")
 
 
-@on_wholes("vector.deinterleave", _deinterleaving)
-def deinterleave(flow: Flow, vector: Whole) -> list[Whole]:
+@on_values("vector.deinterleave", _deinterleaving)
+def deinterleave(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
     """The lanes at even places, and those at odd ones."""
     lanes, type = flow.parts(flow.use(vector)), flow.op.results[0].type
     return [flow.assemble(type, lanes[start::2]) for start in (0, 1)]
@@ -82,8 +82,10 @@ def _moved(point: Point, offsets: Point) -> Point:
     return tuple(index + offset for index, offset in zip_longest(point, offsets, fillvalue=0))
 
 
-@on_wholes("vector.extract_strided_slice", _extracting)
-def extract_block(flow: Flow, vector: Whole, *, offsets: Point, **_: object) -> Whole:
+@on_values("vector.extract_strided_slice", _extracting)
+def extract_block(
+    flow: Flow, vector: SymbolicValue, *, offsets: Point, **_: object
+) -> SymbolicValue:
     """The block of lanes that starts at the offsets."""
     lanes = lanes_of(flow, flow.use(vector))
     return result_of(flow, (lanes[_moved(at, offsets)] for at in points_of(flow.op.result.type)))
@@ -101,8 +103,10 @@ def _inserting(op: Op) -> None:
     require_result(op, whole)
 
 
-@on_wholes("vector.insert_strided_slice", _inserting)
-def insert_block(flow: Flow, part: Whole, vector: Whole, *, offsets: Point, **_: object) -> Whole:
+@on_values("vector.insert_strided_slice", _inserting)
+def insert_block(
+    flow: Flow, part: SymbolicValue, vector: SymbolicValue, *, offsets: Point, **_: object
+) -> SymbolicValue:
     """The vector with the block of lanes that starts at the offsets replaced."""
     lanes = lanes_of(flow, flow.use(vector))
     for point, lane in lanes_of(flow, flow.use(part)).items():
@@ -119,9 +123,9 @@ def _bitcast(op: Op) -> None:
     require(first == second, op, f"the rows of {before} and {after} must have as many bits.")
 
 
-@on_wholes("vector.bitcast", _bitcast)
-def bitcast(flow: Flow, vector: Whole) -> Whole:
+@on_values("vector.bitcast", _bitcast)
+def bitcast(flow: Flow, vector: SymbolicValue) -> SymbolicValue:
     """The same bits, with each row cut into other elements; the first element has the lowest. An
     element is poison if any of its bits comes from one that is."""
-    repacked: Whole = elements.repack.function(flow, vector)
+    repacked: SymbolicValue = elements.repack.function(flow, vector)
     return repacked

@@ -28,9 +28,9 @@ from ukernel.ir.types import (
     parts_of,
 )
 from ukernel.semantics.elementwise import elementwise
-from ukernel.semantics.flow import Flow, Whole, on_wholes, slots_of
-from ukernel.semantics.objects import Filler
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values, slots_of
+from ukernel.semantics.memory.objects import Filler
+from ukernel.semantics.memory.strided_views import View
 
 
 def _no_operands(op: Op) -> None:
@@ -57,19 +57,19 @@ def _count(type: TensorType | VectorType) -> int:
     return prod(size or 0 for size in type.shape)
 
 
-def _sizes(flow: Flow, type: TensorType) -> list[Whole]:
+def _sizes(flow: Flow, type: TensorType) -> list[SymbolicValue]:
     if None in type.shape:
         message = f"{flow.op.spelling} of a dynamic shape is not modeled."
         raise NotModeled(message, flow.op.position)
     return [flow.number(size or 0) for size in type.shape]
 
 
-def _filled(flow: Flow, type: TensorType, filler: Filler) -> Whole:
+def _filled(flow: Flow, type: TensorType, filler: Filler) -> SymbolicValue:
     return View.allocate(flow, type.element, _sizes(flow, type), filler=filler).whole(type)
 
 
-@on_wholes("constant", _number)
-def constant(flow: Flow, *, value: int | tuple[int, ...]) -> Whole:
+@on_values("constant", _number)
+def constant(flow: Flow, *, value: int | tuple[int, ...]) -> SymbolicValue:
     """A number, or a number for each element."""
     type = flow.op.result.type
     if not isinstance(type, TensorType):
@@ -83,22 +83,22 @@ def constant(flow: Flow, *, value: int | tuple[int, ...]) -> Whole:
     return View.generate(flow, type.element, _sizes(flow, type), lambda _: splat).whole(type)
 
 
-@on_wholes("poison", _no_operands)
-def poison(flow: Flow) -> Whole:
+@on_values("poison", _no_operands)
+def poison(flow: Flow) -> SymbolicValue:
     """Poison: it spoils what is computed from it, and is UB to branch on or divide by."""
     if isinstance(type := flow.op.result.type, TensorType):
         return _filled(flow, type, "poison")
     return flow.constant(type, "poison")
 
 
-@on_wholes("undef", _no_operands)
-def undef(flow: Flow) -> Whole:
+@on_values("undef", _no_operands)
+def undef(flow: Flow) -> SymbolicValue:
     """The set of all numbers. Every use picks from it afresh."""
     return flow.undefined(flow.op.result.type)
 
 
-@on_wholes("freeze", same_in_and_out)
-def freeze(flow: Flow, value: Whole) -> Whole:
+@on_values("freeze", same_in_and_out)
+def freeze(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """One number that the operand may be (any number, for poison), the same at every use."""
     return flow.freeze(value)
 
@@ -113,20 +113,24 @@ def _selection(op: Op) -> None:
     require_one_type(op, op.operands[1:] + op.results)
 
 
-@on_wholes("select", _selection)
-def select(flow: Flow, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:
+@on_values("select", _selection)
+def select(
+    flow: Flow, condition: SymbolicValue, if_true: SymbolicValue, if_false: SymbolicValue
+) -> SymbolicValue:
     """The arm that the condition chooses; poison in the other arm does no harm. A poison
     condition gives poison, and an undef one gives either arm."""
     if condition.type == I1 and isinstance(if_true.type, TensorType):
         return _select_tensor(flow, condition, if_true, if_false)
 
-    def choose(operands: Sequence[Whole], _: object) -> list[Whole]:
+    def choose(operands: Sequence[SymbolicValue], _: object) -> list[SymbolicValue]:
         return [_select(flow, *operands)]
 
     return elementwise(flow, choose, [condition, if_true, if_false], [if_true.type])[0]
 
 
-def _select(flow: Flow, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:
+def _select(
+    flow: Flow, condition: SymbolicValue, if_true: SymbolicValue, if_false: SymbolicValue
+) -> SymbolicValue:
     match flow.semantics.select:
         case "ub":
             flow.require_number(condition, "a select on {}")
@@ -138,11 +142,13 @@ def _select(flow: Flow, condition: Whole, if_true: Whole, if_false: Whole) -> Wh
     return flow.select(condition, if_true, if_false)
 
 
-def _select_tensor(flow: Flow, condition: Whole, if_true: Whole, if_false: Whole) -> Whole:
+def _select_tensor(
+    flow: Flow, condition: SymbolicValue, if_true: SymbolicValue, if_false: SymbolicValue
+) -> SymbolicValue:
     """The arms may differ in shape, so one is taken first; a poison condition then spoils it."""
     chosen = View.of(flow, flow.select(flow.freeze(condition), if_true, if_false))
 
-    def element(indices: list[Whole]) -> Whole:
+    def element(indices: list[SymbolicValue]) -> SymbolicValue:
         value = chosen.load(indices)
         return _select(flow, condition, value, value)
 
@@ -154,8 +160,8 @@ def _expectation(op: Op) -> None:
     require_one_type(op, op.operands + op.results)
 
 
-@on_wholes("expect", _expectation)
-def expect(flow: Flow, value: Whole, expected: Whole) -> Whole:
+@on_values("expect", _expectation)
+def expect(flow: Flow, value: SymbolicValue, expected: SymbolicValue) -> SymbolicValue:
     """The first operand. The second is a hint."""
     return value
 
@@ -165,10 +171,10 @@ def _fields(op: Op) -> None:
     require_types(op.operands, parts_of(op.result.type), op, "it holds")
 
 
-@on_wholes("struct", _fields)
-def struct(flow: Flow, *fields: Whole) -> Whole:
+@on_values("struct", _fields)
+def struct(flow: Flow, *fields: SymbolicValue) -> SymbolicValue:
     """A struct, an array or a vector with these parts."""
-    return Whole(flow.op.result.type, slots_of(fields))
+    return SymbolicValue(flow.op.result.type, slots_of(fields))
 
 
 def locate_field(op: Op) -> tuple[Type, slice]:
@@ -191,11 +197,11 @@ def _extraction(op: Op) -> None:
     require_types(op.results, [locate_field(op)[0]], op, "the field is")
 
 
-@on_wholes("extractvalue", _extraction)
-def extract_field(flow: Flow, struct: Whole, *, indices: tuple[int, ...]) -> Whole:
+@on_values("extractvalue", _extraction)
+def extract_field(flow: Flow, struct: SymbolicValue, *, indices: tuple[int, ...]) -> SymbolicValue:
     """One field of a struct."""
     type, leaves = locate_field(flow.op)
-    return Whole(type, struct.slots[leaves])
+    return SymbolicValue(type, struct.slots[leaves])
 
 
 def _insertion(op: Op) -> None:
@@ -204,9 +210,11 @@ def _insertion(op: Op) -> None:
     require_types(op.operands[1:], [locate_field(op)[0]], op, "the field is")
 
 
-@on_wholes("insertvalue", _insertion)
-def insert_field(flow: Flow, struct: Whole, field: Whole, *, indices: tuple[int, ...]) -> Whole:
+@on_values("insertvalue", _insertion)
+def insert_field(
+    flow: Flow, struct: SymbolicValue, field: SymbolicValue, *, indices: tuple[int, ...]
+) -> SymbolicValue:
     """The struct with one field replaced."""
     slots = list(struct.slots)
     slots[locate_field(flow.op)[1]] = flow.use(field).slots
-    return Whole(struct.type, tuple(slots))
+    return SymbolicValue(struct.type, tuple(slots))

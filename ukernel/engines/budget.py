@@ -7,9 +7,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum
 
-from ukernel.engines.plan import Executable
+from ukernel.engines.planning.plan import Executable
 from ukernel.ir.errors import InvalidRequest
-from ukernel.ir.records import record
 
 # A front end may listen here, to show progress. It is told the task and the fraction done.
 progress: ContextVar[Callable[[str, float], None]] = ContextVar(
@@ -25,7 +24,7 @@ class Remedy(Enum):
     SOLVER = "solver"
 
 
-@record
+@dataclass(frozen=True)
 class Limit:
     """Why an answer is incomplete, as a clause such as "calls nest deeper than 500"."""
 
@@ -35,7 +34,7 @@ class Limit:
     inputs: str = ""
 
 
-@record
+@dataclass(frozen=True)
 class Budget:
     """`effort` scales every limit."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass
 from enum import Enum, auto
 from math import prod
 
 from ukernel.engines.budget import Limit
-from ukernel.ir.records import record
+from ukernel.inputs.domain import Domain, Input
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
-from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.values import Number, OneOf, Poison, Scalar
 
 
@@ -80,7 +80,7 @@ def with_causes(behavior: Behavior, replayed: Behavior) -> Behavior:
     return behavior._with_scalars(real if isinstance(real, Poison) else own for own, real in pairs)
 
 
-@record
+@dataclass(frozen=True)
 class Witness:
     """An execution of the target that an engine holds no execution of the source to allow."""
 
@@ -94,7 +94,7 @@ class Witness:
     point: Behavior | None = None
 
 
-@record
+@dataclass(frozen=True)
 class SourceUB:
     """On how many inputs the source may have UB. `count` is None if it is not known."""
 
@@ -103,7 +103,7 @@ class SourceUB:
     count: int | None = None
 
 
-@record
+@dataclass(frozen=True)
 class Lead:
     """A domain of one input, on which the solver holds the target to be wrong."""
 
@@ -112,7 +112,7 @@ class Lead:
     is_exact: bool
 
 
-@record
+@dataclass(frozen=True)
 class PairedLoops:
     """A loop of each side, and what holds each time that both are there, as in "%i = %j"."""
 
@@ -133,7 +133,7 @@ class Need(Enum):
     FAILED_ALLOCATION = auto()
 
 
-@record
+@dataclass(frozen=True)
 class Needs:
     """No counterexample was found that has none of these. If `is_proved`, there is none."""
 
@@ -141,7 +141,7 @@ class Needs:
     is_proved: bool = True
 
 
-@record
+@dataclass(frozen=True)
 class Finding:
     """With a witness the target is wrong; else with a limit it is unknown; else it refines."""
 

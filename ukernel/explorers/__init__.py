@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from ukernel.api.pipelines import PassChoice, passes_in
 from ukernel.api.program import Program
+from ukernel.inputs.domain import InputChoice
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
-from ukernel.semantics.inputs import InputChoice
 from ukernel.semantics.settings import Semantics
 
 if TYPE_CHECKING:

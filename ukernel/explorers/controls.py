@@ -7,12 +7,12 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ukernel.engines.samples import telling_input
+from ukernel.inputs import arguments
+from ukernel.inputs.arguments import Compound
+from ukernel.inputs.domain import Argument, Domain
+from ukernel.inputs.samples import telling_input
 from ukernel.ir.types import FloatType
-from ukernel.semantics import arguments
-from ukernel.semantics.arguments import Compound
-from ukernel.semantics.inputs import Argument, Domain
-from ukernel.semantics.notation import Notation
+from ukernel.notation.behaviors import Notation
 from ukernel.semantics.values import Undefined
 from ukernel.views.graphs.diagram import shortened
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ukernel.analysis.dominance import Visit, dominators_in_steps
+from ukernel.analysis.cfg.dominance import Visit, dominators_in_steps
 from ukernel.api.program import Program
 from ukernel.explorers.controls import Stepping, label, menu, row, show
 from ukernel.explorers.explorer import Explorer

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.analysis.convergence import RULES
+from ukernel.analysis.convergence.rules import RULES
 from ukernel.api.checking import check
-from ukernel.api.lanes import lane_pictures
+from ukernel.api.convergence import lane_pictures
 from ukernel.api.program import Program
 from ukernel.explorers.controls import InputPicker, label, menu, row
 from ukernel.explorers.explorer import Explorer
+from ukernel.inputs.domain import InputChoice, domain_of
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest
 from ukernel.passes import PASSES, Pass
 from ukernel.passes.lane_guard import under_rule
 from ukernel.semantics.group_shape import GroupShape
-from ukernel.semantics.inputs import InputChoice, domain_of
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Banner, Document, Paragraph
 from ukernel.views.style import VERDICT_TONES

@@ -9,15 +9,15 @@ from functools import lru_cache
 from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
-from ukernel.engines.comparison import Comparison
+from ukernel.engines.judge.comparison import Comparison
 from ukernel.explorers.assumptions import Assumptions
 from ukernel.explorers.changed_code import changed_code
 from ukernel.explorers.controls import InputPicker, Widget, button, label, menu, row, show
 from ukernel.explorers.explorer import Explorer
+from ukernel.inputs.domain import InputChoice, domain_of
 from ukernel.ir.declarations import Declarations
+from ukernel.notation.phrases import Word, joined
 from ukernel.passes import PASSES, Pass
-from ukernel.semantics.inputs import InputChoice, domain_of
-from ukernel.semantics.phrases import Word, joined
 from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
 from ukernel.views.code import code_line, lines_in, listing

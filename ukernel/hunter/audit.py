@@ -11,10 +11,11 @@ from ukernel import syntax
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.search import search
 from ukernel.engines.enumerator.table import Table
-from ukernel.engines.plan import Executable
-from ukernel.engines.survey import Survey, shown_part
+from ukernel.engines.judge.survey import Survey, shown_part
+from ukernel.engines.planning.plan import Executable
 from ukernel.hunter.specimens import specimens, subject
 from ukernel.hunter.written_specimens import twins
+from ukernel.inputs.domain import Input, domain_of
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Module, Op
@@ -22,11 +23,10 @@ from ukernel.ir.registry import Definition
 from ukernel.ir.rewriting import erase
 from ukernel.ir.traits import ALWAYS, NEVER, Traits, always_ends, changes_nothing, is_speculatable
 from ukernel.ir.types import MemRefType, PointerType
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import plain
 from ukernel.passes.cse import eliminate_common_subexpressions
 from ukernel.semantics.behaviors import Aborts, Behavior, RunsForever, UndefinedBehavior
-from ukernel.semantics.inputs import Input, domain_of
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import plain
 from ukernel.semantics.settings import Semantics
 
 

@@ -11,7 +11,7 @@ from itertools import combinations
 from random import Random
 
 from ukernel import syntax
-from ukernel.analysis.dominance import dominators
+from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.verifier import verify
 from ukernel.dialects.comparisons import PREDICATES
 from ukernel.hunter.sketch import Literal, literal_op, spellings

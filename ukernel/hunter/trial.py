@@ -11,13 +11,13 @@ from ukernel.analysis.verifier import verify
 from ukernel.engines.budget import Budget, Limit, progress
 from ukernel.engines.enumerator.search import search
 from ukernel.engines.findings import Finding
-from ukernel.engines.plan import Executable, on_equal_terms
+from ukernel.engines.planning.plan import Executable, on_equal_terms
 from ukernel.hunter.vocabulary import named_by
+from ukernel.inputs.domain import domain_of
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
 from ukernel.ir.nodes import Module
 from ukernel.passes import Pass
-from ukernel.semantics.inputs import domain_of
 from ukernel.semantics.settings import Semantics
 
 # A program that needs more work than this is left undecided: another is cheaper.

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ukernel.ir.records import record
+from dataclasses import dataclass
 
 
-@record
+@dataclass(frozen=True)
 class PointerUse:
     """A read or a write. Each number is the place of an operand.
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from math import prod
 
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function
-from ukernel.ir.records import record
 
 # A block's extent along x, y and z.
 Extents = tuple[int, int, int]
@@ -23,7 +23,7 @@ LLVM_ATTRIBUTE = re.compile(
 MLIR_ATTRIBUTES = ("known_block_size", "gpu.known_block_size")
 
 
-@record
+@dataclass(frozen=True)
 class BlockPromise:
     """The blocks in which a function may be run: one of these extents, or any of so many lanes."""
 

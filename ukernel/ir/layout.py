@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
-from ukernel.ir.records import record
 from ukernel.ir.types import (
     ArrayType,
     FloatType,
@@ -38,7 +38,7 @@ def parse_layout(text: str, position: Position) -> DataLayout:
     return DataLayout(text)
 
 
-@record
+@dataclass(frozen=True)
 class DataLayout:
     """`text` is that of LLVM's `target datalayout`. What it leaves out has LLVM's default."""
 

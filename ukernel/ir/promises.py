@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import Flag
 
-from ukernel.ir.records import record
 from ukernel.ir.types import Type
 
 # LLVM's `!{!"int", !1, i64 0}`, with the nodes that it names in place and the rest as text.
 MetadataNode = tuple["str | MetadataNode", ...]
 
 
-@record
+@dataclass(frozen=True)
 class Promise:
     """One attribute, under its LLVM IR name in every language.
 
@@ -38,7 +37,7 @@ class Promise:
 PromiseList = tuple[Promise, ...]
 
 
-@record
+@dataclass(frozen=True)
 class Promises:
     """What a function or a call promises as a whole, of its result, and of each argument."""
 

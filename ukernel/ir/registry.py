@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from ukernel.ir.accesses import PointerUse
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.ir.records import record
 from ukernel.ir.traits import Traits
 from ukernel.ir.types import Type
 
@@ -66,7 +65,7 @@ class Definition:
     suits: Suits | None = None
 
 
-@record
+@dataclass(frozen=True)
 class Dialect:
     """A family of ops. Passes build new ops from the dialect of the op that they replace."""
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ukernel.ir.errors import InvalidProgram, Position
-from ukernel.ir.records import record
 from ukernel.ir.types import (
     I1,
     ArrayType,
@@ -26,7 +25,7 @@ WIDTHS = (8, 16, 32, 64)
 VECTOR_LENGTHS = (2, 3, 4, 8, 16)
 
 
-@record
+@dataclass(frozen=True)
 class MarkedInteger(IntegerType):
     """`si32` or `ui32`. The mark means nothing to an op: each says itself how it reads bits."""
 
@@ -36,19 +35,19 @@ class MarkedInteger(IntegerType):
         return f"{'s' if self.signed else 'u'}i{self.width}"
 
 
-@record
+@dataclass(frozen=True)
 class SpirvArray(ArrayType):
     def __str__(self) -> str:
         return f"!spirv.array<{self.length} x {self.element}>"
 
 
-@record
+@dataclass(frozen=True)
 class SpirvStruct(StructType):
     def __str__(self) -> str:
         return f"!spirv.struct<({', '.join(map(str, self.fields))})>"
 
 
-@record
+@dataclass(frozen=True)
 class SpirvPointer(PointerType):
     """A pointer to a function's variable, or to a part of one."""
 

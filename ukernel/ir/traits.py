@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import TYPE_CHECKING
 
-from ukernel.ir.records import record
 from ukernel.ir.types import MemRefType
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ class Effects(Enum):
     UNKNOWN = "may have side effects"
 
 
-@record
+@dataclass(frozen=True)
 class Condition:
     """A claim that holds for some instances of an op, with words that say which."""
 
@@ -44,7 +43,7 @@ WITHOUT_MEMREFS = Condition("if it is given no memref", lambda op: not _has_memr
 IF_VOLATILE = Condition("if it is volatile or atomic", _is_volatile)
 
 
-@record
+@dataclass(frozen=True)
 class Traits:
     effects: Effects = Effects.UNKNOWN
     # When it may run although the program would not have run it: it has no UB, and it ends.

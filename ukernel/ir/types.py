@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from math import prod
 
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.records import record
 
 # A size, a stride or an offset. It is None where it is known only at run time.
 Extent = int | None
@@ -17,7 +16,7 @@ MAX_WIDTH = 4096
 MAX_ELEMENTS = 4096
 
 
-@record
+@dataclass(frozen=True)
 class IntegerType:
     width: int
 
@@ -25,7 +24,7 @@ class IntegerType:
         return f"i{self.width}"
 
 
-@record
+@dataclass(frozen=True)
 class IndexType(IntegerType):
     """MLIR leaves the width of `index` to the target. It is 64 unless a layout says otherwise."""
 
@@ -35,7 +34,7 @@ class IndexType(IntegerType):
         return "index"
 
 
-@record
+@dataclass(frozen=True)
 class FloatType:
     """An IEEE float of 16, 32 or 64 bits. A value of it is its bit pattern."""
 
@@ -48,7 +47,7 @@ class FloatType:
         return names[self.width] if self.in_llvm_ir else f"f{self.width}"
 
 
-@record
+@dataclass(frozen=True)
 class PointerType:
     """A pointer is two integers: which object, and the offset in it in bytes.
 
@@ -63,7 +62,7 @@ class PointerType:
         return f"ptr addrspace({self.space})" if self.space else "ptr"
 
 
-@record
+@dataclass(frozen=True)
 class StructType:
     fields: tuple[Type, ...]
     packed: bool = False
@@ -73,7 +72,7 @@ class StructType:
         return f"<{text}>" if self.packed else text
 
 
-@record
+@dataclass(frozen=True)
 class ArrayType:
     length: int
     element: Type
@@ -82,7 +81,7 @@ class ArrayType:
         return f"[{self.length} x {self.element}]"
 
 
-@record
+@dataclass(frozen=True)
 class VectorType:
     shape: tuple[int, ...]
     element: Type
@@ -94,7 +93,7 @@ class VectorType:
         return f"vector<{_show_shape(self)}>"
 
 
-@record
+@dataclass(frozen=True)
 class TensorType:
     shape: tuple[Extent, ...]
     element: Type
@@ -103,7 +102,7 @@ class TensorType:
         return f"tensor<{_show_shape(self)}>"
 
 
-@record
+@dataclass(frozen=True)
 class Strided:
     """Element (i, j) of a memref lies at offset + i * strides[0] + j * strides[1]."""
 
@@ -115,7 +114,7 @@ class Strided:
         return f"strided<[{', '.join(map(_show_extent, self.strides))}]{offset}>"
 
 
-@record
+@dataclass(frozen=True)
 class MemRefType:
     shape: tuple[Extent, ...]
     element: Type
@@ -134,7 +133,7 @@ INDEX = IndexType()
 POINTER = PointerType()
 
 
-@record
+@dataclass(frozen=True)
 class ObjectType(IntegerType):
     """The half of a pointer that tells the objects in memory apart."""
 
@@ -144,7 +143,7 @@ class ObjectType(IntegerType):
 OBJECT = ObjectType()
 
 
-@record
+@dataclass(frozen=True)
 class ShapeType(TensorType):
     """A list of sizes, held as a tensor of them."""
 
@@ -155,7 +154,7 @@ class ShapeType(TensorType):
         return "!shape.shape"
 
 
-@record
+@dataclass(frozen=True)
 class WitnessType:
     """Proof that a constraint was checked. It is one bit, which is always set."""
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from ukernel.api.hunting import LANGUAGES
 from ukernel.dialects.comparisons import PREDICATES
-from ukernel.engines.judge import ENGINES
+from ukernel.engines.judge.closed_world import ENGINES
+from ukernel.inputs.chosen_callees import ChosenCallees
+from ukernel.inputs.domain import domain_of
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.registry import Language, all_ops
 from ukernel.kernel.cells import split_header
@@ -19,8 +21,6 @@ from ukernel.kernel.session import Session
 from ukernel.kernel.setting_commands import INPUT_WORDS, semantics_words
 from ukernel.kernel.table import COMMANDS, Command
 from ukernel.passes import PASSES
-from ukernel.semantics.chosen_callees import ChosenCallees
-from ukernel.semantics.inputs import domain_of
 from ukernel.syntax import language_of
 from ukernel.views.document import Document
 

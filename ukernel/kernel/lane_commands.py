@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.api.lanes import draw_lanes
+from ukernel.api.convergence import draw_lanes
 from ukernel.kernel.requests import Request, one_input_in
 from ukernel.kernel.table import command
 from ukernel.views.drawn import Drawn

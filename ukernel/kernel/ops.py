@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ukernel.ir.registry import Definition, Language, definitions, op_called
-from ukernel.semantics.phrases import Word
+from ukernel.notation.phrases import Word
 from ukernel.views.document import Document, Paragraph, Table
 from ukernel.views.traits import claims_in_words
 

@@ -12,8 +12,8 @@ from ukernel.kernel.ops import op_help, written_ops
 from ukernel.kernel.program_commands import graph_kinds
 from ukernel.kernel.requests import OPTIONS, Request
 from ukernel.kernel.table import COMMANDS, Command, command
+from ukernel.notation.phrases import Phrase, Word
 from ukernel.passes import PASSES, Pass
-from ukernel.semantics.phrases import Phrase, Word
 from ukernel.views.document import Cell, Document, Paragraph, PythonCode, Table
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.traits import claims_view

@@ -11,11 +11,11 @@ from typing import TypedDict
 from ukernel.api.pipelines import passes_in, undecorated
 from ukernel.api.program import Program
 from ukernel.api.verifying import VerifierRule, rules_in
+from ukernel.inputs.choices import listed_values
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.kernel.session import Session
 from ukernel.passes import PASSES, Pass
-from ukernel.semantics.choices import listed_values
 
 # For each option, the name of its value and what it does.
 OPTIONS = {

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from ukernel.api.program import Program
 from ukernel.api.soundness import compare_semantics, filled_table
+from ukernel.inputs.domain import domain_of
 from ukernel.ir.errors import InvalidRequest
 from ukernel.kernel.requests import Request
 from ukernel.kernel.results import overview, single
 from ukernel.kernel.session import Settings
 from ukernel.kernel.table import command
-from ukernel.semantics.inputs import domain_of
-from ukernel.semantics.phrases import Word
+from ukernel.notation.phrases import Word
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.views.document import Cell, Paragraph, Table
 from ukernel.views.drawn import Drawn, Page

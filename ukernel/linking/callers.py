@@ -11,13 +11,13 @@ from itertools import groupby, permutations
 from math import factorial, prod
 from operator import itemgetter
 
+from ukernel.attributes.coverage import reachable_functions
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.promises import Promises
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import I1, POINTER, StructType, Type
 from ukernel.linking.symbols import constructors_of, destructors_of
-from ukernel.semantics.attributes import reachable_functions
 
 _MOST_ORDERS = 24
 # For each meaning, its op in LLVM IR and in MLIR.

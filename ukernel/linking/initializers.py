@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import dataclass
 from operator import itemgetter
 
+from ukernel.analysis.memory.globals import Initial, Variable
 from ukernel.ir.branching import is_same
 from ukernel.ir.nodes import Global, Module, Value
-from ukernel.ir.records import record
 from ukernel.ir.types import POINTER, FloatType, Type, as_signed, leaf_types
-from ukernel.semantics.globals import Initial, Variable
 from ukernel.semantics.values import Float
 
 
-@record
+@dataclass(frozen=True)
 class Change:
     """`is_certain` if whoever reads the variable can tell."""
 
@@ -22,7 +22,7 @@ class Change:
     is_certain: bool = True
 
 
-@record
+@dataclass(frozen=True)
 class Pointers:
     """The two sides point to the same place in these symbols, which must match in turn."""
 

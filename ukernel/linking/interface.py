@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
+from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Global
-from ukernel.ir.records import record
 from ukernel.ir.rules import show_types
 from ukernel.ir.spirv_types import unmarked
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
 from ukernel.linking.symbols import Linkage, Symbol
-from ukernel.semantics.conventions import require_comparable
 
 _GIVING_WAY = {"weak", "weak_odr", "common", "linkonce", "linkonce_odr"}
 # Each offers a symbol to callers who would not find it otherwise.
@@ -20,7 +21,7 @@ _OFFERS = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class Mismatch:
     """A difference between two modules that takes no execution to see."""
 

@@ -10,6 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
+from ukernel.analysis.memory.globals import Variable, globals_of, is_only_read
+from ukernel.analysis.memory.string_literals import text_of
+from ukernel.attributes.coverage import reachable_functions
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Module
 from ukernel.linking.initializers import Change, compare_initializers
@@ -23,9 +26,6 @@ from ukernel.linking.symbols import (
     destructors_of,
     symbols_of,
 )
-from ukernel.semantics.attributes import reachable_functions
-from ukernel.semantics.globals import Variable, globals_of, is_only_read
-from ukernel.semantics.strings import text_of
 
 FunctionPair = tuple[Function, Function]
 # These list symbols that something unseen refers to.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import cast
 
-from ukernel.analysis.pointers import alignment_of
+from ukernel.analysis.memory.accesses import alignment_of
 from ukernel.ir.nodes import Block, Function, Global, Module, Op, Region, Value
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.registry import Language

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import takewhile
 
+from ukernel.attributes.coverage import calls_in
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Module
-from ukernel.ir.records import record
 from ukernel.ir.registry import Language
-from ukernel.semantics.attributes import calls_in
 from ukernel.syntax.tokens import Token, tokenize
 
 
@@ -40,7 +39,7 @@ _STARTUP_SECTION = re.compile(r"section\W+(\.?(\w*init|fini)_array|[cd]tors|CRT\
 _IMMATERIAL = {"unnamed_addr", "local_unnamed_addr", "dso_local", "external", "public"}
 
 
-@record
+@dataclass(frozen=True)
 class Unread:
     """A variable or an alias that is not modeled. It can only be compared word for word, if
     it has any."""
@@ -49,7 +48,7 @@ class Unread:
     references: tuple[str, ...]
 
 
-@record
+@dataclass(frozen=True)
 class Symbol:
     name: str
     noun: str

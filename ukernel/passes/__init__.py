@@ -5,7 +5,7 @@ from __future__ import annotations
 import pkgutil
 from importlib import import_module
 
-from ukernel.analysis.convergence import RULES
+from ukernel.analysis.convergence.rules import RULES
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.passes.catalog import PASSES, Pass
 from ukernel.passes.lane_guard import under_rule

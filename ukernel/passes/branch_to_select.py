@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ukernel.analysis.graph import control_flow, reverse_postorder
-from ukernel.analysis.reshaping import reshapes_control_flow
-from ukernel.analysis.ssa import remove_trivial_arguments
+from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
+from ukernel.analysis.cfg.ssa import remove_trivial_arguments
+from ukernel.analysis.cfg.updates import reshapes_control_flow
 from ukernel.ir.branching import (
     dissolve,
     edges_into,

@@ -6,6 +6,7 @@ afresh. It may take poison away, but never let it through where it was stopped.
 
 from __future__ import annotations
 
+from ukernel.analysis.values.value_tracking import is_well_defined
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.rewriting import Builder, apply_rewrites, has_constants, with_operands
@@ -14,7 +15,6 @@ from ukernel.ir.types import I1
 from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.freezing import frozen
-from ukernel.semantics.foresight import is_well_defined
 
 
 @compiler_pass(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.analysis.ssa import remove_unreachable
+from ukernel.analysis.cfg.ssa import remove_unreachable
 from ukernel.ir.branching import (
     block_of,
     dissolve,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from ukernel.analysis.dominance import dominators
+from ukernel.analysis.cfg.dominance import dominators
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.rewriting import all_but_flags, drop_flags, erase, replace_uses, substitute

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from ukernel.analysis.values.value_tracking import is_well_defined
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Function
 from ukernel.ir.rewriting import erase, replace_uses
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
-from ukernel.semantics.foresight import is_well_defined
 
 
 @compiler_pass("drop-freeze", unsound_options={"always": "Delete every freeze."})

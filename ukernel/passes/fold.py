@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ukernel.analysis.values.value_tracking import evaluate
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rewriting import Builder, rewrite
@@ -9,7 +10,6 @@ from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import IntegerType, VectorType, leaf_types
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes.catalog import compiler_pass
-from ukernel.semantics.foresight import evaluate
 
 
 @compiler_pass("fold")

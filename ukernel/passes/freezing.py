@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ukernel.analysis.values.value_tracking import is_well_defined
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rewriting import Builder
-from ukernel.semantics.foresight import is_well_defined
 
 
 def frozen(value: Value, before: Op) -> Value:

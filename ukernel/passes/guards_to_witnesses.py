@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from ukernel.analysis.dominance import dominators
+from ukernel.analysis.cfg.dominance import dominators
 from ukernel.ir import remarks
 from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Function, Op, Region, Value

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ukernel.analysis.conditions import Facts, facts_on_edge, facts_on_entry
-from ukernel.analysis.dominance import dominators
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.dominating_conditions import Facts, facts_on_edge, facts_on_entry
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Constant, Function, Op, Region, Value
 from ukernel.ir.rewriting import Builder, replace_uses, substitute

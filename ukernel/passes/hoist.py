@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.convergent import trades_without_ub
-from ukernel.analysis.dominance import dominators
-from ukernel.analysis.loops import natural_loops
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.loops import natural_loops
+from ukernel.analysis.convergence.convergent_ops import trades_without_ub
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.rewriting import insert_before, needs_any_of

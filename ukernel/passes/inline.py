@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ukernel.analysis.graph import control_flow, strong_components
-from ukernel.analysis.locals import escapes
-from ukernel.analysis.order import may_repeat
-from ukernel.analysis.pointers import starts_dead
-from ukernel.analysis.reshaping import drop_progress_marks, reshapes_control_flow
-from ukernel.analysis.ssa import remove_unreachable
+from ukernel.analysis.cfg.graph import control_flow, strong_components
+from ukernel.analysis.cfg.order import may_repeat
+from ukernel.analysis.cfg.ssa import remove_unreachable
+from ukernel.analysis.cfg.updates import drop_progress_marks, reshapes_control_flow
+from ukernel.analysis.memory.accesses import starts_dead
+from ukernel.analysis.memory.locals import escapes
+from ukernel.attributes.coverage import calls_in, reachable_functions
 from ukernel.ir.branching import (
     block_of,
     dissolve,
@@ -29,7 +30,6 @@ from ukernel.ir.traits import always_ends
 from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.lane_guard import keeps_lanes_together
-from ukernel.semantics.attributes import calls_in, reachable_functions
 
 
 @compiler_pass("inline")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ukernel.analysis.values.value_tracking import is_well_defined
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.rewriting import Builder, can_freeze, substitute, users_of_values
 from ukernel.ir.wording import mention
 from ukernel.passes.catalog import compiler_pass
-from ukernel.semantics.foresight import is_well_defined
 
 
 @compiler_pass("insert-freeze")

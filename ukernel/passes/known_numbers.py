@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ukernel.analysis.dominance import dominators
-from ukernel.analysis.loops import NaturalLoop
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.loops import NaturalLoop
+from ukernel.analysis.values.value_tracking import evaluate, is_on_integers
 from ukernel.ir.branching import edges_into, function_of, way_for
 from ukernel.ir.cloning import ops_in
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.types import as_signed, leaf_widths
-from ukernel.semantics.foresight import evaluate, is_on_integers
 
 # The values that are certain to be one number: neither undef nor poison.
 Known = Mapping[Value, int]

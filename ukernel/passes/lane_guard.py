@@ -9,8 +9,8 @@ from dataclasses import replace
 from functools import wraps
 from typing import Concatenate, ParamSpec
 
-from ukernel.analysis.convergence import RULES, Dependences, by_position
-from ukernel.analysis.convergent import convergent_ops
+from ukernel.analysis.convergence.convergent_ops import convergent_ops
+from ukernel.analysis.convergence.rules import RULES, Dependences, by_position
 from ukernel.ir.branching import function_of
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.remarks import collected, declined

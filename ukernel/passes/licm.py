@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import product
 
-from ukernel.analysis.conditions import Facts, facts_at, facts_on_edge
-from ukernel.analysis.dominance import dominators
-from ukernel.analysis.loops import natural_loops
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.dominating_conditions import Facts, facts_at, facts_on_edge
+from ukernel.analysis.cfg.loops import natural_loops
+from ukernel.analysis.values.value_tracking import evaluate
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.rewriting import Builder, insert_before, needs_any_of, split_edge, would_hold
@@ -15,7 +16,6 @@ from ukernel.ir.traits import has_no_effects, may_run_early
 from ukernel.ir.types import leaf_widths
 from ukernel.ir.wording import mention, why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
-from ukernel.semantics.foresight import evaluate
 from ukernel.semantics.machine import extremes
 
 

@@ -6,10 +6,16 @@ meet. Where nothing was stored, it becomes undef.
 
 from __future__ import annotations
 
-from ukernel.analysis.dominance import dominators
-from ukernel.analysis.locals import LOADS, STORES, element_type, locals_of, why_not_a_variable
-from ukernel.analysis.reshaping import reshapes_control_flow
-from ukernel.analysis.ssa import meeting_points, remove_trivial_arguments
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.ssa import meeting_points, remove_trivial_arguments
+from ukernel.analysis.cfg.updates import reshapes_control_flow
+from ukernel.analysis.memory.locals import (
+    LOADS,
+    STORES,
+    element_type,
+    locals_of,
+    why_not_a_variable,
+)
 from ukernel.ir.branching import block_of, dissolve, edges_into, function_of
 from ukernel.ir.cloning import name_after, ops_in
 from ukernel.ir.nodes import Block, Function, Op, Region, Value

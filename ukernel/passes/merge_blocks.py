@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable
 
-from ukernel.analysis.convergent import is_convergent
+from ukernel.analysis.cfg.updates import reshapes_control_flow
+from ukernel.analysis.convergence.convergent_ops import is_convergent
 from ukernel.analysis.fixed_operands import fixed_operands
-from ukernel.analysis.reshaping import reshapes_control_flow
 from ukernel.ir.branching import bypass, edges_into, goto, is_same, is_used_outside
 from ukernel.ir.cloning import is_marked, name_after
 from ukernel.ir.nodes import Block, Function, Op, Value

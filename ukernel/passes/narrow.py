@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from ukernel.analysis.origins import holds_pointers
+from ukernel.analysis.memory.points_to import holds_pointers
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, Promises

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.dominance import dominators
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.values.value_tracking import is_well_defined, keeps_numbers
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rewriting import Builder, can_freeze, count_uses, drop_flags, erase, replace_uses
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.wording import its_effects, mention
 from ukernel.passes.catalog import compiler_pass
-from ukernel.semantics.foresight import is_well_defined, keeps_numbers
 
 
 @compiler_pass(

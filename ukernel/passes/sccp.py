@@ -6,6 +6,7 @@ go around loops. The branches that it decides are left for simplify-cfg to delet
 
 from __future__ import annotations
 
+from ukernel.analysis.values.constant_propagation import Constants
 from ukernel.ir import remarks
 from ukernel.ir.branching import erase_argument
 from ukernel.ir.nodes import Constant, Function, Value
@@ -13,7 +14,6 @@ from ukernel.ir.rewriting import Builder, count_uses, erase, replace_uses
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.dce import is_removable
-from ukernel.semantics.constants import Constants
 
 
 @compiler_pass("sccp")

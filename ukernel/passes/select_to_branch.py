@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.reshaping import reshapes_control_flow
+from ukernel.analysis.cfg.updates import reshapes_control_flow
 from ukernel.ir.branching import block_of, goto, place_after, replace_op, split_after, yielding
 from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.analysis.reshaping import reshapes_control_flow
-from ukernel.analysis.ssa import remove_trivial_arguments, remove_unreachable
+from ukernel.analysis.cfg.ssa import remove_trivial_arguments, remove_unreachable
+from ukernel.analysis.cfg.updates import reshapes_control_flow
 from ukernel.ir.branching import BRANCHES, are_same, bypass, join_to_predecessor, take, way_for
 from ukernel.ir.nodes import Block, Constant, Function, Op
 from ukernel.ir.remarks import declined, did

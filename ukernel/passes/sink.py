@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.analysis.convergent import only_trades
-from ukernel.analysis.dominance import dominators, post_dominators
-from ukernel.analysis.graph import control_flow, path_avoiding
+from ukernel.analysis.cfg.dominance import dominators, post_dominators
+from ukernel.analysis.cfg.graph import control_flow, path_avoiding
+from ukernel.analysis.convergence.convergent_ops import only_trades
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.rewriting import insert_before, users_of_values

@@ -9,6 +9,7 @@ from __future__ import annotations
 from itertools import islice, product
 
 from ukernel.analysis.fixed_operands import fixed_operands
+from ukernel.analysis.values.value_tracking import evaluate, is_on_integers
 from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.rewriting import LITERALS, Builder, with_operands, would_hold
@@ -17,7 +18,6 @@ from ukernel.ir.traits import may_run_early
 from ukernel.ir.types import IntegerType, TensorType, Type
 from ukernel.ir.wording import sketch, why_it_must_wait
 from ukernel.passes.catalog import compiler_pass
-from ukernel.semantics.foresight import evaluate, is_on_integers
 from ukernel.semantics.machine import extremes
 
 # An op such as tensor.from_elements has too many operands to try all their combinations.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from ukernel.analysis.dominance import dominators
-from ukernel.analysis.reshaping import reshapes_control_flow
-from ukernel.analysis.ssa import repair_ssa, tidy
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.ssa import repair_ssa, tidy
+from ukernel.analysis.cfg.updates import reshapes_control_flow
 from ukernel.ir.branching import edges_into, numbers_for_ways, place_after, take
 from ukernel.ir.cloning import Copy, ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Edge, Function, Value

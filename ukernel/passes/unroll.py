@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from ukernel.analysis.loops import NaturalLoop, natural_loops
-from ukernel.analysis.reshaping import chain_copies, continue_in, reshapes_control_flow
-from ukernel.analysis.ssa import remove_trivial_arguments, repair_ssa, tidy
+from ukernel.analysis.cfg.loops import NaturalLoop, natural_loops
+from ukernel.analysis.cfg.ssa import remove_trivial_arguments, repair_ssa, tidy
+from ukernel.analysis.cfg.updates import chain_copies, continue_in, reshapes_control_flow
 from ukernel.ir.branching import function_of, join_to_predecessor, take
 from ukernel.ir.cloning import ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Function, Op

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ukernel.analysis.loops import NaturalLoop, natural_loops
-from ukernel.analysis.reshaping import copy_loop, jump_into, reshapes_control_flow
-from ukernel.analysis.ssa import repair_ssa, tidy
+from ukernel.analysis.cfg.loops import NaturalLoop, natural_loops
+from ukernel.analysis.cfg.ssa import repair_ssa, tidy
+from ukernel.analysis.cfg.updates import copy_loop, jump_into, reshapes_control_flow
 from ukernel.ir.branching import cases_of, function_of, numbers_for_ways, replace_op, take, yielding
 from ukernel.ir.cloning import ORIGINAL, Copy, ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.locals import element_type, holds_one, locals_of
-from ukernel.analysis.origins import module_of
-from ukernel.analysis.pointers import starts_dead
+from ukernel.analysis.memory.accesses import starts_dead
+from ukernel.analysis.memory.locals import element_type, holds_one, locals_of
+from ukernel.analysis.memory.points_to import module_of
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.remarks import did

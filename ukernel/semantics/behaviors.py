@@ -8,7 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from ukernel.ir.types import FloatType, Type
-from ukernel.semantics.phrases import plain
+from ukernel.notation.phrases import plain
 from ukernel.semantics.values import (
     Addresses,
     Cause,
@@ -174,7 +174,7 @@ class Behavior:
         return Behavior(own(self.events), self.ending)
 
     def __str__(self) -> str:
-        from ukernel.semantics.notation import Notation  # It is written in terms of this.
+        from ukernel.notation.behaviors import Notation  # It is written in terms of this.
 
         return plain(Notation().explained(self))
 

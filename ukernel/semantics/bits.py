@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from ukernel.ir.types import as_signed
-from ukernel.semantics import float_algebra
+from ukernel.semantics.floating_point import algebra as float_algebra
 
 Raw = float_algebra.Raw
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ukernel.ir.types import StructType, TensorType, Type, VectorType, element_of
-from ukernel.semantics.flow import Flow, Whole
-from ukernel.semantics.strided_views import View
+from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.memory.strided_views import View
 
 # It is given one element of each operand, and the type of one element of each result.
-OnElements = Callable[[Sequence[Whole], Sequence[Type]], Sequence[Whole]]
+OnElements = Callable[[Sequence[SymbolicValue], Sequence[Type]], Sequence[SymbolicValue]]
 
 
 def elementwise(
-    flow: Flow, apply: OnElements, operands: Sequence[Whole], types: Sequence[Type]
-) -> list[Whole]:
+    flow: Flow, apply: OnElements, operands: Sequence[SymbolicValue], types: Sequence[Type]
+) -> list[SymbolicValue]:
     """The operands must be all vectors, all tensors or all scalars, and of one shape."""
     match operands[0].type if operands else None:
         case VectorType():
@@ -25,8 +25,8 @@ def elementwise(
 
 
 def _on_vectors(
-    flow: Flow, apply: OnElements, operands: Sequence[Whole], types: Sequence[Type]
-) -> list[Whole]:
+    flow: Flow, apply: OnElements, operands: Sequence[SymbolicValue], types: Sequence[Type]
+) -> list[SymbolicValue]:
     if len(types) == 1 and isinstance(types[0], StructType):
         return [flow.assemble(types[0], _on_vectors(flow, apply, operands, types[0].fields))]
     lanes = zip(*(flow.parts(flow.use(operand)) for operand in operands), strict=True)
@@ -36,8 +36,8 @@ def _on_vectors(
 
 
 def _on_tensors(
-    flow: Flow, apply: OnElements, operands: Sequence[Whole], types: Sequence[Type]
-) -> list[Whole]:
+    flow: Flow, apply: OnElements, operands: Sequence[SymbolicValue], types: Sequence[Type]
+) -> list[SymbolicValue]:
     first, *others = views = [View.of(flow, operand) for operand in operands]
     for other in others:
         other.require_sizes(first.sizes, f"the operands of {flow.op.spelling} differ in shape")

@@ -20,14 +20,14 @@ from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.steps import Jump, Node
-from ukernel.semantics.value_flow import ValueFlow, Whole, slots_of
+from ukernel.semantics.value_flow import SymbolicValue, ValueFlow, slots_of
 
-__all__ = ["Flow", "Whole", "on_wholes", "slots_of"]
+__all__ = ["Flow", "SymbolicValue", "on_values", "slots_of"]
 
-WholeFunction = Callable[..., Whole | Sequence[Whole] | None]
+WholeFunction = Callable[..., SymbolicValue | Sequence[SymbolicValue] | None]
 
 
-def on_wholes(
+def on_values(
     name: str, type_rule: TypeRule, *, ends_block: bool = False, accesses: Sequence[PointerUse] = ()
 ) -> Callable[[WholeFunction], Meaning]:
     """Declare a meaning that is written with the primitives of a Flow."""
@@ -40,11 +40,11 @@ class Flow(ValueFlow):
     """Writes the steps of one function. Turning whole ops into steps is left to a subclass."""
 
     # Pointers to the constants that may have been merged with others, by name.
-    merged_constants: Mapping[str, Whole] = {}
+    merged_constants: Mapping[str, SymbolicValue] = {}
     # Whether a number may become a pointer anywhere in the program.
     makes_pointers = False
 
-    def doubt_if(self, condition: Whole, reason: str) -> None:
+    def doubt_if(self, condition: SymbolicValue, reason: str) -> None:
         """Where it may be true, the executions that follow are only some of the real ones."""
         self.write(steps.GiveUpIf(self.current, condition.slots, (), reason, goes_on=True))
 
@@ -52,12 +52,19 @@ class Flow(ValueFlow):
         self.node.exit = steps.Switch(self.current, (), (self.jump(edge),), (), must_progress)
 
     def branch(
-        self, on: Whole, cases: Mapping[int, Edge], default: Edge, *, must_progress: bool = False
+        self,
+        on: SymbolicValue,
+        cases: Mapping[int, Edge],
+        default: Edge,
+        *,
+        must_progress: bool = False,
     ) -> None:
         jumps = {number: self.jump(edge) for number, edge in cases.items()}
         self._switch(on, jumps, self.jump(default), must_progress)
 
-    def run_one_of(self, on: Whole, cases: Mapping[int, Region], default: Region) -> list[Whole]:
+    def run_one_of(
+        self, on: SymbolicValue, cases: Mapping[int, Region], default: Region
+    ) -> list[SymbolicValue]:
         """Run the region that a number selects, and give what it yields."""
         regions = [*cases.values(), default]
         starts = [Node() for _ in regions]
@@ -69,7 +76,7 @@ class Flow(ValueFlow):
         return results
 
     @contextmanager
-    def loop(self, *initial: Whole) -> Iterator[Loop]:
+    def loop(self, *initial: SymbolicValue) -> Iterator[Loop]:
         values = [self.fresh(value.type) for value in initial]
         loop = Loop(self, values, Node(slots_of(values)), Node())
         self._continue_at(loop.head, initial)
@@ -78,10 +85,10 @@ class Flow(ValueFlow):
 
     def either(
         self,
-        condition: Whole,
-        then: Callable[[], Sequence[Whole] | None],
-        otherwise: Callable[[], Sequence[Whole] | None],
-    ) -> list[Whole]:
+        condition: SymbolicValue,
+        then: Callable[[], Sequence[SymbolicValue] | None],
+        otherwise: Callable[[], Sequence[SymbolicValue] | None],
+    ) -> list[SymbolicValue]:
         """Branch, and give the values of the way that was taken."""
         yes, no = Node(), Node()
         self._switch(condition, {1: Jump(yes)}, Jump(no))
@@ -94,7 +101,7 @@ class Flow(ValueFlow):
         return results
 
     @contextmanager
-    def only_if(self, condition: Whole) -> Iterator[None]:
+    def only_if(self, condition: SymbolicValue) -> Iterator[None]:
         yes, after = Node(), Node()
         self._switch(condition, {1: Jump(yes)}, Jump(after))
         self.node = yes
@@ -102,7 +109,7 @@ class Flow(ValueFlow):
         self._continue_at(after, ())
 
     @contextmanager
-    def each(self, sizes: Sequence[Whole]) -> Iterator[list[Whole]]:
+    def each(self, sizes: Sequence[SymbolicValue]) -> Iterator[list[SymbolicValue]]:
         """Loop over every index of a shape, in row-major order. The sizes must be plain numbers."""
         if sizes:
             (is_vast,) = self.compute(_has_too_many, sizes, I1)
@@ -121,7 +128,7 @@ class Flow(ValueFlow):
             self._continue_at(head, self.compute(formulas.plus, [index], INDEX, number=1))
             self.node = after
 
-    def abort_unless(self, condition: Whole, message: str) -> None:
+    def abort_unless(self, condition: SymbolicValue, message: str) -> None:
         failed, passed = Node(), Node()
         self._switch(condition, {0: Jump(failed)}, Jump(passed))
         self.node = failed
@@ -139,12 +146,16 @@ class Flow(ValueFlow):
         self.node.exit = steps.Stop(self.current, (), (), ending)
         self.node = Node()
 
-    def _continue_at(self, node: Node, arguments: Sequence[Whole]) -> None:
+    def _continue_at(self, node: Node, arguments: Sequence[SymbolicValue]) -> None:
         self.node.exit = steps.Switch(self.current, (), (Jump(node, slots_of(arguments)),))
         self.node = node
 
     def _switch(
-        self, on: Whole, cases: Mapping[int, Jump], default: Jump, must_progress: bool = False
+        self,
+        on: SymbolicValue,
+        cases: Mapping[int, Jump],
+        default: Jump,
+        must_progress: bool = False,
     ) -> None:
         if self.semantics.branch == "either":
             on = self.freeze(on)
@@ -155,28 +166,28 @@ class Flow(ValueFlow):
 
     # What needs the rest of the function
 
-    def value(self, value: Value) -> Whole:
+    def value(self, value: Value) -> SymbolicValue:
         raise NotImplementedError
 
     def node_of(self, block: Block) -> Node:
         raise NotImplementedError
 
-    def run(self, region: Region, *arguments: Whole) -> list[Whole]:
+    def run(self, region: Region, *arguments: SymbolicValue) -> list[SymbolicValue]:
         """Run a region of one block, and give the operands of its terminator."""
         raise NotImplementedError
 
-    def run_blocks(self, region: Region) -> list[Whole]:
+    def run_blocks(self, region: Region) -> list[SymbolicValue]:
         """Run a region until control comes to its last block, and give what that hands over."""
         raise NotImplementedError
 
-    def call(self, callee: str, arguments: Sequence[Whole]) -> list[Whole]:
+    def call(self, callee: str, arguments: Sequence[SymbolicValue]) -> list[SymbolicValue]:
         raise NotImplementedError
 
-    def perform(self, op: Op, operands: Sequence[Whole]) -> list[Whole]:
+    def perform(self, op: Op, operands: Sequence[SymbolicValue]) -> list[SymbolicValue]:
         """Run a call that the current op implies, on these operands."""
         raise NotImplementedError
 
-    def give_back(self, results: Sequence[Whole]) -> None:
+    def give_back(self, results: Sequence[SymbolicValue]) -> None:
         raise NotImplementedError
 
     def jump(self, edge: Edge) -> Jump:
@@ -188,16 +199,16 @@ class Loop:
     """A loop being written. `values` are what it carries from one iteration to the next."""
 
     flow: Flow
-    values: list[Whole]
+    values: list[SymbolicValue]
     head: Node
     after: Node
 
-    def leave_unless(self, condition: Whole) -> None:
+    def leave_unless(self, condition: SymbolicValue) -> None:
         rest = Node()
         self.flow._switch(condition, {0: Jump(self.after)}, Jump(rest))
         self.flow.node = rest
 
-    def repeat(self, *values: Whole) -> None:
+    def repeat(self, *values: SymbolicValue) -> None:
         self.flow._continue_at(self.head, values)
 
 

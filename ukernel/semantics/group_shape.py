@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import prod
 
 from ukernel.ir.launch import Extents
-from ukernel.ir.records import record
 
 MOST_LANES = 256
 DIMENSIONS = ("x", "y", "z")
 
 
-@record
+@dataclass(frozen=True)
 class GroupShape:
     """Lanes are numbered through the whole block, with x changing fastest. Each run of `subgroup`
     lanes is a subgroup, and the last may be short."""

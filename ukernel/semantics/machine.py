@@ -6,16 +6,15 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from ukernel.ir.records import record
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import Type, leaf_widths
 from ukernel.semantics.bits import INTS, Algebra, Bits, Raw
-from ukernel.semantics.objects import NO_OBJECTS, Objects
+from ukernel.semantics.memory.objects import NO_OBJECTS, Objects
 
 NumberFunction = Callable[..., Bits | tuple[Bits, ...]]
 
 
-@record
+@dataclass(frozen=True)
 class Dispute:
     """Trouble whose consequence is up to a setting."""
 
@@ -43,10 +42,10 @@ class Machine:
     freedoms: list[Bits] = field(default_factory=list)
     chosen: list[Bits] = field(default_factory=list)
     # Of a float op that chooses the bits of a NaN result: the operands that may lend theirs, and
-    # whether it is certain to quiet them. semantics/nans.py makes the choice.
+    # whether it is certain to quiet them. semantics/floating_point/nans.py makes the choice.
     nan_sources: Sequence[Bits] = ()
     quiets_nan: bool = False
-    # Its fast-math flags, if they license other results than this one: see semantics/licenses.py.
+    # Its fast-math flags, if they license other results than this one.
     licensed: tuple[str, ...] = ()
     # Some UB shows only for the largest signed number, as that of x + 1 does.
     needs_signed_max: bool = False

@@ -2,7 +2,7 @@
 
 Each has a strict reading, which allows one plain outcome, and a loose one, which allows all that
 any compiler might do, if need be by way of poison or UB. Tables show the usual one of the two. A
-verdict must hold up under both: see engines/open_questions.py.
+verdict must hold up under both: see engines/judge/open_questions.py.
 """
 
 from __future__ import annotations

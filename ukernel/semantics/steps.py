@@ -14,7 +14,7 @@ from ukernel.ir.promises import Exits
 from ukernel.ir.types import Type
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.machine import Formula
-from ukernel.semantics.objects import Filler, Kind
+from ukernel.semantics.memory.objects import Filler, Kind
 from ukernel.semantics.values import Cause
 
 Slot = int
@@ -36,7 +36,7 @@ class Step:
 
 
 @dataclass(eq=False, repr=False)
-class Load(Step):
+class WriteConstant(Step):
     """Write a constant."""
 
     value: int | Literal["undef", "poison"]

@@ -9,7 +9,6 @@ from math import prod
 
 from ukernel.ir.errors import Position
 from ukernel.ir.floats import show_float, value_of
-from ukernel.ir.records import record
 from ukernel.ir.types import (
     INDEX,
     OBJECT,
@@ -166,7 +165,7 @@ class Aggregate(tuple[Scalar, ...]):
     __hash__ = tuple.__hash__
 
 
-@record
+@dataclass(frozen=True)
 class Marker(StructType):
     """The type of a value that is only a word."""
 
@@ -176,7 +175,7 @@ class Marker(StructType):
         return self.word
 
 
-@record
+@dataclass(frozen=True)
 class Sparse(StructType):
     """The type of some values in an object, each at its own offset."""
 
@@ -194,12 +193,12 @@ class Sparse(StructType):
         return list(zip(self.offsets, self.fields, strict=True))
 
 
-@record
+@dataclass(frozen=True)
 class Descriptor(StructType):
     """The type of a memref as the environment has it: a base pointer, and then each extent that
     the memref's type leaves open."""
 
-    memref: MemRefType = MemRefType((), INDEX)
+    memref: MemRefType = field(default=MemRefType((), INDEX))
 
     @staticmethod
     def of(type: MemRefType) -> Type:
@@ -222,12 +221,12 @@ def with_extents(type: MemRefType, dynamic: Iterable[int]) -> MemRefType:
     return MemRefType(tuple(numbers[:rank]), type.element, layout)
 
 
-@record
+@dataclass(frozen=True)
 class PerLane(StructType):
     """The type of a result of a group: it has a field for each lane."""
 
 
-@record
+@dataclass(frozen=True)
 class Company(StructType):
     """A bit for each lane, which says whether it took part in a call."""
 

@@ -1,7 +1,7 @@
 """All that the readers pass over, since it cannot change what a program does.
 
 Whatever is not listed here is modeled, or gives `unknown` by name. A * stands for any text. LLVM's
-hints such as `noinline` are kept and printed back, and so are listed in semantics/attributes.py.
+hints such as `noinline` are kept and printed back, and so are listed in attributes/coverage.py.
 """
 
 from __future__ import annotations

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.records import record
 
 
-@record
+@dataclass(frozen=True)
 class Line:
     """`subject` is the op, the labeled block, the argument of a phi, or the function.
 

@@ -20,9 +20,9 @@ from ukernel.course.breaking import FindInput
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.predict import PredictBehaviors
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
-from ukernel.semantics.notation import Notation
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Phrase, joined, plain
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.phrases import Phrase, joined, plain
 from ukernel.teaching.marking import mark
 from ukernel.teaching.problem import KINDS, Problem
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
-from ukernel.ir.records import record
 
-
-@record
+@dataclass(frozen=True)
 class FrontEnd:
     more_effort: str
     choose_inputs: str

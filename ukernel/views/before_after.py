@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from ukernel.engines.changes import Changes
-from ukernel.engines.comparison import Comparison
 from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.judge.changes import Changes
+from ukernel.engines.judge.comparison import Comparison
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Word, amount
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import Word, amount
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.code import difference
 from ukernel.views.contrast import Contrast
@@ -21,7 +21,7 @@ from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, Side
 from ukernel.views.grids import difference_view
 from ukernel.views.groups import InputGroups
 from ukernel.views.induction import relation_view
-from ukernel.views.lanes import lanes_to_show
+from ukernel.views.lane_timeline import lanes_to_show
 from ukernel.views.story import input_view, notation_for, story_view
 from ukernel.views.style import VERDICT_TONES
 from ukernel.views.verdict import how, reason

@@ -8,12 +8,12 @@ import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.findings import BehaviorSet
-from ukernel.engines.samples import telling_input
-from ukernel.engines.survey import Survey
+from ukernel.engines.judge.survey import Survey
+from ukernel.inputs.arguments import Compound, Input
+from ukernel.inputs.samples import telling_input
 from ukernel.ir.types import IntegerType, Shaped, Type
-from ukernel.semantics.arguments import Compound, Input
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import Phrase, Word, amount, plain
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Phrase, Word, amount, plain
 from ukernel.semantics.values import scalars_of
 from ukernel.views import advice
 from ukernel.views.document import Cell, Document, Grids, Mosaic, Paragraph, Part, Table

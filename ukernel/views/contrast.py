@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice, product
 
-from ukernel.engines.execution import Execution
-from ukernel.ir.records import record
+from ukernel.engines.tracing.execution import Execution
+from ukernel.inputs.buffers import Buffer
+from ukernel.inputs.domain import Domain, Input
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Phrase
 from ukernel.semantics.behaviors import Behavior, Returns
-from ukernel.semantics.buffers import Buffer
-from ukernel.semantics.inputs import Domain, Input
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.objects import FIRST_OBJECT
-from ukernel.semantics.phrases import Phrase
+from ukernel.semantics.memory.objects import FIRST_OBJECT
 from ukernel.semantics.refinement import value_allows
 from ukernel.semantics.values import Aggregate, Datum, Number, pointees_of
 
@@ -24,7 +23,7 @@ _Place = tuple[tuple[int, str] | None, bool, int]
 _Named = tuple[tuple[str, Datum], ...]
 
 
-@record
+@dataclass(frozen=True)
 class Contrast(Notation):
     """`faults` says, for each place at which the target is wrong, which of its numbers are."""
 

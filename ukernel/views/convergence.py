@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ukernel.analysis.convergence import RULES
-from ukernel.analysis.uniformity import Uniformity
-from ukernel.engines.execution import Execution
+from ukernel.analysis.convergence.rules import RULES
+from ukernel.analysis.convergence.uniformity import Uniformity
+from ukernel.engines.tracing.execution import Execution
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.semantics.phrases import Phrase, Word
+from ukernel.notation.phrases import Phrase, Word
 from ukernel.views.code import code_line, difference, lines_in, listing
 from ukernel.views.document import (
     Cell,
@@ -22,7 +22,7 @@ from ukernel.views.document import (
     VerdictCell,
     VerdictGrid,
 )
-from ukernel.views.lanes import lanes_to_show
+from ukernel.views.lane_timeline import lanes_to_show
 from ukernel.views.story import input_phrase, story_view
 from ukernel.views.words import sentence
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ukernel.ir.records import record
-from ukernel.semantics.phrases import Phrase, Word
+from ukernel.notation.phrases import Phrase, Word
 
 
-@record
+@dataclass(frozen=True)
 class Paragraph:
     """`tone` is "body", "heading", "note" or "caveat"."""
 
@@ -16,7 +16,7 @@ class Paragraph:
     tone: str = "body"
 
 
-@record
+@dataclass(frozen=True)
 class Banner:
     """A conclusion in one box. `tone` is "good", "bad" or "open"."""
 
@@ -29,7 +29,7 @@ class Banner:
 Cell = Sequence[Phrase]
 
 
-@record
+@dataclass(frozen=True)
 class Table:
     """A row's first cell may be empty, which joins it to the row above."""
 
@@ -37,7 +37,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
 
-@record
+@dataclass(frozen=True)
 class CodeLine:
     """`mark` is "", "removed", "added", "dim", "culprit" or "current"."""
 
@@ -47,24 +47,24 @@ class CodeLine:
     notes: Cell = ()
 
 
-@record
+@dataclass(frozen=True)
 class Listing:
     lines: Sequence[CodeLine]
 
 
-@record
+@dataclass(frozen=True)
 class PythonCode:
     text: str
 
 
-@record
+@dataclass(frozen=True)
 class SideBySide:
     """Titled columns. In plain text they follow one another."""
 
     columns: Sequence[tuple[str, Document]]
 
 
-@record
+@dataclass(frozen=True)
 class Fold:
     """Shown when the learner opens it. Plain text has only the summary."""
 
@@ -72,14 +72,14 @@ class Fold:
     content: Document
 
 
-@record
+@dataclass(frozen=True)
 class Tile:
     text: str
     kind: str
     tooltip: str = ""
 
 
-@record
+@dataclass(frozen=True)
 class Mosaic:
     """A grid of tiles with labeled edges."""
 
@@ -88,7 +88,7 @@ class Mosaic:
     tiles: Sequence[Sequence[Tile]]
 
 
-@record
+@dataclass(frozen=True)
 class Box:
     """An element or a cell of memory. A mark draws the eye to it."""
 
@@ -97,20 +97,20 @@ class Box:
     caption: str = ""
 
 
-@record
+@dataclass(frozen=True)
 class Grid:
     title: str
     rows: Sequence[Sequence[Box]]
 
 
-@record
+@dataclass(frozen=True)
 class Grids:
     """Side by side, as far as there is room."""
 
     grids: Sequence[Grid]
 
 
-@record
+@dataclass(frozen=True)
 class Picture:
     """An SVG drawing. `text` takes its place where there are no pictures."""
 
@@ -119,7 +119,7 @@ class Picture:
     text: str = ""
 
 
-@record
+@dataclass(frozen=True)
 class VerdictCell:
     """`why` is shown when the learner opens the cell."""
 
@@ -129,19 +129,19 @@ class VerdictCell:
     tone: str = ""
 
 
-@record
+@dataclass(frozen=True)
 class VerdictGrid:
     header: Sequence[str]
     rows: Sequence[tuple[str, Sequence[VerdictCell]]]
 
 
-@record
+@dataclass(frozen=True)
 class Tree:
     label: Phrase
     children: Sequence[Tree] = ()
 
 
-@record
+@dataclass(frozen=True)
 class Beat:
     """What each lane does at one time. A lane that has None is elsewhere."""
 
@@ -151,7 +151,7 @@ class Beat:
     meetings: Sequence[tuple[int, int]] = ()
 
 
-@record
+@dataclass(frozen=True)
 class Timeline:
     """Lanes across, and time downward."""
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
 
+from ukernel.inputs.arguments import Input, label
 from ukernel.ir.types import ArrayType, TensorType, VectorType
-from ukernel.semantics.arguments import Input, label
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Word, amount, plain
 from ukernel.semantics.behaviors import Behavior, Returns
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import Word, amount, plain
 from ukernel.semantics.refinement import value_allows
 from ukernel.semantics.values import Aggregate, Datum, Undefined
 from ukernel.views.document import Box, Document, Grid, Grids, Paragraph

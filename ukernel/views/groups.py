@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -11,13 +11,12 @@ import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.axes import Axis
-from ukernel.engines.survey import Survey
-from ukernel.ir.records import record
-from ukernel.semantics.arguments import Compound
-from ukernel.semantics.inputs import Argument, Input
-from ukernel.semantics.notation import Notation
+from ukernel.engines.judge.survey import Survey
+from ukernel.inputs.arguments import Compound
+from ukernel.inputs.domain import Argument, Input
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.values import Datum, Number
 from ukernel.views.contrast import idle_buffers
 from ukernel.views.document import Cell
@@ -27,7 +26,7 @@ _LONGEST_BOX = 64
 _MOST_NUMBERS = 12
 
 
-@record
+@dataclass(frozen=True)
 class InputGroups:
     """Inputs are known by their flat index in the survey's table."""
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ukernel.semantics.certain_ub import UBWarning
-from ukernel.semantics.phrases import Phrase, Word, amount
+from ukernel.analysis.values.certain_ub import UBWarning
+from ukernel.notation.phrases import Phrase, Word, amount
 from ukernel.views.code import listing
 from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, SideBySide
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ukernel.engines.findings import BehaviorSet
-from ukernel.engines.survey import Survey
+from ukernel.engines.judge.survey import Survey
 from ukernel.ir.types import FloatType
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import amount, plain
 from ukernel.semantics.behaviors import Aborts, Returns, RunsForever, UndefinedBehavior
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import amount, plain
 from ukernel.semantics.values import Number, Poison, Undefined
 from ukernel.views.document import Document, Mosaic, Tile
 from ukernel.views.groups import InputGroups

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from ukernel.engines.cells import Cell
-from ukernel.engines.execution import Execution
-from ukernel.engines.footprint import Footprint, footprints
-from ukernel.engines.snapshots import Snapshot
+from ukernel.engines.interpreter.cells import Cell
+from ukernel.engines.tracing.execution import Execution
+from ukernel.engines.tracing.footprint import Footprint, footprints
+from ukernel.engines.tracing.snapshots import Snapshot
 from ukernel.ir.nodes import Op
-from ukernel.semantics.notation import Notation, bytes_in_words
-from ukernel.semantics.objects import Kind, Object
-from ukernel.semantics.phrases import Phrase, Word, amount
+from ukernel.notation.behaviors import Notation, bytes_in_words
+from ukernel.notation.phrases import Phrase, Word, amount
+from ukernel.semantics.memory.objects import Kind, Object
 from ukernel.views.document import Box, Document, Grid, Grids, Paragraph, Table
 from ukernel.views.grids import word_for
 

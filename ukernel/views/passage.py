@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ukernel.engines.execution import Moment
+from ukernel.engines.tracing.execution import Moment
 from ukernel.ir.nodes import Block, Function, Op
 
 

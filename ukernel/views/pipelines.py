@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ukernel.hunter.search import Tally
-from ukernel.semantics.phrases import Word, amount, joined
+from ukernel.notation.phrases import Word, amount, joined
 from ukernel.views.document import Banner, Document, Paragraph
 
 SIGNS = {"refines": "✓", "wrong": "✗", "unknown": "?"}

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array
-from ukernel.ir.records import record
 from ukernel.views.canvas import Canvas
 from ukernel.views.document import Picture
 from ukernel.views.style import LOOKS
@@ -27,7 +27,7 @@ _GROUND, _INK = 243, (50, 50, 50)
 _LIGHTEST, _DARKEST = 235, 85
 
 
-@record
+@dataclass(frozen=True)
 class Edge:
     """An argument along one side of a plot: first its numbers, then poison and undef."""
 
@@ -46,7 +46,7 @@ class Edge:
             yield sum(sizes[:at]) + sizes[at] / 2, self.labels[at]
 
 
-@record
+@dataclass(frozen=True)
 class Spot:
     """What a plot shows of one behavior set: its kind, and the numbers that its result can be."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ukernel.ir.remarks import Remark
-from ukernel.semantics.phrases import Phrase, amount
+from ukernel.notation.phrases import Phrase, amount
 from ukernel.views.document import Document, Paragraph
 
 _MOST_OF_A_KIND = 5

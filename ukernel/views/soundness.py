@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.semantics.phrases import Word
+from ukernel.notation.phrases import Word
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, SideBySide, Table
 

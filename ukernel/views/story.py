@@ -9,24 +9,24 @@ from functools import cached_property
 from itertools import groupby
 
 from ukernel.engines.enumerator.picks import Picks
-from ukernel.engines.execution import Execution, Moment
-from ukernel.engines.placement import Placement
-from ukernel.engines.snapshots import Snapshot
+from ukernel.engines.interpreter.placement import Placement
+from ukernel.engines.tracing.execution import Execution, Moment
+from ukernel.engines.tracing.snapshots import Snapshot
+from ukernel.inputs.arguments import label
+from ukernel.inputs.chosen_callees import memory_in
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.rewriting import count_uses
 from ukernel.ir.types import I1, POINTER, MemRefType, TensorType, VectorType
-from ukernel.semantics.arguments import label
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Phrase, Word, joined
 from ukernel.semantics.behaviors import Aborts, Behavior, UndefinedBehavior
-from ukernel.semantics.chosen_callees import memory_in
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import Phrase, Word, joined
 from ukernel.semantics.values import FREED, Aggregate, Datum, Descriptor, Number, Poison, Undefined
 from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing
 from ukernel.views.contrast import idle_inputs
 from ukernel.views.document import CodeLine, Document, Paragraph
 from ukernel.views.grids import input_grids, is_grid
-from ukernel.views.lanes import lanes_to_show, timeline_view
+from ukernel.views.lane_timeline import lanes_to_show, timeline_view
 from ukernel.views.memory import memory_view
 from ukernel.views.passage import ops_passed
 

@@ -7,7 +7,7 @@ also has its own border, sign or word, so that none is told by color alone.
 
 from __future__ import annotations
 
-from ukernel.ir.records import record
+from dataclasses import dataclass
 
 MONO = "font-family:Menlo,Consolas,'DejaVu Sans Mono',monospace"
 
@@ -21,7 +21,7 @@ def tint(color: Color, opacity: float = 1) -> str:
     return f"rgba({color[0]},{color[1]},{color[2]},{opacity})"
 
 
-@record
+@dataclass(frozen=True)
 class Look:
     color: Color
     border: str

@@ -8,7 +8,7 @@ from ukernel.hunter.audit import Examination
 from ukernel.ir.declarations import CLAIMS, PRESETS, Declarations
 from ukernel.ir.registry import Definition
 from ukernel.ir.traits import ALWAYS, NEVER, Effects, Traits
-from ukernel.semantics.phrases import Phrase, Word, amount
+from ukernel.notation.phrases import Phrase, Word, amount
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Table
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import islice
 
-from ukernel.engines.execution import Execution, Fork
+from ukernel.engines.tracing.execution import Execution, Fork
 from ukernel.ir.nodes import Op
+from ukernel.notation.behaviors import Notation
+from ukernel.notation.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.notation import Notation
-from ukernel.semantics.phrases import Phrase, Word, amount, joined
 from ukernel.views.document import Document, Paragraph, Tree
 from ukernel.views.story import input_phrase, unknown_ending
 

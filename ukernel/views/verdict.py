@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from ukernel.engines.comparison import Comparison
 from ukernel.engines.findings import BehaviorSet, Need, Witness
+from ukernel.engines.judge.comparison import Comparison
+from ukernel.inputs.domain import Domain
+from ukernel.notation.behaviors import MOST_LANES_SHOWN, Notation, because, causes_in
+from ukernel.notation.families import families
+from ukernel.notation.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
-from ukernel.semantics.families import families
 from ukernel.semantics.group_shape import name_groups
-from ukernel.semantics.inputs import Domain
-from ukernel.semantics.lanes import share_of
-from ukernel.semantics.notation import MOST_LANES_SHOWN, Notation, because, causes_in
-from ukernel.semantics.objects import FIRST_OBJECT, usual_address
-from ukernel.semantics.phrases import Phrase, Word, amount, joined, plain
+from ukernel.semantics.lane_primitives import share_of
+from ukernel.semantics.memory.objects import FIRST_OBJECT, usual_address
 from ukernel.semantics.values import Datum, Number, Poison, Undefined
 from ukernel.views.contrast import Contrast, idle_inputs
 from ukernel.views.words import domain_phrase, limit_sentences

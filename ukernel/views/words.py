@@ -8,14 +8,14 @@ from itertools import islice
 
 from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.findings import BehaviorSet
+from ukernel.inputs.domain import Domain
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.types import ArrayType, Shaped, VectorType
+from ukernel.notation.behaviors import Notation, causes_in
+from ukernel.notation.families import families
+from ukernel.notation.floats import differs_only_in_nans
+from ukernel.notation.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import Behavior, Event, Returns
-from ukernel.semantics.families import families
-from ukernel.semantics.float_notation import differs_only_in_nans
-from ukernel.semantics.inputs import Domain
-from ukernel.semantics.notation import Notation, causes_in
-from ukernel.semantics.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.semantics.values import (
     Aggregate,

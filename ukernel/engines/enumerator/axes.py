@@ -11,9 +11,9 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import ARRAYS, Array, dtype_for
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.sets import Sets
+from ukernel.inputs.arguments import FORM_WIDTH, Argument, Box, Compound
+from ukernel.inputs.domain import Domain
 from ukernel.ir.types import FloatType
-from ukernel.semantics.arguments import FORM_WIDTH, Argument, Box, Compound
-from ukernel.semantics.inputs import Domain
 from ukernel.semantics.values import Aggregate, Datum, Number, Undefined, scalars_of, typed
 
 

@@ -7,6 +7,7 @@ first run stops at each fork. Of the inputs that stopped alike on both sides, on
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,9 +16,8 @@ from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.grid import Grid, finish
 from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes, Store
 from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
-from ukernel.engines.plan import Executable
-from ukernel.ir.records import record
-from ukernel.semantics.inputs import Domain
+from ukernel.engines.planning.plan import Executable
+from ukernel.inputs.domain import Domain
 from ukernel.semantics.steps import Compute
 
 # With fewer inputs than this, forking them all costs less than a second run.
@@ -27,7 +27,7 @@ _MOST_GATHERED = 1 << 12
 _LIGHT_GRID = 1 << 19
 
 
-@record
+@dataclass(frozen=True)
 class Batch:
     """What both sides do on some inputs of a grid."""
 
@@ -51,7 +51,7 @@ class Batch:
         return inputs, marked if self.stand_ins is None else self.stand_ins[marked]
 
 
-@record
+@dataclass(frozen=True)
 class Batches:
     sides: Sequence[Executable]
     meters: Sequence[Meter]

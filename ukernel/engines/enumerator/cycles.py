@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ukernel.engines.budget import Limit
-from ukernel.engines.bundle import Known, LoopVisit, Memory
 from ukernel.engines.enumerator.arrays import Array, group
+from ukernel.engines.interpreter.bundle import Known, LoopVisit, Memory
 from ukernel.semantics.behaviors import Ending, RunsForever, UndefinedBehavior, endless
 from ukernel.semantics.refinement import events_that_survive
 

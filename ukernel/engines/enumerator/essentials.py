@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.grid import Grid
-from ukernel.engines.plan import Executable
-from ukernel.ir.records import record
-from ukernel.semantics.inputs import Domain
+from ukernel.engines.planning.plan import Executable
+from ukernel.inputs.domain import Domain
 from ukernel.semantics.numbers import Numbers
 
 
-@record
+@dataclass(frozen=True)
 class Essentials:
     """The inputs to run in place of all. `weights` says how many numbers each one stands for."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -11,17 +12,16 @@ from typing import TypeVar
 import numpy as np
 
 from ukernel.engines.budget import Budget, Meter, progress
-from ukernel.engines.bundle import Known
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.axes import Axis, axis_of
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.outcomes import Outcomes, Store
 from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
-from ukernel.engines.interpreter import Interpreter
-from ukernel.engines.memory_model import Cells
-from ukernel.engines.plan import Executable
-from ukernel.ir.records import record
-from ukernel.semantics.inputs import Domain, Input
+from ukernel.engines.interpreter.bundle import Known
+from ukernel.engines.interpreter.control import Interpreter
+from ukernel.engines.interpreter.memory_model import Cells
+from ukernel.engines.planning.plan import Executable
+from ukernel.inputs.domain import Domain, Input
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ _GRID = 1 << 16
 _SMALL = 1 << 13
 
 
-@record
+@dataclass(frozen=True)
 class Grid:
     """The inputs made of one stretch of each axis. The last argument varies fastest."""
 

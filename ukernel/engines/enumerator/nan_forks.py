@@ -1,4 +1,4 @@
-"""How rows fork where a float op gives a NaN. semantics/nans.py says which NaNs are allowed."""
+"""How rows fork where a float op gives a NaN. floating_point/nans.py says which are allowed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.enumerator.arrays import ARRAYS, Array
 from ukernel.engines.enumerator.columns import Column
 from ukernel.ir.floats import infinity, nan
-from ukernel.semantics.nans import ComputeFloat
+from ukernel.semantics.floating_point.nans import ComputeFloat
 
 if TYPE_CHECKING:
     from ukernel.engines.enumerator.rows import Rows

@@ -10,7 +10,6 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import ARRAYS, Array
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.sets import Sets
-from ukernel.ir.records import record
 from ukernel.semantics.steps import Compute, Select
 from ukernel.semantics.values import Number
 
@@ -18,7 +17,7 @@ _MOST_SHOWN = 3
 _MOST_TRIED = 1 << 24
 
 
-@record
+@dataclass(frozen=True)
 class Picks:
     """What each operand was taken to be, or None if it left no choice; and the number that came
     of it, or None for poison or UB."""

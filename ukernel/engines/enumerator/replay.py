@@ -9,19 +9,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from ukernel.engines.budget import Budget, Meter
-from ukernel.engines.bundle import LoopVisit
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.grid import Grid, finish, start
 from ukernel.engines.enumerator.outcomes import Store
 from ukernel.engines.enumerator.rows import Rows, Run
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.findings import BehaviorSet
-from ukernel.engines.plan import Executable
-from ukernel.engines.stepping import take
+from ukernel.engines.interpreter.bundle import LoopVisit
+from ukernel.engines.interpreter.stepping import take
+from ukernel.engines.planning.plan import Executable
+from ukernel.inputs.domain import Domain
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.inputs import Domain
-from ukernel.semantics.nans import ComputeFloat
+from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.steps import Slot
 
 

@@ -11,7 +11,6 @@ from typing import Literal, Self
 import numpy as np
 
 from ukernel.engines.budget import Limit, Meter, Remedy
-from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
 from ukernel.engines.enumerator.arrays import (
     ARRAYS,
     Array,
@@ -27,10 +26,11 @@ from ukernel.engines.enumerator.cycles import Descent, retire_repeating_rows
 from ukernel.engines.enumerator.lifting import Lifter, ub_reasons
 from ukernel.engines.enumerator.nan_forks import is_crowded, is_nan, nans_to_try, within_bounds
 from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes
-from ukernel.engines.stepping import take
+from ukernel.engines.interpreter.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
+from ukernel.engines.interpreter.stepping import take
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
-from ukernel.semantics.nans import ComputeFloat
+from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause

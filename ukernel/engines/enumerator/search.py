@@ -15,9 +15,9 @@ from ukernel.engines.enumerator.nan_forks import TOO_MANY_NANS
 from ukernel.engines.enumerator.outcomes import Outcomes
 from ukernel.engines.enumerator.replay import choices_that_give
 from ukernel.engines.findings import Finding, SourceUB, Witness, simplicity
-from ukernel.engines.plan import Executable
-from ukernel.semantics.inputs import Domain, Input
-from ukernel.semantics.phrases import amount
+from ukernel.engines.planning.plan import Executable
+from ukernel.inputs.domain import Domain, Input
+from ukernel.notation.phrases import amount
 
 SPLIT_SETS = Limit("it is not known which fields of an undefined struct go together", Remedy.SOLVER)
 _OUT_OF_BUDGET = Limit("there are more executions than the budget allows", Remedy.MORE_EFFORT)

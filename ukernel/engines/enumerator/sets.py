@@ -10,7 +10,7 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import Array, dtype_for, group
 from ukernel.engines.enumerator.columns import TAG, Column
 from ukernel.engines.enumerator.pool import Pool
-from ukernel.engines.samples import telling_numbers
+from ukernel.inputs.samples import telling_numbers
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Cause, Number, Poison, Scalar, Undefined
 

@@ -12,8 +12,8 @@ from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.grid import Grid, execute, over_grids
 from ukernel.engines.enumerator.outcomes import Outcomes, Store
 from ukernel.engines.findings import BehaviorSet
-from ukernel.engines.plan import Executable
-from ukernel.semantics.inputs import Domain, Input
+from ukernel.engines.planning.plan import Executable
+from ukernel.inputs.domain import Domain, Input
 from ukernel.semantics.values import Datum
 
 _MOST_LISTED = 1 << 17

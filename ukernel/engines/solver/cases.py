@@ -8,10 +8,10 @@ from itertools import islice, product
 from math import prod
 from operator import ne
 
+from ukernel.inputs.arguments import AnySet, Argument, Compound
+from ukernel.inputs.domain import Domain
 from ukernel.ir.types import POINTER
-from ukernel.semantics.arguments import AnySet, Argument, Compound
-from ukernel.semantics.inputs import Domain
-from ukernel.semantics.objects import FIRST_OBJECT
+from ukernel.semantics.memory.objects import FIRST_OBJECT
 from ukernel.semantics.values import Datum, Number, Poison, Undefined, scalars_of
 
 # Past this many mixtures of defined and undefined arguments, they are asked about all at once.

@@ -10,16 +10,16 @@ import z3
 from ukernel.engines.budget import Budget, Limit
 from ukernel.engines.enumerator.replay import replay
 from ukernel.engines.findings import BehaviorSet, is_family, with_causes
-from ukernel.engines.plan import Executable
-from ukernel.engines.solver.game import Win
+from ukernel.engines.planning.plan import Executable
+from ukernel.engines.solver.cegis import Win
 from ukernel.engines.solver.images import Images
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided, consult
 from ukernel.engines.solver.runs import Outcome, Symbol
 from ukernel.engines.solver.terms import Formula, Term, occurring
 from ukernel.engines.solver.witnesses import behavior_of, witness_of
+from ukernel.inputs.domain import Domain
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
-from ukernel.semantics.inputs import Domain
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Number, OneOf, Poison, Scalar, from_numbers, width_of

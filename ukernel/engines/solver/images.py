@@ -10,10 +10,10 @@ from random import Random
 
 import z3
 
-from ukernel.engines.solver.game import Claim
-from ukernel.engines.solver.guesses import Guesser
+from ukernel.engines.solver.cegis import Claim
 from ukernel.engines.solver.oracle import Oracle, Undecided
 from ukernel.engines.solver.search import decide
+from ukernel.engines.solver.skolem_candidates import Guesser
 from ukernel.engines.solver.terms import Formula, Term, number_in, same, substitute, variables_in
 from ukernel.semantics.numbers import Numbers, Span
 

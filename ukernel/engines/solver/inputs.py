@@ -8,16 +8,16 @@ from dataclasses import replace
 import z3
 
 from ukernel.engines.budget import Budget, Meter
-from ukernel.engines.interpreter import Interpreter
-from ukernel.engines.memory_model import Cells
-from ukernel.engines.plan import Executable
+from ukernel.engines.interpreter.control import Interpreter
+from ukernel.engines.interpreter.memory_model import Cells
+from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.paths import Paths
 from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol, Trail, picks_of
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in
+from ukernel.inputs.arguments import FORM_WIDTH, AnySet, Argument, Box, Compound
+from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.types import IntegerType
-from ukernel.semantics.arguments import FORM_WIDTH, AnySet, Argument, Box, Compound
-from ukernel.semantics.inputs import Domain, Input
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import (
     Aggregate,

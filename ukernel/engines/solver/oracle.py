@@ -10,7 +10,6 @@ from typing import TypeVar
 import z3
 
 from ukernel.engines.budget import Limit, Meter, Remedy, progress
-from ukernel.engines.samples import telling_numbers
 from ukernel.engines.solver.abstraction import abstracted
 from ukernel.engines.solver.cancellation import canceled_by_interrupt, memory_returned
 from ukernel.engines.solver.terms import (
@@ -24,6 +23,7 @@ from ukernel.engines.solver.terms import (
     value_in,
     variables_in,
 )
+from ukernel.inputs.samples import telling_numbers
 from ukernel.interrupts import forget_frames, safe_interrupts
 
 _Answer = TypeVar("_Answer")

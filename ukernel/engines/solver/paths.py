@@ -13,8 +13,9 @@ from typing import Literal, Self
 import z3
 
 from ukernel.engines.budget import Limit, Remedy
-from ukernel.engines.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
-from ukernel.engines.solver.nan_guesses import NAN, PASSES_ON
+from ukernel.engines.interpreter.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
+from ukernel.engines.interpreter.stepping import take
+from ukernel.engines.solver.nan_candidates import NAN, PASSES_ON
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Undecided
 from ukernel.engines.solver.runs import (
     MEMBER,
@@ -28,14 +29,13 @@ from ukernel.engines.solver.runs import (
     picks_of,
 )
 from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, same, substitute
-from ukernel.engines.stepping import take
 from ukernel.ir.floats import value_of
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.bits import INTS
+from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.nans import ComputeFloat
-from ukernel.semantics.objects import KnownObjects
+from ukernel.semantics.memory.objects import KnownObjects
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 

@@ -8,19 +8,16 @@ from functools import partial
 
 from ukernel.engines.budget import Budget, Limit, Remedy
 from ukernel.engines.findings import Finding, Lead, SourceUB, Witness
-from ukernel.engines.plan import Executable
+from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.cases import cases_of
-from ukernel.engines.solver.claims import (
-    always_ub_game,
-    refinement_game,
-)
-from ukernel.engines.solver.game import Game, Win
+from ukernel.engines.solver.cegis import Game, Win
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided, consult
+from ukernel.engines.solver.refinement_formula import always_ub_game, refinement_game
 from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import value_in
 from ukernel.engines.solver.witnesses import Simplifier, witness_of
-from ukernel.semantics.inputs import Domain
+from ukernel.inputs.domain import Domain
 
 # Most faults in loops show early, where formulas are still small.
 _FIRST_UNROLLING = 4

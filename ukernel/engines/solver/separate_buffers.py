@@ -10,21 +10,21 @@ from dataclasses import dataclass, field
 from math import prod
 
 from ukernel.engines.budget import Budget, Meter
-from ukernel.engines.bundle import Bundle, Known
-from ukernel.engines.interpreter import Interpreter
-from ukernel.engines.memory_model import Cells, MemoryStep
-from ukernel.engines.plan import Executable
-from ukernel.engines.races import stretches_of
+from ukernel.engines.interpreter.bundle import Bundle, Known
+from ukernel.engines.interpreter.control import Interpreter
+from ukernel.engines.interpreter.data_races import stretches_of
+from ukernel.engines.interpreter.memory_model import Cells, MemoryStep
+from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import Oracle, consult
 from ukernel.engines.solver.paths import Paths
 from ukernel.engines.solver.runs import Run, Symbol
+from ukernel.inputs.domain import Domain
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import MemRefType
 from ukernel.semantics import steps
-from ukernel.semantics.inputs import Domain
-from ukernel.semantics.objects import FIRST_OBJECT
-from ukernel.semantics.strided_views import may_stray
+from ukernel.semantics.memory.objects import FIRST_OBJECT
+from ukernel.semantics.memory.strided_views import may_stray
 
 # The open world is quick with up to so many elements.
 _FEW = 32

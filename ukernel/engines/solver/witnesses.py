@@ -10,7 +10,7 @@ import z3
 
 from ukernel.engines.budget import Limit
 from ukernel.engines.findings import Witness
-from ukernel.engines.solver.game import Game, Win
+from ukernel.engines.solver.cegis import Game, Win
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.runs import Outcome, Run, Symbol

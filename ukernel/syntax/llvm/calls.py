@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ukernel.ir.abi import convention_named
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Value
 from ukernel.ir.promises import PromiseList, Promises, find
-from ukernel.ir.records import record
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import POINTER, Type
@@ -31,7 +31,7 @@ _VALUE_WORDS = keywords.CONSTANT_EXPRESSIONS.union(
 )
 
 
-@record
+@dataclass(frozen=True)
 class CallSite:
     callee: Token
     convention: str

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeVar
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import PromiseList, find
-from ukernel.ir.records import record
 from ukernel.ir.types import IntegerType, Type
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attributes import AttributeReader, check_immediates, check_returned, gather
@@ -39,7 +39,7 @@ _NOT_MODELED = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class Parameter:
     type: Type
     promises: PromiseList

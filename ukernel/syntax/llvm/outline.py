@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from itertools import pairwise
 
 from ukernel.ir.errors import InvalidProgram, suggestion
-from ukernel.ir.records import record
 from ukernel.syntax.llvm.lexer import key_of
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
@@ -18,7 +18,7 @@ _UNNAMED_INSTRUCTIONS = ("br", "call", "ret", "store", "switch", "tail", "unreac
 _NAMED_KINDS = ("global", "node", "metadata", "comdat", "summary")
 
 
-@record
+@dataclass(frozen=True)
 class Entity:
     """A function, a variable, a type, and so on. `start` and `end` are marks of the cursor.
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Block, Edge, Region, Value
-from ukernel.ir.records import record
 from ukernel.ir.types import Type
 from ukernel.syntax.llvm.operands import OperandReader, is_same_value
 from ukernel.syntax.tokens import Token
 
 
-@record
+@dataclass(frozen=True)
 class Incoming:
     """One `[ %value, %block ]` of a phi."""
 

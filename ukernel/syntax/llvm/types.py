@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
-from ukernel.ir.records import record
 from ukernel.ir.types import (
     MAX_ELEMENTS,
     MAX_WIDTH,
@@ -35,7 +35,7 @@ _SCALARS: list[Type] = [*map(IntegerType, range(1, 129)), *_FLOATS, POINTER]
 _COMMON = {str(type): type for type in _SCALARS}
 
 
-@record
+@dataclass(frozen=True)
 class NamedStructType(StructType):
     """`%pair = type { i8, i8 }` is a type of its own, not another name for `{ i8, i8 }`."""
 

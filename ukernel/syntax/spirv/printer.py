@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from ukernel.analysis.dominance import dominators
+from ukernel.analysis.cfg.dominance import dominators
 from ukernel.ir.branching import arrivals_in
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.rules import types_of

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from ukernel.analysis.loops import loops_of
+from ukernel.analysis.cfg.loops import loops_of
 from ukernel.ir.nodes import Op
 from ukernel.views.graphs.changes import Marks
 from ukernel.views.graphs.diagram import Arrow, Box, Diagram, Frame, Row, some

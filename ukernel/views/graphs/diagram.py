@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
-from ukernel.ir.records import record
-from ukernel.semantics.phrases import amount
+from ukernel.notation.phrases import amount
 
 MOST_BOXES = 32
 MOST_ROWS = 110
@@ -26,7 +25,7 @@ SIGNS = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class Row:
     """A line of code. `mark` is one of SIGNS, and `remark` says what it means here."""
 
@@ -35,7 +34,7 @@ class Row:
     remark: str = ""
 
 
-@record
+@dataclass(frozen=True)
 class Frame:
     """An outline around boxes."""
 
@@ -43,7 +42,7 @@ class Frame:
     key: Hashable
 
 
-@record
+@dataclass(frozen=True)
 class Box:
     """`look` is "", "ghost", "chosen", "shaded" or "path". `frames` are outermost first."""
 
@@ -55,7 +54,7 @@ class Box:
     frames: tuple[Frame, ...] = ()
 
 
-@record
+@dataclass(frozen=True)
 class Arrow:
     """`look` is "", "tree", "back", "ghost" or "path". One that goes `upward` is drawn so."""
 
@@ -66,7 +65,7 @@ class Arrow:
     upward: bool = False
 
 
-@record
+@dataclass(frozen=True)
 class Diagram:
     title: str
     boxes: Sequence[Box]

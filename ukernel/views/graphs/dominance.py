@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from ukernel.analysis.dominance import Visit
-from ukernel.analysis.graph import path_avoiding
-from ukernel.semantics.phrases import Phrase, Word
+from ukernel.analysis.cfg.dominance import Visit
+from ukernel.analysis.cfg.graph import path_avoiding
+from ukernel.notation.phrases import Phrase, Word
 from ukernel.views.document import Cell, Document, Paragraph, SideBySide, Table
 from ukernel.views.graphs.control_flow import along, outline
 from ukernel.views.graphs.diagram import Diagram, shortened, some

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ukernel.analysis.dominance import DominatorTree, post_dominator_tree
+from ukernel.analysis.cfg.dominance import DominatorTree, post_dominator_tree
 from ukernel.ir.nodes import Block, Function, Op, Region
 from ukernel.ir.types import IntegerType, as_signed
 from ukernel.syntax import lines_of

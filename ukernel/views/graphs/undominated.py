@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.graph import path_avoiding
+from ukernel.analysis.cfg.graph import path_avoiding
 from ukernel.analysis.verifier import NotDominated
 from ukernel.ir.nodes import Op, Value
 from ukernel.views.graphs.control_flow import along, with_code

@@ -51,14 +51,13 @@ from ukernel.engines.solver.terms import (
     same,
     substitute,
 )
-from ukernel.ir.records import record
 from ukernel.semantics import steps
 
 _DEEPEST = 8
 _MOST_CONSTANTS = 6
 
 
-@record
+@dataclass(frozen=True)
 class Strategy:
     """One way to look for a proof."""
 
@@ -322,7 +321,10 @@ def _likely_to_change(pair: Pair, proof: Proof, choices: Sequence[Term]) -> Iter
 
 def _constants(arrival: Arrival, width: int) -> list[int]:
     loads = (
-        step for node in arrival.loop.nodes for step in node.steps if isinstance(step, steps.Load)
+        step
+        for node in arrival.loop.nodes
+        for step in node.steps
+        if isinstance(step, steps.WriteConstant)
     )
     numbers = (each.value for each in loads if each.width == width and isinstance(each.value, int))
     return list(dict.fromkeys([0, *numbers]))[:_MOST_CONSTANTS]

@@ -38,8 +38,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ukernel.engines.budget import Budget
-from ukernel.engines.plan import Executable
-from ukernel.engines.solver.claims import refinement_game
+from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.engines.solver.induction.relation import (
     Fact,
@@ -72,13 +71,14 @@ from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.shadow import without_clashes
 from ukernel.engines.solver.open_world.visible import Visible
 from ukernel.engines.solver.open_world.world import SymbolicMemory, World
+from ukernel.engines.solver.refinement_formula import refinement_game
 from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, Symbol, first_pick
 from ukernel.engines.solver.search import decide
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Outline
-from ukernel.semantics.objects import ANY
+from ukernel.semantics.memory.objects import ANY
 
 # No function returns this, so it is only ever matched with itself.
 _AT_A_CUT = Outline((), lane=-1)

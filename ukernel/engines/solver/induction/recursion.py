@@ -12,14 +12,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.engines.plan import Executable
+from ukernel.attributes.callee_powers import Invoke, Powers
+from ukernel.attributes.coverage import reachable_functions
+from ukernel.engines.planning.plan import Executable
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits, find
 from ukernel.ir.types import FloatType, IntegerType
 from ukernel.semantics import steps
-from ukernel.semantics.attributes import reachable_functions
 from ukernel.semantics.behaviors import Outline
-from ukernel.semantics.callees import Invoke, Powers
 
 
 def is_plainly_recursive(*sides: Executable) -> bool:

@@ -11,10 +11,9 @@ import z3
 from ukernel.engines.solver.induction.state import SOURCE, Changes, Values, Variable
 from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term, Terms
-from ukernel.ir.records import record
 
 
-@record
+@dataclass(frozen=True)
 class Start:
     """The number that a variable held as the loop was entered."""
 
@@ -61,7 +60,7 @@ class Reader:
         return terms.any([self.poison(one), self.poison(other), equation])
 
 
-@record
+@dataclass(frozen=True)
 class NotPoison:
     a: Variable
 
@@ -69,7 +68,7 @@ class NotPoison:
         return read.terms.no(read.poison(self.a))
 
 
-@record
+@dataclass(frozen=True)
 class Unchanged:
     a: Variable
 
@@ -78,7 +77,7 @@ class Unchanged:
         return read.terms.any([read.poison(self.a), is_same])
 
 
-@record
+@dataclass(frozen=True)
 class Allows:
     """The source's `a` allows the target's `b`. Only this fact can be about undefined values."""
 
@@ -90,7 +89,7 @@ class Allows:
         return read.unless_poison(self.a, self.b, are_equal)
 
 
-@record
+@dataclass(frozen=True)
 class Extends:
     """`a` is `b`, widened."""
 
@@ -104,7 +103,7 @@ class Extends:
         return read.unless_poison(self.a, self.b, equation)
 
 
-@record
+@dataclass(frozen=True)
 class InStep:
     """`a` has moved `factor` times as far as `b`."""
 
@@ -123,7 +122,7 @@ class InStep:
         return read.unless_poison(self.a, self.b, equation)
 
 
-@record
+@dataclass(frozen=True)
 class Congruent:
     """`a` has moved by a multiple of 2 to the power of `bits`."""
 
@@ -157,7 +156,7 @@ class Order(Enum):
         return terms.formula(make, a, b)
 
 
-@record
+@dataclass(frozen=True)
 class Bounded:
     a: Variable
     order: Order

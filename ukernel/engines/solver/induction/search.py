@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.findings import PairedLoops
-from ukernel.engines.partial_undef import with_any_set
-from ukernel.engines.plan import Executable
+from ukernel.engines.judge.partial_undef import with_any_set
+from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.induction.houdini import Houdini, Strategy
 from ukernel.engines.solver.induction.leads import leads
 from ukernel.engines.solver.induction.proof import Proof, Sides, Step, check
@@ -21,10 +21,9 @@ from ukernel.engines.solver.induction.wording import paired_calls, paired_loops
 from ukernel.engines.solver.open_world.environment import Environment
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
-from ukernel.ir.records import record
+from ukernel.inputs.arguments import AnySet, Argument, Special, poison_for
+from ukernel.inputs.domain import Domain
 from ukernel.semantics import steps
-from ukernel.semantics.arguments import AnySet, Argument, Special, poison_for
-from ukernel.semantics.inputs import Domain
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Undefined, typed
 
@@ -32,7 +31,7 @@ _MOST_TRIPS = 8
 _MOST_LEADS = 2
 
 
-@record
+@dataclass(frozen=True)
 class Result:
     """A proof has the loops that it pairs. A lead is one input, with a guess at its trips."""
 
@@ -40,7 +39,7 @@ class Result:
     leads: tuple[tuple[Domain, int], ...] = ()
 
 
-@record
+@dataclass(frozen=True)
 class Induction:
     """`chosen` are the inputs that a user named, and `excluded` the values that one ruled out."""
 

@@ -7,10 +7,10 @@ from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
 from ukernel.engines.budget import Budget
-from ukernel.engines.bundle import Known, LoopVisit
-from ukernel.engines.interpreter import Interpreter, Place, new_visit
-from ukernel.engines.memory_model import MemoryModel
-from ukernel.engines.plan import Executable, Plan
+from ukernel.engines.interpreter.bundle import Known, LoopVisit
+from ukernel.engines.interpreter.control import Interpreter, Place, new_visit
+from ukernel.engines.interpreter.memory_model import MemoryModel
+from ukernel.engines.planning.plan import Executable, Plan
 from ukernel.engines.solver.induction.recursion import as_an_event
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.runs import Symbol

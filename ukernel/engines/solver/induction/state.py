@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,9 +24,8 @@ from ukernel.engines.solver.open_world.write_log import (
 from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits, store_size
-from ukernel.ir.records import record
 from ukernel.ir.types import OBJECT, POINTER, Type
-from ukernel.semantics.objects import ANY, Kind
+from ukernel.semantics.memory.objects import ANY, Kind
 from ukernel.semantics.steps import Slot
 
 SOURCE, TARGET = 0, 1
@@ -67,7 +67,7 @@ Variable = Register | Field
 Values = Mapping[Variable, Symbol]
 
 
-@record
+@dataclass(frozen=True)
 class Changes:
     """All that the trips of a pair of loops may change."""
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import z3
 
 from ukernel.engines.findings import PairedLoops
-from ukernel.engines.plan import Executable
+from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.induction.proof import Hypothesis
 from ukernel.engines.solver.induction.relation import (
     Allows,
@@ -27,7 +27,7 @@ from ukernel.engines.solver.runs import first_pick
 from ukernel.engines.solver.terms import same
 from ukernel.ir.nodes import Value
 from ukernel.ir.types import OBJECT, POINTER, leaf_types
-from ukernel.semantics.flow import Whole
+from ukernel.semantics.flow import SymbolicValue
 
 _SIDES = "source", "target"
 _SIGNS = {"lt": "<", "le": "≤", "gt": ">", "ge": "≥"}
@@ -154,7 +154,7 @@ class _Wording:
         types = (v.cell.type if isinstance(v, Field) else self._value(v)[1].type for v in variables)
         return all(type == POINTER for type in types)
 
-    def _value(self, register: Register) -> tuple[Value, Whole]:
+    def _value(self, register: Register) -> tuple[Value, SymbolicValue]:
         places = [self.hypothesis.entry.arrivals[register.side].place]
         while places[0].caller:
             places.insert(0, places[0].caller)

@@ -1,4 +1,4 @@
-"""Calls to unknown functions. semantics/callees.py says what such a function may do.
+"""Calls to unknown functions. attributes/callee_powers.py says what such a function may do.
 
 All that a call does is chosen by the environment for an *instance*. The instance of an event is its
 place in the order of events, which both sides share if they agree at all. The instance of any other
@@ -14,6 +14,8 @@ from itertools import islice
 
 import z3
 
+from ukernel.attributes.callee_powers import Invoke, Loan, ModRef, Powers
+from ukernel.attributes.shadow_memory import WatchedInvoke
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Named, Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.shadow import CalleeAccesses, as_seen_by
@@ -32,10 +34,8 @@ from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import OBJECT, Type, leaf_types
 from ukernel.semantics.behaviors import Aborts
-from ukernel.semantics.callees import Invoke, Loan, ModRef, Powers
-from ukernel.semantics.objects import ANY, Kind
-from ukernel.semantics.scripts import Failure
-from ukernel.semantics.shadow import WatchedInvoke
+from ukernel.semantics.callee_scripts import Failure
+from ukernel.semantics.memory.objects import ANY, Kind
 
 _INSTANCE = 16
 _LINK = 8

@@ -14,7 +14,7 @@ from math import gcd
 
 import z3
 
-from ukernel.engines.placement import Placement
+from ukernel.engines.interpreter.placement import Placement
 from ukernel.engines.solver.open_world.calls import Call
 from ukernel.engines.solver.open_world.environment import is_reachable
 from ukernel.engines.solver.open_world.paths import OpenPaths
@@ -24,6 +24,9 @@ from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.open_world.write_log import Location, has_freed, has_written
 from ukernel.engines.solver.runs import Symbol
 from ukernel.engines.solver.terms import Term, holds_in, number_in, substitute
+from ukernel.inputs.arguments import Argument, Compound, poison_for
+from ukernel.inputs.buffers import Buffer, addresses_in, far_apart
+from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import (
     I8,
@@ -37,13 +40,10 @@ from ukernel.ir.types import (
     Type,
     leaf_types,
 )
-from ukernel.semantics.arguments import Argument, Compound, poison_for
-from ukernel.semantics.buffers import Buffer, addresses_in, far_apart
-from ukernel.semantics.inputs import Domain
-from ukernel.semantics.memory import LARGEST_OBJECT
+from ukernel.semantics.callee_scripts import Answer, Effect, Probe, Script, Target
+from ukernel.semantics.memory.access import LARGEST_OBJECT
+from ukernel.semantics.memory.objects import ANY, FIRST_OBJECT, NULL, Kind
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, Kind
-from ukernel.semantics.scripts import Answer, Effect, Probe, Script, Target
 from ukernel.semantics.values import (
     FREED,
     Aggregate,

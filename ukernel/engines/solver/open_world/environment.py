@@ -22,8 +22,8 @@ from ukernel.engines.findings import Need
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import OBJECT
-from ukernel.semantics.memory import LARGEST_OBJECT
-from ukernel.semantics.objects import Kind
+from ukernel.semantics.memory.access import LARGEST_OBJECT
+from ukernel.semantics.memory.objects import Kind
 
 # The ids of the objects that the environment can point to are the multiples of 4.
 NAME_WIDTH = 12

@@ -17,8 +17,8 @@ from ukernel.engines.solver.open_world.side import Side
 from ukernel.engines.solver.open_world.write_log import Log
 from ukernel.engines.solver.terms import Formula, Term, occurring, same, substitute
 from ukernel.ir.types import POINTER
-from ukernel.semantics.memory import LARGEST_OBJECT
-from ukernel.semantics.objects import Kind
+from ukernel.semantics.memory.access import LARGEST_OBJECT
+from ukernel.semantics.memory.objects import Kind
 
 _Observed = Sequence[tuple[Term, Log]]
 

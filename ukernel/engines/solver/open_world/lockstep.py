@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from ukernel.engines.budget import Limit
-from ukernel.engines.solver.nan_guesses import NAN
+from ukernel.engines.solver.nan_candidates import NAN
 from ukernel.engines.solver.open_world.environment import CALLERS
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.side import Side
@@ -20,7 +20,7 @@ from ukernel.engines.solver.runs import Symbol, picks_of
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import OBJECT, Type, leaf_types
 from ukernel.semantics import steps
-from ukernel.semantics.nans import ComputeFloat
+from ukernel.semantics.floating_point.nans import ComputeFloat
 
 _STATE = 32
 # A slot that no plan has.

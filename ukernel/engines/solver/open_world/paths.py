@@ -11,8 +11,9 @@ from typing import Self
 
 import z3
 
+from ukernel.attributes.shadow_memory import Shadowing
 from ukernel.engines.budget import Limit
-from ukernel.engines.bundle import Known
+from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.solver.open_world import shadow
 from ukernel.engines.solver.open_world.environment import PADDED, Named
 from ukernel.engines.solver.open_world.side import Side, SymbolicObjects, Visit
@@ -35,8 +36,7 @@ from ukernel.ir.layout import size_in_bits, store_size
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import POINTER, PointerType, Type, leaf_widths
 from ukernel.semantics import steps
-from ukernel.semantics.objects import ANY, NULL, WILD, Filler, Kind
-from ukernel.semantics.shadow import Shadowing
+from ukernel.semantics.memory.objects import ANY, NULL, WILD, Filler, Kind
 
 _ODD_SIZE = Limit("memory is read at a type such as i1, but was written as another, or the reverse")
 _NARROW = Limit("a narrow pointer to a local is read as a number")

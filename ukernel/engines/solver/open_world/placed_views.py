@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import z3
 
-from ukernel.engines.placement import Placement
+from ukernel.engines.interpreter.placement import Placement
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.terms import number_in
 from ukernel.ir.types import I64, OBJECT, MemRefType, TensorType, Type

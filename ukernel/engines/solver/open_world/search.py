@@ -12,10 +12,9 @@ import z3
 
 from ukernel.engines.budget import Budget, Limit, Remedy
 from ukernel.engines.findings import Finding, Lead, Need, SourceUB
-from ukernel.engines.partial_undef import with_any_set
-from ukernel.engines.plan import Executable
-from ukernel.engines.solver.claims import always_ub_game, refinement_game
-from ukernel.engines.solver.game import Claim
+from ukernel.engines.judge.partial_undef import with_any_set
+from ukernel.engines.planning.plan import Executable
+from ukernel.engines.solver.cegis import Claim
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.counterexample import Counterexample, Inexpressible
@@ -23,13 +22,14 @@ from ukernel.engines.solver.open_world.environment import Environment, Wish
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
 from ukernel.engines.solver.open_world.world import ANY_SIZE, World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
+from ukernel.engines.solver.refinement_formula import always_ub_game, refinement_game
 from ukernel.engines.solver.runs import Run, first_pick
 from ukernel.engines.solver.search import Search, decide
 from ukernel.engines.solver.terms import Formula
+from ukernel.inputs.arguments import Special
+from ukernel.inputs.domain import Domain
 from ukernel.ir.types import POINTER, MemRefType
-from ukernel.semantics.arguments import Special
-from ukernel.semantics.inputs import Domain
-from ukernel.semantics.objects import NULL
+from ukernel.semantics.memory.objects import NULL
 from ukernel.semantics.values import Poison, Undefined
 
 _MOST_PLACED = 8

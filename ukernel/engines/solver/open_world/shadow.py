@@ -9,6 +9,15 @@ from typing import TYPE_CHECKING
 
 import z3
 
+from ukernel.attributes.shadow_memory import (
+    Exclusion,
+    FindMark,
+    Forget,
+    Mark,
+    SetMark,
+    Shadowing,
+    WatchedInvoke,
+)
 from ukernel.engines.budget import Limit
 from ukernel.engines.solver.open_world.environment import Wish
 from ukernel.engines.solver.open_world.write_log import (
@@ -23,15 +32,6 @@ from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.types import OBJECT
 from ukernel.semantics.behaviors import UndefinedBehavior
-from ukernel.semantics.shadow import (
-    Exclusion,
-    FindMark,
-    Forget,
-    Mark,
-    SetMark,
-    Shadowing,
-    WatchedInvoke,
-)
 
 if TYPE_CHECKING:
     from ukernel.engines.solver.open_world.paths import OpenPaths

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import z3
 
-from ukernel.engines.plan import Executable
+from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.open_world.environment import (
     CALLERS,
     Environment,
@@ -25,7 +25,7 @@ from ukernel.engines.solver.terms import Formula, Term, arms, same
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import Type
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.objects import NULL, Kind, Objects
+from ukernel.semantics.memory.objects import NULL, Kind, Objects
 
 if TYPE_CHECKING:
     from ukernel.engines.solver.open_world.calls import Call

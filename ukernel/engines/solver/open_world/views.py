@@ -14,7 +14,7 @@ from math import prod
 
 import z3
 
-from ukernel.analysis.origins import is_unknown_call, reachable_from
+from ukernel.analysis.memory.points_to import is_unknown_call, reachable_from
 from ukernel.engines.budget import Limit
 from ukernel.engines.solver.open_world import layout as placing
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, Named
@@ -25,9 +25,9 @@ from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.types import MAX_ELEMENTS, Extent, MemRefType, TensorType, leaf_widths
-from ukernel.semantics.memory import LARGEST_OBJECT
-from ukernel.semantics.objects import NULL, Kind
-from ukernel.semantics.strided_views import alignment_of
+from ukernel.semantics.memory.access import LARGEST_OBJECT
+from ukernel.semantics.memory.objects import NULL, Kind
+from ukernel.semantics.memory.strided_views import alignment_of
 
 _NOT_PLAIN = Limit("a memref or a tensor that is returned may be poison")
 _ODD_RESULT = Limit(
@@ -38,7 +38,7 @@ _CHOSEN_ELEMENTS = Limit("the source makes choices, and returns more elements th
 
 @dataclass(frozen=True, eq=False)
 class SymbolicView:
-    """As `View` in semantics/strided_views.py, of terms."""
+    """As `View` in semantics/memory/strided_views.py, of terms."""
 
     type: MemRefType | TensorType
     object: Term

@@ -18,7 +18,7 @@ from ukernel.engines.solver.runs import Agreement, Symbol
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.types import Type
-from ukernel.semantics.objects import ANY, Kind
+from ukernel.semantics.memory.objects import ANY, Kind
 
 # A local of up to this many bytes is compared byte by byte, most of which then needs no solver.
 _SMALL_LOCAL = 64

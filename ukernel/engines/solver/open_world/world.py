@@ -8,17 +8,19 @@ from itertools import islice
 
 import z3
 
-from ukernel.analysis.escape import shared_sites
+from ukernel.analysis.memory.escape import shared_sites
+from ukernel.analysis.memory.globals import Initial, SharedGlobal, shared_globals
+from ukernel.attributes.callee_powers import Invoke
 from ukernel.engines.budget import Budget, Limit, Meter
-from ukernel.engines.bundle import Known
-from ukernel.engines.interpreter import Interpreter
-from ukernel.engines.memory_model import MemoryStep
-from ukernel.engines.plan import Executable
+from ukernel.engines.interpreter.bundle import Known
+from ukernel.engines.interpreter.control import Interpreter
+from ukernel.engines.interpreter.memory_model import MemoryStep
+from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.calls import canonical, invoke, left_for_the_caller
+from ukernel.engines.solver.open_world.data_races import LanePaths
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, Named, Wish
-from ukernel.engines.solver.open_world.lanes import LanePaths
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
 from ukernel.engines.solver.open_world.paths import OpenPaths, stored
 from ukernel.engines.solver.open_world.side import Side
@@ -26,15 +28,13 @@ from ukernel.engines.solver.open_world.views import Results, SymbolicView, any_v
 from ukernel.engines.solver.open_world.write_log import Entry, Fill, Location, Log
 from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol
 from ukernel.engines.solver.terms import Formula, Term
+from ukernel.inputs.arguments import Compound
+from ukernel.inputs.domain import Domain
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits, find
 from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, leaf_types, leaf_widths
 from ukernel.semantics import steps
-from ukernel.semantics.arguments import Compound
 from ukernel.semantics.behaviors import Outline
-from ukernel.semantics.callees import Invoke
-from ukernel.semantics.globals import Initial, SharedGlobal, shared_globals
-from ukernel.semantics.inputs import Domain
 
 _MEMORY_OF_CALLER = Limit("a function restores a state of the stack that varies")
 ANY_SIZE = Limit("an op goes over all elements of a shape that may have any size")

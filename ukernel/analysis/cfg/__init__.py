@@ -1,0 +1,1 @@
+"""The control-flow graph: dominance, loops, control dependence and SSA form."""

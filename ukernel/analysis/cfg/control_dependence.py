@@ -1,0 +1,73 @@
+"""Which branches may keep lanes apart when they come to an op: its control dependences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
+from ukernel.analysis.cfg.reconvergence import Fate, rejoining_tree
+from ukernel.ir.cloning import is_marked
+from ukernel.ir.nodes import Block, Function, Op, Region
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """Lanes that take this way of a branch may come to the op before they meet the others again.
+
+    A `branch` is a terminator, or an op with regions. `is_carried` says that they come to the op
+    in a later trip of a loop.
+    """
+
+    branch: Op
+    way: int
+    is_carried: bool = False
+
+
+class Parting:
+    """Unlike the textbook's, these dependences include those of the branches themselves."""
+
+    def __init__(self, function: Function) -> None:
+        # For each terminator with several ways, the block at which its lanes meet again.
+        self.meets_at: dict[Op, Block] = {}
+        self.of_block: dict[Block, list[Dependence]] = {}
+        inner = (region for op in function.body.walk() for region in op.regions if region.blocks)
+        for region in (function.body, *inner):
+            self._add(region)
+
+    def dependences(self, op: Op) -> Iterator[Dependence]:
+        assert op.block is not None and op.block.region is not None
+        yield from self.of_block.get(op.block, ())
+        if isinstance(holder := op.parent, Op):
+            way = holder.regions.index(op.block.region)
+            is_test = holder.name == "while" and way == 0
+            yield Dependence(holder, 0 if holder.traits.is_loop else way, is_carried=is_test)
+            yield from self.dependences(holder)
+
+    def _add(self, region: Region) -> None:
+        order, graph = dominators(region).order, control_flow(region)
+        after = rejoining_tree(graph, region.entry, Block("end"), _fate)
+        for block in (block for block in order if len(block.edges) > 1):
+            branch = block.ops[-1]
+            join = self.meets_at[branch] = after.parent[block]
+            # A block, with whether the way to it has gone back around a loop.
+            onward = {
+                (each, is_carried): [
+                    (target, is_carried or order.index(target) <= order.index(each))
+                    for target in (graph[each] if each is not join else ())
+                ]
+                for each in order
+                for is_carried in (False, True)
+            }
+            for way, start in enumerate(onward[block, False]):
+                for reached, is_carried in reverse_postorder(onward, start):
+                    if reached is not join:
+                        dependence = Dependence(branch, way, is_carried)
+                        self.of_block.setdefault(reached, []).append(dependence)
+
+
+def _fate(block: Block) -> Fate:
+    if any(op.name == "trap" or is_marked(op, "noreturn") for op in block.ops):
+        return Fate.EXITS
+    return Fate.FAILS if block.ops[-1].name == "unreachable" else Fate.RETURNS

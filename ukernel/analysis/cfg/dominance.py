@@ -1,0 +1,175 @@
+"""Dominance: A dominates B if every path from the entry to B goes through A."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, pairwise
+from typing import Generic
+
+from ukernel.analysis.cfg.graph import (
+    Graph,
+    N,
+    control_flow,
+    reverse,
+    reverse_postorder,
+    strong_components,
+)
+from ukernel.ir.nodes import Block, Region
+
+
+def _immediate_dominators(graph: Graph[N], entry: N, predecessors: Graph[N]) -> dict[N, N]:
+    """After Lengauer and Tarjan. Simpler ways take quadratic time on a long ladder of branches.
+
+    Nodes go by their numbers in a depth-first search. A node's semidominator is the first node
+    with a path to it that, in between, has only nodes later than itself.
+    """
+    number: dict[N, int] = {}
+    parent: list[int] = []
+    stack = [(entry, 0)]
+    while stack:
+        node, came_from = stack.pop()
+        if node not in number:
+            number[node] = len(parent)
+            parent.append(came_from)
+            stack += [(successor, number[node]) for successor in graph[node]]
+    nodes = list(number)
+    semi, dominator = list(range(len(nodes))), parent[:]
+    # A forest of the nodes that are done: a shortcut upward, and the best node that it skips.
+    above, best = parent[:], semi[:]
+    waiting: list[list[int]] = [[] for _ in nodes]
+
+    def best_above(start: int, done_after: int) -> int:
+        path = [start]
+        while above[path[-1]] > done_after:
+            path.append(above[path[-1]])
+        for upper, lower in pairwise(reversed(path)):
+            best[lower] = min(best[lower], best[upper], key=semi.__getitem__)
+            above[lower] = above[upper]
+        return best[start]
+
+    for at in reversed(range(len(nodes))):
+        for other in waiting[at]:
+            rival = best_above(other, at)
+            dominator[other] = rival if semi[rival] < at else at
+        for other in map(number.__getitem__, predecessors[nodes[at]]):
+            semi[at] = min(semi[at], semi[best_above(other, at)] if other > at else other)
+        waiting[semi[at]].append(at)
+    for at in range(1, len(nodes)):
+        if dominator[at] != semi[at]:
+            dominator[at] = dominator[dominator[at]]
+    return {node: nodes[dominator[at]] for node, at in number.items()}
+
+
+class DominatorTree(Generic[N]):
+    """The dominators of the nodes that the entry reaches."""
+
+    def __init__(self, graph: Graph[N], entry: N) -> None:
+        self.entry = entry
+        self.order = reverse_postorder(graph, entry)
+        self.predecessors = reverse({node: graph[node] for node in self.order})
+        found = _immediate_dominators(graph, entry, self.predecessors)
+        # Each node's immediate dominator. The entry has none.
+        self.parent: dict[N, N] = {node: found[node] for node in self.order[1:]}
+
+    def __contains__(self, node: N) -> bool:
+        return node in self.predecessors
+
+    @cached_property
+    def children(self) -> dict[N, list[N]]:
+        children: dict[N, list[N]] = {node: [] for node in self.order}
+        for node in self.order[1:]:
+            children[self.parent[node]].append(node)
+        return children
+
+    @cached_property
+    def _subtrees(self) -> dict[N, range]:
+        """Numbered in preorder, each subtree is a range."""
+        preorder = reverse_postorder(self.children, self.entry)
+        subtrees: dict[N, range] = {}
+        for index, node in reversed(list(enumerate(preorder))):
+            end = max((subtrees[child].stop for child in self.children[node]), default=index + 1)
+            subtrees[node] = range(index, end)
+        return subtrees
+
+    def dominates(self, a: N, b: N) -> bool:
+        """Every node dominates itself, and, for want of a path, those that are never reached."""
+        return b not in self or (a in self and self._subtrees[b].start in self._subtrees[a])
+
+    def ancestors(self, node: N) -> Iterator[N]:
+        """The node, its immediate dominator, and so on up to the entry."""
+        yield node
+        while node in self.parent:
+            node = self.parent[node]
+            yield node
+
+    @cached_property
+    def frontiers(self) -> dict[N, list[N]]:
+        """Where each node's dominance ends: it dominates a predecessor, but not strictly this."""
+        frontiers: dict[N, list[N]] = {node: [] for node in self.order}
+        for node in self.order:
+            for predecessor in self.predecessors[node]:
+                for dominator in self.ancestors(predecessor):
+                    if node in self.parent and dominator == self.parent[node]:
+                        break
+                    if frontiers[dominator][-1:] == [node]:
+                        break  # The walk from another predecessor has been here.
+                    frontiers[dominator].append(node)
+        return frontiers
+
+
+def dominators(region: Region) -> DominatorTree[Block]:
+    return DominatorTree(control_flow(region), region.entry)
+
+
+def post_dominator_tree(graph: Graph[N], entry: N, end: N) -> DominatorTree[N]:
+    """Dominators of the reversed graph, from an imaginary node `end` that follows every way out.
+
+    A loop that nothing leaves counts as a way out, at its last node.
+    """
+    reachable = reverse_postorder(graph, entry)
+    backward = reverse({node: graph[node] for node in reachable})
+    backward[end] = [node for node in reachable if not graph[node]]
+    for component in strong_components(graph, reachable):
+        if graph[component[-1]] and {s for n in component for s in graph[n]} <= set(component):
+            backward[end].append(component[-1])
+    return DominatorTree(backward, end)
+
+
+def post_dominators(region: Region) -> DominatorTree[Block]:
+    return post_dominator_tree(control_flow(region), region.entry, Block("exit"))
+
+
+def control_dependences(region: Region) -> dict[Block, list[Block]]:
+    """For each block, the blocks whose branch decides whether it runs."""
+    tree = post_dominators(region)
+    return {block: tree.frontiers[block] for block in region.blocks if block in tree}
+
+
+@dataclass(frozen=True)
+class Visit(Generic[N]):
+    """One step of the textbook algorithm, and every node's set of dominators after it."""
+
+    round: int
+    node: N
+    changed: bool
+    sets: Mapping[N, frozenset[N]]
+
+
+def dominators_in_steps(graph: Graph[N], entry: N) -> Iterator[Visit[N]]:
+    """The slow algorithm that is easy to believe. Begin with "everything dominates everything",
+    and leave each node only itself and what its predecessors agree on, until nothing changes."""
+    order = reverse_postorder(graph, entry)
+    predecessors = reverse({node: graph[node] for node in order})
+    sets = {**dict.fromkeys(order, frozenset(order)), entry: frozenset([entry])}
+    yield Visit(0, entry, True, sets)
+    for round in count(1):
+        at_start = sets
+        for node in order[1:]:
+            agreed = frozenset.intersection(*(sets[p] for p in predecessors[node])) | {node}
+            if changed := agreed != sets[node]:
+                sets = {**sets, node: agreed}
+            yield Visit(round, node, changed, sets)
+        if sets is at_start:
+            return

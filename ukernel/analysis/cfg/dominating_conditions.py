@@ -1,0 +1,61 @@
+"""What a branch proves to the code behind it, given that branching on undef or poison is UB."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.ir.branching import numbers_for_ways
+from ukernel.ir.nodes import Block, Constant, Op, Value
+from ukernel.ir.types import I1
+
+# The numbers that some values are known to be.
+Facts = dict[Value, int]
+
+
+def facts_on_edge(origin: Block, target: Block) -> Facts:
+    """What the branch that ends one block proves by going to the other."""
+    return _proved(origin.ops[-1], origin.successors, target)
+
+
+def facts_on_entry(block: Block, predecessors: Sequence[Block]) -> Facts:
+    """What the only way into a block proves, be it an edge or the op around the block."""
+    assert block.region is not None
+    owner = block.region.owner
+    if block is block.region.entry and isinstance(owner, Op):
+        return _proved(owner, owner.regions, block.region)
+    return facts_on_edge(predecessors[0], block) if len(predecessors) == 1 else {}
+
+
+def facts_at(op: Op) -> Facts:
+    """What all the branches that dominate an op prove."""
+    assert op.block is not None and op.block.region is not None
+    facts = facts_at(op.parent) if isinstance(op.parent, Op) else {}
+    tree = dominators(op.block.region)
+    for block in tree.ancestors(op.block):
+        facts |= facts_on_entry(block, tree.predecessors.get(block, []))
+    return facts
+
+
+def _proved(branch: Op, ways: Sequence[object], taken: object) -> Facts:
+    numbers = [n for n, way in zip(numbers_for_ways(branch), ways, strict=False) if way is taken]
+    match numbers:
+        case [int(number)]:
+            return dict(_implied(branch.operands[0], number))
+    return {}
+
+
+def _implied(value: Value, number: int) -> Iterator[tuple[Value, int]]:
+    pending, seen = [(value, number)], set()
+    for value, number in pending:
+        if value in seen or value.is_literal or isinstance(value, Constant):
+            continue
+        seen.add(value)
+        yield value, number
+        match value.op:
+            case Op("and", operands) if value.type == I1 and number == 1:
+                pending += [(operand, 1) for operand in operands]
+            case Op("or", operands) if number == 0:
+                pending += [(operand, 0) for operand in operands]
+            case Op("xor", (operand, Constant(flipped))):
+                pending.append((operand, number ^ flipped))

@@ -1,0 +1,44 @@
+"""Natural loops: cycles that can only be entered through one block, their header."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Generic
+
+from ukernel.analysis.cfg.dominance import DominatorTree, dominators
+from ukernel.analysis.cfg.graph import N
+from ukernel.ir.nodes import Block, Op, Region
+
+
+@dataclass(frozen=True)
+class NaturalLoop(Generic[N]):
+    header: N
+    # The header first, and each block before its successors except along back edges.
+    blocks: tuple[N, ...]
+
+
+def natural_loops(region: Region) -> list[NaturalLoop[Block]]:
+    return loops_of(dominators(region))
+
+
+def loops_of(tree: DominatorTree[N]) -> list[NaturalLoop[N]]:
+    """Each loop comes before the loops around it."""
+    loops = []
+    for header in reversed(tree.order):
+        pending = [block for block in tree.predecessors[header] if tree.dominates(header, block)]
+        if not pending:
+            continue
+        body = {header}
+        while pending:
+            if (block := pending.pop()) not in body:
+                body.add(block)
+                pending += tree.predecessors[block]
+        loops.append(NaturalLoop(header, tuple(b for b in tree.order if b in body)))
+    return loops
+
+
+def is_in_a_loop(op: Op) -> bool:
+    """Whether its block is in a natural loop. Within another op's region, that is assumed."""
+    if op.block is None or op.function is None or op.parent is not op.function:
+        return True
+    return any(op.block in loop.blocks for loop in natural_loops(op.function.body))

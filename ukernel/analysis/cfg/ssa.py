@@ -1,0 +1,111 @@
+"""Keeping SSA form while blocks are copied and edges move."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from ukernel.analysis.cfg.dominance import DominatorTree, dominators
+from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
+from ukernel.ir.branching import edges_into, function_of, is_same, remove_block
+from ukernel.ir.cloning import Copy, ops_in, value_like
+from ukernel.ir.nodes import Block, Op, Region, Value
+from ukernel.ir.rewriting import replace_uses, substitute
+
+
+def remove_unreachable(region: Region) -> list[Block]:
+    reached = set(reverse_postorder(control_flow(region), region.entry))
+    unreached = [block for block in region.blocks if block not in reached]
+    for block in unreached:
+        remove_block(block)
+    return unreached
+
+
+def remove_trivial_arguments(block: Block) -> list[Value]:
+    """Remove each argument (or phi) that only ever gets one value, and use that value instead."""
+    edges = [edge for _, edge in edges_into(block)] if block.arguments else []
+    removed = []
+    for at, argument in reversed(list(enumerate(block.arguments))):
+        given = [edge.arguments[at] for edge in edges if edge.arguments[at] is not argument]
+        if given and all(is_same(value, given[0]) for value in given):
+            removed.append(block.arguments.pop(at))
+            for edge in edges:
+                edge.arguments = edge.arguments[:at] + edge.arguments[at + 1 :]
+            replace_uses(function_of(block.ops[-1]), {argument: given[0]})
+    return removed[::-1]
+
+
+def tidy(region: Region) -> None:
+    """Once edges are gone, remove the blocks and the arguments that only they called for."""
+    remove_unreachable(region)
+    while [argument for block in region.blocks for argument in remove_trivial_arguments(block)]:
+        pass
+
+
+def repair_ssa(region: Region, copies: Sequence[Copy]) -> None:
+    """Blocks were copied, so a later use may now be reached from a value or from its twins.
+
+    Give each use whichever ran last, through new block arguments where paths meet. Blocks that
+    nothing reaches any more are removed.
+    """
+    remove_unreachable(region)
+    tree = dominators(region)
+    users: dict[Value, dict[Op, Block]] = defaultdict(dict)
+    for block in region.blocks:
+        for op in ops_in([block]):
+            for value in op.used_values():
+                if value.block is not block:
+                    users[value][op] = block
+    for value in copies[0].values if copies else ():
+        versions = [value, *(copy[value] for copy in copies)]
+        homes = {each.block: each for each in versions if each.block and each.block in tree}
+        if homes and users[value]:
+            _reconnect(value, homes, users[value], tree)
+
+
+def _reconnect(
+    value: Value, homes: dict[Block, Value], users: Mapping[Op, Block], tree: DominatorTree[Block]
+) -> None:
+    meetings = meeting_points(
+        homes, [block for block in users.values() if block not in homes], tree
+    )
+    for block in meetings:
+        homes[block] = block.add_argument(value_like(value, "merged"))
+
+    def latest(block: Block) -> Value:
+        return next(homes[above] for above in tree.ancestors(block) if above in homes)
+
+    for op, block in users.items():
+        if latest(block) is not value:
+            substitute(op, {value: latest(block)})
+    for block in meetings:
+        for origin, edge in edges_into(block):
+            edge.arguments += (latest(origin),)
+
+
+def meeting_points(
+    homes: Collection[Block], users: Iterable[Block], tree: DominatorTree[Block]
+) -> list[Block]:
+    """Where a variable needs a phi, after Cytron and others: where the dominance of one of its
+    versions ends, if a use is still to come. `homes` define it; `users` need it on entry."""
+    live = _needing(users, homes, tree)
+    meetings: list[Block] = []
+    pending = list(homes)
+    for home in pending:
+        for block in tree.frontiers[home]:
+            if block in live and block not in meetings:
+                meetings.append(block)
+                pending.append(block)
+    return meetings
+
+
+def _needing(
+    users: Iterable[Block], homes: Collection[Block], tree: DominatorTree[Block]
+) -> set[Block]:
+    """The blocks from whose start a use can be reached without passing a definition."""
+    live, pending = set(), list(users)
+    while pending:
+        if (block := pending.pop()) not in live:
+            live.add(block)
+            pending += [before for before in tree.predecessors[block] if before not in homes]
+    return live

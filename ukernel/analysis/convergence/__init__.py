@@ -1,0 +1,1 @@
+"""Which values are uniform across lanes, and which lanes meet at a convergent op."""

@@ -1,0 +1,158 @@
+"""Uniformity: which values are certain to be the same in all the lanes that have them together.
+
+Everything begins as uniform, and divergence spreads from its sources until nothing changes.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ukernel.analysis.cfg.control_dependence import Parting
+from ukernel.analysis.cfg.graph import control_flow, path_avoiding
+from ukernel.analysis.convergence.convergent_ops import involves_the_block, is_convergent
+from ukernel.analysis.convergence.lane_functions import lane_op_name
+from ukernel.analysis.memory.points_to import callee_of, module_of
+from ukernel.ir.nodes import Block, Constant, Function, Op, Value
+from ukernel.ir.promises import find
+from ukernel.ir.rewriting import users_of_values
+from ukernel.ir.traits import has_no_effects
+from ukernel.ir.types import FloatType, leaf_types
+
+STRUCTURED = ("if", "index_switch", "for", "while")
+_NEVER_POISON = ("add", "sub", "mul", "and", "or", "xor", "icmp", "trunc", "zext", "sext")
+_OWN_NUMBERS = ("lane_id", "thread_id", "lanes_below")
+# The lanes of a subgroup that come to one of these all get the same.
+_SHARING = ("subgroup_", "wave_reduce.", "ballot", "active_lanes", "first_lane")
+
+
+class Uniformity:
+    """`why` gives, for each divergent value, a clause that says why it may differ."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.parting = Parting(function)
+        self.why: dict[Value, str] = {}
+        self._users = users_of_values(function)
+        ops = list(function.body.walk())
+        # At a barrier, lanes must keep together with those of other subgroups too.
+        self._spans_subgroups = any(map(involves_the_block, ops))
+        callers = (f.body.walk() for f in module_of(ops[0]).functions.values())
+        if any(op.name == "call" and callee_of(op) is function for each in callers for op in each):
+            self._mark(function.arguments, "each lane's caller may pass another value")
+        known = -1
+        while known != (known := len(self.why)):
+            for op in ops:
+                self._visit(op)
+
+    def is_uniform(self, value: Value) -> bool:
+        return value not in self.why
+
+    def may_part(self, branch: Op) -> bool:
+        """Whether lanes that come to it together may go different ways."""
+        if branch.regions and branch.name not in STRUCTURED:
+            return True
+        return not all(map(self.is_uniform, conditions_of(branch)))
+
+    def _mark(self, values: Iterable[Value], why: str) -> None:
+        for value in values:
+            self.why.setdefault(value, why)
+
+    def _follow(self, givers: Iterable[Value], takers: Iterable[Value]) -> None:
+        for giver, taker in zip(givers, takers, strict=False):
+            if not self.is_uniform(giver):
+                self._mark([taker], f"it may be {giver}")
+
+    def _visit(self, op: Op) -> None:
+        for edge in op.edges:
+            self._follow(edge.arguments, edge.target.arguments)
+        if op.name in STRUCTURED:
+            self._visit_structured(op)
+        elif op.regions:
+            inside = (v for region in op.regions for b in region.blocks for v in b.arguments)
+            self._mark([*op.results, *inside], f"the analysis does not see through {op.spelling}")
+        elif op in self.parting.meets_at and self.may_part(op):
+            self._visit_parting(op, self.parting.meets_at[op])
+        elif op.results and (why := self._why_results_differ(op)):
+            self._mark(op.results, why)
+
+    def _why_results_differ(self, op: Op) -> str | None:
+        name = lane_op_name(op)
+        if name.startswith(_OWN_NUMBERS):
+            return "it is the lane's own number"
+        if name.startswith(_SHARING) and name != "subgroup_size" and "size" not in op.attributes:
+            return "each subgroup of the block has its own" if self._spans_subgroups else None
+        if is_convergent(op):
+            return "each lane may be handed another value"
+        if name == "freeze" and not _is_a_number(op.operands[0], self.function):
+            return "each lane freezes for itself"
+        if differing := [operand for operand in op.operands if not self.is_uniform(operand)]:
+            return f"it depends on {differing[0]}"
+        if not has_no_effects(op) or op.name == "call":
+            return f"{op.spelling} may give each lane something else"
+        is_float = any(isinstance(t, FloatType) for v in op.results for t in leaf_types(v.type))
+        takes_float = any(isinstance(t, FloatType) for v in op.operands for t in leaf_types(v.type))
+        if op.operands and (is_float or (takes_float and (op.flags or name != "fcmp"))):
+            return "an op on floats may leave each lane a choice"
+        return None
+
+    def _visit_structured(self, op: Op) -> None:
+        blocks = [region.entry for region in op.regions if region.blocks]
+        yielded = [block.ops[-1].operands for block in blocks]
+        if op.name == "for":
+            counter, *carried = blocks[0].arguments
+            self._follow(op.operands[:3:2], [counter, counter])
+            for givers in (op.operands[3:], yielded[0]):
+                self._follow(givers, carried)
+            yielded = [tuple(carried)]
+        elif op.name == "while":
+            for givers in (op.operands, yielded[1]):
+                self._follow(givers, blocks[0].arguments)
+            yielded = [yielded[0][1:]]
+            self._follow(yielded[0], blocks[1].arguments)
+        for givers in yielded:
+            self._follow(givers, op.results)
+        if self.may_part(op):
+            self._mark(op.results, f"lanes may part at the {op.spelling}")
+
+    def _visit_parting(self, branch: Op, join: Block) -> None:
+        assert branch.block is not None and branch.block.region is not None
+        where = f"the branch in {branch.block}"
+        ways: dict[Block, set[int]] = defaultdict(set)
+        for block, dependences in self.parting.of_block.items():
+            for dependence in (each for each in dependences if each.branch is branch):
+                ways[block] |= set() if dependence.is_carried else {dependence.way}
+        for block in (join, *(block for block in ways if len(ways[block]) > 1)):
+            self._mark(block.arguments, f"lanes may come by different ways from {where}")
+        graph = control_flow(branch.block.region)
+        for block in ways if join in graph else ():
+            for value in (*block.arguments, *(result for op in block.ops for result in op.results)):
+                uses = _blocks_beside(self._users[value], block)
+                if any(use is not block and path_avoiding(graph, join, use, block) for use in uses):
+                    self._mark([value], f"lanes may take it along from different trips, at {where}")
+
+
+def conditions_of(branch: Op) -> tuple[Value, ...]:
+    """The values that decide which way a branch goes, or how often a loop goes around."""
+    if branch.name == "while":
+        return branch.regions[0].entry.ops[-1].operands[:1]
+    return branch.operands[: 3 if branch.name == "for" else 1]
+
+
+def _is_a_number(value: Value, function: Function, depth: int = 6) -> bool:
+    """Whether it is plain to see that it is neither undef nor poison."""
+    if value in function.arguments:
+        return bool(find(function.promises.of_argument(function.arguments.index(value)), "noundef"))
+    is_tame = value.meaning in _NEVER_POISON and not value.flags and depth > 0
+    return isinstance(value, Constant) or (
+        is_tame and all(_is_a_number(operand, function, depth - 1) for operand in value.operands)
+    )
+
+
+def _blocks_beside(ops: Iterable[Op], block: Block) -> Iterator[Block]:
+    """For each op, the block of the same region that holds it."""
+    for op in ops:
+        while op.block and op.block.region is not block.region and isinstance(op.parent, Op):
+            op = op.parent
+        assert op.block is not None
+        yield op.block

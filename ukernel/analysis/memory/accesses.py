@@ -1,0 +1,222 @@
+"""What a function does through its pointers: the bytes that it may touch, and at which types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import gcd
+
+from ukernel.analysis.memory.points_to import (
+    Origins,
+    Root,
+    constant_offset,
+    heap_function,
+    module_of,
+)
+from ukernel.ir.accesses import PointerUse
+from ukernel.ir.implied_calls import with_implied_calls
+from ukernel.ir.layout import DataLayout, store_size
+from ukernel.ir.nodes import Constant, Function, Module, Op, Value
+from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.traits import IF_VOLATILE, Condition
+from ukernel.ir.types import I8, FloatType, IntegerType, Type, VectorType, element_of
+
+# Room for an index or a length that is known only at run time.
+_ELEMENTS_FOR_ANY_INDEX = 4
+# In place of an operand, for what an unknown callee accesses through any pointer that it has.
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class MemoryAccess:
+    """A read or a write through operand number `operand` of an op."""
+
+    op: Op
+    operand: int
+    writes: bool
+    # A load or a store has a type. A copy or a fill has a length. A free has neither.
+    type: Type | None = None
+    length: Value | None = None
+    # It may leave out some of the bytes, or all.
+    is_partial: bool = False
+
+    @property
+    def pointer(self) -> Value:
+        return self.op.operands[self.operand]
+
+    @property
+    def size(self) -> int | None:
+        """The most bytes that it covers, if that is known."""
+        if self.type is not None:
+            return module_of(self.op).layout.stored_size_of(self.type)
+        return self.length.number if isinstance(self.length, Constant) else None
+
+    @property
+    def frees(self) -> bool:
+        return self.type is None and self.length is None
+
+
+def accesses_of(op: Op) -> list[MemoryAccess]:
+    """Those that its meaning declares. A call has none of its own, unless it frees."""
+    if heap_function(op) in ("free", "realloc"):
+        return [MemoryAccess(op, 0, True)]
+    return [_declared(op, use) for use in op.definition.meaning.accesses]
+
+
+def _declared(op: Op, use: PointerUse) -> MemoryAccess:
+    if use.length is not None:
+        return MemoryAccess(
+            op, use.pointer, use.writes, None, op.operands[use.length], use.is_partial
+        )
+    type = (op.results[0] if use.value is None else op.operands[use.value]).type
+    if isinstance(op.operands[use.pointer].type, VectorType):
+        type = element_of(type)
+    return MemoryAccess(op, use.pointer, use.writes, type, None, use.is_partial)
+
+
+def all_accesses(origins: Origins) -> list[MemoryAccess]:
+    return [access for op in origins.ops for access in accesses_of(op)]
+
+
+def number_in(promises: PromiseList, name: str) -> int:
+    """The n of an attribute such as dereferenceable(n), or 0 if there is none."""
+    return max((int(str(p.detail)) for p in promises if p.name == name and p.detail), default=0)
+
+
+def type_in(promises: PromiseList, name: str) -> Type | None:
+    """The type in an attribute such as byval(i32)."""
+    promise = find(promises, name)
+    return promise.type if promise else None
+
+
+def promised_size(promises: PromiseList, layout: DataLayout) -> int:
+    """How many bytes the attributes promise behind a pointer, unless it is null."""
+    types = [type_in(promises, name) for name in ("byval", "sret")]
+    sizes = [number_in(promises, name) for name in ("dereferenceable", "dereferenceable_or_null")]
+    return max(*sizes, *(layout.stored_size_of(type) for type in types if type))
+
+
+def pointee_of(functions: Sequence[Function], root: int | None) -> tuple[Type, int, int]:
+    """The type of the elements behind a pointer, how many are used, and how many before it.
+
+    `root` is the number of an argument, or None for the other pointers from outside.
+    """
+    pieces: list[tuple[int | None, Type]] = []
+    ends: list[int | None] = []
+    for function in functions:
+        origins = Origins(function)
+        for offset, type, size in uses_of(
+            origins, "unknown" if root is None else function.arguments[root]
+        ):
+            ends.append(None if offset is None or size is None else offset + size)
+            pieces += _pieces(origins.module.layout, type, offset) if type else []
+    types = {type for _, type in pieces}
+    size = gcd(*map(store_size, types), *(offset or 0 for offset, _ in pieces)) or 1
+    is_uniform = len(types) == 1 and store_size(pieces[0][1]) == size
+    element = pieces[0][1] if is_uniform else IntegerType(8 * size) if pieces else I8
+    counts = (_ELEMENTS_FOR_ANY_INDEX if end is None else -(-end // size) for end in ends)
+    return element, max([1, *counts]), max([0, *(-((at or 0) // size) for at, _ in pieces)])
+
+
+def _pieces(layout: DataLayout, type: Type, offset: int | None) -> list[tuple[int | None, Type]]:
+    return [(None if offset is None else offset + at, part) for at, part in layout.pieces_of(type)]
+
+
+def local_element(functions: Sequence[Function]) -> Type:
+    """The one type at which the functions load and store, if there is one."""
+    accesses = (
+        access for each in functions for op in each.body.walk() for access in accesses_of(op)
+    )
+    types = {access.type for access in accesses if isinstance(access.type, IntegerType | FloatType)}
+    only = types.pop() if len(types) == 1 else I8
+    return only if only.width == 8 * store_size(only) and only.width.bit_count() == 1 else I8
+
+
+def uses_of(
+    origins: Origins, wanted: Root | None
+) -> Iterator[tuple[int | None, Type | None, int | None]]:
+    """The offset, type and size of each access to a root, and of each promise about its size."""
+
+    def offsets(pointer: Value) -> list[int | None]:
+        return [
+            offset
+            for root, offset in origins.places(pointer)
+            if root is wanted or root == wanted == "unknown"
+        ]
+
+    for access in all_accesses(origins):
+        if not access.frees:
+            yield from ((at, access.type, access.size) for at in offsets(access.pointer))
+    promised = [(op.operands, op.promises.arguments) for op in origins.ops]
+    promised += [(op.results, (op.promises.result,)) for op in origins.ops]
+    promised += [(f.arguments, f.promises.arguments) for f in origins.functions if f.body.blocks]  # type: ignore[misc]
+    for values, lists in promised:
+        for value, promises in zip(values, lists, strict=False):
+            if size := promised_size(promises, origins.module.layout):
+                yield from ((at, None, size) for at in offsets(value))
+
+
+def alignment_of(op: Op, type: Type, *, preferred: bool = False) -> int:
+    """The alignment that a load, a store or an alloca names, or else that of its type."""
+    align = op.attributes.get("align")
+    if isinstance(align, int):
+        return align
+    return module_of(op).layout.align_of(type, preferred=preferred)
+
+
+def has_lifetime_markers(alloca: Op) -> bool:
+    return any(op.name.startswith("lifetime.") for op in _users(alloca))
+
+
+def starts_dead(alloca: Op) -> bool:
+    return any(op.name == "lifetime.start" for op in _users(alloca))
+
+
+def _users(op: Op) -> Iterator[Op]:
+    assert op.function is not None
+    return (user for user in op.function.body.walk() if op.result in user.operands)
+
+
+def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int, int]:
+    """How many bytes can always be read through a pointer, and the alignment that it has."""
+    layout = module.layout
+    match pointer.op:
+        case Op("alloca", (Constant(count),)) as op if not has_lifetime_markers(op):
+            allocated = op.attributes["allocated"]
+            assert isinstance(allocated, Type)
+            return count * layout.size_of(allocated), alignment_of(op, allocated, preferred=True)
+        case Op("global") as op if found := module.globals.get(str(op.attributes["symbol"])):
+            if found.not_modeled is None:
+                return layout.size_of(found.type), found.alignment(layout)
+        case Op("getelementptr", (base, *indices)) as op:
+            if all(isinstance(index, Constant) and index.signed >= 0 for index in indices):
+                size, align = _known_room(base, function, module)
+                offset = constant_offset(op, layout) or 0
+                return size - offset, gcd(align, offset)
+        case None if pointer in function.arguments:
+            promises = function.promises.of_argument(function.arguments.index(pointer))
+            # A call might free the object, and a promise of what comes first may forbid a read.
+            stays = find(function.promises.whole, "nofree") or not any(
+                op.name == "call" for op in with_implied_calls(function)
+            )
+            if stays and not any(find(promises, n) for n in ("readnone", "noalias", "initializes")):
+                return number_in(promises, "dereferenceable"), number_in(promises, "align") or 1
+    return 0, 1
+
+
+def _is_valid_load(op: Op) -> bool:
+    if op.name != "load" or IF_VOLATILE.holds(op) or op.function is None:
+        return False
+    # Other metadata, such as !noundef, make some values UB to load.
+    if op.promises.whole or any(
+        p.name not in ("range", "nonnull", "align") for p in op.promises.result
+    ):
+        return False
+    module, type = module_of(op), op.result.type
+    size, align = _known_room(op.operands[0], op.function, module)
+    return size >= module.layout.stored_size_of(type) and align >= alignment_of(op, type)
+
+
+VALID_POINTER = Condition(
+    "if its pointer is known to be dereferenceable and aligned", _is_valid_load
+)

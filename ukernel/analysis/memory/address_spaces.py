@@ -1,0 +1,78 @@
+"""Pointers outside address space 0 are pointers like any other, wherever no code could tell.
+
+They differ in two ways. An object may lie at null there, as it may under `null_pointer_is_valid`.
+And only the target knows whether two spaces overlap, and who shares their memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ukernel.analysis.memory.points_to import Origins
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.promises import find
+from ukernel.ir.types import leaf_pointers
+
+_ABOUT_NULL = ("nonnull", "dereferenceable_or_null")
+# These could make a null pointer, or show one.
+_MAY_MEET_NULL = ("constant", "zero", "ptrtoint", "ptrtoaddr", "ptrmask", "inttoptr")
+
+
+def has_valid_null(function: Function) -> bool:
+    return bool(function.body.blocks and find(function.promises.whole, "null_pointer_is_valid"))
+
+
+def require_plain_pointers(origins: Origins) -> None:
+    function = origins.function
+    ops = list(_with_literals(origins))
+    values = [*function.arguments, *(value for op in ops for value in op.results)]
+    null_is_valid = any(map(has_valid_null, origins.functions))
+    if not null_is_valid and not any(map(_spaces_of, values)):
+        return
+    where = "under null_pointer_is_valid" if null_is_valid else "outside address space 0"
+
+    def is_special(value: Value) -> bool:
+        return bool(leaf_pointers(value.type) if null_is_valid else _spaces_of(value))
+
+    for op in ops:
+        held = op.operands[:1] if op.name == "store" else op.results if op.name == "load" else ()
+        seen = (*op.operands, *op.results) if op.name in _MAY_MEET_NULL else ()
+        if any(map(is_special, (*held, *seen))):
+            what = "a pointer in memory" if held else op.name if op.operands else "null"
+            raise NotModeled(f"{what} is not modeled {where}.", op.position)
+    for promises in [*(op.promises for op in ops), *(f.promises for f in origins.functions)]:
+        for promise in (each for some in (promises.result, *promises.arguments) for each in some):
+            if promise.name in _ABOUT_NULL:
+                raise NotModeled(f"{promise.name} is not modeled {where}.", function.position)
+    given = [*function.arguments, *(op.result for op in ops if op.name == "global")]
+    _require_one_plain_space(origins, given)
+
+
+def _spaces_of(value: Value) -> set[int]:
+    return {pointer.space for pointer in leaf_pointers(value.type)} - {0}
+
+
+def _with_literals(origins: Origins) -> Iterator[Op]:
+    for op in (pending := list(origins.ops)):
+        pending += (value.op for value in op.used_values() if value.op and value.is_literal)
+        yield op
+
+
+def _require_one_plain_space(origins: Origins, given: list[Value]) -> None:
+    """On every GPU, space 1 is plain memory. The others have rules of their own.
+
+    If no target is named, a pass must allow for any, and so for spaces that overlap.
+    """
+    spaces = {pointer.space for value in given for pointer in leaf_pointers(value.type)}
+    position = origins.function.position
+    is_targeted = origins.function.container or any(
+        "triple" in text.replace('triple = ""', "") for text in origins.module.other_text
+    )
+    if is_targeted and len(spaces) > 1:
+        message = (
+            "arguments and globals in more than one address space of a target are not modeled."
+        )
+        raise NotModeled(message, position)
+    if is_targeted and max(spaces, default=0) > 1:
+        raise NotModeled(f"address space {max(spaces)} of this target is not modeled.", position)

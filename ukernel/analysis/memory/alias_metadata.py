@@ -1,0 +1,195 @@
+"""Accesses that metadata promises to keep apart: `!tbaa`, and `!alias.scope` with `!noalias`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+
+from ukernel.analysis.memory.accesses import UNSEEN, MemoryAccess, accesses_of, all_accesses
+from ukernel.analysis.memory.points_to import Origins, Place, Root, is_shared
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Function, Global, Op, Value
+from ukernel.ir.promises import MetadataNode, find
+
+
+@dataclass(frozen=True)
+class Scopes:
+    """The accesses of a function that are in these scopes of one domain, or that keep off them."""
+
+    function: Function | None
+    scopes: frozenset[str]
+    is_inside: bool
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """An access, or one field of a copy, and a kind of access that it belongs to."""
+
+    access: MemoryAccess
+    kind: Hashable
+    # The offset and size of the field.
+    field: tuple[int, int] | None = None
+
+    @property
+    def label(self) -> tuple[Hashable, bool]:
+        return self.kind, self.access.writes
+
+
+# For an access: each reason for UB, with the labels of the accesses that it must not overlap.
+Rivals = dict[str, set[tuple[Hashable, bool]]]
+
+
+def conflicts_of_metadata(origins: Origins, unseen: Iterable[MemoryAccess]) -> dict[Tagged, Rivals]:
+    """Only those that may overlap count, and only if one of the two writes."""
+    accesses = [access for access in all_accesses(origins) if access.op.promises.whole]
+    found: dict[Tagged, Rivals] = defaultdict(lambda: defaultdict(set))
+    for group in ([*_typed(accesses)], [*_scoped([*accesses, *unseen])]):
+        for one, other in product(group, repeat=2):
+            reason = (one.access.writes or other.access.writes) and _why_apart(one.kind, other.kind)
+            if reason and _may_overlap(origins, one.access, other.access):
+                found[one][reason].add(other.label)
+    return dict(found)
+
+
+@lru_cache(1 << 12)
+def _why_apart(one: Hashable, other: Hashable) -> str | None:
+    if isinstance(one, Scopes) and isinstance(other, Scopes):
+        is_barred = other == Scopes(one.function, one.scopes, not one.is_inside)
+        return (
+            "two accesses overlap, which !alias.scope and !noalias rule out" if is_barred else None
+        )
+    assert isinstance(one, tuple) and isinstance(other, tuple)
+    ours, theirs = list(_way_down(one)), list(_way_down(other))
+    if ours[-1][0] != theirs[-1][0] or ours[0] in theirs or theirs[0] in ours:
+        return None
+    first, second = sorted(str(tag[1][0])[2:-1] for tag in (one, other))
+    how = "two different fields" if first == second else f"{first} and as {second}"
+    return f"one place is accessed as {how}, which !tbaa rules out"
+
+
+# Scopes
+
+
+def scopes_in(op: Op, name: str) -> frozenset[str]:
+    """Each is written as its domain, a colon and its own name."""
+    promise = find(op.promises.whole, name)
+    return frozenset(str(promise.detail).split() if promise else ())
+
+
+def _scoped(accesses: list[MemoryAccess]) -> Iterator[Tagged]:
+    """Two accesses are apart if, in some domain, one keeps off all the scopes of the other."""
+    kinds: dict[Scopes, None] = {}
+    for access in accesses:
+        scopes = scopes_in(access.op, "alias.scope")
+        for domain in sorted({scope.partition(":")[0] for scope in scopes}):
+            own = frozenset(scope for scope in scopes if scope.startswith(f"{domain}:"))
+            kinds[kind := Scopes(access.op.function, own, True)] = None
+            yield Tagged(access, kind)
+    for access, kind in product(accesses, kinds):
+        if kind.function is access.op.function and kind.scopes <= scopes_in(access.op, "noalias"):
+            yield Tagged(access, Scopes(kind.function, kind.scopes, False))
+
+
+# Types
+
+
+def _typed(accesses: list[MemoryAccess]) -> Iterator[Tagged]:
+    for access in (access for access in accesses if not access.frees):
+        if tag := find(access.op.promises.whole, "tbaa"):
+            yield Tagged(access, tag.node)
+        for start, size, node in _fields(access.op):
+            yield Tagged(access, node, (start, size))
+
+
+def has_new_tag(source: Origins, target: Origins) -> bool:
+    """Whether the target tags the caller's memory more narrowly than any access of the source.
+
+    The caller's own accesses have tags too, and meet these once the function is inlined.
+    """
+    ours = [*_tags_on_shared_memory(source)]
+    return not all(
+        any(
+            (old == new or "unknown" in (old, new)) and next(_way_down(tag)) in _way_down(usual)
+            for old, usual in ours
+        )
+        for new, tag in _tags_on_shared_memory(target)
+    )
+
+
+def _tags_on_shared_memory(origins: Origins) -> set[tuple[Hashable, MetadataNode]]:
+    """Each with a name for the object that is the same on both sides."""
+
+    def name(root: Root) -> Hashable:
+        if isinstance(root, Value):
+            return origins.function.arguments.index(root)
+        return f"@{root.name}" if isinstance(root, Global) else root
+
+    return {
+        (name(root), tagged.kind)
+        for tagged in _typed(list(all_accesses(origins)))
+        for root in filter(is_shared, origins.roots(tagged.access.pointer))
+        if isinstance(tagged.kind, tuple)
+    }
+
+
+def _fields(op: Op) -> list[tuple[int, int, MetadataNode]]:
+    """The offset, the size and the tag of each field in a `!tbaa.struct`."""
+    fields, accesses = find(op.promises.whole, "tbaa.struct"), accesses_of(op)
+    if fields is None or not accesses:
+        return []
+    items, whole, found = fields.node or (), accesses[0].size, []
+    for at in range(0, len(items), 3):
+        match items[at : at + 3]:
+            case (str(start), str(size), (tuple(), (str(), *_), str(), *_) as tag) if (
+                whole is not None
+            ):
+                size_left = min(_number(size), whole - _number(start))
+                found += [(_number(start), size_left, tuple(tag))] if size_left > 0 else []
+            case _:
+                raise NotModeled("this kind of !tbaa.struct is not modeled.", op.position)
+    return found
+
+
+def _way_down(tag: MetadataNode) -> Iterator[tuple[MetadataNode | str, int]]:
+    """Each type that holds what a tag accesses, with the offset in it: structs, then scalars."""
+    type, offset = tag[0], _number(tag[2])
+    while True:
+        yield type, offset
+        members = zip(type[1::2], [*map(_number, type[2::2]), 0], strict=False)
+        if isinstance(type, str) or not (before := [m for m in members if m[1] <= offset]):
+            return
+        type, offset = before[-1][0], offset - before[-1][1]
+
+
+def _number(item: MetadataNode | str) -> int:
+    digits = item.rpartition(" ")[2] if isinstance(item, str) else ""
+    return int(digits) if digits.isdecimal() else 0
+
+
+def padding_of(op: Op) -> list[tuple[int, int]]:
+    """The ranges of bytes that a `!tbaa.struct` excuses a copy from."""
+    if not find(op.promises.whole, "tbaa.struct"):
+        return []
+    size, gaps, end = accesses_of(op)[0].size or 0, [], 0
+    for start, length in [*sorted(field[:2] for field in _fields(op)), (size, 0)]:
+        gaps += [(end, start)] if end < start else []
+        end = max(end, start + length)
+    return gaps
+
+
+def _may_overlap(origins: Origins, one: MemoryAccess, other: MemoryAccess) -> bool:
+    def may_meet(place: Place, other_place: Place) -> bool:
+        (a, at), (b, other_at) = place, other_place
+        if a is not b:
+            return is_shared(a) and is_shared(b)
+        if at is None or other_at is None or one.size is None or other.size is None:
+            return True
+        return at < other_at + other.size and other_at < at + one.size
+
+    if UNSEEN in (one.operand, other.operand):
+        return True
+    places = product(origins.places(one.pointer), origins.places(other.pointer))
+    return any(may_meet(*pair) for pair in places)

@@ -1,0 +1,198 @@
+"""Where a function may break a promise about memory, such as `readonly` or `captures(none)`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ukernel.analysis.memory.accesses import MemoryAccess, all_accesses
+from ukernel.analysis.memory.points_to import Origins, Root, heap_function, is_shared
+from ukernel.ir.nodes import Global, Op, Value
+from ukernel.ir.promises import PromiseList, Promises, find, may_capture
+
+Outcome = Literal["ub", "poison", "doubt"]
+
+
+@dataclass(frozen=True)
+class Breach:
+    """Running an op breaks a promise, unless its pointer is null or its length is 0.
+
+    It is a `doubt` if the op may be innocent, or if the consequence is not certain.
+    """
+
+    op: Op
+    outcome: Outcome
+    reason: str
+    pointer: Value | None = None
+    # An access breaks it only if its pointer is based on one of the barred roots.
+    access: MemoryAccess | None = None
+    barred: frozenset[Root] = frozenset()
+    # To read a constant is always allowed under memory(...), whichever pointer leads there.
+    spares_constants: bool = False
+
+
+def breaches_of(origins: Origins, promises: Promises) -> list[Breach]:
+    """`promises` are made of the function that the origins start from."""
+    found = list(_of_function(origins, promises.whole))
+    for index, argument in enumerate(origins.function.arguments):
+        found += _of_argument(origins, argument, promises.of_argument(index))
+    if find(promises.result, "noalias"):
+        found += _of_fresh_result(origins)
+    return found
+
+
+def allowed_access(promises: PromiseList, location: str) -> set[str]:
+    """Which of "read" and "write" memory(...) allows. The default location is ""."""
+    allowed = {"read", "write"}
+    for promise in promises:
+        if promise.name == "memory":
+            parts = (part.rpartition(":") for part in str(promise.detail).split(","))
+            kinds = {place.strip(): kind for place, _, kind in parts}
+            allowed = {each for each in allowed if each in kinds.get(location, kinds.get("", ""))}
+    return allowed
+
+
+def _of_function(origins: Origins, promises: PromiseList) -> Iterator[Breach]:
+    def may(root: Root, action: str) -> bool:
+        if isinstance(root, Op) and root.name == "alloca":
+            return True
+        if isinstance(root, Global) and root.is_constant:
+            return True
+        return action in allowed_access(promises, "argmem" if isinstance(root, Value) else "")
+
+    accesses = all_accesses(origins)
+    if memory := find(promises, "memory"):
+        promise = f"{origins.function} promises memory({memory.detail})"
+        for access in accesses:
+            action = "write" if access.writes else "read"
+            # What free does to an object of its own making counts as the allocator's business.
+            roots = {r for r in origins.roots(access.pointer) if not access.frees or is_shared(r)}
+            barred = {root for root in roots if not may(root, action)}
+            for breach in _barred(origins, access, barred, promise):
+                yield replace(breach, spares_constants=not access.writes)
+        if "write" not in allowed_access(promises, "inaccessiblemem"):
+            for op in filter(heap_function, origins.ops):
+                yield Breach(op, "doubt", f"a use of the heap, though {promise}")
+    if find(promises, "nofree"):
+        for access in accesses:
+            if access.frees:
+                barred = set(filter(is_shared, origins.roots(access.pointer)))
+                yield from _barred(origins, access, barred, f"{origins.function} is nofree")
+
+
+def _of_argument(origins: Origins, argument: Value, promises: PromiseList) -> Iterator[Breach]:
+    forbids: dict[str, Callable[[MemoryAccess], bool]] = {
+        "readonly": lambda access: access.writes,
+        "writeonly": lambda access: not access.writes,
+        "readnone": lambda access: True,
+        "nofree": lambda access: access.frees,
+    }
+    for promise in promises:
+        for access in (
+            filter(forbids[promise.name], all_accesses(origins)) if promise.name in forbids else ()
+        ):
+            barred = origins.roots(access.pointer) & {argument}
+            outcome: Outcome | None = "ub" if promise.name == "readnone" else None
+            words = f"{argument} is {promise.name}"
+            yield from _barred(origins, access, barred, words, outcome)
+    # What a function does with its own copy tells nothing of the caller's pointer.
+    if not find(promises, "byval"):
+        yield from _captures(origins, argument, promises)
+
+
+def _barred(
+    origins: Origins,
+    access: MemoryAccess,
+    barred: set[Root],
+    promise: str,
+    outcome: Outcome | None = None,
+) -> Iterator[Breach]:
+    if not barred:
+        return
+    if not all(_is_callers(origins, root) for root in barred):
+        outcome = "doubt"
+    elif outcome is None:
+        outcome = "ub" if access.writes else "poison" if access.op.name == "load" else "doubt"
+    action = "a free of" if access.frees else "a write to" if access.writes else "a read of"
+    reason = f"{action} memory outside the function, though {promise}"
+    yield Breach(access.op, outcome, reason, None, access, frozenset(barred))
+
+
+def _is_callers(origins: Origins, root: Root) -> bool:
+    if isinstance(root, Value):
+        index = origins.function.arguments.index(root)
+        return not find(origins.function.promises.of_argument(index), "byval")
+    return is_shared(root)
+
+
+def shared_writes(origins: Origins) -> list[MemoryAccess]:
+    writes = (access for access in all_accesses(origins) if access.writes)
+    return [access for access in writes if any(map(is_shared, origins.roots(access.pointer)))]
+
+
+def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Iterator[Breach]:
+    if (allowed := may_capture(promises)) is None:
+        return
+    anyhow, returned = allowed
+    promise = f"though {origins.function} promises not to capture it"
+    whole = {"address", "provenance"}
+    for op in origins.ops:
+        carriers = [value for value in op.operands if argument in origins.roots(value)]
+        if op.name == "ret" and op.function is origins.function and not whole <= returned:
+            for value in carriers:
+                outcome: Outcome = "ub" if value is argument and not returned else "doubt"
+                yield Breach(op, outcome, f"a return of {argument}, {promise}", argument)
+        elif op.name == "icmp" and carriers and "address" not in anyhow:
+            if _tells_of_address(origins, op, argument, promises, anyhow):
+                yield Breach(op, "doubt", f"a comparison of {argument}, {promise}")
+        elif op.name == "ptrtoaddr" and carriers and "address" not in anyhow:
+            yield Breach(op, "doubt", f"a ptrtoaddr of {argument}, {promise}")
+        elif op.name == "ptrtoint" and carriers and not whole <= anyhow:
+            yield Breach(op, "doubt", f"a ptrtoint of {argument}, {promise}")
+        elif not whole <= anyhow and _stores_away(origins, op, argument):
+            # Another write might take the pointer back before the function returns.
+            is_final = [access.op for access in shared_writes(origins)] == [op]
+            is_sure = op.name == "store" and op.operands[0] is argument and is_final and not anyhow
+            is_sure = is_sure and all(
+                _is_callers(origins, r) for r in origins.roots(op.operands[1])
+            )
+            yield Breach(
+                op, "ub" if is_sure else "doubt", f"a store of {argument}, {promise}", argument
+            )
+
+
+def _tells_of_address(
+    origins: Origins, op: Op, argument: Value, promises: PromiseList, allowed: set[str]
+) -> bool:
+    roots = [origins.roots(operand) for operand in op.operands]
+    if roots == [{argument}, {argument}]:
+        return False
+    if all(roots):
+        return True
+    is_valid_or_null = any(promise.name.startswith("dereferenceable") for promise in promises)
+    return "address_is_null" not in allowed and not is_valid_or_null
+
+
+def _stores_away(origins: Origins, op: Op, root: Root) -> bool:
+    """Whether the op may put a pointer to the root where it outlives the call."""
+    return any(
+        use.writes
+        and any(held is root for held, _ in origins.written_by(op, use))
+        and any(
+            not isinstance(r, Op) or r.name != "alloca"
+            for r in origins.roots(op.operands[use.pointer])
+        )
+        for use in op.definition.meaning.accesses
+    )
+
+
+def _of_fresh_result(origins: Origins) -> Iterator[Breach]:
+    for op in origins.function.body.walk():
+        if op.name == "ret":
+            for root in origins.roots(op.operands[0]):
+                if not isinstance(root, Op) or any(
+                    _stores_away(origins, o, root) for o in origins.ops
+                ):
+                    reason = "a return of a pointer that is not new, though the result is noalias"
+                    yield Breach(op, "doubt", reason, op.operands[0])

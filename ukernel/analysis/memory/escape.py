@@ -1,0 +1,86 @@
+"""Which locals the environment may come to see, and whether numbers may become pointers."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from itertools import count
+
+from ukernel.analysis.memory.accesses import all_accesses
+from ukernel.analysis.memory.points_to import (
+    Origins,
+    Root,
+    callee_of,
+    holds_pointers,
+    is_unknown_call,
+    reachable_from,
+)
+from ukernel.ir.layout import size_in_bits
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.types import IntegerType, Type, VectorType
+
+
+def escaping_sites(function: Function) -> list[Op]:
+    """The ops that make such locals, in the order in which those are first given away."""
+    origins, roots = Origins(function), list[Root]()
+    for op in origins.ops:
+        is_shown = is_unknown_call(op) or (op.name == "ret" and op.function is function)
+        for operand in op.operands if is_shown or op.name == "ptrtoint" else ():
+            roots += _in_order(origins, origins.roots(operand))
+    roots += _in_order(origins, {root for root, _ in origins.stored_in("unknown")})
+    for root in roots:
+        roots += _in_order(origins, {held for held, _ in origins.stored_in(root)} - {*roots})
+    return [root for root in dict.fromkeys(roots) if isinstance(root, Op)]
+
+
+def _in_order(origins: Origins, roots: set[Root]) -> list[Op]:
+    return (
+        [op for op in origins.ops if op in roots] if any(isinstance(r, Op) for r in roots) else []
+    )
+
+
+def shared_sites(source: Function, target: Function) -> dict[Op, Hashable]:
+    """A guess at which of them are counterparts: those with one name, and the rest in order."""
+
+    def kind(op: Op) -> str:
+        return callee_of(op).name.replace("calloc", "malloc") if op.name == "call" else op.name
+
+    sides = [escaping_sites(source), escaping_sites(target)]
+    names = [[(kind(op), op.result.name) for op in sites] for sites in sides]
+    keys: dict[Op, Hashable] = {}
+    for sites, own in zip(sides, names, strict=True):
+        others = {each: count() for each, _ in own}
+        for op, name in zip(sites, own, strict=True):
+            is_shared = (
+                all(each.count(name) == 1 for each in names) and not str(name[1]).isdecimal()
+            )
+            keys[op] = name if is_shared else (name[0], next(others[name[0]]))
+    return keys
+
+
+def makes_pointers(function: Function) -> bool:
+    """Whether a number may become a pointer: by `inttoptr`, or by being loaded as one."""
+    values = (v for f in reachable_from(function) for op in f.body.walk() for v in op.used_values())
+    if not any(holds_pointers(value.type) for value in values):
+        return False
+    origins = Origins(function)
+    pending = [value for op in origins.ops for value in op.used_values() if value.is_literal]
+    pending += filter(None, (each.initializer for each in origins.module.globals.values()))
+    for value in pending:
+        pending += value.operands
+    if any(op.name == "inttoptr" for op in origins.ops) or any(
+        v.meaning == "inttoptr" for v in pending
+    ):
+        return True
+    typed = [(access, access.type) for access in all_accesses(origins) if access.type]
+    loads = (access for access, type in typed if not access.writes and holds_pointers(type))
+    read = {place for load in loads for place in origins.places(load.pointer)}
+    read = {place for place in read if place[0] != "unknown"}
+    return any(
+        access.writes and _could_be_an_address(type) and read & origins.places(access.pointer)
+        for access, type in typed
+    )
+
+
+def _could_be_an_address(type: Type) -> bool:
+    is_number = isinstance(type, IntegerType | VectorType) and not holds_pointers(type)
+    return is_number and size_in_bits(type) >= 64

@@ -1,0 +1,298 @@
+"""The globals that some code refers to, and what they hold when a program starts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Literal
+
+from ukernel.analysis.memory.points_to import constant_offset, reachable_from
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.implied_calls import addressed_functions
+from ukernel.ir.layout import DataLayout
+from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
+from ukernel.ir.types import (
+    I64,
+    POINTER,
+    ArrayType,
+    StructType,
+    Type,
+    VectorType,
+    leaf_types,
+    parts_of,
+)
+from ukernel.semantics.memory.objects import Filler, Kind, Object
+
+# An offset, a type, and its filler or its numbers. A global's name stands for its object.
+Initial = tuple[int, Type, Filler | Literal["hidden"] | tuple[int | str, ...]]
+
+_PRIVATE = {"internal", "private"}
+_READING = ("load", "getelementptr")
+_ADDRESSING = ("global", "getelementptr", "struct", "relative")
+
+
+@dataclass(frozen=True)
+class Variable:
+    object: Object
+    initial: tuple[Initial, ...]
+
+    @staticmethod
+    def of(variable: Global, module: Module) -> Variable:
+        layout = module.layout
+        align = variable.alignment(layout)
+        kind = Kind.CONSTANT if variable.is_constant else Kind.GLOBAL
+        object = Object(f"@{variable.name}", kind, layout.size_of(variable.type), align)
+        value = variable.initializer
+        return Variable(object, tuple(_initial(value, 0, module)) if value else ())
+
+
+def globals_of(functions: Iterable[Function]) -> dict[str, Global]:
+    """Those that the functions of one module name, and those that these point to."""
+    found: dict[str, Global] = {}
+    for function in functions:
+        module = function.module
+        assert module is not None
+        ops = list(function.body.walk())
+        for op in ops:
+            ops += _literals(op.used_values())
+        named = (
+            _modeled(module, str(op.attributes["symbol"]), op) for op in ops if op.name == "global"
+        )
+        found |= reached_from(module, named)
+        for call in [op for op in ops if op.name == "call.indirect"][:1]:
+            found |= {f.name: _modeled(module, f.name, call) for f in addressed_functions(module)}
+    return found
+
+
+def reached_from(module: Module, variables: Iterable[Global]) -> dict[str, Global]:
+    """These, and those that they point to."""
+    found = {variable.name: variable for variable in variables}
+    pending = _literals(filter(None, (variable.initializer for variable in found.values())))
+    for op in pending:
+        pending += _literals(op.used_values())
+        if op.name == "global" and (name := str(op.attributes["symbol"])) not in found:
+            found[name] = _modeled(module, name, op)
+            pending += _literals(filter(None, [found[name].initializer]))
+    return found
+
+
+def _modeled(module: Module, name: str, op: Op) -> Global:
+    if (found := module.object_named(name)) is None:
+        raise NotModeled(f"the address of @{name} is not modeled.", op.position)
+    if found.not_modeled:
+        raise found.not_modeled
+    return found
+
+
+def _literals(values: Iterable[Value]) -> list[Op]:
+    return [value.op for value in values if value.op and value.is_literal]
+
+
+def _initial(value: Value, start: int, module: Module) -> Iterator[Initial]:
+    op, type, layout = value.op, value.type, module.layout
+    assert op is not None
+    numbers = op.attributes.get("value")
+    if op.name in ("undef", "poison"):
+        yield start, type, "undef" if op.name == "undef" else "poison"
+    elif op.name == "relative":
+        yield start, type, "hidden"
+    elif op.name in ("global", "getelementptr"):
+        yield start, layout.pieces_of(type)[0][1], _place(op, module)
+    elif op.name in ("ptrtoint", "inttoptr") and _keeps_its_bytes(op, layout):
+        yield from _initial(op.operands[0], start, module)
+    elif op.name == "constant" and numbers == 0:
+        yield start, type, 0
+    elif op.name == "constant" and isinstance(numbers, int | tuple):
+        rest = iter(numbers if isinstance(numbers, tuple) else [numbers] * len(leaf_types(type)))
+        for at, piece in layout.pieces_of(type, start):
+            yield at, piece, tuple(islice(rest, len(leaf_types(piece))))
+    elif op.name == "struct" and len(offsets := _offsets(type, layout)) == len(op.operands):
+        for part, at in zip(op.operands, offsets, strict=True):
+            yield from _initial(part, start + at, module)
+    else:
+        raise NotModeled(f"{op.spelling} in an initializer is not modeled.", op.position)
+
+
+def _keeps_its_bytes(cast: Op, layout: DataLayout) -> bool:
+    """A load turns a stored pointer into its address, and a stored address into a pointer."""
+    types = cast.operands[0].type, cast.result.type
+    return I64 in types and all(layout.stored_size_of(type) == 8 for type in types)
+
+
+def _place(op: Op, module: Module) -> tuple[str, int]:
+    """The global that a constant pointer lies in, and where. Going forward, no flag can fail."""
+    if op.name == "global":
+        return str(op.attributes["symbol"]), 0
+    if op.name == "getelementptr" and (base := op.operands[0].op):
+        symbol, offset = _place(base, module)
+        if all(isinstance(index, Constant) and index.signed >= 0 for index in op.operands[1:]):
+            offset += constant_offset(op, module.layout) or 0
+            if offset <= module.layout.size_of(_modeled(module, symbol, op).type):
+                return symbol, offset
+    message = "a pointer in an initializer that may lie outside its object is not modeled."
+    raise NotModeled(message, op.position)
+
+
+def _offsets(type: Type, layout: DataLayout) -> list[int]:
+    if isinstance(type, StructType | ArrayType):
+        return layout.offsets_of(type)
+    pieces = layout.pieces_of(type) if isinstance(type, VectorType) and parts_of(type) else []
+    return [at for at, _ in pieces]
+
+
+def is_only_read(module: Module, name: str) -> bool:
+    """Whether no code can change a global: it is private, and its address only leads to loads."""
+    return _is_kept_to(module, name, lambda op: op.operands if op.name in _READING else ())
+
+
+def never_escapes(module: Module, name: str) -> bool:
+    def addresses(op: Op) -> Sequence[Value]:
+        if op.name == "store":
+            return op.operands[1:] if op.operands[0].type != POINTER else ()
+        return op.operands if op.name in (*_READING, "memcpy", "memmove", "memset", "icmp") else ()
+
+    return _is_kept_to(module, name, addresses)
+
+
+def _is_kept_to(module: Module, name: str, allowed: Callable[[Op], Sequence[Value]]) -> bool:
+    """Whether it is private, and each op uses its address only as one of the allowed operands."""
+    if name not in module.globals or _PRIVATE.isdisjoint(module.globals[name].modifiers):
+        return False
+    unread = [each.not_modeled for each in module.functions.values()]
+    if any(unread) or any(each.not_modeled for each in module.globals.values()):
+        return False
+
+    def leads_to_it(value: Value) -> bool:
+        op = value.op
+        if op is None or not (value.is_literal or op.name in _ADDRESSING):
+            return False
+        return op.attributes.get("symbol") == name or any(map(leads_to_it, op.operands))
+
+    ops = (op for function in module.functions.values() for op in function.body.walk())
+    users = (each for op in ops for each in op.with_literals())
+    kept = (each.initializer for each in module.globals.values() if each.initializer)
+    return not any(map(leads_to_it, kept)) and all(
+        value in allowed(op) for op in users for value in op.used_values() if leads_to_it(value)
+    )
+
+
+@dataclass(frozen=True)
+class SharedGlobal:
+    """A global as the two sides of a check have it. A side that lacks it has None for its name."""
+
+    names: tuple[str | None, str | None]
+    object: Object
+    # It begins with its initializer; otherwise it may hold anything.
+    is_fixed: bool
+    # Another module defines it, perhaps with more bytes than this one knows of.
+    may_be_larger: bool
+    # Whether a pointer from outside may lead to it, whether an unknown function may use it, and
+    # whether the caller sees what is left in it.
+    is_reachable: bool
+    is_public: bool
+    is_output: bool
+
+
+def shared_globals(
+    source: Collection[Function], target: Collection[Function]
+) -> Iterator[SharedGlobal]:
+    """Each side is a function, and then all that it calls."""
+    entries = [next(iter(side)) for side in (source, target)]
+    modules = [entry.module for entry in entries if entry.module]
+    ours, theirs = globals_of(source), globals_of(target)
+    alone: list[list[str]] = [[], []]
+    for name in {**ours, **theirs}:
+        both = [module.object_named(name) for module in modules]
+        is_a_literal = both[0] and both[0].is_constant and "unnamed_addr" in both[0].modifiers
+        if _are_counterparts(both, modules) and not (
+            is_a_literal and (name in ours) != (name in theirs)
+        ):
+            yield _shared((name, name), modules, entries[0])
+        else:
+            for side, named in zip(alone, (ours, theirs), strict=True):
+                side += [name] * (name in named)
+    # A compiler may rename a private constant.
+    for name in alone[0]:
+        twins = (n for n in alone[1] if _is_a_copy(ours[name], theirs[n], modules))
+        twin = next(twins, None)
+        alone[1] = [other for other in alone[1] if other != twin]
+        yield _shared((name, twin), modules, entries[0])
+    yield from (_shared((None, name), modules, entries[0]) for name in alone[1])
+
+
+def is_fixed(variable: Global, module: Module, entry: Function) -> bool:
+    """A function may be called at any time, so a global may hold anything. @main runs first."""
+    is_unchanged = variable.is_constant or entry.runs_first or is_only_read(module, variable.name)
+    return is_unchanged and variable.definitive_initializer is not None
+
+
+def _are_counterparts(both: Sequence[Global | None], modules: Sequence[Module]) -> bool:
+    one, other = both
+    if one is None or other is None or one.not_modeled or other.not_modeled:
+        return False
+    return not (one.is_constant or other.is_constant) or _hold_the_same(one, other, modules)
+
+
+def _is_a_copy(one: Global, other: Global, modules: Sequence[Module]) -> bool:
+    are_private = all(each.is_constant and _PRIVATE & {*each.modifiers} for each in (one, other))
+    return are_private and _hold_the_same(one, other, modules)
+
+
+def _hold_the_same(one: Global, other: Global, modules: Sequence[Module]) -> bool:
+    if one is other:
+        return True
+    both = [
+        reached_from(module, [each]) for module, each in zip(modules, (one, other), strict=True)
+    ]
+    ours, theirs = (
+        [
+            (v.object.size, v.initial)
+            for v in (Variable.of(g, module) for g in reached.values() if g.is_constant)
+        ]
+        for module, reached in zip(modules, both, strict=True)
+    )
+    return ours == theirs
+
+
+def _is_callable(function: Function) -> bool:
+    assert function.module is not None
+    is_public = _PRIVATE.isdisjoint(function.modifiers)
+    return is_public or function in addressed_functions(function.module)
+
+
+def _shared(
+    names: tuple[str | None, str | None], modules: Sequence[Module], entry: Function
+) -> SharedGlobal:
+    each = [
+        (found, module)
+        for name, module in zip(names, modules, strict=True)
+        if name and (found := module.object_named(name))
+    ]
+    objects = [Variable.of(*pair).object for pair in each]
+    variable = each[0][0]
+    if objects[-1].align < objects[0].align or objects[-1].size != objects[0].size:
+        raise NotModeled(
+            f"the two programs declare @{variable.name} differently.", variable.position
+        )
+    is_variable = not variable.is_constant and not all(is_only_read(m, v.name) for v, m in each)
+    is_hidden = all(never_escapes(module, own.name) for own, module in each)
+    users = (
+        f
+        for _, m in each
+        for f in m.functions.values()
+        if not f.is_declaration and not f.runs_first
+    )
+    # An unknown function may call any that is public or has its address taken, but not @main.
+    may_be_called_back = not entry.runs_first or any(
+        _is_callable(user) and variable.name in globals_of(reachable_from(user)) for user in users
+    )
+    return SharedGlobal(
+        names,
+        replace(objects[-1], name=objects[0].name),
+        all(is_fixed(*pair, entry) for pair in each),
+        variable.definitive_initializer is None,
+        not is_hidden,
+        is_variable and (not is_hidden or may_be_called_back),
+        is_variable and not entry.runs_first,
+    )

@@ -1,0 +1,105 @@
+"""Whether a function keeps the promise `initializes`: to write some bytes before it reads them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+
+from ukernel.analysis.cfg.graph import control_flow, reverse, reverse_postorder
+from ukernel.analysis.memory.accesses import accesses_of, all_accesses
+from ukernel.analysis.memory.points_to import Origins, callee_of
+from ukernel.ir.nodes import Block, Op, Value
+from ukernel.ir.promises import PromiseList, find
+
+Ranges = frozenset[tuple[int, int]]
+
+
+def promised_ranges(promises: PromiseList) -> Ranges:
+    """The half-open ranges of bytes in `initializes((0, 4), (8, 12))`."""
+    promise = find(promises, "initializes")
+    bounds = [int(bound) for bound in re.findall(r"-?\d+", str(promise.detail))] if promise else []
+    return frozenset(zip(bounds[::2], bounds[1::2], strict=False))
+
+
+def is_never_touched(origins: Origins, argument: Value, ranges: Ranges) -> bool:
+    return not any(
+        may_reach(origins, access.pointer, access.size, argument, ranges)
+        for access in all_accesses(origins)
+    )
+
+
+def is_always_written_first(
+    origins: Origins, argument: Value, ranges: Ranges, readers: Container[Op] = ()
+) -> bool:
+    """The `readers` are calls, which count as reading all of the bytes."""
+    body = origins.function.body
+    graph = control_flow(body)
+    predecessors = reverse(graph)
+    # For each block, the bytes that may still be unwritten at its end.
+    left: dict[Block, Ranges] = {}
+    before = None
+    while before != left:
+        before = dict(left)
+        for block in reverse_postorder(graph, body.entry):
+            arriving = [left.get(origin, frozenset()) for origin in predecessors[block]]
+            unwritten = ranges if block is body.entry else frozenset().union(*arriving)
+            for op in block.ops:
+                after = _without(unwritten, _written_by(origins, op, argument))
+                # A callee answers for the bytes that it promises to initialize.
+                exposed = after if op.name == "call" else unwritten
+                reads = op.name == "ret" or op in readers
+                if exposed and (reads or _may_read(origins, op, argument, exposed)):
+                    return False
+                unwritten = after
+            left[block] = unwritten
+    return True
+
+
+def _written_by(origins: Origins, op: Op, argument: Value) -> list[tuple[int, int]]:
+    spans = [
+        (a.pointer, 0, a.size) for a in accesses_of(op) if a.writes and a.size and not a.is_partial
+    ]
+    if op.name == "call":
+        for index, operand in enumerate(op.operands):
+            promises = callee_of(op).promises.of_argument(index)
+            if not find(promises, "byval"):
+                spans += [(operand, low, high) for low, high in promised_ranges(promises)]
+    written = []
+    for pointer, low, high in spans:
+        match list(origins.places(pointer)):
+            case [(root, int(at))] if root is argument:
+                written.append((at + low, at + high))
+    return written
+
+
+def _may_read(origins: Origins, op: Op, argument: Value, ranges: Ranges) -> bool:
+    ops = list(op.walk())
+    if any(inner.name in ("call", "call.indirect") for inner in ops):
+        is_recursive = any(
+            o.name == "call" and callee_of(o) is origins.function for o in origins.ops
+        )
+        ops += [other for other in origins.ops if is_recursive or other.function is not op.function]
+    reads = (access for inner in ops for access in accesses_of(inner) if not access.writes)
+    return any(may_reach(origins, read.pointer, read.size, argument, ranges) for read in reads)
+
+
+def may_reach(
+    origins: Origins, pointer: Value, size: int | None, argument: Value, ranges: Ranges
+) -> bool:
+    offsets = [at for root, at in origins.places(pointer) if root is argument]
+    return any(
+        at is None or (at < high and (size is None or low < at + size))
+        for at in offsets
+        for low, high in ranges
+    )
+
+
+def _without(ranges: Ranges, removed: list[tuple[int, int]]) -> Ranges:
+    for start, end in removed:
+        parts = [
+            part
+            for low, high in ranges
+            for part in ((low, min(high, start)), (max(low, end), high))
+        ]
+        ranges = frozenset((low, high) for low, high in parts if low < high)
+    return ranges

@@ -1,0 +1,1 @@
+"""What can be told of values, and of UB, without running the program."""

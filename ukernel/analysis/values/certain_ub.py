@@ -1,0 +1,197 @@
+"""Ops that are UB whenever they run, under the default semantics.
+
+Unlike a verifier, this looks as far as it can: at the ops that make an operand, and at those that
+came before. It may, since it only warns. It misses much, and looks into no call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ukernel.analysis.cfg.order import dominates
+from ukernel.analysis.memory.accesses import MemoryAccess, accesses_of
+from ukernel.analysis.memory.locals import element_type
+from ukernel.analysis.memory.points_to import constant_offset, heap_function, module_of
+from ukernel.analysis.values.constant_propagation import Constants
+from ukernel.analysis.values.must_execute import Reach, reach_of
+from ukernel.analysis.values.value_tracking import evaluate
+from ukernel.ir.branching import BRANCHES
+from ukernel.ir.indexing import (
+    ACCESSES,
+    SLICINGS,
+    indices_of,
+    known_slice,
+    overrun,
+    shape_of,
+    whole_of,
+)
+from ukernel.ir.nodes import Constant, Function, Global, Op, Value
+from ukernel.ir.promises import find
+from ukernel.ir.types import Extent, IntegerType, TensorType, as_signed
+from ukernel.notation.phrases import amount
+
+_DIVISIONS = ("udiv", "sdiv", "urem", "srem", "ceildivu", "ceildivs", "floordivs")
+_VIEWS = ("memref.cast", "memref.subview", "memref.reinterpret_cast", "getelementptr")
+_ALLOCATIONS = ("memref.alloc", "memref.alloca", "memref.realloc", "tensor.empty", "tensor.splat")
+
+
+@dataclass(frozen=True)
+class UBWarning:
+    """`reached` is "always", "maybe" or "never", for a call of that function."""
+
+    function: str
+    line: int | None
+    reason: str
+    reached: Reach
+
+
+def warnings_in(function: Function) -> Iterator[UBWarning]:
+    search = _Search(function)
+    for op in function.body.walk():
+        if reason := next(search.faults(op), None):
+            line = op.position.line if op.position else None
+            yield UBWarning(function.name, line, reason, reach_of(op, search.constants))
+
+
+class _Search:
+    def __init__(self, function: Function) -> None:
+        self.function, self.constants = function, Constants(function)
+        self.releases = [
+            op
+            for op in function.body.walk()
+            # C's realloc may fail, and then frees nothing.
+            if op.name in ("memref.dealloc", "memref.realloc") or heap_function(op) == "free"
+        ]
+
+    def faults(self, op: Op) -> Iterator[str]:
+        if op.name in _DIVISIONS:
+            yield from self._of_division(op)
+        elif op.name in BRANCHES and op.operands[0].meaning in ("undef", "poison"):
+            yield f"a branch on {op.operands[0].meaning}"
+        elif op.name in ACCESSES:
+            yield from self._of_indices(op)
+            yield from self._if_freed(op, whole_of(op))
+        elif op.name in SLICINGS:
+            if why := overrun(known_slice(op, self._number), self._shape(whole_of(op))):
+                yield why
+        elif op.name == "memref.copy":
+            for ours, theirs in zip(*map(self._shape, op.operands), strict=True):
+                if None not in (ours, theirs) and ours != theirs:
+                    yield f"a copy of {ours} elements into {theirs}"
+        elif op.name in ("memref.dealloc", "memref.realloc"):
+            yield from self._if_freed(op, op.operands[0])
+        if op in self.releases and _root(op.operands[0]).meaning in ("alloca", "memref.alloca"):
+            yield "a local is freed"
+        for access in accesses_of(op):
+            if access.size and not access.is_partial and "volatile" not in op.flags:
+                yield from self._of_pointer(access)
+
+    def _of_division(self, op: Op) -> Iterator[str]:
+        divisor = op.operands[1]
+        # With no elements there is nothing to divide.
+        if isinstance(divisor.type, TensorType) and not all(divisor.type.shape):
+            return
+        lanes = divisor.op.attributes.get("value") if divisor.op else None
+        if divisor.meaning in ("undef", "poison"):
+            yield f"a division by {divisor.meaning}"
+        elif 0 in (self._number(divisor), *(lanes if isinstance(lanes, tuple) else [lanes])):
+            yield "division by zero"
+        elif all(isinstance(operand, Constant) for operand in op.operands):
+            numbers = [operand.number for operand in op.operands if isinstance(operand, Constant)]
+            if evaluate(op, numbers) == "UB":
+                yield "a signed division overflows"
+
+    def _of_indices(self, op: Op) -> Iterator[str]:
+        for axis, (index, size) in enumerate(
+            zip(indices_of(op), self._shape(whole_of(op)), strict=True)
+        ):
+            if (number := self._number(index)) is None:
+                continue
+            if number < 0:
+                yield f"the index {number} is negative"
+            elif size is not None and number >= size:
+                yield f"the index {number} lies outside dimension {axis}, of size {size}"
+
+    def _of_pointer(self, access: MemoryAccess) -> Iterator[str]:
+        what, root = "a store" if access.writes else "a load", _root(access.pointer)
+        if root.meaning in ("undef", "poison"):
+            yield f"{what} through {root.meaning}"
+        # The only constant that a pointer can be is null.
+        is_null = root.meaning in ("constant", "zero")
+        if is_null and not find(self.function.promises.whole, "null_pointer_is_valid"):
+            yield f"{what} through null"
+        variable = self._global(root)
+        if access.writes and variable and variable.is_constant:
+            yield f"a store to the constant @{variable.name}"
+        offset, room = _offset(access.pointer, access.op), self._bytes_in(root, access.op)
+        size = access.size or 0
+        if offset is not None and room is not None and not 0 <= offset <= room - size:
+            reach = f"{amount(size, 'byte')} at offset {offset}"
+            yield f"{what} of {reach} in an object of {amount(room, 'byte')}"
+        yield from self._if_freed(access.op, access.pointer)
+
+    def _if_freed(self, op: Op, reference: Value) -> Iterator[str]:
+        for release in self.releases:
+            if _root(release.operands[0]) is _root(reference) and dominates(release, op):
+                where = f" on line {release.position.line}" if release.position else ""
+                yield f"its memory was freed{where}"
+
+    def _number(self, value: Value) -> Extent:
+        number = value.number if isinstance(value, Constant) else self.constants.states.get(value)
+        if number is None or not isinstance(value.type, IntegerType):
+            return None
+        return as_signed(number, value.type.width)
+
+    def _shape(self, whole: Value) -> list[Extent]:
+        """A size that the type leaves open may be known where the value is made."""
+        shape = shape_of(whole)
+        if whole.meaning in ("tensor.cast", "memref.cast") and whole.operands[0] is not whole:
+            known = shape_of(whole.operands[0])
+            return [b if a is None else a for a, b in zip(shape, known, strict=True)]
+        if whole.meaning in _ALLOCATIONS:
+            sizes = map(self._number, whole.operands[len(whole.operands) - shape.count(None) :])
+            return [next(sizes) if size is None else size for size in shape]
+        return list(shape)
+
+    def _global(self, root: Value) -> Global | None:
+        if root.op is None or root.meaning != "global" or self.function.module is None:
+            return None
+        found = self.function.module.globals.get(str(root.op.attributes["symbol"]))
+        return None if found is None or found.not_modeled else found
+
+    def _bytes_in(self, root: Value, user: Op) -> int | None:
+        layout = module_of(user).layout
+        if variable := self._global(root):
+            # An external array may be longer than it is declared.
+            return layout.size_of(variable.type) if variable.definitive_initializer else None
+        match root.op:
+            case Op("alloca", (Constant(count),)) as local:
+                return count * layout.size_of(element_type(local))
+            case Op("call", (Constant(size),)) as call if heap_function(call) == "malloc":
+                return size
+            case Op("call", (Constant(count), Constant(size))) as call:
+                return count * size if heap_function(call) == "calloc" else None
+        return None
+
+
+def _views(reference: Value) -> list[Value]:
+    """A pointer or a memref, the one that it is derived from, and so on."""
+    chain = [reference]
+    # Code that is never reached may define a value by itself.
+    while chain[-1].meaning in _VIEWS and chain[-1].operands[0] not in chain:
+        chain.append(chain[-1].operands[0])
+    return chain
+
+
+def _root(reference: Value) -> Value:
+    return _views(reference)[-1]
+
+
+def _offset(pointer: Value, user: Op) -> int | None:
+    layout, total = module_of(user).layout, 0
+    for step in _views(pointer)[:-1]:
+        if step.op is None or (bytes := constant_offset(step.op, layout)) is None:
+            return None
+        total += bytes
+    return as_signed(total % (1 << 64), 64)

@@ -1,0 +1,119 @@
+"""Which values are constant, and which blocks can run: the analysis of Wegman and Zadeck.
+
+It hopes for the best. A block does not run until a branch is seen to reach it, and a value is
+constant until it is seen to vary.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.analysis.values.value_tracking import evaluate, is_on_integers
+from ukernel.ir.branching import numbers_for_ways, way_for
+from ukernel.ir.nodes import Block, Constant, Function, Op, Value
+from ukernel.ir.rewriting import users_of_values
+from ukernel.ir.traits import has_no_effects
+
+# Undef and poison count as varying too. A value that is "constant" may still turn out poison, which
+# the constant refines.
+VARIES = None
+State = int | None
+
+
+class Constants:
+    def __init__(self, function: Function) -> None:
+        self.reached: set[Block] = set()
+        # A value is missing until something is seen to flow into it.
+        self.states: dict[Value, State] = {}
+        self._users = users_of_values(function)
+        self._pending: list[Op] = []
+        self._enter(function.body.entry, [VARIES] * len(function.arguments))
+        while self._pending:
+            op = self._pending.pop()
+            if op.block in self.reached and all(map(self._is_seen, op.used_values())):
+                self._visit(op, self._states_of(op.operands))
+
+    def ways(self, branch: Op) -> Sequence[int]:
+        """The edges or regions that a branch may take. An op that is no branch has none."""
+        return _ways(branch, self._states_of(branch.operands))
+
+    def successors(self, block: Block) -> list[Block]:
+        ways = self.ways(block.ops[-1]) or range(len(block.edges))
+        return [block.edges[way].target for way in ways]
+
+    def _visit(self, op: Op, operands: list[State]) -> None:
+        match op.name, op.parent:
+            case "if" | "index_switch", _:
+                for way in _ways(op, operands):
+                    if op.regions[way].blocks:
+                        self._enter(op.regions[way].entry, [])
+            case "for", _:
+                self._enter(op.regions[0].entry, [VARIES, *operands[3:]])
+                self._flow(op.results, operands[3:])
+            case "while", _:
+                self._enter(op.regions[0].entry, operands)
+            case "yield", Op("if" | "index_switch") as parent:
+                self._flow(parent.results, operands)
+            case "yield", Op("for") as parent:
+                self._enter(parent.regions[0].entry, [VARIES, *operands])
+                self._flow(parent.results, operands)
+            case "yield", Op("while") as parent:
+                self._enter(parent.regions[0].entry, operands)
+            case "condition", Op("while") as parent:
+                if operands[0] != 0:
+                    self._enter(parent.regions[1].entry, operands[1:])
+                if operands[0] != 1:
+                    self._flow(parent.results, operands[1:])
+            case _ if op.edges:
+                for way in _ways(op, operands) or range(len(op.edges)):
+                    self._enter(op.edges[way].target, self._states_of(op.edges[way].arguments))
+            case _:
+                self._flow(op.results, _results(op, operands))
+                for block in (block for region in op.regions for block in region.blocks):
+                    self._enter(block, [VARIES] * len(block.arguments))
+
+    def _enter(self, block: Block, arguments: Sequence[State]) -> None:
+        self._flow(block.arguments, arguments)
+        if block not in self.reached:
+            self.reached.add(block)
+            self._pending += reversed(block.ops)
+
+    def _flow(self, values: Sequence[Value], states: Sequence[State]) -> None:
+        for value, state in zip(values, states, strict=True):
+            if value not in self.states or self.states[value] not in (state, VARIES):
+                self.states[value] = VARIES if value in self.states else state
+                self._pending += self._users[value]
+
+    def _is_seen(self, value: Value) -> bool:
+        return value.is_literal or value in self.states
+
+    def _states_of(self, values: Sequence[Value]) -> list[State]:
+        return [v.number if isinstance(v, Constant) else self.states.get(v) for v in values]
+
+
+def _ways(branch: Op, operands: list[State]) -> Sequence[int]:
+    numbers = numbers_for_ways(branch)
+    if not numbers or operands[0] is None:
+        return range(len(numbers))
+    return [way_for(branch, operands[0])]
+
+
+def _results(op: Op, operands: list[State]) -> Sequence[State]:
+    numbers = [number for number in operands if number is not None]
+    match op.name, operands:
+        case "constant", _ if isinstance(op.result, Constant):
+            return [op.result.number]
+        case _ if not has_no_effects(op):
+            pass
+        case "select", [condition, if_true, if_false] if condition is not VARIES:
+            return [if_true if condition else if_false]
+        case ("select", [_, arm, other]) if arm == other:
+            return [arm]
+        case "freeze" | "expect", [value, *_]:
+            return [value]
+        case _ if is_on_integers(op) and numbers == operands:
+            # A struct has more numbers than results, and is not followed.
+            results = evaluate(op, numbers)
+            if isinstance(results, list) and len(results) == len(op.results):
+                return results
+    return [VARIES] * len(op.results)

@@ -1,0 +1,166 @@
+"""What a function promises about the unknown functions that it calls, beyond their own powers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+
+from ukernel.analysis.convergence.lane_functions import lane_function
+from ukernel.analysis.memory.initialization import is_always_written_first, promised_ranges
+from ukernel.analysis.memory.points_to import (
+    Root,
+    callee_of,
+    gives_new_object,
+    is_heap_function,
+    is_shared,
+)
+from ukernel.attributes.callee_powers import ModRef, powers_of
+from ukernel.attributes.coverage import ABOUT_THE_UNSEEN, calls_in
+from ukernel.attributes.watched_accesses import Contract, Contracts
+from ukernel.ir.nodes import Op, Value
+from ukernel.ir.promises import Exits, Promise, PromiseList, find
+
+# On a call's argument or result: the callee's accesses, or the caller's, are less than they seem.
+ABOUT_CONTENTS = ("initializes", "dead_on_return", "dead_on_unwind", "noalias")
+_OF_ARGUMENTS = (*ABOUT_CONTENTS, "byval", "sret")
+
+
+def promises_about_the_unseen(contracts: Contracts) -> dict[str, set[frozenset[Promise]]]:
+    """For each declared function that may be called, what is promised of it along each route.
+
+    A caller's `nounwind` is a promise about its callees too. A target that promises more than its
+    source is right only if code that we cannot see happens to behave.
+    """
+    found: dict[str, set[frozenset[Promise]]] = {}
+    pending = [(contracts.entry, frozenset[Contract]())]
+    made_by = {each.call or each.function: {each} for each in contracts.all}
+    for function, outer in pending:
+        in_force = outer.union(made_by.get(function, ()))
+        for op, callee in calls_in(function):
+            if not callee.is_declaration:
+                visit = callee, in_force.union(made_by.get(op, ()))
+                pending += [visit] if visit not in pending else []
+            elif not is_heap_function(callee) and not lane_function(callee):
+                found.setdefault(callee.name, set()).add(_not_implied(contracts, op, in_force))
+    return found
+
+
+def _not_implied(
+    contracts: Contracts, call: Op, in_force: frozenset[Contract]
+) -> frozenset[Promise]:
+    """The promises about memory that the callee's own powers keep are left out."""
+    callee, powers = callee_of(call), powers_of(call)
+    own = _about_the_unseen(call.promises.whole + callee.promises.whole)
+    kept = {promise for promise in own if promise.name not in ("memory", "nofree")}
+    kept |= _beyond_powers(call)
+    if not (powers.other or powers.inaccessible or any(loan.access for loan in powers.arguments)):
+        kept.add(Promise("nosync"))
+    for promises in (call.promises, callee.promises):
+        result = () if gives_new_object(call) else promises.result
+        for place, some in enumerate((result, *promises.arguments)):
+            kept |= {
+                replace(p, detail=f"{place}: {p.detail}") for p in some if p.name in _OF_ARGUMENTS
+            }
+    exits = [powers.exits, *(Exits.of(contract.promises.whole) for contract in in_force)]
+    for contract in in_force:
+        # The same promise is kept by other callees if the call hands over other pointers.
+        owner = "" if contract.function is contracts.entry else contract.function.name
+        where = owner + _handing(contract, call)
+        for promise in _about_the_unseen(contract.promises.whole):
+            if promise.name == "memory" and _may_stray(contract, call, promise):
+                kept.add(replace(promise, detail=f"{where} {promise.detail}"))
+            elif promise.name != "memory" and (promise.name != "nofree" or _frees(call)):
+                kept.add(promise)
+        kept |= {replace(p, detail=f"{where} {p.detail}") for p in _of_arguments(contract, call)}
+        if not any(Exits.NO_UNWIND in each for each in exits):
+            kept |= _dead_on_unwind(contract, owner)
+    return frozenset(kept)
+
+
+def _beyond_powers(call: Op) -> set[Promise]:
+    """What a call and its callee say that `Powers` has no room for."""
+    whole = call.promises.whole + callee_of(call).promises.whole
+    found = {promise for promise in whole if promise.name == "tbaa"}
+    if find(whole, "mustprogress") and not find(whole, "willreturn"):
+        found.add(Promise("mustprogress"))
+    # The powers do not tell errno from other memory.
+    if (errno := ModRef.of(whole, "errnomem")) != (other := ModRef.of(whole, "")):
+        found.add(Promise("errnomem", f"{errno.name}, else {other.name}"))
+    return found
+
+
+def _dead_on_unwind(contract: Contract, owner: str) -> set[Promise]:
+    """If a callee throws, what was written through these arguments is lost."""
+    return {
+        Promise("dead_on_unwind", f"{owner} argument {index}")
+        for index in range(len(contract.function.arguments))
+        if find(contract.promises.of_argument(index), "dead_on_unwind")
+    }
+
+
+def _handing(contract: Contract, call: Op) -> str:
+    """Which of the function's arguments each of the call's is based on. Where that varies from one
+    execution to the next, it is like no other call's."""
+    arguments = contract.function.arguments
+
+    def name(root: Root) -> str:
+        return str(arguments.index(root)) if isinstance(root, Value) else str(is_shared(root))
+
+    names = [sorted({*map(name, contract.origins.roots(operand))}) for operand in call.operands]
+    return f"{names}{id(call) if any(each[1:] for each in names) else ''}"
+
+
+def _frees(call: Op) -> bool:
+    callee, powers = callee_of(call), powers_of(call)
+    # LLVM knows this of C's ways to end a program, and adds it when it optimizes their callers.
+    ends = callee.name in ("abort", "exit", "_Exit") and find(callee.promises.whole, "noreturn")
+    return not ends and (powers.may_free or any(loan.may_free for loan in powers.arguments))
+
+
+def _may_stray(contract: Contract, call: Op, memory: Promise) -> bool:
+    powers = powers_of(call)
+    accesses = [("", powers.other), ("inaccessiblemem", powers.inaccessible)]
+    said = call.promises.whole + callee_of(call).promises.whole
+    accesses.append(("errnomem", ModRef.of(said, "errnomem")))
+    for loan, operand in zip(powers.arguments, call.operands, strict=True):
+        roots = filter(is_shared, contract.origins.roots(operand))
+        accesses += (("argmem" if isinstance(r, Value) else "", loan.access) for r in roots)
+    if any(isinstance(root, Value) for root, _ in contract.origins.stored_in("unknown")):
+        accesses.append(("argmem", powers.other))
+    return any(access not in ModRef.of((memory,), location) for location, access in accesses)
+
+
+def _of_arguments(contract: Contract, call: Op) -> Iterator[Promise]:
+    powers, origins = powers_of(call), contract.origins
+    loans = list(zip(powers.arguments, map(origins.roots, call.operands), strict=True))
+    for index, argument in enumerate(contract.function.arguments):
+        has_escaped = argument in {root for root, _ in origins.stored_in("unknown")}
+        handed = [loan for loan, roots in loans if argument in roots]
+        access = reduce(or_, (loan.access for loan in handed), ModRef.NONE)
+        access |= powers.other if has_escaped else ModRef.NONE
+        may_break = {
+            "readonly": ModRef.WRITE in access,
+            "writeonly": ModRef.READ in access,
+            "readnone": bool(access),
+            "nofree": ModRef.WRITE in access and _frees(call),
+            "initializes": bool(access) and not _is_initialized_before(contract, index, call),
+            "dead_on_return": ModRef.WRITE in access,
+        }
+        may_break["captures"] = may_break["nocapture"] = any(loan.may_capture for loan in handed)
+        for promise in contract.promises.of_argument(index):
+            if may_break.get(promise.name):
+                yield replace(promise, detail=f"{index}: {promise.detail}")
+
+
+def _is_initialized_before(contract: Contract, index: int, call: Op) -> bool:
+    ranges = promised_ranges(contract.promises.of_argument(index))
+    if not ranges or call.parent is not contract.function:
+        return False
+    argument = contract.function.arguments[index]
+    return is_always_written_first(contract.origins, argument, ranges, readers=[call])
+
+
+def _about_the_unseen(promises: PromiseList) -> frozenset[Promise]:
+    return frozenset(p for p in promises if p.name in ABOUT_THE_UNSEEN or p.name == "memory")

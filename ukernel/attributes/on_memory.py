@@ -1,0 +1,309 @@
+"""Holds a function to the promises about memory that are in force while it runs.
+
+contracts.py has found the few ops that might break one, and only those are checked as they run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+
+from ukernel.analysis.memory.accesses import (
+    UNSEEN,
+    MemoryAccess,
+    accesses_of,
+    alignment_of,
+    number_in,
+    type_in,
+)
+from ukernel.analysis.memory.address_spaces import require_plain_pointers
+from ukernel.analysis.memory.alias_metadata import Scopes, padding_of
+from ukernel.analysis.memory.attribute_violations import Breach
+from ukernel.attributes import shadow_memory
+from ukernel.attributes.callee_bounds import bounded
+from ukernel.attributes.callee_powers import Invoke
+from ukernel.attributes.on_ops import refuse, require_kept
+from ukernel.attributes.provenance_bits import ProvenanceBits
+from ukernel.attributes.shadow_memory import (
+    Exclusion,
+    Mark,
+    Span,
+    WatchedInvoke,
+    all_of,
+    moved,
+    negated,
+)
+from ukernel.attributes.watched_accesses import (
+    Contract,
+    Contracts,
+    Note,
+    Provenance,
+    Through,
+    unseen_accesses,
+)
+from ukernel.attributes.written_bytes import WrittenBytes
+from ukernel.ir.nodes import Op, Value
+from ukernel.ir.types import I1, I64, OBJECT, POINTER
+from ukernel.semantics import formulas, steps
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import access as memory
+from ukernel.semantics.memory.addresses import with_object
+from ukernel.semantics.memory.objects import NULL, Kind
+from ukernel.semantics.memory.offsets import byte_count
+
+
+class MemoryPromises:
+    """For the function that a flow is writing."""
+
+    def __init__(self, flow: Flow, contracts: Contracts) -> None:
+        self.flow, self.function, self.contracts = flow, flow.function, contracts
+        self.origins, self.mark = contracts.origins_of(self.function), contracts.mark
+        require_plain_pointers(self.origins)
+        self.bits = ProvenanceBits(flow, contracts)
+        self.written = WrittenBytes(flow, contracts, self._applies)
+        self.in_force = [c for c in contracts.all if self.function in c.origins.functions]
+        self.own = [c for c in self.in_force if c.function is self.function and not c.call]
+        self.breaches: dict[Op, list[tuple[Contract, Breach, Provenance]]] = {}
+        for contract in self.in_force:
+            for breach, provenance in contract.breaches:
+                self.breaches.setdefault(breach.op, []).append((contract, breach, provenance))
+        self._pointers: dict[MemoryAccess, SymbolicValue] = {}
+
+    def receive(self, argument: Value, given: SymbolicValue) -> SymbolicValue:
+        """What the function sees of an argument: with `byval`, a copy of what it points to."""
+        flow = self.flow
+        promises = self.function.promises.of_argument(self.function.arguments.index(argument))
+        if (type := type_in(promises, "byval")) is None:
+            return given
+        layout = memory.layout_of(flow)
+        size = flow.number(layout.size_of(type), I64)
+        align = number_in(promises, "align") or layout.align_of(type)
+        object, name = flow.fresh(OBJECT), repr(argument)
+        flow.write(
+            steps.Allocate(
+                self.function, size.slots, object.slots, name, Kind.STACK, align, "undef"
+            )
+        )
+        copy = flow.assemble(POINTER, [object, flow.number(0, I64)])
+        memory.copy(flow, copy, given, size, "a byval copy", may_overlap=True)
+        return copy
+
+    # When promises begin and end
+
+    def on_entry(self) -> None:
+        self.bits.on_entry()
+        shadow_memory.forget(self.flow, self._marks_of_scopes())
+        for contract in self.own:
+            self._set_running(contract, True)
+
+    def _set_running(self, contract: Contract, is_running: bool) -> None:
+        marks = [self.mark(basis) for basis in contract.bases.values() if basis.carriers]
+        shadow_memory.forget(self.flow, [*marks, *self._marks_of(contract.notes)])
+        ops = [*(n.access.op for n in contract.notes), *(b.op for b, _ in contract.breaches)]
+        if any(self._needs_flag(contract, op) for op in ops):
+            shadow_memory.set_flag(self.flow, self.mark(contract), self.flow.number(is_running, I1))
+
+    def _needs_flag(self, contract: Contract, op: Op) -> bool:
+        """Whether the op may also run while the promises do not hold."""
+        is_own = op.function is contract.function and not contract.call
+        return not is_own and not contract.is_recursive
+
+    def _marks_of(self, notes: Iterable[Note]) -> Iterator[Mark]:
+        return (self.mark(note.kind, writes) for note in notes for writes in (False, True))
+
+    def _marks_of_scopes(self, declared: frozenset[str] | None = None) -> Iterator[Mark]:
+        """A scope begins anew with each call of its function, and where it is declared."""
+        return self._marks_of(
+            note
+            for notes in self.contracts.notes.values()
+            for note in notes
+            if isinstance(note.kind, Scopes) and note.kind.function is self.function
+            if declared is None or declared & note.kind.scopes
+        )
+
+    # Around each op
+
+    def before(self, op: Op, operands: Sequence[SymbolicValue]) -> None:
+        require_kept(self.origins, op)
+        if op.declared_scopes:
+            shadow_memory.forget(self.flow, self._marks_of_scopes(op.declared_scopes))
+        self.bits.before(op)
+        # A pointer that was made from a number must find its object before that is freed.
+        for access in filter(self._is_watched, accesses_of(op)):
+            self._pointers[access] = with_object(self.flow, operands[access.operand])
+        for contract in (each for each in self.contracts.all if each.call is op):
+            for argument in contract.uninitialized:
+                refuse(f"{contract.function} does not initialize {argument} on every path", op)
+            for argument in contract.dead:
+                if any(access.writes for access in contract.accesses_through(argument)):
+                    refuse(f"{contract.function} writes to {argument}, which is dead_on_return", op)
+            self._set_running(contract, True)
+        if op.name == "ret":
+            for each in self.breaches.get(op, ()):
+                self._punish(*each, {}, [])
+            for contract in self.own:
+                self.written.finish(contract)
+                self._set_running(contract, False)
+
+    def _is_watched(self, access: MemoryAccess) -> bool:
+        if access.is_partial or access.pointer.type != POINTER:
+            return False
+        is_promised = access.op in self.breaches or access.op in self.contracts.notes
+        is_promised |= any(contract.uninitialized for contract in self.own)
+        return is_promised or self.bits.needs_span(access)
+
+    def after(
+        self, op: Op, operands: Sequence[SymbolicValue], results: list[SymbolicValue]
+    ) -> list[SymbolicValue]:
+        """Check an op that has run. What it read against a promise is poison."""
+        if op.is_terminator:
+            return results
+        for contract in (each for each in self.contracts.all if each.call is op):
+            self._set_running(contract, False)
+        spans = {a: self._span(a, operands) for a in accesses_of(op) if a in self._pointers}
+        for each in self.breaches.get(op, ()):
+            results = self._punish(*each, spans, results)
+        for contract in self.own:
+            for argument, ranges in contract.uninitialized.items():
+                results = self.written.read_too_early(contract, argument, ranges, spans, results)
+        for note in self.contracts.notes.get(op, ()):
+            if note.access.operand != UNSEEN:
+                self._take(note, spans)
+        self.bits.after(op, operands, spans)
+        if op.name in ("memcpy", "memmove"):
+            self._lose_padding(op, operands[0])
+        return results
+
+    def _span(self, access: MemoryAccess, operands: Sequence[SymbolicValue]) -> Span:
+        flow, pointer = self.flow, self._pointers[access]
+        if access.type is not None:
+            size, align = flow.number(access.size or 0, I64), alignment_of(access.op, access.type)
+            return Span(pointer, size, flow.number(1, I1), align)
+        if access.length is None:
+            (is_real,) = flow.compute(_has_object, [pointer], I1)
+            return Span(pointer, memory.size_of_object(flow, pointer), is_real)
+        size = byte_count(flow, operands[access.op.operands.index(access.length)])
+        # With a length of 0 the pointer may be anything, even poison.
+        (is_some,) = flow.compute(formulas.is_nonzero, [size], I1)
+        return Span(flow.select(is_some, pointer, flow.constant(POINTER, 0)), size, is_some)
+
+    def _applies(
+        self, contract: Contract | None, provenance: Provenance, access: MemoryAccess | None
+    ) -> SymbolicValue:
+        flow, conditions = self.flow, [self.flow.number(1, I1)]
+        if contract and self._needs_flag(contract, flow.op):
+            conditions.append(shadow_memory.flag(flow, self.mark(contract)))
+        if provenance.basis and access:
+            bit = self.bits.of(provenance.basis, access.pointer)
+            conditions.append(bit if provenance.is_based else negated(self.flow, bit))
+        return all_of(self.flow, *conditions[len(conditions) > 1 :])
+
+    # Accesses that must stay apart
+
+    def _take(self, note: Note, spans: dict[MemoryAccess, Span]) -> None:
+        flow, applies = self.flow, self._applies(note.contract, note.provenance, note.access)
+        if note.provenance.is_lost or note.access not in spans:
+            reason = next(iter(note.rivals), "a write counts toward a promise")
+            return flow.give_up_if(applies, f"ukernel cannot tell whether {reason}")
+        span = replace(
+            spans[note.access], counts=all_of(self.flow, applies, spans[note.access].counts)
+        )
+        if note.field:
+            start, size = note.field
+            span = Span(moved(self.flow, span.pointer, start), flow.number(size, I64), span.counts)
+        for reason, labels in note.rivals.items():
+            marks = (self.mark(*label) for label in labels)
+            clashes = shadow_memory.has_mark(flow, span, marks, is_clash=True)
+            flow.compute(_ub_if, [clashes], reason=reason)
+        return shadow_memory.set_mark(flow, span, self.mark(note.kind, note.access.writes))
+
+    def watched(self, call: Invoke) -> Invoke:
+        """The call of an unknown function, with the accesses that its own must stay apart from."""
+        notes, powers = (
+            self.contracts.notes.get(self.flow.op, ()),
+            bounded(call, self.contracts.bounds),
+        )
+        call = replace(call, powers=powers, exits=powers.exits)
+        if not (exclusions := tuple(dict.fromkeys(map(self._exclusion, notes)))):
+            return call
+        own = {each.name: getattr(call, each.name) for each in fields(call)}
+        return WatchedInvoke(**own, exclusions=exclusions)
+
+    def _exclusion(self, note: Note) -> Exclusion:
+        ((reason, labels),) = note.rivals.items()
+        (rival,), way = {kind for kind, _ in labels}, None
+        if note.provenance.is_lost:
+            if not isinstance(note.kind, Through) or note.kind.contract.is_recursive:
+                refuse(reason, self.flow.op)
+            way = (
+                note.kind.contract.function.arguments.index(note.kind.argument),
+                note.kind.is_based,
+            )
+        own, others = ((self.mark(k, False), self.mark(k, True)) for k in (note.kind, rival))
+        return Exclusion(*own, *others, reason, way)
+
+    # Accesses that are forbidden
+
+    def _punish(
+        self,
+        contract: Contract,
+        breach: Breach,
+        provenance: Provenance,
+        spans: dict[MemoryAccess, Span],
+        results: list[SymbolicValue],
+    ) -> list[SymbolicValue]:
+        flow, span = self.flow, spans.get(breach.access) if breach.access else None
+        counts = self._applies(contract, provenance, breach.access)
+        if span:
+            counts = all_of(self.flow, counts, span.counts)
+        elif (
+            (shown := breach.pointer)
+            and shown.type == POINTER
+            and shown in (*self.function.arguments, *flow.op.operands)
+        ):
+            counts = all_of(self.flow, counts, *flow.compute(_has_object, [flow.value(shown)], I1))
+        if span and breach.spares_constants:
+            counts = all_of(self.flow, counts, *flow.compute(_may_change, [span.pointer], I1))
+        is_sure = not provenance.is_lost and (span is not None or breach.access is None)
+        is_sure &= not contract.is_recursive or (
+            flow.op.function is contract.function and not contract.call and breach.outcome == "ub"
+        )
+        if is_sure and breach.outcome == "ub":
+            flow.compute(_ub_if, [counts], reason=breach.reason)
+        elif is_sure and breach.outcome == "poison" and span and self._sees_all_writes(contract):
+            # A function may read back what it wrote.
+            written = self.mark((contract,), True)
+            return self.written.spoiled(
+                replace(span, counts=counts), written, results, breach.reason
+            )
+        else:
+            flow.give_up_if(counts, f"there may be {breach.reason}")
+        return results
+
+    def _sees_all_writes(self, contract: Contract) -> bool:
+        return not any(access.writes for access in unseen_accesses(contract.origins))
+
+    def _lose_padding(self, op: Op, to: SymbolicValue) -> None:
+        if gaps := padding_of(op):
+            (is_seen,) = self.flow.compute(_is_the_callers, [to], I1)
+            self.flow.give_up_if(is_seen, "a copy to the caller's memory may leave out padding")
+            self.written.leave_undefined(to, gaps, "a copy of padding")
+
+
+def _is_the_callers(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return m.objects.is_a(which, Kind.ARGUMENT, Kind.GLOBAL)
+
+
+def _has_object(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return which != NULL
+
+
+def _may_change(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return ~m.objects.is_a(which, Kind.CONSTANT)
+
+
+def _ub_if(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:
+    m.ub_if(condition, reason)
+    return ()

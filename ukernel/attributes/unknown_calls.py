@@ -1,0 +1,95 @@
+"""The meaning of a call to a function that is only declared."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ukernel.analysis.memory.accesses import number_in
+from ukernel.analysis.memory.points_to import callee_of, gives_new_object, holds_pointers
+from ukernel.attributes.callee_powers import Invoke, powers_of
+from ukernel.attributes.on_values import hold_to
+from ukernel.ir.c_library import advice_on
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.promises import find
+from ukernel.ir.types import I1, I64, OBJECT, POINTER, MemRefType, TensorType, leaf_types
+from ukernel.semantics.behaviors import Outline
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
+from ukernel.semantics.lane_primitives import company
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.addresses import with_object
+from ukernel.semantics.memory.objects import Kind
+from ukernel.semantics.memory.strided_views import View
+
+
+def call_unknown(flow: Flow, arguments: Sequence[SymbolicValue]) -> list[SymbolicValue]:
+    op, callee = flow.op, callee_of(flow.op)
+    own, powers, types = callee.promises, powers_of(op), tuple(callee.result_types)
+    _require_modeled(flow, arguments)
+    given = [_as_given(flow, each) for each in arguments]
+    if find(op.promises.whole + own.whole, "convergent"):
+        given.append(company(flow))
+    results, outline = [flow.fresh(type) for type in types], Outline(tuple(g.type for g in given))
+    call = callee.name, outline, powers.exits, powers, types, bool(find(own.result, "noundef"))
+    flow.write(Invoke(op, slots_of(given), slots_of(results), *call))
+    for at, argument in enumerate(arguments):
+        if results and find(op.promises.of_argument(at) + own.of_argument(at), "returned"):
+            results = [argument]
+    results = [hold_to(flow, result, own.result, "a noundef result") for result in results]
+    return [_new_object_like(flow, results[0])] if gives_new_object(op) else results
+
+
+def _new_object_like(flow: Flow, answer: SymbolicValue) -> SymbolicValue:
+    """A `noalias` result is a new object. The answer says how large it is and what it holds."""
+    promises = flow.op.promises.result + callee_of(flow.op).promises.result
+    if find(promises, "noundef"):
+        flow.require_number(answer, "a noundef result is {}")
+    model = answer if find(promises, "noundef") else flow.freeze(answer)
+    # An answer that leads to no live object stands for null.
+    (which, offset), size = flow.parts(model), access.size_of_object(flow, model)
+
+    def allocate() -> list[SymbolicValue]:
+        new = access.allocate(flow, size, Kind.HEAP, number_in(promises, "align") or 1)
+        start = flow.assemble(POINTER, [which, flow.number(0, I64)])
+        access.copy(flow, new, start, size, "a new object", may_overlap=True)
+        return flow.parts(new)[:1]
+
+    (is_object,) = flow.compute(_is_an_object, [model], I1)
+    offset = flow.select(is_object, offset, flow.number(0, I64))
+    (new,) = flow.either(is_object, allocate, lambda: [flow.number(0, OBJECT)])
+    return flow.assemble(
+        POINTER, [flow.spoiled_by(each, flow.parts(answer)[1]) for each in (new, offset)]
+    )
+
+
+def _is_an_object(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return m.objects.is_alive(which)
+
+
+def _as_given(flow: Flow, argument: SymbolicValue) -> SymbolicValue:
+    if isinstance(argument.type, MemRefType):
+        return View.unchecked(flow, argument).descriptor(argument.type)
+    return with_object(flow, argument) if argument.type == POINTER else argument
+
+
+def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
+    callee = callee_of(flow.op)
+    types = [*(argument.type for argument in arguments), *callee.result_types]
+    is_plain = not callee.result_types and not any(OBJECT in leaf_types(type) for type in types)
+    trouble = None
+    if find(callee.promises.whole, "nocreateundeforpoison"):
+        trouble = "is nocreateundeforpoison"
+    elif advice_on(callee.name) and not is_plain:
+        trouble = "is part of C's library"
+    elif any(isinstance(type, TensorType | MemRefType) for type in callee.result_types):
+        trouble = "is only declared and returns a memref or a tensor"
+    elif any(isinstance(type, TensorType) for type in types):
+        trouble = "is only declared and is given a tensor of dynamic shape"
+    elif find(flow.op.promises.whole + callee.promises.whole, "convergent") and (
+        not powers_of(flow.op).is_event or callee.result_types or any(map(holds_pointers, types))
+    ):
+        trouble = "is only declared, is convergent, and is more than an event"
+    if trouble:
+        message = f"a call to {callee}, which {trouble}, is not modeled.{advice_on(callee.name)}"
+        raise NotModeled(message, flow.op.position)

@@ -1,0 +1,123 @@
+"""An `unnamed_addr` constant may share its address with another that holds the same.
+
+Whether it does is the compiler's choice, made once for a whole execution.
+"""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+from ukernel.analysis.convergence.convergent_ops import convergent_ops
+from ukernel.analysis.memory.globals import Variable, globals_of
+from ukernel.analysis.memory.points_to import Origins, holds_pointers
+from ukernel.attributes.coverage import calls_in
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.layout import store_size
+from ukernel.ir.nodes import Function, Global, Module, Op
+from ukernel.ir.types import I1, MAX_ELEMENTS, POINTER
+from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.memory import access
+
+_ON_ADDRESSES = ("icmp", "ptrtoint", "ptrtoaddr", "ptrmask")
+
+
+def choose_addresses(flow: Flow, origins: Origins) -> dict[str, SymbolicValue]:
+    """A pointer to each constant that may have been merged, where the function could tell."""
+    module, chosen = origins.module, dict[str, SymbolicValue]()
+    _require_no_look_at_code(origins)
+    seen = _with_addresses_seen(origins)
+    pairs = [pair for pair in combinations(seen, 2) if _may_merge(*pair, module)]
+    for first, second in pairs:
+        # Of two constants whose addresses count, both must not end up where a third is.
+        has_one_named = sum(not _is_unnamed(each) for pair in pairs for each in pair) < 2
+        is_plain = has_one_named and _are_alike(first, second, module)
+        if not is_plain or not _is_named_by_one_call(origins, first, second):
+            message = f"@{first.name} and @{second.name} may be merged, since one is unnamed_addr."
+            raise NotModeled(f"{message} That is not modeled here.", second.position)
+        at_first, at_second = (
+            chosen.get(each.name) or access.address_of(flow, each.name) for each in (first, second)
+        )
+        chosen[second.name] = flow.select(
+            flow.freeze(flow.constant(I1, "poison")), at_first, at_second
+        )
+    return chosen
+
+
+def _with_addresses_seen(origins: Origins) -> list[Global]:
+    """The constants whose pointers may be compared, or made numbers. The most aligned are first."""
+    roots = {root for op in _looking(origins) for v in op.operands for root in origins.roots(v)}
+    seen = [each for each in origins.module.globals.values() if each in roots and each.is_constant]
+    return sorted(seen, key=lambda each: -each.alignment(origins.module.layout))
+
+
+def _looking(origins: Origins) -> list[Op]:
+    """The ops whose results depend on an address."""
+    ops = (each for op in origins.ops for each in op.with_literals())
+    return [op for op in ops if op.name in _ON_ADDRESSES and holds_pointers(op.operands[0].type)]
+
+
+def _require_no_look_at_code(origins: Origins) -> None:
+    """Functions may be merged too, and the target says how they are aligned."""
+    if not (looking := _looking(origins)):
+        return
+    named = globals_of(each for each in origins.functions if each.body.blocks).values()
+    code = [origins.module.functions[each.name] for each in named if each.is_code]
+    may_merge = code[1:] and any("unnamed_addr" in function.modifiers for function in code)
+    for op in looking if code else ():
+        roots = [origins.roots(operand) for operand in op.operands if holds_pointers(operand.type)]
+        if all("unknown" in each for each in roots) and (may_merge or op.name != "icmp"):
+            message = (
+                f"this {op.spelling} may depend on where {code[0]} lies, which is not modeled."
+            )
+            raise NotModeled(message, op.position)
+
+
+def _is_unnamed(variable: Global) -> bool:
+    return "unnamed_addr" in variable.modifiers
+
+
+def _may_merge(one: Global, other: Global, module: Module) -> bool:
+    """A linker also puts a string at the end of a longer one."""
+    if not (_is_unnamed(one) or _is_unnamed(other)):
+        return False
+    ours, theirs = _bytes_of(one, module), _bytes_of(other, module)
+    return not ours or not theirs or ours.endswith(theirs) or theirs.endswith(ours)
+
+
+def _are_alike(one: Global, other: Global, module: Module) -> bool:
+    known = _bytes_of(one, module)
+    return bool(known) and known == _bytes_of(other, module)
+
+
+def _bytes_of(variable: Global, module: Module) -> bytes | None:
+    """What it holds, if that is known to be plain numbers. Padding comes out as zeros."""
+    layout = module.layout
+    if not variable.definitive_initializer or layout.size_of(variable.type) > 16 * MAX_ELEMENTS:
+        return None
+    held = bytearray(layout.size_of(variable.type))
+    for start, type, numbers in Variable.of(variable, module).initial:
+        match numbers:
+            case (int(number),) if type != POINTER:
+                size = store_size(type)
+                data = number.to_bytes(size, "big" if layout.is_big_endian else "little")
+                held[start : start + size] = data
+            case 0:
+                pass
+            case _:
+                return None
+    return bytes(held)
+
+
+def _is_named_by_one_call(origins: Origins, *variables: Global) -> bool:
+    """Whether a choice that is made when the function starts holds for every use of them."""
+    function, names = origins.function, {each.name for each in variables}
+    tables = globals_of([function]).values()
+    is_held = any(root in variables for each in tables for root, _ in origins.stored_in(each))
+    is_named = bool(names & globals_of(origins.functions[1:]).keys())
+    return not (is_held or is_named or _is_called(function) or convergent_ops(function))
+
+
+def _is_called(function: Function) -> bool:
+    assert function.module is not None
+    callers = function.module.functions.values()
+    return any(callee is function for caller in callers for _, callee in calls_in(caller))

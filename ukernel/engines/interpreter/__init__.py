@@ -1,0 +1,1 @@
+"""The interpreter that both engines share, and its memory of concrete cells."""

@@ -1,0 +1,309 @@
+"""Moves values into and out of cells. semantics/memory/access.py has the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from ukernel.engines.budget import Limit
+from ukernel.engines.interpreter.bundle import Bundle, Known, V
+from ukernel.engines.interpreter.cells import (
+    Cell,
+    Contents,
+    cell_at,
+    filled,
+    halved,
+    overwritten,
+    stretch,
+)
+from ukernel.engines.interpreter.stepping import improvise, used
+from ukernel.ir.layout import DataLayout, store_size
+from ukernel.ir.nodes import Function, Module, Op
+from ukernel.ir.types import (
+    I8,
+    MAX_ELEMENTS,
+    OBJECT,
+    POINTER,
+    FloatType,
+    IntegerType,
+    Type,
+    leaf_types,
+    leaf_widths,
+)
+from ukernel.semantics import steps
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory.addresses import number_for, pointer_for
+from ukernel.semantics.memory.objects import ANY, Kind, Object, heap_alignment
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.values import Cause
+
+T = TypeVar("T")
+Pieces = Iterable[tuple[int, Type]]
+
+
+class Unreadable(Exception):
+    """The bytes hold nothing of the type, as far as we model them. The argument says why."""
+
+
+@dataclass
+class CellMemory(Generic[V]):
+    """The memory of one bundle, as one op sees it."""
+
+    bundle: Bundle[V]
+    op: Op | Function
+    semantics: Semantics
+
+    def of(self, bundle: Bundle[V]) -> CellMemory[V]:
+        return CellMemory(bundle, self.op, self.semantics)
+
+    @property
+    def layout(self) -> DataLayout:
+        return self.module.layout
+
+    @property
+    def module(self) -> Module:
+        function = self.op if isinstance(self.op, Function) else self.op.function
+        assert function is not None and function.module is not None
+        return function.module
+
+    def take(self, step: steps.Concrete, numbers: Sequence[int]) -> None:
+        """`numbers` are those that the step needs."""
+        self.bundle.charge_easy_step()
+        try:
+            results = self._take(step, numbers)
+            if results and not self.bundle.is_empty:
+                self.bundle.write(step.writes, results)
+        except Unreadable as why:
+            self.give_up(why)
+
+    def give_up(self, why: Unreadable) -> None:
+        where = f"on line {self.op.position.line}, " if self.op.position else ""
+        self.bundle.give_up(Limit(f"{where}{why}, which is not modeled"))
+
+    def _take(self, step: steps.Concrete, numbers: Sequence[int]) -> list[V | Known] | None:
+        bundle, memory = self.bundle, self.bundle.memory
+        match step, numbers:
+            case steps.Read(), (id, offset):
+                return self.read(id, offset, step.pieces)
+            case steps.Write(), (id, offset):
+                self.write(id, offset, step.pieces, bundle.held(step.reads[2:]))
+            case steps.Pin(), (number,):
+                return [Known(number, step.width, is_pinned=True)]
+            case steps.Allocate(), (size,):
+                align = max(step.align, heap_alignment(size) if step.kind is Kind.HEAP else 1)
+                object = Object(step.name, step.kind, size, align)
+                id = memory.add(object, filled(size, step.filler, self._why_poison()))
+                if step.kind is Kind.STACK:
+                    memory.depths[id] = len(bundle.frames)
+                return [Known(id, OBJECT.width)]
+            case steps.Locate(), _:
+                return [Known(memory.globals[step.symbol], OBJECT.width)]
+            case steps.Release(), (id,):
+                memory.alive.pop(id, None)
+            case steps.Pop(), (mark,):
+                if memory.depths[mark] != len(bundle.frames):
+                    raise Unreadable("a function restores the stack of its caller")
+                release_stack(bundle, after=mark)
+            case steps.Renew(), (id,) if id in memory.objects:
+                memory.alive[id] = filled(memory.objects[id].size, step.filler, self._why_poison())
+            case steps.Clear(), (id, offset, size) if size:
+                self.put(id, [Cell(offset, size, filler=step.filler)])
+            case steps.Fill(), (id, offset, size):
+                self._fill(id, offset, size, bundle.values[step.reads[3]])
+            case steps.Move(), (id, offset, source, start, size):
+                self._move(id, self._cells(source, start, size), offset - start)
+        return None
+
+    def _why_poison(self) -> Cause:
+        """For the memory that this op makes, should it be filled with poison."""
+        if isinstance(self.op, Op) and self.op.name == "poison":
+            return Cause("the constant poison", self.op.position)
+        is_fresh = "poison" in (self.semantics.uninitialized, self.semantics.undef)
+        reason = "uninitialized memory is poison" if is_fresh else "it gives only poison"
+        return Cause(reason, self.op.position)
+
+    # Writing
+
+    def write(self, id: int, offset: int, pieces: Pieces, values: Iterable[V | Known]) -> None:
+        rest = iter(values)
+        for at, type in pieces:
+            held = tuple(next(rest) for _ in leaf_types(type))
+            self.put(id, [Cell(offset + at, store_size(type), type, held)])
+
+    def put(self, id: int, cells: Sequence[Cell]) -> None:
+        alive = self.bundle.memory.alive
+        cut = self._cut_any if self.bundle.memory.has_placed_all else self._cut
+        alive[id] = overwritten(alive[id], cells, cut)
+
+    def _fill(self, id: int, offset: int, size: int, byte: V | Known) -> None:
+        if isinstance(byte, Known):
+            return self.put(id, [Cell(offset, size, filler=byte.number)])
+        if size > MAX_ELEMENTS:
+            raise Unreadable(f"more than {MAX_ELEMENTS:,} bytes are set to a value that varies")
+        copies = (tuple(used(self.bundle, [byte])) for _ in range(size))
+        return self.put(id, [Cell(offset + at, 1, I8, each) for at, each in enumerate(copies)])
+
+    def _move(self, id: int, cells: Contents, shift: int) -> None:
+        if self.semantics.undef == "frozen" and any(cell.filler == "undef" for cell in cells):
+            raise Unreadable("uninitialized memory is copied while undef is frozen")
+        values = iter(used(self.bundle, [value for cell in cells for value in cell.values]))
+        moved = [
+            c._replace(start=c.start + shift, values=tuple(next(values) for _ in c.values))
+            for c in cells
+        ]
+        self.put(id, moved)
+
+    def _cut(self, cell: Cell, offset: int) -> tuple[Cell, Cell]:
+        assert cell.type is not None
+        low, high = halved(Cell(cell.start, cell.size, filler="hidden"), offset)
+        if not _is_bytes(cell.type):
+            return low, high
+        types = IntegerType(8 * low.size), IntegerType(8 * high.size)
+        a, b = self._in_order(self._tied(_split, self._in_order(types), (cell.type, cell.values)))
+        return Cell(*low[:2], types[0], (a,)), Cell(*high[:2], types[1], (b,))
+
+    def _in_order(self, parts: Sequence[T]) -> Sequence[T]:
+        """From the order of addresses to that of significance, or back."""
+        return parts[::-1] if self.layout.is_big_endian else parts
+
+    def _cut_any(self, cell: Cell, offset: int) -> tuple[Cell, Cell]:
+        return self._cut(self._as_number(cell), offset)
+
+    def _as_number(self, cell: Cell) -> Cell:
+        """The bytes of a pointer are those of its address."""
+        if cell.type != POINTER:
+            return cell
+        type = IntegerType(8 * cell.size)
+        meaning = partial(number_for, type=type)
+        values = improvise(self.bundle, self.op, self.semantics, meaning, (POINTER, cell.values))
+        if not values:
+            raise Unreadable("a pointer is read as a number")
+        return cell._replace(type=type, values=values)
+
+    def _tied(
+        self, function: Any, types: Sequence[Type], *operands: tuple[Type, Sequence[V | Known]]
+    ) -> tuple[V | Known, ...]:
+        def meaning(flow: Flow, *given: SymbolicValue) -> list[SymbolicValue]:
+            with flow.tied():
+                return flow.compute(function, given, *types)
+
+        return improvise(self.bundle, self.op, self.semantics, meaning, *operands)
+
+    # Reading
+
+    def read(self, id: int, offset: int, pieces: Pieces) -> list[V | Known]:
+        pieces = [(offset + at, type) for at, type in pieces]
+        if id not in self.bundle.memory.alive:
+            cause = Cause("a load from stack memory outside its lifetime", self.op.position)
+            widths = [width for _, type in pieces for width in leaf_widths(type)]
+            return [self.bundle.constant("poison", width, cause) for width in widths]
+        self.settle(id, pieces)
+        if self.bundle.is_empty:
+            return []
+        memory = self.bundle.memory
+        contents = memory.alive[id]
+        values: list[V | Known] = []
+        for start, type in pieces:
+            # Cutting is done on a copy, so that memory keeps its values whole.
+            contents, cells = stretch(contents, start, store_size(type), self._cut_any)
+            if type == POINTER and id in memory.forms and not memory.has_placed_all:
+                _require_no_input(contents[cells])
+            values += self._value_of(contents[cells], type)
+        return values
+
+    def settle(self, id: int, pieces: Pieces) -> None:
+        """The part of a read that may fork or end executions, and so must come before the rest."""
+        for start, type in pieces if id in self.bundle.memory.alive else ():
+            at, end = start, start + store_size(type)
+            while at < end and not self.bundle.is_empty:
+                cell = cell_at(self.bundle.memory.alive[id], at)
+                size = min(cell.end, end) - at
+                if cell.filler == "undef" and self.semantics.undef == "frozen":
+                    self._freeze(id, at, type if size == end - start else IntegerType(8 * size))
+                at += size
+
+    def _freeze(self, id: int, offset: int, type: Type) -> None:
+        if values := improvise(self.bundle, self.op, self.semantics, lambda f: [f.undefined(type)]):
+            self.write(id, offset, [(0, type)], values)
+
+    def _cells(self, id: int, offset: int, size: int) -> Contents:
+        if id not in self.bundle.memory.alive:
+            return (Cell(offset, size, filler="poison"),)
+        contents, cells = stretch(self.bundle.memory.alive[id], offset, size, self._cut)
+        return contents[cells]
+
+    def _value_of(self, cells: Contents, type: Type) -> Sequence[V | Known]:
+        first = cells[0]
+        if first.type and len(cells) == 1 and leaf_widths(first.type) == leaf_widths(type):
+            return first.values
+        if not first.type and all(cell.filler == first.filler for cell in cells):
+            return self.of_filler(first, type)
+        if type == POINTER and all(map(_is_zero, cells)):
+            return self.of_filler(Cell(0, 8, filler=0), type)
+        if type == POINTER:
+            number = IntegerType(8 * store_size(type))
+            given = number, self._value_of(cells, number)
+            return improvise(self.bundle, self.op, self.semantics, pointer_for, given)
+        cells = tuple(map(self._as_number, cells))
+        parts = [(cell.type or IntegerType(8 * cell.size), cell) for cell in cells]
+        if not _is_bytes(type) or not all(_is_bytes(own) for own, _ in parts):
+            stored = " and ".join(dict.fromkeys(str(own) for own, _ in parts))
+            raise Unreadable(f"memory that was written as {stored} is read as {type}")
+        operands = [(own, cell.values or self.of_filler(cell, own)) for own, cell in parts]
+        return self._tied(_joined, [type], *self._in_order(operands))
+
+    def of_filler(self, cell: Cell, type: Type) -> Sequence[V | Known]:
+        """What a load gives from a cell that has no type."""
+        leaves, filler = leaf_types(type), cell.filler
+        if filler == "undef" or filler == "poison":
+            cause = cell.cause or Cause("the memory holds poison", self.op.position)
+            return [
+                Known(ANY, leaf.width)
+                if filler == "undef" and leaf == OBJECT
+                else self.bundle.constant(filler, leaf.width, cause)
+                for leaf in leaves
+            ]
+        if not isinstance(filler, int) or (filler and not _is_bytes(type)):
+            raise Unreadable(f"memory is read as {type}, but was written otherwise")
+        return [Known((1 << leaf.width) // 255 * filler, leaf.width) for leaf in leaves]
+
+
+def release_stack(bundle: Bundle[V], after: int = ANY) -> None:
+    """A function returns, or drops what it has put on the stack after some object."""
+    memory, depth = bundle.memory, len(bundle.frames)
+    for id in [id for id in memory.alive if id > after and memory.depths.get(id) == depth]:
+        del memory.alive[id]
+
+
+def _require_no_input(cells: Contents) -> None:
+    """What a caller puts in a buffer is always numbers."""
+    if any(cell.type not in (None, POINTER) for cell in cells) and not all(map(_is_zero, cells)):
+        raise Unreadable("a pointer is read from memory that the caller filled")
+
+
+def _is_bytes(type: Type) -> bool:
+    """Whether a value is nothing but the bytes that it takes."""
+    return isinstance(type, IntegerType | FloatType) and type.width % 8 == 0
+
+
+def _is_zero(cell: Cell) -> bool:
+    if cell.type is None:
+        return cell.filler == 0
+    return all(isinstance(value, Known) and value.number == 0 for value in cell.values)
+
+
+def _split(m: Machine, whole: Bits) -> tuple[Bits, Bits]:
+    return whole.resize(m.result_width), (whole >> m.result_width).resize(
+        whole.width - m.result_width
+    )
+
+
+def _joined(m: Machine, lowest: Bits, *others: Bits) -> Bits:
+    whole, place = lowest.resize(m.result_width), lowest.width
+    for part in others:
+        whole, place = whole | part.resize(m.result_width) << place, place + part.width
+    return whole

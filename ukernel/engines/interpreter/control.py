@@ -1,0 +1,198 @@
+"""The interpreter. Control flow and calls exist once, here, for every engine.
+
+It moves bundles of executions through a plan.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from typing import Any, Generic, NamedTuple
+
+from ukernel.engines.budget import Budget, Limit, Meter, Remedy
+from ukernel.engines.interpreter.bundle import Bundle, Known, LoopVisit, V
+from ukernel.engines.interpreter.memory_model import MemoryModel, MemoryStep
+from ukernel.engines.interpreter.stepping import take
+from ukernel.engines.planning.plan import Cycle, Executable, Plan
+from ukernel.ir.nodes import Function
+from ukernel.ir.promises import Exits, find
+from ukernel.semantics import steps
+from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
+from ukernel.semantics.steps import Jump, Node, Slot
+from ukernel.semantics.values import Cause
+
+Rank = tuple[int, ...]
+
+
+class Place(NamedTuple):
+    """A node within a chain of calls. By rank, a callee's places come just after its call."""
+
+    rank: Rank
+    plan: Plan
+    node: Node
+    caller: Place | None
+    exits: Exits
+
+    def beside(self, node: Node) -> Place:
+        rank = (*self.rank[:-1], self.plan.order[node])
+        return Place(rank, self.plan, node, self.caller, self.exits)
+
+    def is_inside(self, function: Function) -> bool:
+        place: Place | None = self
+        while place is not None and place.plan.function is not function:
+            place = place.caller
+        return place is not None
+
+
+class Interpreter(Generic[V]):
+    def __init__(
+        self, executable: Executable, memory: MemoryModel, budget: Budget, meter: Meter
+    ) -> None:
+        self.executable = executable
+        self.semantics = executable.semantics
+        self.memory = memory
+        self.budget = budget
+        self.meter = meter
+        self.queue: list[Rank] = []
+        self.waiting: dict[Rank, tuple[Place, list[Bundle[V]]]] = {}
+        self.visits: dict[Rank, LoopVisit] = {}
+
+    def run(self, bundle: Bundle[V], inputs: Sequence[V | Known]) -> None:
+        """Run until every execution has ended or been given up."""
+        for part, arguments in self.memory.enter(bundle, inputs):
+            if lanes := self.semantics.lanes:
+                arguments = [*arguments * lanes, Known((1 << lanes) - 1, lanes)]
+            self._enter(self.executable.function, part, arguments, None, Exits.ANY)
+        self._run_waiting()
+
+    def _run_waiting(self) -> None:
+        while self.queue:
+            place, waiting = self.waiting.pop(heappop(self.queue))
+            # A loop whose latch lies behind us has been left by every execution.
+            for latch in [latch for latch in self.visits if latch < place.rank]:
+                self.visits.pop(latch).is_over = True
+            visit = self._visit(place)
+            bundles = self.memory.merged(waiting, place.plan.function)
+            for each in bundles:
+                if visit:
+                    each.come_around(visit)
+                each.enter(place.plan, place.node)
+            self._run_node(place, bundles)
+
+    def _run_node(self, place: Place, bundles: list[Bundle[V]]) -> None:
+        for step in place.node.steps:
+            dying = place.plan.dying[step]
+            if is_of_memory := isinstance(step, MemoryStep):
+                running = (bundle for bundle in bundles if not bundle.is_empty)
+                bundles = [p for each in running for p in self.memory.take(step, each, place.exits)]
+            for bundle in bundles:
+                if not bundle.is_empty:
+                    if not is_of_memory:
+                        take(step, bundle, dying, place.exits)
+                    bundle.after(step)
+                    for slot in dying:
+                        bundle.frames[-1].pop(slot, None)
+        for bundle in bundles:
+            if not bundle.is_empty:
+                self._leave(place.node.exit, bundle, place)
+
+    def _leave(self, exit: steps.Exit, bundle: Bundle[V], place: Place) -> None:
+        bundle.leave(exit)
+        operands = bundle.held(exit.reads)
+        match exit:
+            case steps.Switch():
+                self._switch(exit, bundle, operands[0] if operands else None, place)
+            case steps.Call():
+                self._call(exit, bundle, operands, place)
+            case steps.Return() if place.caller:
+                self.memory.release_stack(bundle)
+                bundle.frames.pop()
+                after = place.caller.node.exit.jumps[0].target
+                self._arrive(place.caller.beside(after), bundle, operands)
+            case steps.Return():
+                self.memory.leave(bundle, exit.op, place.plan.result_types, operands)
+            case steps.Stop(ending=Aborts()) if Exits.WILL_RETURN in place.exits:
+                cause = Cause("an abort under willreturn", exit.op.position)
+                bundle.stop(UndefinedBehavior(cause))
+            case steps.Stop():
+                bundle.stop(exit.ending)
+
+    def _switch(
+        self, switch: steps.Switch, bundle: Bundle[V], on: V | Known | None, place: Place
+    ) -> None:
+        if on is None or isinstance(on, Known):
+            is_case = on is not None and on.number in switch.cases
+            bundle.charge_easy_step()
+            way = switch.cases.index(on.number) if on and is_case else -1
+            self._jump(switch.jumps[way], bundle, place)
+        else:
+            for jump, part in zip(switch.jumps, bundle.split(on, switch.cases), strict=True):
+                self._jump(jump, part, place)
+
+    def _jump(self, jump: Jump, bundle: Bundle[V], place: Place) -> None:
+        if not bundle.is_empty:
+            arguments = [bundle.values.get(slot) for slot in jump.arguments]
+            self._arrive(place.beside(jump.target), bundle, arguments)
+
+    def _call(
+        self, call: steps.Call, bundle: Bundle[V], arguments: list[V | Known], at: Place
+    ) -> None:
+        if len(at.rank) > self.budget.call_depth:
+            reason = f"calls nest more than {self.budget.call_depth} deep"
+            return bundle.give_up(Limit(reason, Remedy.MORE_EFFORT))
+        if at.is_inside(call.callee):
+            if find(call.callee.promises.whole, "norecurse"):
+                reason = f"{call.callee} was called within itself, though it is norecurse"
+                return bundle.stop(UndefinedBehavior(Cause(reason, call.op.position)))
+            bundle.recurse(len(at.rank))
+        if not bundle.is_empty:
+            needed = at.plan.live[call.jumps[0].target]
+            bundle.frames[-1] = {slot: v for slot, v in bundle.values.items() if slot in needed}
+            self._enter(call.callee, bundle, arguments, at, call.exits | at.exits)
+        return None
+
+    def _enter(
+        self,
+        function: Function,
+        bundle: Bundle[V],
+        arguments: Sequence[V | Known],
+        caller: Place | None,
+        exits: Exits,
+    ) -> None:
+        plan = self.executable.plans[function]
+        exits |= Exits.of(function.promises.whole)
+        rank = (*(caller.rank if caller else ()), plan.order[plan.entry])
+        bundle.frames.append({})
+        self._arrive(Place(rank, plan, plan.entry, caller, exits), bundle, arguments)
+
+    def _arrive(
+        self, place: Place, bundle: Bundle[V], arguments: Sequence[V | Known | None]
+    ) -> None:
+        """An argument may be None only if its parameter is dead."""
+        if not self.meter.left:
+            reason = f"{self.executable.function} ran for longer than the budget allows"
+            bundle.give_up(Limit(reason, Remedy.MORE_EFFORT))
+            return
+        frame: dict[Slot, Any] = bundle.values
+        frame.update(zip(place.node.parameters, arguments, strict=True))
+        for slot in frame.keys() - place.plan.live[place.node]:
+            del frame[slot]
+        if place.rank not in self.waiting:
+            heappush(self.queue, place.rank)
+        self.waiting.setdefault(place.rank, (place, []))[1].append(bundle)
+
+    def _visit(self, latch: Place) -> LoopVisit | None:
+        if latch.node not in latch.plan.latches:
+            return None
+        if latch.rank not in self.visits:
+            self.visits[latch.rank] = new_visit(latch.plan.latches[latch.node], latch.exits)
+        visit = self.visits[latch.rank]
+        visit.iterations += 1
+        return visit
+
+
+def new_visit(cycle: Cycle, exits: Exits) -> LoopVisit:
+    will_return = Exits.WILL_RETURN in exits
+    noisy = Cause("an endless loop under willreturn", cycle.position) if will_return else None
+    silent = Cause("a silent endless loop under mustprogress", cycle.position)
+    return LoopVisit(cycle.position, noisy or (silent if cycle.must_progress else None), noisy)

@@ -1,0 +1,72 @@
+"""Parts a bundle where a step needs plain numbers, and joins bundles where their memory allows."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+
+from ukernel.engines.interpreter.bundle import Bundle, Known, V
+from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
+from ukernel.engines.interpreter.cells import cell_at
+from ukernel.ir.nodes import Function, Op
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Slot
+
+
+def by_numbers(bundle: Bundle[V], slots: Sequence[Slot]) -> list[tuple[list[int], Bundle[V]]]:
+    """Each combination of numbers that the slots hold in some executions, with those."""
+    groups: list[tuple[list[int], Bundle[V]]] = [([], bundle)]
+    for slot in slots:
+        finer = []
+        for numbers, group in groups:
+            value = group.values[slot]
+            parts = [(value, group)] if isinstance(value, Known) else group.by_number(value)
+            if len(parts) == 1:
+                parts[0][1].values[slot] = parts[0][0]
+            finer += [([*numbers, known.number], part) for known, part in parts]
+        groups = finer
+    return groups
+
+
+def merged(
+    bundles: Sequence[Bundle[V]], op: Op | Function, semantics: Semantics
+) -> list[Bundle[V]]:
+    """The same executions, in as few bundles as can hold them."""
+    if len(bundles) < 2:
+        return list(bundles)
+    alike: dict[Hashable, list[Bundle[V]]] = {}
+    for bundle in bundles:
+        objects = id(bundle.memory.objects), *sorted(bundle.memory.alive)
+        alike.setdefault((bundle.kind, bundle.pinned, bundle.memory.history, objects), []).append(
+            bundle
+        )
+    same: dict[Hashable, list[Bundle[V]]] = {}
+    for key, group in alike.items():
+        if semantics.undef != "frozen" and group[1:]:
+            _rearrange([CellMemory(bundle, op, semantics) for bundle in group])
+        for bundle in group:
+            same.setdefault((key, *sorted(bundle.memory.arrangement.items())), []).append(bundle)
+    for group in same.values() if semantics.lanes else ():
+        untouched = {touch: Known(0, 1) for bundle in group for touch in bundle.memory.touched}
+        for bundle in group:
+            bundle.memory.touched = untouched | bundle.memory.touched
+    for group in same.values():
+        unmarked = {each: Known(0, 1) for bundle in group for each in bundle.memory.shadow}
+        for bundle in group if unmarked else ():
+            bundle.memory.shadow = unmarked | bundle.memory.shadow
+    return [first.join(others) if others else first for first, *others in same.values()]
+
+
+def _rearrange(accesses: Sequence[CellMemory[V]]) -> None:
+    """Where only some have stored a value, write out what the others hold there."""
+    for id in accesses[0].bundle.memory.alive:
+        each = [access.bundle.memory.alive[id] for access in accesses]
+        stored = {(c.start, c.size, c.type): None for cells in each for c in cells if c.type}
+        for access, contents in zip(accesses, each, strict=True):
+            if all(cell.type for cell in contents):
+                continue
+            for start, size, type in stored:
+                cell = cell_at(access.bundle.memory.alive[id], start)
+                if cell.type is None and start + size <= cell.end:
+                    with suppress(Unreadable):
+                        access.write(id, start, [(0, type)], access.of_filler(cell, type))

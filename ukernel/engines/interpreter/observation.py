@@ -1,0 +1,225 @@
+"""Puts what the environment sees, at a call or a return, in a form that two sides can compare.
+
+The buffers have the same numbers on both sides. Any other object is numbered when a pointer to it
+is first seen, and is shown with what it holds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_
+from typing import Generic, NamedTuple
+
+from ukernel.analysis.memory.string_literals import quoted, text_of
+from ukernel.engines.interpreter.bundle import Bundle, Known, V
+from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
+from ukernel.engines.interpreter.placement import pieces_of_input
+from ukernel.engines.interpreter.stepping import improvise
+from ukernel.inputs.buffers import addresses_in
+from ukernel.inputs.domain import Domain
+from ukernel.ir.layout import store_size
+from ukernel.ir.types import I1, I8, MAX_ELEMENTS, OBJECT, POINTER, IntegerType, TensorType, Type
+from ukernel.semantics.behaviors import Outline
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory.objects import ANY, FIRST_OBJECT, Kind
+from ukernel.semantics.steps import Slot
+from ukernel.semantics.values import FREED, Addresses, shown_types
+
+# Objects, each with the number that a behavior shows for it.
+_Renumbering = tuple[tuple[int, int], ...]
+
+
+class Item(NamedTuple):
+    """A value to show, in slots of the top frame. One with a name is memory."""
+
+    type: Type
+    slots: Sequence[Slot]
+    name: str = ""
+    # Whether to show what the pointers in it lead to, and whether those locals escape for good.
+    is_followed: bool = True
+    is_kept: bool = True
+
+
+@dataclass(frozen=True)
+class Showing(Generic[V]):
+    """One bundle on its way to being shown. It owns the top frame."""
+
+    access: CellMemory[V]
+    domain: Domain
+    items: tuple[Item, ...]
+    # The objects that have a number besides the buffers, and those whose contents are shown.
+    numbered: tuple[int, ...]
+    opened: frozenset[int] = frozenset()
+    # Whether to follow the pointers that are found in memory, and which objects matter at all.
+    goes_deep: bool = True
+    matters: Callable[[Kind], bool] = lambda kind: True
+
+    @property
+    def bundle(self) -> Bundle[V]:
+        return self.access.bundle
+
+    def holding(self, type: Type, values: Sequence[V | Known], name: str = "") -> Showing[V]:
+        first = max(self.bundle.values, default=-1) + 1
+        slots = range(first, first + len(values))
+        self.bundle.write(slots, values)
+        return replace(self, items=(*self.items, Item(type, slots, name, self.goes_deep)))
+
+    def reading(
+        self, id: int, type: Type, pieces: Sequence[tuple[int, Type]], name: str = ""
+    ) -> Showing[V]:
+        self.access.settle(id, pieces)
+        return self.holding(
+            type, [] if self.bundle.is_empty else self.access.read(id, 0, pieces), name
+        )
+
+    def opening(self, id: int) -> Showing[V]:
+        """With what an object holds."""
+        memory, at = self.bundle.memory, id - FIRST_OBJECT
+        if id in self.opened or id not in memory.objects or self.bundle.is_empty:
+            return self
+        object, opened = memory.objects[id], replace(self, opened=self.opened | {id})
+        if at < len(self.domain.buffers):
+            declared, form, name = (
+                self.domain.buffers[at].type,
+                memory.forms[id],
+                self.domain.buffers[at].label,
+            )
+        elif self.matters(object.kind) and id not in dict(self._strings):
+            declared = form = self._form_of_local(object.size)
+            name = f"{object.name.removeprefix('%')}[]"
+        else:
+            return opened
+        # A dead stack object holds poison, so that it may as well be alive in the target.
+        if id not in memory.alive and object.kind is not Kind.STACK:
+            return opened.holding(FREED, [], name)
+        return opened.reading(id, form, pieces_of_input(declared, form, self.access.layout), name)
+
+    def _form_of_local(self, size: int) -> Type:
+        """It must not depend on how one side has used the object."""
+        element = self.domain.local_element
+        element = element if size % store_size(element) == 0 else I8
+        if size > MAX_ELEMENTS:
+            raise Unreadable(f"an object of more than {MAX_ELEMENTS:,} bytes escapes")
+        return TensorType((size // store_size(element),), element)
+
+    def explored(self, done: int = 0) -> Iterator[Showing[V]]:
+        """The executions part by which objects their pointers lead to."""
+        showing = self
+        while not showing.bundle.is_empty and done < len(pointers := showing._pointers):
+            (item, slot), done = pointers[done], done + 1
+            value = showing.bundle.values[slot]
+            if isinstance(value, Known):
+                showing = showing._meeting(item, value.number)
+            elif showing._has_locals or item.is_followed > (
+                len(showing.opened) >= len(self.domain.buffers)
+            ):
+                plain, rest = showing.bundle.split_plain(value)
+                yield from showing._of(rest).explored(done)
+                for known, part in (
+                    plain.by_number(plain.spread(plain.values[slot])) if not plain.is_empty else ()
+                ):
+                    part.values[slot] = known
+                    yield from showing._of(part).explored(done - 1)
+                return
+        if not showing.bundle.is_empty:
+            yield showing
+
+    def _of(self, bundle: Bundle[V]) -> Showing[V]:
+        return replace(self, access=self.access.of(bundle))
+
+    @property
+    def _pointers(self) -> list[tuple[Item, Slot]]:
+        leaves = (
+            (i, leaf, slot)
+            for i in self.items
+            for leaf, slot in zip(shown_types(i.type), i.slots, strict=True)
+        )
+        return [(item, slot) for item, leaf, slot in leaves if leaf == OBJECT]
+
+    @property
+    def _first(self) -> int:
+        return FIRST_OBJECT + len(self.domain.buffers)
+
+    @property
+    def _has_locals(self) -> bool:
+        return len(self.bundle.memory.objects) > len(self.domain.buffers)
+
+    def _meeting(self, item: Item, id: int) -> Showing[V]:
+        memory, showing = self.bundle.memory, self
+        if id >= self._first and id in memory.objects and id not in dict(self._strings):
+            if id not in self.numbered:
+                showing = replace(self, numbered=(*self.numbered, id))
+            if item.is_kept and id in memory.locals and id not in memory.escaped:
+                memory.escaped += (id,)
+        try:
+            return showing.opening(id) if item.is_followed else showing
+        except Unreadable as why:
+            self.access.give_up(why)
+            return showing
+
+    @property
+    def _strings(self) -> _Renumbering:
+        """String literals are known by their text, and numbered in the domain's order."""
+        module, strings = self.access.module, self.domain.strings
+        ids = self.bundle.memory.globals.items() if strings else ()
+        texts = ((id, text_of(module.globals[name])) for name, id in ids if name in module.globals)
+        return tuple((id, self._first + strings.index(t)) for id, t in texts if t in strings)
+
+    def shown(self) -> tuple[list[Slot], Outline]:
+        """The slots to show, in which each pointer now has the number of its object."""
+        bundle, domain = self.bundle, self.domain
+        first = self._first + len(domain.strings)
+        renumbering = (*self._strings, *((id, first + n) for n, id in enumerate(self.numbered)))
+        for _, slot in self._pointers:
+            if not bundle.is_empty:
+                self._renumber(slot, renumbering)
+        locals = (bundle.memory.objects[id] for id in self.numbered)
+        names = [(quoted(text), 1) for text in domain.strings]
+        names += [(o.name.removeprefix("%"), self._step(o.size)) for o in locals]
+        addresses = Addresses((*addresses_in(domain.buffers).buffers, *names))
+        items = sorted(self.items, key=lambda item: bool(item.name))
+        labels = tuple(item.name for item in items if item.name)
+        slots = [slot for item in items for slot in item.slots]
+        return slots, Outline(tuple(item.type for item in items), labels, addresses)
+
+    def _step(self, size: int) -> int:
+        step = store_size(self.domain.local_element)
+        return 1 if size % step else step
+
+    def _renumber(self, slot: Slot, renumbering: _Renumbering) -> None:
+        last = self._first - 1
+
+        def meaning(flow: Flow, pointer: SymbolicValue) -> list[SymbolicValue]:
+            (is_lost,) = flow.compute(_is_private, [pointer], I1, last=last, known=renumbering)
+            flow.give_up_if(is_lost, "an undefined pointer that may lead to a local is given away")
+            (is_undef,) = flow.compute(_is_undef, [pointer], I1)
+            any_object = flow.constant(IntegerType(OBJECT.width), "undef")
+            object = flow.parts(pointer)[0]
+            if renumbering:
+                (object,) = flow.compute(_renumbered, [object], OBJECT, known=renumbering)
+            return [flow.select(is_undef, any_object, object)]
+
+        pointer = POINTER, self.bundle.held([slot, slot + 1])
+        if object := improvise(
+            self.bundle, self.access.op, self.access.semantics, meaning, pointer
+        ):
+            self.bundle.write([slot], object)
+
+
+def _renumbered(m: Machine, which: Bits, *, known: _Renumbering) -> Bits:
+    shown = which
+    for old, new in known:
+        shown = choose(which == old, which.like(new), shown)
+    return shown
+
+
+def _is_private(m: Machine, which: Bits, offset: Bits, *, last: int, known: _Renumbering) -> Bits:
+    return reduce(and_, (which != id for id, _ in known), which > last)
+
+
+def _is_undef(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return which == ANY

@@ -1,0 +1,285 @@
+"""A call to an unknown function, answered by the script that the input has for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Generic
+
+from ukernel.attributes.callee_powers import Invoke, ModRef
+from ukernel.attributes.shadow_memory import WatchedInvoke
+from ukernel.engines.interpreter.bundle import Bundle, Known, V
+from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
+from ukernel.engines.interpreter.observation import Item, Showing
+from ukernel.engines.interpreter.shadow_cells import Shadow
+from ukernel.engines.interpreter.stepping import improvise
+from ukernel.inputs.domain import Domain
+from ukernel.ir.layout import store_size
+from ukernel.ir.promises import Exits
+from ukernel.ir.types import I32, OBJECT, IntegerType, Type, leaf_types
+from ukernel.semantics.behaviors import UndefinedBehavior
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.callee_scripts import Answer, Effect, Probe, Script, Target
+from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory.objects import FIRST_OBJECT, NULL, Kind
+from ukernel.semantics.steps import Slot
+from ukernel.semantics.values import FREED, Sparse
+
+
+@dataclass(frozen=True)
+class Answering(Generic[V]):
+    step: Invoke
+    access: CellMemory[V]
+    domain: Domain
+    exits: Exits
+
+    @property
+    def bundle(self) -> Bundle[V]:
+        return self.access.bundle
+
+    def _of(self, bundle: Bundle[V]) -> Answering[V]:
+        return replace(self, access=self.access.of(bundle))
+
+    def take(self) -> Iterator[Bundle[V]]:
+        """The executions that come back."""
+        step = self.step
+        script = next((s for s in self.domain.scripts if s.callee == step.callee), None)
+        script = script or Script(step.callee, (Answer(),))
+        for part in self._as_event(script) if step.powers.is_event else self._as_function(script):
+            call, answer = part
+            try:
+                call._give(answer)
+            except Unreadable as why:
+                call.access.give_up(why)
+            if not call.bundle.is_empty:
+                yield call.bundle
+
+    # Events
+
+    def _as_event(self, script: Script) -> Iterator[tuple[Answering[V], Answer]]:
+        step, memory = self.step, self.bundle.memory
+        made = dict(memory.calls).get(step.callee, 0)
+        if script.inputs or self.domain.is_placed:
+            memory.calls = tuple(
+                {**dict(memory.calls), step.callee: min(made + 1, len(script.answers))}.items()
+            )
+        for showing in self._showing().explored():
+            slots, outline = showing.shown()
+            bundle = showing.bundle
+            if not bundle.is_empty:
+                shown = replace(step, reads=tuple(slots), outline=outline)
+                bundle.emit(shown, Exits.COMES_BACK in step.exits | self.exits)
+                bundle.frames.pop()
+                yield self._of(bundle), script.answers[min(made, len(script.answers) - 1)]
+
+    def _showing(self) -> Showing[V]:
+        step, bundle, powers = self.step, self.bundle, self.step.powers
+        bundle.frames.append(dict(enumerate(bundle.held(step.reads))))
+        slots = iter(range(len(step.reads)))
+        items = tuple(
+            Item(
+                type,
+                list(islice(slots, len(leaf_types(type)))),
+                "",
+                ModRef.READ in loan.access,
+                loan.may_keep,
+            )
+            for type, loan in zip(step.outline.types, powers.arguments, strict=False)
+        )
+        reads_other = ModRef.READ in powers.other
+        showing = Showing(
+            self.access, self.domain, items, bundle.memory.escaped, goes_deep=reads_other
+        )
+        if self.domain.is_placed and powers.sees_other:
+            public = (id for id, b in enumerate(self.domain.buffers, FIRST_OBJECT) if b.is_public)
+            try:
+                for id in (*public, *(bundle.memory.escaped if reads_other else ())):
+                    showing = showing.opening(id)
+            except Unreadable as why:
+                self.access.give_up(why)
+        return showing
+
+    # Functions
+
+    def _as_function(self, script: Script) -> Iterator[tuple[Answering[V], Answer]]:
+        if not script.probes and not script.tested:
+            yield self, script.answers[0]
+            return
+        for probe in script.tested:
+            if deed := self._bad_read(probe):
+                self._stop(deed)
+                return
+        probes = (*script.tested, *script.probes)
+        found = [self._find(probe) for probe in probes]
+        keys = tuple(answer.key for answer in script.answers)
+        reason = f"@{self.step.callee} branches on {{}}"
+
+        def meaning(flow: Flow, *numbers: SymbolicValue) -> list[SymbolicValue]:
+            for number in numbers:
+                flow.require_number(number, reason)
+            return flow.compute(
+                _first_match, [flow.number(0, I32), *numbers[len(script.tested) :]], I32, keys=keys
+            )
+
+        if chosen := improvise(self.bundle, self.access.op, self.access.semantics, meaning, *found):
+            value = chosen[0]
+            for known, part in (
+                [(value, self.bundle)] if isinstance(value, Known) else self.bundle.by_number(value)
+            ):
+                yield self._of(part), script.answers[known.number]
+
+    def _bad_read(self, probe: Probe) -> str | None:
+        memory, id = self.bundle.memory, self._object(probe.target) if probe.target else NULL
+        if id not in memory.objects or ModRef.READ not in self._access_to(id):
+            return None
+        object = memory.objects[id]
+        if id not in memory.alive and object.kind is not Kind.STACK:
+            return f"reads {object.name}, which is no longer alive"
+        return f"reads beyond the end of {object.name}" if probe.offset >= object.size else None
+
+    def _find(self, probe: Probe) -> tuple[Type, Sequence[V | Known]]:
+        """A callee cannot tell locals apart by their numbers, nor read outside an object."""
+        memory, step = self.bundle.memory, self.step
+        if probe.operand is not None:
+            leaf = [leaf for type in step.outline.types for leaf in leaf_types(type)][probe.operand]
+            value = self.bundle.values[step.reads[probe.operand]]
+            is_local = isinstance(value, Known) and value.number >= FIRST_OBJECT + len(
+                self.domain.buffers
+            )
+            return IntegerType(leaf.width), [
+                Known(NULL, 32) if leaf == OBJECT and is_local else value
+            ]
+        if probe.target is None or probe.type is None:
+            return I32, [Known(sum(made for _, made in memory.calls), 32)]
+        id, type = self._object(probe.target), IntegerType(leaf_types(probe.type)[0].width)
+        is_inside = (
+            id in memory.alive and probe.offset + store_size(probe.type) <= memory.objects[id].size
+        )
+        try:
+            if is_inside and ModRef.READ in self._access_to(id):
+                return type, self.access.read(id, probe.offset, [(0, probe.type)])[:1]
+        except Unreadable as why:
+            self.access.give_up(why)
+        return type, [Known(0, type.width)]
+
+    # What an answer does
+
+    def _give(self, answer: Answer) -> None:
+        bundle, step = self.bundle, self.step
+        if answer.failure:
+            bundle.stop(step.ending_of(answer.failure, self.exits))
+            return
+        done = [
+            effect.name for effect in answer.effects if not bundle.is_empty and self._affect(effect)
+        ]
+        bundle.answered(step, [*answer.results, *done])
+        if len(answer.results) != len(step.result_types):
+            raise Unreadable(f"@{step.callee} returns a value that the input does not give")
+        if not bundle.is_empty:
+            bundle.write(step.writes, [v for name in answer.results for v in self._input(name)])
+
+    def _input(self, name: str) -> list[V | Known]:
+        """An answer names a local by the number that behaviors show for it."""
+        memory, domain = self.bundle.memory, self.domain
+        first = FIRST_OBJECT + len(domain.buffers) + len(domain.strings)
+        type, values = memory.answer_types[name], list(memory.answers[name])
+        for at, (leaf, value) in enumerate(zip(leaf_types(type), values, strict=True)):
+            if leaf == OBJECT and isinstance(value, Known) and value.number >= first:
+                values[at] = Known(self._object(Target(kept=value.number - first)), OBJECT.width)
+        return values
+
+    def _affect(self, effect: Effect) -> bool:
+        """Whether there was such an object to act on."""
+        memory, step = self.bundle.memory, self.step
+        id, form = self._object(effect.target), memory.answer_types[effect.name]
+        if id not in memory.objects or (object := memory.objects[id]).kind is Kind.CONSTANT:
+            return False
+        action = "frees" if form == FREED else "writes to"
+        may_free = step.powers.may_free or any(
+            step.powers.arguments[at].may_free for at in self._handed(id)
+        )
+        if ModRef.WRITE not in self._access_to(id) or (form == FREED and not may_free):
+            is_private = id - FIRST_OBJECT >= len(self.domain.buffers) and id not in memory.escaped
+            why = (
+                "has not escaped"
+                if is_private and not self._handed(id)
+                else "its attributes forbid"
+            )
+            self._stop(f"{action} {object.name}, which {why}")
+        elif id not in memory.alive:
+            self._stop(f"{action} {object.name}, which is no longer alive")
+        elif isinstance(form, Sparse):
+            if any(at + store_size(type) > object.size for at, type in form.pieces):
+                self._unless_chosen(f"write beyond the end of {object.name}")
+                self._stop(f"writes beyond the end of {object.name}")
+            else:
+                self.access.write(id, 0, form.pieces, self._input(effect.name))
+                if isinstance(step, WatchedInvoke):
+                    Shadow(self.access).note_writes_by(step, id, form.pieces)
+        elif object.kind in (Kind.HEAP, Kind.ARGUMENT):
+            del memory.alive[id]
+        else:
+            return self._unless_chosen(f"free {object.name}, which is not on the heap")
+        return True
+
+    def _stop(self, deed: str) -> None:
+        self.bundle.stop(UndefinedBehavior(self.step.cause(f"@{self.step.callee} {deed}")))
+
+    def _unless_chosen(self, deed: str) -> bool:
+        """A user who has a callee do what it cannot must hear of it."""
+        if not self.domain.is_placed:
+            raise Unreadable(f"the input has @{self.step.callee} {deed}")
+        return False
+
+    def _object(self, target: Target) -> int:
+        if target.name:
+            memory = self.bundle.memory
+            named = (id for id in memory.alive if memory.objects[id].name == f"%{target.name}")
+            return max(named, default=NULL)
+        if target.argument is not None:
+            # With a variable number of arguments, this call may have no pointer there.
+            slots = (
+                self._objects_of(target.argument)
+                if self.step.outline.types[target.argument :]
+                else []
+            )
+            value = self.bundle.values[slots[0]] if slots else None
+            return value.number if isinstance(value, Known) else NULL
+        if target.kept is not None:
+            return next(iter(self.bundle.memory.escaped[target.kept :]), NULL)
+        return target.object
+
+    def _objects_of(self, argument: int) -> list[Slot]:
+        types, reads = self.step.outline.types, self.step.reads
+        start = sum(len(leaf_types(type)) for type in types[:argument])
+        own = zip(leaf_types(types[argument]), reads[start:], strict=False)
+        return [slot for leaf, slot in own if leaf == OBJECT]
+
+    def _handed(self, id: int) -> list[int]:
+        """The arguments that point into an object."""
+        values = (
+            (at, self.bundle.values[s])
+            for at in range(len(self.step.outline.types))
+            for s in self._objects_of(at)
+        )
+        return [at for at, value in values if isinstance(value, Known) and value.number == id]
+
+    def _access_to(self, id: int) -> ModRef:
+        powers, at = self.step.powers, id - FIRST_OBJECT
+        is_public = at < len(self.domain.buffers) and self.domain.buffers[at].is_public
+        access = powers.other if is_public or id in self.bundle.memory.escaped else ModRef.NONE
+        for argument in self._handed(id):
+            access |= powers.arguments[argument].access
+        return access
+
+
+def _first_match(m: Machine, zero: Bits, *numbers: Bits, keys: tuple[tuple[int, ...], ...]) -> Bits:
+    found = zero + (len(keys) - 1)
+    for at, key in reversed(list(enumerate(keys))):
+        fits = zero == 0
+        for number, wanted in zip(numbers, key, strict=True):
+            fits &= number == wanted
+        found = choose(fits, found.like(at), found)
+    return found

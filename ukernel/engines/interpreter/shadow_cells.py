@@ -1,0 +1,129 @@
+"""Shadow memory beside cells: stretches of marked bytes, each with a bit for who has marked it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+from typing import Generic
+
+from ukernel.attributes.shadow_memory import (
+    FindMark,
+    Forget,
+    Mark,
+    SetMark,
+    Shadowing,
+    WatchedInvoke,
+)
+from ukernel.engines.interpreter.bundle import Known, Marked, V
+from ukernel.engines.interpreter.cell_memory import CellMemory, Pieces
+from ukernel.engines.interpreter.stepping import improvise
+from ukernel.ir.layout import store_size
+from ukernel.ir.types import I1
+from ukernel.semantics.behaviors import UndefinedBehavior
+from ukernel.semantics.flow import Flow, SymbolicValue
+
+_NO, _YES = Known(0, 1), Known(1, 1)
+
+
+@dataclass
+class Shadow(Generic[V]):
+    """Each lane has its own, as each makes its own call."""
+
+    access: CellMemory[V]
+    lane: int = 0
+
+    @property
+    def stretches(self) -> dict[Marked, V | Known]:
+        return self.access.bundle.memory.shadow
+
+    def take(self, step: Shadowing, numbers: Sequence[int]) -> None:
+        bundle = self.access.bundle
+        bundle.charge_easy_step()
+        match step, numbers:
+            case Forget(), _:
+                for each in [s for s in self.stretches if s.mark in step.marks]:
+                    if each.lane == self.lane:
+                        del self.stretches[each]
+            case SetMark(), (id, start, size, 1) if size:
+                change = self._mark if step.is_set else self._unmark
+                change(Marked(self.lane, step.mark, id, start, start + size))
+            case FindMark(), (id, start, size, counts):
+                found = self._find(step.marks, id, start, start + size * counts)
+                bundle.write(step.writes, [found])
+
+    def note_writes_by(self, call: WatchedInvoke, id: int, pieces: Pieces) -> None:
+        """An unknown callee writes these bytes."""
+        bundle = self.access.bundle
+        for (start, type), each in product(pieces, call.certain):
+            end = start + store_size(type)
+            marks = each.rival_read, each.rival_written
+            clashes = self._find(marks, id, start, end)
+            if clashes is _YES:
+                bundle.stop(UndefinedBehavior(call.cause(each.reason)))
+            elif clashes is not _NO:
+
+                def meaning(
+                    flow: Flow, bit: SymbolicValue, reason: str = each.reason
+                ) -> list[SymbolicValue]:
+                    flow.ub_unless(flow.compute(lambda m, bit: ~bit, [bit], I1)[0], reason)
+                    return []
+
+                improvise(bundle, call.op, self.access.semantics, meaning, (I1, [clashes]))
+            if bundle.is_empty:
+                return
+            self._mark(Marked(self.lane, each.written, id, start, end))
+
+    def _beside(self, new: Marked) -> list[Marked]:
+        """The stretches with the same mark that overlap it or border on it."""
+        alike = (old for old in self.stretches if old[:3] == new[:3])
+        return [old for old in alike if old.start <= new.end and new.start <= old.end]
+
+    def _mark(self, new: Marked) -> None:
+        # A loop over an array thus leaves a single stretch.
+        for old in self._beside(new):
+            if _is(self.stretches[old], _YES):
+                new = new._replace(start=min(old.start, new.start), end=max(old.end, new.end))
+        for old in self._beside(new):
+            if new.start <= old.start and old.end <= new.end:
+                del self.stretches[old]
+        self.stretches[new] = _YES
+
+    def _unmark(self, gone: Marked) -> None:
+        for old in self._beside(gone):
+            if old.start < gone.end and gone.start < old.end:
+                bit = self.stretches.pop(old)
+                for rest in (old._replace(end=gone.start), old._replace(start=gone.end)):
+                    if rest.start < rest.end:
+                        self.stretches[rest] = self._any([bit, self.stretches.get(rest, _NO)])
+
+    def _find(self, marks: Collection[Mark], id: int, start: int, end: int) -> V | Known:
+        return self._any(
+            [
+                bit
+                for each, bit in self.stretches.items()
+                if each.mark in marks and (each.lane, each.object) == (self.lane, id)
+                if max(start, each.start) < min(end, each.end)
+            ]
+        )
+
+    def _any(self, bits: Sequence[V | Known]) -> V | Known:
+        if any(_is(bit, _YES) for bit in bits):
+            return _YES
+        first, *rest = [bit for bit in bits if not _is(bit, _NO)] or [_NO]
+        if not rest:
+            return first
+
+        def meaning(flow: Flow, *given: SymbolicValue) -> list[SymbolicValue]:
+            return [reduce(lambda a, b: flow.select(a, a, b), given)]
+
+        access, operands = self.access, ((I1, [bit]) for bit in (first, *rest))
+        found: V | Known = improvise(
+            access.bundle, access.op, access.semantics, meaning, *operands
+        )[0]
+        return found
+
+
+def _is(bit: object, known: Known) -> bool:
+    return isinstance(bit, Known) and bit.number == known.number

@@ -1,0 +1,148 @@
+"""Takes one step. Where its operands are Known, Python's ints do the work, not an engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ukernel.engines.budget import Limit
+from ukernel.engines.interpreter.bundle import Bundle, Known, V
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import Exits
+from ukernel.ir.types import Type
+from ukernel.semantics import steps
+from ukernel.semantics.bits import INTS
+from ukernel.semantics.floating_point.nans import ComputeFloat
+from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
+from ukernel.semantics.machine import Formula
+from ukernel.semantics.memory.objects import WILD, KnownObjects, Object
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Slot
+
+
+def take(
+    step: steps.Step, bundle: Bundle[V], dying: Sequence[Slot] = (), exits: Exits = Exits.ANY
+) -> None:
+    """Any step but a Concrete one."""
+    match step:
+        case steps.Compute():
+            _compute(step, bundle)
+        case steps.WriteConstant(value=int(number)):
+            bundle.values[step.writes[0]] = Known(number, step.width)
+        case steps.WriteConstant():
+            cause = step.cause(step.reason or "the constant poison")
+            bundle.write(step.writes, [bundle.constant(step.value, step.width, cause)])
+        case steps.RequireNumber():
+            if not isinstance(bundle.values[step.reads[0]], Known):
+                bundle.require_number(step)
+        case steps.Copy():
+            bundle.write(step.writes, used(bundle, bundle.held(step.reads)))
+        case steps.Select():
+            _select(step, bundle)
+        case ComputeFloat():
+            bundle.compute_float(step, dying)
+        case steps.Freeze():
+            bundle.freeze(step, dying)
+        case steps.Emit():
+            bundle.emit(step, Exits.COMES_BACK in step.exits | exits)
+        case steps.RequireSame():
+            bundle.require_same(step)
+        case steps.GiveUpIf():
+            condition = bundle.values[step.reads[0]]
+            if not isinstance(condition, Known) or condition.number:
+                where = f"on line {step.op.position.line}, " if step.op.position else ""
+                follow_no_further = bundle.doubt_if if step.goes_on else bundle.give_up_if
+                follow_no_further(bundle.spread(condition), Limit(where + step.reason))
+
+
+def used(bundle: Bundle[V], values: Sequence[V | Known]) -> list[V | Known]:
+    fresh = iter(bundle.used([value for value in values if not isinstance(value, Known)]))
+    return [value if isinstance(value, Known) else next(fresh) for value in values]
+
+
+def _compute(step: steps.Compute, bundle: Bundle[V]) -> None:
+    if step.objects and (symbolic := bundle.symbolic_objects):
+        return bundle.compute(replace(step, formula=step.formula.among(symbolic)))
+    operands, objects = (
+        bundle.held(step.reads),
+        _objects_for(step, bundle) if step.objects else None,
+    )
+    numbers = tuple([value.number for value in operands if isinstance(value, Known)])
+    if (
+        len(numbers) == len(operands)
+        and (results := _folded(step.formula, numbers, objects)) is not None
+    ):
+        bundle.write(step.writes, results)
+        return bundle.charge_easy_step()
+    return bundle.compute(replace(step, formula=_among(step.formula, objects)) if objects else step)
+
+
+class _Listed(NamedTuple):
+    """Objects, each with its id and whether it is alive."""
+
+    objects: tuple[tuple[int, Object, bool], ...]
+    exposed: frozenset[int]
+    has_placed_all: bool
+
+
+def _objects_for(step: steps.Compute, bundle: Bundle[V]) -> _Listed:
+    """Each object lengthens a formula, so leave out those that cannot be meant."""
+    memory, asked = bundle.memory, bundle.held(step.objects)
+    ids: Iterable[int] = [value.number for value in asked if isinstance(value, Known)]
+    if WILD in ids or not all(isinstance(value, Known) for value in asked):
+        ids = memory.objects
+    listed = ((id, memory.objects[id], id in memory.alive) for id in ids if id in memory.objects)
+    return _Listed(tuple(listed), memory.exposed | {*memory.escaped}, memory.has_placed_all)
+
+
+def _among(formula: Formula, listed: _Listed) -> Formula:
+    alive = {id for id, _, is_alive in listed.objects if is_alive}
+    known = {id: object for id, object, _ in listed.objects}
+    return formula.among(KnownObjects(known, alive, listed.exposed, listed.has_placed_all))
+
+
+@lru_cache(1 << 14)
+def _folded(
+    formula: Formula, numbers: tuple[int, ...], objects: _Listed | None
+) -> list[Known] | None:
+    """None if there is poison or UB, which is for an engine to record."""
+    results, machine = (_among(formula, objects) if objects else formula).evaluate(INTS, numbers)
+    is_plain = not any(held for held, _ in machine.ub + machine.poison)
+    return list(map(Known, results, formula.result_widths)) if is_plain else None
+
+
+def _select(step: steps.Select, bundle: Bundle[V]) -> None:
+    condition, *arms = bundle.held(step.reads)
+    if isinstance(condition, Known):
+        chosen = arms[: len(step.writes)] if condition.number else arms[len(step.writes) :]
+        if all(isinstance(value, Known) for value in chosen):
+            return bundle.write(step.writes, chosen)
+    return bundle.select(step)
+
+
+def improvise(
+    bundle: Bundle[V],
+    op: Op | Function,
+    semantics: Semantics,
+    meaning: Callable[..., Sequence[SymbolicValue]],
+    *operands: tuple[Type, Sequence[V | Known]],
+) -> tuple[Any, ...]:
+    """Write some straight-line steps and take them at once, for work that no plan can foresee.
+
+    If they fork or end executions, values that the caller holds outside the bundle go stale.
+    """
+    function = op if isinstance(op, Function) else op.function
+    assert function is not None
+    flow = Flow(function, semantics)
+    flow.current = op
+    given = [flow.fresh(type) for type, _ in operands]
+    results = slots_of(meaning(flow, *given))
+    bundle.frames.append({})
+    bundle.write(slots_of(given), [value for _, values in operands for value in values])
+    for step in flow.node.steps:
+        if not bundle.is_empty:
+            take(step, bundle)
+    frame = bundle.frames.pop()
+    return () if bundle.is_empty else tuple(frame[slot] for slot in results)

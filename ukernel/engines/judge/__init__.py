@@ -1,0 +1,1 @@
+"""Chooses the engines for a check, and turns what they find into a verdict."""

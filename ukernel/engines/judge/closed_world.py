@@ -1,0 +1,255 @@
+"""Chooses the engines for a check, and accepts a counterexample only once it has been replayed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ukernel.engines.budget import Budget, Limit, Remedy
+from ukernel.engines.enumerator import search as enumeration
+from ukernel.engines.enumerator.essentials import Essentials
+from ukernel.engines.enumerator.grid import Grid
+from ukernel.engines.enumerator.replay import replay
+from ukernel.engines.enumerator.sets import MOST_MEMBERS
+from ukernel.engines.enumerator.table import tabulate
+from ukernel.engines.findings import Finding, Witness, with_causes
+from ukernel.engines.judge.partial_undef import with_any_set, with_every_set, with_pairs
+from ukernel.engines.planning.plan import Executable
+from ukernel.inputs.arguments import Argument, Compound
+from ukernel.inputs.domain import Domain
+from ukernel.inputs.samples import sample, sample_at_every_pointer, small_numbers
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.nodes import Function
+from ukernel.ir.types import IntegerType
+from ukernel.notation.phrases import amount
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.refinement import allows, is_allowed_in_some_lane
+from ukernel.semantics.values import Undefined
+
+ENGINES = ("auto", "enumerate", "solve")
+
+# A domain of at most this many inputs is run without looking at a sample first.
+_SMALL_DOMAIN = 1 << 17
+# A domain of more than this is first run on its small numbers.
+_MANY = 1 << 14
+_SAMPLE, _FIRST_LOOK, _GLANCE = 1 << 11, 16, 64
+# A counterexample whose numbers have no greater magnitude than this needs no simplifying.
+_SMALL_NUMBER = 6
+_FEW_TRIPS = 10
+
+
+def require_engine(engine: str) -> None:
+    if engine not in ENGINES:
+        hint = suggestion(str(engine), ENGINES)
+        raise InvalidRequest(f"the engine can be {', '.join(ENGINES)}; not {engine}.{hint}")
+
+
+@dataclass(frozen=True)
+class Judge:
+    source: Executable
+    target: Executable
+    domain: Domain
+    budget: Budget
+
+    def decide(self, engine: str) -> Finding:
+        limited = None
+        for finding in self._attempts(engine):
+            if finding.witness:
+                finding = self._confirmed(finding, finding.witness)
+            if finding.witness:
+                return finding
+            if not finding.limit:
+                return finding
+            if limited is None or limited.limit is None or limited.limit.remedy is Remedy.SOLVER:
+                limited = finding
+        assert limited is not None
+        return limited
+
+    def decide_for_sets(self, names: Collection[str]) -> Finding:
+        """These arguments are partly undefined. The others may be numbers, poison or undef."""
+        pairs = with_pairs(self.domain, names)
+        few = sample(pairs, self._functions, _SAMPLE // 4)
+        few = few.with_arguments(
+            _with_others(some, all)
+            for some, all in zip(few.arguments, pairs.arguments, strict=True)
+        )
+        found = self._enumerate(few, self._sampling // 10) if few.size <= _MANY else None
+        if not found or not found.witness:
+            found = self._solve(with_any_set(self.domain, names), self.budget.solving)
+        if found.limit and (every := with_every_set(self.domain, names)):
+            listed = replace(self, domain=every)
+            found = listed.decide("enumerate") if listed.is_affordable else found
+        return self._confirmed(found, found.witness) if found.witness else found
+
+    def glance(self) -> Finding:
+        """With a counterexample, if a small sample has one."""
+        telling = sample_at_every_pointer(self.domain, self._functions, _GLANCE)
+        found = self._enumerate(telling, self._sampling // 8)
+        if found.witness:
+            found = self._confirmed(found, found.witness)
+        return replace(found, method="sample")
+
+    def refute_within(self, work: int) -> Finding:
+        """With a counterexample, if running the inputs shows one for so much work."""
+        found = self._enumerate(self.domain, work)
+        return self._confirmed(found, found.witness) if found.witness else found
+
+    def take_on_trust(self) -> Finding | None:
+        """For one input, on which the solver found that no place for the source's locals helps."""
+        if self.target.makes_choices:
+            return None
+        (theirs,) = tabulate(self.target, self.domain, self.budget, self._sampling).sets
+        input = Grid.whole(self.domain).input(0)
+        return next(
+            (self._confirmed(Finding("solve"), Witness(input, each)) for each in theirs), None
+        )
+
+    def _attempts(self, engine: str) -> Iterator[Finding]:
+        """The cheapest first. Each is made only if those before it left the question open."""
+        depth_seen, tried = 0, None
+        is_large = self._size > _SMALL_DOMAIN or self.domain.is_open
+        # The simplest tensor is mostly zeros, and distinct elements tell more about a fault.
+        if engine != "solve" and (is_large or self._has_many_elements):
+            size = _SAMPLE if is_large else _FIRST_LOOK
+            telling = sample(self.domain, self._functions, size)
+            sampled = self._enumerate(telling, self._sampling)
+            depth_seen = sampled.depth_seen
+            if sampled.witness:
+                yield self._simplified(sampled.witness, engine)
+            elif is_large and not self.domain.is_scalar:
+                tried = Finding("sample", limit=sampled.limit or self._only_sampled(telling))
+        elif engine != "solve" and self._size > _MANY:
+            yield from self._on_small_numbers()
+        if tried and self.domain.is_open:
+            yield tried
+            return
+        for finding in self._in_full(engine, depth_seen):
+            if self.domain.is_open and not finding.witness:
+                yield replace(finding, limit=finding.limit or self._only_sampled(self.domain))
+            else:
+                is_hard = finding.limit and finding.limit.remedy is not Remedy.NONE
+                yield tried if tried and is_hard and not finding.witness else finding
+
+    def _on_small_numbers(self) -> Iterator[Finding]:
+        """A fault that shows on these has no simpler counterexample among the rest."""
+        are_integers = all(isinstance(each.type, IntegerType) for each in self.domain.arguments)
+        if are_integers and (small := small_numbers(self.domain, _SMALL_NUMBER)).size:
+            found = self._enumerate(small, self._sampling // 10)
+            if found.witness:
+                yield Finding(found.method, found.witness)
+
+    def _only_sampled(self, tried: Domain) -> Limit:
+        found = f"there is no counterexample in {amount(tried.size, 'input')}"
+        if self.domain.is_open:
+            return Limit(f"{found}, but a dynamic shape has more sizes than can be tried")
+        return Limit(f"{found}, but there are too many to cover them all", Remedy.SOLVER)
+
+    def _in_full(self, engine: str, depth_seen: int) -> Iterator[Finding]:
+        order = ["solve", "enumerate"] if self._has_wide_undef else ["enumerate", "solve"]
+        for each in order if engine == "auto" else [engine]:
+            if each == "solve":
+                found = self._solve(self.domain, self.budget.solving, depth_seen)
+                if found.limit and depth_seen > self.budget.unrolling:
+                    found = replace(found, limit=replace(found.limit, inputs=self._shorter_loops()))
+                yield found
+            elif self.is_affordable:
+                yield self._enumerate(self.domain, self.budget.enumeration)
+            elif engine == "enumerate":
+                reason = f"there are {amount(self.domain.size, 'input')}, too many to run them all"
+                yield Finding("enumerate", limit=Limit(reason, Remedy.SOLVER))
+
+    def _shorter_loops(self) -> str:
+        """A choice for one argument with which the loops of a sample end early, if there is one."""
+        for argument in self.domain.arguments:
+            is_count = isinstance(argument.type, IntegerType) and argument.width > 8
+            few = Numbers.within(argument.width, [(0, _FEW_TRIPS)]) if is_count else None
+            if few and argument.numbers and few <= argument.numbers:
+                bounded = replace(argument, numbers=few, others=())
+                domain = self.domain.with_arguments(
+                    bounded if each is argument else each for each in self.domain.arguments
+                )
+                found = self._enumerate(sample(domain, self._functions, 256), self._sampling // 2)
+                is_cut_short = found.limit and found.limit.remedy is Remedy.MORE_EFFORT
+                if not is_cut_short and found.depth_seen <= self.budget.unrolling:
+                    return f"{argument.name}=0..{_FEW_TRIPS}"
+        return ""
+
+    @cached_property
+    def _size(self) -> int:
+        """How many inputs it takes to cover the domain."""
+        return Essentials.of(self.domain, [self.source, self.target]).domain.size
+
+    @property
+    def _sampling(self) -> int:
+        return self.budget.sampling(self.source, self.target)
+
+    @property
+    def _functions(self) -> list[Function]:
+        return [*self.source.plans, *self.target.plans]
+
+    @property
+    def _has_many_elements(self) -> bool:
+        return any(len(argument.widths) > 3 for argument in self.domain.arguments)
+
+    @property
+    def is_affordable(self) -> bool:
+        length = max(self.source.length, self.target.length)
+        return self._size * length <= self.budget.enumeration
+
+    @property
+    def _has_wide_undef(self) -> bool:
+        arguments = [lane for argument in self.domain.arguments for lane in argument.scalar_parts]
+        others = (other for argument in arguments for other in argument.others)
+        return any(isinstance(o, Undefined) and o.numbers.count > MOST_MEMBERS for o in others)
+
+    def _enumerate(self, domain: Domain, work: int) -> Finding:
+        return enumeration.search(self.source, self.target, domain, self.budget, work)
+
+    def _solve(self, domain: Domain, work: int, depth_seen: int = 0) -> Finding:
+        from ukernel.engines.solver.search import search  # Z3 is loaded only when it is needed.
+
+        return search(self.source, self.target, domain, self.budget, work, depth_seen)
+
+    def _simplified(self, witness: Witness, engine: str) -> Finding:
+        """A sample may have skipped a simpler counterexample, such as one with plain numbers."""
+        sampled = Finding("sample", witness)
+        complexity = self.domain.complexity(witness.input.values())
+        special, _, largest, _ = complexity
+        plain = self.domain.with_arguments(argument.plain for argument in self.domain.arguments)
+        is_simple = largest <= _SMALL_NUMBER or not self.domain.is_scalar
+        if not plain.size or self.domain.is_open or (not special and is_simple):
+            return sampled
+        if self.is_affordable:
+            other = self._enumerate(plain, self.budget.enumeration)
+        else:
+            other = self._solve(plain, self.budget.solving // 10) if engine == "auto" else sampled
+        is_simpler = (
+            other.witness and self.domain.complexity(other.witness.input.values()) < complexity
+        )
+        return other if is_simpler else sampled
+
+    def _confirmed(self, finding: Finding, witness: Witness) -> Finding:
+        """Run the target's execution again, and the source on its input, apart from the search."""
+        input, hints = self.domain.only(witness.input), dict(witness.hints)
+        work = self._sampling if hints else self.budget.enumeration
+        replayed = replay(self.target, input, witness.choices, hints, self.budget, work)
+        shown = next((b for b in replayed if allows(b, witness.behavior)), None)
+        (ours,) = tabulate(self.source, input, self.budget, self._sampling).sets
+        if shown is None or (not ours.inexact and any(allows(b, witness.behavior) for b in ours)):
+            reason = "a counterexample was found, but could not be confirmed by running it again"
+            return replace(finding, witness=None, limit=Limit(reason))
+        lanes = self.source.semantics.lanes or 0
+        if any(is_allowed_in_some_lane(each, witness.behavior, lanes) for each in ours):
+            reason = "the target lacks events of some lanes that the source has before its UB"
+            open_question = "the lane model does not say whether those lanes get so far"
+            return replace(finding, witness=None, limit=Limit(f"{reason}, and {open_question}"))
+        point = with_causes(witness.behavior, shown)
+        # Where the replay's sets are mere samples, show only the numbers that make the point.
+        behavior = shown if replayed.is_exact else point
+        witness = replace(witness, behavior=behavior, point=point)
+        return replace(finding, witness=witness, source_at_fault=ours)
+
+
+def _with_others(some: Argument, all: Argument) -> Argument:
+    return some if isinstance(some, Compound) else replace(some, others=all.others)

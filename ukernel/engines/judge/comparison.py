@@ -1,0 +1,174 @@
+"""A finished check, and all that can be worked out from it on demand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations, islice
+
+from ukernel.engines.budget import Budget
+from ukernel.engines.enumerator.arrays import Array, group
+from ukernel.engines.enumerator.table import tabulate
+from ukernel.engines.findings import BehaviorSet, Finding, Needs, Witness
+from ukernel.engines.judge.changes import Changes, changes_between
+from ukernel.engines.judge.fault_conditions import Recheck, needs_of
+from ukernel.engines.judge.survey import Survey, sample_of, shown_part
+from ukernel.engines.planning.plan import Executable
+from ukernel.engines.tracing.execution import Execution, follow
+from ukernel.inputs.domain import Domain
+from ukernel.semantics.behaviors import Behavior, Returns
+from ukernel.semantics.group_shape import GroupShape
+from ukernel.semantics.lane_primitives import share_of
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.refinement import allows
+from ukernel.semantics.values import Number, Undefined, from_numbers
+
+_MOST_TRIED = 256
+_MOST_CHOICES = 64
+
+
+@dataclass(frozen=True)
+class OtherGroups:
+    """The further groups of lanes on which a check found no counterexample."""
+
+    refining: tuple[GroupShape, ...] = ()
+    undecided: tuple[GroupShape, ...] = ()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    source: Executable
+    target: Executable
+    domain: Domain
+    budget: Budget
+    engine: str
+    finding: Finding
+    # Look at a sample of the inputs, even if all of them could be run.
+    is_brief: bool = False
+    # Nothing, unless the check ran on lanes and was free to choose their number.
+    others: OtherGroups | None = None
+    recheck: Recheck | None = None
+
+    @cached_property
+    def surveys(self) -> tuple[Survey, Survey]:
+        """Both sides on the same inputs, the counterexample's among them."""
+        # Asking the solver about each input would be slow, and has no bearing on the verdict.
+        engine = "auto" if self.engine == "solve" else self.engine
+        sides = [self.source, self.target]
+        shown = (
+            sample_of(self.domain, sides)
+            if self.is_brief
+            else shown_part(self.domain, sides, engine)
+        )
+        if self.finding.witness and shown.size < self.domain.size:
+            values = self.finding.witness.input.values()
+            shown = shown.with_arguments(
+                a.including(v) for a, v in zip(shown.arguments, values, strict=True)
+            )
+        source, target = (Survey(side, self.domain, shown, self.budget, engine) for side in sides)
+        return source, target
+
+    @cached_property
+    def pairs(self) -> tuple[Array, Array]:
+        """An input for each distinct pair of sets, and for each input which pair it has."""
+        return group([survey.table.index.ravel() for survey in self.surveys])
+
+    @cached_property
+    def changes(self) -> tuple[Array, list[Changes]]:
+        """For each input of the surveys, the place of its changes in the list."""
+        first, index = self.pairs
+        tables = [survey.table for survey in self.surveys]
+        ours, theirs = ([table.sets[at] for at in table.index.flat[first]] for table in tables)
+        return index, list(map(changes_between, ours, theirs))
+
+    # The rest is about the counterexample.
+
+    @property
+    def witness(self) -> Witness:
+        assert self.finding.witness is not None
+        return self.finding.witness
+
+    @property
+    def source_at_fault(self) -> BehaviorSet:
+        assert self.finding.source_at_fault is not None
+        return self.finding.source_at_fault
+
+    @cached_property
+    def needs(self) -> Needs | None:
+        """It may take further checks, so it waits until a report is read."""
+        if self.finding.needs or not self.recheck:
+            return self.finding.needs
+        return needs_of(self.domain, self.finding, self.recheck)
+
+    @cached_property
+    def point(self) -> Behavior:
+        """The target's behavior, with each undefined value cut down to what makes it wrong."""
+        behavior, ours = self.witness.behavior, self.source_at_fault
+        if not ours.is_exact or len(ours) > 4 * _MOST_TRIED:
+            return self.witness.point or behavior
+        scalars = behavior._scalars()
+        for place, value in list(enumerate(scalars))[:16]:
+            if isinstance(value, Undefined):
+                members = list(islice(value.numbers, _MOST_TRIED))
+                for some in [*combinations(members, 1), *combinations(members[:8], 2)]:
+                    scalars[place] = from_numbers(Numbers.of(value.numbers.width, some))
+                    narrowed = behavior._with_scalars(scalars)
+                    if narrowed not in ours and not any(allows(b, narrowed) for b in ours):
+                        break
+                else:
+                    scalars[place] = value
+        return behavior._with_scalars(scalars)
+
+    @cached_property
+    def lane_at_fault(self) -> int | None:
+        """The first lane whose own calls and results no execution of the source allows."""
+        ours = self.source_at_fault
+        lanes = self.source.semantics.lanes
+        if not lanes or not ours.is_exact or len(ours) > _MOST_TRIED:
+            return None
+        if not all(isinstance(each.ending, Returns) for each in (self.point, *ours)):
+            return None
+        for lane in range(lanes):
+            own = share_of(lane, self.point)
+            if not any(allows(share_of(lane, each), own) for each in ours):
+                return lane
+        return None
+
+    @cached_property
+    def executions(self) -> tuple[Execution, Execution]:
+        """An execution of the source that chooses as the target's does where it can, and that."""
+        witness, hints = self.witness, dict(self.witness.hints)
+        theirs = follow(
+            self.target, self.domain, witness.input, self.budget, witness.choices, hints, self.point
+        )
+        ours = follow(self.source, self.domain, witness.input, self.budget, (), hints)
+        for _ in range(_MOST_CHOICES):
+            if fork := ours.fork:
+                alike = [n for n in witness.choices[len(ours.script) :][:1] if n in fork.options]
+                ours = ours.choose([*alike, next(iter(fork.options))][0])
+        return ours, theirs
+
+    @cached_property
+    def irrelevant_arguments(self) -> list[str]:
+        """Those for which every number gives the very same behaviors as in the counterexample."""
+        if not self.domain.is_scalar:
+            return []
+        at_fault, found = self.domain.only(self.witness.input), []
+        for place, argument in enumerate(self.domain.arguments):
+            numbers = replace(argument, others=())
+            if not isinstance(self.witness.input[argument.name], Number) or numbers.size == 1:
+                continue
+            domain = at_fault.with_arguments(
+                [*at_fault.arguments[:place], numbers, *at_fault.arguments[place + 1 :]]
+            )
+            if all(self._ignores(side, place, domain) for side in (self.source, self.target)):
+                found.append(argument.name)
+        return found
+
+    def _ignores(self, side: Executable, place: int, domain: Domain) -> bool:
+        if not side.looks_at(place):
+            return True
+        if domain.size > _MOST_TRIED:
+            return False
+        first, *others = tabulate(side, domain, self.budget, self.budget.sampling(side)).sets
+        return first.is_exact and all(other.is_exact and other == first for other in others)

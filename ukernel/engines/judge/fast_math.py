@@ -1,0 +1,75 @@
+"""Checks a pair whose flags license rewrites, between the bounds of floating_point/fast_math.py.
+
+A fault is real if the target has it as written, whatever floats the source's licensed ops give. A
+proof is real if the source as written allows whatever floats the target's give.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ukernel.engines.budget import Budget
+from ukernel.engines.judge.closed_world import Judge
+from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.planning.plan import Executable
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Op
+from ukernel.semantics.floating_point.fast_math import LICENSES, Bound, bounded_by, other_results
+
+Compare = Callable[[Executable, Executable, Budget], Comparison]
+
+# Most licensed pairs cannot be decided, and that answer should come quickly.
+_SHARE_OF_EFFORT = 1 / 4
+
+
+def minding_licenses(compare: Compare) -> Compare:
+    """The same comparison, made sound for programs that have such flags."""
+
+    def minding(source: Executable, target: Executable, budget: Budget) -> Comparison:
+        ours, theirs = _licensed_op(source), _licensed_op(target)
+        if not ours and not theirs:
+            return compare(source, target, budget)
+        plain = compare(_bounded(source, "as written"), _bounded(target, "as written"), budget)
+        less = Budget(budget.effort * _SHARE_OF_EFFORT)
+        if plain.finding.verdict == "wrong" and ours:
+            found = _fault_despite_licenses(plain, compare, less)
+            if not found.finding.witness:
+                raise _open("the target can differ from the source", "source", ours)
+            plain = found
+        elif plain.finding.verdict == "refines" and theirs:
+            found = compare(plain.source, _bounded(target, "any float"), less)
+            if found.finding.verdict != "refines":
+                raise _open("the target refines the source", "target", theirs)
+        # Tables must say that there may be more. A witness is replayed on the target as written.
+        return replace(
+            plain, source=source, target=plain.target if plain.finding.witness else target
+        )
+
+    return minding
+
+
+def _fault_despite_licenses(plain: Comparison, compare: Compare, budget: Budget) -> Comparison:
+    source, input = _bounded(plain.source, "any float"), plain.domain.only(plain.witness.input)
+    finding = Judge(source, plain.target, input, budget).decide("solve")
+    if finding.witness:
+        return replace(plain, finding=replace(finding, method=plain.finding.method))
+    return compare(source, plain.target, budget)
+
+
+def _open(finding: str, side: str, op: Op) -> NotModeled:
+    flag = next(flag for flag in LICENSES if flag in op.flags)
+    message = f"as they are written, {finding}; but in the {side}, {other_results(flag)}."
+    return NotModeled(message, op.position)
+
+
+def _licensed_op(executable: Executable) -> Op | None:
+    ops = (op for function in executable.plans for op in function.body.walk())
+    return next((op for op in ops if not op.flags.isdisjoint(LICENSES)), None)
+
+
+def _bounded(executable: Executable, bound: Bound) -> Executable:
+    semantics = executable.semantics
+    with bounded_by(bound):
+        shape = semantics._shape if semantics.lanes else None
+        return Executable(executable.function, semantics, shape)

@@ -1,0 +1,109 @@
+"""A check on lanes: decided on one group, and then searched for a counterexample on others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+
+from ukernel.engines.budget import Budget, Limit, Remedy, progress
+from ukernel.engines.judge.comparison import Comparison, OtherGroups
+from ukernel.engines.lanes.launches import Launches
+from ukernel.engines.planning.plan import Executable
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.rewriting import count_uses
+from ukernel.ir.types import FloatType, element_of
+from ukernel.semantics.group_shape import SMALL_GROUP, GroupShape
+
+Compare = Callable[[Executable, Executable, Budget], Comparison]
+
+# The share of a check's effort that each further group gets, and that once one has proved too hard.
+_SHARE, _SMALL_SHARE = 1 / 4, 1 / 16
+
+
+def compare_on_groups(
+    source: Executable, target: Executable, budget: Budget, compare: Compare
+) -> Comparison:
+    """The two must be on equal terms. Without lanes, this is just `compare`."""
+    found = compare(source, target, budget)
+    if not source.semantics.lanes:
+        return found
+    if _sums_of_floats(source) != _sums_of_floats(target):
+        reason = "only one side has the lanes add or multiply floats in this way"
+        return _unknown(found, f"{reason}, and MLIR does not say in which order they do")
+    shape = source.semantics._shape
+    is_chosen = source.is_group_chosen or target.is_group_chosen
+    if is_chosen or (found.finding.witness and shape != SMALL_GROUP):
+        return found
+    searched: list[Comparison] = []
+    for other in _on_other_groups(source, target, budget, compare):
+        if other.finding.witness:
+            if found.finding.witness:
+                return found  # The same verdict is easier to read on the small group.
+            return replace(other, budget=budget, others=_summary([found, *searched]))
+        searched.append(other)
+    others = _summary(searched)
+    if not found.finding.witness and (doubtful := next(filter(_is_doubtful, searched), None)):
+        return replace(doubtful, budget=budget)
+    if not found.finding.witness:
+        return replace(found, others=others)
+    if not others.refining:
+        return found
+    reason = "the target is wrong, but few GPUs have so few lanes"
+    advice = f"Choose a size with a setting such as {shape.setting} or {others.refining[0].setting}"
+    return replace(_unknown(found, f"{reason}. {advice}"), others=others)
+
+
+def _on_other_groups(
+    source: Executable, target: Executable, budget: Budget, compare: Compare
+) -> Iterator[Comparison]:
+    launches, share = Launches(source.function, target.function), Budget(budget.effort * _SHARE)
+    shapes = [shape for shape in launches.real() if shape != source.semantics._shape]
+    for done, shape in enumerate(shapes):
+        progress.get()("Trying other groups", done / len(shapes))
+        try:
+            sides = source.on(shape), target.on(shape)
+            found = compare(*sides, share)
+            found = compare(*sides, budget) if _is_doubtful(found) else found
+        except NotModeled:
+            continue
+        if found.finding.limit and found.finding.limit.remedy is not Remedy.NONE:
+            share = Budget(budget.effort * _SMALL_SHARE)
+        # It is no news that nothing came of a group that the ops do not suit.
+        if found.finding.witness or launches.suits(shape):
+            yield found
+
+
+def _is_doubtful(comparison: Comparison) -> bool:
+    limit = comparison.finding.limit
+    return limit is not None and limit.reason.startswith("a counterexample was found")
+
+
+def _summary(comparisons: list[Comparison]) -> OtherGroups:
+    """Where the source always has UB, that group is one that it was not written for."""
+    refining: list[GroupShape] = []
+    undecided: list[GroupShape] = []
+    for each in comparisons:
+        if each.finding.limit or not each.finding.source_ub.on_all:
+            (undecided if each.finding.limit else refining).append(each.source.semantics._shape)
+    return OtherGroups(tuple(refining), tuple(undecided))
+
+
+def _unknown(comparison: Comparison, reason: str) -> Comparison:
+    finding = replace(comparison.finding, witness=None, limit=Limit(reason))
+    return replace(comparison, finding=finding)
+
+
+def _sums_of_floats(side: Executable) -> set[Hashable]:
+    """The kinds of reduction whose rounding depends on an order that is the GPU's to choose.
+
+    Two sides with the same kinds run on the same GPU, for which the order of the lanes may stand.
+    """
+    return {
+        (element_of(op.result.type), *map(op.attributes.get, ("kind", "size", "stride")))
+        for function in side.plans
+        for op in function.body.walk()
+        if op.name == "subgroup_reduce" and op.attributes["kind"] in ("add", "mul")
+        if isinstance(element_of(op.result.type), FloatType)
+        and op.attributes.get("size") not in (1, 2)
+        if op.result in count_uses(function)
+    }

@@ -1,0 +1,84 @@
+"""Decides a pair of programs with loops: by induction, or by following the loops trip by trip."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from ukernel.engines.budget import Budget, Remedy
+from ukernel.engines.enumerator.rows import STEP_COST
+from ukernel.engines.findings import Finding
+from ukernel.engines.judge.closed_world import Judge
+from ukernel.engines.solver.induction.recursion import is_plainly_recursive
+from ukernel.inputs.arguments import Special
+from ukernel.inputs.domain import Domain
+
+# Over symbolic memory, loops that have no proof are searched for a fault with this much of it.
+_SHORT_SEARCH = 0.25
+
+Decision = tuple[Domain, Finding]
+
+
+def suits_induction(judge: Judge, is_open: bool) -> bool:
+    """Both sides loop or recurse, and the user has chosen neither memory nor callees' answers."""
+    domain, sides = judge.domain, (judge.source, judge.target)
+    have_loops = all(any(plan.latches for plan in side.plans.values()) for side in sides)
+    is_plain = len(domain.passed_by_value) == len(domain.arguments)
+    repeat = have_loops or is_plainly_recursive(*sides)
+    return repeat and not judge.source.semantics.lanes and (is_open or is_plain)
+
+
+def decide_loops(
+    judge: Judge,
+    trip_by_trip: Callable[[Judge], Decision],
+    excluded: Collection[Special],
+    chosen: Collection[str],
+    is_open: bool,
+) -> Decision:
+    """Short loops are followed first, since that also tells on which inputs the source has UB."""
+    followed = trip_by_trip(judge) if not is_open and judge.is_affordable else None
+    if followed and followed[1].verdict != "unknown":
+        return followed
+    from ukernel.engines.solver.induction.search import Induction  # Z3 is loaded only if needed.
+
+    sides, effort = (judge.source, judge.target), judge.budget.effort
+    induction = Induction(*sides, judge.domain, judge.budget, excluded, chosen, is_open)
+    if not followed:
+        glance = judge.glance()
+        is_shallow = not glance.limit and glance.depth_seen <= judge.budget.unrolling
+        is_plain = glance.witness or (glance.source_ub.on_all and not is_open)
+        if is_plain or (is_shallow and (chosen or induction.is_counted_out())):
+            followed = trip_by_trip(judge)
+            if followed[1].verdict != "unknown":
+                return followed
+    result = induction.search()
+    if result.proof:
+        return judge.domain, Finding("induction", is_for_any_caller=is_open, loops=result.proof)
+    brief = replace(judge, budget=Budget(effort * _SHORT_SEARCH)) if is_open else judge
+    domain, finding = followed or trip_by_trip(brief)
+    for lead, trips in result.leads if finding.verdict == "unknown" else ():
+        found = _run(replace(judge, domain=lead), trips)
+        if found.witness:
+            return lead, replace(found, method="solve")
+    return domain, _with_what_was_learned(finding)
+
+
+def _run(judge: Judge, trips: int) -> Finding:
+    """A lead gets the work for its trips and no more, since its loop may well go on for longer."""
+    sides = judge.source, judge.target
+    has_effects = any(side.uses_memory or side.calls for side in sides)
+    work = (
+        (trips + 64) * max(side.length for side in sides) * STEP_COST // (1 if has_effects else 4)
+    )
+    effort = max(judge.budget.effort, work / Budget().sampling(*sides))
+    return replace(judge, budget=Budget(effort)).refute_within(work)
+
+
+def _with_what_was_learned(finding: Finding) -> Finding:
+    limit = finding.limit
+    if limit is None or limit.remedy is not Remedy.MORE_EFFORT:
+        return finding
+    reason = f"{limit.reason}. No proof by induction was found"
+    if finding.trips_covered:
+        reason += f", and there is no counterexample within {finding.trips_covered:,} iterations"
+    return replace(finding, limit=replace(limit, reason=reason))

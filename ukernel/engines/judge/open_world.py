@@ -1,0 +1,193 @@
+"""A check against all that the environment may choose: any caller, any callee, and either world
+of allocation. A quick look at a few small inputs comes first, and then a proof."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ukernel.analysis.memory.globals import shared_globals
+from ukernel.analysis.memory.points_to import holds_pointers
+from ukernel.attributes.callee_powers import Invoke
+from ukernel.engines.budget import Budget, Limit
+from ukernel.engines.findings import Finding, Lead, Need, Needs
+from ukernel.engines.judge.closed_world import Judge
+from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.judge.fault_conditions import values_among, without
+from ukernel.engines.judge.loops import decide_loops, suits_induction
+from ukernel.engines.judge.partial_undef import needing_sets
+from ukernel.engines.judge.shrinking import shrunk
+from ukernel.engines.judge.unmodeled_promises import about_a_fault, about_a_proof
+from ukernel.engines.planning.plan import Executable, is_further_group
+from ukernel.inputs.arguments import Special
+from ukernel.inputs.domain import Domain, takes_no_undef
+from ukernel.ir.types import POINTER, TensorType
+from ukernel.semantics import steps
+from ukernel.semantics.values import Undefined
+
+_UNCONFIRMED = Limit("a counterexample was found, but could not be confirmed by running it again")
+_SMALL_CALLERS = Limit("there is no counterexample among a few small callers")
+
+
+@dataclass(frozen=True)
+class Check:
+    """`chosen` are the inputs that a user named, and `excluded` the values that one ruled out."""
+
+    domain: Domain
+    engine: str
+    chosen: Collection[str]
+    excluded: Collection[Special]
+    # What the environment is kept from doing, to learn whether a fault needs it.
+    ruled_out: Collection[Need] = ()
+
+    def without(self, needs: Collection[Need]) -> Check | None:
+        """Nothing, if the user has chosen only inputs that have them."""
+        domain, excluded = without(self.domain, needs), [*self.excluded, *values_among(needs)]
+        if not domain.size:
+            return None
+        return replace(self, domain=domain, excluded=excluded, ruled_out=tuple(needs))
+
+    def compare(self, source: Executable, target: Executable, budget: Budget) -> Comparison:
+        """The target must refine where every allocation succeeds, and also where each may fail."""
+        if not (source.may_fail_to_allocate or target.may_fail_to_allocate):
+            return self._in_one_world(source, target, budget)
+        first = self._in_one_world(source.never_failing(), target.never_failing(), budget)
+        if first.finding.witness:
+            return first
+        second = self._in_one_world(source, target, budget)
+        if second.finding.witness:
+            needs = Needs((Need.FAILED_ALLOCATION,), first.finding.verdict == "refines")
+            return replace(second, finding=replace(second.finding, needs=needs))
+        return replace(second, finding=second.finding if second.finding.limit else first.finding)
+
+    def _in_one_world(self, source: Executable, target: Executable, budget: Budget) -> Comparison:
+        judge = Judge(source, target, self.domain, budget)
+        is_open = self._is_open(judge)
+        decide = self._for_any_caller if is_open else self._closed
+        if self.engine != "enumerate" and suits_induction(judge, is_open):
+            domain, finding = decide_loops(
+                judge, decide, self._excluded(judge), self.chosen, is_open
+            )
+        else:
+            domain, finding = decide(judge)
+        if finding.witness:
+            limit = about_a_fault(source, target, domain, finding)
+            finding = Finding(finding.method, limit=limit) if limit else finding
+        elif not finding.limit:
+            finding = replace(finding, limit=about_a_proof(source, target))
+        return Comparison(
+            source, target, domain if finding.witness else self.domain, budget, self.engine, finding
+        )
+
+    @property
+    def _has_chosen_memory(self) -> bool:
+        tensors = (a.name for a in self.domain.arguments if isinstance(a.type, TensorType))
+        buffers = (
+            name for buffer in self.domain.buffers for name in (buffer.name, buffer.contents)
+        )
+        return any(name in self.chosen for name in (*buffers, *tensors))
+
+    def _is_open(self, judge: Judge) -> bool:
+        """Whether the environment has more to choose than the domain lists."""
+        sides = judge.source, judge.target
+        if self._has_chosen_memory or any(
+            name in self.chosen for s in self.domain.scripts for name in s.inputs
+        ):
+            return False
+        return bool(self.domain.buffers) or any(map(_meets_the_world, sides))
+
+    def _excluded(self, judge: Judge) -> list[Special]:
+        function = judge.source.function
+        is_defined = takes_no_undef(function) and POINTER not in function.argument_types
+        return [*self.excluded, *([Undefined] if is_defined else [])]
+
+    def _closed(self, judge: Judge) -> tuple[Domain, Finding]:
+        domain, finding = judge.domain, judge.decide(self.engine)
+        if finding.verdict != "refines":
+            return domain, finding
+        for call in (*judge.source.calls, *judge.target.calls):
+            if _is_involved(call, judge.source, domain) and not self._has_chosen_answers(call):
+                untried = f"@{call.callee} has more ways to behave than were tried"
+                reason = f"there is no counterexample, but {untried}"
+                return domain, replace(finding, limit=Limit(reason))
+        names = needing_sets(judge.source, judge.target, domain)
+        if names := [name for name in names if name not in self.chosen]:
+            found = judge.decide_for_sets(names)
+            if found.witness:
+                return domain, replace(found, needs=Needs((Need.PARTLY_UNDEFINED,)))
+            return domain, replace(finding, limit=found.limit)
+        return domain, finding
+
+    def _has_chosen_answers(self, call: Invoke) -> bool:
+        scripts = (script for script in self.domain.scripts if script.callee == call.callee)
+        inputs = [name for script in scripts for name in script.inputs]
+        is_caller_given = not self.domain.buffers or self._has_chosen_memory
+        return bool(inputs) and set(inputs) <= set(self.chosen) and is_caller_given
+
+    def _for_any_caller(self, judge: Judge) -> tuple[Domain, Finding]:
+        from ukernel.engines.solver.open_world.search import search  # Z3 is loaded only if needed.
+        from ukernel.engines.solver.separate_buffers import stand_for_all
+
+        glance = judge.glance() if self.engine != "solve" else Finding("sample")
+        if judge.domain.is_open and self.engine != "solve" and not glance.witness:
+            glance = judge.decide(self.engine)  # It samples more shapes than a glance does.
+        if glance.witness:
+            return judge.domain, glance
+        if is_further_group(judge.source, judge.target):
+            # Symbolic memory grows with the square of the lanes, and this is only a search.
+            domain, found = (judge.domain, glance) if glance.limit else self._closed(judge)
+            is_proof = found.verdict == "refines"
+            return domain, replace(found, limit=_SMALL_CALLERS) if is_proof else found
+        sides, depth = (judge.source, judge.target), glance.depth_seen
+        apart = judge.domain.with_memrefs_apart()
+        if stand_for_all(*sides, apart, judge.budget):
+            found = replace(judge, domain=apart).decide(self.engine)
+            return apart, replace(found, is_for_any_caller=found.verdict == "refines")
+        found = search(
+            *sides,
+            judge.domain,
+            judge.budget,
+            self._excluded(judge),
+            self.chosen,
+            depth,
+            ruled_out=self.ruled_out,
+        )
+        if found.limit and glance.limit and (judge.domain.is_open or judge.source.semantics.lanes):
+            return judge.domain, glance  # It says how many shapes were tried, or which lanes race.
+        if found.lead is None:
+            return judge.domain, replace(found, is_for_any_caller=True)
+        return self._followed(judge, found.lead)
+
+    def _followed(self, judge: Judge, lead: Lead) -> tuple[Domain, Finding]:
+        """The solver's counterexample counts only once it has been run as an ordinary input."""
+        judge = replace(judge, domain=lead.domain)
+        finding = judge.decide("auto")
+        if finding.witness:
+            judge, finding = shrunk(judge, finding)
+        elif lead.is_exact:
+            finding = judge.take_on_trust() or finding
+        if not finding.witness:
+            return self.domain, Finding("solve", limit=finding.limit or _UNCONFIRMED)
+        return judge.domain, replace(finding, method="solve")
+
+
+def _meets_the_world(side: Executable) -> bool:
+    """Whether an address, a pointer that is given away or an unknown function plays a part."""
+    if any(map(holds_pointers, side.function.result_types)):
+        return True
+    return any(
+        (isinstance(step, Invoke) and _is_involved(step, side, None))
+        or (isinstance(step, steps.GiveUpIf) and step.goes_on)
+        for plan in side.plans.values()
+        for step in plan.steps()
+    )
+
+
+def _is_involved(call: Invoke, side: Executable, domain: Domain | None) -> bool:
+    """Whether there is more to it than an event that shows some numbers."""
+    reaches_memory = any(each.is_public for each in shared_globals(side.plans, side.plans)) or bool(
+        domain and domain.buffers
+    )
+    return not call.is_plain_event or (
+        reaches_memory and bool(call.powers.other or call.powers.sees_other)
+    )

@@ -1,0 +1,111 @@
+"""Makes one concrete counterexample simpler, a number at a time, for as long as it stays one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ukernel.engines.findings import Finding
+from ukernel.engines.judge.closed_world import Judge
+from ukernel.inputs.arguments import Compound
+from ukernel.inputs.buffers import far_apart
+from ukernel.inputs.domain import Domain, Input
+from ukernel.ir.layout import store_size
+from ukernel.ir.types import OBJECT
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.values import (
+    Aggregate,
+    Datum,
+    Descriptor,
+    Number,
+    Scalar,
+    Sparse,
+    Undefined,
+    from_numbers,
+    refilled,
+    scalars_of,
+    shown_types,
+    undef,
+    width_of,
+)
+
+_MOST_RUNS = 48
+
+
+def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
+    """The judge's domain has the one input of the finding."""
+    domain = judge.domain
+    plainer = (replace(domain, buffers=tuple(far_apart(domain.buffers, n))) for n in (1, 16, 4096))
+    for other in (replace(judge, domain=each) for each in dict.fromkeys([*plainer, _low(domain)])):
+        if (found := other.glance()).witness:
+            judge, finding = other, found
+            break
+    for part in (*finding.witness.input,) if finding.witness else ():
+        assert finding.witness is not None
+        for smaller in _with_less_of(part, judge.domain, finding.witness.input):
+            if (found := (other := replace(judge, domain=smaller)).glance()).witness:
+                judge, finding = other, found
+                break
+    runs = 0
+    for place, argument in enumerate(judge.domain.arguments):
+        assert finding.witness is not None
+        value = finding.witness.input[argument.name]
+        for at in _free_places(value):
+            for simpler in _simpler(scalars_of(value)[at]):
+                if (runs := runs + 1) > _MOST_RUNS:
+                    return judge, finding
+                scalars = [*scalars_of(value)[:at], simpler, *scalars_of(value)[at + 1 :]]
+                changed, arguments = refilled(value, iter(scalars)), list(judge.domain.arguments)
+                arguments[place] = argument.only(changed)
+                other = replace(judge, domain=judge.domain.with_arguments(arguments))
+                if (found := other.glance()).witness:
+                    judge, finding, value = other, found, changed
+                    break
+    return judge, finding
+
+
+def _low(domain: Domain) -> Domain:
+    """With the buffers as far from each other as they are, at addresses that are short to read."""
+    shift = (min((b.address or 0 for b in domain.buffers), default=0) - 16 & -16) - 4096
+    buffers = (replace(b, address=(b.address or 0) - shift) for b in domain.buffers)
+    return replace(domain, buffers=tuple(buffers)) if shift > 0 and not domain.locals else domain
+
+
+def _with_less_of(name: str, domain: Domain, input: Input) -> Iterator[Domain]:
+    """Without an effect of a callee, or with a long buffer cut off behind its last value."""
+    if any(e.name == name for s in domain.scripts for a in s.answers for e in a.effects):
+        scripts = tuple(script.without(name) for script in domain.scripts)
+        rest = (argument for argument in domain.arguments if argument.name != name)
+        yield replace(domain, scripts=scripts).with_arguments(rest)
+    value = input[name]
+    buffer = next((b for b in domain.buffers if b.contents == name and not b.symbol), None)
+    if buffer and isinstance(value, Aggregate) and isinstance(value.type, Sparse):
+        end = max((at + store_size(type) for at, type in value.type.pieces), default=0)
+        for size in (n for n in (end, end + 16, 2 * end + 256) if n < (buffer.size or 0)):
+            form = replace(value.type, size=size)
+            held = Aggregate(value, form, value._addresses)
+            cut = Compound(name, form, None, (held,), addresses=value._addresses)
+            buffers = (
+                replace(b, type=form, size=size) if b is buffer else b for b in domain.buffers
+            )
+            arguments = (cut if each.name == name else each for each in domain.arguments)
+            yield replace(domain, buffers=tuple(buffers)).with_arguments(arguments)
+
+
+def _free_places(value: Datum) -> list[int]:
+    """All but the halves of pointers, and what says where a memref lies."""
+    if isinstance(value, Aggregate) and isinstance(value.type, Descriptor):
+        return []
+    leaves = shown_types(value.type) if isinstance(value, Aggregate) else (None,)
+    return [at for at, leaf in enumerate(leaves) if OBJECT not in (leaf, leaves[max(0, at - 1)])]
+
+
+def _simpler(scalar: Scalar) -> Iterator[Scalar]:
+    width = width_of(scalar)
+    yield from (Number(n, width) for n in (0, 1) if not isinstance(scalar, Number) or scalar > 1)
+    if isinstance(scalar, Undefined):
+        yield Number(next(iter(scalar.numbers)), width)
+        if not scalar.numbers.is_every:
+            yield undef(width)
+            if (pair := from_numbers(Numbers.of(width, [0, 1]))) != scalar:
+                yield pair

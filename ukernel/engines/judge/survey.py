@@ -1,0 +1,103 @@
+"""The behavior sets of one program: on every input if there are few enough, else on a sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ukernel.engines.budget import Budget, Remedy
+from ukernel.engines.enumerator.arrays import Array
+from ukernel.engines.enumerator.grid import Grid
+from ukernel.engines.enumerator.table import Table, tabulate
+from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.planning.plan import Executable
+from ukernel.inputs.domain import Domain, Input
+from ukernel.inputs.samples import sample
+
+# A larger domain is shown by a sample, whose size depends on the number of arguments.
+_MOST_INPUTS, _MOST_SOLVED = 300_000, 400
+# No picture shows these at once, and each behavior is slower to write.
+_MOST_COMPOUND_INPUTS = 2_000
+_SAMPLE_SIZES = {1: 12, 2: 49}
+# The solver describes at most so many inputs of a table; any other when it is asked for.
+_MOST_DESCRIBED = 40
+_MOST_RESCUED = 12
+
+
+def shown_part(domain: Domain, executables: list[Executable], engine: str) -> Domain:
+    most = _MOST_INPUTS if domain.is_scalar else _MOST_COMPOUND_INPUTS
+    is_small = domain.size <= (_MOST_SOLVED if engine == "solve" else most)
+    return domain if is_small else sample_of(domain, executables)
+
+
+def sample_of(domain: Domain, executables: list[Executable]) -> Domain:
+    functions = [function for executable in executables for function in executable.plans]
+    return sample(domain, functions, _SAMPLE_SIZES.get(len(domain.arguments), 64))
+
+
+@dataclass(frozen=True)
+class Survey:
+    executable: Executable
+    domain: Domain
+    # The part of the domain that `table` holds.
+    shown: Domain
+    budget: Budget
+    engine: str
+
+    @property
+    def is_sample(self) -> bool:
+        return self.shown.size < self.domain.size or self.domain.is_open
+
+    @cached_property
+    def table(self) -> Table:
+        work = self.budget.sampling(self.executable) if self.is_sample else self.budget.enumeration
+        return self._tabulate(self.shown, work)
+
+    def at(self, input: Input) -> BehaviorSet:
+        if "table" in vars(self) and (found := self.table.at(input)) is not None and found.is_exact:
+            return found
+        table = self._tabulate(self.domain.only(input), self.budget.enumeration)
+        return table.sets_in_use[0]
+
+    def _tabulate(self, domain: Domain, work: int) -> Table:
+        if self.engine == "solve":
+            grid = Grid.whole(domain)
+            sets = [self._describe(grid.input(at), grid.size) for at in range(grid.size)]
+            return Table(grid, np.arange(grid.size).reshape(grid.shape), sets)
+        table = tabulate(self.executable, domain, self.budget, work)
+        starved = _inputs_in_need(table, Remedy.MORE_EFFORT)
+        is_plain = table.grid.is_plain(starved)
+        for some in (starved[is_plain], starved[~is_plain]):
+            self._rescue_short_runs(table, some)
+        inputs = _inputs_in_need(table, Remedy.SOLVER)[:_MOST_DESCRIBED].tolist()
+        # The choices of a wide group take the solver a second for each input.
+        is_wide = (self.executable.semantics.lanes or 0) > 8 and table.grid.size > 1
+        for index in inputs if self.engine == "auto" and not is_wide else ():
+            if described := self._describe(table.grid.input(index), len(inputs)):
+                table.put(index, described)
+        return table
+
+    def _rescue_short_runs(self, table: Table, starved: Array) -> None:
+        """Inputs share a budget, so a long run can starve short ones. Try the simplest alone."""
+        for _ in range(min(len(starved), _MOST_RESCUED) if table.grid.size > 1 else 0):
+            index = table.grid.simplest(starved)
+            starved, alone = starved[starved != index], self.domain.only(table.grid.input(index))
+            (found,) = tabulate(
+                self.executable, alone, self.budget, self.budget.sampling(self.executable)
+            ).sets
+            if found.limit:
+                return
+            table.put(index, found)
+
+    def _describe(self, input: Input, sharing_the_budget: int) -> BehaviorSet:
+        from ukernel.engines.solver.describe import describe  # Z3 is loaded only when needed.
+
+        work = self.budget.solving // min(2 * sharing_the_budget, _MOST_DESCRIBED)
+        return describe(self.executable, self.domain.only(input), self.budget, work)
+
+
+def _inputs_in_need(table: Table, remedy: Remedy) -> Array:
+    needy = [each.limit is not None and each.limit.remedy is remedy for each in table.sets]
+    return np.flatnonzero(np.array(needy)[table.index])

@@ -1,0 +1,231 @@
+"""What is known or promised about an unknown callee, beyond the powers that the engines give it.
+
+A promise narrows what the callee may do. So if only the target makes one, a proof without it
+says too little. And if the source makes one, a counterexample may break it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ukernel.analysis.memory.accesses import number_in
+from ukernel.analysis.memory.alias_metadata import has_new_tag
+from ukernel.analysis.memory.globals import globals_of, never_escapes
+from ukernel.analysis.memory.points_to import (
+    Origins,
+    callee_of,
+    gives_new_object,
+    heap_function,
+    is_shared,
+    is_unknown_call,
+)
+from ukernel.analysis.memory.string_literals import text_of
+from ukernel.attributes.callee_powers import Invoke
+from ukernel.attributes.coverage import changed_convention
+from ukernel.attributes.on_callees import ABOUT_CONTENTS, promises_about_the_unseen
+from ukernel.attributes.shadow_memory import WatchedInvoke
+from ukernel.engines.budget import Limit
+from ukernel.engines.findings import Finding
+from ukernel.engines.judge.implied_events import doubts_about_implied_calls
+from ukernel.engines.planning.plan import Executable
+from ukernel.inputs.domain import Domain
+from ukernel.ir.c_library import is_library_function
+from ukernel.ir.implied_calls import with_implied_calls
+from ukernel.ir.layout import size_in_bits
+from ukernel.ir.nodes import Op
+from ukernel.ir.promises import find
+from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType
+from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.memory.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
+from ukernel.semantics.refinement import allows
+from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
+
+_ABOUT_CONTROL = (
+    "nounwind",
+    "willreturn",
+    "nosync",
+    "norecurse",
+    "nocallback",
+    "mustprogress",
+    "byval",
+    "sret",
+)
+
+
+def about_a_proof(source: Executable, target: Executable) -> Limit | None:
+    if name := changed_convention(source.function, target.function):
+        return Limit(f"the two differ in {name}, so a caller of one cannot call the other")
+    ours = promises_about_the_unseen(source.contracts)
+    for callee, routes in promises_about_the_unseen(target.contracts).items():
+        added = frozenset.union(*routes) - frozenset.intersection(*ours.get(callee, routes))
+        if names := sorted(promise.name for promise in added):
+            promise = f"the target newly promises {names[0]} of a call to @{callee}"
+            return Limit(f"{promise}, whose code is not given")
+    if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
+        return Limit("the target newly promises how an allocation is aligned")
+    has_tags = any(p.name.startswith("tbaa") for op in _ops(target) for p in op.promises.whole)
+    if has_tags and has_new_tag(Origins(source.function), Origins(target.function)):
+        return Limit("the target has a new !tbaa, which the caller's own accesses may break")
+    if name := next(_newly_unnamed(source, target), None):
+        return Limit(f"the target makes @{name} unnamed_addr, though its address may be compared")
+    loaded = [set(_types_loaded_from_outside(side)) for side in (source, target)]
+    for type in sorted(loaded[1] - loaded[0], key=str) if loaded[0] else ():
+        if isinstance(type, IntegerType | VectorType) and size_in_bits(type) % 8:
+            return Limit(
+                f"only the target loads an {type}, which may have been stored as another type"
+            )
+    return None
+
+
+def _ops(side: Executable) -> Iterator[Op]:
+    return (op for function in side.plans for op in with_implied_calls(function))
+
+
+def _newly_unnamed(source: Executable, target: Executable) -> Iterator[str]:
+    """The constants that others can see, and that only the target lets a linker merge."""
+    ours, module = globals_of(source.plans), target.function.module
+    assert module is not None
+    for name, variable in globals_of(target.plans).items():
+        is_new = name in ours and "unnamed_addr" in {*variable.modifiers} - {*ours[name].modifiers}
+        if is_new and variable.is_constant and not never_escapes(module, name):
+            yield name
+
+
+def _heap_alignments(side: Executable) -> Iterator[int]:
+    for op in filter(heap_function, _ops(side)):
+        yield number_in(op.promises.result + callee_of(op).promises.result, "align")
+
+
+def _types_loaded_from_outside(side: Executable) -> Iterator[Type]:
+    if loads := [op for op in _ops(side) if op.name == "load"]:
+        origins = Origins(side.function)
+        yield from (
+            op.result.type for op in loads if any(map(is_shared, origins.roots(op.operands[0])))
+        )
+
+
+def about_a_fault(
+    source: Executable, target: Executable, domain: Domain, finding: Finding
+) -> Limit | None:
+    assert finding.witness is not None
+    behaviors = [finding.witness.behavior, *(finding.source_at_fault or ())]
+    if reason := next(_reasons_for_doubt(source, target, domain, behaviors), None):
+        return Limit(f"there may be a counterexample, but {reason}")
+    return None
+
+
+def _reasons_for_doubt(
+    source: Executable, target: Executable, domain: Domain, behaviors: list[Behavior]
+) -> Iterator[str]:
+    yield from doubts_about_implied_calls(source, target, domain, behaviors)
+    calls = [*source.calls, *target.calls]
+    for call in calls:
+        if is_library_function(call.callee) and not call.is_plain_event:
+            yield f"LLVM knows more about C's @{call.callee} than ukernel does"
+    kinds = {(call.callee, call.powers.is_event) for call in source.calls}
+    for call in target.calls:
+        if (call.callee, call.powers.is_event) not in kinds and (call.callee, False) in kinds:
+            yield f"the two sides promise different things of @{call.callee}"
+    uses_memory = any(answer.effects for script in domain.scripts for answer in script.answers)
+    uses_memory |= any(event.memory for behavior in behaviors for event in behavior.events)
+    module = source.function.module
+    assert module is not None
+    for callee, routes in (
+        promises_about_the_unseen(source.contracts).items() if uses_memory else ()
+    ):
+        for promise in frozenset.union(*routes):
+            # Only by calling back can a callee reach a variable whose address it cannot have.
+            if promise.name == "nocallback" and any(
+                not variable.is_constant and never_escapes(module, name)
+                for name, variable in globals_of(source.plans).items()
+            ):
+                yield f"it may break the source's promise of nocallback about @{callee}"
+            if promise.name not in _ABOUT_CONTROL:
+                yield f"it may break the source's promise of {promise.name} about @{callee}"
+    yield from _about_exclusions(source, domain, behaviors)
+    for op in filter(is_unknown_call, _ops(source)):
+        for promises in (op.promises, callee_of(op).promises):
+            for name in ABOUT_CONTENTS:
+                result = () if gives_new_object(op) else promises.result
+                if any(find(part, name) for part in (result, *promises.arguments)):
+                    yield f"{name} on a call to {callee_of(op)} is not modeled"
+    if _lends_other_memory(calls, domain, behaviors):
+        yield "one side lends a callee its own memory where the other lends the caller's"
+    if _differs_only_in_provenance(domain, behaviors):
+        yield "it turns on the provenance of a pointer that belongs to no object"
+    ours, theirs = (
+        {*filter(None, map(text_of, globals_of(s.plans).values()))} for s in (source, target)
+    )
+    if any(longer.endswith(text) for text in ours - theirs for longer in theirs - ours):
+        yield "one string literal may have been put at the end of another"
+
+
+def _about_exclusions(
+    source: Executable, domain: Domain, behaviors: list[Behavior]
+) -> Iterator[str]:
+    """A script says neither what a callee reads, nor through which pointer it writes."""
+    theirs, *ours = behaviors
+    for call in (call for call in source.calls if isinstance(call, WatchedInvoke)):
+        scripts = [script for script in domain.scripts if script.callee == call.callee]
+        pairs = (pair for each in ours for pair in zip(each.events, theirs.events, strict=False))
+        reads = any(a.callee == call.callee and a.memory != b.memory for a, b in pairs)
+        reads |= any(
+            probe.target for script in scripts for probe in (*script.probes, *script.tested)
+        )
+        writes = any(answer.effects for script in scripts for answer in script.answers)
+        if (reads and call.certain) or (writes and any(each.way for each in call.exclusions)):
+            yield f"@{call.callee} may then access memory that the source keeps from it by noalias"
+
+
+def _lends_other_memory(calls: list[Invoke], domain: Domain, behaviors: list[Behavior]) -> bool:
+    """A callee that does not capture a pointer cannot tell where the memory came from."""
+    first = FIRST_OBJECT + len(domain.buffers)
+    lent = {
+        (c.callee, at)
+        for c in calls
+        for at, loan in enumerate(c.powers.arguments)
+        if not loan.may_capture
+    }
+    for events in zip(*(behavior.events for behavior in behaviors), strict=False):
+        for at, values in enumerate(zip(*(event.arguments for event in events), strict=False)):
+            objects = {n for value in values for _, (n, _) in _pointers(value)}
+            if (events[0].callee, at) in lent and len(objects) > 1 and max(objects) >= first:
+                return True
+    return False
+
+
+def _differs_only_in_provenance(domain: Domain, behaviors: list[Behavior]) -> bool:
+    """Whether a pointer that has no object might be allowed as one with the same address."""
+    starts = {
+        id: b.address or usual_address(id) for id, b in enumerate(domain.buffers, FIRST_OBJECT)
+    }
+
+    def data(behavior: Behavior) -> list[Datum]:
+        shown = (datum for event in behavior._all_events() for datum in event._data)
+        return [*shown, *getattr(behavior.ending, "_data", ())]
+
+    def as_addresses(behavior: Behavior) -> Behavior:
+        scalars, at = behavior._scalars(), 0
+        for value in data(behavior):
+            for place, (object, offset) in _pointers(value):
+                start = 0 if object <= ANY else starts.get(object, usual_address(object))
+                scalars[at + place : at + place + 2] = Number(NULL, 32), Number(start + offset, 64)
+            at += len(scalars_of(value))
+        return behavior._with_scalars(scalars)
+
+    pointers = (
+        pointer for each in behaviors for value in data(each) for _, pointer in _pointers(value)
+    )
+    if not any(object <= WILD and offset for object, offset in pointers):
+        return False
+    theirs, *ours = map(as_addresses, behaviors)
+    return any(allows(each, theirs) for each in ours)
+
+
+def _pointers(value: object) -> Iterator[tuple[int, tuple[int, int]]]:
+    """Each plain one, with its place among the value's numbers."""
+    if isinstance(value, Aggregate):
+        for at, leaf in enumerate(shown_types(value.type)):
+            object, offset = value[at], value[min(at + 1, len(value) - 1)]
+            if leaf == OBJECT and isinstance(object, Number) and isinstance(offset, Number):
+                yield at, (object, offset)

@@ -1,0 +1,260 @@
+"""Turns the plan of one lane into the steps of a whole group, so that engines need know no lanes.
+
+The arms of a branch run one after the other, each under the mask of the lanes that take it, as far
+as the branch's immediate post-dominator. A node that several arms reach before that is written once
+for each, for there the lanes are not together.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ukernel.engines.lanes.predication import Handing, Masking, Testing
+from ukernel.engines.lanes.reconvergence import Reconvergence
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.types import I1, IntegerType
+from ukernel.semantics import steps
+from ukernel.semantics.behaviors import UndefinedBehavior
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import SymbolicValue, slots_of
+from ukernel.semantics.lane_primitives import lacks_a_lane
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Jump, Node, Slot, Slots
+from ukernel.semantics.values import PerLane
+
+if TYPE_CHECKING:
+    from ukernel.engines.planning.plan import Plan
+
+_MOST_VISITS, _MOST_NESTED = 2_000, 100
+# Enough for a counter of eight bits to go all the way around.
+_MOST_TRIPS_APART = 300
+_OUT_OF_STEP = (
+    "lanes that parted within a trip of this loop do not meet again before its next trip, and the "
+    "lane model does not say which of them are together from then on"
+)
+
+
+@dataclass(eq=False)
+class _Wait:
+    """The lanes that have come to a node, and wait there for others."""
+
+    node: Node
+    mask: SymbolicValue
+    # It is the latch of a loop in which it matters who is together.
+    keeps_step: bool = False
+    # Some lanes may go past it: to wait elsewhere, or even at such a latch.
+    may_lack_lanes: bool = False
+    is_bypassed: bool = False
+
+
+class Group(Masking):
+    """It takes each lane's arguments and then a mask, and gives each result for all the lanes."""
+
+    def __init__(self, single: Plan, semantics: Semantics, *, is_called: bool) -> None:
+        super().__init__(single, semantics)
+        self.places = Reconvergence(single)
+        self.waits: list[_Wait] = []
+        self.visits = 0
+        self.result_types = [PerLane((each,) * len(self.lanes)) for each in single.result_types]
+        self.results = [self.fresh(type) for type in self.result_types]
+        mask, start = self.fresh(self.mask_type), self.node
+        self.everyone = None if is_called else mask
+        self.entry = Node((*self.of_all(single.entry.parameters), *mask.slots))
+        with self._waiting_at(self.places.end):
+            self._walk(single.entry, mask)
+        self.node.exit = steps.Return(self.function, slots_of(self.results), ())
+        # To a plan, a slot that is written under a mask might be read before it is written.
+        self.node = self.entry
+        for slot in sorted(
+            {*self.own.values(), *slots_of(self.results)} - {*self.entry.parameters}
+        ):
+            self.write(
+                steps.WriteConstant(self.function, (), (slot,), 0, self.slot_types[slot].width)
+            )
+        self._continue_at(start, ())
+
+    def _walk(self, node: Node, mask: SymbolicValue, *, is_next_trip: bool = False) -> None:
+        """Follow some lanes until each waits somewhere, or has stopped."""
+        with ExitStack() as guards:
+            while is_next_trip or not self._arrive(node, mask):
+                self._require_room()
+                is_new_loop, is_next_trip = node in self.places.latch_of and not is_next_trip, False
+                onward = self._loop(node, mask) if is_new_loop else self._run(node, mask)
+                if onward is None:
+                    return
+                if onward[1] is not mask:
+                    guards.enter_context(self.if_any(onward[1]))
+                node, mask = onward
+
+    def _run(self, node: Node, mask: SymbolicValue) -> tuple[Node, SymbolicValue] | None:
+        self.take_steps(node, mask)
+        exit, self.current = node.exit, node.exit.op
+        match exit:
+            case steps.Switch(reads=()):
+                return self._jump(exit.jumps[0], mask), mask
+            case steps.Switch():
+                return self._branch(exit, self.places.after_branch(node), mask)
+            case steps.Call():
+                return self._call(exit, mask), mask
+            case steps.Return():
+                return self._return(exit, mask), mask
+            case steps.Stop():
+                self._stop(exit, mask)
+        return None
+
+    def _require_room(self) -> None:
+        self.visits += 1
+        if self.visits > _MOST_VISITS or len(self.waits) > _MOST_NESTED:
+            message = f"{self.function} has too many ways through it to be run on lanes."
+            raise NotModeled(message, self.function.position)
+
+    # Parting and meeting again
+
+    @contextmanager
+    def _waiting_at(self, node: Node, keeps_step: bool = False) -> Iterator[_Wait]:
+        self.waits.append(wait := _Wait(node, self.number(0, self.mask_type), keeps_step))
+        yield wait
+        self.waits.pop()
+
+    def _arrive(self, node: Node, mask: SymbolicValue) -> bool:
+        at = max((at for at, wait in enumerate(self.waits) if wait.node is node), default=None)
+        if at is None:
+            return False
+        wait = self.waits[at]
+        if wait.keeps_step:
+            (are_two,) = self.compute(lambda m, a, b: (a != 0) & (b != 0), [wait.mask, mask], I1)
+            self.give_up_if(are_two, _OUT_OF_STEP)
+        for passed in self.waits[at + 1 :]:
+            passed.may_lack_lanes = True
+            passed.is_bypassed |= wait.keeps_step
+        (all_here,) = self.compute(lambda m, a, b: a | b, [wait.mask, mask], self.mask_type)
+        self.assign(wait.mask.slots, all_here.slots)
+        return True
+
+    def _branch(
+        self, switch: steps.Switch, after: Node, mask: SymbolicValue
+    ) -> tuple[Node, SymbolicValue]:
+        type = self.single.slot_types[switch.reads[0]]
+        numbers = [self.number(0, type) for _ in self.lanes]
+        for lane in self.each_lane(mask):
+            reads = self.of_lane(switch.reads, lane)
+            self.write(Testing(switch.op, reads, numbers[lane].slots, [type], lane=lane))
+        if mask is self.everyone and switch.reads[0] in self._shared:
+            taken = self._ways_of(switch, self.number(1, I1), numbers[0])
+            ways = [(is_taken, mask) for is_taken in taken]
+        else:
+            by_lane = [self._ways_of(switch, self.has(mask, n), numbers[n]) for n in self.lanes]
+            masks = map(self.mask_of, zip(*by_lane, strict=True))
+            ways = [(self.is_some(way), way) for way in masks]
+        with self._waiting_at(after) as wait:
+            for jump, (is_taken, way) in zip(switch.jumps, ways, strict=True):
+                with self.only_if(is_taken):
+                    self.current = switch.op
+                    self._walk(self._jump(jump, way), way)
+        return self._rejoined(wait, mask)
+
+    def _ways_of(
+        self, switch: steps.Switch, is_here: SymbolicValue, number: SymbolicValue
+    ) -> list[SymbolicValue]:
+        types = [I1] * len(switch.jumps)
+        return self.compute(_way_taken, [is_here, number], *types, cases=switch.cases)
+
+    @cached_property
+    def _shared(self) -> set[Slot]:
+        """The slots that follow from the arguments alone. A branch on one parts no lanes, and so
+        spares the engines a test of each lane."""
+        shared = set(self.single.entry.parameters)
+        for step in self.single.steps():
+            is_plain = type(step) in (steps.WriteConstant, steps.Copy, steps.Select, steps.Compute)
+            if is_plain and not getattr(step, "objects", ()) and shared.issuperset(step.reads):
+                shared.update(step.writes)
+        return shared
+
+    def _loop(self, head: Node, mask: SymbolicValue) -> tuple[Node, SymbolicValue]:
+        latch = self.places.latch_of[head]
+        cycle = self.single.latches.get(latch)
+        with (
+            self._waiting_at(self.places.after_loop(head)) as wait,
+            self.loop(mask, self.number(0, IntegerType(16))) as loop,
+        ):
+            inside, trips = loop.values
+            loop.head.is_bounded = cycle is None
+            with self._waiting_at(latch, self.places.has_meetings(head)) as again:
+                self._walk(head, inside, is_next_trip=True)
+            self.current = next(n for n, to in self.places.graph.items() if latch in to).exit.op
+            loop.leave_unless(self.is_some(again.mask))
+            if cycle:
+                trips = self._count(trips, again.mask, cycle.must_progress)
+            loop.repeat(again.mask, trips)
+        return self._rejoined(wait, mask)
+
+    def _count(
+        self, trips: SymbolicValue, inside: SymbolicValue, must_progress: bool
+    ) -> SymbolicValue:
+        """A group runs forever only if all its lanes do. While this grows, no state repeats."""
+        counts = self.number(1, I1) if must_progress else lacks_a_lane(self, inside)
+        (trips,) = self.compute(lambda m, n, bit: n + bit.resize(16), [trips, counts], trips.type)
+        (is_long,) = self.compute(lambda m, n: n > _MOST_TRIPS_APART, [trips], I1)
+        who = "lanes go, under mustprogress," if must_progress else "some lanes go alone"
+        reason = f"{who} around a loop more than {_MOST_TRIPS_APART} times"
+        self.give_up_if(
+            is_long, f"{reason}, and the lane model does not say what if they never end"
+        )
+        return trips
+
+    def _rejoined(self, wait: _Wait, parted: SymbolicValue) -> tuple[Node, SymbolicValue]:
+        """Where it goes on, and with which lanes, once all of those that parted are followed."""
+        if wait.is_bypassed and all(other.node is not wait.node for other in self.waits):
+            (are_some,) = self.compute(lambda m, a, b: (a != 0) & (a != b), [wait.mask, parted], I1)
+            self.give_up_if(are_some, _OUT_OF_STEP)
+        return wait.node, wait.mask if wait.may_lack_lanes else parted
+
+    # The ways out of a node
+
+    def _jump(self, jump: Jump, mask: SymbolicValue) -> Node:
+        pairs = zip(jump.target.parameters, jump.arguments, strict=True)
+        passed = {slot: value for slot, value in pairs if slot in self.single.live[jump.target]}
+        for lane in self.each_lane(mask) if passed else ():
+            self.assign(self.of_lane([*passed], lane), self.of_lane([*passed.values()], lane), lane)
+        return jump.target
+
+    def _call(self, call: steps.Call, mask: SymbolicValue) -> Node:
+        after = call.jumps[0].target
+        results = [self.fresh(PerLane((t,) * len(self.lanes))) for t in call.callee.result_types]
+        reads, back = (*self.of_all(call.reads), *mask.slots), Node(slots_of(results))
+        self.node.exit = steps.Call(call.op, reads, (Jump(back),), call.callee, call.exits)
+        self.node = back
+        for lane in self.each_lane(mask):
+            self.assign(self.of_lane(after.parameters, lane), self._share(results, lane), lane)
+        return after
+
+    def _return(self, exit: steps.Return, mask: SymbolicValue) -> Node:
+        for lane in self.each_lane(mask):
+            reads, writes = self.of_lane(exit.reads, lane), self._share(self.results, lane)
+            self.write(Handing(exit.op, reads, writes, self.function.result_types, lane=lane))
+        return self.places.end
+
+    def _share(self, results: Sequence[SymbolicValue], lane: int) -> Slots:
+        return slots_of(self.parts(result)[lane] for result in results)
+
+    def _stop(self, exit: steps.Stop, mask: SymbolicValue) -> None:
+        if not isinstance(exit.ending, UndefinedBehavior) or exit.ending.after_noreturn:
+            reason = "only some lanes stop, and the lane model does not say what the others do"
+            self.give_up_if(lacks_a_lane(self, mask), reason)
+        self.stop(exit.ending)
+
+
+def _way_taken(
+    m: Machine, is_here: Bits, number: Bits, *, cases: Sequence[int]
+) -> tuple[Bits, ...]:
+    """For each case, whether a lane takes it, and last whether it takes none."""
+    ways, rest = [], is_here
+    for case in cases:
+        ways.append(is_here & (number == case))
+        rest &= ~ways[-1]
+    return *ways, rest

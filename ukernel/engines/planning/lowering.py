@@ -1,0 +1,259 @@
+"""Turns a function into primitive steps, by asking each op's meaning to write its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
+from ukernel.analysis.convergence.lane_functions import lane_function
+from ukernel.analysis.memory.points_to import callee_of, heap_function, is_unknown_call
+from ukernel.attributes.callee_powers import Invoke, ModRef, powers_of
+from ukernel.attributes.coverage import may_write_unseen_memory, reachable_functions, require_known
+from ukernel.attributes.on_memory import MemoryPromises
+from ukernel.attributes.on_values import hold_to
+from ukernel.attributes.unknown_calls import call_unknown
+from ukernel.attributes.unnamed_addr import choose_addresses
+from ukernel.attributes.watched_accesses import Contracts
+from ukernel.dialects.comparisons import PREDICATES
+from ukernel.engines.planning.narrow_pointers import narrowed_operands, narrowed_results, wrapped
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
+from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
+from ukernel.ir.promises import Exits, Promises, find
+from ukernel.ir.types import I64, POINTER, Type
+from ukernel.semantics import steps
+from ukernel.semantics.behaviors import UndefinedBehavior
+from ukernel.semantics.configurable_ub import compute_as_settled, settle_argument
+from ukernel.semantics.elementwise import elementwise
+from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
+from ukernel.semantics.memory.addresses import (
+    compare_pointers,
+    distance,
+    is_distance,
+    number_for,
+    with_object,
+)
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Jump, Node
+
+
+class Lowering(Flow):
+    """The steps of one defined function. `entry` is where they start."""
+
+    def __init__(
+        self,
+        function: Function,
+        semantics: Semantics,
+        makes_pointers: bool = False,
+        contracts: Contracts | None = None,
+    ) -> None:
+        super().__init__(function, semantics)
+        self.makes_pointers = makes_pointers
+        self.values: dict[Value, SymbolicValue] = {}
+        self.nodes: dict[Block, Node] = {}
+        # Which block begins at a node, and which op has its results there after running others.
+        self.resumes: dict[Node, Op] = {}
+        self.blocks: dict[Node, Block] = {}
+        self._require_modeled(function.promises)
+        if not may_write_unseen_memory(function.promises.whole):
+            self._require_no_events(function)
+        self.entry = self.node = self.node_of(function.body.entry)
+        self.promises = MemoryPromises(self, contracts or Contracts(function))
+        for index, argument in enumerate(function.arguments):
+            given = wrapped(self, settle_argument(self, self.values[argument]))
+            what = f"the noundef argument {argument}"
+            given = hold_to(self, given, function.promises.of_argument(index), what)
+            self.values[argument] = self.promises.receive(argument, given)
+        self.merged_constants = choose_addresses(self, self.promises.origins)
+        self.promises.on_entry()
+        # In this order every definition comes before its uses.
+        for block in reverse_postorder(control_flow(function.body), function.body.entry):
+            if block is not function.body.entry:
+                self.node = self.node_of(block)
+            for op in block.ops:
+                self._lower(op)
+
+    def node_of(self, block: Block) -> Node:
+        if block not in self.nodes:
+            arguments = {argument: self.fresh(argument.type) for argument in block.arguments}
+            self.values |= arguments
+            # Beside its arguments, a block is handed what those are based on.
+            is_entry = block is self.function.body.entry
+            bits = [] if is_entry else self.promises.bits.parameters_of(block)
+            self.nodes[block] = Node(slots_of([*arguments.values(), *bits]))
+            self.blocks[self.nodes[block]] = block
+        return self.nodes[block]
+
+    def jump(self, edge: Edge) -> Jump:
+        jump = super().jump(edge)
+        return Jump(jump.target, jump.arguments + slots_of(self.promises.bits.arguments_of(edge)))
+
+    def write(self, step: steps.Step) -> None:
+        step.op = _as_written(step.op)
+        super().write(self.promises.watched(step) if isinstance(step, Invoke) else step)
+
+    def value(self, value: Value) -> SymbolicValue:
+        if value.op is not None and value.is_literal:
+            self._lower(value.op)
+        return self.values[value]
+
+    def run(self, region: Region, *arguments: SymbolicValue) -> list[SymbolicValue]:
+        if not region.blocks:
+            return []
+        self.values.update(zip(region.entry.arguments, arguments, strict=True))
+        self._continue_at(Node(), ())
+        self.blocks[self.node] = region.entry
+        *body, terminator = region.entry.ops
+        for op in body:
+            self._lower(op)
+        return [self.value(operand) for operand in terminator.operands]
+
+    def run_blocks(self, region: Region) -> list[SymbolicValue]:
+        if not region.blocks:
+            return []
+        self._continue_at(self.node_of(region.entry), ())
+        last, reached = region.blocks[-1], reverse_postorder(control_flow(region), region.entry)
+        for block in reached:
+            self.node = self.node_of(block)
+            for op in block.ops if block is not last else ():
+                self._lower(op)
+        self.node = self.node_of(last)
+        handed = last.ops[-1].operands
+        return [
+            self.value(x) if last in reached else self.constant(x.type, "poison") for x in handed
+        ]
+
+    def call(self, callee: str, arguments: Sequence[SymbolicValue]) -> list[SymbolicValue]:
+        function = callee_of(self.op)
+        if function.not_modeled:
+            raise function.not_modeled
+        if function.is_replaceable:
+            message = f"a call to {function}, which the linker may replace, is not modeled."
+            raise NotModeled(message, self.op.position)
+        promises = self.op.promises.whole + function.promises.whole
+        results = [self.fresh(type) for type in function.result_types]
+        if function.is_declaration:
+            self._require_modeled(function.promises, intrinsic=True)
+            results = call_unknown(self, self._pass(arguments, function.promises))
+        else:
+            if not may_write_unseen_memory(promises):
+                self._require_no_events(function)
+            for name in ("mustprogress", "norecurse"):
+                if find(promises, name) and not find(function.promises.whole, name):
+                    message = f"{name} on a call, but not on {function} itself, is not modeled."
+                    raise NotModeled(message, self.op.position)
+            after = Node(slots_of(results))
+            reads, jumps = slots_of(arguments), (Jump(after),)
+            self.node.exit = steps.Call(
+                _as_written(self.op), reads, jumps, function, Exits.of(promises)
+            )
+            self.node = after
+        if find(promises, "noreturn"):
+            cause = self.cause(f"{function} returned, though it is noreturn")
+            self.stop(UndefinedBehavior(cause, after_noreturn=function.is_declaration))
+            return [self.constant(result.type, "poison") for result in results]
+        return results
+
+    def give_back(self, results: Sequence[SymbolicValue]) -> None:
+        promises = self.function.promises
+        if find(promises.whole, "noreturn"):
+            self.ub(f"{self.function} returned, though it is noreturn")
+            return
+        arguments = [self.values[argument] for argument in self.function.arguments]
+        results = self._receive(results, arguments, promises)
+        results = [with_object(self, each) if each.type == POINTER else each for each in results]
+        self.node.exit = steps.Return(self.op, slots_of(results), ())
+
+    def _lower(self, op: Op) -> None:
+        operands = [self.value(operand) for operand in op.operands]
+        node = self.node
+        self.values.update(zip(op.results, self.perform(op, operands), strict=True))
+        if op.results and self.node is not node:
+            self.resumes[self.node] = op
+
+    def perform(self, op: Op, operands: Sequence[SymbolicValue]) -> list[SymbolicValue]:
+        operands = list(operands)
+        meaning, node, written = op.definition.meaning, self.node, len(self.node.steps)
+        has_promises = bool(op.promises)
+        with self._at(op):
+            if has_promises:
+                if not heap_function(op):
+                    self._require_modeled(op.promises, intrinsic=not op.name.startswith("call"))
+                operands = self._pass(operands, op.promises)
+            operands = narrowed_operands(self, operands)
+            self.promises.before(op, operands)
+            if meaning.on_numbers:
+                types = [result.type for result in op.results]
+                results = elementwise(self, self._on_numbers, operands, types)
+            else:
+                given = meaning.function(self, *operands, **op.attributes)
+                results = [given] if isinstance(given, SymbolicValue) else list(given or ())
+            if op.name != "call" and find(op.promises.whole, "noreturn"):
+                self.ub(f"{op.spelling} returned, though it is noreturn")
+            results = self.promises.after(op, operands, narrowed_results(self, results))
+            results = self._receive(results, operands, op.promises) if has_promises else results
+            # An op that takes no step would be missing from the story of an execution.
+            if self.node is node and len(node.steps) == written and op.block:
+                results = list(map(self.use, results))
+        return results
+
+    def _on_numbers(
+        self, operands: Sequence[SymbolicValue], types: Sequence[Type]
+    ) -> list[SymbolicValue]:
+        op = self.op
+        if op.name == "icmp" and operands[0].type == POINTER:
+            if op.flags:
+                addresses = [number_for(self, pointer, I64)[0] for pointer in operands]
+                return self._on_numbers(addresses, types)
+            predicate = str(op.predicate)
+            return [
+                compare_pointers(self, operands[0], operands[1], predicate, PREDICATES[predicate])
+            ]
+        if is_distance(op):
+            return [distance(self)]
+        return compute_as_settled(
+            self, op.definition.meaning.function, operands, types, **op.attributes
+        )
+
+    @contextmanager
+    def _at(self, op: Op) -> Iterator[None]:
+        outer, self.current = self.current, op
+        yield
+        self.current = outer
+
+    def _pass(self, arguments: Sequence[SymbolicValue], promises: Promises) -> list[SymbolicValue]:
+        return [
+            hold_to(self, argument, promises.of_argument(index), "a noundef argument")
+            for index, argument in enumerate(arguments)
+        ]
+
+    def _receive(
+        self,
+        results: Sequence[SymbolicValue],
+        arguments: Sequence[SymbolicValue],
+        promises: Promises,
+    ) -> list[SymbolicValue]:
+        for index, argument in enumerate(arguments):
+            if results and find(promises.of_argument(index), "returned"):
+                self.require_same(results[0], argument, "the result is not the returned argument")
+        return [hold_to(self, result, promises.result, "a noundef result") for result in results]
+
+    def _require_modeled(self, promises: Promises, intrinsic: bool = False) -> None:
+        for part in (promises.whole, promises.result, *promises.arguments):
+            require_known(part, self.current.position, intrinsic)
+
+    def _require_no_events(self, function: Function) -> None:
+        for reached in reachable_functions(function):
+            for op in with_implied_calls(reached):
+                is_call = is_unknown_call(op) and not (op.results and lane_function(callee_of(op)))
+                is_event = is_call and ModRef.WRITE in powers_of(op).inaccessible
+                if is_event or op.name in ("print", "trap", "assert"):
+                    callee = callee_of(op) if is_event else reached
+                    message = f"a call to {callee} under a promise not to write memory"
+                    raise NotModeled(f"{message} is not modeled.", self.current.position)
+
+
+def _as_written(op: Op | Function) -> Op | Function:
+    """The story of an execution names only the ops of the text."""
+    return op.origin if isinstance(op, ImpliedCall) else op

@@ -1,0 +1,147 @@
+"""Refinement as a formula: the rules of semantics/refinement.py, over terms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import z3
+
+from ukernel.engines.budget import Limit
+from ukernel.engines.solver.cegis import Claim, Game
+from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.runs import Agreement, Happening, Member, Outcome, Run, Symbol
+from ukernel.engines.solver.skolem_candidates import Guesser
+from ukernel.engines.solver.terms import Formula, Term, Terms, occurring
+from ukernel.semantics.behaviors import UndefinedBehavior
+from ukernel.semantics.refinement import events_that_survive
+
+
+class _Rules:
+    """With `benefit_of_doubt`, what a run left unexplored is taken to be in order; a fault that is
+    found even so is real. Without it, that is taken to be at fault; a proof is then real."""
+
+    def __init__(self, terms: Terms, benefit_of_doubt: bool) -> None:
+        self.terms = terms
+        self.benefit_of_doubt = benefit_of_doubt
+        # Terms that the two sides had better agree on.
+        self.pairs: list[tuple[Term, Term]] = []
+        # For each value that is shown, that the source's allows the target's.
+        self.parts: list[Formula] = []
+        self._known: dict[tuple[Happening, Happening], Formula] = {}
+
+    def refines(self, source: Sequence[Outcome], target: Sequence[Outcome]) -> Formula:
+        terms = self.terms
+        return terms.all(
+            terms.any([terms.no(theirs.guard), *(self.allows(ours, theirs) for ours in source)])
+            for theirs in target
+            if not (self.benefit_of_doubt and isinstance(theirs.ending, Limit))
+        )
+
+    def allows(self, source: Outcome, target: Outcome) -> Formula:
+        ours, theirs = source.events, target.events
+        unexplored = isinstance(source.ending, Limit)
+        if isinstance(source.ending, UndefinedBehavior) or (unexplored and self.benefit_of_doubt):
+            ours, theirs = _before_ub(ours, theirs)
+        elif unexplored or source.ending != target.ending:
+            return self.terms.false
+        if [(e.kind, e.powers) for e in ours] != [(e.kind, e.powers) for e in theirs]:
+            return self.terms.false
+        values = [self.whole_allows(source.values, target.values)]
+        if source.memory and target.memory:
+            values += map(self.holds, source.memory.beside(target.memory))
+        events = list(map(self.event_allows, ours, theirs))
+        if source.ending == target.ending:
+            self.pairs.append((source.guard, target.guard))
+        return self.terms.all([source.guard, *events, *values])
+
+    def event_allows(self, source: Happening, target: Happening) -> Formula:
+        if (source, target) not in self._known:
+            each = [self.whole_allows(source.arguments, target.arguments)]
+            for (here, ours), (there, theirs) in product(source.memory, target.memory):
+                agree = self.terms.all(map(self.holds, ours.beside(theirs)))
+                each.append(self.terms.any([self.terms.no(self.terms.all([here, there])), agree]))
+            self._known[source, target] = self.terms.all(each)
+        return self._known[source, target]
+
+    def holds(self, agreement: Agreement) -> Formula:
+        condition, source, target = agreement
+        return self.terms.any([self.terms.no(condition), self.whole_allows(source, target)])
+
+    def whole_allows(self, source: Sequence[Symbol], target: Sequence[Symbol]) -> Formula:
+        """The numbers that share picks of the source make one part."""
+        together: dict[tuple[int, ...], list[Formula]] = {}
+        for ours, theirs in zip(source, target, strict=False):
+            picks = tuple(pick.get_id() for pick in ours.picks)
+            together.setdefault(picks, []).append(self.value_allows(ours, theirs))
+        parts = {picks: self.terms.all(formulas) for picks, formulas in together.items()}
+        self.parts += [part for picks, part in parts.items() if picks]
+        return self.terms.all(parts.values())
+
+    def value_allows(self, source: Symbol, target: Symbol) -> Formula:
+        self.pairs += [(source.bits, target.bits), (source.poison, target.poison)]
+        same = self.terms.all(
+            [source.poison == target.poison, self.terms.equals(source.bits, target.bits)]
+        )
+        return self.terms.any([source.poison, same])
+
+
+def _before_ub(
+    ours: Sequence[Happening], theirs: Sequence[Happening]
+) -> tuple[tuple[Happening, ...], tuple[Happening, ...]]:
+    """Lane by lane, the source's events that UB cannot erase, and as many of the target's."""
+    certain: list[Happening] = []
+    matched: list[Happening] = []
+    for lane in dict.fromkeys(event.lane for event in ours):
+        own = events_that_survive([event for event in ours if event.lane == lane])
+        certain += own
+        matched += [event for event in theirs if event.lane == lane][: len(own)]
+    return tuple(certain), tuple(matched)
+
+
+def refinement_game(source: Run, target: Run, unknowns: Unknowns, benefit_of_doubt: bool) -> Game:
+    terms = unknowns.oracle.terms
+    rules = _Rules(terms, benefit_of_doubt)
+    formula = rules.refines(_merged(source.outcomes, terms), _merged(target.outcomes, terms))
+    formula = terms.all([formula, *map(rules.holds, source.obligations)])
+    formula = unknowns.with_choices_made_well(formula)
+    picks = [*target.choices, *target.tested.values()]
+    given = [*unknowns.variables, *(occurring(picks, formula) if unknowns.has_sets else picks)]
+    return _game(formula, given, target.seen, source, unknowns, rules.pairs, rules.parts)
+
+
+def always_ub_game(source: Run, unknowns: Unknowns) -> Game:
+    return _game(source.ub_condition, unknowns.variables, [], source, unknowns, [])
+
+
+def _game(
+    formula: Formula,
+    given: Sequence[Term],
+    revealed: Sequence[Term],
+    source: Run,
+    unknowns: Unknowns,
+    pairs: Sequence[tuple[Term, Term]],
+    parts: Sequence[Formula] = (),
+) -> Game:
+    # A test for UB may wait for what is revealed: its picks matter only where they make it UB.
+    late = [*source.seen, *source.tested.values()]
+    early, late = occurring(source.choices, formula), occurring(late, formula)
+    revealed, private = occurring(revealed, formula), occurring(source.seen, formula)
+    parts = [part for part in parts if not z3.is_true(part) and not z3.is_false(part)]
+    selectors = {id: t[0].of for id, t in unknowns.trails.items() if isinstance(t[0], Member)}
+    moves = given, early, revealed, late
+    claim = Claim(unknowns.assumptions, formula, *moves, parts, private, selectors)
+    return Guesser(claim, unknowns.oracle, pairs, unknowns.trails, source.hints).game()
+
+
+def _merged(outcomes: Sequence[Outcome], terms: Terms) -> list[Outcome]:
+    """The same outcomes, with one in place of all that differ only in where they stop."""
+    alike: dict[object, list[Outcome]] = {}
+    for outcome in outcomes:
+        key = outcome.events, outcome.ending, outcome.values, outcome.memory
+        alike.setdefault(key, []).append(outcome)
+    return [
+        replace(group[0], guard=terms.any(outcome.guard for outcome in group))
+        for group in alike.values()
+    ]

@@ -1,0 +1,223 @@
+"""Guesses at how the source's picks can follow the target's. A bad guess costs only time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import islice, product
+from operator import eq
+
+import z3
+
+from ukernel.engines.solver.cegis import Claim, Game
+from ukernel.engines.solver.nan_candidates import asking_for_the_targets_nans
+from ukernel.engines.solver.oracle import Oracle
+from ukernel.engines.solver.runs import Member, Trail
+from ukernel.engines.solver.terms import Term, arms, occurring, same, substitute, subterms
+from ukernel.semantics.machine import extremes
+
+_COMMUTATIVE = {getattr(z3, f"Z3_OP_{name}") for name in ("BADD", "BMUL", "BAND", "BOR", "BXOR")}
+_MOST_OPTIONS = 48
+_MOST_ASSIGNMENTS = 64
+
+# Where a pick began, and its width.
+_Kin = tuple[Hashable, int]
+
+
+class Guesser:
+    """`pairs` are terms of the source, each with a term of the target that it ought to equal."""
+
+    def __init__(
+        self,
+        claim: Claim,
+        oracle: Oracle,
+        pairs: Sequence[tuple[Term, Term]],
+        trails: dict[int, Trail],
+        hints: Mapping[int, Sequence[Term]] = {},
+    ) -> None:
+        self.claim = claim
+        self.oracle = oracle
+        self.terms = oracle.terms
+        self.pairs = pairs
+        self.trails = trails
+        self.hints = hints
+        self.ours = [*claim.early, *claim.late]
+        self.theirs: dict[_Kin, list[Term]] = defaultdict(list)
+        for variable in [*claim.given, *claim.revealed]:
+            if variable.get_id() in trails:
+                self.theirs[self._kin(variable)].append(variable)
+        self._tiers: dict[_Kin, list[list[Term]]] = {}
+
+    def game(self) -> Game:
+        game = Game(self.claim, self.oracle, self.candidates)
+        for moves in self._first_guesses() if self.ours else ():
+            game.guess(moves)
+            if game.is_plainly_won:
+                break
+        return game
+
+    def _first_guesses(self) -> Iterator[Sequence[Term]]:
+        yield self._complete(self._match_values() if self.claim.selectors else {})
+        yield (moves := self._complete(self._match_shapes()))
+        if nans := asking_for_the_targets_nans(
+            self.ours, moves, self.pairs, self.trails, self.terms
+        ):
+            yield nans
+
+    def _kin(self, pick: Term) -> _Kin:
+        return self.trails.get(pick.get_id(), (None,))[0], pick.size()
+
+    def _kindred(self, pick: Term) -> list[Term]:
+        origin, _ = kin = self._kin(pick)
+        return self.theirs.get(kin) or (
+            self._of_one_kind(origin) if isinstance(origin, Member) else []
+        )
+
+    def _to_follow(self, pick: Term) -> list[Term]:
+        """To freeze a set that the target does not freeze, one member is as good as another."""
+        kindred = self._kindred(pick)
+        if isinstance(self._kin(pick)[0], Member) and _is_frozen(self.trails[pick.get_id()]):
+            return [each for each in kindred if _is_frozen(self.trails[each.get_id()])]
+        return kindred
+
+    def _of_one_kind(self, origin: Member) -> list[Term]:
+        kins = (kin for kin in self.theirs if isinstance(kin[0], Member) and kin[0].of == origin.of)
+        return [pick for kin in kins for pick in self.theirs[kin]]
+
+    def _match_values(self) -> dict[int, Term]:
+        """Members of sets with which the two sides give the same in one arbitrary world."""
+        late = [v for v in self.claim.late if v.get_id() in self.claim.selectors]
+        theirs = [v for kin, own in self.theirs.items() if isinstance(kin[0], Member) for v in own]
+        matched: dict[int, Term] = {}
+        for one, other in self.pairs:
+            if not z3.is_bv(one) or not (picks := occurring(late, one)):
+                continue
+            by_print = defaultdict(list)
+            for arm in arms(other):
+                by_print[self.oracle.fingerprint(arm)].append((arm, occurring(theirs, arm)))
+            for arm in arms(one):
+                if own := [v for v in occurring(picks, arm) if v.get_id() not in matched]:
+                    twins = by_print[self.oracle.fingerprint(arm)]
+                    twins = twins or [(other, occurring(theirs, other))]
+                    gaps = [abs(len(others) - len(own)) for _, others in twins]
+                    matched |= self._assignment(arm, own, *twins[gaps.index(min(gaps))])
+        return matched
+
+    def _assignment(
+        self, ours: Term, picks: Sequence[Term], theirs: Term, others: Sequence[Term]
+    ) -> dict[int, Term]:
+        numbers = {v.get_id(): self.terms.constant(n, v.size()) for n, v in enumerate(others, 1)}
+        options = [
+            sorted(
+                (each for each in self._kindred(pick) if each.get_id() in numbers),
+                key=partial(self._fitness, pick, set()),
+                reverse=True,
+            )
+            or [self.terms.constant(0, pick.size())]
+            for pick in picks
+        ]
+        ways = list(islice(product(*options), _MOST_ASSIGNMENTS))
+        if ways[1:]:
+            wanted = self.oracle.fingerprint(substitute(theirs, others, list(numbers.values())))
+            ways.sort(key=lambda way: -len({each.get_id() for each in way}))
+            for way in ways:
+                chosen = [numbers.get(each.get_id(), each) for each in way]
+                if self.oracle.fingerprint(substitute(ours, picks, chosen)) == wanted:
+                    ways = [way]
+                    break
+        return {pick.get_id(): move for pick, move in zip(picks, ways[0], strict=True)}
+
+    def _match_shapes(self) -> dict[int, Term]:
+        """Walk both terms side by side. Where the source has a pick, take what the target has."""
+        unmatched = {variable.get_id() for variable in self.ours} - self.hints.keys()
+        matched: dict[int, Term] = {}
+        seen, pending = set(), list(self.pairs)[::-1]
+        while pending and len(matched) < len(unmatched):
+            ours, theirs = pending.pop()
+            # A term that the two sides share has no pick of either.
+            if same(ours, theirs) or ours.get_id() in seen or not ours.sort().eq(theirs.sort()):
+                continue
+            seen.add(ours.get_id())
+            if ours.get_id() in unmatched:
+                matched[ours.get_id()] = theirs
+            elif ours.num_args() == theirs.num_args():
+                left, right = ours.children(), theirs.children()
+                commutes = len(left) == 2 and ours.decl().kind() in _COMMUTATIVE
+                if commutes and self._likeness(left, right[::-1]) > self._likeness(left, right):
+                    right.reverse()
+                if ours.decl().eq(theirs.decl()) or self._likeness(left, right):
+                    pending += list(zip(left, right, strict=True))[::-1]
+        return matched
+
+    def _likeness(self, ours: Sequence[Term], theirs: Sequence[Term]) -> int:
+        def head(term: Term) -> object:
+            return self._kin(term) if term.get_id() in self.trails else term.decl().get_id()
+
+        return sum(head(a) == head(b) for a, b in zip(ours, theirs, strict=True))
+
+    def _complete(self, matched: dict[int, Term]) -> list[Term]:
+        """Pair each other pick with the target's pick that came the most similar way."""
+        used = {term.get_id() for term in matched.values()}
+        moves = []
+        for variable in self.ours:
+            move = next(iter(self.hints.get(variable.get_id(), ())), matched.get(variable.get_id()))
+            if move is None and (kindred := self._to_follow(variable)):
+                move = max(kindred[: 4 * _MOST_OPTIONS], key=partial(self._fitness, variable, used))
+                used.add(move.get_id())
+            moves.append(self.terms.constant(0, variable.size()) if move is None else move)
+        return moves
+
+    def _fitness(self, ours: Term, used: set[int], theirs: Term) -> tuple[bool, bool, bool, int]:
+        a, b = self.trails[ours.get_id()], self.trails[theirs.get_id()]
+        alike = sum(map(eq, a, b)) + sum(map(eq, a[::-1], b[::-1]))
+        return (
+            a == b,
+            isinstance(a[0], Member) and a[-1] == b[-1],
+            theirs.get_id() not in used,
+            alike,
+        )
+
+    def candidates(self, variable: Term) -> list[list[Term]]:
+        kin, width = self._kin(variable), variable.size()
+        if isinstance(kin[0], Member):
+            nearest = [*self._kindred(variable)[:_MOST_OPTIONS], self.terms.constant(0, width)]
+            return [nearest] * 2 + [_distinct([*nearest, *self._of_one_kind(kin[0])])] * 2
+        if hints := self.hints.get(variable.get_id()):
+            return [list(hints)] * 4
+        if kin not in self._tiers:
+            numbers = [*extremes(width), 1, (1 << width - 1) - 1]
+            constants = [self.terms.constant(number, width) for number in numbers]
+            likeliest = [*self.theirs.get(kin, [])[:16], *constants]
+            results = _distinct(term for _, term in self.pairs if z3.is_bv(term))
+            results = [self._resized(term, width) for term in results[:4]]
+            parts = [t for t in [*self.claim.given, *self._target_terms] if t.size() == width]
+            inverses = self._inverses(results[:1], width)
+            tiers = [constants, likeliest, [*likeliest, *results, *parts], [*constants, *inverses]]
+            self._tiers[kin] = list(map(_distinct, tiers))
+        return self._tiers[kin]
+
+    @cached_property
+    def _target_terms(self) -> list[Term]:
+        return [t for t in islice(subterms(t for _, t in self.pairs), 300) if z3.is_bv(t)]
+
+    def _inverses(self, results: Sequence[Term], width: int) -> Iterable[Term]:
+        """What a pick must be, if the result is one op away from it."""
+        source_terms = islice(subterms(term for term, _ in self.pairs), 300)
+        operands = [t for t in source_terms if z3.is_bv_value(t)] + list(self.claim.given)
+        for result in results:
+            yield result
+            for operand in (term for term in operands if term.size() == width):
+                yield from (z3.UDiv(result, operand), z3.LShR(result, operand), result - operand)
+                yield from (result * operand, result << operand, result ^ operand, operand + 1)
+
+    def _resized(self, term: Term, width: int) -> Term:
+        return term if term.size() == width else self.terms.resize(term, term.size(), width)
+
+
+def _is_frozen(trail: Trail) -> bool:
+    return isinstance(use := trail[-1], tuple) and use[0] == "freeze"
+
+
+def _distinct(terms: Iterable[Term]) -> list[Term]:
+    return list({term.get_id(): term for term in terms}.values())[:_MOST_OPTIONS]

@@ -1,0 +1,1 @@
+"""Records single executions op by op, for the views that tell their story."""

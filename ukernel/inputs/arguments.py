@@ -1,0 +1,201 @@
+"""What one argument ranges over: numbers, or values that are made of several."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import TYPE_CHECKING
+
+from ukernel.ir.layout import size_in_bits
+from ukernel.ir.types import Type
+from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.values import (
+    Addresses,
+    Aggregate,
+    Cause,
+    Datum,
+    Number,
+    Poison,
+    Undefined,
+    scalars_of,
+    shown_types,
+)
+
+if TYPE_CHECKING:
+    from ukernel.inputs.domain import Domain
+
+Special = type[Poison] | type[Undefined]
+# The width of the number that says which of its forms a compound argument has.
+FORM_WIDTH = 16
+
+
+def label(name: str) -> str:
+    """How an argument is written: %x, for memory p[] or @g, and for an answer next#1 or hash()."""
+    return name if re.search(r"^@|\[\]|#\d|\)| after ", name) else f"%{name}"
+
+
+def poison_for(name: str, width: int, is_part: bool = False) -> Poison:
+    what = "an element of " if is_part else "" if label(name) == name else "the argument "
+    return Poison(width, Cause(f"{what}{label(name)} is poison"))
+
+
+class AnySet(Undefined):
+    """In a domain for the solver, it stands for every undefined value, of whichever numbers."""
+
+
+class Input(Mapping[str, Datum]):
+    """One value for each argument, by name."""
+
+    def __init__(self, items: Iterable[tuple[str, Datum]], domain: Domain | None = None) -> None:
+        self._values = dict(items)
+        # A counterexample's says what its values alone do not, such as where its buffers lie.
+        self._domain = domain
+
+    def __getitem__(self, name: str) -> Datum:
+        return self._values[name.removeprefix("%")]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
+@dataclass(frozen=True)
+class Argument:
+    """What one argument ranges over: plain numbers, then poison and undefined values."""
+
+    name: str
+    type: Type
+    numbers: Numbers | None
+    others: tuple[Datum, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return label(self.name)
+
+    @property
+    def width(self) -> int:
+        return size_in_bits(self.type)
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """Those of the numbers by which an engine knows which value it has."""
+        return (self.width,)
+
+    @property
+    def size(self) -> int:
+        return (self.numbers.count if self.numbers else 0) + len(self.others)
+
+    def __contains__(self, value: Datum) -> bool:
+        if isinstance(value, Number):
+            return self.numbers is not None and value in self.numbers
+        return value in self.others
+
+    def only(self, value: Datum) -> Argument:
+        return replace(self, numbers=None, others=()).including(value)
+
+    def including(self, value: Datum) -> Argument:
+        if value in self:
+            return self
+        if isinstance(value, Number):
+            numbers = Numbers.of(self.width, [*(self.numbers or ()), int(value)])
+            return replace(self, numbers=numbers)
+        return replace(self, others=(*self.others, value))
+
+    def without(self, kind: Special) -> Argument:
+        kept = (o for o in self.others if not any(isinstance(s, kind) for s in scalars_of(o)))
+        return replace(self, others=tuple(kept))
+
+    @property
+    def scalar_parts(self) -> Sequence[Argument]:
+        return [self]
+
+    @property
+    def range(self) -> Hashable:
+        """Equal for two arguments that range over the same values, whatever their names."""
+        return self.size, self.others, *((a.numbers, a.others) for a in self.scalar_parts)
+
+    @property
+    def plain(self) -> Argument:
+        return self.without(Poison).without(Undefined)
+
+
+@dataclass(frozen=True)
+class Box:
+    """The values of one shape: every combination of what each of their numbers ranges over."""
+
+    type: Type
+    lanes: tuple[Argument, ...]
+
+    @staticmethod
+    def around(value: Aggregate, name: str) -> Box:
+        """The box of just this value."""
+        lanes = zip(shown_types(value.type), value, strict=True)
+        return Box(value.type, tuple(Argument(name, t, None).including(s) for t, s in lanes))
+
+    @cached_property
+    def size(self) -> int:
+        return prod(lane.size for lane in self.lanes)
+
+    def __contains__(self, value: Aggregate) -> bool:
+        is_alike = value.type == self.type
+        return is_alike and all(map(Argument.__contains__, self.lanes, value))
+
+
+@dataclass(frozen=True)
+class Compound(Argument):
+    """A vector, an aggregate, a pointer, a tensor or the contents of a buffer.
+
+    It has no `numbers`. It ranges over the values in its boxes, and then the `others`.
+    """
+
+    boxes: tuple[Box, ...] = ()
+    # Its type allows shapes that are not among these, so they cannot show that a target refines.
+    is_open: bool = False
+    addresses: Addresses | None = None
+    # For a memref, each buffer that has room for it, and the bytes at which it can begin there.
+    places: tuple[tuple[str, range], ...] = ()
+
+    @cached_property
+    def listed(self) -> list[Aggregate]:
+        return [other for other in self.others if isinstance(other, Aggregate)]
+
+    @cached_property
+    def forms(self) -> list[Type]:
+        """The types that its values have, which differ if its shape is dynamic."""
+        return list(dict.fromkeys([b.type for b in self.boxes] + [v.type for v in self.listed]))
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """Which form it has, then the numbers in it, then zeros up to the length of the longest."""
+        return FORM_WIDTH, *(leaf.width for leaf in max(map(shown_types, self.forms), key=len))
+
+    @cached_property
+    def size(self) -> int:
+        return sum(box.size for box in self.boxes) + len(self.others)
+
+    def __contains__(self, value: Datum) -> bool:
+        in_a_box = isinstance(value, Aggregate) and any(value in box for box in self.boxes)
+        return in_a_box or value in self.others
+
+    @property
+    def scalar_parts(self) -> Sequence[Argument]:
+        return list(dict.fromkeys(lane for box in self.boxes for lane in box.lanes))
+
+    def only(self, value: Datum) -> Argument:
+        return replace(self, boxes=(), others=(value,))
+
+    def without(self, kind: Special) -> Argument:
+        boxes = (Box(b.type, tuple(lane.without(kind) for lane in b.lanes)) for b in self.boxes)
+        others = super().without(kind).others
+        return replace(self, boxes=tuple(box for box in boxes if box.size), others=others)

@@ -1,0 +1,1 @@
+"""How values, inputs and behaviors are written for a learner."""

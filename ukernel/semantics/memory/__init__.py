@@ -1,0 +1,1 @@
+"""Objects, pointers and addresses, and the rules that an access must keep."""
