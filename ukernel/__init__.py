@@ -50,7 +50,7 @@ _NAMES_BY_MODULE = {
     "api.executions": "Trace",
     "api.graphs": "Graph",
     "api.hunting": "Hunt hunt",
-    "api.lanes": "ConvergenceTable convergence_table draw_lanes",
+    "api.convergence": "ConvergenceTable convergence_table draw_lanes",
     "api.linting": "Lint",
     "api.own_passes": "function_pass rewrite",
     "api.patterns": "Op",
