@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from ukernel.dialects.fast_math import FAST_MATH
+from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.ir.registry import Definition, Language, definitions
 
 PAGE = Path(__file__).parents[1] / "docs" / "language.md"

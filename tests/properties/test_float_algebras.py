@@ -10,7 +10,7 @@ import z3
 
 from machine_code import printed_by_lli
 from properties.test_algebras import TERMS, outcome, raw_outcome
-from ukernel.dialects import floats
+from ukernel.dialects.common import floats
 from ukernel.engines.enumerator.arrays import ARRAYS, dtype_for
 from ukernel.inputs.choices import chosen_one
 from ukernel.inputs.domain import Argument

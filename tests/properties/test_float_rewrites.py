@@ -7,7 +7,7 @@ from random import Random
 
 import ukernel
 from tools import tool
-from ukernel.dialects.floats import PREDICATES
+from ukernel.dialects.common.floats import PREDICATES
 
 CONSTANTS = "0.0 -0.0 0.0 1.0 -1.0 2.0 0.5 3.0 0x7FF0000000000000 0xFFF8000000000000"
 FLAGS = ["", "", "", "nnan", "ninf", "nsz", "nnan ninf", "nnan nsz", "nnan ninf nsz"]

@@ -3,7 +3,7 @@
 import pytest
 
 from mlir_oracle import disagreements, reprint
-from ukernel.dialects.floats import PREDICATES
+from ukernel.dialects.common.floats import PREDICATES
 from ukernel.ir.errors import InvalidProgram, NotModeled
 
 SHAPES = ["{}", "vector<2x3x{}>", "vector<{}>", "tensor<?x2x{}>"]

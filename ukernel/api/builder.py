@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from functools import partialmethod
 
-from ukernel.dialects.comparisons import PREDICATES
+from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.ir import rewriting
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Op, Value

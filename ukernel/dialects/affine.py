@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from ukernel.dialects import arithmetic
+from ukernel.dialects.common import arithmetic
 from ukernel.ir.affine import AffineMap, Compound, Dim, Expression, Symbol, divides_by_symbol
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language, Meaning

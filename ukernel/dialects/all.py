@@ -5,5 +5,5 @@ from importlib import import_module
 
 from ukernel import dialects
 
-for _module in pkgutil.iter_modules(dialects.__path__):
-    import_module(f"{dialects.__name__}.{_module.name}")
+for _module in pkgutil.walk_packages(dialects.__path__, f"{dialects.__name__}."):
+    import_module(_module.name)

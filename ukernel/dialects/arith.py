@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import arithmetic, bitwise, casts, comparisons, floats, overflow, whole_values
-from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
-from ukernel.dialects.fast_math import FAST_MATH
+from ukernel.dialects.common import (
+    arithmetic,
+    bitwise,
+    casts,
+    comparisons,
+    floats,
+    overflow,
+    whole_values,
+)
+from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
+from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language

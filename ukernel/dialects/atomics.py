@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ukernel.dialects import floats
-from ukernel.dialects.comparisons import PREDICATES
+from ukernel.dialects.common import floats
+from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.ir.accesses import PointerUse, reads, writes
 from ukernel.ir.implied_calls import atomic_call
 from ukernel.ir.layout import size_in_bits

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import control
+from ukernel.dialects.common import control
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import OPAQUE

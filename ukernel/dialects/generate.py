@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import open_order
+from ukernel.dialects.common import open_order
+from ukernel.dialects.common.structured import require_region
 from ukernel.dialects.shaped import shaped, sizes_of_result
-from ukernel.dialects.structured import require_region
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require, require_counts, require_types

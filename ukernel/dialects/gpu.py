@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ukernel.dialects import control, lanes
+from ukernel.dialects.common import control, group_ops
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require
@@ -86,7 +86,7 @@ class Reduce(Trade):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         tokens = reader.tokens
-        draft.attributes["kind"] = read_choice(tokens, lanes.REDUCTIONS, "a kind, such as add")
+        draft.attributes["kind"] = read_choice(tokens, group_ops.REDUCTIONS, "a kind, such as add")
         use = reader.use()
         if tokens.accept("uniform"):
             draft.attributes["uniform"] = True
@@ -103,7 +103,7 @@ class Reduce(Trade):
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         draft.attributes["kind"] = _take_word(
-            reader, draft, "op", "all_reduce_op", lanes.REDUCTIONS
+            reader, draft, "op", "all_reduce_op", group_ops.REDUCTIONS
         )
 
     def complete(self, reader: Reader, draft: Draft) -> None:
@@ -127,7 +127,9 @@ class Shuffle(Trade):
     """`xor %a, %offset, %width : i8`"""
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        draft.attributes["mode"] = read_choice(reader.tokens, lanes.SHUFFLES, "a mode, such as xor")
+        draft.attributes["mode"] = read_choice(
+            reader.tokens, group_ops.SHUFFLES, "a mode, such as xor"
+        )
         uses = reader.uses(3)
         reader.colon(draft)
         type = reader.types.read()
@@ -135,7 +137,9 @@ class Shuffle(Trade):
         draft.result_types = [type, I1]
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
-        draft.attributes["mode"] = _take_word(reader, draft, "mode", "shuffle_mode", lanes.SHUFFLES)
+        draft.attributes["mode"] = _take_word(
+            reader, draft, "mode", "shuffle_mode", group_ops.SHUFFLES
+        )
 
     def show(self, printer: Printer, op: Op) -> str:
         operands, type = printer.values(op.operands), show_type(op.operands[0].type)
@@ -165,15 +169,15 @@ GPU, ROCDL = Dialect(Language.MLIR, "gpu"), Dialect(Language.MLIR, "rocdl")
 _ALONG = Place(has_dimension=True, limit=ONLY_INDEX)
 _TYPED = Place(has_type=True, limit=ONLY_INDEX)
 
-GPU.define("gpu.lane_id", lanes.lane_id, Place(limit=ONLY_INDEX), lanes.KNOWS_ITS_PLACE)
-GPU.define("gpu.thread_id", lanes.thread_id, _ALONG, lanes.KNOWS_ITS_PLACE)
-GPU.define("gpu.block_dim", lanes.block_dim, _ALONG, lanes.KNOWS_ITS_PLACE)
-GPU.define("gpu.subgroup_size", lanes.subgroup_size, _TYPED, lanes.KNOWS_ITS_PLACE)
-GPU.define("gpu.subgroup_id", lanes.subgroup_id, _TYPED, lanes.KNOWS_ITS_PLACE)
-GPU.define("gpu.num_subgroups", lanes.num_subgroups, _TYPED, lanes.KNOWS_ITS_PLACE)
-GPU.define("gpu.subgroup_reduce", lanes.subgroup_reduce, Reduce(), lanes.TRADES_SAFELY)
-GPU.define("gpu.shuffle", lanes.shuffle, Shuffle(), lanes.TRADES)
-GPU.define("gpu.barrier", lanes.barrier, Form(), lanes.SYNCHRONIZES)
+GPU.define("gpu.lane_id", group_ops.lane_id, Place(limit=ONLY_INDEX), group_ops.KNOWS_ITS_PLACE)
+GPU.define("gpu.thread_id", group_ops.thread_id, _ALONG, group_ops.KNOWS_ITS_PLACE)
+GPU.define("gpu.block_dim", group_ops.block_dim, _ALONG, group_ops.KNOWS_ITS_PLACE)
+GPU.define("gpu.subgroup_size", group_ops.subgroup_size, _TYPED, group_ops.KNOWS_ITS_PLACE)
+GPU.define("gpu.subgroup_id", group_ops.subgroup_id, _TYPED, group_ops.KNOWS_ITS_PLACE)
+GPU.define("gpu.num_subgroups", group_ops.num_subgroups, _TYPED, group_ops.KNOWS_ITS_PLACE)
+GPU.define("gpu.subgroup_reduce", group_ops.subgroup_reduce, Reduce(), group_ops.TRADES_SAFELY)
+GPU.define("gpu.shuffle", group_ops.shuffle, Shuffle(), group_ops.TRADES)
+GPU.define("gpu.barrier", group_ops.barrier, Form(), group_ops.SYNCHRONIZES)
 GPU.define("gpu.return", control.give_back, Return(), OPAQUE)
 
-ROCDL.define("rocdl.ballot", lanes.ballot, Ballot(limit=NO_INDEX), lanes.TRADES_SAFELY)
+ROCDL.define("rocdl.ballot", group_ops.ballot, Ballot(limit=NO_INDEX), group_ops.TRADES_SAFELY)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ukernel.dialects import lanes
+from ukernel.dialects.common import group_ops
 from ukernel.dialects.llvm_ir import PURE_CALL, define
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op
@@ -38,34 +38,39 @@ def numbered_barrier(flow: Flow, number: SymbolicValue) -> None:
     if not isinstance(which := flow.op.operands[0], Constant) or which.number > 15:
         message = "a barrier whose number is not a constant from 0 to 15 is not modeled."
         raise NotModeled(message, flow.op.position)
-    lanes.barrier.function(flow)
+    group_ops.barrier.function(flow)
 
 
 _REGISTER = Register(lambda op: [])
-_TRADES = replace(lanes.TRADES, speculatable=PURE_CALL.speculatable)
+_TRADES = replace(group_ops.TRADES, speculatable=PURE_CALL.speculatable)
 
-define("llvm.nvvm.read.ptx.sreg.laneid", lanes.lane_id, _REGISTER, PURE_CALL)
-define("llvm.nvvm.read.ptx.sreg.warpsize", lanes.subgroup_size, _REGISTER, PURE_CALL)
-define("llvm.nvvm.activemask", lanes.active_lanes, _REGISTER, _TRADES)
-define("llvm.nvvm.barrier0", lanes.barrier, PLAIN_INTRINSIC, lanes.SYNCHRONIZES)
+define("llvm.nvvm.read.ptx.sreg.laneid", group_ops.lane_id, _REGISTER, PURE_CALL)
+define("llvm.nvvm.read.ptx.sreg.warpsize", group_ops.subgroup_size, _REGISTER, PURE_CALL)
+define("llvm.nvvm.activemask", group_ops.active_lanes, _REGISTER, _TRADES)
+define("llvm.nvvm.barrier0", group_ops.barrier, PLAIN_INTRINSIC, group_ops.SYNCHRONIZES)
 define(
-    "llvm.nvvm.barrier.cta.sync.aligned.all", numbered_barrier, PLAIN_INTRINSIC, lanes.SYNCHRONIZES
+    "llvm.nvvm.barrier.cta.sync.aligned.all",
+    numbered_barrier,
+    PLAIN_INTRINSIC,
+    group_ops.SYNCHRONIZES,
 )
 
 for _dimension in DIMENSIONS:
-    _place, _extent = (lanes.along(_dimension, m) for m in (lanes.thread_id, lanes.block_dim))
+    _place, _extent = (
+        group_ops.along(_dimension, m) for m in (group_ops.thread_id, group_ops.block_dim)
+    )
     define(f"llvm.nvvm.read.ptx.sreg.tid.{_dimension}", _place, _REGISTER, PURE_CALL)
     define(f"llvm.nvvm.read.ptx.sreg.ntid.{_dimension}", _extent, _REGISTER, PURE_CALL)
     define(f"llvm.amdgcn.workitem.id.{_dimension}", _place, _REGISTER, PURE_CALL)
 
-define("llvm.amdgcn.wavefrontsize", lanes.subgroup_size, _REGISTER, PURE_CALL)
-define("llvm.amdgcn.mbcnt.lo", lanes.lanes_below("lo"), PLAIN_INTRINSIC, PURE_CALL)
-define("llvm.amdgcn.mbcnt.hi", lanes.lanes_below("hi"), PLAIN_INTRINSIC, PURE_CALL)
-define("llvm.amdgcn.s.barrier", lanes.bare_barrier, PLAIN_INTRINSIC, lanes.SYNCHRONIZES)
-define("llvm.amdgcn.ballot", lanes.ballot, Intrinsic(lambda op: types_of(op.results)), _TRADES)
-define("llvm.amdgcn.readfirstlane", lanes.first_lane, INTRINSIC, _TRADES)
+define("llvm.amdgcn.wavefrontsize", group_ops.subgroup_size, _REGISTER, PURE_CALL)
+define("llvm.amdgcn.mbcnt.lo", group_ops.lanes_below("lo"), PLAIN_INTRINSIC, PURE_CALL)
+define("llvm.amdgcn.mbcnt.hi", group_ops.lanes_below("hi"), PLAIN_INTRINSIC, PURE_CALL)
+define("llvm.amdgcn.s.barrier", group_ops.bare_barrier, PLAIN_INTRINSIC, group_ops.SYNCHRONIZES)
+define("llvm.amdgcn.ballot", group_ops.ballot, Intrinsic(lambda op: types_of(op.results)), _TRADES)
+define("llvm.amdgcn.readfirstlane", group_ops.first_lane, INTRINSIC, _TRADES)
 
 _KINDS = {"umin": "minui", "umax": "maxui", "min": "minsi", "max": "maxsi"}
 for _word in ("add", "and", "or", "xor", *_KINDS):
-    _meaning = lanes.wave_reduction(_KINDS.get(_word, _word))
+    _meaning = group_ops.wave_reduction(_KINDS.get(_word, _word))
     define(f"llvm.amdgcn.wave.reduce.{_word}", _meaning, INTRINSIC, _TRADES)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ukernel.dialects import arithmetic, bitwise, casts, comparisons, whole_values
 from ukernel.dialects.arith import TypedNumber
+from ukernel.dialects.common import arithmetic, bitwise, casts, comparisons, whole_values
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import NO_EFFECTS, PURE, PURE_COMMUTATIVE

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ukernel.dialects import open_order
 from ukernel.dialects.affine import apply_map
+from ukernel.dialects.common import open_order
 from ukernel.dialects.linalg_formulas import Applied, Formula, formula_of
 from ukernel.dialects.linalg_rules import (
     axes_of_loops,

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.dialects.structured import require_region
+from ukernel.dialects.common.structured import require_region
 from ukernel.ir.affine import AffineMap, Dim
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import require, require_counts, require_types, types_of

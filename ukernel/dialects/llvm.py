@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import (
+from ukernel.dialects import hints, indirect_calls, pointers
+from ukernel.dialects.common import (
     arithmetic,
     bitwise,
     casts,
@@ -10,15 +11,12 @@ from ukernel.dialects import (
     control,
     elements,
     floats,
-    hints,
-    indirect_calls,
     overflow,
-    pointers,
     reductions,
     whole_values,
 )
-from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
-from ukernel.dialects.fast_math import FAST_MATH
+from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
+from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require_counts
 from ukernel.ir.traits import CALLING, OPAQUE, PURE, PURE_COMMUTATIVE

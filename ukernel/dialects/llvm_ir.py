@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from ukernel.dialects import (
-    arithmetic,
     atomics,
+    hints,
+    indirect_calls,
+    masked_memory,
+    pointers,
+    relative_tables,
+)
+from ukernel.dialects.common import (
+    arithmetic,
     bitwise,
     casts,
     comparisons,
     control,
     elements,
-    float_selection,
+    fast_math,
     floats,
-    hints,
-    indirect_calls,
-    masked_memory,
     overflow,
-    pointers,
     reductions,
-    relative_tables,
     whole_values,
 )
-from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
-from ukernel.dialects.fast_math import FAST_MATH
+from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
+from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import (
@@ -121,7 +123,7 @@ define("sitofp", floats.from_signed, CAST, PURE)
 
 define("icmp", comparisons.compare, COMPARISON, PURE, "samesign")
 define("select", whole_values.select, SELECT, PURE)
-define("select fast", float_selection.select_float, SELECT, PURE, FAST_MATH)
+define("select fast", fast_math.select_float, SELECT, PURE, FAST_MATH)
 define("freeze", whole_values.freeze, Operands(1), PURE)
 define("extractvalue", whole_values.extract_field, Field(inserts=False), PURE)
 define("insertvalue", whole_values.insert_field, Field(inserts=True), PURE)

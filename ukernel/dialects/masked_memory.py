@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from ukernel.dialects.elements import length_of
+from ukernel.dialects.common.elements import length_of
 from ukernel.ir.accesses import reads, writes
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import size_in_bits

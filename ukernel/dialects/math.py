@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import bitwise, floats, overflow
-from ukernel.dialects.fast_math import FAST_MATH
+from ukernel.dialects.common import bitwise, floats, overflow
+from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import PURE
 from ukernel.syntax.mlir.float_forms import SameFloats

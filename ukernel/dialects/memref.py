@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ukernel.dialects import open_order, reshaping, shaped_rules
+from ukernel.dialects import reshaping, shaped_rules
+from ukernel.dialects.common import open_order
 from ukernel.dialects.shaped import (
     MEASURES,
     SLICES,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import open_order
+from ukernel.dialects.common import open_order
+from ukernel.dialects.common.structured import require_region
 from ukernel.dialects.shaped import filled, require_as_typed, shaped
 from ukernel.dialects.shaped_rules import (
     may_agree,
@@ -10,7 +11,6 @@ from ukernel.dialects.shaped_rules import (
     require_at_least,
     require_indices,
 )
-from ukernel.dialects.structured import require_region
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require, require_counts
 from ukernel.ir.types import I1, INDEX, Extent

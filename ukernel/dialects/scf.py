@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.dialects import structured
-from ukernel.dialects.structured import BRANCHING, COUNTED_LOOP, OPEN_LOOP
+from ukernel.dialects.common import structured
+from ukernel.dialects.common.structured import BRANCHING, COUNTED_LOOP, OPEN_LOOP
 from ukernel.ir.nodes import Op, Region, Value
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import types_of

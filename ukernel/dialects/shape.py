@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from ukernel.dialects import shape_forms as forms
-from ukernel.dialects.structured import BRANCHING, require_region
+from ukernel.dialects.common.structured import BRANCHING, require_region
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Dialect, Language, Meaning, TypeRule
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, types_of

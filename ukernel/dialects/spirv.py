@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ukernel.dialects import arithmetic, bitwise, comparisons, control, whole_values
 from ukernel.dialects import spirv_composites as composites
 from ukernel.dialects import spirv_control as constructs
 from ukernel.dialects import spirv_integers as integers
 from ukernel.dialects import spirv_variables as variables
-from ukernel.dialects.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
+from ukernel.dialects.common import arithmetic, bitwise, comparisons, control, whole_values
+from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.spirv_integers import MAY_WRAP, MAY_WRAP_COMMUTATIVE
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language, Meaning, Suits

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import reduce
 from operator import and_, or_
 
-from ukernel.dialects import elements
-from ukernel.dialects.elements import length_of
+from ukernel.dialects.common import elements
+from ukernel.dialects.common.elements import length_of
 from ukernel.dialects.vector_lanes import result_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op

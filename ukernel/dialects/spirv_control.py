@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ukernel.dialects import control
+from ukernel.dialects.common import control
 from ukernel.ir.branching import edges_into, function_of
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require, require_counts, require_types, types_of

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ukernel.dialects import arithmetic, overflow
+from ukernel.dialects.common import arithmetic, overflow
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import (
     BINARY,

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ukernel.dialects import open_order, padding, reshaping, shaped_rules
+from ukernel.dialects import padding, reshaping, shaped_rules
+from ukernel.dialects.common import open_order
 from ukernel.dialects.generate import TENSOR
 from ukernel.dialects.shaped import (
     MEASURES,

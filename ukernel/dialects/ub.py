@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import control, whole_values
+from ukernel.dialects.common import control, whole_values
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import OPAQUE, PURE

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import control, floats
 from ukernel.dialects import vector_elements as elements
 from ukernel.dialects import vector_masks as masks
 from ukernel.dialects import vector_memory as memory
 from ukernel.dialects import vector_positions as positions
 from ukernel.dialects import vector_reductions as reductions
 from ukernel.dialects import vector_slices as slices
-from ukernel.dialects.fast_math import FAST_MATH
+from ukernel.dialects.common import control, floats
+from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.dialects.vector_forms import (
     Block,
     ConstantMask,

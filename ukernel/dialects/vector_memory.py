@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from ukernel.dialects import open_order
 from ukernel.dialects import vector_memory_rules as rules
+from ukernel.dialects.common import open_order
 from ukernel.dialects.vector_lanes import (
     is_off,
     lanes_of,

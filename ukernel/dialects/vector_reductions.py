@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from math import inf, nan
 from typing import NamedTuple
 
-from ukernel.dialects import arithmetic, bitwise, floats
-from ukernel.dialects.fast_math import under_flags
+from ukernel.dialects.common import arithmetic, bitwise, floats
+from ukernel.dialects.common.fast_math import under_flags
 from ukernel.dialects.vector_lanes import (
     Point,
     is_off,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
-from ukernel.dialects import elements
+from ukernel.dialects.common import elements
 from ukernel.dialects.vector_lanes import (
     Point,
     lanes_of,

@@ -13,7 +13,7 @@ from random import Random
 from ukernel import syntax
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.verifier import verify
-from ukernel.dialects.comparisons import PREDICATES
+from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.hunter.sketch import Literal, literal_op, spellings
 from ukernel.hunter.vocabulary import ARITHMETIC, DIVISIONS, Vocabulary
 from ukernel.ir.errors import UkernelError

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from random import Random
 
-from ukernel.dialects.comparisons import PREDICATES
+from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.hunter.sketch import Sketch
 from ukernel.hunter.vocabulary import CASTS, DIVISIONS, LOGIC, Vocabulary
 from ukernel.ir.nodes import Block, Edge, Module, Op, Region, Value

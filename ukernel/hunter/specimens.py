@@ -7,7 +7,7 @@ from itertools import combinations, product
 
 from ukernel import syntax
 from ukernel.analysis.verifier import verify
-from ukernel.dialects.comparisons import PREDICATES
+from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.hunter.sketch import Sketch
 from ukernel.hunter.spirv_specimens import spirv_specimens
 from ukernel.hunter.written_specimens import written_specimens

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, product, zip_longest
 
-from ukernel.dialects.comparisons import PREDICATES
+from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.hunter.sketch import Literal, Sketch
 from ukernel.hunter.vocabulary import LOGIC, Vocabulary
 from ukernel.ir.nodes import Module, Value

@@ -103,7 +103,8 @@ class Dialect:
 class Definitions(Mapping[str, Definition]):
     """The ops of one language, by spelling. A dialect is imported when it is first needed.
 
-    An op is looked for in the file that is named after its dialect, and then in all the others.
+    An op is looked for in the module or package that is named after its dialect, and then in all
+    the others. A language whose ops have no prefix names its `home` under ukernel.dialects.
     """
 
     def __init__(self, home: str = "") -> None:
@@ -123,9 +124,10 @@ class Definitions(Mapping[str, Definition]):
 
     def __getitem__(self, spelling: str) -> Definition:
         if spelling not in self._known:
-            dialect = self._home or spelling.partition(".")[0]
-            if dialect.isidentifier() and find_spec(file := f"ukernel.dialects.{dialect}"):
-                import_module(file)
+            prefix = spelling.partition(".")[0]
+            home = f"ukernel.dialects.{self._home or prefix}"
+            if self._home or (prefix.isidentifier() and find_spec(home)):
+                import_module(home)
             if spelling not in self._known:
                 self._gather()
         return self._known[spelling]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ukernel.api.hunting import LANGUAGES
-from ukernel.dialects.comparisons import PREDICATES
+from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.engines.judge.closed_world import ENGINES
 from ukernel.inputs.chosen_callees import ChosenCallees
 from ukernel.inputs.domain import domain_of

@@ -15,7 +15,7 @@ from ukernel.attributes.on_values import hold_to
 from ukernel.attributes.unknown_calls import call_unknown
 from ukernel.attributes.unnamed_addr import choose_addresses
 from ukernel.attributes.watched_accesses import Contracts
-from ukernel.dialects.comparisons import PREDICATES
+from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.engines.planning.narrow_pointers import narrowed_operands, narrowed_results, wrapped
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 from operator import gt, lt
 
-from ukernel.dialects.casts import cast_to, require_cast
-from ukernel.dialects.comparisons import require_comparison
-from ukernel.dialects.fast_math import float_width_of, floats, on_floats
+from ukernel.dialects.common.casts import cast_to, require_cast
+from ukernel.dialects.common.comparisons import require_comparison
+from ukernel.dialects.common.fast_math import float_width_of, floats, on_floats
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import TypeRule
 from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape

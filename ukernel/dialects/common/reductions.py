@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 
-from ukernel.dialects import arithmetic, bitwise, floats
-from ukernel.dialects.elements import length_of
-from ukernel.dialects.fast_math import float_width_of
+from ukernel.dialects.common import arithmetic, bitwise, floats
+from ukernel.dialects.common.elements import length_of
+from ukernel.dialects.common.fast_math import float_width_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Meaning

@@ -9,8 +9,8 @@ from ukernel.analysis.memory.points_to import callee_of, heap_function
 from ukernel.attributes.callee_powers import powers_of
 from ukernel.attributes.calling_conventions import require_fitting_call
 from ukernel.attributes.coverage import require_builtin
-from ukernel.dialects.heap import call_heap_function
-from ukernel.dialects.lane_calls import call_lane_function
+from ukernel.dialects.common.heap import call_heap_function
+from ukernel.dialects.common.lane_calls import call_lane_function
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits

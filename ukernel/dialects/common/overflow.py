@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ukernel.dialects import arithmetic
-from ukernel.dialects.bitwise import require_short_shift
+from ukernel.dialects.common import arithmetic
+from ukernel.dialects.common.bitwise import require_short_shift
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import (
     BINARY,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from ukernel.dialects.bitwise import count_ones
+from ukernel.dialects.common.bitwise import count_ones
 from ukernel.dialects.vector_reductions import KINDS, combined, combiners, neutral
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Meaning

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from ukernel.analysis.convergence.lane_functions import REDUCTIONS
 from ukernel.attributes.coverage import require_known
 from ukernel.attributes.on_values import hold_to
-from ukernel.dialects import lanes
+from ukernel.dialects.common import group_ops
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function
 from ukernel.semantics.flow import Flow, SymbolicValue
 
 _MEANINGS = {
-    "lane_id": lanes.lane_id.function,
-    "barrier": lanes.barrier.function,
-    "ballot": lanes.ballot.function,
-    "shuffle": lanes.read_lane,
+    "lane_id": group_ops.lane_id.function,
+    "barrier": group_ops.barrier.function,
+    "ballot": group_ops.ballot.function,
+    "shuffle": group_ops.read_lane,
 }
 
 
@@ -34,7 +34,7 @@ def call_lane_function(
         for index, argument in enumerate(arguments)
     ]
     if callee.name in REDUCTIONS:
-        result = lanes.subgroup_reduce.function(flow, *arguments, kind=REDUCTIONS[callee.name])
+        result = group_ops.subgroup_reduce.function(flow, *arguments, kind=REDUCTIONS[callee.name])
     else:
         result = _MEANINGS[callee.name](flow, *arguments)
     return [hold_to(flow, result, promises.result, "a noundef result")] if result else []

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.dialects.arithmetic import add
-from ukernel.dialects.comparisons import compare
-from ukernel.dialects.control import distinct_cases
-from ukernel.dialects.overflow import signed_add_clamped, unsigned_add_clamped
+from ukernel.dialects.common.arithmetic import add
+from ukernel.dialects.common.comparisons import compare
+from ukernel.dialects.common.control import distinct_cases
+from ukernel.dialects.common.overflow import signed_add_clamped, unsigned_add_clamped
 from ukernel.ir.nodes import Op, Region
 from ukernel.ir.rules import (
     require,
