@@ -9,7 +9,15 @@ from dataclasses import replace
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.llvm_types import is_llvm_type
-from ukernel.ir.spirv_types import OnlyInSpirv
+from ukernel.ir.spirv_types import (
+    WIDTHS,
+    MarkedInteger,
+    OnlyInSpirv,
+    SpirvArray,
+    SpirvPointer,
+    SpirvStruct,
+    is_spirv_type,
+)
 from ukernel.ir.types import (
     INDEX,
     MAX_WIDTH,
@@ -33,7 +41,6 @@ from ukernel.ir.types import (
 from ukernel.syntax.mlir.catalog import DIALECTS
 from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.mlir.shapes import read_layout, read_sizes
-from ukernel.syntax.mlir.spirv_types import MARKED_INTEGERS, read_spirv_type
 from ukernel.syntax.tokens import Token, Tokens
 from ukernel.syntax.type_limits import MAX_NESTING, limited, too_large
 
@@ -49,6 +56,11 @@ _NAMED: dict[str, Type] = {
     "f64": FloatType(64),
     "!shape.shape": ShapeType(),
     "!shape.witness": WitnessType(),
+}
+_MARKED_INTEGERS = {
+    str(type): type
+    for width in WIDTHS
+    for type in (MarkedInteger(width, True), MarkedInteger(width, False))
 }
 
 
@@ -116,11 +128,11 @@ class TypeReader:
     @contextmanager
     def allowing_marks(self) -> Iterator[None]:
         """In here, si32 and ui32 are read. They are modeled only within a spirv.func."""
-        self._known |= MARKED_INTEGERS
+        self._known |= _MARKED_INTEGERS
         try:
             yield
         finally:
-            for name in MARKED_INTEGERS:
+            for name in _MARKED_INTEGERS:
                 del self._known[name]
 
     def skip(self) -> None:
@@ -154,7 +166,7 @@ class TypeReader:
                 case "!llvm.ptr":
                     return self._pointer(head)
                 case "!spirv.array" | "!spirv.struct" | "!spirv.ptr":
-                    return limited(read_spirv_type(self, head), head.position)
+                    return limited(self._spirv(head), head.position)
             return self._known.setdefault(head.text, self._integer(head))
         finally:
             self._depth -= 1
@@ -255,6 +267,45 @@ class TypeReader:
         if not is_llvm_type(type):
             message = f"a struct or an array that holds {type} is not modeled."
             raise NotModeled(message, start.position)
+        return type
+
+    def _spirv(self, head: Token) -> Type:
+        """An array, a struct or a pointer of the spirv dialect."""
+        tokens = self.tokens
+
+        def refuse(what: str) -> NotModeled:
+            return NotModeled(f"a {head.text} {what} is not modeled.", head.position)
+
+        def member(first: Token | None = None) -> Type:
+            type = self.starting_with(first) if first else self.read()
+            if isinstance(type, SpirvPointer):
+                raise refuse("that holds a pointer")
+            if not is_spirv_type(type):
+                raise InvalidProgram(f"SPIR-V has no type {type}.", head.position)
+            if tokens.at("["):
+                raise refuse("with a layout or decorations")
+            return type
+
+        tokens.expect("<")
+        type: Type
+        if head.text == "!spirv.ptr":
+            type = SpirvPointer(member())
+            tokens.expect(",")
+            storage = tokens.expect_kind("word", "a storage class, such as Function")
+            if storage.text != "Function":
+                raise refuse(f"to {storage.text} storage")
+        elif head.text == "!spirv.array":
+            sizes, first = read_sizes(tokens, "array")
+            if len(sizes) != 1 or not sizes[0]:
+                raise InvalidProgram("an array has one length, which is above 0.", head.position)
+            type = SpirvArray(sizes[0], member(first))
+        elif tokens.current.kind == "word":
+            raise refuse("with a name")
+        else:
+            type = SpirvStruct(tuple(tokens.bracketed("(", member)))
+        if tokens.at(","):
+            raise refuse("with a layout or decorations")
+        tokens.expect(">")
         return type
 
 
