@@ -146,9 +146,10 @@ class CompoundAxis(Axis):
                 ranks[:, rows] = each.sum(axis=0)
                 ranks[2, rows] = each[:, 2].max(axis=0)
         # A list begins with the values that tell the most.
-        rows, listed = self._in_list(indices)
-        for row, value in zip(rows.tolist(), listed, strict=True):
-            ranks[:, row] = *domain.complexity([value])[:2], 0, indices[row] - self.plain
+        for index in np.unique(indices[indices >= self.plain]).tolist():
+            place = index - self.plain
+            special, undefined, _, _ = domain.complexity([self.argument.listed[place]])
+            ranks[:, indices == index] = [[special], [undefined], [0], [place]]
         return ranks
 
 
