@@ -83,7 +83,7 @@ UNDECIDED = [
     (f"%m = alloca i8; {RESTORE}; %r = add i8 0, 0", "was not saved"),
     (f"%p = load ptr, ptr @outer; {READ}", "outside its object"),
     (lookup(2), "between its entries"),
-    ("%r = load i8, ptr @table", "written otherwise"),
+    ("%r = load i8, ptr @table", "not written as that type"),
     (assuming('"align"(ptr @a, i8 3)'), "bundles of this kind"),
 ]
 

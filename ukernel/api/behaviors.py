@@ -19,6 +19,7 @@ from ukernel.semantics.refinement import allows
 from ukernel.views.behaviors import behaviors_view, set_view
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
+from ukernel.views.limits import limit_clause
 from ukernel.views.words import caveat_sentences
 
 
@@ -87,7 +88,7 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
         table, names = survey.table, [argument.name for argument in survey.domain.arguments]
         sets = [
             {"behaviors": [plain(notation.explained(b)) for b in each], "exact": each.is_exact}
-            | ({"reason": each.limit.reason} if each.limit else {})
+            | ({"reason": limit_clause(each.limit)} if each.limit else {})
             for each in table.sets
         ]
         inputs = product(*([notation.argument(v).text for v in axis] for axis in table.values))

@@ -12,13 +12,14 @@ from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.attributes.coverage import reachable_functions
-from ukernel.engines.budget import Budget, Limit
+from ukernel.engines.budget import Budget
 from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.fast_math import minding_licenses
 from ukernel.engines.judge.group_search import compare_on_groups
 from ukernel.engines.judge.open_questions import under_every_reading
 from ukernel.engines.judge.open_world import Check
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable, on_equal_terms
 from ukernel.inputs.choices import read_choice
 from ukernel.inputs.domain import Domain, InputChoice, domain_of
@@ -172,7 +173,7 @@ def _recheck(
         with within_means():
             found = under_every_reading(compare(source, target, Budget(budget.effort / 4)), compare)
     except UkernelError as error:
-        return narrower.domain, Finding("solve", limit=Limit(error.message))
+        return narrower.domain, Finding("solve", limit=Limit(Reason.NOT_MODELED, (error.message,)))
     return found.domain, found.finding
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from enum import Enum
 
 from ukernel.engines.planning.plan import Executable
 from ukernel.ir.errors import InvalidRequest
@@ -14,24 +13,6 @@ from ukernel.ir.errors import InvalidRequest
 progress: ContextVar[Callable[[str, float], None]] = ContextVar(
     "progress", default=lambda task, fraction: None
 )
-
-
-class Remedy(Enum):
-    """What a user can do about a limit."""
-
-    NONE = "none"
-    MORE_EFFORT = "effort"
-    SOLVER = "solver"
-
-
-@dataclass(frozen=True)
-class Limit:
-    """Why an answer is incomplete, as a clause such as "calls nest deeper than 500"."""
-
-    reason: str
-    remedy: Remedy = Remedy.NONE
-    # A choice of inputs that stays within it, such as "n=0..10", if one is known.
-    inputs: str = ""
 
 
 @dataclass(frozen=True)

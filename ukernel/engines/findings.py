@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from math import prod
 
-from ukernel.engines.budget import Limit
+from ukernel.engines.limits import Limit
 from ukernel.inputs.domain import Domain, Input
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.values import Number, OneOf, Poison, Scalar

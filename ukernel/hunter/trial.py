@@ -8,9 +8,10 @@ from inspect import unwrap
 
 from ukernel import syntax
 from ukernel.analysis.verifier import verify
-from ukernel.engines.budget import Budget, Limit, progress
+from ukernel.engines.budget import Budget, progress
 from ukernel.engines.enumerator.search import search
 from ukernel.engines.findings import Finding
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable, on_equal_terms
 from ukernel.hunter.vocabulary import named_by
 from ukernel.inputs.domain import domain_of
@@ -78,6 +79,6 @@ class Trial:
             )
             return search(source, target, domain, _BUDGET, _BUDGET.enumeration)
         except NotModeled as error:
-            return Finding("enumerate", limit=Limit(error.message))
+            return Finding("enumerate", limit=Limit(Reason.NOT_MODELED, (error.message,)))
         finally:
             progress.reset(listener)

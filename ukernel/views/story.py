@@ -27,6 +27,7 @@ from ukernel.views.contrast import idle_inputs
 from ukernel.views.document import CodeLine, Document, Paragraph
 from ukernel.views.grids import input_grids, is_grid
 from ukernel.views.lane_timeline import lanes_to_show, timeline_view
+from ukernel.views.limits import limit_clause
 from ukernel.views.memory import memory_view
 from ukernel.views.passage import ops_passed
 
@@ -293,7 +294,8 @@ def _without_long_dim_runs(lines: list[CodeLine]) -> list[CodeLine]:
 
 
 def unknown_ending(execution: Execution) -> Phrase:
-    reason = execution.limit.reason if execution.limit else "a freeze cannot give that number"
+    limit = execution.limit
+    reason = limit_clause(limit) if limit else "a freeze cannot give that number"
     return [Word("unknown", "unknown"), " ", Word(f"(step by step, {reason})", "note")]
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.limits import Limit
 from ukernel.inputs.domain import Domain
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.types import ArrayType, Shaped, VectorType
@@ -28,11 +28,10 @@ from ukernel.semantics.values import (
     Undefined,
     width_of,
 )
-from ukernel.views import advice
 from ukernel.views.document import Paragraph
+from ukernel.views.limits import limit_clause, what_to_do
 
 _MOST_BEHAVIORS = 8
-_SHRINK = "choose fewer inputs or narrower types"
 
 
 def sentence(clause: str) -> str:
@@ -44,15 +43,7 @@ def error_sentence(error: UkernelError) -> str:
 
 
 def limit_sentences(limit: Limit) -> str:
-    if limit.inputs:
-        choice = advice.current.choose_inputs.format(limit.inputs)
-        return f"{sentence(limit.reason)} To check the shorter runs, try {choice}."
-    remedy = {
-        Remedy.NONE: "",
-        Remedy.MORE_EFFORT: f" Allow more work with {advice.current.more_effort}, or {_SHRINK}.",
-        Remedy.SOLVER: f" To make the job smaller, {_SHRINK}.",
-    }[limit.remedy]
-    return sentence(limit.reason) + remedy
+    return f"{sentence(limit_clause(limit))} {what_to_do(limit)}".rstrip()
 
 
 def domain_phrase(domain: Domain) -> Phrase:
@@ -186,7 +177,7 @@ def set_lines(behaviors: BehaviorSet, notation: Notation, sizes: bool = True) ->
 
 def doubts(behaviors: BehaviorSet) -> Iterator[Phrase]:
     if behaviors.limit:
-        yield _doubt("perhaps more" if behaviors else "unknown", behaviors.limit.reason)
+        yield _doubt("perhaps more" if behaviors else "unknown", limit_clause(behaviors.limit))
     if behaviors.inexact:
         yield _doubt("at most", "not every number or combination here need occur")
 

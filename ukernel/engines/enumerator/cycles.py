@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ukernel.engines.budget import Limit
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.interpreter.bundle import Known, LoopVisit, Memory
+from ukernel.engines.limits import Limit, Reason
 from ukernel.semantics.behaviors import Ending, RunsForever, UndefinedBehavior, endless
 from ukernel.semantics.refinement import events_that_survive
 
@@ -75,9 +75,8 @@ def _find_cycles(rows: Rows, descent: Descent, visit: LoopVisit) -> Array:
     unending = spoke & (settled | (back & chose & (visit.iterations >= _ITERATIONS_TO_SHOW)))
     hopeless = np.isin(rows.inputs, rows.inputs[unending])
     if hopeless.any():
-        where = f" on line {visit.position.line}" if visit.position else ""
-        reason = f"the loop{where} makes both choices and events, and may go on without end"
-        rows.run.outcomes.miss(rows.inputs[hopeless], Limit(reason))
+        limit = Limit(Reason.ENDLESS_CHOICES).at(visit.position)
+        rows.run.outcomes.miss(rows.inputs[hopeless], limit)
     _record_endless(rows, np.flatnonzero(settled & ~hopeless), earlier_traces, visit)
     return np.asarray((back & ~chose) | settled | hopeless)
 

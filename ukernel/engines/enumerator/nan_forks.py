@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ukernel.engines.budget import Limit, Remedy
 from ukernel.engines.enumerator.arrays import ARRAYS, Array
 from ukernel.engines.enumerator.columns import Column
+from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.floats import infinity, nan
 from ukernel.semantics.floating_point.nans import ComputeFloat
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 _ROWS_AMONG_MANY, _ROWS_ALONE = 32, 1024
 # A fork copies every value of every row. With more of both, NaNs are left to the solver.
 _FEW_INPUTS, _FEW_VALUES = 64, 24
-TOO_MANY_NANS = Limit("the bits of NaNs can be chosen in too many ways to try", Remedy.SOLVER)
 
 
 def is_nan(bits: Array | int, width: int) -> Array:
@@ -38,14 +37,16 @@ def nans_to_try(rows: Rows, step: ComputeFloat, operands: Sequence[Column]) -> C
         is_open &= result.tags == 0
     if tags := [operand.tags for operand in operands if operand.tags is not None]:
         is_undefined = np.maximum.reduce(tags) > 0
-        outcomes.miss(rows.inputs[is_undefined & _has_some_nans(rows, result)], TOO_MANY_NANS)
+        outcomes.miss(
+            rows.inputs[is_undefined & _has_some_nans(rows, result)], Limit(Reason.TOO_MANY_NANS)
+        )
         is_open &= ~is_undefined
     # An input that already lacks executions cannot be made complete by forking.
     at = np.flatnonzero(is_open)
     if not len(at := at[outcomes.incomplete[rows.inputs[at]] == 0]):
         return None
     if len(outcomes.inexact) > _FEW_INPUTS and sum(1 for _ in rows.state()) > _FEW_VALUES:
-        outcomes.miss(rows.inputs[at], TOO_MANY_NANS)
+        outcomes.miss(rows.inputs[at], Limit(Reason.TOO_MANY_NANS))
         return None
     numbers = [operand.bits[at] for operand in operands]
     options = sets.gather(
@@ -55,7 +56,7 @@ def nans_to_try(rows: Rows, step: ComputeFloat, operands: Sequence[Column]) -> C
         for bits, width in zip(numbers, step.formula.operand_widths, strict=True):
             if width in (16, 32, 64):
                 is_odd = is_nan(bits, width) & (bits & ((1 << width - 1) - 1) != nan(width))
-                outcomes.miss(rows.inputs[at[is_odd]], TOO_MANY_NANS)
+                outcomes.miss(rows.inputs[at[is_odd]], Limit(Reason.TOO_MANY_NANS))
     choices = Column.filled(step.width, len(rows))
     choices.tags = choices.all_tags
     choices.tags[at] = options.all_tags
@@ -72,7 +73,7 @@ def is_crowded(rows: Rows, choices: Column) -> Array:
 def within_bounds(rows: Rows, choices: Column) -> Column:
     """The same choices, but none for an input that would have too many rows."""
     is_over = is_crowded(rows, choices)
-    rows.run.outcomes.miss(rows.inputs[is_over], TOO_MANY_NANS)
+    rows.run.outcomes.miss(rows.inputs[is_over], Limit(Reason.TOO_MANY_NANS))
     return Column(choices.width, choices.bits, np.where(is_over, 0, choices.all_tags))
 
 

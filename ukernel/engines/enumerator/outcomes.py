@@ -9,11 +9,11 @@ from itertools import count
 
 import numpy as np
 
-from ukernel.engines.budget import Limit
 from ukernel.engines.enumerator.arrays import Array, ascending, end_to_end, group, taken, uniform
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.enumerator.traces import Traces
+from ukernel.engines.limits import Limit
 from ukernel.semantics.behaviors import Aborts, Behavior, Ending, Outline, UndefinedBehavior
 from ukernel.semantics.values import Scalar
 

@@ -10,7 +10,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from ukernel.engines.budget import Limit, Meter, Remedy
+from ukernel.engines.budget import Meter
 from ukernel.engines.enumerator.arrays import (
     ARRAYS,
     Array,
@@ -26,8 +26,9 @@ from ukernel.engines.enumerator.cycles import Descent, retire_repeating_rows
 from ukernel.engines.enumerator.lifting import Lifter, ub_reasons
 from ukernel.engines.enumerator.nan_forks import is_crowded, is_nan, nans_to_try, within_bounds
 from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes
-from ukernel.engines.interpreter.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
+from ukernel.engines.interpreter.bundle import Bundle, Known, LoopVisit
 from ukernel.engines.interpreter.stepping import take
+from ukernel.engines.limits import Limit, Reason
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.floating_point.nans import ComputeFloat
@@ -43,11 +44,6 @@ _EASY_STEP_COST = 2_000
 _GROUP_COST, _MOST_GROUPS = 20_000, 4096
 # A slot that no plan has, for a value that must stay with its rows while they fork.
 _ASIDE = -1
-
-TOO_MANY_PICKS = Limit("an undefined value has too many picks to try them all", Remedy.SOLVER)
-_TOO_MANY_EVENTS = Limit("there are too many events to keep", Remedy.MORE_EFFORT)
-_TOO_MANY_PLACES = Limit("an address or a size varies too much to follow", Remedy.SOLVER)
-TOO_MANY_CHOICES = Limit("there are too many choices to try them all", Remedy.SOLVER)
 
 
 class TooManyRows(Exception):
@@ -140,12 +136,14 @@ class Rows(Bundle[Column]):
         self._charge()
         if value.tags is None and (value.bits == value.bits[0]).all():
             return [(Known(int(value.bits[0]), value.width), self)]
-        self._miss(value.all_tags != 0, NOT_PLAIN)
+        self._miss(value.all_tags != 0, Limit(Reason.POISON_SHAPE))
         if not len(plain := np.flatnonzero(value.all_tags == 0)):
             return []
         first, inverse = group([value.bits[plain]])
         most = min(_MOST_GROUPS, self.run.meter.left // _GROUP_COST)
-        self.run.outcomes.miss(self.inputs[plain[inverse >= most]], _TOO_MANY_PLACES)
+        self.run.outcomes.miss(
+            self.inputs[plain[inverse >= most]], Limit(Reason.TOO_MANY_ADDRESSES)
+        )
         groups = np.split(
             plain[np.argsort(inverse, kind="stable")], np.cumsum(np.bincount(inverse))
         )
@@ -220,7 +218,7 @@ class Rows(Bundle[Column]):
             if step.formula.conditions.poison and not step.objects:
                 self._note_split_poison(image.results[0], operands)
         self.write(step.writes, image.results)
-        self._miss(image.sampled, TOO_MANY_PICKS)
+        self._miss(image.sampled, Limit(Reason.TOO_MANY_PICKS))
         if image.ub is not None:
             self._end_in_ub(image.ub, ub_reasons(step), step)
 
@@ -240,7 +238,7 @@ class Rows(Bundle[Column]):
                 one_sided = (condition.tags > 0) & ((a.all_tags < 0) != (b.all_tags < 0))
                 self.run.outcomes.inexact[self.inputs[one_sided]] = True
             self.values[slot] = result
-            self._miss(sampled, TOO_MANY_PICKS)
+            self._miss(sampled, Limit(Reason.TOO_MANY_PICKS))
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
         self._charge()
@@ -313,16 +311,16 @@ class Rows(Bundle[Column]):
         self.values[slot] = Column(column.width, column.bits, tags)
         self.drop_doubles()
         column = self._column(slot)
-        self._miss(sets.is_sampled(column), TOO_MANY_CHOICES)
+        self._miss(sets.is_sampled(column), Limit(Reason.TOO_MANY_CHOICES))
         counts = sets.sizes(column)
         if counts.sum() > self.run.rows_of_many and len(self.run.outcomes.inexact) > 1:
             raise TooManyRows
         if counts.sum() > min(self.run.rows_of_one, self.run.meter.left):
-            self._miss(counts > 1, TOO_MANY_CHOICES)
+            self._miss(counts > 1, Limit(Reason.TOO_MANY_CHOICES))
             column = sets.thinned(column)
             counts = sets.sizes(column)
             counts[np.cumsum(counts) > self.run.rows_of_many] = 0
-            self._miss(counts == 0, TOO_MANY_CHOICES)
+            self._miss(counts == 0, Limit(Reason.TOO_MANY_CHOICES))
         self._fork(slot, column, counts)
 
     def _fork(self, slot: Slot, column: Column, counts: Array) -> None:
@@ -374,7 +372,9 @@ class Rows(Bundle[Column]):
         if affordable < len(self) and affordable < len(
             group([self.traces, *keys_of(arguments)])[0]
         ):
-            self.give_up(TOO_MANY_CHOICES if self.run.forked else _TOO_MANY_EVENTS)
+            self.give_up(
+                Limit(Reason.TOO_MANY_CHOICES) if self.run.forked else Limit(Reason.TOO_MANY_EVENTS)
+            )
             return
         self.traces = traces.extend(self.traces, step.callee, arguments, step.outline, will_return)
         self.run.meter.spend(_EVENT_COST * (len(traces) - before))

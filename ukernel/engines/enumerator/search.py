@@ -6,21 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ukernel.engines.budget import Budget, Limit, Meter, Remedy, progress
+from ukernel.engines.budget import Budget, Meter, progress
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.batches import Batch, Batches
 from ukernel.engines.enumerator.compare import anything_goes, has_ub, unallowed_rows
 from ukernel.engines.enumerator.essentials import Essentials
-from ukernel.engines.enumerator.nan_forks import TOO_MANY_NANS
 from ukernel.engines.enumerator.outcomes import Outcomes
 from ukernel.engines.enumerator.replay import choices_that_give
 from ukernel.engines.findings import Finding, SourceUB, Witness, simplicity
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain, Input
-from ukernel.notation.phrases import amount
 
-SPLIT_SETS = Limit("it is not known which fields of an undefined struct go together", Remedy.SOLVER)
-_OUT_OF_BUDGET = Limit("there are more executions than the budget allows", Remedy.MORE_EFFORT)
 _SEARCHED_IN_FULL = 1 << 17
 _MOST_SUSPECTS = 4
 
@@ -43,7 +40,11 @@ def search(
             witnesses.append(_simplest(batch, added[certain]))
         elif size > 1:
             suspects += _crowded_by_nans(batch, inputs, _MOST_SUSPECTS - len(suspects))
-        limit = limit or _doubt(ours, theirs, inputs) or (None if compared_all else _OUT_OF_BUDGET)
+        limit = (
+            limit
+            or _doubt(ours, theirs, inputs)
+            or (None if compared_all else Limit(Reason.TOO_MANY_EXECUTIONS))
+        )
         if (is_ub := has_ub(ours)) is not None:
             with_ub += essentials.count(batch.grid, batch.where(is_ub)[0])
         if ours.limits:
@@ -52,7 +53,7 @@ def search(
         covered, depth = covered + batch.size, max(depth, ours.depth)
         progress.get()("Running every input", covered / size)
         if covered < size and not all(meter.left for meter in meters):
-            limit = limit or _OUT_OF_BUDGET
+            limit = limit or Limit(Reason.TOO_MANY_EXECUTIONS)
             break
         if batch.is_last and any(_is_simple_enough(witness, domain) for witness in witnesses):
             break
@@ -64,9 +65,8 @@ def search(
             found = search(source, target, domain.only(suspect), budget, work // _MOST_SUSPECTS)
             if found.witness:
                 return replace(found, source_ub=source_ub)
-        if limit and limit == TOO_MANY_NANS:
-            tried = f"there is no counterexample in {amount(covered, 'input')}"
-            limit = replace(TOO_MANY_NANS, reason=f"{tried}, but on some, {limit.reason}")
+        if limit and limit.reason is Reason.TOO_MANY_NANS:
+            limit = Limit(Reason.NANS_ONLY_SAMPLED, count=covered)
         return Finding("enumerate", limit=limit, source_ub=source_ub, depth_seen=depth)
     witness = min(witnesses, key=lambda witness: domain.complexity(witness.input.values()))
     choices = choices_that_give(witness.behavior, target, domain.only(witness.input), budget, work)
@@ -75,11 +75,11 @@ def search(
 
 def _crowded_by_nans(batch: Batch, inputs: Array, most: int) -> list[Input]:
     """So many of these inputs, for which the source's NaNs were too many to follow."""
-    ours = batch.ours
-    if TOO_MANY_NANS not in ours.limits:
+    ours, crowded = batch.ours, Limit(Reason.TOO_MANY_NANS)
+    if crowded not in ours.limits:
         return []
     is_crowded = np.zeros(len(ours.inexact), bool)
-    is_crowded[inputs] = ours.incomplete[inputs] == ours.limits.index(TOO_MANY_NANS) + 1
+    is_crowded[inputs] = ours.incomplete[inputs] == ours.limits.index(crowded) + 1
     return list(map(batch.grid.input, batch.where(is_crowded)[0][:most].tolist()))
 
 
@@ -92,13 +92,13 @@ def _is_simple_enough(witness: Witness, domain: Domain) -> bool:
 def _doubt(ours: Outcomes, theirs: Outcomes, inputs_with_added_rows: Array) -> Limit | None:
     """Why `refines` cannot be said of these inputs, although no row is certainly wrong."""
     if len(inputs_with_added_rows):
-        return ours.limit_at(inputs_with_added_rows[0]) or SPLIT_SETS
+        return ours.limit_at(inputs_with_added_rows[0]) or Limit(Reason.UNDEFINED_FIELDS)
     if theirs.limits:
         open_inputs = np.flatnonzero(~anything_goes(ours) & (theirs.incomplete != 0))
         if len(open_inputs):
             return theirs.limit_at(open_inputs[0])
     # Even the source's UB may come of a combination that does not occur.
-    return SPLIT_SETS if ours.inexact.any() else None
+    return Limit(Reason.UNDEFINED_FIELDS) if ours.inexact.any() else None
 
 
 def _simplest(batch: Batch, rows: Array) -> Witness:

@@ -7,17 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ukernel.engines.budget import Budget, Limit, Meter, Remedy, progress
+from ukernel.engines.budget import Budget, Meter, progress
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.grid import Grid, execute, over_grids
 from ukernel.engines.enumerator.outcomes import Outcomes, Store
 from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain, Input
 from ukernel.semantics.values import Datum
 
 _MOST_LISTED = 1 << 17
-_TOO_MANY = Limit("there are too many behaviors to list", Remedy.SOLVER)
 
 
 @dataclass
@@ -66,7 +66,7 @@ def _sets_of(outcomes: Outcomes) -> tuple[Array, list[BehaviorSet]]:
     rows, inputs = outcomes.rows, len(outcomes.inexact)
     first, kinds = group(rows.behavior_keys()) if len(rows) else (rows.inputs, rows.inputs)
     if len(first) > _MOST_LISTED:
-        outcomes.miss(rows.inputs[kinds >= 256], _TOO_MANY)
+        outcomes.miss(rows.inputs[kinds >= 256], Limit(Reason.TOO_MANY_BEHAVIORS))
         rows, first, kinds = rows.take(np.flatnonzero(kinds < 256)), first[:256], kinds[kinds < 256]
     behaviors = outcomes.behaviors(outcomes.rows.take(first))
     bounds = np.searchsorted(rows.inputs, np.arange(inputs + 1))

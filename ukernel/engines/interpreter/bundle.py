@@ -12,8 +12,8 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
-from ukernel.engines.budget import Limit
 from ukernel.engines.interpreter.cells import Contents, arrangement
+from ukernel.engines.limits import Limit
 from ukernel.engines.planning.plan import Plan
 from ukernel.ir.errors import Position
 from ukernel.ir.types import Type
@@ -25,8 +25,6 @@ from ukernel.semantics.steps import Node, Slot
 from ukernel.semantics.values import Cause
 
 V = TypeVar("V")
-
-NOT_PLAIN = Limit("a tensor or a memref is poison or undefined as a whole, which is not modeled")
 
 
 class Known(NamedTuple):

@@ -12,6 +12,7 @@ from ukernel.engines.interpreter.merging import by_numbers
 from ukernel.engines.interpreter.observation import Item, Showing
 from ukernel.engines.interpreter.placement import Placement
 from ukernel.engines.interpreter.stepping import improvise
+from ukernel.engines.limits import Reason
 from ukernel.inputs.domain import Domain
 from ukernel.ir.types import (
     I64,
@@ -115,12 +116,12 @@ def _with_elements(
     is_lent = isinstance(type, MemRefType) and is_callers
     is_new = kind is Kind.HEAP and is_first
     if isinstance(type, MemRefType) and not (is_lent or is_new):
-        raise Unreadable("a memref is returned that is neither an argument's nor newly allocated")
+        raise Unreadable(Reason.FOREIGN_MEMREF)
     if not 0 <= placement.elements <= MAX_ELEMENTS:
-        raise Unreadable(f"a result has more than {MAX_ELEMENTS:,} elements")
+        raise Unreadable(Reason.LARGE_RESULT, count=MAX_ELEMENTS)
     pieces = placement.pieces(type.element, access.layout)
     if not all(0 <= offset < memory.objects[id].size for offset, _ in pieces):
-        raise Unreadable("a result reaches outside its object")
+        raise Unreadable(Reason.RESULT_OUT_OF_BOUNDS)
     if is_lent:
         # The caller has these elements already, and learns only which they are.
         places = [n for at, _ in pieces for n in (Known(id, OBJECT.width), Known(at, I64.width))]

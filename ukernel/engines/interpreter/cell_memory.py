@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from ukernel.engines.budget import Limit
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.cells import (
     Cell,
@@ -19,6 +18,7 @@ from ukernel.engines.interpreter.cells import (
     stretch,
 )
 from ukernel.engines.interpreter.stepping import improvise, used
+from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.layout import DataLayout, store_size
 from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.types import (
@@ -46,7 +46,10 @@ Pieces = Iterable[tuple[int, Type]]
 
 
 class Unreadable(Exception):
-    """The bytes hold nothing of the type, as far as we model them. The argument says why."""
+    """An access to memory that the cells cannot represent. Whoever catches it gives up."""
+
+    def __init__(self, reason: Reason, *names: str, count: int = 0) -> None:
+        self.limit = Limit(reason, names, count)
 
 
 @dataclass
@@ -81,8 +84,7 @@ class CellMemory(Generic[V]):
             self.give_up(why)
 
     def give_up(self, why: Unreadable) -> None:
-        where = f"on line {self.op.position.line}, " if self.op.position else ""
-        self.bundle.give_up(Limit(f"{where}{why}, which is not modeled"))
+        self.bundle.give_up(why.limit.at(self.op.position))
 
     def _take(self, step: steps.Concrete, numbers: Sequence[int]) -> list[V | Known] | None:
         bundle, memory = self.bundle, self.bundle.memory
@@ -106,7 +108,7 @@ class CellMemory(Generic[V]):
                 memory.alive.pop(id, None)
             case steps.Pop(), (mark,):
                 if memory.depths[mark] != len(bundle.frames):
-                    raise Unreadable("a function restores the stack of its caller")
+                    raise Unreadable(Reason.STACK_OF_CALLER)
                 release_stack(bundle, after=mark)
             case steps.Renew(), (id,) if id in memory.objects:
                 memory.alive[id] = filled(memory.objects[id].size, step.filler, self._why_poison())
@@ -143,13 +145,13 @@ class CellMemory(Generic[V]):
         if isinstance(byte, Known):
             return self.put(id, [Cell(offset, size, filler=byte.number)])
         if size > MAX_ELEMENTS:
-            raise Unreadable(f"more than {MAX_ELEMENTS:,} bytes are set to a value that varies")
+            raise Unreadable(Reason.LONG_FILL, count=MAX_ELEMENTS)
         copies = (tuple(used(self.bundle, [byte])) for _ in range(size))
         return self.put(id, [Cell(offset + at, 1, I8, each) for at, each in enumerate(copies)])
 
     def _move(self, id: int, cells: Contents, shift: int) -> None:
         if self.semantics.undef == "frozen" and any(cell.filler == "undef" for cell in cells):
-            raise Unreadable("uninitialized memory is copied while undef is frozen")
+            raise Unreadable(Reason.FROZEN_COPY)
         values = iter(used(self.bundle, [value for cell in cells for value in cell.values]))
         moved = [
             c._replace(start=c.start + shift, values=tuple(next(values) for _ in c.values))
@@ -181,7 +183,7 @@ class CellMemory(Generic[V]):
         meaning = partial(number_for, type=type)
         values = improvise(self.bundle, self.op, self.semantics, meaning, (POINTER, cell.values))
         if not values:
-            raise Unreadable("a pointer is read as a number")
+            raise Unreadable(Reason.POINTER_AS_NUMBER)
         return cell._replace(type=type, values=values)
 
     def _tied(
@@ -252,7 +254,7 @@ class CellMemory(Generic[V]):
         parts = [(cell.type or IntegerType(8 * cell.size), cell) for cell in cells]
         if not _is_bytes(type) or not all(_is_bytes(own) for own, _ in parts):
             stored = " and ".join(dict.fromkeys(str(own) for own, _ in parts))
-            raise Unreadable(f"memory that was written as {stored} is read as {type}")
+            raise Unreadable(Reason.READ_AS_OTHER_TYPE, stored, str(type))
         operands = [(own, cell.values or self.of_filler(cell, own)) for own, cell in parts]
         return self._tied(_joined, [type], *self._in_order(operands))
 
@@ -268,7 +270,7 @@ class CellMemory(Generic[V]):
                 for leaf in leaves
             ]
         if not isinstance(filler, int) or (filler and not _is_bytes(type)):
-            raise Unreadable(f"memory is read as {type}, but was written otherwise")
+            raise Unreadable(Reason.FILLER_AS_OTHER_TYPE, str(type))
         return [Known((1 << leaf.width) // 255 * filler, leaf.width) for leaf in leaves]
 
 
@@ -282,7 +284,7 @@ def release_stack(bundle: Bundle[V], after: int = ANY) -> None:
 def _require_no_input(cells: Contents) -> None:
     """What a caller puts in a buffer is always numbers."""
     if any(cell.type not in (None, POINTER) for cell in cells) and not all(map(_is_zero, cells)):
-        raise Unreadable("a pointer is read from memory that the caller filled")
+        raise Unreadable(Reason.NUMBER_AS_POINTER)
 
 
 def _is_bytes(type: Type) -> bool:

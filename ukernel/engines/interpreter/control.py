@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import Any, Generic, NamedTuple
 
-from ukernel.engines.budget import Budget, Limit, Meter, Remedy
+from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.interpreter.bundle import Bundle, Known, LoopVisit, V
 from ukernel.engines.interpreter.memory_model import MemoryModel, MemoryStep
 from ukernel.engines.interpreter.stepping import take
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Cycle, Executable, Plan
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits, find
@@ -138,8 +139,7 @@ class Interpreter(Generic[V]):
         self, call: steps.Call, bundle: Bundle[V], arguments: list[V | Known], at: Place
     ) -> None:
         if len(at.rank) > self.budget.call_depth:
-            reason = f"calls nest more than {self.budget.call_depth} deep"
-            return bundle.give_up(Limit(reason, Remedy.MORE_EFFORT))
+            return bundle.give_up(Limit(Reason.CALLS_TOO_DEEP, count=self.budget.call_depth))
         if at.is_inside(call.callee):
             if find(call.callee.promises.whole, "norecurse"):
                 reason = f"{call.callee} was called within itself, though it is norecurse"
@@ -170,8 +170,7 @@ class Interpreter(Generic[V]):
     ) -> None:
         """An argument may be None only if its parameter is dead."""
         if not self.meter.left:
-            reason = f"{self.executable.function} ran for longer than the budget allows"
-            bundle.give_up(Limit(reason, Remedy.MORE_EFFORT))
+            bundle.give_up(Limit(Reason.RUN_TOO_LONG, (str(self.executable.function),)))
             return
         frame: dict[Slot, Any] = bundle.values
         frame.update(zip(place.node.parameters, arguments, strict=True))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ukernel.engines.budget import Limit
 from ukernel.engines.interpreter.bundle import Bundle, Known, Touch, V
+from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.layout import store_size
 from ukernel.semantics import steps
 from ukernel.semantics.memory.objects import Kind
@@ -28,17 +28,11 @@ def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle
         ]
         for rival in sorted(rivals):
             both = name_lanes([step.lane, rival.lane])
-            limit = race_between(both, objects[id].name, step)
+            limit = Limit(Reason.RACE, (both, objects[id].name)).at(step.op.position)
             bundle.give_up_if(bundle.spread(bundle.memory.touched[rival]), limit)
             if bundle.is_empty:
                 return
         bundle.memory.touched[Touch(step.lane, id, start, end, writes)] = Known(1, 1)
-
-
-def race_between(lanes: str, memory: str, step: steps.Concrete) -> Limit:
-    where = f"on line {step.op.position.line}, " if step.op.position else ""
-    race = f"{where}{lanes} race for {memory}, with no barrier between them"
-    return Limit(f"{race}, and the lane model does not say which comes first")
 
 
 def stretches_of(

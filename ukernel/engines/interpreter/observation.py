@@ -17,6 +17,7 @@ from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
 from ukernel.engines.interpreter.placement import pieces_of_input
 from ukernel.engines.interpreter.stepping import improvise
+from ukernel.engines.limits import Reason
 from ukernel.inputs.buffers import addresses_in
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
@@ -103,7 +104,7 @@ class Showing(Generic[V]):
         element = self.domain.local_element
         element = element if size % store_size(element) == 0 else I8
         if size > MAX_ELEMENTS:
-            raise Unreadable(f"an object of more than {MAX_ELEMENTS:,} bytes escapes")
+            raise Unreadable(Reason.LARGE_ESCAPE, count=MAX_ELEMENTS)
         return TensorType((size // store_size(element),), element)
 
     def explored(self, done: int = 0) -> Iterator[Showing[V]]:

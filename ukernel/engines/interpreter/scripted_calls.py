@@ -14,6 +14,7 @@ from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
 from ukernel.engines.interpreter.observation import Item, Showing
 from ukernel.engines.interpreter.shadow_cells import Shadow
 from ukernel.engines.interpreter.stepping import improvise
+from ukernel.engines.limits import Reason
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.promises import Exits
@@ -176,7 +177,7 @@ class Answering(Generic[V]):
         ]
         bundle.answered(step, [*answer.results, *done])
         if len(answer.results) != len(step.result_types):
-            raise Unreadable(f"@{step.callee} returns a value that the input does not give")
+            raise Unreadable(Reason.MISSING_ANSWER, step.callee)
         if not bundle.is_empty:
             bundle.write(step.writes, [v for name in answer.results for v in self._input(name)])
 
@@ -230,7 +231,7 @@ class Answering(Generic[V]):
     def _unless_chosen(self, deed: str) -> bool:
         """A user who has a callee do what it cannot must hear of it."""
         if not self.domain.is_placed:
-            raise Unreadable(f"the input has @{self.step.callee} {deed}")
+            raise Unreadable(Reason.IMPOSSIBLE_ANSWER, self.step.callee, deed)
         return False
 
     def _object(self, target: Target) -> int:

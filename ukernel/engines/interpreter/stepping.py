@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ukernel.engines.budget import Limit
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
+from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import Type
@@ -52,9 +52,9 @@ def take(
         case steps.GiveUpIf():
             condition = bundle.values[step.reads[0]]
             if not isinstance(condition, Known) or condition.number:
-                where = f"on line {step.op.position.line}, " if step.op.position else ""
+                limit = Limit(Reason.NOT_MODELED, (step.reason,)).at(step.op.position)
                 follow_no_further = bundle.doubt_if if step.goes_on else bundle.give_up_if
-                follow_no_further(bundle.spread(condition), Limit(where + step.reason))
+                follow_no_further(bundle.spread(condition), limit)
 
 
 def used(bundle: Bundle[V], values: Sequence[V | Known]) -> list[V | Known]:

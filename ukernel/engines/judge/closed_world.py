@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ukernel.engines.budget import Budget, Limit, Remedy
+from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator import search as enumeration
 from ukernel.engines.enumerator.essentials import Essentials
 from ukernel.engines.enumerator.grid import Grid
@@ -15,6 +15,7 @@ from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.findings import Finding, Witness, with_causes
 from ukernel.engines.judge.partial_undef import with_any_set, with_every_set, with_pairs
+from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.arguments import Argument, Compound
 from ukernel.inputs.domain import Domain
@@ -22,7 +23,6 @@ from ukernel.inputs.samples import sample, sample_at_every_pointer, small_number
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.types import IntegerType
-from ukernel.notation.phrases import amount
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.refinement import allows, is_allowed_in_some_lane
 from ukernel.semantics.values import Undefined
@@ -140,10 +140,8 @@ class Judge:
                 yield Finding(found.method, found.witness)
 
     def _only_sampled(self, tried: Domain) -> Limit:
-        found = f"there is no counterexample in {amount(tried.size, 'input')}"
-        if self.domain.is_open:
-            return Limit(f"{found}, but a dynamic shape has more sizes than can be tried")
-        return Limit(f"{found}, but there are too many to cover them all", Remedy.SOLVER)
+        reason = Reason.SHAPES_ONLY_SAMPLED if self.domain.is_open else Reason.ONLY_SAMPLED
+        return Limit(reason, count=tried.size)
 
     def _in_full(self, engine: str, depth_seen: int) -> Iterator[Finding]:
         order = ["solve", "enumerate"] if self._has_wide_undef else ["enumerate", "solve"]
@@ -156,8 +154,8 @@ class Judge:
             elif self.is_affordable:
                 yield self._enumerate(self.domain, self.budget.enumeration)
             elif engine == "enumerate":
-                reason = f"there are {amount(self.domain.size, 'input')}, too many to run them all"
-                yield Finding("enumerate", limit=Limit(reason, Remedy.SOLVER))
+                limit = Limit(Reason.TOO_MANY_INPUTS, count=self.domain.size)
+                yield Finding("enumerate", limit=limit)
 
     def _shorter_loops(self) -> str:
         """A choice for one argument with which the loops of a sample end early, if there is one."""
@@ -237,13 +235,10 @@ class Judge:
         shown = next((b for b in replayed if allows(b, witness.behavior)), None)
         (ours,) = tabulate(self.source, input, self.budget, self._sampling).sets
         if shown is None or (not ours.inexact and any(allows(b, witness.behavior) for b in ours)):
-            reason = "a counterexample was found, but could not be confirmed by running it again"
-            return replace(finding, witness=None, limit=Limit(reason))
+            return replace(finding, witness=None, limit=Limit(Reason.UNCONFIRMED))
         lanes = self.source.semantics.lanes or 0
         if any(is_allowed_in_some_lane(each, witness.behavior, lanes) for each in ours):
-            reason = "the target lacks events of some lanes that the source has before its UB"
-            open_question = "the lane model does not say whether those lanes get so far"
-            return replace(finding, witness=None, limit=Limit(f"{reason}, and {open_question}"))
+            return replace(finding, witness=None, limit=Limit(Reason.LANES_BEFORE_UB))
         point = with_causes(witness.behavior, shown)
         # Where the replay's sets are mere samples, show only the numbers that make the point.
         behavior = shown if replayed.is_exact else point

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
-from ukernel.engines.budget import Budget, Limit, Remedy, progress
+from ukernel.engines.budget import Budget, progress
 from ukernel.engines.judge.comparison import Comparison, OtherGroups
 from ukernel.engines.lanes.launches import Launches
+from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.planning.plan import Executable
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.rewriting import count_uses
@@ -28,8 +29,7 @@ def compare_on_groups(
     if not source.semantics.lanes:
         return found
     if _sums_of_floats(source) != _sums_of_floats(target):
-        reason = "only one side has the lanes add or multiply floats in this way"
-        return _unknown(found, f"{reason}, and MLIR does not say in which order they do")
+        return _unknown(found, Limit(Reason.ORDER_OF_FLOAT_SUM))
     shape = source.semantics._shape
     is_chosen = source.is_group_chosen or target.is_group_chosen
     if is_chosen or (found.finding.witness and shape != SMALL_GROUP):
@@ -48,9 +48,8 @@ def compare_on_groups(
         return replace(found, others=others)
     if not others.refining:
         return found
-    reason = "the target is wrong, but few GPUs have so few lanes"
-    advice = f"Choose a size with a setting such as {shape.setting} or {others.refining[0].setting}"
-    return replace(_unknown(found, f"{reason}. {advice}"), others=others)
+    limit = Limit(Reason.WRONG_ON_SMALL_GROUP, (shape.setting, others.refining[0].setting))
+    return replace(_unknown(found, limit), others=others)
 
 
 def _on_other_groups(
@@ -75,7 +74,7 @@ def _on_other_groups(
 
 def _is_doubtful(comparison: Comparison) -> bool:
     limit = comparison.finding.limit
-    return limit is not None and limit.reason.startswith("a counterexample was found")
+    return limit is not None and limit.reason in (Reason.UNCONFIRMED, Reason.INEXPRESSIBLE)
 
 
 def _summary(comparisons: list[Comparison]) -> OtherGroups:
@@ -88,8 +87,8 @@ def _summary(comparisons: list[Comparison]) -> OtherGroups:
     return OtherGroups(tuple(refining), tuple(undecided))
 
 
-def _unknown(comparison: Comparison, reason: str) -> Comparison:
-    finding = replace(comparison.finding, witness=None, limit=Limit(reason))
+def _unknown(comparison: Comparison, limit: Limit) -> Comparison:
+    finding = replace(comparison.finding, witness=None, limit=limit)
     return replace(comparison, finding=finding)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ukernel.analysis.memory.accesses import accesses_of
 from ukernel.analysis.memory.globals import globals_of
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain
 from ukernel.ir.implied_calls import ATOMIC, INDIRECT, VOLATILE
@@ -18,27 +19,27 @@ _COPIES = (f"{VOLATILE}memcpy", f"{VOLATILE}memmove")
 
 def doubts_about_implied_calls(
     source: Executable, target: Executable, domain: Domain, behaviors: Sequence[Behavior]
-) -> Iterator[str]:
+) -> Iterator[Limit]:
     """The first behavior is the target's, and the rest are the source's on the same input."""
 
     def having(prefix: str | tuple[str, ...]) -> list[bool]:
         return [any(c.callee.startswith(prefix) for c in side.calls) for side in (source, target)]
 
     if any(having(ATOMIC)) and not _is_a_fault_on_one_thread(domain, behaviors):
-        yield "it turns on how the two order their atomics, and threads are not modeled"
+        yield Limit(Reason.ORDER_OF_ATOMICS)
     if all(having(_COPIES)):
-        yield "what a volatile copy does to memory is not modeled exactly"
+        yield Limit(Reason.VOLATILE_COPY)
     if all(having(f"{VOLATILE}load")) and _plain_reads(target) < _plain_reads(source):
-        yield "LLVM may reuse the result of a volatile load for a plain one"
+        yield Limit(Reason.VOLATILE_LOAD_REUSED)
     ours, theirs = map(_functions_named_by, (source, target))
     if all(having(INDIRECT)) and ours != theirs:
-        yield f"only one side knows that a pointer may lead to @{min(ours ^ theirs)}"
+        yield Limit(Reason.CALLEE_KNOWN_TO_ONE_SIDE, (min(ours ^ theirs),))
     private = [
         {name for name in names if {"internal", "private"} & _modifiers(side, name)}
         for side, names in ((source, ours - theirs), (target, theirs - ours))
     ]
     if all(private) and source.function.module is not target.function.module:
-        yield f"the target's @{min(private[1])} may stand for the source's @{min(private[0])}"
+        yield Limit(Reason.CALLEE_RENAMED, (min(private[0]), min(private[1])))
 
 
 def _is_a_fault_on_one_thread(domain: Domain, behaviors: Sequence[Behavior]) -> bool:

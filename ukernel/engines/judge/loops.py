@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from ukernel.engines.budget import Budget, Remedy
+from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.rows import STEP_COST
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.closed_world import Judge
+from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain
@@ -78,7 +79,5 @@ def _with_what_was_learned(finding: Finding) -> Finding:
     limit = finding.limit
     if limit is None or limit.remedy is not Remedy.MORE_EFFORT:
         return finding
-    reason = f"{limit.reason}. No proof by induction was found"
-    if finding.trips_covered:
-        reason += f", and there is no counterexample within {finding.trips_covered:,} iterations"
-    return replace(finding, limit=replace(limit, reason=reason))
+    learned = Limit(Reason.NO_INDUCTION, count=finding.trips_covered, cause=limit)
+    return replace(finding, limit=learned)

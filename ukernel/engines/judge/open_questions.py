@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
-from ukernel.engines.budget import Budget, Limit
+from ukernel.engines.budget import Budget
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable, on_equal_terms
 from ukernel.semantics.readings import Loose, OpenQuestion, Strict
 from ukernel.semantics.refinement import allows
@@ -63,11 +64,8 @@ def _bears_out(other: Comparison, usual: Comparison) -> bool:
 
 def _left_open(usual: Comparison, questions: list[OpenQuestion], other: Finding) -> Comparison:
     topics = " or ".join(list(dict.fromkeys(question.words for question in questions))[:3])
-    here = "is wrong" if usual.finding.witness else "refines"
-    reason = f"the target {here} under one reading of {topics}, which MLIR leaves open"
-    if other.limit:
-        limit = replace(other.limit, reason=f"{reason}; under another, {other.limit.reason}")
-    else:
-        limit = Limit(f"{reason}, and not under another")
+    is_wrong = usual.finding.witness is not None
+    reason = Reason.WRONG_UNDER_ONE_READING if is_wrong else Reason.REFINES_UNDER_ONE_READING
+    limit = Limit(reason, (topics,), cause=other.limit)
     finding = replace(usual.finding, witness=None, source_at_fault=None, limit=limit)
     return replace(usual, finding=finding)

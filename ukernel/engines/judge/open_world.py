@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from ukernel.analysis.memory.globals import shared_globals
 from ukernel.analysis.memory.points_to import holds_pointers
 from ukernel.attributes.callee_powers import Invoke
-from ukernel.engines.budget import Budget, Limit
+from ukernel.engines.budget import Budget
 from ukernel.engines.findings import Finding, Lead, Need, Needs
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.engines.judge.comparison import Comparison
@@ -18,15 +18,13 @@ from ukernel.engines.judge.loops import decide_loops, suits_induction
 from ukernel.engines.judge.partial_undef import needing_sets
 from ukernel.engines.judge.shrinking import shrunk
 from ukernel.engines.judge.unmodeled_promises import about_a_fault, about_a_proof
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable, is_further_group
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain, takes_no_undef
 from ukernel.ir.types import POINTER, TensorType
 from ukernel.semantics import steps
 from ukernel.semantics.values import Undefined
-
-_UNCONFIRMED = Limit("a counterexample was found, but could not be confirmed by running it again")
-_SMALL_CALLERS = Limit("there is no counterexample among a few small callers")
 
 
 @dataclass(frozen=True)
@@ -107,9 +105,8 @@ class Check:
             return domain, finding
         for call in (*judge.source.calls, *judge.target.calls):
             if _is_involved(call, judge.source, domain) and not self._has_chosen_answers(call):
-                untried = f"@{call.callee} has more ways to behave than were tried"
-                reason = f"there is no counterexample, but {untried}"
-                return domain, replace(finding, limit=Limit(reason))
+                untried = Limit(Reason.CALLEE_ONLY_SAMPLED, (call.callee,))
+                return domain, replace(finding, limit=untried)
         names = needing_sets(judge.source, judge.target, domain)
         if names := [name for name in names if name not in self.chosen]:
             found = judge.decide_for_sets(names)
@@ -137,7 +134,9 @@ class Check:
             # Symbolic memory grows with the square of the lanes, and this is only a search.
             domain, found = (judge.domain, glance) if glance.limit else self._closed(judge)
             is_proof = found.verdict == "refines"
-            return domain, replace(found, limit=_SMALL_CALLERS) if is_proof else found
+            return domain, replace(
+                found, limit=Limit(Reason.CALLERS_ONLY_SAMPLED)
+            ) if is_proof else found
         sides, depth = (judge.source, judge.target), glance.depth_seen
         apart = judge.domain.with_memrefs_apart()
         if stand_for_all(*sides, apart, judge.budget):
@@ -167,7 +166,7 @@ class Check:
         elif lead.is_exact:
             finding = judge.take_on_trust() or finding
         if not finding.witness:
-            return self.domain, Finding("solve", limit=finding.limit or _UNCONFIRMED)
+            return self.domain, Finding("solve", limit=finding.limit or Limit(Reason.UNCONFIRMED))
         return judge.domain, replace(finding, method="solve")
 
 

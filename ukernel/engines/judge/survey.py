@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ukernel.engines.budget import Budget, Remedy
+from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.grid import Grid
 from ukernel.engines.enumerator.table import Table, tabulate
 from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.limits import Remedy
 from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.samples import sample

@@ -24,9 +24,9 @@ from ukernel.attributes.callee_powers import Invoke
 from ukernel.attributes.coverage import changed_convention
 from ukernel.attributes.on_callees import ABOUT_CONTENTS, promises_about_the_unseen
 from ukernel.attributes.shadow_memory import WatchedInvoke
-from ukernel.engines.budget import Limit
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.implied_events import doubts_about_implied_calls
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain
 from ukernel.ir.c_library import is_library_function
@@ -54,26 +54,23 @@ _ABOUT_CONTROL = (
 
 def about_a_proof(source: Executable, target: Executable) -> Limit | None:
     if name := changed_convention(source.function, target.function):
-        return Limit(f"the two differ in {name}, so a caller of one cannot call the other")
+        return Limit(Reason.CONVENTION_CHANGED, (name,))
     ours = promises_about_the_unseen(source.contracts)
     for callee, routes in promises_about_the_unseen(target.contracts).items():
         added = frozenset.union(*routes) - frozenset.intersection(*ours.get(callee, routes))
         if names := sorted(promise.name for promise in added):
-            promise = f"the target newly promises {names[0]} of a call to @{callee}"
-            return Limit(f"{promise}, whose code is not given")
+            return Limit(Reason.NEW_CALLEE_PROMISE, (names[0], callee))
     if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
-        return Limit("the target newly promises how an allocation is aligned")
+        return Limit(Reason.NEW_HEAP_ALIGNMENT)
     has_tags = any(p.name.startswith("tbaa") for op in _ops(target) for p in op.promises.whole)
     if has_tags and has_new_tag(Origins(source.function), Origins(target.function)):
-        return Limit("the target has a new !tbaa, which the caller's own accesses may break")
+        return Limit(Reason.NEW_TBAA)
     if name := next(_newly_unnamed(source, target), None):
-        return Limit(f"the target makes @{name} unnamed_addr, though its address may be compared")
+        return Limit(Reason.NEW_UNNAMED_ADDR, (name,))
     loaded = [set(_types_loaded_from_outside(side)) for side in (source, target)]
     for type in sorted(loaded[1] - loaded[0], key=str) if loaded[0] else ():
         if isinstance(type, IntegerType | VectorType) and size_in_bits(type) % 8:
-            return Limit(
-                f"only the target loads an {type}, which may have been stored as another type"
-            )
+            return Limit(Reason.NEW_PARTIAL_BYTE_LOAD, (str(type),))
     return None
 
 
@@ -109,23 +106,23 @@ def about_a_fault(
 ) -> Limit | None:
     assert finding.witness is not None
     behaviors = [finding.witness.behavior, *(finding.source_at_fault or ())]
-    if reason := next(_reasons_for_doubt(source, target, domain, behaviors), None):
-        return Limit(f"there may be a counterexample, but {reason}")
+    if doubt := next(_reasons_for_doubt(source, target, domain, behaviors), None):
+        return Limit(Reason.DOUBTFUL_COUNTEREXAMPLE, cause=doubt)
     return None
 
 
 def _reasons_for_doubt(
     source: Executable, target: Executable, domain: Domain, behaviors: list[Behavior]
-) -> Iterator[str]:
+) -> Iterator[Limit]:
     yield from doubts_about_implied_calls(source, target, domain, behaviors)
     calls = [*source.calls, *target.calls]
     for call in calls:
         if is_library_function(call.callee) and not call.is_plain_event:
-            yield f"LLVM knows more about C's @{call.callee} than ukernel does"
+            yield Limit(Reason.LIBRARY_FUNCTION, (call.callee,))
     kinds = {(call.callee, call.powers.is_event) for call in source.calls}
     for call in target.calls:
         if (call.callee, call.powers.is_event) not in kinds and (call.callee, False) in kinds:
-            yield f"the two sides promise different things of @{call.callee}"
+            yield Limit(Reason.PROMISES_DIFFER, (call.callee,))
     uses_memory = any(answer.effects for script in domain.scripts for answer in script.answers)
     uses_memory |= any(event.memory for behavior in behaviors for event in behavior.events)
     module = source.function.module
@@ -139,30 +136,30 @@ def _reasons_for_doubt(
                 not variable.is_constant and never_escapes(module, name)
                 for name, variable in globals_of(source.plans).items()
             ):
-                yield f"it may break the source's promise of nocallback about @{callee}"
+                yield Limit(Reason.PROMISE_MAY_BREAK, (promise.name, callee))
             if promise.name not in _ABOUT_CONTROL:
-                yield f"it may break the source's promise of {promise.name} about @{callee}"
+                yield Limit(Reason.PROMISE_MAY_BREAK, (promise.name, callee))
     yield from _about_exclusions(source, domain, behaviors)
     for op in filter(is_unknown_call, _ops(source)):
         for promises in (op.promises, callee_of(op).promises):
             for name in ABOUT_CONTENTS:
                 result = () if gives_new_object(op) else promises.result
                 if any(find(part, name) for part in (result, *promises.arguments)):
-                    yield f"{name} on a call to {callee_of(op)} is not modeled"
+                    yield Limit(Reason.PROMISE_NOT_MODELED, (name, str(callee_of(op))))
     if _lends_other_memory(calls, domain, behaviors):
-        yield "one side lends a callee its own memory where the other lends the caller's"
+        yield Limit(Reason.OTHER_MEMORY_LENT)
     if _differs_only_in_provenance(domain, behaviors):
-        yield "it turns on the provenance of a pointer that belongs to no object"
+        yield Limit(Reason.WILD_PROVENANCE)
     ours, theirs = (
         {*filter(None, map(text_of, globals_of(s.plans).values()))} for s in (source, target)
     )
     if any(longer.endswith(text) for text in ours - theirs for longer in theirs - ours):
-        yield "one string literal may have been put at the end of another"
+        yield Limit(Reason.STRINGS_MERGED)
 
 
 def _about_exclusions(
     source: Executable, domain: Domain, behaviors: list[Behavior]
-) -> Iterator[str]:
+) -> Iterator[Limit]:
     """A script says neither what a callee reads, nor through which pointer it writes."""
     theirs, *ours = behaviors
     for call in (call for call in source.calls if isinstance(call, WatchedInvoke)):
@@ -174,7 +171,7 @@ def _about_exclusions(
         )
         writes = any(answer.effects for script in scripts for answer in script.answers)
         if (reads and call.certain) or (writes and any(each.way for each in call.exclusions)):
-            yield f"@{call.callee} may then access memory that the source keeps from it by noalias"
+            yield Limit(Reason.NOALIAS_MAY_BREAK, (call.callee,))
 
 
 def _lends_other_memory(calls: list[Invoke], domain: Domain, behaviors: list[Behavior]) -> bool:

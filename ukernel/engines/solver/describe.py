@@ -7,14 +7,15 @@ from operator import eq
 
 import z3
 
-from ukernel.engines.budget import Budget, Limit
+from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.replay import replay
 from ukernel.engines.findings import BehaviorSet, is_family, with_causes
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.cegis import Win
 from ukernel.engines.solver.images import Images
 from ukernel.engines.solver.inputs import Unknowns
-from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided, consult
+from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.engines.solver.runs import Outcome, Symbol
 from ukernel.engines.solver.terms import Formula, Term, occurring
 from ukernel.engines.solver.witnesses import behavior_of, witness_of
@@ -34,7 +35,7 @@ def describe(executable: Executable, input: Domain, budget: Budget, work: int) -
             work, lambda oracle: _Description(executable, input, budget, oracle).behaviors()
         )
     except Undecided:
-        return BehaviorSet(limit=OUT_OF_BUDGET)
+        return BehaviorSet(limit=Limit(Reason.SOLVER_OUT_OF_BUDGET))
 
 
 class _Description:

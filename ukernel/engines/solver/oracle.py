@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import z3
 
-from ukernel.engines.budget import Limit, Meter, Remedy, progress
+from ukernel.engines.budget import Meter, progress
 from ukernel.engines.solver.abstraction import abstracted
 from ukernel.engines.solver.cancellation import canceled_by_interrupt, memory_returned
 from ukernel.engines.solver.terms import (
@@ -37,9 +37,6 @@ _EASY = 400_000
 _MOST_CASES = 256
 # Z3 counts the circuit for a division as one step, though a wide one would fill any memory.
 _MEGABYTES = 1500
-
-
-OUT_OF_BUDGET = Limit("the solver ran out of budget", Remedy.MORE_EFFORT)
 
 
 class Undecided(Exception):

@@ -12,11 +12,11 @@ from typing import Literal, Self
 
 import z3
 
-from ukernel.engines.budget import Limit, Remedy
-from ukernel.engines.interpreter.bundle import NOT_PLAIN, Bundle, Known, LoopVisit
+from ukernel.engines.interpreter.bundle import Bundle, Known, LoopVisit
 from ukernel.engines.interpreter.stepping import take
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.nan_candidates import NAN, PASSES_ON
-from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Undecided
+from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.runs import (
     MEMBER,
     Happening,
@@ -29,6 +29,7 @@ from ukernel.engines.solver.runs import (
     picks_of,
 )
 from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, same, substitute
+from ukernel.ir.errors import Position
 from ukernel.ir.floats import value_of
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
@@ -47,11 +48,6 @@ _MOST_PICKS = 1000
 _MOST_NUMBERS = 256
 # Slots that no plan has.
 _ASIDE = -1, -2
-_TOO_MANY_NUMBERS = Limit(
-    f"an address or a size may be more than {_MOST_NUMBERS} different numbers"
-)
-_TOO_MANY_PICKS = Limit(f"a value depends on more than {_MOST_PICKS} picks of undef")
-_UNDEFINED_RETURNED = Limit("the solver cannot tell whether two undefined values are the same")
 
 
 class Paths(Bundle[Symbol]):
@@ -80,7 +76,7 @@ class Paths(Bundle[Symbol]):
         if not old:
             return list(fields), ()
         if len(old) > _MOST_PICKS:
-            self.give_up(_TOO_MANY_PICKS)
+            self.give_up(Limit(Reason.VALUE_OF_MANY_PICKS, count=_MOST_PICKS))
             return list(fields), ()
         new = tuple(self.run.pick(p.size(), (*self.run.trails[p.get_id()], role)) for p in old)
         used = [
@@ -183,7 +179,7 @@ class Paths(Bundle[Symbol]):
         # Two operands that may be poison are usual. Each further one triples the work.
         self.run.meter.spend(4 * max(0, len(ways) - 9))
         if len(ways) > 9 and not self.run.meter.left:
-            self.give_up(OUT_OF_BUDGET)
+            self.give_up(Limit(Reason.SOLVER_OUT_OF_BUDGET))
             return terms.false
         machines = [step.formula.evaluate(terms, way)[1] for way in ways]
         return z3.simplify(terms.any(terms.is_set(held) for m in machines for held, _ in m.ub))
@@ -265,7 +261,7 @@ class Paths(Bundle[Symbol]):
         if same(a.bits, b.bits) and same(a.poison, b.poison):
             return
         if a.picks or b.picks:
-            self.give_up(_UNDEFINED_RETURNED)
+            self.give_up(Limit(Reason.UNDEFINED_COMPARED))
         else:
             differ = self.terms.all([self.terms.no(a.poison), a.bits != b.bits])
             self._end_in_ub(self.terms.any([a.poison != b.poison, differ]), step.cause(step.reason))
@@ -308,7 +304,9 @@ class Paths(Bundle[Symbol]):
         return [self._deciding(case) for case in [*taken, self.terms.no(self.terms.any(taken))]]
 
     def by_number(self, value: Symbol) -> list[tuple[Known, Self]]:
-        self._give_up_where(self.terms.true if value.picks else value.poison, NOT_PLAIN)
+        self._give_up_where(
+            self.terms.true if value.picks else value.poison, Limit(Reason.POISON_SHAPE)
+        )
         bits, width = z3.simplify(value.bits), value.bits.size()
         if self.is_empty or z3.is_bv_value(bits):
             return [] if self.is_empty else [(Known(bits.as_long(), width), self)]
@@ -316,10 +314,10 @@ class Paths(Bundle[Symbol]):
         try:
             numbers = self.run.oracle.numbers(bits, possible, _MOST_NUMBERS)
         except Undecided:
-            self.give_up(OUT_OF_BUDGET)
+            self.give_up(Limit(Reason.SOLVER_OUT_OF_BUDGET))
             return []
         if numbers is None:
-            self.give_up(_TOO_MANY_NUMBERS)
+            self.give_up(Limit(Reason.ADDRESS_VARIES, count=_MOST_NUMBERS))
             return []
         parts = [self._deciding(bits == n) for n in numbers] if numbers[1:] else [self]
         return [(Known(n, width), part) for n, part in zip(numbers, parts, strict=False)]
@@ -393,13 +391,12 @@ class Paths(Bundle[Symbol]):
         return ours, theirs
 
     def come_around(self, visit: LoopVisit) -> None:
-        where = f" on line {visit.position.line}" if visit.position else ""
-        self._go_on_if_possible(visit.iterations, f"the loop{where} may run more than {{}} times")
+        self._go_on_if_possible(visit.iterations, Reason.LOOP_MAY_RUN_LONGER, visit.position)
 
     def recurse(self, depth: int) -> None:
-        self._go_on_if_possible(depth, "calls may nest more than {} deep")
+        self._go_on_if_possible(depth, Reason.CALLS_MAY_NEST_DEEPER, None)
 
-    def _go_on_if_possible(self, times: int, too_often: str) -> None:
+    def _go_on_if_possible(self, times: int, reason: Reason, position: Position | None) -> None:
         run = self.run
         possible = self.terms.all([run.assumptions, self.guard])
         is_too_often, limit = times > run.unrolling, run.unrolling
@@ -417,14 +414,14 @@ class Paths(Bundle[Symbol]):
                 with run.oracle.at_most(run.oracle.meter.left // 8):
                     run.last_model = run.oracle.model(possible)
             except Undecided:
-                self.give_up(OUT_OF_BUDGET)
+                self.give_up(Limit(Reason.SOLVER_OUT_OF_BUDGET))
                 return
             if run.last_model is None:
                 self.guard = self.terms.false
                 return
         self.last_possible = self.guard
         if is_too_often:
-            self.give_up(Limit(too_often.format(limit), Remedy.MORE_EFFORT))
+            self.give_up(Limit(reason, count=limit).at(position))
 
     # Endings
 

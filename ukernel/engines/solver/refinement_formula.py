@@ -8,7 +8,7 @@ from itertools import product
 
 import z3
 
-from ukernel.engines.budget import Limit
+from ukernel.engines.limits import Limit
 from ukernel.engines.solver.cegis import Claim, Game
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.runs import Agreement, Happening, Member, Outcome, Run, Symbol

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Protocol
 
 import z3
 
-from ukernel.engines.budget import Limit, Meter
+from ukernel.engines.budget import Meter
+from ukernel.engines.limits import Limit
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.terms import Formula, Term, same, substitute
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from ukernel.engines.budget import Budget, Limit, Remedy
+from ukernel.engines.budget import Budget
 from ukernel.engines.findings import Finding, Lead, SourceUB, Witness
+from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.cases import cases_of
 from ukernel.engines.solver.cegis import Game, Win
 from ukernel.engines.solver.inputs import Unknowns
-from ukernel.engines.solver.oracle import OUT_OF_BUDGET, Oracle, Undecided, consult
+from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.engines.solver.refinement_formula import always_ub_game, refinement_game
 from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import value_in
@@ -89,7 +90,7 @@ class Search:
                 with self.oracle.at_most(share):
                     found = self._in(case())
             except Undecided:
-                found = OUT_OF_BUDGET
+                found = Limit(Reason.SOLVER_OUT_OF_BUDGET)
             covered += [self.trips_covered] if found else []
             if isinstance(found, Witness):
                 return Finding("solve", witness=found)
@@ -126,7 +127,7 @@ class Search:
                         return witness
                     if (
                         cuts == for_effort
-                        and OUT_OF_BUDGET not in cuts
+                        and Limit(Reason.SOLVER_OUT_OF_BUDGET) not in cuts
                         and source.meter.left
                         and target.meter.left
                     ):
@@ -141,8 +142,7 @@ class Search:
             if not for_effort:
                 return cuts[0]
         if self.is_too_deep:
-            reason = f"a loop or a recursion of the source may run more than {deepest} times"
-            return Limit(reason, Remedy.MORE_EFFORT)
+            return Limit(Reason.SOURCE_RUNS_LONGER, count=deepest)
         return for_effort[0]
 
     def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Witness | Lead | Limit | None:

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import z3
 
-from ukernel.engines.budget import Limit
 from ukernel.engines.findings import Witness
+from ukernel.engines.limits import Limit
 from ukernel.engines.solver.cegis import Game, Win
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import Undecided

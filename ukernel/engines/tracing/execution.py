@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ukernel.engines.budget import Budget, Limit, Meter
+from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.grid import Grid, finish, start
 from ukernel.engines.enumerator.outcomes import Store
@@ -15,6 +15,7 @@ from ukernel.engines.enumerator.replay import Scripted
 from ukernel.engines.enumerator.rows import Run
 from ukernel.engines.enumerator.sets import Sets
 from ukernel.engines.interpreter.bundle import Known
+from ukernel.engines.limits import Limit
 from ukernel.engines.planning.plan import Executable, Plan
 from ukernel.engines.tracing.snapshots import Snapshot
 from ukernel.inputs.domain import Domain, Input

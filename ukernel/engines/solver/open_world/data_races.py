@@ -8,7 +8,7 @@ from typing import Self
 
 import z3
 
-from ukernel.engines.interpreter.data_races import race_between
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.write_log import Entry, Location, Log, joined
 from ukernel.engines.solver.terms import Formula, Term, same
@@ -66,7 +66,7 @@ class LanePaths(OpenPaths):
             if touch.writes or other.writes
         ]
         self.run.meter.spend(len(races) // 4)
-        limit = race_between("two lanes may", "memory", step)
+        limit = Limit(Reason.POSSIBLE_RACE).at(step.op.position)
         self._give_up_where(self.terms.any(races), limit)
         self.touched += (touch,)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Self
 
-from ukernel.engines.budget import Limit
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.nan_candidates import NAN
 from ukernel.engines.solver.open_world.environment import CALLERS
 from ukernel.engines.solver.open_world.paths import OpenPaths
@@ -25,7 +25,6 @@ from ukernel.semantics.floating_point.nans import ComputeFloat
 _STATE = 32
 # A slot that no plan has.
 _ASIDE = -1
-_OUT_OF_STEP = Limit("the caller's memory is used otherwise than by loads and stores of numbers")
 
 
 class LockstepPaths(OpenPaths):
@@ -49,7 +48,7 @@ class LockstepPaths(OpenPaths):
         if isinstance(step, steps.Read | steps.Write) or all(map(self._is_own, objects)):
             super().take(step)
         else:
-            self.give_up(_OUT_OF_STEP)
+            self.give_up(Limit(Reason.MEMORY_OUT_OF_STEP))
 
     def load(self, at: Location, type: Type) -> list[Symbol]:
         if self._is_own(at.object):
@@ -64,7 +63,7 @@ class LockstepPaths(OpenPaths):
         if self._is_own(at.object):
             return super().store(at, type, values)
         if picks_of(values):
-            self.give_up(_OUT_OF_STEP)
+            self.give_up(Limit(Reason.MEMORY_OUT_OF_STEP))
         stored = (term for each in values for term in (each.bits, self.terms.as_bit(each.poison)))
         operands = [*self._where(at, type), *stored]
         self.version = self.environment.choice(f"after a store of {type}", operands, _STATE)
@@ -86,5 +85,5 @@ class LockstepPaths(OpenPaths):
 
     def _where(self, at: Location, type: Type) -> list[Term]:
         if self.environment.hosts(at.object) != frozenset([CALLERS]) or OBJECT in leaf_types(type):
-            self.give_up(_OUT_OF_STEP)
+            self.give_up(Limit(Reason.MEMORY_OUT_OF_STEP))
         return [self.version, at.object, at.offset(self.terms)]

@@ -12,8 +12,8 @@ from typing import Self
 import z3
 
 from ukernel.attributes.shadow_memory import Shadowing
-from ukernel.engines.budget import Limit
 from ukernel.engines.interpreter.bundle import Known
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world import shadow
 from ukernel.engines.solver.open_world.environment import PADDED, Named
 from ukernel.engines.solver.open_world.side import Side, SymbolicObjects, Visit
@@ -37,10 +37,6 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.types import POINTER, PointerType, Type, leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.memory.objects import ANY, NULL, WILD, Filler, Kind
-
-_ODD_SIZE = Limit("memory is read at a type such as i1, but was written as another, or the reverse")
-_NARROW = Limit("a narrow pointer to a local is read as a number")
-_FROZEN = Limit("uninitialized memory is not modeled for every caller while undef is frozen")
 
 
 class OpenPaths(Paths):
@@ -164,7 +160,7 @@ class OpenPaths(Paths):
 
     def filler(self, filler: Filler) -> Symbol | None:
         if filler == "undef" and self.side.executable.semantics.undef == "frozen":
-            self.give_up(_FROZEN)
+            self.give_up(Limit(Reason.FROZEN_MEMORY))
         return None if filler == "undef" else self.constant(filler, 8)
 
     # Escape
@@ -206,7 +202,7 @@ class OpenPaths(Paths):
         for byte in bytes if is_narrow else ():
             for id in (id for id, _ in self.side.named(byte.provenance) if id in self.side.locals):
                 is_it = self.environment.are_one(byte.provenance, self.environment.id(id))
-                self._give_up_where(is_it, _NARROW)
+                self._give_up_where(is_it, Limit(Reason.NARROW_POINTER_AS_NUMBER))
 
     def reading(self, type: Type | None = None) -> Reading:
         def note(at: Location, size: int) -> None:
@@ -225,7 +221,7 @@ class OpenPaths(Paths):
             if store.values and leaf_widths(own) == leaf_widths(type) and all(are_its):
                 return list(store.values)
             if own != type and any(size_in_bits(each) % 8 for each in (type, own)):
-                self._give_up_where(condition, _ODD_SIZE)
+                self._give_up_where(condition, Limit(Reason.PARTIAL_BYTE))
         whole, picks = (
             terms.concat(self.side.in_order([byte.bits for byte in bytes])),
             tuple(reading.picks.values()),

@@ -10,9 +10,10 @@ from itertools import chain
 
 import z3
 
-from ukernel.engines.budget import Budget, Limit, Remedy
+from ukernel.engines.budget import Budget
 from ukernel.engines.findings import Finding, Lead, Need, SourceUB
 from ukernel.engines.judge.partial_undef import with_any_set
+from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.cegis import Claim
 from ukernel.engines.solver.inputs import Unknowns
@@ -20,7 +21,7 @@ from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.counterexample import Counterexample, Inexpressible
 from ukernel.engines.solver.open_world.environment import Environment, Wish
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
-from ukernel.engines.solver.open_world.world import ANY_SIZE, World
+from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.engines.solver.refinement_formula import always_ub_game, refinement_game
 from ukernel.engines.solver.runs import Run, first_pick
@@ -33,7 +34,6 @@ from ukernel.semantics.memory.objects import NULL
 from ukernel.semantics.values import Poison, Undefined
 
 _MOST_PLACED = 8
-_INEXPRESSIBLE = Limit("a counterexample was found, but could not be turned into an input")
 
 
 def search(
@@ -100,14 +100,18 @@ class _OpenSearch(Search):
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
         if (win := decide(game)) is None:
             # No further unrolling could give a proof.
-            return ANY_SIZE if ANY_SIZE in source.cuts + target.cuts else None
+            return (
+                Limit(Reason.ANY_SIZE)
+                if Limit(Reason.ANY_SIZE) in source.cuts + target.cuts
+                else None
+            )
         with suppress(Undecided), self.oracle.at_most(self.oracle.meter.limit // 3):
             win = game.play_wishing(list(_wishes(unknowns, game.claim))) or win
         try:
             members = unknowns.members = game.members(win)
             domain = Counterexample(unknowns, game.views(win), members).domain()
         except Inexpressible:
-            return _INEXPRESSIBLE
+            return Limit(Reason.INEXPRESSIBLE)
         return Lead(domain, unknowns.is_exact)
 
 
@@ -120,7 +124,11 @@ class _ForAProof(_OpenSearch):
                 (cut for cut in source.cuts + target.cuts if cut.remedy is not Remedy.MORE_EFFORT),
                 None,
             )
-        return _INEXPRESSIBLE if decide(refinement_game(source, target, unknowns, True)) else None
+        return (
+            Limit(Reason.INEXPRESSIBLE)
+            if decide(refinement_game(source, target, unknowns, True))
+            else None
+        )
 
 
 def _wishes(world: World, claim: Claim) -> Iterator[Formula]:

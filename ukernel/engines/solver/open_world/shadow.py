@@ -18,7 +18,7 @@ from ukernel.attributes.shadow_memory import (
     Shadowing,
     WatchedInvoke,
 )
-from ukernel.engines.budget import Limit
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world.environment import Wish
 from ukernel.engines.solver.open_world.write_log import (
     Entry,
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
 # A stretch of up to this many bytes may be looked at byte by byte.
 _SHORT = 64
 _FEW_WAYS = 8
-_TOO_LONG = Limit("a long stretch of memory is checked against a mark that comes and goes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +108,7 @@ def _has_mark(paths: OpenPaths, stretch: Stretch, marks: Collection[Mark]) -> Fo
     terms, pieces = paths.terms, [stretch]
     if any(isinstance(e, Marking) and e.mark in marks and not e.is_set for e in paths.shadow):
         if stretch.bytes is None:
-            paths.give_up(_TOO_LONG)
+            paths.give_up(Limit(Reason.LONG_MARKED_STRETCH))
         pieces = [Stretch(at, terms.constant(1, 64)) for at in stretch.bytes or ()]
     return terms.any(_last_word(paths, piece, mark) for mark in sorted(marks) for piece in pieces)
 

@@ -15,7 +15,7 @@ from math import prod
 import z3
 
 from ukernel.analysis.memory.points_to import is_unknown_call, reachable_from
-from ukernel.engines.budget import Limit
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world import layout as placing
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, Named
 from ukernel.engines.solver.open_world.paths import OpenPaths
@@ -28,12 +28,6 @@ from ukernel.ir.types import MAX_ELEMENTS, Extent, MemRefType, TensorType, leaf_
 from ukernel.semantics.memory.access import LARGEST_OBJECT
 from ukernel.semantics.memory.objects import NULL, Kind
 from ukernel.semantics.memory.strided_views import alignment_of
-
-_NOT_PLAIN = Limit("a memref or a tensor that is returned may be poison")
-_ODD_RESULT = Limit(
-    "a memref is returned that is neither an argument's nor newly allocated, which is not modeled"
-)
-_CHOSEN_ELEMENTS = Limit("the source makes choices, and returns more elements than can be listed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +149,7 @@ class Results:
     def shown(self, type: MemRefType | TensorType, values: Sequence[Symbol]) -> list[Symbol]:
         paths, terms = self.paths, self.paths.terms
         is_odd = terms.any(terms.true if each.picks else each.poison for each in values)
-        paths._give_up_where(is_odd, _NOT_PLAIN)
+        paths._give_up_where(is_odd, Limit(Reason.POISON_RESULT))
         view = SymbolicView.of(type, [each.bits for each in values])
         if isinstance(type, TensorType):
             numbers, is_new, address = view.sizes, terms.true, []
@@ -175,7 +169,7 @@ class Results:
         is_twice = terms.any(paths.environment.are_one(object, each) for each in self.returned)
         is_gone = terms.no(side.is_alive(object, paths.lifetimes))
         odd = [side.is_a(object, [Kind.STACK]), is_gone, terms.all([is_new, is_twice])]
-        paths._give_up_where(z3.simplify(terms.any(odd)), _ODD_RESULT)
+        paths._give_up_where(z3.simplify(terms.any(odd)), Limit(Reason.FOREIGN_MEMREF))
         return z3.simplify(is_new)
 
     def _address(self, object: Term) -> list[Symbol]:
@@ -201,7 +195,7 @@ class Results:
             places = [[self.any_index((len(self.returned), axis)) for axis in range(len(shape))]]
             if paths.side.target and _has_chosen(paths):
                 # It would make its choices with that index in mind.
-                paths._give_up_where(is_new, _CHOSEN_ELEMENTS)
+                paths._give_up_where(is_new, Limit(Reason.CHOSEN_ELEMENTS))
             is_new = terms.all([is_new, *map(z3.ULT, places[0], view.sizes)])
         for indices, (offset, type) in product(places, self.layout.pieces_of(view.type.element)):
             values = zeros = [paths.constant(0, width) for width in leaf_widths(type)]

@@ -11,10 +11,11 @@ import z3
 from ukernel.analysis.memory.escape import shared_sites
 from ukernel.analysis.memory.globals import Initial, SharedGlobal, shared_globals
 from ukernel.attributes.callee_powers import Invoke
-from ukernel.engines.budget import Budget, Limit, Meter
+from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.memory_model import MemoryStep
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.open_world import layout
@@ -36,8 +37,6 @@ from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, leaf
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Outline
 
-_MEMORY_OF_CALLER = Limit("a function restores a state of the stack that varies")
-ANY_SIZE = Limit("an op goes over all elements of a shape that may have any size")
 # A size with more values than this is followed only while it is small, in search of a fault.
 _MANY, _SMALL = 255, 2
 
@@ -229,7 +228,7 @@ def _initial(paths: OpenPaths, id: int, pieces: Sequence[Initial]) -> Iterator[E
             numbers = (side.globals[n] if isinstance(n, str) else n for n in held)
             yield stored(side, at, type, list(map(paths.constant, numbers, leaf_widths(type))))
         elif held == "hidden":
-            paths.give_up(Limit("a table of relative pointers is not modeled for every caller"))
+            paths.give_up(Limit(Reason.RELATIVE_TABLE))
         elif held != "undef":
             size = terms.constant(module.layout.stored_size_of(type), 64)
             yield Fill(terms.true, at, size, paths.constant(held, 8))
@@ -258,7 +257,7 @@ class SymbolicMemory:
     def _by_number(self, step: steps.Pin | steps.Pop, bundle: OpenPaths) -> list[OpenPaths]:
         (value,) = bundle.read(step.reads)
         if isinstance(step, steps.Pin) and self.world.views and _may_be_many(value.bits, bundle):
-            bundle._give_up_where(z3.UGT(value.bits, _SMALL), ANY_SIZE)
+            bundle._give_up_where(z3.UGT(value.bits, _SMALL), Limit(Reason.ANY_SIZE))
         parts = bundle.by_number(value)
         for known, part in parts:
             if isinstance(step, steps.Pin):
@@ -266,7 +265,7 @@ class SymbolicMemory:
             elif part.stack.get(known.number) == len(part.frames):
                 part.release_stack(after=known.number)
             else:
-                part.give_up(_MEMORY_OF_CALLER)
+                part.give_up(Limit(Reason.STACK_VARIES))
         return [part for _, part in parts]
 
     def merged(self, bundles: Sequence[OpenPaths], op: Op | Function) -> list[OpenPaths]:
