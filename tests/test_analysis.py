@@ -14,8 +14,8 @@ from ukernel.analysis.cfg.dominance import (
 )
 from ukernel.analysis.cfg.graph import path_avoiding, strong_components
 from ukernel.analysis.cfg.loops import loops_of
+from ukernel.views.graphs.control_flow import control_dependence
 from ukernel.views.graphs.flow import FlowGraph
-from ukernel.views.graphs.trees import control_dependence
 
 END = "end"
 

@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ukernel.api.analyses import Lint, Uniformity
     from ukernel.api.auditing import Audit, audit
     from ukernel.api.behaviors import Behaviors, BehaviorSet
     from ukernel.api.checking import check
@@ -20,14 +21,11 @@ if TYPE_CHECKING:
     from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
     from ukernel.api.hunting import Hunt, hunt
-    from ukernel.api.linting import Lint
+    from ukernel.api.learner_code import Op, verifier_rule
     from ukernel.api.own_passes import function_pass, rewrite
-    from ukernel.api.patterns import Op
     from ukernel.api.program import Program, load, parse
     from ukernel.api.reports import Counterexample, Report, Verdict
     from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
-    from ukernel.api.uniformity import Uniformity
-    from ukernel.api.verifying import verifier_rule
     from ukernel.explorers import explore
     from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
     from ukernel.ir.nodes import Constant

@@ -3,7 +3,7 @@
 import pytest
 
 import ukernel
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair

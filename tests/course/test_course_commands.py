@@ -2,10 +2,10 @@
 
 import pytest
 
-import ukernel.kernel.all_commands  # noqa: F401
+import ukernel.kernel.commands  # noqa: F401
 from ukernel import InvalidRequest
+from ukernel.kernel.command import COMMANDS
 from ukernel.kernel.session import Session, Settings
-from ukernel.kernel.table import COMMANDS
 
 
 def run(session, command, arguments, body=""):

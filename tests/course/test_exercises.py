@@ -8,8 +8,8 @@ import pytest
 
 import ukernel
 from ukernel.course import exercise
-from ukernel.course.breaking import FindInput
 from ukernel.course.catalog import EXERCISES
+from ukernel.course.find_fault import FindInput
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
 

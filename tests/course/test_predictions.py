@@ -15,7 +15,7 @@ from ukernel import (
     RunsForever,
     Undefined,
 )
-from ukernel.course.predictions import PredictionReader, spelled_out
+from ukernel.course.prediction_reader import PredictionReader, spelled_out
 from ukernel.ir.types import IntegerType
 from ukernel.notation.behaviors import Notation
 from ukernel.notation.phrases import plain

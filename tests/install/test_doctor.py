@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ukernel.cli import doctor, remedies
-from ukernel.kernel.install import install_kernel
+from ukernel.cli.classroom import install_kernel
 
 BUILT = Path(__file__).parents[2] / "extension" / "built"
 

@@ -13,7 +13,7 @@ import pytest
 import ukernel
 from ukernel.cli import main
 from ukernel.host import find_program, split_command
-from ukernel.passes.external import run_tool
+from ukernel.passes.support.external_tools import run_tool
 
 PACKAGE = Path(ukernel.__file__).parent
 ROOT = Path(__file__).parents[2]

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pytest
 
-import ukernel.kernel.all_commands  # noqa: F401
+import ukernel.kernel.commands  # noqa: F401
 from cell_samples import DOUBLE, MLIR, PAIR
-from ukernel.kernel.requests import OPTIONS
-from ukernel.kernel.table import COMMANDS
+from ukernel.kernel.command import COMMANDS, OPTIONS
 
 FREEZE = "define i2 @pick(i2 %x, i2 %y) {\n  %f = freeze i2 %y\n  ret i2 %f\n}"
 

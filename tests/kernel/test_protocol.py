@@ -4,7 +4,7 @@ import sys
 import jupyter_kernel_test
 
 from cell_samples import DOUBLE, PAIR
-from ukernel.kernel.install import install_kernel
+from ukernel.cli.classroom import install_kernel
 
 
 class TestProtocol(jupyter_kernel_test.KernelTests):

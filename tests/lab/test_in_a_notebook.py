@@ -4,11 +4,11 @@ import ipywidgets as widgets
 import pytest
 
 import ukernel
-import ukernel.kernel.all_commands
+import ukernel.kernel.commands
 from test_explorers import controls, pick, shown
+from ukernel.kernel.command import find_command
 from ukernel.kernel.completion import complete
 from ukernel.kernel.session import Session
-from ukernel.kernel.table import find_command
 
 LOOP = """
 define void @f(i2 %x, i1 %c) {

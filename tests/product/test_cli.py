@@ -144,7 +144,9 @@ def test_a_real_tool_is_found_by_its_versioned_name_and_caught(ukernel):
     ],
 )
 def test_a_tool_that_misbehaves_gets_a_message(ukernel, monkeypatch, script, message):
-    monkeypatch.setattr("ukernel.passes.external._PATIENCE_SECONDS", 2 if "sleep" in script else 60)
+    monkeypatch.setattr(
+        "ukernel.passes.support.external_tools._PATIENCE_SECONDS", 2 if "sleep" in script else 60
+    )
     Path("tool.py").write_text(script)
     status, _, err = ukernel("opt", "double.ll", "--with", f'"{sys.executable}" tool.py')
     assert status == 2

@@ -8,14 +8,13 @@ from pathlib import Path
 import ukernel
 import ukernel.course
 import ukernel.hub
-import ukernel.kernel.all_commands
+import ukernel.kernel.commands
 import ukernel.teaching
-from ukernel.api.builder import Builder
-from ukernel.api.editor import Editor
+from ukernel.api.editor import Builder, Editor
 from ukernel.cli import main
 from ukernel.course.catalog import EXERCISES
 from ukernel.ir import declarations
-from ukernel.kernel.table import COMMANDS
+from ukernel.kernel.command import COMMANDS
 from ukernel.passes import PASSES
 from ukernel.semantics import settings
 

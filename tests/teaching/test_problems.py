@@ -10,14 +10,15 @@ from pathlib import Path
 import pytest
 
 from teaching_guide import GUIDE, OWN, RELEASED, follow, read, references
-from ukernel.cli import main, teach
+from ukernel.cli import classroom as teach
+from ukernel.cli import main
 from ukernel.course.catalog import EXERCISES
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.teaching.marking import mark
 from ukernel.teaching.notebooks import problem_in, source_notebook
-from ukernel.teaching.preview import preview
 from ukernel.teaching.problem import _GOALS, KINDS, Problem, from_json, to_json
 from ukernel.teaching.trial import hunts, run_here
+from ukernel.teaching.validation import preview
 from ukernel.teaching.variants import BUILT_IN, draw, read_templates, variant
 
 TEMPLATES = {id: each for file in BUILT_IN for id, each in read_templates(file).items()}

@@ -11,7 +11,7 @@ from ukernel.ir.registry import all_ops, find_op
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
-from ukernel.views.traits import audit_view
+from ukernel.views.experiments import audit_view
 from ukernel.views.words import caveats
 
 

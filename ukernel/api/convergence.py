@@ -18,8 +18,8 @@ from ukernel.inputs.domain import InputChoice, domain_of, one_input
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
-from ukernel.passes.catalog import Pass
-from ukernel.passes.lane_guard import under_rule
+from ukernel.passes.support.catalog import Pass
+from ukernel.passes.support.convergence_guard import under_rule
 from ukernel.semantics.settings import Semantics
 from ukernel.views.convergence import RuleRow, pictures_view, rules_view
 from ukernel.views.document import Document

@@ -10,12 +10,12 @@ from ukernel.ir.errors import InvalidProgram, InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.views.document import Document, Paragraph
 from ukernel.views.drawn import Drawn, Page
-from ukernel.views.graphs import kinds
+from ukernel.views.graphs import figure
+from ukernel.views.graphs.dominance import avoiding_figure
 from ukernel.views.graphs.flow import FlowGraph
-from ukernel.views.graphs.undominated import avoiding_figure
 from ukernel.views.text import to_text
 
-KINDS = {name: kind.description for name, kind in kinds.KINDS.items()}
+KINDS = {name: kind.description for name, kind in figure.KINDS.items()}
 
 
 class Graph(Drawn):
@@ -26,7 +26,7 @@ class Graph(Drawn):
             hint = suggestion(str(kind), KINDS) or f" The kinds are {', '.join(KINDS)}."
             raise InvalidRequest(f"there is no kind of graph called {kind}.{hint}")
         earlier = FlowGraph(before) if before else None
-        self._figure = kinds.figure_of(FlowGraph(function), kind, earlier)
+        self._figure = figure.figure_of(FlowGraph(function), kind, earlier)
 
     @property
     def svg(self) -> str:

@@ -20,7 +20,7 @@ from ukernel.passes import Pass
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
-from ukernel.views.pipelines import blame_view, hunt_banner
+from ukernel.views.experiments import blame_view, hunt_banner
 from ukernel.views.words import caveats
 
 LANGUAGES = {"llvm": Language.LLVM, "mlir": Language.MLIR}

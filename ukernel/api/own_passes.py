@@ -6,9 +6,8 @@ from collections.abc import Callable
 from functools import wraps
 from inspect import getdoc
 
-from ukernel.api.blame import LearnersCode
-from ukernel.api.builder import Builder
-from ukernel.api.editor import Editor
+from ukernel.api.editor import Builder, Editor
+from ukernel.api.learner_code import LearnersCode
 from ukernel.ir import rewriting
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Op, Value

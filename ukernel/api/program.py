@@ -16,7 +16,7 @@ from ukernel import syntax
 from ukernel.analysis.memory.globals import globals_of
 from ukernel.analysis.verifier import verify
 from ukernel.api.behaviors import Behaviors
-from ukernel.api.binaries import read_text
+from ukernel.api.files import read_text
 from ukernel.attributes.coverage import calls_in, reachable_functions
 from ukernel.engines.budget import Budget
 from ukernel.engines.judge.closed_world import require_engine
@@ -49,12 +49,11 @@ from ukernel.views.verdict import placement_notes
 from ukernel.views.words import caveats
 
 if TYPE_CHECKING:
+    from ukernel.api.analyses import Lint, Uniformity
     from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
-    from ukernel.api.linting import Lint
+    from ukernel.api.learner_code import RuleChoice
     from ukernel.api.pipelines import PassChoice
-    from ukernel.api.uniformity import Uniformity
-    from ukernel.api.verifying import RuleChoice
 
 
 class Program(Drawn):
@@ -179,8 +178,8 @@ class Program(Drawn):
         `traits`, such as "udiv=pure", changes what ops declare to these passes. `rules` are
         verifier rules of your own, which must hold before and after each pass.
         """
+        from ukernel.api.learner_code import InvalidResult
         from ukernel.api.pipelines import passes_in
-        from ukernel.api.verifying import InvalidResult
         from ukernel.hunter.trial import run_pass
 
         program, declared = self._obeying(rules), Declarations._given(traits)
@@ -197,7 +196,7 @@ class Program(Drawn):
 
     def apply_tool(self, command: str) -> Program:
         """The program after a real tool, such as "mlir-opt --cse", has read it and printed it."""
-        from ukernel.passes.external import run_tool
+        from ukernel.passes.support.external_tools import run_tool
 
         require_type(command, str, "a command is one string, such as 'opt -S -O2'")
         is_standard = self._module.is_standard_text
@@ -213,21 +212,21 @@ class Program(Drawn):
 
     def lint(self) -> Lint:
         """Warnings about the ops, in any function, that are UB whenever they run."""
-        from ukernel.api.linting import Lint
+        from ukernel.api.analyses import Lint
 
         names = [self._focus] if self._focus else self.functions
         return Lint(self.text, [self._module.functions[name] for name in names])
 
     def uniformity(self) -> Uniformity:
         """Which values of the main function are certain to be the same in all lanes."""
-        from ukernel.api.uniformity import Uniformity
+        from ukernel.api.analyses import Uniformity
 
         return Uniformity(self._function)
 
     def narrow(self, bits: int = 4) -> Program:
         """A look-alike whose widest argument has so many bits. It is another program: what holds
         of it need not hold of this one."""
-        from ukernel.passes.narrow import narrow
+        from ukernel.passes.support.narrowing import narrow
 
         if not isinstance(bits, int) or bits < 2:
             raise InvalidRequest(f"a program can be narrowed to 2 bits or more, not to {bits!r}.")
@@ -358,7 +357,7 @@ class Program(Drawn):
         return program if self._focus is None else program[self._focus]
 
     def _obeying(self, rules: RuleChoice) -> Program:
-        from ukernel.api.verifying import rules_in
+        from ukernel.api.learner_code import rules_in
 
         for rule in rules_in(rules):
             with self._quoting():

@@ -20,9 +20,9 @@ from ukernel.notation.phrases import Phrase, plain
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
+from ukernel.views.before_after import remarks_view
 from ukernel.views.document import Banner, Document
 from ukernel.views.drawn import Drawn
-from ukernel.views.remarks import remarks_view
 from ukernel.views.style import VERDICT_TONES
 from ukernel.views.verdict import placement_notes, reason
 from ukernel.views.words import caveat_sentences, caveats, domain_phrase, error_sentence, sentence

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ukernel.api.checking import check
@@ -11,10 +11,10 @@ from ukernel.api.reports import Report
 from ukernel.engines.budget import progress
 from ukernel.inputs.domain import InputChoice
 from ukernel.ir.errors import InvalidRequest, require_type
+from ukernel.notation.phrases import Word
 from ukernel.semantics.settings import Semantics
-from ukernel.views.document import Document, Paragraph, VerdictCell, VerdictGrid
+from ukernel.views.document import Document, Paragraph, SideBySide, Table, VerdictCell, VerdictGrid
 from ukernel.views.drawn import Drawn, Page
-from ukernel.views.soundness import column_title, key_view, under_each_view
 from ukernel.views.words import caveats, settings_by_place, settings_of
 
 # Past this many wrong cells, each opens its sentence but not its story.
@@ -140,3 +140,30 @@ def _columns(semantics: Iterable[Semantics | str]) -> list[Semantics | str]:
     if not columns:
         raise InvalidRequest("name the semantics to compare, such as default and branch=either.")
     return columns
+
+
+def column_title(given: Semantics | str) -> str:
+    return str(given or "").strip() or "default"
+
+
+def _default_in_words(title: str) -> str:
+    is_ours = "provenance" in title
+    return "our default, where LLVM has not settled" if is_ours else "as in LLVM and MLIR today"
+
+
+def key_view(titles: Sequence[str], settings: Sequence[str]) -> Document:
+    """What each column's title stands for."""
+    rows = [
+        [
+            [[Word(title, "code")]],
+            [[Word(words or _default_in_words(title), "note")]],
+        ]
+        for title, words in zip(titles, settings, strict=True)
+    ]
+    return [Table(["", ""], rows)]
+
+
+def under_each_view(titles: Sequence[str], views: Sequence[Document]) -> Document:
+    return [
+        SideBySide([(f"Under {title}", view) for title, view in zip(titles, views, strict=True)])
+    ]

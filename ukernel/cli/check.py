@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import json
 import os
+import stat
 import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from ukernel.api.checking import each_report
 from ukernel.api.reports import Report
 from ukernel.cli.common import complain, error_record, exit_status, read, settings
-from ukernel.cli.folders import entries_under
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.views.text import printable
 
 # The file that it is about, and what was found.
 Result = tuple[str, Report | UkernelError]
+_SUFFIXES = (".ll", ".mlir", ".spvasm", ".spv", ".bc")
+# macOS and Emacs put these before the name of a file, for data of their own.
+_SIDECARS = ("._", ".#")
 
 
 def check(options: Namespace) -> int:
@@ -84,3 +88,44 @@ def _results(source: str, target: str | None, options: Namespace) -> Iterator[Re
             yield file, outcome
     except UkernelError as error:
         yield file, error
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file to check, unless it has an `error`, or there is a reason why it is `skipped`."""
+
+    path: Path
+    error: InvalidRequest | None = None
+    skipped: str = ""
+
+
+def entries_under(folder: Path) -> Iterator[Entry]:
+    """At any depth, in the order of their names. Links are followed."""
+    pending, seen = [folder], set(folder.resolve().parents)
+    while pending:
+        path = pending.pop()
+        if path != folder and _is_hidden(path):
+            yield Entry(path, skipped="hidden")
+            continue
+        try:
+            mode = path.stat().st_mode
+            if stat.S_ISREG(mode):
+                yield Entry(path)
+            elif not stat.S_ISDIR(mode):
+                # To open a pipe or a device could wait forever.
+                yield Entry(path, InvalidRequest(f"{path} is neither a file nor a folder."))
+            elif (place := path.resolve()) in seen:
+                yield Entry(path, skipped="a second way into a folder")
+            else:
+                seen.add(place)
+                pending += sorted(path.iterdir(), reverse=True)
+        except FileNotFoundError:
+            yield Entry(path, InvalidRequest(f"{path} is a link to something that does not exist."))
+        except OSError as error:
+            yield Entry(path, InvalidRequest(f"{path} cannot be read: {error.strerror}."))
+
+
+def _is_hidden(path: Path) -> bool:
+    """Such as .git and .DS_Store. A program is checked even if its name begins with a dot."""
+    is_program = path.name.lower().endswith(_SUFFIXES) and not path.name.startswith(_SIDECARS)
+    return path.name.startswith(".") and not is_program

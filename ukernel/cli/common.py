@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from ukernel.api.binaries import read_text
+from ukernel.api.files import read_text
 from ukernel.api.program import Program, load
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 from ukernel.views.text import printable

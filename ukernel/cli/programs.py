@@ -8,19 +8,31 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from ukernel.api import hunting
 from ukernel.api.checking import reports_on, worst
 from ukernel.api.program import Program
-from ukernel.cli.common import complain, error_record, exit_status, read, settings, verdict_of
+from ukernel.cli.common import (
+    EXIT_STATUS,
+    complain,
+    error_record,
+    exit_status,
+    read,
+    settings,
+    verdict_of,
+)
+from ukernel.engines.budget import progress
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.passes import pipeline
 from ukernel.views.drawn import Page
-from ukernel.views.pipelines import blame_view
+from ukernel.views.experiments import blame_view
 from ukernel.views.text import printable
 from ukernel.views.words import caveat_sentences
 
 # One flag of `opt`: the name and the result of each pass that it applies in turn.
 Step = Callable[[Program, Declarations], Iterator[tuple[str, Program]]]
+# With spaces, since the old console of Windows prints an escape sequence as it is.
+_CLEAR_LINE = f"\r{'':79}\r"
 
 
 def run(options: Namespace) -> int:
@@ -117,3 +129,33 @@ def graph(options: Namespace) -> int:
     else:
         print(repr(drawing))
     return 0
+
+
+def hunt(options: Namespace) -> int:
+    listener = progress.set(_show_progress)
+    try:
+        found = hunting.hunt(
+            options.passes,
+            programs=options.programs,
+            language=options.language,
+            seed=options.seed,
+            inputs=options.input,
+            traits=options.traits,
+            semantics=options.semantics,
+        )
+    finally:
+        progress.reset(listener)
+        _say("")
+    print(repr(found))
+    if found.program is not None:
+        return EXIT_STATUS["wrong"]
+    return 0 if found.fired > found._tally.undecided else EXIT_STATUS["unknown"]
+
+
+def _show_progress(task: str, fraction: float) -> None:
+    _say(f"{task}: {fraction:.0%}")
+
+
+def _say(text: str) -> None:
+    if sys.stderr.isatty():
+        print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)

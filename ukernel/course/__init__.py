@@ -10,8 +10,7 @@
 The names in `__all__` are the public API. The modules inside the package are not.
 """
 
+from ukernel.course.base import Exercise, Feedback
 from ukernel.course.catalog import exercise
-from ukernel.course.feedback import Feedback
-from ukernel.course.frame import Exercise
 
 __all__ = ["Exercise", "Feedback", "exercise"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ukernel.course.base import Exercise
 from ukernel.course.exercises import (
     conflicts,
     convergence,
@@ -21,7 +22,6 @@ from ukernel.course.exercises import (
     undef,
     validity,
 )
-from ukernel.course.frame import Exercise
 from ukernel.ir.errors import InvalidRequest, suggestion
 
 _LESSONS = (

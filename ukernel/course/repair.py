@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ukernel.analysis.verifier import NotDominated
+from ukernel.api.auditing import audit
 from ukernel.api.checking import check
 from ukernel.api.graphs import explain_dominance_error
 from ukernel.api.program import parse
 from ukernel.attributes.coverage import calls_in
-from ukernel.course.feedback import Feedback, prose
-from ukernel.course.frame import Exercise
-from ukernel.course.goals import Goal
+from ukernel.course.base import Exercise, Feedback, Grade, prose, without_comments
+from ukernel.course.goals import Goal, listed
+from ukernel.ir.declarations import Declarations
+from ukernel.ir.errors import InvalidRequest
+from ukernel.views.code import program_listing
 from ukernel.views.document import Document, Fold, Paragraph
+
+_NO_PROMISE = "opaque+not-tied+not-isolated"
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -57,3 +63,54 @@ class Repair(Exercise):
             return []
         fault = self._judge(self.starter)
         return [Fold("What is wrong with it now", [Paragraph(fault._reason), *fault._evidence])]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ChooseTraits(Exercise):
+    """Each of `ops` starts out promising nothing, so its dialect's traits are no help."""
+
+    ops: Sequence[str]
+    passes: Sequence[str]
+    # What must hold of `given` after the passes.
+    goals: Sequence[Goal]
+    inputs: str = "all"
+
+    def _question(self) -> str:
+        wishes = " and ".join(goal.wish for goal in self.goals)
+        return (
+            f"{super()._question()} Every claim must be true, and after "
+            f"{listed(self.passes, 'and')} this function must {wishes}."
+        )
+
+    def _judge(self, answer: str) -> Feedback:
+        traits = self._read(answer)
+        audited = audit(*self.ops, traits=traits, semantics=self.semantics)
+        for op, faults in audited.faults.items():
+            return Feedback("wrong", prose(f"A declaration is false: `{op}` is {faults[0]}."))
+        source = parse(self.given)
+        target = source.apply(self.passes, traits=traits)
+        report = check(source, target, inputs=self.inputs, semantics=self.semantics)
+        if report.verdict != "refines":
+            grade: Grade = "wrong" if report.counterexample else "undecided"
+            return Feedback(grade, [report.reason], report._document)
+        result = program_listing(report.target.text)
+        for goal in self.goals:
+            if miss := goal.miss(report):
+                reason = f"The claims are true, but too modest: the result must {goal.wish}. {miss}"
+                return Feedback("wrong", prose(reason), [result])
+        reason = "The claims are true, and they let the passes do their work."
+        return Feedback("right", [reason], [result])
+
+    def _read(self, answer: str) -> Declarations:
+        text = re.sub(r"\s*([=+])\s*", r"\1", " ".join(without_comments(answer)))
+        words = text.replace(",", " ").split()
+        for word in words:
+            op, _, claims = word.partition("=")
+            if op not in self.ops or not claims:
+                raise InvalidRequest(
+                    f"write OP=CLAIM, with + between claims, for {' and '.join(self.ops)}; "
+                    f"not {word}."
+                )
+            if "default" in claims.split("+"):
+                raise InvalidRequest(f"spell out what {op} declares, in place of default.")
+        return Declarations(" ".join([*(f"{op}={_NO_PROMISE}" for op in self.ops), *words]))

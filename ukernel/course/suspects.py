@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.api.builder import Builder
-from ukernel.api.editor import Editor
+from ukernel.api.editor import Builder, Editor
 from ukernel.api.own_passes import function_pass, rewrite
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.nodes import Constant, Function, Op, Value

@@ -13,8 +13,7 @@ from ukernel.api.checking import check
 from ukernel.api.hunting import hunt
 from ukernel.api.program import Program, parse
 from ukernel.api.reports import Report
-from ukernel.course.feedback import Feedback, prose
-from ukernel.course.frame import Exercise
+from ukernel.course.base import Exercise, Feedback, prose
 from ukernel.course.goals import Goal
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.passes import Pass

@@ -14,7 +14,7 @@ from ukernel.inputs.domain import InputChoice, domain_of
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest
 from ukernel.passes import PASSES, Pass
-from ukernel.passes.lane_guard import under_rule
+from ukernel.passes.support.convergence_guard import under_rule
 from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Banner, Document, Paragraph

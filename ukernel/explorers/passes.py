@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -10,22 +10,24 @@ from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.judge.comparison import Comparison
-from ukernel.explorers.assumptions import Assumptions
-from ukernel.explorers.changed_code import changed_code
 from ukernel.explorers.controls import InputPicker, Widget, button, label, menu, row, show
 from ukernel.explorers.explorer import Explorer
 from ukernel.inputs.domain import InputChoice, domain_of
+from ukernel.ir import declarations
 from ukernel.ir.declarations import Declarations
+from ukernel.ir.registry import Language
+from ukernel.ir.traits import Effects
 from ukernel.notation.phrases import Word, joined
 from ukernel.passes import PASSES, Pass
-from ukernel.semantics.settings import Semantics
+from ukernel.semantics.settings import PRESETS, Semantics
 from ukernel.views import before_after
-from ukernel.views.code import code_line, lines_in, listing
+from ukernel.views.before_after import remarks_view
+from ukernel.views.code import changed_code, code_line, lines_in, listing
 from ukernel.views.document import Document, Paragraph
+from ukernel.views.experiments import SIGNS
+from ukernel.views.graphs.diagram import shortened
+from ukernel.views.graphs.figure import figure_of
 from ukernel.views.graphs.flow import FlowGraph
-from ukernel.views.graphs.kinds import figure_of
-from ukernel.views.pipelines import SIGNS
-from ukernel.views.remarks import remarks_view
 from ukernel.views.words import caveats
 
 _ADD, _REMOVE = "add a pass…", "(remove)"
@@ -44,6 +46,7 @@ _UNSOUND = " (unsound)"
 
 # What the learner picked for some arguments, in a form that can be a key of a cache.
 _Picked = tuple[tuple[str, str], ...]
+_LONGEST_LABEL = 28
 
 
 class PassExplorer(Explorer):
@@ -230,3 +233,52 @@ class PassExplorer(Explorer):
         if name == "behaviors":
             return self._program.behaviors(self._choice(picked), semantics=semantics)._document
         return []
+
+
+class Assumptions:
+    """Each menu starts at what the explorer was given."""
+
+    def __init__(self, program: Program, semantics: Semantics | str, traits: Declarations) -> None:
+        # What is said of one side or of one language matches no preset.
+        own = None if ":" in str(semantics) else program._semantics(semantics)
+        name = next((name for name in PRESETS if PRESETS[name] == own), "as given")
+        choices = {} if name in PRESETS else {name: semantics}
+        self._semantics = menu(
+            list((choices | PRESETS | {name: semantics}).items()), "the semantics"
+        )
+        self._semantics.value = semantics
+        offered = dict.fromkeys([traits, Declarations(), *_experiments(program)])
+        self._traits = menu(
+            [(shortened(str(each), _LONGEST_LABEL) or "default", each) for each in offered],
+            "what ops declare",
+        )
+
+    @property
+    def fields(self) -> list[Widget]:
+        return [self._semantics, self._traits]
+
+    @property
+    def controls(self) -> list[Widget]:
+        return [row(label("Semantics"), self._semantics), row(label("Traits", True), self._traits)]
+
+    @property
+    def semantics(self) -> Semantics | str:
+        chosen: Semantics | str = self._semantics.value
+        return chosen
+
+    @property
+    def traits(self) -> Declarations:
+        chosen: Declarations = self._traits.value
+        return chosen
+
+
+def _experiments(program: Program) -> Iterator[Declarations]:
+    """For each kind of op in the program, the bolder and the more timid declarations."""
+    if program._module.language is Language.MLIR:
+        yield from map(Declarations, declarations.PRESETS)
+    ops = (op for function in program._module.functions.values() for op in function.body.walk())
+    for op in dict.fromkeys(op.definition for op in ops if not op.is_terminator):
+        has_regions = op.traits.effects is Effects.NESTED
+        claims = ("speculatable", "isolated") if has_regions else ("pure", "no-effects", "opaque")
+        if op.meaning.name != "constant":
+            yield from (Declarations(f"{op.spelling}={claim}") for claim in claims)

@@ -6,7 +6,7 @@ import re
 
 from ukernel import syntax
 from ukernel.ir.registry import Definition, Language, definitions
-from ukernel.passes.crossing import to_assembly
+from ukernel.passes.support.spirv_conversion import to_assembly
 from ukernel.syntax.mlir import spirv_forms
 
 _V, _PAIR, _P = "vector<2xi8>", "!spirv.struct<(i8, i8)>", "!spirv.ptr<i8, Function>"

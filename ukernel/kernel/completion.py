@@ -14,12 +14,11 @@ from ukernel.inputs.domain import domain_of
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.registry import Language, all_ops
 from ukernel.kernel.cells import split_header
-from ukernel.kernel.lab_commands import traits_words
-from ukernel.kernel.ops import op_help, written_ops
-from ukernel.kernel.reference_commands import help_on
+from ukernel.kernel.command import COMMANDS, Command
+from ukernel.kernel.commands.experiments import traits_words
+from ukernel.kernel.commands.reference import help_on, op_help, written_ops
+from ukernel.kernel.commands.settings import INPUT_WORDS, semantics_words
 from ukernel.kernel.session import Session
-from ukernel.kernel.setting_commands import INPUT_WORDS, semantics_words
-from ukernel.kernel.table import COMMANDS, Command
 from ukernel.passes import PASSES
 from ukernel.syntax import language_of
 from ukernel.views.document import Document

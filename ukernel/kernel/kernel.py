@@ -18,8 +18,8 @@ from ukernel.collector import spare_what_is_loaded
 from ukernel.interrupts import InterruptHandler, forget_frames
 from ukernel.kernel import magics
 from ukernel.kernel.cells import open_braces, split_header
+from ukernel.kernel.command import no_such_command
 from ukernel.kernel.completion import complete, explain
-from ukernel.kernel.table import no_such_command
 from ukernel.views.html import to_html
 from ukernel.views.text import to_text
 

@@ -8,15 +8,15 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
 from IPython.display import display
 
-import ukernel.kernel.all_commands  # noqa: F401
+import ukernel.kernel.commands  # noqa: F401
 from ukernel.engines.budget import progress
 from ukernel.interrupts import forget_frames, safe_interrupts
 from ukernel.ir.errors import NotModeled
 from ukernel.kernel.cells import holds_ir, split_header
+from ukernel.kernel.command import COMMANDS, Command
+from ukernel.kernel.commands.cells import unknown
 from ukernel.kernel.progress import show_progress
-from ukernel.kernel.results import unknown
 from ukernel.kernel.session import Session
-from ukernel.kernel.table import COMMANDS, Command
 from ukernel.views import advice
 from ukernel.views.drawn import Drawn
 

@@ -7,8 +7,8 @@ from importlib import import_module
 
 from ukernel.analysis.convergence.rules import RULES
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.passes.catalog import PASSES, Pass
-from ukernel.passes.lane_guard import under_rule
+from ukernel.passes.support.catalog import PASSES, Pass
+from ukernel.passes.support.convergence_guard import under_rule
 
 __all__ = ["PASSES", "Pass", "pipeline"]
 

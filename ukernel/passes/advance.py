@@ -6,7 +6,7 @@ from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.traits import always_ends, has_no_effects, is_speculatable
 from ukernel.ir.wording import located, mention, why_it_must_wait
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass(

@@ -13,7 +13,7 @@ from ukernel.ir.rewriting import Builder
 from ukernel.ir.slices import Slice
 from ukernel.ir.types import INDEX
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("assert-bounds")

@@ -23,7 +23,7 @@ from ukernel.ir.remarks import declined, did
 from ukernel.ir.rewriting import insert_before, new_op
 from ukernel.ir.traits import may_run_early
 from ukernel.ir.wording import why_it_must_wait
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("branch-to-select")

@@ -13,8 +13,8 @@ from ukernel.ir.rewriting import Builder, apply_rewrites, has_constants, with_op
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import I1
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.freezing import frozen
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.freezing import frozen
 
 
 @compiler_pass(

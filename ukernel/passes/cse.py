@@ -11,7 +11,7 @@ from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.rewriting import all_but_flags, drop_flags, erase, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects, may_write, only_reads, resources_read
 from ukernel.ir.wording import flags_of, its_effects, its_tie, mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 # The ops that have certainly run, by their fingerprints.
 Available = dict[Hashable, Op]

@@ -7,7 +7,7 @@ from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rewriting import count_uses, erase
 from ukernel.ir.traits import always_ends, changes_nothing
 from ukernel.ir.wording import its_effects, mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("dce")

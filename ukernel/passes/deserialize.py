@@ -6,8 +6,8 @@ from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.rewriting import erase, insert_before, with_operands
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.crossing import to_dialect
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.spirv_conversion import to_dialect
 
 
 @compiler_pass(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rewriting import Builder, rewrite
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("double-to-add", sound=False)

@@ -8,7 +8,7 @@ from ukernel.ir.nodes import Function
 from ukernel.ir.rewriting import erase, replace_uses
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("drop-freeze", unsound_options={"always": "Delete every freeze."})

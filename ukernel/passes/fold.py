@@ -9,7 +9,7 @@ from ukernel.ir.rewriting import Builder, rewrite
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import IntegerType, VectorType, leaf_types
 from ukernel.ir.wording import mention, sketch
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("fold")

@@ -24,7 +24,7 @@ from ukernel.ir.slices import (
 )
 from ukernel.ir.types import MemRefType, TensorType, Type, VectorType
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass(

@@ -13,7 +13,7 @@ from ukernel.ir.rewriting import LITERALS, erase, insert_before, replace_uses
 from ukernel.ir.traits import allocates, is_opaque, is_speculatable
 from ukernel.ir.types import WitnessType
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 # Each witness, with the values that its condition was computed from.
 Witnesses = Mapping[Value, set[Value]]

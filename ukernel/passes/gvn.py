@@ -17,8 +17,8 @@ from ukernel.ir.rewriting import Builder, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import POINTER
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.cse import Available, fingerprint, reuse_twin
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("gvn")

@@ -10,8 +10,8 @@ from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.rewriting import insert_before, needs_any_of
 from ukernel.ir.traits import has_no_effects, may_run_early
 from ukernel.ir.wording import mention, why_it_must_wait
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.lane_guard import why_not_move
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.convergence_guard import why_not_move
 
 
 @compiler_pass(

@@ -10,7 +10,7 @@ from ukernel.ir.registry import find_op
 from ukernel.ir.rewriting import Builder, count_uses, erase, insert_before, replace_uses
 from ukernel.ir.types import INDEX, TensorType
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("index-to-arguments")

@@ -28,8 +28,8 @@ from ukernel.ir.remarks import declined, did
 from ukernel.ir.rewriting import Builder, insert_before, users_of_values
 from ukernel.ir.traits import always_ends
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.lane_guard import keeps_lanes_together
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.convergence_guard import keeps_lanes_together
 
 
 @compiler_pass("inline")

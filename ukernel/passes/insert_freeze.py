@@ -10,7 +10,7 @@ from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.rewriting import Builder, can_freeze, substitute, users_of_values
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("insert-freeze")

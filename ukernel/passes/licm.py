@@ -15,7 +15,7 @@ from ukernel.ir.rewriting import Builder, insert_before, needs_any_of, split_edg
 from ukernel.ir.traits import has_no_effects, may_run_early
 from ukernel.ir.types import leaf_widths
 from ukernel.ir.wording import mention, why_it_must_wait
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 from ukernel.semantics.machine import extremes
 
 

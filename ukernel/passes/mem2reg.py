@@ -23,7 +23,7 @@ from ukernel.ir.remarks import declined, did
 from ukernel.ir.rewriting import Builder, count_uses, erase, users_of_values
 from ukernel.ir.types import is_index
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("mem2reg")

@@ -14,8 +14,8 @@ from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.remarks import declined, did
 from ukernel.ir.rewriting import all_but_flags, drop_flags
 from ukernel.ir.wording import flags_of, mention
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.lane_guard import keeps_lanes_together
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.convergence_guard import keeps_lanes_together
 
 
 @compiler_pass(

@@ -9,7 +9,7 @@ from ukernel.ir.rewriting import Builder, apply_rewrites, count_uses, erase
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import parts_of
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("merge-inserts")

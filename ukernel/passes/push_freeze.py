@@ -9,7 +9,7 @@ from ukernel.ir.nodes import Function, Op
 from ukernel.ir.rewriting import Builder, can_freeze, count_uses, drop_flags, erase, replace_uses
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.wording import its_effects, mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass(

@@ -12,8 +12,8 @@ from ukernel.ir.branching import erase_argument
 from ukernel.ir.nodes import Constant, Function, Value
 from ukernel.ir.rewriting import Builder, count_uses, erase, replace_uses
 from ukernel.ir.wording import mention, sketch
-from ukernel.passes.catalog import compiler_pass
 from ukernel.passes.dce import is_removable
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("sccp")

@@ -9,8 +9,8 @@ from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.remarks import declined, did
 from ukernel.ir.rewriting import new_op
 from ukernel.ir.types import I1
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.freezing import frozen
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.freezing import frozen
 
 
 @compiler_pass(

@@ -14,8 +14,8 @@ from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rewriting import Builder, count_uses, insert_before
 from ukernel.ir.types import IntegerType, Type, element_of
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.crossing import to_assembly
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.spirv_conversion import to_assembly
 
 
 @compiler_pass(

@@ -9,8 +9,8 @@ from ukernel.analysis.cfg.updates import reshapes_control_flow
 from ukernel.ir.branching import BRANCHES, are_same, bypass, join_to_predecessor, take, way_for
 from ukernel.ir.nodes import Block, Constant, Function, Op
 from ukernel.ir.remarks import declined, did
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.lane_guard import keeps_lanes_together
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.convergence_guard import keeps_lanes_together
 
 
 @compiler_pass("simplify-cfg")

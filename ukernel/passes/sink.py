@@ -12,8 +12,8 @@ from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.rewriting import insert_before, users_of_values
 from ukernel.ir.traits import always_ends, has_no_effects
 from ukernel.ir.wording import its_effects, its_tie, mention
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.lane_guard import why_not_move
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.convergence_guard import why_not_move
 
 
 @compiler_pass("sink")

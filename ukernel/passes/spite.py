@@ -17,7 +17,7 @@ from ukernel.ir.spirv_types import OnlyInSpirv
 from ukernel.ir.traits import may_run_early
 from ukernel.ir.types import IntegerType, TensorType, Type
 from ukernel.ir.wording import sketch, why_it_must_wait
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 from ukernel.semantics.machine import extremes
 
 # An op such as tensor.from_elements has too many operands to try all their combinations.

@@ -11,9 +11,9 @@ from ukernel.ir.branching import edges_into, numbers_for_ways, place_after, take
 from ukernel.ir.cloning import Copy, ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Edge, Function, Value
 from ukernel.ir.remarks import declined, did
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.known_numbers import Known, after, known_way, passed
-from ukernel.passes.lane_guard import why_not_take
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.convergence_guard import why_not_take
+from ukernel.passes.support.known_numbers import Known, after, known_way, passed
 
 
 @compiler_pass("thread-jumps")

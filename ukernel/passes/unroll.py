@@ -12,9 +12,9 @@ from ukernel.ir.cloning import ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.remarks import declined, did
 from ukernel.ir.structured_loops import as_while, double_while, write_out
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.known_numbers import MOST_TRIPS, trips_of_blocks, trips_of_op
-from ukernel.passes.lane_guard import Step, why_not_take
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.convergence_guard import Step, why_not_take
+from ukernel.passes.support.known_numbers import MOST_TRIPS, trips_of_blocks, trips_of_op
 
 Loop = NaturalLoop[Block]
 

@@ -13,9 +13,9 @@ from ukernel.ir.cloning import ORIGINAL, Copy, ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
 from ukernel.ir.remarks import declined, did
 from ukernel.ir.rewriting import new_op
-from ukernel.passes.catalog import compiler_pass
-from ukernel.passes.freezing import frozen
-from ukernel.passes.lane_guard import why_not_take
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.convergence_guard import why_not_take
+from ukernel.passes.support.freezing import frozen
 
 
 @compiler_pass(

@@ -11,7 +11,7 @@ from ukernel.ir.remarks import did
 from ukernel.ir.rewriting import Builder, users_of_values
 from ukernel.ir.types import I8, I64, ArrayType, IntegerType, MemRefType, StructType
 from ukernel.ir.wording import mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 
 @compiler_pass("zero-initialize")

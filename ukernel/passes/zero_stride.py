@@ -14,7 +14,7 @@ from ukernel.ir.slices import layout_of
 from ukernel.ir.traits import MEMORY, is_opaque, may_write
 from ukernel.ir.types import MemRefType, Strided
 from ukernel.ir.wording import located, mention
-from ukernel.passes.catalog import compiler_pass
+from ukernel.passes.support.catalog import compiler_pass
 
 _ALLOCATIONS = ("memref.alloc", "memref.alloca")
 # With the ops of linalg, these take a memref of any layout, and give no other name to it.

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ukernel.course.frame import is_blank, without_comments
+from ukernel.course.base import is_blank, without_comments
 from ukernel.teaching.notebooks import TASK_LINE, TEST_LINE, answer_id, task_id
 from ukernel.teaching.problem import PREFIX, Problem
 

@@ -9,10 +9,8 @@ from dataclasses import dataclass, replace
 from ukernel.api.checking import check
 from ukernel.api.program import parse
 from ukernel.api.reports import Report
-from ukernel.course.blocks import PredictBlocks
-from ukernel.course.feedback import Feedback, prose
-from ukernel.course.frame import is_blank
-from ukernel.course.predict import PredictBehaviors
+from ukernel.course.base import Feedback, is_blank, prose
+from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.course.writing import fault_in, quoting
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
 from ukernel.teaching.problem import Problem

@@ -6,9 +6,12 @@ notebook only the text of the answers counts.
 
 from __future__ import annotations
 
+import time
 import warnings
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from nbformat import NotebookNode, from_dict
@@ -23,6 +26,7 @@ from nbgrader.preprocessors import (
 from nbgrader.utils import is_grade, is_solution
 from traitlets import Bool, Float
 
+from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.teaching.answers import has_header
 from ukernel.teaching.grader import Grader, Result
 from ukernel.teaching.intake import Intake
@@ -35,13 +39,15 @@ from ukernel.teaching.notebooks import (
     task_id,
     test_cell,
 )
-from ukernel.teaching.own_tests import run_cells
 from ukernel.teaching.problem import Problem
 from ukernel.teaching.submission import Submission
+from ukernel.teaching.worker import isolated_worker, shortened
 from ukernel.views.text import printable
+from ukernel.views.words import sentence
 
 Resources = dict[str, Any]
 Processed = tuple[NotebookNode, Resources]
+_TIMES_FOR_ALL_CELLS = 10
 
 
 class LeaveStarters(ClearSolutions):
@@ -163,3 +169,50 @@ def _marked_cell(problem: Problem, result: Result) -> Cell:
     ]
     what = "Your instructor decides the mark" if result.share is None else "The mark"
     return test_cell(problem, f"# {what} for {problem.id}.") | {"outputs": outputs}
+
+
+def run_cells(
+    cells: Sequence[Cell], tests: Sequence[Cell], folder: Path, seconds: float
+) -> dict[object, str]:
+    """Fill in the outputs. Returns, by grade_id, why a test is left to the instructor."""
+    waiting, undecided, refusal = [*map(grade_id, tests)], dict[object, str](), ""
+    try:
+        with (
+            TemporaryDirectory() as home,
+            isolated_worker(
+                "ukernel.kernel.headless", str(folder), home, seconds=seconds, trusted=False
+            ) as shell,
+        ):
+            end = time.monotonic() + _TIMES_FOR_ALL_CELLS * seconds
+            for cell in cells:
+                if not waiting:
+                    break
+                shell.allow(round(min(seconds, max(end - time.monotonic(), 0)), 1))
+                match shell.ask(cell["source"]):
+                    case [str(out), str(err), str(result), str(name), str(message)]:
+                        texts = map(shortened, (out, err, result, name, message))
+                        cell["outputs"] = _outputs(*texts)
+                    case _:
+                        raise InvalidRequest("it wrote to the grader's pipe.")
+                if name == "PermissionError" or "can't start new thread" in message:
+                    refusal = "It fails after a cell tried what isolation forbids."
+                if grade_id(cell) in waiting:
+                    waiting.remove(grade_id(cell))
+                    undecided |= {grade_id(cell): refusal} if refusal and name else {}
+    except UkernelError as error:
+        reason = f"The notebook did not run this far. {sentence(error.message)}"
+        undecided |= dict.fromkeys(waiting, reason)
+    return undecided
+
+
+def _outputs(out: str, err: str, result: str, name: str, message: str) -> list[Cell]:
+    outputs: list[Cell] = [
+        {"output_type": "stream", "name": stream, "text": text}
+        for stream, text in (("stdout", out), ("stderr", err))
+        if text
+    ]
+    if name:
+        error = {"ename": name, "evalue": message, "traceback": [f"{name}: {message}"]}
+        return [*outputs, {"output_type": "error"} | error]
+    shown = {"data": {"text/plain": result}, "metadata": {}, "execution_count": None}
+    return outputs + [{"output_type": "execute_result"} | shown] * bool(result)

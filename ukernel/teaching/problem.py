@@ -14,14 +14,11 @@ from inspect import cleandoc
 from typing import Any
 
 from ukernel.course import goals
-from ukernel.course.blocks import ANALYSES, PredictBlocks
-from ukernel.course.breaking import FindInput
-from ukernel.course.declaring import ChooseTraits
-from ukernel.course.exposing import ExposePass
-from ukernel.course.frame import Exercise
+from ukernel.course.base import Exercise
+from ukernel.course.find_fault import ExposePass, FindInput
 from ukernel.course.goals import Goal
-from ukernel.course.predict import PredictBehaviors
-from ukernel.course.repair import Repair
+from ukernel.course.predict import ANALYSES, PredictBehaviors, PredictBlocks
+from ukernel.course.repair import ChooseTraits, Repair
 from ukernel.course.writing import WritePass
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.passes import PASSES

@@ -12,13 +12,12 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
-from ukernel.api.binaries import read_text
 from ukernel.api.checking import check
+from ukernel.api.files import read_text
 from ukernel.api.program import parse
-from ukernel.course.blocks import PredictBlocks
-from ukernel.course.breaking import FindInput
 from ukernel.course.catalog import EXERCISES
-from ukernel.course.predict import PredictBehaviors
+from ukernel.course.find_fault import FindInput
+from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
 from ukernel.notation.behaviors import Notation
 from ukernel.notation.phrases import Phrase, joined, plain

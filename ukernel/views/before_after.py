@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ukernel.engines.findings import BehaviorSet
+from ukernel.engines.findings import BehaviorSet, PairedLoops
 from ukernel.engines.judge.changes import Changes
 from ukernel.engines.judge.comparison import Comparison
+from ukernel.ir.remarks import Remark
 from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Word, amount
+from ukernel.notation.phrases import Phrase, Word, amount
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.code import difference
 from ukernel.views.contrast import Contrast
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table
 from ukernel.views.grids import difference_view
-from ukernel.views.groups import InputGroups
-from ukernel.views.induction import relation_view
+from ukernel.views.input_groups import InputGroups
 from ukernel.views.lane_timeline import lanes_to_show
 from ukernel.views.story import input_view, notation_for, story_view
 from ukernel.views.style import VERDICT_TONES
@@ -33,6 +33,11 @@ _MOST_NARROWED = 4
 _MOST_PAIRS = 5_000
 # Beside a change, more rows than this in which nothing changed become one.
 _MOST_UNCHANGED = 2
+_WHY = (
+    "It holds when the loops are entered. Each trip keeps it, and makes the same calls on both"
+    " sides. When the loops end, it makes the results agree."
+)
+_MOST_OF_A_KIND = 5
 
 
 def verdict_view(comparison: Comparison, notes: Collection[str]) -> Document:
@@ -175,3 +180,30 @@ def _aligned(changes: Changes, notation: Notation) -> Iterator[list[Cell]]:
         yield row([], "added", changes.added)
     if any(changes.unplaced) or changes.is_partial:
         yield row(changes.unplaced[0], "unknown", changes.unplaced[1])
+
+
+def relation_view(loops: Sequence[PairedLoops]) -> Document:
+    if not loops:
+        return []
+    rows = [
+        [[[pair.source]], [[pair.target]], [[fact] for fact in pair.relation or ["nothing more"]]]
+        for pair in loops
+    ]
+    header = ["When the source is at", "and the target at", "this holds"]
+    title = Paragraph(["The relation between the loops"], "heading")
+    return [title, Table(header, rows), Paragraph([_WHY], "note")]
+
+
+def remarks_view(remarks: Sequence[Remark]) -> Document:
+    several = len({remark.pass_name for remark in remarks}) > 1
+    lines: list[Phrase] = []
+    for done in (True, False):
+        alike = [remark for remark in remarks if remark.done is done]
+        for remark in alike[:_MOST_OF_A_KIND]:
+            # A later pass's lines are those of a program that is not shown.
+            line = f"line {remark.line}" if remark.line else ""
+            where = remark.pass_name if several else line
+            lines.append(["• " if done else "◦ ", f"{where}: " if where else "", f"{remark.text}."])
+        if rest := alike[_MOST_OF_A_KIND:]:
+            lines.append([f"… and {amount(len(rest), 'more change' if done else 'more refusal')}."])
+    return [Paragraph(line, "note") for line in lines]

@@ -18,8 +18,8 @@ from ukernel.semantics.values import scalars_of
 from ukernel.views import advice
 from ukernel.views.document import Cell, Document, Grids, Mosaic, Paragraph, Part, Table
 from ukernel.views.grids import input_grids, is_grid, result_grids
-from ukernel.views.groups import InputGroups
-from ukernel.views.maps import is_told_by_tile, kind_of, outcome_map
+from ukernel.views.input_groups import InputGroups
+from ukernel.views.outcome_maps import is_told_by_tile, kind_of, outcome_map
 from ukernel.views.words import (
     behavior_lines,
     caveats,

@@ -11,10 +11,13 @@ from itertools import dropwhile, pairwise
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.syntax import lines_of
 from ukernel.syntax.lines import Line
-from ukernel.views.document import CodeLine, Listing
+from ukernel.views.document import CodeLine, Document, Listing, Paragraph
 
 MOST_LINES = 60
+# How many lines a long listing keeps on each side of a marked one.
 _CONTEXT = 2
+# A function of up to so many lines is shown whole in a unified diff.
+_SHORT = 8
 
 
 def code_line(line: Line) -> CodeLine:
@@ -106,3 +109,17 @@ def _comparable(functions: Sequence[Function], renamed: bool) -> list[str]:
             re.sub(r"%[\w.$#-]+", lambda name: places.get(name[0], "%"), line) for line in lines
         ]
     return lines
+
+
+def changed_code(source: Sequence[Function], target: Sequence[Function]) -> Document:
+    before, after = ([code_line(line) for line in lines_in(side)] for side in (source, target))
+    matcher = SequenceMatcher(None, [line.code for line in before], [line.code for line in after])
+    lines: list[CodeLine] = []
+    for group in matcher.get_grouped_opcodes(1 if len(before) > _SHORT else _SHORT):
+        lines += [CodeLine("  …", mark="dim")] if lines else []
+        for change, start, end, other_start, other_end in group:
+            if change != "equal":
+                lines += (replace(line, mark="removed") for line in before[start:end])
+            mark = "" if change == "equal" else "added"
+            lines += (replace(line, mark=mark) for line in after[other_start:other_end])
+    return [listing(lines)] if lines else [Paragraph(["The code has not changed."])]

@@ -1,6 +1,6 @@
 """Exercises for "Passes that cannot both be right"."""
 
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import at_most_one_branch, outside_loops, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair

@@ -1,7 +1,6 @@
 """Exercises for "Crossing between two IRs"."""
 
-from ukernel.course.breaking import FindInput
-from ukernel.course.exposing import ExposePass
+from ukernel.course.find_fault import ExposePass, FindInput
 from ukernel.course.goals import in_spirv_assembly, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair

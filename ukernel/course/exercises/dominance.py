@@ -1,9 +1,8 @@
 """Exercises for "Dominance"."""
 
-from ukernel.course.blocks import PredictBlocks
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import outside_loops, without
-from ukernel.course.predict import PredictBehaviors
+from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.course.repair import Repair
 
 _MAZE = """

@@ -1,6 +1,6 @@
 """Exercises for "Guards, witnesses and errors"."""
 
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import outside_loops, peak_memory_at_most, straight_line
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair

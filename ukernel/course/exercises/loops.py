@@ -1,6 +1,6 @@
 """Exercises for "Testing, bounding, proving"."""
 
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import outside_loops
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair

@@ -1,7 +1,7 @@
 """Exercises for "Write a pass, break a pass", up to its gallery."""
 
 from ukernel.course import suspects
-from ukernel.course.exposing import ExposePass
+from ukernel.course.find_fault import ExposePass
 from ukernel.course.goals import only, outside_loops, without
 from ukernel.course.writing import WritePass
 

@@ -1,6 +1,6 @@
 """Exercises for "A pointer is more than an address"."""
 
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import at_most_one, straight_line
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair

@@ -1,6 +1,6 @@
 """Exercises for "Poison, freeze and undefined behavior"."""
 
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import straight_line, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair

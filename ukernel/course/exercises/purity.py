@@ -1,12 +1,10 @@
 """Exercises for "When 'pure' is a lie"."""
 
 from ukernel.course import suspects
-from ukernel.course.breaking import FindInput
-from ukernel.course.declaring import ChooseTraits
-from ukernel.course.exposing import ExposePass
+from ukernel.course.find_fault import ExposePass, FindInput
 from ukernel.course.goals import outside_loops, without
 from ukernel.course.predict import PredictBehaviors
-from ukernel.course.repair import Repair
+from ukernel.course.repair import ChooseTraits, Repair
 
 _THREE_SUMS = """
     func.func @f(%v: vector<2xi2>, %on: vector<2xi1>) -> (i2, i2, i2) {

@@ -1,6 +1,6 @@
 """Exercises for "A program is a set of behaviors"."""
 
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import always_returns, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair

@@ -1,9 +1,9 @@
 """Exercises for "No side effect is not the same as safe"."""
 
-from ukernel.course.breaking import FindInput
-from ukernel.course.declaring import ChooseTraits
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import outside_loops, straight_line, without
 from ukernel.course.predict import PredictBehaviors
+from ukernel.course.repair import ChooseTraits
 
 EXERCISES = [
     PredictBehaviors(

@@ -1,6 +1,6 @@
 """Exercises for the tour."""
 
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.predict import PredictBehaviors
 
 EXERCISES = [

@@ -1,6 +1,6 @@
 """Exercises for "Undef chooses again at every use". Poison is not taught yet, so none is tried."""
 
-from ukernel.course.breaking import FindInput
+from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import only
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair

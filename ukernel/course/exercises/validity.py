@@ -1,9 +1,8 @@
 """Exercises for "Invalid, or only undefined?"."""
 
-from ukernel.api.verifying import verifier_rule
-from ukernel.course.breaking import FindInput
+from ukernel.api.learner_code import verifier_rule
+from ukernel.course.find_fault import BreakRule, FindInput
 from ukernel.course.goals import never_ub, without
-from ukernel.course.invalidating import BreakRule
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
 from ukernel.course.writing import WritePass

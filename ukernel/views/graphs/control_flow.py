@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 
 from ukernel.analysis.cfg.loops import loops_of
-from ukernel.ir.nodes import Op
+from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.views.graphs.changes import Marks
-from ukernel.views.graphs.diagram import Arrow, Box, Diagram, Frame, Row, some
+from ukernel.views.graphs.diagram import (
+    MOST_BOXES,
+    MOST_ROWS,
+    Arrow,
+    Box,
+    Diagram,
+    Frame,
+    Row,
+    some,
+)
 from ukernel.views.graphs.flow import FlowGraph, Node
 
 _DEEPEST_FRAME = 8
+_DEEPEST = 8
 
 
 def with_code(graph: FlowGraph, marks: Marks) -> Diagram:
@@ -113,3 +123,92 @@ def retreats(graph: FlowGraph) -> list[tuple[Node, Node]]:
         for target in graph.successors[node]
         if rank[target] <= rank[node]
     ]
+
+
+def dominator_tree(graph: FlowGraph, marks: Marks) -> Diagram:
+    parent = graph.dominators.parent
+    return Diagram(
+        "Dominator tree",
+        [named(graph, node, marks) for node in graph.reachable],
+        [Arrow(parent[node], node, look="tree") for node in graph.reachable[1:]],
+    )
+
+
+def post_dominator_tree(graph: FlowGraph, marks: Marks) -> Diagram:
+    """Its root is at the bottom, where the function ends."""
+    tree = graph.post_dominators
+    boxes = [named(graph, node, marks) for node in graph.reachable]
+    arrows = [Arrow(tree.parent[node], node, look="tree", upward=True) for node in graph.reachable]
+    return Diagram("Post-dominator tree", [Box(tree.entry, "(end)", look="ghost"), *boxes], arrows)
+
+
+def frontiers(graph: FlowGraph, marks: Marks) -> Diagram:
+    tree, found = dominator_tree(graph, marks), graph.dominators.frontiers
+    boxes = [
+        replace(box, rows=[*box.rows, Row(f"frontier: {some(found[node]) or 'none'}", "note")])
+        for node, box in zip(graph.reachable, tree.boxes, strict=True)
+    ]
+    return Diagram("Dominator tree, with frontiers", boxes, tree.arrows)
+
+
+def control_dependence(graph: FlowGraph, marks: Marks) -> Diagram:
+    """Taking an edge makes its target run, and all that post-dominates the target, up to the first
+    node that would have run anyway."""
+    tree = graph.post_dominators
+    rank = {node: index for index, node in enumerate(graph.dominators.order)}
+    start = Box("start", "(start)", look="ghost")
+    arrows = [Arrow(start.key, node, "always") for node in tree.ancestors(graph.entry)][:-1]
+    for branch in graph.reachable:
+        for target, condition in branch.exits:
+            for node in tree.ancestors(target):
+                if node is tree.parent[branch]:
+                    break
+                arrows.append(Arrow(branch, node, condition, upward=rank[node] < rank[branch]))
+    boxes = [named(graph, node, marks) for node in graph.reachable]
+    return Diagram("Control dependence", [start, *boxes], arrows)
+
+
+def nested_regions(graph: FlowGraph, marks: Marks) -> Diagram:
+    rows_drawn, boxes_drawn = count(), count()
+
+    def region_box(region: Region, title: str, remark: str, depth: int) -> Box:
+        if len(region.blocks) == 1:
+            return Box(region, title, remark, list(rows(region.entry, depth)))
+        blocks: list[Row | Box] = []
+        for block in region.blocks:
+            if next(boxes_drawn) >= MOST_BOXES:
+                blocks.append(Row(f"… {len(region.blocks) - len(blocks)} more blocks", "note"))
+                break
+            blocks.append(Box(block, graph.first[block].name, "block", list(rows(block, depth))))
+        return Box(region, title, remark, blocks)
+
+    def rows(block: Block, depth: int) -> Iterator[Row | Box]:
+        lines = [*graph.lines_in(block), *(line for op in block.ops for line in graph.heading(op))]
+        inner = {op: [region for region in op.regions if region.blocks] for op in block.ops}
+        for index, line in enumerate(lines):
+            if next(rows_drawn) >= MOST_ROWS:
+                yield Row(f"… {len(lines) - index} more lines", "note")
+                return
+            yield marks.get(line.subject, Row(line.text))
+            regions = inner.get(line.subject, [])  # type: ignore[arg-type]
+            for region in sorted(
+                regions, key=lambda each: graph.nodes.index(graph.first[each.entry])
+            ):
+                if depth == _DEEPEST or next(boxes_drawn) >= MOST_BOXES:
+                    yield Row("… more regions", "note")
+                    break
+                remark = f"uses {some(_captured(region), 4) or 'nothing'} from outside"
+                yield region_box(region, graph.region_names[region], remark, depth + 1)
+
+    function = graph.function
+    title = f"{function}({some(function.arguments, 4)})"
+    return Diagram(
+        "Regions", [region_box(function.body, title, "isolated: sees nothing outside", 0)]
+    )
+
+
+def _captured(region: Region) -> list[Value]:
+    ops = list(region.walk())
+    inside = {op.block for op in ops}
+    used = (value for op in ops for value in op.used_values())
+    return list(dict.fromkeys(v for v in used if not v.is_literal and v.block not in inside))

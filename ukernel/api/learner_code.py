@@ -1,0 +1,136 @@
+"""Turns whatever goes wrong in a learner's pass into a message that points at their line."""
+
+from __future__ import annotations
+
+import linecache
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from inspect import currentframe, signature, unwrap
+from types import CodeType, FrameType
+from typing import cast
+
+from ukernel.ir import nodes
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
+from ukernel.ir.nodes import Module
+from ukernel.views.diagnostics import breakage_view
+from ukernel.views.drawn import Drawn, Page
+
+
+class LearnersCode:
+    """A function that a learner wrote, called with care."""
+
+    def __init__(self, function: Callable[..., object], decorator: str, *parameters: str) -> None:
+        try:
+            self._code: CodeType = unwrap(function).__code__
+            signature(function).bind(*parameters)
+        except (AttributeError, TypeError):
+            raise InvalidRequest(
+                f"@{decorator} goes above a function like def my_pass({', '.join(parameters)})."
+            ) from None
+        self.function, self.name = function, function.__name__
+        # The line at which the latest call returned.
+        self.returned_at = self._code.co_firstlineno
+
+    def __call__(self, *arguments: object) -> object:
+        # A return leaves no traceback, so listen for it, unless a profiler is listening already.
+        listens = sys.getprofile() is None
+        try:
+            if listens:
+                sys.setprofile(self._note_return)
+            return self.function(*arguments)
+        except Exception as error:
+            frames = traceback.walk_tb(error.__traceback__)
+            lines = [line for frame, line in frames if self._is_theirs(frame)]
+            is_ours = isinstance(error, UkernelError)
+            message = str(error) if is_ours else f"{type(error).__name__}: {error}"
+            raise self.fault(message, lines[-1] if lines else None) from None
+        finally:
+            if listens:
+                sys.setprofile(None)
+
+    @property
+    def running_line(self) -> int | None:
+        """The learner's line that led to the code that is running now."""
+        frames = traceback.walk_stack(currentframe())
+        return next((line for frame, line in frames if self._is_theirs(frame)), None)
+
+    def fault(self, message: str, line: int | None = None) -> InvalidRequest:
+        """By default, the fault of the line that returned."""
+        line = line or self.returned_at
+        text = linecache.getline(self._code.co_filename, line).strip()
+        return InvalidRequest(f"{self.name}, line {line}: {message}\n    {text}".rstrip())
+
+    def _is_theirs(self, frame: FrameType) -> bool:
+        return frame.f_code.co_filename == self._code.co_filename
+
+    def _note_return(self, frame: FrameType, event: str, value: object) -> None:
+        if event == "return" and frame.f_code is self._code:
+            self.returned_at = frame.f_lineno
+
+
+class VerifierRule:
+    def __init__(self, judge: Callable[[nodes.Op], str | None]) -> None:
+        self._code = LearnersCode(judge, "verifier_rule", "op")
+
+    def _enforce(self, module: Module) -> None:
+        for op in (op for function in module.functions.values() for op in function.body.walk()):
+            objection = self._code(op)
+            if objection is None:
+                continue
+            if not isinstance(objection, str) or not objection.strip():
+                raise self._code.fault(f"a rule returns a message or None, not {objection!r}.")
+            message = f"{objection.strip().rstrip('.')} (your rule {self._code.name})."
+            raise InvalidProgram(message, op.position)
+
+    def __repr__(self) -> str:
+        return f"<verifier rule {self._code.name}>"
+
+
+RuleChoice = VerifierRule | Sequence[VerifierRule]
+
+
+def verifier_rule(judge: Callable[[nodes.Op], str | None], /) -> VerifierRule:
+    """Make a rule of `judge(op)`, which returns why the op is invalid, or None.
+
+    `parse` and `apply` take it as `rules=`, and show it every op of every function.
+    """
+    return VerifierRule(judge)
+
+
+def rules_in(given: object) -> list[VerifierRule]:
+    rules = list(given) if isinstance(given, list | tuple) else [given]
+    for rule in rules:
+        if not isinstance(rule, VerifierRule):
+            name = getattr(rule, "__name__", repr(rule))
+            raise InvalidRequest(f"{name} is not a rule. Put @ukernel.verifier_rule above one.")
+    return cast("list[VerifierRule]", rules)
+
+
+class InvalidResult(InvalidRequest):
+    """A pass was given valid IR, and left invalid IR."""
+
+    def __init__(self, name: str, before: str, after: str, error: InvalidProgram) -> None:
+        quoted = f"\n    {error._quoted_line.strip()}" if error._quoted_line else ""
+        super().__init__(
+            f"{name} leaves invalid IR: {error.message} The IR that it was given is valid.{quoted}"
+        )
+        self._view: Drawn = Page(breakage_view(name, before, after, error.line, error.message))
+
+
+class _MatchesResultsToo(type):
+    def __instancecheck__(cls, subject: object) -> bool:
+        return isinstance(subject.op if isinstance(subject, nodes.Value) else subject, nodes.Op)
+
+
+class Op(metaclass=_MatchesResultsToo):
+    """Matches an op by its meaning, in any language, or a value that such an op makes:
+
+    case Op("sub", (Op("add", (x, y)), z)) if z is y: ...
+    case Op("icmp", (x, Constant(0)), predicate="eq"): ...
+    """
+
+    __match_args__ = ("meaning", "operands")
+
+    def __init__(self, *arguments: object, **attributes: object) -> None:
+        raise TypeError("Op(...) is a pattern for `case`. To make an op, write build.add(x, y)")

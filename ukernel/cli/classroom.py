@@ -1,0 +1,149 @@
+"""`ukernel lab`, `install-kernel`, `homework` and `book`: the commands that set up a class.
+
+Each needs an optional part of the install, which it imports only once it is known to be there.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ukernel.cli import remedies
+from ukernel.cli.doctor import jupyter_findings
+from ukernel.cli.lessons import Handout, hand_out, lessons
+from ukernel.host import put_scripts_on_path
+from ukernel.ir.errors import InvalidRequest
+
+_SPEC = Path(__file__).parents[1] / "kernel" / "kernelspec" / "kernel.json"
+
+
+def open_lessons(options: Namespace) -> int:
+    _require("lab", "jupyterlab", "ipykernel")
+    from jupyterlab.labapp import LabApp
+
+    # Neither PowerShell nor cmd expands ~ for a program.
+    folder = Path(options.folder).expanduser().resolve()
+    handout = hand_out(folder)
+    print(_report(folder, handout), flush=True)
+    for finding in jupyter_findings():
+        if finding.remedy:
+            print(f"warning: {finding.name}: {finding.detail}. {finding.remedy}", file=sys.stderr)
+    if (folder / "nbgrader_config.py").is_file() and (folder / "source").is_dir():
+        # The formgrader serves the course in the folder that Jupyter starts in.
+        os.chdir(folder)
+        put_scripts_on_path()
+        print(
+            "This folder is a course. To grade, choose Formgrader in the Nbgrader menu.", flush=True
+        )
+    # The address and the token are left to Jupyter: this machine only, and a random token.
+    arguments = [f"--ServerApp.root_dir={folder}"]
+    if lessons()[0].name in handout.copied:
+        arguments.append(f"--LabApp.default_url=/lab/tree/{lessons()[0].name}")
+    # Jupyter refuses to start as root unless told, and root is the only user in many containers.
+    if sys.platform != "win32" and os.geteuid() == 0:
+        arguments.append("--allow-root")
+    LabApp.launch_instance(argv=[*arguments, *options.for_jupyter])  # type: ignore[no-untyped-call]
+    return 0
+
+
+def _report(folder: Path, handout: Handout) -> str:
+    lines = [f"The lessons are in {folder}: {len(handout.copied)} new, and none overwritten."]
+    if handout.outdated:
+        lines += [
+            "This ukernel has a newer edition of:",
+            *(f"  {name}" for name in handout.outdated),
+            "To get one, rename your copy and run this command again."
+            " To get them all, name a new folder: ukernel lab DIR",
+        ]
+    return "\n".join(lines)
+
+
+def install(options: Namespace) -> int:
+    _require("lab", "ipykernel")
+
+    print(f"The ukernel kernel is registered in {install_kernel(prefix=options.prefix)}.")
+    return 0
+
+
+def install_kernel(prefix: str | None = None) -> Path:
+    """Write a kernelspec that names this Python by its full path, and return its folder.
+
+    It goes under `prefix` if there is one; else to this user's Jupyter.
+    """
+    try:
+        from jupyter_client.kernelspec import KernelSpecManager
+    except ImportError:
+        raise InvalidRequest("the kernel needs Jupyter: install ukernel with [lab].") from None
+
+    with TemporaryDirectory() as scratch:
+        # Jupyter copies permissions, and those of the scratch folder would shut other users out.
+        folder = Path(scratch, "ukernel")
+        folder.mkdir()
+        spec = json.loads(_SPEC.read_bytes())
+        spec["argv"][0] = sys.executable
+        (folder / _SPEC.name).write_text(json.dumps(spec, indent=2) + "\n", encoding="utf-8")
+        try:
+            installed = KernelSpecManager().install_kernel_spec(
+                str(folder), "ukernel", user=not prefix, prefix=prefix
+            )
+        except OSError as error:
+            raise InvalidRequest(f"the kernel cannot be installed: {error}.") from None
+    return Path(installed)
+
+
+def homework(options: Namespace) -> int:
+    _require("teach", "nbgrader", "jinja2")
+    from ukernel.notation.phrases import amount
+    from ukernel.teaching.notebooks import (
+        CONFIGURATION,
+        CONFIGURATION_FILE,
+        export,
+        require_writable,
+    )
+    from ukernel.teaching.variants import BUILT_IN, draw_all
+    from ukernel.teaching.worker import why_not_isolated
+
+    if not options.seed.strip():
+        raise InvalidRequest("the seed is empty, so anyone could draw the same homework.")
+    folder = Path(options.folder)
+    files = [*([] if options.only_added else BUILT_IN), *map(Path, options.add)]
+    if not files:
+        raise InvalidRequest("with --only-added, name a file of problems with --add.")
+    require_writable(folder)
+    problems = draw_all(files, options.seed)
+    names = export(folder, problems, force=options.force)
+    print(f"{folder / 'source'} has {amount(len(problems), 'problem')}, with verified answers, in:")
+    print(f"  {' '.join(names)}")
+    if b"configure_nbgrader" not in (folder / CONFIGURATION_FILE).read_bytes():
+        first, *_, last = CONFIGURATION.splitlines()
+        print(f"Your {CONFIGURATION_FILE} is as it was. End it with these lines:")
+        print(f"  {first}\n  {last}")
+    if any(problem.kind == "write" for problem in problems) and (why := why_not_isolated()):
+        print(f"Here, answers in Python will be left for you to grade by hand: {why}.")
+    print(f"Next, in {folder}: nbgrader generate_assignment {names[0]}")
+    return 0
+
+
+def book(options: Namespace) -> int:
+    _require("teach", "mistune")
+    from ukernel.book.pages import build
+
+    if options.folder.endswith(".ipynb"):
+        raise InvalidRequest("name the folder for the pages first: ukernel book DIR NOTEBOOK...")
+    notebooks = [*map(Path, options.notebooks)] or lessons()
+    build(notebooks, Path(options.folder))
+    print(f"Open {Path(options.folder, 'index.html')}, which links to each lesson and its slides.")
+    return 0
+
+
+def _require(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
+        remedy = remedies.lab_extra() if extra == "lab" else remedies.packages(*missing)
+        raise InvalidRequest(
+            f"{missing[0]} is not installed: it comes with the extra [{extra}]. {remedy}"
+        )

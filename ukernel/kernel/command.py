@@ -1,0 +1,245 @@
+"""The words and options that follow a command."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from inspect import getdoc
+from itertools import takewhile
+from typing import TypedDict, TypeVar
+
+from ukernel.api.learner_code import VerifierRule, rules_in
+from ukernel.api.pipelines import passes_in, undecorated
+from ukernel.api.program import Program
+from ukernel.inputs.choices import listed_values
+from ukernel.ir.declarations import Declarations
+from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.kernel.session import Session
+from ukernel.passes import PASSES, Pass
+
+# For each option, the name of its value and what it does.
+OPTIONS = {
+    "--input": ("SPEC", "Only these inputs, as in x=0..3,poison no-undef."),
+    "--semantics": ("SPEC", "Other semantics, as in undef=frozen."),
+    "--traits": ("SPEC", "Changed traits, as in udiv=pure, on top of those of %traits."),
+    "--rules": ("RULES", "Verifier rules of your own, which must hold before and after each pass."),
+    "--programs": ("N", "Try so many programs."),
+    "--language": ("LANGUAGE", "llvm or mlir."),
+    "--seed": ("N", "Another seed gives other programs."),
+    "--engine": ("ENGINE", "auto, enumerate or solve."),
+    "--effort": ("N", "Allow N times as much work."),
+    "--as": ("NAME", "Keep the new program in a Python variable."),
+    "--with": (
+        "'CMD'",
+        "Use a real tool that reads IR on standard input, such as 'mlir-opt --cse'.",
+    ),
+    "--after": ("PASSES", "Draw it before and after these passes."),
+    "--choose": ("N,N", "The numbers that the execution's choices take, in order."),
+    "--passes": ("PASSES", "The passes to start with."),
+}
+RUN_OPTIONS = ("--input", "--semantics", "--engine", "--effort")
+# Their values may be several words, as in `--input x=3 y=4`.
+_SPECS = ("--input", "--semantics", "--traits")
+
+
+class RunOptions(TypedDict):
+    """The keyword arguments that `Program.behaviors` and `check` share."""
+
+    inputs: str
+    semantics: str
+    engine: str
+    effort: float
+
+
+@dataclass
+class Request:
+    """One use of a command."""
+
+    session: Session
+    words: list[str] = field(default_factory=list)
+    options: dict[str, str] = field(default_factory=dict)
+    # For a %%command, the cell with its first line left blank, so that line numbers hold.
+    body: str = ""
+
+    def take_program(self, keywords: Collection[str] = ()) -> Program:
+        """Remove the last word if it names a program. If it does not, the last program is meant.
+
+        As the only word, one of the command's `keywords` wins over a variable of that name.
+        """
+        words = self.words
+        is_keyword = len(words) == 1 and words[0] in keywords
+        if words and not is_keyword and self.session.names_program(words[-1]):
+            return self.session.program(words.pop())
+        return self.session.program()
+
+    def only_program(self) -> Program:
+        """The program, for a command that has no other words left."""
+        self.allow_words(1)
+        return self.session.program(*self.words)
+
+    @property
+    def traits(self) -> Declarations:
+        return Declarations(f"{self.session.traits.text} {self.options.get('--traits', '')}")
+
+    def listed(self, option: str) -> list[str]:
+        return self.options.get(option, "").replace(",", " ").split()
+
+    def passes(self, *words: str) -> list[Pass]:
+        """A learner's pass goes by its variable, and wins over one of ours with that name."""
+        own, found = self.session.own_passes, []
+        for name in " ".join(words).replace(",", " ").split():
+            if name not in PASSES and name not in own and name.rpartition(":")[0] not in PASSES:
+                if callable(self.session.variables.get(name)):
+                    raise undecorated(name)
+                if hint := suggestion(name, [*own, *PASSES]) or self._as_function(name):
+                    raise InvalidRequest(f"there is no pass called {name}.{hint}")
+            found.append(own.get(name, name))
+        return passes_in(found)
+
+    def rules(self, *words: str) -> list[VerifierRule]:
+        """A learner's verifier rules, by their variables."""
+        variables, names = self.session.variables, " ".join(words).replace(",", " ").split()
+        known = [name for name, value in variables.items() if isinstance(value, VerifierRule)]
+        for name in names:
+            if name not in known and not callable(variables.get(name)):
+                raise InvalidRequest(f"there is no rule called {name}.{suggestion(name, known)}")
+        return rules_in([variables[name] for name in names])
+
+    def _as_function(self, word: str) -> str:
+        return f" Did you mean @{word}?" if f"@{word}" in self.session.program_names else ""
+
+    def allow_words(self, most: int) -> None:
+        if len(self.words) > most:
+            extra = " ".join(self.words[most:])
+            raise InvalidRequest(f"{extra} is more than this command takes. See %help.")
+
+    def run_options(self, program: Program) -> RunOptions:
+        """The options given, and for the rest whatever sticks to the program."""
+        settings = self.session.settings(program)
+        effort = self.options.get("--effort", "1")
+        try:
+            factor = float(effort)
+        except ValueError:
+            raise InvalidRequest(f"--effort takes a number, not {effort}.") from None
+        return RunOptions(
+            inputs=self.options.get("--input", settings.inputs.get(program.name, "")),
+            semantics=self.options.get("--semantics", settings.semantics),
+            engine=self.options.get("--engine", "auto"),
+            effort=factor,
+        )
+
+
+def read_request(session: Session, text: str, allowed: Collection[str], body: str = "") -> Request:
+    request = Request(session, body=body)
+    words = _split(text)
+    while words:
+        word = words.pop(0)
+        if not word.startswith("--"):
+            request.words.append(word)
+            continue
+        option, has_value, value = word.partition("=")
+        if option not in allowed:
+            hint = suggestion(option, allowed) or f" It takes {', '.join(allowed) or 'none'}."
+            raise InvalidRequest(f"this command has no option {option}.{hint}")
+        if not has_value:
+            if not words or words[0].startswith("--"):
+                raise InvalidRequest(f"{option} needs a value: {option} {OPTIONS[option][0]}.")
+            value = words.pop(0)
+        while words and not words[0].startswith("--") and _continues(option, value, words[0]):
+            value += " " + words.pop(0)
+        if option in _SPECS and option in request.options:
+            value = f"{request.options[option]} {value}"
+        request.options[option] = value
+    return request
+
+
+def integer(word: str) -> int:
+    try:
+        return int(word, 0)
+    except ValueError:
+        raise InvalidRequest(f"{word} is not a whole number.") from None
+
+
+def one_input_in(text: str) -> object:
+    """Values without names are in the order of the arguments."""
+    return text if "=" in text else listed_values(text)
+
+
+def _continues(option: str, value: str, word: str) -> bool:
+    return value.endswith(",") or (option in _SPECS and ("=" in word or word.startswith("no-")))
+
+
+def _split(text: str) -> list[str]:
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split = True
+    lexer.escape = ""  # A backslash is part of a path on Windows.
+    lexer.commenters = ""  # A comment begins only where a word does, and so not in next#1.
+    try:
+        words = list(takewhile(lambda word: not word.startswith("#"), lexer))
+    except ValueError:
+        raise InvalidRequest("a quotation mark is not closed.") from None
+    # The name of an input may have spaces, as in p[] after fill#1=[7].
+    for at in reversed(range(1, len(words) - 1)):
+        if words[at] == "after" and "=" in "".join(words[at + 1 : at + 2]):
+            words[at - 1 : at + 2] = [" ".join(words[at - 1 : at + 2])]
+    return words
+
+
+Action = Callable[[Request], Iterable[object]]
+AnAction = TypeVar("AnAction", bound=Action)
+
+
+@dataclass(frozen=True)
+class Command:
+    # As in "%opt PASSES [PROGRAM]". With two percent signs, it takes the whole cell.
+    usage: str
+    action: Action
+    options: tuple[str, ...]
+    # The words to offer as completions, besides options and programs.
+    keywords: Callable[[], Iterable[str]]
+    example: str
+
+    @property
+    def name(self) -> str:
+        return self.usage.split()[0]
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return [" ".join(part.split()) for part in (getdoc(self.action) or "").split("\n\n")]
+
+    def run(self, session: Session, arguments: str, body: str = "") -> Iterator[object]:
+        yield from self.action(read_request(session, arguments, self.options, body))
+
+
+# By name, with the percent signs.
+COMMANDS: dict[str, Command] = {}
+
+
+def command(
+    usage: str,
+    *options: str,
+    keywords: Callable[[], Iterable[str]] = tuple,
+    example: str = "",
+) -> Callable[[AnAction], AnAction]:
+    def register(action: AnAction) -> AnAction:
+        new = Command(usage, action, options, keywords, example)
+        COMMANDS[new.name] = new
+        return action
+
+    return register
+
+
+def find_command(name: str) -> Command:
+    if name not in COMMANDS:
+        raise no_such_command(name)
+    return COMMANDS[name]
+
+
+def no_such_command(name: str) -> InvalidRequest:
+    if f"%{name}" in COMMANDS:
+        return InvalidRequest(f"write %{name}, with two percent signs, as the cell's first line.")
+    if name[1:] in COMMANDS:
+        return InvalidRequest(f"write {name[1:]}, with one percent sign.")
+    hint = suggestion(name, COMMANDS) or " %help lists them."
+    return InvalidRequest(f"there is no command {name}.{hint}")

@@ -1,0 +1,1 @@
+"""What the passes share. Nothing here is a pass that `%opt` can name."""

@@ -1,0 +1,89 @@
+"""Holds passes to a rule for convergent ops: a step is tried, judged, and undone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import wraps
+from typing import Concatenate, ParamSpec
+
+from ukernel.analysis.convergence.convergent_ops import convergent_ops
+from ukernel.analysis.convergence.rules import RULES, Dependences, by_position
+from ukernel.ir.branching import function_of
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.remarks import collected, declined
+from ukernel.ir.rewriting import insert_before
+from ukernel.passes.support.catalog import Pass
+
+Options = ParamSpec("Options")
+Step = Callable[[], None]
+
+_rule: ContextVar[str] = ContextVar("convergence", default="uniform")
+
+
+def under_rule(plain: Pass, rule: str) -> Pass:
+    """The same pass, held to another of the RULES than the sound one."""
+
+    @wraps(plain.run)
+    def run(function: Function) -> None:
+        token = _rule.set(rule)
+        try:
+            plain.run(function)
+        finally:
+            _rule.reset(token)
+
+    sound = plain.sound and rule in ("uniform", "control-equivalent")
+    return replace(plain, name=f"{plain.name}:{rule}", run=run, sound=sound)
+
+
+def why_not_take(step: Step, function: Function) -> str | None:
+    """What the rule has against a step, if anything. The function is left as it was."""
+    if not convergent_ops(function):
+        return None
+    before = Dependences(function, by_position)
+    with _undone(function), collected(""):
+        step()
+        changes = before.changes_to(Dependences(function, by_position))
+    return RULES[_rule.get()].objection(changes)
+
+
+def why_not_move(op: Op, before: Op) -> str | None:
+    return why_not_take(lambda: insert_before(before, op), function_of(op))
+
+
+def keeps_lanes_together(
+    run: Callable[Concatenate[Function, Options], None],
+) -> Callable[Concatenate[Function, Options], None]:
+    """For a pass that moves no convergent op, yet may change where lanes meet again."""
+
+    @wraps(run)
+    def careful(function: Function, /, *args: Options.args, **options: Options.kwargs) -> None:
+        if why := why_not_take(lambda: run(function, *args, **options), function):
+            declined(function.body.entry, f"left {function} as it is: {why}")
+        else:
+            run(function, *args, **options)
+
+    return careful
+
+
+@contextmanager
+def _undone(function: Function) -> Iterator[None]:
+    """Every part and every list stays the object that it was, for the pass holds on to some."""
+    ops = list(function.body.walk())
+    regions = [function.body, *(region for op in ops for region in op.regions)]
+    blocks = [block for region in regions for block in region.blocks]
+    parts: list[object] = [function, *regions, *blocks, *ops]
+    parts += [value for block in blocks for value in block.arguments]
+    parts += [part for op in ops for part in (*op.results, *op.edges)]
+    fields = [dict(vars(part)) for part in parts]
+    held = [(v, v.copy()) for own in fields for v in own.values() if isinstance(v, list | dict)]
+    try:
+        yield
+    finally:
+        for part, own in zip(parts, fields, strict=True):
+            vars(part).update(own)
+        for container, contents in held:
+            container.clear()
+            (container.extend if isinstance(container, list) else container.update)(contents)
