@@ -135,6 +135,27 @@ _IF_SAFE = Traits(
 
 AFFINE = Dialect(Language.MLIR, "affine")
 
-AFFINE.define("affine.apply", apply, Application(), _IF_SAFE)
-AFFINE.define("affine.min", minimum, Application(), _IF_SAFE)
-AFFINE.define("affine.max", maximum, Application(), _IF_SAFE)
+AFFINE.define(
+    "affine.apply",
+    apply,
+    Application(),
+    _IF_SAFE,
+    specimens=[
+        "affine.apply affine_map<(i) -> (i * 2 mod 3)>(%i)",
+        "affine.apply affine_map<()[s] -> (4 mod s)>()[%i]",
+    ],
+)
+AFFINE.define(
+    "affine.min",
+    minimum,
+    Application(),
+    _IF_SAFE,
+    specimens="affine.min affine_map<(i) -> (i, 2)>(%i)",
+)
+AFFINE.define(
+    "affine.max",
+    maximum,
+    Application(),
+    _IF_SAFE,
+    specimens="affine.max affine_map<(i) -> (i, 2)>(%i)",
+)

@@ -47,4 +47,10 @@ class Unrealized(Form):
 
 BUILTIN = Dialect(Language.MLIR, "builtin")
 
-BUILTIN.define("builtin.unrealized_conversion_cast", unrealized_cast, Unrealized(), PURE)
+BUILTIN.define(
+    "builtin.unrealized_conversion_cast",
+    unrealized_cast,
+    Unrealized(),
+    PURE,
+    specimens="builtin.unrealized_conversion_cast %i : index to i64",
+)

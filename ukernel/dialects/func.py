@@ -22,7 +22,14 @@ class Return(Handover):
         return super().show(printer, op).removeprefix("func.")
 
 
+_SPECIMEN = """
+func.func private @g()
+func.func @f() {
+  func.call @g() : () -> ()
+  return
+}"""
+
 FUNC = Dialect(Language.MLIR, "func")
 
-FUNC.define("func.call", control.call, Call(), CALLING)
+FUNC.define("func.call", control.call, Call(), CALLING, specimens=[_SPECIMEN])
 FUNC.define("func.return", control.give_back, Return(), OPAQUE)

@@ -185,9 +185,31 @@ class IndexSwitch(Form):
 
 SCF = Dialect(Language.MLIR, "scf")
 
-SCF.define("scf.if", structured.if_else, If(), BRANCHING)
-SCF.define("scf.index_switch", structured.index_switch, IndexSwitch(), BRANCHING)
-SCF.define("scf.for", structured.for_loop, For(), COUNTED_LOOP)
-SCF.define("scf.while", structured.while_loop, While(), OPEN_LOOP)
+# The regions of these specimens do nothing, so whatever happens is the op's own doing.
+SCF.define("scf.if", structured.if_else, If(), BRANCHING, specimens="scf.if %condition {}")
+SCF.define(
+    "scf.index_switch",
+    structured.index_switch,
+    IndexSwitch(),
+    BRANCHING,
+    specimens="scf.index_switch %a default { scf.yield }",
+)
+SCF.define(
+    "scf.for",
+    structured.for_loop,
+    For(),
+    COUNTED_LOOP,
+    specimens=[
+        "%one = arith.constant 1 : i4\nscf.for %i = %from to %to step %one : i4 {}",
+        "scf.for %i = %from to %to step %step : i4 {}",
+    ],
+)
+SCF.define(
+    "scf.while",
+    structured.while_loop,
+    While(),
+    OPEN_LOOP,
+    specimens="scf.while : () -> () { scf.condition(%condition) } do { scf.yield }",
+)
 SCF.define("scf.yield", structured.yield_values, Handover(), PURE)
 SCF.define("scf.condition", structured.yield_condition, Condition(), PURE)

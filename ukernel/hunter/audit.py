@@ -13,8 +13,7 @@ from ukernel.engines.enumerator.search import search
 from ukernel.engines.enumerator.table import Table
 from ukernel.engines.judge.survey import Survey, shown_part
 from ukernel.engines.planning.plan import Executable
-from ukernel.hunter.specimens import specimens, subject
-from ukernel.hunter.written_specimens import twins
+from ukernel.hunter.specimens import specimens, subject, twins
 from ukernel.inputs.domain import Input, domain_of
 from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import NotModeled

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Sequence
 from itertools import combinations, product
 
@@ -10,7 +11,7 @@ from ukernel.analysis.verifier import verify
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.hunter.sketch import Sketch
 from ukernel.hunter.spirv_specimens import spirv_specimens
-from ukernel.hunter.written_specimens import written_specimens
+from ukernel.hunter.written_specimens import written_specimens, written_twins
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.nodes import Module, Op, Value
 from ukernel.ir.registry import Definition, Language
@@ -42,35 +43,18 @@ _ATTRIBUTES: dict[str, list[dict[str, Hashable]]] = {
     "assert": [{"message": "failed"}],
 }
 _MLIR = "func.func @f({}) {{\n{}\n  return\n}}\n"
-_ONE = "  %one = arith.constant 1 : i4\n"
-# The regions do nothing, so whatever happens is the op's own doing.
 _WRITTEN_OUT = {
     "call": ["declare void @g()\ndefine void @f() {\n  call void @g()\n  ret void\n}\n"],
     "call ptr": ["define void @f(ptr %g) {\n  call void %g()\n  ret void\n}\n"],
-    "func.call": ["func.func private @g()\n" + _MLIR.format("", "  func.call @g() : () -> ()")],
     "llvm.call": ["llvm.func @g()\n" + _MLIR.format("", "  llvm.call @g() : () -> ()")],
     "llvm.call ptr": [_MLIR.format("%g: !llvm.ptr", "  llvm.call %g() : !llvm.ptr, () -> ()")],
-    "scf.if": [_MLIR.format("%condition: i1", "  scf.if %condition {\n  }")],
-    "scf.index_switch": [
-        _MLIR.format("%a: index", "  scf.index_switch %a\n  default {\n    scf.yield\n  }")
-    ],
-    "scf.for": [
-        _MLIR.format(
-            "%from: i4, %to: i4" + more, f"{_ONE}  scf.for %i = %from to %to step {step} : i4 {{}}"
-        )
-        for more, step in (("", "%one"), (", %step: i4", "%step"))
-    ],
-    "scf.while": [
-        _MLIR.format(
-            "%condition: i1",
-            "  scf.while : () -> () {\n    scf.condition(%condition)\n  } do {\n    scf.yield\n  }",
-        )
-    ],
 }
 
 
 def specimens(definition: Definition, with_constants: bool) -> list[str]:
     """The op on arguments, with its flags; if wanted, on constant divisors too."""
+    if definition.specimens:
+        return [_program(text, definition.language) for text in definition.specimens]
     if definition.suits:
         return spirv_specimens(definition, with_constants)
     if definition.spelling in _WRITTEN_OUT:
@@ -94,6 +78,28 @@ def specimens(definition: Definition, with_constants: bool) -> list[str]:
             )
             return [text for text in texts if text]
     return []
+
+
+def twins(definition: Definition) -> str | None:
+    """A function that goes wrong if a pass merges all that looks alike."""
+    if definition.twins:
+        return _program(definition.twins, definition.language)
+    return written_twins(definition)
+
+
+def _program(text: str, language: Language) -> str:
+    """Put a function around bare ops, as `Dialect.define` describes it."""
+    if "@f(" in text or language is Language.SPIRV:
+        return text
+    lines = text.strip().splitlines()
+    if not lines[-1].lstrip().startswith("%"):
+        lines.append("ret void" if language is Language.LLVM else "return")
+    if language is Language.MLIR:
+        numbers = sorted(set(re.findall(r"%c(\d+)\b", text)))
+        lines[:0] = [f"%c{number} = arith.constant {number} : index" for number in numbers]
+    else:
+        lines.insert(0, "entry:")
+    return syntax.write(syntax.syntax_of(language).read("\n".join(lines)))
 
 
 def subject(module: Module, definition: Definition) -> Op:

@@ -50,11 +50,6 @@ _ONE_BY_ONE = "offset: [0], sizes: [1], strides: [1]"
 
 # A line for each specimen. Where a claim may rest on constants, there are some in and out of range.
 _MLIR = f"""
-affine.apply affine_map<(i) -> (i * 2 mod 3)>(%i)
-affine.apply affine_map<()[s] -> (4 mod s)>()[%i]
-affine.min affine_map<(i) -> (i, 2)>(%i)
-affine.max affine_map<(i) -> (i, 2)>(%i)
-builtin.unrealized_conversion_cast %i : index to i64
 gpu.lane_id
 gpu.lane_id upper_bound 2
 gpu.thread_id x
@@ -285,7 +280,7 @@ def written_specimens(definition: Definition) -> list[str]:
     return [_function(definition.language, line) for line in own]
 
 
-def twins(definition: Definition) -> str | None:
+def written_twins(definition: Definition) -> str | None:
     """A function that goes wrong if a pass merges all that looks alike."""
     body = _TWINS.get(definition.spelling)
     return _function(definition.language, body) if body else None

@@ -63,6 +63,9 @@ class Definition:
     flags: tuple[str, ...] = ()
     # SPIR-V spells one meaning in several ways. Each says when it is the one to build.
     suits: Suits | None = None
+    # Tiny programs that run the op, on which `%audit` tests its traits. See `Dialect.define`.
+    specimens: tuple[str, ...] = ()
+    twins: str = ""
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,26 @@ class Dialect:
         traits: Traits,
         flags: str = "",
         suits: Suits | None = None,
+        *,
+        specimens: str | Sequence[str] = (),
+        twins: str = "",
     ) -> Definition:
+        """Add an op.
+
+        A specimen is the op as it is written, such as `tensor.dim %t, %c0 : tensor<?xi2>`. Give
+        a list, or a string with one on each line. `%c0`, `%c1` and so on are those constants of
+        type index, and other free names are arguments. A result that has a name is returned.
+        A specimen may also be a whole program that defines @f. An op on numbers needs none,
+        since its type rule is enough to make them.
+
+        `twins` are lines in which the op stands twice, looks the same, and gives two results.
+        They show whether its traits keep CSE from merging the two.
+        """
+        if isinstance(specimens, str):
+            specimens = [line.strip() for line in specimens.strip().splitlines()]
+        names, texts = tuple(flags.split()), tuple(specimens)
         definition = Definition(
-            self.language, spelling, meaning, form, traits, tuple(flags.split()), suits
+            self.language, spelling, meaning, form, traits, names, suits, texts, twins
         )
         _DEFINITIONS[self.language].add(definition)
         _DIALECTS[definition] = self
