@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
 # A module is imported when one of its names is first used, so that a command starts quickly.
 _NAMES_BY_MODULE = {
+    "api.analyses": "Lint Uniformity",
     "api.auditing": "Audit audit",
     "api.behaviors": "Behaviors BehaviorSet",
     "api.checking": "check",
@@ -49,14 +50,11 @@ _NAMES_BY_MODULE = {
     "api.graphs": "Graph",
     "api.hunting": "Hunt hunt",
     "api.convergence": "ConvergenceTable convergence_table draw_lanes",
-    "api.linting": "Lint",
     "api.own_passes": "function_pass rewrite",
-    "api.patterns": "Op",
     "api.program": "Program load parse",
     "api.reports": "Counterexample Report Verdict",
     "api.soundness": "SoundnessTable compare_semantics soundness_table",
-    "api.uniformity": "Uniformity",
-    "api.verifying": "verifier_rule",
+    "api.learner_code": "Op verifier_rule",
     "explorers": "explore",
     "ir.errors": "InvalidProgram InvalidRequest NotModeled UkernelError",
     "ir.nodes": "Constant",
