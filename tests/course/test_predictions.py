@@ -16,9 +16,9 @@ from ukernel import (
     Undefined,
 )
 from ukernel.course.prediction_reader import PredictionReader, spelled_out
+from ukernel.inputs.notation import Notation
 from ukernel.ir.types import IntegerType
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import plain
+from ukernel.phrases import plain
 from ukernel.semantics.numbers import Numbers
 
 WIDTH = 6

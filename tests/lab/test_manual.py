@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import ukernel
-from ukernel.ir.declarations import CLAIMS, PRESETS
+from ukernel.ir.trait_overrides import CLAIMS, PRESETS
 from ukernel.passes import PASSES, Pass
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "passes.md").read_text(encoding="utf-8")

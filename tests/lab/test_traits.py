@@ -5,8 +5,8 @@ from itertools import permutations
 import pytest
 
 import ukernel
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.registry import all_ops
+from ukernel.ir.trait_overrides import TraitOverrides
 
 
 def in_a_function(body):
@@ -88,9 +88,9 @@ def test_nothing_crosses_an_isolated_region(name):
 
 
 def test_later_words_win_and_what_they_undo_is_not_named():
-    assert Declarations("udiv=opaque, udiv=pure") == Declarations("udiv=pure")
-    assert Declarations("udiv=pure udiv=default") == Declarations("mlir-22 default")
-    assert str(Declarations("udiv=opaque udiv=speculatable")) == "udiv=opaque, udiv=speculatable"
+    assert TraitOverrides("udiv=opaque, udiv=pure") == TraitOverrides("udiv=pure")
+    assert TraitOverrides("udiv=pure udiv=default") == TraitOverrides("mlir-22 default")
+    assert str(TraitOverrides("udiv=opaque udiv=speculatable")) == "udiv=opaque, udiv=speculatable"
 
 
 @pytest.mark.parametrize(
@@ -103,10 +103,10 @@ def test_later_words_win_and_what_they_undo_is_not_named():
     ],
 )
 def test_the_order_of_claims_does_not_matter(claims, in_turn):
-    wanted = Declarations(" ".join(f"udiv={each}" for each in in_turn.split()))._changed
+    wanted = TraitOverrides(" ".join(f"udiv={each}" for each in in_turn.split()))._changed
     assert wanted
     for order in permutations(claims.split("+")):
-        assert Declarations(f"udiv={'+'.join(order)}")._changed == wanted
+        assert TraitOverrides(f"udiv={'+'.join(order)}")._changed == wanted
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_the_order_of_claims_does_not_matter(claims, in_turn):
 )
 def test_a_bad_declaration_is_refused(text, message):
     with pytest.raises(ukernel.InvalidRequest, match=message):
-        Declarations(text)
+        TraitOverrides(text)
 
 
 UNTESTED = {

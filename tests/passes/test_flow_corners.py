@@ -3,7 +3,7 @@
 import pytest
 
 import ukernel
-from ukernel.ir.cloning import MOST_OPS
+from ukernel.rewriting.cloning import MOST_OPS
 
 MARK = '!0 = distinct !{!0, !1}\n!1 = !{!"llvm.loop.mustprogress"}\n'
 

@@ -4,9 +4,9 @@ import pytest
 
 import ukernel
 from ukernel.ir.nodes import Value
-from ukernel.ir.rewriting import Builder, new_op
-from ukernel.ir.spelling import spell
 from ukernel.ir.types import I8, I64, INDEX, MemRefType, TensorType, VectorType
+from ukernel.rewriting.ops import OpBuilder, new_op
+from ukernel.rewriting.spelling import spell
 
 TENSOR, MEMREF = TensorType((2,), I8), MemRefType((2,), I8)
 PLACES = {
@@ -50,7 +50,7 @@ def first_op(place):
 )
 def test_both_ways_to_build_an_op_agree(place, meaning, type, spelling):
     near, operand = first_op(place), Value(type)
-    assert Builder(near).draft(meaning, operand).spelling == spelling
+    assert OpBuilder(near).draft(meaning, operand).spelling == spelling
     assert new_op(near, meaning, [operand], [type]).spelling == spelling
 
 

@@ -8,7 +8,7 @@ import pytest
 import ukernel
 from tools import tool
 from ukernel.ir.layout import DataLayout
-from ukernel.ir.triples import layout_for
+from ukernel.ir.target.triples import layout_for
 
 from .programs import define, pair_text, written
 

@@ -13,7 +13,7 @@ import ukernel.teaching
 from ukernel.api.editor import Builder, Editor
 from ukernel.cli import main
 from ukernel.course.catalog import EXERCISES
-from ukernel.ir import declarations
+from ukernel.ir import trait_overrides
 from ukernel.kernel.command import COMMANDS
 from ukernel.passes import PASSES
 from ukernel.semantics import settings
@@ -64,7 +64,7 @@ def words():
     choices = [f"{name}={each}" for name, some in settings.CHOICES.items() for each in some]
     for kind, names in {
         "pass": PASSES,
-        "traits": [*declarations.CLAIMS, *declarations.PRESETS],
+        "traits": [*trait_overrides.CLAIMS, *trait_overrides.PRESETS],
         "semantics": [*choices, *settings.PRESETS],
         "exercise": EXERCISES,
     }.items():

@@ -4,7 +4,7 @@ import pytest
 
 import ukernel
 from product.programs import function, pair
-from ukernel.notation.behaviors import Notation
+from ukernel.inputs.notation import Notation
 from ukernel.semantics.numbers import Numbers
 
 

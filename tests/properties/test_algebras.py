@@ -12,7 +12,7 @@ from properties.plain_ops import POISON, UB, on_numbers
 from ukernel.engines.enumerator.arrays import ARRAYS, dtype_for
 from ukernel.engines.solver.terms import Terms
 from ukernel.ir.types import leaf_widths
-from ukernel.semantics.bits import INTS
+from ukernel.semantics.algebra import INTS
 from ukernel.semantics.machine import Formula, extremes
 
 SMALL, WIDE = [1, 2, 3, 4], [8, 16, 32, 33, 64, 65, 128]

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from ukernel import syntax
 from ukernel.analysis.memory.accesses import accesses_of
-from ukernel.analysis.memory.points_to import holds_pointers
 from ukernel.engines.planning.lowering import Lowering
 from ukernel.hunter.specimens import specimens
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.registry import Language, all_ops
+from ukernel.ir.types import holds_pointers
 from ukernel.semantics import steps
 from ukernel.semantics.settings import Semantics
 

@@ -12,11 +12,11 @@ from machine_code import printed_by_lli
 from properties.test_algebras import TERMS, outcome, raw_outcome
 from ukernel.dialects.common import floats
 from ukernel.engines.enumerator.arrays import ARRAYS, dtype_for
+from ukernel.inputs.arguments import Argument
 from ukernel.inputs.choices import chosen_one
-from ukernel.inputs.domain import Argument
 from ukernel.ir.floats import FRACTION_BITS, bits_of, infinity, nan, show_float, value_of
 from ukernel.ir.types import FloatType
-from ukernel.semantics.bits import INTS
+from ukernel.semantics.algebra import INTS
 from ukernel.semantics.machine import Formula
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,7 +7,7 @@ import pytest
 import ukernel
 from spirv_tools import SHADER, in_assembly, in_dialect
 from ukernel.dialects import spirv_integers
-from ukernel.semantics.bits import INTS
+from ukernel.semantics.algebra import INTS
 from ukernel.semantics.machine import Formula
 
 UB, POISON = "UB", "poison"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.convergence.uniformity import Uniformity as Analysis
+from ukernel.analysis.convergence.uniformity import UniformityAnalysis as Analysis
 from ukernel.analysis.values.certain_ub import UBWarning, warnings_in
 from ukernel.ir.nodes import Function
 from ukernel.views.convergence import uniformity_view

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from ukernel.engines.budget import progress
 from ukernel.hunter.audit import Examination, examine
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.registry import all_ops, find_op
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
@@ -19,7 +19,7 @@ class Audit(Drawn):
     """What `audit` found."""
 
     def __init__(
-        self, examined: Mapping[str, Examination], traits: Declarations, semantics: Semantics
+        self, examined: Mapping[str, Examination], traits: TraitOverrides, semantics: Semantics
     ) -> None:
         self._examined, self._traits, self._semantics = examined, traits, semantics
 
@@ -36,11 +36,11 @@ class Audit(Drawn):
 
 def audit(
     *ops: str,
-    traits: Declarations | str | None = None,
+    traits: TraitOverrides | str | None = None,
     semantics: Semantics | str | None = None,
 ) -> Audit:
     """Test the declarations of these ops; by default of those that `traits` changes, or of all."""
-    declared, settings = Declarations._given(traits), Semantics._given(semantics)
+    declared, settings = TraitOverrides._given(traits), Semantics._given(semantics)
     named = [find_op(word) for word in " ".join(map(str, ops)).replace(",", " ").split()]
     chosen = named or list(declared._changed or all_ops().values())
     examined = {}

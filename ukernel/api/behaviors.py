@@ -11,9 +11,9 @@ import numpy as np
 from ukernel.engines import findings
 from ukernel.engines.judge.survey import Survey
 from ukernel.inputs.domain import Input, one_input
+from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, require_type
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import plain
+from ukernel.phrases import plain
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.refinement import allows
 from ukernel.views.behaviors import behaviors_view, set_view

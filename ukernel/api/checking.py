@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ukernel.analysis.calls import reachable_from
 from ukernel.api.obligations import Pair, Suspicion, obligations_of
 from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.attributes.calling_conventions import require_comparable
-from ukernel.attributes.coverage import reachable_functions
 from ukernel.engines.budget import Budget
 from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import require_engine
@@ -21,8 +21,8 @@ from ukernel.engines.judge.open_questions import under_every_reading
 from ukernel.engines.judge.open_world import Check
 from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable, on_equal_terms
-from ukernel.inputs.choices import read_choice
-from ukernel.inputs.domain import Domain, InputChoice, domain_of
+from ukernel.inputs.choices import InputChoice, read_choice
+from ukernel.inputs.domain import Domain, domain_of
 from ukernel.ir.errors import (
     InvalidProgram,
     NotModeled,
@@ -181,7 +181,7 @@ def _require_same_callees(source: Function, target: Function) -> None:
     """A call is an event on one side only if it is on the other."""
     for side, other in ((source, target), (target, source)):
         assert other.module is not None
-        for callee in reachable_functions(side):
+        for callee in reachable_from(side):
             twin = other.module.functions.get(callee.name)
             if callee.is_declaration and twin is not None and not twin.is_declaration:
                 raise NotModeled(f"one program defines {callee}, and the other only declares it.")

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ukernel.analysis.convergence.rules import RULES, Change, Dependences, by_name, by_position
+from ukernel.analysis.convergence.rules import (
+    RULES,
+    DependenceChange,
+    DependenceSnapshot,
+    by_name,
+    by_position,
+)
 from ukernel.api.checking import check
 from ukernel.api.obligations import pairs_in
 from ukernel.api.pipelines import passes_in
@@ -14,10 +20,11 @@ from ukernel.engines.budget import Budget, progress
 from ukernel.engines.planning.plan import Executable, on_equal_terms
 from ukernel.engines.tracing.execution import Execution, follow
 from ukernel.hunter.trial import run_pass
-from ukernel.inputs.domain import InputChoice, domain_of, one_input
+from ukernel.inputs.choices import InputChoice
+from ukernel.inputs.domain import domain_of, one_input
 from ukernel.inputs.samples import telling_input
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes.support.catalog import Pass
 from ukernel.passes.support.convergence_guard import under_rule
 from ukernel.semantics.settings import Semantics
@@ -87,7 +94,7 @@ def _first_execution(side: Executable, sides: list[Executable], given: object) -
 class ConvergenceTable(Drawn):
     """For each transformation: whether it is harmless, and what each rule says of it."""
 
-    def __init__(self, rows: Mapping[str, tuple[Report, list[Change]]]) -> None:
+    def __init__(self, rows: Mapping[str, tuple[Report, list[DependenceChange]]]) -> None:
         self._rows = rows
 
     @property
@@ -144,22 +151,22 @@ def convergence_table(
     return ConvergenceTable(rows)
 
 
-def _transformation(given: object) -> tuple[Program, Program | None, list[Change]]:
+def _transformation(given: object) -> tuple[Program, Program | None, list[DependenceChange]]:
     match given:
         case (Program() as program, str() | Pass() as names):
             program, module = program[program.name], program._editable()
             passes = [under_rule(each, "no-rule") for each in passes_in(names)]
             after = program.apply(passes)
-            before = Dependences(module.functions[program.name], by_position)
+            before = DependenceSnapshot(module.functions[program.name], by_position)
             for each in passes:
-                run_pass(each, module, Declarations())
-            now = Dependences(module.functions[program.name], by_position)
+                run_pass(each, module, TraitOverrides())
+            now = DependenceSnapshot(module.functions[program.name], by_position)
             return program, after, before.changes_to(now)
         case (Program(), Program()) | Program():
             source, target = given if isinstance(given, tuple) else (given, None)
             changes = []
             for pair in pairs_in(source, target):
-                old, new = (Dependences(each._function, by_name) for each in pair)
+                old, new = (DependenceSnapshot(each._function, by_name) for each in pair)
                 changes += old.changes_to(new)
             return source, target, changes
     raise InvalidRequest(

@@ -6,20 +6,20 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partialmethod
 
-from ukernel.analysis.cfg import order
-from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg import dominance
+from ukernel.analysis.cfg.dominance import Place, dominators
 from ukernel.analysis.cfg.loops import natural_loops
-from ukernel.analysis.cfg.order import Place
 from ukernel.analysis.verifier import verify
 from ukernel.api.learner_code import LearnersCode
 from ukernel.dialects.common.comparisons import PREDICATES
-from ukernel.ir import rewriting, traits
+from ukernel.ir import traits
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, suggestion
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.registry import definitions
-from ukernel.ir.remarks import did
 from ukernel.ir.types import I1, IntegerType, Type, element_of, leaf_widths, with_element
 from ukernel.ir.wording import mention
+from ukernel.rewriting import ops as rewriting
+from ukernel.rewriting.remarks import did
 
 Operand = Value | int
 
@@ -117,7 +117,7 @@ class Builder:
             hint = suggestion(str(meaning), known)
             raise InvalidRequest(f"{language.value} has no op that means {meaning!r}.{hint}")
         attributes |= {flag: True for flag, is_set in flags.items() if is_set}
-        value = rewriting.Builder(self._anchor).op(meaning, *operands, type=type, **attributes)
+        value = rewriting.OpBuilder(self._anchor).op(meaning, *operands, type=type, **attributes)
         op = value.op
         assert op is not None
         self._made.append(op)
@@ -210,7 +210,7 @@ class Editor:
 
     def dominates(self, a: Place, b: Place) -> bool:
         """Has `a` always run by the time that `b` does? An op does not dominate itself."""
-        return order.dominates(_place(a), _place(b))
+        return dominance.dominates(_place(a), _place(b))
 
     has_no_effects = staticmethod(traits.has_no_effects)
     is_speculatable = staticmethod(traits.is_speculatable)

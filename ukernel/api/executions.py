@@ -7,8 +7,8 @@ from collections.abc import Collection
 from ukernel.engines.tracing import execution
 from ukernel.engines.tracing.footprint import footprints
 from ukernel.inputs.domain import Input
+from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest
-from ukernel.notation.behaviors import Notation
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.numbers import Numbers
 from ukernel.views.document import Document

@@ -13,9 +13,9 @@ from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.hunter.search import Search, Tally
 from ukernel.hunter.trial import Trial
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.registry import Language
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import Pass
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document
@@ -93,7 +93,7 @@ def hunt(
     language: str | None = None,
     seed: int = 0,
     inputs: str | None = None,
-    traits: Declarations | str | None = None,
+    traits: TraitOverrides | str | None = None,
     semantics: Semantics | str | None = None,
 ) -> Hunt:
     """Search small programs for one that the passes miscompile, and shrink it.
@@ -108,7 +108,7 @@ def hunt(
     kinds = str(inputs or "").replace(",", " ").split()
     if not set(kinds) <= {"no-undef", "no-poison"}:
         raise InvalidRequest(f"a hunt's inputs can be no-undef or no-poison; not {inputs}.")
-    declared = Declarations._given(traits)
+    declared = TraitOverrides._given(traits)
     chosen = _language(language, declared)
     source, target = (Semantics._given(semantics, side, chosen) for side in ("source", "target"))
     trial = Trial(passes_in(passes), declared, (source, target), " ".join(kinds))
@@ -119,7 +119,7 @@ def hunt(
     return Hunt(trial, chosen, search.run(programs or _USUALLY_TRIED, programs or _USUALLY_FIRED))
 
 
-def _language(name: str | None, traits: Declarations) -> Language:
+def _language(name: str | None, traits: TraitOverrides) -> Language:
     """By default LLVM IR, unless only ops of MLIR have changed traits."""
     if name is None:
         only_mlir = {op.language for op in traits._changed} == {Language.MLIR}
@@ -130,7 +130,7 @@ def _language(name: str | None, traits: Declarations) -> Language:
 
 
 def judge_steps(
-    program: Program, passes: Sequence[Pass], traits: Declarations, **options: Any
+    program: Program, passes: Sequence[Pass], traits: TraitOverrides, **options: Any
 ) -> list[tuple[str, str]]:
     """The name of each pass, with the verdict on that step alone."""
     steps = []

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from ukernel.api.program import Program
-from ukernel.inputs.choices import read_choice
-from ukernel.inputs.domain import InputChoice
+from ukernel.inputs.choices import InputChoice, read_choice
 from ukernel.ir.errors import InvalidRequest, NotModeled, require_type
 from ukernel.ir.nodes import Function
-from ukernel.linking.callers import first_calls, shutdown
+from ukernel.linking.drivers import first_calls, shutdown
 from ukernel.linking.interface import Mismatch
 from ukernel.linking.matching import FunctionPair, Matching, public_state
 from ukernel.semantics.values import Poison

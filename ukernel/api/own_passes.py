@@ -8,12 +8,12 @@ from inspect import getdoc
 
 from ukernel.api.editor import Builder, Editor
 from ukernel.api.learner_code import LearnersCode
-from ukernel.ir import rewriting
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.remarks import did
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes import Pass
+from ukernel.rewriting import ops
+from ukernel.rewriting.remarks import did
 
 _MOST_REWRITES_PER_OP, _SPARE_REWRITES = 5, 100
 
@@ -53,7 +53,7 @@ def _rewrite_one(op: Op, editor: Editor, code: LearnersCode) -> bool:
     if answer is None or answer is op or answer is op.result:
         for unused in build._made:
             if unused.block:
-                rewriting.erase(unused)
+                ops.erase(unused)
         return False
     if not isinstance(answer, Value | Op | int):
         raise code.fault(f"a rewrite returns a value, an int or None, not {answer!r}.")
@@ -70,8 +70,8 @@ def _rewrite_one(op: Op, editor: Editor, code: LearnersCode) -> bool:
     remark += sketch(new.op) if new.op and new.op in build._made else mention(new)
     if new.op in build._made and not new.is_literal:
         new.name = old.name
-    rewriting.replace_uses(editor._function, {old: new})
-    rewriting.erase(op)
+    ops.replace_uses(editor._function, {old: new})
+    ops.erase(op)
     did(op, remark)
     editor._require_valid()
     return True

@@ -13,19 +13,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ukernel import syntax
+from ukernel.analysis.calls import calls_in, reachable_from
 from ukernel.analysis.memory.globals import globals_of
 from ukernel.analysis.verifier import verify
 from ukernel.api.behaviors import Behaviors
 from ukernel.api.files import read_text
-from ukernel.attributes.coverage import calls_in, reachable_functions
 from ukernel.engines.budget import Budget
 from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.survey import Survey, shown_part
 from ukernel.engines.planning.plan import Executable
 from ukernel.engines.tracing.execution import follow
-from ukernel.inputs.domain import InputChoice, domain_of, one_input
+from ukernel.inputs.choices import InputChoice
+from ukernel.inputs.domain import domain_of, one_input
 from ukernel.inputs.samples import telling_input
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import (
     InvalidProgram,
     InvalidRequest,
@@ -35,10 +35,11 @@ from ukernel.ir.errors import (
     within_means,
 )
 from ukernel.ir.nodes import Function, Module
-from ukernel.ir.remarks import Remark, collected
-from ukernel.linking.callers import whole_run
-from ukernel.linking.sameness import is_unchanged, skipped_for_optnone
+from ukernel.ir.trait_overrides import TraitOverrides
+from ukernel.linking.drivers import whole_run
+from ukernel.linking.structural_equality import is_unchanged, skipped_for_optnone
 from ukernel.linking.symbols import exports_of
+from ukernel.rewriting.remarks import Remark, collected
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax.pasted import code_in, with_plain_line_ends
 from ukernel.views import advice
@@ -171,7 +172,10 @@ class Program(Drawn):
         return trace
 
     def apply(
-        self, *passes: PassChoice, traits: Declarations | str | None = None, rules: RuleChoice = ()
+        self,
+        *passes: PassChoice,
+        traits: TraitOverrides | str | None = None,
+        rules: RuleChoice = (),
     ) -> Program:
         """The program after these passes, each applied to every function.
 
@@ -182,7 +186,7 @@ class Program(Drawn):
         from ukernel.api.pipelines import passes_in
         from ukernel.hunter.trial import run_pass
 
-        program, declared = self._obeying(rules), Declarations._given(traits)
+        program, declared = self._obeying(rules), TraitOverrides._given(traits)
         for each in passes_in(*passes):
             text = ""
             try:
@@ -339,7 +343,7 @@ class Program(Drawn):
         needed = [functions[self._focus]]
         for function in needed:
             named = [functions[name] for name in globals_of([function]) if name in functions]
-            needed += {*reachable_functions(function), *named} - {*needed}
+            needed += {*reachable_from(function), *named} - {*needed}
         return [name for name in self.functions if functions[name] not in needed]
 
     def _followed_by(self, text: str, step: str, remarks: Iterable[Remark] = ()) -> Program:

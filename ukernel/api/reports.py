@@ -12,11 +12,11 @@ from ukernel.engines import findings
 from ukernel.engines.judge.changes import Changes
 from ukernel.engines.judge.comparison import Comparison
 from ukernel.inputs.domain import Input, one_input
+from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, NotModeled
-from ukernel.ir.remarks import Remark
 from ukernel.linking.interface import Mismatch
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase, plain
+from ukernel.phrases import Phrase, plain
+from ukernel.rewriting.remarks import Remark
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after

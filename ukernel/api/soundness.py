@@ -9,9 +9,9 @@ from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.budget import progress
-from ukernel.inputs.domain import InputChoice
+from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import InvalidRequest, require_type
-from ukernel.notation.phrases import Word
+from ukernel.phrases import Word
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph, SideBySide, Table, VerdictCell, VerdictGrid
 from ukernel.views.drawn import Drawn, Page

@@ -8,18 +8,20 @@ what it is given, so a pass may merge or drop calls to it. It may still have UB,
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import Flag
+from operator import and_, or_
+from typing import Any
 
+from ukernel.analysis.calls import callee_of
 from ukernel.analysis.memory.attribute_violations import allowed_access
-from ukernel.analysis.memory.points_to import callee_of, holds_pointers
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import Exits, PromiseList, find, may_capture
-from ukernel.ir.types import MemRefType, Type
+from ukernel.ir.types import MemRefType, Type, holds_pointers
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, RunsForever, UndefinedBehavior
-from ukernel.semantics.callee_scripts import Failure
+from ukernel.semantics.callee_scripts import CallFailure
 
 
 class ModRef(Flag):
@@ -38,7 +40,7 @@ _OF_POINTERS = {"readnone": ModRef.NONE, "readonly": ModRef.READ, "writeonly": M
 
 
 @dataclass(frozen=True)
-class Loan:
+class ArgumentPowers:
     """What a callee may do with one argument."""
 
     access: ModRef = ModRef.NONE
@@ -50,7 +52,7 @@ class Loan:
 
 @dataclass(frozen=True)
 class Powers:
-    arguments: tuple[Loan, ...]
+    arguments: tuple[ArgumentPowers, ...]
     # Over globals, the caller's memory, and the locals that have escaped.
     other: ModRef
     # Over the world that no pointer of the program leads to, such as files.
@@ -70,17 +72,19 @@ class Powers:
         exits, may_free = Exits.of(whole), not find(whole, "nofree")
         has_outlet = has_result or ModRef.WRITE in argmem | other | inaccessible
 
-        def loan(type: Type, promises: PromiseList) -> Loan:
+        def loan(type: Type, promises: PromiseList) -> ArgumentPowers:
             if not (holds_pointers(type) or isinstance(type, MemRefType)):
-                return Loan()
+                return ArgumentPowers()
             if find(promises, "byval"):
-                return Loan(ModRef.READ)
+                return ArgumentPowers(ModRef.READ)
             access = argmem
             for name, limit in _OF_POINTERS.items():
                 access &= limit if find(promises, name) else ModRef.BOTH
             anyhow, returned = may_capture(promises) or ({"provenance"}, {"provenance"})
             frees = may_free and ModRef.WRITE in access and not find(promises, "nofree")
-            return Loan(access, frees, bool(returned), has_outlet and "provenance" in anyhow)
+            return ArgumentPowers(
+                access, frees, bool(returned), has_outlet and "provenance" in anyhow
+            )
 
         is_speculatable = bool(find(whole, "speculatable"))
         exits = Exits.COMES_BACK if is_speculatable else exits
@@ -114,7 +118,7 @@ def powers_of(call: Op) -> Powers:
 
 
 @dataclass(eq=False, repr=False)
-class Invoke(steps.Emit):
+class UnknownCall(steps.Emit):
     """A call to a function that is only declared. It writes the results."""
 
     powers: Powers
@@ -122,17 +126,19 @@ class Invoke(steps.Emit):
     # Its declaration says that it returns neither poison nor an undefined value.
     is_noundef: bool
 
-    def ending_of(self, failure: Failure, exits: Exits) -> Aborts | RunsForever | UndefinedBehavior:
+    def ending_of(
+        self, failure: CallFailure, exits: Exits
+    ) -> Aborts | RunsForever | UndefinedBehavior:
         """`exits` are the promises of the calls that this one is made under."""
         callee = f"@{self.callee}"
-        if failure is Failure.HANGS and Exits.WILL_RETURN not in exits:
+        if failure is CallFailure.HANGS and Exits.WILL_RETURN not in exits:
             return RunsForever()
-        if failure is Failure.UNWINDS and Exits.NO_UNWIND not in exits:
+        if failure is CallFailure.UNWINDS and Exits.NO_UNWIND not in exits:
             return Aborts(f"{callee} throws")
         reasons = {
-            Failure.UNDEFINED: f"{callee} has undefined behavior on what it is given",
-            Failure.HANGS: f"{callee} never returns, under willreturn",
-            Failure.UNWINDS: f"{callee} throws, under nounwind",
+            CallFailure.UNDEFINED: f"{callee} has undefined behavior on what it is given",
+            CallFailure.HANGS: f"{callee} never returns, under willreturn",
+            CallFailure.UNWINDS: f"{callee} throws, under nounwind",
         }
         return UndefinedBehavior(self.cause(reasons[failure]))
 
@@ -141,3 +147,43 @@ class Invoke(steps.Emit):
         """Whether it takes only numbers, and gives nothing back."""
         takes_pointers = any(map(holds_pointers, self.outline.types))
         return self.powers.is_event and not self.result_types and not takes_pointers
+
+
+# By a callee's name and the number of arguments that it is given.
+Bounds = Mapping[tuple[str, int], Powers]
+
+
+def bounds_of(calls: Iterable[UnknownCall]) -> Bounds:
+    found: dict[tuple[str, int], Powers] = {}
+    for call in calls:
+        key = call.callee, len(call.powers.arguments)
+        found[key] = _combined(found.get(key, call.powers), call.powers, or_, and_)
+    return found
+
+
+def bounded(call: UnknownCall, bounds: Bounds) -> Powers:
+    """A speculatable call may run where the source makes none, so it keeps its powers."""
+    bound = bounds.get((call.callee, len(call.powers.arguments)))
+    if bound is None or call.powers.is_speculatable:
+        return call.powers
+    return _combined(call.powers, bound, and_, or_)
+
+
+def _combined(
+    a: Powers,
+    b: Powers,
+    of_powers: Callable[[Any, Any], Any],
+    of_promises: Callable[[Any, Any], Any],
+) -> Powers:
+    def loan(one: ArgumentPowers, other: ArgumentPowers) -> ArgumentPowers:
+        names = ("access", "may_free", "may_capture", "may_keep")
+        return replace(one, **{n: of_powers(getattr(one, n), getattr(other, n)) for n in names})
+
+    return replace(
+        a,
+        arguments=tuple(map(loan, a.arguments, b.arguments)),
+        other=of_powers(a.other, b.other),
+        inaccessible=of_powers(a.inaccessible, b.inaccessible),
+        may_free=of_powers(a.may_free, b.may_free),
+        exits=of_promises(a.exits, b.exits),
+    )

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 
+from ukernel.analysis.calls import callee_of, calls_in, reachable_from
 from ukernel.analysis.memory.accesses import accesses_of
 from ukernel.analysis.memory.address_spaces import has_valid_null
 from ukernel.analysis.memory.globals import globals_of, is_only_read
-from ukernel.analysis.memory.points_to import callee_of, module_of, strides_of
-from ukernel.attributes.coverage import calls_in, changed_convention, reachable_functions
-from ukernel.ir.abi import CONVENTION, convention_of, passing
+from ukernel.analysis.memory.points_to import strides_of
+from ukernel.attributes.coverage import changed_convention
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import find
+from ukernel.ir.queries import module_of
+from ukernel.ir.target.abi import CONVENTION, convention_of, passing
 from ukernel.ir.types import (
     ArrayType,
     IndexType,
@@ -48,7 +50,7 @@ def _differences(call: Op) -> set[tuple[int, str, Hashable]]:
 
 
 def require_comparable(source: Function, target: Function) -> None:
-    ours, theirs = reachable_functions(source), reachable_functions(target)
+    ours, theirs = reachable_from(source), reachable_from(target)
     _require_no_lowered_interface(source, target)
     _require_one_layout(ours, theirs)
     if _spaces(source) != _spaces(target) and any(_spaces(source) + _spaces(target)):
@@ -76,12 +78,12 @@ def _require_no_lowered_interface(source: Function, target: Function) -> None:
 
 
 def _prints(function: Function) -> bool:
-    ops = (op for each in reachable_functions(function) for op in each.body.walk())
+    ops = (op for each in reachable_from(function) for op in each.body.walk())
     return any(op.name == "print" for op in ops)
 
 
 def _calls_printer(function: Function) -> bool:
-    return any(each.name in _PRINTERS for each in reachable_functions(function))
+    return any(each.name in _PRINTERS for each in reachable_from(function))
 
 
 def _has_pointers(function: Function) -> bool:

@@ -5,16 +5,12 @@ The checks of a single value are in value_promises.py, and those of memory in me
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from ukernel.analysis.memory.attribute_violations import allowed_access
-from ukernel.analysis.memory.points_to import callee_of
-from ukernel.ir.abi import CONVENTION, convention_of, passing
 from ukernel.ir.errors import NotModeled, Position
-from ukernel.ir.implied_calls import with_implied_calls
-from ukernel.ir.launch import LLVM_ATTRIBUTE
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import PromiseList
+from ukernel.ir.target.abi import CONVENTION, convention_of, passing
+from ukernel.ir.target.gpu_launch import LLVM_ATTRIBUTE
 
 # These steer optimization, code generation or tooling, and promise nothing about an execution.
 HINTS = """
@@ -79,18 +75,3 @@ def changed_convention(source: Function, target: Function) -> str | None:
     changed = {name for _, name, _ in ours ^ theirs}
     changed |= {"kernel"} & ({*source.modifiers} ^ {*target.modifiers})
     return min(changed, default=None)
-
-
-def calls_in(function: Function) -> Iterator[tuple[Op, Function]]:
-    """The implied ones too."""
-    return ((op, callee_of(op)) for op in with_implied_calls(function) if op.name == "call")
-
-
-def reachable_functions(function: Function) -> list[Function]:
-    """The function and all that it may call."""
-    found, seen = [function], {function}
-    for caller in found:
-        new = [f for f in dict.fromkeys(f for _, f in calls_in(caller)) if f not in seen]
-        found += new
-        seen.update(new)
-    return found

@@ -7,18 +7,13 @@ from dataclasses import replace
 from functools import reduce
 from operator import or_
 
-from ukernel.analysis.convergence.lane_functions import lane_function
+from ukernel.analysis.calls import callee_of, calls_in, gives_new_object, is_heap_function
+from ukernel.analysis.convergence.convergent_ops import lane_function
 from ukernel.analysis.memory.initialization import is_always_written_first, promised_ranges
-from ukernel.analysis.memory.points_to import (
-    Root,
-    callee_of,
-    gives_new_object,
-    is_heap_function,
-    is_shared,
-)
+from ukernel.analysis.memory.points_to import Root, is_shared
 from ukernel.attributes.callee_powers import ModRef, powers_of
-from ukernel.attributes.coverage import ABOUT_THE_UNSEEN, calls_in
-from ukernel.attributes.watched_accesses import Contract, Contracts
+from ukernel.attributes.contracts import Contract, Contracts
+from ukernel.attributes.coverage import ABOUT_THE_UNSEEN
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.promises import Exits, Promise, PromiseList, find
 

@@ -17,29 +17,28 @@ from ukernel.analysis.memory.accesses import (
     type_in,
 )
 from ukernel.analysis.memory.address_spaces import require_plain_pointers
-from ukernel.analysis.memory.alias_metadata import Scopes, padding_of
-from ukernel.analysis.memory.attribute_violations import Breach
+from ukernel.analysis.memory.alias_metadata import ScopeKind, padding_of
+from ukernel.analysis.memory.attribute_violations import Violation
 from ukernel.attributes import shadow_memory
-from ukernel.attributes.callee_bounds import bounded
-from ukernel.attributes.callee_powers import Invoke
+from ukernel.attributes.callee_powers import UnknownCall, bounded
+from ukernel.attributes.contracts import (
+    Contract,
+    Contracts,
+    NoaliasKind,
+    Provenance,
+    Watch,
+    unseen_accesses,
+)
 from ukernel.attributes.on_ops import refuse, require_kept
 from ukernel.attributes.provenance_bits import ProvenanceBits
 from ukernel.attributes.shadow_memory import (
+    ByteRange,
     Exclusion,
     Mark,
-    Span,
-    WatchedInvoke,
+    WatchedCall,
     all_of,
     moved,
     negated,
-)
-from ukernel.attributes.watched_accesses import (
-    Contract,
-    Contracts,
-    Note,
-    Provenance,
-    Through,
-    unseen_accesses,
 )
 from ukernel.attributes.written_bytes import WrittenBytes
 from ukernel.ir.nodes import Op, Value
@@ -50,8 +49,8 @@ from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access as memory
 from ukernel.semantics.memory.addresses import with_object
-from ukernel.semantics.memory.objects import NULL, Kind
 from ukernel.semantics.memory.offsets import byte_count
+from ukernel.semantics.objects import NULL, ObjectKind
 
 
 class MemoryPromises:
@@ -65,7 +64,7 @@ class MemoryPromises:
         self.written = WrittenBytes(flow, contracts, self._applies)
         self.in_force = [c for c in contracts.all if self.function in c.origins.functions]
         self.own = [c for c in self.in_force if c.function is self.function and not c.call]
-        self.breaches: dict[Op, list[tuple[Contract, Breach, Provenance]]] = {}
+        self.breaches: dict[Op, list[tuple[Contract, Violation, Provenance]]] = {}
         for contract in self.in_force:
             for breach, provenance in contract.breaches:
                 self.breaches.setdefault(breach.op, []).append((contract, breach, provenance))
@@ -83,7 +82,7 @@ class MemoryPromises:
         object, name = flow.fresh(OBJECT), repr(argument)
         flow.write(
             steps.Allocate(
-                self.function, size.slots, object.slots, name, Kind.STACK, align, "undef"
+                self.function, size.slots, object.slots, name, ObjectKind.STACK, align, "undef"
             )
         )
         copy = flow.assemble(POINTER, [object, flow.number(0, I64)])
@@ -110,7 +109,7 @@ class MemoryPromises:
         is_own = op.function is contract.function and not contract.call
         return not is_own and not contract.is_recursive
 
-    def _marks_of(self, notes: Iterable[Note]) -> Iterator[Mark]:
+    def _marks_of(self, notes: Iterable[Watch]) -> Iterator[Mark]:
         return (self.mark(note.kind, writes) for note in notes for writes in (False, True))
 
     def _marks_of_scopes(self, declared: frozenset[str] | None = None) -> Iterator[Mark]:
@@ -119,7 +118,7 @@ class MemoryPromises:
             note
             for notes in self.contracts.notes.values()
             for note in notes
-            if isinstance(note.kind, Scopes) and note.kind.function is self.function
+            if isinstance(note.kind, ScopeKind) and note.kind.function is self.function
             if declared is None or declared & note.kind.scopes
         )
 
@@ -176,18 +175,18 @@ class MemoryPromises:
             self._lose_padding(op, operands[0])
         return results
 
-    def _span(self, access: MemoryAccess, operands: Sequence[SymbolicValue]) -> Span:
+    def _span(self, access: MemoryAccess, operands: Sequence[SymbolicValue]) -> ByteRange:
         flow, pointer = self.flow, self._pointers[access]
         if access.type is not None:
             size, align = flow.number(access.size or 0, I64), alignment_of(access.op, access.type)
-            return Span(pointer, size, flow.number(1, I1), align)
+            return ByteRange(pointer, size, flow.number(1, I1), align)
         if access.length is None:
             (is_real,) = flow.compute(_has_object, [pointer], I1)
-            return Span(pointer, memory.size_of_object(flow, pointer), is_real)
+            return ByteRange(pointer, memory.size_of_object(flow, pointer), is_real)
         size = byte_count(flow, operands[access.op.operands.index(access.length)])
         # With a length of 0 the pointer may be anything, even poison.
         (is_some,) = flow.compute(formulas.is_nonzero, [size], I1)
-        return Span(flow.select(is_some, pointer, flow.constant(POINTER, 0)), size, is_some)
+        return ByteRange(flow.select(is_some, pointer, flow.constant(POINTER, 0)), size, is_some)
 
     def _applies(
         self, contract: Contract | None, provenance: Provenance, access: MemoryAccess | None
@@ -202,7 +201,7 @@ class MemoryPromises:
 
     # Accesses that must stay apart
 
-    def _take(self, note: Note, spans: dict[MemoryAccess, Span]) -> None:
+    def _take(self, note: Watch, spans: dict[MemoryAccess, ByteRange]) -> None:
         flow, applies = self.flow, self._applies(note.contract, note.provenance, note.access)
         if note.provenance.is_lost or note.access not in spans:
             reason = next(iter(note.rivals), "a write counts toward a promise")
@@ -212,14 +211,16 @@ class MemoryPromises:
         )
         if note.field:
             start, size = note.field
-            span = Span(moved(self.flow, span.pointer, start), flow.number(size, I64), span.counts)
+            span = ByteRange(
+                moved(self.flow, span.pointer, start), flow.number(size, I64), span.counts
+            )
         for reason, labels in note.rivals.items():
             marks = (self.mark(*label) for label in labels)
             clashes = shadow_memory.has_mark(flow, span, marks, is_clash=True)
             flow.compute(_ub_if, [clashes], reason=reason)
         return shadow_memory.set_mark(flow, span, self.mark(note.kind, note.access.writes))
 
-    def watched(self, call: Invoke) -> Invoke:
+    def watched(self, call: UnknownCall) -> UnknownCall:
         """The call of an unknown function, with the accesses that its own must stay apart from."""
         notes, powers = (
             self.contracts.notes.get(self.flow.op, ()),
@@ -229,13 +230,13 @@ class MemoryPromises:
         if not (exclusions := tuple(dict.fromkeys(map(self._exclusion, notes)))):
             return call
         own = {each.name: getattr(call, each.name) for each in fields(call)}
-        return WatchedInvoke(**own, exclusions=exclusions)
+        return WatchedCall(**own, exclusions=exclusions)
 
-    def _exclusion(self, note: Note) -> Exclusion:
+    def _exclusion(self, note: Watch) -> Exclusion:
         ((reason, labels),) = note.rivals.items()
         (rival,), way = {kind for kind, _ in labels}, None
         if note.provenance.is_lost:
-            if not isinstance(note.kind, Through) or note.kind.contract.is_recursive:
+            if not isinstance(note.kind, NoaliasKind) or note.kind.contract.is_recursive:
                 refuse(reason, self.flow.op)
             way = (
                 note.kind.contract.function.arguments.index(note.kind.argument),
@@ -249,9 +250,9 @@ class MemoryPromises:
     def _punish(
         self,
         contract: Contract,
-        breach: Breach,
+        breach: Violation,
         provenance: Provenance,
-        spans: dict[MemoryAccess, Span],
+        spans: dict[MemoryAccess, ByteRange],
         results: list[SymbolicValue],
     ) -> list[SymbolicValue]:
         flow, span = self.flow, spans.get(breach.access) if breach.access else None
@@ -293,7 +294,7 @@ class MemoryPromises:
 
 
 def _is_the_callers(m: Machine, which: Bits, offset: Bits) -> Bits:
-    return m.objects.is_a(which, Kind.ARGUMENT, Kind.GLOBAL)
+    return m.objects.is_a(which, ObjectKind.ARGUMENT, ObjectKind.GLOBAL)
 
 
 def _has_object(m: Machine, which: Bits, offset: Bits) -> Bits:
@@ -301,7 +302,7 @@ def _has_object(m: Machine, which: Bits, offset: Bits) -> Bits:
 
 
 def _may_change(m: Machine, which: Bits, offset: Bits) -> Bits:
-    return ~m.objects.is_a(which, Kind.CONSTANT)
+    return ~m.objects.is_a(which, ObjectKind.CONSTANT)
 
 
 def _ub_if(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:

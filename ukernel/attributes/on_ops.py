@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import NoReturn
 
+from ukernel.analysis.calls import callee_of, is_unknown_call
 from ukernel.analysis.memory.accesses import accesses_of, all_accesses
 from ukernel.analysis.memory.attribute_violations import allowed_access
-from ukernel.analysis.memory.points_to import Origins, Root, callee_of, is_unknown_call
+from ukernel.analysis.memory.points_to import PointsTo, Root
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Op
 from ukernel.ir.promises import TAIL, find
@@ -14,7 +15,7 @@ from ukernel.ir.promises import TAIL, find
 _METADATA = ("tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load")
 
 
-def require_kept(origins: Origins, op: Op) -> None:
+def require_kept(origins: PointsTo, op: Op) -> None:
     """The origins start from the op's function."""
     if op.name == "call":
         _require_kept_by_callee(op, callee_of(op))
@@ -37,7 +38,7 @@ def refuse(suspicion: str, where: Op | Function) -> NoReturn:
     )
 
 
-def _may_reach_own_stack(origins: Origins, call: Op) -> bool:
+def _may_reach_own_stack(origins: PointsTo, call: Op) -> bool:
     roots: list[Root] = [*origins.module.globals.values()]
     for index, operand in enumerate(call.operands):
         if not find(call.promises.of_argument(index), "byval"):
@@ -45,7 +46,7 @@ def _may_reach_own_stack(origins: Origins, call: Op) -> bool:
     for root in roots:
         roots += {held for held, _ in origins.stored_in(root)} - set(roots)
     own = [root for root in roots if isinstance(root, Op) and root.function is call.function]
-    accesses = all_accesses(Origins(callee_of(call))) if call.name == "call" else accesses_of(call)
+    accesses = all_accesses(PointsTo(callee_of(call))) if call.name == "call" else accesses_of(call)
     return any(root.name == "alloca" for root in own) and bool(accesses or is_unknown_call(call))
 
 

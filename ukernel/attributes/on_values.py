@@ -16,13 +16,13 @@ from ukernel.semantics.floating_point.floats import (
     QUIET,
     SIGNALING,
     SIGNED_CLASSES,
-    Float,
+    FloatBits,
 )
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine, NumberFunction
 from ukernel.semantics.memory.access import is_inside, layout_of
 from ukernel.semantics.memory.addresses import address, with_object
-from ukernel.semantics.memory.objects import ANY, NULL, Kind
+from ukernel.semantics.objects import ANY, NULL, ObjectKind
 
 
 def hold_to(flow: Flow, value: SymbolicValue, promises: PromiseList, what: str) -> SymbolicValue:
@@ -71,7 +71,7 @@ def _float_classes(words: str) -> int:
 
 
 def _of_other_class(m: Machine, bits: Bits, *, classes: int) -> Bits:
-    m.poison_if(Float(bits).is_among(classes), "a float is of a class that nofpclass rules out")
+    m.poison_if(FloatBits(bits).is_among(classes), "a float is of a class that nofpclass rules out")
     return bits
 
 
@@ -144,11 +144,12 @@ def _dereferenceable(
         m.ub_if(is_null, f"{who} is null")
     is_short = ~is_inside(m, which, offset, offset.like(size))
     m.ub_if(~is_null & is_short, f"{who} points to too few bytes: it promises {size}")
-    is_freed = ~objects.is_alive(which) & ~objects.is_a(which, Kind.STACK)
+    is_freed = ~objects.is_alive(which) & ~objects.is_a(which, ObjectKind.STACK)
     m.ub_if(~is_null & is_freed, f"{who} points to memory that was freed")
     if is_written:
         m.ub_if(
-            objects.is_a(which, Kind.CONSTANT), f"{who} points to a constant, but must be writable"
+            objects.is_a(which, ObjectKind.CONSTANT),
+            f"{who} points to a constant, but must be writable",
         )
         is_shared = objects.is_contended(which, offset, offset.like(size))
         m.ub_if(is_shared, f"{who} must be writable, but another thread is reading it")

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ukernel.analysis.calls import callee_of
 from ukernel.analysis.memory.accesses import MemoryAccess
-from ukernel.analysis.memory.based_on import Basis
-from ukernel.analysis.memory.points_to import callee_of
+from ukernel.analysis.memory.based_on import BasedOn
 from ukernel.attributes import shadow_memory
-from ukernel.attributes.shadow_memory import Span
-from ukernel.attributes.watched_accesses import Contracts
+from ukernel.attributes.contracts import Contracts
+from ukernel.attributes.shadow_memory import ByteRange
 from ukernel.ir.nodes import Block, Edge, Op, Value
 from ukernel.ir.types import I1, I64, POINTER
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -24,18 +24,18 @@ class ProvenanceBits:
     def __init__(self, flow: Flow, contracts: Contracts) -> None:
         self.flow, self.mark = flow, contracts.mark
         self.bases = [each for each in contracts.bases if flow.function in each.origins.functions]
-        self._bits: dict[tuple[Basis, Value], SymbolicValue] = {}
+        self._bits: dict[tuple[BasedOn, Value], SymbolicValue] = {}
 
-    def of(self, basis: Basis, pointer: Value) -> SymbolicValue:
+    def of(self, basis: BasedOn, pointer: Value) -> SymbolicValue:
         """As a plain number. A pointer that a select on undef gave may be based on either arm."""
         bit = self._of(basis, pointer)
         return self.flow.freeze(bit) if basis.settled(pointer) is None else bit
 
-    def _of(self, basis: Basis, pointer: Value) -> SymbolicValue:
+    def _of(self, basis: BasedOn, pointer: Value) -> SymbolicValue:
         answer = basis.settled(pointer)
         return self._bits[basis, pointer] if answer is None else self.flow.number(answer, I1)
 
-    def _carriers(self, values: Sequence[Value]) -> list[tuple[Basis, int]]:
+    def _carriers(self, values: Sequence[Value]) -> list[tuple[BasedOn, int]]:
         return [(b, at) for b in self.bases for at, each in enumerate(values) if each in b.carriers]
 
     def parameters_of(self, block: Block) -> list[SymbolicValue]:
@@ -64,7 +64,7 @@ class ProvenanceBits:
                 )
 
     def after(
-        self, op: Op, operands: Sequence[SymbolicValue], spans: dict[MemoryAccess, Span]
+        self, op: Op, operands: Sequence[SymbolicValue], spans: dict[MemoryAccess, ByteRange]
     ) -> None:
         flow = self.flow
         for basis, _ in self._carriers(op.results):
@@ -86,7 +86,7 @@ class ProvenanceBits:
             for basis in (basis for basis in self.bases if access in basis.writes):
                 shadow_memory.set_mark(flow, span, self.mark(basis), is_set=False)
                 if op.name == "store" and access.type == POINTER:
-                    span_if = Span(
+                    span_if = ByteRange(
                         span.pointer, span.size, self.of(basis, op.operands[0]), span.align
                     )
                     shadow_memory.set_mark(flow, span_if, self.mark(basis))
@@ -96,5 +96,5 @@ class ProvenanceBits:
         return is_loaded or any(access in basis.writes for basis in self.bases)
 
 
-def _first_byte(flow: Flow, span: Span) -> Span:
-    return Span(span.pointer, flow.number(1, I64), span.counts, span.align)
+def _first_byte(flow: Flow, span: ByteRange) -> ByteRange:
+    return ByteRange(span.pointer, flow.number(1, I64), span.counts, span.align)

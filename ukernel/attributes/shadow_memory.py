@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
-from ukernel.attributes.callee_powers import Invoke
+from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.ir.types import I1, I64, POINTER
 from ukernel.semantics import formulas, steps
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
@@ -68,7 +68,7 @@ class Exclusion:
 
 
 @dataclass(eq=False, repr=False)
-class WatchedInvoke(Invoke):
+class WatchedCall(UnknownCall):
     exclusions: tuple[Exclusion, ...]
 
     @property
@@ -77,7 +77,7 @@ class WatchedInvoke(Invoke):
 
 
 @dataclass(frozen=True)
-class Span:
+class ByteRange:
     """Some bytes, if `counts` is 1. Each part must be a plain number."""
 
     pointer: SymbolicValue
@@ -91,12 +91,12 @@ class Span:
         return slots_of([self.pointer, self.size, self.counts])
 
 
-def set_mark(flow: Flow, span: Span, mark: Mark, *, is_set: bool = True) -> None:
+def set_mark(flow: Flow, span: ByteRange, mark: Mark, *, is_set: bool = True) -> None:
     flow.write(SetMark(flow.current, span.slots, (), mark, is_set, span.align))
 
 
 def has_mark(
-    flow: Flow, span: Span, marks: Iterable[Mark], *, is_clash: bool = False
+    flow: Flow, span: ByteRange, marks: Iterable[Mark], *, is_clash: bool = False
 ) -> SymbolicValue:
     found, wanted = flow.fresh(I1), frozenset(marks)
     flow.write(FindMark(flow.current, span.slots, found.slots, wanted, span.align, is_clash))
@@ -120,8 +120,8 @@ def flag(flow: Flow, mark: Mark) -> SymbolicValue:
     return has_mark(flow, _at_null(flow, flow.number(1, I1)), [mark])
 
 
-def _at_null(flow: Flow, counts: SymbolicValue) -> Span:
-    return Span(flow.constant(POINTER, 0), flow.number(1, I64), counts)
+def _at_null(flow: Flow, counts: SymbolicValue) -> ByteRange:
+    return ByteRange(flow.constant(POINTER, 0), flow.number(1, I64), counts)
 
 
 # For building spans

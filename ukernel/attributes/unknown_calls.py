@@ -4,14 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ukernel.analysis.calls import callee_of, gives_new_object
 from ukernel.analysis.memory.accesses import number_in
-from ukernel.analysis.memory.points_to import callee_of, gives_new_object, holds_pointers
-from ukernel.attributes.callee_powers import Invoke, powers_of
+from ukernel.attributes.callee_powers import UnknownCall, powers_of
 from ukernel.attributes.on_values import hold_to
-from ukernel.ir.c_library import advice_on
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import find
-from ukernel.ir.types import I1, I64, OBJECT, POINTER, MemRefType, TensorType, leaf_types
+from ukernel.ir.target.c_library import advice_on
+from ukernel.ir.types import (
+    I1,
+    I64,
+    OBJECT,
+    POINTER,
+    MemRefType,
+    TensorType,
+    holds_pointers,
+    leaf_types,
+)
 from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
@@ -19,8 +28,8 @@ from ukernel.semantics.lane_primitives import company
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.addresses import with_object
-from ukernel.semantics.memory.objects import Kind
 from ukernel.semantics.memory.strided_views import View
+from ukernel.semantics.objects import ObjectKind
 
 
 def call_unknown(flow: Flow, arguments: Sequence[SymbolicValue]) -> list[SymbolicValue]:
@@ -32,7 +41,7 @@ def call_unknown(flow: Flow, arguments: Sequence[SymbolicValue]) -> list[Symboli
         given.append(company(flow))
     results, outline = [flow.fresh(type) for type in types], Outline(tuple(g.type for g in given))
     call = callee.name, outline, powers.exits, powers, types, bool(find(own.result, "noundef"))
-    flow.write(Invoke(op, slots_of(given), slots_of(results), *call))
+    flow.write(UnknownCall(op, slots_of(given), slots_of(results), *call))
     for at, argument in enumerate(arguments):
         if results and find(op.promises.of_argument(at) + own.of_argument(at), "returned"):
             results = [argument]
@@ -50,7 +59,7 @@ def _new_object_like(flow: Flow, answer: SymbolicValue) -> SymbolicValue:
     (which, offset), size = flow.parts(model), access.size_of_object(flow, model)
 
     def allocate() -> list[SymbolicValue]:
-        new = access.allocate(flow, size, Kind.HEAP, number_in(promises, "align") or 1)
+        new = access.allocate(flow, size, ObjectKind.HEAP, number_in(promises, "align") or 1)
         start = flow.assemble(POINTER, [which, flow.number(0, I64)])
         access.copy(flow, new, start, size, "a new object", may_overlap=True)
         return flow.parts(new)[:1]

@@ -7,21 +7,21 @@ from __future__ import annotations
 
 from itertools import combinations
 
+from ukernel.analysis.calls import calls_in
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
-from ukernel.analysis.memory.globals import Variable, globals_of
-from ukernel.analysis.memory.points_to import Origins, holds_pointers
-from ukernel.attributes.coverage import calls_in
+from ukernel.analysis.memory.globals import GlobalImage, globals_of
+from ukernel.analysis.memory.points_to import PointsTo
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Global, Module, Op
-from ukernel.ir.types import I1, MAX_ELEMENTS, POINTER
+from ukernel.ir.types import I1, MAX_ELEMENTS, POINTER, holds_pointers
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.memory import access
 
 _ON_ADDRESSES = ("icmp", "ptrtoint", "ptrtoaddr", "ptrmask")
 
 
-def choose_addresses(flow: Flow, origins: Origins) -> dict[str, SymbolicValue]:
+def choose_addresses(flow: Flow, origins: PointsTo) -> dict[str, SymbolicValue]:
     """A pointer to each constant that may have been merged, where the function could tell."""
     module, chosen = origins.module, dict[str, SymbolicValue]()
     _require_no_look_at_code(origins)
@@ -43,20 +43,20 @@ def choose_addresses(flow: Flow, origins: Origins) -> dict[str, SymbolicValue]:
     return chosen
 
 
-def _with_addresses_seen(origins: Origins) -> list[Global]:
+def _with_addresses_seen(origins: PointsTo) -> list[Global]:
     """The constants whose pointers may be compared, or made numbers. The most aligned are first."""
     roots = {root for op in _looking(origins) for v in op.operands for root in origins.roots(v)}
     seen = [each for each in origins.module.globals.values() if each in roots and each.is_constant]
     return sorted(seen, key=lambda each: -each.alignment(origins.module.layout))
 
 
-def _looking(origins: Origins) -> list[Op]:
+def _looking(origins: PointsTo) -> list[Op]:
     """The ops whose results depend on an address."""
     ops = (each for op in origins.ops for each in op.with_literals())
     return [op for op in ops if op.name in _ON_ADDRESSES and holds_pointers(op.operands[0].type)]
 
 
-def _require_no_look_at_code(origins: Origins) -> None:
+def _require_no_look_at_code(origins: PointsTo) -> None:
     """Functions may be merged too, and the target says how they are aligned."""
     if not (looking := _looking(origins)):
         return
@@ -95,7 +95,7 @@ def _bytes_of(variable: Global, module: Module) -> bytes | None:
     if not variable.definitive_initializer or layout.size_of(variable.type) > 16 * MAX_ELEMENTS:
         return None
     held = bytearray(layout.size_of(variable.type))
-    for start, type, numbers in Variable.of(variable, module).initial:
+    for start, type, numbers in GlobalImage.of(variable, module).initial:
         match numbers:
             case (int(number),) if type != POINTER:
                 size = store_size(type)
@@ -108,7 +108,7 @@ def _bytes_of(variable: Global, module: Module) -> bytes | None:
     return bytes(held)
 
 
-def _is_named_by_one_call(origins: Origins, *variables: Global) -> bool:
+def _is_named_by_one_call(origins: PointsTo, *variables: Global) -> bool:
     """Whether a choice that is made when the function starts holds for every use of them."""
     function, names = origins.function, {each.name for each in variables}
     tables = globals_of([function]).values()

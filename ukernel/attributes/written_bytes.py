@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import reduce
 from itertools import islice
 
+from ukernel.analysis.calls import is_unknown_call
 from ukernel.analysis.memory.accesses import MemoryAccess, accesses_of
 from ukernel.analysis.memory.initialization import Ranges, is_never_touched, may_reach
-from ukernel.analysis.memory.points_to import is_unknown_call
 from ukernel.attributes import shadow_memory
+from ukernel.attributes.contracts import Contract, Contracts, Provenance
 from ukernel.attributes.on_ops import refuse
-from ukernel.attributes.shadow_memory import Mark, Span, all_of, moved, negated
-from ukernel.attributes.watched_accesses import Contract, Contracts, Provenance
+from ukernel.attributes.shadow_memory import ByteRange, Mark, all_of, moved, negated
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Value
 from ukernel.ir.promises import find
@@ -44,7 +44,7 @@ class WrittenBytes:
 
     def spoiled(
         self,
-        span: Span,
+        span: ByteRange,
         written: Mark,
         results: list[SymbolicValue],
         reason: str,
@@ -59,7 +59,7 @@ class WrittenBytes:
         for start, type in layout.pieces_of(loaded.type):
             are_fine = []
             for offset in range(start, start + store_size(type)):
-                byte = Span(
+                byte = ByteRange(
                     moved(self.flow, span.pointer, offset), flow.number(1, I64), span.counts
                 )
                 is_bad = all_of(
@@ -82,7 +82,7 @@ class WrittenBytes:
         contract: Contract,
         argument: Value,
         ranges: Ranges,
-        spans: dict[MemoryAccess, Span],
+        spans: dict[MemoryAccess, ByteRange],
         results: list[SymbolicValue],
     ) -> list[SymbolicValue]:
         reason = f"a read of memory that {argument} promises to initialize first"
@@ -171,7 +171,7 @@ class WrittenBytes:
         start = with_object(flow, start)
         (is_alive,) = flow.compute(lambda m, which, _: m.objects.is_alive(which), [start], I1)
         for offset in sorted({at for low, high in ranges for at in range(low, high)}):
-            byte = Span(moved(self.flow, start, offset), flow.number(1, I64), is_alive)
+            byte = ByteRange(moved(self.flow, start, offset), flow.number(1, I64), is_alive)
             yield (
                 byte.pointer,
                 shadow_memory.has_mark(flow, byte, [self.mark((contract, argument), True)]),

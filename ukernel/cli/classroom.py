@@ -98,7 +98,7 @@ def install_kernel(prefix: str | None = None) -> Path:
 
 def homework(options: Namespace) -> int:
     _require("teach", "nbgrader", "jinja2")
-    from ukernel.notation.phrases import amount
+    from ukernel.phrases import amount
     from ukernel.teaching.notebooks import (
         CONFIGURATION,
         CONFIGURATION_FILE,

@@ -21,8 +21,8 @@ from ukernel.cli.common import (
     verdict_of,
 )
 from ukernel.engines.budget import progress
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, UkernelError
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import pipeline
 from ukernel.views.drawn import Page
 from ukernel.views.experiments import blame_view
@@ -30,7 +30,7 @@ from ukernel.views.text import printable
 from ukernel.views.words import caveat_sentences
 
 # One flag of `opt`: the name and the result of each pass that it applies in turn.
-Step = Callable[[Program, Declarations], Iterator[tuple[str, Program]]]
+Step = Callable[[Program, TraitOverrides], Iterator[tuple[str, Program]]]
 # With spaces, since the old console of Windows prints an escape sequence as it is.
 _CLEAR_LINE = f"\r{'':79}\r"
 
@@ -72,12 +72,12 @@ def tool_step(command: str) -> Step:
     return partial(_tool, command)
 
 
-def _passes(names: str, program: Program, traits: Declarations) -> Iterator[tuple[str, Program]]:
+def _passes(names: str, program: Program, traits: TraitOverrides) -> Iterator[tuple[str, Program]]:
     for each in pipeline(names):
         yield each.name, (program := program.apply(each, traits=traits))
 
 
-def _tool(command: str, program: Program, traits: Declarations) -> Iterator[tuple[str, Program]]:
+def _tool(command: str, program: Program, traits: TraitOverrides) -> Iterator[tuple[str, Program]]:
     yield command, program.apply_tool(command)
 
 
@@ -87,7 +87,7 @@ def optimize(options: Namespace) -> int:
     if options.traits and all(step.func is _tool for step in options.steps):
         raise InvalidRequest("a real tool has its own traits, which --traits cannot change.")
     program, verdicts = read(options.file, options), []
-    traits = Declarations(options.traits)
+    traits = TraitOverrides(options.traits)
     source = program._semantics(options.semantics, "source")
     for step in options.steps:
         for name, after in step(program, traits):

@@ -11,7 +11,7 @@ from typing import Literal
 
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 from ukernel.ir.registry import Language
-from ukernel.notation.phrases import Phrase, Word, plain
+from ukernel.phrases import Phrase, Word, plain
 from ukernel.semantics.group_shape import SMALL_GROUP
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax import language_of

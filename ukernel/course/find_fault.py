@@ -10,16 +10,16 @@ from ukernel.api.learner_code import InvalidResult, VerifierRule
 from ukernel.api.program import Program, parse
 from ukernel.course.base import Exercise, Feedback, prose, without_comments
 from ukernel.course.goals import listed, never_ub
-from ukernel.inputs.arguments import Argument, Compound
+from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.choices import listed_values, read_choice
 from ukernel.inputs.chosen_callees import is_effect
 from ukernel.inputs.domain import Domain, Input, about_calls_in, domain_of, one_input
+from ukernel.inputs.notation import Notation
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.types import POINTER
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import plain
 from ukernel.passes import Pass
+from ukernel.phrases import plain
 from ukernel.semantics.values import Datum, Poison, Undefined, scalars_of, undef
 from ukernel.views.before_after import changes_view
 
@@ -72,7 +72,7 @@ class FindInput(Exercise):
     def _may_try(self, argument: Argument, value: Datum) -> bool:
         if is_effect(argument.name):
             return True
-        if isinstance(argument, Compound):
+        if isinstance(argument, CompoundArgument):
             if {argument.name, argument.name.removesuffix("[]")} & set(read_choice(self.inputs)[0]):
                 return value in argument
             # By default it ranges over just a few shapes and pointers. A learner may try others.

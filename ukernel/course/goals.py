@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ukernel.analysis.cfg.order import may_repeat
+from ukernel.analysis.cfg.loops import may_repeat
 from ukernel.api.reports import Report
+from ukernel.inputs.notation import Notation
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Language, find_op
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import plain
+from ukernel.phrases import plain
 from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
 from ukernel.semantics.values import Number
 

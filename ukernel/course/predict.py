@@ -16,12 +16,12 @@ from ukernel.api.program import parse
 from ukernel.course.base import Exercise, Feedback, prose, without_comments
 from ukernel.course.prediction_reader import PredictionReader, is_listable, spelled_out
 from ukernel.engines.findings import simplicity
+from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.floats import nan, value_of
 from ukernel.ir.nodes import Block, Region
 from ukernel.ir.types import FloatType, IntegerType, Type
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase, plain
+from ukernel.phrases import Phrase, plain
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import (

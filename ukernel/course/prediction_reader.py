@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 
-from ukernel.inputs.arguments import Argument, Compound
+from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.choices import chosen, chosen_one
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.types import (
@@ -32,8 +32,8 @@ from ukernel.semantics.behaviors import (
     RunsForever,
     UndefinedBehavior,
 )
-from ukernel.semantics.memory.objects import FIRST_OBJECT
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import (
     FREED,
     Addresses,
@@ -246,7 +246,7 @@ def _pointer(text: str, addresses: Addresses) -> Datum:
     for object, (name, _) in enumerate(addresses.buffers, FIRST_OBJECT):
         if text.removeprefix("→").strip() == name:
             return Aggregate([Number(object, OBJECT.width), Number(0, 64)], POINTER, addresses)
-    return chosen_one(Compound("result", POINTER, None, addresses=addresses), text)
+    return chosen_one(CompoundArgument("result", POINTER, None, addresses=addresses), text)
 
 
 def _scalar(text: str, type: IntegerType | FloatType) -> Scalar:

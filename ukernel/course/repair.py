@@ -6,16 +6,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ukernel.analysis.calls import calls_in
 from ukernel.analysis.verifier import NotDominated
 from ukernel.api.auditing import audit
 from ukernel.api.checking import check
 from ukernel.api.graphs import explain_dominance_error
 from ukernel.api.program import parse
-from ukernel.attributes.coverage import calls_in
 from ukernel.course.base import Exercise, Feedback, Grade, prose, without_comments
 from ukernel.course.goals import Goal, listed
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document, Fold, Paragraph
 
@@ -101,7 +101,7 @@ class ChooseTraits(Exercise):
         reason = "The claims are true, and they let the passes do their work."
         return Feedback("right", [reason], [result])
 
-    def _read(self, answer: str) -> Declarations:
+    def _read(self, answer: str) -> TraitOverrides:
         text = re.sub(r"\s*([=+])\s*", r"\1", " ".join(without_comments(answer)))
         words = text.replace(",", " ").split()
         for word in words:
@@ -113,4 +113,4 @@ class ChooseTraits(Exercise):
                 )
             if "default" in claims.split("+"):
                 raise InvalidRequest(f"spell out what {op} declares, in place of default.")
-        return Declarations(" ".join([*(f"{op}={_NO_PROMISE}" for op in self.ops), *words]))
+        return TraitOverrides(" ".join([*(f"{op}={_NO_PROMISE}" for op in self.ops), *words]))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ukernel.api.editor import Builder, Editor
 from ukernel.api.own_passes import function_pass, rewrite
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.nodes import Constant, Function, Op, Value
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import Pass
 from ukernel.passes.cse import eliminate_common_subexpressions
 
@@ -43,7 +43,7 @@ def sinking(function: Editor) -> None:
 
 def _patched_cse(function: Function) -> None:
     assert function.module is not None
-    patched = Declarations("mlir-22 linalg.index=tied vector.reduction=tied")
+    patched = TraitOverrides("mlir-22 linalg.index=tied vector.reduction=tied")
     function.module.changed_traits = patched._changed
     eliminate_common_subexpressions(function)
 

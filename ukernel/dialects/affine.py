@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from functools import reduce
 
 from ukernel.dialects.common import arithmetic
-from ukernel.ir.affine import AffineMap, Compound, Dim, Expression, Symbol, divides_by_symbol
+from ukernel.ir.affine import (
+    AffineMap,
+    BinaryExpression,
+    Dim,
+    Expression,
+    Symbol,
+    divides_by_symbol,
+)
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language, Meaning
 from ukernel.ir.rules import require, require_counts, require_types
@@ -33,7 +40,7 @@ def apply_map(
                 return inputs[position]
             case Symbol(position):
                 return inputs[affine_map.dims + position]
-            case Compound(operator, left, right):
+            case BinaryExpression(operator, left, right):
                 operands = [index(left), index(right)]
                 return flow.compute(_combine, operands, INDEX, operator=operator)[0]
         return flow.number(expression)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.memory.points_to import module_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import find
+from ukernel.ir.queries import module_of
 from ukernel.ir.rules import require, require_counts, require_one_type
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 

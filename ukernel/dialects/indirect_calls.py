@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from ukernel.analysis.convergence.convergent_ops import convergent_ops
-from ukernel.analysis.convergence.lane_functions import lane_function
+from ukernel.analysis.calls import is_heap_function
+from ukernel.analysis.convergence.convergent_ops import convergent_ops, lane_function
 from ukernel.analysis.memory.address_spaces import has_valid_null
-from ukernel.analysis.memory.points_to import is_heap_function
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import has_type_of, named_calls, unknown_call
 from ukernel.ir.nodes import Function, Op
@@ -19,7 +18,7 @@ from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.addresses import compare_pointers
-from ukernel.semantics.memory.objects import NULL, Kind
+from ukernel.semantics.objects import NULL, ObjectKind
 
 # Each function is one more branch.
 _MOST_FUNCTIONS = 64
@@ -66,7 +65,7 @@ def call_through(
 
 def _is_local(m: Machine, which: Bits, offset: Bits) -> Bits:
     m.ub_if((which == NULL) & (offset == 0), "a call through a null pointer")
-    return m.objects.is_a(which, Kind.STACK, Kind.HEAP)
+    return m.objects.is_a(which, ObjectKind.STACK, ObjectKind.HEAP)
 
 
 def _require_modeled(flow: Flow, functions: list[Function]) -> None:

@@ -12,12 +12,12 @@ from ukernel.dialects.linalg_rules import (
     shape_of,
 )
 from ukernel.ir.affine import AffineMap
-from ukernel.ir.cloning import region_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import TensorType
+from ukernel.rewriting.cloning import region_of
 from ukernel.syntax.mlir.affine import read_affine_map
 from ukernel.syntax.mlir.attributes import Properties
 from ukernel.syntax.mlir.catalog import refusal

@@ -18,7 +18,7 @@ from ukernel.dialects.linalg_rules import (
     is_array,
     maps_of,
 )
-from ukernel.ir.affine import AffineMap, Compound, Dim, Expression
+from ukernel.ir.affine import AffineMap, BinaryExpression, Dim, Expression
 from ukernel.ir.nodes import Op, Region
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.traits import resources_read
@@ -127,7 +127,9 @@ def _loop_told_by(index: Expression) -> int | None:
     match index:
         case Dim(loop):
             return loop
-        case Compound("+" | "*", inner, int(number)) | Compound("+" | "*", int(number), inner):
+        case BinaryExpression("+" | "*", inner, int(number)) | BinaryExpression(
+            "+" | "*", int(number), inner
+        ):
             return _loop_told_by(inner) if number else None
     return None
 

@@ -34,8 +34,8 @@ from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
-from ukernel.semantics.memory.objects import Kind
 from ukernel.semantics.memory.strided_views import View
+from ukernel.semantics.objects import ObjectKind
 from ukernel.semantics.readings import reads_loosely
 from ukernel.syntax.mlir import shaped_forms as forms
 from ukernel.syntax.mlir.forms import Cast
@@ -50,7 +50,7 @@ def _memref(type: Type) -> MemRefType:
 # Lifetimes
 
 
-def _allocate(flow: Flow, dynamic: Sequence[SymbolicValue], kind: Kind) -> View:
+def _allocate(flow: Flow, dynamic: Sequence[SymbolicValue], kind: ObjectKind) -> View:
     type, sizes = _memref(flow.op.result.type), sizes_of_result(flow, dynamic)
     align = flow.op.attributes.get("alignment", 1)
     assert isinstance(align, int)
@@ -70,7 +70,7 @@ def _allocate(flow: Flow, dynamic: Sequence[SymbolicValue], kind: Kind) -> View:
 @on_values("memref.alloc", shaped_rules.allocation)
 def alloc(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicValue:
     """Uninitialized memory on the heap. A negative size is UB."""
-    return _allocate(flow, sizes, Kind.HEAP).whole(flow.op.result.type)
+    return _allocate(flow, sizes, ObjectKind.HEAP).whole(flow.op.result.type)
 
 
 @on_values("memref.alloca", shaped_rules.allocation)
@@ -83,7 +83,7 @@ def alloca(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicVal
             message = "memref.alloca in an scf.for that yields a memref is not modeled."
             raise NotModeled(message, flow.op.position)
         holder = holder.parent
-    return _allocate(flow, sizes, Kind.STACK).whole(flow.op.result.type)
+    return _allocate(flow, sizes, ObjectKind.STACK).whole(flow.op.result.type)
 
 
 @on_values("memref.dealloc", shaped_rules.release)
@@ -102,7 +102,7 @@ def realloc(
     """New memory that starts with the old elements. The old is freed, so to use it is UB."""
     old = View.of(flow, memref)
     access.require_freeable(flow, old.base, "realloc")
-    new = _allocate(flow, size, Kind.HEAP)
+    new = _allocate(flow, size, ObjectKind.HEAP)
     step = access.layout_of(flow).size_of(old.element)
     (kept,) = flow.compute(_bytes_in_both, [*old.sizes, *new.sizes], I64, step=step)
     access.copy(flow, new.base, old.base, kept, "a realloc")

@@ -36,8 +36,8 @@ from ukernel.semantics.memory.addresses import (
     to_integer,
     to_pointer,
 )
-from ukernel.semantics.memory.objects import Kind
 from ukernel.semantics.memory.offsets import advance, byte_count
+from ukernel.semantics.objects import ObjectKind
 
 ALLOCATES = traits.ALLOCATES
 READS = unless_volatile(replace(traits.READS_MEMORY, speculatable=VALID_POINTER))
@@ -152,7 +152,7 @@ def alloca(
     """A new, uninitialized object on the stack. It dies when the function returns."""
     each = flow.number(access.layout_of(flow).size_of(allocated), I64)
     align = alignment_of(flow.op, allocated, preferred=True)
-    pointer = access.allocate(flow, byte_count(flow, count, each), Kind.STACK, align)
+    pointer = access.allocate(flow, byte_count(flow, count, each), ObjectKind.STACK, align)
     if starts_dead(flow.op):
         access.end_lifetime(flow, pointer)
     return pointer
@@ -353,7 +353,7 @@ def lifetime_end(flow: Flow, pointer: SymbolicValue) -> None:
 @on_values("stacksave", _symbol)
 def save_stack(flow: Flow) -> SymbolicValue:
     """A mark on the stack. C makes one before each array of variable length."""
-    return access.allocate(flow, flow.number(0, I64), Kind.STACK, align=1)
+    return access.allocate(flow, flow.number(0, I64), ObjectKind.STACK, align=1)
 
 
 @on_values("stackrestore", _marker)

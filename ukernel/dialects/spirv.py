@@ -12,10 +12,10 @@ from ukernel.dialects import spirv_variables as variables
 from ukernel.dialects.common import arithmetic, bitwise, comparisons, control, whole_values
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.spirv_integers import MAY_WRAP, MAY_WRAP_COMMUTATIVE
+from ukernel.ir.dialect_types import Composite, holds_booleans, holds_integers, is_spirv_type
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language, Meaning, Suits
 from ukernel.ir.rules import require
-from ukernel.ir.spirv_types import Composite, holds_booleans, holds_integers, is_spirv_type
 from ukernel.ir.traits import (
     ALLOCATES,
     CALLING,

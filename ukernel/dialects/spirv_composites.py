@@ -9,6 +9,7 @@ from operator import and_, or_
 from ukernel.dialects.common import elements
 from ukernel.dialects.common.elements import length_of
 from ukernel.dialects.vector_lanes import result_of
+from ukernel.ir.dialect_types import Composite, holds_booleans, part_at
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import (
@@ -19,7 +20,6 @@ from ukernel.ir.rules import (
     same_in_and_out,
     show_types,
 )
-from ukernel.ir.spirv_types import Composite, holds_booleans, part_at
 from ukernel.ir.types import I1, Type, VectorType, element_of, parts_of
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ukernel.dialects.common import control
-from ukernel.ir.branching import edges_into, function_of
 from ukernel.ir.nodes import Op
+from ukernel.ir.queries import edges_into, function_of
 from ukernel.ir.rules import require, require_counts, require_types, types_of
 from ukernel.ir.traits import NEVER, Traits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values

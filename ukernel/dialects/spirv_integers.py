@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ukernel.dialects.common import arithmetic, overflow
+from ukernel.ir.dialect_types import SpirvStruct, holds_integers
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import (
     BINARY,
@@ -16,7 +17,6 @@ from ukernel.ir.rules import (
     require_one_type,
     require_types,
 )
-from ukernel.ir.spirv_types import SpirvStruct, holds_integers
 from ukernel.ir.traits import Condition, Effects, Traits
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.machine import Machine, on_numbers

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from ukernel.ir.accesses import reads, writes
+from ukernel.ir.dialect_types import SpirvArray, SpirvPointer, SpirvStruct, holds_integers, part_at
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rules import require, require_counts, require_types
-from ukernel.ir.spirv_types import SpirvArray, SpirvPointer, SpirvStruct, holds_integers, part_at
 from ukernel.ir.types import I1, I64, IntegerType, Type, VectorType, parts_of
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
-from ukernel.semantics.memory.objects import Kind
+from ukernel.semantics.objects import ObjectKind
 
 # An offset that lies outside every object, and stays so whatever is added to it.
 _FAR_OUT = 2 * access.LARGEST_OBJECT
@@ -37,7 +37,7 @@ def variable(flow: Flow, *initial: SymbolicValue) -> SymbolicValue:
     it holds what the setting `uninitialized` says."""
     type = _pointee(flow.op.result, flow.op)
     size = flow.number(access.layout_of(flow).size_of(type), I64)
-    pointer = access.allocate(flow, size, Kind.STACK)
+    pointer = access.allocate(flow, size, ObjectKind.STACK)
     for value in initial:
         access.write(flow, value, pointer)
     return SymbolicValue(flow.op.result.type, pointer.slots)

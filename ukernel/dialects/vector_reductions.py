@@ -28,7 +28,7 @@ from ukernel.ir.rules import require, require_counts, require_one_type
 from ukernel.ir.types import I1, FloatType, IntegerType, Type, VectorType
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.configurable_ub import compute_as_settled
-from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.readings import reads_loosely
@@ -109,7 +109,7 @@ def _under_own_flags(flow: Flow, number: SymbolicValue, role: str) -> SymbolicVa
     flags = sorted(flow.op.flags)
 
     def checked(m: Machine, bits: Bits) -> Bits:
-        return under_flags(m, Float(bits), flags, role).bits
+        return under_flags(m, FloatBits(bits), flags, role).bits
 
     return compute_as_settled(flow, checked, [number], [number.type])[0]
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from ukernel.api.pipelines import PassChoice, passes_in
 from ukernel.api.program import Program
-from ukernel.inputs.domain import InputChoice
-from ukernel.ir.declarations import Declarations
+from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.semantics.settings import Semantics
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def explore(
     passes: PassChoice = (),
     inputs: InputChoice = None,
     semantics: Semantics | str | None = None,
-    traits: Declarations | str | None = None,
+    traits: TraitOverrides | str | None = None,
 ) -> Explorer:
     """An explorer of the main function, for a notebook: "passes", "steps", "dominance" or "lanes".
 
@@ -43,7 +43,7 @@ def explore(
     from ukernel.explorers.passes import PassExplorer
     from ukernel.explorers.steps import Stepper
 
-    chosen, declared = passes_in(passes) if passes else [], Declarations._given(traits)
+    chosen, declared = passes_in(passes) if passes else [], TraitOverrides._given(traits)
     program = program[program.name]
     if kind == "passes":
         return PassExplorer(program, chosen, inputs, semantics or "", declared)

@@ -8,11 +8,11 @@ from typing import Any
 import ipywidgets as widgets
 
 from ukernel.inputs import arguments
-from ukernel.inputs.arguments import Compound
-from ukernel.inputs.domain import Argument, Domain
+from ukernel.inputs.arguments import Argument, CompoundArgument
+from ukernel.inputs.domain import Domain
+from ukernel.inputs.notation import Notation
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.types import FloatType
-from ukernel.notation.behaviors import Notation
 from ukernel.semantics.values import Undefined
 from ukernel.views.graphs.diagram import shortened
 
@@ -86,7 +86,7 @@ class InputPicker:
 
     def _field(self, argument: Argument, offers_all: bool) -> Widget:
         tooltip = f"the value of {argument.label}"
-        if isinstance(argument, Compound) or isinstance(argument.type, FloatType):
+        if isinstance(argument, CompoundArgument) or isinstance(argument.type, FloatType):
             return self._example_field(argument, offers_all, tooltip)
         if argument.size <= _MOST_OPTIONS:
             values = self._spelled(argument, argument.numbers or ())

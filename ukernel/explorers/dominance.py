@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ukernel.analysis.cfg.dominance import Visit, dominators_in_steps
+from ukernel.analysis.cfg.dominance import DataflowStep, dominators_in_steps
 from ukernel.api.program import Program
 from ukernel.explorers.controls import Stepping, label, menu, row, show
 from ukernel.explorers.explorer import Explorer
@@ -44,7 +44,7 @@ class DominanceExplorer(Explorer):
         self._start([row(self._mode, self._question, self._steps)])
 
     @cached_property
-    def _visits(self) -> list[Visit[Node]]:
+    def _visits(self) -> list[DataflowStep[Node]]:
         if (count := len(self._graph.reachable)) > MOST_BOXES:
             raise InvalidRequest(
                 f"the algorithm is shown for up to {MOST_BOXES} blocks, not {count}."

@@ -10,9 +10,10 @@ from ukernel.api.convergence import lane_pictures
 from ukernel.api.program import Program
 from ukernel.explorers.controls import InputPicker, label, menu, row
 from ukernel.explorers.explorer import Explorer
-from ukernel.inputs.domain import InputChoice, domain_of
-from ukernel.ir.declarations import Declarations
+from ukernel.inputs.choices import InputChoice
+from ukernel.inputs.domain import domain_of
 from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import PASSES, Pass
 from ukernel.passes.support.convergence_guard import under_rule
 from ukernel.semantics.group_shape import GroupShape
@@ -34,7 +35,7 @@ class LanesExplorer(Explorer):
         passes: Sequence[Pass],
         inputs: InputChoice,
         semantics: Semantics,
-        traits: Declarations,
+        traits: TraitOverrides,
     ) -> None:
         super().__init__()
         self._program, self._semantics, self._traits = program, semantics, traits

@@ -12,13 +12,14 @@ from ukernel.api.reports import Report
 from ukernel.engines.judge.comparison import Comparison
 from ukernel.explorers.controls import InputPicker, Widget, button, label, menu, row, show
 from ukernel.explorers.explorer import Explorer
-from ukernel.inputs.domain import InputChoice, domain_of
-from ukernel.ir import declarations
-from ukernel.ir.declarations import Declarations
+from ukernel.inputs.choices import InputChoice
+from ukernel.inputs.domain import domain_of
+from ukernel.ir import trait_overrides
 from ukernel.ir.registry import Language
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.ir.traits import Effects
-from ukernel.notation.phrases import Word, joined
 from ukernel.passes import PASSES, Pass
+from ukernel.phrases import Word, joined
 from ukernel.semantics.settings import PRESETS, Semantics
 from ukernel.views import before_after
 from ukernel.views.before_after import remarks_view
@@ -58,7 +59,7 @@ class PassExplorer(Explorer):
         passes: Sequence[Pass],
         inputs: InputChoice,
         semantics: Semantics | str,
-        traits: Declarations,
+        traits: TraitOverrides,
     ) -> None:
         super().__init__()
         self._program, self._inputs, self._semantics = program, inputs, semantics
@@ -238,7 +239,9 @@ class PassExplorer(Explorer):
 class Assumptions:
     """Each menu starts at what the explorer was given."""
 
-    def __init__(self, program: Program, semantics: Semantics | str, traits: Declarations) -> None:
+    def __init__(
+        self, program: Program, semantics: Semantics | str, traits: TraitOverrides
+    ) -> None:
         # What is said of one side or of one language matches no preset.
         own = None if ":" in str(semantics) else program._semantics(semantics)
         name = next((name for name in PRESETS if PRESETS[name] == own), "as given")
@@ -247,7 +250,7 @@ class Assumptions:
             list((choices | PRESETS | {name: semantics}).items()), "the semantics"
         )
         self._semantics.value = semantics
-        offered = dict.fromkeys([traits, Declarations(), *_experiments(program)])
+        offered = dict.fromkeys([traits, TraitOverrides(), *_experiments(program)])
         self._traits = menu(
             [(shortened(str(each), _LONGEST_LABEL) or "default", each) for each in offered],
             "what ops declare",
@@ -267,18 +270,18 @@ class Assumptions:
         return chosen
 
     @property
-    def traits(self) -> Declarations:
-        chosen: Declarations = self._traits.value
+    def traits(self) -> TraitOverrides:
+        chosen: TraitOverrides = self._traits.value
         return chosen
 
 
-def _experiments(program: Program) -> Iterator[Declarations]:
+def _experiments(program: Program) -> Iterator[TraitOverrides]:
     """For each kind of op in the program, the bolder and the more timid declarations."""
     if program._module.language is Language.MLIR:
-        yield from map(Declarations, declarations.PRESETS)
+        yield from map(TraitOverrides, trait_overrides.PRESETS)
     ops = (op for function in program._module.functions.values() for op in function.body.walk())
     for op in dict.fromkeys(op.definition for op in ops if not op.is_terminator):
         has_regions = op.traits.effects is Effects.NESTED
         claims = ("speculatable", "isolated") if has_regions else ("pure", "no-effects", "opaque")
         if op.meaning.name != "constant":
-            yield from (Declarations(f"{op.spelling}={claim}") for claim in claims)
+            yield from (TraitOverrides(f"{op.spelling}={claim}") for claim in claims)

@@ -11,13 +11,13 @@ from ukernel.api.program import Program
 from ukernel.engines.tracing.execution import Execution, Fork
 from ukernel.explorers.controls import InputPicker, Stepping, button, label, row, show
 from ukernel.explorers.explorer import Explorer
-from ukernel.inputs.choices import read_choice
+from ukernel.inputs.choices import InputChoice, read_choice
 from ukernel.inputs.chosen_callees import ChosenCallees
-from ukernel.inputs.domain import InputChoice, domain_of
+from ukernel.inputs.domain import domain_of
+from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Op
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase, amount
+from ukernel.phrases import Phrase, amount
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph
 from ukernel.views.graphs.diagram import shortened

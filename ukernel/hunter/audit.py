@@ -15,16 +15,16 @@ from ukernel.engines.judge.survey import Survey, shown_part
 from ukernel.engines.planning.plan import Executable
 from ukernel.hunter.specimens import specimens, subject, twins
 from ukernel.inputs.domain import Input, domain_of
-from ukernel.ir.declarations import Declarations
+from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Module, Op
 from ukernel.ir.registry import Definition
-from ukernel.ir.rewriting import erase
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.ir.traits import ALWAYS, NEVER, Traits, always_ends, changes_nothing, is_speculatable
 from ukernel.ir.types import MemRefType, PointerType
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import plain
 from ukernel.passes.cse import eliminate_common_subexpressions
+from ukernel.phrases import plain
+from ukernel.rewriting.ops import erase
 from ukernel.semantics.behaviors import Aborts, Behavior, RunsForever, UndefinedBehavior
 from ukernel.semantics.settings import Semantics
 
@@ -72,7 +72,7 @@ _TESTS: dict[str, tuple[Callable[[Op], bool], Callable[[Behavior], str | None]]]
 Breach = tuple[str, Input]
 
 
-def examine(definition: Definition, traits: Declarations, semantics: Semantics) -> Examination:
+def examine(definition: Definition, traits: TraitOverrides, semantics: Semantics) -> Examination:
     found, declared = Examination(), {definition: traits._of(definition)}
     is_conditional = declared[definition].speculatable not in (ALWAYS, NEVER)
     tests = [(text, _Specimen.alone) for text in specimens(definition, is_conditional)]

@@ -19,9 +19,10 @@ from ukernel.hunter.vocabulary import ARITHMETIC, DIVISIONS, Vocabulary
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.nodes import Block, Function, Module, Op, Value
 from ukernel.ir.promises import Promises
+from ukernel.ir.queries import count_uses
 from ukernel.ir.registry import Language
-from ukernel.ir.rewriting import count_uses, erase, insert_before, replace_uses, substitute
 from ukernel.ir.types import IntegerType, Type
+from ukernel.rewriting.ops import erase, insert_before, replace_uses, substitute
 
 Edit = Callable[[], object]
 

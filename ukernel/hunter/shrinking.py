@@ -9,8 +9,8 @@ from string import digits
 from ukernel import syntax
 from ukernel.hunter.edits import edited, simplifications
 from ukernel.ir.nodes import Constant, Op, Value
-from ukernel.ir.rewriting import erase, replace_uses
 from ukernel.ir.types import Type
+from ukernel.rewriting.ops import erase, replace_uses
 
 
 def shrink(text: str, still_fails: Callable[[str], bool]) -> str:

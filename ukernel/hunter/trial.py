@@ -15,9 +15,9 @@ from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable, on_equal_terms
 from ukernel.hunter.vocabulary import named_by
 from ukernel.inputs.domain import domain_of
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
 from ukernel.ir.nodes import Module
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import Pass
 from ukernel.semantics.settings import Semantics
 
@@ -25,7 +25,7 @@ from ukernel.semantics.settings import Semantics
 _BUDGET = Budget(0.002)
 
 
-def run_pass(each: Pass, module: Module, traits: Declarations) -> str:
+def run_pass(each: Pass, module: Module, traits: TraitOverrides) -> str:
     """Change every function of the module, and give its text."""
     module.changed_traits = traits._changed
     if each.crossing:
@@ -39,7 +39,7 @@ def run_pass(each: Pass, module: Module, traits: Declarations) -> str:
 @dataclass(frozen=True)
 class Trial:
     passes: Sequence[Pass]
-    traits: Declarations
+    traits: TraitOverrides
     # Of the source, and of the target.
     sides: tuple[Semantics, Semantics]
     inputs: str

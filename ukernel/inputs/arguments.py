@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING
 
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.types import Type
@@ -23,9 +22,6 @@ from ukernel.semantics.values import (
     scalars_of,
     shown_types,
 )
-
-if TYPE_CHECKING:
-    from ukernel.inputs.domain import Domain
 
 Special = type[Poison] | type[Undefined]
 # The width of the number that says which of its forms a compound argument has.
@@ -44,30 +40,6 @@ def poison_for(name: str, width: int, is_part: bool = False) -> Poison:
 
 class AnySet(Undefined):
     """In a domain for the solver, it stands for every undefined value, of whichever numbers."""
-
-
-class Input(Mapping[str, Datum]):
-    """One value for each argument, by name."""
-
-    def __init__(self, items: Iterable[tuple[str, Datum]], domain: Domain | None = None) -> None:
-        self._values = dict(items)
-        # A counterexample's says what its values alone do not, such as where its buffers lie.
-        self._domain = domain
-
-    def __getitem__(self, name: str) -> Datum:
-        return self._values[name.removeprefix("%")]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self._values.items()))
-
-    def __repr__(self) -> str:
-        return repr(self._values)
 
 
 @dataclass(frozen=True)
@@ -131,17 +103,17 @@ class Argument:
 
 
 @dataclass(frozen=True)
-class Box:
+class Product:
     """The values of one shape: every combination of what each of their numbers ranges over."""
 
     type: Type
     lanes: tuple[Argument, ...]
 
     @staticmethod
-    def around(value: Aggregate, name: str) -> Box:
+    def around(value: Aggregate, name: str) -> Product:
         """The box of just this value."""
         lanes = zip(shown_types(value.type), value, strict=True)
-        return Box(value.type, tuple(Argument(name, t, None).including(s) for t, s in lanes))
+        return Product(value.type, tuple(Argument(name, t, None).including(s) for t, s in lanes))
 
     @cached_property
     def size(self) -> int:
@@ -153,13 +125,13 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Compound(Argument):
+class CompoundArgument(Argument):
     """A vector, an aggregate, a pointer, a tensor or the contents of a buffer.
 
     It has no `numbers`. It ranges over the values in its boxes, and then the `others`.
     """
 
-    boxes: tuple[Box, ...] = ()
+    boxes: tuple[Product, ...] = ()
     # Its type allows shapes that are not among these, so they cannot show that a target refines.
     is_open: bool = False
     addresses: Addresses | None = None
@@ -196,6 +168,6 @@ class Compound(Argument):
         return replace(self, boxes=(), others=(value,))
 
     def without(self, kind: Special) -> Argument:
-        boxes = (Box(b.type, tuple(lane.without(kind) for lane in b.lanes)) for b in self.boxes)
+        boxes = (Product(b.type, tuple(lane.without(kind) for lane in b.lanes)) for b in self.boxes)
         others = super().without(kind).others
         return replace(self, boxes=tuple(box for box in boxes if box.size), others=others)

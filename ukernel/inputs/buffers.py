@@ -5,15 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ukernel.analysis.calls import is_unknown_call
 from ukernel.analysis.memory.accesses import pointee_of
-from ukernel.analysis.memory.globals import Variable, globals_of, is_fixed
-from ukernel.analysis.memory.points_to import holds_pointers, is_unknown_call
+from ukernel.analysis.memory.globals import GlobalImage, globals_of, is_fixed
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Global, Module
-from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, element_of, leaf_types
-from ukernel.semantics.memory.objects import FIRST_OBJECT, Kind, usual_address
+from ukernel.ir.types import (
+    OBJECT,
+    POINTER,
+    MemRefType,
+    TensorType,
+    Type,
+    element_of,
+    holds_pointers,
+    leaf_types,
+)
+from ukernel.semantics.objects import FIRST_OBJECT, ObjectKind, usual_address
 from ukernel.semantics.values import Addresses, Aggregate, Number, Sparse
 
 # More than any access asks for, so that only a pointer's offset can leave it misaligned.
@@ -28,7 +37,7 @@ class Buffer:
     name: str
     # A memref's or a global's own. Behind a pointer lies a row of elements, of any length.
     type: Type
-    kind: Kind = Kind.ARGUMENT
+    kind: ObjectKind = ObjectKind.ARGUMENT
     align: int = _PAGE
     # Behind a pointer, how many elements the code is seen to reach.
     reach: int = 0
@@ -49,7 +58,7 @@ class Buffer:
 
     @property
     def symbol(self) -> str | None:
-        return self.name[1:] if self.kind in (Kind.GLOBAL, Kind.CONSTANT) else None
+        return self.name[1:] if self.kind in (ObjectKind.GLOBAL, ObjectKind.CONSTANT) else None
 
     @property
     def contents(self) -> str:
@@ -58,7 +67,7 @@ class Buffer:
 
     @property
     def label(self) -> str:
-        return f"%{self.name}" if self.kind is Kind.TENSOR else self.contents
+        return f"%{self.name}" if self.kind is ObjectKind.TENSOR else self.contents
 
     @property
     def step(self) -> int:
@@ -144,7 +153,7 @@ def _variables(entries: Sequence[Function], functions: Sequence[Function]) -> li
         for name, variable in globals_of(module_functions).items():
             if not is_fixed(variable, module, entries[0]):
                 _require_in_each(modules, variable)
-                object = Variable.of(variable, module).object
+                object = GlobalImage.of(variable, module).object
                 buffers[name] = Buffer(f"@{name}", variable.type, object.kind, object.align)
                 if variable.is_code or object.size > 8 * _MOST_ELEMENTS:
                     form = Sparse.of([], object.size)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from ukernel.inputs.arguments import Argument, Compound, Special, poison_for
+from ukernel.inputs.arguments import Argument, CompoundArgument, Special, poison_for
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
 from ukernel.ir.floats import bits_of
 from ukernel.ir.types import (
@@ -18,8 +18,8 @@ from ukernel.ir.types import (
     Type,
     parts_of,
 )
-from ukernel.semantics.memory.objects import ANY, FIRST_OBJECT, NULL
 from ukernel.semantics.numbers import Numbers, Span
+from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL
 from ukernel.semantics.values import (
     Aggregate,
     Datum,
@@ -67,7 +67,7 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
 
 def chosen(argument: Argument, choice: object) -> Argument:
     """The argument with the values that a user named."""
-    if isinstance(argument, Compound):
+    if isinstance(argument, CompoundArgument):
         if isinstance(choice, str) and choice.strip() == "any":
             return argument.plain
         values = (_compound(argument, each) for each in _compounds(argument, choice))
@@ -157,7 +157,7 @@ def _number(text: str) -> int:
     return truth[text] if text in truth else int(text, 0)
 
 
-def _compounds(argument: Compound, choice: object) -> list[object]:
+def _compounds(argument: CompoundArgument, choice: object) -> list[object]:
     """Text may name several values. A Python list is one, unless it is a list of pointers."""
     if isinstance(choice, str):
         return _nested(choice)
@@ -186,7 +186,7 @@ def _nested(text: str) -> list[object]:
     return levels[0]
 
 
-def _compound(argument: Compound, given: object) -> Aggregate:
+def _compound(argument: CompoundArgument, given: object) -> Aggregate:
     if isinstance(given, Aggregate) and (given in argument or _is_pointer_for(argument, given)):
         return Aggregate(given, given.type, argument.addresses)
     if argument.type == POINTER:
@@ -208,13 +208,13 @@ def _compound(argument: Compound, given: object) -> Aggregate:
     )
 
 
-def _is_pointer_for(argument: Compound, given: Aggregate) -> bool:
+def _is_pointer_for(argument: CompoundArgument, given: Aggregate) -> bool:
     """It may lead anywhere in the same buffers, and not only where the argument does by default."""
     is_pointer = given.type == argument.type == POINTER and not argument.places
     return is_pointer and given._addresses == argument.addresses
 
 
-def _form(argument: Compound, given: object) -> Type:
+def _form(argument: CompoundArgument, given: object) -> Type:
     """The brackets say what the type leaves open."""
     type = argument.type
     if not isinstance(type, TensorType) or None not in type.shape:
@@ -248,7 +248,7 @@ def _example(type: Type) -> str:
     return "[" + ", ".join("0" for _ in parts_of(type)[:8]) + "]"
 
 
-def _pointer(argument: Compound, given: object) -> tuple[Scalar, Scalar]:
+def _pointer(argument: CompoundArgument, given: object) -> tuple[Scalar, Scalar]:
     if given in ("null", "poison", "undef", None) and not argument.places:
         return special_pointer(argument.name, str(given or "null"))
     buffers = dict(argument.addresses.buffers if argument.addresses else ())
@@ -263,7 +263,9 @@ def _pointer(argument: Compound, given: object) -> tuple[Scalar, Scalar]:
     return Number(FIRST_OBJECT + list(buffers).index(found[1]), OBJECT.width), Number(offset, 64)
 
 
-def _require_room(argument: Compound, given: object, buffer: str | None, offset: int) -> None:
+def _require_room(
+    argument: CompoundArgument, given: object, buffer: str | None, offset: int
+) -> None:
     """A memref lies in its buffer, at a byte that suits its elements."""
     if argument.places and offset not in dict(argument.places).get(buffer or "", ()):
         steps = dict(argument.addresses.buffers if argument.addresses else ())

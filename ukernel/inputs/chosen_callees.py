@@ -10,18 +10,18 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from ukernel.analysis.calls import ALLOCATORS, callee_of, heap_function, is_unknown_call
 from ukernel.analysis.memory.accesses import local_element
-from ukernel.analysis.memory.points_to import ALLOCATORS, callee_of, heap_function, is_unknown_call
 from ukernel.attributes.callee_powers import powers_of
-from ukernel.inputs.arguments import Argument, Compound
+from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.buffers import Buffer, addresses_in
 from ukernel.inputs.choices import chosen_one, listed_values
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.types import POINTER, ArrayType, Type, element_of, leaf_types
-from ukernel.semantics.callee_scripts import Answer, Effect, Script, Target
-from ukernel.semantics.memory.objects import FIRST_OBJECT
+from ukernel.semantics.callee_scripts import Answer, Effect, ObjectReference, Script
+from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import FREED, Aggregate, Sparse, scalars_of
 
 _AFTER = " after "
@@ -126,17 +126,17 @@ class ChosenCallees:
             raise InvalidRequest(f"calls are counted from {callee}#1 to {callee}#{_MOST_CALLS}.")
         return callee, int(found[2] or 1) - 1
 
-    def _objects(self) -> dict[str, tuple[Target, Type]]:
+    def _objects(self) -> dict[str, tuple[ObjectReference, Type]]:
         """By the name that a behavior shows: how a callee knows it, and its elements."""
         element = local_element(self.functions)
         allocations = (op.results[0].name for op in self._ops if _allocates(op))
-        locals = {f"{name}[]": (Target(name=str(name)), element) for name in allocations}
+        locals = {f"{name}[]": (ObjectReference(name=str(name)), element) for name in allocations}
         return {
-            buffer.contents: (Target(object=id), _innermost(buffer.type))
+            buffer.contents: (ObjectReference(object=id), _innermost(buffer.type))
             for id, buffer in enumerate(self.buffers, FIRST_OBJECT)
         } | locals
 
-    def _object_named(self, name: str) -> tuple[Target, Type]:
+    def _object_named(self, name: str) -> tuple[ObjectReference, Type]:
         objects = self._objects()
         if name not in objects:
             known = f" There is {', '.join(objects) or 'none'}."
@@ -152,7 +152,7 @@ class ChosenCallees:
         addresses = addresses_in(self.buffers)
         one = Argument(name, element, None)
         if element == POINTER:
-            one = Compound(name, element, None, addresses=addresses)
+            one = CompoundArgument(name, element, None, addresses=addresses)
         elif len(leaf_types(element)) > 1:
             raise InvalidRequest(f"what is written to a {element} cannot be chosen.")
 
@@ -170,7 +170,7 @@ class ChosenCallees:
         listed = listed_values(f"[{choice}]")[0] if isinstance(choice, str) else [choice]
         assert isinstance(listed, list)
         values = tuple(dict.fromkeys(map(value, listed or [[]])))
-        return Compound(name, values[0].type, None, values, addresses=addresses)
+        return CompoundArgument(name, values[0].type, None, values, addresses=addresses)
 
 
 def _allocates(op: Op) -> bool:

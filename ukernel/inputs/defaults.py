@@ -8,11 +8,11 @@ from functools import cached_property
 from itertools import cycle, product
 from math import prod
 
+from ukernel.analysis.calls import callee_of, is_unknown_call
 from ukernel.analysis.cfg.loops import is_in_a_loop
-from ukernel.analysis.convergence.lane_functions import lane_function
-from ukernel.analysis.memory.points_to import callee_of, is_unknown_call
+from ukernel.analysis.convergence.convergent_ops import lane_function
 from ukernel.attributes.callee_powers import powers_of
-from ukernel.inputs.arguments import Argument, Box, Compound, poison_for
+from ukernel.inputs.arguments import Argument, CompoundArgument, Product, poison_for
 from ukernel.inputs.buffers import Buffer, address_in, addresses_in
 from ukernel.inputs.choices import special_pointer
 from ukernel.ir.errors import NotModeled
@@ -34,9 +34,9 @@ from ukernel.ir.types import (
     leaf_types,
 )
 from ukernel.semantics.callee_scripts import Answer, Script
-from ukernel.semantics.memory.objects import FIRST_OBJECT, NULL, Kind
 from ukernel.semantics.memory.strided_views import alignment_of
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.objects import FIRST_OBJECT, NULL, ObjectKind
 from ukernel.semantics.values import Aggregate, Number, extents_of, shown_types, typed, undef
 
 # A dynamic size is also tried at the static sizes of the program, up to this.
@@ -102,7 +102,7 @@ class Defaults:
         forms = self._forms(type) if isinstance(type, TensorType) else [type]
         boxes = tuple(self._box(name, form, type, promises) for form in forms)
         is_open = isinstance(type, TensorType) and None in type.shape
-        return Compound(name, type, None, boxes=boxes, is_open=is_open)
+        return CompoundArgument(name, type, None, boxes=boxes, is_open=is_open)
 
     def _with_pointers(self, name: str, type: Type, forms: Sequence[Type]) -> Argument:
         """All of its pointers lead to the start of one buffer, or are null."""
@@ -116,7 +116,7 @@ class Defaults:
         for form, object in product(forms, objects):
             scalars = (Number(object * (leaf == OBJECT), leaf.width) for leaf in shown_types(form))
             values.append(Aggregate(scalars, form, addresses))
-        return Compound(name, type, None, tuple(values), addresses=addresses)
+        return CompoundArgument(name, type, None, tuple(values), addresses=addresses)
 
     def _forms(self, type: TensorType) -> list[Type]:
         """Small sizes, alike and not, so that the shapes of two inputs both fit and do not."""
@@ -141,9 +141,11 @@ class Defaults:
         type, name = buffer.type, buffer.contents
         if isinstance(type, MemRefType):
             own = self._value(name, TensorType(type.shape, type.element))
-            assert isinstance(own, Compound)
+            assert isinstance(own, CompoundArgument)
             extents = (type.layout.offset, *type.layout.strides) if type.layout else ()
-            return Compound(name, own.type, None, (), own.boxes, own.is_open or None in extents)
+            return CompoundArgument(
+                name, own.type, None, (), own.boxes, own.is_open or None in extents
+            )
         if not isinstance(type, TensorType):
             return self._value(name, type)
         # One more than is reached leaves room for a pointer to the second element.
@@ -151,7 +153,7 @@ class Defaults:
         forms = [TensorType((buffer.lead + n,), type.element) for n in dict.fromkeys(lengths) if n]
         if type.element == POINTER:
             return self._with_pointers(name, type, forms[:1])
-        return Compound(
+        return CompoundArgument(
             name, type, None, boxes=tuple(self._box(name, form, type) for form in forms)
         )
 
@@ -169,7 +171,9 @@ class Defaults:
         hosts = (buffer for buffer in (alike[0], *self.buffers) if not buffer.symbol)
         places = {host.name: at for host in hosts if (at := self._places(type, host.type))}
         addresses = addresses_in(self.buffers)
-        return Compound(name, POINTER, None, starts, addresses=addresses, places=(*places.items(),))
+        return CompoundArgument(
+            name, POINTER, None, starts, addresses=addresses, places=(*places.items(),)
+        )
 
     def _places(self, guest: MemRefType, host: Type) -> range:
         """The bytes of the host's buffer at which the guest can begin."""
@@ -187,7 +191,7 @@ class Defaults:
     def _pointer(self, name: str, promises: PromiseList) -> Argument:
         """Its own buffer or another's, at the first element or the second; or no buffer at all."""
         own, *earlier = self._own_and_earlier(name)
-        variables = [buffer for buffer in self.buffers if buffer.kind is Kind.GLOBAL]
+        variables = [buffer for buffer in self.buffers if buffer.kind is ObjectKind.GLOBAL]
         shared = earlier + variables
         places = [(buffer, 0) for buffer in (own, *shared)]
         places += [(buffer, buffer.step) for buffer in (own, *shared) if not buffer.symbol]
@@ -201,7 +205,7 @@ class Defaults:
         special = [Aggregate(special_pointer(name, word), POINTER, addresses) for word in words]
         real = [self._address(*place) for place in places]
         choices = (*real[:2], *special[:1], *real[2:], *special[1:])
-        return Compound(name, POINTER, None, choices, addresses=addresses)
+        return CompoundArgument(name, POINTER, None, choices, addresses=addresses)
 
     @property
     def _allows_misalignment(self) -> bool:
@@ -214,13 +218,13 @@ class Defaults:
             if op.name in ("load", "store")
         )
 
-    def _box(self, name: str, form: Type, declared: Type, promises: PromiseList = ()) -> Box:
+    def _box(self, name: str, form: Type, declared: Type, promises: PromiseList = ()) -> Product:
         leaves = shown_types(form)
         lanes = {leaf: self._scalar(name, leaf, promises, is_part=True) for leaf in set(leaves)}
         if isinstance(declared, ShapeType | WitnessType):
             numbers = [1] if isinstance(declared, WitnessType) else [0, 1, 2, 3]
             lanes = {leaf: Argument(name, leaf, Numbers.of(leaf.width, numbers)) for leaf in lanes}
-        return Box(form, tuple(lanes[leaf] for leaf in leaves))
+        return Product(form, tuple(lanes[leaf] for leaf in leaves))
 
     def _scalar(
         self, name: str, type: IntegerType | FloatType, promises: PromiseList, is_part: bool = False

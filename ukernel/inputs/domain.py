@@ -8,9 +8,8 @@ from math import isnan, prod
 from typing import TypeGuard
 
 from ukernel.analysis.memory.accesses import local_element
-from ukernel.analysis.memory.points_to import holds_pointers
-from ukernel.analysis.memory.string_literals import returnable_strings
-from ukernel.inputs.arguments import Argument, Compound, Input, Special, label
+from ukernel.analysis.memory.globals import returnable_strings
+from ukernel.inputs.arguments import Argument, CompoundArgument, Special, label
 from ukernel.inputs.buffers import Buffer, buffers_of
 from ukernel.inputs.choices import InputChoice, chosen, chosen_one, read_choice
 from ukernel.inputs.chosen_callees import ChosenCallees, is_about_a_call, is_effect
@@ -18,21 +17,17 @@ from ukernel.inputs.defaults import Defaults
 from ukernel.ir.errors import InvalidRequest, NotModeled, suggestion
 from ukernel.ir.floats import nan
 from ukernel.ir.nodes import Constant, Function
-from ukernel.ir.types import I8, POINTER, IntegerType, TensorType, Type, as_signed
+from ukernel.ir.types import I8, POINTER, IntegerType, TensorType, Type, as_signed, holds_pointers
 from ukernel.semantics.callee_scripts import Script
 from ukernel.semantics.settings import Semantics
-from ukernel.semantics.values import Aggregate, Datum, Float, Number, Undefined, scalars_of
-
-__all__ = [
-    "Argument",
-    "Domain",
-    "Input",
-    "InputChoice",
-    "constants_of",
-    "domain_of",
-    "one_input",
-    "takes_no_undef",
-]
+from ukernel.semantics.values import (
+    Aggregate,
+    Datum,
+    Float,
+    Number,
+    Undefined,
+    scalars_of,
+)
 
 # Tables have an axis for each, and NumPy allows 64.
 _MOST_ARGUMENTS = 60
@@ -70,11 +65,11 @@ class Domain:
     @property
     def is_open(self) -> bool:
         """Whether it has only some of the shapes that the function's types allow."""
-        return any(isinstance(each, Compound) and each.is_open for each in self.arguments)
+        return any(isinstance(each, CompoundArgument) and each.is_open for each in self.arguments)
 
     @property
     def is_scalar(self) -> bool:
-        return not self.buffers and not any(isinstance(a, Compound) for a in self.arguments)
+        return not self.buffers and not any(isinstance(a, CompoundArgument) for a in self.arguments)
 
     @property
     def passed_by_value(self) -> list[Argument]:
@@ -213,7 +208,7 @@ def about_calls_in(given: object) -> InputChoice:
 
 
 def _is_memref(argument: Argument) -> bool:
-    return isinstance(argument, Compound) and bool(argument.places)
+    return isinstance(argument, CompoundArgument) and bool(argument.places)
 
 
 def takes_no_undef(function: Function) -> bool:
@@ -288,11 +283,13 @@ def one_input(domain: Domain, given: object, examples: Input | None = None) -> I
         hint = suggestion(label(stray[0]), map(label, names))
         raise InvalidRequest(f"there is no argument {label(stray[0])}.{hint}")
     for argument in domain.arguments:
-        if examples and (isinstance(argument, Compound) or argument.name not in domain.parameters):
+        if examples and (
+            isinstance(argument, CompoundArgument) or argument.name not in domain.parameters
+        ):
             named.setdefault(argument.name, examples[argument.name])
         if (name := argument.name) not in named:
             example = "as in {0}=3 or {0}=undef"
-            if isinstance(argument, Compound):
+            if isinstance(argument, CompoundArgument):
                 example = "as in {0}=&{0}[0]" if argument.type == POINTER else "as in {0}=[1, 2]"
             raise InvalidRequest(f"give a value for {argument.label}, {example.format(name)}.")
         if is_effect(name) and argument.size > 1 and not isinstance(named[name], Aggregate):
@@ -303,3 +300,27 @@ def one_input(domain: Domain, given: object, examples: Input | None = None) -> I
         else chosen_one(each, named[each.name])
         for each in domain.arguments
     )
+
+
+class Input(Mapping[str, Datum]):
+    """One value for each argument, by name."""
+
+    def __init__(self, items: Iterable[tuple[str, Datum]], domain: Domain | None = None) -> None:
+        self._values = dict(items)
+        # A counterexample's says what its values alone do not, such as where its buffers lie.
+        self._domain = domain
+
+    def __getitem__(self, name: str) -> Datum:
+        return self._values[name.removeprefix("%")]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._values)

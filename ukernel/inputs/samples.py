@@ -9,8 +9,8 @@ from functools import cache
 from itertools import chain, islice, starmap
 from random import Random
 
-from ukernel.inputs.arguments import Box, Compound
-from ukernel.inputs.domain import Argument, Domain, Input, constants_of
+from ukernel.inputs.arguments import Argument, CompoundArgument, Product
+from ukernel.inputs.domain import Domain, Input, constants_of
 from ukernel.ir.floats import bits_of, infinity
 from ukernel.ir.nodes import Function
 from ukernel.ir.types import POINTER, FloatType
@@ -49,12 +49,12 @@ def sample(domain: Domain, functions: Sequence[Function], size: int) -> Domain:
     """A part of the domain with about `size` inputs, or with one number per argument if more."""
     constants = list(dict.fromkeys(number for number, _ in constants_of(functions)))
     arguments = list(domain.arguments)
-    varied = sum(isinstance(each, Compound) and len(each.forms) > 1 for each in arguments)
+    varied = sum(isinstance(each, CompoundArgument) and len(each.forms) > 1 for each in arguments)
     shapes = max(2, int(_MOST_SHAPES ** (1 / max(1, varied))))
     # Narrow arguments go first, and leave to the wide ones the room that they do not need.
     for done, index in enumerate(sorted(range(len(arguments)), key=lambda i: arguments[i].size)):
         room = max(1, int(size ** (1 / (len(arguments) - done)) + 1e-9))
-        if isinstance(argument := arguments[index], Compound):
+        if isinstance(argument := arguments[index], CompoundArgument):
             arguments[index] = _sample_compound(argument, room, shapes, index)
         else:
             arguments[index] = _sample(argument, constants, room, Random(index))
@@ -79,7 +79,7 @@ def sample_at_every_pointer(domain: Domain, functions: Sequence[Function], size:
 
 def _striped(contents: Argument, place: int) -> Iterator[Aggregate]:
     """Poison in every other element, which shows when a load or a store takes in a neighbor."""
-    for box in contents.boxes[:1] if isinstance(contents, Compound) else ():
+    for box in contents.boxes[:1] if isinstance(contents, CompoundArgument) else ():
         for odd in (0, 1):
             lanes = zip(box.lanes, _value_in(box, 0, place, Random(place)), strict=True)
             scalars = (
@@ -107,7 +107,7 @@ def telling_input(domain: Domain) -> Input:
     """One input in which the elements are all different, as far as the domain has one."""
 
     def value(place: int, argument: Argument) -> Datum:
-        if isinstance(argument, Compound) and argument.boxes:
+        if isinstance(argument, CompoundArgument) and argument.boxes:
             return _value_in(argument.boxes[0], 0, place, Random(place))
         if argument.numbers is None:
             return argument.others[0]
@@ -154,7 +154,7 @@ def _first_members(numbers: Numbers, wanted: Iterable[int], count: int) -> Numbe
     return Numbers.of(numbers.width, chosen)
 
 
-def _sample_compound(argument: Compound, room: int, shapes: int, place: int) -> Argument:
+def _sample_compound(argument: CompoundArgument, room: int, shapes: int, place: int) -> Argument:
     if argument.size <= room and len(argument.forms) <= shapes:
         return argument
     if not argument.boxes:
@@ -167,7 +167,7 @@ def _sample_compound(argument: Compound, room: int, shapes: int, place: int) -> 
     return replace(argument, boxes=(), others=tuple(dict.fromkeys(values)))
 
 
-def _value_in(box: Box, round: int, place: int, random: Random) -> Aggregate:
+def _value_in(box: Product, round: int, place: int, random: Random) -> Aggregate:
     """First 1, 2, 3 and so on, so that an element that strays shows. Later, extremes and poison."""
     count = len(box.lanes)
     numbers = [at + 1 + place * count for at in range(count)]

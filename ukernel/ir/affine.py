@@ -36,7 +36,7 @@ class Symbol:
 
 
 @dataclass(frozen=True)
-class Compound:
+class BinaryExpression:
     """If it divides, `right` is a positive number or is made of symbols."""
 
     operator: str
@@ -49,24 +49,24 @@ class Compound:
         match self.right:
             case int(number) if number < 0:
                 return f"{self.left} - {-number}"
-            case Compound("*", subtracted, -1):
+            case BinaryExpression("*", subtracted, -1):
                 return f"{self.left} - {_enclosed(subtracted)}"
-            case Compound("+"):
+            case BinaryExpression("+"):
                 return f"{self.left} + ({self.right})"
         return f"{self.left} + {self.right}"
 
 
-Expression = int | Dim | Symbol | Compound
+Expression = int | Dim | Symbol | BinaryExpression
 
 
 def has_dims(expression: Expression) -> bool:
-    if isinstance(expression, Compound):
+    if isinstance(expression, BinaryExpression):
         return has_dims(expression.left) or has_dims(expression.right)
     return isinstance(expression, Dim)
 
 
 def divides_by_symbol(expression: Expression) -> bool:
-    if not isinstance(expression, Compound):
+    if not isinstance(expression, BinaryExpression):
         return False
     left, right = expression.left, expression.right
     is_here = expression.operator not in ("+", "*") and not isinstance(right, int)
@@ -74,7 +74,7 @@ def divides_by_symbol(expression: Expression) -> bool:
 
 
 def _enclosed(expression: Expression) -> str:
-    return f"({expression})" if isinstance(expression, Compound) else str(expression)
+    return f"({expression})" if isinstance(expression, BinaryExpression) else str(expression)
 
 
 def combine(operator: str, left: Expression, right: Expression) -> Expression:
@@ -88,12 +88,18 @@ def combine(operator: str, left: Expression, right: Expression) -> Expression:
             return left
         case ("*", _, 0) | ("mod", _, 1):
             return 0
-        case ("+" | "*", Compound(inner, rest, int(first)), int(second)) if inner == operator:
+        case ("+" | "*", BinaryExpression(inner, rest, int(first)), int(second)) if (
+            inner == operator
+        ):
             return combine(operator, rest, OPERATORS[operator](first, second))
-        case ("floordiv" | "ceildiv" | "mod", Compound("*", rest, int(factor)), int(divisor)):
+        case (
+            "floordiv" | "ceildiv" | "mod",
+            BinaryExpression("*", rest, int(factor)),
+            int(divisor),
+        ):
             if factor % divisor == 0:
                 return combine("*", rest, OPERATORS[operator](factor, divisor))
-    return Compound(operator, left, right)
+    return BinaryExpression(operator, left, right)
 
 
 @dataclass(frozen=True)
@@ -120,7 +126,7 @@ class AffineMap:
                     return point[position]
                 case Symbol(position):
                     return point[self.dims + position]
-                case Compound(operator, left, right):
+                case BinaryExpression(operator, left, right):
                     return OPERATORS[operator](evaluate(left), evaluate(right))
             return expression
 

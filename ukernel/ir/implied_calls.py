@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import wraps
 
-from ukernel.ir.abi import convention_of
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import Promise, PromiseList, Promises
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import types_of
+from ukernel.ir.target.abi import convention_of
 from ukernel.ir.types import (
     FloatType,
     IntegerType,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.ir.spirv_types import OnlyInSpirv
+from ukernel.ir.dialect_types import OnlyInSpirv
 from ukernel.ir.types import MemRefType, TensorType, Type, VectorType, WitnessType, is_index
 
 

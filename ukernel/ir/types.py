@@ -246,3 +246,11 @@ def _few(count: int, type: Type) -> int:
 def as_signed(number: int, width: int) -> int:
     """The two's complement reading of an unsigned number."""
     return number - (1 << width) if number >> (width - 1) else number
+
+
+def holds_pointers(type: Type) -> bool:
+    if isinstance(type, StructType):
+        return any(map(holds_pointers, type.fields))
+    if isinstance(type, ArrayType | VectorType):
+        return holds_pointers(type.element)
+    return isinstance(type, PointerType)

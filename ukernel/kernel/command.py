@@ -13,8 +13,8 @@ from ukernel.api.learner_code import VerifierRule, rules_in
 from ukernel.api.pipelines import passes_in, undecorated
 from ukernel.api.program import Program
 from ukernel.inputs.choices import listed_values
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.kernel.session import Session
 from ukernel.passes import PASSES, Pass
 
@@ -79,8 +79,8 @@ class Request:
         return self.session.program(*self.words)
 
     @property
-    def traits(self) -> Declarations:
-        return Declarations(f"{self.session.traits.text} {self.options.get('--traits', '')}")
+    def traits(self) -> TraitOverrides:
+        return TraitOverrides(f"{self.session.traits.text} {self.options.get('--traits', '')}")
 
     def listed(self, option: str) -> list[str]:
         return self.options.get(option, "").replace(",", " ").split()

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from ukernel.api.program import Program, parse
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Module
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import Pass
 
 
@@ -26,7 +26,7 @@ class Session:
         # The notebook's Python variables.
         self.variables = variables
         self.last: Program | None = None
-        self.traits = Declarations()
+        self.traits = TraitOverrides()
         # For each function, the latest program that defined it.
         self._definers: dict[str, Program] = {}
         # By module, which `program` and `program["f"]` share and each reading makes anew.

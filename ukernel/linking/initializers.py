@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 
-from ukernel.analysis.memory.globals import Initial, Variable
-from ukernel.ir.branching import is_same
+from ukernel.analysis.memory.globals import GlobalImage, Initial
 from ukernel.ir.nodes import Global, Module, Value
+from ukernel.ir.queries import is_same
 from ukernel.ir.types import POINTER, FloatType, Type, as_signed, leaf_types
 from ukernel.semantics.values import Float
 
 
 @dataclass(frozen=True)
-class Change:
+class Difference:
     """`is_certain` if whoever reads the variable can tell."""
 
     clause: str
@@ -32,15 +32,15 @@ class Pointers:
 
 def compare_initializers(
     ours: Global, theirs: Global, source: Module, target: Module
-) -> Iterator[Change | Pointers]:
+) -> Iterator[Difference | Pointers]:
     """May raise NotModeled."""
     assert ours.initializer is not None and theirs.initializer is not None
     if source.layout.is_big_endian != target.layout.is_big_endian:
-        yield Change(f"@{ours.name} is laid out in another byte order", is_certain=False)
+        yield Difference(f"@{ours.name} is laid out in another byte order", is_certain=False)
     if is_same(ours.initializer, theirs.initializer):
         yield from (Pointers(name, name) for name in _symbols_in(ours.initializer))
         return
-    old, new = Variable.of(ours, source).initial, Variable.of(theirs, target).initial
+    old, new = GlobalImage.of(ours, source).initial, GlobalImage.of(theirs, target).initial
     for offset in sorted({at for at, _, _ in (*old, *new)}):
         one, other = (
             pieces[bisect_right(pieces, offset, key=itemgetter(0)) - 1] for pieces in (old, new)
@@ -50,12 +50,12 @@ def compare_initializers(
         yield from _compare(one, other, place)
 
 
-def _compare(one: Initial, other: Initial, place: str) -> Iterator[Change | Pointers]:
+def _compare(one: Initial, other: Initial, place: str) -> Iterator[Difference | Pointers]:
     ours, theirs = one[2], other[2]
     if ours == "poison" or (ours == "undef" and theirs != "poison"):
         return
     if "hidden" in (ours, theirs):
-        yield Change(f"{place} starts as a distance that may have changed", is_certain=False)
+        yield Difference(f"{place} starts as a distance that may have changed", is_certain=False)
         return
     type = one[1] if isinstance(ours, tuple) else other[1]
     count = max(len(held) if isinstance(held, tuple) else 1 for held in (ours, theirs))
@@ -72,12 +72,12 @@ def _compare(one: Initial, other: Initial, place: str) -> Iterator[Change | Poin
         and isinstance(ours, tuple)
         and isinstance(theirs, tuple)
     ):
-        yield Change(
+        yield Difference(
             f"{place} starts as a pointer on one side, and as a number on the other", False
         )
     elif old != new:
         was, now = _shown(ours, type), _shown(theirs, type)
-        yield Change(f"{place} starts as {was} in the source, but as {now} in the target")
+        yield Difference(f"{place} starts as {was} in the source, but as {now} in the target")
 
 
 def _shown(held: object, type: Type) -> str:

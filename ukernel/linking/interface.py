@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ukernel.attributes.calling_conventions import require_comparable
+from ukernel.ir.dialect_types import unmarked
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Global
 from ukernel.ir.rules import show_types
-from ukernel.ir.spirv_types import unmarked
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
 from ukernel.linking.symbols import Linkage, Symbol
 

@@ -10,17 +10,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from ukernel.analysis.memory.globals import Variable, globals_of, is_only_read
-from ukernel.analysis.memory.string_literals import text_of
-from ukernel.attributes.coverage import reachable_functions
+from ukernel.analysis.calls import reachable_from
+from ukernel.analysis.memory.globals import GlobalImage, globals_of, is_only_read, text_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Module
-from ukernel.linking.initializers import Change, compare_initializers
+from ukernel.linking.initializers import Difference, compare_initializers
 from ukernel.linking.interface import Mismatch, changed_signature, link_fault, mismatch
 from ukernel.linking.symbols import (
     Linkage,
     Symbol,
-    Unread,
+    UnmodeledSymbol,
     assembly_in,
     constructors_of,
     destructors_of,
@@ -120,7 +119,7 @@ class Matching:
     def _match_offers(self) -> None:
         for name, ours in self.ours.items():
             theirs = self.theirs.get(name)
-            if name in _USED and isinstance(ours.entity, Unread):
+            if name in _USED and isinstance(ours.entity, UnmodeledSymbol):
                 for used in ours.entity.references:
                     self._follow(ours, used, used, is_exposed=True)
             elif fault := link_fault(ours, theirs):
@@ -136,7 +135,7 @@ class Matching:
             return
         self._matched.add((ours.name, theirs.name))
         one, other = ours.entity, theirs.entity
-        unsure = Change(
+        unsure = Difference(
             f"the two define @{ours.name} differently, in a way that is not modeled", False
         )
         if Linkage.DECLARED in (ours.linkage, theirs.linkage):
@@ -145,7 +144,9 @@ class Matching:
                 self.mismatches.append(mismatch(ours, "unknown", reason))
         elif isinstance(one, Function) and isinstance(other, Function):
             if not (one.not_modeled or other.not_modeled) and changed_signature(one, other):
-                self._note(ours, Change(f"the type of @{ours.name} has changed", False), is_exposed)
+                self._note(
+                    ours, Difference(f"the type of @{ours.name} has changed", False), is_exposed
+                )
             elif (one, other) not in self.functions:
                 self.functions.append((one, other))
         elif isinstance(one, Global) and isinstance(other, Global):
@@ -154,7 +155,7 @@ class Matching:
             except NotModeled:
                 self._note(ours, unsure, is_exposed)
         elif (
-            isinstance(one, Unread)
+            isinstance(one, UnmodeledSymbol)
             and one.words
             and one == other
             and ours.name not in self._constructed
@@ -167,20 +168,25 @@ class Matching:
     def _match_variables(
         self, ours: Symbol, one: Global, other: Global, *, is_exposed: bool
     ) -> None:
-        old, new = Variable.of(one, self.source).object, Variable.of(other, self.target).object
+        old, new = (
+            GlobalImage.of(one, self.source).object,
+            GlobalImage.of(other, self.target).object,
+        )
         name = f"@{one.name}"
         if one.type != other.type:
             clause = f"the target changes the type of {name} from {one.type} to {other.type}"
-            self._note(ours, Change(clause, new.size < old.size), is_exposed)
+            self._note(ours, Difference(clause, new.size < old.size), is_exposed)
         elif ours.is_public and other.is_constant and not one.is_constant:
-            self._note(ours, Change(f"the target makes a constant of {name}"), is_exposed)
+            self._note(ours, Difference(f"the target makes a constant of {name}"), is_exposed)
         elif ours.is_public and new.align < min(old.align, one.align or self._abi_align(one)):
-            self._note(ours, Change(f"the target aligns {name} to only {new.align}"), is_exposed)
+            self._note(
+                ours, Difference(f"the target aligns {name} to only {new.align}"), is_exposed
+            )
         elif one.name in self._constructed and not one.is_constant and one.name == other.name:
             self.constructed[one.name] = is_exposed
         else:
             for found in compare_initializers(one, other, self.source, self.target):
-                if isinstance(found, Change):
+                if isinstance(found, Difference):
                     self._note(ours, found, is_exposed)
                     break
                 self._follow(ours, found.source, found.target, is_exposed=is_exposed)
@@ -194,17 +200,17 @@ class Matching:
         if ours is None or theirs is None:
             if ours is not theirs:
                 clause = f"@{holder.name} refers to @{old}, which only one of the two has"
-                self._note(holder, Change(clause, False), is_exposed)
+                self._note(holder, Difference(clause, False), is_exposed)
             return
         is_literal = isinstance(ours.entity, Global) and text_of(ours.entity) is not None
         if old != new and not is_literal:
             clause = f"@{holder.name} points to @{old} in the source, but to @{new} in the target"
             is_certain = ours.is_public and not any("unnamed" in word for word in ours.modifiers)
-            self._note(holder, Change(clause, is_certain), is_exposed)
+            self._note(holder, Difference(clause, is_certain), is_exposed)
         elif not ours.is_public:
             self._match(ours, theirs, is_exposed=is_exposed)
 
-    def _note(self, symbol: Symbol, change: Change, is_exposed: bool) -> None:
+    def _note(self, symbol: Symbol, change: Difference, is_exposed: bool) -> None:
         if not is_exposed:
             self.suspicions.append(mismatch(symbol, "unknown", change.clause))
         elif change.is_certain:
@@ -236,5 +242,5 @@ def _variables_of(functions: Iterable[Function]) -> list[str]:
     for function in functions:
         # The check of such a function says what is not modeled.
         with suppress(NotModeled):
-            names += globals_of(reachable_functions(function))
+            names += globals_of(reachable_from(function))
     return list(dict.fromkeys(names))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import takewhile
 
-from ukernel.attributes.coverage import calls_in
+from ukernel.analysis.calls import calls_in
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Module
 from ukernel.ir.registry import Language
@@ -40,7 +40,7 @@ _IMMATERIAL = {"unnamed_addr", "local_unnamed_addr", "dso_local", "external", "p
 
 
 @dataclass(frozen=True)
-class Unread:
+class UnmodeledSymbol:
     """A variable or an alias that is not modeled. It can only be compared word for word, if
     it has any."""
 
@@ -55,7 +55,7 @@ class Symbol:
     linkage: Linkage
     modifiers: frozenset[str]
     # An alias of a function stands for that function.
-    entity: Function | Global | Unread
+    entity: Function | Global | UnmodeledSymbol
 
     @property
     def is_public(self) -> bool:
@@ -71,7 +71,9 @@ def symbols_of(module: Module, like: Module | None = None) -> dict[str, Symbol]:
         symbols[name] = Symbol(name, "variable", linkage, modifiers, variable)
     for name in module.exported_variables:
         # Its text is made of ids, which say nothing in another module.
-        symbols[name] = Symbol(name, "variable", Linkage.STRONG, frozenset(), Unread((), ()))
+        symbols[name] = Symbol(
+            name, "variable", Linkage.STRONG, frozenset(), UnmodeledSymbol((), ())
+        )
     for text in module.other_text:
         if (text.startswith("@") or _MLIR_VARIABLE.match(text)) and not _LIST.match(text):
             symbol = _unread(text, module)
@@ -126,7 +128,9 @@ def _unread(text: str, module: Module) -> Symbol:
     linkage = _linkage(modifiers, is_defined=is_defined)
     if words[0].startswith("spirv.") and "Export" not in words:
         linkage = Linkage.LOCAL
-    symbol = Symbol(name, "variable", linkage, modifiers, Unread(_gist(words), tuple(references)))
+    symbol = Symbol(
+        name, "variable", linkage, modifiers, UnmodeledSymbol(_gist(words), tuple(references))
+    )
     if module.language is not Language.LLVM or "alias" not in words:
         return symbol
     is_plain = tokens[-1].kind == "global" and names[-1] in module.functions

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.traits import always_ends, has_no_effects, is_speculatable
-from ukernel.ir.wording import located, mention, why_it_must_wait
+from ukernel.ir.wording import located, mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.remarks import why_it_must_wait
 
 
 @compiler_pass(

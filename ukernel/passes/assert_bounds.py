@@ -6,14 +6,13 @@ An assertion fails just where the op after it would be UB, and UB allows an abor
 from __future__ import annotations
 
 from ukernel.dialects.shaped import is_below, slice_fits
-from ukernel.ir.indexing import ACCESSES, SLICINGS, indices_of, shape_of, whole_of
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import Builder
-from ukernel.ir.slices import Slice
+from ukernel.ir.slices import ACCESSES, SLICINGS, Slice, indices_of, shape_of, whole_of
 from ukernel.ir.types import INDEX
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting.ops import OpBuilder
+from ukernel.rewriting.remarks import declined, did
 
 
 @compiler_pass("assert-bounds")
@@ -27,7 +26,7 @@ def assert_bounds(function: Function) -> None:
 
 
 def _check_access(op: Op) -> None:
-    build, whole = Builder(op), whole_of(op)
+    build, whole = OpBuilder(op), whole_of(op)
     for axis, (index, size) in enumerate(zip(indices_of(op), shape_of(whole), strict=True)):
         if is_below(index, size):
             declined(op, f"did not check the index {mention(index)}: it is in bounds")
@@ -37,7 +36,7 @@ def _check_access(op: Op) -> None:
 
 
 def _check_slice(op: Op) -> None:
-    build, whole = Builder(op), whole_of(op)
+    build, whole = OpBuilder(op), whole_of(op)
     if slice_fits(op, whole):
         declined(op, f"did not check the slice of {mention(op)}: it is in bounds")
         return
@@ -48,7 +47,7 @@ def _check_slice(op: Op) -> None:
         _assert(op, fits, "slice", axis)
 
 
-def _run_fits(build: Builder, extent: Value, offset: Value, size: Value) -> Value:
+def _run_fits(build: OpBuilder, extent: Value, offset: Value, size: Value) -> Value:
     """offset + size <= extent, put so that nothing overflows."""
     starts_inside = build.compare("ule", offset, extent)
     return build.op(
@@ -57,7 +56,7 @@ def _run_fits(build: Builder, extent: Value, offset: Value, size: Value) -> Valu
 
 
 def _steps_fit(
-    build: Builder, extent: Value, offset: Value, size: Value, given: Value | int
+    build: OpBuilder, extent: Value, offset: Value, size: Value, given: Value | int
 ) -> Value:
     """There is room for size - 1 strides after the offset, or before it if they go backward."""
     stride, zero, one = (_index(each, build) for each in (given, 0, 1))
@@ -73,7 +72,7 @@ def _steps_fit(
     return build.op("select", is_empty, build.compare("ule", offset, extent), is_inside)
 
 
-def _extent(whole: Value, axis: int, build: Builder) -> Value:
+def _extent(whole: Value, axis: int, build: OpBuilder) -> Value:
     if (size := shape_of(whole)[axis]) is not None:
         return _index(size, build)
     extent = build.op("dim", whole, _index(axis, build))
@@ -81,12 +80,12 @@ def _extent(whole: Value, axis: int, build: Builder) -> Value:
     return extent
 
 
-def _index(given: Value | int, build: Builder) -> Value:
+def _index(given: Value | int, build: OpBuilder) -> Value:
     return build.named_constant(given, INDEX) if isinstance(given, int) else given
 
 
 def _assert(op: Op, holds: Value, noun: str, axis: int) -> None:
     holds.name = "inside"
     where = f" in dimension {axis}" if len(shape_of(whole_of(op))) > 1 else ""
-    Builder(op).effect("assert", holds, message=f"{noun} out of bounds{where}")
+    OpBuilder(op).effect("assert", holds, message=f"{noun} out of bounds{where}")
     did(op, f"asserted that the {noun} of {mention(op)} is in bounds{where}")

@@ -5,25 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
-from ukernel.analysis.cfg.ssa import remove_trivial_arguments
-from ukernel.analysis.cfg.updates import reshapes_control_flow
-from ukernel.ir.branching import (
+from ukernel.ir.nodes import Block, Edge, Function, Op, Value
+from ukernel.ir.queries import edges_into, is_same
+from ukernel.ir.traits import may_run_early
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting.blocks import (
     dissolve,
-    edges_into,
     emit,
     goto,
-    is_same,
     join_to_predecessor,
     remove_block,
     replace_op,
 )
-from ukernel.ir.cloning import name_after
-from ukernel.ir.nodes import Block, Edge, Function, Op, Value
-from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import insert_before, new_op
-from ukernel.ir.traits import may_run_early
-from ukernel.ir.wording import why_it_must_wait
-from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting.cloning import name_after
+from ukernel.rewriting.loops import reshapes_control_flow
+from ukernel.rewriting.ops import insert_before, new_op
+from ukernel.rewriting.remarks import declined, did, why_it_must_wait
+from ukernel.rewriting.ssa import remove_trivial_arguments
 
 
 @compiler_pass("branch-to-select")

@@ -7,14 +7,14 @@ afresh. It may take poison away, but never let it through where it was stopped.
 from __future__ import annotations
 
 from ukernel.analysis.values.value_tracking import is_well_defined
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Function, Op, Value
-from ukernel.ir.rewriting import Builder, apply_rewrites, has_constants, with_operands
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import I1
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.freezing import frozen
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import OpBuilder, apply_rewrites, has_constants, with_operands
 
 
 @compiler_pass(
@@ -29,7 +29,7 @@ def canonicalize(
 ) -> None:
     """Rewrite ops into simpler or more usual ones."""
 
-    def select_as_logic(op: Op, build: Builder) -> Value | None:
+    def select_as_logic(op: Op, build: OpBuilder) -> Value | None:
         # A select stops the poison in the arm that it does not choose. Logic does not.
         def guarded(x: Value) -> Value:
             return x if select_to_or else frozen(x, before=op)
@@ -41,7 +41,7 @@ def canonicalize(
                 return build.op("and", c, guarded(x))
         return None
 
-    def undef_arm(op: Op, build: Builder) -> Value | None:
+    def undef_arm(op: Op, build: OpBuilder) -> Value | None:
         match op:
             case Op("select", (_, x, Value(op=Op("undef"))) | (_, Value(op=Op("undef")), x)):
                 if select_undef or is_well_defined(x):
@@ -55,14 +55,14 @@ def canonicalize(
     apply_rewrites(function, rules, only=has_no_effects)
 
 
-def constant_to_the_right(op: Op, build: Builder) -> Value | None:
+def constant_to_the_right(op: Op, build: OpBuilder) -> Value | None:
     match op.operands:
         case (Constant() as k, x) if op.traits.commutative and not isinstance(x, Constant):
             return None if op.promises else build.place(with_operands(op, [x, k])).result
     return None
 
 
-def identity(op: Op, build: Builder) -> Value | None:
+def identity(op: Op, build: OpBuilder) -> Value | None:
     match op:
         case (
             Op("add" | "sub" | "or" | "xor" | "shl" | "lshr" | "ashr", (x, Constant(0)))
@@ -79,7 +79,7 @@ def identity(op: Op, build: Builder) -> Value | None:
     return None
 
 
-def known_result(op: Op, build: Builder) -> Value | None:
+def known_result(op: Op, build: OpBuilder) -> Value | None:
     match op:
         case Op("mul" | "and", (_, Constant(0) as k)) | Op("or", (_, Constant(signed=-1) as k)):
             return k
@@ -88,7 +88,7 @@ def known_result(op: Op, build: Builder) -> Value | None:
     return None
 
 
-def cheaper_op(op: Op, build: Builder) -> Value | None:
+def cheaper_op(op: Op, build: OpBuilder) -> Value | None:
     match op:
         case Op("udiv", (x, Constant() as k)) if k.signed < 0:
             zero, one = build.constant(0, x.type), build.constant(1, x.type)
@@ -103,7 +103,7 @@ def cheaper_op(op: Op, build: Builder) -> Value | None:
     return None
 
 
-def known_comparison(op: Op, build: Builder) -> Value | None:
+def known_comparison(op: Op, build: OpBuilder) -> Value | None:
     match op:
         case Op("icmp", (a, b), attributes={"predicate": str(predicate)}) if has_constants(
             op.result.type
@@ -127,7 +127,7 @@ def _exceeds(total: Value, x: Value, predicate: str) -> bool:
     return False
 
 
-def needless_select(op: Op, build: Builder) -> Value | None:
+def needless_select(op: Op, build: OpBuilder) -> Value | None:
     match op:
         case Op("select", (Constant(condition), if_true, if_false)):
             return if_true if condition else if_false

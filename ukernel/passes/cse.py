@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from ukernel.analysis.cfg.dominance import dominators
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
-from ukernel.ir.rewriting import all_but_flags, drop_flags, erase, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects, may_write, only_reads, resources_read
-from ukernel.ir.wording import flags_of, its_effects, its_tie, mention
+from ukernel.ir.wording import flags_of, mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import all_but_flags, drop_flags, erase, replace_uses, substitute
+from ukernel.rewriting.remarks import its_effects, its_tie
 
 # The ops that have certainly run, by their fingerprints.
 Available = dict[Hashable, Op]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.rewriting import count_uses, erase
+from ukernel.ir.queries import count_uses
 from ukernel.ir.traits import always_ends, changes_nothing
-from ukernel.ir.wording import its_effects, mention
+from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import erase
+from ukernel.rewriting.remarks import its_effects
 
 
 @compiler_pass("dce")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.rewriting import erase, insert_before, with_operands
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.spirv_conversion import to_dialect
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import erase, insert_before, with_operands
 
 
 @compiler_pass(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ukernel.ir.nodes import Constant, Op, Value
-from ukernel.ir.rewriting import Builder, rewrite
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting.ops import OpBuilder, rewrite
 
 
 @compiler_pass("double-to-add", sound=False)
 @rewrite
-def double_by_adding(op: Op, build: Builder) -> Value | None:
+def double_by_adding(op: Op, build: OpBuilder) -> Value | None:
     """Rewrite x * 2 as x + x."""
     match op:
         case Op("mul", (x, Constant(2)) | (Constant(2), x)):

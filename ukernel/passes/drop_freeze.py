@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ukernel.analysis.values.value_tracking import is_well_defined
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Function
-from ukernel.ir.rewriting import erase, replace_uses
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import erase, replace_uses
 
 
 @compiler_pass("drop-freeze", unsound_options={"always": "Delete every freeze."})

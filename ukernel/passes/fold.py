@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from ukernel.analysis.values.value_tracking import evaluate
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Op, Value
-from ukernel.ir.rewriting import Builder, rewrite
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import IntegerType, VectorType, leaf_types
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import OpBuilder, rewrite
 
 
 @compiler_pass("fold")
 @rewrite
-def fold_constants(op: Op, build: Builder) -> Value | None:
+def fold_constants(op: Op, build: OpBuilder) -> Value | None:
     """Replace an op on constants by its result; an undef operand may be any number, so take 0."""
     type = op.result.type
     if not has_no_effects(op) or not _holds_integers(op.result):

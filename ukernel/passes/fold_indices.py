@@ -8,23 +8,28 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from ukernel.ir.branching import dissolve, replace_op
-from ukernel.ir.cloning import name_after
-from ukernel.ir.indexing import SLICINGS, constant_in, known_slice, overrun, shape_of, whole_of
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import Builder
 from ukernel.ir.slices import (
+    SLICINGS,
     Slice,
+    constant_in,
     dropped_dimensions,
+    known_slice,
     layout_of,
     may_be_subview,
+    overrun,
+    shape_of,
     sliced_memref,
     sliced_tensor,
+    whole_of,
 )
 from ukernel.ir.types import MemRefType, TensorType, Type, VectorType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting.blocks import dissolve, replace_op
+from ukernel.rewriting.cloning import name_after
+from ukernel.rewriting.ops import OpBuilder
+from ukernel.rewriting.remarks import declined, did
 
 
 @compiler_pass(
@@ -62,7 +67,7 @@ def _fold_slice(op: Op, poison: bool, blind: bool) -> None:
         return
     wholes = list(op.operands[: len(op.operands) - old.operand_count])
     if op.name == "tensor.insert_slice":
-        wholes[0], part = _cast(wholes[0], part, Builder(op)), op.result.type
+        wholes[0], part = _cast(wholes[0], part, OpBuilder(op)), op.result.type
     _refold(op, wholes, part, new._asdict())
 
 
@@ -117,7 +122,7 @@ def _refold(op: Op, wholes: list[Value], type: Type, numbers: dict[str, Hashable
 
 def _poison(op: Op, type: Type, why: str) -> None:
     did(op, f"replaced {mention(op)} by poison: {why}")
-    _replace(op, Builder(op).draft("poison", type=type))
+    _replace(op, OpBuilder(op).draft("poison", type=type))
 
 
 def _leave(op: Op, why: str) -> None:
@@ -128,13 +133,13 @@ def _replace(op: Op, new: Op) -> None:
     if new.result.type == op.result.type:
         replace_op(op, new)
         return
-    build = Builder(op)
+    build = OpBuilder(op)
     cast = _cast(build.place(new).result, op.result.type, build)
     new.result.name, cast.name = name_after(op.result, "static"), op.result.name
     dissolve(op, [cast])
 
 
-def _cast(value: Value, type: Type, build: Builder) -> Value:
+def _cast(value: Value, type: Type, build: OpBuilder) -> Value:
     if value.type == type:
         return value
     cast = build.op(

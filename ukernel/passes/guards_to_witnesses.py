@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from ukernel.analysis.cfg.dominance import dominators
-from ukernel.ir import remarks
-from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.registry import find_op
-from ukernel.ir.rewriting import LITERALS, erase, insert_before, replace_uses
 from ukernel.ir.traits import allocates, is_opaque, is_speculatable
 from ukernel.ir.types import WitnessType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.cloning import name_after
+from ukernel.rewriting.ops import LITERALS, erase, insert_before, replace_uses
 
 # Each witness, with the values that its condition was computed from.
 Witnesses = Mapping[Value, set[Value]]

@@ -11,14 +11,14 @@ from dataclasses import dataclass, field
 
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.dominating_conditions import Facts, facts_on_edge, facts_on_entry
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Constant, Function, Op, Region, Value
-from ukernel.ir.rewriting import Builder, replace_uses, substitute
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import POINTER
 from ukernel.ir.wording import mention
 from ukernel.passes.cse import Available, fingerprint, reuse_twin
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import OpBuilder, replace_uses, substitute
 
 
 @compiler_pass("gvn")
@@ -77,7 +77,7 @@ class Knowledge:
     def use(self, value: Value, user: Op) -> Value:
         best = self.best(value)
         if isinstance(best, int):
-            best = self.equal[value] = Builder(user).named_constant(best, value.type)
+            best = self.equal[value] = OpBuilder(user).named_constant(best, value.type)
         if best is not value:
             why = "a branch on the way here showed that they are equal"
             remarks.did(user, f"used {mention(best)} for {mention(value)}: {why}")

@@ -5,13 +5,15 @@ from __future__ import annotations
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.loops import natural_loops
 from ukernel.analysis.convergence.convergent_ops import trades_without_ub
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op
-from ukernel.ir.rewriting import insert_before, needs_any_of
+from ukernel.ir.queries import needs_any_of
 from ukernel.ir.traits import has_no_effects, may_run_early
-from ukernel.ir.wording import mention, why_it_must_wait
+from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import why_not_move
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import insert_before
+from ukernel.rewriting.remarks import why_it_must_wait
 
 
 @compiler_pass(

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from ukernel.dialects.linalg_rules import ins_and_outs, is_array, maps_of
-from ukernel.ir import remarks
 from ukernel.ir.affine import AffineMap, Dim
 from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.queries import count_uses
 from ukernel.ir.registry import find_op
-from ukernel.ir.rewriting import Builder, count_uses, erase, insert_before, replace_uses
 from ukernel.ir.types import INDEX, TensorType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import OpBuilder, erase, insert_before, replace_uses
 
 
 @compiler_pass("index-to-arguments")
@@ -63,7 +64,7 @@ def _rewrite(function: Function, op: Op) -> None:
 
 
 def _size(anchor: Op, tensor: Value, dimension: int) -> Value:
-    number = Builder(anchor).named_constant(dimension, INDEX)
+    number = OpBuilder(anchor).named_constant(dimension, INDEX)
     return _add(anchor, "tensor.dim", [tensor, number], like=Value(INDEX, "size"))
 
 

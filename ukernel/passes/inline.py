@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ukernel.analysis.calls import calls_in, reachable_from
 from ukernel.analysis.cfg.graph import control_flow, strong_components
-from ukernel.analysis.cfg.order import may_repeat
-from ukernel.analysis.cfg.ssa import remove_unreachable
-from ukernel.analysis.cfg.updates import drop_progress_marks, reshapes_control_flow
+from ukernel.analysis.cfg.loops import may_repeat
 from ukernel.analysis.memory.accesses import starts_dead
 from ukernel.analysis.memory.locals import escapes
-from ukernel.attributes.coverage import calls_in, reachable_functions
-from ukernel.ir.branching import (
-    block_of,
+from ukernel.ir.implied_calls import ImpliedCall
+from ukernel.ir.nodes import Constant, Function, Op
+from ukernel.ir.promises import find
+from ukernel.ir.queries import block_of, is_marked, ops_in, users_of_values
+from ukernel.ir.traits import always_ends
+from ukernel.ir.wording import mention
+from ukernel.passes.support.catalog import compiler_pass
+from ukernel.passes.support.convergence_guard import keeps_lanes_together
+from ukernel.rewriting.blocks import (
     dissolve,
     goto,
     join_to_predecessor,
@@ -20,16 +25,11 @@ from ukernel.ir.branching import (
     replace_op,
     split_after,
 )
-from ukernel.ir.cloning import Copy, is_marked, ops_in, why_not_copy
-from ukernel.ir.implied_calls import ImpliedCall
-from ukernel.ir.nodes import Constant, Function, Op
-from ukernel.ir.promises import find
-from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import Builder, insert_before, users_of_values
-from ukernel.ir.traits import always_ends
-from ukernel.ir.wording import mention
-from ukernel.passes.support.catalog import compiler_pass
-from ukernel.passes.support.convergence_guard import keeps_lanes_together
+from ukernel.rewriting.cloning import Clone, why_not_copy
+from ukernel.rewriting.loops import drop_progress_marks, reshapes_control_flow
+from ukernel.rewriting.ops import OpBuilder, insert_before
+from ukernel.rewriting.remarks import declined, did
+from ukernel.rewriting.ssa import remove_unreachable
 
 
 @compiler_pass("inline")
@@ -46,7 +46,7 @@ def inline(function: Function) -> None:
             did(call, f"dropped what the attributes of {callee} and of the call promised")
         if _has_loop(callee) and not find(callee.promises.whole, "mustprogress"):
             _let_loops_run_forever(function, callee)
-        copy, repeats = Copy(callee.name), may_repeat(call)
+        copy, repeats = Clone(callee.name), may_repeat(call)
         if _is_straight(callee):
             _inline_ops(call, callee, copy)
         else:
@@ -64,9 +64,9 @@ def _reuse_slot(caller: Function, local: Op) -> None:
     if not isinstance(count, Constant) or escapes(local.result, users_of_values(caller)):
         return
     if not starts_dead(local):
-        Builder(local).effect("lifetime.start", local.result)
+        OpBuilder(local).effect("lifetime.start", local.result)
     insert_before(caller.body.entry.ops[0], local)
-    local.operands = (Builder(local).constant(count.number, count.type),)
+    local.operands = (OpBuilder(local).constant(count.number, count.type),)
     did(local, f"moved {mention(local)} to the entry, so that the stack does not grow in the loop")
 
 
@@ -84,7 +84,7 @@ def _may_inline(call: Op, callee: Function) -> bool:
         reason = "it takes a copy of memory, with byval"
     elif find(callee.promises.whole, "null_pointer_is_valid"):
         reason = "null is a valid pointer in it"
-    elif any(called is callee for f in reachable_functions(callee) for _, called in calls_in(f)):
+    elif any(called is callee for f in reachable_from(callee) for _, called in calls_in(f)):
         reason = "it is recursive"
     elif any(op.name == "ret" and isinstance(op.parent, Op) for op in callee.body.walk()):
         reason = "it returns from inside a selection or a loop"
@@ -117,7 +117,7 @@ def _let_loops_run_forever(caller: Function, callee: Function) -> None:
         did(caller.body.entry, f"dropped mustprogress from {caller}: {reason}")
 
 
-def _inline_ops(call: Op, callee: Function, copy: Copy) -> None:
+def _inline_ops(call: Op, callee: Function, copy: Clone) -> None:
     copy.values.update(zip(callee.arguments, call.operands, strict=True))
     *body, ret = copy.of_ops(callee.body.entry.ops)
     for op in body:
@@ -125,7 +125,7 @@ def _inline_ops(call: Op, callee: Function, copy: Copy) -> None:
     dissolve(call, ret.operands)
 
 
-def _inline_blocks(caller: Function, call: Op, callee: Function, copy: Copy) -> None:
+def _inline_blocks(caller: Function, call: Op, callee: Function, copy: Clone) -> None:
     rest = split_after(call, f"after.{callee.name}")
     blocks = copy.of_blocks(callee.body.blocks)
     place_after(block_of(call), *blocks)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ukernel.analysis.values.value_tracking import is_well_defined
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.promises import find
-from ukernel.ir.rewriting import Builder, can_freeze, substitute, users_of_values
+from ukernel.ir.queries import users_of_values
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import OpBuilder, can_freeze, substitute
 
 
 @compiler_pass("insert-freeze")
@@ -23,7 +24,7 @@ def insert_freezes(function: Function) -> None:
         if why := _why_not(value, function):
             remarks.declined(value, f"did not freeze {mention(value)}: {why}")
             continue
-        frozen = Builder(next_op).freeze(value)
+        frozen = OpBuilder(next_op).freeze(value)
         for user in users[value]:
             substitute(user, {value: frozen})
         remarks.did(value, f"froze {mention(value)}, so that its {len(users[value])} uses agree")

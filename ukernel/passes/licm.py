@@ -9,13 +9,15 @@ from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.dominating_conditions import Facts, facts_at, facts_on_edge
 from ukernel.analysis.cfg.loops import natural_loops
 from ukernel.analysis.values.value_tracking import evaluate
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
-from ukernel.ir.rewriting import Builder, insert_before, needs_any_of, split_edge, would_hold
+from ukernel.ir.queries import needs_any_of
 from ukernel.ir.traits import has_no_effects, may_run_early
 from ukernel.ir.types import leaf_widths
-from ukernel.ir.wording import mention, why_it_must_wait
+from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import OpBuilder, insert_before, split_edge, would_hold
+from ukernel.rewriting.remarks import why_it_must_wait
 from ukernel.semantics.machine import extremes
 
 
@@ -62,11 +64,11 @@ def hoist_invariants(
 
 def _is_safe_given(facts: Facts, op: Op) -> bool:
     """Whether it is declared speculatable for whatever numbers the guards have let through."""
-    cases = product(*(_stand_ins(facts, operand, Builder(op)) for operand in op.operands))
+    cases = product(*(_stand_ins(facts, operand, OpBuilder(op)) for operand in op.operands))
     return not op.regions and all(would_hold(may_run_early, op, case) for case in cases)
 
 
-def _stand_ins(facts: Facts, value: Value, build: Builder) -> list[Value]:
+def _stand_ins(facts: Facts, value: Value, build: OpBuilder) -> list[Value]:
     """Constants that speak for a tested value: a plain 1, and the extremes that pass its tests."""
     tests = [(test.op, [outcome]) for test, outcome in facts.items() if test.op]
     tests = [(test, outcome) for test, outcome in tests if _tested_by(test) is value]

@@ -7,8 +7,6 @@ meet. Where nothing was stored, it becomes undef.
 from __future__ import annotations
 
 from ukernel.analysis.cfg.dominance import dominators
-from ukernel.analysis.cfg.ssa import meeting_points, remove_trivial_arguments
-from ukernel.analysis.cfg.updates import reshapes_control_flow
 from ukernel.analysis.memory.locals import (
     LOADS,
     STORES,
@@ -16,14 +14,24 @@ from ukernel.analysis.memory.locals import (
     locals_of,
     why_not_a_variable,
 )
-from ukernel.ir.branching import block_of, dissolve, edges_into, function_of
-from ukernel.ir.cloning import name_after, ops_in
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
-from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import Builder, count_uses, erase, users_of_values
+from ukernel.ir.queries import (
+    block_of,
+    count_uses,
+    edges_into,
+    function_of,
+    ops_in,
+    users_of_values,
+)
 from ukernel.ir.types import is_index
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting.blocks import dissolve
+from ukernel.rewriting.cloning import name_after
+from ukernel.rewriting.loops import reshapes_control_flow
+from ukernel.rewriting.ops import OpBuilder, erase
+from ukernel.rewriting.remarks import declined, did
+from ukernel.rewriting.ssa import blocks_needing_phi, remove_trivial_arguments
 
 
 @compiler_pass("mem2reg")
@@ -56,7 +64,7 @@ def _promote(local: Op) -> None:
     loading = [b for b in tree.order if accesses[b] and accesses[b][0].name in LOADS]
     phis = {
         block: block.add_argument(Value(fresh.type, _name(local, block), block.position))
-        for block in meeting_points(storing, loading, tree)
+        for block in blocks_needing_phi(storing, loading, tree)
     }
     at_end: dict[Block | None, Value] = {}
     for block in tree.order:
@@ -87,7 +95,7 @@ def _accesses(local: Op, region: Region) -> dict[Block, list[Op]]:
 
 def _uninitialized(local: Op) -> Value:
     """MLIR has no undef for an index. Any number will do for one."""
-    type, build = element_type(local), Builder(local)
+    type, build = element_type(local), OpBuilder(local)
     return build.zero(type) if is_index(type) else build.op("undef", type=type)
 
 

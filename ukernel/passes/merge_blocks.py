@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable
 
-from ukernel.analysis.cfg.updates import reshapes_control_flow
 from ukernel.analysis.convergence.convergent_ops import is_convergent
-from ukernel.analysis.fixed_operands import fixed_operands
-from ukernel.ir.branching import bypass, edges_into, goto, is_same, is_used_outside
-from ukernel.ir.cloning import is_marked, name_after
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import all_but_flags, drop_flags
+from ukernel.ir.queries import edges_into, is_marked, is_same, is_used_outside
 from ukernel.ir.wording import flags_of, mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import keeps_lanes_together
+from ukernel.rewriting.blocks import bypass, goto
+from ukernel.rewriting.cloning import name_after
+from ukernel.rewriting.loops import reshapes_control_flow
+from ukernel.rewriting.ops import all_but_flags, drop_flags
+from ukernel.rewriting.remarks import declined, did
+from ukernel.rewriting.ssa import fixed_operands
 
 
 @compiler_pass(

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Constant, Function, Op, Value
+from ukernel.ir.queries import count_uses
 from ukernel.ir.registry import Language, dialect_of
-from ukernel.ir.rewriting import Builder, apply_rewrites, count_uses, erase
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import parts_of
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import OpBuilder, apply_rewrites, erase
 
 
 @compiler_pass("merge-inserts")
@@ -19,7 +20,7 @@ def merge_inserts(function: Function) -> None:
     continued = {op.operands[0] for op in inserts}
     replaced: list[Op] = []
 
-    def as_one_composite(op: Op, build: Builder) -> Value | None:
+    def as_one_composite(op: Op, build: OpBuilder) -> Value | None:
         chain, parts = _chain_to(op)
         places = range(len(parts_of(op.result.type)))
         if missing := [at for at in places if at not in parts]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.values.value_tracking import is_well_defined, keeps_numbers
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.rewriting import Builder, can_freeze, count_uses, drop_flags, erase, replace_uses
+from ukernel.ir.queries import count_uses
 from ukernel.ir.traits import has_no_effects
-from ukernel.ir.wording import its_effects, mention
+from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import OpBuilder, can_freeze, drop_flags, erase, replace_uses
+from ukernel.rewriting.remarks import its_effects
 
 
 @compiler_pass(
@@ -32,7 +34,7 @@ def push_freezes(function: Function, *, keep_flags: bool = False, duplicate: boo
             continue
         # An operand that is there twice is frozen once.
         doubtful = [operand for operand in op.operands if not is_well_defined(operand)]
-        frozen = {operand: Builder(op).freeze(operand) for operand in dict.fromkeys(doubtful)}
+        frozen = {operand: OpBuilder(op).freeze(operand) for operand in dict.fromkeys(doubtful)}
         op.operands = tuple(frozen.get(operand, operand) for operand in op.operands)
         pending += [each.op for each in frozen.values() if each.op]
         # A flag could make new poison, and no freeze is left to stop it.
@@ -71,6 +73,6 @@ def _duplicate(freeze: Op, function: Function) -> None:
     ops = function.body.walk()
     uses = [(op, at) for op in ops for at, value in enumerate(op.operands) if value.op is freeze]
     for user, at in uses[1:]:
-        own = Builder(user).freeze(freeze.operands[0])
+        own = OpBuilder(user).freeze(freeze.operands[0])
         user.operands = (*user.operands[:at], own, *user.operands[at + 1 :])
         remarks.did(user, f"gave {mention(user)} a copy of the freeze {mention(freeze)}")

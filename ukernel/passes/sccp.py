@@ -6,25 +6,26 @@ go around loops. The branches that it decides are left for simplify-cfg to delet
 
 from __future__ import annotations
 
-from ukernel.analysis.values.constant_propagation import Constants
-from ukernel.ir import remarks
-from ukernel.ir.branching import erase_argument
+from ukernel.analysis.values.constant_propagation import ConstantPropagation
 from ukernel.ir.nodes import Constant, Function, Value
-from ukernel.ir.rewriting import Builder, count_uses, erase, replace_uses
+from ukernel.ir.queries import count_uses
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes.dce import is_removable
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.blocks import erase_argument
+from ukernel.rewriting.ops import OpBuilder, erase, replace_uses
 
 
 @compiler_pass("sccp")
 def propagate_constants(function: Function) -> None:
     """Replace each value that is the same number on every path that can be taken."""
-    found, uses = Constants(function), count_uses(function)
+    found, uses = ConstantPropagation(function), count_uses(function)
     replacements: dict[Value, Value] = {}
     for value, number in found.states.items():
         if number is not None and uses[value] and not isinstance(value, Constant):
             assert value.block is not None
-            build = Builder(value.op or value.block.ops[0])
+            build = OpBuilder(value.op or value.block.ops[0])
             constant = replacements[value] = build.named_constant(number, value.type)
             assert constant.op is not None
             remarks.did(

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from ukernel.analysis.cfg.updates import reshapes_control_flow
-from ukernel.ir.branching import block_of, goto, place_after, replace_op, split_after, yielding
-from ukernel.ir.cloning import name_after
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
-from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import new_op
+from ukernel.ir.queries import block_of
 from ukernel.ir.types import I1
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.freezing import frozen
+from ukernel.rewriting.blocks import goto, place_after, replace_op, split_after, yielding
+from ukernel.rewriting.cloning import name_after
+from ukernel.rewriting.loops import reshapes_control_flow
+from ukernel.rewriting.ops import new_op
+from ukernel.rewriting.remarks import declined, did
 
 
 @compiler_pass(

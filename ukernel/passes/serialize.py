@@ -6,16 +6,17 @@ If the dialect's is frozen, only the last two are.
 
 from __future__ import annotations
 
-from ukernel.ir import remarks
-from ukernel.ir.branching import dissolve
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.queries import count_uses
 from ukernel.ir.registry import Language, definitions
-from ukernel.ir.rewriting import Builder, count_uses, insert_before
 from ukernel.ir.types import IntegerType, Type, element_of
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.spirv_conversion import to_assembly
+from ukernel.rewriting import remarks
+from ukernel.rewriting.blocks import dissolve
+from ukernel.rewriting.ops import OpBuilder, insert_before
 
 
 @compiler_pass(
@@ -40,7 +41,7 @@ def serialize(
     remarks.did(function.body.entry, f"wrote {function} as SPIR-V assembly")
     uses, shared = count_uses(function), dict[Type, Value]()
     for op in [op for op in function.body.walk() if op.name == "undef"]:
-        type, build = op.result.type, Builder(op)
+        type, build = op.result.type, OpBuilder(op)
         if one_use and uses[op.result] > 1:
             message = f"{mention(op)} has {uses[op.result]} uses, but serialize:one-use allows one."
             raise InvalidRequest(message, op.position)

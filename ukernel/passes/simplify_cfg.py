@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.analysis.cfg.ssa import remove_trivial_arguments, remove_unreachable
-from ukernel.analysis.cfg.updates import reshapes_control_flow
-from ukernel.ir.branching import BRANCHES, are_same, bypass, join_to_predecessor, take, way_for
 from ukernel.ir.nodes import Block, Constant, Function, Op
-from ukernel.ir.remarks import declined, did
+from ukernel.ir.queries import BRANCHES, are_same, way_for
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import keeps_lanes_together
+from ukernel.rewriting.blocks import bypass, join_to_predecessor, take
+from ukernel.rewriting.loops import reshapes_control_flow
+from ukernel.rewriting.remarks import declined, did
+from ukernel.rewriting.ssa import remove_trivial_arguments, remove_unreachable
 
 
 @compiler_pass("simplify-cfg")

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from ukernel.analysis.cfg.dominance import dominators, post_dominators
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.analysis.convergence.convergent_ops import only_trades
-from ukernel.ir import remarks
 from ukernel.ir.nodes import Block, Function, Op
-from ukernel.ir.rewriting import insert_before, users_of_values
+from ukernel.ir.queries import users_of_values
 from ukernel.ir.traits import always_ends, has_no_effects
-from ukernel.ir.wording import its_effects, its_tie, mention
+from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import why_not_move
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import insert_before
+from ukernel.rewriting.remarks import its_effects, its_tie
 
 
 @compiler_pass("sink")

@@ -8,16 +8,17 @@ from __future__ import annotations
 
 from itertools import islice, product
 
-from ukernel.analysis.fixed_operands import fixed_operands
 from ukernel.analysis.values.value_tracking import evaluate, is_on_integers
-from ukernel.ir import remarks
+from ukernel.ir.dialect_types import OnlyInSpirv
 from ukernel.ir.nodes import Constant, Function, Op, Value
-from ukernel.ir.rewriting import LITERALS, Builder, with_operands, would_hold
-from ukernel.ir.spirv_types import OnlyInSpirv
 from ukernel.ir.traits import may_run_early
 from ukernel.ir.types import IntegerType, TensorType, Type
-from ukernel.ir.wording import sketch, why_it_must_wait
+from ukernel.ir.wording import sketch
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import LITERALS, OpBuilder, with_operands, would_hold
+from ukernel.rewriting.remarks import why_it_must_wait
+from ukernel.rewriting.ssa import fixed_operands
 from ukernel.semantics.machine import extremes
 
 # An op such as tensor.from_elements has too many operands to try all their combinations.
@@ -27,7 +28,7 @@ _MOST_CASES = 1000
 @compiler_pass("spite")
 def insert_pure_ops(function: Function) -> None:
     """Run each kind of op that is declared pure, first thing and on the worst operands."""
-    build = Builder(function.body.entry.ops[0])
+    build = OpBuilder(function.body.entry.ops[0])
     kinds = {_kind(op): op for op in function.body.walk() if _is_worth_trying(op)}
     types = dict.fromkeys(operand.type for op in kinds.values() for operand in op.operands)
     nasty = {type: _nasty_values(type, build, function) for type in types}
@@ -63,14 +64,14 @@ def _kind(op: Op) -> object:
     return op.definition, frozenset(op.attributes.items()), op.promises, types
 
 
-def _twin(fixed: Value, build: Builder) -> Value:
+def _twin(fixed: Value, build: OpBuilder) -> Value:
     """The same constant, for use at the start of the function."""
     if fixed.is_literal or not isinstance(fixed, Constant):
         return fixed
     return build.draft("constant", type=fixed.type, value=fixed.number).result
 
 
-def _nasty_values(type: Type, build: Builder, function: Function) -> list[Value]:
+def _nasty_values(type: Type, build: OpBuilder, function: Function) -> list[Value]:
     """Poison comes first: of equally bad operands, it is taken. Some types have none."""
     if isinstance(type, OnlyInSpirv) or (isinstance(type, TensorType) and None in type.shape):
         return [argument for argument in function.arguments if argument.type == type]

@@ -5,15 +5,16 @@ from __future__ import annotations
 from functools import partial
 
 from ukernel.analysis.cfg.dominance import dominators
-from ukernel.analysis.cfg.ssa import repair_ssa, tidy
-from ukernel.analysis.cfg.updates import reshapes_control_flow
-from ukernel.ir.branching import edges_into, numbers_for_ways, place_after, take
-from ukernel.ir.cloning import Copy, ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Edge, Function, Value
-from ukernel.ir.remarks import declined, did
+from ukernel.ir.queries import edges_into, numbers_for_ways, ops_in
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import why_not_take
 from ukernel.passes.support.known_numbers import Known, after, known_way, passed
+from ukernel.rewriting.blocks import place_after, take
+from ukernel.rewriting.cloning import Clone, why_not_copy
+from ukernel.rewriting.loops import reshapes_control_flow
+from ukernel.rewriting.remarks import declined, did
+from ukernel.rewriting.ssa import repair_ssa, tidy
 
 
 @compiler_pass("thread-jumps")
@@ -66,7 +67,7 @@ def _thread(function: Function, block: Block, origin: Block, edge: Edge, way: in
     did(branch, f"sent the path from {origin} through {block} straight to {block.successors[way]}")
     # No copy is needed if every path goes this way.
     if len(edges_into(block)) > 1 and known_way(branch, after(block.ops)) is None:
-        copy = Copy(f"from.{origin}")
+        copy = Clone(f"from.{origin}")
         place_after(block, *copy.of_blocks([block]))
         edge.target, branch = copy[block], copy[branch]
         repair_ssa(function.body, [copy])

@@ -5,16 +5,17 @@ from __future__ import annotations
 from functools import partial
 
 from ukernel.analysis.cfg.loops import NaturalLoop, natural_loops
-from ukernel.analysis.cfg.ssa import remove_trivial_arguments, repair_ssa, tidy
-from ukernel.analysis.cfg.updates import chain_copies, continue_in, reshapes_control_flow
-from ukernel.ir.branching import function_of, join_to_predecessor, take
-from ukernel.ir.cloning import ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Function, Op
-from ukernel.ir.remarks import declined, did
-from ukernel.ir.structured_loops import as_while, double_while, write_out
+from ukernel.ir.queries import function_of, ops_in
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import Step, why_not_take
 from ukernel.passes.support.known_numbers import MOST_TRIPS, trips_of_blocks, trips_of_op
+from ukernel.rewriting.blocks import join_to_predecessor, take
+from ukernel.rewriting.cloning import why_not_copy
+from ukernel.rewriting.loops import chain_copies, continue_in, reshapes_control_flow
+from ukernel.rewriting.remarks import declined, did
+from ukernel.rewriting.ssa import remove_trivial_arguments, repair_ssa, tidy
+from ukernel.rewriting.structured_loops import as_while, double_while, write_out
 
 Loop = NaturalLoop[Block]
 

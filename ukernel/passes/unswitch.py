@@ -6,16 +6,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ukernel.analysis.cfg.loops import NaturalLoop, natural_loops
-from ukernel.analysis.cfg.ssa import repair_ssa, tidy
-from ukernel.analysis.cfg.updates import copy_loop, jump_into, reshapes_control_flow
-from ukernel.ir.branching import cases_of, function_of, numbers_for_ways, replace_op, take, yielding
-from ukernel.ir.cloning import ORIGINAL, Copy, ops_in, why_not_copy
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
-from ukernel.ir.remarks import declined, did
-from ukernel.ir.rewriting import new_op
+from ukernel.ir.queries import cases_of, function_of, numbers_for_ways, ops_in
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import why_not_take
 from ukernel.passes.support.freezing import frozen
+from ukernel.rewriting.blocks import replace_op, take, yielding
+from ukernel.rewriting.cloning import ORIGINAL, Clone, why_not_copy
+from ukernel.rewriting.loops import copy_loop, preheader_jump, reshapes_control_flow
+from ukernel.rewriting.ops import new_op
+from ukernel.rewriting.remarks import declined, did
+from ukernel.rewriting.ssa import repair_ssa, tidy
 
 
 @compiler_pass(
@@ -76,7 +77,7 @@ def _condition(test: Op, before: Op, freeze: bool) -> Value:
 def _unswitch_blocks(
     function: Function, loop: NaturalLoop[Block], freeze: bool, tests: list[Op]
 ) -> None:
-    jump = jump_into(loop)
+    jump = preheader_jump(loop)
     condition = _condition(tests[0], jump, freeze)
     is_switch, cases = tests[0].name == "switch", cases_of(tests[0])
     copies = copy_loop(loop, [f"case{case}" for case in cases] if is_switch else ["false"])
@@ -92,13 +93,13 @@ def _unswitch_blocks(
 
 def _unswitch_op(loop: Op, freeze: bool, tests: list[Op]) -> None:
     condition = _condition(tests[0], loop, freeze)
-    copies = [Copy("true"), Copy("false")]
+    copies = [Clone("true"), Clone("false")]
     arms = [yielding(loop, copy.of_ops([loop]), copy[loop].results) for copy in copies]
     replace_op(loop, new_op(loop, "if", [condition], [r.type for r in loop.results], regions=arms))
     _decide(tests, copies)
 
 
-def _decide(tests: list[Op], copies: list[Copy]) -> None:
+def _decide(tests: list[Op], copies: list[Clone]) -> None:
     """In each copy, the tests go the way that led to it. Inner ones go before what holds them."""
     for way, copy in enumerate(copies):
         for test in reversed(tests):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from ukernel.analysis.memory.accesses import starts_dead
 from ukernel.analysis.memory.locals import element_type, holds_one, locals_of
-from ukernel.analysis.memory.points_to import module_of
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.nodes import Constant, Function, Op, Value
-from ukernel.ir.remarks import did
-from ukernel.ir.rewriting import Builder, users_of_values
+from ukernel.ir.queries import module_of, users_of_values
 from ukernel.ir.types import I8, I64, ArrayType, IntegerType, MemRefType, StructType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting.ops import OpBuilder
+from ukernel.rewriting.remarks import did
 
 
 @compiler_pass("zero-initialize")
@@ -22,12 +22,12 @@ def zero_locals(function: Function) -> None:
         births = [user for user in users[local.result] if user.name == "lifetime.start"]
         for birth in births if starts_dead(local) else [local]:
             assert birth.block is not None
-            build = Builder(birth.block.ops[birth.block.ops.index(birth) + 1])
+            build = OpBuilder(birth.block.ops[birth.block.ops.index(birth) + 1])
             (_zero_pointee if local.name == "alloca" else _zero_memref)(local, build)
         did(local, f"filled {mention(local)} with zeros")
 
 
-def _zero_pointee(local: Op, build: Builder) -> None:
+def _zero_pointee(local: Op, build: OpBuilder) -> None:
     type = element_type(local)
     # A store would leave the padding between fields as it is.
     if holds_one(local) and not isinstance(type, StructType | ArrayType):
@@ -37,7 +37,7 @@ def _zero_pointee(local: Op, build: Builder) -> None:
         build.effect("memset", local.result, build.zero(I8), _bytes_in(local, build))
 
 
-def _bytes_in(local: Op, build: Builder) -> Value:
+def _bytes_in(local: Op, build: OpBuilder) -> Value:
     (count,), each = local.operands, module_of(local).layout.size_of(element_type(local))
     if isinstance(count, Constant):
         return build.constant(count.number * each, I64)
@@ -47,7 +47,7 @@ def _bytes_in(local: Op, build: Builder) -> Value:
     return build.op("mul", count, build.constant(each, I64))
 
 
-def _zero_memref(local: Op, build: Builder) -> None:
+def _zero_memref(local: Op, build: OpBuilder) -> None:
     type = local.result.type
     assert isinstance(type, MemRefType)
     zero, rank = build.zero(type.element), len(type.shape)

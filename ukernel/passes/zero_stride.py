@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ukernel.dialects.linalg_rules import ins_and_outs, maps_of
-from ukernel.ir import remarks
 from ukernel.ir.affine import Dim
 from ukernel.ir.nodes import Function, Op, Value
+from ukernel.ir.queries import users_of_values
 from ukernel.ir.registry import find_op
-from ukernel.ir.rewriting import erase, insert_before, replace_uses, users_of_values
 from ukernel.ir.slices import layout_of
 from ukernel.ir.traits import MEMORY, is_opaque, may_write
 from ukernel.ir.types import MemRefType, Strided
 from ukernel.ir.wording import located, mention
 from ukernel.passes.support.catalog import compiler_pass
+from ukernel.rewriting import remarks
+from ukernel.rewriting.ops import erase, insert_before, replace_uses
 
 _ALLOCATIONS = ("memref.alloc", "memref.alloca")
 # With the ops of linalg, these take a memref of any layout, and give no other name to it.

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 
-from ukernel.ir.types import FloatType, Type
-from ukernel.notation.phrases import plain
+from ukernel.ir.types import (
+    FloatType,
+    Type,
+)
+from ukernel.phrases import Phrase, Word, joined, plain
+from ukernel.semantics.notation import ValueNotation
 from ukernel.semantics.values import (
     Addresses,
     Cause,
     Datum,
+    Poison,
     Scalar,
     datum_of,
     refilled,
@@ -174,9 +179,7 @@ class Behavior:
         return Behavior(own(self.events), self.ending)
 
     def __str__(self) -> str:
-        from ukernel.notation.behaviors import Notation  # It is written in terms of this.
-
-        return plain(Notation().explained(self))
+        return plain(BehaviorNotation().explained(self))
 
     def _scalars(self) -> list[Scalar]:
         """Every number that the behavior shows, in order."""
@@ -218,3 +221,85 @@ def endless(prefix: tuple[Event, ...], cycle: tuple[Event, ...]) -> Behavior:
     while prefix and cycle and prefix[-1] == cycle[-1]:
         prefix, cycle = prefix[:-1], (cycle[-1], *cycle[:-1])
     return Behavior(prefix, RunsForever(cycle))
+
+
+_MOST_EVENTS = 6
+
+
+def because(cause: Cause) -> str:
+    return f"line {cause.line}: {cause.reason}" if cause.line else cause.reason
+
+
+class BehaviorNotation(ValueNotation):
+    def events(self, events: Sequence[Event]) -> Phrase:
+        by_lane: dict[int, list[Event]] = {}
+        for event in events:
+            if event.lane is None:
+                return self._in_order(events)
+            by_lane.setdefault(event.lane, []).append(event)
+        told = {lane: self._in_order(by_lane[lane]) for lane in sorted(by_lane)}
+        return joined("; ", self._with_their_lanes(told))
+
+    def _in_order(self, events: Sequence[Event]) -> Phrase:
+        if len(events) > _MOST_EVENTS:
+            skipped = f", … {len(events) - _MOST_EVENTS + 1} more …, "
+            first, last = events[: _MOST_EVENTS - 2], events[-1:]
+            return [*self._in_order(first), skipped, *self._in_order(last)]
+        calls = (
+            [Word(event.callee, "event")]
+            if event.callee.startswith(PRINT_TEXT) and not event.arguments
+            else [
+                Word(f"{event.callee}(", "event"),
+                *joined(", ", map(self.datum, event.arguments)),
+                Word(")", "event"),
+                *([" with ", *self._memory(event.memory)] if event.memory else []),
+            ]
+            for event in events
+        )
+        return joined(", ", calls)
+
+    def _memory(self, memory: Iterable[tuple[str, Datum]]) -> Phrase:
+        return joined(" and ", ([f"{name} = ", *self.datum(value)] for name, value in memory))
+
+    def ending(self, behavior: Behavior) -> Phrase:
+        match behavior.ending:
+            case Returns(values, memory):
+                return [
+                    "returns",
+                    *([" "] if values else []),
+                    *joined(", ", map(self.datum, values)),
+                    *([", leaving "] if self._in_play(memory) else []),
+                    *self._memory(self._in_play(memory)),
+                ]
+            case Aborts(message):
+                return [Word("aborts", "abort"), f' with "{message}"']
+            case RunsForever(cycle, must_unwind=True):
+                ub = Word("undefined behavior under willreturn", "ub")
+                return [Word("repeats forever", "endless"), " ", *self.events(cycle), ", ", ub]
+            case RunsForever(cycle) if cycle:
+                return [Word("repeats forever", "endless"), " ", *self.events(cycle)]
+            case RunsForever():
+                return [Word("runs forever", "endless")]
+            case UndefinedBehavior(after_noreturn=True):
+                return [Word("never returns", "abort")]
+        return [Word("undefined behavior", "ub")]
+
+    def behavior(self, behavior: Behavior) -> Phrase:
+        events = [*self.events(behavior.events), ", then "] if behavior.events else []
+        return [*events, *self.ending(behavior)]
+
+    def explained(self, behavior: Behavior) -> Phrase:
+        """The behavior, and where its poison or its UB comes from."""
+        reasons = "; ".join(map(because, causes_in(behavior)))
+        note: Phrase = [" ", Word(f"({reasons})", "note")] if reasons else []
+        return [*self.behavior(behavior), *note]
+
+    def _in_play(self, named: Iterable[tuple[str, Datum]]) -> list[tuple[str, Datum]]:
+        return [(name, value) for name, value in named if name not in self.idle]
+
+
+def causes_in(behavior: Behavior) -> list[Cause]:
+    causes = [s.cause for s in behavior._scalars() if isinstance(s, Poison) and s.cause]
+    if isinstance(behavior.ending, UndefinedBehavior) and not behavior.ending.after_noreturn:
+        causes.append(behavior.ending.cause)
+    return list(dict.fromkeys(causes))[-2:]

@@ -10,19 +10,19 @@ from dataclasses import dataclass, replace
 from enum import Enum
 
 from ukernel.ir.types import Type
-from ukernel.semantics.values import Marker
+from ukernel.semantics.values import WordType
 
 
-class Failure(Enum):
+class CallFailure(Enum):
     """How a call that is no event may fail to give a result."""
 
-    UNDEFINED = Marker((), word="undefined behavior")
-    HANGS = Marker((), word="never returns")
-    UNWINDS = Marker((), word="throws")
+    UNDEFINED = WordType((), word="undefined behavior")
+    HANGS = WordType((), word="never returns")
+    UNWINDS = WordType((), word="throws")
 
 
 @dataclass(frozen=True)
-class Target:
+class ObjectReference:
     """An object as a callee knows it: by the argument that points into it, by its place among the
     locals that callees have kept, or else as a buffer. A user knows a local by its name."""
 
@@ -37,7 +37,7 @@ class Effect:
     """The callee writes to an object or frees it. `name` is the input with what it leaves there."""
 
     name: str
-    target: Target
+    target: ObjectReference
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Probe:
     """
 
     operand: int | None = None
-    target: Target | None = None
+    target: ObjectReference | None = None
     offset: int = 0
     type: Type | None = None
 
@@ -59,7 +59,7 @@ class Answer:
 
     results: tuple[str, ...] = ()
     effects: tuple[Effect, ...] = ()
-    failure: Failure | None = None
+    failure: CallFailure | None = None
     # For a function: what its probes find when it answers so.
     key: tuple[int, ...] = ()
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 
-from ukernel.ir.launch import Extents
+from ukernel.ir.target.gpu_launch import Extents
 
 MOST_LANES = 256
 DIMENSIONS = ("x", "y", "z")

@@ -11,7 +11,8 @@ from ukernel.semantics.behaviors import Behavior, Returns
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.values import Aggregate, Company, Datum, PerLane, datum_of, name_lanes
+from ukernel.semantics.notation import name_lanes
+from ukernel.semantics.values import ActiveMask, Aggregate, Datum, PerLane, datum_of
 
 # A message names every lane that came and every one that did not, if there are no more than this.
 _MOST_NAMED = 8
@@ -95,7 +96,7 @@ def by_lane(flow: Flow, number: Callable[[int], int], type: IntegerType) -> Symb
 
 def company(flow: Flow) -> SymbolicValue:
     """Which lanes of the block are here, for an event to show. Its callee might be a barrier."""
-    type = Company((I1,) * flow.semantics._shape.lanes)
+    type = ActiveMask((I1,) * flow.semantics._shape.lanes)
 
     def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:
         here = meeting.flow.assemble(type, map(meeting.has, meeting.lanes))

@@ -8,8 +8,9 @@ from functools import cached_property, lru_cache
 
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import Type, leaf_widths
-from ukernel.semantics.bits import INTS, Algebra, Bits, Raw
-from ukernel.semantics.memory.objects import NO_OBJECTS, Objects
+from ukernel.semantics.algebra import INTS, Algebra, Raw
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.objects import NO_OBJECTS, Objects
 
 NumberFunction = Callable[..., Bits | tuple[Bits, ...]]
 

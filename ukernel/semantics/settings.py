@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields, replace
 from math import prod
 
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
-from ukernel.ir.launch import Extents
 from ukernel.ir.registry import Language
+from ukernel.ir.target.gpu_launch import Extents
 from ukernel.semantics.group_shape import MOST_LANES, SMALL_GROUP, GroupShape
 
 # For each setting, its choices in words. The first is the default.

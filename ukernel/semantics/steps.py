@@ -14,7 +14,7 @@ from ukernel.ir.promises import Exits
 from ukernel.ir.types import Type
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.machine import Formula
-from ukernel.semantics.memory.objects import Filler, Kind
+from ukernel.semantics.objects import Filler, ObjectKind
 from ukernel.semantics.values import Cause
 
 Slot = int
@@ -151,7 +151,7 @@ class Allocate(Concrete):
 
     needs = 1
     name: str
-    kind: Kind
+    kind: ObjectKind
     align: int
     filler: Filler
 

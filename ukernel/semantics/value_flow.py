@@ -26,8 +26,8 @@ from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.floating_point.fast_math import under_license
 from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.machine import Machine, NumberFunction, formula_for
-from ukernel.semantics.memory.objects import ANY, NULL, Kind
 from ukernel.semantics.nondeterminism import compute_freely
+from ukernel.semantics.objects import ANY, NULL, ObjectKind
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Node, Slots
 from ukernel.semantics.values import Cause
@@ -233,7 +233,7 @@ def _first(m: Machine, a: Bits, b: Bits) -> Bits:
 
 
 def _real_or_null(m: Machine, which: Bits) -> Bits:
-    return choose(m.objects.is_a(which, Kind.NONE), which.like(NULL), which)
+    return choose(m.objects.is_a(which, ObjectKind.NONE), which.like(NULL), which)
 
 
 def _ub_unless(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:

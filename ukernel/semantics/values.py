@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby, islice
+from itertools import islice
 from math import prod
 
 from ukernel.ir.errors import Position
@@ -166,7 +166,7 @@ class Aggregate(tuple[Scalar, ...]):
 
 
 @dataclass(frozen=True)
-class Marker(StructType):
+class WordType(StructType):
     """The type of a value that is only a word."""
 
     word: str = ""
@@ -227,27 +227,12 @@ class PerLane(StructType):
 
 
 @dataclass(frozen=True)
-class Company(StructType):
+class ActiveMask(StructType):
     """A bit for each lane, which says whether it took part in a call."""
 
 
-def name_lanes(lanes: Iterable[int]) -> str:
-    """As in "lanes 0 and 2". Many are cut short, as in "lanes 0..31" or "lanes 1, 3, …, 63"."""
-    numbers = sorted(set(lanes))
-    *others, last = names = list(map(str, numbers))
-    if len(numbers) <= 8:
-        return f"lanes {', '.join(others)} and {last}" if others else f"lane {last}"
-    step = numbers[1] - numbers[0]
-    if step > 1 and numbers == list(range(numbers[0], numbers[-1] + 1, step)):
-        return f"lanes {names[0]}, {names[1]}, …, {last}"
-    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
-    shown = [f"{run[0]}..{run[-1]}" if run[1:] else str(run[0]) for run in runs[:4]]
-    more = f" and {sum(map(len, runs[4:]))} more" if runs[4:] else ""
-    return f"lanes {', '.join(shown)}{more}"
-
-
 # The type of what is left in a buffer that was freed.
-FREED = Marker((), word="freed")
+FREED = WordType((), word="freed")
 Datum = Scalar | Aggregate
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from ukernel.ir.dialect_types import SpirvPointer, types_within
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.promises import Promise, Promises
-from ukernel.ir.spirv_types import SpirvPointer, types_within
 from ukernel.ir.types import IntegerType, Type, VectorType
 
 FUNCTION_CONTROLS = ("Inline", "DontInline", "Pure", "Const")

@@ -18,10 +18,10 @@ from ukernel.engines.findings import Finding
 from ukernel.hunter.search import Search, Tally
 from ukernel.hunter.trial import Trial
 from ukernel.hunter.vocabulary import Vocabulary, constants_in
-from ukernel.ir.declarations import Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.nodes import Constant
 from ukernel.ir.registry import Language
+from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax import language_of
 from ukernel.teaching.problem import Problem
@@ -69,7 +69,7 @@ def hunts(problem: Problem, answer: str, transform: Transform) -> Iterator[Tally
         (in_answer, HUNTED_PROGRAMS),
         ([op.name for op in ops] + numbers, HUNTED_PROGRAMS // 2),
     ):
-        trial = _TextTrial((), Declarations(""), (source, target), "", transform, words, name)
+        trial = _TextTrial((), TraitOverrides(""), (source, target), "", transform, words, name)
         search = Search(trial, Language.LLVM, Random(0), promising=list(known))
         yield search.run(programs, programs)
 

@@ -18,9 +18,9 @@ from ukernel.api.program import parse
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.find_fault import FindInput
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
+from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase, joined, plain
+from ukernel.phrases import Phrase, joined, plain
 from ukernel.semantics.numbers import Numbers
 from ukernel.teaching.marking import mark
 from ukernel.teaching.problem import KINDS, Problem

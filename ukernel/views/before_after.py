@@ -11,9 +11,9 @@ import numpy as np
 from ukernel.engines.findings import BehaviorSet, PairedLoops
 from ukernel.engines.judge.changes import Changes
 from ukernel.engines.judge.comparison import Comparison
-from ukernel.ir.remarks import Remark
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase, Word, amount
+from ukernel.inputs.notation import Notation
+from ukernel.phrases import Phrase, Word, amount
+from ukernel.rewriting.remarks import Remark
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.code import difference

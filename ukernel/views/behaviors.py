@@ -9,11 +9,12 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.judge.survey import Survey
-from ukernel.inputs.arguments import Compound, Input
+from ukernel.inputs.arguments import CompoundArgument
+from ukernel.inputs.domain import Input
+from ukernel.inputs.notation import Notation
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.types import IntegerType, Shaped, Type
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase, Word, amount, plain
+from ukernel.phrases import Phrase, Word, amount, plain
 from ukernel.semantics.values import scalars_of
 from ukernel.views import advice
 from ukernel.views.document import Cell, Document, Grids, Mosaic, Paragraph, Part, Table
@@ -110,7 +111,7 @@ def _coverage(survey: Survey) -> str:
 def _beyond_the_sample(survey: Survey) -> str:
     widest = max(survey.domain.arguments, key=lambda argument: argument.size)
     some = "0..7" if isinstance(widest.type, IntegerType) else "0.5,2"
-    if isinstance(widest, Compound):
+    if isinstance(widest, CompoundArgument):
         first = telling_input(survey.domain)[widest.name]
         some = Notation().argument(first).text if len(scalars_of(first)) <= 6 else "[1, 2, …]"
     example = advice.current.choose_inputs.format(f"{widest.name}={some}")

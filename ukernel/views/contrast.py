@@ -9,10 +9,10 @@ from itertools import islice, product
 from ukernel.engines.tracing.execution import Execution
 from ukernel.inputs.buffers import Buffer
 from ukernel.inputs.domain import Domain, Input
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase
+from ukernel.inputs.notation import Notation
+from ukernel.phrases import Phrase
 from ukernel.semantics.behaviors import Behavior, Returns
-from ukernel.semantics.memory.objects import FIRST_OBJECT
+from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.refinement import value_allows
 from ukernel.semantics.values import Aggregate, Datum, Number, pointees_of
 

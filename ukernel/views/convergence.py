@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ukernel.analysis.convergence.rules import RULES
-from ukernel.analysis.convergence.uniformity import Uniformity
+from ukernel.analysis.convergence.uniformity import UniformityAnalysis
 from ukernel.engines.tracing.execution import Execution
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.notation.phrases import Phrase, Word
+from ukernel.phrases import Phrase, Word
 from ukernel.views.code import code_line, difference, lines_in, listing
 from ukernel.views.document import (
     Cell,
@@ -39,7 +39,7 @@ def pictures_view(executions: Sequence[Execution], at_fault: int | None = None) 
     return [title, SideBySide([("Before", first), ("After", others[0])]), Fold("The code", [code])]
 
 
-def uniformity_view(analysis: Uniformity) -> Document:
+def uniformity_view(analysis: UniformityAnalysis) -> Document:
     lines, told = [], set()
     for line in lines_in([analysis.function]):
         notes = [] if line.subject in told else _notes(analysis, line.subject, line.text)
@@ -48,7 +48,7 @@ def uniformity_view(analysis: Uniformity) -> Document:
     return [listing(lines)]
 
 
-def _notes(analysis: Uniformity, subject: object, text: str) -> list[Phrase]:
+def _notes(analysis: UniformityAnalysis, subject: object, text: str) -> list[Phrase]:
     def verdict(value: Value, is_named: bool = True) -> Phrase:
         name = [f"{value} "] * is_named
         if analysis.is_uniform(value):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ukernel.analysis.values.certain_ub import UBWarning
-from ukernel.notation.phrases import Phrase, Word, amount
+from ukernel.phrases import Phrase, Word, amount
 from ukernel.views.code import listing
 from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, SideBySide
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ukernel.notation.phrases import Phrase, Word
+from ukernel.phrases import Phrase, Word
 
 
 @dataclass(frozen=True)

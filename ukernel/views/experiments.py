@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 from ukernel.hunter.audit import Examination
 from ukernel.hunter.search import Tally
-from ukernel.ir.declarations import CLAIMS, PRESETS, Declarations
 from ukernel.ir.registry import Definition
+from ukernel.ir.trait_overrides import CLAIMS, PRESETS, TraitOverrides
 from ukernel.ir.traits import ALWAYS, NEVER, Effects, Traits
-from ukernel.notation.phrases import Phrase, Word, amount, joined
+from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Table
 
 SIGNS = {"refines": "✓", "wrong": "✗", "unknown": "?"}
@@ -43,7 +43,7 @@ def claims_in_words(traits: Traits) -> dict[str, str]:
     }
 
 
-def traits_table(ops: Sequence[Definition], declared: Declarations) -> Table:
+def traits_table(ops: Sequence[Definition], declared: TraitOverrides) -> Table:
     rows: list[list[Cell]] = []
     for op in ops:
         now, usual = claims_in_words(declared._of(op)), claims_in_words(op.traits)

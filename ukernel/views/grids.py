@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
 
-from ukernel.inputs.arguments import Input, label
+from ukernel.inputs.arguments import label
+from ukernel.inputs.domain import Input
+from ukernel.inputs.notation import Notation
 from ukernel.ir.types import ArrayType, TensorType, VectorType
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Word, amount, plain
+from ukernel.phrases import Word, amount, plain
 from ukernel.semantics.behaviors import Behavior, Returns
 from ukernel.semantics.refinement import value_allows
 from ukernel.semantics.values import Aggregate, Datum, Undefined

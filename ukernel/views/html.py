@@ -6,7 +6,7 @@ from base64 import b64encode
 from html import escape
 from itertools import accumulate
 
-from ukernel.notation.phrases import Phrase, Word
+from ukernel.phrases import Phrase, Word
 from ukernel.views import document as parts
 from ukernel.views.document import Cell, Document, Part
 from ukernel.views.highlighting import ir_html, python_html

@@ -12,10 +12,10 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.axes import Axis
 from ukernel.engines.judge.survey import Survey
-from ukernel.inputs.arguments import Compound
-from ukernel.inputs.domain import Argument, Input
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase, Word, amount, joined, plain
+from ukernel.inputs.arguments import Argument, CompoundArgument
+from ukernel.inputs.domain import Input
+from ukernel.inputs.notation import Notation
+from ukernel.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Datum, Number
 from ukernel.views.contrast import idle_buffers
@@ -127,7 +127,7 @@ class InputGroups:
 
 def _part_of(axis: Axis, indices: Array) -> Argument:
     values = axis.values(indices)
-    if isinstance(axis.argument, Compound):
+    if isinstance(axis.argument, CompoundArgument):
         return replace(axis.argument, boxes=(), others=tuple(values))
     numbers = [int(value) for value in values if isinstance(value, Number)]
     others = tuple(other for other in axis.argument.others if other in values[len(numbers) :])

@@ -8,11 +8,12 @@ from itertools import groupby
 from ukernel.analysis.convergence.convergent_ops import involves_the_block
 from ukernel.engines.tracing.execution import Execution
 from ukernel.engines.tracing.lane_record import LaneMoment
+from ukernel.inputs.notation import Notation
 from ukernel.ir.nodes import Op
-from ukernel.notation.behaviors import MOST_LANES_SHOWN, Notation
-from ukernel.notation.phrases import Phrase, Word, amount, joined
+from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import UndefinedBehavior
-from ukernel.semantics.values import Aggregate, Company
+from ukernel.semantics.notation import MOST_LANES_SHOWN
+from ukernel.semantics.values import ActiveMask, Aggregate
 from ukernel.views.document import Beat, Document, Timeline
 from ukernel.views.graphs.diagram import shortened
 from ukernel.views.grids import word_for
@@ -116,7 +117,9 @@ class _Teller:
         if moment.event:
             arguments = moment.event.arguments
             given = tuple(
-                a for a in arguments if not (isinstance(a, Aggregate) and type(a.type) is Company)
+                a
+                for a in arguments
+                if not (isinstance(a, Aggregate) and type(a.type) is ActiveMask)
             )
         sides = (
             joined(", ", ([word_for(datum, self.notation)] for datum in data))

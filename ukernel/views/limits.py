@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.notation.phrases import amount
+from ukernel.phrases import amount
 from ukernel.views import advice
 
 _NONE_FOUND = "there is no counterexample in {inputs}"

@@ -9,10 +9,11 @@ from ukernel.engines.interpreter.cells import Cell
 from ukernel.engines.tracing.execution import Execution
 from ukernel.engines.tracing.footprint import Footprint, footprints
 from ukernel.engines.tracing.snapshots import Snapshot
+from ukernel.inputs.notation import Notation
 from ukernel.ir.nodes import Op
-from ukernel.notation.behaviors import Notation, bytes_in_words
-from ukernel.notation.phrases import Phrase, Word, amount
-from ukernel.semantics.memory.objects import Kind, Object
+from ukernel.phrases import Phrase, Word, amount
+from ukernel.semantics.notation import bytes_in_words
+from ukernel.semantics.objects import Object, ObjectKind
 from ukernel.views.document import Box, Document, Grid, Grids, Paragraph, Table
 from ukernel.views.grids import word_for
 
@@ -21,11 +22,11 @@ _MOST_CELLS = 16
 _MOST_ROWS = 24
 _LONGEST_BAR = 32
 _PLACES = {
-    Kind.STACK: "on the stack",
-    Kind.HEAP: "on the heap",
-    Kind.GLOBAL: "global",
-    Kind.CONSTANT: "constant",
-    Kind.ARGUMENT: "the caller's",
+    ObjectKind.STACK: "on the stack",
+    ObjectKind.HEAP: "on the heap",
+    ObjectKind.GLOBAL: "global",
+    ObjectKind.CONSTANT: "constant",
+    ObjectKind.ARGUMENT: "the caller's",
 }
 
 
@@ -63,7 +64,7 @@ def _object(
     title = f"{object.name}: {bytes_in_words(object.size)}, {_PLACES[object.kind]}"
     title += f"; {tenants}" if tenants else ""
     if id not in now.alive:
-        end = "outside its lifetime" if object.kind is Kind.STACK else "freed"
+        end = "outside its lifetime" if object.kind is ObjectKind.STACK else "freed"
         return Grid(title, [[Box(Word(end, "dead"), before is not None and id in before.alive)]])
     cells, earlier = now.alive[id], before.alive.get(id, ()) if before else now.alive[id]
     first = start.alive.get(id, ())

@@ -14,9 +14,9 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.judge.survey import Survey
+from ukernel.inputs.notation import Notation
 from ukernel.ir.types import FloatType
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import amount, plain
+from ukernel.phrases import amount, plain
 from ukernel.semantics.behaviors import Aborts, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.values import Number, Poison, Undefined
 from ukernel.views.document import Document, Mosaic, Picture, Tile

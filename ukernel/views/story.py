@@ -14,11 +14,11 @@ from ukernel.engines.tracing.execution import Execution, Moment
 from ukernel.engines.tracing.snapshots import Snapshot
 from ukernel.inputs.arguments import label
 from ukernel.inputs.chosen_callees import memory_in
+from ukernel.inputs.notation import Notation
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.rewriting import count_uses
+from ukernel.ir.queries import count_uses
 from ukernel.ir.types import I1, POINTER, MemRefType, TensorType, VectorType
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase, Word, joined
+from ukernel.phrases import Phrase, Word, joined
 from ukernel.semantics.behaviors import Aborts, Behavior, UndefinedBehavior
 from ukernel.semantics.values import FREED, Aggregate, Datum, Descriptor, Number, Poison, Undefined
 from ukernel.syntax.lines import Line

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from textwrap import wrap
 
-from ukernel.notation.phrases import plain
+from ukernel.phrases import plain
 from ukernel.views import document as parts
 from ukernel.views.document import Document, Part
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ukernel.engines.tracing.execution import Execution, Fork
+from ukernel.inputs.notation import Notation
 from ukernel.ir.nodes import Op
-from ukernel.notation.behaviors import Notation
-from ukernel.notation.phrases import Phrase, Word, amount, joined
+from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import Behavior
 from ukernel.views.document import Document, Paragraph, Tree
 from ukernel.views.story import input_phrase, unknown_ending

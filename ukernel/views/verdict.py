@@ -5,15 +5,24 @@ from __future__ import annotations
 from ukernel.engines.findings import BehaviorSet, Need, Witness
 from ukernel.engines.judge.comparison import Comparison
 from ukernel.inputs.domain import Domain
-from ukernel.notation.behaviors import MOST_LANES_SHOWN, Notation, because, causes_in
-from ukernel.notation.families import families
-from ukernel.notation.phrases import Phrase, Word, amount, joined, plain
-from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
+from ukernel.inputs.notation import Notation
+from ukernel.phrases import Phrase, Word, amount, joined, plain
+from ukernel.semantics.behaviors import (
+    Aborts,
+    Behavior,
+    Returns,
+    RunsForever,
+    UndefinedBehavior,
+    because,
+    causes_in,
+)
 from ukernel.semantics.group_shape import name_groups
 from ukernel.semantics.lane_primitives import share_of
-from ukernel.semantics.memory.objects import FIRST_OBJECT, usual_address
+from ukernel.semantics.notation import MOST_LANES_SHOWN
+from ukernel.semantics.objects import FIRST_OBJECT, usual_address
 from ukernel.semantics.values import Datum, Number, Poison, Undefined
 from ukernel.views.contrast import Contrast, idle_inputs
+from ukernel.views.families import families
 from ukernel.views.words import domain_phrase, limit_sentences
 
 METHODS = {

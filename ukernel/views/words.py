@@ -9,13 +9,11 @@ from itertools import islice
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.limits import Limit
 from ukernel.inputs.domain import Domain
+from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.types import ArrayType, Shaped, VectorType
-from ukernel.notation.behaviors import Notation, causes_in
-from ukernel.notation.families import families
-from ukernel.notation.floats import differs_only_in_nans
-from ukernel.notation.phrases import Phrase, Word, amount, joined
-from ukernel.semantics.behaviors import Behavior, Event, Returns
+from ukernel.phrases import Phrase, Word, amount, joined
+from ukernel.semantics.behaviors import Behavior, Event, Returns, causes_in
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.semantics.values import (
     Aggregate,
@@ -29,6 +27,7 @@ from ukernel.semantics.values import (
     width_of,
 )
 from ukernel.views.document import Paragraph
+from ukernel.views.families import differs_only_in_nans, families
 from ukernel.views.limits import limit_clause, what_to_do
 
 _MOST_BEHAVIORS = 8

@@ -16,7 +16,7 @@ from ukernel.analysis.cfg.graph import (
     reverse_postorder,
     strong_components,
 )
-from ukernel.ir.nodes import Block, Region
+from ukernel.ir.nodes import Block, Op, Region, Value
 
 
 def _immediate_dominators(graph: Graph[N], entry: N, predecessors: Graph[N]) -> dict[N, N]:
@@ -148,7 +148,7 @@ def control_dependences(region: Region) -> dict[Block, list[Block]]:
 
 
 @dataclass(frozen=True)
-class Visit(Generic[N]):
+class DataflowStep(Generic[N]):
     """One step of the textbook algorithm, and every node's set of dominators after it."""
 
     round: int
@@ -157,19 +157,43 @@ class Visit(Generic[N]):
     sets: Mapping[N, frozenset[N]]
 
 
-def dominators_in_steps(graph: Graph[N], entry: N) -> Iterator[Visit[N]]:
+def dominators_in_steps(graph: Graph[N], entry: N) -> Iterator[DataflowStep[N]]:
     """The slow algorithm that is easy to believe. Begin with "everything dominates everything",
     and leave each node only itself and what its predecessors agree on, until nothing changes."""
     order = reverse_postorder(graph, entry)
     predecessors = reverse({node: graph[node] for node in order})
     sets = {**dict.fromkeys(order, frozenset(order)), entry: frozenset([entry])}
-    yield Visit(0, entry, True, sets)
+    yield DataflowStep(0, entry, True, sets)
     for round in count(1):
         at_start = sets
         for node in order[1:]:
             agreed = frozenset.intersection(*(sets[p] for p in predecessors[node])) | {node}
             if changed := agreed != sets[node]:
                 sets = {**sets, node: agreed}
-            yield Visit(round, node, changed, sets)
+            yield DataflowStep(round, node, changed, sets)
         if sets is at_start:
             return
+
+
+Place = Op | Value | Block
+
+
+def dominates(a: Place, b: Place) -> bool:
+    """Has `a` always run by the time that `b` does? An op does not dominate itself."""
+    (home, early), (block, late) = _locate(a), _locate(b)
+    while home and block and block.region is not home.region:
+        owner = block.region.owner if block.region else None
+        block, late = _locate(owner) if isinstance(owner, Op) else (None, 0)
+    if home is None or block is None or home.region is None:
+        return home is None
+    if home is block:
+        return early < late or early == -1
+    return dominators(home.region).dominates(home, block)
+
+
+def _locate(place: Place) -> tuple[Block | None, int]:
+    """A block and an index in it. A block's arguments come before its ops; a literal has none."""
+    owner = place.owner if isinstance(place, Value) else place
+    if isinstance(owner, Op):
+        return owner.block, owner.block.ops.index(owner) if owner.block else -1
+    return owner, -1

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ukernel.analysis.cfg.dominance import dominators
-from ukernel.ir.branching import numbers_for_ways
 from ukernel.ir.nodes import Block, Constant, Op, Value
+from ukernel.ir.queries import numbers_for_ways
 from ukernel.ir.types import I1
 
 # The numbers that some values are known to be.

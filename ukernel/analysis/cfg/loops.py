@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
-from ukernel.analysis.cfg.graph import N
+from ukernel.analysis.cfg.graph import N, control_flow, strong_components
 from ukernel.ir.nodes import Block, Op, Region
 
 
@@ -42,3 +42,13 @@ def is_in_a_loop(op: Op) -> bool:
     if op.block is None or op.function is None or op.parent is not op.function:
         return True
     return any(op.block in loop.blocks for loop in natural_loops(op.function.body))
+
+
+def may_repeat(op: Op) -> bool:
+    """Whether it is on a cycle of blocks, or inside an op that loops or is on one."""
+    block, parent = op.block, op.parent
+    assert block is not None and block.region is not None
+    components = strong_components(control_flow(block.region), block.region.blocks)
+    if block in block.successors or any(block in each and len(each) > 1 for each in components):
+        return True
+    return isinstance(parent, Op) and (parent.traits.is_loop or may_repeat(parent))

@@ -7,13 +7,13 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
-from ukernel.analysis.convergence.uniformity import Uniformity, conditions_of
+from ukernel.analysis.convergence.uniformity import UniformityAnalysis, conditions_of
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.wording import mention
 
 
 @dataclass(frozen=True)
-class Change:
+class DependenceChange:
     """A convergent op has gained or lost a control dependence."""
 
     op: str
@@ -32,9 +32,9 @@ class Change:
 @dataclass(frozen=True)
 class Rule:
     words: str
-    forbids: Callable[[Change], bool]
+    forbids: Callable[[DependenceChange], bool]
 
-    def objection(self, changes: list[Change]) -> str | None:
+    def objection(self, changes: list[DependenceChange]) -> str | None:
         return next((str(change) for change in changes if self.forbids(change)), None)
 
 
@@ -81,12 +81,12 @@ class _Site:
     branches: dict[Hashable, tuple[str, bool]]
 
 
-class Dependences:
+class DependenceSnapshot:
     """Those of a function's convergent ops, noted down so that the function may then change."""
 
     def __init__(self, function: Function, identify: Callable[[Op], Hashable]) -> None:
         self._is_exact = identify is by_position
-        uniformity = Uniformity(function)
+        uniformity = UniformityAnalysis(function)
         ops = function.body.walk()
         self._branches = {identify(op) for op in ops if op.regions or len(op.edges) > 1}
         self._sites = []
@@ -99,7 +99,7 @@ class Dependences:
             words = f"@{kind[1]}" if kind[1] and not op.results else mention(op)
             self._sites.append(_Site(kind, identify(op), words, keys, described))
 
-    def changes_to(self, after: Dependences) -> list[Change]:
+    def changes_to(self, after: DependenceSnapshot) -> list[DependenceChange]:
         """Each op is compared with the one that it came from, or else the most alike."""
         changes = []
         for site in after._sites:
@@ -110,12 +110,12 @@ class Dependences:
                 changes += sorted(options, key=len)[0]
         return list(dict.fromkeys(changes))
 
-    def _since(self, old: _Site, new: _Site) -> Iterator[Change]:
+    def _since(self, old: _Site, new: _Site) -> Iterator[DependenceChange]:
         for site, keys in ((new, new.keys - old.keys), (old, old.keys - new.keys)):
             for identity, _, _ in keys:
                 words, may_part = site.branches[identity]
                 stays = site is old and identity in self._branches
-                yield Change(old.words, words, site is new, not may_part, stays)
+                yield DependenceChange(old.words, words, site is new, not may_part, stays)
 
 
 def _words_for(branch: Op) -> str:

@@ -8,14 +8,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ukernel.analysis.cfg.control_dependence import Parting
+from ukernel.analysis.calls import callee_of
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
-from ukernel.analysis.convergence.convergent_ops import involves_the_block, is_convergent
-from ukernel.analysis.convergence.lane_functions import lane_op_name
-from ukernel.analysis.memory.points_to import callee_of, module_of
+from ukernel.analysis.convergence.convergent_ops import (
+    involves_the_block,
+    is_convergent,
+    lane_op_name,
+)
+from ukernel.analysis.convergence.reconvergence import ControlDependences
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.promises import find
-from ukernel.ir.rewriting import users_of_values
+from ukernel.ir.queries import module_of, users_of_values
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import FloatType, leaf_types
 
@@ -26,12 +29,12 @@ _OWN_NUMBERS = ("lane_id", "thread_id", "lanes_below")
 _SHARING = ("subgroup_", "wave_reduce.", "ballot", "active_lanes", "first_lane")
 
 
-class Uniformity:
+class UniformityAnalysis:
     """`why` gives, for each divergent value, a clause that says why it may differ."""
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.parting = Parting(function)
+        self.parting = ControlDependences(function)
         self.why: dict[Value, str] = {}
         self._users = users_of_values(function)
         ops = list(function.body.walk())

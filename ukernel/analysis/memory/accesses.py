@@ -6,18 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import gcd
 
-from ukernel.analysis.memory.points_to import (
-    Origins,
-    Root,
-    constant_offset,
-    heap_function,
-    module_of,
-)
+from ukernel.analysis.calls import heap_function
+from ukernel.analysis.memory.points_to import PointsTo, Root, constant_offset
 from ukernel.ir.accesses import PointerUse
 from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import DataLayout, store_size
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.queries import module_of
 from ukernel.ir.traits import IF_VOLATILE, Condition
 from ukernel.ir.types import I8, FloatType, IntegerType, Type, VectorType, element_of
 
@@ -74,7 +70,7 @@ def _declared(op: Op, use: PointerUse) -> MemoryAccess:
     return MemoryAccess(op, use.pointer, use.writes, type, None, use.is_partial)
 
 
-def all_accesses(origins: Origins) -> list[MemoryAccess]:
+def all_accesses(origins: PointsTo) -> list[MemoryAccess]:
     return [access for op in origins.ops for access in accesses_of(op)]
 
 
@@ -104,7 +100,7 @@ def pointee_of(functions: Sequence[Function], root: int | None) -> tuple[Type, i
     pieces: list[tuple[int | None, Type]] = []
     ends: list[int | None] = []
     for function in functions:
-        origins = Origins(function)
+        origins = PointsTo(function)
         for offset, type, size in uses_of(
             origins, "unknown" if root is None else function.arguments[root]
         ):
@@ -133,7 +129,7 @@ def local_element(functions: Sequence[Function]) -> Type:
 
 
 def uses_of(
-    origins: Origins, wanted: Root | None
+    origins: PointsTo, wanted: Root | None
 ) -> Iterator[tuple[int | None, Type | None, int | None]]:
     """The offset, type and size of each access to a root, and of each promise about its size."""
 

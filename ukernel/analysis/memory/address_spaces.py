@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.analysis.memory.points_to import Origins
+from ukernel.analysis.memory.points_to import PointsTo
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.promises import find
@@ -23,7 +23,7 @@ def has_valid_null(function: Function) -> bool:
     return bool(function.body.blocks and find(function.promises.whole, "null_pointer_is_valid"))
 
 
-def require_plain_pointers(origins: Origins) -> None:
+def require_plain_pointers(origins: PointsTo) -> None:
     function = origins.function
     ops = list(_with_literals(origins))
     values = [*function.arguments, *(value for op in ops for value in op.results)]
@@ -53,13 +53,13 @@ def _spaces_of(value: Value) -> set[int]:
     return {pointer.space for pointer in leaf_pointers(value.type)} - {0}
 
 
-def _with_literals(origins: Origins) -> Iterator[Op]:
+def _with_literals(origins: PointsTo) -> Iterator[Op]:
     for op in (pending := list(origins.ops)):
         pending += (value.op for value in op.used_values() if value.op and value.is_literal)
         yield op
 
 
-def _require_one_plain_space(origins: Origins, given: list[Value]) -> None:
+def _require_one_plain_space(origins: PointsTo, given: list[Value]) -> None:
     """On every GPU, space 1 is plain memory. The others have rules of their own.
 
     If no target is named, a pass must allow for any, and so for spaces that overlap.

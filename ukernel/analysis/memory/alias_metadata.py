@@ -9,14 +9,14 @@ from functools import lru_cache
 from itertools import product
 
 from ukernel.analysis.memory.accesses import UNSEEN, MemoryAccess, accesses_of, all_accesses
-from ukernel.analysis.memory.points_to import Origins, Place, Root, is_shared
+from ukernel.analysis.memory.points_to import Place, PointsTo, Root, is_shared
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import MetadataNode, find
 
 
 @dataclass(frozen=True)
-class Scopes:
+class ScopeKind:
     """The accesses of a function that are in these scopes of one domain, or that keep off them."""
 
     function: Function | None
@@ -25,7 +25,7 @@ class Scopes:
 
 
 @dataclass(frozen=True)
-class Tagged:
+class TaggedAccess:
     """An access, or one field of a copy, and a kind of access that it belongs to."""
 
     access: MemoryAccess
@@ -42,10 +42,12 @@ class Tagged:
 Rivals = dict[str, set[tuple[Hashable, bool]]]
 
 
-def conflicts_of_metadata(origins: Origins, unseen: Iterable[MemoryAccess]) -> dict[Tagged, Rivals]:
+def conflicts_of_metadata(
+    origins: PointsTo, unseen: Iterable[MemoryAccess]
+) -> dict[TaggedAccess, Rivals]:
     """Only those that may overlap count, and only if one of the two writes."""
     accesses = [access for access in all_accesses(origins) if access.op.promises.whole]
-    found: dict[Tagged, Rivals] = defaultdict(lambda: defaultdict(set))
+    found: dict[TaggedAccess, Rivals] = defaultdict(lambda: defaultdict(set))
     for group in ([*_typed(accesses)], [*_scoped([*accesses, *unseen])]):
         for one, other in product(group, repeat=2):
             reason = (one.access.writes or other.access.writes) and _why_apart(one.kind, other.kind)
@@ -56,8 +58,8 @@ def conflicts_of_metadata(origins: Origins, unseen: Iterable[MemoryAccess]) -> d
 
 @lru_cache(1 << 12)
 def _why_apart(one: Hashable, other: Hashable) -> str | None:
-    if isinstance(one, Scopes) and isinstance(other, Scopes):
-        is_barred = other == Scopes(one.function, one.scopes, not one.is_inside)
+    if isinstance(one, ScopeKind) and isinstance(other, ScopeKind):
+        is_barred = other == ScopeKind(one.function, one.scopes, not one.is_inside)
         return (
             "two accesses overlap, which !alias.scope and !noalias rule out" if is_barred else None
         )
@@ -79,32 +81,32 @@ def scopes_in(op: Op, name: str) -> frozenset[str]:
     return frozenset(str(promise.detail).split() if promise else ())
 
 
-def _scoped(accesses: list[MemoryAccess]) -> Iterator[Tagged]:
+def _scoped(accesses: list[MemoryAccess]) -> Iterator[TaggedAccess]:
     """Two accesses are apart if, in some domain, one keeps off all the scopes of the other."""
-    kinds: dict[Scopes, None] = {}
+    kinds: dict[ScopeKind, None] = {}
     for access in accesses:
         scopes = scopes_in(access.op, "alias.scope")
         for domain in sorted({scope.partition(":")[0] for scope in scopes}):
             own = frozenset(scope for scope in scopes if scope.startswith(f"{domain}:"))
-            kinds[kind := Scopes(access.op.function, own, True)] = None
-            yield Tagged(access, kind)
+            kinds[kind := ScopeKind(access.op.function, own, True)] = None
+            yield TaggedAccess(access, kind)
     for access, kind in product(accesses, kinds):
         if kind.function is access.op.function and kind.scopes <= scopes_in(access.op, "noalias"):
-            yield Tagged(access, Scopes(kind.function, kind.scopes, False))
+            yield TaggedAccess(access, ScopeKind(kind.function, kind.scopes, False))
 
 
 # Types
 
 
-def _typed(accesses: list[MemoryAccess]) -> Iterator[Tagged]:
+def _typed(accesses: list[MemoryAccess]) -> Iterator[TaggedAccess]:
     for access in (access for access in accesses if not access.frees):
         if tag := find(access.op.promises.whole, "tbaa"):
-            yield Tagged(access, tag.node)
+            yield TaggedAccess(access, tag.node)
         for start, size, node in _fields(access.op):
-            yield Tagged(access, node, (start, size))
+            yield TaggedAccess(access, node, (start, size))
 
 
-def has_new_tag(source: Origins, target: Origins) -> bool:
+def has_new_tag(source: PointsTo, target: PointsTo) -> bool:
     """Whether the target tags the caller's memory more narrowly than any access of the source.
 
     The caller's own accesses have tags too, and meet these once the function is inlined.
@@ -119,7 +121,7 @@ def has_new_tag(source: Origins, target: Origins) -> bool:
     )
 
 
-def _tags_on_shared_memory(origins: Origins) -> set[tuple[Hashable, MetadataNode]]:
+def _tags_on_shared_memory(origins: PointsTo) -> set[tuple[Hashable, MetadataNode]]:
     """Each with a name for the object that is the same on both sides."""
 
     def name(root: Root) -> Hashable:
@@ -180,7 +182,7 @@ def padding_of(op: Op) -> list[tuple[int, int]]:
     return gaps
 
 
-def _may_overlap(origins: Origins, one: MemoryAccess, other: MemoryAccess) -> bool:
+def _may_overlap(origins: PointsTo, one: MemoryAccess, other: MemoryAccess) -> bool:
     def may_meet(place: Place, other_place: Place) -> bool:
         (a, at), (b, other_at) = place, other_place
         if a is not b:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ukernel.analysis.calls import heap_function
 from ukernel.analysis.memory.accesses import MemoryAccess, all_accesses
-from ukernel.analysis.memory.points_to import Origins, Root, heap_function, is_shared
+from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
 from ukernel.ir.nodes import Global, Op, Value
 from ukernel.ir.promises import PromiseList, Promises, find, may_capture
 
@@ -15,7 +16,7 @@ Outcome = Literal["ub", "poison", "doubt"]
 
 
 @dataclass(frozen=True)
-class Breach:
+class Violation:
     """Running an op breaks a promise, unless its pointer is null or its length is 0.
 
     It is a `doubt` if the op may be innocent, or if the consequence is not certain.
@@ -32,7 +33,7 @@ class Breach:
     spares_constants: bool = False
 
 
-def breaches_of(origins: Origins, promises: Promises) -> list[Breach]:
+def violations_of(origins: PointsTo, promises: Promises) -> list[Violation]:
     """`promises` are made of the function that the origins start from."""
     found = list(_of_function(origins, promises.whole))
     for index, argument in enumerate(origins.function.arguments):
@@ -53,7 +54,7 @@ def allowed_access(promises: PromiseList, location: str) -> set[str]:
     return allowed
 
 
-def _of_function(origins: Origins, promises: PromiseList) -> Iterator[Breach]:
+def _of_function(origins: PointsTo, promises: PromiseList) -> Iterator[Violation]:
     def may(root: Root, action: str) -> bool:
         if isinstance(root, Op) and root.name == "alloca":
             return True
@@ -73,7 +74,7 @@ def _of_function(origins: Origins, promises: PromiseList) -> Iterator[Breach]:
                 yield replace(breach, spares_constants=not access.writes)
         if "write" not in allowed_access(promises, "inaccessiblemem"):
             for op in filter(heap_function, origins.ops):
-                yield Breach(op, "doubt", f"a use of the heap, though {promise}")
+                yield Violation(op, "doubt", f"a use of the heap, though {promise}")
     if find(promises, "nofree"):
         for access in accesses:
             if access.frees:
@@ -81,7 +82,7 @@ def _of_function(origins: Origins, promises: PromiseList) -> Iterator[Breach]:
                 yield from _barred(origins, access, barred, f"{origins.function} is nofree")
 
 
-def _of_argument(origins: Origins, argument: Value, promises: PromiseList) -> Iterator[Breach]:
+def _of_argument(origins: PointsTo, argument: Value, promises: PromiseList) -> Iterator[Violation]:
     forbids: dict[str, Callable[[MemoryAccess], bool]] = {
         "readonly": lambda access: access.writes,
         "writeonly": lambda access: not access.writes,
@@ -102,12 +103,12 @@ def _of_argument(origins: Origins, argument: Value, promises: PromiseList) -> It
 
 
 def _barred(
-    origins: Origins,
+    origins: PointsTo,
     access: MemoryAccess,
     barred: set[Root],
     promise: str,
     outcome: Outcome | None = None,
-) -> Iterator[Breach]:
+) -> Iterator[Violation]:
     if not barred:
         return
     if not all(_is_callers(origins, root) for root in barred):
@@ -116,22 +117,22 @@ def _barred(
         outcome = "ub" if access.writes else "poison" if access.op.name == "load" else "doubt"
     action = "a free of" if access.frees else "a write to" if access.writes else "a read of"
     reason = f"{action} memory outside the function, though {promise}"
-    yield Breach(access.op, outcome, reason, None, access, frozenset(barred))
+    yield Violation(access.op, outcome, reason, None, access, frozenset(barred))
 
 
-def _is_callers(origins: Origins, root: Root) -> bool:
+def _is_callers(origins: PointsTo, root: Root) -> bool:
     if isinstance(root, Value):
         index = origins.function.arguments.index(root)
         return not find(origins.function.promises.of_argument(index), "byval")
     return is_shared(root)
 
 
-def shared_writes(origins: Origins) -> list[MemoryAccess]:
+def shared_writes(origins: PointsTo) -> list[MemoryAccess]:
     writes = (access for access in all_accesses(origins) if access.writes)
     return [access for access in writes if any(map(is_shared, origins.roots(access.pointer)))]
 
 
-def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Iterator[Breach]:
+def _captures(origins: PointsTo, argument: Value, promises: PromiseList) -> Iterator[Violation]:
     if (allowed := may_capture(promises)) is None:
         return
     anyhow, returned = allowed
@@ -142,14 +143,14 @@ def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Itera
         if op.name == "ret" and op.function is origins.function and not whole <= returned:
             for value in carriers:
                 outcome: Outcome = "ub" if value is argument and not returned else "doubt"
-                yield Breach(op, outcome, f"a return of {argument}, {promise}", argument)
+                yield Violation(op, outcome, f"a return of {argument}, {promise}", argument)
         elif op.name == "icmp" and carriers and "address" not in anyhow:
             if _tells_of_address(origins, op, argument, promises, anyhow):
-                yield Breach(op, "doubt", f"a comparison of {argument}, {promise}")
+                yield Violation(op, "doubt", f"a comparison of {argument}, {promise}")
         elif op.name == "ptrtoaddr" and carriers and "address" not in anyhow:
-            yield Breach(op, "doubt", f"a ptrtoaddr of {argument}, {promise}")
+            yield Violation(op, "doubt", f"a ptrtoaddr of {argument}, {promise}")
         elif op.name == "ptrtoint" and carriers and not whole <= anyhow:
-            yield Breach(op, "doubt", f"a ptrtoint of {argument}, {promise}")
+            yield Violation(op, "doubt", f"a ptrtoint of {argument}, {promise}")
         elif not whole <= anyhow and _stores_away(origins, op, argument):
             # Another write might take the pointer back before the function returns.
             is_final = [access.op for access in shared_writes(origins)] == [op]
@@ -157,13 +158,13 @@ def _captures(origins: Origins, argument: Value, promises: PromiseList) -> Itera
             is_sure = is_sure and all(
                 _is_callers(origins, r) for r in origins.roots(op.operands[1])
             )
-            yield Breach(
+            yield Violation(
                 op, "ub" if is_sure else "doubt", f"a store of {argument}, {promise}", argument
             )
 
 
 def _tells_of_address(
-    origins: Origins, op: Op, argument: Value, promises: PromiseList, allowed: set[str]
+    origins: PointsTo, op: Op, argument: Value, promises: PromiseList, allowed: set[str]
 ) -> bool:
     roots = [origins.roots(operand) for operand in op.operands]
     if roots == [{argument}, {argument}]:
@@ -174,7 +175,7 @@ def _tells_of_address(
     return "address_is_null" not in allowed and not is_valid_or_null
 
 
-def _stores_away(origins: Origins, op: Op, root: Root) -> bool:
+def _stores_away(origins: PointsTo, op: Op, root: Root) -> bool:
     """Whether the op may put a pointer to the root where it outlives the call."""
     return any(
         use.writes
@@ -187,7 +188,7 @@ def _stores_away(origins: Origins, op: Op, root: Root) -> bool:
     )
 
 
-def _of_fresh_result(origins: Origins) -> Iterator[Breach]:
+def _of_fresh_result(origins: PointsTo) -> Iterator[Violation]:
     for op in origins.function.body.walk():
         if op.name == "ret":
             for root in origins.roots(op.operands[0]):
@@ -195,4 +196,4 @@ def _of_fresh_result(origins: Origins) -> Iterator[Breach]:
                     _stores_away(origins, o, root) for o in origins.ops
                 ):
                     reason = "a return of a pointer that is not new, though the result is noalias"
-                    yield Breach(op, "doubt", reason, op.operands[0])
+                    yield Violation(op, "doubt", reason, op.operands[0])

@@ -8,15 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from ukernel.analysis.calls import callee_of, heap_function, is_unknown_call
 from ukernel.analysis.memory.accesses import MemoryAccess, all_accesses
-from ukernel.analysis.memory.points_to import (
-    Origins,
-    Root,
-    callee_of,
-    heap_function,
-    is_shared,
-    is_unknown_call,
-)
+from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.types import POINTER
 
@@ -25,10 +19,10 @@ class _Lost(Exception):
     """A pointer comes by a way on which the answer cannot travel, such as through a number."""
 
 
-class Basis:
+class BasedOn:
     """The roots are arguments or allocations, so nothing in memory is based on them at first."""
 
-    def __init__(self, origins: Origins, roots: Iterable[Root]) -> None:
+    def __init__(self, origins: PointsTo, roots: Iterable[Root]) -> None:
         self.origins, self.roots = origins, set(roots)
         # These values each carry a bit, and these writes leave one in memory.
         self.carriers: set[Value] = set()

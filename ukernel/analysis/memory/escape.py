@@ -5,23 +5,17 @@ from __future__ import annotations
 from collections.abc import Hashable
 from itertools import count
 
+from ukernel.analysis.calls import callee_of, is_unknown_call, reachable_from
 from ukernel.analysis.memory.accesses import all_accesses
-from ukernel.analysis.memory.points_to import (
-    Origins,
-    Root,
-    callee_of,
-    holds_pointers,
-    is_unknown_call,
-    reachable_from,
-)
+from ukernel.analysis.memory.points_to import PointsTo, Root
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.types import IntegerType, Type, VectorType
+from ukernel.ir.types import IntegerType, Type, VectorType, holds_pointers
 
 
 def escaping_sites(function: Function) -> list[Op]:
     """The ops that make such locals, in the order in which those are first given away."""
-    origins, roots = Origins(function), list[Root]()
+    origins, roots = PointsTo(function), list[Root]()
     for op in origins.ops:
         is_shown = is_unknown_call(op) or (op.name == "ret" and op.function is function)
         for operand in op.operands if is_shown or op.name == "ptrtoint" else ():
@@ -32,7 +26,7 @@ def escaping_sites(function: Function) -> list[Op]:
     return [root for root in dict.fromkeys(roots) if isinstance(root, Op)]
 
 
-def _in_order(origins: Origins, roots: set[Root]) -> list[Op]:
+def _in_order(origins: PointsTo, roots: set[Root]) -> list[Op]:
     return (
         [op for op in origins.ops if op in roots] if any(isinstance(r, Op) for r in roots) else []
     )
@@ -62,7 +56,7 @@ def makes_pointers(function: Function) -> bool:
     values = (v for f in reachable_from(function) for op in f.body.walk() for v in op.used_values())
     if not any(holds_pointers(value.type) for value in values):
         return False
-    origins = Origins(function)
+    origins = PointsTo(function)
     pending = [value for op in origins.ops for value in op.used_values() if value.is_literal]
     pending += filter(None, (each.initializer for each in origins.module.globals.values()))
     for value in pending:

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
-from ukernel.analysis.memory.points_to import constant_offset, reachable_from
+from ukernel.analysis.calls import is_unknown_call, reachable_from
+from ukernel.analysis.memory.points_to import constant_offset
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import addressed_functions
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
 from ukernel.ir.types import (
+    I8,
     I64,
     POINTER,
     ArrayType,
     StructType,
     Type,
     VectorType,
+    holds_pointers,
     leaf_types,
     parts_of,
 )
-from ukernel.semantics.memory.objects import Filler, Kind, Object
+from ukernel.semantics.objects import Filler, Object, ObjectKind
 
 # An offset, a type, and its filler or its numbers. A global's name stands for its object.
 Initial = tuple[int, Type, Filler | Literal["hidden"] | tuple[int | str, ...]]
@@ -33,18 +36,18 @@ _ADDRESSING = ("global", "getelementptr", "struct", "relative")
 
 
 @dataclass(frozen=True)
-class Variable:
+class GlobalImage:
     object: Object
     initial: tuple[Initial, ...]
 
     @staticmethod
-    def of(variable: Global, module: Module) -> Variable:
+    def of(variable: Global, module: Module) -> GlobalImage:
         layout = module.layout
         align = variable.alignment(layout)
-        kind = Kind.CONSTANT if variable.is_constant else Kind.GLOBAL
+        kind = ObjectKind.CONSTANT if variable.is_constant else ObjectKind.GLOBAL
         object = Object(f"@{variable.name}", kind, layout.size_of(variable.type), align)
         value = variable.initializer
-        return Variable(object, tuple(_initial(value, 0, module)) if value else ())
+        return GlobalImage(object, tuple(_initial(value, 0, module)) if value else ())
 
 
 def globals_of(functions: Iterable[Function]) -> dict[str, Global]:
@@ -248,7 +251,7 @@ def _hold_the_same(one: Global, other: Global, modules: Sequence[Module]) -> boo
     ours, theirs = (
         [
             (v.object.size, v.initial)
-            for v in (Variable.of(g, module) for g in reached.values() if g.is_constant)
+            for v in (GlobalImage.of(g, module) for g in reached.values() if g.is_constant)
         ]
         for module, reached in zip(modules, both, strict=True)
     )
@@ -269,7 +272,7 @@ def _shared(
         for name, module in zip(names, modules, strict=True)
         if name and (found := module.object_named(name))
     ]
-    objects = [Variable.of(*pair).object for pair in each]
+    objects = [GlobalImage.of(*pair).object for pair in each]
     variable = each[0][0]
     if objects[-1].align < objects[0].align or objects[-1].size != objects[0].size:
         raise NotModeled(
@@ -296,3 +299,39 @@ def _shared(
         is_variable and (not is_hidden or may_be_called_back),
         is_variable and not entry.runs_first,
     )
+
+
+def text_of(variable: Global) -> bytes | None:
+    """Its bytes, if it is a string literal."""
+    op, type = variable.initializer and variable.initializer.op, variable.type
+    is_literal = variable.is_constant and {"private", "unnamed_addr"} <= set(variable.modifiers)
+    if not (is_literal and op and isinstance(type, ArrayType) and type.element == I8):
+        return None
+    numbers = op.attributes.get("value")
+    return bytes(numbers) if isinstance(numbers, tuple) and variable.align == 1 else None
+
+
+def returnable_strings(functions: Sequence[Function]) -> tuple[bytes, ...]:
+    """Those that the functions name, if the first returns a pointer or one is given away.
+
+    One that lies within another is left out, for a compiler may put that other in its place.
+    """
+    calls = (op for function in functions for op in function.body.walk() if is_unknown_call(op))
+    given = (operand.type for call in calls for operand in call.operands)
+    if not any(map(holds_pointers, chain(functions[0].result_types, given))):
+        return ()
+    # A frozen pointer may be any object of its own side, but not a string of the other.
+    ops = (op for function in functions for op in function.body.walk())
+    if any(op.name == "freeze" and holds_pointers(op.result.type) for op in ops):
+        return ()
+    variables = (each for function in functions for each in globals_of([function]).values())
+    texts = dict.fromkeys(filter(None, map(text_of, variables)))
+    return tuple(
+        text for text in texts if not any(text in other for other in texts.keys() - {text})
+    )
+
+
+def quoted(text: bytes) -> str:
+    """As C would write it."""
+    shown = repr(text.removesuffix(b"\0"))[2:-1].replace('"', '\\"')
+    return f'"{shown}"'

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
+from ukernel.analysis.calls import callee_of
 from ukernel.analysis.cfg.graph import control_flow, reverse, reverse_postorder
 from ukernel.analysis.memory.accesses import accesses_of, all_accesses
-from ukernel.analysis.memory.points_to import Origins, callee_of
+from ukernel.analysis.memory.points_to import PointsTo
 from ukernel.ir.nodes import Block, Op, Value
 from ukernel.ir.promises import PromiseList, find
 
@@ -21,7 +22,7 @@ def promised_ranges(promises: PromiseList) -> Ranges:
     return frozenset(zip(bounds[::2], bounds[1::2], strict=False))
 
 
-def is_never_touched(origins: Origins, argument: Value, ranges: Ranges) -> bool:
+def is_never_touched(origins: PointsTo, argument: Value, ranges: Ranges) -> bool:
     return not any(
         may_reach(origins, access.pointer, access.size, argument, ranges)
         for access in all_accesses(origins)
@@ -29,7 +30,7 @@ def is_never_touched(origins: Origins, argument: Value, ranges: Ranges) -> bool:
 
 
 def is_always_written_first(
-    origins: Origins, argument: Value, ranges: Ranges, readers: Container[Op] = ()
+    origins: PointsTo, argument: Value, ranges: Ranges, readers: Container[Op] = ()
 ) -> bool:
     """The `readers` are calls, which count as reading all of the bytes."""
     body = origins.function.body
@@ -55,7 +56,7 @@ def is_always_written_first(
     return True
 
 
-def _written_by(origins: Origins, op: Op, argument: Value) -> list[tuple[int, int]]:
+def _written_by(origins: PointsTo, op: Op, argument: Value) -> list[tuple[int, int]]:
     spans = [
         (a.pointer, 0, a.size) for a in accesses_of(op) if a.writes and a.size and not a.is_partial
     ]
@@ -72,7 +73,7 @@ def _written_by(origins: Origins, op: Op, argument: Value) -> list[tuple[int, in
     return written
 
 
-def _may_read(origins: Origins, op: Op, argument: Value, ranges: Ranges) -> bool:
+def _may_read(origins: PointsTo, op: Op, argument: Value, ranges: Ranges) -> bool:
     ops = list(op.walk())
     if any(inner.name in ("call", "call.indirect") for inner in ops):
         is_recursive = any(
@@ -84,7 +85,7 @@ def _may_read(origins: Origins, op: Op, argument: Value, ranges: Ranges) -> bool
 
 
 def may_reach(
-    origins: Origins, pointer: Value, size: int | None, argument: Value, ranges: Ranges
+    origins: PointsTo, pointer: Value, size: int | None, argument: Value, ranges: Ranges
 ) -> bool:
     offsets = [at for root, at in origins.places(pointer) if root is argument]
     return any(

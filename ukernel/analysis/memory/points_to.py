@@ -6,23 +6,30 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from ukernel.analysis.calls import (
+    ALLOCATORS,
+    callee_of,
+    gives_new_object,
+    heap_function,
+    is_unknown_call,
+    reachable_from,
+)
 from ukernel.ir.accesses import PointerUse
 from ukernel.ir.errors import InvalidProgram
-from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
+from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import DataLayout
-from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
-from ukernel.ir.promises import find, may_capture
+from ukernel.ir.nodes import Constant, Function, Global, Op, Value
+from ukernel.ir.promises import may_capture
+from ukernel.ir.queries import module_of
 from ukernel.ir.types import (
-    I64,
     POINTER,
     ArrayType,
-    IntegerType,
-    PointerType,
     StructType,
     Type,
     VectorType,
     as_signed,
     element_of,
+    holds_pointers,
 )
 
 # An alloca or a call that allocates, a global, an argument, or what the caller left in memory.
@@ -31,67 +38,7 @@ Root = Op | Global | Value | Literal["unknown"]
 Place = tuple[Root, int | None]
 UNKNOWN: Place = ("unknown", None)
 
-ALLOCATORS = ("malloc", "calloc", "realloc")
-_HEAP_FUNCTIONS: dict[str, tuple[list[Type], list[Type]]] = {
-    "malloc": ([I64], [POINTER]),
-    "calloc": ([I64, I64], [POINTER]),
-    "realloc": ([POINTER, I64], [POINTER]),
-    "free": ([POINTER], []),
-}
 _MOST_OFFSETS = 16
-
-
-def module_of(op: Op) -> Module:
-    assert op.function is not None and op.function.module is not None
-    return op.function.module
-
-
-def callee_of(op: Op) -> Function:
-    if isinstance(op, ImpliedCall):
-        return op.callee
-    return module_of(op).functions[str(op.attributes["callee"])]
-
-
-def reachable_from(function: Function) -> list[Function]:
-    """The function and all that it may call."""
-    functions, seen = [function], {function}
-    for caller in functions:
-        callees = (callee_of(op) for op in with_implied_calls(caller) if op.name == "call")
-        new = [callee for callee in dict.fromkeys(callees) if callee not in seen]
-        functions += new
-        seen.update(new)
-    return functions
-
-
-def heap_function(op: Op) -> str | None:
-    """Which of C's heap functions the op calls, if any."""
-    return callee_of(op).name if op.name == "call" and is_heap_function(callee_of(op)) else None
-
-
-def is_unknown_call(op: Op) -> bool:
-    return op.name == "call" and callee_of(op).is_declaration and not heap_function(op)
-
-
-def gives_new_object(op: Op) -> bool:
-    """Whether it calls an unknown function that is declared with a `noalias` result."""
-    is_declared = is_unknown_call(op) and find(callee_of(op).promises.result, "noalias")
-    return bool(is_declared) and op.results[0].type == POINTER
-
-
-def is_heap_function(function: Function) -> bool:
-    if function.name not in _HEAP_FUNCTIONS or function.module is None:
-        return False
-    size = IntegerType(function.module.layout.pointer_width)
-    signature = [I64 if t == size else t for t in function.argument_types], [*function.result_types]
-    return function.is_declaration and _HEAP_FUNCTIONS.get(function.name) == signature
-
-
-def holds_pointers(type: Type) -> bool:
-    if isinstance(type, StructType):
-        return any(map(holds_pointers, type.fields))
-    if isinstance(type, ArrayType | VectorType):
-        return holds_pointers(type.element)
-    return isinstance(type, PointerType)
 
 
 def strides_of(op: Op, layout: DataLayout) -> list[tuple[Value | None, int]]:
@@ -148,7 +95,7 @@ def _symbol_of(value: Value) -> str | None:
     return str(value.op.attributes["symbol"]) if value.op and value.op.name == "global" else None
 
 
-class Origins:
+class PointsTo:
     """The places that each pointer may point to, during one call of a function.
 
     Null, undef and poison point nowhere. A struct points wherever the pointers in it do.

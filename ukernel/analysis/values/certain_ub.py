@@ -8,16 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
-from ukernel.analysis.cfg.order import dominates
+from ukernel.analysis.calls import heap_function
+from ukernel.analysis.cfg.dominance import dominates
+from ukernel.analysis.cfg.graph import reverse_postorder, strong_components
 from ukernel.analysis.memory.accesses import MemoryAccess, accesses_of
 from ukernel.analysis.memory.locals import element_type
-from ukernel.analysis.memory.points_to import constant_offset, heap_function, module_of
-from ukernel.analysis.values.constant_propagation import Constants
-from ukernel.analysis.values.must_execute import Reach, reach_of
+from ukernel.analysis.memory.points_to import constant_offset
+from ukernel.analysis.values.constant_propagation import ConstantPropagation
 from ukernel.analysis.values.value_tracking import evaluate
-from ukernel.ir.branching import BRANCHES
-from ukernel.ir.indexing import (
+from ukernel.ir.nodes import Constant, Function, Global, Op, Value
+from ukernel.ir.promises import find
+from ukernel.ir.queries import BRANCHES, block_of, module_of
+from ukernel.ir.slices import (
     ACCESSES,
     SLICINGS,
     indices_of,
@@ -26,10 +30,11 @@ from ukernel.ir.indexing import (
     shape_of,
     whole_of,
 )
-from ukernel.ir.nodes import Constant, Function, Global, Op, Value
-from ukernel.ir.promises import find
+from ukernel.ir.traits import always_ends, is_opaque
 from ukernel.ir.types import Extent, IntegerType, TensorType, as_signed
-from ukernel.notation.phrases import amount
+from ukernel.phrases import amount
+
+Reach = Literal["always", "maybe", "never"]
 
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem", "ceildivu", "ceildivs", "floordivs")
 _VIEWS = ("memref.cast", "memref.subview", "memref.reinterpret_cast", "getelementptr")
@@ -56,7 +61,7 @@ def warnings_in(function: Function) -> Iterator[UBWarning]:
 
 class _Search:
     def __init__(self, function: Function) -> None:
-        self.function, self.constants = function, Constants(function)
+        self.function, self.constants = function, ConstantPropagation(function)
         self.releases = [
             op
             for op in function.body.walk()
@@ -195,3 +200,37 @@ def _offset(pointer: Value, user: Op) -> int | None:
             return None
         total += bytes
     return as_signed(total % (1 << 64), 64)
+
+
+def reach_of(op: Op, constants: ConstantPropagation) -> Reach:
+    """ "always" leaves open that other UB comes first."""
+    if op.block not in constants.reached:
+        return "never"
+    return "always" if _is_unavoidable(op, constants) else "maybe"
+
+
+def _is_unavoidable(op: Op, constants: ConstantPropagation) -> bool:
+    home, holder = block_of(op), op.parent
+    assert home.region is not None
+    onward = {
+        block: [] if block is home else constants.successors(block) for block in home.region.blocks
+    }
+    before = [block for block in reverse_postorder(onward, home.region.entry) if block is not home]
+    parts = strong_components(onward, before)
+    if any(others or first in onward[first] for first, *others in parts):
+        return False
+    if not all(onward[block] for block in before):
+        return False
+    earlier = [each for block in before for each in block.ops] + home.ops[: home.ops.index(op)]
+    if any(map(_may_stop, earlier)):
+        return False
+    if not isinstance(holder, Op):
+        return True
+    return len(constants.ways(holder)) == 1 and _is_unavoidable(holder, constants)
+
+
+def _may_stop(op: Op) -> bool:
+    """It may abort, or never come back."""
+    if op.edges or heap_function(op):
+        return False
+    return is_opaque(op) or not always_ends(op)

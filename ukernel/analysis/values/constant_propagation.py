@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ukernel.analysis.values.value_tracking import evaluate, is_on_integers
-from ukernel.ir.branching import numbers_for_ways, way_for
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
-from ukernel.ir.rewriting import users_of_values
+from ukernel.ir.queries import numbers_for_ways, users_of_values, way_for
 from ukernel.ir.traits import has_no_effects
 
 # Undef and poison count as varying too. A value that is "constant" may still turn out poison, which
@@ -20,7 +19,7 @@ VARIES = None
 State = int | None
 
 
-class Constants:
+class ConstantPropagation:
     def __init__(self, function: Function) -> None:
         self.reached: set[Block] = set()
         # A value is missing until something is seen to flow into it.

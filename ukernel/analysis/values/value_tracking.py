@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from ukernel.ir.branching import edges_into
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.promises import find
+from ukernel.ir.queries import edges_into
 from ukernel.ir.rules import width_of
 from ukernel.ir.types import I64, FloatType, IntegerType, PointerType, Type, element_of
-from ukernel.semantics.bits import INTS
+from ukernel.semantics.algebra import INTS
 from ukernel.semantics.machine import Formula, formula_for
 
 # The ops on whole values that give only numbers, or parts of their operands.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from itertools import product
 
-from ukernel.analysis.convergence.lane_functions import lane_function
-from ukernel.analysis.memory.points_to import callee_of, heap_function
+from ukernel.analysis.calls import callee_of, heap_function
+from ukernel.analysis.convergence.convergent_ops import lane_function
 from ukernel.attributes.callee_powers import powers_of
 from ukernel.attributes.calling_conventions import require_fitting_call
 from ukernel.attributes.coverage import require_builtin

@@ -15,13 +15,13 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.floating_point.fast_math import LICENSES
-from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine, on_numbers
 
 FAST_MATH = "reassoc nnan ninf nsz arcp contract afn"
 
-FloatFunction = Callable[..., Float | Bits]
+FloatFunction = Callable[..., FloatBits | Bits]
 
 
 def float_width_of(value: Value, op: Op) -> int:
@@ -55,7 +55,7 @@ def on_floats(
         @wraps(function)
         def on_bits(m: Machine, *operands: Bits, **attributes: Hashable) -> Bits:
             flags = [flag for flag in FAST_MATH.split() if attributes.pop(flag, False)]
-            given = [under_flags(m, Float(bits), flags, "operand") for bits in operands]
+            given = [under_flags(m, FloatBits(bits), flags, "operand") for bits in operands]
             result = function(m, *given, **attributes)
             if isinstance(result, Bits):
                 return result
@@ -68,7 +68,7 @@ def on_floats(
     return declare
 
 
-def under_flags(m: Machine, value: Float, flags: list[str], role: str) -> Float:
+def under_flags(m: Machine, value: FloatBits, flags: list[str], role: str) -> FloatBits:
     """An operand or a result, as an op with these flags has it."""
     if role == "result" and any(flag in LICENSES for flag in flags):
         m.licensed = tuple(flags)
@@ -85,7 +85,7 @@ def _selection(op: Op) -> None:
 
 
 def _flagged(m: Machine, chosen: Bits, *, flags: tuple[str, ...]) -> Bits:
-    return under_flags(m, Float(chosen), list(flags), "result").bits
+    return under_flags(m, FloatBits(chosen), list(flags), "result").bits
 
 
 @on_values("fselect", _selection)

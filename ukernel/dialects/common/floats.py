@@ -14,183 +14,183 @@ from ukernel.ir.registry import TypeRule
 from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
 from ukernel.ir.types import I1, element_of
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.machine import Machine, on_numbers
 
 UNARY, BINARY, TERNARY = floats(1), floats(2), floats(3)
 
 
 @on_floats("fadd", BINARY)
-def add(m: Machine, a: Float, b: Float) -> Float:
+def add(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The sum, rounded to the nearest float."""
     return a + b
 
 
 @on_floats("fsub", BINARY)
-def subtract(m: Machine, a: Float, b: Float) -> Float:
+def subtract(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The difference, rounded to the nearest float."""
     return a - b
 
 
 @on_floats("fmul", BINARY)
-def multiply(m: Machine, a: Float, b: Float) -> Float:
+def multiply(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The product, rounded to the nearest float."""
     return a * b
 
 
 @on_floats("fdiv", BINARY)
-def divide(m: Machine, a: Float, b: Float) -> Float:
+def divide(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The quotient, rounded to the nearest float. A zero divisor gives an infinity or NaN."""
     return a / b
 
 
 @on_floats("frem", BINARY)
-def remainder(m: Machine, a: Float, b: Float) -> Float:
+def remainder(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The remainder, with the sign of the dividend. A zero divisor gives NaN."""
     return a % b
 
 
 @on_floats("sqrt", UNARY)
-def square_root(m: Machine, a: Float) -> Float:
+def square_root(m: Machine, a: FloatBits) -> FloatBits:
     """The square root, rounded to the nearest float. Below zero it is NaN."""
     return a.square_root()
 
 
 @on_floats("fma", TERNARY)
-def fused_multiply_add(m: Machine, a: Float, b: Float, c: Float) -> Float:
+def fused_multiply_add(m: Machine, a: FloatBits, b: FloatBits, c: FloatBits) -> FloatBits:
     """a * b + c, rounded only once."""
     return a.multiply_add(b, c)
 
 
 @on_floats("fmuladd", TERNARY)
-def multiply_add(m: Machine, a: Float, b: Float, c: Float) -> Float:
+def multiply_add(m: Machine, a: FloatBits, b: FloatBits, c: FloatBits) -> FloatBits:
     """a * b + c. The product may or may not be rounded."""
     apart, fused = a * b + c, a.multiply_add(b, c)
     return apart.unless(m.either(only_if=apart.bits != fused.bits), fused)
 
 
 @on_floats("fneg", UNARY, keeps_bits=True)
-def negate(m: Machine, a: Float) -> Float:
+def negate(m: Machine, a: FloatBits) -> FloatBits:
     """The same bits with the other sign."""
     return -a
 
 
 @on_floats("fabs", UNARY, keeps_bits=True)
-def absolute(m: Machine, a: Float) -> Float:
+def absolute(m: Machine, a: FloatBits) -> FloatBits:
     """The same bits without the sign."""
     return abs(a)
 
 
 @on_floats("copysign", BINARY, keeps_bits=True)
-def copy_sign(m: Machine, a: Float, b: Float) -> Float:
+def copy_sign(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The first operand with the sign of the second."""
     return abs(a).negated_if(b.sign)
 
 
 @on_floats("floor", UNARY)
-def round_down(m: Machine, a: Float) -> Float:
+def round_down(m: Machine, a: FloatBits) -> FloatBits:
     """The nearest whole number that is not greater."""
     return a.rounded("down")
 
 
 @on_floats("ceil", UNARY)
-def round_up(m: Machine, a: Float) -> Float:
+def round_up(m: Machine, a: FloatBits) -> FloatBits:
     """The nearest whole number that is not less."""
     return a.rounded("up")
 
 
 @on_floats("ftrunc", UNARY)
-def round_toward_zero(m: Machine, a: Float) -> Float:
+def round_toward_zero(m: Machine, a: FloatBits) -> FloatBits:
     """The whole part."""
     return a.rounded("toward zero")
 
 
 @on_floats("roundeven", UNARY)
-def round_to_even(m: Machine, a: Float) -> Float:
+def round_to_even(m: Machine, a: FloatBits) -> FloatBits:
     """The nearest whole number, or the even one of two."""
     return a.rounded("to even")
 
 
 @on_floats("round", UNARY)
-def round_away(m: Machine, a: Float) -> Float:
+def round_away(m: Machine, a: FloatBits) -> FloatBits:
     """The nearest whole number, or of two the one further from zero."""
     whole = a.rounded("toward zero")
     return whole.unless(abs(a - whole) >= a.like(0.5), whole + a.like(1).negated_if(a.sign))
 
 
 @on_floats("canonicalize", UNARY)
-def canonicalize(m: Machine, a: Float) -> Float:
+def canonicalize(m: Machine, a: FloatBits) -> FloatBits:
     """The same number. A NaN comes out quiet."""
     m.quiets_nan = True
     return a.unless(a.is_nan, a.quieted())
 
 
 @on_floats("minimum", BINARY)
-def minimum(m: Machine, a: Float, b: Float) -> Float:
+def minimum(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The smaller operand, or NaN if either is. -0.0 is smaller than 0.0."""
     return a.unless(b.is_nan | b.precedes(a) & ~a.is_nan, b)
 
 
 @on_floats("maximum", BINARY)
-def maximum(m: Machine, a: Float, b: Float) -> Float:
+def maximum(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The larger operand, or NaN if either is. 0.0 is larger than -0.0."""
     return a.unless(b.is_nan | a.precedes(b) & ~a.is_nan, b)
 
 
 @on_floats("minimumnum", BINARY)
-def minimum_number(m: Machine, a: Float, b: Float) -> Float:
+def minimum_number(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The smaller operand that is not NaN. -0.0 is smaller than 0.0."""
     return _number_among(a, b, takes_b=b.precedes(a))
 
 
 @on_floats("maximumnum", BINARY)
-def maximum_number(m: Machine, a: Float, b: Float) -> Float:
+def maximum_number(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The larger operand that is not NaN. 0.0 is larger than -0.0."""
     return _number_among(a, b, takes_b=a.precedes(b))
 
 
 @on_floats("minnum", BINARY)
-def min_number(m: Machine, a: Float, b: Float) -> Float:
+def min_number(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The smaller operand that is not NaN; but a signaling NaN may give NaN. -0.0 is smaller
     than 0.0."""
     return _unless_it_signals(m, a, b, _number_among(a, b, takes_b=b.precedes(a)))
 
 
 @on_floats("maxnum", BINARY)
-def max_number(m: Machine, a: Float, b: Float) -> Float:
+def max_number(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The larger operand that is not NaN; but a signaling NaN may give NaN. 0.0 is larger
     than -0.0."""
     return _unless_it_signals(m, a, b, _number_among(a, b, takes_b=a.precedes(b)))
 
 
 @on_floats("minnumf", BINARY)
-def min_number_or_either_zero(m: Machine, a: Float, b: Float) -> Float:
+def min_number_or_either_zero(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The smaller operand that is not NaN. Of 0.0 and -0.0 it may be either."""
     return _number_among(a, b, takes_b=b.precedes(a) ^ _takes_other_zero(m, a, b))
 
 
 @on_floats("maxnumf", BINARY)
-def max_number_or_either_zero(m: Machine, a: Float, b: Float) -> Float:
+def max_number_or_either_zero(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The larger operand that is not NaN. Of 0.0 and -0.0 it may be either."""
     return _number_among(a, b, takes_b=a.precedes(b) ^ _takes_other_zero(m, a, b))
 
 
-def _number_among(a: Float, b: Float, takes_b: Bits) -> Float:
+def _number_among(a: FloatBits, b: FloatBits, takes_b: Bits) -> FloatBits:
     return a.unless(a.is_nan | takes_b & ~b.is_nan, b)
 
 
-def _unless_it_signals(m: Machine, a: Float, b: Float, number: Float) -> Float:
+def _unless_it_signals(m: Machine, a: FloatBits, b: FloatBits, number: FloatBits) -> FloatBits:
     """A signaling NaN gives NaN, but the LangRef lets any op take it for a quiet one."""
     signals = m.either(only_if=(a.is_signaling | b.is_signaling) & ~number.is_nan)
     return number.unless(signals, a.like(math.nan))
 
 
-def _takes_other_zero(m: Machine, a: Float, b: Float) -> Bits:
+def _takes_other_zero(m: Machine, a: FloatBits, b: FloatBits) -> Bits:
     return m.either(only_if=a.is_zero & b.is_zero & (a.sign != b.sign))
 
 
 # In the order in which MLIR's arith numbers them. With a NaN, an "o" is false and a "u" true.
-PREDICATES: dict[str, Callable[[Float, Float], Bits]] = {
+PREDICATES: dict[str, Callable[[FloatBits, FloatBits], Bits]] = {
     "false": lambda a, b: (a < b) & 0,
     "oeq": lambda a, b: a.equals(b),
     "ogt": lambda a, b: a > b,
@@ -216,7 +216,7 @@ def _comparison(op: Op) -> None:
 
 
 @on_floats("fcmp", _comparison)
-def compare(m: Machine, a: Float, b: Float, *, predicate: str) -> Bits:
+def compare(m: Machine, a: FloatBits, b: FloatBits, *, predicate: str) -> Bits:
     """Whether the comparison holds. With a NaN, one that begins with o fails, and one that
     begins with u holds."""
     return PREDICATES[predicate](a, b)
@@ -232,17 +232,17 @@ def _classification(op: Op) -> None:
 @on_numbers("is_fpclass", _classification)
 def is_of_class(m: Machine, a: Bits, *, classes: int = 0) -> Bits:
     """Whether the float is of a class that the mask has a bit for, such as NaN or infinite."""
-    return Float(a).is_among(classes)
+    return FloatBits(a).is_among(classes)
 
 
 @on_floats("fptrunc", cast_to(lt, "a narrower result", float_width_of))
-def truncate(m: Machine, a: Float) -> Float:
+def truncate(m: Machine, a: FloatBits) -> FloatBits:
     """The nearest float of a narrower type."""
     return a.resize(m.result_width)
 
 
 @on_floats("fpext", cast_to(gt, "a wider result", float_width_of))
-def extend(m: Machine, a: Float) -> Float:
+def extend(m: Machine, a: FloatBits) -> FloatBits:
     """The same value in a wider type."""
     return a.resize(m.result_width)
 
@@ -263,18 +263,18 @@ def from_unsigned(m: Machine, a: Bits, *, nneg: bool = False) -> Bits:
     """The float nearest to the unsigned value. With nneg, a negative operand gives poison."""
     if nneg:
         m.poison_if(a.is_negative, "a negative operand under nneg")
-    return Float.from_unsigned(a, m.result_width).bits
+    return FloatBits.from_unsigned(a, m.result_width).bits
 
 
 @on_numbers("sitofp", _conversion(to_float=True), signed=True)
 def from_signed(m: Machine, a: Bits) -> Bits:
     """The float nearest to the signed value."""
     magnitude = choose(a.is_negative, -a, a)
-    return Float.from_unsigned(magnitude, m.result_width).negated_if(a.is_negative).bits
+    return FloatBits.from_unsigned(magnitude, m.result_width).negated_if(a.is_negative).bits
 
 
 @on_floats("fptoui", _conversion(to_float=False))
-def to_unsigned(m: Machine, a: Float) -> Bits:
+def to_unsigned(m: Machine, a: FloatBits) -> Bits:
     """The whole part, as unsigned. It is poison if that does not fit, and for NaN."""
     fits = (a > a.like(-1)) & (a < a.like(1 << m.result_width))
     m.poison_if(~fits, "the float does not fit in the unsigned integer")
@@ -282,7 +282,7 @@ def to_unsigned(m: Machine, a: Float) -> Bits:
 
 
 @on_floats("fptosi", _conversion(to_float=False), signed=True)
-def to_signed(m: Machine, a: Float) -> Bits:
+def to_signed(m: Machine, a: FloatBits) -> Bits:
     """The whole part, as signed. It is poison if that does not fit, and for NaN."""
     whole, limit = a.rounded("toward zero"), a.like(1 << (m.result_width - 1))
     fits = (whole >= -limit) & (whole < limit) & ~a.is_infinite

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from ukernel.analysis.calls import callee_of
 from ukernel.analysis.memory.accesses import number_in
 from ukernel.analysis.memory.attribute_violations import allowed_access
-from ukernel.analysis.memory.points_to import callee_of
 from ukernel.attributes.coverage import require_known
 from ukernel.attributes.on_values import hold_to
 from ukernel.ir.errors import NotModeled
@@ -15,8 +15,8 @@ from ukernel.ir.types import I1, I64, POINTER
 from ukernel.semantics import formulas
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.memory import access
-from ukernel.semantics.memory.objects import NULL, Filler, Kind
 from ukernel.semantics.memory.offsets import LARGEST, byte_count
+from ukernel.semantics.objects import NULL, Filler, ObjectKind
 
 
 def malloc(flow: Flow, size: SymbolicValue) -> list[SymbolicValue]:
@@ -70,7 +70,7 @@ def _fits(flow: Flow, size: SymbolicValue) -> SymbolicValue | None:
 def _allocate(flow: Flow, size: SymbolicValue, filler: Filler | None = None) -> SymbolicValue:
     """It is aligned for whatever fits in it, or as the program says of its library."""
     promised = number_in(flow.op.promises.result + callee_of(flow.op).promises.result, "align")
-    return access.allocate(flow, size, Kind.HEAP, promised or 1, filler)
+    return access.allocate(flow, size, ObjectKind.HEAP, promised or 1, filler)
 
 
 def _unless_it_fails(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.analysis.convergence.lane_functions import REDUCTIONS
+from ukernel.analysis.convergence.convergent_ops import REDUCTIONS
 from ukernel.attributes.coverage import require_known
 from ukernel.attributes.on_values import hold_to
 from ukernel.dialects.common import group_ops

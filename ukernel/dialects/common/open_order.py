@@ -15,7 +15,7 @@ from ukernel.ir.nodes import Op, Region
 from ukernel.ir.traits import always_ends, changes_nothing
 from ukernel.ir.types import I1, INDEX
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.access import layout_of
@@ -149,14 +149,14 @@ def _order_shows(m: Machine, count: Bits, *summands: Bits) -> Bits:
     if summands:
         width = summands[0].width
         # So many whole numbers of up to this size add up exactly, in any order.
-        most = Float.from_unsigned(count.like(2 << FRACTION_BITS[width]) // (count + 1), width)
-        a, b = (_is_whole(x) & (abs(x).bits <= most.bits) for x in map(Float, summands))
+        most = FloatBits.from_unsigned(count.like(2 << FRACTION_BITS[width]) // (count + 1), width)
+        a, b = (_is_whole(x) & (abs(x).bits <= most.bits) for x in map(FloatBits, summands))
         shows &= ~(a & b)
     m.poison_if(shows, "the order of a reduction is open")
     return shows
 
 
-def _is_whole(x: Float) -> Bits:
+def _is_whole(x: FloatBits) -> Bits:
     """By its bits, which the solver finds cheaper than rounding."""
     size, one, fraction_bits = abs(x).bits, x.like(1.0).bits, FRACTION_BITS[x.width]
     exponent = (size - one) >> fraction_bits

@@ -19,9 +19,9 @@ from ukernel.ir.rules import (
     types_of,
     width_of,
 )
-from ukernel.ir.structured_loops import last_step_may_overflow
 from ukernel.ir.traits import NEVER, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Type
+from ukernel.rewriting.structured_loops import last_step_may_overflow
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine

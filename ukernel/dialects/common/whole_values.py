@@ -29,8 +29,8 @@ from ukernel.ir.types import (
 )
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values, slots_of
-from ukernel.semantics.memory.objects import Filler
 from ukernel.semantics.memory.strided_views import View
+from ukernel.semantics.objects import Filler
 
 
 def _no_operands(op: Op) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ukernel.engines.enumerator.float_arrays import FloatArrays
-from ukernel.semantics.bits import Algebra
+from ukernel.semantics.algebra import Algebra
 
 Array = NDArray[Any]
 

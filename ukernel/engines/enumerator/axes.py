@@ -11,7 +11,7 @@ import numpy as np
 from ukernel.engines.enumerator.arrays import ARRAYS, Array, dtype_for
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.sets import Sets
-from ukernel.inputs.arguments import FORM_WIDTH, Argument, Box, Compound
+from ukernel.inputs.arguments import FORM_WIDTH, Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain
 from ukernel.ir.types import FloatType
 from ukernel.semantics.values import Aggregate, Datum, Number, Undefined, scalars_of, typed
@@ -83,13 +83,15 @@ class Axis:
 class CompoundAxis(Axis):
     """Box after box, in each of which the last number varies fastest; then the listed values."""
 
-    argument: Compound
+    argument: CompoundArgument
 
     @cached_property
     def _lanes(self) -> dict[Argument, Axis]:
         return {lane: Axis(lane) for box in self.argument.boxes for lane in box.lanes}
 
-    def _in_boxes(self, indices: Array) -> Iterator[tuple[Box, Array, list[tuple[Axis, Array]]]]:
+    def _in_boxes(
+        self, indices: Array
+    ) -> Iterator[tuple[Product, Array, list[tuple[Axis, Array]]]]:
         """For each box, which of the indices lie in it, and where they lie along each lane."""
         start = 0
         for box in self.argument.boxes:
@@ -154,4 +156,4 @@ class CompoundAxis(Axis):
 
 
 def axis_of(argument: Argument) -> Axis:
-    return CompoundAxis(argument) if isinstance(argument, Compound) else Axis(argument)
+    return CompoundAxis(argument) if isinstance(argument, CompoundArgument) else Axis(argument)

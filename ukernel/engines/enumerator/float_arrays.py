@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ukernel.ir.floats import nan
-from ukernel.semantics.floating_point.algebra import Direction, FloatAlgebra
+from ukernel.semantics.algebra import Direction, FloatAlgebra
 
 Array = NDArray[Any]
 

@@ -20,7 +20,7 @@ from ukernel.ir.types import Type
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.floating_point.nans import ComputeFloat
-from ukernel.semantics.memory.objects import FIRST_OBJECT, Kind, Object, Objects, usual_address
+from ukernel.semantics.objects import FIRST_OBJECT, Object, ObjectKind, Objects, usual_address
 from ukernel.semantics.steps import Node, Slot
 from ukernel.semantics.values import Cause
 
@@ -111,7 +111,11 @@ class Memory:
 
     @property
     def locals(self) -> set[int]:
-        return {id for id, each in self.objects.items() if each.kind in (Kind.STACK, Kind.HEAP)}
+        return {
+            id
+            for id, each in self.objects.items()
+            if each.kind in (ObjectKind.STACK, ObjectKind.HEAP)
+        }
 
     @property
     def history(self) -> Hashable:

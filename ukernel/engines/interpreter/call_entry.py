@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, islice
 
-from ukernel.analysis.memory.globals import Variable, reached_from
+from ukernel.analysis.memory.globals import GlobalImage, reached_from
 from ukernel.engines.interpreter.bundle import Bundle, Known, Memory, V
 from ukernel.engines.interpreter.cell_memory import CellMemory
 from ukernel.engines.interpreter.cells import Cell, filled
 from ukernel.engines.interpreter.merging import by_numbers
 from ukernel.engines.interpreter.placement import Placement, pieces_of_input
 from ukernel.engines.planning.plan import Executable
-from ukernel.inputs.arguments import Compound
+from ukernel.inputs.arguments import CompoundArgument
 from ukernel.inputs.buffers import Buffer
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import OBJECT, MemRefType, TensorType, Type, leaf_widths
-from ukernel.semantics.memory.objects import FIRST_OBJECT, Kind, Object
+from ukernel.semantics.objects import FIRST_OBJECT, Object, ObjectKind
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import FREED, extents_of, shown_types, with_extents
 
@@ -36,7 +36,9 @@ def enter(
     bundle.frames.append(dict(enumerate(inputs)))
     rest = count()
     given = {a.name: (a.type, list(islice(rest, len(a.widths)))) for a in domain.arguments}
-    compounds = [argument for argument in domain.arguments if isinstance(argument, Compound)]
+    compounds = [
+        argument for argument in domain.arguments if isinstance(argument, CompoundArgument)
+    ]
     for forms, shaped in by_numbers(bundle, [given[each.name][1][0] for each in compounds]):
         own = dict(given)
         for argument, number in zip(compounds, forms, strict=True):
@@ -73,7 +75,7 @@ def _add(access: CellMemory[V], buffer: Buffer, form: Type, slots: Sequence[Slot
         size = max((at + access.layout.size_of(type) for at, type in pieces), default=0)
     else:
         size = access.layout.size_of(form)
-    kind = Kind.CONSTANT if buffer.is_read_only else buffer.kind
+    kind = ObjectKind.CONSTANT if buffer.is_read_only else buffer.kind
     place = buffer.address or 0, buffer.address is not None
     object = Object(buffer.label, kind, size, buffer.align, *place, buffer.contended)
     is_sparse = buffer.size is not None and not buffer.is_fixed
@@ -89,7 +91,7 @@ def _add_globals(access: CellMemory[V], executable: Executable, domain: Domain) 
     memory, module = access.bundle.memory, access.module
     fixed = (module.globals[b.symbol] for b in domain.buffers if b.symbol and b.is_fixed)
     known = executable.globals | {
-        name: Variable.of(v, module) for name, v in reached_from(module, fixed).items()
+        name: GlobalImage.of(v, module) for name, v in reached_from(module, fixed).items()
     }
     given = {buffer.symbol for buffer in domain.buffers if not buffer.is_fixed}
     own = {name: each for name, each in known.items() if name not in given}
@@ -113,7 +115,7 @@ def _with_arguments(
     access, views = CellMemory(bundle, executable.function, executable.semantics), {}
     for name, type in named:
         if isinstance(type, TensorType):
-            id = _add(access, Buffer(name, type, Kind.TENSOR), *given[name])
+            id = _add(access, Buffer(name, type, ObjectKind.TENSOR), *given[name])
             views[name] = _view(id, _filling(type, given[name][0]))
     # A memref is an argument of the domain only if it may be other than the whole of its buffer.
     placed = [name for name, type in named if isinstance(type, MemRefType) and name in given]

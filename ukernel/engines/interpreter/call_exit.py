@@ -29,7 +29,7 @@ from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.memory.objects import FIRST_OBJECT, Kind, heap_alignment
+from ukernel.semantics.objects import FIRST_OBJECT, ObjectKind, heap_alignment
 from ukernel.semantics.steps import Slot
 
 
@@ -70,13 +70,16 @@ def _showing(
     """What is on the stack dies here, so only a pointer to it can be seen."""
     memory, made = access.bundle.memory, dict[int, str]()
     showing = Showing(
-        access, domain, (), memory.escaped, matters=lambda kind: kind is not Kind.STACK
+        access, domain, (), memory.escaped, matters=lambda kind: kind is not ObjectKind.STACK
     )
     for at, result in enumerate(results):
         if _is_view(result):
             view = [known[slot] for slot in result.slots]
             showing = _with_elements(showing, result.type, view, is_first=view[0] not in made)
-            if isinstance(result.type, MemRefType) and memory.objects[view[0]].kind is Kind.HEAP:
+            if (
+                isinstance(result.type, MemRefType)
+                and memory.objects[view[0]].kind is ObjectKind.HEAP
+            ):
                 made[view[0]] = f"result {at + 1}" if results[1:] else "the result"
         else:
             showing = showing.holding(result.type, access.bundle.held(result.slots))
@@ -114,7 +117,7 @@ def _with_elements(
     kind = memory.objects[id].kind if id in memory.alive else None
     is_callers = kind is not None and id < FIRST_OBJECT + len(showing.domain.buffers)
     is_lent = isinstance(type, MemRefType) and is_callers
-    is_new = kind is Kind.HEAP and is_first
+    is_new = kind is ObjectKind.HEAP and is_first
     if isinstance(type, MemRefType) and not (is_lent or is_new):
         raise Unreadable(Reason.FOREIGN_MEMREF)
     if not 0 <= placement.elements <= MAX_ELEMENTS:

@@ -37,7 +37,7 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.addresses import number_for, pointer_for
-from ukernel.semantics.memory.objects import ANY, Kind, Object, heap_alignment
+from ukernel.semantics.objects import ANY, Object, ObjectKind, heap_alignment
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.values import Cause
 
@@ -96,10 +96,10 @@ class CellMemory(Generic[V]):
             case steps.Pin(), (number,):
                 return [Known(number, step.width, is_pinned=True)]
             case steps.Allocate(), (size,):
-                align = max(step.align, heap_alignment(size) if step.kind is Kind.HEAP else 1)
+                align = max(step.align, heap_alignment(size) if step.kind is ObjectKind.HEAP else 1)
                 object = Object(step.name, step.kind, size, align)
                 id = memory.add(object, filled(size, step.filler, self._why_poison()))
-                if step.kind is Kind.STACK:
+                if step.kind is ObjectKind.STACK:
                     memory.depths[id] = len(bundle.frames)
                 return [Known(id, OBJECT.width)]
             case steps.Locate(), _:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from ukernel.ir.types import Type
-from ukernel.semantics.memory.objects import Filler
+from ukernel.semantics.objects import Filler
 from ukernel.semantics.values import Cause
 
 _START = attrgetter("start")

@@ -8,8 +8,8 @@ from ukernel.engines.interpreter.bundle import Bundle, Known, Touch, V
 from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.layout import store_size
 from ukernel.semantics import steps
-from ukernel.semantics.memory.objects import Kind
-from ukernel.semantics.values import name_lanes
+from ukernel.semantics.notation import name_lanes
+from ukernel.semantics.objects import ObjectKind
 
 
 def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle[V]) -> None:
@@ -18,7 +18,7 @@ def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle
     if isinstance(step, steps.Fence):
         bundle.memory.touched = {}
     for id, start, end, writes in stretches_of(step, numbers):
-        if step.lane is None or id not in objects or objects[id].kind is Kind.TENSOR:
+        if step.lane is None or id not in objects or objects[id].kind is ObjectKind.TENSOR:
             continue
         rivals = [
             other

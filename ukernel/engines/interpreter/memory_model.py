@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol
 
-from ukernel.attributes.callee_powers import Invoke
+from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.attributes.shadow_memory import Shadowing
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.call_entry import enter
@@ -33,7 +33,7 @@ from ukernel.ir.types import Type
 from ukernel.semantics import steps
 
 # The steps that a memory model takes.
-MemoryStep = steps.Concrete | steps.Expose | Invoke
+MemoryStep = steps.Concrete | steps.Expose | UnknownCall
 
 
 class MemoryModel(Protocol):
@@ -69,7 +69,7 @@ class Cells(Generic[V]):
 
     def take(self, step: MemoryStep, bundle: Bundle[V], exits: Exits) -> list[Bundle[V]]:
         semantics = self.executable.semantics
-        if isinstance(step, Invoke):
+        if isinstance(step, UnknownCall):
             return self._invoke(step, bundle, exits)
         if isinstance(step, steps.Expose):
             return self._expose(step, bundle)
@@ -84,7 +84,7 @@ class Cells(Generic[V]):
                 CellMemory(group, step.op, semantics).take(step, numbers)
         return self.merged([group for _, group in groups if not group.is_empty], step.op)
 
-    def _invoke(self, step: Invoke, bundle: Bundle[V], exits: Exits) -> list[Bundle[V]]:
+    def _invoke(self, step: UnknownCall, bundle: Bundle[V], exits: Exits) -> list[Bundle[V]]:
         is_scripted = any(script.callee == step.callee for script in self.domain.scripts)
         if step.is_plain_event and not is_scripted and not self.domain.is_placed:
             take(step, bundle, exits=exits)

@@ -12,7 +12,7 @@ from functools import reduce
 from operator import and_
 from typing import Generic, NamedTuple
 
-from ukernel.analysis.memory.string_literals import quoted, text_of
+from ukernel.analysis.memory.globals import quoted, text_of
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
 from ukernel.engines.interpreter.placement import pieces_of_input
@@ -26,7 +26,7 @@ from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.memory.objects import ANY, FIRST_OBJECT, Kind
+from ukernel.semantics.objects import ANY, FIRST_OBJECT, ObjectKind
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import FREED, Addresses, shown_types
 
@@ -57,7 +57,7 @@ class Showing(Generic[V]):
     opened: frozenset[int] = frozenset()
     # Whether to follow the pointers that are found in memory, and which objects matter at all.
     goes_deep: bool = True
-    matters: Callable[[Kind], bool] = lambda kind: True
+    matters: Callable[[ObjectKind], bool] = lambda kind: True
 
     @property
     def bundle(self) -> Bundle[V]:
@@ -95,7 +95,7 @@ class Showing(Generic[V]):
         else:
             return opened
         # A dead stack object holds poison, so that it may as well be alive in the target.
-        if id not in memory.alive and object.kind is not Kind.STACK:
+        if id not in memory.alive and object.kind is not ObjectKind.STACK:
             return opened.holding(FREED, [], name)
         return opened.reading(id, form, pieces_of_input(declared, form, self.access.layout), name)
 

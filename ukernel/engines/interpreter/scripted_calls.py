@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Generic
 
-from ukernel.attributes.callee_powers import Invoke, ModRef
-from ukernel.attributes.shadow_memory import WatchedInvoke
+from ukernel.attributes.callee_powers import ModRef, UnknownCall
+from ukernel.attributes.shadow_memory import WatchedCall
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
 from ukernel.engines.interpreter.observation import Item, Showing
@@ -21,17 +21,17 @@ from ukernel.ir.promises import Exits
 from ukernel.ir.types import I32, OBJECT, IntegerType, Type, leaf_types
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.callee_scripts import Answer, Effect, Probe, Script, Target
+from ukernel.semantics.callee_scripts import Answer, Effect, ObjectReference, Probe, Script
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.memory.objects import FIRST_OBJECT, NULL, Kind
+from ukernel.semantics.objects import FIRST_OBJECT, NULL, ObjectKind
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import FREED, Sparse
 
 
 @dataclass(frozen=True)
 class Answering(Generic[V]):
-    step: Invoke
+    step: UnknownCall
     access: CellMemory[V]
     domain: Domain
     exits: Exits
@@ -136,7 +136,7 @@ class Answering(Generic[V]):
         if id not in memory.objects or ModRef.READ not in self._access_to(id):
             return None
         object = memory.objects[id]
-        if id not in memory.alive and object.kind is not Kind.STACK:
+        if id not in memory.alive and object.kind is not ObjectKind.STACK:
             return f"reads {object.name}, which is no longer alive"
         return f"reads beyond the end of {object.name}" if probe.offset >= object.size else None
 
@@ -188,14 +188,16 @@ class Answering(Generic[V]):
         type, values = memory.answer_types[name], list(memory.answers[name])
         for at, (leaf, value) in enumerate(zip(leaf_types(type), values, strict=True)):
             if leaf == OBJECT and isinstance(value, Known) and value.number >= first:
-                values[at] = Known(self._object(Target(kept=value.number - first)), OBJECT.width)
+                values[at] = Known(
+                    self._object(ObjectReference(kept=value.number - first)), OBJECT.width
+                )
         return values
 
     def _affect(self, effect: Effect) -> bool:
         """Whether there was such an object to act on."""
         memory, step = self.bundle.memory, self.step
         id, form = self._object(effect.target), memory.answer_types[effect.name]
-        if id not in memory.objects or (object := memory.objects[id]).kind is Kind.CONSTANT:
+        if id not in memory.objects or (object := memory.objects[id]).kind is ObjectKind.CONSTANT:
             return False
         action = "frees" if form == FREED else "writes to"
         may_free = step.powers.may_free or any(
@@ -217,9 +219,9 @@ class Answering(Generic[V]):
                 self._stop(f"writes beyond the end of {object.name}")
             else:
                 self.access.write(id, 0, form.pieces, self._input(effect.name))
-                if isinstance(step, WatchedInvoke):
+                if isinstance(step, WatchedCall):
                     Shadow(self.access).note_writes_by(step, id, form.pieces)
-        elif object.kind in (Kind.HEAP, Kind.ARGUMENT):
+        elif object.kind in (ObjectKind.HEAP, ObjectKind.ARGUMENT):
             del memory.alive[id]
         else:
             return self._unless_chosen(f"free {object.name}, which is not on the heap")
@@ -234,7 +236,7 @@ class Answering(Generic[V]):
             raise Unreadable(Reason.IMPOSSIBLE_ANSWER, self.step.callee, deed)
         return False
 
-    def _object(self, target: Target) -> int:
+    def _object(self, target: ObjectReference) -> int:
         if target.name:
             memory = self.bundle.memory
             named = (id for id in memory.alive if memory.objects[id].name == f"%{target.name}")

@@ -8,14 +8,7 @@ from functools import reduce
 from itertools import product
 from typing import Generic
 
-from ukernel.attributes.shadow_memory import (
-    FindMark,
-    Forget,
-    Mark,
-    SetMark,
-    Shadowing,
-    WatchedInvoke,
-)
+from ukernel.attributes.shadow_memory import FindMark, Forget, Mark, SetMark, Shadowing, WatchedCall
 from ukernel.engines.interpreter.bundle import Known, Marked, V
 from ukernel.engines.interpreter.cell_memory import CellMemory, Pieces
 from ukernel.engines.interpreter.stepping import improvise
@@ -53,7 +46,7 @@ class Shadow(Generic[V]):
                 found = self._find(step.marks, id, start, start + size * counts)
                 bundle.write(step.writes, [found])
 
-    def note_writes_by(self, call: WatchedInvoke, id: int, pieces: Pieces) -> None:
+    def note_writes_by(self, call: WatchedCall, id: int, pieces: Pieces) -> None:
         """An unknown callee writes these bytes."""
         bundle = self.access.bundle
         for (start, type), each in product(pieces, call.certain):

@@ -13,11 +13,11 @@ from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import Type
 from ukernel.semantics import steps
-from ukernel.semantics.bits import INTS
+from ukernel.semantics.algebra import INTS
 from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.machine import Formula
-from ukernel.semantics.memory.objects import WILD, KnownObjects, Object
+from ukernel.semantics.objects import WILD, KnownObjects, Object
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Slot
 

@@ -17,7 +17,7 @@ from ukernel.engines.findings import Finding, Witness, with_causes
 from ukernel.engines.judge.partial_undef import with_any_set, with_every_set, with_pairs
 from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.planning.plan import Executable
-from ukernel.inputs.arguments import Argument, Compound
+from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.domain import Domain
 from ukernel.inputs.samples import sample, sample_at_every_pointer, small_numbers
 from ukernel.ir.errors import InvalidRequest, suggestion
@@ -247,4 +247,4 @@ class Judge:
 
 
 def _with_others(some: Argument, all: Argument) -> Argument:
-    return some if isinstance(some, Compound) else replace(some, others=all.others)
+    return some if isinstance(some, CompoundArgument) else replace(some, others=all.others)

@@ -10,10 +10,10 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from ukernel.engines.findings import Finding, Need, Needs
-from ukernel.inputs.arguments import Argument, Compound, Input, Special
-from ukernel.inputs.domain import Domain
+from ukernel.inputs.arguments import Argument, CompoundArgument, Special
+from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.types import POINTER
-from ukernel.semantics.memory.objects import FIRST_OBJECT
+from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import (
     FREED,
     Aggregate,
@@ -82,7 +82,7 @@ def without(domain: Domain, needs: Collection[Need]) -> Domain:
     def narrowed(argument: Argument) -> Argument:
         for kind in values_among(needs):
             argument = argument.without(kind)
-        if Need.OVERLAP in needs and isinstance(argument, Compound):
+        if Need.OVERLAP in needs and isinstance(argument, CompoundArgument):
             own = (v for v in argument.others if not _is_foreign(domain, argument.name, v))
             argument = replace(argument, others=tuple(own))
         return argument

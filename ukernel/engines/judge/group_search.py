@@ -11,7 +11,7 @@ from ukernel.engines.lanes.launches import Launches
 from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.planning.plan import Executable
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.rewriting import count_uses
+from ukernel.ir.queries import count_uses
 from ukernel.ir.types import FloatType, element_of
 from ukernel.semantics.group_shape import SMALL_GROUP, GroupShape
 

@@ -7,8 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ukernel.analysis.memory.globals import shared_globals
-from ukernel.analysis.memory.points_to import holds_pointers
-from ukernel.attributes.callee_powers import Invoke
+from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.engines.budget import Budget
 from ukernel.engines.findings import Finding, Lead, Need, Needs
 from ukernel.engines.judge.closed_world import Judge
@@ -22,7 +21,7 @@ from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable, is_further_group
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain, takes_no_undef
-from ukernel.ir.types import POINTER, TensorType
+from ukernel.ir.types import POINTER, TensorType, holds_pointers
 from ukernel.semantics import steps
 from ukernel.semantics.values import Undefined
 
@@ -115,7 +114,7 @@ class Check:
             return domain, replace(finding, limit=found.limit)
         return domain, finding
 
-    def _has_chosen_answers(self, call: Invoke) -> bool:
+    def _has_chosen_answers(self, call: UnknownCall) -> bool:
         scripts = (script for script in self.domain.scripts if script.callee == call.callee)
         inputs = [name for script in scripts for name in script.inputs]
         is_caller_given = not self.domain.buffers or self._has_chosen_memory
@@ -175,14 +174,14 @@ def _meets_the_world(side: Executable) -> bool:
     if any(map(holds_pointers, side.function.result_types)):
         return True
     return any(
-        (isinstance(step, Invoke) and _is_involved(step, side, None))
+        (isinstance(step, UnknownCall) and _is_involved(step, side, None))
         or (isinstance(step, steps.GiveUpIf) and step.goes_on)
         for plan in side.plans.values()
         for step in plan.steps()
     )
 
 
-def _is_involved(call: Invoke, side: Executable, domain: Domain | None) -> bool:
+def _is_involved(call: UnknownCall, side: Executable, domain: Domain | None) -> bool:
     """Whether there is more to it than an event that shows some numbers."""
     reaches_memory = any(each.is_public for each in shared_globals(side.plans, side.plans)) or bool(
         domain and domain.buffers

@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import combinations, islice
 
 from ukernel.engines.planning.plan import Executable, Plan
-from ukernel.inputs.arguments import AnySet, Argument, Box, Compound
+from ukernel.inputs.arguments import AnySet, Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain
 from ukernel.inputs.samples import telling_floats, telling_numbers
 from ukernel.ir.types import FloatType, leaf_types
@@ -121,8 +121,8 @@ def _with_sets(
     """Undef gives way to these sets. The lanes of a vector each have their own."""
 
     def widened(argument: Argument) -> Argument:
-        if isinstance(argument, Compound):
-            boxes = (Box(box.type, tuple(map(widened, box.lanes))) for box in argument.boxes)
+        if isinstance(argument, CompoundArgument):
+            boxes = (Product(box.type, tuple(map(widened, box.lanes))) for box in argument.boxes)
             return replace(argument, boxes=tuple(boxes))
         if not _has_undef(argument):
             return argument

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.closed_world import Judge
-from ukernel.inputs.arguments import Compound
+from ukernel.inputs.arguments import CompoundArgument
 from ukernel.inputs.buffers import far_apart
 from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.layout import store_size
@@ -84,7 +84,7 @@ def _with_less_of(name: str, domain: Domain, input: Input) -> Iterator[Domain]:
         for size in (n for n in (end, end + 16, 2 * end + 256) if n < (buffer.size or 0)):
             form = replace(value.type, size=size)
             held = Aggregate(value, form, value._addresses)
-            cut = Compound(name, form, None, (held,), addresses=value._addresses)
+            cut = CompoundArgument(name, form, None, (held,), addresses=value._addresses)
             buffers = (
                 replace(b, type=form, size=size) if b is buffer else b for b in domain.buffers
             )

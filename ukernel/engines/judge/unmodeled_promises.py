@@ -8,35 +8,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ukernel.analysis.calls import callee_of, gives_new_object, heap_function, is_unknown_call
 from ukernel.analysis.memory.accesses import number_in
 from ukernel.analysis.memory.alias_metadata import has_new_tag
-from ukernel.analysis.memory.globals import globals_of, never_escapes
-from ukernel.analysis.memory.points_to import (
-    Origins,
-    callee_of,
-    gives_new_object,
-    heap_function,
-    is_shared,
-    is_unknown_call,
-)
-from ukernel.analysis.memory.string_literals import text_of
-from ukernel.attributes.callee_powers import Invoke
+from ukernel.analysis.memory.globals import globals_of, never_escapes, text_of
+from ukernel.analysis.memory.points_to import PointsTo, is_shared
+from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.attributes.coverage import changed_convention
 from ukernel.attributes.on_callees import ABOUT_CONTENTS, promises_about_the_unseen
-from ukernel.attributes.shadow_memory import WatchedInvoke
+from ukernel.attributes.shadow_memory import WatchedCall
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.implied_events import doubts_about_implied_calls
 from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain
-from ukernel.ir.c_library import is_library_function
 from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import find
+from ukernel.ir.target.c_library import is_library_function
 from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType
 from ukernel.semantics.behaviors import Behavior
-from ukernel.semantics.memory.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
+from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
 
@@ -63,7 +56,7 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
     if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
         return Limit(Reason.NEW_HEAP_ALIGNMENT)
     has_tags = any(p.name.startswith("tbaa") for op in _ops(target) for p in op.promises.whole)
-    if has_tags and has_new_tag(Origins(source.function), Origins(target.function)):
+    if has_tags and has_new_tag(PointsTo(source.function), PointsTo(target.function)):
         return Limit(Reason.NEW_TBAA)
     if name := next(_newly_unnamed(source, target), None):
         return Limit(Reason.NEW_UNNAMED_ADDR, (name,))
@@ -95,7 +88,7 @@ def _heap_alignments(side: Executable) -> Iterator[int]:
 
 def _types_loaded_from_outside(side: Executable) -> Iterator[Type]:
     if loads := [op for op in _ops(side) if op.name == "load"]:
-        origins = Origins(side.function)
+        origins = PointsTo(side.function)
         yield from (
             op.result.type for op in loads if any(map(is_shared, origins.roots(op.operands[0])))
         )
@@ -162,7 +155,7 @@ def _about_exclusions(
 ) -> Iterator[Limit]:
     """A script says neither what a callee reads, nor through which pointer it writes."""
     theirs, *ours = behaviors
-    for call in (call for call in source.calls if isinstance(call, WatchedInvoke)):
+    for call in (call for call in source.calls if isinstance(call, WatchedCall)):
         scripts = [script for script in domain.scripts if script.callee == call.callee]
         pairs = (pair for each in ours for pair in zip(each.events, theirs.events, strict=False))
         reads = any(a.callee == call.callee and a.memory != b.memory for a, b in pairs)
@@ -174,7 +167,9 @@ def _about_exclusions(
             yield Limit(Reason.NOALIAS_MAY_BREAK, (call.callee,))
 
 
-def _lends_other_memory(calls: list[Invoke], domain: Domain, behaviors: list[Behavior]) -> bool:
+def _lends_other_memory(
+    calls: list[UnknownCall], domain: Domain, behaviors: list[Behavior]
+) -> bool:
     """A callee that does not capture a pointer cannot tell where the memory came from."""
     first = FIRST_OBJECT + len(domain.buffers)
     lent = {

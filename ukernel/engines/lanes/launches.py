@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import prod
 
-from ukernel.analysis.convergence.convergent_ops import involves_the_block
-from ukernel.analysis.convergence.lane_functions import lane_op_name
-from ukernel.attributes.coverage import reachable_functions
+from ukernel.analysis.calls import reachable_from
+from ukernel.analysis.convergence.convergent_ops import involves_the_block, lane_op_name
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.launch import Extents, block_promises, subgroup_sizes
 from ukernel.ir.nodes import Constant, Function, Op
 from ukernel.ir.promises import find
+from ukernel.ir.target.gpu_launch import Extents, block_promises, subgroup_sizes
 from ukernel.ir.types import leaf_widths
 from ukernel.semantics.group_shape import DIMENSIONS, MOST_LANES, SMALL_GROUP, GroupShape
 from ukernel.semantics.settings import Semantics
@@ -31,8 +30,8 @@ class Launches:
 
     def __init__(self, source: Function, target: Function | None = None) -> None:
         self.source = source
-        ours = reachable_functions(source)
-        both = [*ours, *(reachable_functions(target) if target else ())]
+        ours = reachable_from(source)
+        both = [*ours, *(reachable_from(target) if target else ())]
         self._ours = [op for function in ours for op in function.body.walk()]
         self._ops = [op for function in both for op in function.body.walk()]
         self._promises = [promise for function in ours for promise in block_promises(function)]

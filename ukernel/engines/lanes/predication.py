@@ -10,8 +10,8 @@ from itertools import groupby
 from operator import or_
 from typing import TYPE_CHECKING
 
-from ukernel.ir.launch import block_promises
 from ukernel.ir.nodes import Value
+from ukernel.ir.target.gpu_launch import block_promises
 from ukernel.ir.types import I1, IntegerType, Type
 from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ukernel.analysis.cfg.dominance import DominatorTree
 from ukernel.analysis.cfg.graph import reverse_postorder
 from ukernel.analysis.cfg.loops import loops_of
-from ukernel.analysis.cfg.reconvergence import Fate, rejoining_tree
+from ukernel.analysis.convergence.reconvergence import Fate, reconvergence_tree
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.semantics import steps
@@ -24,7 +24,7 @@ class Reconvergence:
     def __init__(self, plan: Plan) -> None:
         self.graph = {node: [jump.target for jump in node.exit.jumps] for node in plan.order}
         self.end = Node()
-        self._after = rejoining_tree(self.graph, plan.entry, self.end, _fate)
+        self._after = reconvergence_tree(self.graph, plan.entry, self.end, _fate)
         dominators = DominatorTree(self.graph, plan.entry)
         # The plan sends every jump back to a loop's head through one latch.
         self.latch_of: dict[Node, Node] = {}

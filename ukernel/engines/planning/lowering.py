@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from ukernel.analysis.calls import callee_of, heap_function, is_unknown_call, reachable_from
 from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
-from ukernel.analysis.convergence.lane_functions import lane_function
-from ukernel.analysis.memory.points_to import callee_of, heap_function, is_unknown_call
-from ukernel.attributes.callee_powers import Invoke, ModRef, powers_of
-from ukernel.attributes.coverage import may_write_unseen_memory, reachable_functions, require_known
+from ukernel.analysis.convergence.convergent_ops import lane_function
+from ukernel.attributes.callee_powers import ModRef, UnknownCall, powers_of
+from ukernel.attributes.contracts import Contracts
+from ukernel.attributes.coverage import may_write_unseen_memory, require_known
 from ukernel.attributes.on_memory import MemoryPromises
 from ukernel.attributes.on_values import hold_to
 from ukernel.attributes.unknown_calls import call_unknown
 from ukernel.attributes.unnamed_addr import choose_addresses
-from ukernel.attributes.watched_accesses import Contracts
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.engines.planning.narrow_pointers import narrowed_operands, narrowed_results, wrapped
 from ukernel.ir.errors import NotModeled
@@ -91,7 +91,7 @@ class Lowering(Flow):
 
     def write(self, step: steps.Step) -> None:
         step.op = _as_written(step.op)
-        super().write(self.promises.watched(step) if isinstance(step, Invoke) else step)
+        super().write(self.promises.watched(step) if isinstance(step, UnknownCall) else step)
 
     def value(self, value: Value) -> SymbolicValue:
         if value.op is not None and value.is_literal:
@@ -244,7 +244,7 @@ class Lowering(Flow):
             require_known(part, self.current.position, intrinsic)
 
     def _require_no_events(self, function: Function) -> None:
-        for reached in reachable_functions(function):
+        for reached in reachable_from(function):
             for op in with_implied_calls(reached):
                 is_call = is_unknown_call(op) and not (op.results and lane_function(callee_of(op)))
                 is_event = is_call and ModRef.WRITE in powers_of(op).inaccessible

@@ -8,13 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.analysis.memory.points_to import (
-    ALLOCATORS,
-    callee_of,
-    constant_offset,
-    heap_function,
-    strides_of,
-)
+from ukernel.analysis.calls import ALLOCATORS, callee_of, heap_function
+from ukernel.analysis.memory.points_to import constant_offset, strides_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.types import (
@@ -31,7 +26,7 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.addresses import is_distance
-from ukernel.semantics.memory.objects import ANY, NULL
+from ukernel.semantics.objects import ANY, NULL
 
 
 def _layout(flow: Flow) -> DataLayout:

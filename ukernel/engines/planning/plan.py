@@ -6,22 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ukernel.analysis.calls import ALLOCATORS, calls_in, heap_function, reachable_from
 from ukernel.analysis.cfg.graph import reverse_postorder, strong_components
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
 from ukernel.analysis.memory.escape import makes_pointers
-from ukernel.analysis.memory.globals import Variable, globals_of
-from ukernel.analysis.memory.points_to import ALLOCATORS, heap_function
-from ukernel.attributes.callee_bounds import Bounds, bounded, bounds_of
-from ukernel.attributes.callee_powers import Invoke
-from ukernel.attributes.coverage import calls_in, reachable_functions
-from ukernel.attributes.watched_accesses import Contracts
+from ukernel.analysis.memory.globals import GlobalImage, globals_of
+from ukernel.attributes.callee_powers import Bounds, UnknownCall, bounded, bounds_of
+from ukernel.attributes.contracts import Contracts
 from ukernel.engines.lanes.launches import Launches
 from ukernel.engines.lanes.lockstep import Group
 from ukernel.engines.planning.lowering import Lowering
 from ukernel.ir.errors import InvalidRequest, NotModeled, Position
-from ukernel.ir.launch import block_promises
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
+from ukernel.ir.target.gpu_launch import block_promises
 from ukernel.ir.types import FloatType, IntegerType, MemRefType, TensorType, Type, leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.group_shape import GroupShape
@@ -140,7 +138,7 @@ def _matters_by_itself(step: Step) -> bool:
     if isinstance(step, steps.Compute):
         return bool(step.formula.conditions.ub)
     # Memory that is never used still counts toward the peak.
-    return isinstance(step, steps.Allocate | steps.Collective | Invoke) or not step.writes
+    return isinstance(step, steps.Allocate | steps.Collective | UnknownCall) or not step.writes
 
 
 def _reachable(entry: Node) -> dict[Node, list[Node]]:
@@ -154,7 +152,7 @@ def _reachable(entry: Node) -> dict[Node, list[Node]]:
 
 
 def _require_fit_for_lanes(function: Function) -> None:
-    for reached in reachable_functions(function):
+    for reached in reachable_from(function):
         for op in convergent_ops(reached):
             if find(reached.promises.whole + op.promises.whole, "nosync"):
                 raise NotModeled("a convergent op under nosync is not modeled.", op.position)
@@ -180,7 +178,7 @@ class Executable:
         self._asked = semantics
         semantics = semantics._on(shape)
         self.plans: dict[Function, Plan] = {}
-        functions = reachable_functions(function)
+        functions = reachable_from(function)
         if len(functions) - 1 > MAX_CALLED_FUNCTIONS:
             message = (
                 f"a function that reaches over {MAX_CALLED_FUNCTIONS:,} others is not modeled."
@@ -216,7 +214,7 @@ class Executable:
             }
         assert function.module is not None
         self.globals = {
-            name: Variable.of(variable, function.module)
+            name: GlobalImage.of(variable, function.module)
             for name, variable in globals_of(self.plans).items()
         }
 
@@ -254,9 +252,11 @@ class Executable:
         )
 
     @property
-    def calls(self) -> list[Invoke]:
+    def calls(self) -> list[UnknownCall]:
         """Those to unknown functions."""
-        return [s for plan in self.plans.values() for s in plan.steps() if isinstance(s, Invoke)]
+        return [
+            s for plan in self.plans.values() for s in plan.steps() if isinstance(s, UnknownCall)
+        ]
 
     @property
     def length(self) -> int:

@@ -8,10 +8,10 @@ from itertools import islice, product
 from math import prod
 from operator import ne
 
-from ukernel.inputs.arguments import AnySet, Argument, Compound
+from ukernel.inputs.arguments import AnySet, Argument, CompoundArgument
 from ukernel.inputs.domain import Domain
 from ukernel.ir.types import POINTER
-from ukernel.semantics.memory.objects import FIRST_OBJECT
+from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import Datum, Number, Poison, Undefined, scalars_of
 
 # Past this many mixtures of defined and undefined arguments, they are asked about all at once.
@@ -40,7 +40,7 @@ def cases_of(domain: Domain) -> Iterator[Domain]:
     yield from (case for case in dict.fromkeys(first) if case.size)
     ways = [
         [argument]
-        if isinstance(argument, Compound)
+        if isinstance(argument, CompoundArgument)
         else [base] * bool(base.size)
         + [base.only(o) for o in argument.others if isinstance(o, Undefined)]
         for argument, base in zip(domain.arguments, defined.arguments, strict=True)
@@ -85,7 +85,7 @@ def _lengths(domain: Domain, placed: Sequence[Argument]) -> Iterator[tuple[Argum
     }
 
     def ways(argument: Argument) -> list[Argument]:
-        if not isinstance(argument, Compound) or argument.others:
+        if not isinstance(argument, CompoundArgument) or argument.others:
             return [argument]
         boxes = argument.boxes[:1] if argument.name in unreached else argument.boxes
         return [replace(argument, boxes=(box,)) for box in boxes]

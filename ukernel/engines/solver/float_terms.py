@@ -7,7 +7,7 @@ from typing import Any
 import z3
 
 from ukernel.ir.floats import FRACTION_BITS, nan
-from ukernel.semantics.floating_point.algebra import Direction, FloatAlgebra
+from ukernel.semantics.algebra import Direction, FloatAlgebra
 
 Term = Any
 

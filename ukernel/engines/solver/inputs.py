@@ -15,7 +15,7 @@ from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.paths import Paths
 from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol, Trail, picks_of
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in
-from ukernel.inputs.arguments import FORM_WIDTH, AnySet, Argument, Box, Compound
+from ukernel.inputs.arguments import FORM_WIDTH, AnySet, Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.types import IntegerType
 from ukernel.semantics.numbers import Numbers
@@ -53,7 +53,7 @@ class Unknowns:
         self.members: Sequence[int] = (0,)
         self._readers: list[Callable[[z3.ModelRef], Datum]] = []
         for place, argument in enumerate(domain.arguments):
-            if isinstance(argument, Compound):
+            if isinstance(argument, CompoundArgument):
                 self._declare_compound(place, argument)
             else:
                 symbol, reader = self._declare(place, argument)
@@ -108,10 +108,13 @@ class Unknowns:
 
         return symbol, read
 
-    def _declare_compound(self, place: int, argument: Compound) -> None:
+    def _declare_compound(self, place: int, argument: CompoundArgument) -> None:
         """One variable says which box or listed value it is. Those share what lanes they can."""
         terms = self.oracle.terms
-        boxes = [*argument.boxes, *(Box.around(value, argument.name) for value in argument.listed)]
+        boxes = [
+            *argument.boxes,
+            *(Product.around(value, argument.name) for value in argument.listed),
+        ]
         numbers = Numbers.of(FORM_WIDTH, range(len(boxes)))
         which, read_which = self._declare(place, Argument("", IntegerType(FORM_WIDTH), numbers))
         if boxes[1:]:

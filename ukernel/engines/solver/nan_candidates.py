@@ -14,7 +14,7 @@ from ukernel.engines.solver.runs import Trail
 from ukernel.engines.solver.terms import Term, Terms, occurring, substitute
 from ukernel.ir.floats import FRACTION_BITS
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.floating_point.nans import resized_nan
 
 # Where the picks begin that name a NaN, and that say whether to pass on an operand's instead.
@@ -45,14 +45,14 @@ def asking_for_the_targets_nans(
     guess |= {v.get_id(): z3.BitVecVal(1, v.sort()) for v in flags}
     for ours, theirs in floats:
         if leading := occurring(nans, ours):
-            wanted = Float(Bits(terms, theirs.size(), theirs))
+            wanted = FloatBits(Bits(terms, theirs.size(), theirs))
             guess |= _asking_for(wanted, leading)
             # An fneg may follow the last of them.
             got = Bits(terms, theirs.size(), substitute(ours, variables, list(guess.values())))
-            guess |= _asking_for(wanted.negated_if(Float(got).sign ^ wanted.sign), leading)
+            guess |= _asking_for(wanted.negated_if(FloatBits(got).sign ^ wanted.sign), leading)
     return list(guess.values())
 
 
-def _asking_for(wanted: Float, nans: Sequence[Term]) -> dict[int, Term]:
+def _asking_for(wanted: FloatBits, nans: Sequence[Term]) -> dict[int, Term]:
     by_width = {width: resized_nan(wanted, width).bits.raw for width in {v.size() for v in nans}}
     return {variable.get_id(): by_width[variable.size()] for variable in nans}

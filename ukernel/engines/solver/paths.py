@@ -32,11 +32,11 @@ from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, sam
 from ukernel.ir.errors import Position
 from ukernel.ir.floats import value_of
 from ukernel.semantics import steps
+from ukernel.semantics.algebra import INTS
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
-from ukernel.semantics.bits import INTS
 from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.memory.objects import KnownObjects
+from ukernel.semantics.objects import KnownObjects
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 

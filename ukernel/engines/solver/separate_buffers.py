@@ -23,8 +23,8 @@ from ukernel.inputs.domain import Domain
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import MemRefType
 from ukernel.semantics import steps
-from ukernel.semantics.memory.objects import FIRST_OBJECT
 from ukernel.semantics.memory.strided_views import may_stray
+from ukernel.semantics.objects import FIRST_OBJECT
 
 # The open world is quick with up to so many elements.
 _FEW = 32

@@ -9,7 +9,7 @@ from typing import Any
 import z3
 
 from ukernel.engines.solver.float_terms import FloatTerms
-from ukernel.semantics.bits import Algebra
+from ukernel.semantics.algebra import Algebra
 from ukernel.semantics.numbers import Numbers
 
 # Z3 has no type annotations: these say what is meant.

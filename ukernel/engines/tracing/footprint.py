@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ukernel.engines.tracing.execution import Execution, Moment
 from ukernel.ir.nodes import Op
-from ukernel.semantics.memory.objects import Kind, Object
+from ukernel.semantics.objects import Object, ObjectKind
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def footprints(execution: Execution) -> Iterator[Footprint]:
         for id in moment.memory.alive:
             object, maker = moment.memory.objects[id], makers.setdefault(id, moment).subject
             is_constant = isinstance(maker, Op) and maker.name in ("constant", "poison")
-            is_needed = object.kind is not Kind.TENSOR or execution.last_uses.get(id, 0) > now
+            is_needed = object.kind is not ObjectKind.TENSOR or execution.last_uses.get(id, 0) > now
             if id not in given and is_needed and not is_constant:
                 held.append(object)
         yield Footprint(moment, tuple(held))

@@ -12,7 +12,7 @@ from ukernel.engines.interpreter.cells import Cell, Contents, cell_at
 from ukernel.engines.interpreter.placement import Placement
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.types import MAX_ELEMENTS, TensorType, Type, leaf_widths
-from ukernel.semantics.memory.objects import Object
+from ukernel.semantics.objects import Object
 from ukernel.semantics.values import Addresses, Datum, Number, Poison, Scalar, datum_of, undef
 
 

@@ -8,9 +8,9 @@ from ukernel.api.auditing import audit
 from ukernel.api.convergence import draw_lanes
 from ukernel.api.hunting import hunt
 from ukernel.api.program import parse
-from ukernel.ir.declarations import CLAIMS, PRESETS, Declarations
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.registry import Definition, all_ops, find_op
+from ukernel.ir.trait_overrides import CLAIMS, PRESETS, TraitOverrides
 from ukernel.kernel.command import Request, command, integer, one_input_in
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
@@ -37,7 +37,7 @@ def traits(request: Request) -> Iterator[Drawn]:
     """
     session, words = request.session, " ".join(request.words).replace(",", " ").split()
     changes = [word for word in words if "=" in word or word in ("default", *PRESETS)]
-    declared = Declarations(" ".join([session.traits.text, *changes]))
+    declared = TraitOverrides(" ".join([session.traits.text, *changes]))
     request.words = [word for word in words if word not in changes]
     if changes and not request.words:
         named = [find_op(word.partition("=")[0]) for word in changes if "=" in word]
@@ -89,7 +89,7 @@ def hunt_miscompilation(request: Request) -> Iterator[Drawn]:
     yield found
 
 
-def _ops_meant(request: Request, declared: Declarations) -> list[Definition]:
+def _ops_meant(request: Request, declared: TraitOverrides) -> list[Definition]:
     """Those that are named, or those of a program and any whose traits are changed."""
     session, words = request.session, request.words
     if words and not session.names_program(words[-1]):

@@ -10,8 +10,8 @@ from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.registry import Definition, Language, all_ops, definitions, find_op, op_called
 from ukernel.kernel.command import COMMANDS, OPTIONS, Command, Request, command
 from ukernel.kernel.commands.programs import graph_kinds
-from ukernel.notation.phrases import Phrase, Word
 from ukernel.passes import PASSES, Pass
+from ukernel.phrases import Phrase, Word
 from ukernel.views.document import Cell, Document, Paragraph, PythonCode, Table
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.experiments import claims_in_words, claims_view

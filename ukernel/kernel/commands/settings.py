@@ -12,7 +12,7 @@ from ukernel.ir.errors import InvalidRequest
 from ukernel.kernel.command import Request, command
 from ukernel.kernel.commands.cells import overview, single
 from ukernel.kernel.session import Settings
-from ukernel.notation.phrases import Word
+from ukernel.phrases import Word
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.views.document import Cell, Paragraph, Table
 from ukernel.views.drawn import Drawn, Page

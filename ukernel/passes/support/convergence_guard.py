@@ -10,12 +10,12 @@ from functools import wraps
 from typing import Concatenate, ParamSpec
 
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
-from ukernel.analysis.convergence.rules import RULES, Dependences, by_position
-from ukernel.ir.branching import function_of
+from ukernel.analysis.convergence.rules import RULES, DependenceSnapshot, by_position
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.remarks import collected, declined
-from ukernel.ir.rewriting import insert_before
+from ukernel.ir.queries import function_of
 from ukernel.passes.support.catalog import Pass
+from ukernel.rewriting.ops import insert_before
+from ukernel.rewriting.remarks import collected, declined
 
 Options = ParamSpec("Options")
 Step = Callable[[], None]
@@ -42,10 +42,10 @@ def why_not_take(step: Step, function: Function) -> str | None:
     """What the rule has against a step, if anything. The function is left as it was."""
     if not convergent_ops(function):
         return None
-    before = Dependences(function, by_position)
+    before = DependenceSnapshot(function, by_position)
     with _undone(function), collected(""):
         step()
-        changes = before.changes_to(Dependences(function, by_position))
+        changes = before.changes_to(DependenceSnapshot(function, by_position))
     return RULES[_rule.get()].objection(changes)
 
 

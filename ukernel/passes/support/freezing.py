@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ukernel.analysis.values.value_tracking import is_well_defined
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rewriting import Builder
+from ukernel.rewriting.ops import OpBuilder
 
 
 def frozen(value: Value, before: Op) -> Value:
     """The value as one number. It gets a freeze only if it needs one."""
-    return value if is_well_defined(value) else Builder(before).freeze(value)
+    return value if is_well_defined(value) else OpBuilder(before).freeze(value)

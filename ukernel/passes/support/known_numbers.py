@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.loops import NaturalLoop
 from ukernel.analysis.values.value_tracking import evaluate, is_on_integers
-from ukernel.ir.branching import edges_into, function_of, way_for
-from ukernel.ir.cloning import ops_in
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
+from ukernel.ir.queries import edges_into, function_of, ops_in, way_for
 from ukernel.ir.types import as_signed, leaf_widths
 
 # The values that are certain to be one number: neither undef nor poison.

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from ukernel.analysis.memory.points_to import holds_pointers
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, Promises
-from ukernel.ir.rewriting import Builder
 from ukernel.ir.types import (
     ArrayType,
     IndexType,
@@ -19,9 +17,11 @@ from ukernel.ir.types import (
     Type,
     as_signed,
     element_of,
+    holds_pointers,
     is_index,
     leaf_types,
 )
+from ukernel.rewriting.ops import OpBuilder
 
 _SHIFTS = {"shl", "lshr", "ashr", "fshl", "fshr", "ushl.sat", "sshl.sat"}
 
@@ -89,7 +89,7 @@ class _Narrowing:
             written = amount.op.attributes["value"]
             places = _each(written, lambda at, number: self._place(number, lane.width))
             if places != _each(written, lambda at, number: self._number(number, lane)):
-                own = Builder(op).op("constant", type=amount.type, value=places)
+                own = OpBuilder(op).op("constant", type=amount.type, value=places)
                 op.operands = (*op.operands[:-1], own)
 
     def _narrow_numbers(self, op: Op) -> None:

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.analysis.cfg.ssa import remove_unreachable
-from ukernel.ir.branching import (
-    block_of,
+from ukernel.ir.dialect_types import SpirvStruct, is_spirv_type, types_within, unmarked
+from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
+from ukernel.ir.queries import block_of
+from ukernel.ir.registry import Language, definitions, spirv_op
+from ukernel.ir.rules import types_of
+from ukernel.ir.types import leaf_types, parts_of
+from ukernel.rewriting.blocks import (
     dissolve,
     join_to_predecessor,
     place_after,
     replace_op,
     split_after,
 )
-from ukernel.ir.errors import InvalidRequest
-from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
-from ukernel.ir.registry import Language, definitions, spirv_op
-from ukernel.ir.rewriting import Builder, insert_before, new_op
-from ukernel.ir.rules import types_of
-from ukernel.ir.spirv_types import SpirvStruct, is_spirv_type, types_within, unmarked
-from ukernel.ir.types import leaf_types, parts_of
+from ukernel.rewriting.ops import OpBuilder, insert_before, new_op
+from ukernel.rewriting.ssa import remove_unreachable
 from ukernel.syntax.spirv_functions import requirements, types_in
 
 # Ops of other dialects that mean in SPIR-V just what they mean there.
@@ -111,7 +111,7 @@ def _simplify_for_mlir(op: Op) -> None:
     if op.name in ("copy_object", "repack") and op.operands[0].type == op.result.type:
         dissolve(op, op.operands)
     elif op.name == "constant" and _holds_a_struct(op.result):
-        value, build = op.attributes["value"], Builder(op)
+        value, build = op.attributes["value"], OpBuilder(op)
         numbers = list(value) if isinstance(value, tuple) else [0] * len(leaf_types(op.result.type))
         parts = []
         for type in parts_of(op.result.type):

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ukernel.ir.types import I1
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.machine import Machine
 
 if TYPE_CHECKING:
@@ -60,6 +60,6 @@ def _differ(m: Machine, a: Bits, b: Bits) -> Bits:
 
 
 def _if_allowed(m: Machine, written: Bits, other: Bits, *, flags: tuple[str, ...]) -> Bits:
-    value = Float(other)
+    value = FloatBits(other)
     is_ruled_out = value.is_nan & ("nnan" in flags) | value.is_infinite & ("ninf" in flags)
     return choose(is_ruled_out, written, other)

@@ -19,8 +19,9 @@ from typing import Literal
 from ukernel.ir.floats import FRACTION_BITS, infinity, nan
 from ukernel.ir.nodes import Function, Op
 from ukernel.semantics import steps
-from ukernel.semantics.bits import Algebra, Bits, Raw, choose
-from ukernel.semantics.floating_point.floats import Float
+from ukernel.semantics.algebra import Algebra, Raw
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.machine import Formula, Machine
 from ukernel.semantics.steps import Slot
 
@@ -65,7 +66,7 @@ class ComputeFloat(steps.Freeze):
     def options(self, algebra: Algebra, operands: Sequence[Raw]) -> list[Raw]:
         """The NaNs that it may give, some more than once; but not WebAssembly's extra ones."""
         (result,), m = self.formula.evaluate(algebra, operands)
-        sizes = _allowed(m, Float(Bits(algebra, self.width, result)), self.extra)
+        sizes = _allowed(m, FloatBits(Bits(algebra, self.width, result)), self.extra)
         return [signed.bits.raw for size in sizes for signed in (size, -size)]
 
 
@@ -79,7 +80,7 @@ def _extra_payloads(function: Function) -> Extra:
 def _given(formula: Formula, extra: Extra, choice: int) -> Formula:
     def function(m: Machine, *operands: Bits) -> Bits:
         bits = operands[0].resize(m.result_width).like(choice)
-        return _chosen(formula, extra, m, operands, bits, Float(bits).is_zero)
+        return _chosen(formula, extra, m, operands, bits, FloatBits(bits).is_zero)
 
     return Formula(function, {}, formula.operand_widths, formula.result_widths)
 
@@ -102,41 +103,41 @@ def _chosen(
 ) -> Bits:
     computed = formula.function(m, *operands, **formula.attributes)
     assert isinstance(computed, Bits)
-    result, choice = Float(computed), Float(bits)
+    result, choice = FloatBits(computed), FloatBits(bits)
     size = abs(choice).bits
     is_allowed = reduce(or_, (size == each.bits for each in _allowed(m, result, extra)))
     if extra == "wasm":
-        is_odd = (x.is_nan & (abs(x).bits != nan(x.width)) for x in map(Float, m.nan_sources))
+        is_odd = (x.is_nan & (abs(x).bits != nan(x.width)) for x in map(FloatBits, m.nan_sources))
         is_allowed |= reduce(or_, is_odd) & (size >= nan(result.width))
-    otherwise = Float(bits.like(nan(result.width)))
+    otherwise = FloatBits(bits.like(nan(result.width)))
     if passes_on is not None:
         otherwise = otherwise.unless(passes_on, _passed_on(m, result).negated_if(choice.sign))
     return result.with_nan(otherwise.unless(is_allowed, choice)).bits
 
 
-def _allowed(m: Machine, result: Float, extra: Extra) -> list[Float]:
+def _allowed(m: Machine, result: FloatBits, extra: Extra) -> list[FloatBits]:
     """The NaNs that the op may give, without their signs."""
-    preferred = Float(result.bits.like(nan(result.width)))
+    preferred = FloatBits(result.bits.like(nan(result.width)))
     found = [preferred]
-    for operand in map(Float, m.nan_sources):
+    for operand in map(FloatBits, m.nan_sources):
         size = preferred.unless(operand.is_nan, abs(resized_nan(operand, result.width)))
         found += [size.quieted()] if m.quiets_nan else [size.quieted(), size]
-    return [*found, abs(Float(result.bits.like(-1)))] if extra == "sparc" else found
+    return [*found, abs(FloatBits(result.bits.like(-1)))] if extra == "sparc" else found
 
 
-def _passed_on(m: Machine, result: Float) -> Float:
+def _passed_on(m: Machine, result: FloatBits) -> FloatBits:
     """The first NaN among the operands, or else the preferred one."""
-    passed = Float(result.bits.like(nan(result.width)))
-    for operand in map(Float, reversed(m.nan_sources)):
+    passed = FloatBits(result.bits.like(nan(result.width)))
+    for operand in map(FloatBits, reversed(m.nan_sources)):
         passed = passed.unless(operand.is_nan, resized_nan(operand, result.width))
     return passed.quieted() if m.quiets_nan else passed
 
 
-def resized_nan(x: Float, width: int) -> Float:
+def resized_nan(x: FloatBits, width: int) -> FloatBits:
     """A NaN keeps its sign and the high bits of its payload. If none is left, it must be quiet."""
     if width == x.width:
         return x
     shift = FRACTION_BITS[width] - FRACTION_BITS[x.width]
     fraction = x.bits & ((1 << FRACTION_BITS[x.width]) - 1)
     kept = fraction.resize(width) << shift if shift > 0 else (fraction >> -shift).resize(width)
-    return Float(choose(kept != 0, kept | infinity(width), nan(width))).negated_if(x.sign)
+    return FloatBits(choose(kept != 0, kept | infinity(width), nan(width))).negated_if(x.sign)

@@ -15,7 +15,7 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.addresses import address, with_object
-from ukernel.semantics.memory.objects import NULL, Filler, Kind
+from ukernel.semantics.objects import NULL, Filler, ObjectKind
 
 # No machine has more to give. Since an object is never written out, the limit costs nothing.
 LARGEST_OBJECT = 1 << 47
@@ -39,11 +39,11 @@ def uninitialized(flow: Flow) -> Filler:
 
 
 def allocate(
-    flow: Flow, size: SymbolicValue, kind: Kind, align: int = 16, filler: Filler | None = None
+    flow: Flow, size: SymbolicValue, kind: ObjectKind, align: int = 16, filler: Filler | None = None
 ) -> SymbolicValue:
     """A pointer to a new object of so many bytes. A stack object dies with its function."""
     flow.require_number(size, "the size of an allocation is {}")
-    if isinstance(limit := flow.semantics.allocation, int) and kind is not Kind.STACK:
+    if isinstance(limit := flow.semantics.allocation, int) and kind is not ObjectKind.STACK:
         (fits,) = flow.compute(_at_most, [size], I1, limit=limit)
         flow.abort_unless(fits, "out of memory")
     if flow.op.name != "call":
@@ -83,8 +83,8 @@ def require_freeable(flow: Flow, pointer: SymbolicValue, verb: str = "free") -> 
 
 
 def _freeable(m: Machine, which: Bits, offset: Bits, *, verb: str) -> tuple[()]:
-    is_real, on_heap = which != NULL, m.objects.is_a(which, Kind.HEAP, Kind.ARGUMENT)
-    m.ub_if(m.objects.is_a(which, Kind.STACK), f"a {verb} of stack memory")
+    is_real, on_heap = which != NULL, m.objects.is_a(which, ObjectKind.HEAP, ObjectKind.ARGUMENT)
+    m.ub_if(m.objects.is_a(which, ObjectKind.STACK), f"a {verb} of stack memory")
     m.ub_if(is_real & ~on_heap, f"a {verb} of memory that is not on the heap")
     m.ub_if(is_real & ~m.objects.is_alive(which), f"a {verb} of memory that was freed already")
     m.ub_if(offset != 0, f"a {verb} of a pointer that is not the start of its object")
@@ -129,7 +129,7 @@ def pop_stack(flow: Flow, mark: SymbolicValue) -> None:
 
 
 def _is_no_mark(m: Machine, which: Bits, offset: Bits) -> Bits:
-    is_on_stack = m.objects.is_a(which, Kind.STACK) & m.objects.is_alive(which)
+    is_on_stack = m.objects.is_a(which, ObjectKind.STACK) & m.objects.is_alive(which)
     return ~is_on_stack | (m.objects.size(which) != 0) | (offset != 0)
 
 
@@ -243,13 +243,13 @@ def require_uncontended(
 def require_object(m: Machine, which: Bits, what: str, writes: bool) -> None:
     """A dead stack object may still be read, and holds poison."""
     objects = m.objects
-    is_dead, on_stack = ~objects.is_alive(which), objects.is_a(which, Kind.STACK)
+    is_dead, on_stack = ~objects.is_alive(which), objects.is_a(which, ObjectKind.STACK)
     m.ub_if(which == NULL, f"{what} through a null pointer")
-    m.ub_if(objects.is_a(which, Kind.NONE), f"{what} through a pointer to no object")
+    m.ub_if(objects.is_a(which, ObjectKind.NONE), f"{what} through a pointer to no object")
     m.ub_if(is_dead & ~on_stack, f"{what} {'to' if writes else 'from'} memory that was freed")
     if writes:
         m.ub_if(is_dead, f"{what} to stack memory outside its lifetime")
-        m.ub_if(objects.is_a(which, Kind.CONSTANT), f"{what} to a constant")
+        m.ub_if(objects.is_a(which, ObjectKind.CONSTANT), f"{what} to a constant")
 
 
 def is_inside(m: Machine, which: Bits, offset: Bits, size: Bits) -> Bits:

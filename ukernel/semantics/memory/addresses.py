@@ -17,7 +17,7 @@ from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.memory.objects import ANY, NULL, WILD
+from ukernel.semantics.objects import ANY, NULL, WILD
 
 Relation = Callable[[Bits, Bits], Bits]
 

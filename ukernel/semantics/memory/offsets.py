@@ -12,7 +12,7 @@ from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.addresses import address
-from ukernel.semantics.memory.objects import ANY, NULL, WILD
+from ukernel.semantics.objects import ANY, NULL, WILD
 
 LARGEST = (1 << 64) - 1
 _HALF = 1 << 63

@@ -18,7 +18,7 @@ from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
-from ukernel.semantics.memory.objects import Filler, Kind
+from ukernel.semantics.objects import Filler, ObjectKind
 from ukernel.semantics.values import Descriptor, extents_of
 
 # Only these ops can make a view whose elements lie outside its object.
@@ -67,7 +67,7 @@ class View:
         flow: Flow,
         element: Type,
         sizes: Sequence[SymbolicValue],
-        kind: Kind = Kind.TENSOR,
+        kind: ObjectKind = ObjectKind.TENSOR,
         filler: Filler | None = None,
         align: int = 1,
     ) -> View:

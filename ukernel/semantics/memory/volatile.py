@@ -16,7 +16,7 @@ from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.addresses import with_object
-from ukernel.semantics.memory.objects import NULL, Kind
+from ukernel.semantics.objects import NULL, ObjectKind
 
 
 def load(flow: Flow, pointer: SymbolicValue, type: Type, align: int) -> SymbolicValue:
@@ -39,7 +39,7 @@ def store(flow: Flow, value: SymbolicValue, pointer: SymbolicValue, align: int) 
 
 def _not_to_a_constant(m: Machine, which: Bits, offset: Bits) -> tuple[()]:
     """Such a store may crash the program, but nothing may count on going past it."""
-    m.ub_if(m.objects.is_a(which, Kind.CONSTANT), "a volatile store to a constant came back")
+    m.ub_if(m.objects.is_a(which, ObjectKind.CONSTANT), "a volatile store to a constant came back")
     return ()
 
 
@@ -82,8 +82,8 @@ def _lies(
         m.ub_if(askew, f"a volatile access at an address that is not aligned to {align} bytes")
     is_memory = m.objects.is_alive(which) & access.is_inside(m, which, offset, size)
     if writes:
-        is_memory &= ~m.objects.is_a(which, Kind.CONSTANT)
-    return is_memory, ~is_memory & m.objects.is_a(which, Kind.STACK, Kind.HEAP)
+        is_memory &= ~m.objects.is_a(which, ObjectKind.CONSTANT)
+    return is_memory, ~is_memory & m.objects.is_a(which, ObjectKind.STACK, ObjectKind.HEAP)
 
 
 def _as_shown(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
@@ -92,5 +92,5 @@ def _as_shown(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
 
 
 def _unless_on_stack(m: Machine, which: Bits, offset: Bits) -> tuple[Bits, Bits]:
-    is_local = m.objects.is_a(which, Kind.STACK)
+    is_local = m.objects.is_a(which, ObjectKind.STACK)
     return choose(is_local, which.like(NULL), which), choose(is_local, offset.like(0), offset)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from ukernel.ir.abi import CONVENTION
 from ukernel.ir.errors import InvalidProgram, Position, suggestion
-from ukernel.ir.launch import LLVM_ATTRIBUTE
 from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises, find
+from ukernel.ir.target.abi import CONVENTION
+from ukernel.ir.target.gpu_launch import LLVM_ATTRIBUTE
 from ukernel.ir.types import (
     POINTER,
     IntegerType,

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
-from ukernel.ir.abi import convention_named, convention_of_call, set_convention
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.promises import Promise, find
 from ukernel.ir.registry import Definition, Language, definitions
-from ukernel.ir.rewriting import with_operands
 from ukernel.ir.rules import types_of
+from ukernel.ir.target.abi import convention_named, convention_of_call, set_convention
 from ukernel.ir.types import (
     I1,
     POINTER,
@@ -22,6 +21,7 @@ from ukernel.ir.types import (
     Type,
     VectorType,
 )
+from ukernel.rewriting.ops import with_operands
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.assumptions import show_bundle
 from ukernel.syntax.llvm.attributes import check_immediates, gather, show_promises

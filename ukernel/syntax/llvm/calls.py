@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ukernel.ir.abi import convention_named
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Value
 from ukernel.ir.promises import PromiseList, Promises, find
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
+from ukernel.ir.target.abi import convention_named
 from ukernel.ir.types import POINTER, Type
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.assumptions import Bundle, read_bundle

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ukernel.ir.branching import arrivals_in
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op
+from ukernel.ir.queries import arrivals_in
 from ukernel.syntax.lines import Line
 from ukernel.syntax.llvm.attributes import show_promises
 from ukernel.syntax.llvm.call_forms import Intrinsic

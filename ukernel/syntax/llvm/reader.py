@@ -8,7 +8,7 @@ from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.layout import parse_layout
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.registry import Language
-from ukernel.ir.triples import layout_for
+from ukernel.ir.target.triples import layout_for
 from ukernel.syntax import harmless
 from ukernel.syntax.llvm.attributes import AttributeReader, show_promises
 from ukernel.syntax.llvm.body import BodyReader

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.errors import InvalidProgram, NotModeled
-from ukernel.ir.launch import MLIR_ATTRIBUTES
-from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Promises
 from ukernel.ir.rules import show_types, types_of
+from ukernel.ir.target.gpu_launch import MLIR_ATTRIBUTES
 from ukernel.ir.types import Type, is_index
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties, show_dictionary

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.layout import DataLayout, parse_layout
-from ukernel.ir.triples import layout_for
+from ukernel.ir.target.triples import layout_for
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_string

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ukernel.ir.abi import convention_named, convention_of_call, set_convention
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import as_tail_call
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import require, types_of
+from ukernel.ir.target.abi import convention_named, convention_of_call, set_convention
 from ukernel.ir.types import (
     I1,
     ArrayType,

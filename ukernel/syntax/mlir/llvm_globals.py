@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.errors import InvalidProgram, NotModeled
-from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Global, Op
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import I8, ArrayType, Type

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.errors import InvalidProgram, NotModeled
-from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Constant, Module, Op, Value
 from ukernel.ir.promises import Promise, Promises, find
 from ukernel.ir.registry import Language, definitions

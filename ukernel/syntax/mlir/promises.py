@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ukernel.ir.abi import CONVENTION
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises
+from ukernel.ir.target.abi import CONVENTION
 from ukernel.ir.types import POINTER, IntegerType, Type, as_signed, element_of
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties, show_dictionary

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ukernel.ir.dialect_types import SpirvPointer, part_at
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require, types_of
-from ukernel.ir.spirv_types import SpirvPointer, part_at
 from ukernel.ir.types import Type, element_of
 from ukernel.syntax.mlir.form import Draft, Form
 from ukernel.syntax.mlir.lexer import read_string

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
+from ukernel.ir.dialect_types import MarkedInteger, SpirvArray, SpirvStruct
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.rules import require, types_of
-from ukernel.ir.spirv_types import MarkedInteger, SpirvArray, SpirvStruct
 from ukernel.ir.types import (
     I1,
     I32,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ukernel.ir.dialect_types import MarkedInteger, SpirvPointer, types_within
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.registry import dialect_of
-from ukernel.ir.spirv_types import MarkedInteger, SpirvPointer, types_within
 from ukernel.ir.types import FloatType, Type, VectorType
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties

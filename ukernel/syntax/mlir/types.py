@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.ir.llvm_types import is_llvm_type
-from ukernel.ir.spirv_types import (
+from ukernel.ir.dialect_types import (
     WIDTHS,
     MarkedInteger,
     OnlyInSpirv,
     SpirvArray,
     SpirvPointer,
     SpirvStruct,
+    is_llvm_type,
     is_spirv_type,
 )
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.types import (
     INDEX,
     MAX_WIDTH,

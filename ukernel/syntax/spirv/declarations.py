@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.ir.spirv_types import (
+from ukernel.ir.dialect_types import (
     VECTOR_LENGTHS,
     WIDTHS,
     Composite,
@@ -19,6 +18,7 @@ from ukernel.ir.spirv_types import (
     SpirvStruct,
     types_within,
 )
+from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.types import I1, IntegerType, Type, VectorType, leaf_types, parts_of
 from ukernel.syntax import harmless
 from ukernel.syntax.spirv.instructions import Instruction, Operands

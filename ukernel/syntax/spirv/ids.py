@@ -6,9 +6,9 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import count, cycle
 
+from ukernel.ir.dialect_types import SpirvArray, SpirvPointer, SpirvStruct
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.spirv_types import SpirvArray, SpirvPointer, SpirvStruct
 from ukernel.ir.types import I1, I32, IntegerType, Type, VectorType, parts_of
 from ukernel.syntax.lines import Line
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from ukernel.analysis.cfg.dominance import dominators
-from ukernel.ir.branching import arrivals_in
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
+from ukernel.ir.queries import arrivals_in
 from ukernel.ir.rules import types_of
 from ukernel.syntax.lines import Line
 from ukernel.syntax.spirv.ids import Ids

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ukernel.ir.branching import arrivals_in
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Module, Op, Region, Value
+from ukernel.ir.queries import arrivals_in
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import show_types, types_of
 from ukernel.ir.types import IntegerType

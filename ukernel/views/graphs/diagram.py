@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ukernel.notation.phrases import amount
+from ukernel.phrases import amount
 
 MOST_BOXES = 32
 MOST_ROWS = 110

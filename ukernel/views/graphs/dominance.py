@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from ukernel.analysis.cfg.dominance import Visit
+from ukernel.analysis.cfg.dominance import DataflowStep
 from ukernel.analysis.cfg.graph import path_avoiding
 from ukernel.analysis.verifier import NotDominated
 from ukernel.ir.nodes import Op, Value
-from ukernel.notation.phrases import Phrase, Word
+from ukernel.phrases import Phrase, Word
 from ukernel.views.document import Cell, Document, Paragraph, SideBySide, Table
 from ukernel.views.graphs.control_flow import along, dominator_tree, outline, with_code
 from ukernel.views.graphs.diagram import Diagram, Row, shortened, some
@@ -41,7 +41,7 @@ def question_view(graph: FlowGraph, block: Node, other: Node) -> Document:
     return Figure(answer, [_with_looks(each, looks) for each in diagrams], [caption]).document()
 
 
-def visit_view(graph: FlowGraph, visits: Sequence[Visit[Node]], index: int) -> Document:
+def visit_view(graph: FlowGraph, visits: Sequence[DataflowStep[Node]], index: int) -> Document:
     visit = visits[index]
     sources = graph.dominators.predecessors[visit.node]
     looks: dict[Hashable, str] = {**dict.fromkeys(sources, "shaded"), visit.node: "chosen"}
@@ -63,7 +63,7 @@ def visit_view(graph: FlowGraph, visits: Sequence[Visit[Node]], index: int) -> D
     return [Paragraph([_explanation(visit, sources)]), SideBySide([("", picture), ("", table)])]
 
 
-def _explanation(visit: Visit[Node], sources: Sequence[Node]) -> str:
+def _explanation(visit: DataflowStep[Node], sources: Sequence[Node]) -> str:
     name = shortened(visit.node.name)
     if not visit.round:
         return f"To start, {name} has only itself. For the others, no block is ruled out yet."

@@ -18,7 +18,7 @@ from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.inputs.domain import Domain
-from ukernel.semantics.memory.objects import NULL
+from ukernel.semantics.objects import NULL
 
 # Unrolling finds the faults that need no greater numbers, and a run cannot get past the last.
 _LADDER = 4, 64, 1 << 11, 1 << 17

@@ -78,7 +78,7 @@ from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Outline
-from ukernel.semantics.memory.objects import ANY
+from ukernel.semantics.objects import ANY
 
 # No function returns this, so it is only ever matched with itself.
 _AT_A_CUT = Outline((), lane=-1)

@@ -12,8 +12,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.attributes.callee_powers import Invoke, Powers
-from ukernel.attributes.coverage import reachable_functions
+from ukernel.analysis.calls import reachable_from
+from ukernel.attributes.callee_powers import Powers, UnknownCall
 from ukernel.engines.planning.plan import Executable
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits, find
@@ -35,13 +35,13 @@ def _is_plainly_recursive(side: Executable) -> bool:
         and all(isinstance(type, IntegerType | FloatType) for type in types)
         and not side.uses_memory
         and not any(
-            find(each.promises.whole, "norecurse") and function in reachable_functions(each)
+            find(each.promises.whole, "norecurse") and function in reachable_from(each)
             for each in side.plans
         )
     )
 
 
-def as_an_event(call: steps.Call, exits: Exits, active: Sequence[Function]) -> Invoke:
+def as_an_event(call: steps.Call, exits: Exits, active: Sequence[Function]) -> UnknownCall:
     """Its name holds the promises of the `active` functions, so that only its like can match it."""
     function, results = call.callee, call.jumps[0].target.parameters
     must_progress = any(find(each.promises.whole, "mustprogress") for each in active)
@@ -49,4 +49,4 @@ def as_an_event(call: steps.Call, exits: Exits, active: Sequence[Function]) -> I
     types = tuple(function.argument_types)
     powers = Powers.of((), [(type, ()) for type in types], bool(results))
     signature = name, Outline(types), Exits.ANY, powers, tuple(function.result_types), False
-    return Invoke(call.op, call.reads, results, *signature)
+    return UnknownCall(call.op, call.reads, results, *signature)

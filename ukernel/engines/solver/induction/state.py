@@ -25,7 +25,7 @@ from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits, store_size
 from ukernel.ir.types import OBJECT, POINTER, Type
-from ukernel.semantics.memory.objects import ANY, Kind
+from ukernel.semantics.objects import ANY, ObjectKind
 from ukernel.semantics.steps import Slot
 
 SOURCE, TARGET = 0, 1
@@ -136,7 +136,7 @@ class Footprint:
         side, other = self.entry.paths[at].side, self.entry.paths[1 - at].side
         locals = [id for id in side.locals if id in side.private or id not in other.locals]
         kinds = {id: side.environment.globals[id].kind for id in {*side.initial, *other.initial}}
-        return locals + [id for id, kind in kinds.items() if kind is not Kind.CONSTANT]
+        return locals + [id for id, kind in kinds.items() if kind is not ObjectKind.CONSTANT]
 
     def _is_own(self, cell: Cell) -> bool:
         return cell.object in self._own[cell.side]
@@ -188,7 +188,7 @@ class Footprint:
         terms, are_one = self.terms, self.environment.are_one
         is_own = terms.any(are_one(object, self.object(id)) for id in self._own[at])
         is_written = terms.any(are_one(object, self.object(each)) for each in self._objects)
-        is_constant = self.entry.paths[at].side.is_a(object, [Kind.CONSTANT])
+        is_constant = self.entry.paths[at].side.is_a(object, [ObjectKind.CONSTANT])
         is_written = terms.true if self.changes.anywhere else is_written
         return terms.all([is_written, terms.no(is_own), terms.no(is_constant)])
 
@@ -209,7 +209,7 @@ class Footprint:
             if not self.changes.frees:
                 return terms.false
             is_kept = terms.any(environment.are_one(object, o) for o in environment.kept_alive)
-            is_freeable = side.is_a(object, [Kind.HEAP, Kind.ARGUMENT])
+            is_freeable = side.is_a(object, [ObjectKind.HEAP, ObjectKind.ARGUMENT])
             return terms.all([self.is_havocked(at, object), is_freeable, terms.no(is_kept)])
 
         shared = sorted(self._locals[at].difference(self._own[at]))

@@ -14,8 +14,8 @@ from itertools import islice
 
 import z3
 
-from ukernel.attributes.callee_powers import Invoke, Loan, ModRef, Powers
-from ukernel.attributes.shadow_memory import WatchedInvoke
+from ukernel.attributes.callee_powers import ArgumentPowers, ModRef, Powers, UnknownCall
+from ukernel.attributes.shadow_memory import WatchedCall
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Named, Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.shadow import CalleeAccesses, as_seen_by
@@ -34,8 +34,8 @@ from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import OBJECT, Type, leaf_types
 from ukernel.semantics.behaviors import Aborts
-from ukernel.semantics.callee_scripts import Failure
-from ukernel.semantics.memory.objects import ANY, Kind
+from ukernel.semantics.callee_scripts import CallFailure
+from ukernel.semantics.objects import ANY, ObjectKind
 
 _INSTANCE = 16
 _LINK = 8
@@ -45,7 +45,7 @@ _LINK = 8
 class Call:
     """One call as it was made, for the other side to match and a counterexample to tell."""
 
-    step: Invoke
+    step: UnknownCall
     before: OpenPaths
     arguments: Sequence[Symbol]
     # The object of each pointer among them, with the number of its argument.
@@ -55,7 +55,7 @@ class Call:
     version: Hashable = None
     instance: Term = None
     results: list[Symbol] = field(default_factory=list)
-    failures: dict[Failure, Formula] = field(default_factory=dict)
+    failures: dict[CallFailure, Formula] = field(default_factory=dict)
     havoc: Havoc | None = None
     # Of the source: which of the target's calls it follows, or 0 for none.
     link: Term | None = None
@@ -65,7 +65,7 @@ class Call:
         return [self.before.environment.oracle.fingerprint(each.bits) for each in self.arguments]
 
 
-def invoke(step: Invoke, paths: OpenPaths, exits: Exits) -> None:
+def invoke(step: UnknownCall, paths: OpenPaths, exits: Exits) -> None:
     arguments, loans = paths.read(step.reads), step.powers.arguments
     owners = [at for at, type in enumerate(step.outline.types) for _ in leaf_types(type)]
     leaves = [leaf for type in step.outline.types for leaf in leaf_types(type)]
@@ -79,7 +79,7 @@ def invoke(step: Invoke, paths: OpenPaths, exits: Exits) -> None:
     sees = _reach(before, readable, step.powers.sees_other)
     # If an event unwinds, the caller may read what the callee must not.
     is_private = not step.powers.is_event or Exits.NO_UNWIND in step.exits | exits
-    seen = as_seen_by(step, before) if isinstance(step, WatchedInvoke) and is_private else before
+    seen = as_seen_by(step, before) if isinstance(step, WatchedCall) and is_private else before
     lent = tuple(object for at, object in objects if ModRef.WRITE in loans[at].access)
     writes = _reach(before, lent, ModRef.WRITE in step.powers.other)
     call = Call(
@@ -97,7 +97,7 @@ def invoke(step: Invoke, paths: OpenPaths, exits: Exits) -> None:
         _fail(call, paths, exits)
     if step.powers.writes:
         _let_write(call, paths)
-    if isinstance(step, WatchedInvoke):
+    if isinstance(step, WatchedCall):
         may_read = _reach(before, readable, ModRef.READ in step.powers.other)
         CalleeAccesses(step, paths, call.instance, may_read, call.havoc).note()
     call.results = list(_results(call, paths))
@@ -135,7 +135,7 @@ def _shown(call: Call) -> tuple[Symbol, ...]:
     return call.before.show(canonical(call.before, call.arguments, outline.types), outline)
 
 
-def _over_memory(step: Invoke) -> Powers:
+def _over_memory(step: UnknownCall) -> Powers:
     """Calls are alike if these are. unkept_promises.py compares what is said of how they end."""
     return replace(step.powers, exits=Exits.ANY)
 
@@ -152,7 +152,7 @@ def _make_event(call: Call, paths: OpenPaths, exits: Exits) -> None:
 # Calls that are no events
 
 
-def _reads_the_world(step: Invoke) -> bool:
+def _reads_the_world(step: UnknownCall) -> bool:
     return ModRef.READ in step.powers.other | step.powers.inaccessible
 
 
@@ -249,11 +249,11 @@ def _likeness(call: Call, other: Call) -> tuple[bool, bool, int]:
 def _fail(call: Call, paths: OpenPaths, exits: Exits) -> None:
     step, terms = call.step, paths.terms
     is_possible = {
-        Failure.UNDEFINED: not step.powers.is_speculatable,
-        Failure.HANGS: Exits.WILL_RETURN not in step.powers.exits,
-        Failure.UNWINDS: Exits.NO_UNWIND not in step.powers.exits,
+        CallFailure.UNDEFINED: not step.powers.is_speculatable,
+        CallFailure.HANGS: Exits.WILL_RETURN not in step.powers.exits,
+        CallFailure.UNWINDS: Exits.NO_UNWIND not in step.powers.exits,
     }
-    for failure in filter(is_possible.get, Failure):
+    for failure in filter(is_possible.get, CallFailure):
         chosen = paths.environment.choice(f"{step.callee} {failure.name}", [call.instance], 1)
         fails = call.failures[failure] = terms.is_set(chosen)
         paths.environment.wish(Wish.CALLS_RETURN, terms.no(fails))
@@ -270,7 +270,7 @@ def left_for_the_caller(paths: OpenPaths) -> Visible:
 
     def sees(object: Term) -> Formula:
         def of_named(id: int, named: Named) -> Formula:
-            if named.kind is Kind.HEAP:
+            if named.kind is ObjectKind.HEAP:
                 return paths.escaped.get(id, terms.false)
             return terms.true if named.is_output else terms.false
 
@@ -285,7 +285,7 @@ def left_for_the_caller(paths: OpenPaths) -> Visible:
 def _let_write(call: Call, paths: OpenPaths) -> None:
     powers, side, terms = call.step.powers, paths.side, paths.terms
 
-    def handed(has_power: Callable[[Loan], bool]) -> list[Term]:
+    def handed(has_power: Callable[[ArgumentPowers], bool]) -> list[Term]:
         return [object for at, object in call.objects if has_power(powers.arguments[at])]
 
     written = list(call.visible.lent)
@@ -293,13 +293,13 @@ def _let_write(call: Call, paths: OpenPaths) -> None:
     frees = _reach(call.before, handed(lambda loan: loan.may_free), powers.may_free)
 
     def may_write(object: Term) -> Formula:
-        return terms.all([writes(object), terms.no(side.is_a(object, [Kind.CONSTANT]))])
+        return terms.all([writes(object), terms.no(side.is_a(object, [ObjectKind.CONSTANT]))])
 
     def may_free(object: Term) -> Formula:
         is_kept = terms.any(
             side.environment.are_one(object, o) for o in side.environment.kept_alive
         )
-        is_freeable = side.is_a(object, [Kind.HEAP, Kind.ARGUMENT])
+        is_freeable = side.is_a(object, [ObjectKind.HEAP, ObjectKind.ARGUMENT])
         return terms.all([frees(object), is_freeable, terms.no(is_kept)])
 
     objects = None if powers.is_event else written

@@ -24,7 +24,7 @@ from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.open_world.write_log import Location, has_freed, has_written
 from ukernel.engines.solver.runs import Symbol
 from ukernel.engines.solver.terms import Term, holds_in, number_in, substitute
-from ukernel.inputs.arguments import Argument, Compound, poison_for
+from ukernel.inputs.arguments import Argument, CompoundArgument, poison_for
 from ukernel.inputs.buffers import Buffer, addresses_in, far_apart
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
@@ -40,10 +40,10 @@ from ukernel.ir.types import (
     Type,
     leaf_types,
 )
-from ukernel.semantics.callee_scripts import Answer, Effect, Probe, Script, Target
+from ukernel.semantics.callee_scripts import Answer, Effect, ObjectReference, Probe, Script
 from ukernel.semantics.memory.access import LARGEST_OBJECT
-from ukernel.semantics.memory.objects import ANY, FIRST_OBJECT, NULL, Kind
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, ObjectKind
 from ukernel.semantics.values import (
     FREED,
     Aggregate,
@@ -132,7 +132,7 @@ class Counterexample:
         for name, (type, scalars) in self.values.items():
             own = (Number(first + s.local, 32) if isinstance(s, _Local) else s for s in scalars)
             if isinstance(value := datum_of(own, type, addresses), Aggregate):
-                yield Compound(name, type, None, (value,), addresses=addresses)
+                yield CompoundArgument(name, type, None, (value,), addresses=addresses)
             else:
                 yield Argument(name, type, None).including(value)
 
@@ -301,7 +301,7 @@ class Counterexample:
             )
         else:
             buffer = replace(
-                buffer, is_read_only=holds_in(self.model, side.is_a(object, [Kind.CONSTANT]))
+                buffer, is_read_only=holds_in(self.model, side.is_a(object, [ObjectKind.CONSTANT]))
             )
         if not holds_in(self.model, side.is_alive(object, ())):
             self.values[buffer.contents] = FREED, []
@@ -490,7 +490,7 @@ class Counterexample:
             if ours and theirs and min(theirs) < min(ours) and len(theirs) <= len(ours):
                 yield id, min(theirs)
 
-    def _target(self, call: Call, id: int) -> tuple[Target, str] | None:
+    def _target(self, call: Call, id: int) -> tuple[ObjectReference, str] | None:
         """How a callee knows an object, and what a report calls it."""
         self._name(id)
         named = call.before.side.locals.get(id)
@@ -498,10 +498,10 @@ class Counterexample:
         label = name if name.startswith("@") else f"{name}[]"
         for at, object in call.objects:
             if number_in(self.model, object) == id:
-                return Target(argument=at), label
+                return ObjectReference(argument=at), label
         if id in self.names:
-            return Target(object=self._shown_id(id)), label
-        return (Target(kept=self._kept.index(id)), label) if id in self._kept else None
+            return ObjectReference(object=self._shown_id(id)), label
+        return (ObjectReference(kept=self._kept.index(id)), label) if id in self._kept else None
 
     def _function(self, callee: str, calls: Sequence[Call]) -> Script:
         """It looks at just enough to tell apart the calls that the model answers differently."""

@@ -15,7 +15,7 @@ from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import store_size
 from ukernel.semantics import steps
 from ukernel.semantics.memory.access import LARGEST_OBJECT
-from ukernel.semantics.memory.objects import Kind
+from ukernel.semantics.objects import ObjectKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class LanePaths(OpenPaths):
             self.touched = ()
         elif isinstance(step, steps.Concrete) and step.lane is not None:
             for at, size, writes in self._stretches(step):
-                if not same(self.side.is_a(at.object, [Kind.TENSOR]), self.terms.true):
+                if not same(self.side.is_a(at.object, [ObjectKind.TENSOR]), self.terms.true):
                     self._touch(_Touch(self.terms.true, step.lane, at, size, writes), step)
         super().take(step)
 

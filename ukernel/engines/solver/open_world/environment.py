@@ -23,7 +23,7 @@ from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import OBJECT
 from ukernel.semantics.memory.access import LARGEST_OBJECT
-from ukernel.semantics.memory.objects import Kind
+from ukernel.semantics.objects import ObjectKind
 
 # The ids of the objects that the environment can point to are the multiples of 4.
 NAME_WIDTH = 12
@@ -57,7 +57,7 @@ class Named:
     """A global or a local: an object that the program knows by name."""
 
     name: str
-    kind: Kind
+    kind: ObjectKind
     size: Term
     align: int
     address: Term

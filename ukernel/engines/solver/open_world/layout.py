@@ -18,7 +18,7 @@ from ukernel.engines.solver.open_world.write_log import Log
 from ukernel.engines.solver.terms import Formula, Term, occurring, same, substitute
 from ukernel.ir.types import POINTER
 from ukernel.semantics.memory.access import LARGEST_OBJECT
-from ukernel.semantics.memory.objects import Kind
+from ukernel.semantics.objects import ObjectKind
 
 _Observed = Sequence[tuple[Term, Log]]
 
@@ -106,7 +106,7 @@ def _rules(
 
 def alignment(local: Named) -> Term:
     align = z3.BitVecVal(local.align, 64, local.address.ctx)
-    for fitting in (2, 4, 8, 16) if local.kind is Kind.HEAP else ():
+    for fitting in (2, 4, 8, 16) if local.kind is ObjectKind.HEAP else ():
         align = z3.If(z3.UGE(local.size, fitting), max(fitting, local.align), align)
     return align
 

@@ -36,7 +36,7 @@ from ukernel.ir.layout import size_in_bits, store_size
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import POINTER, PointerType, Type, leaf_widths
 from ukernel.semantics import steps
-from ukernel.semantics.memory.objects import ANY, NULL, WILD, Filler, Kind
+from ukernel.semantics.objects import ANY, NULL, WILD, Filler, ObjectKind
 
 
 class OpenPaths(Paths):
@@ -133,7 +133,7 @@ class OpenPaths(Paths):
         self.run.choices.append(address)
         side.locals[id] = Named(step.name, step.kind, z3.simplify(size), step.align, address)
         side.births[id] = self.lifetimes
-        if step.kind is Kind.STACK:
+        if step.kind is ObjectKind.STACK:
             self.stack = {**self.stack, id: len(self.frames)}
         self._fill_object(self.environment.id(id), step.filler)
         return id
@@ -141,8 +141,8 @@ class OpenPaths(Paths):
     def release(self, object: Term) -> None:
         self.lifetimes += (Lifetime(self.terms.true, object, False),)
         self.side.mortal.update(id for id, _ in self.side.named(object))
-        self.side.frees |= not same(self.side.is_a(object, [Kind.STACK]), self.terms.true)
-        if same(self.side.is_a(object, [Kind.STACK]), self.terms.true):
+        self.side.frees |= not same(self.side.is_a(object, [ObjectKind.STACK]), self.terms.true)
+        if same(self.side.is_a(object, [ObjectKind.STACK]), self.terms.true):
             self._fill_object(object, "poison")
 
     def release_stack(self, after: int | None = None) -> None:

@@ -30,7 +30,7 @@ from ukernel.engines.solver.terms import Formula
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain
 from ukernel.ir.types import POINTER, MemRefType
-from ukernel.semantics.memory.objects import NULL
+from ukernel.semantics.objects import NULL
 from ukernel.semantics.values import Poison, Undefined
 
 _MOST_PLACED = 8

@@ -16,7 +16,7 @@ from ukernel.attributes.shadow_memory import (
     Mark,
     SetMark,
     Shadowing,
-    WatchedInvoke,
+    WatchedCall,
 )
 from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world.environment import Wish
@@ -154,7 +154,7 @@ def _overlap(paths: OpenPaths, one: Stretch, other: Stretch) -> Formula:
 # Unknown callees
 
 
-def as_seen_by(step: WatchedInvoke, paths: OpenPaths) -> OpenPaths:
+def as_seen_by(step: WatchedCall, paths: OpenPaths) -> OpenPaths:
     """The same executions, with poison in each byte that it would be UB for the callee to read."""
     seen, poison = paths.clone(), paths.constant("poison", 8)
     for each in step.certain:
@@ -168,7 +168,7 @@ class CalleeAccesses:
     """One byte is enough to show a clash. So the environment names a byte for each call, the
     *probe*, and says whether the callee reads it. The callee's writes are known anyway."""
 
-    step: WatchedInvoke
+    step: WatchedCall
     paths: OpenPaths
     instance: Term
     may_read: Callable[[Term], Formula]

@@ -25,7 +25,7 @@ from ukernel.engines.solver.terms import Formula, Term, arms, same
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import Type
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.memory.objects import NULL, Kind, Objects
+from ukernel.semantics.objects import NULL, ObjectKind, Objects
 
 if TYPE_CHECKING:
     from ukernel.engines.solver.open_world.calls import Call
@@ -109,16 +109,20 @@ class Side:
         zero = self.environment.terms.constant(0, 64)
         return self.ask(object, lambda _, named: named.address, lambda facts: facts.address, zero)
 
-    def is_a(self, object: Term, kinds: Collection[Kind]) -> Formula:
+    def is_a(self, object: Term, kinds: Collection[ObjectKind]) -> Formula:
         terms = self.environment.terms
 
-        def among(kind: Kind) -> Formula:
+        def among(kind: ObjectKind) -> Formula:
             return terms.true if kind in kinds else terms.false
 
         def of_callers(facts: Facts) -> Formula:
-            return terms.if_else(facts.is_constant, among(Kind.CONSTANT), among(Kind.ARGUMENT))
+            return terms.if_else(
+                facts.is_constant, among(ObjectKind.CONSTANT), among(ObjectKind.ARGUMENT)
+            )
 
-        return self.ask(object, lambda _, named: among(named.kind), of_callers, among(Kind.NONE))
+        return self.ask(
+            object, lambda _, named: among(named.kind), of_callers, among(ObjectKind.NONE)
+        )
 
     def is_public(self, object: Term, escaped: Mapping[int, Formula]) -> Formula:
         """Whether code outside can reach it, with no pointer being handed over."""
@@ -163,7 +167,7 @@ class SymbolicObjects(Objects):
     def is_alive(self, which: Bits) -> Bits:
         return self._bit(self.side.is_alive(which.raw, self.lifetimes))
 
-    def is_a(self, which: Bits, *kinds: Kind) -> Bits:
+    def is_a(self, which: Bits, *kinds: ObjectKind) -> Bits:
         return self._bit(self.side.is_a(which.raw, kinds))
 
     def is_aligned(self, which: Bits, offset: Bits, align: int) -> Bits:
@@ -180,7 +184,7 @@ class SymbolicObjects(Objects):
             if id not in side.locals:
                 return at(named.address)
             fits = terms.false
-            if named.kind is Kind.HEAP and align <= 16:
+            if named.kind is ObjectKind.HEAP and align <= 16:
                 fits = terms.no(terms.is_set(terms.less(named.size, terms.constant(align, 64), 64)))
             return terms.all([fits, terms.equals(low, zero)])
 

@@ -14,7 +14,7 @@ from math import prod
 
 import z3
 
-from ukernel.analysis.memory.points_to import is_unknown_call, reachable_from
+from ukernel.analysis.calls import is_unknown_call, reachable_from
 from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world import layout as placing
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, Named
@@ -26,8 +26,8 @@ from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.types import MAX_ELEMENTS, Extent, MemRefType, TensorType, leaf_widths
 from ukernel.semantics.memory.access import LARGEST_OBJECT
-from ukernel.semantics.memory.objects import NULL, Kind
 from ukernel.semantics.memory.strided_views import alignment_of
+from ukernel.semantics.objects import NULL, ObjectKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ def any_view(
         strides = [z3.simplify(prod(sizes[at + 1 :], start=number(1))) for at in range(len(sizes))]
     if isinstance(type, TensorType):
         id, start, room = environment.id_for(("tensor", name)), number(0), number(None, 47)
-        environment.globals[id] = Named(f"%{name}", Kind.TENSOR, room, 1, number(0))
+        environment.globals[id] = Named(f"%{name}", ObjectKind.TENSOR, room, 1, number(0))
         object = environment.id(id)
     else:
         object = environment.object_of_argument(environment.variable(NAME_WIDTH))
@@ -164,11 +164,11 @@ class Results:
     def _is_new(self, object: Term) -> Formula:
         """Whether the environment has yet to see the object. Any other is compared as memory."""
         paths, terms, side = self.paths, self.paths.terms, self.paths.side
-        is_heap = side.is_a(object, [Kind.HEAP])
+        is_heap = side.is_a(object, [ObjectKind.HEAP])
         is_new = terms.all([is_heap, terms.no(side.is_public(object, paths.escaped))])
         is_twice = terms.any(paths.environment.are_one(object, each) for each in self.returned)
         is_gone = terms.no(side.is_alive(object, paths.lifetimes))
-        odd = [side.is_a(object, [Kind.STACK]), is_gone, terms.all([is_new, is_twice])]
+        odd = [side.is_a(object, [ObjectKind.STACK]), is_gone, terms.all([is_new, is_twice])]
         paths._give_up_where(z3.simplify(terms.any(odd)), Limit(Reason.FOREIGN_MEMREF))
         return z3.simplify(is_new)
 

@@ -18,7 +18,7 @@ from ukernel.engines.solver.runs import Agreement, Symbol
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.types import Type
-from ukernel.semantics.memory.objects import ANY, Kind
+from ukernel.semantics.objects import ANY, ObjectKind
 
 # A local of up to this many bytes is compared byte by byte, most of which then needs no solver.
 _SMALL_LOCAL = 64
@@ -129,7 +129,7 @@ class Visible:
         side, terms = self.paths.side, self.paths.terms
         is_alive, is_over = side.is_alive(object, self.paths.lifetimes), terms.false
         if side.target:
-            is_over = terms.all([terms.no(is_alive), side.is_a(object, [Kind.STACK])])
+            is_over = terms.all([terms.no(is_alive), side.is_a(object, [ObjectKind.STACK])])
         numbers = (
             terms.as_bit(is_alive),
             side.size(object),

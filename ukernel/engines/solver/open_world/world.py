@@ -10,7 +10,7 @@ import z3
 
 from ukernel.analysis.memory.escape import shared_sites
 from ukernel.analysis.memory.globals import Initial, SharedGlobal, shared_globals
-from ukernel.attributes.callee_powers import Invoke
+from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.interpreter.control import Interpreter
@@ -29,7 +29,7 @@ from ukernel.engines.solver.open_world.views import Results, SymbolicView, any_v
 from ukernel.engines.solver.open_world.write_log import Entry, Fill, Location, Log
 from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol
 from ukernel.engines.solver.terms import Formula, Term
-from ukernel.inputs.arguments import Compound
+from ukernel.inputs.arguments import CompoundArgument
 from ukernel.inputs.domain import Domain
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits, find
@@ -92,7 +92,7 @@ class World(Unknowns):
             type = function.argument_types[index]
             if name in own:
                 symbols = [next(values) for _ in own[name].widths]
-                yield from symbols[isinstance(own[name], Compound) :]
+                yield from symbols[isinstance(own[name], CompoundArgument) :]
             elif isinstance(type, MemRefType | TensorType):
                 view, fact = any_view(self.environment, name, type, self.layout)
                 self.views[name] = view
@@ -246,7 +246,7 @@ class SymbolicMemory:
         yield bundle, list(inputs)
 
     def take(self, step: MemoryStep, bundle: OpenPaths, exits: Exits) -> list[OpenPaths]:
-        if isinstance(step, Invoke):
+        if isinstance(step, UnknownCall):
             invoke(step, bundle, exits)
         elif isinstance(step, steps.Pin | steps.Pop):
             return self._by_number(step, bundle)

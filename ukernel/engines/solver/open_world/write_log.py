@@ -22,7 +22,7 @@ from ukernel.engines.solver.open_world.environment import (
 from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol
 from ukernel.engines.solver.terms import Formula, Term, Terms, same, substitute
 from ukernel.ir.types import Type
-from ukernel.semantics.memory.objects import ANY, NULL
+from ukernel.semantics.objects import ANY, NULL
 
 _NEAR = 256
 _SHORT = 32

@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ukernel.ir.cloning import region_of
-from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
+from ukernel.ir.nodes import Block, Edge, Op, Region, Value
+from ukernel.ir.queries import (
+    are_same,
+    block_of,
+    edges_into,
+    function_of,
+    is_used_outside,
+)
 from ukernel.ir.registry import Language, dialect_of
-from ukernel.ir.rewriting import erase, insert_before, new_op, replace_uses
-from ukernel.ir.spelling import spell
-
-# The ops whose one operand picks one of their ways: an edge, or a region.
-BRANCHES = ("cond_br", "switch", "if", "index_switch")
-
-
-def block_of(part: Op | Value) -> Block:
-    assert part.block is not None
-    return part.block
-
-
-def function_of(op: Op) -> Function:
-    assert op.function is not None
-    return op.function
+from ukernel.rewriting.cloning import region_of
+from ukernel.rewriting.ops import erase, insert_before, new_op, replace_uses
+from ukernel.rewriting.spelling import spell
 
 
 def respell_branch(branch: Op) -> None:
@@ -65,28 +58,6 @@ def dissolve(op: Op, values: Sequence[Value]) -> None:
     erase(op)
 
 
-def cases_of(branch: Op) -> tuple[int, ...]:
-    cases = branch.attributes.get("cases", ())
-    assert isinstance(cases, tuple)
-    return cases
-
-
-def numbers_for_ways(op: Op) -> tuple[int | None, ...]:
-    """The number on which a branch takes each of its edges or regions; None marks the default.
-
-    An op that is no such branch has no ways.
-    """
-    if op.name in ("cond_br", "if"):
-        return 1, 0
-    return (None, *cases_of(op)) if op.name in BRANCHES else ()
-
-
-def way_for(branch: Op, number: int) -> int:
-    """Which of its ways a branch takes on this number."""
-    numbers = numbers_for_ways(branch)
-    return numbers.index(number if number in numbers else None)
-
-
 def take(branch: Op, way: int) -> None:
     """Replace a branch by one of its ways."""
     if branch.edges:
@@ -103,21 +74,6 @@ def take(branch: Op, way: int) -> None:
         erase(branch)
 
 
-def edges_into(block: Block) -> list[tuple[Block, Edge]]:
-    """Each edge that arrives at the block, with the block that it leaves."""
-    blocks = block.region.blocks if block.region else []
-    return [(origin, edge) for origin in blocks for edge in origin.edges if edge.target is block]
-
-
-def arrivals_in(region: Region) -> dict[Block, list[tuple[Block, Edge]]]:
-    """What `edges_into` gives, for all the blocks at once."""
-    arrivals: dict[Block, list[tuple[Block, Edge]]] = defaultdict(list)
-    for block in region.blocks:
-        for edge in block.edges:
-            arrivals[edge.target].append((block, edge))
-    return arrivals
-
-
 def erase_argument(argument: Value) -> None:
     """Delete an unused argument of a block, and what each edge gives to it."""
     block = block_of(argument)
@@ -125,25 +81,6 @@ def erase_argument(argument: Value) -> None:
     del block.arguments[index]
     for _, edge in edges_into(block):
         edge.arguments = edge.arguments[:index] + edge.arguments[index + 1 :]
-
-
-def is_used_outside(block: Block) -> bool:
-    """Whether another block uses a value that this one defines."""
-    assert block.region is not None
-    others = (op for other in block.region.blocks if other is not block for op in other.ops)
-    return any(v.block is block for op in others for each in op.walk() for v in each.used_values())
-
-
-def is_same(a: Value, b: Value) -> bool:
-    """LLVM IR writes its constants in place, so two literals may be one value."""
-    if a.op and b.op and a.is_literal and b.is_literal:
-        alike = (a.type, a.op.name, a.op.attributes) == (b.type, b.op.name, b.op.attributes)
-        return alike and are_same(a.op.operands, b.op.operands)
-    return a is b
-
-
-def are_same(these: Sequence[Value], those: Sequence[Value]) -> bool:
-    return len(these) == len(those) and all(map(is_same, these, those))
 
 
 def would_clash(origin: Block, target: Block, arguments: Sequence[Value]) -> bool:

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from ukernel.ir.floats import bits_of, nan, value_of
+from ukernel.ir.types import as_signed
 
 # An engine's own form of a bit-vector: an int, an array or a term.
 Raw = Any
@@ -75,3 +76,82 @@ class FloatAlgebra:
         """The whole part, or 0 if that does not fit."""
         x = value_of(a, width)
         return int(x) if 0 <= x < 1 << new_width else 0
+
+
+class Algebra:
+    """Arithmetic on Python ints that wraps at a width. Each engine overrides it for its own form.
+
+    Every operation is total. Division by zero and oversized shifts give some number, which the
+    op that asked for them never lets anyone see.
+    """
+
+    floats = FloatAlgebra()
+
+    def constant(self, number: int, width: int) -> Raw:
+        return number
+
+    def wrap(self, a: Raw, width: int) -> Raw:
+        return a & ((1 << width) - 1)
+
+    def add(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(a + b, width)
+
+    def subtract(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(a - b, width)
+
+    def multiply(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(a * b, width)
+
+    def divide(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a // (b or 1)
+
+    def remainder(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a % (b or 1)
+
+    def signed_divide(self, a: Raw, b: Raw, width: int) -> Raw:
+        a, b = as_signed(a, width), as_signed(b, width) or 1
+        return self.wrap(abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1), width)
+
+    def signed_remainder(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.subtract(a, self.multiply(self.signed_divide(a, b, width), b, width), width)
+
+    def bit_and(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a & b
+
+    def bit_or(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a | b
+
+    def bit_xor(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a ^ b
+
+    def shift_left(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(a << min(b, width), width)
+
+    def shift_right(self, a: Raw, b: Raw, width: int) -> Raw:
+        return a >> min(b, width)
+
+    def signed_shift_right(self, a: Raw, b: Raw, width: int) -> Raw:
+        return self.wrap(as_signed(a, width) >> min(b, width), width)
+
+    def equal(self, a: Raw, b: Raw, width: int) -> Raw:
+        return int(a == b)
+
+    def less(self, a: Raw, b: Raw, width: int) -> Raw:
+        return int(a < b)
+
+    def signed_less(self, a: Raw, b: Raw, width: int) -> Raw:
+        sign = self.constant(1 << (width - 1), width)
+        return self.less(a ^ sign, b ^ sign, width)
+
+    def resize(self, a: Raw, width: int, new_width: int) -> Raw:
+        return self.wrap(a, new_width)
+
+    def sign_extend(self, a: Raw, width: int, new_width: int) -> Raw:
+        sign = self.constant(1 << (width - 1), new_width)
+        return self.subtract(self.resize(a, width, new_width) ^ sign, sign, new_width)
+
+    def choose(self, condition: Raw, a: Raw, b: Raw, width: int) -> Raw:
+        return a if condition else b
+
+
+INTS = Algebra()

@@ -7,10 +7,15 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
-from ukernel.ir.branching import edges_into, function_of, is_same, remove_block
-from ukernel.ir.cloning import Copy, ops_in, value_like
+from ukernel.analysis.memory.points_to import strides_of
+from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Block, Op, Region, Value
-from ukernel.ir.rewriting import replace_uses, substitute
+from ukernel.ir.queries import edges_into, function_of, is_same, ops_in
+from ukernel.ir.registry import Language
+from ukernel.ir.types import POINTER
+from ukernel.rewriting.blocks import remove_block
+from ukernel.rewriting.cloning import Clone, value_like
+from ukernel.rewriting.ops import replace_uses, substitute
 
 
 def remove_unreachable(region: Region) -> list[Block]:
@@ -42,7 +47,7 @@ def tidy(region: Region) -> None:
         pass
 
 
-def repair_ssa(region: Region, copies: Sequence[Copy]) -> None:
+def repair_ssa(region: Region, copies: Sequence[Clone]) -> None:
     """Blocks were copied, so a later use may now be reached from a value or from its twins.
 
     Give each use whichever ran last, through new block arguments where paths meet. Blocks that
@@ -66,7 +71,7 @@ def repair_ssa(region: Region, copies: Sequence[Copy]) -> None:
 def _reconnect(
     value: Value, homes: dict[Block, Value], users: Mapping[Op, Block], tree: DominatorTree[Block]
 ) -> None:
-    meetings = meeting_points(
+    meetings = blocks_needing_phi(
         homes, [block for block in users.values() if block not in homes], tree
     )
     for block in meetings:
@@ -83,12 +88,12 @@ def _reconnect(
             edge.arguments += (latest(origin),)
 
 
-def meeting_points(
+def blocks_needing_phi(
     homes: Collection[Block], users: Iterable[Block], tree: DominatorTree[Block]
 ) -> list[Block]:
     """Where a variable needs a phi, after Cytron and others: where the dominance of one of its
     versions ends, if a use is still to come. `homes` define it; `users` need it on entry."""
-    live = _needing(users, homes, tree)
+    live = _live_in(users, homes, tree)
     meetings: list[Block] = []
     pending = list(homes)
     for home in pending:
@@ -99,7 +104,7 @@ def meeting_points(
     return meetings
 
 
-def _needing(
+def _live_in(
     users: Iterable[Block], homes: Collection[Block], tree: DominatorTree[Block]
 ) -> set[Block]:
     """The blocks from whose start a use can be reached without passing a definition."""
@@ -109,3 +114,21 @@ def _needing(
             live.add(block)
             pending += [before for before in tree.predecessors[block] if before not in homes]
     return live
+
+
+def fixed_operands(op: Op) -> dict[int, str]:
+    """Their places among the op's operands, each with the reason."""
+    if op.name.startswith("lifetime."):
+        return {0: "a lifetime marker must name its alloca"}
+    if op.name in ("hint", "hinted"):
+        places = (at for at, operand in enumerate(op.operands) if at and operand.is_literal)
+        return dict.fromkeys(places, f"{op.spelling} needs its hints as constants")
+    fixed = {}
+    if op.definition.language is Language.MLIR:
+        places = (at for at, operand in enumerate(op.operands) if operand.is_literal)
+        fixed = dict.fromkeys(places, f"a number in {op.spelling} is an attribute")
+    if op.name == "getelementptr" and op.result.type == POINTER:
+        for at, (index, _) in enumerate(strides_of(op, DataLayout()), 1):
+            if index is None:
+                fixed[at] = "the index of a struct's field must be a constant"
+    return fixed

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 
+from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.errors import InvalidRequest
-from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Definition, definitions, dialect_of
 from ukernel.ir.types import MemRefType, TensorType, Type, is_index

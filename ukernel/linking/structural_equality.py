@@ -10,7 +10,7 @@ from ukernel.ir.nodes import Block, Function, Global, Module, Op, Region, Value
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.registry import Language
 from ukernel.ir.types import Type
-from ukernel.linking.symbols import Symbol, Unread, symbols_of
+from ukernel.linking.symbols import Symbol, UnmodeledSymbol, symbols_of
 
 
 def is_unchanged(before: Module, after: Module) -> bool:
@@ -40,7 +40,7 @@ def _lists(module: Module) -> list[str]:
 
 def _outline(symbol: Symbol, module: Module) -> object:
     entity = symbol.entity
-    if isinstance(entity, Unread):
+    if isinstance(entity, UnmodeledSymbol):
         return entity
     if isinstance(entity, Global):
         value = entity.initializer and _literal(entity.initializer)

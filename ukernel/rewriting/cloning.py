@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar, cast
 
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Region, Value
-from ukernel.ir.promises import find
+from ukernel.ir.queries import is_marked, ops_in
 
 Part = TypeVar("Part", bound=Value | Op | Block)
 
@@ -14,7 +14,7 @@ Part = TypeVar("Part", bound=Value | Op | Block)
 MOST_OPS = 1000
 
 
-class Copy:
+class Clone:
     """One copy of some code. `copy[x]` is the twin of a value, op or block, or else x itself.
 
     `given` says what the copy uses in place of values that are defined outside the code.
@@ -77,7 +77,7 @@ class Copy:
 
 
 # Every part is its own twin, so code can treat an original and its copies alike.
-ORIGINAL = Copy("")
+ORIGINAL = Clone("")
 
 
 def region_of(*blocks: Block) -> Region:
@@ -103,19 +103,6 @@ def label_after(block: Block, suffix: str) -> str:
 def _suffixed(name: str, suffix: str, prefix: str) -> str:
     # In both languages, a name that starts with a digit must be all digits.
     return f"{prefix if name[0].isdigit() else ''}{name}.{suffix}"
-
-
-def ops_in(blocks: Iterable[Block]) -> list[Op]:
-    """Every op in these blocks, at any depth."""
-    return [inner for block in blocks for op in block.ops for inner in op.walk()]
-
-
-def is_marked(op: Op, attribute: str) -> bool:
-    """Whether the op, or the function that it calls, has this attribute."""
-    promises = op.promises.whole
-    if op.name == "call" and op.function and op.function.module:
-        promises += op.function.module.functions[str(op.attributes["callee"])].promises.whole
-    return find(promises, attribute) is not None
 
 
 def why_not_copy(ops: Sequence[Op], times: int = 1, *, into: Function | None = None) -> str | None:

@@ -1,15 +1,53 @@
-"""Which branches may keep lanes apart when they come to an op: its control dependences."""
+"""Where lanes that part at a branch meet again: at its immediate post-dominator."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 
-from ukernel.analysis.cfg.dominance import dominators
-from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
-from ukernel.analysis.cfg.reconvergence import Fate, rejoining_tree
-from ukernel.ir.cloning import is_marked
+from ukernel.analysis.cfg.dominance import DominatorTree, dominators
+from ukernel.analysis.cfg.graph import (
+    Graph,
+    N,
+    control_flow,
+    reverse,
+    reverse_postorder,
+    strong_components,
+)
 from ukernel.ir.nodes import Block, Function, Op, Region
+from ukernel.ir.queries import is_marked
+
+
+class Fate(IntEnum):
+    """The best that can still become of a lane."""
+
+    RETURNS = 0
+    EXITS = 1
+    LOOPS = 2
+    FAILS = 3
+
+
+def reconvergence_tree(
+    graph: Graph[N], entry: N, end: N, fate_of_last: Callable[[N], Fate]
+) -> DominatorTree[N]:
+    """Post-dominators, for which a way that cannot come to as good an end as another is no way.
+
+    Else an `unreachable` in one arm of a branch would keep all lanes apart to the very end.
+    """
+    fates: dict[N, Fate] = {}
+    best: dict[N, list[N]] = {end: []}
+    for component in reversed(strong_components(graph, reverse_postorder(graph, entry))):
+        head = component[0]
+        onward = [fates[each] for node in component for each in graph[node] if each in fates]
+        closing = [node for node in component if head in graph[node]]
+        fate = min(onward + [Fate.LOOPS] * bool(closing)) if graph[head] else fate_of_last(head)
+        fates |= dict.fromkeys(component, fate)
+        best |= {node: [each for each in graph[node] if fates[each] == fate] for node in component}
+        if fate not in onward:
+            for node in closing or component:
+                best[node].append(end)
+    return DominatorTree(reverse(best), end)
 
 
 @dataclass(frozen=True)
@@ -25,7 +63,7 @@ class Dependence:
     is_carried: bool = False
 
 
-class Parting:
+class ControlDependences:
     """Unlike the textbook's, these dependences include those of the branches themselves."""
 
     def __init__(self, function: Function) -> None:
@@ -47,7 +85,7 @@ class Parting:
 
     def _add(self, region: Region) -> None:
         order, graph = dominators(region).order, control_flow(region)
-        after = rejoining_tree(graph, region.entry, Block("end"), _fate)
+        after = reconvergence_tree(graph, region.entry, Block("end"), _fate)
         for block in (block for block in order if len(block.edges) > 1):
             branch = block.ops[-1]
             join = self.meets_at[branch] = after.parent[block]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.ir.branching import dissolve, emit, yielding
-from ukernel.ir.cloning import Copy, name_after, region_of, value_like
 from ukernel.ir.nodes import Block, Constant, Op, Value
-from ukernel.ir.rewriting import insert_before, new_op
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import I1, leaf_widths
+from ukernel.rewriting.blocks import dissolve, emit, yielding
+from ukernel.rewriting.cloning import Clone, name_after, region_of, value_like
+from ukernel.rewriting.ops import insert_before, new_op
 
 
 def last_step_may_overflow(loop: Op) -> bool:
@@ -48,7 +48,7 @@ def write_out(loop: Op, counters: Sequence[int]) -> None:
 
 def _run_before(anchor: Op, block: Block, given: Sequence[Value], trip: int) -> tuple[Value, ...]:
     """Put a copy of a region's block before the anchor, and give what it yields."""
-    *ops, last = Copy(str(trip), dict(zip(block.arguments, given, strict=True))).of_ops(block.ops)
+    *ops, last = Clone(str(trip), dict(zip(block.arguments, given, strict=True))).of_ops(block.ops)
     for op in ops:
         insert_before(anchor, op)
     return last.operands

@@ -12,11 +12,15 @@ from ukernel.ir.types import (
     FloatType,
     IndexType,
     IntegerType,
+    MemRefType,
     PointerType,
     StructType,
+    TensorType,
     Type,
     VectorType,
+    WitnessType,
     element_of,
+    is_index,
     leaf_types,
     parts_of,
 )
@@ -122,3 +126,12 @@ def part_at(type: Type, indices: Sequence[int], position: Position | None) -> tu
         start += sum(len(leaf_types(part)) for part in parts[:index])
         type = parts[index]
     return type, slice(start, start + len(leaf_types(type)))
+
+
+def is_llvm_type(type: Type) -> bool:
+    """LLVM IR has it too."""
+    if isinstance(type, VectorType):
+        return len(type.shape) == 1 and not is_index(type.element)
+    return not is_index(type) and not isinstance(
+        type, TensorType | MemRefType | WitnessType | OnlyInSpirv
+    )

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
+from ukernel.analysis.calls import callee_of, is_unknown_call
 from ukernel.analysis.memory.accesses import UNSEEN, MemoryAccess, all_accesses
-from ukernel.analysis.memory.alias_metadata import Rivals, Scopes, conflicts_of_metadata
-from ukernel.analysis.memory.attribute_violations import Breach, breaches_of, shared_writes
-from ukernel.analysis.memory.based_on import Basis
+from ukernel.analysis.memory.alias_metadata import Rivals, ScopeKind, conflicts_of_metadata
+from ukernel.analysis.memory.attribute_violations import Violation, shared_writes, violations_of
+from ukernel.analysis.memory.based_on import BasedOn
 from ukernel.analysis.memory.initialization import Ranges, is_always_written_first, promised_ranges
-from ukernel.analysis.memory.points_to import Origins, Root, callee_of, is_shared, is_unknown_call
-from ukernel.attributes.callee_bounds import Bounds
-from ukernel.attributes.callee_powers import ModRef, powers_of
+from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
+from ukernel.attributes.callee_powers import Bounds, ModRef, powers_of
 from ukernel.attributes.shadow_memory import Mark
 from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import Promises, find
@@ -30,13 +30,13 @@ class Provenance:
     """A condition on a pointer: that it is based on some roots, or that it is not."""
 
     # Without one, the condition always holds, or cannot be told.
-    basis: Basis | None = None
+    basis: BasedOn | None = None
     is_based: bool = True
     is_lost: bool = False
 
 
 @dataclass(frozen=True)
-class Through:
+class NoaliasKind:
     """The kind of the accesses that are based on a `noalias` argument, or of all the others."""
 
     contract: Contract
@@ -45,7 +45,7 @@ class Through:
 
 
 @dataclass(frozen=True)
-class Note:
+class Watch:
     """If the condition holds, an access leaves the mark of its kind, and is UB on a rival's."""
 
     access: MemoryAccess
@@ -60,19 +60,19 @@ class Note:
 class Contract:
     """Promises that hold while a function runs: its own, or those that one call adds."""
 
-    def __init__(self, origins: Origins, promises: Promises, call: Op | None = None) -> None:
+    def __init__(self, origins: PointsTo, promises: Promises, call: Op | None = None) -> None:
         self.origins, self.function = origins, origins.function
         self.promises, self.call = promises, call
         # Marks do not tell one call from another, so they cannot serve where calls nest.
         self.is_recursive = is_recursive(origins)
-        self.bases: dict[frozenset[Root], Basis] = {}
-        self.notes: list[Note] = []
-        self.breaches = [(b, self._of_breach(b)) for b in breaches_of(origins, promises)]
+        self.bases: dict[frozenset[Root], BasedOn] = {}
+        self.notes: list[Watch] = []
+        self.breaches = [(b, self._of_breach(b)) for b in violations_of(origins, promises)]
         # The ranges that `initializes` promises, unless they are plainly written first.
         self.uninitialized: dict[Value, Ranges] = {}
         self.dead: list[Value] = []
         if any(breach.outcome == "poison" for breach, _ in self.breaches):
-            self.notes += (Note(each, (self,), {}, self) for each in shared_writes(origins))
+            self.notes += (Watch(each, (self,), {}, self) for each in shared_writes(origins))
         for index, argument in enumerate(self.function.arguments):
             self._watch(argument, index)
 
@@ -89,7 +89,7 @@ class Contract:
             for access in self.accesses_through(argument):
                 provenance = self.provenance(access.pointer, {argument})
                 if access.writes and not access.frees:
-                    self.notes.append(Note(access, (self, argument), {}, self, provenance))
+                    self.notes.append(Watch(access, (self, argument), {}, self, provenance))
 
     def accesses_through(self, argument: Value) -> list[MemoryAccess]:
         return [a for a in all_accesses(self.origins) if argument in self.origins.roots(a.pointer)]
@@ -101,16 +101,16 @@ class Contract:
             return Provenance()
         for followed, is_based in ((wanted, True), (frozenset(all - wanted), False)):
             if not self.is_recursive and not any(isinstance(r, _OUTSIDE) for r in followed):
-                basis = self.bases.setdefault(followed, Basis(self.origins, followed))
+                basis = self.bases.setdefault(followed, BasedOn(self.origins, followed))
                 return Provenance(basis, is_based) if basis.follow(pointer) else _LOST
         return _LOST
 
-    def _of_breach(self, breach: Breach) -> Provenance:
+    def _of_breach(self, breach: Violation) -> Provenance:
         if breach.access is None:
             return Provenance()
         return self.provenance(breach.access.pointer, breach.barred)
 
-    def _noalias(self, argument: Value) -> Iterator[Note]:
+    def _noalias(self, argument: Value) -> Iterator[Watch]:
         """Memory that changes is reached only through the argument, or never."""
         reason = f"memory is changed, and reached both through the noalias {argument} and otherwise"
         accesses = [*all_accesses(self.origins), *unseen_accesses(self.origins)]
@@ -118,14 +118,18 @@ class Contract:
         sides = {(is_based, a.writes) for a in accesses for is_based in ways[a]}
         for access, is_based in product(accesses, (True, False)):
             rivals: set[tuple[Hashable, bool]] = {
-                (Through(self, argument, other), writes)
+                (NoaliasKind(self, argument, other), writes)
                 for other, writes in sides
                 if other != is_based and (writes or access.writes)
             }
             if rivals and is_based in ways[access]:
                 provenance = self._of_way(access, argument, is_based, ways[access])
-                yield Note(
-                    access, Through(self, argument, is_based), {reason: rivals}, self, provenance
+                yield Watch(
+                    access,
+                    NoaliasKind(self, argument, is_based),
+                    {reason: rivals},
+                    self,
+                    provenance,
                 )
 
     def _ways(self, access: MemoryAccess, argument: Value) -> set[bool]:
@@ -158,11 +162,11 @@ _LOST = Provenance(is_lost=True)
 _OUTSIDE = Global | str
 
 
-def is_recursive(origins: Origins) -> bool:
+def is_recursive(origins: PointsTo) -> bool:
     return any(op.name == "call" and callee_of(op) is origins.function for op in origins.ops)
 
 
-def unseen_accesses(origins: Origins) -> Iterator[MemoryAccess]:
+def unseen_accesses(origins: PointsTo) -> Iterator[MemoryAccess]:
     """A read and a write for each unknown callee that may make one."""
     for call in filter(is_unknown_call, origins.ops):
         powers = powers_of(call)
@@ -178,14 +182,14 @@ class Contracts:
 
     def __init__(self, entry: Function, bounds: Bounds | None = None) -> None:
         self.entry, self.bounds = entry, bounds or {}
-        self.origins_of = cache(Origins)
+        self.origins_of = cache(PointsTo)
         origins = self.origins_of(entry)
         defined = (function for function in origins.functions if function.body.blocks)
         self.all = [Contract(self.origins_of(f), f.promises) for f in defined if f.promises]
         for op in origins.ops:
             if op.name == "call" and callee_of(op).body.blocks and (added := added_by(op)):
                 self.all.append(Contract(self.origins_of(callee_of(op)), added, op))
-        self.notes: dict[Op, list[Note]] = defaultdict(list)
+        self.notes: dict[Op, list[Watch]] = defaultdict(list)
         for note in (
             *(n for contract in self.all for n in contract.notes),
             *self._of_metadata(origins),
@@ -194,11 +198,11 @@ class Contracts:
         self.bases = [basis for each in self.all for basis in each.bases.values() if basis.carriers]
         self._marks: dict[Hashable, Mark] = {}
 
-    def _of_metadata(self, origins: Origins) -> Iterator[Note]:
+    def _of_metadata(self, origins: PointsTo) -> Iterator[Watch]:
         for tagged, rivals in conflicts_of_metadata(origins, unseen_accesses(origins)).items():
-            function = tagged.kind.function if isinstance(tagged.kind, Scopes) else None
+            function = tagged.kind.function if isinstance(tagged.kind, ScopeKind) else None
             is_lost = function is not None and is_recursive(self.origins_of(function))
-            yield Note(
+            yield Watch(
                 tagged.access, tagged.kind, rivals, None, Provenance(is_lost=is_lost), tagged.field
             )
 

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import wraps
 
-from ukernel.ir import remarks
-from ukernel.ir.cloning import name_after
-from ukernel.ir.llvm_types import is_llvm_type
+from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.registry import Language
-from ukernel.ir.spelling import spell
 from ukernel.ir.types import I1, POINTER, IntegerType, TensorType, Type, element_of, with_element
 from ukernel.ir.wording import flags_of, mention, sketch
+from ukernel.rewriting import remarks
+from ukernel.rewriting.cloning import name_after
+from ukernel.rewriting.spelling import spell
 
 LITERALS = ("constant", "undef", "poison")
 
@@ -41,7 +40,7 @@ def new_op(
     )
 
 
-class Builder:
+class OpBuilder:
     """Makes new ops just before `anchor`, in its dialect if that has them."""
 
     def __init__(self, anchor: Op) -> None:
@@ -195,25 +194,7 @@ def replace_uses(function: Function, replacements: Mapping[Value, Value]) -> Non
         substitute(op, replacements)
 
 
-def count_uses(function: Function) -> Counter[Value]:
-    return Counter(value for op in function.body.walk() for value in op.used_values())
-
-
-def users_of_values(function: Function) -> defaultdict[Value, list[Op]]:
-    """Each op is listed once for each use that it makes."""
-    users = defaultdict(list)
-    for op in function.body.walk():
-        for value in op.used_values():
-            users[value].append(op)
-    return users
-
-
-def needs_any_of(op: Op, blocks: Container[Block | None]) -> bool:
-    """Whether an op, or one inside it, uses a value that is defined in one of these blocks."""
-    return any(value.block in blocks for inner in op.walk() for value in inner.used_values())
-
-
-Rewrite = Callable[[Op, Builder], Value | None]
+Rewrite = Callable[[Op, OpBuilder], Value | None]
 
 
 def rewrite(rule: Rewrite) -> Callable[[Function], None]:
@@ -237,7 +218,7 @@ def apply_rewrites(
         for op in list(function.body.walk()):
             substitute(op, replacements)
             for rule in rules if len(op.results) == 1 and only(op) else ():
-                new = rule(op, Builder(op))
+                new = rule(op, OpBuilder(op))
                 # Code that is never reached may define a value by itself.
                 if new is None or new is op.result:
                     continue

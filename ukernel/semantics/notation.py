@@ -5,15 +5,13 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby, islice, pairwise
+from itertools import accumulate, groupby, islice, pairwise, takewhile
 from math import prod
 
-from ukernel.inputs.arguments import Argument, Box, Compound, Input, label
-from ukernel.ir.floats import show_float
+from ukernel.ir.floats import infinity, show_float
 from ukernel.ir.types import (
     POINTER,
     ArrayType,
-    FloatType,
     PointerType,
     StructType,
     TensorType,
@@ -22,28 +20,16 @@ from ukernel.ir.types import (
     as_signed,
     parts_of,
 )
-from ukernel.notation.floats import floats_in_words, is_computed_nan
-from ukernel.notation.phrases import Phrase, Word, amount, joined, plain
-from ukernel.semantics.behaviors import (
-    PRINT_TEXT,
-    Aborts,
-    Behavior,
-    Event,
-    Returns,
-    RunsForever,
-    UndefinedBehavior,
-)
-from ukernel.semantics.memory.objects import FIRST_OBJECT, NULL, WILD
+from ukernel.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.numbers import Numbers, Span
+from ukernel.semantics.objects import FIRST_OBJECT, NULL, WILD
 from ukernel.semantics.values import (
+    ActiveMask,
     Addresses,
     Aggregate,
-    Cause,
-    Company,
     Datum,
     Descriptor,
     Float,
-    Marker,
     Number,
     OneOf,
     PerLane,
@@ -51,25 +37,20 @@ from ukernel.semantics.values import (
     Scalar,
     Sparse,
     Undefined,
-    name_lanes,
+    WordType,
     shape_of,
     shown_types,
     with_extents,
 )
 
-_MOST_EVENTS = 6
 _MOST_RUNS = 5
 _MOST_ELEMENTS = 16
-_MOST_LISTED = 8
+MOST_LISTED = 8
 MOST_LANES_SHOWN = 8
 
 
-def because(cause: Cause) -> str:
-    return f"line {cause.line}: {cause.reason}" if cause.line else cause.reason
-
-
 @dataclass(frozen=True)
-class Notation:
+class ValueNotation:
     signed: bool = False
     # Of a group too wide to write out, the lanes that are not to be left out.
     lanes: tuple[int, ...] = ()
@@ -180,7 +161,7 @@ class Notation:
 
         def written(type: Type, rest: Iterator[Scalar]) -> Phrase:
             match type:
-                case Marker(word=word):
+                case WordType(word=word):
                     return [Word(word, "note")]
                 case Sparse(size=size):
                     wanted = stressed(sizes_of(type.fields))
@@ -201,7 +182,7 @@ class Notation:
                     return [*base, " as ", Word(str(exact), "code")]
                 case PerLane(fields):
                     return self._by_lane([written(each, rest) for each in fields])
-                case Company(fields):
+                case ActiveMask(fields):
                     bits = [next(rest) for _ in fields]
                     if all(isinstance(bit, Number) for bit in bits) and any(bits):
                         among = f"among {name_lanes(n for n, bit in enumerate(bits) if bit == 1)}"
@@ -275,108 +256,6 @@ class Notation:
             return Word("undef" if value.numbers.is_every else f"{{{among}}}", "undef")
         return self.scalar(value)
 
-    def input(self, input: Input) -> Phrase:
-        shown = self._in_play(input.items())
-        return joined(", ", ([f"{label(name)} = ", self.argument(v)] for name, v in shown))
-
-    def _in_play(self, named: Iterable[tuple[str, Datum]]) -> list[tuple[str, Datum]]:
-        return [(name, value) for name, value in named if name not in self.idle]
-
-    def values_of(self, argument: Argument) -> Phrase:
-        parts: list[Phrase] = [[self.argument(other)] for other in argument.others]
-        if isinstance(argument, Compound):
-            if len(parts) > _MOST_LISTED:
-                parts[2:] = [[Word(f"… ({amount(len(parts), 'value')})", "note")]]
-            parts[:0] = [self._boxes(argument.boxes)] if argument.boxes else []
-        elif numbers := argument.numbers:
-            if isinstance(argument.type, FloatType):
-                is_all = Numbers.floats(numbers.width) <= numbers
-                words = "each number" if is_all else self.floats(numbers)
-            else:
-                is_all = numbers.is_every and numbers.width > 16
-                words = "each number" if is_all else self.numbers(numbers)
-            parts.insert(0, [Word(words, "number")])
-        return joined(", ", parts)
-
-    def _boxes(self, boxes: Sequence[Box]) -> Phrase:
-        shapes = sorted(shape_of(box.type) for box in boxes)
-        sizes = ["×".join(map(str, shape)) or "1" for shape in shapes]
-        count = f"{', '.join(sizes[:-1])} or {sizes[-1]}" if sizes[1:] else sizes[0]
-        lanes = dict.fromkeys(lane for box in boxes for lane in box.lanes)
-        each = joined(" or ", map(self.values_of, lanes))
-        noun = "element" if count == "1" else "elements"
-        return [f"{count} {noun} (", *each, ")"] if lanes else ["[]"]
-
-    def events(self, events: Sequence[Event]) -> Phrase:
-        by_lane: dict[int, list[Event]] = {}
-        for event in events:
-            if event.lane is None:
-                return self._in_order(events)
-            by_lane.setdefault(event.lane, []).append(event)
-        told = {lane: self._in_order(by_lane[lane]) for lane in sorted(by_lane)}
-        return joined("; ", self._with_their_lanes(told))
-
-    def _in_order(self, events: Sequence[Event]) -> Phrase:
-        if len(events) > _MOST_EVENTS:
-            skipped = f", … {len(events) - _MOST_EVENTS + 1} more …, "
-            first, last = events[: _MOST_EVENTS - 2], events[-1:]
-            return [*self._in_order(first), skipped, *self._in_order(last)]
-        calls = (
-            [Word(event.callee, "event")]
-            if event.callee.startswith(PRINT_TEXT) and not event.arguments
-            else [
-                Word(f"{event.callee}(", "event"),
-                *joined(", ", map(self.datum, event.arguments)),
-                Word(")", "event"),
-                *([" with ", *self._memory(event.memory)] if event.memory else []),
-            ]
-            for event in events
-        )
-        return joined(", ", calls)
-
-    def _memory(self, memory: Iterable[tuple[str, Datum]]) -> Phrase:
-        return joined(" and ", ([f"{name} = ", *self.datum(value)] for name, value in memory))
-
-    def ending(self, behavior: Behavior) -> Phrase:
-        match behavior.ending:
-            case Returns(values, memory):
-                return [
-                    "returns",
-                    *([" "] if values else []),
-                    *joined(", ", map(self.datum, values)),
-                    *([", leaving "] if self._in_play(memory) else []),
-                    *self._memory(self._in_play(memory)),
-                ]
-            case Aborts(message):
-                return [Word("aborts", "abort"), f' with "{message}"']
-            case RunsForever(cycle, must_unwind=True):
-                ub = Word("undefined behavior under willreturn", "ub")
-                return [Word("repeats forever", "endless"), " ", *self.events(cycle), ", ", ub]
-            case RunsForever(cycle) if cycle:
-                return [Word("repeats forever", "endless"), " ", *self.events(cycle)]
-            case RunsForever():
-                return [Word("runs forever", "endless")]
-            case UndefinedBehavior(after_noreturn=True):
-                return [Word("never returns", "abort")]
-        return [Word("undefined behavior", "ub")]
-
-    def behavior(self, behavior: Behavior) -> Phrase:
-        events = [*self.events(behavior.events), ", then "] if behavior.events else []
-        return [*events, *self.ending(behavior)]
-
-    def explained(self, behavior: Behavior) -> Phrase:
-        """The behavior, and where its poison or its UB comes from."""
-        reasons = "; ".join(map(because, causes_in(behavior)))
-        note: Phrase = [" ", Word(f"({reasons})", "note")] if reasons else []
-        return [*self.behavior(behavior), *note]
-
-
-def causes_in(behavior: Behavior) -> list[Cause]:
-    causes = [s.cause for s in behavior._scalars() if isinstance(s, Poison) and s.cause]
-    if isinstance(behavior.ending, UndefinedBehavior) and not behavior.ending.after_noreturn:
-        causes.append(behavior.ending.cause)
-    return list(dict.fromkeys(causes))[-2:]
-
 
 def bytes_in_words(size: int) -> str:
     return f"{size:,} byte{'s' * (size != 1)}"
@@ -385,7 +264,7 @@ def bytes_in_words(size: int) -> str:
 def _around(parts: Sequence[Phrase], wanted: Sequence[int], numbered: bool) -> list[Phrase]:
     """Just the first few of the wanted parts, with their indexes as C writes them."""
     shown: list[Phrase] = []
-    for is_shown, run in groupby(range(len(parts)), wanted[:_MOST_LISTED].__contains__):
+    for is_shown, run in groupby(range(len(parts)), wanted[:MOST_LISTED].__contains__):
         shown += [[f"[{at}] = " * numbered, *parts[at]] for at in run] if is_shown else [["…"]]
     return shown
 
@@ -414,3 +293,46 @@ def _pattern(numbers: Numbers) -> str:
     if len(bits) > 8 and all(n == "????" or (len(n) == 4 and "?" not in n) for n in nibbles):
         return "0x" + "".join("?" if "?" in n else f"{int(n, 2):X}" for n in nibbles)
     return f"0b{bits}"
+
+
+def name_lanes(lanes: Iterable[int]) -> str:
+    """As in "lanes 0 and 2". Many are cut short, as in "lanes 0..31" or "lanes 1, 3, …, 63"."""
+    numbers = sorted(set(lanes))
+    *others, last = names = list(map(str, numbers))
+    if len(numbers) <= 8:
+        return f"lanes {', '.join(others)} and {last}" if others else f"lane {last}"
+    step = numbers[1] - numbers[0]
+    if step > 1 and numbers == list(range(numbers[0], numbers[-1] + 1, step)):
+        return f"lanes {names[0]}, {names[1]}, …, {last}"
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
+    shown = [f"{run[0]}..{run[-1]}" if run[1:] else str(run[0]) for run in runs[:4]]
+    more = f" and {sum(map(len, runs[4:]))} more" if runs[4:] else ""
+    return f"lanes {', '.join(shown)}{more}"
+
+
+def floats_in_words(numbers: Numbers) -> str:
+    """As in "1.0, ±nan", where a NaN is there with both signs."""
+    width, sign = numbers.width, 1 << (numbers.width - 1)
+
+    def word(bits: int) -> str:
+        is_pair = _is_nan(bits, width) and bits ^ sign in numbers
+        return "±" + show_float(bits & ~sign, width) if is_pair else show_float(bits, width)
+
+    some = list(islice(numbers, 2 * MOST_LISTED + 1))
+    words = list(dict.fromkeys(map(word, some)))
+    if len(some) == numbers.count and len(words) <= MOST_LISTED:
+        return ", ".join(words)
+    words = list(map(word, takewhile(lambda n: not _is_nan(n, width), some[:MOST_LISTED])))
+    words += ["NaNs"] * (len(words) < MOST_LISTED)
+    return f"{', '.join(words)}, … ({amount(numbers.count, 'number')})"
+
+
+def is_computed_nan(value: OneOf) -> bool:
+    """Whether it is only a choice among a few NaNs, which a reader sees as one outcome."""
+    numbers = value.numbers
+    is_few = value.is_float and numbers.count <= 2 * MOST_LISTED
+    return is_few and all(_is_nan(bits, numbers.width) for bits in numbers)
+
+
+def _is_nan(bits: int, width: int) -> bool:
+    return bits & ((1 << width - 1) - 1) > infinity(width)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ukernel.semantics.behaviors import Behavior
+from ukernel.semantics.notation import is_computed_nan
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Number, OneOf, Scalar
 
@@ -38,3 +39,7 @@ def _folded(rows: list[_Row], place: int, width: int) -> list[_Row]:
         (*before, OneOf(Numbers.of(width, found)) if found[1:] else Number(found[0], width), *after)
         for (before, after), found in alike.items()
     ]
+
+
+def differs_only_in_nans(family: Behavior) -> bool:
+    return all(is_computed_nan(each) for each in family._scalars() if isinstance(each, OneOf))

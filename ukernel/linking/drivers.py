@@ -11,7 +11,7 @@ from itertools import groupby, permutations
 from math import factorial, prod
 from operator import itemgetter
 
-from ukernel.attributes.coverage import reachable_functions
+from ukernel.analysis.calls import reachable_from
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.promises import Promises
@@ -40,7 +40,7 @@ def whole_run(main: Function) -> Function:
     before, after = constructors_of(main.module), destructors_of(main.module)
     if not before and not after:
         return main
-    if after and any(each.name == "exit" for each in reachable_functions(main)):
+    if after and any(each.name == "exit" for each in reachable_from(main)):
         raise NotModeled("destructors that a call to @exit runs are not modeled.", main.position)
     caller = _Caller(main.module, "_start", runs_first=True)
     caller.run_by_priority(before)

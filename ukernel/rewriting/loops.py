@@ -10,11 +10,12 @@ from typing import Concatenate, ParamSpec
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.graph import control_flow, strong_components
 from ukernel.analysis.cfg.loops import NaturalLoop
-from ukernel.analysis.cfg.ssa import remove_unreachable
-from ukernel.ir.branching import edges_into, goto, place_after, respell_branch
-from ukernel.ir.cloning import ORIGINAL, Copy, label_after, value_like
 from ukernel.ir.nodes import Block, Function, Op, Region
-from ukernel.ir.remarks import did
+from ukernel.ir.queries import edges_into
+from ukernel.rewriting.blocks import goto, place_after, respell_branch
+from ukernel.rewriting.cloning import ORIGINAL, Clone, label_after, value_like
+from ukernel.rewriting.remarks import did
+from ukernel.rewriting.ssa import remove_unreachable
 
 Options = ParamSpec("Options")
 
@@ -61,7 +62,7 @@ def drop_progress_marks(function: Function, reason: str) -> None:
             did(block.ops[-1], f"dropped mustprogress from a loop: {reason}")
 
 
-def jump_into(loop: NaturalLoop[Block]) -> Op:
+def preheader_jump(loop: NaturalLoop[Block]) -> Op:
     """The one plain jump by which the loop is entered. It gets a block of its own if need be."""
     header = loop.header
     entries = [(origin, edge) for origin, edge in edges_into(header) if origin not in loop.blocks]
@@ -77,16 +78,16 @@ def jump_into(loop: NaturalLoop[Block]) -> Op:
     return before.append(goto(header.ops[-1], header, before.arguments))
 
 
-def copy_loop(loop: NaturalLoop[Block], suffixes: list[str]) -> list[Copy]:
+def copy_loop(loop: NaturalLoop[Block], suffixes: list[str]) -> list[Clone]:
     """Put a copy for each suffix after the loop. Nothing leads to them yet."""
     assert loop.header.region is not None
     blocks = [block for block in loop.header.region.blocks if block in loop.blocks]
-    copies = [Copy(suffix) for suffix in suffixes]
+    copies = [Clone(suffix) for suffix in suffixes]
     place_after(blocks[-1], *(twin for copy in copies for twin in copy.of_blocks(blocks)))
     return copies
 
 
-def chain_copies(loop: NaturalLoop[Block], count: int) -> list[Copy]:
+def chain_copies(loop: NaturalLoop[Block], count: int) -> list[Clone]:
     """The loop and its copies, so many in all. Each one's back edges lead on to the next."""
     copies = [ORIGINAL, *copy_loop(loop, [str(trip) for trip in range(1, count)])]
     for this, following in pairwise(copies):
@@ -94,7 +95,7 @@ def chain_copies(loop: NaturalLoop[Block], count: int) -> list[Copy]:
     return copies
 
 
-def continue_in(loop: NaturalLoop[Block], this: Copy, following: Copy) -> None:
+def continue_in(loop: NaturalLoop[Block], this: Clone, following: Clone) -> None:
     """Send the back edges of one copy of the loop to the header of another."""
     for branch in (this[block].ops[-1] for block in loop.blocks):
         for edge in branch.edges:

@@ -104,8 +104,8 @@ PRESETS = {"mlir-22": " ".join(_MLIR_22)}
 
 
 @dataclass(frozen=True)
-class Declarations:
-    """Changed traits: `Declarations("udiv=pure sdiv=reads:flags+not-speculatable")`.
+class TraitOverrides:
+    """Changed traits: `TraitOverrides("udiv=pure sdiv=reads:flags+not-speculatable")`.
 
     A word is OP=CLAIM+CLAIM, a preset such as "mlir-22", or "default". Later words win.
     """
@@ -127,8 +127,8 @@ class Declarations:
         object.__setattr__(self, "text", " ".join(words))
 
     @classmethod
-    def _given(cls, given: Declarations | str | None) -> Declarations:
-        return given if isinstance(given, Declarations) else cls("" if given is None else given)
+    def _given(cls, given: TraitOverrides | str | None) -> TraitOverrides:
+        return given if isinstance(given, TraitOverrides) else cls("" if given is None else given)
 
     @cached_property
     def _changed(self) -> Mapping[Definition, Traits]:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
 
-from ukernel.semantics.bits import INTS, Bits, choose
+from ukernel.semantics.algebra import INTS
+from ukernel.semantics.bits import Bits, choose
 
 # The object of a null pointer, and of any other that is a mere number.
 NULL = 0
@@ -22,7 +23,7 @@ FIRST_OBJECT = 3
 Filler = int | Literal["undef", "poison"]
 
 
-class Kind(Enum):
+class ObjectKind(Enum):
     NONE = "no object"
     STACK = "stack"
     HEAP = "heap"
@@ -39,7 +40,7 @@ class Object:
     """What never changes about an object. `name` is how the user knows it, such as %a or @g."""
 
     name: str
-    kind: Kind
+    kind: ObjectKind
     size: int
     align: int
     # Unless the input says where it lies, this is only one of the places where it may.
@@ -69,7 +70,7 @@ class Objects(ABC):
     def is_alive(self, which: Bits) -> Bits: ...
 
     @abstractmethod
-    def is_a(self, which: Bits, *kinds: Kind) -> Bits: ...
+    def is_a(self, which: Bits, *kinds: ObjectKind) -> Bits: ...
 
     @abstractmethod
     def is_aligned(self, which: Bits, offset: Bits, align: int) -> Bits: ...
@@ -91,7 +92,7 @@ class Objects(ABC):
         """The live object that has a byte at the address, or else NULL; and the offset in it."""
 
 
-_NOTHING = Object("nothing", Kind.NONE, 0, 1 << 32, is_placed=True)
+_NOTHING = Object("nothing", ObjectKind.NONE, 0, 1 << 32, is_placed=True)
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class KnownObjects(Objects):
     def is_alive(self, which: Bits) -> Bits:
         return self._ask(which, 1, lambda id, _: id in self.alive)
 
-    def is_a(self, which: Bits, *kinds: Kind) -> Bits:
+    def is_a(self, which: Bits, *kinds: ObjectKind) -> Bits:
         return self._ask(which, 1, lambda _, object: object.kind in kinds)
 
     def is_aligned(self, which: Bits, offset: Bits, align: int) -> Bits:
@@ -135,7 +136,7 @@ class KnownObjects(Objects):
     def locate(self, address: Bits, *, only_exposed: bool) -> tuple[Bits, Bits]:
         found = address.resize(32) & NULL
         for id, object in self.known.items():
-            is_local = object.kind in (Kind.STACK, Kind.HEAP)
+            is_local = object.kind in (ObjectKind.STACK, ObjectKind.HEAP)
             if id in self.alive and not (only_exposed and is_local and id not in self.exposed):
                 found = choose(address - object.address < object.size, found.like(id), found)
         return found, address - self.address(found)

@@ -1,0 +1,69 @@
+"""The call graph: whom a call calls, and which kind of function that is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.promises import find
+from ukernel.ir.queries import module_of
+from ukernel.ir.types import (
+    I64,
+    POINTER,
+    IntegerType,
+    Type,
+)
+
+ALLOCATORS = ("malloc", "calloc", "realloc")
+_HEAP_FUNCTIONS: dict[str, tuple[list[Type], list[Type]]] = {
+    "malloc": ([I64], [POINTER]),
+    "calloc": ([I64, I64], [POINTER]),
+    "realloc": ([POINTER, I64], [POINTER]),
+    "free": ([POINTER], []),
+}
+
+
+def callee_of(op: Op) -> Function:
+    if isinstance(op, ImpliedCall):
+        return op.callee
+    return module_of(op).functions[str(op.attributes["callee"])]
+
+
+def reachable_from(function: Function) -> list[Function]:
+    """The function and all that it may call."""
+    functions, seen = [function], {function}
+    for caller in functions:
+        callees = (callee_of(op) for op in with_implied_calls(caller) if op.name == "call")
+        new = [callee for callee in dict.fromkeys(callees) if callee not in seen]
+        functions += new
+        seen.update(new)
+    return functions
+
+
+def heap_function(op: Op) -> str | None:
+    """Which of C's heap functions the op calls, if any."""
+    return callee_of(op).name if op.name == "call" and is_heap_function(callee_of(op)) else None
+
+
+def is_unknown_call(op: Op) -> bool:
+    return op.name == "call" and callee_of(op).is_declaration and not heap_function(op)
+
+
+def gives_new_object(op: Op) -> bool:
+    """Whether it calls an unknown function that is declared with a `noalias` result."""
+    is_declared = is_unknown_call(op) and find(callee_of(op).promises.result, "noalias")
+    return bool(is_declared) and op.results[0].type == POINTER
+
+
+def is_heap_function(function: Function) -> bool:
+    if function.name not in _HEAP_FUNCTIONS or function.module is None:
+        return False
+    size = IntegerType(function.module.layout.pointer_width)
+    signature = [I64 if t == size else t for t in function.argument_types], [*function.result_types]
+    return function.is_declaration and _HEAP_FUNCTIONS.get(function.name) == signature
+
+
+def calls_in(function: Function) -> Iterator[tuple[Op, Function]]:
+    """The implied ones too."""
+    return ((op, callee_of(op)) for op in with_implied_calls(function) if op.name == "call")

@@ -1,0 +1,114 @@
+"""Questions about the IR that need no analysis: who holds, uses or branches to what."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Sequence
+
+from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Region, Value
+from ukernel.ir.promises import find
+
+# The ops whose one operand picks one of their ways: an edge, or a region.
+BRANCHES = ("cond_br", "switch", "if", "index_switch")
+
+
+def block_of(part: Op | Value) -> Block:
+    assert part.block is not None
+    return part.block
+
+
+def function_of(op: Op) -> Function:
+    assert op.function is not None
+    return op.function
+
+
+def cases_of(branch: Op) -> tuple[int, ...]:
+    cases = branch.attributes.get("cases", ())
+    assert isinstance(cases, tuple)
+    return cases
+
+
+def numbers_for_ways(op: Op) -> tuple[int | None, ...]:
+    """The number on which a branch takes each of its edges or regions; None marks the default.
+
+    An op that is no such branch has no ways.
+    """
+    if op.name in ("cond_br", "if"):
+        return 1, 0
+    return (None, *cases_of(op)) if op.name in BRANCHES else ()
+
+
+def way_for(branch: Op, number: int) -> int:
+    """Which of its ways a branch takes on this number."""
+    numbers = numbers_for_ways(branch)
+    return numbers.index(number if number in numbers else None)
+
+
+def edges_into(block: Block) -> list[tuple[Block, Edge]]:
+    """Each edge that arrives at the block, with the block that it leaves."""
+    blocks = block.region.blocks if block.region else []
+    return [(origin, edge) for origin in blocks for edge in origin.edges if edge.target is block]
+
+
+def arrivals_in(region: Region) -> dict[Block, list[tuple[Block, Edge]]]:
+    """What `edges_into` gives, for all the blocks at once."""
+    arrivals: dict[Block, list[tuple[Block, Edge]]] = defaultdict(list)
+    for block in region.blocks:
+        for edge in block.edges:
+            arrivals[edge.target].append((block, edge))
+    return arrivals
+
+
+def is_used_outside(block: Block) -> bool:
+    """Whether another block uses a value that this one defines."""
+    assert block.region is not None
+    others = (op for other in block.region.blocks if other is not block for op in other.ops)
+    return any(v.block is block for op in others for each in op.walk() for v in each.used_values())
+
+
+def is_same(a: Value, b: Value) -> bool:
+    """LLVM IR writes its constants in place, so two literals may be one value."""
+    if a.op and b.op and a.is_literal and b.is_literal:
+        alike = (a.type, a.op.name, a.op.attributes) == (b.type, b.op.name, b.op.attributes)
+        return alike and are_same(a.op.operands, b.op.operands)
+    return a is b
+
+
+def are_same(these: Sequence[Value], those: Sequence[Value]) -> bool:
+    return len(these) == len(those) and all(map(is_same, these, those))
+
+
+def ops_in(blocks: Iterable[Block]) -> list[Op]:
+    """Every op in these blocks, at any depth."""
+    return [inner for block in blocks for op in block.ops for inner in op.walk()]
+
+
+def is_marked(op: Op, attribute: str) -> bool:
+    """Whether the op, or the function that it calls, has this attribute."""
+    promises = op.promises.whole
+    if op.name == "call" and op.function and op.function.module:
+        promises += op.function.module.functions[str(op.attributes["callee"])].promises.whole
+    return find(promises, attribute) is not None
+
+
+def count_uses(function: Function) -> Counter[Value]:
+    return Counter(value for op in function.body.walk() for value in op.used_values())
+
+
+def users_of_values(function: Function) -> defaultdict[Value, list[Op]]:
+    """Each op is listed once for each use that it makes."""
+    users = defaultdict(list)
+    for op in function.body.walk():
+        for value in op.used_values():
+            users[value].append(op)
+    return users
+
+
+def needs_any_of(op: Op, blocks: Container[Block | None]) -> bool:
+    """Whether an op, or one inside it, uses a value that is defined in one of these blocks."""
+    return any(value.block in blocks for inner in op.walk() for value in inner.used_values())
+
+
+def module_of(op: Op) -> Module:
+    assert op.function is not None and op.function.module is not None
+    return op.function.module

@@ -1,0 +1,1 @@
+"""What a module says of the machine that runs it, and of the libraries there."""

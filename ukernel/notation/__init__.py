@@ -1,1 +1,0 @@
-"""How values, inputs and behaviors are written for a learner."""
