@@ -171,7 +171,7 @@ class MemoryPromises:
             if note.access.operand != UNSEEN:
                 self._take(note, spans)
         self.bits.after(op, operands, spans)
-        if op.name in ("memcpy", "memmove"):
+        if op.definition.meaning.copies:
             self._lose_padding(op, operands[0])
         return results
 

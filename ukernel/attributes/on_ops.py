@@ -8,6 +8,7 @@ from ukernel.analysis.calls import callee_of, is_unknown_call
 from ukernel.analysis.memory.accesses import accesses_of, all_accesses
 from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.analysis.memory.points_to import PointsTo, Root
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Op
 from ukernel.ir.promises import TAIL, find
@@ -66,7 +67,7 @@ def _require_kept_by_intrinsic(op: Op) -> None:
     for access in accesses_of(op):
         action = "write" if access.writes else "read"
         barred = ["readnone", "readonly" if access.writes else "writeonly", "initializes", "byval"]
-        barred += ["dead_on_return"] if op.name == "memcpy" else ["dead_on_return", "noalias"]
+        barred += ["dead_on_return"] + ["noalias"] * (not op.has(PointerEffect.FORBIDS_OVERLAP))
         promises = op.promises.of_argument(access.operand)
         if any(find(promises, name) for name in barred) or action not in allowed_access(
             op.promises.whole, "argmem"

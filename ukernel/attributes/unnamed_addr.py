@@ -11,14 +11,13 @@ from ukernel.analysis.calls import calls_in
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
 from ukernel.analysis.memory.globals import GlobalImage, globals_of
 from ukernel.analysis.memory.points_to import PointsTo
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Global, Module, Op
 from ukernel.ir.types import I1, MAX_ELEMENTS, POINTER, holds_pointers
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.memory import access
-
-_ON_ADDRESSES = ("icmp", "ptrtoint", "ptrtoaddr", "ptrmask")
 
 
 def choose_addresses(flow: Flow, origins: PointsTo) -> dict[str, SymbolicValue]:
@@ -53,7 +52,8 @@ def _with_addresses_seen(origins: PointsTo) -> list[Global]:
 def _looking(origins: PointsTo) -> list[Op]:
     """The ops whose results depend on an address."""
     ops = (each for op in origins.ops for each in op.with_literals())
-    return [op for op in ops if op.name in _ON_ADDRESSES and holds_pointers(op.operands[0].type)]
+    looking = (op for op in ops if op.name == "icmp" or op.has(PointerEffect.READS_ADDRESS))
+    return [op for op in looking if holds_pointers(op.operands[0].type)]
 
 
 def _require_no_look_at_code(origins: PointsTo) -> None:

@@ -10,7 +10,7 @@ from ukernel.analysis.memory.accesses import VALID_POINTER, alignment_of, starts
 from ukernel.analysis.memory.points_to import strides_of
 from ukernel.dialects.atomics import require_atomic, synchronize
 from ukernel.ir import traits
-from ukernel.ir.accesses import reads, writes
+from ukernel.ir.accesses import PointerEffect, reads, writes
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Op, Value
@@ -247,7 +247,9 @@ def global_address(flow: Flow, *, symbol: str) -> SymbolicValue:
     return access.address_of(flow, symbol)
 
 
-@on_values("ptrtoint", _to_integer)
+@on_values(
+    "ptrtoint", _to_integer, pointer_effects=PointerEffect.READS_ADDRESS | PointerEffect.EXPOSES
+)
 def pointer_to_integer(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     """The address. From here on the object is exposed: `inttoptr` may lead back to it."""
     users = [op for op in flow.function.body.walk() if flow.op.result in op.used_values()]
@@ -257,14 +259,14 @@ def pointer_to_integer(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     return _in_each_lane(flow, partial(to_integer, flow, type=type, is_read=is_read), pointer)
 
 
-@on_values("ptrtoaddr", _to_integer)
+@on_values("ptrtoaddr", _to_integer, pointer_effects=PointerEffect.READS_ADDRESS)
 def pointer_to_address(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     """The address. The object is not exposed, so `inttoptr` does not lead back to it."""
     _require_a_whole_address(flow.op, flow.op.result)
     return _in_each_lane(flow, lambda lane: number_for(flow, lane, I64)[0], pointer)
 
 
-@on_values("ptrmask", _masking)
+@on_values("ptrmask", _masking, pointer_effects=PointerEffect.READS_ADDRESS | PointerEffect.MOVES)
 def mask_pointer(flow: Flow, pointer: SymbolicValue, mask: SymbolicValue) -> SymbolicValue:
     """A pointer into the same object, whose address has only the bits that the mask has too."""
     _require_a_whole_address(flow.op, flow.op.operands[1])
@@ -276,14 +278,19 @@ def _require_a_whole_address(op: Op, number: Value) -> None:
         raise NotModeled(f"{op.spelling} is modeled only for 64 bits.", op.position)
 
 
-@on_values("inttoptr", _to_pointer)
+@on_values("inttoptr", _to_pointer, pointer_effects=PointerEffect.MAKES_FROM_ADDRESS)
 def integer_to_pointer(flow: Flow, address: SymbolicValue) -> SymbolicValue:
     """A pointer with that address, into the exposed object that holds it. 0 gives null."""
     is_constant = flow.op.operands[0].meaning == "constant"
     return _in_each_lane(flow, partial(to_pointer, flow, is_constant=is_constant), address)
 
 
-@on_values("memcpy", _copying, accesses=[reads(1, length=2), writes(0, length=2)])
+@on_values(
+    "memcpy",
+    _copying,
+    pointer_effects=PointerEffect.FORBIDS_OVERLAP,
+    accesses=[reads(1, length=2), writes(0, length=2)],
+)
 def copy(
     flow: Flow,
     to: SymbolicValue,
@@ -336,14 +343,14 @@ def _transfer(
         act(flow, to, given, size)
 
 
-@on_values("lifetime.start", _marker)
+@on_values("lifetime.start", _marker, pointer_effects=PointerEffect.STARTS_LIFETIME)
 def lifetime_start(flow: Flow, pointer: SymbolicValue) -> None:
     """From here on an alloca is alive, and uninitialized. Until here it was dead."""
     if _marks_an_alloca(flow.op):
         access.begin_lifetime(flow, pointer)
 
 
-@on_values("lifetime.end", _marker)
+@on_values("lifetime.end", _marker, pointer_effects=PointerEffect.ENDS_LIFETIME)
 def lifetime_end(flow: Flow, pointer: SymbolicValue) -> None:
     """From here on an alloca is dead: a load from it gives poison, and a store to it is UB."""
     if _marks_an_alloca(flow.op):

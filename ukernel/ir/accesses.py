@@ -1,8 +1,29 @@
-"""How a meaning declares what it does through its pointer operands. The analyses read only this."""
+"""How a meaning declares what it does with pointers. The analyses read only this."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Flag, auto
+
+
+class PointerEffect(Flag):
+    """What an op does with a pointer, other than to read or write through it."""
+
+    NONE = 0
+    # Its operand is an alloca, which is alive only from a start to the next end.
+    STARTS_LIFETIME = auto()
+    ENDS_LIFETIME = auto()
+    MARKS_LIFETIME = STARTS_LIFETIME | ENDS_LIFETIME
+    # Its result depends on the address of its first operand.
+    READS_ADDRESS = auto()
+    # From here on, a pointer that is made from an address may lead to its operand's object.
+    EXPOSES = auto()
+    MAKES_FROM_ADDRESS = auto()
+    USES_ADDRESSES = READS_ADDRESS | MAKES_FROM_ADDRESS
+    # Its result points into the object of its first operand, at an offset that may be any.
+    MOVES = auto()
+    # It is UB if what it reads and what it writes overlap in part.
+    FORBIDS_OVERLAP = auto()
 
 
 @dataclass(frozen=True)
@@ -19,6 +40,10 @@ class PointerUse:
     length: int | None = None
     # It may leave out some of the bytes or all, as under a mask, or take a pointer for each lane.
     is_partial: bool = False
+
+    @property
+    def copies(self) -> bool:
+        return self.writes and self.value is None
 
 
 def reads(pointer: int, *, length: int | None = None, is_partial: bool = False) -> PointerUse:

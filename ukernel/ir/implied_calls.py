@@ -148,7 +148,7 @@ def volatile_call(op: Op) -> ImpliedCall:
     if op.name == "store":
         # Programs store to null in order to crash, so this one need not come back.
         whole = _promises(f"{_TAME} nofree", _DEVICE)
-    elif op.name in ("memcpy", "memmove"):
+    elif op.definition.meaning.copies:
         # What is copied is the device's answer too.
         whole = _promises(f"{_TAME} nofree willreturn", _NEARBY)
         lists = [_promises("nocapture writeonly"), _promises("nocapture readonly")]

@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.promises import Promises
@@ -162,6 +163,10 @@ class Op:
         module = function.module if function else None
         changed = module.changed_traits.get(self.definition) if module else None
         return changed or self.definition.traits
+
+    def has(self, effects: PointerEffect) -> bool:
+        """Whether its meaning declares any of these effects."""
+        return bool(self.definition.meaning.pointer_effects & effects)
 
     @property
     def is_terminator(self) -> bool:

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from inspect import getdoc
 from typing import TYPE_CHECKING, Any
 
-from ukernel.ir.accesses import PointerUse
+from ukernel.ir.accesses import PointerEffect, PointerUse
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.traits import Traits
 from ukernel.ir.types import Type
@@ -43,6 +43,12 @@ class Meaning:
     signed: bool = False
     # What it reads and writes through its pointer operands.
     accesses: tuple[PointerUse, ...] = ()
+    pointer_effects: PointerEffect = PointerEffect.NONE
+
+    @property
+    def copies(self) -> bool:
+        """Whether it copies bytes from one place in memory to another."""
+        return any(use.copies for use in self.accesses)
 
     @property
     def summary(self) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ukernel.analysis.memory.accesses import starts_dead
 from ukernel.analysis.memory.locals import element_type, holds_one, locals_of
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.queries import module_of, users_of_values
@@ -19,7 +20,7 @@ def zero_locals(function: Function) -> None:
     """Fill each local with zeros where its life begins."""
     users = users_of_values(function)
     for local in locals_of(function):
-        births = [user for user in users[local.result] if user.name == "lifetime.start"]
+        births = [user for user in users[local.result] if user.has(PointerEffect.STARTS_LIFETIME)]
         for birth in births if starts_dead(local) else [local]:
             assert birth.block is not None
             build = OpBuilder(birth.block.ops[birth.block.ops.index(birth) + 1])

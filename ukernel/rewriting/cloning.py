@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar, cast
 
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Region, Value
 from ukernel.ir.queries import is_marked, ops_in
 
@@ -110,7 +111,11 @@ def why_not_copy(ops: Sequence[Op], times: int = 1, *, into: Function | None = N
         return "it has a call that is noduplicate"
     function, inside = into or ops[0].function, set(ops)
     for op in function.body.walk() if function else ():
-        if op.name.startswith("lifetime.") and op not in inside and op.operands[0].op in inside:
+        if (
+            op.has(PointerEffect.MARKS_LIFETIME)
+            and op not in inside
+            and op.operands[0].op in inside
+        ):
             return "it has an alloca that a lifetime marker elsewhere must name"
     if function and len(ops_in(function.body.blocks)) + times * len(ops) > MOST_OPS:
         return f"the function would grow beyond {MOST_OPS} ops"

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
 from ukernel.analysis.memory.points_to import strides_of
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.queries import edges_into, function_of, is_same, ops_in
@@ -118,7 +119,7 @@ def _live_in(
 
 def fixed_operands(op: Op) -> dict[int, str]:
     """Their places among the op's operands, each with the reason."""
-    if op.name.startswith("lifetime."):
+    if op.has(PointerEffect.MARKS_LIFETIME):
         return {0: "a lifetime marker must name its alloca"}
     if op.name in ("hint", "hinted"):
         places = (at for at, operand in enumerate(op.operands) if at and operand.is_literal)

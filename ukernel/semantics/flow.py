@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ukernel.ir.accesses import PointerUse
+from ukernel.ir.accesses import PointerEffect, PointerUse
 from ukernel.ir.nodes import Block, Edge, Op, Region, Value
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS
@@ -28,11 +28,22 @@ WholeFunction = Callable[..., SymbolicValue | Sequence[SymbolicValue] | None]
 
 
 def on_values(
-    name: str, type_rule: TypeRule, *, ends_block: bool = False, accesses: Sequence[PointerUse] = ()
+    name: str,
+    type_rule: TypeRule,
+    *,
+    ends_block: bool = False,
+    accesses: Sequence[PointerUse] = (),
+    pointer_effects: PointerEffect = PointerEffect.NONE,
 ) -> Callable[[WholeFunction], Meaning]:
     """Declare a meaning that is written with the primitives of a Flow."""
     return lambda function: Meaning(
-        name, function, type_rule, False, ends_block, accesses=tuple(accesses)
+        name,
+        function,
+        type_rule,
+        False,
+        ends_block,
+        accesses=tuple(accesses),
+        pointer_effects=pointer_effects,
     )
 
 

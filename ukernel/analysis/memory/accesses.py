@@ -8,7 +8,7 @@ from math import gcd
 
 from ukernel.analysis.calls import heap_function
 from ukernel.analysis.memory.points_to import PointsTo, Root, constant_offset
-from ukernel.ir.accesses import PointerUse
+from ukernel.ir.accesses import PointerEffect, PointerUse
 from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import DataLayout, store_size
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
@@ -161,11 +161,11 @@ def alignment_of(op: Op, type: Type, *, preferred: bool = False) -> int:
 
 
 def has_lifetime_markers(alloca: Op) -> bool:
-    return any(op.name.startswith("lifetime.") for op in _users(alloca))
+    return any(op.has(PointerEffect.MARKS_LIFETIME) for op in _users(alloca))
 
 
 def starts_dead(alloca: Op) -> bool:
-    return any(op.name == "lifetime.start" for op in _users(alloca))
+    return any(op.has(PointerEffect.STARTS_LIFETIME) for op in _users(alloca))
 
 
 def _users(op: Op) -> Iterator[Op]:

@@ -9,14 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ukernel.analysis.memory.points_to import PointsTo
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.types import leaf_pointers
 
 _ABOUT_NULL = ("nonnull", "dereferenceable_or_null")
-# These could make a null pointer, or show one.
-_MAY_MEET_NULL = ("constant", "zero", "ptrtoint", "ptrtoaddr", "ptrmask", "inttoptr")
 
 
 def has_valid_null(function: Function) -> bool:
@@ -37,7 +36,7 @@ def require_plain_pointers(origins: PointsTo) -> None:
 
     for op in ops:
         held = op.operands[:1] if op.name == "store" else op.results if op.name == "load" else ()
-        seen = (*op.operands, *op.results) if op.name in _MAY_MEET_NULL else ()
+        seen = (*op.operands, *op.results) if _may_meet_null(op) else ()
         if any(map(is_special, (*held, *seen))):
             what = "a pointer in memory" if held else op.name if op.operands else "null"
             raise NotModeled(f"{what} is not modeled {where}.", op.position)
@@ -47,6 +46,11 @@ def require_plain_pointers(origins: PointsTo) -> None:
                 raise NotModeled(f"{promise.name} is not modeled {where}.", function.position)
     given = [*function.arguments, *(op.result for op in ops if op.name == "global")]
     _require_one_plain_space(origins, given)
+
+
+def _may_meet_null(op: Op) -> bool:
+    """Whether it could make a null pointer, or show one."""
+    return op.name in ("constant", "zero") or op.has(PointerEffect.USES_ADDRESSES)
 
 
 def _spaces_of(value: Value) -> set[int]:

@@ -9,6 +9,7 @@ from typing import Literal
 from ukernel.analysis.calls import heap_function
 from ukernel.analysis.memory.accesses import MemoryAccess, all_accesses
 from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.nodes import Global, Op, Value
 from ukernel.ir.promises import PromiseList, Promises, find, may_capture
 
@@ -147,10 +148,8 @@ def _captures(origins: PointsTo, argument: Value, promises: PromiseList) -> Iter
         elif op.name == "icmp" and carriers and "address" not in anyhow:
             if _tells_of_address(origins, op, argument, promises, anyhow):
                 yield Violation(op, "doubt", f"a comparison of {argument}, {promise}")
-        elif op.name == "ptrtoaddr" and carriers and "address" not in anyhow:
-            yield Violation(op, "doubt", f"a ptrtoaddr of {argument}, {promise}")
-        elif op.name == "ptrtoint" and carriers and not whole <= anyhow:
-            yield Violation(op, "doubt", f"a ptrtoint of {argument}, {promise}")
+        elif carriers and not _captured_as_a_number(op) <= anyhow:
+            yield Violation(op, "doubt", f"a {op.name} of {argument}, {promise}")
         elif not whole <= anyhow and _stores_away(origins, op, argument):
             # Another write might take the pointer back before the function returns.
             is_final = [access.op for access in shared_writes(origins)] == [op]
@@ -161,6 +160,14 @@ def _captures(origins: PointsTo, argument: Value, promises: PromiseList) -> Iter
             yield Violation(
                 op, "ub" if is_sure else "doubt", f"a store of {argument}, {promise}", argument
             )
+
+
+def _captured_as_a_number(op: Op) -> set[str]:
+    """Which parts of a pointer the op gives away by making a number of it."""
+    if op.has(PointerEffect.EXPOSES):
+        return {"address", "provenance"}
+    gives_address = op.has(PointerEffect.READS_ADDRESS) and not op.has(PointerEffect.MOVES)
+    return {"address"} if gives_address else set()
 
 
 def _tells_of_address(

@@ -8,6 +8,7 @@ from itertools import count
 from ukernel.analysis.calls import callee_of, is_unknown_call, reachable_from
 from ukernel.analysis.memory.accesses import all_accesses
 from ukernel.analysis.memory.points_to import PointsTo, Root
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.types import IntegerType, Type, VectorType, holds_pointers
@@ -18,7 +19,7 @@ def escaping_sites(function: Function) -> list[Op]:
     origins, roots = PointsTo(function), list[Root]()
     for op in origins.ops:
         is_shown = is_unknown_call(op) or (op.name == "ret" and op.function is function)
-        for operand in op.operands if is_shown or op.name == "ptrtoint" else ():
+        for operand in op.operands if is_shown or op.has(PointerEffect.EXPOSES) else ():
             roots += _in_order(origins, origins.roots(operand))
     roots += _in_order(origins, {root for root, _ in origins.stored_in("unknown")})
     for root in roots:
@@ -61,9 +62,8 @@ def makes_pointers(function: Function) -> bool:
     pending += filter(None, (each.initializer for each in origins.module.globals.values()))
     for value in pending:
         pending += value.operands
-    if any(op.name == "inttoptr" for op in origins.ops) or any(
-        v.meaning == "inttoptr" for v in pending
-    ):
+    ops = [*origins.ops, *(value.op for value in pending if value.op)]
+    if any(op.has(PointerEffect.MAKES_FROM_ADDRESS) for op in ops):
         return True
     typed = [(access, access.type) for access in all_accesses(origins) if access.type]
     loads = (access for access, type in typed if not access.writes and holds_pointers(type))

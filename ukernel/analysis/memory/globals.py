@@ -153,7 +153,8 @@ def never_escapes(module: Module, name: str) -> bool:
     def addresses(op: Op) -> Sequence[Value]:
         if op.name == "store":
             return op.operands[1:] if op.operands[0].type != POINTER else ()
-        return op.operands if op.name in (*_READING, "memcpy", "memmove", "memset", "icmp") else ()
+        moves_bytes = any(use.length is not None for use in op.definition.meaning.accesses)
+        return op.operands if moves_bytes or op.name in (*_READING, "icmp") else ()
 
     return _is_kept_to(module, name, addresses)
 

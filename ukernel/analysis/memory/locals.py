@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.types import MemRefType, Type
 from ukernel.ir.wording import mention
@@ -43,7 +44,7 @@ def escapes(pointer: Value, users: Mapping[Value, Sequence[Op]]) -> bool:
         if user.name == "getelementptr":
             if escapes(user.result, users):
                 return True
-        elif not user.name.startswith("lifetime.") and pointer in _other_operands(user):
+        elif not user.has(PointerEffect.MARKS_LIFETIME) and pointer in _other_operands(user):
             return True
     return False
 
@@ -56,7 +57,7 @@ def _other_operands(op: Op) -> list[Value]:
 
 
 def _objection(local: Op, user: Op) -> str | None:
-    if user.name.startswith("lifetime."):
+    if user.has(PointerEffect.MARKS_LIFETIME):
         return None
     if user.name not in LOADS + STORES:
         return f"its address is passed to {mention(user)}"

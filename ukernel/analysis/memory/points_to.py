@@ -14,7 +14,7 @@ from ukernel.analysis.calls import (
     is_unknown_call,
     reachable_from,
 )
-from ukernel.ir.accesses import PointerUse
+from ukernel.ir.accesses import PointerEffect, PointerUse
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import DataLayout
@@ -164,7 +164,7 @@ class PointsTo:
             case "call" if is_unknown_call(op):
                 self._give_away(op)
                 self._store(self.stored_in("unknown"), [op] if gives_new_object(op) else [])
-            case "ptrtoint":
+            case _ if op.has(PointerEffect.EXPOSES):
                 self._store({(root, None) for root in self.roots(op.operands[0])}, ["unknown"])
         for result in op.results:
             if holds_pointers(result.type):
@@ -203,11 +203,11 @@ class PointsTo:
             # What is not loaded comes from another operand, as in the lanes that are masked off.
             others = set(range(len(op.operands))) - {use.pointer for use in uses}
             return self._read_by(op).union(*(self.places(op.operands[at]) for at in others))
-        if op.name == "ptrmask":
+        if op.has(PointerEffect.MOVES):
             return {(root, None) for root in self.roots(op.operands[0])}
         if op.name == "load.relative":
             return set().union(*map(self.places, relative_targets(op)))
-        if op.name in ("call", "inttoptr"):
+        if op.name == "call" or op.has(PointerEffect.MAKES_FROM_ADDRESS):
             return {(root, None) for root, _ in self.stored_in("unknown")}
         yielded = (
             value for inner in op.children() if inner.is_terminator for value in inner.operands

@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable
 from functools import cache
 
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.promises import as_tail_call
@@ -112,7 +113,7 @@ class BodyReader:
             if (has_stack and op.name == "call") or POINTER in types_of(op.operands):
                 op.promises = as_tail_call(op.promises)
         for op in self.body.walk():
-            if op.name.startswith("lifetime.") and op.operands:
+            if op.has(PointerEffect.MARKS_LIFETIME) and op.operands:
                 fits = op.operands[0].meaning in ("alloca", "poison")
                 require(fits, op, f"{op.spelling} needs the result of an alloca.")
         return self.body
