@@ -6,6 +6,7 @@ import pytest
 
 import ukernel
 from mlir_oracle import mlir_opt_each
+from product.programs import why_unknown
 from ukernel.ir.traits import is_speculatable
 from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
 
@@ -259,11 +260,10 @@ def test_what_mlir_opt_folds_each_case_to_refines_it():
     # Twice, MLIR 22 folds a program with UB to one that its own verifier rejects.
     valid = [(text, folded) for text, folded in pairs if folded]
     assert len(valid) >= len(texts) - 2
-    for text, folded in valid:
-        report = ukernel.check(ukernel.parse(text), ukernel.parse(folded))
-        # To drop a cast that is false is right only if the cast is no assertion.
-        is_open = report.verdict == "unknown" and "false claim of memref.cast" in report.reason
-        assert report.verdict == "refines" or is_open, text + folded
+    reports = [ukernel.check(ukernel.parse(text), ukernel.parse(folded)) for text, folded in valid]
+    # Two folds drop a cast that is false, which is right only if the cast is no assertion.
+    unproved = [why_unknown(report) for report in reports if report.verdict != "refines"]
+    assert ["false claim of memref.cast" in why for why in unproved] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -290,7 +290,10 @@ def test_folding_is_not_wrong_on_any_argument(arguments, ops):
     text = function(ops, arguments=arguments)
     (folded,) = mlir_opt_each([text], "--canonicalize")
     report = ukernel.check(ukernel.parse(text), ukernel.parse(folded), effort=0.1)
-    assert report.verdict == "refines" or "no counterexample" in report.reason
+    if "%a: TD" in arguments:
+        assert "a dynamic shape has more sizes than can be tried" in why_unknown(report)
+    else:
+        assert report.verdict == "refines"
 
 
 def subjects(ops):

@@ -46,7 +46,7 @@ def test_passes_are_sound_by_default(kind):
         for name in GUARDED + OTHERS:
             after = before.apply(name)
             if any(remark.done for remark in after.remarks[len(before.remarks) :]):
-                assert ukernel.check(before, after, **FEW).verdict != "wrong", (seed, name)
+                assert ukernel.check(before, after, **FEW).verdict == "refines", (seed, name)
                 fired.add(name)
     assert len(fired) >= 4
 

@@ -171,6 +171,6 @@ def test_a_region_may_load_a_variable_but_not_store_it(inside, stays):
 )
 def test_a_zeroed_local_reads_as_zero(program):
     result = program.apply("zero-initialize")
-    assert ukernel.check(program, result).verdict != "wrong"
+    assert ukernel.check(program, result).verdict == "refines"
     result.apply_tool(tool("mlir-opt") if result.language == "MLIR" else f"{tool('opt')} -S")
     assert [str(each) for each in result.behaviors("c=1 x=0")[1, 0]] == ["returns 0"]

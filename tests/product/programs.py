@@ -33,3 +33,9 @@ def mlir_pair(signature, source, target):
 def written(behaviors):
     """A behavior set as the views write it, without the reasons."""
     return {str(behavior).split(" (")[0] for behavior in behaviors}
+
+
+def why_unknown(report):
+    """The reason, so that a test of it fails on any other verdict too."""
+    assert report.verdict == "unknown", report.reason
+    return report.reason

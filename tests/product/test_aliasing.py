@@ -5,7 +5,7 @@ import re
 import pytest
 
 import ukernel
-from product.programs import define
+from product.programs import define, why_unknown
 
 PRELUDE = """
 declare void @g() nounwind
@@ -133,17 +133,26 @@ CASES = [
         "call void @g(); %r = load i8, ptr %p; ret i8 %r",
     ),
     ("refines", RESTRICT, "store i8 1, ptr %p; call void @use(ptr %p); call void @g(); ret i8 0"),
-]
-
-NEVER_PROVED = [
-    (RESTRICT, ACROSS.format("call void @use(ptr %p)")),
-    (RESTRICT, "«store i8 1, ptr %p|»; call void @may_throw(); store i8 2, ptr %p; ret i8 0"),
-    ("i8 @f(ptr «|noalias» noundef %p)", "store i8 1, ptr %p; %r = call i8 @peek(); ret i8 %r"),
     # Both promise the same, and only the target breaks it.
     (
+        "wrong",
         RESTRICT,
         "%e = icmp eq ptr %p, %q; br i1 %e, label %a, label %b; a:; store i8 1, ptr «%q|%p»"
         "; %r = call i8 @peek(); ret i8 0; b:; ret i8 0",
+    ),
+]
+
+NEVER_PROVED = [
+    ("@use may then access memory", RESTRICT, ACROSS.format("call void @use(ptr %p)")),
+    (
+        "@may_throw may then access memory",
+        RESTRICT,
+        "«store i8 1, ptr %p|»; call void @may_throw(); store i8 2, ptr %p; ret i8 0",
+    ),
+    (
+        "could not be confirmed",
+        "i8 @f(ptr «|noalias» noundef %p)",
+        "store i8 1, ptr %p; %r = call i8 @peek(); ret i8 %r",
     ),
 ]
 
@@ -154,9 +163,9 @@ def test_the_verdict_holds_for_every_caller(verdict, signature, body):
     assert report.verdict == verdict, report.reason
 
 
-@pytest.mark.parametrize(("signature", "body"), NEVER_PROVED)
-def test_a_callee_that_may_break_a_promise_prevents_a_proof(signature, body):
-    assert check(signature, body).verdict != "refines"
+@pytest.mark.parametrize(("why", "signature", "body"), NEVER_PROVED)
+def test_a_callee_that_may_break_a_promise_prevents_a_proof(why, signature, body):
+    assert why in why_unknown(check(signature, body))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 import ukernel
 
-from .programs import define, function, mlir, mlir_pair, pair, pair_text, written
+from .programs import define, function, mlir, mlir_pair, pair, pair_text, why_unknown, written
 
 ENGINES = pytest.mark.parametrize("engine", ["enumerate", "solve"])
 
@@ -138,7 +138,7 @@ def test_the_bytes_of_one_stored_set_go_together():
     for lanes, verdict in (("i8 0, i8 1", "wrong"), ("i8 1, i8 1", "refines")):
         program = pair("<2 x i8> @f()", source, f"ret <2 x i8> <{lanes}>")
         assert ukernel.check(program).verdict == verdict
-        assert ukernel.check(program, engine="enumerate").verdict in (verdict, "unknown")
+        assert "the same undef" in why_unknown(ukernel.check(program, engine="enumerate"))
 
 
 def test_a_pointer_that_is_read_as_a_number_is_its_address():

@@ -4,7 +4,7 @@ import pytest
 
 import ukernel
 
-from .programs import define, mlir, pair_text, written
+from .programs import define, mlir, pair_text, why_unknown, written
 
 
 def check(header, *parts):
@@ -144,4 +144,4 @@ def test_a_tail_call_may_not_reach_the_stack_through_a_global():
     text = "@g = global ptr null\n" + reader + define("i8 @f()", body, "main")
     source, target = (ukernel.parse(text.replace("{}", c))["main"] for c in ("call", "tail call"))
     assert ukernel.check(source, source).verdict == "refines"
-    assert ukernel.check(source, target).verdict != "refines"
+    assert "a tail call uses its caller's stack" in why_unknown(ukernel.check(source, target))

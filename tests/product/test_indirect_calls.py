@@ -68,7 +68,7 @@ def test_a_private_function_that_is_handed_out_is_checked_too():
     text = FUNCTIONS.partition("@table")[0] + "define ptr @get() {\nret ptr @next\n}"
     changed = text.replace("add i8 %x, 1", "add i8 %x, 2")
     assert uk.check(uk.parse(text), uk.parse(text)).verdict == "refines"
-    assert uk.check(uk.parse(text), uk.parse(changed)).verdict != "refines"
+    assert uk.check(uk.parse(text), uk.parse(changed)).verdict == "wrong"
 
 
 def test_a_callback_may_change_a_private_variable_under_main():
@@ -85,7 +85,7 @@ def test_a_callback_may_change_a_private_variable_under_main():
           ret i8 RESULT
         }"""
     source, target = (uk.parse(prelude.replace("RESULT", each)) for each in ("%r", "0"))
-    assert uk.check(source, target).verdict != "refines"
+    assert uk.check(source, target).verdict == "wrong"
 
 
 def test_they_are_printed_back():

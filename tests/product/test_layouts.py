@@ -158,7 +158,7 @@ def test_a_global_has_the_alignment_that_llvm_counts_on(variable, align):
         text = f"@g = {variable}\n" + pair_text("i8 @f()", loads(1), loads(align))
         return ukernel.check(ukernel.parse(text)).verdict
 
-    assert verdict(align) != "wrong"
+    assert verdict(align) == "refines"
     assert verdict(2 * align) == "wrong"
 
 

@@ -248,7 +248,7 @@ def test_the_cse_of_mlir_opt_miscompiles_a_float_product():
     merged = ukernel.parse(product.text.replace(") () {", ") (%old: f64) {"))
     merged = merged.apply_tool(f"{tool('mlir-opt')} --cse")
     assert ukernel.check(product, merged).verdict == "wrong"
-    assert ukernel.check(product, product.apply("cse")).verdict != "wrong"
+    assert ukernel.check(product, product.apply("cse")).verdict == "refines"
 
 
 def indexed(type, ins_map, outs_map):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import ukernel
-from product.programs import pair
+from product.programs import pair, why_unknown
 from tools import tool
 
 ENGINES = pytest.mark.parametrize("engine", ["enumerate", "solve"])
@@ -114,12 +114,20 @@ IMPOSSIBLE = {
 }
 
 
+def assert_wrong_unless_enumerated(program, engine):
+    """The enumerator keeps a set for each element, and so loses which values go together."""
+    report = ukernel.check(program, engine=engine)
+    if engine == "enumerate":
+        assert "the same undef" in why_unknown(report)
+    else:
+        assert report.verdict == "wrong"
+
+
 @pytest.mark.parametrize("engine", ["enumerate", "solve", "auto"])
 @pytest.mark.parametrize("name", IMPOSSIBLE)
 def test_elements_that_go_together_invent_no_combination(name, engine):
     program = pair(f"{V2} @f()", IMPOSSIBLE[name], f"ret {V2} <i4 0, i4 1>")
-    allowed = {"wrong", "unknown"} if engine == "enumerate" else {"wrong"}
-    assert ukernel.check(program, engine=engine).verdict in allowed
+    assert_wrong_unless_enumerated(program, engine)
 
 
 @ENGINES
@@ -129,7 +137,7 @@ def test_an_undefined_index_names_only_its_own_elements(lanes, engine):
         f"%i = select i1 undef, i2 0, i2 3; %r = extractelement {V4} <i4 5, {lanes}>, i2 %i;"
         "ret i4 %r"
     )
-    assert ukernel.check(pair("i4 @f()", source, "ret i4 6"), engine=engine).verdict != "refines"
+    assert_wrong_unless_enumerated(pair("i4 @f()", source, "ret i4 6"), engine)
 
 
 def test_the_halves_of_an_undef_are_any_two_numbers():

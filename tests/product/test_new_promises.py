@@ -5,7 +5,7 @@ import re
 import pytest
 
 import ukernel
-from product.programs import define
+from product.programs import define, why_unknown
 
 PRELUDE = """
 declare void @g(ptr)
@@ -80,12 +80,13 @@ def test_a_promise_that_is_old_weaker_or_out_of_reach_refines(text):
 def test_a_callee_may_use_an_escaped_local_until_its_lifetime_ends():
     start, end = (f"call void @llvm.lifetime.{each}.p0(ptr %a)" for each in ("start", "end"))
     body = f"%a = alloca i8; {start}; call void @g(ptr %a); «|{end}»; {CALL}; «{end}|»"
-    assert check(function(body)).verdict != "refines"
+    assert check(function(body)).verdict == "wrong"
 
 
 def test_a_callee_that_cannot_call_back_is_not_blamed_for_a_private_variable():
     body = f"store i8 1, ptr @x; {CALL} nocallback; %v = load i8, ptr @x; ret i8 «%v|1»"
-    assert check("@x = internal global i8 0\n" + define("i8 @f()", body)).verdict != "wrong"
+    report = check("@x = internal global i8 0\n" + define("i8 @f()", body))
+    assert "promise of nocallback" in why_unknown(report)
 
 
 def test_free_needs_no_test_for_null():

@@ -4,7 +4,7 @@ import pytest
 
 import ukernel
 
-from .programs import pair_text
+from .programs import pair_text, why_unknown
 
 FUNCTION = "declare void @use(ptr) memory(argmem: write) nofree nounwind willreturn"
 WRITERS = pytest.mark.parametrize(
@@ -53,4 +53,5 @@ def test_a_reader_may_not_be_moved_after_a_free():
 def test_a_writer_may_be_called_again_only_if_it_does_not_free():
     bodies = USE, f"{USE}; {USE}"
     assert check(FUNCTION, "ptr %p", *bodies).verdict == "refines"
-    assert check(FUNCTION.replace("nofree", ""), "ptr %p", *bodies).verdict != "refines"
+    freeing = check(FUNCTION.replace("nofree", ""), "ptr %p", *bodies)
+    assert "could not be confirmed" in why_unknown(freeing)

@@ -3,13 +3,18 @@
 import pytest
 
 import ukernel
+from product.programs import why_unknown
 from ukernel.engines.enumerator.rows import Rows
 
 ENGINES = ["auto", "enumerate", "solve"]
 
 
+def check(text, engine="auto", **options):
+    return ukernel.check(ukernel.parse(text), engine=engine, **options)
+
+
 def verdict(text, engine="auto", **options):
-    return ukernel.check(ukernel.parse(text), engine=engine, **options).verdict
+    return check(text, engine, **options).verdict
 
 
 def endings(text, input=(), **options):
@@ -70,7 +75,7 @@ define i8 @tgt() {
 
 
 def test_ub_that_needs_an_invented_combination_of_fields_allows_nothing():
-    assert verdict(TIED_FIELDS, "enumerate") != "refines"
+    assert "the same undef" in why_unknown(check(TIED_FIELDS, "enumerate"))
     assert verdict(TIED_FIELDS) == "wrong"
 
 
@@ -88,7 +93,10 @@ def test_a_sample_of_a_set_does_not_break_the_promise_of_returned(width):
     define i1 @tgt() {{
       ret i1 true
     }}"""
-    assert verdict(text, "enumerate") != "refines"
+    if width == 8:
+        assert verdict(text, "enumerate") == "wrong"
+    else:
+        assert "too many picks" in why_unknown(check(text, "enumerate"))
 
 
 def test_equal_sets_keep_the_promise_of_returned_however_they_were_made():
@@ -150,7 +158,7 @@ def test_mustprogress_on_a_call_is_not_ignored():
       call void @hang() mustprogress
       ret void
     }"""
-    assert verdict(text) != "refines"
+    assert "mustprogress on a call" in why_unknown(check(text))
 
 
 def test_a_promise_not_to_write_memory_is_not_ignored_around_an_abort():
@@ -163,7 +171,7 @@ def test_a_promise_not_to_write_memory_is_not_ignored_around_an_abort():
       call void @llvm.trap()
       ret void
     }"""
-    assert verdict(text) != "refines"
+    assert "promise not to write memory" in why_unknown(check(text))
 
 
 def test_poison_in_one_arm_of_an_undefined_select_goes_with_that_arm():

@@ -165,9 +165,8 @@ def test_an_undefined_position_names_no_other_lane(engine):
         target = f"%r = vector.extract %v[{lane}] : i2 from {V}"
         pair = [ukernel.parse(function(f"%v: {V}", body, "i2")) for body in (source, target)]
         verdicts.append(ukernel.check(*pair, engine=engine).verdict)
-    assert verdicts[1] != "refines"
-    assert "wrong" not in verdicts[::2]
-    assert engine == "enumerate" or verdicts == ["refines", "wrong", "refines"]
+    # The enumerator cannot try every pick of an undefined i64.
+    assert verdicts == (["refines", "wrong", "refines"] if engine == "solve" else ["unknown"] * 3)
 
 
 def test_a_trace_shows_what_a_mask_gives_and_the_ub_inside_one():
