@@ -9,7 +9,8 @@ import z3
 
 from properties.op_cases import CASES, DISTINCT_CASES, boundary_values
 from properties.plain_ops import POISON, UB, on_numbers
-from ukernel.engines.enumerator.arrays import ARRAYS, dtype_for
+from ukernel.engines.enumerator.algebra import ARRAYS
+from ukernel.engines.enumerator.arrays import dtype_for
 from ukernel.engines.solver.terms import Terms
 from ukernel.ir.types import leaf_widths
 from ukernel.semantics.algebra import INTS

@@ -11,7 +11,8 @@ import z3
 from machine_code import printed_by_lli
 from properties.test_algebras import TERMS, outcome, raw_outcome
 from ukernel.dialects.common import floats
-from ukernel.engines.enumerator.arrays import ARRAYS, dtype_for
+from ukernel.engines.enumerator.algebra import ARRAYS
+from ukernel.engines.enumerator.arrays import dtype_for
 from ukernel.inputs.arguments import Argument
 from ukernel.inputs.choices import chosen_one
 from ukernel.ir.floats import FRACTION_BITS, bits_of, infinity, nan, show_float, value_of

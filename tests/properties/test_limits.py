@@ -5,20 +5,21 @@ from collections import Counter
 import pytest
 
 from properties.agreement import LANGUAGES, compare_behaviors, compare_verdict, random_pair
-from ukernel.engines.enumerator import compare, grid, lifting, rows, sets
+from ukernel.engines.enumerator import grid, lifting, row_storage, sets
+from ukernel.engines.enumerator import refinement as compare
 
 SHRUNK = {
     "samples stand in for sets": [(sets, "MOST_MEMBERS", 3), (sets, "SAMPLE", 1)],
     "sets are thinned": [
         (lifting, "_MOST_PICKS", 8),
-        (rows, "_ROWS_OF_ONE", 6),
-        (rows, "_ROWS_OF_MANY", 6),
+        (row_storage, "_ROWS_OF_ONE", 6),
+        (row_storage, "_ROWS_OF_MANY", 6),
         (sets, "SAMPLE", 1),
     ],
     "work is done in pieces": [
         (grid, "_SMALL", 4),
         (grid, "_GRID", 16),
-        (rows, "_ROWS_OF_MANY", 24),
+        (row_storage, "_ROWS_OF_MANY", 24),
         (lifting, "_BATCH", 8),
         (compare, "_PAIRS_AT_ONCE", 4),
     ],

@@ -6,7 +6,7 @@ from random import Random
 import ukernel
 from ukernel.engines.budget import Budget
 from ukernel.engines.judge.closed_world import Judge
-from ukernel.engines.judge.partial_undef import with_pairs
+from ukernel.engines.partial_undef import with_pairs
 from ukernel.engines.solver.induction.search import Induction
 from ukernel.inputs.domain import domain_of
 from ukernel.semantics.settings import Semantics

@@ -5,8 +5,8 @@ import pytest
 import ukernel
 from properties.agreement import EFFORT, LANGUAGES, random_pair, undef_pair
 from ukernel.engines.enumerator import batches, grid
+from ukernel.engines.executable import Executable
 from ukernel.engines.judge import closed_world as judge
-from ukernel.engines.planning.plan import Executable
 
 
 def reports(pairs):

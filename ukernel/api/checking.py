@@ -13,14 +13,13 @@ from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.engines.budget import Budget
+from ukernel.engines.executable import Executable, on_equal_terms
 from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import require_engine
-from ukernel.engines.judge.fast_math import minding_licenses
 from ukernel.engines.judge.group_search import compare_on_groups
-from ukernel.engines.judge.open_questions import under_every_reading
-from ukernel.engines.judge.open_world import Check
+from ukernel.engines.judge.open_world import OpenWorld
+from ukernel.engines.judge.underspecified import minding_licenses, under_every_reading
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.planning.plan import Executable, on_equal_terms
 from ukernel.inputs.choices import InputChoice, read_choice
 from ukernel.inputs.domain import Domain, domain_of
 from ukernel.ir.errors import (
@@ -151,7 +150,7 @@ def _check_pair(
         # A target that makes a number of an undef argument is covered by the numbers.
         of_inputs = sides[1] if sides[1].undef in ("frozen", "zero") else sides[0]
         domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs, theirs.function)
-        check = Check(domain, engine, *read_choice(inputs))
+        check = OpenWorld(domain, engine, *read_choice(inputs))
         compare = minding_licenses(check.compare)
         with within_means():
             usual = compare_on_groups(ours, theirs, budget, compare)
@@ -163,7 +162,11 @@ def _check_pair(
 
 
 def _recheck(
-    check: Check, source: Executable, target: Executable, budget: Budget, needs: Collection[Need]
+    check: OpenWorld,
+    source: Executable,
+    target: Executable,
+    budget: Budget,
+    needs: Collection[Need],
 ) -> tuple[Domain, Finding] | None:
     """A reader is waiting, so it gets only a part of the budget."""
     if (narrower := check.without(needs)) is None:

@@ -17,8 +17,9 @@ from ukernel.api.pipelines import passes_in
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.budget import Budget, progress
-from ukernel.engines.planning.plan import Executable, on_equal_terms
-from ukernel.engines.tracing.execution import Execution, follow
+from ukernel.engines.executable import Executable, on_equal_terms
+from ukernel.engines.tracing.execution import Execution
+from ukernel.engines.tracing.recording import follow, resume
 from ukernel.hunter.trial import run_pass
 from ukernel.inputs.choices import InputChoice
 from ukernel.inputs.domain import domain_of, one_input
@@ -87,7 +88,7 @@ def _first_execution(side: Executable, sides: list[Executable], given: object) -
     )
     for _ in range(_MOST_CHOICES):
         if execution.fork:
-            execution = execution.choose(next(iter(execution.fork.options)))
+            execution = resume(execution, next(iter(execution.fork.options)))
     return execution
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ukernel.engines.tracing import execution
-from ukernel.engines.tracing.footprint import footprints
+from ukernel.engines.tracing.execution import footprints
+from ukernel.engines.tracing.recording import resume
 from ukernel.inputs.domain import Input
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest
@@ -62,7 +63,7 @@ class Trace(Drawn):
         ):
             known = Notation(self._record.domain.signed).numbers(options)
             raise InvalidRequest(f"the choice is among {known}, so it cannot be {number}.")
-        return Trace(self._record.choose(number % size), self._notes)
+        return Trace(resume(self._record, number % size), self._notes)
 
     def tree(self) -> Drawn:
         """A picture of all the ways in which it can go on."""

@@ -19,10 +19,10 @@ from ukernel.analysis.verifier import verify
 from ukernel.api.behaviors import Behaviors
 from ukernel.api.files import read_text
 from ukernel.engines.budget import Budget
+from ukernel.engines.executable import Executable
 from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.survey import Survey, shown_part
-from ukernel.engines.planning.plan import Executable
-from ukernel.engines.tracing.execution import follow
+from ukernel.engines.tracing.recording import follow
 from ukernel.inputs.choices import InputChoice
 from ukernel.inputs.domain import domain_of, one_input
 from ukernel.inputs.samples import telling_input

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ukernel.api.behaviors import BehaviorSet
 from ukernel.engines import findings
-from ukernel.engines.judge.changes import Changes
-from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.judge.comparison import BehaviorChanges, Comparison
 from ukernel.inputs.domain import Input, one_input
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, NotModeled
@@ -167,7 +166,9 @@ class Report(Drawn):
         """The name of the function or variable that it is about, if there is one."""
         return self._cause.symbol if self._cause else self.source.name
 
-    def _sets(self, part: Callable[[Changes], Iterable[Behavior]]) -> dict[Input, BehaviorSet]:
+    def _sets(
+        self, part: Callable[[BehaviorChanges], Iterable[Behavior]]
+    ) -> dict[Input, BehaviorSet]:
         comparison = self._comparison
         index, changes = comparison.changes
         sets = [

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.executable import Executable
 from ukernel.ir.errors import InvalidRequest
 
 # A front end may listen here, to show progress. It is told the task and the fraction done.

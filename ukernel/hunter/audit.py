@@ -10,9 +10,9 @@ import numpy as np
 from ukernel import syntax
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.search import search
-from ukernel.engines.enumerator.table import Table
+from ukernel.engines.enumerator.table import BehaviorTable
+from ukernel.engines.executable import Executable
 from ukernel.engines.judge.survey import Survey, shown_part
-from ukernel.engines.planning.plan import Executable
 from ukernel.hunter.specimens import specimens, subject, twins
 from ukernel.inputs.domain import Input, domain_of
 from ukernel.inputs.notation import Notation
@@ -166,7 +166,7 @@ def _can_swap(op: Op) -> bool:
     return len(op.operands) == 2 and op.operands[0].type == op.operands[1].type
 
 
-def _breaches(table: Table, breaks: Callable[[Behavior], str | None]) -> Iterator[Breach]:
+def _breaches(table: BehaviorTable, breaks: Callable[[Behavior], str | None]) -> Iterator[Breach]:
     """The simplest input on which the claim is broken, if there is one."""
     how = [next(filter(None, map(breaks, behaviors)), None) for behaviors in table.sets]
     inputs = np.flatnonzero(np.array([words is not None for words in how])[table.index])

@@ -10,9 +10,9 @@ from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.engines.budget import Budget, progress
 from ukernel.engines.enumerator.search import search
+from ukernel.engines.executable import Executable, on_equal_terms
 from ukernel.engines.findings import Finding
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.planning.plan import Executable, on_equal_terms
 from ukernel.hunter.vocabulary import named_by
 from ukernel.inputs.domain import domain_of
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled

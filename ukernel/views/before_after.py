@@ -9,8 +9,7 @@ from functools import partial
 import numpy as np
 
 from ukernel.engines.findings import BehaviorSet, PairedLoops
-from ukernel.engines.judge.changes import Changes
-from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.judge.comparison import BehaviorChanges, Comparison
 from ukernel.inputs.notation import Notation
 from ukernel.phrases import Phrase, Word, amount
 from ukernel.rewriting.remarks import Remark
@@ -144,11 +143,11 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
         yield [[[Word(f"… and {amount(rest, 'more input')}", "note")]], [], [], []]
 
 
-def _interest(changes: Changes) -> tuple[bool, bool]:
+def _interest(changes: BehaviorChanges) -> tuple[bool, bool]:
     return not changes.added, changes.is_unchanged
 
 
-def _key(changes: Changes, exact: bool) -> Hashable:
+def _key(changes: BehaviorChanges, exact: bool) -> Hashable:
     if not exact and changes.is_unchanged:
         return None
     narrowed = [behavior for some in changes.narrowed.values() for behavior in some]
@@ -158,7 +157,7 @@ def _key(changes: Changes, exact: bool) -> Hashable:
     )
 
 
-def _aligned(changes: Changes, notation: Notation) -> Iterator[list[Cell]]:
+def _aligned(changes: BehaviorChanges, notation: Notation) -> Iterator[list[Cell]]:
     if changes.added:
         allowed = [*changes.removed, *changes.narrowed, *changes.kept]
         notation = Contrast.between(allowed, changes.added, notation)

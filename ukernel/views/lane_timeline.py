@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ukernel.analysis.convergence.convergent_ops import involves_the_block
-from ukernel.engines.tracing.execution import Execution
-from ukernel.engines.tracing.lane_record import LaneMoment
+from ukernel.engines.tracing.execution import Execution, LaneMoment
 from ukernel.inputs.notation import Notation
 from ukernel.ir.nodes import Op
 from ukernel.phrases import Phrase, Word, amount, joined

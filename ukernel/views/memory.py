@@ -6,9 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from ukernel.engines.interpreter.cells import Cell
-from ukernel.engines.tracing.execution import Execution
-from ukernel.engines.tracing.footprint import Footprint, footprints
-from ukernel.engines.tracing.snapshots import Snapshot
+from ukernel.engines.tracing.execution import Execution, MemoryFootprint, Snapshot, footprints
 from ukernel.inputs.notation import Notation
 from ukernel.ir.nodes import Op
 from ukernel.phrases import Phrase, Word, amount
@@ -116,7 +114,7 @@ def footprint_view(execution: Execution) -> Document:
     return [heading, *table, Paragraph([rule], "note")]
 
 
-def _changes(execution: Execution) -> Iterator[Footprint]:
+def _changes(execution: Execution) -> Iterator[MemoryFootprint]:
     held: tuple[Object, ...] = ()
     for footprint in footprints(execution):
         if footprint.objects != held:
@@ -124,7 +122,7 @@ def _changes(execution: Execution) -> Iterator[Footprint]:
             yield footprint
 
 
-def _after(footprint: Footprint) -> Phrase:
+def _after(footprint: MemoryFootprint) -> Phrase:
     subject = footprint.moment.subject
     line = f"line {subject.position.line}: " if subject.position else ""
     return [line, Word(repr(subject) if isinstance(subject, Op) else f"entering {subject}", "code")]

@@ -8,10 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
-from ukernel.engines.enumerator.picks import Picks
-from ukernel.engines.interpreter.placement import Placement
-from ukernel.engines.tracing.execution import Execution, Moment
-from ukernel.engines.tracing.snapshots import Snapshot
+from ukernel.engines.interpreter.view_layout import ViewLayout
+from ukernel.engines.tracing.execution import Execution, Moment, Snapshot
+from ukernel.engines.tracing.picks import Picks
 from ukernel.inputs.arguments import label
 from ukernel.inputs.chosen_callees import memory_in
 from ukernel.inputs.notation import Notation
@@ -275,11 +274,11 @@ def _is_blank(value: Aggregate) -> bool:
 
 
 def _view_in_words(view: Sequence[int], memory: Snapshot) -> Word:
-    offset, sizes, strides, base = Placement.of_view(view[1:])
+    offset, sizes, strides, base = ViewLayout.of_view(view[1:])
     shape = "×".join(map(str, sizes)) or "1"
     start = f", from element {offset}" if offset else ""
     start += f"{' after' if offset else ', from'} byte {base}" if base else ""
-    is_dense = strides == Placement.of_input(I1, TensorType(tuple(sizes), I1)).strides
+    is_dense = strides == ViewLayout.of_input(I1, TensorType(tuple(sizes), I1)).strides
     steps = "" if is_dense else f", by strides {list(strides)}"
     return Word(f"{shape} of {memory.objects[view[0]].name}{start}{steps}", "number")
 

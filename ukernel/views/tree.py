@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ukernel.engines.tracing.execution import Execution, Fork
+from ukernel.engines.tracing.recording import resume
 from ukernel.inputs.notation import Notation
 from ukernel.ir.nodes import Op
 from ukernel.phrases import Phrase, Word, amount, joined
@@ -53,7 +54,7 @@ class _Grower:
             choice = Word(f"{name} = {self.notation.number(number, options.width)}", "choice")
             told = len(execution.events)
             branches.append(
-                self.grow(execution.choose(number), [choice], told, max(2, room // shown))
+                self.grow(resume(execution, number), [choice], told, max(2, room // shown))
             )
         if left := options.count - len(branches):
             branches.append(Tree([Word(f"… {amount(left, 'more choice')}", "note")]))

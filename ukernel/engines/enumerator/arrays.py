@@ -9,12 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ukernel.engines.enumerator.float_arrays import FloatArrays
-from ukernel.semantics.algebra import Algebra
-
 Array = NDArray[Any]
 
-_NATIVE = {8: np.uint8, 16: np.uint16, 32: np.uint32, 64: np.uint64}
+NATIVE_DTYPES = {8: np.uint8, 16: np.uint16, 32: np.uint32, 64: np.uint64}
 
 # An allocator that has once freed a block this large keeps smaller ones for reuse. Otherwise it
 # returns each batch's arrays to the system, and faults their pages in again for the next.
@@ -24,79 +21,19 @@ np.empty(1 << 24, np.uint8)
 @cache
 def dtype_for(width: int) -> np.dtype[Any]:
     """The narrowest dtype that holds the width. Past 64 bits it holds Python ints."""
-    return np.dtype(next((dtype for bits, dtype in _NATIVE.items() if width <= bits), object))
+    return np.dtype(next((dtype for bits, dtype in NATIVE_DTYPES.items() if width <= bits), object))
 
 
 @lru_cache(1 << 12)
-def _single(number: int, width: int) -> Array:
+def single_row(number: int, width: int) -> Array:
     array = np.array([number], dtype_for(width))
     array.flags.writeable = False
     return array
 
 
-class _Arrays(Algebra):
-    floats = FloatArrays()
-
-    def constant(self, number: int, width: int) -> Array:
-        return _single(number, width)
-
-    def wrap(self, a: Array, width: int) -> Array:
-        return a if width in _NATIVE else a & ((1 << width) - 1)
-
-    def divide(self, a: Array, b: Array, width: int) -> Array:
-        if width > 16:
-            return np.asarray(a // np.maximum(b, 1))
-        # Processors divide floats many at a time, and for numbers this small no rounding shows.
-        return np.asarray(a.astype(np.float32) / (b | (b == 0))).astype(a.dtype)
-
-    def remainder(self, a: Array, b: Array, width: int) -> Array:
-        if width > 16:
-            return np.asarray(a % np.maximum(b, 1))
-        return np.asarray(a - self.divide(a, b, width) * b)
-
-    def signed_divide(self, a: Array, b: Array, width: int) -> Array:
-        a_sign, b_sign = self._sign_mask(a, width), self._sign_mask(b, width)
-        magnitudes = self._negate_if(a_sign, a, width), self._negate_if(b_sign, b, width)
-        return self._negate_if(a_sign ^ b_sign, self.divide(*magnitudes, width), width)
-
-    def shift_left(self, a: Array, b: Array, width: int) -> Array:
-        return self.wrap(a << (np.minimum(b, width) if width > 64 else b), width)
-
-    def shift_right(self, a: Array, b: Array, width: int) -> Array:
-        return a >> (np.minimum(b, width) if width > 64 else b)
-
-    def signed_shift_right(self, a: Array, b: Array, width: int) -> Array:
-        sign = self._sign_mask(a, width)
-        return self.shift_right(a ^ sign, b, width) ^ sign
-
-    def equal(self, a: Array, b: Array, width: int) -> Array:
-        return np.asarray(a == b).view(np.uint8)
-
-    def less(self, a: Array, b: Array, width: int) -> Array:
-        return (a < b).view(np.uint8)
-
-    def resize(self, a: Array, width: int, new_width: int) -> Array:
-        if new_width < width:
-            a = a & ((1 << new_width) - 1)
-        return a.astype(dtype_for(new_width), copy=False)
-
-    def choose(self, condition: Array, a: Array, b: Array, width: int) -> Array:
-        # Arithmetic has no branches to mispredict, and so beats np.where several times over.
-        return np.asarray(b ^ ((a ^ b) * condition))
-
-    def _sign_mask(self, a: Array, width: int) -> Array:
-        return self.wrap(-(a >> (width - 1)), width)
-
-    def _negate_if(self, mask: Array, a: Array, width: int) -> Array:
-        return self.wrap((a ^ mask) - mask, width)
-
-
-ARRAYS = _Arrays()
-
-
 def uniform(number: int, rows: int) -> Array:
     """One int32 for every row, in no memory at all. It cannot be written to."""
-    return np.ndarray(rows, np.int32, _single(number, 32), strides=(0,))
+    return np.ndarray(rows, np.int32, single_row(number, 32), strides=(0,))
 
 
 @lru_cache(4)

@@ -8,9 +8,10 @@ from math import prod
 
 import numpy as np
 
-from ukernel.engines.enumerator.arrays import ARRAYS, Array, dtype_for
+from ukernel.engines.enumerator.algebra import ARRAYS
+from ukernel.engines.enumerator.arrays import Array, dtype_for
 from ukernel.engines.enumerator.columns import Column
-from ukernel.engines.enumerator.sets import Sets
+from ukernel.engines.enumerator.sets import SetTable
 from ukernel.inputs.arguments import FORM_WIDTH, Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain
 from ukernel.ir.types import FloatType
@@ -36,7 +37,7 @@ class Axis:
             return np.asarray(indices.astype(lowest.dtype) + lowest)
         return self._listed[indices]
 
-    def columns(self, indices: Array, sets: Sets) -> list[Column]:
+    def columns(self, indices: Array, sets: SetTable) -> list[Column]:
         """A column for each of the argument's `widths`."""
         width, is_other = self.argument.width, indices >= self.plain
         bits = self._numbers(np.where(is_other, 0, indices))
@@ -46,7 +47,7 @@ class Axis:
         tags = others.all_tags[np.where(is_other, indices - self.plain, 0)] * is_other
         return [Column(width, bits, tags)]
 
-    def laid_out(self, part: range, each: int, all: int, sets: Sets) -> list[Column]:
+    def laid_out(self, part: range, each: int, all: int, sets: SetTable) -> list[Column]:
         """The columns of a grid. The next grid mostly has the same, so they are kept."""
         if self._last is None or self._last[0] != (part, each, all):
             own = self.columns(np.arange(part.start, part.stop), sets)
@@ -111,7 +112,7 @@ class CompoundAxis(Axis):
         rows = np.flatnonzero(indices >= self.plain)
         return rows, [self.argument.listed[at - self.plain] for at in indices[rows].tolist()]
 
-    def columns(self, indices: Array, sets: Sets) -> list[Column]:
+    def columns(self, indices: Array, sets: SetTable) -> list[Column]:
         forms, widths = self.argument.forms, self.argument.widths
         parts, order = [], []
         for box, rows, places in self._in_boxes(indices):

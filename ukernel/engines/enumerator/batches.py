@@ -7,17 +7,20 @@ first run stops at each fork. Of the inputs that stopped alike on both sides, on
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
 from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.enumerator.arrays import Array, group
-from ukernel.engines.enumerator.grid import Grid, finish
-from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes, Store
-from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.enumerator.grid import InputGrid, finish
+from ukernel.engines.enumerator.outcomes import DEFERRED, InternTables, Outcomes
+from ukernel.engines.enumerator.row_storage import Enumeration, TooManyRows
+from ukernel.engines.enumerator.rows import Rows
+from ukernel.engines.executable import Executable
 from ukernel.inputs.domain import Domain
+from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Compute
 
 # With fewer inputs than this, forking them all costs less than a second run.
@@ -28,10 +31,40 @@ _LIGHT_GRID = 1 << 19
 
 
 @dataclass(frozen=True)
+class ReducedDomain:
+    """The inputs to run in place of all. `weights` says how many numbers each one stands for."""
+
+    domain: Domain
+    weights: tuple[int, ...]
+
+    @staticmethod
+    def of(domain: Domain, sides: Sequence[Executable]) -> ReducedDomain:
+        arguments, weights = list(domain.arguments), [1] * len(domain.arguments)
+        for place, argument in enumerate(domain.arguments):
+            if argument.numbers and argument.name in domain.parameters:
+                index = domain.parameters.index(argument.name)
+                if not any(side.looks_at(index) for side in sides):
+                    least = Numbers.of(argument.width, [argument.numbers.spans[0][0]])
+                    arguments[place] = replace(argument, numbers=least)
+                    weights[place] = argument.numbers.count
+        return ReducedDomain(domain.with_arguments(arguments), tuple(weights))
+
+    def count(self, grid: InputGrid, inputs: Array) -> int:
+        """How many inputs of the full domain these stand for."""
+        if not len(inputs) or max(self.weights, default=1) == 1:
+            return len(inputs)
+        places = zip(self.weights, grid.axes, grid.indices(inputs), strict=True)
+        heavy = [(weight, at < axis.plain) for weight, axis, at in places if weight > 1]
+        first, kinds = group([is_plain.view(np.uint8) for _, is_plain in heavy])
+        each = (prod(weight for weight, is_plain in heavy if is_plain[row]) for row in first)
+        return sum(map(int.__mul__, each, np.bincount(kinds).tolist()))
+
+
+@dataclass(frozen=True)
 class Batch:
     """What both sides do on some inputs of a grid."""
 
-    grid: Grid
+    grid: InputGrid
     ours: Outcomes
     theirs: Outcomes
     # Those inputs, and for each the one of the outcomes that it behaves like. None: all, in order.
@@ -59,7 +92,7 @@ class Batches:
 
     def over(self, domain: Domain) -> Iterator[Batch]:
         """Plain numbers come first."""
-        whole = Grid.whole(domain)
+        whole = InputGrid.whole(domain)
         grids = whole.by_kind(_LIGHT_GRID) if all(map(_is_light, self.sides)) else whole.by_kind()
         if not 0 < whole.size - whole.plain_size <= _MOST_GATHERED or whole.is_small:
             for grid in grids:
@@ -73,13 +106,15 @@ class Batches:
                 fringe.append(grid.inputs_in(whole))
         yield from self._run(whole, np.concatenate(fringe))
 
-    def _both(self, grid: Grid, inputs: Array | None, defers: bool) -> tuple[Outcomes, Outcomes]:
-        store, count = Store(), grid.size if inputs is None else len(inputs)
+    def _both(
+        self, grid: InputGrid, inputs: Array | None, defers: bool
+    ) -> tuple[Outcomes, Outcomes]:
+        store, count = InternTables(), grid.size if inputs is None else len(inputs)
         columns = grid.columns(store, inputs)
         ours, theirs = (
             finish(
                 side,
-                Rows(Run(Outcomes(store, count), meter, defers), count),
+                Rows(Enumeration(Outcomes(store, count), meter, defers), count),
                 grid,
                 self.budget,
                 columns,
@@ -88,7 +123,7 @@ class Batches:
         )
         return ours, theirs
 
-    def _run(self, grid: Grid, inputs: Array | None) -> Iterator[Batch]:
+    def _run(self, grid: InputGrid, inputs: Array | None) -> Iterator[Batch]:
         count = grid.size if inputs is None else len(inputs)
         if count < _WORTH_DEFERRING:
             inputs = np.arange(count) if inputs is None else inputs
@@ -108,7 +143,9 @@ class Batches:
             yield Batch(grid, *both, inputs[done], done, is_last=False)
         yield from self._run_in_full(grid, inputs[waiting[first]], inputs[waiting], alike)
 
-    def _run_in_full(self, grid: Grid, run: Array, inputs: Array, alike: Array) -> Iterator[Batch]:
+    def _run_in_full(
+        self, grid: InputGrid, run: Array, inputs: Array, alike: Array
+    ) -> Iterator[Batch]:
         """For each of the inputs, `alike` says which of those to `run` stands in for it."""
         try:
             both = self._both(grid, run, defers=False)

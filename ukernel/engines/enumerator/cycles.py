@@ -6,33 +6,21 @@ every cycle is sooner or later seen whole between two snapshots.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array, group
-from ukernel.engines.interpreter.bundle import Known, LoopVisit, Memory
+from ukernel.engines.enumerator.row_storage import Ancestry, RowStorage
+from ukernel.engines.interpreter.bundle import Known, LoopVisit
+from ukernel.engines.interpreter.cells import CellState
 from ukernel.engines.limits import Limit, Reason
 from ukernel.semantics.behaviors import Ending, RunsForever, UndefinedBehavior, endless
 from ukernel.semantics.refinement import events_that_survive
-
-if TYPE_CHECKING:
-    from ukernel.engines.enumerator.rows import Rows
 
 # A loop with endlessly many behaviors is followed this far, to show how they begin.
 _ITERATIONS_TO_SHOW = 4
 
 
-@dataclass
-class Descent:
-    """For each row, the row of the snapshot that it descends from; inverted if it has forked."""
-
-    snapshot: Rows
-    ancestors: Array
-
-
-def retire_repeating_rows(rows: Rows, visit: LoopVisit) -> None:
+def retire_repeating_rows(rows: RowStorage, visit: LoopVisit) -> None:
     rows.descents = {own: descent for own, descent in rows.descents.items() if not own.is_over}
     descent = rows.descents.get(visit)
     if descent and _are_alike(rows.memory, descent.snapshot.memory):
@@ -42,16 +30,16 @@ def retire_repeating_rows(rows: Rows, visit: LoopVisit) -> None:
     if visit.iterations.bit_count() == 1:
         snapshot = rows.clone()
         snapshot.descents = {}
-        rows.descents[visit] = Descent(snapshot, np.arange(len(rows)))
+        rows.descents[visit] = Ancestry(snapshot, np.arange(len(rows)))
 
 
-def _are_alike(now: Memory, then: Memory) -> bool:
+def _are_alike(now: CellState, then: CellState) -> bool:
     has_same_past = now.history == then.history and now.touched.keys() == then.touched.keys()
     has_same_past &= now.shadow.keys() == then.shadow.keys()
     return has_same_past and now.arrangement == then.arrangement
 
 
-def _find_cycles(rows: Rows, descent: Descent, visit: LoopVisit) -> Array:
+def _find_cycles(rows: RowStorage, descent: Ancestry, visit: LoopVisit) -> Array:
     """Record the endless behaviors, and say which rows have nothing more to show."""
     snapshot, chose = descent.snapshot, descent.ancestors < 0
     ancestors = np.where(chose, ~descent.ancestors, descent.ancestors)
@@ -81,7 +69,7 @@ def _find_cycles(rows: Rows, descent: Descent, visit: LoopVisit) -> Array:
     return np.asarray((back & ~chose) | settled | hopeless)
 
 
-def _inputs_as_before(rows: Rows, snapshot: Rows) -> Array:
+def _inputs_as_before(rows: RowStorage, snapshot: RowStorage) -> Array:
     both = rows.join([snapshot])
     first, inverse = group(both.state_keys())
     same = np.ones(len(rows.run.outcomes.inexact), bool)
@@ -89,7 +77,9 @@ def _inputs_as_before(rows: Rows, snapshot: Rows) -> Array:
     return same
 
 
-def _record_endless(rows: Rows, which: Array, earlier_traces: Array, visit: LoopVisit) -> None:
+def _record_endless(
+    rows: RowStorage, which: Array, earlier_traces: Array, visit: LoopVisit
+) -> None:
     if not len(which):
         return
     traces = rows.store.traces

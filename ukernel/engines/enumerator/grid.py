@@ -15,12 +15,13 @@ from ukernel.engines.budget import Budget, Meter, progress
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.axes import Axis, axis_of
 from ukernel.engines.enumerator.columns import Column
-from ukernel.engines.enumerator.outcomes import Outcomes, Store
-from ukernel.engines.enumerator.rows import Rows, Run, TooManyRows
+from ukernel.engines.enumerator.outcomes import InternTables, Outcomes
+from ukernel.engines.enumerator.row_storage import Enumeration, TooManyRows
+from ukernel.engines.enumerator.rows import Rows
+from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.interpreter.control import Interpreter
-from ukernel.engines.interpreter.memory_model import Cells
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.interpreter.memory_model import ConcreteMemory
 from ukernel.inputs.domain import Domain, Input
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ _SMALL = 1 << 13
 
 
 @dataclass(frozen=True)
-class Grid:
+class InputGrid:
     """The inputs made of one stretch of each axis. The last argument varies fastest."""
 
     domain: Domain
@@ -39,9 +40,9 @@ class Grid:
     parts: tuple[range, ...]
 
     @staticmethod
-    def whole(domain: Domain) -> Grid:
+    def whole(domain: Domain) -> InputGrid:
         axes = tuple(map(axis_of, domain.arguments))
-        return Grid(domain, axes, tuple(range(argument.size) for argument in domain.arguments))
+        return InputGrid(domain, axes, tuple(range(argument.size) for argument in domain.arguments))
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -66,7 +67,7 @@ class Grid:
         places = np.unravel_index(inputs, self.shape) if self.axes else ()
         return [at + part.start for at, part in zip(places, self.parts, strict=True)]
 
-    def inputs_in(self, whole: Grid) -> Array:
+    def inputs_in(self, whole: InputGrid) -> Array:
         """How the grid of the whole domain numbers the inputs of this one."""
         return np.asarray(np.ravel_multi_index(self.indices(np.arange(self.size)), whole.shape))
 
@@ -93,7 +94,7 @@ class Grid:
             inputs, ranks = inputs[least], ranks[:, :, least]
         return int(inputs[0])
 
-    def columns(self, store: Store, inputs: Array | None = None) -> list[Column | Known]:
+    def columns(self, store: InternTables, inputs: Array | None = None) -> list[Column | Known]:
         """The values of all its inputs, or of those given."""
         columns: list[Column | Known] = []
         places = None if inputs is None else self.indices(inputs)
@@ -109,7 +110,7 @@ class Grid:
                 columns += axis.laid_out(part, after, before, store.sets)
         return columns
 
-    def pieces(self, size: int) -> Iterator[Grid]:
+    def pieces(self, size: int) -> Iterator[InputGrid]:
         """Grids of at most `size` inputs that make up this one, in order."""
         if self.size <= size:
             yield self
@@ -119,9 +120,9 @@ class Grid:
         for start in range(part.start, part.stop, stride):
             stretch = range(start, min(start + stride, part.stop))
             parts = (*self.parts[:at], stretch, *self.parts[at + 1 :])
-            yield from Grid(self.domain, self.axes, parts).pieces(size)
+            yield from InputGrid(self.domain, self.axes, parts).pieces(size)
 
-    def by_kind(self, size: int = _GRID) -> Iterator[Grid]:
+    def by_kind(self, size: int = _GRID) -> Iterator[InputGrid]:
         """This whole domain in pieces: all plain numbers, then more and more poison and undef."""
         if self.is_small:
             yield self
@@ -135,7 +136,9 @@ class Grid:
             for a, p in zip(self.axes, self.parts, strict=True)
         ]
         for choice in sorted(product(*halves), key=lambda c: sum(kind for _, kind in c)):
-            yield from Grid(self.domain, self.axes, tuple(half for half, _ in choice)).pieces(size)
+            yield from InputGrid(self.domain, self.axes, tuple(half for half, _ in choice)).pieces(
+                size
+            )
 
 
 def _only(column: Column, rows: int) -> Column | Known:
@@ -144,10 +147,10 @@ def _only(column: Column, rows: int) -> Column | Known:
     )
 
 
-def over_grids(domain: Domain, work: Callable[[Grid], T]) -> Iterator[tuple[Grid, T]]:
+def over_grids(domain: Domain, work: Callable[[InputGrid], T]) -> Iterator[tuple[InputGrid, T]]:
     """Do the work on each grid of the domain, on smaller ones where executions multiply."""
 
-    def attempt(grid: Grid) -> Iterator[tuple[Grid, T]]:
+    def attempt(grid: InputGrid) -> Iterator[tuple[InputGrid, T]]:
         try:
             result = work(grid)
         except TooManyRows:
@@ -157,18 +160,18 @@ def over_grids(domain: Domain, work: Callable[[Grid], T]) -> Iterator[tuple[Grid
             yield grid, result
 
     progress.get()("Running every input", 0)
-    for grid in Grid.whole(domain).by_kind():
+    for grid in InputGrid.whole(domain).by_kind():
         yield from attempt(grid)
 
 
-def start(store: Store, inputs: int, meter: Meter) -> Run:
-    return Run(Outcomes(store, inputs), meter)
+def start(store: InternTables, inputs: int, meter: Meter) -> Enumeration:
+    return Enumeration(Outcomes(store, inputs), meter)
 
 
 def finish(
     executable: Executable,
     rows: Rows,
-    grid: Grid,
+    grid: InputGrid,
     budget: Budget,
     columns: Sequence[Column | Known] | None = None,
 ) -> Outcomes:
@@ -176,7 +179,7 @@ def finish(
     # If each lane of a wide group chooses, no number of rows is enough, and each row is long.
     if (executable.semantics.lanes or 0) > 8:
         run.rows_of_many, run.rows_of_one = 32, 256
-    Interpreter[Column](executable, Cells(executable, grid.domain), budget, run.meter).run(
+    Interpreter[Column](executable, ConcreteMemory(executable, grid.domain), budget, run.meter).run(
         rows, inputs
     )
     run.outcomes.close(run.forked)
@@ -184,7 +187,7 @@ def finish(
 
 
 def execute(
-    executable: Executable, grid: Grid, store: Store, budget: Budget, meter: Meter
+    executable: Executable, grid: InputGrid, store: InternTables, budget: Budget, meter: Meter
 ) -> Outcomes:
     """Every execution on every input of the grid."""
     return finish(executable, Rows(start(store, grid.size, meter), grid.size), grid, budget)

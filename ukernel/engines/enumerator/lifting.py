@@ -15,9 +15,10 @@ from operator import or_
 import numpy as np
 
 from ukernel.engines.budget import Meter
-from ukernel.engines.enumerator.arrays import ARRAYS, Array, group
+from ukernel.engines.enumerator.algebra import ARRAYS
+from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
-from ukernel.engines.enumerator.sets import Sets
+from ukernel.engines.enumerator.sets import SetTable
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Compute
 
@@ -49,7 +50,7 @@ def ub_reasons(step: Compute) -> list[str]:
 
 
 class Lifter:
-    def __init__(self, sets: Sets, meter: Meter) -> None:
+    def __init__(self, sets: SetTable, meter: Meter) -> None:
         self.sets = sets
         self.meter = meter
 

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ukernel.engines.enumerator.arrays import ARRAYS, Array
+from ukernel.engines.enumerator.algebra import ARRAYS
+from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.columns import Column
+from ukernel.engines.enumerator.row_storage import RowStorage
 from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.floats import infinity, nan
 from ukernel.semantics.floating_point.nans import ComputeFloat
-
-if TYPE_CHECKING:
-    from ukernel.engines.enumerator.rows import Rows
 
 # Each NaN that is kept doubles an input's rows at least, so a tensor of them must not fork freely.
 _ROWS_AMONG_MANY, _ROWS_ALONE = 32, 1024
@@ -26,7 +24,7 @@ def is_nan(bits: Array | int, width: int) -> Array:
     return np.asarray(bits & ((1 << width - 1) - 1) > infinity(width))
 
 
-def nans_to_try(rows: Rows, step: ComputeFloat, operands: Sequence[Column]) -> Column | None:
+def nans_to_try(rows: RowStorage, step: ComputeFloat, operands: Sequence[Column]) -> Column | None:
     """For each row, the set of NaNs to fork into, or else 0. None if no row is to fork.
 
     The step's result has been written, with some NaN that is allowed.
@@ -63,21 +61,21 @@ def nans_to_try(rows: Rows, step: ComputeFloat, operands: Sequence[Column]) -> C
     return choices
 
 
-def is_crowded(rows: Rows, choices: Column) -> Array:
+def is_crowded(rows: RowStorage, choices: Column) -> Array:
     """Row by row, whether it would fork though its input would then have too many rows."""
     most = _ROWS_ALONE if len(rows.run.outcomes.inexact) == 1 else _ROWS_AMONG_MANY
     counts = np.bincount(rows.inputs, rows.store.sets.sizes(choices))[rows.inputs]
     return np.asarray((counts > most) & (choices.all_tags > 0))
 
 
-def within_bounds(rows: Rows, choices: Column) -> Column:
+def within_bounds(rows: RowStorage, choices: Column) -> Column:
     """The same choices, but none for an input that would have too many rows."""
     is_over = is_crowded(rows, choices)
     rows.run.outcomes.miss(rows.inputs[is_over], Limit(Reason.TOO_MANY_NANS))
     return Column(choices.width, choices.bits, np.where(is_over, 0, choices.all_tags))
 
 
-def _has_some_nans(rows: Rows, result: Column) -> Array:
+def _has_some_nans(rows: RowStorage, result: Column) -> Array:
     """Row by row, whether it may be a NaN but not every NaN, so that a choice could add to it."""
     sets, width, tags = rows.store.sets, result.width, result.all_tags
     every = 2 * ((1 << width - 1) - 1 - infinity(width))

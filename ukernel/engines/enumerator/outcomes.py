@@ -11,22 +11,70 @@ import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array, ascending, end_to_end, group, taken, uniform
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
-from ukernel.engines.enumerator.sets import Sets
-from ukernel.engines.enumerator.traces import Traces
+from ukernel.engines.enumerator.sets import SetTable
 from ukernel.engines.limits import Limit
-from ukernel.semantics.behaviors import Aborts, Behavior, Ending, Outline, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Behavior, Ending, Event, Outline, UndefinedBehavior
 from ukernel.semantics.values import Scalar
 
 # A row that ends so has stopped short of a fork. Its one value tells its state from the others'.
 DEFERRED = Aborts("\0 deferred")
 
 
-class Store:
+class TraceTrie:
+    """Sequences of events, as a tree in which 0 is the empty sequence."""
+
+    def __init__(self, sets: SetTable) -> None:
+        self.sets = sets
+        self._ids: dict[Hashable, int] = {}
+        self._links: list[tuple[int, Event]] = []
+
+    def __len__(self) -> int:
+        return len(self._links)
+
+    def extend(
+        self,
+        traces: Array,
+        callee: str,
+        arguments: Sequence[Column],
+        outline: Outline,
+        will_return: bool,
+    ) -> Array:
+        first, inverse = group([traces, *keys_of(arguments)])
+        distinct = [argument.take(first) for argument in arguments]
+        kind = callee, outline, will_return
+        ids = []
+        columns = [zip(self.sets.scalars(a), a.all_tags.tolist(), strict=True) for a in distinct]
+        for earlier, *tagged in zip(traces[first].tolist(), *columns, strict=True):
+            key = kind, earlier, *tagged
+            if key not in self._ids:
+                event = outline.event(callee, (scalar for scalar, _ in tagged), will_return)
+                self._links.append((earlier, event))
+                self._ids[key] = len(self._links)
+            ids.append(self._ids[key])
+        return np.array(ids, TAG)[inverse]
+
+    def events(self, trace: int) -> tuple[Event, ...]:
+        events = []
+        while trace:
+            trace, event = self._links[trace - 1]
+            events.append(event)
+        return tuple(reversed(events))
+
+    def last(self, trace: int) -> Event:
+        return self._links[trace - 1][1]
+
+    def shortened(self, trace: int, by: int) -> int:
+        for _ in range(by):
+            trace = self._links[trace - 1][0]
+        return trace
+
+
+class InternTables:
     """What the ids in rows stand for. Two runs can be compared as arrays if they share one."""
 
-    def __init__(self, sets: Sets | None = None) -> None:
-        self.sets = sets or Sets()
-        self.traces = Traces(self.sets)
+    def __init__(self, sets: SetTable | None = None) -> None:
+        self.sets = sets or SetTable()
+        self.traces = TraceTrie(self.sets)
         # An outline stands for returning values like that.
         self.endings: list[Ending | Outline] = []
         self._ending_ids: dict[Hashable, int] = {}
@@ -43,44 +91,44 @@ class Store:
 
 
 # Which column a returned number is in: its width, and how many of that width come before it.
-Place = tuple[int, int]
+ResultKey = tuple[int, int]
 
 
-def _places(widths: Iterable[int]) -> list[Place]:
+def _places(widths: Iterable[int]) -> list[ResultKey]:
     counts: defaultdict[int, Iterator[int]] = defaultdict(count)
     return [(width, next(counts[width])) for width in widths]
 
 
 @dataclass
-class Ended:
+class EndedRows:
     """A row per execution. Of the `values`, those that its ending has no use for are zero."""
 
     inputs: Array
     traces: Array
     endings: Array
-    values: dict[Place, Column]
+    values: dict[ResultKey, Column]
     # The choices that each execution made, if the run keeps track of them.
     choices: Array | None = None
 
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def take(self, rows: Array | slice) -> Ended:
+    def take(self, rows: Array | slice) -> EndedRows:
         values = {place: column.take(rows) for place, column in self.values.items()}
         choices = None if self.choices is None else self.choices[rows]
         inputs, traces, endings = (taken(a, rows) for a in (self.inputs, self.traces, self.endings))
-        return Ended(inputs, traces, endings, values, choices)
+        return EndedRows(inputs, traces, endings, values, choices)
 
-    def column(self, place: Place) -> Column:
+    def column(self, place: ResultKey) -> Column:
         return self.values.get(place) or Column.filled(place[0], len(self))
 
     @staticmethod
-    def stacked(parts: Sequence[Ended]) -> Ended:
+    def stacked(parts: Sequence[EndedRows]) -> EndedRows:
         if len(parts) == 1:
             return parts[0]
         choices = [part.choices for part in parts if part.choices is not None]
         places = dict.fromkeys(place for part in parts for place in part.values)
-        return Ended(
+        return EndedRows(
             np.concatenate([part.inputs for part in parts]),
             end_to_end([part.traces for part in parts]),
             np.concatenate([part.endings for part in parts]),
@@ -89,13 +137,13 @@ class Ended:
         )
 
     @staticmethod
-    def by_input(parts: Sequence[Ended], count: int) -> Ended:
+    def by_input(parts: Sequence[EndedRows], count: int) -> EndedRows:
         """For parts that have, between them, one row for each input."""
         largest = max(parts, key=len)
         endings = np.full(count, largest.endings[0], TAG)
         is_silent = all(part.traces.strides == (0,) and not part.traces[:1].any() for part in parts)
         traces = uniform(0, count) if is_silent else np.zeros(count, TAG)
-        whole = Ended(ascending(count), traces, endings, {})
+        whole = EndedRows(ascending(count), traces, endings, {})
         for part in parts:
             rows = part.inputs.astype(np.intp)
             if part is not largest:
@@ -113,7 +161,7 @@ class Ended:
     def behavior_keys(self) -> list[Array]:
         return [self.traces, self.endings, *keys_of(list(self.values.values()))]
 
-    def beside(self, other: Ended) -> list[tuple[Column, Column]]:
+    def beside(self, other: EndedRows) -> list[tuple[Column, Column]]:
         """The pairs of columns to compare where both have the same ending."""
         return [(ours, other.values[p]) for p, ours in self.values.items() if p in other.values]
 
@@ -121,7 +169,7 @@ class Ended:
 class Outcomes:
     """The behaviors of one program on a number of inputs, and how far each set can be trusted."""
 
-    def __init__(self, store: Store, inputs: int) -> None:
+    def __init__(self, store: InternTables, inputs: int) -> None:
         self.store = store
         # Per input: 0, or the number of the limit for which some behaviors may be missing.
         self.incomplete = np.zeros(inputs, np.uint8)
@@ -130,7 +178,7 @@ class Outcomes:
         self.inexact = np.zeros(inputs, bool)
         # The most iterations of a loop, or nested calls, that any execution reached.
         self.depth = 0
-        self._parts: list[Ended] = []
+        self._parts: list[EndedRows] = []
 
     def add(
         self,
@@ -142,7 +190,7 @@ class Outcomes:
     ) -> None:
         columns = dict(zip(_places(column.width for column in values), values, strict=True))
         endings = uniform(ending, len(inputs))
-        self._parts.append(Ended(inputs, traces, endings, columns, choices))
+        self._parts.append(EndedRows(inputs, traces, endings, columns, choices))
 
     def miss(self, inputs: Array, limit: Limit) -> None:
         if not len(inputs):
@@ -163,12 +211,12 @@ class Outcomes:
             self.add(nothing, nothing, None, 0)
         parts, count = self._parts, len(self.inexact)
         if not forked and parts[1:] and sum(map(len, parts)) == count and parts[0].choices is None:
-            self.rows = Ended.by_input(parts, count)
+            self.rows = EndedRows.by_input(parts, count)
         elif forked and any(len(part) for part in parts):
-            rows = Ended.stacked(parts)
+            rows = EndedRows.stacked(parts)
             self.rows = rows.take(group([rows.inputs, *rows.behavior_keys()])[0])
         else:
-            rows = Ended.stacked(parts)
+            rows = EndedRows.stacked(parts)
             is_sorted = (
                 rows.inputs is ascending(count) or (rows.inputs[1:] >= rows.inputs[:-1]).all()
             )
@@ -194,7 +242,7 @@ class Outcomes:
         self.rows = self.rows.take(np.flatnonzero(~inputs[self.rows.inputs]))
         self.incomplete[inputs], self.inexact[inputs] = 0, False
 
-    def behaviors(self, rows: Ended) -> list[Behavior]:
+    def behaviors(self, rows: EndedRows) -> list[Behavior]:
         """Objects for the given rows, which should be few."""
         columns = {place: self.store.sets.scalars(c) for place, c in rows.values.items()}
         lists: dict[int, list[list[Scalar]]] = {}

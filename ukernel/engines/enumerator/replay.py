@@ -10,14 +10,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.enumerator.columns import Column
-from ukernel.engines.enumerator.grid import Grid, finish, start
-from ukernel.engines.enumerator.outcomes import Store
-from ukernel.engines.enumerator.rows import Rows, Run
-from ukernel.engines.enumerator.sets import Sets
+from ukernel.engines.enumerator.grid import InputGrid, finish, start
+from ukernel.engines.enumerator.outcomes import InternTables
+from ukernel.engines.enumerator.row_storage import Enumeration
+from ukernel.engines.enumerator.rows import Rows
+from ukernel.engines.enumerator.sets import SetTable
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.interpreter.bundle import LoopVisit
 from ukernel.engines.interpreter.stepping import take
-from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior
@@ -25,10 +26,10 @@ from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.steps import Slot
 
 
-class Scripted(Rows):
+class ScriptedRow(Rows):
     """A single row. Once its script runs out, it forks as any row would."""
 
-    def __init__(self, run: Run, script: Sequence[int]) -> None:
+    def __init__(self, run: Enumeration, script: Sequence[int]) -> None:
         super().__init__(run, 1)
         self.script = tuple(script)
 
@@ -63,9 +64,9 @@ def replay(
     work: int,
 ) -> BehaviorSet:
     """Nothing, if a freeze cannot give the number that is asked of it."""
-    store = Store(Sets(hints))
-    rows = Scripted(start(store, 1, Meter(work)), choices)
-    outcomes = finish(executable, rows, Grid.whole(input), budget)
+    store = InternTables(SetTable(hints))
+    rows = ScriptedRow(start(store, 1, Meter(work)), choices)
+    outcomes = finish(executable, rows, InputGrid.whole(input), budget)
     return BehaviorSet(outcomes.behaviors(outcomes.rows), outcomes.limit_at(0), outcomes.inexact[0])
 
 
@@ -75,9 +76,9 @@ def choices_that_give(
     """What the freezes give in one execution with this behavior."""
     if not executable.makes_choices:
         return ()
-    store = Store()
+    store = InternTables()
     rows = Rows(start(store, 1, Meter(work)), 1, track_choices=True)
-    outcomes = finish(executable, rows, Grid.whole(input), budget)
+    outcomes = finish(executable, rows, InputGrid.whole(input), budget)
     assert outcomes.rows.choices is not None
     for start_row in range(0, len(outcomes.rows), 256):
         part = outcomes.rows.take(slice(start_row, start_row + 256))

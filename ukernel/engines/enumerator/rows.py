@@ -3,30 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import reduce
 from operator import or_
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
-from ukernel.engines.budget import Meter
+from ukernel.engines.enumerator.algebra import ARRAYS
 from ukernel.engines.enumerator.arrays import (
-    ARRAYS,
     Array,
-    ascending,
-    end_to_end,
     group,
-    spread,
-    taken,
-    uniform,
 )
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
-from ukernel.engines.enumerator.cycles import Descent, retire_repeating_rows
-from ukernel.engines.enumerator.lifting import Lifter, ub_reasons
+from ukernel.engines.enumerator.cycles import retire_repeating_rows
+from ukernel.engines.enumerator.lifting import ub_reasons
 from ukernel.engines.enumerator.nan_forks import is_crowded, is_nan, nans_to_try, within_bounds
-from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes
-from ukernel.engines.interpreter.bundle import Bundle, Known, LoopVisit
+from ukernel.engines.enumerator.row_storage import RowStorage, TooManyRows
+from ukernel.engines.interpreter.bundle import Known, LoopVisit
 from ukernel.engines.interpreter.stepping import take
 from ukernel.engines.limits import Limit, Reason
 from ukernel.semantics import steps
@@ -36,156 +30,12 @@ from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
-# What a step costs however few rows it has, and what storing an event costs, in rows.
-STEP_COST = 10_000
 _EVENT_COST = 6_000
-_EASY_STEP_COST = 2_000
-# What it costs to set apart the rows that use one address or size, and how many such there may be.
-_GROUP_COST, _MOST_GROUPS = 20_000, 4096
 # A slot that no plan has, for a value that must stay with its rows while they fork.
 _ASIDE = -1
 
 
-class TooManyRows(Exception):
-    """Try again with fewer inputs at a time."""
-
-
-@dataclass
-class Run:
-    """What the rows of one run share."""
-
-    outcomes: Outcomes
-    meter: Meter
-    # Whether a row is to stop where it would fork; and how many states have been stopped in.
-    defers: bool = False
-    deferred: int = 0
-    forked: bool = False
-    # If rows keep track of their choices: for each freeze, the earlier choice and the numbers.
-    history: list[tuple[Array, Array]] = field(default_factory=list)
-    noted: int = 0
-    # The rows that several inputs may fork into, and that a single input may.
-    rows_of_many: int = 1 << 19
-    rows_of_one: int = 1 << 22
-
-    def choices(self, last: int) -> list[int]:
-        """The numbers that the freezes of one execution gave, in order."""
-        earlier = np.concatenate([[0], *(links for links, _ in self.history)])
-        numbers = [0, *(number for _, chosen in self.history for number in chosen.tolist())]
-        found = []
-        while last:
-            found.append(numbers[last])
-            last = int(earlier[last])
-        return found[::-1]
-
-
-class Rows(Bundle[Column]):
-    def __init__(self, run: Run, count: int, track_choices: bool = False) -> None:
-        super().__init__()
-        self.run = run
-        self.store = run.outcomes.store
-        self.lifter = Lifter(self.store.sets, run.meter)
-        self.inputs: Array = ascending(count)
-        self.traces: Array = uniform(0, count)
-        self.choices: Array | None = np.zeros(count, TAG) if track_choices else None
-        self.descents: dict[LoopVisit, Descent] = {}
-
-    def __len__(self) -> int:
-        return len(self.inputs)
-
-    @property
-    def is_empty(self) -> bool:
-        return not len(self.inputs)
-
-    # Moving rows
-
-    def keep(self, rows: Array) -> None:
-        columns = self.change_state(lambda column: column.take(rows))
-        self.inputs = taken(self.inputs, rows)
-        self.traces = taken(self.traces, rows)
-        self.choices = None if self.choices is None else self.choices[rows]
-        self.descents = {
-            visit: Descent(each.snapshot, taken(each.ancestors, rows))
-            for visit, each in self.descents.items()
-        }
-        self.run.meter.spend(columns * (len(self) + STEP_COST // 20))
-
-    def clone(self) -> Self:
-        other = super().clone()
-        other.descents = dict(self.descents)
-        return other
-
-    def _part(self, rows: Array) -> Self:
-        part = self.clone()
-        if not len(rows):
-            part.inputs = rows
-        elif len(rows) < len(self):
-            part.keep(rows)
-        return part
-
-    def split(self, on: Column, cases: Sequence[int]) -> list[Self]:
-        self._charge(len(cases))
-        taken = [on.bits == case for case in cases]
-        taken.append(~reduce(or_, taken) if taken else np.ones(len(self), bool))
-        return [self._part(np.flatnonzero(rows)) for rows in taken]
-
-    def split_plain(self, value: Column) -> tuple[Self, Self]:
-        is_other = value.all_tags != 0
-        return self._part(np.flatnonzero(~is_other)), self._part(np.flatnonzero(is_other))
-
-    def by_number(self, value: Column) -> list[tuple[Known, Self]]:
-        self._charge()
-        if value.tags is None and (value.bits == value.bits[0]).all():
-            return [(Known(int(value.bits[0]), value.width), self)]
-        self._miss(value.all_tags != 0, Limit(Reason.POISON_SHAPE))
-        if not len(plain := np.flatnonzero(value.all_tags == 0)):
-            return []
-        first, inverse = group([value.bits[plain]])
-        most = min(_MOST_GROUPS, self.run.meter.left // _GROUP_COST)
-        self.run.outcomes.miss(
-            self.inputs[plain[inverse >= most]], Limit(Reason.TOO_MANY_ADDRESSES)
-        )
-        groups = np.split(
-            plain[np.argsort(inverse, kind="stable")], np.cumsum(np.bincount(inverse))
-        )
-        groups = groups[: min(most, len(first))]
-        self.run.meter.spend(_GROUP_COST * len(groups))
-        return [(Known(int(value.bits[rows[0]]), value.width), self._part(rows)) for rows in groups]
-
-    def join(self, others: Sequence[Self]) -> Self:
-        parts, joined = [self, *others], self.clone()
-        joined.set_state(self.stacked_state(others, Column.stacked))
-        joined.inputs = np.concatenate([part.inputs for part in parts])
-        joined.traces = end_to_end([part.traces for part in parts])
-        if self.choices is not None:
-            joined.choices = np.concatenate([np.asarray(part.choices) for part in parts])
-        joined.descents = {}
-        for visit, own in self.descents.items():
-            each = [part.descents.get(visit) for part in parts]
-            ancestors = [d.ancestors for d in each if d and d.snapshot is own.snapshot]
-            if len(ancestors) == len(parts):
-                joined.descents[visit] = Descent(own.snapshot, np.concatenate(ancestors))
-        return joined
-
-    def state_keys(self) -> list[Array]:
-        columns = dict.fromkeys(value for value in self.state() if not isinstance(value, Known))
-        return [self.inputs, self.traces, *keys_of(list(columns))]
-
-    def drop_doubles(self) -> None:
-        """Executions in equal states have equal futures, so one of them is enough."""
-        if self.run.forked:
-            self._charge(10)
-            first, _ = group(self.state_keys())
-            if len(first) < len(self):
-                self.keep(np.sort(first))
-
-    def _charge(self, per_row: int = 1) -> None:
-        self.run.meter.spend(STEP_COST + per_row * len(self))
-
-    def charge_easy_step(self) -> None:
-        self.run.meter.spend(_EASY_STEP_COST)
-
-    # Steps
-
+class Rows(RowStorage):
     def constant(
         self, value: int | Literal["undef", "poison"], width: int, cause: Cause | None = None
     ) -> Column:
@@ -291,18 +141,6 @@ class Rows(Bundle[Column]):
         self.values[slot] = replace(old, bits=np.where(chosen, chosen, old.bits))
         return Column(old.width, chosen)
 
-    def _column(self, slot: Slot) -> Column:
-        return self.spread(self.values[slot])
-
-    def _defer(self, slot: Slot) -> None:
-        tags = self._column(slot).all_tags
-        if len(rows := np.flatnonzero(tags)):
-            first, states = group([key.take(rows) for key in self.state_keys()[1:]])
-            state = Column(32, (states + self.run.deferred).astype(np.uint32))
-            self.run.deferred += len(first)
-            self.record(rows, self.store.ending(DEFERRED), [state])
-            self.keep(np.flatnonzero(tags == 0))
-
     def choose(self, slot: Slot) -> None:
         """Fork each row once for every number that the slot may be."""
         sets, column = self.store.sets, self._column(slot)
@@ -322,18 +160,6 @@ class Rows(Bundle[Column]):
             counts[np.cumsum(counts) > self.run.rows_of_many] = 0
             self._miss(counts == 0, Limit(Reason.TOO_MANY_CHOICES))
         self._fork(slot, column, counts)
-
-    def _fork(self, slot: Slot, column: Column, counts: Array) -> None:
-        rows, nth = spread(counts)
-        for visit, descent in self.descents.items():
-            old = descent.ancestors
-            self.descents[visit] = Descent(
-                descent.snapshot, np.where((counts > 1) & (old >= 0), ~old, old)
-            )
-        del self.values[slot]
-        self.keep(rows)
-        self.values[slot] = Column(column.width, self.store.sets.members(column, rows, nth))
-        self.run.forked = True
 
     def require_number(self, step: steps.RequireNumber) -> None:
         (column,) = self.read(step.reads)
@@ -390,16 +216,6 @@ class Rows(Bundle[Column]):
 
     # Endings
 
-    def record(self, rows: Array | None, ending: int, values: Sequence[Column] = ()) -> None:
-        each = self.inputs, self.traces, self.choices
-        if rows is not None:
-            each = (
-                self.inputs[rows],
-                taken(self.traces, rows),
-                None if self.choices is None else self.choices[rows],
-            )
-        self.run.outcomes.add(*each, ending, values)
-
     def give_back(self, values: Sequence[Column], outline: Outline) -> None:
         self.record(None, self.store.ending(outline), self._shown(values, outline))
 
@@ -419,10 +235,6 @@ class Rows(Bundle[Column]):
                 ending = UndefinedBehavior(step.cause(reasons[number - 1]))
                 self.record(ended[numbers == number], self.store.ending(ending))
             self.keep(which == 0 if len(ended) * 32 < len(self) else np.flatnonzero(which == 0))
-
-    def _miss(self, rows: Array | None, limit: Limit) -> None:
-        if rows is not None and rows.any():
-            self.run.outcomes.miss(self.inputs[rows], limit)
 
     def _note_split_poison(self, result: Column, operands: Sequence[Column]) -> None:
         """Poison keeps no trace of the picks that gave it, which other fields may depend on."""

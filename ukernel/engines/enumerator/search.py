@@ -8,14 +8,13 @@ import numpy as np
 
 from ukernel.engines.budget import Budget, Meter, progress
 from ukernel.engines.enumerator.arrays import Array
-from ukernel.engines.enumerator.batches import Batch, Batches
-from ukernel.engines.enumerator.compare import anything_goes, has_ub, unallowed_rows
-from ukernel.engines.enumerator.essentials import Essentials
+from ukernel.engines.enumerator.batches import Batch, Batches, ReducedDomain
 from ukernel.engines.enumerator.outcomes import Outcomes
+from ukernel.engines.enumerator.refinement import anything_goes, has_ub, unallowed_rows
 from ukernel.engines.enumerator.replay import choices_that_give
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, SourceUB, Witness, simplicity
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain, Input
 
 _SEARCHED_IN_FULL = 1 << 17
@@ -25,7 +24,7 @@ _MOST_SUSPECTS = 4
 def search(
     source: Executable, target: Executable, domain: Domain, budget: Budget, work: int
 ) -> Finding:
-    meters, essentials = [Meter(work), Meter(work)], Essentials.of(domain, [source, target])
+    meters, essentials = [Meter(work), Meter(work)], ReducedDomain.of(domain, [source, target])
     witnesses: list[Witness] = []
     limit, covered, with_ub, depth, size = None, 0, 0, 0, essentials.domain.size
     may_hide_ub = False

@@ -9,11 +9,11 @@ import numpy as np
 
 from ukernel.engines.budget import Budget, Meter, progress
 from ukernel.engines.enumerator.arrays import Array, group
-from ukernel.engines.enumerator.grid import Grid, execute, over_grids
-from ukernel.engines.enumerator.outcomes import Outcomes, Store
+from ukernel.engines.enumerator.grid import InputGrid, execute, over_grids
+from ukernel.engines.enumerator.outcomes import InternTables, Outcomes
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain, Input
 from ukernel.semantics.values import Datum
 
@@ -21,10 +21,10 @@ _MOST_LISTED = 1 << 17
 
 
 @dataclass
-class Table:
+class BehaviorTable:
     """`index` has an axis for each argument, and says which of `sets` belongs to each input."""
 
-    grid: Grid
+    grid: InputGrid
     index: Array
     sets: list[BehaviorSet]
 
@@ -47,11 +47,11 @@ class Table:
         return None if None in place else self.sets[int(self.index[tuple(place)])]
 
 
-def tabulate(executable: Executable, domain: Domain, budget: Budget, work: int) -> Table:
-    whole, meter, covered = Grid.whole(domain), Meter(work), 0
-    table = Table(whole, np.zeros(whole.shape, np.int32), [])
+def tabulate(executable: Executable, domain: Domain, budget: Budget, work: int) -> BehaviorTable:
+    whole, meter, covered = InputGrid.whole(domain), Meter(work), 0
+    table = BehaviorTable(whole, np.zeros(whole.shape, np.int32), [])
     for grid, outcomes in over_grids(
-        domain, lambda g: execute(executable, g, Store(), budget, meter)
+        domain, lambda g: execute(executable, g, InternTables(), budget, meter)
     ):
         index, sets = _sets_of(outcomes)
         where = tuple(slice(part.start, part.stop) for part in grid.parts)

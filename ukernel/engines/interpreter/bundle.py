@@ -8,19 +8,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain, count
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
+from dataclasses import dataclass
+from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
-from ukernel.engines.interpreter.cells import Contents, arrangement
+from ukernel.engines.interpreter.cells import CellState
 from ukernel.engines.limits import Limit
 from ukernel.engines.planning.plan import Plan
 from ukernel.ir.errors import Position
-from ukernel.ir.types import Type
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.floating_point.nans import ComputeFloat
-from ukernel.semantics.objects import FIRST_OBJECT, Object, ObjectKind, Objects, usual_address
+from ukernel.semantics.objects import Objects
 from ukernel.semantics.steps import Node, Slot
 from ukernel.semantics.values import Cause
 
@@ -34,97 +32,6 @@ class Known(NamedTuple):
     width: int
     # Bundles that differ in it are not merged.
     is_pinned: bool = False
-
-
-class Touch(NamedTuple):
-    """A lane has read or written some bytes of an object."""
-
-    lane: int
-    object: int
-    start: int
-    end: int
-    writes: bool
-
-
-class Marked(NamedTuple):
-    """Some bytes of an object that have a mark in a lane's shadow memory."""
-
-    lane: int
-    mark: int
-    object: int
-    start: int
-    end: int
-
-
-@dataclass
-class Memory:
-    """The cells of one bundle. All bundles of a run share the tables of what never changes."""
-
-    alive: dict[int, Contents] = field(default_factory=dict)
-    objects: dict[int, Object] = field(default_factory=dict)
-    globals: dict[str, int] = field(default_factory=dict)
-    # For each stack object, how many calls were active when it was made.
-    depths: dict[int, int] = field(default_factory=dict)
-    # For each buffer, the type of what it holds.
-    forms: dict[int, Type] = field(default_factory=dict)
-    # What lanes may have done since the last barrier, each with a bit for whether they have.
-    touched: dict[Touch, Any] = field(default_factory=dict)
-    # The marks that bytes may have, each with a bit for whether they do.
-    shadow: dict[Marked, Any] = field(default_factory=dict)
-    # The inputs that unknown functions answer with, and how often each function has been called.
-    answers: dict[str, tuple[Any, ...]] = field(default_factory=dict)
-    answer_types: dict[str, Type] = field(default_factory=dict)
-    calls: tuple[tuple[str, int], ...] = ()
-    # The locals that unknown functions have kept, in order, and those that `ptrtoint` has exposed.
-    escaped: tuple[int, ...] = ()
-    exposed: frozenset[int] = frozenset()
-    # Whether the input says where each buffer lies; and where it wants some locals, by name.
-    has_placed_all: bool = False
-    wanted: dict[str, int] = field(default_factory=dict)
-
-    def add(self, object: Object, contents: Contents) -> int:
-        id = max(FIRST_OBJECT, next(reversed(self.objects), 0) + 1)
-        if not object.is_placed:
-            object = replace(object, address=self._room_for(object, id))
-        self.objects[id], self.alive[id] = object, contents
-        return id
-
-    def _room_for(self, object: Object, id: int) -> int:
-        if not self.has_placed_all:
-            return usual_address(id)
-        others = [self.objects[other] for other in self.alive]
-        places = chain([self.wanted.get(object.name, 0)], map(usual_address, count(id)))
-        return next(
-            start
-            for start in places
-            if start and start % object.align == 0
-            if object.size > usual_address(1)
-            or all(start + object.size <= o.address or o.address + o.size <= start for o in others)
-        )
-
-    def holding(self, alive: dict[int, Contents]) -> Memory:
-        other = object.__new__(Memory)
-        vars(other).update(
-            vars(self), alive=alive, touched={**self.touched}, shadow={**self.shadow}
-        )
-        return other
-
-    @property
-    def locals(self) -> set[int]:
-        return {
-            id
-            for id, each in self.objects.items()
-            if each.kind in (ObjectKind.STACK, ObjectKind.HEAP)
-        }
-
-    @property
-    def history(self) -> Hashable:
-        """Bundles that differ in it have different futures, whatever their cells hold."""
-        return self.calls, self.escaped, self.exposed
-
-    @property
-    def arrangement(self) -> dict[int, Hashable]:
-        return {id: arrangement(contents) for id, contents in self.alive.items()}
 
 
 @dataclass(eq=False)
@@ -144,7 +51,7 @@ class Bundle(ABC, Generic[V]):
 
     def __init__(self) -> None:
         self.frames: list[dict[Slot, V | Known]] = []
-        self.memory = Memory()
+        self.memory = CellState()
 
     @property
     def values(self) -> dict[Slot, V | Known]:

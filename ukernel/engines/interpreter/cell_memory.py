@@ -17,7 +17,7 @@ from ukernel.engines.interpreter.cells import (
     overwritten,
     stretch,
 )
-from ukernel.engines.interpreter.stepping import improvise, used
+from ukernel.engines.interpreter.stepping import run_inline, used
 from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.layout import DataLayout, store_size
 from ukernel.ir.nodes import Function, Module, Op
@@ -45,7 +45,7 @@ T = TypeVar("T")
 Pieces = Iterable[tuple[int, Type]]
 
 
-class Unreadable(Exception):
+class Unrepresentable(Exception):
     """An access to memory that the cells cannot represent. Whoever catches it gives up."""
 
     def __init__(self, reason: Reason, *names: str, count: int = 0) -> None:
@@ -53,15 +53,15 @@ class Unreadable(Exception):
 
 
 @dataclass
-class CellMemory(Generic[V]):
+class CellAccess(Generic[V]):
     """The memory of one bundle, as one op sees it."""
 
     bundle: Bundle[V]
     op: Op | Function
     semantics: Semantics
 
-    def of(self, bundle: Bundle[V]) -> CellMemory[V]:
-        return CellMemory(bundle, self.op, self.semantics)
+    def of(self, bundle: Bundle[V]) -> CellAccess[V]:
+        return CellAccess(bundle, self.op, self.semantics)
 
     @property
     def layout(self) -> DataLayout:
@@ -80,10 +80,10 @@ class CellMemory(Generic[V]):
             results = self._take(step, numbers)
             if results and not self.bundle.is_empty:
                 self.bundle.write(step.writes, results)
-        except Unreadable as why:
+        except Unrepresentable as why:
             self.give_up(why)
 
-    def give_up(self, why: Unreadable) -> None:
+    def give_up(self, why: Unrepresentable) -> None:
         self.bundle.give_up(why.limit.at(self.op.position))
 
     def _take(self, step: steps.Concrete, numbers: Sequence[int]) -> list[V | Known] | None:
@@ -108,7 +108,7 @@ class CellMemory(Generic[V]):
                 memory.alive.pop(id, None)
             case steps.Pop(), (mark,):
                 if memory.depths[mark] != len(bundle.frames):
-                    raise Unreadable(Reason.STACK_OF_CALLER)
+                    raise Unrepresentable(Reason.STACK_OF_CALLER)
                 release_stack(bundle, after=mark)
             case steps.Renew(), (id,) if id in memory.objects:
                 memory.alive[id] = filled(memory.objects[id].size, step.filler, self._why_poison())
@@ -145,13 +145,13 @@ class CellMemory(Generic[V]):
         if isinstance(byte, Known):
             return self.put(id, [Cell(offset, size, filler=byte.number)])
         if size > MAX_ELEMENTS:
-            raise Unreadable(Reason.LONG_FILL, count=MAX_ELEMENTS)
+            raise Unrepresentable(Reason.LONG_FILL, count=MAX_ELEMENTS)
         copies = (tuple(used(self.bundle, [byte])) for _ in range(size))
         return self.put(id, [Cell(offset + at, 1, I8, each) for at, each in enumerate(copies)])
 
     def _move(self, id: int, cells: Contents, shift: int) -> None:
         if self.semantics.undef == "frozen" and any(cell.filler == "undef" for cell in cells):
-            raise Unreadable(Reason.FROZEN_COPY)
+            raise Unrepresentable(Reason.FROZEN_COPY)
         values = iter(used(self.bundle, [value for cell in cells for value in cell.values]))
         moved = [
             c._replace(start=c.start + shift, values=tuple(next(values) for _ in c.values))
@@ -181,9 +181,9 @@ class CellMemory(Generic[V]):
             return cell
         type = IntegerType(8 * cell.size)
         meaning = partial(number_for, type=type)
-        values = improvise(self.bundle, self.op, self.semantics, meaning, (POINTER, cell.values))
+        values = run_inline(self.bundle, self.op, self.semantics, meaning, (POINTER, cell.values))
         if not values:
-            raise Unreadable(Reason.POINTER_AS_NUMBER)
+            raise Unrepresentable(Reason.POINTER_AS_NUMBER)
         return cell._replace(type=type, values=values)
 
     def _tied(
@@ -193,7 +193,7 @@ class CellMemory(Generic[V]):
             with flow.tied():
                 return flow.compute(function, given, *types)
 
-        return improvise(self.bundle, self.op, self.semantics, meaning, *operands)
+        return run_inline(self.bundle, self.op, self.semantics, meaning, *operands)
 
     # Reading
 
@@ -229,7 +229,9 @@ class CellMemory(Generic[V]):
                 at += size
 
     def _freeze(self, id: int, offset: int, type: Type) -> None:
-        if values := improvise(self.bundle, self.op, self.semantics, lambda f: [f.undefined(type)]):
+        if values := run_inline(
+            self.bundle, self.op, self.semantics, lambda f: [f.undefined(type)]
+        ):
             self.write(id, offset, [(0, type)], values)
 
     def _cells(self, id: int, offset: int, size: int) -> Contents:
@@ -249,12 +251,12 @@ class CellMemory(Generic[V]):
         if type == POINTER:
             number = IntegerType(8 * store_size(type))
             given = number, self._value_of(cells, number)
-            return improvise(self.bundle, self.op, self.semantics, pointer_for, given)
+            return run_inline(self.bundle, self.op, self.semantics, pointer_for, given)
         cells = tuple(map(self._as_number, cells))
         parts = [(cell.type or IntegerType(8 * cell.size), cell) for cell in cells]
         if not _is_bytes(type) or not all(_is_bytes(own) for own, _ in parts):
             stored = " and ".join(dict.fromkeys(str(own) for own, _ in parts))
-            raise Unreadable(Reason.READ_AS_OTHER_TYPE, stored, str(type))
+            raise Unrepresentable(Reason.READ_AS_OTHER_TYPE, stored, str(type))
         operands = [(own, cell.values or self.of_filler(cell, own)) for own, cell in parts]
         return self._tied(_joined, [type], *self._in_order(operands))
 
@@ -270,7 +272,7 @@ class CellMemory(Generic[V]):
                 for leaf in leaves
             ]
         if not isinstance(filler, int) or (filler and not _is_bytes(type)):
-            raise Unreadable(Reason.FILLER_AS_OTHER_TYPE, str(type))
+            raise Unrepresentable(Reason.FILLER_AS_OTHER_TYPE, str(type))
         return [Known((1 << leaf.width) // 255 * filler, leaf.width) for leaf in leaves]
 
 
@@ -284,7 +286,7 @@ def release_stack(bundle: Bundle[V], after: int = ANY) -> None:
 def _require_no_input(cells: Contents) -> None:
     """What a caller puts in a buffer is always numbers."""
     if any(cell.type not in (None, POINTER) for cell in cells) and not all(map(_is_zero, cells)):
-        raise Unreadable(Reason.NUMBER_AS_POINTER)
+        raise Unrepresentable(Reason.NUMBER_AS_POINTER)
 
 
 def _is_bytes(type: Type) -> bool:

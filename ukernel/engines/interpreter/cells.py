@@ -4,11 +4,19 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from ukernel.ir.types import Type
-from ukernel.semantics.objects import Filler
+from ukernel.semantics.objects import (
+    FIRST_OBJECT,
+    Filler,
+    Object,
+    ObjectKind,
+    usual_address,
+)
 from ukernel.semantics.values import Cause
 
 _START = attrgetter("start")
@@ -72,3 +80,94 @@ def overwritten(contents: Contents, cells: Sequence[Cell], cut: Cutter) -> Conte
 def arrangement(contents: Contents) -> Hashable:
     """Equal for two contents that differ only in their values."""
     return tuple((cell.start, cell.type, cell.filler) for cell in contents)
+
+
+class LaneAccess(NamedTuple):
+    """A lane has read or written some bytes of an object."""
+
+    lane: int
+    object: int
+    start: int
+    end: int
+    writes: bool
+
+
+class MarkedRange(NamedTuple):
+    """Some bytes of an object that have a mark in a lane's shadow memory."""
+
+    lane: int
+    mark: int
+    object: int
+    start: int
+    end: int
+
+
+@dataclass
+class CellState:
+    """The cells of one bundle. All bundles of a run share the tables of what never changes."""
+
+    alive: dict[int, Contents] = field(default_factory=dict)
+    objects: dict[int, Object] = field(default_factory=dict)
+    globals: dict[str, int] = field(default_factory=dict)
+    # For each stack object, how many calls were active when it was made.
+    depths: dict[int, int] = field(default_factory=dict)
+    # For each buffer, the type of what it holds.
+    forms: dict[int, Type] = field(default_factory=dict)
+    # What lanes may have done since the last barrier, each with a bit for whether they have.
+    touched: dict[LaneAccess, Any] = field(default_factory=dict)
+    # The marks that bytes may have, each with a bit for whether they do.
+    shadow: dict[MarkedRange, Any] = field(default_factory=dict)
+    # The inputs that unknown functions answer with, and how often each function has been called.
+    answers: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    answer_types: dict[str, Type] = field(default_factory=dict)
+    calls: tuple[tuple[str, int], ...] = ()
+    # The locals that unknown functions have kept, in order, and those that `ptrtoint` has exposed.
+    escaped: tuple[int, ...] = ()
+    exposed: frozenset[int] = frozenset()
+    # Whether the input says where each buffer lies; and where it wants some locals, by name.
+    has_placed_all: bool = False
+    wanted: dict[str, int] = field(default_factory=dict)
+
+    def add(self, object: Object, contents: Contents) -> int:
+        id = max(FIRST_OBJECT, next(reversed(self.objects), 0) + 1)
+        if not object.is_placed:
+            object = replace(object, address=self._room_for(object, id))
+        self.objects[id], self.alive[id] = object, contents
+        return id
+
+    def _room_for(self, object: Object, id: int) -> int:
+        if not self.has_placed_all:
+            return usual_address(id)
+        others = [self.objects[other] for other in self.alive]
+        places = chain([self.wanted.get(object.name, 0)], map(usual_address, count(id)))
+        return next(
+            start
+            for start in places
+            if start and start % object.align == 0
+            if object.size > usual_address(1)
+            or all(start + object.size <= o.address or o.address + o.size <= start for o in others)
+        )
+
+    def holding(self, alive: dict[int, Contents]) -> CellState:
+        other = object.__new__(CellState)
+        vars(other).update(
+            vars(self), alive=alive, touched={**self.touched}, shadow={**self.shadow}
+        )
+        return other
+
+    @property
+    def locals(self) -> set[int]:
+        return {
+            id
+            for id, each in self.objects.items()
+            if each.kind in (ObjectKind.STACK, ObjectKind.HEAP)
+        }
+
+    @property
+    def history(self) -> Hashable:
+        """Bundles that differ in it have different futures, whatever their cells hold."""
+        return self.calls, self.escaped, self.exposed
+
+    @property
+    def arrangement(self) -> dict[int, Hashable]:
+        return {id: arrangement(contents) for id, contents in self.alive.items()}

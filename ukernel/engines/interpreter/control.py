@@ -10,11 +10,12 @@ from heapq import heappop, heappush
 from typing import Any, Generic, NamedTuple
 
 from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Bundle, Known, LoopVisit, V
 from ukernel.engines.interpreter.memory_model import MemoryModel, MemoryStep
 from ukernel.engines.interpreter.stepping import take
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.planning.plan import Cycle, Executable, Plan
+from ukernel.engines.planning.plan import Cycle, Plan
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits, find
 from ukernel.semantics import steps
@@ -25,21 +26,21 @@ from ukernel.semantics.values import Cause
 Rank = tuple[int, ...]
 
 
-class Place(NamedTuple):
+class ProgramPoint(NamedTuple):
     """A node within a chain of calls. By rank, a callee's places come just after its call."""
 
     rank: Rank
     plan: Plan
     node: Node
-    caller: Place | None
+    caller: ProgramPoint | None
     exits: Exits
 
-    def beside(self, node: Node) -> Place:
+    def beside(self, node: Node) -> ProgramPoint:
         rank = (*self.rank[:-1], self.plan.order[node])
-        return Place(rank, self.plan, node, self.caller, self.exits)
+        return ProgramPoint(rank, self.plan, node, self.caller, self.exits)
 
     def is_inside(self, function: Function) -> bool:
-        place: Place | None = self
+        place: ProgramPoint | None = self
         while place is not None and place.plan.function is not function:
             place = place.caller
         return place is not None
@@ -55,7 +56,7 @@ class Interpreter(Generic[V]):
         self.budget = budget
         self.meter = meter
         self.queue: list[Rank] = []
-        self.waiting: dict[Rank, tuple[Place, list[Bundle[V]]]] = {}
+        self.waiting: dict[Rank, tuple[ProgramPoint, list[Bundle[V]]]] = {}
         self.visits: dict[Rank, LoopVisit] = {}
 
     def run(self, bundle: Bundle[V], inputs: Sequence[V | Known]) -> None:
@@ -80,7 +81,7 @@ class Interpreter(Generic[V]):
                 each.enter(place.plan, place.node)
             self._run_node(place, bundles)
 
-    def _run_node(self, place: Place, bundles: list[Bundle[V]]) -> None:
+    def _run_node(self, place: ProgramPoint, bundles: list[Bundle[V]]) -> None:
         for step in place.node.steps:
             dying = place.plan.dying[step]
             if is_of_memory := isinstance(step, MemoryStep):
@@ -97,7 +98,7 @@ class Interpreter(Generic[V]):
             if not bundle.is_empty:
                 self._leave(place.node.exit, bundle, place)
 
-    def _leave(self, exit: steps.Exit, bundle: Bundle[V], place: Place) -> None:
+    def _leave(self, exit: steps.Exit, bundle: Bundle[V], place: ProgramPoint) -> None:
         bundle.leave(exit)
         operands = bundle.held(exit.reads)
         match exit:
@@ -119,7 +120,7 @@ class Interpreter(Generic[V]):
                 bundle.stop(exit.ending)
 
     def _switch(
-        self, switch: steps.Switch, bundle: Bundle[V], on: V | Known | None, place: Place
+        self, switch: steps.Switch, bundle: Bundle[V], on: V | Known | None, place: ProgramPoint
     ) -> None:
         if on is None or isinstance(on, Known):
             is_case = on is not None and on.number in switch.cases
@@ -130,13 +131,13 @@ class Interpreter(Generic[V]):
             for jump, part in zip(switch.jumps, bundle.split(on, switch.cases), strict=True):
                 self._jump(jump, part, place)
 
-    def _jump(self, jump: Jump, bundle: Bundle[V], place: Place) -> None:
+    def _jump(self, jump: Jump, bundle: Bundle[V], place: ProgramPoint) -> None:
         if not bundle.is_empty:
             arguments = [bundle.values.get(slot) for slot in jump.arguments]
             self._arrive(place.beside(jump.target), bundle, arguments)
 
     def _call(
-        self, call: steps.Call, bundle: Bundle[V], arguments: list[V | Known], at: Place
+        self, call: steps.Call, bundle: Bundle[V], arguments: list[V | Known], at: ProgramPoint
     ) -> None:
         if len(at.rank) > self.budget.call_depth:
             return bundle.give_up(Limit(Reason.CALLS_TOO_DEEP, count=self.budget.call_depth))
@@ -156,17 +157,17 @@ class Interpreter(Generic[V]):
         function: Function,
         bundle: Bundle[V],
         arguments: Sequence[V | Known],
-        caller: Place | None,
+        caller: ProgramPoint | None,
         exits: Exits,
     ) -> None:
         plan = self.executable.plans[function]
         exits |= Exits.of(function.promises.whole)
         rank = (*(caller.rank if caller else ()), plan.order[plan.entry])
         bundle.frames.append({})
-        self._arrive(Place(rank, plan, plan.entry, caller, exits), bundle, arguments)
+        self._arrive(ProgramPoint(rank, plan, plan.entry, caller, exits), bundle, arguments)
 
     def _arrive(
-        self, place: Place, bundle: Bundle[V], arguments: Sequence[V | Known | None]
+        self, place: ProgramPoint, bundle: Bundle[V], arguments: Sequence[V | Known | None]
     ) -> None:
         """An argument may be None only if its parameter is dead."""
         if not self.meter.left:
@@ -180,7 +181,7 @@ class Interpreter(Generic[V]):
             heappush(self.queue, place.rank)
         self.waiting.setdefault(place.rank, (place, []))[1].append(bundle)
 
-    def _visit(self, latch: Place) -> LoopVisit | None:
+    def _visit(self, latch: ProgramPoint) -> LoopVisit | None:
         if latch.node not in latch.plan.latches:
             return None
         if latch.rank not in self.visits:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ukernel.engines.interpreter.bundle import Bundle, Known, Touch, V
+from ukernel.engines.interpreter.bundle import Bundle, Known, V
+from ukernel.engines.interpreter.cells import LaneAccess
 from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.layout import store_size
 from ukernel.semantics import steps
@@ -32,7 +33,7 @@ def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle
             bundle.give_up_if(bundle.spread(bundle.memory.touched[rival]), limit)
             if bundle.is_empty:
                 return
-        bundle.memory.touched[Touch(step.lane, id, start, end, writes)] = Known(1, 1)
+        bundle.memory.touched[LaneAccess(step.lane, id, start, end, writes)] = Known(1, 1)
 
 
 def stretches_of(

@@ -3,8 +3,8 @@
 The rules of memory are stated once, in semantics/memory/access.py, as ordinary conditions.
 What is left for a model is to move the bytes. There are two:
 
-- `Cells` needs each address as a number, and parts a bundle until it has one. It serves the
-  enumerator, pictures, lanes and replays, where there are few addresses.
+- `ConcreteMemory` needs each address as a number, and parts a bundle until it has one.
+  It serves the enumerator, pictures, lanes and replays, where there are few addresses.
 - The solver's `SymbolicMemory` keeps a log of writes, and so covers every caller at once.
 """
 
@@ -16,16 +16,15 @@ from typing import Any, Generic, Protocol
 
 from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.attributes.shadow_memory import Shadowing
+from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
-from ukernel.engines.interpreter.call_entry import enter
-from ukernel.engines.interpreter.call_exit import leave
-from ukernel.engines.interpreter.cell_memory import CellMemory, release_stack
+from ukernel.engines.interpreter.call_boundary import enter, leave
+from ukernel.engines.interpreter.cell_memory import CellAccess, release_stack
 from ukernel.engines.interpreter.data_races import watch_for_races
 from ukernel.engines.interpreter.merging import by_numbers, merged
-from ukernel.engines.interpreter.scripted_calls import Answering
-from ukernel.engines.interpreter.shadow_cells import Shadow
+from ukernel.engines.interpreter.scripted_calls import ScriptedCall
+from ukernel.engines.interpreter.shadow_cells import ShadowCells
 from ukernel.engines.interpreter.stepping import take
-from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
@@ -58,7 +57,7 @@ class MemoryModel(Protocol):
 
 
 @dataclass
-class Cells(Generic[V]):
+class ConcreteMemory(Generic[V]):
     executable: Executable
     domain: Domain
 
@@ -76,12 +75,14 @@ class Cells(Generic[V]):
         groups = by_numbers(bundle, step.reads[: step.needs])
         for numbers, group in groups:
             if isinstance(step, Shadowing):
-                Shadow(CellMemory(group, step.op, semantics), step.lane or 0).take(step, numbers)
+                ShadowCells(CellAccess(group, step.op, semantics), step.lane or 0).take(
+                    step, numbers
+                )
                 continue
             if semantics.lanes:
                 watch_for_races(step, numbers, group)
             if not group.is_empty:
-                CellMemory(group, step.op, semantics).take(step, numbers)
+                CellAccess(group, step.op, semantics).take(step, numbers)
         return self.merged([group for _, group in groups if not group.is_empty], step.op)
 
     def _invoke(self, step: UnknownCall, bundle: Bundle[V], exits: Exits) -> list[Bundle[V]]:
@@ -89,8 +90,8 @@ class Cells(Generic[V]):
         if step.is_plain_event and not is_scripted and not self.domain.is_placed:
             take(step, bundle, exits=exits)
             return [bundle]
-        access = CellMemory(bundle, step.op, self.executable.semantics)
-        return self.merged(list(Answering(step, access, self.domain, exits).take()), step.op)
+        access = CellAccess(bundle, step.op, self.executable.semantics)
+        return self.merged(list(ScriptedCall(step, access, self.domain, exits).take()), step.op)
 
     def _expose(self, step: steps.Expose, bundle: Bundle[V]) -> list[Bundle[V]]:
         value, rest = bundle.values[step.reads[0]], []
@@ -116,4 +117,4 @@ class Cells(Generic[V]):
         types: Sequence[Type],
         values: Sequence[V | Known],
     ) -> None:
-        leave(CellMemory(bundle, op, self.executable.semantics), self.domain, types, values)
+        leave(CellAccess(bundle, op, self.executable.semantics), self.domain, types, values)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
-from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
+from ukernel.engines.interpreter.cell_memory import CellAccess, Unrepresentable
 from ukernel.engines.interpreter.cells import cell_at
 from ukernel.ir.nodes import Function, Op
 from ukernel.semantics.settings import Semantics
@@ -43,7 +43,7 @@ def merged(
     same: dict[Hashable, list[Bundle[V]]] = {}
     for key, group in alike.items():
         if semantics.undef != "frozen" and group[1:]:
-            _rearrange([CellMemory(bundle, op, semantics) for bundle in group])
+            _rearrange([CellAccess(bundle, op, semantics) for bundle in group])
         for bundle in group:
             same.setdefault((key, *sorted(bundle.memory.arrangement.items())), []).append(bundle)
     for group in same.values() if semantics.lanes else ():
@@ -57,7 +57,7 @@ def merged(
     return [first.join(others) if others else first for first, *others in same.values()]
 
 
-def _rearrange(accesses: Sequence[CellMemory[V]]) -> None:
+def _rearrange(accesses: Sequence[CellAccess[V]]) -> None:
     """Where only some have stored a value, write out what the others hold there."""
     for id in accesses[0].bundle.memory.alive:
         each = [access.bundle.memory.alive[id] for access in accesses]
@@ -68,5 +68,5 @@ def _rearrange(accesses: Sequence[CellMemory[V]]) -> None:
             for start, size, type in stored:
                 cell = cell_at(access.bundle.memory.alive[id], start)
                 if cell.type is None and start + size <= cell.end:
-                    with suppress(Unreadable):
+                    with suppress(Unrepresentable):
                         access.write(id, start, [(0, type)], access.of_filler(cell, type))

@@ -14,9 +14,9 @@ from typing import Generic, NamedTuple
 
 from ukernel.analysis.memory.globals import quoted, text_of
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
-from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
-from ukernel.engines.interpreter.placement import pieces_of_input
-from ukernel.engines.interpreter.stepping import improvise
+from ukernel.engines.interpreter.cell_memory import CellAccess, Unrepresentable
+from ukernel.engines.interpreter.stepping import run_inline
+from ukernel.engines.interpreter.view_layout import pieces_of_input
 from ukernel.engines.limits import Reason
 from ukernel.inputs.buffers import addresses_in
 from ukernel.inputs.domain import Domain
@@ -34,7 +34,7 @@ from ukernel.semantics.values import FREED, Addresses, shown_types
 _Renumbering = tuple[tuple[int, int], ...]
 
 
-class Item(NamedTuple):
+class ObservedValue(NamedTuple):
     """A value to show, in slots of the top frame. One with a name is memory."""
 
     type: Type
@@ -46,12 +46,12 @@ class Item(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Showing(Generic[V]):
+class Observation(Generic[V]):
     """One bundle on its way to being shown. It owns the top frame."""
 
-    access: CellMemory[V]
+    access: CellAccess[V]
     domain: Domain
-    items: tuple[Item, ...]
+    items: tuple[ObservedValue, ...]
     # The objects that have a number besides the buffers, and those whose contents are shown.
     numbered: tuple[int, ...]
     opened: frozenset[int] = frozenset()
@@ -63,21 +63,21 @@ class Showing(Generic[V]):
     def bundle(self) -> Bundle[V]:
         return self.access.bundle
 
-    def holding(self, type: Type, values: Sequence[V | Known], name: str = "") -> Showing[V]:
+    def holding(self, type: Type, values: Sequence[V | Known], name: str = "") -> Observation[V]:
         first = max(self.bundle.values, default=-1) + 1
         slots = range(first, first + len(values))
         self.bundle.write(slots, values)
-        return replace(self, items=(*self.items, Item(type, slots, name, self.goes_deep)))
+        return replace(self, items=(*self.items, ObservedValue(type, slots, name, self.goes_deep)))
 
     def reading(
         self, id: int, type: Type, pieces: Sequence[tuple[int, Type]], name: str = ""
-    ) -> Showing[V]:
+    ) -> Observation[V]:
         self.access.settle(id, pieces)
         return self.holding(
             type, [] if self.bundle.is_empty else self.access.read(id, 0, pieces), name
         )
 
-    def opening(self, id: int) -> Showing[V]:
+    def opening(self, id: int) -> Observation[V]:
         """With what an object holds."""
         memory, at = self.bundle.memory, id - FIRST_OBJECT
         if id in self.opened or id not in memory.objects or self.bundle.is_empty:
@@ -104,10 +104,10 @@ class Showing(Generic[V]):
         element = self.domain.local_element
         element = element if size % store_size(element) == 0 else I8
         if size > MAX_ELEMENTS:
-            raise Unreadable(Reason.LARGE_ESCAPE, count=MAX_ELEMENTS)
+            raise Unrepresentable(Reason.LARGE_ESCAPE, count=MAX_ELEMENTS)
         return TensorType((size // store_size(element),), element)
 
-    def explored(self, done: int = 0) -> Iterator[Showing[V]]:
+    def explored(self, done: int = 0) -> Iterator[Observation[V]]:
         """The executions part by which objects their pointers lead to."""
         showing = self
         while not showing.bundle.is_empty and done < len(pointers := showing._pointers):
@@ -129,11 +129,11 @@ class Showing(Generic[V]):
         if not showing.bundle.is_empty:
             yield showing
 
-    def _of(self, bundle: Bundle[V]) -> Showing[V]:
+    def _of(self, bundle: Bundle[V]) -> Observation[V]:
         return replace(self, access=self.access.of(bundle))
 
     @property
-    def _pointers(self) -> list[tuple[Item, Slot]]:
+    def _pointers(self) -> list[tuple[ObservedValue, Slot]]:
         leaves = (
             (i, leaf, slot)
             for i in self.items
@@ -149,7 +149,7 @@ class Showing(Generic[V]):
     def _has_locals(self) -> bool:
         return len(self.bundle.memory.objects) > len(self.domain.buffers)
 
-    def _meeting(self, item: Item, id: int) -> Showing[V]:
+    def _meeting(self, item: ObservedValue, id: int) -> Observation[V]:
         memory, showing = self.bundle.memory, self
         if id >= self._first and id in memory.objects and id not in dict(self._strings):
             if id not in self.numbered:
@@ -158,7 +158,7 @@ class Showing(Generic[V]):
                 memory.escaped += (id,)
         try:
             return showing.opening(id) if item.is_followed else showing
-        except Unreadable as why:
+        except Unrepresentable as why:
             self.access.give_up(why)
             return showing
 
@@ -205,7 +205,7 @@ class Showing(Generic[V]):
             return [flow.select(is_undef, any_object, object)]
 
         pointer = POINTER, self.bundle.held([slot, slot + 1])
-        if object := improvise(
+        if object := run_inline(
             self.bundle, self.access.op, self.access.semantics, meaning, pointer
         ):
             self.bundle.write([slot], object)

@@ -10,10 +10,10 @@ from typing import Generic
 from ukernel.attributes.callee_powers import ModRef, UnknownCall
 from ukernel.attributes.shadow_memory import WatchedCall
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
-from ukernel.engines.interpreter.cell_memory import CellMemory, Unreadable
-from ukernel.engines.interpreter.observation import Item, Showing
-from ukernel.engines.interpreter.shadow_cells import Shadow
-from ukernel.engines.interpreter.stepping import improvise
+from ukernel.engines.interpreter.cell_memory import CellAccess, Unrepresentable
+from ukernel.engines.interpreter.observation import Observation, ObservedValue
+from ukernel.engines.interpreter.shadow_cells import ShadowCells
+from ukernel.engines.interpreter.stepping import run_inline
 from ukernel.engines.limits import Reason
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
@@ -30,9 +30,9 @@ from ukernel.semantics.values import FREED, Sparse
 
 
 @dataclass(frozen=True)
-class Answering(Generic[V]):
+class ScriptedCall(Generic[V]):
     step: UnknownCall
-    access: CellMemory[V]
+    access: CellAccess[V]
     domain: Domain
     exits: Exits
 
@@ -40,7 +40,7 @@ class Answering(Generic[V]):
     def bundle(self) -> Bundle[V]:
         return self.access.bundle
 
-    def _of(self, bundle: Bundle[V]) -> Answering[V]:
+    def _of(self, bundle: Bundle[V]) -> ScriptedCall[V]:
         return replace(self, access=self.access.of(bundle))
 
     def take(self) -> Iterator[Bundle[V]]:
@@ -52,14 +52,14 @@ class Answering(Generic[V]):
             call, answer = part
             try:
                 call._give(answer)
-            except Unreadable as why:
+            except Unrepresentable as why:
                 call.access.give_up(why)
             if not call.bundle.is_empty:
                 yield call.bundle
 
     # Events
 
-    def _as_event(self, script: Script) -> Iterator[tuple[Answering[V], Answer]]:
+    def _as_event(self, script: Script) -> Iterator[tuple[ScriptedCall[V], Answer]]:
         step, memory = self.step, self.bundle.memory
         made = dict(memory.calls).get(step.callee, 0)
         if script.inputs or self.domain.is_placed:
@@ -75,12 +75,12 @@ class Answering(Generic[V]):
                 bundle.frames.pop()
                 yield self._of(bundle), script.answers[min(made, len(script.answers) - 1)]
 
-    def _showing(self) -> Showing[V]:
+    def _showing(self) -> Observation[V]:
         step, bundle, powers = self.step, self.bundle, self.step.powers
         bundle.frames.append(dict(enumerate(bundle.held(step.reads))))
         slots = iter(range(len(step.reads)))
         items = tuple(
-            Item(
+            ObservedValue(
                 type,
                 list(islice(slots, len(leaf_types(type)))),
                 "",
@@ -90,7 +90,7 @@ class Answering(Generic[V]):
             for type, loan in zip(step.outline.types, powers.arguments, strict=False)
         )
         reads_other = ModRef.READ in powers.other
-        showing = Showing(
+        showing = Observation(
             self.access, self.domain, items, bundle.memory.escaped, goes_deep=reads_other
         )
         if self.domain.is_placed and powers.sees_other:
@@ -98,13 +98,13 @@ class Answering(Generic[V]):
             try:
                 for id in (*public, *(bundle.memory.escaped if reads_other else ())):
                     showing = showing.opening(id)
-            except Unreadable as why:
+            except Unrepresentable as why:
                 self.access.give_up(why)
         return showing
 
     # Functions
 
-    def _as_function(self, script: Script) -> Iterator[tuple[Answering[V], Answer]]:
+    def _as_function(self, script: Script) -> Iterator[tuple[ScriptedCall[V], Answer]]:
         if not script.probes and not script.tested:
             yield self, script.answers[0]
             return
@@ -124,7 +124,9 @@ class Answering(Generic[V]):
                 _first_match, [flow.number(0, I32), *numbers[len(script.tested) :]], I32, keys=keys
             )
 
-        if chosen := improvise(self.bundle, self.access.op, self.access.semantics, meaning, *found):
+        if chosen := run_inline(
+            self.bundle, self.access.op, self.access.semantics, meaning, *found
+        ):
             value = chosen[0]
             for known, part in (
                 [(value, self.bundle)] if isinstance(value, Known) else self.bundle.by_number(value)
@@ -161,7 +163,7 @@ class Answering(Generic[V]):
         try:
             if is_inside and ModRef.READ in self._access_to(id):
                 return type, self.access.read(id, probe.offset, [(0, probe.type)])[:1]
-        except Unreadable as why:
+        except Unrepresentable as why:
             self.access.give_up(why)
         return type, [Known(0, type.width)]
 
@@ -177,7 +179,7 @@ class Answering(Generic[V]):
         ]
         bundle.answered(step, [*answer.results, *done])
         if len(answer.results) != len(step.result_types):
-            raise Unreadable(Reason.MISSING_ANSWER, step.callee)
+            raise Unrepresentable(Reason.MISSING_ANSWER, step.callee)
         if not bundle.is_empty:
             bundle.write(step.writes, [v for name in answer.results for v in self._input(name)])
 
@@ -220,7 +222,7 @@ class Answering(Generic[V]):
             else:
                 self.access.write(id, 0, form.pieces, self._input(effect.name))
                 if isinstance(step, WatchedCall):
-                    Shadow(self.access).note_writes_by(step, id, form.pieces)
+                    ShadowCells(self.access).note_writes_by(step, id, form.pieces)
         elif object.kind in (ObjectKind.HEAP, ObjectKind.ARGUMENT):
             del memory.alive[id]
         else:
@@ -233,7 +235,7 @@ class Answering(Generic[V]):
     def _unless_chosen(self, deed: str) -> bool:
         """A user who has a callee do what it cannot must hear of it."""
         if not self.domain.is_placed:
-            raise Unreadable(Reason.IMPOSSIBLE_ANSWER, self.step.callee, deed)
+            raise Unrepresentable(Reason.IMPOSSIBLE_ANSWER, self.step.callee, deed)
         return False
 
     def _object(self, target: ObjectReference) -> int:

@@ -9,9 +9,10 @@ from itertools import product
 from typing import Generic
 
 from ukernel.attributes.shadow_memory import FindMark, Forget, Mark, SetMark, Shadowing, WatchedCall
-from ukernel.engines.interpreter.bundle import Known, Marked, V
-from ukernel.engines.interpreter.cell_memory import CellMemory, Pieces
-from ukernel.engines.interpreter.stepping import improvise
+from ukernel.engines.interpreter.bundle import Known, V
+from ukernel.engines.interpreter.cell_memory import CellAccess, Pieces
+from ukernel.engines.interpreter.cells import MarkedRange
+from ukernel.engines.interpreter.stepping import run_inline
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import I1
 from ukernel.semantics.behaviors import UndefinedBehavior
@@ -21,14 +22,14 @@ _NO, _YES = Known(0, 1), Known(1, 1)
 
 
 @dataclass
-class Shadow(Generic[V]):
+class ShadowCells(Generic[V]):
     """Each lane has its own, as each makes its own call."""
 
-    access: CellMemory[V]
+    access: CellAccess[V]
     lane: int = 0
 
     @property
-    def stretches(self) -> dict[Marked, V | Known]:
+    def stretches(self) -> dict[MarkedRange, V | Known]:
         return self.access.bundle.memory.shadow
 
     def take(self, step: Shadowing, numbers: Sequence[int]) -> None:
@@ -41,7 +42,7 @@ class Shadow(Generic[V]):
                         del self.stretches[each]
             case SetMark(), (id, start, size, 1) if size:
                 change = self._mark if step.is_set else self._unmark
-                change(Marked(self.lane, step.mark, id, start, start + size))
+                change(MarkedRange(self.lane, step.mark, id, start, start + size))
             case FindMark(), (id, start, size, counts):
                 found = self._find(step.marks, id, start, start + size * counts)
                 bundle.write(step.writes, [found])
@@ -63,17 +64,17 @@ class Shadow(Generic[V]):
                     flow.ub_unless(flow.compute(lambda m, bit: ~bit, [bit], I1)[0], reason)
                     return []
 
-                improvise(bundle, call.op, self.access.semantics, meaning, (I1, [clashes]))
+                run_inline(bundle, call.op, self.access.semantics, meaning, (I1, [clashes]))
             if bundle.is_empty:
                 return
-            self._mark(Marked(self.lane, each.written, id, start, end))
+            self._mark(MarkedRange(self.lane, each.written, id, start, end))
 
-    def _beside(self, new: Marked) -> list[Marked]:
+    def _beside(self, new: MarkedRange) -> list[MarkedRange]:
         """The stretches with the same mark that overlap it or border on it."""
         alike = (old for old in self.stretches if old[:3] == new[:3])
         return [old for old in alike if old.start <= new.end and new.start <= old.end]
 
-    def _mark(self, new: Marked) -> None:
+    def _mark(self, new: MarkedRange) -> None:
         # A loop over an array thus leaves a single stretch.
         for old in self._beside(new):
             if _is(self.stretches[old], _YES):
@@ -83,7 +84,7 @@ class Shadow(Generic[V]):
                 del self.stretches[old]
         self.stretches[new] = _YES
 
-    def _unmark(self, gone: Marked) -> None:
+    def _unmark(self, gone: MarkedRange) -> None:
         for old in self._beside(gone):
             if old.start < gone.end and gone.start < old.end:
                 bit = self.stretches.pop(old)
@@ -112,7 +113,7 @@ class Shadow(Generic[V]):
             return [reduce(lambda a, b: flow.select(a, a, b), given)]
 
         access, operands = self.access, ((I1, [bit]) for bit in (first, *rest))
-        found: V | Known = improvise(
+        found: V | Known = run_inline(
             access.bundle, access.op, access.semantics, meaning, *operands
         )[0]
         return found

@@ -122,7 +122,7 @@ def _select(step: steps.Select, bundle: Bundle[V]) -> None:
     return bundle.select(step)
 
 
-def improvise(
+def run_inline(
     bundle: Bundle[V],
     op: Op | Function,
     semantics: Semantics,

@@ -8,15 +8,15 @@ from functools import cached_property
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator import search as enumeration
-from ukernel.engines.enumerator.essentials import Essentials
-from ukernel.engines.enumerator.grid import Grid
+from ukernel.engines.enumerator.batches import ReducedDomain
+from ukernel.engines.enumerator.grid import InputGrid
 from ukernel.engines.enumerator.replay import replay
 from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, Witness, with_causes
-from ukernel.engines.judge.partial_undef import with_any_set, with_every_set, with_pairs
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.partial_undef import with_any_set, with_every_set, with_pairs
 from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.domain import Domain
 from ukernel.inputs.samples import sample, sample_at_every_pointer, small_numbers
@@ -100,7 +100,7 @@ class Judge:
         if self.target.makes_choices:
             return None
         (theirs,) = tabulate(self.target, self.domain, self.budget, self._sampling).sets
-        input = Grid.whole(self.domain).input(0)
+        input = InputGrid.whole(self.domain).input(0)
         return next(
             (self._confirmed(Finding("solve"), Witness(input, each)) for each in theirs), None
         )
@@ -176,7 +176,7 @@ class Judge:
     @cached_property
     def _size(self) -> int:
         """How many inputs it takes to cover the domain."""
-        return Essentials.of(self.domain, [self.source, self.target]).domain.size
+        return ReducedDomain.of(self.domain, [self.source, self.target]).domain.size
 
     @property
     def _sampling(self) -> int:

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations, islice
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.table import tabulate
-from ukernel.engines.findings import BehaviorSet, Finding, Needs, Witness
-from ukernel.engines.judge.changes import Changes, changes_between
+from ukernel.engines.executable import Executable
+from ukernel.engines.findings import BehaviorSet, Finding, Needs, Witness, is_family
 from ukernel.engines.judge.fault_conditions import Recheck, needs_of
 from ukernel.engines.judge.survey import Survey, sample_of, shown_part
-from ukernel.engines.planning.plan import Executable
-from ukernel.engines.tracing.execution import Execution, follow
+from ukernel.engines.tracing.execution import Execution
+from ukernel.engines.tracing.recording import follow, resume
 from ukernel.inputs.domain import Domain
-from ukernel.semantics.behaviors import Behavior, Returns
+from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
 from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.lane_primitives import share_of
 from ukernel.semantics.numbers import Numbers
@@ -25,6 +25,53 @@ from ukernel.semantics.values import Number, Undefined, from_numbers
 
 _MOST_TRIED = 256
 _MOST_CHOICES = 64
+
+
+@dataclass
+class BehaviorChanges:
+    kept: list[Behavior] = field(default_factory=list)
+    # Each behavior of the source that is gone, with those of the target that only it allows.
+    narrowed: dict[Behavior, list[Behavior]] = field(default_factory=dict)
+    removed: list[Behavior] = field(default_factory=list)
+    added: list[Behavior] = field(default_factory=list)
+    # What cannot be placed, on each side, because the other side's set is not known exactly.
+    unplaced: tuple[list[Behavior], list[Behavior]] = field(default_factory=lambda: ([], []))
+    # One of the sets may have more behaviors than are placed here.
+    is_partial: bool = False
+
+    @property
+    def is_unchanged(self) -> bool:
+        return not (
+            self.narrowed or self.removed or self.added or any(self.unplaced) or self.is_partial
+        )
+
+
+def changes_between(source: BehaviorSet, target: BehaviorSet) -> BehaviorChanges:
+    changes = BehaviorChanges(
+        kept=[behavior for behavior in source if behavior in target],
+        is_partial=bool(source.limit or target.limit),
+    )
+    loose = [behavior for behavior in source if _allows_more_than_itself(behavior)]
+    for behavior in target:
+        if behavior in source:
+            continue
+        allowing = next((ours for ours in loose if allows(ours, behavior)), None)
+        if allowing is not None:
+            changes.narrowed.setdefault(allowing, []).append(behavior)
+        elif source.limit or target.inexact or is_family(behavior):
+            changes.unplaced[1].append(behavior)
+        else:
+            changes.added.append(behavior)
+    for behavior in source:
+        if behavior not in target and behavior not in changes.narrowed:
+            unsure = target.limit or any(map(is_family, changes.unplaced[1]))
+            (changes.unplaced[0] if unsure else changes.removed).append(behavior)
+    return changes
+
+
+def _allows_more_than_itself(behavior: Behavior) -> bool:
+    is_ub = isinstance(behavior.ending, UndefinedBehavior)
+    return is_ub or not all(isinstance(scalar, Number) for scalar in behavior._scalars())
 
 
 @dataclass(frozen=True)
@@ -74,7 +121,7 @@ class Comparison:
         return group([survey.table.index.ravel() for survey in self.surveys])
 
     @cached_property
-    def changes(self) -> tuple[Array, list[Changes]]:
+    def changes(self) -> tuple[Array, list[BehaviorChanges]]:
         """For each input of the surveys, the place of its changes in the list."""
         first, index = self.pairs
         tables = [survey.table for survey in self.surveys]
@@ -145,7 +192,7 @@ class Comparison:
         for _ in range(_MOST_CHOICES):
             if fork := ours.fork:
                 alike = [n for n in witness.choices[len(ours.script) :][:1] if n in fork.options]
-                ours = ours.choose([*alike, next(iter(fork.options))][0])
+                ours = resume(ours, [*alike, next(iter(fork.options))][0])
         return ours, theirs
 
     @cached_property

@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
 from ukernel.engines.budget import Budget, progress
+from ukernel.engines.executable import Executable
 from ukernel.engines.judge.comparison import Comparison, OtherGroups
 from ukernel.engines.lanes.launches import Launches
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.engines.planning.plan import Executable
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.queries import count_uses
 from ukernel.ir.types import FloatType, element_of

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from ukernel.engines.budget import Budget
-from ukernel.engines.enumerator.rows import STEP_COST
+from ukernel.engines.enumerator.row_storage import STEP_COST
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.engines.limits import Limit, Reason, Remedy

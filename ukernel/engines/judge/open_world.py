@@ -9,16 +9,16 @@ from dataclasses import dataclass, replace
 from ukernel.analysis.memory.globals import shared_globals
 from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.engines.budget import Budget
+from ukernel.engines.executable import Executable, is_further_group
 from ukernel.engines.findings import Finding, Lead, Need, Needs
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.judge.doubts import about_a_fault, about_a_proof
 from ukernel.engines.judge.fault_conditions import values_among, without
 from ukernel.engines.judge.loops import decide_loops, suits_induction
-from ukernel.engines.judge.partial_undef import needing_sets
 from ukernel.engines.judge.shrinking import shrunk
-from ukernel.engines.judge.unmodeled_promises import about_a_fault, about_a_proof
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.planning.plan import Executable, is_further_group
+from ukernel.engines.partial_undef import needing_sets
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain, takes_no_undef
 from ukernel.ir.types import POINTER, TensorType, holds_pointers
@@ -27,7 +27,7 @@ from ukernel.semantics.values import Undefined
 
 
 @dataclass(frozen=True)
-class Check:
+class OpenWorld:
     """`chosen` are the inputs that a user named, and `excluded` the values that one ruled out."""
 
     domain: Domain
@@ -37,7 +37,7 @@ class Check:
     # What the environment is kept from doing, to learn whether a fault needs it.
     ruled_out: Collection[Need] = ()
 
-    def without(self, needs: Collection[Need]) -> Check | None:
+    def without(self, needs: Collection[Need]) -> OpenWorld | None:
         """Nothing, if the user has chosen only inputs that have them."""
         domain, excluded = without(self.domain, needs), [*self.excluded, *values_among(needs)]
         if not domain.size:

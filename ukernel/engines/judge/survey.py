@@ -9,11 +9,11 @@ import numpy as np
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.arrays import Array
-from ukernel.engines.enumerator.grid import Grid
-from ukernel.engines.enumerator.table import Table, tabulate
+from ukernel.engines.enumerator.grid import InputGrid
+from ukernel.engines.enumerator.table import BehaviorTable, tabulate
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.limits import Remedy
-from ukernel.engines.planning.plan import Executable
 from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.samples import sample
 
@@ -52,7 +52,7 @@ class Survey:
         return self.shown.size < self.domain.size or self.domain.is_open
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> BehaviorTable:
         work = self.budget.sampling(self.executable) if self.is_sample else self.budget.enumeration
         return self._tabulate(self.shown, work)
 
@@ -62,11 +62,11 @@ class Survey:
         table = self._tabulate(self.domain.only(input), self.budget.enumeration)
         return table.sets_in_use[0]
 
-    def _tabulate(self, domain: Domain, work: int) -> Table:
+    def _tabulate(self, domain: Domain, work: int) -> BehaviorTable:
         if self.engine == "solve":
-            grid = Grid.whole(domain)
+            grid = InputGrid.whole(domain)
             sets = [self._describe(grid.input(at), grid.size) for at in range(grid.size)]
-            return Table(grid, np.arange(grid.size).reshape(grid.shape), sets)
+            return BehaviorTable(grid, np.arange(grid.size).reshape(grid.shape), sets)
         table = tabulate(self.executable, domain, self.budget, work)
         starved = _inputs_in_need(table, Remedy.MORE_EFFORT)
         is_plain = table.grid.is_plain(starved)
@@ -80,7 +80,7 @@ class Survey:
                 table.put(index, described)
         return table
 
-    def _rescue_short_runs(self, table: Table, starved: Array) -> None:
+    def _rescue_short_runs(self, table: BehaviorTable, starved: Array) -> None:
         """Inputs share a budget, so a long run can starve short ones. Try the simplest alone."""
         for _ in range(min(len(starved), _MOST_RESCUED) if table.grid.size > 1 else 0):
             index = table.grid.simplest(starved)
@@ -99,6 +99,6 @@ class Survey:
         return describe(self.executable, self.domain.only(input), self.budget, work)
 
 
-def _inputs_in_need(table: Table, remedy: Remedy) -> Array:
+def _inputs_in_need(table: BehaviorTable, remedy: Remedy) -> Array:
     needy = [each.limit is not None and each.limit.remedy is remedy for each in table.sets]
     return np.flatnonzero(np.array(needy)[table.index])

@@ -11,24 +11,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from ukernel.engines.lanes.predication import Handing, Masking, Testing
-from ukernel.engines.lanes.reconvergence import Reconvergence
+from ukernel.analysis.cfg.dominance import DominatorTree
+from ukernel.analysis.cfg.graph import reverse_postorder
+from ukernel.analysis.cfg.loops import loops_of
+from ukernel.analysis.convergence.reconvergence import Fate, reconvergence_tree
+from ukernel.engines.lanes.predication import LaneBranch, LaneReturn, Predication
+from ukernel.engines.planning.plan import Plan
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Op
 from ukernel.ir.types import I1, IntegerType
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import SymbolicValue, slots_of
-from ukernel.semantics.lane_primitives import lacks_a_lane
+from ukernel.semantics.lane_primitives import Meet, lacks_a_lane
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slot, Slots
 from ukernel.semantics.values import PerLane
-
-if TYPE_CHECKING:
-    from ukernel.engines.planning.plan import Plan
 
 _MOST_VISITS, _MOST_NESTED = 2_000, 100
 # Enough for a counter of eight bits to go all the way around.
@@ -37,6 +38,50 @@ _OUT_OF_STEP = (
     "lanes that parted within a trip of this loop do not meet again before its next trip, and the "
     "lane model does not say which of them are together from then on"
 )
+
+
+class Reconvergence:
+    """`end` is an imaginary node that follows every return."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.graph = {node: [jump.target for jump in node.exit.jumps] for node in plan.order}
+        self.end = Node()
+        self._after = reconvergence_tree(self.graph, plan.entry, self.end, _fate)
+        dominators = DominatorTree(self.graph, plan.entry)
+        # The plan sends every jump back to a loop's head through one latch.
+        self.latch_of: dict[Node, Node] = {}
+        for node, successors in self.graph.items():
+            for head in (each for each in successors if plan.order[each] <= plan.order[node]):
+                if not dominators.dominates(head, node):
+                    message = f"{plan.function} has a loop with more than one way in, and the lane"
+                    message += " model does not say which lanes meet in such a loop."
+                    raise NotModeled(message, head.exit.op.position)
+                self.latch_of[head] = node
+        self._bodies = {loop.header: set(loop.blocks) for loop in loops_of(dominators)}
+
+    def after_branch(self, node: Node) -> Node:
+        return self._after.parent[node]
+
+    def after_loop(self, head: Node) -> Node:
+        return next(node for node in self._after.ancestors(head) if node not in self._bodies[head])
+
+    def has_meetings(self, head: Node) -> bool:
+        """Whether it can matter which lanes are together, in a loop or on the ways out of it."""
+        after = self.after_loop(head)
+        nodes = reverse_postorder({**self.graph, after: []}, head)
+        return any(
+            isinstance(part, Meet | steps.Call)
+            for node in nodes
+            if node is not after
+            for part in (*node.steps, node.exit)
+        )
+
+
+def _fate(node: Node) -> Fate:
+    if isinstance(node.exit, steps.Return):
+        return Fate.RETURNS
+    op = node.exit.op
+    return Fate.EXITS if isinstance(op, Op) and op.name in ("trap", "call") else Fate.FAILS
 
 
 @dataclass(eq=False)
@@ -52,7 +97,7 @@ class _Wait:
     is_bypassed: bool = False
 
 
-class Group(Masking):
+class Lockstep(Predication):
     """It takes each lane's arguments and then a mask, and gives each result for all the lanes."""
 
     def __init__(self, single: Plan, semantics: Semantics, *, is_called: bool) -> None:
@@ -143,7 +188,7 @@ class Group(Masking):
         numbers = [self.number(0, type) for _ in self.lanes]
         for lane in self.each_lane(mask):
             reads = self.of_lane(switch.reads, lane)
-            self.write(Testing(switch.op, reads, numbers[lane].slots, [type], lane=lane))
+            self.write(LaneBranch(switch.op, reads, numbers[lane].slots, [type], lane=lane))
         if mask is self.everyone and switch.reads[0] in self._shared:
             taken = self._ways_of(switch, self.number(1, I1), numbers[0])
             ways = [(is_taken, mask) for is_taken in taken]
@@ -236,7 +281,7 @@ class Group(Masking):
     def _return(self, exit: steps.Return, mask: SymbolicValue) -> Node:
         for lane in self.each_lane(mask):
             reads, writes = self.of_lane(exit.reads, lane), self._share(self.results, lane)
-            self.write(Handing(exit.op, reads, writes, self.function.result_types, lane=lane))
+            self.write(LaneReturn(exit.op, reads, writes, self.function.result_types, lane=lane))
         return self.places.end
 
     def _share(self, results: Sequence[SymbolicValue], lane: int) -> Slots:
@@ -247,6 +292,15 @@ class Group(Masking):
             reason = "only some lanes stop, and the lane model does not say what the others do"
             self.give_up_if(lacks_a_lane(self, mask), reason)
         self.stop(exit.ending)
+
+
+class GroupPlan(Plan):
+    """The plan of a whole group of lanes, made from that of a `single` one."""
+
+    def __init__(self, single: Plan, semantics: Semantics, *, is_called: bool) -> None:
+        self.group = Lockstep(single, semantics, is_called=is_called)
+        super().__init__(self.group, self.group.entry)
+        self.result_types = self.group.result_types
 
 
 def _way_taken(

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import groupby
 from operator import or_
-from typing import TYPE_CHECKING
 
+from ukernel.engines.planning.plan import Plan
 from ukernel.ir.nodes import Value
 from ukernel.ir.target.gpu_launch import block_promises
 from ukernel.ir.types import I1, IntegerType, Type
@@ -21,25 +21,22 @@ from ukernel.semantics.machine import Machine
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slot, Slots, Step
 
-if TYPE_CHECKING:
-    from ukernel.engines.planning.plan import Plan
-
 
 @dataclass(eq=False)
-class Handing(steps.Copy):
+class LaneReturn(steps.Copy):
     """A lane returns values of these types."""
 
     types: Sequence[Type]
 
 
 @dataclass(eq=False)
-class Testing(steps.Copy):
+class LaneBranch(steps.Copy):
     """A lane says which way it goes."""
 
     types: Sequence[Type]
 
 
-class Masking(Flow):
+class Predication(Flow):
     """Each lane has a slot of its own for each slot of `single`, and keeps it while it waits."""
 
     def __init__(self, single: Plan, semantics: Semantics) -> None:

@@ -9,9 +9,9 @@ import z3
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.replay import replay
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import BehaviorSet, is_family, with_causes
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.cegis import Win
 from ukernel.engines.solver.images import Images
 from ukernel.engines.solver.inputs import Unknowns

@@ -8,9 +8,9 @@ from dataclasses import replace
 import z3
 
 from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.control import Interpreter
-from ukernel.engines.interpreter.memory_model import Cells
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.interpreter.memory_model import ConcreteMemory
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.paths import Paths
 from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol, Trail, picks_of
@@ -149,7 +149,7 @@ class Unknowns:
         run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs)
         paths = Paths(run)
         inputs = list(map(paths.known_if_plain, self.inputs))
-        Interpreter[Symbol](executable, Cells(executable, self.domain), budget, meter).run(
+        Interpreter[Symbol](executable, ConcreteMemory(executable, self.domain), budget, meter).run(
             paths, inputs
         )
         return run

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 
 from ukernel.engines.budget import Budget
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, Lead, SourceUB, Witness
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.cases import cases_of
 from ukernel.engines.solver.cegis import Game, Win
 from ukernel.engines.solver.inputs import Unknowns

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from math import prod
 
 from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Bundle, Known
 from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.data_races import stretches_of
-from ukernel.engines.interpreter.memory_model import Cells, MemoryStep
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.interpreter.memory_model import ConcreteMemory, MemoryStep
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.oracle import Oracle, consult
 from ukernel.engines.solver.paths import Paths
@@ -55,7 +55,7 @@ def stand_for_all(source: Executable, target: Executable, domain: Domain, budget
 
 
 @dataclass
-class _Footprint(Cells[Symbol]):
+class _Footprint(ConcreteMemory[Symbol]):
     """The stretches of the buffers that one side writes, for some input and for all."""
 
     may_write: set[tuple[int, int, int]] = field(default_factory=set)

@@ -2,32 +2,83 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.columns import Column
-from ukernel.engines.enumerator.grid import Grid, finish, start
-from ukernel.engines.enumerator.outcomes import Store
-from ukernel.engines.enumerator.picks import Detective, Making, Picks
-from ukernel.engines.enumerator.replay import Scripted
-from ukernel.engines.enumerator.rows import Run
-from ukernel.engines.enumerator.sets import Sets
+from ukernel.engines.enumerator.sets import SetTable
+from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
+from ukernel.engines.interpreter.cells import Cell, CellState, Contents, cell_at
+from ukernel.engines.interpreter.view_layout import ViewLayout
 from ukernel.engines.limits import Limit
-from ukernel.engines.planning.plan import Executable, Plan
-from ukernel.engines.tracing.snapshots import Snapshot
+from ukernel.engines.tracing.picks import Picks
 from ukernel.inputs.domain import Domain, Input
+from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.types import OBJECT, MemRefType, TensorType, leaf_types
-from ukernel.semantics import steps
-from ukernel.semantics.behaviors import Behavior, Event, Outline
-from ukernel.semantics.floating_point.nans import ComputeFloat
-from ukernel.semantics.flow import slots_of
+from ukernel.ir.types import (
+    MAX_ELEMENTS,
+    TensorType,
+    Type,
+    leaf_widths,
+)
+from ukernel.semantics.behaviors import Behavior, Event
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.steps import Node, Slot
-from ukernel.semantics.values import Datum, Number, Scalar, Undefined
+from ukernel.semantics.objects import Object, ObjectKind
+from ukernel.semantics.values import (
+    Addresses,
+    Datum,
+    Number,
+    Poison,
+    Scalar,
+    datum_of,
+    undef,
+)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Contents never change in place, so keeping them costs nothing until they are looked at."""
+
+    objects: Mapping[int, Object]
+    alive: Mapping[int, Contents]
+    sets: SetTable
+
+    @staticmethod
+    def of(memory: CellState, sets: SetTable) -> Snapshot:
+        return Snapshot(dict(memory.objects), dict(memory.alive), sets)
+
+    def scalar(self, value: Column | Known) -> Scalar:
+        if isinstance(value, Known):
+            return Number(value.number, value.width)
+        return self.sets.scalars(value)[0]
+
+    def datum(self, values: Sequence[Column | Known], type: Type) -> Datum:
+        names = Addresses(tuple((object.name, 1) for object in self.objects.values()))
+        return datum_of(map(self.scalar, values), type, names)
+
+    def held_in(self, cell: Cell) -> Datum | None:
+        return self.datum(cell.values, cell.type) if cell.type else None
+
+    def tensor(self, view: Sequence[int], element: Type, layout: DataLayout) -> Datum | None:
+        """The elements that the numbers of a tensor refer to."""
+        placement, contents = ViewLayout.of_view(view[1:]), self.alive.get(view[0], ())
+        if not 0 <= placement.elements <= MAX_ELEMENTS:
+            return None
+        scalars: list[Scalar] = []
+        for offset, type in placement.pieces(element, layout):
+            if not contents or not 0 <= offset < contents[-1].end:
+                return None
+            cell = cell_at(contents, offset)
+            scalars += map(self.scalar, cell.values) if cell.type else _filler(cell, type)
+        return datum_of(iter(scalars), TensorType(tuple(placement.sizes), element))
+
+
+def _filler(cell: Cell, type: Type) -> list[Scalar]:
+    if isinstance(cell.filler, int):
+        return [Number(0, width) for width in leaf_widths(type)]
+    return [undef(w) if cell.filler == "undef" else Poison(w) for w in leaf_widths(type)]
 
 
 @dataclass(eq=False)
@@ -89,225 +140,44 @@ class Execution:
         layout = self.executable.function.module.layout
         return self.moments[-1].memory.tensor(moment.views[value], value.type.element, layout)
 
-    def choose(self, number: int) -> Execution:
-        """The execution that goes on from the fork with this number."""
-        script = (*self.script, number)
-        return follow(self.executable, self.domain, self.input, self.budget, script, self.hints)
+
+@dataclass(eq=False, kw_only=True)
+class LaneMoment(Moment):
+    """One lane has run an op. Lanes that ran it together have the same `round`."""
+
+    lane: int
+    round: int
+    # "meets", "branches", "returns" or "computes".
+    role: str = "computes"
+    # What it brought to the meeting, branched on, or returned.
+    given: tuple[Datum, ...] = ()
+    is_last: bool = False
 
 
-def follow(
-    executable: Executable,
-    domain: Domain,
-    input: Input,
-    budget: Budget,
-    script: Sequence[int] = (),
-    hints: Mapping[int, Iterable[int]] | None = None,
-    toward: Behavior | None = None,
-) -> Execution:
-    """Run until the end, or until a freeze for which the script has no number.
+@dataclass(frozen=True)
+class MemoryFootprint:
+    moment: Moment
+    objects: tuple[Object, ...]
 
-    `toward` narrows the behavior's undefined values to numbers; the picks that give them are noted.
+    @property
+    def size(self) -> int:
+        return sum(object.size for object in self.objects)
+
+
+def footprints(execution: Execution) -> Iterator[MemoryFootprint]:
+    """The objects that the function allocated and still needs.
+
+    Nothing frees a tensor, so it counts until its last use. An op may therefore put its result in
+    the place of an operand that it is the last to use, as bufferization lets it.
     """
-    from ukernel.engines.tracing.lane_record import (
-        LaneRecorder,  # It is written in terms of this file.
-    )
-
-    execution = Execution(executable, domain, input, budget, hints or {}, tuple(script))
-    store = Store(Sets(hints))
-    run = start(store, 1, Meter(budget.sampling(executable)))
-    recorder = (LaneRecorder if executable.semantics.lanes else _Recorder)(run, execution)
-    outcomes = finish(executable, recorder, Grid.whole(domain.only(input)), budget)
-    execution.behavior = next(iter(outcomes.behaviors(outcomes.rows)), None)
-    execution.limit = outcomes.limit_at(0)
-    for column, wanted in zip(recorder.shown, toward._scalars() if toward else (), strict=False):
-        if isinstance(wanted, Number) or (
-            isinstance(wanted, Undefined) and wanted.numbers.count == 2
-        ):
-            for number in [wanted] if isinstance(wanted, Number) else wanted.numbers:
-                recorder.detective.explain(column, number)
-    return execution
-
-
-class Witnessed(Scripted):
-    """A single row that keeps a record, and waits at a freeze for which it has no number."""
-
-    def __init__(self, run: Run, execution: Execution) -> None:
-        super().__init__(run, execution.script)
-        self.execution = execution
-        self.sets = self.store.sets
-        self.shown: list[Column] = []
-        self.detective = Detective(self.sets)
-
-    @abstractmethod
-    def _moment(self, op: Op | Function) -> Moment: ...
-
-    def _scalar(self, column: Column) -> Scalar:
-        return self.sets.scalars(column)[0]
-
-    def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
-        moment, fields = self._moment(step.op), self.read(step.reads)
-        for column in fields[len(self.script) :]:
-            value = self._scalar(column)
-            if not isinstance(value, Number):
-                options = (
-                    value.numbers if isinstance(value, Undefined) else Numbers.every(column.width)
-                )
-                self.execution.fork, self.inputs = Fork(step.op, options), self.inputs[:0]
-                return
-            self.script += (int(value),)
-            self.execution.script += (int(value),)
-        moment.chose |= any(column.all_tags[0] for column in fields)
-        for column, number in zip(fields, self.script, strict=False):
-            self.detective.explain(column, number)
-        super().freeze(step, dying)
-
-    def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
-        """Nobody is asked for the bits of a NaN: without a script, an operand's are passed on."""
-        self._moment(step.op)
-        if not self.script:
-            self.script = (0,)
-            self.execution.script += self.script
-        super().compute_float(step, dying)
-
-
-class _Recorder(Witnessed):
-    """A single row is never copied, so a column is the same object wherever its value flows."""
-
-    def __init__(self, run: Run, execution: Execution) -> None:
-        super().__init__(run, execution)
-        self.samples: set[Column] = set()
-        self.plan: Plan
-        self.node: Node
-        self.snapshot: Snapshot | None = None
-        # The parts of one value need not all be alive at once.
-        self.latest: dict[tuple[int, Slot], Column | Known] = {}
-
-    def enter(self, plan: Plan, node: Node) -> None:
-        self.plan, self.node = plan, node
-        self._remember(node.parameters)
-        if self.snapshot is None or len(self.snapshot.alive) != len(self.memory.alive):
-            self.snapshot = Snapshot.of(self.memory, self.sets)
-        if block := plan.blocks.get(node):
-            self.execution.moments.append(Moment(block, self.snapshot))
-            self._note_values(self.execution.moments[-1], block.arguments)
-        elif maker := plan.resumes.get(node):
-            self._note_values(self._moment(maker), maker.results)
-
-    def after(self, step: steps.Step) -> None:
-        op = step.op
-        if self.is_empty:
-            return
-        self._remember(step.writes)
-        if isinstance(step, steps.Concrete):
-            self._note_memory(step)
-        if isinstance(op, Op) and op.block is not None:
-            moment = self._moment(op)
-            if self.plan.ends.get(op, self.node) is self.node:
-                self._note_values(moment, op.results)
-
-    def _remember(self, slots: Sequence[Slot]) -> None:
-        held = ((slot, self.values.get(slot)) for slot in slots)
-        self.latest |= {(len(self.frames), slot): value for slot, value in held if value}
-
-    def _note_memory(self, step: steps.Concrete) -> None:
-        moment = self._moment(step.op)
-        if not isinstance(step, steps.Read | steps.Pin | steps.Locate):
-            moment.memory = self.snapshot = Snapshot.of(self.memory, self.sets)
-        if isinstance(step, steps.Read | steps.Write):
-            self._note_use(self.values[step.reads[0]])
-
-    def _note_use(self, object: Column | Known) -> None:
-        if isinstance(id := self._scalar(self.spread(object)), Number):
-            self.execution.last_uses[id] = len(self.execution.moments) - 1
-
-    def _moment(self, op: Op | Function) -> Moment:
-        moments = self.execution.moments
-        if isinstance(op, Op) and op.block is not None and moments[-1].subject is not op:
-            assert self.snapshot is not None
-            moments.append(Moment(op, self.snapshot))
-        return moments[-1]
-
-    def _note_values(self, moment: Moment, values: Iterable[Value]) -> None:
-        for value in values:
-            slots = self.plan.values[value].slots
-            old = (self.latest.get((len(self.frames), s)) if slots[1:] else None for s in slots)
-            held = [
-                h for slot, o in zip(slots, old, strict=True) if (h := self.values.get(slot, o))
-            ]
-            if len(held) < len(slots):
-                continue
-            if isinstance(value.type, TensorType | MemRefType):
-                scalars = map(moment.memory.scalar, held)
-                if len(numbers := [int(n) for n in scalars if isinstance(n, Number)]) == len(held):
-                    moment.views[value] = numbers
-            else:
-                moment.values[value] = moment.memory.datum(held, value.type)
-                moment.sampled |= any(each in self.samples for each in held)
-
-    def compute(self, step: steps.Compute) -> None:
-        moment = self._moment(step.op)
-        making = self._making(step)
-        super().compute(step)
-        if self.is_empty:
-            self.detective.explain_trouble(making, is_ub=True)
-        elif step.writes:
-            self._note(making)
-            inherited = any(operand.all_tags[0] < 0 for operand in making.operands)
-            if self._column(step.writes[0]).all_tags[0] < 0 and not inherited:
-                moment.gave_poison = True
-                self.detective.explain_trouble(making, is_ub=False)
-
-    def select(self, step: steps.Select) -> None:
-        making = self._making(step)
-        super().select(step)
-        self._note(making)
-
-    def _making(self, step: steps.Compute | steps.Select) -> Making:
-        """Picks are told in terms of an op's operands, so those of its inner steps go untold."""
-        moment, operands = (
-            self._moment(step.op),
-            step.op.operands if isinstance(step.op, Op) else (),
-        )
-        is_direct = step.reads == slots_of(self.plan.values[operand] for operand in operands)
-        return Making(step, self.read(step.reads), moment.picks if is_direct else [])
-
-    def _note(self, making: Making) -> None:
-        results = self.read(making.step.writes)
-        if len(results) == 1:
-            self.detective.makings[results[0]] = making
-        undefined = any(c in self.samples or c.all_tags[0] > 0 for c in making.operands)
-        if undefined and self.run.outcomes.incomplete[0]:
-            self.samples.update(result for result in results if result.all_tags[0] >= 0)
-
-    def require_number(self, step: steps.RequireNumber) -> None:
-        self._moment(step.op)
-        (column,) = self.read(step.reads)
-        if isinstance(value := self._scalar(column), Undefined):
-            for number, _ in zip(value.numbers, range(2), strict=False):
-                self.detective.explain(column, number)
-        super().require_number(step)
-
-    def emit(self, step: steps.Emit, will_return: bool) -> None:
-        self.shown += self.read(step.reads)
-        super().emit(step, will_return)
-        self._moment(step.op).event = self.store.traces.last(int(self.traces[0]))
-
-    def answered(self, step: steps.Emit, inputs: Sequence[str]) -> None:
-        moment = self._moment(step.op)
-        moment.answers = inputs
-        moment.memory = self.snapshot = Snapshot.of(self.memory, self.sets)
-
-    def leave(self, exit: steps.Exit) -> None:
-        if isinstance(exit.op, Op) and (
-            exit.op.is_terminator or not isinstance(exit, steps.Switch) or exit.reads
-        ):
-            self._moment(exit.op)
-        if isinstance(exit, steps.Return) and len(self.frames) == 1:
-            leaves = (leaf for type in self.plan.function.result_types for leaf in leaf_types(type))
-            for leaf, value in zip(leaves, self.held(exit.reads), strict=True):
-                if leaf == OBJECT and isinstance(id := self._scalar(self.spread(value)), Number):
-                    self.execution.last_uses[id] = len(self.execution.moments)
-
-    def give_back(self, values: Sequence[Column], outline: Outline) -> None:
-        self.shown += values
-        super().give_back(values, outline)
+    makers: dict[int, Moment] = {}
+    given = execution.moments[0].memory.objects if execution.moments else {}
+    for now, moment in enumerate(execution.moments):
+        held = []
+        for id in moment.memory.alive:
+            object, maker = moment.memory.objects[id], makers.setdefault(id, moment).subject
+            is_constant = isinstance(maker, Op) and maker.name in ("constant", "poison")
+            is_needed = object.kind is not ObjectKind.TENSOR or execution.last_uses.get(id, 0) > now
+            if id not in given and is_needed and not is_constant:
+                held.append(object)
+        yield MemoryFootprint(moment, tuple(held))

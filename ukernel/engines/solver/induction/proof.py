@@ -38,7 +38,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ukernel.engines.budget import Budget
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.executable import Executable
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.engines.solver.induction.relation import (
     Fact,

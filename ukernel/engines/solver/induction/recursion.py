@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 from ukernel.analysis.calls import reachable_from
 from ukernel.attributes.callee_powers import Powers, UnknownCall
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.executable import Executable
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits, find
 from ukernel.ir.types import FloatType, IntegerType

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from ukernel.engines.budget import Budget
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import PairedLoops
-from ukernel.engines.judge.partial_undef import with_any_set
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.partial_undef import with_any_set
 from ukernel.engines.solver.induction.houdini import Houdini, Strategy
 from ukernel.engines.solver.induction.leads import leads
 from ukernel.engines.solver.induction.proof import Proof, Sides, Step, check

@@ -7,10 +7,11 @@ from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
 from ukernel.engines.budget import Budget
+from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known, LoopVisit
-from ukernel.engines.interpreter.control import Interpreter, Place, new_visit
+from ukernel.engines.interpreter.control import Interpreter, ProgramPoint, new_visit
 from ukernel.engines.interpreter.memory_model import MemoryModel
-from ukernel.engines.planning.plan import Executable, Plan
+from ukernel.engines.planning.plan import Plan
 from ukernel.engines.solver.induction.recursion import as_an_event
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.runs import Symbol
@@ -84,7 +85,7 @@ class TrackedPaths(OpenPaths):
 class Arrival(NamedTuple):
     """Executions that have come to a cut point, and the loops around that, outermost first."""
 
-    place: Place
+    place: ProgramPoint
     paths: TrackedPaths
     loops: tuple[tuple[Loop, Progress], ...]
 
@@ -127,7 +128,9 @@ class Segments(Interpreter[Symbol]):
         self._run_waiting()
         return self.arrivals
 
-    def _call(self, call: Call, bundle: Any, arguments: list[Symbol | Known], at: Place) -> None:
+    def _call(
+        self, call: Call, bundle: Any, arguments: list[Symbol | Known], at: ProgramPoint
+    ) -> None:
         if not self.is_recursive or call.callee is not self.executable.function:
             return super()._call(call, bundle, arguments, at)
         event = as_an_event(call, at.exits, list(_active(at)))
@@ -135,10 +138,10 @@ class Segments(Interpreter[Symbol]):
             self._arrive(at.beside(call.jumps[0].target), part, part.held(event.writes))
         return None
 
-    def _visit(self, latch: Place) -> LoopVisit | None:
+    def _visit(self, latch: ProgramPoint) -> LoopVisit | None:
         return None
 
-    def _run_node(self, place: Place, bundles: list[Any]) -> None:
+    def _run_node(self, place: ProgramPoint, bundles: list[Any]) -> None:
         for paths in bundles:
             paths.note(place.node.parameters)
         if place.node in self.cuts:
@@ -147,27 +150,27 @@ class Segments(Interpreter[Symbol]):
         else:
             self._pass(place, bundles)
 
-    def _pass(self, place: Place, bundles: list[Any]) -> None:
+    def _pass(self, place: ProgramPoint, bundles: list[Any]) -> None:
         for paths in bundles:
             paths.note([slot for step in place.node.steps for slot in step.writes])
             if place.node in place.plan.latches:
                 paths.promised = min(paths.promised, _promise(place, place.node))
         super()._run_node(place, bundles)
 
-    def _around(self, place: Place) -> Iterator[tuple[Loop, Progress]]:
+    def _around(self, place: ProgramPoint) -> Iterator[tuple[Loop, Progress]]:
         yield from self._around(place.caller) if place.caller else ()
         for loop in self.loops:
             if place.node in loop.nodes:
                 yield loop, _promise(place, loop.latch)
 
 
-def _active(place: Place | None) -> Iterator[Function]:
+def _active(place: ProgramPoint | None) -> Iterator[Function]:
     while place:
         yield place.plan.function
         place = place.caller
 
 
-def _promise(place: Place, latch: Node) -> Progress:
+def _promise(place: ProgramPoint, latch: Node) -> Progress:
     visit = new_visit(place.plan.latches[latch], place.exits)
     if visit.ub_if_noisy:
         return Progress.WILL_RETURN

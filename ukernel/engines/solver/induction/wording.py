@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import z3
 
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import PairedLoops
-from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.induction.proof import Hypothesis
 from ukernel.engines.solver.induction.relation import (
     Allows,

@@ -14,7 +14,7 @@ from math import gcd
 
 import z3
 
-from ukernel.engines.interpreter.placement import Placement
+from ukernel.engines.interpreter.view_layout import ViewLayout
 from ukernel.engines.solver.open_world.calls import Call
 from ukernel.engines.solver.open_world.environment import is_reachable
 from ukernel.engines.solver.open_world.paths import OpenPaths
@@ -270,7 +270,7 @@ class Counterexample:
             is_scalar = shared and size == step
             form = element if is_scalar else TensorType((size // step,), element)
             if len(views) == 1 and (views[0].type.element, views[0].end) == (element, size):
-                is_dense = views[0].placement == Placement.of_input(form, views[0].form)
+                is_dense = views[0].placement == ViewLayout.of_input(form, views[0].form)
                 form = views[0].form if is_dense else form
             return form, [(at, element) for at in range(0, size, step)]
         return Sparse.of(pieces, size), pieces

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import z3
 
-from ukernel.engines.interpreter.placement import Placement
+from ukernel.engines.interpreter.view_layout import ViewLayout
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.terms import number_in
 from ukernel.ir.types import I64, OBJECT, MemRefType, TensorType, Type
@@ -18,7 +18,7 @@ class PlacedView(NamedTuple):
     name: str
     type: MemRefType | TensorType
     id: int
-    placement: Placement
+    placement: ViewLayout
     # The byte of its object after its last element.
     end: int
 
@@ -37,6 +37,6 @@ class PlacedView(NamedTuple):
 
 def views_in(model: z3.ModelRef, world: World) -> Iterator[PlacedView]:
     for name, view in world.views.items():
-        placement = Placement.of_view([number_in(model, each) for each in view.numbers])
+        placement = ViewLayout.of_view([number_in(model, each) for each in view.numbers])
         end = placement.end(world.layout.size_of(view.type.element))
         yield PlacedView(name, view.type, number_in(model, view.object), placement, end)

@@ -11,10 +11,10 @@ from itertools import chain
 import z3
 
 from ukernel.engines.budget import Budget
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, Lead, Need, SourceUB
-from ukernel.engines.judge.partial_undef import with_any_set
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.partial_undef import with_any_set
 from ukernel.engines.solver.cegis import Claim
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.open_world import layout

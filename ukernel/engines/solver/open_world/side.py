@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import z3
 
-from ukernel.engines.planning.plan import Executable
+from ukernel.engines.executable import Executable
 from ukernel.engines.solver.open_world.environment import (
     CALLERS,
     Environment,

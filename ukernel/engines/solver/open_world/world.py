@@ -12,11 +12,11 @@ from ukernel.analysis.memory.escape import shared_sites
 from ukernel.analysis.memory.globals import Initial, SharedGlobal, shared_globals
 from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.memory_model import MemoryStep
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.planning.plan import Executable
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.calls import canonical, invoke, left_for_the_caller

@@ -7,9 +7,10 @@ from math import prod
 
 import numpy as np
 
-from ukernel.engines.enumerator.arrays import ARRAYS, Array
+from ukernel.engines.enumerator.algebra import ARRAYS
+from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.columns import Column
-from ukernel.engines.enumerator.sets import Sets
+from ukernel.engines.enumerator.sets import SetTable
 from ukernel.semantics.steps import Compute, Select
 from ukernel.semantics.values import Number
 
@@ -27,7 +28,7 @@ class Picks:
 
 
 @dataclass
-class Making:
+class TakenStep:
     """A step as it ran on a single row, and the list in which to note its picks."""
 
     step: Compute | Select
@@ -35,10 +36,10 @@ class Making:
     picks: list[Picks]
 
 
-class Detective:
-    def __init__(self, sets: Sets) -> None:
+class PickFinder:
+    def __init__(self, sets: SetTable) -> None:
         self.sets = sets
-        self.makings: dict[Column, Making] = {}
+        self.makings: dict[Column, TakenStep] = {}
 
     def explain(self, column: Column, number: int) -> None:
         """Note the picks by which an undefined value comes to be this number."""
@@ -53,7 +54,7 @@ class Detective:
                     results = making.step.formula.evaluate(ARRAYS, axes)[0][0]
                 pending += self._note(making, axes, results == int(wanted), wanted)[::-1]
 
-    def explain_trouble(self, making: Making, is_ub: bool) -> None:
+    def explain_trouble(self, making: TakenStep, is_ub: bool) -> None:
         assert isinstance(making.step, Compute)
         if any(operand.all_tags[0] > 0 for operand in making.operands) and (
             axes := self._axes(making)
@@ -63,7 +64,7 @@ class Detective:
             for operand, number in self._note(making, axes, np.asarray(hits), None):
                 self.explain(operand, number)
 
-    def _axes(self, making: Making) -> list[Array]:
+    def _axes(self, making: TakenStep) -> list[Array]:
         """Each operand's numbers, along an axis of its own."""
         if len(making.picks) < _MOST_SHOWN:
             for operands in (making.operands, map(self.sets.thinned, making.operands)):
@@ -73,7 +74,7 @@ class Detective:
         return []
 
     def _note(
-        self, making: Making, axes: list[Array], hits: Array, result: Number | None
+        self, making: TakenStep, axes: list[Array], hits: Array, result: Number | None
     ) -> list[tuple[Column, Number]]:
         """Note the first hit, and give the picks that are yet to be explained."""
         hits = np.broadcast_to(hits, np.broadcast_shapes(*(axis.shape for axis in axes)))

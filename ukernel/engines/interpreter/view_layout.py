@@ -13,7 +13,7 @@ from ukernel.ir.types import MemRefType, TensorType, Type, as_signed
 from ukernel.semantics.values import Sparse
 
 
-class Placement(NamedTuple):
+class ViewLayout(NamedTuple):
     """In elements, from a base pointer that lies `start` bytes into the object."""
 
     offset: int
@@ -22,7 +22,7 @@ class Placement(NamedTuple):
     start: int = 0
 
     @staticmethod
-    def of_input(declared: Type, form: TensorType) -> Placement:
+    def of_input(declared: Type, form: TensorType) -> ViewLayout:
         """A stride or an offset that the declared type leaves open is the least that it can be."""
         sizes = [size or 0 for size in form.shape]
         layout = declared.layout if isinstance(declared, MemRefType) else None
@@ -31,22 +31,22 @@ class Placement(NamedTuple):
             stated = layout.strides[axis] if layout else None
             strides.append(reach if stated is None else stated)
             reach = max(reach, strides[-1] * sizes[axis])
-        return Placement((layout.offset if layout else 0) or 0, sizes, strides[::-1])
+        return ViewLayout((layout.offset if layout else 0) or 0, sizes, strides[::-1])
 
     @staticmethod
-    def of_type(type: MemRefType, start: int) -> Placement:
+    def of_type(type: MemRefType, start: int) -> ViewLayout:
         """The type must leave nothing open."""
         sizes = [size or 0 for size in type.shape]
         if type.layout is None:
-            return Placement(0, sizes, [prod(sizes[at + 1 :]) for at in range(len(sizes))], start)
+            return ViewLayout(0, sizes, [prod(sizes[at + 1 :]) for at in range(len(sizes))], start)
         strides = [stride or 0 for stride in type.layout.strides]
-        return Placement(type.layout.offset or 0, sizes, strides, start)
+        return ViewLayout(type.layout.offset or 0, sizes, strides, start)
 
     @staticmethod
-    def of_view(numbers: Sequence[int]) -> Placement:
+    def of_view(numbers: Sequence[int]) -> ViewLayout:
         """From the numbers of a tensor or a memref, but for its object."""
         start, offset, *rest = (as_signed(number, 64) for number in numbers)
-        return Placement(offset, rest[: len(rest) // 2], rest[len(rest) // 2 :], start)
+        return ViewLayout(offset, rest[: len(rest) // 2], rest[len(rest) // 2 :], start)
 
     @property
     def elements(self) -> int:
@@ -73,5 +73,5 @@ def pieces_of_input(declared: Type, form: Type, layout: DataLayout) -> list[tupl
     if isinstance(form, Sparse):
         return form.pieces
     if isinstance(form, TensorType):
-        return Placement.of_input(declared, form).pieces(form.element, layout)
+        return ViewLayout.of_input(declared, form).pieces(form.element, layout)
     return layout.pieces_of(form)

@@ -11,7 +11,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations, islice
 
-from ukernel.engines.planning.plan import Executable, Plan
+from ukernel.engines.executable import Executable
+from ukernel.engines.planning.plan import Plan
 from ukernel.inputs.arguments import AnySet, Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain
 from ukernel.inputs.samples import telling_floats, telling_numbers

@@ -6,17 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ukernel.engines.enumerator.arrays import NATIVE_DTYPES, Array, dtype_for, single_row
 from ukernel.ir.floats import nan
-from ukernel.semantics.algebra import Direction, FloatAlgebra
-
-Array = NDArray[Any]
+from ukernel.semantics.algebra import Algebra, Direction, FloatAlgebra
 
 _ROUNDINGS = {"down": np.floor, "up": np.ceil, "toward zero": np.trunc, "to even": np.rint}
 
 
-class FloatArrays(FloatAlgebra):
+class _FloatArrays(FloatAlgebra):
     def add(self, a: Array, b: Array, width: int) -> Array:
         return _apply(np.add, width, a, b)
 
@@ -91,3 +89,63 @@ def _narrow_multiply_add(x: Array, y: Array, z: Array) -> Array:
     error = (product - (total - from_z)) + (z - from_z)
     is_even = total.view(np.uint64) & 1 == 0
     return np.where(is_even & (abs(error) > 0), np.nextafter(total, error * np.inf), total)
+
+
+class _IntegerArrays(Algebra):
+    floats = _FloatArrays()
+
+    def constant(self, number: int, width: int) -> Array:
+        return single_row(number, width)
+
+    def wrap(self, a: Array, width: int) -> Array:
+        return a if width in NATIVE_DTYPES else a & ((1 << width) - 1)
+
+    def divide(self, a: Array, b: Array, width: int) -> Array:
+        if width > 16:
+            return np.asarray(a // np.maximum(b, 1))
+        # Processors divide floats many at a time, and for numbers this small no rounding shows.
+        return np.asarray(a.astype(np.float32) / (b | (b == 0))).astype(a.dtype)
+
+    def remainder(self, a: Array, b: Array, width: int) -> Array:
+        if width > 16:
+            return np.asarray(a % np.maximum(b, 1))
+        return np.asarray(a - self.divide(a, b, width) * b)
+
+    def signed_divide(self, a: Array, b: Array, width: int) -> Array:
+        a_sign, b_sign = self._sign_mask(a, width), self._sign_mask(b, width)
+        magnitudes = self._negate_if(a_sign, a, width), self._negate_if(b_sign, b, width)
+        return self._negate_if(a_sign ^ b_sign, self.divide(*magnitudes, width), width)
+
+    def shift_left(self, a: Array, b: Array, width: int) -> Array:
+        return self.wrap(a << (np.minimum(b, width) if width > 64 else b), width)
+
+    def shift_right(self, a: Array, b: Array, width: int) -> Array:
+        return a >> (np.minimum(b, width) if width > 64 else b)
+
+    def signed_shift_right(self, a: Array, b: Array, width: int) -> Array:
+        sign = self._sign_mask(a, width)
+        return self.shift_right(a ^ sign, b, width) ^ sign
+
+    def equal(self, a: Array, b: Array, width: int) -> Array:
+        return np.asarray(a == b).view(np.uint8)
+
+    def less(self, a: Array, b: Array, width: int) -> Array:
+        return (a < b).view(np.uint8)
+
+    def resize(self, a: Array, width: int, new_width: int) -> Array:
+        if new_width < width:
+            a = a & ((1 << new_width) - 1)
+        return a.astype(dtype_for(new_width), copy=False)
+
+    def choose(self, condition: Array, a: Array, b: Array, width: int) -> Array:
+        # Arithmetic has no branches to mispredict, and so beats np.where several times over.
+        return np.asarray(b ^ ((a ^ b) * condition))
+
+    def _sign_mask(self, a: Array, width: int) -> Array:
+        return self.wrap(-(a >> (width - 1)), width)
+
+    def _negate_if(self, mask: Array, a: Array, width: int) -> Array:
+        return self.wrap((a ^ mask) - mask, width)
+
+
+ARRAYS = _IntegerArrays()

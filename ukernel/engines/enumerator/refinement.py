@@ -9,7 +9,7 @@ import numpy as np
 
 from ukernel.engines.budget import Meter
 from ukernel.engines.enumerator.arrays import Array, group, spread
-from ukernel.engines.enumerator.outcomes import Ended, Outcomes, Store
+from ukernel.engines.enumerator.outcomes import EndedRows, InternTables, Outcomes
 from ukernel.semantics.behaviors import Behavior, Outline, Returns, UndefinedBehavior
 from ukernel.semantics.refinement import allows
 
@@ -51,7 +51,7 @@ def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Ar
     if not len(open_rows):
         return open_rows, True
     if len(ours) > len(source.inexact):
-        both = Ended.stacked([ours, theirs.take(open_rows)])
+        both = EndedRows.stacked([ours, theirs.take(open_rows)])
         first, inverse = group([both.inputs, *both.behavior_keys()])
         open_rows = open_rows[first[inverse[len(ours) :]] >= len(ours)]
         # What is left can only be allowed by a row that allows more than itself.
@@ -61,7 +61,7 @@ def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Ar
     return _try_all_pairs(ours, theirs, open_rows, store, meter)
 
 
-def _unequal(ours: Ended, theirs: Ended) -> Array:
+def _unequal(ours: EndedRows, theirs: EndedRows) -> Array:
     same = [a.same_as(b) for a, b in ours.beside(theirs)]
     for a, b in ((ours.traces, theirs.traces), (ours.endings, theirs.endings)):
         if a.strides != (0,) or b.strides != (0,) or (a[:1] != b[:1]).any():
@@ -70,7 +70,7 @@ def _unequal(ours: Ended, theirs: Ended) -> Array:
 
 
 def _try_all_pairs(
-    ours: Ended, theirs: Ended, open_rows: Array, store: Store, meter: Meter
+    ours: EndedRows, theirs: EndedRows, open_rows: Array, store: InternTables, meter: Meter
 ) -> tuple[Array, bool]:
     inputs = theirs.inputs[open_rows]
     starts = np.searchsorted(ours.inputs, inputs, "left")
@@ -89,7 +89,7 @@ def _try_all_pairs(
     return open_rows[~allowed], True
 
 
-def _allowed(ours: Ended, theirs: Ended, store: Store, meter: Meter) -> Array | None:
+def _allowed(ours: EndedRows, theirs: EndedRows, store: InternTables, meter: Meter) -> Array | None:
     """Row by row: the values are compared as arrays, and each distinct rest as objects."""
     if not len(ours):
         return np.zeros(0, bool)
