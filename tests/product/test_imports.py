@@ -40,8 +40,8 @@ def printed_by(code):
 @pytest.mark.parametrize(
     ("case", "other_language"),
     [
-        ("scalar/002.ll", "ukernel.syntax.mlir"),
-        ("loop/016.ll", "ukernel.syntax.mlir"),
+        ("scalar/002.ll", "ukernel.syntax.mlir.reader"),
+        ("loop/016.ll", "ukernel.syntax.mlir.reader"),
         ("mlir-scf/003.mlir", "ukernel.syntax.llvm"),
     ],
 )

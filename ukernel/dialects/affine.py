@@ -22,8 +22,12 @@ from ukernel.ir.types import INDEX
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
-from ukernel.syntax.mlir.affine import read_affine_map
-from ukernel.syntax.mlir.form import Draft, Form
+from ukernel.syntax.mlir.directives import (
+    Directive,
+    Map,
+)
+from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 
@@ -106,32 +110,32 @@ def maximum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue
     return _fold(flow, arithmetic.signed_max, apply_map(flow, map, inputs))
 
 
-class Application(Form):
-    """`affine_map<(d0)[s0] -> (d0 + s0)>(%i)[%n]`"""
+class _DimsAndSymbols(Directive):
+    """`(%i)[%n]`"""
 
     def read(self, reader: Reader, draft: Draft) -> None:
         tokens = reader.tokens
-        draft.attributes["map"] = affine_map = read_affine_map(reader.values, with_symbols=True)
         dims = tokens.bracketed("(", lambda: reader.operand(INDEX))
         symbols = tokens.bracketed("[", lambda: reader.operand(INDEX)) if tokens.at("[") else []
         # Only affine.apply insists on which of the operands are the symbols.
-        if len(dims) != affine_map.dims and draft.definition.meaning is apply:
+        if len(dims) != _map_of(draft).dims and draft.definition.meaning is apply:
             raise draft.invalid("needs a value in parentheses for each dimension of its map.")
-        draft.operands, draft.result_types = dims + symbols, [INDEX]
-        draft.properties.read_if_any()
-
-    def complete_generic(self, reader: Reader, draft: Draft) -> None:
-        draft.attributes["map"] = draft.need(
-            "map", lambda: read_affine_map(reader.values, with_symbols=True)
-        )
+        draft.named_operands["inputs"] = dims + symbols
 
     def show(self, printer: Printer, op: Op) -> str:
-        affine_map = _map_of(op)
-        dims, symbols = op.operands[: affine_map.dims], op.operands[affine_map.dims :]
-        brackets = f"[{printer.values(symbols)}]" if symbols else ""
-        return f"{op.spelling} {affine_map}({printer.values(dims)}){brackets}"
+        count = _map_of(op).dims
+        dims, symbols = printer.values(op.operands[:count]), printer.values(op.operands[count:])
+        return f"({dims})[{symbols}]" if symbols else f"({dims})"
 
 
+APPLICATION = Format(
+    "inputs* -> result",
+    "$map `` custom<DimsAndSymbols>($inputs) attr-dict",
+    map=Map(with_symbols=True),
+    DimsAndSymbols=_DimsAndSymbols(),
+    inputs=INDEX,
+    result=INDEX,
+)
 _IF_SAFE = Traits(
     Effects.NONE,
     Condition(
@@ -145,7 +149,7 @@ AFFINE = Dialect(Language.MLIR, "affine")
 AFFINE.define(
     "affine.apply",
     apply,
-    Application(),
+    APPLICATION,
     _IF_SAFE,
     specimens=[
         "affine.apply affine_map<(i) -> (i * 2 mod 3)>(%i)",
@@ -155,14 +159,14 @@ AFFINE.define(
 AFFINE.define(
     "affine.min",
     minimum,
-    Application(),
+    APPLICATION,
     _IF_SAFE,
     specimens="affine.min affine_map<(i) -> (i, 2)>(%i)",
 )
 AFFINE.define(
     "affine.max",
     maximum,
-    Application(),
+    APPLICATION,
     _IF_SAFE,
     specimens="affine.max affine_map<(i) -> (i, 2)>(%i)",
 )

@@ -13,19 +13,30 @@ from ukernel.dialects.common import (
 )
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.common.fast_math import FAST_MATH
+from ukernel.dialects.common.forms import (
+    INTEGER_PREDICATES,
+    Cast,
+    Elementwise,
+    FastMath,
+    SameType,
+    booleans_like,
+)
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
-from ukernel.ir.rules import require, types_of
 from ukernel.ir.traits import PURE, PURE_COMMUTATIVE
-from ukernel.ir.types import MemRefType
-from ukernel.syntax.mlir.float_forms import FloatCast, FloatComparison, RoundingCast, SameFloats
-from ukernel.syntax.mlir.form import Draft, Form
-from ukernel.syntax.mlir.forms import Cast, Comparison, SameType, Selection
+from ukernel.ir.types import I1, MemRefType
+from ukernel.syntax.mlir.directives import (
+    Attribute,
+    Choice,
+    Directive,
+)
+from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.form import Form
+from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.literals import read_literal, show_literal
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
-from ukernel.syntax.mlir.types import show_types
 
 
 class TypedNumber(Form):
@@ -48,22 +59,40 @@ class TypedNumber(Form):
         return f"arith.constant {show_literal(op)}"
 
 
-class WithCarry(Form):
-    """`%a, %b : i8, i1`"""
+class _SelectTypes(Directive):
+    """`vector<2xi1>, vector<2xi8>`. The condition's type may be left out if it is i1."""
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        uses = reader.uses(2)
-        reader.colon(draft)
-        type = reader.types.read()
-        reader.tokens.expect(",")
-        draft.operands = reader.resolve(uses, [type, type])
-        draft.result_types = [type, reader.types.read()]
-
-    def check(self, op: Op) -> None:
-        require(len(op.results) == 2, op, f"{op.spelling} must have 2 results.")
+        first = reader.types.read()
+        condition, result = (
+            (first, reader.types.read()) if reader.tokens.accept(",") else (I1, first)
+        )
+        draft.named_types |= {"condition": [condition], "result": [result]}
 
     def show(self, printer: Printer, op: Op) -> str:
-        return f"{op.spelling} {printer.values(op.operands)} : {show_types(types_of(op.results))}"
+        condition = op.operands[0]
+        return printer.types([op.result] if condition.type == I1 else [condition, op.result])
+
+
+class _Rounding(Attribute):
+    """Only `to_nearest_even` is modeled, which is also how an op rounds that does not say."""
+
+    # In the order in which the generic form numbers them.
+    MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+
+    def parse(self, reader: Reader, draft: Draft) -> None:
+        if reader.tokens.current.text in self.MODES:
+            self._require_nearest(draft, reader.tokens.next().text)
+
+    def parse_entry(self, reader: Reader, draft: Draft) -> None:
+        number = reader.values.number().unsigned
+        if number >= len(self.MODES):
+            raise draft.invalid(f"has no rounding mode {number}.")
+        self._require_nearest(draft, self.MODES[number])
+
+    def _require_nearest(self, draft: Draft, mode: str) -> None:
+        if mode != "to_nearest_even":
+            raise NotModeled(f"the rounding mode {mode} is not modeled.", draft.position)
 
 
 class ElementCast(Cast):
@@ -75,12 +104,38 @@ class ElementCast(Cast):
             raise NotModeled(message, draft.position)
 
 
+def _comparison(predicate: Choice, flags: FastMath | None = None) -> Format:
+    return Elementwise(
+        "a, b -> result",
+        "$predicate `,` $a `,` $b $flags attr-dict `:` type($a)",
+        flags,
+        predicate=predicate,
+        b="a",
+        result=booleans_like,
+    )
+
+
+BINARY, CAST = SameType(2), Cast()
+COMPARISON = _comparison(Choice(INTEGER_PREDICATES, "a comparison, such as eq or slt"))
+SELECT = Format(
+    "condition, a, b -> result",
+    "$condition `,` $a `,` $b attr-dict `:` custom<Types>(type($condition), type($result))",
+    Types=_SelectTypes(),
+    a="result",
+    b="result",
+)
+WITH_CARRY = Format(
+    "a, b -> sum, carry", "$a `,` $b attr-dict `:` type($sum) `,` type($carry)", a="sum", b="sum"
+)
+TWO_HALVES = Elementwise(
+    "a, b -> low, high", "$a `,` $b $flags attr-dict `:` type($a)", b="a", low="a", high="a"
+)
+
 ARITH = Dialect(Language.MLIR, "arith")
-BINARY, TWO_HALVES, CAST = SameType(), SameType(results=2), Cast()
 
 ARITH.define("arith.constant", whole_values.constant, TypedNumber(), PURE)
-ARITH.define("arith.select", whole_values.select, Selection(), PURE)
-ARITH.define("arith.cmpi", comparisons.compare, Comparison(), PURE)
+ARITH.define("arith.select", whole_values.select, SELECT, PURE)
+ARITH.define("arith.cmpi", comparisons.compare, COMPARISON, PURE)
 
 ARITH.define("arith.addi", arithmetic.add, BINARY, PURE_COMMUTATIVE, "nsw nuw")
 ARITH.define("arith.subi", arithmetic.subtract, BINARY, PURE, "nsw nuw")
@@ -99,7 +154,7 @@ ARITH.define("arith.floordivsi", arithmetic.signed_divide_down, BINARY, SIGNED_D
 ARITH.define("arith.remui", arithmetic.unsigned_remainder, BINARY, UNSIGNED_DIVISION)
 ARITH.define("arith.remsi", arithmetic.signed_remainder, BINARY, SIGNED_DIVISION)
 
-ARITH.define("arith.addui_extended", overflow.unsigned_add_with_flag, WithCarry(), PURE_COMMUTATIVE)
+ARITH.define("arith.addui_extended", overflow.unsigned_add_with_flag, WITH_CARRY, PURE_COMMUTATIVE)
 ARITH.define("arith.mului_extended", overflow.unsigned_full_product, TWO_HALVES, PURE_COMMUTATIVE)
 ARITH.define("arith.mulsi_extended", overflow.signed_full_product, TWO_HALVES, PURE_COMMUTATIVE)
 
@@ -117,23 +172,31 @@ ARITH.define("arith.bitcast", casts.reinterpret, ElementCast(), PURE)
 ARITH.define("arith.index_cast", casts.signed_index_cast, ElementCast(), PURE)
 ARITH.define("arith.index_castui", casts.unsigned_index_cast, ElementCast(), PURE)
 
-FLOATS = SameFloats()
-FLOAT_COMPARISON = FloatComparison(tuple(floats.PREDICATES))
+FLOATS = SameType(2, flags=FastMath())
+FLOAT_COMPARISON = _comparison(
+    Choice(floats.PREDICATES, "a comparison of floats, such as oeq or ult"), FastMath()
+)
+ROUNDING_CAST = Elementwise(
+    "a -> result",
+    "$a $roundingmode $flags attr-dict `:` type($a) `to` type($result)",
+    FastMath(),
+    roundingmode=_Rounding(optional=True),
+)
 
 ARITH.define("arith.addf", floats.add, FLOATS, PURE_COMMUTATIVE, FAST_MATH)
 ARITH.define("arith.subf", floats.subtract, FLOATS, PURE, FAST_MATH)
 ARITH.define("arith.mulf", floats.multiply, FLOATS, PURE_COMMUTATIVE, FAST_MATH)
 ARITH.define("arith.divf", floats.divide, FLOATS, PURE, FAST_MATH)
 ARITH.define("arith.remf", floats.remainder, FLOATS, PURE, FAST_MATH)
-ARITH.define("arith.negf", floats.negate, SameFloats(1), PURE, FAST_MATH)
+ARITH.define("arith.negf", floats.negate, SameType(1, flags=FastMath()), PURE, FAST_MATH)
 ARITH.define("arith.cmpf", floats.compare, FLOAT_COMPARISON, PURE, FAST_MATH)
 ARITH.define("arith.minimumf", floats.minimum, FLOATS, PURE_COMMUTATIVE, FAST_MATH)
 ARITH.define("arith.maximumf", floats.maximum, FLOATS, PURE_COMMUTATIVE, FAST_MATH)
 ARITH.define("arith.minnumf", floats.min_number_or_either_zero, FLOATS, PURE_COMMUTATIVE, FAST_MATH)
 ARITH.define("arith.maxnumf", floats.max_number_or_either_zero, FLOATS, PURE_COMMUTATIVE, FAST_MATH)
 
-ARITH.define("arith.extf", floats.extend, FloatCast(), PURE, FAST_MATH)
-ARITH.define("arith.truncf", floats.truncate, RoundingCast(), PURE, FAST_MATH)
+ARITH.define("arith.extf", floats.extend, Cast(flags=FastMath()), PURE, FAST_MATH)
+ARITH.define("arith.truncf", floats.truncate, ROUNDING_CAST, PURE, FAST_MATH)
 ARITH.define("arith.uitofp", floats.from_unsigned, CAST, PURE)
 ARITH.define("arith.sitofp", floats.from_signed, CAST, PURE)
 ARITH.define("arith.fptoui", floats.to_unsigned, CAST, PURE)

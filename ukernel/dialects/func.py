@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ukernel.dialects.common import control
+from ukernel.dialects.common.control_forms import Call, Handover
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require
 from ukernel.ir.traits import CALLING, OPAQUE
-from ukernel.syntax.mlir.control_forms import Call, Handover
 from ukernel.syntax.mlir.printer import Printer
 
 
@@ -15,6 +15,7 @@ class Return(Handover):
     """`return %a : i8`"""
 
     def check(self, op: Op) -> None:
+        super().check(op)
         in_llvm = isinstance(op.parent, Function) and op.parent.spelling == "llvm.func"
         require(not in_llvm, op, "an llvm.func must end in llvm.return, not in func.return.")
 

@@ -6,13 +6,23 @@ from dataclasses import dataclass
 
 from ukernel.dialects.arith import TypedNumber
 from ukernel.dialects.common import arithmetic, bitwise, casts, comparisons, whole_values
+from ukernel.dialects.common.forms import (
+    INTEGER_PREDICATES,
+    Cast,
+    Elementwise,
+)
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import NO_EFFECTS, PURE, PURE_COMMUTATIVE
-from ukernel.ir.types import I1, IntegerType, is_index
+from ukernel.ir.types import I1, INDEX, IntegerType, is_index
 from ukernel.syntax.mlir.attributes import show_number
-from ukernel.syntax.mlir.form import INTEGERS, ONLY_INDEX, Draft, Form
-from ukernel.syntax.mlir.forms import Cast, SameType, read_predicate
+from ukernel.syntax.mlir.directives import (
+    Choice,
+    Directive,
+)
+from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.form import INTEGERS, ONLY_INDEX
+from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 
@@ -43,49 +53,54 @@ class BareNumber(TypedNumber):
         return f"{op.spelling} {show_number(op.result).removesuffix(' : index')}"
 
 
-class SizeOf(Form):
+class _Width(Directive):
     """The width of an index, which is a constant here."""
 
-    def read(self, reader: Reader, draft: Draft) -> None:
-        draft.properties.read_if_any()
-        draft.result_types = [reader.types.index]
-
-    def complete(self, reader: Reader, draft: Draft) -> None:
+    def take(self, reader: Reader, draft: Draft) -> None:
         draft.attributes["value"] = reader.types.index.width
 
 
-class IndexComparison(Form):
-    """`slt(%a, %b)`"""
-
+class _NoType(Directive):
     def read(self, reader: Reader, draft: Draft) -> None:
-        draft.attributes["predicate"] = read_predicate(reader)
-        draft.operands = reader.tokens.bracketed("(", lambda: reader.operand(reader.types.index))
-        draft.result_types = [I1]
-        draft.properties.read_if_any()
+        if reader.tokens.at(":"):
+            index = reader.types.index
+            raise draft.invalid(f"always works on {index}, so it is written without a type.")
 
-    def complete_generic(self, reader: Reader, draft: Draft) -> None:
-        def read() -> str:
-            for text in ("#index", "<", "cmp_predicate"):
-                reader.tokens.expect(text)
-            return read_predicate(reader)
 
-        draft.attributes["predicate"] = draft.need("pred", read)
-
+class _Comparison(Format):
     def check(self, op: Op) -> None:
+        super().check(op)
         for operand in op.operands:
-            self.check_type(op, operand.type)
+            ONLY_INDEX.enforce(op, operand.type)
 
-    def show(self, printer: Printer, op: Op) -> str:
-        return f"{op.spelling} {op.attributes['predicate']}({printer.values(op.operands)})"
 
+SIZE_OF = Format("-> result", "attr-dict", value=_Width(), result=INDEX, limit=ONLY_INDEX)
+BINARY = Elementwise(
+    "a, b -> result",
+    "$a `,` $b $flags attr-dict custom<NoType>",
+    NoType=_NoType(),
+    a=INDEX,
+    b=INDEX,
+    result=INDEX,
+    limit=ONLY_INDEX,
+)
+COMPARISON = _Comparison(
+    "a, b -> result",
+    "$predicate `(` $a `,` $b `)` attr-dict",
+    predicate=Choice(
+        INTEGER_PREDICATES, "a comparison, such as eq or slt", "pred", tag="#index<cmp_predicate"
+    ),
+    a=INDEX,
+    b=INDEX,
+    result=I1,
+)
 
 INDEX_OPS = Dialect(Language.MLIR, "index")
-BINARY = SameType(on_index=True, limit=ONLY_INDEX)
 
 INDEX_OPS.define("index.constant", whole_values.constant, BareNumber(), PURE)
 INDEX_OPS.define("index.bool.constant", whole_values.constant, BareNumber(is_bool=True), PURE)
-INDEX_OPS.define("index.sizeof", whole_values.constant, SizeOf(limit=ONLY_INDEX), PURE)
-INDEX_OPS.define("index.cmp", comparisons.compare, IndexComparison(limit=ONLY_INDEX), PURE)
+INDEX_OPS.define("index.sizeof", whole_values.constant, SIZE_OF, PURE)
+INDEX_OPS.define("index.cmp", comparisons.compare, COMPARISON, PURE)
 INDEX_OPS.define("index.casts", casts.signed_index_cast, Cast(limit=INTEGERS), PURE)
 INDEX_OPS.define("index.castu", casts.unsigned_index_cast, Cast(limit=INTEGERS), PURE)
 

@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ukernel.dialects.common import structured
+from ukernel.dialects.common.control_forms import Handover
 from ukernel.dialects.common.structured import BRANCHING, COUNTED_LOOP, OPEN_LOOP
-from ukernel.ir.nodes import Op, Region, Value
+from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Dialect, Language
-from ukernel.ir.rules import types_of
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import I1, INDEX, Type, as_signed, is_index
-from ukernel.syntax.mlir.control_forms import Handover
-from ukernel.syntax.mlir.form import Draft, Form
+from ukernel.syntax.mlir.directives import (
+    Body,
+    ResultList,
+)
+from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.form import Form
+from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.scopes import Use
-from ukernel.syntax.mlir.types import show_type, show_types
+from ukernel.syntax.mlir.types import show_type
 from ukernel.syntax.tokens import Token
 
 YIELD = "scf.yield"
@@ -37,32 +42,6 @@ def _read_assignments(reader: Reader) -> tuple[list[Token], list[Use]]:
 def _show_assignments(printer: Printer, names: Sequence[Value], values: Sequence[Value]) -> str:
     pairs = zip(map(printer.value, names), map(printer.value, values), strict=True)
     return f"({', '.join(f'{name} = {value}' for name, value in pairs)})"
-
-
-def _show_arrow(op: Op) -> str:
-    return f" -> ({show_types(types_of(op.results))})" if op.results else ""
-
-
-class If(Form):
-    """`%c -> (i8) { ... } else { ... }`"""
-
-    def read(self, reader: Reader, draft: Draft) -> None:
-        draft.operands = [reader.operand(I1)]
-        if reader.tokens.accept("->"):
-            draft.result_types = reader.types.read_results()
-        then = reader.region(implied_end=YIELD)
-        otherwise = reader.region(implied_end=YIELD) if reader.tokens.accept("else") else Region()
-        draft.regions = [then, otherwise]
-        draft.properties.read_if_any()
-
-    def write(self, printer: Printer, op: Op) -> None:
-        then, otherwise = op.regions
-        printer.heading(op, f"{op.spelling} {printer.values(op.operands)}{_show_arrow(op)} {{")
-        printer.region(then, implied_end=True)
-        if otherwise.blocks:
-            printer.line("} else {", op)
-            printer.region(otherwise, implied_end=True)
-        printer.line("}", op)
 
 
 class For(Form):
@@ -100,7 +79,7 @@ class For(Form):
         text += f" {printer.value(counter)} = {lower} to {upper} step {step}"
         if carried:
             text += f" iter_args{_show_assignments(printer, carried, op.operands[3:])}"
-            text += _show_arrow(op)
+            text += f" -> ({printer.types(op.results)})"
         if not is_index(counter.type):
             text += f" : {show_type(counter.type)}"
         printer.heading(op, text + " {")
@@ -133,21 +112,6 @@ class While(Form):
         printer.line("}", op)
 
 
-class Condition(Form):
-    """`(%c) %a : i8`"""
-
-    def read(self, reader: Reader, draft: Draft) -> None:
-        reader.tokens.expect("(")
-        condition = reader.operand(I1)
-        reader.tokens.expect(")")
-        draft.properties.read_if_any()
-        draft.operands = [condition, *reader.typed_operands()]
-
-    def show(self, printer: Printer, op: Op) -> str:
-        condition, *passed = op.operands
-        return f"{op.spelling}({printer.value(condition)}) {printer.typed(passed)}".rstrip()
-
-
 class IndexSwitch(Form):
     """`%i -> i8 case 1 { ... } default { ... }`. The default comes first among the op's regions."""
 
@@ -174,7 +138,7 @@ class IndexSwitch(Form):
         default, *regions = op.regions
         cases = op.attributes.get("cases", ())
         assert isinstance(cases, tuple)
-        arrow = f" -> {show_types(types_of(op.results))}" if op.results else ""
+        arrow = f" -> {printer.types(op.results)}" if op.results else ""
         printer.heading(op, f"{op.spelling} {printer.values(op.operands)}{arrow}")
         titles = [f"case {as_signed(case, INDEX.width)}" for case in cases]
         for title, region in zip([*titles, "default"], [*regions, default], strict=True):
@@ -183,10 +147,24 @@ class IndexSwitch(Form):
             printer.line("}", op)
 
 
+IF = Format(
+    "condition -> results*",
+    "$condition (`->` $types^)? $then (`else` $otherwise^)? attr-dict",
+    condition=I1,
+    types=ResultList(),
+    then=Body(YIELD),
+    otherwise=Body(YIELD),
+)
+CONDITION = Format(
+    "condition, values* ->",
+    "`(` $condition `)` attr-dict ($values^ `:` type($values))?",
+    condition=I1,
+)
+
 SCF = Dialect(Language.MLIR, "scf")
 
 # The regions of these specimens do nothing, so whatever happens is the op's own doing.
-SCF.define("scf.if", structured.if_else, If(), BRANCHING, specimens="scf.if %condition {}")
+SCF.define("scf.if", structured.if_else, IF, BRANCHING, specimens="scf.if %condition {}")
 SCF.define(
     "scf.index_switch",
     structured.index_switch,
@@ -212,4 +190,4 @@ SCF.define(
     specimens="scf.while : () -> () { scf.condition(%condition) } do { scf.yield }",
 )
 SCF.define("scf.yield", structured.yield_values, Handover(), PURE)
-SCF.define("scf.condition", structured.yield_condition, Condition(), PURE)
+SCF.define("scf.condition", structured.yield_condition, CONDITION, PURE)

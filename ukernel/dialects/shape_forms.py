@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ukernel.dialects.cf import Assertion
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS, TensorType, Type, WitnessType, as_signed
+from ukernel.syntax.mlir.directives import String
 from ukernel.syntax.mlir.form import Draft, Form
+from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.mlir.literals import read_literal
 from ukernel.syntax.mlir.printer import Printer
@@ -82,10 +83,12 @@ class OnShapes(Form):
         return f"{op.spelling} {printer.typed(op.operands)}"
 
 
-class Requirement(Assertion):
-    def read(self, reader: Reader, draft: Draft) -> None:
-        super().read(reader, draft)
-        draft.result_types = [WitnessType()]
+class Requirement(Format):
+    def __init__(self) -> None:
+        text = "$condition `,` $message attr-dict"
+        super().__init__(
+            "condition -> result", text, condition=I1, message=String("msg"), result=WitnessType()
+        )
 
 
 class KnownWitness(Form):

@@ -12,7 +12,7 @@ from typing import TypeVar
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.promises import MetadataNode, Promise
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
-from ukernel.syntax.mlir.form import Draft
+from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.lexer import read_int64
 
 T = TypeVar("T")

@@ -14,6 +14,7 @@ from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Constant
 from ukernel.ir.types import I1, I64, FloatType, IntegerType, as_signed, is_index
 from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, unquote
+from ukernel.syntax.mlir.lexer import show_dictionary as show_dictionary
 from ukernel.syntax.mlir.types import TypeReader, show_type
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
@@ -146,9 +147,9 @@ class AttributeReader:
         self.tokens.expect(">")
         return word
 
-    def dictionary(self) -> Properties:
+    def dictionary(self, opening: str = "{") -> Properties:
         properties = Properties(self)
-        properties.read()
+        properties.read(opening)
         return properties
 
 
@@ -250,8 +251,3 @@ def show_number(constant: Constant) -> str:
     if constant.type == I1:
         return "true" if constant.number else "false"
     return f"{constant.as_written} : {constant.type}"
-
-
-def show_dictionary(entries: list[str]) -> str:
-    """With a leading space, or nothing."""
-    return f" {{{', '.join(entries)}}}" if entries else ""

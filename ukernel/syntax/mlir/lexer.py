@@ -99,3 +99,8 @@ def quote(text: str) -> str:
 
 def show_symbol(name: str) -> str:
     return "@" + (name if re.fullmatch(_WORD, name) else quote(name))
+
+
+def show_dictionary(entries: list[str]) -> str:
+    """With a leading space, or nothing."""
+    return f" {{{', '.join(entries)}}}" if entries else ""

@@ -11,7 +11,7 @@ from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.tokens import Token, Tokens
 
 if TYPE_CHECKING:
-    from ukernel.syntax.mlir.form import Draft
+    from ukernel.syntax.mlir.draft import Draft
     from ukernel.syntax.mlir.reader import Reader
 
 # The standard dialect, which needed no prefix, was split into these. `old=new` marks a new name.

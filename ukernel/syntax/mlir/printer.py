@@ -12,7 +12,7 @@ from ukernel.syntax.lines import Line
 from ukernel.syntax.mlir.functions import show_header
 from ukernel.syntax.mlir.names import Names
 from ukernel.syntax.mlir.spirv_modules import foreigner_in, show_spirv_header
-from ukernel.syntax.mlir.types import show_results, show_type, show_types
+from ukernel.syntax.mlir.types import show_results, show_type
 
 
 def lines(subject: Module | Function) -> list[Line]:
@@ -103,10 +103,16 @@ class Printer:
 
     def typed(self, values: Sequence[Value]) -> str:
         """`%a, %b : i8, i1`, or nothing."""
-        return f"{self.values(values)} : {show_types(types_of(values))}" if values else ""
+        return f"{self.values(values)} : {self.types(values)}" if values else ""
+
+    def types(self, values: Iterable[Value]) -> str:
+        return ", ".join([show_type(value.type) for value in values])
 
     def signature(self, op: Op) -> str:
-        return f"({show_types(types_of(op.operands))}) -> {show_results(types_of(op.results))}"
+        return self.functional_type(op.operands, op.results)
+
+    def functional_type(self, inputs: Sequence[Value], outputs: Sequence[Value]) -> str:
+        return f"({self.types(inputs)}) -> {show_results(types_of(outputs))}"
 
     def label(self, block: Block) -> str:
         return "^" + self._names.labels.get(block, block.label or "undefined")

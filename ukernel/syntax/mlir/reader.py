@@ -12,7 +12,7 @@ from ukernel.syntax import harmless
 from ukernel.syntax.mlir.aliasing import SCOPE_DECLARATION, AliasingReader
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import refusal
-from ukernel.syntax.mlir.form import Draft, Form
+from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.lexer import read_int64, unquote
 from ukernel.syntax.mlir.older import name_today, read_init_tensor, refuse_older_form
 from ukernel.syntax.mlir.scopes import Scopes, Use
@@ -86,6 +86,9 @@ class Reader:
         """The colon before the types. An op may have a dictionary of attributes before it."""
         if draft:
             draft.properties.read_if_any()
+        self.expect_colon(draft)
+
+    def expect_colon(self, draft: Draft | None) -> None:
         if not self.tokens.accept(":"):
             found, last = self.tokens.current, self.tokens.previous
             if found.line > last.line:
@@ -220,7 +223,7 @@ class Reader:
         names = self._result_names()
         token = self.tokens.current
         draft = self._start_op()
-        form: Form = draft.definition.form
+        form = draft.definition.form
         if token.kind == "string":
             self._generic(draft)
             form.complete_generic(self, draft)
@@ -286,7 +289,7 @@ class Reader:
 
     def _generic(self, draft: Draft) -> None:
         """`(operands) [successors] <{properties}> (regions) {attributes} : (types) -> types`"""
-        tokens = self.tokens
+        tokens, draft.is_generic = self.tokens, True
         uses = tokens.bracketed("(", self.use)
         if tokens.at("["):
             draft.edges = [Edge(block) for block in tokens.bracketed("[", self.successor)]

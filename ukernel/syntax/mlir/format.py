@@ -1,0 +1,287 @@
+"""A declarative format, after MLIR's `assemblyFormat`. It is an op's reader and its printer.
+
+    Format(
+        "scalar, dest, indices* -> result",
+        "$scalar `into` $dest `[` $indices `]` attr-dict `:` type($dest)",
+        scalar=lambda dest: element_of(dest),
+        indices=INDEX,
+        result="dest",
+    )
+
+The signature names the operands and the results, in the order of the generic form. After a name,
+`?` means none or one, `*` any number, and `+` at least one. The text is made of:
+
+    `into`                      a word or a sign. `` takes a space away, and ` ` adds one
+    $dest                       operands, or a directive that a keyword argument declares
+    type($dest)                 their types; also type(operands) and type(results)
+    functional-type($a, $b)     `(i8, i8) -> i1`
+    attr-dict                   the attributes that have no other place; or attr-dict-with-keyword
+    ( ... $x^ ... )?            read if its first part is next, and printed if the op has an x
+    ( ... ) : ( ... )?          the same, with what stands there otherwise
+    custom<Name>($a, type($a))  the directive Name, with the operands and types that it reads
+
+A keyword argument declares a `Directive`, such as an attribute, or says what type a name has:
+
+    INDEX                       this type
+    "dest"                      the same as that of another name
+    lambda dest, mask: ...      what this gives for the types or attributes of those names: a type,
+                                or a list of them. A parameter called `draft` gets the `Draft`
+    TypeLimit(...)              the one that is written, which must be of this kind
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.nodes import Op, Value
+from ukernel.ir.rules import require, require_counts
+from ukernel.ir.types import INDEX, Type
+from ukernel.syntax.mlir.directives import Body, Directive, Output, ResultList, Successor
+from ukernel.syntax.mlir.form import Form, TypeLimit
+
+if TYPE_CHECKING:
+    from ukernel.syntax.mlir.draft import Draft
+    from ukernel.syntax.mlir.printer import Printer
+    from ukernel.syntax.mlir.reader import Reader
+
+T = TypeVar("T")
+Declaration = Directive | Type | str | Callable[..., Type | Sequence[Type]] | TypeLimit
+# Names in order, each with "", "?", "*" or "+".
+Arities = Mapping[str, str]
+
+
+class Format(Form):
+    """With None for its text, the op has only the generic form.
+
+    `order` lists the operands as the meaning takes them, if the generic form has another order.
+    If several names may stand for more or fewer than one, `counts` must tell how many an op has of
+    all but one of them. A `MixedList` knows that by itself.
+    """
+
+    def __init__(
+        self,
+        signature: str,
+        text: str | None,
+        /,
+        *,
+        order: str = "",
+        counts: Mapping[str, Callable[[Any], int]] | None = None,
+        limit: TypeLimit | None = None,
+        **declarations: Declaration,
+    ) -> None:
+        super().__init__(limit=limit)
+        self.signature, self.text, self.order = signature, text, order
+        self.counts, self.declarations = counts or {}, declarations
+
+    @cached_property
+    def _compiled(self) -> _Compiled:
+        """Most programs use few of a dialect's ops, so this waits until the op is met."""
+        return _Compiled(self)
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        compiled = self._compiled
+        if self.text is None:
+            spelling = draft.definition.spelling
+            raise draft.invalid(f'has only the generic form, which starts "{spelling}"(...).')
+        for part in compiled.parts:
+            part.read(reader, draft)
+        for directive in compiled.directives.values():
+            directive.take(reader, draft)
+        compiled.resolve(reader, draft)
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        compiled = self._compiled
+        for directive in compiled.directives.values():
+            directive.take(reader, draft)
+        if compiled.successors:
+            draft.give_to_edges(len(compiled.operands), compiled.successors)
+        named = compiled.split(draft.operands, compiled.operands, draft)
+        if compiled.has_segments:
+            sizes = draft.need("operandSegmentSizes", reader.values.array)
+            if named is None:
+                raise draft.invalid("has segment sizes that do not add up to its operands.")
+            if sizes != (wanted := tuple(map(len, named.values()))):
+                raise draft.invalid(f"needs the segment sizes {', '.join(map(str, wanted))}.")
+        if named:
+            draft.operands = [value for name in compiled.ordered for value in named[name]]
+
+    def check(self, op: Op) -> None:
+        """The generic form can give an op any operands, but they must fit its custom form."""
+        super().check(op)
+        compiled = self._compiled
+        if compiled.named_values(op) is None:
+            counts = _fixed_count(compiled.operands), _fixed_count(compiled.results)
+            require_counts(op, *counts, len(op.edges), len(op.regions))
+            op.definition.meaning.type_rule(op)
+            require(False, op, f"{op.spelling} must have these values: {self.signature}.")
+
+    def show(self, printer: Printer, op: Op) -> str:
+        if self.text is None:
+            directives = self._compiled.directives.values()
+            entries = [entry for each in directives for entry in each.entries(printer, op)]
+            properties = f" <{{{', '.join(entries)}}}>" if entries else ""
+            operands = printer.values(op.operands)
+            return f'"{op.spelling}"({operands}){properties} : {printer.signature(op)}'
+        return self._output(printer, op).text
+
+    def write(self, printer: Printer, op: Op) -> None:
+        if op.regions:
+            self._output(printer, op).end_line()
+        else:
+            super().write(printer, op)
+
+    def _output(self, printer: Printer, op: Op) -> Output:
+        named = self._compiled.named_values(op)
+        if named is None:
+            # A broken pass may make such an op, and its output must still show.
+            out = Output(printer, op, {})
+            out.text = f'"{op.spelling}"({printer.values(op.operands)}) : {printer.signature(op)}'
+            return out
+        out = Output(printer, op, named)
+        for part in self._compiled.parts:
+            part.write(out)
+        return out
+
+
+def _arities(text: str) -> dict[str, str]:
+    words = text.replace(",", " ").split()
+    return {word.rstrip("?*+"): word[-1] if word[-1] in "?*+" else "" for word in words}
+
+
+def _fixed_count(arities: Arities) -> int | None:
+    return None if any(arities.values()) else len(arities)
+
+
+def _fits(count: int, arity: str) -> bool:
+    return count == 1 or (count == 0 and arity in ("?", "*")) or (count > 1 and arity in ("*", "+"))
+
+
+class _Compiled:
+    """A format, taken apart and checked."""
+
+    def __init__(self, format: Format) -> None:
+        from ukernel.syntax.mlir.format_parser import FormatParser
+
+        inputs, _, outputs = format.signature.partition("->")
+        self.operands, self.results = _arities(inputs), _arities(outputs)
+        self.ordered = {name: self.operands[name] for name in _arities(format.order or inputs)}
+        self.has_segments = sum(map(bool, self.operands.values())) > 1
+        self.counts = format.counts
+        self.directives: dict[str, Directive] = {}
+        self.type_rules: dict[str, Any] = {}
+        for name, declaration in format.declarations.items():
+            if isinstance(declaration, Directive):
+                self.directives[name] = copy(declaration)
+                self.directives[name].name = name
+            else:
+                self.type_rules[name] = declaration
+        self.successors = self._number(Successor)
+        self._number(Body)
+
+        arities = self.operands | self.results
+        parser = FormatParser(format.text or "", arities, self.directives, self.type_rules)
+        self.parts = parser.parse()
+        for name in self.type_rules.keys() - arities.keys():
+            raise parser.fault(f"gives a type to {name}, which is no operand or result.")
+        if any(isinstance(each, ResultList) for each in self.directives.values()):
+            parser.typed.add("results")
+        for name in arities if format.text is not None else ():
+            whole = "operands" if name in self.operands else "results"
+            if whole == "operands" and name not in parser.placed:
+                raise parser.fault(f"has no place for ${name}.")
+            is_inferred = not isinstance(self.type_rules.get(name), TypeLimit | None)
+            if not is_inferred and not {name, whole} & parser.typed:
+                raise parser.fault(f"must write type(${name}), or say what it is.")
+
+    def _number(self, kind: type[Successor | Body]) -> int:
+        """Give each its index among the op's successors or regions, and count them."""
+        found = [each for each in self.directives.values() if isinstance(each, kind)]
+        for index, each in enumerate(found):
+            each.index = index
+        return len(found)
+
+    def named_values(self, op: Op) -> dict[str, Sequence[Value]] | None:
+        operands = self.split(op.operands, self.ordered, op)
+        results = self.split(op.results, self.results, op)
+        if operands is None or results is None:
+            return None
+        in_order = [value for name in self.operands for value in operands[name]]
+        return {"operands": in_order, "results": op.results, **operands, **results}
+
+    def split(
+        self, items: Sequence[T], arities: Arities, op: Op | Draft
+    ) -> dict[str, Sequence[T]] | None:
+        """The items under their names, or None if they are too many or too few."""
+        sizes = [self._count(name, op) if arity else 1 for name, arity in arities.items()]
+        if sizes.count(None) > 1:
+            raise InvalidRequest(f"a format needs `counts` to tell {', '.join(arities)} apart.")
+        rest = len(items) - sum(filter(None, sizes))
+        named, start = {}, 0
+        for (name, arity), known in zip(arities.items(), sizes, strict=True):
+            size = rest if known is None else known
+            if not _fits(size, arity):
+                return None
+            named[name] = items[start : start + size]
+            start += size
+        return named if start == len(items) else None
+
+    def _count(self, name: str, op: Op | Draft) -> int | None:
+        if name in self.counts:
+            return self.counts[name](op)
+        return self.directives[name].count_operands(op) if name in self.directives else None
+
+    def resolve(self, reader: Reader, draft: Draft) -> None:
+        """Once the whole text is read, give each operand and result its type."""
+        uses, types, operands = draft.named_uses, draft.named_types, draft.named_operands
+        if "operands" in types and "operands" not in self.operands:
+            listed = [use for name in self.operands for use in uses.get(name, ())]
+            values = iter(reader.resolve(listed, types["operands"]))
+            for name in (name for name in self.operands if name in uses):
+                operands[name] = [next(values) for _ in uses[name]]
+                types[name] = [value.type for value in operands[name]]
+        if "results" in types and "results" not in self.results:
+            draft.result_types = types["results"]
+            named = self.split(draft.result_types, self.results, draft)
+            if named is None:
+                count = _fixed_count(self.results)
+                wanted = "other results" if count is None else f"{count} result{'s' * (count != 1)}"
+                raise draft.invalid(f"must have {wanted}, not {len(draft.result_types)}.")
+            types |= {name: list(some) for name, some in named.items()}
+        for name, some in uses.items():
+            if name not in operands and (some or types.get(name)):
+                operands[name] = reader.resolve(some, self._types(name, reader, draft, len(some)))
+        draft.operands = [value for name in self.ordered for value in operands.get(name, ())]
+        draft.result_types = [
+            type for name in self.results for type in self._types(name, reader, draft, 1)
+        ]
+
+    def _types(self, name: str, reader: Reader, draft: Draft, count: int) -> list[Type]:
+        """Those that are written, or else those that are inferred for `count` values."""
+        rule = self.type_rules.get(name)
+        written = draft.named_types.get(name)
+        if written or (written is not None and isinstance(rule, TypeLimit | None)):
+            return written
+        if isinstance(rule, str):
+            rule = self._argument(rule, reader, draft)
+        elif callable(rule):
+            names = rule.__code__.co_varnames[: rule.__code__.co_argcount]
+            rule = rule(*(self._argument(each, reader, draft) for each in names))
+        if isinstance(rule, Type):
+            return [reader.types.index if rule is INDEX else rule] * count
+        return list(rule or ())
+
+    def _argument(self, name: str, reader: Reader, draft: Draft) -> Any:
+        """What a name stands for in a type's rule: an attribute, a type, or a list of types."""
+        if name == "draft":
+            return draft
+        if name in self.directives:
+            return draft.attributes.get(name)
+        types = self._types(name, reader, draft, 1)
+        is_single = (self.operands.get(name) or self.results.get(name) or "") == ""
+        if is_single and len(types) != 1:
+            raise draft.invalid(f"needs one type for its {name}.")
+        return types[0] if is_single else types
