@@ -37,6 +37,12 @@ class ModRef(Flag):
 
 
 _OF_POINTERS = {"readnone": ModRef.NONE, "readonly": ModRef.READ, "writeonly": ModRef.WRITE}
+_WHOLE_POINTER = {"address", "provenance"}
+_WEAKER = {"address": "address_is_null", "provenance": "read_provenance"}
+
+
+def _with_weaker(components: set[str]) -> set[str]:
+    return components | {_WEAKER.get(each, each) for each in components}
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,9 @@ class ArgumentPowers:
     # Something of the pointer may outlive the call; or all of it, so that later calls can use it.
     may_capture: bool = False
     may_keep: bool = False
+    # The same in detail, as in "ret: address". No engine tells these apart, so that two calls are
+    # alike only if they agree on it.
+    captures: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -80,11 +89,11 @@ class Powers:
             access = argmem
             for name, limit in _OF_POINTERS.items():
                 access &= limit if find(promises, name) else ModRef.BOTH
-            anyhow, returned = may_capture(promises) or ({"provenance"}, {"provenance"})
+            anyhow, returned = may_capture(promises) or (_WHOLE_POINTER, _WHOLE_POINTER)
+            captures = {*_with_weaker(anyhow), *(f"ret: {p}" for p in _with_weaker(returned))}
             frees = may_free and ModRef.WRITE in access and not find(promises, "nofree")
-            return ArgumentPowers(
-                access, frees, bool(returned), has_outlet and "provenance" in anyhow
-            )
+            may_keep = has_outlet and "provenance" in anyhow
+            return ArgumentPowers(access, frees, bool(returned), may_keep, frozenset(captures))
 
         is_speculatable = bool(find(whole, "speculatable"))
         exits = Exits.COMES_BACK if is_speculatable else exits
@@ -176,7 +185,7 @@ def _combined(
     of_promises: Callable[[Any, Any], Any],
 ) -> Powers:
     def loan(one: ArgumentPowers, other: ArgumentPowers) -> ArgumentPowers:
-        names = ("access", "may_free", "may_capture", "may_keep")
+        names = ("access", "may_free", "may_capture", "may_keep", "captures")
         return replace(one, **{n: of_powers(getattr(one, n), getattr(other, n)) for n in names})
 
     return replace(
@@ -186,4 +195,5 @@ def _combined(
         inaccessible=of_powers(a.inaccessible, b.inaccessible),
         may_free=of_powers(a.may_free, b.may_free),
         exits=of_promises(a.exits, b.exits),
+        is_speculatable=of_promises(a.is_speculatable, b.is_speculatable),
     )

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import NoReturn
 
 from ukernel.analysis.calls import callee_of, is_unknown_call
+from ukernel.analysis.cfg.graph import may_come_before
 from ukernel.analysis.memory.accesses import accesses_of, all_accesses
 from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.analysis.memory.points_to import PointsTo, Root
+from ukernel.attributes.callee_powers import powers_of
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Function, Global, Op
+from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import TAIL, find
 
 _METADATA = ("tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load")
@@ -40,15 +42,44 @@ def refuse(suspicion: str, where: Op | Function) -> NoReturn:
 
 
 def _may_reach_own_stack(origins: PointsTo, call: Op) -> bool:
-    roots: list[Root] = [*origins.module.globals.values()]
+    """By an argument, or by a pointer that was given away before the call."""
+    roots: list[Root] = []
     for index, operand in enumerate(call.operands):
         if not find(call.promises.of_argument(index), "byval"):
             roots += origins.roots(operand)
     for root in roots:
-        roots += {held for held, _ in origins.stored_in(root)} - set(roots)
+        if isinstance(root, Op):
+            roots += {held for held, _ in origins.stored_in(root)} - set(roots)
+    if roots or _uses_other_memory(call):
+        kept = {root for root, _ in origins.stored_in("unknown") if isinstance(root, Op)}
+        roots += (root for root in kept if _may_escape_before(origins, root, call))
     own = [root for root in roots if isinstance(root, Op) and root.function is call.function]
     accesses = all_accesses(PointsTo(callee_of(call))) if call.name == "call" else accesses_of(call)
     return any(root.name == "alloca" for root in own) and bool(accesses or is_unknown_call(call))
+
+
+def _uses_other_memory(call: Op) -> bool:
+    said = call.promises.whole + callee_of(call).promises.whole if call.name == "call" else None
+    return said is not None and bool(allowed_access(said, ""))
+
+
+def _may_escape_before(origins: PointsTo, root: Root, call: Op) -> bool:
+    assert call.function is not None
+    return any(
+        root in origins.roots(pointer) and may_come_before(op, call)
+        for op in call.function.body.walk()
+        for pointer in _given_away_by(op)
+    )
+
+
+def _given_away_by(op: Op) -> list[Value]:
+    if is_unknown_call(op):
+        loans = zip(op.operands, powers_of(op).arguments, strict=True)
+        return [operand for operand, loan in loans if loan.may_capture]
+    if op.name in ("call", "call.indirect") or op.has(PointerEffect.EXPOSES):
+        return list(op.operands)
+    uses = op.definition.meaning.accesses
+    return [op.operands[use.value] for use in uses if use.writes and use.value is not None]
 
 
 def _require_kept_by_callee(call: Op, callee: Function) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from ukernel.analysis.calls import callee_of, gives_new_object
@@ -9,7 +10,7 @@ from ukernel.analysis.memory.accesses import number_in
 from ukernel.attributes.callee_powers import UnknownCall, powers_of
 from ukernel.attributes.on_values import hold_to
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.promises import find
+from ukernel.ir.promises import Promise, find
 from ukernel.ir.target.c_library import advice_on
 from ukernel.ir.types import (
     I1,
@@ -82,6 +83,11 @@ def _as_given(flow: Flow, argument: SymbolicValue) -> SymbolicValue:
     return with_object(flow, argument) if argument.type == POINTER else argument
 
 
+def _names_target_memory(promise: Promise) -> bool:
+    said = str(promise.detail) if promise.name == "memory" else ""
+    return bool(re.search(r"target_mem\d*: *(read|write)", said))
+
+
 def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
     callee = callee_of(flow.op)
     types = [*(argument.type for argument in arguments), *callee.result_types]
@@ -89,6 +95,8 @@ def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
     trouble = None
     if find(callee.promises.whole, "nocreateundeforpoison"):
         trouble = "is nocreateundeforpoison"
+    elif any(map(_names_target_memory, flow.op.promises.whole + callee.promises.whole)):
+        trouble = "uses memory that only its target knows"
     elif advice_on(callee.name) and not is_plain:
         trouble = "is part of C's library"
     elif any(isinstance(type, TensorType | MemRefType) for type in callee.result_types):

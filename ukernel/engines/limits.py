@@ -118,6 +118,11 @@ class Reason(Enum):
     OTHER_MEMORY_LENT = Remedy.NONE
     WILD_PROVENANCE = Remedy.NONE
     STRINGS_MERGED = Remedy.NONE
+    INDEPENDENT_CALLS = Remedy.NONE
+    LARGER_LOCAL = Remedy.NONE
+    BEYOND_BYVAL = Remedy.NONE
+    NEVER_READ = Remedy.NONE
+    NEVER_STORED = Remedy.NONE
 
     # The verdict depends on something that the specifications leave open.
     LANES_BEFORE_UB = Remedy.NONE

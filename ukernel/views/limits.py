@@ -140,6 +140,14 @@ _CLAUSES = {
     ),
     Reason.WILD_PROVENANCE: "it turns on the provenance of a pointer that belongs to no object",
     Reason.STRINGS_MERGED: "one string literal may have been put at the end of another",
+    Reason.INDEPENDENT_CALLS: (
+        "it may turn on the order of @{0} and @{1}, which their attributes keep from affecting"
+        " each other"
+    ),
+    Reason.LARGER_LOCAL: "the target's {0} is larger than the source's, which does no harm",
+    Reason.BEYOND_BYVAL: "it may turn on bytes of {0} that byval does not copy for @{1}",
+    Reason.NEVER_READ: "it turns on what is left in {0}, which is private and never read",
+    Reason.NEVER_STORED: "it needs a value in the private {0} that no code stores there",
     Reason.LANES_BEFORE_UB: (
         "the target lacks events of some lanes that the source has before its UB, and the lane"
         " model does not say whether those lanes get so far"

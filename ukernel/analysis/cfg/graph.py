@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
 
-from ukernel.ir.nodes import Block, Region
+from ukernel.ir.nodes import Block, Op, Region
 
 N = TypeVar("N", bound=Hashable)
 Graph = Mapping[N, Sequence[N]]
@@ -57,6 +57,17 @@ def path_avoiding(graph: Graph[N], start: N, goal: N, avoided: N | None) -> list
                 came_from[successor] = node
                 queue.append(successor)
     return None
+
+
+def may_come_before(one: Op, other: Op) -> bool:
+    """Whether control may pass from one to the other. Across regions, that is assumed."""
+    start, goal = one.block, other.block
+    if start is None or goal is None or start.region is None or start.region is not goal.region:
+        return True
+    if start is goal and start.ops.index(one) < start.ops.index(other):
+        return True
+    graph = control_flow(start.region)
+    return any(path_avoiding(graph, successor, goal, None) for successor in graph[start])
 
 
 def strong_components(graph: Graph[N], nodes: Sequence[N]) -> list[list[N]]:

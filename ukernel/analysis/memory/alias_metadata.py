@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
 from ukernel.analysis.memory.accesses import UNSEEN, MemoryAccess, accesses_of, all_accesses
 from ukernel.analysis.memory.points_to import Place, PointsTo, Root, is_shared
@@ -112,25 +113,65 @@ def has_new_tag(source: PointsTo, target: PointsTo) -> bool:
     The caller's own accesses have tags too, and meet these once the function is inlined.
     """
     ours = [*_tags_on_shared_memory(source)]
-    return not all(
+    return _has_spread(source, target) or not all(
         any(
-            (old == new or "unknown" in (old, new)) and next(_way_down(tag)) in _way_down(usual)
+            (old == new or "unknown" in (old, new)) and _says_no_more(tag, usual)
             for old, usual in ours
         )
         for new, tag in _tags_on_shared_memory(target)
     )
 
 
+def _has_spread(source: PointsTo, target: PointsTo) -> bool:
+    """Whether a tagged access may now stand in for one that promised less, and that is gone."""
+    ours, theirs = (set(_uses_of_shared_memory(side)) for side in (source, target))
+    return any(
+        gone.may_be_within(use) for gone in ours - theirs for use in theirs if use.tag is not None
+    )
+
+
+class _Use(NamedTuple):
+    """A load or a store, by what is the same on both sides."""
+
+    object: Hashable
+    offset: int | None
+    size: int
+    tag: MetadataNode | None
+
+    def may_be_within(self, other: _Use) -> bool:
+        """Whether the other may cover some of its bytes, under a tag that says more."""
+        assert other.tag is not None
+        if self.object != other.object or (self.tag and _says_no_more(other.tag, self.tag)):
+            return False
+        if self.offset is None or other.offset is None:
+            return self.tag is None or not _why_apart(self.tag, other.tag)
+        return -self.size < self.offset - other.offset < other.size
+
+
+def _says_no_more(tag: MetadataNode, other: MetadataNode) -> bool:
+    return next(_way_down(tag)) in _way_down(other)
+
+
+def _uses_of_shared_memory(origins: PointsTo) -> Iterator[_Use]:
+    for access in (access for access in all_accesses(origins) if access.type):
+        tag = find(access.op.promises.whole, "tbaa")
+        for root, offset in origins.places(access.pointer):
+            if is_shared(root):
+                yield _Use(
+                    _name(origins, root), offset, access.size or 0, tag.node if tag else None
+                )
+
+
+def _name(origins: PointsTo, root: Root) -> Hashable:
+    """One that is the same on both sides."""
+    if isinstance(root, Value):
+        return origins.function.arguments.index(root)
+    return f"@{root.name}" if isinstance(root, Global) else root
+
+
 def _tags_on_shared_memory(origins: PointsTo) -> set[tuple[Hashable, MetadataNode]]:
-    """Each with a name for the object that is the same on both sides."""
-
-    def name(root: Root) -> Hashable:
-        if isinstance(root, Value):
-            return origins.function.arguments.index(root)
-        return f"@{root.name}" if isinstance(root, Global) else root
-
     return {
-        (name(root), tagged.kind)
+        (_name(origins, root), tagged.kind)
         for tagged in _typed(list(all_accesses(origins)))
         for root in filter(is_shared, origins.roots(tagged.access.pointer))
         if isinstance(tagged.kind, tuple)

@@ -149,7 +149,8 @@ def _captures(origins: PointsTo, argument: Value, promises: PromiseList) -> Iter
             if _tells_of_address(origins, op, argument, promises, anyhow):
                 yield Violation(op, "doubt", f"a comparison of {argument}, {promise}")
         elif carriers and not _captured_as_a_number(op) <= anyhow:
-            yield Violation(op, "doubt", f"a {op.name} of {argument}, {promise}")
+            use = "volatile " * bool(op.attributes.get("volatile")) + op.name
+            yield Violation(op, "doubt", f"a {use} of {argument}, {promise}")
         elif not whole <= anyhow and _stores_away(origins, op, argument):
             # Another write might take the pointer back before the function returns.
             is_final = [access.op for access in shared_writes(origins)] == [op]
@@ -163,11 +164,12 @@ def _captures(origins: PointsTo, argument: Value, promises: PromiseList) -> Iter
 
 
 def _captured_as_a_number(op: Op) -> set[str]:
-    """Which parts of a pointer the op gives away by making a number of it."""
+    """Which parts of a pointer the op gives away by making a number of it. A volatile access
+    shows the address to a device."""
     if op.has(PointerEffect.EXPOSES):
         return {"address", "provenance"}
     gives_address = op.has(PointerEffect.READS_ADDRESS) and not op.has(PointerEffect.MOVES)
-    return {"address"} if gives_address else set()
+    return {"address"} if gives_address or op.attributes.get("volatile") else set()
 
 
 def _tells_of_address(

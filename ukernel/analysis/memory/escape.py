@@ -22,6 +22,11 @@ def escaping_sites(function: Function) -> list[Op]:
         for operand in op.operands if is_shown or op.has(PointerEffect.EXPOSES) else ():
             roots += _in_order(origins, origins.roots(operand))
     roots += _in_order(origins, {root for root, _ in origins.stored_in("unknown")})
+    for access in all_accesses(origins):
+        # A pointer may be read as a number, which exposes its object.
+        if access.type and not access.writes and not holds_pointers(access.type):
+            read = _in_order(origins, origins.roots(access.pointer))
+            roots += _in_order(origins, {held for r in read for held, _ in origins.stored_in(r)})
     for root in roots:
         roots += _in_order(origins, {held for held, _ in origins.stored_in(root)} - {*roots})
     return [root for root in dict.fromkeys(roots) if isinstance(root, Op)]

@@ -233,6 +233,8 @@ def is_fixed(variable: Global, module: Module, entry: Function) -> bool:
 
 def _are_counterparts(both: Sequence[Global | None], modules: Sequence[Module]) -> bool:
     one, other = both
+    if one and other and one.not_modeled and other.definitive_initializer is None:
+        raise one.not_modeled
     if one is None or other is None or one.not_modeled or other.not_modeled:
         return False
     return not (one.is_constant or other.is_constant) or _hold_the_same(one, other, modules)
@@ -265,6 +267,14 @@ def _is_callable(function: Function) -> bool:
     return is_public or function in addressed_functions(function.module)
 
 
+def _may_be_used_at_exit(variable: Global, module: Module) -> bool:
+    """A function that was handed to an unknown one, as to atexit, may run once @main returns."""
+    calls = (op for f in module.functions.values() for op in f.body.walk() if is_unknown_call(op))
+    return any(holds_pointers(each.type) for call in calls for each in call.operands) and any(
+        variable.name in globals_of(reachable_from(user)) for user in addressed_functions(module)
+    )
+
+
 def _shared(
     names: tuple[str | None, str | None], modules: Sequence[Module], entry: Function
 ) -> SharedGlobal:
@@ -285,7 +295,7 @@ def _shared(
         f
         for _, m in each
         for f in m.functions.values()
-        if not f.is_declaration and not f.runs_first
+        if not f.is_declaration and (not f.runs_first or f in addressed_functions(m))
     )
     # An unknown function may call any that is public or has its address taken, but not @main.
     may_be_called_back = not entry.runs_first or any(
@@ -298,7 +308,7 @@ def _shared(
         variable.definitive_initializer is None,
         not is_hidden,
         is_variable and (not is_hidden or may_be_called_back),
-        is_variable and not entry.runs_first,
+        is_variable and (not entry.runs_first or _may_be_used_at_exit(*each[0])),
     )
 
 

@@ -213,7 +213,8 @@ class Comparison:
         return found
 
     def _ignores(self, side: Executable, place: int, domain: Domain) -> bool:
-        if not side.looks_at(place):
+        # After the parameters come the answers of unknown functions.
+        if place < len(domain.parameters) and not side.looks_at(place):
             return True
         if domain.size > _MOST_TRIED:
             return False

@@ -8,18 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from ukernel.analysis.calls import callee_of, gives_new_object, heap_function, is_unknown_call
 from ukernel.analysis.memory.accesses import accesses_of, number_in
 from ukernel.analysis.memory.alias_metadata import has_new_tag
 from ukernel.analysis.memory.globals import globals_of, never_escapes, text_of
 from ukernel.analysis.memory.points_to import PointsTo, is_shared
-from ukernel.attributes.callee_powers import UnknownCall
+from ukernel.attributes.callee_powers import UnknownCall, powers_of
 from ukernel.attributes.coverage import changed_convention
 from ukernel.attributes.on_callees import ABOUT_CONTENTS, promises_about_the_unseen
 from ukernel.attributes.shadow_memory import WatchedCall
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding
+from ukernel.engines.judge.unobservable import unobservable_differences
 from ukernel.engines.limits import Limit, Reason
 from ukernel.inputs.domain import Domain
 from ukernel.ir.implied_calls import ATOMIC, INDIRECT, VOLATILE, with_implied_calls
@@ -54,6 +56,8 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
         added = frozenset.union(*routes) - frozenset.intersection(*ours.get(callee, routes))
         if names := sorted(promise.name for promise in added):
             return Limit(Reason.NEW_CALLEE_PROMISE, (names[0], callee))
+    if limit := next(_new_promises(source, target), None):
+        return limit
     if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
         return Limit(Reason.NEW_HEAP_ALIGNMENT)
     has_tags = any(p.name.startswith("tbaa") for op in _ops(target) for p in op.promises.whole)
@@ -66,6 +70,31 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
         if isinstance(type, IntegerType | VectorType) and size_in_bits(type) % 8:
             return Limit(Reason.NEW_PARTIAL_BYTE_LOAD, (str(type),))
     return None
+
+
+def _new_promises(source: Executable, target: Executable) -> Iterator[Limit]:
+    """Those that no route of calls carries: of a declaration, and of the function's arguments."""
+    assert source.function.module is not None
+    if not target.calls:
+        return
+    declared, origins = source.function.module.functions, PointsTo(target.function)
+    new = [
+        argument
+        for at, argument in enumerate(target.function.arguments)
+        if find(target.function.promises.of_argument(at), "noalias")
+        and not find(source.function.promises.of_argument(at), "noalias")
+    ]
+    for call in filter(is_unknown_call, origins.ops):
+        name, powers = callee_of(call).name, powers_of(call)
+        old = declared.get(name)
+        if powers.is_speculatable and old and not find(old.promises.whole, "speculatable"):
+            yield Limit(Reason.NEW_CALLEE_PROMISE, ("speculatable", name))
+        # The callee may reach the same bytes in a second way, within one call.
+        ways = sum(bool(loan.access) for loan in powers.arguments)
+        reached = {root for root, _ in origins.stored_in("unknown")}
+        reached = reached.union(*map(origins.roots, call.operands))
+        if (powers.other or ways > 1) and powers.writes and reached.intersection(new):
+            yield Limit(Reason.NEW_CALLEE_PROMISE, ("noalias", name))
 
 
 def _ops(side: Executable) -> Iterator[Op]:
@@ -100,7 +129,11 @@ def about_a_fault(
 ) -> Limit | None:
     assert finding.witness is not None
     behaviors = [finding.witness.behavior, *(finding.source_at_fault or ())]
-    if doubt := next(_reasons_for_doubt(source, target, domain, behaviors), None):
+    doubts = chain(
+        _reasons_for_doubt(source, target, domain, behaviors),
+        unobservable_differences(source, target, domain, finding.witness.input, behaviors),
+    )
+    if doubt := next(doubts, None):
         return Limit(Reason.DOUBTFUL_COUNTEREXAMPLE, cause=doubt)
     return None
 
@@ -140,6 +173,8 @@ def _reasons_for_doubt(
                 result = () if gives_new_object(op) else promises.result
                 if any(find(part, name) for part in (result, *promises.arguments)):
                     yield Limit(Reason.PROMISE_NOT_MODELED, (name, str(callee_of(op))))
+    for callee in _said_to_return_an_argument(source) - _said_to_return_an_argument(target):
+        yield Limit(Reason.PROMISE_MAY_BREAK, ("returned", callee))
     if _lends_other_memory(calls, domain, behaviors):
         yield Limit(Reason.OTHER_MEMORY_LENT)
     if _differs_only_in_provenance(domain, behaviors):
@@ -149,6 +184,15 @@ def _reasons_for_doubt(
     )
     if any(longer.endswith(text) for text in ours - theirs for longer in theirs - ours):
         yield Limit(Reason.STRINGS_MERGED)
+
+
+def _said_to_return_an_argument(side: Executable) -> set[str]:
+    return {
+        callee_of(op).name
+        for op in filter(is_unknown_call, _ops(side))
+        for promises in (*op.promises.arguments, *callee_of(op).promises.arguments)
+        if find(promises, "returned")
+    }
 
 
 def _about_exclusions(

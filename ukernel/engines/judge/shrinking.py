@@ -11,7 +11,7 @@ from ukernel.inputs.arguments import CompoundArgument
 from ukernel.inputs.buffers import far_apart
 from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.layout import store_size
-from ukernel.ir.types import OBJECT
+from ukernel.ir.types import OBJECT, MemRefType, TensorType, Type
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import (
     Aggregate,
@@ -42,8 +42,11 @@ def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
             break
     for part in (*finding.witness.input,) if finding.witness else ():
         assert finding.witness is not None
-        for smaller in _with_less_of(part, judge.domain, finding.witness.input):
-            if (found := (other := replace(judge, domain=smaller)).glance()).witness:
+        input, ending = finding.witness.input, type(finding.witness.behavior.ending)
+        for smaller in _with_less_of(part, judge, input):
+            found = (other := replace(judge, domain=smaller)).glance()
+            # Too short a buffer may show another fault, such as a load out of bounds.
+            if found.witness and isinstance(found.witness.behavior.ending, ending):
                 judge, finding = other, found
                 break
     runs = 0
@@ -71,25 +74,36 @@ def _low(domain: Domain) -> Domain:
     return replace(domain, buffers=tuple(buffers)) if shift > 0 and not domain.locals else domain
 
 
-def _with_less_of(name: str, domain: Domain, input: Input) -> Iterator[Domain]:
-    """Without an effect of a callee, or with a long buffer cut off behind its last value."""
+def _with_less_of(name: str, judge: Judge, input: Input) -> Iterator[Domain]:
+    """Without an effect of a callee, or with the end of a buffer cut off."""
+    domain = judge.domain
     if any(e.name == name for s in domain.scripts for a in s.answers for e in a.effects):
         scripts = tuple(script.without(name) for script in domain.scripts)
         rest = (argument for argument in domain.arguments if argument.name != name)
         yield replace(domain, scripts=scripts).with_arguments(rest)
     value = input[name]
     buffer = next((b for b in domain.buffers if b.contents == name and not b.symbol), None)
-    if buffer and isinstance(value, Aggregate) and isinstance(value.type, Sparse):
-        end = max((at + store_size(type) for at, type in value.type.pieces), default=0)
-        for size in (n for n in (end, end + 16, 2 * end + 256) if n < (buffer.size or 0)):
-            form = replace(value.type, size=size)
-            held = Aggregate(value, form, value._addresses)
+    has_memrefs = any(isinstance(t, MemRefType) for t in judge.source.function.argument_types)
+    if buffer and isinstance(value, Aggregate):
+        for form, size in _shorter_forms(value.type, buffer.size or 0, has_memrefs):
+            held = Aggregate(value[: len(shown_types(form))], form, value._addresses)
             cut = CompoundArgument(name, form, None, (held,), addresses=value._addresses)
             buffers = (
                 replace(b, type=form, size=size) if b is buffer else b for b in domain.buffers
             )
             arguments = (cut if each.name == name else each for each in domain.arguments)
             yield replace(domain, buffers=tuple(buffers)).with_arguments(arguments)
+
+
+def _shorter_forms(form: Type, size: int, has_memrefs: bool) -> Iterator[tuple[Type, int]]:
+    """Each with its size in bytes. A memref needs all the elements that its type promises."""
+    if isinstance(form, Sparse):
+        end = max((at + store_size(type) for at, type in form.pieces), default=0)
+        yield from ((replace(form, size=n), n) for n in (end, end + 16, 2 * end + 256) if n < size)
+    elif isinstance(form, TensorType) and not has_memrefs:
+        step = store_size(form.element)
+        lengths = (n for n in (1, 2, 3, 4, 8) if n * step < size)
+        yield from ((TensorType((n,), form.element), n * step) for n in lengths)
 
 
 def _free_places(value: Datum) -> list[int]:

@@ -313,14 +313,15 @@ def _let_write(call: Call, paths: OpenPaths) -> None:
 def _results(call: Call, paths: OpenPaths) -> Iterator[Symbol]:
     environment, terms, step = paths.environment, paths.terms, call.step
     leaves = iter(leaf for type in step.result_types for leaf in leaf_types(type))
+    is_defined = step.callee not in environment.may_return_undefined
     for at, leaf in enumerate(leaves):
         name, picks = f"{step.callee} returns {at}", tuple[Term, ...]()
-        if environment.has_sets and not step.is_noundef:
+        if environment.has_sets and not is_defined:
             origin = Member(name, environment.oracle.fingerprint(call.instance))
             picks = (paths.run.pick(MEMBER, (origin,)),)
         width = NAME_WIDTH + next(leaves).width if leaf == OBJECT else leaf.width
         chosen, poison = environment.value(name, [call.instance], picks, width)
-        poison = terms.false if step.is_noundef else poison
+        poison = terms.false if is_defined else poison
         if leaf == OBJECT:
             object = pointee(environment, terms.extract(chosen, 0, NAME_WIDTH), paths.escaped)
             yield Symbol(object, poison, picks)

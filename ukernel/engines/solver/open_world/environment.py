@@ -86,6 +86,8 @@ class Environment:
     globals: dict[int, Named] = field(default_factory=dict)
     # Memory that the source is promised it can read stays alive throughout.
     kept_alive: list[Term] = field(default_factory=list)
+    # The callees that one side or both declare without a noundef result.
+    may_return_undefined: Collection[str] = ()
     wishes: dict[Wish, list[Formula]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import z3
 
@@ -51,9 +52,18 @@ def of_the_machine(side: Side) -> Iterator[Formula]:
         yield from (z3.ULT(facts.size, half) for _, facts in objects)
 
 
-def of_locals(source: Side, target: Side, claim: Formula) -> tuple[Formula, Formula, list[int]]:
-    """What may be assumed of the target's, what is asked of the source's, and which of the
-    target's that is about."""
+class Placing(NamedTuple):
+    """What may be assumed of the target's locals, and what is asked of the source's."""
+
+    assumed: Formula
+    asked: Formula
+    # The target's locals that this is about.
+    placed: list[int]
+    # Whether the source is left every place that a compiler might choose.
+    is_exact: bool
+
+
+def of_locals(source: Side, target: Side, claim: Formula) -> Placing:
     environment, terms = source.environment, source.environment.terms
     observed = [*target.observed, *source.observed]
     others = list({object.get_id(): object for object, _ in observed}.values())
@@ -74,7 +84,17 @@ def of_locals(source: Side, target: Side, claim: Formula) -> tuple[Formula, Form
         assumed.append(substitute(rule, old, list(spare.values())))
         if any(twins[id] is None for id in ids):
             assumed.append(substitute(rule, old, first))
-    return terms.all(assumed), terms.all(rule for _, rule in asked), theirs
+    # The environment may use an address that it is given. So the source must not choose one just to
+    # match a number of the target's, behind which lies another object, or none.
+    pins = [
+        address == (choice if id in theirs and id in target.given_away else spare[id])
+        for id, address, choice in zip(ours, old, first, strict=True)
+        if id in source.given_away and (source.calls or source.locals[id].kind is ObjectKind.HEAP)
+    ]
+    # Strict rules keep a local apart from those that come to life only after it has died.
+    is_exact = not pins and (len(ours) < 2 or source.mortal.isdisjoint(ours))
+    rules = [rule for _, rule in asked]
+    return Placing(terms.all(assumed), terms.all([*rules, *pins]), theirs, is_exact)
 
 
 def _looked_at(side: Side, claim: Formula) -> list[int]:

@@ -171,6 +171,7 @@ class OpenPaths(Paths):
         escaped = dict(self.escaped)
         for id, _ in self.side.named(object.bits):
             if id in self.side.locals:
+                self.side.given_away.add(id)
                 is_it = environment.are_one(object.bits, environment.id(id))
                 escaped[id] = (
                     terms.true if object.picks else terms.any([escaped.get(id, terms.false), is_it])
@@ -216,6 +217,10 @@ class OpenPaths(Paths):
         terms, reading = self.terms, self.reading(type)
         bytes = reading.bytes(self.log, at, store_size(type))
         self._require_no_narrow_address(bytes)
+        for _, store in reading.stores:
+            # To read a pointer as a number exposes its object, as ptrtoint does.
+            for byte in store.bytes if store.type in (POINTER, None) else ():
+                self.escape(Symbol(byte.provenance, terms.false, store.picks))
         for condition, store in reading.stores:
             own, are_its = store.type or type, map(operator.is_, bytes, store.bytes)
             if store.values and leaf_widths(own) == leaf_widths(type) and all(are_its):
@@ -227,7 +232,8 @@ class OpenPaths(Paths):
             tuple(reading.picks.values()),
         )
         poison, widths = terms.any(byte.poison for byte in bytes), leaf_widths(type)
-        starts = (sum(widths[:place]) for place in range(len(widths)))
+        # The first lane of a vector such as <8 x i1> lies where the first byte does.
+        starts = self.side.in_order([sum(widths[:place]) for place in range(len(widths))])
         lanes = map(partial(terms.extract, whole), starts, widths)
         is_constant = all(z3.is_bv_value(byte.bits) for byte in bytes)
         return [Symbol(z3.simplify(lane) if is_constant else lane, poison, picks) for lane in lanes]
@@ -291,7 +297,7 @@ def stored(side: Side, at: Location, type: Type, values: Sequence[Symbol]) -> St
         provenance = values[0].bits
         whole = z3.simplify(side.address(provenance) + values[1].bits)
     else:
-        whole = terms.concat([value.bits for value in values])
+        whole = terms.concat(side.in_order([value.bits for value in values]))
         whole = terms.resize(whole, whole.size(), 8 * size) if whole.size() < 8 * size else whole
     poison = terms.any(value.poison for value in values)
 

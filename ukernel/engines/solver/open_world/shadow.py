@@ -26,6 +26,7 @@ from ukernel.engines.solver.open_world.write_log import (
     Havoc,
     Location,
     Log,
+    has_freed,
     has_written,
 )
 from ukernel.engines.solver.runs import Symbol, first_pick
@@ -237,7 +238,12 @@ class CalleeAccesses:
             is_written = has_written(environment, self.havoc, at.object, at.offset(terms))
             environment.wish(Wish.CALLS_LEAVE_MEMORY, terms.no(is_written))
             found.append(terms.all([is_inside, is_written, self._applies(exclusion, at)]))
-        return terms.all([self.havoc.may_write(stretch.at.object), terms.any(found)])
+        object = stretch.at.object
+        # To free an object changes every byte of it.
+        frees = [self.havoc.may_free(object), has_freed(environment, self.havoc, object)]
+        frees += [stretch.size != 0, self._applies(exclusion, stretch.at)]
+        writes = [self.havoc.may_write(object), terms.any(found)]
+        return terms.any([terms.all(writes), terms.all(frees)])
 
 
 def _marked(paths: OpenPaths, marks: Sequence[Mark]) -> Iterator[tuple[Formula, Stretch]]:

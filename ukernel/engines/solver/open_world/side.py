@@ -58,6 +58,8 @@ class Side:
     # The locals that never escape, and the objects whose life may end.
     private: set[int] = field(default_factory=set)
     mortal: set[int] = field(default_factory=set)
+    # The locals that escape in some execution.
+    given_away: set[int] = field(default_factory=set)
     frees: bool = False
     # The lifetimes as each local was made, and as each address was looked at.
     births: dict[int, Log] = field(default_factory=dict)

@@ -55,6 +55,9 @@ class World(Unknowns):
         super().__init__(domain, environment.oracle)
         self.environment, self.executables = environment, (source, target)
         self._paths = LanePaths if source.semantics.lanes else paths
+        environment.may_return_undefined = {
+            call.callee for side in self.executables for call in side.calls if not call.is_noundef
+        }
         self.globals: dict[int, SharedGlobal] = {}
         for each in shared_globals(source.plans, target.plans):
             self._declare_global(each)
@@ -70,6 +73,7 @@ class World(Unknowns):
         self._settled = self.assumptions
         # The target's locals whose addresses matter.
         self.placed: list[int] = []
+        self._has_every_placement = True
         self.source: Side
         self.target: Side
 
@@ -183,14 +187,16 @@ class World(Unknowns):
         stores = (
             v for side in (self.source, self.target) for v in side.visits if v.type == POINTER
         )
-        return not (self.has_sets or has_calls or is_returned or next(stores, None))
+        is_guessed = self.has_sets or has_calls or is_returned or next(stores, None)
+        return self._has_every_placement and not is_guessed
 
     def assume(self, *facts: Formula) -> None:
         self.assumptions = self.oracle.terms.all([self.assumptions, *facts])
 
     def with_choices_made_well(self, claim: Formula) -> Formula:
         count = len(self.environment.variables)
-        assumed, asked, self.placed = layout.of_locals(self.source, self.target, claim)
+        assumed, asked, self.placed, is_exact = layout.of_locals(self.source, self.target, claim)
+        self._has_every_placement &= is_exact
         self.variables += self.environment.variables[count:]
         self.assume(assumed)
         return self.oracle.terms.all([claim, asked])

@@ -1,0 +1,262 @@
+"""A verdict counts all that a caller or a callee can tell, and nothing that it cannot."""
+
+import pytest
+
+import ukernel
+
+from .programs import pair_text
+
+DECLARATIONS = """
+declare void @other()
+declare void @use(ptr)
+declare void @number(i64)
+declare ptr @malloc(i64)
+declare void @free(ptr)
+"""
+TAGS = '!0 = !{!"root"}\n!1 = !{!"char", !0, i64 0}\n!2 = !{!1, !1, i64 0}'
+OTHER, USE = "call void @other()", "call void @use(ptr %p)"
+HEAP = "%a = call ptr @malloc(i64 1)"
+RETURNS = "nounwind willreturn"
+
+
+def check(signature, source, target, top=""):
+    end = "; ret void" * signature.startswith("void")
+    text = pair_text(signature, source + end, target + end)
+    return ukernel.check(ukernel.parse(f"{top}\n{DECLARATIONS}{text}"))
+
+
+def check_modules(source, target):
+    return ukernel.check(*(ukernel.parse(each.replace(";", "\n")) for each in (source, target)))
+
+
+# Addresses
+
+
+@pytest.mark.parametrize(
+    "as_number",
+    [
+        "%n = ptrtoint ptr %a to i64",
+        "%slot = alloca ptr; store ptr %a, ptr %slot; %n = load i64, ptr %slot",
+    ],
+)
+def test_the_caller_sees_the_object_behind_a_number(as_number):
+    def storing(byte):
+        return f"{HEAP}; store i8 {byte}, ptr %a; {as_number}; ret i64 %n"
+
+    assert check("i64 @f(ptr %p)", storing(1), storing(1)).verdict == "refines"
+    assert check("i64 @f(ptr %p)", storing(1), storing(2)).verdict != "refines"
+
+
+def test_a_callee_may_write_a_local_whose_pointer_was_copied_as_a_number():
+    start = (
+        "%a = alloca i8; %slot = alloca ptr; store ptr %a, ptr %slot; %n = load i64, ptr %slot;"
+        f" store i64 %n, ptr %p; store i8 1, ptr %a; {OTHER}"
+    )
+    source = f"{start}; %v = load i8, ptr %a; ret i8 %v"
+    assert check("i8 @f(ptr %p)", source, f"{start}; ret i8 1").verdict != "refines"
+
+
+@pytest.mark.parametrize(
+    "other_number",
+    [
+        "%n = ptrtoaddr ptr %a to i64",
+        "%m = ptrtoint ptr %a to i64; %n = add i64 %m, 64",
+        "%n = add i64 4096, 0",
+    ],
+)
+def test_the_source_cannot_move_an_exposed_object_to_match_another_number(other_number):
+    def passing(number):
+        return f"%a = alloca i8; {number}; call void @number(i64 %n)"
+
+    source = passing("%n = ptrtoint ptr %a to i64")
+    assert check("void @f()", source, source).verdict == "refines"
+    assert check("void @f()", source, passing(other_number)).verdict != "refines"
+
+
+def test_locals_that_never_live_together_may_share_an_address():
+    start, end = (f"call void @llvm.lifetime.{each}.p0(ptr %" for each in ("start", "end"))
+    source = (
+        f"%a = alloca i8; %b = alloca i8; {start}a); {end}a); {start}b);"
+        " %same = icmp eq ptr %a, %b; ret i1 %same"
+    )
+    assert check("i1 @f()", source, "ret i1 true").verdict != "wrong"
+
+
+@pytest.mark.parametrize(("layout", "byte"), [("e", 1), ("E", 128)])
+def test_the_first_lane_of_a_vector_of_bits_follows_the_byte_order(layout, byte):
+    top, lanes = f'target datalayout = "{layout}"', "<8 x i1> <i1 1" + ", i1 0" * 7 + ">"
+    bodies = f"store i8 {byte}, ptr %p", f"store {lanes}, ptr %p"
+    assert check("void @f(ptr %p)", *bodies, top).verdict == "refines"
+
+
+# New promises
+
+
+@pytest.mark.parametrize(
+    ("weaker", "stronger"),
+    [
+        ("address", "address_is_null"),
+        ("address", "ret: address"),
+        ("address, read_provenance", "address"),
+    ],
+)
+def test_a_call_may_lose_a_limit_on_captures_but_not_gain_one(weaker, stronger):
+    bodies = [f"call void @use(ptr captures({each}) %p)" for each in (weaker, stronger)]
+    assert check("void @f(ptr %p)", *bodies).verdict == "unknown"
+    assert check("void @f(ptr %p)", *bodies[::-1]).verdict == "refines"
+
+
+@pytest.mark.parametrize(
+    ("attribute", "body", "words"),
+    [
+        ("noalias", USE, "newly promises noalias of a call to @use"),
+        ("captures(none)", "store volatile i8 0, ptr %p", "a volatile store of %p"),
+    ],
+)
+def test_a_new_promise_about_an_argument_must_be_kept(attribute, body, words):
+    old, new = (
+        f"declare void @use(ptr);define void @f(ptr {each} %p) {{;{body};ret void;}}"
+        for each in ("", attribute)
+    )
+    report = check_modules(old, new)
+    assert report.verdict == "unknown"
+    assert words in report.reason
+
+
+def test_only_a_call_before_a_local_escapes_may_become_a_tail_call():
+    def verdict(*calls):
+        body = "; ".join(["%p = alloca i8", *calls])
+        return check("void @f()", body, body.replace(OTHER, f"tail {OTHER}")).verdict
+
+    assert verdict(OTHER, USE) == "refines"
+    assert verdict(USE, OTHER) == "unknown"
+
+
+def test_a_tag_may_not_spread_to_an_access_that_had_none():
+    source = (
+        "br i1 %c, label %a, label %b; a:; %v = load i8, ptr %p, !tbaa !2; ret i8 %v;"
+        " b:; %w = load i8, ptr %p; ret i8 %w"
+    )
+    signature = "i8 @f(ptr %p, i1 %c)"
+    assert check(signature, source, "%v = load i8, ptr %p; ret i8 %v", TAGS).verdict == "refines"
+    report = check(signature, source, "%v = load i8, ptr %p, !tbaa !2; ret i8 %v", TAGS)
+    assert "a new !tbaa" in report.reason
+
+
+def test_a_declaration_may_lose_speculatable_but_not_gain_it():
+    def calling(attribute):
+        return (
+            f"declare i8 @h() {attribute} memory(none) {RETURNS};"
+            "define i8 @f() {;%v = call i8 @h();ret i8 0;}"
+        )
+
+    assert "speculatable" in check_modules(calling(""), calling("speculatable")).reason
+    assert check_modules(calling("speculatable"), calling("")).verdict == "refines"
+
+
+def test_a_declaration_may_lose_noundef():
+    source = "declare noundef i8 @h();define i8 @f() {;%v = call i8 @h();ret i8 %v;}"
+    assert check_modules(source, source.replace("noundef", "")).verdict == "refines"
+
+
+def test_a_call_that_writes_memory_of_the_target_machine_is_not_dropped():
+    source = f"{OTHER} memory(target_mem0: write) {RETURNS}"
+    assert check("void @f()", source, "%x = add i8 0, 0").verdict == "unknown"
+
+
+def test_a_weak_reference_does_not_become_a_strong_one():
+    source = "@g = extern_weak global i8;define i8 @f() {;ret i8 0;}"
+    target = "@g = external global i8;define i8 @f() {;%v = load i8, ptr @g;ret i8 0;}"
+    assert check_modules(source, target).verdict == "unknown"
+
+
+def test_a_handler_that_runs_after_main_sees_its_stores():
+    source = (
+        "@g = internal global i8 0;declare void @register(ptr);declare void @out(i8);"
+        "define internal void @bye() {;%v = load i8, ptr @g;call void @out(i8 %v);ret void;};"
+        "define i32 @main() {;call void @register(ptr @bye);store i8 1, ptr @g;ret i32 0;}"
+    )
+    assert check_modules(source, source.replace("store i8 1, ptr @g;", "")).verdict == "wrong"
+
+
+# Differences that do no harm
+
+
+def test_a_callee_may_not_free_what_is_read_through_noalias():
+    load = "%v = load i8, ptr %p"
+    bodies = f"{load}; {OTHER}; ret i8 %v", f"{OTHER}; {load}; ret i8 %v"
+    assert check("i8 @f(ptr noalias %p)", *bodies).verdict == "refines"
+    assert check("i8 @f(ptr %p)", *bodies).verdict == "wrong"
+
+
+def test_a_call_may_lose_returned():
+    source = "%r = call i8 @h(i8 returned %x); ret i8 %r"
+    report = check("i8 @f(i8 %x)", source, source.replace("returned", ""), "declare i8 @h(i8)")
+    assert "the source's promise of returned" in report.reason
+
+
+def test_a_counterexample_with_an_answer_of_a_callee_is_drawn():
+    source = "%r = call i8 @h(i8 %x); ret i8 %r"
+    report = check("i8 @f(i8 %x)", source, source.replace("t i8 %r", "t i8 0"), "declare i8 @h(i8)")
+    assert "h#1 = " in repr(report)
+
+
+@pytest.mark.parametrize(
+    ("reads", "verdict"), [("read, inaccessiblemem: none", "unknown"), ("read", "wrong")]
+)
+def test_an_event_changes_the_answer_only_of_a_call_that_reads_what_it_writes(reads, verdict):
+    top = f"declare i8 @h() memory({reads}) {RETURNS}"
+    start = f"%a = call i8 @h(); {OTHER} memory(inaccessiblemem: write); %b = call i8 @h()"
+    assert check("i8 @f()", f"{start}; ret i8 %b", f"{start}; ret i8 %a", top).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("writes", "verdict"), [("write, inaccessiblemem: none", "unknown"), ("write", "wrong")]
+)
+def test_the_order_of_two_events_matters_only_if_they_share_memory(writes, verdict):
+    top = f"declare void @h() memory({writes}) {RETURNS}"
+    calls = ["call void @h()", f"{OTHER} memory(inaccessiblemem: write) {RETURNS}"]
+    assert check("void @f()", ";".join(calls), ";".join(calls[::-1]), top).verdict == verdict
+
+
+def test_a_local_that_is_given_away_may_grow_but_not_shrink():
+    bodies = [f"%p = alloca {type}, align 4; {USE}" for type in ("i8", "i32")]
+    assert "is larger than the source's" in check("void @f()", *bodies).reason
+    assert check("void @f()", *bodies[::-1]).verdict == "wrong"
+
+
+def test_a_callee_does_not_see_the_bytes_beyond_a_byval_copy():
+    call = "call void @h(ptr byval(i8) %p)"
+    bodies = [f"%p = alloca i16; store {type} 0, ptr %p; {call}" for type in ("i16", "i8")]
+    report = check("void @f()", *bodies, "declare void @h(ptr byval(i8))")
+    assert "that byval does not copy" in report.reason
+
+
+@pytest.mark.parametrize(
+    ("reader", "verdict"),
+    [("", "unknown"), ("define i8 @get() {\n%v = load i8, ptr @g\nret i8 %v\n}", "wrong")],
+)
+def test_a_store_to_a_private_variable_matters_only_if_some_code_reads_it(reader, verdict):
+    top = f"@g = internal global i8 0\n{reader}"
+    assert (
+        check("void @f(i8 %x)", "store i8 %x, ptr @g", "%y = add i8 0, 0", top).verdict == verdict
+    )
+
+
+@pytest.mark.parametrize(("stored", "verdict"), [("1", "unknown"), ("%x", "wrong")])
+def test_a_private_variable_holds_only_what_some_code_stores(stored, verdict):
+    start = f"%v = load i8, ptr @g; store i8 {stored}, ptr @g"
+    bodies = f"{start}; ret i8 %v", f"{start}; %w = and i8 %v, 1; ret i8 %w"
+    assert check("i8 @f(i8 %x)", *bodies, "@g = internal global i8 0").verdict == verdict
+
+
+def test_a_buffer_that_plays_no_part_is_short():
+    top = f"declare i8 @h() memory(none) {RETURNS}"
+    start = "%at = getelementptr i8, ptr %p, i64 8; store i32 0, ptr %at; %v = call i8 @h()"
+    bodies = (f"{start}; %r = {op}; ret i8 %r" for op in ("shl i8 %v, 1", "add i8 %v, %v"))
+    report = ukernel.check(
+        ukernel.parse(top + "\n" + pair_text("i8 @f(ptr %p, ptr noundef %q)", *bodies)),
+        engine="solve",
+    )
+    assert report.verdict == "wrong"
+    assert "q[] = [0, 0" not in report.reason

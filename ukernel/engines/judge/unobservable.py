@@ -1,0 +1,155 @@
+"""Differences between two behaviors that no real caller or callee may be able to tell."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+from ukernel.analysis.memory.accesses import accesses_of, type_in
+from ukernel.analysis.memory.globals import globals_of, never_escapes
+from ukernel.analysis.memory.points_to import PointsTo
+from ukernel.attributes.callee_powers import ModRef, Powers
+from ukernel.engines.executable import Executable
+from ukernel.engines.limits import Limit, Reason
+from ukernel.inputs.domain import Domain, Input
+from ukernel.ir.layout import DataLayout
+from ukernel.ir.nodes import Constant, Global, Module, Op, Value
+from ukernel.ir.promises import Exits
+from ukernel.semantics.behaviors import Behavior, Event, Returns
+from ukernel.semantics.callee_scripts import Probe
+from ukernel.semantics.refinement import allows
+from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
+
+
+def unobservable_differences(
+    source: Executable,
+    target: Executable,
+    domain: Domain,
+    input: Input,
+    behaviors: Sequence[Behavior],
+) -> Iterator[Limit]:
+    """The first behavior is the target's, and the rest are the source's on the same input."""
+    yield from _of_independent_calls(source, domain, behaviors)
+    yield from _of_locals(source, domain, behaviors)
+    yield from _of_private_variables(source, target, input, behaviors)
+
+
+# Calls
+
+
+def _of_independent_calls(
+    source: Executable, domain: Domain, behaviors: Sequence[Behavior]
+) -> Iterator[Limit]:
+    """The engines keep one order of events, and let each change what any reading call finds."""
+    theirs, *ours = ([event.callee for event in each.events] for each in behaviors)
+    is_reordered = any(each != theirs and sorted(each) == sorted(theirs) for each in ours)
+    counting = {script.callee for script in domain.scripts if Probe() in script.probes}
+    events = [call for call in source.calls if call.callee in theirs]
+    for one, other in product(source.calls, events):
+        both_return = Exits.COMES_BACK in one.powers.exits & other.powers.exits
+        may_matter = one.callee in counting or (is_reordered and one in events and both_return)
+        if may_matter and _are_independent(one.powers, other.powers):
+            yield Limit(Reason.INDEPENDENT_CALLS, (one.callee, other.callee))
+
+
+def _are_independent(one: Powers, other: Powers) -> bool:
+    places = (one.other, other.other), (one.inaccessible, other.inaccessible)
+    return not any(a and b and ModRef.WRITE in a | b for a, b in places)
+
+
+# Locals that are given away
+
+
+def _of_locals(
+    source: Executable, domain: Domain, behaviors: Sequence[Behavior]
+) -> Iterator[Limit]:
+    """A behavior shows all of such a local, though some of its bytes may be of no use to anyone."""
+    assert source.function.module is not None
+    layout, buffers = source.function.module.layout, {each.label for each in domain.buffers}
+    theirs, *ours = map(_sightings, behaviors)
+    for one, other in (pair for each in ours for pair in zip(each, theirs, strict=False)):
+        for (_, old), (name, new) in zip(one.memory, other.memory, strict=False):
+            if name in buffers or old == new:
+                continue
+            if 0 < _size(old, layout) < _size(new, layout):
+                yield Limit(Reason.LARGER_LOCAL, (name,))
+            callee = other.callee if isinstance(other, Event) else ""
+            if any(size < _size(new, layout) for size in _copied_for(source, callee, layout)):
+                yield Limit(Reason.BEYOND_BYVAL, (name, callee))
+
+
+def _sightings(behavior: Behavior) -> list[Event | Returns]:
+    return [*behavior.events, *([behavior.ending] if isinstance(behavior.ending, Returns) else [])]
+
+
+def _size(contents: Datum, layout: DataLayout) -> int:
+    leaves = shown_types(contents.type) if isinstance(contents, Aggregate) else ()
+    return sum(map(layout.stored_size_of, leaves))
+
+
+def _copied_for(source: Executable, callee: str, layout: DataLayout) -> Iterator[int]:
+    for op in (call.op for call in source.calls if call.callee == callee):
+        types = (type_in(promises, "byval") for promises in op.promises.arguments)
+        yield from (layout.size_of(type) for type in types if type)
+
+
+# Private variables
+
+
+def _of_private_variables(
+    source: Executable, target: Executable, input: Input, behaviors: Sequence[Behavior]
+) -> Iterator[Limit]:
+    """Only the module's own code can use one whose address it keeps to itself."""
+    module = source.function.module
+    assert module is not None
+    for name, variable in {**globals_of(source.plans), **globals_of(target.plans)}.items():
+        if variable.is_constant or not never_escapes(module, name):
+            continue
+        label, users = f"@{name}", _users(module, module.globals[name])
+        is_read = any(not access.writes for op in users for access in accesses_of(op))
+        theirs, *ours = (_without(label, each) for each in behaviors)
+        if not is_read and any(allows(each, theirs) for each in ours):
+            yield Limit(Reason.NEVER_READ, (label,))
+        held = _all_it_can_hold(module.globals[name], users)
+        if held and not all(n in held for n in _given_to(label, input)):
+            yield Limit(Reason.NEVER_STORED, (label,))
+
+
+def _users(module: Module, variable: Global) -> list[Op]:
+    """The ops of the whole module that may access it."""
+    analyses = (PointsTo(each) for each in module.functions.values() if each.body.blocks)
+    return [
+        op
+        for origins in analyses
+        for op in origins.ops
+        if any(variable in origins.roots(access.pointer) for access in accesses_of(op))
+    ]
+
+
+def _all_it_can_hold(variable: Global, users: Sequence[Op]) -> set[int]:
+    """Nothing, unless it is one number, and only constants are stored in it."""
+    stored: list[Value | None] = [variable.definitive_initializer]
+    for op in users:
+        if any(access.writes for access in accesses_of(op)):
+            stored.append(op.operands[0] if op.name == "store" else None)
+    numbers = [v.number for v in stored if isinstance(v, Constant) and v.type == variable.type]
+    return set(numbers) if len(numbers) == len(stored) else set()
+
+
+def _given_to(label: str, input: Mapping[str, Datum]) -> Iterator[int | None]:
+    """What the variable holds at first, and what callees leave in it. None is no plain number."""
+    for name, value in input.items():
+        if name.split()[0] == label:
+            yield from (int(n) if isinstance(n, Number) else None for n in scalars_of(value))
+
+
+def _without(label: str, behavior: Behavior) -> Behavior:
+    def rest(memory: Sequence[tuple[str, Datum]]) -> tuple[tuple[str, Datum], ...]:
+        return tuple(each for each in memory if each[0] != label)
+
+    events = tuple(replace(event, memory=rest(event.memory)) for event in behavior.events)
+    ending = behavior.ending
+    if isinstance(ending, Returns):
+        ending = replace(ending, memory=rest(ending.memory))
+    return Behavior(events, ending)
