@@ -12,14 +12,14 @@ SHRUNK = {
     "samples stand in for sets": [(sets, "MOST_MEMBERS", 3), (sets, "SAMPLE", 1)],
     "sets are thinned": [
         (lifting, "_MOST_PICKS", 8),
-        (row_storage, "_ROWS_OF_ONE", 6),
-        (row_storage, "_ROWS_OF_MANY", 6),
+        (row_storage, "_MOST_ROWS_OF_ONE", 6),
+        (row_storage, "_MOST_ROWS_IN_ALL", 6),
         (sets, "SAMPLE", 1),
     ],
     "work is done in pieces": [
         (grid, "_SMALL", 4),
         (grid, "_GRID", 16),
-        (row_storage, "_ROWS_OF_MANY", 24),
+        (row_storage, "_MOST_ROWS_IN_ALL", 24),
         (lifting, "_BATCH", 8),
         (compare, "_PAIRS_AT_ONCE", 4),
     ],

@@ -302,6 +302,6 @@ def test_a_loop_that_is_over_leaves_no_snapshot_behind(monkeypatch):
       ret void
     }"""
     kept = []
-    monkeypatch.setattr(Rows, "recurse", lambda rows, depth: kept.append(len(rows.descents)))
+    monkeypatch.setattr(Rows, "recurse", lambda rows, depth: kept.append(len(rows.ancestries)))
     assert endings(text) == {ukernel.Returns}
     assert max(kept) == 2

@@ -1,4 +1,4 @@
-"""Float arithmetic on arrays of bit patterns."""
+"""Integer and float arithmetic on arrays, so that an op's meaning runs on all rows at once."""
 
 from __future__ import annotations
 
@@ -81,8 +81,11 @@ def _one_by_one(function: Callable[..., int], *arguments: Array | int) -> Array:
 
 
 def _narrow_multiply_add(x: Array, y: Array, z: Array) -> Array:
-    """A double holds the product exactly. An inexact sum is made odd, so that it cannot pass for
-    a tie when it is rounded again."""
+    """A fused multiply-add of halves or floats, by rounding to odd.
+
+    A double holds the product exactly. An inexact sum gets an odd last bit, so that it cannot pass
+    for a tie when it is rounded again to the narrow type.
+    """
     product = x.astype(np.float64) * y
     total = product + z
     from_z = total - product

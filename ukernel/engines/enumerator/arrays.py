@@ -1,4 +1,4 @@
-"""Bit-vector arithmetic on arrays, and the grouping of equal rows."""
+"""Picking, grouping and repeating the rows of NumPy arrays, for the whole enumerator."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ Array = NDArray[Any]
 
 NATIVE_DTYPES = {8: np.uint8, 16: np.uint16, 32: np.uint32, 64: np.uint64}
 
-# An allocator that has once freed a block this large keeps smaller ones for reuse. Otherwise it
-# returns each batch's arrays to the system, and faults their pages in again for the next.
+# Once malloc has freed a block this large, it keeps smaller ones for reuse. Otherwise it would give
+# each batch's arrays back to the system, and the next batch would pay for page faults.
 np.empty(1 << 24, np.uint8)
 
 
@@ -26,13 +26,14 @@ def dtype_for(width: int) -> np.dtype[Any]:
 
 @lru_cache(1 << 12)
 def single_row(number: int, width: int) -> Array:
+    """A read-only array of one number, which NumPy broadcasts to any number of rows."""
     array = np.array([number], dtype_for(width))
     array.flags.writeable = False
     return array
 
 
 def uniform(number: int, rows: int) -> Array:
-    """One int32 for every row, in no memory at all. It cannot be written to."""
+    """The same int32 in every row. Its stride is 0, so it takes no memory and is read-only."""
     return np.ndarray(rows, np.int32, single_row(number, 32), strides=(0,))
 
 
@@ -44,7 +45,7 @@ def ascending(rows: int) -> Array:
 
 
 def taken(values: Array, rows: Array | slice) -> Array:
-    """`rows` may be a mask, which is quickest if it has long runs. `take` beats indexing."""
+    """The given rows, by index, mask or slice. A `uniform` array stays one."""
     if values.strides == (0,) and not isinstance(rows, slice) and len(values):
         return uniform(
             int(values[0]), int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
@@ -53,13 +54,18 @@ def taken(values: Array, rows: Array | slice) -> Array:
 
 
 def end_to_end(parts: Sequence[Array]) -> Array:
+    """Concatenates them. Parts that are all `uniform` zeros stay so."""
     if all(part.strides == (0,) and not (len(part) and part[0]) for part in parts):
         return uniform(0, sum(map(len, parts)))
     return np.concatenate(parts)
 
 
 def group(keys: Sequence[Array]) -> tuple[Array, Array]:
-    """Group the rows that are equal in every key: each group's first row, and each row's group."""
+    """Like SQL's GROUP BY. Gives the first row of each group, and the group of each row.
+
+    The keys are packed into one integer per row, as the digits of a number. If those integers are
+    small, a table indexed by them takes the place of a sort.
+    """
     rows = len(keys[0])
     packed, span = np.zeros(rows, np.int64), 1
     if rows < 2:
@@ -89,7 +95,7 @@ def _as_digits(key: Array) -> tuple[Array, int]:
     return inverse, len(distinct)
 
 
-def spread(counts: Array) -> tuple[Array, Array]:
+def repeat_rows(counts: Array) -> tuple[Array, Array]:
     """Repeat each row so many times: each copy's row, and which copy of that row it is."""
     rows = np.repeat(np.arange(len(counts)), counts)
     return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]

@@ -1,4 +1,4 @@
-"""The values of one argument in a row, so that an index stands for each."""
+"""Numbers the values of one argument, so that an array of indices can stand for many of them."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ukernel.semantics.values import Aggregate, Datum, Number, Undefined, scalar
 
 
 class Axis:
-    """Its numbers in order, then the others."""
+    """A scalar argument. The first `plain` indices are its numbers; poison and undef follow."""
 
     def __init__(self, argument: Argument) -> None:
         self.argument = argument
@@ -48,7 +48,10 @@ class Axis:
         return [Column(width, bits, tags)]
 
     def laid_out(self, part: range, each: int, all: int, sets: SetTable) -> list[Column]:
-        """The columns of a grid. The next grid mostly has the same, so they are kept."""
+        """The columns for a part of the axis, repeated as `Column.repeated` does.
+
+        The next grid mostly needs the same, so the last answer is cached.
+        """
         if self._last is None or self._last[0] != (part, each, all):
             own = self.columns(np.arange(part.start, part.stop), sets)
             columns = [column.repeated(each, all) for column in own]
@@ -82,7 +85,10 @@ class Axis:
 
 
 class CompoundAxis(Axis):
-    """Box after box, in each of which the last number varies fastest; then the listed values."""
+    """A vector, struct, tensor or buffer. First come its boxes, and then its listed values.
+
+    A box is a product of scalar axes, of which the last varies fastest.
+    """
 
     argument: CompoundArgument
 
@@ -93,16 +99,14 @@ class CompoundAxis(Axis):
     def _in_boxes(
         self, indices: Array
     ) -> Iterator[tuple[Product, Array, list[tuple[Axis, Array]]]]:
-        """For each box, which of the indices lie in it, and where they lie along each lane."""
+        """For each box: which indices lie in it, and where along each of its axes."""
         start = 0
         for box in self.argument.boxes:
             if len(rows := np.flatnonzero((indices >= start) & (indices < start + box.size))):
                 sizes = [lane.size for lane in box.lanes]
+                within = indices[rows] - start
                 places = [
-                    (
-                        self._lanes[lane],
-                        (indices[rows] - start) // prod(sizes[at + 1 :]) % sizes[at],
-                    )
+                    (self._lanes[lane], within // prod(sizes[at + 1 :]) % sizes[at])
                     for at, lane in enumerate(box.lanes)
                 ]
                 yield box, rows, places
@@ -148,7 +152,7 @@ class CompoundAxis(Axis):
                 each = np.array([lane.ranks(at, domain) for lane, at in places], float)
                 ranks[:, rows] = each.sum(axis=0)
                 ranks[2, rows] = each[:, 2].max(axis=0)
-        # A list begins with the values that tell the most.
+        # Listed values are ranked by their order, which has the most telling first.
         for index in np.unique(indices[indices >= self.plain]).tolist():
             place = index - self.plain
             special, undefined, _, _ = domain.complexity([self.argument.listed[place]])

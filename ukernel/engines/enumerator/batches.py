@@ -1,7 +1,11 @@
-"""Runs both sides of a check on batches of inputs, and never runs the same future twice.
+"""Runs both sides of a check on batches of inputs, and skips the inputs that can show nothing new.
 
-A freeze of poison turns one row into 256, though most inputs reach it in one of a few states. So a
-first run stops at each fork. Of the inputs that stopped alike on both sides, one then runs for all.
+There are two shortcuts:
+
+- If neither side looks at an argument, one number stands for all of its numbers.
+- A freeze of poison forks one row into 256, though most inputs reach it in one of a few states. So
+  a first run defers each row that would fork. Inputs that stopped in the same states on both sides
+  have the same future, and only one of them is run in full.
 """
 
 from __future__ import annotations
@@ -14,7 +18,7 @@ import numpy as np
 
 from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.enumerator.arrays import Array, group
-from ukernel.engines.enumerator.grid import InputGrid, finish
+from ukernel.engines.enumerator.grid import InputGrid, run_rows
 from ukernel.engines.enumerator.outcomes import DEFERRED, InternTables, Outcomes
 from ukernel.engines.enumerator.row_storage import Enumeration, TooManyRows
 from ukernel.engines.enumerator.rows import Rows
@@ -32,7 +36,10 @@ _LIGHT_GRID = 1 << 19
 
 @dataclass(frozen=True)
 class ReducedDomain:
-    """The inputs to run in place of all. `weights` says how many numbers each one stands for."""
+    """A domain in which each argument that no side looks at has only one number.
+
+    `weights` says, for each argument, how many numbers that one stands for.
+    """
 
     domain: Domain
     weights: tuple[int, ...]
@@ -62,15 +69,16 @@ class ReducedDomain:
 
 @dataclass(frozen=True)
 class Batch:
-    """What both sides do on some inputs of a grid."""
+    """What the source (`ours`) and the target (`theirs`) do on some inputs of a grid."""
 
     grid: InputGrid
     ours: Outcomes
     theirs: Outcomes
-    # Those inputs, and for each the one of the outcomes that it behaves like. None: all, in order.
+    # Which inputs of the grid these are, and for each the input of the outcomes that was run in its
+    # place. None means all of them, each run by itself.
     inputs: Array | None = None
     stand_ins: Array | None = None
-    # No input is left over that is as simple as these.
+    # False if some equally simple inputs were deferred to the next batch.
     is_last: bool = True
 
     @property
@@ -78,7 +86,7 @@ class Batch:
         return self.grid.size if self.inputs is None else len(self.inputs)
 
     def where(self, holds: Array) -> tuple[Array, Array]:
-        """The grid's inputs whose stand-ins are marked, and those stand-ins."""
+        """The grid's inputs whose stand-ins are in the mask `holds`, and those stand-ins."""
         marked = np.flatnonzero(holds if self.stand_ins is None else holds[self.stand_ins])
         inputs = marked if self.inputs is None else self.inputs[marked]
         return inputs, marked if self.stand_ins is None else self.stand_ins[marked]
@@ -91,7 +99,7 @@ class Batches:
     budget: Budget
 
     def over(self, domain: Domain) -> Iterator[Batch]:
-        """Plain numbers come first."""
+        """Batches that cover the domain. Those of plain numbers come first."""
         whole = InputGrid.whole(domain)
         grids = whole.by_kind(_LIGHT_GRID) if all(map(_is_light, self.sides)) else whole.by_kind()
         if not 0 < whole.size - whole.plain_size <= _MOST_GATHERED or whole.is_small:
@@ -111,15 +119,10 @@ class Batches:
     ) -> tuple[Outcomes, Outcomes]:
         store, count = InternTables(), grid.size if inputs is None else len(inputs)
         columns = grid.columns(store, inputs)
+        rows = (Rows(Enumeration(store, count, meter, defers)) for meter in self.meters)
         ours, theirs = (
-            finish(
-                side,
-                Rows(Enumeration(Outcomes(store, count), meter, defers), count),
-                grid,
-                self.budget,
-                columns,
-            )
-            for side, meter in zip(self.sides, self.meters, strict=True)
+            run_rows(side, each, grid, self.budget, columns)
+            for side, each in zip(self.sides, rows, strict=True)
         )
         return ours, theirs
 
@@ -160,7 +163,7 @@ class Batches:
 
 
 def _is_light(executable: Executable) -> bool:
-    """Straight code on bytes moves no rows, so more of them fit the cache."""
+    """Whether it is straight-line code on bytes, of which a larger grid still fits the cache."""
     plan, *callees = executable.plans.values()
     formulas = (step.formula for step in plan.steps() if isinstance(step, Compute))
     is_straight = len(plan.order) == 1 and not callees and not executable.uses_memory

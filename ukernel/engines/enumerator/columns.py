@@ -1,4 +1,4 @@
-"""A column: one value for each row."""
+"""A column holds what one slot or cell is in each row: a number, a set of numbers, or poison."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ TAG = np.int32
 
 @dataclass(slots=True, eq=False)
 class Column:
-    """A row whose tag is 0 holds the number in `bits`. Any other tag is an entry of the store: a
-    positive one is a set of numbers, and a negative one is a poison with its cause.
+    """A row whose tag is 0 holds the number in `bits`. Any other tag is an entry of the `SetTable`:
+    a positive one is an undefined value's set of numbers, and a negative one is a poison with its
+    cause.
 
     `tags` is None where all would be 0, which keeps plain arithmetic as fast as plain NumPy.
     """
@@ -23,15 +24,15 @@ class Column:
     width: int
     bits: Array
     tags: Array | None = None
-    # Its sets were split off from sets of structs, so not every combination of fields occurs.
-    tangled: bool = False
+    # It is one of several results that depend on the same pick of an undef. Each keeps its own set,
+    # which forgets that only some combinations of their numbers occur.
+    is_correlated: bool = False
 
     @staticmethod
     def filled(width: int, rows: int, number: int = 0, tag: int = 0) -> Column:
         tags = np.full(rows, tag, TAG) if tag else None
-        bits = (
-            np.full(rows, number, dtype_for(width)) if number else np.zeros(rows, dtype_for(width))
-        )
+        dtype = dtype_for(width)
+        bits = np.full(rows, number, dtype) if number else np.zeros(rows, dtype)
         return Column(width, bits, tags)
 
     @staticmethod
@@ -39,7 +40,7 @@ class Column:
         bits = np.concatenate([part.bits for part in parts])
         plain = all(part.tags is None for part in parts)
         tags = None if plain else np.concatenate([part.all_tags for part in parts])
-        return Column(parts[0].width, bits, tags, any(part.tangled for part in parts))
+        return Column(parts[0].width, bits, tags, any(part.is_correlated for part in parts))
 
     @property
     def all_tags(self) -> Array:
@@ -49,10 +50,10 @@ class Column:
         tags = None if self.tags is None else taken(self.tags, rows)
         if tags is not None and not np.count_nonzero(tags):
             tags = None
-        return Column(self.width, taken(self.bits, rows), tags, self.tangled)
+        return Column(self.width, taken(self.bits, rows), tags, self.is_correlated)
 
     def repeated(self, each: int, all: int = 1) -> Column:
-        """Each row so many times, and then all of that so many times."""
+        """Repeats each row `each` times, and then the whole `all` times."""
 
         def spread(values: Array) -> Array:
             grid = np.empty((all, len(values), each), values.dtype)
@@ -64,7 +65,7 @@ class Column:
         )
 
     def keys(self) -> list[Array]:
-        """Arrays that are all equal in two rows just when the values are."""
+        """Arrays to group by: two rows are equal in all of them just when their values are."""
         return [self.bits] if self.tags is None else [self.bits * (self.tags == 0), self.tags]
 
     def same_as(self, other: Column) -> Array:

@@ -1,7 +1,8 @@
-"""Recognizes endless loops by a repeated state, never by a count of steps.
+"""Brent's cycle detection: a loop is endless if a state repeats, never because it ran for long.
 
-Each loop keeps a snapshot of its rows, renewed after 1, 2, 4, 8 ... iterations (Brent's method), so
-every cycle is sooner or later seen whole between two snapshots.
+Each loop keeps a snapshot of its rows, renewed after 1, 2, 4, 8 ... iterations, and each row is
+compared with its ancestor there. Once the gap between snapshots is longer than a cycle, a row comes
+back to the state of its ancestor.
 """
 
 from __future__ import annotations
@@ -21,58 +22,62 @@ _ITERATIONS_TO_SHOW = 4
 
 
 def retire_repeating_rows(rows: RowStorage, visit: LoopVisit) -> None:
-    rows.descents = {own: descent for own, descent in rows.descents.items() if not own.is_over}
-    descent = rows.descents.get(visit)
-    if descent and _are_alike(rows.memory, descent.snapshot.memory):
-        done = _find_cycles(rows, descent, visit)
+    """At the end of an iteration, ends the rows that are found to loop forever."""
+    rows.ancestries = {loop: each for loop, each in rows.ancestries.items() if not loop.is_over}
+    ancestry = rows.ancestries.get(visit)
+    if ancestry and _are_alike(rows.memory, ancestry.snapshot.memory):
+        done = _find_cycles(rows, ancestry, visit)
         if done.any():
             rows.keep(np.flatnonzero(~done))
     if visit.iterations.bit_count() == 1:
         snapshot = rows.clone()
-        snapshot.descents = {}
-        rows.descents[visit] = Ancestry(snapshot, np.arange(len(rows)))
+        snapshot.ancestries = {}
+        rows.ancestries[visit] = Ancestry(snapshot, np.arange(len(rows)))
 
 
 def _are_alike(now: CellState, then: CellState) -> bool:
+    """Whether the two memories differ in nothing but the values that they hold."""
     has_same_past = now.history == then.history and now.touched.keys() == then.touched.keys()
     has_same_past &= now.shadow.keys() == then.shadow.keys()
     return has_same_past and now.arrangement == then.arrangement
 
 
-def _find_cycles(rows: RowStorage, descent: Ancestry, visit: LoopVisit) -> Array:
+def _find_cycles(rows: RowStorage, ancestry: Ancestry, visit: LoopVisit) -> Array:
     """Record the endless behaviors, and say which rows have nothing more to show."""
-    snapshot, chose = descent.snapshot, descent.ancestors < 0
-    ancestors = np.where(chose, ~descent.ancestors, descent.ancestors)
-    back = np.ones(len(rows), bool)
+    snapshot, has_forked = ancestry.snapshot, ancestry.ancestors < 0
+    ancestors = np.where(has_forked, ~ancestry.ancestors, ancestry.ancestors)
+    is_back = np.ones(len(rows), bool)
     pairs = list(zip(rows.state(slice(-1, None)), snapshot.state(slice(-1, None)), strict=True))
     if any(
         isinstance(now, Known) and isinstance(then, Known) and now != then for now, then in pairs
     ):
-        return ~back
+        return ~is_back
     for now, then in pairs:
         if not isinstance(now, Known) or not isinstance(then, Known):
-            back &= rows.spread(now).same_as(snapshot.spread(then).take(ancestors))
+            is_back &= rows.spread(now).same_as(snapshot.spread(then).take(ancestors))
     earlier_traces = snapshot.traces[ancestors]
-    _record_endless(rows, np.flatnonzero(back), earlier_traces, visit)
-    if not chose.any():
-        return back
+    _record_endless(rows, np.flatnonzero(is_back), earlier_traces, visit)
+    if not has_forked.any():
+        return is_back
     # With choices, a row that is back where it was may yet go elsewhere. But once all the states
     # of an input are as they were, nothing new can follow.
-    settled = _inputs_as_before(rows, snapshot)[rows.inputs]
-    spoke = rows.traces != earlier_traces
-    unending = spoke & (settled | (back & chose & (visit.iterations >= _ITERATIONS_TO_SHOW)))
-    hopeless = np.isin(rows.inputs, rows.inputs[unending])
-    if hopeless.any():
+    is_settled = _inputs_as_before(rows, snapshot)[rows.inputs]
+    # If it also has new events each time around, it has endlessly many behaviors.
+    is_shown = is_back & has_forked & (visit.iterations >= _ITERATIONS_TO_SHOW)
+    has_no_end = (rows.traces != earlier_traces) & (is_settled | is_shown)
+    is_given_up = np.isin(rows.inputs, rows.inputs[has_no_end])
+    if is_given_up.any():
         limit = Limit(Reason.ENDLESS_CHOICES).at(visit.position)
-        rows.run.outcomes.miss(rows.inputs[hopeless], limit)
-    _record_endless(rows, np.flatnonzero(settled & ~hopeless), earlier_traces, visit)
-    return np.asarray((back & ~chose) | settled | hopeless)
+        rows.run.outcomes.mark_incomplete(rows.inputs[is_given_up], limit)
+    _record_endless(rows, np.flatnonzero(is_settled & ~is_given_up), earlier_traces, visit)
+    return np.asarray((is_back & ~has_forked) | is_settled | is_given_up)
 
 
 def _inputs_as_before(rows: RowStorage, snapshot: RowStorage) -> Array:
+    """For each input, whether its rows are in the very states that the snapshot has."""
     both = rows.join([snapshot])
     first, inverse = group(both.state_keys())
-    same = np.ones(len(rows.run.outcomes.inexact), bool)
+    same = np.ones(rows.run.outcomes.size, bool)
     same[both.inputs[first[np.bincount(inverse) != 2]]] = False
     return same
 
@@ -80,6 +85,10 @@ def _inputs_as_before(rows: RowStorage, snapshot: RowStorage) -> Array:
 def _record_endless(
     rows: RowStorage, which: Array, earlier_traces: Array, visit: LoopVisit
 ) -> None:
+    """Ends these rows as running forever, or with UB where that is forbidden.
+
+    The events since the snapshot are those that repeat.
+    """
     if not len(which):
         return
     traces = rows.store.traces
@@ -97,7 +106,8 @@ def _record_endless(
             ending = RunsForever(behavior._all_events()[length:], must_unwind=True)
         elif cause:
             ending = UndefinedBehavior(cause)
-            # An equal call before the loop is not one of its own if it might not have returned.
+            # `endless` counts an equal call before the loop as part of the cycle. If that call
+            # might not have returned, UB does not erase it, so it must stay in the prefix.
             length = max(length, len(events_that_survive(prefix)))
         trace = traces.shortened(earlier, len(prefix) - length)
         choices = None if rows.choices is None else rows.choices[alike]

@@ -1,30 +1,26 @@
-"""Runs a domain in grids of inputs that fit the processor's cache, plain numbers first."""
+"""Cuts a domain into grids of inputs that fit the processor's cache, and runs a program on one."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
-from typing import TypeVar
 
 import numpy as np
 
-from ukernel.engines.budget import Budget, Meter, progress
+from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.axes import Axis, axis_of
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.outcomes import InternTables, Outcomes
-from ukernel.engines.enumerator.row_storage import Enumeration, TooManyRows
 from ukernel.engines.enumerator.rows import Rows
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.memory_model import ConcreteMemory
 from ukernel.inputs.domain import Domain, Input
-
-T = TypeVar("T")
 
 _GRID = 1 << 16
 # Below this many inputs, one grid with tags is quicker than one without and several with.
@@ -33,7 +29,10 @@ _SMALL = 1 << 13
 
 @dataclass(frozen=True)
 class InputGrid:
-    """The inputs made of one stretch of each axis. The last argument varies fastest."""
+    """The product of one range of indices from each argument's axis.
+
+    Its inputs are numbered in row-major order, so the last argument varies fastest.
+    """
 
     domain: Domain
     axes: tuple[Axis, ...]
@@ -68,7 +67,7 @@ class InputGrid:
         return [at + part.start for at, part in zip(places, self.parts, strict=True)]
 
     def inputs_in(self, whole: InputGrid) -> Array:
-        """How the grid of the whole domain numbers the inputs of this one."""
+        """The numbers that this grid's inputs have in the grid of the whole domain."""
         return np.asarray(np.ravel_multi_index(self.indices(np.arange(self.size)), whole.shape))
 
     def input(self, index: int) -> Input:
@@ -123,18 +122,17 @@ class InputGrid:
             yield from InputGrid(self.domain, self.axes, parts).pieces(size)
 
     def by_kind(self, size: int = _GRID) -> Iterator[InputGrid]:
-        """This whole domain in pieces: all plain numbers, then more and more poison and undef."""
+        """The whole domain in pieces: plain numbers first, then ever more poison and undef.
+
+        Plain numbers get grids of their own, since columns without tags are much faster.
+        """
         if self.is_small:
             yield self
             return
-        halves = [
-            [
-                (half, kind)
-                for kind, half in enumerate((range(a.plain), range(a.plain, p.stop)))
-                if half
-            ]
-            for a, p in zip(self.axes, self.parts, strict=True)
-        ]
+        # The two halves of an axis are its numbers, of kind 0, and its other values, of kind 1.
+        cuts = zip(self.axes, self.parts, strict=True)
+        both = ((range(axis.plain), range(axis.plain, part.stop)) for axis, part in cuts)
+        halves = [[(half, kind) for kind, half in enumerate(pair) if half] for pair in both]
         for choice in sorted(product(*halves), key=lambda c: sum(kind for _, kind in c)):
             yield from InputGrid(self.domain, self.axes, tuple(half for half, _ in choice)).pieces(
                 size
@@ -142,52 +140,24 @@ class InputGrid:
 
 
 def _only(column: Column, rows: int) -> Column | Known:
-    return (
-        Known(int(column.bits[0]), column.width) if column.tags is None else column.repeated(rows)
-    )
+    if column.tags is None:
+        return Known(int(column.bits[0]), column.width)
+    return column.repeated(rows)
 
 
-def over_grids(domain: Domain, work: Callable[[InputGrid], T]) -> Iterator[tuple[InputGrid, T]]:
-    """Do the work on each grid of the domain, on smaller ones where executions multiply."""
-
-    def attempt(grid: InputGrid) -> Iterator[tuple[InputGrid, T]]:
-        try:
-            result = work(grid)
-        except TooManyRows:
-            for piece in grid.pieces(max(1, grid.size // 8)):
-                yield from attempt(piece)
-        else:
-            yield grid, result
-
-    progress.get()("Running every input", 0)
-    for grid in InputGrid.whole(domain).by_kind():
-        yield from attempt(grid)
-
-
-def start(store: InternTables, inputs: int, meter: Meter) -> Enumeration:
-    return Enumeration(Outcomes(store, inputs), meter)
-
-
-def finish(
+def run_rows(
     executable: Executable,
     rows: Rows,
     grid: InputGrid,
     budget: Budget,
     columns: Sequence[Column | Known] | None = None,
 ) -> Outcomes:
+    """Runs the program to the end on these rows, which are the grid's inputs or the `columns`."""
     run, inputs = rows.run, grid.columns(rows.store) if columns is None else columns
-    # If each lane of a wide group chooses, no number of rows is enough, and each row is long.
+    # The choices of many lanes multiply beyond any limit, so give up on them early.
     if (executable.semantics.lanes or 0) > 8:
-        run.rows_of_many, run.rows_of_one = 32, 256
-    Interpreter[Column](executable, ConcreteMemory(executable, grid.domain), budget, run.meter).run(
-        rows, inputs
-    )
+        run.most_rows_in_all, run.most_rows_of_one = 32, 256
+    memory = ConcreteMemory(executable, grid.domain)
+    Interpreter[Column](executable, memory, budget, run.meter).run(rows, inputs)
     run.outcomes.close(run.forked)
     return run.outcomes
-
-
-def execute(
-    executable: Executable, grid: InputGrid, store: InternTables, budget: Budget, meter: Meter
-) -> Outcomes:
-    """Every execution on every input of the grid."""
-    return finish(executable, Rows(start(store, grid.size, meter), grid.size), grid, budget)

@@ -35,8 +35,11 @@ _SET_COST = 300
 
 @dataclass(slots=True)
 class Image:
-    """Per row: the results; which of `ub_reasons` applies, counting from 1; and
-    whether a sample stood in for a set."""
+    """What a step gives in each row.
+
+    `ub` is 0, or the place of the row's reason in `ub_reasons`, counting from 1. `sampled` says
+    where only some of an operand's numbers were tried.
+    """
 
     results: list[Column]
     ub: Array | None = None
@@ -61,16 +64,15 @@ class Lifter:
         return self._on_each_row(step, operands, count)
 
     def _on_distinct_rows(self, step: Compute, operands: Sequence[Column]) -> Image:
-        """The rules for pointers are long, and few different pointers ever meet them."""
+        """Computes each distinct row once: pointer rules are slow, and pointers few."""
         first, inverse = group(keys_of([each for each in operands if len(each.bits) > 1]))
         few = [each.take(first) if len(each.bits) > 1 else each for each in operands]
         image = self._on_each_row(step, few, len(first))
-        ub, sampled = (
-            None if each is None else each.take(inverse) for each in (image.ub, image.sampled)
-        )
+        ub, sampled = (a if a is None else a.take(inverse) for a in (image.ub, image.sampled))
         return Image([result.take(inverse) for result in image.results], ub, sampled)
 
     def _on_each_row(self, step: Compute, operands: Sequence[Column], count: int) -> Image:
+        """Treats all rows as plain numbers, and then redoes the few that are not."""
         formula = step.formula
         raws, machine = formula.evaluate(ARRAYS, [operand.bits for operand in operands])
         ub = tags = None
@@ -82,13 +84,13 @@ class Lifter:
         pairs = zip(formula.result_widths, raws, strict=True)
         image = Image([Column(width, _for_each(raw, count), tags) for width, raw in pairs], ub)
         if tagged := [operand.tags for operand in operands if operand.tags is not None]:
-            self._mend_tagged_rows(step, operands, tagged, image)
+            self._redo_tagged_rows(step, operands, tagged, image)
         return image
 
     def _poison_tag(self, step: Compute, condition: int) -> int:
         return self.sets.poison(step.cause(step.formula.conditions.poison[condition][1]))
 
-    def _mend_tagged_rows(
+    def _redo_tagged_rows(
         self, step: Compute, operands: Sequence[Column], tagged: list[Array], image: Image
     ) -> None:
         inherited = np.minimum(reduce(np.minimum, tagged), 0)
@@ -113,7 +115,7 @@ class Lifter:
             result.bits = result.bits.copy()
             result.bits[rows] = new.bits[inverse]
             result.tags[rows] = np.where(poisoned[rows], inherited[rows], new.all_tags[inverse])
-            result.tangled = len(image.results) > 1
+            result.is_correlated = len(image.results) > 1
         if may_be_ub:
             image.ub = np.zeros(len(poisoned), TAG) if image.ub is None else image.ub
             image.ub[rows] = ub[inverse]
@@ -122,6 +124,7 @@ class Lifter:
             image.sampled[rows] = sampled[inverse]
 
     def _without_poison(self, step: Compute, column: Column) -> Column:
+        """Puts a set in place of each poison, to learn whether the op is UB for it."""
         if column.tags is None or column.tags.min() >= 0:
             return column
         numbers = step.formula.conditions.stand_ins(column.width)
@@ -164,8 +167,8 @@ class Lifter:
                     result_tags[rows[sound]] = gathered.all_tags
         for result, result_tags in zip(results, tags, strict=True):
             result.tags = result_tags | poison
-        # A sample that finds UB has found the truth, and so has one that finds poison where there
-        # can be no UB, or both values of a bit where there can be neither.
+        # A sample is as good as the whole set if it already gives the worst that the op can give:
+        # UB, or else poison, or else both values of a one-bit result.
         conditions = step.formula.conditions
         settled = ub != 0 if conditions.ub else poison != 0
         if not conditions.ub and not conditions.poison and step.formula.result_widths == (1,):
@@ -173,7 +176,10 @@ class Lifter:
         return results, ub, sampled & ~settled
 
     def _batches(self, operands: list[Column]) -> list[tuple[Array, list[Column], bool]]:
-        """Rows whose sets are of like size, so that padding wastes little; thinned if need be."""
+        """Groups rows with sets of like size, since each is padded to its batch's largest.
+
+        The flag says that the sets had too many picks, and were thinned to subsets.
+        """
         sizes = [self.sets.sizes(operand) for operand in operands]
         count, most = len(sizes[0]), prod(int(size.max()) for size in sizes)
         if count * most <= _FEW_PICKS:
@@ -203,7 +209,7 @@ class Lifter:
         if condition.tags is None and a.tags is None and b.tags is None:
             return Column(a.width, bits), None
         tags = np.where(condition.bits, a.all_tags, b.all_tags)
-        result, sampled = Column(a.width, bits, tags, a.tangled or b.tangled), None
+        result, sampled = Column(a.width, bits, tags, a.is_correlated or b.is_correlated), None
         if condition.tags is not None:
             poison = np.minimum(np.minimum(a.all_tags, b.all_tags), 0)
             tags[:] = np.where(
@@ -227,7 +233,7 @@ class Lifter:
 
 
 def _for_each(raw: Array, rows: int) -> Array:
-    """What a meaning makes of constants alone has a single row."""
+    """Repeats the single row of a result that was computed from constants alone."""
     return raw if len(raw) == rows else np.repeat(raw, rows, axis=0)
 
 

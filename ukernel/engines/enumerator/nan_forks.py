@@ -14,10 +14,11 @@ from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.floats import infinity, nan
 from ukernel.semantics.floating_point.nans import ComputeFloat
 
-# Each NaN that is kept doubles an input's rows at least, so a tensor of them must not fork freely.
+# Each NaN at least doubles an input's rows, so forking stops at this many rows for one input.
 _ROWS_AMONG_MANY, _ROWS_ALONE = 32, 1024
-# A fork copies every value of every row. With more of both, NaNs are left to the solver.
+# A fork copies every value of every row. With more inputs and more values, the solver does better.
 _FEW_INPUTS, _FEW_VALUES = 64, 24
+_TOO_MANY = Limit(Reason.TOO_MANY_NANS)
 
 
 def is_nan(bits: Array | int, width: int) -> Array:
@@ -35,16 +36,16 @@ def nans_to_try(rows: RowStorage, step: ComputeFloat, operands: Sequence[Column]
         is_open &= result.tags == 0
     if tags := [operand.tags for operand in operands if operand.tags is not None]:
         is_undefined = np.maximum.reduce(tags) > 0
-        outcomes.miss(
-            rows.inputs[is_undefined & _has_some_nans(rows, result)], Limit(Reason.TOO_MANY_NANS)
+        outcomes.mark_incomplete(
+            rows.inputs[is_undefined & _has_some_nans(rows, result)], _TOO_MANY
         )
         is_open &= ~is_undefined
     # An input that already lacks executions cannot be made complete by forking.
     at = np.flatnonzero(is_open)
     if not len(at := at[outcomes.incomplete[rows.inputs[at]] == 0]):
         return None
-    if len(outcomes.inexact) > _FEW_INPUTS and sum(1 for _ in rows.state()) > _FEW_VALUES:
-        outcomes.miss(rows.inputs[at], Limit(Reason.TOO_MANY_NANS))
+    if outcomes.size > _FEW_INPUTS and sum(1 for _ in rows.state()) > _FEW_VALUES:
+        outcomes.mark_incomplete(rows.inputs[at], _TOO_MANY)
         return None
     numbers = [operand.bits[at] for operand in operands]
     options = sets.gather(
@@ -54,7 +55,7 @@ def nans_to_try(rows: RowStorage, step: ComputeFloat, operands: Sequence[Column]
         for bits, width in zip(numbers, step.formula.operand_widths, strict=True):
             if width in (16, 32, 64):
                 is_odd = is_nan(bits, width) & (bits & ((1 << width - 1) - 1) != nan(width))
-                outcomes.miss(rows.inputs[at[is_odd]], Limit(Reason.TOO_MANY_NANS))
+                outcomes.mark_incomplete(rows.inputs[at[is_odd]], _TOO_MANY)
     choices = Column.filled(step.width, len(rows))
     choices.tags = choices.all_tags
     choices.tags[at] = options.all_tags
@@ -62,8 +63,8 @@ def nans_to_try(rows: RowStorage, step: ComputeFloat, operands: Sequence[Column]
 
 
 def is_crowded(rows: RowStorage, choices: Column) -> Array:
-    """Row by row, whether it would fork though its input would then have too many rows."""
-    most = _ROWS_ALONE if len(rows.run.outcomes.inexact) == 1 else _ROWS_AMONG_MANY
+    """Row by row, whether its fork would leave its input with too many rows."""
+    most = _ROWS_ALONE if rows.run.outcomes.size == 1 else _ROWS_AMONG_MANY
     counts = np.bincount(rows.inputs, rows.store.sets.sizes(choices))[rows.inputs]
     return np.asarray((counts > most) & (choices.all_tags > 0))
 
@@ -71,7 +72,7 @@ def is_crowded(rows: RowStorage, choices: Column) -> Array:
 def within_bounds(rows: RowStorage, choices: Column) -> Column:
     """The same choices, but none for an input that would have too many rows."""
     is_over = is_crowded(rows, choices)
-    rows.run.outcomes.miss(rows.inputs[is_over], Limit(Reason.TOO_MANY_NANS))
+    rows.run.outcomes.mark_incomplete(rows.inputs[is_over], _TOO_MANY)
     return Column(choices.width, choices.bits, np.where(is_over, 0, choices.all_tags))
 
 

@@ -1,9 +1,9 @@
-"""The table in which the executions of a run end up."""
+"""The finished executions of a run: for each, its input, its events and how it ended."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -16,12 +16,16 @@ from ukernel.engines.limits import Limit
 from ukernel.semantics.behaviors import Aborts, Behavior, Ending, Event, Outline, UndefinedBehavior
 from ukernel.semantics.values import Scalar
 
-# A row that ends so has stopped short of a fork. Its one value tells its state from the others'.
+# The ending of a row that was stopped at a freeze, to be run later (see batches.py). Its one value
+# numbers the state that it stopped in.
 DEFERRED = Aborts("\0 deferred")
 
 
 class TraceTrie:
-    """Sequences of events, as a tree in which 0 is the empty sequence."""
+    """Sequences of events, hash-consed in a trie, so that a row's trace is a single integer.
+
+    Trace 0 is empty. Every other one is an earlier trace followed by one event.
+    """
 
     def __init__(self, sets: SetTable) -> None:
         self.sets = sets
@@ -39,6 +43,7 @@ class TraceTrie:
         outline: Outline,
         will_return: bool,
     ) -> Array:
+        """For each row, its trace followed by a call with that row's arguments."""
         first, inverse = group([traces, *keys_of(arguments)])
         distinct = [argument.take(first) for argument in arguments]
         kind = callee, outline, will_return
@@ -64,18 +69,23 @@ class TraceTrie:
         return self._links[trace - 1][1]
 
     def shortened(self, trace: int, by: int) -> int:
+        """The trace without its last `by` events."""
         for _ in range(by):
             trace = self._links[trace - 1][0]
         return trace
 
 
 class InternTables:
-    """What the ids in rows stand for. Two runs can be compared as arrays if they share one."""
+    """The sets, traces and endings that the integers in rows stand for.
 
-    def __init__(self, sets: SetTable | None = None) -> None:
-        self.sets = sets or SetTable()
+    If two runs share these tables, equal integers mean equal things, so their rows can be compared
+    as arrays.
+    """
+
+    def __init__(self, hints: Mapping[int, Iterable[int]] | None = None) -> None:
+        self.sets = SetTable(hints)
         self.traces = TraceTrie(self.sets)
-        # An outline stands for returning values like that.
+        # An outline is the ending of a row that returns. The row's columns hold the values.
         self.endings: list[Ending | Outline] = []
         self._ending_ids: dict[Hashable, int] = {}
 
@@ -87,6 +97,7 @@ class InternTables:
         return self._ending_ids[key]
 
     def are(self, kind: type[Ending | Outline], endings: Array) -> Array:
+        """For each of the endings, whether it is of this kind."""
         return np.array([isinstance(each, kind) for each in self.endings], bool).take(endings)
 
 
@@ -101,7 +112,7 @@ def _places(widths: Iterable[int]) -> list[ResultKey]:
 
 @dataclass
 class EndedRows:
-    """A row per execution. Of the `values`, those that its ending has no use for are zero."""
+    """A row for each finished execution. A row is 0 in the columns that it does not return."""
 
     inputs: Array
     traces: Array
@@ -138,7 +149,7 @@ class EndedRows:
 
     @staticmethod
     def by_input(parts: Sequence[EndedRows], count: int) -> EndedRows:
-        """For parts that have, between them, one row for each input."""
+        """Joins parts that have one row for each input between them, with no sorting."""
         largest = max(parts, key=len)
         endings = np.full(count, largest.endings[0], TAG)
         is_silent = all(part.traces.strides == (0,) and not part.traces[:1].any() for part in parts)
@@ -171,10 +182,11 @@ class Outcomes:
 
     def __init__(self, store: InternTables, inputs: int) -> None:
         self.store = store
+        self.size = inputs
         # Per input: 0, or the number of the limit for which some behaviors may be missing.
         self.incomplete = np.zeros(inputs, np.uint8)
         self.limits: list[Limit] = []
-        # Per input: some behaviors may be invented, by splitting a set of structs into fields.
+        # Per input: some behaviors may not be real, since correlated columns were seen together.
         self.inexact = np.zeros(inputs, bool)
         # The most iterations of a loop, or nested calls, that any execution reached.
         self.depth = 0
@@ -192,7 +204,8 @@ class Outcomes:
         endings = uniform(ending, len(inputs))
         self._parts.append(EndedRows(inputs, traces, endings, columns, choices))
 
-    def miss(self, inputs: Array, limit: Limit) -> None:
+    def mark_incomplete(self, inputs: Array, limit: Limit) -> None:
+        """These inputs may have further behaviors. The first limit of each is kept."""
         if not len(inputs):
             return
         if limit not in self.limits:
@@ -205,11 +218,11 @@ class Outcomes:
         return self.limits[self.incomplete[input] - 1] if self.incomplete[input] else None
 
     def close(self, forked: bool) -> None:
-        """Put the rows in the order of their inputs, and drop the doubles."""
+        """Collects all that was added into `rows`, sorted by input and without duplicates."""
         if not self._parts:
             nothing = np.zeros(0, TAG)
             self.add(nothing, nothing, None, 0)
-        parts, count = self._parts, len(self.inexact)
+        parts, count = self._parts, self.size
         if not forked and parts[1:] and sum(map(len, parts)) == count and parts[0].choices is None:
             self.rows = EndedRows.by_input(parts, count)
         elif forked and any(len(part) for part in parts):
@@ -225,25 +238,25 @@ class Outcomes:
 
     def has(self, ending: Ending) -> Array:
         """Per input, whether some execution ends so."""
-        found = np.zeros(len(self.inexact), bool)
+        found = np.zeros(self.size, bool)
         found[self.rows.inputs[self.rows.endings == self.store.ending(ending)]] = True
         return found
 
     def keys_by_input(self) -> list[Array]:
-        """Arrays that are all equal for two inputs just when their outcomes are, if none forked."""
+        """Arrays by which to group inputs with equal outcomes. No row may have forked."""
         keys = [self.incomplete, self.inexact.view(np.uint8)]
         for key in (np.ones(len(self.rows), np.uint8), *self.rows.behavior_keys()):
-            keys.append(np.zeros(len(self.inexact), key.dtype))
+            keys.append(np.zeros(self.size, key.dtype))
             keys[-1][self.rows.inputs] = key
         return keys
 
     def forget(self, inputs: Array) -> None:
-        """Drop all that is known of the inputs that are marked."""
+        """Drops all that is known of the inputs in this mask."""
         self.rows = self.rows.take(np.flatnonzero(~inputs[self.rows.inputs]))
         self.incomplete[inputs], self.inexact[inputs] = 0, False
 
     def behaviors(self, rows: EndedRows) -> list[Behavior]:
-        """Objects for the given rows, which should be few."""
+        """The given rows as Python objects. That is slow, so they should be few."""
         columns = {place: self.store.sets.scalars(c) for place, c in rows.values.items()}
         lists: dict[int, list[list[Scalar]]] = {}
         found = []

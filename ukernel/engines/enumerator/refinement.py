@@ -1,4 +1,8 @@
-"""Refinement on arrays: finds the target's rows that no row of the source allows."""
+"""Refinement on arrays: finds the target's rows that no row of the source allows.
+
+Rows that equal one of the source are dropped first, which leaves few. Each of those is then
+compared with all of the source's rows for its input. `ours` is the source, and `theirs` the target.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,7 @@ from operator import and_
 import numpy as np
 
 from ukernel.engines.budget import Meter
-from ukernel.engines.enumerator.arrays import Array, group, spread
+from ukernel.engines.enumerator.arrays import Array, group, repeat_rows
 from ukernel.engines.enumerator.outcomes import EndedRows, InternTables, Outcomes
 from ukernel.semantics.behaviors import Behavior, Outline, Returns, UndefinedBehavior
 from ukernel.semantics.refinement import allows
@@ -21,7 +25,7 @@ _PAIR_COST, _TRACE_COST = 60, 2_000
 def anything_goes(source: Outcomes) -> Array:
     """Per input, whether the source is UB before any event."""
     rows = source.rows
-    free = np.zeros(len(source.inexact), bool)
+    free = np.zeros(source.size, bool)
     if any(isinstance(ending, UndefinedBehavior) for ending in source.store.endings):
         is_ub = source.store.are(UndefinedBehavior, rows.endings)
         free[rows.inputs[is_ub & (rows.traces == 0)]] = True
@@ -33,13 +37,13 @@ def has_ub(source: Outcomes) -> Array | None:
     real = [isinstance(e, UndefinedBehavior) and not e.after_noreturn for e in source.store.endings]
     if not any(real):
         return None
-    found = np.zeros(len(source.inexact), bool)
+    found = np.zeros(source.size, bool)
     found[source.rows.inputs[np.array(real).take(source.rows.endings)]] = True
     return found
 
 
 def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Array, bool]:
-    """The target's rows that are added, and whether the budget sufficed to find them all."""
+    """The target's rows that are not allowed, and whether the budget let all be compared."""
     ours, theirs, store = source.rows, target.rows, source.store
     if ours.inputs is theirs.inputs or np.array_equal(ours.inputs, theirs.inputs):
         # Nearly always there is one execution per input, so rows can be compared side by side.
@@ -50,7 +54,7 @@ def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Ar
         open_rows = open_rows[~anything_goes(source).take(theirs.inputs[open_rows])]
     if not len(open_rows):
         return open_rows, True
-    if len(ours) > len(source.inexact):
+    if len(ours) > source.size:
         both = EndedRows.stacked([ours, theirs.take(open_rows)])
         first, inverse = group([both.inputs, *both.behavior_keys()])
         open_rows = open_rows[first[inverse[len(ours) :]] >= len(ours)]
@@ -78,7 +82,7 @@ def _try_all_pairs(
     allowed = np.zeros(len(open_rows), bool)
     stride = max(1, _PAIRS_AT_ONCE // max(1, int(counts.max(initial=0))))
     for begin in range(0, len(open_rows), stride):
-        which, nth = spread(counts[begin : begin + stride])
+        which, nth = repeat_rows(counts[begin : begin + stride])
         which += begin
         pairs = _allowed(
             ours.take(starts[which] + nth), theirs.take(open_rows[which]), store, meter
@@ -90,7 +94,11 @@ def _try_all_pairs(
 
 
 def _allowed(ours: EndedRows, theirs: EndedRows, store: InternTables, meter: Meter) -> Array | None:
-    """Row by row: the values are compared as arrays, and each distinct rest as objects."""
+    """Row by row, whether `ours` allows `theirs`. None if the budget ran out.
+
+    Returned values are compared as arrays. Traces and endings are compared by `allows`, once for
+    each distinct combination.
+    """
     if not len(ours):
         return np.zeros(0, bool)
     outlines = [ours.traces, ours.endings, theirs.traces, theirs.endings]

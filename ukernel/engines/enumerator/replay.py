@@ -10,11 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.enumerator.columns import Column
-from ukernel.engines.enumerator.grid import InputGrid, finish, start
+from ukernel.engines.enumerator.grid import InputGrid, run_rows
 from ukernel.engines.enumerator.outcomes import InternTables
 from ukernel.engines.enumerator.row_storage import Enumeration
 from ukernel.engines.enumerator.rows import Rows
-from ukernel.engines.enumerator.sets import SetTable
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.interpreter.bundle import LoopVisit
@@ -27,10 +26,10 @@ from ukernel.semantics.steps import Slot
 
 
 class ScriptedRow(Rows):
-    """A single row. Once its script runs out, it forks as any row would."""
+    """A single row whose freezes give the script's numbers in turn. After those, it forks."""
 
     def __init__(self, run: Enumeration, script: Sequence[int]) -> None:
-        super().__init__(run, 1)
+        super().__init__(run)
         self.script = tuple(script)
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
@@ -63,10 +62,9 @@ def replay(
     budget: Budget,
     work: int,
 ) -> BehaviorSet:
-    """Nothing, if a freeze cannot give the number that is asked of it."""
-    store = InternTables(SetTable(hints))
-    rows = ScriptedRow(start(store, 1, Meter(work)), choices)
-    outcomes = finish(executable, rows, InputGrid.whole(input), budget)
+    """The behaviors with these choices. There are none if a freeze cannot give its number."""
+    rows = ScriptedRow(Enumeration(InternTables(hints), 1, Meter(work)), choices)
+    outcomes = run_rows(executable, rows, InputGrid.whole(input), budget)
     return BehaviorSet(outcomes.behaviors(outcomes.rows), outcomes.limit_at(0), outcomes.inexact[0])
 
 
@@ -76,14 +74,12 @@ def choices_that_give(
     """What the freezes give in one execution with this behavior."""
     if not executable.makes_choices:
         return ()
-    store = InternTables()
-    rows = Rows(start(store, 1, Meter(work)), 1, track_choices=True)
-    outcomes = finish(executable, rows, InputGrid.whole(input), budget)
+    rows = Rows(Enumeration(InternTables(), 1, Meter(work)), track_choices=True)
+    outcomes = run_rows(executable, rows, InputGrid.whole(input), budget)
     assert outcomes.rows.choices is not None
-    for start_row in range(0, len(outcomes.rows), 256):
-        part = outcomes.rows.take(slice(start_row, start_row + 256))
-        if behavior in (found := outcomes.behaviors(part)):
-            return tuple(
-                rows.run.choices(int(outcomes.rows.choices[start_row + found.index(behavior)]))
-            )
+    for start in range(0, len(outcomes.rows), 256):
+        found = outcomes.behaviors(outcomes.rows.take(slice(start, start + 256)))
+        if behavior in found:
+            last = outcomes.rows.choices[start + found.index(behavior)]
+            return tuple(rows.run.choices(int(last)))
     return ()

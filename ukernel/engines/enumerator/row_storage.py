@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 from typing import Self
@@ -16,48 +16,49 @@ from ukernel.engines.enumerator.arrays import (
     ascending,
     end_to_end,
     group,
-    spread,
+    repeat_rows,
     taken,
     uniform,
 )
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.lifting import Lifter
-from ukernel.engines.enumerator.outcomes import DEFERRED, Outcomes
+from ukernel.engines.enumerator.outcomes import DEFERRED, InternTables, Outcomes
 from ukernel.engines.interpreter.bundle import Bundle, Known, LoopVisit
 from ukernel.engines.limits import Limit, Reason
 from ukernel.semantics.steps import Slot
 
-# What a step costs however few rows it has, and what storing an event costs, in rows.
+# Work is counted in rows. A step costs this much however few rows it has, or less on Known numbers.
 STEP_COST = 10_000
 _EASY_STEP_COST = 2_000
-# What it costs to set apart the rows that use one address or size, and how many such there may be.
+# What it costs to part off the rows that share an address, and how many such parts there may be.
 _GROUP_COST, _MOST_GROUPS = 20_000, 4096
-_ROWS_OF_MANY, _ROWS_OF_ONE = 1 << 19, 1 << 22
+# How many rows a batch of inputs may fork into, and how many a single input may.
+_MOST_ROWS_IN_ALL, _MOST_ROWS_OF_ONE = 1 << 19, 1 << 22
 
 
 class TooManyRows(Exception):
-    """Try again with fewer inputs at a time."""
+    """The rows would fork into too many. Whoever catches it tries fewer inputs at a time."""
 
 
-@dataclass
 class Enumeration:
-    """What the rows of one run share."""
+    """What all rows share while one program runs on a number of inputs."""
 
-    outcomes: Outcomes
-    meter: Meter
-    # Whether a row is to stop where it would fork; and how many states have been stopped in.
-    defers: bool = False
-    deferred: int = 0
-    forked: bool = False
-    # If rows keep track of their choices: for each freeze, the earlier choice and the numbers.
-    history: list[tuple[Array, Array]] = field(default_factory=list)
-    noted: int = 0
-    # The rows that several inputs may fork into, and that a single input may.
-    rows_of_many: int = field(default_factory=lambda: _ROWS_OF_MANY)
-    rows_of_one: int = field(default_factory=lambda: _ROWS_OF_ONE)
+    def __init__(
+        self, store: InternTables, inputs: int, meter: Meter, defers: bool = False
+    ) -> None:
+        self.outcomes = Outcomes(store, inputs)
+        self.meter = meter
+        # Whether a row is to stop where it would fork, and in how many states rows have stopped.
+        self.defers, self.deferred = defers, 0
+        self.forked = False
+        # The choices of all rows, as linked lists. Each freeze adds an array of links to the choice
+        # before and an array of numbers. `noted` counts the entries, and link 0 ends a list.
+        self.history: list[tuple[Array, Array]] = []
+        self.noted = 0
+        self.most_rows_in_all, self.most_rows_of_one = _MOST_ROWS_IN_ALL, _MOST_ROWS_OF_ONE
 
     def choices(self, last: int) -> list[int]:
-        """The numbers that the freezes of one execution gave, in order."""
+        """The numbers that one execution's freezes gave, from the link to its `last`."""
         earlier = np.concatenate([[0], *(links for links, _ in self.history)])
         numbers = [0, *(number for _, chosen in self.history for number in chosen.tolist())]
         found = []
@@ -69,22 +70,30 @@ class Enumeration:
 
 @dataclass
 class Ancestry:
-    """For each row, the row of the snapshot that it descends from; inverted if it has forked."""
+    """For each row, the row of an earlier snapshot that it comes from. See cycles.py.
+
+    If the row has forked since then, the index is stored with its bits inverted, and so is
+    negative.
+    """
 
     snapshot: RowStorage
     ancestors: Array
 
 
 class RowStorage(Bundle[Column]):
-    def __init__(self, run: Enumeration, count: int, track_choices: bool = False) -> None:
+    """The half of the enumerator's bundle that parts, joins and forks rows. See `Rows`."""
+
+    def __init__(self, run: Enumeration, track_choices: bool = False) -> None:
         super().__init__()
+        count = run.outcomes.size
         self.run = run
         self.store = run.outcomes.store
         self.lifter = Lifter(self.store.sets, run.meter)
+        # For each row: its input, its events so far, and the link to its latest choice.
         self.inputs: Array = ascending(count)
         self.traces: Array = uniform(0, count)
         self.choices: Array | None = np.zeros(count, TAG) if track_choices else None
-        self.descents: dict[LoopVisit, Ancestry] = {}
+        self.ancestries: dict[LoopVisit, Ancestry] = {}
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -94,19 +103,20 @@ class RowStorage(Bundle[Column]):
         return not len(self.inputs)
 
     def keep(self, rows: Array) -> None:
+        """Keeps these rows, in this order. An index that is repeated copies its row."""
         columns = self.change_state(lambda column: column.take(rows))
         self.inputs = taken(self.inputs, rows)
         self.traces = taken(self.traces, rows)
         self.choices = None if self.choices is None else self.choices[rows]
-        self.descents = {
+        self.ancestries = {
             visit: Ancestry(each.snapshot, taken(each.ancestors, rows))
-            for visit, each in self.descents.items()
+            for visit, each in self.ancestries.items()
         }
         self.run.meter.spend(columns * (len(self) + STEP_COST // 20))
 
     def clone(self) -> Self:
         other = super().clone()
-        other.descents = dict(self.descents)
+        other.ancestries = dict(self.ancestries)
         return other
 
     def _part(self, rows: Array) -> Self:
@@ -131,14 +141,13 @@ class RowStorage(Bundle[Column]):
         self._charge()
         if value.tags is None and (value.bits == value.bits[0]).all():
             return [(Known(int(value.bits[0]), value.width), self)]
-        self._miss(value.all_tags != 0, Limit(Reason.POISON_SHAPE))
+        self._incomplete_where(value.all_tags != 0, Reason.POISON_SHAPE)
         if not len(plain := np.flatnonzero(value.all_tags == 0)):
             return []
         first, inverse = group([value.bits[plain]])
         most = min(_MOST_GROUPS, self.run.meter.left // _GROUP_COST)
-        self.run.outcomes.miss(
-            self.inputs[plain[inverse >= most]], Limit(Reason.TOO_MANY_ADDRESSES)
-        )
+        left_out = self.inputs[plain[inverse >= most]]
+        self.run.outcomes.mark_incomplete(left_out, Limit(Reason.TOO_MANY_ADDRESSES))
         groups = np.split(
             plain[np.argsort(inverse, kind="stable")], np.cumsum(np.bincount(inverse))
         )
@@ -153,19 +162,20 @@ class RowStorage(Bundle[Column]):
         joined.traces = end_to_end([part.traces for part in parts])
         if self.choices is not None:
             joined.choices = np.concatenate([np.asarray(part.choices) for part in parts])
-        joined.descents = {}
-        for visit, own in self.descents.items():
-            each = [part.descents.get(visit) for part in parts]
+        joined.ancestries = {}
+        for visit, own in self.ancestries.items():
+            each = [part.ancestries.get(visit) for part in parts]
             ancestors = [d.ancestors for d in each if d and d.snapshot is own.snapshot]
             if len(ancestors) == len(parts):
-                joined.descents[visit] = Ancestry(own.snapshot, np.concatenate(ancestors))
+                joined.ancestries[visit] = Ancestry(own.snapshot, np.concatenate(ancestors))
         return joined
 
     def state_keys(self) -> list[Array]:
+        """Arrays by which to group the rows that are in the same state."""
         columns = dict.fromkeys(value for value in self.state() if not isinstance(value, Known))
         return [self.inputs, self.traces, *keys_of(list(columns))]
 
-    def drop_doubles(self) -> None:
+    def drop_duplicates(self) -> None:
         """Executions in equal states have equal futures, so one of them is enough."""
         if self.run.forked:
             self._charge(10)
@@ -183,6 +193,7 @@ class RowStorage(Bundle[Column]):
         return self.spread(self.values[slot])
 
     def _defer(self, slot: Slot) -> None:
+        """Ends the rows that would fork on this slot, each with a number for its state."""
         tags = self._column(slot).all_tags
         if len(rows := np.flatnonzero(tags)):
             first, states = group([key.take(rows) for key in self.state_keys()[1:]])
@@ -192,11 +203,12 @@ class RowStorage(Bundle[Column]):
             self.keep(np.flatnonzero(tags == 0))
 
     def _fork(self, slot: Slot, column: Column, counts: Array) -> None:
-        rows, nth = spread(counts)
-        for visit, descent in self.descents.items():
-            old = descent.ancestors
-            self.descents[visit] = Ancestry(
-                descent.snapshot, np.where((counts > 1) & (old >= 0), ~old, old)
+        """Copies each row `counts` times, with each number of its set in the slot once."""
+        rows, nth = repeat_rows(counts)
+        for visit, ancestry in self.ancestries.items():
+            old = ancestry.ancestors
+            self.ancestries[visit] = Ancestry(
+                ancestry.snapshot, np.where((counts > 1) & (old >= 0), ~old, old)
             )
         del self.values[slot]
         self.keep(rows)
@@ -204,15 +216,13 @@ class RowStorage(Bundle[Column]):
         self.run.forked = True
 
     def record(self, rows: Array | None, ending: int, values: Sequence[Column] = ()) -> None:
-        each = self.inputs, self.traces, self.choices
+        """Adds these rows, or else all, to the outcomes. It does not remove them."""
+        inputs, traces, choices = self.inputs, self.traces, self.choices
         if rows is not None:
-            each = (
-                self.inputs[rows],
-                taken(self.traces, rows),
-                None if self.choices is None else self.choices[rows],
-            )
-        self.run.outcomes.add(*each, ending, values)
+            inputs, traces = inputs[rows], taken(traces, rows)
+            choices = None if choices is None else choices[rows]
+        self.run.outcomes.add(inputs, traces, choices, ending, values)
 
-    def _miss(self, rows: Array | None, limit: Limit) -> None:
+    def _incomplete_where(self, rows: Array | None, reason: Reason) -> None:
         if rows is not None and rows.any():
-            self.run.outcomes.miss(self.inputs[rows], limit)
+            self.run.outcomes.mark_incomplete(self.inputs[rows], Limit(reason))

@@ -1,4 +1,4 @@
-"""The enumerator's bundle: a row for each execution."""
+"""The enumerator's bundle, which takes each primitive step on all of its rows at once."""
 
 from __future__ import annotations
 
@@ -30,9 +30,10 @@ from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
+# What storing an event costs, in rows.
 _EVENT_COST = 6_000
 # A slot that no plan has, for a value that must stay with its rows while they fork.
-_ASIDE = -1
+_SCRATCH_SLOT = -1
 
 
 class Rows(RowStorage):
@@ -49,10 +50,9 @@ class Rows(RowStorage):
         return values
 
     def compute(self, step: steps.Compute) -> None:
-        self._charge(
-            40 if step.formula.widest > 64 else 1 + len(getattr(step.formula.objects, "known", ()))
-        )
-        # NumPy spreads a single row by itself, at no cost.
+        objects = len(getattr(step.formula.objects, "known", ()))
+        self._charge(40 if step.formula.widest > 64 else 1 + objects)
+        # A Known number needs only one row, since NumPy broadcasts it.
         operands = [
             Column(value.width, ARRAYS.constant(value.number, value.width))
             if isinstance(value, Known)
@@ -60,15 +60,15 @@ class Rows(RowStorage):
             for value in self.held(step.reads)
         ]
         image = self.lifter.compute(step, operands, len(self))
-        if step.tied and any(operand.tangled for operand in operands):
-            self._note_split_sets(self.read(step.reads), [len(operands)])
+        if step.tied and any(operand.is_correlated for operand in operands):
+            self._note_correlated_sets(self.read(step.reads), [len(operands)])
             for result in image.results:
-                result.tangled = True
-            # A pointer is poison as a whole, but a lane only for the picks that make it so.
+                result.is_correlated = True
+            # A pointer is poison as a whole, but a vector's element only for some picks.
             if step.formula.conditions.poison and not step.objects:
-                self._note_split_poison(image.results[0], operands)
+                self._note_correlated_poison(image.results[0], operands)
         self.write(step.writes, image.results)
-        self._miss(image.sampled, Limit(Reason.TOO_MANY_PICKS))
+        self._incomplete_where(image.sampled, Reason.TOO_MANY_PICKS)
         if image.ub is not None:
             self._end_in_ub(image.ub, ub_reasons(step), step)
 
@@ -78,22 +78,25 @@ class Rows(RowStorage):
         fields = len(step.writes)
         if step.tied:
             for pair in zip(arms[:fields], arms[fields:], strict=True):
-                self._note_split_sets([condition, *pair], [3])
+                self._note_correlated_sets([condition, *pair], [3])
         for slot, a, b in zip(step.writes, arms[:fields], arms[fields:], strict=True):
             result, sampled = self.lifter.select(condition, a, b)
-            result.tangled |= step.tied and condition.tangled
-            if (fields > 1 or (step.tied and condition.tangled)) and condition.tags is not None:
-                result.tangled = True
-                # Poison keeps no trace of the arm that it came from, so this cannot wait.
+            result.is_correlated |= step.tied and condition.is_correlated
+            if (
+                fields > 1 or (step.tied and condition.is_correlated)
+            ) and condition.tags is not None:
+                result.is_correlated = True
+                # If only one arm is poison, the result is poison for just some picks of the
+                # condition. A poison column cannot say that, so note the loss now.
                 one_sided = (condition.tags > 0) & ((a.all_tags < 0) != (b.all_tags < 0))
                 self.run.outcomes.inexact[self.inputs[one_sided]] = True
             self.values[slot] = result
-            self._miss(sampled, Limit(Reason.TOO_MANY_PICKS))
+            self._incomplete_where(sampled, Reason.TOO_MANY_PICKS)
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
         self._charge()
         fields = self.read(step.reads)
-        self._note_split_sets(fields, [len(fields)])
+        self._note_correlated_sets(fields, [len(fields)])
         for slot in dying:
             self.values.pop(slot, None)
         self.write(step.writes, fields)
@@ -126,39 +129,40 @@ class Rows(RowStorage):
         self._note_choice(chosen if has_sets else self.values[slot])
 
     def _fork_into_nans(self, slot: Slot, choices: Column) -> Column:
-        self.values[_ASIDE] = choices
+        """Forks each row once for every NaN in `choices`. Gives the NaN of each, or 0."""
+        self.values[_SCRATCH_SLOT] = choices
         if self.run.defers:
-            self._defer(_ASIDE)
+            self._defer(_SCRATCH_SLOT)
         else:
             if is_crowded(self, choices).any():
-                self.drop_doubles()
-            choices = within_bounds(self, self._column(_ASIDE))
+                self.drop_duplicates()
+            choices = within_bounds(self, self._column(_SCRATCH_SLOT))
             counts = self.store.sets.sizes(choices)
-            if counts.sum() > self.run.rows_of_many and len(self.run.outcomes.inexact) > 1:
+            if counts.sum() > self.run.most_rows_in_all and self.run.outcomes.size > 1:
                 raise TooManyRows
-            self._fork(_ASIDE, choices, counts)
-        chosen, old = self.spread(self.values.pop(_ASIDE)).bits, self._column(slot)
+            self._fork(_SCRATCH_SLOT, choices, counts)
+        chosen, old = self.spread(self.values.pop(_SCRATCH_SLOT)).bits, self._column(slot)
         self.values[slot] = replace(old, bits=np.where(chosen, chosen, old.bits))
         return Column(old.width, chosen)
 
     def choose(self, slot: Slot) -> None:
-        """Fork each row once for every number that the slot may be."""
+        """Forks each row once for every number that the slot may be. Poison may be any."""
         sets, column = self.store.sets, self._column(slot)
         every = TAG(sets.of(Numbers.every(column.width)))
         tags = np.where(column.all_tags < 0, every, column.all_tags)
         self.values[slot] = Column(column.width, column.bits, tags)
-        self.drop_doubles()
+        self.drop_duplicates()
         column = self._column(slot)
-        self._miss(sets.is_sampled(column), Limit(Reason.TOO_MANY_CHOICES))
+        self._incomplete_where(sets.is_sampled(column), Reason.TOO_MANY_CHOICES)
         counts = sets.sizes(column)
-        if counts.sum() > self.run.rows_of_many and len(self.run.outcomes.inexact) > 1:
+        if counts.sum() > self.run.most_rows_in_all and self.run.outcomes.size > 1:
             raise TooManyRows
-        if counts.sum() > min(self.run.rows_of_one, self.run.meter.left):
-            self._miss(counts > 1, Limit(Reason.TOO_MANY_CHOICES))
+        if counts.sum() > min(self.run.most_rows_of_one, self.run.meter.left):
+            self._incomplete_where(counts > 1, Reason.TOO_MANY_CHOICES)
             column = sets.thinned(column)
             counts = sets.sizes(column)
-            counts[np.cumsum(counts) > self.run.rows_of_many] = 0
-            self._miss(counts == 0, Limit(Reason.TOO_MANY_CHOICES))
+            counts[np.cumsum(counts) > self.run.most_rows_in_all] = 0
+            self._incomplete_where(counts == 0, Reason.TOO_MANY_CHOICES)
         self._fork(slot, column, counts)
 
     def require_number(self, step: steps.RequireNumber) -> None:
@@ -181,40 +185,36 @@ class Rows(RowStorage):
 
     def give_up_if(self, condition: Column, limit: Limit) -> None:
         if (may_hold := _may_hold(condition)).any():
-            self._miss(may_hold, limit)
+            self.run.outcomes.mark_incomplete(self.inputs[may_hold], limit)
             self.keep(np.flatnonzero(~may_hold))
 
     def doubt_if(self, condition: Column, limit: Limit) -> None:
-        self._miss(_may_hold(condition), limit)
+        self.run.outcomes.mark_incomplete(self.inputs[_may_hold(condition)], limit)
 
     def _shown(self, values: Sequence[Column], outline: Outline) -> list[Column]:
-        self._note_split_sets(values, outline.sizes)
+        self._note_correlated_sets(values, outline.sizes)
         return list(values)
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
         arguments, traces = self._shown(self.read(step.reads), step.outline), self.store.traces
         self._charge(10)
         before, affordable = len(traces), self.run.meter.left // _EVENT_COST
-        if affordable < len(self) and affordable < len(
-            group([self.traces, *keys_of(arguments)])[0]
-        ):
-            self.give_up(
-                Limit(Reason.TOO_MANY_CHOICES) if self.run.forked else Limit(Reason.TOO_MANY_EVENTS)
-            )
+        keys = [self.traces, *keys_of(arguments)] if affordable < len(self) else None
+        if keys and affordable < len(group(keys)[0]):
+            reason = Reason.TOO_MANY_CHOICES if self.run.forked else Reason.TOO_MANY_EVENTS
+            self.give_up(Limit(reason))
             return
         self.traces = traces.extend(self.traces, step.callee, arguments, step.outline, will_return)
         self.run.meter.spend(_EVENT_COST * (len(traces) - before))
 
     def come_around(self, visit: LoopVisit) -> None:
         self._charge(len(self.values) + sum(map(len, self.memory.alive.values())))
-        self.drop_doubles()
+        self.drop_duplicates()
         retire_repeating_rows(self, visit)
         self.recurse(visit.iterations)
 
     def recurse(self, depth: int) -> None:
         self.run.outcomes.depth = max(self.run.outcomes.depth, depth)
-
-    # Endings
 
     def give_back(self, values: Sequence[Column], outline: Outline) -> None:
         self.record(None, self.store.ending(outline), self._shown(values, outline))
@@ -224,7 +224,7 @@ class Rows(RowStorage):
         self.inputs = self.inputs[:0]
 
     def give_up(self, limit: Limit) -> None:
-        self.run.outcomes.miss(self.inputs, limit)
+        self.run.outcomes.mark_incomplete(self.inputs, limit)
         self.inputs = self.inputs[:0]
 
     def _end_in_ub(self, which: Array, reasons: Sequence[str], step: steps.Step) -> None:
@@ -236,19 +236,26 @@ class Rows(RowStorage):
                 self.record(ended[numbers == number], self.store.ending(ending))
             self.keep(which == 0 if len(ended) * 32 < len(self) else np.flatnonzero(which == 0))
 
-    def _note_split_poison(self, result: Column, operands: Sequence[Column]) -> None:
-        """Poison keeps no trace of the picks that gave it, which other fields may depend on."""
-        is_tied = reduce(or_, (each.all_tags > 0 for each in operands if each.tangled))
+    def _note_correlated_poison(self, result: Column, operands: Sequence[Column]) -> None:
+        """Marks the inputs as inexact where correlated operands give a new poison.
+
+        Only some picks may have given that poison, and the result does not say which.
+        """
+        is_tied = reduce(or_, (each.all_tags > 0 for each in operands if each.is_correlated))
         is_inherited = reduce(or_, (each.all_tags < 0 for each in operands))
         is_born = (result.all_tags < 0) & ~is_inherited
         self.run.outcomes.inexact[self.inputs[is_tied & is_born]] = True
 
-    def _note_split_sets(self, columns: Sequence[Column], sizes: Sequence[int]) -> None:
-        """A struct is about to be seen whole, so it matters which of its fields go together."""
+    def _note_correlated_sets(self, columns: Sequence[Column], sizes: Sequence[int]) -> None:
+        """Marks the inputs as inexact where one value has two correlated sets in it.
+
+        The columns are the fields of values that have `sizes` fields each. A behavior lists each
+        field's set by itself, and so suggests combinations that may never occur.
+        """
         rest = iter(columns)
         for size in sizes:
             fields = [next(rest) for _ in range(size)]
-            undefined = [field.all_tags > 0 for field in fields if field.tangled]
+            undefined = [field.all_tags > 0 for field in fields if field.is_correlated]
             if len(undefined) > 1:
                 self.run.outcomes.inexact[self.inputs[np.sum(undefined, axis=0) > 1]] = True
 

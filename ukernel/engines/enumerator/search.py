@@ -24,13 +24,14 @@ _MOST_SUSPECTS = 4
 def search(
     source: Executable, target: Executable, domain: Domain, budget: Budget, work: int
 ) -> Finding:
-    meters, essentials = [Meter(work), Meter(work)], ReducedDomain.of(domain, [source, target])
+    """The simplest counterexample, a proof that there is none, or the limit that was reached."""
+    meters, reduced = [Meter(work), Meter(work)], ReducedDomain.of(domain, [source, target])
     witnesses: list[Witness] = []
-    limit, covered, with_ub, depth, size = None, 0, 0, 0, essentials.domain.size
+    limit, covered, with_ub, depth, size = None, 0, 0, 0, reduced.domain.size
     may_hide_ub = False
     suspects: list[Input] = []
     progress.get()("Running every input", 0)
-    for batch in Batches([source, target], meters, budget).over(essentials.domain):
+    for batch in Batches([source, target], meters, budget).over(reduced.domain):
         ours, theirs = batch.ours, batch.theirs
         added, compared_all = unallowed_rows(ours, theirs, meters[0])
         inputs = theirs.rows.inputs[added]
@@ -45,7 +46,7 @@ def search(
             or (None if compared_all else Limit(Reason.TOO_MANY_EXECUTIONS))
         )
         if (is_ub := has_ub(ours)) is not None:
-            with_ub += essentials.count(batch.grid, batch.where(is_ub)[0])
+            with_ub += reduced.count(batch.grid, batch.where(is_ub)[0])
         if ours.limits:
             unsure = ours.incomplete if is_ub is None else ours.incomplete[~is_ub]
             may_hide_ub |= bool(unsure.any())
@@ -73,17 +74,20 @@ def search(
 
 
 def _crowded_by_nans(batch: Batch, inputs: Array, most: int) -> list[Input]:
-    """So many of these inputs, for which the source's NaNs were too many to follow."""
+    """Up to `most` of these inputs, among those where the source had too many NaNs."""
     ours, crowded = batch.ours, Limit(Reason.TOO_MANY_NANS)
     if crowded not in ours.limits:
         return []
-    is_crowded = np.zeros(len(ours.inexact), bool)
+    is_crowded = np.zeros(ours.size, bool)
     is_crowded[inputs] = ours.incomplete[inputs] == ours.limits.index(crowded) + 1
     return list(map(batch.grid.input, batch.where(is_crowded)[0][:most].tolist()))
 
 
 def _is_simple_enough(witness: Witness, domain: Domain) -> bool:
-    """Plain numbers come first, but each argument has its turn at being poison or undef."""
+    """Whether to stop searching for a simpler counterexample.
+
+    One of plain numbers will do. So will one with poison but no undef, if the domain is large.
+    """
     special, undefined, _, _ = domain.complexity(witness.input.values())
     return not special or (not undefined and domain.size > _SEARCHED_IN_FULL)
 
@@ -96,13 +100,14 @@ def _doubt(ours: Outcomes, theirs: Outcomes, inputs_with_added_rows: Array) -> L
         open_inputs = np.flatnonzero(~anything_goes(ours) & (theirs.incomplete != 0))
         if len(open_inputs):
             return theirs.limit_at(open_inputs[0])
-    # Even the source's UB may come of a combination that does not occur.
+    # An inexact source may seem to allow more than it does, even UB.
     return Limit(Reason.UNDEFINED_FIELDS) if ours.inexact.any() else None
 
 
 def _simplest(batch: Batch, rows: Array) -> Witness:
+    """The witness with the simplest input, and then behavior, among these rows of the target."""
     theirs = batch.theirs
-    is_wrong = np.zeros(len(theirs.inexact), bool)
+    is_wrong = np.zeros(theirs.size, bool)
     is_wrong[theirs.rows.inputs[rows]] = True
     inputs, stand_ins = batch.where(is_wrong)
     index = batch.grid.simplest(inputs)

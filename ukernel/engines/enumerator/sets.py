@@ -1,4 +1,6 @@
-"""The sets of numbers that rows refer to. Each is stored once, so equal sets have equal tags."""
+"""The sets of numbers that undefined values may be. They are hash-consed: each is stored once, so
+two sets are equal just when their tags are.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +23,7 @@ SAMPLE = 12
 
 
 class _Growing:
-    """An array that is cheap to add to."""
+    """An array that doubles its room when it is full. Entry 0 is reserved."""
 
     def __init__(self, dtype: Any) -> None:
         self.room, self.length = np.zeros(256, dtype), 1
@@ -34,7 +36,11 @@ class _Growing:
 
 
 class _Pool:
-    """Set 0 stands for any single number. The arrays catch up with `members` when they are read."""
+    """The members of all sets end to end, so that NumPy can look up those of many rows at once.
+
+    A set's tag is its index in `members`, and tag 0 stands for any plain number. The flat arrays
+    are brought up to date only when they are read.
+    """
 
     def __init__(self) -> None:
         self.members: list[Array] = [np.zeros(1, np.uint8)]
@@ -76,9 +82,10 @@ class _Pool:
 
 
 class SetTable:
-    """The sets of numbers, and the causes of poison, that tags refer to.
+    """What the tags of columns stand for: sets of numbers, and causes of poison.
 
-    `hints` are numbers, by width, that every sample should hold if its set does.
+    `hints` are numbers, by width, that every sample should hold if its set does. With them, a
+    replay can make the same picks as the solver did.
     """
 
     def __init__(self, hints: Mapping[int, Iterable[int]] | None = None) -> None:
@@ -91,12 +98,14 @@ class SetTable:
         self._causes: list[Cause | None] = [None]
 
     def poison(self, cause: Cause | None) -> int:
+        """The tag of a poison that has this cause."""
         if cause not in self._tags:
             self._tags[cause] = -len(self._causes)
             self._causes.append(cause)
         return self._tags[cause]
 
     def of(self, numbers: Numbers) -> int:
+        """The tag of this set."""
         if numbers not in self._tags:
             dtype = dtype_for(numbers.width)
             if numbers.count > MOST_MEMBERS:
@@ -144,6 +153,7 @@ class SetTable:
         return self._described[tag]
 
     def is_sampled(self, column: Column) -> Array:
+        """Row by row, whether its set is so large that only a sample of it is stored."""
         if not self._sampled or column.tags is None:
             return np.zeros(len(column.bits), bool)
         return np.isin(column.tags, self._sampled)
@@ -190,7 +200,7 @@ class SetTable:
         tags = column.all_tags
         first, inverse = group([tags])
         thin = [self._thin(column.width, tag) if tag > 0 else tag for tag in tags[first].tolist()]
-        return Column(column.width, column.bits, np.array(thin, TAG)[inverse], column.tangled)
+        return Column(column.width, column.bits, np.array(thin, TAG)[inverse], column.is_correlated)
 
     def _thin(self, width: int, tag: int) -> int:
         members = self._members[tag]
@@ -211,6 +221,7 @@ class SetTable:
         return allowed
 
     def _subsets(self, larger: Column, smaller: Column) -> Array:
+        """Row by row, whether every number of `smaller` is one of `larger`."""
         result = np.zeros(len(larger.bits), bool)
         described = self.is_sampled(larger) | self.is_sampled(smaller)
         for row in np.flatnonzero(described).tolist():

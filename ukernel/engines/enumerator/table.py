@@ -1,7 +1,8 @@
-"""The behavior set of each input of a domain. Each distinct set is made into objects once."""
+"""The behavior set of each input of a domain, for one program."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +10,10 @@ import numpy as np
 
 from ukernel.engines.budget import Budget, Meter, progress
 from ukernel.engines.enumerator.arrays import Array, group
-from ukernel.engines.enumerator.grid import InputGrid, execute, over_grids
+from ukernel.engines.enumerator.grid import InputGrid, run_rows
 from ukernel.engines.enumerator.outcomes import InternTables, Outcomes
+from ukernel.engines.enumerator.row_storage import Enumeration, TooManyRows
+from ukernel.engines.enumerator.rows import Rows
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.limits import Limit, Reason
@@ -22,7 +25,10 @@ _MOST_LISTED = 1 << 17
 
 @dataclass
 class BehaviorTable:
-    """`index` has an axis for each argument, and says which of `sets` belongs to each input."""
+    """Many inputs have the same behaviors, so each distinct set is kept once, in `sets`.
+
+    `index` has an axis for each argument, and gives each input's place in `sets`.
+    """
 
     grid: InputGrid
     index: Array
@@ -50,9 +56,17 @@ class BehaviorTable:
 def tabulate(executable: Executable, domain: Domain, budget: Budget, work: int) -> BehaviorTable:
     whole, meter, covered = InputGrid.whole(domain), Meter(work), 0
     table = BehaviorTable(whole, np.zeros(whole.shape, np.int32), [])
-    for grid, outcomes in over_grids(
-        domain, lambda g: execute(executable, g, InternTables(), budget, meter)
-    ):
+
+    def run(grids: Iterable[InputGrid]) -> Iterator[tuple[InputGrid, Outcomes]]:
+        for grid in grids:
+            rows = Rows(Enumeration(InternTables(), grid.size, meter))
+            try:
+                yield grid, run_rows(executable, rows, grid, budget)
+            except TooManyRows:
+                yield from run(grid.pieces(max(1, grid.size // 8)))
+
+    progress.get()("Running every input", 0)
+    for grid, outcomes in run(whole.by_kind()):
         index, sets = _sets_of(outcomes)
         where = tuple(slice(part.start, part.stop) for part in grid.parts)
         table.index[where] = index.reshape(grid.shape) + len(table.sets)
@@ -63,10 +77,11 @@ def tabulate(executable: Executable, domain: Domain, budget: Budget, work: int) 
 
 
 def _sets_of(outcomes: Outcomes) -> tuple[Array, list[BehaviorSet]]:
-    rows, inputs = outcomes.rows, len(outcomes.inexact)
+    """The distinct behavior sets, and for each input which of them it has."""
+    rows, inputs = outcomes.rows, outcomes.size
     first, kinds = group(rows.behavior_keys()) if len(rows) else (rows.inputs, rows.inputs)
     if len(first) > _MOST_LISTED:
-        outcomes.miss(rows.inputs[kinds >= 256], Limit(Reason.TOO_MANY_BEHAVIORS))
+        outcomes.mark_incomplete(rows.inputs[kinds >= 256], Limit(Reason.TOO_MANY_BEHAVIORS))
         rows, first, kinds = rows.take(np.flatnonzero(kinds < 256)), first[:256], kinds[kinds < 256]
     behaviors = outcomes.behaviors(outcomes.rows.take(first))
     bounds = np.searchsorted(rows.inputs, np.arange(inputs + 1))

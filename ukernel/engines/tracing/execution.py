@@ -10,7 +10,7 @@ from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.sets import SetTable
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
-from ukernel.engines.interpreter.cells import Cell, CellState, Contents, cell_at
+from ukernel.engines.interpreter.cells import Cell, Contents, cell_at
 from ukernel.engines.interpreter.view_layout import ViewLayout
 from ukernel.engines.limits import Limit
 from ukernel.engines.tracing.picks import Picks
@@ -39,15 +39,15 @@ from ukernel.semantics.values import (
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Contents never change in place, so keeping them costs nothing until they are looked at."""
+    """The memory of one execution at one moment.
+
+    Cells never change in place, so a snapshot only refers to them, and converts them when it is
+    read.
+    """
 
     objects: Mapping[int, Object]
     alive: Mapping[int, Contents]
     sets: SetTable
-
-    @staticmethod
-    def of(memory: CellState, sets: SetTable) -> Snapshot:
-        return Snapshot(dict(memory.objects), dict(memory.alive), sets)
 
     def scalar(self, value: Column | Known) -> Scalar:
         if isinstance(value, Known):
@@ -62,7 +62,7 @@ class Snapshot:
         return self.datum(cell.values, cell.type) if cell.type else None
 
     def tensor(self, view: Sequence[int], element: Type, layout: DataLayout) -> Datum | None:
-        """The elements that the numbers of a tensor refer to."""
+        """The elements of the tensor that has this object, offset, sizes and strides."""
         placement, contents = ViewLayout.of_view(view[1:]), self.alive.get(view[0], ())
         if not 0 <= placement.elements <= MAX_ELEMENTS:
             return None
@@ -156,6 +156,8 @@ class LaneMoment(Moment):
 
 @dataclass(frozen=True)
 class MemoryFootprint:
+    """The objects that are held just after one moment."""
+
     moment: Moment
     objects: tuple[Object, ...]
 
@@ -165,7 +167,7 @@ class MemoryFootprint:
 
 
 def footprints(execution: Execution) -> Iterator[MemoryFootprint]:
-    """The objects that the function allocated and still needs.
+    """After each moment, the objects that the function has allocated and still needs.
 
     Nothing frees a tensor, so it counts until its last use. An op may therefore put its result in
     the place of an operand that it is the last to use, as bufferization lets it.

@@ -8,11 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from ukernel.analysis.convergence.uniformity import STRUCTURED
 from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.enumerator.columns import Column
-from ukernel.engines.enumerator.grid import InputGrid, finish, start
+from ukernel.engines.enumerator.grid import InputGrid, run_rows
 from ukernel.engines.enumerator.outcomes import InternTables
 from ukernel.engines.enumerator.replay import ScriptedRow
 from ukernel.engines.enumerator.row_storage import Enumeration
-from ukernel.engines.enumerator.sets import SetTable
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.lanes.lockstep import GroupPlan, Lockstep
@@ -41,15 +40,15 @@ def follow(
     hints: Mapping[int, Iterable[int]] | None = None,
     toward: Behavior | None = None,
 ) -> Execution:
-    """Run until the end, or until a freeze for which the script has no number.
+    """Runs until the end, or until a freeze for which the script has no number.
 
-    `toward` narrows the behavior's undefined values to numbers; the picks that give them are noted.
+    `toward` is the behavior with its undefined values narrowed to one or two numbers. The record
+    then says which picks of undef lead to those numbers.
     """
     execution = Execution(executable, domain, input, budget, hints or {}, tuple(script))
-    store = InternTables(SetTable(hints))
-    run = start(store, 1, Meter(budget.sampling(executable)))
+    run = Enumeration(InternTables(hints), 1, Meter(budget.sampling(executable)))
     recorder = (_LaneRecorder if executable.semantics.lanes else _Recorder)(run, execution)
-    outcomes = finish(executable, recorder, InputGrid.whole(domain.only(input)), budget)
+    outcomes = run_rows(executable, recorder, InputGrid.whole(domain.only(input)), budget)
     execution.behavior = next(iter(outcomes.behaviors(outcomes.rows)), None)
     execution.limit = outcomes.limit_at(0)
     for column, wanted in zip(recorder.shown, toward._scalars() if toward else (), strict=False):
@@ -57,7 +56,7 @@ def follow(
             isinstance(wanted, Undefined) and wanted.numbers.count == 2
         ):
             for number in [wanted] if isinstance(wanted, Number) else wanted.numbers:
-                recorder.detective.explain(column, number)
+                recorder.pick_finder.explain(column, number)
     return execution
 
 
@@ -76,11 +75,16 @@ class _RecordingRow(ScriptedRow):
         super().__init__(run, execution.script)
         self.execution = execution
         self.sets = self.store.sets
+        # The arguments of events and the results, in the order of the behavior's scalars.
         self.shown: list[Column] = []
-        self.detective = PickFinder(self.sets)
+        self.pick_finder = PickFinder(self.sets)
 
     @abstractmethod
-    def _moment(self, op: Op | Function) -> Moment: ...
+    def _moment(self, op: Op | Function) -> Moment:
+        """The op's moment in the record. It is added if it is not the latest yet."""
+
+    def _snapshot(self) -> Snapshot:
+        return Snapshot(dict(self.memory.objects), dict(self.memory.alive), self.sets)
 
     def _scalar(self, column: Column) -> Scalar:
         return self.sets.scalars(column)[0]
@@ -99,11 +103,11 @@ class _RecordingRow(ScriptedRow):
             self.execution.script += (int(value),)
         moment.chose |= any(column.all_tags[0] for column in fields)
         for column, number in zip(fields, self.script, strict=False):
-            self.detective.explain(column, number)
+            self.pick_finder.explain(column, number)
         super().freeze(step, dying)
 
     def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
-        """Nobody is asked for the bits of a NaN: without a script, an operand's are passed on."""
+        """The user is not asked to choose a NaN: by default an operand's is kept."""
         self._moment(step.op)
         if not self.script:
             self.script = (0,)
@@ -112,7 +116,11 @@ class _RecordingRow(ScriptedRow):
 
 
 class _Recorder(_RecordingRow):
-    """A single row is never copied, so a column is the same object wherever its value flows."""
+    """Records a program without lanes.
+
+    A single row is never copied, so a column is the same object wherever its value flows. That lets
+    columns serve as keys.
+    """
 
     def __init__(self, run: Enumeration, execution: Execution) -> None:
         super().__init__(run, execution)
@@ -120,14 +128,15 @@ class _Recorder(_RecordingRow):
         self.plan: Plan
         self.node: Node
         self.snapshot: Snapshot | None = None
-        # The parts of one value need not all be alive at once.
+        # The last value of each slot, by call depth. One field of a struct may be dead, and gone
+        # from the frame, by the time that another is computed.
         self.latest: dict[tuple[int, Slot], Column | Known] = {}
 
     def enter(self, plan: Plan, node: Node) -> None:
         self.plan, self.node = plan, node
         self._remember(node.parameters)
         if self.snapshot is None or len(self.snapshot.alive) != len(self.memory.alive):
-            self.snapshot = Snapshot.of(self.memory, self.sets)
+            self.snapshot = self._snapshot()
         if block := plan.blocks.get(node):
             self.execution.moments.append(Moment(block, self.snapshot))
             self._note_values(self.execution.moments[-1], block.arguments)
@@ -153,7 +162,7 @@ class _Recorder(_RecordingRow):
     def _note_memory(self, step: steps.Concrete) -> None:
         moment = self._moment(step.op)
         if not isinstance(step, steps.Read | steps.Pin | steps.Locate):
-            moment.memory = self.snapshot = Snapshot.of(self.memory, self.sets)
+            moment.memory = self.snapshot = self._snapshot()
         if isinstance(step, steps.Read | steps.Write):
             self._note_use(self.values[step.reads[0]])
 
@@ -187,36 +196,34 @@ class _Recorder(_RecordingRow):
 
     def compute(self, step: steps.Compute) -> None:
         moment = self._moment(step.op)
-        making = self._making(step)
+        taken = self._taken(step)
         super().compute(step)
         if self.is_empty:
-            self.detective.explain_trouble(making, is_ub=True)
+            self.pick_finder.explain_trouble(taken, is_ub=True)
         elif step.writes:
-            self._note(making)
-            inherited = any(operand.all_tags[0] < 0 for operand in making.operands)
+            self._note(taken)
+            inherited = any(operand.all_tags[0] < 0 for operand in taken.operands)
             if self._column(step.writes[0]).all_tags[0] < 0 and not inherited:
                 moment.gave_poison = True
-                self.detective.explain_trouble(making, is_ub=False)
+                self.pick_finder.explain_trouble(taken, is_ub=False)
 
     def select(self, step: steps.Select) -> None:
-        making = self._making(step)
+        taken = self._taken(step)
         super().select(step)
-        self._note(making)
+        self._note(taken)
 
-    def _making(self, step: steps.Compute | steps.Select) -> TakenStep:
-        """Picks are told in terms of an op's operands, so those of its inner steps go untold."""
-        moment, operands = (
-            self._moment(step.op),
-            step.op.operands if isinstance(step.op, Op) else (),
-        )
+    def _taken(self, step: steps.Compute | steps.Select) -> TakenStep:
+        """Picks are shown beside an op's operands, so only a step that reads those notes any."""
+        moment = self._moment(step.op)
+        operands = step.op.operands if isinstance(step.op, Op) else ()
         is_direct = step.reads == slots_of(self.plan.values[operand] for operand in operands)
         return TakenStep(step, self.read(step.reads), moment.picks if is_direct else [])
 
-    def _note(self, making: TakenStep) -> None:
-        results = self.read(making.step.writes)
+    def _note(self, taken: TakenStep) -> None:
+        results = self.read(taken.step.writes)
         if len(results) == 1:
-            self.detective.makings[results[0]] = making
-        undefined = any(c in self.samples or c.all_tags[0] > 0 for c in making.operands)
+            self.pick_finder.step_of[results[0]] = taken
+        undefined = any(c in self.samples or c.all_tags[0] > 0 for c in taken.operands)
         if undefined and self.run.outcomes.incomplete[0]:
             self.samples.update(result for result in results if result.all_tags[0] >= 0)
 
@@ -225,7 +232,7 @@ class _Recorder(_RecordingRow):
         (column,) = self.read(step.reads)
         if isinstance(value := self._scalar(column), Undefined):
             for number, _ in zip(value.numbers, range(2), strict=False):
-                self.detective.explain(column, number)
+                self.pick_finder.explain(column, number)
         super().require_number(step)
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
@@ -236,7 +243,7 @@ class _Recorder(_RecordingRow):
     def answered(self, step: steps.Emit, inputs: Sequence[str]) -> None:
         moment = self._moment(step.op)
         moment.answers = inputs
-        moment.memory = self.snapshot = Snapshot.of(self.memory, self.sets)
+        moment.memory = self.snapshot = self._snapshot()
 
     def leave(self, exit: steps.Exit) -> None:
         if isinstance(exit.op, Op) and (
@@ -255,6 +262,8 @@ class _Recorder(_RecordingRow):
 
 
 class _LaneRecorder(_RecordingRow):
+    """Records a group of lanes, with a moment for each op of each lane."""
+
     def __init__(self, run: Enumeration, execution: Execution) -> None:
         super().__init__(run, execution)
         self.group: Lockstep
@@ -269,7 +278,7 @@ class _LaneRecorder(_RecordingRow):
         self.group = plan.group
         self.round += node in self.group.rounds
         if not self.execution.moments:
-            self.snapshot = Snapshot.of(self.memory, self.store.sets)
+            self.snapshot = self._snapshot()
             self.execution.moments.append(Moment(plan.function.body.entry, self.snapshot))
 
     def _moment(self, op: Op | Function) -> Moment:
@@ -301,12 +310,13 @@ class _LaneRecorder(_RecordingRow):
             if isinstance(moment := self._moment(step.op), LaneMoment):
                 moment.is_last = True
         elif isinstance(step, LaneBranch | LaneReturn):
-            self._hand_over(step)
+            self._note_exit(step)
         else:
             self._note(step, step.lane)
         return None
 
     def _gather(self, step: steps.Gather) -> None:
+        """Lanes have met at a convergent op. Adds a moment for each that is there."""
         assert isinstance(step.op, Op)
         mask, self.round = self.snapshot.scalar(self.values[step.reads[0]]), self.round + 1
         assert isinstance(mask, Number)
@@ -319,13 +329,14 @@ class _LaneRecorder(_RecordingRow):
         self.execution.moments += self.meeting[1].values()
 
     def _brought(self, step: steps.Gather, lane: int) -> Datum:
+        """The operand that a lane gives to the convergent op."""
         assert isinstance(step.op, Op)
         each = (len(step.reads) - 1) // len(self.group.lanes)
         return self.snapshot.datum(
             self.held(step.reads[1 + lane * each :]), step.op.operands[0].type
         )
 
-    def _hand_over(self, step: LaneBranch | LaneReturn) -> None:
+    def _note_exit(self, step: LaneBranch | LaneReturn) -> None:
         # An op on tensors has loops of its own, which are no part of the story.
         is_written = isinstance(step.op, Op) and (
             step.op.is_terminator or step.op.name in STRUCTURED
@@ -341,7 +352,7 @@ class _LaneRecorder(_RecordingRow):
 
     def _note(self, step: steps.Step, lane: int) -> None:
         if isinstance(step, steps.Concrete):
-            self.snapshot = self._moment(step.op).memory = Snapshot.of(self.memory, self.store.sets)
+            self.snapshot = self._moment(step.op).memory = self._snapshot()
         if isinstance(step, steps.Emit):
             self._moment(step.op).event = self.store.traces.last(int(self.traces[0]))
         made = [value for slot in step.writes if (value := self.group.value_in(slot))]
