@@ -1,7 +1,8 @@
 """The fast-math flags that license rewrites: reassoc, arcp, contract and afn.
 
-They say nothing of what one op gives, so its results are known only between two bounds. It may give
-what it would without them, and it gives no more than any float that its other flags allow.
+The LangRef says which rewrites they allow, and not which results one op may give. So we know only
+two bounds: the op may give its IEEE result, and at most any float that its other flags allow.
+engines/judge/fast_math.py checks a pair under those bounds.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ _bound: ContextVar[Bound | None] = ContextVar("bound", default=None)
 
 @contextmanager
 def bounded_by(bound: Bound) -> Iterator[None]:
-    """The steps that are written in here have this bound in place of a licensed op's results."""
+    """In the steps that are written in here, an op with such a flag has this bound for results."""
     token = _bound.set(bound)
     try:
         yield
