@@ -1,1 +1,1 @@
-"""Facts about a function's control flow, and the verifier."""
+"""Static analyses: what can be told of a program without running it, and the verifier."""

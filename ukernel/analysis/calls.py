@@ -1,4 +1,7 @@
-"""The call graph: whom a call calls, and which kind of function that is."""
+"""The call graph: which function a call goes to, and what kind of function that is.
+
+A callee is defined in the module, or is one of C's heap functions, or else is *unknown*.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +9,9 @@ from collections.abc import Iterator
 
 from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.promises import find
+from ukernel.ir.promises import Promises, find
 from ukernel.ir.queries import module_of
-from ukernel.ir.types import (
-    I64,
-    POINTER,
-    IntegerType,
-    Type,
-)
+from ukernel.ir.types import I64, POINTER, IntegerType, Type
 
 ALLOCATORS = ("malloc", "calloc", "realloc")
 _HEAP_FUNCTIONS: dict[str, tuple[list[Type], list[Type]]] = {
@@ -30,12 +28,18 @@ def callee_of(op: Op) -> Function:
     return module_of(op).functions[str(op.attributes["callee"])]
 
 
+def promises_of_call(call: Op) -> Promises:
+    """The attributes of a call together with those of its callee."""
+    said, own = call.promises, callee_of(call).promises
+    arguments = (said.of_argument(at) + own.of_argument(at) for at in range(len(call.operands)))
+    return Promises(said.whole + own.whole, said.result + own.result, tuple(arguments))
+
+
 def reachable_from(function: Function) -> list[Function]:
-    """The function and all that it may call."""
+    """The function, then all that it may call, directly or not."""
     functions, seen = [function], {function}
     for caller in functions:
-        callees = (callee_of(op) for op in with_implied_calls(caller) if op.name == "call")
-        new = [callee for callee in dict.fromkeys(callees) if callee not in seen]
+        new = [f for f in dict.fromkeys(f for _, f in calls_in(caller)) if f not in seen]
         functions += new
         seen.update(new)
     return functions
@@ -47,6 +51,7 @@ def heap_function(op: Op) -> str | None:
 
 
 def is_unknown_call(op: Op) -> bool:
+    """Whether it calls a function that is only declared, other than C's heap functions."""
     return op.name == "call" and callee_of(op).is_declaration and not heap_function(op)
 
 
@@ -57,6 +62,7 @@ def gives_new_object(op: Op) -> bool:
 
 
 def is_heap_function(function: Function) -> bool:
+    """Whether it declares malloc, calloc, realloc or free, with the types that C gives it."""
     if function.name not in _HEAP_FUNCTIONS or function.module is None:
         return False
     size = IntegerType(function.module.layout.pointer_width)
@@ -65,5 +71,5 @@ def is_heap_function(function: Function) -> bool:
 
 
 def calls_in(function: Function) -> Iterator[tuple[Op, Function]]:
-    """The implied ones too."""
+    """Each call with its callee, including those of ir/implied_calls.py."""
     return ((op, callee_of(op)) for op in with_implied_calls(function) if op.name == "call")

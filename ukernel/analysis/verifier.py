@@ -1,4 +1,4 @@
-"""The verifier: types, terminators, dominance and region scope. It never judges UB."""
+"""The verifier: it checks types, terminators, dominance and region scope. It never judges UB."""
 
 from __future__ import annotations
 

@@ -45,11 +45,13 @@ def require_fitting_call(flow: Flow) -> None:
 
 
 def _differences(call: Op) -> set[tuple[int, str, Hashable]]:
+    """The ABI attributes that only the call has, or only its callee."""
     layout = module_of(call).layout
     return passing(call.promises, layout) ^ passing(callee_of(call).promises, layout)
 
 
 def require_comparable(source: Function, target: Function) -> None:
+    """Raise NotModeled if the two assume different machines, or different ways to pass values."""
     ours, theirs = reachable_from(source), reachable_from(target)
     _require_no_lowered_interface(source, target)
     _require_one_layout(ours, theirs)
@@ -65,7 +67,7 @@ def require_comparable(source: Function, target: Function) -> None:
 
 
 def _require_no_lowered_interface(source: Function, target: Function) -> None:
-    """What MLIR's lowering to its llvm dialect does in another way, which we cannot match up."""
+    """Lowering to MLIR's llvm dialect changes how a function prints, takes and returns values."""
     for high, low in ((source, target), (target, source)):
         if _prints(high) and _calls_printer(low) and not _calls_printer(high):
             raise NotModeled("to match vector.print with the calls that it becomes is not modeled.")
@@ -102,7 +104,7 @@ def _layout(functions: Sequence[Function]) -> DataLayout:
 
 
 def _require_one_layout(ours: Sequence[Function], theirs: Sequence[Function]) -> None:
-    """Two layouts are two machines, unless one side means the same on both."""
+    """Two data layouts may differ only if the source or the target means the same under both."""
     one, other = _layout(ours), _layout(theirs)
     if one != other and not any(
         list(_asked_of(one, side)) == list(_asked_of(other, side)) for side in (ours, theirs)
@@ -111,7 +113,7 @@ def _require_one_layout(ours: Sequence[Function], theirs: Sequence[Function]) ->
 
 
 def _asked_of(layout: DataLayout, functions: Sequence[Function]) -> Iterator[Hashable]:
-    """The answers of a layout to all that some functions ask of it."""
+    """Every size, offset and alignment that the functions take from the layout."""
 
     def placed(type: Type) -> Hashable:
         return layout.is_big_endian, layout.size_of(type), _offsets(layout, type)
@@ -152,9 +154,10 @@ def _offsets(layout: DataLayout, type: Type) -> Hashable:
 
 
 def _require_same_passing(ours: Sequence[Function], theirs: Sequence[Function]) -> None:
-    """An ABI attribute that only a call or only its callee has "may" be UB, says the LangRef.
+    """The target may have only such mismatches between a call and its callee as the source has.
 
-    So the target may have only those that the source has too.
+    The LangRef says that an ABI attribute on just one of the two "may" be UB, which we cannot
+    model.
     """
     usual = {(c.name, *each) for f in ours for op, c in calls_in(f) for each in _differences(op)}
     for op, callee in (call for function in theirs for call in calls_in(function)):
@@ -171,7 +174,7 @@ def _require_same_passing(ours: Sequence[Function], theirs: Sequence[Function]) 
 
 
 def _require_same_variadic_passing(functions: Sequence[Function]) -> None:
-    """Only the call says how its further arguments are passed, and an event does not show it."""
+    """Only the call says how variadic arguments are passed, and behaviors do not show that."""
     seen: dict[Hashable, Hashable] = {}
     for op, callee in (call for each in functions for call in calls_in(each)):
         if callee.is_variadic:
@@ -183,7 +186,8 @@ def _require_same_variadic_passing(functions: Sequence[Function]) -> None:
 
 
 def _require_alignments_kept(ours: Sequence[Function], theirs: Sequence[Function]) -> None:
-    """Both sides are given one variable, and so with one alignment: the target's."""
+    """A check gives both sides the same variable, which has the alignment
+    that the target states."""
     before, module = globals_of(ours), theirs[0].module
     assert module is not None
     for name, variable in globals_of(theirs).items():

@@ -1,7 +1,8 @@
-"""Which accesses must be watched for the promises of a function, and of all that it calls.
+"""The plan for checking promises about memory: which accesses to watch, and for what.
 
-An analysis rules out most breaches. For the rest, this says which marks each access leaves in
-shadow memory, and which it must not find there. memory_promises.py writes the steps.
+A *contract* is the set of promises that hold while one function runs, its callees included. The
+analyses show that most accesses keep them. For the others, a `Watch` says which mark the access
+leaves in shadow memory, and which marks it must not find there. on_memory.py writes the steps.
 """
 
 from __future__ import annotations
@@ -27,17 +28,19 @@ from ukernel.ir.promises import Promises, find
 
 @dataclass(frozen=True)
 class Provenance:
-    """A condition on a pointer: that it is based on some roots, or that it is not."""
+    """A condition on a pointer: that it is based on some roots or, unless
+    `is_based`, that it is not."""
 
-    # Without one, the condition always holds, or cannot be told.
-    basis: BasedOn | None = None
+    # None if no bit is tracked. Then the condition always holds, unless it is lost.
+    based_on: BasedOn | None = None
     is_based: bool = True
+    # It cannot be told at run time. An execution that needs to know is given up.
     is_lost: bool = False
 
 
 @dataclass(frozen=True)
 class NoaliasKind:
-    """The kind of the accesses that are based on a `noalias` argument, or of all the others."""
+    """A kind of access: those that are based on a `noalias` argument, or else all the others."""
 
     contract: Contract
     argument: Value
@@ -46,42 +49,45 @@ class NoaliasKind:
 
 @dataclass(frozen=True)
 class Watch:
-    """If the condition holds, an access leaves the mark of its kind, and is UB on a rival's."""
+    """Where `provenance` holds, an access leaves the mark of its kind, and
+    is UB on a rival's mark."""
 
     access: MemoryAccess
     kind: Hashable
     rivals: Rivals
     contract: Contract | None = None
     provenance: Provenance = Provenance()
-    # The offset and size of a field, if the note is not about all the bytes.
+    # The offset and size of a field, if only that part of the access is watched.
     field: tuple[int, int] | None = None
 
 
 class Contract:
     """Promises that hold while a function runs: its own, or those that one call adds."""
 
-    def __init__(self, origins: PointsTo, promises: Promises, call: Op | None = None) -> None:
-        self.origins, self.function = origins, origins.function
+    def __init__(self, points_to: PointsTo, promises: Promises, call: Op | None = None) -> None:
+        self.points_to, self.function = points_to, points_to.function
         self.promises, self.call = promises, call
-        # Marks do not tell one call from another, so they cannot serve where calls nest.
-        self.is_recursive = is_recursive(origins)
+        # A mark does not say which call left it, so marks are useless under recursion.
+        self.is_recursive = points_to.is_recursive
         self.bases: dict[frozenset[Root], BasedOn] = {}
-        self.notes: list[Watch] = []
-        self.breaches = [(b, self._of_breach(b)) for b in violations_of(origins, promises)]
+        self.watches: list[Watch] = []
+        self.violations = [(b, self._of_violation(b)) for b in violations_of(points_to, promises)]
         # The ranges that `initializes` promises, unless they are plainly written first.
         self.uninitialized: dict[Value, Ranges] = {}
+        # The arguments that are `dead_on_return`.
         self.dead: list[Value] = []
-        if any(breach.outcome == "poison" for breach, _ in self.breaches):
-            self.notes += (Watch(each, (self,), {}, self) for each in shared_writes(origins))
+        # A read that breaks a promise gives poison only where the function has not written.
+        if any(violation.outcome == "poison" for violation, _ in self.violations):
+            self.watches += (Watch(each, (self,), {}, self) for each in shared_writes(points_to))
         for index, argument in enumerate(self.function.arguments):
             self._watch(argument, index)
 
     def _watch(self, argument: Value, index: int) -> None:
-        promises, origins = self.promises.of_argument(index), self.origins
+        promises, points_to = self.promises.of_argument(index), self.points_to
         if find(promises, "noalias"):
-            self.notes += self._noalias(argument)
+            self.watches += self._noalias(argument)
         ranges = promised_ranges(promises)
-        if ranges and not is_always_written_first(origins, argument, ranges):
+        if ranges and not is_always_written_first(points_to, argument, ranges):
             self.uninitialized[argument] = ranges
         if find(promises, "dead_on_return"):
             self.dead.append(argument)
@@ -89,31 +95,37 @@ class Contract:
             for access in self.accesses_through(argument):
                 provenance = self.provenance(access.pointer, {argument})
                 if access.writes and not access.frees:
-                    self.notes.append(Watch(access, (self, argument), {}, self, provenance))
+                    self.watches.append(Watch(access, (self, argument), {}, self, provenance))
 
     def accesses_through(self, argument: Value) -> list[MemoryAccess]:
-        return [a for a in all_accesses(self.origins) if argument in self.origins.roots(a.pointer)]
+        return [
+            a for a in all_accesses(self.points_to) if argument in self.points_to.roots(a.pointer)
+        ]
 
     def provenance(self, pointer: Value, roots: Iterable[Root]) -> Provenance:
-        """That the pointer is based on one of the roots."""
-        all, wanted = self.origins.roots(pointer), frozenset(roots)
+        """The condition that the pointer is based on one of the roots.
+
+        It tracks either those roots or the pointer's others, whichever a bit can follow.
+        """
+        all, wanted = self.points_to.roots(pointer), frozenset(roots)
         if all <= wanted:
             return Provenance()
         for followed, is_based in ((wanted, True), (frozenset(all - wanted), False)):
             if not self.is_recursive and not any(isinstance(r, _OUTSIDE) for r in followed):
-                basis = self.bases.setdefault(followed, BasedOn(self.origins, followed))
-                return Provenance(basis, is_based) if basis.follow(pointer) else _LOST
+                based_on = self.bases.setdefault(followed, BasedOn(self.points_to, followed))
+                return Provenance(based_on, is_based) if based_on.follow(pointer) else _LOST
         return _LOST
 
-    def _of_breach(self, breach: Violation) -> Provenance:
-        if breach.access is None:
+    def _of_violation(self, violation: Violation) -> Provenance:
+        if violation.access is None:
             return Provenance()
-        return self.provenance(breach.access.pointer, breach.barred)
+        return self.provenance(violation.access.pointer, violation.barred)
 
     def _noalias(self, argument: Value) -> Iterator[Watch]:
-        """Memory that changes is reached only through the argument, or never."""
+        """A byte that is written must be accessed only through the
+        argument, or never through it."""
         reason = f"memory is changed, and reached both through the noalias {argument} and otherwise"
-        accesses = [*all_accesses(self.origins), *unseen_accesses(self.origins)]
+        accesses = [*all_accesses(self.points_to), *unseen_accesses(self.points_to)]
         ways = {access: self._ways(access, argument) for access in accesses}
         sides = {(is_based, a.writes) for a in accesses for is_based in ways[a]}
         for access, is_based in product(accesses, (True, False)):
@@ -133,16 +145,16 @@ class Contract:
                 )
 
     def _ways(self, access: MemoryAccess, argument: Value) -> set[bool]:
-        """Whether it may reach the caller's memory through the argument, and otherwise."""
+        """Holds True if it may reach the caller's memory through the argument,
+        and False if otherwise."""
         if access.operand != UNSEEN:
-            roots = self.origins.roots(access.pointer)
+            roots = self.points_to.roots(access.pointer)
             return {root is argument for root in roots if is_shared(root)}
         return {False, self.is_within_reach(argument, access.op)}
 
     def is_within_reach(self, argument: Value, call: Op) -> bool:
         """Whether an unknown callee may have a pointer that is based on the argument."""
-        kept = {root for root, _ in self.origins.stored_in("unknown")}
-        return argument in kept.union(*map(self.origins.roots, call.operands))
+        return argument in self.points_to.escaped.union(*map(self.points_to.roots, call.operands))
 
     def _of_way(
         self, access: MemoryAccess, argument: Value, is_based: bool, ways: set[bool]
@@ -151,10 +163,10 @@ class Contract:
             return Provenance(None, is_based, is_lost=len(ways) > 1 or self.is_recursive)
         if self.is_recursive:
             return _LOST
-        if argument not in self.origins.roots(access.pointer):
+        if argument not in self.points_to.roots(access.pointer):
             return Provenance()
         found = self.provenance(access.pointer, {argument})
-        return Provenance(found.basis, is_based, found.is_lost)
+        return Provenance(found.based_on, is_based, found.is_lost)
 
 
 _LOST = Provenance(is_lost=True)
@@ -162,13 +174,9 @@ _LOST = Provenance(is_lost=True)
 _OUTSIDE = Global | str
 
 
-def is_recursive(origins: PointsTo) -> bool:
-    return any(op.name == "call" and callee_of(op) is origins.function for op in origins.ops)
-
-
-def unseen_accesses(origins: PointsTo) -> Iterator[MemoryAccess]:
+def unseen_accesses(points_to: PointsTo) -> Iterator[MemoryAccess]:
     """A read and a write for each unknown callee that may make one."""
-    for call in filter(is_unknown_call, origins.ops):
+    for call in filter(is_unknown_call, points_to.ops):
         powers = powers_of(call)
         for action in (ModRef.READ, ModRef.WRITE):
             if any(
@@ -178,35 +186,36 @@ def unseen_accesses(origins: PointsTo) -> Iterator[MemoryAccess]:
 
 
 class Contracts:
-    """All that may be in force during one call of a function."""
+    """Every contract that may be in force during one call of `entry`, and their watches by op."""
 
     def __init__(self, entry: Function, bounds: Bounds | None = None) -> None:
         self.entry, self.bounds = entry, bounds or {}
-        self.origins_of = cache(PointsTo)
-        origins = self.origins_of(entry)
-        defined = (function for function in origins.functions if function.body.blocks)
-        self.all = [Contract(self.origins_of(f), f.promises) for f in defined if f.promises]
-        for op in origins.ops:
+        self.points_to_of = cache(PointsTo)
+        points_to = self.points_to_of(entry)
+        defined = (function for function in points_to.functions if function.body.blocks)
+        self.all = [Contract(self.points_to_of(f), f.promises) for f in defined if f.promises]
+        for op in points_to.ops:
             if op.name == "call" and callee_of(op).body.blocks and (added := added_by(op)):
-                self.all.append(Contract(self.origins_of(callee_of(op)), added, op))
-        self.notes: dict[Op, list[Watch]] = defaultdict(list)
-        for note in (
-            *(n for contract in self.all for n in contract.notes),
-            *self._of_metadata(origins),
-        ):
-            self.notes[note.access.op].append(note)
-        self.bases = [basis for each in self.all for basis in each.bases.values() if basis.carriers]
+                self.all.append(Contract(self.points_to_of(callee_of(op)), added, op))
+        self.watches: dict[Op, list[Watch]] = defaultdict(list)
+        promised = [watch for contract in self.all for watch in contract.watches]
+        for watch in (*promised, *self._of_metadata(points_to)):
+            self.watches[watch.access.op].append(watch)
+        self.bases = [
+            based_on for each in self.all for based_on in each.bases.values() if based_on.carriers
+        ]
         self._marks: dict[Hashable, Mark] = {}
 
-    def _of_metadata(self, origins: PointsTo) -> Iterator[Watch]:
-        for tagged, rivals in conflicts_of_metadata(origins, unseen_accesses(origins)).items():
+    def _of_metadata(self, points_to: PointsTo) -> Iterator[Watch]:
+        for tagged, rivals in conflicts_of_metadata(points_to, unseen_accesses(points_to)).items():
             function = tagged.kind.function if isinstance(tagged.kind, ScopeKind) else None
-            is_lost = function is not None and is_recursive(self.origins_of(function))
+            is_lost = function is not None and self.points_to_of(function).is_recursive
             yield Watch(
                 tagged.access, tagged.kind, rivals, None, Provenance(is_lost=is_lost), tagged.field
             )
 
     def mark(self, *name: Hashable) -> Mark:
+        """The mark with this name. Each new name gets the next number."""
         return self._marks.setdefault(name, len(self._marks))
 
 

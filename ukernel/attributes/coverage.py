@@ -1,7 +1,5 @@
-"""LLVM's attributes. Each is checked, or is harmless, or makes the verdict unknown.
-
-The checks of a single value are in value_promises.py, and those of memory in memory_promises.py.
-"""
+"""Which attributes are modeled. Each is checked, or is a harmless hint, or
+makes the verdict unknown."""
 
 from __future__ import annotations
 
@@ -25,7 +23,7 @@ HINTS = """
 _OF_CALLS = {CONVENTION, "alignstack", "convergent", "inreg", "signext", "zeroext"}
 # From -fno-builtin. Under it, a call to malloc is no more than a call.
 _NO_BUILTIN = '"no-builtin'
-# Only a function that is merely declared could break these, in ways that we cannot see.
+# Code that we can see keeps these, or is checked. An unknown callee may break them unseen.
 ABOUT_THE_UNSEEN = {"nocallback", "nofree", "norecurse", "nosync", "nounwind", "willreturn"}
 _OF_VALUES = """
     align dereferenceable dereferenceable_or_null nofpclass nonnull noundef range returned
@@ -52,6 +50,7 @@ def require_known(
 
 
 def require_builtin(call: Op, name: str) -> None:
+    """Refuse to give a call the meaning of C's function `name` if -fno-builtin forbids that."""
     assert call.function is not None
     for promise in call.function.promises.whole + call.promises.whole:
         if promise.name in (f'{_NO_BUILTIN}s"', f'{_NO_BUILTIN}-{name}"'):

@@ -1,4 +1,9 @@
-"""What a function promises about the unknown functions that it calls, beyond their own powers."""
+"""The promises that a function makes on behalf of the unknown functions that it calls.
+
+If a function is `nounwind` or `memory(read)`, then so must its callees be. No execution shows a
+callee breaking that, so the judge compares the promises instead: a target that promises more than
+its source is right only if code that we cannot see happens to behave.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +12,13 @@ from dataclasses import replace
 from functools import reduce
 from operator import or_
 
-from ukernel.analysis.calls import callee_of, calls_in, gives_new_object, is_heap_function
+from ukernel.analysis.calls import (
+    callee_of,
+    calls_in,
+    gives_new_object,
+    is_heap_function,
+    promises_of_call,
+)
 from ukernel.analysis.convergence.convergent_ops import lane_function
 from ukernel.analysis.memory.initialization import is_always_written_first, promised_ranges
 from ukernel.analysis.memory.points_to import Root, is_shared
@@ -23,11 +34,7 @@ _OF_ARGUMENTS = (*ABOUT_CONTENTS, "byval", "sret")
 
 
 def promises_about_the_unseen(contracts: Contracts) -> dict[str, set[frozenset[Promise]]]:
-    """For each declared function that may be called, what is promised of it along each route.
-
-    A caller's `nounwind` is a promise about its callees too. A target that promises more than its
-    source is right only if code that we cannot see happens to behave.
-    """
+    """For each unknown function that may be called: a set of promises for each chain of calls."""
     found: dict[str, set[frozenset[Promise]]] = {}
     pending = [(contracts.entry, frozenset[Contract]())]
     made_by = {each.call or each.function: {each} for each in contracts.all}
@@ -45,12 +52,18 @@ def promises_about_the_unseen(contracts: Contracts) -> dict[str, set[frozenset[P
 def _not_implied(
     contracts: Contracts, call: Op, in_force: frozenset[Contract]
 ) -> frozenset[Promise]:
-    """The promises about memory that the callee's own powers keep are left out."""
+    """What is promised of one call, under the contracts of the functions that are running.
+
+    A promise about memory is left out if the callee lacks the power to break it. The `detail` of
+    each is made into a key, by which the source's and the target's can be compared.
+    """
     callee, powers = callee_of(call), powers_of(call)
     own = _about_the_unseen(call.promises.whole + callee.promises.whole)
     kept = {promise for promise in own if promise.name not in ("memory", "nofree")}
     kept |= _beyond_powers(call)
-    if not (powers.other or powers.inaccessible or any(loan.access for loan in powers.arguments)):
+    if not (
+        powers.other or powers.inaccessible or any(handed.access for handed in powers.arguments)
+    ):
         kept.add(Promise("nosync"))
     for promises in (call.promises, callee.promises):
         result = () if gives_new_object(call) else promises.result
@@ -60,7 +73,7 @@ def _not_implied(
             }
     exits = [powers.exits, *(Exits.of(contract.promises.whole) for contract in in_force)]
     for contract in in_force:
-        # The same promise is kept by other callees if the call hands over other pointers.
+        # What a promise asks of the callee depends on which pointers the call hands over.
         owner = "" if contract.function is contracts.entry else contract.function.name
         where = owner + _handing(contract, call)
         for promise in _about_the_unseen(contract.promises.whole):
@@ -76,7 +89,7 @@ def _not_implied(
 
 def _beyond_powers(call: Op) -> set[Promise]:
     """What a call and its callee say that `Powers` has no room for."""
-    whole = call.promises.whole + callee_of(call).promises.whole
+    whole = promises_of_call(call).whole
     found = {promise for promise in whole if promise.name == "tbaa"}
     if find(whole, "mustprogress") and not find(whole, "willreturn"):
         found.add(Promise("mustprogress"))
@@ -96,14 +109,16 @@ def _dead_on_unwind(contract: Contract, owner: str) -> set[Promise]:
 
 
 def _handing(contract: Contract, call: Op) -> str:
-    """Which of the function's arguments each of the call's is based on. Where that varies from one
-    execution to the next, it is like no other call's."""
+    """A key for which of the function's arguments each of the call's operands is based on.
+
+    If that varies from one execution to the next, the key equals that of no other call.
+    """
     arguments = contract.function.arguments
 
     def name(root: Root) -> str:
         return str(arguments.index(root)) if isinstance(root, Value) else str(is_shared(root))
 
-    names = [sorted({*map(name, contract.origins.roots(operand))}) for operand in call.operands]
+    names = [sorted({*map(name, contract.points_to.roots(operand))}) for operand in call.operands]
     return f"{names}{id(call) if any(each[1:] for each in names) else ''}"
 
 
@@ -111,29 +126,31 @@ def _frees(call: Op) -> bool:
     callee, powers = callee_of(call), powers_of(call)
     # LLVM knows this of C's ways to end a program, and adds it when it optimizes their callers.
     ends = callee.name in ("abort", "exit", "_Exit") and find(callee.promises.whole, "noreturn")
-    return not ends and (powers.may_free or any(loan.may_free for loan in powers.arguments))
+    return not ends and (powers.may_free or any(handed.may_free for handed in powers.arguments))
 
 
 def _may_stray(contract: Contract, call: Op, memory: Promise) -> bool:
+    """Whether the callee has the power to access memory that the caller's
+    `memory(...)` excludes."""
     powers = powers_of(call)
     accesses = [("", powers.other), ("inaccessiblemem", powers.inaccessible)]
-    said = call.promises.whole + callee_of(call).promises.whole
-    accesses.append(("errnomem", ModRef.of(said, "errnomem")))
-    for loan, operand in zip(powers.arguments, call.operands, strict=True):
-        roots = filter(is_shared, contract.origins.roots(operand))
-        accesses += (("argmem" if isinstance(r, Value) else "", loan.access) for r in roots)
-    if any(isinstance(root, Value) for root, _ in contract.origins.stored_in("unknown")):
+    accesses.append(("errnomem", ModRef.of(promises_of_call(call).whole, "errnomem")))
+    for handed, operand in zip(powers.arguments, call.operands, strict=True):
+        roots = filter(is_shared, contract.points_to.roots(operand))
+        accesses += (("argmem" if isinstance(r, Value) else "", handed.access) for r in roots)
+    if any(isinstance(root, Value) for root in contract.points_to.escaped):
         accesses.append(("argmem", powers.other))
     return any(access not in ModRef.of((memory,), location) for location, access in accesses)
 
 
 def _of_arguments(contract: Contract, call: Op) -> Iterator[Promise]:
-    powers, origins = powers_of(call), contract.origins
-    loans = list(zip(powers.arguments, map(origins.roots, call.operands), strict=True))
+    """The promises on the function's own arguments that the callee has the power to break."""
+    powers, points_to = powers_of(call), contract.points_to
+    arguments = list(zip(powers.arguments, map(points_to.roots, call.operands), strict=True))
     for index, argument in enumerate(contract.function.arguments):
-        has_escaped = argument in {root for root, _ in origins.stored_in("unknown")}
-        handed = [loan for loan, roots in loans if argument in roots]
-        access = reduce(or_, (loan.access for loan in handed), ModRef.NONE)
+        has_escaped = argument in points_to.escaped
+        reaching = [handed for handed, roots in arguments if argument in roots]
+        access = reduce(or_, (handed.access for handed in reaching), ModRef.NONE)
         access |= powers.other if has_escaped else ModRef.NONE
         may_break = {
             "readonly": ModRef.WRITE in access,
@@ -143,7 +160,9 @@ def _of_arguments(contract: Contract, call: Op) -> Iterator[Promise]:
             "initializes": bool(access) and not _is_initialized_before(contract, index, call),
             "dead_on_return": ModRef.WRITE in access,
         }
-        may_break["captures"] = may_break["nocapture"] = any(loan.may_capture for loan in handed)
+        may_break["captures"] = may_break["nocapture"] = any(
+            handed.may_capture for handed in reaching
+        )
         for promise in contract.promises.of_argument(index):
             if may_break.get(promise.name):
                 yield replace(promise, detail=f"{index}: {promise.detail}")
@@ -154,7 +173,7 @@ def _is_initialized_before(contract: Contract, index: int, call: Op) -> bool:
     if not ranges or call.parent is not contract.function:
         return False
     argument = contract.function.arguments[index]
-    return is_always_written_first(contract.origins, argument, ranges, readers=[call])
+    return is_always_written_first(contract.points_to, argument, ranges, readers=[call])
 
 
 def _about_the_unseen(promises: PromiseList) -> frozenset[Promise]:

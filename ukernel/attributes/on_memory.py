@@ -1,4 +1,4 @@
-"""Holds a function to the promises about memory that are in force while it runs.
+"""Instrumentation: the steps around each op that hold a function to its promises about memory.
 
 contracts.py has found the few ops that might break one, and only those are checked as they run.
 """
@@ -54,20 +54,23 @@ from ukernel.semantics.objects import NULL, ObjectKind
 
 
 class MemoryPromises:
-    """For the function that a flow is writing."""
+    """Instruments the function that `flow` is writing, which calls `before`
+    and `after` on each op."""
 
     def __init__(self, flow: Flow, contracts: Contracts) -> None:
         self.flow, self.function, self.contracts = flow, flow.function, contracts
-        self.origins, self.mark = contracts.origins_of(self.function), contracts.mark
-        require_plain_pointers(self.origins)
+        self.points_to, self.mark = contracts.points_to_of(self.function), contracts.mark
+        require_plain_pointers(self.points_to)
         self.bits = ProvenanceBits(flow, contracts)
         self.written = WrittenBytes(flow, contracts, self._applies)
-        self.in_force = [c for c in contracts.all if self.function in c.origins.functions]
+        self.in_force = [c for c in contracts.all if self.function in c.points_to.functions]
         self.own = [c for c in self.in_force if c.function is self.function and not c.call]
-        self.breaches: dict[Op, list[tuple[Contract, Violation, Provenance]]] = {}
+        self.violations: dict[Op, list[tuple[Contract, Violation, Provenance]]] = {}
         for contract in self.in_force:
-            for breach, provenance in contract.breaches:
-                self.breaches.setdefault(breach.op, []).append((contract, breach, provenance))
+            for violation, provenance in contract.violations:
+                self.violations.setdefault(violation.op, []).append(
+                    (contract, violation, provenance)
+                )
         self._pointers: dict[MemoryAccess, SymbolicValue] = {}
 
     def receive(self, argument: Value, given: SymbolicValue) -> SymbolicValue:
@@ -98,9 +101,10 @@ class MemoryPromises:
             self._set_running(contract, True)
 
     def _set_running(self, contract: Contract, is_running: bool) -> None:
-        marks = [self.mark(basis) for basis in contract.bases.values() if basis.carriers]
-        shadow_memory.forget(self.flow, [*marks, *self._marks_of(contract.notes)])
-        ops = [*(n.access.op for n in contract.notes), *(b.op for b, _ in contract.breaches)]
+        """Begin or end a contract: clear its marks, and set the flag that says whether it holds."""
+        marks = [self.mark(based_on) for based_on in contract.bases.values() if based_on.carriers]
+        shadow_memory.forget(self.flow, [*marks, *self._marks_of(contract.watches)])
+        ops = [*(n.access.op for n in contract.watches), *(b.op for b, _ in contract.violations)]
         if any(self._needs_flag(contract, op) for op in ops):
             shadow_memory.set_flag(self.flow, self.mark(contract), self.flow.number(is_running, I1))
 
@@ -109,23 +113,23 @@ class MemoryPromises:
         is_own = op.function is contract.function and not contract.call
         return not is_own and not contract.is_recursive
 
-    def _marks_of(self, notes: Iterable[Watch]) -> Iterator[Mark]:
-        return (self.mark(note.kind, writes) for note in notes for writes in (False, True))
+    def _marks_of(self, watches: Iterable[Watch]) -> Iterator[Mark]:
+        return (self.mark(watch.kind, writes) for watch in watches for writes in (False, True))
 
     def _marks_of_scopes(self, declared: frozenset[str] | None = None) -> Iterator[Mark]:
         """A scope begins anew with each call of its function, and where it is declared."""
         return self._marks_of(
-            note
-            for notes in self.contracts.notes.values()
-            for note in notes
-            if isinstance(note.kind, ScopeKind) and note.kind.function is self.function
-            if declared is None or declared & note.kind.scopes
+            watch
+            for watches in self.contracts.watches.values()
+            for watch in watches
+            if isinstance(watch.kind, ScopeKind) and watch.kind.function is self.function
+            if declared is None or declared & watch.kind.scopes
         )
 
     # Around each op
 
     def before(self, op: Op, operands: Sequence[SymbolicValue]) -> None:
-        require_kept(self.origins, op)
+        require_kept(self.points_to, op)
         if op.declared_scopes:
             shadow_memory.forget(self.flow, self._marks_of_scopes(op.declared_scopes))
         self.bits.before(op)
@@ -140,8 +144,8 @@ class MemoryPromises:
                     refuse(f"{contract.function} writes to {argument}, which is dead_on_return", op)
             self._set_running(contract, True)
         if op.name == "ret":
-            for each in self.breaches.get(op, ()):
-                self._punish(*each, {}, [])
+            for each in self.violations.get(op, ()):
+                self._on_violation(*each, {}, [])
             for contract in self.own:
                 self.written.finish(contract)
                 self._set_running(contract, False)
@@ -149,7 +153,7 @@ class MemoryPromises:
     def _is_watched(self, access: MemoryAccess) -> bool:
         if access.is_partial or access.pointer.type != POINTER:
             return False
-        is_promised = access.op in self.breaches or access.op in self.contracts.notes
+        is_promised = access.op in self.violations or access.op in self.contracts.watches
         is_promised |= any(contract.uninitialized for contract in self.own)
         return is_promised or self.bits.needs_span(access)
 
@@ -162,20 +166,21 @@ class MemoryPromises:
         for contract in (each for each in self.contracts.all if each.call is op):
             self._set_running(contract, False)
         spans = {a: self._span(a, operands) for a in accesses_of(op) if a in self._pointers}
-        for each in self.breaches.get(op, ()):
-            results = self._punish(*each, spans, results)
+        for each in self.violations.get(op, ()):
+            results = self._on_violation(*each, spans, results)
         for contract in self.own:
             for argument, ranges in contract.uninitialized.items():
                 results = self.written.read_too_early(contract, argument, ranges, spans, results)
-        for note in self.contracts.notes.get(op, ()):
-            if note.access.operand != UNSEEN:
-                self._take(note, spans)
+        for watch in self.contracts.watches.get(op, ()):
+            if watch.access.operand != UNSEEN:
+                self._on_watched_access(watch, spans)
         self.bits.after(op, operands, spans)
         if op.definition.meaning.copies:
             self._lose_padding(op, operands[0])
         return results
 
     def _span(self, access: MemoryAccess, operands: Sequence[SymbolicValue]) -> ByteRange:
+        """The bytes that an access covers. For a free, that is the whole object."""
         flow, pointer = self.flow, self._pointers[access]
         if access.type is not None:
             size, align = flow.number(access.size or 0, I64), alignment_of(access.op, access.type)
@@ -191,102 +196,102 @@ class MemoryPromises:
     def _applies(
         self, contract: Contract | None, provenance: Provenance, access: MemoryAccess | None
     ) -> SymbolicValue:
+        """A bit for whether the contract is in force now, and the access has that provenance."""
         flow, conditions = self.flow, [self.flow.number(1, I1)]
         if contract and self._needs_flag(contract, flow.op):
             conditions.append(shadow_memory.flag(flow, self.mark(contract)))
-        if provenance.basis and access:
-            bit = self.bits.of(provenance.basis, access.pointer)
-            conditions.append(bit if provenance.is_based else negated(self.flow, bit))
-        return all_of(self.flow, *conditions[len(conditions) > 1 :])
+        if provenance.based_on and access:
+            bit = self.bits.of(provenance.based_on, access.pointer)
+            conditions.append(bit if provenance.is_based else negated(flow, bit))
+        return all_of(flow, *conditions[len(conditions) > 1 :])
 
     # Accesses that must stay apart
 
-    def _take(self, note: Watch, spans: dict[MemoryAccess, ByteRange]) -> None:
-        flow, applies = self.flow, self._applies(note.contract, note.provenance, note.access)
-        if note.provenance.is_lost or note.access not in spans:
-            reason = next(iter(note.rivals), "a write counts toward a promise")
+    def _on_watched_access(self, watch: Watch, spans: dict[MemoryAccess, ByteRange]) -> None:
+        """UB if the bytes have a rival's mark. Then they get this access's own."""
+        flow, applies = self.flow, self._applies(watch.contract, watch.provenance, watch.access)
+        if watch.provenance.is_lost or watch.access not in spans:
+            reason = next(iter(watch.rivals), "a write counts toward a promise")
             return flow.give_up_if(applies, f"ukernel cannot tell whether {reason}")
         span = replace(
-            spans[note.access], counts=all_of(self.flow, applies, spans[note.access].counts)
+            spans[watch.access], counts=all_of(flow, applies, spans[watch.access].counts)
         )
-        if note.field:
-            start, size = note.field
-            span = ByteRange(
-                moved(self.flow, span.pointer, start), flow.number(size, I64), span.counts
-            )
-        for reason, labels in note.rivals.items():
+        if watch.field:
+            start, size = watch.field
+            span = ByteRange(moved(flow, span.pointer, start), flow.number(size, I64), span.counts)
+        for reason, labels in watch.rivals.items():
             marks = (self.mark(*label) for label in labels)
             clashes = shadow_memory.has_mark(flow, span, marks, is_clash=True)
             flow.compute(_ub_if, [clashes], reason=reason)
-        return shadow_memory.set_mark(flow, span, self.mark(note.kind, note.access.writes))
+        return shadow_memory.set_mark(flow, span, self.mark(watch.kind, watch.access.writes))
 
     def watched(self, call: UnknownCall) -> UnknownCall:
         """The call of an unknown function, with the accesses that its own must stay apart from."""
-        notes, powers = (
-            self.contracts.notes.get(self.flow.op, ()),
-            bounded(call, self.contracts.bounds),
-        )
+        watches = self.contracts.watches.get(self.flow.op, ())
+        powers = bounded(call, self.contracts.bounds)
         call = replace(call, powers=powers, exits=powers.exits)
-        if not (exclusions := tuple(dict.fromkeys(map(self._exclusion, notes)))):
+        if not (exclusions := tuple(dict.fromkeys(map(self._exclusion, watches)))):
             return call
         own = {each.name: getattr(call, each.name) for each in fields(call)}
         return WatchedCall(**own, exclusions=exclusions)
 
-    def _exclusion(self, note: Watch) -> Exclusion:
-        ((reason, labels),) = note.rivals.items()
+    def _exclusion(self, watch: Watch) -> Exclusion:
+        ((reason, labels),) = watch.rivals.items()
         (rival,), way = {kind for kind, _ in labels}, None
-        if note.provenance.is_lost:
-            if not isinstance(note.kind, NoaliasKind) or note.kind.contract.is_recursive:
+        if watch.provenance.is_lost:
+            if not isinstance(watch.kind, NoaliasKind) or watch.kind.contract.is_recursive:
                 refuse(reason, self.flow.op)
-            way = (
-                note.kind.contract.function.arguments.index(note.kind.argument),
-                note.kind.is_based,
-            )
-        own, others = ((self.mark(k, False), self.mark(k, True)) for k in (note.kind, rival))
+            arguments = watch.kind.contract.function.arguments
+            way = arguments.index(watch.kind.argument), watch.kind.is_based
+        own, others = ((self.mark(k, False), self.mark(k, True)) for k in (watch.kind, rival))
         return Exclusion(*own, *others, reason, way)
 
     # Accesses that are forbidden
 
-    def _punish(
+    def _on_violation(
         self,
         contract: Contract,
-        breach: Violation,
+        violation: Violation,
         provenance: Provenance,
         spans: dict[MemoryAccess, ByteRange],
         results: list[SymbolicValue],
     ) -> list[SymbolicValue]:
-        flow, span = self.flow, spans.get(breach.access) if breach.access else None
-        counts = self._applies(contract, provenance, breach.access)
+        """Make UB or poison of an op that breaks a promise. Where that is not certain, give up."""
+        flow, span = self.flow, spans.get(violation.access) if violation.access else None
+        counts = self._applies(contract, provenance, violation.access)
         if span:
-            counts = all_of(self.flow, counts, span.counts)
+            counts = all_of(flow, counts, span.counts)
         elif (
-            (shown := breach.pointer)
+            (shown := violation.pointer)
             and shown.type == POINTER
             and shown in (*self.function.arguments, *flow.op.operands)
         ):
-            counts = all_of(self.flow, counts, *flow.compute(_has_object, [flow.value(shown)], I1))
-        if span and breach.spares_constants:
-            counts = all_of(self.flow, counts, *flow.compute(_may_change, [span.pointer], I1))
-        is_sure = not provenance.is_lost and (span is not None or breach.access is None)
+            counts = all_of(flow, counts, *flow.compute(_has_object, [flow.value(shown)], I1))
+        if span and violation.spares_constants:
+            counts = all_of(flow, counts, *flow.compute(_may_change, [span.pointer], I1))
+        is_sure = not provenance.is_lost and (span is not None or violation.access is None)
         is_sure &= not contract.is_recursive or (
-            flow.op.function is contract.function and not contract.call and breach.outcome == "ub"
+            flow.op.function is contract.function
+            and not contract.call
+            and violation.outcome == "ub"
         )
-        if is_sure and breach.outcome == "ub":
-            flow.compute(_ub_if, [counts], reason=breach.reason)
-        elif is_sure and breach.outcome == "poison" and span and self._sees_all_writes(contract):
+        if is_sure and violation.outcome == "ub":
+            flow.compute(_ub_if, [counts], reason=violation.reason)
+        elif is_sure and violation.outcome == "poison" and span and self._sees_all_writes(contract):
             # A function may read back what it wrote.
             written = self.mark((contract,), True)
             return self.written.spoiled(
-                replace(span, counts=counts), written, results, breach.reason
+                replace(span, counts=counts), written, results, violation.reason
             )
         else:
-            flow.give_up_if(counts, f"there may be {breach.reason}")
+            flow.give_up_if(counts, f"there may be {violation.reason}")
         return results
 
     def _sees_all_writes(self, contract: Contract) -> bool:
-        return not any(access.writes for access in unseen_accesses(contract.origins))
+        return not any(access.writes for access in unseen_accesses(contract.points_to))
 
     def _lose_padding(self, op: Op, to: SymbolicValue) -> None:
+        """A copy with `!tbaa.struct` leaves undef in the bytes between its fields."""
         if gaps := padding_of(op):
             (is_seen,) = self.flow.compute(_is_the_callers, [to], I1)
             self.flow.give_up_if(is_seen, "a copy to the caller's memory may leave out padding")

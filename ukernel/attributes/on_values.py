@@ -26,7 +26,11 @@ from ukernel.semantics.objects import ANY, NULL, ObjectKind
 
 
 def hold_to(flow: Flow, value: SymbolicValue, promises: PromiseList, what: str) -> SymbolicValue:
-    """The value once its attributes are applied. `what` is as in "a noundef result"."""
+    """Apply a value's attributes, and give it back: as poison, if it breaks one such as `range`.
+
+    `what` names it in a reason for UB, as in "a noundef result".
+    """
+    # It becomes part of a format string.
     what = what.replace("{", "{{").replace("}", "}}")
     if (allowed := find(promises, "range")) and isinstance(allowed.detail, tuple):
         value = _on_each_number(flow, _within, value, bounds=allowed.detail)
@@ -114,6 +118,8 @@ def _hold_pointer_to(
 
 
 def _is_astray(m: Machine, which: Bits, offset: Bits) -> Bits:
+    """Whether the pointer has left its object, so that it is null if that
+    lies at the right address."""
     return (which > ANY) & (offset > m.objects.size(which)) & ~m.objects.is_placed(which)
 
 

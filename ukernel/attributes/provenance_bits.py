@@ -1,8 +1,8 @@
-"""Carries a bit beside a pointer, for whether it is based on some roots.
+"""Taint tracking: a bit that travels with a pointer, and says whether it is based on some roots.
 
-analysis/memory/based_on.py says where one is needed.
-
-The bit is a slot within a function, a flag on the way to another, and a mark while in memory.
+analysis/memory/based_on.py says which values need one. Within a function the bit is in a slot.
+Across a call it is a flag in shadow memory, and while the pointer is stored it is a mark on its
+bytes.
 """
 
 from __future__ import annotations
@@ -21,25 +21,29 @@ from ukernel.semantics.flow import Flow, SymbolicValue
 
 
 class ProvenanceBits:
+    """Writes the steps that carry the bits through one function."""
+
     def __init__(self, flow: Flow, contracts: Contracts) -> None:
         self.flow, self.mark = flow, contracts.mark
-        self.bases = [each for each in contracts.bases if flow.function in each.origins.functions]
+        self.bases = [each for each in contracts.bases if flow.function in each.points_to.functions]
         self._bits: dict[tuple[BasedOn, Value], SymbolicValue] = {}
 
-    def of(self, basis: BasedOn, pointer: Value) -> SymbolicValue:
-        """As a plain number. A pointer that a select on undef gave may be based on either arm."""
-        bit = self._of(basis, pointer)
-        return self.flow.freeze(bit) if basis.settled(pointer) is None else bit
+    def of(self, based_on: BasedOn, pointer: Value) -> SymbolicValue:
+        """The pointer's bit, frozen: after a select on undef, it may be that of either arm."""
+        bit = self._of(based_on, pointer)
+        return self.flow.freeze(bit) if based_on.settled(pointer) is None else bit
 
-    def _of(self, basis: BasedOn, pointer: Value) -> SymbolicValue:
-        answer = basis.settled(pointer)
-        return self._bits[basis, pointer] if answer is None else self.flow.number(answer, I1)
+    def _of(self, based_on: BasedOn, pointer: Value) -> SymbolicValue:
+        answer = based_on.settled(pointer)
+        return self._bits[based_on, pointer] if answer is None else self.flow.number(answer, I1)
 
     def _carriers(self, values: Sequence[Value]) -> list[tuple[BasedOn, int]]:
+        """Each question that one of the values has a bit for, with the index of that value."""
         return [(b, at) for b in self.bases for at, each in enumerate(values) if each in b.carriers]
 
     def parameters_of(self, block: Block) -> list[SymbolicValue]:
-        keys = [(basis, block.arguments[at]) for basis, at in self._carriers(block.arguments)]
+        """The further parameters that a block takes, for the bits of its arguments."""
+        keys = [(based_on, block.arguments[at]) for based_on, at in self._carriers(block.arguments)]
         self._bits |= {key: self.flow.fresh(I1) for key in keys}
         return [self._bits[key] for key in keys]
 
@@ -48,52 +52,60 @@ class ProvenanceBits:
 
     def on_entry(self) -> None:
         arguments = self.flow.function.arguments
-        for basis, at in self._carriers(arguments):
-            self._bits[basis, arguments[at]] = shadow_memory.flag(self.flow, self.mark(basis, at))
+        for based_on, at in self._carriers(arguments):
+            self._bits[based_on, arguments[at]] = shadow_memory.flag(
+                self.flow, self.mark(based_on, at)
+            )
 
     def before(self, op: Op) -> None:
+        """Hand bits over to a callee, or back to the caller."""
         flow = self.flow
         if op.name == "call" and callee_of(op).body.blocks:
-            for basis, at in self._carriers(callee_of(op).arguments):
-                shadow_memory.set_flag(flow, self.mark(basis, at), self.of(basis, op.operands[at]))
-        for basis in self.bases if op.name == "ret" else ():
-            calls = (v.op for v in basis.carriers if v.op and v.op.name == "call")
+            for based_on, at in self._carriers(callee_of(op).arguments):
+                shadow_memory.set_flag(
+                    flow, self.mark(based_on, at), self.of(based_on, op.operands[at])
+                )
+        for based_on in self.bases if op.name == "ret" else ():
+            calls = (v.op for v in based_on.carriers if v.op and v.op.name == "call")
             if flow.function in map(callee_of, calls):
                 shadow_memory.set_flag(
-                    flow, self.mark(basis, "result"), self.of(basis, op.operands[0])
+                    flow, self.mark(based_on, "result"), self.of(based_on, op.operands[0])
                 )
 
     def after(
         self, op: Op, operands: Sequence[SymbolicValue], spans: dict[MemoryAccess, ByteRange]
     ) -> None:
+        """Work out the bit of the op's result, and update the marks on what the op wrote."""
         flow = self.flow
-        for basis, _ in self._carriers(op.results):
+        for based_on, _ in self._carriers(op.results):
             match op.name:
                 case "select":
-                    arms = (self._of(basis, arm) for arm in op.operands[1:])
+                    arms = (self._of(based_on, arm) for arm in op.operands[1:])
                     bit = flow.select(operands[0], *arms)
                 case "load":
                     (span,) = spans.values()
-                    bit = shadow_memory.has_mark(flow, _first_byte(flow, span), [self.mark(basis)])
+                    bit = shadow_memory.has_mark(
+                        flow, _first_byte(flow, span), [self.mark(based_on)]
+                    )
                 case "call":
-                    bit = shadow_memory.flag(flow, self.mark(basis, "result"))
+                    bit = shadow_memory.flag(flow, self.mark(based_on, "result"))
                 case "freeze":
-                    bit = self.of(basis, op.operands[0])
+                    bit = self.of(based_on, op.operands[0])
                 case _:
-                    bit = self._of(basis, op.operands[0])
-            self._bits[basis, op.result] = bit
+                    bit = self._of(based_on, op.operands[0])
+            self._bits[based_on, op.result] = bit
         for access, span in spans.items():
-            for basis in (basis for basis in self.bases if access in basis.writes):
-                shadow_memory.set_mark(flow, span, self.mark(basis), is_set=False)
+            for based_on in (based_on for based_on in self.bases if access in based_on.writes):
+                shadow_memory.set_mark(flow, span, self.mark(based_on), is_set=False)
                 if op.name == "store" and access.type == POINTER:
                     span_if = ByteRange(
-                        span.pointer, span.size, self.of(basis, op.operands[0]), span.align
+                        span.pointer, span.size, self.of(based_on, op.operands[0]), span.align
                     )
-                    shadow_memory.set_mark(flow, span_if, self.mark(basis))
+                    shadow_memory.set_mark(flow, span_if, self.mark(based_on))
 
     def needs_span(self, access: MemoryAccess) -> bool:
         is_loaded = bool(self._carriers(access.op.results))
-        return is_loaded or any(access in basis.writes for basis in self.bases)
+        return is_loaded or any(access in based_on.writes for based_on in self.bases)
 
 
 def _first_byte(flow: Flow, span: ByteRange) -> ByteRange:

@@ -1,7 +1,7 @@
-"""Shadow memory: marks on bytes, by which an execution remembers what it has accessed, and how.
+"""Shadow memory, as in the sanitizers: marks by which an execution remembers its accesses.
 
-All the state that `noalias`, `!tbaa` and their kin need is here, but for one bit beside some
-pointers. A mark is a number. The program cannot see marks, and they are no part of a behavior.
+`noalias`, `!tbaa` and their kin keep all their state here, but for the bits of provenance_bits.py.
+A mark is a small number. The program cannot see marks, and they are no part of a behavior.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ class Shadowing(steps.Concrete):
 
 @dataclass(eq=False, repr=False)
 class SetMark(Shadowing):
-    """Reads a pointer, a number of bytes and a bit. If that is 1, the bytes gain or lose a mark."""
+    """Reads a ByteRange. If that counts, its bytes gain the mark, or else lose it."""
 
     needs = 4
     mark: Mark
@@ -36,7 +36,7 @@ class SetMark(Shadowing):
 
 @dataclass(eq=False, repr=False)
 class FindMark(Shadowing):
-    """Reads the same. Writes whether the bit is 1, and one of the bytes has one of the marks."""
+    """Reads a ByteRange. Writes whether that counts, and has a byte with one of the marks."""
 
     needs = 4
     marks: frozenset[Mark]
@@ -55,30 +55,38 @@ class Forget(Shadowing):
 
 @dataclass(frozen=True)
 class Exclusion:
-    """The marks that an unknown callee's accesses leave, and those that they must not meet."""
+    """The marks that an unknown callee's accesses leave, and the rival marks that they avoid.
+
+    It is UB, for this `reason`, if a read finds `rival_written`, or a write finds either rival.
+    """
 
     read: Mark
     written: Mark
     rival_read: Mark
     rival_written: Mark
     reason: str
-    # A callee that has a pointer based on a `noalias` argument chooses, for each byte, whether to
-    # use it. This is the argument's place, and the choice to which the exclusion applies.
+    # A callee that has a pointer based on a `noalias` argument may access each byte through that
+    # pointer or through another. This is the argument's number, and whether the exclusion is for
+    # the accesses through it.
     way: tuple[int, bool] | None = None
 
 
 @dataclass(eq=False, repr=False)
 class WatchedCall(UnknownCall):
+    """A call to an unknown function, whose accesses are subject to its caller's promises."""
+
     exclusions: tuple[Exclusion, ...]
 
     @property
     def certain(self) -> list[Exclusion]:
+        """The exclusions that apply whichever pointer the callee uses."""
         return [each for each in self.exclusions if each.way is None]
 
 
 @dataclass(frozen=True)
 class ByteRange:
-    """Some bytes, if `counts` is 1. Each part must be a plain number."""
+    """`size` bytes from a pointer on, or no bytes if the bit `counts` is 0.
+    All are plain numbers."""
 
     pointer: SymbolicValue
     size: SymbolicValue
@@ -124,7 +132,7 @@ def _at_null(flow: Flow, counts: SymbolicValue) -> ByteRange:
     return ByteRange(flow.constant(POINTER, 0), flow.number(1, I64), counts)
 
 
-# For building spans
+# For building ranges
 
 
 def all_of(flow: Flow, *bits: SymbolicValue) -> SymbolicValue:

@@ -20,17 +20,20 @@ from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.memory import access
 
 
-def choose_addresses(flow: Flow, origins: PointsTo) -> dict[str, SymbolicValue]:
-    """A pointer to each constant that may have been merged, where the function could tell."""
-    module, chosen = origins.module, dict[str, SymbolicValue]()
-    _require_no_look_at_code(origins)
-    seen = _with_addresses_seen(origins)
+def choose_addresses(flow: Flow, points_to: PointsTo) -> dict[str, SymbolicValue]:
+    """For each constant that may have been merged, a frozen choice between it and its twin.
+
+    Only constants whose addresses the function looks at are considered.
+    """
+    module, chosen = points_to.module, dict[str, SymbolicValue]()
+    _require_no_look_at_code(points_to)
+    seen = _with_addresses_seen(points_to)
     pairs = [pair for pair in combinations(seen, 2) if _may_merge(*pair, module)]
     for first, second in pairs:
-        # Of two constants whose addresses count, both must not end up where a third is.
+        # Two constants without unnamed_addr must not both be merged with a third.
         has_one_named = sum(not _is_unnamed(each) for pair in pairs for each in pair) < 2
         is_plain = has_one_named and _are_alike(first, second, module)
-        if not is_plain or not _is_named_by_one_call(origins, first, second):
+        if not is_plain or not _is_named_by_one_call(points_to, first, second):
             message = f"@{first.name} and @{second.name} may be merged, since one is unnamed_addr."
             raise NotModeled(f"{message} That is not modeled here.", second.position)
         at_first, at_second = (
@@ -42,29 +45,39 @@ def choose_addresses(flow: Flow, origins: PointsTo) -> dict[str, SymbolicValue]:
     return chosen
 
 
-def _with_addresses_seen(origins: PointsTo) -> list[Global]:
+def _with_addresses_seen(points_to: PointsTo) -> list[Global]:
     """The constants whose pointers may be compared, or made numbers. The most aligned are first."""
-    roots = {root for op in _looking(origins) for v in op.operands for root in origins.roots(v)}
-    seen = [each for each in origins.module.globals.values() if each in roots and each.is_constant]
-    return sorted(seen, key=lambda each: -each.alignment(origins.module.layout))
+    roots = {
+        root
+        for op in _ops_on_addresses(points_to)
+        for v in op.operands
+        for root in points_to.roots(v)
+    }
+    seen = [
+        each for each in points_to.module.globals.values() if each in roots and each.is_constant
+    ]
+    return sorted(seen, key=lambda each: -each.alignment(points_to.module.layout))
 
 
-def _looking(origins: PointsTo) -> list[Op]:
+def _ops_on_addresses(points_to: PointsTo) -> list[Op]:
     """The ops whose results depend on an address."""
-    ops = (each for op in origins.ops for each in op.with_literals())
+    ops = (each for op in points_to.ops for each in op.with_literals())
     looking = (op for op in ops if op.name == "icmp" or op.has(PointerEffect.READS_ADDRESS))
     return [op for op in looking if holds_pointers(op.operands[0].type)]
 
 
-def _require_no_look_at_code(origins: PointsTo) -> None:
-    """Functions may be merged too, and the target says how they are aligned."""
-    if not (looking := _looking(origins)):
+def _require_no_look_at_code(points_to: PointsTo) -> None:
+    """Refuse ops that depend on a function's address: it may be merged, and
+    its alignment is unknown."""
+    if not (looking := _ops_on_addresses(points_to)):
         return
-    named = globals_of(each for each in origins.functions if each.body.blocks).values()
-    code = [origins.module.functions[each.name] for each in named if each.is_code]
+    named = globals_of(each for each in points_to.functions if each.body.blocks).values()
+    code = [points_to.module.functions[each.name] for each in named if each.is_code]
     may_merge = code[1:] and any("unnamed_addr" in function.modifiers for function in code)
     for op in looking if code else ():
-        roots = [origins.roots(operand) for operand in op.operands if holds_pointers(operand.type)]
+        roots = [
+            points_to.roots(operand) for operand in op.operands if holds_pointers(operand.type)
+        ]
         if all("unknown" in each for each in roots) and (may_merge or op.name != "icmp"):
             message = (
                 f"this {op.spelling} may depend on where {code[0]} lies, which is not modeled."
@@ -108,12 +121,12 @@ def _bytes_of(variable: Global, module: Module) -> bytes | None:
     return bytes(held)
 
 
-def _is_named_by_one_call(origins: PointsTo, *variables: Global) -> bool:
+def _is_named_by_one_call(points_to: PointsTo, *variables: Global) -> bool:
     """Whether a choice that is made when the function starts holds for every use of them."""
-    function, names = origins.function, {each.name for each in variables}
+    function, names = points_to.function, {each.name for each in variables}
     tables = globals_of([function]).values()
-    is_held = any(root in variables for each in tables for root, _ in origins.stored_in(each))
-    is_named = bool(names & globals_of(origins.functions[1:]).keys())
+    is_held = any(root in variables for each in tables for root in points_to.held_in(each))
+    is_named = bool(names & globals_of(points_to.functions[1:]).keys())
     return not (is_held or is_named or _is_called(function) or convergent_ops(function))
 
 

@@ -1,5 +1,8 @@
-"""The promises that turn on which bytes a call has written so far: `writeonly`, `memory(write)`,
-`initializes` and `dead_on_return`. They change values, where others make an access UB."""
+"""The promises that depend on which bytes a call has written so far.
+
+Those are `writeonly`, `memory(write)`, `initializes` and `dead_on_return`. Other promises make an
+access UB. These make a value poison or undef instead. A mark in shadow memory says "written".
+"""
 
 from __future__ import annotations
 
@@ -31,7 +34,8 @@ _MOST_BYTES = 64
 
 
 class WrittenBytes:
-    """`applies` gives the bit for whether a promise holds of an access as it runs."""
+    """Writes those checks for one function. `applies` gives a bit: does the
+    promise cover the access?"""
 
     def __init__(
         self,
@@ -40,7 +44,7 @@ class WrittenBytes:
         applies: Callable[[Contract, Provenance, MemoryAccess], SymbolicValue],
     ) -> None:
         self.flow, self.function, self.applies = flow, flow.function, applies
-        self.origins, self.mark = contracts.origins_of(self.function), contracts.mark
+        self.points_to, self.mark = contracts.origins_of(self.function), contracts.mark
 
     def spoiled(
         self,
@@ -50,7 +54,12 @@ class WrittenBytes:
         reason: str,
         within: tuple[SymbolicValue, Ranges] | None = None,
     ) -> list[SymbolicValue]:
-        """What a load gave, but poison in each part with a byte that lacks the mark."""
+        """The results of a load, with poison for each part that has a byte
+        without the mark `written`.
+
+        `within` is a pointer and some ranges behind it. If it is given, only those bytes need the
+        mark.
+        """
         flow, (loaded,) = self.flow, results
         layout, leaves, parts = memory.layout_of(flow), iter(flow.leaves(loaded)), []
         if layout.stored_size_of(loaded.type) > _MOST_BYTES:
@@ -59,22 +68,18 @@ class WrittenBytes:
         for start, type in layout.pieces_of(loaded.type):
             are_fine = []
             for offset in range(start, start + store_size(type)):
-                byte = ByteRange(
-                    moved(self.flow, span.pointer, offset), flow.number(1, I64), span.counts
-                )
-                is_bad = all_of(
-                    self.flow,
-                    span.counts,
-                    negated(self.flow, shadow_memory.has_mark(flow, byte, [written])),
-                )
+                at = moved(flow, span.pointer, offset)
+                byte = ByteRange(at, flow.number(1, I64), span.counts)
+                is_unwritten = negated(flow, shadow_memory.has_mark(flow, byte, [written]))
+                is_bad = all_of(flow, span.counts, is_unwritten)
                 if within:
                     operands = [byte.pointer, within[0]]
                     (is_in,) = flow.compute(_lies_in, operands, I1, ranges=within[1])
                     is_bad = flow.select(is_bad, is_in, is_bad)
-                are_fine.append(negated(self.flow, is_bad))
+                are_fine.append(negated(flow, is_bad))
             piece = flow.assemble(type, islice(leaves, len(leaf_types(type))))
             poison = flow.constant(type, "poison", reason)
-            parts.append(flow.select(all_of(self.flow, *are_fine), piece, poison))
+            parts.append(flow.select(all_of(flow, *are_fine), piece, poison))
         return [flow.assemble(loaded.type, parts)]
 
     def read_too_early(
@@ -85,69 +90,63 @@ class WrittenBytes:
         spans: dict[MemoryAccess, ByteRange],
         results: list[SymbolicValue],
     ) -> list[SymbolicValue]:
+        """Under `initializes`, the current op reads poison from bytes that are not yet written."""
         reason = f"a read of memory that {argument} promises to initialize first"
         for access in filter(lambda a: not a.writes, accesses_of(self.flow.op)):
-            if may_reach(self.origins, access.pointer, access.size, argument, ranges):
+            if may_reach(self.points_to, access.pointer, access.size, argument, ranges):
                 provenance = contract.provenance(access.pointer, {argument})
                 counts = self.applies(contract, provenance, access)
                 if provenance.is_lost or access not in spans or access.type is None:
                     self.flow.give_up_if(counts, f"there may be {reason}")
                     continue
-                span, written = (
-                    replace(spans[access], counts=counts),
-                    self.mark((contract, argument), True),
-                )
+                span = replace(spans[access], counts=counts)
+                written = self.mark((contract, argument), True)
                 within = self.flow.value(argument), ranges
                 results = self.spoiled(span, written, results, reason, within)
         return results
 
     def finish(self, contract: Contract) -> None:
-        """A return makes undef of what `initializes` left out, and poison of what is dead."""
+        """At a return, unwritten `initializes` bytes become undef, and
+        `dead_on_return` ones poison."""
         flow = self.flow
         for argument, ranges in contract.uninitialized.items():
-            self._require_seen(contract, argument, ranges)
-            if is_never_touched(self.origins, argument, ranges):
+            self._require_all_accesses_seen(contract, argument, ranges)
+            if is_never_touched(self.points_to, argument, ranges):
                 self.leave_undefined(flow.value(argument), ranges, "an implied write")
                 continue
             flow.require_number(
                 flow.value(argument), "an implied write through a pointer that is {}"
             )
             for pointer, is_written in self._bytes_of(contract, argument, ranges):
-                with flow.only_if(negated(self.flow, is_written)):
+                with flow.only_if(negated(flow, is_written)):
                     self.leave_undefined(pointer, [(0, 1)], "an implied write")
         for argument in contract.dead:
             self._poison_what_was_written(contract, argument)
 
-    def _require_seen(self, contract: Contract, argument: Value, ranges: Ranges) -> None:
-        calls = filter(is_unknown_call, self.origins.ops)
+    def _require_all_accesses_seen(
+        self, contract: Contract, argument: Value, ranges: Ranges
+    ) -> None:
+        calls = filter(is_unknown_call, self.points_to.ops)
         is_read_elsewhere = any(
             not a.writes and a.op.function is not self.function
             for a in contract.accesses_through(argument)
         )
-        if (
-            contract.is_recursive
-            or is_read_elsewhere
-            or any(contract.is_within_reach(argument, c) for c in calls)
-        ):
+        is_handed_on = any(contract.is_within_reach(argument, call) for call in calls)
+        if contract.is_recursive or is_read_elsewhere or is_handed_on:
             refuse(f"{argument} is not initialized first on every path", self.function)
 
     def _poison_what_was_written(self, contract: Contract, argument: Value) -> None:
         flow, ranges = self.flow, set[tuple[int, int]]()
-        for access in filter(
-            lambda a: a.writes and not a.frees, contract.accesses_through(argument)
-        ):
-            for root, at in self.origins.places(access.pointer):
-                if root is argument and (
-                    at is None or access.size is None or contract.is_recursive
-                ):
-                    refuse(
-                        f"{argument} is dead_on_return, and written at a varying place", access.op
-                    )
-                ranges |= (
-                    {(at, at + access.size)}
-                    if root is argument and at is not None and access.size
-                    else set()
-                )
+        writes = (a for a in contract.accesses_through(argument) if a.writes and not a.frees)
+        for access in writes:
+            for at in (
+                at for root, at in self.points_to.places(access.pointer) if root is argument
+            ):
+                if at is None or access.size is None or contract.is_recursive:
+                    why = f"{argument} is dead_on_return, and written at a varying place"
+                    refuse(why, access.op)
+                if access.size:
+                    ranges.add((at, at + access.size))
         for pointer, is_written in self._bytes_of(contract, argument, frozenset(ranges)):
             with flow.only_if(is_written):
                 reads = slots_of([pointer, flow.number(1, I64)])
@@ -156,7 +155,7 @@ class WrittenBytes:
     def _bytes_of(
         self, contract: Contract, argument: Value, ranges: Ranges
     ) -> Iterator[tuple[SymbolicValue, SymbolicValue]]:
-        """A pointer to each, and whether it was written through the argument and is still there."""
+        """For each byte, a pointer and a bit: it is alive, and was written through the argument."""
         flow = self.flow
         if sum(high - low for low, high in ranges) > _MOST_BYTES:
             refuse(f"{argument} makes a promise about over {_MOST_BYTES} bytes", self.function)
@@ -171,11 +170,9 @@ class WrittenBytes:
         start = with_object(flow, start)
         (is_alive,) = flow.compute(lambda m, which, _: m.objects.is_alive(which), [start], I1)
         for offset in sorted({at for low, high in ranges for at in range(low, high)}):
-            byte = ByteRange(moved(self.flow, start, offset), flow.number(1, I64), is_alive)
-            yield (
-                byte.pointer,
-                shadow_memory.has_mark(flow, byte, [self.mark((contract, argument), True)]),
-            )
+            byte = ByteRange(moved(flow, start, offset), flow.number(1, I64), is_alive)
+            written = self.mark((contract, argument), True)
+            yield byte.pointer, shadow_memory.has_mark(flow, byte, [written])
 
     def leave_undefined(
         self, pointer: SymbolicValue, ranges: Iterable[tuple[int, int]], what: str
@@ -183,7 +180,7 @@ class WrittenBytes:
         flow = self.flow
         for low, high in sorted(ranges):
             size = flow.number(high - low, I64)
-            memory.fill(flow, moved(self.flow, pointer, low), flow.undefined(I8), size, what)
+            memory.fill(flow, moved(flow, pointer, low), flow.undefined(I8), size, what)
 
 
 def _lies_in(m: Machine, _: Bits, offset: Bits, __: Bits, start: Bits, *, ranges: Ranges) -> Bits:

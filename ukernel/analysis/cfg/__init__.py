@@ -1,1 +1,1 @@
-"""The control-flow graph: dominance, loops, control dependence and SSA form."""
+"""The control-flow graph: its walks, dominance and loops."""

@@ -20,10 +20,11 @@ from ukernel.ir.nodes import Block, Op, Region, Value
 
 
 def _immediate_dominators(graph: Graph[N], entry: N, predecessors: Graph[N]) -> dict[N, N]:
-    """After Lengauer and Tarjan. Simpler ways take quadratic time on a long ladder of branches.
+    """The algorithm of Lengauer and Tarjan, with path compression.
 
-    Nodes go by their numbers in a depth-first search. A node's semidominator is the first node
-    with a path to it that, in between, has only nodes later than itself.
+    Nodes are numbered in depth-first order. The semidominator of a node n is the lowest node with a
+    path to n whose inner nodes are all higher than n. Simpler algorithms, such as
+    `dominators_in_steps` below, take quadratic time on a long ladder of branches.
     """
     number: dict[N, int] = {}
     parent: list[int] = []
@@ -36,7 +37,8 @@ def _immediate_dominators(graph: Graph[N], entry: N, predecessors: Graph[N]) -> 
             stack += [(successor, number[node]) for successor in graph[node]]
     nodes = list(number)
     semi, dominator = list(range(len(nodes))), parent[:]
-    # A forest of the nodes that are done: a shortcut upward, and the best node that it skips.
+    # The forest of the nodes that are done. For each, an ancestor, and the node with the lowest
+    # semidominator on the path up to that.
     above, best = parent[:], semi[:]
     waiting: list[list[int]] = [[] for _ in nodes]
 
@@ -85,7 +87,7 @@ class DominatorTree(Generic[N]):
 
     @cached_property
     def _subtrees(self) -> dict[N, range]:
-        """Numbered in preorder, each subtree is a range."""
+        """For each node, the preorder numbers of its subtree. They answer `dominates` at once."""
         preorder = reverse_postorder(self.children, self.entry)
         subtrees: dict[N, range] = {}
         for index, node in reversed(list(enumerate(preorder))):
@@ -94,7 +96,8 @@ class DominatorTree(Generic[N]):
         return subtrees
 
     def dominates(self, a: N, b: N) -> bool:
-        """Every node dominates itself, and, for want of a path, those that are never reached."""
+        """Every node dominates itself. An unreachable node is dominated by
+        all, for want of a path."""
         return b not in self or (a in self and self._subtrees[b].start in self._subtrees[a])
 
     def ancestors(self, node: N) -> Iterator[N]:
@@ -106,7 +109,11 @@ class DominatorTree(Generic[N]):
 
     @cached_property
     def frontiers(self) -> dict[N, list[N]]:
-        """Where each node's dominance ends: it dominates a predecessor, but not strictly this."""
+        """The dominance frontier of each node, found as Cooper, Harvey and Kennedy do.
+
+        B is in the frontier of A if A dominates a predecessor of B, but does not strictly dominate
+        B. The frontiers of a post-dominator tree are the control dependences.
+        """
         frontiers: dict[N, list[N]] = {node: [] for node in self.order}
         for node in self.order:
             for predecessor in self.predecessors[node]:
@@ -141,12 +148,6 @@ def post_dominators(region: Region) -> DominatorTree[Block]:
     return post_dominator_tree(control_flow(region), region.entry, Block("exit"))
 
 
-def control_dependences(region: Region) -> dict[Block, list[Block]]:
-    """For each block, the blocks whose branch decides whether it runs."""
-    tree = post_dominators(region)
-    return {block: tree.frontiers[block] for block in region.blocks if block in tree}
-
-
 @dataclass(frozen=True)
 class DataflowStep(Generic[N]):
     """One step of the textbook algorithm, and every node's set of dominators after it."""
@@ -158,8 +159,11 @@ class DataflowStep(Generic[N]):
 
 
 def dominators_in_steps(graph: Graph[N], entry: N) -> Iterator[DataflowStep[N]]:
-    """The slow algorithm that is easy to believe. Begin with "everything dominates everything",
-    and leave each node only itself and what its predecessors agree on, until nothing changes."""
+    """Dominators by iterative data-flow analysis, which is slow but easy to believe.
+
+    Begin with "everything dominates everything". Then leave each node only itself and what its
+    predecessors agree on, until nothing changes.
+    """
     order = reverse_postorder(graph, entry)
     predecessors = reverse({node: graph[node] for node in order})
     sets = {**dict.fromkeys(order, frozenset(order)), entry: frozenset([entry])}
@@ -179,7 +183,10 @@ Place = Op | Value | Block
 
 
 def dominates(a: Place, b: Place) -> bool:
-    """Has `a` always run by the time that `b` does? An op does not dominate itself."""
+    """Whether `a` has always run by the time that `b` does. An op does not dominate itself.
+
+    `b` may lie in a region nested within that of `a`.
+    """
     (home, early), (block, late) = _locate(a), _locate(b)
     while home and block and block.region is not home.region:
         owner = block.region.owner if block.region else None

@@ -1,4 +1,7 @@
-"""What a branch proves to the code behind it, given that branching on undef or poison is UB."""
+"""Dominating conditions: what a branch proves to the code that it leads to.
+
+The proofs rely on a branch on undef or poison being UB.
+"""
 
 from __future__ import annotations
 
@@ -46,6 +49,7 @@ def _proved(branch: Op, ways: Sequence[object], taken: object) -> Facts:
 
 
 def _implied(value: Value, number: int) -> Iterator[tuple[Value, int]]:
+    """The value is this number; and what follows for its operands, as from `a & b == true`."""
     pending, seen = [(value, number)], set()
     for value, number in pending:
         if value in seen or value.is_literal or isinstance(value, Constant):

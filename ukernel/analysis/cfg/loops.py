@@ -22,7 +22,7 @@ def natural_loops(region: Region) -> list[NaturalLoop[Block]]:
 
 
 def loops_of(tree: DominatorTree[N]) -> list[NaturalLoop[N]]:
-    """Each loop comes before the loops around it."""
+    """The natural loop of each header that has a back edge. Inner loops come first."""
     loops = []
     for header in reversed(tree.order):
         pending = [block for block in tree.predecessors[header] if tree.dominates(header, block)]
@@ -45,7 +45,7 @@ def is_in_a_loop(op: Op) -> bool:
 
 
 def may_repeat(op: Op) -> bool:
-    """Whether it is on a cycle of blocks, or inside an op that loops or is on one."""
+    """Whether it may run twice in one call. Unlike `is_in_a_loop`, this sees irreducible loops."""
     block, parent = op.block, op.parent
     assert block is not None and block.region is not None
     components = strong_components(control_flow(block.region), block.region.blocks)

@@ -1,4 +1,8 @@
-"""Which ops declare that it matters which lanes come to them together."""
+"""Convergent ops: those to which it matters which lanes come to them together.
+
+LLVM IR has no portable ones, so a program may declare plainly named *lane functions*, such as
+`@ballot` and `@shuffle`, at any width.
+"""
 
 from __future__ import annotations
 
@@ -9,23 +13,23 @@ from ukernel.ir.queries import is_marked
 from ukernel.ir.traits import LANES, Effects, is_opaque, is_speculatable
 from ukernel.ir.types import I1, IntegerType
 
-# A call that trades with other lanes cannot break these promises.
-_HARMLESS = {"convergent", "memory", "nocallback", "nofree", "nounwind", "willreturn"}
+# A call that only exchanges values with other lanes cannot break these promises.
+_ALWAYS_KEPT = {"convergent", "memory", "nocallback", "nofree", "nounwind", "willreturn"}
 
 
 def is_convergent(op: Op) -> bool:
-    """A call is, too, if it may lead to such an op."""
+    """A call is convergent too, if it may lead to a convergent op."""
     if op.name != "call":
-        return _says_so(op)
+        return _is_marked_convergent(op)
     reached, ops = set[Function](), [op]
     for each in ops:
         if each.name == "call" and (callee := callee_of(each)) not in reached:
             reached.add(callee)
             ops += callee.body.walk()
-    return any(map(_says_so, ops))
+    return any(map(_is_marked_convergent, ops))
 
 
-def _says_so(op: Op) -> bool:
+def _is_marked_convergent(op: Op) -> bool:
     return op.traits.writes >= LANES or is_marked(op, "convergent")
 
 
@@ -34,7 +38,7 @@ def convergent_ops(function: Function) -> list[Op]:
 
 
 def only_trades(op: Op) -> bool:
-    """Whether to trade values with other lanes is its only effect."""
+    """Whether its only effect is to exchange values with other lanes."""
     if op.name == "call":
         return lane_function(callee_of(op)) not in (None, "lane_id", "barrier")
     traits = op.traits
@@ -48,6 +52,7 @@ def involves_the_block(op: Op) -> bool:
 
 
 def trades_without_ub(op: Op) -> bool:
+    """Whether it only exchanges values, and has no UB whichever lanes take part."""
     if not only_trades(op) or op.name != "call":
         return only_trades(op) and is_speculatable(op)
     callee = callee_of(op)
@@ -55,7 +60,7 @@ def trades_without_ub(op: Op) -> bool:
         part for p in (op.promises, callee.promises) for part in (p.whole, p.result, *p.arguments)
     )
     return callee.name != "shuffle" and all(
-        each.name in _HARMLESS for part in parts for each in part
+        each.name in _ALWAYS_KEPT for part in parts for each in part
     )
 
 
@@ -66,8 +71,10 @@ REDUCTIONS = {f"subgroup_{word}": kind for word, kind in _REDUCTIONS.items()}
 
 
 def lane_function(function: Function) -> str | None:
-    """Its name, if it is one of them: only declared, of the right type and, but for `lane_id`,
-    marked convergent."""
+    """Its name, if it is a lane function.
+
+    That is only declared, has the right type and, unless it is `lane_id`, is marked convergent.
+    """
     name, takes, gives = function.name, [*function.argument_types], [*function.result_types]
     if not function.is_declaration or not all(isinstance(t, IntegerType) for t in takes + gives):
         return None

@@ -1,4 +1,8 @@
-"""Where lanes that part at a branch meet again: at its immediate post-dominator."""
+"""Where lanes that part at a branch meet again, and which branches keep them apart until then.
+
+They reconverge at the branch's immediate post-dominator. The blocks before that are control
+dependent on the branch, in the sense of Ferrante, Ottenstein and Warren.
+"""
 
 from __future__ import annotations
 
@@ -20,20 +24,22 @@ from ukernel.ir.queries import is_marked
 
 
 class Fate(IntEnum):
-    """The best that can still become of a lane."""
+    """The best way in which a lane at some block can still end. Lower is better."""
 
     RETURNS = 0
-    EXITS = 1
+    EXITS = 1  # By a trap or a noreturn call.
     LOOPS = 2
-    FAILS = 3
+    FAILS = 3  # At an `unreachable`.
 
 
 def reconvergence_tree(
     graph: Graph[N], entry: N, end: N, fate_of_last: Callable[[N], Fate]
 ) -> DominatorTree[N]:
-    """Post-dominators, for which a way that cannot come to as good an end as another is no way.
+    """The post-dominator tree, leaving out each edge that leads to a worse fate than its sibling.
 
-    Else an `unreachable` in one arm of a branch would keep all lanes apart to the very end.
+    Otherwise an `unreachable` in one arm of a branch would keep all lanes apart to the very end.
+    `end` is an imaginary exit node, and `fate_of_last` gives the fate of a node that has no
+    successors.
     """
     fates: dict[N, Fate] = {}
     best: dict[N, list[N]] = {end: []}
@@ -64,7 +70,11 @@ class Dependence:
 
 
 class ControlDependences:
-    """Unlike the textbook's, these dependences include those of the branches themselves."""
+    """The control dependences of each op of a function.
+
+    They are transitive, unlike the textbook's: an op also depends on whatever its branches depend
+    on.
+    """
 
     def __init__(self, function: Function) -> None:
         # For each terminator with several ways, the block at which its lanes meet again.

@@ -1,4 +1,8 @@
-"""The rules that have been proposed for convergent ops, as judgments on a transformation."""
+"""The rules that have been proposed for what a pass may do to a convergent op.
+
+Each speaks of the op's control dependences. So take a snapshot of those before and after the pass,
+list the changes, and ask the rule about each.
+"""
 
 from __future__ import annotations
 
@@ -51,12 +55,15 @@ RULES = {
 
 
 def by_position(op: Op) -> Hashable:
-    """Within a pass, a copy or an heir of an op has its position."""
+    """An op's identity within one pass: its copies and replacements keep its place in the text."""
     return op.position, op.traits.is_loop
 
 
 def by_name(op: Op) -> Hashable:
-    """Between two texts, a branch goes by the name of what it tests, up to the first dot."""
+    """An op's identity between two texts: the name of its result, or of what a branch tests.
+
+    Only the part before the first dot counts, since a copy of %c is called %c.1.
+    """
     if op.name == "for":
         return _stem(op.regions[0].entry.arguments[0])
     named = conditions_of(op) if op.regions or op.edges else op.results
@@ -71,18 +78,19 @@ def _stem(value: Value) -> str:
 
 @dataclass(frozen=True)
 class _Site:
-    """A convergent op. A key stands for one way of one branch."""
+    """A convergent op, and the control dependences that it has."""
 
     kind: Hashable
     identity: Hashable
     words: str
+    # For each dependence: the branch's identity, the way, and whether it is loop-carried.
     keys: Counter[tuple[Hashable, int, bool]]
     # For the identity of each branch: words for it, and whether lanes may part at it.
     branches: dict[Hashable, tuple[str, bool]]
 
 
 class DependenceSnapshot:
-    """Those of a function's convergent ops, noted down so that the function may then change."""
+    """The control dependences of a function's convergent ops. It outlives changes to the IR."""
 
     def __init__(self, function: Function, identify: Callable[[Op], Hashable]) -> None:
         self._is_exact = identify is by_position
@@ -91,7 +99,7 @@ class DependenceSnapshot:
         self._branches = {identify(op) for op in ops if op.regions or len(op.edges) > 1}
         self._sites = []
         for op in convergent_ops(function):
-            found = list(uniformity.parting.dependences(op))
+            found = list(uniformity.control.dependences(op))
             keys = Counter((identify(each.branch), each.way, each.is_carried) for each in found)
             branches = sorted((each.branch for each in found), key=uniformity.may_part)
             described = {identify(b): (_words_for(b), uniformity.may_part(b)) for b in branches}
@@ -100,7 +108,7 @@ class DependenceSnapshot:
             self._sites.append(_Site(kind, identify(op), words, keys, described))
 
     def changes_to(self, after: DependenceSnapshot) -> list[DependenceChange]:
-        """Each op is compared with the one that it came from, or else the most alike."""
+        """Compare each op of `after` with the one that it came from, or else the most alike."""
         changes = []
         for site in after._sites:
             alike = [old for old in self._sites if old.kind == site.kind]

@@ -1,6 +1,8 @@
-"""Uniformity: which values are certain to be the same in all the lanes that have them together.
+"""Uniformity analysis: which values are the same in all the lanes that compute them together.
 
-Everything begins as uniform, and divergence spreads from its sources until nothing changes.
+It is an optimistic fixed point. Everything begins as uniform, and divergence spreads in three ways:
+from operands to results, to the phis where the ways of a divergent branch join, and to uses after a
+loop that lanes leave in different iterations (temporal divergence).
 """
 
 from __future__ import annotations
@@ -16,14 +18,13 @@ from ukernel.analysis.convergence.convergent_ops import (
     lane_op_name,
 )
 from ukernel.analysis.convergence.reconvergence import ControlDependences
-from ukernel.ir.nodes import Block, Constant, Function, Op, Value
-from ukernel.ir.promises import find
+from ukernel.analysis.values.value_tracking import is_well_defined
+from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.queries import module_of, users_of_values
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import FloatType, leaf_types
 
 STRUCTURED = ("if", "index_switch", "for", "while")
-_NEVER_POISON = ("add", "sub", "mul", "and", "or", "xor", "icmp", "trunc", "zext", "sext")
 _OWN_NUMBERS = ("lane_id", "thread_id", "lanes_below")
 # The lanes of a subgroup that come to one of these all get the same.
 _SHARING = ("subgroup_", "wave_reduce.", "ballot", "active_lanes", "first_lane")
@@ -34,7 +35,7 @@ class UniformityAnalysis:
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.parting = ControlDependences(function)
+        self.control = ControlDependences(function)
         self.why: dict[Value, str] = {}
         self._users = users_of_values(function)
         ops = list(function.body.walk())
@@ -52,7 +53,7 @@ class UniformityAnalysis:
         return value not in self.why
 
     def may_part(self, branch: Op) -> bool:
-        """Whether lanes that come to it together may go different ways."""
+        """Whether the branch is divergent: lanes that come to it together may go different ways."""
         if branch.regions and branch.name not in STRUCTURED:
             return True
         return not all(map(self.is_uniform, conditions_of(branch)))
@@ -61,21 +62,21 @@ class UniformityAnalysis:
         for value in values:
             self.why.setdefault(value, why)
 
-    def _follow(self, givers: Iterable[Value], takers: Iterable[Value]) -> None:
-        for giver, taker in zip(givers, takers, strict=False):
-            if not self.is_uniform(giver):
-                self._mark([taker], f"it may be {giver}")
+    def _propagate(self, sources: Iterable[Value], targets: Iterable[Value]) -> None:
+        for source, target in zip(sources, targets, strict=False):
+            if not self.is_uniform(source):
+                self._mark([target], f"it may be {source}")
 
     def _visit(self, op: Op) -> None:
         for edge in op.edges:
-            self._follow(edge.arguments, edge.target.arguments)
+            self._propagate(edge.arguments, edge.target.arguments)
         if op.name in STRUCTURED:
             self._visit_structured(op)
         elif op.regions:
             inside = (v for region in op.regions for b in region.blocks for v in b.arguments)
             self._mark([*op.results, *inside], f"the analysis does not see through {op.spelling}")
-        elif op in self.parting.meets_at and self.may_part(op):
-            self._visit_parting(op, self.parting.meets_at[op])
+        elif op in self.control.meets_at and self.may_part(op):
+            self._visit_divergent_branch(op, self.control.meets_at[op])
         elif op.results and (why := self._why_results_differ(op)):
             self._mark(op.results, why)
 
@@ -87,7 +88,7 @@ class UniformityAnalysis:
             return "each subgroup of the block has its own" if self._spans_subgroups else None
         if is_convergent(op):
             return "each lane may be handed another value"
-        if name == "freeze" and not _is_a_number(op.operands[0], self.function):
+        if name == "freeze" and not is_well_defined(op.operands[0]):
             return "each lane freezes for itself"
         if differing := [operand for operand in op.operands if not self.is_uniform(operand)]:
             return f"it depends on {differing[0]}"
@@ -104,29 +105,33 @@ class UniformityAnalysis:
         yielded = [block.ops[-1].operands for block in blocks]
         if op.name == "for":
             counter, *carried = blocks[0].arguments
-            self._follow(op.operands[:3:2], [counter, counter])
-            for givers in (op.operands[3:], yielded[0]):
-                self._follow(givers, carried)
+            self._propagate(op.operands[:3:2], [counter, counter])
+            for sources in (op.operands[3:], yielded[0]):
+                self._propagate(sources, carried)
             yielded = [tuple(carried)]
         elif op.name == "while":
-            for givers in (op.operands, yielded[1]):
-                self._follow(givers, blocks[0].arguments)
+            for sources in (op.operands, yielded[1]):
+                self._propagate(sources, blocks[0].arguments)
             yielded = [yielded[0][1:]]
-            self._follow(yielded[0], blocks[1].arguments)
-        for givers in yielded:
-            self._follow(givers, op.results)
+            self._propagate(yielded[0], blocks[1].arguments)
+        for sources in yielded:
+            self._propagate(sources, op.results)
         if self.may_part(op):
             self._mark(op.results, f"lanes may part at the {op.spelling}")
 
-    def _visit_parting(self, branch: Op, join: Block) -> None:
+    def _visit_divergent_branch(self, branch: Op, join: Block) -> None:
+        """`join` is the block at which the lanes that part at the branch reconverge."""
         assert branch.block is not None and branch.block.region is not None
         where = f"the branch in {branch.block}"
         ways: dict[Block, set[int]] = defaultdict(set)
-        for block, dependences in self.parting.of_block.items():
+        for block, dependences in self.control.of_block.items():
             for dependence in (each for each in dependences if each.branch is branch):
                 ways[block] |= set() if dependence.is_carried else {dependence.way}
+        # A phi is divergent if lanes can come to it from different ways of the branch.
         for block in (join, *(block for block in ways if len(ways[block]) > 1)):
             self._mark(block.arguments, f"lanes may come by different ways from {where}")
+        # Temporal divergence: a use after the join sees the value from the last iteration of its
+        # own lane.
         graph = control_flow(branch.block.region)
         for block in ways if join in graph else ():
             for value in (*block.arguments, *(result for op in block.ops for result in op.results)):
@@ -142,18 +147,8 @@ def conditions_of(branch: Op) -> tuple[Value, ...]:
     return branch.operands[: 3 if branch.name == "for" else 1]
 
 
-def _is_a_number(value: Value, function: Function, depth: int = 6) -> bool:
-    """Whether it is plain to see that it is neither undef nor poison."""
-    if value in function.arguments:
-        return bool(find(function.promises.of_argument(function.arguments.index(value)), "noundef"))
-    is_tame = value.meaning in _NEVER_POISON and not value.flags and depth > 0
-    return isinstance(value, Constant) or (
-        is_tame and all(_is_a_number(operand, function, depth - 1) for operand in value.operands)
-    )
-
-
 def _blocks_beside(ops: Iterable[Op], block: Block) -> Iterator[Block]:
-    """For each op, the block of the same region that holds it."""
+    """For each op, the block that holds it, at any depth, within the region of `block`."""
     for op in ops:
         while op.block and op.block.region is not block.region and isinstance(op.parent, Op):
             op = op.parent

@@ -1,4 +1,4 @@
-"""What a function does through its pointers: the bytes that it may touch, and at which types."""
+"""The memory accesses of a function: which bytes each may touch, and at which type."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ from ukernel.ir.types import I8, FloatType, IntegerType, Type, VectorType, eleme
 
 # Room for an index or a length that is known only at run time.
 _ELEMENTS_FOR_ANY_INDEX = 4
-# In place of an operand, for what an unknown callee accesses through any pointer that it has.
+# In place of an operand's number, for an access that an unknown callee makes through any pointer
+# that it has.
 UNSEEN = -1
 
 
@@ -70,8 +71,8 @@ def _declared(op: Op, use: PointerUse) -> MemoryAccess:
     return MemoryAccess(op, use.pointer, use.writes, type, None, use.is_partial)
 
 
-def all_accesses(origins: PointsTo) -> list[MemoryAccess]:
-    return [access for op in origins.ops for access in accesses_of(op)]
+def all_accesses(points_to: PointsTo) -> list[MemoryAccess]:
+    return [access for op in points_to.ops for access in accesses_of(op)]
 
 
 def number_in(promises: PromiseList, name: str) -> int:
@@ -93,19 +94,20 @@ def promised_size(promises: PromiseList, layout: DataLayout) -> int:
 
 
 def pointee_of(functions: Sequence[Function], root: int | None) -> tuple[Type, int, int]:
-    """The type of the elements behind a pointer, how many are used, and how many before it.
+    """A guess at the array behind a pointer, from the accesses through it.
 
-    `root` is the number of an argument, or None for the other pointers from outside.
+    Gives its element type, how many elements are used, and how many lie before the pointer. `root`
+    is the number of an argument, or None for all other pointers that come from outside.
     """
     pieces: list[tuple[int | None, Type]] = []
     ends: list[int | None] = []
     for function in functions:
-        origins = PointsTo(function)
+        points_to = PointsTo(function)
         for offset, type, size in uses_of(
-            origins, "unknown" if root is None else function.arguments[root]
+            points_to, "unknown" if root is None else function.arguments[root]
         ):
             ends.append(None if offset is None or size is None else offset + size)
-            pieces += _pieces(origins.module.layout, type, offset) if type else []
+            pieces += _pieces(points_to.module.layout, type, offset) if type else []
     types = {type for _, type in pieces}
     size = gcd(*map(store_size, types), *(offset or 0 for offset, _ in pieces)) or 1
     is_uniform = len(types) == 1 and store_size(pieces[0][1]) == size
@@ -119,7 +121,7 @@ def _pieces(layout: DataLayout, type: Type, offset: int | None) -> list[tuple[in
 
 
 def local_element(functions: Sequence[Function]) -> Type:
-    """The one type at which the functions load and store, if there is one."""
+    """The one type at which the functions load and store, if there is one; else i8."""
     accesses = (
         access for each in functions for op in each.body.walk() for access in accesses_of(op)
     )
@@ -129,26 +131,26 @@ def local_element(functions: Sequence[Function]) -> Type:
 
 
 def uses_of(
-    origins: PointsTo, wanted: Root | None
+    points_to: PointsTo, wanted: Root | None
 ) -> Iterator[tuple[int | None, Type | None, int | None]]:
     """The offset, type and size of each access to a root, and of each promise about its size."""
 
     def offsets(pointer: Value) -> list[int | None]:
         return [
             offset
-            for root, offset in origins.places(pointer)
+            for root, offset in points_to.places(pointer)
             if root is wanted or root == wanted == "unknown"
         ]
 
-    for access in all_accesses(origins):
+    for access in all_accesses(points_to):
         if not access.frees:
             yield from ((at, access.type, access.size) for at in offsets(access.pointer))
-    promised = [(op.operands, op.promises.arguments) for op in origins.ops]
-    promised += [(op.results, (op.promises.result,)) for op in origins.ops]
-    promised += [(f.arguments, f.promises.arguments) for f in origins.functions if f.body.blocks]  # type: ignore[misc]
+    promised = [(op.operands, op.promises.arguments) for op in points_to.ops]
+    promised += [(op.results, (op.promises.result,)) for op in points_to.ops]
+    promised += [(f.arguments, f.promises.arguments) for f in points_to.functions if f.body.blocks]  # type: ignore[misc]
     for values, lists in promised:
         for value, promises in zip(values, lists, strict=False):
-            if size := promised_size(promises, origins.module.layout):
+            if size := promised_size(promises, points_to.module.layout):
                 yield from ((at, None, size) for at in offsets(value))
 
 
@@ -174,7 +176,7 @@ def _users(op: Op) -> Iterator[Op]:
 
 
 def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int, int]:
-    """How many bytes can always be read through a pointer, and the alignment that it has."""
+    """How many bytes are dereferenceable behind a pointer throughout a call, and its alignment."""
     layout = module.layout
     match pointer.op:
         case Op("alloca", (Constant(count),)) as op if not has_lifetime_markers(op):
@@ -191,7 +193,7 @@ def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int
                 return size - offset, gcd(align, offset)
         case None if pointer in function.arguments:
             promises = function.promises.of_argument(function.arguments.index(pointer))
-            # A call might free the object, and a promise of what comes first may forbid a read.
+            # A call might free the object. And under these attributes, an extra read may be UB.
             stays = find(function.promises.whole, "nofree") or not any(
                 op.name == "call" for op in with_implied_calls(function)
             )
@@ -201,6 +203,7 @@ def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int
 
 
 def _is_valid_load(op: Op) -> bool:
+    """Whether a load is safe to speculate, as LLVM's isSafeToLoadUnconditionally asks."""
     if op.name != "load" or IF_VOLATILE.holds(op) or op.function is None:
         return False
     # Other metadata, such as !noundef, make some values UB to load.

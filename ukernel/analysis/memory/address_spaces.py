@@ -1,7 +1,8 @@
-"""Pointers outside address space 0 are pointers like any other, wherever no code could tell.
+"""Which uses of address spaces other than 0 are modeled.
 
-They differ in two ways. An object may lie at null there, as it may under `null_pointer_is_valid`.
-And only the target knows whether two spaces overlap, and who shares their memory.
+We treat their pointers like any others. That is wrong in two ways: an object may lie at null there,
+as it may under `null_pointer_is_valid`, and only the target knows whether two spaces overlap. So
+code that could tell the difference is refused.
 """
 
 from __future__ import annotations
@@ -22,11 +23,12 @@ def has_valid_null(function: Function) -> bool:
     return bool(function.body.blocks and find(function.promises.whole, "null_pointer_is_valid"))
 
 
-def require_plain_pointers(origins: PointsTo) -> None:
-    function = origins.function
-    ops = list(_with_literals(origins))
+def require_plain_pointers(points_to: PointsTo) -> None:
+    """Raise NotModeled if the code could tell such a pointer from one of address space 0."""
+    function = points_to.function
+    ops = list(_with_literals(points_to))
     values = [*function.arguments, *(value for op in ops for value in op.results)]
-    null_is_valid = any(map(has_valid_null, origins.functions))
+    null_is_valid = any(map(has_valid_null, points_to.functions))
     if not null_is_valid and not any(map(_spaces_of, values)):
         return
     where = "under null_pointer_is_valid" if null_is_valid else "outside address space 0"
@@ -40,12 +42,12 @@ def require_plain_pointers(origins: PointsTo) -> None:
         if any(map(is_special, (*held, *seen))):
             what = "a pointer in memory" if held else op.name if op.operands else "null"
             raise NotModeled(f"{what} is not modeled {where}.", op.position)
-    for promises in [*(op.promises for op in ops), *(f.promises for f in origins.functions)]:
+    for promises in [*(op.promises for op in ops), *(f.promises for f in points_to.functions)]:
         for promise in (each for some in (promises.result, *promises.arguments) for each in some):
             if promise.name in _ABOUT_NULL:
                 raise NotModeled(f"{promise.name} is not modeled {where}.", function.position)
     given = [*function.arguments, *(op.result for op in ops if op.name == "global")]
-    _require_one_plain_space(origins, given)
+    _require_one_plain_space(points_to, given)
 
 
 def _may_meet_null(op: Op) -> bool:
@@ -57,21 +59,21 @@ def _spaces_of(value: Value) -> set[int]:
     return {pointer.space for pointer in leaf_pointers(value.type)} - {0}
 
 
-def _with_literals(origins: PointsTo) -> Iterator[Op]:
-    for op in (pending := list(origins.ops)):
+def _with_literals(points_to: PointsTo) -> Iterator[Op]:
+    for op in (pending := list(points_to.ops)):
         pending += (value.op for value in op.used_values() if value.op and value.is_literal)
         yield op
 
 
-def _require_one_plain_space(origins: PointsTo, given: list[Value]) -> None:
+def _require_one_plain_space(points_to: PointsTo, given: list[Value]) -> None:
     """On every GPU, space 1 is plain memory. The others have rules of their own.
 
     If no target is named, a pass must allow for any, and so for spaces that overlap.
     """
     spaces = {pointer.space for value in given for pointer in leaf_pointers(value.type)}
-    position = origins.function.position
-    is_targeted = origins.function.container or any(
-        "triple" in text.replace('triple = ""', "") for text in origins.module.other_text
+    position = points_to.function.position
+    is_targeted = points_to.function.container or any(
+        "triple" in text.replace('triple = ""', "") for text in points_to.module.other_text
     )
     if is_targeted and len(spaces) > 1:
         message = (

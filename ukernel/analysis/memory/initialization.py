@@ -22,18 +22,21 @@ def promised_ranges(promises: PromiseList) -> Ranges:
     return frozenset(zip(bounds[::2], bounds[1::2], strict=False))
 
 
-def is_never_touched(origins: PointsTo, argument: Value, ranges: Ranges) -> bool:
+def is_never_touched(points_to: PointsTo, argument: Value, ranges: Ranges) -> bool:
     return not any(
-        may_reach(origins, access.pointer, access.size, argument, ranges)
-        for access in all_accesses(origins)
+        may_reach(points_to, access.pointer, access.size, argument, ranges)
+        for access in all_accesses(points_to)
     )
 
 
 def is_always_written_first(
-    origins: PointsTo, argument: Value, ranges: Ranges, readers: Container[Op] = ()
+    points_to: PointsTo, argument: Value, ranges: Ranges, readers: Container[Op] = ()
 ) -> bool:
-    """The `readers` are calls, which count as reading all of the bytes."""
-    body = origins.function.body
+    """Whether, on every path, the bytes are written before any read of them and before a return.
+
+    It is a forward data-flow analysis. `readers` are calls that count as reading all of the bytes.
+    """
+    body = points_to.function.body
     graph = control_flow(body)
     predecessors = reverse(graph)
     # For each block, the bytes that may still be unwritten at its end.
@@ -45,18 +48,19 @@ def is_always_written_first(
             arriving = [left.get(origin, frozenset()) for origin in predecessors[block]]
             unwritten = ranges if block is body.entry else frozenset().union(*arriving)
             for op in block.ops:
-                after = _without(unwritten, _written_by(origins, op, argument))
+                after = _without(unwritten, _written_by(points_to, op, argument))
                 # A callee answers for the bytes that it promises to initialize.
                 exposed = after if op.name == "call" else unwritten
                 reads = op.name == "ret" or op in readers
-                if exposed and (reads or _may_read(origins, op, argument, exposed)):
+                if exposed and (reads or _may_read(points_to, op, argument, exposed)):
                     return False
                 unwritten = after
             left[block] = unwritten
     return True
 
 
-def _written_by(origins: PointsTo, op: Op, argument: Value) -> list[tuple[int, int]]:
+def _written_by(points_to: PointsTo, op: Op, argument: Value) -> list[tuple[int, int]]:
+    """The ranges of bytes behind the argument that the op is certain to write."""
     spans = [
         (a.pointer, 0, a.size) for a in accesses_of(op) if a.writes and a.size and not a.is_partial
     ]
@@ -67,27 +71,25 @@ def _written_by(origins: PointsTo, op: Op, argument: Value) -> list[tuple[int, i
                 spans += [(operand, low, high) for low, high in promised_ranges(promises)]
     written = []
     for pointer, low, high in spans:
-        match list(origins.places(pointer)):
+        match list(points_to.places(pointer)):
             case [(root, int(at))] if root is argument:
                 written.append((at + low, at + high))
     return written
 
 
-def _may_read(origins: PointsTo, op: Op, argument: Value, ranges: Ranges) -> bool:
+def _may_read(points_to: PointsTo, op: Op, argument: Value, ranges: Ranges) -> bool:
     ops = list(op.walk())
     if any(inner.name in ("call", "call.indirect") for inner in ops):
-        is_recursive = any(
-            o.name == "call" and callee_of(o) is origins.function for o in origins.ops
-        )
-        ops += [other for other in origins.ops if is_recursive or other.function is not op.function]
+        ops += (o for o in points_to.ops if points_to.is_recursive or o.function is not op.function)
     reads = (access for inner in ops for access in accesses_of(inner) if not access.writes)
-    return any(may_reach(origins, read.pointer, read.size, argument, ranges) for read in reads)
+    return any(may_reach(points_to, read.pointer, read.size, argument, ranges) for read in reads)
 
 
 def may_reach(
-    origins: PointsTo, pointer: Value, size: int | None, argument: Value, ranges: Ranges
+    points_to: PointsTo, pointer: Value, size: int | None, argument: Value, ranges: Ranges
 ) -> bool:
-    offsets = [at for root, at in origins.places(pointer) if root is argument]
+    """Whether an access through the pointer may touch these bytes behind the argument."""
+    offsets = [at for root, at in points_to.places(pointer) if root is argument]
     return any(
         at is None or (at < high and (size is None or low < at + size))
         for at in offsets

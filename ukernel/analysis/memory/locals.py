@@ -32,14 +32,14 @@ def holds_one(local: Op) -> bool:
 
 
 def why_not_a_variable(local: Op, users: Iterable[Op]) -> str | None:
-    """A variable is one value, which is only ever loaded and stored as a whole."""
+    """Why mem2reg cannot promote it, if so: it must be one value, loaded and stored whole."""
     if not holds_one(local):
         return "it holds more than one element, or may"
     return next(filter(None, (_objection(local, user) for user in users)), None)
 
 
 def escapes(pointer: Value, users: Mapping[Value, Sequence[Op]]) -> bool:
-    """Whether anything is done with an address but to reach the memory behind it."""
+    """Whether the address is used for anything but to access the memory behind it."""
     for user in users.get(pointer, ()):
         if user.name == "getelementptr":
             if escapes(user.result, users):

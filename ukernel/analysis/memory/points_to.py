@@ -1,9 +1,18 @@
-"""Which objects a pointer may be based on, and at which offsets. The order of ops plays no part."""
+"""A points-to analysis: which objects a pointer may point into, and at which offsets.
+
+It is inclusion-based, like Andersen's, and is solved by iterating to a fixed point. It is
+insensitive to flow and to context: it follows calls, but the order of ops plays no part. An object
+is named by its *root*, such as the op that allocates it.
+
+One more root, "unknown", stands for all memory that the caller and unknown callees have. So what is
+stored in "unknown" has escaped.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Literal
 
 from ukernel.analysis.calls import (
@@ -12,6 +21,7 @@ from ukernel.analysis.calls import (
     gives_new_object,
     heap_function,
     is_unknown_call,
+    promises_of_call,
     reachable_from,
 )
 from ukernel.ir.accesses import PointerEffect, PointerUse
@@ -32,7 +42,7 @@ from ukernel.ir.types import (
     holds_pointers,
 )
 
-# An alloca or a call that allocates, a global, an argument, or what the caller left in memory.
+# An op that allocates, a global, a pointer argument of the function, or "unknown".
 Root = Op | Global | Value | Literal["unknown"]
 # A root and an offset from it in bytes, which is None if it may be any.
 Place = tuple[Root, int | None]
@@ -80,7 +90,7 @@ def constant_offset(op: Op, layout: DataLayout) -> int | None:
 
 
 def relative_targets(op: Op) -> list[Value]:
-    """Where the entries lead in the table of a load.relative; nowhere unless that is plain."""
+    """The pointers that a load.relative may give, if its table is a constant of the usual form."""
     symbol = _symbol_of(op.operands[0])
     table = module_of(op).globals.get(symbol or "")
     if not table or not table.is_constant or not table.definitive_initializer:
@@ -116,7 +126,7 @@ class PointsTo:
         while self._has_grown:
             self._has_grown = False
             for op in self.ops:
-                self._follow(op)
+                self._visit(op)
 
     def places(self, value: Value) -> set[Place]:
         if value.op is not None and value.is_literal and holds_pointers(value.type):
@@ -132,9 +142,22 @@ class PointsTo:
         if isinstance(root, Global) and root.initializer is not None:
             stored |= self.places(root.initializer)
         if is_shared(root):
-            # The caller put these there, or they came by another name for the same object.
+            # The caller may have stored any pointer there. And shared roots may be one object, so
+            # each may hold what is stored in any.
             stored |= {UNKNOWN}.union(*(s for r, s in self._stored.items() if is_shared(r)))
         return stored
+
+    def held_in(self, root: Root) -> set[Root]:
+        """The objects that the pointers in an object may point into."""
+        return {held for held, _ in self.stored_in(root)}
+
+    @property
+    def escaped(self) -> set[Root]:
+        return self.held_in("unknown")
+
+    @cached_property
+    def is_recursive(self) -> bool:
+        return any(op.name == "call" and callee_of(op) is self.function for op in self.ops)
 
     def written_by(self, op: Op, use: PointerUse) -> set[Place]:
         """Where the pointers may point that a write puts in memory."""
@@ -144,7 +167,8 @@ class PointsTo:
         read = (use for use in op.definition.meaning.accesses if not use.writes)
         return set().union(*(self._loaded(op.operands[use.pointer]) for use in read))
 
-    def _follow(self, op: Op) -> None:
+    def _visit(self, op: Op) -> None:
+        """Add what the op implies to the places of its results, and to what memory holds."""
         for edge in op.edges:
             self._pass(edge.arguments, edge.target.arguments)
         for use in op.definition.meaning.accesses:
@@ -162,7 +186,7 @@ class PointsTo:
             case "call" if heap_function(op) == "realloc":
                 self._store(self._loaded(op.operands[0]), [op])
             case "call" if is_unknown_call(op):
-                self._give_away(op)
+                self._visit_unknown_call(op)
                 self._store(self.stored_in("unknown"), [op] if gives_new_object(op) else [])
             case _ if op.has(PointerEffect.EXPOSES):
                 self._store({(root, None) for root in self.roots(op.operands[0])}, ["unknown"])
@@ -174,21 +198,19 @@ class PointsTo:
                 if holds_pointers(argument.type):
                     self._add(self._places[argument], self._made_by(op))
 
-    def _give_away(self, call: Op) -> None:
+    def _visit_unknown_call(self, call: Op) -> None:
         """An unknown callee may keep the pointers that it finds, and store any that it has kept."""
-        reached = {root for root, _ in self.stored_in("unknown")}
-        for index, operand in enumerate(call.operands):
-            promises = call.promises.of_argument(index) + callee_of(call).promises.of_argument(
-                index
-            )
+        reached = self.escaped
+        for operand, promises in zip(call.operands, promises_of_call(call).arguments, strict=True):
             reached |= self.roots(operand)
             if may_capture(promises) != (set(), set()):
                 self._store({(root, None) for root in self.roots(operand)}, ["unknown"])
-        found: set[Place] = {(held, None) for root in reached for held, _ in self.stored_in(root)}
+        found: set[Place] = {(held, None) for root in reached for held in self.held_in(root)}
         self._store(found, ["unknown"])
         self._store(self.stored_in("unknown"), (root for root in reached if isinstance(root, Op)))
 
     def _made_by(self, op: Op) -> set[Place]:
+        """Where a pointer that the op gives may point."""
         if op.name == "alloca" or heap_function(op) in ALLOCATORS:
             return {(op, 0)}
         if gives_new_object(op):
@@ -208,7 +230,7 @@ class PointsTo:
         if op.name == "load.relative":
             return set().union(*map(self.places, relative_targets(op)))
         if op.name == "call" or op.has(PointerEffect.MAKES_FROM_ADDRESS):
-            return {(root, None) for root, _ in self.stored_in("unknown")}
+            return {(root, None) for root in self.escaped}
         yielded = (
             value for inner in op.children() if inner.is_terminator for value in inner.operands
         )
@@ -228,14 +250,14 @@ class PointsTo:
     def _add(self, known: set[Place], places: Iterable[Place]) -> None:
         for root, offset in set(places) - known:
             if (root, None) not in known:
-                # A pointer that a loop advances would gain offsets without end.
+                # Widening: a pointer that a loop advances would gain offsets without end.
                 is_crowded = sum(other is root for other, _ in known) >= _MOST_OFFSETS
                 known.add((root, None if is_crowded else offset))
                 self._has_grown = True
 
 
 def is_shared(root: Root) -> bool:
-    """Whether the caller may have put something in the object."""
+    """Whether the caller may have written to the object, or may pass it under another name."""
     return not isinstance(root, Op) and not (
         isinstance(root, Global) and root.is_constant and root.definitive_initializer
     )

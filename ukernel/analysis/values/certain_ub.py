@@ -1,7 +1,7 @@
-"""Ops that are UB whenever they run, under the default semantics.
+"""A lint for ops that are UB whenever they run, under the default semantics.
 
-Unlike a verifier, this looks as far as it can: at the ops that make an operand, and at those that
-came before. It may, since it only warns. It misses much, and looks into no call.
+A verifier may look only at the op itself. This also looks at the ops that make its operands, and at
+those that ran before it, which is safe since it only warns. It misses much, and looks into no call.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ _ALLOCATIONS = ("memref.alloc", "memref.alloca", "memref.realloc", "tensor.empty
 
 @dataclass(frozen=True)
 class UBWarning:
-    """`reached` is "always", "maybe" or "never", for a call of that function."""
+    """`reached` says whether a call of the function runs the op: "always", "maybe" or "never"."""
 
     function: str
     line: int | None
@@ -56,7 +56,7 @@ def warnings_in(function: Function) -> Iterator[UBWarning]:
     for op in function.body.walk():
         if reason := next(search.faults(op), None):
             line = op.position.line if op.position else None
-            yield UBWarning(function.name, line, reason, reach_of(op, search.constants))
+            yield UBWarning(function.name, line, reason, _reach_of(op, search.constants))
 
 
 class _Search:
@@ -70,6 +70,7 @@ class _Search:
         ]
 
     def faults(self, op: Op) -> Iterator[str]:
+        """The reasons why the op is UB if it runs."""
         if op.name in _DIVISIONS:
             yield from self._of_division(op)
         elif op.name in BRANCHES and op.operands[0].meaning in ("undef", "poison"):
@@ -149,7 +150,7 @@ class _Search:
         return as_signed(number, value.type.width)
 
     def _shape(self, whole: Value) -> list[Extent]:
-        """A size that the type leaves open may be known where the value is made."""
+        """The shape of a tensor or memref. A dynamic size may be known where the value is made."""
         shape = shape_of(whole)
         if whole.meaning in ("tensor.cast", "memref.cast") and whole.operands[0] is not whole:
             known = shape_of(whole.operands[0])
@@ -166,6 +167,7 @@ class _Search:
         return None if found is None or found.not_modeled else found
 
     def _bytes_in(self, root: Value, user: Op) -> int | None:
+        """The size of the object that `root` points to the start of, if that is known."""
         layout = module_of(user).layout
         if variable := self._global(root):
             # An external array may be longer than it is declared.
@@ -180,7 +182,7 @@ class _Search:
         return None
 
 
-def _views(reference: Value) -> list[Value]:
+def _derivation(reference: Value) -> list[Value]:
     """A pointer or a memref, the one that it is derived from, and so on."""
     chain = [reference]
     # Code that is never reached may define a value by itself.
@@ -190,26 +192,27 @@ def _views(reference: Value) -> list[Value]:
 
 
 def _root(reference: Value) -> Value:
-    return _views(reference)[-1]
+    return _derivation(reference)[-1]
 
 
 def _offset(pointer: Value, user: Op) -> int | None:
     layout, total = module_of(user).layout, 0
-    for step in _views(pointer)[:-1]:
+    for step in _derivation(pointer)[:-1]:
         if step.op is None or (bytes := constant_offset(step.op, layout)) is None:
             return None
         total += bytes
     return as_signed(total % (1 << 64), 64)
 
 
-def reach_of(op: Op, constants: ConstantPropagation) -> Reach:
-    """ "always" leaves open that other UB comes first."""
+def _reach_of(op: Op, constants: ConstantPropagation) -> Reach:
+    """Whether the op runs. It counts as "always" even if other UB may come first."""
     if op.block not in constants.reached:
         return "never"
     return "always" if _is_unavoidable(op, constants) else "maybe"
 
 
 def _is_unavoidable(op: Op, constants: ConstantPropagation) -> bool:
+    """A must-execute analysis: no loop, return or call lets control miss the op."""
     home, holder = block_of(op), op.parent
     assert home.region is not None
     onward = {
@@ -230,7 +233,7 @@ def _is_unavoidable(op: Op, constants: ConstantPropagation) -> bool:
 
 
 def _may_stop(op: Op) -> bool:
-    """It may abort, or never come back."""
+    """Whether it may abort, or never come back."""
     if op.edges or heap_function(op):
         return False
     return is_opaque(op) or not always_ends(op)

@@ -1,7 +1,8 @@
-"""Which values are constant, and which blocks can run: the analysis of Wegman and Zadeck.
+"""Sparse conditional constant propagation (SCCP), after Wegman and Zadeck.
 
-It hopes for the best. A block does not run until a branch is seen to reach it, and a value is
-constant until it is seen to vary.
+It finds which values are constant and which blocks can run, and it is optimistic about both. A
+block does not run until a branch is seen to reach it, and a value is constant until it is seen to
+vary. The lattice has three levels: not yet seen, one number, and VARIES.
 """
 
 from __future__ import annotations
@@ -13,13 +14,15 @@ from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.queries import numbers_for_ways, users_of_values, way_for
 from ukernel.ir.traits import has_no_effects
 
-# Undef and poison count as varying too. A value that is "constant" may still turn out poison, which
-# the constant refines.
+# Undef and poison count as varying. A value that is found constant may still be poison at run time.
+# To replace it is right all the same, since any number refines poison.
 VARIES = None
 State = int | None
 
 
 class ConstantPropagation:
+    """The result for one function: the blocks that are `reached`, and the values' `states`."""
+
     def __init__(self, function: Function) -> None:
         self.reached: set[Block] = set()
         # A value is missing until something is seen to flow into it.
@@ -48,36 +51,37 @@ class ConstantPropagation:
                         self._enter(op.regions[way].entry, [])
             case "for", _:
                 self._enter(op.regions[0].entry, [VARIES, *operands[3:]])
-                self._flow(op.results, operands[3:])
+                self._meet(op.results, operands[3:])
             case "while", _:
                 self._enter(op.regions[0].entry, operands)
             case "yield", Op("if" | "index_switch") as parent:
-                self._flow(parent.results, operands)
+                self._meet(parent.results, operands)
             case "yield", Op("for") as parent:
                 self._enter(parent.regions[0].entry, [VARIES, *operands])
-                self._flow(parent.results, operands)
+                self._meet(parent.results, operands)
             case "yield", Op("while") as parent:
                 self._enter(parent.regions[0].entry, operands)
             case "condition", Op("while") as parent:
                 if operands[0] != 0:
                     self._enter(parent.regions[1].entry, operands[1:])
                 if operands[0] != 1:
-                    self._flow(parent.results, operands[1:])
+                    self._meet(parent.results, operands[1:])
             case _ if op.edges:
                 for way in _ways(op, operands) or range(len(op.edges)):
                     self._enter(op.edges[way].target, self._states_of(op.edges[way].arguments))
             case _:
-                self._flow(op.results, _results(op, operands))
+                self._meet(op.results, _results(op, operands))
                 for block in (block for region in op.regions for block in region.blocks):
                     self._enter(block, [VARIES] * len(block.arguments))
 
     def _enter(self, block: Block, arguments: Sequence[State]) -> None:
-        self._flow(block.arguments, arguments)
+        self._meet(block.arguments, arguments)
         if block not in self.reached:
             self.reached.add(block)
             self._pending += reversed(block.ops)
 
-    def _flow(self, values: Sequence[Value], states: Sequence[State]) -> None:
+    def _meet(self, values: Sequence[Value], states: Sequence[State]) -> None:
+        """Meet each value's state with a new one. Where that changes it, revisit its users."""
         for value, state in zip(values, states, strict=True):
             if value not in self.states or self.states[value] not in (state, VARIES):
                 self.states[value] = VARIES if value in self.states else state
@@ -111,7 +115,7 @@ def _results(op: Op, operands: list[State]) -> Sequence[State]:
         case "freeze" | "expect", [value, *_]:
             return [value]
         case _ if is_on_integers(op) and numbers == operands:
-            # A struct has more numbers than results, and is not followed.
+            # A struct result holds several numbers, and the lattice has room for only one.
             results = evaluate(op, numbers)
             if isinstance(results, list) and len(results) == len(op.results):
                 return results

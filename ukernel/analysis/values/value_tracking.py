@@ -1,4 +1,4 @@
-"""What a pass can tell about a value without running the program."""
+"""Constant folding, and where undef and poison can be, as in LLVM's ValueTracking."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _HARMLESS = {"constant", "zero", "select", "expect", "struct", "extractvalue", "
 
 
 def evaluate(op: Op, numbers: Sequence[int]) -> list[int] | Literal["poison", "UB"]:
-    """What an op on plain numbers gives for these operands."""
+    """Constant folding: what an op on plain numbers gives for these operands."""
     results, machine = _formula(op, flags=True).evaluate(INTS, numbers)
     if any(held for held, _ in machine.ub):
         return "UB"
@@ -26,20 +26,24 @@ def evaluate(op: Op, numbers: Sequence[int]) -> list[int] | Literal["poison", "U
 
 
 def is_on_integers(op: Op) -> bool:
-    """Whether `evaluate` has the last word on it: no float, vector or pointer is involved."""
+    """Whether `evaluate` can fold it: no float, vector or pointer is involved."""
     is_plain = all(isinstance(value.type, IntegerType) for value in (*op.operands, *op.results))
     return op.definition.meaning.on_numbers and is_plain
 
 
 def keeps_numbers(op: Op, *, flags: bool = True) -> bool:
-    """Whether it makes no poison or undef of its own, with its flags or else without them."""
+    """Whether plain operands give a plain result. LLVM asks `canCreateUndefOrPoison`.
+
+    With `flags=False` the answer is for the op without its flags, such as nsw.
+    """
     if any(find(part, "range") for part in (op.promises.result, *op.promises.arguments)):
         return False
     if not op.definition.meaning.on_numbers:
         return op.name in _HARMLESS
     # The sign of a zero and the bits of a NaN may be left open.
-    if any(isinstance(lane, FloatType) for lane in _lanes([*op.operands, *op.results])):
+    if any(isinstance(lane, FloatType) for lane in _element_types([*op.operands, *op.results])):
         return False
+    # Count the conditions under which its meaning gives poison. A small shift rules one out.
     risks = len(_formula(op, flags).conditions.poison)
     match op:
         case Op("shl" | "lshr" | "ashr", (_, Constant(amount))) if amount < width_of(op.result, op):
@@ -48,7 +52,7 @@ def keeps_numbers(op: Op, *, flags: bool = True) -> bool:
 
 
 def is_well_defined(value: Value) -> bool:
-    """Whether it is certain to be one number, and neither undef nor poison."""
+    """Whether it is certain to be one number: LLVM's isGuaranteedNotToBeUndefOrPoison."""
     pending, seen = [value], {value}
     for each in pending:
         if (sources := _sources(each)) is None:
@@ -60,7 +64,7 @@ def is_well_defined(value: Value) -> bool:
 
 
 def _sources(value: Value) -> Sequence[Value] | None:
-    """The values whose being well defined makes this one so; None if there are no such."""
+    """Values such that, if all are well defined, this one is. None if it may fail by itself."""
     if op := value.op:
         if op.name == "freeze" or find(op.promises.result, "noundef"):
             return []
@@ -79,10 +83,12 @@ def _sources(value: Value) -> Sequence[Value] | None:
 def _formula(op: Op, flags: bool) -> Formula:
     attributes = {k: v for k, v in op.attributes.items() if flags or k not in op.definition.flags}
     function = op.definition.meaning.function
-    return formula_for(function, attributes, _lanes(op.operands), _lanes(op.results))
+    return formula_for(
+        function, attributes, _element_types(op.operands), _element_types(op.results)
+    )
 
 
-def _lanes(values: Sequence[Value]) -> list[Type]:
+def _element_types(values: Sequence[Value]) -> list[Type]:
     """The types that a meaning on numbers sees. Pointers are compared as numbers."""
     elements = [element_of(value.type) for value in values]
     return [I64 if isinstance(element, PointerType) else element for element in elements]

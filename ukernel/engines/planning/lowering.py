@@ -65,7 +65,7 @@ class Lowering(Flow):
             what = f"the noundef argument {argument}"
             given = hold_to(self, given, function.promises.of_argument(index), what)
             self.values[argument] = self.promises.receive(argument, given)
-        self.merged_constants = choose_addresses(self, self.promises.origins)
+        self.merged_constants = choose_addresses(self, self.promises.points_to)
         self.promises.on_entry()
         # In this order every definition comes before its uses.
         for block in reverse_postorder(control_flow(function.body), function.body.entry):
