@@ -6,12 +6,7 @@ import networkx as nx
 import pytest
 
 from ukernel import parse
-from ukernel.analysis.cfg.dominance import (
-    DominatorTree,
-    control_dependences,
-    dominators_in_steps,
-    post_dominator_tree,
-)
+from ukernel.analysis.cfg.dominance import DominatorTree, dominators_in_steps, post_dominator_tree
 from ukernel.analysis.cfg.graph import path_avoiding, strong_components
 from ukernel.analysis.cfg.loops import loops_of
 from ukernel.views.graphs.control_flow import control_dependence
@@ -133,8 +128,6 @@ def test_control_dependence_follows_its_definition():
             and (node == branch or not separates(ended, node, branch, END))
         }
         function = as_function(graph)
-        found = control_dependences(function.body)
-        assert {(repr(a), repr(b)) for b in found for a in found[b]} == expected, graph
         arrows = control_dependence(FlowGraph(function), {}).arrows
         assert {(repr(a.start), repr(a.end)) for a in arrows if a.label != "always"} == expected
 

@@ -3,8 +3,8 @@
 import pytest
 
 from product.programs import define
-from ukernel.analysis.memory.accesses import pointee_of
 from ukernel.dialects import all as _all_dialects  # noqa: F401
+from ukernel.inputs.buffers import pointee_of
 from ukernel.ir.traits import is_speculatable
 from ukernel.syntax import llvm
 

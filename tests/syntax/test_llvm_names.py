@@ -3,14 +3,14 @@
 import subprocess
 
 from tools import tool
-from ukernel.dialects.llvm_ir import LLVM_IR
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
-from ukernel.ir.registry import Language
+from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import IntegerType
 from ukernel.syntax.lines import join
 from ukernel.syntax.llvm import assign_names, lines, read
 
 I8 = IntegerType(8)
+OPS = definitions(Language.LLVM)
 NUMBERED = """
 define i8 @f(i8 %0) {
   %2 = add i8 %0, 2
@@ -25,10 +25,10 @@ def built_function():
     function = Module(Language.LLVM).add(Function("f", [I8], [I8]))
     entry, last = function.body.append(Block()), function.body.append(Block())
     argument, phi = entry.add_argument(Value(I8)), last.add_argument(Value(I8))
-    one = Op(LLVM_IR.spell("constant"), [], [I8], {"value": 1}).result
-    larger = entry.append(Op(LLVM_IR.spell("smax"), [argument, one], [I8])).result
-    entry.append(Op(LLVM_IR.spell("br"), edges=[Edge(last, (larger,))]))
-    last.append(Op(LLVM_IR.spell("ret"), [phi]))
+    one = Op(OPS["constant"], [], [I8], {"value": 1}).result
+    larger = entry.append(Op(OPS["llvm.smax"], [argument, one], [I8])).result
+    entry.append(Op(OPS["br"], edges=[Edge(last, (larger,))]))
+    last.append(Op(OPS["ret"], [phi]))
     return function
 
 

@@ -1,4 +1,8 @@
-"""What one argument ranges over: numbers, or values that are made of several."""
+"""The set of values that one argument ranges over.
+
+Here an *argument* is any named part of an input: also the contents of a buffer, or the answer of an
+unknown function.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +43,7 @@ def poison_for(name: str, width: int, is_part: bool = False) -> Poison:
 
 
 class AnySet(Undefined):
-    """In a domain for the solver, it stands for every undefined value, of whichever numbers."""
+    """In a domain for the solver, it stands for every undefined value: {0, 1}, {0, 2} and so on."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Argument:
 
     @property
     def widths(self) -> tuple[int, ...]:
-        """Those of the numbers by which an engine knows which value it has."""
+        """The widths of the columns in which an engine holds one of its values."""
         return (self.width,)
 
     @property
@@ -104,14 +108,14 @@ class Argument:
 
 @dataclass(frozen=True)
 class Product:
-    """The values of one shape: every combination of what each of their numbers ranges over."""
+    """The values of one shape: the Cartesian product of what each element ranges over."""
 
     type: Type
     lanes: tuple[Argument, ...]
 
     @staticmethod
     def around(value: Aggregate, name: str) -> Product:
-        """The box of just this value."""
+        """The product that holds just this value."""
         lanes = zip(shown_types(value.type), value, strict=True)
         return Product(value.type, tuple(Argument(name, t, None).including(s) for t, s in lanes))
 
@@ -128,11 +132,12 @@ class Product:
 class CompoundArgument(Argument):
     """A vector, an aggregate, a pointer, a tensor or the contents of a buffer.
 
-    It has no `numbers`. It ranges over the values in its boxes, and then the `others`.
+    It has no `numbers`. It ranges over the products in `boxes`, one for each shape, and then over
+    the values that `others` lists.
     """
 
     boxes: tuple[Product, ...] = ()
-    # Its type allows shapes that are not among these, so they cannot show that a target refines.
+    # Its type allows more shapes than these, so to try them all is no proof.
     is_open: bool = False
     addresses: Addresses | None = None
     # For a memref, each buffer that has room for it, and the bytes at which it can begin there.
@@ -149,7 +154,7 @@ class CompoundArgument(Argument):
 
     @cached_property
     def widths(self) -> tuple[int, ...]:
-        """Which form it has, then the numbers in it, then zeros up to the length of the longest."""
+        """A column for the index of its form, then one for each number in the longest form."""
         return FORM_WIDTH, *(leaf.width for leaf in max(map(shown_types, self.forms), key=len))
 
     @cached_property

@@ -1,20 +1,29 @@
-"""The memory that a caller can see: what is in it is part of an input, and part of a behavior."""
+"""Buffers: the memory that a caller can see. Its contents are part of inputs and of behaviors.
+
+A table or a quick search needs concrete buffers, so this file guesses small ones from the accesses
+of the code. A proof covers any caller, and does not use them.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import gcd
 
 from ukernel.analysis.calls import is_unknown_call
-from ukernel.analysis.memory.accesses import pointee_of
+from ukernel.analysis.memory.accesses import accesses_of, all_accesses, promised_size
 from ukernel.analysis.memory.globals import GlobalImage, globals_of, is_fixed
+from ukernel.analysis.memory.points_to import PointsTo, Root
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import with_implied_calls
-from ukernel.ir.layout import store_size
-from ukernel.ir.nodes import Function, Global, Module
+from ukernel.ir.layout import DataLayout, store_size
+from ukernel.ir.nodes import Function, Global, Module, Value
 from ukernel.ir.types import (
+    I8,
     OBJECT,
     POINTER,
+    FloatType,
+    IntegerType,
     MemRefType,
     TensorType,
     Type,
@@ -28,6 +37,8 @@ from ukernel.semantics.values import Addresses, Aggregate, Number, Sparse
 # More than any access asks for, so that only a pointer's offset can leave it misaligned.
 _PAGE = 4096
 _MOST_ELEMENTS = 64
+# Room for an index or a length that is known only at run time.
+_ELEMENTS_FOR_ANY_INDEX = 4
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class Buffer:
     """What an argument refers to, or a global. `name` is the argument's, or begins with @."""
 
     name: str
-    # A memref's or a global's own. Behind a pointer lies a row of elements, of any length.
+    # The type of the memref or the global. Behind a pointer it is a tensor of dynamic length.
     type: Type
     kind: ObjectKind = ObjectKind.ARGUMENT
     align: int = _PAGE
@@ -45,7 +56,7 @@ class Buffer:
     lead: int = 0
     # The caller passed a pointer to a constant.
     is_read_only: bool = False
-    # The rest is for a counterexample, which says all that there is to say of an object.
+    # The remaining fields are set for a counterexample, which describes its objects in full.
     size: int | None = None
     address: int | None = None
     # A byte that another thread is reading.
@@ -87,7 +98,7 @@ def address_in(buffers: Sequence[Buffer], buffer: Buffer, offset: int) -> Aggreg
 
 
 def far_apart(buffers: Sequence[Buffer], keeping: int = 1) -> list[Buffer]:
-    """At their usual addresses, each with the same remainder by `keeping` as it had."""
+    """The buffers at their usual addresses, but with the same address modulo `keeping`."""
     return [
         replace(buffer, address=usual_address(id) + (buffer.address or 0) % keeping)
         for id, buffer in enumerate(buffers, FIRST_OBJECT)
@@ -105,16 +116,14 @@ def buffers_of(entries: Sequence[Function], functions: Sequence[Function]) -> li
     buffers += _variables(entries, functions)
     if _gets_pointers(functions, buffers):
         names = {*(buffer.name for buffer in buffers), *(each.name for each in function.arguments)}
-        buffers.append(
-            _pointee(entries, None, next(n for n in ("other", "other.") if n not in names))
-        )
+        buffers.append(_pointee(entries, None, "other." if "other" in names else "other"))
     for buffer in buffers:
         _require_modeled(buffer, function)
     return buffers
 
 
 def _pointee(entries: Sequence[Function], root: int | None, name: str) -> Buffer:
-    """It is for pictures and for a first look, so it need not hold all that the code may reach."""
+    """The buffer behind a pointer. It need not hold all that the code may reach."""
     element, reach, lead = pointee_of(entries, root)
     reach, lead = min(reach, _MOST_ELEMENTS), min(lead, _MOST_ELEMENTS)
     return Buffer(name, TensorType((None,), element), reach=reach, lead=lead)
@@ -146,6 +155,7 @@ def _require_modeled(buffer: Buffer, function: Function) -> None:
 
 
 def _variables(entries: Sequence[Function], functions: Sequence[Function]) -> list[Buffer]:
+    """A buffer for each global that may hold anything when the function is called."""
     modules = list(dict.fromkeys(function.module for function in entries if function.module))
     buffers: dict[str, Buffer] = {}
     for module in modules:
@@ -168,3 +178,64 @@ def _require_in_each(modules: Sequence[Module], variable: Global) -> None:
     for other in (other.object_named(name) for other in modules):
         if not other or (other.type, other.is_constant) != (variable.type, variable.is_constant):
             raise NotModeled(f"the two programs declare @{name} differently.", variable.position)
+
+
+def pointee_of(functions: Sequence[Function], root: int | None) -> tuple[Type, int, int]:
+    """A guess at the array behind a pointer, from the accesses through it.
+
+    Gives its element type, how many elements are used, and how many lie before the pointer. `root`
+    is the number of an argument, or None for all other pointers that come from outside.
+    """
+    pieces: list[tuple[int | None, Type]] = []
+    ends: list[int | None] = []
+    for function in functions:
+        points_to = PointsTo(function)
+        for offset, type, size in _uses_of(
+            points_to, "unknown" if root is None else function.arguments[root]
+        ):
+            ends.append(None if offset is None or size is None else offset + size)
+            pieces += _pieces(points_to.module.layout, type, offset) if type else []
+    types = {type for _, type in pieces}
+    size = gcd(*map(store_size, types), *(offset or 0 for offset, _ in pieces)) or 1
+    is_uniform = len(types) == 1 and store_size(pieces[0][1]) == size
+    element = pieces[0][1] if is_uniform else IntegerType(8 * size) if pieces else I8
+    counts = (_ELEMENTS_FOR_ANY_INDEX if end is None else -(-end // size) for end in ends)
+    return element, max([1, *counts]), max([0, *(-((at or 0) // size) for at, _ in pieces)])
+
+
+def _pieces(layout: DataLayout, type: Type, offset: int | None) -> list[tuple[int | None, Type]]:
+    return [(None if offset is None else offset + at, part) for at, part in layout.pieces_of(type)]
+
+
+def local_element(functions: Sequence[Function]) -> Type:
+    """The one type at which the functions load and store, if there is one; else i8."""
+    accesses = (
+        access for each in functions for op in each.body.walk() for access in accesses_of(op)
+    )
+    types = {access.type for access in accesses if isinstance(access.type, IntegerType | FloatType)}
+    only = types.pop() if len(types) == 1 else I8
+    return only if only.width == 8 * store_size(only) and only.width.bit_count() == 1 else I8
+
+
+def _uses_of(
+    points_to: PointsTo, wanted: Root | None
+) -> Iterator[tuple[int | None, Type | None, int | None]]:
+    """The offset, type and size of each access to a root, and of each promise about its size."""
+
+    def offsets(pointer: Value) -> list[int | None]:
+        return [
+            offset
+            for root, offset in points_to.places(pointer)
+            if root is wanted or root == wanted == "unknown"
+        ]
+
+    for access in all_accesses(points_to):
+        if not access.frees:
+            yield from ((at, access.type, access.size) for at in offsets(access.pointer))
+    promised = [(op.operands, op.promises.arguments) for op in points_to.ops]
+    promised += [(op.results, (op.promises.result,)) for op in points_to.ops]
+    promised += [(f.arguments, f.promises.arguments) for f in points_to.functions if f.body.blocks]  # type: ignore[misc]
+    for values, lists in promised:
+        for value, promises in zip(values, lists, strict=False):
+            if size := promised_size(promises, points_to.module.layout):
+                yield from ((at, None, size) for at in offsets(value))

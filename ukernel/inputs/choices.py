@@ -9,15 +9,7 @@ from dataclasses import replace
 from ukernel.inputs.arguments import Argument, CompoundArgument, Special, poison_for
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
 from ukernel.ir.floats import bits_of
-from ukernel.ir.types import (
-    MAX_ELEMENTS,
-    OBJECT,
-    POINTER,
-    FloatType,
-    TensorType,
-    Type,
-    parts_of,
-)
+from ukernel.ir.types import MAX_ELEMENTS, OBJECT, POINTER, FloatType, TensorType, Type, parts_of
 from ukernel.semantics.numbers import Numbers, Span
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL
 from ukernel.semantics.values import (
@@ -104,6 +96,7 @@ def chosen_one(argument: Argument, choice: object) -> Datum:
 
 
 def _spans(argument: Argument, item: object) -> list[Span]:
+    """The ranges of unsigned numbers that an item such as "3" or "-2..5" stands for."""
     if isinstance(argument.type, FloatType):
         return _float_spans(argument, item)
     size = 1 << argument.width
@@ -209,13 +202,15 @@ def _compound(argument: CompoundArgument, given: object) -> Aggregate:
 
 
 def _is_pointer_for(argument: CompoundArgument, given: Aggregate) -> bool:
-    """It may lead anywhere in the same buffers, and not only where the argument does by default."""
+    """Whether it points into the same buffers, though perhaps not where the
+    argument does by default."""
     is_pointer = given.type == argument.type == POINTER and not argument.places
     return is_pointer and given._addresses == argument.addresses
 
 
 def _form(argument: CompoundArgument, given: object) -> Type:
-    """The brackets say what the type leaves open."""
+    """The static type of a value: its brackets give the sizes that the
+    argument's type leaves open."""
     type = argument.type
     if not isinstance(type, TensorType) or None not in type.shape:
         return type
@@ -266,7 +261,7 @@ def _pointer(argument: CompoundArgument, given: object) -> tuple[Scalar, Scalar]
 def _require_room(
     argument: CompoundArgument, given: object, buffer: str | None, offset: int
 ) -> None:
-    """A memref lies in its buffer, at a byte that suits its elements."""
+    """A memref must fit in the buffer, and begin at a byte that suits its elements."""
     if argument.places and offset not in dict(argument.places).get(buffer or "", ()):
         steps = dict(argument.addresses.buffers if argument.addresses else ())
         lasts = ((name, bytes[-1] // steps[name]) for name, bytes in argument.places)

@@ -11,10 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ukernel.analysis.calls import ALLOCATORS, callee_of, heap_function, is_unknown_call
-from ukernel.analysis.memory.accesses import local_element
 from ukernel.attributes.callee_powers import powers_of
 from ukernel.inputs.arguments import Argument, CompoundArgument
-from ukernel.inputs.buffers import Buffer, addresses_in
+from ukernel.inputs.buffers import Buffer, addresses_in, local_element
 from ukernel.inputs.choices import chosen_one, listed_values
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.layout import store_size
@@ -64,15 +63,15 @@ class ChosenCallees:
         return tuple(self._scripts.values())
 
     def effects_on_offer(self) -> Iterator[str]:
-        """Names to complete and to give as examples."""
+        """The names, such as "p[] after fill#1", that a user could choose a value for."""
         for callee in filter(self._may_write, self._calls):
             for name in self._objects():
                 yield name + _AFTER + self._first_call(callee)
 
     def add(self, name: str, choice: object, arguments: dict[str, Argument]) -> None:
-        """Enters the argument of that name, which has yet to be narrowed if it is a result.
+        """Add the input with this name to `arguments`, and make a script refer to it.
 
-        Results must come before effects.
+        A result is added with all its values, for the caller to narrow. Add results before effects.
         """
         memory, _, call = name.rpartition(_AFTER)
         callee, at = self._call_named(call)
@@ -85,7 +84,7 @@ class ChosenCallees:
             target, element = self._object_named(memory)
             if not self._may_write(callee):
                 raise InvalidRequest(f"@{callee} cannot write or free: its attributes forbid it.")
-            arguments[name] = self._leavings(name, choice, element, may_free=memory[0] != "@")
+            arguments[name] = self._written_values(name, choice, element, may_free=memory[0] != "@")
             answers[at] = replace(answers[at], effects=(*answers[at].effects, Effect(name, target)))
         elif not answers[at].results:
             raise InvalidRequest(f"@{callee} returns nothing.{self._example()}")
@@ -94,6 +93,7 @@ class ChosenCallees:
     def _next_answer(
         self, callee: str, answers: Sequence[Answer], arguments: dict[str, Argument]
     ) -> Answer:
+        """A further answer, whose results range over what those of the last one do."""
         last, call = answers[-1].results, f"{callee}#{len(answers) + 1}"
         names = tuple(call + f".{at}" * (len(last) > 1) for at in range(len(last)))
         arguments |= {
@@ -115,6 +115,7 @@ class ChosenCallees:
         return f" To choose what a call does to memory, write {name}=[7]." if name else ""
 
     def _call_named(self, call: str) -> tuple[str, int]:
+        """The callee and the index of the call, from "next#2" or "hash()"."""
         found = _CALL.fullmatch(call)
         callee = (found[1] if found else call).removeprefix("@")
         if callee not in self._calls:
@@ -127,7 +128,7 @@ class ChosenCallees:
         return callee, int(found[2] or 1) - 1
 
     def _objects(self) -> dict[str, tuple[ObjectReference, Type]]:
-        """By the name that a behavior shows: how a callee knows it, and its elements."""
+        """For each name such as "p[]": a reference to that object, and the type of its elements."""
         element = local_element(self.functions)
         allocations = (op.results[0].name for op in self._ops if _allocates(op))
         locals = {f"{name}[]": (ObjectReference(name=str(name)), element) for name in allocations}
@@ -148,7 +149,8 @@ class ChosenCallees:
             )
         return objects[name]
 
-    def _leavings(self, name: str, choice: object, element: Type, may_free: bool) -> Argument:
+    def _written_values(self, name: str, choice: object, element: Type, may_free: bool) -> Argument:
+        """An argument that ranges over what the user chose for the callee to leave in an object."""
         addresses = addresses_in(self.buffers)
         one = Argument(name, element, None)
         if element == POINTER:
@@ -184,7 +186,7 @@ def _innermost(type: Type) -> Type:
 
 
 def _by_offset(name: str, given: object, step: int) -> Mapping[int, object]:
-    """From elements, or from the words of "{byte 4: 7; byte 12: 0}", as a report has it."""
+    """The values to write, by byte offset, from [7, 8] or from {byte 4: 7; byte 12: 0}."""
     words = list(given) if isinstance(given, list | tuple) else [given]
     if words[:1] != ["byte"]:
         if words and not any(isinstance(word, list) for word in words):

@@ -79,7 +79,8 @@ class Defaults:
 
     @cached_property
     def scripts(self) -> tuple[Script, ...]:
-        """Here a callee leaves memory alone, and one that is no event always gives the same."""
+        """By default a callee leaves memory alone, and one that is no event
+        always gives the same."""
         scripts = []
         for callee, calls in self._unknown_calls.items():
             names = [f"{callee}()"]
@@ -119,7 +120,8 @@ class Defaults:
         return CompoundArgument(name, type, None, tuple(values), addresses=addresses)
 
     def _forms(self, type: TensorType) -> list[Type]:
-        """Small sizes, alike and not, so that the shapes of two inputs both fit and do not."""
+        """A few small shapes for a dynamic tensor, so that two inputs sometimes
+        match and sometimes not."""
         values = [v for f in self.functions for op in f.body.walk() for v in op.used_values()]
         shapes = (v.type.shape for v in values if isinstance(v.type, TensorType | MemRefType))
         static = sorted({size for shape in shapes for size in shape if size} - {1, 2, 3})
@@ -138,6 +140,7 @@ class Defaults:
         return list(dict.fromkeys(forms))
 
     def _contents(self, buffer: Buffer) -> Argument:
+        """What a buffer may hold. Behind a pointer, a few lengths around what the code reaches."""
         type, name = buffer.type, buffer.contents
         if isinstance(type, MemRefType):
             own = self._value(name, TensorType(type.shape, type.element))
@@ -176,7 +179,7 @@ class Defaults:
         )
 
     def _places(self, guest: MemRefType, host: Type) -> range:
-        """The bytes of the host's buffer at which the guest can begin."""
+        """The byte offsets at which a memref of type `guest` fits in a buffer of type `host`."""
         if (
             not isinstance(host, MemRefType)
             or host.layout

@@ -1,4 +1,7 @@
-"""The inputs that a function is run on: all that its attributes allow, or those a user chose."""
+"""A *domain* is the set of inputs that a function is run on.
+
+By default that is all that its attributes allow. A user may narrow it, as with "x=0..3 no-undef".
+"""
 
 from __future__ import annotations
 
@@ -7,10 +10,9 @@ from dataclasses import dataclass, replace
 from math import isnan, prod
 from typing import TypeGuard
 
-from ukernel.analysis.memory.accesses import local_element
 from ukernel.analysis.memory.globals import returnable_strings
 from ukernel.inputs.arguments import Argument, CompoundArgument, Special, label
-from ukernel.inputs.buffers import Buffer, buffers_of
+from ukernel.inputs.buffers import Buffer, buffers_of, local_element
 from ukernel.inputs.choices import InputChoice, chosen, chosen_one, read_choice
 from ukernel.inputs.chosen_callees import ChosenCallees, is_about_a_call, is_effect
 from ukernel.inputs.defaults import Defaults
@@ -20,14 +22,7 @@ from ukernel.ir.nodes import Constant, Function
 from ukernel.ir.types import I8, POINTER, IntegerType, TensorType, Type, as_signed, holds_pointers
 from ukernel.semantics.callee_scripts import Script
 from ukernel.semantics.settings import Semantics
-from ukernel.semantics.values import (
-    Aggregate,
-    Datum,
-    Float,
-    Number,
-    Undefined,
-    scalars_of,
-)
+from ukernel.semantics.values import Aggregate, Datum, Float, Number, Undefined, scalars_of
 
 # Tables have an axis for each, and NumPy allows 64.
 _MOST_ARGUMENTS = 60
@@ -35,7 +30,8 @@ _MOST_ARGUMENTS = 60
 
 @dataclass(frozen=True)
 class Domain:
-    """Every combination of the arguments' values."""
+    """The Cartesian product of the arguments' values, and the surroundings
+    that all its inputs share."""
 
     arguments: tuple[Argument, ...]
     # Numbers are shown, and count as small, by their two's complement reading.
@@ -52,8 +48,8 @@ class Domain:
     scripts: tuple[Script, ...] = ()
     # The type as which a behavior shows what a local holds, once that has escaped.
     local_element: Type = I8
-    # It is a counterexample, which says where each buffer lies, and some of the locals. Its calls
-    # show all the memory that the callee can read.
+    # It holds one counterexample, which fixes the address of each buffer and of the named `locals`.
+    # Its events show all the memory that the callee can read.
     is_placed: bool = False
     locals: tuple[tuple[str, int], ...] = ()
     # The inputs that a user named, and the kinds of value that one ruled out everywhere.
@@ -91,7 +87,7 @@ class Domain:
         return replace(self, arguments=tuple(arguments))
 
     def with_memrefs_apart(self) -> Domain:
-        """Each fills its own buffer."""
+        """Without the inputs in which two memrefs overlap: each is the whole of its own buffer."""
         return self.with_arguments(a for a in self.arguments if not _is_memref(a))
 
     def magnitude(self, number: int, width: int) -> int:
@@ -123,13 +119,17 @@ def domain_of(
     target: Function | None = None,
     example: object = None,
 ) -> Domain:
-    """The inputs of the first function. The others, which it and a `target` call, have a say in
-    what memory there is, and in how numbers are shown. `example` is an input to be run."""
+    """The domain of `functions[0]`, narrowed by the user's `choice`.
+
+    The other functions are those that it and the `target` of a check call. They have a say in which
+    buffers there are, and in whether numbers are shown as signed. `example` is an input that is
+    about to be run, so the domain must have the arguments that it names.
+    """
     function = functions[0]
     buffers = buffers_of([function, target] if target else [function], functions)
     choice = choice or about_calls_in(example)
     if isinstance(choice, Input) and choice._domain:
-        return _brought_along(choice, choice._domain, function, buffers)
+        return _of_counterexample(choice, choice._domain, function, buffers)
     has_undef = not takes_no_undef(function) and semantics.undef == "each-use"
     defaults = Defaults(functions, buffers)
     said = (read_choice(each)[0] for each in (choice, example) if _is_by_name(each))
@@ -166,25 +166,26 @@ def domain_of(
             raise InvalidRequest(f"no value is left for {argument.label}.")
         if semantics.undef != "each-use" and argument != argument.without(Undefined):
             raise InvalidRequest(f"no argument can be undefined when {semantics}.")
-    signed = _reads_as_signed(functions) or "-" in str([*named.values()])
-    parameters = tuple(str(value.name) for value in function.arguments)
-    is_chosen = bool(named or excluded)
-    strings = () if semantics.undef == "frozen" else returnable_strings(functions)
-    memory = tuple(buffers), strings, _alignment_at_stake(functions) if target else 0
-    callees = scripts, local_element(functions)
-    domain = Domain(tuple(arguments.values()), signed, is_chosen, parameters, *memory, *callees)
-    return replace(
-        domain,
+    return Domain(
+        tuple(arguments.values()),
+        signed=_reads_as_signed(functions) or "-" in str([*named.values()]),
+        chosen_by_user=bool(named or excluded),
+        parameters=tuple(str(value.name) for value in function.arguments),
+        buffers=tuple(buffers),
+        strings=() if semantics.undef == "frozen" else returnable_strings(functions),
+        alignment=_alignment_at_stake(functions) if target else 0,
+        scripts=scripts,
+        local_element=local_element(functions),
         chosen=tuple(named),
         excluded=tuple(excluded),
         signature=tuple(function.argument_types),
     )
 
 
-def _brought_along(
+def _of_counterexample(
     choice: Input, domain: Domain, function: Function, buffers: Sequence[Buffer]
 ) -> Domain:
-    """A counterexample has its own caller and callees, which suit any function like its sides."""
+    """A counterexample brings its own domain. It fits any function with the same interface."""
     variables = {each.symbol for each in domain.buffers}
     declared = function.module.globals if function.module else {}
     if (
@@ -199,7 +200,8 @@ def _brought_along(
 
 
 def about_calls_in(given: object) -> InputChoice:
-    """The part of one input for which a domain needs further arguments."""
+    """The part of an input that speaks of unknown calls, for which a
+    domain needs more arguments."""
     if isinstance(given, Input) and given._domain:
         return given
     if isinstance(given, Mapping) or (isinstance(given, str) and "=" in given):
@@ -217,7 +219,7 @@ def takes_no_undef(function: Function) -> bool:
 
 
 def _alignment_at_stake(functions: Sequence[Function]) -> int:
-    """The largest that an allocation asks for, unless all ask for the same."""
+    """The largest alignment that a memref allocation asks for; or 0 if all ask for the same."""
     ops = (op for function in functions for op in function.body.walk())
     allocations = (op for op in ops if op.name in ("memref.alloc", "memref.realloc"))
     asked = {int(str(op.attributes.get("alignment", 1))) for op in allocations}
@@ -225,7 +227,7 @@ def _alignment_at_stake(functions: Sequence[Function]) -> int:
 
 
 def _named(choice: InputChoice, names: Collection[str]) -> dict[str, object]:
-    """A memref that has no choice of buffers may lend its name to what it holds."""
+    """The choices by name. "m=[1, 2]" means "m[]=[1, 2]" if there is no choice of where m lies."""
     return {
         f"{name}[]" if name not in names and f"{name}[]" in names else name: values
         for name, values in read_choice(choice)[0].items()
@@ -307,7 +309,8 @@ class Input(Mapping[str, Datum]):
 
     def __init__(self, items: Iterable[tuple[str, Datum]], domain: Domain | None = None) -> None:
         self._values = dict(items)
-        # A counterexample's says what its values alone do not, such as where its buffers lie.
+        # A counterexample keeps its domain, which says where its buffers lie and what its callees
+        # do.
         self._domain = domain
 
     def __getitem__(self, name: str) -> Datum:

@@ -6,19 +6,17 @@ from collections.abc import Sequence
 
 from ukernel.inputs.arguments import Argument, CompoundArgument, Product, label
 from ukernel.inputs.domain import Input
-from ukernel.ir.types import (
-    FloatType,
-)
+from ukernel.ir.types import FloatType
 from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import BehaviorNotation
-from ukernel.semantics.notation import MOST_LISTED
+from ukernel.semantics.notation import MOST_LISTED, floats_in_words
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import (
-    shape_of,
-)
+from ukernel.semantics.values import shape_of
 
 
 class Notation(BehaviorNotation):
+    """How values, behaviors and inputs are written. This is the class that views use."""
+
     def input(self, input: Input) -> Phrase:
         shown = self._in_play(input.items())
         return joined(", ", ([f"{label(name)} = ", self.argument(v)] for name, v in shown))
@@ -32,7 +30,7 @@ class Notation(BehaviorNotation):
         elif numbers := argument.numbers:
             if isinstance(argument.type, FloatType):
                 is_all = Numbers.floats(numbers.width) <= numbers
-                words = "each number" if is_all else self.floats(numbers)
+                words = "each number" if is_all else floats_in_words(numbers)
             else:
                 is_all = numbers.is_every and numbers.width > 16
                 words = "each number" if is_all else self.numbers(numbers)

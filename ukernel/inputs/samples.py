@@ -1,4 +1,8 @@
-"""Telling inputs: the few values of a wide domain on which faults are most likely to show."""
+"""Samples of a wide domain: boundary values, the program's constants, and seeded random numbers.
+
+We call a value *telling* if faults are likely to show on it. A sample can find a fault or fill a
+table, but never proves anything.
+"""
 
 from __future__ import annotations
 
@@ -63,7 +67,8 @@ def sample(domain: Domain, functions: Sequence[Function], size: int) -> Domain:
 
 
 def sample_at_every_pointer(domain: Domain, functions: Sequence[Function], size: int) -> Domain:
-    """All of the pointers, with `size` inputs for the other arguments and a few for memory."""
+    """A sample with every value of the pointers, `size` for the other
+    arguments, a few for memory."""
     given = [a for a in domain.arguments if a.name in domain.parameters and a.type != POINTER]
     held = [a for a in domain.arguments if a.name not in domain.parameters]
     sampled = {
@@ -119,6 +124,7 @@ def telling_input(domain: Domain) -> Input:
 
 
 def _sample(argument: Argument, constants: list[int], room: int, random: Random) -> Argument:
+    """At most `room` of a scalar argument's values, the most telling first."""
     numbers, width = argument.numbers, argument.width
     if numbers is None or argument.size <= room:
         return argument
@@ -168,7 +174,11 @@ def _sample_compound(argument: CompoundArgument, room: int, shapes: int, place: 
 
 
 def _value_in(box: Product, round: int, place: int, random: Random) -> Aggregate:
-    """First 1, 2, 3 and so on, so that an element that strays shows. Later, extremes and poison."""
+    """The value for one round of sampling. `place` is the index of the argument.
+
+    Round 0 counts 1, 2, 3 and so on, so that a misplaced element shows. Later rounds have random
+    numbers, all zeros, all ones and extremes, and every fourth has one element poison or undef.
+    """
     count = len(box.lanes)
     numbers = [at + 1 + place * count for at in range(count)]
     if round:

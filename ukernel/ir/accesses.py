@@ -1,4 +1,7 @@
-"""How a meaning declares what it does with pointers. The analyses read only this."""
+"""How an op's meaning declares what it reads and writes through its pointer operands.
+
+The memory analyses see an op only through these, so a new op needs no case in any of them.
+"""
 
 from __future__ import annotations
 
@@ -28,17 +31,19 @@ class PointerEffect(Flag):
 
 @dataclass(frozen=True)
 class PointerUse:
-    """A read or a write. Each number is the place of an operand.
+    """One read or write. `pointer`, `value` and `length` are indices into the op's operands.
 
-    With a `length` it covers so many bytes, and a write without a `value` copies what the op
-    reads. Otherwise a write stores its `value`, and a read gives the op's first result.
+    - A load has neither `value` nor `length`, and gives the op's first result.
+    - A store has a `value`.
+    - With a `length`, the op covers so many bytes. If it writes them and has no `value`, it is a
+      copy of what it reads.
     """
 
     pointer: int
     writes: bool
     value: int | None = None
     length: int | None = None
-    # It may leave out some of the bytes or all, as under a mask, or take a pointer for each lane.
+    # It may skip some or all of its bytes, as under a mask, or have a pointer for each lane.
     is_partial: bool = False
 
     @property

@@ -1,4 +1,7 @@
-"""SPIR-V's types. Each is held as the plain type that it extends, and only written differently."""
+"""Which types the llvm and spirv dialects take, and the types that only SPIR-V has.
+
+Each of SPIR-V's extends a plain type, and differs only in how it is written.
+"""
 
 from __future__ import annotations
 
@@ -129,7 +132,7 @@ def part_at(type: Type, indices: Sequence[int], position: Position | None) -> tu
 
 
 def is_llvm_type(type: Type) -> bool:
-    """LLVM IR has it too."""
+    """Whether LLVM IR has it, and so MLIR's llvm dialect takes it."""
     if isinstance(type, VectorType):
         return len(type.shape) == 1 and not is_index(type.element)
     return not is_index(type) and not isinstance(

@@ -75,7 +75,8 @@ class InvalidRequest(UkernelError):
 
 @contextmanager
 def within_means() -> Iterator[None]:
-    """The last line of defense, for a program that is too large in a way that no limit names."""
+    """Report Python's running out of memory or stack as NotModeled, where no
+    limit caught it first."""
     try:
         yield
     except (MemoryError, RecursionError):

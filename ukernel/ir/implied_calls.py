@@ -12,17 +12,11 @@ from functools import wraps
 
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import Promise, PromiseList, Promises
+from ukernel.ir.queries import module_of
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.target.abi import convention_of
-from ukernel.ir.types import (
-    FloatType,
-    IntegerType,
-    PointerType,
-    Type,
-    VectorType,
-    parts_of,
-)
+from ukernel.ir.types import FloatType, IntegerType, PointerType, Type, VectorType, parts_of
 
 # How the names of the functions that we make up begin.
 INDIRECT, VOLATILE, ATOMIC = "indirect.", "volatile.", "atomic."
@@ -33,13 +27,13 @@ def _promises(words: str, memory: str = "") -> PromiseList:
 
 
 _ONLY_AN_ADDRESS = _promises("nocapture readnone")
-_TAME = "nocallback norecurse nounwind"
+_USUAL = "nocallback norecurse nounwind"
 _DEVICE = "inaccessiblemem: readwrite"
-_NEARBY = f"argmem: readwrite, {_DEVICE}"
+_DEVICE_AND_ARGUMENTS = f"argmem: readwrite, {_DEVICE}"
 
 
 class ImpliedCall(Op):
-    """It stands where its `origin` does, though the block does not list it."""
+    """A call that happens where its `origin` stands, though the block does not list it."""
 
     def __init__(
         self,
@@ -55,8 +49,8 @@ class ImpliedCall(Op):
         self.results = origin.results if callee.result_types else ()
 
 
-def _made_once(make: Callable[..., ImpliedCall]) -> Callable[..., ImpliedCall]:
-    """The analyses tell ops apart by identity. A call is made anew once a pass changes its op."""
+def _cached_on_op(make: Callable[..., ImpliedCall]) -> Callable[..., ImpliedCall]:
+    """Give the same ImpliedCall until a pass changes the op, since analyses go by identity."""
 
     @wraps(make)
     def made(op: Op, *more: Hashable) -> ImpliedCall:
@@ -94,14 +88,15 @@ def addressed_functions(module: Module) -> list[Function]:
 
 
 def named_calls(op: Op) -> dict[Function, ImpliedCall | None]:
-    """The call to each of those, or None where the function does not fit the call."""
+    """For each function whose address is taken, a direct call; or None if
+    the call does not fit it."""
     return {
         function: _call_to(op, function) if _fits(op, function) else None
-        for function in addressed_functions(_module(op))
+        for function in addressed_functions(module_of(op))
     }
 
 
-@_made_once
+@_cached_on_op
 def _call_to(op: Op, function: Function) -> ImpliedCall:
     return ImpliedCall(op, function, op.operands[:-1], op.promises)
 
@@ -117,9 +112,12 @@ def _fits(op: Op, function: Function) -> bool:
     return is_plain and has_convention and has_type_of(op, function)
 
 
-@_made_once
+@_cached_on_op
 def unknown_call(op: Op) -> ImpliedCall:
-    """One function stands for all of the caller's that have a type. It is given the pointer."""
+    """The call for a pointer to a function outside the module.
+
+    One made-up function stands for all those of one type, and is told which by its first argument.
+    """
     *arguments, pointer = op.operands
     said, convention = op.promises, op.attributes.get("convention")
     words = [_spelled(op.result.type) if op.results else "void"]
@@ -136,10 +134,14 @@ def unknown_call(op: Op) -> ImpliedCall:
 # Volatile and atomic accesses
 
 
-@_made_once
+@_cached_on_op
 def volatile_call(op: Op) -> ImpliedCall:
-    """A load shows the device what memory holds, for which its result stands here."""
-    whole, lists = _promises(f"{_TAME} nofree willreturn", _DEVICE), [_ONLY_AN_ADDRESS]
+    """The call that stands for the device behind a volatile access.
+
+    A load tells the device what memory holds. In the call's operands, the load's result stands for
+    that.
+    """
+    whole, lists = _promises(f"{_USUAL} nofree willreturn", _DEVICE), [_ONLY_AN_ADDRESS]
     name, operands = op.name, list(op.operands)
     if op.name in ("load", "store"):
         operands = [op.operands[-1], (op.results or op.operands)[0]]
@@ -147,22 +149,27 @@ def volatile_call(op: Op) -> ImpliedCall:
         lists.append(_promises("readnone"))
     if op.name == "store":
         # Programs store to null in order to crash, so this one need not come back.
-        whole = _promises(f"{_TAME} nofree", _DEVICE)
+        whole = _promises(f"{_USUAL} nofree", _DEVICE)
     elif op.definition.meaning.copies:
         # What is copied is the device's answer too.
-        whole = _promises(f"{_TAME} nofree willreturn", _NEARBY)
+        whole = _promises(f"{_USUAL} nofree willreturn", _DEVICE_AND_ARGUMENTS)
         lists = [_promises("nocapture writeonly"), _promises("nocapture readonly")]
     callee = _declared(op, VOLATILE + name, operands, op.results, Promises(whole, (), tuple(lists)))
     return ImpliedCall(op, callee, operands)
 
 
-@_made_once
+@_cached_on_op
 def atomic_call(op: Op) -> ImpliedCall:
-    """Other threads may use the object just before. With acquire or release, they may use all."""
+    """The call that stands for the other threads, just before an atomic op.
+
+    They may access the op's object; and if it acquires or releases, any memory that has escaped.
+    """
     pointers = [op.operands[use.pointer] for use in op.definition.meaning.accesses[:1]]
     orderings = [str(op.attributes[key]) for key in ("ordering", "failure") if key in op.attributes]
     is_relaxed = {*orderings} <= {"unordered", "monotonic"}
-    whole = _promises(f"{_TAME} willreturn" + " nofree" * is_relaxed, _NEARBY * is_relaxed)
+    whole = _promises(
+        f"{_USUAL} willreturn" + " nofree" * is_relaxed, _DEVICE_AND_ARGUMENTS * is_relaxed
+    )
     accessed = op.operands[:1] if op.name == "store" else op.operands[1:2] or op.results
     words = [
         op.name.removeprefix("atomic"),
@@ -176,16 +183,12 @@ def atomic_call(op: Op) -> ImpliedCall:
     )
 
 
-def _module(op: Op) -> Module:
-    assert op.function is not None and op.function.module is not None
-    return op.function.module
-
-
 def _declared(
     op: Op, name: str, operands: Sequence[Value], results: Sequence[Value], promises: Promises
 ) -> Function:
+    """A declaration that belongs to the op's module, but is not listed in it."""
     types = types_of(operands), types_of(results)
-    return Function(name, *types, promises, op.position, module=_module(op))
+    return Function(name, *types, promises, op.position, module=module_of(op))
 
 
 def _spelled(type: Type) -> str:

@@ -1,4 +1,4 @@
-"""How many bytes a type takes in memory, and where its parts lie."""
+"""The data layout: how many bytes a type takes in memory, and where its parts lie."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class DataLayout:
                 widths = []
                 if match[1][0] == "p":
                     size = numbers.pop(0)
-                    # Flags say that a pointer is more than its address. Such a one has no index.
+                    # With flags, a pointer is more than an address. An index width of 0 marks that.
                     widths = [size, 0 if match[1] != "p" else [*numbers[2:], size][0]]
                 entries[match[1][0] + match[2].lstrip("0")] = (numbers[0], numbers[:2][-1], *widths)
         return entries
@@ -155,7 +155,10 @@ class DataLayout:
         return offsets
 
     def pieces_of(self, type: Type, start: int = 0) -> list[tuple[int, Type]]:
-        """The values that memory keeps whole, each with its offset. Padding is left out."""
+        """A value as memory holds it: numbers and pointers, each with its offset, and no padding.
+
+        A vector whose elements are not whole bytes is one piece.
+        """
         match type:
             case StructType() | ArrayType():
                 places = zip(parts_of(type), self.offsets_of(type), strict=True)

@@ -68,7 +68,7 @@ class Value:
 
 
 class Constant(Value):
-    """The integer of a `constant` op. It matches as `Constant(2)` or `Constant(signed=-1)`."""
+    """The result of an integer `constant` op. It matches `Constant(2)` or `Constant(signed=-1)`."""
 
     __match_args__ = ("number",)
     # The user wrote it without a minus sign, and should get it back that way: 255, not -1.
@@ -129,7 +129,7 @@ class Op:
         self.promises = promises
         self.position = position
         self.block: Block | None = None
-        # For ir/implied_calls.py, which must give the same call each time that it is asked.
+        # A cache for ir/implied_calls.py, which must give the same call each time it is asked.
         self.implied: dict[Hashable, Any] = {}
         self.results = tuple(map(self._result, result_types))
         for region in self.regions:
@@ -291,11 +291,11 @@ class Function:
     modifiers: tuple[str, ...] = ()
     # Why the function could not be read, if it uses something that we do not model.
     not_modeled: NotModeled | None = None
-    # It is such a function, but only declared, and its text is in the module's `other_text`.
+    # It is a declaration that is not modeled. Its text is in the module's `other_text`.
     is_kept_as_text: bool = False
     # The text gives it no name, as with bare instructions, so we chose one.
     is_anonymous: bool = False
-    # We wrote it, to run the module from its start.
+    # It is not the user's: linking/drivers.py wrote it, to run the module from its start.
     is_startup: bool = False
     # A call may give it more arguments than it lists.
     is_variadic: bool = False
@@ -311,12 +311,13 @@ class Function:
 
     @property
     def runs_first(self) -> bool:
-        """When it is called, every variable still holds its initializer."""
+        """Whether it is the first code to run, so that every variable still
+        holds its initializer."""
         return self.is_startup or self.name == "main"
 
     @property
     def is_replaceable(self) -> bool:
-        """The linker may put other code in its place."""
+        """Whether the linker may put other code in its place."""
         return not _REPLACEABLE.isdisjoint(self.modifiers)
 
     @property
@@ -341,7 +342,7 @@ class Global:
     modifiers: tuple[str, ...] = ()
     position: Position | None = None
     not_modeled: NotModeled | None = None
-    # It is what the address of a function points to.
+    # It is no variable, but stands for the object that a function's address points to.
     is_code: bool = False
 
     @property
@@ -351,8 +352,10 @@ class Global:
         return None if is_open else self.initializer
 
     def alignment(self, layout: DataLayout) -> int:
-        """Unless one is stated, LLVM gives a variable more than its type needs. Code may count on
-        that only where no other module can supply the definition."""
+        """The stated alignment, or else what LLVM gives it, which may be more than its type needs.
+
+        Code may count on that extra alignment only if no other module can supply the definition.
+        """
         if self.align:
             return self.align
         is_open = {"weak_odr", "linkonce_odr", "available_externally", *_REPLACEABLE}

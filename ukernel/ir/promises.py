@@ -1,4 +1,7 @@
-"""LLVM's attributes on a function or a call, such as `noundef` and `willreturn`."""
+"""LLVM's attributes and metadata, such as `noundef` and `!tbaa`. We call each a *promise*.
+
+This file only represents them. The package attributes/ gives them their meaning.
+"""
 
 from __future__ import annotations
 
@@ -76,7 +79,10 @@ class Exits(Flag):
 
 
 def may_capture(promises: PromiseList) -> tuple[set[str], set[str]] | None:
-    """What of a pointer may outlive the call: in any way, and as its result. None is all."""
+    """Which parts of a pointer, such as "address" and "provenance", may outlive the call.
+
+    Gives those that may do so in any way, and those that may as the result. None means no limit.
+    """
     if find(promises, "nocapture"):
         return set(), set()
     if not (captures := find(promises, "captures")):

@@ -8,17 +8,15 @@ from enum import Enum
 from importlib import import_module
 from importlib.util import find_spec
 from inspect import getdoc
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ukernel.ir.accesses import PointerEffect, PointerUse
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.traits import Traits
 from ukernel.ir.types import Type
 
-if TYPE_CHECKING:
-    from ukernel.ir.nodes import Op
-
-TypeRule = Callable[["Op"], None]
+# It is given an Op, and raises InvalidProgram if its types do not fit. ir/rules.py has some.
+TypeRule = Callable[[Any], None]
 # Asked of the types of a new op, its results first, and of its attributes.
 Suits = Callable[[Sequence[Type], Mapping[str, Hashable]], bool]
 
@@ -113,17 +111,6 @@ class Dialect:
         _DEFINITIONS[self.language].add(definition)
         _DIALECTS[definition] = self
         return definition
-
-    def spell(self, meaning_name: str) -> Definition | None:
-        """This dialect's op with the given meaning, if it has one."""
-        return next(
-            (
-                definition
-                for definition in definitions(self.language).meaning(meaning_name)
-                if dialect_of(definition) == self
-            ),
-            None,
-        )
 
 
 class Definitions(Mapping[str, Definition]):

@@ -79,7 +79,7 @@ def require_one_type(op: Op, values: Sequence[Value]) -> None:
 
 
 def _refuse_open_size(op: Op, one: Type, other: Type) -> None:
-    """In arithmetic a dynamic size may stand for a static one, as only the generic form can say."""
+    """MLIR's generic form lets arithmetic mix a dynamic size with a static one. We do not."""
     if one != other and isinstance(one, TensorType) and isinstance(other, TensorType):
         is_alike = (one.element, len(one.shape)) == (other.element, len(other.shape))
         sizes = zip(one.shape, other.shape, strict=False)

@@ -33,7 +33,7 @@ class Slice(NamedTuple):
         return sum(numbers.count(None) for numbers in self)
 
     def filled(self, operands: Sequence[T]) -> list[list[int | T]]:
-        """The three lists, with the last of the op's operands in their places."""
+        """The three lists, with each None replaced by the operand that supplies it."""
         given = iter(operands[len(operands) - self.operand_count :])
         return [[next(given) if each is None else each for each in numbers] for numbers in self]
 
@@ -137,7 +137,7 @@ def may_be_subview(full: MemRefType, reduced: MemRefType) -> bool:
     )
 
 
-# For each op, which operand is the whole. Indices, or a slice's operands, follow it.
+# For each op, which operand is the whole tensor or memref. Indices, or a slice's, follow it.
 ACCESSES = {"read_element": 0, "memref.store": 1, "tensor.insert": 1}
 SLICINGS = {"tensor.extract_slice": 0, "tensor.insert_slice": 1, "memref.subview": 0}
 
@@ -167,9 +167,9 @@ def known_slice(op: Op, number_of: Callable[[Value], Extent] = constant_in) -> S
 
 
 def overrun(slice: Slice, shape: Sequence[Extent]) -> str | None:
-    """How a slice is certain to be out of bounds, whatever its unknown numbers may be.
+    """Why a slice is certain to be out of bounds, whatever its unknown numbers are.
 
-    The verifier asks something else: it rejects an empty slice at the very end, which is fine.
+    `Slice.complaint` is stricter: MLIR's verifier also rejects an empty slice at the very end.
     """
     for axis, (extent, offset, size, stride) in enumerate(zip(shape, *slice, strict=True)):
         for name, number in (("offset", offset), ("size", size)):

@@ -1,4 +1,4 @@
-"""A learner's changes to what ops declare, as in "udiv=pure"."""
+"""A learner's changes to the traits that ops declare, as in "udiv=pure"."""
 
 from __future__ import annotations
 
@@ -80,6 +80,7 @@ def _each(claims: str, dialect: str, ops: str) -> str:
     return " ".join(f"{dialect}.{op}={claims}" for op in ops.split())
 
 
+# Where MLIR 22 declares something else than our dialects do.
 _MLIR_22 = [
     _each("pure", "arith", "remui remsi floordivsi"),
     _each("pure", "affine", "apply min max"),
@@ -147,6 +148,7 @@ class TraitOverrides:
 
 
 def _changes(words: list[str]) -> dict[Definition, Traits]:
+    """The traits of each op that the words change."""
     changed: dict[Definition, Traits] = {}
     for word in " ".join(PRESETS.get(each, each) for each in words).split():
         name, _, claims = word.partition("=")
@@ -163,7 +165,7 @@ def _changes(words: list[str]) -> dict[Definition, Traits]:
 
 
 def _claimed(op: Definition, traits: Traits, claims: list[str]) -> Traits:
-    """In any order, the narrow claims amend the broad ones: `tied+pure` is `pure+tied`."""
+    """Broad claims apply first and narrow ones amend them, so `tied+pure` is `pure+tied`."""
     if "default" in claims:
         traits = op.traits
     broad = [claim for claim in claims if claim in _BROAD_CLAIMS]

@@ -1,4 +1,4 @@
-"""The types of values, and the integers that each is made of."""
+"""The types of values, and how each breaks down into integers and floats, its *leaves*."""
 
 from __future__ import annotations
 
@@ -51,11 +51,12 @@ class FloatType:
 class PointerType:
     """A pointer is two integers: which object, and the offset in it in bytes.
 
-    All pointer types are equal, since one set of rules serves them. The readers keep them apart.
+    Pointer types compare equal in all address spaces, since one set of rules serves them. Use
+    `is_same_type` to tell the spaces apart.
     """
 
     space: int = field(default=0, compare=False, kw_only=True)
-    # The bits that it takes in memory. A data layout fills this in, for the pieces of a value.
+    # Its bits in memory. This is set only in what `DataLayout.pieces_of` gives.
     width: int = field(default=64, compare=False, kw_only=True)
 
     def __str__(self) -> str:
@@ -191,8 +192,8 @@ def with_element(type: Type, element: Type) -> Type:
 def parts_of(type: Type) -> tuple[Type, ...]:
     """What a value is made of: fields, elements in row-major order, or nothing for a number.
 
-    A tensor or a memref refers to its elements, by the two halves of a base pointer, an offset,
-    sizes and strides.
+    A tensor or a memref is a descriptor of its elements: the two halves of a base pointer, an
+    offset, the sizes and the strides.
     """
     match type:
         case StructType(fields):

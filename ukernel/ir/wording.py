@@ -1,4 +1,4 @@
-"""How remarks speak of values, ops and blocks."""
+"""How messages refer to values, ops and blocks."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Whole modules: what they offer their callers, how they start, and how they end."""
+"""Checks of whole modules: what they offer to the linker, how they start, and how they end."""

@@ -1,4 +1,4 @@
-"""Functions that play the rest of a program: they start a module, call it, and read its variables.
+"""Driver functions that play the rest of a program: they start a module, call it and read it.
 
 They belong to a module without being listed in it. To the engines they are ordinary code, so what
 they find is an execution that can be replayed and shown.
@@ -42,29 +42,29 @@ def whole_run(main: Function) -> Function:
         return main
     if after and any(each.name == "exit" for each in reachable_from(main)):
         raise NotModeled("destructors that a call to @exit runs are not modeled.", main.position)
-    caller = _Caller(main.module, "_start", runs_first=True)
-    caller.run_by_priority(before)
-    results = caller.call(main)
-    caller.run_by_priority(after)
-    return caller.returning(results)
+    driver = _Driver(main.module, "_start", runs_first=True)
+    driver.run_by_priority(before)
+    results = driver.call(main)
+    driver.run_by_priority(after)
+    return driver.returning(results)
 
 
 def first_calls(module: Module, calls: Sequence[Function], reads: Sequence[str]) -> Function:
     """Runs the constructors, makes the calls, and returns their results and these variables."""
-    caller = _Caller(module, "_start", runs_first=True)
-    caller.run_by_priority(constructors_of(module))
-    results = [result for function in calls for result in caller.call(function)]
-    return caller.returning([*results, *map(caller.read, reads)])
+    driver = _Driver(module, "_start", runs_first=True)
+    driver.run_by_priority(constructors_of(module))
+    results = [result for function in calls for result in driver.call(function)]
+    return driver.returning([*results, *map(driver.read, reads)])
 
 
 def shutdown(module: Module) -> Function:
     """Runs the destructors, on whatever the variables have come to hold."""
-    caller = _Caller(module, "_fini", runs_first=False)
-    caller.run_by_priority(destructors_of(module))
-    return caller.returning([])
+    driver = _Driver(module, "_fini", runs_first=False)
+    driver.run_by_priority(destructors_of(module))
+    return driver.returning([])
 
 
-class _Caller:
+class _Driver:
     def __init__(self, module: Module, name: str, *, runs_first: bool) -> None:
         self.module, self.is_mlir = module, module.language is Language.MLIR
         spelling = "llvm.func" if self.is_mlir else ""
@@ -72,6 +72,7 @@ class _Caller:
         self.block = self.function.body.append(Block("entry"))
 
     def call(self, callee: Function) -> Sequence[Value]:
+        """Call a function. Its arguments become new arguments of the driver."""
         if callee.not_modeled:
             raise callee.not_modeled
         function, arguments = self.function, []
@@ -92,7 +93,8 @@ class _Caller:
         return self._op("load", [address], [self.module.globals[name].type], align=1).result
 
     def run_by_priority(self, listed: Sequence[tuple[int, Function]]) -> None:
-        """Those of one priority run in any order, which a freeze chooses."""
+        """Call constructors or destructors. Those of one priority run in any
+        order, which a freeze picks."""
         groups = [[f for _, f in some] for _, some in groupby(listed, itemgetter(0))]
         if prod(factorial(len(group)) for group in groups) > _MOST_ORDERS:
             raise NotModeled(

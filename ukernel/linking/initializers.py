@@ -16,7 +16,7 @@ from ukernel.semantics.values import Float
 
 @dataclass(frozen=True)
 class Difference:
-    """`is_certain` if whoever reads the variable can tell."""
+    """A difference between two variables. It `is_certain` if whoever reads them can tell."""
 
     clause: str
     is_certain: bool = True
@@ -33,7 +33,7 @@ class Pointers:
 def compare_initializers(
     ours: Global, theirs: Global, source: Module, target: Module
 ) -> Iterator[Difference | Pointers]:
-    """May raise NotModeled."""
+    """Each difference, and each pair of pointers whose targets must match. May raise NotModeled."""
     assert ours.initializer is not None and theirs.initializer is not None
     if source.layout.is_big_endian != target.layout.is_big_endian:
         yield Difference(f"@{ours.name} is laid out in another byte order", is_certain=False)
@@ -60,21 +60,12 @@ def _compare(one: Initial, other: Initial, place: str) -> Iterator[Difference | 
     type = one[1] if isinstance(ours, tuple) else other[1]
     count = max(len(held) if isinstance(held, tuple) else 1 for held in (ours, theirs))
     old, new = (held if isinstance(held, tuple) else (held,) * count for held in (ours, theirs))
-    if (
-        type == POINTER
-        and isinstance(ours, tuple)
-        and isinstance(theirs, tuple)
-        and old[1:] == new[1:]
-    ):
+    are_given = isinstance(ours, tuple) and isinstance(theirs, tuple)
+    if are_given and type == POINTER and old[1:] == new[1:]:
         yield Pointers(str(old[0]), str(new[0]))
-    elif (
-        (one[1] == POINTER) != (other[1] == POINTER)
-        and isinstance(ours, tuple)
-        and isinstance(theirs, tuple)
-    ):
-        yield Difference(
-            f"{place} starts as a pointer on one side, and as a number on the other", False
-        )
+    elif are_given and (one[1] == POINTER) != (other[1] == POINTER):
+        clause = f"{place} starts as a pointer on one side, and as a number on the other"
+        yield Difference(clause, is_certain=False)
     elif old != new:
         was, now = _shown(ours, type), _shown(theirs, type)
         yield Difference(f"{place} starts as {was} in the source, but as {now} in the target")

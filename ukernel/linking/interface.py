@@ -1,4 +1,4 @@
-"""Whatever links against the source must link against the target."""
+"""The link interface: whatever links against the source must link against the target."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ukernel.ir.rules import show_types
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
 from ukernel.linking.symbols import Linkage, Symbol
 
-_GIVING_WAY = {"weak", "weak_odr", "common", "linkonce", "linkonce_odr"}
+_OVERRIDABLE = {"weak", "weak_odr", "common", "linkonce", "linkonce_odr"}
 # Each offers a symbol to callers who would not find it otherwise.
 _OFFERS = {
     "dllexport": "other libraries",
@@ -40,7 +40,7 @@ def mismatch(symbol: Symbol, verdict: str, reason: str) -> Mismatch:
 def link_fault(ours: Symbol, theirs: Symbol | None) -> Mismatch | None:
     """What keeps a user of the source's symbol from using the target's."""
     what = f"the {ours.noun} @{ours.name}"
-    if theirs and theirs.linkage is Linkage.STRONG and ours.modifiers & _GIVING_WAY:
+    if theirs and theirs.linkage is Linkage.STRONG and ours.modifiers & _OVERRIDABLE:
         clash = "so a program that has another definition of it no longer links"
         return mismatch(ours, "wrong", f"the target makes {what} a strong symbol, {clash}")
     if not ours.is_public:
@@ -78,6 +78,7 @@ def _convention(function: Function) -> str:
 
 
 def _loss(ours: Symbol, theirs: Symbol | None) -> str | None:
+    """How the target no longer offers a public symbol: a clause with a {} for the symbol."""
     if theirs is None:
         return "lacks {}"
     if theirs.linkage is Linkage.DECLARED or "available_externally" in theirs.modifiers:

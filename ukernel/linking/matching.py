@@ -1,8 +1,9 @@
-"""Matches a target with its source, symbol by symbol.
+"""Matches a target module with its source, symbol by symbol.
 
-The proof that a module refines another is an induction. Both start in the same state, and each
-function that others can call, given the same state on both sides, leaves the same state. This file
-sees to the first half as far as the text tells, and lists the functions for the second.
+That one module refines another is proved by induction over the calls that others make to it. The
+base case is that both start in the same state. The step is that each function that others can call
+refines its counterpart, from any state. This file checks the base case as far as the text tells,
+and lists the pairs of functions for the step.
 """
 
 from __future__ import annotations
@@ -32,9 +33,10 @@ _USED = ("llvm.used", "llvm.compiler.used")
 
 
 class Matching:
-    """Of whole modules, or else of what `only` one pair of their functions depends on.
+    """Matches two whole modules, or only what one pair of their functions depends on.
 
-    `stand_ins` names the target's function for each of the source's that it has under another name.
+    The results are in `functions`, `mismatches`, `suspicions` and `constructed`. `stand_ins` maps
+    the name of a function in the source to that of its counterpart, where the two differ.
     """
 
     def __init__(
@@ -53,29 +55,30 @@ class Matching:
         self.mismatches: list[Mismatch] = []
         # Changes to private state, which matter only if some call shows them.
         self.suspicions: list[Mismatch] = []
-        # The variables whose first values it takes a run of the constructors to know, each with
-        # whether others can read it.
+        # The variables that a constructor may write, so that only a run tells their first values.
+        # Each says whether other modules can read it.
         self.constructed: dict[str, bool] = {}
         self.has_constructors = self.has_destructors = False
         self._matched: set[tuple[str, str]] = set()
-        self._match_lists(is_whole=only is None)
+        self._match_constructors(is_whole=only is None)
         if only is None:
-            self._match_offers()
+            self._match_public_symbols()
         else:
             self._match_one(*only)
 
     def match_state_of(self, pairs: Iterable[FunctionPair]) -> None:
-        """The check of a function takes it for granted that the variables it uses are alike."""
+        """Match the variables that these functions use, since their checks
+        assume that those are alike."""
         for pair in pairs:
             for name in _variables_of(pair):
                 ours, theirs = self.ours.get(name), self.theirs.get(name)
                 if ours and ours.is_public and isinstance(ours.entity, Function):
                     continue
-                if ours and theirs and not self._speaks_for_itself(name, pair[0]):
+                if ours and theirs and not self._is_covered_by_check(name, pair[0]):
                     self._match(ours, theirs, is_exposed=ours.is_public)
 
-    def _speaks_for_itself(self, name: str, function: Function) -> bool:
-        """Whether the check of the function sees all that comes of the variable's initializers."""
+    def _is_covered_by_check(self, name: str, function: Function) -> bool:
+        """Whether the check of the function itself starts from the variable's initializers."""
         sides = [(side, side.globals.get(name)) for side in (self.source, self.target)]
         return all(
             variable
@@ -87,7 +90,7 @@ class Matching:
             for side, variable in sides
         )
 
-    def _match_lists(self, *, is_whole: bool) -> None:
+    def _match_constructors(self, *, is_whole: bool) -> None:
         self._constructed: Sequence[str] = ()
         try:
             old, new = ([constructors_of(m), destructors_of(m)] for m in (self.source, self.target))
@@ -116,7 +119,7 @@ class Matching:
                 return
         self.functions.append((source, target))
 
-    def _match_offers(self) -> None:
+    def _match_public_symbols(self) -> None:
         for name, ours in self.ours.items():
             theirs = self.theirs.get(name)
             if name in _USED and isinstance(ours.entity, UnmodeledSymbol):
@@ -131,6 +134,8 @@ class Matching:
             self.mismatches.append(Mismatch("", "unknown", reason))
 
     def _match(self, ours: Symbol, theirs: Symbol, *, is_exposed: bool) -> None:
+        """Compare two symbols. They are *exposed* if another module can reach
+        them, if only by a pointer."""
         if (ours.name, theirs.name) in self._matched:
             return
         self._matched.add((ours.name, theirs.name))

@@ -1,4 +1,4 @@
-"""Whether a step changed anything, apart from the names of values and the way they are printed."""
+"""Structural equality of modules: did a pass change anything but names and the way of printing?"""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ def is_unchanged(before: Module, after: Module) -> bool:
 
 
 def skipped_for_optnone(before: Module, after: Module) -> list[str]:
+    """The `optnone` functions that came through unchanged, which may surprise a user."""
     if before.language is not Language.LLVM:
         return []
     return [
@@ -79,7 +80,7 @@ def _literal(value: Value) -> Hashable:
 
 
 def _attributes(op: Op) -> Hashable:
-    """A tool writes out the alignment that went without saying."""
+    """The op's attributes, with the default alignment filled in, as a real tool would print it."""
     attributes = dict(op.attributes)
     if op.name in ("load", "store", "alloca") and "align" in attributes:
         type = attributes.get("allocated") or (op.results or op.operands)[0].type

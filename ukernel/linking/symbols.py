@@ -41,8 +41,10 @@ _IMMATERIAL = {"unnamed_addr", "local_unnamed_addr", "dso_local", "external", "p
 
 @dataclass(frozen=True)
 class UnmodeledSymbol:
-    """A variable or an alias that is not modeled. It can only be compared word for word, if
-    it has any."""
+    """A variable or an alias that is not modeled, and so can only be compared word for word.
+
+    `references` are the symbols that its text names.
+    """
 
     words: tuple[str, ...]
     references: tuple[str, ...]
@@ -63,7 +65,8 @@ class Symbol:
 
 
 def symbols_of(module: Module, like: Module | None = None) -> dict[str, Symbol]:
-    """By the names that callers use. `like` is the module that it was made from."""
+    """The symbols by their linker names. For a target, `like` is the source
+    that it was made from."""
     symbols = {each.name: each for each in _functions(module, like or module)}
     for name, variable in module.globals.items():
         modifiers = frozenset(variable.modifiers)
@@ -76,7 +79,7 @@ def symbols_of(module: Module, like: Module | None = None) -> dict[str, Symbol]:
         )
     for text in module.other_text:
         if (text.startswith("@") or _MLIR_VARIABLE.match(text)) and not _LIST.match(text):
-            symbol = _unread(text, module)
+            symbol = _from_text(text, module)
             if symbol.name not in module.globals or module.globals[symbol.name].not_modeled:
                 symbols[symbol.name] = symbol
     return symbols
@@ -88,7 +91,8 @@ def _linkage(modifiers: frozenset[str], *, is_defined: bool) -> Linkage:
 
 
 def _functions(module: Module, like: Module) -> Iterator[Symbol]:
-    """SPIR-V offers its exports and entry points. A fragment that has none offers all it has."""
+    """In SPIR-V only exports and entry points are public. A fragment with
+    neither offers all it has."""
     exports, functions = exports_of(module), module.functions.values()
     is_fragment = not exports and (module.language is not like.language or not exports_of(like))
     called = {callee for each in functions for _, callee in calls_in(each) if callee is not each}
@@ -113,7 +117,8 @@ def exports_of(module: Module) -> dict[str, str]:
     return module.exports | {name: name for name in names}
 
 
-def _unread(text: str, module: Module) -> Symbol:
+def _from_text(text: str, module: Module) -> Symbol:
+    """The symbol for a definition that the reader kept as text."""
     tokens = _tokens(text, module)
     words, names = [token.text.strip('"') for token in tokens], _names(tokens, module)
     generic = re.findall(r'sym_name\s*=\s*"([^"]*)"', text) if text[0] == '"' else []

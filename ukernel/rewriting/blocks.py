@@ -1,17 +1,11 @@
-"""Surgery on control flow: making branches, deciding them, and splitting and joining blocks."""
+"""Changing control flow: making and folding branches, and splitting and merging blocks."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
 from ukernel.ir.nodes import Block, Edge, Op, Region, Value
-from ukernel.ir.queries import (
-    are_same,
-    block_of,
-    edges_into,
-    function_of,
-    is_used_outside,
-)
+from ukernel.ir.queries import are_same, block_of, edges_into, function_of, is_used_outside
 from ukernel.ir.registry import Language, dialect_of
 from ukernel.rewriting.cloning import region_of
 from ukernel.rewriting.ops import erase, insert_before, new_op, replace_uses
@@ -59,7 +53,7 @@ def dissolve(op: Op, values: Sequence[Value]) -> None:
 
 
 def take(branch: Op, way: int) -> None:
-    """Replace a branch by one of its ways."""
+    """Fold a branch: replace it by the edge or the region with this index."""
     if branch.edges:
         jump = new_op(branch, "br", edges=[branch.edges[way]])
         if branch.attributes.get("mustprogress"):
@@ -84,7 +78,7 @@ def erase_argument(argument: Value) -> None:
 
 
 def would_clash(origin: Block, target: Block, arguments: Sequence[Value]) -> bool:
-    """Whether a further edge is more than a phi can say: it has one value per predecessor."""
+    """Whether a second edge between two blocks would pass other values. A phi cannot say that."""
     return origin.ops[-1].definition.language is Language.LLVM and any(
         edge.target is target and not are_same(edge.arguments, arguments) for edge in origin.edges
     )

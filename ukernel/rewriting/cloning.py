@@ -1,4 +1,4 @@
-"""Copying ops and blocks, and naming the copies after their originals."""
+"""Cloning ops and blocks, and naming the clones after their originals."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ MOST_OPS = 1000
 
 
 class Clone:
-    """One copy of some code. `copy[x]` is the twin of a value, op or block, or else x itself.
+    """One copy of some code. `clone[x]` is the twin of a value, an op or a block, or else x itself.
 
     `given` says what the copy uses in place of values that are defined outside the code.
     """
@@ -107,6 +107,7 @@ def _suffixed(name: str, suffix: str, prefix: str) -> str:
 
 
 def why_not_copy(ops: Sequence[Op], times: int = 1, *, into: Function | None = None) -> str | None:
+    """Why the ops must not be cloned so many times, in their own function or `into` another."""
     if times > 0 and any(is_marked(op, "noduplicate") for op in ops):
         return "it has a call that is noduplicate"
     function, inside = into or ops[0].function, set(ops)

@@ -1,4 +1,4 @@
-"""What every pass that changes the control-flow graph needs before, during and after its work."""
+"""Changing natural loops: preheaders, clones of a loop, and the marks that say a loop must end."""
 
 from __future__ import annotations
 
@@ -23,11 +23,13 @@ Options = ParamSpec("Options")
 def reshapes_control_flow(
     run: Callable[Concatenate[Function, Options], None],
 ) -> Callable[Concatenate[Function, Options], None]:
-    """Spare a pass two chores: unreachable blocks, and loops that are marked mustprogress.
+    """Decorates a pass that changes the control-flow graph, to spare it two chores.
 
-    Dominance does not hold in unreachable blocks, so they go first. A loop's mark stands on its
-    back edges, and might come to close a loop that is allowed to run forever; so where there are
-    loops of both kinds, the marks go if the graph changes.
+    Unreachable blocks are removed first, since dominance does not hold in them.
+
+    And `mustprogress` stands on a loop's back edges, which the pass might make part of another
+    loop, one that may run forever. So unless all loops have the mark, it is dropped if the graph
+    changes.
     """
 
     @wraps(run)
@@ -63,7 +65,7 @@ def drop_progress_marks(function: Function, reason: str) -> None:
 
 
 def preheader_jump(loop: NaturalLoop[Block]) -> Op:
-    """The one plain jump by which the loop is entered. It gets a block of its own if need be."""
+    """The jump from the loop's preheader to its header. A preheader is made if there is none."""
     header = loop.header
     entries = [(origin, edge) for origin, edge in edges_into(header) if origin not in loop.blocks]
     if len(entries) == 1 and entries[0][0].ops[-1].name == "br":

@@ -1,4 +1,4 @@
-"""Changing IR in place: building ops, moving them, and replacing values."""
+"""Building ops, moving them and replacing values; and a greedy driver for rewrite patterns."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class OpBuilder:
     def draft(
         self, meaning: str, *operands: Value, type: Type | None = None, **attributes: Hashable
     ) -> Op:
-        """The same op, but as yet in no block."""
+        """Like `op`, but gives the op itself, and puts it in no block."""
         types = [type or operands[-1].type]
         return new_op(self.anchor, meaning, operands, types, attributes)
 
@@ -107,7 +107,7 @@ class OpBuilder:
 
 
 def has_constants(type: Type) -> bool:
-    """It holds integers, and if it is a tensor, a known number of them."""
+    """Whether `OpBuilder.constant` can make one: it holds integers, and has a static shape."""
     is_dynamic = isinstance(type, TensorType) and None in type.shape
     return isinstance(element_of(type), IntegerType) and not is_dynamic
 
@@ -144,7 +144,7 @@ def drop_flags(op: Op, *, keep: Iterable[str] = ()) -> list[str]:
 
 
 def all_but_flags(op: Op) -> Hashable:
-    """Its attributes, less those such as nsw that two ops may differ in and still be merged."""
+    """The op's attributes without flags such as nsw, in which two merged ops may differ."""
     return frozenset(item for item in op.attributes.items() if item[0] not in op.definition.flags)
 
 
@@ -177,7 +177,7 @@ def erase(op: Op) -> None:
 
 
 def substitute(op: Op, replacements: Mapping[Value, Value]) -> None:
-    """Make one op use the replacements, and theirs in turn."""
+    """Replace values among one op's operands. A replacement may have a replacement in turn."""
 
     def current(value: Value) -> Value:
         while value in replacements:

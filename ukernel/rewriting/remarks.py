@@ -1,4 +1,4 @@
-"""A pass says what it did, and what it declined to do and why."""
+"""Optimization remarks: a pass says what it did, and what it declined to do and why."""
 
 from __future__ import annotations
 

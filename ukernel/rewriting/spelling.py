@@ -20,8 +20,11 @@ def spell(
     types: Sequence[Type] = (),
     attributes: Mapping[str, Hashable] | None = None,
 ) -> Definition:
-    """Of the ops that take these types (results first), that of the dialect of `near`, else that
-    of its function, else the most general."""
+    """The op with this meaning that takes these types, which list the results first.
+
+    It is from the dialect of `near` if possible, else from that of its function, else the most
+    general.
+    """
     language = near.definition.language
     of_function = near.function.spelling.partition(".")[0] if near.function else ""
     homes = [dialect_of(near.definition).name, of_function]

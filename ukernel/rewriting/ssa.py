@@ -1,4 +1,4 @@
-"""Keeping SSA form while blocks are copied and edges move."""
+"""Keeping SSA form while blocks are cloned and edges move, as LLVM's SSAUpdater does."""
 
 from __future__ import annotations
 
@@ -42,14 +42,14 @@ def remove_trivial_arguments(block: Block) -> list[Value]:
 
 
 def tidy(region: Region) -> None:
-    """Once edges are gone, remove the blocks and the arguments that only they called for."""
+    """After edges were deleted, remove unreachable blocks and trivial phis."""
     remove_unreachable(region)
     while [argument for block in region.blocks for argument in remove_trivial_arguments(block)]:
         pass
 
 
 def repair_ssa(region: Region, copies: Sequence[Clone]) -> None:
-    """Blocks were copied, so a later use may now be reached from a value or from its twins.
+    """After blocks were cloned, a later use may be reached from a value or from any of its twins.
 
     Give each use whichever ran last, through new block arguments where paths meet. Blocks that
     nothing reaches any more are removed.
@@ -72,6 +72,7 @@ def repair_ssa(region: Region, copies: Sequence[Clone]) -> None:
 def _reconnect(
     value: Value, homes: dict[Block, Value], users: Mapping[Op, Block], tree: DominatorTree[Block]
 ) -> None:
+    """Rewire the uses of one value. `homes` has its version for each block that defines one."""
     meetings = blocks_needing_phi(
         homes, [block for block in users.values() if block not in homes], tree
     )
@@ -92,8 +93,11 @@ def _reconnect(
 def blocks_needing_phi(
     homes: Collection[Block], users: Iterable[Block], tree: DominatorTree[Block]
 ) -> list[Block]:
-    """Where a variable needs a phi, after Cytron and others: where the dominance of one of its
-    versions ends, if a use is still to come. `homes` define it; `users` need it on entry."""
+    """Where a variable needs a phi in pruned SSA form, after Cytron and others.
+
+    That is the iterated dominance frontier of the blocks that define it, its `homes`, as far as it
+    is live there. `users` are the blocks that read it before they define it.
+    """
     live = _live_in(users, homes, tree)
     meetings: list[Block] = []
     pending = list(homes)
@@ -118,7 +122,7 @@ def _live_in(
 
 
 def fixed_operands(op: Op) -> dict[int, str]:
-    """Their places among the op's operands, each with the reason."""
+    """The operands that must not be replaced by a phi, by index, each with the reason."""
     if op.has(PointerEffect.MARKS_LIFETIME):
         return {0: "a lifetime marker must name its alloca"}
     if op.name in ("hint", "hinted"):

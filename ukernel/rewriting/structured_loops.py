@@ -1,4 +1,4 @@
-"""Surgery on scf.for and scf.while: writing out their trips, and doubling their bodies."""
+"""Unrolling scf.for and scf.while, and turning the first into the second."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from ukernel.rewriting.ops import insert_before, new_op
 
 
 def last_step_may_overflow(loop: Op) -> bool:
-    """Whether the counter of an scf.for, which is below the bound, may have no room for a step."""
+    """Whether adding the step to the counter of an scf.for may wrap around
+    in its last iteration."""
     upper, step = loop.operands[1:3]
     if not isinstance(step, Constant):
         return True
@@ -29,7 +30,8 @@ def _largest_counter(loop: Op) -> int:
 
 
 def write_out(loop: Op, counters: Sequence[int]) -> None:
-    """Replace the loop by a copy of its body for each of these values of its counter."""
+    """Unroll a loop fully: replace it by a copy of its body for each of these
+    values of its counter."""
     first, body = loop.regions[0].entry, loop.regions[-1].entry
     if loop.name == "for":
         values, counter = loop.operands[3:], body.arguments[0]
@@ -55,7 +57,7 @@ def _run_before(anchor: Op, block: Block, given: Sequence[Value], trip: int) -> 
 
 
 def double_while(loop: Op) -> None:
-    """Add to the loop's test: if it holds, run the body and test again."""
+    """Unroll an scf.while by two. Its test gains an `if`, which runs the body and tests again."""
     test, body = (region.entry for region in loop.regions)
     last = test.ops[-1]
     goes_on, *values = last.operands
@@ -73,7 +75,7 @@ def double_while(loop: Op) -> None:
 
 
 def as_while(loop: Op) -> Op:
-    """Replace the loop by one that carries its counter as one more variable, and give that."""
+    """Replace an scf.for by an scf.while that carries the counter, and give that."""
     lower, upper, _, *initial = loop.operands
     body, test = loop.regions[0].entry, Block(position=loop.position)
     counter, last = body.arguments[0], body.ops[-1]

@@ -1,4 +1,8 @@
-"""The few operations on floats that each engine provides. All the rest is done on their bits."""
+"""The operations on bit-vectors and floats that every engine provides.
+
+The classes here work on Python ints. The enumerator overrides them for NumPy arrays, and the solver
+for Z3 terms. bits.py wraps them in operators, so that one meaning serves all three.
+"""
 
 from __future__ import annotations
 

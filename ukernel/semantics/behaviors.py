@@ -1,4 +1,4 @@
-"""A behavior is what one execution does: its events, and how it ends."""
+"""A *behavior* is what one execution shows to the outside: its events, and how it ends."""
 
 from __future__ import annotations
 
@@ -7,10 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 
-from ukernel.ir.types import (
-    FloatType,
-    Type,
-)
+from ukernel.ir.types import FloatType, Type
 from ukernel.phrases import Phrase, Word, joined, plain
 from ukernel.semantics.notation import ValueNotation
 from ukernel.semantics.values import (
@@ -60,7 +57,8 @@ class Event:
         return is_alike and self._data == other._data
 
     def _is_like(self, other: Event) -> bool:
-        """Whether it is the same call on the same types. A Python number is of any type."""
+        """Whether it calls the same function, on the same types. A test's
+        plain int fits any type."""
         ours, theirs = ([s for a in e.arguments for s in scalars_of(a)] for e in (self, other))
         return self.callee == other.callee and all(
             (width_of(a), a.is_float) == (width_of(b), b.is_float)
@@ -82,7 +80,10 @@ class Returns:
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """What is returned, or given to an event, but for the numbers."""
+    """The types of what is returned, or given to an event.
+
+    The engines work on flat lists of scalars. An outline turns such a list back into values.
+    """
 
     types: tuple[Type, ...]
     # The last of the types are those of buffers with these names.
@@ -93,7 +94,7 @@ class Outline:
 
     @cached_property
     def _key(self) -> Hashable:
-        """The languages need not agree on more, and an index is as good as an i64."""
+        """Only shapes and widths count, so that an `index` in MLIR equals an i64 in LLVM IR."""
         shapes = ((shape_of(t), *(leaf.width for leaf in shown_types(t))) for t in self.types)
         return self.lane, len(self.buffers), *shapes, *self.floats
 
@@ -138,11 +139,11 @@ class Aborts:
 
 @dataclass(frozen=True)
 class RunsForever:
-    """After the behavior's events, `cycle` repeats without end. A silent loop has no cycle."""
+    """After the behavior's events, `cycle` repeats without end. It is empty for a silent loop."""
 
     cycle: tuple[Event, ...] = ()
-    # Under willreturn, one of the calls must unwind: to go on without end is UB. That UB erases
-    # nothing, since any of the calls may be the last.
+    # The function is willreturn, so this is UB unless one of the calls unwinds. That UB erases no
+    # event, since any of the calls may be the one.
     must_unwind: bool = False
 
 
@@ -151,7 +152,7 @@ class UndefinedBehavior:
     """All UBs are equal, whatever their cause."""
 
     cause: Cause = field(compare=False)
-    # The UB lies behind a call such as exit, which promises never to return.
+    # It is UB only if a noreturn callee, such as exit, returns. So it is shown as "never returns".
     after_noreturn: bool = field(default=False, compare=False)
 
 
@@ -231,6 +232,8 @@ def because(cause: Cause) -> str:
 
 
 class BehaviorNotation(ValueNotation):
+    """How behaviors are written. `str(behavior)` uses it, so it stands beside them."""
+
     def events(self, events: Sequence[Event]) -> Phrase:
         by_lane: dict[int, list[Event]] = {}
         for event in events:
@@ -295,6 +298,7 @@ class BehaviorNotation(ValueNotation):
         return [*self.behavior(behavior), *note]
 
     def _in_play(self, named: Iterable[tuple[str, Datum]]) -> list[tuple[str, Datum]]:
+        """Those of the named values that are not `idle`."""
         return [(name, value) for name, value in named if name not in self.idle]
 
 

@@ -23,8 +23,13 @@ class CallFailure(Enum):
 
 @dataclass(frozen=True)
 class ObjectReference:
-    """An object as a callee knows it: by the argument that points into it, by its place among the
-    locals that callees have kept, or else as a buffer. A user knows a local by its name."""
+    """An object that a callee accesses. One of the fields says which.
+
+    - `argument`: the object that this argument of the call points into.
+    - `kept`: this one of the locals that earlier callees have kept a pointer to.
+    - `name`: the local of this name, as a user chose it.
+    - `object`: otherwise, the buffer with this id.
+    """
 
     argument: int | None = None
     kept: int | None = None
@@ -42,9 +47,9 @@ class Effect:
 
 @dataclass(frozen=True)
 class Probe:
-    """A number that a callee looks at: one of its operands, or one in memory.
+    """A number on which a callee's answer depends: one of its operands, or one in memory.
 
-    With neither, it is the count of the events so far, which may have changed the world.
+    With neither, it is the count of the events so far, since those may have changed the world.
     """
 
     operand: int | None = None
@@ -60,7 +65,7 @@ class Answer:
     results: tuple[str, ...] = ()
     effects: tuple[Effect, ...] = ()
     failure: CallFailure | None = None
-    # For a function: what its probes find when it answers so.
+    # For a callee that is no event: the values of the script's probes that select this answer.
     key: tuple[int, ...] = ()
 
     @property
@@ -70,15 +75,16 @@ class Answer:
 
 @dataclass(frozen=True)
 class Script:
-    """An event takes the answers in turn, and a function the first whose key fits.
+    """The answers of one callee. The last also serves for all calls that no other does.
 
-    The last answer stands for all other calls.
+    If its calls are events, they take the answers in turn. Otherwise each takes the first whose key
+    fits.
     """
 
     callee: str
     answers: tuple[Answer, ...]
     probes: tuple[Probe, ...] = ()
-    # To look at this one is UB unless it is a plain number, as it would be to branch on it.
+    # The callee branches on these, so it has UB unless each is a plain number.
     tested: tuple[Probe, ...] = ()
 
     @property

@@ -1,7 +1,7 @@
-"""What an op does about trouble on which the settings have a say, such as division by zero.
+"""What an op does in a case on which the settings have a say, such as division by zero.
 
-A meaning states today's answer, and names the setting. Every other answer is built here from the
-same primitives, so both engines have it.
+A meaning states what LLVM does today, and names the setting. The other answers (undef, poison, an
+abort) are built here around that meaning, so no op and no engine needs to know of them.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ def compute_as_settled(
     types: Sequence[Type],
     **flags: Hashable,
 ) -> list[SymbolicValue]:
+    """Like `Flow.compute`, but with the answer that the settings give for the disputed case."""
     formula = formula_for(function, flags, [operand.type for operand in operands], types)
     dispute = formula.conditions.dispute
     answer = getattr(flow.semantics, dispute.setting) if dispute else None
@@ -42,7 +43,7 @@ def compute_as_settled(
 
 
 def _regardless(function: NumberFunction, m: Machine, *operands: Bits) -> Bits | tuple[Bits, ...]:
-    """Where there is trouble this gives some number, which nobody gets to see."""
+    """The meaning without its disputed condition. Where that holds, the result is never seen."""
     m.waives_dispute = True
     return function(m, *operands)
 
@@ -77,7 +78,8 @@ def _first_nonzero(m: Machine, a: Bits, b: Bits) -> Bits:
 
 
 def settle_argument(flow: Flow, argument: SymbolicValue) -> SymbolicValue:
-    """Where undef is poison, so is an undefined value that the other side of a check takes."""
+    """Under undef=poison an undefined argument is poison. The other side
+    of a check may take one."""
     if flow.semantics.undef != "poison" or len(argument.slots) != 1:
         return argument
     (settled,) = flow.compute(_poison_if_two_numbers, [argument, argument], argument.type)

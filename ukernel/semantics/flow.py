@@ -1,28 +1,63 @@
-"""The primitives of ops that see whole values or decide where control goes.
+"""The builder in which an op's meaning is written, if it sees whole values or directs control.
 
-Such a meaning does not run the program. It is called once per op, and writes down the steps that
-an engine will take for all inputs together; so loops and branches live in data, not on Python's
-stack. The primitives of control are here, and those on values are in value_flow.py.
+Such a meaning does not run the program. It is called once per op, and emits the steps of steps.py,
+much as a compiler's front end emits IR. An engine then runs those for all inputs together. So a
+meaning cannot use Python's `if` on a value: it calls `either`, `only_if` or `loop`.
+
+A meaning that needs only plain numbers is simpler. See machine.py.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
 
 from ukernel.ir.accesses import PointerEffect, PointerUse
-from ukernel.ir.nodes import Block, Edge, Op, Region, Value
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.layout import size_in_bits
+from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
+from ukernel.ir.promises import Exits
 from ukernel.ir.registry import Meaning, TypeRule
-from ukernel.ir.types import I1, INDEX, MAX_ELEMENTS
+from ukernel.ir.types import (
+    I1,
+    INDEX,
+    MAX_ELEMENTS,
+    OBJECT,
+    FloatType,
+    IntegerType,
+    Type,
+    leaf_types,
+    parts_of,
+)
 from ukernel.semantics import formulas, steps
-from ukernel.semantics.behaviors import Aborts, UndefinedBehavior
-from ukernel.semantics.bits import Bits
-from ukernel.semantics.machine import Machine
-from ukernel.semantics.steps import Jump, Node
-from ukernel.semantics.value_flow import SymbolicValue, ValueFlow, slots_of
+from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.floating_point import fast_math
+from ukernel.semantics.floating_point.nans import ComputeFloat
+from ukernel.semantics.machine import Formula, Machine, NumberFunction, formula_for
+from ukernel.semantics.objects import ANY, NULL, ObjectKind
+from ukernel.semantics.settings import Semantics
+from ukernel.semantics.steps import Jump, Node, Slots
+from ukernel.semantics.values import Cause
 
-__all__ = ["Flow", "SymbolicValue", "on_values", "slots_of"]
+
+@dataclass(frozen=True)
+class SymbolicValue:
+    """A value while steps are being written: the slots in which an engine will hold it.
+
+    At run time each slot is poison or a set of numbers.
+    """
+
+    type: Type
+    slots: Slots
+
+
+def slots_of(values: Iterable[SymbolicValue]) -> Slots:
+    return tuple([slot for value in values for slot in value.slots])
+
 
 WholeFunction = Callable[..., SymbolicValue | Sequence[SymbolicValue] | None]
 
@@ -47,17 +82,242 @@ def on_values(
     )
 
 
-class Flow(ValueFlow):
-    """Writes the steps of one function. Turning whole ops into steps is left to a subclass."""
+class Flow:
+    """Writes the steps of one function, one after another, into the current node.
+
+    engines/planning/lowering.py has the subclass that walks the ops and calls their meanings.
+    """
 
     # Pointers to the constants that may have been merged with others, by name.
     merged_constants: Mapping[str, SymbolicValue] = {}
     # Whether a number may become a pointer anywhere in the program.
     makes_pointers = False
 
+    def __init__(self, function: Function, semantics: Semantics) -> None:
+        self.function = function
+        self.semantics = semantics
+        self.current: Op | Function = function
+        self.node = Node()
+        # What an op hands to those inside it, such as its indices or its mask.
+        self.context: dict[Op, Any] = {}
+        self.slot_types: list[IntegerType | FloatType] = []
+        self._is_tied = False
+
+    @property
+    def op(self) -> Op:
+        """The op whose meaning is being written."""
+        assert isinstance(self.current, Op)
+        return self.current
+
+    def cause(self, reason: str) -> Cause:
+        return Cause(reason, self.current.position)
+
+    def fresh(self, type: Type) -> SymbolicValue:
+        """New slots, for a step to write."""
+        first = len(self.slot_types)
+        self.slot_types += leaf_types(type)
+        return SymbolicValue(type, tuple(range(first, len(self.slot_types))))
+
+    def write(self, step: steps.Step) -> None:
+        self.node.steps.append(step)
+
+    # Values
+
+    def constant(
+        self,
+        type: Type,
+        value: int | tuple[int, ...] | Literal["undef", "poison"],
+        reason: str | None = None,
+    ) -> SymbolicValue:
+        """A tuple has a number for each integer or float in the type."""
+        result, leaves = self.fresh(type), leaf_types(type)
+        for at, (slot, leaf) in enumerate(zip(result.slots, leaves, strict=True)):
+            own = value[at] if isinstance(value, tuple) else value
+            own = ANY if own == "undef" and leaf == OBJECT else own
+            self.write(steps.WriteConstant(self.current, (), (slot,), own, leaf.width, reason))
+        return result
+
+    def number(self, number: int, type: Type = INDEX) -> SymbolicValue:
+        return self.constant(type, number % (1 << leaf_types(type)[0].width))
+
+    def undefined(self, type: Type, only_if: SymbolicValue | None = None) -> SymbolicValue:
+        """An undef, or what the setting `undef` puts in its place.
+
+        If that is a frozen value, the execution forks only where `only_if` is true.
+        """
+        match self.semantics.undef:
+            case "poison":
+                return self.constant(type, "poison")
+            case "zero":
+                return self.constant(type, 0)
+        value = self.constant(type, "undef")
+        if self.semantics.undef == "frozen":
+            return self.freeze(
+                self.select(only_if, value, self.constant(type, 0)) if only_if else value
+            )
+        return value
+
+    def parts(self, value: SymbolicValue) -> list[SymbolicValue]:
+        """Its fields or lanes; of a pointer, its object and its offset."""
+        rest = iter(value.slots)
+        return [
+            SymbolicValue(t, tuple(next(rest) for _ in leaf_types(t))) for t in parts_of(value.type)
+        ]
+
+    def assemble(self, type: Type, parts: Iterable[SymbolicValue]) -> SymbolicValue:
+        """A struct, a vector or a pointer made of these parts. It writes no step.
+
+        One use of a value picks once for all its parts. To keep that true, `use` each operand
+        before taking parts from it. To repeat a part, give each copy a `use` of its own, or make
+        the copies the results of one `compute`.
+        """
+        return SymbolicValue(type, slots_of(parts))
+
+    def leaves(self, value: SymbolicValue) -> list[SymbolicValue]:
+        """The numbers that a value holds."""
+        pairs = zip(leaf_types(value.type), value.slots, strict=True)
+        return [SymbolicValue(type, (slot,)) for type, slot in pairs]
+
+    def use(self, value: SymbolicValue) -> SymbolicValue:
+        """A new use of the value: where it is undefined, the result picks independently of it."""
+        result = self.fresh(value.type)
+        self.write(steps.Copy(self.current, value.slots, result.slots))
+        return result
+
+    @contextmanager
+    def tied(self) -> Iterator[None]:
+        """In here, `compute` and `select` do not count as new uses of their operands.
+
+        That is for an op on a vector, which is one use of all its lanes. Call `use` on each operand
+        first, and read each of its parts once. To split one number into several, give one `compute`
+        several results.
+        """
+        outer, self._is_tied = self._is_tied, True
+        yield
+        self._is_tied = outer
+
+    def compute(
+        self,
+        function: NumberFunction,
+        operands: Sequence[SymbolicValue],
+        *types: Type,
+        **flags: Hashable,
+    ) -> list[SymbolicValue]:
+        """Apply a meaning on numbers. The result is its image over every pick of the operands.
+
+        `function` gets one `Bits` for each number in the operands, and so two for a pointer.
+        """
+        formula = formula_for(function, flags, [operand.type for operand in operands], types)
+        if formula.conditions.freedoms:
+            return self._compute_either(formula, operands, types)
+        tied = self._is_tied
+        if not tied and any(len(operand.slots) > 1 for operand in operands):
+            operands, tied = list(map(self.use, operands)), True
+        results = [self.fresh(type) for type in types]
+        objects = slots_of(n for each in operands for n in self.leaves(each) if n.type == OBJECT)
+        reads, writes = slots_of(operands), slots_of(results)
+        if formula.conditions.nan_sources:
+            self.write(ComputeFloat(self.current, reads, writes, formula, tied))
+        else:
+            self.write(steps.Compute(self.current, reads, writes, formula, tied, objects))
+        if licensed := formula.conditions.licensed:
+            return [self._under_fast_math(results[0], licensed)]
+        return results
+
+    def _compute_either(
+        self, formula: Formula, operands: Sequence[SymbolicValue], types: Sequence[Type]
+    ) -> list[SymbolicValue]:
+        """For a meaning that calls `Machine.either`. Each of its choices is a frozen bit, so the
+        execution forks, and all uses of the result agree."""
+        choices = [
+            self.freeze(*self.compute(partial(_open_if_it_matters, formula, which), operands, I1))
+            for which in range(len(formula.conditions.freedoms))
+        ]
+        return self.compute(partial(_as_chosen, formula), [*operands, *choices], *types)
+
+    def _under_fast_math(self, result: SymbolicValue, flags: tuple[str, ...]) -> SymbolicValue:
+        """Widen the IEEE result of an op whose flags allow others. See fast_math.py."""
+        match fast_math.current_bound():
+            case "any float":
+                # One number, unless the result is undefined: then any set.
+                (varies,) = self.compute(_differ, [self.use(result), self.use(result)], I1)
+                undef = self.constant(result.type, "undef")
+                operands = [result, self.select(varies, undef, self.freeze(undef))]
+                return self.compute(fast_math.if_allowed, operands, result.type, flags=flags)[0]
+            case None:
+                # One execution goes on with the IEEE result. One stands for the rest, and stops.
+                flag = next(flag for flag in flags if flag in fast_math.LICENSES)
+                is_other = self.freeze(self.constant(I1, "poison"))
+                self.give_up_if(is_other, fast_math.other_results(flag))
+        return result
+
+    def select(
+        self, condition: SymbolicValue, if_true: SymbolicValue, if_false: SymbolicValue
+    ) -> SymbolicValue:
+        result = self.fresh(if_true.type)
+        reads = slots_of([condition, if_true, if_false])
+        self.write(steps.Select(self.current, reads, result.slots, self._is_tied))
+        return result
+
+    def spoiled_by(self, value: SymbolicValue, other: SymbolicValue) -> SymbolicValue:
+        """`value`, or poison if `other` is poison. Each is a single integer."""
+        return self.compute(_first, [value, other], value.type)[0]
+
+    def freeze(self, value: SymbolicValue) -> SymbolicValue:
+        leaves = self.leaves(value)
+        objects = [at for at, leaf in enumerate(leaves) if leaf.type == OBJECT]
+        # A pointer is poison if its offset is, and may then turn out to be any other.
+        for at in objects:
+            leaves[at] = self.spoiled_by(leaves[at], leaves[at + 1])
+        result = self.fresh(value.type)
+        self.write(steps.Freeze(self.current, slots_of(leaves), result.slots))
+        leaves = self.leaves(result)
+        for at in objects:
+            (leaves[at],) = self.compute(_real_or_null, [leaves[at]], OBJECT)
+        return self.assemble(value.type, leaves)
+
+    def pin(self, number: SymbolicValue) -> SymbolicValue:
+        """The same plain number. The executions are split by its value, so that each knows it."""
+        result = self.fresh(number.type)
+        self.write(steps.Pin(self.current, number.slots, result.slots, size_in_bits(number.type)))
+        return result
+
+    # Checks and events
+
+    def ub_unless(self, condition: SymbolicValue, reason: str) -> None:
+        self.compute(_ub_unless, [condition], reason=reason)
+
+    def give_up_if(self, condition: SymbolicValue, reason: str) -> None:
+        """Abandon the executions in which the bit may be 1, and is not poison.
+
+        A check can then no longer say `refines`. `reason` is a clause, such as "a pointer is read
+        as an integer".
+        """
+        self.write(steps.GiveUpIf(self.current, condition.slots, (), reason))
+
     def doubt_if(self, condition: SymbolicValue, reason: str) -> None:
-        """Where it may be true, the executions that follow are only some of the real ones."""
+        """Like `give_up_if`, but go on: what follows is real, though there
+        may be other outcomes."""
         self.write(steps.GiveUpIf(self.current, condition.slots, (), reason, goes_on=True))
+
+    def require_number(self, value: SymbolicValue, reason: str) -> None:
+        """UB if the value is poison or undefined. `reason` has a {} for which it is."""
+        for slot in value.slots:
+            self.write(steps.RequireNumber(self.current, (slot,), (), reason))
+
+    def require_same(self, a: SymbolicValue, b: SymbolicValue, reason: str) -> None:
+        for pair in zip(a.slots, b.slots, strict=True):
+            self.write(steps.RequireSame(self.current, pair, (), reason))
+
+    def emit(self, callee: str, arguments: Sequence[SymbolicValue], exits: Exits) -> None:
+        """An event that only shows numbers, such as a print."""
+        types = tuple(argument.type for argument in arguments)
+        if any(OBJECT in leaf_types(type) for type in types):
+            raise NotModeled("printing memory is not modeled.", self.current.position)
+        reads = slots_of(arguments)
+        self.write(steps.Emit(self.current, reads, (), callee, Outline(types), exits))
+
+    # Control
 
     def goto(self, edge: Edge, *, must_progress: bool = False) -> None:
         self.node.exit = steps.Switch(self.current, (), (self.jump(edge),), (), must_progress)
@@ -88,6 +348,7 @@ class Flow(ValueFlow):
 
     @contextmanager
     def loop(self, *initial: SymbolicValue) -> Iterator[Loop]:
+        """A loop that carries some values from one iteration to the next. Write its body inside."""
         values = [self.fresh(value.type) for value in initial]
         loop = Loop(self, values, Node(slots_of(values)), Node())
         self._continue_at(loop.head, initial)
@@ -100,7 +361,7 @@ class Flow(ValueFlow):
         then: Callable[[], Sequence[SymbolicValue] | None],
         otherwise: Callable[[], Sequence[SymbolicValue] | None],
     ) -> list[SymbolicValue]:
-        """Branch, and give the values of the way that was taken."""
+        """An if-else. Each function writes the steps of one arm, and gives that arm's values."""
         yes, no = Node(), Node()
         self._switch(condition, {1: Jump(yes)}, Jump(no))
         self.node = yes
@@ -175,7 +436,7 @@ class Flow(ValueFlow):
         jumps = (*cases.values(), default)
         self.node.exit = steps.Switch(self.current, on.slots, jumps, tuple(cases), must_progress)
 
-    # What needs the rest of the function
+    # What the subclass provides, since it takes the rest of the function
 
     def value(self, value: Value) -> SymbolicValue:
         raise NotImplementedError
@@ -233,3 +494,34 @@ def _has_too_many(m: Machine, first: Bits, *others: Bits) -> Bits:
 
 def _is_below(m: Machine, index: Bits, size: Bits) -> Bits:
     return index < size
+
+
+def _first(m: Machine, a: Bits, b: Bits) -> Bits:
+    return a
+
+
+def _real_or_null(m: Machine, which: Bits) -> Bits:
+    return choose(m.objects.is_a(which, ObjectKind.NONE), which.like(NULL), which)
+
+
+def _ub_unless(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:
+    m.ub_if(~condition, reason)
+    return ()
+
+
+def _differ(m: Machine, a: Bits, b: Bits) -> Bits:
+    return a != b
+
+
+def _open_if_it_matters(formula: Formula, which: int, m: Machine, *given: Bits) -> Bits:
+    """Poison, which freezes to either bit; or else 0, which spares the engines a fork."""
+    _, aside = formula.evaluate(given[0].algebra, [operand.raw for operand in given])
+    matters = aside.freedoms[which]
+    m.poison_if(matters, "the op may give either of two results")
+    return matters & 0
+
+
+def _as_chosen(formula: Formula, m: Machine, *given: Bits) -> Bits | tuple[Bits, ...]:
+    count = len(formula.operand_widths)
+    m.chosen = list(given[count:])
+    return formula.function(m, *given[:count], **formula.attributes)

@@ -1,4 +1,8 @@
-"""The primitives of ops that know of other lanes. engines/lanes/lockstep.py runs them."""
+"""The primitives of convergent ops, which exchange values between lanes.
+
+A meaning calls `meet` with a function that says what each lane gets. engines/lanes later lays out
+all the lanes in one sequence of steps, and calls that function to write the steps of the exchange.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +26,7 @@ _MOST_NAMED = 8
 class Meeting:
     """The lanes that have come to a convergent op together: those whose bit is set in `mask`.
 
-    They are of one subgroup or of the whole block, and are counted here from its lane `start`.
+    It covers one subgroup or the whole block, and its lane 0 is the block's lane `start`.
     `operands` has a list for every lane. That of an absent lane holds nonsense, perhaps poison.
     """
 
@@ -48,6 +52,7 @@ class Meeting:
         return found
 
     def require_all(self, what: str) -> None:
+        """UB unless every lane is here. `what` names the op."""
         with self.flow.only_if(lacks_a_lane(self.flow, self.mask)):
             self.flow.compute(_ub_naming_the_lanes, [self.mask], what=what, start=self.start)
 
@@ -95,7 +100,8 @@ def by_lane(flow: Flow, number: Callable[[int], int], type: IntegerType) -> Symb
 
 
 def company(flow: Flow) -> SymbolicValue:
-    """Which lanes of the block are here, for an event to show. Its callee might be a barrier."""
+    """The mask of the block's lanes that are here. A convergent callee may see
+    it, as a barrier would."""
     type = ActiveMask((I1,) * flow.semantics._shape.lanes)
 
     def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:

@@ -1,4 +1,9 @@
-"""The machine that an op on plain numbers reports its poison and its UB to."""
+"""Meanings on plain numbers, and the machine to which they report poison and UB.
+
+Such a meaning computes its result from `Bits`, and states conditions, as in
+`m.ub_if(b == 0, "division by zero")`. It never sees undef or poison. The engines lift it: they take
+its image over all picks of an undefined operand, and give poison for a poison operand.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +22,7 @@ NumberFunction = Callable[..., Bits | tuple[Bits, ...]]
 
 @dataclass(frozen=True)
 class Dispute:
-    """Trouble whose consequence is up to a setting."""
+    """A condition, such as a zero divisor, whose consequence is up to a setting."""
 
     setting: str
     condition: Bits
@@ -28,7 +33,8 @@ class Dispute:
 class Machine:
     """Collects the conditions that one evaluation of a meaning states, each with its reason.
 
-    A condition with a `setting` holds under today's answer to it, and must be stated first.
+    A condition with a `setting` has the stated consequence under that setting's default, and must
+    be stated first. configurable_ub.py builds the other consequences.
     """
 
     result_width: int
@@ -37,13 +43,14 @@ class Machine:
     ub: list[tuple[Raw, str]] = field(default_factory=list)
     poison: list[tuple[Raw, str]] = field(default_factory=list)
     dispute: Dispute | None = None
-    # The disputed trouble is dealt with elsewhere, and where it occurs nothing else counts.
+    # The caller handles the disputed condition. Where that holds, no other condition counts.
     waives_dispute: bool = False
-    # For each call of `either`: where it matters, or else what the execution chose.
+    # For each call of `either`: the condition under which there is a choice. Once the execution has
+    # made its choices, the meaning is evaluated again with those in `chosen`.
     freedoms: list[Bits] = field(default_factory=list)
     chosen: list[Bits] = field(default_factory=list)
-    # Of a float op that chooses the bits of a NaN result: the operands that may lend theirs, and
-    # whether it is certain to quiet them. semantics/floating_point/nans.py makes the choice.
+    # For a float op that may give a NaN: the operands whose NaN it may pass on, and whether it is
+    # certain to quiet that. floating_point/nans.py makes the choice.
     nan_sources: Sequence[Bits] = ()
     quiets_nan: bool = False
     # Its fast-math flags, if they license other results than this one.
@@ -52,11 +59,13 @@ class Machine:
     needs_signed_max: bool = False
 
     def stand_ins(self, width: int) -> list[int]:
-        """The numbers to try in place of a poison operand."""
+        """The numbers to try in place of a poison operand. If any number
+        gives UB, so does poison."""
         return sorted({*extremes(width), *[(1 << width - 1) - 1] * self.needs_signed_max})
 
     def ub_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:
-        """If any number in place of an operand meets the condition, one of `stand_ins` must."""
+        """UB where the bit is 1. If some number for an operand meets it,
+        one of `stand_ins` must."""
         self._state(self.ub, condition, reason, setting)
 
     def poison_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:
@@ -97,7 +106,8 @@ def on_numbers(
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """A meaning on numbers with everything settled but its operands."""
+    """A meaning on numbers, applied to an op's attributes and widths. Only
+    the operands are open."""
 
     function: NumberFunction
     attributes: Mapping[str, Hashable]
@@ -126,7 +136,7 @@ class Formula:
 
     @cached_property
     def conditions(self) -> Machine:
-        """Which conditions it states. A meaning cannot look at its operands, so any will do."""
+        """A trial run, to learn which conditions it states. Those never depend on the operands."""
         return self.evaluate(INTS, [0] * len(self.operand_widths))[1]
 
 
@@ -149,5 +159,5 @@ def _formula(
     operand_widths: tuple[int, ...],
     result_widths: tuple[int, ...],
 ) -> Formula:
-    """Ops that are alike share one, and so what has been worked out about it."""
+    """Ops that are alike share one Formula, so whatever is cached for it is computed once."""
     return Formula(function, dict(attributes), operand_widths, result_widths)

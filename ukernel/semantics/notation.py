@@ -1,4 +1,4 @@
-"""How numbers, values, inputs and behaviors are written, in words that need no legend."""
+"""How numbers, sets of numbers and values are written, in words that need no legend."""
 
 from __future__ import annotations
 
@@ -51,8 +51,10 @@ MOST_LANES_SHOWN = 8
 
 @dataclass(frozen=True)
 class ValueNotation:
+    """Each method gives text, or a Phrase. `signed` says how to read the top bit of a number."""
+
     signed: bool = False
-    # Of a group too wide to write out, the lanes that are not to be left out.
+    # In a group too wide to write out, the lanes that must be shown.
     lanes: tuple[int, ...] = ()
     # The parts of an input that play no part, and so go unmentioned.
     idle: frozenset[str] = frozenset()
@@ -96,6 +98,7 @@ class ValueNotation:
         return f"{', '.join(map(show, first))}, … ({amount(count, 'number')})"
 
     def _wide_runs(self, numbers: Numbers) -> list[Span]:
+        """The runs of consecutive members of a set too large to list; none if it skips numbers."""
         width, half = numbers.width, 1 << (numbers.width - 1)
         if sum(high - low + 1 for low, high in numbers.spans) != numbers.count:
             return []
@@ -107,11 +110,8 @@ class ValueNotation:
         ]
         return _merged(sorted(halves))
 
-    def floats(self, numbers: Numbers) -> str:
-        return floats_in_words(numbers)
-
     def _among(self, value: Undefined | OneOf) -> str:
-        words = self.floats(value.numbers) if value.is_float else self.numbers(value.numbers)
+        words = floats_in_words(value.numbers) if value.is_float else self.numbers(value.numbers)
         return f"{{{words}}}" if "," in words and not words.endswith(")") else words
 
     def scalar(self, value: Scalar) -> Word:
@@ -128,8 +128,8 @@ class ValueNotation:
                 return Word(f"any i{numbers.width}", "undef")
             case Undefined(numbers):
                 return Word(f"any of {self._among(value)}", "undef")
-            case OneOf(numbers) if is_computed_nan(value) and "," not in self.floats(numbers):
-                return Word(self.floats(numbers), "number")
+            case OneOf(numbers) if is_computed_nan(value) and "," not in floats_in_words(numbers):
+                return Word(floats_in_words(numbers), "number")
             case OneOf(numbers) if numbers.is_every and numbers.width > 16:
                 return Word(f"one of {amount(numbers.count, 'number')}", "choice")
         return Word(f"one of {self._among(value)}", "choice")
@@ -213,7 +213,8 @@ class ValueNotation:
         return ["(", *joined(" | ", values), ")"]
 
     def _with_their_lanes(self, told: Mapping[int, Phrase]) -> list[Phrase]:
-        """Lanes of which the same is told go together. Of many phrases, only a few are given."""
+        """One phrase for each set of lanes that say the same. If there are
+        many, only a few lanes."""
         alike: dict[tuple[str | Word, ...], list[int]] = {}
         for lane, phrase in told.items():
             alike.setdefault(tuple(phrase), []).append(lane)
@@ -252,7 +253,9 @@ class ValueNotation:
             only = phrase[0] if len(phrase) == 1 else None
             return only if isinstance(only, Word) else Word(plain(phrase), "code")
         if isinstance(value, Undefined):
-            among = self.floats(value.numbers) if value.is_float else self.numbers(value.numbers)
+            among = (
+                floats_in_words(value.numbers) if value.is_float else self.numbers(value.numbers)
+            )
             return Word("undef" if value.numbers.is_every else f"{{{among}}}", "undef")
         return self.scalar(value)
 

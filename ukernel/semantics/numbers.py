@@ -1,4 +1,7 @@
-"""Sets of numbers that are never written out, so that "any even i64" takes a few words."""
+"""Sets of numbers that are never written out, so that "any even i64" takes little room.
+
+A set is the product of two familiar abstract domains, intervals and known bits. Here it is exact.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The objects that memory is made of, and what a meaning may ask about them."""
+"""The objects that memory is made of, and what a meaning may ask about them.
+
+A pointer is two numbers: its object, which is its provenance, and an offset in bytes. Meanings call
+the first `which`. Three values of it stand for no real object.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,8 @@ from ukernel.semantics.bits import Bits, choose
 
 # The object of a null pointer, and of any other that is a mere number.
 NULL = 0
-# The object of a pointer that was made from a number. It takes that of the address when it is used.
+# The object of a pointer that was made from a number: a wildcard. The offset is its address, and
+# the object there is looked up when the pointer is used.
 WILD = 1
 # The object of an undef pointer, which each use may take for any other.
 ANY = 2
@@ -43,10 +48,10 @@ class Object:
     kind: ObjectKind
     size: int
     align: int
-    # Unless the input says where it lies, this is only one of the places where it may.
+    # If it `is_placed`, the input fixes this address. Otherwise it is one of many possible.
     address: int = 0
     is_placed: bool = False
-    # A byte that another thread is reading.
+    # The offset of a byte that another thread is reading. It shows that a new store is a race.
     contended: int | None = None
 
 
@@ -61,7 +66,7 @@ def heap_alignment(size: int) -> int:
 
 
 class Objects(ABC):
-    """The objects as they are when a step runs. `which` is the first half of a pointer."""
+    """The state of the objects when a step runs. Each engine has its own implementation."""
 
     @abstractmethod
     def size(self, which: Bits) -> Bits: ...
@@ -85,7 +90,7 @@ class Objects(ABC):
 
     @abstractmethod
     def is_placed(self, which: Bits) -> Bits:
-        """Whether `address` covers all the places where it may lie, and not just one."""
+        """Whether `address` is the only one that this input allows, and not just an example."""
 
     @abstractmethod
     def locate(self, address: Bits, *, only_exposed: bool) -> tuple[Bits, Bits]:
@@ -97,9 +102,11 @@ _NOTHING = Object("nothing", ObjectKind.NONE, 0, 1 << 32, is_placed=True)
 
 @dataclass(frozen=True)
 class KnownObjects(Objects):
+    """Objects whose sizes and addresses are Python ints, as in a run on concrete inputs."""
+
     known: Mapping[int, Object] = field(default_factory=dict)
     alive: Container[int] = ()
-    # The locals that a number may lead to.
+    # The locals that `inttoptr` may give a pointer into.
     exposed: Container[int] = ()
     # Whether the input says where all of the caller's objects lie.
     has_placed_all: bool = False
@@ -114,7 +121,7 @@ class KnownObjects(Objects):
         return self._ask(which, 1, lambda _, object: object.kind in kinds)
 
     def is_aligned(self, which: Bits, offset: Bits, align: int) -> Bits:
-        """One that is not placed has just the alignment that it asks for."""
+        """An object that is not placed is taken to have no more alignment than it asks for."""
         start = self._ask(which, 64, lambda _, object: object.address * object.is_placed)
         is_sure = self._ask(which, 1, lambda _, object: object.is_placed or object.align >= align)
         return is_sure & ((start + offset) & (align - 1) == 0)
@@ -142,6 +149,8 @@ class KnownObjects(Objects):
         return found, address - self.address(found)
 
     def _ask(self, which: Bits, width: int, question: Callable[[int, Object], int]) -> Bits:
+        """The answer for the object `which`. If that is symbolic, a chain of
+        choices over all objects."""
         if which.algebra is INTS:
             return Bits(INTS, width, int(question(which.raw, self.known.get(which.raw, _NOTHING))))
         usual = int(question(NULL, _NOTHING))

@@ -1,8 +1,8 @@
 """Questions that a specification leaves open, such as the order of a linalg op's points.
 
-Each has a strict reading, which allows one plain outcome, and a loose one, which allows all that
-any compiler might do, if need be by way of poison or UB. Tables show the usual one of the two. A
-verdict must hold up under both: see engines/judge/open_questions.py.
+Each has a *strict* reading, which allows just the plain outcome, and a *loose* one, which allows
+all that any compiler might do, if need be by way of poison or UB. The truth lies between them, so a
+verdict must hold under both: see engines/judge/open_questions.py. Tables show the usual reading.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ class Loose(Semantics):
 
 @dataclass(eq=False, repr=False)
 class OpenQuestion(Step):
-    """It does nothing, but tells a check that the plan rests on a reading."""
+    """A step with no effect. It tells a check that the steps around it depend on a reading."""
 
     # Such as "the order of the points of linalg.map".
     words: str
@@ -32,7 +32,7 @@ class OpenQuestion(Step):
 
 
 def reads_loosely(flow: Flow, question: str, *, usually: bool = False) -> bool:
-    """Which reading the op's meaning is to write. `question` has a {} for the op."""
+    """Whether the meaning is to follow the loose reading. `question` has a {} for the op."""
     is_loose = {Strict: False, Loose: True}.get(type(flow.semantics), usually)
     flow.write(OpenQuestion(flow.op, (), (), question.format(flow.op.spelling), is_loose))
     return is_loose

@@ -1,4 +1,8 @@
-"""Refinement: when a behavior of the source allows a behavior of the target."""
+"""Refinement: when a behavior of the source allows a behavior of the target.
+
+A target refines its source if, on every input, each of its behaviors is allowed by one of the
+source's. This file compares two single behaviors, and the engines do the quantifying.
+"""
 
 from __future__ import annotations
 
@@ -7,18 +11,13 @@ from itertools import chain, cycle, islice
 from math import lcm
 from typing import Protocol, TypeVar
 
-from ukernel.semantics.behaviors import (
-    Behavior,
-    Event,
-    Returns,
-    RunsForever,
-    UndefinedBehavior,
-)
+from ukernel.semantics.behaviors import Behavior, Event, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.values import Datum, Number, OneOf, Poison, Undefined, width_of
 
 
 def allows(source: Behavior, target: Behavior) -> bool:
-    """May the target do this, given that the source could do that?"""
+    """May the target do this, given that the source could do that? Lanes
+    are compared one by one."""
     if lanes := {event.lane for event in source._all_events()} - {None}:
         lanes |= {event.lane for event in target._all_events()}
         return all(_allows(source._of_lane(lane), target._of_lane(lane)) for lane in lanes)
@@ -108,7 +107,8 @@ def _events_allow(source: Sequence[Event], target: Sequence[Event]) -> bool:
 def _memory_allows(
     source: Sequence[tuple[str, Datum]], target: Sequence[tuple[str, Datum]]
 ) -> bool:
-    """The target may show more, where it has a pointer in place of the source's poison."""
+    """The target may show more objects: its pointer may lead to one where
+    the source's is poison."""
     return all(
         value_allows(ours, theirs) for (_, ours), (_, theirs) in zip(source, target, strict=False)
     )

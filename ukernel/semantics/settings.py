@@ -1,4 +1,4 @@
-"""The questions that the field has answered in more than one way."""
+"""Settings: the questions of semantics that the field has answered in more than one way."""
 
 from __future__ import annotations
 
@@ -147,8 +147,10 @@ class Semantics:
 
     @classmethod
     def _read(cls, text: str, side: str | None, language: Language | None) -> Semantics:
-        """The words change what is usual for the language, which for SPIR-V is its own preset.
-        One that begins with the name of a language, such as "mlir:", counts only for that."""
+        """Apply the words to the language's defaults, which for SPIR-V are its own preset.
+
+        A word that begins with the name of a language, such as "mlir:", counts only for that.
+        """
         semantics = usual = PRESETS["spirv"] if language is Language.SPIRV else cls()
         for word in text.replace(",", " ").split():
             whose, _, item = word.rpartition(":")

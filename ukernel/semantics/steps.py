@@ -1,7 +1,9 @@
-"""The few primitive steps that every op comes down to, and all that an engine has to run.
+"""Steps: the small IR that every op is lowered to, and all that an engine has to run.
 
-A slot holds one integer value: poison, or a set of numbers. A struct takes a slot per field,
-a vector one per lane, and a pointer two: its object and its offset.
+A function becomes a control-flow graph of `Node`s, each a list of steps and an exit. Steps read and
+write *slots*, which are like virtual registers. A slot holds one integer value: poison, or a set of
+numbers. A struct takes a slot per field, a vector one per lane, and a pointer two: its object and
+its offset.
 """
 
 from __future__ import annotations
@@ -23,7 +25,7 @@ Slots = tuple[Slot, ...]
 
 @dataclass(eq=False, repr=False)
 class Step:
-    """`op` is what the step is part of: an op, or a function for its attributes on entry."""
+    """`op` is the op that it was lowered from; or the function, for checks of its arguments."""
 
     op: Op | Function
     reads: Slots
@@ -47,7 +49,8 @@ class WriteConstant(Step):
 
 @dataclass(eq=False, repr=False)
 class Copy(Step):
-    """Write the values read. Each use of the copy picks apart from the original."""
+    """Write the values read, as a new use: where they are undefined, the
+    copy picks independently."""
 
 
 @dataclass(eq=False, repr=False)
@@ -55,7 +58,7 @@ class Compute(Step):
     """Write the image of a formula over every pick of the operands."""
 
     formula: Formula
-    # Its operands are parts of one use, such as the lanes of a vector, and it adds no use.
+    # It is one lane of an op on vectors, and so no new use of its operands. See `Flow.tied`.
     tied: bool = False
     # Which of the slots that it reads name an object.
     objects: Slots = ()
@@ -101,30 +104,31 @@ class GiveUpIf(Step):
     """Follow no further the executions in which the bit may be 1: what comes is not modeled."""
 
     reason: str
-    # They may be followed after all, as some of the executions that there are.
+    # Follow them all the same. What they do is real, though there may be other outcomes.
     goes_on: bool = False
 
 
 @dataclass(eq=False, repr=False)
 class Expose(Step):
-    """From now on, a number may lead to the object read."""
+    """Reads an object. From now on, `inttoptr` may give a pointer into it."""
 
 
 @dataclass(eq=False, repr=False)
 class Collective(Step):
-    """A step that makes sense only in a group of lanes, whose plan has others in its place."""
+    """A step that involves other lanes. engines/lanes replaces it before anything is run."""
 
 
 @dataclass(eq=False, repr=False)
 class Gather(Step):
-    """Only for the record: reads the mask of the lanes that meet, and then what each one brings."""
+    """Has no effect. For traces, it reads the mask of the lanes that meet, and their operands."""
 
 
 @dataclass(eq=False, repr=False)
 class Concrete(Step):
     """A step that needs its first `needs` operands as Python ints. They must be plain numbers.
 
-    The executions take it in groups, one for each combination of those numbers.
+    An engine that runs many executions at once splits them into groups, one for each combination of
+    those numbers.
     """
 
     needs: ClassVar[int]
@@ -132,7 +136,7 @@ class Concrete(Step):
 
 @dataclass(eq=False, repr=False)
 class Pin(Concrete):
-    """Write the number read. The groups stay apart for as long as that slot matters."""
+    """Write the number read. The groups stay apart for as long as the slot written is live."""
 
     needs = 1
     width: int
@@ -140,7 +144,7 @@ class Pin(Concrete):
 
 @dataclass(eq=False, repr=False)
 class Fence(Concrete):
-    """Every lane has seen what the others did to memory so far."""
+    """A barrier for memory: from here on, every lane sees what the others have written so far."""
 
     needs = 0
 
@@ -229,7 +233,7 @@ class Fill(Concrete):
 
 @dataclass(eq=False, repr=False)
 class Node:
-    """Straight-line steps with one way out, which is set when the node is complete."""
+    """A basic block of steps. Jumps give values to its parameters. `exit` is set last."""
 
     parameters: Slots = ()
     steps: list[Step] = field(default_factory=list)
@@ -246,6 +250,8 @@ class Jump:
 
 @dataclass(eq=False, repr=False)
 class Exit:
+    """A node's terminator."""
+
     op: Op | Function
     reads: Slots
     jumps: tuple[Jump, ...]

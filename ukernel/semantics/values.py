@@ -1,4 +1,8 @@
-"""The values that an execution can hand to the outside world."""
+"""The values that an execution can show: numbers, undefined sets, poison, and aggregates of those.
+
+Some values have no type in the IR, such as the bytes that a callee wrote. Their types are here too.
+Each extends StructType, so that the engines need no case for it.
+"""
 
 from __future__ import annotations
 
@@ -119,7 +123,7 @@ Scalar = Number | Undefined | Poison | OneOf
 
 @dataclass(frozen=True)
 class Addresses:
-    """For each buffer, its name and the bytes of an element: what it takes to write a pointer."""
+    """The name and the element size of each buffer, which it takes to show a pointer as &p[1]."""
 
     buffers: tuple[tuple[str, int], ...] = ()
 
@@ -147,6 +151,7 @@ class Aggregate(tuple[Scalar, ...]):
         return shape_of(self.type)
 
     def _stressing(self, places: Iterable[int]) -> Aggregate:
+        """The same value, with the scalars at these indices marked as those to show."""
         copy = Aggregate(self, self.type, self._addresses)
         copy._stressed = frozenset(places)
         return copy
@@ -167,7 +172,7 @@ class Aggregate(tuple[Scalar, ...]):
 
 @dataclass(frozen=True)
 class WordType(StructType):
-    """The type of a value that is only a word."""
+    """The type of a value that holds no numbers and is shown as a word, such as "freed"."""
 
     word: str = ""
 
@@ -177,7 +182,7 @@ class WordType(StructType):
 
 @dataclass(frozen=True)
 class Sparse(StructType):
-    """The type of some values in an object, each at its own offset."""
+    """The type of an object's contents, given as a few values at their offsets."""
 
     offsets: tuple[int, ...] = ()
     # The bytes in the whole object, if this is all that it holds.
@@ -228,7 +233,7 @@ class PerLane(StructType):
 
 @dataclass(frozen=True)
 class ActiveMask(StructType):
-    """A bit for each lane, which says whether it took part in a call."""
+    """The type of a bit for each lane, which says whether that took part in a call."""
 
 
 # The type of what is left in a buffer that was freed.
@@ -244,13 +249,13 @@ def shown_types(type: Type) -> tuple[IntegerType | FloatType, ...]:
 
 
 def shape_of(type: Type) -> tuple[int, ...]:
-    """That of a vector or a tensor, and else the count of its numbers."""
+    """The shape of a vector or a tensor. Any other value counts as a row of its numbers."""
     shape = getattr(type, "shape", None)
     return (len(leaf_types(type)),) if shape is None else tuple(size or 0 for size in shape)
 
 
 def typed(value: Scalar, type: Type) -> Scalar:
-    """The same value, which knows it if it is a float."""
+    """The same scalar, marked as a float if the type is one."""
     return as_float(value) if isinstance(type, FloatType) else value
 
 

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import gcd
 
 from ukernel.analysis.calls import heap_function
-from ukernel.analysis.memory.points_to import PointsTo, Root, constant_offset
+from ukernel.analysis.memory.points_to import PointsTo, constant_offset
 from ukernel.ir.accesses import PointerEffect, PointerUse
 from ukernel.ir.implied_calls import with_implied_calls
-from ukernel.ir.layout import DataLayout, store_size
+from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.queries import module_of
 from ukernel.ir.traits import IF_VOLATILE, Condition
-from ukernel.ir.types import I8, FloatType, IntegerType, Type, VectorType, element_of
+from ukernel.ir.types import Type, VectorType, element_of
 
-# Room for an index or a length that is known only at run time.
-_ELEMENTS_FOR_ANY_INDEX = 4
 # In place of an operand's number, for an access that an unknown callee makes through any pointer
 # that it has.
 UNSEEN = -1
@@ -91,67 +89,6 @@ def promised_size(promises: PromiseList, layout: DataLayout) -> int:
     types = [type_in(promises, name) for name in ("byval", "sret")]
     sizes = [number_in(promises, name) for name in ("dereferenceable", "dereferenceable_or_null")]
     return max(*sizes, *(layout.stored_size_of(type) for type in types if type))
-
-
-def pointee_of(functions: Sequence[Function], root: int | None) -> tuple[Type, int, int]:
-    """A guess at the array behind a pointer, from the accesses through it.
-
-    Gives its element type, how many elements are used, and how many lie before the pointer. `root`
-    is the number of an argument, or None for all other pointers that come from outside.
-    """
-    pieces: list[tuple[int | None, Type]] = []
-    ends: list[int | None] = []
-    for function in functions:
-        points_to = PointsTo(function)
-        for offset, type, size in uses_of(
-            points_to, "unknown" if root is None else function.arguments[root]
-        ):
-            ends.append(None if offset is None or size is None else offset + size)
-            pieces += _pieces(points_to.module.layout, type, offset) if type else []
-    types = {type for _, type in pieces}
-    size = gcd(*map(store_size, types), *(offset or 0 for offset, _ in pieces)) or 1
-    is_uniform = len(types) == 1 and store_size(pieces[0][1]) == size
-    element = pieces[0][1] if is_uniform else IntegerType(8 * size) if pieces else I8
-    counts = (_ELEMENTS_FOR_ANY_INDEX if end is None else -(-end // size) for end in ends)
-    return element, max([1, *counts]), max([0, *(-((at or 0) // size) for at, _ in pieces)])
-
-
-def _pieces(layout: DataLayout, type: Type, offset: int | None) -> list[tuple[int | None, Type]]:
-    return [(None if offset is None else offset + at, part) for at, part in layout.pieces_of(type)]
-
-
-def local_element(functions: Sequence[Function]) -> Type:
-    """The one type at which the functions load and store, if there is one; else i8."""
-    accesses = (
-        access for each in functions for op in each.body.walk() for access in accesses_of(op)
-    )
-    types = {access.type for access in accesses if isinstance(access.type, IntegerType | FloatType)}
-    only = types.pop() if len(types) == 1 else I8
-    return only if only.width == 8 * store_size(only) and only.width.bit_count() == 1 else I8
-
-
-def uses_of(
-    points_to: PointsTo, wanted: Root | None
-) -> Iterator[tuple[int | None, Type | None, int | None]]:
-    """The offset, type and size of each access to a root, and of each promise about its size."""
-
-    def offsets(pointer: Value) -> list[int | None]:
-        return [
-            offset
-            for root, offset in points_to.places(pointer)
-            if root is wanted or root == wanted == "unknown"
-        ]
-
-    for access in all_accesses(points_to):
-        if not access.frees:
-            yield from ((at, access.type, access.size) for at in offsets(access.pointer))
-    promised = [(op.operands, op.promises.arguments) for op in points_to.ops]
-    promised += [(op.results, (op.promises.result,)) for op in points_to.ops]
-    promised += [(f.arguments, f.promises.arguments) for f in points_to.functions if f.body.blocks]  # type: ignore[misc]
-    for values, lists in promised:
-        for value, promises in zip(values, lists, strict=False):
-            if size := promised_size(promises, points_to.module.layout):
-                yield from ((at, None, size) for at in offsets(value))
 
 
 def alignment_of(op: Op, type: Type, *, preferred: bool = False) -> int:

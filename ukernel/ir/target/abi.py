@@ -1,4 +1,4 @@
-"""How values travel in a call. A caller and its callee must agree on all of it."""
+"""Calling conventions and ABI attributes. A caller and its callee must agree on all of them."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ def convention_of_call(call: Op, callee: Function | None) -> str:
 
 
 def set_convention(call: Op, callee: Function, convention: str) -> None:
+    """Record the convention that a call's text names, if that is not its callee's."""
     both = convention_named(convention), convention_of(callee)
     if both[0] != both[1]:
         if not all(map(_DISTINCT.fullmatch, both)):

@@ -10,15 +10,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from ukernel.ir.types import I1
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.machine import Machine
-
-if TYPE_CHECKING:
-    from ukernel.semantics.value_flow import SymbolicValue, ValueFlow
 
 LICENSES = ("reassoc", "arcp", "contract", "afn")
 
@@ -36,31 +32,16 @@ def bounded_by(bound: Bound) -> Iterator[None]:
         _bound.reset(token)
 
 
+def current_bound() -> Bound | None:
+    return _bound.get()
+
+
 def other_results(flag: str) -> str:
     return f"the fast-math flag {flag} allows other results, which are not modeled"
 
 
-def under_license(flow: ValueFlow, result: SymbolicValue, flags: tuple[str, ...]) -> SymbolicValue:
-    """`result` is that of the op as written. With no bound, one execution goes on with it, and one
-    that stands for all the others is given up."""
-    match _bound.get():
-        case "any float":
-            # One number, unless the result is undefined: then any set.
-            (varies,) = flow.compute(_differ, [flow.use(result), flow.use(result)], I1)
-            undef = flow.constant(result.type, "undef")
-            anything = flow.select(varies, undef, flow.freeze(undef))
-            return flow.compute(_if_allowed, [result, anything], result.type, flags=flags)[0]
-        case None:
-            flag = next(flag for flag in flags if flag in LICENSES)
-            flow.give_up_if(flow.freeze(flow.constant(I1, "poison")), other_results(flag))
-    return result
-
-
-def _differ(m: Machine, a: Bits, b: Bits) -> Bits:
-    return a != b
-
-
-def _if_allowed(m: Machine, written: Bits, other: Bits, *, flags: tuple[str, ...]) -> Bits:
+def if_allowed(m: Machine, written: Bits, other: Bits, *, flags: tuple[str, ...]) -> Bits:
+    """The other float, unless nnan or ninf rules it out: then the result as written."""
     value = FloatBits(other)
     is_ruled_out = value.is_nan & ("nnan" in flags) | value.is_infinite & ("ninf" in flags)
     return choose(is_ruled_out, written, other)

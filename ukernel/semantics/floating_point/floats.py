@@ -1,4 +1,4 @@
-"""Floats, as the meanings of ops see them."""
+"""Floats as the meanings of ops see them: `Bits` with IEEE operators."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ class ComputeFloat(steps.Freeze):
         return _extra_payloads(function)
 
     def with_any_nan(self) -> steps.Compute:
-        """A step that gives the same number, or else one of the NaNs allowed."""
+        """A step that makes no choice. Its result is right unless it is a NaN."""
         return steps.Compute(self.op, self.reads, self.writes, self.formula, self.tied)
 
     def given(self, choice: int) -> steps.Compute:
@@ -57,8 +57,11 @@ class ComputeFloat(steps.Freeze):
         return steps.Compute(self.op, self.reads, self.writes, formula, self.tied)
 
     def reading(self, choice: Slot, passes_on: Slot | None = None) -> steps.Compute:
-        """The same for a choice in a slot. A bit in another slot, and not a zero, says whether to
-        pass a NaN on where the choice is not allowed."""
+        """The step that gives the result under the choice in a slot.
+
+        `passes_on` is a slot with a bit. It takes the place of a zero in saying to pass an
+        operand's NaN on.
+        """
         extra_slots = (choice,) if passes_on is None else (choice, passes_on)
         formula = _reading(self.formula, self.extra, (self.width, 1)[: len(extra_slots)])
         return steps.Compute(self.op, self.reads + extra_slots, self.writes, formula, self.tied)
@@ -101,6 +104,7 @@ def _chosen(
     bits: Bits,
     passes_on: Bits | None = None,
 ) -> Bits:
+    """The formula's result, with the NaN that the choice `bits` stands for in place of its own."""
     computed = formula.function(m, *operands, **formula.attributes)
     assert isinstance(computed, Bits)
     result, choice = FloatBits(computed), FloatBits(bits)

@@ -97,7 +97,7 @@ def free(flow: Flow, pointer: SymbolicValue, verb: str = "free") -> None:
 
 
 def to_free(flow: Flow, pointer: SymbolicValue, verb: str) -> SymbolicValue:
-    """What C's library is asked to free. It knows null by its address, as `icmp` does."""
+    """Check a pointer that C's library is to free. Any pointer with address 0 counts as null."""
     pointer = with_object(flow, pointer)
     flow.require_number(pointer, f"a {verb} of {{}}")
     (is_null,) = flow.compute(_has_address_zero, [pointer], I1)
@@ -121,7 +121,7 @@ def begin_lifetime(flow: Flow, pointer: SymbolicValue) -> None:
 
 
 def pop_stack(flow: Flow, mark: SymbolicValue) -> None:
-    """End the life of the stack objects that are younger than an empty one."""
+    """Restore the stack. A saved state is an empty object, and all younger ones die."""
     flow.require_number(mark, "a stack is restored to a pointer that is {}")
     (is_other,) = flow.compute(_is_no_mark, [mark], I1)
     flow.give_up_if(is_other, "a stack is restored to a state that was not saved, or is gone")
@@ -215,7 +215,10 @@ def fill(
 def require_usable(
     flow: Flow, pointer: SymbolicValue, size: SymbolicValue, align: int, what: str, *, writes: bool
 ) -> SymbolicValue:
-    """UB for each fault of an access but one. Gives whether its i64 `size` bytes are in bounds."""
+    """UB if the pointer is dead, misaligned or the like. Gives whether the bytes are in bounds.
+
+    That one fault is left to `within_bounds`, since it has a setting. `size` is an i64.
+    """
     flow.require_number(pointer, f"{what} through a pointer that is {{}}")
     return flow.compute(_usable, [pointer, size], I1, align=align, what=what, writes=writes)[0]
 

@@ -1,10 +1,10 @@
 """Pointers as numbers: comparing them, `ptrtoint` and `inttoptr`.
 
 A pointer's address is that of its object plus its offset. Two pointers with equal addresses may
-still belong to different objects, and are then not interchangeable.
+still belong to different objects, and are then not interchangeable: they differ in provenance.
 
-The solver follows every way to place the objects. A run on one input follows just one, and says so
-wherever the result depends on it.
+The solver covers every way to place the objects. A run on one input has just one placement. So it
+calls `doubt_if` where a result is *open*: where it would differ under another.
 """
 
 from __future__ import annotations
@@ -47,6 +47,7 @@ def _compare(m: Machine, *halves: Bits, predicate: str, holds: Relation) -> Bits
 
 
 def _needs_no_addresses(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits, predicate: str) -> Bits:
+    """Whether the comparison comes out the same wherever the objects lie."""
     objects = m.objects
     if predicate.startswith("s"):
         return (a == b) & (a <= ANY)
@@ -128,9 +129,9 @@ def _distance(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits) -> Bits:
 
 
 def to_pointer(flow: Flow, number: SymbolicValue, *, is_constant: bool = False) -> SymbolicValue:
-    """A pointer into the exposed object that holds the address, under the usual provenance.
+    """`inttoptr`: a pointer into the exposed object that holds the address.
 
-    On the border of an object, or outside any, it is left open until the pointer is used. So is a
+    On the border of two objects, or outside any, the pointer stays WILD until it is used. So does a
     constant, which must be the same pointer whichever objects are alive.
     """
     is_strict = flow.semantics.provenance == "strict"
@@ -151,13 +152,13 @@ def _from_number(m: Machine, number: Bits, *, object: int) -> tuple[Bits, Bits]:
 def with_object(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     """The pointer as an access sees it: if it was made from a number, it finds its object now."""
     if flow.semantics.provenance == "address":
-        (pointer,) = flow.compute(_forgetful, [pointer], POINTER)
+        (pointer,) = flow.compute(_without_provenance, [pointer], POINTER)
     elif not flow.makes_pointers:
         return pointer
     return _resolved(flow, pointer, on_borders=True)
 
 
-def _forgetful(m: Machine, which: Bits, offset: Bits) -> tuple[Bits, Bits]:
+def _without_provenance(m: Machine, which: Bits, offset: Bits) -> tuple[Bits, Bits]:
     """Where a pointer is only an address, one that has left its object belongs to what is there."""
     is_home = m.objects.is_alive(which) & (offset < m.objects.size(which))
     number = address(m, which, offset)
@@ -166,6 +167,7 @@ def _forgetful(m: Machine, which: Bits, offset: Bits) -> tuple[Bits, Bits]:
 
 
 def _resolved(flow: Flow, pointer: SymbolicValue, on_borders: bool) -> SymbolicValue:
+    """Look up the object of a WILD pointer. Unless `on_borders`, not where two objects touch."""
     (is_open,) = flow.compute(_is_lost, [pointer], I1)
     flow.doubt_if(is_open, "which object a pointer leads to depends on where the objects lie")
     flags = {"on_borders": on_borders, "only_exposed": flow.semantics.provenance != "address"}

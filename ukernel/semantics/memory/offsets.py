@@ -44,7 +44,7 @@ def advance(
     nusw: bool = False,
     nuw: bool = False,
 ) -> SymbolicValue:
-    """Add to a pointer each index times its stride, in turn. `inbounds` comes with `nusw`."""
+    """`getelementptr`: add each index times its stride, in turn. `inbounds` comes with `nusw`."""
     operands, strides = [pointer, *(index for index, _ in moves)], tuple(s for _, s in moves)
     if any(stride >= _HALF for stride in strides):
         raise NotModeled("a type of 2^63 bytes or more is not modeled.", flow.op.position)
@@ -95,6 +95,8 @@ def _offsets(offset: Bits, indices: Sequence[Bits], strides: Sequence[int]) -> l
 def _signed_wraps(
     which: Bits, offset: Bits, indices: Sequence[Bits], strides: Sequence[int]
 ) -> Iterator[Bits]:
+    """The conditions that break `nusw`: an index, a product or a sum
+    overflows as a signed number."""
     total = offset.like(0)
     for written, stride in zip(indices, strides, strict=True):
         index = written.signed_resize(64)
@@ -112,6 +114,7 @@ def _signed_wraps(
 def _unsigned_wraps(
     m: Machine, which: Bits, offset: Bits, indices: Sequence[Bits], strides: Sequence[int]
 ) -> Iterator[Bits]:
+    """The conditions that break `nuw`, even at the lowest address that the object may have."""
     # An object lies at an address of at least 1.
     is_inside = (which > ANY) & (offset <= m.objects.size(which))
     least = choose(which <= ANY, offset, choose(is_inside, offset + 1, 0))
@@ -134,7 +137,7 @@ def _may_wrap(
     nusw: bool,
     nuw: bool,
 ) -> Bits:
-    """It leaves its object, and does not wrap for certain."""
+    """Whether it wraps only for some addresses of its object, which it must then have left."""
     leaves = _any([each > m.objects.size(which) for each in _offsets(offset, indices, strides)])
     wraps = [*_signed_wraps(which, offset, indices, strides)] if nusw else []
     wraps += _unsigned_wraps(m, which, offset, indices, strides) if nuw else []

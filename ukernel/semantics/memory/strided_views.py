@@ -1,6 +1,7 @@
-"""Tensors and memrefs: views of the elements in an object, by an offset, sizes and strides.
+"""Tensors and memrefs: strided views of the elements in an object.
 
-A tensor is a view that nothing writes to once it is made, so a slice of one needs no copy.
+A view is an offset, sizes and strides, as in MLIR's memref descriptor. A tensor is a view that
+nothing writes to once it is made, so a slice of one needs no copy.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ _STRAYING = ("memref.reinterpret_cast", "memref.extract_strided_metadata")
 
 @dataclass(frozen=True)
 class View:
-    """As in MLIR's descriptor, the offset and the strides count elements from a base pointer.
+    """Element (i, j) lies `offset + i * strides[0] + j * strides[1]` elements from a base pointer.
 
     That lies `start` bytes into the object, which is 0 unless the view is the caller's.
     """
@@ -54,6 +55,7 @@ class View:
         return View(flow, value.type.element, object, start, offset, rest[:rank], rest[rank:])
 
     def whole(self, type: Type) -> SymbolicValue:
+        """The view as one value, for an op to give as its result."""
         return self.flow.assemble(type, [self.base, self.offset, *self.sizes, *self.strides])
 
     def descriptor(self, type: MemRefType) -> SymbolicValue:
@@ -200,7 +202,11 @@ def alignment_of(element: Type, layout: DataLayout) -> int:
 
 
 def may_stray(function: Function) -> bool:
-    """If not, an index within the sizes is enough, and the solver is spared some products."""
+    """Whether a view may reach outside its object.
+
+    If not, an access need only check its indices against the sizes, which spares the solver
+    products.
+    """
     assert function.module is not None
     functions = function.module.functions.values()
     return any(op.name in _STRAYING for each in functions for op in each.body.walk())
@@ -212,7 +218,7 @@ def _may_stray(flow: Flow) -> bool:
 
 
 def _contiguous(m: Machine, step: Bits, *sizes: Bits) -> tuple[Bits, ...]:
-    """The bytes of all elements, or more than there can be if that overflows; and the strides."""
+    """The bytes of all elements, or 2^64 - 1 if they are too many; then the row-major strides."""
     count, is_vast, is_empty = step.like(1), step == 0, step == 0
     strides: list[Bits] = []
     for size in reversed(sizes):

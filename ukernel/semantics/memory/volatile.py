@@ -68,6 +68,7 @@ def _size_of(flow: Flow, type: Type) -> SymbolicValue:
 def _is_memory(
     flow: Flow, pointer: SymbolicValue, size: SymbolicValue, align: int, *, writes: bool
 ) -> SymbolicValue:
+    """Whether the access goes to ordinary memory, and not only to a device."""
     flow.require_number(pointer, "a volatile access through a pointer that is {}")
     is_memory, is_astray = flow.compute(_lies, [pointer, size], I1, I1, align=align, writes=writes)
     flow.give_up_if(is_astray, "a volatile access misses the local that its pointer belongs to")
