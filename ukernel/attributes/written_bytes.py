@@ -44,7 +44,7 @@ class WrittenBytes:
         applies: Callable[[Contract, Provenance, MemoryAccess], SymbolicValue],
     ) -> None:
         self.flow, self.function, self.applies = flow, flow.function, applies
-        self.points_to, self.mark = contracts.origins_of(self.function), contracts.mark
+        self.points_to, self.mark = contracts.points_to_of(self.function), contracts.mark
 
     def spoiled(
         self,
