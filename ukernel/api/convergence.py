@@ -13,19 +13,18 @@ from ukernel.analysis.convergence.rules import (
 )
 from ukernel.api.checking import check
 from ukernel.api.obligations import pairs_in
-from ukernel.api.pipelines import passes_in
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.budget import Budget, progress
 from ukernel.engines.executable import Executable, on_equal_terms
 from ukernel.engines.tracing.execution import Execution
 from ukernel.engines.tracing.recording import follow, resume
-from ukernel.hunter.trial import run_pass
 from ukernel.inputs.choices import InputChoice
 from ukernel.inputs.domain import domain_of, one_input
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
 from ukernel.ir.trait_overrides import TraitOverrides
+from ukernel.passes import passes_in
 from ukernel.passes.support.catalog import Pass
 from ukernel.passes.support.convergence_guard import under_rule
 from ukernel.semantics.settings import Semantics
@@ -160,7 +159,7 @@ def _transformation(given: object) -> tuple[Program, Program | None, list[Depend
             after = program.apply(passes)
             before = DependenceSnapshot(module.functions[program.name], by_position)
             for each in passes:
-                run_pass(each, module, TraitOverrides())
+                each._apply(module, TraitOverrides())
             now = DependenceSnapshot(module.functions[program.name], by_position)
             return program, after, before.changes_to(now)
         case (Program(), Program()) | Program():

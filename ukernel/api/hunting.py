@@ -8,7 +8,6 @@ from random import Random
 from typing import Any
 
 from ukernel.api.checking import check
-from ukernel.api.pipelines import PassChoice, passes_in
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.hunter.search import Search, Tally
@@ -16,7 +15,7 @@ from ukernel.hunter.trial import Trial
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.registry import Language
 from ukernel.ir.trait_overrides import TraitOverrides
-from ukernel.passes import Pass
+from ukernel.passes import Pass, PassChoice, passes_in
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn

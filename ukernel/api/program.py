@@ -54,7 +54,7 @@ if TYPE_CHECKING:
     from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
     from ukernel.api.learner_code import RuleChoice
-    from ukernel.api.pipelines import PassChoice
+    from ukernel.passes import PassChoice
 
 
 class Program(Drawn):
@@ -183,15 +183,14 @@ class Program(Drawn):
         verifier rules of your own, which must hold before and after each pass.
         """
         from ukernel.api.learner_code import InvalidResult
-        from ukernel.api.pipelines import passes_in
-        from ukernel.hunter.trial import run_pass
+        from ukernel.passes import passes_in
 
         program, declared = self._obeying(rules), TraitOverrides._given(traits)
         for each in passes_in(*passes):
             text = ""
             try:
                 with within_means(), collected(each.name) as remarks:
-                    text = run_pass(each, program._editable(), declared)
+                    text = each._apply(program._editable(), declared)
                 program = program._followed_by(text, each.name, remarks)._obeying(rules)
             except InvalidProgram as error:
                 raise InvalidResult(each.name, program.text, text, error) from None

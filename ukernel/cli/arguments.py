@@ -1,4 +1,4 @@
-"""The commands and their flags. Only the command that was named is imported."""
+"""The commands and their flags, for argparse. Only the command that was named is imported."""
 
 from __future__ import annotations
 
@@ -73,8 +73,8 @@ def _run(parser: ArgumentParser) -> None:
 
     parser.set_defaults(command=run)
     parser.add_argument("file", metavar="FILE", help=_FILE)
-    add_question_flags(parser)
-    add_view_flags(parser)
+    _add_question_flags(parser)
+    _add_view_flags(parser)
 
 
 def _check(parser: ArgumentParser) -> None:
@@ -93,15 +93,15 @@ def _check(parser: ArgumentParser) -> None:
         metavar="TARGET",
         help="a second file, with functions of the same names",
     )
-    add_question_flags(parser)
-    add_view_flags(parser)
+    _add_question_flags(parser)
+    _add_view_flags(parser)
 
 
 def _opt(parser: ArgumentParser) -> None:
-    from ukernel.cli import programs
+    from ukernel.cli.programs import optimize
     from ukernel.passes import PASSES
 
-    parser.set_defaults(command=programs.optimize)
+    parser.set_defaults(command=optimize)
     passes = "\n".join(
         f"  {name:{max(map(len, PASSES)) + 2}}{'' if p.sound else '(unsound) '}{p.summary}"
         for name, p in PASSES.items()
@@ -113,7 +113,7 @@ def _opt(parser: ArgumentParser) -> None:
         "--passes",
         dest="steps",
         action="append",
-        type=programs.passes_step,
+        type=lambda names: ("--passes", names),
         metavar="PASSES",
         help="such as cse,licm",
     )
@@ -121,13 +121,13 @@ def _opt(parser: ArgumentParser) -> None:
         "--with",
         dest="steps",
         action="append",
-        type=programs.tool_step,
+        type=lambda command: ("--with", command),
         metavar="CMD",
         help="a real tool as the pass, such as 'mlir-opt --cse'",
     )
     parser.add_argument("--check", action="store_true", help="judge every step, on standard error")
-    add_traits_flag(parser)
-    add_question_flags(parser)
+    _add_traits_flag(parser)
+    _add_question_flags(parser)
 
 
 def _hunt(parser: ArgumentParser) -> None:
@@ -142,9 +142,9 @@ def _hunt(parser: ArgumentParser) -> None:
     parser.add_argument("--programs", type=int, metavar="N", help="how many programs to try")
     parser.add_argument("--language", choices=LANGUAGES, help="of the programs")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
-    add_spec_flag(parser, "--input", "no-undef or no-poison")
-    add_spec_flag(parser, "--semantics", "a preset or settings")
-    add_traits_flag(parser)
+    _add_spec_flag(parser, "--input", "no-undef or no-poison")
+    _add_spec_flag(parser, "--semantics", "a preset or settings")
+    _add_traits_flag(parser)
 
 
 def _lint(parser: ArgumentParser) -> None:
@@ -225,7 +225,7 @@ class Parser(ArgumentParser):
         super().__init__(allow_abbrev=False, **settings)
 
     def _print_message(self, message: str, file: Any = None) -> None:
-        """argparse would pass over a full disk."""
+        """argparse's own ignores a failure to write, such as a full disk."""
         print(message, end="", file=file or sys.stderr)
 
     def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
@@ -240,7 +240,7 @@ class Parser(ArgumentParser):
         return options, stray
 
 
-def add_spec_flag(parser: ArgumentParser, flag: str, help: str) -> None:
+def _add_spec_flag(parser: ArgumentParser, flag: str, help: str) -> None:
     """It may be given several times, and its words add up."""
     parser.add_argument(flag, action=_Joined, default="", metavar="SPEC", help=help)
 
@@ -252,15 +252,15 @@ class _Joined(Action):
         setattr(namespace, self.dest, f"{getattr(namespace, self.dest)} {values}".strip())
 
 
-def add_traits_flag(parser: ArgumentParser) -> None:
-    add_spec_flag(parser, "--traits", "change what ops declare, as in udiv=pure or mlir-22")
+def _add_traits_flag(parser: ArgumentParser) -> None:
+    _add_spec_flag(parser, "--traits", "change what ops declare, as in udiv=pure or mlir-22")
 
 
-def add_question_flags(parser: ArgumentParser) -> None:
+def _add_question_flags(parser: ArgumentParser) -> None:
     from ukernel.engines.judge.closed_world import ENGINES
 
-    add_spec_flag(parser, "--input", "choose inputs: x=3, x=0..7,poison, no-undef, no-poison")
-    add_spec_flag(
+    _add_spec_flag(parser, "--input", "choose inputs: x=3, x=0..7,poison, no-undef, no-poison")
+    _add_spec_flag(
         parser, "--semantics", "a preset or settings, such as spirv or target:undef=frozen"
     )
     parser.add_argument(
@@ -272,7 +272,7 @@ def add_question_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--function", metavar="NAME", help="only this function")
 
 
-def add_view_flags(parser: ArgumentParser) -> None:
+def _add_view_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--narrow",
         type=int,

@@ -1,14 +1,12 @@
-"""`ukernel run`, `opt`, `lint` and `graph`: the commands that take one program."""
+"""`ukernel run`, `opt`, `lint`, `graph` and `hunt`. Only those that need the passes import them."""
 
 from __future__ import annotations
 
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
-from ukernel.api import hunting
 from ukernel.api.checking import reports_on, worst
 from ukernel.api.program import Program
 from ukernel.cli.common import (
@@ -23,14 +21,10 @@ from ukernel.cli.common import (
 from ukernel.engines.budget import progress
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.ir.trait_overrides import TraitOverrides
-from ukernel.passes import pipeline
 from ukernel.views.drawn import Page
-from ukernel.views.experiments import blame_view
 from ukernel.views.text import printable
 from ukernel.views.words import caveat_sentences
 
-# One flag of `opt`: the name and the result of each pass that it applies in turn.
-Step = Callable[[Program, TraitOverrides], Iterator[tuple[str, Program]]]
 # With spaces, since the old console of Windows prints an escape sequence as it is.
 _CLEAR_LINE = f"\r{'':79}\r"
 
@@ -64,38 +58,34 @@ def _report_problem(error: UkernelError, options: Namespace, **more: str) -> str
     return verdict_of(error)
 
 
-def passes_step(names: str) -> Step:
-    return partial(_passes, names)
+def _steps(program: Program, options: Namespace) -> Iterator[tuple[str, Program]]:
+    """Apply the passes and tools in the order of their flags. Yield each name and result."""
+    from ukernel.passes import passes_in
 
-
-def tool_step(command: str) -> Step:
-    return partial(_tool, command)
-
-
-def _passes(names: str, program: Program, traits: TraitOverrides) -> Iterator[tuple[str, Program]]:
-    for each in pipeline(names):
-        yield each.name, (program := program.apply(each, traits=traits))
-
-
-def _tool(command: str, program: Program, traits: TraitOverrides) -> Iterator[tuple[str, Program]]:
-    yield command, program.apply_tool(command)
+    for flag, text in options.steps:
+        if flag == "--with":
+            yield text, (program := program.apply_tool(text))
+            continue
+        for each in passes_in(text):
+            yield each.name, (program := program.apply(each, traits=options.traits))
 
 
 def optimize(options: Namespace) -> int:
+    from ukernel.views.experiments import blame_view
+
     if not options.steps:
         raise InvalidRequest("name passes with -p, or a tool with --with. --help lists the passes.")
-    if options.traits and all(step.func is _tool for step in options.steps):
+    if options.traits and all(flag == "--with" for flag, _ in options.steps):
         raise InvalidRequest("a real tool has its own traits, which --traits cannot change.")
     program, verdicts = read(options.file, options), []
     traits = TraitOverrides(options.traits)
     source = program._semantics(options.semantics, "source")
-    for step in options.steps:
-        for name, after in step(program, traits):
-            for sentence in after._idle_steps[len(program._idle_steps) :]:
-                print(printable(sentence), file=sys.stderr)
-            if options.check:
-                verdicts.append((name, _judge(name, program, after, options)))
-            program = after
+    for name, after in _steps(program, options):
+        for sentence in after._idle_steps[len(program._idle_steps) :]:
+            print(printable(sentence), file=sys.stderr)
+        if options.check:
+            verdicts.append((name, _judge(name, program, after, options)))
+        program = after
     target = program._semantics(options.semantics, "target")
     for note in caveat_sentences(source, [*traits._notes, *program._notes], target):
         print(note, file=sys.stderr)
@@ -132,7 +122,9 @@ def graph(options: Namespace) -> int:
 
 
 def hunt(options: Namespace) -> int:
-    listener = progress.set(_show_progress)
+    from ukernel.api import hunting
+
+    listener = progress.set(lambda task, fraction: _say(f"{task}: {fraction:.0%}"))
     try:
         found = hunting.hunt(
             options.passes,
@@ -152,10 +144,7 @@ def hunt(options: Namespace) -> int:
     return 0 if found.fired > found._tally.undecided else EXIT_STATUS["unknown"]
 
 
-def _show_progress(task: str, fraction: float) -> None:
-    _say(f"{task}: {fraction:.0%}")
-
-
 def _say(text: str) -> None:
+    """Replace the line of progress, if a person is watching."""
     if sys.stderr.isatty():
         print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)

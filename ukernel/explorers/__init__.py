@@ -5,11 +5,11 @@ from __future__ import annotations
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from ukernel.api.pipelines import PassChoice, passes_in
 from ukernel.api.program import Program
 from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
 from ukernel.ir.trait_overrides import TraitOverrides
+from ukernel.passes import PassChoice, passes_in
 from ukernel.semantics.settings import Semantics
 
 if TYPE_CHECKING:

@@ -25,17 +25,6 @@ from ukernel.semantics.settings import Semantics
 _BUDGET = Budget(0.002)
 
 
-def run_pass(each: Pass, module: Module, traits: TraitOverrides) -> str:
-    """Change every function of the module, and give its text."""
-    module.changed_traits = traits._changed
-    if each.crossing:
-        each.crossing(module)
-    for function in list(module.functions.values()):
-        if function.body.blocks:
-            each.run(function)
-    return syntax.write(module)
-
-
 @dataclass(frozen=True)
 class Trial:
     passes: Sequence[Pass]
@@ -55,7 +44,7 @@ class Trial:
         result, module = text, syntax.read(text)
         for each in self.passes:
             try:
-                before, result = result, run_pass(each, module, self.traits)
+                before, result = result, each._apply(module, self.traits)
                 if result != before:
                     verify(module := syntax.read(result))
             except InvalidProgram as error:

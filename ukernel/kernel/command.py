@@ -10,13 +10,12 @@ from itertools import takewhile
 from typing import TypedDict, TypeVar
 
 from ukernel.api.learner_code import VerifierRule, rules_in
-from ukernel.api.pipelines import passes_in, undecorated
 from ukernel.api.program import Program
 from ukernel.inputs.choices import listed_values
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.kernel.session import Session
-from ukernel.passes import PASSES, Pass
+from ukernel.passes import PASSES, Pass, passes_in, undecorated
 
 # For each option, the name of its value and what it does.
 OPTIONS = {

@@ -1,8 +1,13 @@
-"""The passes, a file each. They read only the traits that ops declare."""
+"""The passes. Each file in this folder is one pass, and `support/` holds what they share.
+
+A pass changes one function in place. It decides what is allowed from the traits that ops declare,
+and leaves a remark on what it did, or declined to do. docs/contributing.md shows how to add one.
+"""
 
 from __future__ import annotations
 
 import pkgutil
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 
 from ukernel.analysis.convergence.rules import RULES
@@ -10,33 +15,52 @@ from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.passes.support.catalog import PASSES, Pass
 from ukernel.passes.support.convergence_guard import under_rule
 
-__all__ = ["PASSES", "Pass", "pipeline"]
+__all__ = ["PASSES", "Pass", "PassChoice", "passes_in", "undecorated"]
 
+# Names between commas, a learner's pass, or a list of either.
+PassChoice = str | Pass | Sequence[str | Pass]
+
+# Importing a pass's file registers the pass.
 for _module in pkgutil.iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 
 
-def pipeline(*names: str) -> list[Pass]:
-    """The passes with these names. One string may hold several, between commas or spaces.
+def passes_in(*given: PassChoice) -> list[Pass]:
+    """The pipeline that a user has asked for."""
+    if found := list(_each(given)):
+        return found
+    raise InvalidRequest(f"name a pass: {_plain_names()}.")
 
-    A name may end in a rule for convergent ops, as "sink:no-rule" does.
-    """
-    found = []
-    for name in " ".join(map(str, names)).replace(",", " ").split():
-        plain, _, rule = name.rpartition(":")
-        if plain in PASSES and rule in RULES:
-            found.append(under_rule(PASSES[plain], rule))
-            continue
-        if name not in PASSES:
-            with_rules = [f"{plain}:{each}" for each in RULES if plain in PASSES]
-            hint = suggestion(name, [*PASSES, *with_rules])
-            hint = hint or f" The passes are {_plain_names()}."
-            raise InvalidRequest(f"there is no pass called {name}.{hint}")
-        found.append(PASSES[name])
-    if not found:
-        raise InvalidRequest(f"name a pass: {_plain_names()}.")
-    return found
+
+def _each(given: object) -> Iterator[Pass]:
+    if isinstance(given, Pass):
+        yield given
+    elif isinstance(given, list | tuple):
+        for part in given:
+            yield from _each(part)
+    elif callable(given):
+        raise undecorated(getattr(given, "__name__", "this"))
+    else:
+        yield from map(_named, str(given).replace(",", " ").split())
+
+
+def _named(name: str) -> Pass:
+    """A name may end in a rule for convergent ops, as "sink:no-rule" does."""
+    plain, _, rule = name.rpartition(":")
+    if plain in PASSES and rule in RULES:
+        return under_rule(PASSES[plain], rule)
+    if name not in PASSES:
+        with_rules = [f"{plain}:{each}" for each in RULES if plain in PASSES]
+        hint = suggestion(name, [*PASSES, *with_rules]) or f" The passes are {_plain_names()}."
+        raise InvalidRequest(f"there is no pass called {name}.{hint}")
+    return PASSES[name]
 
 
 def _plain_names() -> str:
     return ", ".join(name for name in PASSES if ":" not in name)
+
+
+def undecorated(name: str) -> InvalidRequest:
+    return InvalidRequest(
+        f"{name} is not a pass yet. Put @ukernel.rewrite or @ukernel.function_pass above it."
+    )

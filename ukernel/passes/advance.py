@@ -1,4 +1,9 @@
-"""Scheduling: within each block, start every computation as soon as it may."""
+"""As-soon-as-possible (ASAP) scheduling within each block.
+
+Each op gets a round: one more than the last op that it must wait for. Sorting by round gives the
+new order. An op waits for its operands. If it could be UB, it also waits for the last side effect
+above it, which may be an assertion that guards it.
+"""
 
 from __future__ import annotations
 
@@ -24,13 +29,13 @@ def advance_ops(function: Function, *, witnesses: bool = False) -> None:
 
 
 def _rounds(block: Block, trusts_witnesses: bool) -> dict[Op, int]:
-    """Each op runs one round after the last that it must wait for."""
+    """The earliest round in which each op of the block may run."""
     rounds: dict[Op, int] = {}
     barrier = None
     for op in block.ops[:-1]:
         awaited = [value.op for inner in op.walk() for value in inner.used_values()]
         is_trusted = trusts_witnesses and op.name == "shape.assuming"
-        if _stays(op):
+        if _is_barrier(op):
             awaited, barrier = list(rounds), op
         elif barrier and not (is_speculatable(op) or is_trusted):
             # The barrier may abort or never end, and so be all that keeps this op from UB.
@@ -42,7 +47,7 @@ def _rounds(block: Block, trusts_witnesses: bool) -> dict[Op, int]:
 
 
 def _reorder(block: Block, rounds: dict[Op, int]) -> None:
-    order = sorted(rounds, key=lambda op: (rounds[op], _stays(op)))
+    order = sorted(rounds, key=lambda op: (rounds[op], _is_barrier(op)))
     waiting = list(rounds)
     for op in order:
         if op is not waiting[0]:
@@ -51,5 +56,6 @@ def _reorder(block: Block, rounds: dict[Op, int]) -> None:
     block.ops[:-1] = order
 
 
-def _stays(op: Op) -> bool:
+def _is_barrier(op: Op) -> bool:
+    """An op that has effects, or may not end, keeps its place after all the ops above it."""
     return not (has_no_effects(op) and always_ends(op))

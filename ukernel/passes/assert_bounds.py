@@ -1,6 +1,7 @@
-"""Run-time verification, like MLIR's generate-runtime-verification.
+"""Bounds checking, like MLIR's generate-runtime-verification.
 
-An assertion fails just where the op after it would be UB, and UB allows an abort.
+Before `tensor.extract %t[%i]` goes `cf.assert` of `%i < size`. The assertion fails only where the
+access would have been UB, and UB allows anything, so the new abort is no new behavior.
 """
 
 from __future__ import annotations
@@ -43,19 +44,23 @@ def _check_slice(op: Op) -> None:
     lists = Slice.of(op.attributes).filled(op.operands)
     for axis, (offset, size, stride) in enumerate(zip(*lists, strict=True)):
         known = _extent(whole, axis, build), _index(offset, build), _index(size, build)
-        fits = _run_fits(build, *known) if stride == 1 else _steps_fit(build, *known, stride)
+        fits = (
+            _contiguous_slice_fits(build, *known)
+            if stride == 1
+            else _strided_slice_fits(build, *known, stride)
+        )
         _assert(op, fits, "slice", axis)
 
 
-def _run_fits(build: OpBuilder, extent: Value, offset: Value, size: Value) -> Value:
-    """offset + size <= extent, put so that nothing overflows."""
+def _contiguous_slice_fits(build: OpBuilder, extent: Value, offset: Value, size: Value) -> Value:
+    """offset + size <= extent, tested as size <= extent - offset so that nothing overflows."""
     starts_inside = build.compare("ule", offset, extent)
     return build.op(
         "and", starts_inside, build.compare("ule", size, build.op("sub", extent, offset))
     )
 
 
-def _steps_fit(
+def _strided_slice_fits(
     build: OpBuilder, extent: Value, offset: Value, size: Value, given: Value | int
 ) -> Value:
     """There is room for size - 1 strides after the offset, or before it if they go backward."""

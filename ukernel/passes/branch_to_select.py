@@ -1,4 +1,9 @@
-"""If-conversion: run both arms of a branch, and select between their results."""
+"""If-conversion: `c ? a : b` runs both arms, and a select picks between their results.
+
+The arm that the program would have skipped now runs too. So each of its ops must be speculatable:
+a division by zero there would be new UB. New poison is harmless, as a select ignores the arm that
+it does not pick.
+"""
 
 from __future__ import annotations
 
@@ -90,7 +95,7 @@ def _run_both(branch: Op, arms: Sequence[Block]) -> None:
 def _selects(
     branch: Op, if_true: Sequence[Value], if_false: Sequence[Value], names: Sequence[str | None]
 ) -> Iterator[Value]:
-    """Poison from the arm that was not taken does no harm, for a select ignores it."""
+    """For each value that leaves the arms, a select between the two, unless they are the same."""
     for a, b, name in zip(if_true, if_false, names, strict=True):
         if is_same(a, b):
             yield a

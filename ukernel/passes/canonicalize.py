@@ -1,7 +1,10 @@
-"""Peephole rewrites, each right for undef and poison as well as for numbers.
+"""Peephole optimization, like LLVM's InstCombine: local rewrites, applied until none fits.
 
-A rewrite may use a value fewer times than before but never more, for each use of undef picks
-afresh. It may take poison away, but never let it through where it was stopped.
+Each rule is a function that matches an op and returns its replacement, such as x for `x + 0`. It
+must be right for undef and poison as well as for numbers:
+
+- It may use a value fewer times than before but never more, since each use of undef picks afresh.
+- It may take poison away, but never let it through where it was stopped.
 """
 
 from __future__ import annotations
@@ -56,6 +59,7 @@ def canonicalize(
 
 
 def constant_to_the_right(op: Op, build: OpBuilder) -> Value | None:
+    """1 + x becomes x + 1, so that the other rules need only match that order."""
     match op.operands:
         case (Constant() as k, x) if op.traits.commutative and not isinstance(x, Constant):
             return None if op.promises else build.place(with_operands(op, [x, k])).result
@@ -89,12 +93,15 @@ def known_result(op: Op, build: OpBuilder) -> Value | None:
 
 
 def cheaper_op(op: Op, build: OpBuilder) -> Value | None:
+    """Strength reduction: multiplying or dividing by a power of two is a shift or a mask."""
     match op:
+        # A divisor with its top bit set goes into x once at most.
         case Op("udiv", (x, Constant() as k)) if k.signed < 0:
             zero, one = build.constant(0, x.type), build.constant(1, x.type)
             return build.op("select", build.compare("ult", x, k), zero, one)
         case Op("mul" | "udiv", (x, Constant(n) as k)) if n.bit_count() == 1:
-            # To nsw the top bit is a negative factor, but a shift by that much is a positive one.
+            # In i8, `mul nsw x, 128` multiplies by -128 and `shl nsw x, 7` by +128. They overflow
+            # for different x, so there the flag must go.
             flags = {flag: True for flag in op.attributes if flag != "nsw" or k.signed > 0}
             places = build.constant(n.bit_length() - 1, x.type)
             return build.op("shl" if op.name == "mul" else "lshr", x, places, type=x.type, **flags)
@@ -120,7 +127,7 @@ def known_comparison(op: Op, build: OpBuilder) -> Value | None:
 
 
 def _exceeds(total: Value, x: Value, predicate: str) -> bool:
-    """x + 1 > x, if a flag makes poison of the one case in which it is not."""
+    """Whether `total` is x + k with k > 0, and nsw or nuw makes it poison where it would wrap."""
     match total.op:
         case Op("add", (y, Constant() as k), attributes=flags) if y is x and k.signed > 0:
             return bool(flags.get("nsw" if predicate.startswith("s") else "nuw"))

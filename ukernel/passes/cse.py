@@ -1,4 +1,9 @@
-"""Common subexpression elimination."""
+"""Common subexpression elimination (CSE): `a = x + y; b = x + y` computes the sum once.
+
+The pass walks down the dominator tree with a table of the ops that have certainly run. An op that
+is already in the table is a *twin* of the earlier one, and is replaced by it. Two ops that look
+alike may still differ, as two loads do around a store, so their traits have the last word.
+"""
 
 from __future__ import annotations
 
@@ -30,8 +35,10 @@ def eliminate_common_subexpressions(function: Function, *, keep_flags: bool = Fa
         tree = dominators(region)
         at_end: dict[Block | None, Available] = defaultdict(lambda: outside)
         for block in tree.order:
+            # A block starts with what was available at the end of its immediate dominator.
             available = at_end[block] = dict(at_end[tree.parent.get(block)])
             for op in list(block.ops):
+                # Operands come first: once b has become a, `b * 2` is a twin of `a * 2`.
                 substitute(op, replacements)
                 for inner in op.regions:
                     if inner.blocks:
@@ -43,7 +50,7 @@ def eliminate_common_subexpressions(function: Function, *, keep_flags: bool = Fa
 
 
 def reuse_twin(op: Op, available: Available, *, keep_flags: bool = False) -> dict[Value, Value]:
-    """Let an earlier twin do the work of an op, if one may. Gives the values to replace."""
+    """Erase the op if an earlier twin can do its work, and map its results to the twin's."""
     if not op.results or any(len(r.blocks) > 1 for each in op.walk() for r in each.regions):
         return {}
     twin = available.setdefault(fingerprint(op), op)
@@ -62,7 +69,7 @@ def reuse_twin(op: Op, available: Available, *, keep_flags: bool = False) -> dic
 
 
 def _why_it_may_differ(op: Op, twin: Op) -> str | None:
-    """The op need not be speculatable: its twin has already run."""
+    """Why the op may give another result than its twin. It cannot add UB: the twin has run."""
     if op.traits.tied and op.parent is not twin.parent:
         return its_tie(op)
     if has_no_effects(op) or _reads_the_same(op, twin):
@@ -78,7 +85,7 @@ def _reads_the_same(op: Op, twin: Op) -> bool:
 
 
 def fingerprint(op: Op) -> Hashable:
-    """All that decides what an op gives, except for its flags."""
+    """A key that is equal for ops that compute alike, whatever flags such as nsw they have."""
     return _outline(op, {})
 
 

@@ -1,4 +1,8 @@
-"""Dead code elimination."""
+"""Dead code elimination (DCE): delete the ops whose results nothing uses.
+
+Deleting an op takes away its uses of its operands, and those may then be dead too. So the pass
+goes from the last op to the first, and repeats until it reaches a fixed point.
+"""
 
 from __future__ import annotations
 
@@ -25,6 +29,7 @@ def eliminate_dead_code(function: Function) -> None:
                 remarks.did(op, f"deleted {mention(op)}, which nothing uses")
                 erase(op)
                 changed = True
+    # What is unused and still here had to stay. Say why.
     for op in function.body.walk():
         if op.results and not any(uses[result] for result in op.results):
             why = "it may run forever" if changes_nothing(op) else its_effects(op)

@@ -1,4 +1,8 @@
-"""Reading SPIR-V into MLIR's spirv dialect."""
+"""Reading SPIR-V assembly into MLIR's spirv dialect. `to_dialect` translates op for op.
+
+What is left to decide is undef. Each use of an OpUndef picks afresh. One spirv.Undef can be shared
+by all the uses, or each use can get its own.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""A rewrite that is right for every number, and wrong all the same."""
+"""Strength reduction that is right for every number, and wrong all the same.
+
+If x is undef, `x * 2` is always even. But `x + x` uses x twice, and each use picks its own number,
+so the sum may be odd: a new behavior.
+"""
 
 from __future__ import annotations
 

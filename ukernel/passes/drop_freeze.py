@@ -1,4 +1,7 @@
-"""Deleting the freezes that have nothing to do."""
+"""Redundant freeze elimination: `freeze x` is just x, if x is certain to be a plain number.
+
+Any other freeze must stay. Without it, the users would see the undef or poison that it stopped.
+"""
 
 from __future__ import annotations
 

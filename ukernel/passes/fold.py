@@ -1,4 +1,8 @@
-"""Constant folding: an op's own meaning works out its result ahead of time."""
+"""Constant folding: `2 + 3` becomes 5.
+
+The pass has no arithmetic of its own. It runs the op's meaning on the constants, once for each lane
+of a vector. It may take 0 for undef, since to narrow a choice is allowed.
+"""
 
 from __future__ import annotations
 
@@ -30,6 +34,7 @@ def fold_constants(op: Op, build: OpBuilder) -> Value | None:
     if "UB" in outcomes:
         remarks.declined(op, f"did not fold {mention(op)}: {sketch(op)} may be UB, not a value")
         return None
+    # Poison spreads through every op that gets this far.
     has_poison_operand = any(operand.meaning == "poison" for operand in op.operands)
     if has_poison_operand or all(outcome == "poison" for outcome in outcomes):
         return build.poison(type)

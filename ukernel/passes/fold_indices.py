@@ -1,7 +1,8 @@
-"""Moving constant operands into attributes, where types and the verifier can see them.
+"""Folding constant indices into attributes: `vector.extract %v[%c1]` becomes `%v[1]`.
 
-The op means the same as before. But out of bounds, an operand is UB only if the op runs, while an
-attribute makes the whole program invalid.
+The op means the same as before, and now types and the verifier can see the number. That is the
+catch. An operand that is out of bounds is UB only if the op runs, while such an attribute makes the
+whole program invalid. So the pass checks the bounds first.
 """
 
 from __future__ import annotations
@@ -111,7 +112,7 @@ def _fold_position(op: Op, poison: bool, blind: bool) -> None:
 
 
 def _refold(op: Op, wholes: list[Value], type: Type, numbers: dict[str, Hashable]) -> None:
-    """Its users expect the old type, so a cast hides whatever the new one knows besides."""
+    """Replace the op by one that has `numbers` as attributes, in place of its constant operands."""
     indices = op.operands[len(wholes) :]
     folded = dict.fromkeys(mention(each) for each in indices if constant_in(each) is not None)
     did(op, f"made attributes of {', '.join(folded)} in {mention(op)}")
@@ -130,6 +131,7 @@ def _leave(op: Op, why: str) -> None:
 
 
 def _replace(op: Op, new: Op) -> None:
+    """The op's users expect its old type, so a cast follows if the new type is more static."""
     if new.result.type == op.result.type:
         replace_op(op, new)
         return

@@ -1,4 +1,9 @@
-"""Guards as values. An assertion does not say which ops rely on it, and a witness does."""
+"""Turning control dependence into data dependence, with MLIR's shape dialect.
+
+A `cf.assert` does not say which ops rely on it, so nothing may move across it. Each becomes a
+`shape.cstr_require`, whose result is a *witness* that the condition held. An op that may rely on it
+goes inside `shape.assuming` of that witness, and later passes see the dependence as a use.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +37,8 @@ def turn_guards_into_witnesses(function: Function) -> None:
                 for inner in (inner for region in op.regions for inner in region.blocks):
                     visit(inner, {} if op.traits.isolated else witnesses)
             elif not (is_speculatable(op) or is_opaque(op) or allocates(op) or op.traits.tied):
-                # This is a guess. Nothing moves, so a wrong guess does no harm yet.
+                # Guess that an unsafe op relies on the guards that tested its operands. This
+                # pass moves nothing, so only a later one can suffer from a wrong guess.
                 used = {value for inner in op.walk() for value in inner.used_values()}
                 if needed := [witness for witness, tested in witnesses.items() if tested & used]:
                     _assume(function, op, needed)
@@ -44,6 +50,7 @@ def turn_guards_into_witnesses(function: Function) -> None:
 
 
 def _sources_of(condition: Value) -> set[Value]:
+    """The values that a condition is computed from, directly or not."""
     sources, waiting = set[Value](), [condition]
     while waiting:
         value = waiting.pop()

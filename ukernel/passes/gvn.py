@@ -1,7 +1,7 @@
-"""Global value numbering: common subexpressions, and the equalities that branches prove.
+"""Global value numbering (GVN): CSE, and also the equalities that branches prove.
 
-Behind a branch on `t == y`, y may stand for t. That is right only if the branch would have been UB
-had y been undef or poison.
+Behind a branch on `t == y`, y may stand for t. That is right only because a branch on undef or
+poison is UB: had y been either, the program would not have come this far.
 """
 
 from __future__ import annotations
@@ -34,13 +34,15 @@ def number_values(function: Function) -> None:
             known = at_end[block] = at_end[tree.parent.get(block)].given(facts)
             for op in list(block.ops):
                 substitute(op, replacements)
-                # Its twin may stand before the branch, and so still have the old operands.
+                # Use the best equal value for each operand. But if the op has a twin as it
+                # stands, leave it: new operands would hide the likeness.
                 if not has_no_effects(op) or fingerprint(op) not in known.available:
                     op.operands = tuple(known.use(value, op) for value in op.operands)
                 for inner in op.regions:
                     if inner.blocks:
                         visit(inner, Knowledge() if op.traits.isolated else known)
                 replacements.update(reuse_twin(op, known.available))
+            # What a branch proves holds on its edges already, and so for the values of phis.
             for edge in block.edges:
                 on_edge = known.given(facts_on_edge(block, edge.target))
                 edge.arguments = tuple(on_edge.use(v, block.ops[-1]) for v in edge.arguments)
@@ -58,6 +60,7 @@ class Knowledge:
     equal: dict[Value, Value | int] = field(default_factory=dict)
 
     def given(self, facts: Facts) -> Knowledge:
+        """This knowledge, and what follows from branch conditions having these values."""
         known = Knowledge(dict(self.available), {**self.equal, **facts})
         for value, number in facts.items():
             match value.op:
@@ -85,7 +88,7 @@ class Knowledge:
 
 
 def _merit(value: Value | int) -> int:
-    """A number is best, and then what need not be computed. A tie goes to the right side."""
+    """Which of two equal values to keep: a constant, or else an argument, which costs nothing."""
     if isinstance(value, int | Constant):
         return 2
     return 1 if value.op is None else 0

@@ -1,4 +1,9 @@
-"""Speculation: running an op before the branch that decides whether it is needed."""
+"""Speculative execution: moving an op above the branch that decides whether it is needed.
+
+An op can rise once its operands are defined above the branch. It then also runs when the branch
+goes the other way. Having no side effects is not enough for that: `udiv` has none, and hoisted out
+of `if (y != 0)` it adds UB. The op must be *speculatable*.
+"""
 
 from __future__ import annotations
 
@@ -50,7 +55,7 @@ def _arms(function: Function) -> list[tuple[Block, Op]]:
     for block in reversed(tree.order):
         match tree.predecessors[block]:
             case [origin] if len(origin.edges) > 1:
-                # What follows a loop runs once, and would run every time around inside it.
+                # Not a loop's exit block: its ops run once, and above the branch on every trip.
                 if all(block in loop.blocks for loop in loops if origin in loop.blocks):
                     arms.append((block, origin.ops[-1]))
     return arms

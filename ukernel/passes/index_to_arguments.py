@@ -1,4 +1,8 @@
-"""Indices as block arguments. Two arguments are two values, so no pass can confuse them."""
+"""Making the indices of a linalg op into block arguments, by rewriting it as tensor.generate.
+
+Two `linalg.index 0` in nested ops look alike and yet differ, so a CSE that trusts looks merges
+them. Two block arguments are two values, and no pass can confuse them.
+"""
 
 from __future__ import annotations
 
@@ -40,6 +44,7 @@ def _obstacle(op: Op) -> str | None:
 def _rewrite(function: Function, op: Op) -> None:
     body, type, uses = op.regions[0].entry, op.result.type, count_uses(function)
     assert isinstance(type, TensorType)
+    # The body took an element of each operand. Now it takes an index for each dimension.
     elements, body.arguments = body.arguments, []
     indices = [body.add_argument(Value(INDEX, position=op.position)) for _ in type.shape]
     replacements: dict[Value, Value] = {}
@@ -49,6 +54,7 @@ def _rewrite(function: Function, op: Op) -> None:
         replacements[inner.result] = indices[loop]
         indices[loop].name = indices[loop].name or inner.result.name
         erase(inner)
+    # So it must fetch those elements itself.
     first = body.ops[0]
     for element, operand, affine_map in zip(elements, op.operands, maps_of(op), strict=True):
         if not is_array(operand.type):

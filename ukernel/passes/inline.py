@@ -1,4 +1,9 @@
-"""Inlining: a call is replaced by a copy of the function that it calls."""
+"""Inlining: a call is replaced by a copy of the function that it calls.
+
+The caller's block is split after the call. The call becomes a jump to the copy, with its operands
+as arguments, and each return becomes a jump to the rest of the block. The hard part is what the
+call did besides: it made promises by its attributes, and it freed the callee's locals.
+"""
 
 from __future__ import annotations
 
@@ -57,8 +62,10 @@ def inline(function: Function) -> None:
 
 
 def _reuse_slot(caller: Function, local: Op) -> None:
-    """A return gave the callee's stack back. Left in a loop, its alloca would take ever more, so
-    it is made once, and begins a new life on each trip."""
+    """Move an inlined alloca out of the caller's loop, where it would take more stack on each trip.
+
+    It is made once, and a lifetime marker makes it uninitialized again on each trip.
+    """
     (count,) = local.operands
     # An address that got out could tell one trip's object from the next one's.
     if not isinstance(count, Constant) or escapes(local.result, users_of_values(caller)):
@@ -98,6 +105,7 @@ def _may_inline(call: Op, callee: Function) -> bool:
 
 
 def _is_straight(callee: Function) -> bool:
+    """Whether its first block returns, so that its ops can be copied with no new blocks."""
     return callee.body.entry.ops[-1].name == "ret"
 
 

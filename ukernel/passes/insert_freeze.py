@@ -1,4 +1,8 @@
-"""Freezing undef where it comes in, so that all its uses agree."""
+"""Freeze insertion: make all the uses of a value agree.
+
+If x is undef, `x - x` may be any number. After `f = freeze x`, `f - f` is 0. That only narrows a
+choice, so it is always allowed, and it makes rewrites that duplicate a use safe.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +22,7 @@ from ukernel.rewriting.ops import OpBuilder, can_freeze, substitute
 def insert_freezes(function: Function) -> None:
     """Freeze each argument and each undef that is used more than once."""
     users = users_of_values(function)
-    for value, next_op in list(_ways_in(function)):
+    for value, next_op in list(_sources_of_undef(function)):
         if len(users[value]) < 2:
             continue
         if why := _why_not(value, function):
@@ -30,7 +34,7 @@ def insert_freezes(function: Function) -> None:
         remarks.did(value, f"froze {mention(value)}, so that its {len(users[value])} uses agree")
 
 
-def _ways_in(function: Function) -> Iterator[tuple[Value, Op]]:
+def _sources_of_undef(function: Function) -> Iterator[tuple[Value, Op]]:
     """Each value that may bring undef into the function, and the first op that could use it."""
     for argument in function.arguments:
         yield argument, function.body.entry.ops[0]

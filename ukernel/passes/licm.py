@@ -1,4 +1,9 @@
-"""Loop-invariant code motion."""
+"""Loop-invariant code motion (LICM).
+
+An op is *invariant* if none of its operands is defined in the loop. It can then run once, before
+the loop, which may make its users invariant in turn. But a loop may make no trips, and the op then
+runs where it never did. So it must also be speculatable.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +44,6 @@ def hoist_invariants(
         for op in [op for block in blocks for op in block.ops[:-1]]:
             if needs_any_of(op, inside):
                 continue
-            # The loop may not run at all, so an op without effects could still add UB.
             if may_run_early(op) or (no_effects and has_no_effects(op)):
                 remarks.did(op, f"hoisted {mention(op)} out of the loop")
             elif has_no_effects(op) and _is_safe_given(facts, op):
@@ -50,13 +54,15 @@ def hoist_invariants(
             insert_before(before, op)
 
     if guarded:
-        _make_room_behind_guards(function)
+        _insert_preheaders(function)
+    # Loops that are ops, such as scf.for. Inner ones go first, so an op can rise through several.
     for op in reversed(list(function.body.walk())):
         repeats = op.traits.is_loop or (bodies and bool(op.regions) and not op.traits.is_branch)
         if repeats and op.traits.isolated:
             remarks.declined(op, f"hoisted nothing out of the {op.spelling}: it is isolated")
         elif repeats:
             hoist([block for region in op.regions for block in region.blocks], before=op)
+    # Loops of blocks. The immediate dominator of the header serves as the preheader.
     tree = dominators(function.body)
     for loop in natural_loops(function.body):
         hoist(loop.blocks, before=tree.parent[loop.header].ops[-1])
@@ -69,7 +75,11 @@ def _is_safe_given(facts: Facts, op: Op) -> bool:
 
 
 def _stand_ins(facts: Facts, value: Value, build: OpBuilder) -> list[Value]:
-    """Constants that speak for a tested value: a plain 1, and the extremes that pass its tests."""
+    """The constants to try in place of a value that the guards have tested.
+
+    Traits only single out extremes such as 0 and -1. So it is enough to try the extremes that
+    pass the tests, and 1 for all other numbers.
+    """
     tests = [(test.op, [outcome]) for test, outcome in facts.items() if test.op]
     tests = [(test, outcome) for test, outcome in tests if _tested_by(test) is value]
     if not tests:
@@ -92,7 +102,7 @@ def _tested_by(op: Op) -> Value | None:
     return None
 
 
-def _make_room_behind_guards(function: Function) -> None:
+def _insert_preheaders(function: Function) -> None:
     """A guard that branches straight into a loop leaves no block between them to hoist to."""
     tree = dominators(function.body)
     for loop in natural_loops(function.body):

@@ -1,7 +1,8 @@
-"""Promoting locals from memory to SSA values, after Cytron and others.
+"""SSA construction (Cytron and others): promoting locals from memory to values.
 
-A load becomes the value that was stored last, and a phi where paths that stored different values
-meet. Where nothing was stored, it becomes undef.
+A load becomes the value that was stored last, or undef if nothing was. Where paths that stored
+different values meet, a phi picks between them. This works only for a local whose address goes
+nowhere else, since then its loads and stores are all in sight.
 """
 
 from __future__ import annotations
@@ -60,12 +61,14 @@ def _promote(local: Op) -> None:
     assert region is not None
     tree, fresh = dominators(region), _uninitialized(local)
     accesses = _accesses(local, region)
+    # 1. Place phis, on the iterated dominance frontier of the stores, where a load needs one.
     storing = [b for b in tree.order if any(op.name not in LOADS for op in accesses[b])]
     loading = [b for b in tree.order if accesses[b] and accesses[b][0].name in LOADS]
     phis = {
         block: block.add_argument(Value(fresh.type, _name(local, block), block.position))
         for block in blocks_needing_phi(storing, loading, tree)
     }
+    # 2. Walk down the dominator tree with the local's current value, and replace each load by it.
     at_end: dict[Block | None, Value] = {}
     for block in tree.order:
         current = phis.get(block) or at_end.get(tree.parent.get(block), fresh)
@@ -76,6 +79,7 @@ def _promote(local: Op) -> None:
                 did(op, f"replaced {mention(op)} by {mention(fresh)}: nothing was stored yet")
             dissolve(op, [current] * len(op.results))
         at_end[block] = current
+    # 3. Give each phi the value at the end of each predecessor. Drop those that get only one.
     for block in phis:
         for origin, edge in edges_into(block):
             edge.arguments += (at_end[origin],)

@@ -1,4 +1,8 @@
-"""Block merging, as MLIR does it: blocks that differ only in their operands become one."""
+"""Identical block merging, as MLIR does it. Compilers also call this tail merging.
+
+Two blocks that run the same ops and go on to the same place become one. Each operand in which they
+differ becomes an argument of the block that is kept, and the other block only jumps there.
+"""
 
 from __future__ import annotations
 
@@ -69,7 +73,7 @@ def _why_not(first: Block, second: Block) -> str | None:
 
 
 def _shape(block: Block) -> Hashable:
-    """All about a block but its flags, and which values it takes from outside."""
+    """A key that is equal for blocks that differ only in flags and in the values from outside."""
     own = [*block.arguments, *(result for op in block.ops for result in op.results)]
     return (
         len(block.arguments),

@@ -1,4 +1,8 @@
-"""A composite that is filled part by part is made in one step."""
+"""Merging a chain of inserts into one op that builds the whole struct or vector.
+
+Front ends fill a composite by starting from undef and inserting one part at a time. If the chain
+sets every part, nothing is left of the undef, and the chain can go.
+"""
 
 from __future__ import annotations
 
@@ -38,6 +42,7 @@ def merge_inserts(function: Function) -> None:
 
     ends = {op for op in inserts if op.result not in continued}
     apply_rewrites(function, [as_one_composite], only=ends.__contains__)
+    # Erase the earlier links of each chain, unless something else uses them.
     while unused := [op for op in dict.fromkeys(replaced) if not count_uses(function)[op.result]]:
         replaced = [op for op in replaced if op not in unused]
         for op in unused:
@@ -55,8 +60,10 @@ def _insertion(op: Op | None) -> tuple[int, Value] | None:
 
 
 def _chain_to(last: Op) -> tuple[list[Op], dict[int, Value]]:
-    """The inserts from the last back to the first, with the undef that they start from if they do;
-    and the parts that they leave."""
+    """The chain of inserts that ends in `last`, from last to first; and the value of each part.
+
+    The chain includes the undef or poison op that it starts from, which may be erased with it.
+    """
     chain: list[Op] = []
     parts: dict[int, Value] = {}
     op: Op | None = last

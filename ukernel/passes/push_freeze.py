@@ -1,4 +1,9 @@
-"""Pushing a freeze toward the source of the poison, so that the ops after it see only numbers."""
+"""Pushing a freeze toward the source of the poison: `freeze (x + 1)` becomes `(freeze x) + 1`.
+
+The add then sees only numbers, and other rewrites can look through it. It must not make poison of
+its own, so it loses flags such as nsw. A freeze may never be duplicated: each copy would choose a
+number of its own.
+"""
 
 from __future__ import annotations
 

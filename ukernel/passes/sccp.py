@@ -1,7 +1,8 @@
-"""Sparse conditional constant propagation.
+"""Sparse conditional constant propagation (SCCP), after Wegman and Zadeck.
 
-Unlike folding, it ignores what comes from blocks that never run, and it finds the constants that
-go around loops. The branches that it decides are left for simplify-cfg to delete.
+The analysis assumes that no block runs and every value is a constant, until it is shown otherwise.
+So unlike folding, it ignores what a phi gets from a dead block, and finds constants that go around
+loops. This pass puts those constants in place. simplify-cfg deletes the branches that they decide.
 """
 
 from __future__ import annotations
@@ -35,7 +36,7 @@ def propagate_constants(function: Function) -> None:
     for value, constant in replacements.items():
         if _erase_definition(value) and not constant.is_literal:
             constant.name = value.name
-    # A loop's variable cannot be deleted, but all that used it may have been.
+    # A new constant is unused if all the users of the value that it replaced were erased.
     uses = count_uses(function)
     for constant in replacements.values():
         if constant.op and not constant.is_literal and not uses[constant]:

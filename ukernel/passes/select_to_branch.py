@@ -1,4 +1,7 @@
-"""A select becomes a branch, as a back end does when the branch is easy to predict."""
+"""The reverse of if-conversion, as a back end does it when a branch is easy to predict.
+
+A select on poison only gives poison, but a branch on poison is UB. So the condition is frozen.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,6 @@ from ukernel.rewriting.remarks import declined, did
 def select_to_branch(function: Function, *, no_freeze: bool = False) -> None:
     """Turn each select into a branch on its frozen condition."""
     for select in [op for op in function.body.walk() if op.name == "select"]:
-        # A select on poison only gives poison. A branch on poison is UB.
         original = select.operands[0]
         if original.type != I1:
             declined(select, f"kept the select {select.result}: each element has its own condition")

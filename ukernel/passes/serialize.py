@@ -1,7 +1,7 @@
-"""Writing MLIR's spirv dialect out as SPIR-V, and the ways to write an undef.
+"""Writing MLIR's spirv dialect out as SPIR-V assembly. `to_assembly` translates op for op.
 
-Every use of an OpUndef picks afresh. If the dialect's undef does so too, each way here is sound.
-If the dialect's is frozen, only the last two are.
+What is left to decide is undef. Every use of an OpUndef picks afresh. If the dialect's undef does
+so too, each option is sound. If it is one frozen number, only `freeze` and `null` are.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Tidying the control-flow graph. Each small step may make room for another."""
+"""Control-flow graph simplification, like LLVM's SimplifyCFG.
+
+A sweep decides constant branches, deletes unreachable blocks and needless phis, and joins or skips
+blocks that only lead on. Each step may make room for another, so it sweeps until nothing changes.
+"""
 
 from __future__ import annotations
 
@@ -30,6 +34,7 @@ def simplify_cfg(function: Function) -> None:
 
 
 def _sweep(function: Function) -> Iterator[tuple[Op | Block, str]]:
+    """Take each step that is possible now, and yield where it was taken and a remark on it."""
     for op in reversed(list(function.body.walk())):
         if op.name in BRANCHES:
             yield from _decide(op)

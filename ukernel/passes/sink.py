@@ -1,4 +1,8 @@
-"""Sinking: running an op only once a branch has shown that it is needed."""
+"""Code sinking, the reverse of hoisting: run an op only once a branch has shown that it is needed.
+
+The op moves down the dominator tree, to the lowest block that may be skipped and still dominates
+all its users. It must not move into a loop, or past a side effect that it could see.
+"""
 
 from __future__ import annotations
 
@@ -57,14 +61,18 @@ def _sink(op: Op, users: list[Op]) -> None:
 
 
 def _arms_around(users: list[Op], op: Op) -> Iterator[tuple[Block, bool]]:
-    """The blocks below an op that may be skipped and that dominate all its users, from the top
-    down, each with whether it may run more often than the op."""
+    """The blocks that the op could sink to, from the highest down.
+
+    Each may be skipped, and dominates all the users. It comes with whether it is in a loop that the
+    op is not in.
+    """
     assert op.block is not None and op.block.region is not None
     home, region = op.block, op.block.region
     tree, after = dominators(region), post_dominators(region)
     nests = [_blocks_around(user, home) for user in users]
     if not any(nest[0] in tree for nest in nests):
         return
+    # First the blocks of the op's own region.
     graph, repeats = control_flow(region), False
     for block in tree.order:
         below = block is not home and tree.dominates(home, block)
@@ -72,6 +80,7 @@ def _arms_around(users: list[Op], op: Op) -> Iterator[tuple[Block, bool]]:
             repeats = any(path_avoiding(graph, start, block, home) for start in block.successors)
             if not after.dominates(block, home):
                 yield block, repeats
+    # Then the nested regions, such as an arm of an scf.if, that hold all the users.
     for block, *others in zip(*nests, strict=False):
         if any(other is not block for other in others):
             return

@@ -1,7 +1,8 @@
-"""A spiteful optimizer that keeps to the rules.
+"""An adversarial pass: it does the worst that the declared traits allow.
 
-An op that has no side effects and may be speculated can be run anywhere, on anything. If doing so
-adds a behavior, then the fault is in the declaration.
+An op that is declared free of effects and speculatable can be run anywhere, on anything. So for
+each kind of op in the function, this pass inserts a copy at the start, on the operands most likely
+to be UB, as in `udiv x, 0`. If that adds a behavior, the declaration is false.
 """
 
 from __future__ import annotations

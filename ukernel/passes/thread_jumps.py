@@ -1,4 +1,9 @@
-"""Jump threading: a path on which a branch is already decided gets its own way past it."""
+"""Jump threading: a path on which a branch is already decided gets its own way past it.
+
+In `if (c) ...; if (c) ...`, each arm of the first branch knows how the second will go. The block
+with the second branch is copied for that arm, and the copy jumps straight on. Its values then have
+two definitions, so phis must be added to restore SSA form.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Loop unrolling: a copy of the body for every trip, or two copies in each trip."""
+"""Loop unrolling.
+
+To unroll fully, the pass finds the trip count by running the loop's test on constants. It chains
+that many copies of the body, and replaces the test in each copy by the way that it takes. To unroll
+by two it needs no trip count, since both copies keep their tests.
+"""
 
 from __future__ import annotations
 
@@ -37,18 +42,19 @@ def _unroll_outermost(function: Function) -> bool:
     """Outer loops go first, for each of their copies may tell the trips of the loops inside."""
     for loop in reversed(natural_loops(function.body)):
         trips = trips_of_blocks(loop)
-        step = partial(_write_out_blocks, function, loop, trips)
-        if _unrolled(loop.header, ops_in(loop.blocks), len(trips) or None, step):
+        step = partial(_unroll_blocks, function, loop, trips)
+        if _try_unroll(loop.header, ops_in(loop.blocks), len(trips) or None, step):
             return True
     for op in _loop_ops(function):
         counters = trips_of_op(op)
         step = partial(write_out, op, counters or [])
-        if _unrolled(op, list(op.walk()), None if counters is None else len(counters), step):
+        if _try_unroll(op, list(op.walk()), None if counters is None else len(counters), step):
             return True
     return False
 
 
-def _unrolled(where: Op | Block, ops: list[Op], trips: int | None, step: Step) -> bool:
+def _try_unroll(where: Op | Block, ops: list[Op], trips: int | None, step: Step) -> bool:
+    """Take the step that unrolls a loop, unless something forbids it. True if it was taken."""
     if trips is None:
         declined(where, f"kept the loop: it is not known to end within {MOST_TRIPS} trips")
     elif reason := why_not_copy(ops, trips - 1) or why_not_take(step, function_of(ops[0])):
@@ -60,7 +66,7 @@ def _unrolled(where: Op | Block, ops: list[Op], trips: int | None, step: Step) -
     return False
 
 
-def _write_out_blocks(function: Function, loop: Loop, trips: list[dict[Op, int]]) -> None:
+def _unroll_blocks(function: Function, loop: Loop, trips: list[dict[Op, int]]) -> None:
     copies = chain_copies(loop, len(trips))
     repair_ssa(function.body, copies[1:])
     # On the last trip a test that cannot be avoided leaves the loop, so no back edge is left.

@@ -1,4 +1,8 @@
-"""Loop unswitching: a test that cannot change during a loop is made once, before it."""
+"""Loop unswitching: `while (…) { if (c) A else B }` becomes `if (c) while (…) A else while (…) B`.
+
+The condition must be loop-invariant. The new branch always runs, while the loop might never have
+reached the old one. If c is poison, that would be new UB, so c is frozen first.
+"""
 
 from __future__ import annotations
 
@@ -25,8 +29,6 @@ from ukernel.rewriting.ssa import repair_ssa, tidy
 @reshapes_control_flow
 def unswitch(function: Function, *, no_freeze: bool = False) -> None:
     """Move a branch on an invariant out of a loop, with a copy of the loop for each way."""
-    # The loop might never have reached its test, so the condition may be poison with no UB.
-    # The new test always runs, and must not branch on poison.
     while _unswitch_one(function, freeze=not no_freeze):
         pass
 
@@ -34,17 +36,17 @@ def unswitch(function: Function, *, no_freeze: bool = False) -> None:
 def _unswitch_one(function: Function, freeze: bool) -> bool:
     """Outer loops go first, so that a test moves as far as it can."""
     for loop in reversed(natural_loops(function.body)):
-        if _unswitched(loop.blocks, partial(_unswitch_blocks, function, loop, freeze)):
+        if _try_unswitch(loop.blocks, partial(_unswitch_blocks, function, loop, freeze)):
             return True
     for op in (op for op in function.body.walk() if op.traits.is_loop):
         if op.traits.isolated:
             declined(op, f"moved no branch out of the {op.spelling}: it is isolated")
-        elif _unswitched([each.entry for each in op.regions], partial(_unswitch_op, op, freeze)):
+        elif _try_unswitch([each.entry for each in op.regions], partial(_unswitch_op, op, freeze)):
             return True
     return False
 
 
-def _unswitched(blocks: Sequence[Block], move_out: Callable[[list[Op]], None]) -> bool:
+def _try_unswitch(blocks: Sequence[Block], move_out: Callable[[list[Op]], None]) -> bool:
     """Move out a branch whose condition comes from outside, with all others that test the same."""
     ops = ops_in(blocks)
     inside = {op.block for op in ops}
@@ -100,7 +102,7 @@ def _unswitch_op(loop: Op, freeze: bool, tests: list[Op]) -> None:
 
 
 def _decide(tests: list[Op], copies: list[Clone]) -> None:
-    """In each copy, the tests go the way that led to it. Inner ones go before what holds them."""
+    """In the nth copy of the loop, replace each test by its nth way. Inner tests go first."""
     for way, copy in enumerate(copies):
         for test in reversed(tests):
             take(copy[test], way)

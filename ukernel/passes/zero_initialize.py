@@ -1,4 +1,8 @@
-"""Zeroing locals, as clang's -ftrivial-auto-var-init=zero does. Zero is one thing undef may be."""
+"""Zeroing locals, as clang's -ftrivial-auto-var-init=zero does.
+
+A new local holds undef, and zero is one of the things that undef may be. So this only removes
+behaviors.
+"""
 
 from __future__ import annotations
 

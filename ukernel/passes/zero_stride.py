@@ -1,4 +1,8 @@
-"""A broadcast without a copy. With a stride of 0, every row of a view is the same memory."""
+"""Copy elimination for a broadcast: a view with a stride of 0 makes every row the same memory.
+
+A view can stand for the copy only while nobody writes. A write to one row of the view would change
+all rows and the source, and a write to the source would show in the view.
+"""
 
 from __future__ import annotations
 
@@ -96,7 +100,7 @@ def _written_by(op: Op) -> Sequence[Value] | None:
 
 
 def _are_apart(a: Value, b: Value, function: Function) -> bool:
-    """A new object is no other new object, and none that the caller passed."""
+    """A simple alias analysis: a new allocation overlaps no other, and no argument."""
     new = {value for value in (a, b) if value.op and value.op.spelling in _ALLOCATIONS}
     return bool(new) and a is not b and {a, b} <= {*new, *function.arguments}
 

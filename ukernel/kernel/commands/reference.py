@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 from collections.abc import Iterator, Mapping
 from textwrap import dedent
@@ -48,15 +49,13 @@ def source(request: Request) -> Iterator[Drawn]:
 
 
 def _pass_source(name: str) -> str:
-    """The pass with its helpers: every function in its file."""
+    """The pass's whole file, which explains it, less the imports."""
     module = inspect.getmodule(PASSES[name].run)
     assert module is not None
-    functions = (
-        inspect.getsource(value)
-        for value in vars(module).values()
-        if inspect.isfunction(value) and value.__module__ == module.__name__
-    )
-    return "\n\n".join(functions)
+    text = inspect.getsource(module)
+    first, *_, last = (n for n in ast.parse(text).body if isinstance(n, ast.ImportFrom))
+    lines = text.splitlines(keepends=True)
+    return "".join(lines[: first.lineno - 2] + lines[last.end_lineno :])
 
 
 def _help_topics() -> list[str]:

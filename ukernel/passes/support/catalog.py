@@ -1,4 +1,4 @@
-"""The passes that exist. A pass's file enters it here, with each of its options."""
+"""What a pass is, and the table of all built-in ones, which `@compiler_pass` fills."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from functools import partial, update_wrapper
 from inspect import getdoc
 from typing import TypeVar
 
+from ukernel import syntax
 from ukernel.ir.nodes import Function, Module
+from ukernel.ir.trait_overrides import TraitOverrides
 
 Run = TypeVar("Run", bound=Callable[..., None])
 
@@ -22,8 +24,18 @@ class Pass:
     summary: str
     # An unsound pass is here to be caught.
     sound: bool = True
-    # It first carries the whole module into another language.
+    # If given, it first translates the whole module into another language.
     crossing: Callable[[Module], None] | None = None
+
+    def _apply(self, module: Module, traits: TraitOverrides) -> str:
+        """Change every function of the module, and give its new text."""
+        module.changed_traits = traits._changed
+        if self.crossing:
+            self.crossing(module)
+        for function in list(module.functions.values()):
+            if function.body.blocks:
+                self.run(function)
+        return syntax.write(module)
 
 
 PASSES: dict[str, Pass] = {}
@@ -37,13 +49,13 @@ def compiler_pass(
     unsound_options: Mapping[str, str] | None = None,
     crossing: Callable[[Module], None] | None = None,
 ) -> Callable[[Run], Run]:
-    """Enter a pass, which the first line of its docstring sums up.
+    """Register a pass, which the first line of its docstring sums up.
 
-    An option comes with a summary of its own. The option "no-freeze" is entered as
+    An option comes with a summary of its own. The option "no-freeze" is registered as
     "name:no-freeze", and runs the same function with `no_freeze=True`.
     """
 
-    def enter(run: Run) -> Run:
+    def register(run: Run) -> Run:
         PASSES[name] = Pass(name, run, (getdoc(run) or "").split("\n")[0], sound, crossing)
         for some, is_sound in ((options, sound), (unsound_options, False)):
             for option, summary in (some or {}).items():
@@ -52,4 +64,4 @@ def compiler_pass(
                 PASSES[in_full] = Pass(in_full, variant, summary, is_sound, crossing)
         return run
 
-    return enter
+    return register

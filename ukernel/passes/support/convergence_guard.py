@@ -1,4 +1,8 @@
-"""Holds passes to a rule for convergent ops: a step is tried, judged, and undone."""
+"""Keeps a pass from changing which lanes meet at a convergent op.
+
+A pass asks whether it may take a step. The step is tried, the control dependences of the convergent
+ops are compared before and after under the current rule, and the step is undone.
+"""
 
 from __future__ import annotations
 
@@ -56,7 +60,8 @@ def why_not_move(op: Op, before: Op) -> str | None:
 def keeps_lanes_together(
     run: Callable[Concatenate[Function, Options], None],
 ) -> Callable[Concatenate[Function, Options], None]:
-    """For a pass that moves no convergent op, yet may change where lanes meet again."""
+    """Try the whole pass first. It is for one that moves no convergent op, yet reshapes the
+    control flow, and so may change where lanes meet again."""
 
     @wraps(run)
     def careful(function: Function, /, *args: Options.args, **options: Options.kwargs) -> None:
@@ -70,7 +75,7 @@ def keeps_lanes_together(
 
 @contextmanager
 def _undone(function: Function) -> Iterator[None]:
-    """Every part and every list stays the object that it was, for the pass holds on to some."""
+    """Restore the function afterward, in place, because the pass still holds its ops and blocks."""
     ops = list(function.body.walk())
     regions = [function.body, *(region for op in ops for region in op.regions)]
     blocks = [block for region in regions for block in region.blocks]

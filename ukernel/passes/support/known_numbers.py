@@ -1,4 +1,4 @@
-"""What can be worked out ahead of time: values, the ways of branches, and the trips of loops."""
+"""Partial evaluation: which numbers, branch directions and trip counts are known ahead of time."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def always_known(function: Function) -> Known:
 
 
 def trips_of_blocks(loop: NaturalLoop[Block]) -> list[dict[Op, int]]:
-    """For each time that the header runs, the ways of those exit tests that are known.
+    """Run the loop on what is known. For each trip, give the way that each exit test takes.
 
     It is empty if no test is certain to end the loop.
     """

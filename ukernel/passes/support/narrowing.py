@@ -1,4 +1,8 @@
-"""Narrowing: the same code on fewer bits. The result is another program, to look at and no more."""
+"""Narrowing: the same code on fewer bits, so that every input can be shown.
+
+Constants keep their roles: the largest i32 becomes the largest i4. The result is another program,
+which proves nothing about the original.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +48,7 @@ def narrow(module: Module, bits: int) -> str:
 
 
 class _Narrowing:
-    """Gives the widest argument of the functions so many bits, and other widths their share."""
+    """The widest argument gets `bits` bits, and the other integer types shrink in proportion."""
 
     def __init__(self, module: Module, bits: int) -> None:
         self.functions = list(module.functions.values())
@@ -81,7 +85,7 @@ class _Narrowing:
         return IntegerType(self.widths.get(type.width, type.width))
 
     def _narrow_amount(self, op: Op) -> None:
-        """Give a shift a constant of its own, small enough that `_number` leaves it as it is."""
+        """A shift amount names a bit's position, so it shrinks unlike other constants."""
         amount = op.operands[-1] if op.name in _SHIFTS else None
         if amount is None or amount.op is None or amount.meaning != "constant":
             return
