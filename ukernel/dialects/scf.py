@@ -1,16 +1,35 @@
-"""MLIR's scf dialect: branches and loops as ops that hold regions."""
+"""MLIR's scf dialect: branches and loops as ops that hold regions.
+
+Where MLIR does not say what they mean, we follow their lowering to branches.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.dialects.common import structured
+from ukernel.dialects.common.arithmetic import add
+from ukernel.dialects.common.comparisons import compare
+from ukernel.dialects.common.control import distinct_cases
 from ukernel.dialects.common.control_forms import Handover
-from ukernel.dialects.common.structured import BRANCHING, COUNTED_LOOP, OPEN_LOOP
+from ukernel.dialects.common.overflow import signed_add_clamped, unsigned_add_clamped
+from ukernel.dialects.common.structured import BRANCHING, require_region
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Dialect, Language
-from ukernel.ir.traits import PURE
+from ukernel.ir.rules import (
+    require,
+    require_condition,
+    require_counts,
+    require_one_type,
+    require_types,
+    types_of,
+    width_of,
+)
+from ukernel.ir.traits import NEVER, PURE, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Type, as_signed, is_index
+from ukernel.rewriting.structured_loops import last_step_may_overflow
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.machine import Machine
 from ukernel.syntax.mlir.directives import (
     Body,
     ResultList,
@@ -24,6 +43,118 @@ from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.scopes import Use
 from ukernel.syntax.mlir.types import show_type
 from ukernel.syntax.tokens import Token
+
+# What the ops mean
+
+
+def _inside_an_op(op: Op) -> None:
+    require_counts(op, None, 0)
+    require(isinstance(op.parent, Op), op, f"{op.spelling} can only end the region of an scf op.")
+
+
+@on_values("yield", _inside_an_op, ends_block=True)
+def yield_values(flow: Flow, *values: SymbolicValue) -> None:
+    """End a region, and hand values to the op that holds it."""
+
+
+@on_values("condition", _inside_an_op, ends_block=True)
+def yield_condition(flow: Flow, condition: SymbolicValue, *values: SymbolicValue) -> None:
+    """End the first region of a while loop, and say whether the loop goes on."""
+
+
+def _if(op: Op) -> None:
+    require_counts(op, 1, None, regions=2)
+    require_condition(op)
+    then, otherwise = op.regions
+    require(bool(otherwise.blocks) or not op.results, op, "an scf.if with results needs an else.")
+    for region in op.regions if otherwise.blocks else [then]:
+        require_region(op, region, [], types_of(op.results))
+
+
+@on_values("if", _if)
+def if_else(flow: Flow, condition: SymbolicValue) -> list[SymbolicValue]:
+    """Run the first region if the condition is true, else the second. A poison condition is UB."""
+    then, otherwise = flow.op.regions
+    return flow.run_one_of(condition, {1: then}, otherwise)
+
+
+def _index_switch(op: Op) -> None:
+    require_counts(op, 1, None, regions=len(distinct_cases(op)) + 1)
+    require_types(op.operands, [INDEX], op, f"{op.spelling} takes")
+    for region in op.regions:
+        require_region(op, region, [], types_of(op.results))
+
+
+@on_values("index_switch", _index_switch)
+def index_switch(
+    flow: Flow, index: SymbolicValue, *, cases: tuple[int, ...] = ()
+) -> list[SymbolicValue]:
+    """Run the region of the case that matches, or the default. A poison index is UB."""
+    default, *regions = flow.op.regions
+    return flow.run_one_of(index, dict(zip(cases, regions, strict=True)), default)
+
+
+def _for(op: Op) -> None:
+    require_counts(op, 3 + len(op.results), None, regions=1)
+    require_one_type(op, op.operands[:3])
+    width_of(op.operands[0], op)
+    carried = types_of(op.results)
+    require_types(op.operands[3:], carried, op, f"{op.spelling} carries")
+    require_region(op, op.regions[0], [op.operands[0].type, *carried], carried)
+
+
+def _require_positive(m: Machine, step: Bits, *, unsigned: bool) -> tuple[()]:
+    m.ub_if(
+        step == 0 if unsigned else (step == 0) | step.is_negative, "a step that is not positive"
+    )
+    return ()
+
+
+@on_values("for", _for)
+def for_loop(
+    flow: Flow,
+    lower: SymbolicValue,
+    upper: SymbolicValue,
+    step: SymbolicValue,
+    *initial: SymbolicValue,
+    unsigned: bool = False,
+) -> list[SymbolicValue]:
+    """Run the body while a counter, which starts at the lower bound and grows by the step, is
+    below the upper bound. The counter never wraps. A poison bound is UB, and so is a step that is
+    not positive."""
+    flow.compute(_require_positive, [step], unsigned=unsigned)
+    below = "ult" if unsigned else "slt"
+    # A sum that stops at the largest number is below no bound, so it ends the loop.
+    clamped = unsigned_add_clamped if unsigned else signed_add_clamped
+    advance = clamped if last_step_may_overflow(flow.op) else add
+    with flow.loop(lower, *initial) as loop:
+        counter, *carried = loop.values
+        loop.leave_unless(*flow.compute(compare.function, [counter, upper], I1, predicate=below))
+        yielded = flow.run(flow.op.regions[0], counter, *carried)
+        loop.repeat(*flow.compute(advance.function, [counter, step], counter.type), *yielded)
+    return carried
+
+
+def _while(op: Op) -> None:
+    require_counts(op, None, None, regions=2)
+    carried, results = types_of(op.operands), types_of(op.results)
+    require_region(op, op.regions[0], carried, [I1, *results], ends_in="condition")
+    require_region(op, op.regions[1], results, carried)
+
+
+@on_values("while", _while)
+def while_loop(flow: Flow, *initial: SymbolicValue) -> list[SymbolicValue]:
+    """Run the first region, and while its condition is true the second and the first again. A
+    poison condition is UB."""
+    before, after = flow.op.regions
+    with flow.loop(*initial) as loop:
+        condition, *results = flow.run(before, *loop.values)
+        loop.leave_unless(condition)
+        loop.repeat(*flow.run(after, *results))
+    return results
+
+
+# How they are written. Like MLIR, we read the loops and the switch by hand.
 
 YIELD = "scf.yield"
 
@@ -116,6 +247,7 @@ class IndexSwitch(Form):
     """`%i -> i8 case 1 { ... } default { ... }`. The default comes first among the op's regions."""
 
     def read(self, reader: Reader, draft: Draft) -> None:
+        reader.require_wide_index(draft)
         tokens, cases = reader.tokens, []
         draft.operands = [reader.operand(INDEX)]
         draft.properties.read_if_any()
@@ -129,6 +261,7 @@ class IndexSwitch(Form):
         self._set_cases(draft, cases)
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        reader.require_wide_index(draft)
         self._set_cases(draft, draft.need("cases", reader.values.array))
 
     def _set_cases(self, draft: Draft, cases: Sequence[int]) -> None:
@@ -161,20 +294,24 @@ CONDITION = Format(
     condition=I1,
 )
 
+# A loop branches, which is UB on poison, so it may not be speculated.
+COUNTED_LOOP = Traits(Effects.NESTED, is_loop=True)
+OPEN_LOOP = Traits(Effects.NESTED, ends=NEVER, is_loop=True)
+
 SCF = Dialect(Language.MLIR, "scf")
 
 # The regions of these specimens do nothing, so whatever happens is the op's own doing.
-SCF.define("scf.if", structured.if_else, IF, BRANCHING, specimens="scf.if %condition {}")
+SCF.define("scf.if", if_else, IF, BRANCHING, specimens="scf.if %condition {}")
 SCF.define(
     "scf.index_switch",
-    structured.index_switch,
+    index_switch,
     IndexSwitch(),
     BRANCHING,
     specimens="scf.index_switch %a default { scf.yield }",
 )
 SCF.define(
     "scf.for",
-    structured.for_loop,
+    for_loop,
     For(),
     COUNTED_LOOP,
     specimens=[
@@ -184,10 +321,10 @@ SCF.define(
 )
 SCF.define(
     "scf.while",
-    structured.while_loop,
+    while_loop,
     While(),
     OPEN_LOOP,
     specimens="scf.while : () -> () { scf.condition(%condition) } do { scf.yield }",
 )
-SCF.define("scf.yield", structured.yield_values, Handover(), PURE)
-SCF.define("scf.condition", structured.yield_condition, CONDITION, PURE)
+SCF.define("scf.yield", yield_values, Handover(), PURE)
+SCF.define("scf.condition", yield_condition, CONDITION, PURE)

@@ -132,7 +132,11 @@ class _Specimen:
             if is_made(op)
         }
         reaches_memory = any(isinstance(x.type, MemRefType | PointerType) for x in op.operands)
-        if changes_nothing(op) and reaches_memory and not op.results and not broken[_UNSEEN]:
+        used = {
+            value for each in self.executable.function.body.walk() for value in each.used_values()
+        }
+        is_unused = used.isdisjoint(op.results)
+        if changes_nothing(op) and reaches_memory and is_unused and not broken[_UNSEEN]:
             broken[_UNSEEN] = self._unless_harmless(erase, "changes memory{}")
         if op.traits.commutative and _can_swap(op):
             differs = "swapping its operands changes the outcome{}"

@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ukernel.ir.errors import InvalidProgram
+from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.nodes import Op, Region, Value
 from ukernel.ir.types import I64, INDEX, IntegerType, as_signed
 from ukernel.syntax.mlir import lexer
@@ -64,7 +64,10 @@ class Directive:
 
     def is_next(self, reader: Reader, draft: Draft) -> bool:
         """Whether it stands at the cursor. This is asked of the first part of an optional group."""
-        raise NotImplementedError(f"{type(self).__name__} cannot begin an optional group.")
+        raise InvalidRequest(
+            f"{type(self).__name__} cannot tell whether an optional group is there. Begin the group"
+            " with a word or a sign."
+        )
 
     def read(self, reader: Reader, draft: Draft) -> None:
         """Read it at its place in the custom form."""

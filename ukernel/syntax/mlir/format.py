@@ -31,20 +31,21 @@ A keyword argument declares a `Directive`, such as an attribute, or says what ty
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rules import require, require_counts
+from ukernel.ir.rules import require_counts
 from ukernel.ir.types import INDEX, Type
-from ukernel.syntax.mlir.directives import Body, Directive, Output, ResultList, Successor
+from ukernel.syntax.mlir.directives import Attribute, Body, Directive, Output, Successor
 from ukernel.syntax.mlir.form import Form, TypeLimit
 
 if TYPE_CHECKING:
     from ukernel.syntax.mlir.draft import Draft
+    from ukernel.syntax.mlir.format_parser import FormatParser
     from ukernel.syntax.mlir.printer import Printer
     from ukernel.syntax.mlir.reader import Reader
 
@@ -117,7 +118,10 @@ class Format(Form):
             counts = _fixed_count(compiled.operands), _fixed_count(compiled.results)
             require_counts(op, *counts, len(op.edges), len(op.regions))
             op.definition.meaning.type_rule(op)
-            require(False, op, f"{op.spelling} must have these values: {self.signature}.")
+            has_results = compiled.split(op.results, compiled.results, op) is not None
+            noun, found = ("operand", op.operands) if has_results else ("result", op.results)
+            message = f"{op.spelling} cannot have {len(found)} {noun}{'s' * (len(found) != 1)}."
+            raise InvalidProgram(message, op.position)
 
     def show(self, printer: Printer, op: Op) -> str:
         if self.text is None:
@@ -160,6 +164,13 @@ def _fits(count: int, arity: str) -> bool:
     return count == 1 or (count == 0 and arity in ("?", "*")) or (count > 1 and arity in ("*", "+"))
 
 
+def _sources(rule: Any) -> tuple[str, ...]:
+    """The names that a type is inferred from: the one given, or a function's parameters."""
+    if isinstance(rule, str):
+        return (rule,)
+    return rule.__code__.co_varnames[: rule.__code__.co_argcount] if callable(rule) else ()
+
+
 class _Compiled:
     """A format, taken apart and checked."""
 
@@ -168,7 +179,8 @@ class _Compiled:
 
         inputs, _, outputs = format.signature.partition("->")
         self.operands, self.results = _arities(inputs), _arities(outputs)
-        self.ordered = {name: self.operands[name] for name in _arities(format.order or inputs)}
+        order = _arities(format.order or inputs)
+        self.ordered = {name: self.operands.get(name, "") for name in order}
         self.has_segments = sum(map(bool, self.operands.values())) > 1
         self.counts = format.counts
         self.directives: dict[str, Directive] = {}
@@ -185,17 +197,41 @@ class _Compiled:
         arities = self.operands | self.results
         parser = FormatParser(format.text or "", arities, self.directives, self.type_rules)
         self.parts = parser.parse()
-        for name in self.type_rules.keys() - arities.keys():
-            raise parser.fault(f"gives a type to {name}, which is no operand or result.")
-        if any(isinstance(each, ResultList) for each in self.directives.values()):
-            parser.typed.add("results")
-        for name in arities if format.text is not None else ():
+        if complaint := next(self._faults(parser, format.text is not None), None):
+            raise parser.fault(complaint)
+
+    def _faults(self, parser: FormatParser, has_text: bool) -> Iterator[str]:
+        """What would keep some op from being read, or from being printed in full."""
+        arities = self.operands | self.results
+        if self.ordered.keys() != self.operands.keys():
+            yield "must have each operand once in its order."
+        for some in (self.operands, self.results):
+            counted = self.counts.keys() | self.directives.keys()
+            if len(varying := [name for name in some if some[name] and name not in counted]) > 1:
+                yield f"needs `counts` to tell {' and '.join(varying)} apart."
+        for name in self.type_rules:
+            if name not in arities:
+                yield f"gives a type to {name}, which is no operand or result."
+            sources = list(_sources(self.type_rules[name]))
+            for source in sources:
+                if source not in (*arities, *self.directives, "draft"):
+                    yield f"takes the type of {name} from {source}, which is not declared."
+                elif source == name and name not in parser.typed:
+                    yield f"takes the type of {name} from itself."
+                elif source not in parser.typed:
+                    sources += set(_sources(self.type_rules.get(source))) - set(sources)
+        if not has_text:
+            return
+        for name in arities:
             whole = "operands" if name in self.operands else "results"
             if whole == "operands" and name not in parser.placed:
-                raise parser.fault(f"has no place for ${name}.")
+                yield f"has no place for ${name}."
             is_inferred = not isinstance(self.type_rules.get(name), TypeLimit | None)
             if not is_inferred and not {name, whole} & parser.typed:
-                raise parser.fault(f"must write type(${name}), or say what it is.")
+                yield f"must write type(${name}), or say what it is."
+        for name, each in self.directives.items():
+            if isinstance(each, Attribute) and not each.has_place and not parser.has_dictionary:
+                yield f"needs ${name} or attr-dict."
 
     def _number(self, kind: type[Successor | Body]) -> int:
         """Give each its index among the op's successors or regions, and count them."""
@@ -217,8 +253,6 @@ class _Compiled:
     ) -> dict[str, Sequence[T]] | None:
         """The items under their names, or None if they are too many or too few."""
         sizes = [self._count(name, op) if arity else 1 for name, arity in arities.items()]
-        if sizes.count(None) > 1:
-            raise InvalidRequest(f"a format needs `counts` to tell {', '.join(arities)} apart.")
         rest = len(items) - sum(filter(None, sizes))
         named, start = {}, 0
         for (name, arity), known in zip(arities.items(), sizes, strict=True):
@@ -268,8 +302,7 @@ class _Compiled:
         if isinstance(rule, str):
             rule = self._argument(rule, reader, draft)
         elif callable(rule):
-            names = rule.__code__.co_varnames[: rule.__code__.co_argcount]
-            rule = rule(*(self._argument(each, reader, draft) for each in names))
+            rule = rule(*(self._argument(each, reader, draft) for each in _sources(rule)))
         if isinstance(rule, Type):
             return [reader.types.index if rule is INDEX else rule] * count
         return list(rule or ())

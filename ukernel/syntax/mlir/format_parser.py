@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import INDEX, Type
-from ukernel.syntax.mlir.directives import Directive, Output
+from ukernel.syntax.mlir.directives import Directive, Output, ResultList
 from ukernel.syntax.mlir.form import TypeLimit
 from ukernel.syntax.mlir.types import show_type
 
@@ -200,6 +200,7 @@ class FormatParser:
         # The operands that the text has a place for, and the names whose types it writes.
         self.placed: set[str] = set()
         self.typed: set[str] = set()
+        self.has_dictionary = False
 
     def fault(self, complaint: str) -> InvalidRequest:
         return InvalidRequest(f'the format "{self.text}" {complaint}')
@@ -246,6 +247,7 @@ class FormatParser:
         if token == "(":
             return self._optional_group()
         if token in ("attr-dict", "attr-dict-with-keyword"):
+            self.has_dictionary = True
             keyword = "" if token == "attr-dict" else "attributes "
             return AttributeDictionary([*self.directives.values()], keyword)
         if token == "type":
@@ -262,7 +264,7 @@ class FormatParser:
         self.placed.add(name)
         if directive := self.directives.get(name):
             directive.has_place = True
-            self.typed.add(name)
+            self.typed.add("results" if isinstance(directive, ResultList) else name)
             return directive
         if name not in self.arities:
             raise self.fault(f"has ${name}, which is not declared.")

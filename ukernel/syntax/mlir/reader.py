@@ -21,18 +21,14 @@ from ukernel.syntax.tokens import Token
 
 # Everything that walks the IR recurses, so this keeps Python's stack from overflowing.
 MAX_DEPTH = 50
+# The other dialects have sizes, strides or the numbers of lanes, which always have 64 bits.
+_WITH_ANY_INDEX = ("arith", "builtin", "cf", "func", "index", "llvm", "math", "scf", "ub")
 
 Argument = tuple[Token, Type]
 
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
-def _takes_any_index(spelling: str) -> bool:
-    """Sizes, strides and the numbers of lanes always have 64 bits."""
-    dialects = ("arith", "builtin", "cf", "func", "index", "llvm", "math", "scf", "ub")
-    return spelling.partition(".")[0] in dialects and spelling != "scf.index_switch"
 
 
 class Reader:
@@ -228,7 +224,7 @@ class Reader:
             self._generic(draft)
             form.complete_generic(self, draft)
         elif token.text == "linalg.init_tensor":
-            read_init_tensor(self, draft)
+            read_init_tensor(self.types, draft, lambda: self.operand(INDEX))
         else:
             refuse_older_form(token, self.tokens.current)
             form.read(self, draft)
@@ -282,10 +278,16 @@ class Reader:
                     raise refusal(in_full, token.position)
                 self.tokens.is_standard = False
             spelling = in_full
-        if self.types.index != INDEX and not _takes_any_index(spelling):
-            message = f"{spelling} is not modeled with an index of {self.types.index.width} bits."
-            raise NotModeled(message, token.position)
-        return Draft(self._definitions[spelling], token.position, Properties(self.values))
+        draft = Draft(self._definitions[spelling], token.position, Properties(self.values))
+        if spelling.partition(".")[0] not in _WITH_ANY_INDEX:
+            self.require_wide_index(draft)
+        return draft
+
+    def require_wide_index(self, draft: Draft) -> None:
+        if self.types.index != INDEX:
+            spelling, width = draft.definition.spelling, self.types.index.width
+            message = f"{spelling} is not modeled with an index of {width} bits."
+            raise NotModeled(message, draft.position)
 
     def _generic(self, draft: Draft) -> None:
         """`(operands) [successors] <{properties}> (regions) {attributes} : (types) -> types`"""
