@@ -33,9 +33,10 @@ class Budget:
         return int(1e9 * self.effort)
 
     def sampling(self, *programs: Executable) -> int:
-        """For a few inputs. Each access to memory takes several steps, however few rows it has.
+        """For a quick look at a few inputs: a share of `enumeration`.
 
-        A group takes each step once for every lane, and a wide one must still get to its end.
+        A program with memory gets more, since each access takes several steps. So does a wide
+        group, which takes each step once for every lane.
         """
         width = max([4, *(each.semantics.lanes or 0 for each in programs)]) // 4
         share = 4 if any(each.uses_memory for each in programs) else 20
@@ -58,7 +59,7 @@ class Budget:
 
     @property
     def open_trips(self) -> int:
-        """The same over symbolic memory, for those that the input may or may not lead to."""
+        """The same over symbolic memory, counting only iterations that depend on the input."""
         return max(1, int(18 * self.effort))
 
     @property

@@ -15,6 +15,7 @@ from ukernel.engines.lanes.launches import Launches
 from ukernel.engines.lanes.lockstep import GroupPlan
 from ukernel.engines.planning.lowering import Lowering
 from ukernel.engines.planning.plan import Plan
+from ukernel.inputs.domain import Domain, InputChoice, domain_of
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find
@@ -42,7 +43,8 @@ def _require_fit_for_lanes(function: Function) -> None:
 class Executable:
     """The plans of a function and of all that it calls. Raises NotModeled if there can be none.
 
-    Its `semantics` have a number of lanes just if it uses lanes, or is given a `shape`.
+    `requested` is the semantics as the user gave it. `semantics` is the same with the lanes
+    settled: it has lanes just if the code uses them, or if a `shape` is given.
     """
 
     def __init__(
@@ -71,7 +73,7 @@ class Executable:
         if shape is None and self._has(steps.Collective):
             shape = Launches(function).first(self.requested)
             semantics = semantics._on(shape)
-            # What the ops come down to depends on the shape.
+            # The steps of a convergent op depend on the shape, so lower again.
             self.plans = self._plans(defined, semantics)
         self.semantics = semantics
         if shape:
@@ -135,7 +137,7 @@ class Executable:
 
     @property
     def calls(self) -> list[UnknownCall]:
-        """Those to unknown functions."""
+        """The calls to unknown functions."""
         return [
             s for plan in self.plans.values() for s in plan.steps() if isinstance(s, UnknownCall)
         ]
@@ -167,13 +169,16 @@ def is_further_group(source: Executable, target: Executable) -> bool:
     """Whether the two run on another group than the one that their verdict is about."""
     if not source.semantics.lanes or source.is_group_chosen or target.is_group_chosen:
         return False
-    return source.semantics._shape != Launches(source.function, target.function).first(
-        source.requested
-    )
+    first = Launches(source.function, target.function).first(source.requested)
+    return source.semantics._shape != first
 
 
 def on_equal_terms(source: Executable, target: Executable) -> tuple[Executable, Executable]:
-    """If one side of a check runs on lanes, both do. So too if they ask for different blocks."""
+    """Prepares two sides to run in the same environment.
+
+    If one uses lanes, or they ask for different blocks, both run on the same group. Otherwise the
+    target's unknown callees get no more powers than the source's.
+    """
     on_lanes = [side for side in (source, target) if side.semantics.lanes]
     if not on_lanes and block_promises(source.function) == block_promises(target.function):
         return source, target.following(source)
@@ -182,3 +187,10 @@ def on_equal_terms(source: Executable, target: Executable) -> tuple[Executable, 
     if others:
         raise InvalidRequest("both sides of a check must have the same number of lanes.")
     return source.on(shape), target.on(shape)
+
+
+def shared_domain(source: Executable, target: Executable, inputs: InputChoice) -> Domain:
+    """The inputs on which to compare the two."""
+    # A target that makes a number of an undef argument is covered by the numbers.
+    side = target if target.requested.undef in ("frozen", "zero") else source
+    return domain_of([*source.plans, *target.plans], side.requested, inputs, target.function)

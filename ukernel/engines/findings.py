@@ -53,6 +53,7 @@ _ENDINGS = [Returns, Aborts, RunsForever, UndefinedBehavior]
 
 
 def simplicity(behavior: Behavior) -> tuple[int, int, list[tuple[int, ...]], list[str]]:
+    """A sort key that puts the behaviors first that are easiest to read."""
     values = [_rank(scalar) for scalar in behavior._scalars()]
     names = [event.callee for event in behavior.events] + [getattr(behavior.ending, "message", "")]
     return _ENDINGS.index(type(behavior.ending)), len(behavior.events), values, names
@@ -67,6 +68,7 @@ def _rank(value: Scalar) -> tuple[int, ...]:
 
 
 def is_family(behavior: Behavior) -> bool:
+    """Whether it stands for several behaviors, by having a "one of" in it."""
     return any(isinstance(scalar, OneOf) for scalar in behavior._scalars())
 
 
@@ -82,7 +84,7 @@ def with_causes(behavior: Behavior, replayed: Behavior) -> Behavior:
 
 @dataclass(frozen=True)
 class Witness:
-    """An execution of the target that an engine holds no execution of the source to allow."""
+    """A counterexample as an engine reports it. The judge believes it only after a replay."""
 
     input: Input
     behavior: Behavior
@@ -105,10 +107,10 @@ class SourceUB:
 
 @dataclass(frozen=True)
 class Lead:
-    """A domain of one input, on which the solver holds the target to be wrong."""
+    """A domain of one input, on which the solver believes the target to be wrong."""
 
     domain: Domain
-    # The solver gave the source every choice that it has, so that none of them helps.
+    # The solver tried every choice of the source, such as where its locals lie.
     is_exact: bool
 
 
@@ -135,7 +137,7 @@ class Need(Enum):
 
 @dataclass(frozen=True)
 class Needs:
-    """No counterexample was found that has none of these. If `is_proved`, there is none."""
+    """Every counterexample found has one of these. If `is_proved`, there is none without."""
 
     any_of: tuple[Need, ...]
     is_proved: bool = True
@@ -155,11 +157,11 @@ class Finding:
     source_at_fault: BehaviorSet | None = None
     needs: Needs | None = None
     lead: Lead | None = None
-    # It is about every caller and callee, of which the domain has only a few.
+    # It holds for every caller and callee, and not only for the few that the domain lists.
     is_for_any_caller: bool = False
     # With a limit: the iterations of a loop within which there is no counterexample, if any.
     trips_covered: int = 0
-    # If it is a proof by induction.
+    # The invariants, if it is a proof by induction.
     loops: tuple[PairedLoops, ...] = ()
 
     @property

@@ -157,7 +157,7 @@ def run_rows(
     # The choices of many lanes multiply beyond any limit, so give up on them early.
     if (executable.semantics.lanes or 0) > 8:
         run.most_rows_in_all, run.most_rows_of_one = 32, 256
-    memory = ConcreteMemory(executable, grid.domain)
+    memory = ConcreteMemory[Column](executable, grid.domain)
     Interpreter[Column](executable, memory, budget, run.meter).run(rows, inputs)
     run.outcomes.close(run.forked)
     return run.outcomes

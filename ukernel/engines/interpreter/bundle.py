@@ -1,7 +1,8 @@
-"""A bundle: executions that stand at the same place, with their slots and their memory.
+"""A bundle is the executions that stand at the same point of a program, with their slots and
+memory.
 
-What a bundle is made of, and what a step does to it, is up to the engine: the enumerator's is rows
-of arrays, and the solver's is a condition and terms.
+The interpreter sees only the interface here. The enumerator's bundle is rows of arrays, and the
+solver's is a path condition and terms. `V` is what an engine uses for one value in all of them.
 """
 
 from __future__ import annotations
@@ -30,13 +31,17 @@ class Known(NamedTuple):
 
     number: int
     width: int
-    # Bundles that differ in it are not merged.
+    # Bundles in which a pinned slot differs are never merged, so it stays Known. Addresses need that.
     is_pinned: bool = False
 
 
 @dataclass(eq=False)
 class LoopVisit:
-    """One stay in a loop. The causes say why it is UB, if it is, to stay forever."""
+    """One stay in a loop, from entry to exit.
+
+    The causes say why it is UB to stay forever, if it is: without further events (silent), and with
+    them (noisy).
+    """
 
     position: Position | None
     ub_if_silent: Cause | None
@@ -47,7 +52,7 @@ class LoopVisit:
 
 
 class Bundle(ABC, Generic[V]):
-    """`frames` holds the slots of each active call. A slot or a cell holds a V, or a Known."""
+    """`frames` holds the slots of each active call. A slot or a cell holds a `V`, or a `Known`."""
 
     def __init__(self) -> None:
         self.frames: list[dict[Slot, V | Known]] = []
@@ -58,16 +63,19 @@ class Bundle(ABC, Generic[V]):
         return self.frames[-1]
 
     def held(self, slots: Sequence[Slot]) -> list[V | Known]:
+        """What the slots hold, with each `Known` left as it is."""
         values = self.frames[-1]
         return [values[slot] for slot in slots]
 
     def read(self, slots: Sequence[Slot]) -> list[V]:
+        """What the slots hold, as the engine's own values."""
         return list(map(self.spread, self.held(slots)))
 
     def write(self, slots: Sequence[Slot], values: Sequence[V | Known]) -> None:
         self.frames[-1].update(zip(slots, values, strict=True))
 
     def spread(self, value: V | Known) -> V:
+        """The engine's own value for it, which is a constant if it is `Known`."""
         return self.constant(value.number, value.width) if isinstance(value, Known) else value
 
     @property
@@ -94,7 +102,11 @@ class Bundle(ABC, Generic[V]):
         return other
 
     def state(self, frames: slice = slice(None)) -> Iterator[V | Known]:
-        """Every value. Two bundles at one place, with one arrangement, give them in one order."""
+        """Every value in slots and memory.
+
+        Two bundles at the same point, whose cells are arranged alike, list theirs in the same
+        order.
+        """
         for frame in self.frames[frames]:
             yield from (frame[slot] for slot in sorted(frame))
         for id in sorted(self.memory.alive):
@@ -104,6 +116,7 @@ class Bundle(ABC, Generic[V]):
         yield from (value for answer in self.memory.answers.values() for value in answer)
 
     def set_state(self, values: Iterator[V | Known]) -> None:
+        """Replaces every value, in the order of `state`."""
         self.frames = [{slot: next(values) for slot in sorted(frame)} for frame in self.frames]
         alive = {
             id: tuple(
@@ -134,7 +147,7 @@ class Bundle(ABC, Generic[V]):
     def stacked_state(
         self, others: Sequence[Self], stack: Callable[[list[V]], V]
     ) -> Iterator[V | Known]:
-        """The state of these executions and the others, if `stack` makes one value of theirs."""
+        """The state of the join of these bundles. `stack` joins the values of one slot."""
         parts = [self, *others]
         for values in zip(*(list(part.state()) for part in parts), strict=True):
             if isinstance(values[0], Known) and values.count(values[0]) == len(values):
@@ -155,7 +168,7 @@ class Bundle(ABC, Generic[V]):
 
     @abstractmethod
     def used(self, values: Sequence[V]) -> Sequence[V]:
-        """One use of these values together."""
+        """These values for one more use, in which each undef may pick anew."""
 
     @abstractmethod
     def compute(self, step: steps.Compute) -> None: ...
@@ -168,7 +181,7 @@ class Bundle(ABC, Generic[V]):
 
     @abstractmethod
     def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
-        """Like a freeze, it adds one number to an execution's choices, needed or not."""
+        """The bits of a NaN are a choice. Each such step records one, NaN or not."""
 
     @abstractmethod
     def require_number(self, step: steps.RequireNumber) -> None: ...
@@ -180,7 +193,10 @@ class Bundle(ABC, Generic[V]):
     def give_up_if(self, condition: V, limit: Limit) -> None: ...
 
     def doubt_if(self, condition: V, limit: Limit) -> None:
-        """Where it may hold, these are only some of the executions. An engine may go on."""
+        """Where the condition may hold, there are further executions that we do not follow.
+
+        The answer is then incomplete, but an engine may go on to look for a counterexample.
+        """
         self.give_up_if(condition, limit)
 
     def answered(self, step: steps.Emit, inputs: Sequence[str]) -> None:
@@ -200,9 +216,10 @@ class Bundle(ABC, Generic[V]):
 
     @abstractmethod
     def by_number(self, value: V) -> list[tuple[Known, Self]]:
-        """Each number that the value is in some executions, with those.
+        """Parts the executions by which number the value is in each.
 
-        Where it is poison or undefined, or one of too many, they are given up.
+        Those in which it is poison or undefined are given up. So are some, if there are too many
+        numbers.
         """
 
     @property
@@ -216,7 +233,7 @@ class Bundle(ABC, Generic[V]):
 
     @abstractmethod
     def charge_easy_step(self) -> None:
-        """A step was taken without the engine, which still counts against the budget."""
+        """Charges the budget for a step that was taken on `Known` numbers."""
 
     @abstractmethod
     def come_around(self, visit: LoopVisit) -> None:
@@ -226,11 +243,12 @@ class Bundle(ABC, Generic[V]):
         """A function is about to call itself: drop the executions that need not go on."""
 
     @abstractmethod
-    def give_back(self, values: Sequence[V], outline: Outline) -> None: ...
+    def give_back(self, values: Sequence[V], outline: Outline) -> None:
+        """The executions return these values to the environment, and end."""
 
     @abstractmethod
     def stop(self, ending: Aborts | RunsForever | UndefinedBehavior) -> None:
-        """The bundle is empty afterward."""
+        """The executions end so. The bundle is empty afterward."""
 
     @abstractmethod
     def give_up(self, limit: Limit) -> None:

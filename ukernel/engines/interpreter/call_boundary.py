@@ -1,4 +1,8 @@
-"""How a run begins: the values of an input become arguments, buffers and globals."""
+"""The boundary between a run and its caller.
+
+On entry, the values of an input become arguments, buffers and globals. On return, the results and
+the memory that the caller can see become a behavior.
+"""
 
 from __future__ import annotations
 
@@ -44,10 +48,13 @@ from ukernel.semantics.values import FREED, extents_of, shown_types, with_extent
 _Given = Mapping[str, tuple[Type, Sequence[Slot]]]
 
 
+# Entry
+
+
 def enter(
     bundle: Bundle[V], executable: Executable, domain: Domain, inputs: Sequence[V | Known]
 ) -> Iterator[tuple[Bundle[V], list[V | Known]]]:
-    """A bundle for each combination of shapes, with the arguments of the function."""
+    """Sets up memory. Gives a bundle for each combination of shapes, with the function's arguments."""
     bundle.memory = CellState(has_placed_all=domain.is_placed, wanted=dict(domain.locals))
     if domain.is_scalar and not executable.globals and not domain.scripts:
         yield bundle, list(inputs)
@@ -63,20 +70,20 @@ def enter(
         for argument, number in zip(compounds, forms, strict=True):
             form = argument.forms[number]
             own[argument.name] = form, given[argument.name][1][1 : 1 + len(shown_types(form))]
-        _add_memory(CellAccess(shaped, executable.function, executable.semantics), domain, own)
-        _add_globals(
-            CellAccess(shaped, executable.function, executable.semantics), executable, domain
-        )
+        access = CellAccess(shaped, executable.function, executable.semantics)
+        _add_memory(access, domain, own)
+        _add_globals(access, executable, domain)
         yield from _with_arguments(shaped, executable, domain, own)
 
 
 def _add_memory(access: CellAccess[V], domain: Domain, given: _Given) -> None:
-    """The buffers are the first objects, so that both sides of a check number them alike."""
+    """The buffers become the first objects, so that both sides of a check number them alike."""
     bundle = access.bundle
+    # Each combination of shapes has objects of its own sizes, so it cannot share their table.
     memory = bundle.memory = CellState(has_placed_all=domain.is_placed, wanted=dict(domain.locals))
     for buffer in domain.buffers:
         form, slots = (buffer.type, None) if buffer.is_fixed else given[buffer.contents]
-        id = _add(access, buffer, form, slots)
+        id = _add_buffer(access, buffer, form, slots)
         memory.forms[id] = form
         if buffer.symbol:
             memory.globals[buffer.symbol] = id
@@ -85,8 +92,10 @@ def _add_memory(access: CellAccess[V], domain: Domain, given: _Given) -> None:
         memory.answers[name] = tuple(bundle.held(given[name][1]))
 
 
-def _add(access: CellAccess[V], buffer: Buffer, form: Type, slots: Sequence[Slot] | None) -> int:
-    """What no input says is zero, or undef where it is only padding."""
+def _add_buffer(
+    access: CellAccess[V], buffer: Buffer, form: Type, slots: Sequence[Slot] | None
+) -> int:
+    """Gives the new object's id. Bytes with no input are 0, or undef if they are padding."""
     memory, pieces = access.bundle.memory, pieces_of_input(buffer.type, form, access.layout)
     if buffer.size is not None:
         size = buffer.size
@@ -134,9 +143,9 @@ def _with_arguments(
     access, views = CellAccess(bundle, executable.function, executable.semantics), {}
     for name, type in named:
         if isinstance(type, TensorType):
-            id = _add(access, Buffer(name, type, ObjectKind.TENSOR), *given[name])
+            id = _add_buffer(access, Buffer(name, type, ObjectKind.TENSOR), *given[name])
             views[name] = _view(id, _filling(type, given[name][0]))
-    # A memref is an argument of the domain only if it may be other than the whole of its buffer.
+    # A memref that always spans its whole buffer needs no input of its own, and is not in `given`.
     placed = [name for name, type in named if isinstance(type, MemRefType) and name in given]
     own = {buffer.name: id for id, buffer in enumerate(domain.buffers, FIRST_OBJECT)}
     for numbers, part in by_numbers(bundle, [slot for name in placed for slot in given[name][1]]):
@@ -144,19 +153,19 @@ def _with_arguments(
         for name, type in named:
             if isinstance(type, MemRefType) and name in placed:
                 id, start, *dynamic = islice(rest, len(given[name][1]))
-                placement = _placement(type, start, dynamic, part.memory.forms[id])
-                views[name] = _view(id, placement)
-                # Each way of aliasing runs apart from the others, and so knows its addresses.
+                layout = _layout_of(type, start, dynamic, part.memory.forms[id])
+                views[name] = _view(id, layout)
+                # Pinning keeps each way of aliasing in a bundle of its own, with Known addresses.
                 views[name][:2] = (half._replace(is_pinned=True) for half in views[name][:2])
             elif isinstance(type, MemRefType):
                 form = part.memory.forms[own[name]]
-                views[name] = _view(own[name], _placement(type, 0, (), form))
+                views[name] = _view(own[name], _layout_of(type, 0, (), form))
             arguments += views[name] if name in views else part.held(given[name][1])
         part.frames.pop()
         yield part, arguments
 
 
-def _placement(type: MemRefType, start: int, dynamic: Sequence[int], host: Type) -> ViewLayout:
+def _layout_of(type: MemRefType, start: int, dynamic: Sequence[int], host: Type) -> ViewLayout:
     """Unless the input gives its dynamic extents, a memref has the shape of its buffer."""
     if len(dynamic) == extents_of(type).count(None):
         return ViewLayout.of_type(with_extents(type, dynamic), start)
@@ -168,15 +177,19 @@ def _filling(declared: Type, form: Type) -> ViewLayout:
     return ViewLayout.of_input(declared, form)
 
 
-def _view(id: int, placement: ViewLayout) -> list[Known]:
-    offset, sizes, strides, start = placement
+def _view(id: int, layout: ViewLayout) -> list[Known]:
+    offset, sizes, strides, start = layout
     numbers = (start, offset, *sizes, *strides)
     return [Known(id, OBJECT.width), *(Known(n % 2**64, 64) for n in numbers)]
+
+
+# Return
 
 
 def leave(
     access: CellAccess[V], domain: Domain, types: Sequence[Type], values: Sequence[V | Known]
 ) -> None:
+    """Ends the executions with these results, and with what the caller can then see of memory."""
     bundle = access.bundle
     has_memory = domain.buffers or bundle.memory.escaped
     if not has_memory and (outline := _without_memory(tuple(types))):
@@ -187,10 +200,10 @@ def leave(
     for numbers, part in by_numbers(bundle, of_views):
         own, known = access.of(part), dict(zip(of_views, numbers, strict=True))
         try:
-            for showing in _showing(own, domain, results, known).explored():
-                slots, outline = showing.shown()
-                if not showing.bundle.is_empty:
-                    showing.bundle.give_back(showing.bundle.read(slots), outline)
+            for observation in _observe(own, domain, results, known).explored():
+                slots, outline = observation.shown()
+                if not observation.bundle.is_empty:
+                    observation.bundle.give_back(observation.bundle.read(slots), outline)
         except Unrepresentable as why:
             own.give_up(why)
     return None
@@ -205,39 +218,44 @@ def _is_view(result: ObservedValue) -> bool:
     return isinstance(result.type, TensorType | MemRefType)
 
 
-def _showing(
+def _observe(
     access: CellAccess[V],
     domain: Domain,
     results: Sequence[ObservedValue],
     known: Mapping[Slot, int],
 ) -> Observation[V]:
-    """What is on the stack dies here, so only a pointer to it can be seen."""
+    """The results, and the memory that they and the caller can reach.
+
+    The stack dies here, so a pointer into it is shown but its contents are not.
+    """
     memory, made = access.bundle.memory, dict[int, str]()
-    showing = Observation(
+    observation = Observation(
         access, domain, (), memory.escaped, matters=lambda kind: kind is not ObjectKind.STACK
     )
     for at, result in enumerate(results):
         if _is_view(result):
             view = [known[slot] for slot in result.slots]
-            showing = _with_elements(showing, result.type, view, is_first=view[0] not in made)
+            observation = _with_elements(
+                observation, result.type, view, is_first=view[0] not in made
+            )
             if (
                 isinstance(result.type, MemRefType)
                 and memory.objects[view[0]].kind is ObjectKind.HEAP
             ):
                 made[view[0]] = f"result {at + 1}" if results[1:] else "the result"
         else:
-            showing = showing.holding(result.type, access.bundle.held(result.slots))
+            observation = observation.holding(result.type, access.bundle.held(result.slots))
     buffers = enumerate(domain.buffers, FIRST_OBJECT)
     for id in (*(id for id, buffer in buffers if buffer.is_output), *memory.escaped):
-        showing = showing.opening(id)
+        observation = observation.opening(id)
     for id, name in made.items() if domain.alignment else ():
-        showing = _with_address(showing, id, domain.alignment, name)
-    return showing
+        observation = _with_address(observation, id, domain.alignment, name)
+    return observation
 
 
-def _with_address(showing: Observation[V], id: int, modulus: int, name: str) -> Observation[V]:
-    """The low bits of an address, as the set of all that they may be. A caller may rely on them."""
-    access, object = showing.access, showing.bundle.memory.objects[id]
+def _with_address(observation: Observation[V], id: int, modulus: int, name: str) -> Observation[V]:
+    """Adds the low bits of a new memref's address, since a caller may rely on its alignment."""
+    access, object = observation.access, observation.bundle.memory.objects[id]
     align, type = max(object.align, heap_alignment(object.size)), IntegerType(modulus.bit_length())
 
     def meaning(flow: Flow) -> list[SymbolicValue]:
@@ -245,7 +263,7 @@ def _with_address(showing: Observation[V], id: int, modulus: int, name: str) -> 
         return flow.compute(_masked, [bits], type, mask=(modulus - 1) & -align)
 
     bits = run_inline(access.bundle, access.op, access.semantics, meaning)
-    return showing.holding(type, bits, f"{name}'s address mod {modulus}")
+    return observation.holding(type, bits, f"{name}'s address mod {modulus}")
 
 
 def _masked(m: Machine, bits: Bits, *, mask: int) -> Bits:
@@ -253,24 +271,25 @@ def _masked(m: Machine, bits: Bits, *, mask: int) -> Bits:
 
 
 def _with_elements(
-    showing: Observation[V], type: Type, view: Sequence[int], is_first: bool
+    observation: Observation[V], type: Type, view: Sequence[int], is_first: bool
 ) -> Observation[V]:
-    access = showing.access
+    """Adds a tensor or a memref that is returned. `is_first` if no earlier result has its object."""
+    access = observation.access
     assert isinstance(type, TensorType | MemRefType)
-    memory, id, placement = access.bundle.memory, view[0], ViewLayout.of_view(view[1:])
+    memory, id, layout = access.bundle.memory, view[0], ViewLayout.of_view(view[1:])
     kind = memory.objects[id].kind if id in memory.alive else None
-    is_callers = kind is not None and id < FIRST_OBJECT + len(showing.domain.buffers)
+    is_callers = kind is not None and id < FIRST_OBJECT + len(observation.domain.buffers)
     is_lent = isinstance(type, MemRefType) and is_callers
     is_new = kind is ObjectKind.HEAP and is_first
     if isinstance(type, MemRefType) and not (is_lent or is_new):
         raise Unrepresentable(Reason.FOREIGN_MEMREF)
-    if not 0 <= placement.elements <= MAX_ELEMENTS:
+    if not 0 <= layout.elements <= MAX_ELEMENTS:
         raise Unrepresentable(Reason.LARGE_RESULT, count=MAX_ELEMENTS)
-    pieces = placement.pieces(type.element, access.layout)
+    pieces = layout.pieces(type.element, access.layout)
     if not all(0 <= offset < memory.objects[id].size for offset, _ in pieces):
         raise Unrepresentable(Reason.RESULT_OUT_OF_BOUNDS)
     if is_lent:
         # The caller has these elements already, and learns only which they are.
         places = [n for at, _ in pieces for n in (Known(id, OBJECT.width), Known(at, I64.width))]
-        return showing.holding(TensorType(tuple(placement.sizes), POINTER), places)
-    return showing.reading(id, TensorType(tuple(placement.sizes), type.element), pieces)
+        return observation.holding(TensorType(tuple(layout.sizes), POINTER), places)
+    return observation.reading(id, TensorType(tuple(layout.sizes), type.element), pieces)

@@ -14,8 +14,8 @@ from ukernel.engines.interpreter.cells import (
     cell_at,
     filled,
     halved,
+    isolate_range,
     overwritten,
-    stretch,
 )
 from ukernel.engines.interpreter.stepping import run_inline, used
 from ukernel.engines.limits import Limit, Reason
@@ -54,13 +54,14 @@ class Unrepresentable(Exception):
 
 @dataclass
 class CellAccess(Generic[V]):
-    """The memory of one bundle, as one op sees it."""
+    """Reads and writes the memory of one bundle for one op, whose position explains any poison."""
 
     bundle: Bundle[V]
     op: Op | Function
     semantics: Semantics
 
     def of(self, bundle: Bundle[V]) -> CellAccess[V]:
+        """The same op's access to another bundle."""
         return CellAccess(bundle, self.op, self.semantics)
 
     @property
@@ -74,7 +75,7 @@ class CellAccess(Generic[V]):
         return function.module
 
     def take(self, step: steps.Concrete, numbers: Sequence[int]) -> None:
-        """`numbers` are those that the step needs."""
+        """Takes a step on memory. `numbers` are its objects, offsets and sizes."""
         self.bundle.charge_easy_step()
         try:
             results = self._take(step, numbers)
@@ -121,7 +122,7 @@ class CellAccess(Generic[V]):
         return None
 
     def _why_poison(self) -> Cause:
-        """For the memory that this op makes, should it be filled with poison."""
+        """Why the memory that this op creates holds poison, if it does."""
         if isinstance(self.op, Op) and self.op.name == "poison":
             return Cause("the constant poison", self.op.position)
         is_fresh = "poison" in (self.semantics.uninitialized, self.semantics.undef)
@@ -138,7 +139,7 @@ class CellAccess(Generic[V]):
 
     def put(self, id: int, cells: Sequence[Cell]) -> None:
         alive = self.bundle.memory.alive
-        cut = self._cut_any if self.bundle.memory.has_placed_all else self._cut
+        cut = self._cut_even_pointers if self.bundle.memory.has_placed_all else self._cut
         alive[id] = overwritten(alive[id], cells, cut)
 
     def _fill(self, id: int, offset: int, size: int, byte: V | Known) -> None:
@@ -160,19 +161,22 @@ class CellAccess(Generic[V]):
         self.put(id, moved)
 
     def _cut(self, cell: Cell, offset: int) -> tuple[Cell, Cell]:
+        """Splits a number in two at a byte. The halves of any other value are hidden."""
         assert cell.type is not None
         low, high = halved(Cell(cell.start, cell.size, filler="hidden"), offset)
         if not _is_bytes(cell.type):
             return low, high
         types = IntegerType(8 * low.size), IntegerType(8 * high.size)
-        a, b = self._in_order(self._tied(_split, self._in_order(types), (cell.type, cell.values)))
+        a, b = self._in_order(
+            self._compute_together(_split, self._in_order(types), (cell.type, cell.values))
+        )
         return Cell(*low[:2], types[0], (a,)), Cell(*high[:2], types[1], (b,))
 
     def _in_order(self, parts: Sequence[T]) -> Sequence[T]:
         """From the order of addresses to that of significance, or back."""
         return parts[::-1] if self.layout.is_big_endian else parts
 
-    def _cut_any(self, cell: Cell, offset: int) -> tuple[Cell, Cell]:
+    def _cut_even_pointers(self, cell: Cell, offset: int) -> tuple[Cell, Cell]:
         return self._cut(self._as_number(cell), offset)
 
     def _as_number(self, cell: Cell) -> Cell:
@@ -186,9 +190,11 @@ class CellAccess(Generic[V]):
             raise Unrepresentable(Reason.POINTER_AS_NUMBER)
         return cell._replace(type=type, values=values)
 
-    def _tied(
+    def _compute_together(
         self, function: Any, types: Sequence[Type], *operands: tuple[Type, Sequence[V | Known]]
     ) -> tuple[V | Known, ...]:
+        """Computes results that all come from the same pick of each operand."""
+
         def meaning(flow: Flow, *given: SymbolicValue) -> list[SymbolicValue]:
             with flow.tied():
                 return flow.compute(function, given, *types)
@@ -211,14 +217,20 @@ class CellAccess(Generic[V]):
         values: list[V | Known] = []
         for start, type in pieces:
             # Cutting is done on a copy, so that memory keeps its values whole.
-            contents, cells = stretch(contents, start, store_size(type), self._cut_any)
+            contents, cells = isolate_range(
+                contents, start, store_size(type), self._cut_even_pointers
+            )
             if type == POINTER and id in memory.forms and not memory.has_placed_all:
                 _require_no_input(contents[cells])
             values += self._value_of(contents[cells], type)
         return values
 
     def settle(self, id: int, pieces: Pieces) -> None:
-        """The part of a read that may fork or end executions, and so must come before the rest."""
+        """Freezes the uninitialized bytes among these, under the setting undef=frozen.
+
+        That may fork or end executions, so it must be done before any value is taken out of the
+        bundle.
+        """
         for start, type in pieces if id in self.bundle.memory.alive else ():
             at, end = start, start + store_size(type)
             while at < end and not self.bundle.is_empty:
@@ -237,10 +249,11 @@ class CellAccess(Generic[V]):
     def _cells(self, id: int, offset: int, size: int) -> Contents:
         if id not in self.bundle.memory.alive:
             return (Cell(offset, size, filler="poison"),)
-        contents, cells = stretch(self.bundle.memory.alive[id], offset, size, self._cut)
+        contents, cells = isolate_range(self.bundle.memory.alive[id], offset, size, self._cut)
         return contents[cells]
 
     def _value_of(self, cells: Contents, type: Type) -> Sequence[V | Known]:
+        """The value of this type that the cells spell, as a load gives it."""
         first = cells[0]
         if first.type and len(cells) == 1 and leaf_widths(first.type) == leaf_widths(type):
             return first.values
@@ -258,7 +271,7 @@ class CellAccess(Generic[V]):
             stored = " and ".join(dict.fromkeys(str(own) for own, _ in parts))
             raise Unrepresentable(Reason.READ_AS_OTHER_TYPE, stored, str(type))
         operands = [(own, cell.values or self.of_filler(cell, own)) for own, cell in parts]
-        return self._tied(_joined, [type], *self._in_order(operands))
+        return self._compute_together(_joined, [type], *self._in_order(operands))
 
     def of_filler(self, cell: Cell, type: Type) -> Sequence[V | Known]:
         """What a load gives from a cell that has no type."""
@@ -277,14 +290,14 @@ class CellAccess(Generic[V]):
 
 
 def release_stack(bundle: Bundle[V], after: int = ANY) -> None:
-    """A function returns, or drops what it has put on the stack after some object."""
+    """Kills the running call's stack objects, or those that it made `after` a given one."""
     memory, depth = bundle.memory, len(bundle.frames)
     for id in [id for id in memory.alive if id > after and memory.depths.get(id) == depth]:
         del memory.alive[id]
 
 
 def _require_no_input(cells: Contents) -> None:
-    """What a caller puts in a buffer is always numbers."""
+    """A caller's buffer of numbers says nothing about the pointers that it could hold."""
     if any(cell.type not in (None, POINTER) for cell in cells) and not all(map(_is_zero, cells)):
         raise Unrepresentable(Reason.NUMBER_AS_POINTER)
 

@@ -1,4 +1,8 @@
-"""What an object holds: cells that follow each other with no gap, each keeping one value whole."""
+"""The state of concrete memory. An object is a row of cells with no gap, each with one value whole.
+
+A value is not split into bytes unless an access cuts it. That is fast, and it keeps the picks of an
+undef together.
+"""
 
 from __future__ import annotations
 
@@ -23,8 +27,12 @@ _START = attrgetter("start")
 
 
 class Cell(NamedTuple):
-    """With a type, it holds a value for each number in that. Without, each byte holds the filler,
-    so an enormous object is one cell. "hidden" bytes, such as half of a pointer, cannot be read."""
+    """A range of an object's bytes.
+
+    If it has a `type`, it holds a value for each scalar of that type. If not, each byte holds the
+    `filler`, so even an enormous fresh object is one cell. "hidden" bytes, such as half of a
+    pointer, cannot be read.
+    """
 
     start: int
     size: int
@@ -40,7 +48,7 @@ class Cell(NamedTuple):
 
 
 Contents = tuple[Cell, ...]
-# Gives the two cells that a cell with a type comes to, if it is cut at an offset.
+# Cuts a cell that has a type in two, at an offset.
 Cutter = Callable[[Cell, int], tuple[Cell, Cell]]
 
 
@@ -52,8 +60,8 @@ def cell_at(contents: Contents, offset: int) -> Cell:
     return contents[bisect_right(contents, offset, key=_START) - 1]
 
 
-def stretch(contents: Contents, start: int, size: int, cut: Cutter) -> tuple[Contents, slice]:
-    """The same contents with a border at each end of these bytes, and which cells lie between."""
+def isolate_range(contents: Contents, start: int, size: int, cut: Cutter) -> tuple[Contents, slice]:
+    """Cuts cells so that these bytes are whole cells. Gives all cells, and which those are."""
     places = []
     for offset in (start, start + size):
         at = bisect_right(contents, offset, key=_START) - 1
@@ -71,9 +79,9 @@ def halved(cell: Cell, offset: int) -> tuple[Cell, Cell]:
 
 
 def overwritten(contents: Contents, cells: Sequence[Cell], cut: Cutter) -> Contents:
-    """The cells must follow each other."""
+    """The contents with these cells, which must have no gap, in place of the old bytes."""
     start = cells[0].start
-    contents, old = stretch(contents, start, cells[-1].end - start, cut)
+    contents, old = isolate_range(contents, start, cells[-1].end - start, cut)
     return (*contents[: old.start], *cells, *contents[old.stop :])
 
 
@@ -104,18 +112,18 @@ class MarkedRange(NamedTuple):
 
 @dataclass
 class CellState:
-    """The cells of one bundle. All bundles of a run share the tables of what never changes."""
+    """The memory of one bundle. Tables that only grow, such as `objects`, are shared by clones."""
 
     alive: dict[int, Contents] = field(default_factory=dict)
     objects: dict[int, Object] = field(default_factory=dict)
     globals: dict[str, int] = field(default_factory=dict)
-    # For each stack object, how many calls were active when it was made.
+    # For each stack object, the depth of the call that made it. It dies when that call returns.
     depths: dict[int, int] = field(default_factory=dict)
     # For each buffer, the type of what it holds.
     forms: dict[int, Type] = field(default_factory=dict)
-    # What lanes may have done since the last barrier, each with a bit for whether they have.
+    # The accesses of lanes since the last barrier. Each has a bit that says in which executions.
     touched: dict[LaneAccess, Any] = field(default_factory=dict)
-    # The marks that bytes may have, each with a bit for whether they do.
+    # Shadow memory. Each marked range has a bit that says in which executions it is marked.
     shadow: dict[MarkedRange, Any] = field(default_factory=dict)
     # The inputs that unknown functions answer with, and how often each function has been called.
     answers: dict[str, tuple[Any, ...]] = field(default_factory=dict)
@@ -124,7 +132,7 @@ class CellState:
     # The locals that unknown functions have kept, in order, and those that `ptrtoint` has exposed.
     escaped: tuple[int, ...] = ()
     exposed: frozenset[int] = frozenset()
-    # Whether the input says where each buffer lies; and where it wants some locals, by name.
+    # Whether the input gives each buffer's address, and the addresses that it gives some locals.
     has_placed_all: bool = False
     wanted: dict[str, int] = field(default_factory=dict)
 
@@ -136,6 +144,7 @@ class CellState:
         return id
 
     def _room_for(self, object: Object, id: int) -> int:
+        """An address for a new object, which overlaps none that the input has placed."""
         if not self.has_placed_all:
             return usual_address(id)
         others = [self.objects[other] for other in self.alive]
@@ -149,6 +158,7 @@ class CellState:
         )
 
     def holding(self, alive: dict[int, Contents]) -> CellState:
+        """A copy whose live objects hold this."""
         other = object.__new__(CellState)
         vars(other).update(
             vars(self), alive=alive, touched={**self.touched}, shadow={**self.shadow}
@@ -165,7 +175,7 @@ class CellState:
 
     @property
     def history(self) -> Hashable:
-        """Bundles that differ in it have different futures, whatever their cells hold."""
+        """What the environment has seen so far. Bundles that differ in it cannot be merged."""
         return self.calls, self.escaped, self.exposed
 
     @property

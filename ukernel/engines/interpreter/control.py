@@ -1,6 +1,8 @@
-"""The interpreter. Control flow and calls exist once, here, for every engine.
+"""The interpreter. Control flow and calls are written once, here, for every engine.
 
-It moves bundles of executions through a plan.
+It is a worklist algorithm, as in symbolic execution with state merging. Bundles wait at points of
+the program, and the earliest point always runs next. So all arms of a branch reach their join
+before it runs, and are merged there into one bundle.
 """
 
 from __future__ import annotations
@@ -27,7 +29,11 @@ Rank = tuple[int, ...]
 
 
 class ProgramPoint(NamedTuple):
-    """A node within a chain of calls. By rank, a callee's places come just after its call."""
+    """A node within a chain of calls. `exits` is what those calls promise about returning.
+
+    `rank` is the place in its plan of each call, and then of the node. So in the order of ranks, a
+    callee's nodes come just after the call.
+    """
 
     rank: Rank
     plan: Plan
@@ -36,6 +42,7 @@ class ProgramPoint(NamedTuple):
     exits: Exits
 
     def beside(self, node: Node) -> ProgramPoint:
+        """Another node of the same call."""
         rank = (*self.rank[:-1], self.plan.order[node])
         return ProgramPoint(rank, self.plan, node, self.caller, self.exits)
 
@@ -70,7 +77,7 @@ class Interpreter(Generic[V]):
     def _run_waiting(self) -> None:
         while self.queue:
             place, waiting = self.waiting.pop(heappop(self.queue))
-            # A loop whose latch lies behind us has been left by every execution.
+            # Once a point after a loop's latch runs, no execution is left in that loop.
             for latch in [latch for latch in self.visits if latch < place.rank]:
                 self.visits.pop(latch).is_over = True
             visit = self._visit(place)
@@ -169,7 +176,10 @@ class Interpreter(Generic[V]):
     def _arrive(
         self, place: ProgramPoint, bundle: Bundle[V], arguments: Sequence[V | Known | None]
     ) -> None:
-        """An argument may be None only if its parameter is dead."""
+        """The bundle waits at a node, with its dead slots dropped.
+
+        An argument may be None only if its parameter is dead.
+        """
         if not self.meter.left:
             bundle.give_up(Limit(Reason.RUN_TOO_LONG, (str(self.executable.function),)))
             return
@@ -182,6 +192,7 @@ class Interpreter(Generic[V]):
         self.waiting.setdefault(place.rank, (place, []))[1].append(bundle)
 
     def _visit(self, latch: ProgramPoint) -> LoopVisit | None:
+        """If the point is a loop's latch, counts an iteration of the stay in that loop."""
         if latch.node not in latch.plan.latches:
             return None
         if latch.rank not in self.visits:

@@ -39,6 +39,7 @@ def watch_for_races(step: steps.Concrete, numbers: Sequence[int], bundle: Bundle
 def stretches_of(
     step: steps.Concrete, numbers: Sequence[int]
 ) -> Iterator[tuple[int, int, int, bool]]:
+    """The bytes that a step accesses: each range's object, start, end, and whether it writes."""
     match step, numbers:
         case steps.Read() | steps.Write(), (id, offset):
             for at, type in step.pieces:

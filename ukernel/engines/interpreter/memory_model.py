@@ -3,8 +3,8 @@
 The rules of memory are stated once, in semantics/memory/access.py, as ordinary conditions.
 What is left for a model is to move the bytes. There are two:
 
-- `ConcreteMemory` needs each address as a number, and parts a bundle until it has one.
-  It serves the enumerator, pictures, lanes and replays, where there are few addresses.
+- `ConcreteMemory` needs each address as a number, and parts a bundle until it has one. It serves
+  the enumerator, pictures, lanes and replays, where there are few addresses.
 - The solver's `SymbolicMemory` keeps a log of writes, and so covers every caller at once.
 """
 
@@ -94,6 +94,7 @@ class ConcreteMemory(Generic[V]):
         return self.merged(list(ScriptedCall(step, access, self.domain, exits).take()), step.op)
 
     def _expose(self, step: steps.Expose, bundle: Bundle[V]) -> list[Bundle[V]]:
+        """Notes which locals a `ptrtoint` exposes. A pointer that is not plain names none."""
         value, rest = bundle.values[step.reads[0]], []
         if not isinstance(value, Known):
             bundle, other = bundle.split_plain(value)

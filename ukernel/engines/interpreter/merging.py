@@ -1,4 +1,4 @@
-"""Parts a bundle where a step needs plain numbers, and joins bundles where their memory allows."""
+"""Parts a bundle where a step needs plain numbers, and merges bundles whose cells are alike."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ukernel.semantics.steps import Slot
 
 
 def by_numbers(bundle: Bundle[V], slots: Sequence[Slot]) -> list[tuple[list[int], Bundle[V]]]:
-    """Each combination of numbers that the slots hold in some executions, with those."""
+    """Parts the bundle by the numbers that the slots hold. Gives each part with its numbers."""
     groups: list[tuple[list[int], Bundle[V]]] = [([], bundle)]
     for slot in slots:
         finer = []
@@ -37,15 +37,15 @@ def merged(
     alike: dict[Hashable, list[Bundle[V]]] = {}
     for bundle in bundles:
         objects = id(bundle.memory.objects), *sorted(bundle.memory.alive)
-        alike.setdefault((bundle.kind, bundle.pinned, bundle.memory.history, objects), []).append(
-            bundle
-        )
+        key = bundle.kind, bundle.pinned, bundle.memory.history, objects
+        alike.setdefault(key, []).append(bundle)
     same: dict[Hashable, list[Bundle[V]]] = {}
-    for key, group in alike.items():
+    for shared, group in alike.items():
         if semantics.undef != "frozen" and group[1:]:
             _rearrange([CellAccess(bundle, op, semantics) for bundle in group])
         for bundle in group:
-            same.setdefault((key, *sorted(bundle.memory.arrangement.items())), []).append(bundle)
+            same.setdefault((shared, *sorted(bundle.memory.arrangement.items())), []).append(bundle)
+    # All bundles of a join need a bit for each access and each mark that one of them has.
     for group in same.values() if semantics.lanes else ():
         untouched = {touch: Known(0, 1) for bundle in group for touch in bundle.memory.touched}
         for bundle in group:
@@ -58,7 +58,11 @@ def merged(
 
 
 def _rearrange(accesses: Sequence[CellAccess[V]]) -> None:
-    """Where only some have stored a value, write out what the others hold there."""
+    """Arranges the cells of several bundles alike, so that they can be merged.
+
+    Where one has stored a value and another still has filler, the filler becomes a value of that
+    type.
+    """
     for id in accesses[0].bundle.memory.alive:
         each = [access.bundle.memory.alive[id] for access in accesses]
         stored = {(c.start, c.size, c.type): None for cells in each for c in cells if c.type}

@@ -1,7 +1,8 @@
 """Puts what the environment sees, at a call or a return, in a form that two sides can compare.
 
-The buffers have the same numbers on both sides. Any other object is numbered when a pointer to it
-is first seen, and is shown with what it holds.
+The caller's buffers have the same ids on both sides, but each side numbers its locals in its own
+way. So locals are renumbered in the order in which a walk over the pointers first meets them, as in
+a canonical form of a heap. Each is shown with what it holds.
 """
 
 from __future__ import annotations
@@ -35,7 +36,7 @@ _Renumbering = tuple[tuple[int, int], ...]
 
 
 class ObservedValue(NamedTuple):
-    """A value to show, in slots of the top frame. One with a name is memory."""
+    """A value to show, held in slots of the top frame. It has a name if it is memory."""
 
     type: Type
     slots: Sequence[Slot]
@@ -47,15 +48,15 @@ class ObservedValue(NamedTuple):
 
 @dataclass(frozen=True)
 class Observation(Generic[V]):
-    """One bundle on its way to being shown. It owns the top frame."""
+    """What has been collected so far to show of one bundle. It may use the top frame's slots."""
 
     access: CellAccess[V]
     domain: Domain
     items: tuple[ObservedValue, ...]
-    # The objects that have a number besides the buffers, and those whose contents are shown.
+    # The objects other than buffers, in the order first seen; and those whose contents are shown.
     numbered: tuple[int, ...]
     opened: frozenset[int] = frozenset()
-    # Whether to follow the pointers that are found in memory, and which objects matter at all.
+    # Whether to follow pointers that are found in memory, and which kinds of object to open.
     goes_deep: bool = True
     matters: Callable[[ObjectKind], bool] = lambda kind: True
 
@@ -64,6 +65,7 @@ class Observation(Generic[V]):
         return self.access.bundle
 
     def holding(self, type: Type, values: Sequence[V | Known], name: str = "") -> Observation[V]:
+        """The observation with one more value."""
         first = max(self.bundle.values, default=-1) + 1
         slots = range(first, first + len(values))
         self.bundle.write(slots, values)
@@ -72,23 +74,20 @@ class Observation(Generic[V]):
     def reading(
         self, id: int, type: Type, pieces: Sequence[tuple[int, Type]], name: str = ""
     ) -> Observation[V]:
+        """The observation with one more value, read from these pieces of an object."""
         self.access.settle(id, pieces)
-        return self.holding(
-            type, [] if self.bundle.is_empty else self.access.read(id, 0, pieces), name
-        )
+        values = [] if self.bundle.is_empty else self.access.read(id, 0, pieces)
+        return self.holding(type, values, name)
 
     def opening(self, id: int) -> Observation[V]:
-        """With what an object holds."""
+        """The observation with the contents of one more object."""
         memory, at = self.bundle.memory, id - FIRST_OBJECT
         if id in self.opened or id not in memory.objects or self.bundle.is_empty:
             return self
         object, opened = memory.objects[id], replace(self, opened=self.opened | {id})
         if at < len(self.domain.buffers):
-            declared, form, name = (
-                self.domain.buffers[at].type,
-                memory.forms[id],
-                self.domain.buffers[at].label,
-            )
+            buffer = self.domain.buffers[at]
+            declared, form, name = buffer.type, memory.forms[id], buffer.label
         elif self.matters(object.kind) and id not in dict(self._strings):
             declared = form = self._form_of_local(object.size)
             name = f"{object.name.removeprefix('%')}[]"
@@ -100,7 +99,7 @@ class Observation(Generic[V]):
         return opened.reading(id, form, pieces_of_input(declared, form, self.access.layout), name)
 
     def _form_of_local(self, size: int) -> Type:
-        """It must not depend on how one side has used the object."""
+        """The type as which a local is shown. Both sides must get the same one."""
         element = self.domain.local_element
         element = element if size % store_size(element) == 0 else I8
         if size > MAX_ELEMENTS:
@@ -108,26 +107,26 @@ class Observation(Generic[V]):
         return TensorType((size // store_size(element),), element)
 
     def explored(self, done: int = 0) -> Iterator[Observation[V]]:
-        """The executions part by which objects their pointers lead to."""
-        showing = self
-        while not showing.bundle.is_empty and done < len(pointers := showing._pointers):
+        """Follows every pointer after the first `done`, opening what it leads to.
+
+        Where a pointer leads to different objects in different executions, the bundle is parted.
+        """
+        current = self
+        while not current.bundle.is_empty and done < len(pointers := current._pointers):
             (item, slot), done = pointers[done], done + 1
-            value = showing.bundle.values[slot]
+            value = current.bundle.values[slot]
             if isinstance(value, Known):
-                showing = showing._meeting(item, value.number)
-            elif showing._has_locals or item.is_followed > (
-                len(showing.opened) >= len(self.domain.buffers)
-            ):
-                plain, rest = showing.bundle.split_plain(value)
-                yield from showing._of(rest).explored(done)
-                for known, part in (
-                    plain.by_number(plain.spread(plain.values[slot])) if not plain.is_empty else ()
-                ):
+                current = current._follow(item, value.number)
+            elif current._has_locals or (item.is_followed and current._has_unopened_buffers):
+                plain, rest = current.bundle.split_plain(value)
+                yield from current._of(rest).explored(done)
+                parts = [] if plain.is_empty else plain.by_number(plain.spread(plain.values[slot]))
+                for known, part in parts:
                     part.values[slot] = known
-                    yield from showing._of(part).explored(done - 1)
+                    yield from current._of(part).explored(done - 1)
                 return
-        if not showing.bundle.is_empty:
-            yield showing
+        if not current.bundle.is_empty:
+            yield current
 
     def _of(self, bundle: Bundle[V]) -> Observation[V]:
         return replace(self, access=self.access.of(bundle))
@@ -149,18 +148,23 @@ class Observation(Generic[V]):
     def _has_locals(self) -> bool:
         return len(self.bundle.memory.objects) > len(self.domain.buffers)
 
-    def _meeting(self, item: ObservedValue, id: int) -> Observation[V]:
-        memory, showing = self.bundle.memory, self
+    @property
+    def _has_unopened_buffers(self) -> bool:
+        return len(self.opened) < len(self.domain.buffers)
+
+    def _follow(self, item: ObservedValue, id: int) -> Observation[V]:
+        """Numbers the object that a pointer leads to, and opens it if it may be read."""
+        memory, current = self.bundle.memory, self
         if id >= self._first and id in memory.objects and id not in dict(self._strings):
             if id not in self.numbered:
-                showing = replace(self, numbered=(*self.numbered, id))
+                current = replace(self, numbered=(*self.numbered, id))
             if item.is_kept and id in memory.locals and id not in memory.escaped:
                 memory.escaped += (id,)
         try:
-            return showing.opening(id) if item.is_followed else showing
+            return current.opening(id) if item.is_followed else current
         except Unrepresentable as why:
             self.access.give_up(why)
-            return showing
+            return current
 
     @property
     def _strings(self) -> _Renumbering:
@@ -171,7 +175,7 @@ class Observation(Generic[V]):
         return tuple((id, self._first + strings.index(t)) for id, t in texts if t in strings)
 
     def shown(self) -> tuple[list[Slot], Outline]:
-        """The slots to show, in which each pointer now has the number of its object."""
+        """The slots to show, with their pointers renumbered, and how to read them."""
         bundle, domain = self.bundle, self.domain
         first = self._first + len(domain.strings)
         renumbering = (*self._strings, *((id, first + n) for n, id in enumerate(self.numbered)))
@@ -205,9 +209,8 @@ class Observation(Generic[V]):
             return [flow.select(is_undef, any_object, object)]
 
         pointer = POINTER, self.bundle.held([slot, slot + 1])
-        if object := run_inline(
-            self.bundle, self.access.op, self.access.semantics, meaning, pointer
-        ):
+        access = self.access
+        if object := run_inline(self.bundle, access.op, access.semantics, meaning, pointer):
             self.bundle.write([slot], object)
 
 

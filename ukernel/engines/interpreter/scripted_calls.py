@@ -1,4 +1,8 @@
-"""A call to an unknown function, answered by the script that the input has for it."""
+"""A call to an unknown function, in concrete memory. The input has a script of answers for each.
+
+If the call is an event, the nth call gets the nth answer. If it only reads, it is a function of
+what it is given: the script's probes say which numbers to look at, and those choose the answer.
+"""
 
 from __future__ import annotations
 
@@ -48,8 +52,8 @@ class ScriptedCall(Generic[V]):
         step = self.step
         script = next((s for s in self.domain.scripts if s.callee == step.callee), None)
         script = script or Script(step.callee, (Answer(),))
-        for part in self._as_event(script) if step.powers.is_event else self._as_function(script):
-            call, answer = part
+        answered = self._as_event if step.powers.is_event else self._as_function
+        for call, answer in answered(script):
             try:
                 call._give(answer)
             except Unrepresentable as why:
@@ -57,52 +61,46 @@ class ScriptedCall(Generic[V]):
             if not call.bundle.is_empty:
                 yield call.bundle
 
-    # Events
+    # A call that is an event
 
     def _as_event(self, script: Script) -> Iterator[tuple[ScriptedCall[V], Answer]]:
         step, memory = self.step, self.bundle.memory
         made = dict(memory.calls).get(step.callee, 0)
         if script.inputs or self.domain.is_placed:
-            memory.calls = tuple(
-                {**dict(memory.calls), step.callee: min(made + 1, len(script.answers))}.items()
-            )
-        for showing in self._showing().explored():
-            slots, outline = showing.shown()
-            bundle = showing.bundle
+            now = min(made + 1, len(script.answers))
+            memory.calls = tuple((dict(memory.calls) | {step.callee: now}).items())
+        for observation in self._observe().explored():
+            slots, outline = observation.shown()
+            bundle = observation.bundle
             if not bundle.is_empty:
                 shown = replace(step, reads=tuple(slots), outline=outline)
                 bundle.emit(shown, Exits.COMES_BACK in step.exits | self.exits)
                 bundle.frames.pop()
                 yield self._of(bundle), script.answers[min(made, len(script.answers) - 1)]
 
-    def _showing(self) -> Observation[V]:
+    def _observe(self) -> Observation[V]:
+        """What the callee can see: its arguments, and the memory that it may read."""
         step, bundle, powers = self.step, self.bundle, self.step.powers
         bundle.frames.append(dict(enumerate(bundle.held(step.reads))))
         slots = iter(range(len(step.reads)))
-        items = tuple(
-            ObservedValue(
-                type,
-                list(islice(slots, len(leaf_types(type)))),
-                "",
-                ModRef.READ in loan.access,
-                loan.may_keep,
-            )
-            for type, loan in zip(step.outline.types, powers.arguments, strict=False)
-        )
+        items = []
+        for type, loan in zip(step.outline.types, powers.arguments, strict=False):
+            own = list(islice(slots, len(leaf_types(type))))
+            items.append(ObservedValue(type, own, "", ModRef.READ in loan.access, loan.may_keep))
         reads_other = ModRef.READ in powers.other
-        showing = Observation(
-            self.access, self.domain, items, bundle.memory.escaped, goes_deep=reads_other
+        observation = Observation(
+            self.access, self.domain, tuple(items), bundle.memory.escaped, goes_deep=reads_other
         )
         if self.domain.is_placed and powers.sees_other:
             public = (id for id, b in enumerate(self.domain.buffers, FIRST_OBJECT) if b.is_public)
             try:
                 for id in (*public, *(bundle.memory.escaped if reads_other else ())):
-                    showing = showing.opening(id)
+                    observation = observation.opening(id)
             except Unrepresentable as why:
                 self.access.give_up(why)
-        return showing
+        return observation
 
-    # Functions
+    # A call that only reads
 
     def _as_function(self, script: Script) -> Iterator[tuple[ScriptedCall[V], Answer]]:
         if not script.probes and not script.tested:
@@ -120,20 +118,20 @@ class ScriptedCall(Generic[V]):
         def meaning(flow: Flow, *numbers: SymbolicValue) -> list[SymbolicValue]:
             for number in numbers:
                 flow.require_number(number, reason)
-            return flow.compute(
-                _first_match, [flow.number(0, I32), *numbers[len(script.tested) :]], I32, keys=keys
-            )
+            keyed = numbers[len(script.tested) :]
+            return flow.compute(_first_match, [flow.number(0, I32), *keyed], I32, keys=keys)
 
         if chosen := run_inline(
             self.bundle, self.access.op, self.access.semantics, meaning, *found
         ):
             value = chosen[0]
-            for known, part in (
-                [(value, self.bundle)] if isinstance(value, Known) else self.bundle.by_number(value)
-            ):
+            bundle = self.bundle
+            parts = [(value, bundle)] if isinstance(value, Known) else bundle.by_number(value)
+            for known, part in parts:
                 yield self._of(part), script.answers[known.number]
 
     def _bad_read(self, probe: Probe) -> str | None:
+        """What is wrong with the read that a probe makes, if it is UB."""
         memory, id = self.bundle.memory, self._object(probe.target) if probe.target else NULL
         if id not in memory.objects or ModRef.READ not in self._access_to(id):
             return None
@@ -143,17 +141,19 @@ class ScriptedCall(Generic[V]):
         return f"reads beyond the end of {object.name}" if probe.offset >= object.size else None
 
     def _find(self, probe: Probe) -> tuple[Type, Sequence[V | Known]]:
-        """A callee cannot tell locals apart by their numbers, nor read outside an object."""
+        """The number that a probe finds.
+
+        Each side numbers its locals in its own way, so all of them look like null. A read outside
+        an object finds 0.
+        """
         memory, step = self.bundle.memory, self.step
         if probe.operand is not None:
             leaf = [leaf for type in step.outline.types for leaf in leaf_types(type)][probe.operand]
             value = self.bundle.values[step.reads[probe.operand]]
-            is_local = isinstance(value, Known) and value.number >= FIRST_OBJECT + len(
-                self.domain.buffers
-            )
-            return IntegerType(leaf.width), [
-                Known(NULL, 32) if leaf == OBJECT and is_local else value
-            ]
+            first_local = FIRST_OBJECT + len(self.domain.buffers)
+            if leaf == OBJECT and isinstance(value, Known) and value.number >= first_local:
+                value = Known(NULL, 32)
+            return IntegerType(leaf.width), [value]
         if probe.target is None or probe.type is None:
             return I32, [Known(sum(made for _, made in memory.calls), 32)]
         id, type = self._object(probe.target), IntegerType(leaf_types(probe.type)[0].width)
@@ -174,9 +174,7 @@ class ScriptedCall(Generic[V]):
         if answer.failure:
             bundle.stop(step.ending_of(answer.failure, self.exits))
             return
-        done = [
-            effect.name for effect in answer.effects if not bundle.is_empty and self._affect(effect)
-        ]
+        done = [each.name for each in answer.effects if not bundle.is_empty and self._affect(each)]
         bundle.answered(step, [*answer.results, *done])
         if len(answer.results) != len(step.result_types):
             raise Unrepresentable(Reason.MISSING_ANSWER, step.callee)
@@ -184,7 +182,7 @@ class ScriptedCall(Generic[V]):
             bundle.write(step.writes, [v for name in answer.results for v in self._input(name)])
 
     def _input(self, name: str) -> list[V | Known]:
-        """An answer names a local by the number that behaviors show for it."""
+        """The value of an answer, with its locals given the ids that they have in this run."""
         memory, domain = self.bundle.memory, self.domain
         first = FIRST_OBJECT + len(domain.buffers) + len(domain.strings)
         type, values = memory.answer_types[name], list(memory.answers[name])
@@ -196,28 +194,23 @@ class ScriptedCall(Generic[V]):
         return values
 
     def _affect(self, effect: Effect) -> bool:
-        """Whether there was such an object to act on."""
+        """Writes to an object or frees it. Says whether there was such an object."""
         memory, step = self.bundle.memory, self.step
         id, form = self._object(effect.target), memory.answer_types[effect.name]
         if id not in memory.objects or (object := memory.objects[id]).kind is ObjectKind.CONSTANT:
             return False
         action = "frees" if form == FREED else "writes to"
-        may_free = step.powers.may_free or any(
-            step.powers.arguments[at].may_free for at in self._handed(id)
-        )
+        loans = [step.powers.arguments[at] for at in self._arguments_into(id)]
+        may_free = step.powers.may_free or any(loan.may_free for loan in loans)
         if ModRef.WRITE not in self._access_to(id) or (form == FREED and not may_free):
             is_private = id - FIRST_OBJECT >= len(self.domain.buffers) and id not in memory.escaped
-            why = (
-                "has not escaped"
-                if is_private and not self._handed(id)
-                else "its attributes forbid"
-            )
+            why = "has not escaped" if is_private and not loans else "its attributes forbid"
             self._stop(f"{action} {object.name}, which {why}")
         elif id not in memory.alive:
             self._stop(f"{action} {object.name}, which is no longer alive")
         elif isinstance(form, Sparse):
             if any(at + store_size(type) > object.size for at, type in form.pieces):
-                self._unless_chosen(f"write beyond the end of {object.name}")
+                self._cannot(f"write beyond the end of {object.name}")
                 self._stop(f"writes beyond the end of {object.name}")
             else:
                 self.access.write(id, 0, form.pieces, self._input(effect.name))
@@ -226,30 +219,28 @@ class ScriptedCall(Generic[V]):
         elif object.kind in (ObjectKind.HEAP, ObjectKind.ARGUMENT):
             del memory.alive[id]
         else:
-            return self._unless_chosen(f"free {object.name}, which is not on the heap")
+            return self._cannot(f"free {object.name}, which is not on the heap")
         return True
 
     def _stop(self, deed: str) -> None:
         self.bundle.stop(UndefinedBehavior(self.step.cause(f"@{self.step.callee} {deed}")))
 
-    def _unless_chosen(self, deed: str) -> bool:
-        """A user who has a callee do what it cannot must hear of it."""
+    def _cannot(self, deed: str) -> bool:
+        """The answer is impossible. Tell the user who chose it, or skip it if the solver did."""
         if not self.domain.is_placed:
             raise Unrepresentable(Reason.IMPOSSIBLE_ANSWER, self.step.callee, deed)
         return False
 
     def _object(self, target: ObjectReference) -> int:
+        """The id of the object that a script means, or null if there is none."""
         if target.name:
             memory = self.bundle.memory
             named = (id for id in memory.alive if memory.objects[id].name == f"%{target.name}")
             return max(named, default=NULL)
         if target.argument is not None:
             # With a variable number of arguments, this call may have no pointer there.
-            slots = (
-                self._objects_of(target.argument)
-                if self.step.outline.types[target.argument :]
-                else []
-            )
+            is_passed = target.argument < len(self.step.outline.types)
+            slots = self._objects_of(target.argument) if is_passed else []
             value = self.bundle.values[slots[0]] if slots else None
             return value.number if isinstance(value, Known) else NULL
         if target.kept is not None:
@@ -262,7 +253,7 @@ class ScriptedCall(Generic[V]):
         own = zip(leaf_types(types[argument]), reads[start:], strict=False)
         return [slot for leaf, slot in own if leaf == OBJECT]
 
-    def _handed(self, id: int) -> list[int]:
+    def _arguments_into(self, id: int) -> list[int]:
         """The arguments that point into an object."""
         values = (
             (at, self.bundle.values[s])
@@ -272,15 +263,17 @@ class ScriptedCall(Generic[V]):
         return [at for at, value in values if isinstance(value, Known) and value.number == id]
 
     def _access_to(self, id: int) -> ModRef:
+        """What the callee may do to an object, by any way that it has to reach it."""
         powers, at = self.step.powers, id - FIRST_OBJECT
         is_public = at < len(self.domain.buffers) and self.domain.buffers[at].is_public
         access = powers.other if is_public or id in self.bundle.memory.escaped else ModRef.NONE
-        for argument in self._handed(id):
+        for argument in self._arguments_into(id):
             access |= powers.arguments[argument].access
         return access
 
 
 def _first_match(m: Machine, zero: Bits, *numbers: Bits, keys: tuple[tuple[int, ...], ...]) -> Bits:
+    """The index of the first key that equals the numbers, or else that of the last key."""
     found = zero + (len(keys) - 1)
     for at, key in reversed(list(enumerate(keys))):
         fits = zero == 0

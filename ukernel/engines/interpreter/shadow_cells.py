@@ -1,10 +1,15 @@
-"""Shadow memory beside cells: stretches of marked bytes, each with a bit for who has marked it."""
+"""Shadow memory for concrete cells: marks on bytes, by which attributes such as noalias are
+checked.
+
+attributes/shadow_memory.py says what the marks mean. Here they are kept as ranges, each with a bit
+that says in which executions of the bundle it is marked.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from typing import Generic
 
@@ -23,13 +28,13 @@ _NO, _YES = Known(0, 1), Known(1, 1)
 
 @dataclass
 class ShadowCells(Generic[V]):
-    """Each lane has its own, as each makes its own call."""
+    """The marks of one lane. Each lane makes its own call, and so has its own promises."""
 
     access: CellAccess[V]
     lane: int = 0
 
     @property
-    def stretches(self) -> dict[MarkedRange, V | Known]:
+    def ranges(self) -> dict[MarkedRange, V | Known]:
         return self.access.bundle.memory.shadow
 
     def take(self, step: Shadowing, numbers: Sequence[int]) -> None:
@@ -37,9 +42,9 @@ class ShadowCells(Generic[V]):
         bundle.charge_easy_step()
         match step, numbers:
             case Forget(), _:
-                for each in [s for s in self.stretches if s.mark in step.marks]:
+                for each in [s for s in self.ranges if s.mark in step.marks]:
                     if each.lane == self.lane:
-                        del self.stretches[each]
+                        del self.ranges[each]
             case SetMark(), (id, start, size, 1) if size:
                 change = self._mark if step.is_set else self._unmark
                 change(MarkedRange(self.lane, step.mark, id, start, start + size))
@@ -48,7 +53,7 @@ class ShadowCells(Generic[V]):
                 bundle.write(step.writes, [found])
 
     def note_writes_by(self, call: WatchedCall, id: int, pieces: Pieces) -> None:
-        """An unknown callee writes these bytes."""
+        """An unknown callee writes these bytes. That is UB if a mark forbids it."""
         bundle = self.access.bundle
         for (start, type), each in product(pieces, call.certain):
             end = start + store_size(type)
@@ -57,46 +62,41 @@ class ShadowCells(Generic[V]):
             if clashes is _YES:
                 bundle.stop(UndefinedBehavior(call.cause(each.reason)))
             elif clashes is not _NO:
-
-                def meaning(
-                    flow: Flow, bit: SymbolicValue, reason: str = each.reason
-                ) -> list[SymbolicValue]:
-                    flow.ub_unless(flow.compute(lambda m, bit: ~bit, [bit], I1)[0], reason)
-                    return []
-
+                meaning = partial(_ub_if, reason=each.reason)
                 run_inline(bundle, call.op, self.access.semantics, meaning, (I1, [clashes]))
             if bundle.is_empty:
                 return
             self._mark(MarkedRange(self.lane, each.written, id, start, end))
 
-    def _beside(self, new: MarkedRange) -> list[MarkedRange]:
-        """The stretches with the same mark that overlap it or border on it."""
-        alike = (old for old in self.stretches if old[:3] == new[:3])
+    def _touching(self, new: MarkedRange) -> list[MarkedRange]:
+        """The ranges with the same mark that overlap it or border on it."""
+        alike = (old for old in self.ranges if old[:3] == new[:3])
         return [old for old in alike if old.start <= new.end and new.start <= old.end]
 
     def _mark(self, new: MarkedRange) -> None:
-        # A loop over an array thus leaves a single stretch.
-        for old in self._beside(new):
-            if _is(self.stretches[old], _YES):
+        # Neighbors are coalesced, so a loop over an array leaves a single range.
+        for old in self._touching(new):
+            if _is(self.ranges[old], _YES):
                 new = new._replace(start=min(old.start, new.start), end=max(old.end, new.end))
-        for old in self._beside(new):
+        for old in self._touching(new):
             if new.start <= old.start and old.end <= new.end:
-                del self.stretches[old]
-        self.stretches[new] = _YES
+                del self.ranges[old]
+        self.ranges[new] = _YES
 
     def _unmark(self, gone: MarkedRange) -> None:
-        for old in self._beside(gone):
+        for old in self._touching(gone):
             if old.start < gone.end and gone.start < old.end:
-                bit = self.stretches.pop(old)
+                bit = self.ranges.pop(old)
                 for rest in (old._replace(end=gone.start), old._replace(start=gone.end)):
                     if rest.start < rest.end:
-                        self.stretches[rest] = self._any([bit, self.stretches.get(rest, _NO)])
+                        self.ranges[rest] = self._any([bit, self.ranges.get(rest, _NO)])
 
     def _find(self, marks: Collection[Mark], id: int, start: int, end: int) -> V | Known:
+        """A bit that says whether any of these bytes has any of these marks."""
         return self._any(
             [
                 bit
-                for each, bit in self.stretches.items()
+                for each, bit in self.ranges.items()
                 if each.mark in marks and (each.lane, each.object) == (self.lane, id)
                 if max(start, each.start) < min(end, each.end)
             ]
@@ -113,10 +113,14 @@ class ShadowCells(Generic[V]):
             return [reduce(lambda a, b: flow.select(a, a, b), given)]
 
         access, operands = self.access, ((I1, [bit]) for bit in (first, *rest))
-        found: V | Known = run_inline(
-            access.bundle, access.op, access.semantics, meaning, *operands
-        )[0]
+        found: V | Known
+        (found,) = run_inline(access.bundle, access.op, access.semantics, meaning, *operands)
         return found
+
+
+def _ub_if(flow: Flow, bit: SymbolicValue, reason: str) -> list[SymbolicValue]:
+    flow.ub_unless(flow.compute(lambda m, bit: ~bit, [bit], I1)[0], reason)
+    return []
 
 
 def _is(bit: object, known: Known) -> bool:

@@ -1,4 +1,4 @@
-"""Takes one step. Where its operands are Known, Python's ints do the work, not an engine."""
+"""Takes one step. If its operands are `Known`, it is constant-folded and no engine is asked."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from ukernel.semantics.steps import Slot
 def take(
     step: steps.Step, bundle: Bundle[V], dying: Sequence[Slot] = (), exits: Exits = Exits.ANY
 ) -> None:
-    """Any step but a Concrete one."""
+    """Any step that is not on memory. `dying` are the slots that are dead after it."""
     match step:
         case steps.Compute():
             _compute(step, bundle)
@@ -65,39 +65,35 @@ def used(bundle: Bundle[V], values: Sequence[V | Known]) -> list[V | Known]:
 def _compute(step: steps.Compute, bundle: Bundle[V]) -> None:
     if step.objects and (symbolic := bundle.symbolic_objects):
         return bundle.compute(replace(step, formula=step.formula.among(symbolic)))
-    operands, objects = (
-        bundle.held(step.reads),
-        _objects_for(step, bundle) if step.objects else None,
-    )
+    operands = bundle.held(step.reads)
+    objects = _objects_for(step, bundle) if step.objects else None
     numbers = tuple([value.number for value in operands if isinstance(value, Known)])
-    if (
-        len(numbers) == len(operands)
-        and (results := _folded(step.formula, numbers, objects)) is not None
-    ):
+    results = _folded(step.formula, numbers, objects) if len(numbers) == len(operands) else None
+    if results is not None:
         bundle.write(step.writes, results)
         return bundle.charge_easy_step()
     return bundle.compute(replace(step, formula=_among(step.formula, objects)) if objects else step)
 
 
-class _Listed(NamedTuple):
-    """Objects, each with its id and whether it is alive."""
+class _ObjectList(NamedTuple):
+    """What a formula may ask about objects, in a hashable form that can key a cache."""
 
     objects: tuple[tuple[int, Object, bool], ...]
     exposed: frozenset[int]
     has_placed_all: bool
 
 
-def _objects_for(step: steps.Compute, bundle: Bundle[V]) -> _Listed:
-    """Each object lengthens a formula, so leave out those that cannot be meant."""
+def _objects_for(step: steps.Compute, bundle: Bundle[V]) -> _ObjectList:
+    """The objects that the step's pointers may lead to. Any other would only slow it down."""
     memory, asked = bundle.memory, bundle.held(step.objects)
     ids: Iterable[int] = [value.number for value in asked if isinstance(value, Known)]
     if WILD in ids or not all(isinstance(value, Known) for value in asked):
         ids = memory.objects
     listed = ((id, memory.objects[id], id in memory.alive) for id in ids if id in memory.objects)
-    return _Listed(tuple(listed), memory.exposed | {*memory.escaped}, memory.has_placed_all)
+    return _ObjectList(tuple(listed), memory.exposed | {*memory.escaped}, memory.has_placed_all)
 
 
-def _among(formula: Formula, listed: _Listed) -> Formula:
+def _among(formula: Formula, listed: _ObjectList) -> Formula:
     alive = {id for id, _, is_alive in listed.objects if is_alive}
     known = {id: object for id, object, _ in listed.objects}
     return formula.among(KnownObjects(known, alive, listed.exposed, listed.has_placed_all))
@@ -105,9 +101,9 @@ def _among(formula: Formula, listed: _Listed) -> Formula:
 
 @lru_cache(1 << 14)
 def _folded(
-    formula: Formula, numbers: tuple[int, ...], objects: _Listed | None
+    formula: Formula, numbers: tuple[int, ...], objects: _ObjectList | None
 ) -> list[Known] | None:
-    """None if there is poison or UB, which is for an engine to record."""
+    """The results on plain numbers. None if there is poison or UB, which an engine must record."""
     results, machine = (_among(formula, objects) if objects else formula).evaluate(INTS, numbers)
     is_plain = not any(held for held, _ in machine.ub + machine.poison)
     return list(map(Known, results, formula.result_widths)) if is_plain else None
@@ -129,9 +125,11 @@ def run_inline(
     meaning: Callable[..., Sequence[SymbolicValue]],
     *operands: tuple[Type, Sequence[V | Known]],
 ) -> tuple[Any, ...]:
-    """Write some straight-line steps and take them at once, for work that no plan can foresee.
+    """Lowers a straight-line meaning to steps and takes them at once.
 
-    If they fork or end executions, values that the caller holds outside the bundle go stale.
+    This is for work that depends on what memory holds, such as cutting a value in two, and so is in
+    no plan. If the steps fork or end executions, values that the caller has taken out of the bundle
+    no longer match it.
     """
     function = op if isinstance(op, Function) else op.function
     assert function is not None

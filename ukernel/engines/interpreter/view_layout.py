@@ -1,4 +1,4 @@
-"""Where in their object the elements of a view lie, once its shape is known."""
+"""Where in its object each element of a tensor or a memref lies, once its shape is known."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ukernel.semantics.values import Sparse
 
 
 class ViewLayout(NamedTuple):
-    """In elements, from a base pointer that lies `start` bytes into the object."""
+    """A strided layout. `start` is the base pointer's offset in bytes, and the rest count elements."""
 
     offset: int
     sizes: Sequence[int]
@@ -23,7 +23,7 @@ class ViewLayout(NamedTuple):
 
     @staticmethod
     def of_input(declared: Type, form: TensorType) -> ViewLayout:
-        """A stride or an offset that the declared type leaves open is the least that it can be."""
+        """The densest layout of a value of shape `form` that the declared type allows."""
         sizes = [size or 0 for size in form.shape]
         layout = declared.layout if isinstance(declared, MemRefType) else None
         strides, reach = [], 1
@@ -35,7 +35,7 @@ class ViewLayout(NamedTuple):
 
     @staticmethod
     def of_type(type: MemRefType, start: int) -> ViewLayout:
-        """The type must leave nothing open."""
+        """The layout of a type with no dynamic size, stride or offset."""
         sizes = [size or 0 for size in type.shape]
         if type.layout is None:
             return ViewLayout(0, sizes, [prod(sizes[at + 1 :]) for at in range(len(sizes))], start)
@@ -44,7 +44,7 @@ class ViewLayout(NamedTuple):
 
     @staticmethod
     def of_view(numbers: Sequence[int]) -> ViewLayout:
-        """From the numbers of a tensor or a memref, but for its object."""
+        """From the numbers that a tensor or a memref is at run time, after its object."""
         start, offset, *rest = (as_signed(number, 64) for number in numbers)
         return ViewLayout(offset, rest[: len(rest) // 2], rest[len(rest) // 2 :], start)
 
@@ -53,12 +53,12 @@ class ViewLayout(NamedTuple):
         return prod(self.sizes)
 
     def end(self, step: int) -> int:
-        """The byte after its last element, if no stride is negative and each takes `step`."""
+        """The byte after its last element. Each takes `step` bytes, and no stride is negative."""
         last = self.offset + sum(map(mul, (size - 1 for size in self.sizes), self.strides))
         return self.start + (last + 1) * step * bool(self.elements)
 
     def pieces(self, element: Type, layout: DataLayout) -> list[tuple[int, Type]]:
-        """In row-major order, each with its offset in bytes."""
+        """The offset in bytes and the type of each scalar, in row-major order."""
         step = layout.size_of(element)
         return [
             piece

@@ -22,10 +22,11 @@ _ABOUT_THE_BLOCK = ("thread_id", "block_dim", "subgroup_id", "num_subgroups")
 
 
 class Launches:
-    """Only the source's bounds rule a group out. One that the target adds is a claim to be checked.
+    """The shapes of group on which to check a function, or a pair.
 
-    A bound in code that does not run binds nothing, so a subgroup that breaks one is still tried.
-    The op's meaning then sees to it that no false counterexample comes of that.
+    Only the source's bounds rule a group out. A bound that the target adds is a claim to be
+    checked. A bound in code that never runs promises nothing, so a subgroup that breaks one is
+    still tried. If the op does run, its own meaning prevents a false counterexample.
     """
 
     def __init__(self, source: Function, target: Function | None = None) -> None:
@@ -71,6 +72,7 @@ class Launches:
         return list(dict.fromkeys(fitting))
 
     def suits(self, shape: GroupShape) -> bool:
+        """Whether the subgroup is large enough for every op, and within every bound."""
         return self._fewest <= shape.subgroup <= self._most
 
     def _sizes(self) -> list[int]:
@@ -129,6 +131,7 @@ def _upper_bound(op: Op) -> int:
 
 
 def _lanes_needed(op: Op) -> int:
+    """The smallest subgroup on which the op makes sense."""
     if op.name == "gpu.shuffle" and isinstance(width := op.operands[2], Constant):
         return width.number
     if op.name == "subgroup_reduce":
@@ -139,9 +142,11 @@ def _lanes_needed(op: Op) -> int:
 
 
 def _lanes_voting(op: Op) -> int:
+    """The most lanes that a ballot has bits for."""
     return leaf_widths(op.result.type)[0] if op.name == "ballot" else MOST_LANES
 
 
 def _lanes_numbered(op: Op) -> int:
+    """The most lanes that a lane id's type can tell apart."""
     is_number = lane_op_name(op) == "lane_id"
     return 1 << min(leaf_widths(op.result.type)[0], 8) if is_number else MOST_LANES

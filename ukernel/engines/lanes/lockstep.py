@@ -1,8 +1,8 @@
-"""Turns the plan of one lane into the steps of a whole group, so that engines need know no lanes.
+"""Runs the lanes of a group in lockstep, with a reconvergence stack that is worked out beforehand.
 
 The arms of a branch run one after the other, each under the mask of the lanes that take it, as far
 as the branch's immediate post-dominator. A node that several arms reach before that is written once
-for each, for there the lanes are not together.
+for each, since the lanes are not together there.
 """
 
 from __future__ import annotations
@@ -41,7 +41,10 @@ _OUT_OF_STEP = (
 
 
 class Reconvergence:
-    """`end` is an imaginary node that follows every return."""
+    """Where lanes that have parted meet again, in the plan of a single lane.
+
+    `end` is an imaginary node that follows every return.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self.graph = {node: [jump.target for jump in node.exit.jumps] for node in plan.order}
@@ -85,42 +88,45 @@ def _fate(node: Node) -> Fate:
 
 
 @dataclass(eq=False)
-class _Wait:
-    """The lanes that have come to a node, and wait there for others."""
+class _Rendezvous:
+    """An entry of the reconvergence stack: the lanes that wait at a node for the others."""
 
     node: Node
     mask: SymbolicValue
-    # It is the latch of a loop in which it matters who is together.
+    # The node is the latch of a loop in which it matters which lanes are together.
     keeps_step: bool = False
-    # Some lanes may go past it: to wait elsewhere, or even at such a latch.
+    # Some lanes may never come here, since they wait at an outer rendezvous; or at such a latch.
     may_lack_lanes: bool = False
     is_bypassed: bool = False
 
 
 class Lockstep(Predication):
-    """It takes each lane's arguments and then a mask, and gives each result for all the lanes."""
+    """Writes the steps of a whole group, from the plan of a `single` lane.
+
+    The new function takes each lane's arguments and then a mask, and gives each result for all
+    lanes.
+    """
 
     def __init__(self, single: Plan, semantics: Semantics, *, is_called: bool) -> None:
         super().__init__(single, semantics)
-        self.places = Reconvergence(single)
-        self.waits: list[_Wait] = []
+        self.reconvergence = Reconvergence(single)
+        self.waits: list[_Rendezvous] = []
         self.visits = 0
         self.result_types = [PerLane((each,) * len(self.lanes)) for each in single.result_types]
         self.results = [self.fresh(type) for type in self.result_types]
         mask, start = self.fresh(self.mask_type), self.node
         self.everyone = None if is_called else mask
         self.entry = Node((*self.of_all(single.entry.parameters), *mask.slots))
-        with self._waiting_at(self.places.end):
+        with self._waiting_at(self.reconvergence.end):
             self._walk(single.entry, mask)
         self.node.exit = steps.Return(self.function, slots_of(self.results), ())
-        # To a plan, a slot that is written under a mask might be read before it is written.
+        # Liveness cannot see that a slot is written and read under the same mask, and would find it
+        # live from the entry. So each gets a value there.
         self.node = self.entry
-        for slot in sorted(
-            {*self.own.values(), *slots_of(self.results)} - {*self.entry.parameters}
-        ):
-            self.write(
-                steps.WriteConstant(self.function, (), (slot,), 0, self.slot_types[slot].width)
-            )
+        written = {*self.own.values(), *slots_of(self.results)}
+        for slot in sorted(written - {*self.entry.parameters}):
+            width = self.slot_types[slot].width
+            self.write(steps.WriteConstant(self.function, (), (slot,), 0, width))
         self._continue_at(start, ())
 
     def _walk(self, node: Node, mask: SymbolicValue, *, is_next_trip: bool = False) -> None:
@@ -128,7 +134,10 @@ class Lockstep(Predication):
         with ExitStack() as guards:
             while is_next_trip or not self._arrive(node, mask):
                 self._require_room()
-                is_new_loop, is_next_trip = node in self.places.latch_of and not is_next_trip, False
+                is_new_loop, is_next_trip = (
+                    node in self.reconvergence.latch_of and not is_next_trip,
+                    False,
+                )
                 onward = self._loop(node, mask) if is_new_loop else self._run(node, mask)
                 if onward is None:
                     return
@@ -137,13 +146,14 @@ class Lockstep(Predication):
                 node, mask = onward
 
     def _run(self, node: Node, mask: SymbolicValue) -> tuple[Node, SymbolicValue] | None:
+        """Writes one node. Gives where lanes go on and which, unless all have stopped."""
         self.take_steps(node, mask)
         exit, self.current = node.exit, node.exit.op
         match exit:
             case steps.Switch(reads=()):
                 return self._jump(exit.jumps[0], mask), mask
             case steps.Switch():
-                return self._branch(exit, self.places.after_branch(node), mask)
+                return self._branch(exit, self.reconvergence.after_branch(node), mask)
             case steps.Call():
                 return self._call(exit, mask), mask
             case steps.Return():
@@ -161,12 +171,13 @@ class Lockstep(Predication):
     # Parting and meeting again
 
     @contextmanager
-    def _waiting_at(self, node: Node, keeps_step: bool = False) -> Iterator[_Wait]:
-        self.waits.append(wait := _Wait(node, self.number(0, self.mask_type), keeps_step))
+    def _waiting_at(self, node: Node, keeps_step: bool = False) -> Iterator[_Rendezvous]:
+        self.waits.append(wait := _Rendezvous(node, self.number(0, self.mask_type), keeps_step))
         yield wait
         self.waits.pop()
 
     def _arrive(self, node: Node, mask: SymbolicValue) -> bool:
+        """If the node is a rendezvous, adds these lanes to those that wait there."""
         at = max((at for at, wait in enumerate(self.waits) if wait.node is node), default=None)
         if at is None:
             return False
@@ -189,7 +200,7 @@ class Lockstep(Predication):
         for lane in self.each_lane(mask):
             reads = self.of_lane(switch.reads, lane)
             self.write(LaneBranch(switch.op, reads, numbers[lane].slots, [type], lane=lane))
-        if mask is self.everyone and switch.reads[0] in self._shared:
+        if mask is self.everyone and switch.reads[0] in self._uniform:
             taken = self._ways_of(switch, self.number(1, I1), numbers[0])
             ways = [(is_taken, mask) for is_taken in taken]
         else:
@@ -210,28 +221,32 @@ class Lockstep(Predication):
         return self.compute(_way_taken, [is_here, number], *types, cases=switch.cases)
 
     @cached_property
-    def _shared(self) -> set[Slot]:
-        """The slots that follow from the arguments alone. A branch on one parts no lanes, and so
-        spares the engines a test of each lane."""
-        shared = set(self.single.entry.parameters)
+    def _uniform(self) -> set[Slot]:
+        """The slots that follow from the arguments alone, and so are equal in all lanes.
+
+        A branch on one parts no lanes, so only one lane needs to be tested.
+        """
+        uniform = set(self.single.entry.parameters)
         for step in self.single.steps():
             is_plain = type(step) in (steps.WriteConstant, steps.Copy, steps.Select, steps.Compute)
-            if is_plain and not getattr(step, "objects", ()) and shared.issuperset(step.reads):
-                shared.update(step.writes)
-        return shared
+            if is_plain and not getattr(step, "objects", ()) and uniform.issuperset(step.reads):
+                uniform.update(step.writes)
+        return uniform
 
     def _loop(self, head: Node, mask: SymbolicValue) -> tuple[Node, SymbolicValue]:
-        latch = self.places.latch_of[head]
+        latch = self.reconvergence.latch_of[head]
         cycle = self.single.latches.get(latch)
         with (
-            self._waiting_at(self.places.after_loop(head)) as wait,
+            self._waiting_at(self.reconvergence.after_loop(head)) as wait,
             self.loop(mask, self.number(0, IntegerType(16))) as loop,
         ):
             inside, trips = loop.values
             loop.head.is_bounded = cycle is None
-            with self._waiting_at(latch, self.places.has_meetings(head)) as again:
+            with self._waiting_at(latch, self.reconvergence.has_meetings(head)) as again:
                 self._walk(head, inside, is_next_trip=True)
-            self.current = next(n for n, to in self.places.graph.items() if latch in to).exit.op
+            self.current = next(
+                n for n, to in self.reconvergence.graph.items() if latch in to
+            ).exit.op
             loop.leave_unless(self.is_some(again.mask))
             if cycle:
                 trips = self._count(trips, again.mask, cycle.must_progress)
@@ -241,7 +256,11 @@ class Lockstep(Predication):
     def _count(
         self, trips: SymbolicValue, inside: SymbolicValue, must_progress: bool
     ) -> SymbolicValue:
-        """A group runs forever only if all its lanes do. While this grows, no state repeats."""
+        """Counts the trips that lanes make while others wait, and gives up after too many.
+
+        A group runs forever only if all of its lanes do. The growing count keeps any state from
+        repeating, so such a loop is not mistaken for an endless one.
+        """
         counts = self.number(1, I1) if must_progress else lacks_a_lane(self, inside)
         (trips,) = self.compute(lambda m, n, bit: n + bit.resize(16), [trips, counts], trips.type)
         (is_long,) = self.compute(lambda m, n: n > _MOST_TRIPS_APART, [trips], I1)
@@ -252,8 +271,8 @@ class Lockstep(Predication):
         )
         return trips
 
-    def _rejoined(self, wait: _Wait, parted: SymbolicValue) -> tuple[Node, SymbolicValue]:
-        """Where it goes on, and with which lanes, once all of those that parted are followed."""
+    def _rejoined(self, wait: _Rendezvous, parted: SymbolicValue) -> tuple[Node, SymbolicValue]:
+        """Where the lanes that `parted` go on, and which of them, once all have been followed."""
         if wait.is_bypassed and all(other.node is not wait.node for other in self.waits):
             (are_some,) = self.compute(lambda m, a, b: (a != 0) & (a != b), [wait.mask, parted], I1)
             self.give_up_if(are_some, _OUT_OF_STEP)
@@ -282,7 +301,7 @@ class Lockstep(Predication):
         for lane in self.each_lane(mask):
             reads, writes = self.of_lane(exit.reads, lane), self._share(self.results, lane)
             self.write(LaneReturn(exit.op, reads, writes, self.function.result_types, lane=lane))
-        return self.places.end
+        return self.reconvergence.end
 
     def _share(self, results: Sequence[SymbolicValue], lane: int) -> Slots:
         return slots_of(self.parts(result)[lane] for result in results)

@@ -1,4 +1,6 @@
-"""Writes the steps of one lane once for every lane, each under that lane's bit of a mask."""
+"""Predication: each step is written once for every lane, and runs only if a mask has that lane's
+bit.
+"""
 
 from __future__ import annotations
 
@@ -24,20 +26,20 @@ from ukernel.semantics.steps import Jump, Node, Slot, Slots, Step
 
 @dataclass(eq=False)
 class LaneReturn(steps.Copy):
-    """A lane returns values of these types."""
+    """A copy of what a lane returns. The class lets a recorder recognize it."""
 
     types: Sequence[Type]
 
 
 @dataclass(eq=False)
 class LaneBranch(steps.Copy):
-    """A lane says which way it goes."""
+    """A copy of what a lane branches on. The class lets a recorder recognize it."""
 
     types: Sequence[Type]
 
 
 class Predication(Flow):
-    """Each lane has a slot of its own for each slot of `single`, and keeps it while it waits."""
+    """Each lane has its own copy of each slot of the `single` plan, and keeps it while it waits."""
 
     def __init__(self, single: Plan, semantics: Semantics) -> None:
         super().__init__(single.function, semantics)
@@ -50,7 +52,7 @@ class Predication(Flow):
         self.rounds: set[Node] = set()
         # A mask that is known to have every lane, and so needs no test.
         self.everyone: SymbolicValue | None = None
-        # Of some masks, each lane's bit by itself. The solver is slow to dig one out of a mask.
+        # The bits from which some masks were made. Using them spares the solver from extracting one.
         self.bits: dict[SymbolicValue, Sequence[SymbolicValue]] = {}
         for promise in block_promises(self.function):
             if not promise.allows(self.shape.block):
@@ -87,9 +89,10 @@ class Predication(Flow):
     def each_lane(
         self, mask: SymbolicValue, among: range | None = None, *, apart: bool = False
     ) -> Iterator[int]:
-        """What is written in a trip of this loop runs only if the mask has that lane.
+        """The steps that are written in each iteration run only if the mask has that lane.
 
-        `apart` first drops the paths on which it cannot, which the solver otherwise carries along.
+        With `apart`, the lane's bit is pinned, which parts the bundle. The solver then drops the
+        impossible paths at once, where it would otherwise carry them along.
         """
         self._continue_at(Node(), ())
         self.rounds.add(self.node)
@@ -123,8 +126,9 @@ class Predication(Flow):
         self.node.exit = steps.Switch(self.current, on.slots, (*cases.values(), default), (*cases,))
 
     def take_steps(self, node: Node, mask: SymbolicValue) -> None:
-        # An event has a round to itself, so that no lane's UB comes before another's earlier event.
-        # The rest of a convergent op has one too, so that a record finds its results beside it.
+        # In a round, each lane in turn takes the same steps. An event is a round by itself, or one
+        # lane's later UB would erase another's event. The steps around a convergent op's `Meet` are
+        # kept apart too, so that a recorder finds the op's results right after it.
         meeting = {step.op for step in node.steps if isinstance(step, Meet)}
 
         def round_of(step: Step) -> object:
@@ -153,6 +157,7 @@ class Predication(Flow):
         return step
 
     def _meet(self, step: Meet, mask: SymbolicValue) -> None:
+        """Writes a convergent op: in each subgroup, the active lanes exchange their operands."""
         operands = [
             [SymbolicValue(each.type, self.of_lane(each.slots, lane)) for each in step.operands]
             for lane in self.lanes

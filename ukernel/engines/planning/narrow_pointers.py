@@ -35,7 +35,7 @@ def _layout(flow: Flow) -> DataLayout:
 
 
 def _width(flow: Flow, type: Type) -> int:
-    """That of a pointer, and 64 for anything else."""
+    """The width of a pointer type. Any other type counts as 64, which needs no narrowing."""
     if isinstance(type, VectorType):
         _layout(flow).require_fit_for_a_vector(type.element)
     return _layout(flow).width_of(type) if isinstance(type, PointerType) else 64
@@ -135,6 +135,7 @@ def _truncated(m: Machine, index: Bits, *, signed: bool, unsigned: bool) -> Bits
 
 
 def _may_wrap(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits, *, predicate: str) -> Bits:
+    """Whether a comparison's answer could depend on narrow addresses wrapping around."""
     in_bounds = (at <= m.objects.size(a)) & (bt <= m.objects.size(b))
     are_numbers = (a <= ANY) & (b <= ANY)
     if predicate not in ("eq", "ne"):
@@ -144,7 +145,10 @@ def _may_wrap(m: Machine, a: Bits, at: Bits, b: Bits, bt: Bits, *, predicate: st
 
 
 def _require_no_address(flow: Flow, pointer: SymbolicValue, width: int) -> None:
-    """Objects are placed among 64-bit addresses. A distance within one does not depend on that."""
+    """Gives up on a `ptrtoint`, since our addresses have 64 bits.
+
+    It is fine if it is only used for a distance within one object.
+    """
     number = flow.op.result
     users = [op for op in flow.function.body.walk() if number in op.used_values()]
     if not isinstance(number.type, IntegerType) or number.type.width > width:

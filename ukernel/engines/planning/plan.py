@@ -1,4 +1,4 @@
-"""A function made ready to run: its steps in order, its loops marked, its dead values known."""
+"""A plan is one function made ready to run: a control-flow graph of primitive steps, in order."""
 
 from __future__ import annotations
 
@@ -29,10 +29,11 @@ class Cycle:
 
 
 class Plan:
-    """The interpreter always advances the executions that are earliest in `order`.
+    """The nodes are in a weak topological `order` (Bourdoncle): each loop's nodes stand together.
 
-    So branches meet again before their join runs. Every jump back to the head of a loop goes
-    through one latch, placed after the loop's body, so a loop runs iteration by iteration.
+    The interpreter always advances the executions that are earliest in that order, so the arms of a
+    branch meet again before their join runs. Every jump back to a loop's head goes through one
+    latch, placed after the body, so all executions finish one iteration before any starts the next.
     """
 
     def __init__(self, code: Flow, entry: Node) -> None:
@@ -51,7 +52,7 @@ class Plan:
         must_progress = bool(find(function.promises.whole, "mustprogress"))
         arranged = self._arrange(nodes, must_progress)
         self.order: dict[Node, int] = {node: at for at, node in enumerate(arranged)}
-        # The slots that matter on entry to each node, and those that stop mattering at each step.
+        # The slots that are live on entry to each node, and those that die at each step.
         self.live: dict[Node, frozenset[Slot]] = dict.fromkeys(self.order, frozenset())
         self.dying: dict[Step, tuple[Slot, ...]] = {}
         self._find_live_slots()
@@ -70,6 +71,7 @@ class Plan:
         return found
 
     def _arrange(self, nodes: list[Node], must_progress: bool, depth: int = 0) -> Iterator[Node]:
+        """Orders the nodes by strongly connected components, and each loop's body likewise."""
         if depth > MAX_NESTED_LOOPS:
             message = f"loops nested more than {MAX_NESTED_LOOPS} deep are not modeled."
             raise NotModeled(message, self.function.position)
@@ -94,6 +96,7 @@ class Plan:
         return latch
 
     def _find_live_slots(self) -> None:
+        """Liveness analysis, by backward iteration to a fixed point. Dead steps are dropped."""
         has_loops = any(
             self.order[j.target] <= at for n, at in self.order.items() for j in n.exit.jumps
         )
@@ -108,6 +111,7 @@ class Plan:
             node.steps = [step for step in node.steps if step in self.dying]
 
     def _walk_backward(self, node: Node) -> frozenset[Slot]:
+        """The slots that are live on entry to the node. Notes what dies at each live step."""
         live = set(node.exit.reads)
         for jump in node.exit.jumps:
             needed = self.live[jump.target]
@@ -123,6 +127,7 @@ class Plan:
 
 
 def _matters_by_itself(step: Step) -> bool:
+    """Whether the step must run even if nothing uses its results."""
     if isinstance(step, steps.Compute):
         return bool(step.formula.conditions.ub)
     # Memory that is never used still counts toward the peak.
