@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from ukernel.analysis.calls import reachable_from
@@ -13,15 +12,10 @@ from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.engines.budget import Budget
-from ukernel.engines.executable import Executable, on_equal_terms
-from ukernel.engines.findings import Finding, Need
+from ukernel.engines.executable import on_equal_terms
 from ukernel.engines.judge.closed_world import require_engine
-from ukernel.engines.judge.group_search import compare_on_groups
-from ukernel.engines.judge.open_world import OpenWorld
-from ukernel.engines.judge.underspecified import minding_licenses, under_every_reading
-from ukernel.engines.limits import Limit, Reason
-from ukernel.inputs.choices import InputChoice, read_choice
-from ukernel.inputs.domain import Domain, domain_of
+from ukernel.engines.judge.stages import judge_pair
+from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import (
     InvalidProgram,
     NotModeled,
@@ -147,37 +141,9 @@ def _check_pair(
         with target._quoting():
             _require_same_signature(ours.function, theirs.function)
         _require_same_callees(ours.function, theirs.function)
-        # A target that makes a number of an undef argument is covered by the numbers.
-        of_inputs = sides[1] if sides[1].undef in ("frozen", "zero") else sides[0]
-        domain = domain_of([*ours.plans, *theirs.plans], of_inputs, inputs, theirs.function)
-        check = OpenWorld(domain, engine, *read_choice(inputs))
-        compare = minding_licenses(check.compare)
-        with within_means():
-            usual = compare_on_groups(ours, theirs, budget, compare)
-            comparison = under_every_reading(usual, compare)
-        recheck = partial(_recheck, check, usual.source, usual.target, budget)
-        return Report(source, target, replace(comparison, recheck=recheck))
+        return Report(source, target, judge_pair(ours, theirs, inputs, engine, budget))
     except NotModeled as error:
         return Report(source, target, error)
-
-
-def _recheck(
-    check: OpenWorld,
-    source: Executable,
-    target: Executable,
-    budget: Budget,
-    needs: Collection[Need],
-) -> tuple[Domain, Finding] | None:
-    """A reader is waiting, so it gets only a part of the budget."""
-    if (narrower := check.without(needs)) is None:
-        return None
-    compare = minding_licenses(narrower.compare)
-    try:
-        with within_means():
-            found = under_every_reading(compare(source, target, Budget(budget.effort / 4)), compare)
-    except UkernelError as error:
-        return narrower.domain, Finding("solve", limit=Limit(Reason.NOT_MODELED, (error.message,)))
-    return found.domain, found.finding
 
 
 def _require_same_callees(source: Function, target: Function) -> None:

@@ -15,7 +15,8 @@ from ukernel.engines.lanes.launches import Launches
 from ukernel.engines.lanes.lockstep import GroupPlan
 from ukernel.engines.planning.lowering import Lowering
 from ukernel.engines.planning.plan import Plan
-from ukernel.inputs.domain import Domain, InputChoice, domain_of
+from ukernel.inputs.choices import InputChoice
+from ukernel.inputs.domain import Domain, domain_of
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import find

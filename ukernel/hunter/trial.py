@@ -10,11 +10,10 @@ from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.engines.budget import Budget, progress
 from ukernel.engines.enumerator.search import search
-from ukernel.engines.executable import Executable, on_equal_terms
+from ukernel.engines.executable import Executable, on_equal_terms, shared_domain
 from ukernel.engines.findings import Finding
 from ukernel.engines.limits import Limit, Reason
 from ukernel.hunter.vocabulary import named_by
-from ukernel.inputs.domain import domain_of
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
 from ukernel.ir.nodes import Module
 from ukernel.ir.trait_overrides import TraitOverrides
@@ -61,11 +60,7 @@ class Trial:
             source = Executable(before.functions["f"], self.sides[0])
             target = Executable(after.functions["f"], self.sides[1])
             source, target = on_equal_terms(source, target)
-            # A target that makes a number of an undef argument is covered by the numbers.
-            of_inputs = self.sides[self.sides[1].undef in ("frozen", "zero")]
-            domain = domain_of(
-                [*source.plans, *target.plans], of_inputs, self.inputs, target.function
-            )
+            domain = shared_domain(source, target, self.inputs)
             return search(source, target, domain, _BUDGET, _BUDGET.enumeration)
         except NotModeled as error:
             return Finding("enumerate", limit=Limit(Reason.NOT_MODELED, (error.message,)))

@@ -31,7 +31,7 @@ class Known(NamedTuple):
 
     number: int
     width: int
-    # Bundles in which a pinned slot differs are never merged, so it stays Known. Addresses need that.
+    # Bundles in which a pinned slot differs are never merged, so the slot stays Known.
     is_pinned: bool = False
 
 

@@ -54,7 +54,7 @@ _Given = Mapping[str, tuple[Type, Sequence[Slot]]]
 def enter(
     bundle: Bundle[V], executable: Executable, domain: Domain, inputs: Sequence[V | Known]
 ) -> Iterator[tuple[Bundle[V], list[V | Known]]]:
-    """Sets up memory. Gives a bundle for each combination of shapes, with the function's arguments."""
+    """Sets up memory. Gives a bundle for each combination of shapes, with the arguments."""
     bundle.memory = CellState(has_placed_all=domain.is_placed, wanted=dict(domain.locals))
     if domain.is_scalar and not executable.globals and not domain.scripts:
         yield bundle, list(inputs)
@@ -254,7 +254,7 @@ def _observe(
 
 
 def _with_address(observation: Observation[V], id: int, modulus: int, name: str) -> Observation[V]:
-    """Adds the low bits of a new memref's address, since a caller may rely on its alignment."""
+    """Adds the low bits of a new memref's address, since a caller may rely on them."""
     access, object = observation.access, observation.bundle.memory.objects[id]
     align, type = max(object.align, heap_alignment(object.size)), IntegerType(modulus.bit_length())
 
@@ -273,7 +273,7 @@ def _masked(m: Machine, bits: Bits, *, mask: int) -> Bits:
 def _with_elements(
     observation: Observation[V], type: Type, view: Sequence[int], is_first: bool
 ) -> Observation[V]:
-    """Adds a tensor or a memref that is returned. `is_first` if no earlier result has its object."""
+    """Adds a returned tensor or memref. `is_first` if no earlier result has its object."""
     access = observation.access
     assert isinstance(type, TensorType | MemRefType)
     memory, id, layout = access.bundle.memory, view[0], ViewLayout.of_view(view[1:])

@@ -113,9 +113,9 @@ class ShadowCells(Generic[V]):
             return [reduce(lambda a, b: flow.select(a, a, b), given)]
 
         access, operands = self.access, ((I1, [bit]) for bit in (first, *rest))
-        found: V | Known
-        (found,) = run_inline(access.bundle, access.op, access.semantics, meaning, *operands)
-        return found
+        found: Sequence[V | Known]
+        found = run_inline(access.bundle, access.op, access.semantics, meaning, *operands)
+        return found[0]
 
 
 def _ub_if(flow: Flow, bit: SymbolicValue, reason: str) -> list[SymbolicValue]:

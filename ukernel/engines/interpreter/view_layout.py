@@ -14,7 +14,7 @@ from ukernel.semantics.values import Sparse
 
 
 class ViewLayout(NamedTuple):
-    """A strided layout. `start` is the base pointer's offset in bytes, and the rest count elements."""
+    """A strided layout. `start` is the base pointer's offset in bytes; the rest count elements."""
 
     offset: int
     sizes: Sequence[int]

@@ -1,7 +1,8 @@
-"""A finished check, and all that can be worked out from it on demand."""
+"""A finished check, and all that a report may ask of it. Each answer is worked out on demand."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations, islice
@@ -29,8 +30,10 @@ _MOST_CHOICES = 64
 
 @dataclass
 class BehaviorChanges:
+    """What became of each behavior on one input: kept, narrowed, removed or added."""
+
     kept: list[Behavior] = field(default_factory=list)
-    # Each behavior of the source that is gone, with those of the target that only it allows.
+    # Each source behavior that the target makes more defined, with what the target has instead.
     narrowed: dict[Behavior, list[Behavior]] = field(default_factory=dict)
     removed: list[Behavior] = field(default_factory=list)
     added: list[Behavior] = field(default_factory=list)
@@ -92,7 +95,7 @@ class Comparison:
     finding: Finding
     # Look at a sample of the inputs, even if all of them could be run.
     is_brief: bool = False
-    # Nothing, unless the check ran on lanes and was free to choose their number.
+    # The other groups that were searched, if the check ran on lanes and was free to choose.
     others: OtherGroups | None = None
     recheck: Recheck | None = None
 
@@ -102,11 +105,10 @@ class Comparison:
         # Asking the solver about each input would be slow, and has no bearing on the verdict.
         engine = "auto" if self.engine == "solve" else self.engine
         sides = [self.source, self.target]
-        shown = (
-            sample_of(self.domain, sides)
-            if self.is_brief
-            else shown_part(self.domain, sides, engine)
-        )
+        if self.is_brief:
+            shown = sample_of(self.domain, sides)
+        else:
+            shown = shown_part(self.domain, sides, engine)
         if self.finding.witness and shown.size < self.domain.size:
             values = self.finding.witness.input.values()
             shown = shown.with_arguments(
@@ -117,7 +119,7 @@ class Comparison:
 
     @cached_property
     def pairs(self) -> tuple[Array, Array]:
-        """An input for each distinct pair of sets, and for each input which pair it has."""
+        """Groups the inputs by their pair of behavior sets, as `group` does."""
         return group([survey.table.index.ravel() for survey in self.surveys])
 
     @cached_property
@@ -142,7 +144,7 @@ class Comparison:
 
     @cached_property
     def needs(self) -> Needs | None:
-        """It may take further checks, so it waits until a report is read."""
+        """What unusual thing the fault needs. Finding out may take further checks."""
         if self.finding.needs or not self.recheck:
             return self.finding.needs
         return needs_of(self.domain, self.finding, self.recheck)
@@ -183,7 +185,11 @@ class Comparison:
 
     @cached_property
     def executions(self) -> tuple[Execution, Execution]:
-        """An execution of the source that chooses as the target's does where it can, and that."""
+        """An execution of the source, and the target's wrong one.
+
+        The source's freezes choose as the target's do where they can, so that the two differ
+        little.
+        """
         witness, hints = self.witness, dict(self.witness.hints)
         theirs = follow(
             self.target, self.domain, witness.input, self.budget, witness.choices, hints, self.point
@@ -197,7 +203,7 @@ class Comparison:
 
     @cached_property
     def irrelevant_arguments(self) -> list[str]:
-        """Those for which every number gives the very same behaviors as in the counterexample."""
+        """The arguments for which any number gives the counterexample's very behaviors."""
         if not self.domain.is_scalar:
             return []
         at_fault, found = self.domain.only(self.witness.input), []
@@ -220,3 +226,7 @@ class Comparison:
             return False
         first, *others = tabulate(side, domain, self.budget, self.budget.sampling(side)).sets
         return first.is_exact and all(other.is_exact and other == first for other in others)
+
+
+# Compares a source with a target. Stages of a check take one, to try variants of the pair.
+Compare = Callable[[Executable, Executable, Budget], Comparison]

@@ -1,7 +1,8 @@
-"""What is known or promised about an unknown callee, beyond the powers that the engines give it.
+"""Turns a verdict into `unknown` where it may come of something that the engines do not model.
 
-A promise narrows what the callee may do. So if only the target makes one, a proof without it
-says too little. And if the source makes one, a counterexample may break it.
+Most of these are promises about unknown callees, which narrow what a callee may do. If only the
+target makes one, a proof that ignores it says too little. If the source makes one, a counterexample
+may break it. The rest concern ops that we model as calls, such as atomics.
 """
 
 from __future__ import annotations
@@ -49,6 +50,7 @@ _COPIES = (f"{VOLATILE}memcpy", f"{VOLATILE}memmove")
 
 
 def about_a_proof(source: Executable, target: Executable) -> Limit | None:
+    """Why a proof that the engines found may not hold for real, if there is a reason."""
     if name := changed_convention(source.function, target.function):
         return Limit(Reason.CONVENTION_CHANGED, (name,))
     ours = promises_about_the_unseen(source.contracts)
@@ -127,6 +129,7 @@ def _types_loaded_from_outside(side: Executable) -> Iterator[Type]:
 def about_a_fault(
     source: Executable, target: Executable, domain: Domain, finding: Finding
 ) -> Limit | None:
+    """Why a replayed counterexample may not be a real one, if there is a reason."""
     assert finding.witness is not None
     behaviors = [finding.witness.behavior, *(finding.source_at_fault or ())]
     doubts = chain(
@@ -141,6 +144,7 @@ def about_a_fault(
 def _reasons_for_doubt(
     source: Executable, target: Executable, domain: Domain, behaviors: list[Behavior]
 ) -> Iterator[Limit]:
+    """The first behavior is the target's, and the rest are the source's on the same input."""
     yield from doubts_about_implied_calls(source, target, domain, behaviors)
     calls = [*source.calls, *target.calls]
     for call in calls:
@@ -198,7 +202,11 @@ def _said_to_return_an_argument(side: Executable) -> set[str]:
 def _about_exclusions(
     source: Executable, domain: Domain, behaviors: list[Behavior]
 ) -> Iterator[Limit]:
-    """A script says neither what a callee reads, nor through which pointer it writes."""
+    """Whether the counterexample may have a callee break a `noalias` of the source.
+
+    That cannot be checked, since a script says neither what a callee reads nor through which
+    pointer it writes.
+    """
     theirs, *ours = behaviors
     for call in (call for call in source.calls if isinstance(call, WatchedCall)):
         scripts = [script for script in domain.scripts if script.callee == call.callee]
@@ -260,7 +268,7 @@ def _differs_only_in_provenance(domain: Domain, behaviors: list[Behavior]) -> bo
 
 
 def _pointers(value: object) -> Iterator[tuple[int, tuple[int, int]]]:
-    """Each plain one, with its place among the value's numbers."""
+    """The object and offset of each pointer that is plain numbers, with its place in the value."""
     if isinstance(value, Aggregate):
         for at, leaf in enumerate(shown_types(value.type)):
             object, offset = value[at], value[min(at + 1, len(value) - 1)]
@@ -294,6 +302,7 @@ def doubts_about_implied_calls(
 
 
 def _is_a_fault_on_one_thread(domain: Domain, behaviors: Sequence[Behavior]) -> bool:
+    """Whether the target is wrong even if no other thread sees or answers an atomic."""
     scripts = (script for script in domain.scripts if script.callee.startswith(ATOMIC))
     if any(answer.effects for script in scripts for answer in script.answers):
         return False

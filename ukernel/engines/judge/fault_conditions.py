@@ -46,7 +46,7 @@ def needs_of(domain: Domain, finding: Finding, recheck: Recheck) -> Needs | None
 
 
 def _unusual(domain: Domain, input: Input) -> Iterator[Need]:
-    """The least usual first."""
+    """The unusual things that this input has, the least usual first."""
     if any(buffer.contended is not None for buffer in domain.buffers):
         yield Need.RACE
     effects = (e for script in domain.scripts for each in script.answers for e in each.effects)

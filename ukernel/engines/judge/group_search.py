@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from ukernel.engines.budget import Budget, progress
 from ukernel.engines.executable import Executable
-from ukernel.engines.judge.comparison import Comparison, OtherGroups
+from ukernel.engines.judge.comparison import Compare, Comparison, OtherGroups
 from ukernel.engines.lanes.launches import Launches
 from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.ir.errors import NotModeled
@@ -15,17 +15,14 @@ from ukernel.ir.queries import count_uses
 from ukernel.ir.types import FloatType, element_of
 from ukernel.semantics.group_shape import SMALL_GROUP, GroupShape
 
-Compare = Callable[[Executable, Executable, Budget], Comparison]
-
-# The share of a check's effort that each further group gets, and that once one has proved too hard.
+# Each further group gets a share of the effort, and a small one once a group has run out of it.
 _SHARE, _SMALL_SHARE = 1 / 4, 1 / 16
 
 
-def compare_on_groups(
-    source: Executable, target: Executable, budget: Budget, compare: Compare
+def across_group_sizes(
+    found: Comparison, source: Executable, target: Executable, budget: Budget, compare: Compare
 ) -> Comparison:
-    """The two must be on equal terms. Without lanes, this is just `compare`."""
-    found = compare(source, target, budget)
+    """What was `found` on the first group, unless another group has a counterexample."""
     if not source.semantics.lanes:
         return found
     if _sums_of_floats(source) != _sums_of_floats(target):
@@ -67,18 +64,19 @@ def _on_other_groups(
             continue
         if found.finding.limit and found.finding.limit.remedy is not Remedy.NONE:
             share = Budget(budget.effort * _SMALL_SHARE)
-        # It is no news that nothing came of a group that the ops do not suit.
+        # A group that the ops do not suit is worth reporting only if it shows a fault.
         if found.finding.witness or launches.suits(shape):
             yield found
 
 
 def _is_doubtful(comparison: Comparison) -> bool:
+    """Whether a counterexample was found but not confirmed, which more effort may change."""
     limit = comparison.finding.limit
     return limit is not None and limit.reason in (Reason.UNCONFIRMED, Reason.INEXPRESSIBLE)
 
 
 def _summary(comparisons: list[Comparison]) -> OtherGroups:
-    """Where the source always has UB, that group is one that it was not written for."""
+    """A group on which the source always has UB is left out: it was not written for that one."""
     refining: list[GroupShape] = []
     undecided: list[GroupShape] = []
     for each in comparisons:

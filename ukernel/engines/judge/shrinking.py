@@ -1,4 +1,9 @@
-"""Makes one concrete counterexample simpler, a number at a time, for as long as it stays one."""
+"""Shrinks a counterexample, as property-based testers do: try a simpler one, and keep it if it
+fails.
+
+A solver's model is full of arbitrary numbers. In turn, this moves the buffers to short addresses,
+drops effects of callees and the ends of buffers, and replaces each number by 0 or 1.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +38,7 @@ _MOST_RUNS = 48
 
 
 def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
-    """The judge's domain has the one input of the finding."""
+    """The judge's domain is the finding's one input. The judge returned has a simpler one."""
     domain = judge.domain
     plainer = (replace(domain, buffers=tuple(far_apart(domain.buffers, n))) for n in (1, 16, 4096))
     for other in (replace(judge, domain=each) for each in dict.fromkeys([*plainer, _low(domain)])):
@@ -107,7 +112,7 @@ def _shorter_forms(form: Type, size: int, has_memrefs: bool) -> Iterator[tuple[T
 
 
 def _free_places(value: Datum) -> list[int]:
-    """All but the halves of pointers, and what says where a memref lies."""
+    """The scalars that may be changed alone: not half a pointer, nor a memref's layout."""
     if isinstance(value, Aggregate) and isinstance(value.type, Descriptor):
         return []
     leaves = shown_types(value.type) if isinstance(value, Aggregate) else (None,)

@@ -14,8 +14,8 @@ from ukernel.engines.judge.group_search import across_group_sizes
 from ukernel.engines.judge.open_world import OpenWorld
 from ukernel.engines.judge.underspecified import under_every_reading, within_fast_math_bounds
 from ukernel.engines.limits import Limit, Reason
-from ukernel.inputs.choices import read_choice
-from ukernel.inputs.domain import Domain, InputChoice
+from ukernel.inputs.choices import InputChoice, read_choice
+from ukernel.inputs.domain import Domain
 from ukernel.ir.errors import UkernelError, within_means
 
 # A reader is waiting for a recheck, so it gets only this share of the effort.

@@ -28,6 +28,7 @@ _MOST_RESCUED = 12
 
 
 def shown_part(domain: Domain, executables: list[Executable], engine: str) -> Domain:
+    """The inputs that a table is to show: all of them if they are few, and else a sample."""
     most = _MOST_INPUTS if domain.is_scalar else _MOST_COMPOUND_INPUTS
     is_small = domain.size <= (_MOST_SOLVED if engine == "solve" else most)
     return domain if is_small else sample_of(domain, executables)
@@ -63,6 +64,7 @@ class Survey:
         return table.sets_in_use[0]
 
     def _tabulate(self, domain: Domain, work: int) -> BehaviorTable:
+        """Enumerates first. Inputs that this leaves incomplete get a second try by themselves."""
         if self.engine == "solve":
             grid = InputGrid.whole(domain)
             sets = [self._describe(grid.input(at), grid.size) for at in range(grid.size)]
@@ -100,5 +102,6 @@ class Survey:
 
 
 def _inputs_in_need(table: BehaviorTable, remedy: Remedy) -> Array:
+    """The inputs that reached a limit which has this remedy."""
     needy = [each.limit is not None and each.limit.remedy is remedy for each in table.sets]
     return np.flatnonzero(np.array(needy)[table.index])

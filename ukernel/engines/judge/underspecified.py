@@ -1,19 +1,18 @@
-"""Checks a pair whose flags license rewrites, between the bounds of floating_point/fast_math.py.
+"""Keeps a verdict from resting on a guess, where a specification allows more than one meaning.
 
-A fault is real if the target has it as written, whatever floats the source's licensed ops give. A
-proof is real if the source as written allows whatever floats the target's give.
+The true meaning lies between a strictest and a loosest one, so the pair is compared at both bounds.
+If they disagree, the verdict is `unknown`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable, on_equal_terms
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.closed_world import Judge
-from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.judge.comparison import Compare, Comparison
 from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
@@ -21,40 +20,39 @@ from ukernel.semantics.floating_point.fast_math import LICENSES, Bound, bounded_
 from ukernel.semantics.readings import Loose, OpenQuestion, Strict
 from ukernel.semantics.refinement import allows
 
-Compare = Callable[[Executable, Executable, Budget], Comparison]
-
 # Most licensed pairs cannot be decided, and that answer should come quickly.
 _SHARE_OF_EFFORT = 1 / 4
-Compare = Callable[[Executable, Executable, Budget], Comparison]
 
 
-def minding_licenses(compare: Compare) -> Compare:
-    """The same comparison, made sound for programs that have such flags."""
+def within_fast_math_bounds(
+    compare: Compare, source: Executable, target: Executable, budget: Budget
+) -> Comparison:
+    """Compares a pair whose fast-math flags may allow rewrites, such as reassociation.
 
-    def minding(source: Executable, target: Executable, budget: Budget) -> Comparison:
-        ours, theirs = _licensed_op(source), _licensed_op(target)
-        if not ours and not theirs:
-            return compare(source, target, budget)
-        plain = compare(_bounded(source, "as written"), _bounded(target, "as written"), budget)
-        less = Budget(budget.effort * _SHARE_OF_EFFORT)
-        if plain.finding.verdict == "wrong" and ours:
-            found = _fault_despite_licenses(plain, compare, less)
-            if not found.finding.witness:
-                raise _open("the target can differ from the source", "source", ours)
-            plain = found
-        elif plain.finding.verdict == "refines" and theirs:
-            found = compare(plain.source, _bounded(target, "any float"), less)
-            if found.finding.verdict != "refines":
-                raise _open("the target refines the source", "target", theirs)
-        # Tables must say that there may be more. A witness is replayed on the target as written.
-        return replace(
-            plain, source=source, target=plain.target if plain.finding.witness else target
-        )
-
-    return minding
+    Such an op gives at least its result as written, and at most any float. So a fault is real if
+    the target has it as written, whatever floats the source's ops give. A proof is real if the
+    source as written allows whatever floats the target's ops give.
+    """
+    ours, theirs = _licensed_op(source), _licensed_op(target)
+    if not ours and not theirs:
+        return compare(source, target, budget)
+    plain = compare(_bounded(source, "as written"), _bounded(target, "as written"), budget)
+    less = Budget(budget.effort * _SHARE_OF_EFFORT)
+    if plain.finding.verdict == "wrong" and ours:
+        found = _fault_despite_licenses(plain, compare, less)
+        if not found.finding.witness:
+            raise _between_bounds("the target can differ from the source", "source", ours)
+        plain = found
+    elif plain.finding.verdict == "refines" and theirs:
+        found = compare(plain.source, _bounded(target, "any float"), less)
+        if found.finding.verdict != "refines":
+            raise _between_bounds("the target refines the source", "target", theirs)
+    # Tables must say that there may be more. A witness is replayed on the target as written.
+    return replace(plain, source=source, target=plain.target if plain.finding.witness else target)
 
 
 def _fault_despite_licenses(plain: Comparison, compare: Compare, budget: Budget) -> Comparison:
+    """Looks for a fault while the source's ops may give any float, on the known input first."""
     source, input = _bounded(plain.source, "any float"), plain.domain.only(plain.witness.input)
     finding = Judge(source, plain.target, input, budget).decide("solve")
     if finding.witness:
@@ -62,7 +60,7 @@ def _fault_despite_licenses(plain: Comparison, compare: Compare, budget: Budget)
     return compare(source, plain.target, budget)
 
 
-def _open(finding: str, side: str, op: Op) -> NotModeled:
+def _between_bounds(finding: str, side: str, op: Op) -> NotModeled:
     flag = next(flag for flag in LICENSES if flag in op.flags)
     message = f"as they are written, {finding}; but in the {side}, {other_results(flag)}."
     return NotModeled(message, op.position)
@@ -81,7 +79,11 @@ def _bounded(executable: Executable, bound: Bound) -> Executable:
 
 
 def under_every_reading(usual: Comparison, compare: Compare) -> Comparison:
-    """The comparison that was made under the usual readings, or what must take its place."""
+    """The comparison that was made under the usual readings, or what must take its place.
+
+    `wrong` stands if even the loosest source does not allow the strictest target. `refines` stands
+    if it holds with both sides read strictly, and with both read loosely.
+    """
     source, target = usual.source, usual.target
 
     def reread(ours: type[Strict | Loose], theirs: type[Strict | Loose]) -> Comparison:
@@ -105,7 +107,7 @@ def under_every_reading(usual: Comparison, compare: Compare) -> Comparison:
 
 
 def _questions(side: Executable, reading: type[Strict | Loose]) -> list[OpenQuestion]:
-    """Those that got this reading."""
+    """The open questions that this side meets, and to which it gives this reading."""
     steps = (step for plan in side.plans.values() for step in plan.steps())
     return [s for s in steps if isinstance(s, OpenQuestion) and s.is_loose == (reading is Loose)]
 

@@ -134,10 +134,8 @@ class Lockstep(Predication):
         with ExitStack() as guards:
             while is_next_trip or not self._arrive(node, mask):
                 self._require_room()
-                is_new_loop, is_next_trip = (
-                    node in self.reconvergence.latch_of and not is_next_trip,
-                    False,
-                )
+                is_new_loop = node in self.reconvergence.latch_of and not is_next_trip
+                is_next_trip = False
                 onward = self._loop(node, mask) if is_new_loop else self._run(node, mask)
                 if onward is None:
                     return
@@ -244,9 +242,8 @@ class Lockstep(Predication):
             loop.head.is_bounded = cycle is None
             with self._waiting_at(latch, self.reconvergence.has_meetings(head)) as again:
                 self._walk(head, inside, is_next_trip=True)
-            self.current = next(
-                n for n, to in self.reconvergence.graph.items() if latch in to
-            ).exit.op
+            graph = self.reconvergence.graph
+            self.current = next(node for node in graph if latch in graph[node]).exit.op
             loop.leave_unless(self.is_some(again.mask))
             if cycle:
                 trips = self._count(trips, again.mask, cycle.must_progress)

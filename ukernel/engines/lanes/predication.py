@@ -39,7 +39,7 @@ class LaneBranch(steps.Copy):
 
 
 class Predication(Flow):
-    """Each lane has its own copy of each slot of the `single` plan, and keeps it while it waits."""
+    """Each lane has its own copy of each slot of the `single` plan, kept while it waits."""
 
     def __init__(self, single: Plan, semantics: Semantics) -> None:
         super().__init__(single.function, semantics)
