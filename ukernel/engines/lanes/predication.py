@@ -52,7 +52,7 @@ class Predication(Flow):
         self.rounds: set[Node] = set()
         # A mask that is known to have every lane, and so needs no test.
         self.everyone: SymbolicValue | None = None
-        # The bits from which some masks were made. Using them spares the solver from extracting one.
+        # The bits from which some masks were made. They spare the solver an extraction.
         self.bits: dict[SymbolicValue, Sequence[SymbolicValue]] = {}
         for promise in block_promises(self.function):
             if not promise.allows(self.shape.block):
