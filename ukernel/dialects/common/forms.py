@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import require
 from ukernel.ir.types import I1, ShapeType, Type, with_element
 from ukernel.syntax.mlir.directives import Directive
 from ukernel.syntax.mlir.format import Format
@@ -23,6 +22,7 @@ FAST_MATH_FLAGS = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
 _OVERFLOW_FLAGS = ("nsw", "nuw")
 # The flags that are a single word, with their names in the generic form.
 _WORD_FLAGS = {"exact": "isExact", "disjoint": "isDisjoint", "nneg": "nonNeg"}
+_FLAG_WORDS = {*_WORD_FLAGS, *_OVERFLOW_FLAGS, "overflow"}
 
 
 class Flags(Directive):
@@ -37,12 +37,14 @@ class Flags(Directive):
     def read(self, reader: Reader, draft: Draft, before_operands: bool = False) -> None:
         tokens, allowed = reader.tokens, draft.definition.flags
         word = tokens.current.text
+        if word not in _FLAG_WORDS:
+            return
         if word == "overflow" and "nsw" in allowed and not before_operands:
             tokens.next()
             _read_overflow(reader, draft)
         elif word in _WORD_FLAGS and word in allowed and before_operands == self.words_first:
             draft.attributes[tokens.next().text] = True
-        elif word in _WORD_FLAGS or word in (*_OVERFLOW_FLAGS, "overflow"):
+        else:
             spelling = draft.definition.spelling
             if word in _WORD_FLAGS and word in allowed:
                 side = "before" if self.words_first else "after"
@@ -71,9 +73,12 @@ class Flags(Directive):
                 draft.attributes[flag] = True
 
     def show(self, printer: Printer, op: Op, before_operands: bool = False) -> str:
+        flags = [flag for flag in op.definition.flags if op.attributes.get(flag)]
+        if not flags:
+            return ""
         has_words = before_operands == self.words_first
-        words = [flag for flag in _WORD_FLAGS if has_words and op.attributes.get(flag)]
-        overflow = [flag for flag in _OVERFLOW_FLAGS if op.attributes.get(flag)]
+        words = [flag for flag in _WORD_FLAGS if has_words and flag in flags]
+        overflow = [flag for flag in _OVERFLOW_FLAGS if flag in flags]
         if overflow and not before_operands:
             words.append(f"overflow<{', '.join(overflow)}>")
         return " ".join(words)
@@ -160,7 +165,9 @@ class Elementwise(Format):
         # We hold a shape as a tensor, but to MLIR it is none.
         for value in (*op.operands, *op.results):
             if isinstance(value.type, ShapeType):
-                require(False, op, f"{op.spelling} works on numbers, not {value.type}.")
+                raise InvalidProgram(
+                    f"{op.spelling} works on numbers, not {value.type}.", op.position
+                )
 
 
 class SameType(Elementwise):

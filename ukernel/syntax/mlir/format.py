@@ -114,9 +114,10 @@ class Format(Form):
         """The generic form can give an op any operands, but they must fit its custom form."""
         super().check(op)
         compiled = self._compiled
+        if compiled.fixed_counts == (len(op.operands), len(op.results)):
+            return
         if compiled.named_values(op) is None:
-            counts = _fixed_count(compiled.operands), _fixed_count(compiled.results)
-            require_counts(op, *counts, len(op.edges), len(op.regions))
+            require_counts(op, *compiled.fixed_counts, len(op.edges), len(op.regions))
             op.definition.meaning.type_rule(op)
             has_results = compiled.split(op.results, compiled.results, op) is not None
             noun, found = ("operand", op.operands) if has_results else ("result", op.results)
@@ -181,8 +182,11 @@ class _Compiled:
         self.operands, self.results = _arities(inputs), _arities(outputs)
         order = _arities(format.order or inputs)
         self.ordered = {name: self.operands.get(name, "") for name in order}
+        self.names = (*self.ordered, *self.results)
         self.has_segments = sum(map(bool, self.operands.values())) > 1
+        self.fixed_counts = _fixed_count(self.operands), _fixed_count(self.results)
         self.counts = format.counts
+        self.is_reordered = bool(format.order)
         self.directives: dict[str, Directive] = {}
         self.type_rules: dict[str, Any] = {}
         for name, declaration in format.declarations.items():
@@ -195,6 +199,7 @@ class _Compiled:
         self._number(Body)
 
         arities = self.operands | self.results
+        self.is_variadic = {name: bool(arity) for name, arity in arities.items()}
         parser = FormatParser(format.text or "", arities, self.directives, self.type_rules)
         self.parts = parser.parse()
         if complaint := next(self._faults(parser, format.text is not None), None):
@@ -241,12 +246,18 @@ class _Compiled:
         return len(found)
 
     def named_values(self, op: Op) -> dict[str, Sequence[Value]] | None:
-        operands = self.split(op.operands, self.ordered, op)
-        results = self.split(op.results, self.results, op)
-        if operands is None or results is None:
-            return None
-        in_order = [value for name in self.operands for value in operands[name]]
-        return {"operands": in_order, "results": op.results, **operands, **results}
+        named: dict[str, Sequence[Value]] = {"operands": op.operands, "results": op.results}
+        if self.fixed_counts == (len(op.operands), len(op.results)):
+            named.update(zip(self.names, zip(op.operands + op.results), strict=True))
+        else:
+            operands = self.split(op.operands, self.ordered, op)
+            results = self.split(op.results, self.results, op)
+            if operands is None or results is None:
+                return None
+            named |= operands | results
+        if self.is_reordered:
+            named["operands"] = [value for name in self.operands for value in named[name]]
+        return named
 
     def split(
         self, items: Sequence[T], arities: Arities, op: Op | Draft
@@ -281,7 +292,7 @@ class _Compiled:
             draft.result_types = types["results"]
             named = self.split(draft.result_types, self.results, draft)
             if named is None:
-                count = _fixed_count(self.results)
+                count = self.fixed_counts[1]
                 wanted = "other results" if count is None else f"{count} result{'s' * (count != 1)}"
                 raise draft.invalid(f"must have {wanted}, not {len(draft.result_types)}.")
             types |= {name: list(some) for name, some in named.items()}
@@ -300,6 +311,9 @@ class _Compiled:
         if written or (written is not None and isinstance(rule, TypeLimit | None)):
             return written
         if isinstance(rule, str):
+            same = draft.named_types.get(rule)
+            if same and len(same) == 1 and not self.is_variadic[rule]:
+                return same * count
             rule = self._argument(rule, reader, draft)
         elif callable(rule):
             rule = rule(*(self._argument(each, reader, draft) for each in _sources(rule)))
@@ -314,7 +328,7 @@ class _Compiled:
         if name in self.directives:
             return draft.attributes.get(name)
         types = self._types(name, reader, draft, 1)
-        is_single = (self.operands.get(name) or self.results.get(name) or "") == ""
+        is_single = not self.is_variadic[name]
         if is_single and len(types) != 1:
             raise draft.invalid(f"needs one type for its {name}.")
         return types[0] if is_single else types

@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
-from ukernel.ir.nodes import Op
 from ukernel.ir.types import INDEX, Type
 from ukernel.syntax.mlir.directives import Directive, Output, ResultList
 from ukernel.syntax.mlir.form import TypeLimit
@@ -16,7 +15,6 @@ from ukernel.syntax.mlir.types import show_type
 
 if TYPE_CHECKING:
     from ukernel.syntax.mlir.draft import Draft
-    from ukernel.syntax.mlir.printer import Printer
     from ukernel.syntax.mlir.reader import Reader
 
 # In `type(...)`, these stand for all the operands and for all the results.
@@ -150,10 +148,13 @@ class AttributeDictionary(Directive):
         else:
             draft.properties.read_if_any()
 
-    def show(self, printer: Printer, op: Op) -> str:
-        unplaced = (each for each in self.directives if not each.has_place)
-        entries = [entry for each in unplaced for entry in each.entries(printer, op)]
-        return f"{self.keyword}{{{', '.join(entries)}}}" if entries else ""
+    def write(self, out: Output) -> None:
+        entries = []
+        for directive in self.directives:
+            if not directive.has_place:
+                entries += directive.entries(out.printer, out.op)
+        if entries:
+            out.add(f"{self.keyword}{{{', '.join(entries)}}}")
 
 
 class OptionalGroup(Directive):
