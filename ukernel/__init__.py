@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from ukernel.api.behaviors import Behaviors, BehaviorSet
     from ukernel.api.checking import check
     from ukernel.api.convergence import ConvergenceTable, convergence_table, draw_lanes
-    from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
     from ukernel.api.hunting import Hunt, hunt
     from ukernel.api.learner_code import Op, verifier_rule
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from ukernel.api.program import Program, load, parse
     from ukernel.api.reports import Counterexample, Report, Verdict
     from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
+    from ukernel.api.traces import Trace
     from ukernel.explorers import explore
     from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
     from ukernel.ir.nodes import Constant
@@ -46,7 +46,7 @@ _NAMES_BY_MODULE = {
     "api.auditing": "Audit audit",
     "api.behaviors": "Behaviors BehaviorSet",
     "api.checking": "check",
-    "api.executions": "Trace",
+    "api.traces": "Trace",
     "api.graphs": "Graph",
     "api.hunting": "Hunt hunt",
     "api.convergence": "ConvergenceTable convergence_table draw_lanes",

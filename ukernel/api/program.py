@@ -51,9 +51,9 @@ from ukernel.views.words import caveats
 
 if TYPE_CHECKING:
     from ukernel.api.analyses import Lint, Uniformity
-    from ukernel.api.executions import Trace
     from ukernel.api.graphs import Graph
     from ukernel.api.learner_code import RuleChoice
+    from ukernel.api.traces import Trace
     from ukernel.passes import PassChoice
 
 
@@ -159,7 +159,7 @@ class Program(Drawn):
 
         A vector, a tensor or memory that is left out of the input holds 1, 2, 3 and so on.
         """
-        from ukernel.api.executions import Trace
+        from ukernel.api.traces import Trace
 
         with self._quoting():
             executable = self._executable(self._semantics(semantics))

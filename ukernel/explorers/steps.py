@@ -6,8 +6,8 @@ from functools import partial
 
 import ipywidgets as widgets
 
-from ukernel.api.executions import Trace
 from ukernel.api.program import Program
+from ukernel.api.traces import Trace
 from ukernel.engines.tracing.execution import Execution, Fork
 from ukernel.explorers.controls import InputPicker, Stepping, button, label, row, show
 from ukernel.explorers.explorer import Explorer
@@ -21,7 +21,7 @@ from ukernel.phrases import Phrase, amount
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph
 from ukernel.views.graphs.diagram import shortened
-from ukernel.views.story import input_phrase, story_view
+from ukernel.views.traces import input_phrase, trace_view
 
 _MOST_BUTTONS = 16
 
@@ -142,7 +142,7 @@ class Stepper(Explorer):
         return [
             *self._traces[-1]._caveats(),
             Paragraph(self._title(record), "heading"),
-            *story_view(record, self._moments_shown),
+            *trace_view(record, self._moments_shown),
         ]
 
     def _title(self, record: Execution) -> Phrase:

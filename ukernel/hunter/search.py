@@ -10,10 +10,9 @@ from random import Random
 from ukernel import syntax
 from ukernel.engines.budget import progress
 from ukernel.engines.findings import Finding
-from ukernel.hunter.edits import edited, mutation
-from ukernel.hunter.seeded import seeded_program
-from ukernel.hunter.shrinking import shrink
-from ukernel.hunter.straight import straight_programs
+from ukernel.hunter.edits import edited, mutation, shrink
+from ukernel.hunter.exhaustive_programs import straight_programs
+from ukernel.hunter.random_programs import random_program
 from ukernel.hunter.trial import Trial
 from ukernel.hunter.vocabulary import Vocabulary
 from ukernel.ir.registry import Language
@@ -82,7 +81,7 @@ class Search:
             yield next(focused, None)
             yield next(straight, None)
             yield next(straight, None)
-            yield seeded_program(self.random, everything, focus.meanings)
+            yield random_program(self.random, everything, focus.meanings)
             yield self._variation(focus)
         # Programs of one op are so quick to check that none need be left out.
         yield from takewhile(lambda _: not self.tally.exhausted_size, straight)

@@ -21,8 +21,8 @@ from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, Side
 from ukernel.views.grids import difference_view
 from ukernel.views.input_groups import InputGroups
 from ukernel.views.lane_timeline import lanes_to_show
-from ukernel.views.story import input_view, notation_for, story_view
 from ukernel.views.style import VERDICT_TONES
+from ukernel.views.traces import input_view, notation_for, trace_view
 from ukernel.views.verdict import how, reason
 from ukernel.views.words import behavior_lines, caveats, exact_key, outline_key
 
@@ -63,7 +63,7 @@ def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Docu
     ending = next(iter(known)) if is_single else None
     plain = notation_for(ours, theirs)
     notation = Contrast.between(comparison.source_at_fault, [comparison.witness.behavior], plain)
-    story = partial(story_view, is_brief=True, lanes=lanes, notation=notation)
+    story = partial(trace_view, is_brief=True, lanes=lanes, notation=notation)
     source = list(story(ours, ending=ending))
     if any(moment.chose for moment in ours.moments):
         remark = "The source could choose otherwise, but no choice helps."

@@ -23,7 +23,7 @@ from ukernel.views.document import (
     VerdictGrid,
 )
 from ukernel.views.lane_timeline import lanes_to_show
-from ukernel.views.story import input_phrase, story_view
+from ukernel.views.traces import input_phrase, trace_view
 from ukernel.views.words import sentence
 
 
@@ -31,7 +31,7 @@ def pictures_view(executions: Sequence[Execution], at_fault: int | None = None) 
     given = input_phrase(executions[0])
     title = Paragraph(["Who meets", ", with " if given else "", *given], "heading")
     lanes = lanes_to_show(executions, at_fault)
-    first, *others = (story_view(each, is_brief=True, lanes=lanes) for each in executions)
+    first, *others = (trace_view(each, is_brief=True, lanes=lanes) for each in executions)
     if not others:
         return [title, *first]
     before, after = difference(*(list(each.executable.plans) for each in executions))

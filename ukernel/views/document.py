@@ -142,7 +142,7 @@ class Tree:
 
 
 @dataclass(frozen=True)
-class Beat:
+class TimelineRow:
     """What each lane does at one time. A lane that has None is elsewhere."""
 
     label: Phrase
@@ -157,7 +157,7 @@ class Timeline:
 
     # The heading of each column. An empty one stands for lanes that are left out.
     lanes: Sequence[str]
-    beats: Sequence[Beat]
+    beats: Sequence[TimelineRow]
 
 
 Part = (

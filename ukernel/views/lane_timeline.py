@@ -13,7 +13,7 @@ from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.notation import MOST_LANES_SHOWN
 from ukernel.semantics.values import ActiveMask, Aggregate
-from ukernel.views.document import Beat, Document, Timeline
+from ukernel.views.document import Document, Timeline, TimelineRow
 from ukernel.views.graphs.diagram import shortened
 from ukernel.views.grids import word_for
 
@@ -29,11 +29,13 @@ def timeline_view(
     rows = _rows([m for m in execution.moments[:upto] if isinstance(m, LaneMoment)])
     if is_brief:
         rows = list(filter(_is_notable, rows))
-    teller = _Teller(execution, lanes)
+    teller = _TimelineRows(execution, lanes)
     if len(rows) <= _MOST_ROWS:
         beats = list(map(teller.beat, rows))
     else:
-        gap = Beat([Word(f"… {amount(len(rows) - _MOST_ROWS + 1, 'more row')} …", "note")], [])
+        gap = TimelineRow(
+            [Word(f"… {amount(len(rows) - _MOST_ROWS + 1, 'more row')} …", "note")], []
+        )
         first, last = rows[: _MOST_ROWS // 2], rows[1 - _MOST_ROWS // 2 :]
         beats = [*map(teller.beat, first), gap, *map(teller.beat, last)]
     return [Timeline(["" if n is None else f"lane {n}" for n in teller.columns], beats)]
@@ -77,7 +79,7 @@ def _is_notable(row: _Row) -> bool:
     return len({moment.given for moment in row.values()}) > 1
 
 
-class _Teller:
+class _TimelineRows:
     def __init__(self, execution: Execution, lanes: Sequence[int]) -> None:
         self.execution = execution
         self.notation = Notation(execution.domain.signed)
@@ -86,7 +88,7 @@ class _Teller:
         shown = (lane if lane in lanes else None for lane in range(self.shape.lanes))
         self.columns = [lane for lane, _ in groupby(shown)]
 
-    def beat(self, row: _Row) -> Beat:
+    def beat(self, row: _Row) -> TimelineRow:
         first = next(iter(row.values()))
         cells = [self._cell(row[n]) if n is not None and n in row else None for n in self.columns]
         parties: dict[int, list[int]] = {}
@@ -95,7 +97,9 @@ class _Teller:
                 assert isinstance(first.subject, Op)
                 party = 0 if involves_the_block(first.subject) else lane // self.shape.subgroup
                 parties.setdefault(party, []).append(at)
-        return Beat(self._label(first), cells, [(ats[0], ats[-1]) for ats in parties.values()])
+        return TimelineRow(
+            self._label(first), cells, [(ats[0], ats[-1]) for ats in parties.values()]
+        )
 
     def _label(self, moment: LaneMoment) -> Phrase:
         op = moment.subject

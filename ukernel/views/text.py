@@ -82,7 +82,7 @@ def _grids(grids: Sequence[parts.Grid]) -> Iterator[str]:
         yield from (f"  [ {line} ]" for line in _aligned(rows, " | ", ">"))
 
 
-def _beat(beat: parts.Beat, lanes: Sequence[str]) -> list[str]:
+def _beat(beat: parts.TimelineRow, lanes: Sequence[str]) -> list[str]:
     frame = "[{}]" if beat.meetings else "{}"
     cells = (
         ("·" if name else "…") if cell is None else frame.format(plain(cell))

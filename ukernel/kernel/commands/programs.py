@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 
 from ukernel import explorers
 from ukernel.api.checking import reports_on
-from ukernel.api.executions import Trace
 from ukernel.api.hunting import judge_steps
 from ukernel.api.learner_code import InvalidResult
 from ukernel.api.obligations import for_any_function
 from ukernel.api.program import Program
+from ukernel.api.traces import Trace
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.kernel.command import RUN_OPTIONS, Request, command, integer, one_input_in
 from ukernel.kernel.commands.cells import behaviors_of, comparisons, faults_first, overview, single

@@ -16,8 +16,7 @@ from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.grids import result_grids
 from ukernel.views.memory import footprint_view
-from ukernel.views.story import input_view, notation_for, story_view
-from ukernel.views.tree import tree_view
+from ukernel.views.traces import input_view, notation_for, trace_view, tree_view
 from ukernel.views.words import caveats
 
 
@@ -76,4 +75,4 @@ class Trace(Drawn):
         record = self._record
         title = f"An execution of {record.executable.function}" + (" with " if record.input else "")
         results = result_grids(self.behavior, notation_for(record))
-        return [*self._caveats(), *input_view(record, [title]), *story_view(record), *results]
+        return [*self._caveats(), *input_view(record, [title]), *trace_view(record), *results]

@@ -3,41 +3,43 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 
 from ukernel.engines.interpreter.view_layout import ViewLayout
-from ukernel.engines.tracing.execution import Execution, Moment, Snapshot
+from ukernel.engines.tracing.execution import Execution, Fork, Moment, Snapshot
 from ukernel.engines.tracing.picks import Picks
+from ukernel.engines.tracing.recording import resume
 from ukernel.inputs.arguments import label
 from ukernel.inputs.chosen_callees import memory_in
 from ukernel.inputs.notation import Notation
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.queries import count_uses
 from ukernel.ir.types import I1, POINTER, MemRefType, TensorType, VectorType
-from ukernel.phrases import Phrase, Word, joined
+from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import Aborts, Behavior, UndefinedBehavior
 from ukernel.semantics.values import FREED, Aggregate, Datum, Descriptor, Number, Poison, Undefined
 from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing
 from ukernel.views.contrast import idle_inputs
-from ukernel.views.document import CodeLine, Document, Paragraph
+from ukernel.views.document import CodeLine, Document, Paragraph, Tree
 from ukernel.views.grids import input_grids, is_grid
 from ukernel.views.lane_timeline import lanes_to_show, timeline_view
 from ukernel.views.limits import limit_clause
 from ukernel.views.memory import memory_view
-from ukernel.views.passage import ops_passed
 
 _MOST_REPEATS = 5
 _MOST_BLOCKS = 14
 _MOST_DIM_LINES = 7
 _MOST_CHIPS = 4
 _LONGEST_VALUE = 56
+_LEAVES = 16
+_MOST_FORKS = 24
 
 
-def story_view(
+def trace_view(
     execution: Execution,
     upto: int | None = None,
     ending: Behavior | None = None,
@@ -51,7 +53,9 @@ def story_view(
     A group's story is a picture of its `lanes`, which if brief shows only how they part and meet.
     """
     lanes = lanes or lanes_to_show([execution])
-    story = _Story(execution, upto, replace(notation or notation_for(execution), lanes=lanes))
+    story = _AnnotatedTrace(
+        execution, upto, replace(notation or notation_for(execution), lanes=lanes)
+    )
     course = timeline_view(execution, upto, is_brief, lanes) if lanes else story.course()
     return [*course, *story.close(ending or execution.behavior)]
 
@@ -60,7 +64,7 @@ def notation_for(*executions: Execution) -> Notation:
     return Notation(executions[0].domain.signed, idle=idle_inputs(*executions))
 
 
-class _Story:
+class _AnnotatedTrace:
     def __init__(self, execution: Execution, upto: int | None, notation: Notation) -> None:
         self.execution = execution
         self.main = execution.executable.function
@@ -326,3 +330,84 @@ def input_phrase(
         word = Word("as drawn", "note") if is_drawn else notation.argument(value)
         parts.append([f"{label(name)} " + ("" if is_drawn else "= "), word, *shrug])
     return joined(", ", parts)
+
+
+def ops_passed(moments: Sequence[Moment]) -> set[Op]:
+    passed: set[Op] = set()
+    # Where each call that has not returned stands.
+    calls: list[Op | Block] = []
+    for here in (moment.subject for moment in moments):
+        if _starts_a_call(here):
+            calls.append(here)
+            continue
+        if calls[1:] and _is_return(calls[-1]) and calls[-1] is not here:
+            calls.pop()
+        standing = dict(_blocks_around(here))
+        for block, _ in _blocks_around(calls[-1]):
+            if block is here or block not in standing:
+                passed.update(block.ops)
+        for block, op in standing.items():
+            passed.update(block.ops[: block.ops.index(op)] if op else ())
+        calls[-1] = here
+    return passed
+
+
+def _starts_a_call(place: Op | Block) -> bool:
+    owner = place.region.owner if isinstance(place, Block) and place.region else None
+    return isinstance(owner, Function) and place is owner.body.entry
+
+
+def _is_return(place: Op | Block) -> bool:
+    return isinstance(place, Op) and place.name == "ret"
+
+
+def _blocks_around(place: Op | Block) -> Iterator[tuple[Block, Op | None]]:
+    """From the inside out, each with its op that is or holds the place."""
+    block, op = (place, None) if isinstance(place, Block) else (place.block, place)
+    if block is not None:
+        yield block, op
+        if block.region and isinstance(block.region.owner, Op):
+            yield from _blocks_around(block.region.owner)
+
+
+def tree_view(execution: Execution) -> Document:
+    given = input_phrase(execution)
+    title = [f"Executions of {execution.executable.function}", " with " if given else "", *given]
+    grower = _TreeBuilder(Notation(execution.domain.signed))
+    return [Paragraph(title, "heading"), grower.grow(execution, ["start"], 0, _LEAVES)]
+
+
+@dataclass
+class _TreeBuilder:
+    notation: Notation
+    forks: int = 0
+
+    def grow(self, execution: Execution, label: Phrase, told: int, room: int) -> Tree:
+        """`told` events have been shown nearer the root, and there is room for so many leaves."""
+        events = self.notation.events(execution.events[told:])
+        if execution.fork:
+            children = self._branches(execution, execution.fork, room)
+            return Tree(label, [Tree(events, children)] if events else children)
+        ending = unknown_ending(execution)
+        if execution.behavior and not execution.limit:
+            ending = self.notation.explained(Behavior((), execution.behavior.ending))
+        return Tree(label, [Tree(joined(", then ", filter(None, [events, ending])))])
+
+    def _branches(self, execution: Execution, fork: Fork, room: int) -> list[Tree]:
+        """A wide fork shows its first branches, and counts the rest."""
+        op, options = fork.op, fork.options
+        self.forks += 1
+        shown = options.count if options.count <= room else min(4, room)
+        name = f"the pick on line {op.position.line}" if op.position else "the pick"
+        if isinstance(op, Op) and op.results and op.block and not op.regions:
+            name = repr(op.results[0])
+        branches = []
+        for number in islice(options, shown if self.forks <= _MOST_FORKS else 0):
+            choice = Word(f"{name} = {self.notation.number(number, options.width)}", "choice")
+            told = len(execution.events)
+            branches.append(
+                self.grow(resume(execution, number), [choice], told, max(2, room // shown))
+            )
+        if left := options.count - len(branches):
+            branches.append(Tree([Word(f"… {amount(left, 'more choice')}", "note")]))
+        return branches

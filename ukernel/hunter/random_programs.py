@@ -16,20 +16,20 @@ from ukernel.ir.types import I1, IntegerType, Type
 _DEEPEST = 2
 
 
-def seeded_program(random: Random, vocabulary: Vocabulary, favorites: Sequence[str]) -> str:
+def random_program(random: Random, vocabulary: Vocabulary, favorites: Sequence[str]) -> str:
     # Each program has few kinds of op, so that they meet one another often.
     meanings = random.sample(vocabulary.meanings, 2)
     meanings += random.sample([random.choice(DIVISIONS), "select", "add", "icmp"], 2)
     meanings += random.choices(favorites, k=3) if favorites else []
     type = IntegerType(random.choice((2, 2, 3)))
-    author = _Author(random, vocabulary, meanings, type, Sketch(Module(vocabulary.language)))
+    author = _Generator(random, vocabulary, meanings, type, Sketch(Module(vocabulary.language)))
     author.statements(random.randint(0, 1))
     random.choice([author.branch, author.branch, author.loop, author.loop, author.other])()
     author.statements(random.randint(0, 2))
     return author.sketch.finish(author.result())
 
 
-class _Author:
+class _Generator:
     """Writes one function. `visible` holds the results that dominate the place being written."""
 
     def __init__(
@@ -137,7 +137,7 @@ class _Author:
 
     def call(self) -> None:
         helper = Sketch(self.sketch.module, "helper")
-        author = _Author(self.random, self.vocabulary, self.meanings, self.type, helper)
+        author = _Generator(self.random, self.vocabulary, self.meanings, self.type, helper)
         author.depth = _DEEPEST - 1
         author.statements(self.random.randint(1, 2))
         result = author.result()
