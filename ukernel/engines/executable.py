@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 from ukernel.analysis.calls import ALLOCATORS, calls_in, heap_function, reachable_from
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
@@ -18,7 +20,7 @@ from ukernel.engines.planning.plan import Plan
 from ukernel.inputs.choices import InputChoice
 from ukernel.inputs.domain import Domain, domain_of
 from ukernel.ir.errors import InvalidRequest, NotModeled
-from ukernel.ir.nodes import Function
+from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import find
 from ukernel.ir.target.gpu_launch import block_promises
 from ukernel.ir.types import MemRefType, TensorType, leaf_types
@@ -26,6 +28,8 @@ from ukernel.semantics import steps
 from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Step
+
+S = TypeVar("S", bound=Step)
 
 # The work to prepare a run grows with the square of this.
 MAX_CALLED_FUNCTIONS = 1000
@@ -55,7 +59,8 @@ class Executable:
         shape: GroupShape | None = None,
         bounds: Bounds | None = None,
     ) -> None:
-        self.function = function
+        assert function.module is not None
+        self.function, self.module = function, function.module
         self.requested = semantics
         semantics = semantics._on(shape)
         functions = reachable_from(function)
@@ -71,7 +76,7 @@ class Executable:
         self.makes_pointers = makes_pointers(function)
         self.contracts = Contracts(function, bounds)
         self.plans = self._plans(defined, semantics)
-        if shape is None and self._has(steps.Collective):
+        if shape is None and any(self.steps_of(steps.Collective)):
             shape = Launches(function).first(self.requested)
             semantics = semantics._on(shape)
             # The steps of a convergent op depend on the shape, so lower again.
@@ -90,15 +95,20 @@ class Executable:
                 f: GroupPlan(plan, semantics, is_called=f in called)
                 for f, plan in self.plans.items()
             }
-        assert function.module is not None
         self.globals = {
-            name: GlobalImage.of(variable, function.module)
+            name: GlobalImage.of(variable, self.module)
             for name, variable in globals_of(self.plans).items()
         }
 
     def _plans(self, functions: list[Function], semantics: Semantics) -> dict[Function, Plan]:
         lowered = (Lowering(f, semantics, self.makes_pointers, self.contracts) for f in functions)
         return {code.function: Plan(code, code.entry) for code in lowered}
+
+    def ops(self) -> Iterator[Op]:
+        return (op for function in self.plans for op in function.body.walk())
+
+    def steps_of(self, kind: type[S]) -> Iterator[S]:
+        return (s for plan in self.plans.values() for s in plan.steps() if isinstance(s, kind))
 
     @property
     def is_group_chosen(self) -> bool:
@@ -119,10 +129,8 @@ class Executable:
 
     @property
     def may_fail_to_allocate(self) -> bool:
-        ops = (op for function in self.plans for op in function.body.walk())
-        return self.semantics.allocation == "null" and any(
-            heap_function(op) in ALLOCATORS for op in ops
-        )
+        may_be_null = self.semantics.allocation == "null"
+        return may_be_null and any(heap_function(op) in ALLOCATORS for op in self.ops())
 
     def never_failing(self) -> Executable:
         """The same function, in the world where every allocation succeeds."""
@@ -139,9 +147,7 @@ class Executable:
     @property
     def calls(self) -> list[UnknownCall]:
         """The calls to unknown functions."""
-        return [
-            s for plan in self.plans.values() for s in plan.steps() if isinstance(s, UnknownCall)
-        ]
+        return list(self.steps_of(UnknownCall))
 
     @property
     def length(self) -> int:
@@ -156,14 +162,13 @@ class Executable:
 
     @cached_property
     def makes_choices(self) -> bool:
-        return self._has(steps.Freeze) or (self.semantics.undef == "frozen" and self.uses_memory)
+        return any(self.steps_of(steps.Freeze)) or (
+            self.semantics.undef == "frozen" and self.uses_memory
+        )
 
     @cached_property
     def uses_memory(self) -> bool:
-        return self._has(steps.Concrete)
-
-    def _has(self, kind: type[Step]) -> bool:
-        return any(isinstance(s, kind) for plan in self.plans.values() for s in plan.steps())
+        return any(self.steps_of(steps.Concrete))
 
 
 def is_further_group(source: Executable, target: Executable) -> bool:

@@ -27,10 +27,11 @@ _WIDEST_LISTED = 3
 
 
 def needing_sets(source: Executable, target: Executable, domain: Domain) -> list[str]:
-    """The arguments for which numbers do not stand in for sets.
+    """The arguments that must also be tried as sets of numbers.
 
-    If each value that the target shows takes one pick of an argument, that pick might as well have
-    been the argument. This fails if the source must freeze before it knows the pick.
+    If each value that the target shows depends on just one pick from an argument, the caller might
+    as well have passed that pick, and plain numbers cover the case. That argument fails if the
+    source makes choices, since it must make them before it knows the pick.
     """
     plan = target.plans[target.function]
     slots = iter(plan.entry.parameters)
@@ -45,7 +46,10 @@ def needing_sets(source: Executable, target: Executable, domain: Domain) -> list
 
 
 def _picked_twice(plan: Plan) -> set[Slot]:
-    """The arguments of which two picks may meet in a value, in a test, or out of our sight."""
+    """A taint analysis: the arguments from which two picks may meet in one value.
+
+    One that reaches memory, a branch or a call counts too, since it is not followed further.
+    """
     picked: dict[Slot, set[Slot]] = defaultdict(set, {s: {s} for s in plan.entry.parameters})
     twice: set[Slot] = set()
 
@@ -119,7 +123,7 @@ def _with_sets(
     sets: Callable[[Argument], Iterable[Undefined]],
     keeps_numbers: bool = True,
 ) -> Domain:
-    """Undef gives way to these sets. The lanes of a vector each have their own."""
+    """The domain with these sets in place of undef. Each element of a vector has its own."""
 
     def widened(argument: Argument) -> Argument:
         if isinstance(argument, CompoundArgument):

@@ -67,8 +67,7 @@ def _between_bounds(finding: str, side: str, op: Op) -> NotModeled:
 
 
 def _licensed_op(executable: Executable) -> Op | None:
-    ops = (op for function in executable.plans for op in function.body.walk())
-    return next((op for op in ops if not op.flags.isdisjoint(LICENSES)), None)
+    return next((op for op in executable.ops() if not op.flags.isdisjoint(LICENSES)), None)
 
 
 def _bounded(executable: Executable, bound: Bound) -> Executable:
@@ -108,8 +107,7 @@ def under_every_reading(usual: Comparison, compare: Compare) -> Comparison:
 
 def _questions(side: Executable, reading: type[Strict | Loose]) -> list[OpenQuestion]:
     """The open questions that this side meets, and to which it gives this reading."""
-    steps = (step for plan in side.plans.values() for step in plan.steps())
-    return [s for s in steps if isinstance(s, OpenQuestion) and s.is_loose == (reading is Loose)]
+    return [s for s in side.steps_of(OpenQuestion) if s.is_loose == (reading is Loose)]
 
 
 def _read(side: Executable, reading: type[Strict | Loose]) -> Executable:

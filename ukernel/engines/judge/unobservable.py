@@ -65,8 +65,7 @@ def _of_locals(
     source: Executable, domain: Domain, behaviors: Sequence[Behavior]
 ) -> Iterator[Limit]:
     """A behavior shows all of such a local, though some of its bytes may be of no use to anyone."""
-    assert source.function.module is not None
-    layout, buffers = source.function.module.layout, {each.label for each in domain.buffers}
+    layout, buffers = source.module.layout, {each.label for each in domain.buffers}
     theirs, *ours = map(_sightings, behaviors)
     for one, other in (pair for each in ours for pair in zip(each, theirs, strict=False)):
         for (_, old), (name, new) in zip(one.memory, other.memory, strict=False):
@@ -101,8 +100,7 @@ def _of_private_variables(
     source: Executable, target: Executable, input: Input, behaviors: Sequence[Behavior]
 ) -> Iterator[Limit]:
     """Only the module's own code can use one whose address it keeps to itself."""
-    module = source.function.module
-    assert module is not None
+    module = source.module
     for name, variable in {**globals_of(source.plans), **globals_of(target.plans)}.items():
         if variable.is_constant or not never_escapes(module, name):
             continue

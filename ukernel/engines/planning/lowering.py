@@ -52,7 +52,8 @@ class Lowering(Flow):
         self.makes_pointers = makes_pointers
         self.values: dict[Value, SymbolicValue] = {}
         self.nodes: dict[Block, Node] = {}
-        # Which block begins at a node, and which op has its results there after running others.
+        # For recorders: the op whose results arrive at a node, after a call or a region has run,
+        # and the block that begins at a node.
         self.resumes: dict[Node, Op] = {}
         self.blocks: dict[Node, Block] = {}
         self._require_modeled(function.promises)
@@ -78,7 +79,8 @@ class Lowering(Flow):
         if block not in self.nodes:
             arguments = {argument: self.fresh(argument.type) for argument in block.arguments}
             self.values |= arguments
-            # Beside its arguments, a block is handed what those are based on.
+            # A block also takes bits that say which of the function's arguments each of its
+            # pointers is based on. Attributes such as noalias are checked with them.
             is_entry = block is self.function.body.entry
             bits = [] if is_entry else self.promises.bits.parameters_of(block)
             self.nodes[block] = Node(slots_of([*arguments.values(), *bits]))
@@ -173,6 +175,7 @@ class Lowering(Flow):
             self.resumes[self.node] = op
 
     def perform(self, op: Op, operands: Sequence[SymbolicValue]) -> list[SymbolicValue]:
+        """Writes the steps of one op: its meaning, between the checks of its attributes."""
         operands = list(operands)
         meaning, node, written = op.definition.meaning, self.node, len(self.node.steps)
         has_promises = bool(op.promises)
@@ -193,7 +196,7 @@ class Lowering(Flow):
                 self.ub(f"{op.spelling} returned, though it is noreturn")
             results = self.promises.after(op, operands, narrowed_results(self, results))
             results = self._receive(results, operands, op.promises) if has_promises else results
-            # An op that takes no step would be missing from the story of an execution.
+            # A recorder notices an op by its steps, so an op that wrote none gets a copy.
             if self.node is node and len(node.steps) == written and op.block:
                 results = list(map(self.use, results))
         return results
@@ -201,6 +204,7 @@ class Lowering(Flow):
     def _on_numbers(
         self, operands: Sequence[SymbolicValue], types: Sequence[Type]
     ) -> list[SymbolicValue]:
+        """The steps for one element of an op whose meaning is a formula on numbers."""
         op = self.op
         if op.name == "icmp" and operands[0].type == POINTER:
             if op.flags:
@@ -223,6 +227,7 @@ class Lowering(Flow):
         self.current = outer
 
     def _pass(self, arguments: Sequence[SymbolicValue], promises: Promises) -> list[SymbolicValue]:
+        """The arguments of a call, held to what its attributes promise of them."""
         return [
             hold_to(self, argument, promises.of_argument(index), "a noundef argument")
             for index, argument in enumerate(arguments)
@@ -234,6 +239,7 @@ class Lowering(Flow):
         arguments: Sequence[SymbolicValue],
         promises: Promises,
     ) -> list[SymbolicValue]:
+        """The results of a call or a return, held to what the attributes promise of them."""
         for index, argument in enumerate(arguments):
             if results and find(promises.of_argument(index), "returned"):
                 self.require_same(results[0], argument, "the result is not the returned argument")
@@ -244,6 +250,7 @@ class Lowering(Flow):
             require_known(part, self.current.position, intrinsic)
 
     def _require_no_events(self, function: Function) -> None:
+        """An event may write memory that we do not see, so such a promise is not modeled."""
         for reached in reachable_from(function):
             for op in with_implied_calls(reached):
                 is_call = is_unknown_call(op) and not (op.results and lane_function(callee_of(op)))

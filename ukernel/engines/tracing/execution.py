@@ -136,8 +136,7 @@ class Execution:
         if value not in moment.views or not isinstance(value.type, TensorType):
             return moment.values.get(value)
         # A tensor never changes once it is complete.
-        assert self.executable.function.module is not None
-        layout = self.executable.function.module.layout
+        layout = self.executable.module.layout
         return self.moments[-1].memory.tensor(moment.views[value], value.type.element, layout)
 
 
