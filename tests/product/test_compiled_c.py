@@ -24,8 +24,8 @@ define void @print(i64 %n) {
 
 
 @cache
-def compiled(name, level):
-    command = [tool("clang"), level, "-S", "-emit-llvm", "-o", "-", SOURCES / name]
+def compiled(name, *flags):
+    command = [tool("clang"), *flags, "-S", "-emit-llvm", "-o", "-", SOURCES / name]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
@@ -43,6 +43,17 @@ def test_a_deterministic_program_prints_what_it_does_under_lli(level):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_optimized_code_refines_plain_code(name):
-    plain, optimized = (ukernel.parse(compiled("optimized.c", level)) for level in ("-O0", "-O2"))
-    report = ukernel.check(plain[name], optimized[name])
+    plain, optimized = (
+        ukernel.parse(compiled("optimized.c", level, "-fno-strict-aliasing"))[name]
+        for level in ("-O0", "-O2")
+    )
+    report = ukernel.check(plain, optimized)
     assert report.verdict == "refines", report.reason
+
+
+def test_the_report_names_the_promise_that_plain_code_leaves_out():
+    report = ukernel.check(
+        *(ukernel.parse(compiled("optimized.c", level))["swap"] for level in ("-O0", "-O2"))
+    )
+    assert report.verdict == "unknown"
+    assert "-fno-strict-aliasing" in report.reason

@@ -134,13 +134,14 @@ def compare_behaviors(subject, engine, inputs=None, effort=EFFORT):
     return claims
 
 
+def added_on(input, source, target):
+    """What the target adds, or None if the reference cannot tell."""
+    ours, theirs = source.expected(input), target.expected(input)
+    return None if None in (ours, theirs) else reference.added(ours, theirs)
+
+
 def added_by_input(source, target):
-    """What the target adds on each input, or None where the reference cannot tell."""
-    found = {}
-    for input in source.reference.inputs():
-        ours, theirs = source.expected(input), target.expected(input)
-        found[input] = None if None in (ours, theirs) else reference.added(ours, theirs)
-    return found
+    return {input: added_on(input, source, target) for input in source.reference.inputs()}
 
 
 def compare_verdict(source, target, engine, effort=EFFORT):
@@ -156,9 +157,10 @@ def compare_verdict(source, target, engine, effort=EFFORT):
         compare_source_ub(report._comparison.finding.source_ub, source)
     if example := report.counterexample:
         input = tuple(map(plain, example.input.values()))
-        if added[input] is not None:
+        # It may be partly undefined, as none of the reference's own inputs is.
+        if (new := added_on(input, source, target)) is not None:
             (shown,) = plain_behaviors([example.behavior])
-            assert any(reference.allows(real, shown) for real in as_seen(added[input])), context
+            assert any(reference.allows(real, shown) for real in as_seen(new)), context
             assert reference.added(source.expected(input), {shown}), context
     return report
 

@@ -108,7 +108,10 @@ _CLAUSES = {
         "the target newly promises {0} of a call to @{1}, whose code is not given"
     ),
     Reason.NEW_HEAP_ALIGNMENT: "the target newly promises how an allocation is aligned",
-    Reason.NEW_TBAA: "the target has a new !tbaa, which the caller's own accesses may break",
+    Reason.NEW_TBAA: (
+        "the target has a new !tbaa, which the caller's own accesses may break. All else refines. "
+        "Clang adds !tbaa from -O1 on, unless it is given -fno-strict-aliasing"
+    ),
     Reason.NEW_UNNAMED_ADDR: (
         "the target makes @{0} unnamed_addr, though its address may be compared"
     ),

@@ -22,7 +22,7 @@ from ukernel.inputs.domain import Domain
 from ukernel.inputs.samples import sample, sample_at_every_pointer, small_numbers
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
-from ukernel.ir.types import IntegerType
+from ukernel.ir.types import POINTER, IntegerType
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.refinement import allows, is_allowed_in_some_lane
 from ukernel.semantics.values import Undefined
@@ -82,9 +82,18 @@ class Judge:
             found = listed.decide("enumerate") if listed.is_affordable else found
         return self._confirmed(found, found.witness) if found.witness else found
 
-    def glance(self) -> Finding:
-        """With a counterexample, if a small sample has one."""
-        telling = sample_at_every_pointer(self.domain, self._functions, _GLANCE)
+    def glance(self, *, is_brief: bool = False) -> Finding:
+        """With a counterexample, if a small sample has one.
+
+        Each place of a pointer is run apart from the others, so a brief glance tries only one.
+        """
+        domain = self.domain
+        if is_brief:
+            domain = domain.with_arguments(
+                each.only(each.others[0]) if each.type == POINTER and each.others else each
+                for each in domain.arguments
+            )
+        telling = sample_at_every_pointer(domain, self._functions, _GLANCE)
         found = self._enumerate(telling, self._sampling // 8)
         if found.witness:
             found = self._confirmed(found, found.witness)

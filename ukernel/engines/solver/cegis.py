@@ -96,17 +96,23 @@ class Game:
         """Whether the latest guess of some line leaves the challenger nothing to try."""
         return any(z3.is_false(z3.simplify(line.beaten[-1])) for line in self.lines.values())
 
+    def challenge(self, *constraints: Formula) -> z3.ModelRef | None:
+        """Moves of the challenger that beat every guess so far. With none, the claim is proved."""
+        return self.oracle.model(self.claim.assumptions, *constraints, *self._guesses_beaten)
+
+    @property
+    def _guesses_beaten(self) -> list[Formula]:
+        beaten = [formula for line in self.lines.values() for formula in line.beaten]
+        return beaten or [z3.Not(self.claim.formula)]
+
     def play(self, *constraints: Formula) -> Win | None:
         """How the challenger wins within the constraints, or None if the claim holds there."""
         claim = self.claim
-        if not claim.early and not claim.late:
-            model = self.oracle.model(claim.assumptions, *constraints, z3.Not(claim.formula))
-            return None if model is None else Win(model, [claim.revealed])
         for _ in range(_ROUNDS):
-            beaten = [formula for line in self.lines.values() for formula in line.beaten]
-            model = self.oracle.model(claim.assumptions, *constraints, *beaten)
-            if model is None:
+            if (model := self.challenge(*constraints)) is None:
                 return None
+            if not claim.early and not claim.late:
+                return Win(model, [claim.revealed])
             lines = self.lines.values() if self.is_staged else ()
             win = Win(model, [claim.revealed, *(line.revealed for line in lines)])
             for variable in chain(claim.given, *win.revelations):
@@ -118,8 +124,7 @@ class Game:
     def play_wishing(self, wishes: Sequence[Formula]) -> Win | None:
         """A win that fulfills most of the wishes, the earlier ones first."""
         for _ in range(_WISHING_ROUNDS):
-            beaten = [formula for line in self.lines.values() for formula in line.beaten]
-            lost = [self.claim.assumptions, *(beaten or [z3.Not(self.claim.formula)])]
+            lost = [self.claim.assumptions, *self._guesses_beaten]
             if win := self.play(*self.oracle.most_of(wishes, self.oracle.terms.all(lost))):
                 return win
         return None

@@ -45,8 +45,12 @@ def search(
     chosen: Collection[str],
     depth_seen: int,
     ruled_out: Collection[Need] = (),
+    is_first_try: bool = False,
 ) -> Finding:
-    """Only those arguments of the domain count that are no memory. `chosen` ones are exact."""
+    """Only those arguments of the domain count that are no memory. `chosen` ones are exact.
+
+    A first try asks one question, about the most general inputs. It gives a proof or a limit.
+    """
     own = domain.passed_by_value
     given = replace(domain, arguments=tuple(own), buffers=(), scripts=())
     # What the user chose is asked about at once, and any other undefined value only later.
@@ -61,6 +65,10 @@ def search(
             environment = Environment(oracle, has_sets, Poison not in excluded, ruled_out=ruled_out)
             return World(source, target, case, environment)
 
+        if is_first_try:
+            with oracle.at_most(oracle.meter.left // 3):
+                first_try = _FirstTry(source, target, budget, oracle, depth)
+                return first_try.over([partial(world, *cases[-1])])
         if Undefined in excluded and _has_only_memrefs(source, target, domain):
             environment = Environment(oracle, False, Poison not in excluded, ruled_out=ruled_out)
             in_step = partial(World, source, target, defined, environment, LockstepPaths)
@@ -113,6 +121,17 @@ class _OpenSearch(Search):
         except Inexpressible:
             return Limit(Reason.INEXPRESSIBLE)
         return Lead(domain, unknowns.is_exact)
+
+
+class _FirstTry(_OpenSearch):
+    """For most pairs that are right, the first guesses at the source's choices are a proof."""
+
+    def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Limit | None:
+        if source.cuts or target.cuts:
+            return (source.cuts + target.cuts)[0]
+        if refinement_game(source, target, unknowns, False).challenge() is not None:
+            raise Undecided
+        return None
 
 
 class _ForAProof(_OpenSearch):
