@@ -93,6 +93,9 @@ def _check(parser: ArgumentParser) -> None:
         metavar="TARGET",
         help="a second file, with functions of the same names",
     )
+    parser.add_argument(
+        "--jobs", type=int, metavar="N", help="check so many files of a folder at once"
+    )
     _add_question_flags(parser)
     _add_view_flags(parser)
 

@@ -9,13 +9,17 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ukernel.api.checking import each_report
 from ukernel.api.reports import Report
 from ukernel.cli.common import complain, error_record, exit_status, read, settings
 from ukernel.ir.errors import InvalidRequest, UkernelError
+from ukernel.views import advice
 from ukernel.views.text import printable
 
 # The file that it is about, and what was found.
@@ -28,51 +32,87 @@ _SIDECARS = ("._", ".#")
 def check(options: Namespace) -> int:
     if options.function and options.target is None:
         raise InvalidRequest("--function needs two files. In one, @tgt is checked against @src.")
+    if options.jobs is not None and options.jobs < 1:
+        raise InvalidRequest(f"--jobs must be at least 1, not {options.jobs}.")
     is_folder = os.path.isdir(options.source) and options.target is None  # noqa: PTH112
-    results = (
-        _in_folder(options) if is_folder else _results(options.source, options.target, options)
-    )
-    verdicts: Counter[str] = Counter()
-    for file, outcome in results:
-        record = (
-            {"file": file, **outcome.to_dict()}
-            if isinstance(outcome, Report)
-            else error_record(outcome, file)
-        )
-        verdicts[record["verdict"]] += 1
-        subject = outcome._subject if isinstance(outcome, Report) else ""
-        is_named = subject and (options.target or not _is_only_pair(outcome))
-        if options.json:
-            print(json.dumps(record), flush=True)
-        elif is_folder:
-            line = outcome.line if isinstance(outcome, UkernelError) else None
-            where = f"@{subject}: " if is_named else f"line {line}: " if line else ""
-            name = Path(file).relative_to(options.source)
-            print(printable(f"{record['verdict']:8} {name}: {where}{record['reason']}"), flush=True)
-        elif isinstance(outcome, UkernelError):
-            complain(outcome, file)
-        else:
-            heading = printable(f"== @{subject}") + "\n" if is_named else ""
-            print("\n" * (verdicts.total() > 1) + heading + repr(outcome))
-    if is_folder and not options.json:
-        print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
+    verdicts = _check_folder(options) if is_folder else _check_files(options)
     return exit_status(verdicts)
 
 
-def _is_only_pair(outcome: Report | UkernelError) -> bool:
-    return isinstance(outcome, Report) and [*outcome.source._pairs] == [outcome._subject] == ["src"]
+def _check_files(options: Namespace) -> Counter[str]:
+    verdicts: Counter[str] = Counter()
+    for file, outcome in _results(options.source, options.target, options):
+        record = _record(file, outcome)
+        verdicts[record["verdict"]] += 1
+        if options.json:
+            print(json.dumps(record), flush=True)
+        elif isinstance(outcome, UkernelError):
+            complain(outcome, file)
+        else:
+            is_named = outcome._subject and (options.target or not _is_only_pair(outcome))
+            heading = printable(f"== @{outcome._subject}") + "\n" if is_named else ""
+            print("\n" * (verdicts.total() > 1) + heading + repr(outcome))
+    return verdicts
 
 
-def _in_folder(options: Namespace) -> Iterator[Result]:
-    is_empty = True
+def _check_folder(options: Namespace) -> Counter[str]:
+    entries = []
     for entry in entries_under(Path(options.source)):
         if entry.skipped:
             print(printable(f"skipped  {entry.path}: {entry.skipped}"), file=sys.stderr)
-            continue
-        is_empty, file = False, str(entry.path)
-        yield from [(file, entry.error)] if entry.error else _results(file, None, options)
-    if is_empty:
+        else:
+            entries.append(entry)
+    if not entries:
         raise InvalidRequest(f"there is no file to check in {options.source}.")
+    work, verdicts = partial(_lines_for, options), Counter[str]()
+    if (jobs := min(options.jobs or _usual_jobs(), len(entries))) > 1:
+        from ukernel.cli.workers import map_in_order
+
+        results = map_in_order(work, entries, jobs)
+    else:
+        results = (work(entry) for entry in entries)
+    with closing(results):
+        for verdict, line in (each for lines in results for each in lines):
+            verdicts[verdict] += 1
+            print(line, flush=True)
+    if not options.json:
+        print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
+    return verdicts
+
+
+def _usual_jobs() -> int:
+    """One for each core, but a hard pair may take a gigabyte in each."""
+    return min(os.cpu_count() or 1, 8)
+
+
+@advice.addressing(advice.TERMINAL)
+def _lines_for(options: Namespace, entry: Entry) -> list[tuple[str, str]]:
+    """The verdict and the line to print for each pair in one file of a folder."""
+    file, lines = str(entry.path), []
+    for _, outcome in (
+        [(file, InvalidRequest(entry.error))] if entry.error else _results(file, None, options)
+    ):
+        record = _record(file, outcome)
+        if isinstance(outcome, UkernelError):
+            where = f"line {outcome.line}: " if outcome.line else ""
+        else:
+            where = (
+                f"@{outcome._subject}: " if outcome._subject and not _is_only_pair(outcome) else ""
+            )
+        name = entry.path.relative_to(options.source)
+        line = printable(f"{record['verdict']:8} {name}: {where}{record['reason']}")
+        lines.append((record["verdict"], json.dumps(record) if options.json else line))
+    return lines
+
+
+def _record(file: str, outcome: Report | UkernelError) -> dict[str, Any]:
+    if isinstance(outcome, UkernelError):
+        return error_record(outcome, file)
+    return {"file": file, **outcome.to_dict()}
+
+
+def _is_only_pair(report: Report) -> bool:
+    return [*report.source._pairs] == [report._subject] == ["src"]
 
 
 def _results(source: str, target: str | None, options: Namespace) -> Iterator[Result]:
@@ -95,7 +135,7 @@ class Entry:
     """A file to check, unless it has an `error`, or there is a reason why it is `skipped`."""
 
     path: Path
-    error: InvalidRequest | None = None
+    error: str = ""
     skipped: str = ""
 
 
@@ -113,16 +153,16 @@ def entries_under(folder: Path) -> Iterator[Entry]:
                 yield Entry(path)
             elif not stat.S_ISDIR(mode):
                 # To open a pipe or a device could wait forever.
-                yield Entry(path, InvalidRequest(f"{path} is neither a file nor a folder."))
+                yield Entry(path, f"{path} is neither a file nor a folder.")
             elif (place := path.resolve()) in seen:
                 yield Entry(path, skipped="a second way into a folder")
             else:
                 seen.add(place)
                 pending += sorted(path.iterdir(), reverse=True)
         except FileNotFoundError:
-            yield Entry(path, InvalidRequest(f"{path} is a link to something that does not exist."))
+            yield Entry(path, f"{path} is a link to something that does not exist.")
         except OSError as error:
-            yield Entry(path, InvalidRequest(f"{path} cannot be read: {error.strerror}."))
+            yield Entry(path, f"{path} cannot be read: {error.strerror}.")
 
 
 def _is_hidden(path: Path) -> bool:

@@ -107,31 +107,37 @@ def refinement_game(source: Run, target: Run, unknowns: Unknowns, benefit_of_dou
     formula = terms.all([formula, *map(rules.holds, source.obligations)])
     formula = unknowns.with_choices_made_well(formula)
     picks = [*target.choices, *target.tested.values()]
-    given = [*unknowns.variables, *(occurring(picks, formula) if unknowns.has_sets else picks)]
-    return _game(formula, given, target.seen, source, unknowns, rules.pairs, rules.parts)
+    return _game(formula, picks, target.seen, source, unknowns, rules.pairs, rules.parts)
 
 
 def always_ub_game(source: Run, unknowns: Unknowns) -> Game:
-    return _game(source.ub_condition, unknowns.variables, [], source, unknowns, [])
+    return _game(source.ub_condition, [], [], source, unknowns, [])
 
 
 def _game(
     formula: Formula,
-    given: Sequence[Term],
+    chosen: Sequence[Term],
     revealed: Sequence[Term],
     source: Run,
     unknowns: Unknowns,
     pairs: Sequence[tuple[Term, Term]],
     parts: Sequence[Formula] = (),
 ) -> Game:
+    """The target's picks are `chosen` as it runs, or `revealed` to whoever sees its results."""
     # A test for UB may wait for what is revealed: its picks matter only where they make it UB.
     late = [*source.seen, *source.tested.values()]
-    early, late = occurring(source.choices, formula), occurring(late, formula)
-    revealed, private = occurring(revealed, formula), occurring(source.seen, formula)
+    present = {
+        v.ast.value for v in occurring([*chosen, *source.choices, *revealed, *late], formula)
+    }
+
+    def used(picks: Sequence[Term]) -> list[Term]:
+        return [pick for pick in picks if pick.ast.value in present]
+
+    given = [*unknowns.variables, *(used(chosen) if unknowns.has_sets else chosen)]
     parts = [part for part in parts if not z3.is_true(part) and not z3.is_false(part)]
     selectors = {id: t[0].of for id, t in unknowns.trails.items() if isinstance(t[0], Member)}
-    moves = given, early, revealed, late
-    claim = Claim(unknowns.assumptions, formula, *moves, parts, private, selectors)
+    moves = given, used(source.choices), used(revealed), used(late)
+    claim = Claim(unknowns.assumptions, formula, *moves, parts, used(source.seen), selectors)
     return Guesser(claim, unknowns.oracle, pairs, unknowns.trails, source.hints).game()
 
 

@@ -16,6 +16,8 @@ from ukernel.semantics.numbers import Numbers
 Term = Any
 Formula = Any
 
+_FEW_VARIABLES = 32
+
 
 def _operation(make: Callable[..., Any]) -> Callable[..., Term]:
     """Z3's own operators spend most of their time on checking sorts, which are right here."""
@@ -174,18 +176,24 @@ def substitute(term: Term, old: Sequence[Term], new: Sequence[Term]) -> Term:
 
 
 def occurring(variables: Sequence[Term], term: Term) -> list[Term]:
-    """Those of the variables that the term mentions. Z3 searches faster than Python walks."""
-    if same(substitute(term, variables, [~variable for variable in variables]), term):
-        return []
-    if len(variables) == 1:
-        return list(variables)
-    if len(variables) > 32:
+    """Those of the variables that the term mentions.
+
+    Z3 substitutes far faster than Python walks, so this asks which substitutions change the term.
+    """
+    context = term.ctx
+    if len(variables) > _FEW_VARIABLES:
         # Halving takes two passes over the term for each variable, and printing it takes one.
         words = set(re.findall(r"[^\s()]+", term.sexpr()))
-        if all(" " not in variable.sexpr() for variable in variables):
-            return [variable for variable in variables if variable.sexpr() in words]
-    half = len(variables) // 2
-    return occurring(variables[:half], term) + occurring(variables[half:], term)
+        return [variable for variable in variables if variable.sexpr() in words]
+    others = [z3.BitVecRef(z3.Z3_mk_bvnot(context.ctx, v.ast), context) for v in variables]
+
+    def among(start: int, end: int) -> list[Term]:
+        if same(substitute(term, variables[start:end], others[start:end]), term):
+            return []
+        middle = (start + end) // 2
+        return [variables[start]] if middle == start else among(start, middle) + among(middle, end)
+
+    return among(0, len(variables))
 
 
 def arms(term: Term, most: int = 48) -> list[Term]:
