@@ -87,7 +87,7 @@ class Axis:
 class CompoundAxis(Axis):
     """A vector, struct, tensor or buffer. First come its boxes, and then its listed values.
 
-    A box is a product of scalar axes, of which the last varies fastest.
+    A box is a `Product` of scalar axes, of which the last varies fastest.
     """
 
     argument: CompoundArgument

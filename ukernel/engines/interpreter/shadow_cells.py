@@ -112,10 +112,10 @@ class ShadowCells(Generic[V]):
         def meaning(flow: Flow, *given: SymbolicValue) -> list[SymbolicValue]:
             return [reduce(lambda a, b: flow.select(a, a, b), given)]
 
-        access, operands = self.access, ((I1, [bit]) for bit in (first, *rest))
-        found: Sequence[V | Known]
-        found = run_inline(access.bundle, access.op, access.semantics, meaning, *operands)
-        return found[0]
+        bundle, op, semantics = self.access.bundle, self.access.op, self.access.semantics
+        operands = ((I1, [bit]) for bit in (first, *rest))
+        found: V | Known = run_inline(bundle, op, semantics, meaning, *operands)[0]
+        return found
 
 
 def _ub_if(flow: Flow, bit: SymbolicValue, reason: str) -> list[SymbolicValue]:
