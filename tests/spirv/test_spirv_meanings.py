@@ -6,7 +6,7 @@ import pytest
 
 import ukernel
 from spirv_tools import SHADER, in_assembly, in_dialect
-from ukernel.dialects import spirv_integers
+from ukernel.dialects.spirv import integers
 from ukernel.semantics.algebra import INTS
 from ukernel.semantics.machine import Formula
 
@@ -135,7 +135,7 @@ def test_a_wide_amount_is_not_cut_to_fit():
     ("meaning", "flag"), [*product(["add", "subtract", "multiply", "shift_left"], ["nsw", "nuw"])]
 )
 def test_a_stand_in_for_poison_finds_ub_wherever_any_number_does(meaning, flag):
-    formula = Formula(getattr(spirv_integers, meaning).function, {flag: True}, (4, 4), (4,))
+    formula = Formula(getattr(integers, meaning).function, {flag: True}, (4, 4), (4,))
     rows = product(range(16), repeat=2)
     ub = {row for row in rows if any(held for held, _ in formula.evaluate(INTS, row)[1].ub)}
     tried = formula.conditions.stand_ins(4)

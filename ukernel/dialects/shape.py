@@ -5,12 +5,13 @@ A constraint that fails aborts, with the message that its lowering to cf.assert 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from ukernel.dialects import shape_forms as forms
+from ukernel.dialects.common.control_forms import Handover
 from ukernel.dialects.common.structured import BRANCHING, require_region
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Dialect, Language, Meaning, TypeRule
 from ukernel.ir.rules import require, require_condition, require_counts, require_types, types_of
@@ -18,21 +19,31 @@ from ukernel.ir.traits import OPAQUE, PURE, PURE_COMMUTATIVE, WITHOUT_MEMREFS, E
 from ukernel.ir.types import (
     I1,
     INDEX,
+    MAX_ELEMENTS,
     Shaped,
     ShapeType,
     TensorType,
     Type,
     VectorType,
     WitnessType,
+    as_signed,
 )
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine, NumberFunction
 from ukernel.semantics.memory.strided_views import View
-from ukernel.syntax.mlir.control_forms import Handover
+from ukernel.syntax.mlir.directives import Attribute, Body, Boolean, ResultList, String
+from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.format import Format
+from ukernel.syntax.mlir.lexer import read_int64
+from ukernel.syntax.mlir.literals import read_literal
+from ukernel.syntax.mlir.reader import Reader
 
+SHAPE = Dialect(Language.MLIR, "shape")
 WITNESS = WitnessType()
+
+# Shapes
 
 
 def _require_extents(op: Op, value: Value) -> None:
@@ -48,8 +59,10 @@ def _extents(flow: Flow, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
 
 def _const_shape(op: Op) -> None:
     require_counts(op, 0, 1)
+    extents = op.attributes["extents"]
+    assert isinstance(extents, tuple)
     if not isinstance(op.result.type, ShapeType):
-        wanted = TensorType((len(forms.extents_of(op)),), INDEX)
+        wanted = TensorType((len(extents),), INDEX)
         require_types(op.results, [wanted], op, "these extents make a !shape.shape or a")
 
 
@@ -57,6 +70,35 @@ def _const_shape(op: Op) -> None:
 def const_shape(flow: Flow, *, extents: tuple[int, ...]) -> SymbolicValue:
     """A list of sizes."""
     return _extents(flow, [flow.number(extent) for extent in extents])
+
+
+class _Extents(Attribute):
+    """`[2, 3]`, and in a dictionary `dense<[2, 3]> : tensor<2xindex>`. Each is kept as its bits."""
+
+    def parse(self, reader: Reader, draft: Draft) -> Hashable:
+        extents = reader.tokens.bracketed("[", lambda: read_int64(reader.tokens))
+        return tuple(extent % (1 << INDEX.width) for extent in extents)
+
+    def parse_entry(self, reader: Reader, draft: Draft) -> Hashable:
+        value, type = read_literal(reader.values)
+        if not isinstance(type, TensorType) or type.element != INDEX or len(type.shape) != 1:
+            raise draft.invalid("needs a list of index as its shape.")
+        rank = type.shape[0] or 0
+        if rank > MAX_ELEMENTS:
+            raise NotModeled(f"a shape of rank {rank} is not modeled.", draft.position)
+        return value if isinstance(value, tuple) else (value,) * rank
+
+    def spell(self, value: Sequence[int]) -> str:
+        return str([as_signed(extent, INDEX.width) for extent in value])
+
+
+SHAPE.define(
+    "shape.const_shape",
+    const_shape,
+    Format("-> result", "attr-dict $extents `:` type($result)", extents=_Extents("shape")),
+    PURE,
+    specimens="shape.const_shape [2] : !shape.shape",
+)
 
 
 def _shape_of(op: Op) -> None:
@@ -78,9 +120,18 @@ def shape_of(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     return _extents(flow, View.of(flow, value).sizes)
 
 
-def _gives_witness(op: Op, operands: int | None) -> None:
-    require_counts(op, operands, 1)
-    require_types(op.results, [WITNESS], op, f"{op.spelling} gives")
+SHAPE.define(
+    "shape.shape_of",
+    shape_of,
+    Format("value -> result", "$value attr-dict `:` type($value) `->` type($result)"),
+    # A memref may be poison, and then has no sizes to give.
+    Traits(Effects.NONE, WITHOUT_MEMREFS),
+    specimens="""
+        shape.shape_of %d : tensor<?xi2> -> !shape.shape
+        shape.shape_of %n : memref<?xi2> -> !shape.shape""",
+)
+
+# Comparisons of shapes, and constraints on them
 
 
 def _on_shapes(fewest: int, result: Type = WITNESS) -> TypeRule:
@@ -160,6 +211,31 @@ def require_broadcastable(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     return _constrain(flow, are_broadcastable, shapes, "required broadcastable shapes")
 
 
+class _Comparison(Format):
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        if not draft.operands:
+            raise NotModeled("to compare no shapes is not modeled.", draft.position)
+
+
+def _define_comparison(spelling: str, meaning: Meaning, result: Type, traits: Traits) -> None:
+    form = _Comparison("shapes+ -> result", "$shapes attr-dict `:` type($shapes)", result=result)
+    specimen = f"{spelling} %s, %s : tensor<2xindex>, tensor<2xindex>"
+    SHAPE.define(spelling, meaning, form, replace(traits, commutative=True), specimens=specimen)
+
+
+_define_comparison("shape.shape_eq", are_equal, I1, PURE)
+_define_comparison("shape.is_broadcastable", are_broadcastable, I1, PURE)
+_define_comparison("shape.cstr_eq", require_equal, WITNESS, OPAQUE)
+_define_comparison("shape.cstr_broadcastable", require_broadcastable, WITNESS, OPAQUE)
+
+# Witnesses
+
+
+def _gives_witness(op: Op, operands: int | None) -> None:
+    require_counts(op, operands, 1)
+    require_types(op.results, [WITNESS], op, f"{op.spelling} gives")
+
+
 def _on_a_condition(op: Op) -> None:
     _gives_witness(op, 1)
     require_condition(op)
@@ -172,10 +248,41 @@ def require_true(flow: Flow, condition: SymbolicValue, *, message: str) -> Symbo
     return flow.number(1, WITNESS)
 
 
+SHAPE.define(
+    "shape.cstr_require",
+    require_true,
+    Format(
+        "condition -> result",
+        "$condition `,` $message attr-dict",
+        condition=I1,
+        message=String("msg"),
+        result=WITNESS,
+    ),
+    OPAQUE,
+    specimens='shape.cstr_require %c, "failed"',
+)
+
+
 @on_values("shape.const_witness", lambda op: _gives_witness(op, 0))
 def const_witness(flow: Flow, *, passing: bool) -> SymbolicValue:
     """A witness that rests on no check. A false one does nothing until it is assumed."""
     return flow.number(int(passing), WITNESS)
+
+
+class _Passing(Boolean):
+    """The custom form also takes `1` and `0`."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        draft.attributes[self.name] = bool(reader.values.number(I1).unsigned)
+
+
+SHAPE.define(
+    "shape.const_witness",
+    const_witness,
+    Format("-> result", "$passing attr-dict", passing=_Passing(), result=WITNESS),
+    PURE,
+    specimens="shape.const_witness false",
+)
 
 
 def _on_witnesses(op: Op) -> None:
@@ -191,10 +298,21 @@ def assuming_all(flow: Flow, witness: SymbolicValue, *others: SymbolicValue) -> 
     return witness
 
 
+SHAPE.define(
+    "shape.assuming_all",
+    assuming_all,
+    Format("witnesses+ -> result", "$witnesses attr-dict", witnesses=WITNESS, result=WITNESS),
+    PURE_COMMUTATIVE,
+    specimens="shape.assuming_all %w, %w",
+)
+
+_YIELD = "shape.assuming_yield"
+
+
 def _assuming(op: Op) -> None:
     require_counts(op, 1, None, regions=1)
     require_types(op.operands, [WITNESS], op, f"{op.spelling} takes")
-    require_region(op, op.regions[0], [], types_of(op.results), ends_in=forms.YIELD)
+    require_region(op, op.regions[0], [], types_of(op.results), ends_in=_YIELD)
 
 
 @on_values("shape.assuming", _assuming)
@@ -206,32 +324,30 @@ def assuming(flow: Flow, witness: SymbolicValue) -> list[SymbolicValue]:
     return flow.run(flow.op.regions[0])
 
 
+SHAPE.define(
+    "shape.assuming",
+    assuming,
+    Format(
+        "witness -> results*",
+        "$witness (`->` $types^)? $body attr-dict",
+        witness=WITNESS,
+        types=ResultList(),
+        body=Body(implied_end=_YIELD),
+    ),
+    BRANCHING,
+    specimens="shape.assuming %w -> i2 { shape.assuming_yield %x : i2 }",
+)
+
+
 def _inside_assuming(op: Op) -> None:
     require_counts(op, None, 0)
     inside = isinstance(op.parent, Op) and op.parent.name == "shape.assuming"
     require(inside, op, f"{op.spelling} can only end the region of a shape.assuming.")
 
 
-@on_values(forms.YIELD, _inside_assuming, ends_block=True)
+@on_values(_YIELD, _inside_assuming, ends_block=True)
 def yield_values(flow: Flow, *values: SymbolicValue) -> None:
     """End the region of a shape.assuming, and give its results."""
 
 
-_WITNESSING = forms.OnShapes(WITNESS)
-_CONSTRAINT = replace(OPAQUE, commutative=True)
-# A memref may be poison, and then has no sizes to give.
-_MEASURING = Traits(Effects.NONE, WITHOUT_MEMREFS)
-
-SHAPE = Dialect(Language.MLIR, "shape")
-
-SHAPE.define("shape.const_shape", const_shape, forms.Extents(), PURE)
-SHAPE.define("shape.shape_of", shape_of, forms.ShapeOf(), _MEASURING)
-SHAPE.define("shape.shape_eq", are_equal, forms.OnShapes(I1), PURE_COMMUTATIVE)
-SHAPE.define("shape.is_broadcastable", are_broadcastable, forms.OnShapes(I1), PURE_COMMUTATIVE)
-SHAPE.define("shape.cstr_eq", require_equal, _WITNESSING, _CONSTRAINT)
-SHAPE.define("shape.cstr_broadcastable", require_broadcastable, _WITNESSING, _CONSTRAINT)
-SHAPE.define("shape.cstr_require", require_true, forms.Requirement(), OPAQUE)
-SHAPE.define("shape.const_witness", const_witness, forms.KnownWitness(), PURE)
-SHAPE.define("shape.assuming_all", assuming_all, forms.OnWitnesses(), PURE_COMMUTATIVE)
-SHAPE.define("shape.assuming", assuming, forms.Assuming(), BRANCHING)
-SHAPE.define(forms.YIELD, yield_values, Handover(), PURE)
+SHAPE.define(_YIELD, yield_values, Handover(), PURE)

@@ -10,12 +10,12 @@ from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.hunter.sketch import Sketch
-from ukernel.hunter.spirv_specimens import spirv_specimens
 from ukernel.hunter.written_specimens import written_specimens, written_twins
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.nodes import Module, Op, Value
 from ukernel.ir.registry import Definition, Language
 from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, StructType, Type, VectorType
+from ukernel.passes.support.spirv_conversion import to_assembly
 
 _I2, _I4, _I16 = IntegerType(2), IntegerType(4), IntegerType(16)
 _F32, _F64 = FloatType(32, in_llvm_ir=True), FloatType(64, in_llvm_ir=True)
@@ -53,10 +53,10 @@ _WRITTEN_OUT = {
 
 def specimens(definition: Definition, with_constants: bool) -> list[str]:
     """The op on arguments, with its flags; if wanted, on constant divisors too."""
+    if definition.suits:
+        return _spirv_specimens(definition, with_constants)
     if definition.specimens:
         return [_program(text, definition.language) for text in definition.specimens]
-    if definition.suits:
-        return spirv_specimens(definition, with_constants)
     if definition.spelling in _WRITTEN_OUT:
         return _WRITTEN_OUT[definition.spelling]
     if written := written_specimens(definition):
@@ -80,6 +80,19 @@ def specimens(definition: Definition, with_constants: bool) -> list[str]:
     return []
 
 
+def _spirv_specimens(definition: Definition, with_constants: bool) -> list[str]:
+    """An op of SPIR-V has one set of specimens for both of its spellings, written in MLIR."""
+    texts = list(definition.specimens)
+    if with_constants:
+        texts += [
+            f"%b = arith.constant {number} : i8\n{text}"
+            for text in definition.specimens
+            if "%a, %b" in text
+            for number in (-1, 0, 1, 2)
+        ]
+    return [_program(text, definition.language) for text in texts]
+
+
 def twins(definition: Definition) -> str | None:
     """A function that goes wrong if a pass merges all that looks alike."""
     if definition.twins:
@@ -89,6 +102,9 @@ def twins(definition: Definition) -> str | None:
 
 def _program(text: str, language: Language) -> str:
     """Put a function around bare ops, as `Dialect.define` describes it."""
+    if language is Language.SPIRV and "OpFunction " not in text:
+        to_assembly(module := syntax.read(_program(text, Language.MLIR)))
+        return syntax.write(module)
     if "@f(" in text or language is Language.SPIRV:
         return text
     lines = text.strip().splitlines()

@@ -1,4 +1,4 @@
-"""How an op's meaning declares what it reads and writes through its pointer operands.
+"""How an op's meaning declares what it reads and writes through its pointers and memrefs.
 
 The memory analyses see an op only through these, so a new op needs no case in any of them.
 """
@@ -59,3 +59,32 @@ def writes(
     pointer: int, *, value: int | None = None, length: int | None = None, is_partial: bool = False
 ) -> PointerUse:
     return PointerUse(pointer, True, value, length, is_partial)
+
+
+@dataclass(frozen=True)
+class ShapedUse:
+    """What an op does with tensors and memrefs. Each number is an index into its operands."""
+
+    # It reaches one element of this operand, at the indices that follow it.
+    indexes: int | None = None
+    # It takes a slice of this operand, as `ir/slices.py` describes.
+    slices: int | None = None
+    # It writes or frees this memref, and no other.
+    writes: int | None = None
+    # It frees its first operand.
+    frees: bool = False
+    # Its result is new, and its last operands give the sizes that the result's type leaves open.
+    allocates: bool = False
+    # Its result is its first operand, under a type that knows more or less about it.
+    is_cast: bool = False
+    # Its result refers to the memory of its first operand.
+    is_view: bool = False
+    # It can make a memref whose elements lie outside their object.
+    may_stray: bool = False
+    # A memref with another layout would do just as well, and no result refers to its memory.
+    takes_any_layout: bool = False
+    # It runs its region once for each element, or for each point of a loop nest.
+    per_element: bool = False
+
+
+NOT_SHAPED = ShapedUse()

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 
+from ukernel.ir.affine import AffineMap
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Region, Value
 from ukernel.ir.promises import find
+from ukernel.ir.types import MemRefType, ShapeType, TensorType, Type
 
 # The ops whose one operand picks one of their ways: an edge, or a region.
 BRANCHES = ("cond_br", "switch", "if", "index_switch")
@@ -112,3 +114,24 @@ def needs_any_of(op: Op, blocks: Container[Block | None]) -> bool:
 def module_of(op: Op) -> Module:
     assert op.function is not None and op.function.module is not None
     return op.function.module
+
+
+# Loop nests over tensors and memrefs, as the ops of linalg are
+
+
+def is_array(type: Type) -> bool:
+    """A loop nest indexes into a tensor or a memref. Any other operand counts as one element."""
+    return isinstance(type, TensorType | MemRefType) and not isinstance(type, ShapeType)
+
+
+def maps_of(nest: Op) -> tuple[AffineMap, ...]:
+    """For each operand, which of its elements belongs to a point of the nest."""
+    maps = nest.attributes["maps"]
+    assert isinstance(maps, tuple)
+    return maps
+
+
+def ins_and_outs(nest: Op) -> tuple[Sequence[Value], Sequence[Value]]:
+    inputs = nest.attributes["inputs"]
+    assert isinstance(inputs, int)
+    return nest.operands[:inputs], nest.operands[inputs:]

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from inspect import getdoc
 from typing import Any
 
-from ukernel.ir.accesses import PointerEffect, PointerUse
+from ukernel.ir.accesses import NOT_SHAPED, PointerEffect, PointerUse, ShapedUse
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.traits import Traits
 from ukernel.ir.types import Type
@@ -42,6 +42,7 @@ class Meaning:
     # What it reads and writes through its pointer operands.
     accesses: tuple[PointerUse, ...] = ()
     pointer_effects: PointerEffect = PointerEffect.NONE
+    shaped: ShapedUse = NOT_SHAPED
 
     @property
     def copies(self) -> bool:
@@ -113,6 +114,10 @@ class Dialect:
         return definition
 
 
+# These dialects stand in a package of another name.
+_SHARED_HOMES = {"tensor": "shaped", "memref": "shaped"}
+
+
 class Definitions(Mapping[str, Definition]):
     """The ops of one language, by spelling. A dialect is imported when it is first needed.
 
@@ -138,7 +143,7 @@ class Definitions(Mapping[str, Definition]):
     def __getitem__(self, spelling: str) -> Definition:
         if spelling not in self._known:
             prefix = spelling.partition(".")[0]
-            home = f"ukernel.dialects.{self._home or prefix}"
+            home = f"ukernel.dialects.{self._home or _SHARED_HOMES.get(prefix, prefix)}"
             if self._home or (prefix.isidentifier() and find_spec(home)):
                 import_module(home)
             if spelling not in self._known:

@@ -137,17 +137,29 @@ def may_be_subview(full: MemRefType, reduced: MemRefType) -> bool:
     )
 
 
-# For each op, which operand is the whole tensor or memref. Indices, or a slice's, follow it.
-ACCESSES = {"read_element": 0, "memref.store": 1, "tensor.insert": 1}
-SLICINGS = {"tensor.extract_slice": 0, "tensor.insert_slice": 1, "memref.subview": 0}
+def is_access(op: Op) -> bool:
+    """Whether it reads or writes one element of a tensor or a memref."""
+    return op.definition.meaning.shaped.indexes is not None
+
+
+def is_slicing(op: Op) -> bool:
+    return op.definition.meaning.shaped.slices is not None
+
+
+def _place_of_whole(op: Op) -> int:
+    use = op.definition.meaning.shaped
+    place = use.slices if use.indexes is None else use.indexes
+    assert place is not None
+    return place
 
 
 def whole_of(op: Op) -> Value:
-    return op.operands[(ACCESSES | SLICINGS)[op.name]]
+    """The tensor or memref that an access or a slicing op reaches into."""
+    return op.operands[_place_of_whole(op)]
 
 
 def indices_of(access: Op) -> tuple[Value, ...]:
-    return access.operands[ACCESSES[access.name] + 1 :]
+    return access.operands[_place_of_whole(access) + 1 :]
 
 
 def shape_of(whole: Value) -> tuple[Extent, ...]:
@@ -186,3 +198,18 @@ def overrun(slice: Slice, shape: Sequence[Extent]) -> str | None:
         elif size and stride and (size - 1) * abs(stride) >= extent:
             return f"{size} elements with stride {stride} do not fit in {dimension}"
     return None
+
+
+def is_below(index: Value, size: Extent) -> bool:
+    """Whether constants alone show that the index is in bounds."""
+    return isinstance(index, Constant) and size is not None and index.number < size
+
+
+def slice_fits(op: Op) -> bool:
+    """Whether constants alone show that the op's slice is in bounds."""
+    for extent, offset, size, stride in zip(shape_of(whole_of(op)), *known_slice(op), strict=True):
+        if extent is None or offset is None or size is None or stride is None or size < 0:
+            return False
+        if not (0 <= offset < extent and 0 <= offset + max(size - 1, 0) * stride < extent):
+            return False
+    return True

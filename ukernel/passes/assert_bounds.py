@@ -6,9 +6,17 @@ access would have been UB, and UB allows anything, so the new abort is no new be
 
 from __future__ import annotations
 
-from ukernel.dialects.shaped import is_below, slice_fits
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.slices import ACCESSES, SLICINGS, Slice, indices_of, shape_of, whole_of
+from ukernel.ir.slices import (
+    Slice,
+    indices_of,
+    is_access,
+    is_below,
+    is_slicing,
+    shape_of,
+    slice_fits,
+    whole_of,
+)
 from ukernel.ir.types import INDEX
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
@@ -20,9 +28,9 @@ from ukernel.rewriting.remarks import declined, did
 def assert_bounds(function: Function) -> None:
     """Before each access to a tensor or a memref, and each slice, assert that it is in bounds."""
     for op in list(function.body.walk()):
-        if op.name in ACCESSES:
+        if is_access(op):
             _check_access(op)
-        elif op.name in SLICINGS:
+        elif is_slicing(op):
             _check_slice(op)
 
 
@@ -38,7 +46,7 @@ def _check_access(op: Op) -> None:
 
 def _check_slice(op: Op) -> None:
     build, whole = OpBuilder(op), whole_of(op)
-    if slice_fits(op, whole):
+    if slice_fits(op):
         declined(op, f"did not check the slice of {mention(op)}: it is in bounds")
         return
     lists = Slice.of(op.attributes).filled(op.operands)

@@ -11,10 +11,10 @@ from collections.abc import Hashable
 
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.slices import (
-    SLICINGS,
     Slice,
     constant_in,
     dropped_dimensions,
+    is_slicing,
     known_slice,
     layout_of,
     may_be_subview,
@@ -24,7 +24,7 @@ from ukernel.ir.slices import (
     sliced_tensor,
     whole_of,
 )
-from ukernel.ir.types import MemRefType, TensorType, Type, VectorType
+from ukernel.ir.types import INDEX, MemRefType, TensorType, Type, VectorType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.rewriting.blocks import dissolve, replace_op
@@ -41,9 +41,9 @@ from ukernel.rewriting.remarks import declined, did
 def fold_indices(function: Function, *, poison: bool = False, blind: bool = False) -> None:
     """Move constant indices, sizes and strides into attributes, if they are in bounds."""
     for op in list(function.body.walk()):
-        if op.name in (*SLICINGS, "memref.reinterpret_cast"):
+        if is_slicing(op) or op.name == "memref.reinterpret_cast":
             _fold_slice(op, poison, blind)
-        elif op.spelling in ("vector.extract", "vector.insert"):
+        elif op.name in ("vector.extract", "vector.insert") and _has_mixed_position(op):
             _fold_position(op, poison, blind)
 
 
@@ -51,8 +51,8 @@ def _fold_slice(op: Op, poison: bool, blind: bool) -> None:
     old, new = Slice.of(op.attributes), known_slice(op)
     if new == old:
         return
-    shape = shape_of(whole_of(op)) if op.name in SLICINGS else ()
-    if poison and op.name in SLICINGS and (why := overrun(new, shape)):
+    shape = shape_of(whole_of(op)) if is_slicing(op) else ()
+    if poison and is_slicing(op) and (why := overrun(new, shape)):
         # Poison must have a shape, and that of the slice may be known where the type's is not.
         type = _part_type(op, new) if op.name == "tensor.extract_slice" else op.result.type
         if isinstance(type, MemRefType) or (
@@ -75,7 +75,7 @@ def _fold_slice(op: Op, poison: bool, blind: bool) -> None:
 def _part_type(op: Op, slice: Slice) -> Type | None:
     """The type that the slice has once these numbers are attributes."""
     part = op.operands[0].type if op.name == "tensor.insert_slice" else op.result.type
-    if op.name not in SLICINGS or any(size and size < 0 for size in slice.sizes):
+    if not is_slicing(op) or any(size and size < 0 for size in slice.sizes):
         return part
     whole, old = whole_of(op).type, Slice.of(op.attributes)
     if isinstance(whole, TensorType) and isinstance(part, TensorType):
@@ -89,6 +89,13 @@ def _part_type(op: Op, slice: Slice) -> Type | None:
     if not may_be_subview(sliced_memref(whole, slice), new):
         return None
     return part if (new.shape, new.layout) == (part.shape, layout_of(part)) else new
+
+
+def _has_mixed_position(op: Op) -> bool:
+    """The older ops with these meanings take another type than index, and never an attribute."""
+    position = op.attributes["position"]
+    assert isinstance(position, tuple)
+    return None not in position or op.operands[-1].type == INDEX
 
 
 def _fold_position(op: Op, poison: bool, blind: bool) -> None:

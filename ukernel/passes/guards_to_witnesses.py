@@ -7,18 +7,17 @@ goes inside `shape.assuming` of that witness, and later passes see the dependenc
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
-from ukernel.ir.registry import find_op
 from ukernel.ir.traits import allocates, is_opaque, is_speculatable
 from ukernel.ir.types import WitnessType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.rewriting import remarks
 from ukernel.rewriting.cloning import name_after
-from ukernel.rewriting.ops import LITERALS, erase, insert_before, replace_uses
+from ukernel.rewriting.ops import LITERALS, erase, insert_before, new_op, replace_uses
 
 # Each witness, with the values that its condition was computed from.
 Witnesses = Mapping[Value, set[Value]]
@@ -75,18 +74,16 @@ def _assume(function: Function, op: Op, witnesses: list[Value]) -> None:
         witnesses = [_witness("shape.assuming_all", witnesses, before=op).result]
     region, types = Region(), [result.type for result in op.results]
     body = region.append(Block())
-    assuming = Op(
-        find_op("shape.assuming"), witnesses, types, regions=[region], position=op.position
-    )
+    assuming = new_op(op, "shape.assuming", witnesses, types, regions=[region])
     insert_before(op, assuming)
     replace_uses(function, dict(zip(op.results, assuming.results, strict=True)))
     for inner, outer in zip(op.results, assuming.results, strict=True):
         inner.name, outer.name = name_after(inner, "inner"), inner.name
-    handover = Op(find_op("shape.assuming_yield"), op.results, position=op.position)
+    handover = new_op(op, "shape.assuming_yield", op.results)
     insert_before(body.append(handover), op)
 
 
-def _witness(spelling: str, operands: Iterable[Value], before: Op) -> Op:
-    op = Op(find_op(spelling), operands, [WitnessType()], position=before.position)
+def _witness(meaning: str, operands: Sequence[Value], before: Op) -> Op:
+    op = new_op(before, meaning, operands, [WitnessType()])
     insert_before(before, op)
     return op

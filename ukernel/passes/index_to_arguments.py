@@ -6,16 +6,15 @@ them. Two block arguments are two values, and no pass can confuse them.
 
 from __future__ import annotations
 
-from ukernel.dialects.linalg_rules import ins_and_outs, is_array, maps_of
 from ukernel.ir.affine import AffineMap, Dim
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.queries import count_uses
-from ukernel.ir.registry import find_op
+from ukernel.ir.queries import count_uses, ins_and_outs, is_array, maps_of
 from ukernel.ir.types import INDEX, TensorType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.rewriting import remarks
-from ukernel.rewriting.ops import OpBuilder, erase, insert_before, replace_uses
+from ukernel.rewriting.ops import OpBuilder, erase, insert_before, new_op, replace_uses
+from ukernel.rewriting.spelling import spell
 
 
 @compiler_pass("index-to-arguments")
@@ -61,21 +60,21 @@ def _rewrite(function: Function, op: Op) -> None:
             replacements[element] = operand
         elif uses[element]:
             at = [indices[each.position] for each in affine_map.results if isinstance(each, Dim)]
-            replacements[element] = _add(first, "tensor.extract", [operand, *at], like=element)
-    body.ops[-1].definition = find_op("tensor.yield")
+            replacements[element] = _add(first, "read_element", [operand, *at], like=element)
+    body.ops[-1].definition = spell(op, "tensor.yield", [type])
     (out,) = ins_and_outs(op)[1]
     op.operands = tuple(_size(op, out, at) for at, size in enumerate(type.shape) if size is None)
-    op.definition, op.attributes = find_op("tensor.generate"), {}
+    op.definition, op.attributes = spell(op, "tensor.generate", [type]), {}
     replace_uses(function, replacements)
 
 
 def _size(anchor: Op, tensor: Value, dimension: int) -> Value:
     number = OpBuilder(anchor).named_constant(dimension, INDEX)
-    return _add(anchor, "tensor.dim", [tensor, number], like=Value(INDEX, "size"))
+    return _add(anchor, "dim", [tensor, number], like=Value(INDEX, "size"))
 
 
-def _add(anchor: Op, spelling: str, operands: list[Value], like: Value) -> Value:
-    op = Op(find_op(spelling), operands, [like.type], position=anchor.position)
+def _add(anchor: Op, meaning: str, operands: list[Value], like: Value) -> Value:
+    op = new_op(anchor, meaning, operands, [like.type])
     op.result.name = like.name
     insert_before(anchor, op)
     return op.result

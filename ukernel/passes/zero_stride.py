@@ -8,29 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.dialects.linalg_rules import ins_and_outs, maps_of
+from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.affine import Dim
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.queries import users_of_values
-from ukernel.ir.registry import find_op
+from ukernel.ir.queries import ins_and_outs, maps_of, users_of_values
 from ukernel.ir.slices import layout_of
 from ukernel.ir.traits import MEMORY, is_opaque, may_write
 from ukernel.ir.types import MemRefType, Strided
 from ukernel.ir.wording import located, mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.rewriting import remarks
-from ukernel.rewriting.ops import erase, insert_before, replace_uses
-
-_ALLOCATIONS = ("memref.alloc", "memref.alloca")
-# With the ops of linalg, these take a memref of any layout, and give no other name to it.
-_ACCESSES = (
-    "memref.load",
-    "memref.store",
-    "memref.copy",
-    "memref.dim",
-    "memref.dealloc",
-    "vector.transfer_read",
-)
+from ukernel.rewriting.ops import erase, insert_before, new_op, replace_uses
 
 
 @compiler_pass(
@@ -50,10 +38,19 @@ def broadcast_by_zero_stride(function: Function, *, always: bool = False) -> Non
                 _make_view(function, op, users)
 
 
+def _use(op: Op) -> ShapedUse:
+    return op.definition.meaning.shaped
+
+
+def _is_new(memref: Value) -> bool:
+    """Whether it is the result of an allocation that does nothing else."""
+    return memref.op is not None and _use(memref.op).allocates and not _use(memref.op).frees
+
+
 def _obstacle(broadcast: Op, users: Sequence[Op]) -> str | None:
     """Why no view could stand for the copy."""
     source, copy = broadcast.operands
-    if not copy.op or copy.op.spelling not in _ALLOCATIONS or copy.block is not broadcast.block:
+    if not _is_new(copy) or copy.block is not broadcast.block:
         return "it is not allocated in the same block"
     assert isinstance(source.type, MemRefType) and isinstance(copy.type, MemRefType)
     layout = layout_of(source.type)
@@ -65,7 +62,7 @@ def _obstacle(broadcast: Op, users: Sequence[Op]) -> str | None:
     for user in users:
         if user not in later:
             return f"{located(user)} does not follow the broadcast in its block"
-        if user.spelling not in _ACCESSES and "maps" not in user.attributes:
+        if not _use(user).takes_any_layout:
             return f"{located(user)} needs it with its present layout"
     return None
 
@@ -73,7 +70,7 @@ def _obstacle(broadcast: Op, users: Sequence[Op]) -> str | None:
 def _hazard(function: Function, broadcast: Op, users: Sequence[Op]) -> str | None:
     """What could tell a view from a copy: a write to either, while the copy is still in use."""
     source, copy = broadcast.operands
-    uses = {user for user in users if user.spelling != "memref.dealloc"}
+    uses = {user for user in users if not _use(user).frees}
     span = _after(broadcast)
     while span and uses.isdisjoint(span[-1].walk()):
         span.pop()
@@ -92,8 +89,8 @@ def _written_by(op: Op) -> Sequence[Value] | None:
     """None if it may be anything. The ops inside it answer for themselves."""
     if is_opaque(op):
         return None
-    if op.spelling in ("memref.store", "memref.copy", "memref.dealloc"):
-        return op.operands[1:2] or op.operands
+    if (written := _use(op).writes) is not None:
+        return [op.operands[written]]
     if "maps" in op.attributes:
         return [out for out in ins_and_outs(op)[1] if isinstance(out.type, MemRefType)]
     return None
@@ -101,7 +98,7 @@ def _written_by(op: Op) -> Sequence[Value] | None:
 
 def _are_apart(a: Value, b: Value, function: Function) -> bool:
     """A simple alias analysis: a new allocation overlaps no other, and no argument."""
-    new = {value for value in (a, b) if value.op and value.op.spelling in _ALLOCATIONS}
+    new = {value for value in (a, b) if _is_new(value)}
     return bool(new) and a is not b and {a, b} <= {*new, *function.arguments}
 
 
@@ -111,16 +108,16 @@ def _make_view(function: Function, broadcast: Op, users: Sequence[Op]) -> None:
     layout, shape = layout_of(source.type), copy.type.shape
     kept = dict(zip(maps_of(broadcast)[0].results, layout.strides, strict=True))
     strides = tuple(kept.get(Dim(axis), 0) for axis in range(len(shape)))
-    view = Op(
-        find_op("memref.reinterpret_cast"),
+    view = new_op(
+        broadcast,
+        "memref.reinterpret_cast",
         [source],
         [MemRefType(shape, copy.type.element, Strided(strides, layout.offset))],
         {"offsets": (layout.offset,), "sizes": shape, "strides": strides},
-        position=broadcast.position,
     )
     view.result.name = copy.name
     insert_before(broadcast, view)
-    for op in [broadcast, copy.op, *(user for user in users if user.spelling == "memref.dealloc")]:
+    for op in [broadcast, copy.op, *(user for user in users if _use(user).frees)]:
         erase(op)
     replace_uses(function, {copy: view.result})
 

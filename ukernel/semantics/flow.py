@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from ukernel.ir.accesses import PointerEffect, PointerUse
+from ukernel.ir.accesses import NOT_SHAPED, PointerEffect, PointerUse, ShapedUse
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
@@ -69,6 +69,7 @@ def on_values(
     ends_block: bool = False,
     accesses: Sequence[PointerUse] = (),
     pointer_effects: PointerEffect = PointerEffect.NONE,
+    shaped: ShapedUse = NOT_SHAPED,
 ) -> Callable[[WholeFunction], Meaning]:
     """Declare a meaning that is written with the primitives of a Flow."""
     return lambda function: Meaning(
@@ -79,6 +80,7 @@ def on_values(
         ends_block,
         accesses=tuple(accesses),
         pointer_effects=pointer_effects,
+        shaped=shaped,
     )
 
 

@@ -18,13 +18,14 @@ from ukernel.analysis.memory.locals import element_type
 from ukernel.analysis.memory.points_to import constant_offset
 from ukernel.analysis.values.constant_propagation import ConstantPropagation
 from ukernel.analysis.values.value_tracking import evaluate
+from ukernel.ir.accesses import NOT_SHAPED, ShapedUse
 from ukernel.ir.nodes import Constant, Function, Global, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.queries import BRANCHES, block_of, module_of
 from ukernel.ir.slices import (
-    ACCESSES,
-    SLICINGS,
     indices_of,
+    is_access,
+    is_slicing,
     known_slice,
     overrun,
     shape_of,
@@ -37,8 +38,6 @@ from ukernel.phrases import amount
 Reach = Literal["always", "maybe", "never"]
 
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem", "ceildivu", "ceildivs", "floordivs")
-_VIEWS = ("memref.cast", "memref.subview", "memref.reinterpret_cast", "getelementptr")
-_ALLOCATIONS = ("memref.alloc", "memref.alloca", "memref.realloc", "tensor.empty", "tensor.splat")
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class _Search:
             op
             for op in function.body.walk()
             # C's realloc may fail, and then frees nothing.
-            if op.name in ("memref.dealloc", "memref.realloc") or heap_function(op) == "free"
+            if op.definition.meaning.shaped.frees or heap_function(op) == "free"
         ]
 
     def faults(self, op: Op) -> Iterator[str]:
@@ -75,17 +74,17 @@ class _Search:
             yield from self._of_division(op)
         elif op.name in BRANCHES and op.operands[0].meaning in ("undef", "poison"):
             yield f"a branch on {op.operands[0].meaning}"
-        elif op.name in ACCESSES:
+        elif is_access(op):
             yield from self._of_indices(op)
             yield from self._if_freed(op, whole_of(op))
-        elif op.name in SLICINGS:
+        elif is_slicing(op):
             if why := overrun(known_slice(op, self._number), self._shape(whole_of(op))):
                 yield why
         elif op.name == "memref.copy":
             for ours, theirs in zip(*map(self._shape, op.operands), strict=True):
                 if None not in (ours, theirs) and ours != theirs:
                     yield f"a copy of {ours} elements into {theirs}"
-        elif op.name in ("memref.dealloc", "memref.realloc"):
+        elif op.definition.meaning.shaped.frees:
             yield from self._if_freed(op, op.operands[0])
         if op in self.releases and _root(op.operands[0]).meaning in ("alloca", "memref.alloca"):
             yield "a local is freed"
@@ -152,10 +151,10 @@ class _Search:
     def _shape(self, whole: Value) -> list[Extent]:
         """The shape of a tensor or memref. A dynamic size may be known where the value is made."""
         shape = shape_of(whole)
-        if whole.meaning in ("tensor.cast", "memref.cast") and whole.operands[0] is not whole:
+        if _made_by(whole).is_cast and whole.operands[0] is not whole:
             known = shape_of(whole.operands[0])
             return [b if a is None else a for a, b in zip(shape, known, strict=True)]
-        if whole.meaning in _ALLOCATIONS:
+        if _made_by(whole).allocates:
             sizes = map(self._number, whole.operands[len(whole.operands) - shape.count(None) :])
             return [next(sizes) if size is None else size for size in shape]
         return list(shape)
@@ -182,11 +181,19 @@ class _Search:
         return None
 
 
+def _made_by(value: Value) -> ShapedUse:
+    return value.op.definition.meaning.shaped if value.op else NOT_SHAPED
+
+
+def _is_derived(reference: Value) -> bool:
+    return _made_by(reference).is_view or reference.meaning == "getelementptr"
+
+
 def _derivation(reference: Value) -> list[Value]:
     """A pointer or a memref, the one that it is derived from, and so on."""
     chain = [reference]
     # Code that is never reached may define a value by itself.
-    while chain[-1].meaning in _VIEWS and chain[-1].operands[0] not in chain:
+    while _is_derived(chain[-1]) and chain[-1].operands[0] not in chain:
         chain.append(chain[-1].operands[0])
     return chain
 

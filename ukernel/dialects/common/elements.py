@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from ukernel.ir.errors import InvalidProgram
@@ -187,3 +187,12 @@ def _pieces(flow: Flow, lane: SymbolicValue, start: int, step: int) -> Sequence[
     edges = (0, *range(step - start % step, width, step), width)
     types = [IntegerType(high - low) for low, high in pairwise(edges)]
     return flow.compute(_cut, [lane], *types, edges=edges) if len(types) > 1 else [lane]
+
+
+def result_of(flow: Flow, lanes: Iterable[SymbolicValue]) -> SymbolicValue:
+    """The op's result, from its lanes. Each copy of an undefined lane picks its own number."""
+    parts, seen = [], set()
+    for lane in lanes:
+        parts.append(flow.use(lane) if lane in seen else lane)
+        seen.add(lane)
+    return flow.assemble(flow.op.result.type, parts)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ukernel.dialects.common.bitwise import count_ones
-from ukernel.dialects.vector_reductions import KINDS, combined, combiners, neutral
+from ukernel.dialects.common.combining_kinds import KINDS, combined, combiners, neutral
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import (

@@ -102,8 +102,7 @@ def _flatten(function: Function) -> None:
 
 
 def _jump_instead(op: Op, target: Block) -> None:
-    branch = definitions(Language.MLIR)["spirv.Branch"]
-    replace_op(op, Op(branch, edges=[Edge(target, op.operands)], position=op.position))
+    replace_op(op, new_op(op, "br", edges=[Edge(target, op.operands)]))
 
 
 def _simplify_for_mlir(op: Op) -> None:

@@ -22,9 +22,6 @@ from ukernel.semantics.memory import access
 from ukernel.semantics.objects import Filler, ObjectKind
 from ukernel.semantics.values import Descriptor, extents_of
 
-# Only these ops can make a view whose elements lie outside its object.
-_STRAYING = ("memref.reinterpret_cast", "memref.extract_strided_metadata")
-
 
 @dataclass(frozen=True)
 class View:
@@ -209,7 +206,9 @@ def may_stray(function: Function) -> bool:
     """
     assert function.module is not None
     functions = function.module.functions.values()
-    return any(op.name in _STRAYING for each in functions for op in each.body.walk())
+    return any(
+        op.definition.meaning.shaped.may_stray for each in functions for op in each.body.walk()
+    )
 
 
 @lru_cache(maxsize=1)

@@ -3,14 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 
 from ukernel.ir.errors import InvalidProgram, Position
-from ukernel.ir.nodes import Value
-from ukernel.ir.types import TensorType
-from ukernel.syntax.mlir.draft import Draft
-from ukernel.syntax.mlir.lexer import read_int64
-from ukernel.syntax.mlir.types import TypeReader
 from ukernel.syntax.tokens import Token, Tokens
 
 # The standard dialect, which needed no prefix, was split into these. `old=new` marks a new name.
@@ -106,22 +100,3 @@ def refuse_older_form(name: Token, following: Token) -> None:
     if today := _REWRITTEN.get((name.text, following.text[:1])):
         message = f"this form is from an older MLIR. Today it is {name.text} {today}."
         raise InvalidProgram(message, following.position)
-
-
-def read_init_tensor(types: TypeReader, draft: Draft, read_index: Callable[[], Value]) -> None:
-    """`[2, %n] : tensor<2x?xi8>`, which listed the fixed sizes too."""
-    tokens = types.tokens
-
-    def size() -> int | None:
-        if tokens.current.kind != "value":
-            return read_int64(tokens, "a size")
-        draft.operands.append(read_index())
-        return None
-
-    sizes = tuple(tokens.bracketed("[", size))
-    draft.properties.read_if_any()
-    tokens.expect(":")
-    type = types.read()
-    if not isinstance(type, TensorType) or type.shape != sizes:
-        raise InvalidProgram("these sizes do not match the type of the tensor.", draft.position)
-    draft.result_types = [type]

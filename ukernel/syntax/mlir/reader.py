@@ -14,7 +14,7 @@ from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.catalog import refusal
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.lexer import read_int64, unquote
-from ukernel.syntax.mlir.older import name_today, read_init_tensor, refuse_older_form
+from ukernel.syntax.mlir.older import name_today, refuse_older_form
 from ukernel.syntax.mlir.scopes import Scopes, Use
 from ukernel.syntax.snippets import Snippet, end_with_return
 from ukernel.syntax.tokens import Token
@@ -223,8 +223,6 @@ class Reader:
         if token.kind == "string":
             self._generic(draft)
             form.complete_generic(self, draft)
-        elif token.text == "linalg.init_tensor":
-            read_init_tensor(self.types, draft, lambda: self.operand(INDEX))
         else:
             refuse_older_form(token, self.tokens.current)
             form.read(self, draft)

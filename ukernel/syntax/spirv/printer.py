@@ -10,9 +10,9 @@ from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.queries import arrivals_in
 from ukernel.ir.rules import types_of
 from ukernel.syntax.lines import Line
+from ukernel.syntax.spirv.form import DECORATIONS
 from ukernel.syntax.spirv.ids import Ids
 from ukernel.syntax.spirv.instructions import quote
-from ukernel.syntax.spirv.reader import DECORATIONS
 from ukernel.syntax.spirv_functions import controls_of, requirements
 
 
@@ -170,7 +170,7 @@ class Printer:
         is_entry = block is block.region.entry
         return self.ids.of(block, block.label or ("entry" if is_entry else None))
 
-    # What the forms ask for
+    # The `Names` that the forms print with
 
     def value(self, value: Value) -> str:
         return self._outside.get(value) or self.ids.of(value, value.name)

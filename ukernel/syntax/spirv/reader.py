@@ -15,8 +15,8 @@ from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import show_types, types_of
 from ukernel.ir.types import IntegerType
 from ukernel.syntax import harmless
-from ukernel.syntax.spirv import forms
 from ukernel.syntax.spirv.declarations import Declarations
+from ukernel.syntax.spirv.form import DECORATIONS, InstructionDraft, InstructionForm
 from ukernel.syntax.spirv.instructions import Instruction, Operands, split
 from ukernel.syntax.spirv_functions import (
     FUNCTION_CONTROLS,
@@ -25,7 +25,6 @@ from ukernel.syntax.spirv_functions import (
 )
 from ukernel.syntax.tokens import Token
 
-DECORATIONS = {"nsw": "NoSignedWrap", "nuw": "NoUnsignedWrap"}
 _DEBUG_INFO = ("OpLine", "OpNoLine", "OpNop")
 _NO_VALUES = ("OpLabel", "OpString", "OpFunction", "OpExtInstImport")
 _MERGES = {
@@ -188,11 +187,11 @@ class FunctionReader:
         definition = definitions(Language.SPIRV).get(instruction.name)
         if definition is None:
             raise instruction.not_modeled()
-        form: forms.Form = definition.form
-        draft = forms.Draft([])
+        form: InstructionForm = definition.form
+        draft = InstructionDraft()
         if form.has_result:
             id, type = instruction.id, text.id("the type of its result")
-            if isinstance(form, forms.Call):
+            if form.may_be_void:
                 draft.result_types = self.declarations.result_types(type)
             else:
                 draft.result_types = [self.declarations.type(type)]
@@ -226,12 +225,16 @@ class FunctionReader:
                 raise text.instruction.invalid(f"lacks a value for %{origin.label}.")
             edge.arguments += (given[origin],)
 
-    # What the forms ask for
+    # The `Scope` that the forms read from
 
     def block(self, label: Token) -> Block:
         if label.text not in self._blocks:
             raise InvalidProgram(f"{label.text} is no label of this function.", label.position)
         return self._blocks[label.text]
+
+    def constant(self, id: Token) -> Value:
+        self.declarations.constant(id)  # This refuses any other id.
+        return self.value(id)
 
     def callee(self, id: Token) -> str:
         if id.text not in self._function_names:
@@ -239,7 +242,7 @@ class FunctionReader:
         return self._function_names[id.text]
 
     def value(self, id: Token) -> Value:
-        """It may be defined further down, and then gets its owner there."""
+        """An id may be used before its instruction, which then becomes the owner of this value."""
         if id.text not in self._values:
             definer = self.declarations.definer(id)
             if definer.name.startswith("OpType") or definer.name in _NO_VALUES:

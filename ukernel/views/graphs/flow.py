@@ -98,9 +98,7 @@ class FlowGraph:
         suffix = f" {self._op_counts[kind]}" if self._op_counts[kind] > 1 else ""
         outside, inside = head.inside, (*head.inside, op)
         # The body of a linalg op or a tensor.generate runs once for each element.
-        is_counted = op.name in ("for", "tensor.generate", "tensor.pad") or op.name.startswith(
-            "linalg."
-        )
+        is_counted = op.name == "for" or op.definition.meaning.shaped.per_element
         if is_counted:
             head.exits.append((test := self._node(kind + suffix, inside), ""))
             head = test

@@ -1,0 +1,303 @@
+"""linalg's named ops, such as linalg.matmul. The name implies the loops and the body."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from ukernel.dialects.linalg.clauses import (
+    distinct_dimensions,
+    imply_results,
+    leaving_out,
+    read_arrow,
+    read_maps,
+    read_numbers,
+    read_operands,
+    require_operands,
+    show_arrow,
+    show_list,
+    show_operands,
+    take_segments,
+)
+from ukernel.dialects.linalg.implied_bodies import drop_body, run_formula
+from ukernel.dialects.linalg.loop_nests import (
+    LINALG,
+    NEST_TRAITS,
+    elements_in,
+    loop_nest,
+    require_same_shapes,
+    shape_of,
+)
+from ukernel.ir.accesses import ShapedUse
+from ukernel.ir.affine import AffineMap
+from ukernel.ir.errors import NotModeled
+from ukernel.ir.nodes import Op
+from ukernel.ir.queries import is_array, maps_of
+from ukernel.ir.rules import require, require_counts
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.form import Form
+from ukernel.syntax.mlir.printer import Printer
+from ukernel.syntax.mlir.reader import Reader
+
+_IMPLIED = ShapedUse(takes_any_layout=True)
+
+
+def _without_body(op: Op) -> None:
+    require_counts(op, None, None)
+    loop_nest(op)
+
+
+_CASTS = ("cast_signed", "cast_unsigned")
+
+
+def _require_body(draft: Draft) -> None:
+    if not draft.regions:
+        raise draft.invalid("needs its body in the generic form.")
+
+
+@dataclass(frozen=True)
+class Named(Form):
+    """`ins(...) outs(...) -> type`. Without `maps`, its input goes to the same place in outs."""
+
+    maps: tuple[AffineMap, ...] = ()
+    # It may be told to convert its inputs as unsigned numbers.
+    casts: bool = False
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        draft.properties.read_if_any()
+        read_operands(reader, draft)
+        draft.properties.read_if_any()
+        read_arrow(reader, draft)
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        take_segments(reader, draft)
+        _require_body(draft)
+
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        def read_cast() -> str:
+            return reader.values.tagged("#linalg.type_fn", _CASTS)
+
+        require_operands(draft, len(self.maps) - 1 if self.maps else 1, 1)
+        draft.attributes["maps"] = self.maps_for(reader, draft)
+        if self.casts and draft.properties.take("cast", read_cast) == "cast_unsigned":
+            draft.attributes["unsigned"] = True
+        drop_body(draft)
+
+    def maps_for(self, reader: Reader, draft: Draft) -> tuple[AffineMap, ...]:
+        source, target = (len(shape_of(each.type)) for each in draft.operands[-2:])
+        whole = AffineMap.identity(target)
+        return self.maps or (whole if source else AffineMap(target, ()), whole)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        cast = " {cast = #linalg.type_fn<cast_unsigned>}" if op.attributes.get("unsigned") else ""
+        rest = cast + show_operands(printer, op) + show_arrow(op)
+        return op.spelling + self.show_maps(op) + rest
+
+    def show_maps(self, op: Op) -> str:
+        return ""
+
+
+def _loops(count: int, *picks: tuple[int, ...]) -> tuple[AffineMap, ...]:
+    return tuple(AffineMap.picking(count, each) for each in picks)
+
+
+# Products
+
+
+@on_values("linalg.matmul", _without_body, shaped=_IMPLIED)
+def matmul(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Add the product of two matrices to outs. Their elements are first converted to its type, as
+    signed numbers unless it says otherwise. Shapes that do not fit are UB."""
+    return run_formula(flow, operands)
+
+
+class Matmul(Named):
+    """It may be given maps that transpose its operands, or that repeat a vector as a matrix."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        if reader.tokens.accept("indexing_maps"):
+            reader.tokens.expect("=")
+            draft.attributes["maps"] = read_maps(reader)
+        super().read(reader, draft)
+
+    def maps_for(self, reader: Reader, draft: Draft) -> tuple[AffineMap, ...]:
+        written = draft.properties.take("indexing_maps", lambda: read_maps(reader))
+        maps = draft.attributes.get("maps", written or self.maps)
+        assert isinstance(maps, tuple)
+        if len(maps) != 3 or any(each.dims != 3 for each in maps):
+            raise draft.invalid("needs three maps, each of three dimensions.")
+        for given, usual in zip(maps, self.maps, strict=True):
+            if not set(given.results) <= set(usual.results):
+                raise draft.invalid(f"cannot use {given} in place of {usual}.")
+            is_repeated = given == AffineMap.picking(3, [2])
+            if given.results not in (usual.results, usual.results[::-1]) and not is_repeated:
+                raise NotModeled(f"a linalg.matmul with {given} is not modeled.", draft.position)
+        return maps
+
+    def show_maps(self, op: Op) -> str:
+        maps = maps_of(op)
+        return "" if maps == self.maps else f" indexing_maps = {show_list(maps)}"
+
+
+_UNIT, _ROW, _MATRIX = "tensor<1x1xi2>", "tensor<1x2xi2>", "tensor<?x?xi2>"
+_PAIR, _LIST, _SCALAR = "tensor<2xi2>", "tensor<?xi2>", "tensor<i2>"
+LINALG.define(
+    "linalg.matmul",
+    matmul,
+    Matmul(_loops(3, (0, 2), (2, 1), (0, 1)), casts=True),
+    NEST_TRAITS,
+    specimens=f"""
+        linalg.matmul ins(%unit, %row : {_UNIT}, {_ROW}) outs(%row : {_ROW}) -> {_ROW}
+        linalg.matmul ins(%unit, %matrix : {_UNIT}, {_MATRIX}) outs(%unit : {_UNIT}) -> {_UNIT}""",
+)
+
+
+@on_values("linalg.matvec", _without_body, shaped=_IMPLIED)
+def matvec(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Add the product of a matrix and a vector to outs. Shapes that do not fit are UB."""
+    return run_formula(flow, operands)
+
+
+LINALG.define(
+    "linalg.matvec",
+    matvec,
+    Named(_loops(2, (0, 1), (1,), (0,))),
+    NEST_TRAITS,
+    specimens=f"linalg.matvec ins(%matrix, %t : {_MATRIX}, {_PAIR}) outs(%t : {_PAIR}) -> {_PAIR}",
+)
+
+
+@on_values("linalg.dot", _without_body, shaped=_IMPLIED)
+def dot(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Add the dot product of two vectors to outs. Lengths that differ are UB."""
+    return run_formula(flow, operands)
+
+
+LINALG.define(
+    "linalg.dot",
+    dot,
+    Named(_loops(1, (0,), (0,), ())),
+    NEST_TRAITS,
+    specimens=f"""
+        linalg.dot ins(%t, %t : {_PAIR}, {_PAIR}) outs(%z : {_SCALAR}) -> {_SCALAR}
+        linalg.dot ins(%t, %d : {_PAIR}, {_LIST}) outs(%z : {_SCALAR}) -> {_SCALAR}""",
+)
+
+# Copies
+
+
+def _moves_elements(op: Op) -> None:
+    _without_body(op)
+    source, target = elements_in(op.operands)
+    message = f"{op.spelling} cannot put an {source} into {op.operands[1].type}."
+    require(source == target, op, message)
+
+
+def _fills(op: Op) -> None:
+    _moves_elements(op)
+    require(not is_array(op.operands[0].type), op, f"{op.spelling} takes one element as its ins.")
+
+
+@on_values("linalg.fill", _fills, shaped=_IMPLIED)
+def fill(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Put one value in every element of outs."""
+    return run_formula(flow, operands)
+
+
+LINALG.define(
+    "linalg.fill",
+    fill,
+    Named(),
+    replace(NEST_TRAITS, reads=frozenset()),
+    specimens=f"""
+        linalg.fill ins(%x : i2) outs(%d : {_LIST}) -> {_LIST}
+        linalg.fill ins(%x : i2) outs(%m : memref<2xi2>)""",
+)
+
+
+@on_values("linalg.copy", _without_body, shaped=_IMPLIED)
+def copy(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Copy each element to outs, and convert it to that type. Shapes that differ are UB."""
+    return run_formula(flow, operands)
+
+
+LINALG.define(
+    "linalg.copy",
+    copy,
+    Named(casts=True),
+    NEST_TRAITS,
+    specimens=f"linalg.copy ins(%d : {_LIST}) outs(%t : {_PAIR}) -> {_PAIR}",
+)
+
+
+def _rearranges(op: Op) -> None:
+    _moves_elements(op)
+    require_same_shapes(op)
+
+
+@dataclass(frozen=True)
+class Rearranging(Form):
+    """`ins(...) outs(...) permutation = [1, 0]`, or `dimensions = [1]` for those that are added."""
+
+    keyword: str
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        read_operands(reader, draft)
+        imply_results(draft)
+        read_numbers(reader, draft, self.keyword)
+        draft.properties.read_if_any()
+
+    def complete_generic(self, reader: Reader, draft: Draft) -> None:
+        draft.attributes["inputs"] = 1
+        draft.attributes[self.keyword] = draft.need(self.keyword, reader.values.array)
+        _require_body(draft)
+
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        require_operands(draft, 1, 1)
+        rank = len(shape_of(draft.operands[1].type))
+        numbers = distinct_dimensions(draft, self.keyword, rank)
+        if self.keyword == "dimensions":
+            source = leaving_out(numbers, rank)
+        elif len(numbers) == rank:
+            source = AffineMap.picking(rank, map(numbers.index, range(rank)))
+        else:
+            raise draft.invalid(f"needs a permutation of all {rank} dimensions.")
+        draft.attributes["maps"] = (source, AffineMap.identity(rank))
+        drop_body(draft)
+
+    def show(self, printer: Printer, op: Op) -> str:
+        numbers = show_list(op.attributes[self.keyword])
+        return f"{op.spelling}{show_operands(printer, op)} {self.keyword} = {numbers}"
+
+
+@on_values("linalg.transpose", _rearranges, shaped=_IMPLIED)
+def transpose(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Copy with the dimensions in another order: dimension i of outs is permutation[i] of ins."""
+    return run_formula(flow, operands)
+
+
+LINALG.define(
+    "linalg.transpose",
+    transpose,
+    Rearranging("permutation"),
+    NEST_TRAITS,
+    specimens=f"linalg.transpose ins(%d : {_LIST}) outs(%e : {_LIST}) permutation = [0]",
+)
+
+
+@on_values("linalg.broadcast", _rearranges, shaped=_IMPLIED)
+def broadcast(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Copy to outs, again and again along the dimensions that only outs has."""
+    return run_formula(flow, operands)
+
+
+LINALG.define(
+    "linalg.broadcast",
+    broadcast,
+    Rearranging("dimensions"),
+    NEST_TRAITS,
+    specimens=f"""
+        linalg.broadcast ins(%z : {_SCALAR}) outs(%d : {_LIST}) dimensions = [0]
+        linalg.broadcast ins(%d : {_LIST}) outs(%matrix : {_MATRIX}) dimensions = [0]""",
+)

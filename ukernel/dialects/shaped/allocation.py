@@ -1,0 +1,310 @@
+"""The ops that make a new tensor or memref, and the one that frees a memref."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from math import prod
+
+from ukernel.dialects.shaped.shapes import (
+    A_TENSOR,
+    MEMREF,
+    TENSOR,
+    as_memref,
+    as_tensor,
+    of_kind,
+    require_alike,
+    require_at_least,
+    require_indices,
+    shaped,
+    shaped_type,
+    sizes_of_result,
+    speculatable_if,
+)
+from ukernel.ir.accesses import ShapedUse
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Constant, Op, Value
+from ukernel.ir.registry import Meaning
+from ukernel.ir.rules import require, require_counts, require_types, types_of
+from ukernel.ir.slices import layout_of
+from ukernel.ir.traits import ALLOCATES, MEMORY, PURE, WRITES_MEMORY
+from ukernel.ir.types import I1, I64, INDEX, MemRefType, Strided
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.strided_views import View
+from ukernel.semantics.objects import ObjectKind
+from ukernel.syntax.mlir.directives import Integer, MixedList
+from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.format import Format
+from ukernel.syntax.mlir.reader import Reader
+
+_NEW = ShapedUse(allocates=True)
+_IF_SIZED = "if every size is a constant of 0 or more"
+
+
+def _are_sizes(values: Sequence[Value]) -> bool:
+    return all(isinstance(size, Constant) and size.signed >= 0 for size in values)
+
+
+def require_sizes(op: Op, sizes: Sequence[Value]) -> None:
+    type = shaped_type(op, op.result)
+    require_indices(op, sizes, type.shape.count(None), f"each '?' in the shape of {type}")
+
+
+def _allocation(op: Op) -> None:
+    require_counts(op, None, 1)
+    require_sizes(op, op.operands)
+
+
+# Tensors
+
+
+@on_values("tensor.empty", _allocation, shaped=_NEW)
+def empty(flow: Flow, *sizes: SymbolicValue) -> SymbolicValue:
+    """A tensor whose elements are like uninitialized memory. A negative size is UB."""
+    type = as_tensor(flow.op.result.type)
+    return View.allocate(flow, type.element, sizes_of_result(flow, sizes)).whole(type)
+
+
+class _Empty(Format):
+    """It also reads the older `linalg.init_tensor [2, %n] : tensor<2x?xi8>`."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        if reader.tokens.previous.text != "linalg.init_tensor":
+            return super().read(reader, draft)
+        _INIT_TENSOR.read(reader, draft)
+        if draft.attributes.pop("sizes") != shaped(draft.result_types[0]).shape:
+            raise InvalidProgram("these sizes do not match the type of the tensor.", draft.position)
+        return None
+
+
+_INIT_TENSOR = Format(
+    "sizes* -> result", "$sizes attr-dict `:` type($result)", sizes=MixedList(), result=A_TENSOR
+)
+TENSOR.define(
+    "tensor.empty",
+    empty,
+    _Empty("sizes* -> result", "`(` $sizes `)` attr-dict `:` type($result)", sizes=INDEX),
+    speculatable_if(_IF_SIZED, lambda op: _are_sizes(op.operands)),
+    specimens=["tensor.empty() : tensor<2xi2>", "tensor.empty(%i) : tensor<?xi2>"],
+)
+
+
+def _splatting(op: Op) -> None:
+    require_at_least(op, 1, 1)
+    require_sizes(op, op.operands[1:])
+    type = shaped_type(op, op.result)
+    require_types(op.operands[:1], [type.element], op, f"{type} holds")
+
+
+@on_values("tensor.splat", _splatting, shaped=_NEW)
+def splat(flow: Flow, element: SymbolicValue, *sizes: SymbolicValue) -> SymbolicValue:
+    """A tensor with this value in every place. A negative size is UB."""
+    view = View.generate(flow, element.type, sizes_of_result(flow, sizes), lambda _: element)
+    return view.whole(flow.op.result.type)
+
+
+TENSOR.define(
+    "tensor.splat",
+    splat,
+    Format(
+        "element, sizes* -> result",
+        "$element (`[` $sizes^ `]`)? attr-dict `:` type($result)",
+        element=lambda result: result.element,
+        sizes=INDEX,
+        result=A_TENSOR,
+    ),
+    speculatable_if(_IF_SIZED, lambda op: _are_sizes(op.operands[1:])),
+    specimens=["tensor.splat %x : tensor<2xi2>", "tensor.splat %x[%i] : tensor<?xi2>"],
+)
+
+
+def _listing(op: Op) -> None:
+    require_counts(op, None, 1)
+    type = shaped_type(op, op.result)
+    require(None not in type.shape, op, f"{op.spelling} needs every size of {type}.")
+    require_counts(op, prod(size or 0 for size in type.shape), 1)
+    for operand in op.operands:
+        require_types([operand], [type.element], op, f"{type} holds")
+
+
+@on_values("tensor.from_elements", _listing)
+def from_elements(flow: Flow, *elements: SymbolicValue) -> SymbolicValue:
+    """A tensor of these elements, row after row."""
+    type = as_tensor(flow.op.result.type)
+    return View.holding(flow, type, elements).whole(type)
+
+
+TENSOR.define(
+    "tensor.from_elements",
+    from_elements,
+    Format(
+        "elements* -> result",
+        "$elements attr-dict `:` type($result)",
+        elements=lambda result: result.element,
+        result=A_TENSOR,
+    ),
+    PURE,
+    specimens="tensor.from_elements %x, %x : tensor<2xi2>",
+)
+
+# Memrefs
+
+
+def _allocate(flow: Flow, dynamic: Sequence[SymbolicValue], kind: ObjectKind) -> View:
+    type, sizes = as_memref(flow.op.result.type), sizes_of_result(flow, dynamic)
+    align = flow.op.attributes.get("alignment", 1)
+    assert isinstance(align, int)
+    if type.layout is None:
+        return View.allocate(flow, type.element, sizes, kind, align=align)
+    offset, *strides = (number or 0 for number in (type.layout.offset, *type.layout.strides))
+    if dynamic or min(offset, *strides, 0) < 0:
+        message = "to allocate with a layout is modeled for static sizes and no negative stride."
+        raise NotModeled(message, flow.op.position)
+    reach = sum(((size or 1) - 1) * step for size, step in zip(type.shape, strides, strict=True))
+    span = flow.number(min(offset + reach + 1, access.LARGEST_OBJECT + 1))
+    view = View.allocate(flow, type.element, [span], kind, align=align)
+    steps = [flow.number(stride) for stride in strides]
+    return replace(view, offset=flow.number(offset), sizes=sizes, strides=steps)
+
+
+class _Alignment(Integer):
+    def parse_entry(self, reader: Reader, draft: Draft) -> Hashable:
+        number = reader.values.number()
+        if number.type != I64 or number.unsigned.bit_count() != 1 or number.unsigned >> 63:
+            raise draft.invalid("needs an alignment that is an i64 and a power of two.")
+        return number.unsigned
+
+
+def _unknowns_of_layout(op: Op | Draft) -> int:
+    match op.result_types if isinstance(op, Draft) else types_of(op.results):
+        case [MemRefType(layout=Strided(strides, offset))]:
+            return (*strides, offset).count(None)
+    return 0
+
+
+class _Allocation(Format):
+    """In brackets it takes a value for each `?` in its layout, which is not modeled."""
+
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        wanted = _unknowns_of_layout(draft)
+        if not draft.is_generic and len(draft.named_operands.get("symbols", ())) != wanted:
+            raise draft.invalid("needs a value in brackets for each '?' in its layout.")
+        if wanted:
+            raise NotModeled("an allocation with a dynamic layout is not modeled.", draft.position)
+
+
+_ALLOCATION = _Allocation(
+    "sizes*, symbols* -> result",
+    "`(` $sizes `)` (`[` $symbols^ `]`)? attr-dict `:` type($result)",
+    counts={"symbols": _unknowns_of_layout},
+    sizes=INDEX,
+    symbols=INDEX,
+    alignment=_Alignment(optional=True),
+)
+
+
+def _define_allocation(spelling: str, meaning: Meaning) -> None:
+    specimen = f"{spelling}() : memref<2xi2>"
+    twins = f"""
+        %a = {specimen}
+        %b = {specimen}
+        %y = arith.constant 0 : i2
+        memref.store %x, %a[%c0] : memref<2xi2>
+        memref.store %y, %b[%c0] : memref<2xi2>
+        %r = memref.load %a[%c0] : memref<2xi2>
+        vector.print %r : i2"""
+    MEMREF.define(spelling, meaning, _ALLOCATION, ALLOCATES, specimens=specimen, twins=twins)
+
+
+@on_values("memref.alloc", _allocation, shaped=_NEW)
+def alloc(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicValue:
+    """Uninitialized memory on the heap. A negative size is UB."""
+    return _allocate(flow, sizes, ObjectKind.HEAP).whole(flow.op.result.type)
+
+
+@on_values("memref.alloca", _allocation, shaped=_NEW)
+def alloca(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicValue:
+    """Uninitialized memory that lives until its function returns. A negative size is UB."""
+    holder = flow.op.parent
+    while isinstance(holder, Op):
+        # MLIR says that it dies with the iteration, but the lowering lets it live on.
+        if holder.name == "for" and any(isinstance(r.type, MemRefType) for r in holder.results):
+            message = "memref.alloca in an scf.for that yields a memref is not modeled."
+            raise NotModeled(message, flow.op.position)
+        holder = holder.parent
+    return _allocate(flow, sizes, ObjectKind.STACK).whole(flow.op.result.type)
+
+
+_define_allocation("memref.alloc", alloc)
+_define_allocation("memref.alloca", alloca)
+
+
+def _reallocation(op: Op) -> None:
+    require_at_least(op, 1, 1)
+    require_alike(op, op.operands[0], op.result, in_shape=False)
+    for value in (op.operands[0], op.result):
+        type = of_kind(op, value, MemRefType)
+        is_plain = len(type.shape) == 1 and layout_of(type) == layout_of(MemRefType((1,), INDEX))
+        require(is_plain, op, f"{op.spelling} needs one dimension and no gaps, but gets {type}.")
+    require_sizes(op, op.operands[1:])
+
+
+@on_values("memref.realloc", _reallocation, shaped=ShapedUse(allocates=True, frees=True))
+def realloc(
+    flow: Flow, memref: SymbolicValue, *size: SymbolicValue, alignment: int = 1
+) -> SymbolicValue:
+    """New memory that starts with the old elements. The old is freed, so to use it is UB."""
+    old = View.of(flow, memref)
+    access.require_freeable(flow, old.base, "realloc")
+    new = _allocate(flow, size, ObjectKind.HEAP)
+    step = access.layout_of(flow).size_of(old.element)
+    (kept,) = flow.compute(_bytes_in_both, [*old.sizes, *new.sizes], I64, step=step)
+    access.copy(flow, new.base, old.base, kept, "a realloc")
+    access.end_lifetime(flow, old.base)
+    return new.whole(flow.op.result.type)
+
+
+def _bytes_in_both(m: Machine, a: Bits, b: Bits, *, step: int) -> Bits:
+    return choose(a < b, a, b) * step
+
+
+MEMREF.define(
+    "memref.realloc",
+    realloc,
+    Format(
+        "old, size? -> result",
+        "$old (`(` $size^ `)`)? attr-dict `:` type($old) `to` type($result)",
+        size=INDEX,
+        alignment=_Alignment(optional=True),
+    ),
+    replace(ALLOCATES, reads=MEMORY, writes=MEMORY),
+    specimens="memref.realloc %m : memref<2xi2> to memref<2xi2>",
+)
+
+
+def _release(op: Op) -> None:
+    require_counts(op, 1, 0)
+    shaped_type(op, op.operands[0])
+
+
+@on_values(
+    "memref.dealloc", _release, shaped=ShapedUse(writes=0, frees=True, takes_any_layout=True)
+)
+def dealloc(flow: Flow, memref: SymbolicValue) -> None:
+    """Free the memory behind a memref. To free it twice, or to free an alloca, is UB."""
+    # MLIR says that a view should not be freed, but its lowering frees what lies under it.
+    if flow.op.operands[0].meaning == "memref.subview":
+        flow.give_up_if(flow.number(1, I1), "a subview is freed")
+    access.free(flow, View.of(flow, memref).base, "dealloc")
+
+
+MEMREF.define(
+    "memref.dealloc",
+    dealloc,
+    Format("memref ->", "$memref attr-dict `:` type($memref)"),
+    WRITES_MEMORY,
+    specimens="memref.dealloc %m : memref<2xi2>",
+)

@@ -1,0 +1,299 @@
+"""SPIR-V's ops on composites, which are vectors, arrays and structs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import and_, or_
+
+from ukernel.dialects.common import elements
+from ukernel.dialects.common.elements import length_of, result_of
+from ukernel.dialects.spirv.spellings import (
+    ANYTHING,
+    BOOLEANS,
+    COMPOSITES,
+    INTEGERS,
+    ONE_INTEGER,
+    assembly_specimen,
+    define,
+)
+from ukernel.ir.dialect_types import Composite, holds_booleans, part_at
+from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.nodes import Op
+from ukernel.ir.rules import require, require_counts, require_one_type, require_types
+from ukernel.ir.traits import NO_EFFECTS, PURE
+from ukernel.ir.types import I1, I32, Type, VectorType, as_signed, element_of, parts_of
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import access
+from ukernel.syntax.mlir.directives import Attribute
+from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.format import Format
+from ukernel.syntax.mlir.reader import Reader
+from ukernel.syntax.mlir.types import show_types
+from ukernel.syntax.spirv.form import InstructionForm
+
+# In a shuffle, it stands for an element that comes from nowhere.
+_NO_SOURCE = 0xFFFFFFFF
+
+
+# With a vector of two i8 as an argument, a specimen would have too many inputs to try them all.
+_GIVEN_V = "%v = spirv.Constant dense<[1, 2]> : vector<2xi8>\n%r = "
+
+
+class _Indices(Attribute):
+    """`[0 : i32, 1 : i32]`"""
+
+    def parse(self, reader: Reader, draft: Draft) -> tuple[int, ...]:
+        start, numbers = reader.tokens.current, reader.tokens.bracketed("[", reader.values.number)
+        if any(number.type != I32 for number in numbers):
+            message = "each number here must be an i32, as in [0 : i32]."
+            raise InvalidProgram(message, start.position)
+        return tuple(number.unsigned for number in numbers)
+
+    def spell(self, value: Sequence[int]) -> str:
+        return f"[{', '.join(f'{as_signed(index, 32)} : i32' for index in value)}]"
+
+
+def _construction(op: Op) -> None:
+    require_counts(op, None, 1)
+    type, given = op.result.type, [operand.type for operand in op.operands]
+    require(isinstance(type, Composite), op, f"{op.spelling} gives a composite, not {type}.")
+    if isinstance(type, VectorType) and len(given) > 1:
+        given = [part for each in given for part in _element_types(each)]
+    message = f"{type} holds {show_types(parts_of(type))}, but here it gets {show_types(given)}."
+    require(tuple(given) == parts_of(type), op, message)
+
+
+def _element_types(type: Type) -> tuple[Type, ...]:
+    return parts_of(type) if isinstance(type, VectorType) else (type,)
+
+
+@on_values("struct", _construction)
+def construct(flow: Flow, *parts: SymbolicValue) -> SymbolicValue:
+    """A composite with these parts. A vector may also be joined from shorter ones."""
+    return flow.assemble(flow.op.result.type, map(flow.use, parts))
+
+
+define(
+    "CompositeConstruct",
+    construct,
+    ANYTHING,
+    PURE,
+    Format("parts* -> result", "$parts attr-dict `:` functional-type(operands, results)"),
+    specimens=["%r = spirv.CompositeConstruct %a, %a : (i8, i8) -> vector<2xi8>"],
+)
+
+
+def _indices(op: Op) -> tuple[int, ...]:
+    indices = op.attributes.get("indices", ())
+    assert isinstance(indices, tuple)
+    return indices
+
+
+def _part(op: Op) -> tuple[Type, slice]:
+    return part_at(op.operands[0].type, _indices(op), op.position)
+
+
+def _extraction(op: Op) -> None:
+    require_counts(op, 1, 1)
+    require_types(op.results, [_part(op)[0]], op, "that part is")
+
+
+@on_values("extractvalue", _extraction)
+def extract(flow: Flow, composite: SymbolicValue, *, indices: tuple[int, ...]) -> SymbolicValue:
+    """One part of a composite."""
+    type, leaves = _part(flow.op)
+    return SymbolicValue(type, composite.slots[leaves])
+
+
+define(
+    "CompositeExtract",
+    extract,
+    COMPOSITES,
+    PURE,
+    Format(
+        "composite -> result",
+        "$composite `` $indices `:` type($composite)",
+        indices=_Indices(),
+        result=lambda composite, indices, draft: part_at(composite, indices, draft.position)[0],
+    ),
+    InstructionForm(values=1, numbers="indices"),
+    specimens=["%r = spirv.CompositeExtract %mask[0 : i32] : vector<2xi1>"],
+)
+
+
+def _insertion(op: Op) -> None:
+    require_counts(op, 2, 1)
+    require_one_type(op, op.operands[:1] + op.results)
+    require_types(op.operands[1:], [_part(op)[0]], op, "that part is")
+
+
+@on_values("insertvalue", _insertion)
+def insert(
+    flow: Flow, composite: SymbolicValue, part: SymbolicValue, *, indices: tuple[int, ...]
+) -> SymbolicValue:
+    """The composite with one part replaced."""
+    slots = list(flow.use(composite).slots)
+    slots[_part(flow.op)[1]] = flow.use(part).slots
+    return SymbolicValue(composite.type, tuple(slots))
+
+
+define(
+    "CompositeInsert",
+    insert,
+    ANYTHING,
+    PURE,
+    Format(
+        "part, composite -> result",
+        "$part `,` $composite `` $indices `:` type($part) `into` type($composite)",
+        order="composite, part",
+        indices=_Indices(),
+        result="composite",
+    ),
+    InstructionForm(values=2, numbers="indices", swapped=True),
+    specimens=[_GIVEN_V + "spirv.CompositeInsert %a, %v[0 : i32] : i8 into vector<2xi8>"],
+)
+
+
+def _is_below(m: Machine, index: Bits, *, length: int) -> Bits:
+    return index < length
+
+
+def _require_inside(flow: Flow, vector: SymbolicValue, index: SymbolicValue) -> None:
+    if flow.semantics.bounds != "poison":
+        (inside,) = flow.compute(_is_below, [index], I1, length=len(vector.slots))
+        reason = "an index lies beyond the end of the vector"
+        access.within_bounds(flow, inside, reason, lambda: None)
+
+
+@on_values("extractelement", elements.extract_element.type_rule)
+def extract_dynamic(flow: Flow, vector: SymbolicValue, index: SymbolicValue) -> SymbolicValue:
+    """The element at an index. An index that may lie beyond the end is UB."""
+    _require_inside(flow, vector, index)
+    element: SymbolicValue = elements.extract_element.function(flow, vector, index)
+    return element
+
+
+@on_values("insertelement", elements.insert_element.type_rule)
+def insert_dynamic(
+    flow: Flow, vector: SymbolicValue, element: SymbolicValue, index: SymbolicValue
+) -> SymbolicValue:
+    """The vector with one element replaced. An index that may lie beyond the end is UB."""
+    _require_inside(flow, vector, index)
+    changed: SymbolicValue = elements.insert_element.function(flow, vector, element, index)
+    return changed
+
+
+_AT_INDEX = "$vector `[` $index `]` attr-dict `:` type($vector) `,` type($index)"
+# An index out of range is UB, though MLIR 22 declares these two Pure.
+define(
+    "VectorExtractDynamic",
+    extract_dynamic,
+    ONE_INTEGER,
+    NO_EFFECTS,
+    Format("vector, index -> result", _AT_INDEX, result=lambda vector: element_of(vector)),
+    specimens=[_GIVEN_V + "spirv.VectorExtractDynamic %v[%a] : vector<2xi8>, i8"],
+)
+define(
+    "VectorInsertDynamic",
+    insert_dynamic,
+    ONE_INTEGER,
+    NO_EFFECTS,
+    Format(
+        "vector, element, index -> result",
+        f"$element `,` {_AT_INDEX}",
+        element=lambda vector: element_of(vector),
+        result="vector",
+    ),
+    specimens=[_GIVEN_V + "spirv.VectorInsertDynamic %a, %v[%a] : vector<2xi8>, i8"],
+)
+
+
+def _shuffling(op: Op) -> None:
+    require_counts(op, 2, 1)
+    count = sum(length_of(vector, op) for vector in op.operands)
+    for at in _indices(op):
+        require(at < count or at == _NO_SOURCE, op, f"there is no element {at} among {count}.")
+    for vector in op.operands:
+        wanted = VectorType((len(_indices(op)),), element_of(vector.type))
+        require_types(op.results, [wanted], op, "this shuffle gives")
+
+
+@on_values("shuffle", _shuffling)
+def shuffle(
+    flow: Flow, first: SymbolicValue, second: SymbolicValue, *, indices: tuple[int, ...]
+) -> SymbolicValue:
+    """The elements that the indices name, counting through both vectors."""
+    if _NO_SOURCE in indices:
+        raise NotModeled("an element with no source is not modeled.", flow.op.position)
+    lanes = [*flow.parts(flow.use(first)), *flow.parts(flow.use(second))]
+    return result_of(flow, (lanes[at] for at in indices))
+
+
+define(
+    "VectorShuffle",
+    shuffle,
+    COMPOSITES,
+    PURE,
+    Format(
+        "a, b -> result",
+        "attr-dict $indices $a `,` $b `:` type(operands) `->` type($result)",
+        indices=_Indices("components"),
+    ),
+    InstructionForm(values=2, numbers="indices"),
+    specimens=[
+        _GIVEN_V + "spirv.VectorShuffle [0 : i32, 3 : i32] %v, %v "
+        ": vector<2xi8>, vector<2xi8> -> vector<2xi8>"
+    ],
+)
+
+
+def _on_a_vector(op: Op) -> None:
+    require_counts(op, 1, 1)
+    length_of(op.operands[0], op)
+    require_types(op.results, [I1], op, f"{op.spelling} gives")
+
+
+@on_values("any", _on_a_vector)
+def any_true(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
+    """Whether any element is true."""
+    return flow.compute(lambda m, *lanes: reduce(or_, lanes), [vector], I1)
+
+
+@on_values("all", _on_a_vector)
+def all_true(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
+    """Whether every element is true."""
+    return flow.compute(lambda m, *lanes: reduce(and_, lanes), [vector], I1)
+
+
+for _name, _meaning in (("Any", any_true), ("All", all_true)):
+    _specimen = assembly_specimen(f"%r = Op{_name} %bool %a", takes="%v2bool", gives="%bool")
+    define(_name, _meaning, BOOLEANS, PURE, None, specimens=[_specimen])
+
+
+def _repacking(op: Op) -> None:
+    require_counts(op, 1, 1)
+    type = op.result.type
+    require(not holds_booleans(type), op, f"{op.spelling} cannot give {type}.")
+    elements.repack.type_rule(op)
+
+
+class _Bitcast(Format):
+    """Unlike the assembly, the dialect has no cast that changes nothing."""
+
+    def check(self, op: Op) -> None:
+        super().check(op)
+        require(op.operands[0].type != op.result.type, op, f"{op.spelling} must change the type.")
+
+
+define(
+    "Bitcast",
+    replace(elements.repack, type_rule=_repacking),
+    INTEGERS,
+    PURE,
+    _Bitcast("source -> result", "$source attr-dict `:` type($source) `to` type($result)"),
+    specimens=[_GIVEN_V + "spirv.Bitcast %v : vector<2xi8> to i16"],
+)
