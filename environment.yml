@@ -11,6 +11,7 @@ dependencies:
   - jupyterlab>=4.2
   - nbval>=0.11
   - numpy>=2.0
+  - pygments>=2.15
   - python-graphviz>=0.20
   - pip
   - pip:

@@ -1,4 +1,4 @@
-"""The result of `Program.lint`."""
+"""The results of two static analyses: `Program.lint` and `Program.uniformity`."""
 
 from __future__ import annotations
 

@@ -152,6 +152,7 @@ def convergence_table(
 
 
 def _transformation(given: object) -> tuple[Program, Program | None, list[DependenceChange]]:
+    """The source, the target, and how the control dependences of convergent ops changed."""
     match given:
         case (Program() as program, str() | Pass() as names):
             program, module = program[program.name], program._editable()

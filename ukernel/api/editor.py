@@ -1,4 +1,7 @@
-"""What a learner's pass sees of a function: its code, the analyses, and a few safe edits."""
+"""The IR as a learner's pass sees it: a `Builder` for new ops, and an `Editor` of one function.
+
+Unlike the helpers of the built-in passes, these check each request and refuse a bad one at once.
+"""
 
 from __future__ import annotations
 
@@ -271,7 +274,7 @@ class Editor:
         return value_in(self._function.body.entry.ops[-1], given)
 
     def _note_change(self) -> None:
-        """A pass may break the IR for a while, as long as it mends it."""
+        """Note the line at which the IR became invalid. That is no fault if the pass mends it."""
         self._verify(self._code.running_line)
 
     def _verify(self, line: int | None) -> None:

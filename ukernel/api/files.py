@@ -1,4 +1,4 @@
-"""Turns the bytes of a file into the text of a program."""
+"""Decodes a file into a program's text, and explains what is wrong with one that is not text."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from ukernel.ir.errors import InvalidProgram, InvalidRequest, Position
 from ukernel.syntax import BITCODE_MAGIC, LLVM_BITCODE_MAGIC, MAX_CHARACTERS, SPIRV_MAGIC, too_long
 from ukernel.syntax.pasted import with_plain_line_ends
 
-# No character takes more than four.
+# No character takes more than four bytes.
 _MOST_BYTES = 4 * MAX_CHARACTERS
 _USUAL_BYTES = 1 << 16
+# A string literal, outside any comment, with a byte that could not be decoded.
 _BAD_STRING = re.compile('^(?:(?!//)[^;"\n]|"[^"\n\ufffd]*+")*+"[^"\n\ufffd]*+\ufffd', re.MULTILINE)
 
 

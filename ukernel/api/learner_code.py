@@ -1,4 +1,7 @@
-"""Turns whatever goes wrong in a learner's pass into a message that points at their line."""
+"""Calling Python that a learner wrote, so that whatever goes wrong points at their line.
+
+Also what that code is written with besides the editor: verifier rules, and the pattern `Op`.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ from ukernel.views.drawn import Drawn, Page
 
 
 class LearnersCode:
-    """A function that a learner wrote, called with care."""
+    """A learner's function. An exception in it, or a bad answer from it, quotes its line."""
 
     def __init__(self, function: Callable[..., object], decorator: str, *parameters: str) -> None:
         try:
@@ -33,7 +36,8 @@ class LearnersCode:
         self.returned_at = self._code.co_firstlineno
 
     def __call__(self, *arguments: object) -> object:
-        # A return leaves no traceback, so listen for it, unless a profiler is listening already.
+        # To blame a bad return value we need the line of the `return`, which no traceback has.
+        # A profile hook sees it. A real profiler keeps its place.
         listens = sys.getprofile() is None
         try:
             if listens:
@@ -119,6 +123,8 @@ class InvalidResult(InvalidRequest):
 
 
 class _MatchesResultsToo(type):
+    """Lets the pattern `Op(...)` match the value that an op defines, as LLVM's m_Add does."""
+
     def __instancecheck__(cls, subject: object) -> bool:
         return isinstance(subject.op if isinstance(subject, nodes.Value) else subject, nodes.Op)
 

@@ -1,4 +1,8 @@
-"""All that must hold for a target to refine its source, listed before any of it is decided."""
+"""The proof obligations of a check: all that must hold for a target to refine its source.
+
+They are listed here, and decided in `checking.py`. Most are a `Pair` of functions. A `Mismatch` is
+settled by the text alone, such as a public function that is gone.
+"""
 
 from __future__ import annotations
 
@@ -32,8 +36,11 @@ class Pair:
 
 @dataclass(frozen=True)
 class Suspicion:
-    """Private state starts out differently. It is no fault if `clearance` refines, and is one if
-    a probe shows it."""
+    """The two modules may start with different private state, which is not a fault in itself.
+
+    It is harmless if `clearance` refines. It is a fault if one of the `probes`, which are short
+    sequences of calls, shows a difference. Otherwise it is unknown.
+    """
 
     mismatch: Mismatch
     clearance: Pair | None
@@ -76,6 +83,7 @@ def for_any_function(inputs: InputChoice) -> str:
 
 
 def _within(program: Program, inputs: InputChoice, own: Mapping[str, str]) -> Iterator[Obligation]:
+    """The obligations in one program: a pair for each @src and its @tgt."""
     pairs, functions = program._pairs, program._module.functions
     # One that another function calls is a helper with an unlucky name.
     single = [
@@ -105,6 +113,8 @@ def _names_an_argument(inputs: InputChoice, function: Function) -> bool:
 
 
 class _Between:
+    """Lists the obligations between two programs."""
+
     def __init__(
         self, source: Program, target: Program, inputs: InputChoice, own: Mapping[str, str]
     ) -> None:
@@ -142,8 +152,11 @@ class _Between:
         yield from self._at_the_start(matching, chosen, is_whole)
 
     def _stand_ins(self, by_name: bool) -> dict[str, str]:
-        """Another name is no renaming if it is @tgt for @src, or if one side gave none. Nor is it
-        where a learner has written two programs of one main function each, to compare those."""
+        """The functions to compare although their names differ.
+
+        @tgt stands in for @src. And if each program has one main function, those two are compared.
+        Under `by_name` that needs one of them to be anonymous.
+        """
         ours, theirs = self.source.functions, self.target.functions
         found = {name: f"tgt{name[3:]}" for name in ours if name.startswith("src")}
         if len(self.source._roots) == len(self.target._roots) == 1:
@@ -161,8 +174,11 @@ class _Between:
         return ours, theirs
 
     def _in_order(self, matching: Matching) -> list[FunctionPair]:
-        """A pass may change a private function as it likes, if the callers come out right. But
-        where all are private, it is they that the user asks about."""
+        """The pairs to check, main functions first.
+
+        A pass may change a private function as it likes, so long as its callers come out right. So
+        a private one is checked only if none is public, or if the user chose inputs for it.
+        """
         source, target, found = self.source, self.target, list(matching.functions)
         roots, offers = source._roots, [each for each in matching.ours.values() if each.is_public]
         has_public = any(each.noun != "variable" for each in offers)
@@ -200,6 +216,7 @@ class _Between:
     def _at_the_start(
         self, matching: Matching, functions: Sequence[FunctionPair], is_whole: bool
     ) -> Iterator[Obligation]:
+        """The obligations that both modules start alike, once their constructors have run."""
         public = [name for name, is_exposed in matching.constructed.items() if is_exposed]
         private = [name for name in matching.constructed if name not in public]
         if matching.has_constructors and (is_whole or public):

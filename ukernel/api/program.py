@@ -74,14 +74,14 @@ class Program(Drawn):
         self._remarks: tuple[Remark, ...] = ()
         # A sentence for each step that changed nothing, or passed over a function.
         self._idle_steps: tuple[str, ...] = ()
-        # A function of ours that runs in place of the main one.
+        # A generated function, such as @_start, that runs in place of the main one.
         self._caller: Function | None = None
-        # By function. An explorer asks for the source's again each time that a pass changes.
+        # A cache, by function and semantics: an explorer checks one source against many targets.
         self._executables: dict[tuple[str, Semantics], Executable] = {}
         with self._quoting():
             self._module = syntax.read(self._text)
             verify(self._module)
-        # What the first of the passes that made it was given.
+        # The module that it was made from, before any pass.
         self._origin = self._module
 
     @property
@@ -127,7 +127,7 @@ class Program(Drawn):
             focused._caller, focused._executables = None, {}
         return focused
 
-    # Or `for` and `in` would ask for the function @0. `functions` has the names.
+    # Without this, `for` and `in` would fall back on __getitem__ and ask for the function @0.
     __iter__ = None
 
     def behaviors(
@@ -326,7 +326,7 @@ class Program(Drawn):
         """A copy of the IR for a pass to change, less the functions that are `_left_out`."""
         module = syntax.read(self.text)
         if module.exports and not exports_of(self._origin):
-            module.exports = {}  # They are the printer's, which must export something.
+            module.exports = {}  # Our printer invented them, as SPIR-V needs some.
         for name in self._left_out:
             del module.functions[name]
         with self._quoting():
@@ -335,7 +335,10 @@ class Program(Drawn):
 
     @property
     def _left_out(self) -> list[str]:
-        """A function that is not modeled cannot be printed, but need not hold up a chosen one."""
+        """The functions that the chosen one does not need, if any function is not modeled.
+
+        Passes skip them, since a function that is not modeled cannot be printed.
+        """
         functions = self._module.functions
         if self._focus is None or not any(functions[name].not_modeled for name in self.functions):
             return []
@@ -346,6 +349,7 @@ class Program(Drawn):
         return [name for name in self.functions if functions[name] not in needed]
 
     def _followed_by(self, text: str, step: str, remarks: Iterable[Remark] = ()) -> Program:
+        """The program that a step has made of this one, with its history, notes and remarks."""
         program = Program(text)
         program._history, program._notes = (*self._history, step), self._notes
         program._origin = self._origin
@@ -370,6 +374,7 @@ class Program(Drawn):
 
     @contextmanager
     def _quoting(self) -> Iterator[None]:
+        """Add the offending line of this program's text to any error."""
         try:
             with within_means():
                 yield

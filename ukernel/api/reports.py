@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ukernel.api.behaviors import BehaviorSet
 from ukernel.engines import findings
@@ -20,14 +20,17 @@ from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
 from ukernel.views.before_after import remarks_view
-from ukernel.views.document import Banner, Document
+from ukernel.views.document import Document, Paragraph
 from ukernel.views.drawn import Drawn
-from ukernel.views.style import VERDICT_TONES
-from ukernel.views.verdict import placement_notes, reason
+from ukernel.views.style import verdict_banner
+from ukernel.views.verdict import how, placement_notes, reason
 from ukernel.views.words import caveat_sentences, caveats, domain_phrase, error_sentence, sentence
 
 if TYPE_CHECKING:
     from ukernel.api.program import Program
+
+
+T = TypeVar("T")
 
 
 class Verdict(StrEnum):
@@ -71,6 +74,7 @@ class Report(Drawn):
         self.source = source
         self.target = target
         self._outcome = outcome
+        # Sentences on what the check covered, and what it left out.
         self._scope: list[str] = []
         # The difference between the modules that the counterexample brings to light.
         self._cause = outcome if isinstance(outcome, Mismatch) else None
@@ -102,7 +106,7 @@ class Report(Drawn):
 
     @property
     def counterexample(self) -> Counterexample | None:
-        """There is none if the target is wrong by how it links."""
+        """None unless the verdict is wrong. A change of linkage is wrong without one."""
         is_replayed = self.verdict == "wrong" and isinstance(self._outcome, Comparison)
         return Counterexample(self._comparison, self._titles) if is_replayed else None
 
@@ -180,8 +184,7 @@ class Report(Drawn):
 
     @property
     def _titles(self) -> tuple[str, str]:
-        history, earlier = self.target._history, self.source._history
-        passes = ", ".join(history[len(earlier) :]) if history[: len(earlier)] == earlier else ""
+        passes = ", ".join(_added(self.source._history, self.target._history))
         return "Source", f"Target, after {passes}" if passes else "Target"
 
     @property
@@ -193,9 +196,8 @@ class Report(Drawn):
 
     @property
     def _remarks(self) -> Sequence[Remark]:
-        earlier, later = self.source.remarks, self.target.remarks
         shown = [None, *(function.name for function in self._comparison.source.plans)]
-        new = later[len(earlier) :] if later[: len(earlier)] == earlier else ()
+        new = _added(self.source.remarks, self.target.remarks)
         return [remark for remark in new if remark.function in shown]
 
     @property
@@ -203,18 +205,22 @@ class Report(Drawn):
         fixed = (
             placement_notes(self._outcome.domain) if isinstance(self._outcome, Comparison) else []
         )
-        earlier, later = self.source._idle_steps, self.target._idle_steps
-        idle = later[len(earlier) :] if later[: len(earlier)] == earlier else ()
+        idle = _added(self.source._idle_steps, self.target._idle_steps)
         own = self.source._notes
         if isinstance(self._outcome, Comparison):
             own = self.source._notes_on(self._outcome.source)
         return [*idle, *self._scope, *fixed, *own, *self.target._notes]
 
     def _verdict_parts(self) -> Document:
-        banner = Banner(VERDICT_TONES[self.verdict], self.verdict.title(), self._reason_phrase)
-        if isinstance(self._outcome, Comparison):
-            return [banner, *before_after.verdict_view(self._outcome, self._notes)[1:]]
-        return [banner, *caveats(Semantics(), self._notes)]
+        banner, outcome = verdict_banner(self.verdict, self._reason_phrase), self._outcome
+        if not isinstance(outcome, Comparison):
+            return [banner, *caveats(Semantics(), self._notes)]
+        return [
+            banner,
+            *caveats(outcome.source.semantics, self._notes, outcome.target.semantics),
+            Paragraph(how(outcome), "note"),
+            *before_after.relation_view(outcome.finding.loops),
+        ]
 
     def _draw(self) -> Document:
         if not isinstance(self._outcome, Comparison):
@@ -253,3 +259,8 @@ class _ByInput(Mapping[Input, BehaviorSet]):
 
     def __repr__(self) -> str:
         return repr(self._sets)
+
+
+def _added(earlier: tuple[T, ...], later: tuple[T, ...]) -> tuple[T, ...]:
+    """What the target's record adds to the source's, if the target was made from the source."""
+    return later[len(earlier) :] if later[: len(earlier)] == earlier else ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ukernel.api.checking import check
@@ -13,7 +13,15 @@ from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import InvalidRequest, require_type
 from ukernel.phrases import Word
 from ukernel.semantics.settings import Semantics
-from ukernel.views.document import Document, Paragraph, SideBySide, Table, VerdictCell, VerdictGrid
+from ukernel.views.document import (
+    Cell,
+    Document,
+    Paragraph,
+    SideBySide,
+    Table,
+    VerdictCell,
+    VerdictGrid,
+)
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.words import caveats, settings_by_place, settings_of
 
@@ -27,12 +35,12 @@ class SoundnessTable(Drawn, Mapping[tuple[str, str], Report]):
     def __init__(self, rows: Mapping[str, list[Report]], semantics: list[Semantics | str]) -> None:
         self._rows = rows
         self._semantics = semantics
-        self._titles = list(map(column_title, semantics))
+        self._titles = list(map(_column_title, semantics))
 
     def __getitem__(self, cell: tuple[str, str]) -> Report:
         match cell:
-            case (name, semantics) if column_title(semantics) in self._titles:
-                return self._rows[name][self._titles.index(column_title(semantics))]
+            case (name, semantics) if _column_title(semantics) in self._titles:
+                return self._rows[name][self._titles.index(_column_title(semantics))]
         raise KeyError(cell)
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
@@ -50,13 +58,16 @@ class SoundnessTable(Drawn, Mapping[tuple[str, str], Report]):
             return VerdictCell(str(report.verdict), [Paragraph(report._reason_phrase), *story])
 
         rows = [(name, list(map(cell, reports))) for name, reports in self._rows.items()]
-        settings = list(map(self._in_words, self._semantics))
+        legend = list(map(_legend, self._titles, map(self._in_words, self._semantics)))
         hint = Paragraph(["Open a verdict to see its reason."], "note")
         notes = caveats(Semantics(), [note for report in self.values() for note in report._notes])
-        return [*notes, VerdictGrid(self._titles, rows), hint, *key_view(self._titles, settings)]
+        return [*notes, VerdictGrid(self._titles, rows), hint, Table(["", ""], legend)]
 
     def _in_words(self, given: Semantics | str) -> str:
-        """By side; or by language, where the rows cross between languages in different ways."""
+        """A column's settings: for each side, or else for each language, or else for both.
+
+        It takes the first of these under which each place has just one semantics in all rows.
+        """
         sides = [
             (program.language, side, program._semantics(given, side))
             for report in self.values()
@@ -131,7 +142,8 @@ def compare_semantics(
     require_type(program, Program, "this takes a program (use ukernel.parse)")
     columns = _columns(semantics)
     each = [program.behaviors(inputs, semantics=s, engine=engine, effort=effort) for s in columns]
-    return Page(under_each_view(list(map(column_title, columns)), [b._document for b in each]))
+    titles = (f"Under {_column_title(column)}" for column in columns)
+    return Page([SideBySide([(t, b._document) for t, b in zip(titles, each, strict=True)])])
 
 
 def _columns(semantics: Iterable[Semantics | str]) -> list[Semantics | str]:
@@ -142,28 +154,13 @@ def _columns(semantics: Iterable[Semantics | str]) -> list[Semantics | str]:
     return columns
 
 
-def column_title(given: Semantics | str) -> str:
+def _column_title(given: Semantics | str) -> str:
     return str(given or "").strip() or "default"
 
 
-def _default_in_words(title: str) -> str:
-    is_ours = "provenance" in title
-    return "our default, where LLVM has not settled" if is_ours else "as in LLVM and MLIR today"
-
-
-def key_view(titles: Sequence[str], settings: Sequence[str]) -> Document:
-    """What each column's title stands for."""
-    rows = [
-        [
-            [[Word(title, "code")]],
-            [[Word(words or _default_in_words(title), "note")]],
-        ]
-        for title, words in zip(titles, settings, strict=True)
-    ]
-    return [Table(["", ""], rows)]
-
-
-def under_each_view(titles: Sequence[str], views: Sequence[Document]) -> Document:
-    return [
-        SideBySide([(f"Under {title}", view) for title, view in zip(titles, views, strict=True)])
-    ]
+def _legend(title: str, settings: str) -> list[Cell]:
+    """A row that says what a column's title stands for."""
+    usual = "as in LLVM and MLIR today"
+    if "provenance" in title:
+        usual = "our default, where LLVM has not settled"
+    return [[[Word(title, "code")]], [[Word(settings or usual, "note")]]]

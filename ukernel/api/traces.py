@@ -1,4 +1,4 @@
-"""Single executions as values."""
+"""`Trace`: one execution, which the user steers through its choices."""
 
 from __future__ import annotations
 

@@ -131,6 +131,7 @@ class Slide:
 
 
 def slides_of(lesson: Lesson) -> list[Slide]:
+    """Cut a lesson into slides: one example on each, with the prose that leads to it."""
     slides: list[Slide] = []
     section = lesson.title
     for piece in lesson.pieces:

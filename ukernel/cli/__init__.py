@@ -91,7 +91,7 @@ def _delivered() -> Iterator[None]:
 
 
 def _start_process() -> Namespace:
-    """Import the command as cheaply as a process that is ours alone can."""
+    """Parse the arguments, with tricks for a fast start that suit only a process of our own."""
     # NumPy would start a thread per core for linear algebra, which only a notebook might use.
     if sys.argv[1:2] != ["lab"]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

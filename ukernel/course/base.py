@@ -1,4 +1,4 @@
-"""What a learner is told about an answer."""
+"""An exercise, and its feedback on an answer. A new kind of exercise overrides `_judge`."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from typing import Literal
 
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 from ukernel.ir.registry import Language
-from ukernel.phrases import Phrase, Word, plain
+from ukernel.phrases import Phrase, plain
 from ukernel.semantics.group_shape import SMALL_GROUP
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax import language_of
 from ukernel.views.code import program_listing
-from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, Part
+from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, Part, prose
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.words import sentence
 
@@ -55,12 +55,6 @@ class Feedback(Drawn):
 
     def _draw(self) -> Document:
         return [Banner(*_BANNERS[self._grade], self._reason), *self._evidence]
-
-
-def prose(text: str) -> Phrase:
-    """Text in which code stands between backticks, as in Markdown."""
-    pieces = " ".join(text.split()).split("`")
-    return [Word(piece, "code") if index % 2 else piece for index, piece in enumerate(pieces)]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -2,48 +2,21 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 from ukernel.course.base import Exercise
-from ukernel.course.exercises import (
-    conflicts,
-    convergence,
-    crossing,
-    dominance,
-    gallery,
-    guards,
-    loops,
-    memory_gallery,
-    passes,
-    pointers,
-    poison,
-    purity,
-    sets,
-    speculation,
-    tour,
-    undef,
-    validity,
-)
 from ukernel.ir.errors import InvalidRequest, suggestion
 
-_LESSONS = (
-    tour,
-    sets,
-    undef,
-    poison,
-    dominance,
-    speculation,
-    conflicts,
-    purity,
-    guards,
-    validity,
-    crossing,
-    convergence,
-    passes,
-    gallery,
-    memory_gallery,
-    pointers,
-    loops,
-)
-EXERCISES: dict[str, Exercise] = {each.id: each for lesson in _LESSONS for each in lesson.EXERCISES}
+# The files in exercises/, in the order of the course.
+_LESSONS = """
+    tour sets undef poison dominance speculation conflicts purity guards validity crossing
+    convergence passes gallery memory_gallery pointers loops
+"""
+EXERCISES: dict[str, Exercise] = {
+    each.id: each
+    for lesson in _LESSONS.split()
+    for each in import_module(f"ukernel.course.exercises.{lesson}").EXERCISES
+}
 
 
 def exercise(id: str) -> Exercise:

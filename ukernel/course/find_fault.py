@@ -1,4 +1,6 @@
-"""Find the breaking input: one on which @tgt does something that @src does not allow."""
+"""Exercises that ask for a counterexample: an input that breaks a rewrite, a program that a pass
+miscompiles, or one that sound passes make invalid.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +10,7 @@ from dataclasses import dataclass
 from ukernel.api.checking import check
 from ukernel.api.learner_code import InvalidResult, VerifierRule
 from ukernel.api.program import Program, parse
-from ukernel.course.base import Exercise, Feedback, prose, without_comments
+from ukernel.course.base import Exercise, Feedback, without_comments
 from ukernel.course.goals import listed, never_ub
 from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.choices import listed_values, read_choice
@@ -22,6 +24,7 @@ from ukernel.passes import Pass
 from ukernel.phrases import plain
 from ukernel.semantics.values import Datum, Poison, Undefined, scalars_of, undef
 from ukernel.views.before_after import changes_view
+from ukernel.views.document import prose
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -53,7 +56,7 @@ class FindInput(Exercise):
             domain = wider.with_arguments([*domain.arguments, *new])
         values = listed_values(text.strip("()").replace(",", " "))
         named = dict(read_choice(text)[0]) if "=" in text else _by_name(domain, values)
-        # What the exercise fixes need not be said again, nor what lies behind a pointer.
+        # The learner may leave out an argument that has only one value, and a pointer's memory.
         examples = telling_input(domain)
         for argument in domain.arguments:
             is_said = argument.name in named or argument.name.removesuffix("[]") in named

@@ -1,4 +1,4 @@
-"""Predict the behaviors of a program."""
+"""Exercises that ask for a prediction: a program's behaviors, or a set of its blocks."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.api.behaviors import BehaviorSet
 from ukernel.api.program import parse
-from ukernel.course.base import Exercise, Feedback, prose, without_comments
+from ukernel.course.base import Exercise, Feedback, without_comments
 from ukernel.course.prediction_reader import PredictionReader, is_listable, spelled_out
 from ukernel.engines.findings import simplicity
 from ukernel.inputs.notation import Notation
@@ -34,6 +34,7 @@ from ukernel.semantics.values import (
     Undefined,
     width_of,
 )
+from ukernel.views.document import prose
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -83,7 +84,7 @@ def _is_nan(number: Number) -> bool:
 
 
 def _reader(results: Sequence[Type], actual: set[Behavior]) -> PredictionReader:
-    """The behaviors only lend their types, and the names of callees and buffers."""
+    """A reader of answers. From the real behaviors it learns only types and names, never values."""
     returns = [b.ending for b in actual if isinstance(b.ending, Returns)]
     events = [event for behavior in actual for event in behavior.events]
     left = [(name, _type_of(value)) for ending in returns for name, value in ending.memory]
@@ -166,6 +167,8 @@ ANALYSES = {
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class PredictBlocks(Exercise):
+    """The answer lists the dominators of a block, or its dominance frontier."""
+
     starter: str = "?"
     # The block that the task asks about, and which of the ANALYSES answers it.
     block: str

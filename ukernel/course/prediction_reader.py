@@ -1,4 +1,7 @@
-"""Reads a predicted behavior set, written as the views write it or more briefly."""
+"""Parses a predicted set of behaviors, such as "print(1), then returns one of {0, 1}".
+
+It accepts all that the views write, so that an answer can be copied from one, and shorter forms.
+"""
 
 from __future__ import annotations
 

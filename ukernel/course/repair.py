@@ -1,4 +1,4 @@
-"""Repair the program: write a target that refines the source, and still gains something."""
+"""Exercises that must stay right and meet a goal: repair a target, or choose an op's traits."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from ukernel.api.auditing import audit
 from ukernel.api.checking import check
 from ukernel.api.graphs import explain_dominance_error
 from ukernel.api.program import parse
-from ukernel.course.base import Exercise, Feedback, Grade, prose, without_comments
+from ukernel.course.base import Exercise, Feedback, Grade, without_comments
 from ukernel.course.goals import Goal, listed
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.views.code import program_listing
-from ukernel.views.document import Document, Fold, Paragraph
+from ukernel.views.document import Document, Fold, Paragraph, prose
 
 _NO_PROMISE = "opaque+not-tied+not-isolated"
 

@@ -13,11 +13,11 @@ from ukernel.api.checking import check
 from ukernel.api.hunting import hunt
 from ukernel.api.program import Program, parse
 from ukernel.api.reports import Report
-from ukernel.course.base import Exercise, Feedback, prose
+from ukernel.course.base import Exercise, Feedback
 from ukernel.course.goals import Goal
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.passes import Pass
-from ukernel.views.document import CodeLine, Document, Listing, Paragraph, Part, PythonCode
+from ukernel.views.document import CodeLine, Document, Listing, Paragraph, Part, PythonCode, prose
 
 _FILE = "<answer>"
 _LEARNERS_IMPORTS = "import ukernel\nfrom ukernel import Constant, Op"

@@ -14,7 +14,7 @@ from ukernel.inputs.notation import Notation
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.types import FloatType
 from ukernel.semantics.values import Undefined
-from ukernel.views.graphs.diagram import shortened
+from ukernel.views.document import shortened
 
 Widget = Any
 

@@ -9,8 +9,8 @@ from ukernel.api.program import Program
 from ukernel.explorers.controls import Stepping, label, menu, row, show
 from ukernel.explorers.explorer import Explorer
 from ukernel.ir.errors import InvalidRequest
-from ukernel.views.document import Document
-from ukernel.views.graphs.diagram import MOST_BOXES, shortened
+from ukernel.views.document import Document, shortened
+from ukernel.views.graphs.diagram import MOST_BOXES
 from ukernel.views.graphs.dominance import question_view, visit_view
 from ukernel.views.graphs.flow import FlowGraph, Node
 

@@ -18,8 +18,8 @@ from ukernel.passes import PASSES, Pass
 from ukernel.passes.support.convergence_guard import under_rule
 from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.settings import Semantics
-from ukernel.views.document import Banner, Document, Paragraph
-from ukernel.views.style import VERDICT_TONES
+from ukernel.views.document import Document, Paragraph
+from ukernel.views.style import verdict_banner
 from ukernel.views.words import sentence
 
 _OFFERED = ("sink", "hoist", "unroll", "unroll:twice", "unswitch", "thread-jumps")
@@ -75,8 +75,7 @@ class LanesExplorer(Explorer):
             notes = [Paragraph(["The pass found nothing to do."], "note")]
         report = check(before, after, inputs=self._inputs, semantics=semantics)
         picture = lane_pictures([before, after], self._picker.picked, semantics, report)
-        verdict = str(report.verdict)
-        banner = Banner(VERDICT_TONES[verdict], verdict.title(), report._reason_phrase)
+        banner = verdict_banner(report.verdict, report._reason_phrase)
         return [banner, rule_line, *notes, *picture._document]
 
 

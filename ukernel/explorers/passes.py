@@ -24,11 +24,10 @@ from ukernel.semantics.settings import PRESETS, Semantics
 from ukernel.views import before_after
 from ukernel.views.before_after import remarks_view
 from ukernel.views.code import changed_code, code_line, lines_in, listing
-from ukernel.views.document import Document, Paragraph
-from ukernel.views.experiments import SIGNS
-from ukernel.views.graphs.diagram import shortened
+from ukernel.views.document import Document, Paragraph, shortened
 from ukernel.views.graphs.figure import figure_of
 from ukernel.views.graphs.flow import FlowGraph
+from ukernel.views.style import sign_of
 from ukernel.views.words import caveats
 
 _ADD, _REMOVE = "add a pass…", "(remove)"
@@ -76,6 +75,7 @@ class PassExplorer(Explorer):
         ]
         # 0 is the original, n is the nth pass, and one more is all passes together.
         self._stage = self._last_stage
+        # Each is keyed by the names of the passes, so that stepping back repeats no work.
         self._after = lru_cache(64)(self._apply)
         self._report = lru_cache(64)(self._check)
         self._section = lru_cache(256)(self._draw_section)
@@ -172,7 +172,7 @@ class PassExplorer(Explorer):
         words = [Word("original", "choice" if self._stage == 0 else "number")]
         for count, name in enumerate(self._passes, 1):
             verdict = self._report(self._passes[: count - 1], self._passes[:count], picked).verdict
-            text = f"{name} {SIGNS[verdict]} {verdict}"
+            text = f"{name} {sign_of(verdict)} {verdict}"
             words.append(Word(text, "choice" if count == self._stage else "number"))
         return [Paragraph(joined(" → ", ([word] for word in words)))] if self._passes else []
 
@@ -237,12 +237,12 @@ class PassExplorer(Explorer):
 
 
 class Assumptions:
-    """Each menu starts at what the explorer was given."""
+    """The menus for the semantics and the traits. Each starts at what the explorer was given."""
 
     def __init__(
         self, program: Program, semantics: Semantics | str, traits: TraitOverrides
     ) -> None:
-        # What is said of one side or of one language matches no preset.
+        # A setting for one side or language, such as target:undef=frozen, equals no preset.
         own = None if ":" in str(semantics) else program._semantics(semantics)
         name = next((name for name in PRESETS if PRESETS[name] == own), "as given")
         choices = {} if name in PRESETS else {name: semantics}
@@ -276,7 +276,7 @@ class Assumptions:
 
 
 def _experiments(program: Program) -> Iterator[TraitOverrides]:
-    """For each kind of op in the program, the bolder and the more timid declarations."""
+    """The traits to offer: for each kind of op in the program, some bolder and some more timid."""
     if program._module.language is Language.MLIR:
         yield from map(TraitOverrides, trait_overrides.PRESETS)
     ops = (op for function in program._module.functions.values() for op in function.body.walk())

@@ -19,8 +19,7 @@ from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Op
 from ukernel.phrases import Phrase, amount
 from ukernel.semantics.settings import Semantics
-from ukernel.views.document import Document, Paragraph
-from ukernel.views.graphs.diagram import shortened
+from ukernel.views.document import Document, Paragraph, shortened
 from ukernel.views.traces import input_phrase, trace_view
 
 _MOST_BUTTONS = 16

@@ -1,6 +1,6 @@
-"""Small edits to a program. Shrinking tries those that simplify; the search tries any.
+"""Small edits to a program: random ones for mutation-based fuzzing, and test-case reduction.
 
-An edit may leave invalid IR, and then it is thrown away.
+An edit need not keep the program's meaning, or even leave it valid. `edited` discards bad ones.
 """
 
 from __future__ import annotations
@@ -20,9 +20,10 @@ from ukernel.hunter.vocabulary import ARITHMETIC, DIVISIONS, Vocabulary
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.nodes import Block, Constant, Function, Module, Op, Value
 from ukernel.ir.promises import Promises
-from ukernel.ir.queries import count_uses
+from ukernel.ir.queries import block_of, count_uses, function_of
 from ukernel.ir.registry import Language
 from ukernel.ir.types import IntegerType, Type
+from ukernel.rewriting.blocks import erase_argument
 from ukernel.rewriting.ops import erase, insert_before, replace_uses, substitute
 
 Edit = Callable[[], object]
@@ -45,12 +46,12 @@ def edited(module: Module, edit: Edit) -> str | None:
         for op in ops
     ):
         return None
-    # An edit should not turn a plain loop into an endless one.
+    # Reject an edit that has made the return unreachable.
     return text if any(op.name == "ret" for op in module.functions["f"].body.walk()) else None
 
 
 def simplifications(module: Module) -> Iterator[Edit]:
-    """The boldest first."""
+    """The edits that may make the program smaller, those that remove most first."""
     for function in reversed(_defined(module)):
         ops = list(function.body.walk())
         for op in ops:
@@ -76,7 +77,7 @@ def simplifications(module: Module) -> Iterator[Edit]:
             for at, argument in enumerate(block.arguments):
                 given = [e.arguments[at] for op in ops for e in op.edges if e.target is block]
                 for value in _stand_ins(function, argument, tuple(given)):
-                    yield partial(_replace_phi, block, at, value)
+                    yield partial(_replace_phi, argument, value)
         for op in ops:
             yield from (partial(op.attributes.pop, flag) for flag in sorted(op.flags))
             for odd in (v for v in op.used_values() if v.meaning in ("undef", "poison")):
@@ -138,8 +139,7 @@ def _replace(function: Function, old: Value, new: Value | Literal) -> None:
 
 
 def _use(op: Op, old: Value, new: Value | Literal) -> None:
-    assert op.function is not None
-    substitute(op, {old: _made(op.function, new, old.type)})
+    substitute(op, {old: _made(function_of(op), new, old.type)})
 
 
 def _toggle(*flags: tuple[Op, str]) -> None:
@@ -153,22 +153,17 @@ def _become(op: Op, meaning: str) -> None:
 
 
 def _replace_op(op: Op, new: Value | Literal) -> None:
-    assert op.function is not None
-    _replace(op.function, op.result, new)
+    _replace(function_of(op), op.result, new)
     erase(op)
 
 
-def _replace_phi(block: Block, at: int, new: Value | Literal) -> None:
-    function = block.ops[-1].function
-    assert function is not None
-    _replace(function, block.arguments.pop(at), new)
-    for edge in (e for other in function.body.blocks for e in other.edges if e.target is block):
-        edge.arguments = edge.arguments[:at] + edge.arguments[at + 1 :]
+def _replace_phi(phi: Value, new: Value | Literal) -> None:
+    _replace(function_of(block_of(phi).ops[-1]), phi, new)
+    erase_argument(phi)
 
 
 def _return(op: Op, value: Value) -> None:
-    assert op.function is not None
-    op.operands, op.function.result_types = (value,), [value.type]
+    op.operands, function_of(op).result_types = (value,), [value.type]
 
 
 def _promote(function: Function) -> None:
@@ -234,6 +229,9 @@ def _tidy(function: Function) -> None:
 
 
 def shrink(text: str, still_fails: Callable[[str], bool]) -> str:
+    """Greedy reduction: keep each simplification that leaves the program smaller and still
+    failing, until a whole round of them keeps none.
+    """
     rejected = {text}
     at, changed = 0, False
     while True:

@@ -1,4 +1,7 @@
-"""Every straight-line program of a vocabulary: the shortest first, and of those the plainest."""
+"""Bounded exhaustive testing: every straight-line program over a vocabulary, simplest first.
+
+A program is simpler if it has fewer ops, and then if it has fewer *ornaments*: flags and literals.
+"""
 
 from __future__ import annotations
 
@@ -35,8 +38,9 @@ class _Line:
 
 
 def straight_programs(vocabulary: Vocabulary, size: int) -> Iterator[str]:
-    """Those of `size` ops, each with at most one flag and an operand that is no literal, in which
-    every result is used. An ornament is a flag or a literal."""
+    """The programs of `size` ops in which every result is used. Each op has at most one flag, and
+    at least one operand that is no literal.
+    """
 
     @cache
     def choices(widths: tuple[int, ...], ornaments: int) -> list[_Line]:
@@ -103,7 +107,7 @@ def _ornaments(line: _Line) -> int:
 
 
 def _names_in_order(lines: tuple[_Line, ...]) -> bool:
-    """A program that uses %y before %x is another one with the names swapped."""
+    """Symmetry breaking: a program that uses %y before %x is a renaming of one that does not."""
     names = "".join(o.argument or "" for line in lines for o in line.operands) + "xycd"
     return names.index("x") < names.index("y") and names.index("c") < names.index("d")
 

@@ -1,4 +1,4 @@
-"""Random programs with branches, loops, calls and freezes. A seed always gives the same ones."""
+"""Random program generation, with branches, loops, calls and freezes. A seed fixes the programs."""
 
 from __future__ import annotations
 
@@ -17,16 +17,18 @@ _DEEPEST = 2
 
 
 def random_program(random: Random, vocabulary: Vocabulary, favorites: Sequence[str]) -> str:
-    # Each program has few kinds of op, so that they meet one another often.
+    # Swarm testing: each program has only a few kinds of op, so that those meet one another often.
     meanings = random.sample(vocabulary.meanings, 2)
     meanings += random.sample([random.choice(DIVISIONS), "select", "add", "icmp"], 2)
     meanings += random.choices(favorites, k=3) if favorites else []
     type = IntegerType(random.choice((2, 2, 3)))
-    author = _Generator(random, vocabulary, meanings, type, Sketch(Module(vocabulary.language)))
-    author.statements(random.randint(0, 1))
-    random.choice([author.branch, author.branch, author.loop, author.loop, author.other])()
-    author.statements(random.randint(0, 2))
-    return author.sketch.finish(author.result())
+    generator = _Generator(random, vocabulary, meanings, type, Sketch(Module(vocabulary.language)))
+    generator.statements(random.randint(0, 1))
+    random.choice(
+        [generator.branch, generator.branch, generator.loop, generator.loop, generator.other]
+    )()
+    generator.statements(random.randint(0, 2))
+    return generator.sketch.finish(generator.result())
 
 
 class _Generator:
@@ -111,6 +113,7 @@ class _Generator:
         return op.result
 
     def twin(self) -> None:
+        """Repeat an earlier op, to give CSE something to merge."""
         usable = {*self.visible, *self.sketch.function.arguments}
         known = [
             op
@@ -137,10 +140,10 @@ class _Generator:
 
     def call(self) -> None:
         helper = Sketch(self.sketch.module, "helper")
-        author = _Generator(self.random, self.vocabulary, self.meanings, self.type, helper)
-        author.depth = _DEEPEST - 1
-        author.statements(self.random.randint(1, 2))
-        result = author.result()
+        generator = _Generator(self.random, self.vocabulary, self.meanings, self.type, helper)
+        generator.depth = _DEEPEST - 1
+        generator.statements(self.random.randint(1, 2))
+        result = generator.result()
         if self.sketch.language is Language.LLVM and self.chance(0.3):
             promises = [(Promise("noundef"),) * self.chance(0.5) for _ in helper.function.arguments]
             helper.function.promises = Promises(arguments=tuple(promises))

@@ -71,13 +71,14 @@ class Search:
         return shrink(text, still_fails)
 
     def _programs(self, most_fired: int) -> Iterator[str | None]:
-        """The sources take turns, so that none can use up the budget."""
+        """Interleave the sources of programs, so that none can use up the budget."""
         everything = Vocabulary(self.language)
         focus = everything.focused(self.trial.named())
         sizes = range(1, _LONGEST + 1) if focus.meanings else ()
         focused = (text for size in sizes for text in straight_programs(focus, size))
         straight = self._exhaustively(everything)
         while self.tally.fired < most_fired:
+            # First only the ops that the passes name, and then twice from all ops.
             yield next(focused, None)
             yield next(straight, None)
             yield next(straight, None)
@@ -92,7 +93,7 @@ class Search:
             self.tally.exhausted_size = size
 
     def _variation(self, vocabulary: Vocabulary) -> str | None:
-        """A fault is likely to lie near a program on which the pass fired."""
+        """Mutate a program on which the pass fired, since a fault is likely to lie near one."""
         if not self.promising:
             return None
         module = syntax.read(min(self.random.choices(self.promising, k=2), key=len))

@@ -1,4 +1,4 @@
-"""Writes a small program op by op, in either language."""
+"""A builder for the hunter's programs, which writes them op by op in either language."""
 
 from __future__ import annotations
 

@@ -51,7 +51,10 @@ class Vocabulary:
 
 
 def named_by(function: object) -> Iterator[object]:
-    """The constants in a function, and in the helpers beside it that it calls."""
+    """The strings and numbers in a pass's code and its helpers, like a fuzzer's dictionary.
+
+    A pass that mentions "udiv" and 2 is likely to fire on programs that have those.
+    """
     if isinstance(function, FunctionType):
         helpers = (function.__globals__.get(name) for name in function.__code__.co_names)
         for each in (function, *helpers):

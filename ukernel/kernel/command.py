@@ -1,4 +1,9 @@
-"""The words and options that follow a command."""
+"""What a command is, and how the words and options after it are read into a `Request`.
+
+A command is a function from a request to the things to display, under `@command`. Its docstring is
+its help. Running, %help and completion all read the table `COMMANDS`. The commands themselves are
+in `commands/`, and docs/contributing.md shows how to add one.
+"""
 
 from __future__ import annotations
 
@@ -166,6 +171,7 @@ def one_input_in(text: str) -> object:
 
 
 def _continues(option: str, value: str, word: str) -> bool:
+    """Whether the next word is more of an option's value, as y=4 is in `--input x=3 y=4`."""
     return value.endswith(",") or (option in _SPECS and ("=" in word or word.startswith("no-")))
 
 

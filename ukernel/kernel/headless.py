@@ -21,7 +21,7 @@ def main(folder: Path, home: str) -> None:
     magics.load(shell, detect_ir=True)
 
     def run(cell: str) -> list[str]:
-        # Not before the first cell, when the process is isolated: the student's files lie there.
+        # The student's files become importable only now, once `serve` has isolated the process.
         if str(folder) not in sys.path:
             os.chdir(folder)
             sys.path.insert(0, str(folder))
@@ -34,7 +34,7 @@ def main(folder: Path, home: str) -> None:
         printed = captured.stdout if error is None else ""
         return [*map(shortened, (printed, captured.stderr, result, *failure))]
 
-    # The notebook holds the hidden tests.
+    # Notebooks stay unreadable, since they hold the hidden tests.
     files = [each for each in (folder, *folder.rglob("*")) if each.suffix != ".ipynb"]
     serve(run, gigabytes=1, files=files)
 

@@ -49,6 +49,7 @@ class Magics:
         _show(COMMANDS[f"%%{name}"].run(self.session, arguments, body))
 
     def _route(self, lines: list[str]) -> list[str]:
+        """An IPython input transformer: a cell of ours becomes one call of `run_cell`."""
         cell = "".join(lines)
         return [f"get_ipython().ukernel.run_cell({cell!r})\n"] if self.claims(cell) else lines
 

@@ -29,7 +29,7 @@ class Session:
         self.traits = TraitOverrides()
         # For each function, the latest program that defined it.
         self._definers: dict[str, Program] = {}
-        # By module, which `program` and `program["f"]` share and each reading makes anew.
+        # Keyed by module, so `program["f"]` shares its program's, and a rerun cell starts afresh.
         self._settings: WeakKeyDictionary[Module, Settings] = WeakKeyDictionary()
 
     def read(self, text: str) -> Program:

@@ -43,7 +43,7 @@ class Reading:
 
 @dataclass
 class Answers:
-    # With equal claims to be the answer. Mostly there is one.
+    # The texts that have the best claim to be the answer. Usually there is one.
     meant: list[Reading] = field(default_factory=list)
     # Guesses. They earn nothing, but a person must look if one would earn more.
     possible: list[Reading] = field(default_factory=list)
@@ -63,6 +63,11 @@ class _Piece:
 
 
 def answers_to(problem: Problem, cells: Sequence[Written], homework: Sequence[Problem]) -> Answers:
+    """Go through the pieces of the notebook, and sort those that may answer this problem.
+
+    An answer in the problem's own cell wins over one elsewhere that only names the problem. A stray
+    has neither mark, and only stands in the problem's part of the notebook.
+    """
     ids = {each.id.lower(): each for each in homework}
     roles = {role: each for each in homework for role in (task_id(each), answer_id(each), each.id)}
     own: list[Reading] = []

@@ -17,7 +17,7 @@ from nbformat import NotebookNode, from_dict
 from nbgrader.api import Gradebook
 
 from ukernel.teaching.answers import Written
-from ukernel.teaching.notebooks import Cell, problem_in
+from ukernel.teaching.notebooks import Cell, plain_cell, problem_in
 from ukernel.teaching.problem import Problem
 from ukernel.teaching.submission import Submission
 
@@ -40,13 +40,13 @@ class Homework:
             role = {"grade_id": name, "schema_version": 3, "checksum": cell.checksum}
             role |= {"grade": is_graded, "solution": name in solutions, "task": name in tasks}
             role |= {"locked": cell.locked} | ({"points": points[name]} if name in points else {})
-            cells[name] = _cell(cell.cell_type, cell.source) | {"metadata": {"nbgrader": role}}
+            cells[name] = plain_cell(cell.cell_type, cell.source) | {"metadata": {"nbgrader": role}}
             if is_graded and (problem := problem_in(cell.source)):
                 problems.append(problem)
         return Homework(cells, problems)
 
     def around(self, written: list[Written]) -> list[Cell]:
-        """Each of the gradebook's cells once, and no text of the student's lost."""
+        """Merge the student's cells with ours: each of ours once, and none of theirs lost."""
         holders: dict[str, int] = {}
         for at, cell in enumerate(written):
             if cell.role in self.cells:
@@ -99,7 +99,8 @@ class Intake(NotebookExporter):
                 each.name: {f"{notebook.name}.ipynb" for notebook in each.notebooks}
                 for each in gradebook.assignments
             }
-        # It has listed the files to grade by now. A homework is graded whether its own is there.
+        # nbgrader has listed the files to grade by now. Add each homework, even if no file has its
+        # name, since the student may have renamed it.
         for folder in filter(lambda path: Path(path).is_dir(), glob(folders)):  # noqa: PTH207
             where = autograde.init_single_notebook_resources(str(Path(folder, "any.ipynb")))
             assignment = where["nbgrader"]["assignment"]
@@ -142,12 +143,7 @@ def _drop_copies_of_links(submitted: Path, copy: Path) -> None:
 def _inert(type: str, text: str) -> Cell:
     """The formgrader would run the HTML in a Markdown or raw cell, with the instructor's rights."""
     if type == "code":
-        return _cell(type, text)
-    return _cell(
+        return plain_cell(type, text)
+    return plain_cell(
         "markdown", text.replace("<", "&lt;") if type == "markdown" else indent(text, 4 * " ")
     )
-
-
-def _cell(type: str, source: str) -> Cell:
-    cell = {"cell_type": type, "metadata": {}, "source": source}
-    return cell | ({"outputs": [], "execution_count": None} if type == "code" else {})

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from ukernel.api.checking import check
 from ukernel.api.program import parse
 from ukernel.api.reports import Report
-from ukernel.course.base import Feedback, is_blank, prose
+from ukernel.course.base import Feedback, is_blank
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.course.writing import fault_in, quoting
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
 from ukernel.teaching.problem import Problem
 from ukernel.teaching.trial import Transform, hunts, run_here
-from ukernel.views.document import Paragraph
+from ukernel.views.document import Paragraph, prose
 from ukernel.views.words import sentence
 
 _HALF = 0.5
@@ -102,7 +102,7 @@ def _hidden_failures(
             yield quoting(f"The pass miscompiles this:\n{tally.found}")
         if tally.undecided > max(tally.fired / 2, _FEW):
             yield Feedback("undecided", ["Most of what it did in the hunt could not be checked."])
-    # A pass that has gone idle in the meantime has not been hunted.
+    # A pass could survive the hunts by doing nothing after its first calls. So ask it again.
     yield _failure(problem, problem.given, transform)
 
 

@@ -1,4 +1,4 @@
-"""A homework as an nbgrader source notebook, and how its checks are found again."""
+"""Writes the homework as an nbgrader course, and finds the problems in its notebooks again."""
 
 from __future__ import annotations
 
@@ -53,16 +53,18 @@ configure_nbgrader(c, seconds=30)
 
 
 def source_notebook(lesson: int, problems: Sequence[Problem]) -> dict[str, Any]:
-    cells = [_cell("markdown", ABOUT_ID, _INTRODUCTION.format(lesson))]
+    cells = [_graded_cell("markdown", ABOUT_ID, _INTRODUCTION.format(lesson))]
     for number, problem in enumerate(problems, 1):
         points = f"{problem.points} point{'s' * (problem.points > 1)}"
         task = f"## Problem {number} ({points})\n\n{problem.statement}"
         solution = f"### BEGIN SOLUTION\n{problem.answer}\n### END SOLUTION"
-        answer = _cell("code", answer_id(problem), f"{header(problem)}{solution}", solution=True)
+        answer = _graded_cell(
+            "code", answer_id(problem), f"{header(problem)}{solution}", solution=True
+        )
         answer["metadata"]["ukernel"] = {"starter": header(problem) + problem.starter}
         checks = to_json([replace(problem, answer="")]).replace("'", r"\u0027")
         cells += [
-            _cell("markdown", task_id(problem), _with_notation(task, problem)),
+            _graded_cell("markdown", task_id(problem), _with_notation(task, problem)),
             answer,
             test_cell(problem, _TEST.format(number=number, checks=checks)),
         ]
@@ -71,7 +73,7 @@ def source_notebook(lesson: int, problems: Sequence[Problem]) -> dict[str, Any]:
 
 
 def test_cell(problem: Problem, source: str) -> Cell:
-    return _cell("code", problem.id, source, grade=True, points=problem.points)
+    return _graded_cell("code", problem.id, source, grade=True, points=problem.points)
 
 
 def header(problem: Problem) -> str:
@@ -100,10 +102,14 @@ def _with_notation(task: str, problem: Problem) -> str:
     return f"{task}\n\n{_NOTATIONS[problem.kind]}" if problem.kind in _NOTATIONS else task
 
 
-def _cell(type: str, id: str, source: str, **role: object) -> Cell:
+def _graded_cell(type: str, id: str, source: str, **role: object) -> Cell:
     nbgrader = {"grade_id": id, "schema_version": 3, "task": False, "grade": False}
     nbgrader |= {"solution": False, "locked": "solution" not in role} | role
-    cell = {"cell_type": type, "metadata": {"nbgrader": nbgrader}, "source": source}
+    return plain_cell(type, source) | {"metadata": {"nbgrader": nbgrader}}
+
+
+def plain_cell(type: str, source: str) -> Cell:
+    cell = {"cell_type": type, "metadata": {}, "source": source}
     return cell | ({"outputs": [], "execution_count": None} if type == "code" else {})
 
 

@@ -90,7 +90,7 @@ class MarkAnswers(NbGraderPreprocessor):
                 if result.share is None:
                     undecided[problem.id] = result.reason
                 notebook.cells[places[problem.id]] = from_dict(_marked_cell(problem, result))
-                # Or nbgrader would comment "No response" where the answer is in another cell.
+                # With a checksum, nbgrader says "No response" if the answer is in another cell.
                 if answer_id(problem) in places:
                     del notebook.cells[places[answer_id(problem)]].metadata.nbgrader["checksum"]
         return notebook, resources
@@ -174,7 +174,11 @@ def _marked_cell(problem: Problem, result: Result) -> Cell:
 def run_cells(
     cells: Sequence[Cell], tests: Sequence[Cell], folder: Path, seconds: float
 ) -> dict[object, str]:
-    """Fill in the outputs. Returns, by grade_id, why a test is left to the instructor."""
+    """Run a notebook to which the instructor added nbgrader's ordinary tests, and fill in outputs.
+
+    Those tests call the student's code, so it all runs in an isolated shell. A real kernel would
+    need sockets and threads. Returns, by grade_id, why a test is left to the instructor.
+    """
     waiting, undecided, refusal = [*map(grade_id, tests)], dict[object, str](), ""
     try:
         with (

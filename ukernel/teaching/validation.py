@@ -1,7 +1,8 @@
-"""What `nbgrader validate` tells a student: which answers are missing, unreadable or in doubt.
+"""What a student learns before handing in: whether each answer is there and can be read.
 
-It runs the notebook with none of the course's configuration, and reports the test cells that fail.
-So under it the kernel runs this in place of each test cell, which holds only a comment.
+Running an answer's cell shows `preview`. `nbgrader validate` runs the whole notebook, with none of
+the course's configuration, and reports the test cells that fail. Ours hold only a comment, so the
+kernel then loads this module as an extension, which runs `validate` in place of each.
 """
 
 from __future__ import annotations
@@ -14,14 +15,13 @@ from textwrap import fill
 from typing import Any
 
 from ukernel.api.program import parse
-from ukernel.course.base import prose
 from ukernel.course.writing import pass_in
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError, suggestion
 from ukernel.teaching.answers import Written, answers_to
 from ukernel.teaching.notebooks import TEST_LINE, header
 from ukernel.teaching.problem import PROBLEMS_FILE, Problem, from_json
 from ukernel.teaching.submission import cells_in
-from ukernel.views.document import Banner, Document
+from ukernel.views.document import Banner, Document, prose
 from ukernel.views.drawn import Drawn, Page
 
 # nbgrader cuts a longer line short.

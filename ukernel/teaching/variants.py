@@ -120,7 +120,7 @@ def variant(id: str, template: Template, values: Mapping[str, object]) -> Proble
     for name in filled:
         if problem.kind not in _KINDS_THAT_READ.get(name, KINDS):
             raise InvalidRequest(f"a problem of the kind {problem.kind} has no use for {name}.")
-    problem.exercise()  # Or `mark` would blame the answer for what is wrong with the problem.
+    problem.exercise()  # A malformed problem raises here, before `mark` blames the answer.
     problem = replace(problem, answer=problem.answer or _solve(problem))
     reference = mark(problem, problem.answer)
     if reference.share != 1:

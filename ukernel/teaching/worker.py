@@ -47,7 +47,7 @@ class Worker:
         )
         self.allow(_SECONDS_TO_START)
         try:
-            # It says so before it has seen any student's text.
+            # This reply can be trusted, as the process has seen no student's text yet.
             self.why_not_isolated = self.ask()
         except BaseException as error:
             self.close()
@@ -170,7 +170,7 @@ def serve(
 
 
 def shortened(text: str, most: int = _LONGEST_MESSAGE) -> str:
-    """It is also fit to be saved: JSON can hold half of a surrogate pair, and UTF-8 cannot."""
+    """Cut the text, and drop any half of a surrogate pair: JSON can hold one, and UTF-8 cannot."""
     return text[:most].encode(errors="replace").decode() + " …" * (len(text) > most)
 
 

@@ -1,4 +1,4 @@
-"""How to ask for something, in the words of the front end that the user is at."""
+"""Advice such as "allow more work", worded for Python, for a terminal or for a notebook."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def address(front_end: FrontEnd) -> None:
 
 @contextmanager
 def addressing(front_end: FrontEnd) -> Iterator[None]:
-    """For a front end that returns to its caller, who may be at another."""
+    """Word advice for this front end for a while, as when a test calls the command line."""
     before = current
     address(front_end)
     try:

@@ -1,4 +1,4 @@
-"""Before and after: the verdict, the code, the two sets aligned, and the counterexample's story."""
+"""The parts of a report: both programs, what became of each behavior, and the counterexample."""
 
 from __future__ import annotations
 
@@ -17,14 +17,12 @@ from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.code import difference
 from ukernel.views.contrast import Contrast
-from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, SideBySide, Table
+from ukernel.views.document import Cell, Document, Paragraph, Part, SideBySide, Table
 from ukernel.views.grids import difference_view
 from ukernel.views.input_groups import InputGroups
 from ukernel.views.lane_timeline import lanes_to_show
-from ukernel.views.style import VERDICT_TONES
 from ukernel.views.traces import input_view, notation_for, trace_view
-from ukernel.views.verdict import how, reason
-from ukernel.views.words import behavior_lines, caveats, exact_key, outline_key
+from ukernel.views.words import behavior_lines, exact_key, outline_key
 
 _MOST_GROUPS = 6
 _MOST_NARROWED = 4
@@ -39,37 +37,28 @@ _WHY = (
 _MOST_OF_A_KIND = 5
 
 
-def verdict_view(comparison: Comparison, notes: Collection[str]) -> Document:
-    verdict = comparison.finding.verdict
-    return [
-        Banner(VERDICT_TONES[verdict], verdict.title(), reason(comparison)),
-        *caveats(comparison.source.semantics, notes, comparison.target.semantics),
-        Paragraph(how(comparison), "note"),
-        *relation_view(comparison.finding.loops),
-    ]
-
-
 def code_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
     before, after = difference(list(comparison.source.plans), list(comparison.target.plans))
     return [SideBySide([(titles[0], [before]), (titles[1], [after])])]
 
 
 def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
+    """The failing input, and an execution of each side on it."""
     ours, theirs = comparison.executions
-    # Where the story's sets are only samples, the table knows better.
+    # A trace that met a limit tried only some picks of undef. The table may know the exact outcome.
     known = comparison.surveys[0].at(ours.input) if ours.limit else BehaviorSet()
     is_single = known.is_exact and known.count == 1
     lanes = lanes_to_show([ours, theirs], comparison.lane_at_fault)
     ending = next(iter(known)) if is_single else None
     plain = notation_for(ours, theirs)
     notation = Contrast.between(comparison.source_at_fault, [comparison.witness.behavior], plain)
-    story = partial(trace_view, is_brief=True, lanes=lanes, notation=notation)
-    source = list(story(ours, ending=ending))
+    trace = partial(trace_view, is_brief=True, lanes=lanes, notation=notation)
+    source = list(trace(ours, ending=ending))
     if any(moment.chose for moment in ours.moments):
         remark = "The source could choose otherwise, but no choice helps."
         source.append(Paragraph([remark], "note"))
     title = "How it goes wrong" + (", with " if theirs.input else "")
-    target = story(theirs, ending=comparison.witness.behavior)
+    target = trace(theirs, ending=comparison.witness.behavior)
     return [
         *input_view(theirs, [title], comparison.irrelevant_arguments, plain),
         *difference_view(ours.behavior, comparison.witness.behavior, Notation(ours.domain.signed)),
@@ -78,6 +67,7 @@ def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Docu
 
 
 def changes_view(comparison: Comparison) -> Document:
+    """A table of the behaviors that were kept, narrowed, removed and added, by input."""
     if len(comparison.pairs[0]) > _MOST_PAIRS:
         comparison = replace(comparison, is_brief=True)
     survey = comparison.surveys[0]
@@ -116,6 +106,7 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
         notation = replace(notation, lanes=(max(lane - 1, 0), lane))
     index, changes = comparison.changes
     keys = [_key(each, exact=True) for each in changes]
+    # Group the inputs that change alike. If that gives too many rows, ignore the exact numbers.
     groups = inputs.gather(index, keys)
     if len(groups) > _MOST_GROUPS:
         groups = inputs.gather(index, [_key(each, exact=False) for each in changes])
@@ -144,6 +135,7 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
 
 
 def _interest(changes: BehaviorChanges) -> tuple[bool, bool]:
+    """A sort key that puts added behaviors first, and unchanged sets last."""
     return not changes.added, changes.is_unchanged
 
 
@@ -158,6 +150,7 @@ def _key(changes: BehaviorChanges, exact: bool) -> Hashable:
 
 
 def _aligned(changes: BehaviorChanges, notation: Notation) -> Iterator[list[Cell]]:
+    """For one input, a row for each kind of change: the source's behaviors, and the target's."""
     if changes.added:
         allowed = [*changes.removed, *changes.narrowed, *changes.kept]
         notation = Contrast.between(allowed, changes.added, notation)
@@ -182,6 +175,7 @@ def _aligned(changes: BehaviorChanges, notation: Notation) -> Iterator[list[Cell
 
 
 def relation_view(loops: Sequence[PairedLoops]) -> Document:
+    """The invariant that a proof by induction found between the two sides' loops."""
     if not loops:
         return []
     rows = [
@@ -194,6 +188,7 @@ def relation_view(loops: Sequence[PairedLoops]) -> Document:
 
 
 def remarks_view(remarks: Sequence[Remark]) -> Document:
+    """The optimization remarks: what the passes did, and then what they declined to do."""
     several = len({remark.pass_name for remark in remarks}) > 1
     lines: list[Phrase] = []
     for done in (True, False):

@@ -126,6 +126,7 @@ def _beyond_the_sample(survey: Survey) -> str:
 def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
     table, inputs = survey.table, InputGroups(survey)
     keys = [(exact_key(s), s.limit, s.inexact) for s in table.sets]
+    # A row for each distinct set. If that gives too many rows, ignore the exact numbers.
     groups = inputs.gather(table.index, keys)
     if len(groups) > (_MOST_GROUPS_UNDER_A_PICTURE if picture else _MOST_GROUPS):
         groups = inputs.gather(

@@ -1,4 +1,4 @@
-"""Code as listings: a program, and the difference between two."""
+"""Code as listings: a program, and a diff of two, side by side or unified."""
 
 from __future__ import annotations
 
@@ -55,10 +55,10 @@ def program_listing(text: str) -> Listing:
 def difference(source: Sequence[Function], target: Sequence[Function]) -> tuple[Listing, Listing]:
     """Both listings, with the lines that only one of them has marked."""
     sides = lines_in(source), lines_in(target)
-    # A tool may have renamed every value, and that one is @src and the other @tgt is no news.
+    # If a tool has renamed every value, compare the lines without their names.
     renamed = not _names(source[0]) & _names(target[0])
     texts = _comparable(source, renamed), _comparable(target, renamed)
-    # The frame of labels and branches is matched first, so that it is ops that are seen to move.
+    # Match labels and branches first. Then a hoisted op is shown to move, and not its loop.
     frame = _matches(
         texts, [[at for at, line in enumerate(side) if _is_frame(line)] for side in sides]
     )
@@ -86,7 +86,7 @@ def _is_frame(line: Line) -> bool:
 def _matches(
     texts: Sequence[Sequence[str]], places: Sequence[Sequence[int]]
 ) -> list[tuple[int, int]]:
-    """Among these places in the two texts, the pairs that hold the same line."""
+    """Diff the lines at these indices of the two texts, and give the pairs that are equal."""
     ours, theirs = ([text[at] for at in some] for text, some in zip(texts, places, strict=True))
     blocks = SequenceMatcher(None, ours, theirs).get_matching_blocks()
     return [(places[0][a + n], places[1][b + n]) for a, b, size in blocks for n in range(size)]
@@ -112,6 +112,7 @@ def _comparable(functions: Sequence[Function], renamed: bool) -> list[str]:
 
 
 def changed_code(source: Sequence[Function], target: Sequence[Function]) -> Document:
+    """A unified diff, which leaves more room in an explorer than two listings do."""
     before, after = ([code_line(line) for line in lines_in(side)] for side in (source, target))
     matcher = SequenceMatcher(None, [line.code for line in before], [line.code for line in after])
     lines: list[CodeLine] = []

@@ -1,4 +1,8 @@
-"""Behaviors written so that what is wrong stands out, and the memory that is right stays away."""
+"""Writes a wrong behavior so that the difference from the source stands out.
+
+A behavior may hold many buffers and long vectors. `Contrast` is a notation that leaves out the
+buffers that are right, and keeps the wrong elements in sight when it shortens a vector.
+"""
 
 from __future__ import annotations
 
@@ -18,14 +22,15 @@ from ukernel.semantics.values import Aggregate, Datum, Number, pointees_of
 
 _MOST_COMPARED = 32
 
-# Where a behavior shows a value: at which event, or at its return; whether in memory; and which.
+# Where a value stands in a behavior: the event's index and callee, or None for the return;
+# whether it is a buffer, and not an argument or result; and its position among those.
 _Place = tuple[tuple[int, str] | None, bool, int]
 _Named = tuple[tuple[str, Datum], ...]
 
 
 @dataclass(frozen=True)
 class Contrast(Notation):
-    """`faults` says, for each place at which the target is wrong, which of its numbers are."""
+    """`faults` has each place at which the target is wrong, with the indices of wrong elements."""
 
     faults: tuple[tuple[_Place, frozenset[int]], ...] = ()
 
@@ -46,6 +51,7 @@ class Contrast(Notation):
         return super().explained(self.essence(behavior))
 
     def essence(self, behavior: Behavior) -> Behavior:
+        """The behavior without the buffers that are right, and with wrong elements stressed."""
         faults = dict(self.faults)
 
         def pointed(value: Datum, place: _Place) -> Datum:
@@ -94,7 +100,7 @@ def _wrong_numbers(ours: Datum, theirs: Datum) -> list[int]:
 
 
 def idle_buffers(domain: Domain, input: Input) -> dict[int, Buffer]:
-    """By id, those that nothing points to, as when %q points into p[] and leaves q[] over."""
+    """The buffers that no argument points to, by id. If %q points into p[], then q[] is idle."""
     pointees = [object for value in input.values() for object in pointees_of(value)]
     if domain.is_placed or not all(isinstance(object, Number) for object in pointees):
         return {}

@@ -1,4 +1,4 @@
-"""Warnings about certain UB, and IR that a pass has made invalid."""
+"""Diagnostics on a program's text: warnings about certain UB, and errors from the verifier."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
-"""The parts that views are made of. All strings in them are plain text, whoever wrote them."""
+"""The document model that views are written in. Every string in it is plain text, never markup."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ukernel.phrases import Phrase, Word
@@ -90,7 +90,7 @@ class Mosaic:
 
 @dataclass(frozen=True)
 class Box:
-    """An element or a cell of memory. A mark draws the eye to it."""
+    """One element of a vector, or one cell of memory. A marked one is outlined."""
 
     word: Word
     is_marked: bool = False
@@ -131,6 +131,8 @@ class VerdictCell:
 
 @dataclass(frozen=True)
 class VerdictGrid:
+    """A table of verdicts, with a name for each row."""
+
     header: Sequence[str]
     rows: Sequence[tuple[str, Sequence[VerdictCell]]]
 
@@ -143,11 +145,11 @@ class Tree:
 
 @dataclass(frozen=True)
 class TimelineRow:
-    """What each lane does at one time. A lane that has None is elsewhere."""
+    """What each lane does in one step. A lane whose cell is None is inactive."""
 
     label: Phrase
     cells: Sequence[Phrase | None]
-    # For each party of lanes that meet, its first and its last column.
+    # For each set of lanes that meet at a convergent op, its first and its last column.
     meetings: Sequence[tuple[int, int]] = ()
 
 
@@ -157,7 +159,7 @@ class Timeline:
 
     # The heading of each column. An empty one stands for lanes that are left out.
     lanes: Sequence[str]
-    beats: Sequence[TimelineRow]
+    rows: Sequence[TimelineRow]
 
 
 Part = (
@@ -176,3 +178,18 @@ Part = (
     | VerdictGrid
 )
 Document = Sequence[Part]
+
+
+def prose(text: str) -> Phrase:
+    """Text in which code stands between backticks, as in Markdown."""
+    pieces = " ".join(text.split()).split("`")
+    return [Word(piece, "code") if index % 2 else piece for index, piece in enumerate(pieces)]
+
+
+def glossary(header: Sequence[str], entries: Mapping[str, str]) -> Table:
+    """A table of words that the user can type, each with its meaning."""
+    return Table(header, [[[[Word(word, "code")]], [prose(entries[word])]] for word in entries])
+
+
+def shortened(text: str, length: int = 32) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -14,6 +14,8 @@ _MOST_BYTES = 200_000
 
 
 class Drawn(ABC):
+    """A subclass says what to show by `_draw`, which runs once, when it is first displayed."""
+
     @abstractmethod
     def _draw(self) -> Document: ...
 
@@ -26,7 +28,7 @@ class Drawn(ABC):
         from ukernel.views.html import to_html
 
         parts = list(self._document)
-        # Views summarize what is large. Should one still be too large, its largest part goes.
+        # A last resort against huge notebooks: drop the largest part until the rest fits.
         while len((html := to_html(parts)).encode()) > _MOST_BYTES:
             largest = max(range(len(parts)), key=lambda index: len(to_html([parts[index]])))
             parts[largest] = Paragraph(["A part of this view is too large to show."], "caveat")
@@ -38,7 +40,7 @@ class Drawn(ABC):
 
 @dataclass(repr=False)
 class Page(Drawn):
-    """A document with nothing behind it."""
+    """A finished document, for a result that has no methods of its own."""
 
     parts: Document
 

@@ -1,18 +1,20 @@
-"""What ops declare, what they can be made to declare, and what an audit found."""
+"""Views for experiments on passes: the traits that ops declare, audits, hunts, and blame."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from ukernel.hunter.audit import Examination
-from ukernel.hunter.search import Tally
 from ukernel.ir.registry import Definition
 from ukernel.ir.trait_overrides import CLAIMS, PRESETS, TraitOverrides
 from ukernel.ir.traits import ALWAYS, NEVER, Effects, Traits
 from ukernel.phrases import Phrase, Word, amount, joined
-from ukernel.views.document import Banner, Cell, Document, Paragraph, Table
+from ukernel.views.document import Banner, Cell, Document, Paragraph, Table, glossary
+from ukernel.views.style import sign_of
 
-SIGNS = {"refines": "✓", "wrong": "✗", "unknown": "?"}
+if TYPE_CHECKING:
+    from ukernel.hunter.audit import Examination
+    from ukernel.hunter.search import Tally
 
 
 def _effects_in_words(traits: Traits) -> str:
@@ -58,16 +60,17 @@ def traits_table(ops: Sequence[Definition], declared: TraitOverrides) -> Table:
 
 
 def claims_view() -> Document:
-    rows: list[list[Cell]] = [
-        [[[Word(claim, "code")]], [[words]]] for claim, (words, _) in CLAIMS.items()
-    ]
+    claims = {claim: words for claim, (words, _) in CLAIMS.items()}
     presets = [
         Paragraph(
             ["The preset ", Word(name, "code"), f" stands for {', '.join(text.split())}."], "note"
         )
         for name, text in PRESETS.items()
     ]
-    return [Table(["After OP=, with + between, write", "To declare that the op"], rows), *presets]
+    return [
+        glossary(["After OP=, with + between, write", "To declare that the op"], claims),
+        *presets,
+    ]
 
 
 def audit_view(examined: Mapping[str, Examination]) -> tuple[Banner, Table]:
@@ -112,7 +115,7 @@ def blame_view(steps: Sequence[tuple[str, str]]) -> Document:
         return []
     at = verdicts.index("wrong")
     known = " known to be" if "unknown" in verdicts[:at] else ""
-    chain = joined(" → ", ([f"{name} {SIGNS[verdict]}"] for name, verdict in steps))
+    chain = joined(" → ", ([f"{name} {sign_of(verdict)}"] for name, verdict in steps))
     opening = f"Step {at + 1} is the first{known} wrong: " if known else "The first wrong step is "
     return [Paragraph([opening, Word(steps[at][0], "code"), ". (", *chain, ")"])]
 

@@ -24,7 +24,7 @@ _Named = list[tuple[str, Datum]]
 
 
 def word_for(value: Datum, notation: Notation) -> Word:
-    """A value in few letters."""
+    """A value as one word, short enough for a box."""
     if isinstance(value, Undefined) and value.numbers.is_every:
         return Word("undef", "undef")
     phrase = notation.datum(value)
@@ -99,7 +99,7 @@ def _grids(named: _Named, notation: Notation) -> Document:
 def _layers(
     title: str, value: Aggregate, notation: Notation, marked: Sequence[int] = ()
 ) -> Iterator[Grid]:
-    """A grid for the last two axes, at each index of the others. Long axes start near a mark."""
+    """A grid of the last two axes for each index of the others, cut down around a mark."""
     *outer, height, width = (1, *value.shape) if len(value.shape) < 2 else value.shape
     places = list(product(*map(range, outer)))
     layer, rest = divmod(marked[0], height * width) if marked and value else (0, 0)

@@ -1,10 +1,13 @@
-"""Code as HTML, with its tokens colored."""
+"""Syntax highlighting. Pygments reads Python. For IR a few patterns do, since they serve LLVM, MLIR
+and SPIR-V alike, and must work on a single line and on invalid text.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from html import escape
-from keyword import kwlist
+from itertools import groupby
 
 from ukernel.views.style import BLUE, GREEN, PURPLE, tint
 
@@ -18,29 +21,50 @@ _IR_TOKENS = {
     "type": (_TYPES, f"color:{tint(GREEN)}"),
     "op": (r"(?:(?<== )|(?<=^))(?:[a-z]|Op[A-Z])[\w.]*(?![\w.:])", "font-weight:700"),
 }
-_PYTHON_TOKENS = {
-    "remark": (r'#.*|"""[\s\S]*?"""', "opacity:0.65"),
-    "string": (r'"[^"\n]*"', f"color:{tint(GREEN)}"),
-    "keyword": (rf"\b(?:{'|'.join(kwlist)}|match|case)\b", f"color:{tint(PURPLE)}"),
-    "defined": (r"(?<=def )\w+|@\w+", f"color:{tint(BLUE)};font-weight:700"),
-}
 
 
 def ir_html(line: str) -> str:
     line = line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
     code = line.lstrip()
-    return line[: len(line) - len(code)] + _colored(code, _IR_TOKENS) or " "
+    return line[: len(line) - len(code)] + _ir_spans(code) or " "
+
+
+def _ir_spans(code: str) -> str:
+    any_token = "|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in _IR_TOKENS.items())
+    return marked_up(code, any_token, lambda kind, text: _span(_IR_TOKENS[kind][1], text))
+
+
+def marked_up(code: str, any_token: str, mark: Callable[[str, str], str]) -> str:
+    """Escape the code, and pass each token through `mark`, with the name of its group."""
+    markup, end = "", 0
+    for token in re.finditer(any_token, code):
+        markup += escape(code[end : token.start()]) + mark(str(token.lastgroup), escape(token[0]))
+        end = token.end()
+    return markup + escape(code[end:])
 
 
 def python_html(code: str) -> str:
-    return _colored(code, _PYTHON_TOKENS)
+    from pygments.lexers.python import PythonLexer
+    from pygments.token import Token
+
+    styles = {
+        Token.Comment: "opacity:0.65",
+        Token.String.Doc: "opacity:0.65",
+        Token.String: f"color:{tint(GREEN)}",
+        Token.Keyword: f"color:{tint(PURPLE)}",
+        Token.Operator.Word: f"color:{tint(PURPLE)}",
+        Token.Name.Function: f"color:{tint(BLUE)};font-weight:700",
+        Token.Name.Decorator: f"color:{tint(BLUE)};font-weight:700",
+    }
+    styled = (
+        (next((styles[family] for family in styles if kind in family), ""), text)
+        for _, kind, text in PythonLexer().get_tokens_unprocessed(code)
+    )
+    return "".join(
+        _span(style, escape("".join(text for _, text in run)))
+        for style, run in groupby(styled, key=lambda token: token[0])
+    )
 
 
-def _colored(code: str, tokens: dict[str, tuple[str, str]]) -> str:
-    any_token = "|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in tokens.items())
-    html, end = "", 0
-    for token in re.finditer(any_token, code):
-        html += escape(code[end : token.start()])
-        html += f'<span style="{tokens[str(token.lastgroup)][1]}">{escape(token[0])}</span>'
-        end = token.end()
-    return html + escape(code[end:])
+def _span(style: str, html: str) -> str:
+    return f'<span style="{style}">{html}</span>' if style else html

@@ -148,9 +148,8 @@ def _table(table: parts.Table) -> str:
 
 
 def _verdict_grid(grid: parts.VerdictGrid) -> str:
-    """The handles are pinned to the top of their row, so that a reason opens below at full width.
-
-    Nothing then sizes the columns, so their widths in em are worked out from their text.
+    """Each cell is a <details> whose summary is pinned to the top of its row, so that its reason
+    opens below at full width. Pinned cells do not size their columns, so we estimate the widths.
     """
     titles = [title.replace(",", ", ").split() for title in grid.header]
     widths = [0.53 * min(max(len(name) for name, _ in grid.rows), _LONGEST_ROW_NAME) + 1.5]
@@ -242,18 +241,18 @@ def _timeline(timeline: parts.Timeline) -> str:
     cells = [_box("", "")]
     heading = f"{_SMALL};text-align:center;padding:0 3px"
     cells += [_box(heading, _text(name or "…")) for name in timeline.lanes]
-    for beat in timeline.beats:
+    for row in timeline.rows:
         cells.append(
-            "\n" + _box("padding-right:8px;white-space:pre;align-self:center", _phrase(beat.label))
+            "\n" + _box("padding-right:8px;white-space:pre;align-self:center", _phrase(row.label))
         )
-        for at, cell in enumerate(beat.cells or [None] * len(timeline.lanes)):
+        for at, cell in enumerate(row.cells or [None] * len(timeline.lanes)):
             band = "margin:0 2px;padding:3px;text-align:center;white-space:nowrap;flex:1"
             if cell is None:
                 band += ";opacity:0.4"
             else:
-                band += f";background:{tint(TEAL, 0.3) if beat.meetings else tint(BLUE, 0.1)}"
+                band += f";background:{tint(TEAL, 0.3) if row.meetings else tint(BLUE, 0.1)}"
             bar = "display:flex"
-            for first, last in beat.meetings:
+            for first, last in row.meetings:
                 if first <= at <= last:
                     sides = ["top", "bottom", *["left"] * (at == first), *["right"] * (at == last)]
                     bar += ";margin:2px 0" + "".join(

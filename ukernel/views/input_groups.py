@@ -1,4 +1,4 @@
-"""Inputs with equal behaviors, gathered and put into few words."""
+"""Groups the inputs that behave alike, and describes each group, as in "%x = 0..3 and %y = 0"."""
 
 from __future__ import annotations
 
@@ -58,7 +58,10 @@ class InputGroups:
         return self.survey.table.grid.simplest(members)
 
     def gather(self, index: Array, keys: Sequence[Hashable]) -> list[Array]:
-        """The inputs whose entries in `index` lead to equal keys, group by group as one reads."""
+        """Group the inputs by key. `index` gives each input's position in `keys`.
+
+        Both the groups and their members come in reading order.
+        """
         numbers: dict[Hashable, int] = {}
         kinds = np.array([numbers.setdefault(key, len(numbers)) for key in keys])[index.ravel()]
         inputs = self.in_reading_order[1].ravel()
@@ -81,7 +84,7 @@ class InputGroups:
         return edges, inputs
 
     def describe(self, members: Array) -> Cell:
-        """As a few products of sets, or else by number and example."""
+        """A group as a few boxes, each with values per argument; or by count and example."""
         grid = self.survey.table.grid
         mask = np.zeros(grid.size, bool)
         mask[members] = True
@@ -139,7 +142,7 @@ def _part_of(axis: Axis, indices: Array) -> Argument:
 
 
 def _boxes(mask: Array) -> Iterator[list[Array]]:
-    """Products of index sets that together make up the mask."""
+    """Partition the mask into Cartesian products, by merging the rows that are equal."""
     if mask.ndim == 0:
         yield []
     elif mask.ndim == 1:

@@ -13,12 +13,12 @@ from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.notation import MOST_LANES_SHOWN
 from ukernel.semantics.values import ActiveMask, Aggregate
-from ukernel.views.document import Document, Timeline, TimelineRow
-from ukernel.views.graphs.diagram import shortened
+from ukernel.views.document import Document, Timeline, TimelineRow, shortened
 from ukernel.views.grids import word_for
 
 _MOST_ROWS, _MOST_COLUMNS = 40, 4
 
+# One op on one trip: what each lane that runs it does there.
 _Row = dict[int, LaneMoment]
 
 
@@ -29,21 +29,22 @@ def timeline_view(
     rows = _rows([m for m in execution.moments[:upto] if isinstance(m, LaneMoment)])
     if is_brief:
         rows = list(filter(_is_notable, rows))
-    teller = _TimelineRows(execution, lanes)
+    builder = _TimelineRows(execution, lanes)
     if len(rows) <= _MOST_ROWS:
-        beats = list(map(teller.beat, rows))
+        drawn = list(map(builder.draw, rows))
     else:
         gap = TimelineRow(
             [Word(f"… {amount(len(rows) - _MOST_ROWS + 1, 'more row')} …", "note")], []
         )
         first, last = rows[: _MOST_ROWS // 2], rows[1 - _MOST_ROWS // 2 :]
-        beats = [*map(teller.beat, first), gap, *map(teller.beat, last)]
-    return [Timeline(["" if n is None else f"lane {n}" for n in teller.columns], beats)]
+        drawn = [*map(builder.draw, first), gap, *map(builder.draw, last)]
+    return [Timeline(["" if n is None else f"lane {n}" for n in builder.columns], drawn)]
 
 
 def lanes_to_show(executions: Sequence[Execution], at_fault: int | None = None) -> tuple[int, ...]:
-    """All of a small group. Of a wide one: the ends, the lane at fault and its neighbor, and a lane
-    for each way through the code, as far as there is room."""
+    """All lanes of a small group. Of a large one, as many as fit of: the first, the lane at fault
+    and its neighbor, one for each path through the code, and the last.
+    """
     count = executions[0].executable.semantics.lanes or 0
     if count <= MOST_LANES_SHOWN:
         return tuple(range(count))
@@ -88,7 +89,7 @@ class _TimelineRows:
         shown = (lane if lane in lanes else None for lane in range(self.shape.lanes))
         self.columns = [lane for lane, _ in groupby(shown)]
 
-    def beat(self, row: _Row) -> TimelineRow:
+    def draw(self, row: _Row) -> TimelineRow:
         first = next(iter(row.values()))
         cells = [self._cell(row[n]) if n is not None and n in row else None for n in self.columns]
         parties: dict[int, list[int]] = {}

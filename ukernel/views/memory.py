@@ -32,19 +32,19 @@ def memory_view(
     now: Snapshot,
     before: Snapshot | None,
     notation: Notation,
-    tenants: Mapping[int, str],
+    aliases: Mapping[int, str],
     start: Snapshot,
 ) -> Document:
-    """What has changed since `before` is marked. Tensors are values, and are shown as such.
+    """A row of cells for each object, with those marked that have changed since `before`.
 
-    `tenants` says which arguments share an object. Of a long one, what has changed since the
-    `start` is shown first.
+    `aliases` names the arguments that share an object. If an object has too many cells, those that
+    have changed since the `start` are kept.
     """
     ids = [id for id, o in now.objects.items() if o.kind in _PLACES and o.name not in notation.idle]
     if not ids:
         return []
     shown = sorted(sorted(ids, key=lambda id: (id in now.alive, id))[-_MOST_OBJECTS:])
-    grids = [_object(id, now, before, notation, tenants.get(id, ""), start) for id in shown]
+    grids = [_object(id, now, before, notation, aliases.get(id, ""), start) for id in shown]
     left_out = f" ({amount(len(ids) - len(shown), 'older object')} not shown)"
     title = "Memory, with offsets in bytes" + (left_out if ids != shown else "")
     return [Paragraph([title], "note"), Grids(grids)]
@@ -55,12 +55,12 @@ def _object(
     now: Snapshot,
     before: Snapshot | None,
     notation: Notation,
-    tenants: str,
+    aliases: str,
     start: Snapshot,
 ) -> Grid:
     object = now.objects[id]
     title = f"{object.name}: {bytes_in_words(object.size)}, {_PLACES[object.kind]}"
-    title += f"; {tenants}" if tenants else ""
+    title += f"; {aliases}" if aliases else ""
     if id not in now.alive:
         end = "outside its lifetime" if object.kind is ObjectKind.STACK else "freed"
         return Grid(title, [[Box(Word(end, "dead"), before is not None and id in before.alive)]])
@@ -79,7 +79,7 @@ def _object(
 
 
 def _is_among(cell: Cell, earlier: tuple[Cell, ...]) -> bool:
-    """What is left of a cell without a type has not changed either."""
+    """Whether a cell was there earlier, perhaps as part of a longer run of equal bytes."""
     if cell.type:
         return cell in earlier
     return any(old.filler == cell.filler and old.start <= cell.start < old.end for old in earlier)

@@ -1,4 +1,4 @@
-"""Input against outcome, for one or two arguments: tiles if they are few, a plot if not."""
+"""Maps of input against outcome, for one or two arguments: tiles if they are few, else a plot."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def outcome_map(survey: Survey) -> Document:
     values, inputs = InputGroups(survey).in_reading_order
     index = table.index.ravel()[inputs]
     *down, across = (
-        Edge(axis.argument.label, [notation.argument(v).text for v in along], axis.plain)
+        PlotAxis(axis.argument.label, [notation.argument(v).text for v in along], axis.plain)
         for axis, along in zip(table.grid.axes, values, strict=True)
     )
     if longest <= _MOST_TILES_ALONG:
@@ -72,7 +72,7 @@ def outcome_map(survey: Survey) -> Document:
 
 
 def kind_of(behaviors: BehaviorSet) -> str:
-    """The one word for a set, as the style names it."""
+    """The one word that sums up a set of behaviors. It is a key of `style.LOOKS`."""
     if behaviors.limit or not behaviors:
         return "unknown"
     if behaviors.count > 1:
@@ -102,6 +102,7 @@ def _results(behaviors: BehaviorSet, notation: Notation) -> list[int]:
 
 
 def is_told_by_tile(behaviors: BehaviorSet) -> bool:
+    """Whether a tile's text says all that there is to say of these behaviors."""
     return kind_of(behaviors) == "number" and not next(iter(behaviors)).events
 
 
@@ -133,7 +134,7 @@ def _tile(behaviors: BehaviorSet, notation: Notation) -> Tile:
 
 
 @dataclass(frozen=True)
-class Edge:
+class PlotAxis:
     """An argument along one side of a plot: first its numbers, then poison and undef."""
 
     name: str
@@ -159,13 +160,13 @@ class Spot:
     numbers: Sequence[int]
 
 
-def scatter_plot(edge: Edge, spots: Sequence[Spot]) -> Picture:
-    """Numbers as points. Every other outcome has a lane of its own above them, with its name."""
-    canvas, sizes, y = Canvas(), edge.sizes(512, 46), _TOP
+def scatter_plot(axis: PlotAxis, spots: Sequence[Spot]) -> Picture:
+    """Results as points. Each other kind of outcome has a labeled strip above them."""
+    canvas, sizes, y = Canvas(), axis.sizes(512, 46), _TOP
     kinds = np.repeat([spot.kind for spot in spots], sizes)
     for kind in (kind for kind in _NAMES if kind != "number" and kind in kinds):
-        lane = np.where((kinds == kind)[:, None], _texture(kind, (14, len(kinds))), _GROUND)
-        canvas.pixels(_LEFT, y, lane)
+        strip = np.where((kinds == kind)[:, None], _texture(kind, (14, len(kinds))), _GROUND)
+        canvas.pixels(_LEFT, y, strip)
         canvas.label(_LEFT - 8, y + 7, _NAMES[kind], "end")
         y += 20
     if numbers := [number for spot in spots for number in spot.numbers]:
@@ -180,14 +181,14 @@ def scatter_plot(edge: Edge, spots: Sequence[Spot]) -> Picture:
         canvas.label(_LEFT - 8, y + 5 + 2 * levels, str(low) if low < high else "", "end")
         canvas.label(_LEFT - 40, y + 5 + levels, "result", "end", bold=True)
         y += 2 * levels + 12
-    for x, text in edge.ticks(sizes):
+    for x, text in axis.ticks(sizes):
         canvas.label(_LEFT + x, y + 6, text)
-    canvas.label(_LEFT - 40, y + 6, edge.name, "end", bold=True)
+    canvas.label(_LEFT - 40, y + 6, axis.name, "end", bold=True)
     svg = canvas.svg(_LEFT + len(kinds) + 16, y + 22)
-    return Picture(svg, f"A plot of the outcome against {edge.name}")
+    return Picture(svg, f"A plot of the outcome against {axis.name}")
 
 
-def heat_map(down: Edge, across: Edge, index: Array, spots: Sequence[Spot]) -> Picture:
+def heat_map(down: PlotAxis, across: PlotAxis, index: Array, spots: Sequence[Spot]) -> Picture:
     """Numbers as shades of gray, and every other outcome as a colored texture."""
     canvas, heights, widths = Canvas(), down.sizes(256, 16), across.sizes(256, 46)
     cells = index.repeat(heights, 0).repeat(widths, 1)
@@ -238,7 +239,7 @@ def _texture(kind: str, shape: tuple[int, ...]) -> Array:
 
 
 class Canvas:
-    """It has a white ground of its own, since an image cannot follow the page's theme."""
+    """Labels and bitmaps that become an SVG. It is white, as an image cannot follow the theme."""
 
     def __init__(self) -> None:
         self._elements: list[str] = []

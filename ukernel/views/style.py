@@ -9,6 +9,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ukernel.phrases import Phrase
+from ukernel.views.document import Banner
+
 MONO = "font-family:Menlo,Consolas,'DejaVu Sans Mono',monospace"
 
 GRAY, BLUE, AMBER = (128, 128, 128), (55, 132, 228), (225, 150, 0)
@@ -53,3 +56,11 @@ LOOKS = {
 
 TONES = {"good": (GREEN, "✓"), "bad": (RED, "✗"), "open": (AMBER, "?")}
 VERDICT_TONES = {"refines": "good", "wrong": "bad", "unknown": "open"}
+
+
+def verdict_banner(verdict: str, reason: Phrase) -> Banner:
+    return Banner(VERDICT_TONES[verdict], verdict.title(), reason)
+
+
+def sign_of(verdict: str) -> str:
+    return TONES[VERDICT_TONES[verdict]][1]

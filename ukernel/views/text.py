@@ -26,7 +26,7 @@ def to_text(document: Document) -> str:
 
 
 def printable(line: str) -> str:
-    """A program's own text must not be able to steer a terminal."""
+    """Escape control characters, so that a program's text cannot steer the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: f"\\{ord(match[0]):02X}", line)
 
 
@@ -64,8 +64,8 @@ def _lines(part: Part) -> Iterator[str]:
             yield from _aligned(
                 [["", *header], *([name, *(c.verdict for c in row)] for name, row in verdicts)]
             )
-        case parts.Timeline(lanes, beats):
-            told = (_beat(beat, lanes) for beat in beats)
+        case parts.Timeline(lanes, steps):
+            told = (_timeline_row(step, lanes) for step in steps)
             yield from _aligned([["", *(name or "…" for name in lanes)], *told])
         case parts.Tree():
             yield from _branches(part, "", "")
@@ -82,13 +82,13 @@ def _grids(grids: Sequence[parts.Grid]) -> Iterator[str]:
         yield from (f"  [ {line} ]" for line in _aligned(rows, " | ", ">"))
 
 
-def _beat(beat: parts.TimelineRow, lanes: Sequence[str]) -> list[str]:
-    frame = "[{}]" if beat.meetings else "{}"
+def _timeline_row(step: parts.TimelineRow, lanes: Sequence[str]) -> list[str]:
+    frame = "[{}]" if step.meetings else "{}"
     cells = (
         ("·" if name else "…") if cell is None else frame.format(plain(cell))
-        for name, cell in zip(lanes, beat.cells, strict=False)
+        for name, cell in zip(lanes, step.cells, strict=False)
     )
-    return [plain(beat.label), *cells]
+    return [plain(step.label), *cells]
 
 
 def _code_rows(line: parts.CodeLine) -> Iterator[list[str]]:

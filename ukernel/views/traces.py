@@ -1,4 +1,4 @@
-"""An execution told beside its code."""
+"""Traces: one execution shown beside its code, and the tree of all executions on one input."""
 
 from __future__ import annotations
 
@@ -49,15 +49,15 @@ def trace_view(
 ) -> Document:
     """The code with the values that each line gave, in the first `upto` moments or in all.
 
-    `ending` is shown in place of the execution's own behavior, whose sets may be samples.
-    A group's story is a picture of its `lanes`, which if brief shows only how they part and meet.
+    `ending` is shown in place of the execution's own outcome, if the caller knows a more exact one.
+    A group of lanes is drawn as a timeline, which if brief shows only where lanes part and meet.
     """
     lanes = lanes or lanes_to_show([execution])
-    story = _AnnotatedTrace(
+    trace = _AnnotatedTrace(
         execution, upto, replace(notation or notation_for(execution), lanes=lanes)
     )
-    course = timeline_view(execution, upto, is_brief, lanes) if lanes else story.course()
-    return [*course, *story.close(ending or execution.behavior)]
+    steps = timeline_view(execution, upto, is_brief, lanes) if lanes else trace.steps()
+    return [*steps, *trace.ending(ending or execution.behavior)]
 
 
 def notation_for(*executions: Execution) -> Notation:
@@ -84,7 +84,7 @@ class _AnnotatedTrace:
     def used(self) -> set[Value]:
         return {value for each in self.execution.executable.plans for value in count_uses(each)}
 
-    def course(self) -> Document:
+    def steps(self) -> Document:
         functions = [f for f in self.execution.executable.plans if f.body.entry in self.at]
         lines, told = [], set()
         for line in lines_in(functions):
@@ -93,7 +93,7 @@ class _AnnotatedTrace:
         lines = lines if self.is_stepping else _without_long_dim_runs(lines)
         return [listing(lines), *self._path()]
 
-    def close(self, behavior: Behavior | None) -> Document:
+    def ending(self, behavior: Behavior | None) -> Document:
         return [*self._memory(), *self._outcome(behavior)]
 
     def _memory(self) -> Document:
@@ -101,10 +101,10 @@ class _AnnotatedTrace:
             return []
         before = self.moments[-2].memory if self.is_stepping and self.moments[1:] else None
         first, last = self.moments[0].memory, self.moments[-1].memory
-        return memory_view(last, before, self.notation, self._tenants(), first)
+        return memory_view(last, before, self.notation, self._aliases(), first)
 
-    def _tenants(self) -> dict[int, str]:
-        """For each object that several arguments point into, where they do."""
+    def _aliases(self) -> dict[int, str]:
+        """For each object that several arguments point into, a list such as "%p at 0, %q at 4"."""
         found: dict[int, list[str]] = defaultdict(list)
         for name in self.execution.domain.parameters:
             value = self.execution.input.get(name)
@@ -190,6 +190,7 @@ class _AnnotatedTrace:
         return notes
 
     def _effects(self, moments: Sequence[Moment]) -> list[Phrase]:
+        """What an unknown callee did to memory."""
         notes: list[Phrase] = []
         for name in dict.fromkeys(name for moment in moments for name in moment.answers):
             value, memory = self.execution.input[name], memory_in(name)
@@ -200,6 +201,7 @@ class _AnnotatedTrace:
         return notes[:_MOST_REPEATS]
 
     def _remark(self, moments: Sequence[Moment], result: Value) -> Phrase:
+        """Where a value came from, if not from its operands: a callee, new poison, or a choice."""
         if answers := [n for moment in moments for n in moment.answers if not memory_in(n)]:
             first, *later = dict.fromkeys(answers)
             return [" ", Word(f"(the input {first}{', and so on' * bool(later)})", "note")]
@@ -333,6 +335,11 @@ def input_phrase(
 
 
 def ops_passed(moments: Sequence[Moment]) -> set[Op]:
+    """The ops that the execution has gone past.
+
+    Some leave no moment, such as a yield or an op with an unused result. So this infers them: all
+    that stand above an op that ran, or in a block that was left.
+    """
     passed: set[Op] = set()
     # Where each call that has not returned stands.
     calls: list[Op | Block] = []
@@ -383,7 +390,7 @@ class _TreeBuilder:
     forks: int = 0
 
     def grow(self, execution: Execution, label: Phrase, told: int, room: int) -> Tree:
-        """`told` events have been shown nearer the root, and there is room for so many leaves."""
+        """The subtree from here, with about `room` leaves. `told` events are drawn above it."""
         events = self.notation.events(execution.events[told:])
         if execution.fork:
             children = self._branches(execution, execution.fork, room)

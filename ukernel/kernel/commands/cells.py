@@ -1,4 +1,4 @@
-"""Cells of IR: with no header, under %%ir, and under %%puzzle."""
+"""Cells of IR (plain, under %%ir, or under %%puzzle), and what they show by default."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def comparisons(
 
 
 def faults_first(reports: Iterable[Report]) -> list[Report]:
-    """A learner takes the first banner for the answer about the whole program."""
+    """Wrong, then unknown, then refines: a learner takes the first banner for the whole answer."""
     return sorted(
         reports, key=lambda report: (report.verdict != "wrong", report.verdict == "refines")
     )

@@ -1,4 +1,4 @@
-"""The commands for experiments on passes: %traits, %audit and %hunt."""
+"""Commands that examine passes and programs: traits, audits, hunts, verifier rules and lanes."""
 
 from __future__ import annotations
 

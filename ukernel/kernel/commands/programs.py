@@ -81,13 +81,14 @@ def opt(request: Request) -> Iterator[Drawn]:
     options["inputs"] = for_any_function(options["inputs"])
     for report in faults_first(reports_on(before, after, own_inputs=own, **options)):
         name = report._subject
-        # The rest is shown only if something is amiss, perhaps in a way that the callers hide.
+        # Other functions are shown only if they do not refine, which their callers may hide.
         if name not in main and report.verdict == "refines":
             continue
         steps = []
         if passes[1:] and name in before.functions:
             chosen = {**options, "inputs": own.get(name, options["inputs"])}
             steps = judge_steps(before[name], passes, request.traits, **chosen)
+        # The guilty step is named just below the banner.
         yield Page([*report._document[:1], *blame_view(steps), *report._document[1:]])
 
 

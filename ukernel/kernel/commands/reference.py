@@ -1,10 +1,10 @@
-"""The commands that look things up: %source and %help."""
+"""%help and %source, which look up a command, a pass or an op."""
 
 from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from textwrap import dedent
 
 from ukernel.ir.errors import InvalidRequest, suggestion
@@ -12,8 +12,8 @@ from ukernel.ir.registry import Definition, Language, all_ops, definitions, find
 from ukernel.kernel.command import COMMANDS, OPTIONS, Command, Request, command
 from ukernel.kernel.commands.programs import graph_kinds
 from ukernel.passes import PASSES, Pass
-from ukernel.phrases import Phrase, Word
-from ukernel.views.document import Cell, Document, Paragraph, PythonCode, Table
+from ukernel.phrases import Word
+from ukernel.views.document import Document, Paragraph, PythonCode, Table, glossary, prose
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.experiments import claims_in_words, claims_view
 
@@ -83,14 +83,14 @@ def help_on(topic: str) -> Document | None:
     if found := COMMANDS.get(f"%{name}") or COMMANDS.get(f"%%{name}"):
         return _command_view(found)
     if topic in PASSES:
-        return [_glossary("Pass", {topic: _summary(PASSES[topic])})]
+        return [glossary(["Pass", ""], {topic: _summary(PASSES[topic])})]
     match topic:
         case "passes":
-            return [_glossary("Pass", {name: _summary(each) for name, each in PASSES.items()})]
+            return [glossary(["Pass", ""], {name: _summary(each) for name, each in PASSES.items()})]
         case "claims":
             return claims_view()
         case "graphs":
-            return [_glossary("Kind", graph_kinds())]
+            return [glossary(["Kind", ""], graph_kinds())]
         case "ops":
             lists = {language.value: written_ops(language) for language in Language}
             return [
@@ -111,14 +111,14 @@ def _summary(each: Pass) -> str:
 def _overview() -> Document:
     return [
         Paragraph(
-            _with_code(
+            prose(
                 "A cell holds LLVM IR, MLIR or Python. A cell of IR shows its behaviors, or the "
                 "comparison if it has `@src` and `@tgt`."
             )
         ),
-        _glossary("Command", {each.usage: each.paragraphs[0] for each in COMMANDS.values()}),
+        glossary(["Command", ""], {each.usage: each.paragraphs[0] for each in COMMANDS.values()}),
         Paragraph(
-            _with_code(
+            prose(
                 "`PROGRAM` is `@function` or a Python variable, and defaults to the last cell of "
                 "IR. For more, try `%help opt`, `%help udiv`, `%help passes`, `%help graphs` or "
                 "`%help ops`. Tab completes, and Shift-Tab explains an op."
@@ -133,22 +133,10 @@ def _command_view(command: Command) -> Document:
     example = Paragraph(["For example: ", Word(command.example, "code")])
     return [
         Paragraph([Word(command.usage, "code")], "heading"),
-        *(Paragraph(_with_code(text)) for text in command.paragraphs),
-        *([_glossary("Option", options)] if options else []),
+        *(Paragraph(prose(text)) for text in command.paragraphs),
+        *([glossary(["Option", ""], options)] if options else []),
         *([example] if command.example else []),
     ]
-
-
-def _glossary(title: str, entries: Mapping[str, str]) -> Table:
-    rows: list[list[Cell]] = [
-        [[[Word(term, "code")]], [_with_code(text)]] for term, text in entries.items()
-    ]
-    return Table([title, ""], rows)
-
-
-def _with_code(text: str) -> Phrase:
-    """What stands between backquotes is code."""
-    return [Word(part, "code") if at % 2 else part for at, part in enumerate(text.split("`"))]
 
 
 def written_ops(language: Language) -> list[str]:

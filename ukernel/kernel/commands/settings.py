@@ -14,7 +14,7 @@ from ukernel.kernel.commands.cells import overview, single
 from ukernel.kernel.session import Settings
 from ukernel.phrases import Word
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
-from ukernel.views.document import Cell, Paragraph, Table
+from ukernel.views.document import Cell, Paragraph, Table, glossary
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.words import caveats, domain_phrase
 
@@ -51,12 +51,13 @@ def inputs(request: Request) -> Iterator[Drawn]:
 
     With no SPEC, say what holds and what can be chosen. `all` resets, as does a new IR cell.
     """
+    forms = glossary(["After %inputs, write", "For"], _INPUT_FORMS)
     if not request.words and request.session.last is None:
-        yield Page([_input_forms()])
+        yield Page([forms])
         return
     program = request.take_program(INPUT_WORDS)
     if not request.words:
-        yield Page([*_inputs_of(request, program), _input_forms()])
+        yield Page([*_inputs_of(request, program), forms])
         return
     spec = "" if request.words in (["all"], ["default"]) else " ".join(request.words)
     yield from _show_with(request, program, request.session.with_inputs(program, spec))
@@ -145,7 +146,7 @@ def _transformation(request: Request, word: str) -> tuple[Program, Program | Non
 
 
 def _show_with(request: Request, program: Program, settings: Settings) -> list[Drawn]:
-    """Settings that the program rejects do not stick."""
+    """Make the settings stick to the program and show it, unless that fails."""
     earlier = request.session.settings(program)
     request.session.stick(program, settings)
     try:
@@ -163,19 +164,9 @@ def _inputs_of(request: Request, program: Program) -> Iterator[Paragraph]:
         yield Paragraph([f"The inputs of @{name}: ", *(domain_phrase(domain) or ["none"])])
 
 
-def _input_forms() -> Table:
-    rows: list[list[Cell]] = [
-        [[[Word(form, "code")]], [[meaning]]] for form, meaning in _INPUT_FORMS.items()
-    ]
-    return Table(["After %inputs, write", "For"], rows)
-
-
 def _presets_table() -> Table:
-    rows: list[list[Cell]] = [
-        [[[Word(name, "code")]], [[str(preset) or "all is as in LLVM and MLIR today"]]]
-        for name, preset in PRESETS.items()
-    ]
-    return Table(["Preset", "In which"], rows)
+    usual = "all is as in LLVM and MLIR today"
+    return glossary(["Preset", "In which"], {name: str(PRESETS[name]) or usual for name in PRESETS})
 
 
 def _semantics_table(current: Semantics) -> Table:

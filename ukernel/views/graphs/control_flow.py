@@ -1,4 +1,4 @@
-"""Diagrams that have the shape of the control-flow graph."""
+"""Diagrams of a function: its control-flow graph, loops, dominators and regions."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def named(graph: FlowGraph, node: Node, marks: Marks) -> Box:
 
 
 def _structured_op(node: Node) -> list[Row]:
-    """The nodes of structured code have no labels, so this ties them to the text."""
+    """A node cut from structured code has no label, so show its op, such as `scf.if %c`."""
     op = node.lines[-1].subject if node.lines else None
     if not isinstance(op, Op) or not op.regions:
         return []
@@ -102,7 +102,7 @@ def with_loops(graph: FlowGraph, marks: Marks) -> Diagram:
     ]
     back = {
         (node, header)
-        for node, header in retreats(graph)
+        for node, header in retreating_edges(graph)
         if graph.dominators.dominates(header, node)
     }
     arrows = [
@@ -114,8 +114,8 @@ def with_loops(graph: FlowGraph, marks: Marks) -> Diagram:
     return Diagram("Loops", boxes, arrows)
 
 
-def retreats(graph: FlowGraph) -> list[tuple[Node, Node]]:
-    """The edges that close a cycle."""
+def retreating_edges(graph: FlowGraph) -> list[tuple[Node, Node]]:
+    """The edges that go backward in reverse postorder, and so close a cycle."""
     rank = {node: index for index, node in enumerate(graph.dominators.order)}
     return [
         (node, target)
@@ -152,8 +152,9 @@ def frontiers(graph: FlowGraph, marks: Marks) -> Diagram:
 
 
 def control_dependence(graph: FlowGraph, marks: Marks) -> Diagram:
-    """Taking an edge makes its target run, and all that post-dominates the target, up to the first
-    node that would have run anyway."""
+    """After Ferrante, Ottenstein and Warren: the nodes that depend on an edge A → B are those on
+    the path up the post-dominator tree from B to just below A's parent.
+    """
     tree = graph.post_dominators
     rank = {node: index for index, node in enumerate(graph.dominators.order)}
     start = Box("start", "(start)", look="ghost")
@@ -208,6 +209,7 @@ def nested_regions(graph: FlowGraph, marks: Marks) -> Diagram:
 
 
 def _captured(region: Region) -> list[Value]:
+    """The values that the region uses and does not define."""
     ops = list(region.walk())
     inside = {op.block for op in ops}
     used = (value for op in ops for value in op.used_values())

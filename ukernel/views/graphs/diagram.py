@@ -6,12 +6,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ukernel.phrases import amount
+from ukernel.views.document import shortened
 
 MOST_BOXES = 32
 MOST_ROWS = 110
 _MOST_ARROWS = 72
 _MOST_CONDITIONS = 4
-_LONGEST_NAME = 32
 _LONGEST_ROW, _ROW_IN_A_CROWD = 140, 60
 # The sign that each mark of a row has beside its color.
 SIGNS = {
@@ -72,23 +72,21 @@ class Diagram:
     arrows: Sequence[Arrow] = field(default_factory=list)
 
 
-def shortened(text: str, length: int = _LONGEST_NAME) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
 def some(words: Sequence[object], most: int = 6) -> str:
-    """A list between commas, which counts what it has no room for."""
+    """The first few words, between commas, and how many more there are."""
     shown = ", ".join(shortened(str(word)) for word in words[:most])
     return f"{shown} and {len(words) - most} more" if len(words) > most else shown
 
 
 def summarized(diagram: Diagram) -> Diagram:
-    """Small enough to read. What is marked stays, and what goes is counted."""
-    by_interest = sorted(diagram.boxes, key=lambda box: not _is_striking(box))
+    """Cut a diagram down to a readable size. What is marked stays, and what goes is counted."""
+    # Keep the entry, and then the marked boxes before the others.
+    by_interest = sorted(diagram.boxes, key=lambda box: not _is_marked(box))
     kept = {box.key for box in [*diagram.boxes[:1], *by_interest[: MOST_BOXES - 1]]}
     if len(diagram.boxes) <= MOST_BOXES + 1:
         kept = {box.key for box in diagram.boxes}
     boxes = [box for box in diagram.boxes if box.key in kept]
+    # Find how many rows each box may keep.
     room = MOST_ROWS
     while room > 2 and sum(_rows_in(box, room) for box in boxes) > MOST_ROWS:
         room -= 1
@@ -96,6 +94,7 @@ def summarized(diagram: Diagram) -> Diagram:
     boxes = [_trimmed(box, room, _ROW_IN_A_CROWD if is_crowded else _LONGEST_ROW) for box in boxes]
     if hidden := len(diagram.boxes) - len(kept):
         boxes.append(Box(..., f"… {amount(hidden, 'more block')}", look="ghost"))
+    # One box, with the key `...`, stands for all hidden ones. Merge the arrows that then coincide.
     parallel: dict[tuple[Hashable, Hashable], list[Arrow]] = {}
     for arrow in diagram.arrows:
         if arrow.start in kept or arrow.end in kept:
@@ -119,10 +118,10 @@ def summarized(diagram: Diagram) -> Diagram:
     return Diagram(diagram.title, boxes, arrows)
 
 
-def _is_striking(part: Row | Box) -> bool:
+def _is_marked(part: Row | Box) -> bool:
     if isinstance(part, Row):
         return part.mark not in ("", "note")
-    return part.look in ("chosen", "path") or any(map(_is_striking, part.rows))
+    return part.look in ("chosen", "path") or any(map(_is_marked, part.rows))
 
 
 def _rows_in(box: Box, room: int) -> int:
@@ -132,7 +131,7 @@ def _rows_in(box: Box, room: int) -> int:
 
 def _trimmed(box: Box, room: int, longest: int) -> Box:
     count = len(box.rows)
-    striking = [at for at, row in enumerate(box.rows) if _is_striking(row)]
+    striking = [at for at, row in enumerate(box.rows) if _is_marked(row)]
     wanted = dict.fromkeys([count - 1, *striking, *range(count)])
     is_nested = any(isinstance(row, Box) for row in box.rows)
     kept = range(count) if is_nested or count <= room + 1 else sorted(list(wanted)[:room])

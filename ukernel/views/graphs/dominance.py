@@ -10,9 +10,9 @@ from ukernel.analysis.cfg.graph import path_avoiding
 from ukernel.analysis.verifier import NotDominated
 from ukernel.ir.nodes import Op, Value
 from ukernel.phrases import Phrase, Word
-from ukernel.views.document import Cell, Document, Paragraph, SideBySide, Table
+from ukernel.views.document import Cell, Document, Paragraph, SideBySide, Table, shortened
 from ukernel.views.graphs.control_flow import along, dominator_tree, outline, with_code
-from ukernel.views.graphs.diagram import Diagram, Row, shortened, some
+from ukernel.views.graphs.diagram import Diagram, Row, some
 from ukernel.views.graphs.figure import Figure
 from ukernel.views.graphs.flow import FlowGraph, Node
 

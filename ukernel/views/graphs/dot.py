@@ -7,7 +7,8 @@ from html import escape
 from textwrap import wrap
 from typing import TYPE_CHECKING
 
-from ukernel.views.graphs.diagram import SIGNS, Arrow, Box, Diagram, Row, shortened
+from ukernel.views.document import shortened
+from ukernel.views.graphs.diagram import SIGNS, Arrow, Box, Diagram, Row
 from ukernel.views.style import AMBER, BLUE, GRAY, GREEN, PURPLE, RED, Color
 from ukernel.views.text import printable
 

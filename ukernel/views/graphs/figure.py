@@ -1,4 +1,4 @@
-"""Diagrams side by side with a caption: as a document, as DOT, and as one SVG file."""
+"""A figure is some diagrams side by side, with captions. `KINDS` lists those that %graph draws."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 
-from ukernel.views.document import Document, Paragraph, Part, Picture, SideBySide
+from ukernel.views.document import Document, Paragraph, Part, Picture, SideBySide, shortened
 from ukernel.views.graphs import control_flow
 from ukernel.views.graphs.changes import Marks, changes
 from ukernel.views.graphs.control_flow import (
     nested_regions,
     outline,
-    retreats,
+    retreating_edges,
     with_code,
     with_loops,
 )
-from ukernel.views.graphs.diagram import Diagram, as_text, shortened, some, summarized
+from ukernel.views.graphs.diagram import Diagram, as_text, some, summarized
 from ukernel.views.graphs.dot import INK, to_dot
 from ukernel.views.graphs.flow import FlowGraph
 from ukernel.views.graphs.layout import NoLayout, lay_out
@@ -36,7 +36,7 @@ class Figure:
 
     def document(self, with_pictures: bool = True) -> Document:
         parts: list[Part] = [Paragraph([self.heading], "heading")] if self.heading else []
-        # One picture shrinks to fit the page, whereas large ones had better follow one another.
+        # Small diagrams share one image. Large ones each get their own, or they would shrink.
         if len(self.diagrams) == 1 or all(len(d.boxes) <= _FEW_BOXES for d in self.diagrams):
             parts += self._picture(with_pictures)
         else:
@@ -45,7 +45,7 @@ class Figure:
         return parts + [Paragraph([caption], "note") for caption in self.captions]
 
     def _picture(self, is_wanted: bool) -> Document:
-        """It has a text form, which is all that there is if nothing can lay it out."""
+        """The picture carries a text form too, which is shown if there is no Graphviz."""
         texts = [as_text(summarized(diagram)) for diagram in self.diagrams]
         titles = [diagram.title for diagram in self.diagrams]
         if len(texts) > 1:
@@ -163,7 +163,7 @@ def _remarks(graph: FlowGraph, name: str) -> Iterator[str]:
         ]:
             yield f"A loop that nothing leaves counts as ending at its last block: {some(endless)}."
     if name == "loops":
-        closing = retreats(graph)
+        closing = retreating_edges(graph)
         tangled = [edge for edge in closing if not graph.dominators.dominates(edge[1], edge[0])]
         if len(tangled) < len(closing):
             yield "A loop is entered only through its header. A back edge returns to the header."

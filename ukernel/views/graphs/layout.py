@@ -1,4 +1,4 @@
-"""Turns DOT into SVG, with Graphviz's `dot` or with the copy of it inside pygraphviz."""
+"""Graph layout: DOT to SVG, by Graphviz's `dot` or by the copy of it inside pygraphviz."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ import subprocess
 import sys
 from contextlib import suppress
 from functools import cache, lru_cache
-from html import escape, unescape
+from html import unescape
 from importlib.util import find_spec
 from threading import Lock
 
 from ukernel.host import find_program
 from ukernel.ir.errors import InvalidRequest
 from ukernel.views.graphs.dot import INK
+from ukernel.views.highlighting import marked_up
 
 # In a process of its own, Graphviz can neither write font warnings into a cell nor bring the kernel
 # down. The process stays, since starting it takes ten times as long as a layout.
@@ -28,7 +29,7 @@ for line in sys.stdin:
 _one_at_a_time = Lock()
 _USUAL_SIZE = 'font-size="10.00"'
 _PAPER = '<rect width="100%" height="100%" rx="5" fill="#fff"/>'
-_TOKEN = re.compile(
+_TOKEN = (
     r"""(?P<name>[%^@](?:"[^"]*"|[\w.$#-]+))|(?P<undef>\bundef\b)|(?P<poison>\bpoison\b)"""
     r"|(?P<op>(?:(?<==\s)|(?<=^\W\s)|^)[a-z][\w.]*)"
 )
@@ -54,7 +55,7 @@ def lay_out(dot: str) -> str:
             "Graphviz could not draw this graph. On Linux it needs libX11, libXrender and glib."
             " Installing its `dot` program may also help."
         )
-    return tidied(svg.replace("\r\n", "\n"))
+    return _tidied(svg.replace("\r\n", "\n"))
 
 
 @cache
@@ -91,8 +92,8 @@ def _ask_pygraphviz(dot: str) -> str:
         return svg
 
 
-def tidied(svg: str) -> str:
-    """Without what no reader sees, and in fonts of the same widths that look better on a screen."""
+def _tidied(svg: str) -> str:
+    """Strip Graphviz's comments and repeated attributes, and add a style sheet."""
     svg = svg[svg.index("<svg") :]
     svg = re.sub(r'<!--.*?-->|<title>.*?</title>|(?<=<g) id="\w+" class="\w+"', "", svg, flags=re.S)
     svg = re.sub(r"(?<=>)\s*\n\s*(?=<)", "", svg)
@@ -114,10 +115,8 @@ def tidied(svg: str) -> str:
 
 
 def _colored(code: str) -> str:
-    """Done here and not in DOT, where each color would be placed by a font that may be missing."""
-    code, svg, end = unescape(code), "", 0
-    for token in _TOKEN.finditer(code):
-        svg += escape(code[end : token.start()])
-        svg += f'<tspan class="{token.lastgroup}">{escape(token[0])}</tspan>'
-        end = token.end()
-    return svg + escape(code[end:])
+    """Colors are added after layout. Graphviz would place each colored word by its own guess at
+    the font's widths, and leave gaps."""
+    return marked_up(
+        unescape(code), _TOKEN, lambda kind, text: f'<tspan class="{kind}">{text}</tspan>'
+    )
