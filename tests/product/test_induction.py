@@ -27,7 +27,40 @@ def summing(term, *phis, **options):
     return loop("; ".join([SUM, *phis, term, "%t = xor i32 %s, %v"]), after="ret i32 %t", **options)
 
 
+RESTRICT = f"ptr noalias noundef %q, {P}"
+ELEMENT = "%g = getelementptr inbounds i32, ptr %p, i32 %i"
+FILL = f"{ELEMENT}; store i32 %i, ptr %g"
+ARRAY = "%p = alloca [4 x i8], align 4; store i32 0, ptr %p"
+IN_ARRAY = "%k = and i32 %i, 3; %g = getelementptr i8, ptr %p, i32 %k"
+FROM_ARRAY = "%r = load i32, ptr %p; ret i32 %r"
+THREES = f"{SUM}; %t = add i32 %s, 3"
+
+
+def without_a_loop(lines):
+    return f"{{; {lines}; }}"
+
+
 PROVED = {
+    "a load that noalias lets out of the loop": (
+        RESTRICT,
+        loop(f"%v = load i32, ptr %q; {ELEMENT}; store i32 %v, ptr %g"),
+        loop(f"{ELEMENT}; store i32 %v, ptr %g", before="%v = load i32, ptr %q"),
+    ),
+    "a store that noalias lets out of the loop": (
+        RESTRICT,
+        loop(f"{FILL}; store i32 %i, ptr %q"),
+        loop(FILL, after="store i32 %i, ptr %q; ret i32 0"),
+    ),
+    "stores all over a local array": (
+        N,
+        loop(f"{IN_ARRAY}; store i8 1, ptr %g", before=ARRAY, after=FROM_ARRAY),
+        loop(f"{IN_ARRAY}; %b = add i8 0, 1; store i8 %b, ptr %g", before=ARRAY, after=FROM_ARRAY),
+    ),
+    "a loop that becomes a formula": (
+        N,
+        loop(THREES, count=COUNT.replace("slt", "ne"), after="ret i32 %t", promise="mustprogress"),
+        without_a_loop("%r = mul i32 %n, 3; ret i32 %r"),
+    ),
     "a hoisted product of undefined arguments": (
         "i32 %n, i32 %k",
         summing("%v = mul i32 %k, %k"),
@@ -75,6 +108,10 @@ ENDLESS = "%j = add i32 %i, 2; %c = icmp ne i32 %j, %n"
 STORE_LATE = f"{LATE}; %w = zext i1 %late to i32; store i32 %w, ptr %q"
 USE_LATE = f"{LATE}; %v = select i1 %late, i32 %u, i32 0; store i32 %i, ptr %q"
 PEEK = "declare i32 @peek() memory(inaccessiblemem: read) willreturn nounwind"
+NEW_AND_END = (
+    "%k = alloca i8; %b = ptrtoint ptr %k to i64",
+    "call void @llvm.lifetime.end.p0(ptr %m)",
+)
 # Each is wrong, most of them only after more trips than any run could make.
 UNPROVED = {
     "a freeze that is made again": (
@@ -137,6 +174,50 @@ UNPROVED = {
         )
         for what, effect in (("its argument", "argmem: read"), ("all memory", "read"))
     },
+    "a new noalias that only a late trip breaks": (
+        P,
+        loop("call void @both(ptr %p, ptr %p, i32 %i)"),
+        loop("call void @apart(ptr %p, ptr %p, i32 %i)"),
+        "; ".join(
+            f"define void @{name}(ptr {promise} %a, ptr %b, i32 %i) {{; store i8 0, ptr %a; {LATE};"
+            "br i1 %late, label %y, label %z; y:; store i8 0, ptr %b; ret void; z:; ret void; }"
+            for name, promise in (("both", ""), ("apart", "noalias"))
+        ),
+    ),
+    "a local array that differs late": (
+        N,
+        loop(f"{IN_ARRAY}; store i8 0, ptr %g", before=ARRAY, after=FROM_ARRAY),
+        loop(
+            f"{IN_ARRAY}; {LATE}; %b = zext i1 %late to i8; store i8 %b, ptr %g",
+            before=ARRAY,
+            after=FROM_ARRAY,
+        ),
+    ),
+    "a deleted loop that may be endless": (N, loop(count=ENDLESS), without_a_loop("ret i32 0")),
+    "a deleted loop that calls late": (
+        N,
+        loop("call void @late(i32 %i)", promise="mustprogress"),
+        without_a_loop("ret i32 0"),
+        f"define void @late(i32 %i) {{; {LATE}; br i1 %late, label %y, label %z;"
+        "y:; call void @print(i32 0); ret void; z:; ret void; }",
+    ),
+    "a deleted loop whose result matters late": (
+        N,
+        loop(after=f"{LATE}; %r = zext i1 %late to i32; ret i32 %r", promise="mustprogress"),
+        without_a_loop("ret i32 0"),
+    ),
+    "a local that takes the address of one that is still alive": (
+        N,
+        *(
+            loop(
+                "%a = phi i64 [%first, %e], [%flipped, %l]; %flipped = xor i64 %a, -1",
+                before="%m = alloca i8; %first = ptrtoint ptr %m to i64",
+                after=f"{'; '.join(order)}; %same = icmp eq i64 %a, %b; {LATE};"
+                "%both = and i1 %same, %late; %r = zext i1 %both to i32; ret i32 %r",
+            )
+            for order in (NEW_AND_END, NEW_AND_END[::-1])
+        ),
+    ),
     "a new mustprogress": (N, loop(count=ENDLESS), loop(count=ENDLESS, promise="mustprogress")),
     "a new willreturn": (N, loop(count=ENDLESS), loop(count=ENDLESS, promise="willreturn")),
     "an endless loop that ends": (
@@ -153,6 +234,25 @@ UNPROVED = {
 @pytest.mark.parametrize("name", UNPROVED)
 def test_it_is_not_proved(name):
     assert check(*UNPROVED[name], effort=0.2).verdict != "refines"
+
+
+@pytest.mark.parametrize(("tag", "verdict"), [("!tbaa !3", "refines"), ("", "unknown")])
+def test_a_clash_with_an_earlier_trip_needs_one_in_the_source(tag, verdict):
+    """The target has floats stored all over %p, and then reads %q as an int on a late exit."""
+    tags = (
+        '!0 = !{!"root"}; !1 = !{!"int", !0, i64 0}; !2 = !{!"float", !0, i64 0};'
+        "!3 = !{!2, !2, i64 0}; !4 = !{!1, !1, i64 0}"
+    )
+    read = "%v = load i32, ptr %g, !tbaa !4"
+    after = f"{LATE}; br i1 %late, label %y, label %z; y:; %g0 = getelementptr i8, ptr %p, i32 400"
+    after += f"; {read.replace('%g', '%g0')}; ret i32 0; z:; ret i32 0"
+    source, target = (
+        loop(f"{ELEMENT}; store float 0.0, ptr %g{each and ', ' + each}", after=after)
+        for each in (tag, "!tbaa !3")
+    )
+    report = check(P, source, target, tags, effort=0.3)
+    assert report.verdict == verdict
+    assert verdict == "refines" or "No proof by induction" in report.reason
 
 
 def test_a_loop_does_not_forget_what_it_has_initialized():
@@ -219,6 +319,13 @@ def test_a_failed_step_leads_to_a_fault_after_hundreds_of_trips():
     assert 300 < report.counterexample.input["n"] < 310
 
 
+def test_a_failed_step_leads_to_no_poison_that_was_ruled_out():
+    load = "%u = load i32, ptr %p; %h = icmp eq i32 %n, 500"
+    source = summing(f"{load}; %v = add i32 0, 0")
+    target = summing(f"{load}; %z = and i32 %u, 0; %v = select i1 %h, i32 %z, i32 0")
+    assert check(P, source, target, inputs="no poison, no undef").verdict == "refines"
+
+
 def test_without_a_proof_it_says_how_far_it_looked():
     report = check(*UNPROVED["poison on a late trip"])
     assert "No proof by induction was found" in report.reason
@@ -267,6 +374,19 @@ def test_a_recursive_call_may_leave_the_chosen_inputs():
     source = recursive("src", "%w = add i32 %v, 0")
     target = recursive("tgt", "%k = icmp eq i32 %n, 900000; %w = select i1 %k, i32 0, i32 %v")
     assert check(N, source, target, inputs="n=1000000", effort=0.1).verdict == "unknown"
+
+
+def test_a_failed_step_of_a_recursion_leads_to_no_input_that_was_not_chosen():
+    """They differ for 501, which no chosen input calls them with."""
+    again = "%z = icmp eq i32 %n, -7; br i1 %z, label %r, label %d; d:; ret i32 %t; r:"
+    source, target = (
+        summing(term).replace("ret i32 %t", f"{again}; %w = call i32 @{name}(i32 0); ret i32 %w")
+        for name, term in (
+            ("src", "%v = add i32 0, 0"),
+            ("tgt", "%h = icmp eq i32 %n, 501; %v = zext i1 %h to i32"),
+        )
+    )
+    assert check(N, source, target, inputs="n=1000000..2000000", effort=0.2).verdict != "wrong"
 
 
 @pytest.mark.parametrize("promise", ["norecurse", "mustprogress"])

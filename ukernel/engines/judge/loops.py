@@ -7,9 +7,11 @@ from dataclasses import replace
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.row_storage import STEP_COST
-from ukernel.engines.findings import Finding
+from ukernel.engines.executable import Executable
+from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.engines.limits import Limit, Reason, Remedy
+from ukernel.engines.planning.plan import Cycle
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain
@@ -21,12 +23,17 @@ Decision = tuple[Domain, Finding]
 
 
 def suits_induction(judge: Judge, is_open: bool) -> bool:
-    """Both sides loop or recurse, and the user has chosen neither memory nor callees' answers."""
+    """There are loops or recursions to pair, and the user has chosen no memory and no answers."""
     domain, sides = judge.domain, (judge.source, judge.target)
-    have_loops = all(any(plan.latches for plan in side.plans.values()) for side in sides)
+    ours, theirs = map(_loops, sides)
+    may_be_deleted = any(loop.must_progress for loop in ours)
     is_plain = len(domain.passed_by_value) == len(domain.arguments)
-    repeat = have_loops or is_plainly_recursive(*sides)
+    repeat = bool(ours and theirs) or may_be_deleted or is_plainly_recursive(*sides)
     return repeat and not judge.source.semantics.lanes and (is_open or is_plain)
+
+
+def _loops(side: Executable) -> list[Cycle]:
+    return [loop for plan in side.plans.values() for loop in plan.latches.values()]
 
 
 def decide_loops(
@@ -35,6 +42,7 @@ def decide_loops(
     excluded: Collection[Special],
     chosen: Collection[str],
     is_open: bool,
+    ruled_out: Collection[Need],
 ) -> Decision:
     """Short loops are followed first, since that also tells on which inputs the source has UB."""
     followed = trip_by_trip(judge) if not is_open and judge.is_affordable else None
@@ -43,7 +51,7 @@ def decide_loops(
     from ukernel.engines.solver.induction.search import Induction  # Z3 is loaded only if needed.
 
     sides, effort = (judge.source, judge.target), judge.budget.effort
-    induction = Induction(*sides, judge.domain, judge.budget, excluded, chosen, is_open)
+    induction = Induction(*sides, judge.domain, judge.budget, excluded, chosen, is_open, ruled_out)
     if not followed:
         glance = judge.glance()
         is_shallow = not glance.limit and glance.depth_seen <= judge.budget.unrolling
@@ -55,7 +63,11 @@ def decide_loops(
     result = induction.search()
     if result.proof:
         return judge.domain, Finding("induction", is_for_any_caller=is_open, loops=result.proof)
-    brief = replace(judge, budget=Budget(effort * _SHORT_SEARCH)) if is_open else judge
+    brief = (
+        replace(judge, budget=Budget(effort * _SHORT_SEARCH))
+        if is_open and _loops(judge.target)
+        else judge
+    )
     domain, finding = followed or trip_by_trip(brief)
     for lead, trips in result.leads if finding.verdict == "unknown" else ():
         found = _run(replace(judge, domain=lead), trips)

@@ -63,7 +63,7 @@ class OpenWorld:
         decide = self._for_any_caller if is_open else self._closed
         if self.engine != "enumerate" and suits_induction(judge, is_open):
             domain, finding = decide_loops(
-                judge, decide, self._excluded(judge), self.chosen, is_open
+                judge, decide, self._excluded(judge), self.chosen, is_open, self.ruled_out
             )
         else:
             domain, finding = decide(judge)

@@ -8,12 +8,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import permutations, product
 
 import z3
 
+from ukernel.engines.solver.induction.footprint import Changes
+from ukernel.engines.solver.induction.memory_facts import memory_candidates
 from ukernel.engines.solver.induction.proof import Hypothesis, Proof, Sides, Step
 from ukernel.engines.solver.induction.relation import (
     Allows,
@@ -33,14 +36,13 @@ from ukernel.engines.solver.induction.segments import Arrival
 from ukernel.engines.solver.induction.state import (
     SOURCE,
     TARGET,
-    Changes,
     NoProof,
     Pair,
     Register,
     Values,
     Variable,
 )
-from ukernel.engines.solver.oracle import Undecided
+from ukernel.engines.solver.oracle import Oracle, Undecided
 from ukernel.engines.solver.runs import Member, first_pick
 from ukernel.engines.solver.terms import (
     Formula,
@@ -51,10 +53,13 @@ from ukernel.engines.solver.terms import (
     same,
     substitute,
 )
+from ukernel.ir.types import OBJECT, IntegerType, Type
 from ukernel.semantics import steps
 
 _DEEPEST = 8
 _MOST_CONSTANTS = 6
+# In Z3's resource units. A counterexample that exists is nearly always found for less.
+_QUICK_LOOK = 300_000
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,8 @@ class Strategy:
     cuts_after_test: bool = False
     # Whether the relation need hold only from the second trip on.
     peels: bool = False
+    # The heads of the source's loops that the target is taken not to have.
+    deleted: tuple[steps.Node, ...] = ()
 
 
 class _Weakened(Exception):
@@ -113,6 +120,18 @@ class _Plain:
     def model(self, *formulas: Formula) -> z3.ModelRef | None:
         return self.step.sides.oracle.model(self.given(*formulas))
 
+    def is_likely(self, *formulas: Formula) -> bool:
+        return _quick_model(self.step.sides.oracle, self.given(*formulas)) is not None
+
+
+def _quick_model(oracle: Oracle, *formulas: Formula) -> z3.ModelRef | None:
+    """A guess need not wait for the proof that there is no model. The check will make that."""
+    with suppress(Undecided), oracle.at_most(_QUICK_LOOK):
+        return oracle.model(*formulas)
+    if not oracle.meter.left:
+        raise Undecided
+    return None
+
 
 @dataclass
 class Houdini:
@@ -130,11 +149,13 @@ class Houdini:
             raise NoProof
         answers = (self._answer(step, arrival) for arrival in step.arrivals)
         proof.answers = {at: answer for at, answer in enumerate(answers) if answer}
-        self._follow_to_the_end(step)
         pairs = [(pair, step.around_to(pair)) for pair in step.pairs()]
+        if not all(step.keeps_promises(pair) for pair, _ in pairs):
+            raise NoProof
         for pair, around in pairs:
             if around and self._weaken(step, pair, *around):
                 raise _Weakened(around[0])
+        self._follow_to_the_end(step)
         entered = [pair for pair, around in pairs if not around]
         for pair in entered:
             self._enter(step, pair)
@@ -165,7 +186,9 @@ class Houdini:
         trips, is_tested = 0, arrival.is_past_test or arrival.loop.tests_at_bottom
         for number in range(self._most_segments):
             others, plain = step.segment(number), _Plain(step)
-            comes, is_last = (plain.is_defined, arrival.paths.guard), trips >= self.strategy.trips
+            waits = step.terms.any(each.paths.guard for each in step.waited_for)
+            comes = plain.is_defined, step.terms.no(waits), arrival.paths.guard
+            is_last = trips >= self.strategy.trips
             if (example := plain.model(*comes)) is None:
                 break
             for at, other in enumerate(others):
@@ -176,7 +199,7 @@ class Houdini:
                     and (len(other.loops), other.paths.kind)
                     == (len(arrival.loops), arrival.paths.kind)
                     and not holds_in(example, plain.of(stays_away))
-                    and plain.model(*comes, stays_away) is None
+                    and not plain.is_likely(*comes, stays_away)
                 ):
                     likeness = _likeness(other, arrival, example) if self.strategy.trips > 1 else ()
                     found[number, at] = *likeness, other.is_past_test
@@ -200,7 +223,7 @@ class Houdini:
         for number in range(len(step.segments) - 1, self._most_segments):
             waiting = terms.any(arrival.paths.guard for arrival in step.segment(number))
             plain = _Plain(step)
-            if plain.model(ends, waiting) is None:
+            if not plain.is_likely(ends, waiting):
                 return
             unanswered.append(plain.given(ends, waiting))
         for condition in unanswered[2::-1]:
@@ -227,35 +250,39 @@ class Houdini:
             pass
 
     def _weaken(self, step: Step, pair: Pair, hypothesis: Hypothesis, changes: Changes) -> bool:
+        """A step has come around to its hypothesis. Says whether that had to be revised."""
         relation = hypothesis.relation
-        if (changes := changes | relation.changes) != relation.changes:
-            relation.changes = changes
-            wider = Hypothesis(
-                replace(hypothesis.proof, relation=Relation(changes)), hypothesis.entry, step
-            )
+        if is_revised := changes | relation.changes != relation.changes:
+            relation.changes |= changes
+            unproved = replace(hypothesis.proof, relation=Relation(relation.changes))
+            wider = Hypothesis(unproved, hypothesis.entry, step)
+            relation.memory_facts = list(memory_candidates(wider.footprint))
             if wider.varying != hypothesis.varying:
                 relation.facts = list(self._candidates(wider))
                 relation.sets = relation.tied = frozenset()
                 self._counted = [each for each in self._counted if each is not relation]
-            return True
-        if all(each is not relation for each in self._counted) and step.hypothesis is hypothesis:
+                return True
+        if step.hypothesis is hypothesis and all(each is not relation for each in self._counted):
             self._counted.append(relation)
             counters = list(_counters(hypothesis, step.values, hypothesis.footprint.values(pair)))
             relation.facts += counters
-        return self._drop(step, pair, hypothesis)
+            is_revised |= bool(counters)
+        return is_revised or self._drop(step, pair, hypothesis)
 
     def _drop(self, step: Step, pair: Pair, hypothesis: Hypothesis) -> bool:
         """Drop the facts that may be false of the pair. Says whether anything was lost."""
         relation, terms, values = hypothesis.relation, step.terms, hypothesis.footprint.values(pair)
-        before = relation.sets, relation.tied, len(relation.facts)
+        before = replace(relation)
         sets, tied = hypothesis.undefined_in(values)
         relation.sets, relation.tied = relation.sets | sets, relation.tied | tied
         read, plain = hypothesis.reader(values), _Plain(step)
         facts = [f for f in relation.facts if isinstance(f, Allows) or f.a not in relation.sets]
-        claims = {fact: plain.of(fact.holds(read)) for fact in facts}
+        claims: dict[object, Formula] = {fact: plain.of(fact.holds(read)) for fact in facts}
+        of_memory = relation.memory_facts
+        claims |= {fact: plain.of(fact.holds(hypothesis.footprint, pair)) for fact in of_memory}
         comes = plain.given(plain.is_defined, pair.guard)
         while (
-            model := self.sides.oracle.model(comes, terms.no(terms.all(claims.values())))
+            model := _quick_model(self.sides.oracle, comes, terms.no(terms.all(claims.values())))
         ) is not None:
             broken = [fact for fact, claim in claims.items() if not holds_in(model, claim)]
             if not broken:
@@ -264,33 +291,41 @@ class Houdini:
                 claim = claims.pop(fact)
                 if isinstance(fact, Allows | Extends) and pair is not hypothesis.entry:
                     self.sides.note_failure(terms.all([comes, terms.no(claim)]))
-        relation.facts = list(claims)
-        return before != (relation.sets, relation.tied, len(relation.facts))
+        relation.facts = [fact for fact in dict.fromkeys(facts) if fact in claims]
+        relation.memory_facts = [fact for fact in of_memory if fact in claims]
+        return relation != before
 
     def _candidates(self, hypothesis: Hypothesis) -> Iterator[Fact]:
+        """Of a float or the object of a pointer, only equations are worth a guess."""
         values, varying = hypothesis.at_entry, hypothesis.varying
-        width = {variable: value.bits.size() for variable, value in values.items()}
-        for each in varying:
-            yield from (NotPoison(each), Unchanged(each))
+        types = {variable: hypothesis.entry.type_of(variable) for variable in values}
+        integers = [each for each in varying if _is_integer(types[each])]
+        yield from map(NotPoison, varying)
+        yield from (Unchanged(each) for each in varying if types[each] == OBJECT)
         ordered = [*varying, *(each for each in values if each not in varying)]
         ours, theirs = ([each for each in ordered if each.side == at] for at in (SOURCE, TARGET))
         for a, b in product(ours, theirs):
-            if width[a] == width[b] and (a in varying or b in varying):
+            if types[a] == types[b] and (a in varying or b in varying):
                 yield Allows(a, b)
-            elif a in varying and b in varying:
-                wide, narrow = sorted((a, b), key=width.__getitem__, reverse=True)
+            elif a in integers and b in integers:
+                wide, narrow = sorted((a, b), key=lambda each: -types[each].width)
                 yield from (Extends(wide, narrow, is_signed) for is_signed in (True, False))
-        for each in varying if self.strategy.has_bounds else ():
+        for each in integers if self.strategy.has_bounds else ():
             fixed = {
                 first_pick(values[other]).get_id(): other
                 for other in reversed(ordered)
-                if other not in varying and width[other] == width[each]
+                if other not in varying and types[other] == types[each]
             }
-            constants = _constants(hypothesis.entry.arrivals[each.side], width[each])
+            width = types[each].width
+            constants = _constants(hypothesis.entry.arrivals[each.side], width)
             bounds: list[Operand] = [*fixed.values(), *constants, Start(each)]
-            if width[each] > 1:
+            if width > 1:
                 yield from (Bounded(each, order, bound) for bound in bounds for order in Order)
-                yield from (Congruent(each, bits) for bits in range(1, min(4, width[each])))
+                yield from (Congruent(each, bits) for bits in range(1, min(4, width)))
+
+
+def _is_integer(type: Type) -> bool:
+    return isinstance(type, IntegerType) and type != OBJECT
 
 
 def _likeness(source: Arrival, target: Arrival, example: z3.ModelRef) -> tuple[int, ...]:
@@ -309,7 +344,8 @@ def _likeness(source: Arrival, target: Arrival, example: z3.ModelRef) -> tuple[i
 
 def _likely_to_change(pair: Pair, proof: Proof, choices: Sequence[Term]) -> Iterator[Register]:
     """What the loops write; and what the source has chosen, which only a fact can recall."""
-    for side, arrival in enumerate(pair.arrivals if not proof.is_first_trip else ()):
+    moving = pair.arrivals[:TARGET] if pair.waits else pair.arrivals
+    for side, arrival in enumerate(moving if not proof.is_first_trip else ()):
         nodes, depth = arrival.loop.nodes, len(arrival.paths.frames) - 1
         written = {slot for node in nodes for step in node.steps for slot in step.writes}
         written.update(*(node.parameters for node in nodes))

@@ -2,43 +2,49 @@
 proof is turned down here.
 
 A *step* runs the target from one cut point to its next, and the source over one or more segments.
-It must end in one of three ways, which the ordinary game decides: the source has UB; both end
-alike; or both are at cut points, and the relation for that pair holds. The first step begins at the
-entry. Each other begins in any state at all that meets its relation. What no trip changes keeps the
-term that it had as the loop was entered, so a hoisted value needs no fact.
+It must end in one of three ways, which the ordinary refinement query decides: the source has UB;
+both end alike; or both are at cut points, and the relation for that pair holds. The first step
+begins at the entry. Each other begins in any state at all that meets its relation. What no trip
+changes keeps the term that it had as the loop was entered, so a hoisted value needs no fact.
 
-Any execution of the target is a row of steps, and the source answers each in turn. Why that holds:
+Any execution of the target is a row of steps, and the source answers each in turn. The argument
+leans on *monotonicity*: to make a value of the source less undefined takes behaviors from it and
+adds none. (That is not so under `returned`, which gets no proof.)
 
 - Poison. Each variable has a flag for it. Poison in the source allows anything in the target.
 - Undef. A variable that may be undefined is any set at all in the target. The source's must allow
-  that set, and then goes on with the target's. This takes behaviors from the source and adds none,
-  because every step is monotonic. (`returned` is not, and gets no proof.) A set with no partner
-  goes on as any one number. Variables whose picks depend on each other are compared as one value.
+  that set, and then goes on with the target's. A set with no partner goes on as any one number.
+  Variables whose picks depend on each other are compared as one value.
 - Freeze. The source chooses within a step. In all later steps that choice is given, like an input,
   and only the relation says what it was. So it cannot be made again, nor with hindsight.
+- Addresses. The source must place its locals apart from all other objects, and a step knows only
+  its own. So a proof in which the source has placed a local before a cut point is turned down.
 - Events. Both sides make the same ones in each step. Those of a step get answers of their own, and
   a call that only reads is not taken to see the world, or memory, as it was before the loop.
 - UB erases only events that are sure to come back. Those of earlier steps were matched anyway.
 - Memory. If the loops write to objects that both sides have, the source's must allow the target's,
-  and both go on with the same arbitrary bytes: monotonicity again. Any other store must be to a
-  fixed place, which is then a variable. A loop that allocates, frees, or lets a local escape gets
-  no proof.
-- Shadow memory, for `noalias` and `!tbaa`. The source may forget the marks that can only clash,
-  which takes UB from it. A loop that sets any other mark, or any in the target, gets no proof.
-- Endless loops. Both sides move in each step, so an endless target has an endless source with the
+  and both go on with the same arbitrary bytes. Any other store must be to a fixed place, which is
+  then a variable. A loop that allocates, frees, or lets a local escape gets no proof.
+- Shadow memory, for `noalias` and `!tbaa`. The target goes on with any further marks at all, and
+  the source with no more than it is proved to have. So only the target gains UB.
+- Endless loops. The source moves in each step, so an endless target has an endless source with the
   same events. If that is UB in the target, by `mustprogress` or `willreturn`, then each loop that
   the source goes around meanwhile must promise as much.
+- Deleted loops. The target may wait while the source takes a step (*stuttering*), if that step
+  makes no event and its loops promise progress. To go on like that forever is UB in the source.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
+from ukernel.engines.solver.induction.footprint import Changes, Footprint
+from ukernel.engines.solver.induction.memory_facts import Untouched, marks_of_all_trips
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.engines.solver.induction.relation import (
     Fact,
@@ -58,9 +64,7 @@ from ukernel.engines.solver.induction.segments import (
 from ukernel.engines.solver.induction.state import (
     SOURCE,
     TARGET,
-    Changes,
     Field,
-    Footprint,
     NoProof,
     Pair,
     Register,
@@ -68,20 +72,25 @@ from ukernel.engines.solver.induction.state import (
     Variable,
 )
 from ukernel.engines.solver.open_world import layout
-from ukernel.engines.solver.open_world.shadow import without_clashes
+from ukernel.engines.solver.open_world.paths import stored
 from ukernel.engines.solver.open_world.visible import Visible
 from ukernel.engines.solver.open_world.world import SymbolicMemory, World
 from ukernel.engines.solver.refinement_formula import refinement_game
 from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, Symbol, first_pick
 from ukernel.engines.solver.search import decide
-from ukernel.engines.solver.terms import Formula, Term
+from ukernel.engines.solver.terms import Formula, Term, occurring
+from ukernel.ir.nodes import Op
 from ukernel.ir.types import leaf_widths
 from ukernel.semantics import steps
-from ukernel.semantics.behaviors import Outline
+from ukernel.semantics.behaviors import Outline, UndefinedBehavior
 from ukernel.semantics.objects import ANY
+from ukernel.semantics.steps import Node
+from ukernel.semantics.values import Cause
 
 # No function returns this, so it is only ever matched with itself.
 _AT_A_CUT = Outline((), lane=-1)
+# To the refinement query, a step that the target waits for is like UB: it allows any outcome.
+_WHILE_THE_TARGET_WAITS = UndefinedBehavior(Cause("a step of the source alone"))
 # What it costs to write a step down, in Z3's resource units.
 _STEP_COST = 40_000
 
@@ -109,17 +118,23 @@ class Failure(NamedTuple):
 
 
 class Sides:
-    """The two programs, cut at their loops, on one input of the open world."""
+    """The two programs, cut at their loops, on one input of the open world.
 
-    def __init__(self, world: World, budget: Budget, cuts_after_test: bool) -> None:
+    `deleted` has the heads of the source's loops that the target is taken not to have.
+    """
+
+    def __init__(
+        self, world: World, budget: Budget, cuts_after_test: bool, deleted: Collection[Node]
+    ) -> None:
         self.world, self.budget, self.oracle = world, budget, world.oracle
-        self.executables = world.executables
+        self.executables, self.deleted = world.executables, deleted
         if any(map(_is_not_monotonic, self.executables)):
             raise NoProof
-        self.loops = tuple(map(loops_of, self.executables))
+        self.loops = ours, theirs = tuple(map(loops_of, self.executables))
+        bodies = {loop.body for loop in ours if loop.body and loop.head not in deleted}
         self.cuts = (
-            {node for loop in self.loops[SOURCE] for node in (loop.head, loop.body) if node},
-            {(cuts_after_test and loop.body) or loop.head for loop in self.loops[TARGET]},
+            {loop.head for loop in ours} | bodies,
+            {(cuts_after_test and loop.body) or loop.head for loop in theirs},
         )
         world.begin(budget, unrolling=0)
         self.sides = world.source, world.target
@@ -127,11 +142,17 @@ class Sides:
             raise NoProof
         self.memory = SymbolicMemory(world)
         self.assumptions = world.assumptions
-        self.at_entry = self.saved()
         self.is_recursive = is_plainly_recursive(*self.executables)
         self.havocs = 0
         self.failures: list[Failure] = []
         self.inputs = list(world.variables)
+        self.at_entry = self.saved()
+
+    def share_locals(self, counterparts: dict[Op, Hashable]) -> None:
+        """Give these locals one id on both sides, so that their contents can be compared."""
+        for side in self.sides:
+            side.sites = {**counterparts, **side.sites}
+        self.at_entry = self.saved()
 
     def saved(self) -> list[dict[str, Any]]:
         """What each side has gathered, so that a step sees only what came before it."""
@@ -177,6 +198,10 @@ class Hypothesis:
     def reader(self, values: Values) -> Reader:
         return Reader(self.terms, values, self.at_entry)
 
+    def _facts_hold(self, values: Values) -> Formula:
+        read = self.reader(values)
+        return self.terms.all(fact.holds(read) for fact in self.facts)
+
     def undefined_in(self, values: Values) -> tuple[frozenset[Variable], frozenset[Variable]]:
         """The variables that have picks, and those that share some."""
         holders: dict[tuple[int, int], list[Variable]] = {}
@@ -194,8 +219,8 @@ class Hypothesis:
         has_partner = {each in self.shown for each in self.relation.tied if each.side == SOURCE}
         if not (sets <= self.relation.sets and tied <= self.relation.tied) or len(has_partner) > 1:
             raise NoProof
-        read = self.reader(values)
-        plain = [*(fact.holds(read) for fact in self.facts), *footprint.cells_are_whole(pair)]
+        plain = [self._facts_hold(values), *footprint.cells_are_whole(pair)]
+        plain += (fact.holds(footprint, pair) for fact in self.relation.memory_facts)
         yield _never(terms.no(terms.all(plain)), ours)
         joint = [a for a, b in self.shown.items() if b in self.joint]
         for group in filter(None, [joint, *([a] for a in self.shown if a not in joint)]):
@@ -205,6 +230,11 @@ class Hypothesis:
         if footprint.has_havoc:
             if not ours.environment.has_sets and footprint.may_hold_undef(theirs):
                 raise NoProof
+            # The source's cells are variables, so the target need not have stored their values.
+            ours = ours.clone()
+            for cell in (cell for cell in footprint.cells if cell.side == SOURCE):
+                poison = [ours.constant("poison", width) for width in leaf_widths(cell.type)]
+                ours.log += (stored(ours.side, footprint.location(cell), cell.type, poison),)
             source_sees = _Memory(ours, lambda object: footprint.is_havocked(SOURCE, object))
             target_sees = _Memory(theirs, lambda object: footprint.is_havocked(TARGET, object))
             yield from source_sees.beside(target_sees)
@@ -213,26 +243,26 @@ class Hypothesis:
         """The two sides at the start of any trip, their variables, and what is known of those."""
         values, footprint, sides = self._any_values(), self.footprint, self.sides
         sides.havocs += 1
-        arrivals = []
+        name, arrivals = f"loop {sides.havocs}", []
+        marks = marks_of_all_trips(footprint, self.relation.memory_facts, name)
+        untouched = [f.place for f in self.relation.memory_facts if isinstance(f, Untouched)]
         for at, arrival in enumerate(self.entry.arrivals):
             paths = arrival.paths.clone()
             paths.guard, paths.decisions, paths.events = self.terms.true, (), ()
             paths.written, paths.promised = frozenset(), Progress.WILL_RETURN
-            if at == SOURCE and self.relation.changes.has_marks:
-                paths.shadow = without_clashes(paths)
+            paths.shadow += marks[at]
             paths.clock += self.relation.changes.has_events
             for each in self.varying:
                 if each.side == at and isinstance(each, Register):
                     paths.frames[each.depth][each.slot] = paths.known_if_plain(values[each])
             if footprint.has_havoc:
-                paths.log += (havoc := footprint.havoc(at, f"loop {sides.havocs}"),)
+                paths.log += (havoc := footprint.havoc(at, name, untouched),)
                 paths.lifetimes += (havoc,)
             for cell in (cell for cell in footprint.cells if cell.side == at):
                 fields = (values[Field(at, cell, n)] for n in range(len(leaf_widths(cell.type))))
                 paths.store(footprint.location(cell), cell.type, list(fields))
             arrivals.append(arrival._replace(paths=paths))
-        read = self.reader(values)
-        return Pair(*arrivals), values, self.terms.all(fact.holds(read) for fact in self.facts)
+        return Pair(arrivals[SOURCE], arrivals[TARGET]), values, self._facts_hold(values)
 
     def _any_values(self) -> dict[Variable, Symbol]:
         """Equal variables are given one term, so that the same op on both sides is one term too."""
@@ -275,6 +305,10 @@ def _never(condition: Formula, paths: TrackedPaths) -> Agreement:
     return Agreement(condition, [paths.constant(0, 1)], [paths.constant(1, 1)])
 
 
+def _only_where(condition: Formula, agreement: Agreement, paths: TrackedPaths) -> Agreement:
+    return agreement._replace(condition=paths.terms.all([condition, agreement.condition]))
+
+
 class Step:
     """Both sides, run from the entry or from any state that a hypothesis allows.
 
@@ -300,25 +334,36 @@ class Step:
             run.tested, run.assumptions, run.meter.spent = {}, self.assumptions, 0
             run.meter.limit = sides.budget.term_building
         self.runs = sides.sides[SOURCE].run, sides.sides[TARGET].run
-        self.arrivals = self._segment(TARGET, None)
-        self.segments = [self._segment(SOURCE, None)]
+        self.starts = self.start.arrivals if self.start else (self._entry(0), self._entry(1))
+        self.arrivals = self._segment(TARGET, [self.starts[TARGET]])
+        first = self._segment(SOURCE, [self.starts[SOURCE]])
+        # Where the source has come to a deleted loop, the target waits at its start.
+        self.waited_for = [each for each in first if each.loop.head in sides.deleted]
+        self.segments = [[each for each in first if each.loop.head not in sides.deleted]]
 
-    def _segment(self, at: int, starts: Sequence[Arrival] | None) -> list[Arrival]:
-        sides, paths = self.sides, TrackedPaths(self.sides.sides[at])
-        segments = Segments(
-            sides.executables[at],
+    def _interpreter(self, side: int, cuts: Collection[Node]) -> Segments:
+        sides = self.sides
+        return Segments(
+            sides.executables[side],
             sides.memory,
             sides.budget,
-            paths,
-            sides.loops[at],
-            sides.cuts[at],
+            self.runs[side].meter,
+            sides.loops[side],
+            cuts,
             sides.is_recursive,
         )
-        if starts is None and self.start is None:
-            return segments.from_entry(
-                paths, list(map(paths.known_if_plain, sides.world.arguments))
-            )
-        return segments.from_cuts([self.start.arrivals[at]] if starts is None else starts)  # type: ignore[union-attr]
+
+    def _entry(self, side: int) -> Arrival:
+        paths, executable = TrackedPaths(self.sides.sides[side]), self.sides.executables[side]
+        arguments = list(map(paths.known_if_plain, self.sides.world.arguments))
+        interpreter = self._interpreter(side, [executable.plans[executable.function].entry])
+        interpreter.run(paths, arguments)
+        if not interpreter.arrivals:
+            raise NoProof
+        return interpreter.arrivals[0]
+
+    def _segment(self, side: int, starts: Sequence[Arrival]) -> list[Arrival]:
+        return self._interpreter(side, self.sides.cuts[side]).run_from(starts)
 
     def segment(self, number: int) -> list[Arrival]:
         """Where the source is after so many segments and one."""
@@ -327,6 +372,9 @@ class Step:
         return self.segments[number]
 
     def pairs(self) -> Iterator[Pair]:
+        """Where the two sides are after the step, unless they have ended."""
+        for arrival in self.waited_for:
+            yield Pair(arrival, self.starts[TARGET], waits=True)
         for at, (segment, number) in self.proof.answers.items():
             try:
                 yield Pair(self.segment(segment)[number], self.arrivals[at])
@@ -364,16 +412,15 @@ class Step:
 
     def keeps_promises(self, pair: Pair) -> bool:
         """In a loop that it may not stay in forever, the target needs such loops in the source."""
-        if self.start is None:
-            return True
-        ends = self.start.arrivals[TARGET], pair.arrivals[TARGET]
-        promised = min(max(promise for _, promise in end.loops) for end in ends)
-        return pair.paths[SOURCE].promised >= promised
+        ends, source = (self.starts[TARGET], pair.arrivals[TARGET]), pair.paths[SOURCE]
+        if pair.waits and (source.events or source.promised < Progress.MUST_PROGRESS):
+            return False
+        return source.promised >= min(end.progress for end in ends)
 
 
 @dataclass(frozen=True, eq=False)
 class _Answer:
-    """Stands where an outcome has its memory, so that the game asks it what must agree."""
+    """Stands in for an outcome's memory, so that the refinement query asks it what must agree."""
 
     paths: TrackedPaths
     demands: dict[TrackedPaths, list[Agreement]] = field(default_factory=dict)
@@ -401,13 +448,20 @@ def check(sides: Sides, proof: Proof, hypothesis: Hypothesis | None = None) -> l
             inner.append(reached := Hypothesis(proof.inner[pair.cuts], pair, step))
         else:
             raise NoProof
-        ours, theirs = pair.paths
-        source.outcomes.append(_Answer(ours, {theirs: list(reached.demands(pair))}).outcome())
+        (ours, theirs), demands = pair.paths, list(reached.demands(pair))
+        if pair.waits:
+            source.outcomes.append(Outcome(ours.guard, (), _WHILE_THE_TARGET_WAITS))
+            source.obligations += (_only_where(ours.guard, each, ours) for each in demands)
+        else:
+            source.outcomes.append(_Answer(ours, {theirs: demands}).outcome())
     target.outcomes += [_Answer(arrival.paths).outcome() for arrival in step.arrivals]
     earlier = list(step.given)
     step.finish()
     world.variables = [*sides.inputs, *world.environment.variables, *earlier]
     game = refinement_game(source, target, world, benefit_of_doubt=False)
+    addresses = [local.address for local in world.source.locals.values()]
+    if any(step.pairs()) and occurring(addresses, game.claim.formula):
+        raise NoProof
     if decide(game):
         beaten = [formula for line in game.lines.values() for formula in line.beaten]
         sides.note_failure(game.claim.assumptions, *(beaten or [step.terms.no(game.claim.formula)]))

@@ -8,7 +8,9 @@ from enum import Enum
 
 import z3
 
-from ukernel.engines.solver.induction.state import SOURCE, Changes, Values, Variable
+from ukernel.engines.solver.induction.footprint import Changes
+from ukernel.engines.solver.induction.memory_facts import MemoryFact
+from ukernel.engines.solver.induction.state import SOURCE, Values, Variable
 from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term, Terms
 
@@ -179,6 +181,7 @@ def variables_of(fact: Fact) -> Iterator[Variable]:
 class Relation:
     changes: Changes = field(default_factory=Changes)
     facts: list[Fact] = field(default_factory=list)
+    memory_facts: list[MemoryFact] = field(default_factory=list)
     # The variables that may be undefined, and those of them whose picks may depend on each other.
     sets: frozenset[Variable] = frozenset()
     tied: frozenset[Variable] = frozenset()

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import combinations, islice
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
-from ukernel.engines.findings import PairedLoops
+from ukernel.engines.findings import Need, PairedLoops
 from ukernel.engines.partial_undef import with_any_set
+from ukernel.engines.solver.induction.footprint import UnsharedObject
 from ukernel.engines.solver.induction.houdini import Houdini, Strategy
 from ukernel.engines.solver.induction.leads import leads
 from ukernel.engines.solver.induction.proof import Proof, Sides, Step, check
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
-from ukernel.engines.solver.induction.segments import loops_of
+from ukernel.engines.solver.induction.segments import Loop, Progress, loops_of
 from ukernel.engines.solver.induction.state import NoProof
 from ukernel.engines.solver.induction.wording import paired_calls, paired_loops
 from ukernel.engines.solver.open_world.environment import Environment
@@ -23,12 +25,14 @@ from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.inputs.arguments import AnySet, Argument, Special, poison_for
 from ukernel.inputs.domain import Domain
+from ukernel.ir.nodes import Op
 from ukernel.semantics import steps
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import Undefined, typed
+from ukernel.semantics.values import Poison, Undefined, typed
 
 _MOST_TRIPS = 8
 _MOST_LEADS = 2
+_MOST_GUESSES_AT_DELETED = 3
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,10 @@ class Result:
 
 @dataclass(frozen=True)
 class Induction:
-    """`chosen` are the inputs that a user named, and `excluded` the values that one ruled out."""
+    """`chosen` are the inputs that a user named, and `excluded` the values that one ruled out.
+
+    `ruled_out` is what the environment is kept from doing. If `is_open`, it chooses memory too.
+    """
 
     source: Executable
     target: Executable
@@ -50,29 +57,38 @@ class Induction:
     excluded: Collection[Special]
     chosen: Collection[str]
     is_open: bool
+    ruled_out: Collection[Need] = ()
 
     @property
     def _is_recursive(self) -> bool:
         return is_plainly_recursive(self.source, self.target)
 
-    def sides(self, oracle: Oracle, cuts_after_test: bool = False) -> Sides:
+    def _sides(self, oracle: Oracle, strategy: Strategy, shares_locals: bool = False) -> Sides:
         domain, own = self.domain, self.domain.passed_by_value
         given = replace(domain, arguments=tuple(own), buffers=(), scripts=())
         given = with_any_set(given, [each.name for each in own if each.name not in self.chosen])
         if self._is_recursive:
             given = given.with_arguments(map(_anything_for, given.arguments))
-        # A loop may store poison, even if the caller passes none.
-        has_sets = self._is_recursive or Undefined not in self.excluded
-        environment = Environment(oracle, has_sets, has_poison=True)
-        return Sides(
-            World(self.source, self.target, given, environment), self.budget, cuts_after_test
-        )
+        # A call to itself may return anything, and a local begins undefined.
+        has_sets = Undefined not in self.excluded or self._is_recursive or shares_locals
+        has_poison = Poison not in self.excluded or self._is_recursive
+        environment = Environment(oracle, has_sets, has_poison, ruled_out=self.ruled_out)
+        world = World(self.source, self.target, given, environment)
+        sides = Sides(world, self.budget, strategy.cuts_after_test, strategy.deleted)
+        if shares_locals:
+            sides.share_locals(_locals_of_one_name(self.source, self.target))
+        return sides
+
+    def _has_only_real_inputs(self, sides: Sides) -> bool:
+        """A proof may cover more inputs than were asked about, but a counterexample must not."""
+        has_more_sets = sides.world.has_sets and Undefined in self.excluded
+        return not (sides.is_recursive or has_more_sets)
 
     def is_counted_out(self) -> bool:
         """Whether the source's loops plainly end after a few trips, whatever the input."""
 
         def ask(oracle: Oracle) -> bool:
-            step = Step(self.sides(oracle), Proof())
+            step = Step(self._sides(oracle, Strategy()), Proof())
             before = max((len(each.paths.decisions) for each in step.segment(0)), default=0)
             for number in range(1, self.budget.unrolling):
                 arrivals = step.segment(number)
@@ -80,7 +96,7 @@ class Induction:
                     return not arrivals
             return False
 
-        with suppress(NoProof):
+        with suppress(NoProof, Undecided):
             return not self._is_recursive and consult(self.budget.solving // 10, ask)
         return False
 
@@ -88,36 +104,59 @@ class Induction:
         return consult(self.budget.solving, self._search)
 
     def _search(self, oracle: Oracle) -> Result:
-        bounded: list[Sides] = []
+        for_leads, shares_locals = list[Sides](), False
+        pending = list(self._strategies())
         with oracle.at_most(oracle.meter.left * 3 // 4):
-            for strategy in self._strategies():
-                with suppress(NoProof, Undecided), oracle.at_most(oracle.meter.left * 2 // 3):
-                    sides = self.sides(oracle, strategy.cuts_after_test)
-                    bounded += [sides] if strategy.has_bounds else []
-                    Houdini(sides, strategy).search(proof := Proof())
-                    hypotheses = [h for h in check(sides, proof) if not h.proof.is_first_trip]
-                    pairs = [*map(paired_loops, hypotheses)]
-                    pairs += [paired_calls(self.source, self.target)] if sides.is_recursive else []
-                    # With no pair, no loop is ever entered, which unrolling will show.
-                    return Result(tuple(dict.fromkeys(pairs)))
-        found = (lead for sides in bounded[:1] for lead in leads(sides, self.is_open))
+            while pending:
+                strategy = pending.pop(0)
+                try:
+                    with oracle.at_most(oracle.meter.left * 2 // 3):
+                        sides = self._sides(oracle, strategy, shares_locals)
+                        if strategy.has_bounds and self._has_only_real_inputs(sides):
+                            for_leads.append(sides)
+                        return Result(self._prove(sides, strategy))
+                except UnsharedObject:
+                    if not shares_locals:
+                        pending.insert(0, strategy)
+                    shares_locals = True
+                except (NoProof, Undecided):
+                    continue
+        found = (lead for sides in for_leads[:1] for lead in leads(sides, self.is_open))
         return Result(leads=tuple(islice(found, _MOST_LEADS)))
 
+    def _prove(self, sides: Sides, strategy: Strategy) -> tuple[PairedLoops, ...]:
+        """Guess a proof and check it. If it pairs nothing, no loop is ever entered."""
+        Houdini(sides, strategy).search(proof := Proof())
+        pairs = [paired_loops(each) for each in check(sides, proof) if not each.proof.is_first_trip]
+        pairs += [paired_calls(self.source, self.target)] if sides.is_recursive else []
+        return tuple(dict.fromkeys(pairs))
+
     def _strategies(self) -> Iterator[Strategy]:
-        ours, theirs = ([loop.length for loop in loops_of(s)] for s in (self.source, self.target))
+        """Those that the shapes of the loops suggest, the likeliest first."""
+        ours, theirs = loops_of(self.source), loops_of(self.target)
+        if len(ours) > len(theirs):
+            idle = [loop.head for loop in ours if _could_be_deleted(loop)]
+            for deleted in islice(
+                combinations(idle, len(ours) - len(theirs)), _MOST_GUESSES_AT_DELETED
+            ):
+                yield Strategy(has_bounds=True, deleted=deleted)
         if not (ours and theirs):
-            yield Strategy()
+            yield from [Strategy()] if self._is_recursive else ()
             return
-        trips = min(_MOST_TRIPS, max(2, round(2 * max(theirs) / min(ours))))
-        if max(theirs) > 1.5 * max(ours):
+        our_lengths, their_lengths = ([loop.length for loop in side] for side in (ours, theirs))
+        trips = min(_MOST_TRIPS, max(2, round(2 * max(their_lengths) / min(our_lengths))))
+        if max(their_lengths) > 1.5 * max(our_lengths):
             yield Strategy(trips)
+        # A register can stand for a place in memory only after the first store to that place.
+        if keeps_a_store_back := _stores_in(ours) > _stores_in(theirs):
+            yield Strategy(peels=True)
         yield Strategy()
         yield Strategy(has_bounds=True)
         if self.target.length > self.source.length:
             yield Strategy(trips, has_bounds=True)
-        if any(loop.body for loop in loops_of(self.target)):
+        if any(loop.body for loop in theirs):
             yield Strategy(has_bounds=True, cuts_after_test=True)
-        if _stores_in_loops(self.source) > _stores_in_loops(self.target):
+        if keeps_a_store_back:
             yield Strategy(has_bounds=True, peels=True)
 
 
@@ -130,6 +169,26 @@ def _anything_for(argument: Argument) -> Argument:
     )
 
 
-def _stores_in_loops(side: Executable) -> int:
-    nodes = {node for loop in loops_of(side) for node in loop.nodes}
-    return sum(isinstance(step, steps.Write) for node in nodes for step in node.steps)
+def _stores_in(loops: Collection[Loop]) -> int:
+    return len({step for loop in loops for step in loop.steps() if isinstance(step, steps.Write)})
+
+
+def _could_be_deleted(loop: Loop) -> bool:
+    is_silent = not any(isinstance(step, steps.Emit) for step in loop.steps())
+    return is_silent and loop.progress is not Progress.NOTHING
+
+
+def _locals_of_one_name(source: Executable, target: Executable) -> dict[Op, Hashable]:
+    """A guess at counterparts: a key for each op that allocates, if the other side has its like."""
+    sides: list[dict[Op, Hashable]] = []
+    for side in (source, target):
+        keys, seen = dict[Op, Hashable](), Counter[str]()
+        for step in (step for plan in side.plans.values() for step in plan.steps()):
+            if isinstance(step, steps.Allocate) and isinstance(step.op, Op):
+                # Passes renumber the values that have no name, so those go by their order.
+                name = step.name.rstrip("0123456789")
+                keys[step.op] = "local", name, seen[name]
+                seen[name] += 1
+        sides.append(keys)
+    common = set(sides[0].values()) & set(sides[1].values())
+    return {op: key for keys in sides for op, key in keys.items() if key in common}

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
-from ukernel.engines.budget import Budget
+from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known, LoopVisit
 from ukernel.engines.interpreter.control import Interpreter, ProgramPoint, new_visit
@@ -18,7 +18,7 @@ from ukernel.engines.solver.runs import Symbol
 from ukernel.engines.solver.terms import Formula
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits
-from ukernel.semantics.steps import Call, Node, Slot
+from ukernel.semantics.steps import Call, Node, Slot, Step
 
 
 class Progress(IntEnum):
@@ -37,12 +37,17 @@ class Loop:
         first, last = plan.order[self.head], plan.order[latch]
         self.nodes = dict.fromkeys(n for n, at in plan.order.items() if first <= at <= last)
         self.position = plan.latches[latch].position
+        # What it promises wherever it runs. A call may add to that.
+        self.progress = _promise(plan, latch, Exits.of(plan.function.promises.whole))
         self.length = sum(len(node.steps) + 1 for node in self.nodes)
         self.body = self._after_test(plan)
         ways = ([jump.target for jump in node.exit.jumps] for node in self.nodes)
         self.tests_at_bottom = not self.body or any(
             latch in targets and not set(targets) <= self.nodes.keys() for targets in ways
         )
+
+    def steps(self) -> Iterator[Step]:
+        return (step for node in self.nodes for step in node.steps)
 
     def _after_test(self, plan: Plan) -> Node | None:
         """Where a trip goes on after the test at the top of the loop, if it has one."""
@@ -94,6 +99,11 @@ class Arrival(NamedTuple):
         return self.loops[-1][0]
 
     @property
+    def progress(self) -> Progress:
+        """The most that is promised of executions that come here without end."""
+        return max((promise for _, promise in self.loops), default=Progress.NOTHING)
+
+    @property
     def is_past_test(self) -> bool:
         return self.place.node is not self.loop.head
 
@@ -106,23 +116,18 @@ class Segments(Interpreter[Symbol]):
         executable: Executable,
         memory: MemoryModel,
         budget: Budget,
-        paths: TrackedPaths,
+        meter: Meter,
         loops: Sequence[Loop],
         cuts: Collection[Node],
         is_recursive: bool,
     ) -> None:
-        super().__init__(executable, memory, budget, paths.run.meter)
+        super().__init__(executable, memory, budget, meter)
         self.loops, self.cuts = sorted(loops, key=lambda loop: -loop.length), cuts
         self.is_recursive = is_recursive
         self.arrivals: list[Arrival] = []
 
-    def from_entry(self, paths: TrackedPaths, arguments: Sequence[Symbol | Known]) -> list[Arrival]:
-        self.arrivals = []
-        self.run(paths, arguments)
-        return self.arrivals
-
-    def from_cuts(self, starts: Sequence[Arrival]) -> list[Arrival]:
-        self.arrivals = []
+    def run_from(self, starts: Sequence[Arrival]) -> list[Arrival]:
+        """Go on from these cut points to the next. Executions that end leave an outcome instead."""
         for place, paths, _ in starts:
             self._pass(place, [paths.clone()])
         self._run_waiting()
@@ -154,14 +159,14 @@ class Segments(Interpreter[Symbol]):
         for paths in bundles:
             paths.note([slot for step in place.node.steps for slot in step.writes])
             if place.node in place.plan.latches:
-                paths.promised = min(paths.promised, _promise(place, place.node))
+                paths.promised = min(paths.promised, _promise(place.plan, place.node, place.exits))
         super()._run_node(place, bundles)
 
     def _around(self, place: ProgramPoint) -> Iterator[tuple[Loop, Progress]]:
         yield from self._around(place.caller) if place.caller else ()
         for loop in self.loops:
             if place.node in loop.nodes:
-                yield loop, _promise(place, loop.latch)
+                yield loop, _promise(place.plan, loop.latch, place.exits)
 
 
 def _active(place: ProgramPoint | None) -> Iterator[Function]:
@@ -170,8 +175,8 @@ def _active(place: ProgramPoint | None) -> Iterator[Function]:
         place = place.caller
 
 
-def _promise(place: ProgramPoint, latch: Node) -> Progress:
-    visit = new_visit(place.plan.latches[latch], place.exits)
+def _promise(plan: Plan, latch: Node, exits: Exits) -> Progress:
+    visit = new_visit(plan.latches[latch], exits)
     if visit.ub_if_noisy:
         return Progress.WILL_RETURN
     return Progress.MUST_PROGRESS if visit.ub_if_silent else Progress.NOTHING

@@ -38,7 +38,8 @@ class _Nameless(Exception):
 
 
 def paired_loops(hypothesis: Hypothesis) -> PairedLoops:
-    source, target = map(_where, hypothesis.entry.arrivals)
+    ours, theirs = hypothesis.entry.arrivals
+    source, target = _where(ours), "no loop" if hypothesis.entry.waits else _where(theirs)
     return PairedLoops(source, target, tuple(dict.fromkeys(_Wording(hypothesis).lines())))
 
 
@@ -155,10 +156,7 @@ class _Wording:
         return all(type == POINTER for type in types)
 
     def _value(self, register: Register) -> tuple[Value, SymbolicValue]:
-        places = [self.hypothesis.entry.arrivals[register.side].place]
-        while places[0].caller:
-            places.insert(0, places[0].caller)
-        for value, whole in places[register.depth].plan.values.items():
+        for value, whole in self.hypothesis.entry.plan_of(register).values.items():
             if register.slot in whole.slots and not value.is_literal:
                 return value, whole
         raise _Nameless

@@ -140,6 +140,10 @@ class Havoc(Entry):
     may_free: Callable[[Term], Formula]
     # The locals that the pointers it stores may lead to.
     escaped: Mapping[int, Formula]
+    # It stands for the program's own code, which may store poison even if the environment has none.
+    is_own_code: bool = False
+    # Bytes that it is known not to have written.
+    spared: Sequence[Location] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -334,7 +338,8 @@ class Reading:
     def _of_havoc(self, havoc: Havoc, at: Location, size: int) -> Iterator[_Hit]:
         terms = self.terms
         may_write = terms.all([havoc.guard, havoc.may_write(at.object)])
-        if same(may_write, terms.false):
+        spared = {byte.key for byte in havoc.spared}
+        if same(may_write, terms.false) or all(at.plus(n).key in spared for n in range(size)):
             return
         name, instance = f"{havoc.callee} leaves", [havoc.instance]
         for place, byte in enumerate(self._chosen(name, instance, at, size, havoc)):
@@ -377,6 +382,8 @@ class Reading:
         for place in range(size):
             where = [*instance, at.object, at.plus(place).offset(terms)]
             chosen, poison = environment.value(name, where, picks, 8 + NAME_WIDTH)
+            if havoc and havoc.is_own_code and not environment.has_poison:
+                poison = terms.is_set(environment.choice(f"{name} poison", where, 1))
             bits, provenance = terms.extract(chosen, 0, 8), terms.extract(chosen, 8, NAME_WIDTH)
             found.append(
                 Byte(bits, poison, pointee(environment, provenance, havoc.escaped if havoc else {}))
