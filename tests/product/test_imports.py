@@ -50,7 +50,7 @@ def test_a_check_imports_nothing_that_it_does_not_need(case, other_language):
         "import sys; from ukernel.cli import main\n"
         f"print((main(['check', {str(CASES / case)!r}]), list(sys.modules)))"
     )
-    assert status in (0, 1)
+    assert status == ("wrong" in (CASES / case).read_text().partition("\n")[0])
     assert {*NEVER, other_language} & set(modules) == set()
 
 

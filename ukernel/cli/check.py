@@ -140,7 +140,7 @@ class Entry:
 
 
 def entries_under(folder: Path) -> Iterator[Entry]:
-    """At any depth, in the order of their names. Links are followed."""
+    """Every file at any depth, by name, and every other entry with why it is not checked."""
     pending, seen = [folder], set(folder.resolve().parents)
     while pending:
         path = pending.pop()

@@ -30,7 +30,7 @@ def turn_guards_into_witnesses(function: Function) -> None:
     def visit(block: Block, outer: Witnesses) -> Witnesses:
         witnesses = dict(outer)
         for op in block.ops[:-1]:
-            if op.spelling == "cf.assert":
+            if op.name == "assert":
                 witnesses[_constrain(op)] = _sources_of(op.operands[0])
             elif op.traits.is_branch or op.traits.is_loop:
                 for inner in (inner for region in op.regions for inner in region.blocks):

@@ -45,7 +45,7 @@ def marked_up(code: str, any_token: str, mark: Callable[[str, str], str]) -> str
 
 def python_html(code: str) -> str:
     from pygments.lexers.python import PythonLexer
-    from pygments.token import Token
+    from pygments.token import Token, is_token_subtype
 
     styles = {
         Token.Comment: "opacity:0.65",
@@ -57,7 +57,7 @@ def python_html(code: str) -> str:
         Token.Name.Decorator: f"color:{tint(BLUE)};font-weight:700",
     }
     styled = (
-        (next((styles[family] for family in styles if kind in family), ""), text)
+        (next((styles[family] for family in styles if is_token_subtype(kind, family)), ""), text)
         for _, kind, text in PythonLexer().get_tokens_unprocessed(code)
     )
     return "".join(
