@@ -89,7 +89,42 @@ def test_the_first_lane_of_a_vector_of_bits_follows_the_byte_order(layout, byte)
     assert check("void @f(ptr %p)", *bodies, top).verdict == "refines"
 
 
+def test_an_index_may_be_as_large_as_llvm_allows_an_object_to_be():
+    def verdict(target):
+        start = "%at = getelementptr inbounds i8, ptr %p, i64 %n; %v = load i8, ptr %at"
+        bodies = (f"{start}; %r = {op}; ret i64 %r" for op in (target.replace("nsw", ""), target))
+        return check("i64 @f(ptr %p, i64 %n)", *bodies).verdict
+
+    assert verdict("mul nsw i64 %n, 2") == "wrong"
+    assert verdict("add nsw i64 %n, 1") == "refines"
+
+
+def test_a_pointer_that_was_called_is_not_null():
+    start = "call void %p(); %null = icmp eq ptr %p, null"
+    bodies = f"{start}; ret i1 %null", f"{start}; ret i1 false"
+    assert check("i1 @f(ptr %p)", *bodies).verdict == "refines"
+
+
+def test_a_callee_that_reads_no_memory_can_tell_the_alignment_of_a_local():
+    top = f"declare i8 @h(ptr) memory(none) {RETURNS}"
+    bodies = [f"%p = alloca i32, align {n}; %v = call i8 @h(ptr %p); ret i8 %v" for n in (4, 1)]
+    assert "%p is less aligned" in check("i8 @f()", *bodies, top).reason
+    assert check("i8 @f()", *bodies[::-1], top).verdict == "refines"
+
+
+def test_a_load_of_one_bit_vouches_only_for_its_own_pointer():
+    loads = "%w = load i8, ptr %p; %v = trunc i8 %w to i1", "%v = load i1, ptr %p"
+    bodies = (f"%u = load i1, ptr %q; {load}; ret i1 %v" for load in loads)
+    assert "the target loads an i1" in check("i1 @f(ptr %p, ptr %q)", *bodies).reason
+
+
 # New promises
+
+
+@pytest.mark.parametrize("promise", ["nofree", "memory(write)", "memory(inaccessiblemem: write)"])
+def test_a_call_keeps_its_powers_in_a_function_that_uses_no_memory(promise):
+    assert "newly promises" in check("void @f()", OTHER, f"{OTHER} {promise}").reason
+    assert check("void @f()", f"{OTHER} {promise}", OTHER).verdict == "refines"
 
 
 @pytest.mark.parametrize(
@@ -260,3 +295,22 @@ def test_a_buffer_that_plays_no_part_is_short():
     )
     assert report.verdict == "wrong"
     assert "q[] = [0, 0" not in report.reason
+
+
+def test_a_pointer_that_a_callee_leaves_is_shown_by_the_name_of_its_local():
+    start = (
+        "%a = alloca i8; call void @use(ptr %a); store i8 1, ptr %a;"
+        " %q = load ptr, ptr %p; store i8 2, ptr %q"
+    )
+    report = check(
+        "i8 @f(ptr %p)", f"{start}; %v = load i8, ptr %a; ret i8 %v", f"{start}; ret i8 1"
+    )
+    assert "p[] after use#1 = {byte 0: &a[0]}" in report.reason
+
+
+def test_an_answer_names_the_object_that_it_depends_on():
+    top = f"declare i8 @h(ptr) memory(none) {RETURNS}"
+    calls = "%a = call i8 @h(ptr %p); %b = call i8 @h(ptr %q)"
+    bodies = (f"{calls}; ret i8 %{each}" for each in "ab")
+    report = check("i8 @f(ptr noundef %p, ptr noundef %q)", *bodies, top)
+    assert "h(operand 1 in q[]) = " in report.reason

@@ -17,7 +17,7 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
-from ukernel.semantics.memory.addresses import compare_pointers
+from ukernel.semantics.memory.addresses import address, compare_pointers
 from ukernel.semantics.objects import NULL, ObjectKind
 
 # Each function is one more branch.
@@ -54,8 +54,8 @@ def call_through(
     def call_among(functions: list[Function]) -> list[SymbolicValue]:
         if not functions:
             return flow.perform(unknown_call(op), [pointer, *arguments])
-        address = access.address_of(flow, functions[0].name)
-        is_it = compare_pointers(flow, pointer, address, "eq", lambda a, b: a == b)
+        named = access.address_of(flow, functions[0].name)
+        is_it = compare_pointers(flow, pointer, named, "eq", lambda a, b: a == b)
         return flow.either(
             is_it, partial(call_named, functions[0]), partial(call_among, functions[1:])
         )
@@ -64,7 +64,8 @@ def call_through(
 
 
 def _is_local(m: Machine, which: Bits, offset: Bits) -> Bits:
-    m.ub_if((which == NULL) & (offset == 0), "a call through a null pointer")
+    is_wrapped = m.objects.is_placed(which) & (address(m, which, offset) == 0)
+    m.ub_if(((which == NULL) & (offset == 0)) | is_wrapped, "a call through a null pointer")
     return m.objects.is_a(which, ObjectKind.STACK, ObjectKind.HEAP)
 
 

@@ -95,6 +95,7 @@ class Reason(Enum):
     CONVENTION_CHANGED = Remedy.NONE
     NEW_CALLEE_PROMISE = Remedy.NONE
     NEW_HEAP_ALIGNMENT = Remedy.NONE
+    LESS_ALIGNED_LOCAL = Remedy.NONE
     NEW_TBAA = Remedy.NONE
     NEW_UNNAMED_ADDR = Remedy.NONE
     NEW_PARTIAL_BYTE_LOAD = Remedy.NONE

@@ -108,6 +108,7 @@ _CLAUSES = {
         "the target newly promises {0} of a call to @{1}, whose code is not given"
     ),
     Reason.NEW_HEAP_ALIGNMENT: "the target newly promises how an allocation is aligned",
+    Reason.LESS_ALIGNED_LOCAL: "{0} is less aligned in the target, so a callee may see other bits",
     Reason.NEW_TBAA: (
         "the target has a new !tbaa, which the caller's own accesses may break. All else refines. "
         "Clang adds !tbaa from -O1 on, unless it is given -fno-strict-aliasing"

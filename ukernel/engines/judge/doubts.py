@@ -12,11 +12,13 @@ from dataclasses import replace
 from itertools import chain
 
 from ukernel.analysis.calls import callee_of, gives_new_object, heap_function, is_unknown_call
-from ukernel.analysis.memory.accesses import accesses_of, number_in
+from ukernel.analysis.memory.accesses import accesses_of, alignment_of, number_in
 from ukernel.analysis.memory.alias_metadata import has_new_tag
+from ukernel.analysis.memory.escape import shared_sites
 from ukernel.analysis.memory.globals import globals_of, never_escapes, text_of
+from ukernel.analysis.memory.locals import element_type
 from ukernel.analysis.memory.points_to import PointsTo, is_shared
-from ukernel.attributes.callee_powers import UnknownCall, powers_of
+from ukernel.attributes.callee_powers import UnknownCall, bounds_of, powers_of
 from ukernel.attributes.coverage import changed_convention
 from ukernel.attributes.on_callees import ABOUT_CONTENTS, promises_about_the_unseen
 from ukernel.attributes.shadow_memory import WatchedCall
@@ -60,6 +62,8 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
             return Limit(Reason.NEW_CALLEE_PROMISE, (names[0], callee))
     if limit := next(_new_promises(source, target), None):
         return limit
+    if name := next(_less_aligned_locals(source, target), None):
+        return Limit(Reason.LESS_ALIGNED_LOCAL, (name,))
     if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
         return Limit(Reason.NEW_HEAP_ALIGNMENT)
     has_tags = any(p.name.startswith("tbaa") for op in _ops(target) for p in op.promises.whole)
@@ -68,7 +72,7 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
     if name := next(_newly_unnamed(source, target), None):
         return Limit(Reason.NEW_UNNAMED_ADDR, (name,))
     loaded = [set(_types_loaded_from_outside(side)) for side in (source, target)]
-    for type in sorted(loaded[1] - loaded[0], key=str) if loaded[0] else ():
+    for _, type in sorted(loaded[1] - loaded[0], key=str) if loaded[0] else ():
         if isinstance(type, IntegerType | VectorType) and size_in_bits(type) % 8:
             return Limit(Reason.NEW_PARTIAL_BYTE_LOAD, (str(type),))
     return None
@@ -86,6 +90,14 @@ def _new_promises(source: Executable, target: Executable) -> Iterator[Limit]:
         if find(target.function.promises.of_argument(at), "noalias")
         and not find(source.function.promises.of_argument(at), "noalias")
     ]
+    # Where the function itself uses no memory, no engine compares the powers of two events.
+    ours, theirs = (bounds_of(c for c in s.calls if c.is_plain_event) for s in (source, target))
+    for key in (key for key in theirs if key in ours and not is_library_function(key[0])):
+        before, after = ours[key], theirs[key]
+        if (before.other, before.inaccessible) != (after.other, after.inaccessible):
+            yield Limit(Reason.NEW_CALLEE_PROMISE, ("memory", key[0]))
+        if before.may_free and not after.may_free:
+            yield Limit(Reason.NEW_CALLEE_PROMISE, ("nofree", key[0]))
     for call in filter(is_unknown_call, origins.ops):
         name, powers = callee_of(call).name, powers_of(call)
         old = declared.get(name)
@@ -97,6 +109,21 @@ def _new_promises(source: Executable, target: Executable) -> Iterator[Limit]:
         reached = reached.union(*map(origins.roots, call.operands))
         if (powers.other or ways > 1) and powers.writes and reached.intersection(new):
             yield Limit(Reason.NEW_CALLEE_PROMISE, ("noalias", name))
+
+
+def _less_aligned_locals(source: Executable, target: Executable) -> Iterator[str]:
+    """A callee that reads no memory can still look at the low bits of an address."""
+    if not any(loan.may_capture for call in target.calls for loan in call.powers.arguments):
+        return
+    sites = shared_sites(source.function, target.function)
+    ours, theirs = (
+        {sites[op]: op for op in _ops(side) if op.name == "alloca" and op in sites}
+        for side in (source, target)
+    )
+    for pair in ((ours[key], theirs[key]) for key in theirs if key in ours):
+        old, new = (alignment_of(op, element_type(op), preferred=True) for op in pair)
+        if new < old:
+            yield repr(pair[1].result)
 
 
 def _ops(side: Executable) -> Iterator[Op]:
@@ -118,12 +145,14 @@ def _heap_alignments(side: Executable) -> Iterator[int]:
         yield number_in(op.promises.result + callee_of(op).promises.result, "align")
 
 
-def _types_loaded_from_outside(side: Executable) -> Iterator[Type]:
+def _types_loaded_from_outside(side: Executable) -> Iterator[tuple[int | None, Type]]:
+    """Each with the number of the argument that it is loaded through, if any."""
     if loads := [op for op in _ops(side) if op.name == "load"]:
         origins = PointsTo(side.function)
-        yield from (
-            op.result.type for op in loads if any(map(is_shared, origins.roots(op.operands[0])))
-        )
+        numbers: dict[object, int] = {each: at for at, each in enumerate(side.function.arguments)}
+        for op in loads:
+            roots = filter(is_shared, origins.roots(op.operands[0]))
+            yield from ((numbers.get(root), op.result.type) for root in roots)
 
 
 def about_a_fault(

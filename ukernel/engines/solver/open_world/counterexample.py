@@ -14,6 +14,7 @@ from math import gcd
 
 import z3
 
+from ukernel.analysis.memory.globals import quoted
 from ukernel.engines.interpreter.view_layout import ViewLayout
 from ukernel.engines.solver.open_world.calls import Call
 from ukernel.engines.solver.open_world.environment import is_reachable
@@ -46,6 +47,7 @@ from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, ObjectKind
 from ukernel.semantics.values import (
     FREED,
+    Addresses,
     Aggregate,
     Number,
     Scalar,
@@ -127,14 +129,22 @@ class Counterexample:
 
     def _arguments(self, buffers: Sequence[Buffer]) -> Iterator[Argument]:
         """Only now are the objects counted, after which the locals that escape are numbered."""
-        addresses, first = addresses_in(buffers), FIRST_OBJECT + len(buffers)
-        first += len(self.world.domain.strings)
+        strings = [(quoted(text), 1) for text in self.world.domain.strings]
+        first = FIRST_OBJECT + len(buffers) + len(strings)
+        kept = (self._shown_local(id) for id in self._kept)
+        addresses = Addresses((*addresses_in(buffers).buffers, *strings, *kept))
         for name, (type, scalars) in self.values.items():
             own = (Number(first + s.local, 32) if isinstance(s, _Local) else s for s in scalars)
             if isinstance(value := datum_of(own, type, addresses), Aggregate):
                 yield CompoundArgument(name, type, None, (value,), addresses=addresses)
             else:
                 yield Argument(name, type, None).including(value)
+
+    def _shown_local(self, id: int) -> tuple[str, int]:
+        """Its name, and the size of the elements that a report counts in it."""
+        local = next(side.locals[id] for side in self.sides if id in side.locals)
+        step = store_size(self.world.domain.local_element)
+        return local.name.removeprefix("%"), 1 if number_in(self.model, local.size) % step else step
 
     # Memrefs and tensors
 
@@ -322,6 +332,8 @@ class Counterexample:
     def _placed(self, buffers: Sequence[Buffer]) -> list[Buffer]:
         """An address that nothing looks at is left open by the model, but for its alignment."""
         alive = [b for b in buffers if self.values.get(b.contents) != (FREED, [])]
+        if sum(buffer.size or 0 for buffer in buffers) > 3 << 62:
+            raise Inexpressible  # There may be no room for them side by side.
         spans = sorted((b.address or 0, (b.address or 0) + (b.size or 0)) for b in alive)
         edges = [1, *(edge for span in spans for edge in span), 2**64 - 1]
         return list(buffers) if edges == sorted(edges) else far_apart(buffers, keeping=4096)
@@ -530,7 +542,10 @@ class Counterexample:
         answers: dict[tuple[int, ...], Answer] = {}
         for at in reversed(range(len(calls))) if tested or gaps else range(len(calls)):
             if (key := tuple(found[probe][at] or 0 for probe in probes)) not in answers:
-                given = ", ".join(f"{candidates[p]}{n}" for p, n in zip(probes, key, strict=True))
+                given = ", ".join(
+                    candidates[p] + (self._label(n) if _finds_object(p, calls[at]) else str(n))
+                    for p, n in zip(probes, key, strict=True)
+                )
                 answers[key] = self._answer(f"{callee}({given})", calls[at], key)
         return Script(callee, tuple(answers.values()), tuple(probes), tuple(dict.fromkeys(tested)))
 
@@ -546,9 +561,9 @@ class Counterexample:
     def _probes(self, calls: Iterable[Call]) -> Iterator[tuple[Probe, str]]:
         """Each with the words that come before its number in the name of an answer."""
         for call in calls:
-            several = len(call.arguments) > 1
             yield from (
-                (Probe(at), f"operand {at + 1}: " * several) for at in range(len(call.arguments))
+                (Probe(at), words)
+                for at, words in enumerate(_operand_names(call.step.outline.types))
             )
             for id, pieces in list(self.pieces.items()):
                 is_seen = holds_in(self.model, call.visible.sees(self.environment.id(id)))
@@ -577,9 +592,32 @@ class Counterexample:
         numbers = self._numbers(symbol)
         if self._is_poison(symbol) or numbers[1:]:
             return None
-        leaves = [leaf for type in call.step.outline.types for leaf in leaf_types(type)]
-        is_object = probe.operand is not None and leaves[probe.operand] == OBJECT
-        return self._shown_id(numbers[0]) if is_object else numbers[0]
+        return self._shown_id(numbers[0]) if _finds_object(probe, call) else numbers[0]
+
+    def _label(self, shown_id: int) -> str:
+        if shown_id < FIRST_OBJECT:
+            return "none of the caller's objects" if shown_id == NULL else "an unknown object"
+        name = list(self.names.values())[shown_id - FIRST_OBJECT]
+        return name if name.startswith("@") else f"{name}[]"
+
+
+def _finds_object(probe: Probe, call: Call) -> bool:
+    leaves = [leaf for type in call.step.outline.types for leaf in leaf_types(type)]
+    return probe.operand is not None and leaves[probe.operand] == OBJECT
+
+
+def _operand_names(types: Sequence[Type]) -> Iterator[str]:
+    """For each number that a call is given. A pointer has two: its object, and its offset there."""
+    for place, type in enumerate(types, 1):
+        leaves = leaf_types(type)
+        for at, leaf in enumerate(leaves):
+            operand = f"operand {place}" + f".{at}" * (len(leaves) > 1 and type != POINTER)
+            if leaf == OBJECT:
+                yield f"{operand} in "
+            elif at and leaves[at - 1] == OBJECT:
+                yield f"{operand} at byte "
+            else:
+                yield f"{operand}: " * (len(types) > 1 or len(leaves) > 1)
 
 
 class _Local(Number):

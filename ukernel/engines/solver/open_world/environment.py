@@ -22,7 +22,6 @@ from ukernel.engines.findings import Need
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import OBJECT
-from ukernel.semantics.memory.access import LARGEST_OBJECT
 from ukernel.semantics.objects import ObjectKind
 
 # The ids of the objects that the environment can point to are the multiples of 4.
@@ -31,7 +30,6 @@ NAME_WIDTH = 12
 CALLERS = -1
 # In place of an object, it marks the bytes of a type such as i1, whose spare bits are unspecified.
 PADDED = 3
-_SIZE_WIDTH = LARGEST_OBJECT.bit_length() - 1
 
 # The objects that a term may name. None if it may name any.
 Hosts = frozenset[int] | None
@@ -88,6 +86,8 @@ class Environment:
     kept_alive: list[Term] = field(default_factory=list)
     # The callees that one side or both declare without a noundef result.
     may_return_undefined: Collection[str] = ()
+    # The bits of an object's size. LLVM allows any size that is positive as a signed number.
+    size_width: int = 63
     wishes: dict[Wish, list[Formula]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -175,8 +175,8 @@ class Environment:
 
     def facts(self, object: Term) -> Facts:
         if object.get_id() not in self._facts:
-            terms, bits = self.terms, self.choice("object", [object], _SIZE_WIDTH + 2)
-            size = terms.resize(terms.extract(bits, 2, _SIZE_WIDTH), _SIZE_WIDTH, 64)
+            terms, bits = self.terms, self.choice("object", [object], self.size_width + 2)
+            size = terms.resize(terms.extract(bits, 2, self.size_width), self.size_width, 64)
             is_dead, is_constant = (terms.bit(bits, at) for at in (0, 1))
             facts = Facts(
                 size, terms.no(is_dead), is_constant, self.choice("address", [object], 64)

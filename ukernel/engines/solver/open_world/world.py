@@ -36,6 +36,7 @@ from ukernel.ir.promises import Exits, find
 from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type, leaf_types, leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Outline
+from ukernel.semantics.memory.access import LARGEST_OBJECT
 
 # A size with more values than this is followed only while it is small, in search of a fault.
 _MANY, _SMALL = 255, 2
@@ -58,6 +59,9 @@ class World(Unknowns):
         environment.may_return_undefined = {
             call.callee for side in self.executables for call in side.calls if not call.is_noundef
         }
+        if any(isinstance(t, MemRefType | TensorType) for t in source.function.argument_types):
+            # The arithmetic of views counts on sizes that are far from overflow.
+            environment.size_width = LARGEST_OBJECT.bit_length() - 1
         self.globals: dict[int, SharedGlobal] = {}
         for each in shared_globals(source.plans, target.plans):
             self._declare_global(each)
