@@ -1,4 +1,7 @@
-"""Chooses the engines for a check, and accepts a counterexample only once it has been replayed."""
+"""Decides a pair on the inputs that a domain lists, by the enumerator, the solver or both.
+
+An engine's counterexample is accepted only once it has been replayed.
+"""
 
 from __future__ import annotations
 
@@ -53,14 +56,12 @@ class Judge:
     budget: Budget
 
     def decide(self, engine: str) -> Finding:
+        """The first verdict that an attempt gives, or else the most telling limit."""
         limited = None
         for finding in self._attempts(engine):
-            if finding.witness:
-                finding = self._confirmed(finding, finding.witness)
-            if finding.witness:
+            if (finding := self._confirmed(finding)).verdict != "unknown":
                 return finding
-            if not finding.limit:
-                return finding
+            # The first limit is the one to report, unless it only says to ask the solver.
             if limited is None or limited.limit is None or limited.limit.remedy is Remedy.SOLVER:
                 limited = finding
         assert limited is not None
@@ -80,13 +81,10 @@ class Judge:
         if found.limit and (every := with_every_set(self.domain, names)):
             listed = replace(self, domain=every)
             found = listed.decide("enumerate") if listed.is_affordable else found
-        return self._confirmed(found, found.witness) if found.witness else found
+        return self._confirmed(found)
 
     def glance(self, *, is_brief: bool = False) -> Finding:
-        """With a counterexample, if a small sample has one.
-
-        Each place of a pointer is run apart from the others, so a brief glance tries only one.
-        """
+        """Runs a small sample. Only a counterexample means anything; no proof comes of it."""
         domain = self.domain
         if is_brief:
             domain = domain.with_arguments(
@@ -95,30 +93,31 @@ class Judge:
             )
         telling = sample_at_every_pointer(domain, self._functions, _GLANCE)
         found = self._enumerate(telling, self._sampling // 8)
-        if found.witness:
-            found = self._confirmed(found, found.witness)
-        return replace(found, method="sample")
+        return replace(self._confirmed(found), method="sample")
 
     def refute_within(self, work: int) -> Finding:
-        """With a counterexample, if running the inputs shows one for so much work."""
-        found = self._enumerate(self.domain, work)
-        return self._confirmed(found, found.witness) if found.witness else found
+        """Runs the inputs for so much work, in search of a counterexample."""
+        return self._confirmed(self._enumerate(self.domain, work))
 
     def take_on_trust(self) -> Finding | None:
-        """For one input, on which the solver found that no place for the source's locals helps."""
+        """Takes the target's first behavior as the counterexample, on a domain of one input.
+
+        The enumerator cannot try every address for the source's locals. This is for when the solver
+        has, and found that none allows that behavior. It is still replayed.
+        """
         if self.target.makes_choices:
             return None
         (theirs,) = tabulate(self.target, self.domain, self.budget, self._sampling).sets
         input = InputGrid.whole(self.domain).input(0)
-        return next(
-            (self._confirmed(Finding("solve"), Witness(input, each)) for each in theirs), None
-        )
+        found = (self._confirmed(Finding("solve", Witness(input, each))) for each in theirs)
+        return next(found, None)
 
     def _attempts(self, engine: str) -> Iterator[Finding]:
         """The cheapest first. Each is made only if those before it left the question open."""
         depth_seen, tried = 0, None
         is_large = self._size > _SMALL_DOMAIN or self.domain.is_open
-        # The simplest tensor is mostly zeros, and distinct elements tell more about a fault.
+        # Tensors are sampled first even if all could be run. The simplest counterexample would be
+        # mostly zeros, and a sample's distinct elements show a fault better.
         if engine != "solve" and (is_large or self._has_many_elements):
             size = _SAMPLE if is_large else _FIRST_LOOK
             telling = sample(self.domain, self._functions, size)
@@ -153,6 +152,9 @@ class Judge:
         return Limit(reason, count=tried.size)
 
     def _in_full(self, engine: str, depth_seen: int) -> Iterator[Finding]:
+        """The engines that are to cover the whole domain. The enumerator is tried first, unless an
+        undef is too wide for it.
+        """
         order = ["solve", "enumerate"] if self._has_wide_undef else ["enumerate", "solve"]
         for each in order if engine == "auto" else [engine]:
             if each == "solve":
@@ -231,13 +233,18 @@ class Judge:
             other = self._enumerate(plain, self.budget.enumeration)
         else:
             other = self._solve(plain, self.budget.solving // 10) if engine == "auto" else sampled
-        is_simpler = (
-            other.witness and self.domain.complexity(other.witness.input.values()) < complexity
-        )
-        return other if is_simpler else sampled
+        if other.witness and self.domain.complexity(other.witness.input.values()) < complexity:
+            return other
+        return sampled
 
-    def _confirmed(self, finding: Finding, witness: Witness) -> Finding:
-        """Run the target's execution again, and the source on its input, apart from the search."""
+    def _confirmed(self, finding: Finding) -> Finding:
+        """Replays a finding's counterexample, if it has one, apart from the search that found it.
+
+        The target must show the behavior again, and no behavior of the source may allow it.
+        Otherwise the finding becomes a limit.
+        """
+        if not (witness := finding.witness):
+            return finding
         input, hints = self.domain.only(witness.input), dict(witness.hints)
         work = self._sampling if hints else self.budget.enumeration
         replayed = replay(self.target, input, witness.choices, hints, self.budget, work)

@@ -1,5 +1,8 @@
-"""A check against all that the environment may choose: any caller, any callee, and either world
-of allocation. A quick look at a few small inputs comes first, and then a proof."""
+"""Compares a pair for all that the environment may choose.
+
+That is any caller, any callee, and whether allocations fail. A quick look at a few small inputs
+comes first, and then a proof over symbolic memory.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +31,10 @@ from ukernel.semantics.values import Undefined
 
 @dataclass(frozen=True)
 class OpenWorld:
-    """`chosen` are the inputs that a user named, and `excluded` the values that one ruled out."""
+    """What the environment may do in one check.
+
+    `chosen` are the inputs that the user named, and `excluded` the values that the user ruled out.
+    """
 
     domain: Domain
     engine: str
@@ -38,7 +44,7 @@ class OpenWorld:
     ruled_out: Collection[Need] = ()
 
     def without(self, needs: Collection[Need]) -> OpenWorld | None:
-        """Nothing, if the user has chosen only inputs that have them."""
+        """The world without these. Nothing, if the user has chosen only inputs that have them."""
         domain, excluded = without(self.domain, needs), [*self.excluded, *values_among(needs)]
         if not domain.size:
             return None
@@ -60,7 +66,7 @@ class OpenWorld:
     def _in_one_world(self, source: Executable, target: Executable, budget: Budget) -> Comparison:
         judge = Judge(source, target, self.domain, budget)
         is_open = self._is_open(judge)
-        decide = self._for_any_caller if is_open else self._closed
+        decide = self._for_any_caller if is_open else self._for_listed_inputs
         if self.engine != "enumerate" and suits_induction(judge, is_open):
             domain, finding = decide_loops(
                 judge, decide, self._excluded(judge), self.chosen, is_open, self.ruled_out
@@ -91,19 +97,22 @@ class OpenWorld:
             name in self.chosen for s in self.domain.scripts for name in s.inputs
         ):
             return False
-        return bool(self.domain.buffers) or any(map(_meets_the_world, sides))
+        return bool(self.domain.buffers) or any(map(_depends_on_environment, sides))
 
     def _excluded(self, judge: Judge) -> list[Special]:
         function = judge.source.function
         is_defined = takes_no_undef(function) and POINTER not in function.argument_types
         return [*self.excluded, *([Undefined] if is_defined else [])]
 
-    def _closed(self, judge: Judge) -> tuple[Domain, Finding]:
+    def _for_listed_inputs(self, judge: Judge) -> tuple[Domain, Finding]:
+        """Decides on the domain's own inputs, and then on partly undefined arguments."""
         domain, finding = judge.domain, judge.decide(self.engine)
         if finding.verdict != "refines":
             return domain, finding
         for call in (*judge.source.calls, *judge.target.calls):
-            if _is_involved(call, judge.source, domain) and not self._has_chosen_answers(call):
+            if _is_more_than_an_event(call, judge.source, domain) and not self._has_chosen_answers(
+                call
+            ):
                 untried = Limit(Reason.CALLEE_ONLY_SAMPLED, (call.callee,))
                 return domain, replace(finding, limit=untried)
         names = needing_sets(judge.source, judge.target, domain)
@@ -131,11 +140,12 @@ class OpenWorld:
             return judge.domain, glance
         if is_further_group(judge.source, judge.target):
             # Symbolic memory grows with the square of the lanes, and this is only a search.
-            domain, found = (judge.domain, glance) if glance.limit else self._closed(judge)
-            is_proof = found.verdict == "refines"
-            return domain, replace(
-                found, limit=Limit(Reason.CALLERS_ONLY_SAMPLED)
-            ) if is_proof else found
+            domain, found = (
+                (judge.domain, glance) if glance.limit else self._for_listed_inputs(judge)
+            )
+            if found.verdict == "refines":
+                found = replace(found, limit=Limit(Reason.CALLERS_ONLY_SAMPLED))
+            return domain, found
         sides, depth = (judge.source, judge.target), glance.depth_seen
         apart = judge.domain.with_memrefs_apart()
         if stand_for_all(*sides, apart, judge.budget):
@@ -154,9 +164,9 @@ class OpenWorld:
             return judge.domain, glance  # It says how many shapes were tried, or which lanes race.
         if found.lead is None:
             return judge.domain, replace(found, is_for_any_caller=True)
-        return self._followed(judge, found.lead)
+        return self._replay_lead(judge, found.lead)
 
-    def _followed(self, judge: Judge, lead: Lead) -> tuple[Domain, Finding]:
+    def _replay_lead(self, judge: Judge, lead: Lead) -> tuple[Domain, Finding]:
         """The solver's counterexample counts only once it has been run as an ordinary input."""
         judge = replace(judge, domain=lead.domain)
         finding = judge.decide("auto")
@@ -169,23 +179,19 @@ class OpenWorld:
         return judge.domain, replace(finding, method="solve")
 
 
-def _meets_the_world(side: Executable) -> bool:
+def _depends_on_environment(side: Executable) -> bool:
     """Whether an address, a pointer that is given away or an unknown function plays a part."""
     if any(map(holds_pointers, side.function.result_types)):
         return True
-    return any(
-        (isinstance(step, UnknownCall) and _is_involved(step, side, None))
-        or (isinstance(step, steps.GiveUpIf) and step.goes_on)
-        for plan in side.plans.values()
-        for step in plan.steps()
+    has_open_addresses = any(step.goes_on for step in side.steps_of(steps.GiveUpIf))
+    return has_open_addresses or any(
+        _is_more_than_an_event(call, side, None) for call in side.calls
     )
 
 
-def _is_involved(call: UnknownCall, side: Executable, domain: Domain | None) -> bool:
-    """Whether there is more to it than an event that shows some numbers."""
-    reaches_memory = any(each.is_public for each in shared_globals(side.plans, side.plans)) or bool(
-        domain and domain.buffers
-    )
-    return not call.is_plain_event or (
-        reaches_memory and bool(call.powers.other or call.powers.sees_other)
-    )
+def _is_more_than_an_event(call: UnknownCall, side: Executable, domain: Domain | None) -> bool:
+    """Whether the callee may answer or use memory, beyond being shown some numbers."""
+    has_public_globals = any(each.is_public for each in shared_globals(side.plans, side.plans))
+    has_memory = has_public_globals or bool(domain and domain.buffers)
+    may_reach_it = bool(call.powers.other or call.powers.sees_other)
+    return not call.is_plain_event or (has_memory and may_reach_it)
