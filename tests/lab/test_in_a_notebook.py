@@ -5,10 +5,10 @@ import pytest
 
 import ukernel
 import ukernel.kernel.commands
-from test_explorers import controls, pick, shown
 from ukernel.kernel.command import find_command
 from ukernel.kernel.completion import complete
 from ukernel.kernel.session import Session
+from views.test_explorers import controls, pick, shown
 
 LOOP = """
 define void @f(i2 %x, i1 %c) {

@@ -6,11 +6,10 @@ import subprocess
 import pytest
 
 import ukernel
+from product.programs import define, pair_text, written
 from tools import tool
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.target.triples import layout_for
-
-from .programs import define, pair_text, written
 
 X86 = 'target triple = "x86_64-unknown-linux-gnu"\n'
 SECOND_FIELD = "%q = getelementptr {i32, i64}, ptr %p, i64 0, i32 1; ret ptr %q"

@@ -3,8 +3,7 @@
 import pytest
 
 import ukernel
-
-from .programs import define, pair
+from product.programs import define, pair
 
 SPLAT = "%r = shufflevector <2 x i2> %v, <2 x i2> poison, <2 x i32> zeroinitializer"
 BY_HAND = "%e = extractelement <2 x i2> %v, i32 0; %r = insertelement <2 x i2> %v, i2 %e, i32 1"

@@ -3,9 +3,8 @@
 import pytest
 
 import ukernel
+from product.programs import define, pair
 from tools import tool
-
-from .programs import define, pair
 
 NOTE = "ptr null, ptr null, i32 1"
 IN_BOTH = [

@@ -3,8 +3,7 @@
 import pytest
 
 import ukernel
-
-from .programs import mlir, mlir_pair
+from product.programs import mlir, mlir_pair
 
 FOUR, TWO = "memref<4xi2>", "memref<2xi2>"
 THIRD_ON = "memref<2xi2, strided<[1], offset: 2>>"

@@ -3,8 +3,7 @@
 import pytest
 
 import ukernel
-
-from .programs import pair, pair_text
+from product.programs import pair, pair_text
 
 BOTH = "%v = getelementptr i8, ptr %p, <2 x i64> <i64 0, i64 3>"
 SECOND = "%r = extractelement <2 x ptr> %v, i8 1; ret ptr %r"

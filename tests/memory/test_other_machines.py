@@ -5,9 +5,8 @@ import subprocess
 import pytest
 
 import ukernel
+from product.programs import define, mlir, pair_text, written
 from tools import tool
-
-from .programs import define, mlir, pair_text, written
 
 
 def narrow_index(*functions, before=""):

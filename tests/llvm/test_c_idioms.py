@@ -5,9 +5,8 @@ import subprocess
 import pytest
 
 import ukernel
+from product.programs import define, pair, pair_text, written
 from tools import tool
-
-from .programs import define, pair, pair_text, written
 
 each_engine = pytest.mark.parametrize("engine", ["enumerate", "solve"])
 

@@ -3,8 +3,7 @@
 import pytest
 
 import ukernel
-
-from .programs import define, pair
+from product.programs import define, pair
 
 
 def at(offset, base="%p", flags=""):

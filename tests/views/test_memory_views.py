@@ -1,8 +1,7 @@
 """Memory, tensors and the peak of live memory, as they are drawn."""
 
 import ukernel
-
-from .programs import function
+from product.programs import function
 
 TRANSPOSED = """
 func.func @src(%v: vector<2x2xi8>) -> vector<2x2xi8> {

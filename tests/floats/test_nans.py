@@ -4,7 +4,7 @@ import pytest
 
 import ukernel
 from product.programs import function, pair, written
-from product.test_floats import NUMBERS, body, check
+from test_floats import NUMBERS, body, check
 
 ENGINES = ["enumerate", "solve"]
 BITS = "%b = bitcast T %v to i16"

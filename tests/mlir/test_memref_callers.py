@@ -3,8 +3,7 @@
 import pytest
 
 import ukernel
-
-from .programs import mlir
+from product.programs import mlir
 
 INDICES = "".join(f"%c{n} = arith.constant {n} : index;" for n in range(3))
 M, BIG, T = "memref<2xi8>", "memref<40xi8>", "tensor<2xi8>"

@@ -3,8 +3,7 @@
 import pytest
 
 import ukernel
-
-from .programs import pair_text, why_unknown
+from product.programs import pair_text, why_unknown
 
 FUNCTION = "declare void @use(ptr) memory(argmem: write) nofree nounwind willreturn"
 WRITERS = pytest.mark.parametrize(

@@ -3,8 +3,16 @@
 import pytest
 
 import ukernel
-
-from .programs import define, function, mlir, mlir_pair, pair, pair_text, why_unknown, written
+from product.programs import (
+    define,
+    function,
+    mlir,
+    mlir_pair,
+    pair,
+    pair_text,
+    why_unknown,
+    written,
+)
 
 ENGINES = pytest.mark.parametrize("engine", ["enumerate", "solve"])
 

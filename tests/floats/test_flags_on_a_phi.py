@@ -3,8 +3,7 @@
 import pytest
 
 import ukernel
-
-from .programs import pair
+from product.programs import pair
 
 
 def joined(flags):
