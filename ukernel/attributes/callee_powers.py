@@ -1,9 +1,11 @@
-"""What a function may do whose code is not given. Each attribute takes a power away.
+"""The *powers* of an unknown function: what it may do. Each attribute takes a power away.
 
-With all its powers, a call is an *event*: the callee sees its arguments and the memory that it can
+With all its powers, a call is an *event*. The callee sees its arguments and the memory that it can
 reach, and the environment answers with a result, with writes and frees, or by not coming back.
-A callee that leaves no mark on the world beyond its arguments is no event. It is a *function* of
-what it is given, so a pass may merge or drop calls to it. It may still have UB, or never return.
+
+A callee that can write nothing but what its arguments point to is no event. It is a mathematical
+*function* of what it is given, so a pass may merge or drop calls to it. It may still have UB, or
+never return.
 """
 
 from __future__ import annotations
@@ -14,7 +16,7 @@ from enum import Flag
 from operator import and_, or_
 from typing import Any
 
-from ukernel.analysis.calls import callee_of
+from ukernel.analysis.calls import promises_of_call
 from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import Exits, PromiseList, find, may_capture
@@ -25,6 +27,8 @@ from ukernel.semantics.callee_scripts import CallFailure
 
 
 class ModRef(Flag):
+    """Whether some memory may be read (referenced) and written (modified), as in LLVM."""
+
     NONE = 0
     READ = 1
     WRITE = 2
@@ -51,8 +55,9 @@ class ArgumentPowers:
 
     access: ModRef = ModRef.NONE
     may_free: bool = False
-    # Something of the pointer may outlive the call; or all of it, so that later calls can use it.
+    # Some part of the pointer, if only a bit of its address, may outlive the call.
     may_capture: bool = False
+    # Its provenance may outlive the call, so that later calls can access the object.
     may_keep: bool = False
     # The same in detail, as in "ret: address". No engine tells these apart, so that two calls are
     # alike only if they agree on it.
@@ -81,7 +86,7 @@ class Powers:
         exits, may_free = Exits.of(whole), not find(whole, "nofree")
         has_outlet = has_result or ModRef.WRITE in argmem | other | inaccessible
 
-        def loan(type: Type, promises: PromiseList) -> ArgumentPowers:
+        def of_argument(type: Type, promises: PromiseList) -> ArgumentPowers:
             if not (holds_pointers(type) or isinstance(type, MemRefType)):
                 return ArgumentPowers()
             if find(promises, "byval"):
@@ -97,9 +102,9 @@ class Powers:
 
         is_speculatable = bool(find(whole, "speculatable"))
         exits = Exits.COMES_BACK if is_speculatable else exits
-        loans = tuple(loan(*each) for each in arguments)
+        handed = tuple(of_argument(*each) for each in arguments)
         frees_other = may_free and ModRef.WRITE in other
-        return Powers(loans, other, inaccessible, frees_other, exits, is_speculatable)
+        return Powers(handed, other, inaccessible, frees_other, exits, is_speculatable)
 
     @property
     def is_event(self) -> bool:
@@ -107,7 +112,8 @@ class Powers:
 
     @property
     def sees_other(self) -> bool:
-        """If an event unwinds, the caller goes on with the memory as it is."""
+        """Whether other memory matters at the call. If the callee unwinds, our
+        caller sees it as it is."""
         return ModRef.READ in self.other or (self.is_event and Exits.NO_UNWIND not in self.exits)
 
     @property
@@ -118,12 +124,9 @@ class Powers:
 
 
 def powers_of(call: Op) -> Powers:
-    said, own = call.promises, callee_of(call).promises
-    arguments = [
-        (operand.type, said.of_argument(at) + own.of_argument(at))
-        for at, operand in enumerate(call.operands)
-    ]
-    return Powers.of(said.whole + own.whole, arguments, bool(call.results))
+    promises = promises_of_call(call)
+    arguments = list(zip((each.type for each in call.operands), promises.arguments, strict=True))
+    return Powers.of(promises.whole, arguments, bool(call.results))
 
 
 @dataclass(eq=False, repr=False)
@@ -138,7 +141,8 @@ class UnknownCall(steps.Emit):
     def ending_of(
         self, failure: CallFailure, exits: Exits
     ) -> Aborts | RunsForever | UndefinedBehavior:
-        """`exits` are the promises of the calls that this one is made under."""
+        """How the execution ends if the callee fails. `exits` are the promises
+        of the calls under way."""
         callee = f"@{self.callee}"
         if failure is CallFailure.HANGS and Exits.WILL_RETURN not in exits:
             return RunsForever()
@@ -163,6 +167,11 @@ Bounds = Mapping[tuple[str, int], Powers]
 
 
 def bounds_of(calls: Iterable[UnknownCall]) -> Bounds:
+    """For each callee, the most that any of the source's calls lets it do.
+
+    A callee that does more is UB in the source. So it is enough to check the target with callees
+    that stay within these bounds, even if its own calls have lost their attributes.
+    """
     found: dict[tuple[str, int], Powers] = {}
     for call in calls:
         key = call.callee, len(call.powers.arguments)
@@ -171,7 +180,10 @@ def bounds_of(calls: Iterable[UnknownCall]) -> Bounds:
 
 
 def bounded(call: UnknownCall, bounds: Bounds) -> Powers:
-    """A speculatable call may run where the source makes none, so it keeps its powers."""
+    """The powers of a call in the target, within the bounds that the source sets.
+
+    A speculatable call may run where the source makes none, so it keeps its powers.
+    """
     bound = bounds.get((call.callee, len(call.powers.arguments)))
     if bound is None or call.powers.is_speculatable:
         return call.powers
@@ -184,13 +196,15 @@ def _combined(
     of_powers: Callable[[Any, Any], Any],
     of_promises: Callable[[Any, Any], Any],
 ) -> Powers:
-    def loan(one: ArgumentPowers, other: ArgumentPowers) -> ArgumentPowers:
+    """Both sets of powers, or only those they share: the two operators are `or_` and `and_`."""
+
+    def of_argument(one: ArgumentPowers, other: ArgumentPowers) -> ArgumentPowers:
         names = ("access", "may_free", "may_capture", "may_keep", "captures")
         return replace(one, **{n: of_powers(getattr(one, n), getattr(other, n)) for n in names})
 
     return replace(
         a,
-        arguments=tuple(map(loan, a.arguments, b.arguments)),
+        arguments=tuple(map(of_argument, a.arguments, b.arguments)),
         other=of_powers(a.other, b.other),
         inaccessible=of_powers(a.inaccessible, b.inaccessible),
         may_free=of_powers(a.may_free, b.may_free),

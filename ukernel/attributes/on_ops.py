@@ -1,4 +1,7 @@
-"""What one call, load or intrinsic promises about memory. It is proved here, or is not modeled."""
+"""The attributes about memory on a single call, load or intrinsic.
+
+None is checked at run time. An analysis proves that it is kept, or else the op is not modeled.
+"""
 
 from __future__ import annotations
 
@@ -18,8 +21,8 @@ from ukernel.ir.promises import TAIL, find
 _METADATA = ("tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load")
 
 
-def require_kept(origins: PointsTo, op: Op) -> None:
-    """The origins start from the op's function."""
+def require_kept(points_to: PointsTo, op: Op) -> None:
+    """`points_to` is the analysis of the op's function."""
     if op.name == "call":
         _require_kept_by_callee(op, callee_of(op))
     elif op.promises:
@@ -27,10 +30,10 @@ def require_kept(origins: PointsTo, op: Op) -> None:
     for promise in op.promises.whole if op.name in ("load", "store") else ():
         if promise.name not in _METADATA:
             raise NotModeled(f"!{promise.name} on a {op.name} is not modeled.", op.position)
-    if TAIL in op.promises.whole and _may_reach_own_stack(origins, op):
+    if TAIL in op.promises.whole and _may_reach_own_stack(points_to, op):
         refuse("a tail call uses its caller's stack memory", op)
     if find(op.promises.whole, "invariant.load"):
-        roots = origins.roots(op.operands[0])
+        roots = points_to.roots(op.operands[0])
         if not all(isinstance(root, Global) and root.is_constant for root in roots):
             refuse("the memory behind an !invariant.load changes", op)
 
@@ -41,18 +44,18 @@ def refuse(suspicion: str, where: Op | Function) -> NoReturn:
     )
 
 
-def _may_reach_own_stack(origins: PointsTo, call: Op) -> bool:
-    """By an argument, or by a pointer that was given away before the call."""
+def _may_reach_own_stack(points_to: PointsTo, call: Op) -> bool:
+    """Whether the callee may access an alloca of its caller, which `tail` rules out."""
     roots: list[Root] = []
     for index, operand in enumerate(call.operands):
         if not find(call.promises.of_argument(index), "byval"):
-            roots += origins.roots(operand)
+            roots += points_to.roots(operand)
     for root in roots:
         if isinstance(root, Op):
-            roots += {held for held, _ in origins.stored_in(root)} - set(roots)
+            roots += points_to.held_in(root) - set(roots)
     if roots or _uses_other_memory(call):
-        kept = {root for root, _ in origins.stored_in("unknown") if isinstance(root, Op)}
-        roots += (root for root in kept if _may_escape_before(origins, root, call))
+        kept = {root for root, _ in points_to.stored_in("unknown") if isinstance(root, Op)}
+        roots += (root for root in kept if _may_escape_before(points_to, root, call))
     own = [root for root in roots if isinstance(root, Op) and root.function is call.function]
     accesses = all_accesses(PointsTo(callee_of(call))) if call.name == "call" else accesses_of(call)
     return any(root.name == "alloca" for root in own) and bool(accesses or is_unknown_call(call))
@@ -63,10 +66,10 @@ def _uses_other_memory(call: Op) -> bool:
     return said is not None and bool(allowed_access(said, ""))
 
 
-def _may_escape_before(origins: PointsTo, root: Root, call: Op) -> bool:
+def _may_escape_before(points_to: PointsTo, root: Root, call: Op) -> bool:
     assert call.function is not None
     return any(
-        root in origins.roots(pointer) and may_come_before(op, call)
+        root in points_to.roots(pointer) and may_come_before(op, call)
         for op in call.function.body.walk()
         for pointer in _given_away_by(op)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ukernel.analysis.calls import callee_of, gives_new_object
+from ukernel.analysis.calls import callee_of, gives_new_object, promises_of_call
 from ukernel.analysis.memory.accesses import number_in
 from ukernel.attributes.callee_powers import UnknownCall, powers_of
 from ukernel.attributes.on_values import hold_to
@@ -51,8 +51,8 @@ def call_unknown(flow: Flow, arguments: Sequence[SymbolicValue]) -> list[Symboli
 
 
 def _new_object_like(flow: Flow, answer: SymbolicValue) -> SymbolicValue:
-    """A `noalias` result is a new object. The answer says how large it is and what it holds."""
-    promises = flow.op.promises.result + callee_of(flow.op).promises.result
+    """A `noalias` result must be a new object. So allocate a copy of what the answer points to."""
+    promises = promises_of_call(flow.op).result
     if find(promises, "noundef"):
         flow.require_number(answer, "a noundef result is {}")
     model = answer if find(promises, "noundef") else flow.freeze(answer)
@@ -78,6 +78,7 @@ def _is_an_object(m: Machine, which: Bits, offset: Bits) -> Bits:
 
 
 def _as_given(flow: Flow, argument: SymbolicValue) -> SymbolicValue:
+    """An argument as the callee sees it."""
     if isinstance(argument.type, MemRefType):
         return View.unchecked(flow, argument).descriptor(argument.type)
     return with_object(flow, argument) if argument.type == POINTER else argument
@@ -95,7 +96,7 @@ def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
     trouble = None
     if find(callee.promises.whole, "nocreateundeforpoison"):
         trouble = "is nocreateundeforpoison"
-    elif any(map(_names_target_memory, flow.op.promises.whole + callee.promises.whole)):
+    elif any(map(_names_target_memory, promises_of_call(flow.op).whole)):
         trouble = "uses memory that only its target knows"
     elif advice_on(callee.name) and not is_plain:
         trouble = "is part of C's library"
@@ -103,7 +104,7 @@ def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
         trouble = "is only declared and returns a memref or a tensor"
     elif any(isinstance(type, TensorType) for type in types):
         trouble = "is only declared and is given a tensor of dynamic shape"
-    elif find(flow.op.promises.whole + callee.promises.whole, "convergent") and (
+    elif find(promises_of_call(flow.op).whole, "convergent") and (
         not powers_of(flow.op).is_event or callee.result_types or any(map(holds_pointers, types))
     ):
         trouble = "is only declared, is convergent, and is more than an event"

@@ -71,7 +71,10 @@ def may_come_before(one: Op, other: Op) -> bool:
 
 
 def strong_components(graph: Graph[N], nodes: Sequence[N]) -> list[list[N]]:
-    """The strongly connected parts among `nodes`, each before the parts that it leads to."""
+    """The strongly connected components among `nodes`, by Kosaraju's algorithm.
+
+    They come in topological order, and each lists its members in the order of `nodes`.
+    """
     rank = {node: index for index, node in enumerate(nodes)}
     root = object()
     inside: dict[object, list[object]] = {n: [s for s in graph[n] if s in rank] for n in nodes}

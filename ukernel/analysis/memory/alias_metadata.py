@@ -1,4 +1,9 @@
-"""Accesses that metadata promises to keep apart: `!tbaa`, and `!alias.scope` with `!noalias`."""
+"""The accesses that metadata promises not to overlap.
+
+There are two kinds: type-based alias analysis (`!tbaa`), and scoped alias analysis (`!alias.scope`
+with `!noalias`). Both sort accesses into *kinds*, and declare some pairs of kinds disjoint. It is
+UB if two accesses of such kinds touch one byte, and one of them writes.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +23,8 @@ from ukernel.ir.promises import MetadataNode, find
 
 @dataclass(frozen=True)
 class ScopeKind:
-    """The accesses of a function that are in these scopes of one domain, or that keep off them."""
+    """A kind of access: those in these scopes of one domain, or those that
+    are `!noalias` to them."""
 
     function: Function | None
     scopes: frozenset[str]
@@ -27,7 +33,7 @@ class ScopeKind:
 
 @dataclass(frozen=True)
 class TaggedAccess:
-    """An access, or one field of a copy, and a kind of access that it belongs to."""
+    """An access, or one field of a copy, with one of its kinds: a `!tbaa` tag or a ScopeKind."""
 
     access: MemoryAccess
     kind: Hashable
@@ -36,6 +42,7 @@ class TaggedAccess:
 
     @property
     def label(self) -> tuple[Hashable, bool]:
+        """What the access records in shadow memory: its kind, and whether it writes."""
         return self.kind, self.access.writes
 
 
@@ -44,28 +51,31 @@ Rivals = dict[str, set[tuple[Hashable, bool]]]
 
 
 def conflicts_of_metadata(
-    origins: PointsTo, unseen: Iterable[MemoryAccess]
+    points_to: PointsTo, unseen: Iterable[MemoryAccess]
 ) -> dict[TaggedAccess, Rivals]:
-    """Only those that may overlap count, and only if one of the two writes."""
-    accesses = [access for access in all_accesses(origins) if access.op.promises.whole]
+    """The rivals of each access that may overlap one. `unseen` are those of unknown callees."""
+    accesses = [access for access in all_accesses(points_to) if access.op.promises.whole]
     found: dict[TaggedAccess, Rivals] = defaultdict(lambda: defaultdict(set))
     for group in ([*_typed(accesses)], [*_scoped([*accesses, *unseen])]):
         for one, other in product(group, repeat=2):
-            reason = (one.access.writes or other.access.writes) and _why_apart(one.kind, other.kind)
-            if reason and _may_overlap(origins, one.access, other.access):
+            reason = (one.access.writes or other.access.writes) and _why_disjoint(
+                one.kind, other.kind
+            )
+            if reason and _may_overlap(points_to, one.access, other.access):
                 found[one][reason].add(other.label)
     return dict(found)
 
 
 @lru_cache(1 << 12)
-def _why_apart(one: Hashable, other: Hashable) -> str | None:
+def _why_disjoint(one: Hashable, other: Hashable) -> str | None:
+    """The reason for UB if accesses of these two kinds overlap; None if they may."""
     if isinstance(one, ScopeKind) and isinstance(other, ScopeKind):
         is_barred = other == ScopeKind(one.function, one.scopes, not one.is_inside)
         return (
             "two accesses overlap, which !alias.scope and !noalias rule out" if is_barred else None
         )
     assert isinstance(one, tuple) and isinstance(other, tuple)
-    ours, theirs = list(_way_down(one)), list(_way_down(other))
+    ours, theirs = list(_access_path(one)), list(_access_path(other))
     if ours[-1][0] != theirs[-1][0] or ours[0] in theirs or theirs[0] in ours:
         return None
     first, second = sorted(str(tag[1][0])[2:-1] for tag in (one, other))
@@ -77,13 +87,14 @@ def _why_apart(one: Hashable, other: Hashable) -> str | None:
 
 
 def scopes_in(op: Op, name: str) -> frozenset[str]:
-    """Each is written as its domain, a colon and its own name."""
+    """The scopes that the op's `!alias.scope` or `!noalias` lists, each as "domain:name"."""
     promise = find(op.promises.whole, name)
     return frozenset(str(promise.detail).split() if promise else ())
 
 
 def _scoped(accesses: list[MemoryAccess]) -> Iterator[TaggedAccess]:
-    """Two accesses are apart if, in some domain, one keeps off all the scopes of the other."""
+    """Two accesses are disjoint if, in some domain, one is `!noalias` to
+    all scopes of the other."""
     kinds: dict[ScopeKind, None] = {}
     for access in accesses:
         scopes = scopes_in(access.op, "alias.scope")
@@ -144,36 +155,38 @@ class _Use(NamedTuple):
         if self.object != other.object or (self.tag and _says_no_more(other.tag, self.tag)):
             return False
         if self.offset is None or other.offset is None:
-            return self.tag is None or not _why_apart(self.tag, other.tag)
+            return self.tag is None or not _why_disjoint(self.tag, other.tag)
         return -self.size < self.offset - other.offset < other.size
 
 
 def _says_no_more(tag: MetadataNode, other: MetadataNode) -> bool:
-    return next(_way_down(tag)) in _way_down(other)
+    return next(_access_path(tag)) in _access_path(other)
 
 
-def _uses_of_shared_memory(origins: PointsTo) -> Iterator[_Use]:
-    for access in (access for access in all_accesses(origins) if access.type):
+def _uses_of_shared_memory(points_to: PointsTo) -> Iterator[_Use]:
+    for access in (access for access in all_accesses(points_to) if access.type):
         tag = find(access.op.promises.whole, "tbaa")
-        for root, offset in origins.places(access.pointer):
+        for root, offset in points_to.places(access.pointer):
             if is_shared(root):
                 yield _Use(
-                    _name(origins, root), offset, access.size or 0, tag.node if tag else None
+                    _name(points_to, root), offset, access.size or 0, tag.node if tag else None
                 )
 
 
-def _name(origins: PointsTo, root: Root) -> Hashable:
+def _name(points_to: PointsTo, root: Root) -> Hashable:
     """One that is the same on both sides."""
     if isinstance(root, Value):
-        return origins.function.arguments.index(root)
+        return points_to.function.arguments.index(root)
     return f"@{root.name}" if isinstance(root, Global) else root
 
 
-def _tags_on_shared_memory(origins: PointsTo) -> set[tuple[Hashable, MetadataNode]]:
+def _tags_on_shared_memory(points_to: PointsTo) -> set[tuple[Hashable, MetadataNode]]:
+    """The tags of the accesses to the caller's memory, each with a name for the object that is
+    the same in source and target."""
     return {
-        (_name(origins, root), tagged.kind)
-        for tagged in _typed(list(all_accesses(origins)))
-        for root in filter(is_shared, origins.roots(tagged.access.pointer))
+        (_name(points_to, root), tagged.kind)
+        for tagged in _typed(list(all_accesses(points_to)))
+        for root in filter(is_shared, points_to.roots(tagged.access.pointer))
         if isinstance(tagged.kind, tuple)
     }
 
@@ -196,8 +209,13 @@ def _fields(op: Op) -> list[tuple[int, int, MetadataNode]]:
     return found
 
 
-def _way_down(tag: MetadataNode) -> Iterator[tuple[MetadataNode | str, int]]:
-    """Each type that holds what a tag accesses, with the offset in it: structs, then scalars."""
+def _access_path(tag: MetadataNode) -> Iterator[tuple[MetadataNode | str, int]]:
+    """The types that hold what a tag accesses, each with the offset in it.
+
+    The path runs from the tag's base type through nested structs to a scalar, and on through that
+    one's parents to the root. Two tags of one root may alias only if one's start is on the other's
+    path.
+    """
     type, offset = tag[0], _number(tag[2])
     while True:
         yield type, offset
@@ -213,7 +231,8 @@ def _number(item: MetadataNode | str) -> int:
 
 
 def padding_of(op: Op) -> list[tuple[int, int]]:
-    """The ranges of bytes that a `!tbaa.struct` excuses a copy from."""
+    """The ranges of bytes that a copy need not copy, since its
+    `!tbaa.struct` lists no field there."""
     if not find(op.promises.whole, "tbaa.struct"):
         return []
     size, gaps, end = accesses_of(op)[0].size or 0, [], 0
@@ -223,7 +242,7 @@ def padding_of(op: Op) -> list[tuple[int, int]]:
     return gaps
 
 
-def _may_overlap(origins: PointsTo, one: MemoryAccess, other: MemoryAccess) -> bool:
+def _may_overlap(points_to: PointsTo, one: MemoryAccess, other: MemoryAccess) -> bool:
     def may_meet(place: Place, other_place: Place) -> bool:
         (a, at), (b, other_at) = place, other_place
         if a is not b:
@@ -234,5 +253,5 @@ def _may_overlap(origins: PointsTo, one: MemoryAccess, other: MemoryAccess) -> b
 
     if UNSEEN in (one.operand, other.operand):
         return True
-    places = product(origins.places(one.pointer), origins.places(other.pointer))
+    places = product(points_to.places(one.pointer), points_to.places(other.pointer))
     return any(may_meet(*pair) for pair in places)

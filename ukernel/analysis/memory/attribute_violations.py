@@ -1,4 +1,7 @@
-"""Where a function may break a promise about memory, such as `readonly` or `captures(none)`."""
+"""The ops of a function that may break a promise about memory, such as `readonly` or `captures`.
+
+The points-to analysis clears most ops. attributes/on_memory.py checks the rest as they run.
+"""
 
 from __future__ import annotations
 
@@ -18,14 +21,16 @@ Outcome = Literal["ub", "poison", "doubt"]
 
 @dataclass(frozen=True)
 class Violation:
-    """Running an op breaks a promise, unless its pointer is null or its length is 0.
+    """To run this op breaks a promise, unless its pointer is null or its length is 0.
 
-    It is a `doubt` if the op may be innocent, or if the consequence is not certain.
+    The `outcome` is "doubt" if the op may be innocent after all, or if the LangRef leaves the
+    consequence open. An execution that runs such an op is given up.
     """
 
     op: Op
     outcome: Outcome
     reason: str
+    # For a violation that is no access, such as a capture: the pointer that it gives away.
     pointer: Value | None = None
     # An access breaks it only if its pointer is based on one of the barred roots.
     access: MemoryAccess | None = None
@@ -34,13 +39,13 @@ class Violation:
     spares_constants: bool = False
 
 
-def violations_of(origins: PointsTo, promises: Promises) -> list[Violation]:
-    """`promises` are made of the function that the origins start from."""
-    found = list(_of_function(origins, promises.whole))
-    for index, argument in enumerate(origins.function.arguments):
-        found += _of_argument(origins, argument, promises.of_argument(index))
+def violations_of(points_to: PointsTo, promises: Promises) -> list[Violation]:
+    """`promises` are those of the function that the analysis starts from."""
+    found = list(_of_function(points_to, promises.whole))
+    for index, argument in enumerate(points_to.function.arguments):
+        found += _of_argument(points_to, argument, promises.of_argument(index))
     if find(promises.result, "noalias"):
-        found += _of_fresh_result(origins)
+        found += _of_fresh_result(points_to)
     return found
 
 
@@ -55,7 +60,7 @@ def allowed_access(promises: PromiseList, location: str) -> set[str]:
     return allowed
 
 
-def _of_function(origins: PointsTo, promises: PromiseList) -> Iterator[Violation]:
+def _of_function(points_to: PointsTo, promises: PromiseList) -> Iterator[Violation]:
     def may(root: Root, action: str) -> bool:
         if isinstance(root, Op) and root.name == "alloca":
             return True
@@ -63,27 +68,29 @@ def _of_function(origins: PointsTo, promises: PromiseList) -> Iterator[Violation
             return True
         return action in allowed_access(promises, "argmem" if isinstance(root, Value) else "")
 
-    accesses = all_accesses(origins)
+    accesses = all_accesses(points_to)
     if memory := find(promises, "memory"):
-        promise = f"{origins.function} promises memory({memory.detail})"
+        promise = f"{points_to.function} promises memory({memory.detail})"
         for access in accesses:
             action = "write" if access.writes else "read"
-            # What free does to an object of its own making counts as the allocator's business.
-            roots = {r for r in origins.roots(access.pointer) if not access.frees or is_shared(r)}
+            # To free an object that the function allocated touches only the allocator's memory.
+            roots = {r for r in points_to.roots(access.pointer) if not access.frees or is_shared(r)}
             barred = {root for root in roots if not may(root, action)}
-            for breach in _barred(origins, access, barred, promise):
-                yield replace(breach, spares_constants=not access.writes)
+            for violation in _if_barred(points_to, access, barred, promise):
+                yield replace(violation, spares_constants=not access.writes)
         if "write" not in allowed_access(promises, "inaccessiblemem"):
-            for op in filter(heap_function, origins.ops):
+            for op in filter(heap_function, points_to.ops):
                 yield Violation(op, "doubt", f"a use of the heap, though {promise}")
     if find(promises, "nofree"):
         for access in accesses:
             if access.frees:
-                barred = set(filter(is_shared, origins.roots(access.pointer)))
-                yield from _barred(origins, access, barred, f"{origins.function} is nofree")
+                barred = set(filter(is_shared, points_to.roots(access.pointer)))
+                yield from _if_barred(points_to, access, barred, f"{points_to.function} is nofree")
 
 
-def _of_argument(origins: PointsTo, argument: Value, promises: PromiseList) -> Iterator[Violation]:
+def _of_argument(
+    points_to: PointsTo, argument: Value, promises: PromiseList
+) -> Iterator[Violation]:
     forbids: dict[str, Callable[[MemoryAccess], bool]] = {
         "readonly": lambda access: access.writes,
         "writeonly": lambda access: not access.writes,
@@ -91,28 +98,29 @@ def _of_argument(origins: PointsTo, argument: Value, promises: PromiseList) -> I
         "nofree": lambda access: access.frees,
     }
     for promise in promises:
-        for access in (
-            filter(forbids[promise.name], all_accesses(origins)) if promise.name in forbids else ()
-        ):
-            barred = origins.roots(access.pointer) & {argument}
+        if promise.name not in forbids:
+            continue
+        for access in filter(forbids[promise.name], all_accesses(points_to)):
+            barred = points_to.roots(access.pointer) & {argument}
             outcome: Outcome | None = "ub" if promise.name == "readnone" else None
             words = f"{argument} is {promise.name}"
-            yield from _barred(origins, access, barred, words, outcome)
+            yield from _if_barred(points_to, access, barred, words, outcome)
     # What a function does with its own copy tells nothing of the caller's pointer.
     if not find(promises, "byval"):
-        yield from _captures(origins, argument, promises)
+        yield from _captures(points_to, argument, promises)
 
 
-def _barred(
-    origins: PointsTo,
+def _if_barred(
+    points_to: PointsTo,
     access: MemoryAccess,
     barred: set[Root],
     promise: str,
     outcome: Outcome | None = None,
 ) -> Iterator[Violation]:
+    """The violation, if the access may go to any root that the promise bars."""
     if not barred:
         return
-    if not all(_is_callers(origins, root) for root in barred):
+    if not all(_is_callers(points_to, root) for root in barred):
         outcome = "doubt"
     elif outcome is None:
         outcome = "ub" if access.writes else "poison" if access.op.name == "load" else "doubt"
@@ -121,42 +129,44 @@ def _barred(
     yield Violation(access.op, outcome, reason, None, access, frozenset(barred))
 
 
-def _is_callers(origins: PointsTo, root: Root) -> bool:
+def _is_callers(points_to: PointsTo, root: Root) -> bool:
+    """Whether the object belongs to the caller. A `byval` argument is the function's own copy."""
     if isinstance(root, Value):
-        index = origins.function.arguments.index(root)
-        return not find(origins.function.promises.of_argument(index), "byval")
+        index = points_to.function.arguments.index(root)
+        return not find(points_to.function.promises.of_argument(index), "byval")
     return is_shared(root)
 
 
-def shared_writes(origins: PointsTo) -> list[MemoryAccess]:
-    writes = (access for access in all_accesses(origins) if access.writes)
-    return [access for access in writes if any(map(is_shared, origins.roots(access.pointer)))]
+def shared_writes(points_to: PointsTo) -> list[MemoryAccess]:
+    writes = (access for access in all_accesses(points_to) if access.writes)
+    return [access for access in writes if any(map(is_shared, points_to.roots(access.pointer)))]
 
 
-def _captures(origins: PointsTo, argument: Value, promises: PromiseList) -> Iterator[Violation]:
+def _captures(points_to: PointsTo, argument: Value, promises: PromiseList) -> Iterator[Violation]:
+    """The ops that may let more of the argument outlive the call than `captures` allows."""
     if (allowed := may_capture(promises)) is None:
         return
     anyhow, returned = allowed
-    promise = f"though {origins.function} promises not to capture it"
+    promise = f"though {points_to.function} promises not to capture it"
     whole = {"address", "provenance"}
-    for op in origins.ops:
-        carriers = [value for value in op.operands if argument in origins.roots(value)]
-        if op.name == "ret" and op.function is origins.function and not whole <= returned:
+    for op in points_to.ops:
+        carriers = [value for value in op.operands if argument in points_to.roots(value)]
+        if op.name == "ret" and op.function is points_to.function and not whole <= returned:
             for value in carriers:
                 outcome: Outcome = "ub" if value is argument and not returned else "doubt"
                 yield Violation(op, outcome, f"a return of {argument}, {promise}", argument)
         elif op.name == "icmp" and carriers and "address" not in anyhow:
-            if _tells_of_address(origins, op, argument, promises, anyhow):
+            if _tells_of_address(points_to, op, argument, promises, anyhow):
                 yield Violation(op, "doubt", f"a comparison of {argument}, {promise}")
         elif carriers and not _captured_as_a_number(op) <= anyhow:
             use = "volatile " * bool(op.attributes.get("volatile")) + op.name
             yield Violation(op, "doubt", f"a {use} of {argument}, {promise}")
-        elif not whole <= anyhow and _stores_away(origins, op, argument):
+        elif not whole <= anyhow and _stores_away(points_to, op, argument):
             # Another write might take the pointer back before the function returns.
-            is_final = [access.op for access in shared_writes(origins)] == [op]
+            is_final = [access.op for access in shared_writes(points_to)] == [op]
             is_sure = op.name == "store" and op.operands[0] is argument and is_final and not anyhow
             is_sure = is_sure and all(
-                _is_callers(origins, r) for r in origins.roots(op.operands[1])
+                _is_callers(points_to, r) for r in points_to.roots(op.operands[1])
             )
             yield Violation(
                 op, "ub" if is_sure else "doubt", f"a store of {argument}, {promise}", argument
@@ -173,9 +183,10 @@ def _captured_as_a_number(op: Op) -> set[str]:
 
 
 def _tells_of_address(
-    origins: PointsTo, op: Op, argument: Value, promises: PromiseList, allowed: set[str]
+    points_to: PointsTo, op: Op, argument: Value, promises: PromiseList, allowed: set[str]
 ) -> bool:
-    roots = [origins.roots(operand) for operand in op.operands]
+    """Whether a comparison reveals more about the argument's address than is allowed."""
+    roots = [points_to.roots(operand) for operand in op.operands]
     if roots == [{argument}, {argument}]:
         return False
     if all(roots):
@@ -184,25 +195,26 @@ def _tells_of_address(
     return "address_is_null" not in allowed and not is_valid_or_null
 
 
-def _stores_away(origins: PointsTo, op: Op, root: Root) -> bool:
+def _stores_away(points_to: PointsTo, op: Op, root: Root) -> bool:
     """Whether the op may put a pointer to the root where it outlives the call."""
     return any(
         use.writes
-        and any(held is root for held, _ in origins.written_by(op, use))
+        and any(held is root for held, _ in points_to.written_by(op, use))
         and any(
             not isinstance(r, Op) or r.name != "alloca"
-            for r in origins.roots(op.operands[use.pointer])
+            for r in points_to.roots(op.operands[use.pointer])
         )
         for use in op.definition.meaning.accesses
     )
 
 
-def _of_fresh_result(origins: PointsTo) -> Iterator[Violation]:
-    for op in origins.function.body.walk():
+def _of_fresh_result(points_to: PointsTo) -> Iterator[Violation]:
+    """A `noalias` result must be a new object to which no other pointer is kept."""
+    for op in points_to.function.body.walk():
         if op.name == "ret":
-            for root in origins.roots(op.operands[0]):
+            for root in points_to.roots(op.operands[0]):
                 if not isinstance(root, Op) or any(
-                    _stores_away(origins, o, root) for o in origins.ops
+                    _stores_away(points_to, o, root) for o in points_to.ops
                 ):
                     reason = "a return of a pointer that is not new, though the result is noalias"
                     yield Violation(op, "doubt", reason, op.operands[0])

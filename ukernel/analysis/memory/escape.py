@@ -1,4 +1,4 @@
-"""Which locals the environment may come to see, and whether numbers may become pointers."""
+"""Escape analysis: which locals a caller or a callee may come to see."""
 
 from __future__ import annotations
 
@@ -15,31 +15,36 @@ from ukernel.ir.types import IntegerType, Type, VectorType, holds_pointers
 
 
 def escaping_sites(function: Function) -> list[Op]:
-    """The ops that make such locals, in the order in which those are first given away."""
-    origins, roots = PointsTo(function), list[Root]()
-    for op in origins.ops:
+    """The ops that allocate an object that may escape, in the order of their first escapes."""
+    points_to, roots = PointsTo(function), list[Root]()
+    for op in points_to.ops:
         is_shown = is_unknown_call(op) or (op.name == "ret" and op.function is function)
         for operand in op.operands if is_shown or op.has(PointerEffect.EXPOSES) else ():
-            roots += _in_order(origins, origins.roots(operand))
-    roots += _in_order(origins, {root for root, _ in origins.stored_in("unknown")})
-    for access in all_accesses(origins):
+            roots += _in_order(points_to, points_to.roots(operand))
+    roots += _in_order(points_to, points_to.escaped)
+    for access in all_accesses(points_to):
         # A pointer may be read as a number, which exposes its object.
         if access.type and not access.writes and not holds_pointers(access.type):
-            read = _in_order(origins, origins.roots(access.pointer))
-            roots += _in_order(origins, {held for r in read for held, _ in origins.stored_in(r)})
+            read = _in_order(points_to, points_to.roots(access.pointer))
+            roots += _in_order(
+                points_to, {held for r in read for held, _ in points_to.stored_in(r)}
+            )
     for root in roots:
-        roots += _in_order(origins, {held for held, _ in origins.stored_in(root)} - {*roots})
+        roots += _in_order(points_to, points_to.held_in(root) - {*roots})
     return [root for root in dict.fromkeys(roots) if isinstance(root, Op)]
 
 
-def _in_order(origins: PointsTo, roots: set[Root]) -> list[Op]:
-    return (
-        [op for op in origins.ops if op in roots] if any(isinstance(r, Op) for r in roots) else []
-    )
+def _in_order(points_to: PointsTo, roots: set[Root]) -> list[Op]:
+    has_sites = any(isinstance(root, Op) for root in roots)
+    return [op for op in points_to.ops if op in roots] if has_sites else []
 
 
 def shared_sites(source: Function, target: Function) -> dict[Op, Hashable]:
-    """A guess at which of them are counterparts: those with one name, and the rest in order."""
+    """A guess at which escaping allocation of the target stands for which of the source.
+
+    Counterparts get equal keys. Sites are paired by name where both sides have it once, and else in
+    order.
+    """
 
     def kind(op: Op) -> str:
         return callee_of(op).name.replace("calloc", "malloc") if op.name == "call" else op.name
@@ -62,20 +67,20 @@ def makes_pointers(function: Function) -> bool:
     values = (v for f in reachable_from(function) for op in f.body.walk() for v in op.used_values())
     if not any(holds_pointers(value.type) for value in values):
         return False
-    origins = PointsTo(function)
-    pending = [value for op in origins.ops for value in op.used_values() if value.is_literal]
-    pending += filter(None, (each.initializer for each in origins.module.globals.values()))
+    points_to = PointsTo(function)
+    pending = [value for op in points_to.ops for value in op.used_values() if value.is_literal]
+    pending += filter(None, (each.initializer for each in points_to.module.globals.values()))
     for value in pending:
         pending += value.operands
-    ops = [*origins.ops, *(value.op for value in pending if value.op)]
+    ops = [*points_to.ops, *(value.op for value in pending if value.op)]
     if any(op.has(PointerEffect.MAKES_FROM_ADDRESS) for op in ops):
         return True
-    typed = [(access, access.type) for access in all_accesses(origins) if access.type]
+    typed = [(access, access.type) for access in all_accesses(points_to) if access.type]
     loads = (access for access, type in typed if not access.writes and holds_pointers(type))
-    read = {place for load in loads for place in origins.places(load.pointer)}
+    read = {place for load in loads for place in points_to.places(load.pointer)}
     read = {place for place in read if place[0] != "unknown"}
     return any(
-        access.writes and _could_be_an_address(type) and read & origins.places(access.pointer)
+        access.writes and _could_be_an_address(type) and read & points_to.places(access.pointer)
         for access, type in typed
     )
 

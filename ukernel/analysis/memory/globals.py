@@ -1,4 +1,4 @@
-"""The globals that some code refers to, and what they hold when a program starts."""
+"""Global variables: which some code uses, what they hold at first, and who else can reach them."""
 
 from __future__ import annotations
 
@@ -27,7 +27,8 @@ from ukernel.ir.types import (
 )
 from ukernel.semantics.objects import Filler, Object, ObjectKind
 
-# An offset, a type, and its filler or its numbers. A global's name stands for its object.
+# One piece of an initializer: its offset, its type and its contents. A pointer is a global's name
+# and an offset. "hidden" is the distance between two globals, which only the linker knows.
 Initial = tuple[int, Type, Filler | Literal["hidden"] | tuple[int | str, ...]]
 
 _PRIVATE = {"internal", "private"}
@@ -37,6 +38,8 @@ _ADDRESSING = ("global", "getelementptr", "struct", "relative")
 
 @dataclass(frozen=True)
 class GlobalImage:
+    """A global as it lies in memory when the program starts."""
+
     object: Object
     initial: tuple[Initial, ...]
 
@@ -93,6 +96,7 @@ def _literals(values: Iterable[Value]) -> list[Op]:
 
 
 def _initial(value: Value, start: int, module: Module) -> Iterator[Initial]:
+    """The pieces of an initializer that lies at offset `start`."""
     op, type, layout = value.op, value.type, module.layout
     assert op is not None
     numbers = op.attributes.get("value")
@@ -124,7 +128,10 @@ def _keeps_its_bytes(cast: Op, layout: DataLayout) -> bool:
 
 
 def _place(op: Op, module: Module) -> tuple[str, int]:
-    """The global that a constant pointer lies in, and where. Going forward, no flag can fail."""
+    """The global that a constant pointer lies in, and its offset there.
+
+    Only steps forward that stay inside the global are modeled, since no flag can make those poison.
+    """
     if op.name == "global":
         return str(op.attributes["symbol"]), 0
     if op.name == "getelementptr" and (base := op.operands[0].op):
@@ -146,7 +153,7 @@ def _offsets(type: Type, layout: DataLayout) -> list[int]:
 
 def is_only_read(module: Module, name: str) -> bool:
     """Whether no code can change a global: it is private, and its address only leads to loads."""
-    return _is_kept_to(module, name, lambda op: op.operands if op.name in _READING else ())
+    return _has_only_uses(module, name, lambda op: op.operands if op.name in _READING else ())
 
 
 def never_escapes(module: Module, name: str) -> bool:
@@ -156,10 +163,10 @@ def never_escapes(module: Module, name: str) -> bool:
         moves_bytes = any(use.length is not None for use in op.definition.meaning.accesses)
         return op.operands if moves_bytes or op.name in (*_READING, "icmp") else ()
 
-    return _is_kept_to(module, name, addresses)
+    return _has_only_uses(module, name, addresses)
 
 
-def _is_kept_to(module: Module, name: str, allowed: Callable[[Op], Sequence[Value]]) -> bool:
+def _has_only_uses(module: Module, name: str, allowed: Callable[[Op], Sequence[Value]]) -> bool:
     """Whether it is private, and each op uses its address only as one of the allowed operands."""
     if name not in module.globals or _PRIVATE.isdisjoint(module.globals[name].modifiers):
         return False
@@ -201,7 +208,8 @@ class SharedGlobal:
 def shared_globals(
     source: Collection[Function], target: Collection[Function]
 ) -> Iterator[SharedGlobal]:
-    """Each side is a function, and then all that it calls."""
+    """Pair up the globals of a source and a target. Each side is a function
+    and all that it calls."""
     entries = [next(iter(side)) for side in (source, target)]
     modules = [entry.module for entry in entries if entry.module]
     ours, theirs = globals_of(source), globals_of(target)
@@ -226,12 +234,16 @@ def shared_globals(
 
 
 def is_fixed(variable: Global, module: Module, entry: Function) -> bool:
-    """A function may be called at any time, so a global may hold anything. @main runs first."""
+    """Whether the variable still holds its initializer when `entry` is called.
+
+    In general it need not, since a function may be called at any time. But @main runs first.
+    """
     is_unchanged = variable.is_constant or entry.runs_first or is_only_read(module, variable.name)
     return is_unchanged and variable.definitive_initializer is not None
 
 
 def _are_counterparts(both: Sequence[Global | None], modules: Sequence[Module]) -> bool:
+    """Whether two globals of one name can be one object: constants must hold the same."""
     one, other = both
     if one and other and one.not_modeled and other.definitive_initializer is None:
         raise one.not_modeled
@@ -313,7 +325,8 @@ def _shared(
 
 
 def text_of(variable: Global) -> bytes | None:
-    """Its bytes, if it is a string literal."""
+    """Its bytes, if it is a string literal. The address of one means
+    nothing, so we go by its text."""
     op, type = variable.initializer and variable.initializer.op, variable.type
     is_literal = variable.is_constant and {"private", "unnamed_addr"} <= set(variable.modifiers)
     if not (is_literal and op and isinstance(type, ArrayType) and type.element == I8):
@@ -323,9 +336,9 @@ def text_of(variable: Global) -> bytes | None:
 
 
 def returnable_strings(functions: Sequence[Function]) -> tuple[bytes, ...]:
-    """Those that the functions name, if the first returns a pointer or one is given away.
+    """The string literals that the first function may return, or that may go to an unknown one.
 
-    One that lies within another is left out, for a compiler may put that other in its place.
+    A string that lies within another is left out, since a compiler may put the longer in its place.
     """
     calls = (op for function in functions for op in function.body.walk() if is_unknown_call(op))
     given = (operand.type for call in calls for operand in call.operands)
