@@ -55,7 +55,20 @@ def test_the_two_functions_are_called_in_one_way(header, verdict, named):
     assert (report.verdict, named in report.reason) == (verdict, True)
 
 
-def test_that_holds_from_llvm_ir_to_the_llvm_dialect():
+@pytest.mark.parametrize(
+    ("ours", "theirs", "verdict"),
+    [
+        ("cc 8", "fastcc", "refines"),
+        ("cc 10", "ccc", "wrong"),
+        ("cc 64", "x86_stdcallcc", "unknown"),
+    ],
+)
+def test_a_convention_may_be_given_by_its_number(ours, theirs, verdict):
+    sides = (ukernel.parse(define(f"{each} i8 @f(i8 %x)", "ret i8 %x")) for each in (ours, theirs))
+    assert ukernel.check(*sides).verdict == verdict
+
+
+def test_abi_attributes_are_compared_from_llvm_ir_to_the_llvm_dialect():
     source = ukernel.parse(define("i8 @f(i8 signext %x)", "ret i8 %x"))
     for attribute, verdict in (("signext", "refines"), ("zeroext", "unknown")):
         text = f"llvm.func @f(%x: i8 {{llvm.{attribute}}}) -> i8 {{ llvm.return %x : i8 }}"

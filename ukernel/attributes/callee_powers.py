@@ -112,8 +112,7 @@ class Powers:
 
     @property
     def sees_other(self) -> bool:
-        """Whether other memory matters at the call. If the callee unwinds, our
-        caller sees it as it is."""
+        """Whether the callee may read other memory, or may unwind and leave it to our caller."""
         return ModRef.READ in self.other or (self.is_event and Exits.NO_UNWIND not in self.exits)
 
     @property
@@ -141,8 +140,7 @@ class UnknownCall(steps.Emit):
     def ending_of(
         self, failure: CallFailure, exits: Exits
     ) -> Aborts | RunsForever | UndefinedBehavior:
-        """How the execution ends if the callee fails. `exits` are the promises
-        of the calls under way."""
+        """How the execution ends if the callee fails, under the promises `exits` of its callers."""
         callee = f"@{self.callee}"
         if failure is CallFailure.HANGS and Exits.WILL_RETURN not in exits:
             return RunsForever()

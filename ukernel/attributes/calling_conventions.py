@@ -98,14 +98,9 @@ def _spaces(function: Function) -> list[int]:
     return [pointer.space for type in types for pointer in leaf_pointers(type)]
 
 
-def _layout(functions: Sequence[Function]) -> DataLayout:
-    assert functions[0].module is not None
-    return functions[0].module.layout
-
-
 def _require_one_layout(ours: Sequence[Function], theirs: Sequence[Function]) -> None:
     """Two data layouts may differ only if the source or the target means the same under both."""
-    one, other = _layout(ours), _layout(theirs)
+    one, other = module_of(ours[0]).layout, module_of(theirs[0]).layout
     if one != other and not any(
         list(_asked_of(one, side)) == list(_asked_of(other, side)) for side in (ours, theirs)
     ):
@@ -186,16 +181,15 @@ def _require_same_variadic_passing(functions: Sequence[Function]) -> None:
 
 
 def _require_alignments_kept(ours: Sequence[Function], theirs: Sequence[Function]) -> None:
-    """A check gives both sides the same variable, which has the alignment
-    that the target states."""
-    before, module = globals_of(ours), theirs[0].module
-    assert module is not None
+    """A check gives both sides one variable, with the alignment that the target states."""
+    before, module = globals_of(ours), module_of(theirs[0])
     for name, variable in globals_of(theirs).items():
         is_own = variable.definitive_initializer and (
             variable.is_constant or is_only_read(module, name)
         )
         if name in before and not is_own:
-            old, new = before[name].alignment(_layout(ours)), variable.alignment(_layout(theirs))
+            old = before[name].alignment(module_of(ours[0]).layout)
+            new = variable.alignment(module.layout)
             if new < old or (new > old and not variable.definitive_initializer):
                 message = f"@{name} is aligned to {old} bytes in the source, and to {new} here."
                 raise NotModeled(f"{message} That is not modeled.", variable.position)

@@ -28,8 +28,7 @@ from ukernel.ir.promises import Promises, find
 
 @dataclass(frozen=True)
 class Provenance:
-    """A condition on a pointer: that it is based on some roots or, unless
-    `is_based`, that it is not."""
+    """A condition on a pointer: that it is based on some roots, or that it is not."""
 
     # None if no bit is tracked. Then the condition always holds, unless it is lost.
     based_on: BasedOn | None = None
@@ -49,8 +48,7 @@ class NoaliasKind:
 
 @dataclass(frozen=True)
 class Watch:
-    """Where `provenance` holds, an access leaves the mark of its kind, and
-    is UB on a rival's mark."""
+    """Where `provenance` holds, the access marks its bytes, and is UB on a rival's mark."""
 
     access: MemoryAccess
     kind: Hashable
@@ -122,8 +120,7 @@ class Contract:
         return self.provenance(violation.access.pointer, violation.barred)
 
     def _noalias(self, argument: Value) -> Iterator[Watch]:
-        """A byte that is written must be accessed only through the
-        argument, or never through it."""
+        """A byte that is written is accessed either only through the argument, or never."""
         reason = f"memory is changed, and reached both through the noalias {argument} and otherwise"
         accesses = [*all_accesses(self.points_to), *unseen_accesses(self.points_to)]
         ways = {access: self._ways(access, argument) for access in accesses}
@@ -145,8 +142,7 @@ class Contract:
                 )
 
     def _ways(self, access: MemoryAccess, argument: Value) -> set[bool]:
-        """Holds True if it may reach the caller's memory through the argument,
-        and False if otherwise."""
+        """How it may reach the caller's memory: True for through the argument, else False."""
         if access.operand != UNSEEN:
             roots = self.points_to.roots(access.pointer)
             return {root is argument for root in roots if is_shared(root)}

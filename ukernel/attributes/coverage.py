@@ -1,5 +1,4 @@
-"""Which attributes are modeled. Each is checked, or is a harmless hint, or
-makes the verdict unknown."""
+"""Which attributes are modeled. Each is checked, or is a hint, or makes the verdict unknown."""
 
 from __future__ import annotations
 

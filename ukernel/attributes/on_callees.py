@@ -130,8 +130,7 @@ def _frees(call: Op) -> bool:
 
 
 def _may_stray(contract: Contract, call: Op, memory: Promise) -> bool:
-    """Whether the callee has the power to access memory that the caller's
-    `memory(...)` excludes."""
+    """Whether the callee may access memory that the caller's `memory(...)` excludes."""
     powers = powers_of(call)
     accesses = [("", powers.other), ("inaccessiblemem", powers.inaccessible)]
     accesses.append(("errnomem", ModRef.of(promises_of_call(call).whole, "errnomem")))

@@ -54,8 +54,7 @@ from ukernel.semantics.objects import NULL, ObjectKind
 
 
 class MemoryPromises:
-    """Instruments the function that `flow` is writing, which calls `before`
-    and `after` on each op."""
+    """Instruments one function. Its flow calls `before` and `after` around each op."""
 
     def __init__(self, flow: Flow, contracts: Contracts) -> None:
         self.flow, self.function, self.contracts = flow, flow.function, contracts
@@ -269,6 +268,8 @@ class MemoryPromises:
             counts = all_of(flow, counts, *flow.compute(_has_object, [flow.value(shown)], I1))
         if span and violation.spares_constants:
             counts = all_of(flow, counts, *flow.compute(_may_change, [span.pointer], I1))
+        # We are sure only if we know the access's pointer and bytes. Under recursion, a flag does
+        # not tell whether the contract is in force; but in its own function it always is.
         is_sure = not provenance.is_lost and (span is not None or violation.access is None)
         is_sure &= not contract.is_recursive or (
             flow.op.function is contract.function

@@ -118,8 +118,7 @@ def _hold_pointer_to(
 
 
 def _is_astray(m: Machine, which: Bits, offset: Bits) -> Bits:
-    """Whether the pointer has left its object, so that it is null if that
-    lies at the right address."""
+    """Whether the pointer has left its object, and so may be null, depending on the address."""
     return (which > ANY) & (offset > m.objects.size(which)) & ~m.objects.is_placed(which)
 
 

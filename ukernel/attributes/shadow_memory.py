@@ -85,8 +85,7 @@ class WatchedCall(UnknownCall):
 
 @dataclass(frozen=True)
 class ByteRange:
-    """`size` bytes from a pointer on, or no bytes if the bit `counts` is 0.
-    All are plain numbers."""
+    """`size` bytes from a pointer on, or none if the bit `counts` is 0. All plain numbers."""
 
     pointer: SymbolicValue
     size: SymbolicValue

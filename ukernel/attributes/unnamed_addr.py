@@ -15,6 +15,7 @@ from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Global, Module, Op
+from ukernel.ir.queries import module_of
 from ukernel.ir.types import I1, MAX_ELEMENTS, POINTER, holds_pointers
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.memory import access
@@ -67,8 +68,7 @@ def _ops_on_addresses(points_to: PointsTo) -> list[Op]:
 
 
 def _require_no_look_at_code(points_to: PointsTo) -> None:
-    """Refuse ops that depend on a function's address: it may be merged, and
-    its alignment is unknown."""
+    """Refuse ops that depend on a function's address, which may be shared or unaligned."""
     if not (looking := _ops_on_addresses(points_to)):
         return
     named = globals_of(each for each in points_to.functions if each.body.blocks).values()
@@ -131,6 +131,5 @@ def _is_named_by_one_call(points_to: PointsTo, *variables: Global) -> bool:
 
 
 def _is_called(function: Function) -> bool:
-    assert function.module is not None
-    callers = function.module.functions.values()
+    callers = module_of(function).functions.values()
     return any(callee is function for caller in callers for _, callee in calls_in(caller))

@@ -34,8 +34,7 @@ _MOST_BYTES = 64
 
 
 class WrittenBytes:
-    """Writes those checks for one function. `applies` gives a bit: does the
-    promise cover the access?"""
+    """Writes those checks. `applies` gives a bit for whether a promise covers an access."""
 
     def __init__(
         self,
@@ -54,8 +53,7 @@ class WrittenBytes:
         reason: str,
         within: tuple[SymbolicValue, Ranges] | None = None,
     ) -> list[SymbolicValue]:
-        """The results of a load, with poison for each part that has a byte
-        without the mark `written`.
+        """A load's results, with poison for each part with a byte that lacks the mark.
 
         `within` is a pointer and some ranges behind it. If it is given, only those bytes need the
         mark.
@@ -106,8 +104,7 @@ class WrittenBytes:
         return results
 
     def finish(self, contract: Contract) -> None:
-        """At a return, unwritten `initializes` bytes become undef, and
-        `dead_on_return` ones poison."""
+        """On return, unwritten `initializes` bytes become undef, and dead bytes poison."""
         flow = self.flow
         for argument, ranges in contract.uninitialized.items():
             self._require_all_accesses_seen(contract, argument, ranges)

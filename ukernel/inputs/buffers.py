@@ -143,15 +143,13 @@ def _gets_pointers(functions: Sequence[Function], buffers: Sequence[Buffer]) -> 
 
 
 def _require_modeled(buffer: Buffer, function: Function) -> None:
-    type, trouble = buffer.type, None
-    if isinstance(type, MemRefType) and OBJECT in leaf_types(type.element):
-        trouble = "holds pointers"
-    elif isinstance(type, MemRefType) and type.layout:
-        is_backward = any((each or 0) < 0 for each in (type.layout.offset, *type.layout.strides))
-        trouble = "is laid out backward" if is_backward else None
-    if trouble:
-        message = f"{buffer.label} is memory of the caller that {trouble}, which is not modeled."
-        raise NotModeled(message, function.position)
+    if not isinstance(type := buffer.type, MemRefType):
+        return
+    memref, position = f"the memref %{buffer.name}", function.position
+    if OBJECT in leaf_types(type.element):
+        raise NotModeled(f"{memref} holds pointers, which is not modeled.", position)
+    if type.layout and any((each or 0) < 0 for each in (type.layout.offset, *type.layout.strides)):
+        raise NotModeled(f"a negative stride or offset in {memref} is not modeled.", position)
 
 
 def _variables(entries: Sequence[Function], functions: Sequence[Function]) -> list[Buffer]:

@@ -202,15 +202,13 @@ def _compound(argument: CompoundArgument, given: object) -> Aggregate:
 
 
 def _is_pointer_for(argument: CompoundArgument, given: Aggregate) -> bool:
-    """Whether it points into the same buffers, though perhaps not where the
-    argument does by default."""
+    """Whether it points into the argument's buffers, if only at an unusual place."""
     is_pointer = given.type == argument.type == POINTER and not argument.places
     return is_pointer and given._addresses == argument.addresses
 
 
 def _form(argument: CompoundArgument, given: object) -> Type:
-    """The static type of a value: its brackets give the sizes that the
-    argument's type leaves open."""
+    """The static type of a value, whose brackets give the sizes that are dynamic."""
     type = argument.type
     if not isinstance(type, TensorType) or None not in type.shape:
         return type

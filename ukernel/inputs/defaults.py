@@ -9,7 +9,7 @@ from itertools import cycle, product
 from math import prod
 
 from ukernel.analysis.calls import callee_of, is_unknown_call
-from ukernel.analysis.cfg.loops import is_in_a_loop
+from ukernel.analysis.cfg.loops import may_repeat
 from ukernel.analysis.convergence.convergent_ops import lane_function
 from ukernel.attributes.callee_powers import powers_of
 from ukernel.inputs.arguments import Argument, CompoundArgument, Product, poison_for
@@ -20,6 +20,7 @@ from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.queries import module_of
 from ukernel.ir.types import (
     MAX_ELEMENTS,
     OBJECT,
@@ -79,14 +80,13 @@ class Defaults:
 
     @cached_property
     def scripts(self) -> tuple[Script, ...]:
-        """By default a callee leaves memory alone, and one that is no event
-        always gives the same."""
+        """By default a callee leaves memory alone. If it is no event, it has one answer."""
         scripts = []
         for callee, calls in self._unknown_calls.items():
             names = [f"{callee}()"]
             if any(powers_of(call).is_event for call in calls):
                 most = max(Counter(call.function for call in calls).values())
-                most += any(is_in_a_loop(call) for call in calls)
+                most += any(map(may_repeat, calls))
                 names = [f"{callee}#{at + 1}" for at in range(min(most, _MOST_ANSWERS))]
             count = len(calls[0].results)
             results = (
@@ -120,8 +120,7 @@ class Defaults:
         return CompoundArgument(name, type, None, tuple(values), addresses=addresses)
 
     def _forms(self, type: TensorType) -> list[Type]:
-        """A few small shapes for a dynamic tensor, so that two inputs sometimes
-        match and sometimes not."""
+        """Small shapes for a dynamic tensor, such that two inputs may match, and may not."""
         values = [v for f in self.functions for op in f.body.walk() for v in op.used_values()]
         shapes = (v.type.shape for v in values if isinstance(v.type, TensorType | MemRefType))
         static = sorted({size for shape in shapes for size in shape if size} - {1, 2, 3})
@@ -186,8 +185,7 @@ class Defaults:
             or None in extents_of(host) + extents_of(guest)
         ):
             return range(guest == host)
-        assert self.functions[0].module is not None
-        layout = self.functions[0].module.layout
+        layout = module_of(self.functions[0]).layout
         room, needed = (_span(each) * layout.size_of(each.element) for each in (host, guest))
         return range(0, room - needed + 1, alignment_of(guest.element, layout))
 

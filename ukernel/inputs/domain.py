@@ -30,8 +30,7 @@ _MOST_ARGUMENTS = 60
 
 @dataclass(frozen=True)
 class Domain:
-    """The Cartesian product of the arguments' values, and the surroundings
-    that all its inputs share."""
+    """Every combination of the arguments' values, and the surroundings that they share."""
 
     arguments: tuple[Argument, ...]
     # Numbers are shown, and count as small, by their two's complement reading.
@@ -200,8 +199,7 @@ def _of_counterexample(
 
 
 def about_calls_in(given: object) -> InputChoice:
-    """The part of an input that speaks of unknown calls, for which a
-    domain needs more arguments."""
+    """The part of an input that is about unknown calls, which need further arguments."""
     if isinstance(given, Input) and given._domain:
         return given
     if isinstance(given, Mapping) or (isinstance(given, str) and "=" in given):

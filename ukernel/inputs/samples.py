@@ -67,8 +67,7 @@ def sample(domain: Domain, functions: Sequence[Function], size: int) -> Domain:
 
 
 def sample_at_every_pointer(domain: Domain, functions: Sequence[Function], size: int) -> Domain:
-    """A sample with every value of the pointers, `size` for the other
-    arguments, a few for memory."""
+    """A sample with every pointer, `size` values of the other arguments, and a few of memory."""
     given = [a for a in domain.arguments if a.name in domain.parameters and a.type != POINTER]
     held = [a for a in domain.arguments if a.name not in domain.parameters]
     sampled = {

@@ -75,8 +75,7 @@ class InvalidRequest(UkernelError):
 
 @contextmanager
 def within_means() -> Iterator[None]:
-    """Report Python's running out of memory or stack as NotModeled, where no
-    limit caught it first."""
+    """Report it as NotModeled if Python runs out of memory or stack."""
     try:
         yield
     except (MemoryError, RecursionError):

@@ -88,8 +88,7 @@ def addressed_functions(module: Module) -> list[Function]:
 
 
 def named_calls(op: Op) -> dict[Function, ImpliedCall | None]:
-    """For each function whose address is taken, a direct call; or None if
-    the call does not fit it."""
+    """A direct call to each function whose address is taken; None where the call does not fit."""
     return {
         function: _call_to(op, function) if _fits(op, function) else None
         for function in addressed_functions(module_of(op))

@@ -311,8 +311,7 @@ class Function:
 
     @property
     def runs_first(self) -> bool:
-        """Whether it is the first code to run, so that every variable still
-        holds its initializer."""
+        """Whether it runs first, so that every variable still holds its initializer."""
         return self.is_startup or self.name == "main"
 
     @property

@@ -19,6 +19,12 @@ def block_of(part: Op | Value) -> Block:
     return part.block
 
 
+def module_of(part: Op | Function) -> Module:
+    module = (function_of(part) if isinstance(part, Op) else part).module
+    assert module is not None
+    return module
+
+
 def function_of(op: Op) -> Function:
     assert op.function is not None
     return op.function
@@ -109,11 +115,6 @@ def users_of_values(function: Function) -> defaultdict[Value, list[Op]]:
 def needs_any_of(op: Op, blocks: Container[Block | None]) -> bool:
     """Whether an op, or one inside it, uses a value that is defined in one of these blocks."""
     return any(value.block in blocks for inner in op.walk() for value in inner.used_values())
-
-
-def module_of(op: Op) -> Module:
-    assert op.function is not None and op.function.module is not None
-    return op.function.module
 
 
 # Loop nests over tensors and memrefs, as the ops of linalg are

@@ -93,8 +93,7 @@ class _Driver:
         return self._op("load", [address], [self.module.globals[name].type], align=1).result
 
     def run_by_priority(self, listed: Sequence[tuple[int, Function]]) -> None:
-        """Call constructors or destructors. Those of one priority run in any
-        order, which a freeze picks."""
+        """Call the functions. Those of one priority run in any order, which a freeze picks."""
         groups = [[f for _, f in some] for _, some in groupby(listed, itemgetter(0))]
         if prod(factorial(len(group)) for group in groups) > _MOST_ORDERS:
             raise NotModeled(

@@ -9,6 +9,7 @@ from ukernel.ir.dialect_types import unmarked
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Global
 from ukernel.ir.rules import show_types
+from ukernel.ir.target.abi import convention_of
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
 from ukernel.linking.symbols import Linkage, Symbol
 
@@ -61,20 +62,16 @@ def link_fault(ours: Symbol, theirs: Symbol | None) -> Mismatch | None:
         homes = [each.container.split()[1] for each in (one, other) if each.container]
         if homes[1:] and homes[0] != homes[1]:
             return mismatch(ours, "wrong", f"the target moves {what} from {homes[0]} to {homes[1]}")
-        old, new = _convention(one), _convention(other)
-        if old != new and not (one.not_modeled or other.not_modeled):
+        old, new = convention_of(one), convention_of(other)
+        # A number that we have no name for, as in `cc 64`, may be the other's convention.
+        are_named = not any(each[2:].strip().isdecimal() for each in (old, new))
+        if old != new and are_named and not (one.not_modeled or other.not_modeled):
             reason = f"the target changes the calling convention of {what} from {old} to {new}"
             return mismatch(ours, "wrong", f"{reason}, so its callers no longer fit it")
         return _signature_fault(ours, one, other)
     if {type(one), type(other)} == {Function, Global}:
         return mismatch(ours, "wrong", f"the target makes a {theirs.noun} of {what}")
     return None
-
-
-def _convention(function: Function) -> str:
-    from ukernel.syntax.llvm.keywords import CALLING_CONVENTIONS
-
-    return next((word for word in function.modifiers if word in CALLING_CONVENTIONS), "ccc")
 
 
 def _loss(ours: Symbol, theirs: Symbol | None) -> str | None:

@@ -67,8 +67,7 @@ class Matching:
             self._match_one(*only)
 
     def match_state_of(self, pairs: Iterable[FunctionPair]) -> None:
-        """Match the variables that these functions use, since their checks
-        assume that those are alike."""
+        """Match the variables of these functions, whose checks assume that those are alike."""
         for pair in pairs:
             for name in _variables_of(pair):
                 ours, theirs = self.ours.get(name), self.theirs.get(name)
@@ -134,8 +133,7 @@ class Matching:
             self.mismatches.append(Mismatch("", "unknown", reason))
 
     def _match(self, ours: Symbol, theirs: Symbol, *, is_exposed: bool) -> None:
-        """Compare two symbols. They are *exposed* if another module can reach
-        them, if only by a pointer."""
+        """Compare two symbols. They are exposed if another module can reach them in any way."""
         if (ours.name, theirs.name) in self._matched:
             return
         self._matched.add((ours.name, theirs.name))

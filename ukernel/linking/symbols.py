@@ -65,8 +65,7 @@ class Symbol:
 
 
 def symbols_of(module: Module, like: Module | None = None) -> dict[str, Symbol]:
-    """The symbols by their linker names. For a target, `like` is the source
-    that it was made from."""
+    """The symbols by their linker names. For a target, `like` is its source."""
     symbols = {each.name: each for each in _functions(module, like or module)}
     for name, variable in module.globals.items():
         modifiers = frozenset(variable.modifiers)
@@ -91,8 +90,7 @@ def _linkage(modifiers: frozenset[str], *, is_defined: bool) -> Linkage:
 
 
 def _functions(module: Module, like: Module) -> Iterator[Symbol]:
-    """In SPIR-V only exports and entry points are public. A fragment with
-    neither offers all it has."""
+    """SPIR-V offers its exports and entry points. A fragment that has none offers all it has."""
     exports, functions = exports_of(module), module.functions.values()
     is_fragment = not exports and (module.language is not like.language or not exports_of(like))
     called = {callee for each in functions for _, callee in calls_in(each) if callee is not each}

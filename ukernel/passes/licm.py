@@ -21,7 +21,8 @@ from ukernel.ir.types import leaf_widths
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.rewriting import remarks
-from ukernel.rewriting.ops import OpBuilder, insert_before, split_edge, would_hold
+from ukernel.rewriting.blocks import split_edge
+from ukernel.rewriting.ops import OpBuilder, insert_before, would_hold
 from ukernel.rewriting.remarks import why_it_must_wait
 from ukernel.semantics.machine import extremes
 

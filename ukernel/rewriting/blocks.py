@@ -146,3 +146,17 @@ def bypass(block: Block) -> bool:
         edge.target, edge.arguments = onward.target, arguments
     remove_block(block)
     return True
+
+
+def split_edge(origin: Block, edge: Edge, label: str) -> Block:
+    """Put a new block, which only passes control on, in the middle of an edge."""
+    target, branch, middle = edge.target, origin.ops[-1], Block(label, edge.target.position)
+    assert target.region is not None
+    middle.region = target.region
+    target.region.blocks.insert(target.region.blocks.index(target), middle)
+    onward = Edge(target, edge.arguments)
+    middle.append(new_op(branch, "br", edges=[onward]))
+    edge.target, edge.arguments = middle, ()
+    listed = target.listed_predecessors
+    target.listed_predecessors = tuple(middle if block is origin else block for block in listed)
+    return middle

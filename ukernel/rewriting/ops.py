@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import wraps
 
 from ukernel.ir.dialect_types import is_llvm_type
-from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
+from ukernel.ir.nodes import Edge, Function, Op, Region, Value
 from ukernel.ir.registry import Language
 from ukernel.ir.types import I1, POINTER, IntegerType, TensorType, Type, element_of, with_element
 from ukernel.ir.wording import flags_of, mention, sketch
@@ -126,8 +126,10 @@ def with_operands(op: Op, operands: Iterable[Value]) -> Op:
 
 
 def would_hold(claim: Callable[[Op], bool], op: Op, operands: Iterable[Value]) -> bool:
-    """Ask about an op as if it had other operands. A copy would not do: an op that stands in no
-    module knows nothing of the traits that were changed there."""
+    """Ask about an op as if it had other operands.
+
+    A copy would not do: it stands in no module, and so misses the traits that were changed there.
+    """
     own, op.operands = op.operands, tuple(operands)
     try:
         return claim(op)
@@ -146,20 +148,6 @@ def drop_flags(op: Op, *, keep: Iterable[str] = ()) -> list[str]:
 def all_but_flags(op: Op) -> Hashable:
     """The op's attributes without flags such as nsw, in which two merged ops may differ."""
     return frozenset(item for item in op.attributes.items() if item[0] not in op.definition.flags)
-
-
-def split_edge(origin: Block, edge: Edge, label: str) -> Block:
-    """Put a new block, which only passes control on, in the middle of an edge."""
-    target, branch, middle = edge.target, origin.ops[-1], Block(label, edge.target.position)
-    assert target.region is not None
-    middle.region = target.region
-    target.region.blocks.insert(target.region.blocks.index(target), middle)
-    onward = Edge(target, edge.arguments)
-    middle.append(new_op(branch, "br", edges=[onward]))
-    edge.target, edge.arguments = middle, ()
-    listed = target.listed_predecessors
-    target.listed_predecessors = tuple(middle if block is origin else block for block in listed)
-    return middle
 
 
 def insert_before(anchor: Op, op: Op) -> None:

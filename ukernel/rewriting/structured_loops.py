@@ -13,8 +13,7 @@ from ukernel.rewriting.ops import insert_before, new_op
 
 
 def last_step_may_overflow(loop: Op) -> bool:
-    """Whether adding the step to the counter of an scf.for may wrap around
-    in its last iteration."""
+    """Whether the counter of an scf.for may wrap around after the last iteration."""
     upper, step = loop.operands[1:3]
     if not isinstance(step, Constant):
         return True
@@ -30,8 +29,7 @@ def _largest_counter(loop: Op) -> int:
 
 
 def write_out(loop: Op, counters: Sequence[int]) -> None:
-    """Unroll a loop fully: replace it by a copy of its body for each of these
-    values of its counter."""
+    """Unroll a loop fully, with a copy of its body for each of these values of its counter."""
     first, body = loop.regions[0].entry, loop.regions[-1].entry
     if loop.name == "for":
         values, counter = loop.operands[3:], body.arguments[0]

@@ -27,6 +27,8 @@ from ukernel.semantics.values import (
 # A string is no value, so an event that prints one has the whole call as its callee.
 PRINT_TEXT = "print("
 
+_MOST_EVENTS = 6
+
 _Named = tuple[tuple[str, Datum], ...]
 
 
@@ -57,8 +59,7 @@ class Event:
         return is_alike and self._data == other._data
 
     def _is_like(self, other: Event) -> bool:
-        """Whether it calls the same function, on the same types. A test's
-        plain int fits any type."""
+        """Whether it calls the same function on the same types. A bare int fits any type."""
         ours, theirs = ([s for a in e.arguments for s in scalars_of(a)] for e in (self, other))
         return self.callee == other.callee and all(
             (width_of(a), a.is_float) == (width_of(b), b.is_float)
@@ -222,9 +223,6 @@ def endless(prefix: tuple[Event, ...], cycle: tuple[Event, ...]) -> Behavior:
     while prefix and cycle and prefix[-1] == cycle[-1]:
         prefix, cycle = prefix[:-1], (cycle[-1], *cycle[:-1])
     return Behavior(prefix, RunsForever(cycle))
-
-
-_MOST_EVENTS = 6
 
 
 def because(cause: Cause) -> str:

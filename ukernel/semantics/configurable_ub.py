@@ -78,8 +78,7 @@ def _first_nonzero(m: Machine, a: Bits, b: Bits) -> Bits:
 
 
 def settle_argument(flow: Flow, argument: SymbolicValue) -> SymbolicValue:
-    """Under undef=poison an undefined argument is poison. The other side
-    of a check may take one."""
+    """Under undef=poison, make poison of an argument that the other side takes as undefined."""
     if flow.semantics.undef != "poison" or len(argument.slots) != 1:
         return argument
     (settled,) = flow.compute(_poison_if_two_numbers, [argument, argument], argument.type)

@@ -229,8 +229,11 @@ class Flow:
     def _compute_either(
         self, formula: Formula, operands: Sequence[SymbolicValue], types: Sequence[Type]
     ) -> list[SymbolicValue]:
-        """For a meaning that calls `Machine.either`. Each of its choices is a frozen bit, so the
-        execution forks, and all uses of the result agree."""
+        """For a meaning that calls `Machine.either`.
+
+        Each of its choices is a frozen bit. So the execution forks, and all uses of the result
+        agree.
+        """
         choices = [
             self.freeze(*self.compute(partial(_open_if_it_matters, formula, which), operands, I1))
             for which in range(len(formula.conditions.freedoms))
@@ -298,8 +301,7 @@ class Flow:
         self.write(steps.GiveUpIf(self.current, condition.slots, (), reason))
 
     def doubt_if(self, condition: SymbolicValue, reason: str) -> None:
-        """Like `give_up_if`, but go on: what follows is real, though there
-        may be other outcomes."""
+        """Like `give_up_if`, but go on. What follows is one real outcome, perhaps of several."""
         self.write(steps.GiveUpIf(self.current, condition.slots, (), reason, goes_on=True))
 
     def require_number(self, value: SymbolicValue, reason: str) -> None:

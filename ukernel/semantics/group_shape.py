@@ -14,8 +14,10 @@ DIMENSIONS = ("x", "y", "z")
 
 @dataclass(frozen=True)
 class GroupShape:
-    """Lanes are numbered through the whole block, with x changing fastest. Each run of `subgroup`
-    lanes is a subgroup, and the last may be short."""
+    """Lanes are numbered through the whole block, with x changing fastest.
+
+    Each run of `subgroup` lanes is a subgroup, and the last may be short.
+    """
 
     block: Extents
     subgroup: int

@@ -100,8 +100,7 @@ def by_lane(flow: Flow, number: Callable[[int], int], type: IntegerType) -> Symb
 
 
 def company(flow: Flow) -> SymbolicValue:
-    """The mask of the block's lanes that are here. A convergent callee may see
-    it, as a barrier would."""
+    """The mask of the block's lanes that are here, which a convergent callee may see."""
     type = ActiveMask((I1,) * flow.semantics._shape.lanes)
 
     def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:

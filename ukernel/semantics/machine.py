@@ -59,13 +59,11 @@ class Machine:
     needs_signed_max: bool = False
 
     def stand_ins(self, width: int) -> list[int]:
-        """The numbers to try in place of a poison operand. If any number
-        gives UB, so does poison."""
+        """The numbers to try in place of a poison operand, which is UB if any number would be."""
         return sorted({*extremes(width), *[(1 << width - 1) - 1] * self.needs_signed_max})
 
     def ub_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:
-        """UB where the bit is 1. If some number for an operand meets it,
-        one of `stand_ins` must."""
+        """UB where the bit is 1. If any number as an operand sets it, one of `stand_ins` must."""
         self._state(self.ub, condition, reason, setting)
 
     def poison_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:
@@ -106,8 +104,7 @@ def on_numbers(
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """A meaning on numbers, applied to an op's attributes and widths. Only
-    the operands are open."""
+    """A meaning on numbers, applied to one op's attributes and widths."""
 
     function: NumberFunction
     attributes: Mapping[str, Hashable]

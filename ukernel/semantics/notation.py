@@ -213,8 +213,7 @@ class ValueNotation:
         return ["(", *joined(" | ", values), ")"]
 
     def _with_their_lanes(self, told: Mapping[int, Phrase]) -> list[Phrase]:
-        """One phrase for each set of lanes that say the same. If there are
-        many, only a few lanes."""
+        """One phrase for each set of lanes that say the same; or, of many, just a few."""
         alike: dict[tuple[str | Word, ...], list[int]] = {}
         for lane, phrase in told.items():
             alike.setdefault(tuple(phrase), []).append(lane)

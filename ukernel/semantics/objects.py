@@ -149,8 +149,7 @@ class KnownObjects(Objects):
         return found, address - self.address(found)
 
     def _ask(self, which: Bits, width: int, question: Callable[[int, Object], int]) -> Bits:
-        """The answer for the object `which`. If that is symbolic, a chain of
-        choices over all objects."""
+        """The answer for the object `which`. If that is symbolic, choose among all objects."""
         if which.algebra is INTS:
             return Bits(INTS, width, int(question(which.raw, self.known.get(which.raw, _NOTHING))))
         usual = int(question(NULL, _NOTHING))

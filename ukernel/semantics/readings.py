@@ -2,7 +2,7 @@
 
 Each has a *strict* reading, which allows just the plain outcome, and a *loose* one, which allows
 all that any compiler might do, if need be by way of poison or UB. The truth lies between them, so a
-verdict must hold under both: see engines/judge/open_questions.py. Tables show the usual reading.
+verdict must hold under both: see engines/judge/underspecified.py. Tables show the usual reading.
 """
 
 from __future__ import annotations

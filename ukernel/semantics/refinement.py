@@ -16,8 +16,8 @@ from ukernel.semantics.values import Datum, Number, OneOf, Poison, Undefined, wi
 
 
 def allows(source: Behavior, target: Behavior) -> bool:
-    """May the target do this, given that the source could do that? Lanes
-    are compared one by one."""
+    """May the target do this, given that the source could do that?"""
+    # No lane's events come before another's, so each lane is compared by itself.
     if lanes := {event.lane for event in source._all_events()} - {None}:
         lanes |= {event.lane for event in target._all_events()}
         return all(_allows(source._of_lane(lane), target._of_lane(lane)) for lane in lanes)
@@ -107,8 +107,7 @@ def _events_allow(source: Sequence[Event], target: Sequence[Event]) -> bool:
 def _memory_allows(
     source: Sequence[tuple[str, Datum]], target: Sequence[tuple[str, Datum]]
 ) -> bool:
-    """The target may show more objects: its pointer may lead to one where
-    the source's is poison."""
+    """The target may show more objects, if it has a pointer where the source has poison."""
     return all(
         value_allows(ours, theirs) for (_, ours), (_, theirs) in zip(source, target, strict=False)
     )

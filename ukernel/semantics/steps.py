@@ -49,8 +49,7 @@ class WriteConstant(Step):
 
 @dataclass(eq=False, repr=False)
 class Copy(Step):
-    """Write the values read, as a new use: where they are undefined, the
-    copy picks independently."""
+    """Write the values read. If they are undefined, the copy picks independently of them."""
 
 
 @dataclass(eq=False, repr=False)

@@ -200,8 +200,7 @@ class Sparse(StructType):
 
 @dataclass(frozen=True)
 class Descriptor(StructType):
-    """The type of a memref as the environment has it: a base pointer, and then each extent that
-    the memref's type leaves open."""
+    """The type of a memref outside the function: a base pointer, then each dynamic extent."""
 
     memref: MemRefType = field(default=MemRefType((), INDEX))
 

@@ -18,6 +18,8 @@ from ukernel.analysis.cfg.graph import (
 )
 from ukernel.ir.nodes import Block, Op, Region, Value
 
+Place = Op | Value | Block
+
 
 def _immediate_dominators(graph: Graph[N], entry: N, predecessors: Graph[N]) -> dict[N, N]:
     """The algorithm of Lengauer and Tarjan, with path compression.
@@ -96,8 +98,7 @@ class DominatorTree(Generic[N]):
         return subtrees
 
     def dominates(self, a: N, b: N) -> bool:
-        """Every node dominates itself. An unreachable node is dominated by
-        all, for want of a path."""
+        """Every node dominates itself, and every node that is unreachable."""
         return b not in self or (a in self and self._subtrees[b].start in self._subtrees[a])
 
     def ancestors(self, node: N) -> Iterator[N]:
@@ -177,9 +178,6 @@ def dominators_in_steps(graph: Graph[N], entry: N) -> Iterator[DataflowStep[N]]:
             yield DataflowStep(round, node, changed, sets)
         if sets is at_start:
             return
-
-
-Place = Op | Value | Block
 
 
 def dominates(a: Place, b: Place) -> bool:

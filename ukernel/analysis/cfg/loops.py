@@ -37,15 +37,8 @@ def loops_of(tree: DominatorTree[N]) -> list[NaturalLoop[N]]:
     return loops
 
 
-def is_in_a_loop(op: Op) -> bool:
-    """Whether its block is in a natural loop. Within another op's region, that is assumed."""
-    if op.block is None or op.function is None or op.parent is not op.function:
-        return True
-    return any(op.block in loop.blocks for loop in natural_loops(op.function.body))
-
-
 def may_repeat(op: Op) -> bool:
-    """Whether it may run twice in one call. Unlike `is_in_a_loop`, this sees irreducible loops."""
+    """Whether it may run twice in one call: it, or an op around it, is on a cycle or loops."""
     block, parent = op.block, op.parent
     assert block is not None and block.region is not None
     components = strong_components(control_flow(block.region), block.region.blocks)

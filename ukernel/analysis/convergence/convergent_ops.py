@@ -15,6 +15,10 @@ from ukernel.ir.types import I1, IntegerType
 
 # A call that only exchanges values with other lanes cannot break these promises.
 _ALWAYS_KEPT = {"convergent", "memory", "nocallback", "nofree", "nounwind", "willreturn"}
+_REDUCTIONS = {"add": "add", "mul": "mul", "and": "and", "or": "or", "xor": "xor"}
+_REDUCTIONS |= {"umin": "minui", "umax": "maxui", "smin": "minsi", "smax": "maxsi"}
+# For the name of each reduction, its kind as MLIR names it.
+REDUCTIONS = {f"subgroup_{word}": kind for word, kind in _REDUCTIONS.items()}
 
 
 def is_convergent(op: Op) -> bool:
@@ -62,12 +66,6 @@ def trades_without_ub(op: Op) -> bool:
     return callee.name != "shuffle" and all(
         each.name in _ALWAYS_KEPT for part in parts for each in part
     )
-
-
-_REDUCTIONS = {"add": "add", "mul": "mul", "and": "and", "or": "or", "xor": "xor"}
-_REDUCTIONS |= {"umin": "minui", "umax": "maxui", "smin": "minsi", "smax": "maxsi"}
-# For the name of each reduction, its kind as MLIR names it.
-REDUCTIONS = {f"subgroup_{word}": kind for word, kind in _REDUCTIONS.items()}
 
 
 def lane_function(function: Function) -> str | None:

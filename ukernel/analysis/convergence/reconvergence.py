@@ -43,6 +43,7 @@ def reconvergence_tree(
     """
     fates: dict[N, Fate] = {}
     best: dict[N, list[N]] = {end: []}
+    # From the exits backward. `best` keeps the edges that lead to the best fate of their node.
     for component in reversed(strong_components(graph, reverse_postorder(graph, entry))):
         head = component[0]
         onward = [fates[each] for node in component for each in graph[node] if each in fates]
@@ -50,6 +51,7 @@ def reconvergence_tree(
         fate = min(onward + [Fate.LOOPS] * bool(closing)) if graph[head] else fate_of_last(head)
         fates |= dict.fromkeys(component, fate)
         best |= {node: [each for each in graph[node] if fates[each] == fate] for node in component}
+        # The best fate is to end here, or to loop here forever. Either counts as a way out.
         if fate not in onward:
             for node in closing or component:
                 best[node].append(end)

@@ -7,8 +7,6 @@ code that could tell the difference is refused.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from ukernel.analysis.memory.points_to import PointsTo
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
@@ -26,7 +24,7 @@ def has_valid_null(function: Function) -> bool:
 def require_plain_pointers(points_to: PointsTo) -> None:
     """Raise NotModeled if the code could tell such a pointer from one of address space 0."""
     function = points_to.function
-    ops = list(_with_literals(points_to))
+    ops = [each for op in points_to.ops for each in op.with_literals()]
     values = [*function.arguments, *(value for op in ops for value in op.results)]
     null_is_valid = any(map(has_valid_null, points_to.functions))
     if not null_is_valid and not any(map(_spaces_of, values)):
@@ -59,12 +57,6 @@ def _spaces_of(value: Value) -> set[int]:
     return {pointer.space for pointer in leaf_pointers(value.type)} - {0}
 
 
-def _with_literals(points_to: PointsTo) -> Iterator[Op]:
-    for op in (pending := list(points_to.ops)):
-        pending += (value.op for value in op.used_values() if value.op and value.is_literal)
-        yield op
-
-
 def _require_one_plain_space(points_to: PointsTo, given: list[Value]) -> None:
     """On every GPU, space 1 is plain memory. The others have rules of their own.
 
@@ -76,9 +68,7 @@ def _require_one_plain_space(points_to: PointsTo, given: list[Value]) -> None:
         "triple" in text.replace('triple = ""', "") for text in points_to.module.other_text
     )
     if is_targeted and len(spaces) > 1:
-        message = (
-            "arguments and globals in more than one address space of a target are not modeled."
-        )
-        raise NotModeled(message, position)
+        what = "arguments and globals in more than one address space of a target"
+        raise NotModeled(f"{what} are not modeled.", position)
     if is_targeted and max(spaces, default=0) > 1:
         raise NotModeled(f"address space {max(spaces)} of this target is not modeled.", position)

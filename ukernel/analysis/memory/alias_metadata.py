@@ -23,8 +23,7 @@ from ukernel.ir.promises import MetadataNode, find
 
 @dataclass(frozen=True)
 class ScopeKind:
-    """A kind of access: those in these scopes of one domain, or those that
-    are `!noalias` to them."""
+    """The accesses that are in these scopes of one domain, or else `!noalias` to them."""
 
     function: Function | None
     scopes: frozenset[str]
@@ -93,8 +92,7 @@ def scopes_in(op: Op, name: str) -> frozenset[str]:
 
 
 def _scoped(accesses: list[MemoryAccess]) -> Iterator[TaggedAccess]:
-    """Two accesses are disjoint if, in some domain, one is `!noalias` to
-    all scopes of the other."""
+    """Accesses are disjoint if, in some domain, one is `!noalias` to all the other's scopes."""
     kinds: dict[ScopeKind, None] = {}
     for access in accesses:
         scopes = scopes_in(access.op, "alias.scope")
@@ -181,8 +179,7 @@ def _name(points_to: PointsTo, root: Root) -> Hashable:
 
 
 def _tags_on_shared_memory(points_to: PointsTo) -> set[tuple[Hashable, MetadataNode]]:
-    """The tags of the accesses to the caller's memory, each with a name for the object that is
-    the same in source and target."""
+    """The tags on the caller's memory, each with a name for the object that both sides share."""
     return {
         (_name(points_to, root), tagged.kind)
         for tagged in _typed(list(all_accesses(points_to)))
@@ -231,8 +228,7 @@ def _number(item: MetadataNode | str) -> int:
 
 
 def padding_of(op: Op) -> list[tuple[int, int]]:
-    """The ranges of bytes that a copy need not copy, since its
-    `!tbaa.struct` lists no field there."""
+    """The ranges of bytes that a copy may skip, since its `!tbaa.struct` has no field there."""
     if not find(op.promises.whole, "tbaa.struct"):
         return []
     size, gaps, end = accesses_of(op)[0].size or 0, [], 0

@@ -26,9 +26,7 @@ def escaping_sites(function: Function) -> list[Op]:
         # A pointer may be read as a number, which exposes its object.
         if access.type and not access.writes and not holds_pointers(access.type):
             read = _in_order(points_to, points_to.roots(access.pointer))
-            roots += _in_order(
-                points_to, {held for r in read for held, _ in points_to.stored_in(r)}
-            )
+            roots += _in_order(points_to, {held for r in read for held in points_to.held_in(r)})
     for root in roots:
         roots += _in_order(points_to, points_to.held_in(root) - {*roots})
     return [root for root in dict.fromkeys(roots) if isinstance(root, Op)]

@@ -13,6 +13,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import addressed_functions
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
+from ukernel.ir.queries import module_of
 from ukernel.ir.types import (
     I8,
     I64,
@@ -57,9 +58,7 @@ def globals_of(functions: Iterable[Function]) -> dict[str, Global]:
     """Those that the functions of one module name, and those that these point to."""
     found: dict[str, Global] = {}
     for function in functions:
-        module = function.module
-        assert module is not None
-        ops = list(function.body.walk())
+        module, ops = module_of(function), list(function.body.walk())
         for op in ops:
             ops += _literals(op.used_values())
         named = (
@@ -208,8 +207,7 @@ class SharedGlobal:
 def shared_globals(
     source: Collection[Function], target: Collection[Function]
 ) -> Iterator[SharedGlobal]:
-    """Pair up the globals of a source and a target. Each side is a function
-    and all that it calls."""
+    """Pair up the globals of two sides, each of which is a function and all that it calls."""
     entries = [next(iter(side)) for side in (source, target)]
     modules = [entry.module for entry in entries if entry.module]
     ours, theirs = globals_of(source), globals_of(target)
@@ -274,9 +272,8 @@ def _hold_the_same(one: Global, other: Global, modules: Sequence[Module]) -> boo
 
 
 def _is_callable(function: Function) -> bool:
-    assert function.module is not None
     is_public = _PRIVATE.isdisjoint(function.modifiers)
-    return is_public or function in addressed_functions(function.module)
+    return is_public or function in addressed_functions(module_of(function))
 
 
 def _may_be_used_at_exit(variable: Global, module: Module) -> bool:
@@ -325,8 +322,7 @@ def _shared(
 
 
 def text_of(variable: Global) -> bytes | None:
-    """Its bytes, if it is a string literal. The address of one means
-    nothing, so we go by its text."""
+    """Its bytes, if it is a string literal. Those are known by their text, not their address."""
     op, type = variable.initializer and variable.initializer.op, variable.type
     is_literal = variable.is_constant and {"private", "unnamed_addr"} <= set(variable.modifiers)
     if not (is_literal and op and isinstance(type, ArrayType) and type.element == I8):

@@ -112,8 +112,7 @@ class PointsTo:
     """
 
     def __init__(self, function: Function) -> None:
-        assert function.module is not None
-        self.function, self.module = function, function.module
+        self.function, self.module = function, module_of(function)
         self.functions = reachable_from(function)
         self.ops = [op for reached in self.functions for op in with_implied_calls(reached)]
         self._places: dict[Value, set[Place]] = defaultdict(set)

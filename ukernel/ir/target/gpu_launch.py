@@ -8,6 +8,7 @@ from math import prod
 
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function
+from ukernel.ir.queries import module_of
 
 # A block's extent along x, y and z.
 Extents = tuple[int, int, int]
@@ -61,8 +62,7 @@ def _numbers(function: Function, name: str, value: str) -> Extents:
 
 def subgroup_sizes(function: Function) -> tuple[int, ...] | None:
     """The sizes that a subgroup can have on the function's GPU, if anything names that GPU."""
-    assert function.module is not None
-    triples = (text for text in function.module.other_text if text.startswith("target triple"))
+    triples = (text for text in module_of(function).other_text if text.startswith("target triple"))
     spellings = " ".join({op.spelling for op in function.body.walk()})
     names = (promise.name for promise in function.promises.whole)
     said = " ".join([*triples, function.container, spellings, *names])

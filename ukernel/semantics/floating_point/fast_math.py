@@ -2,7 +2,7 @@
 
 The LangRef says which rewrites they allow, and not which results one op may give. So we know only
 two bounds: the op may give its IEEE result, and at most any float that its other flags allow.
-engines/judge/fast_math.py checks a pair under those bounds.
+engines/judge/underspecified.py checks a pair under those bounds.
 """
 
 from __future__ import annotations

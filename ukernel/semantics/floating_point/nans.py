@@ -17,7 +17,7 @@ from operator import or_
 from typing import Literal
 
 from ukernel.ir.floats import FRACTION_BITS, infinity, nan
-from ukernel.ir.nodes import Function, Op
+from ukernel.ir.queries import module_of
 from ukernel.semantics import steps
 from ukernel.semantics.algebra import Algebra, Raw
 from ukernel.semantics.bits import Bits, choose
@@ -43,9 +43,8 @@ class ComputeFloat(steps.Freeze):
 
     @property
     def extra(self) -> Extra:
-        function = self.op.function if isinstance(self.op, Op) else self.op
-        assert function is not None
-        return _extra_payloads(function)
+        triples = " ".join(text for text in module_of(self.op).other_text if "triple" in text)
+        return "sparc" if '"sparc' in triples else "wasm" if '"wasm' in triples else None
 
     def with_any_nan(self) -> steps.Compute:
         """A step that makes no choice. Its result is right unless it is a NaN."""
@@ -71,12 +70,6 @@ class ComputeFloat(steps.Freeze):
         (result,), m = self.formula.evaluate(algebra, operands)
         sizes = _allowed(m, FloatBits(Bits(algebra, self.width, result)), self.extra)
         return [signed.bits.raw for size in sizes for signed in (size, -size)]
-
-
-def _extra_payloads(function: Function) -> Extra:
-    assert function.module is not None
-    triples = " ".join(text for text in function.module.other_text if "triple" in text)
-    return "sparc" if '"sparc' in triples else "wasm" if '"wasm' in triples else None
 
 
 @lru_cache(1024)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ukernel.ir.layout import DataLayout
+from ukernel.ir.queries import module_of
 from ukernel.ir.types import I1, I64, OBJECT, POINTER, Type
 from ukernel.semantics import formulas, steps
 from ukernel.semantics.bits import Bits
@@ -22,9 +23,9 @@ LARGEST_OBJECT = 1 << 47
 
 
 def layout_of(flow: Flow) -> DataLayout:
-    assert flow.function.module is not None
-    flow.function.module.layout.require_modeled()
-    return flow.function.module.layout
+    layout = module_of(flow.function).layout
+    layout.require_modeled()
+    return layout
 
 
 def uninitialized(flow: Flow) -> Filler:

@@ -95,8 +95,7 @@ def _offsets(offset: Bits, indices: Sequence[Bits], strides: Sequence[int]) -> l
 def _signed_wraps(
     which: Bits, offset: Bits, indices: Sequence[Bits], strides: Sequence[int]
 ) -> Iterator[Bits]:
-    """The conditions that break `nusw`: an index, a product or a sum
-    overflows as a signed number."""
+    """What breaks `nusw`: an index, a product or a sum overflows as a signed number."""
     total = offset.like(0)
     for written, stride in zip(indices, strides, strict=True):
         index = written.signed_resize(64)

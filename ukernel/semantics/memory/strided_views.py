@@ -13,6 +13,7 @@ from math import gcd
 
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function
+from ukernel.ir.queries import module_of
 from ukernel.ir.types import I1, I64, INDEX, POINTER, MemRefType, TensorType, Type
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
@@ -204,8 +205,7 @@ def may_stray(function: Function) -> bool:
     If not, an access need only check its indices against the sizes, which spares the solver
     products.
     """
-    assert function.module is not None
-    functions = function.module.functions.values()
+    functions = module_of(function).functions.values()
     return any(
         op.definition.meaning.shaped.may_stray for each in functions for op in each.body.walk()
     )

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.errors import InvalidProgram
-from ukernel.ir.llvm_types import is_llvm_type
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import IntegerType, Type, is_index
 from ukernel.syntax.mlir.draft import Draft
