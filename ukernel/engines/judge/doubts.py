@@ -80,10 +80,9 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
 
 def _new_promises(source: Executable, target: Executable) -> Iterator[Limit]:
     """Those that no route of calls carries: of a declaration, and of the function's arguments."""
-    assert source.function.module is not None
     if not target.calls:
         return
-    declared, origins = source.function.module.functions, PointsTo(target.function)
+    declared, origins = source.module.functions, PointsTo(target.function)
     new = [
         argument
         for at, argument in enumerate(target.function.arguments)
@@ -132,8 +131,7 @@ def _ops(side: Executable) -> Iterator[Op]:
 
 def _newly_unnamed(source: Executable, target: Executable) -> Iterator[str]:
     """The constants that others can see, and that only the target lets a linker merge."""
-    ours, module = globals_of(source.plans), target.function.module
-    assert module is not None
+    ours, module = globals_of(source.plans), target.module
     for name, variable in globals_of(target.plans).items():
         is_new = name in ours and "unnamed_addr" in {*variable.modifiers} - {*ours[name].modifiers}
         if is_new and variable.is_constant and not never_escapes(module, name):
@@ -185,11 +183,9 @@ def _reasons_for_doubt(
             yield Limit(Reason.PROMISES_DIFFER, (call.callee,))
     uses_memory = any(answer.effects for script in domain.scripts for answer in script.answers)
     uses_memory |= any(event.memory for behavior in behaviors for event in behavior.events)
-    module = source.function.module
-    assert module is not None
-    for callee, routes in (
-        promises_about_the_unseen(source.contracts).items() if uses_memory else ()
-    ):
+    module = source.module
+    promised = promises_about_the_unseen(source.contracts) if uses_memory else {}
+    for callee, routes in promised.items():
         for promise in frozenset.union(*routes):
             # Only by calling back can a callee reach a variable whose address it cannot have.
             if promise.name == "nocallback" and any(
@@ -326,7 +322,7 @@ def doubts_about_implied_calls(
         {name for name in names if {"internal", "private"} & _modifiers(side, name)}
         for side, names in ((source, ours - theirs), (target, theirs - ours))
     ]
-    if all(private) and source.function.module is not target.function.module:
+    if all(private) and source.module is not target.module:
         yield Limit(Reason.CALLEE_RENAMED, (min(private[0]), min(private[1])))
 
 
@@ -345,7 +341,7 @@ def _is_a_fault_on_one_thread(domain: Domain, behaviors: Sequence[Behavior]) -> 
 
 
 def _plain_reads(side: Executable) -> int:
-    ops = (op for function in side.plans for op in function.body.walk() if not op.flags)
+    ops = (op for op in side.ops() if not op.flags)
     return sum(not access.writes for op in ops for access in accesses_of(op))
 
 
@@ -354,5 +350,4 @@ def _functions_named_by(side: Executable) -> set[str]:
 
 
 def _modifiers(side: Executable, name: str) -> set[str]:
-    assert side.function.module is not None
-    return {*side.function.module.functions[name].modifiers}
+    return {*side.module.functions[name].modifiers}

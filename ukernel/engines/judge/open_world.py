@@ -66,7 +66,7 @@ class OpenWorld:
     def _in_one_world(self, source: Executable, target: Executable, budget: Budget) -> Comparison:
         judge = Judge(source, target, self.domain, budget)
         is_open = self._is_open(judge)
-        decide = self._for_any_caller if is_open else self._for_listed_inputs
+        decide = self._for_any_caller if is_open else self._for_domain
         if self.engine != "enumerate" and suits_induction(judge, is_open):
             domain, finding = decide_loops(
                 judge, decide, self._excluded(judge), self.chosen, is_open, self.ruled_out
@@ -104,15 +104,13 @@ class OpenWorld:
         is_defined = takes_no_undef(function) and POINTER not in function.argument_types
         return [*self.excluded, *([Undefined] if is_defined else [])]
 
-    def _for_listed_inputs(self, judge: Judge) -> tuple[Domain, Finding]:
+    def _for_domain(self, judge: Judge) -> tuple[Domain, Finding]:
         """Decides on the domain's own inputs, and then on partly undefined arguments."""
         domain, finding = judge.domain, judge.decide(self.engine)
         if finding.verdict != "refines":
             return domain, finding
         for call in (*judge.source.calls, *judge.target.calls):
-            if _is_more_than_an_event(call, judge.source, domain) and not self._has_chosen_answers(
-                call
-            ):
+            if _has_effects(call, judge.source, domain) and not self._has_chosen_answers(call):
                 untried = Limit(Reason.CALLEE_ONLY_SAMPLED, (call.callee,))
                 return domain, replace(finding, limit=untried)
         names = needing_sets(judge.source, judge.target, domain)
@@ -140,9 +138,7 @@ class OpenWorld:
             return judge.domain, glance
         if is_further_group(judge.source, judge.target):
             # Symbolic memory grows with the square of the lanes, and this is only a search.
-            domain, found = (
-                (judge.domain, glance) if glance.limit else self._for_listed_inputs(judge)
-            )
+            domain, found = (judge.domain, glance) if glance.limit else self._for_domain(judge)
             if found.verdict == "refines":
                 found = replace(found, limit=Limit(Reason.CALLERS_ONLY_SAMPLED))
             return domain, found
@@ -183,13 +179,11 @@ def _depends_on_environment(side: Executable) -> bool:
     """Whether an address, a pointer that is given away or an unknown function plays a part."""
     if any(map(holds_pointers, side.function.result_types)):
         return True
-    has_open_addresses = any(step.goes_on for step in side.steps_of(steps.GiveUpIf))
-    return has_open_addresses or any(
-        _is_more_than_an_event(call, side, None) for call in side.calls
-    )
+    uses_addresses = any(step.goes_on for step in side.steps_of(steps.GiveUpIf))
+    return uses_addresses or any(_has_effects(call, side, None) for call in side.calls)
 
 
-def _is_more_than_an_event(call: UnknownCall, side: Executable, domain: Domain | None) -> bool:
+def _has_effects(call: UnknownCall, side: Executable, domain: Domain | None) -> bool:
     """Whether the callee may answer or use memory, beyond being shown some numbers."""
     has_public_globals = any(each.is_public for each in shared_globals(side.plans, side.plans))
     has_memory = has_public_globals or bool(domain and domain.buffers)
