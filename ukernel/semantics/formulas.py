@@ -24,3 +24,9 @@ def unsigned_min(m: Machine, a: Bits, b: Bits) -> Bits:
 
 def plus(m: Machine, a: Bits, *, number: int) -> Bits:
     return a + number
+
+
+def product(m: Machine, first: Bits, *others: Bits) -> Bits:
+    for other in others:
+        first *= other
+    return first

@@ -1,40 +1,33 @@
-"""The instructions that SPIR-V 1.6 has, to tell what we do not model from what is misspelled."""
+"""The instructions of SPIR-V 1.6 that are no ops of ours, to tell them from what is misspelled."""
 
 from __future__ import annotations
 
 import re
 
+from ukernel.ir.registry import Language, definitions
+
 _NAMES = """
-    AccessChain All Any ArrayLength BitCount BitFieldInsert BitFieldSExtract BitFieldUExtract
-    BitReverse Bitcast BitwiseAnd BitwiseOr BitwiseXor Branch BranchConditional BuildNDRange
-    Capability CaptureEventProfilingInfo CommitReadPipe CommitWritePipe CompositeConstruct
-    CompositeExtract CompositeInsert Constant ConstantComposite ConstantFalse ConstantNull
-    ConstantPipeStorage ConstantSampler ConstantTrue ControlBarrier ConvertFToS ConvertFToU
-    ConvertPtrToU ConvertSToF ConvertUToF ConvertUToPtr CopyLogical CopyMemory CopyMemorySized
-    CopyObject CreatePipeFromPipeStorage CreateUserEvent DPdx DPdxCoarse DPdxFine DPdy DPdyCoarse
-    DPdyFine Decorate DecorateId DecorateString DecorationGroup DemoteToHelperInvocation Dot
-    EmitStreamVertex EmitVertex EndPrimitive EndStreamPrimitive EnqueueKernel EnqueueMarker
-    EntryPoint ExecutionMode ExecutionModeId ExtInst ExtInstImport Extension FAdd FConvert FDiv FMod
-    FMul FNegate FRem FSub Function FunctionCall FunctionEnd FunctionParameter Fwidth FwidthCoarse
-    FwidthFine GenericCastToPtr GenericCastToPtrExplicit GenericPtrMemSemantics GetDefaultQueue
-    GetMaxPipePackets GetNumPipePackets IAdd IAddCarry IEqual IMul INotEqual ISub ISubBorrow
-    InBoundsAccessChain InBoundsPtrAccessChain IsFinite IsInf IsNan IsNormal IsValidEvent
-    IsValidReserveId Kill Label LessOrGreater LifetimeStart LifetimeStop Line Load LogicalAnd
-    LogicalEqual LogicalNot LogicalNotEqual LogicalOr LoopMerge MatrixTimesMatrix MatrixTimesScalar
-    MatrixTimesVector MemberDecorate MemberDecorateString MemberName MemoryBarrier MemoryModel
-    MemoryNamedBarrier ModuleProcessed Name NamedBarrierInitialize NoLine Nop Not Ordered
-    OuterProduct Phi PtrAccessChain PtrCastToGeneric PtrDiff PtrEqual PtrNotEqual QuantizeToF16
-    ReadPipe ReleaseEvent ReserveReadPipePackets ReserveWritePipePackets ReservedReadPipe
-    ReservedWritePipe RetainEvent Return ReturnValue SConvert SDiv SDot SDotAccSat SGreaterThan
-    SGreaterThanEqual SLessThan SLessThanEqual SMod SMulExtended SNegate SRem SUDot SUDotAccSat
-    SampledImage SatConvertSToU SatConvertUToS Select SelectionMerge SetUserEventStatus
-    ShiftLeftLogical ShiftRightArithmetic ShiftRightLogical SignBitSet SizeOf Source SourceContinued
-    SourceExtension Store String Switch TerminateInvocation Transpose UConvert UDiv UDot UDotAccSat
-    UGreaterThan UGreaterThanEqual ULessThan ULessThanEqual UMod UMulExtended Undef Unordered
-    Unreachable Variable VectorExtractDynamic VectorInsertDynamic VectorShuffle VectorTimesMatrix
-    VectorTimesScalar WritePipe
+    ArrayLength BitFieldInsert BitFieldSExtract BitFieldUExtract BuildNDRange Capability
+    CaptureEventProfilingInfo CommitReadPipe CommitWritePipe ConstantPipeStorage ConstantSampler
+    ControlBarrier ConvertFToS ConvertFToU ConvertPtrToU ConvertSToF ConvertUToF ConvertUToPtr
+    CopyLogical CopyMemory CopyMemorySized CreatePipeFromPipeStorage CreateUserEvent DPdx DPdxCoarse
+    DPdxFine DPdy DPdyCoarse DPdyFine Decorate DecorateId DecorateString DecorationGroup
+    DemoteToHelperInvocation Dot EmitStreamVertex EmitVertex EndPrimitive EndStreamPrimitive
+    EnqueueKernel EnqueueMarker EntryPoint ExecutionMode ExecutionModeId ExtInst ExtInstImport
+    Extension FAdd FConvert FDiv FMod FMul FNegate FRem FSub Function FunctionEnd FunctionParameter
+    Fwidth FwidthCoarse FwidthFine GenericCastToPtr GenericCastToPtrExplicit GenericPtrMemSemantics
+    GetDefaultQueue GetMaxPipePackets GetNumPipePackets InBoundsPtrAccessChain IsFinite IsInf IsNan
+    IsNormal IsValidEvent IsValidReserveId Kill Label LessOrGreater LifetimeStart LifetimeStop Line
+    LoopMerge MatrixTimesMatrix MatrixTimesScalar MatrixTimesVector MemberDecorate
+    MemberDecorateString MemberName MemoryBarrier MemoryModel MemoryNamedBarrier ModuleProcessed
+    Name NamedBarrierInitialize NoLine Nop Ordered OuterProduct Phi PtrAccessChain PtrCastToGeneric
+    PtrDiff PtrEqual PtrNotEqual QuantizeToF16 ReadPipe ReleaseEvent ReserveReadPipePackets
+    ReserveWritePipePackets ReservedReadPipe ReservedWritePipe RetainEvent SDot SDotAccSat SUDot
+    SUDotAccSat SampledImage SatConvertSToU SatConvertUToS SelectionMerge SetUserEventStatus
+    SignBitSet SizeOf Source SourceContinued SourceExtension String TerminateInvocation Transpose
+    UDot UDotAccSat Unordered VectorTimesMatrix VectorTimesScalar WritePipe
 """
-INSTRUCTIONS = frozenset(_NAMES.split())
+_INSTRUCTIONS = frozenset(_NAMES.split())
 # Large families, and what extensions add, which ends in the name of a vendor.
 _OTHERS = re.compile(
     r"(Image|Group|Atomic|Type|FOrd|FUnord|SpecConstant|GetKernel)\w*"
@@ -44,7 +37,12 @@ _OTHERS = re.compile(
 
 def is_instruction(name: str) -> bool:
     """`name` has no Op before it."""
-    return name in INSTRUCTIONS or _OTHERS.fullmatch(name) is not None
+    is_listed = name in _INSTRUCTIONS or _OTHERS.fullmatch(name) is not None
+    return is_listed or f"Op{name}" in definitions(Language.SPIRV)
+
+
+def known_instructions() -> list[str]:
+    return [*definitions(Language.SPIRV), *(f"Op{name}" for name in _INSTRUCTIONS)]
 
 
 def is_dialect_op(name: str) -> bool:

@@ -1,8 +1,10 @@
-"""Ops that go over many elements in an order that MLIR leaves open.
+"""Where it would matter in which order an op visits its elements, if MLIR does not specify that.
 
-Their strict reading is row-major order, as in the lowering to loops. The loose reading is here.
-Where the order could show, it gives UB, which is what linalg says of parallel points in conflict,
-or poison for a reduction. It may do so too often: that can make a verdict unknown, but not false.
+We run such an op in row-major order, as its lowering to loops does. That is the strict reading (see
+semantics/readings.py). The functions here add the loose reading, and do nothing under the strict
+one. Where another order could give another outcome, they make the op UB, as linalg says of parallel
+iterations that conflict, or they make a reduction poison. They may do so too often, which can make
+a verdict unknown but never false.
 """
 
 from __future__ import annotations
@@ -14,6 +16,7 @@ from ukernel.ir.floats import FRACTION_BITS
 from ukernel.ir.nodes import Op, Region
 from ukernel.ir.traits import always_ends, changes_nothing
 from ukernel.ir.types import I1, INDEX
+from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -37,30 +40,24 @@ def has_effects(body: Region) -> bool:
 
 
 def count_of(flow: Flow, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
-    return flow.compute(_product, [flow.number(1), *sizes], INDEX)[0]
-
-
-def _product(m: Machine, count: Bits, *sizes: Bits) -> Bits:
-    for size in sizes:
-        count *= size
-    return count
+    return flow.compute(formulas.product, [flow.number(1), *sizes], INDEX)[0]
 
 
 def forbid_several(flow: Flow, sizes: Sequence[SymbolicValue]) -> None:
-    """For loops whose every two iterations conflict."""
+    """UB if these loops run more than once. It is for a body that conflicts with itself."""
     if sizes and reads_loosely(flow, ORDER):
         flow.ub_unless(flow.compute(lambda m, n: n <= 1, [count_of(flow, sizes)], I1)[0], _CONFLICT)
 
 
 def forbid_shared_places(view: View) -> None:
-    """For a view that is written, and whose strides may bring two elements to one place."""
+    """UB if two elements of a written view may lie at one address, as with a stride of 0."""
     if view.sizes and reads_loosely(view.flow, ORDER):
         (is_nested,) = view.flow.compute(_strides_nest, [*view.sizes, *view.strides], I1)
         view.flow.ub_unless(is_nested, _CONFLICT)
 
 
 def _strides_nest(m: Machine, *numbers: Bits) -> Bits:
-    """Of any two axes, one steps over all of the other."""
+    """Whether, of any two axes, one stride spans the other axis. Then no elements meet."""
     rank = len(numbers) // 2
     steps = [choose(stride.is_negative, -stride, stride) for stride in numbers[rank:]]
     axes = list(zip(numbers[:rank], steps, strict=True))
@@ -75,7 +72,8 @@ def _strides_nest(m: Machine, *numbers: Bits) -> Bits:
 
 
 def forbid_overlap(written: View, other: View, *, may_coincide: bool) -> None:
-    """`may_coincide` if each point takes the same indices in both, and so may work in place."""
+    """UB if two views share bytes. With `may_coincide` they may be the very same view: each
+    iteration then takes the same indices in both, and works in place."""
     flow = written.flow
     if not reads_loosely(flow, ORDER):
         return
@@ -94,7 +92,7 @@ def _span(view: View) -> list[SymbolicValue]:
 
 
 def _first_byte(view: View) -> SymbolicValue:
-    """That of the element whose indices are all 0."""
+    """The offset in its object of the element whose indices are all 0."""
     step = layout_of(view.flow).size_of(view.element)
     return view.flow.compute(_after, [view.start, view.offset], INDEX, step=step)[0]
 
@@ -149,7 +147,7 @@ def _order_shows(m: Machine, count: Bits, *summands: Bits) -> Bits:
     shows = count > 1
     if summands:
         width = summands[0].width
-        # So many whole numbers of up to this size add up exactly, in any order.
+        # Whole numbers up to `most` are so small that no sum of `count` of them is rounded.
         most = FloatBits.from_unsigned(count.like(2 << FRACTION_BITS[width]) // (count + 1), width)
         a, b = (_is_whole(x) & (abs(x).bits <= most.bits) for x in map(FloatBits, summands))
         shows &= ~(a & b)
@@ -158,7 +156,7 @@ def _order_shows(m: Machine, count: Bits, *summands: Bits) -> Bits:
 
 
 def _is_whole(x: FloatBits) -> Bits:
-    """By its bits, which the solver finds cheaper than rounding."""
+    """Whether it has no fraction. To look at its bits costs the solver less than to round it."""
     size, one, fraction_bits = abs(x).bits, x.like(1.0).bits, FRACTION_BITS[x.width]
     exponent = (size - one) >> fraction_bits
     after_the_point = size << (x.width - fraction_bits) << exponent

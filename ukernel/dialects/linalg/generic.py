@@ -11,20 +11,7 @@ from dataclasses import replace
 from ukernel.dialects.common import unspecified_order
 from ukernel.dialects.common.control_forms import Handover
 from ukernel.dialects.common.structured import require_region
-from ukernel.dialects.linalg.clauses import (
-    distinct_dimensions,
-    imply_results,
-    leaving_out,
-    read_arrow,
-    read_maps,
-    read_numbers,
-    read_operands,
-    require_operands,
-    show_arrow,
-    show_list,
-    show_operands,
-    take_segments,
-)
+from ukernel.dialects.linalg import clauses
 from ukernel.dialects.linalg.loop_nests import (
     LINALG,
     NEST_TRAITS,
@@ -96,7 +83,7 @@ def _run_body(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicVal
 
 
 def _combiner(body: Region, out: int) -> Op | None:
-    """The op that takes the element of an out and gives the new one, if nothing else sees them."""
+    """In a reduction such as `sum = add sum, x`, the add. None if any other op uses either sum."""
     yielded = body.entry.ops[-1].operands
     old, new = body.entry.arguments[out - len(yielded)], yielded[out]
     uses = [value for op in body.walk() for value in op.used_values()]
@@ -114,22 +101,22 @@ def generic(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Sym
 _ITERATORS = ("parallel", "reduction")
 
 
-class Generic(Form):
+class _Generic(Form):
     """`{indexing_maps = [...], iterator_types = [...]} ins(...) outs(...) { ... } -> types`"""
 
     def read(self, reader: Reader, draft: Draft) -> None:
         with reader.values.visiting(reader.values.skip()):
             draft.properties.read()
         draft.properties.read_if_any()
-        read_operands(reader, draft)
+        clauses.read_operands(reader, draft)
         if reader.tokens.accept("attrs"):
             reader.tokens.expect("=")
             draft.properties.read()
         draft.regions = [reader.region()]
-        read_arrow(reader, draft)
+        clauses.read_arrow(reader, draft)
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
-        take_segments(reader, draft)
+        clauses.take_segments(reader, draft)
 
     def complete(self, reader: Reader, draft: Draft) -> None:
         tokens = reader.tokens
@@ -141,7 +128,7 @@ class Generic(Form):
                 return reader.values.tagged("#linalg.iterator_type", _ITERATORS)
 
         iterators = draft.need("iterator_types", lambda: tuple(tokens.bracketed("[", iterator)))
-        maps = draft.need("indexing_maps", lambda: read_maps(reader))
+        maps = draft.need("indexing_maps", lambda: clauses.read_maps(reader))
         if any(each.dims != len(iterators) for each in maps):
             raise draft.invalid("needs each map to take one dimension for each iterator type.")
         if not draft.operands:
@@ -151,11 +138,14 @@ class Generic(Form):
     def write(self, printer: Printer, op: Op) -> None:
         iterators = op.attributes["iterators"]
         assert isinstance(iterators, tuple)
-        maps, quoted = show_list(maps_of(op)), show_list(tuple(f'"{each}"' for each in iterators))
+        maps, quoted = (
+            clauses.show_list(maps_of(op)),
+            clauses.show_list(tuple(f'"{each}"' for each in iterators)),
+        )
         traits = f"{{indexing_maps = {maps}, iterator_types = {quoted}}}"
-        printer.heading(op, f"{op.spelling} {traits}{show_operands(printer, op)} {{")
+        printer.heading(op, f"{op.spelling} {traits}{clauses.show_operands(printer, op)} {{")
         printer.region(op.regions[0], label_entry=True)
-        printer.line("}" + show_arrow(op), op)
+        printer.line("}" + clauses.show_arrow(op), op)
 
 
 _ONE_LOOP = """{indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
@@ -164,7 +154,7 @@ _BODY = "{ ^body(%a: i2, %b: i2): linalg.yield %a : i2 }"
 LINALG.define(
     "linalg.generic",
     generic,
-    Generic(),
+    _Generic(),
     _WITH_BODY,
     specimens=[
         f"linalg.generic {_ONE_LOOP} ins({ins}) outs({outs}) {_BODY} {results}"
@@ -192,8 +182,8 @@ class _WithPayload(Form):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         payload = self._read_payload(reader) if reader.tokens.at("{") else None
-        read_operands(reader, draft)
-        imply_results(draft)
+        clauses.read_operands(reader, draft)
+        clauses.imply_results(draft)
         self.read_loops(reader, draft)
         draft.properties.read_if_any()
         if not draft.operands:
@@ -248,7 +238,7 @@ class _WithPayload(Form):
         return None
 
     def write(self, printer: Printer, op: Op) -> None:
-        body, middle = op.regions[0].entry, show_operands(printer, op) + self.show_loops(op)
+        body, middle = op.regions[0].entry, clauses.show_operands(printer, op) + self.show_loops(op)
         if name := self._short_name(body):
             return printer.heading(op, f"{op.spelling} {{ {name} }}{middle}")
         arguments = (f"{printer.value(each)}: {show_type(each.type)}" for each in body.arguments)
@@ -264,7 +254,7 @@ def map_elements(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> lis
     return _run_body(flow, operands)
 
 
-class Map(_WithPayload):
+class _Map(_WithPayload):
     def payload_operands(self, arguments: Sequence[Value]) -> Sequence[Value]:
         return arguments[:-1]
 
@@ -273,7 +263,7 @@ class Map(_WithPayload):
 
     def complete(self, reader: Reader, draft: Draft) -> None:
         inputs = max(len(draft.operands) - 1, 0)
-        require_operands(draft, inputs, 1)
+        clauses.require_operands(draft, inputs, 1)
         out = draft.operands[-1].type
         draft.attributes["maps"] = (AffineMap.identity(len(shape_of(out))),) * (inputs + 1)
         # Before MLIR 22, the body had no argument for the element of outs.
@@ -286,7 +276,7 @@ _YIELD = "(%a: i2, %b: i2) { linalg.yield %a : i2 }"
 LINALG.define(
     "linalg.map",
     map_elements,
-    Map(),
+    _Map(),
     _WITH_BODY,
     specimens=f"""
         linalg.map ins(%t : tensor<2xi2>) outs(%t : tensor<2xi2>) {_YIELD}
@@ -300,15 +290,15 @@ def reduce(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symb
     return _run_body(flow, operands)
 
 
-class Reduce(_WithPayload):
+class _Reduce(_WithPayload):
     def payload_operands(self, arguments: Sequence[Value]) -> Sequence[Value]:
         return [*arguments[-1:], *arguments[:-1]]
 
     def read_loops(self, reader: Reader, draft: Draft) -> None:
-        read_numbers(reader, draft, "dimensions")
+        clauses.read_numbers(reader, draft, "dimensions")
 
     def show_loops(self, op: Op) -> str:
-        return f" dimensions = {show_list(op.attributes['dimensions'])}"
+        return f" dimensions = {clauses.show_list(op.attributes['dimensions'])}"
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         draft.attributes["inputs"] = len(draft.operands) // 2
@@ -316,19 +306,19 @@ class Reduce(_WithPayload):
 
     def complete(self, reader: Reader, draft: Draft) -> None:
         count = max(len(draft.operands) // 2, 1)
-        require_operands(draft, count, count)
+        clauses.require_operands(draft, count, count)
         rank = len(shape_of(draft.operands[0].type))
-        reduced = distinct_dimensions(draft, "dimensions", rank)
+        reduced = clauses.distinct_dimensions(draft, "dimensions", rank)
         if list(reduced) != sorted(reduced):
             raise draft.invalid("needs its dimensions in increasing order.")
-        ins, outs = AffineMap.identity(rank), leaving_out(reduced, rank)
+        ins, outs = AffineMap.identity(rank), clauses.leaving_out(reduced, rank)
         draft.attributes["maps"] = (ins,) * count + (outs,) * count
 
 
 LINALG.define(
     "linalg.reduce",
     reduce,
-    Reduce(),
+    _Reduce(),
     _WITH_BODY,
     specimens=f"""
         linalg.reduce ins(%t : tensor<2xi2>) outs(%z : tensor<i2>) dimensions = [0] {_YIELD}

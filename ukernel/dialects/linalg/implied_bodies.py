@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ukernel.dialects.common import unspecified_order
+from ukernel.dialects.common import arithmetic, bitwise, casts, floats, unspecified_order
 from ukernel.dialects.linalg.loop_nests import elements_in, reduced_along, run_nest
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Region, Value
-from ukernel.ir.registry import Language, definitions
+from ukernel.ir.registry import Meaning
 from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, Type
 from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -18,7 +18,7 @@ from ukernel.syntax.mlir.types import show_types
 
 
 class Operation(NamedTuple):
-    spelling: str
+    meaning: Meaning
     operands: tuple[Formula, ...]
     type: Type
 
@@ -39,32 +39,34 @@ def formula_of(elements: Sequence[Type], unsigned: bool) -> Formula | None:
         return factors[0]
     if type == INDEX or not isinstance(type, IntegerType | FloatType):
         return None
-    times, plus = ("andi", "ori") if type == I1 else ("muli", "addi")
-    if isinstance(type, FloatType):
-        times, plus = "mulf", "addf"
-    return Operation(f"arith.{plus}", (2, Operation(f"arith.{times}", factors, type)), type)
+    times, plus = arithmetic.multiply, arithmetic.add
+    if type == I1:
+        times, plus = bitwise.bit_and, bitwise.bit_or
+    elif isinstance(type, FloatType):
+        times, plus = floats.multiply, floats.add
+    return Operation(plus, (2, Operation(times, factors, type)), type)
 
 
 def _converted(position: int, before: Type, after: Type, unsigned: bool) -> Formula | None:
     if before == after:
         return position
-    sign = "u" if unsigned else "s"
     match before, after:
         case _ if after == INDEX:
             return None
         case IntegerType(), IntegerType() if before == INDEX:
-            name = "index_cast"
+            cast = casts.signed_index_cast
         case IntegerType(old), IntegerType(new):
-            name = f"ext{sign}i" if new > old else "trunci"
+            extend = casts.zero_extend if unsigned else casts.sign_extend
+            cast = extend if new > old else casts.truncate
         case FloatType(old), FloatType(new):
-            name = "extf" if new > old else "truncf"
+            cast = floats.extend if new > old else floats.truncate
         case FloatType(), IntegerType():
-            name = f"fpto{sign}i"
+            cast = floats.to_unsigned if unsigned else floats.to_signed
         case IntegerType(), FloatType() if before != INDEX:
-            name = f"{sign}itofp"
+            cast = floats.from_unsigned if unsigned else floats.from_signed
         case _:
             return None
-    return Operation(f"arith.{name}", (position,), after)
+    return Operation(cast, (position,), after)
 
 
 def spells_out(body: Region, formula: Formula) -> bool:
@@ -81,8 +83,8 @@ def spells_out(body: Region, formula: Formula) -> bool:
         if op is None or op not in unmatched or op.attributes:
             return False
         unmatched.remove(op)
-        outline = (op.spelling, len(op.operands), value.type)
-        return outline == (part.spelling, len(part.operands), part.type) and all(
+        outline = (op.definition.meaning, len(op.operands), value.type)
+        return outline == (part.meaning, len(part.operands), part.type) and all(
             map(matches, op.operands, part.operands)
         )
 
@@ -110,13 +112,13 @@ def run_formula(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicV
 def _apply(flow: Flow, formula: Formula, elements: Sequence[SymbolicValue]) -> SymbolicValue:
     if isinstance(formula, int):
         return elements[formula]
-    function = definitions(Language.MLIR)[formula.spelling].meaning.function
     operands = [_apply(flow, operand, elements) for operand in formula.operands]
-    return compute_as_settled(flow, function, operands, [formula.type])[0]
+    return compute_as_settled(flow, formula.meaning.function, operands, [formula.type])[0]
 
 
 def drop_body(draft: Draft) -> None:
-    """The generic form spells the body out. MLIR would run any, though it prints none."""
+    """The generic form spells out the body. MLIR would run any body, so we check that it is the
+    implied one before we drop it."""
     elements = elements_in(draft.operands)
     formula = formula_of(elements, bool(draft.attributes.get("unsigned")))
     if formula is None:

@@ -12,8 +12,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ukernel.dialects.affine import apply_map
 from ukernel.dialects.common import unspecified_order
+from ukernel.dialects.common.affine_maps import apply_map
 from ukernel.ir.affine import AffineMap, BinaryExpression, Dim, Expression
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.queries import ins_and_outs, is_array, maps_of
@@ -32,7 +32,7 @@ Axis = tuple[int, int]
 
 
 def shape_of(type: Type) -> tuple[Extent, ...]:
-    """Any other type, even a vector, counts as one element."""
+    """That of a tensor or a memref. Any other type, even a vector, counts as one element."""
     return type.shape if isinstance(type, TensorType | MemRefType) and is_array(type) else ()
 
 
@@ -45,7 +45,7 @@ def elements_in(values: Sequence[Value]) -> list[Type]:
 
 
 def axes_of_loops(op: Op) -> list[list[Axis]]:
-    """For each loop, the axes that it runs along. The first gives it its number of trips."""
+    """For each loop, the axes that it runs along. The size of the first is its trip count."""
     maps = maps_of(op)
     axes: list[list[Axis]] = [[] for _ in range(maps[0].dims if maps else 0)]
     for position, affine_map in enumerate(maps):
@@ -80,7 +80,7 @@ def loop_nest(op: Op) -> None:
 
 
 def _require_static_fit(op: Op) -> None:
-    """Like MLIR, look only at the first and the last point, and only if both are known."""
+    """Like MLIR, check the indices only at the first and the last point, if sizes are static."""
     trips = [_size(op, axes[0]) for axes in axes_of_loops(op)]
     last = [count - 1 for count in trips if count is not None]
     if len(last) < len(trips):
@@ -118,7 +118,11 @@ def run_nest(
     reads: Sequence[bool],
     body: Callable[[list[SymbolicValue], Sequence[SymbolicValue]], list[SymbolicValue]],
 ) -> list[SymbolicValue]:
-    """`reads` says of each operand whether the body looks at its element."""
+    """Run the loops, and give the op's results.
+
+    At each point, `body` gets an element of each operand and the trip count of each loop, and gives
+    an element for each out. `reads` says of each operand whether the body looks at its element.
+    """
     op, maps, types = flow.op, maps_of(flow.op), elements_in(flow.op.operands)
     views = {at: View.of(flow, each) for at, each in enumerate(operands) if is_array(each.type)}
     trips = _trip_counts(flow, views)
@@ -152,7 +156,7 @@ def _loops_that_revisit(op: Op, at: int) -> set[int]:
 
 
 def _loop_determined_by(index: Expression) -> int | None:
-    """The loop whose every trip gives another index, if the index depends on nothing else."""
+    """The loop i, if the index is like `2 * i + 1`: it differs in each iteration of just that."""
     match index:
         case Dim(loop):
             return loop
@@ -164,17 +168,19 @@ def _loop_determined_by(index: Expression) -> int | None:
 
 
 def _reduction_loops(op: Op) -> set[int]:
-    """A named op reduces along every loop that revisits its out."""
+    """linalg.generic lists them. In any other op, they are the loops that revisit its out."""
     if isinstance(kinds := op.attributes.get("iterators"), tuple):
         return {loop for loop, kind in enumerate(kinds) if kind == "reduction"}
     return _loops_that_revisit(op, -1)
 
 
 def reduced_along(op: Op, at: int, trips: Sequence[SymbolicValue]) -> list[SymbolicValue]:
+    """The trip counts of the loops that accumulate into one element of this out."""
     return [trips[loop] for loop in sorted(_loops_that_revisit(op, at) & _reduction_loops(op))]
 
 
 def _forbid_conflicts(flow: Flow, views: dict[int, View], trips: Sequence[SymbolicValue]) -> None:
+    """Points may run in any order, so no two may touch what one of them writes."""
     op, maps = flow.op, maps_of(flow.op)
     outs = range(len(ins_and_outs(op)[0]), len(op.operands))
     on_memrefs = any(isinstance(operand.type, MemRefType) for operand in op.operands)

@@ -5,20 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
-from ukernel.dialects.linalg.clauses import (
-    distinct_dimensions,
-    imply_results,
-    leaving_out,
-    read_arrow,
-    read_maps,
-    read_numbers,
-    read_operands,
-    require_operands,
-    show_arrow,
-    show_list,
-    show_operands,
-    take_segments,
-)
+from ukernel.dialects.linalg import clauses
 from ukernel.dialects.linalg.implied_bodies import drop_body, run_formula
 from ukernel.dialects.linalg.loop_nests import (
     LINALG,
@@ -57,28 +44,28 @@ def _require_body(draft: Draft) -> None:
 
 
 @dataclass(frozen=True)
-class Named(Form):
-    """`ins(...) outs(...) -> type`. Without `maps`, its input goes to the same place in outs."""
+class _Named(Form):
+    """`ins(...) outs(...) -> type`. Without `maps`, it copies its one input to its out."""
 
     maps: tuple[AffineMap, ...] = ()
-    # It may be told to convert its inputs as unsigned numbers.
+    # Whether it takes the attribute `cast`, which can ask to convert its inputs as unsigned.
     casts: bool = False
 
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.properties.read_if_any()
-        read_operands(reader, draft)
+        clauses.read_operands(reader, draft)
         draft.properties.read_if_any()
-        read_arrow(reader, draft)
+        clauses.read_arrow(reader, draft)
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
-        take_segments(reader, draft)
+        clauses.take_segments(reader, draft)
         _require_body(draft)
 
     def complete(self, reader: Reader, draft: Draft) -> None:
         def read_cast() -> str:
             return reader.values.tagged("#linalg.type_fn", _CASTS)
 
-        require_operands(draft, len(self.maps) - 1 if self.maps else 1, 1)
+        clauses.require_operands(draft, len(self.maps) - 1 if self.maps else 1, 1)
         draft.attributes["maps"] = self.maps_for(reader, draft)
         if self.casts and draft.properties.take("cast", read_cast) == "cast_unsigned":
             draft.attributes["unsigned"] = True
@@ -91,7 +78,7 @@ class Named(Form):
 
     def show(self, printer: Printer, op: Op) -> str:
         cast = " {cast = #linalg.type_fn<cast_unsigned>}" if op.attributes.get("unsigned") else ""
-        rest = cast + show_operands(printer, op) + show_arrow(op)
+        rest = cast + clauses.show_operands(printer, op) + clauses.show_arrow(op)
         return op.spelling + self.show_maps(op) + rest
 
     def show_maps(self, op: Op) -> str:
@@ -99,6 +86,7 @@ class Named(Form):
 
 
 def _loops(count: int, *picks: tuple[int, ...]) -> tuple[AffineMap, ...]:
+    """The maps of a nest of so many loops. Each pick lists the loops that index one operand."""
     return tuple(AffineMap.picking(count, each) for each in picks)
 
 
@@ -112,17 +100,17 @@ def matmul(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symb
     return run_formula(flow, operands)
 
 
-class Matmul(Named):
+class _Matmul(_Named):
     """It may be given maps that transpose its operands, or that repeat a vector as a matrix."""
 
     def read(self, reader: Reader, draft: Draft) -> None:
         if reader.tokens.accept("indexing_maps"):
             reader.tokens.expect("=")
-            draft.attributes["maps"] = read_maps(reader)
+            draft.attributes["maps"] = clauses.read_maps(reader)
         super().read(reader, draft)
 
     def maps_for(self, reader: Reader, draft: Draft) -> tuple[AffineMap, ...]:
-        written = draft.properties.take("indexing_maps", lambda: read_maps(reader))
+        written = draft.properties.take("indexing_maps", lambda: clauses.read_maps(reader))
         maps = draft.attributes.get("maps", written or self.maps)
         assert isinstance(maps, tuple)
         if len(maps) != 3 or any(each.dims != 3 for each in maps):
@@ -137,7 +125,7 @@ class Matmul(Named):
 
     def show_maps(self, op: Op) -> str:
         maps = maps_of(op)
-        return "" if maps == self.maps else f" indexing_maps = {show_list(maps)}"
+        return "" if maps == self.maps else f" indexing_maps = {clauses.show_list(maps)}"
 
 
 _UNIT, _ROW, _MATRIX = "tensor<1x1xi2>", "tensor<1x2xi2>", "tensor<?x?xi2>"
@@ -145,7 +133,7 @@ _PAIR, _LIST, _SCALAR = "tensor<2xi2>", "tensor<?xi2>", "tensor<i2>"
 LINALG.define(
     "linalg.matmul",
     matmul,
-    Matmul(_loops(3, (0, 2), (2, 1), (0, 1)), casts=True),
+    _Matmul(_loops(3, (0, 2), (2, 1), (0, 1)), casts=True),
     NEST_TRAITS,
     specimens=f"""
         linalg.matmul ins(%unit, %row : {_UNIT}, {_ROW}) outs(%row : {_ROW}) -> {_ROW}
@@ -162,7 +150,7 @@ def matvec(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symb
 LINALG.define(
     "linalg.matvec",
     matvec,
-    Named(_loops(2, (0, 1), (1,), (0,))),
+    _Named(_loops(2, (0, 1), (1,), (0,))),
     NEST_TRAITS,
     specimens=f"linalg.matvec ins(%matrix, %t : {_MATRIX}, {_PAIR}) outs(%t : {_PAIR}) -> {_PAIR}",
 )
@@ -177,7 +165,7 @@ def dot(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symboli
 LINALG.define(
     "linalg.dot",
     dot,
-    Named(_loops(1, (0,), (0,), ())),
+    _Named(_loops(1, (0,), (0,), ())),
     NEST_TRAITS,
     specimens=f"""
         linalg.dot ins(%t, %t : {_PAIR}, {_PAIR}) outs(%z : {_SCALAR}) -> {_SCALAR}
@@ -208,7 +196,7 @@ def fill(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symbol
 LINALG.define(
     "linalg.fill",
     fill,
-    Named(),
+    _Named(),
     replace(NEST_TRAITS, reads=frozenset()),
     specimens=f"""
         linalg.fill ins(%x : i2) outs(%d : {_LIST}) -> {_LIST}
@@ -225,7 +213,7 @@ def copy(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symbol
 LINALG.define(
     "linalg.copy",
     copy,
-    Named(casts=True),
+    _Named(casts=True),
     NEST_TRAITS,
     specimens=f"linalg.copy ins(%d : {_LIST}) outs(%t : {_PAIR}) -> {_PAIR}",
 )
@@ -237,15 +225,15 @@ def _rearranges(op: Op) -> None:
 
 
 @dataclass(frozen=True)
-class Rearranging(Form):
+class _Rearranging(Form):
     """`ins(...) outs(...) permutation = [1, 0]`, or `dimensions = [1]` for those that are added."""
 
     keyword: str
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        read_operands(reader, draft)
-        imply_results(draft)
-        read_numbers(reader, draft, self.keyword)
+        clauses.read_operands(reader, draft)
+        clauses.imply_results(draft)
+        clauses.read_numbers(reader, draft, self.keyword)
         draft.properties.read_if_any()
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
@@ -254,11 +242,11 @@ class Rearranging(Form):
         _require_body(draft)
 
     def complete(self, reader: Reader, draft: Draft) -> None:
-        require_operands(draft, 1, 1)
+        clauses.require_operands(draft, 1, 1)
         rank = len(shape_of(draft.operands[1].type))
-        numbers = distinct_dimensions(draft, self.keyword, rank)
+        numbers = clauses.distinct_dimensions(draft, self.keyword, rank)
         if self.keyword == "dimensions":
-            source = leaving_out(numbers, rank)
+            source = clauses.leaving_out(numbers, rank)
         elif len(numbers) == rank:
             source = AffineMap.picking(rank, map(numbers.index, range(rank)))
         else:
@@ -267,8 +255,8 @@ class Rearranging(Form):
         drop_body(draft)
 
     def show(self, printer: Printer, op: Op) -> str:
-        numbers = show_list(op.attributes[self.keyword])
-        return f"{op.spelling}{show_operands(printer, op)} {self.keyword} = {numbers}"
+        numbers = clauses.show_list(op.attributes[self.keyword])
+        return f"{op.spelling}{clauses.show_operands(printer, op)} {self.keyword} = {numbers}"
 
 
 @on_values("linalg.transpose", _rearranges, shaped=_IMPLIED)
@@ -280,7 +268,7 @@ def transpose(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[S
 LINALG.define(
     "linalg.transpose",
     transpose,
-    Rearranging("permutation"),
+    _Rearranging("permutation"),
     NEST_TRAITS,
     specimens=f"linalg.transpose ins(%d : {_LIST}) outs(%e : {_LIST}) permutation = [0]",
 )
@@ -295,7 +283,7 @@ def broadcast(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[S
 LINALG.define(
     "linalg.broadcast",
     broadcast,
-    Rearranging("dimensions"),
+    _Rearranging("dimensions"),
     NEST_TRAITS,
     specimens=f"""
         linalg.broadcast ins(%z : {_SCALAR}) outs(%d : {_LIST}) dimensions = [0]

@@ -230,7 +230,7 @@ def alloca(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicVal
     """Uninitialized memory that lives until its function returns. A negative size is UB."""
     holder = flow.op.parent
     while isinstance(holder, Op):
-        # MLIR says that it dies with the iteration, but the lowering lets it live on.
+        # MLIR says that an alloca in a loop dies with its iteration, but its lowering lets it live.
         if holder.name == "for" and any(isinstance(r.type, MemRefType) for r in holder.results):
             message = "memref.alloca in an scf.for that yields a memref is not modeled."
             raise NotModeled(message, flow.op.position)

@@ -76,7 +76,8 @@ TENSOR.define(
 
 
 def give_up_on_gaps(view: View, type: MemRefType) -> None:
-    """A type with no layout says that rows follow each other, but no lowering checks all that."""
+    """A type without a layout promises contiguous rows. MLIR does not say what happens if the
+    strides break that promise, so those inputs are not modeled."""
     if type.layout is None and None in layout_of(type).strides:
         (has_gaps,) = view.flow.compute(_has_gaps, [*view.sizes, *view.strides], I1)
         view.flow.give_up_if(has_gaps, f"a {type} is given strides that leave gaps")
@@ -126,7 +127,7 @@ def _metadata(op: Op) -> None:
 
 
 @on_values("memref.extract_strided_metadata", _metadata, shaped=ShapedUse(may_stray=True))
-def take_apart(flow: Flow, memref: SymbolicValue) -> list[SymbolicValue]:
+def extract_strided_metadata(flow: Flow, memref: SymbolicValue) -> list[SymbolicValue]:
     """A memref of the start of its memory, then its offset, its sizes and its strides."""
     view = View.unchecked(flow, flow.use(memref))
     start = replace(view, offset=flow.spoiled_by(flow.number(0), view.offset)).along(())
@@ -135,7 +136,7 @@ def take_apart(flow: Flow, memref: SymbolicValue) -> list[SymbolicValue]:
 
 MEMREF.define(
     "memref.extract_strided_metadata",
-    take_apart,
+    extract_strided_metadata,
     Format("memref -> results+", "$memref `:` type($memref) `->` type($results) attr-dict"),
     PURE,
     specimens="""

@@ -85,7 +85,7 @@ def _sum(m: Machine, first: Bits, *others: Bits) -> Bits:
     return sum(others, first)
 
 
-def _is_odd_padding(m: Machine, low: Bits, size: Bits, high: Bits) -> Bits:
+def _is_negative_or_wraps(m: Machine, low: Bits, size: Bits, high: Bits) -> Bits:
     return (low | high | (low + size) | (low + size + high)).is_negative
 
 
@@ -109,8 +109,8 @@ def pad(
         flow.require_number(operand, f"an operand of {op.spelling} is {{}}")
     axes = list(zip(amounts[: len(low)], view.sizes, amounts[len(low) :], strict=True))
     for axis in axes:
-        (is_odd,) = flow.compute(_is_odd_padding, axis, I1)
-        flow.give_up_if(is_odd, f"{op.spelling} pads by a negative or an enormous amount")
+        (is_unusual,) = flow.compute(_is_negative_or_wraps, axis, I1)
+        flow.give_up_if(is_unusual, f"{op.spelling} pads by a negative or an enormous amount")
     sizes = [flow.compute(_sum, axis, INDEX)[0] for axis in axes]
     require_as_typed(flow, sizes, shaped(op.result.type).shape, "a size")
     if unspecified_order.has_effects(op.regions[0]):

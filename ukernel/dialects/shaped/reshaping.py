@@ -23,6 +23,7 @@ from ukernel.ir.rules import require, require_counts
 from ukernel.ir.slices import shape_of
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import I1, INDEX, Extent, MemRefType, TensorType
+from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
@@ -46,8 +47,8 @@ class _Reassociation(Attribute):
         return str(list(map(list, value)))
 
 
-def _require_sense(holds: bool, op: Op, complaint: str) -> None:
-    """For a rule that MLIR 22 enforces on memrefs, but not on tensors."""
+def _require_of_memrefs(holds: bool, op: Op, complaint: str) -> None:
+    """MLIR 22 enforces some rules only on memrefs. A tensor op that breaks one has no meaning."""
     if not holds and isinstance(op.result.type, TensorType):
         raise NotModeled(f"a {op.spelling} in which {complaint} is not modeled.", op.position)
     require(holds, op, f"in {op.spelling}, {complaint}.")
@@ -65,7 +66,7 @@ def _require_groups(op: Op, expanded: Value, collapsed: Value) -> None:
     named = [axis for group in groups for axis in group]
     message = f"the groups must name each dimension of {expanded.type} once, in order."
     require(not few or (all(groups) and named == list(range(len(many)))), op, message)
-    _require_sense(bool(few) or set(many) <= {1}, op, "a size other than 1 is in no group")
+    _require_of_memrefs(bool(few) or set(many) <= {1}, op, "a size other than 1 is in no group")
     for group, size in zip(groups, few, strict=True):
         sizes = [many[axis] for axis in group]
         wanted = None if None in sizes else prod(sizes)
@@ -73,18 +74,12 @@ def _require_groups(op: Op, expanded: Value, collapsed: Value) -> None:
         require(size == wanted, op, f"the dimensions {list(group)} of {expanded.type} make {made}.")
 
 
-def _product(m: Machine, first: Bits, *others: Bits) -> Bits:
-    for size in others:
-        first *= size
-    return first
-
-
-def _in_rows_of(flow: Flow, view: View, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
+def _reshaped(flow: Flow, view: View, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
     type = shaped(flow.op.result.type)
     # A tensor may be a slice of another, with gaps. A memref without a layout has none.
     dense = view.copied() if isinstance(type, TensorType) else view
     after = (sizes[axis + 1 :] for axis in range(len(sizes)))
-    strides = [flow.compute(_product, [flow.number(1), *each], INDEX)[0] for each in after]
+    strides = [flow.compute(formulas.product, [flow.number(1), *each], INDEX)[0] for each in after]
     return replace(dense, sizes=sizes, strides=strides).whole(type)
 
 
@@ -98,7 +93,9 @@ def collapse(flow: Flow, whole: SymbolicValue, *, groups: Groups) -> SymbolicVal
     """The same elements in the same order, with each group of dimensions joined into one."""
     view = View.unchecked(flow, whole)
     joined = ([view.sizes[axis] for axis in group] for group in groups)
-    return _in_rows_of(flow, view, [flow.compute(_product, each, INDEX)[0] for each in joined])
+    return _reshaped(
+        flow, view, [flow.compute(formulas.product, each, INDEX)[0] for each in joined]
+    )
 
 
 _COLLAPSE = Format(
@@ -131,10 +128,10 @@ def _expanding(op: Op) -> None:
     require(len(sizes) == len(shape), op, message)
     require_indices(op, op.operands[1:], sizes.count(None), "each dynamic size")
     agree = all(typed in (None, size) for size, typed in zip(sizes, shape, strict=True))
-    _require_sense(agree, op, "the output_shape is not the result's")
+    _require_of_memrefs(agree, op, "the output_shape is not the result's")
 
 
-def _make_up(m: Machine, total: Bits, *sizes: Bits) -> Bits:
+def _multiply_to(m: Machine, total: Bits, *sizes: Bits) -> Bits:
     """Whether the sizes multiply to the total. Division cannot overflow, as a product could."""
     rest, divides, is_empty = total, total != 0, total != total
     for size in sizes:
@@ -162,9 +159,9 @@ def expand(
             flow.require_number(value, f"an operand of {flow.op.spelling} is {{}}")
         require_as_typed(flow, given, shape, "a size")
         for group, total in zip(groups, view.sizes, strict=True):
-            (fits,) = flow.compute(_make_up, [total, *(given[axis] for axis in group)], I1)
+            (fits,) = flow.compute(_multiply_to, [total, *(given[axis] for axis in group)], I1)
             flow.ub_unless(fits, f"the sizes of {flow.op.spelling} do not fit its operand")
-    return _in_rows_of(flow, view, given)
+    return _reshaped(flow, view, given)
 
 
 _EXPAND = Format(

@@ -83,7 +83,7 @@ def _slice_lists(flow: Flow, operands: Sequence[SymbolicValue]) -> list[list[Sym
     ]
 
 
-def _reduced(view: View, full: TensorType | MemRefType, part: Type) -> View:
+def _rank_reduced(view: View, full: TensorType | MemRefType, part: Type) -> View:
     """A slice of type `full`, without the dimensions of size 1 that `part` lacks."""
     dropped = dropped_dimensions(full, shaped(part))
     if dropped is None:
@@ -102,13 +102,15 @@ def _require_tensor_slice(op: Op, wholes: int, whole: Value, part: Value) -> Non
     _require_part(op, fits, full, part)
 
 
-def _part(view: View, lists: Sequence[Sequence[SymbolicValue]], whole: Type, part: Type) -> View:
+def _tensor_slice(
+    view: View, lists: Sequence[Sequence[SymbolicValue]], whole: Type, part: Type
+) -> View:
     full = sliced_tensor(as_tensor(whole), Slice.of(view.flow.op.attributes))
-    # A stride along one element goes nowhere, and must not make an engine try all that it may be.
     offsets, sizes, strides = lists
+    # Along a size of 1 the stride is never used. With a constant, no engine tries all its values.
     pairs = zip(full.shape, strides, strict=True)
     steps = [view.flow.number(1) if size == 1 else stride for size, stride in pairs]
-    return _reduced(view.slice(offsets, sizes, steps), full, part)
+    return _rank_reduced(view.slice(offsets, sizes, steps), full, part)
 
 
 def _extracting_slice(op: Op) -> None:
@@ -123,7 +125,7 @@ def extract_slice(
     """The elements at offset + i * stride, for each i below the size. An overrun is UB."""
     view, lists = View.of(flow, tensor), _slice_lists(flow, operands)
     fits = view.has_room_for(*lists)
-    part = _part(view, lists, tensor.type, flow.op.result.type)
+    part = _tensor_slice(view, lists, tensor.type, flow.op.result.type)
     return tensor_if_inside(flow, fits, "the slice", part.sizes, lambda: part)
 
 
@@ -155,7 +157,7 @@ def insert_slice(
 
     def make() -> View:
         copy = view.copied()
-        target = _part(copy, lists, tensor.type, part.type)
+        target = _tensor_slice(copy, lists, tensor.type, part.type)
         source.require_sizes(target.sizes, "the inserted tensor and the slice differ in size")
         if not all(isinstance(stride, int) and stride for stride in strides):
             unspecified_order.forbid_shared_places(target)
@@ -201,7 +203,7 @@ def subview(
     full = sliced_memref(as_memref(memref.type), Slice.of(flow.op.attributes))
 
     def act() -> list[SymbolicValue]:
-        view = _reduced(View.unchecked(flow, memref).slice(*lists), full, type)
+        view = _rank_reduced(View.unchecked(flow, memref).slice(*lists), full, type)
         give_up_on_gaps(view, type)
         return [view.whole(type)]
 

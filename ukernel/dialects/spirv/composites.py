@@ -35,7 +35,7 @@ from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import show_types
 from ukernel.syntax.spirv.form import InstructionForm
 
-# In a shuffle, it stands for an element that comes from nowhere.
+# In a shuffle, this index asks for an undefined element.
 _NO_SOURCE = 0xFFFFFFFF
 
 

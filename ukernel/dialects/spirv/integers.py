@@ -34,8 +34,8 @@ from ukernel.syntax.spirv.form import InstructionDraft, InstructionForm, Scope
 from ukernel.syntax.spirv.instructions import Operands
 
 
-class _Written(NamedTuple):
-    """How an op on numbers is written in MLIR: as a format, and as a specimen."""
+class _Syntax(NamedTuple):
+    """How an op on numbers is written in MLIR: the parts of its format, then of its specimen."""
 
     signature: str
     text: str
@@ -44,8 +44,8 @@ class _Written(NamedTuple):
     types: str
 
 
-_ONE = _Written("a -> result", "$a attr-dict `:` type($a)", {"result": "a"}, "%a", "i8")
-_TWO = _Written(
+_ONE = _Syntax("a -> result", "$a attr-dict `:` type($a)", {"result": "a"}, "%a", "i8")
+_TWO = _Syntax(
     "a, b -> result", "$a `,` $b attr-dict `:` type($a)", {"b": "a", "result": "a"}, "%a, %b", "i8"
 )
 _ONE_BOOLEAN = _ONE._replace(operands="%c", types="i1")
@@ -57,7 +57,7 @@ _ONLY_VALUES = InstructionForm()
 def _define(
     name: str,
     meaning: Meaning,
-    written: _Written,
+    syntax: _Syntax,
     traits: Traits,
     flags: str = "",
     in_assembly: InstructionForm = _ONLY_VALUES,
@@ -65,12 +65,12 @@ def _define(
 ) -> None:
     decorations = {flag: _DECORATIONS[flag] for flag in flags.split()}
     units: dict[str, Any] = {flag: Unit(word) for flag, word in decorations.items()}
-    form = Format(written.signature, written.text, **written.declarations, **units)
+    form = Format(syntax.signature, syntax.text, **syntax.declarations, **units)
     specimens = [
-        f"%r = spirv.{name} {written.operands}{decoration} : {written.types}"
+        f"%r = spirv.{name} {syntax.operands}{decoration} : {syntax.types}"
         for decoration in ("", *(f" {{{word}}}" for word in decorations.values()))
     ]
-    takes = BOOLEANS if written.types == "i1" else INTEGERS
+    takes = BOOLEANS if syntax.types == "i1" else INTEGERS
     define(
         name, meaning, takes, traits, form, in_assembly, flags=flags, specimens=specimens, **options
     )
@@ -225,7 +225,7 @@ def _shift(op: Op) -> None:
 
 
 def _places(m: Machine, a: Bits, amount: Bits) -> Bits:
-    """The amount has a width of its own. Any that is too large counts as the width of `a`."""
+    """How far to shift, in the width of `a`. The amount may have another, so it is capped first."""
     too_far = amount >= a.width
     m.poison_if(too_far, "a shift by the width or more", setting="shift")
     return choose(too_far, a.like(a.width), amount.resize(a.width))
@@ -268,11 +268,11 @@ _define("ShiftRightArithmetic", signed_shift_right, _SHIFT, PURE)
 # Comparisons. Each predicate has an op of its own.
 
 
-def _define_comparison(name: str, predicate: str, written: _Written = _TWO) -> None:
+def _define_comparison(name: str, predicate: str, syntax: _Syntax = _TWO) -> None:
     declarations = {"b": "a", "result": booleans_like, "predicate": Fixed(predicate)}
-    written = written._replace(declarations=declarations)
+    syntax = syntax._replace(declarations=declarations)
     form, only = InstructionForm(implied={"predicate": predicate}), having("predicate", predicate)
-    _define(name, comparisons.compare, written, PURE, in_assembly=form, only=only)
+    _define(name, comparisons.compare, syntax, PURE, in_assembly=form, only=only)
 
 
 _define_comparison("LogicalEqual", "eq", _TWO_BOOLEANS)

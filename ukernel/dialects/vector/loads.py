@@ -80,12 +80,14 @@ def load(flow: Flow, memref: SymbolicValue, *start: SymbolicValue) -> SymbolicVa
     window = _window(flow, memref, start, type)
     if flow.semantics.bounds != "ub" or reads_loosely(flow, "{} out of bounds", usually=True):
         return window.read()
+    # Under this reading a lane that is out of bounds is not loaded, and holds undef.
     window.clipped, window.clips_both_ends = range(len(type.shape)), True
     anything = flow.constant(type, "undef")
     is_inside = window.starts_inside()
-    return flow.either(is_inside, lambda: [window.read(flow.parts(anything))], lambda: [anything])[
-        0
-    ]
+    (loaded,) = flow.either(
+        is_inside, lambda: [window.read(flow.parts(anything))], lambda: [anything]
+    )
+    return loaded
 
 
 VECTOR.define(

@@ -175,7 +175,7 @@ def mask(
     )
 
 
-class Mask(Form):
+class _MaskForm(Form):
     """`%on, %passthru { ... } : vector<4xi1> -> i8`. The op inside need not name its result."""
 
     def read(self, reader: Reader, draft: Draft) -> None:
@@ -220,7 +220,7 @@ _MASKED_SUM = f"vector.mask %mask {{ {_SUM} }} : vector<2xi1> -> i2"
 VECTOR.define(
     "vector.mask",
     mask,
-    Mask(),
+    _MaskForm(),
     Traits(Effects.NESTED, isolated=True),
     specimens=_MASKED_SUM,
     twins=f"%a = {_SUM}\n%b = {_MASKED_SUM}\nvector.print %b : i2",

@@ -102,7 +102,7 @@ def reduction(
     else:
         start = _implied_start(flow, kind, type)
         if len(lanes) == 1 and (masking := active_mask(flow)):
-            # MLIR folds a reduction of one lane to that lane, though it lowers it otherwise.
+            # MLIR's folder gives that one lane even if it is off, but its lowering obeys the mask.
             (on,) = flow.parts(masking.on)
             flow.give_up_if(is_off(flow, on), "the only lane of a reduction is off")
     return _with_fast_math(flow, combined(flow, kind, start, lanes), "result")

@@ -77,7 +77,7 @@ def _split_leading(vector: SymbolicValue, depth: int, part: Type) -> dict[Point,
 def _matches(
     flow: Flow, vector: SymbolicValue, indices: Sequence[SymbolicValue], position: Position
 ) -> dict[Point, SymbolicValue]:
-    """For each place, whether the position names it. All are poison if it names none."""
+    """For each part of the vector, whether the position names it. Out of range, all are poison."""
     shape = vector_type(vector, flow.op).shape[: len(position)]
     given = iter(indices)
     full = [next(given) if index is None else flow.number(index) for index in position]
@@ -107,7 +107,7 @@ class _AtPosition(Format):
 def _extraction(op: Op) -> None:
     require_counts(op, len(op.operands) or 1, 1)
     part = _part_at_position(op, op.operands[0], op.operands[1:])
-    # MLIR lets a number stand for a row of one, and the reverse.
+    # Here MLIR takes `i8` and `vector<1xi8>` for the same type.
     one_lane = vector_type(op.operands[0], op).element
     if {part, op.result.type} != {one_lane, VectorType((1,), one_lane)}:
         require_result(op, part)

@@ -84,7 +84,7 @@ def _transfer(
     clipped = [dim for dim, promised in enumerate(numbers_of(op, "in_bounds")) if not promised]
     window = Window(view, start, type, _map_of(op), clipped, mask)
     if flow.semantics.bounds == "ub":
-        # This must hold even if no lane is accessed.
+        # These indices must be in bounds even if every lane is masked off.
         flow.ub_unless(window.starts_inside(), f"an index of {op.spelling} is out of bounds")
     return window
 
@@ -157,7 +157,8 @@ def transfer_read(
         passthru = flow.parts(flow.use(masking.passthru))
         fallback = list(map(flow.select, window.mask_by_lane(), fallback, passthru))
     elif masking and flow.op.operands[0].meaning == "vector.transfer_write":
-        # MLIR lowers the lanes that are off to padding, but here it folds them to what was written.
+        # MLIR disagrees with itself here. Its lowering gives the padding in a lane that is off, but
+        # it folds a read after a write to the vector that was written.
         for lane in flow.parts(masking.on):
             is_open = flow.spoiled_by(is_off(flow, lane), padding)
             flow.give_up_if(is_open, "a lane is off in a read of a tensor that was just written")

@@ -166,7 +166,7 @@ class Declarations:
             case "OpTypeBool":
                 return I1
             case "OpTypeInt":
-                # Each instruction says itself whether it reads the bits as signed.
+                # The signedness changes nothing: each instruction has its own, as OpSDiv does.
                 width, signedness = operands.number(), operands.number()
                 if signedness > 1 or not width:
                     raise instruction.invalid("takes a width, and then 0 or 1 for its sign.")
@@ -232,7 +232,7 @@ class Declarations:
         raise instruction.not_modeled()
 
     def _part(self, id: Token, wanted: Type) -> tuple[int, ...] | None:
-        # The type is looked at first, so that each step down leads to a smaller one.
+        # Check the type first: a part's type is smaller than its whole, so the recursion ends.
         if (found := self.type(Operands(self._earlier(id)).id("a type"))) != wanted:
             raise InvalidProgram(
                 f"{id.text} is {found}, but here it must be {wanted}.", id.position

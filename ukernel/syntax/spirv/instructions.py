@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.types import IntegerType
-from ukernel.syntax.spirv_catalog import INSTRUCTIONS, is_instruction
+from ukernel.syntax.spirv_catalog import is_instruction, known_instructions
 from ukernel.syntax.tokens import Token, Tokens
 
 PATTERN = re.compile(
@@ -66,7 +66,7 @@ def split(text: str) -> list[Instruction]:
             tokens.expect("=")
         opcode = tokens.expect_kind("opcode", "an instruction, such as OpIAdd")
         if not is_instruction(name := opcode.text[2:]):
-            advice = suggestion(opcode.text[:80], (f"Op{known}" for known in INSTRUCTIONS))
+            advice = suggestion(opcode.text[:80], known_instructions())
             message = f"there is no instruction called Op{name[:80]}.{advice}"
             raise InvalidProgram(message, opcode.position)
         instructions.append(Instruction(result, opcode))

@@ -106,7 +106,8 @@ class Printer:
                 self._outside[op.result] = self.value(op.result)
 
     def _plan_detours(self, block: Block) -> None:
-        """A phi has one value for each predecessor, and a conditional branch needs two targets."""
+        """Two edges to one block need a block between if their phis differ, or in a conditional
+        branch, whose targets must differ."""
         first: dict[Block, Edge] = {}
         for edge in block.edges:
             twin = first.setdefault(edge.target, edge)
@@ -136,7 +137,7 @@ class Printer:
                 yield Line(f"OpBranch {self._label(edge.target)}", 1)
 
     def _starts_initialized(self, variable: Op) -> bool:
-        """Otherwise a store where it stood does the work, each time that control comes by."""
+        """Whether OpVariable can carry its initializer. If not, an OpStore takes the op's place."""
         assert variable.function is not None
         in_entry = variable.block is variable.function.body.entry
         return in_entry and all(value in self._outside for value in variable.operands)

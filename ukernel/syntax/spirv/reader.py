@@ -90,7 +90,7 @@ def _has_blocks(body: Sequence[Instruction]) -> bool:
 
 
 def _name_of(body: Sequence[Instruction], declarations: Declarations) -> str:
-    """What a function that is only declared does depends on its name for the linker."""
+    """A declaration goes by its name for the linker, since that says which function it is."""
     id = body[0].id.text
     given, linked = declarations.names.get(id), declarations.link_names.get(id)
     return (given or linked if _has_blocks(body) else linked or given) or id[1:]
@@ -172,7 +172,7 @@ class FunctionReader:
             block.add_argument(self.value(instruction.id))
             self._phis.append((block, text))
         elif instruction.name in _MERGES:
-            # They say where lanes meet again, which one lane alone cannot tell.
+            # A merge says where lanes reconverge. That does not change what one lane computes.
             labels, hints = _MERGES[instruction.name]
             for _ in range(labels):
                 self.block(text.id("a label, such as %merge"))
