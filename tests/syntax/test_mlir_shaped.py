@@ -163,7 +163,7 @@ FOUR = "tensor<4xi8>"
         ("tensor.extract_slice %a[0, 0][2][1] : A to A", "must be a list of 1, not of 2"),
         ("tensor.extract %a[0] : A", "make this one with arith.constant first"),
         ("tensor.extract %a[] : A", "an index for each dimension of tensor<4xi8>: 1, not 0"),
-        ("memref.load %a[%i] : A", "needs a memref, not tensor<4xi8>"),
+        ("memref.load %a[%i] : A", "needs a memref here, not tensor<4xi8>"),
         ("tensor.extrct %a[%i] : A", "Did you mean tensor.extract?"),
     ],
 )

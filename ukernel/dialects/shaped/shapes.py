@@ -49,7 +49,7 @@ def as_memref(type: Type) -> MemRefType:
 def of_kind(op: Op, value: Value, kind: type[Kind]) -> Kind:
     if type(value.type) is not kind:
         noun = "tensor" if kind is TensorType else "memref"
-        raise InvalidProgram(f"{op.spelling} needs a {noun}, not {value.type}.", op.position)
+        raise InvalidProgram(f"{op.spelling} needs a {noun} here, not {value.type}.", op.position)
     assert isinstance(value.type, kind)
     return value.type
 
