@@ -69,6 +69,8 @@ def test_command(kernel, command, expected):
         ("%show @ff", "Did you mean @f?"),
         ("%show get_ipython", "not a program"),
         ("%show a b", "more than this command takes"),
+        ("%graph dom careful", "Run the cell that starts with %%ir careful."),
+        ("%uniformity careful", "no program called careful."),
         ("%behaviors --effort much", "takes a number"),
         ("%check", "@src and @tgt"),
         ("%graph domm", "Did you mean dom?"),

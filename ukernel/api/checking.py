@@ -9,7 +9,7 @@ from typing import Any
 from ukernel.analysis.calls import reachable_from
 from ukernel.api.obligations import Pair, Suspicion, obligations_of
 from ukernel.api.program import Program
-from ukernel.api.reports import Report, Verdict
+from ukernel.api.reports import Report
 from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import on_equal_terms
@@ -25,8 +25,6 @@ from ukernel.ir.errors import (
 from ukernel.ir.nodes import Function
 from ukernel.linking.interface import Mismatch, changed_signature
 from ukernel.semantics.settings import Semantics
-
-_WORST_FIRST = [Verdict.WRONG, Verdict.UNKNOWN, Verdict.REFINES]
 
 
 def check(
@@ -59,8 +57,13 @@ def check(
     return report
 
 
-def worst(reports: list[Report]) -> Report:
-    return min(reports, key=lambda report: _WORST_FIRST.index(report.verdict))
+def faults_first(reports: Iterable[Report]) -> list[Report]:
+    """Wrong, then unknown, then refines: a reader takes the first for the whole answer."""
+    return sorted(reports, key=lambda report: ["wrong", "unknown", "refines"].index(report.verdict))
+
+
+def worst(reports: Iterable[Report]) -> Report:
+    return faults_first(reports)[0]
 
 
 def reports_on(source: Program, target: Program | None, **options: Any) -> Iterator[Report]:
@@ -118,6 +121,7 @@ def each_report(
 
 
 def _shown_by(probes: Iterable[Report], mismatch: Mismatch, *programs: Program) -> Report:
+    """The first probe that shows the suspected difference as a fault, or else an unknown."""
     for report in probes:
         if report.verdict == "wrong":
             report._cause = mismatch

@@ -10,8 +10,7 @@ from typing import Any
 from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
-from ukernel.hunter.search import Search, Tally
-from ukernel.hunter.trial import Trial
+from ukernel.hunter.search import Search, Tally, Trial
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.registry import Language
 from ukernel.ir.trait_overrides import TraitOverrides

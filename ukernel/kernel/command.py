@@ -66,12 +66,16 @@ class Request:
     # For a %%command, the cell with its first line left blank, so that line numbers hold.
     body: str = ""
 
-    def take_program(self, keywords: Collection[str] = ()) -> Program:
+    def take_program(self, keywords: Collection[str] = (), most: int | None = None) -> Program:
         """Remove the last word if it names a program. If it does not, the last program is meant.
 
-        As the only word, one of the command's `keywords` wins over a variable of that name.
+        As the only word, one of the command's `keywords` wins over a variable of that name. If the
+        command takes at `most` so many other words, one more must be meant as a program.
         """
         words = self.words
+        if most is not None and len(words) > most:
+            self.allow_words(most + 1)
+            return self.session.program(words.pop())
         is_keyword = len(words) == 1 and words[0] in keywords
         if words and not is_keyword and self.session.names_program(words[-1]):
             return self.session.program(words.pop())

@@ -70,6 +70,8 @@ class Session:
         if word in self.variables:
             raise InvalidRequest(f"{word} holds a {type(value).__name__}, not a program.")
         hint = suggestion(word, self.program_names)
+        if not hint and word.isidentifier():
+            hint = f" Run the cell that starts with %%ir {word}."
         raise InvalidRequest(f"there is no program called {word}.{hint}")
 
     def settings(self, program: Program) -> Settings:

@@ -15,8 +15,7 @@ from random import Random
 from ukernel.api.program import parse
 from ukernel.course.writing import HUNTED_PROGRAMS, pass_in
 from ukernel.engines.findings import Finding
-from ukernel.hunter.search import Search, Tally
-from ukernel.hunter.trial import Trial
+from ukernel.hunter.search import Search, Tally, Trial
 from ukernel.hunter.vocabulary import Vocabulary, constants_in
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.nodes import Constant

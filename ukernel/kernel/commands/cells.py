@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ukernel.analysis.verifier import NotDominated
-from ukernel.api.checking import reports_on
+from ukernel.api.checking import faults_first, reports_on
 from ukernel.api.program import Program
-from ukernel.api.reports import Report
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.kernel.cells import split_commands
 from ukernel.kernel.command import RUN_OPTIONS, Request, command, find_command
@@ -84,13 +83,6 @@ def comparisons(
             yield Page([heading, *report._document])
         else:
             yield report
-
-
-def faults_first(reports: Iterable[Report]) -> list[Report]:
-    """Wrong, then unknown, then refines: a learner takes the first banner for the whole answer."""
-    return sorted(
-        reports, key=lambda report: (report.verdict != "wrong", report.verdict == "refines")
-    )
 
 
 def behaviors_of(request: Request, program: Program) -> Iterator[Drawn]:

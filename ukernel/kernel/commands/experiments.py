@@ -145,6 +145,5 @@ def lanes(request: Request) -> Iterator[Drawn]:
 @command("%uniformity [PROGRAM]", example="%uniformity @src")
 def uniformity(request: Request) -> Iterator[Drawn]:
     """Show which values are certain to be the same in all lanes, and where lanes may part."""
-    program = request.take_program()
-    request.allow_words(0)
+    program = request.only_program()
     yield from (program[name].uniformity() for name in program._roots)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ukernel import explorers
-from ukernel.api.checking import reports_on
+from ukernel.api.checking import faults_first, reports_on
 from ukernel.api.hunting import judge_steps
 from ukernel.api.learner_code import InvalidResult
 from ukernel.api.obligations import for_any_function
@@ -14,7 +14,7 @@ from ukernel.api.program import Program
 from ukernel.api.traces import Trace
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.kernel.command import RUN_OPTIONS, Request, command, integer, one_input_in
-from ukernel.kernel.commands.cells import behaviors_of, comparisons, faults_first, overview, single
+from ukernel.kernel.commands.cells import behaviors_of, comparisons, overview, single
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
 from ukernel.views.code import program_listing
@@ -115,8 +115,7 @@ def check_refinement(request: Request) -> Iterator[Drawn]:
 )
 def graph(request: Request) -> Iterator[Drawn]:
     """Draw the control-flow graph, the dominator tree or another graph."""
-    program = single(request.take_program(graph_kinds()))
-    request.allow_words(1)
+    program = single(request.take_program(graph_kinds(), most=1))
     if "--after" in request.options:
         after = program.apply(request.passes(request.options["--after"]), traits=request.traits)
         if after._notes:
@@ -150,8 +149,7 @@ def narrow(request: Request) -> Iterator[Drawn]:
 
     It is another program: what holds of it need not hold of the original.
     """
-    program = request.take_program()
-    request.allow_words(1)
+    program = request.take_program(most=1)
     narrowed = program.narrow(*map(integer, request.words))
     _keep(request, program, narrowed)
     # A comparison already has the code in it.
@@ -168,8 +166,7 @@ def narrow(request: Request) -> Iterator[Drawn]:
 )
 def explore(request: Request) -> Iterator[object]:
     """Open an explorer: try passes, step through an execution, or see what a block dominates."""
-    program = single(request.take_program(explorers.KINDS))
-    request.allow_words(1)
+    program = single(request.take_program(explorers.KINDS, most=1))
     kind = request.words[0] if request.words else "passes"
     if kind not in explorers.KINDS:
         hint = suggestion(kind, [*explorers.KINDS, *request.session.program_names])

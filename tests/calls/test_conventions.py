@@ -3,8 +3,7 @@
 import pytest
 
 import ukernel
-
-from .programs import define, mlir, pair_text, why_unknown, written
+from product.programs import define, mlir, pair_text, why_unknown, written
 
 
 def check(header, *parts):

@@ -3,8 +3,7 @@
 import pytest
 
 import ukernel
-
-from .programs import pair_text
+from product.programs import pair_text
 
 DECLARATIONS = """
 declare void @other()
