@@ -10,11 +10,11 @@ from ukernel.dialects.linalg.loop_nests import elements_in, reduced_along, run_n
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Region, Value
 from ukernel.ir.registry import Meaning
+from ukernel.ir.rules import show_types
 from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, Type
 from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.draft import Draft
-from ukernel.syntax.mlir.types import show_types
 
 
 class Operation(NamedTuple):

@@ -21,7 +21,7 @@ from ukernel.dialects.spirv.spellings import (
 from ukernel.ir.dialect_types import Composite, holds_booleans, part_at
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import require, require_counts, require_one_type, require_types
+from ukernel.ir.rules import require, require_counts, require_one_type, require_types, show_types
 from ukernel.ir.traits import NO_EFFECTS, PURE
 from ukernel.ir.types import I1, I32, Type, VectorType, as_signed, element_of, parts_of
 from ukernel.semantics.bits import Bits
@@ -32,7 +32,6 @@ from ukernel.syntax.mlir.directives import Attribute
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.reader import Reader
-from ukernel.syntax.mlir.types import show_types
 from ukernel.syntax.spirv.form import InstructionForm
 
 # In a shuffle, this index asks for an undefined element.
