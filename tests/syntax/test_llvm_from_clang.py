@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-import ukernel.dialects.llvm_ir  # noqa: F401
 from tools import tool
 from ukernel.analysis.verifier import verify
 from ukernel.syntax.lines import join

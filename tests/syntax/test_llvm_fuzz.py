@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import ukernel.dialects.llvm_ir  # noqa: F401
 from ukernel.analysis.verifier import verify
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.syntax.lines import join

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-import ukernel.dialects.llvm_ir  # noqa: F401
 from ukernel.analysis.verifier import verify
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.promises import Promise, Promises

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-import ukernel.dialects.llvm_ir
+import ukernel
 from tools import tool
 from ukernel.analysis.verifier import verify
 from ukernel.ir.registry import Language, definitions
@@ -15,7 +15,7 @@ from ukernel.syntax.llvm import lines, read
 
 FOLDER = Path(__file__).parent / "llvm"
 PLAIN = ["instructions.ll", "control.ll", "intrinsics.ll", "memory.ll", "vectors.ll", "floats.ll"]
-PLAIN += ["gpu.ll", "events.ll", "pointer_lanes.ll"]
+PLAIN += ["gpu.ll", "events.ll", "pointer_lanes.ll", "hints.ll"]
 ALL = [*PLAIN, "decorated.ll"]
 
 

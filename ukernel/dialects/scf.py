@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.dialects.common.arithmetic import add
+from ukernel.dialects.common.arithmetic import add, signed_add_wraps, unsigned_add_wraps
 from ukernel.dialects.common.comparisons import compare
 from ukernel.dialects.common.control import distinct_cases
 from ukernel.dialects.common.control_forms import Handover
-from ukernel.dialects.common.overflow import signed_add_clamped, unsigned_add_clamped
 from ukernel.dialects.common.structured import BRANCHING, require_region
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Dialect, Language
@@ -27,7 +26,7 @@ from ukernel.ir.rules import (
 from ukernel.ir.traits import NEVER, PURE, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Type, as_signed, is_index
 from ukernel.rewriting.structured_loops import last_step_may_overflow
-from ukernel.semantics.bits import Bits
+from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 from ukernel.syntax.mlir.directives import (
@@ -103,6 +102,16 @@ def _for(op: Op) -> None:
     require_region(op, op.regions[0], [op.operands[0].type, *carried], carried)
 
 
+def _advance_unsigned(m: Machine, counter: Bits, step: Bits) -> Bits:
+    """A counter that stops at the largest number is below no bound, so it ends the loop."""
+    return choose(unsigned_add_wraps(counter, step), counter.like(-1), counter + step)
+
+
+def _advance_signed(m: Machine, counter: Bits, step: Bits) -> Bits:
+    largest = counter.like(counter.signed_min - 1)
+    return choose(signed_add_wraps(counter, step), largest, counter + step)
+
+
 def _require_positive(m: Machine, step: Bits, *, unsigned: bool) -> tuple[()]:
     m.ub_if(
         step == 0 if unsigned else (step == 0) | step.is_negative, "a step that is not positive"
@@ -124,14 +133,13 @@ def for_loop(
     not positive."""
     flow.compute(_require_positive, [step], unsigned=unsigned)
     below = "ult" if unsigned else "slt"
-    # A sum that stops at the largest number is below no bound, so it ends the loop.
-    clamped = unsigned_add_clamped if unsigned else signed_add_clamped
-    advance = clamped if last_step_may_overflow(flow.op) else add
+    clamped = _advance_unsigned if unsigned else _advance_signed
+    advance = clamped if last_step_may_overflow(flow.op) else add.function
     with flow.loop(lower, *initial) as loop:
         counter, *carried = loop.values
         loop.leave_unless(*flow.compute(compare.function, [counter, upper], I1, predicate=below))
         yielded = flow.run(flow.op.regions[0], counter, *carried)
-        loop.repeat(*flow.compute(advance.function, [counter, step], counter.type), *yielded)
+        loop.repeat(*flow.compute(advance, [counter, step], counter.type), *yielded)
     return carried
 
 

@@ -10,7 +10,6 @@ from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.hunter.sketch import Sketch
-from ukernel.hunter.written_specimens import written_specimens, written_twins
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.nodes import Module, Op, Value
 from ukernel.ir.registry import Definition, Language
@@ -42,13 +41,6 @@ _ATTRIBUTES: dict[str, list[dict[str, Hashable]]] = {
     "constant": [{"value": 1}],
     "assert": [{"message": "failed"}],
 }
-_MLIR = "func.func @f({}) {{\n{}\n  return\n}}\n"
-_WRITTEN_OUT = {
-    "call": ["declare void @g()\ndefine void @f() {\n  call void @g()\n  ret void\n}\n"],
-    "call ptr": ["define void @f(ptr %g) {\n  call void %g()\n  ret void\n}\n"],
-    "llvm.call": ["llvm.func @g()\n" + _MLIR.format("", "  llvm.call @g() : () -> ()")],
-    "llvm.call ptr": [_MLIR.format("%g: !llvm.ptr", "  llvm.call %g() : !llvm.ptr, () -> ()")],
-}
 
 
 def specimens(definition: Definition, with_constants: bool) -> list[str]:
@@ -57,10 +49,6 @@ def specimens(definition: Definition, with_constants: bool) -> list[str]:
         return _spirv_specimens(definition, with_constants)
     if definition.specimens:
         return [_program(text, definition.language) for text in definition.specimens]
-    if definition.spelling in _WRITTEN_OUT:
-        return _WRITTEN_OUT[definition.spelling]
-    if written := written_specimens(definition):
-        return written
     flags = definition.flags
     sizes = range(len(flags) + 1) if len(flags) <= _FEW_FLAGS else (0, 1, len(flags))
     subsets = [some for size in sizes for some in combinations(flags, size)]
@@ -95,9 +83,7 @@ def _spirv_specimens(definition: Definition, with_constants: bool) -> list[str]:
 
 def twins(definition: Definition) -> str | None:
     """A function that goes wrong if a pass merges all that looks alike."""
-    if definition.twins:
-        return _program(definition.twins, definition.language)
-    return written_twins(definition)
+    return _program(definition.twins, definition.language) if definition.twins else None
 
 
 def _program(text: str, language: Language) -> str:

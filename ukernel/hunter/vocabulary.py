@@ -10,6 +10,7 @@ from types import CodeType, FunctionType
 from ukernel.hunter.sketch import Literal, spellings
 from ukernel.ir.registry import Language
 from ukernel.ir.rules import BINARY, UNARY
+from ukernel.ir.signatures import Signature
 
 DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 LOGIC = ("and", "or", "xor")
@@ -36,6 +37,8 @@ class Vocabulary:
     def arity(self, meaning: str) -> int:
         """Of an op whose operands and result have one type; for any other, 0."""
         rule = spellings(self.language)[meaning].meaning.type_rule
+        if isinstance(rule, Signature):
+            return 2 if rule.text == "anyint ($0, $0)" else 0
         return 2 if rule is BINARY else 1 if rule is UNARY or meaning == "freeze" else 0
 
     def focused(self, named: Sequence[object]) -> Vocabulary:

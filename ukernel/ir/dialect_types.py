@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from ukernel.ir.errors import InvalidProgram, Position
 from ukernel.ir.types import (
     I1,
+    POINTER,
     ArrayType,
     FloatType,
     IndexType,
@@ -26,6 +27,7 @@ from ukernel.ir.types import (
     is_index,
     leaf_types,
     parts_of,
+    with_element,
 )
 
 WIDTHS = (8, 16, 32, 64)
@@ -129,6 +131,11 @@ def part_at(type: Type, indices: Sequence[int], position: Position | None) -> tu
         start += sum(len(leaf_types(part)) for part in parts[:index])
         type = parts[index]
     return type, slice(start, start + len(leaf_types(type)))
+
+
+def keeps_elements(before: Type, after: Type) -> bool:
+    """Whether a bitcast between these types turns each number into one other number."""
+    return with_element(before, I1) == with_element(after, I1) and POINTER not in (before, after)
 
 
 def is_llvm_type(type: Type) -> bool:

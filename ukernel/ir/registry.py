@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from importlib import import_module
 from importlib.util import find_spec
@@ -79,6 +79,9 @@ class Dialect:
 
     language: Language
     name: str
+    # If a dialect's modules may be imported in any order, each gives its name here. Ops are
+    # listed by that.
+    module: str = field(default="", compare=False)
 
     def define(
         self,
@@ -122,11 +125,12 @@ class Definitions(Mapping[str, Definition]):
     """The ops of one language, by spelling. A dialect is imported when it is first needed.
 
     An op is looked for in the module or package that is named after its dialect, and then in all
-    the others. A language whose ops have no prefix names its `home` under ukernel.dialects.
+    the others. A language whose ops have no prefix names its `homes` under ukernel.dialects. If a
+    package lists its modules as PARTS, they are imported one by one, until the op is found.
     """
 
-    def __init__(self, home: str = "") -> None:
-        self._home = home
+    def __init__(self, *homes: str) -> None:
+        self._homes = homes
         self._known: dict[str, Definition] = {}
         self._in_order: list[str] = []
         self._by_meaning: dict[str, list[Definition]] = {}
@@ -142,13 +146,18 @@ class Definitions(Mapping[str, Definition]):
 
     def __getitem__(self, spelling: str) -> Definition:
         if spelling not in self._known:
-            prefix = spelling.partition(".")[0]
-            home = f"ukernel.dialects.{self._home or _SHARED_HOMES.get(prefix, prefix)}"
-            if self._home or (prefix.isidentifier() and find_spec(home)):
-                import_module(home)
-            if spelling not in self._known:
-                self._gather()
+            self._import_until_found(spelling)
         return self._known[spelling]
+
+    def _import_until_found(self, spelling: str) -> None:
+        for home in self._homes or [spelling.partition(".")[0]]:
+            if home.isidentifier() and find_spec(package := f"ukernel.dialects.{home}"):
+                for part in getattr(import_module(package), "PARTS", ()):
+                    if spelling not in self._known:
+                        import_module(f"{package}.{part}")
+            if spelling in self._known:
+                return
+        self._gather()
 
     def __iter__(self) -> Iterator[str]:
         self._gather()
@@ -162,14 +171,18 @@ class Definitions(Mapping[str, Definition]):
         """Import every dialect. The order of the ops must not depend on which came first."""
         if not self._in_order:
             import_module("ukernel.dialects.all")
-            ordered = sorted(self._known.values(), key=lambda each: dialect_of(each).name)
+            ordered = sorted(self._known.values(), key=_place_in_list)
             self._in_order, self._by_meaning = [each.spelling for each in ordered], {}
             for each in ordered:
                 self._by_meaning.setdefault(each.meaning.name, []).append(each)
 
 
+def _place_in_list(definition: Definition) -> tuple[str, str]:
+    return dialect_of(definition).name, dialect_of(definition).module
+
+
 _DEFINITIONS = {
-    Language.LLVM: Definitions("llvm_ir"),
+    Language.LLVM: Definitions("llvm", "gpu"),
     Language.MLIR: Definitions(),
     Language.SPIRV: Definitions("spirv"),
 }

@@ -125,9 +125,6 @@ def fixed_operands(op: Op) -> dict[int, str]:
     """The operands that must not be replaced by a phi, by index, each with the reason."""
     if op.has(PointerEffect.MARKS_LIFETIME):
         return {0: "a lifetime marker must name its alloca"}
-    if op.name in ("hint", "hinted"):
-        places = (at for at, operand in enumerate(op.operands) if at and operand.is_literal)
-        return dict.fromkeys(places, f"{op.spelling} needs its hints as constants")
     fixed = {}
     if op.definition.language is Language.MLIR:
         places = (at for at, operand in enumerate(op.operands) if operand.is_literal)

@@ -14,7 +14,7 @@ from ukernel.semantics.algebra import INTS
 from ukernel.semantics.machine import Formula, formula_for
 
 # The ops on whole values that give only numbers, or parts of their operands.
-_HARMLESS = {"constant", "zero", "select", "expect", "struct", "extractvalue", "insertvalue"}
+_HARMLESS = {"constant", "zero", "select", "hinted", "struct", "extractvalue", "insertvalue"}
 
 
 def evaluate(op: Op, numbers: Sequence[int]) -> list[int] | Literal["poison", "UB"]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from ukernel.ir.nodes import Op
-from ukernel.ir.rules import BINARY, TERNARY, UNARY, element_width_of, require
+from ukernel.ir.rules import BINARY, UNARY
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.machine import Machine, on_numbers
 
@@ -70,20 +69,6 @@ def signed_shift_right(m: Machine, a: Bits, amount: Bits, *, exact: bool = False
     return a.signed_shift_right(amount)
 
 
-@on_numbers("fshl", TERNARY)
-def funnel_shift_left(m: Machine, high: Bits, low: Bits, amount: Bits) -> Bits:
-    """Join two numbers, shift left by the amount modulo the width, and keep the high half."""
-    amount = amount % amount.width
-    return choose(amount == 0, high, high << amount | low >> (-amount + amount.width))
-
-
-@on_numbers("fshr", TERNARY)
-def funnel_shift_right(m: Machine, high: Bits, low: Bits, amount: Bits) -> Bits:
-    """Join two numbers, shift right by the amount modulo the width, and keep the low half."""
-    amount = amount % amount.width
-    return choose(amount == 0, low, high << (-amount + amount.width) | low >> amount)
-
-
 def _zeros_before_a_one(a: Bits, places: Sequence[int]) -> Bits:
     zeros = a.like(a.width)
     for passed, place in reversed(list(enumerate(places))):
@@ -113,7 +98,7 @@ def count_trailing_zeros(m: Machine, a: Bits, *, is_zero_poison: bool = False) -
     return _zeros_before_a_one(a, range(a.width))
 
 
-def _reverse_groups(a: Bits, size: int) -> Bits:
+def reverse_groups(a: Bits, size: int) -> Bits:
     places = range(0, a.width, size)
     groups = ((a >> place & ((1 << size) - 1)) << (a.width - size - place) for place in places)
     return reduce(lambda so_far, group: so_far | group, groups)
@@ -122,16 +107,4 @@ def _reverse_groups(a: Bits, size: int) -> Bits:
 @on_numbers("bitreverse", UNARY)
 def reverse_bits(m: Machine, a: Bits) -> Bits:
     """The bits in reverse order."""
-    return _reverse_groups(a, 1)
-
-
-def _even_bytes(op: Op) -> None:
-    UNARY(op)
-    width = element_width_of(op.result, op)
-    require(width % 16 == 0, op, f"{op.spelling} needs an even number of bytes.")
-
-
-@on_numbers("bswap", _even_bytes)
-def reverse_bytes(m: Machine, a: Bits) -> Bits:
-    """The bytes in reverse order."""
-    return _reverse_groups(a, 8)
+    return reverse_groups(a, 1)

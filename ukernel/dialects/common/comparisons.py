@@ -10,7 +10,6 @@ from ukernel.ir.rules import (
     element_width_of,
     require,
     require_counts,
-    require_one_shape,
     require_one_type,
 )
 from ukernel.ir.types import I1, POINTER, element_of, with_element
@@ -56,25 +55,3 @@ def compare(m: Machine, a: Bits, b: Bits, *, predicate: str, samesign: bool = Fa
     if samesign:
         m.poison_if((a ^ b).is_negative, "the signs differ under samesign")
     return PREDICATES[predicate](a, b)
-
-
-def _three_way(op: Op) -> None:
-    require_counts(op, 2, 1)
-    require_one_type(op, op.operands)
-    element_width_of(op.operands[0], op)
-    require_one_shape(op, op.operands + op.results)
-    require(
-        element_width_of(op.result, op) >= 2, op, f"the result of {op.spelling} needs two bits."
-    )
-
-
-@on_numbers("ucmp", _three_way)
-def unsigned_three_way(m: Machine, a: Bits, b: Bits) -> Bits:
-    """-1, 0 or 1 as the first operand is less, equal or greater, read as unsigned."""
-    return (a > b).resize(m.result_width) - (a < b).resize(m.result_width)
-
-
-@on_numbers("scmp", _three_way, signed=True)
-def signed_three_way(m: Machine, a: Bits, b: Bits) -> Bits:
-    """-1, 0 or 1 as the first operand is less, equal or greater, read as signed."""
-    return b.signed_less(a).resize(m.result_width) - a.signed_less(b).resize(m.result_width)

@@ -10,7 +10,6 @@ from ukernel.attributes.callee_powers import powers_of
 from ukernel.attributes.calling_conventions import require_fitting_call
 from ukernel.attributes.coverage import require_builtin
 from ukernel.dialects.common.heap import call_heap_function
-from ukernel.dialects.common.lane_calls import call_lane_function
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
@@ -107,6 +106,9 @@ def call(flow: Flow, *arguments: SymbolicValue, callee: str) -> list[SymbolicVal
         require_builtin(flow.op, callee)
         return call_heap_function(flow, arguments)
     if lane_function(function := callee_of(flow.op)):
+        # Most programs use no lanes, and need not import their ops.
+        from ukernel.dialects.gpu.lane_calls import call_lane_function
+
         return call_lane_function(flow, function, arguments)
     if function.is_variadic and not powers_of(flow.op).is_event:
         message = f"{function} takes a variable number of arguments, but is no event."
@@ -144,21 +146,3 @@ def _one_condition(op: Op) -> None:
 def abort_unless(flow: Flow, condition: SymbolicValue, *, message: str) -> None:
     """Abort with the message if the condition is false. An abort is not UB."""
     flow.abort_unless(condition, message)
-
-
-@on_values("trap", lambda op: require_counts(op, 0, 0))
-def trap(flow: Flow) -> None:
-    """Abort. An abort is not UB."""
-    flow.abort("trap")
-
-
-def _assumption(op: Op) -> None:
-    require_counts(op, max(1, len(op.promises.arguments)), 0)
-    require_condition(op)
-
-
-@on_values("assume", _assumption)
-def assume(flow: Flow, condition: SymbolicValue, *bundled: SymbolicValue) -> None:
-    """UB unless the condition is true, and what its operand bundles say."""
-    flow.require_number(condition, "an assumption is {}")
-    flow.ub_unless(condition, "an assumption is false")

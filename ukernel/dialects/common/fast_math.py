@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from functools import wraps
 
-from ukernel.dialects.common.whole_values import select
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.rules import require_counts, require_one_type
-from ukernel.ir.types import FloatType, Type, element_of
+from ukernel.ir.types import FloatType, element_of
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.configurable_ub import compute_as_settled
-from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.floating_point.fast_math import LICENSES
 from ukernel.semantics.floating_point.floats import FloatBits
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine, on_numbers
 
 FAST_MATH = "reassoc nnan ninf nsz arcp contract afn"
@@ -77,25 +73,3 @@ def under_flags(m: Machine, value: FloatBits, flags: list[str], role: str) -> Fl
     if "ninf" in flags:
         m.poison_if(value.is_infinite, f"an infinite {role} under ninf")
     return value.negated_if(m.either(only_if=value.is_zero)) if "nsz" in flags else value
-
-
-def _selection(op: Op) -> None:
-    select.type_rule(op)
-    float_width_of(op.result, op)
-
-
-def _flagged(m: Machine, chosen: Bits, *, flags: tuple[str, ...]) -> Bits:
-    return under_flags(m, FloatBits(chosen), list(flags), "result").bits
-
-
-@on_values("fselect", _selection)
-def select_float(flow: Flow, *operands: SymbolicValue, **flags: Hashable) -> SymbolicValue:
-    """The arm that the condition chooses. The flags hold for that arm, and not for the other."""
-
-    def apply(element: Sequence[SymbolicValue], types: Sequence[Type]) -> list[SymbolicValue]:
-        return compute_as_settled(
-            flow, _flagged, element, types, flags=tuple(filter(flags.get, flags))
-        )
-
-    chosen: SymbolicValue = select.function(flow, *operands)
-    return elementwise(flow, apply, [chosen], [chosen.type])[0]

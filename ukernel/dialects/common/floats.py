@@ -11,8 +11,7 @@ from ukernel.dialects.common.comparisons import require_comparison
 from ukernel.dialects.common.fast_math import float_width_of, floats, on_floats
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import TypeRule
-from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
-from ukernel.ir.types import I1, element_of
+from ukernel.ir.rules import element_width_of
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.machine import Machine, on_numbers
@@ -60,13 +59,6 @@ def square_root(m: Machine, a: FloatBits) -> FloatBits:
 def fused_multiply_add(m: Machine, a: FloatBits, b: FloatBits, c: FloatBits) -> FloatBits:
     """a * b + c, rounded only once."""
     return a.multiply_add(b, c)
-
-
-@on_floats("fmuladd", TERNARY)
-def multiply_add(m: Machine, a: FloatBits, b: FloatBits, c: FloatBits) -> FloatBits:
-    """a * b + c. The product may or may not be rounded."""
-    apart, fused = a * b + c, a.multiply_add(b, c)
-    return apart.unless(m.either(only_if=apart.bits != fused.bits), fused)
 
 
 @on_floats("fneg", UNARY, keeps_bits=True)
@@ -118,13 +110,6 @@ def round_away(m: Machine, a: FloatBits) -> FloatBits:
     return whole.unless(abs(a - whole) >= a.like(0.5), whole + a.like(1).negated_if(a.sign))
 
 
-@on_floats("canonicalize", UNARY)
-def canonicalize(m: Machine, a: FloatBits) -> FloatBits:
-    """The same number. A NaN comes out quiet."""
-    m.quiets_nan = True
-    return a.unless(a.is_nan, a.quieted())
-
-
 @on_floats("minimum", BINARY)
 def minimum(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The smaller operand, or NaN if either is. -0.0 is smaller than 0.0."""
@@ -137,45 +122,33 @@ def maximum(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     return a.unless(b.is_nan | a.precedes(b) & ~a.is_nan, b)
 
 
-@on_floats("minimumnum", BINARY)
-def minimum_number(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
-    """The smaller operand that is not NaN. -0.0 is smaller than 0.0."""
-    return _number_among(a, b, takes_b=b.precedes(a))
-
-
-@on_floats("maximumnum", BINARY)
-def maximum_number(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
-    """The larger operand that is not NaN. 0.0 is larger than -0.0."""
-    return _number_among(a, b, takes_b=a.precedes(b))
-
-
 @on_floats("minnum", BINARY)
 def min_number(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The smaller operand that is not NaN; but a signaling NaN may give NaN. -0.0 is smaller
     than 0.0."""
-    return _unless_it_signals(m, a, b, _number_among(a, b, takes_b=b.precedes(a)))
+    return _unless_it_signals(m, a, b, number_among(a, b, takes_b=b.precedes(a)))
 
 
 @on_floats("maxnum", BINARY)
 def max_number(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The larger operand that is not NaN; but a signaling NaN may give NaN. 0.0 is larger
     than -0.0."""
-    return _unless_it_signals(m, a, b, _number_among(a, b, takes_b=a.precedes(b)))
+    return _unless_it_signals(m, a, b, number_among(a, b, takes_b=a.precedes(b)))
 
 
 @on_floats("minnumf", BINARY)
 def min_number_or_either_zero(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The smaller operand that is not NaN. Of 0.0 and -0.0 it may be either."""
-    return _number_among(a, b, takes_b=b.precedes(a) ^ _takes_other_zero(m, a, b))
+    return number_among(a, b, takes_b=b.precedes(a) ^ _takes_other_zero(m, a, b))
 
 
 @on_floats("maxnumf", BINARY)
 def max_number_or_either_zero(m: Machine, a: FloatBits, b: FloatBits) -> FloatBits:
     """The larger operand that is not NaN. Of 0.0 and -0.0 it may be either."""
-    return _number_among(a, b, takes_b=a.precedes(b) ^ _takes_other_zero(m, a, b))
+    return number_among(a, b, takes_b=a.precedes(b) ^ _takes_other_zero(m, a, b))
 
 
-def _number_among(a: FloatBits, b: FloatBits, takes_b: Bits) -> FloatBits:
+def number_among(a: FloatBits, b: FloatBits, takes_b: Bits) -> FloatBits:
     return a.unless(a.is_nan | takes_b & ~b.is_nan, b)
 
 
@@ -220,19 +193,6 @@ def compare(m: Machine, a: FloatBits, b: FloatBits, *, predicate: str) -> Bits:
     """Whether the comparison holds. With a NaN, one that begins with o fails, and one that
     begins with u holds."""
     return PREDICATES[predicate](a, b)
-
-
-def _classification(op: Op) -> None:
-    require_counts(op, 1, 1)
-    float_width_of(op.operands[0], op)
-    require_one_shape(op, op.operands + op.results)
-    require(element_of(op.result.type) == I1, op, f"{op.spelling} gives an i1 for each float.")
-
-
-@on_numbers("is_fpclass", _classification)
-def is_of_class(m: Machine, a: Bits, *, classes: int = 0) -> Bits:
-    """Whether the float is of a class that the mask has a bit for, such as NaN or infinite."""
-    return FloatBits(a).is_among(classes)
 
 
 @on_floats("fptrunc", cast_to(lt, "a narrower result", float_width_of))

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from ukernel.dialects.common import arithmetic
-from ukernel.dialects.common.bitwise import require_short_shift
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import (
-    BINARY,
     UNARY,
     element_width_of,
     require,
@@ -38,36 +36,6 @@ def unsigned_add_with_flag(m: Machine, a: Bits, b: Bits) -> Pair:
     return a + b, arithmetic.unsigned_add_wraps(a, b)
 
 
-@on_numbers("sadd.with.overflow", _result_and_flag, signed=True)
-def signed_add_with_flag(m: Machine, a: Bits, b: Bits) -> Pair:
-    """The wrapped sum, and whether it overflowed as signed."""
-    return a + b, arithmetic.signed_add_wraps(a, b)
-
-
-@on_numbers("usub.with.overflow", _result_and_flag)
-def unsigned_subtract_with_flag(m: Machine, a: Bits, b: Bits) -> Pair:
-    """The wrapped difference, and whether it overflowed as unsigned."""
-    return a - b, arithmetic.unsigned_subtract_wraps(a, b)
-
-
-@on_numbers("ssub.with.overflow", _result_and_flag, signed=True)
-def signed_subtract_with_flag(m: Machine, a: Bits, b: Bits) -> Pair:
-    """The wrapped difference, and whether it overflowed as signed."""
-    return a - b, arithmetic.signed_subtract_wraps(a, b)
-
-
-@on_numbers("umul.with.overflow", _result_and_flag)
-def unsigned_multiply_with_flag(m: Machine, a: Bits, b: Bits) -> Pair:
-    """The wrapped product, and whether it overflowed as unsigned."""
-    return a * b, arithmetic.unsigned_multiply_wraps(a, b)
-
-
-@on_numbers("smul.with.overflow", _result_and_flag, signed=True)
-def signed_multiply_with_flag(m: Machine, a: Bits, b: Bits) -> Pair:
-    """The wrapped product, and whether it overflowed as signed."""
-    return a * b, arithmetic.signed_multiply_wraps(a, b)
-
-
 def _two_halves(op: Op) -> None:
     require_counts(op, 2, 2)
     require_one_type(op, op.operands + op.results)
@@ -89,48 +57,6 @@ def unsigned_full_product(m: Machine, a: Bits, b: Bits) -> Pair:
 def signed_full_product(m: Machine, a: Bits, b: Bits) -> Pair:
     """The low and the high half of the signed product."""
     return _halves(a.signed_resize(2 * a.width) * b.signed_resize(2 * a.width))
-
-
-def _signed_limit(toward: Bits) -> Bits:
-    return choose(toward.is_negative, toward.like(toward.signed_min), toward.signed_min - 1)
-
-
-@on_numbers("uadd.sat", BINARY)
-def unsigned_add_clamped(m: Machine, a: Bits, b: Bits) -> Bits:
-    """The unsigned sum, clamped to the largest number."""
-    return choose(arithmetic.unsigned_add_wraps(a, b), a.like(-1), a + b)
-
-
-@on_numbers("usub.sat", BINARY)
-def unsigned_subtract_clamped(m: Machine, a: Bits, b: Bits) -> Bits:
-    """The unsigned difference, clamped to 0."""
-    return choose(a < b, a.like(0), a - b)
-
-
-@on_numbers("sadd.sat", BINARY, signed=True)
-def signed_add_clamped(m: Machine, a: Bits, b: Bits) -> Bits:
-    """The signed sum, clamped to the range of the type."""
-    return choose(arithmetic.signed_add_wraps(a, b), _signed_limit(a), a + b)
-
-
-@on_numbers("ssub.sat", BINARY, signed=True)
-def signed_subtract_clamped(m: Machine, a: Bits, b: Bits) -> Bits:
-    """The signed difference, clamped to the range of the type."""
-    return choose(arithmetic.signed_subtract_wraps(a, b), _signed_limit(a), a - b)
-
-
-@on_numbers("ushl.sat", BINARY)
-def unsigned_shift_clamped(m: Machine, a: Bits, amount: Bits) -> Bits:
-    """Shift left, clamped to the largest number. An amount of the width or more gives poison."""
-    require_short_shift(m, amount)
-    return choose(a << amount >> amount == a, a << amount, -1)
-
-
-@on_numbers("sshl.sat", BINARY, signed=True)
-def signed_shift_clamped(m: Machine, a: Bits, amount: Bits) -> Bits:
-    """Shift left, clamped to the signed range. An amount of the width or more gives poison."""
-    require_short_shift(m, amount)
-    return choose((a << amount).signed_shift_right(amount) == a, a << amount, _signed_limit(a))
 
 
 @on_numbers("abs", UNARY, signed=True)

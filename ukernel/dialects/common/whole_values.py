@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import (
     require,
@@ -13,22 +13,17 @@ from ukernel.ir.rules import (
     require_counts,
     require_one_shape,
     require_one_type,
-    require_types,
     same_in_and_out,
 )
 from ukernel.ir.types import (
     I1,
-    ArrayType,
-    StructType,
     TensorType,
-    Type,
     VectorType,
     element_of,
     leaf_widths,
-    parts_of,
 )
 from ukernel.semantics.elementwise import elementwise
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values, slots_of
+from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.memory.strided_views import View
 from ukernel.semantics.objects import Filler
 
@@ -153,68 +148,3 @@ def _select_tensor(
         return _select(flow, condition, value, value)
 
     return View.generate(flow, chosen.element, chosen.sizes, element).whole(if_true.type)
-
-
-def _expectation(op: Op) -> None:
-    require_counts(op, 2, 1)
-    require_one_type(op, op.operands + op.results)
-
-
-@on_values("expect", _expectation)
-def expect(flow: Flow, value: SymbolicValue, expected: SymbolicValue) -> SymbolicValue:
-    """The first operand. The second is a hint."""
-    return value
-
-
-def _fields(op: Op) -> None:
-    require_counts(op, None, 1)
-    require_types(op.operands, parts_of(op.result.type), op, "it holds")
-
-
-@on_values("struct", _fields)
-def struct(flow: Flow, *fields: SymbolicValue) -> SymbolicValue:
-    """A struct, an array or a vector with these parts."""
-    return SymbolicValue(flow.op.result.type, slots_of(fields))
-
-
-def locate_field(op: Op) -> tuple[Type, slice]:
-    """The type of the field that the op's `indices` name, and where it lies among the leaves."""
-    type, start = op.operands[0].type, 0
-    indices = op.attributes.get("indices")
-    if not isinstance(indices, tuple) or not indices:
-        raise InvalidProgram(f"{op.spelling} needs the number of a field.", op.position)
-    for index in indices:
-        parts = parts_of(type) if isinstance(type, StructType | ArrayType) else ()
-        if not 0 <= index < len(parts):
-            raise InvalidProgram(f"{type} has no field {index}.", op.position)
-        start += sum(len(leaf_widths(field)) for field in parts[:index])
-        type = parts[index]
-    return type, slice(start, start + len(leaf_widths(type)))
-
-
-def _extraction(op: Op) -> None:
-    require_counts(op, 1, 1)
-    require_types(op.results, [locate_field(op)[0]], op, "the field is")
-
-
-@on_values("extractvalue", _extraction)
-def extract_field(flow: Flow, struct: SymbolicValue, *, indices: tuple[int, ...]) -> SymbolicValue:
-    """One field of a struct."""
-    type, leaves = locate_field(flow.op)
-    return SymbolicValue(type, struct.slots[leaves])
-
-
-def _insertion(op: Op) -> None:
-    require_counts(op, 2, 1)
-    require_one_type(op, op.operands[:1] + op.results)
-    require_types(op.operands[1:], [locate_field(op)[0]], op, "the field is")
-
-
-@on_values("insertvalue", _insertion)
-def insert_field(
-    flow: Flow, struct: SymbolicValue, field: SymbolicValue, *, indices: tuple[int, ...]
-) -> SymbolicValue:
-    """The struct with one field replaced."""
-    slots = list(struct.slots)
-    slots[locate_field(flow.op)[1]] = flow.use(field).slots
-    return SymbolicValue(struct.type, tuple(slots))

@@ -140,7 +140,7 @@ class AttributeReader:
                 found.append((self.details.promise(token.text), token, None))
 
     def _string(self) -> PromiseList:
-        """`"name"="value"`. One that is not harmless is kept, with all of that as its name."""
+        """`"name"="value"`. Unless it is harmless, all that text becomes a promise's name."""
         tokens = self.tokens
         name = tokens.next().text
         value = tokens.expect_kind("string", "a string").text if tokens.accept("=") else ""

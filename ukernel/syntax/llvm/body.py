@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from functools import cache
 
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
@@ -14,14 +13,13 @@ from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import require, types_of
 from ukernel.ir.types import I1, POINTER
 from ukernel.syntax.llvm import keywords
-from ukernel.syntax.llvm.call_forms import Intrinsic
 from ukernel.syntax.llvm.calls import SCOPE_DECLARATION, is_annotation
 from ukernel.syntax.llvm.flags import read_fast_math, require_float_result
-from ukernel.syntax.llvm.forms import Form, Literal
+from ukernel.syntax.llvm.form import Form, InstructionReader
 from ukernel.syntax.llvm.headers import Parameter
 from ukernel.syntax.llvm.lexer import name_of
 from ukernel.syntax.llvm.literals import literal
-from ukernel.syntax.llvm.operands import ModuleContext, OperandReader
+from ukernel.syntax.llvm.operands import ModuleContext
 from ukernel.syntax.llvm.outline import Entity
 from ukernel.syntax.llvm.phis import Incoming, connect, read_phi
 from ukernel.syntax.snippets import Snippet, end_with_return
@@ -30,9 +28,9 @@ from ukernel.syntax.tokens import Token
 _NUMBERED = re.compile("%[0-9]")
 
 
-@cache
 def _is_instruction(definition: Definition) -> bool:
-    return not isinstance(definition.form, Literal | Intrinsic) and " " not in definition.spelling
+    """Whether its spelling is a keyword. A literal has no form, and an intrinsic is called."""
+    return definition.form is not None and definition.spelling.isidentifier()
 
 
 def _advice(word: str) -> str:
@@ -56,7 +54,7 @@ class BodyReader:
         self.context = context
         self.entity = entity
         self.tokens = context.tokens
-        self.source = OperandReader(context)
+        self.source = InstructionReader(context)
         self.scope = self.source.scope
         self.body = Region()
         self.tail_calls: list[Op] = []
@@ -88,7 +86,7 @@ class BodyReader:
         while tokens.mark() < self.entity.end:
             label, last = tokens.accept_kind("label"), tokens.current.position
             if block is None and label is None and _NUMBERED.search(tokens.text):
-                # It must not take a number, since %0 may be a free name.
+                # An unlabeled block would take the number 0, which the text may use for an input.
                 block = self.body.append(Block(position=position))
             elif label or block is None or (block.ops and block.ops[-1].is_terminator):
                 block = self.body.append(
@@ -109,7 +107,8 @@ class BodyReader:
         connect(self.body, self.phis)
         has_stack = any(op.name == "alloca" for op in self.body.walk())
         for op in self.tail_calls:
-            # A callee may also find the way to the caller's stack in a global.
+            # `tail` promises that the callee leaves the caller's allocas alone. It could reach them
+            # through an argument or a global. If it cannot, the op need not keep the promise.
             if (has_stack and op.name == "call") or POINTER in types_of(op.operands):
                 op.promises = as_tail_call(op.promises)
         for op in self.body.walk():
@@ -135,7 +134,7 @@ class BodyReader:
 
     def _read_instruction(self, block: Block) -> None:
         tokens = self.tokens
-        position = tokens.current.position
+        position = self.source.start = tokens.current.position
         name = tokens.accept_kind("local")
         if name:
             tokens.expect("=")
@@ -205,7 +204,8 @@ class BodyReader:
     def _hold_to_flags(
         self, phi: Value, flags: dict[str, Hashable], first: Token, name: Token | None
     ) -> None:
-        """An argument of a block has no flags. They mean the same on a select that passes it on."""
+        """A phi becomes an argument of its block, which cannot have fast-math flags. So they go on
+        a select that passes the argument on, where they mean the same."""
         operands = [literal("constant", I1, first, value=1), phi, phi]
         select = definitions(Language.LLVM)["select fast"]
         op = Op(select, operands, [phi.type], flags, position=phi.position)

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.ir.nodes import Function, Value
-from ukernel.ir.promises import PromiseList, Promises, find
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
+from ukernel.ir.nodes import Constant, Function, Value
+from ukernel.ir.promises import Promise, PromiseList, Promises, find
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.target.abi import convention_named
 from ukernel.ir.types import POINTER, Type
 from ukernel.syntax.llvm import keywords
-from ukernel.syntax.llvm.assumptions import Bundle, read_bundle
 from ukernel.syntax.llvm.attributes import check_immediates, check_returned, gather
+from ukernel.syntax.llvm.flags import read_fast_math, require_float_result
 from ukernel.syntax.llvm.headers import read_convention, read_up_to_dots
 from ukernel.syntax.llvm.lexer import name_of
 from ukernel.syntax.llvm.literals import LITERAL_WORDS
@@ -24,15 +24,23 @@ from ukernel.syntax.llvm.types import show_result
 from ukernel.syntax.tokens import Token
 
 _TYPE_SUFFIX = re.compile("(?:(?:nx)?v[0-9]+)?(?:p[0-9]+)?(?:[ip]|b?f|ppcf)[0-9]+")
-# The first fadd and fmul, with no v2, treated their start value in another way.
+# Before LLVM 12 the reductions were "experimental". Only the "v2" of fadd and fmul mean what the
+# intrinsics of today do.
 _OLD_REDUCTION = re.compile(r"^llvm\.experimental\.vector\.reduce\.(v2\.|(?!fadd|fmul))")
 _VALUE_WORDS = keywords.CONSTANT_EXPRESSIONS.union(
     keywords.CODE_ADDRESSES, LITERAL_WORDS, ["c", "getelementptr", "splat"]
 )
+# It turns the poison that other attributes give into UB.
+_NOUNDEF = Promise("noundef")
+
+# An operand bundle: a value, and what is said about it.
+Bundle = tuple[Value, PromiseList]
 
 
 @dataclass(frozen=True)
 class CallSite:
+    """A call as it is written, before it becomes an op."""
+
     callee: Token
     convention: str
     arguments: list[Value]
@@ -43,6 +51,40 @@ class CallSite:
     pointer: Value | None = None
     # With a variable number of arguments, how many come before those.
     fixed: int | None = None
+    flags: dict[str, Hashable] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return "" if self.pointer else name_of(self.callee)
+
+    @property
+    def position(self) -> Position:
+        return self.callee.position
+
+    @property
+    def intrinsic(self) -> Definition | None:
+        return intrinsic_named(self.name)
+
+    @property
+    def spelling(self) -> str:
+        """The name of an intrinsic, without the types at its end."""
+        return _without_suffix(self.name)
+
+    def without_argument(self, index: int) -> CallSite:
+        kept = [at for at in range(len(self.arguments)) if at != index]
+        lists = [self.promises.of_argument(at) for at in kept]
+        promises = gather(self.promises.whole, self.promises.result, lists)
+        return replace(self, arguments=[self.arguments[at] for at in kept], promises=promises)
+
+    def with_alignment(self, index: int, align: int) -> CallSite:
+        """With an `align` attribute on that argument, unless it has one."""
+        lists = [*map(self.promises.of_argument, range(len(self.arguments)))]
+        if not find(lists[index], "align"):
+            lists[index] += (Promise("align", str(align)),)
+        return replace(self, promises=replace(self.promises, arguments=tuple(lists)))
+
+    def require_no_immarg(self) -> None:
+        check_immediates(self.promises, self.position)
 
     @property
     def signature(self) -> str:
@@ -64,7 +106,8 @@ def is_annotation(name: str) -> bool:
 
 def intrinsic_named(name: str) -> Definition | None:
     """The op for `llvm.smax.i8`. LLVM 22 mends a suffix that is missing or wrong, and so do we."""
-    return definitions(Language.LLVM).get(_without_suffix(name)) if "." in name else None
+    is_reserved = name.startswith("llvm.")
+    return definitions(Language.LLVM).get(_without_suffix(name)) if is_reserved else None
 
 
 def _without_suffix(name: str) -> str:
@@ -75,6 +118,20 @@ def _without_suffix(name: str) -> str:
 
 
 def read_call_site(source: OperandReader) -> CallSite:
+    first = source.tokens.current
+    flags = read_fast_math(source.tokens)
+    site = replace(_read_site(source), flags=flags)
+    if site.pointer:
+        site.require_no_immarg()
+    else:
+        _check_callee(site, source.context)
+    if flags and not (site.intrinsic and set(flags) <= set(site.intrinsic.flags)):
+        require_float_result(site.result_types, "call", first)
+        raise NotModeled("fast-math flags on this call are not modeled.", first.position)
+    return site
+
+
+def _read_site(source: OperandReader) -> CallSite:
     tokens, attributes = source.tokens, source.context.attributes
     convention = read_convention(tokens) or "ccc"
     result, result_types = attributes.with_result(keywords.CALLING_CONVENTIONS)
@@ -91,14 +148,37 @@ def read_call_site(source: OperandReader) -> CallSite:
         raise NotModeled(message, callee.position)
     promises = gather(attributes.of_function(), result, [promises for _, promises in pairs])
     bundles = []
-    if tokens.at("[") and not pointer and name_of(callee) == "llvm.assume":
-        bundles = tokens.bracketed("[", lambda: read_bundle(source))
-    elif tokens.at("["):
-        raise NotModeled("operand bundles are not modeled.", tokens.current.position)
+    if tokens.at("["):
+        intrinsic = None if pointer else intrinsic_named(name_of(callee))
+        if not (intrinsic and intrinsic.form.takes_bundles):
+            raise NotModeled("operand bundles are not modeled.", tokens.current.position)
+        bundles = tokens.bracketed("[", lambda: _read_bundle(source))
     if tokens.current.line == tokens.previous.line and not _begins_instruction(tokens.current):
         attributes.reject_word(keywords.FUNCTION_ATTRIBUTES)
     check_returned(promises, types_of(arguments), result_types, callee.position)
     return CallSite(callee, convention, arguments, result_types, promises, bundles, pointer, fixed)
+
+
+def _read_bundle(source: OperandReader) -> Bundle:
+    """`"nonnull"(ptr %p)` or `"align"(ptr %p, i64 8)`, as the attributes that say the same."""
+    tag = source.tokens.expect_kind("string", 'a tag such as "nonnull"')
+    name = tag.text[1:-1]
+    match name, source.tokens.bracketed("(", source.typed_value):
+        case "noundef", [value]:
+            return value, (_NOUNDEF,)
+        case "nonnull", [value] if value.type == POINTER:
+            return value, (Promise(name), _NOUNDEF)
+        case "align" | "dereferenceable", [value, Constant(number)] if value.type == POINTER:
+            if 0 < number <= 1 << 32 and (name != "align" or number.bit_count() == 1):
+                return value, (Promise(name, str(number)), _NOUNDEF)
+    raise NotModeled("operand bundles of this kind are not modeled.", tag.position)
+
+
+def show_bundle(operand: str, promises: PromiseList) -> str:
+    if not promises:
+        return f'"ignore"({operand})'
+    number = f", i64 {promises[0].detail}" if promises[0].detail else ""
+    return f'"{promises[0].name}"({operand}{number})'
 
 
 def _begins_instruction(token: Token) -> bool:
@@ -116,7 +196,7 @@ def _callee(source: OperandReader) -> Value | None:
     if token.kind == "local" or token.text in (*pointers, "dso_local_equivalent", "no_cfi"):
         return source.value(POINTER)
     source.tokens.expect_kind("global", "the name of a function, such as @f")
-    # Say this first: the types of its arguments would be a less helpful reason.
+    # Refuse it before the arguments are read, or an odd type among them would get the blame.
     name = name_of(token)
     if name.startswith("llvm.") and intrinsic_named(name) is None:
         raise _unknown_intrinsic(name, token, source.context)
@@ -127,9 +207,10 @@ def _unknown_intrinsic(
     name: str, token: Token, context: ModuleContext
 ) -> InvalidProgram | NotModeled:
     stem = _without_suffix(name)
-    if name in context.functions or name.split(".")[1] in keywords.INTRINSIC_FAMILIES:
-        return NotModeled(f"the intrinsic {stem} is not modeled.", token.position)
     known = [spelling for spelling in definitions(Language.LLVM) if spelling.startswith("llvm.")]
+    families = keywords.OTHER_INTRINSIC_FAMILIES.union(each.split(".")[1] for each in known)
+    if name in context.functions or name.split(".")[1] in families:
+        return NotModeled(f"the intrinsic {stem} is not modeled.", token.position)
     message = f"no intrinsic is called {stem}.{suggestion(stem, known)}"
     return InvalidProgram(message, token.position)
 
@@ -144,7 +225,7 @@ def _argument(source: OperandReader) -> tuple[Value, PromiseList]:
     return source.value(type), promises
 
 
-def check_callee(site: CallSite, context: ModuleContext) -> None:
+def _check_callee(site: CallSite, context: ModuleContext) -> None:
     """LLVM accepts a call that does not fit its function, and leaves open what it does."""
     name, position = name_of(site.callee), site.callee.position
     if name in context.variables:
@@ -177,4 +258,4 @@ def _check_attributes(site: CallSite, callee: Function) -> None:
         callee.promises.whole, "speculatable"
     ):
         raise InvalidProgram(f"a call can be speculatable only if {callee} is.", position)
-    check_immediates(site.promises, position)
+    site.require_no_immarg()

@@ -29,7 +29,7 @@ _NOT_MODELED = {
 
 
 def read_globals(context: ModuleContext, entities: Iterable[Entity]) -> None:
-    """Fill `context.globals`. One that points to a variable we do not model is not modeled."""
+    """Fill `context.globals`. A variable is not modeled if it points to another that is not."""
     users: dict[str, list[Global]] = defaultdict(list)
     for entity in entities:
         reader = _GlobalReader(context, entity)

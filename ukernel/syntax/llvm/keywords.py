@@ -23,7 +23,6 @@ CONSTANT_EXPRESSIONS = word_set("""
     shufflevector sub trunc xor
 """)
 CODE_ADDRESSES = word_set("blockaddress dso_local_equivalent no_cfi ptrauth")
-ORDERINGS = word_set("acq_rel acquire monotonic release seq_cst unordered")
 TAIL_MARKERS = word_set("musttail notail tail")
 FAST_MATH_FLAGS = word_set("afn arcp contract fast ninf nnan nsz reassoc")
 FLAGS = FAST_MATH_FLAGS | word_set("disjoint exact inbounds nneg nsw nusw nuw samesign")
@@ -104,21 +103,17 @@ PROMISING_METADATA = word_set("""
     !nofpclass !nonnull !noundef
 """)
 
-# What follows "llvm." in the name of an intrinsic, up to the next dot.
-INTRINSIC_FAMILIES = word_set("""
-    aarch64 abs acos addressofreturnaddress adjust alloc allow amdgcn annotation arithmetic arm
-    asan asin assume atan atan2 bitreverse bpf bswap call callbr canonicalize ceil clear_cache
-    clmul codeview convert copysign coro cos cosh ctlz ctpop cttz dbg debugtrap donothing dx eh
-    exp exp10 exp2 expect experimental fabs fake floor flt fma fmuladd fptosi fptoui fptrunc
-    frameaddress frexp fshl fshr gcread gcroot gcwrite get hexagon hwasan icall init instrprof
-    invariant is launder ldexp lifetime llrint llround load localaddress localescape localrecover
-    log log10 log2 loongarch loop lrint lround masked matrix maximum maximumnum maxnum memcpy
-    memmove memset minimum minimumnum minnum mips modf nearbyint nvvm objc objectsize pcmarker
-    pow powi ppc prefetch preserve protected pseudoprobe ptr ptrauth ptrmask public r600
-    read_register read_volatile_register readcyclecounter readsteadycounter reloc reset
-    returnaddress rint riscv round roundeven s390 sadd scmp sdiv seh set sideeffect sin sincos
-    sincospi sinh smax smin smul sponentry spv sqrt ssa sshl ssub stackaddress stackguard
-    stackprotector stackrestore stacksave start stepvector strip swift tan tanh test thread
-    threadlocal trap trunc type uadd ubsantrap ucmp udiv umax umin umul ushl usub va_copy va_end
-    va_start var ve vector vp vscale wasm write_register x86 xcore xray
+# A family is what follows "llvm." in the name of an intrinsic, up to the next dot. These are the
+# families of which no intrinsic is modeled.
+OTHER_INTRINSIC_FAMILIES = word_set("""
+    aarch64 acos addressofreturnaddress adjust alloc allow arm asan asin atan atan2 bpf call
+    callbr clear_cache clmul codeview convert coro cos cosh dbg debugtrap dx eh exp exp10 exp2
+    experimental fake flt fptosi fptoui fptrunc frameaddress frexp gcread gcroot gcwrite get
+    hexagon hwasan icall init instrprof invariant launder ldexp llrint llround localaddress
+    localescape localrecover log log10 log2 loongarch loop lrint lround matrix mips modf objc
+    objectsize pcmarker pow powi ppc preserve protected ptrauth public r600 read_register
+    read_volatile_register readcyclecounter readsteadycounter reloc reset returnaddress riscv
+    s390 sdiv seh set sin sincos sincospi sinh sponentry spv stackaddress stackguard
+    stackprotector start stepvector strip swift tan tanh test thread threadlocal type ubsantrap
+    udiv va_copy va_end va_start ve vp vscale wasm write_register x86 xcore xray
 """)

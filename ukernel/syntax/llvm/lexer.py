@@ -68,7 +68,7 @@ def spell_local(name: str) -> str:
 
 
 def spell_global(name: str) -> str:
-    # A number is quoted too, for a bare one would have to come in order with the variables.
+    # A number is quoted too, as in @"3". LLVM wants bare numbers such as @3 to be in rising order.
     return f"@{name}" if _IS_BARE(name) else f'@"{_canonical(name)}"'
 
 

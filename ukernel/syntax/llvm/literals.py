@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 
+from ukernel.ir.dialect_types import keeps_elements
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.registry import Language, definitions
@@ -18,7 +19,6 @@ from ukernel.ir.types import (
     StructType,
     Type,
     VectorType,
-    with_element,
 )
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.constants import ARITHMETIC, RELATIVE
@@ -34,7 +34,7 @@ LITERAL_WORDS = ("true", "false", "undef", "poison", "zeroinitializer", "null")
 
 
 class LiteralReader:
-    """`use_global` is told of each @name, and raises if that cannot be used."""
+    """It calls `use_global` for each @name, which raises if that is undefined or not modeled."""
 
     def __init__(self, types: TypeReader, use_global: Callable[[Token], None]) -> None:
         self.tokens = types.tokens
@@ -131,7 +131,7 @@ class LiteralReader:
         if self.types.read() != type:
             raise InvalidProgram(f"this {token.text} must give {type}.", token.position)
         self.tokens.expect(")")
-        spelling = bitcast_for(operand.type, type) if token.text == "bitcast" else token.text
+        spelling = _bitcast_between(operand.type, type) if token.text == "bitcast" else token.text
         op = literal(spelling, type, token, [operand]).op
         assert op is not None
         op.definition.meaning.type_rule(op)
@@ -170,7 +170,7 @@ class LiteralReader:
             raise self._refusal(POINTER)
         if depth > 2 * MAX_NESTING:
             raise NotModeled("so deep a constant expression is not modeled.", token.position)
-        if tokens.accept("bitcast"):  # Typed pointers needed it, and it changes nothing.
+        if tokens.accept("bitcast"):  # A relic of typed pointers, which changes nothing.
             tokens.expect("(")
             pointer = self._typed(POINTER, depth)
             tokens.expect("to")
@@ -242,10 +242,8 @@ def literal(
     return Op(definition, parts, [type], attributes, position=token.position).result
 
 
-def bitcast_for(before: Type, after: Type) -> str:
-    """The spelling of the op that a bitcast between these types is."""
-    goes_across = with_element(before, I1) != with_element(after, I1) or POINTER in (before, after)
-    return "bitcast across" if goes_across else "bitcast"
+def _bitcast_between(before: Type, after: Type) -> str:
+    return "bitcast" if keeps_elements(before, after) else "bitcast across"
 
 
 def _zero(type: Type, token: Token) -> Value:

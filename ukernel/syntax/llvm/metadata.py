@@ -19,10 +19,10 @@ from ukernel.syntax.llvm.types import TypeReader
 from ukernel.syntax.tokens import Token, Tokens
 
 MUST_PROGRESS = '"llvm.loop.mustprogress"'
-# What a load may promise of the pointer that it gives, and the nodes that are empty.
+# Metadata of a load, by what its node holds: `!{i64 4}` or `!{}`.
 WITH_A_NUMBER = ("align", "dereferenceable", "dereferenceable_or_null")
 WITH_NOTHING = ("noundef", "nonnull", "invariant.load")
-# Nodes can double in size with each line.
+# A node that names another twice is twice as large, so a short text can describe a huge tree.
 _MOST_ITEMS, _MOST_LEVELS = 4000, 32
 
 
@@ -55,7 +55,7 @@ class MetadataReader:
         require_end(self.tokens, entity)
 
     def require_harmless_list(self, entity: Entity) -> None:
-        """`!name = !{...}`. It speaks of the whole module."""
+        """Refuse a `!name = !{...}` of the module, unless it is known to be harmless."""
         tokens, name = self.tokens, entity.first
         if name.text != "!llvm.module.flags":
             if name.text[1:] not in harmless.NAMED_METADATA:
@@ -65,6 +65,10 @@ class MetadataReader:
         for _ in tokens.until("}"):
             with self._inside(tokens.mark()):
                 flag = tokens.peek(len(["i32", "1", ",", "!"]))
+            if flag.kind != "string":
+                raise InvalidProgram(
+                    'a module flag needs a name, as in !{i32 1, !"name", i32 4}.', flag.position
+                )
             if flag.text[1:-1] not in harmless.MODULE_FLAGS:
                 raise NotModeled(f"the module flag {flag.text} is not modeled.", flag.position)
             self.skip()
@@ -89,7 +93,7 @@ class MetadataReader:
                 self.tokens.is_standard = False
 
     def read_attachments(self, op: Op | None, is_call: bool = False) -> None:
-        """Read each `, !kind !0` after an instruction. There is no op for a phi."""
+        """Read each `, !kind !0` after an instruction. `op` is None after a phi."""
         tokens = self.tokens
         while tokens.accept(","):
             if tokens.current.kind != "metadata":
@@ -172,7 +176,8 @@ class MetadataReader:
         return frozenset(scopes)
 
     def _identity(self) -> str | None:
-        """A scope or a domain begins by naming itself, or with a string that stands for it."""
+        """A unique name for a scope or a domain, from the first item of its node. That item is the
+        node itself, or a string."""
         tokens = self.tokens
         if node := tokens.accept_kind("node"):
             return str(key_of(node))
@@ -180,7 +185,7 @@ class MetadataReader:
         return f"s{text.text.encode().hex()}" if text else None
 
     def _read_scopes_of(self, op: Op, node: int, kind: Token) -> None:
-        """Of a call they are read if it is an access, or if it only keeps off some scopes."""
+        """`!alias.scope` lists the scopes of an access, and `!noalias` those that it avoids."""
         if op.name == "call" and kind.text == "!alias.scope":
             raise NotModeled("!alias.scope on a call is not modeled.", kind.position)
         self.tokens.rewind(node)
@@ -188,8 +193,10 @@ class MetadataReader:
         _promise_as_a_whole(op, Promise(kind.text[1:], scopes))
 
     def _read_types(self, op: Op, is_call: bool, mark: int, kind: Token) -> None:
-        """What C's rules on the types of accesses promise."""
+        """`!tbaa` is for type-based alias analysis: it gives the C type of an access."""
         if not is_call and op.name not in ("load", "store"):
+            if op.definition.meaning.accesses:
+                raise NotModeled(f"{kind.text} on {op.spelling} is not modeled.", kind.position)
             if kind.text == "!tbaa":
                 raise InvalidProgram("!tbaa can only describe an access to memory.", kind.position)
             return
@@ -222,7 +229,8 @@ class MetadataReader:
 
     @contextmanager
     def _inside(self, node: int) -> Iterator[bool]:
-        """Visit the node at a mark, just past its `!{`. Gives False if it is no such list."""
+        """Move the cursor into the node at a mark, past its `!{`, and back afterward. It yields
+        False for a node of another shape, such as `!DILocation(...)`."""
         tokens, mark = self.tokens, self.tokens.mark()
         tokens.rewind(node)
         if tokens.current.kind == "node":
@@ -238,7 +246,7 @@ class MetadataReader:
             return False
         if key_of(loop) not in self._loops:
             with self._inside(node) as is_list:
-                # LLVM heeds only a node that begins by naming itself.
+                # LLVM ignores a loop's node unless its first item is itself: `!0 = !{!0, ...}`.
                 is_loop = is_list and tokens.at(loop.text)
                 self._loops[key_of(loop)] = is_loop and self._lists_progress()
         return self._loops[key_of(loop)]

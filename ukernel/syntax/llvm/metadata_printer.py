@@ -23,7 +23,7 @@ class MetadataPrinter:
         self._names: dict[MetadataNode, str] = {}
 
     def attachments(self, op: Op) -> str:
-        """A promise that has no node, such as !alias.scope, is dropped. That adds no UB."""
+        """A promise whose node was not kept, such as !alias.scope, is left out. That adds no UB."""
         text = ", !llvm.loop !0" if op.attributes.get("mustprogress") else ""
         if op.name in ("load", "store"):
             text += "".join(f", !{kind} {_inline(node)}" for kind, node in _short_nodes(op))

@@ -33,7 +33,7 @@ def choose_names(function: Function) -> dict[Named, str]:
         if name and not is_numbered(name):
             holders.setdefault(name, item)
     chosen = {item: name for name, item in holders.items()}
-    # One stream of candidates per stem, so that no candidate is tried twice.
+    # Items that want the same name share an iterator over %x, %x.1, %x.2, so none is tried twice.
     streams: dict[tuple[str, str], Iterator[str]] = {}
     for item, name in wanted.items():
         if item not in chosen:

@@ -20,7 +20,7 @@ _NAMED_KINDS = ("global", "node", "metadata", "comdat", "summary")
 
 @dataclass(frozen=True)
 class Entity:
-    """A function, a variable, a type, and so on. `start` and `end` are marks of the cursor.
+    """A function, a variable, a type, and so on. `start` and `end` are indices of tokens.
 
     `kind` is its keyword, or else the kind of the token that names it.
     """
@@ -32,7 +32,8 @@ class Entity:
 
 
 def outline(tokens: Tokens) -> list[Entity]:
-    """Each entity runs until the next begins. No instruction looks like such a beginning."""
+    """Cut the text where an entity begins, as at `define` or `@g =`. Bodies need not be read for
+    that, since no instruction begins like an entity."""
     is_bare = not _DEFINITION.search(tokens.text)
     if not (tokens.at_end or _beginning(tokens) or (is_bare and _begins_snippet(tokens, None))):
         raise stray_text(tokens)

@@ -8,9 +8,8 @@ from ukernel.ir.nodes import Block, Edge, Function, Module, Op
 from ukernel.ir.queries import arrivals_in
 from ukernel.syntax.lines import Line
 from ukernel.syntax.llvm.attributes import show_promises
-from ukernel.syntax.llvm.call_forms import Intrinsic
 from ukernel.syntax.llvm.constants import is_written_inline
-from ukernel.syntax.llvm.forms import Form
+from ukernel.syntax.llvm.form import Form, InstructionPrinter
 from ukernel.syntax.llvm.globals import show_global
 from ukernel.syntax.llvm.keywords import UNNAMED_ADDRESSES
 from ukernel.syntax.llvm.lexer import PATTERN, is_numbered, name_of, spell_global
@@ -44,17 +43,14 @@ def _paragraphs(module: Module) -> Iterator[list[Line]]:
     for function in module.functions.values():
         if function.name not in kept:
             yield list(_function(function, metadata))
-    declarations = {
-        form.full_name(op): form.declaration(op)
-        for op in ops
-        if isinstance(form := op.definition.form, Intrinsic)
-    }
+    intrinsics = [(op.definition.form, op) for op in ops if op.spelling.startswith("llvm.")]
+    declarations = {form.full_name(op): form.declaration(op) for form, op in intrinsics}
     yield [Line(text) for name, text in sorted(declarations.items()) if name not in kept]
     yield [Line(text) for text in metadata.definitions]
 
 
 def _dangling(module: Module, texts: list[str]) -> set[str]:
-    """A variable goes when a function that it points to is left out."""
+    """The texts of the variables that point to something that the module no longer has."""
     named = {text: _names_in(text) for text in texts if text.startswith("@") and "@" in text[1:]}
     present, pointing = {*module.functions, *module.globals}, set(named)
     while dangling := [text for text, names in named.items() if not present.issuperset(names)]:
@@ -69,7 +65,7 @@ def _names_in(text: str) -> list[str]:
 def _function(function: Function, metadata: MetadataPrinter) -> Iterator[Line]:
     if function.not_modeled is not None:
         raise function.not_modeled
-    names = Names(function)
+    names = InstructionPrinter(function)
     if function.is_declaration:
         yield Line(f"declare {_header(function, names)}", 0, function)
         return
@@ -123,7 +119,7 @@ def _phis(block: Block, arriving: list[tuple[Block, Edge]], names: Names) -> Ite
         yield Line(f"{names.value(phi)} = phi {phi.type} {entries}".rstrip(), 1, phi)
 
 
-def _instruction(op: Op, names: Names) -> str:
+def _instruction(op: Op, names: InstructionPrinter) -> str:
     form: Form = op.definition.form
     text = form.show(op, names)
     return f"{names.value(op.result)} = {text}" if op.results else text

@@ -158,9 +158,10 @@ class _ModuleReader:
         if name in self.context.functions or name in self.context.variables:
             raise InvalidProgram(f"the name {function} is already taken.", function.position)
         self.context.functions[name] = function
-        # The printer declares the intrinsics that we model wherever they are used.
-        is_op = intrinsic_named(name) is not None and function.not_modeled is None
-        if not is_op and not is_annotation(name):
+        if is_annotation(name):
+            return
+        # A call to an intrinsic becomes an op, for which the printer writes a declaration anew.
+        if function.not_modeled or not intrinsic_named(name):
             self.module.add(function)
 
     def _read_body(self, function: Function, parameters: list[Parameter], entity: Entity) -> None:

@@ -10,7 +10,7 @@ from ukernel.syntax.tokens import Token
 
 
 class Scope:
-    """A name may be used before its definition, which then takes over the object of that use."""
+    """A name may be used before it is defined. The first use then makes its Value or Block."""
 
     def __init__(self) -> None:
         self._defined: dict[str | int, Value | Block] = {}
@@ -32,7 +32,7 @@ class Scope:
         return _as_block(earlier, token)
 
     def define_value(self, token: Token | None, value: Value, position: Position) -> Value:
-        """Name a value. Gives the object to keep, which is another if it was already used."""
+        """Name a value. If the name was used earlier, keep the Value that this returns instead."""
         key = self._claim(token)
         if key in self._awaited:
             awaited, use = self._awaited.pop(key)
@@ -58,7 +58,7 @@ class Scope:
         return block
 
     def take_free_values(self) -> list[Value]:
-        """Those that were used and never defined, which bare instructions take as arguments."""
+        """The values that were used and never defined. They become the arguments of a snippet."""
         free = []
         for key, (awaited, use) in list(self._awaited.items()):
             if isinstance(awaited, Value):

@@ -80,7 +80,7 @@ def read_address_space(tokens: Tokens) -> int:
 
 
 def of_a_value(type: Type, position: Position) -> Type:
-    """A value is held element by element, so it cannot be as large as a variable may be."""
+    """Refuse a type with too many elements for a value, though a variable in memory may have it."""
     try:
         leaf_types(type)
     except NotModeled as reason:
@@ -124,7 +124,7 @@ class TypeReader:
         return type
 
     def read(self, depth: int = 0, end: int | None = None) -> Type:
-        """`end` is the mark of a star that is not part of the type."""
+        """Stop at the token `end`, if given: a `*` that is not to be part of the type."""
         tokens, first = self.tokens, self.tokens.current
         if (
             first.kind == "local"
@@ -132,7 +132,7 @@ class TypeReader:
             and tokens.peek(1).text == "*"
             and key_of(first) in self._definitions
         ):
-            # What it points to may be opaque, or the type that is being read.
+            # `%node*` is a pointer. Leave %node unread: it may be opaque, or contain this pointer.
             tokens.next()
             type: Type = POINTER
         elif first.text == "void" and self._at_function_pointer(1):

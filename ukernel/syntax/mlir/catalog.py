@@ -58,19 +58,14 @@ _OTHER_OPS = {
     "ub": "",
     "vector": """compressstore contract expandload gather outerproduct scalable.extract
         scalable.insert scan scatter type_cast vscale""",
-    "llvm": """addrspacecast alloca atomicrmw blockaddress blocktag call_intrinsic cmpxchg
-        comdat_selector dso_local_equivalent extractelement fadd fcmp fdiv fence fmul fneg fpext
-        fptosi fptoui fptrunc frem fsub func getelementptr indirectbr inline_asm insertelement
-        inttoptr invoke landingpad load mlir.addressof mlir.alias mlir.ifunc mlir.none ptrtoint
-        resume shufflevector sitofp store uitofp va_arg""",
-    "llvm.intr": """acos annotation asin atan atan2 ceil copysign cos cosh debugtrap eh.typeid.for
-        exp exp10 exp2 expect.with.probability fabs floor fma fmuladd frexp get.active.lane.mask
-        invariant.end invariant.start is.constant is.fpclass launder.invariant.group ldexp
-        lifetime.end lifetime.start llrint llround log log10 log2 lrint lround maximum maxnum memcpy
-        memcpy.inline memmove memset memset.inline minimum minnum nearbyint pow powi prefetch
-        ptr.annotation ptrmask rint round roundeven sin sincos sinh sqrt ssa.copy stackrestore
-        stacksave stepvector strip.invariant.group tan tanh threadlocal.address trunc ubsantrap
-        vacopy vaend var.annotation vastart vscale""",
+    "llvm": """addrspacecast atomicrmw blockaddress blocktag call_intrinsic cmpxchg
+        comdat_selector dso_local_equivalent fence func indirectbr inline_asm invoke landingpad
+        mlir.alias mlir.ifunc mlir.none resume va_arg""",
+    "llvm.intr": """acos asin atan atan2 cos cosh debugtrap eh.typeid.for exp exp10 exp2 frexp
+        get.active.lane.mask invariant.end invariant.start is.constant is.fpclass
+        launder.invariant.group ldexp llrint llround log log10 log2 lrint lround memcpy.inline
+        memset.inline pow powi ptrmask sin sincos sinh stackrestore stacksave stepvector
+        strip.invariant.group tan tanh threadlocal.address ubsantrap vacopy vaend vastart vscale""",
 }
 _UNMODELED = GLOBALS | {
     f"{prefix}.{op}" for prefix in _OTHER_OPS for op in _OTHER_OPS[prefix].split()

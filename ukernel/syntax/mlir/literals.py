@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from math import isfinite, prod
 from typing import NamedTuple
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.floats import bits_of, show_float, value_of
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.types import (
     I1,
     MAX_ELEMENTS,
+    ArrayType,
     FloatType,
     IntegerType,
     MemRefType,
@@ -34,6 +35,30 @@ class Literal(NamedTuple):
 
     value: int | tuple[int, ...]
     type: Type
+
+    def value_as(self, type: Type, position: Position | None) -> int | tuple[int, ...]:
+        """In the llvm dialect, a constant may be written at another type than the one it has."""
+        value, written = self
+        if isinstance(written, IntegerType) and isinstance(type, IntegerType):
+            # MLIR's translation cuts or extends the number.
+            assert isinstance(value, int)
+            return (value if written == I1 else as_signed(value, written.width)) % (1 << type.width)
+        if written == type or (as_tensor(written) == as_tensor(type) and as_tensor(type).shape):
+            return value
+        message = f"a value of {show_type(written)} cannot be one of {show_type(type)}."
+        if isinstance(written, IntegerType) or as_tensor(written).shape != as_tensor(type).shape:
+            raise InvalidProgram(message, position)
+        raise NotModeled(f"{show_type(written)} as {show_type(type)} is not modeled.", position)
+
+
+def as_tensor(type: Type) -> TensorType:
+    """Arrays of arrays are written as one tensor."""
+    if isinstance(type, ArrayType):
+        inner = as_tensor(type.element)
+        return TensorType((type.length, *inner.shape), inner.element)
+    if isinstance(type, VectorType | TensorType):
+        return TensorType(type.shape, type.element)
+    return TensorType((), type)
 
 
 def read_literal(values: AttributeReader) -> Literal:

@@ -12,7 +12,6 @@ from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.functions import ADDRESS_KINDS, LINKAGES, open_generic
 from ukernel.syntax.mlir.lexer import read_string, read_symbol
 from ukernel.syntax.mlir.literals import Literal, read_literal
-from ukernel.syntax.mlir.llvm_forms import value_as
 
 _MODIFIERS = (*LINKAGES, "hidden", "protected", "unnamed_addr", "local_unnamed_addr")
 
@@ -106,7 +105,7 @@ def _complete(
         raise NotModeled(f"a global with {linkage} linkage is not modeled.", found.position)
     ops = definitions(Language.MLIR)
     if value is not None:
-        attributes = {"value": value_as(value, found.type, found.position)}
+        attributes = {"value": value.value_as(found.type, found.position)}
         found.initializer = Op(ops["llvm.mlir.constant"], (), [found.type], attributes).result
     elif set(found.modifiers) & set(LINKAGES) - {"external"}:
         found.initializer = Op(ops["llvm.mlir.undef"], (), [found.type]).result

@@ -227,8 +227,6 @@ class Reader:
             refuse_older_form(token, self.tokens.current)
             form.read(self, draft)
         form.complete(self, draft)
-        if draft.definition.meaning.accesses and draft.definition.spelling.startswith("llvm."):
-            AliasingReader(self.values).take_from(draft)
         self.values.skip_location()
         op = draft.build()
         named = sum(size for _, size in names)

@@ -1,4 +1,4 @@
-"""What LLVM's atomic instructions mean.
+"""LLVM's atomic instructions. Atomic loads and stores are in memory.py.
 
 Each does what it would on one thread. An event comes first, at which other threads may use memory,
 so that no proof counts on their absence.
@@ -7,15 +7,26 @@ so that no proof counts on their absence.
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ukernel.dialects.common import floats
 from ukernel.dialects.common.comparisons import PREDICATES
+from ukernel.dialects.llvm.family import Family
+from ukernel.dialects.llvm.forms import Forms
+from ukernel.dialects.llvm.memory import (
+    read_ordering,
+    require_atomic,
+    require_pointer,
+    show_ordering,
+    synchronize,
+)
 from ukernel.ir.accesses import PointerUse, reads, writes
-from ukernel.ir.implied_calls import atomic_call
-from ukernel.ir.layout import size_in_bits
+from ukernel.ir.errors import suggestion
 from ukernel.ir.nodes import Op
+from ukernel.ir.registry import Definition
 from ukernel.ir.rules import require, require_counts, require_one_type
-from ukernel.ir.types import I1, POINTER, FloatType, IntegerType, Type, element_of
+from ukernel.ir.traits import OPAQUE
+from ukernel.ir.types import I1, POINTER, FloatType, IntegerType, StructType, element_of
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.elementwise import elementwise
@@ -23,6 +34,21 @@ from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.addresses import compare_pointers
+
+if TYPE_CHECKING:
+    from ukernel.syntax.llvm.form import InstructionPrinter, InstructionReader
+
+ops = Family(__name__)
+
+
+def _updating(op: Op, count: int = 2) -> None:
+    require_counts(op, count, 1)
+    require_pointer(op, op.operands[0])
+    require_one_type(op, op.operands[1:])
+    require_atomic(op, op.operands[1].type, "unordered")
+
+
+# atomicrmw
 
 _ON_INTEGERS: dict[str, Callable[[Bits, Bits], Bits]] = {
     "add": lambda old, n: old + n,
@@ -40,6 +66,7 @@ _ON_INTEGERS: dict[str, Callable[[Bits, Bits], Bits]] = {
     "usub_cond": lambda old, n: choose(old >= n, old - n, old),
     "usub_sat": lambda old, n: choose(old >= n, old - n, 0),
 }
+
 _ON_FLOATS = {
     "fadd": floats.add,
     "fsub": floats.subtract,
@@ -48,29 +75,8 @@ _ON_FLOATS = {
     "fmaximum": floats.maximum,
     "fminimum": floats.minimum,
 }
+
 OPERATIONS = ("xchg", *_ON_INTEGERS, *_ON_FLOATS)
-
-
-def require_atomic(op: Op, type: Type, *barred: str) -> None:
-    """An atomic access has a size that a machine can move at once, and not every ordering."""
-    size, ordering = size_in_bits(type), op.attributes.get("ordering")
-    fits = element_of(type) == POINTER or isinstance(element_of(type), IntegerType | FloatType)
-    message = f"an atomic access needs 8, 16, 32 or more bits, as a power of two, not {type}."
-    require(fits and size >= 8 and size.bit_count() == 1, op, message)
-    require(ordering not in barred, op, f"{op.spelling} cannot be {ordering}.")
-
-
-def synchronize(flow: Flow, *pointer: SymbolicValue) -> None:
-    if flow.op.attributes.get("ordering"):
-        flow.perform(atomic_call(flow.op), pointer)
-
-
-def _updating(op: Op, count: int = 2) -> None:
-    require_counts(op, count, 1)
-    given = op.operands[0].type
-    require(given == POINTER, op, f"{op.spelling} needs a pointer, not {given}.")
-    require_one_type(op, op.operands[1:])
-    require_atomic(op, op.operands[1].type, "unordered")
 
 
 def _modifying(op: Op) -> None:
@@ -82,20 +88,6 @@ def _modifying(op: Op) -> None:
         else isinstance(type, IntegerType)
     )
     require(fits, op, f"{op.spelling} {operation} cannot take a {type}.")
-
-
-def _exchanging(op: Op) -> None:
-    _updating(op, 3)
-    type, failure = op.operands[1].type, op.attributes["failure"]
-    require(type == POINTER or isinstance(type, IntegerType), op, f"cmpxchg cannot take a {type}.")
-    is_a_load = failure not in ("unordered", "release", "acq_rel")
-    require(is_a_load, op, f"a cmpxchg that fails cannot be {failure}.")
-
-
-def _fencing(op: Op) -> None:
-    require_counts(op, 0, 0)
-    ordering = op.attributes["ordering"]
-    require(ordering not in ("unordered", "monotonic"), op, f"a fence cannot be {ordering}.")
 
 
 def _operated(m: Machine, old: Bits, number: Bits, *, operation: str) -> Bits:
@@ -128,6 +120,45 @@ def read_modify_write(
         )
     access.store(flow, value, pointer, align)
     return old
+
+
+class _ReadModifyWrite:
+    """`atomicrmw add ptr %p, i8 1 seq_cst, align 1`"""
+
+    def read(self, source: InstructionReader, definition: Definition) -> Op:
+        tokens = source.tokens
+        source.refuse(definition, "volatile")
+        if (operation := tokens.current.text) not in OPERATIONS:
+            raise tokens.expected(
+                "an operation such as add or xchg", suggestion(operation, OPERATIONS)
+            )
+        tokens.next()
+        operands = source.operands(2)
+        attributes = {"operation": operation, **read_ordering(tokens), **source.alignment()}
+        return Op(definition, operands, [operands[1].type], attributes)
+
+    def show(self, op: Op, printer: InstructionPrinter) -> str:
+        operands = f"{op.attributes['operation']} {printer.operands(op)}"
+        return f"atomicrmw {operands}{show_ordering(op)}{printer.alignment(op)}"
+
+
+ops.instruction(
+    "atomicrmw",
+    read_modify_write,
+    OPAQUE,
+    Forms(_ReadModifyWrite()),
+    specimens=["atomicrmw add ptr %p, i8 %k monotonic"],
+)
+
+# cmpxchg
+
+
+def _exchanging(op: Op) -> None:
+    _updating(op, 3)
+    type, failure = op.operands[1].type, op.attributes["failure"]
+    require(type == POINTER or isinstance(type, IntegerType), op, f"cmpxchg cannot take a {type}.")
+    is_a_load = failure not in ("unordered", "release", "acq_rel")
+    require(is_a_load, op, f"a cmpxchg that fails cannot be {failure}.")
 
 
 _EXCHANGE = [PointerUse(0, False, value=1), writes(0, value=2, is_partial=True)]
@@ -163,7 +194,54 @@ def compare_and_exchange(
     return flow.assemble(flow.op.result.type, [flow.use(old), flow.use(succeeds)])
 
 
+class _Exchange:
+    """`cmpxchg weak ptr %p, i8 %old, i8 %new acq_rel monotonic, align 1`"""
+
+    def read(self, source: InstructionReader, definition: Definition) -> Op:
+        attributes = source.flags(definition)
+        source.refuse(definition, "volatile")
+        operands = source.operands(3)
+        attributes |= read_ordering(source.tokens)
+        attributes |= {"failure": read_ordering(source.tokens)["ordering"], **source.alignment()}
+        return Op(definition, operands, [StructType((operands[1].type, I1))], attributes)
+
+    def show(self, op: Op, printer: InstructionPrinter) -> str:
+        orderings = f"{show_ordering(op)} {op.attributes['failure']}"
+        return f"{printer.heading(op)} {printer.operands(op)}{orderings}{printer.alignment(op)}"
+
+
+ops.instruction(
+    "cmpxchg",
+    compare_and_exchange,
+    OPAQUE,
+    Forms(_Exchange()),
+    "weak",
+    specimens=["cmpxchg ptr %p, i8 0, i8 %k monotonic monotonic"],
+)
+
+# fence
+
+
+def _fencing(op: Op) -> None:
+    require_counts(op, 0, 0)
+    ordering = op.attributes["ordering"]
+    require(ordering not in ("unordered", "monotonic"), op, f"a fence cannot be {ordering}.")
+
+
 @on_values("fence", _fencing)
 def fence(flow: Flow, **_: str) -> None:
     """An event at which other threads may use memory. On one thread it does nothing."""
     synchronize(flow)
+
+
+class _Fence:
+    """`fence syncscope("singlethread") acquire`"""
+
+    def read(self, source: InstructionReader, definition: Definition) -> Op:
+        return Op(definition, attributes=read_ordering(source.tokens))
+
+    def show(self, op: Op, printer: InstructionPrinter) -> str:
+        return f"fence{show_ordering(op)}"
+
+
+ops.instruction("fence", fence, OPAQUE, Forms(_Fence()), specimens=["fence seq_cst"])

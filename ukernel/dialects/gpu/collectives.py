@@ -1,15 +1,18 @@
-"""What the ops mean by which a lane knows its place in a group, and trades with the other lanes."""
+"""The ops that the lanes of a group run together, to vote, reduce, shuffle and wait."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ukernel.dialects.common.bitwise import count_ones
 from ukernel.dialects.common.combining_kinds import KINDS, combined, combiners, neutral
+from ukernel.dialects.gpu.places import one_number, result_type
+from ukernel.dialects.llvm.family import Family
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Op
-from ukernel.ir.registry import Meaning
+from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import (
     require,
     require_condition,
@@ -19,141 +22,51 @@ from ukernel.ir.rules import (
     same_in_and_out,
     width_of,
 )
-from ukernel.ir.traits import LANES, MEMORY, Condition, Effects, Traits
-from ukernel.ir.types import I1, I32, FloatType, IntegerType, Type, VectorType, element_of
+from ukernel.ir.signatures import Signature
+from ukernel.ir.traits import ALWAYS, LANES, MEMORY, Condition, Effects, Traits
+from ukernel.ir.types import I1, I32, INDEX, FloatType, IntegerType, Type, VectorType, element_of
 from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.lane_primitives import Meeting, by_lane, meet
 from ukernel.semantics.machine import Machine
+from ukernel.syntax.mlir.directives import Choice, Integer, Unit
+from ukernel.syntax.mlir.form import NO_INDEX, Form, TypeLimit
+from ukernel.syntax.mlir.format import Format
 
-SHUFFLES = ("xor", "up", "down", "idx")
-REDUCTIONS = KINDS
+if TYPE_CHECKING:
+    from ukernel.syntax.mlir.draft import Draft
+    from ukernel.syntax.mlir.reader import Reader
 
+GPU, ROCDL = Dialect(Language.MLIR, "gpu", __name__), Dialect(Language.MLIR, "rocdl", __name__)
+ops = Family(__name__)
 
-def _one_number(op: Op) -> None:
-    require_counts(op, 0, 1)
-    width_of(op.result, op)
-
-
-def _result_type(flow: Flow) -> IntegerType:
-    assert isinstance(flow.op.result.type, IntegerType)
-    return flow.op.result.type
-
-
-def _bounded(flow: Flow, count: int, upper_bound: int | None, what: str) -> None:
-    if upper_bound is not None and count > upper_bound:
-        flow.ub(f"{what.format(count)}, but the upper bound is {upper_bound}")
-
-
-@on_values("lane_id", _one_number)
-def lane_id(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
-    """The number of this lane in its subgroup, from 0. More lanes than a bound are UB."""
-    size = flow.semantics._shape.subgroup
-    own = by_lane(flow, lambda lane: lane % size, _result_type(flow))
-    _bounded(flow, size, upper_bound, "the subgroup has {} lanes")
-    return own
+# To trade with other lanes is an effect, so a pass that knows nothing of lanes leaves it alone.
+_TRADES = Traits(Effects.LISTED, reads=LANES, writes=LANES)
+_TRADES_WITHOUT_UB = replace(_TRADES, speculatable=ALWAYS)
+_TRADES_UNLESS_UNIFORM = replace(
+    _TRADES,
+    speculatable=Condition("unless it is uniform", lambda op: not op.attributes.get("uniform")),
+)
+_NO_INDEX = TypeLimit("no index", lambda type: element_of(type) != INDEX)
 
 
-@on_values("subgroup_size", _one_number)
-def subgroup_size(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
-    """How many lanes a full subgroup has. More than a bound are UB."""
-    size = flow.semantics._shape.subgroup
-    own = by_lane(flow, lambda lane: size, _result_type(flow))
-    _bounded(flow, size, upper_bound, "the subgroup has {} lanes")
-    return own
+def _give_up(flow: Flow, reason: str) -> None:
+    """Only in the executions that come here: the op may be in code for another size of group."""
+    flow.give_up_if(flow.number(1, I1), reason)
 
 
-@on_values("subgroup_id", _one_number)
-def subgroup_id(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
-    """The number of this lane's subgroup in the block. More subgroups than a bound are UB."""
-    shape = flow.semantics._shape
-    own = by_lane(flow, lambda lane: lane // shape.subgroup, _result_type(flow))
-    _bounded(flow, len(shape.subgroups), upper_bound, "the block has {} subgroups")
-    return own
+def _traded(op: Op) -> Type:
+    """The type of the elements of the first operand, which the first result shares."""
+    require_one_type(op, [op.operands[0], op.results[0]])
+    type = op.operands[0].type
+    is_row = isinstance(type, VectorType) and len(type.shape) == 1
+    is_number = isinstance(element_of(type) if is_row else type, IntegerType | FloatType)
+    require(is_number, op, f"{op.spelling} takes a number or a row of numbers, not {type}.")
+    return element_of(type)
 
 
-@on_values("num_subgroups", _one_number)
-def num_subgroups(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
-    """How many subgroups the block has. More than a bound are UB."""
-    count = len(flow.semantics._shape.subgroups)
-    own = by_lane(flow, lambda lane: count, _result_type(flow))
-    _bounded(flow, count, upper_bound, "the block has {} subgroups")
-    return own
-
-
-@on_values("thread_id", _one_number)
-def thread_id(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> SymbolicValue:
-    """This lane's place in the block along a dimension, from 0. UB if it is not below a bound."""
-    place = partial(flow.semantics._shape.coordinate, dimension=dimension)
-    if upper_bound is not None:
-        is_below = by_lane(flow, lambda lane: place(lane) < upper_bound, I1)
-        flow.ub_unless(is_below, f"a thread id is not below its upper bound of {upper_bound}")
-    return by_lane(flow, place, _result_type(flow))
-
-
-@on_values("block_dim", _one_number)
-def block_dim(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> SymbolicValue:
-    """How many lanes the block has along a dimension. More than a bound are UB."""
-    extent = flow.semantics._shape.extent(dimension)
-    own = by_lane(flow, lambda lane: extent, _result_type(flow))
-    _bounded(flow, extent, upper_bound, f"the block has {{}} lanes along {dimension}")
-    return own
-
-
-def along(dimension: str, meaning: Meaning) -> Meaning:
-    """For a language that has an op for each dimension."""
-
-    def place(flow: Flow) -> SymbolicValue:
-        result: SymbolicValue = meaning.function(flow, dimension=dimension)
-        return result
-
-    place.__doc__ = f"As gpu.{meaning.name} {dimension}."
-    return on_values(f"{meaning.name}.{dimension}", _one_number)(place)
-
-
-def lanes_below(half: str) -> Meaning:
-    """AMDGPU's mbcnt. With a mask of ones, its two halves add up to the lane's number."""
-    start = 32 if half == "hi" else 0
-
-    def rule(op: Op) -> None:
-        require_counts(op, 2, 1)
-        require_types([*op.operands, op.result], [I32] * 3, op, f"the numbers of {op.spelling} are")
-
-    def count(flow: Flow, mask: SymbolicValue, base: SymbolicValue) -> SymbolicValue:
-        size = flow.semantics._shape.subgroup
-        below = by_lane(flow, lambda lane: ((1 << lane % size) - 1) >> start, I32)
-        return flow.compute(_count_below, [mask, below, base], I32)[0]
-
-    count.__doc__ = (
-        f"The second operand, plus how many of the lanes {start} to {start + 31} are below this"
-        " one and have their bit set in the first."
-    )
-    return on_values(f"lanes_below.{half}", rule)(count)
-
-
-def _count_below(m: Machine, mask: Bits, below: Bits, base: Bits) -> Bits:
-    ones: Bits = count_ones.function(m, mask & below)
-    return base + ones
-
-
-def _barrier(fences: bool, meeting: Meeting) -> list[list[SymbolicValue]]:
-    meeting.require_all("a barrier")
-    if fences:
-        meeting.flow.write(steps.Fence(meeting.flow.current, (), ()))
-    return []
-
-
-@on_values("barrier", lambda op: require_counts(op, 0, 0))
-def barrier(flow: Flow) -> None:
-    """Wait for the whole block, and see what it has written. UB unless all come together."""
-    meet(flow, partial(_barrier, True), [], block=True)
-
-
-@on_values("bare_barrier", lambda op: require_counts(op, 0, 0))
-def bare_barrier(flow: Flow) -> None:
-    """Wait for the whole block, with no effect on memory. UB unless all come together."""
-    meet(flow, partial(_barrier, False), [], block=True)
+# Votes
 
 
 def _votes(op: Op) -> None:
@@ -162,15 +75,10 @@ def _votes(op: Op) -> None:
     width_of(op.result, op)
 
 
-def _give_up(flow: Flow, reason: str) -> None:
-    """Only in the executions that come here: the op may be in code for another size of group."""
-    flow.give_up_if(flow.number(1, I1), reason)
-
-
 @on_values("ballot", _votes)
 def ballot(flow: Flow, vote: SymbolicValue) -> SymbolicValue:
     """A number with a 1 for each lane that is here and votes true. Poison if any vote is."""
-    type, size = _result_type(flow), flow.semantics._shape.subgroup
+    type, size = result_type(flow), flow.semantics._shape.subgroup
     # LLVM cannot compile AMDGPU's ballot of 32 bits for a wave of 64. Our own @ballot is cut short.
     if flow.op.name != "call" and type.width < size:
         _give_up(flow, f"a ballot of {type.width} bits has no room for {size} lanes")
@@ -187,27 +95,43 @@ def ballot(flow: Flow, vote: SymbolicValue) -> SymbolicValue:
     return meet(flow, exchange, [vote], type)[0]
 
 
-@on_values("active_lanes", _one_number)
+@on_values("active_lanes", one_number)
 def active_lanes(flow: Flow) -> SymbolicValue:
     """A number with a 1 for each lane that is here."""
     result: SymbolicValue = ballot.function(flow, flow.number(1, I1))
     return result
 
 
-def _traded(op: Op) -> Type:
-    """The type of the elements of the first operand, which the first result shares."""
-    require_one_type(op, [op.operands[0], op.results[0]])
-    type = op.operands[0].type
-    is_row = isinstance(type, VectorType) and len(type.shape) == 1
-    is_number = isinstance(element_of(type) if is_row else type, IntegerType | FloatType)
-    require(is_number, op, f"{op.spelling} takes a number or a row of numbers, not {type}.")
-    return element_of(type)
-
-
 @on_values("first_lane", same_in_and_out)
 def first_lane(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The value as the lowest of the lanes that are here has it."""
     return meet(flow, lambda m: [[m.first(0)]] * len(m.lanes), [value], value.type)[0]
+
+
+_BALLOT = Format("vote -> mask", "$vote attr-dict `:` type($mask)", vote=I1, limit=NO_INDEX)
+
+ROCDL.define("rocdl.ballot", ballot, _BALLOT, _TRADES_WITHOUT_UB, specimens="rocdl.ballot %c : i32")
+ops.intrinsic(
+    "amdgcn.ballot",
+    ballot,
+    _TRADES_WITHOUT_UB,
+    Signature("iN (i1)"),
+    in_mlir=False,
+    specimens=["call i32 @llvm.amdgcn.ballot(i1 true)"],
+)
+ops.intrinsic(
+    "nvvm.activemask",
+    active_lanes,
+    _TRADES_WITHOUT_UB,
+    Signature("i32 ()"),
+    in_mlir=False,
+    specimens=["call i32 @llvm.nvvm.activemask()"],
+)
+ops.intrinsic(
+    "amdgcn.readfirstlane", first_lane, _TRADES_WITHOUT_UB, Signature("any ($0)"), in_mlir=False
+)
+
+# Reductions
 
 
 def _reduction(op: Op) -> None:
@@ -259,20 +183,59 @@ def _total(meeting: Meeting, kind: str, lanes: Sequence[int]) -> SymbolicValue:
     return flow.assemble(type, [combined(flow, kind, first, rest) for first, *rest in columns])
 
 
-def wave_reduction(kind: str) -> Meaning:
-    def rule(op: Op) -> None:
-        require_counts(op, 2, 1)
-        require_one_type(op, [op.operands[0], op.result])
-        width_of(op.result, op)
-        is_constant = op.operands[1].type == I32 and op.operands[1].meaning == "constant"
-        require(is_constant, op, f"the strategy of {op.spelling} must be an i32 constant.")
+class _Stride(Integer):
+    """A stride of 1 is the same as none."""
 
-    def reduce(flow: Flow, value: SymbolicValue, strategy: SymbolicValue) -> SymbolicValue:
+    def take(self, reader: Reader, draft: Draft) -> None:
+        super().take(reader, draft)
+        if draft.attributes.get(self.name) == 1:
+            del draft.attributes[self.name]
+
+
+_REDUCE = Format(
+    "value -> result",
+    "$kind $value (`uniform` $uniform^)?"
+    " (`cluster` `(` `size` `=` $size^ (`,` `stride` `=` $stride^)? `)`)?"
+    " attr-dict `:` functional-type(operands, results)",
+    kind=Choice(KINDS, "a kind, such as add", "op", tag="#gpu<all_reduce_op"),
+    uniform=Unit(),
+    size=Integer("cluster_size", type=I32, optional=True),
+    stride=_Stride("cluster_stride", type=I32, optional=True),
+    limit=_NO_INDEX,
+)
+
+GPU.define(
+    "gpu.subgroup_reduce",
+    subgroup_reduce,
+    _REDUCE,
+    _TRADES_UNLESS_UNIFORM,
+    specimens="gpu.subgroup_reduce add %x : (i2) -> i2",
+)
+
+
+def _define_wave_reduction(word: str, kind: str) -> None:
+    def reduce(flow: Flow, value: SymbolicValue, *, strategy: int = 0) -> SymbolicValue:
         result: SymbolicValue = subgroup_reduce.function(flow, value, kind=kind)
         return result
 
     reduce.__doc__ = f"The values of the lanes that are here, combined by {kind}."
-    return on_values(f"wave_reduce.{kind}", rule)(reduce)
+    meaning = on_values(f"wave_reduce.{kind}", Signature("iN ($0, immarg i32 strategy)"))(reduce)
+    name = f"amdgcn.wave.reduce.{word}"
+    ops.intrinsic(
+        name,
+        meaning,
+        _TRADES_WITHOUT_UB,
+        in_mlir=False,
+        specimens=[f"call i2 @llvm.{name}(i2 %x, i32 0)"],
+    )
+
+
+for _word in ("add", "and", "or", "xor"):
+    _define_wave_reduction(_word, _word)
+for _word, _kind in {"umin": "minui", "umax": "maxui", "min": "minsi", "max": "maxsi"}.items():
+    _define_wave_reduction(_word, _kind)
+
+# Shuffles
 
 
 def _shuffle(op: Op) -> None:
@@ -379,18 +342,61 @@ def _is_lane(m: Machine, number: Bits, *, lane: int) -> Bits:
     return number.resize(max(number.width, 8)) == lane
 
 
-def _has_no_bound(op: Op) -> bool:
-    return "upper_bound" not in op.attributes
-
-
-def _needs_no_lane(op: Op) -> bool:
-    return not op.attributes.get("uniform")
-
-
-KNOWS_ITS_PLACE = Traits(Effects.NONE, Condition("if it has no upper bound", _has_no_bound))
-# To trade with other lanes is an effect, so a pass that knows nothing of lanes leaves it alone.
-TRADES = Traits(Effects.LISTED, reads=LANES, writes=LANES)
-TRADES_SAFELY = Traits(
-    Effects.LISTED, Condition("unless it is uniform", _needs_no_lane), reads=LANES, writes=LANES
+_SHUFFLE = Format(
+    "value, offset, width -> result, is_valid",
+    "$mode $value `,` $offset `,` $width attr-dict `:` type($value)",
+    mode=Choice(_SOURCES, "a mode, such as xor", tag="#gpu<shuffle_mode"),
+    offset=I32,
+    width=I32,
+    result="value",
+    is_valid=I1,
+    limit=_NO_INDEX,
 )
-SYNCHRONIZES = Traits(Effects.LISTED, reads=LANES | MEMORY, writes=LANES | MEMORY)
+
+GPU.define(
+    "gpu.shuffle", shuffle, _SHUFFLE, _TRADES, specimens="gpu.shuffle xor %x, %word, %word : i2"
+)
+
+# Barriers
+
+
+def _barrier(fences: bool, meeting: Meeting) -> list[list[SymbolicValue]]:
+    meeting.require_all("a barrier")
+    if fences:
+        meeting.flow.write(steps.Fence(meeting.flow.current, (), ()))
+    return []
+
+
+@on_values("barrier", Signature("void ()"))
+def barrier(flow: Flow) -> None:
+    """Wait for the whole block, and see what it has written. UB unless all come together."""
+    meet(flow, partial(_barrier, True), [], block=True)
+
+
+@on_values("bare_barrier", Signature("void ()"))
+def bare_barrier(flow: Flow) -> None:
+    """Wait for the whole block, with no effect on memory. UB unless all come together."""
+    meet(flow, partial(_barrier, False), [], block=True)
+
+
+@on_values("numbered_barrier", Signature("void (i32)"))
+def numbered_barrier(flow: Flow, number: SymbolicValue) -> None:
+    """Wait for the whole block, and see what it has written. UB unless all come together."""
+    if not isinstance(which := flow.op.operands[0], Constant) or which.number > 15:
+        message = "a barrier whose number is not a constant from 0 to 15 is not modeled."
+        raise NotModeled(message, flow.op.position)
+    barrier.function(flow)
+
+
+_SYNCHRONIZES = Traits(Effects.LISTED, reads=LANES | MEMORY, writes=LANES | MEMORY)
+
+GPU.define("gpu.barrier", barrier, Form(), _SYNCHRONIZES)
+ops.intrinsic("nvvm.barrier0", barrier, _SYNCHRONIZES, in_mlir=False)
+ops.intrinsic("amdgcn.s.barrier", bare_barrier, _SYNCHRONIZES, in_mlir=False)
+ops.intrinsic(
+    "nvvm.barrier.cta.sync.aligned.all",
+    numbered_barrier,
+    _SYNCHRONIZES,
+    in_mlir=False,
+    specimens=["call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)"],
+)

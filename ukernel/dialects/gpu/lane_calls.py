@@ -1,4 +1,7 @@
-"""What a call to @lane_id, @barrier, @ballot, @shuffle or @subgroup_add and its kin means."""
+"""What a call to @lane_id, @barrier, @ballot, @shuffle or @subgroup_add and the like means.
+
+The lessons declare these functions, so that a program in LLVM IR can use lanes without a target.
+"""
 
 from __future__ import annotations
 
@@ -7,16 +10,16 @@ from collections.abc import Sequence
 from ukernel.analysis.convergence.convergent_ops import REDUCTIONS
 from ukernel.attributes.coverage import require_known
 from ukernel.attributes.on_values import hold_to
-from ukernel.dialects.common import group_ops
+from ukernel.dialects.gpu import collectives, places
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function
 from ukernel.semantics.flow import Flow, SymbolicValue
 
 _MEANINGS = {
-    "lane_id": group_ops.lane_id.function,
-    "barrier": group_ops.barrier.function,
-    "ballot": group_ops.ballot.function,
-    "shuffle": group_ops.read_lane,
+    "lane_id": places.lane_id.function,
+    "barrier": collectives.barrier.function,
+    "ballot": collectives.ballot.function,
+    "shuffle": collectives.read_lane,
 }
 
 
@@ -34,7 +37,9 @@ def call_lane_function(
         for index, argument in enumerate(arguments)
     ]
     if callee.name in REDUCTIONS:
-        result = group_ops.subgroup_reduce.function(flow, *arguments, kind=REDUCTIONS[callee.name])
+        result = collectives.subgroup_reduce.function(
+            flow, *arguments, kind=REDUCTIONS[callee.name]
+        )
     else:
         result = _MEANINGS[callee.name](flow, *arguments)
     return [hold_to(flow, result, promises.result, "a noundef result")] if result else []

@@ -1,0 +1,146 @@
+"""The signature of an intrinsic, as LLVM's Intrinsics.td declares it.
+
+A signature reads like a function type: `anyint ($0, $0, immarg i1 is_zero_poison)`. From it follow
+the intrinsic's type rule, the suffix of its name, and how a call to it is read and printed.
+
+    i8, double, ptr, void   just that type
+    any, anyint, anyfloat   an *overloaded* type, which each call chooses. See _OVERLOADED.
+    $0                      the first overloaded type again, counting from the left
+    element($0), bits($0)   the type of its elements; an i1 for each of them
+    {A, B}                  a struct, as the result
+    immarg TYPE NAME        an *immediate*: a constant that the op holds as the attribute NAME
+    ...                     any number of further operands
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ukernel.ir.nodes import Op
+from ukernel.ir.rules import require, require_counts
+from ukernel.ir.types import (
+    I1,
+    POINTER,
+    ArrayType,
+    FloatType,
+    IntegerType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+    element_of,
+    with_element,
+)
+
+# For each kind of overloaded type: the words for it in an error, and which types are of that kind.
+_OVERLOADED: dict[str, tuple[str, Callable[[Type], bool]]] = {
+    "any": ("takes no struct or array", lambda type: not isinstance(type, StructType | ArrayType)),
+    "anyint": ("works on integers", lambda type: isinstance(element_of(type), IntegerType)),
+    "anyfloat": ("works on floats", lambda type: isinstance(element_of(type), FloatType)),
+    "anyptrs": ("works on pointers", lambda type: element_of(type) == POINTER),
+    "anyvector": ("needs a vector", lambda type: isinstance(type, VectorType)),
+    # Unlike those above, these two are never a vector.
+    "iN": ("needs an integer", lambda type: isinstance(type, IntegerType)),
+    "anyptr": ("needs a pointer", lambda type: type == POINTER),
+}
+_DERIVED: dict[str, Callable[[Type], Type]] = {
+    "": lambda type: type,
+    "element": element_of,
+    "bits": lambda type: with_element(type, I1),
+}
+_REFERENCE = re.compile(r"(\w*)\(?\$(\d)\)?")
+
+
+@dataclass(frozen=True)
+class Immediate:
+    name: str
+    type: Type
+    # Its place among all the arguments of a call.
+    place: int
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Called with an op, it is that op's type rule."""
+
+    text: str
+
+    @cached_property
+    def results(self) -> list[str]:
+        result = self.text.partition(" (")[0]
+        return [] if result == "void" else result.strip("{}").split(", ")
+
+    @cached_property
+    def _parameters(self) -> list[str]:
+        return [*filter(None, self.text.partition(" (")[2][:-1].split(", "))]
+
+    @cached_property
+    def operands(self) -> list[str]:
+        return [each for each in self._parameters if not each.startswith(("immarg", "..."))]
+
+    @cached_property
+    def immediates(self) -> list[Immediate]:
+        words = enumerate(map(str.split, self._parameters))
+        return [Immediate(w[2], _plain(w[1]), place) for place, w in words if w[0] == "immarg"]
+
+    @property
+    def flags(self) -> list[str]:
+        return [immediate.name for immediate in self.immediates if immediate.type == I1]
+
+    def suffix(self, op: Op) -> str:
+        """The overloaded types, mangled as they end the name: `.v2i8` in `llvm.abs.v2i8`."""
+        return "".join(f".{_mangled(type)}" for type in self._overloads(op))
+
+    def __call__(self, op: Op) -> None:
+        is_open = "..." in self._parameters and len(op.operands) > len(self.operands)
+        require_counts(op, None if is_open else len(self.operands), min(len(self.results), 1))
+        if (count := len(self.results)) > 1:
+            fits = isinstance(type := op.result.type, StructType) and len(type.fields) == count
+            require(fits and not type.packed, op, f"{op.spelling} gives a struct of {count}.")
+        for pattern, type, _ in self._matched(op):
+            if pattern in _OVERLOADED:
+                words, allows = _OVERLOADED[pattern]
+                require(allows(type), op, f"{op.spelling} {words}, not {type}.")
+        overloads = self._overloads(op)
+        for pattern, type, role in self._matched(op):
+            if pattern not in _OVERLOADED:
+                wanted = _wanted(pattern, overloads)
+                message = f"{role} of {op.spelling} must be {wanted}, not {type}."
+                if pattern.startswith("$"):
+                    message = f"{op.spelling} needs one type, but gets {type} and {wanted}."
+                require(type == wanted, op, message)
+
+    def _overloads(self, op: Op) -> list[Type]:
+        return [type for pattern, type, _ in self._matched(op) if pattern in _OVERLOADED]
+
+    def _matched(self, op: Op) -> Iterator[tuple[str, Type, str]]:
+        """Each pattern, the type that the op has in its place, and the words for that place."""
+        for result in op.results:
+            is_split = len(self.results) > 1
+            fields = result.type.fields if is_split and isinstance(result.type, StructType) else ()
+            for pattern, type in zip(self.results, fields or [result.type], strict=False):
+                yield pattern, type, "a field of the result" if is_split else "the result"
+        for number, (pattern, operand) in enumerate(zip(self.operands, op.operands, strict=False)):
+            yield pattern, operand.type, f"operand {number + 1}"
+
+
+def _wanted(pattern: str, overloads: list[Type]) -> Type:
+    if reference := _REFERENCE.fullmatch(pattern):
+        return _DERIVED[reference[1]](overloads[int(reference[2])])
+    return _plain(pattern)
+
+
+def _plain(word: str) -> Type:
+    named: dict[str, Type] = {"ptr": POINTER, "double": FloatType(64, in_llvm_ir=True)}
+    return named.get(word) or IntegerType(int(word.removeprefix("i")))
+
+
+def _mangled(type: Type) -> str:
+    if isinstance(type, VectorType):
+        return f"v{type.shape[0]}{_mangled(type.element)}"
+    if isinstance(type, FloatType):
+        return f"f{type.width}"
+    return f"p{type.space}" if isinstance(type, PointerType) else str(type)
