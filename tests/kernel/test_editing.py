@@ -12,7 +12,7 @@ MLIR = "func.func @f(%x: i8) {\n^start:\n  "
     ("marked", "expected"),
     [
         (LLVM + "%r = ud|", ["udiv"]),
-        (LLVM + "%r = p|", ["phi", "ptrtoint"]),
+        (LLVM + "%r = p|", ["phi", "ptrtoaddr", "ptrtoint"]),
         (LLVM + "%r = add n|", ["noundef", "nsw", "nuw"]),
         (LLVM + "%r = icmp sl|", ["sle", "slt"]),
         (LLVM + "ret i8 %fi|\n}", ["%fine", "%first"]),

@@ -98,8 +98,9 @@ class Signature:
         is_open = "..." in self._parameters and len(op.operands) > len(self.operands)
         require_counts(op, None if is_open else len(self.operands), min(len(self.results), 1))
         if (count := len(self.results)) > 1:
-            fits = isinstance(type := op.result.type, StructType) and len(type.fields) == count
-            require(fits and not type.packed, op, f"{op.spelling} gives a struct of {count}.")
+            type = op.result.type
+            fits = isinstance(type, StructType) and len(type.fields) == count and not type.packed
+            require(fits, op, f"{op.spelling} gives a struct of {count}.")
         for pattern, type, _ in self._matched(op):
             if pattern in _OVERLOADED:
                 words, allows = _OVERLOADED[pattern]
