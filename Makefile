@@ -18,7 +18,7 @@ lab: .venv/.lab ## Open the lessons in JupyterLab.
 test: .venv/.test ## Run the tests, the lessons included.
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-lint: .venv/.test ## Check style, types and the layering of imports.
+lint: .venv/.test ## Check style, types, and that imports keep to their layers and form no circles.
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -26,7 +26,7 @@ class Dim:
 
 
 @dataclass(frozen=True)
-class Symbol:
+class AffineSymbol:
     """An input that counts as a constant, so that a product with it is still affine."""
 
     position: int
@@ -56,7 +56,7 @@ class BinaryExpression:
         return f"{self.left} + {self.right}"
 
 
-Expression = int | Dim | Symbol | BinaryExpression
+Expression = int | Dim | AffineSymbol | BinaryExpression
 
 
 def has_dims(expression: Expression) -> bool:
@@ -124,7 +124,7 @@ class AffineMap:
             match expression:
                 case Dim(position):
                     return point[position]
-                case Symbol(position):
+                case AffineSymbol(position):
                     return point[self.dims + position]
                 case BinaryExpression(operator, left, right):
                     return OPERATORS[operator](evaluate(left), evaluate(right))
@@ -135,5 +135,7 @@ class AffineMap:
     def __str__(self) -> str:
         inputs = f"({', '.join(str(Dim(position)) for position in range(self.dims))})"
         if self.symbols:
-            inputs += f"[{', '.join(str(Symbol(position)) for position in range(self.symbols))}]"
+            inputs += (
+                f"[{', '.join(str(AffineSymbol(position)) for position in range(self.symbols))}]"
+            )
         return f"affine_map<{inputs} -> ({', '.join(map(str, self.results))})>"

@@ -11,7 +11,7 @@ from ukernel.ir.nodes import Function, Global
 from ukernel.ir.rules import show_types
 from ukernel.ir.target.abi import convention_of
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
-from ukernel.linking.symbols import Linkage, Symbol
+from ukernel.linking.symbols import Linkage, LinkerSymbol
 
 _OVERRIDABLE = {"weak", "weak_odr", "common", "linkonce", "linkonce_odr"}
 # Each offers a symbol to callers who would not find it otherwise.
@@ -34,11 +34,11 @@ class Mismatch:
     position: Position | None = None
 
 
-def mismatch(symbol: Symbol, verdict: str, reason: str) -> Mismatch:
+def mismatch(symbol: LinkerSymbol, verdict: str, reason: str) -> Mismatch:
     return Mismatch(symbol.name, verdict, reason, getattr(symbol.entity, "position", None))
 
 
-def link_fault(ours: Symbol, theirs: Symbol | None) -> Mismatch | None:
+def link_fault(ours: LinkerSymbol, theirs: LinkerSymbol | None) -> Mismatch | None:
     """What keeps a user of the source's symbol from using the target's."""
     what = f"the {ours.noun} @{ours.name}"
     if theirs and theirs.linkage is Linkage.STRONG and ours.modifiers & _OVERRIDABLE:
@@ -74,7 +74,7 @@ def link_fault(ours: Symbol, theirs: Symbol | None) -> Mismatch | None:
     return None
 
 
-def _loss(ours: Symbol, theirs: Symbol | None) -> str | None:
+def _loss(ours: LinkerSymbol, theirs: LinkerSymbol | None) -> str | None:
     """How the target no longer offers a public symbol: a clause with a {} for the symbol."""
     if theirs is None:
         return "lacks {}"
@@ -89,7 +89,7 @@ def _loss(ours: Symbol, theirs: Symbol | None) -> str | None:
     )
 
 
-def _signature_fault(symbol: Symbol, source: Function, target: Function) -> Mismatch | None:
+def _signature_fault(symbol: LinkerSymbol, source: Function, target: Function) -> Mismatch | None:
     if (
         source.not_modeled
         or target.not_modeled

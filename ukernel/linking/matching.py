@@ -19,7 +19,7 @@ from ukernel.linking.initializers import Difference, compare_initializers
 from ukernel.linking.interface import Mismatch, changed_signature, link_fault, mismatch
 from ukernel.linking.symbols import (
     Linkage,
-    Symbol,
+    LinkerSymbol,
     UnmodeledSymbol,
     assembly_in,
     constructors_of,
@@ -132,7 +132,7 @@ class Matching:
             reason = "the two differ in their module-level assembly, which is not modeled"
             self.mismatches.append(Mismatch("", "unknown", reason))
 
-    def _match(self, ours: Symbol, theirs: Symbol, *, is_exposed: bool) -> None:
+    def _match(self, ours: LinkerSymbol, theirs: LinkerSymbol, *, is_exposed: bool) -> None:
         """Compare two symbols. They are exposed if another module can reach them in any way."""
         if (ours.name, theirs.name) in self._matched:
             return
@@ -169,7 +169,7 @@ class Matching:
             self._note(ours, unsure, is_exposed)
 
     def _match_variables(
-        self, ours: Symbol, one: Global, other: Global, *, is_exposed: bool
+        self, ours: LinkerSymbol, one: Global, other: Global, *, is_exposed: bool
     ) -> None:
         old, new = (
             GlobalImage.of(one, self.source).object,
@@ -197,7 +197,7 @@ class Matching:
     def _abi_align(self, variable: Global) -> int:
         return self.source.layout.align_of(variable.type)
 
-    def _follow(self, holder: Symbol, old: str, new: str, *, is_exposed: bool) -> None:
+    def _follow(self, holder: LinkerSymbol, old: str, new: str, *, is_exposed: bool) -> None:
         """Whoever can read a pointer can reach what it points to, even if that is private."""
         ours, theirs = self.ours.get(old), self.theirs.get(new)
         if ours is None or theirs is None:
@@ -213,7 +213,7 @@ class Matching:
         elif not ours.is_public:
             self._match(ours, theirs, is_exposed=is_exposed)
 
-    def _note(self, symbol: Symbol, change: Difference, is_exposed: bool) -> None:
+    def _note(self, symbol: LinkerSymbol, change: Difference, is_exposed: bool) -> None:
         if not is_exposed:
             self.suspicions.append(mismatch(symbol, "unknown", change.clause))
         elif change.is_certain:
@@ -236,7 +236,7 @@ def public_state(pairs: Sequence[FunctionPair]) -> list[str]:
     ]
 
 
-def _is_offered(symbol: Symbol) -> bool:
+def _is_offered(symbol: LinkerSymbol) -> bool:
     return symbol.is_public or symbol.linkage is Linkage.DISCARDABLE
 
 

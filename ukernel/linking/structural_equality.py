@@ -10,7 +10,7 @@ from ukernel.ir.nodes import Block, Function, Global, Module, Op, Region, Value
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.registry import Language
 from ukernel.ir.types import Type
-from ukernel.linking.symbols import Symbol, UnmodeledSymbol, symbols_of
+from ukernel.linking.symbols import LinkerSymbol, UnmodeledSymbol, symbols_of
 
 
 def is_unchanged(before: Module, after: Module) -> bool:
@@ -39,7 +39,7 @@ def _lists(module: Module) -> list[str]:
     return [text for text in texts if "global_ctors" in text or "global_dtors" in text]
 
 
-def _outline(symbol: Symbol, module: Module) -> object:
+def _outline(symbol: LinkerSymbol, module: Module) -> object:
     entity = symbol.entity
     if isinstance(entity, UnmodeledSymbol):
         return entity

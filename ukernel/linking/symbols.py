@@ -51,7 +51,7 @@ class UnmodeledSymbol:
 
 
 @dataclass(frozen=True)
-class Symbol:
+class LinkerSymbol:
     name: str
     noun: str
     linkage: Linkage
@@ -64,16 +64,16 @@ class Symbol:
         return self.linkage in (Linkage.STRONG, Linkage.WEAK)
 
 
-def symbols_of(module: Module, like: Module | None = None) -> dict[str, Symbol]:
+def symbols_of(module: Module, like: Module | None = None) -> dict[str, LinkerSymbol]:
     """The symbols by their linker names. For a target, `like` is its source."""
     symbols = {each.name: each for each in _functions(module, like or module)}
     for name, variable in module.globals.items():
         modifiers = frozenset(variable.modifiers)
         linkage = _linkage(modifiers, is_defined=variable.initializer is not None)
-        symbols[name] = Symbol(name, "variable", linkage, modifiers, variable)
+        symbols[name] = LinkerSymbol(name, "variable", linkage, modifiers, variable)
     for name in module.exported_variables:
         # Its text is made of ids, which say nothing in another module.
-        symbols[name] = Symbol(
+        symbols[name] = LinkerSymbol(
             name, "variable", Linkage.STRONG, frozenset(), UnmodeledSymbol((), ())
         )
     for text in module.other_text:
@@ -89,7 +89,7 @@ def _linkage(modifiers: frozenset[str], *, is_defined: bool) -> Linkage:
     return next(found, Linkage.STRONG) if is_defined else Linkage.DECLARED
 
 
-def _functions(module: Module, like: Module) -> Iterator[Symbol]:
+def _functions(module: Module, like: Module) -> Iterator[LinkerSymbol]:
     """SPIR-V offers its exports and entry points. A fragment that has none offers all it has."""
     exports, functions = exports_of(module), module.functions.values()
     is_fragment = not exports and (module.language is not like.language or not exports_of(like))
@@ -104,7 +104,7 @@ def _functions(module: Module, like: Module) -> Iterator[Symbol]:
             inside = Linkage.DISCARDABLE if is_helper else linkage
             linkage = inside if is_fragment else Linkage.LOCAL
         for name in names or [function.name] * (function.name not in exports):
-            yield Symbol(name, "function", linkage, modifiers, function)
+            yield LinkerSymbol(name, "function", linkage, modifiers, function)
 
 
 def exports_of(module: Module) -> dict[str, str]:
@@ -115,7 +115,7 @@ def exports_of(module: Module) -> dict[str, str]:
     return module.exports | {name: name for name in names}
 
 
-def _from_text(text: str, module: Module) -> Symbol:
+def _from_text(text: str, module: Module) -> LinkerSymbol:
     """The symbol for a definition that the reader kept as text."""
     tokens = _tokens(text, module)
     words, names = [token.text.strip('"') for token in tokens], _names(tokens, module)
@@ -131,7 +131,7 @@ def _from_text(text: str, module: Module) -> Symbol:
     linkage = _linkage(modifiers, is_defined=is_defined)
     if words[0].startswith("spirv.") and "Export" not in words:
         linkage = Linkage.LOCAL
-    symbol = Symbol(
+    symbol = LinkerSymbol(
         name, "variable", linkage, modifiers, UnmodeledSymbol(_gist(words), tuple(references))
     )
     if module.language is not Language.LLVM or "alias" not in words:

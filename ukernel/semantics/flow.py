@@ -351,10 +351,10 @@ class Flow:
         return results
 
     @contextmanager
-    def loop(self, *initial: SymbolicValue) -> Iterator[Loop]:
+    def loop(self, *initial: SymbolicValue) -> Iterator[LoopBuilder]:
         """A loop that carries some values from one iteration to the next. Write its body inside."""
         values = [self.fresh(value.type) for value in initial]
-        loop = Loop(self, values, Node(slots_of(values)), Node())
+        loop = LoopBuilder(self, values, Node(slots_of(values)), Node())
         self._continue_at(loop.head, initial)
         yield loop
         self.node = loop.after
@@ -471,7 +471,7 @@ class Flow:
 
 
 @dataclass
-class Loop:
+class LoopBuilder:
     """A loop being written. `values` are what it carries from one iteration to the next."""
 
     flow: Flow

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ukernel.dialects.common import arithmetic
-from ukernel.ir.affine import AffineMap, BinaryExpression, Dim, Expression, Symbol
+from ukernel.ir.affine import AffineMap, AffineSymbol, BinaryExpression, Dim, Expression
 from ukernel.ir.types import INDEX
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -22,7 +22,7 @@ def apply_map(
         match expression:
             case Dim(position):
                 return inputs[position]
-            case Symbol(position):
+            case AffineSymbol(position):
                 return inputs[affine_map.dims + position]
             case BinaryExpression(operator, left, right):
                 operands = [index(left), index(right)]

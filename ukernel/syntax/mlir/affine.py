@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.ir.affine import OPERATORS, AffineMap, Dim, Expression, Symbol, combine, has_dims
+from ukernel.ir.affine import OPERATORS, AffineMap, AffineSymbol, Dim, Expression, combine, has_dims
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.syntax.mlir.attributes import AttributeReader
 from ukernel.syntax.mlir.lexer import read_number
@@ -33,17 +33,17 @@ def read_affine_map(values: AttributeReader, with_symbols: bool = False) -> Affi
 class _MapReader:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
-        self.inputs: dict[str, Dim | Symbol] = {}
+        self.inputs: dict[str, Dim | AffineSymbol] = {}
         self.start_of_result = 0
 
     def read(self) -> AffineMap:
         tokens = self.tokens
         dims = self.declare("(", Dim)
-        symbols = self.declare("[", Symbol) if tokens.at("[") else 0
+        symbols = self.declare("[", AffineSymbol) if tokens.at("[") else 0
         tokens.expect("->")
         return AffineMap(dims, tuple(tokens.bracketed("(", self.result)), symbols)
 
-    def declare(self, opening: str, kind: type[Dim | Symbol]) -> int:
+    def declare(self, opening: str, kind: type[Dim | AffineSymbol]) -> int:
         tokens = self.tokens
         names = tokens.bracketed(opening, lambda: tokens.expect_kind("word", "a name, such as d0"))
         for position, name in enumerate(names):
