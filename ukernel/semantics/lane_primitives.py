@@ -16,7 +16,7 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.notation import name_lanes
-from ukernel.semantics.values import ActiveMask, Aggregate, Datum, PerLane, datum_of
+from ukernel.semantics.values import Aggregate, Datum, LanesPresent, PerLane, datum_of
 
 # A message names every lane that came and every one that did not, if there are no more than this.
 _MOST_NAMED = 8
@@ -101,7 +101,7 @@ def by_lane(flow: Flow, number: Callable[[int], int], type: IntegerType) -> Symb
 
 def company(flow: Flow) -> SymbolicValue:
     """The mask of the block's lanes that are here, which a convergent callee may see."""
-    type = ActiveMask((I1,) * flow.semantics._shape.lanes)
+    type = LanesPresent((I1,) * flow.semantics._shape.lanes)
 
     def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:
         here = meeting.flow.assemble(type, map(meeting.has, meeting.lanes))

@@ -24,12 +24,12 @@ from ukernel.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.numbers import Numbers, Span
 from ukernel.semantics.objects import FIRST_OBJECT, NULL, WILD
 from ukernel.semantics.values import (
-    ActiveMask,
     Addresses,
     Aggregate,
     Datum,
     Descriptor,
     Float,
+    LanesPresent,
     Number,
     OneOf,
     PerLane,
@@ -182,7 +182,7 @@ class ValueNotation:
                     return [*base, " as ", Word(str(exact), "code")]
                 case PerLane(fields):
                     return self._by_lane([written(each, rest) for each in fields])
-                case ActiveMask(fields):
+                case LanesPresent(fields):
                     bits = [next(rest) for _ in fields]
                     if all(isinstance(bit, Number) for bit in bits) and any(bits):
                         among = f"among {name_lanes(n for n, bit in enumerate(bits) if bit == 1)}"

@@ -231,7 +231,7 @@ class PerLane(StructType):
 
 
 @dataclass(frozen=True)
-class ActiveMask(StructType):
+class LanesPresent(StructType):
     """The type of a bit for each lane, which says whether that took part in a call."""
 
 

@@ -12,7 +12,7 @@ from ukernel.ir.nodes import Op
 from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.notation import MOST_LANES_SHOWN
-from ukernel.semantics.values import ActiveMask, Aggregate
+from ukernel.semantics.values import Aggregate, LanesPresent
 from ukernel.views.document import Document, Timeline, TimelineRow, shortened
 from ukernel.views.grids import word_for
 
@@ -123,7 +123,7 @@ class _TimelineRows:
             given = tuple(
                 a
                 for a in arguments
-                if not (isinstance(a, Aggregate) and type(a.type) is ActiveMask)
+                if not (isinstance(a, Aggregate) and type(a.type) is LanesPresent)
             )
         sides = (
             joined(", ", ([word_for(datum, self.notation)] for datum in data))
