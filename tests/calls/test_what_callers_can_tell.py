@@ -4,6 +4,8 @@ import pytest
 
 import ukernel
 from product.programs import pair_text
+from ukernel.inputs.buffers import Buffer, far_apart
+from ukernel.ir.types import I8
 
 DECLARATIONS = """
 declare void @other()
@@ -313,3 +315,15 @@ def test_an_answer_names_the_object_that_it_depends_on():
     bodies = (f"{calls}; ret i8 %{each}" for each in "ab")
     report = check("i8 @f(ptr noundef %p, ptr noundef %q)", *bodies, top)
     assert "h(operand 1 in q[]) = " in report.reason
+
+
+def test_a_writer_of_an_argument_does_not_pass_an_event():
+    calls = [OTHER, f"{USE} memory(argmem: readwrite) {RETURNS}"]
+    bodies = "; ".join([OTHER, *calls]), "; ".join([OTHER, *calls[::-1]])
+    assert check("void @f(ptr %p)", *bodies).verdict == "wrong"
+
+
+def test_huge_objects_of_a_counterexample_do_not_overlap():
+    huge = [Buffer(name, I8, size=1 << 60) for name in "pq"]
+    first, second = far_apart(huge)
+    assert first.address + first.size <= second.address

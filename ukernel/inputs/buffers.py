@@ -99,10 +99,13 @@ def address_in(buffers: Sequence[Buffer], buffer: Buffer, offset: int) -> Aggreg
 
 def far_apart(buffers: Sequence[Buffer], keeping: int = 1) -> list[Buffer]:
     """The buffers at their usual addresses, but with the same address modulo `keeping`."""
-    return [
-        replace(buffer, address=usual_address(id) + (buffer.address or 0) % keeping)
-        for id, buffer in enumerate(buffers, FIRST_OBJECT)
-    ]
+    placed, end = list[Buffer](), 0
+    for id, buffer in enumerate(buffers, FIRST_OBJECT):
+        # A huge buffer pushes the next one further out.
+        start = max(usual_address(id), end - end % -usual_address(1))
+        placed.append(replace(buffer, address=start + (buffer.address or 0) % keeping))
+        end = start + keeping + (buffer.size or 0)
+    return placed if end < 1 << 64 else list(buffers)
 
 
 def buffers_of(entries: Sequence[Function], functions: Sequence[Function]) -> list[Buffer]:

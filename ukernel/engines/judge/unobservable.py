@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import product
+from operator import or_
 
 from ukernel.analysis.memory.accesses import accesses_of, type_in
 from ukernel.analysis.memory.globals import globals_of, never_escapes
@@ -54,7 +56,10 @@ def _of_independent_calls(
 
 
 def _are_independent(one: Powers, other: Powers) -> bool:
-    places = (one.other, other.other), (one.inaccessible, other.inaccessible)
+    def reachable(powers: Powers) -> ModRef:
+        return reduce(or_, (each.access for each in powers.arguments), powers.other)
+
+    places = (reachable(one), reachable(other)), (one.inaccessible, other.inaccessible)
     return not any(a and b and ModRef.WRITE in a | b for a, b in places)
 
 
