@@ -46,7 +46,6 @@ def reachable_from(function: Function) -> list[Function]:
 
 
 def heap_function(op: Op) -> str | None:
-    """Which of C's heap functions the op calls, if any."""
     return callee_of(op).name if op.name == "call" and is_heap_function(callee_of(op)) else None
 
 

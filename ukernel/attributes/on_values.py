@@ -35,7 +35,8 @@ def hold_to(flow: Flow, value: SymbolicValue, promises: PromiseList, what: str) 
     if (allowed := find(promises, "range")) and isinstance(allowed.detail, tuple):
         value = _on_each_number(flow, _within, value, bounds=allowed.detail)
     if excluded := find(promises, "nofpclass"):
-        classes = _float_classes(str(excluded.detail))
+        words = str(excluded.detail).split()
+        classes = reduce(or_, (int(w) if w.isdecimal() else _MASKS[w] for w in words), 0)
         value = _on_each_number(flow, _of_other_class, value, classes=classes)
     if any(find(promises, name) for name in _OF_POINTERS):
         value = _hold_pointer_to(flow, value, promises, what)
@@ -68,10 +69,6 @@ _MASKS = {"snan": SIGNALING, "qnan": QUIET, "nan": NAN_CLASSES, "all": 1023} | {
     for name, (negative, positive) in SIGNED_CLASSES.items()
     for prefix, mask in (("n", negative), ("p", positive), ("", negative | positive))
 }
-
-
-def _float_classes(words: str) -> int:
-    return reduce(or_, (int(w) if w.isdecimal() else _MASKS[w] for w in words.split()), 0)
 
 
 def _of_other_class(m: Machine, bits: Bits, *, classes: int) -> Bits:

@@ -21,8 +21,6 @@ from ukernel.semantics.flow import Flow, SymbolicValue
 
 
 class ProvenanceBits:
-    """Writes the steps that carry the bits through one function."""
-
     def __init__(self, flow: Flow, contracts: Contracts) -> None:
         self.flow, self.mark = flow, contracts.mark
         self.bases = [each for each in contracts.bases if flow.function in each.points_to.functions]

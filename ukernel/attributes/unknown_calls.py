@@ -78,7 +78,6 @@ def _is_an_object(m: Machine, which: Bits, offset: Bits) -> Bits:
 
 
 def _as_given(flow: Flow, argument: SymbolicValue) -> SymbolicValue:
-    """An argument as the callee sees it."""
     if isinstance(argument.type, MemRefType):
         return View.unchecked(flow, argument).descriptor(argument.type)
     return with_object(flow, argument) if argument.type == POINTER else argument

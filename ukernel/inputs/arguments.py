@@ -115,7 +115,6 @@ class Product:
 
     @staticmethod
     def around(value: Aggregate, name: str) -> Product:
-        """The product that holds just this value."""
         lanes = zip(shown_types(value.type), value, strict=True)
         return Product(value.type, tuple(Argument(name, t, None).including(s) for t, s in lanes))
 

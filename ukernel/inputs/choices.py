@@ -58,7 +58,6 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
 
 
 def chosen(argument: Argument, choice: object) -> Argument:
-    """The argument with the values that a user named."""
     if isinstance(argument, CompoundArgument):
         if isinstance(choice, str) and choice.strip() == "any":
             return argument.plain

@@ -175,13 +175,13 @@ class Matching:
             GlobalImage.of(one, self.source).object,
             GlobalImage.of(other, self.target).object,
         )
-        name = f"@{one.name}"
+        name, promised = f"@{one.name}", one.align or self.source.layout.align_of(one.type)
         if one.type != other.type:
             clause = f"the target changes the type of {name} from {one.type} to {other.type}"
             self._note(ours, Difference(clause, new.size < old.size), is_exposed)
         elif ours.is_public and other.is_constant and not one.is_constant:
             self._note(ours, Difference(f"the target makes a constant of {name}"), is_exposed)
-        elif ours.is_public and new.align < min(old.align, one.align or self._abi_align(one)):
+        elif ours.is_public and new.align < min(old.align, promised):
             self._note(
                 ours, Difference(f"the target aligns {name} to only {new.align}"), is_exposed
             )
@@ -193,9 +193,6 @@ class Matching:
                     self._note(ours, found, is_exposed)
                     break
                 self._follow(ours, found.source, found.target, is_exposed=is_exposed)
-
-    def _abi_align(self, variable: Global) -> int:
-        return self.source.layout.align_of(variable.type)
 
     def _follow(self, holder: LinkerSymbol, old: str, new: str, *, is_exposed: bool) -> None:
         """Whoever can read a pointer can reach what it points to, even if that is private."""

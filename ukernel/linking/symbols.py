@@ -131,18 +131,14 @@ def _from_text(text: str, module: Module) -> LinkerSymbol:
     linkage = _linkage(modifiers, is_defined=is_defined)
     if words[0].startswith("spirv.") and "Export" not in words:
         linkage = Linkage.LOCAL
-    symbol = LinkerSymbol(
-        name, "variable", linkage, modifiers, UnmodeledSymbol(_gist(words), tuple(references))
-    )
+    gist = tuple(word for word in words if word not in _IMMATERIAL)
+    unmodeled = UnmodeledSymbol(gist, tuple(references))
+    symbol = LinkerSymbol(name, "variable", linkage, modifiers, unmodeled)
     if module.language is not Language.LLVM or "alias" not in words:
         return symbol
     is_plain = tokens[-1].kind == "global" and names[-1] in module.functions
     entity = module.functions[names[-1]] if is_plain else symbol.entity
     return replace(symbol, noun="alias", entity=entity)
-
-
-def _gist(words: list[str]) -> tuple[str, ...]:
-    return tuple(word for word in words if word not in _IMMATERIAL)
 
 
 def assembly_in(module: Module) -> list[str]:

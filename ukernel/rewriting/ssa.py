@@ -42,7 +42,7 @@ def remove_trivial_arguments(block: Block) -> list[Value]:
 
 
 def tidy(region: Region) -> None:
-    """After edges were deleted, remove unreachable blocks and trivial phis."""
+    """Once edges are gone, remove unreachable blocks and trivial phis."""
     remove_unreachable(region)
     while [argument for block in region.blocks for argument in remove_trivial_arguments(block)]:
         pass

@@ -52,7 +52,7 @@ class Meeting:
         return found
 
     def require_all(self, what: str) -> None:
-        """UB unless every lane is here. `what` names the op."""
+        """UB unless every lane is here."""
         with self.flow.only_if(lacks_a_lane(self.flow, self.mask)):
             self.flow.compute(_ub_naming_the_lanes, [self.mask], what=what, start=self.start)
 

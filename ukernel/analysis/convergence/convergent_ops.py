@@ -56,7 +56,6 @@ def involves_the_block(op: Op) -> bool:
 
 
 def trades_without_ub(op: Op) -> bool:
-    """Whether it only exchanges values, and has no UB whichever lanes take part."""
     if not only_trades(op) or op.name != "call":
         return only_trades(op) and is_speculatable(op)
     callee = callee_of(op)

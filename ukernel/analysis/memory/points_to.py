@@ -209,7 +209,6 @@ class PointsTo:
         self._store(self.stored_in("unknown"), (root for root in reached if isinstance(root, Op)))
 
     def _made_by(self, op: Op) -> set[Place]:
-        """Where a pointer that the op gives may point."""
         if op.name == "alloca" or heap_function(op) in ALLOCATORS:
             return {(op, 0)}
         if gives_new_object(op):

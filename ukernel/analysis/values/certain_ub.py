@@ -69,7 +69,6 @@ class _Search:
         ]
 
     def faults(self, op: Op) -> Iterator[str]:
-        """The reasons why the op is UB if it runs."""
         if op.name in _DIVISIONS:
             yield from self._of_division(op)
         elif op.name in BRANCHES and op.operands[0].meaning in ("undef", "poison"):
@@ -240,7 +239,6 @@ def _is_unavoidable(op: Op, constants: ConstantPropagation) -> bool:
 
 
 def _may_stop(op: Op) -> bool:
-    """Whether it may abort, or never come back."""
     if op.edges or heap_function(op):
         return False
     return is_opaque(op) or not always_ends(op)

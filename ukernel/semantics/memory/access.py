@@ -156,14 +156,11 @@ def store(flow: Flow, value: SymbolicValue, pointer: SymbolicValue, align: int =
     def act() -> None:
         pieces = layout.pieces_of(value.type)
         if sum(layout.stored_size_of(piece) for _, piece in pieces) < layout.size_of(value.type):
-            _fill_padding(flow, pointer, size)
+            whole = slots_of([pointer, size])
+            flow.write(steps.Clear(flow.current, whole, (), uninitialized(flow)))
         write(flow, value, pointer, align)
 
     within_bounds(flow, inside, "a store outside the bounds of its object", act)
-
-
-def _fill_padding(flow: Flow, pointer: SymbolicValue, size: SymbolicValue) -> None:
-    flow.write(steps.Clear(flow.current, slots_of([pointer, size]), (), uninitialized(flow)))
 
 
 def copy(
