@@ -126,3 +126,5 @@ AFFINE.define(
     _IF_SAFE,
     specimens="affine.max affine_map<(i) -> (i, 2)>(%i)",
 )
+
+AFFINE.declared_in_mlir_22("pure", "apply min max")

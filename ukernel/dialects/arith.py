@@ -149,7 +149,8 @@ ARITH.define("arith.divui", arithmetic.unsigned_divide, BINARY, UNSIGNED_DIVISIO
 ARITH.define("arith.divsi", arithmetic.signed_divide, BINARY, SIGNED_DIVISION, "exact")
 ARITH.define("arith.ceildivui", arithmetic.unsigned_divide_up, BINARY, UNSIGNED_DIVISION)
 ARITH.define("arith.ceildivsi", arithmetic.signed_divide_up, BINARY, SIGNED_DIVISION)
-# MLIR 22 declares these three Pure, which lets its LICM add UB. We declare the truth.
+# These three may be UB, so to call them pure lets LICM add UB.
+ARITH.declared_in_mlir_22("pure", "floordivsi remui remsi")
 ARITH.define("arith.floordivsi", arithmetic.signed_divide_down, BINARY, SIGNED_DIVISION)
 ARITH.define("arith.remui", arithmetic.unsigned_remainder, BINARY, UNSIGNED_DIVISION)
 ARITH.define("arith.remsi", arithmetic.signed_remainder, BINARY, SIGNED_DIVISION)

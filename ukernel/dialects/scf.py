@@ -336,3 +336,8 @@ SCF.define(
 )
 SCF.define("scf.yield", yield_values, Handover(), PURE)
 SCF.define("scf.condition", yield_condition, CONDITION, PURE)
+
+SCF.declared_in_mlir_22("speculatable", "if")
+SCF.declared_in_mlir_22("speculatable:unit-step", "for")
+# MLIR deletes a loop whose results are unused without asking whether it ends.
+SCF.declared_in_mlir_22("always-ends", "while")

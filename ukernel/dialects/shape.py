@@ -351,3 +351,6 @@ def yield_values(flow: Flow, *values: SymbolicValue) -> None:
 
 
 SHAPE.define(_YIELD, yield_values, Handover(), PURE)
+
+SHAPE.declared_in_mlir_22("pure", "shape_of")
+SHAPE.declared_in_mlir_22("opaque", "is_broadcastable")

@@ -116,6 +116,10 @@ class Dialect:
         _DIALECTS[definition] = self
         return definition
 
+    def declared_in_mlir_22(self, claims: str, names: str) -> None:
+        """Note that MLIR 22 gives these ops other traits than we do, for the preset `mlir-22`."""
+        MLIR_22_CLAIMS.update({f"{self.name}.{name}": claims for name in names.split()})
+
 
 # These dialects stand in a package of another name.
 _SHARED_HOMES = {"tensor": "shaped", "memref": "shaped"}
@@ -187,6 +191,7 @@ _DEFINITIONS = {
     Language.SPIRV: Definitions("spirv"),
 }
 _DIALECTS: dict[Definition, Dialect] = {}
+MLIR_22_CLAIMS: dict[str, str] = {}
 
 
 def definitions(language: Language) -> Definitions:

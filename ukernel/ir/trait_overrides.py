@@ -11,7 +11,7 @@ from typing import Any
 
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Constant, Op
-from ukernel.ir.registry import Definition, find_op
+from ukernel.ir.registry import MLIR_22_CLAIMS, Definition, all_ops, find_op
 from ukernel.ir.traits import ALWAYS, NEVER, WITHOUT_MEMREFS, Condition, Effects, Traits
 
 
@@ -74,34 +74,14 @@ CLAIMS: dict[str, tuple[str, dict[str, Any]]] = {
     "default": ("declares what its dialect says", {}),
 }
 _BROAD_CLAIMS = ("pure", "opaque")
+PRESETS = ("mlir-22",)
 
 
-def _each(claims: str, dialect: str, ops: str) -> str:
-    return " ".join(f"{dialect}.{op}={claims}" for op in ops.split())
-
-
-# Where MLIR 22 declares something else than our dialects do.
-_MLIR_22 = [
-    _each("pure", "arith", "remui remsi floordivsi"),
-    _each("pure", "affine", "apply min max"),
-    _each("pure", "llvm", "urem srem"),
-    _each("pure", "spirv", "IAdd ISub IMul SNegate ShiftLeftLogical UDiv UMod SDiv SRem SMod"),
-    _each("pure", "spirv", "VectorExtractDynamic VectorInsertDynamic AccessChain"),
-    _each("opaque", "spirv", "Variable Load Store"),
-    # MLIR deletes a loop whose results are unused without asking whether it ends.
-    "scf.if=speculatable scf.for=speculatable:unit-step scf.while=always-ends",
-    _each("pure", "tensor", "empty splat extract insert cast extract_slice insert_slice"),
-    _each("pure", "tensor", "expand_shape pad concat"),
-    "tensor.generate=not-speculatable",
-    _each("pure", "memref", "cast subview reinterpret_cast expand_shape"),
-    "memref.realloc=reads:memory+allocates shape.shape_of=pure shape.is_broadcastable=opaque",
-    _each("speculatable:on-tensors", "vector", "transfer_read transfer_write"),
-    _each("speculatable:on-tensors", "linalg", "generic map reduce matmul matvec dot"),
-    _each("speculatable:on-tensors", "linalg", "copy transpose broadcast"),
-    _each("pure", "gpu", "shuffle lane_id thread_id block_dim subgroup_size"),
-    "linalg.index=pure vector.mask=not-isolated",
-]
-PRESETS = {"mlir-22": " ".join(_MLIR_22)}
+def expand_preset(word: str) -> list[str]:
+    """The words that a preset stands for. Any other word stands for itself."""
+    if word not in PRESETS:
+        return [word]
+    return [f"{op}={MLIR_22_CLAIMS[op]}" for op in sorted(all_ops()) if op in MLIR_22_CLAIMS]
 
 
 @dataclass(frozen=True)
@@ -150,7 +130,7 @@ class TraitOverrides:
 def _changes(words: list[str]) -> dict[Definition, Traits]:
     """The traits of each op that the words change."""
     changed: dict[Definition, Traits] = {}
-    for word in " ".join(PRESETS.get(each, each) for each in words).split():
+    for word in (word for each in words for word in expand_preset(each)):
         name, _, claims = word.partition("=")
         if not name or not claims:
             raise InvalidRequest(

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ukernel.ir.registry import Definition
-from ukernel.ir.trait_overrides import CLAIMS, PRESETS, TraitOverrides
+from ukernel.ir.trait_overrides import CLAIMS, PRESETS, TraitOverrides, expand_preset
 from ukernel.ir.traits import ALWAYS, NEVER, Effects, Traits
 from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.views.document import Banner, Cell, Document, Paragraph, Table, glossary
@@ -63,9 +63,10 @@ def claims_view() -> Document:
     claims = {claim: words for claim, (words, _) in CLAIMS.items()}
     presets = [
         Paragraph(
-            ["The preset ", Word(name, "code"), f" stands for {', '.join(text.split())}."], "note"
+            ["The preset ", Word(name, "code"), f" stands for {', '.join(expand_preset(name))}."],
+            "note",
         )
-        for name, text in PRESETS.items()
+        for name in PRESETS
     ]
     return [
         glossary(["After OP=, with + between, write", "To declare that the op"], claims),

@@ -353,6 +353,7 @@ _SHUFFLE = Format(
     limit=_NO_INDEX,
 )
 
+GPU.declared_in_mlir_22("pure", "shuffle")
 GPU.define(
     "gpu.shuffle", shuffle, _SHUFFLE, _TRADES, specimens="gpu.shuffle xor %x, %word, %word : i2"
 )

@@ -113,6 +113,7 @@ _DIMENSION = Choice(DIMENSIONS, "x, y or z", tag="#gpu<dim")
 _ALONG = _place_format("$dimension {bound}", dimension=_DIMENSION, place=INDEX)
 _TYPED = _place_format("{bound} `:` type($place)")
 
+GPU.declared_in_mlir_22("pure", "lane_id thread_id block_dim subgroup_size")
 GPU.define(
     "gpu.lane_id",
     lane_id,

@@ -151,20 +151,15 @@ class _Generic(Form):
 _ONE_LOOP = """{indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
     iterator_types = ["parallel"]}"""
 _BODY = "{ ^body(%a: i2, %b: i2): linalg.yield %a : i2 }"
-LINALG.define(
-    "linalg.generic",
-    generic,
-    _Generic(),
-    _WITH_BODY,
-    specimens=[
-        f"linalg.generic {_ONE_LOOP} ins({ins}) outs({outs}) {_BODY} {results}"
-        for ins, outs, results in (
-            ("%t : tensor<2xi2>", "%t : tensor<2xi2>", "-> tensor<2xi2>"),
-            ("%d : tensor<?xi2>", "%t : tensor<2xi2>", "-> tensor<2xi2>"),
-            ("%n : memref<?xi2>", "%m : memref<2xi2>", ""),
-        )
-    ],
-)
+_GENERIC_SPECIMENS = [
+    f"linalg.generic {_ONE_LOOP} ins({ins}) outs({outs}) {_BODY} {results}"
+    for ins, outs, results in (
+        ("%t : tensor<2xi2>", "%t : tensor<2xi2>", "-> tensor<2xi2>"),
+        ("%d : tensor<?xi2>", "%t : tensor<2xi2>", "-> tensor<2xi2>"),
+        ("%n : memref<?xi2>", "%m : memref<2xi2>", ""),
+    )
+]
+LINALG.define("linalg.generic", generic, _Generic(), _WITH_BODY, specimens=_GENERIC_SPECIMENS)
 
 
 class _WithPayload(Form):
@@ -273,15 +268,10 @@ class _Map(_WithPayload):
 
 
 _YIELD = "(%a: i2, %b: i2) { linalg.yield %a : i2 }"
-LINALG.define(
-    "linalg.map",
-    map_elements,
-    _Map(),
-    _WITH_BODY,
-    specimens=f"""
-        linalg.map ins(%t : tensor<2xi2>) outs(%t : tensor<2xi2>) {_YIELD}
-        linalg.map ins(%d : tensor<?xi2>) outs(%e : tensor<?xi2>) {_YIELD}""",
-)
+_MAP_SPECIMENS = f"""
+    linalg.map ins(%t : tensor<2xi2>) outs(%t : tensor<2xi2>) {_YIELD}
+    linalg.map ins(%d : tensor<?xi2>) outs(%e : tensor<?xi2>) {_YIELD}"""
+LINALG.define("linalg.map", map_elements, _Map(), _WITH_BODY, specimens=_MAP_SPECIMENS)
 
 
 @on_values("linalg.reduce", _with_body_and_same_shapes, shaped=_LOOPS)
@@ -315,15 +305,10 @@ class _Reduce(_WithPayload):
         draft.attributes["maps"] = (ins,) * count + (outs,) * count
 
 
-LINALG.define(
-    "linalg.reduce",
-    reduce,
-    _Reduce(),
-    _WITH_BODY,
-    specimens=f"""
-        linalg.reduce ins(%t : tensor<2xi2>) outs(%z : tensor<i2>) dimensions = [0] {_YIELD}
-        linalg.reduce ins(%m : tensor<?x?xi2>) outs(%d : tensor<?xi2>) dimensions = [0] {_YIELD}""",
-)
+_REDUCE_SPECIMENS = f"""
+    linalg.reduce ins(%t : tensor<2xi2>) outs(%z : tensor<i2>) dimensions = [0] {_YIELD}
+    linalg.reduce ins(%m : tensor<?x?xi2>) outs(%d : tensor<?xi2>) dimensions = [0] {_YIELD}"""
+LINALG.define("linalg.reduce", reduce, _Reduce(), _WITH_BODY, specimens=_REDUCE_SPECIMENS)
 
 
 def _holder_of(op: Op) -> Op:
@@ -363,7 +348,8 @@ def index(flow: Flow, *, loop: int) -> SymbolicValue:
     return point[loop]
 
 
-# MLIR 22 declares it just Pure, which lets its CSE take an outer index for an inner one.
+# Without `tied`, CSE takes the index of an outer op for that of an inner one.
+LINALG.declared_in_mlir_22("pure", "index")
 LINALG.define(
     "linalg.index",
     index,
@@ -380,3 +366,5 @@ LINALG.define(
           linalg.yield %a : i2
         }""",
 )
+
+LINALG.declared_in_mlir_22("speculatable:on-tensors", "generic map reduce")

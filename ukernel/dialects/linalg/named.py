@@ -2,30 +2,149 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from ukernel.dialects.common import arithmetic, bitwise, casts, floats, unspecified_order
 from ukernel.dialects.linalg import clauses
-from ukernel.dialects.linalg.implied_bodies import drop_body, run_formula
 from ukernel.dialects.linalg.loop_nests import (
     LINALG,
     NEST_TRAITS,
     elements_in,
     loop_nest,
+    reduced_along,
     require_same_shapes,
+    run_nest,
     shape_of,
 )
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Op
+from ukernel.ir.nodes import Op, Region, Value
 from ukernel.ir.queries import is_array, maps_of
-from ukernel.ir.rules import require, require_counts
+from ukernel.ir.registry import Meaning
+from ukernel.ir.rules import require, require_counts, show_types
+from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, Type
+from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import Form
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
+
+
+class Operation(NamedTuple):
+    meaning: Meaning
+    operands: tuple[Formula, ...]
+    type: Type
+
+
+# A number stands for the element of the operand at that position.
+Formula = int | Operation
+
+
+def _formula_of(elements: Sequence[Type], unsigned: bool) -> Formula | None:
+    """With one input it is copied, and with two their product is added to the output. Inputs
+    are first converted to the type of the output. None if the types allow no such body."""
+    *inputs, type = elements
+    converted = [_converted(at, each, type, unsigned) for at, each in enumerate(inputs)]
+    factors = tuple(each for each in converted if each is not None)
+    if len(factors) < len(inputs):
+        return None
+    if len(factors) == 1:
+        return factors[0]
+    if type == INDEX or not isinstance(type, IntegerType | FloatType):
+        return None
+    times, plus = arithmetic.multiply, arithmetic.add
+    if type == I1:
+        times, plus = bitwise.bit_and, bitwise.bit_or
+    elif isinstance(type, FloatType):
+        times, plus = floats.multiply, floats.add
+    return Operation(plus, (2, Operation(times, factors, type)), type)
+
+
+def _converted(position: int, before: Type, after: Type, unsigned: bool) -> Formula | None:
+    if before == after:
+        return position
+    match before, after:
+        case _ if after == INDEX:
+            return None
+        case IntegerType(), IntegerType() if before == INDEX:
+            cast = casts.signed_index_cast
+        case IntegerType(old), IntegerType(new):
+            extend = casts.zero_extend if unsigned else casts.sign_extend
+            cast = extend if new > old else casts.truncate
+        case FloatType(old), FloatType(new):
+            cast = floats.extend if new > old else floats.truncate
+        case FloatType(), IntegerType():
+            cast = floats.to_unsigned if unsigned else floats.to_signed
+        case IntegerType(), FloatType() if before != INDEX:
+            cast = floats.from_unsigned if unsigned else floats.from_signed
+        case _:
+            return None
+    return Operation(cast, (position,), after)
+
+
+def _spells_out(body: Region, formula: Formula) -> bool:
+    """Whether a body computes just this formula, and does nothing else."""
+    if len(body.blocks) != 1 or not body.entry.ops:
+        return False
+    *ops, last = body.entry.ops
+    unmatched: set[Op] = set(ops)
+
+    def matches(value: Value, part: Formula) -> bool:
+        if isinstance(part, int):
+            return value in body.entry.arguments[part : part + 1]
+        op = value.op
+        if op is None or op not in unmatched or op.attributes:
+            return False
+        unmatched.remove(op)
+        outline = (op.definition.meaning, len(op.operands), value.type)
+        return outline == (part.meaning, len(part.operands), part.type) and all(
+            map(matches, op.operands, part.operands)
+        )
+
+    is_yield = last.spelling == "linalg.yield" and len(last.operands) == 1
+    return is_yield and matches(last.operands[0], formula) and not unmatched
+
+
+def _run_formula(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicValue]:
+    """Run at each point the body that the op's name implies."""
+    op = flow.op
+    formula = _formula_of(elements_in(op.operands), bool(op.attributes.get("unsigned")))
+    assert formula is not None
+    reads = [True, True, True] if len(operands) == 3 else [True, False]
+
+    def run(elements: list[SymbolicValue], trips: Sequence[SymbolicValue]) -> list[SymbolicValue]:
+        total, along = _apply(flow, formula, elements), reduced_along(op, -1, trips)
+        if along and isinstance(formula, Operation) and isinstance(formula.type, FloatType):
+            summands = [_apply(flow, operand, elements) for operand in formula.operands]
+            total = unspecified_order.reduced_in_any_order(flow, total, along, summands)
+        return [total]
+
+    return run_nest(flow, operands, reads, run)
+
+
+def _apply(flow: Flow, formula: Formula, elements: Sequence[SymbolicValue]) -> SymbolicValue:
+    if isinstance(formula, int):
+        return elements[formula]
+    operands = [_apply(flow, operand, elements) for operand in formula.operands]
+    return compute_as_settled(flow, formula.meaning.function, operands, [formula.type])[0]
+
+
+def _drop_body(draft: Draft) -> None:
+    """The generic form spells out the body. MLIR would run any body, so we check that it is the
+    implied one before we drop it."""
+    elements = elements_in(draft.operands)
+    formula = _formula_of(elements, bool(draft.attributes.get("unsigned")))
+    if formula is None:
+        raise draft.invalid(f"cannot work on elements of {show_types(elements)}.")
+    if draft.regions and not (len(draft.regions) == 1 and _spells_out(draft.regions[0], formula)):
+        message = f"a {draft.definition.spelling} with an unusual body is not modeled."
+        raise NotModeled(message, draft.position)
+    draft.regions = []
+
 
 _IMPLIED = ShapedUse(takes_any_layout=True)
 
@@ -69,7 +188,7 @@ class _Named(Form):
         draft.attributes["maps"] = self.maps_for(reader, draft)
         if self.casts and draft.properties.take("cast", read_cast) == "cast_unsigned":
             draft.attributes["unsigned"] = True
-        drop_body(draft)
+        _drop_body(draft)
 
     def maps_for(self, reader: Reader, draft: Draft) -> tuple[AffineMap, ...]:
         source, target = (len(shape_of(each.type)) for each in draft.operands[-2:])
@@ -97,7 +216,7 @@ def _loops(count: int, *picks: tuple[int, ...]) -> tuple[AffineMap, ...]:
 def matmul(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Add the product of two matrices to outs. Their elements are first converted to its type, as
     signed numbers unless it says otherwise. Shapes that do not fit are UB."""
-    return run_formula(flow, operands)
+    return _run_formula(flow, operands)
 
 
 class _Matmul(_Named):
@@ -144,7 +263,7 @@ LINALG.define(
 @on_values("linalg.matvec", _without_body, shaped=_IMPLIED)
 def matvec(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Add the product of a matrix and a vector to outs. Shapes that do not fit are UB."""
-    return run_formula(flow, operands)
+    return _run_formula(flow, operands)
 
 
 LINALG.define(
@@ -159,17 +278,14 @@ LINALG.define(
 @on_values("linalg.dot", _without_body, shaped=_IMPLIED)
 def dot(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Add the dot product of two vectors to outs. Lengths that differ are UB."""
-    return run_formula(flow, operands)
+    return _run_formula(flow, operands)
 
 
+_DOT_SPECIMENS = f"""
+    linalg.dot ins(%t, %t : {_PAIR}, {_PAIR}) outs(%z : {_SCALAR}) -> {_SCALAR}
+    linalg.dot ins(%t, %d : {_PAIR}, {_LIST}) outs(%z : {_SCALAR}) -> {_SCALAR}"""
 LINALG.define(
-    "linalg.dot",
-    dot,
-    _Named(_loops(1, (0,), (0,), ())),
-    NEST_TRAITS,
-    specimens=f"""
-        linalg.dot ins(%t, %t : {_PAIR}, {_PAIR}) outs(%z : {_SCALAR}) -> {_SCALAR}
-        linalg.dot ins(%t, %d : {_PAIR}, {_LIST}) outs(%z : {_SCALAR}) -> {_SCALAR}""",
+    "linalg.dot", dot, _Named(_loops(1, (0,), (0,), ())), NEST_TRAITS, specimens=_DOT_SPECIMENS
 )
 
 # Copies
@@ -190,7 +306,7 @@ def _fills(op: Op) -> None:
 @on_values("linalg.fill", _fills, shaped=_IMPLIED)
 def fill(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Put one value in every element of outs."""
-    return run_formula(flow, operands)
+    return _run_formula(flow, operands)
 
 
 LINALG.define(
@@ -207,7 +323,7 @@ LINALG.define(
 @on_values("linalg.copy", _without_body, shaped=_IMPLIED)
 def copy(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Copy each element to outs, and convert it to that type. Shapes that differ are UB."""
-    return run_formula(flow, operands)
+    return _run_formula(flow, operands)
 
 
 LINALG.define(
@@ -252,7 +368,7 @@ class _Rearranging(Form):
         else:
             raise draft.invalid(f"needs a permutation of all {rank} dimensions.")
         draft.attributes["maps"] = (source, AffineMap.identity(rank))
-        drop_body(draft)
+        _drop_body(draft)
 
     def show(self, printer: Printer, op: Op) -> str:
         numbers = clauses.show_list(op.attributes[self.keyword])
@@ -262,7 +378,7 @@ class _Rearranging(Form):
 @on_values("linalg.transpose", _rearranges, shaped=_IMPLIED)
 def transpose(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Copy with the dimensions in another order: dimension i of outs is permutation[i] of ins."""
-    return run_formula(flow, operands)
+    return _run_formula(flow, operands)
 
 
 LINALG.define(
@@ -277,7 +393,7 @@ LINALG.define(
 @on_values("linalg.broadcast", _rearranges, shaped=_IMPLIED)
 def broadcast(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Copy to outs, again and again along the dimensions that only outs has."""
-    return run_formula(flow, operands)
+    return _run_formula(flow, operands)
 
 
 LINALG.define(
@@ -289,3 +405,5 @@ LINALG.define(
         linalg.broadcast ins(%z : {_SCALAR}) outs(%d : {_LIST}) dimensions = [0]
         linalg.broadcast ins(%d : {_LIST}) outs(%matrix : {_MATRIX}) dimensions = [0]""",
 )
+
+LINALG.declared_in_mlir_22("speculatable:on-tensors", "matmul matvec dot copy transpose broadcast")

@@ -17,7 +17,8 @@ ops.instruction("sub", arithmetic.subtract, PURE, BINARY, "nuw nsw")
 ops.instruction("mul", arithmetic.multiply, PURE_COMMUTATIVE, BINARY, "nuw nsw")
 ops.instruction("udiv", arithmetic.unsigned_divide, UNSIGNED_DIVISION, BINARY, "exact")
 ops.instruction("sdiv", arithmetic.signed_divide, SIGNED_DIVISION, BINARY, "exact")
-# MLIR 22 declares the remainders Pure, which lets its LICM add UB. We declare the truth.
+# A remainder may be UB, so to call it pure lets LICM add UB.
+ops.in_mlir.declared_in_mlir_22("pure", "urem srem")
 ops.instruction("urem", arithmetic.unsigned_remainder, UNSIGNED_DIVISION, BINARY)
 ops.instruction("srem", arithmetic.signed_remainder, SIGNED_DIVISION, BINARY)
 

@@ -250,3 +250,5 @@ MEMREF.define(
 )
 TENSOR.define("tensor.rank", rank, _RANK, PURE, specimens="tensor.rank %d : tensor<?xi2>")
 MEMREF.define("memref.rank", rank, _RANK, PURE, specimens="memref.rank %n : memref<?xi2>")
+
+TENSOR.declared_in_mlir_22("pure", "extract insert")

@@ -301,10 +301,10 @@ def dealloc(flow: Flow, memref: SymbolicValue) -> None:
     access.free(flow, View.of(flow, memref).base, "dealloc")
 
 
+_DEALLOC = Format("memref ->", "$memref attr-dict `:` type($memref)")
 MEMREF.define(
-    "memref.dealloc",
-    dealloc,
-    Format("memref ->", "$memref attr-dict `:` type($memref)"),
-    WRITES_MEMORY,
-    specimens="memref.dealloc %m : memref<2xi2>",
+    "memref.dealloc", dealloc, _DEALLOC, WRITES_MEMORY, specimens="memref.dealloc %m : memref<2xi2>"
 )
+
+TENSOR.declared_in_mlir_22("pure", "empty splat")
+MEMREF.declared_in_mlir_22("reads:memory+allocates", "realloc")

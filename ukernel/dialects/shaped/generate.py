@@ -206,3 +206,6 @@ TENSOR.define(
     NO_EFFECTS,
     specimens="tensor.concat dim(0) %d, %t : (tensor<?xi2>, tensor<2xi2>) -> tensor<2xi2>",
 )
+
+TENSOR.declared_in_mlir_22("not-speculatable", "generate")
+TENSOR.declared_in_mlir_22("pure", "pad concat")

@@ -129,14 +129,11 @@ def extract_slice(
     return tensor_if_inside(flow, fits, "the slice", part.sizes, lambda: part)
 
 
+_EXTRACT_SLICE_SPECIMENS = """
+    tensor.extract_slice %t[%i] [1] [1] : tensor<2xi2> to tensor<1xi2>
+    tensor.extract_slice %t[1] [1] [1] : tensor<2xi2> to tensor<1xi2>"""
 TENSOR.define(
-    "tensor.extract_slice",
-    extract_slice,
-    _SLICING,
-    _IF_IT_FITS,
-    specimens="""
-        tensor.extract_slice %t[%i] [1] [1] : tensor<2xi2> to tensor<1xi2>
-        tensor.extract_slice %t[1] [1] [1] : tensor<2xi2> to tensor<1xi2>""",
+    "tensor.extract_slice", extract_slice, _SLICING, _IF_IT_FITS, specimens=_EXTRACT_SLICE_SPECIMENS
 )
 
 
@@ -274,3 +271,6 @@ MEMREF.define(
         for offset, types in (("0", "memref<2xi2> to memref<1xi2>"), ("%i", _TO_ONE))
     ],
 )
+
+TENSOR.declared_in_mlir_22("pure", "extract_slice insert_slice")
+MEMREF.declared_in_mlir_22("pure", "subview reinterpret_cast")

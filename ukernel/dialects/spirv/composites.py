@@ -13,6 +13,7 @@ from ukernel.dialects.spirv.spellings import (
     ANYTHING,
     BOOLEANS,
     COMPOSITES,
+    DIALECT,
     INTEGERS,
     ONE_INTEGER,
     assembly_specimen,
@@ -187,7 +188,7 @@ def insert_dynamic(
 
 
 _AT_INDEX = "$vector `[` $index `]` attr-dict `:` type($vector) `,` type($index)"
-# An index out of range is UB, though MLIR 22 declares these two Pure.
+DIALECT.declared_in_mlir_22("pure", "VectorExtractDynamic VectorInsertDynamic")
 define(
     "VectorExtractDynamic",
     extract_dynamic,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ukernel.dialects.common import arithmetic, bitwise, comparisons, overflow
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.common.forms import booleans_like
-from ukernel.dialects.spirv.spellings import BOOLEANS, INTEGERS, define, having
+from ukernel.dialects.spirv.spellings import BOOLEANS, DIALECT, INTEGERS, define, having
 from ukernel.ir.dialect_types import SpirvStruct, holds_integers
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Meaning
@@ -137,11 +137,13 @@ def signed_modulo(m: Machine, a: Bits, b: Bits) -> Bits:
     return choose((rest != 0) & (rest ^ b).is_negative, rest + b, rest)
 
 
+DIALECT.declared_in_mlir_22("pure", "IAdd ISub IMul SNegate ShiftLeftLogical")
 _define("IAdd", add, _TWO, MAY_WRAP_COMMUTATIVE, "nsw nuw")
 _define("ISub", subtract, _TWO, MAY_WRAP, "nsw nuw")
 _define("IMul", multiply, _TWO, MAY_WRAP_COMMUTATIVE, "nsw nuw")
 _define("SNegate", negate, _ONE, MAY_WRAP, "nsw")
-# MLIR 22 declares these five Pure, as they were before division by zero became UB.
+# Division by zero was not always UB in SPIR-V, and MLIR has not caught up.
+DIALECT.declared_in_mlir_22("pure", "UDiv UMod SDiv SRem SMod")
 _define("UDiv", arithmetic.unsigned_divide, _TWO, UNSIGNED_DIVISION)
 _define("UMod", arithmetic.unsigned_remainder, _TWO, UNSIGNED_DIVISION)
 _define("SDiv", arithmetic.signed_divide, _TWO, SIGNED_DIVISION)

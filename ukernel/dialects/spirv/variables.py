@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ukernel.dialects.spirv.spellings import ANYTHING, assembly_specimen, define
+from ukernel.dialects.spirv.spellings import ANYTHING, DIALECT, assembly_specimen, define
 from ukernel.ir.accesses import reads, writes
 from ukernel.ir.dialect_types import SpirvArray, SpirvPointer, SpirvStruct, holds_integers, part_at
 from ukernel.ir.errors import InvalidProgram, NotModeled
@@ -245,7 +245,8 @@ def access_chain(flow: Flow, pointer: SymbolicValue, *indices: SymbolicValue) ->
     return flow.assemble(op.result.type, [which, offset])
 
 
-# An index out of range is UB, though MLIR 22 declares the op Pure.
+DIALECT.declared_in_mlir_22("opaque", "Variable Load Store")
+DIALECT.declared_in_mlir_22("pure", "AccessChain")
 define(
     "AccessChain",
     access_chain,

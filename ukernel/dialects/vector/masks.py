@@ -216,7 +216,8 @@ class _MaskForm(Form):
 
 _SUM = "vector.reduction <add>, %v : vector<2xi2> into i2"
 _MASKED_SUM = f"vector.mask %mask {{ {_SUM} }} : vector<2xi1> -> i2"
-# MLIR 22 does not declare it isolated, so its CSE takes a masked op for the same op unmasked.
+# Without `isolated`, CSE takes a masked op for the same op unmasked.
+VECTOR.declared_in_mlir_22("not-isolated", "mask")
 VECTOR.define(
     "vector.mask",
     mask,

@@ -168,7 +168,8 @@ def transfer_read(
 MASKABLE[transfer_read] = Maskable(
     lambda op: _mask_type(op, vector_type(op.result, op)).shape, takes_passthru=True
 )
-# MLIR 22 lets both be speculated on tensors, though an index out of bounds is UB there too.
+# An index out of bounds is UB on a tensor too, so this lets LICM add UB.
+VECTOR.declared_in_mlir_22("speculatable:on-tensors", "transfer_read transfer_write")
 VECTOR.define(
     "vector.transfer_read",
     transfer_read,
