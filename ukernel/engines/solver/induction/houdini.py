@@ -91,6 +91,8 @@ class _Plain:
         (source, target), terms = step.runs, step.terms
         self.step, self.is_defined = step, terms.no(source.ub_condition)
 
+        self._simple = step.sides.simple_input
+
         def kin(pick: Term) -> tuple[object, int]:
             return source.trails[pick.get_id()][0], pick.size()
 
@@ -118,16 +120,26 @@ class _Plain:
         return self.of(self.step.terms.all([self.step.assumptions, *formulas]))
 
     def model(self, *formulas: Formula) -> z3.ModelRef | None:
-        return self.step.sides.oracle.model(self.given(*formulas))
+        oracle, formula = self.step.sides.oracle, self.given(*formulas)
+        example = _quick_model(oracle, formula, self._simple)
+        with oracle.at_most(4 * _QUICK_LOOK):
+            return oracle.model(formula) if example is None else example
+
+    def quick_model(self, formula: Formula) -> z3.ModelRef | None:
+        oracle = self.step.sides.oracle
+        example = _quick_model(oracle, formula, self._simple)
+        return _quick_model(oracle, formula) if example is None else example
 
     def is_likely(self, *formulas: Formula) -> bool:
-        return _quick_model(self.step.sides.oracle, self.given(*formulas)) is not None
+        return self.quick_model(self.given(*formulas)) is not None
 
 
 def _quick_model(oracle: Oracle, *formulas: Formula) -> z3.ModelRef | None:
     """A guess need not wait for the proof that there is no model. The check will make that."""
     with suppress(Undecided), oracle.at_most(_QUICK_LOOK):
         return oracle.model(*formulas)
+    # Z3 does not count the work of building its circuits, which a hard question has much of.
+    oracle.meter.spend(_QUICK_LOOK // 2)
     if not oracle.meter.left:
         raise Undecided
     return None
@@ -282,7 +294,7 @@ class Houdini:
         claims |= {fact: plain.of(fact.holds(hypothesis.footprint, pair)) for fact in of_memory}
         comes = plain.given(plain.is_defined, pair.guard)
         while (
-            model := _quick_model(self.sides.oracle, comes, terms.no(terms.all(claims.values())))
+            model := plain.quick_model(terms.all([comes, terms.no(terms.all(claims.values()))]))
         ) is not None:
             broken = [fact for fact, claim in claims.items() if not holds_in(model, claim)]
             if not broken:

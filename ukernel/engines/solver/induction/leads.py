@@ -31,7 +31,7 @@ def leads(sides: Sides, is_open: bool) -> Iterator[tuple[Domain, int]]:
     """Each with the size of its numbers. The latest failures outlasted most, so they come first."""
     oracle, seen = sides.oracle, set()
     for failure in sides.failures[::-1][:_MOST_FAILURES]:
-        with suppress(Undecided, Inexpressible), oracle.at_most(oracle.meter.left // 2):
+        with suppress(Undecided, Inexpressible), oracle.at_most(oracle.meter.left * 3 // 4):
             numbers = _numbers(sides)
             condition = oracle.terms.all([failure.condition, *_plain_arguments(sides)])
             bound = _least_bound(sides, condition, numbers)
@@ -87,11 +87,7 @@ def _ordinary_caller(sides: Sides, bound: int) -> Iterator[Formula]:
     world, terms = sides.world, sides.oracle.terms
     environment, side = world.environment, world.source
     yield environment.contended[0] == NULL
-    for at, (object, offset) in enumerate(world.pointers.values()):
-        facts = environment.facts(first_pick(object))
-        yield from (terms.no(object.poison), first_pick(offset) == 0, facts.is_alive)
-        yield from (first_pick(object) == 4 * (2048 + at), terms.no(facts.is_constant))
-        yield from (facts.address & 15 == 0, facts.size == _ROOM * (bound + 1))
+    yield from sides.plain_pointers(_ROOM * (bound + 1))
     for wish in (Wish.CALLS_RETURN, Wish.NO_POISON):
         yield from environment.wishes.get(wish, ())[-_ROOM * 8 :]
     for visit in [*side.visits, *world.target.visits]:

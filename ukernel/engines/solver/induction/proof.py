@@ -21,7 +21,8 @@ adds none. (That is not so under `returned`, which gets no proof.)
   its own. So a proof in which the source has placed a local before a cut point is turned down.
 - Events. Both sides make the same ones in each step. Those of a step get answers of their own, and
   a call that only reads is not taken to see the world, or memory, as it was before the loop.
-- UB erases only events that are sure to come back. Those of earlier steps were matched anyway.
+- UB erases only events that are sure to come back. Those of earlier steps were matched anyway, so
+  UB that the source could have had in one of those, with other picks, answers this step too.
 - Memory. If the loops write to objects that both sides have, the source's must allow the target's,
   and both go on with the same arbitrary bytes. Any other store must be to a fixed place, which is
   then a variable. A loop that allocates, frees, or lets a local escape gets no proof.
@@ -39,10 +40,14 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
+
+import z3
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
+from ukernel.engines.solver.cegis import Game
 from ukernel.engines.solver.induction.footprint import Changes, Footprint
 from ukernel.engines.solver.induction.memory_facts import Untouched, marks_of_all_trips
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
@@ -78,7 +83,7 @@ from ukernel.engines.solver.open_world.world import SymbolicMemory, World
 from ukernel.engines.solver.refinement_formula import refinement_game
 from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, Symbol, first_pick
 from ukernel.engines.solver.search import decide
-from ukernel.engines.solver.terms import Formula, Term, occurring
+from ukernel.engines.solver.terms import Formula, Term, occurring, substitute
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import leaf_widths
 from ukernel.semantics import steps
@@ -91,6 +96,7 @@ from ukernel.semantics.values import Cause
 _AT_A_CUT = Outline((), lane=-1)
 # To the refinement query, a step that the target waits for is like UB: it allows any outcome.
 _WHILE_THE_TARGET_WAITS = UndefinedBehavior(Cause("a step of the source alone"))
+_IN_AN_EARLIER_STEP = UndefinedBehavior(Cause("UB in an earlier step"))
 # What it costs to write a step down, in Z3's resource units.
 _STEP_COST = 40_000
 
@@ -153,6 +159,22 @@ class Sides:
         for side in self.sides:
             side.sites = {**counterparts, **side.sites}
         self.at_entry = self.saved()
+
+    def plain_pointers(self, size: int) -> Iterator[Formula]:
+        """That each pointer argument is the start of an ordinary object of its own."""
+        environment, terms = self.world.environment, self.oracle.terms
+        for at, (object, offset) in enumerate(self.world.pointers.values()):
+            facts = environment.facts(first_pick(object))
+            yield from (terms.no(object.poison), first_pick(offset) == 0, facts.is_alive)
+            yield from (first_pick(object) == 4 * (2048 + at), terms.no(facts.is_constant))
+            yield from (facts.address == (at + 1) << 44, facts.size == size)
+
+    @cached_property
+    def simple_input(self) -> Formula:
+        """The solver finds a model much sooner among small numbers and plain pointers."""
+        numbers = (first_pick(each) for each in self.world.inputs)
+        small = [z3.LShR(number, 8) == 0 for number in numbers if number.size() > 8]
+        return self.oracle.terms.all([*small, *self.plain_pointers(size=1 << 40)])
 
     def saved(self) -> list[dict[str, Any]]:
         """What each side has gathered, so that a step sees only what came before it."""
@@ -322,6 +344,8 @@ class Step:
         self.saved = sides.at_entry
         self.assumptions, self.given = sides.assumptions, list[Term]()
         self.start: Pair | None = None
+        # When the source has UB before any event of this step, and the picks that it tests.
+        self.silent_ub, self.tested = self.terms.false, list[Term]()
         self.values: Values = {}
         sides.restore(hypothesis.before.saved if hypothesis else sides.at_entry)
         if hypothesis:
@@ -385,10 +409,32 @@ class Step:
         """Nothing more is run. What the steps inside this one need is put aside."""
         world, (source, target) = self.sides.world, self.runs
         self.saved = self.sides.saved()
+        self.silent_ub = self.terms.any(
+            each.guard
+            for each in source.outcomes
+            if isinstance(each.ending, UndefinedBehavior) and not each.events
+            if each.ending is not _WHILE_THE_TARGET_WAITS
+        )
+        self.tested = list(source.tested.values())
         self.given += [*target.choices, *target.tested.values(), *source.choices]
         placed = (layout.of_the_environment(side, side.observed) for side in self.sides.sides)
         self.assumptions = self.terms.all([self.assumptions, *(f for some in placed for f in some)])
         world.assumptions = self.assumptions
+
+    def recall_earlier_ub(self) -> bool:
+        """Let the source test other picks in the steps that led here. Says whether there are any.
+
+        If it branched on %x there, %x has one value. A state does not say so, and the target may
+        go on to branch on %x here.
+        """
+        source, count = self.runs[SOURCE], len(self.runs[SOURCE].outcomes)
+        for earlier in (step.hypothesis.before for step in self.enclosing() if step.hypothesis):
+            if old := occurring(earlier.tested, earlier.silent_ub):
+                new = [source.pick(pick.size(), source.trails[pick.get_id()]) for pick in old]
+                source.tested.update((pick.get_id(), pick) for pick in new)
+                guard = substitute(earlier.silent_ub, old, new)
+                source.outcomes.append(Outcome(guard, (), _IN_AN_EARLIER_STEP))
+        return len(source.outcomes) > count
 
     def enclosing(self) -> Iterator[Step]:
         """This step, and each that led to it from a hypothesis."""
@@ -458,12 +504,21 @@ def check(sides: Sides, proof: Proof, hypothesis: Hypothesis | None = None) -> l
     earlier = list(step.given)
     step.finish()
     world.variables = [*sides.inputs, *world.environment.variables, *earlier]
-    game = refinement_game(source, target, world, benefit_of_doubt=False)
+    lost = _lost_game(step)
+    if lost and step.recall_earlier_ub():
+        lost = _lost_game(step)
+    if lost:
+        beaten = [formula for line in lost.lines.values() for formula in line.beaten]
+        sides.note_failure(lost.claim.assumptions, *(beaten or [step.terms.no(lost.claim.formula)]))
+        raise NoProof
+    return [each for one in inner for each in (one, *check(sides, one.proof, one))]
+
+
+def _lost_game(step: Step) -> Game | None:
+    """The refinement query for a step, if the source has no answer to it."""
+    world = step.sides.world
+    game = refinement_game(*step.runs, world, benefit_of_doubt=False)
     addresses = [local.address for local in world.source.locals.values()]
     if any(step.pairs()) and occurring(addresses, game.claim.formula):
         raise NoProof
-    if decide(game):
-        beaten = [formula for line in game.lines.values() for formula in line.beaten]
-        sides.note_failure(game.claim.assumptions, *(beaten or [step.terms.no(game.claim.formula)]))
-        raise NoProof
-    return [each for one in inner for each in (one, *check(sides, one.proof, one))]
+    return game if decide(game) else None

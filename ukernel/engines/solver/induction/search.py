@@ -7,6 +7,7 @@ from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
+from math import ceil
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
@@ -30,6 +31,8 @@ from ukernel.semantics import steps
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Undefined, typed
 
+# The shares of the solver's budget. They are small, so that `unknown` does not take long.
+_FOR_A_PROOF, _FOR_ONE_GUESS, _FOR_LEADS = 0.4, 0.25, 0.1
 _MOST_TRIPS = 8
 _MOST_LEADS = 2
 _MOST_GUESSES_AT_DELETED = 3
@@ -106,27 +109,31 @@ class Induction:
     def _search(self, oracle: Oracle) -> Result:
         for_leads, shares_locals = list[Sides](), False
         pending = list(self._strategies())
-        with oracle.at_most(oracle.meter.left * 3 // 4):
-            while pending:
+        with oracle.at_most(self._share(_FOR_A_PROOF)):
+            while pending and oracle.meter.left:
                 strategy = pending.pop(0)
                 try:
-                    with oracle.at_most(oracle.meter.left * 2 // 3):
-                        sides = self._sides(oracle, strategy, shares_locals)
-                        if strategy.has_bounds and self._has_only_real_inputs(sides):
-                            for_leads.append(sides)
-                        return Result(self._prove(sides, strategy))
+                    sides = self._sides(oracle, strategy, shares_locals)
+                    if strategy.has_bounds and self._has_only_real_inputs(sides):
+                        for_leads.append(sides)
+                    return Result(self._prove(sides, strategy))
                 except UnsharedObject:
                     if not shares_locals:
                         pending.insert(0, strategy)
                     shares_locals = True
                 except (NoProof, Undecided):
                     continue
-        found = (lead for sides in for_leads[:1] for lead in leads(sides, self.is_open))
-        return Result(leads=tuple(islice(found, _MOST_LEADS)))
+        with oracle.at_most(self._share(_FOR_LEADS)):
+            found = (lead for sides in for_leads[:1] for lead in leads(sides, self.is_open))
+            return Result(leads=tuple(islice(found, _MOST_LEADS)))
+
+    def _share(self, fraction: float) -> int:
+        return int(self.budget.solving * fraction)
 
     def _prove(self, sides: Sides, strategy: Strategy) -> tuple[PairedLoops, ...]:
         """Guess a proof and check it. If it pairs nothing, no loop is ever entered."""
-        Houdini(sides, strategy).search(proof := Proof())
+        with sides.oracle.at_most(self._share(_FOR_ONE_GUESS)):
+            Houdini(sides, strategy).search(proof := Proof())
         pairs = [paired_loops(each) for each in check(sides, proof) if not each.proof.is_first_trip]
         pairs += [paired_calls(self.source, self.target)] if sides.is_recursive else []
         return tuple(dict.fromkeys(pairs))
@@ -143,9 +150,8 @@ class Induction:
         if not (ours and theirs):
             yield from [Strategy()] if self._is_recursive else ()
             return
-        our_lengths, their_lengths = ([loop.length for loop in side] for side in (ours, theirs))
-        trips = min(_MOST_TRIPS, max(2, round(2 * max(their_lengths) / min(our_lengths))))
-        if max(their_lengths) > 1.5 * max(our_lengths):
+        trips = _unrolled_by(ours, theirs)
+        if max(loop.length for loop in theirs) > 1.5 * max(loop.length for loop in ours):
             yield Strategy(trips)
         # A register can stand for a place in memory only after the first store to that place.
         if keeps_a_store_back := _stores_in(ours) > _stores_in(theirs):
@@ -167,6 +173,19 @@ def _anything_for(argument: Argument) -> Argument:
         numbers=None,
         others=(typed(poison_for(argument.name, argument.width), argument.type), any_set),
     )
+
+
+def _unrolled_by(ours: Collection[Loop], theirs: Collection[Loop]) -> int:
+    """At most how often the target may repeat a loop's body. Accesses and calls tell that best."""
+
+    def effects(loop: Loop) -> int:
+        return sum(isinstance(s, steps.Read | steps.Write | steps.Emit) for s in loop.steps())
+
+    if fewest := min(map(effects, ours)):
+        trips = ceil(max(map(effects, theirs)) / fewest)
+    else:
+        trips = round(2 * max(loop.length for loop in theirs) / min(loop.length for loop in ours))
+    return min(_MOST_TRIPS, max(2, trips))
 
 
 def _stores_in(loops: Collection[Loop]) -> int:
