@@ -17,7 +17,7 @@ import z3
 
 from ukernel.engines.solver.induction.footprint import Changes
 from ukernel.engines.solver.induction.memory_facts import memory_candidates
-from ukernel.engines.solver.induction.proof import Hypothesis, Proof, Sides, Step
+from ukernel.engines.solver.induction.proof import QUICK_LOOK, Hypothesis, Proof, Sides, Step
 from ukernel.engines.solver.induction.relation import (
     Allows,
     Bounded,
@@ -58,8 +58,6 @@ from ukernel.semantics import steps
 
 _DEEPEST = 8
 _MOST_CONSTANTS = 6
-# In Z3's resource units. A counterexample that exists is nearly always found for less.
-_QUICK_LOOK = 300_000
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ class _Plain:
     def model(self, *formulas: Formula) -> z3.ModelRef | None:
         oracle, formula = self.step.sides.oracle, self.given(*formulas)
         example = _quick_model(oracle, formula, self._simple)
-        with oracle.at_most(4 * _QUICK_LOOK):
+        with oracle.at_most(4 * QUICK_LOOK):
             return oracle.model(formula) if example is None else example
 
     def quick_model(self, formula: Formula) -> z3.ModelRef | None:
@@ -136,10 +134,10 @@ class _Plain:
 
 def _quick_model(oracle: Oracle, *formulas: Formula) -> z3.ModelRef | None:
     """A guess need not wait for the proof that there is no model. The check will make that."""
-    with suppress(Undecided), oracle.at_most(_QUICK_LOOK):
+    with suppress(Undecided), oracle.at_most(QUICK_LOOK):
         return oracle.model(*formulas)
     # Z3 does not count the work of building its circuits, which a hard question has much of.
-    oracle.meter.spend(_QUICK_LOOK // 2)
+    oracle.meter.spend(QUICK_LOOK // 2)
     if not oracle.meter.left:
         raise Undecided
     return None

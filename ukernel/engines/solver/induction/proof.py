@@ -38,6 +38,7 @@ adds none. (That is not so under `returned`, which gets no proof.)
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -80,6 +81,7 @@ from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.paths import stored
 from ukernel.engines.solver.open_world.visible import Visible
 from ukernel.engines.solver.open_world.world import SymbolicMemory, World
+from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.refinement_formula import refinement_game
 from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, Symbol, first_pick
 from ukernel.engines.solver.search import decide
@@ -99,6 +101,8 @@ _WHILE_THE_TARGET_WAITS = UndefinedBehavior(Cause("a step of the source alone"))
 _IN_AN_EARLIER_STEP = UndefinedBehavior(Cause("UB in an earlier step"))
 # What it costs to write a step down, in Z3's resource units.
 _STEP_COST = 40_000
+# In the same units. On a simple input, a model that exists is nearly always found for less.
+QUICK_LOOK = 300_000
 
 
 @dataclass
@@ -521,4 +525,7 @@ def _lost_game(step: Step) -> Game | None:
     addresses = [local.address for local in world.source.locals.values()]
     if any(step.pairs()) and occurring(addresses, game.claim.formula):
         raise NoProof
+    with suppress(Undecided), step.sides.oracle.at_most(QUICK_LOOK):
+        if game.play(step.sides.simple_input):
+            return game
     return game if decide(game) else None
