@@ -1,7 +1,7 @@
-"""Proves by algebra what is too hard as a circuit: wide products and quotients, and floats.
+"""Abstraction of nonlinear arithmetic: proves by algebra what is too hard to bit-blast.
 
 Sums and products are multiplied out, so that equal polynomials become one term. Each product of
-unknowns, each quotient and each op on floats then gives way to a new variable, with a few facts.
+unknowns, each quotient and each op on floats then gives way to a new variable, with a few lemmas.
 Whatever makes the old formula true makes the new one true. So if nothing makes the new one true,
 that is a proof; a model of it means nothing.
 """

@@ -1,4 +1,4 @@
-"""Cuts a domain into cases, each of which is an easier question than the whole."""
+"""Case splitting: cuts a domain into cases, each an easier question than the whole."""
 
 from __future__ import annotations
 

@@ -1,12 +1,16 @@
-"""Decides a claim with nested quantifiers by asking only questions that have none.
+"""Counterexample-guided inductive synthesis (CEGIS) of Skolem functions.
 
-Refinement is a game. The challenger picks an input and the target's choices. The defender answers
-with the source's choices. The challenger then picks from the target's undefined results, and the
-defender from the source's.
+Refinement has nested quantifiers, which Z3 handles badly. It reads best as a game of four moves:
 
-The defender's moves are guessed as *terms* over the challenger's, such as "pick what the target
-picked". If no challenge beats every guess, the claim is proved. A challenge that beats them all is
-either a real win, which one more question settles, or teaches the defender a new guess.
+1. The challenger *gives* an input, and the target's choices, such as what a freeze returns.
+2. The defender answers *early* with the source's choices.
+3. The challenger *reveals* a pick from each undefined value that the target shows.
+4. The defender answers *late* with picks from the source's.
+
+We guess the defender's moves as terms over the challenger's, such as "pick what the target picked".
+With those Skolem terms in place no quantifier is left, and Z3 looks for a challenge that beats
+every guess. If there is none, the claim is proved. If there is one, a second query asks whether any
+numbers answer it. If none do it is a real counterexample, and otherwise they suggest a new guess.
 """
 
 from __future__ import annotations
@@ -30,8 +34,7 @@ _EXAMPLES = 4
 
 @dataclass
 class Claim:
-    """For all `given` that meet the assumptions there are `early`, so that for all `revealed`
-    there are `late`, that make the formula true."""
+    """∀ given. assumptions → ∃ early. ∀ revealed. ∃ late. formula"""
 
     assumptions: Formula
     formula: Formula
@@ -39,19 +42,20 @@ class Claim:
     early: Sequence[Term]
     revealed: Sequence[Term]
     late: Sequence[Term]
-    # Parts of the formula, each of which has some of the late moves to itself, and those moves.
-    # Each part may take its own guess, so that the guesses needed add up and do not multiply.
+    # Subformulas, one for each value shown. A `private` late move occurs in only one of them, so
+    # each may be met by a different guess: n parts then need n guesses, and not every combination.
     parts: Sequence[Formula] = ()
     private: Sequence[Term] = ()
-    # By id, the moves that select a member of one of the environment's sets, and the kind of set.
-    # Such a set need have no members but the first, and those that the challenger selects.
+    # A partly undefined input is an unknown function from a *selector* to a member of its set.
+    # This maps each selector's id to its kind of set. The challenger may make a set as small as its
+    # own selectors allow, so the defender can count only on those members and on the first.
     selectors: Mapping[int, Hashable] = field(default_factory=dict)
 
 
 @dataclass
 class Win:
-    """The challenger's moves. No one answer meets all of the `revelations`, each a copy of
-    `revealed` to which the model gives values."""
+    """A counterexample to a claim. Each of the `revelations` is a copy of `revealed` that has
+    values in the model. No single early move of the defender can answer them all."""
 
     model: z3.ModelRef
     revelations: list[Sequence[Term]]
@@ -59,7 +63,10 @@ class Win:
 
 @dataclass
 class _Line:
-    """One early move of the defender. The challenger reveals after it, so has a copy for each."""
+    """A line of play: one guess at the early moves, and the guesses at the late ones under it.
+
+    The challenger reveals after seeing the early moves, so each line has its own `revealed`.
+    """
 
     early: Sequence[Term]
     revealed: Sequence[Term]
@@ -122,7 +129,7 @@ class Game:
         raise Undecided
 
     def play_wishing(self, wishes: Sequence[Formula]) -> Win | None:
-        """A win that fulfills most of the wishes, the earlier ones first."""
+        """A win that meets most of these soft constraints, the earlier ones first."""
         for _ in range(_WISHING_ROUNDS):
             lost = [self.claim.assumptions, *self._guesses_beaten]
             if win := self.play(*self.oracle.most_of(wishes, self.oracle.terms.all(lost))):
@@ -130,7 +137,7 @@ class Game:
         return None
 
     def members(self, win: Win, *kinds: Hashable) -> list[int]:
-        """Those that the challenger selects, from sets of some kinds or of all."""
+        """The values of the challenger's selectors, for sets of these kinds or else of all."""
         moves = [(move, move) for move in self.claim.given]
         moves += (
             pair for each in win.revelations for pair in zip(self.claim.revealed, each, strict=True)
@@ -146,7 +153,10 @@ class Game:
         ]
 
     def _learn_from(self, win: Win) -> bool:
-        """An answer that selects a member which was meant for another set is mere luck."""
+        """Add a guess that answers this challenge. False if there is none.
+
+        A selector first tries those of its own kind of set, since other values work only by luck.
+        """
         kinds = set(self.selectors.values())
         own = {kind: self.members(win, kind) for kind in kinds}
         every = dict.fromkeys(kinds, self.members(win))
@@ -182,10 +192,8 @@ class Game:
         return self.lines[key]
 
     def _answer(self, line: _Line, late: Sequence[Term]) -> None:
-        claim, moves = (
-            self.claim,
-            {v.get_id(): t for v, t in zip(self.claim.late, late, strict=True)},
-        )
+        claim = self.claim
+        moves = {v.get_id(): t for v, t in zip(claim.late, late, strict=True)}
         own = [moves[variable.get_id()] for variable in claim.private]
         parts = [substitute(part, claim.private, own) for part in claim.parts]
         earlier = line.answered or parts
@@ -236,7 +244,7 @@ class Game:
         return view
 
     def _against(self, revelations: Sequence[Sequence[Term]]) -> tuple[Formula, list[Term]]:
-        """That one early move meets each revelation, with late moves of its own; and those."""
+        """A copy of the formula for each revelation, and the late moves of all the copies."""
         claim, formulas, all_late = self.claim, [], []
         for revelation in revelations:
             late = [self.oracle.variable(pick.size()) for pick in claim.late]

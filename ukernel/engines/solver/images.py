@@ -1,4 +1,4 @@
-"""The set of numbers that a term can be, as spans and a bit pattern."""
+"""The image of a term: the set of numbers that it can be, as spans and a bit pattern."""
 
 from __future__ import annotations
 

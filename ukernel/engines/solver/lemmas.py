@@ -1,4 +1,4 @@
-"""What is true of any product, quotient or sum of floats, and takes no circuit for it to state."""
+"""Cheap facts about products, quotients and float ops, for the variables of abstraction.py."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A guess at the source's NaNs, for a target that computes its floats in another way.
+"""A candidate for cegis.py: which NaNs the source should choose, to give the target's.
 
 If any choices make a result the NaN that the target has there, then so does asking every op that
 leads to it for just that NaN.

@@ -1,4 +1,8 @@
-"""Asks Z3 questions, within a budget, in a way that an interrupt can stop."""
+"""The one door to Z3: it asks for models, within a budget, in a way that an interrupt can stop.
+
+A question is tried in several forms, the cheapest first: seeded numbers, a short run of Z3, an
+abstraction of its products and quotients, and then bit-blasting.
+"""
 
 from __future__ import annotations
 
@@ -92,12 +96,15 @@ class Oracle:
     def has_functions(self) -> bool:
         return bool(self._functions)
 
-    # Terms that are equal in one arbitrary world are likely to be equal in all.
+    # Random simulation: terms that are equal on one pseudo-random input are likely to be equal on
+    # all. It only guides guesses.
 
     def fingerprint(self, term: Term) -> int:
+        """The term's value on that input."""
         return number_in(self._example, term)
 
     def suppose(self, variable: Term, number: int | None = None) -> None:
+        """Give a variable its value on that input."""
         width = variable.size()
         if number is None:
             number = self._arbitrary.getrandbits(width) if width > 1 else 0
@@ -116,7 +123,7 @@ class Oracle:
         z3.Z3_add_func_interp(context.ref(), self._example.model, function.ast, value.ast)
 
     def select_with(self, variable: Term, ways: int) -> None:
-        """The variable picks one of so many ways, and no greater number means anything."""
+        """The variable is below `ways`, so a hard question may be split by its value."""
         self._ways[variable] = ways
 
     def _lucky_guess(self, formula: Formula) -> z3.ModelRef | None:
@@ -178,7 +185,7 @@ class Oracle:
         return self._solve(formula, self._by_congruence)
 
     def most_of(self, wishes: Sequence[Formula], formula: Formula) -> list[Formula]:
-        """As many of the wishes as can hold with the formula. The last ones give way first."""
+        """Greedy MaxSAT: drops the last wish of each unsat core until the rest can hold."""
         solver, kept = z3.SimpleSolver(ctx=self.context), {}
         solver.set("relevancy", 0, "core.minimize", True)
         solver.add(formula)

@@ -1,4 +1,7 @@
-"""The solver's bundle: a condition for being here, and a term for each value."""
+"""The solver's bundle: a symbolic state, with a path condition and a term for each value.
+
+At a branch the state splits, and where branches meet their states merge into if-then-else terms.
+"""
 
 from __future__ import annotations
 
@@ -56,8 +59,8 @@ class Paths(Bundle[Symbol]):
         self.run = run
         self.terms = run.oracle.terms
         self.guard = self.terms.true
-        # The ways taken at branches. They tell this bundle from any other, as the guard does, but
-        # say nothing of UB, and so are more often the same terms on both sides.
+        # The branch conditions alone, without the guard's "and no UB so far". Merged values choose
+        # by these, since they are more often the same terms in the source and the target.
         self.decisions: tuple[Formula, ...] = ()
         # A guard that some execution is known to meet.
         self.last_possible = self.guard
@@ -106,7 +109,7 @@ class Paths(Bundle[Symbol]):
         return tuple(each for size in outline.sizes for each in self.shown([*islice(rest, size)]))
 
     def _test(self, picks: Sequence[Term]) -> None:
-        """The lanes of one use may share picks."""
+        """Note the picks on which UB depends. The elements of a vector may share some."""
         self.run.tested.update((pick.get_id(), pick) for pick in picks)
 
     def charge_easy_step(self) -> None:
@@ -252,7 +255,7 @@ class Paths(Bundle[Symbol]):
         self.write(step.reads, [self.known_if_plain(Symbol(number, self.terms.false))])
 
     def _print_of(self, *fields: Symbol) -> Hashable:
-        """It helps to find the same use on the other side."""
+        """A fingerprint of the value, by which a guess finds the same use on the other side."""
         is_needed = self.run.oracle.has_functions and picks_of(fields)
         return tuple(self.run.oracle.fingerprint(each.bits) for each in fields) if is_needed else ()
 
@@ -363,8 +366,8 @@ class Paths(Bundle[Symbol]):
         return joined
 
     def _either_state(self, other: Self, condition: Formula) -> Iterator[Symbol | Known]:
-        """Only one way is taken, so both can select from a set with the same pick, which keeps the
-        picks few. A source keeps its own while it can, so that each way may have its own guess."""
+        """Only one arm runs, so both can select from a set with the same pick, which keeps picks
+        few. The source shares none until they are many, so that each arm gets its own guess."""
         values = zip(self.state(), other.state(), strict=True)
         pairs = [(getattr(a, "picks", ()), getattr(b, "picks", ())) for a, b in values]
         is_few = self.run.absorbs and all(len(a) + len(b) < _FEW_PICKS for a, b in pairs)

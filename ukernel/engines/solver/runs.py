@@ -26,7 +26,7 @@ MEMBER = 16
 
 
 class Member(NamedTuple):
-    """Where such a pick began. Which number it is means nothing."""
+    """The origin of a pick that selects a member of a set, rather than being the member."""
 
     of: Hashable
     # Tells apart the sets of one kind, such as those in memory. It need not be exact.
@@ -35,6 +35,8 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Symbol:
+    """A value in the solver: its bits, when it is poison, and the picks that those depend on."""
+
     bits: Term
     poison: Formula
     picks: tuple[Term, ...] = ()
@@ -45,7 +47,7 @@ def picks_of(symbols: Sequence[Symbol]) -> tuple[Term, ...]:
 
 
 def first_pick(symbol: Symbol, term: Term | None = None) -> Term:
-    """One of the numbers that it may be; or the same instance of another of its terms."""
+    """The value's bits, or another term over its picks, with every pick 0."""
     zeros = [z3.BitVecVal(0, pick.size(), pick.ctx) for pick in symbol.picks]
     return substitute(symbol.bits if term is None else term, symbol.picks, zeros)
 
@@ -59,7 +61,7 @@ class Agreement(NamedTuple):
 
 
 class SeenMemory(Protocol):
-    """Memory that is not written out as values."""
+    """The memory at an event or a return, which knows how to compare itself with the target's."""
 
     def beside(self, target: Any) -> Iterable[Agreement]: ...
 
@@ -108,7 +110,8 @@ class Run:
     trails: dict[int, Trail]
     # Whether to write a set more simply where it can be, such as undef + x as one pick.
     absorbs: bool
-    # If not 0, the limit on the trips that may or may not happen, where those are dear to follow.
+    # If not 0, a lower limit for the trips that depend on the input. Over symbolic memory each
+    # such trip makes every later load larger.
     most_open_trips: int = 0
     outcomes: list[Outcome] = field(default_factory=list)
     # The variables that are fixed by a freeze, by a test for UB, and by whoever sees a value.

@@ -1,4 +1,7 @@
-"""Checks refinement by asking the solver about all inputs at once."""
+"""Checks refinement by asking the solver about all inputs at once.
+
+Loops are unrolled, as in bounded model checking. That is a proof only if no execution goes further.
+"""
 
 from __future__ import annotations
 

@@ -31,8 +31,11 @@ _FEW = 32
 
 
 def stand_for_all(source: Executable, target: Executable, domain: Domain, budget: Budget) -> bool:
-    """They do if neither side writes to them; or if there is one, and the source is sure to write
-    all that the target may. The domain must keep them apart."""
+    """Whether the domain's buffers, which must lie apart, stand for those of every caller.
+
+    They do if neither side writes to them. They also do if there is only one, and the source is
+    sure to write all that the target may.
+    """
     types = [buffer.type for buffer in domain.buffers if isinstance(buffer.type, MemRefType)]
     elements = sum(prod(size or 0 for size in type.shape) for type in types)
     if len(types) < len(domain.buffers) or domain.is_open or elements <= _FEW:

@@ -1,4 +1,8 @@
-"""Guesses at how the source's picks can follow the target's. A bad guess costs only time."""
+"""Candidate Skolem terms for cegis.py: how each pick of the source may follow the target's.
+
+The first guesses match the two sides by shape and by value. Later ones are chosen from tiers of
+candidates, the likeliest first. Z3 checks every guess, so a bad one costs only time.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,7 @@ _COMMUTATIVE = {getattr(z3, f"Z3_OP_{name}") for name in ("BADD", "BMUL", "BAND"
 _MOST_OPTIONS = 48
 _MOST_ASSIGNMENTS = 64
 
-# Where a pick began, and its width.
+# Picks are *kin* if they began at the same place, such as one argument, and have one width.
 _Kin = tuple[Hashable, int]
 
 
@@ -75,7 +79,7 @@ class Guesser:
         )
 
     def _to_follow(self, pick: Term) -> list[Term]:
-        """To freeze a set that the target does not freeze, one member is as good as another."""
+        """The target's picks that this one might copy. A freeze should copy only a freeze."""
         kindred = self._kindred(pick)
         if isinstance(self._kin(pick)[0], Member) and _is_frozen(self.trails[pick.get_id()]):
             return [each for each in kindred if _is_frozen(self.trails[each.get_id()])]
@@ -86,7 +90,7 @@ class Guesser:
         return [pick for kin in kins for pick in self.theirs[kin]]
 
     def _match_values(self) -> dict[int, Term]:
-        """Members of sets with which the two sides give the same in one arbitrary world."""
+        """Pair selectors so that both sides give equal values on one pseudo-random input."""
         late = [v for v in self.claim.late if v.get_id() in self.claim.selectors]
         theirs = [v for kin, own in self.theirs.items() if isinstance(kin[0], Member) for v in own]
         matched: dict[int, Term] = {}
@@ -157,7 +161,7 @@ class Guesser:
         return sum(head(a) == head(b) for a, b in zip(ours, theirs, strict=True))
 
     def _complete(self, matched: dict[int, Term]) -> list[Term]:
-        """Pair each other pick with the target's pick that came the most similar way."""
+        """Pair each pick that is still unmatched with the kin whose trail is most like its own."""
         used = {term.get_id() for term in matched.values()}
         moves = []
         for variable in self.ours:

@@ -1,4 +1,4 @@
-"""Turns the challenger's win into the simplest witness that the budget allows."""
+"""Turns a model into a witness, after shrinking its numbers by binary search."""
 
 from __future__ import annotations
 

@@ -19,6 +19,7 @@ from ukernel.attributes.shadow_memory import WatchedCall
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Named, Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.shadow import CalleeAccesses, as_seen_by
+from ukernel.engines.solver.open_world.side import Side
 from ukernel.engines.solver.open_world.visible import Visible
 from ukernel.engines.solver.open_world.write_log import Copy, Fill, Havoc, Lifetime, Store, pointee
 from ukernel.engines.solver.runs import (
@@ -65,7 +66,8 @@ class Call:
         return [self.before.environment.oracle.fingerprint(each.bits) for each in self.arguments]
 
 
-def invoke(step: UnknownCall, paths: OpenPaths, exits: Exits) -> None:
+def invoke(step: UnknownCall, paths: OpenPaths, exits: Exits, made: dict[Side, list[Call]]) -> None:
+    """`made` has the calls that each side has made so far, and gets this one."""
     arguments, loans = paths.read(step.reads), step.powers.arguments
     owners = [at for at, type in enumerate(step.outline.types) for _ in leaf_types(type)]
     leaves = [leaf for type in step.outline.types for leaf in leaf_types(type)]
@@ -85,7 +87,8 @@ def invoke(step: UnknownCall, paths: OpenPaths, exits: Exits) -> None:
     call = Call(
         step, before, arguments, objects, Visible(seen, sees, tuple(readable), writes, lent)
     )
-    paths.side.calls.append(call)
+    made[paths.side].append(call)
+    paths.side.has_calls = True
     for at, value in pointers:
         if loans[at].may_capture:
             paths.escape(value)
@@ -93,7 +96,10 @@ def invoke(step: UnknownCall, paths: OpenPaths, exits: Exits) -> None:
         _make_event(call, paths, exits)
     else:
         call.version = _version(call)
-        call.instance = _of_source(call) if paths.side.target else _of_target(call)
+        if target := paths.side.target:
+            call.instance = _of_source(call, made[target])
+        else:
+            call.instance = _of_target(call, made[paths.side][:-1])
         _fail(call, paths, exits)
     if step.powers.writes:
         _let_write(call, paths)
@@ -136,7 +142,7 @@ def _shown(call: Call) -> tuple[Symbol, ...]:
 
 
 def _over_memory(step: UnknownCall) -> Powers:
-    """Calls are alike if these are. unkept_promises.py compares what is said of how they end."""
+    """Calls are alike if these are. The judge compares what they promise of their exits."""
     return replace(step.powers, exits=Exits.ANY)
 
 
@@ -157,6 +163,7 @@ def _reads_the_world(step: UnknownCall) -> bool:
 
 
 def _version(call: Call) -> Hashable:
+    """The entries of the log that the callee could notice, as in memory SSA."""
     paths, sees, terms = call.before, call.visible.sees, call.before.terms
     is_lent = _reach(paths, call.visible.lent, False)
     # The two sides may give one number to locals of different sizes.
@@ -189,23 +196,23 @@ def _own_instance(call: Call) -> Term:
     return environment.choice(f"{call.step.callee} is given", operands, _INSTANCE)
 
 
-def _of_target(call: Call) -> Term:
-    """No term tells whether two undefined values are the same, unless it is the same term."""
+def _of_target(call: Call, earlier: Sequence[Call]) -> Term:
+    """Two calls on undefined values share an instance only if those are the very same values."""
     if not picks_of(call.arguments):
         return _own_instance(call)
-    for other in call.before.side.calls[:-1]:
+    for other in earlier:
         is_alike = (other.step.callee, other.version) == (call.step.callee, call.version)
         if is_alike and all(a is b for a, b in zip(other.arguments, call.arguments, strict=True)):
             return other.instance
     return call.before.environment.variable(_INSTANCE)
 
 
-def _of_source(call: Call) -> Term:
+def _of_source(call: Call, of_target: Sequence[Call]) -> Term:
+    """The source chooses which call of the target to follow, and must then be given as much."""
     paths, terms, step = call.before, call.before.terms, call.step
-    assert paths.side.target is not None
     others = [
         other
-        for other in paths.side.target.calls
+        for other in of_target
         if (other.step.callee, _over_memory(other.step)) == (step.callee, _over_memory(step))
         and (other.before.clock == paths.clock or not _reads_the_world(step))
         and (other.before.upheavals == paths.upheavals or ModRef.READ not in step.powers.other)

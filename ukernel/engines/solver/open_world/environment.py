@@ -31,12 +31,12 @@ CALLERS = -1
 # In place of an object, it marks the bytes of a type such as i1, whose spare bits are unspecified.
 PADDED = 3
 
-# The objects that a term may name. None if it may name any.
+# A points-to set: the objects that a term may name. None if it may name any.
 Hosts = frozenset[int] | None
 
 
 class Wish(IntEnum):
-    """What a simple counterexample is like, the most important first."""
+    """Soft constraints that make a counterexample simple, the most important first."""
 
     NOT_IN_SPARE_BITS = auto()
     CALLS_RETURN = auto()
@@ -143,8 +143,10 @@ class Environment:
     # Objects
 
     def id_for(self, key: Hashable, *, is_reachable: bool = False) -> int:
-        """The same for the same key on both sides. The environment's pointers may lead only to
-        those that are reachable."""
+        """An id for an object, which is the same on both sides for the same key.
+
+        Only a reachable one gets a multiple of 4, to which the environment's pointers may lead.
+        """
         if key not in self._ids:
             self._ids[key] = 4 * (len(self._ids) + 1) + (not is_reachable)
         return self._ids[key]
@@ -193,7 +195,7 @@ class Environment:
         return self.object_named(self.choice("holder", [address], NAME_WIDTH))
 
     def hosts(self, object: Term) -> Hosts:
-        """Most pairs of accesses are told apart here, with no question for the solver."""
+        """The points-to set of a term. It tells most accesses apart without asking Z3."""
         pending = [object]
         while pending:
             term = pending[-1]

@@ -89,7 +89,8 @@ def of_locals(source: Side, target: Side, claim: Formula) -> Placing:
     pins = [
         address == (choice if id in theirs and id in target.given_away else spare[id])
         for id, address, choice in zip(ours, old, first, strict=True)
-        if id in source.given_away and (source.calls or source.locals[id].kind is ObjectKind.HEAP)
+        if id in source.given_away
+        and (source.has_calls or source.locals[id].kind is ObjectKind.HEAP)
     ]
     # Strict rules keep a local apart from those that come to life only after it has died.
     is_exact = not pins and (len(ours) < 2 or source.mortal.isdisjoint(ours))

@@ -11,10 +11,8 @@ from typing import Self
 
 import z3
 
-from ukernel.attributes.shadow_memory import Shadowing
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.solver.open_world import shadow
 from ukernel.engines.solver.open_world.environment import PADDED, Named
 from ukernel.engines.solver.open_world.side import Side, SymbolicObjects, Visit
 from ukernel.engines.solver.open_world.write_log import (
@@ -59,7 +57,7 @@ class OpenPaths(Paths):
 
     @property
     def upheavals(self) -> set[tuple[str, int]]:
-        """The events and the loops that may have written anywhere, as both sides name them."""
+        """The events and loops that may have written anywhere. Both sides name them alike."""
         havocs = (entry for entry in self.log if isinstance(entry, Havoc))
         return {(each.callee, each.instance.get_id()) for each in havocs if each.objects is None}
 
@@ -89,8 +87,6 @@ class OpenPaths(Paths):
                 rest = iter(self.read(step.reads[2:]))
                 for offset, type in step.pieces:
                     self.store(at.plus(offset), type, list(islice(rest, len(leaf_widths(type)))))
-            case Shadowing():
-                shadow.take(step, self)
             case steps.Allocate():
                 self.write(step.writes, [Known(self._allocate(step, operands[0]), 32)])
             case steps.Locate():

@@ -18,7 +18,8 @@ from ukernel.engines.partial_undef import with_any_set
 from ukernel.engines.solver.cegis import Claim
 from ukernel.engines.solver.inputs import Unknowns
 from ukernel.engines.solver.open_world import layout
-from ukernel.engines.solver.open_world.counterexample import Counterexample, Inexpressible
+from ukernel.engines.solver.open_world.concrete_caller import Inexpressible
+from ukernel.engines.solver.open_world.counterexample import concrete_input
 from ukernel.engines.solver.open_world.environment import Environment, Wish
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
 from ukernel.engines.solver.open_world.world import World
@@ -108,16 +109,12 @@ class _OpenSearch(Search):
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
         if (win := decide(game)) is None:
             # No further unrolling could give a proof.
-            return (
-                Limit(Reason.ANY_SIZE)
-                if Limit(Reason.ANY_SIZE) in source.cuts + target.cuts
-                else None
-            )
+            return next((c for c in source.cuts + target.cuts if c.reason is Reason.ANY_SIZE), None)
         with suppress(Undecided), self.oracle.at_most(self.oracle.meter.limit // 3):
             win = game.play_wishing(list(_wishes(unknowns, game.claim))) or win
         try:
             members = unknowns.members = game.members(win)
-            domain = Counterexample(unknowns, game.views(win), members).domain()
+            domain = concrete_input(unknowns, game.views(win), members)
         except Inexpressible:
             return Limit(Reason.INEXPRESSIBLE)
         return Lead(domain, unknowns.is_exact)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import z3
 
@@ -20,6 +19,7 @@ from ukernel.attributes.shadow_memory import (
 )
 from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world.environment import Wish
+from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.write_log import (
     Entry,
     Fill,
@@ -33,9 +33,6 @@ from ukernel.engines.solver.runs import Symbol, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.types import OBJECT
 from ukernel.semantics.behaviors import UndefinedBehavior
-
-if TYPE_CHECKING:
-    from ukernel.engines.solver.open_world.paths import OpenPaths
 
 # A stretch of up to this many bytes may be looked at byte by byte.
 _SHORT = 64
@@ -115,6 +112,7 @@ def _has_mark(paths: OpenPaths, stretch: Stretch, marks: Collection[Mark]) -> Fo
 
 
 def _last_word(paths: OpenPaths, stretch: Stretch, mark: Mark) -> Formula:
+    """That the latest entry about this mark and these bytes has set it."""
     terms, found = paths.terms, paths.terms.false
     paths.run.meter.spend(len(paths.shadow) // 16)
     for entry in paths.shadow:

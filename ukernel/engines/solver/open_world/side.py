@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import z3
 
@@ -26,9 +26,6 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.types import Type
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.objects import NULL, ObjectKind, Objects
-
-if TYPE_CHECKING:
-    from ukernel.engines.solver.open_world.calls import Call
 
 T = TypeVar("T")
 
@@ -67,7 +64,7 @@ class Side:
     # The addresses at which the holder was looked up, with the lifetimes then.
     searched: list[tuple[Term, Log]] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    has_calls: bool = False
     made: Counter[Op] = field(default_factory=Counter)
 
     def in_order(self, bytes: list[T]) -> list[T]:

@@ -97,8 +97,11 @@ def any_view(
 
 
 def _fits(view: SymbolicView, room: Term, step: int) -> Formula:
-    """That its last element lies in its object. Of a dynamic size times a dynamic stride it says
-    only what is linear. That lets in more callers than there are, so it keeps a proof true."""
+    """That the view's last element lies in its object.
+
+    A dynamic size times a dynamic stride is too hard, so only a linear bound is stated. That admits
+    some callers that cannot exist, which cannot make a proof false.
+    """
     most = LARGEST_OBJECT // max(step, 1)
     last, bounds = view.offset, [z3.ULE(view.offset, most)]
     for size, stride in zip(view.sizes, view.strides, strict=True):
@@ -186,7 +189,7 @@ class Results:
         return paths.shown([Symbol(bits.bits & mask, bits.poison, bits.picks)])
 
     def _elements(self, view: SymbolicView, is_new: Formula) -> Iterator[Symbol]:
-        """Each of a few; and else one at any index, which then stands for all."""
+        """Every element of a small view. Of a large one, the element at an arbitrary index."""
         paths, terms, shape = self.paths, self.paths.terms, view.type.shape
         places: list[Sequence[Term | int]]
         if None not in shape and prod(size or 0 for size in shape) <= MAX_ELEMENTS:
@@ -194,7 +197,7 @@ class Results:
         else:
             places = [[self.any_index((len(self.returned), axis)) for axis in range(len(shape))]]
             if paths.side.target and _has_chosen(paths):
-                # It would make its choices with that index in mind.
+                # The source could suit its choices to that one index, which proves nothing.
                 paths._give_up_where(is_new, Limit(Reason.CHOSEN_ELEMENTS))
             is_new = terms.all([is_new, *map(z3.ULT, places[0], view.sizes)])
         for indices, (offset, type) in product(places, self.layout.pieces_of(view.type.element)):

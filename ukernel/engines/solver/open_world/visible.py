@@ -109,7 +109,7 @@ class Visible:
             yield true, Location(object, any_offset, 0), 1, None
 
     def _havocked(self, target: Visible) -> Iterator[Term]:
-        """An event or a loop does the same to both sides, unless only one has come to it."""
+        """The objects that a callee or a loop may have written on one side and not the other."""
         for entry in (*self.paths.log, *target.paths.log):
             yield from entry.objects or () if isinstance(entry, Havoc) else ()
         yield from self.handed if self.paths.upheavals != target.paths.upheavals else ()
@@ -125,7 +125,7 @@ class Visible:
         return list({object.get_id(): object for object in objects}.values())
 
     def _extent(self, object: Term, least: Term) -> list[Symbol]:
-        """A local may outlive the source's, and be more aligned."""
+        """Liveness, size and alignment. The target's local may live longer, or be more aligned."""
         side, terms = self.paths.side, self.paths.terms
         is_alive, is_over = side.is_alive(object, self.paths.lifetimes), terms.false
         if side.target:
@@ -157,7 +157,7 @@ class Visible:
         return side.ask(object, of_named, lambda _: one, one)
 
     def _bytes(self, at: Location, size: int, type: Type | None) -> list[Symbol]:
-        """One use of them together: for each its bits, whether it is padded, and its provenance."""
+        """Three values for each byte: its bits, whether it is padded, and its provenance."""
         paths, terms, is_source = self.paths, self.paths.terms, self.paths.side.target is not None
         reading, fields = paths.reading(type), list[Symbol]()
         bytes = reading.bytes(paths.log, at, size)

@@ -1,4 +1,8 @@
-"""One input of the open world, whichever it may be, and a run of each side on it."""
+"""A symbolic input of the open world, and a run of each side on it.
+
+Numbers are variables, as in the closed world. A pointer is a variable for its object and one for
+its offset. The target runs first, so that the source can choose to follow its calls and its locals.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +15,7 @@ import z3
 from ukernel.analysis.memory.escape import shared_sites
 from ukernel.analysis.memory.globals import Initial, SharedGlobal, shared_globals
 from ukernel.attributes.callee_powers import UnknownCall
+from ukernel.attributes.shadow_memory import Shadowing
 from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
@@ -18,8 +23,8 @@ from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.memory_model import MemoryStep
 from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.inputs import Unknowns
-from ukernel.engines.solver.open_world import layout
-from ukernel.engines.solver.open_world.calls import canonical, invoke, left_for_the_caller
+from ukernel.engines.solver.open_world import layout, shadow
+from ukernel.engines.solver.open_world.calls import Call, canonical, invoke, left_for_the_caller
 from ukernel.engines.solver.open_world.data_races import LanePaths
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, Named, Wish
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
@@ -163,6 +168,7 @@ class World(Unknowns):
         sites |= lent_sites(source) | lent_sites(target)
         self.target = self._side(1, budget, unrolling, sites, None)
         self.source = self._side(0, budget, unrolling, sites, self.target)
+        self.calls: dict[Side, list[Call]] = {self.target: [], self.source: []}
 
     def runs(
         self, source: Executable, target: Executable, budget: Budget, unrolling: int
@@ -183,8 +189,8 @@ class World(Unknowns):
 
     @property
     def is_exact(self) -> bool:
-        """Whether nothing was guessed on the source's behalf, nor any choice withheld from it."""
-        has_calls = any(side.calls or side.frees for side in (self.source, self.target))
+        """Whether a model is a real fault even if no replay can try all of the source's choices."""
+        has_calls = any(side.has_calls or side.frees for side in (self.source, self.target))
         is_returned = any(
             OBJECT in leaf_types(t) for t in self.source.executable.function.result_types
         )
@@ -257,7 +263,9 @@ class SymbolicMemory:
 
     def take(self, step: MemoryStep, bundle: OpenPaths, exits: Exits) -> list[OpenPaths]:
         if isinstance(step, UnknownCall):
-            invoke(step, bundle, exits)
+            invoke(step, bundle, exits, self.world.calls)
+        elif isinstance(step, Shadowing):
+            shadow.take(step, bundle)
         elif isinstance(step, steps.Pin | steps.Pop):
             return self._by_number(step, bundle)
         else:
