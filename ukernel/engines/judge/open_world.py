@@ -24,7 +24,7 @@ from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.partial_undef import needing_sets
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain, takes_no_undef
-from ukernel.ir.types import POINTER, TensorType, holds_pointers
+from ukernel.ir.types import POINTER, MemRefType, TensorType, holds_pointers
 from ukernel.semantics import steps
 from ukernel.semantics.values import Undefined
 
@@ -131,6 +131,8 @@ class OpenWorld:
         from ukernel.engines.solver.open_world.search import search  # Z3 is loaded only if needed.
         from ukernel.engines.solver.separate_buffers import stand_for_all
 
+        if self.engine != "solve" and (found := self._at_first_try(judge)):
+            return judge.domain, found
         glance = judge.glance() if self.engine != "solve" else Finding("sample")
         if judge.domain.is_open and self.engine != "solve" and not glance.witness:
             glance = judge.decide(self.engine)  # It samples more shapes than a glance does.
@@ -161,6 +163,28 @@ class OpenWorld:
         if found.lead is None:
             return judge.domain, replace(found, is_for_any_caller=True)
         return self._replay_lead(judge, found.lead)
+
+    def _at_first_try(self, judge: Judge) -> Finding | None:
+        """Most pairs without loops fail for the plainest caller, or are proved by one question."""
+        sides, domain = (judge.source, judge.target), judge.domain
+        has_loops = any(plan.latches for side in sides for plan in side.plans.values())
+        has_memrefs = any(isinstance(buffer.type, MemRefType) for buffer in domain.buffers)
+        if has_loops or has_memrefs or domain.is_open or judge.source.semantics.lanes:
+            return None
+        brief = judge.glance(is_brief=True)
+        if brief.witness:
+            # If it takes poison or undef, another caller may show the fault more plainly.
+            special, *_ = domain.complexity(brief.witness.input.values())
+            return None if special else brief
+        if brief.source_ub.on_all:
+            return None
+        from ukernel.engines.solver.open_world.search import search
+
+        excluded, ruled_out = self._excluded(judge), self.ruled_out
+        found = search(
+            *sides, domain, judge.budget, excluded, self.chosen, 0, ruled_out, is_first_try=True
+        )
+        return None if found.limit else replace(found, is_for_any_caller=True)
 
     def _replay_lead(self, judge: Judge, lead: Lead) -> tuple[Domain, Finding]:
         """The solver's counterexample counts only once it has been run as an ordinary input."""

@@ -67,7 +67,7 @@ def search(
             return World(source, target, case, environment)
 
         if is_first_try:
-            with oracle.at_most(oracle.meter.left // 3):
+            with oracle.at_most(oracle.meter.left // 2):
                 first_try = _FirstTry(source, target, budget, oracle, depth)
                 return first_try.over([partial(world, *cases[-1])])
         if Undefined in excluded and _has_only_memrefs(source, target, domain):
@@ -122,6 +122,10 @@ class _OpenSearch(Search):
 
 class _FirstTry(_OpenSearch):
     """For most pairs that are right, the first guesses at the source's choices are a proof."""
+
+    def _source_ub(self) -> SourceUB:
+        """It is tried only once a sample has shown that the source is not always UB."""
+        return SourceUB()
 
     def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Limit | None:
         if source.cuts or target.cuts:
