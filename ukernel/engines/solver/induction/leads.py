@@ -11,7 +11,8 @@ from contextlib import suppress
 import z3
 
 from ukernel.engines.solver.induction.proof import Failure, Sides
-from ukernel.engines.solver.open_world.counterexample import Counterexample, Inexpressible
+from ukernel.engines.solver.open_world.concrete_caller import Inexpressible
+from ukernel.engines.solver.open_world.counterexample import concrete_input
 from ukernel.engines.solver.open_world.environment import Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.oracle import Undecided
@@ -78,7 +79,7 @@ def _input(sides: Sides, failure: Failure, bound: int, is_open: bool) -> Domain:
     if model is None:
         raise Inexpressible
     if is_open:
-        return Counterexample(world, [model], [0]).domain()
+        return concrete_input(world, [model], [0])
     return world.domain.only(world.input_in(model))
 
 
