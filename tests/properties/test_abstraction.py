@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import ukernel
 from ukernel.engines.solver.abstraction import abstracted
 from ukernel.engines.solver.lemmas import (
-    Hidden,
+    AbstractedOp,
     facts_of_both,
     facts_of_float,
     facts_of_product,
@@ -63,11 +63,11 @@ def test_the_true_value_of_a_term_stays_possible(tree, numbers, is_simplified):
 def test_each_fact_holds_of_all_operands(width, other):
     (a, b), (c, d) = z3.BitVecs("a b", width), z3.BitVecs("c d", other)
     facts = [
-        *facts_of_product(Hidden(a, b, a * b), [Hidden(c, d, c * d)]),
+        *facts_of_product(AbstractedOp(a, b, a * b), [AbstractedOp(c, d, c * d)]),
         *facts_of_quotient(
-            Hidden(a, b, z3.UDiv(a, b)), z3.URem(a, b), [Hidden(c, d, z3.UDiv(c, d))]
+            AbstractedOp(a, b, z3.UDiv(a, b)), z3.URem(a, b), [AbstractedOp(c, d, z3.UDiv(c, d))]
         ),
-        *facts_of_both(Hidden(a, b, z3.UDiv(a, b)), Hidden(c, d, c * d)),
+        *facts_of_both(AbstractedOp(a, b, z3.UDiv(a, b)), AbstractedOp(c, d, c * d)),
     ]
     assert len(facts) > 10
     assert [fact for fact in facts if is_possible(z3.Not(fact))] == []
@@ -76,7 +76,7 @@ def test_each_fact_holds_of_all_operands(width, other):
 @pytest.mark.parametrize("op", [z3.fpAdd, z3.fpMul, z3.fpDiv])
 def test_each_fact_holds_of_all_floats(op):
     a, b, c, d = z3.FPs("a b c d", z3.FPSort(3, 3))
-    new, old = Hidden(a, b, op(z3.RNE(), a, b)), Hidden(c, d, op(z3.RNE(), c, d))
+    new, old = AbstractedOp(a, b, op(z3.RNE(), a, b)), AbstractedOp(c, d, op(z3.RNE(), c, d))
     facts = list(facts_of_float(new.result.decl().kind(), new, [old]))
     assert len(facts) > 3
     assert [fact for fact in facts if is_possible(z3.Not(fact))] == []

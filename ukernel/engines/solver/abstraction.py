@@ -18,7 +18,7 @@ from operator import add
 import z3
 
 from ukernel.engines.solver.lemmas import (
-    Hidden,
+    AbstractedOp,
     facts_of_both,
     facts_of_float,
     facts_of_product,
@@ -64,10 +64,10 @@ class _Abstraction:
         self._polynomials: dict[int, tuple[Term, Polynomial]] = {}
         self._factors: dict[int, Term] = {}
         # By the ids of the operands.
-        self._products: dict[tuple[int, int], Hidden] = {}
-        self._quotients: dict[tuple[int, int], Hidden] = {}
+        self._products: dict[tuple[int, int], AbstractedOp] = {}
+        self._quotients: dict[tuple[int, int], AbstractedOp] = {}
         # By the kind of op.
-        self._floats: dict[int, list[Hidden]] = defaultdict(list)
+        self._floats: dict[int, list[AbstractedOp]] = defaultdict(list)
 
     @property
     def hidden_count(self) -> int:
@@ -153,14 +153,14 @@ class _Abstraction:
 
     def _hidden_product(self, a: Term, b: Term) -> Term:
         if (key := (a.get_id(), b.get_id())) not in self._products:
-            new = Hidden(a, b, z3.FreshConst(a.sort()))
+            new = AbstractedOp(a, b, z3.FreshConst(a.sort()))
             self._facts += facts_of_product(new, self._products.values())
             self._products[key] = new
         return self._products[key].result
 
     def _quotient(self, a: Term, b: Term) -> Term:
         if (key := (a.get_id(), b.get_id())) not in self._quotients:
-            new = Hidden(a, b, z3.FreshConst(a.sort()))
+            new = AbstractedOp(a, b, z3.FreshConst(a.sort()))
             left = self._remainder(a, b, new.result)
             self._facts += facts_of_quotient(new, left, self._quotients.values())
             self._quotients[key] = new
@@ -171,7 +171,7 @@ class _Abstraction:
             is_swapped = op != z3.Z3_OP_FPA_DIV and old.a.eq(b) and old.b.eq(a)
             if is_swapped or (old.a.eq(a) and old.b.eq(b)):
                 return old.result
-        new = Hidden(a, b, z3.FreshConst(a.sort()))
+        new = AbstractedOp(a, b, z3.FreshConst(a.sort()))
         self._facts += facts_of_float(op, new, self._floats[op])
         self._floats[op].append(new)
         return new.result

@@ -14,9 +14,9 @@ from ukernel.engines.findings import BehaviorSet, is_family, with_causes
 from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.cegis import Win
 from ukernel.engines.solver.images import Images
-from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
-from ukernel.engines.solver.runs import Outcome, Symbol
+from ukernel.engines.solver.runs import Outcome, SolverValue
 from ukernel.engines.solver.terms import Formula, Term, occurring
 from ukernel.engines.solver.witnesses import behavior_of, witness_of
 from ukernel.inputs.domain import Domain
@@ -49,7 +49,7 @@ class _Description:
         self.oracle = oracle
         self.terms = oracle.terms
         self.images = Images(oracle)
-        self.unknowns = Unknowns(input, oracle)
+        self.unknowns = SymbolicInput(input, oracle)
         self.run = self.unknowns.run(executable, budget, budget.unrolling, absorbs=True)
         self.inexact = False
 
@@ -108,10 +108,10 @@ class _Description:
         return self.oracle.model(formula) is not None
 
     def _by_poison(
-        self, condition: Formula, symbols: Sequence[Symbol]
-    ) -> Iterator[tuple[Formula, set[Symbol]]]:
+        self, condition: Formula, symbols: Sequence[SolverValue]
+    ) -> Iterator[tuple[Formula, set[SolverValue]]]:
         """Split the executions by which of the values are poison."""
-        splits: list[tuple[Formula, set[Symbol]]] = [(condition, set())]
+        splits: list[tuple[Formula, set[SolverValue]]] = [(condition, set())]
         for symbol in symbols:
             poison = self._for_some([*symbol.picks, *self.run.tested.values()], symbol.poison)
             ways = [(poison, {symbol}), (self.terms.no(poison), set())]
@@ -124,7 +124,7 @@ class _Description:
         return iter(splits)
 
     def _behaviors_of(
-        self, outcome: Outcome, condition: Formula, poisoned: set[Symbol]
+        self, outcome: Outcome, condition: Formula, poisoned: set[SolverValue]
     ) -> list[Behavior]:
         symbols = [symbol for symbol in outcome.shown if symbol not in poisoned]
         # A behavior cannot show which fields of a struct go together.
@@ -142,18 +142,18 @@ class _Description:
         example = self._example(outcome, known, poisoned)
         return [with_causes(behavior, example) for behavior in found] if example else found
 
-    def _deciders(self, symbol: Symbol) -> list[Term]:
+    def _deciders(self, symbol: SolverValue) -> list[Term]:
         """The terms that settle which value it has in an execution: itself, if it is a number."""
         choices = occurring(self.run.choices, symbol.bits)
         return [symbol.bits] if choices and not occurring(symbol.picks, symbol.bits) else choices
 
     def _given(
         self,
-        symbols: Sequence[Symbol],
+        symbols: Sequence[SolverValue],
         known: Formula,
         deciders: Sequence[Term],
         numbers: Sequence[int],
-    ) -> dict[Symbol, Scalar]:
+    ) -> dict[SolverValue, Scalar]:
         decided = {term.get_id(): number for term, number in zip(deciders, numbers, strict=True)}
         known = self.terms.all([known, *map(eq, deciders, numbers)])
         return {
@@ -163,9 +163,11 @@ class _Description:
             for symbol in symbols
         }
 
-    def _as_family(self, symbols: Sequence[Symbol], known: Formula) -> dict[Symbol, Scalar]:
+    def _as_family(
+        self, symbols: Sequence[SolverValue], known: Formula
+    ) -> dict[SolverValue, Scalar]:
         """One line for many executions. It is exact if their choices do not bear on each other."""
-        values: dict[Symbol, Scalar] = {}
+        values: dict[SolverValue, Scalar] = {}
         uses = []
         for symbol in symbols:
             numbers, choices = self._image(symbol, known), occurring(self.run.choices, symbol.bits)
@@ -178,13 +180,13 @@ class _Description:
         self.inexact |= len(uses) > 1 and _share([*uses, occurring(self.run.choices, known)])
         return values
 
-    def _image(self, symbol: Symbol, known: Formula) -> Numbers:
+    def _image(self, symbol: SolverValue, known: Formula) -> Numbers:
         numbers, is_exact = self.images.of(symbol.bits, known)
         self.inexact |= not is_exact
         return numbers
 
     def _example(
-        self, outcome: Outcome, condition: Formula, poisoned: set[Symbol]
+        self, outcome: Outcome, condition: Formula, poisoned: set[SolverValue]
     ) -> Behavior | None:
         """One such execution, replayed to learn where its poison and its UB come from."""
         if not poisoned and not isinstance(outcome.ending, UndefinedBehavior):

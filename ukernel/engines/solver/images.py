@@ -13,7 +13,7 @@ import z3
 from ukernel.engines.solver.cegis import Claim
 from ukernel.engines.solver.oracle import Oracle, Undecided
 from ukernel.engines.solver.search import decide
-from ukernel.engines.solver.skolem_candidates import Guesser
+from ukernel.engines.solver.skolem_candidates import SkolemCandidates
 from ukernel.engines.solver.terms import Formula, Term, number_in, same, substitute, variables_in
 from ukernel.semantics.numbers import Numbers, Span
 
@@ -112,5 +112,5 @@ class Images:
         formula = self.terms.all([condition, term == wanted])
         free = [variable for variable in variables_in(formula) if not same(variable, wanted)]
         claim = Claim(self.terms.member(wanted, numbers), formula, [wanted], [], [], free)
-        win = decide(Guesser(claim, self.oracle, [(term, wanted)], {}).game())
+        win = decide(SkolemCandidates(claim, self.oracle, [(term, wanted)], {}).game())
         return None if win is None else number_in(win.model, wanted)

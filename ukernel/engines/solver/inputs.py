@@ -13,7 +13,7 @@ from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.memory_model import ConcreteMemory
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.paths import Paths
-from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol, Trail, picks_of
+from ukernel.engines.solver.runs import MEMBER, Member, Run, SolverValue, Trail, picks_of
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in
 from ukernel.inputs.arguments import FORM_WIDTH, AnySet, Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain, Input
@@ -34,7 +34,7 @@ from ukernel.semantics.values import (
 _Reader = Callable[[z3.ModelRef], Scalar]
 
 
-class Unknowns:
+class SymbolicInput:
     """One input of a domain, whichever it may be."""
 
     def __init__(self, domain: Domain, oracle: Oracle) -> None:
@@ -46,7 +46,7 @@ class Unknowns:
         self.numbers: list[Term] = []
         # For each argument, when it is each of its values that are not plain numbers.
         self.others: list[list[Formula]] = []
-        self.inputs: list[Symbol] = []
+        self.inputs: list[SolverValue] = []
         # Whether some value may be any undefined set.
         self.has_sets = False
         # The picks that make up each of those in a counterexample.
@@ -65,7 +65,7 @@ class Unknowns:
         self.oracle.suppose(self.variables[-1])
         return self.variables[-1]
 
-    def _declare(self, place: Hashable, argument: Argument) -> tuple[Symbol, _Reader]:
+    def _declare(self, place: Hashable, argument: Argument) -> tuple[SolverValue, _Reader]:
         terms, width, numbers = self.oracle.terms, argument.width, argument.numbers
         if numbers is None or numbers.count == 1:
             bits = terms.constant(numbers.spans[0][0] if numbers else 0, width)
@@ -75,7 +75,7 @@ class Unknowns:
         self.numbers.append(bits)
         number, flags = bits, list[Formula]()
         self.others.append(flags)
-        symbol, none_yet = Symbol(bits, terms.false), terms.true
+        symbol, none_yet = SolverValue(bits, terms.false), terms.true
         for other in argument.others:
             last_resort = numbers is None and other is argument.others[-1]
             flag = terms.true if last_resort else terms.is_set(self._variable(1))
@@ -88,14 +88,14 @@ class Unknowns:
                 members = self.oracle.function("members", [MEMBER], width)
                 pick, self.has_sets = self.oracle.variable(MEMBER), True
                 self.trails[pick.get_id()] = (Member(place),)
-                symbol = Symbol(members(pick), symbol.poison, (pick,))
+                symbol = SolverValue(members(pick), symbol.poison, (pick,))
             elif isinstance(other, Undefined):
                 pick = self.oracle.variable(width)
                 self.trails[pick.get_id()] = (place,)
                 least = terms.constant(other.numbers.spans[0][0], width)
                 member = terms.if_else(terms.member(pick, other.numbers), pick, least)
                 bits = terms.if_else(chosen, member, symbol.bits)
-                symbol = Symbol(bits, symbol.poison, (*symbol.picks, pick))
+                symbol = SolverValue(bits, symbol.poison, (*symbol.picks, pick))
 
         def read(model: z3.ModelRef) -> Scalar:
             pairs = zip(argument.others, flags, strict=True)
@@ -122,7 +122,7 @@ class Unknowns:
         wanted = dict.fromkeys(each for box in boxes for each in enumerate(box.lanes))
         lanes = {(at, lane): self._declare((place, at), lane) for at, lane in wanted}
         forms = (terms.constant(argument.forms.index(box.type), FORM_WIDTH) for box in boxes)
-        options = [{n: Symbol(form, terms.false) for n, form in enumerate(forms)}]
+        options = [{n: SolverValue(form, terms.false) for n, form in enumerate(forms)}]
         for at in range(len(argument.widths) - 1):
             own = {n: box.lanes[at] for n, box in enumerate(boxes) if at < len(box.lanes)}
             options.append({n: lanes[at, lane][0] for n, lane in own.items()})
@@ -136,12 +136,12 @@ class Unknowns:
 
         self._readers.append(read)
 
-    def _one_of(self, options: dict[int, Symbol], which: Term) -> Symbol:
+    def _one_of(self, options: dict[int, SolverValue], which: Term) -> SolverValue:
         terms, (*others, (_, symbol)) = self.oracle.terms, options.items()
         for number, other in others:
             bits = terms.if_else(which == number, other.bits, symbol.bits)
             poison = terms.if_else(which == number, other.poison, symbol.poison)
-            symbol = Symbol(bits, poison, picks_of([symbol, other]))
+            symbol = SolverValue(bits, poison, picks_of([symbol, other]))
         return symbol
 
     def run(self, executable: Executable, budget: Budget, unrolling: int, absorbs: bool) -> Run:
@@ -149,9 +149,9 @@ class Unknowns:
         run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs)
         paths = Paths(run)
         inputs = list(map(paths.known_if_plain, self.inputs))
-        Interpreter[Symbol](executable, ConcreteMemory(executable, self.domain), budget, meter).run(
-            paths, inputs
-        )
+        Interpreter[SolverValue](
+            executable, ConcreteMemory(executable, self.domain), budget, meter
+        ).run(paths, inputs)
         return run
 
     def runs(

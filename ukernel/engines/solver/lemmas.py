@@ -11,7 +11,7 @@ import z3
 from ukernel.engines.solver.terms import Formula, Term
 
 
-class Hidden(NamedTuple):
+class AbstractedOp(NamedTuple):
     """Two operands, and the variable that stands for what an op makes of them."""
 
     a: Term
@@ -22,13 +22,13 @@ class Hidden(NamedTuple):
     def width(self) -> int:
         return int(self.result.size())
 
-    def resized(self, width: int) -> Hidden:
+    def resized(self, width: int) -> AbstractedOp:
         if width < self.width:
-            return Hidden(*(z3.Extract(width - 1, 0, term) for term in self))
-        return Hidden(*(z3.ZeroExt(width - self.width, term) for term in self))
+            return AbstractedOp(*(z3.Extract(width - 1, 0, term) for term in self))
+        return AbstractedOp(*(z3.ZeroExt(width - self.width, term) for term in self))
 
 
-def facts_of_product(new: Hidden, others: Iterable[Hidden]) -> Iterator[Formula]:
+def facts_of_product(new: AbstractedOp, others: Iterable[AbstractedOp]) -> Iterator[Formula]:
     a, b, result = new
     for one, other in ((a, b), (b, a)):
         yield from (z3.Implies(one == n, result == n * other) for n in (0, 1, -1))
@@ -49,7 +49,9 @@ def facts_of_product(new: Hidden, others: Iterable[Hidden]) -> Iterator[Formula]
             yield z3.Implies(z3.And(a == -c, b == -d), ours == theirs)
 
 
-def facts_of_quotient(new: Hidden, remainder: Term, others: Iterable[Hidden]) -> Iterator[Formula]:
+def facts_of_quotient(
+    new: AbstractedOp, remainder: Term, others: Iterable[AbstractedOp]
+) -> Iterator[Formula]:
     """As Z3 has it, a division by zero gives all ones."""
     a, b, result = new
     bounds = z3.And(z3.ULE(result, a), z3.ULT(remainder, b), z3.ULE(remainder, a))
@@ -64,7 +66,7 @@ def facts_of_quotient(new: Hidden, remainder: Term, others: Iterable[Hidden]) ->
         yield z3.Implies(z3.And(a == c, b == d, b != 0), ours == theirs)
 
 
-def facts_of_both(quotient: Hidden, product: Hidden) -> Iterator[Formula]:
+def facts_of_both(quotient: AbstractedOp, product: AbstractedOp) -> Iterator[Formula]:
     """Division undoes a product that is too wide to have overflowed."""
     if product.width < 2 * quotient.width:
         return
@@ -79,7 +81,7 @@ def facts_of_both(quotient: Hidden, product: Hidden) -> Iterator[Formula]:
             yield z3.Implies(z3.And(applies, whole == a), one == result)
 
 
-def facts_of_float(op: int, new: Hidden, others: Iterable[Hidden]) -> Iterator[Formula]:
+def facts_of_float(op: int, new: AbstractedOp, others: Iterable[AbstractedOp]) -> Iterator[Formula]:
     """`op` is Z3's sum, product or quotient, rounded to nearest. Here all NaNs are equal."""
     a, b, result = new
     context, is_sum = result.ctx, op == z3.Z3_OP_FPA_ADD

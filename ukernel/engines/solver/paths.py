@@ -22,12 +22,12 @@ from ukernel.engines.solver.nan_candidates import NAN, PASSES_ON
 from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.runs import (
     MEMBER,
-    Happening,
     Member,
     Outcome,
     Run,
     SeenMemory,
-    Symbol,
+    SolverEvent,
+    SolverValue,
     first_pick,
     picks_of,
 )
@@ -53,7 +53,7 @@ _MOST_NUMBERS = 256
 _ASIDE = -1, -2
 
 
-class Paths(Bundle[Symbol]):
+class Paths(Bundle[SolverValue]):
     def __init__(self, run: Run) -> None:
         super().__init__()
         self.run = run
@@ -66,13 +66,15 @@ class Paths(Bundle[Symbol]):
         self.last_possible = self.guard
         # The decisions at the last trip of a loop, and how many trips have depended on the input.
         self.last_decided, self.undecided_trips = self.guard, 0
-        self.events: tuple[Happening, ...] = ()
+        self.events: tuple[SolverEvent, ...] = ()
 
     @property
     def is_empty(self) -> bool:
         return same(self.guard, self.terms.false)
 
-    def use(self, role: Hashable, *fields: Symbol) -> tuple[list[Symbol], tuple[Term, ...]]:
+    def use(
+        self, role: Hashable, *fields: SolverValue
+    ) -> tuple[list[SolverValue], tuple[Term, ...]]:
         """One use of a value: its fields over fresh picks, and those picks."""
         old = picks_of(fields)
         self.run.meter.spend(1 + len(old))
@@ -83,28 +85,28 @@ class Paths(Bundle[Symbol]):
             return list(fields), ()
         new = tuple(self.run.pick(p.size(), (*self.run.trails[p.get_id()], role)) for p in old)
         used = [
-            Symbol(substitute(f.bits, old, new), substitute(f.poison, old, new), new)
+            SolverValue(substitute(f.bits, old, new), substitute(f.poison, old, new), new)
             for f in fields
         ]
         return used, new
 
-    def known_if_plain(self, value: Symbol) -> Symbol | Known:
+    def known_if_plain(self, value: SolverValue) -> SolverValue | Known:
         is_plain = same(value.poison, self.terms.false) and z3.is_bv_value(value.bits)
         return Known(value.bits.as_long(), value.bits.size()) if is_plain else value
 
     def _use_each(
         self, user: Hashable, slots: Sequence[Slot]
-    ) -> tuple[list[Symbol], tuple[Term, ...]]:
+    ) -> tuple[list[SolverValue], tuple[Term, ...]]:
         uses = [self.use((user, at), value) for at, value in enumerate(self.read(slots))]
         return [used for (used,), _ in uses], tuple(pick for _, picks in uses for pick in picks)
 
-    def shown(self, fields: Sequence[Symbol]) -> list[Symbol]:
+    def shown(self, fields: Sequence[SolverValue]) -> list[SolverValue]:
         """A use of one value by the environment."""
         used, picks = self.use(("show", self._print_of(*fields)), *fields)
         self.run.seen += picks
         return used
 
-    def show(self, values: Sequence[Symbol], outline: Outline) -> tuple[Symbol, ...]:
+    def show(self, values: Sequence[SolverValue], outline: Outline) -> tuple[SolverValue, ...]:
         rest = iter(values)
         return tuple(each for size in outline.sizes for each in self.shown([*islice(rest, size)]))
 
@@ -120,16 +122,16 @@ class Paths(Bundle[Symbol]):
 
     def constant(
         self, value: int | Literal["undef", "poison"], width: int, cause: Cause | None = None
-    ) -> Symbol:
+    ) -> SolverValue:
         terms = self.terms
         if isinstance(value, int):
-            return Symbol(terms.constant(value, width), terms.false)
+            return SolverValue(terms.constant(value, width), terms.false)
         if value == "poison":
-            return Symbol(terms.constant(0, width), terms.true)
+            return SolverValue(terms.constant(0, width), terms.true)
         pick = self.run.pick(width, ("undef",))
-        return Symbol(pick, terms.false, (pick,))
+        return SolverValue(pick, terms.false, (pick,))
 
-    def used(self, values: Sequence[Symbol]) -> Sequence[Symbol]:
+    def used(self, values: Sequence[SolverValue]) -> Sequence[SolverValue]:
         return self.use("copy", *values)[0] if values else values
 
     def compute(self, step: steps.Compute) -> None:
@@ -160,16 +162,18 @@ class Paths(Bundle[Symbol]):
             anything = self.run.pick(results[0].size(), ("undef",))
             results = [anything << zeros if zeros else anything]
             picks = (*(() if same(poison, terms.false) else picks), anything)
-        values = [Symbol(result, poison, picks) for result in results]
+        values = [SolverValue(result, poison, picks) for result in results]
         self.write(step.writes, list(map(self.known_if_plain, values)) if are_numbers else values)
 
-    def _ub_of(self, step: steps.Compute, operands: Sequence[Symbol], machine: Machine) -> Formula:
+    def _ub_of(
+        self, step: steps.Compute, operands: Sequence[SolverValue], machine: Machine
+    ) -> Formula:
         terms = self.terms
         is_symbolic = not isinstance(step.formula.objects, KnownObjects)
         if is_symbolic and all(same(operand.poison, terms.false) for operand in operands):
             return z3.simplify(terms.any(terms.is_set(held) for held, _ in machine.ub))
 
-        def stand_ins(operand: Symbol) -> list[Term]:
+        def stand_ins(operand: SolverValue) -> list[Term]:
             width = operand.bits.size()
             is_number = same(operand.poison, terms.false)
             numbers = [0] if is_number else step.formula.conditions.stand_ins(width)
@@ -198,7 +202,7 @@ class Paths(Bundle[Symbol]):
         for slot, a, b in zip(step.writes, if_true, if_false, strict=True):
             poison = terms.any([condition.poison, terms.if_else(holds, a.poison, b.poison)])
             bits = terms.if_else(holds, a.bits, b.bits)
-            self.values[slot] = Symbol(bits, poison, picks_of([condition, a, b]))
+            self.values[slot] = SolverValue(bits, poison, picks_of([condition, a, b]))
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
         given = self.read(step.reads)
@@ -209,7 +213,7 @@ class Paths(Bundle[Symbol]):
             if not same(value.poison, self.terms.false):
                 self.run.choices.append(anything := self.run.pick(bits.size(), ("poison",)))
                 bits = self.terms.if_else(value.poison, anything, bits)
-            self.values[slot] = Symbol(bits, self.terms.false)
+            self.values[slot] = SolverValue(bits, self.terms.false)
             self.run.frozen.append((self.guard, bits))
 
     def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
@@ -232,7 +236,7 @@ class Paths(Bundle[Symbol]):
         (run.seen if is_late else run.choices).extend(variables)
         run.frozen.append((self.guard, terms.if_else(choice << 1 == 0, choice + 1, choice)))
         slots = _ASIDE[: len(variables)]
-        self.write(slots, [Symbol(variable, terms.false) for variable in variables])
+        self.write(slots, [SolverValue(variable, terms.false) for variable in variables])
         self.compute(step.reading(*slots))
         for slot in slots:
             del self.values[slot]
@@ -252,9 +256,9 @@ class Paths(Bundle[Symbol]):
             differ = self.terms.true  # A whole undef always has two picks that differ.
         cause = step.cause(step.reason.format("poison or an undefined value"))
         self._end_in_ub(self.terms.any([one.poison, differ]), cause)
-        self.write(step.reads, [self.known_if_plain(Symbol(number, self.terms.false))])
+        self.write(step.reads, [self.known_if_plain(SolverValue(number, self.terms.false))])
 
-    def _print_of(self, *fields: Symbol) -> Hashable:
+    def _print_of(self, *fields: SolverValue) -> Hashable:
         """A fingerprint of the value, by which a guess finds the same use on the other side."""
         is_needed = self.run.oracle.has_functions and picks_of(fields)
         return tuple(self.run.oracle.fingerprint(each.bits) for each in fields) if is_needed else ()
@@ -269,7 +273,7 @@ class Paths(Bundle[Symbol]):
             differ = self.terms.all([self.terms.no(a.poison), a.bits != b.bits])
             self._end_in_ub(self.terms.any([a.poison != b.poison, differ]), step.cause(step.reason))
 
-    def give_up_if(self, condition: Symbol, limit: Limit) -> None:
+    def give_up_if(self, condition: SolverValue, limit: Limit) -> None:
         (condition,), picks = self.use("test", condition)
         self._test(picks)
         holds = self.terms.all([self.terms.no(condition.poison), self.terms.is_set(condition.bits)])
@@ -282,7 +286,7 @@ class Paths(Bundle[Symbol]):
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
         arguments = self.show(self.read(step.reads), step.outline)
-        self.events += (Happening((step.callee, step.outline), arguments, will_return),)
+        self.events += (SolverEvent((step.callee, step.outline), arguments, will_return),)
         if step.lane is not None:
             self.events = tuple(sorted(self.events, key=lambda event: event.lane or 0))
 
@@ -298,15 +302,15 @@ class Paths(Bundle[Symbol]):
         part.decisions += (condition,)
         return part
 
-    def split_plain(self, value: Symbol) -> tuple[Self, Self]:
+    def split_plain(self, value: SolverValue) -> tuple[Self, Self]:
         is_other = self.terms.true if value.picks else value.poison
         return self._deciding(self.terms.no(is_other)), self._deciding(is_other)
 
-    def split(self, on: Symbol, cases: Sequence[int]) -> list[Self]:
+    def split(self, on: SolverValue, cases: Sequence[int]) -> list[Self]:
         taken = [z3.simplify(on.bits == case) for case in cases]
         return [self._deciding(case) for case in [*taken, self.terms.no(self.terms.any(taken))]]
 
-    def by_number(self, value: Symbol) -> list[tuple[Known, Self]]:
+    def by_number(self, value: SolverValue) -> list[tuple[Known, Self]]:
         self._give_up_where(
             self.terms.true if value.picks else value.poison, Limit(Reason.POISON_SHAPE)
         )
@@ -342,18 +346,20 @@ class Paths(Bundle[Symbol]):
             joined.decisions = earlier if z3.is_true(either) else (*earlier, either)
         return joined
 
-    def either(self, condition: Formula, a: Symbol, b: Symbol) -> Symbol:
+    def either(self, condition: Formula, a: SolverValue, b: SolverValue) -> SolverValue:
         if a is b:
             return a
         self.run.meter.spend(1)
         bits = self.terms.if_else(condition, a.bits, b.bits)
-        return Symbol(bits, self.terms.if_else(condition, a.poison, b.poison), picks_of([a, b]))
+        return SolverValue(
+            bits, self.terms.if_else(condition, a.poison, b.poison), picks_of([a, b])
+        )
 
     def _joined(self, other: Self, condition: Formula) -> Self:
         """The condition holds in all of these executions, and in none of the other's."""
         terms, either = self.terms, partial(self.either, condition)
 
-        def merged(a: Happening, b: Happening) -> Happening:
+        def merged(a: SolverEvent, b: SolverEvent) -> SolverEvent:
             ways = (condition, a), (terms.no(condition), b)
             memory = tuple((terms.all([way, c]), seen) for way, e in ways for c, seen in e.memory)
             return replace(a, arguments=tuple(map(either, a.arguments, b.arguments)), memory=memory)
@@ -365,7 +371,7 @@ class Paths(Bundle[Symbol]):
         joined.events = tuple(a if a is b else merged(a, b) for a, b in pairs)
         return joined
 
-    def _either_state(self, other: Self, condition: Formula) -> Iterator[Symbol | Known]:
+    def _either_state(self, other: Self, condition: Formula) -> Iterator[SolverValue | Known]:
         """Only one arm runs, so both can select from a set with the same pick, which keeps picks
         few. The source shares none until they are many, so that each arm gets its own guess."""
         values = zip(self.state(), other.state(), strict=True)
@@ -428,7 +434,7 @@ class Paths(Bundle[Symbol]):
 
     # Endings
 
-    def give_back(self, values: Sequence[Symbol], outline: Outline) -> None:
+    def give_back(self, values: Sequence[SolverValue], outline: Outline) -> None:
         self.end(outline, self.show(values, outline))
 
     def stop(self, ending: Aborts | RunsForever | UndefinedBehavior) -> None:
@@ -440,7 +446,7 @@ class Paths(Bundle[Symbol]):
     def end(
         self,
         ending: Outline | Aborts | RunsForever | UndefinedBehavior | Limit,
-        values: tuple[Symbol, ...] = (),
+        values: tuple[SolverValue, ...] = (),
         memory: SeenMemory | None = None,
     ) -> None:
         self.run.outcomes.append(Outcome(self.guard, self.events, ending, values, memory))
@@ -453,12 +459,12 @@ class Paths(Bundle[Symbol]):
             self.guard = self.terms.all([self.guard, self.terms.no(condition)])
 
 
-def _renamed(value: Symbol, renaming: _Renaming) -> Symbol:
+def _renamed(value: SolverValue, renaming: _Renaming) -> SolverValue:
     old = value.picks
     if not renaming or not any(pick.get_id() in renaming for pick in old):
         return value
     new = tuple(renaming.get(pick.get_id(), pick) for pick in old)
-    return Symbol(substitute(value.bits, old, new), substitute(value.poison, old, new), new)
+    return SolverValue(substitute(value.bits, old, new), substitute(value.poison, old, new), new)
 
 
 def _any_multiple_of(term: Term, picks: Sequence[Term]) -> int | None:

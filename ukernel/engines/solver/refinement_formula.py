@@ -10,9 +10,9 @@ import z3
 
 from ukernel.engines.limits import Limit
 from ukernel.engines.solver.cegis import Claim, Game
-from ukernel.engines.solver.inputs import Unknowns
-from ukernel.engines.solver.runs import Agreement, Happening, Member, Outcome, Run, Symbol
-from ukernel.engines.solver.skolem_candidates import Guesser
+from ukernel.engines.solver.inputs import SymbolicInput
+from ukernel.engines.solver.runs import Agreement, Member, Outcome, Run, SolverEvent, SolverValue
+from ukernel.engines.solver.skolem_candidates import SkolemCandidates
 from ukernel.engines.solver.terms import Formula, Term, Terms, occurring
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.refinement import events_that_survive
@@ -29,7 +29,7 @@ class _Rules:
         self.pairs: list[tuple[Term, Term]] = []
         # For each value that is shown, that the source's allows the target's.
         self.parts: list[Formula] = []
-        self._known: dict[tuple[Happening, Happening], Formula] = {}
+        self._known: dict[tuple[SolverEvent, SolverEvent], Formula] = {}
 
     def refines(self, source: Sequence[Outcome], target: Sequence[Outcome]) -> Formula:
         terms = self.terms
@@ -56,7 +56,7 @@ class _Rules:
             self.pairs.append((source.guard, target.guard))
         return self.terms.all([source.guard, *events, *values])
 
-    def event_allows(self, source: Happening, target: Happening) -> Formula:
+    def event_allows(self, source: SolverEvent, target: SolverEvent) -> Formula:
         if (source, target) not in self._known:
             each = [self.whole_allows(source.arguments, target.arguments)]
             for (here, ours), (there, theirs) in product(source.memory, target.memory):
@@ -69,7 +69,7 @@ class _Rules:
         condition, source, target = agreement
         return self.terms.any([self.terms.no(condition), self.whole_allows(source, target)])
 
-    def whole_allows(self, source: Sequence[Symbol], target: Sequence[Symbol]) -> Formula:
+    def whole_allows(self, source: Sequence[SolverValue], target: Sequence[SolverValue]) -> Formula:
         """The numbers that share picks of the source make one part."""
         together: dict[tuple[int, ...], list[Formula]] = {}
         for ours, theirs in zip(source, target, strict=False):
@@ -79,7 +79,7 @@ class _Rules:
         self.parts += [part for picks, part in parts.items() if picks]
         return self.terms.all(parts.values())
 
-    def value_allows(self, source: Symbol, target: Symbol) -> Formula:
+    def value_allows(self, source: SolverValue, target: SolverValue) -> Formula:
         self.pairs += [(source.bits, target.bits), (source.poison, target.poison)]
         same = self.terms.all(
             [source.poison == target.poison, self.terms.equals(source.bits, target.bits)]
@@ -88,11 +88,11 @@ class _Rules:
 
 
 def _before_ub(
-    ours: Sequence[Happening], theirs: Sequence[Happening]
-) -> tuple[tuple[Happening, ...], tuple[Happening, ...]]:
+    ours: Sequence[SolverEvent], theirs: Sequence[SolverEvent]
+) -> tuple[tuple[SolverEvent, ...], tuple[SolverEvent, ...]]:
     """Lane by lane, the source's events that UB cannot erase, and as many of the target's."""
-    certain: list[Happening] = []
-    matched: list[Happening] = []
+    certain: list[SolverEvent] = []
+    matched: list[SolverEvent] = []
     for lane in dict.fromkeys(event.lane for event in ours):
         own = events_that_survive([event for event in ours if event.lane == lane])
         certain += own
@@ -100,7 +100,9 @@ def _before_ub(
     return tuple(certain), tuple(matched)
 
 
-def refinement_game(source: Run, target: Run, unknowns: Unknowns, benefit_of_doubt: bool) -> Game:
+def refinement_game(
+    source: Run, target: Run, unknowns: SymbolicInput, benefit_of_doubt: bool
+) -> Game:
     terms = unknowns.oracle.terms
     rules = _Rules(terms, benefit_of_doubt)
     formula = rules.refines(_merged(source.outcomes, terms), _merged(target.outcomes, terms))
@@ -110,7 +112,7 @@ def refinement_game(source: Run, target: Run, unknowns: Unknowns, benefit_of_dou
     return _game(formula, picks, target.seen, source, unknowns, rules.pairs, rules.parts)
 
 
-def always_ub_game(source: Run, unknowns: Unknowns) -> Game:
+def always_ub_game(source: Run, unknowns: SymbolicInput) -> Game:
     return _game(source.ub_condition, [], [], source, unknowns, [])
 
 
@@ -119,7 +121,7 @@ def _game(
     chosen: Sequence[Term],
     revealed: Sequence[Term],
     source: Run,
-    unknowns: Unknowns,
+    unknowns: SymbolicInput,
     pairs: Sequence[tuple[Term, Term]],
     parts: Sequence[Formula] = (),
 ) -> Game:
@@ -138,7 +140,7 @@ def _game(
     selectors = {id: t[0].of for id, t in unknowns.trails.items() if isinstance(t[0], Member)}
     moves = given, used(source.choices), used(revealed), used(late)
     claim = Claim(unknowns.assumptions, formula, *moves, parts, used(source.seen), selectors)
-    return Guesser(claim, unknowns.oracle, pairs, unknowns.trails, source.hints).game()
+    return SkolemCandidates(claim, unknowns.oracle, pairs, unknowns.trails, source.hints).game()
 
 
 def _merged(outcomes: Sequence[Outcome], terms: Terms) -> list[Outcome]:

@@ -34,7 +34,7 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Symbol:
+class SolverValue:
     """A value in the solver: its bits, when it is poison, and the picks that those depend on."""
 
     bits: Term
@@ -42,11 +42,11 @@ class Symbol:
     picks: tuple[Term, ...] = ()
 
 
-def picks_of(symbols: Sequence[Symbol]) -> tuple[Term, ...]:
+def picks_of(symbols: Sequence[SolverValue]) -> tuple[Term, ...]:
     return tuple({pick.get_id(): pick for symbol in symbols for pick in symbol.picks}.values())
 
 
-def first_pick(symbol: Symbol, term: Term | None = None) -> Term:
+def first_pick(symbol: SolverValue, term: Term | None = None) -> Term:
     """The value's bits, or another term over its picks, with every pick 0."""
     zeros = [z3.BitVecVal(0, pick.size(), pick.ctx) for pick in symbol.picks]
     return substitute(symbol.bits if term is None else term, symbol.picks, zeros)
@@ -56,8 +56,8 @@ class Agreement(NamedTuple):
     """Where the condition holds, each of the source's values must allow the target's."""
 
     condition: Formula
-    source: Sequence[Symbol]
-    target: Sequence[Symbol]
+    source: Sequence[SolverValue]
+    target: Sequence[SolverValue]
 
 
 class SeenMemory(Protocol):
@@ -67,11 +67,11 @@ class SeenMemory(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Happening:
+class SolverEvent:
     """An event whose arguments are terms. `kind` is all that is known of it without solving."""
 
     kind: tuple[str, Outline]
-    arguments: tuple[Symbol, ...]
+    arguments: tuple[SolverValue, ...]
     will_return: bool
     # Two calls are alike only if their callees may do the same.
     powers: Hashable = None
@@ -88,13 +88,13 @@ class Outcome:
     """What the executions do that meet `guard`. With a Limit for an ending, they go on unseen."""
 
     guard: Formula
-    events: tuple[Happening, ...]
+    events: tuple[SolverEvent, ...]
     ending: Outline | Aborts | RunsForever | UndefinedBehavior | Limit
-    values: tuple[Symbol, ...] = ()
+    values: tuple[SolverValue, ...] = ()
     memory: SeenMemory | None = None
 
     @property
-    def shown(self) -> list[Symbol]:
+    def shown(self) -> list[SolverValue]:
         return [*(argument for event in self.events for argument in event.arguments), *self.values]
 
 

@@ -15,12 +15,12 @@ from ukernel.engines.findings import Finding, Lead, SourceUB, Witness
 from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.solver.cases import cases_of
 from ukernel.engines.solver.cegis import Game, Win
-from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.engines.solver.refinement_formula import always_ub_game, refinement_game
 from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import value_in
-from ukernel.engines.solver.witnesses import Simplifier, witness_of
+from ukernel.engines.solver.witnesses import ModelShrinker, witness_of
 from ukernel.inputs.domain import Domain
 
 # Most faults in loops show early, where formulas are still small.
@@ -39,7 +39,7 @@ def search(
     """`depth_seen` is how many iterations or nested calls the source is known to reach."""
 
     def ask(oracle: Oracle) -> Finding:
-        cases = [partial(Unknowns, case, oracle) for case in cases_of(domain)]
+        cases = [partial(SymbolicInput, case, oracle) for case in cases_of(domain)]
         return Search(source, target, budget, oracle, depth_seen).over(cases)
 
     return consult(work, ask)
@@ -79,11 +79,11 @@ class Search:
         self.oracle = oracle
         # Unrolling as far as the budget allows is of no use if the source is known to go further.
         self.is_too_deep = depth_seen > budget.unrolling
-        self.sources: list[tuple[Run, Unknowns]] = []
+        self.sources: list[tuple[Run, SymbolicInput]] = []
         # The iterations within which the latest case has no counterexample.
         self.trips_covered = 0
 
-    def over(self, cases: Sequence[Callable[[], Unknowns]]) -> Finding:
+    def over(self, cases: Sequence[Callable[[], SymbolicInput]]) -> Finding:
         limit, covered = None, []
         for done, case in enumerate(cases):
             # A hard case leaves something for the rest, in which a fault may be easy to see.
@@ -112,7 +112,7 @@ class Search:
             else Finding("solve", source_ub=self._source_ub())
         )
 
-    def _in(self, unknowns: Unknowns) -> Witness | Lead | Limit | None:
+    def _in(self, unknowns: SymbolicInput) -> Witness | Lead | Limit | None:
         deepest = self.budget.unrolling
         last = min(deepest, 2 * _FIRST_UNROLLING) if self.is_too_deep else deepest
         for unrolling in sorted({min(_FIRST_UNROLLING, last), last}):
@@ -148,13 +148,15 @@ class Search:
             return Limit(Reason.SOURCE_RUNS_LONGER, count=deepest)
         return for_effort[0]
 
-    def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Witness | Lead | Limit | None:
+    def _fault(
+        self, source: Run, target: Run, unknowns: SymbolicInput
+    ) -> Witness | Lead | Limit | None:
         if not self.oracle.meter.left:
             raise Undecided
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
         if (win := decide(game)) is None:
             return None
-        win = Simplifier(game, win, unknowns.domain.signed).simplify(unknowns, target)
+        win = ModelShrinker(game, win, unknowns.domain.signed).simplify(unknowns, target)
         unknowns.members = game.members(win)
         return witness_of(win, game.claim.revealed, unknowns, target)
 

@@ -15,10 +15,10 @@ from ukernel.engines.interpreter.bundle import Bundle, Known
 from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.data_races import stretches_of
 from ukernel.engines.interpreter.memory_model import ConcreteMemory, MemoryStep
-from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.oracle import Oracle, consult
 from ukernel.engines.solver.paths import Paths
-from ukernel.engines.solver.runs import Run, Symbol
+from ukernel.engines.solver.runs import Run, SolverValue
 from ukernel.inputs.domain import Domain
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import MemRefType
@@ -46,7 +46,7 @@ def stand_for_all(source: Executable, target: Executable, domain: Domain, budget
             return False
 
     def ask(oracle: Oracle) -> bool:
-        unknowns = Unknowns(domain, oracle)
+        unknowns = SymbolicInput(domain, oracle)
         ours, theirs = (_Footprint(side, domain) for side in (source, target))
         for each in (ours, theirs):
             each.run(unknowns, budget)
@@ -58,24 +58,26 @@ def stand_for_all(source: Executable, target: Executable, domain: Domain, budget
 
 
 @dataclass
-class _Footprint(ConcreteMemory[Symbol]):
+class _Footprint(ConcreteMemory[SolverValue]):
     """The stretches of the buffers that one side writes, for some input and for all."""
 
     may_write: set[tuple[int, int, int]] = field(default_factory=set)
     must_write: set[tuple[int, int, int]] = field(default_factory=set)
     is_known: bool = True
 
-    def run(self, unknowns: Unknowns, budget: Budget) -> None:
+    def run(self, unknowns: SymbolicInput, budget: Budget) -> None:
         meter = Meter(budget.term_building)
         run = Run(
             unknowns.oracle, meter, unknowns.assumptions, budget.unrolling, unknowns.trails, False
         )
         paths = Paths(run)
         inputs = list(map(paths.known_if_plain, unknowns.inputs))
-        Interpreter[Symbol](self.executable, self, budget, meter).run(paths, inputs)
+        Interpreter[SolverValue](self.executable, self, budget, meter).run(paths, inputs)
         self.is_known &= not run.cuts
 
-    def take(self, step: MemoryStep, bundle: Bundle[Symbol], exits: Exits) -> list[Bundle[Symbol]]:
+    def take(
+        self, step: MemoryStep, bundle: Bundle[SolverValue], exits: Exits
+    ) -> list[Bundle[SolverValue]]:
         assert isinstance(bundle, Paths)
         if isinstance(step, steps.Concrete) and not isinstance(step, steps.Read):
             operands = bundle.held(step.reads[: step.needs])

@@ -29,7 +29,7 @@ _MOST_ASSIGNMENTS = 64
 _Kin = tuple[Hashable, int]
 
 
-class Guesser:
+class SkolemCandidates:
     """`pairs` are terms of the source, each with a term of the target that it ought to equal."""
 
     def __init__(

@@ -11,16 +11,16 @@ import z3
 from ukernel.engines.findings import Witness
 from ukernel.engines.limits import Limit
 from ukernel.engines.solver.cegis import Game, Win
-from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.oracle import Undecided
-from ukernel.engines.solver.runs import Outcome, Run, Symbol
+from ukernel.engines.solver.runs import Outcome, Run, SolverValue
 from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in, substitute, subterms
 from ukernel.semantics.behaviors import Behavior, Outline
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Scalar, from_numbers
 
 
-class Simplifier:
+class ModelShrinker:
     """Plays the game again and again under ever tighter constraints, and keeps the last win."""
 
     def __init__(self, game: Game, win: Win, signed: bool) -> None:
@@ -29,7 +29,7 @@ class Simplifier:
         self.signed = signed
         self.kept: list[Formula] = []
 
-    def simplify(self, unknowns: Unknowns, target: Run) -> Win:
+    def simplify(self, unknowns: SymbolicInput, target: Run) -> Win:
         oracle = unknowns.oracle
         with suppress(Undecided), oracle.at_most(oracle.meter.limit // 4):
             for chosen in (chosen for others in unknowns.others for chosen in others):
@@ -92,7 +92,7 @@ def outcome_in(model: z3.ModelRef, run: Run) -> Outcome:
     return next(outcome for outcome in run.outcomes if holds_in(model, outcome.guard))
 
 
-def behavior_of(outcome: Outcome, scalar: Callable[[Symbol], Scalar]) -> Behavior:
+def behavior_of(outcome: Outcome, scalar: Callable[[SolverValue], Scalar]) -> Behavior:
     assert not isinstance(outcome.ending, Limit)
     events = tuple(
         outline.event(callee, map(scalar, event.arguments), event.will_return)
@@ -104,14 +104,14 @@ def behavior_of(outcome: Outcome, scalar: Callable[[Symbol], Scalar]) -> Behavio
     return Behavior(events, outcome.ending)
 
 
-def witness_of(win: Win, revealed: Sequence[Term], unknowns: Unknowns, run: Run) -> Witness:
+def witness_of(win: Win, revealed: Sequence[Term], unknowns: SymbolicInput, run: Run) -> Witness:
     model = win.model
     outcome = outcome_in(model, run)
 
     def copies(term: Term) -> list[Term]:
         return [substitute(term, revealed, revelation) for revelation in win.revelations]
 
-    def scalar(symbol: Symbol) -> Scalar:
+    def scalar(symbol: SolverValue) -> Scalar:
         width = symbol.bits.size()
         if any(holds_in(model, poison) for poison in copies(symbol.poison)):
             return Poison(width)

@@ -36,7 +36,7 @@ from ukernel.engines.solver.open_world.write_log import (
     Log,
     Store,
 )
-from ukernel.engines.solver.runs import Symbol, first_pick
+from ukernel.engines.solver.runs import SolverValue, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits, store_size
 from ukernel.ir.types import OBJECT, POINTER, Type
@@ -105,9 +105,9 @@ class Footprint:
 
     # Variables
 
-    def values(self, pair: Pair) -> dict[Variable, Symbol]:
+    def values(self, pair: Pair) -> dict[Variable, SolverValue]:
         """The state of a pair that is at the same cut points as the entry."""
-        found: dict[Variable, Symbol] = {}
+        found: dict[Variable, SolverValue] = {}
         for register, value in self.entry.registers.items():
             is_changed = register in self.changes.registers
             found[register] = pair.registers[register] if is_changed else value

@@ -16,7 +16,7 @@ from ukernel.engines.solver.open_world.counterexample import concrete_input
 from ukernel.engines.solver.open_world.environment import Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.oracle import Undecided
-from ukernel.engines.solver.runs import Symbol, first_pick
+from ukernel.engines.solver.runs import SolverValue, first_pick
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.inputs.domain import Domain
 from ukernel.semantics.objects import NULL
@@ -95,4 +95,6 @@ def _ordinary_caller(sides: Sides, bound: int) -> Iterator[Formula]:
         reading = OpenPaths(side).reading()
         for byte in reading.bytes((), visit.at, visit.size):
             is_one = terms.all([byte.bits == 1, byte.provenance == NULL, terms.no(byte.poison)])
-            yield first_pick(Symbol(byte.bits, byte.poison, tuple(reading.picks.values())), is_one)
+            yield first_pick(
+                SolverValue(byte.bits, byte.poison, tuple(reading.picks.values())), is_one
+            )

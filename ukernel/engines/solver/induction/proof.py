@@ -79,11 +79,11 @@ from ukernel.engines.solver.induction.state import (
 )
 from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.paths import stored
-from ukernel.engines.solver.open_world.visible import Visible
+from ukernel.engines.solver.open_world.visible import VisibleMemory
 from ukernel.engines.solver.open_world.world import SymbolicMemory, World
 from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.refinement_formula import refinement_game
-from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, Symbol, first_pick
+from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, SolverValue, first_pick
 from ukernel.engines.solver.search import decide
 from ukernel.engines.solver.terms import Formula, Term, occurring, substitute
 from ukernel.ir.nodes import Op
@@ -290,7 +290,7 @@ class Hypothesis:
             arrivals.append(arrival._replace(paths=paths))
         return Pair(arrivals[SOURCE], arrivals[TARGET]), values, self._facts_hold(values)
 
-    def _any_values(self) -> dict[Variable, Symbol]:
+    def _any_values(self) -> dict[Variable, SolverValue]:
         """Equal variables are given one term, so that the same op on both sides is one term too."""
         terms, world, values = self.terms, self.sides.world, dict(self.at_entry)
         environment, facts, run = world.environment, set(self.facts), world.target.run
@@ -315,14 +315,14 @@ class Hypothesis:
                 bits = first_pick(values[each])
             else:
                 bits = environment.variable(width)
-            values[each] = Symbol(bits, poison, own)
+            values[each] = SolverValue(bits, poison, own)
         return values
 
 
-class _Memory(Visible):
+class _Memory(VisibleMemory):
     """The program goes on with it, so a number may not stand for a pointer, as it may at a call."""
 
-    def _unless_a_number(self, ours: Symbol, theirs: Symbol) -> Symbol:
+    def _unless_a_number(self, ours: SolverValue, theirs: SolverValue) -> SolverValue:
         is_undef = self.paths.terms.equals(ours.bits, self.paths.environment.id(ANY))
         return replace(ours, poison=self.paths.terms.any([ours.poison, is_undef]))
 

@@ -11,7 +11,7 @@ import z3
 from ukernel.engines.solver.induction.footprint import Changes
 from ukernel.engines.solver.induction.memory_facts import MemoryFact
 from ukernel.engines.solver.induction.state import SOURCE, Values, Variable
-from ukernel.engines.solver.runs import Symbol, first_pick
+from ukernel.engines.solver.runs import SolverValue, first_pick
 from ukernel.engines.solver.terms import Formula, Term, Terms
 
 
@@ -43,7 +43,7 @@ class Reader:
             return self.terms.false
         return first_pick(symbol := self._symbol(operand), symbol.poison)
 
-    def _symbol(self, operand: Variable | Start) -> Symbol:
+    def _symbol(self, operand: Variable | Start) -> SolverValue:
         return self.at_entry[operand.of] if isinstance(operand, Start) else self.now[operand]
 
     def resized(self, term: Term, width: int, is_signed: bool) -> Term:

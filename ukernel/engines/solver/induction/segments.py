@@ -14,7 +14,7 @@ from ukernel.engines.interpreter.memory_model import MemoryModel
 from ukernel.engines.planning.plan import Plan
 from ukernel.engines.solver.induction.recursion import as_an_event
 from ukernel.engines.solver.open_world.paths import OpenPaths
-from ukernel.engines.solver.runs import Symbol
+from ukernel.engines.solver.runs import SolverValue
 from ukernel.engines.solver.terms import Formula
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import Exits
@@ -108,7 +108,7 @@ class Arrival(NamedTuple):
         return self.place.node is not self.loop.head
 
 
-class Segments(Interpreter[Symbol]):
+class Segments(Interpreter[SolverValue]):
     """An interpreter that stops at the cut points. Each loop must have one on its way around."""
 
     def __init__(
@@ -134,7 +134,7 @@ class Segments(Interpreter[Symbol]):
         return self.arrivals
 
     def _call(
-        self, call: Call, bundle: Any, arguments: list[Symbol | Known], at: ProgramPoint
+        self, call: Call, bundle: Any, arguments: list[SolverValue | Known], at: ProgramPoint
     ) -> None:
         if not self.is_recursive or call.callee is not self.executable.function:
             return super()._call(call, bundle, arguments, at)

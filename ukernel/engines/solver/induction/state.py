@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ukernel.engines.planning.plan import Plan
 from ukernel.engines.solver.induction.segments import Arrival
-from ukernel.engines.solver.runs import Symbol
+from ukernel.engines.solver.runs import SolverValue
 from ukernel.ir.types import FloatType, IntegerType, Type, leaf_types
 from ukernel.semantics.steps import Slot
 
@@ -53,7 +53,7 @@ class Field(NamedTuple):
 
 
 Variable = Register | Field
-Values = Mapping[Variable, Symbol]
+Values = Mapping[Variable, SolverValue]
 
 
 class Pair:
@@ -70,7 +70,7 @@ class Pair:
         self.guard = self.terms.all(paths.guard for paths in self.paths)
 
     @cached_property
-    def registers(self) -> dict[Register, Symbol]:
+    def registers(self) -> dict[Register, SolverValue]:
         """All that are live."""
         return {
             Register(side, depth, slot): paths.spread(frame[slot])

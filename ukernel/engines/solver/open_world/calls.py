@@ -16,18 +16,18 @@ import z3
 
 from ukernel.attributes.callee_powers import ArgumentPowers, ModRef, Powers, UnknownCall
 from ukernel.attributes.shadow_memory import WatchedCall
-from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Named, Wish
+from ukernel.engines.solver.open_world.environment import NAME_WIDTH, NamedObject, Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.shadow import CalleeAccesses, as_seen_by
 from ukernel.engines.solver.open_world.side import Side
-from ukernel.engines.solver.open_world.visible import Visible
+from ukernel.engines.solver.open_world.visible import VisibleMemory
 from ukernel.engines.solver.open_world.write_log import Copy, Fill, Havoc, Lifetime, Store, pointee
 from ukernel.engines.solver.runs import (
     MEMBER,
     Agreement,
-    Happening,
     Member,
-    Symbol,
+    SolverEvent,
+    SolverValue,
     first_pick,
     picks_of,
 )
@@ -43,19 +43,19 @@ _LINK = 8
 
 
 @dataclass(eq=False)
-class Call:
+class RecordedCall:
     """One call as it was made, for the other side to match and a counterexample to tell."""
 
     step: UnknownCall
     before: OpenPaths
-    arguments: Sequence[Symbol]
+    arguments: Sequence[SolverValue]
     # The object of each pointer among them, with the number of its argument.
     objects: Sequence[tuple[int, Term]]
-    visible: Visible
+    visible: VisibleMemory
     # Equal for two calls that plainly see the same.
     version: Hashable = None
     instance: Term = None
-    results: list[Symbol] = field(default_factory=list)
+    results: list[SolverValue] = field(default_factory=list)
     failures: dict[CallFailure, Formula] = field(default_factory=dict)
     havoc: Havoc | None = None
     # Of the source: which of the target's calls it follows, or 0 for none.
@@ -66,7 +66,9 @@ class Call:
         return [self.before.environment.oracle.fingerprint(each.bits) for each in self.arguments]
 
 
-def invoke(step: UnknownCall, paths: OpenPaths, exits: Exits, made: dict[Side, list[Call]]) -> None:
+def invoke(
+    step: UnknownCall, paths: OpenPaths, exits: Exits, made: dict[Side, list[RecordedCall]]
+) -> None:
     """`made` has the calls that each side has made so far, and gets this one."""
     arguments, loans = paths.read(step.reads), step.powers.arguments
     owners = [at for at, type in enumerate(step.outline.types) for _ in leaf_types(type)]
@@ -84,8 +86,8 @@ def invoke(step: UnknownCall, paths: OpenPaths, exits: Exits, made: dict[Side, l
     seen = as_seen_by(step, before) if isinstance(step, WatchedCall) and is_private else before
     lent = tuple(object for at, object in objects if ModRef.WRITE in loans[at].access)
     writes = _reach(before, lent, ModRef.WRITE in step.powers.other)
-    call = Call(
-        step, before, arguments, objects, Visible(seen, sees, tuple(readable), writes, lent)
+    call = RecordedCall(
+        step, before, arguments, objects, VisibleMemory(seen, sees, tuple(readable), writes, lent)
     )
     made[paths.side].append(call)
     paths.side.has_calls = True
@@ -123,20 +125,22 @@ def _reach(
     return reaches
 
 
-def canonical(paths: OpenPaths, values: Sequence[Symbol], types: Sequence[Type]) -> list[Symbol]:
+def canonical(
+    paths: OpenPaths, values: Sequence[SolverValue], types: Sequence[Type]
+) -> list[SolverValue]:
     """The values as the environment sees them: an undef pointer may lead to any object."""
     found, leaves = list(values), (leaf for type in types for leaf in leaf_types(type))
     for at, leaf in enumerate(leaves):
-        hosts = paths.environment.hosts(found[at].bits) if leaf == OBJECT else ()
-        if hosts is None or ANY in hosts:
+        pointees = paths.environment.points_to(found[at].bits) if leaf == OBJECT else ()
+        if pointees is None or ANY in pointees:
             is_undef = paths.terms.equals(found[at].bits, paths.environment.id(ANY))
             anything = paths.constant("undef", OBJECT.width)
             object = paths.either(is_undef, anything, found[at])
-            found[at] = Symbol(object.bits, found[at].poison, object.picks)
+            found[at] = SolverValue(object.bits, found[at].poison, object.picks)
     return found
 
 
-def _shown(call: Call) -> tuple[Symbol, ...]:
+def _shown(call: RecordedCall) -> tuple[SolverValue, ...]:
     outline = call.step.outline
     return call.before.show(canonical(call.before, call.arguments, outline.types), outline)
 
@@ -146,11 +150,11 @@ def _over_memory(step: UnknownCall) -> Powers:
     return replace(step.powers, exits=Exits.ANY)
 
 
-def _make_event(call: Call, paths: OpenPaths, exits: Exits) -> None:
+def _make_event(call: RecordedCall, paths: OpenPaths, exits: Exits) -> None:
     step, terms = call.step, paths.terms
     kind, memory = (step.callee, step.outline), ((terms.true, call.visible),)
     will_return = Exits.COMES_BACK in step.exits | exits
-    paths.events += (Happening(kind, _shown(call), will_return, _over_memory(step), memory),)
+    paths.events += (SolverEvent(kind, _shown(call), will_return, _over_memory(step), memory),)
     call.instance = terms.constant(paths.clock, _INSTANCE)
     paths.clock += 1
 
@@ -162,7 +166,7 @@ def _reads_the_world(step: UnknownCall) -> bool:
     return ModRef.READ in step.powers.other | step.powers.inaccessible
 
 
-def _version(call: Call) -> Hashable:
+def _version(call: RecordedCall) -> Hashable:
     """The entries of the log that the callee could notice, as in memory SSA."""
     paths, sees, terms = call.before, call.visible.sees, call.before.terms
     is_lent = _reach(paths, call.visible.lent, False)
@@ -186,7 +190,7 @@ def _version(call: Call) -> Hashable:
     return *seen, paths.clock * _reads_the_world(call.step)
 
 
-def _own_instance(call: Call) -> Term:
+def _own_instance(call: RecordedCall) -> Term:
     """Where an argument is undefined, the callee may do as it would for any one of its numbers."""
     environment, terms = call.before.environment, call.before.terms
     operands = [environment.id(environment.id_for(("memory", call.version)))]
@@ -196,7 +200,7 @@ def _own_instance(call: Call) -> Term:
     return environment.choice(f"{call.step.callee} is given", operands, _INSTANCE)
 
 
-def _of_target(call: Call, earlier: Sequence[Call]) -> Term:
+def _of_target(call: RecordedCall, earlier: Sequence[RecordedCall]) -> Term:
     """Two calls on undefined values share an instance only if those are the very same values."""
     if not picks_of(call.arguments):
         return _own_instance(call)
@@ -207,7 +211,7 @@ def _of_target(call: Call, earlier: Sequence[Call]) -> Term:
     return call.before.environment.variable(_INSTANCE)
 
 
-def _of_source(call: Call, of_target: Sequence[Call]) -> Term:
+def _of_source(call: RecordedCall, of_target: Sequence[RecordedCall]) -> Term:
     """The source chooses which call of the target to follow, and must then be given as much."""
     paths, terms, step = call.before, call.before.terms, call.step
     others = [
@@ -215,7 +219,10 @@ def _of_source(call: Call, of_target: Sequence[Call]) -> Term:
         for other in of_target
         if (other.step.callee, _over_memory(other.step)) == (step.callee, _over_memory(step))
         and (other.before.clock == paths.clock or not _reads_the_world(step))
-        and (other.before.upheavals == paths.upheavals or ModRef.READ not in step.powers.other)
+        and (
+            other.before.global_havocs == paths.global_havocs
+            or ModRef.READ not in step.powers.other
+        )
     ]
     instance = _own_instance(call)
     if not others:
@@ -241,11 +248,11 @@ def _of_source(call: Call, of_target: Sequence[Call]) -> Term:
     return instance
 
 
-def _likeness(call: Call, other: Call) -> tuple[bool, bool, int]:
-    def name(each: Call) -> object:
+def _likeness(call: RecordedCall, other: RecordedCall) -> tuple[bool, bool, int]:
+    def name(each: RecordedCall) -> object:
         return [result.name for result in getattr(each.step.op, "results", ())]
 
-    def stores(each: Call) -> int:
+    def stores(each: RecordedCall) -> int:
         return len(each.version)  # type: ignore[arg-type]
 
     is_given_the_same = call.fingerprint == other.fingerprint
@@ -253,7 +260,7 @@ def _likeness(call: Call, other: Call) -> tuple[bool, bool, int]:
     return is_given_the_same, has_its_name, -abs(stores(call) - stores(other))
 
 
-def _fail(call: Call, paths: OpenPaths, exits: Exits) -> None:
+def _fail(call: RecordedCall, paths: OpenPaths, exits: Exits) -> None:
     step, terms = call.step, paths.terms
     is_possible = {
         CallFailure.UNDEFINED: not step.powers.is_speculatable,
@@ -272,24 +279,24 @@ def _fail(call: Call, paths: OpenPaths, exits: Exits) -> None:
         paths.guard = terms.all([paths.guard, terms.no(fails)])
 
 
-def left_for_the_caller(paths: OpenPaths) -> Visible:
+def left_for_the_caller(paths: OpenPaths) -> VisibleMemory:
     side, terms = paths.side, paths.terms
 
     def sees(object: Term) -> Formula:
-        def of_named(id: int, named: Named) -> Formula:
+        def of_named(id: int, named: NamedObject) -> Formula:
             if named.kind is ObjectKind.HEAP:
                 return paths.escaped.get(id, terms.false)
             return terms.true if named.is_output else terms.false
 
         return side.ask(object, of_named, lambda _: terms.true, terms.false)
 
-    return Visible(paths, sees)
+    return VisibleMemory(paths, sees)
 
 
 # Answers
 
 
-def _let_write(call: Call, paths: OpenPaths) -> None:
+def _let_write(call: RecordedCall, paths: OpenPaths) -> None:
     powers, side, terms = call.step.powers, paths.side, paths.terms
 
     def handed(has_power: Callable[[ArgumentPowers], bool]) -> list[Term]:
@@ -317,7 +324,7 @@ def _let_write(call: Call, paths: OpenPaths) -> None:
     paths.lifetimes += (call.havoc,)
 
 
-def _results(call: Call, paths: OpenPaths) -> Iterator[Symbol]:
+def _results(call: RecordedCall, paths: OpenPaths) -> Iterator[SolverValue]:
     environment, terms, step = paths.environment, paths.terms, call.step
     leaves = iter(leaf for type in step.result_types for leaf in leaf_types(type))
     is_defined = step.callee not in environment.may_return_undefined
@@ -331,8 +338,8 @@ def _results(call: Call, paths: OpenPaths) -> Iterator[Symbol]:
         poison = terms.false if is_defined else poison
         if leaf == OBJECT:
             object = pointee(environment, terms.extract(chosen, 0, NAME_WIDTH), paths.escaped)
-            yield Symbol(object, poison, picks)
+            yield SolverValue(object, poison, picks)
             width -= NAME_WIDTH
         number = terms.extract(chosen, chosen.size() - width, width)
         environment.wish(Wish.SMALL, z3.ULE(number, min(8, 2**width - 1)))
-        yield Symbol(number, poison, picks)
+        yield SolverValue(number, poison, picks)

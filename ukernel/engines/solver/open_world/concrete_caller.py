@@ -18,10 +18,10 @@ from ukernel.analysis.memory.globals import quoted
 from ukernel.engines.interpreter.view_layout import ViewLayout
 from ukernel.engines.solver.open_world.environment import is_reachable
 from ukernel.engines.solver.open_world.paths import OpenPaths
-from ukernel.engines.solver.open_world.side import Visit
+from ukernel.engines.solver.open_world.side import Touch
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.open_world.write_log import Location
-from ukernel.engines.solver.runs import Symbol
+from ukernel.engines.solver.runs import SolverValue
 from ukernel.engines.solver.terms import Term, holds_in, number_in, substitute
 from ukernel.inputs.arguments import Argument, CompoundArgument, poison_for
 from ukernel.inputs.buffers import Buffer, addresses_in, far_apart
@@ -224,7 +224,7 @@ class ConcreteCaller:
         )
         self.names[id] = shared.object.name if shared else name
 
-    def _visits(self) -> Iterator[tuple[int, int, Visit]]:
+    def _visits(self) -> Iterator[tuple[int, int, Touch]]:
         for model, side in product(self.views, self.sides):
             for visit in (visit for visit in side.visits if holds_in(model, visit.guard)):
                 id = number_in(model, visit.at.object)
@@ -233,7 +233,7 @@ class ConcreteCaller:
                 if offset + visit.size <= size:
                     yield id, offset, visit
 
-    def _pieces(self, visits: Sequence[tuple[int, int, Visit]]) -> dict[int, list[_Piece]]:
+    def _pieces(self, visits: Sequence[tuple[int, int, Touch]]) -> dict[int, list[_Piece]]:
         """For each object, values that do not overlap and that cover what is touched."""
         touched: dict[int, set[_Touch]] = defaultdict(set)
         for id, offset, visit in visits:
@@ -376,13 +376,13 @@ class ConcreteCaller:
 
     # Values
 
-    def load(self, paths: OpenPaths, id: int, offset: int, type: Type) -> list[Symbol]:
+    def load(self, paths: OpenPaths, id: int, offset: int, type: Type) -> list[SolverValue]:
         visits, outcomes = list(paths.side.visits), list(paths.run.outcomes)
         values = paths.clone().load(Location(self.environment.id(id), None, offset), type)
         paths.side.visits, paths.run.outcomes = visits, outcomes
         return values
 
-    def _held(self, id: int, offset: int, type: Type) -> list[Symbol]:
+    def _held(self, id: int, offset: int, type: Type) -> list[SolverValue]:
         """Bytes that no number of an odd width has, such as 2 for an i1, are given as poison."""
         values = self.load(self.entry, id, offset, type)
         if isinstance(type, IntegerType) and type.width % 8:
@@ -391,22 +391,24 @@ class ConcreteCaller:
                 return [replace(values[0], poison=self.terms.true)]
         return values
 
-    def _instances(self, symbol: Symbol, term: Term) -> list[Term]:
+    def _instances(self, symbol: SolverValue, term: Term) -> list[Term]:
         picks = symbol.picks
         each = (
             [self.terms.constant(n % 2 ** p.size(), p.size()) for p in picks] for n in self.members
         )
         return [substitute(term, picks, numbers) for numbers in each] if picks else [term]
 
-    def numbers(self, symbol: Symbol) -> list[int]:
+    def numbers(self, symbol: SolverValue) -> list[int]:
         return sorted(
             {number_in(self.model, term) for term in self._instances(symbol, symbol.bits)}
         )
 
-    def is_poison(self, symbol: Symbol) -> bool:
+    def is_poison(self, symbol: SolverValue) -> bool:
         return any(holds_in(self.model, term) for term in self._instances(symbol, symbol.poison))
 
-    def value(self, name: str, type: Type, symbols: Sequence[Symbol]) -> tuple[Type, list[Scalar]]:
+    def value(
+        self, name: str, type: Type, symbols: Sequence[SolverValue]
+    ) -> tuple[Type, list[Scalar]]:
         scalars: list[Scalar] = []
         for leaf, symbol in zip(leaf_types(type), symbols, strict=True):
             numbers = self.numbers(symbol)

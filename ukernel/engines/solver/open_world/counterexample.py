@@ -11,7 +11,7 @@ from itertools import combinations
 
 import z3
 
-from ukernel.engines.solver.open_world.calls import Call
+from ukernel.engines.solver.open_world.calls import RecordedCall
 from ukernel.engines.solver.open_world.concrete_caller import ConcreteCaller
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.open_world.write_log import has_freed, has_written
@@ -66,7 +66,7 @@ class _Callees:
             elif calls:
                 yield self._function(callee, calls)
 
-    def _answer(self, name: str, call: Call, key: tuple[int, ...] = ()) -> Answer:
+    def _answer(self, name: str, call: RecordedCall, key: tuple[int, ...] = ()) -> Answer:
         for failure, fails in call.failures.items():
             if holds_in(self.model, fails):
                 self.caller.values[name] = failure.value, []
@@ -79,7 +79,7 @@ class _Callees:
             )
         return Answer(tuple(names), tuple(self._effects(name, call)), key=key)
 
-    def _effects(self, name: str, call: Call) -> Iterator[Effect]:
+    def _effects(self, name: str, call: RecordedCall) -> Iterator[Effect]:
         if (havoc := call.havoc) is None:
             return
         after = call.before.clone()
@@ -122,12 +122,12 @@ class _Callees:
                 self.caller.values[own] = (FREED, []) if is_freed else (Sparse.of(written), scalars)
                 yield Effect(own, found[0])
 
-    def _alive_bytes(self, call: Call, id: int) -> int:
+    def _alive_bytes(self, call: RecordedCall, id: int) -> int:
         side, object = call.before.side, self.environment.id(id)
         is_alive = holds_in(self.model, side.is_alive(object, call.before.lifetimes))
         return is_alive * self.caller.room(id, number_in(self.model, side.size(object)))
 
-    def _gaps(self, call: Call) -> Iterator[tuple[int, int]]:
+    def _gaps(self, call: RecordedCall) -> Iterator[tuple[int, int]]:
         """The first byte of each object that is there when the source makes this call, and not
         when the target does. To touch it is all that the callee needs to do."""
         alike = [
@@ -145,7 +145,7 @@ class _Callees:
             if ours and theirs and min(theirs) < min(ours) and len(theirs) <= len(ours):
                 yield id, min(theirs)
 
-    def _target(self, call: Call, id: int) -> tuple[ObjectReference, str] | None:
+    def _target(self, call: RecordedCall, id: int) -> tuple[ObjectReference, str] | None:
         """How a callee knows an object, and what a report calls it."""
         self.caller.include(id)
         named = call.before.side.locals.get(id)
@@ -162,7 +162,7 @@ class _Callees:
             else None
         )
 
-    def _function(self, callee: str, calls: Sequence[Call]) -> Script:
+    def _function(self, callee: str, calls: Sequence[RecordedCall]) -> Script:
         """It looks at just enough to tell apart the calls that the model answers differently."""
         candidates = dict(self._probes(calls))
         found = {probe: [self._find(call, probe) for call in calls] for probe in candidates}
@@ -196,7 +196,7 @@ class _Callees:
                 answers[key] = self._answer(f"{callee}({given})", calls[at], key)
         return Script(callee, tuple(answers.values()), tuple(probes), tuple(dict.fromkeys(tested)))
 
-    def _unlink(self, calls: Sequence[Call], found: Sequence[Sequence[int | None]]) -> None:
+    def _unlink(self, calls: Sequence[RecordedCall], found: Sequence[Sequence[int | None]]) -> None:
         """The model may have a call of the source follow one of the target's that was given
         something else. It also has an answer for that call by itself, which is the real one."""
         instances = [number_in(self.model, call.instance) for call in calls]
@@ -205,7 +205,7 @@ class _Callees:
             if (link := calls[b].link) is not None and differs and instances[a] == instances[b]:
                 self.model.update_value(link, self.terms.constant(0, link.size()))
 
-    def _probes(self, calls: Iterable[Call]) -> Iterator[tuple[Probe, str]]:
+    def _probes(self, calls: Iterable[RecordedCall]) -> Iterator[tuple[Probe, str]]:
         """Each with the words that come before its number in the name of an answer."""
         for call in calls:
             yield from (
@@ -222,7 +222,7 @@ class _Callees:
                         )
         yield Probe(), "events before: "
 
-    def _find(self, call: Call, probe: Probe) -> int | None:
+    def _find(self, call: RecordedCall, probe: Probe) -> int | None:
         """None for poison and for an undefined value."""
         if probe.operand is not None:
             symbol = call.arguments[probe.operand]
@@ -250,7 +250,7 @@ class _Callees:
         return name if name.startswith("@") else f"{name}[]"
 
 
-def _finds_object(probe: Probe, call: Call) -> bool:
+def _finds_object(probe: Probe, call: RecordedCall) -> bool:
     leaves = [leaf for type in call.step.outline.types for leaf in leaf_types(type)]
     return probe.operand is not None and leaves[probe.operand] == OBJECT
 

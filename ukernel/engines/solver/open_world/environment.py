@@ -32,7 +32,7 @@ CALLERS = -1
 PADDED = 3
 
 # A points-to set: the objects that a term may name. None if it may name any.
-Hosts = frozenset[int] | None
+PointsToSet = frozenset[int] | None
 
 
 class Wish(IntEnum):
@@ -51,7 +51,7 @@ class Wish(IntEnum):
 
 
 @dataclass(eq=False)
-class Named:
+class NamedObject:
     """A global or a local: an object that the program knows by name."""
 
     name: str
@@ -64,7 +64,7 @@ class Named:
     is_public: bool = False
 
 
-class Facts(NamedTuple):
+class ObjectFacts(NamedTuple):
     """What the environment says of one of its objects, as the function is entered."""
 
     size: Term
@@ -81,7 +81,7 @@ class Environment:
     has_poison: bool
     # What it does not do, in a check that asks whether a fault needs that.
     ruled_out: Collection[Need] = field(default=(), kw_only=True)
-    globals: dict[int, Named] = field(default_factory=dict)
+    globals: dict[int, NamedObject] = field(default_factory=dict)
     # Memory that the source is promised it can read stays alive throughout.
     kept_alive: list[Term] = field(default_factory=list)
     # The callees that one side or both declare without a noundef result.
@@ -95,8 +95,8 @@ class Environment:
         self.variables: list[Term] = []
         self._functions: dict[str, z3.FuncDeclRef] = {}
         # Z3 reuses the id of a term that is freed, so each of these keeps its term.
-        self._facts: dict[int, tuple[Term, Facts]] = {}
-        self._hosts: dict[int, tuple[Term, Hosts]] = {}
+        self._facts: dict[int, tuple[Term, ObjectFacts]] = {}
+        self._points_to: dict[int, tuple[Term, PointsToSet]] = {}
         self._own_names = count(2 ** (NAME_WIDTH - 1))
         self._ids: dict[Hashable, int] = {}
         # One byte that another thread is reading, so that to write it is a race.
@@ -167,50 +167,50 @@ class Environment:
         return self.object_named(name)
 
     def is_callers(self, object: Term) -> Formula:
-        terms, hosts = self.terms, self.hosts(object)
-        if hosts is not None and not any(map(is_reachable, hosts)):
+        terms, pointees = self.terms, self.points_to(object)
+        if pointees is not None and not any(map(is_reachable, pointees)):
             return terms.false
         is_real = terms.no(terms.equals(object, self.id(0)))
-        if hosts == frozenset([CALLERS]):
+        if pointees == frozenset([CALLERS]):
             return is_real
         return terms.all([is_real, terms.equals(terms.extract(object, 0, 2), terms.constant(0, 2))])
 
-    def facts(self, object: Term) -> Facts:
+    def facts(self, object: Term) -> ObjectFacts:
         if object.get_id() not in self._facts:
             terms, bits = self.terms, self.choice("object", [object], self.size_width + 2)
             size = terms.resize(terms.extract(bits, 2, self.size_width), self.size_width, 64)
             is_dead, is_constant = (terms.bit(bits, at) for at in (0, 1))
-            facts = Facts(
+            facts = ObjectFacts(
                 size, terms.no(is_dead), is_constant, self.choice("address", [object], 64)
             )
             self._facts[object.get_id()] = object, facts
         return self._facts[object.get_id()][1]
 
     @property
-    def known_objects(self) -> list[tuple[Term, Facts]]:
+    def known_objects(self) -> list[tuple[Term, ObjectFacts]]:
         return list(self._facts.values())
 
     def holder(self, address: Term) -> Term:
         """The one of its objects that holds an address, if any does."""
         return self.object_named(self.choice("holder", [address], NAME_WIDTH))
 
-    def hosts(self, object: Term) -> Hosts:
+    def points_to(self, object: Term) -> PointsToSet:
         """The points-to set of a term. It tells most accesses apart without asking Z3."""
         pending = [object]
         while pending:
             term = pending[-1]
             arms = term.children()[1:] if z3.is_app_of(term, z3.Z3_OP_ITE) else []
-            if term.get_id() in self._hosts:
+            if term.get_id() in self._points_to:
                 pending.pop()
-            elif new := [arm for arm in arms if arm.get_id() not in self._hosts]:
+            elif new := [arm for arm in arms if arm.get_id() not in self._points_to]:
                 pending += new
             else:
-                self._hosts[term.get_id()] = term, self._own_hosts(term, arms)
-        return self._hosts[object.get_id()][1]
+                self._points_to[term.get_id()] = term, self._own_points_to(term, arms)
+        return self._points_to[object.get_id()][1]
 
-    def _own_hosts(self, term: Term, arms: Sequence[Term]) -> Hosts:
+    def _own_points_to(self, term: Term, arms: Sequence[Term]) -> PointsToSet:
         if arms:
-            one, other = (self._hosts[arm.get_id()][1] for arm in arms)
+            one, other = (self._points_to[arm.get_id()][1] for arm in arms)
             return None if one is None or other is None else one | other
         if z3.is_bv_value(term):
             return frozenset([term.as_long()])
@@ -219,7 +219,7 @@ class Environment:
 
     def are_one(self, a: Term, b: Term) -> Formula:
         """That two terms name the same object."""
-        ours, theirs = self.hosts(a), self.hosts(b)
+        ours, theirs = self.points_to(a), self.points_to(b)
         if ours is not None and theirs is not None and ours.isdisjoint(theirs):
             pairs = (ours, theirs), (theirs, ours)
             if not any(CALLERS in x and any(each % 4 == 0 for each in y) for x, y in pairs):
@@ -227,8 +227,8 @@ class Environment:
         return self.terms.equals(a, b)
 
 
-def is_reachable(host: int) -> bool:
-    return host == CALLERS or (host > 0 and host % 4 == 0)
+def is_reachable(id: int) -> bool:
+    return id == CALLERS or (id > 0 and id % 4 == 0)
 
 
 def _ends_in_zeros(concat: Term) -> bool:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import z3
 
-from ukernel.engines.solver.open_world.environment import Named
+from ukernel.engines.solver.open_world.environment import NamedObject
 from ukernel.engines.solver.open_world.side import Side
 from ukernel.engines.solver.open_world.write_log import Log
 from ukernel.engines.solver.terms import Formula, Term, occurring, same, substitute
@@ -125,7 +125,7 @@ def _rules(
             yield pair, z3.Implies(fit, _are_apart(a.address, a.size, b.address, b.size))
 
 
-def alignment(local: Named) -> Term:
+def alignment(local: NamedObject) -> Term:
     align = z3.BitVecVal(local.align, 64, local.address.ctx)
     for fitting in (2, 4, 8, 16) if local.kind is ObjectKind.HEAP else ():
         align = z3.If(z3.UGE(local.size, fitting), max(fitting, local.align), align)
@@ -135,7 +135,7 @@ def alignment(local: Named) -> Term:
 def _is_environments(side: Side, object: Term) -> Formula:
     terms = side.environment.terms
 
-    def of_named(id: int, _: Named) -> Formula:
+    def of_named(id: int, _: NamedObject) -> Formula:
         return terms.false if id in side.locals else terms.true
 
     return side.ask(object, of_named, lambda _: terms.true, terms.false)

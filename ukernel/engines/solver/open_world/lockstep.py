@@ -16,7 +16,7 @@ from ukernel.engines.solver.open_world.environment import CALLERS
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.side import Side
 from ukernel.engines.solver.open_world.write_log import Location
-from ukernel.engines.solver.runs import Symbol, picks_of
+from ukernel.engines.solver.runs import SolverValue, picks_of
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import OBJECT, Type, leaf_types
 from ukernel.semantics import steps
@@ -35,8 +35,8 @@ class LockstepPaths(OpenPaths):
         self._nans = (each for each in theirs if self.run.trails[each.get_id()][0] == NAN)
 
     @property
-    def opaque_memory(self) -> list[Symbol]:
-        return [Symbol(self.version, self.terms.false)]
+    def opaque_memory(self) -> list[SolverValue]:
+        return [SolverValue(self.version, self.terms.false)]
 
     def _joined(self, other: Self, condition: Formula) -> Self:
         both = super()._joined(other, condition)
@@ -50,16 +50,16 @@ class LockstepPaths(OpenPaths):
         else:
             self.give_up(Limit(Reason.MEMORY_OUT_OF_STEP))
 
-    def load(self, at: Location, type: Type) -> list[Symbol]:
+    def load(self, at: Location, type: Type) -> list[SolverValue]:
         if self._is_own(at.object):
             return super().load(at, type)
         where = self._where(at, type)
         return [
-            Symbol(*self.environment.value(f"lane {lane} of a {type}", where, (), leaf.width))
+            SolverValue(*self.environment.value(f"lane {lane} of a {type}", where, (), leaf.width))
             for lane, leaf in enumerate(leaf_types(type))
         ]
 
-    def store(self, at: Location, type: Type, values: Sequence[Symbol]) -> None:
+    def store(self, at: Location, type: Type, values: Sequence[SolverValue]) -> None:
         if self._is_own(at.object):
             return super().store(at, type, values)
         if picks_of(values):
@@ -74,16 +74,18 @@ class LockstepPaths(OpenPaths):
         choice = next(self._nans, None)
         if choice is None or choice.size() != step.width or picks_of(self.read(step.reads)):
             return super()._choose_nan(step)
-        self.write([_ASIDE], [Symbol(choice, self.terms.false)])
+        self.write([_ASIDE], [SolverValue(choice, self.terms.false)])
         self.compute(step.reading(_ASIDE))
         del self.values[_ASIDE]
         return None
 
     def _is_own(self, object: Term) -> bool:
-        hosts = self.environment.hosts(object)
-        return hosts is not None and CALLERS not in hosts
+        pointees = self.environment.points_to(object)
+        return pointees is not None and CALLERS not in pointees
 
     def _where(self, at: Location, type: Type) -> list[Term]:
-        if self.environment.hosts(at.object) != frozenset([CALLERS]) or OBJECT in leaf_types(type):
+        if self.environment.points_to(at.object) != frozenset([CALLERS]) or OBJECT in leaf_types(
+            type
+        ):
             self.give_up(Limit(Reason.MEMORY_OUT_OF_STEP))
         return [self.version, at.object, at.offset(self.terms)]

@@ -13,8 +13,8 @@ import z3
 
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.solver.open_world.environment import PADDED, Named
-from ukernel.engines.solver.open_world.side import Side, SymbolicObjects, Visit
+from ukernel.engines.solver.open_world.environment import PADDED, NamedObject
+from ukernel.engines.solver.open_world.side import Side, SymbolicObjects, Touch
 from ukernel.engines.solver.open_world.write_log import (
     Byte,
     Copy,
@@ -23,12 +23,12 @@ from ukernel.engines.solver.open_world.write_log import (
     Lifetime,
     Location,
     Log,
-    Reading,
+    LogReader,
     Store,
     joined,
 )
 from ukernel.engines.solver.paths import Paths
-from ukernel.engines.solver.runs import Symbol, picks_of
+from ukernel.engines.solver.runs import SolverValue, picks_of
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits, store_size
 from ukernel.ir.nodes import Op
@@ -56,7 +56,7 @@ class OpenPaths(Paths):
         return SymbolicObjects(self.side, self.lifetimes, self.escaped)
 
     @property
-    def upheavals(self) -> set[tuple[str, int]]:
+    def global_havocs(self) -> set[tuple[str, int]]:
         """The events and loops that may have written anywhere. Both sides name them alike."""
         havocs = (entry for entry in self.log if isinstance(entry, Havoc))
         return {(each.callee, each.instance.get_id()) for each in havocs if each.objects is None}
@@ -127,7 +127,7 @@ class OpenPaths(Paths):
         side.private.update([] if site in side.sites else [id])
         address = self.run.pick(64, ("address",))
         self.run.choices.append(address)
-        side.locals[id] = Named(step.name, step.kind, z3.simplify(size), step.align, address)
+        side.locals[id] = NamedObject(step.name, step.kind, z3.simplify(size), step.align, address)
         side.births[id] = self.lifetimes
         if step.kind is ObjectKind.STACK:
             self.stack = {**self.stack, id: len(self.frames)}
@@ -154,14 +154,14 @@ class OpenPaths(Paths):
         start = Location(object, None, 0)
         self.log += (Fill(self.terms.true, start, self.side.size(object), self.filler(filler)),)
 
-    def filler(self, filler: Filler) -> Symbol | None:
+    def filler(self, filler: Filler) -> SolverValue | None:
         if filler == "undef" and self.side.executable.semantics.undef == "frozen":
             self.give_up(Limit(Reason.FROZEN_MEMORY))
         return None if filler == "undef" else self.constant(filler, 8)
 
     # Escape
 
-    def escape(self, object: Symbol) -> None:
+    def escape(self, object: SolverValue) -> None:
         """To think that a local has escaped, when it has not, only gives a callee more powers."""
         environment, terms = self.environment, self.terms
         escaped = dict(self.escaped)
@@ -176,8 +176,10 @@ class OpenPaths(Paths):
 
     def _is_private(self, object: Term) -> bool:
         """Whether it is a local that the environment never gets to see."""
-        hosts = self.environment.hosts(object)
-        return hosts is not None and all(0 <= id <= ANY or id in self.side.private for id in hosts)
+        pointees = self.environment.points_to(object)
+        return pointees is not None and all(
+            0 <= id <= ANY or id in self.side.private for id in pointees
+        )
 
     def _escape_all_stored(self) -> None:
         for entry in self.log:
@@ -186,10 +188,10 @@ class OpenPaths(Paths):
 
     # Loads and stores
 
-    def store(self, at: Location, type: Type, values: Sequence[Symbol]) -> None:
+    def store(self, at: Location, type: Type, values: Sequence[SolverValue]) -> None:
         if type == POINTER and not self._is_private(at.object):
             self.escape(values[0])
-        self.side.visits.append(Visit(self.guard, at, store_size(type), type))
+        self.side.visits.append(Touch(self.guard, at, store_size(type), type))
         self.log += (stored(self.side, at, type, values),)
 
     def _require_no_narrow_address(self, bytes: Sequence[Byte]) -> None:
@@ -201,13 +203,13 @@ class OpenPaths(Paths):
                 is_it = self.environment.are_one(byte.provenance, self.environment.id(id))
                 self._give_up_where(is_it, Limit(Reason.NARROW_POINTER_AS_NUMBER))
 
-    def reading(self, type: Type | None = None) -> Reading:
+    def reading(self, type: Type | None = None) -> LogReader:
         def note(at: Location, size: int) -> None:
-            self.side.visits.append(Visit(self.guard, at, size, type))
+            self.side.visits.append(Touch(self.guard, at, size, type))
 
-        return Reading(self.environment, self.run, self.side.initial, note)
+        return LogReader(self.environment, self.run, self.side.initial, note)
 
-    def load(self, at: Location, type: Type) -> list[Symbol]:
+    def load(self, at: Location, type: Type) -> list[SolverValue]:
         if type == POINTER:
             return self._load_pointer(at, type)
         terms, reading = self.terms, self.reading(type)
@@ -216,7 +218,7 @@ class OpenPaths(Paths):
         for _, store in reading.stores:
             # To read a pointer as a number exposes its object, as ptrtoint does.
             for byte in store.bytes if store.type in (POINTER, None) else ():
-                self.escape(Symbol(byte.provenance, terms.false, store.picks))
+                self.escape(SolverValue(byte.provenance, terms.false, store.picks))
         for condition, store in reading.stores:
             own, are_its = store.type or type, map(operator.is_, bytes, store.bytes)
             if store.values and leaf_widths(own) == leaf_widths(type) and all(are_its):
@@ -232,9 +234,11 @@ class OpenPaths(Paths):
         starts = self.side.in_order([sum(widths[:place]) for place in range(len(widths))])
         lanes = map(partial(terms.extract, whole), starts, widths)
         is_constant = all(z3.is_bv_value(byte.bits) for byte in bytes)
-        return [Symbol(z3.simplify(lane) if is_constant else lane, poison, picks) for lane in lanes]
+        return [
+            SolverValue(z3.simplify(lane) if is_constant else lane, poison, picks) for lane in lanes
+        ]
 
-    def _load_pointer(self, at: Location, type: Type) -> list[Symbol]:
+    def _load_pointer(self, at: Location, type: Type) -> list[SolverValue]:
         """A pointer that is read as it was stored needs no detour through its address."""
         terms, reading, wholes = self.terms, self.reading(type), []
         log, size = self.log, store_size(type)
@@ -262,7 +266,7 @@ class OpenPaths(Paths):
             )
         return [replace(half, picks=tuple(reading.picks.values())) for half in (object, offset)]
 
-    def _pointer_in(self, bytes: Sequence[Byte]) -> tuple[Symbol, Symbol]:
+    def _pointer_in(self, bytes: Sequence[Byte]) -> tuple[SolverValue, SolverValue]:
         terms, id, width = self.terms, self.environment.id, 8 * len(bytes)
         address, first = (
             terms.concat(self.side.in_order([byte.bits for byte in bytes])),
@@ -283,10 +287,10 @@ class OpenPaths(Paths):
         )
         offset = address if z3.is_bv_value(start) else terms.subtract(address, start, width)
         offset = z3.SignExt(64 - width, offset) if width < 64 else offset
-        return Symbol(object, poison), Symbol(offset, poison)
+        return SolverValue(object, poison), SolverValue(offset, poison)
 
 
-def stored(side: Side, at: Location, type: Type, values: Sequence[Symbol]) -> Store:
+def stored(side: Side, at: Location, type: Type, values: Sequence[SolverValue]) -> Store:
     terms, size = side.environment.terms, store_size(type)
     provenance = side.environment.id(PADDED if size_in_bits(type) % 8 else NULL)
     if type == POINTER:

@@ -16,7 +16,7 @@ from ukernel.engines.findings import Finding, Lead, Need, SourceUB
 from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.partial_undef import with_any_set
 from ukernel.engines.solver.cegis import Claim
-from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.concrete_caller import Inexpressible
 from ukernel.engines.solver.open_world.counterexample import concrete_input
@@ -102,7 +102,7 @@ class _OpenSearch(Search):
                 return SourceUB(on_all=True, on_some=True)
         return SourceUB()
 
-    def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Lead | Limit | None:
+    def _fault(self, source: Run, target: Run, unknowns: SymbolicInput) -> Lead | Limit | None:
         assert isinstance(unknowns, World)
         if not self.oracle.meter.left:
             raise Undecided
@@ -127,7 +127,7 @@ class _FirstTry(_OpenSearch):
         """It is tried only once a sample has shown that the source is not always UB."""
         return SourceUB()
 
-    def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Limit | None:
+    def _fault(self, source: Run, target: Run, unknowns: SymbolicInput) -> Limit | None:
         if source.cuts or target.cuts:
             return (source.cuts + target.cuts)[0]
         if refinement_game(source, target, unknowns, False).challenge() is not None:
@@ -138,7 +138,7 @@ class _FirstTry(_OpenSearch):
 class _ForAProof(_OpenSearch):
     """In a world that has more inputs than are real, a fault means nothing."""
 
-    def _fault(self, source: Run, target: Run, unknowns: Unknowns) -> Limit | None:
+    def _fault(self, source: Run, target: Run, unknowns: SymbolicInput) -> Limit | None:
         if source.cuts or target.cuts:
             return next(
                 (cut for cut in source.cuts + target.cuts if cut.remedy is not Remedy.MORE_EFFORT),

@@ -29,7 +29,7 @@ from ukernel.engines.solver.open_world.write_log import (
     has_freed,
     has_written,
 )
-from ukernel.engines.solver.runs import Symbol, first_pick
+from ukernel.engines.solver.runs import SolverValue, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.types import OBJECT
 from ukernel.semantics.behaviors import UndefinedBehavior
@@ -85,7 +85,9 @@ def take(step: Shadowing, paths: OpenPaths) -> None:
     counts = terms.is_set(bit)
     if isinstance(step, FindMark):
         found = terms.all([counts, _has_mark(paths, stretch, step.marks)])
-        paths.write(step.writes, [paths.known_if_plain(Symbol(terms.as_bit(found), terms.false))])
+        paths.write(
+            step.writes, [paths.known_if_plain(SolverValue(terms.as_bit(found), terms.false))]
+        )
     elif not same(counts, terms.false):
         paths.shadow += (Marking(counts, step.mark, stretch, step.is_set),)
 

@@ -14,8 +14,8 @@ from ukernel.engines.executable import Executable
 from ukernel.engines.solver.open_world.environment import (
     CALLERS,
     Environment,
-    Facts,
-    Named,
+    NamedObject,
+    ObjectFacts,
     Wish,
     is_reachable,
 )
@@ -30,7 +30,7 @@ from ukernel.semantics.objects import NULL, ObjectKind, Objects
 T = TypeVar("T")
 
 
-class Visit(NamedTuple):
+class Touch(NamedTuple):
     """Some bytes that the executions look at, or write, that meet the guard."""
 
     guard: Formula
@@ -51,7 +51,7 @@ class Side:
     initial: Mapping[int, Log]
     # For each op that makes a local that may escape, a key that it shares with its counterpart.
     sites: Mapping[Op, Hashable]
-    locals: dict[int, Named] = field(default_factory=dict)
+    locals: dict[int, NamedObject] = field(default_factory=dict)
     # The locals that never escape, and the objects whose life may end.
     private: set[int] = field(default_factory=set)
     mortal: set[int] = field(default_factory=set)
@@ -63,7 +63,7 @@ class Side:
     observed: list[tuple[Term, Log]] = field(default_factory=list)
     # The addresses at which the holder was looked up, with the lifetimes then.
     searched: list[tuple[Term, Log]] = field(default_factory=list)
-    visits: list[Visit] = field(default_factory=list)
+    visits: list[Touch] = field(default_factory=list)
     has_calls: bool = False
     made: Counter[Op] = field(default_factory=Counter)
 
@@ -72,28 +72,34 @@ class Side:
         module = self.executable.function.module
         return bytes[::-1] if module and module.layout.is_big_endian else bytes
 
-    def named(self, object: Term) -> Iterator[tuple[int, Named]]:
+    def named(self, object: Term) -> Iterator[tuple[int, NamedObject]]:
         """The globals and the locals that a term may name."""
-        hosts = self.environment.hosts(object)
-        if hosts is not None and CALLERS not in hosts:
-            each = ((id, self.locals.get(id) or self.environment.globals.get(id)) for id in hosts)
+        pointees = self.environment.points_to(object)
+        if pointees is not None and CALLERS not in pointees:
+            each = (
+                (id, self.locals.get(id) or self.environment.globals.get(id)) for id in pointees
+            )
             return iter(sorted((id, named) for id, named in each if named))
         everything = (*self.environment.globals.items(), *self.locals.items())
         return (
-            pair for pair in everything if hosts is None or pair[0] % 4 == 0 or pair[0] in hosts
+            pair
+            for pair in everything
+            if pointees is None or pair[0] % 4 == 0 or pair[0] in pointees
         )
 
     def ask(
         self,
         object: Term,
-        of_named: Callable[[int, Named], Term],
-        of_callers: Callable[[Facts], Term],
+        of_named: Callable[[int, NamedObject], Term],
+        of_callers: Callable[[ObjectFacts], Term],
         of_nothing: Term,
     ) -> Term:
         environment, terms = self.environment, self.environment.terms
         answer, is_callers = of_nothing, environment.is_callers(object)
-        hosts = environment.hosts(object)
-        if hosts is None or any(is_reachable(id) and id not in environment.globals for id in hosts):
+        pointees = environment.points_to(object)
+        if pointees is None or any(
+            is_reachable(id) and id not in environment.globals for id in pointees
+        ):
             answer = terms.if_else(is_callers, of_callers(environment.facts(object)), answer)
         for id, named in self.named(object):
             is_it = environment.are_one(object, environment.id(id))
@@ -114,7 +120,7 @@ class Side:
         def among(kind: ObjectKind) -> Formula:
             return terms.true if kind in kinds else terms.false
 
-        def of_callers(facts: Facts) -> Formula:
+        def of_callers(facts: ObjectFacts) -> Formula:
             return terms.if_else(
                 facts.is_constant, among(ObjectKind.CONSTANT), among(ObjectKind.ARGUMENT)
             )
@@ -127,7 +133,7 @@ class Side:
         """Whether code outside can reach it, with no pointer being handed over."""
         terms = self.environment.terms
 
-        def of_named(id: int, named: Named) -> Formula:
+        def of_named(id: int, named: NamedObject) -> Formula:
             return terms.true if named.is_public else escaped.get(id, terms.false)
 
         return self.ask(object, of_named, lambda _: terms.true, terms.false)
@@ -177,7 +183,7 @@ class SymbolicObjects(Objects):
         def at(address: Term) -> Formula:
             return terms.equals(terms.add(terms.extract(address, 0, width), low, width), zero)
 
-        def of_named(id: int, named: Named) -> Formula:
+        def of_named(id: int, named: NamedObject) -> Formula:
             if named.align >= align:
                 return terms.equals(low, zero)
             if id not in side.locals:
@@ -210,7 +216,7 @@ class SymbolicObjects(Objects):
         side, environment, number = self.side, self.side.environment, address.raw
         terms, seen = environment.terms, {each.get_id(): each for each, _ in side.observed}
 
-        def is_exposed(id: int, _: Named) -> Formula:
+        def is_exposed(id: int, _: NamedObject) -> Formula:
             is_open = id % 4 == 0 or not only_exposed
             return terms.true if is_open else self.escaped.get(id, terms.false)
 

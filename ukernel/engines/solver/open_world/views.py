@@ -17,10 +17,10 @@ import z3
 from ukernel.analysis.calls import is_unknown_call, reachable_from
 from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world import layout as placing
-from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, Named
+from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, NamedObject
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.write_log import Location
-from ukernel.engines.solver.runs import Symbol
+from ukernel.engines.solver.runs import SolverValue
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Op
@@ -81,7 +81,7 @@ def any_view(
         strides = [z3.simplify(prod(sizes[at + 1 :], start=number(1))) for at in range(len(sizes))]
     if isinstance(type, TensorType):
         id, start, room = environment.id_for(("tensor", name)), number(0), number(None, 47)
-        environment.globals[id] = Named(f"%{name}", ObjectKind.TENSOR, room, 1, number(0))
+        environment.globals[id] = NamedObject(f"%{name}", ObjectKind.TENSOR, room, 1, number(0))
         object = environment.id(id)
     else:
         object = environment.object_of_argument(environment.variable(NAME_WIDTH))
@@ -149,7 +149,9 @@ class Results:
     def __post_init__(self) -> None:
         self.returned: list[Term] = []
 
-    def shown(self, type: MemRefType | TensorType, values: Sequence[Symbol]) -> list[Symbol]:
+    def shown(
+        self, type: MemRefType | TensorType, values: Sequence[SolverValue]
+    ) -> list[SolverValue]:
         paths, terms = self.paths, self.paths.terms
         is_odd = terms.any(terms.true if each.picks else each.poison for each in values)
         paths._give_up_where(is_odd, Limit(Reason.POISON_RESULT))
@@ -162,7 +164,7 @@ class Results:
             numbers, address = [known, *view.numbers], self._address(view.object)
         elements = list(self._elements(view, is_new))
         self.returned.append(view.object)
-        return [*(Symbol(number, terms.false) for number in numbers), *address, *elements]
+        return [*(SolverValue(number, terms.false) for number in numbers), *address, *elements]
 
     def _is_new(self, object: Term) -> Formula:
         """Whether the environment has yet to see the object. Any other is compared as memory."""
@@ -175,20 +177,20 @@ class Results:
         paths._give_up_where(z3.simplify(terms.any(odd)), Limit(Reason.FOREIGN_MEMREF))
         return z3.simplify(is_new)
 
-    def _address(self, object: Term) -> list[Symbol]:
+    def _address(self, object: Term) -> list[SolverValue]:
         if not self.alignment:
             return []
         paths, zero = self.paths, self.paths.terms.constant(0, 64)
 
-        def unknown_bits(id: int, named: Named) -> Term:
+        def unknown_bits(id: int, named: NamedObject) -> Term:
             is_local = id in paths.side.locals
             return -placing.alignment(named) & (self.alignment - 1) if is_local else zero
 
         mask = z3.simplify(paths.side.ask(object, unknown_bits, lambda _: zero, zero))
         bits = paths.constant("undef", 64)
-        return paths.shown([Symbol(bits.bits & mask, bits.poison, bits.picks)])
+        return paths.shown([SolverValue(bits.bits & mask, bits.poison, bits.picks)])
 
-    def _elements(self, view: SymbolicView, is_new: Formula) -> Iterator[Symbol]:
+    def _elements(self, view: SymbolicView, is_new: Formula) -> Iterator[SolverValue]:
         """Every element of a small view. Of a large one, the element at an arbitrary index."""
         paths, terms, shape = self.paths, self.paths.terms, view.type.shape
         places: list[Sequence[Term | int]]

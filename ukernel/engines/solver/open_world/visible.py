@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 
 import z3
 
-from ukernel.engines.solver.open_world.environment import PADDED, Named, Wish
+from ukernel.engines.solver.open_world.environment import PADDED, NamedObject, Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.write_log import Copy, Fill, Havoc, Lifetime, Location, Store
 from ukernel.engines.solver.oracle import Undecided
-from ukernel.engines.solver.runs import Agreement, Symbol
+from ukernel.engines.solver.runs import Agreement, SolverValue
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.types import Type
@@ -28,7 +28,7 @@ _Stretch = tuple[Formula, Location, int, Type | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Visible:
+class VisibleMemory:
     paths: OpenPaths
     sees: Callable[[Term], Formula]
     # The objects that an unknown callee is handed.
@@ -38,7 +38,7 @@ class Visible:
     writes: Callable[[Term], Formula] | None = None
     lent: tuple[Term, ...] = ()
 
-    def beside(self, target: Visible) -> Iterator[Agreement]:
+    def beside(self, target: VisibleMemory) -> Iterator[Agreement]:
         """What must agree for this memory of the source to allow that of the target."""
         terms, paths = self.paths.terms, self.paths
         for guard, at, size, type in self._written(target):
@@ -68,17 +68,17 @@ class Visible:
                 if not same(condition := terms.all(is_written), terms.false):
                     yield Agreement(condition, self._room(object, self), target._room(object, self))
 
-    def _unless_a_number(self, ours: Symbol, theirs: Symbol) -> Symbol:
+    def _unless_a_number(self, ours: SolverValue, theirs: SolverValue) -> SolverValue:
         """A number may stand for a pointer with that address, or the reverse, since a number that
         is loaded as a pointer finds its object. So provenance counts only if both have some."""
         terms = self.paths.terms
         is_number = z3.simplify(terms.any(z3.ULE(each.bits, PADDED) for each in (ours, theirs)))
         return replace(ours, poison=terms.any([ours.poison, is_number]))
 
-    def _both_see(self, object: Term, target: Visible) -> Formula:
+    def _both_see(self, object: Term, target: VisibleMemory) -> Formula:
         return self.paths.terms.all([self.sees(object), target.sees(object)])
 
-    def _written(self, target: Visible) -> list[_Stretch]:
+    def _written(self, target: VisibleMemory) -> list[_Stretch]:
         terms, run = self.paths.terms, target.paths.run
         any_offset = run.pick(64, ("offset",))
         run.seen.append(any_offset)
@@ -89,7 +89,7 @@ class Visible:
             found[key] = terms.any([earlier, guard]), at, size, type
         return list(found.values())
 
-    def _stretches(self, target: Visible, any_offset: Term) -> Iterator[_Stretch]:
+    def _stretches(self, target: VisibleMemory, any_offset: Term) -> Iterator[_Stretch]:
         true = self.paths.terms.true
         for entry in (*self.paths.log, *target.paths.log):
             if isinstance(entry, Store) and entry.picks and not entry.type:
@@ -108,23 +108,23 @@ class Visible:
         for object in self._havocked(target):
             yield true, Location(object, any_offset, 0), 1, None
 
-    def _havocked(self, target: Visible) -> Iterator[Term]:
+    def _havocked(self, target: VisibleMemory) -> Iterator[Term]:
         """The objects that a callee or a loop may have written on one side and not the other."""
         for entry in (*self.paths.log, *target.paths.log):
             yield from entry.objects or () if isinstance(entry, Havoc) else ()
-        yield from self.handed if self.paths.upheavals != target.paths.upheavals else ()
+        yield from self.handed if self.paths.global_havocs != target.paths.global_havocs else ()
 
-    def _allocated_or_freed(self, target: Visible) -> list[Term]:
+    def _allocated_or_freed(self, target: VisibleMemory) -> list[Term]:
         entries = (*self.paths.lifetimes, *target.paths.lifetimes)
         objects = [entry.object for entry in entries if isinstance(entry, Lifetime)]
         objects += [
             *self._havocked(target),
-            *(self.lent if self.paths.upheavals != target.paths.upheavals else ()),
+            *(self.lent if self.paths.global_havocs != target.paths.global_havocs else ()),
             *map(self.paths.environment.id, self.paths.side.locals),
         ]
         return list({object.get_id(): object for object in objects}.values())
 
-    def _extent(self, object: Term, least: Term) -> list[Symbol]:
+    def _extent(self, object: Term, least: Term) -> list[SolverValue]:
         """Liveness, size and alignment. The target's local may live longer, or be more aligned."""
         side, terms = self.paths.side, self.paths.terms
         is_alive, is_over = side.is_alive(object, self.paths.lifetimes), terms.false
@@ -135,9 +135,9 @@ class Visible:
             side.size(object),
             terms.less(self._align(object), least, 64),
         )
-        return [Symbol(each, is_over) for each in numbers]
+        return [SolverValue(each, is_over) for each in numbers]
 
-    def _room(self, object: Term, source: Visible) -> list[Symbol]:
+    def _room(self, object: Term, source: VisibleMemory) -> list[SolverValue]:
         """Whether the object is alive, and as large and as aligned as in the source."""
         side, terms = self.paths.side, self.paths.terms
         is_alive = side.is_alive(object, self.paths.lifetimes)
@@ -146,20 +146,22 @@ class Visible:
             terms.less(side.size(object), source.paths.side.size(object), 64),
             terms.less(self._align(object), source._align(object), 64),
         )
-        return [Symbol(n, terms.no(is_alive) if self is source else terms.false) for n in numbers]
+        return [
+            SolverValue(n, terms.no(is_alive) if self is source else terms.false) for n in numbers
+        ]
 
     def _align(self, object: Term) -> Term:
         side, one = self.paths.side, self.paths.terms.constant(1, 64)
 
-        def of_named(id: int, named: Named) -> Term:
+        def of_named(id: int, named: NamedObject) -> Term:
             return self.paths.terms.constant(named.align, 64) if id in side.locals else one
 
         return side.ask(object, of_named, lambda _: one, one)
 
-    def _bytes(self, at: Location, size: int, type: Type | None) -> list[Symbol]:
+    def _bytes(self, at: Location, size: int, type: Type | None) -> list[SolverValue]:
         """Three values for each byte: its bits, whether it is padded, and its provenance."""
         paths, terms, is_source = self.paths, self.paths.terms, self.paths.side.target is not None
-        reading, fields = paths.reading(type), list[Symbol]()
+        reading, fields = paths.reading(type), list[SolverValue]()
         bytes = reading.bytes(paths.log, at, size)
         picks = tuple(reading.picks.values())
         if spare := _spare_bits(type):
@@ -171,9 +173,9 @@ class Visible:
                 [poison, is_padded, terms.equals(provenance, paths.environment.id(ANY))]
             )
             fields += [
-                Symbol(bits, poison, picks),
-                Symbol(terms.as_bit(is_padded), is_free if is_source else terms.false, picks),
-                Symbol(provenance, poison, picks),
+                SolverValue(bits, poison, picks),
+                SolverValue(terms.as_bit(is_padded), is_free if is_source else terms.false, picks),
+                SolverValue(provenance, poison, picks),
             ]
         return paths.shown(fields)
 

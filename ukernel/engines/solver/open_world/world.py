@@ -22,17 +22,22 @@ from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.memory_model import MemoryStep
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.solver.inputs import Unknowns
+from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.open_world import layout, shadow
-from ukernel.engines.solver.open_world.calls import Call, canonical, invoke, left_for_the_caller
+from ukernel.engines.solver.open_world.calls import (
+    RecordedCall,
+    canonical,
+    invoke,
+    left_for_the_caller,
+)
 from ukernel.engines.solver.open_world.data_races import LanePaths
-from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, Named, Wish
+from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, NamedObject, Wish
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
 from ukernel.engines.solver.open_world.paths import OpenPaths, stored
 from ukernel.engines.solver.open_world.side import Side
 from ukernel.engines.solver.open_world.views import Results, SymbolicView, any_view, lent_sites
 from ukernel.engines.solver.open_world.write_log import Entry, Fill, Location, Log
-from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol
+from ukernel.engines.solver.runs import MEMBER, Member, Run, SolverValue
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.inputs.arguments import CompoundArgument
 from ukernel.inputs.domain import Domain
@@ -47,7 +52,7 @@ from ukernel.semantics.memory.access import LARGEST_OBJECT
 _MANY, _SMALL = 255, 2
 
 
-class World(Unknowns):
+class World(SymbolicInput):
     """`domain` has the arguments that refer to no memory. The environment chooses all else."""
 
     def __init__(
@@ -70,9 +75,9 @@ class World(Unknowns):
         self.globals: dict[int, SharedGlobal] = {}
         for each in shared_globals(source.plans, target.plans):
             self._declare_global(each)
-        self.pointers: dict[str, tuple[Symbol, Symbol]] = {}
+        self.pointers: dict[str, tuple[SolverValue, SolverValue]] = {}
         # The structs, arrays and vectors that hold pointers.
-        self.aggregates: dict[str, tuple[Type, list[Symbol]]] = {}
+        self.aggregates: dict[str, tuple[Type, list[SolverValue]]] = {}
         self.views: dict[str, SymbolicView] = {}
         self._indices: dict[Hashable, Term] = {}
         assert source.function.module is not None
@@ -94,12 +99,12 @@ class World(Unknowns):
             extra = terms.resize(environment.variable(40), 40, 64)
             environment.wish(Wish.ORDINARY_OBJECTS, extra == 0)
             size += extra
-        named = Named(object.name, object.kind, size, object.align, address)
+        named = NamedObject(object.name, object.kind, size, object.align, address)
         named.is_output, named.is_public = shared.is_output, shared.is_public
         environment.globals[id], self.globals[id] = named, shared
         self.assumptions = terms.all([self.assumptions, address & (object.align - 1) == 0])
 
-    def _arguments(self, function: Function) -> Iterator[Symbol]:
+    def _arguments(self, function: Function) -> Iterator[SolverValue]:
         values, own = iter(self.inputs), {each.name: each for each in self.domain.arguments}
         for index, name in enumerate(self.domain.parameters):
             type = function.argument_types[index]
@@ -111,7 +116,7 @@ class World(Unknowns):
                 self.views[name] = view
                 self.assume(fact)
                 false = self.oracle.terms.false
-                yield from (Symbol(term, false) for term in (view.object, *view.numbers))
+                yield from (SolverValue(term, false) for term in (view.object, *view.numbers))
             elif type == POINTER:
                 self.pointers[name] = self._pointer(function, index)
                 yield from self.pointers[name]
@@ -119,7 +124,7 @@ class World(Unknowns):
                 self.aggregates[name] = type, list(self._parts(function, index))
                 yield from self.aggregates[name][1]
 
-    def _parts(self, function: Function, index: int) -> Iterator[Symbol]:
+    def _parts(self, function: Function, index: int) -> Iterator[SolverValue]:
         environment, leaves = self.environment, iter(leaf_types(function.argument_types[index]))
         for part, leaf in enumerate(leaves):
             if leaf == OBJECT:
@@ -128,14 +133,16 @@ class World(Unknowns):
                 continue
             picks = (self._pick((index, part)),) if environment.has_sets else ()
             name = f"part {part} of argument {index}"
-            yield Symbol(*environment.value(name, [], picks, leaf.width), picks)
+            yield SolverValue(*environment.value(name, [], picks, leaf.width), picks)
 
     def _pick(self, of: Hashable) -> Term:
         pick = self.oracle.variable(MEMBER)
         self.trails[pick.get_id()] = (Member(of),)
         return pick
 
-    def _pointer(self, function: Function, index: int, part: int = 0) -> tuple[Symbol, Symbol]:
+    def _pointer(
+        self, function: Function, index: int, part: int = 0
+    ) -> tuple[SolverValue, SolverValue]:
         environment, terms = self.environment, self.oracle.terms
         promises, picks = function.promises.of_argument(index), tuple[Term, ...]()
         is_valid = any(
@@ -154,7 +161,7 @@ class World(Unknowns):
         poison = terms.false if is_defined else environment.is_poison(environment.variable(1))
         object = environment.object_of_argument(name)
         environment.kept_alive += [object] if is_valid else []
-        return Symbol(object, poison, picks), Symbol(offset, poison, picks)
+        return SolverValue(object, poison, picks), SolverValue(offset, poison, picks)
 
     def any_index(self, key: Hashable) -> Term:
         if key not in self._indices:
@@ -168,7 +175,7 @@ class World(Unknowns):
         sites |= lent_sites(source) | lent_sites(target)
         self.target = self._side(1, budget, unrolling, sites, None)
         self.source = self._side(0, budget, unrolling, sites, self.target)
-        self.calls: dict[Side, list[Call]] = {self.target: [], self.source: []}
+        self.calls: dict[Side, list[RecordedCall]] = {self.target: [], self.source: []}
 
     def runs(
         self, source: Executable, target: Executable, budget: Budget, unrolling: int
@@ -177,7 +184,7 @@ class World(Unknowns):
         # A side has ended already if it gave up on the initializer of a global.
         for side in (side for side in (self.target, self.source) if not side.run.outcomes):
             paths = self._paths(side)
-            interpreter = Interpreter[Symbol](
+            interpreter = Interpreter[SolverValue](
                 side.executable, SymbolicMemory(self), budget, side.run.meter
             )
             interpreter.run(paths, list(map(paths.known_if_plain, self.arguments)))
@@ -257,8 +264,8 @@ class SymbolicMemory:
     world: World
 
     def enter(
-        self, bundle: OpenPaths, inputs: Sequence[Symbol | Known]
-    ) -> Iterator[tuple[OpenPaths, list[Symbol | Known]]]:
+        self, bundle: OpenPaths, inputs: Sequence[SolverValue | Known]
+    ) -> Iterator[tuple[OpenPaths, list[SolverValue | Known]]]:
         yield bundle, list(inputs)
 
     def take(self, step: MemoryStep, bundle: OpenPaths, exits: Exits) -> list[OpenPaths]:
@@ -300,9 +307,9 @@ class SymbolicMemory:
         bundle: OpenPaths,
         op: Op | Function,
         types: Sequence[Type],
-        values: Sequence[Symbol | Known],
+        values: Sequence[SolverValue | Known],
     ) -> None:
-        rest, world, shown = map(bundle.spread, values), self.world, list[Symbol]()
+        rest, world, shown = map(bundle.spread, values), self.world, list[SolverValue]()
         views = Results(bundle, world.layout, world.any_index, world.domain.alignment)
         for type in types:
             own = list(islice(rest, len(leaf_types(type))))

@@ -19,7 +19,7 @@ from ukernel.engines.solver.open_world.environment import (
     Wish,
     is_reachable,
 )
-from ukernel.engines.solver.runs import MEMBER, Member, Run, Symbol
+from ukernel.engines.solver.runs import MEMBER, Member, Run, SolverValue
 from ukernel.engines.solver.terms import Formula, Term, Terms, same, substitute
 from ukernel.ir.types import Type
 from ukernel.semantics.objects import ANY, NULL
@@ -105,7 +105,7 @@ class Store(Entry):
 
     at: Location
     type: Type | None
-    values: Sequence[Symbol]
+    values: Sequence[SolverValue]
     bytes: Sequence[Byte]
     picks: tuple[Term, ...]
 
@@ -116,7 +116,7 @@ class Fill(Entry):
 
     at: Location
     size: Term
-    value: Symbol | None
+    value: SolverValue | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,7 +195,7 @@ _Hit = tuple[int, Formula, Byte]
 
 
 @dataclass
-class Reading:
+class LogReader:
     """One load. It gathers the picks that its bytes depend on."""
 
     environment: Environment
@@ -351,11 +351,11 @@ class Reading:
     def _at_entry(self, at: Location, size: int) -> list[Byte]:
         """A pointer of the environment may lead to a constant too. To let it find other bytes there
         only gives the environment more choices."""
-        environment, hosts = self.environment, self.environment.hosts(at.object)
-        known = [id for id in self.initial if hosts is None or id in hosts]
-        is_open = hosts is None or any(
+        environment, pointees = self.environment, self.environment.points_to(at.object)
+        known = [id for id in self.initial if pointees is None or id in pointees]
+        is_open = pointees is None or any(
             id not in self.initial and (is_reachable(id) or id in environment.globals)
-            for id in hosts
+            for id in pointees
         )
         found = self._chosen("contents", [], at, size) if is_open else self._nothing(at, size)
         for id in known:
