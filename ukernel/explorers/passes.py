@@ -89,11 +89,14 @@ class PassExplorer(Explorer):
         self._picker = InputPicker(self._domain, offers_all=True)
         for field in self._picker.fields.values():
             self._on(field)
-        self._assumptions = Assumptions(program, semantics, traits)
-        for field in self._assumptions.fields:
-            self._on(field, self._assume)
+        self._semantics_menu = self._on(_semantics_menu(program, semantics), self._assume)
+        self._traits_menu = self._on(_traits_menu(program, traits), self._assume)
         stepping = [label("Step"), self._back, self._stages, self._forward, label("", gap=True)]
-        settings = row(*self._assumptions.controls, row(label("Show", gap=True), self._shown))
+        settings = row(
+            row(label("Semantics"), self._semantics_menu),
+            row(label("Traits", gap=True), self._traits_menu),
+            row(label("Show", gap=True), self._shown),
+        )
         self._start([self._pipeline, row(*stepping, *self._picker.controls), settings])
 
     @property
@@ -106,9 +109,9 @@ class PassExplorer(Explorer):
         self._stage = self._last_stage
 
     def _assume(self) -> None:
-        if self._traits != self._assumptions.traits:
+        if self._traits != self._traits_menu.value:
             self._after.cache_clear()
-        self._semantics, self._traits = self._assumptions.semantics, self._assumptions.traits
+        self._semantics, self._traits = self._semantics_menu.value, self._traits_menu.value
         self._report.cache_clear()
         self._section.cache_clear()
 
@@ -236,43 +239,21 @@ class PassExplorer(Explorer):
         return []
 
 
-class Assumptions:
-    """The menus for the semantics and the traits. Each starts at what the explorer was given."""
+def _semantics_menu(program: Program, given: Semantics | str) -> Widget:
+    """The presets, and what the explorer was given if that is none of them."""
+    # A setting for one side or language, such as target:undef=frozen, equals no preset.
+    own = None if ":" in str(given) else program._semantics(given)
+    name = next((name for name in PRESETS if PRESETS[name] == own), "as given")
+    first = {} if name in PRESETS else {name: given}
+    control = menu(list((first | PRESETS | {name: given}).items()), "the semantics")
+    control.value = given
+    return control
 
-    def __init__(
-        self, program: Program, semantics: Semantics | str, traits: TraitOverrides
-    ) -> None:
-        # A setting for one side or language, such as target:undef=frozen, equals no preset.
-        own = None if ":" in str(semantics) else program._semantics(semantics)
-        name = next((name for name in PRESETS if PRESETS[name] == own), "as given")
-        choices = {} if name in PRESETS else {name: semantics}
-        self._semantics = menu(
-            list((choices | PRESETS | {name: semantics}).items()), "the semantics"
-        )
-        self._semantics.value = semantics
-        offered = dict.fromkeys([traits, TraitOverrides(), *_experiments(program)])
-        self._traits = menu(
-            [(shortened(str(each), _LONGEST_LABEL) or "default", each) for each in offered],
-            "what ops declare",
-        )
 
-    @property
-    def fields(self) -> list[Widget]:
-        return [self._semantics, self._traits]
-
-    @property
-    def controls(self) -> list[Widget]:
-        return [row(label("Semantics"), self._semantics), row(label("Traits", True), self._traits)]
-
-    @property
-    def semantics(self) -> Semantics | str:
-        chosen: Semantics | str = self._semantics.value
-        return chosen
-
-    @property
-    def traits(self) -> TraitOverrides:
-        chosen: TraitOverrides = self._traits.value
-        return chosen
+def _traits_menu(program: Program, given: TraitOverrides) -> Widget:
+    offered = dict.fromkeys([given, TraitOverrides(), *_experiments(program)])
+    options = [(shortened(str(each), _LONGEST_LABEL) or "default", each) for each in offered]
+    return menu(options, "what ops declare")
 
 
 def _experiments(program: Program) -> Iterator[TraitOverrides]:

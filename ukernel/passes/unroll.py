@@ -54,16 +54,21 @@ def _unroll_outermost(function: Function) -> bool:
 
 
 def _try_unroll(where: Op | Block, ops: list[Op], trips: int | None, step: Step) -> bool:
-    """Take the step that unrolls a loop, unless something forbids it. True if it was taken."""
     if trips is None:
         declined(where, f"kept the loop: it is not known to end within {MOST_TRIPS} trips")
-    elif reason := why_not_copy(ops, trips - 1) or why_not_take(step, function_of(ops[0])):
+        return False
+    remark = "wrote the loop out, trip by trip" if trips else "removed a loop with no trips"
+    return _try_step(where, ops, trips - 1, step, remark)
+
+
+def _try_step(where: Op | Block, ops: list[Op], copies: int, step: Step, remark: str) -> bool:
+    """Take a step that adds so many copies of the ops, unless something forbids it."""
+    if reason := why_not_copy(ops, copies) or why_not_take(step, function_of(ops[0])):
         declined(where, f"kept the loop: {reason}")
-    else:
-        did(where, "wrote the loop out, trip by trip" if trips else "removed a loop with no trips")
-        step()
-        return True
-    return False
+        return False
+    did(where, remark)
+    step()
+    return True
 
 
 def _unroll_blocks(function: Function, loop: Loop, trips: list[dict[Op, int]]) -> None:
@@ -80,19 +85,12 @@ def _unroll_blocks(function: Function, loop: Loop, trips: list[dict[Op, int]]) -
 
 
 def _unroll_twice(function: Function) -> None:
+    remark = "put a second copy of the body, with its own test, in each trip of the loop"
     for op in reversed(_loop_ops(function)):
-        _double(op, list(op.walk()), partial(_double_op, op))
+        _try_step(op, list(op.walk()), 1, partial(_double_op, op), remark)
     for header in [loop.header for loop in natural_loops(function.body)]:
         (loop,) = (loop for loop in natural_loops(function.body) if loop.header is header)
-        _double(header, ops_in(loop.blocks), partial(_double_blocks, function, loop))
-
-
-def _double(where: Op | Block, ops: list[Op], step: Step) -> None:
-    if reason := why_not_copy(ops) or why_not_take(step, function_of(ops[0])):
-        declined(where, f"kept the loop: {reason}")
-    else:
-        did(where, "put a second copy of the body, with its own test, in each trip of the loop")
-        step()
+        _try_step(header, ops_in(loop.blocks), 1, partial(_double_blocks, function, loop), remark)
 
 
 def _double_op(loop: Op) -> None:
