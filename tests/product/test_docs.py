@@ -10,12 +10,22 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/language.md", "docs/lanes.md"])
-def test_the_python_examples_run(page):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})
+# The examples of these pages need a setting, which tests of their own provide.
+TESTED_ELSEWHERE = {"adding-an-op.md", "contributing.md", "passes.md", "teaching.md"}
+EXAMPLES = [
+    pytest.param(code, output, id=page.stem)
+    for page in PAGES
+    if page.name not in TESTED_ELSEWHERE
+    for code, output in re.findall(
+        r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", page.read_text("utf-8"), re.DOTALL
+    )
+]
+
+
+@pytest.mark.parametrize(("code", "output"), EXAMPLES)
+def test_a_python_example_prints_the_text_below_it(code, output, capsys):
+    exec(code, {})
+    assert capsys.readouterr().out.split() == output.split()
 
 
 def test_the_table_of_ops_is_current():
@@ -23,11 +33,22 @@ def test_the_table_of_ops_is_current():
     assert script["PAGE"].read_text("utf-8") == script["page"](), "Run `make docs`."
 
 
-def test_every_link_leads_to_a_file():
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_every_link_leads_to_a_file_and_its_heading():
     links = [
-        page.parent / target
-        for page in PAGES
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+        (page.parent / file if file else page, anchor)
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for file, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        )
+        if file or anchor
     ]
     assert links
-    assert [link for link in links if not link.exists()] == []
+    assert [file for file, _ in links if not file.exists()] == []
+    assert [
+        (file, anchor) for file, anchor in links if anchor and anchor not in anchors(file)
+    ] == []
