@@ -11,7 +11,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 # The examples of these pages need a setting, which tests of their own provide.
-TESTED_ELSEWHERE = {"adding-an-op.md", "contributing.md", "passes.md", "teaching.md"}
+TESTED_ELSEWHERE = {
+    "architecture.md",
+    "adding-an-op.md",
+    "contributing.md",
+    "passes.md",
+    "teaching.md",
+}
 EXAMPLES = [
     pytest.param(code, output, id=page.stem)
     for page in PAGES
