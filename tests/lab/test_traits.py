@@ -131,13 +131,10 @@ def test_a_bad_declaration_is_refused(text, message):
 
 UNTESTED = {
     *("constant", "undef", "poison", "struct", "global", "llvm.mlir.addressof"),
-    *("extractvalue", "insertvalue", "llvm.extractvalue", "llvm.insertvalue"),
-    *("ptrtoint", "inttoptr", "llvm.ptrtoint", "llvm.inttoptr"),
-    *(f"llvm.{infix}lifetime.{end}" for infix in ("", "intr.") for end in ("start", "end")),
     *("trunc sub ptrtoint", "llvm.load.relative", "llvm.stacksave", "llvm.stackrestore"),
     *(f"OpConstant{kind}" for kind in ("Composite", "False", "True", "Null")),
     # Other spellings of ops that are tested.
-    *("bitcast across", "llvm.bitcast across", "select fast"),
+    "select fast",
     *("vector.splat", "vector.extractelement", "vector.insertelement"),
 }
 

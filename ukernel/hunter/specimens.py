@@ -12,8 +12,9 @@ from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.hunter.sketch import Sketch
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.nodes import Module, Op, Value
-from ukernel.ir.registry import Definition, Language
-from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, StructType, Type, VectorType
+from ukernel.ir.registry import Definition, Language, definitions, dialect_of
+from ukernel.ir.rules import types_of
+from ukernel.ir.types import I1, I32, INDEX, FloatType, IntegerType, StructType, Type, VectorType
 from ukernel.passes.support.spirv_conversion import to_assembly
 
 _I2, _I4, _I16 = IntegerType(2), IntegerType(4), IntegerType(16)
@@ -34,6 +35,7 @@ _SIGNATURES: list[tuple[Sequence[Type], Sequence[Type]]] = [
     *(([a], [b]) for a, b in ((_F32, _F64), (_F64, _F32), (_F32, _I4), (_I4, _F32))),
     *(([VectorType((2,), type, in_llvm_ir=True)], [type]) for type in (_I4, _F32)),
     ([_F32, VectorType((2,), _F32, in_llvm_ir=True)], [_F32]),
+    ([], [I32]),
 ]
 _ATTRIBUTES: dict[str, list[dict[str, Hashable]]] = {
     "icmp": [{"predicate": predicate} for predicate in PREDICATES],
@@ -49,6 +51,8 @@ def specimens(definition: Definition, with_constants: bool) -> list[str]:
         return _spirv_specimens(definition, with_constants)
     if definition.specimens:
         return [_program(text, definition.language) for text in definition.specimens]
+    if like := _like_llvm_ir(definition):
+        return [like]
     flags = definition.flags
     sizes = range(len(flags) + 1) if len(flags) <= _FEW_FLAGS else (0, 1, len(flags))
     subsets = [some for size in sizes for some in combinations(flags, size)]
@@ -79,6 +83,18 @@ def _spirv_specimens(definition: Definition, with_constants: bool) -> list[str]:
             for number in (-1, 0, 1, 2)
         ]
     return [_program(text, definition.language) for text in texts]
+
+
+def _like_llvm_ir(definition: Definition) -> str | None:
+    """For an op of the llvm dialect: on the types and attributes of its specimen in LLVM IR."""
+    if dialect_of(definition).name != "llvm":
+        return None
+    spelling = definition.spelling.removeprefix("llvm.").replace("intr.", "llvm.")
+    same = definitions(Language.LLVM).get(spelling)
+    if not (same and same.specimens):
+        return None
+    op = subject(syntax.read(_program(same.specimens[0], Language.LLVM)), same)
+    return _specimen(definition, types_of(op.operands), types_of(op.results), op.attributes, None)
 
 
 def twins(definition: Definition) -> str | None:
@@ -131,7 +147,7 @@ def _specimen(
             [*map(_in_mlir, result_types)],
         )
     divides = "div" in definition.meaning.name or "rem" in definition.meaning.name
-    names = ("dividend", "divisor", "c") if divides else ("a", "b", "c")
+    names = ("dividend", "divisor", "c") if divides else "abcde"
     operands: list[Value] = [
         sketch.literal(constant, type)
         if at == 1 and constant is not None

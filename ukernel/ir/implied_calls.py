@@ -163,7 +163,8 @@ def atomic_call(op: Op) -> ImpliedCall:
 
     They may access the op's object; and if it acquires or releases, any memory that has escaped.
     """
-    pointers = [op.operands[use.pointer] for use in op.definition.meaning.accesses[:1]]
+    pointers = [op.operands[use.pointer] for use in op.definition.meaning.accesses]
+    pointers = pointers if op.definition.meaning.copies else pointers[:1]
     orderings = [str(op.attributes[key]) for key in ("ordering", "failure") if key in op.attributes]
     is_relaxed = {*orderings} <= {"unordered", "monotonic"}
     whole = _promises(
@@ -171,11 +172,11 @@ def atomic_call(op: Op) -> ImpliedCall:
     )
     accessed = op.operands[:1] if op.name == "store" else op.operands[1:2] or op.results
     words = [
-        op.name.removeprefix("atomic"),
+        "copy" if op.definition.meaning.copies else op.name.removeprefix("atomic"),
         *(_spelled(each.type) for each in accessed),
         *orderings,
     ]
-    words += [str(op.attributes["scope"])] if "scope" in op.attributes else []
+    words += [str(op.attributes[key]) for key in ("scope", "element_size") if key in op.attributes]
     promises = Promises(whole, (), (_promises("nocapture"),) * len(pointers))
     return ImpliedCall(
         op, _declared(op, ATOMIC + ".".join(words), pointers, (), promises), pointers

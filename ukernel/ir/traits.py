@@ -58,6 +58,8 @@ class Traits:
     # When it is certain not to run forever. Ops inside it answer for themselves.
     ends: Condition = ALWAYS
     commutative: bool = False
+    # Its result is its first operand.
+    passes_on: bool = False
     # Its regions may run many times. A pass may hoist loop-invariant ops out of them.
     is_loop: bool = False
     # It runs at most one of its regions, once, just as if the ops stood in its place.
@@ -74,6 +76,10 @@ class Traits:
     isolated: bool = False
     # Its result depends on the op that holds it, as if that were one more operand.
     tied: bool = False
+    # On a GPU: its result is the lane's own number. LLVM calls that a source of divergence.
+    divergent: bool = False
+    # When all the lanes of a subgroup that run it together get one result, whatever they give it.
+    uniform: Condition = NEVER
 
 
 MEMORY = frozenset({"memory"})

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from ukernel.analysis.calls import callee_of
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.analysis.convergence.convergent_ops import (
+    REDUCTIONS,
     involves_the_block,
     is_convergent,
     lane_op_name,
@@ -25,9 +26,6 @@ from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import FloatType, leaf_types
 
 STRUCTURED = ("if", "index_switch", "for", "while")
-_OWN_NUMBERS = ("lane_id", "thread_id", "lanes_below")
-# The lanes of a subgroup that come to one of these all get the same.
-_SHARING = ("subgroup_", "wave_reduce.", "ballot", "active_lanes", "first_lane")
 
 
 class UniformityAnalysis:
@@ -82,9 +80,9 @@ class UniformityAnalysis:
 
     def _why_results_differ(self, op: Op) -> str | None:
         name = lane_op_name(op)
-        if name.startswith(_OWN_NUMBERS):
+        if op.traits.divergent or name == "lane_id":
             return "it is the lane's own number"
-        if name.startswith(_SHARING) and name != "subgroup_size" and "size" not in op.attributes:
+        if op.traits.uniform.holds(op) or (op.name == "call" and name in ("ballot", *REDUCTIONS)):
             return "each subgroup of the block has its own" if self._spans_subgroups else None
         if is_convergent(op):
             return "each lane may be handed another value"

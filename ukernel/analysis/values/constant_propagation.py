@@ -112,7 +112,7 @@ def _results(op: Op, operands: list[State]) -> Sequence[State]:
             return [if_true if condition else if_false]
         case ("select", [_, arm, other]) if arm == other:
             return [arm]
-        case "freeze" | "hinted", [value, *_]:
+        case name, [value, *_] if name == "freeze" or op.traits.passes_on:
             return [value]
         case _ if is_on_integers(op) and numbers == operands:
             # A struct result holds several numbers, and the lattice has room for only one.

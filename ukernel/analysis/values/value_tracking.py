@@ -14,7 +14,7 @@ from ukernel.semantics.algebra import INTS
 from ukernel.semantics.machine import Formula, formula_for
 
 # The ops on whole values that give only numbers, or parts of their operands.
-_HARMLESS = {"constant", "zero", "select", "hinted", "struct", "extractvalue", "insertvalue"}
+_HARMLESS = {"constant", "zero", "select", "struct", "extractvalue", "insertvalue"}
 
 
 def evaluate(op: Op, numbers: Sequence[int]) -> list[int] | Literal["poison", "UB"]:
@@ -39,7 +39,7 @@ def keeps_numbers(op: Op, *, flags: bool = True) -> bool:
     if any(find(part, "range") for part in (op.promises.result, *op.promises.arguments)):
         return False
     if not op.definition.meaning.on_numbers:
-        return op.name in _HARMLESS
+        return op.name in _HARMLESS or op.traits.passes_on
     # The sign of a zero and the bits of a NaN may be left open.
     if any(isinstance(lane, FloatType) for lane in _element_types([*op.operands, *op.results])):
         return False

@@ -39,13 +39,14 @@ if TYPE_CHECKING:
     from ukernel.syntax.mlir.reader import Reader
 
 GPU, ROCDL = Dialect(Language.MLIR, "gpu", __name__), Dialect(Language.MLIR, "rocdl", __name__)
-ops = Family(__name__)
+_define_intrinsic = partial(Family(__name__).intrinsic, in_mlir=False)
 
 # To trade with other lanes is an effect, so a pass that knows nothing of lanes leaves it alone.
 _TRADES = Traits(Effects.LISTED, reads=LANES, writes=LANES)
-_TRADES_WITHOUT_UB = replace(_TRADES, speculatable=ALWAYS)
-_TRADES_UNLESS_UNIFORM = replace(
+_SHARES = replace(_TRADES, speculatable=ALWAYS, uniform=ALWAYS)
+_REDUCES = replace(
     _TRADES,
+    uniform=Condition("unless it has clusters", lambda op: "size" not in op.attributes),
     speculatable=Condition("unless it is uniform", lambda op: not op.attributes.get("uniform")),
 )
 _NO_INDEX = TypeLimit("no index", lambda type: element_of(type) != INDEX)
@@ -110,26 +111,16 @@ def first_lane(flow: Flow, value: SymbolicValue) -> SymbolicValue:
 
 _BALLOT = Format("vote -> mask", "$vote attr-dict `:` type($mask)", vote=I1, limit=NO_INDEX)
 
-ROCDL.define("rocdl.ballot", ballot, _BALLOT, _TRADES_WITHOUT_UB, specimens="rocdl.ballot %c : i32")
-ops.intrinsic(
+ROCDL.define("rocdl.ballot", ballot, _BALLOT, _SHARES, specimens="rocdl.ballot %c : i32")
+_define_intrinsic(
     "amdgcn.ballot",
     ballot,
-    _TRADES_WITHOUT_UB,
+    _SHARES,
     Signature("iN (i1)"),
-    in_mlir=False,
-    specimens=["call i32 @llvm.amdgcn.ballot(i1 true)"],
+    specimen="call i32 @llvm.amdgcn.ballot(i1 true)",
 )
-ops.intrinsic(
-    "nvvm.activemask",
-    active_lanes,
-    _TRADES_WITHOUT_UB,
-    Signature("i32 ()"),
-    in_mlir=False,
-    specimens=["call i32 @llvm.nvvm.activemask()"],
-)
-ops.intrinsic(
-    "amdgcn.readfirstlane", first_lane, _TRADES_WITHOUT_UB, Signature("any ($0)"), in_mlir=False
-)
+_define_intrinsic("nvvm.activemask", active_lanes, _SHARES, Signature("i32 ()"))
+_define_intrinsic("amdgcn.readfirstlane", first_lane, _SHARES, Signature("any ($0)"))
 
 # Reductions
 
@@ -208,7 +199,7 @@ GPU.define(
     "gpu.subgroup_reduce",
     subgroup_reduce,
     _REDUCE,
-    _TRADES_UNLESS_UNIFORM,
+    _REDUCES,
     specimens="gpu.subgroup_reduce add %x : (i2) -> i2",
 )
 
@@ -220,14 +211,7 @@ def _define_wave_reduction(word: str, kind: str) -> None:
 
     reduce.__doc__ = f"The values of the lanes that are here, combined by {kind}."
     meaning = on_values(f"wave_reduce.{kind}", Signature("iN ($0, immarg i32 strategy)"))(reduce)
-    name = f"amdgcn.wave.reduce.{word}"
-    ops.intrinsic(
-        name,
-        meaning,
-        _TRADES_WITHOUT_UB,
-        in_mlir=False,
-        specimens=[f"call i2 @llvm.{name}(i2 %x, i32 0)"],
-    )
+    _define_intrinsic(f"amdgcn.wave.reduce.{word}", meaning, _SHARES)
 
 
 for _word in ("add", "and", "or", "xor"):
@@ -392,12 +376,11 @@ def numbered_barrier(flow: Flow, number: SymbolicValue) -> None:
 _SYNCHRONIZES = Traits(Effects.LISTED, reads=LANES | MEMORY, writes=LANES | MEMORY)
 
 GPU.define("gpu.barrier", barrier, Form(), _SYNCHRONIZES)
-ops.intrinsic("nvvm.barrier0", barrier, _SYNCHRONIZES, in_mlir=False)
-ops.intrinsic("amdgcn.s.barrier", bare_barrier, _SYNCHRONIZES, in_mlir=False)
-ops.intrinsic(
+_define_intrinsic("nvvm.barrier0", barrier, _SYNCHRONIZES)
+_define_intrinsic("amdgcn.s.barrier", bare_barrier, _SYNCHRONIZES)
+_define_intrinsic(
     "nvvm.barrier.cta.sync.aligned.all",
     numbered_barrier,
     _SYNCHRONIZES,
-    in_mlir=False,
-    specimens=["call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)"],
+    specimen="call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)",
 )

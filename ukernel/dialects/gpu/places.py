@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language, Meaning
 from ukernel.ir.rules import require_counts, width_of
 from ukernel.ir.signatures import Signature
-from ukernel.ir.traits import PURE, Condition, Effects, Traits
+from ukernel.ir.traits import ALWAYS, PURE, Condition, Effects, Traits
 from ukernel.ir.types import I1, I32, INDEX, IntegerType
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
@@ -114,34 +115,21 @@ _ALONG = _place_format("$dimension {bound}", dimension=_DIMENSION, place=INDEX)
 _TYPED = _place_format("{bound} `:` type($place)")
 
 GPU.declared_in_mlir_22("pure", "lane_id thread_id block_dim subgroup_size")
-GPU.define(
-    "gpu.lane_id",
-    lane_id,
-    _place_format("{bound}", place=INDEX),
-    _KNOWS_ITS_PLACE,
-    specimens=["gpu.lane_id", "gpu.lane_id upper_bound 2"],
-)
-GPU.define("gpu.thread_id", thread_id, _ALONG, _KNOWS_ITS_PLACE, specimens="gpu.thread_id x")
+_OWN_NUMBER = replace(_KNOWS_ITS_PLACE, divergent=True)
+_PLAIN = _place_format("{bound}", place=INDEX)
+_BOTH_WAYS = ["gpu.lane_id", "gpu.lane_id upper_bound 2"]
+
+GPU.define("gpu.lane_id", lane_id, _PLAIN, _OWN_NUMBER, specimens=_BOTH_WAYS)
+GPU.define("gpu.thread_id", thread_id, _ALONG, _OWN_NUMBER, specimens="gpu.thread_id x")
 GPU.define("gpu.block_dim", block_dim, _ALONG, _KNOWS_ITS_PLACE, specimens="gpu.block_dim x")
-for _name, _meaning in {
-    "gpu.subgroup_size": subgroup_size,
-    "gpu.subgroup_id": subgroup_id,
-    "gpu.num_subgroups": num_subgroups,
-}.items():
-    GPU.define(_name, _meaning, _TYPED, _KNOWS_ITS_PLACE, specimens=f"{_name} : index")
+GPU.define("gpu.subgroup_size", subgroup_size, _TYPED, _KNOWS_ITS_PLACE)
+GPU.define("gpu.subgroup_id", subgroup_id, _TYPED, replace(_KNOWS_ITS_PLACE, uniform=ALWAYS))
+GPU.define("gpu.num_subgroups", num_subgroups, _TYPED, _KNOWS_ITS_PLACE)
 
 # LLVM IR
 
-
-def _define_register(name: str, meaning: Meaning) -> None:
-    ops.intrinsic(
-        name,
-        meaning,
-        PURE,
-        Signature("i32 ()"),
-        in_mlir=False,
-        specimens=[f"call i32 @llvm.{name}()"],
-    )
+_DIVERGENT = replace(PURE, divergent=True)
+_define_register = partial(ops.intrinsic, signature=Signature("i32 ()"), in_mlir=False)
 
 
 def _along(dimension: str, meaning: Meaning) -> Meaning:
@@ -155,14 +143,14 @@ def _along(dimension: str, meaning: Meaning) -> Meaning:
     return on_values(f"{meaning.name}.{dimension}", one_number)(place)
 
 
-_define_register("nvvm.read.ptx.sreg.laneid", lane_id)
-_define_register("nvvm.read.ptx.sreg.warpsize", subgroup_size)
-_define_register("amdgcn.wavefrontsize", subgroup_size)
+_define_register("nvvm.read.ptx.sreg.laneid", lane_id, _DIVERGENT)
+_define_register("nvvm.read.ptx.sreg.warpsize", subgroup_size, PURE)
+_define_register("amdgcn.wavefrontsize", subgroup_size, PURE)
 for _dimension in DIMENSIONS:
     _place = _along(_dimension, thread_id)
-    _define_register(f"nvvm.read.ptx.sreg.tid.{_dimension}", _place)
-    _define_register(f"nvvm.read.ptx.sreg.ntid.{_dimension}", _along(_dimension, block_dim))
-    _define_register(f"amdgcn.workitem.id.{_dimension}", _place)
+    _define_register(f"nvvm.read.ptx.sreg.tid.{_dimension}", _place, _DIVERGENT)
+    _define_register(f"nvvm.read.ptx.sreg.ntid.{_dimension}", _along(_dimension, block_dim), PURE)
+    _define_register(f"amdgcn.workitem.id.{_dimension}", _place, _DIVERGENT)
 
 
 def _define_mbcnt(half: str, start: int) -> None:
@@ -179,7 +167,7 @@ def _define_mbcnt(half: str, start: int) -> None:
     )
     meaning = on_values(f"lanes_below.{half}", Signature("i32 (i32, i32)"))(count)
     specimen = f"call i32 @llvm.amdgcn.mbcnt.{half}(i32 -1, i32 0)"
-    ops.intrinsic(f"amdgcn.mbcnt.{half}", meaning, PURE, in_mlir=False, specimens=[specimen])
+    ops.intrinsic(f"amdgcn.mbcnt.{half}", meaning, _DIVERGENT, in_mlir=False, specimen=specimen)
 
 
 def _count_below(m: Machine, mask: Bits, below: Bits, base: Bits) -> Bits:

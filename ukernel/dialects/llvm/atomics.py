@@ -147,7 +147,7 @@ ops.instruction(
     read_modify_write,
     OPAQUE,
     Forms(_ReadModifyWrite()),
-    specimens=["atomicrmw add ptr %p, i8 %k monotonic"],
+    specimen="atomicrmw add ptr %p, i8 %k monotonic",
 )
 
 # cmpxchg
@@ -216,7 +216,7 @@ ops.instruction(
     OPAQUE,
     Forms(_Exchange()),
     "weak",
-    specimens=["cmpxchg ptr %p, i8 0, i8 %k monotonic monotonic"],
+    specimen="cmpxchg ptr %p, i8 0, i8 %k monotonic monotonic",
 )
 
 # fence
@@ -244,4 +244,4 @@ class _Fence:
         return f"fence{show_ordering(op)}"
 
 
-ops.instruction("fence", fence, OPAQUE, Forms(_Fence()), specimens=["fence seq_cst"])
+ops.instruction("fence", fence, OPAQUE, Forms(_Fence()), specimen="fence seq_cst")

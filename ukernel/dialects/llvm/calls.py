@@ -260,15 +260,7 @@ ops.instruction(
     control.call,
     CALLING,
     _CALL,
-    specimens=[
-        "declare void @g()\ndefine void @f() {\n  call void @g()\n  ret void\n}\n",
-        "llvm.func @g()\nfunc.func @f() {\n  llvm.call @g() : () -> ()\n  return\n}\n",
-    ],
+    specimen="declare void @g()\ndefine void @f() {\n  call void @g()\n  ret void\n}\n",
+    mlir_specimen="llvm.func @g()\nfunc.func @f() {\n  llvm.call @g() : () -> ()\n  return\n}\n",
 )
-ops.instruction(
-    "call ptr",
-    call_through,
-    CALLING,
-    _CALL,
-    specimens=["call void %g()", "llvm.call %g() : !llvm.ptr, () -> ()"],
-)
+ops.instruction("call ptr", call_through, CALLING, _CALL, specimen="call void %g()")

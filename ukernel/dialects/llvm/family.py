@@ -10,7 +10,7 @@ The first gives `add` in LLVM IR and `llvm.add` in MLIR. The second gives `@llvm
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -42,11 +42,15 @@ _UNLESS_PROMISED = Condition(
 )
 
 
+def _listed(specimen: str) -> list[str]:
+    return [specimen] if specimen else []
+
+
 class Family:
     """The ops that one module defines.
 
-    Where there are two `specimens`, the first is for LLVM IR and the second for MLIR. What a
-    specimen is, and `twins`, is told at `Dialect.define`.
+    `Dialect.define` says what specimens and twins are. Here they are written in LLVM IR, and the
+    MLIR op is tested on the same types and attributes. If that will not do, give it its own.
     """
 
     def __init__(self, module: str) -> None:
@@ -63,20 +67,19 @@ class Family:
         *,
         mlir_name: str = "",
         mlir_flags: str | None = None,
-        specimens: Sequence[str] = (),
+        specimen: str = "",
+        mlir_specimen: str = "",
         twins: str = "",
     ) -> None:
         """Ops that share a keyword differ in a second word of their name, as `br i1` does."""
         self.in_ir.define(
-            name, meaning, forms.in_ir, traits, flags, specimens=specimens[:1], twins=twins
+            name, meaning, forms.in_ir, traits, flags, specimens=_listed(specimen), twins=twins
         )
         if forms.in_mlir:
-            spelling, flags = (
-                f"llvm.{mlir_name or name}",
-                flags if mlir_flags is None else mlir_flags,
-            )
+            spelling = f"llvm.{mlir_name or name}"
+            flags = flags if mlir_flags is None else mlir_flags
             self.in_mlir.define(
-                spelling, meaning, forms.in_mlir, traits, flags, specimens=specimens[1:]
+                spelling, meaning, forms.in_mlir, traits, flags, specimens=_listed(mlir_specimen)
             )
 
     def intrinsic(
@@ -90,12 +93,13 @@ class Family:
         in_mlir: Form | bool = True,
         upgrade: Callable[[CallSite], CallSite] | None = None,
         takes_bundles: bool = False,
-        specimens: Sequence[str] = (),
+        specimen: str = "",
+        mlir_specimen: str = "",
     ) -> None:
         """The signature may be left out if it is the meaning's type rule.
 
         `in_mlir` is False if we have the op only in LLVM IR, or a form if MLIR gives it one of its
-        own. `upgrade` turns a call in the syntax of an older LLVM into one of today's.
+        own. `upgrade` may change a call before it becomes an op, as from an older LLVM's syntax.
         """
         declared = signature or meaning.type_rule
         assert isinstance(declared, Signature)
@@ -103,9 +107,9 @@ class Family:
         if in_mlir:
             form = intrinsic_format(declared) if in_mlir is True else in_mlir
             self.in_mlir.define(
-                f"llvm.intr.{name}", meaning, form, traits, flags, specimens=specimens[1:]
+                f"llvm.intr.{name}", meaning, form, traits, flags, specimens=_listed(mlir_specimen)
             )
         if traits.speculatable is ALWAYS:
             traits = replace(traits, speculatable=_UNLESS_PROMISED)
         call = IntrinsicCall(declared, upgrade, takes_bundles)
-        self.in_ir.define(f"llvm.{name}", meaning, call, traits, flags, specimens=specimens[:1])
+        self.in_ir.define(f"llvm.{name}", meaning, call, traits, flags, specimens=_listed(specimen))

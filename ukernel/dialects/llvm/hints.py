@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ukernel.dialects.llvm.calls import NoBundles
@@ -16,6 +17,7 @@ from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import require, require_condition, require_counts, require_one_type
 from ukernel.ir.signatures import Signature
 from ukernel.ir.traits import OPAQUE, PURE
+from ukernel.ir.types import I1
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.syntax.mlir.directives import Attribute
 from ukernel.syntax.mlir.form import Form
@@ -91,7 +93,7 @@ _LIKELY_FORMAT = llvm_format(
     expected="value",
     result="value",
 )
-_PASSES_ON = PURE
+_PASSES_ON = replace(PURE, passes_on=True)
 
 ops.intrinsic("expect", hinted, _PASSES_ON, Signature("anyint ($0, $0)"), in_mlir=same_type(2))
 ops.intrinsic(
@@ -100,10 +102,8 @@ ops.intrinsic(
     _PASSES_ON,
     _LIKELY,
     in_mlir=_LIKELY_FORMAT,
-    specimens=[
-        "%r = call i8 @llvm.expect.with.probability(i8 %k, i8 %k, double 0.5)",
-        "%r = llvm.intr.expect.with.probability %k, %k, 0.5 : i8",
-    ],
+    specimen="%r = call i8 @llvm.expect.with.probability(i8 %k, i8 %k, double 0.5)",
+    mlir_specimen="%r = llvm.intr.expect.with.probability %k, %k, 0.5 : i8",
 )
 ops.intrinsic("ssa.copy", hinted, _PASSES_ON, Signature("any ($0)"), in_mlir=same_type(1))
 ops.intrinsic("arithmetic.fence", hinted, PURE, Signature("anyfloat ($0)"), in_mlir=False)
@@ -143,45 +143,48 @@ ops.intrinsic(
     hint,
     OPAQUE,
     Signature("void (anyptr, immarg i32 rw, immarg i32 hint, immarg i32 cache)"),
-    specimens=[
-        "call void @llvm.prefetch(ptr %p, i32 0, i32 3, i32 1)",
-        '"llvm.intr.prefetch"(%p) <{cache = 1 : i32, hint = 3 : i32, rw = 0 : i32}>'
-        " : (!llvm.ptr) -> ()",
-    ],
+    specimen="call void @llvm.prefetch(ptr %p, i32 0, i32 3, i32 1)",
 )
 
 
-# After its subject, an annotation takes a text, the name of a file, a line, and perhaps more.
-_NOTE = "anyptr, $1, i32, ..."
-_NOTE_IN_IR = "ptr null, ptr null, i32 1"
-_POINTER_AND_NOTE = "(%p, %p, %p, %n, %p) : (!llvm.ptr, !llvm.ptr, !llvm.ptr, i32, !llvm.ptr)"
-
-
-def _define_annotation(name: str, meaning: Meaning, text: str, *specimens: str) -> None:
-    signature = Signature(text)
+def _define_annotation(
+    name: str, meaning: Meaning, result: str, subject: str, example: str
+) -> None:
+    """After its subject come a text, the name of a file, a line, and perhaps more."""
+    signature = Signature(f"{result} ({subject}, anyptr, $1, i32, ...)")
+    specimen = f"call {example.format('ptr null, ptr null, i32 1')}"
     ops.intrinsic(
-        name, meaning, OPAQUE, signature, in_mlir=generic_format(signature), specimens=specimens
+        name, meaning, OPAQUE, signature, in_mlir=generic_format(signature), specimen=specimen
     )
 
 
+_define_annotation("annotation", hinted, "anyint", "$0", "i8 @llvm.annotation(i8 %k, {})")
 _define_annotation(
-    "annotation",
-    hinted,
-    f"anyint ($0, {_NOTE})",
-    f"call i8 @llvm.annotation(i8 %k, {_NOTE_IN_IR})",
-    '"llvm.intr.annotation"(%n, %p, %p, %n) : (i32, !llvm.ptr, !llvm.ptr, i32) -> i32',
+    "ptr.annotation", hinted, "anyptr", "$0", "ptr @llvm.ptr.annotation(ptr %p, {}, ptr %p)"
 )
 _define_annotation(
-    "ptr.annotation",
-    hinted,
-    f"anyptr ($0, {_NOTE})",
-    f"call ptr @llvm.ptr.annotation(ptr %p, {_NOTE_IN_IR}, ptr null)",
-    f'"llvm.intr.ptr.annotation"{_POINTER_AND_NOTE} -> !llvm.ptr',
+    "var.annotation", hint, "void", "anyptr", "void @llvm.var.annotation(ptr %p, {}, ptr %p)"
 )
-_define_annotation(
-    "var.annotation",
-    hint,
-    f"void (anyptr, {_NOTE})",
-    f"call void @llvm.var.annotation(ptr %p, {_NOTE_IN_IR}, ptr null)",
-    f'"llvm.intr.var.annotation"{_POINTER_AND_NOTE} -> ()',
+
+# Questions that the compiler answers
+
+
+@on_values("widenable.condition", Signature("i1 ()"))
+def widenable_condition(flow: Flow) -> SymbolicValue:
+    """True or false, as the compiler chooses each time that the op runs."""
+    return flow.freeze(flow.constant(I1, "poison"))
+
+
+@on_values("is.constant", Signature("i1 (any)"))
+def is_constant(flow: Flow, value: SymbolicValue) -> SymbolicValue:
+    """True for a constant that holds no address. For all else it is not modeled, since the answer
+    depends on what the optimizer will find out."""
+    if flow.op.operands[0].meaning != "constant":
+        raise NotModeled(f"{flow.op.spelling} is modeled only for a constant.", flow.op.position)
+    return flow.number(1, I1)
+
+
+ops.intrinsic("experimental.widenable.condition", widenable_condition, OPAQUE, in_mlir=False)
+ops.intrinsic(
+    "is.constant", is_constant, OPAQUE, in_mlir=False, specimen="call i1 @llvm.is.constant(i8 1)"
 )

@@ -147,13 +147,7 @@ _ALLOCA = llvm_format(
     align=_Alignment(),
 )
 
-ops.instruction(
-    "alloca",
-    alloca,
-    ALLOCATES,
-    Forms(_Alloca(), _ALLOCA),
-    specimens=["alloca i8", "llvm.alloca %k x i8 : (i8) -> !llvm.ptr"],
-)
+ops.instruction("alloca", alloca, ALLOCATES, Forms(_Alloca(), _ALLOCA), specimen="alloca i8, i8 %k")
 
 # What atomic loads and stores share with the instructions of atomics.py
 
@@ -341,24 +335,26 @@ _LOAD = _access_format(
 _STORE = _access_format(
     "value, pointer ->", "$value `,` $pointer $atomic attr-dict `:` type(operands)"
 )
-WRITES = unless_volatile(WRITES_MEMORY)
+_WRITES = unless_volatile(WRITES_MEMORY)
+_READS = unless_volatile(replace(READS_MEMORY, speculatable=VALID_POINTER))
+_TWINS = "%a = load i8, ptr %p\nstore i8 0, ptr %p\n%b = load i8, ptr %p\nstore i8 %b, ptr %p"
 
 ops.instruction(
     "load",
     load,
-    unless_volatile(replace(READS_MEMORY, speculatable=VALID_POINTER)),
+    _READS,
     Forms(_Access(loads=True), _LOAD),
     "volatile",
-    specimens=["load i8, ptr %p", "llvm.load %p : !llvm.ptr -> i8"],
-    twins="%a = load i8, ptr %p\nstore i8 0, ptr %p\n%b = load i8, ptr %p\nstore i8 %b, ptr %p",
+    specimen="load i8, ptr %p",
+    twins=_TWINS,
 )
 ops.instruction(
     "store",
     store,
-    WRITES,
+    _WRITES,
     Forms(_Access(loads=False), _STORE),
     "volatile",
-    specimens=["store i8 %k, ptr %p", "llvm.store %k, %p : i8, !llvm.ptr"],
+    specimen="store i8 %k, ptr %p",
 )
 
 # The lives of allocas
@@ -406,14 +402,12 @@ for _meaning in (lifetime_start, lifetime_end):
     ops.intrinsic(
         _meaning.name,
         _meaning,
-        WRITES,
+        _WRITES,
         in_mlir=_MARKER_FORMAT,
         upgrade=_drop_the_size,
-        specimens=[
-            f"%p = alloca i8\ncall void @llvm.{_meaning.name}(ptr %p)",
-            "%p = llvm.alloca %k x i8 : (i8) -> !llvm.ptr\n"
-            f"llvm.intr.{_meaning.name} %p : !llvm.ptr",
-        ],
+        specimen=f"%p = alloca i8\ncall void @llvm.{_meaning.name}(ptr %p)",
+        mlir_specimen="%p = llvm.alloca %k x i8 : (i8) -> !llvm.ptr\n"
+        f"llvm.intr.{_meaning.name} %p : !llvm.ptr",
     )
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ukernel.analysis.memory.accesses import number_in
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import AliasMetadata, ImmediateProperty, generic_format
+from ukernel.dialects.llvm.memory import synchronize
 from ukernel.ir.accesses import PointerEffect, reads, writes
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.layout import size_in_bits
@@ -15,13 +18,16 @@ from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import require, types_of
 from ukernel.ir.signatures import Signature
-from ukernel.ir.traits import COPIES_MEMORY, READS_MEMORY, WRITES_MEMORY, unless_volatile
+from ukernel.ir.traits import COPIES_MEMORY, OPAQUE, READS_MEMORY, WRITES_MEMORY, unless_volatile
 from ukernel.ir.types import I1, I64, POINTER, Type, element_of, with_element
+from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory import volatile as volatiles
 from ukernel.semantics.memory.offsets import advance, byte_count
 from ukernel.syntax.mlir.directives import Directive
+from ukernel.syntax.mlir.form import Form
 
 if TYPE_CHECKING:
     from ukernel.syntax.llvm.calls import CallSite
@@ -129,20 +135,69 @@ _TRANSFER = generic_format(
     aliasing=AliasMetadata(),
 )
 
-for _meaning in (copy, move, fill):
-    _in_ir, _in_mlir = ("ptr", "!llvm.ptr") if _meaning.copies else ("i8", "i8")
+
+def _define_transfer(name: str, meaning: Meaning, in_mlir: Form | bool = _TRANSFER) -> None:
+    traits = unless_volatile(COPIES_MEMORY if meaning.copies else WRITES_MEMORY)
+    given = "ptr %q" if meaning.copies else "i8 %k"
+    specimen = f"call void @llvm.{name}(ptr %p, {given}, i8 %k, i1 false)"
     ops.intrinsic(
-        _meaning.name,
-        _meaning,
-        unless_volatile(COPIES_MEMORY if _meaning.copies else WRITES_MEMORY),
-        in_mlir=_TRANSFER,
-        upgrade=_alignment_as_attributes,
-        specimens=[
-            f"call void @llvm.{_meaning.name}(ptr %p, {_in_ir} %q, i8 %k, i1 false)",
-            f'"llvm.intr.{_meaning.name}"(%p, %q, %k) <{{isVolatile = false}}>'
-            f" : (!llvm.ptr, {_in_mlir}, i8) -> ()",
-        ],
+        name, meaning, traits, in_mlir=in_mlir, upgrade=_alignment_as_attributes, specimen=specimen
     )
+
+
+_define_transfer("memcpy", copy)
+_define_transfer("memmove", move)
+_define_transfer("memset", fill)
+# These differ only in that the code generator may not call a library.
+_define_transfer("memcpy.inline", copy, in_mlir=False)
+_define_transfer("memset.inline", fill, in_mlir=False)
+
+
+def _define_atomic_transfer(plain: Meaning) -> None:
+    """The same, with an unordered atomic access for each element of `element_size` bytes."""
+    name, given = f"{plain.name}.element.unordered.atomic", "anyptr" if plain.copies else "i8"
+    signature = Signature(f"void (anyptr, {given}, iN, immarg i32 element_size)")
+
+    def rule(op: Op) -> None:
+        signature(op)
+        size = op.attributes.get("element_size", 0)
+        assert isinstance(size, int)
+        require(size.bit_count() == 1, op, "the size of an element must be a power of two.")
+        for use in plain.accesses:
+            is_aligned = number_in(op.promises.of_argument(use.pointer), "align") >= size
+            require(is_aligned, op, f"each pointer needs an align of {size} or more.")
+
+    def transfer(flow: Flow, *operands: SymbolicValue, element_size: int, ordering: str) -> None:
+        flow.require_number(operands[2], "the length of an atomic access is {}")
+        length = byte_count(flow, operands[2])
+        (is_empty,) = flow.compute(_is_empty, [length], I1, step=element_size)
+        # The LangRef calls this UB, but LLVM's passes take it to do nothing.
+        flow.give_up_if(is_empty, f"an atomic {plain.name} has a length of 0")
+        synchronize(flow, *(operands[use.pointer] for use in plain.accesses))
+        plain.function(flow, *operands)
+
+    def as_atomic(site: CallSite) -> CallSite:
+        return replace(site, flags={"ordering": "unordered"})
+
+    transfer.__doc__ = (
+        f"As {plain.name}, after an event for other threads. It is UB unless the length is a"
+        " multiple of the size of an element."
+    )
+    meaning = replace(plain, name=f"atomic{plain.name}", function=transfer, type_rule=rule)
+    source = "ptr align 1 %q" if plain.copies else "i8 %k"
+    specimen = f"call void @llvm.{name}(ptr align 1 %p, {source}, i8 1, i32 1)"
+    ops.intrinsic(
+        name, meaning, OPAQUE, signature, in_mlir=False, upgrade=as_atomic, specimen=specimen
+    )
+
+
+def _is_empty(m: Machine, length: Bits, *, step: int) -> Bits:
+    m.ub_if(length % step != 0, "the length of an atomic access is no multiple of its elements")
+    return length == 0
+
+
+for _meaning in (copy, move, fill):
+    _define_atomic_transfer(_meaning)
 
 # Under a mask, each lane is an access of its own, behind a branch. A gather and a scatter have a
 # pointer for each lane.
@@ -211,40 +266,15 @@ def _alignment_as_attribute(site: CallSite) -> CallSite:
     return site.without_argument(pointer + 1).with_alignment(pointer, align.number)
 
 
-def _define_masked(name: str, meaning: Meaning, signature: str, specimen: str) -> None:
-    traits = READS_MEMORY if meaning is masked_load else WRITES_MEMORY
-    ops.intrinsic(
-        name,
-        meaning,
-        traits,
-        Signature(signature),
-        in_mlir=False,
-        upgrade=_alignment_as_attribute,
-        specimens=[specimen],
-    )
+def _define_masked(load: str, store: str, pointer: str, example: str) -> None:
+    define = partial(ops.intrinsic, in_mlir=False, upgrade=_alignment_as_attribute)
+    loading = Signature(f"anyvector ({pointer}, bits($0), $0)")
+    specimen = f"call <1 x i8> @llvm.{load}({example}, <1 x i1> %mask, <1 x i8> poison)"
+    define(load, masked_load, READS_MEMORY, loading, specimen=specimen)
+    storing = Signature(f"void (anyvector, {pointer}, bits($0))")
+    specimen = f"call void @llvm.{store}(<1 x i8> <i8 0>, {example}, <1 x i1> %mask)"
+    define(store, masked_store, WRITES_MEMORY, storing, specimen=specimen)
 
 
-_define_masked(
-    "masked.load",
-    masked_load,
-    "anyvector (anyptr, bits($0), $0)",
-    "call <2 x i8> @llvm.masked.load(ptr %p, <2 x i1> <i1 1, i1 0>, <2 x i8> poison)",
-)
-_define_masked(
-    "masked.gather",
-    masked_load,
-    "anyvector (anyptrs, bits($0), $0)",
-    "call <1 x i8> @llvm.masked.gather(<1 x ptr> <ptr null>, <1 x i1> <i1 1>, <1 x i8> poison)",
-)
-_define_masked(
-    "masked.store",
-    masked_store,
-    "void (anyvector, anyptr, bits($0))",
-    "call void @llvm.masked.store(<2 x i8> zeroinitializer, ptr %p, <2 x i1> <i1 1, i1 0>)",
-)
-_define_masked(
-    "masked.scatter",
-    masked_store,
-    "void (anyvector, anyptrs, bits($0))",
-    "call void @llvm.masked.scatter(<1 x i8> <i8 0>, <1 x ptr> <ptr null>, <1 x i1> <i1 1>)",
-)
+_define_masked("masked.load", "masked.store", "anyptr", "ptr %p")
+_define_masked("masked.gather", "masked.scatter", "anyptrs", "<1 x ptr> <ptr null>")

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ukernel.analysis.memory.points_to import relative_targets, strides_of
+from ukernel.analysis.memory.points_to import PointsTo, Root, relative_targets, strides_of
 from ukernel.dialects.llvm.family import Family
-from ukernel.dialects.llvm.forms import CAST, Conversion, Forms, llvm_format
+from ukernel.dialects.llvm.forms import CAST, Conversion, Forms, constant, llvm_format
 from ukernel.dialects.llvm.memory import TypeInMemory, require_pointer
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.layout import DataLayout
-from ukernel.ir.nodes import Constant, Module, Op, Value
+from ukernel.ir.nodes import Constant, Global, Module, Op, Value
 from ukernel.ir.registry import Definition, Language, TypeRule, definitions
 from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
 from ukernel.ir.signatures import Signature
@@ -32,7 +33,7 @@ from ukernel.ir.types import (
     parts_of,
     with_element,
 )
-from ukernel.semantics.bits import Bits
+from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
@@ -45,11 +46,13 @@ from ukernel.semantics.memory.addresses import (
     to_pointer,
 )
 from ukernel.semantics.memory.offsets import advance
+from ukernel.semantics.objects import NULL
 from ukernel.syntax.mlir.directives import Symbol
 from ukernel.syntax.mlir.form import NO_INDEX, Form
 from ukernel.syntax.mlir.lexer import read_choice
 
 if TYPE_CHECKING:
+    from ukernel.syntax.llvm.calls import CallSite
     from ukernel.syntax.llvm.form import InstructionPrinter, InstructionReader
     from ukernel.syntax.mlir.draft import Draft
     from ukernel.syntax.mlir.printer import Printer
@@ -183,10 +186,10 @@ class _MlirAddress(Form):
     def _add_literals(self, draft: Draft, numbers: tuple[int, ...]) -> None:
         if numbers.count(_AN_OPERAND) != len(draft.operands) - 1:
             raise draft.invalid("needs a pointer, and an operand for each index that is no number.")
-        constant = definitions(Language.MLIR)["llvm.mlir.constant"]
+        number_op = definitions(Language.MLIR)["llvm.mlir.constant"]
         for at, number in enumerate(numbers, 1):
             if number != _AN_OPERAND:
-                literal = Op(constant, (), [I32], {"value": number % (1 << 32)})
+                literal = Op(number_op, (), [I32], {"value": number % (1 << 32)})
                 draft.operands.insert(at, literal.result)
         if draft.attributes.get("inbounds"):
             draft.attributes.pop("nusw", None)
@@ -223,10 +226,7 @@ ops.instruction(
     PURE,
     Forms(_Address(), _MlirAddress(limit=NO_INDEX)),
     "inbounds nusw nuw",
-    specimens=[
-        "getelementptr inbounds i8, ptr %p, i8 %k",
-        "llvm.getelementptr inbounds %p[%k] : (!llvm.ptr, i8) -> !llvm.ptr, i8",
-    ],
+    specimen="getelementptr inbounds i8, ptr %p, i8 %k",
 )
 
 # The address of a global. In LLVM IR it is a literal.
@@ -325,22 +325,70 @@ def integer_to_pointer(flow: Flow, address: SymbolicValue) -> SymbolicValue:
     return _in_each_lane(flow, partial(to_pointer, flow, is_constant=is_constant), address)
 
 
-ops.instruction("ptrtoint", pointer_to_integer, PURE, CAST)
+ops.instruction("ptrtoint", pointer_to_integer, PURE, CAST, specimen="ptrtoint ptr %p to i64")
 ops.instruction(
-    "ptrtoaddr",
-    pointer_to_address,
-    PURE,
-    Forms(Conversion()),
-    specimens=["ptrtoaddr ptr %p to i64"],
+    "ptrtoaddr", pointer_to_address, PURE, Forms(Conversion()), specimen="ptrtoaddr ptr %p to i64"
 )
-ops.instruction("inttoptr", integer_to_pointer, PURE, CAST)
+ops.instruction("inttoptr", integer_to_pointer, PURE, CAST, specimen="inttoptr i8 %k to ptr")
 ops.intrinsic(
     "ptrmask",
     mask_pointer,
     PURE,
     _MASK,
     in_mlir=False,
-    specimens=["call ptr @llvm.ptrmask(ptr %p, i64 -4)"],
+    specimen="call ptr @llvm.ptrmask(ptr %p, i64 -4)",
+)
+
+
+_OBJECT_SIZE = Signature("iN (anyptr, immarg i1 min, immarg i1 nullunknown, immarg i1 dynamic)")
+
+
+@on_values("objectsize", _OBJECT_SIZE, pointer_effects=PointerEffect.READS_ADDRESS)
+def object_size(flow: Flow, pointer: SymbolicValue, **flags: bool) -> SymbolicValue:
+    """A bound that the compiler chooses on the bytes from the pointer to its object's end: at most
+    so many with `min`, else at least. It is modeled for allocas and for globals defined here."""
+    roots, type = PointsTo(flow.function).roots(flow.op.operands[0]), flow.op.result.type
+    if not all(map(_has_a_stated_size, roots)):
+        message = f"{flow.op.spelling} is modeled only for an alloca or a defined global."
+        raise NotModeled(message, flow.op.position)
+    choice = flow.freeze(flow.constant(type, "poison"))
+    is_min, null_is_unknown = "min" in flags, "nullunknown" in flags
+    return flow.compute(
+        _size_bound, [pointer, choice], type, is_min=is_min, null_is_unknown=null_is_unknown
+    )[0]
+
+
+def _has_a_stated_size(root: Root) -> bool:
+    if isinstance(root, Global):
+        return root.definitive_initializer is not None
+    return isinstance(root, Op) and root.name == "alloca"
+
+
+def _size_bound(
+    m: Machine, which: Bits, offset: Bits, choice: Bits, *, is_min: bool, null_is_unknown: bool
+) -> Bits:
+    size = m.objects.size(which)
+    left = choose(offset > size, size.like(0), size - offset)
+    room = choose(left.resize(choice.width).resize(64) == left, left.resize(choice.width), -1)
+    if is_min:
+        return choose(choice < room, choice, room)
+    bound = choose(choice > room, choice, room)
+    return choose(which == NULL, choice.like(-1), bound) if null_is_unknown else bound
+
+
+def _add_missing_flags(site: CallSite) -> CallSite:
+    """Before LLVM 9 there were fewer."""
+    missing = [constant(I1, 0, site.position) for _ in range(len(site.arguments), 4)]
+    return replace(site, arguments=site.arguments + missing) if len(missing) < 3 else site
+
+
+ops.intrinsic(
+    "objectsize",
+    object_size,
+    OPAQUE,
+    in_mlir=False,
+    upgrade=_add_missing_flags,
+    specimen="%p = alloca i16\ncall i8 @llvm.objectsize(ptr %p, i1 0, i1 0, i1 0)",
 )
 
 # In position-independent code, a table of pointers holds the distance from itself to each target.

@@ -248,18 +248,12 @@ ops.instruction(
     extract_field,
     PURE,
     Forms(_FieldAccess(inserts=False), _EXTRACT),
-    specimens=[
-        "%r = extractvalue { i2, i1 } %s, 1",
-        "%r = llvm.extractvalue %s[1] : !llvm.struct<(i2, i1)>",
-    ],
+    specimen="%r = extractvalue { i2, i1 } %s, 1",
 )
 ops.instruction(
     "insertvalue",
     insert_field,
     PURE,
     Forms(_FieldAccess(inserts=True), _INSERT),
-    specimens=[
-        "%r = insertvalue { i2, i1 } %s, i1 %c, 1",
-        "%r = llvm.insertvalue %c, %s[1] : !llvm.struct<(i2, i1)>",
-    ],
+    specimen="%r = insertvalue { i2, i1 } %s, i1 %c, 1",
 )

@@ -49,20 +49,14 @@ ops.instruction(
     elements.extract_element,
     PURE,
     Forms(Operands(2, lambda types: [element_of(types[0])]), _EXTRACT),
-    specimens=[
-        "extractelement <2 x i2> %v, i2 %x",
-        "llvm.extractelement %v[%x : i2] : vector<2xi2>",
-    ],
+    specimen="extractelement <2 x i2> %v, i2 %x",
 )
 ops.instruction(
     "insertelement",
     elements.insert_element,
     PURE,
     Forms(Operands(3, lambda types: types[:1]), _INSERT),
-    specimens=[
-        "insertelement <2 x i2> %v, i2 %x, i2 %x",
-        "llvm.insertelement %x, %v[%x : i2] : vector<2xi2>",
-    ],
+    specimen="insertelement <2 x i2> %v, i2 %x, i2 %x",
 )
 
 
@@ -117,10 +111,7 @@ ops.instruction(
     elements.shuffle,
     PURE,
     Forms(_Shuffle(), _SHUFFLE),
-    specimens=[
-        "shufflevector <2 x i2> %v, <2 x i2> %v, <2 x i32> <i32 3, i32 poison>",
-        "llvm.shufflevector %v, %v [3, -1] : vector<2xi2>",
-    ],
+    specimen="shufflevector <2 x i2> %v, <2 x i2> %v, <2 x i32> <i32 3, i32 poison>",
 )
 
 # A bitcast that does not go element by element is an op of its own, `bitcast across`.
@@ -152,11 +143,7 @@ _BITCAST = Forms(_Bitcast(), _MlirBitcast(limit=NO_INDEX))
 
 ops.instruction("bitcast", casts.reinterpret, PURE, _BITCAST)
 ops.instruction(
-    "bitcast across",
-    elements.repack,
-    PURE,
-    _BITCAST,
-    specimens=["%r = bitcast <2 x i2> %v to i4", "%r = llvm.bitcast %v : vector<2xi2> to i4"],
+    "bitcast across", elements.repack, PURE, _BITCAST, specimen="%r = bitcast <2 x i2> %v to i4"
 )
 
 # Reductions

@@ -48,7 +48,6 @@ _ABOUT_CONTROL = (
     "byval",
     "sret",
 )
-_COPIES = (f"{VOLATILE}memcpy", f"{VOLATILE}memmove")
 
 
 def about_a_proof(source: Executable, target: Executable) -> Limit | None:
@@ -306,12 +305,12 @@ def doubts_about_implied_calls(
 ) -> Iterator[Limit]:
     """The first behavior is the target's, and the rest are the source's on the same input."""
 
-    def having(prefix: str | tuple[str, ...]) -> list[bool]:
+    def having(prefix: str) -> list[bool]:
         return [any(c.callee.startswith(prefix) for c in side.calls) for side in (source, target)]
 
     if any(having(ATOMIC)) and not _is_a_fault_on_one_thread(domain, behaviors):
         yield Limit(Reason.ORDER_OF_ATOMICS)
-    if all(having(_COPIES)):
+    if _has_volatile_copy(source) and _has_volatile_copy(target):
         yield Limit(Reason.VOLATILE_COPY)
     if all(having(f"{VOLATILE}load")) and _plain_reads(target) < _plain_reads(source):
         yield Limit(Reason.VOLATILE_LOAD_REUSED)
@@ -338,6 +337,11 @@ def _is_a_fault_on_one_thread(domain: Domain, behaviors: Sequence[Behavior]) -> 
         for each in behaviors
     )
     return bool(ours) and not any(allows(each, theirs) for each in ours)
+
+
+def _has_volatile_copy(side: Executable) -> bool:
+    ops = (op for function in side.plans for op in function.body.walk())
+    return any(op.definition.meaning.copies and "volatile" in op.flags for op in ops)
 
 
 def _plain_reads(side: Executable) -> int:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from ukernel.analysis.calls import ALLOCATORS, callee_of, heap_function
 from ukernel.analysis.memory.points_to import constant_offset, strides_of
+from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.types import (
@@ -68,7 +69,8 @@ def narrowed_operands(flow: Flow, operands: list[SymbolicValue]) -> list[Symboli
     width = min((_width(flow, value.type) for value in (*op.operands, *op.results)), default=64)
     if width == 64:
         return operands
-    if op.name in ("ptrtoaddr", "ptrmask") or "samesign" in op.flags:
+    is_cast = op.has(PointerEffect.EXPOSES)
+    if (op.has(PointerEffect.READS_ADDRESS) and not is_cast) or "samesign" in op.flags:
         raise NotModeled(
             f"this {op.spelling} is not modeled with {width}-bit pointers.", op.position
         )
@@ -77,9 +79,9 @@ def narrowed_operands(flow: Flow, operands: list[SymbolicValue]) -> list[Symboli
     if op.name == "icmp":
         (is_open,) = flow.compute(_may_wrap, operands, I1, predicate=str(op.predicate))
         flow.give_up_if(is_open, f"{width}-bit pointers are compared outside their objects")
-    elif op.name == "ptrtoint":
+    elif is_cast:
         _require_no_address(flow, operands[0], width)
-    elif op.name == "inttoptr":
+    elif op.has(PointerEffect.MAKES_FROM_ADDRESS):
         (is_real,) = flow.compute(lambda m, number: number != 0, operands, I1)
         flow.give_up_if(is_real, f"an integer is turned into a {width}-bit pointer")
     elif heap_function(op) in ALLOCATORS and op.operands[-1].type == I64:

@@ -111,7 +111,7 @@ OTHER_INTRINSIC_FAMILIES = word_set("""
     experimental fake flt fptosi fptoui fptrunc frameaddress frexp gcread gcroot gcwrite get
     hexagon hwasan icall init instrprof invariant launder ldexp llrint llround localaddress
     localescape localrecover log log10 log2 loongarch loop lrint lround matrix mips modf objc
-    objectsize pcmarker pow powi ppc preserve protected ptrauth public r600 read_register
+    pcmarker pow powi ppc preserve protected ptrauth public r600 read_register
     read_volatile_register readcyclecounter readsteadycounter reloc reset returnaddress riscv
     s390 sdiv seh set sin sincos sincospi sinh sponentry spv stackaddress stackguard
     stackprotector start stepvector strip swift tan tanh test thread threadlocal type ubsantrap
