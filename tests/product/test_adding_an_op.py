@@ -1,10 +1,16 @@
 """docs/adding-an-op.md is true: its examples run, and an op lives in one file."""
 
+import ast
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from ukernel.ir.registry import find_op
+
+SOURCE = Path(__file__).parents[2] / "ukernel"
 PAGE = Path(__file__).parents[2] / "docs" / "adding-an-op.md"
 EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
 
@@ -24,3 +30,38 @@ def test_the_example_ops_are_found_in_a_file_of_their_own(tmp_path):
     (tmp_path / "toy.py").write_text("\n".join(EXAMPLES[0::2]))
     placing = f"import ukernel.dialects; ukernel.dialects.__path__.append({str(tmp_path)!r})"
     run("\n".join([placing, *EXAMPLES[1::2]]))
+
+
+# These only speak of ops: an exercise's text, the names of the ops that we do not model, and the
+# record of what MLIR 22 declares. To add an op, none of them needs to change.
+MAY_MENTION_OPS = ("course/exercises/", "syntax/mlir/catalog.py", "ir/trait_overrides.py")
+
+
+def code_of(path):
+    """Without its comments and docstrings."""
+    tree = ast.parse(path.read_text("utf-8"))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    return ast.unparse(tree)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "home"),
+    [
+        ("llvm.uadd.sat", "dialects/llvm/integer_intrinsics.py"),
+        ("llvm.memcpy", "dialects/llvm/memory_intrinsics.py"),
+        ("spirv.CompositeExtract", "dialects/spirv/composites.py"),
+        ("vector.transfer_read", "dialects/vector/transfers.py"),
+    ],
+)
+def test_an_op_is_named_in_one_file(spelling, home):
+    """Its prefix is left out of the search, since a definition may add that by itself."""
+    name = spelling.partition(".")[2]
+    naming = [
+        path.relative_to(SOURCE).as_posix()
+        for path in SOURCE.rglob("*.py")
+        if name in path.read_text("utf-8") and name in code_of(path)
+    ]
+    assert [path for path in naming if not path.startswith(MAY_MENTION_OPS)] == [home]
+    assert find_op(spelling).meaning.function.__code__.co_filename == str(SOURCE / home)

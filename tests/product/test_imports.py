@@ -54,6 +54,15 @@ def test_a_check_imports_nothing_that_it_does_not_need(case, other_language):
     assert {*NEVER, other_language} & set(modules) == set()
 
 
+@pytest.mark.parametrize("spelling", ["arith.addi", "llvm.add", "memref.load", "tensor.empty"])
+def test_an_op_is_found_without_importing_every_dialect(spelling):
+    modules = printed_by(
+        "import sys; from ukernel.ir.registry import Language, definitions\n"
+        f"definitions(Language.MLIR)[{spelling!r}]; print(list(sys.modules))"
+    )
+    assert "ukernel.dialects.all" not in modules
+
+
 def test_the_package_alone_imports_none_of_its_parts():
     modules = printed_by("import sys, ukernel; print(list(sys.modules))")
     assert [name for name in modules if name.startswith(("ukernel.", "numpy"))] == []

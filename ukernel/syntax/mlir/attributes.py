@@ -14,7 +14,6 @@ from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Constant
 from ukernel.ir.types import I1, I64, FloatType, IntegerType, as_signed, is_index
 from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, unquote
-from ukernel.syntax.mlir.lexer import show_dictionary as show_dictionary
 from ukernel.syntax.mlir.types import TypeReader, show_type
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 

@@ -10,9 +10,9 @@ from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import IntegerType, Type, is_index
-from ukernel.syntax.mlir.draft import Draft
 
 if TYPE_CHECKING:
+    from ukernel.syntax.mlir.draft import Draft
     from ukernel.syntax.mlir.printer import Printer
     from ukernel.syntax.mlir.reader import Reader
 

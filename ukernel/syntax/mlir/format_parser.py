@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.types import INDEX, Type
-from ukernel.syntax.mlir.directives import Directive, Output, ResultList
+from ukernel.syntax.mlir.directives import Attribute, Directive, Output, ResultList
 from ukernel.syntax.mlir.form import TypeLimit
 from ukernel.syntax.mlir.types import show_type
 
@@ -70,7 +70,9 @@ class Operands(Directive):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         tokens = reader.tokens
-        if self.arity == "*" and self.closing:
+        if self.closing and (
+            self.arity == "*" or (self.arity == "+" and not tokens.at(self.closing))
+        ):
             uses = [reader.use() for _ in tokens.until(self.closing)]
             tokens.rewind(tokens.mark() - 1)
         elif self.arity in ("?", "*") and not self.is_next(reader, draft):
@@ -234,7 +236,7 @@ class FormatParser:
             if (
                 isinstance(part, Literal)
                 and part.text == ":"
-                and not isinstance(following, Literal)
+                and not isinstance(following, Literal | Attribute)
             ):
                 parts[at] = Colon(":")
         return parts, anchor

@@ -13,8 +13,14 @@ from ukernel.ir.rules import show_types, types_of
 from ukernel.ir.target.gpu_launch import MLIR_ATTRIBUTES
 from ukernel.ir.types import Type, is_index
 from ukernel.syntax import harmless
-from ukernel.syntax.mlir.attributes import AttributeReader, Properties, show_dictionary
-from ukernel.syntax.mlir.lexer import read_choice, read_string, read_symbol, show_symbol
+from ukernel.syntax.mlir.attributes import AttributeReader, Properties
+from ukernel.syntax.mlir.lexer import (
+    read_choice,
+    read_string,
+    read_symbol,
+    show_dictionary,
+    show_symbol,
+)
 from ukernel.syntax.mlir.promises import (
     show_promised_results,
     show_promised_type,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Function
+from ukernel.ir.queries import module_of
 from ukernel.ir.rules import require
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
-from ukernel.syntax.mlir.control_forms import callee_of
 from ukernel.syntax.mlir.functions import open_generic
 from ukernel.syntax.mlir.lexer import read_string, read_symbol, show_symbol
 
@@ -51,8 +51,9 @@ def read_header(values: AttributeReader) -> tuple[str, int | None]:
 def check_placement(function: Function) -> None:
     if function.spelling == "gpu.func" and not function.container:
         raise InvalidProgram("a gpu.func must stand in a gpu.module.", function.position)
+    functions = module_of(function).functions
     for op in function.body.walk():
-        if op.name == "call" and (callee := callee_of(op)):
+        if op.name == "call" and (callee := functions.get(str(op.attributes["callee"]))):
             message = f"{callee} is in another module, and cannot be called from here."
             require(callee.container == function.container, op, message)
         elif op.name == "ret" and function.spelling == "gpu.func":

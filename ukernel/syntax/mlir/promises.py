@@ -10,8 +10,8 @@ from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises
 from ukernel.ir.target.abi import CONVENTION
 from ukernel.ir.types import POINTER, IntegerType, Type, as_signed, element_of
 from ukernel.syntax import harmless
-from ukernel.syntax.mlir.attributes import AttributeReader, Properties, show_dictionary
-from ukernel.syntax.mlir.lexer import quote, read_choice, read_number, read_string
+from ukernel.syntax.mlir.attributes import AttributeReader, Properties
+from ukernel.syntax.mlir.lexer import quote, read_choice, read_number, read_string, show_dictionary
 from ukernel.syntax.mlir.types import show_type
 
 # From LLVM IR's names to MLIR's. Any other promise of a function is listed in `passthrough`.
