@@ -154,7 +154,8 @@ class Definitions(Mapping[str, Definition]):
         return self._known[spelling]
 
     def _import_until_found(self, spelling: str) -> None:
-        for home in self._homes or [spelling.partition(".")[0]]:
+        prefix = spelling.partition(".")[0]
+        for home in self._homes or [_SHARED_HOMES.get(prefix, prefix)]:
             if home.isidentifier() and find_spec(package := f"ukernel.dialects.{home}"):
                 for part in getattr(import_module(package), "PARTS", ()):
                     if spelling not in self._known:
