@@ -31,7 +31,7 @@ def table(language: Language) -> str:
 def flags(definition: Definition) -> str:
     fast = set(FAST_MATH.split())
     is_fast = fast.issubset(definition.flags)
-    own = [f"`{flag}`" for flag in definition.flags if not (is_fast and flag in fast)]
+    own = [f"`{flag}`" for flag in sorted(definition.flags) if not (is_fast and flag in fast)]
     return " ".join(own + ["fast-math"] * is_fast)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from itertools import product
 
 from ukernel.analysis.calls import callee_of, heap_function
-from ukernel.analysis.convergence.convergent_ops import lane_function
 from ukernel.attributes.callee_powers import powers_of
 from ukernel.attributes.calling_conventions import require_fitting_call
 from ukernel.attributes.coverage import require_builtin
@@ -105,11 +104,7 @@ def call(flow: Flow, *arguments: SymbolicValue, callee: str) -> list[SymbolicVal
     if heap_function(flow.op):
         require_builtin(flow.op, callee)
         return call_heap_function(flow, arguments)
-    if lane_function(function := callee_of(flow.op)):
-        # Most programs use no lanes, and need not import their ops.
-        from ukernel.dialects.gpu.lane_calls import call_lane_function
-
-        return call_lane_function(flow, function, arguments)
+    function = callee_of(flow.op)
     if function.is_variadic and not powers_of(flow.op).is_event:
         message = f"{function} takes a variable number of arguments, but is no event."
         raise NotModeled(f"{message} That is not modeled.", flow.op.position)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ukernel.analysis.convergence.convergent_ops import REDUCTIONS
+from ukernel.attributes.calling_conventions import require_fitting_call
 from ukernel.attributes.coverage import require_known
 from ukernel.attributes.on_values import hold_to
 from ukernel.dialects.gpu import collectives, places
@@ -26,6 +27,7 @@ _MEANINGS = {
 def call_lane_function(
     flow: Flow, callee: Function, arguments: Sequence[SymbolicValue]
 ) -> list[SymbolicValue]:
+    require_fitting_call(flow)
     promises = callee.promises
     false = {"noreturn", "returned", *(["memory"] if callee.name == "barrier" else [])}
     for part in (flow.op.promises.whole, promises.whole, promises.result, *promises.arguments):

@@ -189,6 +189,11 @@ class Lowering(Flow):
             if meaning.on_numbers:
                 types = [result.type for result in op.results]
                 results = elementwise(self, self._on_numbers, operands, types)
+            elif op.name == "call" and lane_function(callee_of(op)):
+                # Most programs use no lanes, and need not import their ops.
+                from ukernel.dialects.gpu.lane_calls import call_lane_function
+
+                results = call_lane_function(self, callee_of(op), operands)
             else:
                 given = meaning.function(self, *operands, **op.attributes)
                 results = [given] if isinstance(given, SymbolicValue) else list(given or ())
