@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ukernel.analysis.cfg.graph import closure
 from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Promises, find
@@ -37,12 +38,7 @@ def promises_of_call(call: Op) -> Promises:
 
 def reachable_from(function: Function) -> list[Function]:
     """The function, then all that it may call, directly or not."""
-    functions, seen = [function], {function}
-    for caller in functions:
-        new = [f for f in dict.fromkeys(f for _, f in calls_in(caller)) if f not in seen]
-        functions += new
-        seen.update(new)
-    return functions
+    return closure([function], lambda caller: (callee for _, callee in calls_in(caller)))
 
 
 def heap_function(op: Op) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
@@ -62,7 +64,7 @@ class _Verifier:
             last = block.ops[-1].position if block.ops else block.position
             message = f"the block {block} must end in a terminator, such as a return or a branch."
             raise InvalidProgram(message, last or self.function.position)
-        for op, following in zip(block.ops, block.ops[1:], strict=False):
+        for op, following in pairwise(block.ops):
             blamed = op if self.language is Language.MLIR else following
             require(not op.is_terminator, blamed, f"nothing may follow {op.spelling} in a block.")
         last_op = block.ops[-1]

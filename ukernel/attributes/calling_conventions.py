@@ -14,7 +14,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import find
-from ukernel.ir.queries import module_of
+from ukernel.ir.queries import module_of, ops_of
 from ukernel.ir.target.abi import CONVENTION, convention_of, passing
 from ukernel.ir.types import (
     ArrayType,
@@ -57,9 +57,8 @@ def require_comparable(source: Function, target: Function) -> None:
     _require_one_layout(ours, theirs)
     if _spaces(source) != _spaces(target) and any(_spaces(source) + _spaces(target)):
         raise NotModeled("the two functions take or return pointers in different address spaces.")
-    if any(map(has_valid_null, ours)) and not all(
-        has_valid_null(each) for each in theirs if _has_pointers(each)
-    ):
+    with_pointers = filter(_has_pointers, theirs)
+    if any(map(has_valid_null, ours)) and not all(map(has_valid_null, with_pointers)):
         raise NotModeled("to drop null_pointer_is_valid is not modeled.", target.position)
     _require_same_passing(ours, theirs)
     _require_same_variadic_passing([*ours, *theirs])
@@ -69,7 +68,8 @@ def require_comparable(source: Function, target: Function) -> None:
 def _require_no_lowered_interface(source: Function, target: Function) -> None:
     """Lowering to MLIR's llvm dialect changes how a function prints, takes and returns values."""
     for high, low in ((source, target), (target, source)):
-        if _prints(high) and _calls_printer(low) and not _calls_printer(high):
+        prints = any(op.name == "print" for op in ops_of(reachable_from(high)))
+        if prints and _calls_printer(low) and not _calls_printer(high):
             raise NotModeled("to match vector.print with the calls that it becomes is not modeled.")
         if (high.spelling, low.spelling) == ("func.func", "llvm.func"):
             types = (*high.argument_types, *high.result_types)
@@ -77,11 +77,6 @@ def _require_no_lowered_interface(source: Function, target: Function) -> None:
                 raise NotModeled("to match a memref with its llvm descriptor is not modeled.")
             if len(high.result_types) > 1:
                 raise NotModeled("to match several results with one llvm struct is not modeled.")
-
-
-def _prints(function: Function) -> bool:
-    ops = (op for each in reachable_from(function) for op in each.body.walk())
-    return any(op.name == "print" for op in ops)
 
 
 def _calls_printer(function: Function) -> bool:
@@ -113,7 +108,7 @@ def _asked_of(layout: DataLayout, functions: Sequence[Function]) -> Iterator[Has
     def placed(type: Type) -> Hashable:
         return layout.is_big_endian, layout.size_of(type), _offsets(layout, type)
 
-    ops = [op for function in functions for op in function.body.walk()]
+    ops = list(ops_of(functions))
     types = [value.type for op in ops for value in (*op.used_values(), *op.results)]
     for type in dict.fromkeys([*functions[0].argument_types, *types]):
         if isinstance(type, MemRefType):
@@ -184,10 +179,8 @@ def _require_alignments_kept(ours: Sequence[Function], theirs: Sequence[Function
     """A check gives both sides one variable, with the alignment that the target states."""
     before, module = globals_of(ours), module_of(theirs[0])
     for name, variable in globals_of(theirs).items():
-        is_own = variable.definitive_initializer and (
-            variable.is_constant or is_only_read(module, name)
-        )
-        if name in before and not is_own:
+        is_fixed = variable.is_constant or is_only_read(module, name)
+        if name in before and not (variable.definitive_initializer and is_fixed):
             old = before[name].alignment(module_of(ours[0]).layout)
             new = variable.alignment(module.layout)
             if new < old or (new > old and not variable.definitive_initializer):

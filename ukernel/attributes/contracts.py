@@ -23,7 +23,7 @@ from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
 from ukernel.attributes.callee_powers import Bounds, ModRef, powers_of
 from ukernel.attributes.shadow_memory import Mark
 from ukernel.ir.nodes import Function, Global, Op, Value
-from ukernel.ir.promises import Promises, find
+from ukernel.ir.promises import PromiseList, Promises, find
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,8 @@ class Contract:
                     self.watches.append(Watch(access, (self, argument), {}, self, provenance))
 
     def accesses_through(self, argument: Value) -> list[MemoryAccess]:
-        return [
-            a for a in all_accesses(self.points_to) if argument in self.points_to.roots(a.pointer)
-        ]
+        accesses = all_accesses(self.points_to)
+        return [each for each in accesses if argument in self.points_to.roots(each.pointer)]
 
     def provenance(self, pointer: Value, roots: Iterable[Root]) -> Provenance:
         """The condition that the pointer is based on one of the roots.
@@ -133,13 +132,8 @@ class Contract:
             }
             if rivals and is_based in ways[access]:
                 provenance = self._of_way(access, argument, is_based, ways[access])
-                yield Watch(
-                    access,
-                    NoaliasKind(self, argument, is_based),
-                    {reason: rivals},
-                    self,
-                    provenance,
-                )
+                kind = NoaliasKind(self, argument, is_based)
+                yield Watch(access, kind, {reason: rivals}, self, provenance)
 
     def _ways(self, access: MemoryAccess, argument: Value) -> set[bool]:
         """How it may reach the caller's memory: True for through the argument, else False."""
@@ -174,10 +168,9 @@ def unseen_accesses(points_to: PointsTo) -> Iterator[MemoryAccess]:
     """A read and a write for each unknown callee that may make one."""
     for call in filter(is_unknown_call, points_to.ops):
         powers = powers_of(call)
+        allowed = (powers.other, *(handed.access for handed in powers.arguments))
         for action in (ModRef.READ, ModRef.WRITE):
-            if any(
-                action in each for each in (powers.other, *(a.access for a in powers.arguments))
-            ):
+            if any(action in each for each in allowed):
                 yield MemoryAccess(call, UNSEEN, action is ModRef.WRITE)
 
 
@@ -197,18 +190,15 @@ class Contracts:
         promised = [watch for contract in self.all for watch in contract.watches]
         for watch in (*promised, *self._of_metadata(points_to)):
             self.watches[watch.access.op].append(watch)
-        self.bases = [
-            based_on for each in self.all for based_on in each.bases.values() if based_on.carriers
-        ]
+        self.bases = [b for contract in self.all for b in contract.bases.values() if b.carriers]
         self._marks: dict[Hashable, Mark] = {}
 
     def _of_metadata(self, points_to: PointsTo) -> Iterator[Watch]:
         for tagged, rivals in conflicts_of_metadata(points_to, unseen_accesses(points_to)).items():
             function = tagged.kind.function if isinstance(tagged.kind, ScopeKind) else None
             is_lost = function is not None and self.points_to_of(function).is_recursive
-            yield Watch(
-                tagged.access, tagged.kind, rivals, None, Provenance(is_lost=is_lost), tagged.field
-            )
+            provenance = Provenance(is_lost=is_lost)
+            yield Watch(tagged.access, tagged.kind, rivals, None, provenance, tagged.field)
 
     def mark(self, *name: Hashable) -> Mark:
         """The mark with this name. Each new name gets the next number."""
@@ -217,12 +207,10 @@ class Contracts:
 
 def added_by(call: Op) -> Promises:
     """What a call promises beyond what its callee does."""
+
+    def added(said: PromiseList, own: PromiseList) -> PromiseList:
+        return tuple(promise for promise in said if promise not in own)
+
     own, said = callee_of(call).promises, call.promises
-    return Promises(
-        tuple(p for p in said.whole if p not in own.whole),
-        tuple(p for p in said.result if p not in own.result),
-        tuple(
-            tuple(p for p in of if p not in own.of_argument(i))
-            for i, of in enumerate(said.arguments)
-        ),
-    )
+    arguments = (added(each, own.of_argument(at)) for at, each in enumerate(said.arguments))
+    return Promises(added(said.whole, own.whole), added(said.result, own.result), tuple(arguments))

@@ -6,6 +6,7 @@ from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import PromiseList
+from ukernel.ir.queries import function_of
 from ukernel.ir.target.abi import CONVENTION, convention_of, passing
 from ukernel.ir.target.gpu_launch import LLVM_ATTRIBUTE
 
@@ -50,8 +51,7 @@ def require_known(
 
 def require_builtin(call: Op, name: str) -> None:
     """Refuse to give a call the meaning of C's function `name` if -fno-builtin forbids that."""
-    assert call.function is not None
-    for promise in call.function.promises.whole + call.promises.whole:
+    for promise in function_of(call).promises.whole + call.promises.whole:
         if promise.name in (f'{_NO_BUILTIN}s"', f'{_NO_BUILTIN}-{name}"'):
             raise NotModeled(f"@{name} under {promise.name} is not modeled.", call.position)
 

@@ -5,6 +5,7 @@ contracts.py has found the few ops that might break one, and only those are chec
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 
@@ -31,15 +32,7 @@ from ukernel.attributes.contracts import (
 )
 from ukernel.attributes.on_ops import refuse, require_kept
 from ukernel.attributes.provenance_bits import ProvenanceBits
-from ukernel.attributes.shadow_memory import (
-    ByteRange,
-    Exclusion,
-    Mark,
-    WatchedCall,
-    all_of,
-    moved,
-    negated,
-)
+from ukernel.attributes.shadow_memory import ByteRange, Exclusion, Mark, WatchedCall, all_of
 from ukernel.attributes.written_bytes import WrittenBytes
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.types import I1, I64, OBJECT, POINTER
@@ -64,30 +57,24 @@ class MemoryPromises:
         self.written = WrittenBytes(flow, contracts, self._applies)
         self.in_force = [c for c in contracts.all if self.function in c.points_to.functions]
         self.own = [c for c in self.in_force if c.function is self.function and not c.call]
-        self.violations: dict[Op, list[tuple[Contract, Violation, Provenance]]] = {}
+        self.violations = defaultdict[Op, list[tuple[Contract, Violation, Provenance]]](list)
         for contract in self.in_force:
             for violation, provenance in contract.violations:
-                self.violations.setdefault(violation.op, []).append(
-                    (contract, violation, provenance)
-                )
+                self.violations[violation.op].append((contract, violation, provenance))
         self._pointers: dict[MemoryAccess, SymbolicValue] = {}
 
     def receive(self, argument: Value, given: SymbolicValue) -> SymbolicValue:
         """What the function sees of an argument: with `byval`, a copy of what it points to."""
-        flow = self.flow
-        promises = self.function.promises.of_argument(self.function.arguments.index(argument))
+        flow, promises = self.flow, self.function.promises_of(argument)
         if (type := type_in(promises, "byval")) is None:
             return given
         layout = memory.layout_of(flow)
         size = flow.number(layout.size_of(type), I64)
         align = number_in(promises, "align") or layout.align_of(type)
         object, name = flow.fresh(OBJECT), repr(argument)
-        flow.write(
-            steps.Allocate(
-                self.function, size.slots, object.slots, name, ObjectKind.STACK, align, "undef"
-            )
-        )
-        copy = flow.assemble(POINTER, [object, flow.number(0, I64)])
+        reads, writes, kind = size.slots, object.slots, ObjectKind.STACK
+        flow.write(steps.Allocate(self.function, reads, writes, name, kind, align, "undef"))
+        copy = memory.start_of(flow, object)
         memory.copy(flow, copy, given, size, "a byval copy", may_overlap=True)
         return copy
 
@@ -201,7 +188,7 @@ class MemoryPromises:
             conditions.append(shadow_memory.flag(flow, self.mark(contract)))
         if provenance.based_on and access:
             bit = self.bits.of(provenance.based_on, access.pointer)
-            conditions.append(bit if provenance.is_based else negated(flow, bit))
+            conditions.append(bit if provenance.is_based else shadow_memory.negated(flow, bit))
         return all_of(flow, *conditions[len(conditions) > 1 :])
 
     # Accesses that must stay apart
@@ -212,16 +199,16 @@ class MemoryPromises:
         if watch.provenance.is_lost or watch.access not in spans:
             reason = next(iter(watch.rivals), "a write counts toward a promise")
             return flow.give_up_if(applies, f"ukernel cannot tell whether {reason}")
-        span = replace(
-            spans[watch.access], counts=all_of(flow, applies, spans[watch.access].counts)
-        )
+        span = spans[watch.access]
+        span = replace(span, counts=all_of(flow, applies, span.counts))
         if watch.field:
             start, size = watch.field
-            span = ByteRange(moved(flow, span.pointer, start), flow.number(size, I64), span.counts)
+            pointer = shadow_memory.moved(flow, span.pointer, start)
+            span = ByteRange(pointer, flow.number(size, I64), span.counts)
         for reason, labels in watch.rivals.items():
             marks = (self.mark(*label) for label in labels)
             clashes = shadow_memory.has_mark(flow, span, marks, is_clash=True)
-            flow.compute(_ub_if, [clashes], reason=reason)
+            flow.ub_if(clashes, reason)
         return shadow_memory.set_mark(flow, span, self.mark(watch.kind, watch.access.writes))
 
     def watched(self, call: UnknownCall) -> UnknownCall:
@@ -258,32 +245,24 @@ class MemoryPromises:
         """Make UB or poison of an op that breaks a promise. Where that is not certain, give up."""
         flow, span = self.flow, spans.get(violation.access) if violation.access else None
         counts = self._applies(contract, provenance, violation.access)
+        shown, at_hand = violation.pointer, (*self.function.arguments, *flow.op.operands)
         if span:
             counts = all_of(flow, counts, span.counts)
-        elif (
-            (shown := violation.pointer)
-            and shown.type == POINTER
-            and shown in (*self.function.arguments, *flow.op.operands)
-        ):
+        elif shown and shown.type == POINTER and shown in at_hand:
             counts = all_of(flow, counts, *flow.compute(_has_object, [flow.value(shown)], I1))
         if span and violation.spares_constants:
             counts = all_of(flow, counts, *flow.compute(_may_change, [span.pointer], I1))
         # We are sure only if we know the access's pointer and bytes. Under recursion, a flag does
         # not tell whether the contract is in force; but in its own function it always is.
         is_sure = not provenance.is_lost and (span is not None or violation.access is None)
-        is_sure &= not contract.is_recursive or (
-            flow.op.function is contract.function
-            and not contract.call
-            and violation.outcome == "ub"
-        )
+        is_own = flow.op.function is contract.function and not contract.call
+        is_sure &= not contract.is_recursive or (is_own and violation.outcome == "ub")
         if is_sure and violation.outcome == "ub":
-            flow.compute(_ub_if, [counts], reason=violation.reason)
+            flow.ub_if(counts, violation.reason)
         elif is_sure and violation.outcome == "poison" and span and self._sees_all_writes(contract):
             # A function may read back what it wrote.
-            written = self.mark((contract,), True)
-            return self.written.spoiled(
-                replace(span, counts=counts), written, results, violation.reason
-            )
+            span, written = replace(span, counts=counts), self.mark((contract,), True)
+            return self.written.spoiled(span, written, results, violation.reason)
         else:
             flow.give_up_if(counts, f"there may be {violation.reason}")
         return results
@@ -309,8 +288,3 @@ def _has_object(m: Machine, which: Bits, offset: Bits) -> Bits:
 
 def _may_change(m: Machine, which: Bits, offset: Bits) -> Bits:
     return ~m.objects.is_a(which, ObjectKind.CONSTANT)
-
-
-def _ub_if(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:
-    m.ub_if(condition, reason)
-    return ()

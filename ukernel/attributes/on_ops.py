@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-from ukernel.analysis.calls import callee_of, is_unknown_call
-from ukernel.analysis.cfg.graph import may_come_before
+from ukernel.analysis.calls import callee_of, is_unknown_call, promises_of_call
+from ukernel.analysis.cfg.graph import closure, may_come_before
 from ukernel.analysis.memory.accesses import accesses_of, all_accesses
 from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.analysis.memory.points_to import PointsTo, Root
@@ -17,6 +17,7 @@ from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import TAIL, find
+from ukernel.ir.queries import function_of
 
 _METADATA = ("tbaa", "tbaa.struct", "alias.scope", "noalias", "invariant.load")
 
@@ -39,9 +40,8 @@ def require_kept(points_to: PointsTo, op: Op) -> None:
 
 
 def refuse(suspicion: str, where: Op | Function) -> NoReturn:
-    raise NotModeled(
-        f"a promise may be broken in a way that is not modeled: {suspicion}.", where.position
-    )
+    message = f"a promise may be broken in a way that is not modeled: {suspicion}."
+    raise NotModeled(message, where.position)
 
 
 def _may_reach_own_stack(points_to: PointsTo, call: Op) -> bool:
@@ -50,27 +50,19 @@ def _may_reach_own_stack(points_to: PointsTo, call: Op) -> bool:
     for index, operand in enumerate(call.operands):
         if not find(call.promises.of_argument(index), "byval"):
             roots += points_to.roots(operand)
-    for root in roots:
-        if isinstance(root, Op):
-            roots += points_to.held_in(root) - set(roots)
-    if roots or _uses_other_memory(call):
-        kept = {root for root, _ in points_to.stored_in("unknown") if isinstance(root, Op)}
+    roots = closure(roots, lambda root: points_to.held_in(root) if isinstance(root, Op) else ())
+    if roots or (call.name == "call" and allowed_access(promises_of_call(call).whole, "")):
+        kept = {root for root in points_to.escaped if isinstance(root, Op)}
         roots += (root for root in kept if _may_escape_before(points_to, root, call))
     own = [root for root in roots if isinstance(root, Op) and root.function is call.function]
     accesses = all_accesses(PointsTo(callee_of(call))) if call.name == "call" else accesses_of(call)
     return any(root.name == "alloca" for root in own) and bool(accesses or is_unknown_call(call))
 
 
-def _uses_other_memory(call: Op) -> bool:
-    said = call.promises.whole + callee_of(call).promises.whole if call.name == "call" else None
-    return said is not None and bool(allowed_access(said, ""))
-
-
 def _may_escape_before(points_to: PointsTo, root: Root, call: Op) -> bool:
-    assert call.function is not None
     return any(
         root in points_to.roots(pointer) and may_come_before(op, call)
-        for op in call.function.body.walk()
+        for op in function_of(call).body.walk()
         for pointer in _given_away_by(op)
     )
 
@@ -103,7 +95,6 @@ def _require_kept_by_intrinsic(op: Op) -> None:
         barred = ["readnone", "readonly" if access.writes else "writeonly", "initializes", "byval"]
         barred += ["dead_on_return"] + ["noalias"] * (not op.has(PointerEffect.FORBIDS_OVERLAP))
         promises = op.promises.of_argument(access.operand)
-        if any(find(promises, name) for name in barred) or action not in allowed_access(
-            op.promises.whole, "argmem"
-        ):
+        is_allowed = action in allowed_access(op.promises.whole, "argmem")
+        if not is_allowed or any(find(promises, name) for name in barred):
             refuse(f"{op.spelling} has an attribute that limits what it may {action}", op)

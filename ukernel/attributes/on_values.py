@@ -89,9 +89,8 @@ def _hold_pointer_to(
         lanes = [_hold_pointer_to(flow, lane, promises, what) for lane in flow.parts(pointer)]
         return flow.assemble(pointer.type, lanes)
     if pointer.type != POINTER:
-        raise NotModeled(
-            f"a pointer's attribute on {pointer.type} is not modeled.", flow.current.position
-        )
+        message = f"a pointer's attribute on {pointer.type} is not modeled."
+        raise NotModeled(message, flow.current.position)
     sized = [name for name in _SIZED if find(promises, name)]
     if find(promises, "nonnull"):
         if not sized:
@@ -110,7 +109,7 @@ def _hold_pointer_to(
         is_written = name == "sret" or bool(find(promises, "writable"))
         flags = {"who": who.format(), "size": size, "is_written": is_written}
         found = with_object(flow, pointer)
-        flow.compute(_dereferenceable, [found], may_be_null=name.endswith("null"), **flags)
+        flow.compute(_dereferenceable, [found], or_null=name.endswith("null"), **flags)
     return pointer
 
 
@@ -132,27 +131,18 @@ def _aligned(m: Machine, which: Bits, offset: Bits, *, align: int) -> tuple[Bits
 
 
 def _dereferenceable(
-    m: Machine,
-    which: Bits,
-    offset: Bits,
-    *,
-    who: str,
-    size: int,
-    is_written: bool,
-    may_be_null: bool,
+    m: Machine, which: Bits, offset: Bits, *, who: str, size: int, is_written: bool, or_null: bool
 ) -> tuple[()]:
     objects, is_null = m.objects, (which == NULL) & (offset == 0)
-    if not may_be_null:
+    if not or_null:
         m.ub_if(is_null, f"{who} is null")
     is_short = ~is_inside(m, which, offset, offset.like(size))
     m.ub_if(~is_null & is_short, f"{who} points to too few bytes: it promises {size}")
     is_freed = ~objects.is_alive(which) & ~objects.is_a(which, ObjectKind.STACK)
     m.ub_if(~is_null & is_freed, f"{who} points to memory that was freed")
     if is_written:
-        m.ub_if(
-            objects.is_a(which, ObjectKind.CONSTANT),
-            f"{who} points to a constant, but must be writable",
-        )
+        is_constant = objects.is_a(which, ObjectKind.CONSTANT)
+        m.ub_if(is_constant, f"{who} points to a constant, but must be writable")
         is_shared = objects.is_contended(which, offset, offset.like(size))
         m.ub_if(is_shared, f"{who} must be writable, but another thread is reading it")
     return ()

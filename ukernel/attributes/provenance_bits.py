@@ -8,13 +8,13 @@ bytes.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ukernel.analysis.calls import callee_of
 from ukernel.analysis.memory.accesses import MemoryAccess
 from ukernel.analysis.memory.based_on import BasedOn
-from ukernel.attributes import shadow_memory
 from ukernel.attributes.contracts import Contracts
-from ukernel.attributes.shadow_memory import ByteRange
+from ukernel.attributes.shadow_memory import ByteRange, flag, has_mark, set_flag, set_mark
 from ukernel.ir.nodes import Block, Edge, Op, Value
 from ukernel.ir.types import I1, I64, POINTER
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -51,24 +51,18 @@ class ProvenanceBits:
     def on_entry(self) -> None:
         arguments = self.flow.function.arguments
         for based_on, at in self._carriers(arguments):
-            self._bits[based_on, arguments[at]] = shadow_memory.flag(
-                self.flow, self.mark(based_on, at)
-            )
+            self._bits[based_on, arguments[at]] = flag(self.flow, self.mark(based_on, at))
 
     def before(self, op: Op) -> None:
         """Hand bits over to a callee, or back to the caller."""
         flow = self.flow
         if op.name == "call" and callee_of(op).body.blocks:
             for based_on, at in self._carriers(callee_of(op).arguments):
-                shadow_memory.set_flag(
-                    flow, self.mark(based_on, at), self.of(based_on, op.operands[at])
-                )
+                set_flag(flow, self.mark(based_on, at), self.of(based_on, op.operands[at]))
         for based_on in self.bases if op.name == "ret" else ():
             calls = (v.op for v in based_on.carriers if v.op and v.op.name == "call")
             if flow.function in map(callee_of, calls):
-                shadow_memory.set_flag(
-                    flow, self.mark(based_on, "result"), self.of(based_on, op.operands[0])
-                )
+                set_flag(flow, self.mark(based_on, "result"), self.of(based_on, op.operands[0]))
 
     def after(
         self, op: Op, operands: Sequence[SymbolicValue], spans: dict[MemoryAccess, ByteRange]
@@ -82,11 +76,10 @@ class ProvenanceBits:
                     bit = flow.select(operands[0], *arms)
                 case "load":
                     (span,) = spans.values()
-                    bit = shadow_memory.has_mark(
-                        flow, _first_byte(flow, span), [self.mark(based_on)]
-                    )
+                    first_byte = replace(span, size=flow.number(1, I64))
+                    bit = has_mark(flow, first_byte, [self.mark(based_on)])
                 case "call":
-                    bit = shadow_memory.flag(flow, self.mark(based_on, "result"))
+                    bit = flag(flow, self.mark(based_on, "result"))
                 case "freeze":
                     bit = self.of(based_on, op.operands[0])
                 case _:
@@ -94,17 +87,11 @@ class ProvenanceBits:
             self._bits[based_on, op.result] = bit
         for access, span in spans.items():
             for based_on in (based_on for based_on in self.bases if access in based_on.writes):
-                shadow_memory.set_mark(flow, span, self.mark(based_on), is_set=False)
+                set_mark(flow, span, self.mark(based_on), is_set=False)
                 if op.name == "store" and access.type == POINTER:
-                    span_if = ByteRange(
-                        span.pointer, span.size, self.of(based_on, op.operands[0]), span.align
-                    )
-                    shadow_memory.set_mark(flow, span_if, self.mark(based_on))
+                    bit = self.of(based_on, op.operands[0])
+                    set_mark(flow, replace(span, counts=bit), self.mark(based_on))
 
     def needs_span(self, access: MemoryAccess) -> bool:
         is_loaded = bool(self._carriers(access.op.results))
         return is_loaded or any(access in based_on.writes for based_on in self.bases)
-
-
-def _first_byte(flow: Flow, span: ByteRange) -> ByteRange:
-    return ByteRange(span.pointer, flow.number(1, I64), span.counts, span.align)

@@ -19,7 +19,6 @@ from ukernel.semantics.memory.offsets import advance
 Mark = int
 
 
-@dataclass(eq=False, repr=False)
 class Shadowing(steps.Concrete):
     """A step on shadow memory."""
 

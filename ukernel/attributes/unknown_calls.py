@@ -13,7 +13,6 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import Promise, find
 from ukernel.ir.target.c_library import advice_on
 from ukernel.ir.types import (
-    I1,
     I64,
     OBJECT,
     POINTER,
@@ -23,10 +22,8 @@ from ukernel.ir.types import (
     leaf_types,
 )
 from ukernel.semantics.behaviors import Outline
-from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.lane_primitives import company
-from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.addresses import with_object
 from ukernel.semantics.memory.strided_views import View
@@ -61,20 +58,15 @@ def _new_object_like(flow: Flow, answer: SymbolicValue) -> SymbolicValue:
 
     def allocate() -> list[SymbolicValue]:
         new = access.allocate(flow, size, ObjectKind.HEAP, number_in(promises, "align") or 1)
-        start = flow.assemble(POINTER, [which, flow.number(0, I64)])
+        start = access.start_of(flow, which)
         access.copy(flow, new, start, size, "a new object", may_overlap=True)
         return flow.parts(new)[:1]
 
-    (is_object,) = flow.compute(_is_an_object, [model], I1)
+    is_object = access.is_alive(flow, model)
     offset = flow.select(is_object, offset, flow.number(0, I64))
     (new,) = flow.either(is_object, allocate, lambda: [flow.number(0, OBJECT)])
-    return flow.assemble(
-        POINTER, [flow.spoiled_by(each, flow.parts(answer)[1]) for each in (new, offset)]
-    )
-
-
-def _is_an_object(m: Machine, which: Bits, offset: Bits) -> Bits:
-    return m.objects.is_alive(which)
+    halves = [flow.spoiled_by(each, flow.parts(answer)[1]) for each in (new, offset)]
+    return flow.assemble(POINTER, halves)
 
 
 def _as_given(flow: Flow, argument: SymbolicValue) -> SymbolicValue:

@@ -10,13 +10,13 @@ from itertools import combinations
 from ukernel.analysis.calls import calls_in
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
 from ukernel.analysis.memory.globals import GlobalImage, globals_of
-from ukernel.analysis.memory.points_to import PointsTo
+from ukernel.analysis.memory.points_to import PointsTo, Root
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Global, Module, Op
 from ukernel.ir.queries import module_of
-from ukernel.ir.types import I1, MAX_ELEMENTS, POINTER, holds_pointers
+from ukernel.ir.types import MAX_ELEMENTS, POINTER, holds_pointers
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.memory import access
 
@@ -33,31 +33,24 @@ def choose_addresses(flow: Flow, points_to: PointsTo) -> dict[str, SymbolicValue
     for first, second in pairs:
         # Two constants without unnamed_addr must not both be merged with a third.
         has_one_named = sum(not _is_unnamed(each) for pair in pairs for each in pair) < 2
-        is_plain = has_one_named and _are_alike(first, second, module)
+        held = _bytes_of(first, module)
+        is_plain = has_one_named and held and held == _bytes_of(second, module)
         if not is_plain or not _is_named_by_one_call(points_to, first, second):
             message = f"@{first.name} and @{second.name} may be merged, since one is unnamed_addr."
             raise NotModeled(f"{message} That is not modeled here.", second.position)
         at_first, at_second = (
             chosen.get(each.name) or access.address_of(flow, each.name) for each in (first, second)
         )
-        chosen[second.name] = flow.select(
-            flow.freeze(flow.constant(I1, "poison")), at_first, at_second
-        )
+        chosen[second.name] = flow.select(flow.any_bit(), at_first, at_second)
     return chosen
 
 
 def _with_addresses_seen(points_to: PointsTo) -> list[Global]:
     """The constants whose pointers may be compared, or made numbers. The most aligned are first."""
-    roots = {
-        root
-        for op in _ops_on_addresses(points_to)
-        for v in op.operands
-        for root in points_to.roots(v)
-    }
-    seen = [
-        each for each in points_to.module.globals.values() if each in roots and each.is_constant
-    ]
-    return sorted(seen, key=lambda each: -each.alignment(points_to.module.layout))
+    pointers = (operand for op in _ops_on_addresses(points_to) for operand in op.operands)
+    module, roots = points_to.module, set[Root]().union(*map(points_to.roots, pointers))
+    seen = [each for each in module.globals.values() if each in roots and each.is_constant]
+    return sorted(seen, key=lambda each: -each.alignment(module.layout))
 
 
 def _ops_on_addresses(points_to: PointsTo) -> list[Op]:
@@ -75,14 +68,10 @@ def _require_no_look_at_code(points_to: PointsTo) -> None:
     code = [points_to.module.functions[each.name] for each in named if each.is_code]
     may_merge = code[1:] and any("unnamed_addr" in function.modifiers for function in code)
     for op in looking if code else ():
-        roots = [
-            points_to.roots(operand) for operand in op.operands if holds_pointers(operand.type)
-        ]
+        roots = [points_to.roots(each) for each in op.operands if holds_pointers(each.type)]
         if all("unknown" in each for each in roots) and (may_merge or op.name != "icmp"):
-            message = (
-                f"this {op.spelling} may depend on where {code[0]} lies, which is not modeled."
-            )
-            raise NotModeled(message, op.position)
+            message = f"this {op.spelling} may depend on where {code[0]} lies"
+            raise NotModeled(f"{message}, which is not modeled.", op.position)
 
 
 def _is_unnamed(variable: Global) -> bool:
@@ -95,11 +84,6 @@ def _may_merge(one: Global, other: Global, module: Module) -> bool:
         return False
     ours, theirs = _bytes_of(one, module), _bytes_of(other, module)
     return not ours or not theirs or ours.endswith(theirs) or theirs.endswith(ours)
-
-
-def _are_alike(one: Global, other: Global, module: Module) -> bool:
-    known = _bytes_of(one, module)
-    return bool(known) and known == _bytes_of(other, module)
 
 
 def _bytes_of(variable: Global, module: Module) -> bytes | None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
+from operator import or_
 
 from ukernel.analysis.calls import is_unknown_call
 from ukernel.analysis.memory.accesses import MemoryAccess, accesses_of
@@ -111,9 +112,8 @@ class WrittenBytes:
             if is_never_touched(self.points_to, argument, ranges):
                 self.leave_undefined(flow.value(argument), ranges, "an implied write")
                 continue
-            flow.require_number(
-                flow.value(argument), "an implied write through a pointer that is {}"
-            )
+            start = flow.value(argument)
+            flow.require_number(start, "an implied write through a pointer that is {}")
             for pointer, is_written in self._bytes_of(contract, argument, ranges):
                 with flow.only_if(negated(flow, is_written)):
                     self.leave_undefined(pointer, [(0, 1)], "an implied write")
@@ -136,9 +136,8 @@ class WrittenBytes:
         flow, ranges = self.flow, set[tuple[int, int]]()
         writes = (a for a in contract.accesses_through(argument) if a.writes and not a.frees)
         for access in writes:
-            for at in (
-                at for root, at in self.points_to.places(access.pointer) if root is argument
-            ):
+            places = self.points_to.places(access.pointer)
+            for at in (at for root, at in places if root is argument):
                 if at is None or access.size is None or contract.is_recursive:
                     why = f"{argument} is dead_on_return, and written at a varying place"
                     refuse(why, access.op)
@@ -158,14 +157,12 @@ class WrittenBytes:
             refuse(f"{argument} makes a promise about over {_MOST_BYTES} bytes", self.function)
         if not ranges:
             return
-        start, promises = flow.value(argument), self.function.promises
-        if argument not in contract.uninitialized and not find(
-            promises.of_argument(self.function.arguments.index(argument)), "noundef"
-        ):
+        start, promises = flow.value(argument), self.function.promises_of(argument)
+        if argument not in contract.uninitialized and not find(promises, "noundef"):
             # Nothing was written through an argument that is not a plain pointer.
             start = flow.freeze(start)
         start = with_object(flow, start)
-        (is_alive,) = flow.compute(lambda m, which, _: m.objects.is_alive(which), [start], I1)
+        is_alive = memory.is_alive(flow, start)
         for offset in sorted({at for low, high in ranges for at in range(low, high)}):
             byte = ByteRange(moved(flow, start, offset), flow.number(1, I64), is_alive)
             written = self.mark((contract, argument), True)
@@ -183,4 +180,4 @@ class WrittenBytes:
 def _lies_in(m: Machine, _: Bits, offset: Bits, __: Bits, start: Bits, *, ranges: Ranges) -> Bits:
     distance = offset - start
     each = (distance - low % (1 << 64) < high - low for low, high in sorted(ranges))
-    return reduce(lambda a, b: a | b, each)
+    return reduce(or_, each)

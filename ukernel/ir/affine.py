@@ -135,7 +135,6 @@ class AffineMap:
     def __str__(self) -> str:
         inputs = f"({', '.join(str(Dim(position)) for position in range(self.dims))})"
         if self.symbols:
-            inputs += (
-                f"[{', '.join(str(AffineSymbol(position)) for position in range(self.symbols))}]"
-            )
+            symbols = map(AffineSymbol, range(self.symbols))
+            inputs += f"[{', '.join(map(str, symbols))}]"
         return f"affine_map<{inputs} -> ({', '.join(map(str, self.results))})>"

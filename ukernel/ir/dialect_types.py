@@ -44,13 +44,11 @@ class MarkedInteger(IntegerType):
         return f"{'s' if self.signed else 'u'}i{self.width}"
 
 
-@dataclass(frozen=True)
 class SpirvArray(ArrayType):
     def __str__(self) -> str:
         return f"!spirv.array<{self.length} x {self.element}>"
 
 
-@dataclass(frozen=True)
 class SpirvStruct(StructType):
     def __str__(self) -> str:
         return f"!spirv.struct<({', '.join(map(str, self.fields))})>"

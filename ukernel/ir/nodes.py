@@ -13,7 +13,7 @@ from typing import Any
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.layout import DataLayout
-from ukernel.ir.promises import Promises
+from ukernel.ir.promises import PromiseList, Promises
 from ukernel.ir.registry import Definition, Language
 from ukernel.ir.traits import Traits
 from ukernel.ir.types import I8, IntegerType, Type, as_signed
@@ -322,6 +322,9 @@ class Function:
     @property
     def arguments(self) -> list[Value]:
         return self.body.entry.arguments
+
+    def promises_of(self, argument: Value) -> PromiseList:
+        return self.promises.of_argument(self.arguments.index(argument))
 
     def __repr__(self) -> str:
         return f"@{self.name}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Region, Value
@@ -89,6 +89,16 @@ def are_same(these: Sequence[Value], those: Sequence[Value]) -> bool:
 def ops_in(blocks: Iterable[Block]) -> list[Op]:
     """Every op in these blocks, at any depth."""
     return [inner for block in blocks for op in block.ops for inner in op.walk()]
+
+
+def ops_of(functions: Iterable[Function]) -> Iterator[Op]:
+    """Every op of these functions, at any depth."""
+    return (op for function in functions for op in function.body.walk())
+
+
+def symbol_of(value: Value) -> str | None:
+    """The name of the global, if the value is the address of one."""
+    return str(value.op.attributes["symbol"]) if value.op and value.op.name == "global" else None
 
 
 def is_marked(op: Op, attribute: str) -> bool:

@@ -15,6 +15,7 @@ from ukernel.analysis.calls import reachable_from
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.promises import Promises
+from ukernel.ir.queries import module_of
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import I1, POINTER, StructType, Type
 from ukernel.linking.symbols import constructors_of, destructors_of
@@ -36,13 +37,13 @@ _OPS = {
 
 def whole_run(main: Function) -> Function:
     """@main between the constructors and the destructors, if there are any."""
-    assert main.module is not None
-    before, after = constructors_of(main.module), destructors_of(main.module)
+    module = module_of(main)
+    before, after = constructors_of(module), destructors_of(module)
     if not before and not after:
         return main
     if after and any(each.name == "exit" for each in reachable_from(main)):
         raise NotModeled("destructors that a call to @exit runs are not modeled.", main.position)
-    driver = _Driver(main.module, "_start", runs_first=True)
+    driver = _Driver(module, "_start", runs_first=True)
     driver.run_by_priority(before)
     results = driver.call(main)
     driver.run_by_priority(after)

@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from ukernel.analysis.memory.globals import GlobalImage, Initial
 from ukernel.ir.nodes import Global, Module, Value
-from ukernel.ir.queries import is_same
+from ukernel.ir.queries import is_same, symbol_of
 from ukernel.ir.types import POINTER, FloatType, Type, as_signed, leaf_types
 from ukernel.semantics.values import Float
 
@@ -86,7 +86,7 @@ def _shown(held: object, type: Type) -> str:
 
 
 def _symbols_in(value: Value) -> Iterator[str]:
-    if value.op and value.meaning == "global":
-        yield str(value.op.attributes["symbol"])
+    if (symbol := symbol_of(value)) is not None:
+        yield symbol
     for operand in value.operands:
         yield from _symbols_in(operand)

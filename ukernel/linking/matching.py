@@ -10,11 +10,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from ukernel.analysis.calls import reachable_from
 from ukernel.analysis.memory.globals import GlobalImage, globals_of, is_only_read, text_of
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Module
+from ukernel.ir.queries import module_of
 from ukernel.linking.initializers import Difference, compare_initializers
 from ukernel.linking.interface import Mismatch, changed_signature, link_fault, mismatch
 from ukernel.linking.symbols import (
@@ -138,25 +140,22 @@ class Matching:
             return
         self._matched.add((ours.name, theirs.name))
         one, other = ours.entity, theirs.entity
-        unsure = Difference(
-            f"the two define @{ours.name} differently, in a way that is not modeled", False
-        )
+        note = partial(self._note, ours, is_exposed=is_exposed)
+        unsure = f"the two define @{ours.name} differently, in a way that is not modeled"
         if Linkage.DECLARED in (ours.linkage, theirs.linkage):
             if ours.linkage is not theirs.linkage:
                 reason = f"one program defines @{ours.name}, and the other only declares it"
                 self.mismatches.append(mismatch(ours, "unknown", reason))
         elif isinstance(one, Function) and isinstance(other, Function):
             if not (one.not_modeled or other.not_modeled) and changed_signature(one, other):
-                self._note(
-                    ours, Difference(f"the type of @{ours.name} has changed", False), is_exposed
-                )
+                note(Difference(f"the type of @{ours.name} has changed", is_certain=False))
             elif (one, other) not in self.functions:
                 self.functions.append((one, other))
         elif isinstance(one, Global) and isinstance(other, Global):
             try:
                 self._match_variables(ours, one, other, is_exposed=is_exposed)
             except NotModeled:
-                self._note(ours, unsure, is_exposed)
+                note(Difference(unsure, is_certain=False))
         elif (
             isinstance(one, UnmodeledSymbol)
             and one.words
@@ -166,31 +165,28 @@ class Matching:
             for name in one.references:
                 self._follow(ours, name, name, is_exposed=is_exposed)
         else:
-            self._note(ours, unsure, is_exposed)
+            note(Difference(unsure, is_certain=False))
 
     def _match_variables(
         self, ours: LinkerSymbol, one: Global, other: Global, *, is_exposed: bool
     ) -> None:
-        old, new = (
-            GlobalImage.of(one, self.source).object,
-            GlobalImage.of(other, self.target).object,
-        )
+        note = partial(self._note, ours, is_exposed=is_exposed)
+        old = GlobalImage.of(one, self.source).object
+        new = GlobalImage.of(other, self.target).object
         name, promised = f"@{one.name}", one.align or self.source.layout.align_of(one.type)
         if one.type != other.type:
             clause = f"the target changes the type of {name} from {one.type} to {other.type}"
-            self._note(ours, Difference(clause, new.size < old.size), is_exposed)
+            note(Difference(clause, new.size < old.size))
         elif ours.is_public and other.is_constant and not one.is_constant:
-            self._note(ours, Difference(f"the target makes a constant of {name}"), is_exposed)
+            note(Difference(f"the target makes a constant of {name}"))
         elif ours.is_public and new.align < min(old.align, promised):
-            self._note(
-                ours, Difference(f"the target aligns {name} to only {new.align}"), is_exposed
-            )
+            note(Difference(f"the target aligns {name} to only {new.align}"))
         elif one.name in self._constructed and not one.is_constant and one.name == other.name:
             self.constructed[one.name] = is_exposed
         else:
             for found in compare_initializers(one, other, self.source, self.target):
                 if isinstance(found, Difference):
-                    self._note(ours, found, is_exposed)
+                    note(found)
                     break
                 self._follow(ours, found.source, found.target, is_exposed=is_exposed)
 
@@ -222,8 +218,7 @@ class Matching:
 
 def public_state(pairs: Sequence[FunctionPair]) -> list[str]:
     """The variables that these functions use, and that others can read afterward."""
-    source, target = (function.module for function in pairs[0])
-    assert source is not None and target is not None
+    source, target = map(module_of, pairs[0])
     return [
         name
         for name in _variables_of(function for pair in pairs for function in pair)

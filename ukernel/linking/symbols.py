@@ -73,9 +73,8 @@ def symbols_of(module: Module, like: Module | None = None) -> dict[str, LinkerSy
         symbols[name] = LinkerSymbol(name, "variable", linkage, modifiers, variable)
     for name in module.exported_variables:
         # Its text is made of ids, which say nothing in another module.
-        symbols[name] = LinkerSymbol(
-            name, "variable", Linkage.STRONG, frozenset(), UnmodeledSymbol((), ())
-        )
+        unknown = UnmodeledSymbol((), ())
+        symbols[name] = LinkerSymbol(name, "variable", Linkage.STRONG, frozenset(), unknown)
     for text in module.other_text:
         if (text.startswith("@") or _MLIR_VARIABLE.match(text)) and not _LIST.match(text):
             symbol = _from_text(text, module)
@@ -172,11 +171,8 @@ def _entries(tokens: list[Token], module: Module, kind: str) -> list[tuple[int, 
     """`{ i32 65535, ptr @f, ptr null }, ...`, or `ctors = [@f], priorities = [65535 : i32]`."""
     words = [token.text for token in tokens]
     if module.language is Language.LLVM:
-        places = [
-            at
-            for at in range(1, len(tokens) - 3)
-            if words[at - 1] == "i32" and tokens[at].kind == "number"
-        ]
+        after_i32 = (at for at in range(1, len(tokens) - 3) if words[at - 1] == "i32")
+        places = [at for at in after_i32 if tokens[at].kind == "number"]
         numbers = [words[at] for at in places]
         fields = (takewhile(lambda each: each.text != ",", tokens[at + 2 :]) for at in places)
         names = [name for field in fields for name in _names(list(field), module)]

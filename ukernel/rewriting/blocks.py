@@ -154,8 +154,7 @@ def split_edge(origin: Block, edge: Edge, label: str) -> Block:
     assert target.region is not None
     middle.region = target.region
     target.region.blocks.insert(target.region.blocks.index(target), middle)
-    onward = Edge(target, edge.arguments)
-    middle.append(new_op(branch, "br", edges=[onward]))
+    middle.append(goto(branch, target, edge.arguments))
     edge.target, edge.arguments = middle, ()
     listed = target.listed_predecessors
     target.listed_predecessors = tuple(middle if block is origin else block for block in listed)

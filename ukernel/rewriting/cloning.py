@@ -111,13 +111,9 @@ def why_not_copy(ops: Sequence[Op], times: int = 1, *, into: Function | None = N
     if times > 0 and any(is_marked(op, "noduplicate") for op in ops):
         return "it has a call that is noduplicate"
     function, inside = into or ops[0].function, set(ops)
-    for op in function.body.walk() if function else ():
-        if (
-            op.has(PointerEffect.MARKS_LIFETIME)
-            and op not in inside
-            and op.operands[0].op in inside
-        ):
-            return "it has an alloca that a lifetime marker elsewhere must name"
+    others = (op for op in function.body.walk() if op not in inside) if function else ()
+    if any(op.has(PointerEffect.MARKS_LIFETIME) and op.operands[0].op in inside for op in others):
+        return "it has an alloca that a lifetime marker elsewhere must name"
     if function and len(ops_in(function.body.blocks)) + times * len(ops) > MOST_OPS:
         return f"the function would grow beyond {MOST_OPS} ops"
     return None

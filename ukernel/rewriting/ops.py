@@ -29,14 +29,9 @@ def new_op(
 ) -> Op:
     """An op that stands in no block yet, in a dialect that suits the code near it."""
     definition = spell(near, meaning, [*types, *(value.type for value in operands)], attributes)
+    position = near.position
     return Op(
-        definition,
-        operands,
-        types,
-        attributes,
-        edges=edges,
-        regions=regions,
-        position=near.position,
+        definition, operands, types, attributes, edges=edges, regions=regions, position=position
     )
 
 

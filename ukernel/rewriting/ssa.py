@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
+from ukernel.analysis.cfg.loops import blocks_leading_to
 from ukernel.analysis.memory.points_to import strides_of
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.layout import DataLayout
@@ -14,7 +15,7 @@ from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.queries import edges_into, function_of, is_same, ops_in
 from ukernel.ir.registry import Language
 from ukernel.ir.types import POINTER
-from ukernel.rewriting.blocks import remove_block
+from ukernel.rewriting.blocks import erase_argument, remove_block
 from ukernel.rewriting.cloning import Clone, value_like
 from ukernel.rewriting.ops import replace_uses, substitute
 
@@ -34,9 +35,8 @@ def remove_trivial_arguments(block: Block) -> list[Value]:
     for at, argument in reversed(list(enumerate(block.arguments))):
         given = [edge.arguments[at] for edge in edges if edge.arguments[at] is not argument]
         if given and all(is_same(value, given[0]) for value in given):
-            removed.append(block.arguments.pop(at))
-            for edge in edges:
-                edge.arguments = edge.arguments[:at] + edge.arguments[at + 1 :]
+            removed.append(argument)
+            erase_argument(argument)
             replace_uses(function_of(block.ops[-1]), {argument: given[0]})
     return removed[::-1]
 
@@ -73,9 +73,8 @@ def _reconnect(
     value: Value, homes: dict[Block, Value], users: Mapping[Op, Block], tree: DominatorTree[Block]
 ) -> None:
     """Rewire the uses of one value. `homes` has its version for each block that defines one."""
-    meetings = blocks_needing_phi(
-        homes, [block for block in users.values() if block not in homes], tree
-    )
+    readers = [block for block in users.values() if block not in homes]
+    meetings = blocks_needing_phi(homes, readers, tree)
     for block in meetings:
         homes[block] = block.add_argument(value_like(value, "merged"))
 
@@ -98,7 +97,7 @@ def blocks_needing_phi(
     That is the iterated dominance frontier of the blocks that define it, its `homes`, as far as it
     is live there. `users` are the blocks that read it before they define it.
     """
-    live = _live_in(users, homes, tree)
+    live = blocks_leading_to(users, homes, tree)
     meetings: list[Block] = []
     pending = list(homes)
     for home in pending:
@@ -107,18 +106,6 @@ def blocks_needing_phi(
                 meetings.append(block)
                 pending.append(block)
     return meetings
-
-
-def _live_in(
-    users: Iterable[Block], homes: Collection[Block], tree: DominatorTree[Block]
-) -> set[Block]:
-    """The blocks from whose start a use can be reached without passing a definition."""
-    live, pending = set(), list(users)
-    while pending:
-        if (block := pending.pop()) not in live:
-            live.add(block)
-            pending += [before for before in tree.predecessors[block] if before not in homes]
-    return live
 
 
 def fixed_operands(op: Op) -> dict[int, str]:

@@ -80,9 +80,8 @@ def as_while(loop: Op) -> Op:
 
     variables = [test.add_argument(value_like(each, "now")) for each in body.arguments]
     below = "ult" if loop.attributes.get("unsigned") else "slt"
-    more = test.append(
-        new_op(loop, "icmp", [variables[0], upper], [I1], {"predicate": below})
-    ).result
+    comparison = new_op(loop, "icmp", [variables[0], upper], [I1], {"predicate": below})
+    more = test.append(comparison).result
     more.name = name_after(counter, "more")
     test.append(new_op(loop, "condition", [more, *variables]))
 

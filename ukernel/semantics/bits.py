@@ -37,11 +37,9 @@ class Bits:
 
     def like(self, other: Bits | int) -> Bits:
         """`other` as a bit-vector of this width."""
-        return (
-            other
-            if isinstance(other, Bits)
-            else Bits(self.algebra, self.width, self._raw_of(other))
-        )
+        if isinstance(other, Bits):
+            return other
+        return Bits(self.algebra, self.width, self._raw_of(other))
 
     def _raw_of(self, other: Bits | int) -> Raw:
         if isinstance(other, Bits):

@@ -72,16 +72,10 @@ def on_values(
     shaped: ShapedUse = NOT_SHAPED,
 ) -> Callable[[WholeFunction], Meaning]:
     """Declare a meaning that is written with the primitives of a Flow."""
-    return lambda function: Meaning(
-        name,
-        function,
-        type_rule,
-        False,
-        ends_block,
-        accesses=tuple(accesses),
-        pointer_effects=pointer_effects,
-        shaped=shaped,
+    declared = partial(
+        Meaning, accesses=(*accesses,), pointer_effects=pointer_effects, shaped=shaped
     )
+    return lambda function: declared(name, function, type_rule, False, ends_block)
 
 
 class Flow:
@@ -154,9 +148,8 @@ class Flow:
                 return self.constant(type, 0)
         value = self.constant(type, "undef")
         if self.semantics.undef == "frozen":
-            return self.freeze(
-                self.select(only_if, value, self.constant(type, 0)) if only_if else value
-            )
+            value = self.select(only_if, value, self.constant(type, 0)) if only_if else value
+            return self.freeze(value)
         return value
 
     def parts(self, value: SymbolicValue) -> list[SymbolicValue]:
@@ -252,8 +245,7 @@ class Flow:
             case None:
                 # One execution goes on with the IEEE result. One stands for the rest, and stops.
                 flag = next(flag for flag in flags if flag in fast_math.LICENSES)
-                is_other = self.freeze(self.constant(I1, "poison"))
-                self.give_up_if(is_other, fast_math.other_results(flag))
+                self.give_up_if(self.any_bit(), fast_math.other_results(flag))
         return result
 
     def select(
@@ -281,6 +273,10 @@ class Flow:
             (leaves[at],) = self.compute(_real_or_null, [leaves[at]], OBJECT)
         return self.assemble(value.type, leaves)
 
+    def any_bit(self) -> SymbolicValue:
+        """A choice: the execution forks, with one for each value of the bit."""
+        return self.freeze(self.constant(I1, "poison"))
+
     def pin(self, number: SymbolicValue) -> SymbolicValue:
         """The same plain number. The executions are split by its value, so that each knows it."""
         result = self.fresh(number.type)
@@ -290,7 +286,10 @@ class Flow:
     # Checks and events
 
     def ub_unless(self, condition: SymbolicValue, reason: str) -> None:
-        self.compute(_ub_unless, [condition], reason=reason)
+        self.compute(_ub_where, [condition], bit=0, reason=reason)
+
+    def ub_if(self, condition: SymbolicValue, reason: str) -> None:
+        self.compute(_ub_where, [condition], bit=1, reason=reason)
 
     def give_up_if(self, condition: SymbolicValue, reason: str) -> None:
         """Abandon the executions in which the bit may be 1, and is not poison.
@@ -508,8 +507,8 @@ def _real_or_null(m: Machine, which: Bits) -> Bits:
     return choose(m.objects.is_a(which, ObjectKind.NONE), which.like(NULL), which)
 
 
-def _ub_unless(m: Machine, condition: Bits, *, reason: str) -> tuple[()]:
-    m.ub_if(~condition, reason)
+def _ub_where(m: Machine, condition: Bits, *, bit: int, reason: str) -> tuple[()]:
+    m.ub_if(condition if bit else ~condition, reason)
     return ()
 
 

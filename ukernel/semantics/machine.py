@@ -121,9 +121,8 @@ class Formula:
 
     def among(self, objects: Objects) -> Formula:
         """The same, for a meaning that asks about these objects."""
-        formula = Formula(
-            self.function, self.attributes, self.operand_widths, self.result_widths, objects
-        )
+        widths = self.operand_widths, self.result_widths
+        formula = Formula(self.function, self.attributes, *widths, objects)
         vars(formula)["conditions"] = self.conditions
         return formula
 

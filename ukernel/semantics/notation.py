@@ -110,8 +110,11 @@ class ValueNotation:
         ]
         return _merged(sorted(halves))
 
+    def _set(self, value: Undefined | OneOf) -> str:
+        return floats_in_words(value.numbers) if value.is_float else self.numbers(value.numbers)
+
     def _among(self, value: Undefined | OneOf) -> str:
-        words = floats_in_words(value.numbers) if value.is_float else self.numbers(value.numbers)
+        words = self._set(value)
         return f"{{{words}}}" if "," in words and not words.endswith(")") else words
 
     def scalar(self, value: Scalar) -> Word:
@@ -252,10 +255,7 @@ class ValueNotation:
             only = phrase[0] if len(phrase) == 1 else None
             return only if isinstance(only, Word) else Word(plain(phrase), "code")
         if isinstance(value, Undefined):
-            among = (
-                floats_in_words(value.numbers) if value.is_float else self.numbers(value.numbers)
-            )
-            return Word("undef" if value.numbers.is_every else f"{{{among}}}", "undef")
+            return Word("undef" if value.numbers.is_every else f"{{{self._set(value)}}}", "undef")
         return self.scalar(value)
 
 

@@ -41,8 +41,8 @@ def _allows(source: Behavior, target: Behavior) -> bool:
             # Past both prefixes, two cycles that agree for a common period agree forever.
             length = max(len(source.events), len(target.events)) + lcm(len(ours), len(theirs))
             return _events_allow(_first_events(source, length), _first_events(target, length))
-        case Returns(ours, left), Returns(theirs, left_by_target):
-            is_allowed = _values_allow(ours, theirs) and _memory_allows(left, left_by_target)
+        case Returns() as old, Returns() as new:
+            is_allowed = _values_allow(old.values, new.values) and _memory_allows(old, new)
             return is_allowed and _events_allow(source.events, target.events)
     return source.ending == target.ending and _events_allow(source.events, target.events)
 
@@ -60,10 +60,9 @@ def value_allows(source: Datum, target: Datum) -> bool:
             return True
         case Undefined(numbers) | OneOf(numbers), Number():
             return target in numbers
-        case (Undefined(numbers), Undefined(others) | OneOf(others)) | (
-            OneOf(numbers),
-            OneOf(others),
-        ):
+        case Undefined(numbers), Undefined(others) | OneOf(others):
+            return others <= numbers
+        case OneOf(numbers), OneOf(others):
             return others <= numbers
     return source == target
 
@@ -91,26 +90,21 @@ def _first_events(behavior: Behavior, length: int) -> list[Event]:
 
 
 def _events_allow(source: Sequence[Event], target: Sequence[Event]) -> bool:
-    return len(source) == len(target) and all(
-        ours is theirs
-        or (
-            ours._is_like(theirs)
-            and _values_allow(ours.arguments, theirs.arguments)
-            and (
-                len(ours.memory) < len(theirs.memory) or _memory_allows(ours.memory, theirs.memory)
-            )
-        )
-        for ours, theirs in zip(source, target, strict=True)
+    return len(source) == len(target) and all(map(_event_allows, source, target))
+
+
+def _event_allows(source: Event, target: Event) -> bool:
+    return source is target or (
+        source._is_like(target)
+        and _values_allow(source.arguments, target.arguments)
+        and (len(source.memory) < len(target.memory) or _memory_allows(source, target))
     )
 
 
-def _memory_allows(
-    source: Sequence[tuple[str, Datum]], target: Sequence[tuple[str, Datum]]
-) -> bool:
+def _memory_allows(source: Event | Returns, target: Event | Returns) -> bool:
     """The target may show more objects, if it has a pointer where the source has poison."""
-    return all(
-        value_allows(ours, theirs) for (_, ours), (_, theirs) in zip(source, target, strict=False)
-    )
+    pairs = zip(source.memory, target.memory, strict=False)
+    return all(value_allows(ours, theirs) for (_, ours), (_, theirs) in pairs)
 
 
 def _values_allow(source: Sequence[Datum], target: Sequence[Datum]) -> bool:

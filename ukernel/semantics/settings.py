@@ -95,9 +95,7 @@ class Semantics:
             choice = getattr(self, setting)
             is_size = setting == "allocation" and isinstance(choice, int) and choice >= 0
             if not is_size and choice not in list(choices):
-                known = ", ".join(
-                    [*choices, "a number of bytes"] if setting == "allocation" else choices
-                )
+                known = ", ".join(choices) + ", a number of bytes" * (setting == "allocation")
                 message = f"{setting} can be {known}; not {choice}."
                 raise InvalidRequest(message + suggestion(str(choice), choices))
 
@@ -156,11 +154,8 @@ class Semantics:
             whose, _, item = word.rpartition(":")
             if whose in LANGUAGES and language is None:
                 raise InvalidRequest(f"{word} names a language, but no program is given here.")
-            if (
-                whose
-                and whose not in LANGUAGES
-                and (side is None or whose not in ("source", "target"))
-            ):
+            is_a_side = side is not None and whose in ("source", "target")
+            if whose and whose not in LANGUAGES and not is_a_side:
                 raise InvalidRequest(
                     f"{word} names a side, but only a check has them: source: and target:."
                 )
@@ -200,11 +195,8 @@ class Semantics:
 
     def __str__(self) -> str:
         """The settings that are not the default, in words."""
-        changed = [
-            (f.name, getattr(self, f.name))
-            for f in fields(self)
-            if getattr(self, f.name) != f.default
-        ]
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        changed = [(field.name, value) for field, value in values if value != field.default]
         return "; ".join(
             CHOICES.get(setting, {}).get(choice) or _WITH_A_NUMBER[setting].format(choice)
             for setting, choice in changed

@@ -39,15 +39,12 @@ class Step:
 
 @dataclass(eq=False, repr=False)
 class WriteConstant(Step):
-    """Write a constant."""
-
     value: int | Literal["undef", "poison"]
     width: int
     # Why it is poison, if the program did not write it so.
     reason: str | None = None
 
 
-@dataclass(eq=False, repr=False)
 class Copy(Step):
     """Write the values read. If they are undefined, the copy picks independently of them."""
 
@@ -70,7 +67,6 @@ class Select(Step):
     tied: bool = False
 
 
-@dataclass(eq=False, repr=False)
 class Freeze(Step):
     """Fork once for each number that the value may be. The fields of a struct freeze together."""
 
@@ -107,22 +103,18 @@ class GiveUpIf(Step):
     goes_on: bool = False
 
 
-@dataclass(eq=False, repr=False)
 class Expose(Step):
     """Reads an object. From now on, `inttoptr` may give a pointer into it."""
 
 
-@dataclass(eq=False, repr=False)
 class Collective(Step):
     """A step that involves other lanes. engines/lanes replaces it before anything is run."""
 
 
-@dataclass(eq=False, repr=False)
 class Gather(Step):
     """Has no effect. For traces, it reads the mask of the lanes that meet, and their operands."""
 
 
-@dataclass(eq=False, repr=False)
 class Concrete(Step):
     """A step that needs its first `needs` operands as Python ints. They must be plain numbers.
 
@@ -141,7 +133,6 @@ class Pin(Concrete):
     width: int
 
 
-@dataclass(eq=False, repr=False)
 class Fence(Concrete):
     """A barrier for memory: from here on, every lane sees what the others have written so far."""
 
@@ -167,14 +158,12 @@ class Locate(Concrete):
     symbol: str
 
 
-@dataclass(eq=False, repr=False)
 class Release(Concrete):
     """The object read is dead from now on."""
 
     needs = 1
 
 
-@dataclass(eq=False, repr=False)
 class Pop(Concrete):
     """The stack objects that were made after the object read are dead from now on."""
 
@@ -208,7 +197,6 @@ class Write(Concrete):
     align: int = 1
 
 
-@dataclass(eq=False, repr=False)
 class Move(Concrete):
     """Reads a pointer to copy to, one to copy from, and a number of bytes."""
 
@@ -223,7 +211,6 @@ class Clear(Concrete):
     filler: Filler
 
 
-@dataclass(eq=False, repr=False)
 class Fill(Concrete):
     """Reads a pointer, a number of bytes, and the value that each of them is to hold."""
 
@@ -272,7 +259,6 @@ class Call(Exit):
     exits: Exits
 
 
-@dataclass(eq=False, repr=False)
 class Return(Exit):
     """Hand the values read to the caller."""
 

@@ -90,12 +90,9 @@ class Undefined:
     is_float: bool = field(default=False, compare=False)
 
     def __repr__(self) -> str:
-        some = self.numbers.count <= 16
-        return (
-            "undef"
-            if self.numbers.is_every
-            else f"Undefined({set(self.numbers) if some else self.numbers})"
-        )
+        if self.numbers.is_every:
+            return "undef"
+        return f"Undefined({set(self.numbers) if self.numbers.count <= 16 else self.numbers})"
 
 
 @dataclass(frozen=True)
@@ -225,12 +222,10 @@ def with_extents(type: MemRefType, dynamic: Iterable[int]) -> MemRefType:
     return MemRefType(tuple(numbers[:rank]), type.element, layout)
 
 
-@dataclass(frozen=True)
 class PerLane(StructType):
     """The type of a result of a group: it has a field for each lane."""
 
 
-@dataclass(frozen=True)
 class LanesPresent(StructType):
     """The type of a bit for each lane, which says whether that took part in a call."""
 
@@ -282,9 +277,9 @@ def scalars_of(value: Datum) -> tuple[Scalar, ...]:
 
 def pointees_of(value: Datum) -> list[Scalar]:
     """The objects that the pointers in it lead to. One that is poison leads nowhere."""
-    leaves = (
-        zip(shown_types(value.type), value, strict=True) if isinstance(value, Aggregate) else ()
-    )
+    if not isinstance(value, Aggregate):
+        return []
+    leaves = zip(shown_types(value.type), value, strict=True)
     return [each for leaf, each in leaves if leaf == OBJECT and not isinstance(each, Poison)]
 
 

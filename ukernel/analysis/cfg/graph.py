@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from ukernel.ir.nodes import Block, Op, Region
@@ -22,6 +22,18 @@ def reverse(graph: Graph[N]) -> dict[N, list[N]]:
         for successor in dict.fromkeys(successors):
             predecessors[successor].append(node)
     return predecessors
+
+
+def closure(starts: Iterable[N], successors: Callable[[N], Iterable[N]]) -> list[N]:
+    """The starts and all that they lead to, each once, in breadth-first order."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for node in found:
+        for successor in successors(node):
+            if successor not in seen:
+                seen.add(successor)
+                found.append(successor)
+    return found
 
 
 def reverse_postorder(graph: Graph[N], entry: N) -> list[N]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Generic
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
-from ukernel.analysis.cfg.graph import N, control_flow, strong_components
+from ukernel.analysis.cfg.graph import N, closure, control_flow, strong_components
 from ukernel.ir.nodes import Block, Op, Region
 
 
@@ -25,16 +26,15 @@ def loops_of(tree: DominatorTree[N]) -> list[NaturalLoop[N]]:
     """The natural loop of each header that has a back edge. Inner loops come first."""
     loops = []
     for header in reversed(tree.order):
-        pending = [block for block in tree.predecessors[header] if tree.dominates(header, block)]
-        if not pending:
-            continue
-        body = {header}
-        while pending:
-            if (block := pending.pop()) not in body:
-                body.add(block)
-                pending += tree.predecessors[block]
-        loops.append(NaturalLoop(header, tuple(b for b in tree.order if b in body)))
+        if latches := [b for b in tree.predecessors[header] if tree.dominates(header, b)]:
+            body = blocks_leading_to({*latches} - {header}, {header}, tree) | {header}
+            loops.append(NaturalLoop(header, tuple(b for b in tree.order if b in body)))
     return loops
+
+
+def blocks_leading_to(goals: Iterable[N], stops: Container[N], tree: DominatorTree[N]) -> set[N]:
+    """The goals, and the blocks with a path to one that passes none of the `stops`."""
+    return set(closure(goals, lambda b: (p for p in tree.predecessors[b] if p not in stops)))
 
 
 def may_repeat(op: Op) -> bool:

@@ -6,10 +6,13 @@ LLVM IR has no portable ones, so a program may declare plainly named *lane funct
 
 from __future__ import annotations
 
-from ukernel.analysis.calls import callee_of
+from itertools import chain
+
+from ukernel.analysis.calls import callee_of, promises_of_call
+from ukernel.analysis.cfg.graph import closure
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import find
-from ukernel.ir.queries import is_marked
+from ukernel.ir.queries import is_marked, ops_of
 from ukernel.ir.traits import LANES, Effects, is_opaque, is_speculatable
 from ukernel.ir.types import I1, IntegerType
 
@@ -25,12 +28,12 @@ def is_convergent(op: Op) -> bool:
     """A call is convergent too, if it may lead to a convergent op."""
     if op.name != "call":
         return _is_marked_convergent(op)
-    reached, ops = set[Function](), [op]
-    for each in ops:
-        if each.name == "call" and (callee := callee_of(each)) not in reached:
-            reached.add(callee)
-            ops += callee.body.walk()
-    return any(map(_is_marked_convergent, ops))
+    reached = closure([callee_of(op)], _called_by_name)
+    return any(map(_is_marked_convergent, (op, *ops_of(reached))))
+
+
+def _called_by_name(caller: Function) -> list[Function]:
+    return [callee_of(op) for op in caller.body.walk() if op.name == "call"]
 
 
 def _is_marked_convergent(op: Op) -> bool:
@@ -58,13 +61,9 @@ def involves_the_block(op: Op) -> bool:
 def trades_without_ub(op: Op) -> bool:
     if not only_trades(op) or op.name != "call":
         return only_trades(op) and is_speculatable(op)
-    callee = callee_of(op)
-    parts = (
-        part for p in (op.promises, callee.promises) for part in (p.whole, p.result, *p.arguments)
-    )
-    return callee.name != "shuffle" and all(
-        each.name in _ALWAYS_KEPT for part in parts for each in part
-    )
+    said = promises_of_call(op)
+    names = {promise.name for promise in chain(said.whole, said.result, *said.arguments)}
+    return callee_of(op).name != "shuffle" and names <= _ALWAYS_KEPT
 
 
 def lane_function(function: Function) -> str | None:

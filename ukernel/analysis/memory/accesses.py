@@ -13,7 +13,7 @@ from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, find
-from ukernel.ir.queries import module_of
+from ukernel.ir.queries import function_of, module_of
 from ukernel.ir.traits import IF_VOLATILE, Condition
 from ukernel.ir.types import Type, VectorType, element_of
 
@@ -60,9 +60,8 @@ def accesses_of(op: Op) -> list[MemoryAccess]:
 
 def _declared(op: Op, use: PointerUse) -> MemoryAccess:
     if use.length is not None:
-        return MemoryAccess(
-            op, use.pointer, use.writes, None, op.operands[use.length], use.is_partial
-        )
+        length = op.operands[use.length]
+        return MemoryAccess(op, use.pointer, use.writes, None, length, use.is_partial)
     type = (op.results[0] if use.value is None else op.operands[use.value]).type
     if isinstance(op.operands[use.pointer].type, VectorType):
         type = element_of(type)
@@ -108,8 +107,7 @@ def starts_dead(alloca: Op) -> bool:
 
 
 def _users(op: Op) -> Iterator[Op]:
-    assert op.function is not None
-    return (user for user in op.function.body.walk() if op.result in user.operands)
+    return (user for user in function_of(op).body.walk() if op.result in user.operands)
 
 
 def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int, int]:
@@ -129,7 +127,7 @@ def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int
                 offset = constant_offset(op, layout) or 0
                 return size - offset, gcd(align, offset)
         case None if pointer in function.arguments:
-            promises = function.promises.of_argument(function.arguments.index(pointer))
+            promises = function.promises_of(pointer)
             # A call might free the object. And under these attributes, an extra read may be UB.
             stays = find(function.promises.whole, "nofree") or not any(
                 op.name == "call" for op in with_implied_calls(function)
@@ -144,9 +142,7 @@ def _is_valid_load(op: Op) -> bool:
     if op.name != "load" or IF_VOLATILE.holds(op) or op.function is None:
         return False
     # Other metadata, such as !noundef, make some values UB to load.
-    if op.promises.whole or any(
-        p.name not in ("range", "nonnull", "align") for p in op.promises.result
-    ):
+    if op.promises.whole or {p.name for p in op.promises.result} - {"range", "nonnull", "align"}:
         return False
     module, type = module_of(op), op.result.type
     size, align = _known_room(op.operands[0], op.function, module)

@@ -57,9 +57,8 @@ def conflicts_of_metadata(
     found: dict[TaggedAccess, Rivals] = defaultdict(lambda: defaultdict(set))
     for group in ([*_typed(accesses)], [*_scoped([*accesses, *unseen])]):
         for one, other in product(group, repeat=2):
-            reason = (one.access.writes or other.access.writes) and _why_disjoint(
-                one.kind, other.kind
-            )
+            either_writes = one.access.writes or other.access.writes
+            reason = either_writes and _why_disjoint(one.kind, other.kind)
             if reason and _may_overlap(points_to, one.access, other.access):
                 found[one][reason].add(other.label)
     return dict(found)
@@ -70,9 +69,8 @@ def _why_disjoint(one: Hashable, other: Hashable) -> str | None:
     """The reason for UB if accesses of these two kinds overlap; None if they may."""
     if isinstance(one, ScopeKind) and isinstance(other, ScopeKind):
         is_barred = other == ScopeKind(one.function, one.scopes, not one.is_inside)
-        return (
-            "two accesses overlap, which !alias.scope and !noalias rule out" if is_barred else None
-        )
+        reason = "two accesses overlap, which !alias.scope and !noalias rule out"
+        return reason if is_barred else None
     assert isinstance(one, tuple) and isinstance(other, tuple)
     ours, theirs = list(_access_path(one)), list(_access_path(other))
     if ours[-1][0] != theirs[-1][0] or ours[0] in theirs or theirs[0] in ours:
@@ -164,11 +162,10 @@ def _says_no_more(tag: MetadataNode, other: MetadataNode) -> bool:
 def _uses_of_shared_memory(points_to: PointsTo) -> Iterator[_Use]:
     for access in (access for access in all_accesses(points_to) if access.type):
         tag = find(access.op.promises.whole, "tbaa")
+        node = tag.node if tag else None
         for root, offset in points_to.places(access.pointer):
             if is_shared(root):
-                yield _Use(
-                    _name(points_to, root), offset, access.size or 0, tag.node if tag else None
-                )
+                yield _Use(_name(points_to, root), offset, access.size or 0, node)
 
 
 def _name(points_to: PointsTo, root: Root) -> Hashable:
@@ -182,7 +179,7 @@ def _tags_on_shared_memory(points_to: PointsTo) -> set[tuple[Hashable, MetadataN
     """The tags on the caller's memory, each with a name for the object that both sides share."""
     return {
         (_name(points_to, root), tagged.kind)
-        for tagged in _typed(list(all_accesses(points_to)))
+        for tagged in _typed(all_accesses(points_to))
         for root in filter(is_shared, points_to.roots(tagged.access.pointer))
         if isinstance(tagged.kind, tuple)
     }

@@ -62,9 +62,7 @@ def allowed_access(promises: PromiseList, location: str) -> set[str]:
 
 def _of_function(points_to: PointsTo, promises: PromiseList) -> Iterator[Violation]:
     def may(root: Root, action: str) -> bool:
-        if isinstance(root, Op) and root.name == "alloca":
-            return True
-        if isinstance(root, Global) and root.is_constant:
+        if _is_alloca(root) or (isinstance(root, Global) and root.is_constant):
             return True
         return action in allowed_access(promises, "argmem" if isinstance(root, Value) else "")
 
@@ -132,9 +130,12 @@ def _if_barred(
 def _is_callers(points_to: PointsTo, root: Root) -> bool:
     """Whether the object belongs to the caller. A `byval` argument is the function's own copy."""
     if isinstance(root, Value):
-        index = points_to.function.arguments.index(root)
-        return not find(points_to.function.promises.of_argument(index), "byval")
+        return not find(points_to.function.promises_of(root), "byval")
     return is_shared(root)
+
+
+def _is_alloca(root: Root) -> bool:
+    return isinstance(root, Op) and root.name == "alloca"
 
 
 def shared_writes(points_to: PointsTo) -> list[MemoryAccess]:
@@ -165,12 +166,10 @@ def _captures(points_to: PointsTo, argument: Value, promises: PromiseList) -> It
             # Another write might take the pointer back before the function returns.
             is_final = [access.op for access in shared_writes(points_to)] == [op]
             is_sure = op.name == "store" and op.operands[0] is argument and is_final and not anyhow
-            is_sure = is_sure and all(
-                _is_callers(points_to, r) for r in points_to.roots(op.operands[1])
-            )
-            yield Violation(
-                op, "ub" if is_sure else "doubt", f"a store of {argument}, {promise}", argument
-            )
+            holders = points_to.roots(op.operands[1]) if is_sure else ()
+            is_sure = is_sure and all(_is_callers(points_to, root) for root in holders)
+            outcome = "ub" if is_sure else "doubt"
+            yield Violation(op, outcome, f"a store of {argument}, {promise}", argument)
 
 
 def _captured_as_a_number(op: Op) -> set[str]:
@@ -200,10 +199,7 @@ def _stores_away(points_to: PointsTo, op: Op, root: Root) -> bool:
     return any(
         use.writes
         and any(held is root for held, _ in points_to.written_by(op, use))
-        and any(
-            not isinstance(r, Op) or r.name != "alloca"
-            for r in points_to.roots(op.operands[use.pointer])
-        )
+        and not all(map(_is_alloca, points_to.roots(op.operands[use.pointer])))
         for use in op.definition.meaning.accesses
     )
 
@@ -213,8 +209,7 @@ def _of_fresh_result(points_to: PointsTo) -> Iterator[Violation]:
     for op in points_to.function.body.walk():
         if op.name == "ret":
             for root in points_to.roots(op.operands[0]):
-                if not isinstance(root, Op) or any(
-                    _stores_away(points_to, o, root) for o in points_to.ops
-                ):
+                is_kept = (_stores_away(points_to, each, root) for each in points_to.ops)
+                if not isinstance(root, Op) or any(is_kept):
                     reason = "a return of a pointer that is not new, though the result is noalias"
                     yield Violation(op, "doubt", reason, op.operands[0])

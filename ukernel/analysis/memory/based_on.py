@@ -103,9 +103,8 @@ class BasedOn:
                 yield access.op.operands[0]
                 continue
             uses = (use for use in access.op.definition.meaning.accesses if use.writes)
-            if any(
-                r in self.roots for use in uses for r, _ in points_to.written_by(access.op, use)
-            ):
+            written = (root for use in uses for root, _ in points_to.written_by(access.op, use))
+            if not self.roots.isdisjoint(written):
                 raise _Untraceable
         # What realloc gives holds the pointers of another object.
         if any(isinstance(each, Op) and heap_function(each) == "realloc" for each in holders):

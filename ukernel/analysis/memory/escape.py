@@ -11,6 +11,7 @@ from ukernel.analysis.memory.points_to import PointsTo, Root
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Function, Op
+from ukernel.ir.queries import ops_of
 from ukernel.ir.types import IntegerType, Type, VectorType, holds_pointers
 
 
@@ -53,25 +54,21 @@ def shared_sites(source: Function, target: Function) -> dict[Op, Hashable]:
     for sites, own in zip(sides, names, strict=True):
         others = {each: count() for each, _ in own}
         for op, name in zip(sites, own, strict=True):
-            is_shared = (
-                all(each.count(name) == 1 for each in names) and not str(name[1]).isdecimal()
-            )
+            is_unique = all(each.count(name) == 1 for each in names)
+            is_shared = is_unique and not str(name[1]).isdecimal()
             keys[op] = name if is_shared else (name[0], next(others[name[0]]))
     return keys
 
 
 def makes_pointers(function: Function) -> bool:
     """Whether a number may become a pointer: by `inttoptr`, or by being loaded as one."""
-    values = (v for f in reachable_from(function) for op in f.body.walk() for v in op.used_values())
+    values = (value for op in ops_of(reachable_from(function)) for value in op.used_values())
     if not any(holds_pointers(value.type) for value in values):
         return False
     points_to = PointsTo(function)
-    pending = [value for op in points_to.ops for value in op.used_values() if value.is_literal]
-    pending += filter(None, (each.initializer for each in points_to.module.globals.values()))
-    for value in pending:
-        pending += value.operands
-    ops = [*points_to.ops, *(value.op for value in pending if value.op)]
-    if any(op.has(PointerEffect.MAKES_FROM_ADDRESS) for op in ops):
+    initializers = filter(None, (each.initializer for each in points_to.module.globals.values()))
+    ops = [*points_to.ops, *(value.op for value in initializers if value.op)]
+    if any(each.has(PointerEffect.MAKES_FROM_ADDRESS) for op in ops for each in op.with_literals()):
         return True
     typed = [(access, access.type) for access in all_accesses(points_to) if access.type]
     loads = (access for access, type in typed if not access.writes and holds_pointers(type))

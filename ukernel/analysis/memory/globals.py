@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, permutations
 from typing import Literal
 
 from ukernel.analysis.calls import is_unknown_call, reachable_from
@@ -13,7 +13,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import addressed_functions
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
-from ukernel.ir.queries import module_of
+from ukernel.ir.queries import module_of, ops_of
 from ukernel.ir.types import (
     I8,
     I64,
@@ -61,9 +61,8 @@ def globals_of(functions: Iterable[Function]) -> dict[str, Global]:
         module, ops = module_of(function), list(function.body.walk())
         for op in ops:
             ops += _literals(op.used_values())
-        named = (
-            _modeled(module, str(op.attributes["symbol"]), op) for op in ops if op.name == "global"
-        )
+        naming = (op for op in ops if op.name == "global")
+        named = (_modeled(module, str(op.attributes["symbol"]), op) for op in naming)
         found |= reached_from(module, named)
         for call in [op for op in ops if op.name == "call.indirect"][:1]:
             found |= {f.name: _modeled(module, f.name, call) for f in addressed_functions(module)}
@@ -179,8 +178,7 @@ def _has_only_uses(module: Module, name: str, allowed: Callable[[Op], Sequence[V
             return False
         return op.attributes.get("symbol") == name or any(map(leads_to_it, op.operands))
 
-    ops = (op for function in module.functions.values() for op in function.body.walk())
-    users = (each for op in ops for each in op.with_literals())
+    users = (each for op in ops_of(module.functions.values()) for each in op.with_literals())
     kept = (each.initializer for each in module.globals.values() if each.initializer)
     return not any(map(leads_to_it, kept)) and all(
         value in allowed(op) for op in users for value in op.used_values() if leads_to_it(value)
@@ -215,9 +213,8 @@ def shared_globals(
     for name in {**ours, **theirs}:
         both = [module.object_named(name) for module in modules]
         is_a_literal = both[0] and both[0].is_constant and "unnamed_addr" in both[0].modifiers
-        if _are_counterparts(both, modules) and not (
-            is_a_literal and (name in ours) != (name in theirs)
-        ):
+        is_on_one_side = (name in ours) != (name in theirs)
+        if _are_counterparts(both, modules) and not (is_a_literal and is_on_one_side):
             yield _shared((name, name), modules, entries[0])
         else:
             for side, named in zip(alone, (ours, theirs), strict=True):
@@ -256,19 +253,12 @@ def _is_a_copy(one: Global, other: Global, modules: Sequence[Module]) -> bool:
 
 
 def _hold_the_same(one: Global, other: Global, modules: Sequence[Module]) -> bool:
-    if one is other:
-        return True
-    both = [
-        reached_from(module, [each]) for module, each in zip(modules, (one, other), strict=True)
-    ]
-    ours, theirs = (
-        [
-            (v.object.size, v.initial)
-            for v in (GlobalImage.of(g, module) for g in reached.values() if g.is_constant)
-        ]
-        for module, reached in zip(modules, both, strict=True)
-    )
-    return ours == theirs
+    def contents(variable: Global, module: Module) -> list[object]:
+        reached = reached_from(module, [variable]).values()
+        images = (GlobalImage.of(each, module) for each in reached if each.is_constant)
+        return [(image.object.size, image.initial) for image in images]
+
+    return one is other or contents(one, modules[0]) == contents(other, modules[1])
 
 
 def _is_callable(function: Function) -> bool:
@@ -278,7 +268,7 @@ def _is_callable(function: Function) -> bool:
 
 def _may_be_used_at_exit(variable: Global, module: Module) -> bool:
     """A function that was handed to an unknown one, as to atexit, may run once @main returns."""
-    calls = (op for f in module.functions.values() for op in f.body.walk() if is_unknown_call(op))
+    calls = filter(is_unknown_call, ops_of(module.functions.values()))
     return any(holds_pointers(each.type) for call in calls for each in call.operands) and any(
         variable.name in globals_of(reachable_from(user)) for user in addressed_functions(module)
     )
@@ -295,9 +285,8 @@ def _shared(
     objects = [GlobalImage.of(*pair).object for pair in each]
     variable = each[0][0]
     if objects[-1].align < objects[0].align or objects[-1].size != objects[0].size:
-        raise NotModeled(
-            f"the two programs declare @{variable.name} differently.", variable.position
-        )
+        message = f"the two programs declare @{variable.name} differently."
+        raise NotModeled(message, variable.position)
     is_variable = not variable.is_constant and not all(is_only_read(m, v.name) for v, m in each)
     is_hidden = all(never_escapes(module, own.name) for own, module in each)
     users = (
@@ -336,19 +325,17 @@ def returnable_strings(functions: Sequence[Function]) -> tuple[bytes, ...]:
 
     A string that lies within another is left out, since a compiler may put the longer in its place.
     """
-    calls = (op for function in functions for op in function.body.walk() if is_unknown_call(op))
+    calls = filter(is_unknown_call, ops_of(functions))
     given = (operand.type for call in calls for operand in call.operands)
     if not any(map(holds_pointers, chain(functions[0].result_types, given))):
         return ()
     # A frozen pointer may be any object of its own side, but not a string of the other.
-    ops = (op for function in functions for op in function.body.walk())
-    if any(op.name == "freeze" and holds_pointers(op.result.type) for op in ops):
+    if any(op.name == "freeze" and holds_pointers(op.result.type) for op in ops_of(functions)):
         return ()
     variables = (each for function in functions for each in globals_of([function]).values())
     texts = dict.fromkeys(filter(None, map(text_of, variables)))
-    return tuple(
-        text for text in texts if not any(text in other for other in texts.keys() - {text})
-    )
+    inner = {text for text, other in permutations(texts, 2) if text in other}
+    return tuple(text for text in texts if text not in inner)
 
 
 def quoted(text: bytes) -> str:

@@ -61,9 +61,8 @@ def is_always_written_first(
 
 def _written_by(points_to: PointsTo, op: Op, argument: Value) -> list[tuple[int, int]]:
     """The ranges of bytes behind the argument that the op is certain to write."""
-    spans = [
-        (a.pointer, 0, a.size) for a in accesses_of(op) if a.writes and a.size and not a.is_partial
-    ]
+    writes = (access for access in accesses_of(op) if access.writes and not access.is_partial)
+    spans = [(write.pointer, 0, write.size) for write in writes if write.size]
     if op.name == "call":
         for index, operand in enumerate(op.operands):
             promises = callee_of(op).promises.of_argument(index)
@@ -99,10 +98,7 @@ def may_reach(
 
 def _without(ranges: Ranges, removed: list[tuple[int, int]]) -> Ranges:
     for start, end in removed:
-        parts = [
-            part
-            for low, high in ranges
-            for part in ((low, min(high, start)), (max(low, end), high))
-        ]
-        ranges = frozenset((low, high) for low, high in parts if low < high)
+        below = [(low, min(high, start)) for low, high in ranges]
+        above = [(max(low, end), high) for low, high in ranges]
+        ranges = frozenset((low, high) for low, high in below + above if low < high)
     return ranges

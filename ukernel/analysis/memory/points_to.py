@@ -30,7 +30,7 @@ from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Op, Value
 from ukernel.ir.promises import may_capture
-from ukernel.ir.queries import module_of
+from ukernel.ir.queries import module_of, symbol_of
 from ukernel.ir.types import (
     POINTER,
     ArrayType,
@@ -91,18 +91,14 @@ def constant_offset(op: Op, layout: DataLayout) -> int | None:
 
 def relative_targets(op: Op) -> list[Value]:
     """The pointers that a load.relative may give, if its table is a constant of the usual form."""
-    symbol = _symbol_of(op.operands[0])
+    symbol = symbol_of(op.operands[0])
     table = module_of(op).globals.get(symbol or "")
     if not table or not table.is_constant or not table.definitive_initializer:
         return []
     entries = table.definitive_initializer.operands if isinstance(table.type, ArrayType) else ()
-    if all(e.meaning == "relative" and _symbol_of(e.operands[1]) == symbol for e in entries):
+    if all(e.meaning == "relative" and symbol_of(e.operands[1]) == symbol for e in entries):
         return [entry.operands[0] for entry in entries]
     return []
-
-
-def _symbol_of(value: Value) -> str | None:
-    return str(value.op.attributes["symbol"]) if value.op and value.op.name == "global" else None
 
 
 class PointsTo:
@@ -189,13 +185,10 @@ class PointsTo:
                 self._store(self.stored_in("unknown"), [op] if gives_new_object(op) else [])
             case _ if op.has(PointerEffect.EXPOSES):
                 self._store({(root, None) for root in self.roots(op.operands[0])}, ["unknown"])
-        for result in op.results:
-            if holds_pointers(result.type):
-                self._add(self._places[result], self._made_by(op))
-        for region in op.regions:
-            for argument in region.entry.arguments if region.blocks else ():
-                if holds_pointers(argument.type):
-                    self._add(self._places[argument], self._made_by(op))
+        inside = [v for region in op.regions if region.blocks for v in region.entry.arguments]
+        for value in (*op.results, *inside):
+            if holds_pointers(value.type):
+                self._add(self._places[value], self._made_by(op))
 
     def _visit_unknown_call(self, call: Op) -> None:
         """An unknown callee may keep the pointers that it finds, and store any that it has kept."""
@@ -229,9 +222,8 @@ class PointsTo:
             return set().union(*map(self.places, relative_targets(op)))
         if op.name == "call" or op.has(PointerEffect.MAKES_FROM_ADDRESS):
             return {(root, None) for root in self.escaped}
-        yielded = (
-            value for inner in op.children() if inner.is_terminator for value in inner.operands
-        )
+        ends = (inner for inner in op.children() if inner.is_terminator)
+        yielded = (value for end in ends for value in end.operands)
         return set().union(*map(self.places, [*op.operands, *yielded]))
 
     def _loaded(self, pointer: Value) -> set[Place]:

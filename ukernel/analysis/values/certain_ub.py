@@ -6,13 +6,13 @@ those that ran before it, which is safe since it only warns. It misses much, and
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ukernel.analysis.calls import heap_function
 from ukernel.analysis.cfg.dominance import dominates
-from ukernel.analysis.cfg.graph import reverse_postorder, strong_components
+from ukernel.analysis.cfg.graph import closure, reverse_postorder, strong_components
 from ukernel.analysis.memory.accesses import MemoryAccess, accesses_of
 from ukernel.analysis.memory.locals import element_type
 from ukernel.analysis.memory.points_to import constant_offset
@@ -21,7 +21,7 @@ from ukernel.analysis.values.value_tracking import evaluate
 from ukernel.ir.accesses import NOT_SHAPED, ShapedUse
 from ukernel.ir.nodes import Constant, Function, Global, Op, Value
 from ukernel.ir.promises import find
-from ukernel.ir.queries import BRANCHES, block_of, module_of
+from ukernel.ir.queries import BRANCHES, block_of, module_of, symbol_of
 from ukernel.ir.slices import (
     indices_of,
     is_access,
@@ -107,9 +107,8 @@ class _Search:
                 yield "a signed division overflows"
 
     def _of_indices(self, op: Op) -> Iterator[str]:
-        for axis, (index, size) in enumerate(
-            zip(indices_of(op), self._shape(whole_of(op)), strict=True)
-        ):
+        axes = zip(indices_of(op), self._shape(whole_of(op)), strict=True)
+        for axis, (index, size) in enumerate(axes):
             if (number := self._number(index)) is None:
                 continue
             if number < 0:
@@ -128,7 +127,7 @@ class _Search:
         variable = self._global(root)
         if access.writes and variable and variable.is_constant:
             yield f"a store to the constant @{variable.name}"
-        offset, room = _offset(access.pointer, access.op), self._bytes_in(root, access.op)
+        offset, room = _offset(access.pointer, access.op), self._bytes_in(root)
         size = access.size or 0
         if offset is not None and room is not None and not 0 <= offset <= room - size:
             reach = f"{amount(size, 'byte')} at offset {offset}"
@@ -159,14 +158,13 @@ class _Search:
         return list(shape)
 
     def _global(self, root: Value) -> Global | None:
-        if root.op is None or root.meaning != "global" or self.function.module is None:
-            return None
-        found = self.function.module.globals.get(str(root.op.attributes["symbol"]))
+        symbol = symbol_of(root)
+        found = None if symbol is None else module_of(self.function).globals.get(symbol)
         return None if found is None or found.not_modeled else found
 
-    def _bytes_in(self, root: Value, user: Op) -> int | None:
+    def _bytes_in(self, root: Value) -> int | None:
         """The size of the object that `root` points to the start of, if that is known."""
-        layout = module_of(user).layout
+        layout = module_of(self.function).layout
         if variable := self._global(root):
             # An external array may be longer than it is declared.
             return layout.size_of(variable.type) if variable.definitive_initializer else None
@@ -184,17 +182,15 @@ def _made_by(value: Value) -> ShapedUse:
     return value.op.definition.meaning.shaped if value.op else NOT_SHAPED
 
 
-def _is_derived(reference: Value) -> bool:
-    return _made_by(reference).is_view or reference.meaning == "getelementptr"
-
-
 def _derivation(reference: Value) -> list[Value]:
     """A pointer or a memref, the one that it is derived from, and so on."""
-    chain = [reference]
+
+    def origin(value: Value) -> Sequence[Value]:
+        is_derived = _made_by(value).is_view or value.meaning == "getelementptr"
+        return value.operands[:1] if is_derived else ()
+
     # Code that is never reached may define a value by itself.
-    while _is_derived(chain[-1]) and chain[-1].operands[0] not in chain:
-        chain.append(chain[-1].operands[0])
-    return chain
+    return closure([reference], origin)
 
 
 def _root(reference: Value) -> Value:

@@ -77,7 +77,7 @@ def _unless_it_fails(
     flow: Flow, succeed: Callable[[], SymbolicValue], is_possible: SymbolicValue | None = None
 ) -> list[SymbolicValue]:
     if flow.semantics.allocation == "null":
-        succeeds = flow.freeze(flow.constant(I1, "poison"))
+        succeeds = flow.any_bit()
         succeeds = flow.select(is_possible, succeeds, is_possible) if is_possible else succeeds
     elif flow.semantics.allocation == "succeeds" and is_possible:
         succeeds = is_possible

@@ -186,9 +186,7 @@ def compare_and_exchange(
         (is_equal,) = flow.compute(lambda m, a, b: a == b, [old, expected], I1)
     succeeds = flow.freeze(is_equal)
     if weak:
-        succeeds = flow.select(
-            flow.freeze(flow.constant(I1, "poison")), succeeds, flow.number(0, I1)
-        )
+        succeeds = flow.select(flow.any_bit(), succeeds, flow.number(0, I1))
     with flow.only_if(succeeds):
         access.store(flow, new, pointer, align)
     return flow.assemble(flow.op.result.type, [flow.use(old), flow.use(succeeds)])

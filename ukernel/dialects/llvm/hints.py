@@ -172,7 +172,7 @@ _define_annotation(
 @on_values("widenable.condition", Signature("i1 ()"))
 def widenable_condition(flow: Flow) -> SymbolicValue:
     """True or false, as the compiler chooses each time that the op runs."""
-    return flow.freeze(flow.constant(I1, "poison"))
+    return flow.any_bit()
 
 
 @on_values("is.constant", Signature("i1 (any)"))

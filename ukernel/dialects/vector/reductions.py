@@ -22,7 +22,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require, require_counts, require_one_type
 from ukernel.ir.traits import PURE
-from ukernel.ir.types import I1, FloatType, Type, VectorType
+from ukernel.ir.types import FloatType, Type, VectorType
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.floating_point.floats import FloatBits
@@ -115,7 +115,7 @@ def _implied_start(flow: Flow, kind: str, type: Type) -> SymbolicValue:
     # MLIR lowers a sum of floats to start from 0.0, but folds it as if from the neutral -0.0.
     zero = flow.constant(type, 0)
     if reads_loosely(flow, "whether {} adds to 0.0 or to -0.0"):
-        return flow.select(flow.freeze(flow.constant(I1, "poison")), zero, start)
+        return flow.select(flow.any_bit(), zero, start)
     return zero
 
 

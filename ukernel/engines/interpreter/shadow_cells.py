@@ -119,7 +119,7 @@ class ShadowCells(Generic[V]):
 
 
 def _ub_if(flow: Flow, bit: SymbolicValue, reason: str) -> list[SymbolicValue]:
-    flow.ub_unless(flow.compute(lambda m, bit: ~bit, [bit], I1)[0], reason)
+    flow.ub_if(bit, reason)
     return []
 
 

@@ -54,7 +54,7 @@ def allocate(
     name = repr(flow.op.results[0]) if flow.op.results else flow.op.spelling
     filler = uninitialized(flow) if filler is None else filler
     flow.write(steps.Allocate(flow.op, size.slots, object.slots, name, kind, align, filler))
-    return flow.assemble(POINTER, [object, flow.number(0, I64)])
+    return start_of(flow, object)
 
 
 def _at_most(m: Machine, size: Bits, *, limit: int) -> Bits:
@@ -69,7 +69,15 @@ def address_of(flow: Flow, symbol: str) -> SymbolicValue:
     """A pointer to a global."""
     object = flow.fresh(OBJECT)
     flow.write(steps.Locate(flow.current, (), object.slots, symbol))
+    return start_of(flow, object)
+
+
+def start_of(flow: Flow, object: SymbolicValue) -> SymbolicValue:
     return flow.assemble(POINTER, [object, flow.number(0, I64)])
+
+
+def is_alive(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
+    return flow.compute(lambda m, which, _: m.objects.is_alive(which), [pointer], I1)[0]
 
 
 def size_of_object(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:

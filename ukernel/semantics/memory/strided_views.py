@@ -13,7 +13,7 @@ from math import gcd
 
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function
-from ukernel.ir.queries import module_of
+from ukernel.ir.queries import module_of, ops_of
 from ukernel.ir.types import I1, I64, INDEX, POINTER, MemRefType, TensorType, Type
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
@@ -22,6 +22,9 @@ from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.objects import Filler, ObjectKind
 from ukernel.semantics.values import Descriptor, extents_of
+
+# An index for each dimension.
+PerAxis = Sequence[SymbolicValue]
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,8 @@ class View:
     object: SymbolicValue
     start: SymbolicValue
     offset: SymbolicValue
-    sizes: Sequence[SymbolicValue]
-    strides: Sequence[SymbolicValue]
+    sizes: PerAxis
+    strides: PerAxis
 
     @staticmethod
     def of(flow: Flow, value: SymbolicValue) -> View:
@@ -66,7 +69,7 @@ class View:
     def allocate(
         flow: Flow,
         element: Type,
-        sizes: Sequence[SymbolicValue],
+        sizes: PerAxis,
         kind: ObjectKind = ObjectKind.TENSOR,
         filler: Filler | None = None,
         align: int = 1,
@@ -83,7 +86,7 @@ class View:
     def generate(
         flow: Flow,
         element: Type,
-        sizes: Sequence[SymbolicValue],
+        sizes: PerAxis,
         make: Callable[[list[SymbolicValue]], SymbolicValue],
     ) -> View:
         """A new tensor, with what `make` gives for the indices of each element."""
@@ -108,7 +111,7 @@ class View:
     def _at(self, offset: SymbolicValue) -> SymbolicValue:
         return self.flow.assemble(POINTER, [self.object, offset])
 
-    def load(self, indices: Sequence[SymbolicValue]) -> SymbolicValue:
+    def load(self, indices: PerAxis) -> SymbolicValue:
         pointer, inside = self._locate(indices, writes=False)
 
         def act() -> list[SymbolicValue]:
@@ -116,7 +119,7 @@ class View:
 
         return access.within_bounds(self.flow, inside, self._overrun, act, [self.element])[0]
 
-    def store(self, value: SymbolicValue, indices: Sequence[SymbolicValue]) -> None:
+    def store(self, value: SymbolicValue, indices: PerAxis) -> None:
         pointer, inside = self._locate(indices, writes=True)
 
         def act() -> None:
@@ -132,9 +135,7 @@ class View:
     def _overrun(self) -> str:
         return f"an index of {self.flow.op.spelling} is out of bounds"
 
-    def _locate(
-        self, indices: Sequence[SymbolicValue], *, writes: bool
-    ) -> tuple[SymbolicValue, SymbolicValue]:
+    def _locate(self, indices: PerAxis, *, writes: bool) -> tuple[SymbolicValue, SymbolicValue]:
         flow = self.flow
         for index in indices:
             flow.require_number(index, f"an index of {flow.op.spelling} is {{}}")
@@ -146,12 +147,7 @@ class View:
         )
         return self._at(offset), inside
 
-    def has_room_for(
-        self,
-        offsets: Sequence[SymbolicValue],
-        sizes: Sequence[SymbolicValue],
-        strides: Sequence[SymbolicValue],
-    ) -> SymbolicValue:
+    def has_room_for(self, offsets: PerAxis, sizes: PerAxis, strides: PerAxis) -> SymbolicValue:
         """Whether every element of such a slice is one of its own. Poison operands are UB."""
         flow = self.flow
         for operand in (*offsets, *sizes, *strides):
@@ -161,17 +157,12 @@ class View:
             (fits,) = flow.compute(_fits, [fits, *axis], I1)
         return fits
 
-    def slice(
-        self,
-        offsets: Sequence[SymbolicValue],
-        sizes: Sequence[SymbolicValue],
-        strides: Sequence[SymbolicValue],
-    ) -> View:
+    def slice(self, offsets: PerAxis, sizes: PerAxis, strides: PerAxis) -> View:
         """A view of some of the same elements. It checks nothing: see `has_room_for`."""
         compute, offset, steps = self.flow.compute, self.offset, []
         for start, stride, own in zip(offsets, strides, self.strides, strict=True):
             (offset,) = compute(_advance, [offset, start, own], INDEX)
-            steps += compute(_times, [stride, own], INDEX)
+            steps += compute(formulas.product, [stride, own], INDEX)
         return replace(self, offset=offset, sizes=sizes, strides=steps)
 
     def along(self, axes: Iterable[int]) -> View:
@@ -180,7 +171,7 @@ class View:
         sizes, strides = ([each[axis] for axis in axes] for each in (self.sizes, self.strides))
         return replace(self, sizes=sizes, strides=strides)
 
-    def require_sizes(self, sizes: Sequence[SymbolicValue], reason: str) -> None:
+    def require_sizes(self, sizes: PerAxis, reason: str) -> None:
         """UB unless it has these sizes."""
         for own, wanted in zip(self.sizes, sizes, strict=True):
             self.flow.ub_unless(self.flow.compute(formulas.are_equal, [own, wanted], I1)[0], reason)
@@ -205,10 +196,8 @@ def may_stray(function: Function) -> bool:
     If not, an access need only check its indices against the sizes, which spares the solver
     products.
     """
-    functions = module_of(function).functions.values()
-    return any(
-        op.definition.meaning.shaped.may_stray for each in functions for op in each.body.walk()
-    )
+    ops = ops_of(module_of(function).functions.values())
+    return any(op.definition.meaning.shaped.may_stray for op in ops)
 
 
 @lru_cache(maxsize=1)
@@ -262,7 +251,3 @@ def _fits(m: Machine, so_far: Bits, extent: Bits, offset: Bits, size: Bits, stri
 
 def _advance(m: Machine, offset: Bits, steps: Bits, stride: Bits) -> Bits:
     return offset + steps * stride
-
-
-def _times(m: Machine, a: Bits, b: Bits) -> Bits:
-    return a * b
