@@ -14,7 +14,6 @@ from ukernel.dialects.common import (
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.dialects.common.forms import (
-    INTEGER_PREDICATES,
     Cast,
     Elementwise,
     FastMath,
@@ -116,7 +115,7 @@ def _comparison(predicate: Choice, flags: FastMath | None = None) -> Format:
 
 
 BINARY, CAST = SameType(2), Cast()
-COMPARISON = _comparison(Choice(INTEGER_PREDICATES, "a comparison, such as eq or slt"))
+COMPARISON = _comparison(Choice(comparisons.PREDICATES, "a comparison, such as eq or slt"))
 SELECT = Format(
     "condition, a, b -> result",
     "$condition `,` $a `,` $b attr-dict `:` custom<Types>(type($condition), type($result))",

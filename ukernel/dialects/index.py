@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from ukernel.dialects.arith import TypedNumber
 from ukernel.dialects.common import arithmetic, bitwise, casts, comparisons, whole_values
 from ukernel.dialects.common.forms import (
-    INTEGER_PREDICATES,
     Cast,
     Elementwise,
 )
@@ -88,7 +87,10 @@ COMPARISON = _Comparison(
     "a, b -> result",
     "$predicate `(` $a `,` $b `)` attr-dict",
     predicate=Choice(
-        INTEGER_PREDICATES, "a comparison, such as eq or slt", "pred", tag="#index<cmp_predicate"
+        comparisons.PREDICATES,
+        "a comparison, such as eq or slt",
+        "pred",
+        tag="#index<cmp_predicate",
     ),
     a=INDEX,
     b=INDEX,

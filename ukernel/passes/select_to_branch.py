@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.queries import block_of
+from ukernel.ir.registry import dialect_of
 from ukernel.ir.types import I1
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.freezing import frozen
@@ -32,7 +33,7 @@ def select_to_branch(function: Function, *, no_freeze: bool = False) -> None:
         condition = original if no_freeze else frozen(original, before=select)
         freezing = "" if condition is original else ", and froze its condition"
         did(select, f"turned the select {select.result} into a branch{freezing}")
-        if select.spelling == "arith.select" or select.parent is not function:
+        if dialect_of(select.definition).name == "arith" or select.parent is not function:
             _branch_to_regions(select, condition)
         else:
             _branch_to_blocks(select, condition)

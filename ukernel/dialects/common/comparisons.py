@@ -17,6 +17,7 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.machine import Machine, on_numbers
 
 # In the order in which MLIR numbers them.
+# In the order in which MLIR's generic form numbers them.
 PREDICATES: dict[str, Callable[[Bits, Bits], Bits]] = {
     "eq": lambda a, b: a == b,
     "ne": lambda a, b: a != b,

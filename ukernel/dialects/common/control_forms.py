@@ -150,7 +150,8 @@ class Switch(Form):
         draft.attributes["cases"] = tuple(case % (1 << _width(draft)) for case in cases)
 
     def check(self, op: Op) -> None:
-        self.check_type(op, op.operands[0].type)
+        if self.limit:
+            self.limit.enforce(op, op.operands[0].type)
 
     def show(self, printer: Printer, op: Op) -> str:
         default, *edges = map(printer.edge, op.edges)

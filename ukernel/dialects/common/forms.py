@@ -16,9 +16,8 @@ if TYPE_CHECKING:
     from ukernel.syntax.mlir.printer import Printer
     from ukernel.syntax.mlir.reader import Reader
 
-# Each in the order in which MLIR numbers them.
-INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 FAST_MATH_FLAGS = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
+# In the order of their bits in the generic form.
 _OVERFLOW_FLAGS = ("nsw", "nuw")
 # The flags that are a single word, with their names in the generic form.
 _WORD_FLAGS = {"exact": "isExact", "disjoint": "isDisjoint", "nneg": "nonNeg"}

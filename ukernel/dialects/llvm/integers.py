@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ukernel.dialects.common import arithmetic, bitwise, casts, comparisons
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
-from ukernel.dialects.common.forms import INTEGER_PREDICATES
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import BINARY, CAST, comparison
 from ukernel.ir.traits import PURE, PURE_COMMUTATIVE
@@ -34,8 +33,8 @@ ops.instruction("zext", casts.zero_extend, PURE, CAST, "nneg")
 ops.instruction("sext", casts.sign_extend, PURE, CAST)
 
 _PREDICATE = Choice(
-    INTEGER_PREDICATES, 'a comparison in quotation marks, such as "slt"', quoted=True
+    comparisons.PREDICATES, 'a comparison in quotation marks, such as "slt"', quoted=True
 )
-_COMPARISON = comparison(INTEGER_PREDICATES, "eq or ult", predicate=_PREDICATE)
+_COMPARISON = comparison(comparisons.PREDICATES, "eq or ult", predicate=_PREDICATE)
 
 ops.instruction("icmp", comparisons.compare, PURE, _COMPARISON, "samesign", mlir_flags="")

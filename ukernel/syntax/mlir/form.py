@@ -60,11 +60,7 @@ class Form:
         """Enforce what the dialect adds to the meaning's type rule, once all has been read."""
         if self.limit:
             for value in (*op.used_values(), *op.results):
-                self.check_type(op, value.type)
-
-    def check_type(self, op: Op, type: Type) -> None:
-        if self.limit:
-            self.limit.enforce(op, type)
+                self.limit.enforce(op, value.type)
 
     def show(self, printer: Printer, op: Op) -> str:
         """The op's first line, from its name on."""
