@@ -12,7 +12,8 @@ from typing import TypeVar
 
 from ukernel.ir.errors import InvalidRequest
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def map_in_order(
