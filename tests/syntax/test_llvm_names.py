@@ -7,7 +7,8 @@ from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import IntegerType
 from ukernel.syntax.lines import join
-from ukernel.syntax.llvm import assign_names, lines, read
+from ukernel.syntax.llvm import lines, read
+from ukernel.syntax.llvm.names import choose_names
 
 I8 = IntegerType(8)
 OPS = definitions(Language.LLVM)
@@ -33,8 +34,8 @@ def built_function():
 
 
 def result_names(function):
-    assign_names(function)
-    return [result.name for op in function.body.walk() for result in op.results]
+    chosen = choose_names(function)
+    return [chosen.get(result) for op in function.body.walk() for result in op.results]
 
 
 def test_fresh_ir_prints_without_being_changed():

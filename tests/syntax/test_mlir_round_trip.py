@@ -14,7 +14,7 @@ from ukernel.ir.promises import Promise
 from ukernel.ir.registry import Language, definitions
 from ukernel.syntax import mlir
 from ukernel.syntax.lines import join
-from ukernel.syntax.mlir.names import assign_names
+from ukernel.syntax.mlir.names import Names
 
 SAMPLES = sorted((Path(__file__).parent / "mlir").glob("*.mlir"))
 each_sample = pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
@@ -150,8 +150,8 @@ def test_values_moved_out_of_their_regions_get_names_of_their_own():
     hoisted = entry.ops[0].regions[1].entry.ops.pop(0)
     hoisted.block = entry
     entry.ops.insert(0, hoisted)
-    assign_names(function)
-    names = [value.name for op in function.body.walk() for value in op.results]
+    chosen = Names(function.body).values
+    names = [chosen[value] for op in function.body.walk() for value in op.results]
     assert names == ["v", "v_2#0", "v_2#1", "v_1"]
 
 

@@ -91,6 +91,14 @@ def ops_in(blocks: Iterable[Block]) -> list[Op]:
     return [inner for block in blocks for op in block.ops for inner in op.walk()]
 
 
+def values_in(body: Region) -> list[Value]:
+    """The results of its ops, then the arguments of its blocks, at any depth."""
+    ops = list(body.walk())
+    regions = [body, *(region for op in ops for region in op.regions)]
+    arguments = [value for each in regions for block in each.blocks for value in block.arguments]
+    return [result for op in ops for result in op.results] + arguments
+
+
 def ops_of(functions: Iterable[Function]) -> Iterator[Op]:
     """Every op of these functions, at any depth."""
     return (op for function in functions for op in function.body.walk())

@@ -49,18 +49,14 @@ def add_functions(module: Module, snippets: Sequence[Snippet], spelling: str = "
                 raise InvalidProgram(message, arguments[value.name].position)
         for name, value in arguments.items():
             body.entry.add_argument(own.get(name) or Value(value.type, name, value.position))
-        returns = (block.ops[-1] for block in body.blocks if _returns(block))
-        results = next((types_of(op.operands) for op in returns), [])
+        ends = (block.ops[-1] for block in body.blocks if block.ops)
+        results = next((types_of(op.operands) for op in ends if op.name == "ret"), [])
         while title in module.functions or title in module.globals:
             title += "_"
         function = Function(title, types_of(body.entry.arguments), results, body=body)
         function.position, function.spelling = snippet.position, spelling
         function.is_anonymous = not snippets[1:]
         module.add(function)
-
-
-def _returns(block: Block) -> bool:
-    return bool(block.ops) and block.ops[-1].name == "ret"
 
 
 def _defined_in(body: Region) -> list[Value]:

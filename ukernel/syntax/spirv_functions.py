@@ -8,6 +8,7 @@ from ukernel.ir.dialect_types import SpirvPointer, types_within
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.promises import Promise, Promises
+from ukernel.ir.queries import ops_of
 from ukernel.ir.types import IntegerType, Type, VectorType
 
 FUNCTION_CONTROLS = ("Inline", "DontInline", "Pure", "Const")
@@ -55,7 +56,7 @@ def requirements(module: Module) -> tuple[list[str], list[str]]:
     capabilities += [f"Int{width}" for width in (8, 16, 64) if width in widths]
     if any(isinstance(type, VectorType) and type.shape[0] > 4 for type in types):
         capabilities.append("Vector16")
-    meanings = {op.name for function in functions for op in function.body.walk()}
+    meanings = {op.name for op in ops_of(functions)}
     if "bitreverse" in meanings:
         capabilities.append("BitInstructions")
         extensions.append("SPV_KHR_bit_instructions")

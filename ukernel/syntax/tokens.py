@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import TypeVar
 from unicodedata import name
 
-from ukernel.ir.errors import InvalidProgram, Position
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 
 T = TypeVar("T")
 
@@ -34,6 +34,12 @@ class Token:
     @property
     def end(self) -> int:
         return self.offset + len(self.text)
+
+    def invalid(self, message: str) -> InvalidProgram:
+        return InvalidProgram(message, self.position)
+
+    def not_modeled(self, message: str) -> NotModeled:
+        return NotModeled(message, self.position)
 
     def __str__(self) -> str:
         if self.kind == END:
@@ -147,6 +153,15 @@ class Tokens:
             raise self.expected(f"'{text}'")
         return self.next()
 
+    def expect_all(self, *texts: str) -> None:
+        for text in texts:
+            self.expect(text)
+
+    def require(self, text: str) -> None:
+        """Like `expect`, but the token is left to be read."""
+        if self.current.text != text:
+            raise self.expected(f"'{text}'")
+
     def expect_kind(self, kind: str, what: str) -> Token:
         """`what` describes the kind to the user, as in "a number"."""
         if self.current.kind != kind:
@@ -200,6 +215,20 @@ class Tokens:
         self.expect(opening)
         return [read_item() for _ in self.until(BRACKETS[opening])]
 
+    def enclosed(self, opening: str, read_item: Callable[[], T]) -> T:
+        """Read one item in brackets, such as `(a)`."""
+        self.expect(opening)
+        item = read_item()
+        self.expect(BRACKETS[opening])
+        return item
+
+    def separated(self, read_item: Callable[[], T]) -> list[T]:
+        """Read one or more items with commas between them."""
+        items = [read_item()]
+        while self.accept(","):
+            items.append(read_item())
+        return items
+
     def skip_group(self) -> None:
         """Skip the opening bracket at the cursor, and all up to and including its partner."""
         if self.current.text not in BRACKETS:
@@ -208,7 +237,7 @@ class Tokens:
         while open_brackets:
             innermost = open_brackets[-1]
             if self.at_end:
-                raise InvalidProgram(f"this {innermost} is never closed.", innermost.position)
+                raise innermost.invalid(f"this {innermost} is never closed.")
             if self.current.text in BRACKETS:
                 open_brackets.append(self.current)
             elif self.at(BRACKETS[innermost.text]):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.promises import Promise
 from ukernel.ir.types import IntegerType, Type
 from ukernel.syntax.llvm import keywords
@@ -21,17 +21,16 @@ class DetailReader:
             return Promise("captures", "none")
         if name not in keywords.ATTRIBUTES_WITH_A_TYPE:
             return Promise(name, self._detail(name))
-        if not self.tokens.accept("("):
+        if not self.tokens.at("("):
             advice = f" Today {name} names the type that is pointed to, as in {name}(i32)."
             raise self.tokens.expected("'('", advice)
-        type = self.types.read()
-        self.tokens.expect(")")
+        type = self.tokens.enclosed("(", self.types.read)
         return Promise(name, str(type), type)
 
     def _detail(self, name: str) -> str | None:
         tokens = self.tokens
         if name == "memory":
-            return self._memory()
+            return tokens.enclosed("(", self._memory)
         if name == "align" and not tokens.at("("):
             return str(read_alignment(tokens))
         if name == "alignstack" and tokens.accept("="):
@@ -41,7 +40,7 @@ class DetailReader:
                 raise tokens.expected(f"'(' after {name}")
             return None
         if name not in keywords.ATTRIBUTES_WITH_DETAIL and name not in ("align", "uwtable"):
-            raise InvalidProgram(f"{name} takes nothing in parentheses.", tokens.current.position)
+            raise tokens.current.invalid(f"{name} takes nothing in parentheses.")
         mark = tokens.mark()
         tokens.next()
         if (detail := self._inside(name)) is not None:
@@ -60,15 +59,15 @@ class DetailReader:
             case "dereferenceable" | "dereferenceable_or_null":
                 if size := read_size(tokens, "a number of bytes"):
                     return str(size)
-                raise InvalidProgram(f"{name} needs at least one byte.", tokens.previous.position)
+                raise tokens.previous.invalid(f"{name} needs at least one byte.")
             case "allockind":
                 return tokens.expect_kind("string", 'a kind such as "alloc"').text
             case "captures":
-                return self._captures()
+                return ", ".join(tokens.separated(self._captured_part))
             case "initializes":
                 return self._intervals()
             case "nofpclass" if tokens.current.kind == "number":
-                raise NotModeled("nofpclass with a number is not modeled.", tokens.current.position)
+                raise tokens.current.not_modeled("nofpclass with a number is not modeled.")
             case "nofpclass":
                 classes: list[str] = []
                 while not classes or not tokens.at(")"):
@@ -76,12 +75,9 @@ class DetailReader:
                 return " ".join(classes)
         return None
 
-    def _captures(self) -> str:
-        parts: list[str] = []
-        while not parts or self.tokens.accept(","):
-            way = "ret: " if self.tokens.accept("ret:") else ""
-            parts.append(way + self._one_of(keywords.CAPTURED_PARTS, "none, address or provenance"))
-        return ", ".join(parts)
+    def _captured_part(self) -> str:
+        way = "ret: " if self.tokens.accept("ret:") else ""
+        return way + self._one_of(keywords.CAPTURED_PARTS, "none, address or provenance")
 
     def _intervals(self) -> str:
         tokens, end = self.tokens, None
@@ -97,9 +93,7 @@ class DetailReader:
         return ", ".join(parts)
 
     def _memory(self) -> str:
-        tokens = self.tokens
-        tokens.expect("(")
-        parts: list[str] = []
+        tokens, parts = self.tokens, list[str]()
         while not parts or tokens.accept(","):
             location = ""
             if tokens.current.kind == "label" or tokens.peek(1).text == ":":
@@ -110,7 +104,6 @@ class DetailReader:
                 raise tokens.expected("a location, since the default access must come first")
             access = self._one_of(keywords.MEMORY_ACCESSES, "none, read, write or readwrite")
             parts.append(location + access)
-        tokens.expect(")")
         return ", ".join(parts)
 
     def _one_of(self, words: frozenset[str], what: str) -> str:
@@ -138,5 +131,5 @@ class DetailReader:
         token = self.tokens.current
         number = read_number(self.tokens)
         if not -(1 << type.width - 1) <= number < 1 << type.width:
-            raise InvalidProgram(f"the bound {token} does not fit in {type}.", token.position)
+            raise token.invalid(f"the bound {token} does not fit in {type}.")
         return number % (1 << type.width)

@@ -8,13 +8,7 @@ from ukernel.ir.errors import InvalidProgram, Position, suggestion
 from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises, find
 from ukernel.ir.target.abi import CONVENTION
 from ukernel.ir.target.gpu_launch import LLVM_ATTRIBUTE
-from ukernel.ir.types import (
-    POINTER,
-    IntegerType,
-    Type,
-    as_signed,
-    element_of,
-)
+from ukernel.ir.types import POINTER, IntegerType, Type, as_signed, element_of
 from ukernel.syntax import harmless
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attribute_details import DetailReader
@@ -66,8 +60,7 @@ class AttributeReader:
         tokens = self.tokens
         tokens.rewind(entity.start + 1)
         key = key_of(tokens.expect_kind("group", "the number of a group, such as #0"))
-        tokens.expect("=")
-        tokens.expect("{")
+        tokens.expect_all("=", "{")
         promises = self.of_function()
         self.reject_word(keywords.FUNCTION_ATTRIBUTES)
         tokens.expect("}")
@@ -120,7 +113,7 @@ class AttributeReader:
             message = f"{token.text} is out of order here."
         else:
             message = f"no attribute is called {token}.{suggestion(token.text, expected)}"
-        raise InvalidProgram(message, token.position)
+        raise token.invalid(message)
 
     def _of_value(self, allowed: frozenset[str], noun: str) -> list[_Found]:
         found: list[_Found] = []
@@ -128,11 +121,10 @@ class AttributeReader:
             if (token := self.tokens.current).kind == "string":
                 found += [(promise, token, None) for promise in self._string()]
                 continue
-            if self.tokens.current.text not in keywords.ATTRIBUTES:
+            if token.text not in keywords.ATTRIBUTES:
                 return found
-            token = self.tokens.next()
-            if token.text not in allowed:
-                raise InvalidProgram(f"{token.text} cannot describe {noun}.", token.position)
+            if self.tokens.next().text not in allowed:
+                raise token.invalid(f"{token.text} cannot describe {noun}.")
             if token.text == "range":
                 type, bounds = self.details.range()
                 found.append((Promise("range", bounds), token, type))
@@ -158,11 +150,9 @@ def _checked(found: list[_Found], types: Sequence[Type], first: Token) -> Promis
         if token.kind == "string":
             continue
         if not (_fits(promise.name, types[0]) if types else promise.name in _FIT_VOID):
-            message = f"{promise.name} cannot describe {show_result(types)}."
-            raise InvalidProgram(message, token.position)
+            raise token.invalid(f"{promise.name} cannot describe {show_result(types)}.")
         if range_type not in (None, *map(element_of, types)):
-            message = f"this range is of {range_type}, but the value is of {types[0]}."
-            raise InvalidProgram(message, token.position)
+            raise token.invalid(f"this range is of {range_type}, but the value is of {types[0]}.")
     return _settled([promise for promise, _, _ in found], first)
 
 
@@ -183,7 +173,7 @@ def _settled(promises: Sequence[Promise], first: Token) -> PromiseList:
     named = {promise.name: promise for promise in promises}
     for one, other in _CONFLICTS:
         if one in named and other in named:
-            raise InvalidProgram(f"{one} and {other} contradict each other.", first.position)
+            raise first.invalid(f"{one} and {other} contradict each other.")
     return tuple(named.values())
 
 
@@ -207,11 +197,8 @@ def gather(whole: PromiseList, result: PromiseList, arguments: Sequence[PromiseL
 def check_returned(
     promises: Promises, arguments: Sequence[Type], results: Sequence[Type], position: Position
 ) -> None:
-    returned = [
-        type
-        for index, type in enumerate(arguments)
-        if find(promises.of_argument(index), "returned")
-    ]
+    lists = zip(arguments, promises.arguments, strict=False)
+    returned = [type for type, own in lists if find(own, "returned")]
     if returned and returned != list(results):
         message = "only one argument can be marked returned, and it must have the result's type."
         raise InvalidProgram(message, position)

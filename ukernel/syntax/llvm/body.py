@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable
 
 from ukernel.ir.accesses import PointerEffect
-from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
+from ukernel.ir.errors import InvalidProgram, Position, suggestion
 from ukernel.ir.nodes import Block, Op, Region, Value
 from ukernel.ir.promises import as_tail_call
 from ukernel.ir.registry import Definition, Language, definitions
@@ -70,7 +70,7 @@ class BodyReader:
         opening = self.tokens.expect("{")
         if self.tokens.at("}"):
             message = "a function needs at least one instruction, such as ret."
-            raise InvalidProgram(message, self.tokens.current.position)
+            raise self.tokens.current.invalid(message)
         while not self.tokens.accept("}"):
             self._read_block(opening)
         for argument in arguments:
@@ -89,9 +89,8 @@ class BodyReader:
                 # An unlabeled block would take the number 0, which the text may use for an input.
                 block = self.body.append(Block(position=position))
             elif label or block is None or (block.ops and block.ops[-1].is_terminator):
-                block = self.body.append(
-                    self.scope.define_block(label, (label or tokens.current).position)
-                )
+                start = label or tokens.current
+                block = self.body.append(self.scope.define_block(label, start.position))
             if tokens.current.kind == "record":
                 self._skip_debug_record()
             elif tokens.mark() < self.entity.end:
@@ -123,10 +122,10 @@ class BodyReader:
         block = self.body.append(self.scope.define_block(tokens.accept_kind("label"), position))
         while not (block.ops and block.ops[-1].is_terminator):
             if tokens.mark() >= self.entity.end:
-                raise InvalidProgram("this '{' is never closed.", opening.position)
+                raise opening.invalid("this '{' is never closed.")
             if tokens.at("}") or tokens.current.kind == "label":
                 message = f"the block %{block} must end in a terminator, such as ret or br."
-                raise InvalidProgram(message, tokens.current.position)
+                raise tokens.current.invalid(message)
             if tokens.current.kind == "record":
                 self._skip_debug_record()
             else:
@@ -141,8 +140,7 @@ class BodyReader:
         is_tail = tokens.current.text in ("tail", "musttail")
         if tokens.current.text in keywords.TAIL_MARKERS:
             tokens.next()
-            if not tokens.at("call"):
-                raise tokens.expected("'call'")
+            tokens.require("call")
         if tokens.at("call") and self._skip_annotation():
             return
         if tokens.at("phi"):
@@ -166,13 +164,12 @@ class BodyReader:
         if (known := definitions(Language.LLVM).get(token.text)) and _is_instruction(known):
             return known
         if token.text in keywords.OTHER_INSTRUCTIONS:
-            raise NotModeled(f"the {token.text} instruction is not modeled.", token.position)
+            raise token.not_modeled(f"the {token.text} instruction is not modeled.")
         if token.kind != "word":
             raise self.tokens.expected("an instruction")
         if self.tokens.peek(1).text == "=":
             raise self.tokens.expected("a name", " A name begins with %.")
-        message = f"no instruction is called {token}.{_advice(token.text)}"
-        raise InvalidProgram(message, token.position)
+        raise token.invalid(f"no instruction is called {token}.{_advice(token.text)}")
 
     def _name_result(self, op: Op, name: Token | None, position: Position) -> None:
         if op.results:
@@ -228,8 +225,7 @@ class BodyReader:
         tokens.next()
         tokens.expect("void")
         if name_of(tokens.next()) == SCOPE_DECLARATION:
-            tokens.expect("(")
-            tokens.expect("metadata")
+            tokens.expect_all("(", "metadata")
             self.declared_scopes |= self.context.metadata.read_scopes()
             tokens.expect(")")
         else:
@@ -239,6 +235,5 @@ class BodyReader:
         return True
 
     def _skip_arguments(self) -> None:
-        if not self.tokens.at("("):
-            raise self.tokens.expected("'('")
+        self.tokens.require("(")
         self.tokens.skip_group()

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
-from ukernel.ir.nodes import Constant, Function, Value
+from ukernel.ir.nodes import Constant, Value
 from ukernel.ir.promises import Promise, PromiseList, Promises, find
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
@@ -127,7 +127,7 @@ def read_call_site(source: OperandReader) -> CallSite:
         _check_callee(site, source.context)
     if flags and not (site.intrinsic and set(flags) <= set(site.intrinsic.flags)):
         require_float_result(site.result_types, "call", first)
-        raise NotModeled("fast-math flags on this call are not modeled.", first.position)
+        raise first.not_modeled("fast-math flags on this call are not modeled.")
     return site
 
 
@@ -142,16 +142,16 @@ def _read_site(source: OperandReader) -> CallSite:
     arguments = [argument for argument, _ in pairs]
     if stated is not None and stated != types_of(arguments[:fixed]):
         signature = show_signature(result_types, stated, is_variadic)
-        raise InvalidProgram(f"the arguments do not match the type {signature}.", callee.position)
+        raise callee.invalid(f"the arguments do not match the type {signature}.")
     if is_variadic and (pointer or name_of(callee).startswith("llvm.")):
         message = "a variable number of arguments is modeled only for a declared function."
-        raise NotModeled(message, callee.position)
+        raise callee.not_modeled(message)
     promises = gather(attributes.of_function(), result, [promises for _, promises in pairs])
     bundles = []
     if tokens.at("["):
         intrinsic = None if pointer else intrinsic_named(name_of(callee))
         if not (intrinsic and intrinsic.form.takes_bundles):
-            raise NotModeled("operand bundles are not modeled.", tokens.current.position)
+            raise tokens.current.not_modeled("operand bundles are not modeled.")
         bundles = tokens.bracketed("[", lambda: _read_bundle(source))
     if tokens.current.line == tokens.previous.line and not _begins_instruction(tokens.current):
         attributes.reject_word(keywords.FUNCTION_ATTRIBUTES)
@@ -171,7 +171,7 @@ def _read_bundle(source: OperandReader) -> Bundle:
         case "align" | "dereferenceable", [value, Constant(number)] if value.type == POINTER:
             if 0 < number <= 1 << 32 and (name != "align" or number.bit_count() == 1):
                 return value, (Promise(name, str(number)), _NOUNDEF)
-    raise NotModeled("operand bundles of this kind are not modeled.", tag.position)
+    raise tag.not_modeled("operand bundles of this kind are not modeled.")
 
 
 def show_bundle(operand: str, promises: PromiseList) -> str:
@@ -191,7 +191,7 @@ def _callee(source: OperandReader) -> Value | None:
     """The pointer, unless the call names its function."""
     token = source.tokens.current
     if token.text == "asm":
-        raise NotModeled("inline assembly is not modeled.", token.position)
+        raise token.not_modeled("inline assembly is not modeled.")
     pointers = ("null", "undef", "poison", "inttoptr", "bitcast", "getelementptr", "addrspacecast")
     if token.kind == "local" or token.text in (*pointers, "dso_local_equivalent", "no_cfi"):
         return source.value(POINTER)
@@ -199,20 +199,18 @@ def _callee(source: OperandReader) -> Value | None:
     # Refuse it before the arguments are read, or an odd type among them would get the blame.
     name = name_of(token)
     if name.startswith("llvm.") and intrinsic_named(name) is None:
-        raise _unknown_intrinsic(name, token, source.context)
+        raise _unknown_intrinsic(token, source.context)
     return None
 
 
-def _unknown_intrinsic(
-    name: str, token: Token, context: ModuleContext
-) -> InvalidProgram | NotModeled:
+def _unknown_intrinsic(token: Token, context: ModuleContext) -> InvalidProgram | NotModeled:
+    name = name_of(token)
     stem = _without_suffix(name)
     known = [spelling for spelling in definitions(Language.LLVM) if spelling.startswith("llvm.")]
     families = keywords.OTHER_INTRINSIC_FAMILIES.union(each.split(".")[1] for each in known)
     if name in context.functions or name.split(".")[1] in families:
-        return NotModeled(f"the intrinsic {stem} is not modeled.", token.position)
-    message = f"no intrinsic is called {stem}.{suggestion(stem, known)}"
-    return InvalidProgram(message, token.position)
+        return token.not_modeled(f"the intrinsic {stem} is not modeled.")
+    return token.invalid(f"no intrinsic is called {stem}.{suggestion(stem, known)}")
 
 
 def _argument(source: OperandReader) -> tuple[Value, PromiseList]:
@@ -249,13 +247,7 @@ def _check_callee(site: CallSite, context: ModuleContext) -> None:
     if is_intrinsic and convention_named(site.convention) != "ccc":
         raise NotModeled(f"this {site.convention} call to an intrinsic is not modeled.", position)
     if callee is not None and not is_intrinsic:
-        _check_attributes(site, callee)
-
-
-def _check_attributes(site: CallSite, callee: Function) -> None:
-    position = site.callee.position
-    if find(site.promises.whole, "speculatable") and not find(
-        callee.promises.whole, "speculatable"
-    ):
-        raise InvalidProgram(f"a call can be speculatable only if {callee} is.", position)
-    site.require_no_immarg()
+        said, own = site.promises.whole, callee.promises.whole
+        if find(said, "speculatable") and not find(own, "speculatable"):
+            raise InvalidProgram(f"a call can be speculatable only if {callee} is.", position)
+        site.require_no_immarg()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import suggestion
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Definition
 from ukernel.ir.types import FloatType, Type, element_of
@@ -33,16 +33,15 @@ def read_flags(tokens: Tokens, definition: Definition) -> dict[str, Hashable]:
     while tokens.current.text in definition.flags:
         flag = tokens.next()
         if flag.text in flags:
-            raise InvalidProgram(f"{flag.text} is written twice.", flag.position)
+            raise flag.invalid(f"{flag.text} is written twice.")
         flags[flag.text] = True
     token, keyword = tokens.current, keyword_of(definition)
     if token.text in keywords.FLAGS:
-        message = f"{keyword} cannot have {token.text}: it takes {_allowed(definition)}."
-        raise InvalidProgram(message, token.position)
+        raise token.invalid(f"{keyword} cannot have {token.text}: it takes {_allowed(definition)}.")
     is_predicate = token.text in keywords.PREDICATES | keywords.FLOAT_PREDICATES
     could_be_flag = token.kind == "word" and not is_predicate and not begins_type(token)
     if could_be_flag and (advice := suggestion(token.text, definition.flags)):
-        raise InvalidProgram(f"{keyword} has no flag {token}.{advice}", token.position)
+        raise token.invalid(f"{keyword} has no flag {token}.{advice}")
     return flags
 
 
@@ -58,10 +57,9 @@ def _allowed(definition: Definition) -> str:
 def require_float_result(results: Sequence[Type], keyword: str, flag: Token) -> None:
     """For a call, a select or a phi that has a fast-math flag."""
     if not results or not holds_floats(results[0]):
-        message = f"only a {keyword} that gives a float can have {flag.text}."
-        raise InvalidProgram(message, flag.position)
+        raise flag.invalid(f"only a {keyword} that gives a float can have {flag.text}.")
     if not isinstance(element_of(results[0]), FloatType):
-        raise NotModeled(f"fast-math flags on a {results[0]} are not modeled.", flag.position)
+        raise flag.not_modeled(f"fast-math flags on a {results[0]} are not modeled.")
 
 
 def show_fast_math(op: Op) -> list[str]:

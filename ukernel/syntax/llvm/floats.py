@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 
-from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.floats import FRACTION_BITS, bits_of, infinity, value_of
 from ukernel.ir.types import FloatType
 from ukernel.syntax.tokens import Token
@@ -19,14 +18,13 @@ def float_bits(token: Token, type: FloatType) -> int:
     elif text[2] == "H" and type.width == 16 and int(text[3:], 16) < 1 << 16:
         return int(text[3:], 16)
     else:
-        raise InvalidProgram(f"{token} is not a {type}.", token.position)
+        raise token.invalid(f"{token} is not a {type}.")
     if double >> 64:
-        raise InvalidProgram(f"{token} has more than 64 bits.", token.position)
-    bits = _narrowed(double, type.width)
-    if _widened(bits, type.width) != double:
+        raise token.invalid(f"{token} has more than 64 bits.")
+    bits = _resized(double, 64, type.width)
+    if _resized(bits, type.width, 64) != double:
         nearest = show_float(bits, type)
-        message = f"no {type} is exactly {token}. The nearest is {nearest}."
-        raise InvalidProgram(message, token.position)
+        raise token.invalid(f"no {type} is exactly {token}. The nearest is {nearest}.")
     return bits
 
 
@@ -35,21 +33,13 @@ def show_float(bits: int, type: FloatType) -> str:
     if math.isfinite(number):
         digits, mark, exponent = repr(number).partition("e")
         return f"{digits}{'' if '.' in digits else '.0'}{mark}{exponent}"
-    return f"0xH{bits:04X}" if type.width == 16 else f"0x{_widened(bits, type.width):016X}"
+    return f"0xH{bits:04X}" if type.width == 16 else f"0x{_resized(bits, type.width, 64):016X}"
 
 
-def _narrowed(double: int, width: int) -> int:
-    number = value_of(double, 64)
-    return _same_nan(double, 64, width) if math.isnan(number) else bits_of(number, width)
-
-
-def _widened(bits: int, width: int) -> int:
-    number = value_of(bits, width)
-    return _same_nan(bits, width, 64) if math.isnan(number) else bits_of(number, 64)
-
-
-def _same_nan(bits: int, width: int, new_width: int) -> int:
-    """A NaN keeps its sign and the high bits of its payload."""
+def _resized(bits: int, width: int, new_width: int) -> int:
+    """The nearest float of another width. A NaN keeps its sign and the high bits of its payload."""
+    if not math.isnan(number := value_of(bits, width)):
+        return bits_of(number, new_width)
     old, new = FRACTION_BITS[width], FRACTION_BITS[new_width]
     payload = (bits % (1 << old)) << new >> old
     return (bits >> width - 1) << new_width - 1 | infinity(new_width) | (payload or 1)

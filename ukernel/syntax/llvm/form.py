@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Protocol
 
-from ukernel.ir.errors import NotModeled, Position
+from ukernel.ir.errors import Position
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Definition
 from ukernel.ir.rules import types_of
@@ -86,7 +86,7 @@ class InstructionReader(OperandReader):
     def refuse(self, definition: Definition, *words: str) -> None:
         """Stop at any of these words: they are valid here, but are not modeled."""
         if (token := self.tokens.current).text in words:
-            raise NotModeled(f"{definition.spelling} {token.text} is not modeled.", token.position)
+            raise token.not_modeled(f"{definition.spelling} {token.text} is not modeled.")
 
 
 class InstructionPrinter(Names):

@@ -57,7 +57,7 @@ class _GlobalReader:
         skip_entity(tokens, self.entity)
         if not any(token.text in _KINDS for token in tokens.since(self.entity.start)):
             message = f"the definition of {first.text} needs the word global or constant."
-            raise InvalidProgram(message, first.position)
+            raise first.invalid(message)
         tokens.rewind(self.entity.start + len(["@name", "="]))
         try:
             self._read_definition()
@@ -91,10 +91,12 @@ class _GlobalReader:
         variable.initializer = LiteralReader(self.context.types, self._use).read(variable.type)
 
     def _require_modeled(self) -> None:
-        token = self.tokens.current
-        if token.text in _NOT_MODELED:
-            message = f"{self.entity.first.text} is not modeled: {_NOT_MODELED[token.text]}."
-            raise NotModeled(message, token.position)
+        if reason := _NOT_MODELED.get(self.tokens.current.text):
+            raise self._refusal(reason)
+
+    def _refusal(self, reason: str) -> NotModeled:
+        message = f"{self.entity.first.text} is not modeled: {reason}."
+        return self.tokens.current.not_modeled(message)
 
     def _use(self, token: Token) -> None:
         self.context.require_symbol(token)
@@ -112,10 +114,7 @@ class _GlobalReader:
             elif tokens.current.text in keywords.SANITIZER_HINTS:
                 tokens.next()
             elif tokens.at("section") and not self.context.functions.keys().isdisjoint(self.used):
-                message = (
-                    f"{self.entity.first.text} is not modeled: a loader may call what it holds."
-                )
-                raise NotModeled(message, tokens.current.position)
+                raise self._refusal("a loader may call what it holds")
             elif not skip_placement(tokens):
                 raise tokens.expected("a property such as align 4")
         if tokens.current.kind in ("group", "string"):

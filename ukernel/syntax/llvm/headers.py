@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.types import IntegerType, Type
@@ -50,7 +50,8 @@ class Parameter:
 def read_convention(tokens: Tokens) -> str | None:
     if tokens.accept("cc"):
         return f"cc {read_index(tokens, 'the number of a calling convention')}"
-    if not _is_convention(tokens.current.text):
+    word = tokens.current.text
+    if word not in keywords.CALLING_CONVENTIONS and not _NUMBERED_CONVENTION.fullmatch(word):
         return None
     mark = tokens.mark()
     if tokens.next().text == "riscv_vls_cc" and tokens.at("("):
@@ -76,15 +77,9 @@ def skip_placement(tokens: Tokens) -> bool:
         tokens.expect_kind("string", "a name in quotation marks")
     elif not tokens.accept("comdat"):
         return False
-    elif tokens.accept("("):
-        tokens.expect_kind("comdat", "a name such as $f")
-        tokens.expect(")")
+    elif tokens.at("("):
+        tokens.enclosed("(", lambda: tokens.expect_kind("comdat", "a name such as $f"))
     return True
-
-
-def _is_convention(text: str) -> bool:
-    word = text.partition("(")[0]
-    return word in keywords.CALLING_CONVENTIONS or bool(_NUMBERED_CONVENTION.fullmatch(word))
 
 
 class HeaderReader:
@@ -106,7 +101,7 @@ class HeaderReader:
         parameters, is_variadic = read_up_to_dots(tokens, self._parameter)
         if is_variadic and (is_definition or name.startswith("llvm.")):
             message = "a variable number of arguments is modeled only for a declared function."
-            raise NotModeled(message, keyword.position)
+            raise keyword.not_modeled(message)
         if tokens.current.text in keywords.UNNAMED_ADDRESSES:
             modifiers.append(tokens.next().text)
         read_address_space(tokens)  # Where the code lies has no bearing on what it does.
@@ -125,7 +120,7 @@ class HeaderReader:
             modifiers=tuple(modifiers),
             is_variadic=is_variadic,
         )
-        _check(function, keyword, is_definition)
+        _check(function, keyword)
         return function, parameters
 
     def _refuse_demangled(self) -> None:
@@ -133,7 +128,7 @@ class HeaderReader:
         tokens = self.tokens
         if _DEMANGLED.match(tokens.text, tokens.previous.end):
             message = 'this name is demangled. Put it in quotation marks, as in @"f(int)".'
-            raise InvalidProgram(message, tokens.previous.position)
+            raise tokens.previous.invalid(message)
 
     def _modifiers(self, is_definition: bool) -> list[str]:
         tokens, first = self.tokens, self.tokens.current
@@ -141,7 +136,7 @@ class HeaderReader:
             fits = is_definition != (first.text == "extern_weak")
             if not fits or first.text in ("appending", "common"):
                 noun = "definition" if is_definition else "declaration"
-                raise InvalidProgram(f"a function {noun} cannot be {first.text}.", first.position)
+                raise first.invalid(f"a function {noun} cannot be {first.text}.")
         modifiers = [tokens.next().text for words in MODIFIERS if tokens.current.text in words]
         convention = read_convention(tokens)
         return [*modifiers, convention] if convention else modifiers
@@ -163,7 +158,7 @@ class HeaderReader:
             if tokens.accept("align"):
                 read_index(tokens, "an alignment")
             elif tokens.current.text in _NOT_MODELED:
-                raise NotModeled(_NOT_MODELED[tokens.current.text], tokens.current.position)
+                raise tokens.current.not_modeled(_NOT_MODELED[tokens.current.text])
             elif not skip_placement(tokens):
                 return
 
@@ -172,7 +167,7 @@ class HeaderReader:
             pass
 
 
-def _check(function: Function, keyword: Token, is_definition: bool) -> None:
+def _check(function: Function, keyword: Token) -> None:
     promises, position = function.promises, keyword.position
     check_returned(promises, function.argument_types, function.result_types, position)
     if find(promises.whole, "optnone") and not find(promises.whole, "noinline"):
@@ -188,9 +183,8 @@ def _check(function: Function, keyword: Token, is_definition: bool) -> None:
         integers = {str(index) for index, type in types if isinstance(type, IntegerType)}
         if not integers.issuperset(map(str.strip, str(allocsize.detail).split(","))):
             raise InvalidProgram("allocsize needs the places of integer arguments.", position)
-    if function.name.startswith("llvm."):
-        if is_definition:
-            message = "names that begin with llvm. are for intrinsics, which cannot be defined."
-            raise InvalidProgram(message, position)
-    else:
+    if not function.name.startswith("llvm."):
         check_immediates(promises, position)
+    elif keyword.text == "define":
+        message = "names that begin with llvm. are for intrinsics, which cannot be defined."
+        raise InvalidProgram(message, position)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.syntax.tokens import Token, Tokens
 
 _LETTER = r"[-a-zA-Z$._0-9]"
@@ -49,7 +48,7 @@ def key_of(token: Token) -> str | int:
     if text[0] == '"':
         name = _canonical(text[1:-1])
         if "\\00" in name:
-            raise InvalidProgram("a name cannot hold a null character.", token.position)
+            raise token.invalid("a name cannot hold a null character.")
         return name
     return _small_number(text, token) if text.isdigit() else text
 
@@ -93,7 +92,7 @@ def _canonical(quoted: str) -> str:
 def read_number(tokens: Tokens) -> int:
     token = tokens.expect_kind("number", "a whole number")
     if len(token.text) > MAX_DIGITS:
-        raise NotModeled(f"numbers of over {MAX_DIGITS} digits are not modeled.", token.position)
+        raise token.not_modeled(f"numbers of over {MAX_DIGITS} digits are not modeled.")
     if token.text[0] not in "us":
         return int(token.text)
     number = int(token.text[3:], 16)
@@ -103,32 +102,33 @@ def read_number(tokens: Tokens) -> int:
 
 def read_index(tokens: Tokens, what: str) -> int:
     """A small number without a sign. `what` describes it to the user."""
-    if tokens.current.kind != "number" or not tokens.current.text.isdigit():
-        raise tokens.expected(what)
-    token = tokens.next()
+    token = _read_digits(tokens, what)
     return _small_number(token.text, token)
 
 
 def read_size(tokens: Tokens, what: str) -> int:
     """A number of up to 64 bits without a sign."""
-    token = tokens.current
-    if token.kind != "number" or not token.text.isdigit():
-        raise tokens.expected(what)
+    token = _read_digits(tokens, what)
     if len(token.text) > MAX_DIGITS or int(token.text) >> 64:
-        raise InvalidProgram(f"the number in {token} is too large.", token.position)
-    return int(tokens.next().text)
+        raise token.invalid(f"the number in {token} is too large.")
+    return int(token.text)
+
+
+def _read_digits(tokens: Tokens, what: str) -> Token:
+    if not tokens.current.text.isdigit():
+        raise tokens.expected(what)
+    return tokens.expect_kind("number", what)
 
 
 def read_alignment(tokens: Tokens) -> int:
     align = read_size(tokens, "an alignment")
     if align.bit_count() != 1 or align > 1 << 32:
-        message = "an alignment must be a power of two, up to 2^32."
-        raise InvalidProgram(message, tokens.previous.position)
+        raise tokens.previous.invalid("an alignment must be a power of two, up to 2^32.")
     return align
 
 
 def _small_number(digits: str, token: Token) -> int:
     digits = digits.lstrip("0") or "0"
     if not is_numbered(digits):
-        raise InvalidProgram(f"the number in {token} is too large.", token.position)
+        raise token.invalid(f"the number in {token} is too large.")
     return int(digits)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 from ukernel.ir.dialect_types import keeps_elements
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
@@ -63,8 +64,7 @@ class LiteralReader:
                 return self._aggregate(type, "}", type.fields, depth)
             case "<", StructType(packed=True):
                 tokens.next()
-                if not tokens.at("{"):
-                    raise tokens.expected("'{'")
+                tokens.require("{")
                 packed = self._aggregate(type, "}", type.fields, depth)
                 tokens.expect(">")
                 return packed
@@ -74,9 +74,7 @@ class LiteralReader:
                 return self._aggregate(type, ">", [element], depth, length)
             case "splat", VectorType((length,), element):
                 tokens.next()
-                tokens.expect("(")
-                part = self._typed(element, depth)
-                tokens.expect(")")
+                part = tokens.enclosed("(", partial(self._typed, element, depth))
                 return _assembled(type, token, [part] * length)
             case "c", ArrayType() if tokens.peek(1).kind == "string":
                 return self._string(type)
@@ -120,7 +118,7 @@ class LiteralReader:
         token = self.tokens.next()
         data = bytes_of(self.tokens.next().text[1:-1])
         if type != (written := ArrayType(len(data), I8)):
-            raise InvalidProgram(f"this string is a {written}, not a {type}.", token.position)
+            raise token.invalid(f"this string is a {written}, not a {type}.")
         return literal("constant", type, token, value=tuple(data) if any(data) else 0)
 
     def _cast(self, type: Type, depth: int) -> Value:
@@ -129,10 +127,10 @@ class LiteralReader:
         operand = self.read(self.types.read_of_value(), depth + 1)
         self.tokens.expect("to")
         if self.types.read() != type:
-            raise InvalidProgram(f"this {token.text} must give {type}.", token.position)
+            raise token.invalid(f"this {token.text} must give {type}.")
         self.tokens.expect(")")
-        spelling = _bitcast_between(operand.type, type) if token.text == "bitcast" else token.text
-        op = literal(spelling, type, token, [operand]).op
+        is_across = token.text == "bitcast" and not keeps_elements(operand.type, type)
+        op = literal("bitcast across" if is_across else token.text, type, token, [operand]).op
         assert op is not None
         op.definition.meaning.type_rule(op)
         return op.result
@@ -169,19 +167,19 @@ class LiteralReader:
         if token.text not in ("getelementptr", "bitcast"):
             raise self._refusal(POINTER)
         if depth > 2 * MAX_NESTING:
-            raise NotModeled("so deep a constant expression is not modeled.", token.position)
+            raise token.not_modeled("so deep a constant expression is not modeled.")
         if tokens.accept("bitcast"):  # A relic of typed pointers, which changes nothing.
             tokens.expect("(")
             pointer = self._typed(POINTER, depth)
             tokens.expect("to")
             if self.types.read() != POINTER:
-                raise InvalidProgram("a bitcast of a pointer must give a pointer.", token.position)
+                raise token.invalid("a bitcast of a pointer must give a pointer.")
             tokens.expect(")")
             return pointer
         definition = definitions(Language.LLVM)[tokens.next().text]
         attributes = read_flags(tokens, definition)
         if tokens.at("inrange"):
-            raise NotModeled("inrange is not modeled.", tokens.current.position)
+            raise tokens.current.not_modeled("inrange is not modeled.")
         tokens.expect("(")
         attributes["element"] = self.types.read_accessed(ADDRESS_EXAMPLE)
         operands: list[Value] = []
@@ -189,9 +187,7 @@ class LiteralReader:
             if operands:
                 tokens.expect(",")
             if isinstance(own := self.types.read(), VectorType):
-                raise NotModeled(
-                    "vectors in a constant getelementptr are not modeled.", token.position
-                )
+                raise token.not_modeled("vectors in a constant getelementptr are not modeled.")
             operands.append(self.read(own, depth + 1))
         op = Op(definition, operands, [type], attributes, position=token.position)
         # The verifier does not visit what lies deep in a literal or in an initializer.
@@ -201,13 +197,11 @@ class LiteralReader:
     def _refusal(self, type: Type) -> InvalidProgram | NotModeled:
         token, following = self.tokens.current, self.tokens.peek(1)
         if token.text in keywords.CONSTANT_EXPRESSIONS and following.text in ("(", "nuw", "nsw"):
-            return NotModeled(f"{token.text} as a constant is not modeled.", token.position)
+            return token.not_modeled(f"{token.text} as a constant is not modeled.")
         if token.text == "getelementptr" and isinstance(type, VectorType):
-            return NotModeled(
-                "vectors in a constant getelementptr are not modeled.", token.position
-            )
+            return token.not_modeled("vectors in a constant getelementptr are not modeled.")
         if token.text in keywords.CODE_ADDRESSES and type == POINTER:
-            return NotModeled("pointers to code are not modeled.", token.position)
+            return token.not_modeled("pointers to code are not modeled.")
         if token.kind == "local":
             return self.tokens.expected("a constant")
         return self.tokens.expected(f"a value of type {type}", self._advice(type))
@@ -240,10 +234,6 @@ def literal(
 ) -> Value:
     definition = definitions(Language.LLVM)[spelling]
     return Op(definition, parts, [type], attributes, position=token.position).result
-
-
-def _bitcast_between(before: Type, after: Type) -> str:
-    return "bitcast" if keeps_elements(before, after) else "bitcast across"
 
 
 def _zero(type: Type, token: Token) -> Value:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from operator import eq
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import MetadataNode, Promise, find
 from ukernel.ir.types import I64, POINTER, FloatType, IntegerType, as_signed, element_of
@@ -50,7 +50,7 @@ class MetadataReader:
         self.tokens.accept("distinct")
         if self.tokens.at("metadata"):
             message = "this is from before LLVM 3.6. Today a node has no word metadata in it."
-            raise InvalidProgram(message, self.tokens.current.position)
+            raise self.tokens.current.invalid(message)
         self.skip()
         require_end(self.tokens, entity)
 
@@ -58,19 +58,16 @@ class MetadataReader:
         """Refuse a `!name = !{...}` of the module, unless it is known to be harmless."""
         tokens, name = self.tokens, entity.first
         if name.text != "!llvm.module.flags":
-            if name.text[1:] not in harmless.NAMED_METADATA:
-                raise NotModeled(f"the metadata {name.text} is not modeled.", name.position)
+            _require_harmless(name, harmless.NAMED_METADATA)
             return
         tokens.rewind(entity.start + len(["!name", "=", "!", "{"]))
         for _ in tokens.until("}"):
             with self._inside(tokens.mark()):
                 flag = tokens.peek(len(["i32", "1", ",", "!"]))
             if flag.kind != "string":
-                raise InvalidProgram(
-                    'a module flag needs a name, as in !{i32 1, !"name", i32 4}.', flag.position
-                )
+                raise flag.invalid('a module flag needs a name, as in !{i32 1, !"name", i32 4}.')
             if flag.text[1:-1] not in harmless.MODULE_FLAGS:
-                raise NotModeled(f"the module flag {flag.text} is not modeled.", flag.position)
+                raise flag.not_modeled(f"the module flag {flag.text} is not modeled.")
             self.skip()
 
     def skip_attachment(self) -> bool:
@@ -89,7 +86,7 @@ class MetadataReader:
                 if not is_debug_info:
                     message = f"the metadata {token.text} is never defined."
                     advice = " Copy its definition too, or delete this use of it."
-                    raise InvalidProgram(message + advice, token.position)
+                    raise token.invalid(message + advice)
                 self.tokens.is_standard = False
 
     def read_attachments(self, op: Op | None, is_call: bool = False) -> None:
@@ -105,8 +102,7 @@ class MetadataReader:
                     op.attributes["mustprogress"] = True
             elif kind.text == "!range":
                 if not (op and op.results and (is_call or op.name == "load")):
-                    message = "!range can only describe the result of a call or a load."
-                    raise InvalidProgram(message, kind.position)
+                    raise kind.invalid("!range can only describe the result of a call or a load.")
                 _promise(op, self._range(node, op, kind), kind)
             elif op and is_call and op.results and kind.text == "!noundef":
                 _promise(op, Promise("noundef"), kind)
@@ -120,7 +116,7 @@ class MetadataReader:
             elif op and op.name in ("load", "store"):
                 self._read_of_access(op, node, kind)
             else:
-                raise NotModeled(f"{kind.text} on this instruction is not modeled.", kind.position)
+                raise kind.not_modeled(f"{kind.text} on this instruction is not modeled.")
 
     def _read_of_access(self, op: Op, node: int, kind: Token) -> None:
         name = kind.text[1:]
@@ -131,25 +127,22 @@ class MetadataReader:
         if name != "nonnull" and name not in WITH_A_NUMBER:
             return _promise_as_a_whole(op, Promise(name))
         if not op.results or op.result.type != POINTER:
-            message = f"{kind.text} can only describe a pointer that is loaded."
-            raise InvalidProgram(message, kind.position)
+            raise kind.invalid(f"{kind.text} can only describe a pointer that is loaded.")
         with self._inside(node) as is_list:
             number = None
             if is_list and name in WITH_A_NUMBER and self.tokens.accept(str(I64)):
-                is_size = name != "align"
-                number = (
-                    read_size(self.tokens, "a size") if is_size else read_alignment(self.tokens)
-                )
+                tokens = self.tokens
+                number = read_alignment(tokens) if name == "align" else read_size(tokens, "a size")
             if not is_list or not self.tokens.at("}") or (number is None) != (name == "nonnull"):
                 example = "!{}" if name == "nonnull" else "!{i64 4}"
-                raise InvalidProgram(f"{kind.text} needs a node such as {example}.", kind.position)
+                raise kind.invalid(f"{kind.text} needs a node such as {example}.")
         return _promise(op, Promise(name, None if number is None else str(number)), kind)
 
     def _classes(self, node: int, kind: Token) -> str:
         with self._inside(node) as is_list:
             mask = read_number(self.tokens) if is_list and self.tokens.accept("i32") else 0
             if not 0 < mask < 1024 or not self.tokens.at("}"):
-                raise InvalidProgram("!nofpclass needs a node such as !{i32 3}.", kind.position)
+                raise kind.invalid("!nofpclass needs a node such as !{i32 3}.")
         return str(mask)
 
     def read_scopes(self) -> frozenset[str]:
@@ -187,7 +180,7 @@ class MetadataReader:
     def _read_scopes_of(self, op: Op, node: int, kind: Token) -> None:
         """`!alias.scope` lists the scopes of an access, and `!noalias` those that it avoids."""
         if op.name == "call" and kind.text == "!alias.scope":
-            raise NotModeled("!alias.scope on a call is not modeled.", kind.position)
+            raise kind.not_modeled("!alias.scope on a call is not modeled.")
         self.tokens.rewind(node)
         scopes = " ".join(sorted(self.read_scopes()))
         _promise_as_a_whole(op, Promise(kind.text[1:], scopes))
@@ -196,9 +189,9 @@ class MetadataReader:
         """`!tbaa` is for type-based alias analysis: it gives the C type of an access."""
         if not is_call and op.name not in ("load", "store"):
             if op.definition.meaning.accesses:
-                raise NotModeled(f"{kind.text} on {op.spelling} is not modeled.", kind.position)
+                raise kind.not_modeled(f"{kind.text} on {op.spelling} is not modeled.")
             if kind.text == "!tbaa":
-                raise InvalidProgram("!tbaa can only describe an access to memory.", kind.position)
+                raise kind.invalid("!tbaa can only describe an access to memory.")
             return
         self._items_left = _MOST_ITEMS
         node = self._tree(mark, kind)
@@ -261,8 +254,7 @@ class MetadataReader:
                             # A property may carry a value that switches it off.
                             found |= tokens.peek(4).text not in ("false", "0")
                         elif name.text[1:-1] not in harmless.LOOP_PROPERTIES:
-                            message = f"the loop property {name.text} is not modeled."
-                            raise NotModeled(message, name.position)
+                            raise name.not_modeled(f"the loop property {name.text} is not modeled.")
                 skip_node(tokens)
             else:
                 tokens.next()
@@ -274,26 +266,24 @@ class MetadataReader:
             for _ in self.tokens.until("}") if is_list else ():
                 if self._types.read() != type or not isinstance(type, IntegerType):
                     message = f"the bounds of this !range must be of {type}, like the result."
-                    raise InvalidProgram(message, kind.position)
+                    raise kind.invalid(message)
                 truth = self.tokens.accept("true") or self.tokens.accept("false")
                 number = int(truth.text == "true") if truth else read_number(self.tokens)
                 bounds.append(number % (1 << type.width))
         if not bounds or len(bounds) % 2 or any(map(eq, bounds[::2], bounds[1::2])):
-            raise InvalidProgram("!range needs pairs of bounds that differ.", kind.position)
+            raise kind.invalid("!range needs pairs of bounds that differ.")
         if len(bounds) > 2:
             assert isinstance(type, IntegerType)
             if not _are_apart_and_in_order(bounds, type.width):
-                message = "the intervals of a !range must lie apart, in signed order."
-                raise InvalidProgram(message, kind.position)
+                raise kind.invalid("the intervals of a !range must lie apart, in signed order.")
             if op.name != "load":
-                message = "a !range of several intervals is modeled only on a load."
-                raise NotModeled(message, kind.position)
+                raise kind.not_modeled("a !range of several intervals is modeled only on a load.")
         return Promise("range", tuple(bounds))
 
 
-def _require_harmless(kind: Token) -> None:
-    if kind.text[1:] not in harmless.METADATA:
-        raise NotModeled(f"the metadata {kind.text} is not modeled.", kind.position)
+def _require_harmless(kind: Token, names: harmless.Names = harmless.METADATA) -> None:
+    if kind.text[1:] not in names:
+        raise kind.not_modeled(f"the metadata {kind.text} is not modeled.")
 
 
 def _are_apart_and_in_order(bounds: list[int], width: int) -> bool:
@@ -304,7 +294,7 @@ def _are_apart_and_in_order(bounds: list[int], width: int) -> bool:
 
 
 def _odd_node(kind: Token) -> NotModeled:
-    return NotModeled(f"this kind of {kind.text} is not modeled.", kind.position)
+    return kind.not_modeled(f"this kind of {kind.text} is not modeled.")
 
 
 def _access_type(tag: MetadataNode, kind: Token) -> str:
@@ -334,4 +324,4 @@ def _promise(op: Op, promise: Promise, kind: Token) -> None:
     if earlier is None:
         op.promises = replace(op.promises, result=(*op.promises.result, promise))
     elif earlier != promise:
-        raise NotModeled(f"two different values for {promise.name} are not modeled.", kind.position)
+        raise kind.not_modeled(f"two different values for {promise.name} are not modeled.")

@@ -13,15 +13,6 @@ from ukernel.syntax.llvm.lexer import is_numbered, spell_local
 Named = Value | Block
 
 
-def assign_names(function: Function) -> None:
-    """Name, in place, each value and block whose name is missing, taken or out of order."""
-    for item, name in choose_names(function).items():
-        if isinstance(item, Block):
-            item.label = name
-        else:
-            item.name = name
-
-
 def choose_names(function: Function) -> dict[Named, str]:
     wanted = {
         item: (item.label if isinstance(item, Block) else item.name) or ""

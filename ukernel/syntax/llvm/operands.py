@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import suggestion
 from ukernel.ir.nodes import Block, Edge, Function, Global, Value
 from ukernel.ir.types import Type
 from ukernel.syntax.llvm.attributes import AttributeReader
@@ -33,10 +33,10 @@ class ModuleContext:
     def require_symbol(self, token: Token) -> None:
         name = name_of(token)
         if name in self.functions and name.startswith("llvm."):
-            raise InvalidProgram("an intrinsic has no address.", token.position)
+            raise token.invalid("an intrinsic has no address.")
         if name not in self.variables and name not in self.functions:
             advice = suggestion(token.text, map(spell_global, [*self.variables, *self.functions]))
-            raise InvalidProgram(f"{token.text} is never defined.{advice}", token.position)
+            raise token.invalid(f"{token.text} is never defined.{advice}")
 
 
 class OperandReader:
@@ -49,7 +49,7 @@ class OperandReader:
     def _use_global(self, token: Token) -> None:
         self.context.require_symbol(token)
         if (variable := self.context.globals.get(name_of(token))) and variable.not_modeled:
-            raise NotModeled(variable.not_modeled.message, token.position)
+            raise token.not_modeled(variable.not_modeled.message)
 
     def type(self) -> Type:
         return self.context.types.read_of_value()

@@ -54,10 +54,7 @@ def _beginning(tokens: Tokens) -> str | None:
     if token.kind == "word":
         if token.text in _KEYWORDS:
             return token.text
-        if (
-            token.text in ("target", "module")
-            and (token.text, tokens.peek(1).text) in _KEYWORD_PAIRS
-        ):
+        if token.text in _FIRST_WORDS and (token.text, tokens.peek(1).text) in _KEYWORD_PAIRS:
             return token.text
     elif token.kind == "local":
         if tokens.peek(2).text == "type" and tokens.peek(1).text == "=":
@@ -80,7 +77,7 @@ def by_name(entities: list[Entity], kind: str) -> dict[str | int, Entity]:
     found: dict[str | int, Entity] = {}
     for entity in entities:
         if entity.kind == kind and found.setdefault(key_of(entity.first), entity) is not entity:
-            raise InvalidProgram(f"{entity.first.text} is defined twice.", entity.first.position)
+            raise entity.first.invalid(f"{entity.first.text} is defined twice.")
     return found
 
 
@@ -106,7 +103,7 @@ def skip_entity(tokens: Tokens, entity: Entity) -> None:
         if token.text in BRACKETS:
             tokens.skip_group()
             if tokens.mark() > entity.end:
-                raise InvalidProgram(f"this {token} is never closed.", token.position)
+                raise token.invalid(f"this {token} is never closed.")
         elif token.text in BRACKETS.values() or _is_misspelled_keyword(tokens):
             raise stray_text(tokens)
         else:

@@ -38,8 +38,7 @@ def read_phi(source: OperandReader) -> tuple[Type, list[Incoming]]:
         if not tokens.at(",") or tokens.peek(1).kind == "metadata":
             break
         tokens.next()
-        if not tokens.at("["):
-            raise tokens.expected("'['")
+        tokens.require("[")
     return type, entries
 
 
@@ -59,7 +58,11 @@ def connect(body: Region, phis: dict[Value, list[Incoming]]) -> None:
         for block, edges in edges_from.items():
             values = values_from.get(block, [])
             if len(values) != len(edges):
-                raise _wrong_count(phi, block, len(edges), len(values))
+                counts = f"{len(edges)}, not {len(values)}"
+                message = f"this phi must list %{block} once per edge from there: {counts}."
+                if not values:
+                    message = f"this phi has no value for the edge from %{block}."
+                raise InvalidProgram(message, phi.position)
             for edge, value in zip(edges, values, strict=True):
                 arguments[edge].append(value)
     for edge, values in arguments.items():
@@ -80,10 +83,3 @@ def _values_by_block(
             raise InvalidProgram(f"this phi has two different values for {name}.", position)
         values.append(entry.value)
     return values_from
-
-
-def _wrong_count(phi: Value, block: Block, edges: int, values: int) -> InvalidProgram:
-    message = f"this phi has no value for the edge from %{block}."
-    if values:
-        message = f"this phi must list %{block} once per edge from there: {edges}, not {values}."
-    return InvalidProgram(message, phi.position)

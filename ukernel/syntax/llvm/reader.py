@@ -96,8 +96,7 @@ class _ModuleReader:
                 self._keep(entity)
             case "comdat":
                 self.tokens.next()
-                self.tokens.expect("=")
-                self.tokens.expect("comdat")
+                self.tokens.expect_all("=", "comdat")
                 self.tokens.expect_kind("word", "a kind of comdat, such as any")
                 require_end(self.tokens, entity)
                 self._keep(entity)
@@ -122,7 +121,7 @@ class _ModuleReader:
         elif name == "triple":
             self.triple = text
         elif name == "asm" and not harmless.is_module_assembly(text):
-            raise NotModeled("inline assembly in a module is not modeled.", string.position)
+            raise string.not_modeled("inline assembly in a module is not modeled.")
 
     def _check_type(self, entity: Entity) -> None:
         skip_entity(self.tokens, entity)
@@ -134,9 +133,8 @@ class _ModuleReader:
         try:
             function, parameters = self.headers.read(entity)
         except NotModeled as reason:
-            function = Function(
-                name_of(self._skip_function(entity)), position=entity.first.position
-            )
+            name = name_of(self._skip_function(entity))
+            function = Function(name, position=entity.first.position)
             function.not_modeled = reason.with_traceback(None)
             words = [token.text for token in self.tokens.since(entity.start)[: len(MODIFIERS) + 1]]
             function.modifiers = tuple(w for w in words if any(w in some for some in MODIFIERS))
@@ -147,8 +145,7 @@ class _ModuleReader:
             if entity.kind == "define":
                 self.bodies.append((function, parameters, entity, self.tokens.mark()))
             elif self.tokens.at("{"):
-                message = "a declaration has no body. Did you mean define?"
-                raise InvalidProgram(message, self.tokens.current.position)
+                raise self.tokens.current.invalid("a declaration has no body. Did you mean define?")
             else:
                 require_end(self.tokens, entity)
         self._add(function)
@@ -178,11 +175,11 @@ class _ModuleReader:
         skip_entity(self.tokens, entity)
         if entity.kind == "define" and self.tokens.previous.text != "}":
             message = f"expected this function to end in '}}', but found {self.tokens.previous}."
-            raise InvalidProgram(message, self.tokens.previous.position)
+            raise self.tokens.previous.invalid(message)
         for token in self.tokens.since(entity.start):
             if token.kind == "global":
                 return token
-        raise InvalidProgram("a function needs a name, such as @f.", entity.first.position)
+        raise entity.first.invalid("a function needs a name, such as @f.")
 
     def _keep(self, entity: Entity) -> None:
         """Keep the text of an entity, without what refers to the groups and metadata we drop."""

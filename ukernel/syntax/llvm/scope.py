@@ -19,17 +19,15 @@ class Scope:
 
     def use_value(self, token: Token, type: Type) -> Value:
         key = key_of(token)
-        if key in self._defined:
-            return _as_value(self._defined[key], type, token)
-        earlier, _ = self._awaited.setdefault(key, (Value(type), token))
-        return _as_value(earlier, type, token)
+        found = self._defined.get(key) or self._awaited.setdefault(key, (Value(type), token))[0]
+        return _as_value(found, type, token)
 
     def use_block(self, token: Token) -> Block:
         key = key_of(token)
-        if key in self._defined:
-            return _as_block(self._defined[key], token)
-        earlier, _ = self._awaited.setdefault(key, (Block(), token))
-        return _as_block(earlier, token)
+        found = self._defined.get(key) or self._awaited.setdefault(key, (Block(), token))[0]
+        if isinstance(found, Value):
+            raise _not_a_block(token)
+        return found
 
     def define_value(self, token: Token | None, value: Value, position: Position) -> Value:
         """Name a value. If the name was used earlier, keep the Value that this returns instead."""
@@ -74,8 +72,8 @@ class Scope:
             known = [str(key) for key, each in self._defined.items() if isinstance(each, kind)]
             advice = suggestion(use.text[1:], known).replace("mean ", "mean %")
             if isinstance(awaited, Block):
-                raise InvalidProgram(f"no block is called {use.text}.{advice}", use.position)
-            raise InvalidProgram(f"{use.text} is never defined.{advice}", use.position)
+                raise use.invalid(f"no block is called {use.text}.{advice}")
+            raise use.invalid(f"{use.text} is never defined.{advice}")
 
     def _claim(self, token: Token | None) -> str | int:
         """What has no name takes the next number. Numbers may skip ahead, but never go back."""
@@ -88,10 +86,10 @@ class Scope:
             message = f"%{key} is already defined on line {position.line}."
             if isinstance(key, int) and isinstance(self._defined[key], Block):
                 message = f"%{key} is already the number of the block on line {position.line}."
-            raise InvalidProgram(message, token.position)
+            raise token.invalid(message)
         elif isinstance(key, int) and key < self._next_number:
             message = f"numbered names must rise, so this one must be %{self._next_number} or more."
-            raise InvalidProgram(message, token.position)
+            raise token.invalid(message)
         if isinstance(key, int):
             self._next_number = key + 1
         return key
@@ -101,20 +99,13 @@ def _as_value(found: Value | Block, type: Type, use: Token) -> Value:
     if isinstance(found, Block):
         raise _not_a_value(use)
     if found.type is not type and not is_same_type(found.type, type):
-        message = f"{use.text} has the type {found.type}, but here it is used as {type}."
-        raise InvalidProgram(message, use.position)
-    return found
-
-
-def _as_block(found: Value | Block, use: Token) -> Block:
-    if isinstance(found, Value):
-        raise _not_a_block(use)
+        raise use.invalid(f"{use.text} has the type {found.type}, but here it is used as {type}.")
     return found
 
 
 def _not_a_value(use: Token) -> InvalidProgram:
-    return InvalidProgram(f"{use.text} is a block, but here it is used as a value.", use.position)
+    return use.invalid(f"{use.text} is a block, but here it is used as a value.")
 
 
 def _not_a_block(use: Token) -> InvalidProgram:
-    return InvalidProgram(f"{use.text} is a value, but here it is used as a block.", use.position)
+    return use.invalid(f"{use.text} is a value, but here it is used as a block.")

@@ -73,7 +73,7 @@ def read_address_space(tokens: Tokens) -> int:
         return 0
     tokens.expect("(")
     if tokens.current.kind == "string":
-        raise NotModeled("an address space with a name is not modeled.", keyword.position)
+        raise keyword.not_modeled("an address space with a name is not modeled.")
     space = read_index(tokens, "the number of an address space")
     tokens.expect(")")
     return space
@@ -113,9 +113,8 @@ class TypeReader:
         if tokens.accept(","):
             return type
         if tokens.previous.text != "*":
-            raise tokens.expected(
-                "','", f" A {example.split()[0]} names two types, as in {example}."
-            )
+            advice = f" A {example.split()[0]} names two types, as in {example}."
+            raise tokens.expected("','", advice)
         last_star = tokens.mark() - 1
         tokens.rewind(start)
         type = self.read(end=last_star)
@@ -126,12 +125,8 @@ class TypeReader:
     def read(self, depth: int = 0, end: int | None = None) -> Type:
         """Stop at the token `end`, if given: a `*` that is not to be part of the type."""
         tokens, first = self.tokens, self.tokens.current
-        if (
-            first.kind == "local"
-            and tokens.mark() + 1 != end
-            and tokens.peek(1).text == "*"
-            and key_of(first) in self._definitions
-        ):
+        is_starred = first.kind == "local" and tokens.peek(1).text == "*"
+        if is_starred and tokens.mark() + 1 != end and key_of(first) in self._definitions:
             # `%node*` is a pointer. Leave %node unread: it may be opaque, or contain this pointer.
             tokens.next()
             type: Type = POINTER
@@ -143,15 +138,13 @@ class TypeReader:
         if first.text == "ptr":
             type = PointerType(space=read_address_space(tokens))
         elif tokens.at("addrspace") and read_address_space(tokens):
-            raise NotModeled(
-                "a typed pointer with an address space is not modeled.", first.position
-            )
+            raise first.not_modeled("a typed pointer with an address space is not modeled.")
         # LLVM still reads `i8*`, the old way to write `ptr`.
         while tokens.mark() != end and (tokens.at("*") or self._at_function_pointer(0)):
             if tokens.at("("):
                 tokens.skip_group()
             elif first.text == "ptr":
-                raise InvalidProgram("a pointer to a pointer is just ptr.", tokens.current.position)
+                raise tokens.current.invalid("a pointer to a pointer is just ptr.")
             tokens.next()
             type = POINTER
         return type
@@ -187,9 +180,9 @@ class TypeReader:
         token = self.tokens.current
         if token.text in OTHER_TYPES:
             kind = ", such as convergence tokens," * (token.text == "token")
-            return NotModeled(f"values of type {token.text}{kind} are not modeled.", token.position)
+            return token.not_modeled(f"values of type {token.text}{kind} are not modeled.")
         if token.text == "void":
-            return InvalidProgram("no value can have the type void.", token.position)
+            return token.invalid("no value can have the type void.")
         advice = ""
         if re.fullmatch("[usI][0-9]{1,4}", token.text):
             advice = f" Did you mean i{token.text[1:]}?"
@@ -245,7 +238,7 @@ class TypeReader:
             if self._definitions:
                 known = [entity.first.text for entity in self._definitions.values()]
                 message = f"no type is called {token.text}.{suggestion(token.text, known)}"
-            raise InvalidProgram(message, token.position)
+            raise token.invalid(message)
         if key not in self._named:
             # This stands for the type while it is being read, in case it contains itself.
             self._named[key] = NotModeled("a struct that contains itself is not modeled.")
@@ -257,25 +250,22 @@ class TypeReader:
             self.tokens.rewind(mark)
         type = self._named[key]
         if isinstance(type, NotModeled):
-            raise NotModeled(type.message, token.position)
+            raise token.not_modeled(type.message)
         return type
 
     def _definition(self, entity: Entity, name: str, depth: int) -> Type:
         self.tokens.rewind(entity.start + len(["%name", "=", "type"]))
         if self.tokens.at("opaque"):
             raise NotModeled("opaque structs are not modeled.")
-        type = (
-            NamedStructType(*self._struct(depth), name)
-            if self._at_struct()
-            else self.read(depth + 1)
-        )
+        is_struct = self._at_struct()
+        type = NamedStructType(*self._struct(depth), name) if is_struct else self.read(depth + 1)
         require_end(self.tokens, entity)
         return type
 
 
 def _integer(digits: str, token: Token) -> IntegerType:
     if len(digits) > len(str(LLVM_MAX_WIDTH)) or not 1 <= int(digits) <= LLVM_MAX_WIDTH:
-        raise InvalidProgram(f"an integer has from 1 to {LLVM_MAX_WIDTH} bits.", token.position)
+        raise token.invalid(f"an integer has from 1 to {LLVM_MAX_WIDTH} bits.")
     if int(digits) > MAX_WIDTH:
-        raise NotModeled(f"integers of over {MAX_WIDTH} bits are not modeled.", token.position)
+        raise token.not_modeled(f"integers of over {MAX_WIDTH} bits are not modeled.")
     return IntegerType(int(digits))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ukernel.ir.affine import OPERATORS, AffineMap, AffineSymbol, Dim, Expression, combine, has_dims
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import suggestion
 from ukernel.syntax.mlir.attributes import AttributeReader
 from ukernel.syntax.mlir.lexer import read_number
 from ukernel.syntax.tokens import Token, Tokens
@@ -19,13 +19,13 @@ def read_affine_map(values: AttributeReader, with_symbols: bool = False) -> Affi
         with values.visiting(values.skip()):
             return read_affine_map(values, with_symbols)
     if tokens.current.kind == "hash":
-        raise InvalidProgram(f"the alias {tokens.current} is not defined.", tokens.current.position)
+        raise tokens.current.invalid(f"the alias {tokens.current} is not defined.")
     if not tokens.accept("affine_map"):
         raise tokens.expected("a map, such as affine_map<(i, j) -> (j, i)>")
     tokens.expect("<")
     start, affine_map = tokens.current, _MapReader(tokens).read()
     if affine_map.symbols and not with_symbols:
-        raise InvalidProgram("this op's map cannot have symbols.", start.position)
+        raise start.invalid("this op's map cannot have symbols.")
     tokens.expect(">")
     return affine_map
 
@@ -48,7 +48,7 @@ class _MapReader:
         names = tokens.bracketed(opening, lambda: tokens.expect_kind("word", "a name, such as d0"))
         for position, name in enumerate(names):
             if name.text in self.inputs:
-                raise InvalidProgram(f"the map's input {name} is named twice.", name.position)
+                raise name.invalid(f"the map's input {name} is named twice.")
             self.inputs[name.text] = kind(position)
         return len(names)
 
@@ -70,16 +70,16 @@ class _MapReader:
             if has_dims(right) and (operator.text != "*" or has_dims(left)):
                 side = "one side" if operator.text == "*" else "the right side"
                 message = f"this is not affine: {side} of {operator} must be a number."
-                raise InvalidProgram(message, operator.position)
+                raise operator.invalid(message)
             if operator.text != "*" and isinstance(right, int) and right < 1:
-                raise NotModeled(f"{operator} by {right} is not modeled.", operator.position)
+                raise operator.not_modeled(f"{operator} by {right} is not modeled.")
             left = _within_64_bits(combine(operator.text, left, right), operator)
         return left
 
     def operand(self) -> Expression:
         tokens, token = self.tokens, self.tokens.current
         if tokens.mark() - self.start_of_result > _MOST_TOKENS:
-            raise NotModeled("an affine expression this long is not modeled.", token.position)
+            raise token.not_modeled("an affine expression this long is not modeled.")
         if tokens.accept("-"):
             return combine("*", self.operand(), -1)
         if tokens.accept("("):
@@ -89,7 +89,7 @@ class _MapReader:
         if token.kind == "number":
             number = read_number(tokens)
             if number >= 1 << 63:
-                raise InvalidProgram("this number does not fit in index.", token.position)
+                raise token.invalid("this number does not fit in index.")
             return number
         if token.text not in self.inputs:
             advice = suggestion(token.text[:80], self.inputs)
@@ -100,5 +100,5 @@ class _MapReader:
 def _within_64_bits(expression: Expression, operator: Token) -> Expression:
     number = getattr(expression, "right", expression)
     if isinstance(number, int) and abs(number) >= 1 << 63:
-        raise NotModeled("an affine expression that overflows is not modeled.", operator.position)
+        raise operator.not_modeled("an affine expression that overflows is not modeled.")
     return expression

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import MetadataNode, Promise
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.draft import Draft
@@ -29,11 +29,11 @@ class AliasingReader:
         self._types_left = _MOST_TYPES
 
     def take_from(self, draft: Draft) -> None:
-        found: list[Promise] = []
+        tokens, found = self.tokens, list[Promise]()
         for name, kind in _SCOPE_LISTS.items():
-            if scopes := draft.properties.take(name, lambda: self._list(self.scope)):
+            if scopes := draft.properties.take(name, lambda: tokens.bracketed("[", self.scope)):
                 found.append(Promise(kind, " ".join(sorted(scopes))))
-        tags = draft.properties.take("tbaa", lambda: self._list(self._tag)) or []
+        tags = draft.properties.take("tbaa", lambda: tokens.bracketed("[", self._tag)) or []
         if tags[1:]:
             raise NotModeled("an access with several tbaa tags is not modeled.", draft.position)
         found += (Promise("tbaa", node=tag) for tag in tags)
@@ -53,21 +53,20 @@ class AliasingReader:
 
     def _tag(self) -> MetadataNode:
         fields = self._fields("#llvm.tbaa_tag")
-        base, access = (
-            self._need(fields, name, self._type) for name in ("base_type", "access_type")
-        )
+        base = self._need(fields, "base_type", self._type)
+        access = self._need(fields, "access_type", self._type)
         offset = self._need(fields, "offset", lambda: read_int64(self.tokens))
         if fields.take("constant", self.values.boolean):
-            raise NotModeled("a constant tbaa tag is not modeled.", self.tokens.previous.position)
+            raise self.tokens.previous.not_modeled("a constant tbaa tag is not modeled.")
         return base, access, f"i64 {offset}"
 
     def _type(self) -> MetadataNode:
         self._types_left -= 1
         if self._types_left < 0:
-            raise NotModeled("so large a tbaa type is not modeled.", self.tokens.current.position)
+            raise self.tokens.current.not_modeled("so large a tbaa type is not modeled.")
         fields = self._fields("#llvm.tbaa_type_desc", "#llvm.tbaa_root")
         name = fields.take("id", lambda: self.tokens.expect_kind("string", "a string").text)
-        members = fields.take("members", lambda: self._list(self._member, "{")) or []
+        members = fields.take("members", lambda: self.tokens.bracketed("{", self._member)) or []
         return "!" + (name or '""'), *(item for member in members for item in member)
 
     def _member(self) -> MetadataNode:
@@ -78,9 +77,6 @@ class AliasingReader:
         offset = read_int64(self.tokens)
         self.tokens.expect(">")
         return type, f"i64 {offset}"
-
-    def _list(self, read: Callable[[], T], opening: str = "[") -> list[T]:
-        return list(self.tokens.bracketed(opening, read))
 
     def _fields(self, *kinds: str) -> Properties:
         """`#kind<name = value, ...>`, or an alias of that. Inside another, it may lack its kind."""
@@ -96,5 +92,5 @@ class AliasingReader:
 
     def _need(self, fields: Properties, name: str, read: Callable[[], T]) -> T:
         if (found := fields.take(name, read)) is None:
-            raise InvalidProgram(f"this attribute needs its {name}.", self.tokens.previous.position)
+            raise self.tokens.previous.invalid(f"this attribute needs its {name}.")
         return found

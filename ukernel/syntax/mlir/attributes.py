@@ -10,10 +10,10 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import suggestion
 from ukernel.ir.nodes import Constant
 from ukernel.ir.types import I1, I64, FloatType, IntegerType, as_signed, is_index
-from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, unquote
+from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, read_string, unquote
 from ukernel.syntax.mlir.types import TypeReader, show_type
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
@@ -37,7 +37,7 @@ class AttributeReader:
         """`#name = value`"""
         name = self.tokens.next()
         if name.text in self._aliases:
-            raise InvalidProgram(f"the alias {name.text} is defined twice.", name.position)
+            raise name.invalid(f"the alias {name.text} is defined twice.")
         self.tokens.expect("=")
         self._aliases[name.text] = self.skip()
 
@@ -61,7 +61,7 @@ class AttributeReader:
             raise tokens.expected("the value of an attribute")
         head = tokens.next()
         if head.kind == "hash" and "." not in head.text and not tokens.at("<"):
-            raise InvalidProgram(f"the alias {head.text} is not defined.", head.position)
+            raise head.invalid(f"the alias {head.text} is not defined.")
         while tokens.current.text in BRACKETS and not tokens.at("{"):
             tokens.skip_group()
         while head.kind == "symbol" and tokens.accept(":"):
@@ -74,8 +74,7 @@ class AttributeReader:
     def skip_location(self) -> None:
         """`loc(...)` names a place in some other file; we report places in this one."""
         if self.tokens.accept("loc"):
-            if not self.tokens.at("("):
-                raise self.tokens.expected("'('")
+            self.tokens.require("(")
             self.tokens.skip_group()
 
     @contextmanager
@@ -96,37 +95,35 @@ class AttributeReader:
             return Number(int(tokens.next().text == "true"), I1)
         tokens.accept("-")
         if start.text in ("dense", "dense_resource", "sparse", "[") or start.kind == "string":
-            raise NotModeled("this kind of constant is not modeled here.", start.position)
+            raise start.not_modeled("this kind of constant is not modeled here.")
         if not tokens.accept_kind("float") and not tokens.accept_kind("number"):
             raise tokens.expected("a number", suggestion(start.text, ["true", "false", "dense"]))
         # The type comes first, since a number of a type that is not modeled may be of any size.
         type = implied or (self.types.read() if tokens.accept(":") else IntegerType(64))
         if isinstance(type, FloatType):
-            raise NotModeled("a float is not modeled here.", start.position)
+            raise start.not_modeled("a float is not modeled here.")
         if not isinstance(type, IntegerType):
-            raise InvalidProgram(f"this must be an integer, not {show_type(type)}.", start.position)
+            raise start.invalid(f"this must be an integer, not {show_type(type)}.")
         with self.visiting(mark):
             return Number(read_integer(tokens, type), type)
 
     def boolean(self) -> bool:
         start, number = self.tokens.current, self.number()
         if number.type != I1:
-            raise InvalidProgram(f"expected true or false, but found {start}.", start.position)
+            raise start.invalid(f"expected true or false, but found {start}.")
         return bool(number.unsigned)
 
     def numbered(self, words: tuple[str, ...], what: str) -> str:
         """A word that the generic form gives by its number, as in `predicate = 2 : i64`."""
         start, number = self.tokens.current, self.number()
         if number.unsigned >= len(words) or number.type != IntegerType(64):
-            message = f"{what} must be an i64 from 0 to {len(words) - 1}."
-            raise InvalidProgram(message, start.position)
+            raise start.invalid(f"{what} must be an i64 from 0 to {len(words) - 1}.")
         return words[number.unsigned]
 
     def array(self) -> tuple[int, ...]:
         """`array<i32: 1, 0>`"""
         tokens = self.tokens
-        tokens.expect("array")
-        tokens.expect("<")
+        tokens.expect_all("array", "<")
         self.types.read()
         tokens.accept(":")
         return tuple(read_int64(tokens) for _ in tokens.until(">"))
@@ -135,16 +132,14 @@ class AttributeReader:
         """`[1, 0]`, of type i64."""
         start, numbers = self.tokens.current, self.tokens.bracketed("[", self.number)
         if any(number.type != I64 for number in numbers):
-            raise InvalidProgram("these numbers must be of type i64.", start.position)
+            raise start.invalid("these numbers must be of type i64.")
         return tuple(as_signed(number.unsigned, 64) for number in numbers)
 
     def tagged(self, name: str, words: tuple[str, ...]) -> str:
         """`#name<word>`"""
         self.tokens.expect(name)
-        self.tokens.expect("<")
-        word = read_choice(self.tokens, words, f"a value of {name}")
-        self.tokens.expect(">")
-        return word
+        what = f"a value of {name}"
+        return self.tokens.enclosed("<", lambda: read_choice(self.tokens, words, what))
 
     def dictionary(self, opening: str = "{") -> Properties:
         properties = Properties(self)
@@ -171,7 +166,7 @@ class Properties:
             start, token = tokens.mark(), tokens.next()
             name = unquote(token)
             if name in self._entries:
-                raise InvalidProgram(f"the attribute {token} is given twice.", token.position)
+                raise token.invalid(f"the attribute {token} is given twice.")
             self._entries[name] = (token, self.values.skip() if tokens.accept("=") else None)
             self._spans.append((start, tokens.mark()))
 
@@ -186,9 +181,8 @@ class Properties:
 
     def read_inherent(self) -> None:
         """`<{...}>`, in the generic form."""
-        if self.values.tokens.accept("<"):
-            self.read()
-            self.values.tokens.expect(">")
+        if self.values.tokens.at("<"):
+            self.values.tokens.enclosed("<", self.read)
 
     def __contains__(self, name: str) -> bool:
         return name in self._entries
@@ -210,9 +204,12 @@ class Properties:
             return None
         token, mark = self._entries.pop(name)
         if mark is None:
-            raise InvalidProgram(f"the attribute {name} needs a value.", token.position)
+            raise token.invalid(f"the attribute {name} needs a value.")
         with self.values.visiting(mark):
             return read_value()
+
+    def take_string(self, name: str) -> str | None:
+        return self.take(name, lambda: read_string(self.values.tokens))
 
     def take_flag(self, name: str) -> bool:
         if name not in self._entries:
@@ -221,28 +218,27 @@ class Properties:
         if mark is not None:
             with self.values.visiting(mark):
                 if not self.values.tokens.at("unit"):
-                    raise InvalidProgram(f"the attribute {name} takes no value.", token.position)
+                    raise token.invalid(f"the attribute {name} takes no value.")
         return True
 
     def require_understood(self, owner: str, harmless: Container[str] = ()) -> None:
         for name, (token, _) in self._entries.items():
             if name not in harmless:
-                message = f"the attribute {token} of {owner} is not modeled."
-                raise NotModeled(message, token.position)
+                raise token.not_modeled(f"the attribute {token} of {owner} is not modeled.")
 
 
 def read_integer(tokens: Tokens, type: IntegerType) -> int:
     """A number with or without a sign, as its bits."""
     start = tokens.current
     if (digits := tokens.peek(1) if tokens.at("-") else start).kind == "float":
-        raise InvalidProgram(f"{digits} is not a whole number, as {type} needs.", digits.position)
+        raise digits.invalid(f"{digits} is not a whole number, as {type} needs.")
     number = read_number(tokens)
     # An index is written in 64 bits, and cut to the width that it has.
     half = 1 << (64 if is_index(type) else type.width) - 1
     if not -half <= number < (half if is_index(type) else 2 * half):
-        raise InvalidProgram(f"this number does not fit in {type}.", start.position)
+        raise start.invalid(f"this number does not fit in {type}.")
     if number == 0 and start.text == "-":
-        raise InvalidProgram("an integer 0 cannot have a minus sign.", start.position)
+        raise start.invalid("an integer 0 cannot have a minus sign.")
     return number % (1 << type.width)
 
 

@@ -78,16 +78,12 @@ _UNMODELED_FAMILIES += tuple(
     f"gpu.{family}" for family in ("create_", "destroy_", "sddmm", "set_csr", "sp", "subgroup_mma_")
 )
 
+_NAMED_LINALG = "add batch_ conv depthwise_ div max min mul pooling_ select sub vecmat"
 # The pass of mlir-opt that turns ops whose names begin so into ops that are modeled.
 _LOWERINGS = {
     "--lower-affine": ("affine.for", "affine.if", "affine.load", "affine.store"),
     "--convert-scf-to-cf": ("scf.execute_region", "scf.parallel"),
-    "--linalg-generalize-named-ops": tuple(
-        f"linalg.{name}"
-        for name in word_set(
-            "add batch_ conv depthwise_ div max min mul pooling_ select sub vecmat"
-        )
-    ),
+    "--linalg-generalize-named-ops": tuple(f"linalg.{name}" for name in _NAMED_LINALG.split()),
     "--convert-shape-to-std": ("shape.broadcast", "shape.get_extent", "shape.rank"),
 }
 

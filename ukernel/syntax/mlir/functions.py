@@ -14,21 +14,15 @@ from ukernel.ir.target.gpu_launch import MLIR_ATTRIBUTES
 from ukernel.ir.types import Type, is_index
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
-from ukernel.syntax.mlir.lexer import (
-    read_choice,
-    read_string,
-    read_symbol,
-    show_dictionary,
-    show_symbol,
-)
+from ukernel.syntax.mlir.lexer import read_choice, read_symbol, show_dictionary, show_symbol
 from ukernel.syntax.mlir.promises import (
     show_promised_results,
     show_promised_type,
     take_promises,
     whole_entries,
 )
-from ukernel.syntax.mlir.reader import Reader
-from ukernel.syntax.tokens import Token
+from ukernel.syntax.mlir.reader import Argument, Reader
+from ukernel.syntax.tokens import Token, Tokens
 
 FUNCTION_OPS = ("func.func", "llvm.func", "spirv.func", "gpu.func")
 
@@ -58,6 +52,10 @@ class Signature:
     of_results: list[Properties] = field(default_factory=list)
     has_arrow: bool = False
 
+    @property
+    def named_arguments(self) -> list[Argument]:
+        return list(zip(self.names, self.argument_types, strict=False))
+
     def take_promises(self, properties: Properties) -> Promises:
         return take_promises(
             properties, self.argument_types, self.result_types, self.of_arguments, self.of_results
@@ -68,9 +66,7 @@ def read_signature(reader: Reader, named: bool) -> Signature:
     tokens, signature = reader.tokens, Signature()
 
     def read_type(types: list[Type], dictionaries: list[Properties]) -> None:
-        if tokens.at("..."):
-            message = "a variable number of arguments is not modeled."
-            raise NotModeled(message, tokens.current.position)
+        _refuse_dots(tokens)
         types.append(reader.types.read())
         dictionaries.append(Properties(reader.values))
         dictionaries[-1].read_if_any()
@@ -93,23 +89,25 @@ def read_signature(reader: Reader, named: bool) -> Signature:
     return signature
 
 
+def _refuse_dots(tokens: Tokens) -> None:
+    if tokens.at("..."):
+        raise tokens.current.not_modeled("a variable number of arguments is not modeled.")
+
+
 def read_convention(reader: Reader) -> str:
     """A calling convention, if one is written here."""
     token = reader.tokens.current
     if token.text in CONVENTIONS:
         return reader.tokens.next().text
     if token.kind == "word" and (token.text.endswith("cc") or token.text.startswith("cc_")):
-        raise NotModeled(f"the calling convention {token.text} is not modeled.", token.position)
+        raise token.not_modeled(f"the calling convention {token.text} is not modeled.")
     return "ccc"
 
 
 def take_convention(reader: Reader, properties: Properties) -> str | None:
     def read() -> str:
         reader.tokens.expect("#llvm.cconv")
-        reader.tokens.expect("<")
-        convention = read_convention(reader)
-        reader.tokens.expect(">")
-        return convention
+        return reader.tokens.enclosed("<", lambda: read_convention(reader))
 
     return properties.take("CConv", read)
 
@@ -147,46 +145,40 @@ def _read_custom(reader: Reader, function: Function, properties: Properties) -> 
     if function.spelling == "gpu.func":
         if tokens.current.text in _ATTRIBUTIONS:
             message = f"{tokens.current.text} memory of a gpu.func is not modeled."
-            raise NotModeled(message, tokens.current.position)
+            raise tokens.current.not_modeled(message)
         modifiers += ["kernel"] if tokens.accept("kernel") else []
     properties.read_after_keyword()
     _complete_header(reader, function, signature, modifiers, properties)
     if tokens.at("{"):
         opening = tokens.current
-        arguments = list(zip(signature.names, signature.argument_types, strict=False))
-        function.body = reader.region(arguments)
+        function.body = reader.region(signature.named_arguments)
         if not function.body.blocks:
-            raise InvalidProgram("the body of a function cannot be empty.", opening.position)
+            raise opening.invalid("the body of a function cannot be empty.")
 
 
 def _read_generic(reader: Reader, function: Function, properties: Properties) -> None:
-    tokens = reader.tokens
     body = open_generic(reader.values, properties)
-    name = properties.take("sym_name", lambda: read_string(tokens))
+    name = properties.take_string("sym_name")
     signature = properties.take("function_type", lambda: _read_type(reader, function.spelling))
     if name is None or signature is None:
         message = f"{function.spelling} needs the attributes sym_name and function_type."
         raise InvalidProgram(message, function.position)
     function.name = name
     _complete_header(reader, function, signature, [], properties)
-    with reader.values.visiting(body):
-        function.body = reader.region()
-        tokens.expect(")")
+    function.body = reader.region_at(body)
 
 
 def open_generic(values: AttributeReader, properties: Properties) -> int:
     """Pass over `() <{...}> ({...}) {...} : () -> ()`. Gives the mark of the region."""
     tokens = values.tokens
-    tokens.expect("(")
-    tokens.expect(")")
+    tokens.expect_all("(", ")")
     properties.read_inherent()
     if not tokens.at("("):
         raise tokens.expected("'(' and a region")
     region = tokens.mark() + 1
     tokens.skip_group()
     properties.read_if_any()
-    for text in (":", "(", ")", "->", "(", ")"):
-        tokens.expect(text)
+    tokens.expect_all(":", "(", ")", "->", "(", ")")
     return region
 
 
@@ -195,14 +187,11 @@ def _read_type(reader: Reader, spelling: str) -> Signature:
     if spelling != "llvm.func":
         return Signature([], *reader.types.read_signature())
     tokens = reader.tokens
-    tokens.expect("!llvm.func")
-    tokens.expect("<")
+    tokens.expect_all("!llvm.func", "<")
     results = [] if tokens.accept("void") else [reader.types.read_within_llvm()]
 
     def argument() -> Type:
-        if tokens.at("..."):
-            message = "a variable number of arguments is not modeled."
-            raise NotModeled(message, tokens.current.position)
+        _refuse_dots(tokens)
         return reader.types.read_within_llvm()
 
     arguments = tokens.bracketed("(", argument)
@@ -292,12 +281,9 @@ def skip_function(values: AttributeReader) -> tuple[Function, bool]:
         properties = Properties(values)
         with values.visiting(open_generic(values, properties)):
             has_body = tokens.peek(1).text != "}"
-        name = properties.take("sym_name", lambda: read_string(tokens)) or ""
+        name = properties.take_string("sym_name") or ""
         linkage = properties.take("linkage", lambda: values.tagged("#llvm.linkage", LINKAGES))
-        words = [
-            linkage or "",
-            properties.take("sym_visibility", lambda: read_string(tokens)) or "",
-        ]
+        words = [linkage or "", properties.take_string("sym_visibility") or ""]
     else:
         words = []
         while tokens.current.kind == "word":

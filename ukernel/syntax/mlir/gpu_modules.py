@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Function
 from ukernel.ir.queries import module_of
 from ukernel.ir.rules import require
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.functions import open_generic
-from ukernel.syntax.mlir.lexer import read_string, read_symbol, show_symbol
+from ukernel.syntax.mlir.lexer import read_symbol, show_symbol
 
 
 def read_header(values: AttributeReader) -> tuple[str, int | None]:
@@ -28,20 +28,20 @@ def read_header(values: AttributeReader) -> tuple[str, int | None]:
             elif name.text == "#spirv.target_env":
                 tokens.skip_group()
             elif name.text not in ("#nvvm.target", "#rocdl.target"):
-                raise NotModeled(f"the target {name} is not modeled.", name.position)
+                raise name.not_modeled(f"the target {name} is not modeled.")
             fields.require_understood(name.text, harmless.OF_GPU_TARGETS)
             return tokens.text_since(mark)
 
     if start.kind == "string":
         body = open_generic(values, properties)
-        name = properties.take("sym_name", lambda: read_string(tokens))
+        name = properties.take_string("sym_name")
         targets = properties.take("targets", read_targets)
         if name is None:
-            raise InvalidProgram("gpu.module needs the attribute sym_name.", start.position)
+            raise start.invalid("gpu.module needs the attribute sym_name.")
     else:
         name = read_symbol(tokens)
         if tokens.at("<"):
-            raise NotModeled("an offloading handler is not modeled.", tokens.current.position)
+            raise tokens.current.not_modeled("an offloading handler is not modeled.")
         targets = read_targets() if tokens.at("[") else None
         properties.read_after_keyword()
     properties.require_understood("gpu.module")

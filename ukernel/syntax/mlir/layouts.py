@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout, parse_layout
 from ukernel.ir.target.triples import layout_for
 from ukernel.syntax import harmless
@@ -35,8 +36,7 @@ class StatedLayout:
 
         properties.take("dlti.dl_spec", self._read_spec)
         self.of_llvm = properties.take("llvm.data_layout", read_text) or self.of_llvm
-        triple = properties.take("llvm.target_triple", lambda: read_string(tokens))
-        self.triple = triple or self.triple
+        self.triple = properties.take_string("llvm.target_triple") or self.triple
 
     @property
     def layout(self) -> DataLayout:
@@ -64,9 +64,8 @@ class StatedLayout:
     def _open(self, name: str) -> None:
         """Any attribute `#dlti.name<...>` may also be written `#dlti<name<...>>`."""
         tokens = self.values.tokens
-        for text in ("<", name) if tokens.accept("#dlti") else (f"#dlti.{name}",):
-            tokens.expect(text)
-        tokens.expect("<")
+        opening = ["<", name] if tokens.accept("#dlti") else [f"#dlti.{name}"]
+        tokens.expect_all(*opening, "<")
 
     def _read_entry(self, separator: str) -> None:
         tokens, values = self.values.tokens, self.values
@@ -101,13 +100,10 @@ class StatedLayout:
         tokens = self.values.tokens
         start = tokens.expect("dense")
         tokens.expect("<")
-        is_list = tokens.at("[")
-        numbers = (
-            tokens.bracketed("[", lambda: read_int64(tokens)) if is_list else [read_int64(tokens)]
-        )
-        for text in (">", ":", "vector", "<"):
-            tokens.expect(text)
+        is_list, number = tokens.at("["), partial(read_int64, tokens)
+        numbers = tokens.bracketed("[", number) if is_list else [number()]
+        tokens.expect_all(">", ":", "vector", "<")
         count = read_int64(tokens)
         if not 1 <= count <= 4 or (is_list and count != len(numbers)):
-            raise InvalidProgram("this entry of a data layout is malformed.", start.position)
+            raise start.invalid("this entry of a data layout is malformed.")
         return numbers if is_list else numbers * count

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import suggestion
 from ukernel.ir.types import MAX_WIDTH
 from ukernel.syntax.tokens import Token, Tokens
 
@@ -40,7 +40,7 @@ def read_number(tokens: Tokens, what: str = "a number") -> int:
     token = tokens.expect_kind("number", what)
     digits = token.text.removeprefix("0x").lstrip("0") or "0"
     if len(digits) > MAX_WIDTH // 3:
-        raise InvalidProgram(f"the number {token} is too large.", token.position)
+        raise token.invalid(f"the number {token} is too large.")
     return sign * int(digits, 16 if token.text.startswith("0x") else 10)
 
 
@@ -48,7 +48,7 @@ def read_int64(tokens: Tokens, what: str = "a number") -> int:
     start = tokens.current
     number = read_number(tokens, what)
     if not -(1 << 63) <= number < 1 << 64:
-        raise InvalidProgram("this number must fit in 64 bits.", start.position)
+        raise start.invalid("this number must fit in 64 bits.")
     return number
 
 
@@ -76,7 +76,7 @@ def unquote(token: Token) -> str:
         if len(match[1]) == 2:
             return bytes([int(match[1], 16)])
         if match[1] not in _ESCAPES:
-            raise InvalidProgram("this string has an unknown escape.", token.position)
+            raise token.invalid("this string has an unknown escape.")
         return _ESCAPES[match[1]]
 
     text = token.text.removeprefix("@")
@@ -85,7 +85,7 @@ def unquote(token: Token) -> str:
     try:
         return re.sub(rb"\\([0-9A-Fa-f]{2}|.)", unescape, text[1:-1].encode()).decode()
     except UnicodeError:
-        raise NotModeled("a string that is not UTF-8 is not modeled.", token.position) from None
+        raise token.not_modeled("a string that is not UTF-8 is not modeled.") from None
 
 
 def quote(text: str) -> str:

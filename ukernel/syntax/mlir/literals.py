@@ -88,30 +88,28 @@ def _read_float(tokens: Tokens, type: FloatType) -> int:
         return bits_of(-float(token.text) if minus else float(token.text), type.width)
     bits = read_number(tokens)
     if not token.text.startswith("0x"):
-        raise InvalidProgram(f"an {type} needs a decimal point, as in 1.0.", token.position)
+        raise token.invalid(f"an {type} needs a decimal point, as in 1.0.")
     if minus:
-        raise InvalidProgram("the bits of a float cannot have a minus sign.", minus.position)
+        raise minus.invalid("the bits of a float cannot have a minus sign.")
     if bits >> type.width:
-        raise InvalidProgram(f"these bits do not fit in {type}.", token.position)
+        raise token.invalid(f"these bits do not fit in {type}.")
     return bits
 
 
 def _read_dense(values: AttributeReader) -> Literal:
     tokens = values.tokens
     start = tokens.next()
-    if not tokens.at("<"):
-        raise tokens.expected("'<'")
+    tokens.require("<")
     inside = tokens.mark() + 1
     tokens.skip_group()
     tokens.expect(":")
     type = values.types.read()
     if isinstance(type, MemRefType):
-        raise NotModeled("a constant memref is not modeled.", start.position)
+        raise start.not_modeled("a constant memref is not modeled.")
     if not isinstance(type, VectorType | TensorType) or isinstance(type, ShapeType):
-        message = f"dense<...> makes a vector or a tensor, not {show_type(type)}."
-        raise InvalidProgram(message, start.position)
+        raise start.invalid(f"dense<...> makes a vector or a tensor, not {show_type(type)}.")
     if None in type.shape:
-        raise InvalidProgram(f"dense<...> needs every size of {type}.", start.position)
+        raise start.invalid(f"dense<...> needs every size of {type}.")
     assert isinstance(type.element, IntegerType | FloatType)
     shape = tuple(size or 0 for size in type.shape)
     with values.visiting(inside):
@@ -127,8 +125,7 @@ def _read_dense(values: AttributeReader) -> Literal:
     if len(set(numbers)) <= 1:
         return Literal(numbers[0] if numbers and 0 not in shape else 0, type)
     if len(numbers) > MAX_ELEMENTS:
-        message = f"a list of more than {MAX_ELEMENTS:,} elements is not modeled."
-        raise NotModeled(message, start.position)
+        raise start.not_modeled(f"a list of more than {MAX_ELEMENTS:,} elements is not modeled.")
     return Literal(tuple(numbers), type)
 
 
@@ -140,9 +137,9 @@ def _read_nested(
         rows = tokens.bracketed("[", lambda: _read_nested(tokens, shape[1:], type))
         if len(rows) != shape[0]:
             message = f"the type calls for {shape[0]} in this list, but it holds {len(rows)}."
-            raise InvalidProgram(message, start.position)
+            raise start.invalid(message)
         if not rows and shape[1:]:
-            raise InvalidProgram("write dense<> where there is no element.", start.position)
+            raise start.invalid("write dense<> where there is no element.")
         return [number for row in rows for number in row]
     if isinstance(type, FloatType):
         return [_read_float(tokens, type)]
@@ -154,14 +151,14 @@ def _read_nested(
 def _unpack(token: Token, count: int, width: int) -> list[int]:
     """`"0x0100"`: the bytes of one element or of all, lowest first. Eight i1 share a byte."""
     if not re.fullmatch(r'"0x(?:[0-9A-Fa-f]{2})*"', token.text):
-        raise InvalidProgram('expected bytes in hexadecimal, such as "0x01FF".', token.position)
+        raise token.invalid('expected bytes in hexadecimal, such as "0x01FF".')
     data, size = bytes.fromhex(token.text[3:-1]), (width + 7) // 8
     if width == 1 and data in (b"\x00", b"\xff"):
         return [data[0] & 1]
     if width == 1 and len(data) == (count + 7) // 8:
         return [data[at // 8] >> at % 8 & 1 for at in range(count)]
     if width == 1 or len(data) not in (size, size * count):
-        raise InvalidProgram("these bytes are too many or too few for the type.", token.position)
+        raise token.invalid("these bytes are too many or too few for the type.")
     chunks = (data[at : at + size] for at in range(0, len(data), size))
     return [int.from_bytes(chunk, "little") % (1 << width) for chunk in chunks]
 

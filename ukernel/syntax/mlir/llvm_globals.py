@@ -59,7 +59,7 @@ def _read_custom(values: AttributeReader, found: Global, properties: Properties)
 def _read_generic(values: AttributeReader, found: Global, properties: Properties) -> Literal | None:
     tokens = values.tokens
     region = open_generic(values, properties)
-    found.name = properties.take("sym_name", lambda: read_string(tokens)) or ""
+    found.name = properties.take_string("sym_name") or ""
     type: Type | None = properties.take("global_type", values.types.read)
     linkage = properties.take("linkage", lambda: values.tagged("#llvm.linkage", LINKAGES))
     if not (found.name and type and linkage):
@@ -80,7 +80,7 @@ def _computed(found: Global) -> NotModeled:
 
 def _read_value(values: AttributeReader) -> Literal:
     if values.tokens.current.kind == "hash" and not values.at_alias:
-        raise NotModeled("this kind of value is not modeled.", values.tokens.current.position)
+        raise values.tokens.current.not_modeled("this kind of value is not modeled.")
     if values.tokens.current.kind != "string":
         return read_literal(values)
     text = read_string(values.tokens).encode()

@@ -52,7 +52,7 @@ class _ModuleReader:
             if start.kind in ("hash", "bang"):
                 self.alias()
             elif start.text == "{-#":
-                raise NotModeled("resources at the end of a file are not modeled.", start.position)
+                raise start.not_modeled("resources at the end of a file are not modeled.")
             elif start.text.strip('"') in _MODULE_OPS and not has_ops:
                 self.wrapper()
                 has_wrapper = has_ops = True
@@ -62,7 +62,7 @@ class _ModuleReader:
                 self.item()
                 has_ops = True
                 if has_wrapper:
-                    raise NotModeled("ops beside a module are not modeled.", start.position)
+                    raise start.not_modeled("ops beside a module are not modeled.")
         if self.in_spirv_module is not None:
             if self.in_spirv_module != list(self.module.functions.values()):
                 raise NotModeled("a function beside a spirv.module is not modeled.")
@@ -97,9 +97,8 @@ class _ModuleReader:
         while not readers or (tokens.at_arrow and tokens.accept("=") and tokens.accept(">")):
             readers.append(Reader(self.values, "func"))
             snippets.append(readers[-1].snippet(at_end))
-        ends = {
-            block.ops[-1].spelling for each in snippets for block in each.body.blocks if block.ops
-        }
+        blocks = (block for each in snippets for block in each.body.blocks)
+        ends = {block.ops[-1].spelling for block in blocks if block.ops}
         add_functions(self.module, snippets, "llvm.func" if "llvm.return" in ends else "func.func")
         added = list(self.module.functions.values())[-len(readers) :]
         self.readers.update(zip(added, readers, strict=True))
@@ -107,7 +106,7 @@ class _ModuleReader:
     def alias(self) -> None:
         tokens, start, name = self.tokens, self.tokens.mark(), self.tokens.current
         if "." in name.text:
-            raise InvalidProgram("the name of an alias cannot hold a dot.", name.position)
+            raise name.invalid("the name of an alias cannot hold a dot.")
         if name.kind == "hash":
             self.values.read_alias()
         else:
@@ -119,43 +118,26 @@ class _ModuleReader:
         tokens, properties = self.tokens, Properties(self.values)
         if tokens.next().kind == "string":
             body = open_generic(self.values, properties)
-            name = properties.take("sym_name", lambda: read_string(tokens))
-            self.keep_header(name, properties)
-            with self.values.visiting(body):
-                self.items(may_nest=True)
-                tokens.expect(")")
+            name = properties.take_string("sym_name")
         else:
-            name = read_symbol(tokens) if tokens.current.kind == "symbol" else None
+            body, name = None, read_symbol(tokens) if tokens.current.kind == "symbol" else None
             properties.read_after_keyword()
-            self.keep_header(name, properties)
-            self.items(may_nest=True)
-        self.values.skip_location()
+        self.keep_header(name, properties)
+        self.body(body, may_nest=True)
 
     def spirv_wrapper(self) -> None:
         if self.in_spirv_module is not None:
-            raise NotModeled("more than one module is not modeled.", self.tokens.current.position)
+            raise self.tokens.current.not_modeled("more than one module is not modeled.")
         self.in_spirv_module, earlier = [], len(self.module.functions)
         header, quoted, body = spirv_modules.read_module_header(self.values)
         self.module.other_text.append(header)
         self.kept_tokens += quoted
-        if body is None:
-            self.items()
-        else:
-            with self.values.visiting(body):
-                self.items()
-                self.tokens.expect(")")
-        self.values.skip_location()
+        self.body(body)
         self.in_spirv_module = list(self.module.functions.values())[earlier:]
 
     def gpu_wrapper(self) -> None:
         self.container, body = gpu_modules.read_header(self.values)
-        if body is None:
-            self.items()
-        else:
-            with self.values.visiting(body):
-                self.items()
-                self.tokens.expect(")")
-        self.values.skip_location()
+        self.body(body)
         self.container = ""
 
     def keep_header(self, name: str | None, properties: Properties) -> None:
@@ -180,7 +162,17 @@ class _ModuleReader:
         if not all(map(harmless.is_module_assembly, lines)):
             raise NotModeled("inline assembly in a module is not modeled.", position)
 
-    def items(self, may_nest: bool = False) -> None:
+    def body(self, mark: int | None, may_nest: bool = False) -> None:
+        """A module's region: at the cursor, or in the generic form at a mark further back."""
+        if mark is None:
+            self.items(may_nest)
+        else:
+            with self.values.visiting(mark):
+                self.items(may_nest)
+                self.tokens.expect(")")
+        self.values.skip_location()
+
+    def items(self, may_nest: bool) -> None:
         """A module may hold another, if it holds nothing else."""
         tokens = self.tokens
         opening = tokens.expect("{")
@@ -191,10 +183,10 @@ class _ModuleReader:
             if self.depth < MAX_DEPTH:
                 self.wrapper()
             if not tokens.at("}") and not tokens.at_end:
-                raise NotModeled("more than one module is not modeled.", inner.position)
+                raise inner.not_modeled("more than one module is not modeled.")
         while not tokens.accept("}"):
             if tokens.at_end:
-                raise InvalidProgram("this '{' is never closed.", opening.position)
+                raise opening.invalid("this '{' is never closed.")
             self.item()
 
     def item(self) -> None:
@@ -203,7 +195,7 @@ class _ModuleReader:
         if spelling in FUNCTION_OPS:
             return self.function()
         if self.container and is_real_op(spelling):
-            raise NotModeled(f"{spelling} is not modeled in a gpu.module.", start.position)
+            raise start.not_modeled(f"{spelling} is not modeled in a gpu.module.")
         if spelling == "gpu.module":
             return self.gpu_wrapper()
         if spelling == "spirv.module":
@@ -211,11 +203,11 @@ class _ModuleReader:
         if spelling in GLOBALS:
             return self.keep_global()
         if spelling in _MODULE_OPS:
-            raise NotModeled("more than one module is not modeled.", start.position)
+            raise start.not_modeled("more than one module is not modeled.")
         if start.kind == "value" and tokens.peek(1).text in ("=", ",", ":"):
-            raise NotModeled("an op outside a function is not modeled.", start.position)
+            raise start.not_modeled("an op outside a function is not modeled.")
         if is_real_op(spelling):
-            raise NotModeled(f"{spelling} is not modeled outside a function.", start.position)
+            raise start.not_modeled(f"{spelling} is not modeled outside a function.")
         advice = suggestion(spelling[:80], [*FUNCTION_OPS, "module"])
         if not advice and tokens.at_line_start and start.kind == "word":
             advice = " If this line is not code, put // before it."
@@ -267,12 +259,12 @@ class _ModuleReader:
             before = [each.text for each in item[max(at - 4, 0) : at]]
             name = token.text.strip('"')
             if before[:1] == ["#llvm.mlir.module_flag"] and name not in harmless.MODULE_FLAGS:
-                raise NotModeled(f"the module flag {token.text} is not modeled.", token.position)
+                raise token.not_modeled(f"the module flag {token.text} is not modeled.")
             is_mode = before[-2:] == ["#spirv.execution_mode", "<"] or (
                 before[:1] == ["spirv.ExecutionMode"] and token.kind == "string"
             )
             if is_mode and name not in harmless.EXECUTION_MODES:
-                raise NotModeled(f"the execution mode {name} is not modeled.", token.position)
+                raise token.not_modeled(f"the execution mode {name} is not modeled.")
 
     def at_item(self) -> bool:
         token = self.tokens.current

@@ -6,20 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count, groupby
 
-from ukernel.ir.nodes import Block, Function, Region, Value
+from ukernel.ir.nodes import Block, Region, Value
+from ukernel.ir.queries import values_in
 from ukernel.syntax.mlir.lexer import NAME
 
 _VALID = re.compile(NAME)
-
-
-def assign_names(function: Function) -> None:
-    """Name, in place, each value and block that has no name, an invalid one or another's."""
-    names = Names(function.body)
-    for value, name in names.values.items():
-        value.name = name
-    for block, label in names.labels.items():
-        if block.label is not None or (block.region and block is not block.region.entry):
-            block.label = label
 
 
 class Names:
@@ -28,7 +19,7 @@ class Names:
     def __init__(self, body: Region) -> None:
         self.values: dict[Value, str] = {}
         self.labels: dict[Block, str] = {}
-        self._fresh = _FreshNames({_stem(value) for value in _defined_in(body)}, "")
+        self._fresh = _FreshNames({_stem(value) for value in values_in(body)}, "")
         self._visible: set[str] = set()
         # The names of values that are used before they are defined, which no other may take.
         self._awaited: dict[str, Value] = {}
@@ -46,7 +37,8 @@ class Names:
                         self._awaited.setdefault(_stem(value), value)
                 for inner in op.regions:
                     self._name_region(inner)
-                defined += map(self._name, _groups(op.results))
+                # Neighboring results may share a name, as those of `%r:2` do.
+                defined += (self._name(list(group)) for _, group in groupby(op.results, _stem))
         self._visible.difference_update(defined)
 
     def _name(self, group: Sequence[Value]) -> str:
@@ -55,11 +47,8 @@ class Names:
         if is_ours:
             self._awaited.pop(stem, None)
         wanted = [value.name for value in group]
-        if (
-            not (_VALID.fullmatch(stem) and wanted == _numbered(stem, len(group)))
-            or stem in self._visible
-            or not is_ours
-        ):
+        is_valid = _VALID.fullmatch(stem) and wanted == _numbered(stem, len(group))
+        if not is_valid or stem in self._visible or not is_ours:
             stem = self._fresh.like(stem)
         self._visible.add(stem)
         self.values.update(zip(group, _numbered(stem, len(group)), strict=True))
@@ -99,18 +88,3 @@ def _stem(value: Value) -> str:
 
 def _numbered(stem: str, size: int) -> list[str]:
     return [stem] if size == 1 else [f"{stem}#{number}" for number in range(size)]
-
-
-def _groups(results: Sequence[Value]) -> list[list[Value]]:
-    """Neighboring results that share a name, as those of `%r:2` do."""
-    return [list(group) for _, group in groupby(results, _stem)]
-
-
-def _defined_in(body: Region) -> Iterator[Value]:
-    regions = [body]
-    for op in body.walk():
-        regions += op.regions
-        yield from op.results
-    for region in regions:
-        for block in region.blocks:
-            yield from block.arguments

@@ -99,4 +99,4 @@ def name_today(spelling: str, tokens: Tokens, position: Position) -> str:
 def refuse_older_form(name: Token, following: Token) -> None:
     if today := _REWRITTEN.get((name.text, following.text[:1])):
         message = f"this form is from an older MLIR. Today it is {name.text} {today}."
-        raise InvalidProgram(message, following.position)
+        raise following.invalid(message)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import TAIL, Promise, PromiseList, Promises
 from ukernel.ir.target.abi import CONVENTION
 from ukernel.ir.types import POINTER, IntegerType, Type, as_signed, element_of
@@ -57,7 +57,7 @@ def take_promises(
             start = values.tokens.current
             found = values.tokens.bracketed("[", values.dictionary)
             if len(found) != len(types):
-                raise InvalidProgram(f"{name} needs one entry for each type.", start.position)
+                raise start.invalid(f"{name} needs one entry for each type.")
             return found
 
         dictionaries = properties.take(name, read_list) or beside
@@ -67,12 +67,9 @@ def take_promises(
     results = of_each("res_attrs", of_results, result_types)
     if len(results) > 1 and any(results):
         message = "an attribute on one of several results is not modeled."
-        raise NotModeled(message, values.tokens.previous.position)
-    return Promises(
-        _of_whole(properties),
-        results[0] if results else (),
-        tuple(arguments) if any(arguments) else (),
-    )
+        raise values.tokens.previous.not_modeled(message)
+    result = results[0] if results else ()
+    return Promises(_of_whole(properties), result, tuple(arguments) if any(arguments) else ())
 
 
 def _of_value(properties: Properties, type: Type) -> PromiseList:
@@ -85,7 +82,7 @@ def _of_value(properties: Properties, type: Type) -> PromiseList:
         if "." not in token.text:
             advice = f" Did you mean llvm.{token.text}?" if token.text in _VALUE_FLAGS else ""
             message = f"an attribute of an argument or a result must name its dialect.{advice}"
-            raise InvalidProgram(message, token.position)
+            raise token.invalid(message)
     properties.require_understood("an argument or a result")
     return tuple(promises)
 
@@ -97,7 +94,7 @@ def _of_pointer(properties: Properties) -> Iterator[Promise]:
         if number := properties.take(f"llvm.{name}", values.number):
             if name == "align" and number.unsigned.bit_count() != 1:
                 message = "an alignment that is not a power of two is not modeled."
-                raise NotModeled(message, values.tokens.previous.position)
+                raise values.tokens.previous.not_modeled(message)
             yield Promise(name, str(number.unsigned))
     for name in _POINTER_TYPES:
         if type := properties.take(f"llvm.{name}", values.types.read):
@@ -148,7 +145,7 @@ def _read_passthrough(values: AttributeReader) -> list[str]:
         if harmless.is_string_attribute(name, value):
             continue
         if has_value or _OLD_MEMORY.fullmatch(name):
-            raise NotModeled(f"{quote(name)} in passthrough is not modeled.", start.position)
+            raise start.not_modeled(f"{quote(name)} in passthrough is not modeled.")
         # No keyword of LLVM has a dash, so that is a string attribute.
         names.append(quote(name) if "-" in name else name)
     return names
@@ -158,13 +155,12 @@ def _read_memory(values: AttributeReader) -> str:
     """`#llvm.memory_effects<other = none, argMem = read, ...>`, as LLVM IR would say it."""
     tokens = values.tokens
     start = tokens.expect("#llvm.memory_effects")
-    fields = Properties(values)
-    fields.read("<")
+    fields = values.dictionary("<")
 
     def access(field: str) -> str:
         found = fields.take(field, lambda: read_choice(tokens, _ACCESSES, "a kind of access"))
         if found is None:
-            raise InvalidProgram(f"these memory effects lack {field}.", start.position)
+            raise start.invalid(f"these memory effects lack {field}.")
         return found
 
     other = access("other")
@@ -218,9 +214,7 @@ def _show_memory(detail: str) -> str:
     parts = (part.rpartition(": ") for part in detail.split(", "))
     accesses = {location: access for location, _, access in parts}
     other = accesses.get("", "none")
-    fields = (
-        f"{field} = {accesses.get(location, other)}" for location, field in _LOCATIONS.items()
-    )
+    fields = (f"{field} = {accesses.get(place, other)}" for place, field in _LOCATIONS.items())
     return f"#llvm.memory_effects<other = {other}, {', '.join(fields)}>"
 
 

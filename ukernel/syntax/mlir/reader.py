@@ -49,7 +49,7 @@ class Reader:
         if token.kind != "value":
             if token.kind in ("number", "float") or token.text in ("-", "true", "false"):
                 message = "an operand must be a value: make this one with arith.constant first."
-                raise InvalidProgram(message, token.position)
+                raise token.invalid(message)
             raise tokens.expected("a value, such as %x")
         tokens.next()
         if tokens.current.kind != "hash":
@@ -75,7 +75,7 @@ class Reader:
     def resolve(self, uses: Sequence[Use], types: Sequence[Type]) -> list[Value]:
         if len(uses) != len(types):
             message = f"this gives {count(len(types), 'type')} for {count(len(uses), 'value')}."
-            raise InvalidProgram(message, self.tokens.previous.position)
+            raise self.tokens.previous.invalid(message)
         return [self.scopes.value(use, type) for use, type in zip(uses, types, strict=True)]
 
     def colon(self, draft: Draft | None = None) -> None:
@@ -88,7 +88,7 @@ class Reader:
         if not self.tokens.accept(":"):
             found, last = self.tokens.current, self.tokens.previous
             if found.line > last.line:
-                raise InvalidProgram(f"expected ':' and a type after {last}.", last.position)
+                raise last.invalid(f"expected ':' and a type after {last}.")
             flags = ["overflow", "fastmath", *draft.definition.flags] if draft else []
             raise self.tokens.expected("':' and a type", suggestion(found.text, flags))
 
@@ -106,9 +106,8 @@ class Reader:
     def edge(self) -> Edge:
         """`^next` or `^next(%a : i8)`"""
         edge = Edge(self.successor())
-        if self.tokens.accept("("):
-            edge.arguments = tuple(self.typed_operands())
-            self.tokens.expect(")")
+        if self.tokens.at("("):
+            edge.arguments = tuple(self.tokens.enclosed("(", self.typed_operands))
         return edge
 
     def new_name(self) -> Token:
@@ -119,13 +118,12 @@ class Reader:
         tokens, region = self.tokens, Region()
         opening = tokens.expect("{")
         if self.scopes.depth >= MAX_DEPTH:
-            message = f"regions nested more than {MAX_DEPTH} deep are not modeled."
-            raise NotModeled(message, opening.position)
+            raise opening.not_modeled(f"regions nested more than {MAX_DEPTH} deep are not modeled.")
         self.scopes.enter()
         if tokens.current.kind == "label":
             if arguments:
                 message = "the first block takes no label here, since its arguments have names."
-                raise InvalidProgram(message, tokens.current.position)
+                raise tokens.current.invalid(message)
         elif arguments or implied_end or not tokens.at("}"):
             entry = region.append(Block(position=opening.position))
             for name, type in arguments:
@@ -133,7 +131,7 @@ class Reader:
         declared = frozenset[str]()
         while not tokens.at("}"):
             if tokens.at_end:
-                raise InvalidProgram("this '{' is never closed.", opening.position)
+                raise opening.invalid("this '{' is never closed.")
             if tokens.current.kind == "label":
                 self._label(region)
             elif tokens.current.text.strip('"') in harmless.DEBUG_OPS:
@@ -150,6 +148,13 @@ class Reader:
                 last.append(Op(self._definitions[implied_end], position=closing.position))
         self.scopes.leave()
         return region
+
+    def region_at(self, mark: int) -> Region:
+        """The body of a function in the generic form, which `open_generic` has passed over."""
+        with self.values.visiting(mark):
+            body = self.region()
+            self.tokens.expect(")")
+        return body
 
     def snippet(self, at_end: Callable[[], bool]) -> Snippet:
         """Ops with no function around them."""
@@ -211,7 +216,7 @@ class Reader:
         else:
             scope = read()
         if scope is None:
-            raise InvalidProgram(f"{SCOPE_DECLARATION} needs a scope.", start.position)
+            raise start.invalid(f"{SCOPE_DECLARATION} needs a scope.")
         self.values.skip_location()
         return scope
 
@@ -249,7 +254,7 @@ class Reader:
             name = self.new_name()
             size = read_int64(tokens, "the number of results") if tokens.accept(":") else 1
             if size < 1:
-                raise InvalidProgram("a name must stand for at least one result.", name.position)
+                raise name.invalid("a name must stand for at least one result.")
             names.append((name, size))
         tokens.expect("=")
         return names
@@ -264,7 +269,7 @@ class Reader:
             at_home = token.kind == "word" and self.scopes.depth == 1
             if spelling in ("func.func", "llvm.func", "spirv.func") and token.column == 1:
                 message = "a new function starts here, but the one before it lacks its closing '}'."
-                raise InvalidProgram(message, token.position)
+                raise token.invalid(message)
             is_function = in_full == "func.constant" and self.tokens.current.kind == "symbol"
             if at_home and (is_function or in_full == "func.call_indirect"):
                 raise refusal(in_full, token.position)

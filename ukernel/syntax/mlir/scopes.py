@@ -63,7 +63,7 @@ class Scopes:
     def define_block(self, label: Token, region: Region) -> Block:
         block = self.block(label)
         if block.region is not None:
-            raise InvalidProgram(f"the block {label.text} is defined twice.", label.position)
+            raise label.invalid(f"the block {label.text} is defined twice.")
         block.position = label.position
         return region.append(block)
 
@@ -72,7 +72,7 @@ class Scopes:
             first = self._visible[name.text][0].position
             assert first is not None
             message = f"{name.text} is already defined on line {first.line}; choose another name."
-            raise InvalidProgram(message, name.position)
+            raise name.invalid(message)
         for number, value in enumerate(values):
             value.name = name.text[1:] if len(values) == 1 else f"{name.text[1:]}#{number}"
             value.position = name.position
@@ -90,11 +90,11 @@ class Scopes:
         values = self._visible[name]
         if use.number >= len(values):
             message = f"{name} has no result #{use.number}; the last is #{len(values) - 1}."
-            raise InvalidProgram(message, use.token.position)
+            raise use.token.invalid(message)
         value = values[use.number]
         if not is_same_type(value.type, type):
             message = f"{value} is {show_type(value.type)}, but here it must be {show_type(type)}."
-            raise InvalidProgram(message, use.token.position)
+            raise use.token.invalid(message)
         return value
 
     def define_free_names(self) -> list[Value]:
@@ -114,7 +114,7 @@ class Scopes:
             if token.text not in self._out_of_sight:
                 message = f"{token.text} is never defined."
                 message += suggestion(token.text, self._out_of_sight)
-            raise InvalidProgram(message, token.position)
+            raise token.invalid(message)
         if self._stood_for:
             for op in body.walk():
                 op.operands = self._real(op.operands)

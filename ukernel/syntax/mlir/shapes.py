@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.types import Extent, Strided
 from ukernel.syntax.mlir.lexer import read_number
 from ukernel.syntax.tokens import Token, Tokens
@@ -26,19 +25,18 @@ def read_sizes(tokens: Tokens, kind: str) -> tuple[tuple[Extent, ...], Token]:
     while match := _SIZE.match(tokens.text, offset):
         digits = match[1].lstrip("0") or "0"
         if digits != "?" and (len(digits) > 19 or int(digits) >= 1 << 63):
-            raise InvalidProgram("a size must fit in 63 bits.", start.position)
+            raise start.invalid("a size must fit in 63 bits.")
         sizes.append(None if digits == "?" else int(digits))
         offset = match.end()
     while tokens.current.end <= offset and not tokens.at_end:
         tokens.next()
     token = tokens.current
     if token.text == "*" and kind != "vector" and not sizes:
-        raise NotModeled(f"a {kind} of unknown rank is not modeled.", token.position)
+        raise token.not_modeled(f"a {kind} of unknown rank is not modeled.")
     if token.text == "[" and kind == "vector":
-        raise NotModeled("a scalable vector is not modeled.", token.position)
+        raise token.not_modeled("a scalable vector is not modeled.")
     if len(sizes) > _MOST_DIMENSIONS:
-        message = f"more than {_MOST_DIMENSIONS} dimensions are not modeled."
-        raise NotModeled(message, start.position)
+        raise start.not_modeled(f"more than {_MOST_DIMENSIONS} dimensions are not modeled.")
     if not (match := _HEAD.match(tokens.text, offset)):
         raise tokens.expected(f"sizes and a type, as in {kind}<2x3xi8>")
     while tokens.current.end <= match.end() and not tokens.at_end:
@@ -57,16 +55,15 @@ def read_layout(tokens: Tokens, rank: int) -> Strided | None:
             break
         if start.text == "affine_map" or start.kind == "hash":
             message = "of a memref's attributes, only a strided<...> written in place is modeled."
-            raise NotModeled(message, start.position)
+            raise start.not_modeled(message)
         if start.kind in ("number", "string") or start.text == "{":
-            raise NotModeled("memory spaces are not modeled.", start.position)
+            raise start.not_modeled("memory spaces are not modeled.")
         if start.text == "offset":
             message = "this layout is from an older MLIR. Today it is strided<[1], offset: ?>."
-            raise InvalidProgram(message, start.position)
+            raise start.invalid(message)
         layout = _read_strided(tokens)
         if len(layout.strides) != rank:
-            message = f"this memref needs as many strides as sizes: {rank}."
-            raise InvalidProgram(message, start.position)
+            raise start.invalid(f"this memref needs as many strides as sizes: {rank}.")
     return layout
 
 
@@ -77,16 +74,14 @@ def _read_strided(tokens: Tokens) -> Strided:
             return None
         number = read_number(tokens, "a number or '?'")
         if abs(number) >= 1 << 63:
-            raise InvalidProgram("this number must fit in 64 bits.", start.position)
+            raise start.invalid("this number must fit in 64 bits.")
         return number
 
-    tokens.expect("strided")
-    tokens.expect("<")
+    tokens.expect_all("strided", "<")
     strides = tuple(tokens.bracketed("[", extent))
     offset: Extent = 0
     if tokens.accept(","):
-        tokens.expect("offset")
-        tokens.expect(":")
+        tokens.expect_all("offset", ":")
         offset = extent()
     tokens.expect(">")
     return Strided(strides, offset)

@@ -9,18 +9,12 @@ from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.registry import dialect_of
 from ukernel.ir.types import FloatType, Type, VectorType
-from ukernel.syntax import harmless
+from ukernel.syntax import harmless, spirv_functions
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.functions import open_generic, read_signature
 from ukernel.syntax.mlir.lexer import quote, read_choice, read_string, read_symbol, show_symbol
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import show_type
-from ukernel.syntax.spirv_functions import (
-    FUNCTION_CONTROLS,
-    controls_of,
-    require_harmless_controls,
-    set_controls,
-)
 from ukernel.syntax.tokens import Token
 
 _ADDRESSING = ("Logical", "Physical32", "Physical64", "PhysicalStorageBuffer64")
@@ -41,14 +35,14 @@ def read_module_header(values: AttributeReader) -> tuple[str, list[Token], int |
     body = None
     if (start := tokens.next()).kind == "string":
         body = open_generic(values, properties)
-        name = properties.take("sym_name", lambda: read_string(tokens))
+        name = properties.take_string("sym_name")
         models = [
             properties.take(key, lambda: values.tagged(f"#spirv.{key}", words))  # noqa: B023
             for key, words in (("addressing_model", _ADDRESSING), ("memory_model", _MEMORY))
         ]
         if None in models:
             message = "spirv.module needs the attributes addressing_model and memory_model."
-            raise InvalidProgram(message, start.position)
+            raise start.invalid(message)
         requires = properties.take("vce_triple", read_requirements)
     else:
         name = read_symbol(tokens) if tokens.current.kind == "symbol" else None
@@ -58,12 +52,8 @@ def read_module_header(values: AttributeReader) -> tuple[str, list[Token], int |
         ]
         requires = read_requirements() if tokens.accept("requires") else None
         properties.read_after_keyword()
-    words = [
-        "spirv.module",
-        name and show_symbol(name),
-        *models,
-        requires and f"requires {requires}",
-    ]
+    words = ["spirv.module", name and show_symbol(name), *models]
+    words.append(requires and f"requires {requires}")
     properties.require_understood("spirv.module", harmless.OF_MODULES)
     if entries := list(properties.as_written()):
         words.append(f"attributes {{{', '.join(text for text, _ in entries)}}}")
@@ -102,7 +92,7 @@ def read_spirv_function(reader: Reader) -> Function:
     if function.body.blocks and [x.type for x in function.arguments] != function.argument_types:
         message = f"the body of {function} must name each of its arguments, as in (%x: i8)."
         raise InvalidProgram(message, function.position)
-    require_harmless_controls(function)
+    spirv_functions.require_harmless_controls(function)
     return function
 
 
@@ -110,19 +100,15 @@ def _read_custom(reader: Reader, function: Function, properties: Properties) -> 
     tokens = reader.tokens
     function.name = read_symbol(tokens)
     signature = read_signature(reader, named=True)
-    function.argument_types, function.result_types = (
-        signature.argument_types,
-        signature.result_types,
-    )
+    function.argument_types = signature.argument_types
+    function.result_types = signature.result_types
     for dictionary in (*signature.of_arguments, *signature.of_results):
         dictionary.require_understood(repr(function))
     control = tokens.expect_kind("string", 'the function\'s control, such as "None"')
     properties.read_after_keyword()
     _complete(reader, function, control.text[1:-1], properties)
     if tokens.at("{"):
-        function.body = reader.region(
-            list(zip(signature.names, signature.argument_types, strict=False))
-        )
+        function.body = reader.region(signature.named_arguments)
 
 
 def _read_generic(reader: Reader, function: Function, properties: Properties) -> None:
@@ -135,7 +121,7 @@ def _read_generic(reader: Reader, function: Function, properties: Properties) ->
         return "".join(token.text for token in tokens.since(start)[1:-1])
 
     body = open_generic(reader.values, properties)
-    name = properties.take("sym_name", lambda: read_string(tokens))
+    name = properties.take_string("sym_name")
     signature = properties.take("function_type", reader.types.read_signature)
     control = properties.take("function_control", read_control)
     if name is None or signature is None or control is None:
@@ -143,22 +129,18 @@ def _read_generic(reader: Reader, function: Function, properties: Properties) ->
         raise InvalidProgram(message, function.position)
     function.name, (function.argument_types, function.result_types) = name, signature
     _complete(reader, function, control, properties)
-    with reader.values.visiting(body):
-        function.body = reader.region()
-        tokens.expect(")")
+    function.body = reader.region_at(body)
 
 
 def _complete(reader: Reader, function: Function, control: str, properties: Properties) -> None:
     tokens = reader.tokens
 
     def read_linkage() -> str:
-        for text in ("#spirv.linkage_attributes", "<", "linkage_name", "="):
-            tokens.expect(text)
+        tokens.expect_all("#spirv.linkage_attributes", "<", "linkage_name", "=")
         if read_string(tokens) != function.name:
             message = "a function that has another name for the linker is not modeled."
             raise NotModeled(message, function.position)
-        for text in (",", "linkage_type", "="):
-            tokens.expect(text)
+        tokens.expect_all(",", "linkage_type", "=")
         tokens.accept("#spirv.linkage_type")
         tokens.expect("<")
         return read_choice(tokens, _LINKAGES, "a linkage, such as Export")
@@ -166,9 +148,9 @@ def _complete(reader: Reader, function: Function, control: str, properties: Prop
     for word in (words := control.replace(" ", "").split("|")):
         if word == "OptNoneEXT":
             raise NotModeled(f"the control {word} is not modeled.", function.position)
-        if word not in ("None", *FUNCTION_CONTROLS):
+        if word not in ("None", *spirv_functions.FUNCTION_CONTROLS):
             raise InvalidProgram(f"{word[:40]!r} is no control of a function.", function.position)
-    set_controls(function, words)
+    spirv_functions.set_controls(function, words)
     if linkage := properties.take("linkage_attributes", read_linkage):
         function.modifiers += (linkage,)
     properties.require_understood(repr(function))
@@ -197,7 +179,7 @@ def show_spirv_header(function: Function, argument_names: Sequence[str]) -> str:
         arguments = [f"{n}: {type}" for n, type in zip(argument_names, arguments, strict=True)]
     text = f"spirv.func {show_symbol(function.name)}({', '.join(arguments)})"
     text += "".join(f" -> {show_type(type)}" for type in function.result_types)
-    text += f' "{controls_of(function)}"'
+    text += f' "{spirv_functions.controls_of(function)}"'
     for linkage in (word for word in function.modifiers if word in _LINKAGES):
         fields = f"linkage_name = {quote(function.name)}, linkage_type = <{linkage}>"
         text += f" attributes {{linkage_attributes = #spirv.linkage_attributes<{fields}>}}"

@@ -94,10 +94,7 @@ class TypeReader:
 
     def read_several(self) -> list[Type]:
         """`i8, i1`"""
-        types = [self.read()]
-        while self.tokens.accept(","):
-            types.append(self.read())
-        return types
+        return self.tokens.separated(self.read)
 
     def read_results(self) -> list[Type]:
         """What follows an arrow: `i8`, `(i8, i1)` or `()`."""
@@ -113,7 +110,7 @@ class TypeReader:
         """`!byte = i8`"""
         name = self.tokens.next()
         if name.text in self._known or name.text in self._unmodeled_aliases:
-            raise InvalidProgram(f"the alias {name.text} is defined twice.", name.position)
+            raise name.invalid(f"the alias {name.text} is defined twice.")
         self.tokens.expect("=")
         if self.tokens.accept("type"):  # It once had to be written.
             self.tokens.is_standard = False
@@ -176,13 +173,13 @@ class TypeReader:
         if not match:
             raise self._refusal(token)
         if len(match[2]) > 8 or int(match[2]) > _WIDEST_VALID:
-            raise InvalidProgram(f"an integer has at most {_WIDEST_VALID} bits.", token.position)
+            raise token.invalid(f"an integer has at most {_WIDEST_VALID} bits.")
         if match[1]:
             message = f"integer types with a sign, such as {token.text}, are not modeled."
-            raise NotModeled(message, token.position)
+            raise token.not_modeled(message)
         if not 0 < int(match[2]) <= MAX_WIDTH:
             message = f"{token.text} is not modeled: integers have 1 to {MAX_WIDTH} bits here."
-            raise NotModeled(message, token.position)
+            raise token.not_modeled(message)
         return IntegerType(int(match[2]))
 
     def _refusal(self, token: Token) -> InvalidProgram | NotModeled:
@@ -216,13 +213,12 @@ class TypeReader:
         type: Type
         if head.text == "vector":
             if not all(shape):
-                message = "each size of a vector must be a number above 0."
-                raise InvalidProgram(message, head.position)
+                raise head.invalid("each size of a vector must be a number above 0.")
             type = VectorType(tuple(size for size in shape if size), element)
         elif head.text == "memref":
             type = MemRefType(shape, element, read_layout(tokens, len(shape)))
         elif tokens.at(","):
-            raise NotModeled("a tensor with an encoding is not modeled.", head.position)
+            raise head.not_modeled("a tensor with an encoding is not modeled.")
         else:
             type = TensorType(shape, element)
         tokens.expect(">")
@@ -235,7 +231,7 @@ class TypeReader:
                     "a pointer that names what it points to is from before MLIR 18. Today it is "
                     "just !llvm.ptr, and the op names the type: llvm.load %p : !llvm.ptr -> i8."
                 )
-                raise InvalidProgram(message, head.position)
+                raise head.invalid(message)
             space = read_int64(self.tokens, "the number of an address space")
             self.tokens.expect(">")
             return PointerType(space=space)
@@ -256,7 +252,7 @@ class TypeReader:
         tokens = self.tokens
         tokens.expect("<")
         if tokens.current.kind == "string":
-            raise NotModeled("a struct with a name is not modeled in MLIR.", head.position)
+            raise head.not_modeled("a struct with a name is not modeled in MLIR.")
         packed = bool(tokens.accept("packed"))
         fields = tokens.bracketed("(", self._member)
         tokens.expect(">")
@@ -265,8 +261,7 @@ class TypeReader:
     def _member(self) -> Type:
         start, type = self.tokens.current, self.read_within_llvm()
         if not is_llvm_type(type):
-            message = f"a struct or an array that holds {type} is not modeled."
-            raise NotModeled(message, start.position)
+            raise start.not_modeled(f"a struct or an array that holds {type} is not modeled.")
         return type
 
     def _spirv(self, head: Token) -> Type:
@@ -274,14 +269,14 @@ class TypeReader:
         tokens = self.tokens
 
         def refuse(what: str) -> NotModeled:
-            return NotModeled(f"a {head.text} {what} is not modeled.", head.position)
+            return head.not_modeled(f"a {head.text} {what} is not modeled.")
 
         def member(first: Token | None = None) -> Type:
             type = self.starting_with(first) if first else self.read()
             if isinstance(type, SpirvPointer):
                 raise refuse("that holds a pointer")
             if not is_spirv_type(type):
-                raise InvalidProgram(f"SPIR-V has no type {type}.", head.position)
+                raise head.invalid(f"SPIR-V has no type {type}.")
             if tokens.at("["):
                 raise refuse("with a layout or decorations")
             return type
@@ -297,7 +292,7 @@ class TypeReader:
         elif head.text == "!spirv.array":
             sizes, first = read_sizes(tokens, "array")
             if len(sizes) != 1 or not sizes[0]:
-                raise InvalidProgram("an array has one length, which is above 0.", head.position)
+                raise head.invalid("an array has one length, which is above 0.")
             type = SpirvArray(sizes[0], member(first))
         elif tokens.current.kind == "word":
             raise refuse("with a name")
@@ -310,16 +305,14 @@ class TypeReader:
 
 
 def _bad_element(kind: str, element: Type, at: Token) -> InvalidProgram | NotModeled:
-    match kind, element:
-        case ("vector", PointerType()) | ("memref", VectorType() | MemRefType()):
-            is_valid = True
-        case "tensor", _:
-            is_valid = type(element) not in (TensorType, MemRefType)
-        case _:
-            is_valid = False
-    if is_valid:
-        return NotModeled(f"a {kind} of {show_type(element)} is not modeled.", at.position)
-    return InvalidProgram(f"a {kind} cannot hold {show_type(element)}.", at.position)
+    is_valid = {
+        "vector": isinstance(element, PointerType),
+        "memref": isinstance(element, VectorType | MemRefType),
+        "tensor": type(element) not in (TensorType, MemRefType),
+    }
+    if is_valid[kind]:
+        return at.not_modeled(f"a {kind} of {show_type(element)} is not modeled.")
+    return at.invalid(f"a {kind} cannot hold {show_type(element)}.")
 
 
 def show_type(type: Type) -> str:

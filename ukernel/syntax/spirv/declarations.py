@@ -6,6 +6,7 @@ only the functions that use it.
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -18,22 +19,14 @@ from ukernel.ir.dialect_types import (
     SpirvStruct,
     types_within,
 )
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import NotModeled, suggestion
 from ukernel.ir.types import I1, IntegerType, Type, VectorType, leaf_types, parts_of
 from ukernel.syntax import harmless
 from ukernel.syntax.spirv.instructions import Instruction, Operands
 from ukernel.syntax.tokens import Token
 from ukernel.syntax.type_limits import MAX_NESTING, too_large
 
-_DECLARING = (
-    "OpType",
-    "OpConstant",
-    "OpSpecConstant",
-    "OpVariable",
-    "OpUndef",
-    "OpPoison",
-    "OpExtInst",
-)
+_DECLARING = re.compile("Op(Type|Constant|SpecConstant|Variable|Undef|Poison|ExtInst)")
 _DECORATING = ("OpDecorate", "OpDecorateId", "OpDecorateString")
 _DECORATING_MEMBERS = ("OpMemberDecorate", "OpMemberDecorateString")
 _MOST_NESTED_TYPES = 100
@@ -57,7 +50,7 @@ class Declarations:
             for token in instruction.operands:
                 if token.kind == "id" and token.text not in self._definers:
                     advice = suggestion(token.text[:80], self._definers)
-                    raise InvalidProgram(f"{token.text} is never defined.{advice}", token.position)
+                    raise token.invalid(f"{token.text} is never defined.{advice}")
 
     def _define(self, instruction: Instruction) -> None:
         if name := instruction.result:
@@ -67,7 +60,7 @@ class Declarations:
                     f"{name.text} is already defined on line {first.position.line}. In SPIR-V a "
                     "name stands for one thing in the whole module."
                 )
-                raise InvalidProgram(message, name.position)
+                raise name.invalid(message)
 
     def note(self, instruction: Instruction) -> None:
         """Take in an instruction that stands outside any function."""
@@ -94,7 +87,7 @@ class Declarations:
                 if (decoration := operands.word("a linkage, such as Export")) in harmless.LINKAGES:
                     return
             self._decorations[id.text].append((decoration, instruction))
-        elif name not in harmless.INSTRUCTIONS and not name.startswith(_DECLARING):
+        elif name not in harmless.INSTRUCTIONS and not _DECLARING.match(name):
             raise instruction.not_modeled("outside a function")
 
     def definer(self, id: Token) -> Instruction:
@@ -111,7 +104,7 @@ class Declarations:
     def _earlier(self, id: Token) -> Instruction:
         instruction = self.definer(id)
         if id.offset <= max(token.offset for token in [instruction.opcode, *instruction.operands]):
-            raise InvalidProgram(f"{id.text} is used before it is defined.", id.position)
+            raise id.invalid(f"{id.text} is used before it is defined.")
         return instruction
 
     # Types
@@ -123,7 +116,7 @@ class Declarations:
         """The types of a function's arguments, and of its results."""
         instruction = self._earlier(id)
         if instruction.name != "OpTypeFunction":
-            raise InvalidProgram(f"{id.text} is not the type of a function.", id.position)
+            raise id.invalid(f"{id.text} is not the type of a function.")
         operands = Operands(instruction)
         results = self.result_types(operands.id("a type"))
         return self._remaining_types(operands), results
@@ -138,9 +131,9 @@ class Declarations:
         instruction = self._earlier(id)
         if id.text not in self._types:
             if not instruction.name.startswith("OpType"):
-                raise InvalidProgram(f"expected a type, but {id.text} is none.", id.position)
+                raise id.invalid(f"expected a type, but {id.text} is none.")
             if instruction.name in ("OpTypeVoid", "OpTypeFunction"):
-                raise InvalidProgram(f"no value can be of the type {id.text}.", id.position)
+                raise id.invalid(f"no value can be of the type {id.text}.")
             if self._depth > MAX_NESTING:
                 raise too_large(instruction.position)
             self.decorations(id)
@@ -200,7 +193,7 @@ class Declarations:
         if not instruction.name.startswith(("OpConstant", "OpUndef", "OpPoisonKHR")):
             if instruction.name.startswith("OpSpecConstant"):
                 raise instruction.not_modeled()
-            raise InvalidProgram(f"expected a constant, but {id.text} is none.", id.position)
+            raise id.invalid(f"expected a constant, but {id.text} is none.")
         operands = Operands(instruction)
         type = self.type(operands.id("a type"))
         if id.text not in self._constants:
@@ -234,7 +227,5 @@ class Declarations:
     def _part(self, id: Token, wanted: Type) -> tuple[int, ...] | None:
         # Check the type first: a part's type is smaller than its whole, so the recursion ends.
         if (found := self.type(Operands(self._earlier(id)).id("a type"))) != wanted:
-            raise InvalidProgram(
-                f"{id.text} is {found}, but here it must be {wanted}.", id.position
-            )
+            raise id.invalid(f"{id.text} is {found}, but here it must be {wanted}.")
         return self.constant(id)[1]

@@ -67,13 +67,11 @@ def split(text: str) -> list[Instruction]:
         opcode = tokens.expect_kind("opcode", "an instruction, such as OpIAdd")
         if not is_instruction(name := opcode.text[2:]):
             advice = suggestion(opcode.text[:80], known_instructions())
-            message = f"there is no instruction called Op{name[:80]}.{advice}"
-            raise InvalidProgram(message, opcode.position)
+            raise opcode.invalid(f"there is no instruction called Op{name[:80]}.{advice}")
         instructions.append(Instruction(result, opcode))
         while tokens.current.kind in ("id", "string", "word") and tokens.peek(1).text != "=":
             if tokens.current.text.startswith("!"):
-                message = "a raw word, written with !, is not modeled."
-                raise NotModeled(message, tokens.current.position)
+                raise tokens.current.not_modeled("a raw word, written with !, is not modeled.")
             instructions[-1].operands.append(tokens.next())
     return instructions
 
@@ -113,7 +111,7 @@ class Operands:
         base = 16 if match[1][:2] in ("0x", "0X") else 8 if match[1][0] == "0" else 10
         number = int(token.text, base)
         if not -(1 << type.width - 1) <= number < 1 << type.width:
-            raise InvalidProgram(f"{token} does not fit in {type.width} bits.", token.position)
+            raise token.invalid(f"{token} does not fit in {type.width} bits.")
         return number % (1 << type.width)
 
     def controls(self, *hints: str) -> list[str]:
@@ -128,11 +126,11 @@ class Operands:
     def finish(self) -> None:
         if self._left:
             message = f"{self._left[-1]} is one operand too many for {self.instruction.name}."
-            raise InvalidProgram(message, self._left[-1].position)
+            raise self._left[-1].invalid(message)
 
 
 def _expected(what: str, found: Token) -> InvalidProgram:
-    return InvalidProgram(f"expected {what}, but found {found}.", found.position)
+    return found.invalid(f"expected {what}, but found {found}.")
 
 
 def quote(text: str) -> str:

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
-from ukernel.ir.queries import arrivals_in
+from ukernel.ir.queries import arrivals_in, values_in
 from ukernel.ir.rules import types_of
 from ukernel.syntax.lines import Line
 from ukernel.syntax.spirv.form import DECORATIONS
@@ -46,14 +46,6 @@ def lines(subject: Module | Function) -> list[Line]:
     return [*map(Line, header), *declarations, *bodies]
 
 
-def _names_in(function: Function) -> Iterator[str | None]:
-    yield function.name
-    for block in function.body.blocks:
-        yield block.label
-        yield from (argument.name for argument in block.arguments)
-        yield from (result.name for op in block.ops for result in op.results)
-
-
 def _in_order(function: Function) -> list[Block]:
     """No block may come before one that dominates it."""
     blocks, tree = function.body.blocks, dominators(function.body)
@@ -65,7 +57,10 @@ def _in_order(function: Function) -> list[Block]:
 
 class Printer:
     def __init__(self, functions: Sequence[Function]) -> None:
-        self.ids = Ids({name for function in functions for name in _names_in(function) if name})
+        names: list[str | None] = [function.name for function in functions]
+        names += (block.label for function in functions for block in function.body.blocks)
+        names += (value.name for function in functions for value in values_in(function.body))
+        self.ids = Ids(set(filter(None, names)))
         self.decorations: list[Line] = []
         # The undefs that stand outside the functions.
         self.undefs: list[Line] = []

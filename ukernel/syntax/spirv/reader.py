@@ -7,22 +7,18 @@ an op at the start of each function that uses it.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Module, Op, Region, Value
 from ukernel.ir.queries import arrivals_in
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import show_types, types_of
 from ukernel.ir.types import IntegerType
-from ukernel.syntax import harmless
+from ukernel.syntax import harmless, spirv_functions
 from ukernel.syntax.spirv.declarations import Declarations
 from ukernel.syntax.spirv.form import DECORATIONS, InstructionDraft, InstructionForm
 from ukernel.syntax.spirv.instructions import Instruction, Operands, split
-from ukernel.syntax.spirv_functions import (
-    FUNCTION_CONTROLS,
-    require_harmless_controls,
-    set_controls,
-)
 from ukernel.syntax.tokens import Token
 
 _DEBUG_INFO = ("OpLine", "OpNoLine", "OpNop")
@@ -58,7 +54,7 @@ def read(text: str) -> Module:
     for body, function in zip(bodies, module.functions.values(), strict=True):
         try:
             FunctionReader(function, body, declarations, names, inside).read()
-            require_harmless_controls(function)
+            spirv_functions.require_harmless_controls(function)
         except NotModeled as reason:
             function.not_modeled, function.body = reason, Region(owner=function)
             function.is_kept_as_text = not _has_blocks(body)
@@ -106,7 +102,7 @@ class FunctionReader:
         inside_functions: set[Instruction],
     ) -> None:
         self.function, self.declarations = function, declarations
-        self._body = body
+        self._body, self._own = body, set(body)
         self._function_names = function_names
         self._inside_functions = inside_functions
         self._values: dict[str, Value] = {}
@@ -116,11 +112,9 @@ class FunctionReader:
 
     def read(self) -> None:
         header, *rest = self._body
-        count = next(
-            (at for at, i in enumerate(rest) if i.name != "OpFunctionParameter"), len(rest)
-        )
-        parameters = self._read_header(header, rest[:count])
-        if not (rest := rest[count:]):
+        declared = list(takewhile(lambda each: each.name == "OpFunctionParameter", rest))
+        parameters = self._read_header(header, declared)
+        if not (rest := rest[len(declared) :]):
             return
         if rest[0].name != "OpLabel":
             raise rest[0].invalid("must stand in a block, which begins with an OpLabel.")
@@ -147,7 +141,7 @@ class FunctionReader:
     def _read_header(self, header: Instruction, parameters: Sequence[Instruction]) -> list[Value]:
         function, declarations, text = self.function, self.declarations, Operands(header)
         results = declarations.result_types(text.id("a type"))
-        set_controls(function, text.controls(*FUNCTION_CONTROLS))
+        spirv_functions.set_controls(function, text.controls(*spirv_functions.FUNCTION_CONTROLS))
         signature = declarations.signature(text.id("the type of the function"))
         text.finish()
         declarations.decorations(header.id)
@@ -218,7 +212,7 @@ class FunctionReader:
             origin = self.block(label)
             if origin in given or origin not in origins:
                 trouble = "is listed twice" if origin in given else "does not branch to this block"
-                raise InvalidProgram(f"{label.text} {trouble}.", label.position)
+                raise label.invalid(f"{label.text} {trouble}.")
             given[origin] = value
         for origin, edge in arrivals:
             if origin not in given:
@@ -229,7 +223,7 @@ class FunctionReader:
 
     def block(self, label: Token) -> Block:
         if label.text not in self._blocks:
-            raise InvalidProgram(f"{label.text} is no label of this function.", label.position)
+            raise label.invalid(f"{label.text} is no label of this function.")
         return self._blocks[label.text]
 
     def constant(self, id: Token) -> Value:
@@ -238,7 +232,7 @@ class FunctionReader:
 
     def callee(self, id: Token) -> str:
         if id.text not in self._function_names:
-            raise InvalidProgram(f"{id.text} is not a function.", id.position)
+            raise id.invalid(f"{id.text} is not a function.")
         return self._function_names[id.text]
 
     def value(self, id: Token) -> Value:
@@ -246,15 +240,13 @@ class FunctionReader:
         if id.text not in self._values:
             definer = self.declarations.definer(id)
             if definer.name.startswith("OpType") or definer.name in _NO_VALUES:
-                raise InvalidProgram(f"expected a value, but {id.text} is none.", id.position)
+                raise id.invalid(f"expected a value, but {id.text} is none.")
             if definer not in self._inside_functions:
                 value = self._bring_in(id, definer)
-            elif (
-                self._body[0].opcode.offset < definer.opcode.offset <= self._body[-1].opcode.offset
-            ):
+            elif definer in self._own:
                 value = Value(self.declarations.type(Operands(definer).id("a type")))
             else:
-                raise InvalidProgram(f"{id.text} belongs to another function.", id.position)
+                raise id.invalid(f"{id.text} belongs to another function.")
             value.name, value.position = id.text[1:], definer.id.position
             self._values[id.text] = value
         return self._values[id.text]
