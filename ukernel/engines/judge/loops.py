@@ -16,10 +16,28 @@ from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain
 
-# Over symbolic memory, loops that have no proof are searched for a fault with this much of it.
-_SHORT_SEARCH = 0.25
-
 Decision = tuple[Domain, Finding]
+
+
+class _ShortSearch(Budget):
+    """For loops with memory or calls that have no proof. Each trip is dear to follow, and a fault
+    that does not show in the first few is better found by a lead."""
+
+    @property
+    def solving(self) -> int:
+        return super().solving // 5
+
+    @property
+    def term_building(self) -> int:
+        return super().term_building // 4
+
+    @property
+    def unrolling(self) -> int:
+        return self.open_trips
+
+    @property
+    def open_trips(self) -> int:
+        return max(1, super().open_trips // 4)
 
 
 def suits_induction(judge: Judge, is_open: bool) -> bool:
@@ -50,25 +68,23 @@ def decide_loops(
         return followed
     from ukernel.engines.solver.induction.search import Induction  # Z3 is loaded only if needed.
 
-    sides, effort = (judge.source, judge.target), judge.budget.effort
+    sides = judge.source, judge.target
     induction = Induction(*sides, judge.domain, judge.budget, excluded, chosen, is_open, ruled_out)
     if not followed:
         glance = judge.glance()
         is_shallow = not glance.limit and glance.depth_seen <= judge.budget.unrolling
-        is_plain = glance.witness or (glance.source_ub.on_all and not is_open)
-        if is_plain or (is_shallow and (chosen or induction.is_counted_out())):
+        is_obvious = glance.witness or (glance.source_ub.on_all and not is_open)
+        if is_obvious or (is_shallow and (chosen or induction.is_counted_out())):
             followed = trip_by_trip(judge)
             if followed[1].verdict != "unknown":
                 return followed
     result = induction.search()
     if result.proof:
         return judge.domain, Finding("induction", is_for_any_caller=is_open, loops=result.proof)
-    brief = (
-        replace(judge, budget=Budget(effort * _SHORT_SEARCH))
-        if is_open and _loops(judge.target)
-        else judge
-    )
-    domain, finding = followed or trip_by_trip(brief)
+    # A loop that the target has unrolled in full is short, and may be worth the whole budget.
+    is_dear = (is_open or judge.source.calls) and _loops(judge.target)
+    budget = _ShortSearch(judge.budget.effort) if is_dear else judge.budget
+    domain, finding = followed or trip_by_trip(replace(judge, budget=budget))
     for lead, trips in result.leads if finding.verdict == "unknown" else ():
         found = _run(replace(judge, domain=lead), trips)
         if found.witness:

@@ -114,8 +114,11 @@ class Search:
 
     def _in(self, unknowns: SymbolicInput) -> Witness | Lead | Limit | None:
         deepest = self.budget.unrolling
+        first = max(1, min(_FIRST_UNROLLING, self.budget.open_trips // 4))
         last = min(deepest, 2 * _FIRST_UNROLLING) if self.is_too_deep else deepest
-        for unrolling in sorted({min(_FIRST_UNROLLING, last), last}):
+        if self.is_too_deep and unknowns.has_sets:
+            last = first  # Each further trip multiplies the picks.
+        for unrolling in sorted({min(first, last), last}):
             source, target = unknowns.runs(self.source, self.target, self.budget, unrolling)
             if target is None:
                 self.sources.append((source, unknowns))
@@ -123,7 +126,7 @@ class Search:
             cuts = source.cuts + target.cuts
             for_effort = [cut for cut in cuts if cut.remedy is Remedy.MORE_EFFORT]
             # Spend little where a proof is hopeless.
-            share = 8 if cuts and self.is_too_deep else 1
+            share = 8 if cuts and self.is_too_deep and unrolling > 1 else 1
             try:
                 with self.oracle.at_most(self.oracle.meter.left // share):
                     if witness := self._fault(source, target, unknowns):

@@ -21,8 +21,8 @@ from ukernel.engines.solver.open_world.shadow import (
     Marking,
     MarkingByCallee,
     Stretch,
+    has_mark,
 )
-from ukernel.engines.solver.open_world.shadow import _has_mark as has_mark
 from ukernel.engines.solver.open_world.write_log import Entry, Location, Log
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.layout import store_size

@@ -32,7 +32,7 @@ from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Undefined, typed
 
 # The shares of the solver's budget. They are small, so that `unknown` does not take long.
-_FOR_A_PROOF, _FOR_ONE_GUESS, _FOR_LEADS = 0.4, 0.25, 0.1
+_FOR_A_PROOF, _FOR_ONE_GUESS, _FOR_LEADS = 0.4, 0.25, 0.08
 _MOST_TRIPS = 8
 _MOST_LEADS = 2
 _MOST_GUESSES_AT_DELETED = 3
@@ -156,7 +156,9 @@ class Induction:
         # A register can stand for a place in memory only after the first store to that place.
         if keeps_a_store_back := _stores_in(ours) > _stores_in(theirs):
             yield Strategy(peels=True)
-        yield Strategy()
+        # A new flag, such as nuw on the counter, can only be justified by a bound.
+        if _flags_in(theirs) <= _flags_in(ours):
+            yield Strategy()
         yield Strategy(has_bounds=True)
         if self.target.length > self.source.length:
             yield Strategy(trips, has_bounds=True)
@@ -186,6 +188,11 @@ def _unrolled_by(ours: Collection[Loop], theirs: Collection[Loop]) -> int:
     else:
         trips = round(2 * max(loop.length for loop in theirs) / min(loop.length for loop in ours))
     return min(_MOST_TRIPS, max(2, trips))
+
+
+def _flags_in(loops: Collection[Loop]) -> set[str]:
+    ops = (step.op for loop in loops for step in loop.steps())
+    return {flag for op in ops if isinstance(op, Op) for flag in op.flags}
 
 
 def _stores_in(loops: Collection[Loop]) -> int:

@@ -25,7 +25,6 @@ from ukernel.engines.solver.open_world.write_log import (
     Fill,
     Havoc,
     Location,
-    Log,
     has_freed,
     has_written,
 )
@@ -84,7 +83,7 @@ def take(step: Shadowing, paths: OpenPaths) -> None:
     stretch = Stretch(Location.of(object, offset, step.align), z3.simplify(size))
     counts = terms.is_set(bit)
     if isinstance(step, FindMark):
-        found = terms.all([counts, _has_mark(paths, stretch, step.marks)])
+        found = terms.all([counts, has_mark(paths, stretch, step.marks)])
         paths.write(
             step.writes, [paths.known_if_plain(SolverValue(terms.as_bit(found), terms.false))]
         )
@@ -92,19 +91,7 @@ def take(step: Shadowing, paths: OpenPaths) -> None:
         paths.shadow += (Marking(counts, step.mark, stretch, step.is_set),)
 
 
-def without_clashes(paths: OpenPaths) -> Log:
-    """The shadow memory, less the marks that can only cause UB. The lack of another may, too."""
-    steps = (step for plan in paths.side.executable.plans.values() for step in plan.steps())
-    needed = {m for s in steps if isinstance(s, FindMark) and not s.is_clash for m in s.marks}
-    return tuple(
-        entry
-        for entry in paths.shadow
-        if (isinstance(entry, Forgetting) and entry.marks & needed)
-        or (isinstance(entry, Marking | MarkingByCallee) and entry.mark in needed)
-    )
-
-
-def _has_mark(paths: OpenPaths, stretch: Stretch, marks: Collection[Mark]) -> Formula:
+def has_mark(paths: OpenPaths, stretch: Stretch, marks: Collection[Mark]) -> Formula:
     terms, pieces = paths.terms, [stretch]
     if any(isinstance(e, Marking) and e.mark in marks and not e.is_set for e in paths.shadow):
         if stretch.bytes is None:
@@ -208,7 +195,7 @@ class CalleeAccesses:
         """The probe, if an earlier callee has left a mark there."""
         if any(isinstance(e, MarkingByCallee) and e.mark in marks for e in self.paths.shadow):
             probe = Stretch(self.probe, self.terms.constant(1, 64))
-            yield _has_mark(self.paths, probe, marks), probe
+            yield has_mark(self.paths, probe, marks), probe
 
     def _applies(self, exclusion: Exclusion, at: Location) -> Formula:
         terms = self.terms
