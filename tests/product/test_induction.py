@@ -5,6 +5,7 @@ import pytest
 import ukernel
 from ukernel.engines.solver.induction import search
 from ukernel.engines.solver.induction.relation import Allows, NotPoison, Unchanged
+from ukernel.engines.solver.induction.state import NoProof
 
 N, P = "i32 noundef %n", "ptr noundef %p, i32 noundef %n"
 COUNT = "%j = add nsw i32 %i, 1; %c = icmp slt i32 %j, %n"
@@ -40,7 +41,15 @@ def without_a_loop(lines):
     return f"{{; {lines}; }}"
 
 
+USE = "define void @use(i2 %x) {; ret void; }"
+LOW_BIT_IS_TESTED = "%low = and i2 %u, 1; call void @use(i2 noundef %low)"
 PROVED = {
+    "a test in the loop of what the source has tested before it": (
+        f"{N}, i2 %u",
+        loop(before="call void @use(i2 noundef %u)"),
+        loop("call void @use(i2 noundef %u)"),
+        USE,
+    ),
     "a load that noalias lets out of the loop": (
         RESTRICT,
         loop(f"%v = load i32, ptr %q; {ELEMENT}; store i32 %v, ptr %g"),
@@ -108,6 +117,9 @@ ENDLESS = "%j = add i32 %i, 2; %c = icmp ne i32 %j, %n"
 STORE_LATE = f"{LATE}; %w = zext i1 %late to i32; store i32 %w, ptr %q"
 USE_LATE = f"{LATE}; %v = select i1 %late, i32 %u, i32 0; store i32 %i, ptr %q"
 PEEK = "declare i32 @peek() memory(inaccessiblemem: read) willreturn nounwind"
+LATE_ELEMENT = (
+    f"{LATE}; %e0 = getelementptr i32, ptr %p, i32 %i; %g = select i1 %late, ptr %e0, ptr %r"
+)
 NEW_AND_END = (
     "%k = alloca i8; %b = ptrtoint ptr %k to i64",
     "call void @llvm.lifetime.end.p0(ptr %m)",
@@ -184,6 +196,28 @@ UNPROVED = {
             for name, promise in (("both", ""), ("apart", "noalias"))
         ),
     ),
+    "a load that is hoisted over a late store to any element": (
+        f"ptr noalias noundef %r, ptr noundef %q, {P}",
+        summing(f"%v = load i32, ptr %q; {LATE_ELEMENT}; store i32 %i, ptr %g"),
+        summing(f"{LATE_ELEMENT}; store i32 %i, ptr %g", before="%v = load i32, ptr %q"),
+    ),
+    "a store that sinks below a late store to any element": (
+        f"ptr noalias noundef %r, ptr noundef %q, {P}",
+        loop(f"store i32 0, ptr %q; {LATE_ELEMENT}; store i32 %i, ptr %g"),
+        loop(
+            f"{LATE_ELEMENT}; store i32 %i, ptr %g",
+            after="store i32 0, ptr %q; ret i32 0",
+        ),
+    ),
+    "a late test of what the source has tested only in part": (
+        f"{N}, i2 %u",
+        loop(before=LOW_BIT_IS_TESTED),
+        loop(
+            f"{LATE}; %w = select i1 %late, i2 %u, i2 0; call void @use(i2 noundef %w)",
+            before=LOW_BIT_IS_TESTED,
+        ),
+        USE,
+    ),
     "a local array that differs late": (
         N,
         loop(f"{IN_ARRAY}; store i8 0, ptr %g", before=ARRAY, after=FROM_ARRAY),
@@ -231,13 +265,30 @@ UNPROVED = {
 }
 
 
+@pytest.fixture
+def turned_down(monkeypatch):
+    """The strategies whose proof failed, so that no test passes just by running out of budget."""
+    failed, prove = [], search.Induction._prove
+
+    def noting_failures(self, sides, strategy):
+        try:
+            return prove(self, sides, strategy)
+        except NoProof:
+            failed.append(strategy)
+            raise
+
+    monkeypatch.setattr(search.Induction, "_prove", noting_failures)
+    return failed
+
+
 @pytest.mark.parametrize("name", UNPROVED)
-def test_it_is_not_proved(name):
-    assert check(*UNPROVED[name], effort=0.2).verdict != "refines"
+def test_it_is_not_proved(name, turned_down):
+    verdict = check(*UNPROVED[name], effort=0.5).verdict
+    assert verdict == "wrong" or (verdict == "unknown" and turned_down)
 
 
 @pytest.mark.parametrize(("tag", "verdict"), [("!tbaa !3", "refines"), ("", "unknown")])
-def test_a_clash_with_an_earlier_trip_needs_one_in_the_source(tag, verdict):
+def test_a_clash_with_an_earlier_trip_needs_one_in_the_source(tag, verdict, turned_down):
     """The target has floats stored all over %p, and then reads %q as an int on a late exit."""
     tags = (
         '!0 = !{!"root"}; !1 = !{!"int", !0, i64 0}; !2 = !{!"float", !0, i64 0};'
@@ -250,12 +301,12 @@ def test_a_clash_with_an_earlier_trip_needs_one_in_the_source(tag, verdict):
         loop(f"{ELEMENT}; store float 0.0, ptr %g{each and ', ' + each}", after=after)
         for each in (tag, "!tbaa !3")
     )
-    report = check(P, source, target, tags, effort=0.3)
+    report = check(P, source, target, tags, effort=0.5)
     assert report.verdict == verdict
-    assert verdict == "refines" or "No proof by induction" in report.reason
+    assert verdict == "refines" or turned_down
 
 
-def test_a_loop_does_not_forget_what_it_has_initialized():
+def test_a_loop_does_not_forget_what_it_has_initialized(turned_down):
     """After a million trips the target spoils a byte that the source has written."""
     clear = "%g = getelementptr i8, ptr %p, i32 %i; store i8 0, ptr %g"
     first = "e:; %o = and i32 %n, 0; %f = getelementptr i8, ptr %p, i32 %o; store i8 0, ptr %f"
@@ -266,7 +317,8 @@ def test_a_loop_does_not_forget_what_it_has_initialized():
         f"define void @src(ptr noundef initializes((0, 1)) %p, {N}) {{; {body}; ret void; }};"
         f"define void @tgt({P}) {{; {body}; {spoil}; ret void; }}"
     )
-    assert ukernel.check(ukernel.parse(text.replace(";", "\n")), effort=0.2).verdict != "refines"
+    assert ukernel.check(ukernel.parse(text.replace(";", "\n")), effort=0.2).verdict == "unknown"
+    assert turned_down
 
 
 def test_a_reading_call_is_not_matched_across_a_write_by_way_of_another_branch():

@@ -56,6 +56,7 @@ from ukernel.engines.solver.terms import (
 from ukernel.ir.types import OBJECT, IntegerType, Type
 from ukernel.semantics import steps
 
+# Each loop on the way to a step nests one more hypothesis.
 _DEEPEST = 8
 _MOST_CONSTANTS = 6
 
@@ -82,26 +83,25 @@ class _Weakened(Exception):
         self.hypothesis = hypothesis
 
 
-class _Plain:
-    """A step with one pick for each undefined value, whose source chooses as its target does."""
+class _SimplifiedStep:
+    """A step without its quantifiers: each undefined value is its first member, and the source
+    makes the same choices as the target. So any question about it is one call of the solver."""
 
     def __init__(self, step: Step) -> None:
         (source, target), terms = step.runs, step.terms
         self.step, self.is_defined = step, terms.no(source.ub_condition)
 
-        self._simple = step.sides.simple_input
-
-        def kin(pick: Term) -> tuple[object, int]:
+        def origin(pick: Term) -> tuple[object, int]:
             return source.trails[pick.get_id()][0], pick.size()
 
         self.old = [pick for run in step.runs for pick in (*run.tested.values(), *run.seen)]
         self.old += [
-            each for each in (*step.given, *target.choices) if isinstance(kin(each)[0], Member)
+            each for each in (*step.given, *target.choices) if isinstance(origin(each)[0], Member)
         ]
         self.new = [terms.constant(0, pick.size()) for pick in self.old]
-        free = [each for each in target.choices if not isinstance(kin(each)[0], Member)]
+        free = [each for each in target.choices if not isinstance(origin(each)[0], Member)]
         for choice in source.choices:
-            alike = [each for each in free if kin(each) == kin(choice)]
+            alike = [each for each in free if origin(each) == origin(choice)]
             options = (
                 *source.hints.get(choice.get_id(), ()),
                 *alike,
@@ -117,18 +117,20 @@ class _Plain:
     def given(self, *formulas: Formula) -> Formula:
         return self.of(self.step.terms.all([self.step.assumptions, *formulas]))
 
-    def model(self, *formulas: Formula) -> z3.ModelRef | None:
-        oracle, formula = self.step.sides.oracle, self.given(*formulas)
-        example = _quick_model(oracle, formula, self._simple)
-        with oracle.at_most(4 * QUICK_LOOK):
-            return oracle.model(formula) if example is None else example
+    def example(self, *formulas: Formula) -> z3.ModelRef | None:
+        """None only if there is none."""
+        sides, formula = self.step.sides, self.given(*formulas)
+        found = _quick_model(sides.oracle, formula, sides.simple_input)
+        with sides.oracle.at_most(4 * QUICK_LOOK):
+            return sides.oracle.model(formula) if found is None else found
 
     def quick_model(self, formula: Formula) -> z3.ModelRef | None:
-        oracle = self.step.sides.oracle
-        example = _quick_model(oracle, formula, self._simple)
-        return _quick_model(oracle, formula) if example is None else example
+        """None also if it is hard to find one."""
+        sides = self.step.sides
+        found = _quick_model(sides.oracle, formula, sides.simple_input)
+        return _quick_model(sides.oracle, formula) if found is None else found
 
-    def is_likely(self, *formulas: Formula) -> bool:
+    def can_happen(self, *formulas: Formula) -> bool:
         return self.quick_model(self.given(*formulas)) is not None
 
 
@@ -175,6 +177,7 @@ class Houdini:
             self._search_inside(step, pair)
 
     def _search_inside(self, step: Step, pair: Pair) -> None:
+        """Take the step from a pair of loops again and again, until it keeps their relation."""
         proof = step.proof.inner[pair.cuts]
         while True:
             self.sides.restore(step.saved)
@@ -191,15 +194,20 @@ class Houdini:
     # Pairing the cut points
 
     def _answer(self, step: Step, arrival: Arrival) -> tuple[int, int] | None:
-        """An arrival of the source that comes whenever this one does. None if it needs none."""
+        """The segment and the arrival of the source that come whenever the target's does.
+
+        If several do, as against an unrolled loop, it is the one that has done most alike. If the
+        target tests before its cut point, the source is taken past its test too. None if the target
+        arrives only where the source has UB.
+        """
         found: dict[tuple[int, int], tuple[int, ...]] = {}
         trips, is_tested = 0, arrival.is_past_test or arrival.loop.tests_at_bottom
+        waits = step.terms.any(each.paths.guard for each in step.waited_for)
         for number in range(self._most_segments):
-            others, plain = step.segment(number), _Plain(step)
-            waits = step.terms.any(each.paths.guard for each in step.waited_for)
-            comes = plain.is_defined, step.terms.no(waits), arrival.paths.guard
+            others, simple = step.segment(number), _SimplifiedStep(step)
+            comes = simple.is_defined, step.terms.no(waits), arrival.paths.guard
             is_last = trips >= self.strategy.trips
-            if (example := plain.model(*comes)) is None:
+            if (example := simple.example(*comes)) is None:
                 break
             for at, other in enumerate(others):
                 is_wanted = bool(found) and is_tested if other.is_past_test else not is_last
@@ -208,8 +216,8 @@ class Houdini:
                     is_wanted
                     and (len(other.loops), other.paths.kind)
                     == (len(arrival.loops), arrival.paths.kind)
-                    and not holds_in(example, plain.of(stays_away))
-                    and not plain.is_likely(*comes, stays_away)
+                    and not holds_in(example, simple.of(stays_away))
+                    and not simple.can_happen(*comes, stays_away)
                 ):
                     likeness = _likeness(other, arrival, example) if self.strategy.trips > 1 else ()
                     found[number, at] = *likeness, other.is_past_test
@@ -217,7 +225,7 @@ class Houdini:
             if is_last or not others or (trips >= self.strategy.trips and not is_tested):
                 break
         if example is not None and not found:
-            self.sides.note_failure(plain.given(*comes))
+            self.sides.note_failure(simple.given(*comes))
             raise NoProof
         return max(found, key=found.__getitem__, default=None)
 
@@ -231,11 +239,12 @@ class Houdini:
         ends = terms.any(outcome.guard for outcome in target.outcomes)
         unanswered = []
         for number in range(len(step.segments) - 1, self._most_segments):
-            waiting = terms.any(arrival.paths.guard for arrival in step.segment(number))
-            plain = _Plain(step)
-            if not plain.is_likely(ends, waiting):
+            goes_on = terms.any(arrival.paths.guard for arrival in step.segment(number))
+            simple = _SimplifiedStep(step)
+            if not simple.can_happen(ends, goes_on):
                 return
-            unanswered.append(plain.given(ends, waiting))
+            unanswered.append(simple.given(ends, goes_on))
+        # The source may need a few segments just to end. If even those fail, it is worth a lead.
         for condition in unanswered[2::-1]:
             self.sides.note_failure(condition)
         raise NoProof
@@ -243,6 +252,7 @@ class Houdini:
     # The relation
 
     def _enter(self, step: Step, pair: Pair) -> None:
+        """Begin with every candidate fact that holds as these loops are entered."""
         if pair.cuts not in step.proof.inner:
             is_met = any(
                 s.hypothesis and s.hypothesis.entry.cuts == pair.cuts for s in step.enclosing()
@@ -285,14 +295,14 @@ class Houdini:
         before = replace(relation)
         sets, tied = hypothesis.undefined_in(values)
         relation.sets, relation.tied = relation.sets | sets, relation.tied | tied
-        read, plain = hypothesis.reader(values), _Plain(step)
+        read, simple = hypothesis.reader(values), _SimplifiedStep(step)
         facts = [f for f in relation.facts if isinstance(f, Allows) or f.a not in relation.sets]
-        claims: dict[object, Formula] = {fact: plain.of(fact.holds(read)) for fact in facts}
+        claims: dict[object, Formula] = {fact: simple.of(fact.holds(read)) for fact in facts}
         of_memory = relation.memory_facts
-        claims |= {fact: plain.of(fact.holds(hypothesis.footprint, pair)) for fact in of_memory}
-        comes = plain.given(plain.is_defined, pair.guard)
+        claims |= {fact: simple.of(fact.holds(hypothesis.footprint, pair)) for fact in of_memory}
+        comes = simple.given(simple.is_defined, pair.guard)
         while (
-            model := plain.quick_model(terms.all([comes, terms.no(terms.all(claims.values()))]))
+            model := simple.quick_model(terms.all([comes, terms.no(terms.all(claims.values()))]))
         ) is not None:
             broken = [fact for fact, claim in claims.items() if not holds_in(model, claim)]
             if not broken:
@@ -357,7 +367,7 @@ def _likely_to_change(pair: Pair, proof: Proof, choices: Sequence[Term]) -> Iter
     moving = pair.arrivals[:TARGET] if pair.waits else pair.arrivals
     for side, arrival in enumerate(moving if not proof.is_first_trip else ()):
         nodes, depth = arrival.loop.nodes, len(arrival.paths.frames) - 1
-        written = {slot for node in nodes for step in node.steps for slot in step.writes}
+        written = {slot for step in arrival.loop.steps() for slot in step.writes}
         written.update(*(node.parameters for node in nodes))
         yield from (Register(side, depth, slot) for slot in written & arrival.paths.values.keys())
     for register, value in pair.registers.items() if choices else ():
@@ -366,12 +376,7 @@ def _likely_to_change(pair: Pair, proof: Proof, choices: Sequence[Term]) -> Iter
 
 
 def _constants(arrival: Arrival, width: int) -> list[int]:
-    loads = (
-        step
-        for node in arrival.loop.nodes
-        for step in node.steps
-        if isinstance(step, steps.WriteConstant)
-    )
+    loads = (step for step in arrival.loop.steps() if isinstance(step, steps.WriteConstant))
     numbers = (each.value for each in loads if each.width == width and isinstance(each.value, int))
     return list(dict.fromkeys([0, *numbers]))[:_MOST_CONSTANTS]
 
@@ -393,6 +398,7 @@ def _counters(hypothesis: Hypothesis, before: Values, after: Values) -> Iterator
         if isinstance(stride, int) and stride % unit == 0:
             factor = stride // unit
         widths = before[a].bits.size(), before[b].bits.size()
+        # Leave out a fact that its mirror image states as well, or that an equation does.
         is_mutual = (
             factor in (1, -1)
             and widths[0] <= widths[1]

@@ -21,7 +21,8 @@ from ukernel.engines.solver.terms import Formula, Term
 from ukernel.inputs.domain import Domain
 from ukernel.semantics.objects import NULL
 
-# Unrolling finds the faults that need no greater numbers, and a run cannot get past the last.
+# The sizes of arguments to try. Below the first, unrolling finds the fault. Above the last, a run
+# would take too long.
 _LADDER = 4, 64, 1 << 11, 1 << 17
 _MOST_FAILURES = 12
 # The bytes that an object has for each trip.

@@ -193,6 +193,7 @@ class Sides:
 
 
 def _copied(fields: dict[str, Any]) -> dict[str, Any]:
+    """A step changes a side only through its containers and flags."""
     return {k: copy(v) for k, v in fields.items() if isinstance(v, list | dict | set | bool)}
 
 
@@ -212,6 +213,8 @@ class Hypothesis:
         self.varying = [each for each in self.at_entry if footprint.varies(each)]
         self.partners = self.relation.partners(self.at_entry, footprint.varies)
         sets = self.relation.sets
+        # Partners that may be undefined are compared as sets, like results that a caller is shown.
+        # No other fact can be about them.
         self.shown = {a: b for a, b in self.partners.items() if a in sets or b in sets}
         undefined = {*sets, *self.shown}
         self.facts: list[Fact] = [
@@ -320,7 +323,7 @@ class Hypothesis:
 
 
 class _Memory(VisibleMemory):
-    """The program goes on with it, so a number may not stand for a pointer, as it may at a call."""
+    """Memory that the program goes on with. A number may not stand for a pointer there."""
 
     def _unless_a_number(self, ours: SolverValue, theirs: SolverValue) -> SolverValue:
         is_undef = self.paths.terms.equals(ours.bits, self.paths.environment.id(ANY))
@@ -328,6 +331,7 @@ class _Memory(VisibleMemory):
 
 
 def _never(condition: Formula, paths: TrackedPaths) -> Agreement:
+    """Where the condition holds, 0 must equal 1."""
     return Agreement(condition, [paths.constant(0, 1)], [paths.constant(1, 1)])
 
 

@@ -1,4 +1,7 @@
-"""What is claimed to hold each time that two loops are at their cut points."""
+"""The *relational invariant*: facts that hold each time two loops are at their cut points.
+
+A fact about one side is taken to be true of poison, whose bits mean nothing.
+"""
 
 from __future__ import annotations
 
@@ -182,7 +185,8 @@ class Relation:
     changes: Changes = field(default_factory=Changes)
     facts: list[Fact] = field(default_factory=list)
     memory_facts: list[MemoryFact] = field(default_factory=list)
-    # The variables that may be undefined, and those of them whose picks may depend on each other.
+    # The variables that may be undefined. Those that are `tied` may share picks, as the lanes of
+    # `select undef, <0, 0>, <1, 1>` do.
     sets: frozenset[Variable] = frozenset()
     tied: frozenset[Variable] = frozenset()
 

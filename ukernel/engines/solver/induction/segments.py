@@ -1,4 +1,7 @@
-"""Cuts the loops of a program, and runs it from one cut point to the next."""
+"""Runs a program from one *cut point* to the next. That stretch of code is a *segment*.
+
+Each loop has a cut point at its head or just past its test, so a segment goes around no loop.
+"""
 
 from __future__ import annotations
 
@@ -70,11 +73,11 @@ def loops_of(executable: Executable) -> list[Loop]:
 
 
 class TrackedPaths(OpenPaths):
-    """It knows what may have happened since the step of the proof began."""
+    """Executions that also note what may have happened since the step of the proof began."""
 
-    # The slots, each with the depth of its frame.
+    # The slots that were written, each with the depth of its frame.
     written: frozenset[tuple[int, Slot]] = frozenset()
-    # The least that a loop promises which it went around.
+    # The weakest promise among the loops that they went around.
     promised: Progress = Progress.WILL_RETURN
 
     def _joined(self, other: Self, condition: Formula) -> Self:
