@@ -227,7 +227,6 @@ UNPROVED = {
             after=FROM_ARRAY,
         ),
     ),
-    "a deleted loop that may be endless": (N, loop(count=ENDLESS), without_a_loop("ret i32 0")),
     "a deleted loop that calls late": (
         N,
         loop("call void @late(i32 %i)", promise="mustprogress"),
@@ -304,6 +303,15 @@ def test_a_clash_with_an_earlier_trip_needs_one_in_the_source(tag, verdict, turn
     report = check(P, source, target, tags, effort=0.5)
     assert report.verdict == verdict
     assert verdict == "refines" or turned_down
+
+
+def test_a_loop_that_may_be_endless_is_not_deleted(turned_down, monkeypatch):
+    """The source's mustprogress does not reach into its callee, even if the search guesses so."""
+    monkeypatch.setattr(search, "_could_be_deleted", lambda _: True)
+    source = loop(before="%v = call i32 @spin(i32 %n)", promise="mustprogress")
+    spin = f"define i32 @spin({N}) {loop(count=ENDLESS)}"
+    assert check(N, source, without_a_loop("ret i32 0"), spin, effort=0.2).verdict == "unknown"
+    assert turned_down
 
 
 def test_a_loop_does_not_forget_what_it_has_initialized(turned_down):
