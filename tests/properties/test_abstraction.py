@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ukernel
-from ukernel.engines.solver.abstraction import abstracted
-from ukernel.engines.solver.lemmas import (
+from ukernel.engines.solver.abstraction import (
     AbstractedOp,
+    abstracted,
     facts_of_both,
     facts_of_float,
     facts_of_product,

@@ -6,7 +6,7 @@ import pytest
 
 from properties.agreement import LANGUAGES, compare_behaviors, compare_verdict, random_pair
 from ukernel.engines.enumerator import grid, lifting, row_storage, sets
-from ukernel.engines.enumerator import refinement as compare
+from ukernel.engines.enumerator import search as compare
 
 SHRUNK = {
     "samples stand in for sets": [(sets, "MOST_MEMBERS", 3), (sets, "SAMPLE", 1)],

@@ -23,9 +23,8 @@ class Budget:
 
     def __post_init__(self) -> None:
         if not isinstance(self.effort, int | float) or not 0 < self.effort <= 1e6:
-            raise InvalidRequest(
-                f"effort must be above 0 and at most 1000000, not {self.effort!r}."
-            )
+            message = f"effort must be above 0 and at most 1000000, not {self.effort!r}."
+            raise InvalidRequest(message)
 
     @property
     def enumeration(self) -> int:

@@ -22,6 +22,7 @@ from ukernel.inputs.domain import Domain, domain_of
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import find
+from ukernel.ir.queries import module_of
 from ukernel.ir.target.gpu_launch import block_promises
 from ukernel.ir.types import MemRefType, TensorType, leaf_types
 from ukernel.semantics import steps
@@ -59,16 +60,13 @@ class Executable:
         shape: GroupShape | None = None,
         bounds: Bounds | None = None,
     ) -> None:
-        assert function.module is not None
-        self.function, self.module = function, function.module
+        self.function, self.module = function, module_of(function)
         self.requested = semantics
         semantics = semantics._on(shape)
         functions = reachable_from(function)
         if len(functions) - 1 > MAX_CALLED_FUNCTIONS:
-            message = (
-                f"a function that reaches over {MAX_CALLED_FUNCTIONS:,} others is not modeled."
-            )
-            raise NotModeled(message, function.position)
+            message = f"a function that reaches over {MAX_CALLED_FUNCTIONS:,} others"
+            raise NotModeled(f"{message} is not modeled.", function.position)
         for reached in functions:
             if reached.not_modeled:
                 raise reached.not_modeled
@@ -86,10 +84,8 @@ class Executable:
             _require_fit_for_lanes(function)
             for call in self.calls:
                 if not call.is_plain_event:
-                    message = (
-                        f"on lanes, a call to @{call.callee} that takes a pointer or gives a result"
-                    )
-                    raise NotModeled(f"{message} is not modeled.", call.op.position)
+                    what = f"a call to @{call.callee} that takes a pointer or gives a result"
+                    raise NotModeled(f"on lanes, {what} is not modeled.", call.op.position)
             called = {callee for caller in self.plans for _, callee in calls_in(caller)}
             self.plans = {
                 f: GroupPlan(plan, semantics, is_called=f in called)
@@ -137,12 +133,8 @@ class Executable:
         if self.semantics.allocation != "null":
             return self
         shape = self.semantics._shape if self.semantics.lanes else None
-        return Executable(
-            self.function,
-            replace(self.requested, allocation="succeeds"),
-            shape,
-            self.contracts.bounds,
-        )
+        semantics = replace(self.requested, allocation="succeeds")
+        return Executable(self.function, semantics, shape, self.contracts.bounds)
 
     @property
     def calls(self) -> list[UnknownCall]:
@@ -162,9 +154,8 @@ class Executable:
 
     @cached_property
     def makes_choices(self) -> bool:
-        return any(self.steps_of(steps.Freeze)) or (
-            self.semantics.undef == "frozen" and self.uses_memory
-        )
+        freezes_memory = self.semantics.undef == "frozen" and self.uses_memory
+        return freezes_memory or any(self.steps_of(steps.Freeze))
 
     @cached_property
     def uses_memory(self) -> bool:

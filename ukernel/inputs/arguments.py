@@ -14,18 +14,9 @@ from math import prod
 
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.types import Type
+from ukernel.semantics import values
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import (
-    Addresses,
-    Aggregate,
-    Cause,
-    Datum,
-    Number,
-    Poison,
-    Undefined,
-    scalars_of,
-    shown_types,
-)
+from ukernel.semantics.values import Addresses, Aggregate, Cause, Datum, Number, Poison, Undefined
 
 Special = type[Poison] | type[Undefined]
 # The width of the number that says which of its forms a compound argument has.
@@ -89,7 +80,9 @@ class Argument:
         return replace(self, others=(*self.others, value))
 
     def without(self, kind: Special) -> Argument:
-        kept = (o for o in self.others if not any(isinstance(s, kind) for s in scalars_of(o)))
+        kept = (
+            o for o in self.others if not any(isinstance(s, kind) for s in values.scalars_of(o))
+        )
         return replace(self, others=tuple(kept))
 
     @property
@@ -115,7 +108,7 @@ class Product:
 
     @staticmethod
     def around(value: Aggregate, name: str) -> Product:
-        lanes = zip(shown_types(value.type), value, strict=True)
+        lanes = zip(values.shown_types(value.type), value, strict=True)
         return Product(value.type, tuple(Argument(name, t, None).including(s) for t, s in lanes))
 
     @cached_property
@@ -154,7 +147,9 @@ class CompoundArgument(Argument):
     @cached_property
     def widths(self) -> tuple[int, ...]:
         """A column for the index of its form, then one for each number in the longest form."""
-        return FORM_WIDTH, *(leaf.width for leaf in max(map(shown_types, self.forms), key=len))
+        return FORM_WIDTH, *(
+            leaf.width for leaf in max(map(values.shown_types, self.forms), key=len)
+        )
 
     @cached_property
     def size(self) -> int:

@@ -14,23 +14,12 @@ from ukernel.analysis.calls import is_unknown_call
 from ukernel.analysis.memory.accesses import accesses_of, all_accesses, promised_size
 from ukernel.analysis.memory.globals import GlobalImage, globals_of, is_fixed
 from ukernel.analysis.memory.points_to import PointsTo, Root
+from ukernel.ir import types
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import with_implied_calls
-from ukernel.ir.layout import DataLayout, store_size
+from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Global, Module, Value
-from ukernel.ir.types import (
-    I8,
-    OBJECT,
-    POINTER,
-    FloatType,
-    IntegerType,
-    MemRefType,
-    TensorType,
-    Type,
-    element_of,
-    holds_pointers,
-    leaf_types,
-)
+from ukernel.ir.types import FloatType, IntegerType, MemRefType, TensorType, Type
 from ukernel.semantics.objects import FIRST_OBJECT, ObjectKind, usual_address
 from ukernel.semantics.values import Addresses, Aggregate, Number, Sparse
 
@@ -93,8 +82,8 @@ def addresses_in(buffers: Sequence[Buffer]) -> Addresses:
 
 
 def address_in(buffers: Sequence[Buffer], buffer: Buffer, offset: int) -> Aggregate:
-    id = Number(FIRST_OBJECT + buffers.index(buffer), OBJECT.width)
-    return Aggregate([id, Number(offset % (1 << 64), 64)], POINTER, addresses_in(buffers))
+    id = Number(FIRST_OBJECT + buffers.index(buffer), types.OBJECT.width)
+    return Aggregate([id, Number(offset % (1 << 64), 64)], types.POINTER, addresses_in(buffers))
 
 
 def far_apart(buffers: Sequence[Buffer], keeping: int = 1) -> list[Buffer]:
@@ -114,7 +103,7 @@ def buffers_of(entries: Sequence[Function], functions: Sequence[Function]) -> li
     for index, argument in enumerate(function.arguments):
         if isinstance(argument.type, MemRefType):
             buffers.append(Buffer(str(argument.name), argument.type))
-        elif argument.type == POINTER:
+        elif argument.type == types.POINTER:
             buffers.append(_pointee(entries, index, str(argument.name)))
     buffers += _variables(entries, functions)
     if _gets_pointers(functions, buffers):
@@ -134,22 +123,20 @@ def _pointee(entries: Sequence[Function], root: int | None, name: str) -> Buffer
 
 def _gets_pointers(functions: Sequence[Function], buffers: Sequence[Buffer]) -> bool:
     """Whether the environment hands over pointers besides the arguments."""
-    calls = (
-        op for function in functions for op in with_implied_calls(function) if is_unknown_call(op)
-    )
-    types = [
-        *(result.type for op in calls for result in op.results),
-        *(element_of(b.type) for b in buffers),
-        *(type for type in functions[0].argument_types if type != POINTER),
+    ops = (op for function in functions for op in with_implied_calls(function))
+    handed = [
+        *(result.type for op in ops if is_unknown_call(op) for result in op.results),
+        *(types.element_of(b.type) for b in buffers),
+        *(type for type in functions[0].argument_types if type != types.POINTER),
     ]
-    return any(map(holds_pointers, types))
+    return any(map(types.holds_pointers, handed))
 
 
 def _require_modeled(buffer: Buffer, function: Function) -> None:
     if not isinstance(type := buffer.type, MemRefType):
         return
     memref, position = f"the memref %{buffer.name}", function.position
-    if OBJECT in leaf_types(type.element):
+    if types.OBJECT in types.leaf_types(type.element):
         raise NotModeled(f"{memref} holds pointers, which is not modeled.", position)
     if type.layout and any((each or 0) < 0 for each in (type.layout.offset, *type.layout.strides)):
         raise NotModeled(f"a negative stride or offset in {memref} is not modeled.", position)
@@ -191,31 +178,26 @@ def pointee_of(functions: Sequence[Function], root: int | None) -> tuple[Type, i
     ends: list[int | None] = []
     for function in functions:
         points_to = PointsTo(function)
-        for offset, type, size in _uses_of(
-            points_to, "unknown" if root is None else function.arguments[root]
-        ):
+        wanted: Root = "unknown" if root is None else function.arguments[root]
+        for offset, type, size in _uses_of(points_to, wanted):
             ends.append(None if offset is None or size is None else offset + size)
-            pieces += _pieces(points_to.module.layout, type, offset) if type else []
-    types = {type for _, type in pieces}
-    size = gcd(*map(store_size, types), *(offset or 0 for offset, _ in pieces)) or 1
-    is_uniform = len(types) == 1 and store_size(pieces[0][1]) == size
-    element = pieces[0][1] if is_uniform else IntegerType(8 * size) if pieces else I8
+            for at, part in points_to.module.layout.pieces_of(type) if type else ():
+                pieces.append((None if offset is None else offset + at, part))
+    used = {type for _, type in pieces}
+    size = gcd(*map(store_size, used), *(offset or 0 for offset, _ in pieces)) or 1
+    is_uniform = len(used) == 1 and store_size(pieces[0][1]) == size
+    element = pieces[0][1] if is_uniform else IntegerType(8 * size) if pieces else types.I8
     counts = (_ELEMENTS_FOR_ANY_INDEX if end is None else -(-end // size) for end in ends)
     return element, max([1, *counts]), max([0, *(-((at or 0) // size) for at, _ in pieces)])
 
 
-def _pieces(layout: DataLayout, type: Type, offset: int | None) -> list[tuple[int | None, Type]]:
-    return [(None if offset is None else offset + at, part) for at, part in layout.pieces_of(type)]
-
-
 def local_element(functions: Sequence[Function]) -> Type:
     """The one type at which the functions load and store, if there is one; else i8."""
-    accesses = (
-        access for each in functions for op in each.body.walk() for access in accesses_of(op)
-    )
-    types = {access.type for access in accesses if isinstance(access.type, IntegerType | FloatType)}
-    only = types.pop() if len(types) == 1 else I8
-    return only if only.width == 8 * store_size(only) and only.width.bit_count() == 1 else I8
+    ops = (op for function in functions for op in function.body.walk())
+    accessed = {access.type for op in ops for access in accesses_of(op)}
+    numbers = [type for type in accessed if isinstance(type, IntegerType | FloatType)]
+    only = numbers[0] if len(numbers) == 1 else types.I8
+    return only if only.width == 8 * store_size(only) and only.width.bit_count() == 1 else types.I8
 
 
 def _uses_of(
@@ -224,11 +206,8 @@ def _uses_of(
     """The offset, type and size of each access to a root, and of each promise about its size."""
 
     def offsets(pointer: Value) -> list[int | None]:
-        return [
-            offset
-            for root, offset in points_to.places(pointer)
-            if root is wanted or root == wanted == "unknown"
-        ]
+        places = points_to.places(pointer)
+        return [offset for root, offset in places if root is wanted or root == wanted == "unknown"]
 
     for access in all_accesses(points_to):
         if not access.frees:

@@ -10,21 +10,10 @@ from ukernel.inputs.arguments import Argument, CompoundArgument, Special, poison
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
 from ukernel.ir.floats import bits_of
 from ukernel.ir.types import MAX_ELEMENTS, OBJECT, POINTER, FloatType, TensorType, Type, parts_of
+from ukernel.semantics import values
 from ukernel.semantics.numbers import Numbers, Span
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL
-from ukernel.semantics.values import (
-    Aggregate,
-    Datum,
-    Float,
-    Number,
-    Poison,
-    Scalar,
-    Undefined,
-    from_numbers,
-    shown_types,
-    typed,
-    undef,
-)
+from ukernel.semantics.values import Aggregate, Datum, Float, Number, Poison, Scalar, Undefined
 
 # Text such as "x=0..3 no-undef", or a mapping such as {"x": range(4), "y": "poison"}.
 InputChoice = str | Mapping[str, object] | None
@@ -42,18 +31,17 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
     kinds: list[Special] = [
         Poison if word == "poison" else Undefined for word in re.findall(exclusion, choice)
     ]
-    stray, *pairs = re.split(
-        rf"%?((?:{_NAME}\s+after\s+)?{_NAME})\s*=", re.sub(exclusion, " ", choice)
-    )
+    assignment = rf"%?((?:{_NAME}\s+after\s+)?{_NAME})\s*="
+    stray, *pairs = re.split(assignment, re.sub(exclusion, " ", choice))
     if stray.strip(" ,;") not in ("", "all"):
         raise InvalidRequest(
             f"{stray.strip()} is not a choice of inputs. Write one such as x=3, x=0..7,poison, "
             "no-undef or no-poison."
         )
     named: dict[str, object] = {}
-    for written, values in zip(pairs[::2], pairs[1::2], strict=True):
+    for written, said in zip(pairs[::2], pairs[1::2], strict=True):
         name = " ".join(written.split())
-        named[name] = f"{named.get(name, '')} {values}"
+        named[name] = f"{named.get(name, '')} {said}"
     return named, kinds
 
 
@@ -61,8 +49,8 @@ def chosen(argument: Argument, choice: object) -> Argument:
     if isinstance(argument, CompoundArgument):
         if isinstance(choice, str) and choice.strip() == "any":
             return argument.plain
-        values = (_compound(argument, each) for each in _compounds(argument, choice))
-        return replace(argument, boxes=(), others=tuple(dict.fromkeys(values)), is_open=False)
+        listed = (_compound(argument, each) for each in _compounds(argument, choice))
+        return replace(argument, boxes=(), others=tuple(dict.fromkeys(listed)), is_open=False)
     width = argument.width
     spans: list[Span] = []
     others: list[Scalar] = []
@@ -70,28 +58,29 @@ def chosen(argument: Argument, choice: object) -> Argument:
         if item == "poison" or isinstance(item, Poison):
             others.append(poison_for(argument.name, width))
         elif item == "undef":
-            others.append(undef(width))
+            others.append(values.undef(width))
         elif isinstance(item, Undefined) and item.numbers.width == width:
             others.append(item)
         elif isinstance(item, str) and item.startswith("{") and item.endswith("}"):
             inner = [span for part in _items(item[1:-1]) for span in _spans(argument, part)]
-            value = from_numbers(Numbers.within(width, inner or _spans(argument, item)))
+            value = values.from_numbers(Numbers.within(width, inner or _spans(argument, item)))
             spans += inner if isinstance(value, Number) else []
             others += [value] if isinstance(value, Undefined) else []
         else:
             spans += _spans(argument, item)
     others.sort(key=lambda other: isinstance(other, Undefined))
-    special = tuple(dict.fromkeys(typed(other, argument.type) for other in others))
-    return replace(
-        argument, numbers=Numbers.within(width, spans) if spans else None, others=special
-    )
+    special = tuple(dict.fromkeys(values.typed(other, argument.type) for other in others))
+    numbers = Numbers.within(width, spans) if spans else None
+    return replace(argument, numbers=numbers, others=special)
 
 
 def chosen_one(argument: Argument, choice: object) -> Datum:
     own = chosen(argument, choice)
     if own.size != 1:
         raise InvalidRequest(f"{argument.label} needs a single value here, not {choice}.")
-    return typed(from_numbers(own.numbers), own.type) if own.numbers else own.others[0]
+    return (
+        values.typed(values.from_numbers(own.numbers), own.type) if own.numbers else own.others[0]
+    )
 
 
 def _spans(argument: Argument, item: object) -> list[Span]:
@@ -185,7 +174,7 @@ def _compound(argument: CompoundArgument, given: object) -> Aggregate:
         return Aggregate(_pointer(argument, given), POINTER, argument.addresses)
     given = given.tolist() if hasattr(given, "tolist") else given
     form = given.type if isinstance(given, Aggregate) else _form(argument, given)
-    leaves, words = shown_types(form), _flattened(given)
+    leaves, words = values.shown_types(form), _flattened(given)
     words *= 1 if isinstance(given, list | tuple) else len(leaves)
     if len(words) != len(leaves) or not _fits(form, argument.type):
         raise InvalidRequest(
@@ -194,10 +183,9 @@ def _compound(argument: CompoundArgument, given: object) -> Aggregate:
         )
     lanes = (Argument(argument.name, leaf, None) for leaf in leaves)
     scalars = [s for s in map(chosen_one, lanes, words) if not isinstance(s, Aggregate)]
-    return Aggregate(
-        (poison_for(argument.name, s.width, True) if isinstance(s, Poison) else s for s in scalars),
-        form,
-    )
+    name = argument.name
+    parts = (poison_for(name, s.width, True) if isinstance(s, Poison) else s for s in scalars)
+    return Aggregate(parts, form)
 
 
 def _is_pointer_for(argument: CompoundArgument, given: Aggregate) -> bool:
@@ -263,9 +251,8 @@ def _require_room(
         steps = dict(argument.addresses.buffers if argument.addresses else ())
         lasts = ((name, bytes[-1] // steps[name]) for name, bytes in argument.places)
         spans = (f"&{name}[0]" + f" to &{name}[{last}]" * bool(last) for name, last in lasts)
-        raise InvalidRequest(
-            f"the memref {argument.label} can be {' or '.join(spans)}; not {given}."
-        )
+        message = f"the memref {argument.label} can be {' or '.join(spans)}; not {given}."
+        raise InvalidRequest(message)
 
 
 def special_pointer(name: str, word: str) -> tuple[Scalar, Scalar]:
@@ -273,5 +260,5 @@ def special_pointer(name: str, word: str) -> tuple[Scalar, Scalar]:
     if word == "poison":
         return poison_for(name, OBJECT.width), poison_for(name, 64)
     if word == "undef":
-        return Number(ANY, OBJECT.width), undef(64)
+        return Number(ANY, OBJECT.width), values.undef(64)
     return Number(NULL, OBJECT.width), Number(0, 64)

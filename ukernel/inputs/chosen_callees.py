@@ -96,9 +96,8 @@ class ChosenCallees:
         """A further answer, whose results range over what those of the last one do."""
         last, call = answers[-1].results, f"{callee}#{len(answers) + 1}"
         names = tuple(call + f".{at}" * (len(last) > 1) for at in range(len(last)))
-        arguments |= {
-            new: replace(arguments[old], name=new) for old, new in zip(last, names, strict=True)
-        }
+        for old, new in zip(last, names, strict=True):
+            arguments[new] = replace(arguments[old], name=new)
         return Answer(names)
 
     def _is_event(self, callee: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle, product
 from math import prod
@@ -46,10 +47,10 @@ _LARGEST_SIZE = 8
 _MOST_ANSWERS = 3
 
 
+@dataclass
 class Defaults:
-    def __init__(self, functions: Sequence[Function], buffers: Sequence[Buffer]) -> None:
-        self.functions = functions
-        self.buffers = buffers
+    functions: Sequence[Function]
+    buffers: Sequence[Buffer]
 
     def arguments(self) -> Iterator[Argument]:
         """Those of the first function, and then what the buffers hold."""
@@ -89,10 +90,9 @@ class Defaults:
                 most += any(map(may_repeat, calls))
                 names = [f"{callee}#{at + 1}" for at in range(min(most, _MOST_ANSWERS))]
             count = len(calls[0].results)
-            results = (
-                tuple(name + f".{at}" * (count > 1) for at in range(count)) for name in names
-            )
-            scripts.append(Script(callee, tuple(map(Answer, results))))
+            parts = [f".{at}" * (count > 1) for at in range(count)]
+            answers = (Answer(tuple(name + part for part in parts)) for name in names)
+            scripts.append(Script(callee, tuple(answers)))
         return tuple(scripts)
 
     def _value(self, name: str, type: Type, promises: PromiseList = ()) -> Argument:
@@ -107,9 +107,8 @@ class Defaults:
 
     def _with_pointers(self, name: str, type: Type, forms: Sequence[Type]) -> Argument:
         """All of its pointers lead to the start of one buffer, or are null."""
-        if isinstance(type, TensorType) and name in (
-            each.name for each in self.functions[0].arguments
-        ):
+        is_argument = any(each.name == name for each in self.functions[0].arguments)
+        if isinstance(type, TensorType) and is_argument:
             message = f"an argument of type {type}, which holds pointers, is not modeled."
             raise NotModeled(message, self.functions[0].position)
         addresses, values = addresses_in(self.buffers), []
@@ -132,10 +131,8 @@ class Defaults:
             if prod(shape) <= MAX_ELEMENTS:
                 forms.append(TensorType(shape, type.element))
         if not forms:
-            message = (
-                f"an input of type {type}, with over {MAX_ELEMENTS:,} elements, is not modeled."
-            )
-            raise NotModeled(message, self.functions[0].position)
+            what = f"an input of type {type}, with over {MAX_ELEMENTS:,} elements"
+            raise NotModeled(f"{what}, is not modeled.", self.functions[0].position)
         return list(dict.fromkeys(forms))
 
     def _contents(self, buffer: Buffer) -> Argument:
@@ -145,9 +142,8 @@ class Defaults:
             own = self._value(name, TensorType(type.shape, type.element))
             assert isinstance(own, CompoundArgument)
             extents = (type.layout.offset, *type.layout.strides) if type.layout else ()
-            return CompoundArgument(
-                name, own.type, None, (), own.boxes, own.is_open or None in extents
-            )
+            is_open = own.is_open or None in extents
+            return CompoundArgument(name, own.type, None, (), own.boxes, is_open)
         if not isinstance(type, TensorType):
             return self._value(name, type)
         # One more than is reached leaves room for a pointer to the second element.
@@ -155,9 +151,8 @@ class Defaults:
         forms = [TensorType((buffer.lead + n,), type.element) for n in dict.fromkeys(lengths) if n]
         if type.element == POINTER:
             return self._with_pointers(name, type, forms[:1])
-        return CompoundArgument(
-            name, type, None, boxes=tuple(self._box(name, form, type) for form in forms)
-        )
+        boxes = tuple(self._box(name, form, type) for form in forms)
+        return CompoundArgument(name, type, None, boxes=boxes)
 
     def _address(self, buffer: Buffer, offset: int) -> Aggregate:
         return address_in(self.buffers, buffer, buffer.lead * buffer.step + offset)
@@ -172,18 +167,14 @@ class Defaults:
         starts = tuple(self._address(buffer, 0) for buffer in alike)
         hosts = (buffer for buffer in (alike[0], *self.buffers) if not buffer.symbol)
         places = {host.name: at for host in hosts if (at := self._places(type, host.type))}
-        addresses = addresses_in(self.buffers)
-        return CompoundArgument(
-            name, POINTER, None, starts, addresses=addresses, places=(*places.items(),)
-        )
+        addresses, room = addresses_in(self.buffers), tuple(places.items())
+        return CompoundArgument(name, POINTER, None, starts, addresses=addresses, places=room)
 
     def _places(self, guest: MemRefType, host: Type) -> range:
         """The byte offsets at which a memref of type `guest` fits in a buffer of type `host`."""
-        if (
-            not isinstance(host, MemRefType)
-            or host.layout
-            or None in extents_of(host) + extents_of(guest)
-        ):
+        if not isinstance(host, MemRefType):
+            return range(0)
+        if host.layout or None in extents_of(host) + extents_of(guest):
             return range(guest == host)
         layout = module_of(self.functions[0]).layout
         room, needed = (_span(each) * layout.size_of(each.element) for each in (host, guest))
@@ -237,10 +228,9 @@ class Defaults:
             return Argument(name, type, numbers, others)
         allowed = find(promises, "range")
         if allowed and isinstance(allowed.detail, tuple) and len(set(allowed.detail)) == 2:
-            low, high, top = allowed.detail[0], allowed.detail[1] - 1, (1 << width) - 1
-            spans = (
-                [(low, high % (top + 1))] if low <= high % (top + 1) else [(0, high), (low, top)]
-            )
+            low, end = allowed.detail[:2]
+            high, top = (end - 1) % (1 << width), (1 << width) - 1
+            spans = [(low, high)] if low <= high else [(0, high), (low, top)]
             numbers = Numbers.within(width, spans)
         return Argument(name, type, numbers)
 
@@ -251,6 +241,5 @@ def _span(type: MemRefType) -> int:
     sizes, strides = numbers[: len(type.shape)], numbers[len(type.shape) :]
     if not strides or not all(sizes):
         return offset + prod(sizes)
-    return (
-        offset + 1 + sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
-    )
+    last = sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
+    return offset + last + 1

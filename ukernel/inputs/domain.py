@@ -85,6 +85,10 @@ class Domain:
     def with_arguments(self, arguments: Iterable[Argument]) -> Domain:
         return replace(self, arguments=tuple(arguments))
 
+    def with_argument(self, new: Argument) -> Domain:
+        """With this in place of the argument of the same name."""
+        return self.with_arguments(new if old.name == new.name else old for old in self.arguments)
+
     def with_memrefs_apart(self) -> Domain:
         """Without the inputs in which two memrefs overlap: each is the whole of its own buffer."""
         return self.with_arguments(a for a in self.arguments if not _is_memref(a))
@@ -192,9 +196,8 @@ def _of_counterexample(
         or any(each.symbol and each.symbol not in variables for each in buffers)
         or any(each.is_fixed and each.symbol not in declared for each in domain.buffers)
     ):
-        raise InvalidRequest(
-            f"this counterexample has other arguments or variables than {function}."
-        )
+        message = f"this counterexample has other arguments or variables than {function}."
+        raise InvalidRequest(message)
     return replace(domain.only(choice), chosen_by_user=True, chosen=tuple(choice), excluded=())
 
 
@@ -254,9 +257,8 @@ def constants_of(functions: Sequence[Function]) -> Iterator[tuple[int, int]]:
 
 
 def _is_by_name(given: object) -> TypeGuard[InputChoice]:
-    return isinstance(given, Mapping) or (
-        isinstance(given, str) and ("=" in given or not given.strip())
-    )
+    is_text_by_name = isinstance(given, str) and ("=" in given or not given.strip())
+    return is_text_by_name or isinstance(given, Mapping)
 
 
 def one_input(domain: Domain, given: object, examples: Input | None = None) -> Input:
@@ -272,20 +274,16 @@ def one_input(domain: Domain, given: object, examples: Input | None = None) -> I
         if isinstance(given, list) and len(names) == 1 and not domain.is_scalar:
             is_several = False
         values: Sequence[object] = given if is_several else () if given is None else (given,)  # type: ignore[assignment]
-        if len(values) > len(domain.arguments):
-            raise InvalidRequest(
-                f"give a value for each argument: {len(domain.arguments)}, not {len(values)}."
-            )
-        named = {
-            argument.name: value for argument, value in zip(domain.arguments, values, strict=False)
-        }
+        if len(values) > len(names):
+            message = f"give a value for each argument: {len(names)}, not {len(values)}."
+            raise InvalidRequest(message)
+        named = dict(zip(names, values, strict=False))
     if stray := [name for name in named if name not in names]:
         hint = suggestion(label(stray[0]), map(label, names))
         raise InvalidRequest(f"there is no argument {label(stray[0])}.{hint}")
     for argument in domain.arguments:
-        if examples and (
-            isinstance(argument, CompoundArgument) or argument.name not in domain.parameters
-        ):
+        is_required = argument.name in domain.parameters
+        if examples and (isinstance(argument, CompoundArgument) or not is_required):
             named.setdefault(argument.name, examples[argument.name])
         if (name := argument.name) not in named:
             example = "as in {0}=3 or {0}=undef"
@@ -307,8 +305,7 @@ class Input(Mapping[str, Datum]):
 
     def __init__(self, items: Iterable[tuple[str, Datum]], domain: Domain | None = None) -> None:
         self._values = dict(items)
-        # A counterexample keeps its domain, which says where its buffers lie and what its callees
-        # do.
+        # A counterexample keeps its domain, which places its buffers and scripts its callees.
         self._domain = domain
 
     def __getitem__(self, name: str) -> Datum:

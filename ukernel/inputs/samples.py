@@ -100,9 +100,8 @@ def small_numbers(domain: Domain, most: int) -> Domain:
         size, all = 1 << argument.width, argument.numbers or ()
         near = {number % size for number in range(-most, most + 1)}
         kept = [n for n in near if n in all and domain.magnitude(n, argument.width) <= most]
-        return replace(
-            argument, numbers=Numbers.of(argument.width, kept) if kept else None, others=()
-        )
+        numbers = Numbers.of(argument.width, kept) if kept else None
+        return replace(argument, numbers=numbers, others=())
 
     return domain.with_arguments(map(small, domain.arguments))
 
@@ -166,9 +165,8 @@ def _sample_compound(argument: CompoundArgument, room: int, shapes: int, place: 
         return replace(argument, others=argument.others[: max(room, 3)])
     boxes, random = argument.boxes[:shapes], Random(place)
     count = min(room, max(4 * len(boxes), _MOST_ELEMENTS // max(1, len(boxes[0].lanes))))
-    values = (
-        _value_in(boxes[n % len(boxes)], n // len(boxes), place, random) for n in range(count)
-    )
+    places = (divmod(n, len(boxes)) for n in range(count))
+    values = (_value_in(boxes[at], round, place, random) for round, at in places)
     return replace(argument, boxes=(), others=tuple(dict.fromkeys(values)))
 
 

@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array
-from ukernel.engines.enumerator.axes import Axis
+from ukernel.engines.enumerator.grid import Axis
 from ukernel.engines.judge.survey import Survey
 from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.domain import Input

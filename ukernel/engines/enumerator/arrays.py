@@ -47,9 +47,8 @@ def ascending(rows: int) -> Array:
 def taken(values: Array, rows: Array | slice) -> Array:
     """The given rows, by index, mask or slice. A `uniform` array stays one."""
     if values.strides == (0,) and not isinstance(rows, slice) and len(values):
-        return uniform(
-            int(values[0]), int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
-        )
+        count = int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
+        return uniform(int(values[0]), count)
     return values[rows] if isinstance(rows, slice) or rows.dtype == bool else values.take(rows)
 
 
@@ -84,6 +83,11 @@ def group(keys: Sequence[Array]) -> tuple[Array, Array]:
     first = table[table < rows]
     table[packed[first]] = np.arange(len(first))
     return first, table.take(packed)
+
+
+def by_group(rows: Array, groups: Array) -> list[Array]:
+    """The rows of each group, from the group of each row."""
+    return np.split(rows[np.argsort(groups, kind="stable")], np.cumsum(np.bincount(groups)))[:-1]
 
 
 def _as_digits(key: Array) -> tuple[Array, int]:

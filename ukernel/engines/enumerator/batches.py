@@ -120,10 +120,8 @@ class Batches:
         store, count = InternTables(), grid.size if inputs is None else len(inputs)
         columns = grid.columns(store, inputs)
         rows = (Rows(Enumeration(store, count, meter, defers)) for meter in self.meters)
-        ours, theirs = (
-            run_rows(side, each, grid, self.budget, columns)
-            for side, each in zip(self.sides, rows, strict=True)
-        )
+        runs = zip(self.sides, rows, strict=True)
+        ours, theirs = (run_rows(side, each, grid, self.budget, columns) for side, each in runs)
         return ours, theirs
 
     def _run(self, grid: InputGrid, inputs: Array | None) -> Iterator[Batch]:

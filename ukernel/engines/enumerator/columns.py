@@ -60,9 +60,8 @@ class Column:
             grid[:] = values[:, None]
             return grid.ravel()
 
-        return Column(
-            self.width, spread(self.bits), None if self.tags is None else spread(self.tags)
-        )
+        tags = None if self.tags is None else spread(self.tags)
+        return Column(self.width, spread(self.bits), tags)
 
     def keys(self) -> list[Array]:
         """Arrays to group by: two rows are equal in all of them just when their values are."""

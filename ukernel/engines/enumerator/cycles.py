@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ukernel.engines.enumerator.arrays import Array, group
+from ukernel.engines.enumerator.arrays import Array, by_group, group
 from ukernel.engines.enumerator.row_storage import Ancestry, RowStorage
 from ukernel.engines.interpreter.bundle import Known, LoopVisit
 from ukernel.engines.interpreter.cells import CellState
@@ -37,8 +37,7 @@ def retire_repeating_rows(rows: RowStorage, visit: LoopVisit) -> None:
 
 def _are_alike(now: CellState, then: CellState) -> bool:
     """Whether the two memories differ in nothing but the values that they hold."""
-    has_same_past = now.history == then.history and now.touched.keys() == then.touched.keys()
-    has_same_past &= now.shadow.keys() == then.shadow.keys()
+    has_same_past = now.history == then.history and now.shadow.keys() == then.shadow.keys()
     return has_same_past and now.arrangement == then.arrangement
 
 
@@ -48,15 +47,13 @@ def _find_cycles(rows: RowStorage, ancestry: Ancestry, visit: LoopVisit) -> Arra
     ancestors = np.where(has_forked, ~ancestry.ancestors, ancestry.ancestors)
     is_back = np.ones(len(rows), bool)
     pairs = list(zip(rows.state(slice(-1, None)), snapshot.state(slice(-1, None)), strict=True))
-    if any(
-        isinstance(now, Known) and isinstance(then, Known) and now != then for now, then in pairs
-    ):
+    if any(isinstance(a, Known) and isinstance(b, Known) and a != b for a, b in pairs):
         return ~is_back
     for now, then in pairs:
         if not isinstance(now, Known) or not isinstance(then, Known):
             is_back &= rows.spread(now).same_as(snapshot.spread(then).take(ancestors))
-    earlier_traces = snapshot.traces[ancestors]
-    _record_endless(rows, np.flatnonzero(is_back), earlier_traces, visit)
+    old_traces = snapshot.traces[ancestors]
+    _record_endless(rows, np.flatnonzero(is_back), old_traces, visit)
     if not has_forked.any():
         return is_back
     # With choices, a row that is back where it was may yet go elsewhere. But once all the states
@@ -64,12 +61,12 @@ def _find_cycles(rows: RowStorage, ancestry: Ancestry, visit: LoopVisit) -> Arra
     is_settled = _inputs_as_before(rows, snapshot)[rows.inputs]
     # If it also has new events each time around, it has endlessly many behaviors.
     is_shown = is_back & has_forked & (visit.iterations >= _ITERATIONS_TO_SHOW)
-    has_no_end = (rows.traces != earlier_traces) & (is_settled | is_shown)
+    has_no_end = (rows.traces != old_traces) & (is_settled | is_shown)
     is_given_up = np.isin(rows.inputs, rows.inputs[has_no_end])
     if is_given_up.any():
         limit = Limit(Reason.ENDLESS_CHOICES).at(visit.position)
         rows.run.outcomes.mark_incomplete(rows.inputs[is_given_up], limit)
-    _record_endless(rows, np.flatnonzero(is_settled & ~is_given_up), earlier_traces, visit)
+    _record_endless(rows, np.flatnonzero(is_settled & ~is_given_up), old_traces, visit)
     return np.asarray((is_back & ~has_forked) | is_settled | is_given_up)
 
 
@@ -82,9 +79,7 @@ def _inputs_as_before(rows: RowStorage, snapshot: RowStorage) -> Array:
     return same
 
 
-def _record_endless(
-    rows: RowStorage, which: Array, earlier_traces: Array, visit: LoopVisit
-) -> None:
+def _record_endless(rows: RowStorage, which: Array, old_traces: Array, visit: LoopVisit) -> None:
     """Ends these rows as running forever, or with UB where that is forbidden.
 
     The events since the snapshot are those that repeat.
@@ -92,10 +87,9 @@ def _record_endless(
     if not len(which):
         return
     traces = rows.store.traces
-    first, inverse = group([earlier_traces[which], rows.traces[which]])
-    order = np.split(which[np.argsort(inverse, kind="stable")], np.cumsum(np.bincount(inverse)))
-    for row, alike in zip(which[first].tolist(), order, strict=False):
-        earlier = int(earlier_traces[row])
+    first, inverse = group([old_traces[which], rows.traces[which]])
+    for row, alike in zip(which[first].tolist(), by_group(which, inverse), strict=True):
+        earlier = int(old_traces[row])
         prefix = traces.events(earlier)
         cycle = traces.events(int(rows.traces[row]))[len(prefix) :]
         behavior = endless(prefix, cycle)

@@ -1,4 +1,7 @@
-"""Cuts a domain into grids of inputs that fit the processor's cache, and runs a program on one."""
+"""Cuts a domain into grids of inputs that fit the processor's cache, and runs a program on one.
+
+An axis numbers the values of one argument, so that an array of indices can stand for many of them.
+"""
 
 from __future__ import annotations
 
@@ -11,20 +14,166 @@ from math import prod
 import numpy as np
 
 from ukernel.engines.budget import Budget
-from ukernel.engines.enumerator.arrays import Array
-from ukernel.engines.enumerator.axes import Axis, axis_of
+from ukernel.engines.enumerator.algebra import ARRAYS
+from ukernel.engines.enumerator.arrays import Array, dtype_for
 from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.outcomes import InternTables, Outcomes
 from ukernel.engines.enumerator.rows import Rows
+from ukernel.engines.enumerator.sets import SetTable
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.memory_model import ConcreteMemory
+from ukernel.inputs.arguments import FORM_WIDTH, Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain, Input
+from ukernel.ir.types import FloatType
+from ukernel.semantics.values import Aggregate, Datum, Number, Undefined, scalars_of, typed
 
 _GRID = 1 << 16
 # Below this many inputs, one grid with tags is quicker than one without and several with.
 _SMALL = 1 << 13
+
+
+class Axis:
+    """A scalar argument. The first `plain` indices are its numbers; poison and undef follow."""
+
+    def __init__(self, argument: Argument) -> None:
+        self.argument = argument
+        self.plain = argument.size - len(argument.others)
+        self._last: tuple[tuple[range, int, int], list[Column]] | None = None
+
+    @cached_property
+    def _listed(self) -> Array:
+        return np.array(list(self.argument.numbers or [0]), dtype_for(self.argument.width))
+
+    def _numbers(self, indices: Array) -> Array:
+        spans = self.argument.numbers.spans if self.argument.numbers else ()
+        if len(spans) == 1 and spans[0][1] - spans[0][0] < self.plain:
+            lowest = ARRAYS.constant(spans[0][0], self.argument.width)
+            return np.asarray(indices.astype(lowest.dtype) + lowest)
+        return self._listed[indices]
+
+    def columns(self, indices: Array, sets: SetTable) -> list[Column]:
+        """A column for each of the argument's `widths`."""
+        width, is_other = self.argument.width, indices >= self.plain
+        bits = self._numbers(np.where(is_other, 0, indices))
+        if not is_other.any():
+            return [Column(width, bits)]
+        others = sets.column(width, [scalars_of(other)[0] for other in self.argument.others])
+        tags = others.all_tags[np.where(is_other, indices - self.plain, 0)] * is_other
+        return [Column(width, bits, tags)]
+
+    def laid_out(self, part: range, each: int, all: int, sets: SetTable) -> list[Column]:
+        """The columns for a part of the axis, repeated as `Column.repeated` does.
+
+        The next grid mostly needs the same, so the last answer is cached.
+        """
+        if self._last is None or self._last[0] != (part, each, all):
+            own = self.columns(np.arange(part.start, part.stop), sets)
+            columns = [column.repeated(each, all) for column in own]
+            if any(column.tags is not None for column in own):
+                return columns
+            self._last = (part, each, all), columns
+        return self._last[1]
+
+    def values(self, indices: Array) -> list[Datum]:
+        width, type, others = self.argument.width, self.argument.type, self.argument.others
+        numbers = self._numbers(np.where(indices < self.plain, indices, 0)).tolist()
+        return [
+            typed(Number(number, width), type) if at < self.plain else others[at - self.plain]
+            for at, number in zip(indices.tolist(), numbers, strict=True)
+        ]
+
+    def ranks(self, indices: Array, domain: Domain) -> Array:
+        """The four numbers of `Domain.complexity`, as rows with a column for each index."""
+        width = self.argument.width
+        if width > 32 or isinstance(self.argument.type, FloatType):
+            distinct, inverse = np.unique(indices, return_inverse=True)
+            each = [domain.complexity([value]) for value in self.values(distinct)]
+            return np.array(each, float if width <= 64 else object).T[:, inverse]
+        is_plain = indices < self.plain
+        numbers = self._numbers(indices * is_plain).astype(np.int64) * is_plain
+        numbers -= (numbers >> (width - 1) << width) * domain.signed
+        sizes = 2 * np.abs(numbers) - (numbers > 0)
+        undefined = np.array([False, *(isinstance(o, Undefined) for o in self.argument.others)])
+        is_undefined = undefined[np.maximum(indices - self.plain + 1, 0)]
+        return np.array([~is_plain, is_undefined, sizes, sizes], float)
+
+
+class CompoundAxis(Axis):
+    """A vector, struct, tensor or buffer. First come its boxes, and then its listed values.
+
+    A box is a `Product` of scalar axes, of which the last varies fastest.
+    """
+
+    argument: CompoundArgument
+
+    @cached_property
+    def _lanes(self) -> dict[Argument, Axis]:
+        return {lane: Axis(lane) for box in self.argument.boxes for lane in box.lanes}
+
+    def _in_boxes(
+        self, indices: Array
+    ) -> Iterator[tuple[Product, Array, list[tuple[Axis, Array]]]]:
+        """For each box: which indices lie in it, and where along each of its axes."""
+        start = 0
+        for box in self.argument.boxes:
+            if len(rows := np.flatnonzero((indices >= start) & (indices < start + box.size))):
+                sizes = [lane.size for lane in box.lanes]
+                within = indices[rows] - start
+                places = [
+                    (self._lanes[lane], within // prod(sizes[at + 1 :]) % sizes[at])
+                    for at, lane in enumerate(box.lanes)
+                ]
+                yield box, rows, places
+            start += box.size
+
+    def _in_list(self, indices: Array) -> tuple[Array, list[Aggregate]]:
+        rows = np.flatnonzero(indices >= self.plain)
+        return rows, [self.argument.listed[at - self.plain] for at in indices[rows].tolist()]
+
+    def columns(self, indices: Array, sets: SetTable) -> list[Column]:
+        forms, widths = self.argument.forms, self.argument.widths
+        parts, order = [], []
+        for box, rows, places in self._in_boxes(indices):
+            own = [Column.filled(FORM_WIDTH, len(rows), forms.index(box.type))]
+            own += [lane.columns(at, sets)[0] for lane, at in places]
+            parts.append(own + [Column.filled(width, len(rows)) for width in widths[len(own) :]])
+            order.append(rows)
+        rows, values = self._in_list(indices)
+        if values:
+            zeros = [Number(0, width) for width in widths]
+            table = [
+                [Number(forms.index(value.type), FORM_WIDTH), *value, *zeros[1 + len(value) :]]
+                for value in values
+            ]
+            parts.append(list(map(sets.column, widths, zip(*table, strict=True))))
+            order.append(rows)
+        back = np.argsort(np.concatenate(order))
+        return [Column.stacked(column).take(back) for column in zip(*parts, strict=True)]
+
+    def values(self, indices: Array) -> list[Datum]:
+        rows, listed = self._in_list(indices)
+        found: dict[int, Datum] = dict(zip(rows.tolist(), listed, strict=True))
+        for box, rows, places in self._in_boxes(indices):
+            lanes = [lane.values(at) for lane, at in places]
+            for nth, row in enumerate(rows.tolist()):
+                found[row] = Aggregate((scalars_of(lane[nth])[0] for lane in lanes), box.type)
+        return [found[row] for row in range(len(indices))]
+
+    def ranks(self, indices: Array, domain: Domain) -> Array:
+        ranks = np.zeros((4, len(indices)))
+        for _, rows, places in self._in_boxes(indices):
+            if places:
+                each = np.array([lane.ranks(at, domain) for lane, at in places], float)
+                ranks[:, rows] = each.sum(axis=0)
+                ranks[2, rows] = each[:, 2].max(axis=0)
+        # Listed values are ranked by their order, which has the most telling first.
+        for index in np.unique(indices[indices >= self.plain]).tolist():
+            place = index - self.plain
+            special, undefined, _, _ = domain.complexity([self.argument.listed[place]])
+            ranks[:, indices == index] = [[special], [undefined], [0], [place]]
+        return ranks
 
 
 @dataclass(frozen=True)
@@ -40,8 +189,9 @@ class InputGrid:
 
     @staticmethod
     def whole(domain: Domain) -> InputGrid:
-        axes = tuple(map(axis_of, domain.arguments))
-        return InputGrid(domain, axes, tuple(range(argument.size) for argument in domain.arguments))
+        arguments = domain.arguments
+        axes = (CompoundAxis(a) if isinstance(a, CompoundArgument) else Axis(a) for a in arguments)
+        return InputGrid(domain, tuple(axes), tuple(range(each.size) for each in arguments))
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -134,9 +284,8 @@ class InputGrid:
         both = ((range(axis.plain), range(axis.plain, part.stop)) for axis, part in cuts)
         halves = [[(half, kind) for kind, half in enumerate(pair) if half] for pair in both]
         for choice in sorted(product(*halves), key=lambda c: sum(kind for _, kind in c)):
-            yield from InputGrid(self.domain, self.axes, tuple(half for half, _ in choice)).pieces(
-                size
-            )
+            parts = tuple(half for half, _ in choice)
+            yield from InputGrid(self.domain, self.axes, parts).pieces(size)
 
 
 def _only(column: Column, rows: int) -> Column | Known:

@@ -106,9 +106,8 @@ class Lifter:
             self._without_poison(step, each.take(rows if len(each.bits) > 1 else rows * 0))
             for each in operands
         ]
-        first, inverse = group(
-            keys_of([p for p, o in zip(picked, operands, strict=True) if len(o.bits) > 1] or picked)
-        )
+        varying = [p for p, operand in zip(picked, operands, strict=True) if len(operand.bits) > 1]
+        first, inverse = group(keys_of(varying or picked))
         lifted, ub, sampled = self._over_all_picks(step, [column.take(first) for column in picked])
         for result, new in zip(image.results, lifted, strict=True):
             assert result.tags is not None
@@ -212,9 +211,8 @@ class Lifter:
         result, sampled = Column(a.width, bits, tags, a.is_correlated or b.is_correlated), None
         if condition.tags is not None:
             poison = np.minimum(np.minimum(a.all_tags, b.all_tags), 0)
-            tags[:] = np.where(
-                condition.tags > 0, poison, np.where(condition.tags, condition.tags, tags)
-            )
+            chosen = np.where(condition.tags, condition.tags, tags)
+            tags[:] = np.where(condition.tags > 0, poison, chosen)
             if len(rows := np.flatnonzero((condition.tags > 0) & (poison == 0))):
                 sampled = np.zeros(len(bits), bool)
                 union, sampled[rows] = self._union(a.take(rows), b.take(rows))

@@ -14,6 +14,7 @@ from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.sets import SetTable
 from ukernel.engines.limits import Limit
 from ukernel.semantics.behaviors import Aborts, Behavior, Ending, Event, Outline, UndefinedBehavior
+from ukernel.semantics.steps import Emit
 from ukernel.semantics.values import Scalar
 
 # The ending of a row that was stopped at a freeze, to be run later (see batches.py). Its one value
@@ -35,24 +36,19 @@ class TraceTrie:
     def __len__(self) -> int:
         return len(self._links)
 
-    def extend(
-        self,
-        traces: Array,
-        callee: str,
-        arguments: Sequence[Column],
-        outline: Outline,
-        will_return: bool,
-    ) -> Array:
-        """For each row, its trace followed by a call with that row's arguments."""
-        first, inverse = group([traces, *keys_of(arguments)])
-        distinct = [argument.take(first) for argument in arguments]
-        kind = callee, outline, will_return
+    def extend(self, traces: Array, call: Emit, values: list[Column], will_return: bool) -> Array:
+        """For each row, its trace followed by a call with that row's values as arguments."""
+        first, inverse = group([traces, *keys_of(values)])
+        distinct = [argument.take(first) for argument in values]
+        kind = call.callee, call.outline, will_return
         ids = []
         columns = [zip(self.sets.scalars(a), a.all_tags.tolist(), strict=True) for a in distinct]
         for earlier, *tagged in zip(traces[first].tolist(), *columns, strict=True):
             key = kind, earlier, *tagged
             if key not in self._ids:
-                event = outline.event(callee, (scalar for scalar, _ in tagged), will_return)
+                event = call.outline.event(
+                    call.callee, (scalar for scalar, _ in tagged), will_return
+                )
                 self._links.append((earlier, event))
                 self._ids[key] = len(self._links)
             ids.append(self._ids[key])
@@ -230,9 +226,8 @@ class Outcomes:
             self.rows = rows.take(group([rows.inputs, *rows.behavior_keys()])[0])
         else:
             rows = EndedRows.stacked(parts)
-            is_sorted = (
-                rows.inputs is ascending(count) or (rows.inputs[1:] >= rows.inputs[:-1]).all()
-            )
+            inputs = rows.inputs
+            is_sorted = inputs is ascending(count) or (inputs[1:] >= inputs[:-1]).all()
             self.rows = rows if is_sorted else rows.take(np.argsort(rows.inputs, kind="stable"))
         self._parts = []
 

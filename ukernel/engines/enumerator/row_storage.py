@@ -11,15 +11,8 @@ from typing import Self
 import numpy as np
 
 from ukernel.engines.budget import Meter
-from ukernel.engines.enumerator.arrays import (
-    Array,
-    ascending,
-    end_to_end,
-    group,
-    repeat_rows,
-    taken,
-    uniform,
-)
+from ukernel.engines.enumerator import arrays
+from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.lifting import Lifter
 from ukernel.engines.enumerator.outcomes import DEFERRED, InternTables, Outcomes
@@ -90,8 +83,8 @@ class RowStorage(Bundle[Column]):
         self.store = run.outcomes.store
         self.lifter = Lifter(self.store.sets, run.meter)
         # For each row: its input, its events so far, and the link to its latest choice.
-        self.inputs: Array = ascending(count)
-        self.traces: Array = uniform(0, count)
+        self.inputs: Array = arrays.ascending(count)
+        self.traces: Array = arrays.uniform(0, count)
         self.choices: Array | None = np.zeros(count, TAG) if track_choices else None
         self.ancestries: dict[LoopVisit, Ancestry] = {}
 
@@ -105,11 +98,11 @@ class RowStorage(Bundle[Column]):
     def keep(self, rows: Array) -> None:
         """Keeps these rows, in this order. An index that is repeated copies its row."""
         columns = self.change_state(lambda column: column.take(rows))
-        self.inputs = taken(self.inputs, rows)
-        self.traces = taken(self.traces, rows)
+        self.inputs = arrays.taken(self.inputs, rows)
+        self.traces = arrays.taken(self.traces, rows)
         self.choices = None if self.choices is None else self.choices[rows]
         self.ancestries = {
-            visit: Ancestry(each.snapshot, taken(each.ancestors, rows))
+            visit: Ancestry(each.snapshot, arrays.taken(each.ancestors, rows))
             for visit, each in self.ancestries.items()
         }
         self.run.meter.spend(columns * (len(self) + STEP_COST // 20))
@@ -129,9 +122,9 @@ class RowStorage(Bundle[Column]):
 
     def split(self, on: Column, cases: Sequence[int]) -> list[Self]:
         self._charge(len(cases))
-        taken = [on.bits == case for case in cases]
-        taken.append(~reduce(or_, taken) if taken else np.ones(len(self), bool))
-        return [self._part(np.flatnonzero(rows)) for rows in taken]
+        ways = [on.bits == case for case in cases]
+        ways.append(~reduce(or_, ways) if ways else np.ones(len(self), bool))
+        return [self._part(np.flatnonzero(rows)) for rows in ways]
 
     def split_plain(self, value: Column) -> tuple[Self, Self]:
         is_other = value.all_tags != 0
@@ -144,14 +137,11 @@ class RowStorage(Bundle[Column]):
         self._incomplete_where(value.all_tags != 0, Reason.POISON_SHAPE)
         if not len(plain := np.flatnonzero(value.all_tags == 0)):
             return []
-        first, inverse = group([value.bits[plain]])
+        _, inverse = arrays.group([value.bits[plain]])
         most = min(_MOST_GROUPS, self.run.meter.left // _GROUP_COST)
         left_out = self.inputs[plain[inverse >= most]]
         self.run.outcomes.mark_incomplete(left_out, Limit(Reason.TOO_MANY_ADDRESSES))
-        groups = np.split(
-            plain[np.argsort(inverse, kind="stable")], np.cumsum(np.bincount(inverse))
-        )
-        groups = groups[: min(most, len(first))]
+        groups = arrays.by_group(plain, inverse)[:most]
         self.run.meter.spend(_GROUP_COST * len(groups))
         return [(Known(int(value.bits[rows[0]]), value.width), self._part(rows)) for rows in groups]
 
@@ -159,7 +149,7 @@ class RowStorage(Bundle[Column]):
         parts, joined = [self, *others], self.clone()
         joined.set_state(self.stacked_state(others, Column.stacked))
         joined.inputs = np.concatenate([part.inputs for part in parts])
-        joined.traces = end_to_end([part.traces for part in parts])
+        joined.traces = arrays.end_to_end([part.traces for part in parts])
         if self.choices is not None:
             joined.choices = np.concatenate([np.asarray(part.choices) for part in parts])
         joined.ancestries = {}
@@ -179,7 +169,7 @@ class RowStorage(Bundle[Column]):
         """Executions in equal states have equal futures, so one of them is enough."""
         if self.run.forked:
             self._charge(10)
-            first, _ = group(self.state_keys())
+            first, _ = arrays.group(self.state_keys())
             if len(first) < len(self):
                 self.keep(np.sort(first))
 
@@ -196,7 +186,7 @@ class RowStorage(Bundle[Column]):
         """Ends the rows that would fork on this slot, each with a number for its state."""
         tags = self._column(slot).all_tags
         if len(rows := np.flatnonzero(tags)):
-            first, states = group([key.take(rows) for key in self.state_keys()[1:]])
+            first, states = arrays.group([key.take(rows) for key in self.state_keys()[1:]])
             state = Column(32, (states + self.run.deferred).astype(np.uint32))
             self.run.deferred += len(first)
             self.record(rows, self.store.ending(DEFERRED), [state])
@@ -204,12 +194,11 @@ class RowStorage(Bundle[Column]):
 
     def _fork(self, slot: Slot, column: Column, counts: Array) -> None:
         """Copies each row `counts` times, with each number of its set in the slot once."""
-        rows, nth = repeat_rows(counts)
+        rows, nth = arrays.repeat_rows(counts)
         for visit, ancestry in self.ancestries.items():
             old = ancestry.ancestors
-            self.ancestries[visit] = Ancestry(
-                ancestry.snapshot, np.where((counts > 1) & (old >= 0), ~old, old)
-            )
+            new = np.where((counts > 1) & (old >= 0), ~old, old)
+            self.ancestries[visit] = Ancestry(ancestry.snapshot, new)
         del self.values[slot]
         self.keep(rows)
         self.values[slot] = Column(column.width, self.store.sets.members(column, rows, nth))
@@ -219,7 +208,7 @@ class RowStorage(Bundle[Column]):
         """Adds these rows, or else all, to the outcomes. It does not remove them."""
         inputs, traces, choices = self.inputs, self.traces, self.choices
         if rows is not None:
-            inputs, traces = inputs[rows], taken(traces, rows)
+            inputs, traces = inputs[rows], arrays.taken(traces, rows)
             choices = None if choices is None else choices[rows]
         self.run.outcomes.add(inputs, traces, choices, ending, values)
 

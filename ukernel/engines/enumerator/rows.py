@@ -6,27 +6,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
-from typing import Literal
 
 import numpy as np
 
 from ukernel.engines.enumerator.algebra import ARRAYS
-from ukernel.engines.enumerator.arrays import (
-    Array,
-    group,
-)
+from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.cycles import retire_repeating_rows
 from ukernel.engines.enumerator.lifting import ub_reasons
-from ukernel.engines.enumerator.nan_forks import is_crowded, is_nan, nans_to_try, within_bounds
 from ukernel.engines.enumerator.row_storage import RowStorage, TooManyRows
 from ukernel.engines.interpreter.bundle import Known, LoopVisit
 from ukernel.engines.interpreter.stepping import take
 from ukernel.engines.limits import Limit, Reason
+from ukernel.ir.floats import infinity, nan
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.objects import Filler
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
@@ -34,12 +31,15 @@ from ukernel.semantics.values import Cause
 _EVENT_COST = 6_000
 # A slot that no plan has, for a value that must stay with its rows while they fork.
 _SCRATCH_SLOT = -1
+# Each NaN at least doubles an input's rows, so forking stops at this many rows for one input.
+_ROWS_AMONG_MANY, _ROWS_ALONE = 32, 1024
+# A fork copies every value of every row. With more inputs and more values, the solver does better.
+_FEW_INPUTS, _FEW_VALUES = 64, 24
+_TOO_MANY = Limit(Reason.TOO_MANY_NANS)
 
 
 class Rows(RowStorage):
-    def constant(
-        self, value: int | Literal["undef", "poison"], width: int, cause: Cause | None = None
-    ) -> Column:
+    def constant(self, value: Filler, width: int, cause: Cause | None = None) -> Column:
         if isinstance(value, int):
             return Column.filled(width, len(self), value)
         sets = self.store.sets
@@ -81,10 +81,9 @@ class Rows(RowStorage):
                 self._note_correlated_sets([condition, *pair], [3])
         for slot, a, b in zip(step.writes, arms[:fields], arms[fields:], strict=True):
             result, sampled = self.lifter.select(condition, a, b)
-            result.is_correlated |= step.tied and condition.is_correlated
-            if (
-                fields > 1 or (step.tied and condition.is_correlated)
-            ) and condition.tags is not None:
+            is_tied = step.tied and condition.is_correlated
+            result.is_correlated |= is_tied
+            if (fields > 1 or is_tied) and condition.tags is not None:
                 result.is_correlated = True
                 # If only one arm is poison, the result is poison for just some picks of the
                 # condition. A poison column cannot say that, so note the loss now.
@@ -114,15 +113,13 @@ class Rows(RowStorage):
     def compute_float(self, step: ComputeFloat, dying: Sequence[Slot]) -> None:
         operands, (slot,) = self.held(step.reads), step.writes
         # With an undefined operand, rows do not fork: each pick passes on its own NaN.
-        has_sets = any(
-            isinstance(each, Column) and each.tags is not None and each.tags.max() > 0
-            for each in operands
-        )
+        tags = (each.tags for each in operands if isinstance(each, Column))
+        has_sets = any(each is not None and each.max() > 0 for each in tags)
         take(step.given(0) if has_sets else step.with_any_nan(), self)
         result = self.values[slot]
-        is_number = isinstance(result, Known) and not is_nan(result.number, step.width)
+        is_number = isinstance(result, Known) and not _is_nan(result.number, step.width)
         chosen: Column | Known = Known(0, step.width)
-        if not is_number and (choices := nans_to_try(self, step, [*map(self.spread, operands)])):
+        if not is_number and (choices := _nans_to_try(self, step, operands)):
             for dead in {*dying} - {slot}:
                 self.values.pop(dead, None)
             chosen = self._fork_into_nans(slot, choices)
@@ -134,13 +131,12 @@ class Rows(RowStorage):
         if self.run.defers:
             self._defer(_SCRATCH_SLOT)
         else:
-            if is_crowded(self, choices).any():
+            if _is_crowded(self, choices).any():
                 self.drop_duplicates()
-            choices = within_bounds(self, self._column(_SCRATCH_SLOT))
-            counts = self.store.sets.sizes(choices)
-            if counts.sum() > self.run.most_rows_in_all and self.run.outcomes.size > 1:
-                raise TooManyRows
-            self._fork(_SCRATCH_SLOT, choices, counts)
+            choices = self._column(_SCRATCH_SLOT)
+            self._incomplete_where(is_over := _is_crowded(self, choices), Reason.TOO_MANY_NANS)
+            choices = Column(choices.width, choices.bits, np.where(is_over, 0, choices.all_tags))
+            self._fork(_SCRATCH_SLOT, choices, self._sizes_of_fork(choices))
         chosen, old = self.spread(self.values.pop(_SCRATCH_SLOT)).bits, self._column(slot)
         self.values[slot] = replace(old, bits=np.where(chosen, chosen, old.bits))
         return Column(old.width, chosen)
@@ -154,9 +150,7 @@ class Rows(RowStorage):
         self.drop_duplicates()
         column = self._column(slot)
         self._incomplete_where(sets.is_sampled(column), Reason.TOO_MANY_CHOICES)
-        counts = sets.sizes(column)
-        if counts.sum() > self.run.most_rows_in_all and self.run.outcomes.size > 1:
-            raise TooManyRows
+        counts = self._sizes_of_fork(column)
         if counts.sum() > min(self.run.most_rows_of_one, self.run.meter.left):
             self._incomplete_where(counts > 1, Reason.TOO_MANY_CHOICES)
             column = sets.thinned(column)
@@ -164,6 +158,12 @@ class Rows(RowStorage):
             counts[np.cumsum(counts) > self.run.most_rows_in_all] = 0
             self._incomplete_where(counts == 0, Reason.TOO_MANY_CHOICES)
         self._fork(slot, column, counts)
+
+    def _sizes_of_fork(self, column: Column) -> Array:
+        counts = self.store.sets.sizes(column)
+        if counts.sum() > self.run.most_rows_in_all and self.run.outcomes.size > 1:
+            raise TooManyRows
+        return counts
 
     def require_number(self, step: steps.RequireNumber) -> None:
         (column,) = self.read(step.reads)
@@ -191,12 +191,9 @@ class Rows(RowStorage):
     def doubt_if(self, condition: Column, limit: Limit) -> None:
         self.run.outcomes.mark_incomplete(self.inputs[_may_hold(condition)], limit)
 
-    def _shown(self, values: Sequence[Column], outline: Outline) -> list[Column]:
-        self._note_correlated_sets(values, outline.sizes)
-        return list(values)
-
     def emit(self, step: steps.Emit, will_return: bool) -> None:
-        arguments, traces = self._shown(self.read(step.reads), step.outline), self.store.traces
+        arguments, traces = self.read(step.reads), self.store.traces
+        self._note_correlated_sets(arguments, step.outline.sizes)
         self._charge(10)
         before, affordable = len(traces), self.run.meter.left // _EVENT_COST
         keys = [self.traces, *keys_of(arguments)] if affordable < len(self) else None
@@ -204,7 +201,7 @@ class Rows(RowStorage):
             reason = Reason.TOO_MANY_CHOICES if self.run.forked else Reason.TOO_MANY_EVENTS
             self.give_up(Limit(reason))
             return
-        self.traces = traces.extend(self.traces, step.callee, arguments, step.outline, will_return)
+        self.traces = traces.extend(self.traces, step, arguments, will_return)
         self.run.meter.spend(_EVENT_COST * (len(traces) - before))
 
     def come_around(self, visit: LoopVisit) -> None:
@@ -217,7 +214,8 @@ class Rows(RowStorage):
         self.run.outcomes.depth = max(self.run.outcomes.depth, depth)
 
     def give_back(self, values: Sequence[Column], outline: Outline) -> None:
-        self.record(None, self.store.ending(outline), self._shown(values, outline))
+        self._note_correlated_sets(values, outline.sizes)
+        self.record(None, self.store.ending(outline), values)
 
     def stop(self, ending: Aborts | RunsForever | UndefinedBehavior) -> None:
         self.record(None, self.store.ending(ending))
@@ -262,3 +260,63 @@ class Rows(RowStorage):
 
 def _may_hold(condition: Column) -> Array:
     return np.asarray(np.where(condition.all_tags, condition.all_tags > 0, condition.bits != 0))
+
+
+# Where a float op gives a NaN, rows fork. floating_point/nans.py says which NaNs are allowed.
+
+
+def _is_nan(bits: Array | int, width: int) -> Array:
+    return np.asarray(bits & ((1 << width - 1) - 1) > infinity(width))
+
+
+def _nans_to_try(rows: Rows, step: ComputeFloat, held: Sequence[Column | Known]) -> Column | None:
+    """For each row, the set of NaNs to fork into, or else 0. None if no row is to fork.
+
+    The step's result has been written, with some NaN that is allowed.
+    """
+    operands, (result,) = list(map(rows.spread, held)), rows.read(step.writes)
+    sets, outcomes = rows.store.sets, rows.run.outcomes
+    is_open = _is_nan(result.bits, step.width)
+    if result.tags is not None:
+        is_open &= result.tags == 0
+    if tags := [operand.tags for operand in operands if operand.tags is not None]:
+        is_undefined = np.maximum.reduce(tags) > 0
+        rows._incomplete_where(is_undefined & _has_some_nans(rows, result), Reason.TOO_MANY_NANS)
+        is_open &= ~is_undefined
+    # An input that already lacks executions cannot be made complete by forking.
+    at = np.flatnonzero(is_open)
+    if not len(at := at[outcomes.incomplete[rows.inputs[at]] == 0]):
+        return None
+    if outcomes.size > _FEW_INPUTS and sum(1 for _ in rows.state()) > _FEW_VALUES:
+        outcomes.mark_incomplete(rows.inputs[at], _TOO_MANY)
+        return None
+    numbers = [operand.bits[at] for operand in operands]
+    allowed = np.broadcast_arrays(*step.options(ARRAYS, numbers))
+    options = sets.gather(step.width, np.stack(allowed, axis=1))
+    if step.extra == "wasm":
+        for bits, width in zip(numbers, step.formula.operand_widths, strict=True):
+            if width in (16, 32, 64):
+                is_odd = _is_nan(bits, width) & (bits & ((1 << width - 1) - 1) != nan(width))
+                outcomes.mark_incomplete(rows.inputs[at[is_odd]], _TOO_MANY)
+    choices = Column.filled(step.width, len(rows))
+    choices.tags = choices.all_tags
+    choices.tags[at] = options.all_tags
+    return choices
+
+
+def _is_crowded(rows: Rows, choices: Column) -> Array:
+    """Row by row, whether its fork would leave its input with too many rows."""
+    most = _ROWS_ALONE if rows.run.outcomes.size == 1 else _ROWS_AMONG_MANY
+    counts = np.bincount(rows.inputs, rows.store.sets.sizes(choices))[rows.inputs]
+    return np.asarray((counts > most) & (choices.all_tags > 0))
+
+
+def _has_some_nans(rows: Rows, result: Column) -> Array:
+    """Row by row, whether it may be a NaN but not every NaN, so that a choice could add to it."""
+    sets, width, tags = rows.store.sets, result.width, result.all_tags
+    every = 2 * ((1 << width - 1) - 1 - infinity(width))
+    found: Array = _is_nan(result.bits, width) & (tags == 0)
+    for tag in np.unique(tags[tags > 0]).tolist():
+        members = sets.picks(Column.filled(width, 1, tag=tag))
+        found[tags == tag] = 0 < np.count_nonzero(_is_nan(members, width)) < every
+    return found

@@ -1,6 +1,4 @@
-"""The sets of numbers that undefined values may be. They are hash-consed: each is stored once, so
-two sets are equal just when their tags are.
-"""
+"""The sets of numbers that undefined values may be, hash-consed: equal sets have equal tags."""
 
 from __future__ import annotations
 
@@ -20,6 +18,7 @@ from ukernel.semantics.values import Cause, Number, Poison, Scalar, Undefined
 # A larger set is never written out. It keeps its description, and a sample stands in for it.
 MOST_MEMBERS = 1 << 16
 SAMPLE = 12
+_FEW_PAIRS = 1 << 18
 
 
 class _Growing:
@@ -91,7 +90,6 @@ class SetTable:
     def __init__(self, hints: Mapping[int, Iterable[int]] | None = None) -> None:
         self.hints = {width: sorted(numbers) for width, numbers in (hints or {}).items()}
         self._pool = _Pool()
-        self._members = self._pool.members
         self._tags: dict[Hashable, int] = {}
         self._described: dict[int, Numbers] = {}
         self._sampled: list[int] = []
@@ -149,7 +147,7 @@ class SetTable:
 
     def numbers(self, width: int, tag: int) -> Numbers:
         if tag not in self._described:
-            self._described[tag] = Numbers.of(width, self._members[tag].tolist())
+            self._described[tag] = Numbers.of(width, self._pool.members[tag].tolist())
         return self._described[tag]
 
     def is_sampled(self, column: Column) -> Array:
@@ -203,7 +201,7 @@ class SetTable:
         return Column(column.width, column.bits, np.array(thin, TAG)[inverse], column.is_correlated)
 
     def _thin(self, width: int, tag: int) -> int:
-        members = self._members[tag]
+        members = self._pool.members[tag]
         wanted = [*telling_numbers(width)[:SAMPLE], *self.hints.get(width, ())]
         keep = np.isin(members, np.array(wanted, members.dtype))
         keep[:2] = keep[-1] = True
@@ -226,21 +224,16 @@ class SetTable:
         described = self.is_sampled(larger) | self.is_sampled(smaller)
         for row in np.flatnonzero(described).tolist():
             (value,) = self.scalars(smaller.take(slice(row, row + 1)))
-            inner = (
-                value.numbers
-                if isinstance(value, Undefined)
-                else Numbers.of(larger.width, [int(smaller.bits[row])])
-            )
+            inner = value.numbers if isinstance(value, Undefined) else None
+            inner = inner or Numbers.of(larger.width, [int(smaller.bits[row])])
             result[row] = inner <= self.numbers(larger.width, int(larger.all_tags[row]))
-        if self._are_few(larger, smaller) and not described.any():
+        count = int(self.sizes(larger).max()) * int(self.sizes(smaller).max()) * len(result)
+        if count <= _FEW_PAIRS and not described.any():
             pairs = self.picks(smaller)[:, :, None] == self.picks(larger)[:, None, :]
             return np.asarray(pairs.any(axis=2).all(axis=1))
         for tag in np.unique(larger.all_tags[~described]).tolist():
             rows = np.flatnonzero((larger.all_tags == tag) & ~described)
-            members, picks = self._members[tag], self.picks(smaller.take(rows))
+            members, picks = self._pool.members[tag], self.picks(smaller.take(rows))
             found = members[np.minimum(np.searchsorted(members, picks), len(members) - 1)]
             result[rows] = (found == picks).all(axis=1)
         return result
-
-    def _are_few(self, a: Column, b: Column) -> bool:
-        return int(self.sizes(a).max()) * int(self.sizes(b).max()) * len(a.bits) <= 1 << 18

@@ -1,5 +1,4 @@
-"""A bundle is the executions that stand at the same point of a program, with their slots and
-memory.
+"""A bundle is the executions that stand at one point of a program, with their slots and memory.
 
 The interpreter sees only the interface here. The enumerator's bundle is rows of arrays, and the
 solver's is a path condition and terms. `V` is what an engine uses for one value in all of them.
@@ -10,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, NamedTuple, Self, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from ukernel.engines.interpreter.cells import CellState
 from ukernel.engines.limits import Limit
@@ -19,7 +18,7 @@ from ukernel.ir.errors import Position
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.floating_point.nans import ComputeFloat
-from ukernel.semantics.objects import Objects
+from ukernel.semantics.objects import Filler, Objects
 from ukernel.semantics.steps import Node, Slot
 from ukernel.semantics.values import Cause
 
@@ -92,6 +91,27 @@ class Bundle(ABC, Generic[V]):
         """What a meaning is to ask about objects, if memory is not kept in cells."""
         return None
 
+    def release_stack(self, after: int | None = None) -> None:
+        """Kills the running call's stack objects, or those that it made `after` a given one."""
+        memory, depth = self.memory, len(self.frames)
+        for id in [id for id in memory.alive if memory.depths.get(id) == depth]:
+            if after is None or id > after:
+                del memory.alive[id]
+
+    def by_numbers(self, slots: Sequence[Slot]) -> list[tuple[list[int], Self]]:
+        """Parts the bundle by the numbers that the slots hold. Gives each part with its numbers."""
+        groups: list[tuple[list[int], Self]] = [([], self)]
+        for slot in slots:
+            finer = []
+            for numbers, group in groups:
+                value = group.values[slot]
+                parts = [(value, group)] if isinstance(value, Known) else group.by_number(value)
+                if len(parts) == 1:
+                    parts[0][1].values[slot] = parts[0][0]
+                finer += [([*numbers, known.number], part) for known, part in parts]
+            groups = finer
+        return groups
+
     # The state as a whole
 
     def clone(self) -> Self:
@@ -111,21 +131,15 @@ class Bundle(ABC, Generic[V]):
             yield from (frame[slot] for slot in sorted(frame))
         for id in sorted(self.memory.alive):
             yield from (value for cell in self.memory.alive[id] for value in cell.values)
-        yield from (self.memory.touched[touch] for touch in sorted(self.memory.touched))
         yield from (self.memory.shadow[each] for each in sorted(self.memory.shadow))
         yield from (value for answer in self.memory.answers.values() for value in answer)
 
     def set_state(self, values: Iterator[V | Known]) -> None:
         """Replaces every value, in the order of `state`."""
         self.frames = [{slot: next(values) for slot in sorted(frame)} for frame in self.frames]
-        alive = {
-            id: tuple(
-                cell._replace(values=tuple(next(values) for _ in cell.values)) for cell in contents
-            )
-            for id, contents in sorted(self.memory.alive.items())
-        }
+        objects = sorted(self.memory.alive.items())
+        alive = {id: tuple(cell.refilled(values) for cell in cells) for id, cells in objects}
         self.memory = self.memory.holding(alive)
-        self.memory.touched = {touch: next(values) for touch in sorted(self.memory.touched)}
         self.memory.shadow = {each: next(values) for each in sorted(self.memory.shadow)}
         answers = self.memory.answers.items()
         self.memory.answers = {name: tuple(next(values) for _ in old) for name, old in answers}
@@ -162,9 +176,7 @@ class Bundle(ABC, Generic[V]):
     def is_empty(self) -> bool: ...
 
     @abstractmethod
-    def constant(
-        self, value: int | Literal["undef", "poison"], width: int, cause: Cause | None = None
-    ) -> V: ...
+    def constant(self, value: Filler, width: int, cause: Cause | None = None) -> V: ...
 
     @abstractmethod
     def used(self, values: Sequence[V]) -> Sequence[V]:
@@ -198,10 +210,6 @@ class Bundle(ABC, Generic[V]):
         The answer is then incomplete, but an engine may go on to look for a counterexample.
         """
         self.give_up_if(condition, limit)
-
-    def answered(self, step: steps.Emit, inputs: Sequence[str]) -> None:
-        """A callee has done what these inputs say. It matters only to a record of the run."""
-        return
 
     @abstractmethod
     def emit(self, step: steps.Emit, will_return: bool) -> None: ...
@@ -261,6 +269,9 @@ class Bundle(ABC, Generic[V]):
 
     def after(self, step: steps.Step) -> None:
         """A step has run, and the values that die with it are still there."""
+
+    def answered(self, step: steps.Emit, inputs: Sequence[str]) -> None:
+        """A callee has done what these inputs say."""
 
     def leave(self, exit: steps.Exit) -> None:
         """A node's steps have all run."""

@@ -15,9 +15,7 @@ from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.cell_memory import CellAccess, Unrepresentable
 from ukernel.engines.interpreter.cells import Cell, CellState, filled
-from ukernel.engines.interpreter.merging import by_numbers
 from ukernel.engines.interpreter.observation import Observation, ObservedValue
-from ukernel.engines.interpreter.stepping import run_inline
 from ukernel.engines.interpreter.view_layout import ViewLayout, pieces_of_input
 from ukernel.engines.limits import Reason
 from ukernel.inputs.arguments import CompoundArgument
@@ -62,10 +60,8 @@ def enter(
     bundle.frames.append(dict(enumerate(inputs)))
     rest = count()
     given = {a.name: (a.type, list(islice(rest, len(a.widths)))) for a in domain.arguments}
-    compounds = [
-        argument for argument in domain.arguments if isinstance(argument, CompoundArgument)
-    ]
-    for forms, shaped in by_numbers(bundle, [given[each.name][1][0] for each in compounds]):
+    compounds = [each for each in domain.arguments if isinstance(each, CompoundArgument)]
+    for forms, shaped in bundle.by_numbers([given[each.name][1][0] for each in compounds]):
         own = dict(given)
         for argument, number in zip(compounds, forms, strict=True):
             form = argument.forms[number]
@@ -116,11 +112,10 @@ def _add_buffer(
 
 
 def _add_globals(access: CellAccess[V], executable: Executable, domain: Domain) -> None:
-    memory, module = access.bundle.memory, access.module
+    memory, module = access.bundle.memory, executable.module
     fixed = (module.globals[b.symbol] for b in domain.buffers if b.symbol and b.is_fixed)
-    known = executable.globals | {
-        name: GlobalImage.of(v, module) for name, v in reached_from(module, fixed).items()
-    }
+    reached = {name: GlobalImage.of(v, module) for name, v in reached_from(module, fixed).items()}
+    known = executable.globals | reached
     given = {buffer.symbol for buffer in domain.buffers if not buffer.is_fixed}
     own = {name: each for name, each in known.items() if name not in given}
     for name, each in own.items():
@@ -148,7 +143,7 @@ def _with_arguments(
     # A memref that always spans its whole buffer needs no input of its own, and is not in `given`.
     placed = [name for name, type in named if isinstance(type, MemRefType) and name in given]
     own = {buffer.name: id for id, buffer in enumerate(domain.buffers, FIRST_OBJECT)}
-    for numbers, part in by_numbers(bundle, [slot for name in placed for slot in given[name][1]]):
+    for numbers, part in bundle.by_numbers([slot for name in placed for slot in given[name][1]]):
         rest, arguments = iter(numbers), list[V | Known]()
         for name, type in named:
             if isinstance(type, MemRefType) and name in placed:
@@ -187,17 +182,17 @@ def _view(id: int, layout: ViewLayout) -> list[Known]:
 
 
 def leave(
-    access: CellAccess[V], domain: Domain, types: Sequence[Type], values: Sequence[V | Known]
+    access: CellAccess[V], domain: Domain, returned: Sequence[Type], values: Sequence[V | Known]
 ) -> None:
     """Ends the executions with these results, and with what the caller can then see of memory."""
     bundle = access.bundle
     has_memory = domain.buffers or bundle.memory.escaped
-    if not has_memory and (outline := _without_memory(tuple(types))):
+    if not has_memory and (outline := _without_memory(tuple(returned))):
         return bundle.give_back(list(map(bundle.spread, values)), outline)
     bundle.frames[-1], rest = dict(enumerate(values)), count()
-    results = [ObservedValue(type, list(islice(rest, len(leaf_types(type))))) for type in types]
+    results = [ObservedValue(type, list(islice(rest, len(leaf_types(type))))) for type in returned]
     of_views = [slot for result in results if _is_view(result) for slot in result.slots]
-    for numbers, part in by_numbers(bundle, of_views):
+    for numbers, part in bundle.by_numbers(of_views):
         own, known = access.of(part), dict(zip(of_views, numbers, strict=True))
         try:
             for observation in _observe(own, domain, results, known).explored():
@@ -210,8 +205,8 @@ def leave(
 
 
 @lru_cache
-def _without_memory(types: tuple[Type, ...]) -> Outline | None:
-    return None if any(OBJECT in leaf_types(type) for type in types) else Outline(types)
+def _without_memory(returned: tuple[Type, ...]) -> Outline | None:
+    return None if any(OBJECT in leaf_types(type) for type in returned) else Outline(returned)
 
 
 def _is_view(result: ObservedValue) -> bool:
@@ -235,14 +230,10 @@ def _observe(
     for at, result in enumerate(results):
         if _is_view(result):
             view = [known[slot] for slot in result.slots]
-            observation = _with_elements(
-                observation, result.type, view, is_first=view[0] not in made
-            )
-            if (
-                isinstance(result.type, MemRefType)
-                and memory.objects[view[0]].kind is ObjectKind.HEAP
-            ):
-                made[view[0]] = f"result {at + 1}" if results[1:] else "the result"
+            id = view[0]
+            observation = _with_elements(observation, result.type, view, is_first=id not in made)
+            if isinstance(result.type, MemRefType) and memory.objects[id].kind is ObjectKind.HEAP:
+                made[id] = f"result {at + 1}" if results[1:] else "the result"
         else:
             observation = observation.holding(result.type, access.bundle.held(result.slots))
     buffers = enumerate(domain.buffers, FIRST_OBJECT)
@@ -255,14 +246,14 @@ def _observe(
 
 def _with_address(observation: Observation[V], id: int, modulus: int, name: str) -> Observation[V]:
     """Adds the low bits of a new memref's address, since a caller may rely on them."""
-    access, object = observation.access, observation.bundle.memory.objects[id]
+    object = observation.bundle.memory.objects[id]
     align, type = max(object.align, heap_alignment(object.size)), IntegerType(modulus.bit_length())
 
     def meaning(flow: Flow) -> list[SymbolicValue]:
         bits = flow.constant(type, "undef")
         return flow.compute(_masked, [bits], type, mask=(modulus - 1) & -align)
 
-    bits = run_inline(access.bundle, access.op, access.semantics, meaning)
+    bits = observation.access.run(meaning)
     return observation.holding(type, bits, f"{name}'s address mod {modulus}")
 
 

@@ -2,39 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
-from ukernel.engines.interpreter.cells import (
-    Cell,
-    Contents,
-    cell_at,
-    filled,
-    halved,
-    isolate_range,
-    overwritten,
-)
-from ukernel.engines.interpreter.stepping import run_inline, used
+from ukernel.engines.interpreter.cells import Cell, Contents, cell_at, filled, halved, isolate_range
+from ukernel.engines.interpreter.stepping import take, used
 from ukernel.engines.limits import Limit, Reason
+from ukernel.ir import types
 from ukernel.ir.layout import DataLayout, store_size
-from ukernel.ir.nodes import Function, Module, Op
-from ukernel.ir.types import (
-    I8,
-    MAX_ELEMENTS,
-    OBJECT,
-    POINTER,
-    FloatType,
-    IntegerType,
-    Type,
-    leaf_types,
-    leaf_widths,
-)
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.queries import function_of, module_of
+from ukernel.ir.types import I8, MAX_ELEMENTS, OBJECT, POINTER, FloatType, IntegerType, Type
 from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.addresses import number_for, pointer_for
 from ukernel.semantics.objects import ANY, Object, ObjectKind, heap_alignment
@@ -43,6 +27,8 @@ from ukernel.semantics.values import Cause
 
 T = TypeVar("T")
 Pieces = Iterable[tuple[int, Type]]
+_Meaning = Callable[..., Sequence[SymbolicValue]]
+_Operand = tuple[Type, Sequence[V | Known]]
 
 
 class Unrepresentable(Exception):
@@ -66,13 +52,27 @@ class CellAccess(Generic[V]):
 
     @property
     def layout(self) -> DataLayout:
-        return self.module.layout
+        return module_of(self.op).layout
 
-    @property
-    def module(self) -> Module:
-        function = self.op if isinstance(self.op, Function) else self.op.function
-        assert function is not None and function.module is not None
-        return function.module
+    def run(self, meaning: _Meaning, *operands: _Operand[V]) -> tuple[V | Known, ...]:
+        """Lowers a straight-line meaning to steps and takes them at once.
+
+        This is for work that depends on what memory holds, such as cutting a value in two, and so
+        is in no plan. If the steps fork or end executions, values that the caller has taken out of
+        the bundle no longer match it.
+        """
+        bundle, op = self.bundle, self.op
+        flow = Flow(op if isinstance(op, Function) else function_of(op), self.semantics)
+        flow.current = op
+        given = [flow.fresh(type) for type, _ in operands]
+        results = slots_of(meaning(flow, *given))
+        bundle.frames.append({})
+        bundle.write(slots_of(given), [value for _, values in operands for value in values])
+        for step in flow.node.steps:
+            if not bundle.is_empty:
+                take(step, bundle)
+        frame = bundle.frames.pop()
+        return () if bundle.is_empty else tuple(frame[slot] for slot in results)
 
     def take(self, step: steps.Concrete, numbers: Sequence[int]) -> None:
         """Takes a step on memory. `numbers` are its objects, offsets and sizes."""
@@ -110,7 +110,7 @@ class CellAccess(Generic[V]):
             case steps.Pop(), (mark,):
                 if memory.depths[mark] != len(bundle.frames):
                     raise Unrepresentable(Reason.STACK_OF_CALLER)
-                release_stack(bundle, after=mark)
+                bundle.release_stack(after=mark)
             case steps.Renew(), (id,) if id in memory.objects:
                 memory.alive[id] = filled(memory.objects[id].size, step.filler, self._why_poison())
             case steps.Clear(), (id, offset, size) if size:
@@ -134,13 +134,15 @@ class CellAccess(Generic[V]):
     def write(self, id: int, offset: int, pieces: Pieces, values: Iterable[V | Known]) -> None:
         rest = iter(values)
         for at, type in pieces:
-            held = tuple(next(rest) for _ in leaf_types(type))
+            held = tuple(next(rest) for _ in types.leaf_types(type))
             self.put(id, [Cell(offset + at, store_size(type), type, held)])
 
     def put(self, id: int, cells: Sequence[Cell]) -> None:
-        alive = self.bundle.memory.alive
+        """Puts cells that have no gap in place of the old bytes."""
+        alive, start = self.bundle.memory.alive, cells[0].start
         cut = self._cut_even_pointers if self.bundle.memory.has_placed_all else self._cut
-        alive[id] = overwritten(alive[id], cells, cut)
+        contents, old = isolate_range(alive[id], start, cells[-1].end - start, cut)
+        alive[id] = (*contents[: old.start], *cells, *contents[old.stop :])
 
     def _fill(self, id: int, offset: int, size: int, byte: V | Known) -> None:
         if isinstance(byte, Known):
@@ -154,11 +156,7 @@ class CellAccess(Generic[V]):
         if self.semantics.undef == "frozen" and any(cell.filler == "undef" for cell in cells):
             raise Unrepresentable(Reason.FROZEN_COPY)
         values = iter(used(self.bundle, [value for cell in cells for value in cell.values]))
-        moved = [
-            c._replace(start=c.start + shift, values=tuple(next(values) for _ in c.values))
-            for c in cells
-        ]
-        self.put(id, moved)
+        self.put(id, [cell._replace(start=cell.start + shift).refilled(values) for cell in cells])
 
     def _cut(self, cell: Cell, offset: int) -> tuple[Cell, Cell]:
         """Splits a number in two at a byte. The halves of any other value are hidden."""
@@ -166,11 +164,10 @@ class CellAccess(Generic[V]):
         low, high = halved(Cell(cell.start, cell.size, filler="hidden"), offset)
         if not _is_bytes(cell.type):
             return low, high
-        types = IntegerType(8 * low.size), IntegerType(8 * high.size)
-        a, b = self._in_order(
-            self._compute_together(_split, self._in_order(types), (cell.type, cell.values))
-        )
-        return Cell(*low[:2], types[0], (a,)), Cell(*high[:2], types[1], (b,))
+        parts = IntegerType(8 * low.size), IntegerType(8 * high.size)
+        halves = self._compute_together(_split, self._in_order(parts), (cell.type, cell.values))
+        a, b = self._in_order(halves)
+        return Cell(*low[:2], parts[0], (a,)), Cell(*high[:2], parts[1], (b,))
 
     def _in_order(self, parts: Sequence[T]) -> Sequence[T]:
         """From the order of addresses to that of significance, or back."""
@@ -184,22 +181,20 @@ class CellAccess(Generic[V]):
         if cell.type != POINTER:
             return cell
         type = IntegerType(8 * cell.size)
-        meaning = partial(number_for, type=type)
-        values = run_inline(self.bundle, self.op, self.semantics, meaning, (POINTER, cell.values))
-        if not values:
+        if not (values := self.run(partial(number_for, type=type), (POINTER, cell.values))):
             raise Unrepresentable(Reason.POINTER_AS_NUMBER)
         return cell._replace(type=type, values=values)
 
     def _compute_together(
-        self, function: Any, types: Sequence[Type], *operands: tuple[Type, Sequence[V | Known]]
+        self, function: Any, results: Sequence[Type], *operands: _Operand[V]
     ) -> tuple[V | Known, ...]:
         """Computes results that all come from the same pick of each operand."""
 
         def meaning(flow: Flow, *given: SymbolicValue) -> list[SymbolicValue]:
             with flow.tied():
-                return flow.compute(function, given, *types)
+                return flow.compute(function, given, *results)
 
-        return run_inline(self.bundle, self.op, self.semantics, meaning, *operands)
+        return self.run(meaning, *operands)
 
     # Reading
 
@@ -207,7 +202,7 @@ class CellAccess(Generic[V]):
         pieces = [(offset + at, type) for at, type in pieces]
         if id not in self.bundle.memory.alive:
             cause = Cause("a load from stack memory outside its lifetime", self.op.position)
-            widths = [width for _, type in pieces for width in leaf_widths(type)]
+            widths = [width for _, type in pieces for width in types.leaf_widths(type)]
             return [self.bundle.constant("poison", width, cause) for width in widths]
         self.settle(id, pieces)
         if self.bundle.is_empty:
@@ -217,9 +212,8 @@ class CellAccess(Generic[V]):
         values: list[V | Known] = []
         for start, type in pieces:
             # Cutting is done on a copy, so that memory keeps its values whole.
-            contents, cells = isolate_range(
-                contents, start, store_size(type), self._cut_even_pointers
-            )
+            size = store_size(type)
+            contents, cells = isolate_range(contents, start, size, self._cut_even_pointers)
             if type == POINTER and id in memory.forms and not memory.has_placed_all:
                 _require_no_input(contents[cells])
             values += self._value_of(contents[cells], type)
@@ -241,9 +235,7 @@ class CellAccess(Generic[V]):
                 at += size
 
     def _freeze(self, id: int, offset: int, type: Type) -> None:
-        if values := run_inline(
-            self.bundle, self.op, self.semantics, lambda f: [f.undefined(type)]
-        ):
+        if values := self.run(lambda flow: [flow.undefined(type)]):
             self.write(id, offset, [(0, type)], values)
 
     def _cells(self, id: int, offset: int, size: int) -> Contents:
@@ -255,7 +247,11 @@ class CellAccess(Generic[V]):
     def _value_of(self, cells: Contents, type: Type) -> Sequence[V | Known]:
         """The value of this type that the cells spell, as a load gives it."""
         first = cells[0]
-        if first.type and len(cells) == 1 and leaf_widths(first.type) == leaf_widths(type):
+        if (
+            first.type
+            and len(cells) == 1
+            and types.leaf_widths(first.type) == types.leaf_widths(type)
+        ):
             return first.values
         if not first.type and all(cell.filler == first.filler for cell in cells):
             return self.of_filler(first, type)
@@ -264,7 +260,7 @@ class CellAccess(Generic[V]):
         if type == POINTER:
             number = IntegerType(8 * store_size(type))
             given = number, self._value_of(cells, number)
-            return run_inline(self.bundle, self.op, self.semantics, pointer_for, given)
+            return self.run(pointer_for, given)
         cells = tuple(map(self._as_number, cells))
         parts = [(cell.type or IntegerType(8 * cell.size), cell) for cell in cells]
         if not _is_bytes(type) or not all(_is_bytes(own) for own, _ in parts):
@@ -275,7 +271,7 @@ class CellAccess(Generic[V]):
 
     def of_filler(self, cell: Cell, type: Type) -> Sequence[V | Known]:
         """What a load gives from a cell that has no type."""
-        leaves, filler = leaf_types(type), cell.filler
+        leaves, filler = types.leaf_types(type), cell.filler
         if filler == "undef" or filler == "poison":
             cause = cell.cause or Cause("the memory holds poison", self.op.position)
             return [
@@ -287,13 +283,6 @@ class CellAccess(Generic[V]):
         if not isinstance(filler, int) or (filler and not _is_bytes(type)):
             raise Unrepresentable(Reason.FILLER_AS_OTHER_TYPE, str(type))
         return [Known((1 << leaf.width) // 255 * filler, leaf.width) for leaf in leaves]
-
-
-def release_stack(bundle: Bundle[V], after: int = ANY) -> None:
-    """Kills the running call's stack objects, or those that it made `after` a given one."""
-    memory, depth = bundle.memory, len(bundle.frames)
-    for id in [id for id in memory.alive if id > after and memory.depths.get(id) == depth]:
-        del memory.alive[id]
 
 
 def _require_no_input(cells: Contents) -> None:
@@ -314,9 +303,8 @@ def _is_zero(cell: Cell) -> bool:
 
 
 def _split(m: Machine, whole: Bits) -> tuple[Bits, Bits]:
-    return whole.resize(m.result_width), (whole >> m.result_width).resize(
-        whole.width - m.result_width
-    )
+    low = m.result_width
+    return whole.resize(low), (whole >> low).resize(whole.width - low)
 
 
 def _joined(m: Machine, lowest: Bits, *others: Bits) -> Bits:

@@ -7,20 +7,14 @@ undef together.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, count
+from itertools import chain, count, islice
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from ukernel.ir.types import Type
-from ukernel.semantics.objects import (
-    FIRST_OBJECT,
-    Filler,
-    Object,
-    ObjectKind,
-    usual_address,
-)
+from ukernel.semantics.objects import FIRST_OBJECT, Filler, Object, ObjectKind, usual_address
 from ukernel.semantics.values import Cause
 
 _START = attrgetter("start")
@@ -45,6 +39,9 @@ class Cell(NamedTuple):
     @property
     def end(self) -> int:
         return self.start + self.size
+
+    def refilled(self, values: Iterator[Any]) -> Cell:
+        return self._replace(values=tuple(islice(values, len(self.values))))
 
 
 Contents = tuple[Cell, ...]
@@ -78,28 +75,6 @@ def halved(cell: Cell, offset: int) -> tuple[Cell, Cell]:
     return low, cell._replace(start=offset, size=cell.end - offset)
 
 
-def overwritten(contents: Contents, cells: Sequence[Cell], cut: Cutter) -> Contents:
-    """The contents with these cells, which must have no gap, in place of the old bytes."""
-    start = cells[0].start
-    contents, old = isolate_range(contents, start, cells[-1].end - start, cut)
-    return (*contents[: old.start], *cells, *contents[old.stop :])
-
-
-def arrangement(contents: Contents) -> Hashable:
-    """Equal for two contents that differ only in their values."""
-    return tuple((cell.start, cell.type, cell.filler) for cell in contents)
-
-
-class LaneAccess(NamedTuple):
-    """A lane has read or written some bytes of an object."""
-
-    lane: int
-    object: int
-    start: int
-    end: int
-    writes: bool
-
-
 class MarkedRange(NamedTuple):
     """Some bytes of an object that have a mark in a lane's shadow memory."""
 
@@ -121,8 +96,6 @@ class CellState:
     depths: dict[int, int] = field(default_factory=dict)
     # For each buffer, the type of what it holds.
     forms: dict[int, Type] = field(default_factory=dict)
-    # The accesses of lanes since the last barrier. Each has a bit that says in which executions.
-    touched: dict[LaneAccess, Any] = field(default_factory=dict)
     # Shadow memory. Each marked range has a bit that says in which executions it is marked.
     shadow: dict[MarkedRange, Any] = field(default_factory=dict)
     # The inputs that unknown functions answer with, and how often each function has been called.
@@ -160,18 +133,13 @@ class CellState:
     def holding(self, alive: dict[int, Contents]) -> CellState:
         """A copy whose live objects hold this."""
         other = object.__new__(CellState)
-        vars(other).update(
-            vars(self), alive=alive, touched={**self.touched}, shadow={**self.shadow}
-        )
+        vars(other).update(vars(self), alive=alive, shadow={**self.shadow})
         return other
 
     @property
     def locals(self) -> set[int]:
-        return {
-            id
-            for id, each in self.objects.items()
-            if each.kind in (ObjectKind.STACK, ObjectKind.HEAP)
-        }
+        kinds = ObjectKind.STACK, ObjectKind.HEAP
+        return {id for id, object in self.objects.items() if object.kind in kinds}
 
     @property
     def history(self) -> Hashable:
@@ -180,4 +148,8 @@ class CellState:
 
     @property
     def arrangement(self) -> dict[int, Hashable]:
-        return {id: arrangement(contents) for id, contents in self.alive.items()}
+        """Equal for two memories that differ only in their values."""
+        return {
+            id: tuple((cell.start, cell.type, cell.filler) for cell in contents)
+            for id, contents in self.alive.items()
+        }

@@ -8,6 +8,7 @@ before it runs, and are merged there into one bundle.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import Any, Generic, NamedTuple
 
@@ -53,15 +54,14 @@ class ProgramPoint(NamedTuple):
         return place is not None
 
 
+@dataclass(eq=False)
 class Interpreter(Generic[V]):
-    def __init__(
-        self, executable: Executable, memory: MemoryModel, budget: Budget, meter: Meter
-    ) -> None:
-        self.executable = executable
-        self.semantics = executable.semantics
-        self.memory = memory
-        self.budget = budget
-        self.meter = meter
+    executable: Executable
+    memory: MemoryModel
+    budget: Budget
+    meter: Meter
+
+    def __post_init__(self) -> None:
         self.queue: list[Rank] = []
         self.waiting: dict[Rank, tuple[ProgramPoint, list[Bundle[V]]]] = {}
         self.visits: dict[Rank, LoopVisit] = {}
@@ -69,7 +69,7 @@ class Interpreter(Generic[V]):
     def run(self, bundle: Bundle[V], inputs: Sequence[V | Known]) -> None:
         """Run until every execution has ended or been given up."""
         for part, arguments in self.memory.enter(bundle, inputs):
-            if lanes := self.semantics.lanes:
+            if lanes := self.executable.semantics.lanes:
                 arguments = [*arguments * lanes, Known((1 << lanes) - 1, lanes)]
             self._enter(self.executable.function, part, arguments, None, Exits.ANY)
         self._run_waiting()
@@ -114,12 +114,12 @@ class Interpreter(Generic[V]):
             case steps.Call():
                 self._call(exit, bundle, operands, place)
             case steps.Return() if place.caller:
-                self.memory.release_stack(bundle)
+                bundle.release_stack()
                 bundle.frames.pop()
                 after = place.caller.node.exit.jumps[0].target
                 self._arrive(place.caller.beside(after), bundle, operands)
             case steps.Return():
-                self.memory.leave(bundle, exit.op, place.plan.result_types, operands)
+                self.memory.leave(bundle, exit, place.plan.result_types)
             case steps.Stop(ending=Aborts()) if Exits.WILL_RETURN in place.exits:
                 cause = Cause("an abort under willreturn", exit.op.position)
                 bundle.stop(UndefinedBehavior(cause))
@@ -130,9 +130,8 @@ class Interpreter(Generic[V]):
         self, switch: steps.Switch, bundle: Bundle[V], on: V | Known | None, place: ProgramPoint
     ) -> None:
         if on is None or isinstance(on, Known):
-            is_case = on is not None and on.number in switch.cases
             bundle.charge_easy_step()
-            way = switch.cases.index(on.number) if on and is_case else -1
+            way = switch.cases.index(on.number) if on and on.number in switch.cases else -1
             self._jump(switch.jumps[way], bundle, place)
         else:
             for jump, part in zip(switch.jumps, bundle.split(on, switch.cases), strict=True):

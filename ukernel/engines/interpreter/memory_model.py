@@ -10,7 +10,9 @@ What is left for a model is to move the bytes. There are two:
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol
 
@@ -19,9 +21,8 @@ from ukernel.attributes.shadow_memory import Shadowing
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.call_boundary import enter, leave
-from ukernel.engines.interpreter.cell_memory import CellAccess, release_stack
-from ukernel.engines.interpreter.data_races import watch_for_races
-from ukernel.engines.interpreter.merging import by_numbers, merged
+from ukernel.engines.interpreter.cell_memory import CellAccess, Unrepresentable
+from ukernel.engines.interpreter.cells import cell_at
 from ukernel.engines.interpreter.scripted_calls import ScriptedCall
 from ukernel.engines.interpreter.shadow_cells import ShadowCells
 from ukernel.engines.interpreter.stepping import take
@@ -47,13 +48,8 @@ class MemoryModel(Protocol):
     def merged(self, bundles: Sequence[Any], op: Op | Function) -> list[Any]:
         """The same executions, in as few bundles as can hold them."""
 
-    def release_stack(self, bundle: Any) -> None:
-        """A function returns to another."""
-
-    def leave(
-        self, bundle: Any, op: Op | Function, types: Sequence[Type], values: Sequence[Any]
-    ) -> None:
-        """End with these results, and with the memory that the caller can see."""
+    def leave(self, bundle: Any, exit: steps.Return, types: Sequence[Type]) -> None:
+        """End with results of these types, and with the memory that the caller can see."""
 
 
 @dataclass
@@ -72,17 +68,16 @@ class ConcreteMemory(Generic[V]):
             return self._invoke(step, bundle, exits)
         if isinstance(step, steps.Expose):
             return self._expose(step, bundle)
-        groups = by_numbers(bundle, step.reads[: step.needs])
+        groups = bundle.by_numbers(step.reads[: step.needs])
         for numbers, group in groups:
+            access = CellAccess(group, step.op, semantics)
             if isinstance(step, Shadowing):
-                ShadowCells(CellAccess(group, step.op, semantics), step.lane or 0).take(
-                    step, numbers
-                )
+                ShadowCells(access, step.lane or 0).take(step, numbers)
                 continue
             if semantics.lanes:
-                watch_for_races(step, numbers, group)
+                ShadowCells(access).watch_for_races(step, numbers)
             if not group.is_empty:
-                CellAccess(group, step.op, semantics).take(step, numbers)
+                access.take(step, numbers)
         return self.merged([group for _, group in groups if not group.is_empty], step.op)
 
     def _invoke(self, step: UnknownCall, bundle: Bundle[V], exits: Exits) -> list[Bundle[V]]:
@@ -99,23 +94,53 @@ class ConcreteMemory(Generic[V]):
         if not isinstance(value, Known):
             bundle, other = bundle.split_plain(value)
             rest = [other]
-        groups = [] if bundle.is_empty else by_numbers(bundle, step.reads)
+        groups = [] if bundle.is_empty else bundle.by_numbers(step.reads)
         for (id,), group in groups:
             group.memory.exposed |= {id} & group.memory.locals
         parts = [*(group for _, group in groups), *rest]
         return self.merged([part for part in parts if not part.is_empty], step.op)
 
     def merged(self, bundles: Sequence[Bundle[V]], op: Op | Function) -> list[Bundle[V]]:
-        return merged(bundles, op, self.executable.semantics)
+        """Bundles can be joined if they have the same objects, with cells arranged alike."""
+        if len(bundles) < 2:
+            return list(bundles)
+        semantics = self.executable.semantics
+        alike: dict[Hashable, list[Bundle[V]]] = defaultdict(list)
+        for bundle in bundles:
+            objects = id(bundle.memory.objects), *sorted(bundle.memory.alive)
+            alike[bundle.kind, bundle.pinned, bundle.memory.history, objects].append(bundle)
+        same: dict[Hashable, list[Bundle[V]]] = defaultdict(list)
+        for shared, group in alike.items():
+            if semantics.undef != "frozen" and group[1:]:
+                _rearrange([CellAccess(bundle, op, semantics) for bundle in group])
+            for bundle in group:
+                same[shared, *sorted(bundle.memory.arrangement.items())].append(bundle)
+        # All bundles of a join need a bit for each mark that one of them has.
+        for group in same.values():
+            unmarked = {each: Known(0, 1) for bundle in group for each in bundle.memory.shadow}
+            for bundle in group if unmarked else ():
+                bundle.memory.shadow = unmarked | bundle.memory.shadow
+        return [first.join(others) if others else first for first, *others in same.values()]
 
-    def release_stack(self, bundle: Bundle[V]) -> None:
-        release_stack(bundle)
+    def leave(self, bundle: Bundle[V], exit: steps.Return, types: Sequence[Type]) -> None:
+        access = CellAccess(bundle, exit.op, self.executable.semantics)
+        leave(access, self.domain, types, bundle.held(exit.reads))
 
-    def leave(
-        self,
-        bundle: Bundle[V],
-        op: Op | Function,
-        types: Sequence[Type],
-        values: Sequence[V | Known],
-    ) -> None:
-        leave(CellAccess(bundle, op, self.executable.semantics), self.domain, types, values)
+
+def _rearrange(accesses: Sequence[CellAccess[V]]) -> None:
+    """Arranges the cells of several bundles alike, so that they can be merged.
+
+    Where one has stored a value and another still has filler, the filler becomes a value of that
+    type.
+    """
+    for id in accesses[0].bundle.memory.alive:
+        each = [access.bundle.memory.alive[id] for access in accesses]
+        stored = {(c.start, c.size, c.type): None for cells in each for c in cells if c.type}
+        for access, contents in zip(accesses, each, strict=True):
+            if all(cell.type for cell in contents):
+                continue
+            for start, size, type in stored:
+                cell = cell_at(access.bundle.memory.alive[id], start)
+                if cell.type is None and start + size <= cell.end:
+                    with suppress(Unrepresentable):
+                        access.write(id, start, [(0, type)], access.of_filler(cell, type))

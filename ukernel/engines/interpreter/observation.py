@@ -16,12 +16,12 @@ from typing import Generic, NamedTuple
 from ukernel.analysis.memory.globals import quoted, text_of
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.cell_memory import CellAccess, Unrepresentable
-from ukernel.engines.interpreter.stepping import run_inline
 from ukernel.engines.interpreter.view_layout import pieces_of_input
 from ukernel.engines.limits import Reason
 from ukernel.inputs.buffers import addresses_in
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
+from ukernel.ir.queries import module_of
 from ukernel.ir.types import I1, I8, MAX_ELEMENTS, OBJECT, POINTER, IntegerType, TensorType, Type
 from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.bits import Bits, choose
@@ -133,12 +133,12 @@ class Observation(Generic[V]):
 
     @property
     def _pointers(self) -> list[tuple[ObservedValue, Slot]]:
-        leaves = (
-            (i, leaf, slot)
-            for i in self.items
-            for leaf, slot in zip(shown_types(i.type), i.slots, strict=True)
-        )
-        return [(item, slot) for item, leaf, slot in leaves if leaf == OBJECT]
+        return [
+            (item, slot)
+            for item in self.items
+            for leaf, slot in zip(shown_types(item.type), item.slots, strict=True)
+            if leaf == OBJECT
+        ]
 
     @property
     def _first(self) -> int:
@@ -169,7 +169,7 @@ class Observation(Generic[V]):
     @property
     def _strings(self) -> _Renumbering:
         """String literals are known by their text, and numbered in the domain's order."""
-        module, strings = self.access.module, self.domain.strings
+        module, strings = module_of(self.access.op), self.domain.strings
         ids = self.bundle.memory.globals.items() if strings else ()
         texts = ((id, text_of(module.globals[name])) for name, id in ids if name in module.globals)
         return tuple((id, self._first + strings.index(t)) for id, t in texts if t in strings)
@@ -184,16 +184,13 @@ class Observation(Generic[V]):
                 self._renumber(slot, renumbering)
         locals = (bundle.memory.objects[id] for id in self.numbered)
         names = [(quoted(text), 1) for text in domain.strings]
-        names += [(o.name.removeprefix("%"), self._step(o.size)) for o in locals]
+        step = store_size(domain.local_element)
+        names += [(o.name.removeprefix("%"), 1 if o.size % step else step) for o in locals]
         addresses = Addresses((*addresses_in(domain.buffers).buffers, *names))
         items = sorted(self.items, key=lambda item: bool(item.name))
         labels = tuple(item.name for item in items if item.name)
         slots = [slot for item in items for slot in item.slots]
         return slots, Outline(tuple(item.type for item in items), labels, addresses)
-
-    def _step(self, size: int) -> int:
-        step = store_size(self.domain.local_element)
-        return 1 if size % step else step
 
     def _renumber(self, slot: Slot, renumbering: _Renumbering) -> None:
         last = self._first - 1
@@ -208,9 +205,7 @@ class Observation(Generic[V]):
                 (object,) = flow.compute(_renumbered, [object], OBJECT, known=renumbering)
             return [flow.select(is_undef, any_object, object)]
 
-        pointer = POINTER, self.bundle.held([slot, slot + 1])
-        access = self.access
-        if object := run_inline(self.bundle, access.op, access.semantics, meaning, pointer):
+        if object := self.access.run(meaning, (POINTER, self.bundle.held([slot, slot + 1]))):
             self.bundle.write([slot], object)
 
 

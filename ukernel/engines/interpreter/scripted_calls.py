@@ -17,7 +17,6 @@ from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.cell_memory import CellAccess, Unrepresentable
 from ukernel.engines.interpreter.observation import Observation, ObservedValue
 from ukernel.engines.interpreter.shadow_cells import ShadowCells
-from ukernel.engines.interpreter.stepping import run_inline
 from ukernel.engines.limits import Reason
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
@@ -121,11 +120,8 @@ class ScriptedCall(Generic[V]):
             keyed = numbers[len(script.tested) :]
             return flow.compute(_first_match, [flow.number(0, I32), *keyed], I32, keys=keys)
 
-        if chosen := run_inline(
-            self.bundle, self.access.op, self.access.semantics, meaning, *found
-        ):
-            value = chosen[0]
-            bundle = self.bundle
+        if chosen := self.access.run(meaning, *found):
+            value, bundle = chosen[0], self.bundle
             parts = [(value, bundle)] if isinstance(value, Known) else bundle.by_number(value)
             for known, part in parts:
                 yield self._of(part), script.answers[known.number]
@@ -157,9 +153,8 @@ class ScriptedCall(Generic[V]):
         if probe.target is None or probe.type is None:
             return I32, [Known(sum(made for _, made in memory.calls), 32)]
         id, type = self._object(probe.target), IntegerType(leaf_types(probe.type)[0].width)
-        is_inside = (
-            id in memory.alive and probe.offset + store_size(probe.type) <= memory.objects[id].size
-        )
+        end = probe.offset + store_size(probe.type)
+        is_inside = id in memory.alive and end <= memory.objects[id].size
         try:
             if is_inside and ModRef.READ in self._access_to(id):
                 return type, self.access.read(id, probe.offset, [(0, probe.type)])[:1]
@@ -188,9 +183,8 @@ class ScriptedCall(Generic[V]):
         type, values = memory.answer_types[name], list(memory.answers[name])
         for at, (leaf, value) in enumerate(zip(leaf_types(type), values, strict=True)):
             if leaf == OBJECT and isinstance(value, Known) and value.number >= first:
-                values[at] = Known(
-                    self._object(ObjectReference(kept=value.number - first)), OBJECT.width
-                )
+                id = self._object(ObjectReference(kept=value.number - first))
+                values[at] = Known(id, OBJECT.width)
         return values
 
     def _affect(self, effect: Effect) -> bool:
@@ -255,11 +249,8 @@ class ScriptedCall(Generic[V]):
 
     def _arguments_into(self, id: int) -> list[int]:
         """The arguments that point into an object."""
-        values = (
-            (at, self.bundle.values[s])
-            for at in range(len(self.step.outline.types))
-            for s in self._objects_of(at)
-        )
+        arguments, held = range(len(self.step.outline.types)), self.bundle.values
+        values = ((at, held[slot]) for at in arguments for slot in self._objects_of(at))
         return [at for at, value in values if isinstance(value, Known) and value.number == id]
 
     def _access_to(self, id: int) -> ModRef:

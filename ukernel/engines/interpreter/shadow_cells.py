@@ -1,13 +1,12 @@
-"""Shadow memory for concrete cells: marks on bytes, by which attributes such as noalias are
-checked.
+"""Shadow memory for concrete cells: marks on bytes, which reveal races and broken attributes.
 
-attributes/shadow_memory.py says what the marks mean. Here they are kept as ranges, each with a bit
-that says in which executions of the bundle it is marked.
+attributes/shadow_memory.py says what the marks of attributes such as noalias mean. All marks are
+kept as ranges, each with a bit that says in which executions of the bundle it is marked.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import product
@@ -17,13 +16,18 @@ from ukernel.attributes.shadow_memory import FindMark, Forget, Mark, SetMark, Sh
 from ukernel.engines.interpreter.bundle import Known, V
 from ukernel.engines.interpreter.cell_memory import CellAccess, Pieces
 from ukernel.engines.interpreter.cells import MarkedRange
-from ukernel.engines.interpreter.stepping import run_inline
+from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import I1
+from ukernel.semantics import steps
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.flow import Flow, SymbolicValue
+from ukernel.semantics.notation import name_lanes
+from ukernel.semantics.objects import ObjectKind
 
 _NO, _YES = Known(0, 1), Known(1, 1)
+# The marks on what a lane has accessed since the last barrier. No attribute's mark is negative.
+_READ, _WRITTEN = -2, -1
 
 
 @dataclass
@@ -52,6 +56,33 @@ class ShadowCells(Generic[V]):
                 found = self._find(step.marks, id, start, start + size * counts)
                 bundle.write(step.writes, [found])
 
+    def watch_for_races(self, step: steps.Concrete, numbers: Sequence[int]) -> None:
+        """In a race two lanes touch one byte, one of them writes it, and no barrier lies between.
+
+        It gives up there, for what comes of a race depends on how fast each lane is.
+        """
+        bundle, objects = self.access.bundle, self.access.bundle.memory.objects
+        if isinstance(step, steps.Fence):
+            bundle.memory.shadow = {old: bit for old, bit in self.ranges.items() if old.mark >= 0}
+        for id, start, end, writes in stretches_of(step, numbers):
+            if step.lane is None or id not in objects or objects[id].kind is ObjectKind.TENSOR:
+                continue
+            clashing = (_READ, _WRITTEN) if writes else (_WRITTEN,)
+            rivals = [
+                other
+                for other in self.ranges
+                if other.lane != step.lane and other.object == id and other.mark in clashing
+                if max(start, other.start) < min(end, other.end)
+            ]
+            for rival in sorted(rivals):
+                both = name_lanes([step.lane, rival.lane])
+                limit = Limit(Reason.RACE, (both, objects[id].name)).at(step.op.position)
+                bundle.give_up_if(bundle.spread(self.ranges[rival]), limit)
+                if bundle.is_empty:
+                    return
+            mark = _WRITTEN if writes else _READ
+            self.ranges[MarkedRange(step.lane, mark, id, start, end)] = _YES
+
     def note_writes_by(self, call: WatchedCall, id: int, pieces: Pieces) -> None:
         """An unknown callee writes these bytes. That is UB if a mark forbids it."""
         bundle = self.access.bundle
@@ -63,7 +94,7 @@ class ShadowCells(Generic[V]):
                 bundle.stop(UndefinedBehavior(call.cause(each.reason)))
             elif clashes is not _NO:
                 meaning = partial(_ub_if, reason=each.reason)
-                run_inline(bundle, call.op, self.access.semantics, meaning, (I1, [clashes]))
+                self.access.run(meaning, (I1, [clashes]))
             if bundle.is_empty:
                 return
             self._mark(MarkedRange(self.lane, each.written, id, start, end))
@@ -93,14 +124,10 @@ class ShadowCells(Generic[V]):
 
     def _find(self, marks: Collection[Mark], id: int, start: int, end: int) -> V | Known:
         """A bit that says whether any of these bytes has any of these marks."""
-        return self._any(
-            [
-                bit
-                for each, bit in self.ranges.items()
-                if each.mark in marks and (each.lane, each.object) == (self.lane, id)
-                if max(start, each.start) < min(end, each.end)
-            ]
-        )
+        marked = (old for old in self.ranges if old.mark in marks)
+        own = (old for old in marked if (old.lane, old.object) == (self.lane, id))
+        found = (old for old in own if max(start, old.start) < min(end, old.end))
+        return self._any([self.ranges[old] for old in found])
 
     def _any(self, bits: Sequence[V | Known]) -> V | Known:
         if any(_is(bit, _YES) for bit in bits):
@@ -112,10 +139,7 @@ class ShadowCells(Generic[V]):
         def meaning(flow: Flow, *given: SymbolicValue) -> list[SymbolicValue]:
             return [reduce(lambda a, b: flow.select(a, a, b), given)]
 
-        bundle, op, semantics = self.access.bundle, self.access.op, self.access.semantics
-        operands = ((I1, [bit]) for bit in (first, *rest))
-        found: V | Known = run_inline(bundle, op, semantics, meaning, *operands)[0]
-        return found
+        return self.access.run(meaning, *((I1, [bit]) for bit in (first, *rest)))[0]
 
 
 def _ub_if(flow: Flow, bit: SymbolicValue, reason: str) -> list[SymbolicValue]:
@@ -125,3 +149,20 @@ def _ub_if(flow: Flow, bit: SymbolicValue, reason: str) -> list[SymbolicValue]:
 
 def _is(bit: object, known: Known) -> bool:
     return isinstance(bit, Known) and bit.number == known.number
+
+
+def stretches_of(
+    step: steps.Concrete, numbers: Sequence[int]
+) -> Iterator[tuple[int, int, int, bool]]:
+    """The bytes that a step accesses: each range's object, start, end, and whether it writes."""
+    match step, numbers:
+        case steps.Read() | steps.Write(), (id, offset):
+            for at, type in step.pieces:
+                yield id, offset + at, offset + at + store_size(type), isinstance(step, steps.Write)
+        case steps.Clear() | steps.Fill(), (id, offset, size):
+            yield id, offset, offset + size, True
+        case steps.Move(), (id, offset, source, start, size):
+            yield source, start, start + size, False
+            yield id, offset, offset + size, True
+        case steps.Release() | steps.Renew(), (id,):
+            yield id, 0, 1 << 64, True

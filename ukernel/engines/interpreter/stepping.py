@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.limits import Limit, Reason
-from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
-from ukernel.ir.types import Type
 from ukernel.semantics import steps
 from ukernel.semantics.algebra import INTS
 from ukernel.semantics.floating_point.nans import ComputeFloat
-from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.machine import Formula
 from ukernel.semantics.objects import WILD, KnownObjects, Object
-from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Slot
 
 
@@ -116,31 +112,3 @@ def _select(step: steps.Select, bundle: Bundle[V]) -> None:
         if all(isinstance(value, Known) for value in chosen):
             return bundle.write(step.writes, chosen)
     return bundle.select(step)
-
-
-def run_inline(
-    bundle: Bundle[V],
-    op: Op | Function,
-    semantics: Semantics,
-    meaning: Callable[..., Sequence[SymbolicValue]],
-    *operands: tuple[Type, Sequence[V | Known]],
-) -> tuple[Any, ...]:
-    """Lowers a straight-line meaning to steps and takes them at once.
-
-    This is for work that depends on what memory holds, such as cutting a value in two, and so is in
-    no plan. If the steps fork or end executions, values that the caller has taken out of the bundle
-    no longer match it.
-    """
-    function = op if isinstance(op, Function) else op.function
-    assert function is not None
-    flow = Flow(function, semantics)
-    flow.current = op
-    given = [flow.fresh(type) for type, _ in operands]
-    results = slots_of(meaning(flow, *given))
-    bundle.frames.append({})
-    bundle.write(slots_of(given), [value for _, values in operands for value in values])
-    for step in flow.node.steps:
-        if not bundle.is_empty:
-            take(step, bundle)
-    frame = bundle.frames.pop()
-    return () if bundle.is_empty else tuple(frame[slot] for slot in results)

@@ -152,9 +152,7 @@ class Judge:
         return Limit(reason, count=tried.size)
 
     def _in_full(self, engine: str, depth_seen: int) -> Iterator[Finding]:
-        """The engines that are to cover the whole domain. The enumerator is tried first, unless an
-        undef is too wide for it.
-        """
+        """The engines that cover the whole domain: first the enumerator, unless undefs are wide."""
         order = ["solve", "enumerate"] if self._has_wide_undef else ["enumerate", "solve"]
         for each in order if engine == "auto" else [engine]:
             if each == "solve":
@@ -174,10 +172,7 @@ class Judge:
             is_count = isinstance(argument.type, IntegerType) and argument.width > 8
             few = Numbers.within(argument.width, [(0, _FEW_TRIPS)]) if is_count else None
             if few and argument.numbers and few <= argument.numbers:
-                bounded = replace(argument, numbers=few, others=())
-                domain = self.domain.with_arguments(
-                    bounded if each is argument else each for each in self.domain.arguments
-                )
+                domain = self.domain.with_argument(replace(argument, numbers=few, others=()))
                 found = self._enumerate(sample(domain, self._functions, 256), self._sampling // 2)
                 is_cut_short = found.limit and found.limit.remedy is Remedy.MORE_EFFORT
                 if not is_cut_short and found.depth_seen <= self.budget.unrolling:

@@ -44,9 +44,7 @@ class BehaviorChanges:
 
     @property
     def is_unchanged(self) -> bool:
-        return not (
-            self.narrowed or self.removed or self.added or any(self.unplaced) or self.is_partial
-        )
+        return not any([self.narrowed, self.removed, self.added, *self.unplaced, self.is_partial])
 
 
 def changes_between(source: BehaviorSet, target: BehaviorSet) -> BehaviorChanges:
@@ -105,15 +103,12 @@ class Comparison:
         # Asking the solver about each input would be slow, and has no bearing on the verdict.
         engine = "auto" if self.engine == "solve" else self.engine
         sides = [self.source, self.target]
-        if self.is_brief:
-            shown = sample_of(self.domain, sides)
-        else:
-            shown = shown_part(self.domain, sides, engine)
+        domain = self.domain
+        shown = sample_of(domain, sides) if self.is_brief else shown_part(domain, sides, engine)
         if self.finding.witness and shown.size < self.domain.size:
             values = self.finding.witness.input.values()
-            shown = shown.with_arguments(
-                a.including(v) for a, v in zip(shown.arguments, values, strict=True)
-            )
+            pairs = zip(shown.arguments, values, strict=True)
+            shown = shown.with_arguments(argument.including(value) for argument, value in pairs)
         source, target = (Survey(side, self.domain, shown, self.budget, engine) for side in sides)
         return source, target
 
@@ -211,9 +206,7 @@ class Comparison:
             numbers = replace(argument, others=())
             if not isinstance(self.witness.input[argument.name], Number) or numbers.size == 1:
                 continue
-            domain = at_fault.with_arguments(
-                [*at_fault.arguments[:place], numbers, *at_fault.arguments[place + 1 :]]
-            )
+            domain = at_fault.with_argument(numbers)
             if all(self._ignores(side, place, domain) for side in (self.source, self.target)):
                 found.append(argument.name)
         return found

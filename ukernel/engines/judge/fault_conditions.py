@@ -13,22 +13,14 @@ from ukernel.engines.findings import Finding, Need, Needs
 from ukernel.inputs.arguments import Argument, CompoundArgument, Special
 from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.types import POINTER
+from ukernel.semantics import values
 from ukernel.semantics.objects import FIRST_OBJECT
-from ukernel.semantics.values import (
-    FREED,
-    Aggregate,
-    Datum,
-    Descriptor,
-    Number,
-    Poison,
-    Undefined,
-    scalars_of,
-)
+from ukernel.semantics.values import FREED, Aggregate, Datum, Descriptor, Number, Poison, Undefined
 
 _VALUES: dict[Need, Special] = {Need.POISON: Poison, Need.UNDEF: Undefined}
 
 # Checks the same pair without these. It gives nothing if no input is left.
-Recheck = Callable[[Collection[Need]], tuple[Domain, Finding] | None]
+Recheck = Callable[[list[Need]], tuple[Domain, Finding] | None]
 
 
 def needs_of(domain: Domain, finding: Finding, recheck: Recheck) -> Needs | None:
@@ -52,7 +44,7 @@ def _unusual(domain: Domain, input: Input) -> Iterator[Need]:
     effects = (e for script in domain.scripts for each in script.answers for e in each.effects)
     if any(getattr(input[effect.name], "type", None) == FREED for effect in effects):
         yield Need.FREEING_CALLEE
-    scalars = [scalar for value in input.values() for scalar in scalars_of(value)]
+    scalars = [scalar for value in input.values() for scalar in values.scalars_of(value)]
     for need in (Need.UNDEF, Need.POISON):
         if any(isinstance(scalar, _VALUES[need]) for scalar in scalars):
             yield need

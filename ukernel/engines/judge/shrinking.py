@@ -1,5 +1,4 @@
-"""Shrinks a counterexample, as property-based testers do: try a simpler one, and keep it if it
-fails.
+"""Shrinks a counterexample, as property-based testers do: a simpler one is kept if it fails too.
 
 A solver's model is full of arbitrary numbers. In turn, this moves the buffers to short addresses,
 drops effects of callees and the ends of buffers, and replaces each number by 0 or 1.
@@ -17,22 +16,9 @@ from ukernel.inputs.buffers import far_apart
 from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import OBJECT, MemRefType, TensorType, Type
+from ukernel.semantics import values
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import (
-    Aggregate,
-    Datum,
-    Descriptor,
-    Number,
-    Scalar,
-    Sparse,
-    Undefined,
-    from_numbers,
-    refilled,
-    scalars_of,
-    shown_types,
-    undef,
-    width_of,
-)
+from ukernel.semantics.values import Aggregate, Datum, Descriptor, Number, Scalar, Sparse, Undefined
 
 _MOST_RUNS = 48
 
@@ -55,17 +41,20 @@ def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
                 judge, finding = other, found
                 break
     runs = 0
-    for place, argument in enumerate(judge.domain.arguments):
+    for argument in judge.domain.arguments:
         assert finding.witness is not None
         value = finding.witness.input[argument.name]
         for at in _free_places(value):
-            for simpler in _simpler(scalars_of(value)[at]):
+            for simpler in _simpler(values.scalars_of(value)[at]):
                 if (runs := runs + 1) > _MOST_RUNS:
                     return judge, finding
-                scalars = [*scalars_of(value)[:at], simpler, *scalars_of(value)[at + 1 :]]
-                changed, arguments = refilled(value, iter(scalars)), list(judge.domain.arguments)
-                arguments[place] = argument.only(changed)
-                other = replace(judge, domain=judge.domain.with_arguments(arguments))
+                scalars = [
+                    *values.scalars_of(value)[:at],
+                    simpler,
+                    *values.scalars_of(value)[at + 1 :],
+                ]
+                changed = values.refilled(value, iter(scalars))
+                other = replace(judge, domain=judge.domain.with_argument(argument.only(changed)))
                 if (found := other.glance()).witness:
                     judge, finding, value = other, found, changed
                     break
@@ -91,13 +80,11 @@ def _with_less_of(name: str, judge: Judge, input: Input) -> Iterator[Domain]:
     has_memrefs = any(isinstance(t, MemRefType) for t in judge.source.function.argument_types)
     if buffer and isinstance(value, Aggregate):
         for form, size in _shorter_forms(value.type, buffer.size or 0, has_memrefs):
-            held = Aggregate(value[: len(shown_types(form))], form, value._addresses)
+            held = Aggregate(value[: len(values.shown_types(form))], form, value._addresses)
             cut = CompoundArgument(name, form, None, (held,), addresses=value._addresses)
-            buffers = (
-                replace(b, type=form, size=size) if b is buffer else b for b in domain.buffers
-            )
-            arguments = (cut if each.name == name else each for each in domain.arguments)
-            yield replace(domain, buffers=tuple(buffers)).with_arguments(arguments)
+            short = replace(buffer, type=form, size=size)
+            buffers = tuple(short if each is buffer else each for each in domain.buffers)
+            yield replace(domain, buffers=buffers).with_argument(cut)
 
 
 def _shorter_forms(form: Type, size: int, has_memrefs: bool) -> Iterator[tuple[Type, int]]:
@@ -115,16 +102,16 @@ def _free_places(value: Datum) -> list[int]:
     """The scalars that may be changed alone: not half a pointer, nor a memref's layout."""
     if isinstance(value, Aggregate) and isinstance(value.type, Descriptor):
         return []
-    leaves = shown_types(value.type) if isinstance(value, Aggregate) else (None,)
+    leaves = values.shown_types(value.type) if isinstance(value, Aggregate) else (None,)
     return [at for at, leaf in enumerate(leaves) if OBJECT not in (leaf, leaves[max(0, at - 1)])]
 
 
 def _simpler(scalar: Scalar) -> Iterator[Scalar]:
-    width = width_of(scalar)
+    width = values.width_of(scalar)
     yield from (Number(n, width) for n in (0, 1) if not isinstance(scalar, Number) or scalar > 1)
     if isinstance(scalar, Undefined):
         yield Number(next(iter(scalar.numbers)), width)
         if not scalar.numbers.is_every:
-            yield undef(width)
-            if (pair := from_numbers(Numbers.of(width, [0, 1]))) != scalar:
+            yield values.undef(width)
+            if (pair := values.from_numbers(Numbers.of(width, [0, 1]))) != scalar:
                 yield pair

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -43,11 +42,7 @@ def judge_pair(
 
 
 def _recheck(
-    world: OpenWorld,
-    source: Executable,
-    target: Executable,
-    budget: Budget,
-    needs: Collection[Need],
+    world: OpenWorld, source: Executable, target: Executable, budget: Budget, needs: list[Need]
 ) -> tuple[Domain, Finding] | None:
     """Stages 2 and 4 again, in a world without these. Nothing, if no input is left."""
     if (narrower := world.without(needs)) is None:

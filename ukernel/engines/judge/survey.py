@@ -87,9 +87,8 @@ class Survey:
         for _ in range(min(len(starved), _MOST_RESCUED) if table.grid.size > 1 else 0):
             index = table.grid.simplest(starved)
             starved, alone = starved[starved != index], self.domain.only(table.grid.input(index))
-            (found,) = tabulate(
-                self.executable, alone, self.budget, self.budget.sampling(self.executable)
-            ).sets
+            work = self.budget.sampling(self.executable)
+            (found,) = tabulate(self.executable, alone, self.budget, work).sets
             if found.limit:
                 return
             table.put(index, found)

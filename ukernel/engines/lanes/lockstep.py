@@ -263,9 +263,8 @@ class Lockstep(Predication):
         (is_long,) = self.compute(lambda m, n: n > _MOST_TRIPS_APART, [trips], I1)
         who = "lanes go, under mustprogress," if must_progress else "some lanes go alone"
         reason = f"{who} around a loop more than {_MOST_TRIPS_APART} times"
-        self.give_up_if(
-            is_long, f"{reason}, and the lane model does not say what if they never end"
-        )
+        reason += ", and the lane model does not say what if they never end"
+        self.give_up_if(is_long, reason)
         return trips
 
     def _rejoined(self, wait: _Rendezvous, parted: SymbolicValue) -> tuple[Node, SymbolicValue]:

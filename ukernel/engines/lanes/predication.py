@@ -1,11 +1,9 @@
-"""Predication: each step is written once for every lane, and runs only if a mask has that lane's
-bit.
-"""
+"""Predication: each step is written once for every lane, and runs only if the mask has it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import groupby
@@ -104,10 +102,8 @@ class Predication(Flow):
             with self.only_if(self.pin(is_here) if apart else is_here):
                 yield lane
 
-    @contextmanager
-    def if_any(self, mask: SymbolicValue) -> Iterator[None]:
-        with self.only_if(self.is_some(mask)):
-            yield
+    def if_any(self, mask: SymbolicValue) -> AbstractContextManager[None]:
+        return self.only_if(self.is_some(mask))
 
     def is_some(self, mask: SymbolicValue) -> SymbolicValue:
         return self.compute(lambda m, mask: mask != 0, [mask], I1)[0]
@@ -169,9 +165,8 @@ class Predication(Flow):
             if parties[1:]:
                 (own,) = self.compute(_part, [mask], IntegerType(len(lanes)), lanes=lanes)
             with self.if_any(own) if parties[1:] else nullcontext():
-                results = step.exchange(
-                    Meeting(self, own, operands[start:end], start, partial(self.has, mask))
-                )
+                party = Meeting(self, own, operands[start:end], start, partial(self.has, mask))
+                results = step.exchange(party)
                 for lane in self.each_lane(mask, lanes) if step.writes else ():
                     given = slots_of(results[lane - start])
                     self.assign(self.of_lane(step.writes, lane), given, lane)

@@ -27,13 +27,7 @@ from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.configurable_ub import compute_as_settled, settle_argument
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
-from ukernel.semantics.memory.addresses import (
-    compare_pointers,
-    distance,
-    is_distance,
-    number_for,
-    with_object,
-)
+from ukernel.semantics.memory import addresses
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node
 
@@ -122,9 +116,9 @@ class Lowering(Flow):
                 self._lower(op)
         self.node = self.node_of(last)
         handed = last.ops[-1].operands
-        return [
-            self.value(x) if last in reached else self.constant(x.type, "poison") for x in handed
-        ]
+        if last not in reached:
+            return [self.constant(each.type, "poison") for each in handed]
+        return list(map(self.value, handed))
 
     def call(self, callee: str, arguments: Sequence[SymbolicValue]) -> list[SymbolicValue]:
         function = callee_of(self.op)
@@ -146,10 +140,8 @@ class Lowering(Flow):
                     message = f"{name} on a call, but not on {function} itself, is not modeled."
                     raise NotModeled(message, self.op.position)
             after = Node(slots_of(results))
-            reads, jumps = slots_of(arguments), (Jump(after),)
-            self.node.exit = steps.Call(
-                _as_written(self.op), reads, jumps, function, Exits.of(promises)
-            )
+            reads, jumps, exits = slots_of(arguments), (Jump(after),), Exits.of(promises)
+            self.node.exit = steps.Call(_as_written(self.op), reads, jumps, function, exits)
             self.node = after
         if find(promises, "noreturn"):
             cause = self.cause(f"{function} returned, though it is noreturn")
@@ -164,7 +156,9 @@ class Lowering(Flow):
             return
         arguments = [self.values[argument] for argument in self.function.arguments]
         results = self._receive(results, arguments, promises)
-        results = [with_object(self, each) if each.type == POINTER else each for each in results]
+        results = [
+            addresses.with_object(self, each) if each.type == POINTER else each for each in results
+        ]
         self.node.exit = steps.Return(self.op, slots_of(results), ())
 
     def _lower(self, op: Op) -> None:
@@ -213,17 +207,14 @@ class Lowering(Flow):
         op = self.op
         if op.name == "icmp" and operands[0].type == POINTER:
             if op.flags:
-                addresses = [number_for(self, pointer, I64)[0] for pointer in operands]
-                return self._on_numbers(addresses, types)
-            predicate = str(op.predicate)
-            return [
-                compare_pointers(self, operands[0], operands[1], predicate, PREDICATES[predicate])
-            ]
-        if is_distance(op):
-            return [distance(self)]
-        return compute_as_settled(
-            self, op.definition.meaning.function, operands, types, **op.attributes
-        )
+                numbers = [addresses.number_for(self, pointer, I64)[0] for pointer in operands]
+                return self._on_numbers(numbers, types)
+            (a, b), predicate = operands, str(op.predicate)
+            return [addresses.compare_pointers(self, a, b, predicate, PREDICATES[predicate])]
+        if addresses.is_distance(op):
+            return [addresses.distance(self)]
+        formula = op.definition.meaning.function
+        return compute_as_settled(self, formula, operands, types, **op.attributes)
 
     @contextmanager
     def _at(self, op: Op) -> Iterator[None]:

@@ -10,19 +10,11 @@ from collections.abc import Sequence
 
 from ukernel.analysis.calls import ALLOCATORS, callee_of, heap_function
 from ukernel.analysis.memory.points_to import constant_offset, strides_of
+from ukernel.ir import types
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
-from ukernel.ir.types import (
-    I1,
-    I64,
-    OBJECT,
-    IntegerType,
-    PointerType,
-    Type,
-    VectorType,
-    leaf_pointers,
-)
+from ukernel.ir.types import I1, I64, OBJECT, IntegerType, PointerType, Type, VectorType
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
@@ -44,7 +36,7 @@ def _width(flow: Flow, type: Type) -> int:
 
 def wrapped(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """An argument or a result, with each offset in it brought into the range of its pointer."""
-    widths = [_width(flow, pointer) for pointer in leaf_pointers(value.type)]
+    widths = [_width(flow, pointer) for pointer in types.leaf_pointers(value.type)]
     if all(width == 64 for width in widths):
         return value
     leaves = flow.leaves(flow.use(value))

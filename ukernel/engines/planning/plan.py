@@ -63,9 +63,8 @@ class Plan:
     @cached_property
     def looked_at(self) -> set[Slot]:
         """The slots of which it may matter which number they hold."""
-        found = {
-            s for step in self.steps() if type(step) is not steps.RequireNumber for s in step.reads
-        }
+        lookers = (step for step in self.steps() if type(step) is not steps.RequireNumber)
+        found = {slot for step in lookers for slot in step.reads}
         for node in self.order:
             found.update(node.exit.reads, *(jump.arguments for jump in node.exit.jumps))
         return found
@@ -97,9 +96,8 @@ class Plan:
 
     def _find_live_slots(self) -> None:
         """Liveness analysis, by backward iteration to a fixed point. Dead steps are dropped."""
-        has_loops = any(
-            self.order[j.target] <= at for n, at in self.order.items() for j in n.exit.jumps
-        )
+        jumps = ((at, jump) for node, at in self.order.items() for jump in node.exit.jumps)
+        has_loops = any(self.order[jump.target] <= at for at, jump in jumps)
         changed = True
         while changed:
             changed = False

@@ -94,8 +94,7 @@ class Game:
         """Offer terms for `early` and then `late`."""
         early, late = moves[: len(self.claim.early)], moves[len(self.claim.early) :]
         self.guesses.append(late)
-        variables = (*self.claim.early, *self.claim.late)
-        self._latest = {v.get_id(): move for v, move in zip(variables, moves, strict=True)}
+        self._remember([*self.claim.early, *self.claim.late], moves)
         self._answer(self._line(early), late)
 
     @property
@@ -139,9 +138,8 @@ class Game:
     def members(self, win: Win, *kinds: Hashable) -> list[int]:
         """The values of the challenger's selectors, for sets of these kinds or else of all."""
         moves = [(move, move) for move in self.claim.given]
-        moves += (
-            pair for each in win.revelations for pair in zip(self.claim.revealed, each, strict=True)
-        )
+        for revelation in win.revelations:
+            moves += zip(self.claim.revealed, revelation, strict=True)
         ids = {id for id, kind in self.selectors.items() if not kinds or kind in kinds}
         return sorted({0, *(number_in(win.model, own) for v, own in moves if v.get_id() in ids)})
 
@@ -182,6 +180,9 @@ class Game:
         beaten = [formula for line in self.lines.values() for formula in line.beaten[:2]][:4]
         return self.oracle.model(claim.assumptions, lost, *beaten)
 
+    def _remember(self, variables: Sequence[Term], moves: Sequence[Term]) -> None:
+        self._latest |= {v.get_id(): move for v, move in zip(variables, moves, strict=True)}
+
     def _line(self, early: Sequence[Term]) -> _Line:
         key = tuple(term.get_id() for term in early)
         if key not in self.lines:
@@ -218,7 +219,7 @@ class Game:
         early = self._generalize(formula, claim.early, late, win.model, [])
         if early is None:
             return False
-        self._latest |= {v.get_id(): move for v, move in zip(claim.early, early, strict=True)}
+        self._remember(claim.early, early)
         is_new = tuple(term.get_id() for term in early) not in self.lines
         line = self._line(early)
         if is_new:
@@ -232,7 +233,7 @@ class Game:
         formula = substitute(claim.formula, claim.early, values)
         moves = self._generalize(formula, claim.late, [], view, line.examples if is_fixed else [])
         assert moves is not None
-        self._latest |= {v.get_id(): move for v, move in zip(claim.late, moves, strict=True)}
+        self._remember(claim.late, moves)
         self._answer(line, moves)
         return True
 
@@ -264,10 +265,8 @@ class Game:
             others = [other for other in win.revelations if other is not revelation]
             formula, late = self._against(others)
             answerable = self._fix(formula, [*self.claim.early, *late], win.model)
-            if (
-                self.oracle.model(answerable, *self._select_members([*self.claim.early, *late]))
-                is None
-            ):
+            members = self._select_members([*self.claim.early, *late])
+            if self.oracle.model(answerable, *members) is None:
                 win.revelations = others
         return win
 

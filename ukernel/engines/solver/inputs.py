@@ -10,7 +10,7 @@ import z3
 from ukernel.engines.budget import Budget, Meter
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.control import Interpreter
-from ukernel.engines.interpreter.memory_model import ConcreteMemory
+from ukernel.engines.interpreter.memory_model import ConcreteMemory, MemoryModel
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.paths import Paths
 from ukernel.engines.solver.runs import MEMBER, Member, Run, SolverValue, Trail, picks_of
@@ -18,18 +18,9 @@ from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in
 from ukernel.inputs.arguments import FORM_WIDTH, AnySet, Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.types import IntegerType
+from ukernel.semantics import values
 from ukernel.semantics.numbers import Numbers
-from ukernel.semantics.values import (
-    Aggregate,
-    Datum,
-    Number,
-    Poison,
-    Scalar,
-    Undefined,
-    from_numbers,
-    scalars_of,
-    typed,
-)
+from ukernel.semantics.values import Aggregate, Datum, Number, Poison, Scalar, Undefined
 
 _Reader = Callable[[z3.ModelRef], Scalar]
 
@@ -60,6 +51,14 @@ class SymbolicInput:
                 self.inputs.append(symbol)
                 self._readers.append(reader)
 
+    def assume(self, *facts: Formula) -> None:
+        self.assumptions = self.oracle.terms.all([self.assumptions, *facts])
+
+    def _pick(self, width: int, origin: Hashable) -> Term:
+        pick = self.oracle.variable(width)
+        self.trails[pick.get_id()] = (origin,)
+        return pick
+
     def _variable(self, width: int) -> Term:
         self.variables.append(self.oracle.variable(width))
         self.oracle.suppose(self.variables[-1])
@@ -71,7 +70,7 @@ class SymbolicInput:
             bits = terms.constant(numbers.spans[0][0] if numbers else 0, width)
         else:
             bits = self._variable(width)
-            self.assumptions = terms.all([self.assumptions, terms.member(bits, numbers)])
+            self.assume(terms.member(bits, numbers))
         self.numbers.append(bits)
         number, flags = bits, list[Formula]()
         self.others.append(flags)
@@ -86,12 +85,10 @@ class SymbolicInput:
             elif isinstance(other, AnySet):
                 # Whichever set it is, it is the image of some function.
                 members = self.oracle.function("members", [MEMBER], width)
-                pick, self.has_sets = self.oracle.variable(MEMBER), True
-                self.trails[pick.get_id()] = (Member(place),)
+                pick, self.has_sets = self._pick(MEMBER, Member(place)), True
                 symbol = SolverValue(members(pick), symbol.poison, (pick,))
             elif isinstance(other, Undefined):
-                pick = self.oracle.variable(width)
-                self.trails[pick.get_id()] = (place,)
+                pick = self._pick(width, place)
                 least = terms.constant(other.numbers.spans[0][0], width)
                 member = terms.if_else(terms.member(pick, other.numbers), pick, least)
                 bits = terms.if_else(chosen, member, symbol.bits)
@@ -99,22 +96,21 @@ class SymbolicInput:
 
         def read(model: z3.ModelRef) -> Scalar:
             pairs = zip(argument.others, flags, strict=True)
-            held = (scalars_of(other)[0] for other, flag in pairs if holds_in(model, flag))
+            held = (values.scalars_of(other)[0] for other, flag in pairs if holds_in(model, flag))
             value = next(held, Number(number_in(model, number), width))
             if isinstance(value, AnySet):
                 each = (members(terms.constant(pick, MEMBER)) for pick in self.members)
-                value = from_numbers(Numbers.of(width, (number_in(model, term) for term in each)))
-            return typed(value, argument.type)
+                value = values.from_numbers(
+                    Numbers.of(width, (number_in(model, term) for term in each))
+                )
+            return values.typed(value, argument.type)
 
         return symbol, read
 
     def _declare_compound(self, place: int, argument: CompoundArgument) -> None:
         """One variable says which box or listed value it is. Those share what lanes they can."""
         terms = self.oracle.terms
-        boxes = [
-            *argument.boxes,
-            *(Product.around(value, argument.name) for value in argument.listed),
-        ]
+        boxes = [*argument.boxes, *(Product.around(v, argument.name) for v in argument.listed)]
         numbers = Numbers.of(FORM_WIDTH, range(len(boxes)))
         which, read_which = self._declare(place, Argument("", IntegerType(FORM_WIDTH), numbers))
         if boxes[1:]:
@@ -144,15 +140,20 @@ class SymbolicInput:
             symbol = SolverValue(bits, poison, picks_of([symbol, other]))
         return symbol
 
-    def run(self, executable: Executable, budget: Budget, unrolling: int, absorbs: bool) -> Run:
+    def run(
+        self,
+        executable: Executable,
+        budget: Budget,
+        unrolling: int,
+        absorbs: bool,
+        memory: MemoryModel | None = None,
+    ) -> Run:
         meter = Meter(budget.term_building)
-        run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs)
-        paths = Paths(run)
+        paths = Paths(Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs))
         inputs = list(map(paths.known_if_plain, self.inputs))
-        Interpreter[SolverValue](
-            executable, ConcreteMemory(executable, self.domain), budget, meter
-        ).run(paths, inputs)
-        return run
+        memory = memory or ConcreteMemory(executable, self.domain)
+        Interpreter[SolverValue](executable, memory, budget, meter).run(paths, inputs)
+        return paths.run
 
     def runs(
         self, source: Executable, target: Executable, budget: Budget, unrolling: int

@@ -152,11 +152,8 @@ class Oracle:
         if (model := self._model(self.terms.all(formulas))) is not None:
             for function in self._functions:
                 # This gives the function a meaning for good, if the model had none for it.
-                zeros = (
-                    self.terms.constant(0, function.domain(at).size())
-                    for at in range(function.arity())
-                )
-                value_in(model, function(*zeros))
+                widths = (function.domain(at).size() for at in range(function.arity()))
+                value_in(model, function(*(self.terms.constant(0, width) for width in widths)))
         return model
 
     def _model(self, as_written: Formula) -> z3.ModelRef | None:

@@ -11,27 +11,17 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice, product, takewhile
 from math import isnan
-from typing import Literal, Self
+from typing import Self
 
 import z3
 
 from ukernel.engines.interpreter.bundle import Bundle, Known, LoopVisit
 from ukernel.engines.interpreter.stepping import take
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.solver.nan_candidates import NAN, PASSES_ON
+from ukernel.engines.solver import runs
 from ukernel.engines.solver.oracle import Undecided
-from ukernel.engines.solver.runs import (
-    MEMBER,
-    Member,
-    Outcome,
-    Run,
-    SeenMemory,
-    SolverEvent,
-    SolverValue,
-    first_pick,
-    picks_of,
-)
-from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, same, substitute
+from ukernel.engines.solver.runs import Member, Outcome, Run, SeenMemory, SolverEvent, SolverValue
+from ukernel.engines.solver.terms import Formula, Term, holds_in, occurring, same
 from ukernel.ir.errors import Position
 from ukernel.ir.floats import value_of
 from ukernel.semantics import steps
@@ -39,10 +29,11 @@ from ukernel.semantics.algebra import INTS
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.objects import KnownObjects
+from ukernel.semantics.objects import Filler, KnownObjects
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
+Picks = tuple[Term, ...]
 # A new pick for each of some ids.
 _Renaming = dict[int, Term]
 
@@ -72,11 +63,9 @@ class Paths(Bundle[SolverValue]):
     def is_empty(self) -> bool:
         return same(self.guard, self.terms.false)
 
-    def use(
-        self, role: Hashable, *fields: SolverValue
-    ) -> tuple[list[SolverValue], tuple[Term, ...]]:
+    def use(self, role: Hashable, *fields: SolverValue) -> tuple[list[SolverValue], Picks]:
         """One use of a value: its fields over fresh picks, and those picks."""
-        old = picks_of(fields)
+        old = runs.picks_of(fields)
         self.run.meter.spend(1 + len(old))
         if not old:
             return list(fields), ()
@@ -84,19 +73,13 @@ class Paths(Bundle[SolverValue]):
             self.give_up(Limit(Reason.VALUE_OF_MANY_PICKS, count=_MOST_PICKS))
             return list(fields), ()
         new = tuple(self.run.pick(p.size(), (*self.run.trails[p.get_id()], role)) for p in old)
-        used = [
-            SolverValue(substitute(f.bits, old, new), substitute(f.poison, old, new), new)
-            for f in fields
-        ]
-        return used, new
+        return [field.over(old, new) for field in fields], new
 
     def known_if_plain(self, value: SolverValue) -> SolverValue | Known:
         is_plain = same(value.poison, self.terms.false) and z3.is_bv_value(value.bits)
         return Known(value.bits.as_long(), value.bits.size()) if is_plain else value
 
-    def _use_each(
-        self, user: Hashable, slots: Sequence[Slot]
-    ) -> tuple[list[SolverValue], tuple[Term, ...]]:
+    def _use_each(self, user: Hashable, slots: Sequence[Slot]) -> tuple[list[SolverValue], Picks]:
         uses = [self.use((user, at), value) for at, value in enumerate(self.read(slots))]
         return [used for (used,), _ in uses], tuple(pick for _, picks in uses for pick in picks)
 
@@ -120,9 +103,7 @@ class Paths(Bundle[SolverValue]):
 
     # Steps
 
-    def constant(
-        self, value: int | Literal["undef", "poison"], width: int, cause: Cause | None = None
-    ) -> SolverValue:
+    def constant(self, value: Filler, width: int, cause: Cause | None = None) -> SolverValue:
         terms = self.terms
         if isinstance(value, int):
             return SolverValue(terms.constant(value, width), terms.false)
@@ -139,7 +120,7 @@ class Paths(Bundle[SolverValue]):
         if step.tied:
             self.run.meter.spend(1)
             operands = self.read(step.reads)
-            picks = picks_of(operands)
+            picks = runs.picks_of(operands)
         else:
             operands, picks = self._use_each(formula.function, step.reads)
         are_numbers = all(z3.is_bv_value(operand.bits) for operand in operands)
@@ -154,7 +135,9 @@ class Paths(Bundle[SolverValue]):
                 results, born = list(map(z3.simplify, results)), list(map(z3.simplify, born))
         if machine.ub:
             reasons = ", or ".join(reason for _, reason in machine.ub)
-            self._end_in_ub(self._ub_of(step, operands, machine), step.cause(reasons))
+            # A replay can often name the cause more exactly.
+            ub = UndefinedBehavior(step.cause(reasons))
+            self.end_where(self._ub_of(step, operands, machine), ub)
             self._test(picks)
         poison = terms.any([*(operand.poison for operand in operands), *born])
         may_absorb = picks and self.run.absorbs and len(results) == 1 and not step.tied
@@ -177,10 +160,8 @@ class Paths(Bundle[SolverValue]):
             width = operand.bits.size()
             is_number = same(operand.poison, terms.false)
             numbers = [0] if is_number else step.formula.conditions.stand_ins(width)
-            return [
-                terms.if_else(operand.poison, terms.constant(n, width), operand.bits)
-                for n in numbers
-            ]
+            constants = (terms.constant(number, width) for number in numbers)
+            return [terms.if_else(operand.poison, each, operand.bits) for each in constants]
 
         ways = list(product(*map(stand_ins, operands)))
         # Two operands that may be poison are usual. Each further one triples the work.
@@ -202,7 +183,7 @@ class Paths(Bundle[SolverValue]):
         for slot, a, b in zip(step.writes, if_true, if_false, strict=True):
             poison = terms.any([condition.poison, terms.if_else(holds, a.poison, b.poison)])
             bits = terms.if_else(holds, a.bits, b.bits)
-            self.values[slot] = SolverValue(bits, poison, picks_of([condition, a, b]))
+            self.values[slot] = SolverValue(bits, poison, runs.picks_of([condition, a, b]))
 
     def freeze(self, step: steps.Freeze, dying: Sequence[Slot]) -> None:
         given = self.read(step.reads)
@@ -228,39 +209,42 @@ class Paths(Bundle[SolverValue]):
 
     def _choose_nan(self, step: ComputeFloat) -> None:
         run, terms = self.run, self.terms
-        choice = run.pick(step.width, (NAN,))
+        choice = run.pick(step.width, (runs.NAN,))
         # A target can name any NaN outright. A source also has to answer for an undefined operand,
         # each of whose picks may give another NaN: so it may pass them on, and may choose late.
-        is_late = run.absorbs and picks_of(self.read(step.reads))
-        variables = [choice, run.pick(1, (PASSES_ON,))] if is_late else [choice]
+        is_late = run.absorbs and runs.picks_of(self.read(step.reads))
+        variables = [choice, run.pick(1, (runs.PASSES_ON,))] if is_late else [choice]
         (run.seen if is_late else run.choices).extend(variables)
         run.frozen.append((self.guard, terms.if_else(choice << 1 == 0, choice + 1, choice)))
-        slots = _ASIDE[: len(variables)]
-        self.write(slots, [SolverValue(variable, terms.false) for variable in variables])
-        self.compute(step.reading(*slots))
-        for slot in slots:
-            del self.values[slot]
+        self._compute_with(step, variables)
         # The test for a NaN mentions no choice, so it finds the other side's op of equal value.
         (result,) = self.read(step.writes)
         if not result.picks and result.bits.num_args():
-            run.trails[choice.get_id()] = NAN, z3.simplify(result.bits.arg(0)).hash()
+            run.trails[choice.get_id()] = runs.NAN, z3.simplify(result.bits.arg(0)).hash()
+
+    def _compute_with(self, step: ComputeFloat, choices: Sequence[Term]) -> None:
+        slots = _ASIDE[: len(choices)]
+        self.write(slots, [SolverValue(choice, self.terms.false) for choice in choices])
+        self.compute(step.reading(*slots))
+        for slot in slots:
+            del self.values[slot]
 
     def require_number(self, step: steps.RequireNumber) -> None:
         (value,) = self.read(step.reads)
         (one,), picks = self.use(("test", self._print_of(value)), value)
         self._test(picks)
         # Where this is not UB, every pick gives the same number, so the first will do for all.
-        number = first_pick(value)
+        number = runs.first_pick(value)
         differ = self.terms.no(self.terms.equals(one.bits, number))
         if self.run.absorbs and any(same(one.bits, pick) for pick in picks):
             differ = self.terms.true  # A whole undef always has two picks that differ.
         cause = step.cause(step.reason.format("poison or an undefined value"))
-        self._end_in_ub(self.terms.any([one.poison, differ]), cause)
+        self.end_where(self.terms.any([one.poison, differ]), UndefinedBehavior(cause))
         self.write(step.reads, [self.known_if_plain(SolverValue(number, self.terms.false))])
 
     def _print_of(self, *fields: SolverValue) -> Hashable:
         """A fingerprint of the value, by which a guess finds the same use on the other side."""
-        is_needed = self.run.oracle.has_functions and picks_of(fields)
+        is_needed = self.run.oracle.has_functions and runs.picks_of(fields)
         return tuple(self.run.oracle.fingerprint(each.bits) for each in fields) if is_needed else ()
 
     def require_same(self, step: steps.RequireSame) -> None:
@@ -271,18 +255,14 @@ class Paths(Bundle[SolverValue]):
             self.give_up(Limit(Reason.UNDEFINED_COMPARED))
         else:
             differ = self.terms.all([self.terms.no(a.poison), a.bits != b.bits])
-            self._end_in_ub(self.terms.any([a.poison != b.poison, differ]), step.cause(step.reason))
+            ub = UndefinedBehavior(step.cause(step.reason))
+            self.end_where(self.terms.any([a.poison != b.poison, differ]), ub)
 
     def give_up_if(self, condition: SolverValue, limit: Limit) -> None:
         (condition,), picks = self.use("test", condition)
         self._test(picks)
         holds = self.terms.all([self.terms.no(condition.poison), self.terms.is_set(condition.bits)])
-        self._give_up_where(z3.simplify(holds), limit)
-
-    def _give_up_where(self, condition: Formula, limit: Limit) -> None:
-        if not same(condition, self.terms.false):
-            self.where(condition).give_up(limit)
-            self.guard = self.terms.all([self.guard, self.terms.no(condition)])
+        self.end_where(z3.simplify(holds), limit)
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
         arguments = self.show(self.read(step.reads), step.outline)
@@ -311,9 +291,7 @@ class Paths(Bundle[SolverValue]):
         return [self._deciding(case) for case in [*taken, self.terms.no(self.terms.any(taken))]]
 
     def by_number(self, value: SolverValue) -> list[tuple[Known, Self]]:
-        self._give_up_where(
-            self.terms.true if value.picks else value.poison, Limit(Reason.POISON_SHAPE)
-        )
+        self.end_where(self.terms.true if value.picks else value.poison, Limit(Reason.POISON_SHAPE))
         bits, width = z3.simplify(value.bits), value.bits.size()
         if self.is_empty or z3.is_bv_value(bits):
             return [] if self.is_empty else [(Known(bits.as_long(), width), self)]
@@ -351,9 +329,8 @@ class Paths(Bundle[SolverValue]):
             return a
         self.run.meter.spend(1)
         bits = self.terms.if_else(condition, a.bits, b.bits)
-        return SolverValue(
-            bits, self.terms.if_else(condition, a.poison, b.poison), picks_of([a, b])
-        )
+        poison = self.terms.if_else(condition, a.poison, b.poison)
+        return SolverValue(bits, poison, runs.picks_of([a, b]))
 
     def _joined(self, other: Self, condition: Formula) -> Self:
         """The condition holds in all of these executions, and in none of the other's."""
@@ -382,9 +359,7 @@ class Paths(Bundle[SolverValue]):
             [other], lambda p: self.either(condition, _renamed(p[0], ours), _renamed(p[1], theirs))
         )
 
-    def _shared_picks(
-        self, pairs: Sequence[Sequence[Sequence[Term]]]
-    ) -> tuple[_Renaming, _Renaming]:
+    def _shared_picks(self, pairs: list[tuple[Picks, Picks]]) -> tuple[_Renaming, _Renaming]:
         trails, ours, theirs = self.run.trails, _Renaming(), _Renaming()
         on_each = [{pick.get_id() for pair in pairs for pick in pair[at]} for at in (0, 1)]
         taken = on_each[0] & on_each[1]
@@ -395,7 +370,7 @@ class Paths(Bundle[SolverValue]):
             for id in (id for pick in a if (id := pick.get_id()) not in taken):
                 if isinstance(origin := trails[id][0], Member) and free[origin]:
                     twin = free[origin].pop()
-                    ours[id] = theirs[twin] = self.run.pick(MEMBER, trails[id])
+                    ours[id] = theirs[twin] = self.run.pick(runs.MEMBER, trails[id])
                     taken |= {id, twin}
         return ours, theirs
 
@@ -416,9 +391,8 @@ class Paths(Bundle[SolverValue]):
                 is_too_often, limit = True, min(times - 1, limit)
         elif not is_too_often:
             return
-        if not same(self.guard, self.last_possible) and not (
-            run.last_model is not None and holds_in(run.last_model, possible)
-        ):
+        is_new, model = not same(self.guard, self.last_possible), run.last_model
+        if is_new and (model is None or not holds_in(model, possible)):
             try:
                 with run.oracle.at_most(run.oracle.meter.left // 8):
                     run.last_model = run.oracle.model(possible)
@@ -452,10 +426,13 @@ class Paths(Bundle[SolverValue]):
         self.run.outcomes.append(Outcome(self.guard, self.events, ending, values, memory))
         self.guard = self.terms.false
 
-    def _end_in_ub(self, condition: Formula, cause: Cause) -> None:
-        # A replay can often name the cause more exactly.
+    def _give_up_where(self, condition: Formula, limit: Limit) -> None:
+        self.end_where(condition, limit)
+
+    def end_where(self, condition: Formula, ending: UndefinedBehavior | Limit) -> None:
+        """The executions that meet the condition end so, and the others go on."""
         if not same(condition, self.terms.false):
-            self.where(condition).stop(UndefinedBehavior(cause))
+            self.where(condition).end(ending)
             self.guard = self.terms.all([self.guard, self.terms.no(condition)])
 
 
@@ -464,7 +441,7 @@ def _renamed(value: SolverValue, renaming: _Renaming) -> SolverValue:
     if not renaming or not any(pick.get_id() in renaming for pick in old):
         return value
     new = tuple(renaming.get(pick.get_id(), pick) for pick in old)
-    return SolverValue(substitute(value.bits, old, new), substitute(value.poison, old, new), new)
+    return value.over(old, new)
 
 
 def _any_multiple_of(term: Term, picks: Sequence[Term]) -> int | None:

@@ -81,10 +81,8 @@ class _Rules:
 
     def value_allows(self, source: SolverValue, target: SolverValue) -> Formula:
         self.pairs += [(source.bits, target.bits), (source.poison, target.poison)]
-        same = self.terms.all(
-            [source.poison == target.poison, self.terms.equals(source.bits, target.bits)]
-        )
-        return self.terms.any([source.poison, same])
+        alike = source.poison == target.poison, self.terms.equals(source.bits, target.bits)
+        return self.terms.any([source.poison, self.terms.all(alike)])
 
 
 def _before_ub(
@@ -128,9 +126,8 @@ def _game(
     """The target's picks are `chosen` as it runs, or `revealed` to whoever sees its results."""
     # A test for UB may wait for what is revealed: its picks matter only where they make it UB.
     late = [*source.seen, *source.tested.values()]
-    present = {
-        v.ast.value for v in occurring([*chosen, *source.choices, *revealed, *late], formula)
-    }
+    every = [*chosen, *source.choices, *revealed, *late]
+    present = {pick.ast.value for pick in occurring(every, formula)}
 
     def used(picks: Sequence[Term]) -> list[Term]:
         return [pick for pick in picks if pick.ast.value in present]

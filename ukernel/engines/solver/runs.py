@@ -21,6 +21,9 @@ from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedB
 # Where a pick began (an argument's place, or the op that made it), then each use it went through.
 Trail = tuple[Hashable, ...]
 
+# Where the picks begin that name a NaN, and that say whether to pass on an operand's instead.
+NAN, PASSES_ON = "nan", "passes on"
+
 # The width of a pick that selects a member of one of the environment's sets.
 MEMBER = 16
 
@@ -40,6 +43,10 @@ class SolverValue:
     bits: Term
     poison: Formula
     picks: tuple[Term, ...] = ()
+
+    def over(self, old: Sequence[Term], new: tuple[Term, ...]) -> SolverValue:
+        """The same value with other picks."""
+        return SolverValue(substitute(self.bits, old, new), substitute(self.poison, old, new), new)
 
 
 def picks_of(symbols: Sequence[SolverValue]) -> tuple[Term, ...]:

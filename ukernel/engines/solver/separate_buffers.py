@@ -9,16 +9,15 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from math import prod
 
-from ukernel.engines.budget import Budget, Meter
+from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Bundle, Known
-from ukernel.engines.interpreter.control import Interpreter
-from ukernel.engines.interpreter.data_races import stretches_of
 from ukernel.engines.interpreter.memory_model import ConcreteMemory, MemoryStep
+from ukernel.engines.interpreter.shadow_cells import stretches_of
 from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.oracle import Oracle, consult
 from ukernel.engines.solver.paths import Paths
-from ukernel.engines.solver.runs import Run, SolverValue
+from ukernel.engines.solver.runs import SolverValue
 from ukernel.inputs.domain import Domain
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import MemRefType
@@ -41,16 +40,15 @@ def stand_for_all(source: Executable, target: Executable, domain: Domain, budget
     if len(types) < len(domain.buffers) or domain.is_open or elements <= _FEW:
         return False
     for side in (source, target):
-        has_events = any(isinstance(s, steps.Emit) for p in side.plans.values() for s in p.steps())
-        if has_events or side.semantics.lanes or may_stray(side.function):
+        if any(side.steps_of(steps.Emit)) or side.semantics.lanes or may_stray(side.function):
             return False
 
     def ask(oracle: Oracle) -> bool:
         unknowns = SymbolicInput(domain, oracle)
         ours, theirs = (_Footprint(side, domain) for side in (source, target))
         for each in (ours, theirs):
-            each.run(unknowns, budget)
-            if not each.is_known:
+            run = unknowns.run(each.executable, budget, budget.unrolling, False, memory=each)
+            if run.cuts or not each.is_known:
                 return False
         return theirs.may_write <= ours.must_write
 
@@ -64,16 +62,6 @@ class _Footprint(ConcreteMemory[SolverValue]):
     may_write: set[tuple[int, int, int]] = field(default_factory=set)
     must_write: set[tuple[int, int, int]] = field(default_factory=set)
     is_known: bool = True
-
-    def run(self, unknowns: SymbolicInput, budget: Budget) -> None:
-        meter = Meter(budget.term_building)
-        run = Run(
-            unknowns.oracle, meter, unknowns.assumptions, budget.unrolling, unknowns.trails, False
-        )
-        paths = Paths(run)
-        inputs = list(map(paths.known_if_plain, unknowns.inputs))
-        Interpreter[SolverValue](self.executable, self, budget, meter).run(paths, inputs)
-        self.is_known &= not run.cuts
 
     def take(
         self, step: MemoryStep, bundle: Bundle[SolverValue], exits: Exits

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice, product
 from operator import eq
@@ -15,10 +16,13 @@ from operator import eq
 import z3
 
 from ukernel.engines.solver.cegis import Claim, Game
-from ukernel.engines.solver.nan_candidates import asking_for_the_targets_nans
 from ukernel.engines.solver.oracle import Oracle
-from ukernel.engines.solver.runs import Member, Trail
+from ukernel.engines.solver.runs import NAN, PASSES_ON, Member, Trail
 from ukernel.engines.solver.terms import Term, arms, occurring, same, substitute, subterms
+from ukernel.ir.floats import FRACTION_BITS
+from ukernel.semantics.bits import Bits
+from ukernel.semantics.floating_point.floats import FloatBits
+from ukernel.semantics.floating_point.nans import resized_nan
 from ukernel.semantics.machine import extremes
 
 _COMMUTATIVE = {getattr(z3, f"Z3_OP_{name}") for name in ("BADD", "BMUL", "BAND", "BOR", "BXOR")}
@@ -29,27 +33,22 @@ _MOST_ASSIGNMENTS = 64
 _Kin = tuple[Hashable, int]
 
 
+@dataclass
 class SkolemCandidates:
     """`pairs` are terms of the source, each with a term of the target that it ought to equal."""
 
-    def __init__(
-        self,
-        claim: Claim,
-        oracle: Oracle,
-        pairs: Sequence[tuple[Term, Term]],
-        trails: dict[int, Trail],
-        hints: Mapping[int, Sequence[Term]] = {},
-    ) -> None:
-        self.claim = claim
-        self.oracle = oracle
-        self.terms = oracle.terms
-        self.pairs = pairs
-        self.trails = trails
-        self.hints = hints
+    claim: Claim
+    oracle: Oracle
+    pairs: Sequence[tuple[Term, Term]]
+    trails: dict[int, Trail]
+    hints: Mapping[int, Sequence[Term]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        claim, self.terms = self.claim, self.oracle.terms
         self.ours = [*claim.early, *claim.late]
         self.theirs: dict[_Kin, list[Term]] = defaultdict(list)
         for variable in [*claim.given, *claim.revealed]:
-            if variable.get_id() in trails:
+            if variable.get_id() in self.trails:
                 self.theirs[self._kin(variable)].append(variable)
         self._tiers: dict[_Kin, list[list[Term]]] = {}
 
@@ -64,9 +63,7 @@ class SkolemCandidates:
     def _first_guesses(self) -> Iterator[Sequence[Term]]:
         yield self._complete(self._match_values() if self.claim.selectors else {})
         yield (moves := self._complete(self._match_shapes()))
-        if nans := asking_for_the_targets_nans(
-            self.ours, moves, self.pairs, self.trails, self.terms
-        ):
+        if nans := self._match_nans(moves):
             yield nans
 
     def _kin(self, pick: Term) -> _Kin:
@@ -74,9 +71,9 @@ class SkolemCandidates:
 
     def _kindred(self, pick: Term) -> list[Term]:
         origin, _ = kin = self._kin(pick)
-        return self.theirs.get(kin) or (
-            self._of_one_kind(origin) if isinstance(origin, Member) else []
-        )
+        if kindred := self.theirs.get(kin):
+            return kindred
+        return self._of_one_kind(origin) if isinstance(origin, Member) else []
 
     def _to_follow(self, pick: Term) -> list[Term]:
         """The target's picks that this one might copy. A freeze should copy only a freeze."""
@@ -160,6 +157,33 @@ class SkolemCandidates:
 
         return sum(head(a) == head(b) for a, b in zip(ours, theirs, strict=True))
 
+    def _match_nans(self, moves: Sequence[Term]) -> list[Term] | None:
+        """The moves, with others for those of the source's variables that choose a NaN, if any do.
+
+        If any choices make a result the NaN that the target has there, then so does asking every op
+        that leads to it for just that NaN.
+        """
+        variables = self.ours
+        guess = {variable.get_id(): move for variable, move in zip(variables, moves, strict=True)}
+        nans = [variable for variable in variables if self._kin(variable)[0] == NAN]
+        flags = [variable for variable in variables if self._kin(variable)[0] == PASSES_ON]
+        floats = [(a, b) for a, b in self.pairs if z3.is_bv(b) and b.size() in FRACTION_BITS]
+        # Where the moves already make the two sides alike, another guess would only add work.
+        are_alike = (z3.simplify(substitute(a, variables, moves) == b) for a, b in floats)
+        if not nans or all(map(z3.is_true, are_alike)):
+            return None
+        guess |= {v.get_id(): z3.BitVecVal(0, v.sort()) for v in nans}
+        guess |= {v.get_id(): z3.BitVecVal(1, v.sort()) for v in flags}
+        for ours, theirs in floats:
+            if leading := occurring(nans, ours):
+                wanted = FloatBits(Bits(self.terms, theirs.size(), theirs))
+                guess |= _asking_for(wanted, leading)
+                # An fneg may follow the last of them.
+                result = substitute(ours, variables, list(guess.values()))
+                got = FloatBits(Bits(self.terms, theirs.size(), result))
+                guess |= _asking_for(wanted.negated_if(got.sign ^ wanted.sign), leading)
+        return list(guess.values())
+
     def _complete(self, matched: dict[int, Term]) -> list[Term]:
         """Pair each pick that is still unmatched with the kin whose trail is most like its own."""
         used = {term.get_id() for term in matched.values()}
@@ -175,12 +199,8 @@ class SkolemCandidates:
     def _fitness(self, ours: Term, used: set[int], theirs: Term) -> tuple[bool, bool, bool, int]:
         a, b = self.trails[ours.get_id()], self.trails[theirs.get_id()]
         alike = sum(map(eq, a, b)) + sum(map(eq, a[::-1], b[::-1]))
-        return (
-            a == b,
-            isinstance(a[0], Member) and a[-1] == b[-1],
-            theirs.get_id() not in used,
-            alike,
-        )
+        ends_alike = isinstance(a[0], Member) and a[-1] == b[-1]
+        return a == b, ends_alike, theirs.get_id() not in used, alike
 
     def candidates(self, variable: Term) -> list[list[Term]]:
         kin, width = self._kin(variable), variable.size()
@@ -225,3 +245,8 @@ def _is_frozen(trail: Trail) -> bool:
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:
     return list({term.get_id(): term for term in terms}.values())[:_MOST_OPTIONS]
+
+
+def _asking_for(wanted: FloatBits, nans: Sequence[Term]) -> dict[int, Term]:
+    by_width = {width: resized_nan(wanted, width).bits.raw for width in {v.size() for v in nans}}
+    return {variable.get_id(): by_width[variable.size()] for variable in nans}

@@ -33,7 +33,8 @@ class ModelShrinker:
         oracle = unknowns.oracle
         with suppress(Undecided), oracle.at_most(oracle.meter.limit // 4):
             for chosen in (chosen for others in unknowns.others for chosen in others):
-                self._prefer(z3.Not(chosen))
+                if self._try(is_plain := z3.Not(chosen)):
+                    self.kept.append(is_plain)
             numbers = [number for number in unknowns.numbers if not z3.is_bv_value(number)]
             if len(numbers) > 1:
                 self._shrink(numbers)
@@ -45,17 +46,11 @@ class ModelShrinker:
         return self.win
 
     def _try(self, constraint: Formula) -> bool:
-        win = (
-            self.win
-            if holds_in(self.win.model, constraint)
-            else self.game.play(*self.kept, constraint)
-        )
+        if holds_in(self.win.model, constraint):
+            return True
+        win = self.game.play(*self.kept, constraint)
         self.win = win or self.win
         return win is not None
-
-    def _prefer(self, constraint: Formula) -> None:
-        if self._try(constraint):
-            self.kept.append(constraint)
 
     def _shrink(self, terms: Sequence[Term], roughly: bool = False) -> None:
         """Make the largest magnitude among the terms as small as it can be, or just small."""

@@ -17,24 +17,11 @@ from ukernel.engines.tracing.picks import Picks
 from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.types import (
-    MAX_ELEMENTS,
-    TensorType,
-    Type,
-    leaf_widths,
-)
+from ukernel.ir.types import MAX_ELEMENTS, TensorType, Type, leaf_widths
 from ukernel.semantics.behaviors import Behavior, Event
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import Object, ObjectKind
-from ukernel.semantics.values import (
-    Addresses,
-    Datum,
-    Number,
-    Poison,
-    Scalar,
-    datum_of,
-    undef,
-)
+from ukernel.semantics.values import Addresses, Datum, Number, Poison, Scalar, datum_of, undef
 
 
 @dataclass(frozen=True)

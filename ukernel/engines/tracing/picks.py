@@ -83,10 +83,8 @@ class PickFinder:
     ) -> list[tuple[Column, Number]]:
         """Notes the first combination in `hits`. Gives its picks, to be explained in turn."""
         hits = np.broadcast_to(hits, np.broadcast_shapes(*(axis.shape for axis in axes)))
-        numbers = [
-            int(axis.flat[i])
-            for axis, i in zip(axes, np.unravel_index(hits.argmax(), hits.shape), strict=True)
-        ]
+        places = np.unravel_index(hits.argmax(), hits.shape)
+        numbers = [int(axis.flat[at]) for axis, at in zip(axes, places, strict=True)]
         picked = [
             Number(n, c.width) if c.all_tags[0] > 0 else None
             for n, c in zip(numbers, taken.operands, strict=True)

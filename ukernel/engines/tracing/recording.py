@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 from ukernel.analysis.convergence.uniformity import STRUCTURED
 from ukernel.engines.budget import Budget, Meter
@@ -52,10 +53,10 @@ def follow(
     execution.behavior = next(iter(outcomes.behaviors(outcomes.rows)), None)
     execution.limit = outcomes.limit_at(0)
     for column, wanted in zip(recorder.shown, toward._scalars() if toward else (), strict=False):
-        if isinstance(wanted, Number) or (
-            isinstance(wanted, Undefined) and wanted.numbers.count == 2
-        ):
-            for number in [wanted] if isinstance(wanted, Number) else wanted.numbers:
+        if isinstance(wanted, Number):
+            recorder.pick_finder.explain(column, wanted)
+        elif isinstance(wanted, Undefined) and wanted.numbers.count == 2:
+            for number in wanted.numbers:
                 recorder.pick_finder.explain(column, number)
     return execution
 
@@ -94,9 +95,8 @@ class _RecordingRow(ScriptedRow):
         for column in fields[len(self.script) :]:
             value = self._scalar(column)
             if not isinstance(value, Number):
-                options = (
-                    value.numbers if isinstance(value, Undefined) else Numbers.every(column.width)
-                )
+                every = Numbers.every(column.width)
+                options = value.numbers if isinstance(value, Undefined) else every
                 self.execution.fork, self.inputs = Fork(step.op, options), self.inputs[:0]
                 return
             self.script += (int(value),)
@@ -181,9 +181,7 @@ class _Recorder(_RecordingRow):
         for value in values:
             slots = self.plan.values[value].slots
             old = (self.latest.get((len(self.frames), s)) if slots[1:] else None for s in slots)
-            held = [
-                h for slot, o in zip(slots, old, strict=True) if (h := self.values.get(slot, o))
-            ]
+            held = [each for each in map(self.values.get, slots, old) if each]
             if len(held) < len(slots):
                 continue
             if isinstance(value.type, TensorType | MemRefType):
@@ -231,7 +229,7 @@ class _Recorder(_RecordingRow):
         self._moment(step.op)
         (column,) = self.read(step.reads)
         if isinstance(value := self._scalar(column), Undefined):
-            for number, _ in zip(value.numbers, range(2), strict=False):
+            for number in islice(value.numbers, 2):
                 self.pick_finder.explain(column, number)
         super().require_number(step)
 
@@ -246,9 +244,8 @@ class _Recorder(_RecordingRow):
         moment.memory = self.snapshot = self._snapshot()
 
     def leave(self, exit: steps.Exit) -> None:
-        if isinstance(exit.op, Op) and (
-            exit.op.is_terminator or not isinstance(exit, steps.Switch) or exit.reads
-        ):
+        is_plain_jump = isinstance(exit, steps.Switch) and not exit.reads
+        if isinstance(exit.op, Op) and (exit.op.is_terminator or not is_plain_jump):
             self._moment(exit.op)
         if isinstance(exit, steps.Return) and len(self.frames) == 1:
             leaves = (leaf for type in self.plan.function.result_types for leaf in leaf_types(type))
@@ -332,15 +329,13 @@ class _LaneRecorder(_RecordingRow):
         """The operand that a lane gives to the convergent op."""
         assert isinstance(step.op, Op)
         each = (len(step.reads) - 1) // len(self.group.lanes)
-        return self.snapshot.datum(
-            self.held(step.reads[1 + lane * each :]), step.op.operands[0].type
-        )
+        held = self.held(step.reads[1 + lane * each :])
+        return self.snapshot.datum(held, step.op.operands[0].type)
 
     def _note_exit(self, step: LaneBranch | LaneReturn) -> None:
         # An op on tensors has loops of its own, which are no part of the story.
-        is_written = isinstance(step.op, Op) and (
-            step.op.is_terminator or step.op.name in STRUCTURED
-        )
+        op = step.op
+        is_written = isinstance(op, Op) and (op.is_terminator or op.name in STRUCTURED)
         if is_written and isinstance(moment := self._moment(step.op), LaneMoment):
             moment.role = "branches" if isinstance(step, LaneBranch) else "returns"
             held, given = self.held(step.reads), []
@@ -365,9 +360,8 @@ class _LaneRecorder(_RecordingRow):
         """Those of the values that the lane has computed."""
         found = {}
         for value in values:
-            slots: list[Slot | None] = [
-                self.group.own.get((slot, lane)) for slot in self.group.single.values[value].slots
-            ]
+            single = self.group.single.values[value].slots
+            slots = [self.group.own.get((slot, lane)) for slot in single]
             held = [self.values[slot] for slot in slots if slot is not None and slot in self.values]
             if len(held) == len(slots) and not isinstance(value.type, TensorType | MemRefType):
                 found[value] = self.snapshot.datum(held, value.type)

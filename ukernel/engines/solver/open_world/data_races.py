@@ -1,4 +1,4 @@
-"""Races between lanes in the open world, by the rule of engines/interpreter/data_races.py."""
+"""Races between lanes in the open world, by the rule of interpreter/shadow_cells.py."""
 
 from __future__ import annotations
 
@@ -67,14 +67,13 @@ class LanePaths(OpenPaths):
         ]
         self.run.meter.spend(len(races) // 4)
         limit = Limit(Reason.POSSIBLE_RACE).at(step.op.position)
-        self._give_up_where(self.terms.any(races), limit)
+        self.end_where(self.terms.any(races), limit)
         self.touched += (touch,)
 
     def _meet(self, one: _Touch, other: _Touch) -> Formula:
         terms, distance = self.terms, one.at.beyond(other.at)
-        is_there = terms.all(
-            [other.guard, self.environment.are_one(one.at.object, other.at.object)]
-        )
+        is_one_object = self.environment.are_one(one.at.object, other.at.object)
+        is_there = terms.all([other.guard, is_one_object])
         if same(is_there, terms.false):
             return is_there
         if distance is not None and isinstance(one.size, int) and isinstance(other.size, int):

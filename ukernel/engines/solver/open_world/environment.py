@@ -126,9 +126,8 @@ class Environment:
     ) -> tuple[Term, Formula]:
         """A number for these operands, or with a pick one of a set; and whether it is poison."""
         first = [self.terms.constant(0, pick.size()) for pick in picks]
-        chosen, usual = (
-            self.choice(name, [*operands, *each], 1 + width) for each in (picks, first)
-        )
+        chosen = self.choice(name, [*operands, *picks], 1 + width)
+        usual = self.choice(name, [*operands, *first], 1 + width)
         return self.terms.extract(chosen, 1, width), self.is_poison(usual)
 
     def is_poison(self, chosen: Term) -> Formula:
@@ -180,10 +179,8 @@ class Environment:
             terms, bits = self.terms, self.choice("object", [object], self.size_width + 2)
             size = terms.resize(terms.extract(bits, 2, self.size_width), self.size_width, 64)
             is_dead, is_constant = (terms.bit(bits, at) for at in (0, 1))
-            facts = ObjectFacts(
-                size, terms.no(is_dead), is_constant, self.choice("address", [object], 64)
-            )
-            self._facts[object.get_id()] = object, facts
+            is_alive, address = terms.no(is_dead), self.choice("address", [object], 64)
+            self._facts[object.get_id()] = object, ObjectFacts(size, is_alive, is_constant, address)
         return self._facts[object.get_id()][1]
 
     @property

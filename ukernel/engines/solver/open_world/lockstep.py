@@ -11,20 +11,17 @@ from collections.abc import Sequence
 from typing import Self
 
 from ukernel.engines.limits import Limit, Reason
-from ukernel.engines.solver.nan_candidates import NAN
 from ukernel.engines.solver.open_world.environment import CALLERS
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.side import Side
 from ukernel.engines.solver.open_world.write_log import Location
-from ukernel.engines.solver.runs import SolverValue, picks_of
+from ukernel.engines.solver.runs import NAN, SolverValue, picks_of
 from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.types import OBJECT, Type, leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.floating_point.nans import ComputeFloat
 
 _STATE = 32
-# A slot that no plan has.
-_ASIDE = -1
 
 
 class LockstepPaths(OpenPaths):
@@ -74,18 +71,14 @@ class LockstepPaths(OpenPaths):
         choice = next(self._nans, None)
         if choice is None or choice.size() != step.width or picks_of(self.read(step.reads)):
             return super()._choose_nan(step)
-        self.write([_ASIDE], [SolverValue(choice, self.terms.false)])
-        self.compute(step.reading(_ASIDE))
-        del self.values[_ASIDE]
-        return None
+        return self._compute_with(step, [choice])
 
     def _is_own(self, object: Term) -> bool:
         pointees = self.environment.points_to(object)
         return pointees is not None and CALLERS not in pointees
 
     def _where(self, at: Location, type: Type) -> list[Term]:
-        if self.environment.points_to(at.object) != frozenset([CALLERS]) or OBJECT in leaf_types(
-            type
-        ):
+        is_callers = self.environment.points_to(at.object) == frozenset([CALLERS])
+        if not is_callers or OBJECT in leaf_types(type):
             self.give_up(Limit(Reason.MEMORY_OUT_OF_STEP))
         return [self.version, at.object, at.offset(self.terms)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -66,11 +66,10 @@ class OpenPaths(Paths):
         both.log = joined(terms, condition, self.log, other.log)
         both.lifetimes = joined(terms, condition, self.lifetimes, other.lifetimes)
         both.shadow = joined(terms, condition, self.shadow, other.shadow)
+        ours, theirs = self.escaped, other.escaped
         both.escaped = {
-            id: terms.if_else(
-                condition, *(each.escaped.get(id, terms.false) for each in (self, other))
-            )
-            for id in {**self.escaped, **other.escaped}
+            id: terms.if_else(condition, ours.get(id, terms.false), theirs.get(id, terms.false))
+            for id in {**ours, **theirs}
         }
         both.stack = {**self.stack, **other.stack}
         return both
@@ -102,10 +101,8 @@ class OpenPaths(Paths):
                 at, value = Location.of(*operands[:2]), self.filler(step.filler)
                 self._append(Fill(true, at, z3.simplify(operands[2]), value))
             case steps.Fill():
-                value = self.read(step.reads)[3]
-                self._append(
-                    Fill(true, Location.of(*operands[:2]), z3.simplify(operands[2]), value)
-                )
+                at, value = Location.of(*operands[:2]), self.read(step.reads)[3]
+                self._append(Fill(true, at, z3.simplify(operands[2]), value))
             case steps.Move():
                 to, source = Location.of(*operands[:2]), Location.of(*operands[2:4])
                 if not self._is_private(to.object):
@@ -137,9 +134,10 @@ class OpenPaths(Paths):
     def release(self, object: Term) -> None:
         self.lifetimes += (Lifetime(self.terms.true, object, False),)
         self.side.mortal.update(id for id, _ in self.side.named(object))
-        self.side.frees |= not same(self.side.is_a(object, [ObjectKind.STACK]), self.terms.true)
         if same(self.side.is_a(object, [ObjectKind.STACK]), self.terms.true):
             self._fill_object(object, "poison")
+        else:
+            self.side.frees = True
 
     def release_stack(self, after: int | None = None) -> None:
         """A function returns, or drops what it has put on the stack after some object."""
@@ -169,17 +167,15 @@ class OpenPaths(Paths):
             if id in self.side.locals:
                 self.side.given_away.add(id)
                 is_it = environment.are_one(object.bits, environment.id(id))
-                escaped[id] = (
-                    terms.true if object.picks else terms.any([escaped.get(id, terms.false), is_it])
-                )
+                before = terms.true if object.picks else escaped.get(id, terms.false)
+                escaped[id] = terms.any([before, is_it])
         self.escaped = escaped
 
     def _is_private(self, object: Term) -> bool:
         """Whether it is a local that the environment never gets to see."""
         pointees = self.environment.points_to(object)
-        return pointees is not None and all(
-            0 <= id <= ANY or id in self.side.private for id in pointees
-        )
+        private = self.side.private
+        return pointees is not None and all(0 <= id <= ANY or id in private for id in pointees)
 
     def _escape_all_stored(self) -> None:
         for entry in self.log:
@@ -201,7 +197,7 @@ class OpenPaths(Paths):
         for byte in bytes if is_narrow else ():
             for id in (id for id, _ in self.side.named(byte.provenance) if id in self.side.locals):
                 is_it = self.environment.are_one(byte.provenance, self.environment.id(id))
-                self._give_up_where(is_it, Limit(Reason.NARROW_POINTER_AS_NUMBER))
+                self.end_where(is_it, Limit(Reason.NARROW_POINTER_AS_NUMBER))
 
     def reading(self, type: Type | None = None) -> LogReader:
         def note(at: Location, size: int) -> None:
@@ -224,19 +220,16 @@ class OpenPaths(Paths):
             if store.values and leaf_widths(own) == leaf_widths(type) and all(are_its):
                 return list(store.values)
             if own != type and any(size_in_bits(each) % 8 for each in (type, own)):
-                self._give_up_where(condition, Limit(Reason.PARTIAL_BYTE))
-        whole, picks = (
-            terms.concat(self.side.in_order([byte.bits for byte in bytes])),
-            tuple(reading.picks.values()),
-        )
+                self.end_where(condition, Limit(Reason.PARTIAL_BYTE))
+        whole = terms.concat(self.side.in_order([byte.bits for byte in bytes]))
+        picks = tuple(reading.picks.values())
         poison, widths = terms.any(byte.poison for byte in bytes), leaf_widths(type)
         # The first lane of a vector such as <8 x i1> lies where the first byte does.
         starts = self.side.in_order([sum(widths[:place]) for place in range(len(widths))])
         lanes = map(partial(terms.extract, whole), starts, widths)
-        is_constant = all(z3.is_bv_value(byte.bits) for byte in bytes)
-        return [
-            SolverValue(z3.simplify(lane) if is_constant else lane, poison, picks) for lane in lanes
-        ]
+        if all(z3.is_bv_value(byte.bits) for byte in bytes):
+            lanes = map(z3.simplify, lanes)
+        return [SolverValue(lane, poison, picks) for lane in lanes]
 
     def _load_pointer(self, at: Location, type: Type) -> list[SolverValue]:
         """A pointer that is read as it was stored needs no detour through its address."""
@@ -260,31 +253,25 @@ class OpenPaths(Paths):
         else:
             object, offset = self._pointer_in(reading.bytes(log, at, size))
         for condition, (own_object, own_offset) in reversed(wholes):
-            object, offset = (
-                self.either(condition, own_object, object),
-                self.either(condition, own_offset, offset),
-            )
+            object = self.either(condition, own_object, object)
+            offset = self.either(condition, own_offset, offset)
         return [replace(half, picks=tuple(reading.picks.values())) for half in (object, offset)]
 
     def _pointer_in(self, bytes: Sequence[Byte]) -> tuple[SolverValue, SolverValue]:
         terms, id, width = self.terms, self.environment.id, 8 * len(bytes)
-        address, first = (
-            terms.concat(self.side.in_order([byte.bits for byte in bytes])),
-            bytes[0].provenance,
-        )
+        address = terms.concat(self.side.in_order([byte.bits for byte in bytes]))
+        first = bytes[0].provenance
         if all(z3.is_bv_value(byte.bits) for byte in bytes):
             address = z3.simplify(address)
         alike = (terms.equals(first, byte.provenance) for byte in bytes[1:])
-        has_object = terms.all(
-            [*alike, *(terms.no(terms.equals(first, id(n))) for n in (NULL, PADDED))]
-        )
+        is_real = (terms.no(terms.equals(first, id(n))) for n in (NULL, PADDED))
+        has_object = terms.all([*alike, *is_real])
         number = terms.if_else(terms.equals(address, terms.constant(0, width)), id(NULL), id(WILD))
         object = terms.if_else(has_object, first, number)
         poison = terms.any(byte.poison for byte in bytes)
         start = self.side.address(object)
-        start = (
-            terms.extract(start, 0, width) if width < 64 and not z3.is_bv_value(start) else start
-        )
+        if width < 64 and not z3.is_bv_value(start):
+            start = terms.extract(start, 0, width)
         offset = address if z3.is_bv_value(start) else terms.subtract(address, start, width)
         offset = z3.SignExt(64 - width, offset) if width < 64 else offset
         return SolverValue(object, poison), SolverValue(offset, poison)
@@ -300,9 +287,5 @@ def stored(side: Side, at: Location, type: Type, values: Sequence[SolverValue]) 
         whole = terms.concat(side.in_order([value.bits for value in values]))
         whole = terms.resize(whole, whole.size(), 8 * size) if whole.size() < 8 * size else whole
     poison = terms.any(value.poison for value in values)
-
-    def bytes() -> Iterator[Byte]:
-        for place in range(size):
-            yield Byte(terms.extract(whole, 8 * place, 8), poison, provenance)
-
-    return Store(terms.true, at, type, values, side.in_order(list(bytes())), picks_of(values))
+    bytes = [Byte(terms.extract(whole, 8 * place, 8), poison, provenance) for place in range(size)]
+    return Store(terms.true, at, type, values, side.in_order(bytes), picks_of(values))

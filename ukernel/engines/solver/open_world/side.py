@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple, TypeVar
@@ -69,23 +69,18 @@ class Side:
 
     def in_order(self, bytes: list[T]) -> list[T]:
         """From the order of addresses to that of significance, or back."""
-        module = self.executable.function.module
-        return bytes[::-1] if module and module.layout.is_big_endian else bytes
+        return bytes[::-1] if self.executable.module.layout.is_big_endian else bytes
 
-    def named(self, object: Term) -> Iterator[tuple[int, NamedObject]]:
+    def named(self, object: Term) -> list[tuple[int, NamedObject]]:
         """The globals and the locals that a term may name."""
         pointees = self.environment.points_to(object)
         if pointees is not None and CALLERS not in pointees:
-            each = (
-                (id, self.locals.get(id) or self.environment.globals.get(id)) for id in pointees
-            )
-            return iter(sorted((id, named) for id, named in each if named))
+            found = (self.locals.get(id) or self.environment.globals.get(id) for id in pointees)
+            return sorted((id, named) for id, named in zip(pointees, found, strict=True) if named)
         everything = (*self.environment.globals.items(), *self.locals.items())
-        return (
-            pair
-            for pair in everything
-            if pointees is None or pair[0] % 4 == 0 or pair[0] in pointees
-        )
+        if pointees is None:
+            return list(everything)
+        return [(id, named) for id, named in everything if id % 4 == 0 or id in pointees]
 
     def ask(
         self,
@@ -106,6 +101,11 @@ class Side:
             answer = terms.if_else(is_it, of_named(id, named), answer)
         return answer
 
+    def is_such(self, object: Term, of_named: Callable[[int, NamedObject], Formula]) -> Formula:
+        """Asks about something that is true of every object of the caller that has no name."""
+        terms = self.environment.terms
+        return self.ask(object, of_named, lambda _: terms.true, terms.false)
+
     def size(self, object: Term) -> Term:
         zero = self.environment.terms.constant(0, 64)
         return self.ask(object, lambda _, named: named.size, lambda facts: facts.size, zero)
@@ -118,16 +118,13 @@ class Side:
         terms = self.environment.terms
 
         def among(kind: ObjectKind) -> Formula:
-            return terms.true if kind in kinds else terms.false
+            return terms.truth(kind in kinds)
 
         def of_callers(facts: ObjectFacts) -> Formula:
-            return terms.if_else(
-                facts.is_constant, among(ObjectKind.CONSTANT), among(ObjectKind.ARGUMENT)
-            )
+            constant, other = among(ObjectKind.CONSTANT), among(ObjectKind.ARGUMENT)
+            return terms.if_else(facts.is_constant, constant, other)
 
-        return self.ask(
-            object, lambda _, named: among(named.kind), of_callers, among(ObjectKind.NONE)
-        )
+        return self.ask(object, lambda _, own: among(own.kind), of_callers, among(ObjectKind.NONE))
 
     def is_public(self, object: Term, escaped: Mapping[int, Formula]) -> Formula:
         """Whether code outside can reach it, with no pointer being handed over."""
@@ -136,7 +133,7 @@ class Side:
         def of_named(id: int, named: NamedObject) -> Formula:
             return terms.true if named.is_public else escaped.get(id, terms.false)
 
-        return self.ask(object, of_named, lambda _: terms.true, terms.false)
+        return self.is_such(object, of_named)
 
     def is_alive(self, object: Term, lifetimes: Log) -> Formula:
         environment, terms = self.environment, self.environment.terms
@@ -145,7 +142,7 @@ class Side:
         for entry in lifetimes:
             if isinstance(entry, Lifetime):
                 applies = terms.all([entry.guard, environment.are_one(object, entry.object)])
-                alive = terms.if_else(applies, terms.true if entry.is_alive else terms.false, alive)
+                alive = terms.if_else(applies, terms.truth(entry.is_alive), alive)
             elif isinstance(entry, Havoc) and not same(may := entry.may_free(object), terms.false):
                 is_freed = has_freed(environment, entry, object)
                 environment.wish(Wish.ORDINARY_OBJECTS, terms.no(is_freed))
@@ -154,7 +151,7 @@ class Side:
 
     def holds(self, object: Term, address: Term, lifetimes: Log) -> Formula:
         terms, offset = self.environment.terms, address - self.address(object)
-        is_inside = terms.is_set(terms.less(offset, self.size(object), 64))
+        is_inside = terms.is_below(offset, self.size(object))
         return terms.all([self.is_alive(object, lifetimes), is_inside])
 
 
@@ -190,7 +187,7 @@ class SymbolicObjects(Objects):
                 return at(named.address)
             fits = terms.false
             if named.kind is ObjectKind.HEAP and align <= 16:
-                fits = terms.no(terms.is_set(terms.less(named.size, terms.constant(align, 64), 64)))
+                fits = terms.no(terms.is_below(named.size, terms.constant(align, 64)))
             return terms.all([fits, terms.equals(low, zero)])
 
         answer = side.ask(which.raw, of_named, lambda f: at(f.address), terms.equals(low, zero))
@@ -221,7 +218,7 @@ class SymbolicObjects(Objects):
             return terms.true if is_open else self.escaped.get(id, terms.false)
 
         def holds(object: Term, number: Term) -> Formula:
-            may_be_found = side.ask(object, is_exposed, lambda _: terms.true, terms.false)
+            may_be_found = side.is_such(object, is_exposed)
             return terms.all([may_be_found, side.holds(object, number, self.lifetimes)])
 
         side.searched.append((number, self.lifetimes))

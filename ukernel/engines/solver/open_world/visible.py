@@ -49,9 +49,8 @@ class VisibleMemory:
                 condition = terms.all([condition, is_alive, terms.is_set(is_inside)])
                 ours, theirs = (each._bytes(at, size, type) for each in (self, target))
                 ours[2::3] = map(self._unless_a_number, ours[2::3], theirs[2::3])
-                for one, other in (
-                    zip(ours[1::3], theirs[1::3], strict=True) if _spare_bits(type) else ()
-                ):
+                padded = zip(ours[1::3], theirs[1::3], strict=True) if _spare_bits(type) else ()
+                for one, other in padded:
                     is_alike = terms.any([terms.no(condition), one.poison, one.bits == other.bits])
                     paths.environment.wish(Wish.NOT_IN_SPARE_BITS, is_alike)
                 yield Agreement(condition, ours, theirs)
@@ -59,9 +58,8 @@ class VisibleMemory:
                 raise Undecided
         for object in self._allocated_or_freed(target):
             if not same(condition := self._both_see(object, target), terms.false):
-                ours, theirs = (
-                    each._extent(object, self._align(object)) for each in (self, target)
-                )
+                least = self._align(object)
+                ours, theirs = self._extent(object, least), target._extent(object, least)
                 yield Agreement(condition, ours, theirs)
             if self.writes and target.writes:
                 is_written = [self.writes(object), target.writes(object), terms.no(condition)]
@@ -94,9 +92,8 @@ class VisibleMemory:
         for entry in (*self.paths.log, *target.paths.log):
             if isinstance(entry, Store) and entry.picks and not entry.type:
                 # Each byte of a copy may as well have been copied alone.
-                yield from (
-                    (entry.guard, entry.at.plus(at), 1, None) for at in range(len(entry.bytes))
-                )
+                size = len(entry.bytes)
+                yield from ((entry.guard, entry.at.plus(at), 1, None) for at in range(size))
             elif isinstance(entry, Store):
                 yield entry.guard, entry.at, len(entry.bytes), entry.type
             elif isinstance(entry, Fill | Copy):
@@ -130,11 +127,8 @@ class VisibleMemory:
         is_alive, is_over = side.is_alive(object, self.paths.lifetimes), terms.false
         if side.target:
             is_over = terms.all([terms.no(is_alive), side.is_a(object, [ObjectKind.STACK])])
-        numbers = (
-            terms.as_bit(is_alive),
-            side.size(object),
-            terms.less(self._align(object), least, 64),
-        )
+        bit, size = terms.as_bit(is_alive), side.size(object)
+        numbers = bit, size, terms.less(self._align(object), least, 64)
         return [SolverValue(each, is_over) for each in numbers]
 
     def _room(self, object: Term, source: VisibleMemory) -> list[SolverValue]:
@@ -146,9 +140,8 @@ class VisibleMemory:
             terms.less(side.size(object), source.paths.side.size(object), 64),
             terms.less(self._align(object), source._align(object), 64),
         )
-        return [
-            SolverValue(n, terms.no(is_alive) if self is source else terms.false) for n in numbers
-        ]
+        is_free = terms.no(is_alive) if self is source else terms.false
+        return [SolverValue(each, is_free) for each in numbers]
 
     def _align(self, object: Term) -> Term:
         side, one = self.paths.side, self.paths.terms.constant(1, 64)
@@ -169,9 +162,8 @@ class VisibleMemory:
             bytes = paths.side.in_order([*low, top._replace(bits=top.bits & (0xFF >> spare))])
         for bits, poison, provenance in bytes:
             is_padded = terms.equals(provenance, paths.environment.id(PADDED))
-            is_free = terms.any(
-                [poison, is_padded, terms.equals(provenance, paths.environment.id(ANY))]
-            )
+            is_undef = terms.equals(provenance, paths.environment.id(ANY))
+            is_free = terms.any([poison, is_padded, is_undef])
             fields += [
                 SolverValue(bits, poison, picks),
                 SolverValue(terms.as_bit(is_padded), is_free if is_source else terms.false, picks),

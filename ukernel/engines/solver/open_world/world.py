@@ -23,13 +23,8 @@ from ukernel.engines.interpreter.control import Interpreter
 from ukernel.engines.interpreter.memory_model import MemoryStep
 from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.inputs import SymbolicInput
-from ukernel.engines.solver.open_world import layout, shadow
-from ukernel.engines.solver.open_world.calls import (
-    RecordedCall,
-    canonical,
-    invoke,
-    left_for_the_caller,
-)
+from ukernel.engines.solver.open_world import calls, layout, shadow
+from ukernel.engines.solver.open_world.calls import RecordedCall
 from ukernel.engines.solver.open_world.data_races import LanePaths
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, NamedObject, Wish
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
@@ -80,8 +75,7 @@ class World(SymbolicInput):
         self.aggregates: dict[str, tuple[Type, list[SolverValue]]] = {}
         self.views: dict[str, SymbolicView] = {}
         self._indices: dict[Hashable, Term] = {}
-        assert source.function.module is not None
-        self.layout = source.function.module.layout
+        self.layout = source.module.layout
         self.arguments = list(self._arguments(source.function))
         self.has_sets = environment.has_sets
         self._settled = self.assumptions
@@ -102,7 +96,7 @@ class World(SymbolicInput):
         named = NamedObject(object.name, object.kind, size, object.align, address)
         named.is_output, named.is_public = shared.is_output, shared.is_public
         environment.globals[id], self.globals[id] = named, shared
-        self.assumptions = terms.all([self.assumptions, address & (object.align - 1) == 0])
+        self.assume(address & (object.align - 1) == 0)
 
     def _arguments(self, function: Function) -> Iterator[SolverValue]:
         values, own = iter(self.inputs), {each.name: each for each in self.domain.arguments}
@@ -131,31 +125,22 @@ class World(SymbolicInput):
                 next(leaves)
                 yield from self._pointer(function, index, part)
                 continue
-            picks = (self._pick((index, part)),) if environment.has_sets else ()
+            picks = (self._pick(MEMBER, Member((index, part))),) if environment.has_sets else ()
             name = f"part {part} of argument {index}"
             yield SolverValue(*environment.value(name, [], picks, leaf.width), picks)
-
-    def _pick(self, of: Hashable) -> Term:
-        pick = self.oracle.variable(MEMBER)
-        self.trails[pick.get_id()] = (Member(of),)
-        return pick
 
     def _pointer(
         self, function: Function, index: int, part: int = 0
     ) -> tuple[SolverValue, SolverValue]:
         environment, terms = self.environment, self.oracle.terms
         promises, picks = function.promises.of_argument(index), tuple[Term, ...]()
-        is_valid = any(
-            find(promises, name) for name in ("dereferenceable", "dereferenceable_or_null")
-        )
+        is_valid = find(promises, "dereferenceable") or find(promises, "dereferenceable_or_null")
         is_defined = is_valid or find(promises, "noundef")
         if environment.has_sets and not is_defined:
-            picks = (self._pick(("pointer", index, part)),)
+            picks = (self._pick(MEMBER, Member(("pointer", index, part))),)
             chosen, _ = environment.value(f"pointer {index}.{part}", [], picks, NAME_WIDTH + 64)
-            name, offset = (
-                terms.extract(chosen, 0, NAME_WIDTH),
-                terms.extract(chosen, NAME_WIDTH, 64),
-            )
+            name = terms.extract(chosen, 0, NAME_WIDTH)
+            offset = terms.extract(chosen, NAME_WIDTH, 64)
         else:
             name, offset = environment.variable(NAME_WIDTH), environment.variable(64)
         poison = terms.false if is_defined else environment.is_poison(environment.variable(1))
@@ -183,10 +168,8 @@ class World(SymbolicInput):
         self.begin(budget, unrolling)
         # A side has ended already if it gave up on the initializer of a global.
         for side in (side for side in (self.target, self.source) if not side.run.outcomes):
-            paths = self._paths(side)
-            interpreter = Interpreter[SolverValue](
-                side.executable, SymbolicMemory(self), budget, side.run.meter
-            )
+            paths, memory = self._paths(side), SymbolicMemory(self)
+            interpreter = Interpreter[SolverValue](side.executable, memory, budget, side.run.meter)
             interpreter.run(paths, list(map(paths.known_if_plain, self.arguments)))
         self.variables += self.environment.variables
         for side in (self.source, self.target):
@@ -197,18 +180,12 @@ class World(SymbolicInput):
     @property
     def is_exact(self) -> bool:
         """Whether a model is a real fault even if no replay can try all of the source's choices."""
-        has_calls = any(side.has_calls or side.frees for side in (self.source, self.target))
-        is_returned = any(
-            OBJECT in leaf_types(t) for t in self.source.executable.function.result_types
-        )
-        stores = (
-            v for side in (self.source, self.target) for v in side.visits if v.type == POINTER
-        )
-        is_guessed = self.has_sets or has_calls or is_returned or next(stores, None)
+        sides, results = (self.source, self.target), self.source.executable.function.result_types
+        has_calls = any(side.has_calls or side.frees for side in sides)
+        is_returned = any(OBJECT in leaf_types(type) for type in results)
+        is_stored = any(visit.type == POINTER for side in sides for visit in side.visits)
+        is_guessed = self.has_sets or has_calls or is_returned or is_stored
         return self._has_every_placement and not is_guessed
-
-    def assume(self, *facts: Formula) -> None:
-        self.assumptions = self.oracle.terms.all([self.assumptions, *facts])
 
     def with_choices_made_well(self, claim: Formula) -> Formula:
         count = len(self.environment.variables)
@@ -241,8 +218,6 @@ class World(SymbolicInput):
 
 def _initial(paths: OpenPaths, id: int, pieces: Sequence[Initial]) -> Iterator[Entry]:
     side, terms, object = paths.side, paths.terms, paths.environment.id(id)
-    module = side.executable.function.module
-    assert module is not None
     yield Fill(terms.true, Location(object, None, 0), side.size(object), None)
     for offset, type, held in pieces:
         at = Location(object, None, offset, offset & -offset or 1 << 32)
@@ -253,7 +228,7 @@ def _initial(paths: OpenPaths, id: int, pieces: Sequence[Initial]) -> Iterator[E
         elif held == "hidden":
             paths.give_up(Limit(Reason.RELATIVE_TABLE))
         elif held != "undef":
-            size = terms.constant(module.layout.stored_size_of(type), 64)
+            size = terms.constant(side.executable.module.layout.stored_size_of(type), 64)
             yield Fill(terms.true, at, size, paths.constant(held, 8))
 
 
@@ -270,7 +245,7 @@ class SymbolicMemory:
 
     def take(self, step: MemoryStep, bundle: OpenPaths, exits: Exits) -> list[OpenPaths]:
         if isinstance(step, UnknownCall):
-            invoke(step, bundle, exits, self.world.calls)
+            calls.invoke(step, bundle, exits, self.world.calls)
         elif isinstance(step, Shadowing):
             shadow.take(step, bundle)
         elif isinstance(step, steps.Pin | steps.Pop):
@@ -282,7 +257,7 @@ class SymbolicMemory:
     def _by_number(self, step: steps.Pin | steps.Pop, bundle: OpenPaths) -> list[OpenPaths]:
         (value,) = bundle.read(step.reads)
         if isinstance(step, steps.Pin) and self.world.views and _may_be_many(value.bits, bundle):
-            bundle._give_up_where(z3.UGT(value.bits, _SMALL), Limit(Reason.ANY_SIZE))
+            bundle.end_where(z3.UGT(value.bits, _SMALL), Limit(Reason.ANY_SIZE))
         parts = bundle.by_number(value)
         for known, part in parts:
             if isinstance(step, steps.Pin):
@@ -299,17 +274,9 @@ class SymbolicMemory:
             alike.setdefault((bundle.kind, bundle.pinned), []).append(bundle)
         return [first.join(others) for first, *others in alike.values()]
 
-    def release_stack(self, bundle: OpenPaths) -> None:
-        bundle.release_stack()
-
-    def leave(
-        self,
-        bundle: OpenPaths,
-        op: Op | Function,
-        types: Sequence[Type],
-        values: Sequence[SolverValue | Known],
-    ) -> None:
-        rest, world, shown = map(bundle.spread, values), self.world, list[SolverValue]()
+    def leave(self, bundle: OpenPaths, exit: steps.Return, types: Sequence[Type]) -> None:
+        rest = map(bundle.spread, bundle.held(exit.reads))
+        world, shown = self.world, list[SolverValue]()
         views = Results(bundle, world.layout, world.any_index, world.domain.alignment)
         for type in types:
             own = list(islice(rest, len(leaf_types(type))))
@@ -319,9 +286,9 @@ class SymbolicMemory:
             for leaf, value in zip(leaf_types(type), own, strict=True):
                 if leaf == OBJECT:
                     bundle.escape(value)
-            shown += bundle.show(canonical(bundle, own, [type]), Outline((type,)))
+            shown += bundle.show(calls.canonical(bundle, own, [type]), Outline((type,)))
         shown += bundle.opaque_memory if isinstance(bundle, LockstepPaths) else []
-        bundle.end(Outline(tuple(types)), tuple(shown), left_for_the_caller(bundle.clone()))
+        bundle.end(Outline(tuple(types)), tuple(shown), calls.left_for_the_caller(bundle.clone()))
 
 
 def _may_be_many(size: Term, paths: OpenPaths) -> bool:

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from math import gcd
+from operator import is_
 from typing import NamedTuple
 
 import z3
@@ -49,9 +51,8 @@ class Location:
         return Location(object, offset, 0, align)
 
     def plus(self, bytes: int) -> Location:
-        return Location(
-            self.object, self.base, (self.shift + bytes) % 2**64, gcd(self.align, bytes)
-        )
+        shift = (self.shift + bytes) % 2**64
+        return Location(self.object, self.base, shift, gcd(self.align, bytes))
 
     def offset(self, terms: Terms) -> Term:
         shift = terms.constant(self.shift, 64)
@@ -157,10 +158,7 @@ Log = tuple[Entry, ...]
 
 def joined(terms: Terms, condition: Formula, ours: Log, theirs: Log) -> Log:
     """One log that is ours where the condition holds, and theirs elsewhere."""
-    shared = next(
-        (at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a is not b), None
-    )
-    shared = min(len(ours), len(theirs)) if shared is None else shared
+    shared = len(list(takewhile(bool, map(is_, ours, theirs))))
     tails = (ours, condition), (theirs, terms.no(condition))
     return ours[:shared] + tuple(
         replace(entry, guard=terms.all([guard, entry.guard]))
@@ -265,9 +263,8 @@ class LogReader:
             length = len(entry.bytes) if isinstance(entry, Store) else 2**63
             if distance is not None and not -size < distance < length:
                 return
-            is_there = terms.all(
-                [entry.guard, self.environment.are_one(at.object, entry.at.object)]
-            )
+            is_one_object = self.environment.are_one(at.object, entry.at.object)
+            is_there = terms.all([entry.guard, is_one_object])
             if not same(is_there, terms.false):
                 supplied = self._of_store if isinstance(entry, Store) else self._of_stretch
                 yield from supplied(entry, is_there, at, size)  # type: ignore[arg-type]
@@ -313,10 +310,9 @@ class LogReader:
             bytes = (terms.extract(pick, 8 * place, 8) for place in range(size))
             yield from (Byte(bits, terms.false, self.environment.id(ANY)) for bits in bytes)
             return
+        byte = Byte(value.bits, value.poison, self.environment.id(NULL))
         for _ in range(size):
-            yield from self._apart(
-                [Byte(value.bits, value.poison, self.environment.id(NULL))], value.picks
-            )
+            yield from self._apart([byte], value.picks)
 
     def _copied(self, copy: Copy, at: Location, size: int) -> list[Byte]:
         terms, distance = self.terms, at.beyond(copy.at)
@@ -359,9 +355,8 @@ class LogReader:
         )
         found = self._chosen("contents", [], at, size) if is_open else self._nothing(at, size)
         for id in known:
-            own = self._through(
-                self.initial[id], replace(at, object=environment.id(id)), size, self._nothing
-            )
+            there = replace(at, object=environment.id(id))
+            own = self._through(self.initial[id], there, size, self._nothing)
             is_it = environment.are_one(at.object, environment.id(id))
             found = [self._either(is_it, *pair) for pair in zip(own, found, strict=True)]
         return found
@@ -385,9 +380,8 @@ class LogReader:
             if havoc and havoc.is_own_code and not environment.has_poison:
                 poison = terms.is_set(environment.choice(f"{name} poison", where, 1))
             bits, provenance = terms.extract(chosen, 0, 8), terms.extract(chosen, 8, NAME_WIDTH)
-            found.append(
-                Byte(bits, poison, pointee(environment, provenance, havoc.escaped if havoc else {}))
-            )
+            object = pointee(environment, provenance, havoc.escaped if havoc else {})
+            found.append(Byte(bits, poison, object))
         return found
 
     def _depend_on(self, picks: Sequence[Term]) -> None:
