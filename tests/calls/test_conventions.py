@@ -60,9 +60,10 @@ def test_the_two_functions_are_called_in_one_way(header, verdict, named):
         ("cc 8", "fastcc", "refines"),
         ("cc 10", "ccc", "wrong"),
         ("cc 64", "x86_stdcallcc", "unknown"),
+        ("ccc", "x86_64_sysvcc", "unknown"),
     ],
 )
-def test_a_convention_may_be_given_by_its_number(ours, theirs, verdict):
+def test_a_convention_may_have_several_names(ours, theirs, verdict):
     sides = (ukernel.parse(define(f"{each} i8 @f(i8 %x)", "ret i8 %x")) for each in (ours, theirs))
     assert ukernel.check(*sides).verdict == verdict
 

@@ -10,7 +10,7 @@ WRITERS = pytest.mark.parametrize(
     "declaration",
     [
         FUNCTION,
-        "declare void @use(ptr) memory(write) nofree nounwind willreturn",
+        "declare void @use(ptr) memory(write) nofree nosync nounwind willreturn",
         "declare void @use(ptr writeonly) memory(argmem: readwrite, inaccessiblemem: readwrite)"
         " nofree nounwind willreturn",
     ],

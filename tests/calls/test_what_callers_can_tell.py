@@ -327,3 +327,99 @@ def test_huge_objects_of_a_counterexample_do_not_overlap():
     huge = [Buffer(name, I8, size=1 << 60) for name in "pq"]
     first, second = far_apart(huge)
     assert first.address + first.size <= second.address
+
+
+# What a callee can and cannot do
+
+
+@pytest.mark.parametrize("memory", ["none", "argmem: read", "argmem: readwrite"])
+def test_a_callee_cannot_tell_an_offset_from_null_from_a_cast_number(memory):
+    top = f"declare i8 @h(ptr) memory({memory}) {RETURNS}"
+    pointers = "getelementptr (i8, ptr null, i64 4096)", "inttoptr (i64 4096 to ptr)"
+    report = check("i8 @f()", *(f"%v = call i8 @h(ptr {p}); ret i8 %v" for p in pointers), top)
+    assert "two pointers with one address" in report.reason
+
+
+def test_only_a_callee_that_uses_a_pointer_depends_on_its_provenance():
+    start = "%same = icmp eq ptr %p, %q; call void @llvm.assume(i1 %same)"
+    bodies = [f"{start}; %v = call i8 @h(ptr %{each}); ret i8 %v" for each in "pq"]
+
+    def verdict(memory):
+        top = f"declare i8 @h(ptr) memory({memory}) {RETURNS}"
+        return check("i8 @f(ptr noundef %p, ptr noundef %q)", *bodies, top).verdict
+
+    assert (verdict("none"), verdict("argmem: read")) == ("unknown", "wrong")
+
+
+@pytest.mark.parametrize(
+    ("start", "given", "is_defined"),
+    [
+        ("%v = add i8 %x, undef", "i8 %v", False),
+        ("%v = add nsw i8 %x, 1", "i8 %v", False),
+        ("%p = alloca i8", "ptr %p", False),
+        ("%v = add i8 %x, 1", "i8 %v", True),
+    ],
+)
+def test_a_repeated_call_may_freeze_what_it_is_given(start, given, is_defined):
+    top = f"declare noundef i8 @h({given.split()[0]}) memory(argmem: read) {RETURNS}"
+    start = f"{start}; %a = call i8 @h({given})"
+    once = f"{start}; %r = xor i8 %a, %a; ret i8 %r"
+    twice = f"{start}; %b = call i8 @h({given}); %r = xor i8 %a, %b; ret i8 %r"
+    signature = "i8 @f(i8 noundef %x)"
+    report = check(signature, once, twice, top)
+    assert report.verdict == "refines" if is_defined else "call is repeated" in report.reason
+    assert check(signature, twice, once, top).verdict == "refines"
+    assert check(signature, twice, twice, top).verdict == "refines"
+
+
+def test_a_nofree_callee_may_have_another_thread_free():
+    start = "%v = load i8, ptr %p; call void @h()"
+    bodies = start, f"{start}; %w = load i8, ptr %p"
+
+    def report(promises):
+        return check("void @f(ptr %p)", *bodies, f"declare void @h() {promises}")
+
+    assert "nofree but not nosync" in report("nofree").reason
+    assert report("nofree nosync").verdict == "refines"
+    assert report("nofree memory(inaccessiblemem: readwrite)").verdict == "refines"
+
+
+def test_an_empty_global_may_lie_inside_another():
+    bodies = "%c = icmp eq ptr @g, getelementptr (i8, ptr @h, i64 1); ret i1 %c", "ret i1 false"
+
+    def verdict(size):
+        top = f"@g = global [{size} x i8] zeroinitializer\n@h = global i16 0"
+        return check("i1 @f()", *bodies, top).verdict
+
+    assert (verdict(0), verdict(1)) == ("wrong", "refines")
+
+
+@pytest.mark.parametrize("promise", ["dereferenceable(1)", "dereferenceable_or_null(1)"])
+def test_newly_dereferenceable_memory_must_outlast_the_callees(promise):
+    def report(promises):
+        body = f"{{; %v = load i8, ptr %p; {USE}; ret void; }}"
+        top = f"declare void @use(ptr) {promises}"
+        return check_modules(*(f"{top}; define void @f(ptr {p} %p) {body}" for p in ("", promise)))
+
+    assert "@use may free it" in report("").reason
+    assert report("nofree nosync").verdict == "refines"
+
+
+def test_a_plain_load_may_not_stand_in_for_an_atomic_one():
+    start = "%a = load atomic i8, ptr %p monotonic, align 1"
+    reused, reloaded = f"{start}; ret i8 %a", f"{start}; %v = load i8, ptr %p; ret i8 %v"
+    assert "another thread may race" in check("i8 @f(ptr %p)", reused, reloaded).reason
+    assert check("i8 @f(ptr %p)", reloaded, reused).verdict == "refines"
+
+
+def test_a_loop_that_repeats_a_call_may_be_unrolled():
+    call = "call i8 @h(ptr %p)"
+    loop = (
+        "entry:; br label %loop; loop:; %i = phi i8 [0, %entry], [%j, %loop];"
+        f" %sum = phi i8 [0, %entry], [%s6, %loop]; %v1 = {call}; %s6 = add i8 %sum, %v1;"
+        " %j = add i8 %i, 1; %more = icmp ult i8 %j, 6; br i1 %more, label %loop, label %end; end:"
+    )
+    trips = (f"%v{n} = {call}; %s{n} = add i8 %s{n - 1}, %v{n}" for n in range(2, 7))
+    bodies = (f"{each}; ret i8 %s6" for each in (loop, "; ".join([f"%s1 = {call}", *trips])))
+    top = f"declare i8 @h(ptr) memory(argmem: read) {RETURNS}"
+    assert check("i8 @f(ptr noundef %p)", *bodies, top).verdict == "refines"

@@ -66,6 +66,12 @@ WRONG = {
         f"%v = memref.load %a[%c1, %c0] : {ANY};",
         V,
     ),
+    ", 0]>>": swapped(
+        f"(%a: {ANY}, %x: i8) -> i8",
+        f"memref.store %x, %a[%c0, %c1] : {ANY};",
+        f"%v = memref.load %a[%c0, %c0] : {ANY};",
+        V,
+    ),
     "as memref<1000xi8>": (
         "(%a: memref<?xi8>) -> i1",
         """%n = memref.dim %a, %c0 : memref<?xi8>; %k = arith.constant 1000 : index
@@ -116,12 +122,6 @@ RIGHT = {
         f"(%a: {ANY}, %i: index, %j: index, %x: i8) -> i8",
         f"memref.store %x, %a[%i, %j] : {ANY}; %v = memref.load %a[%i, %j] : {ANY}; {V}",
         f"memref.store %x, %a[%i, %j] : {ANY}; {X}",
-    ),
-    "a stride is positive": swapped(
-        f"(%a: {ANY}, %x: i8) -> i8",
-        f"memref.store %x, %a[%c0, %c1] : {ANY};",
-        f"%v = memref.load %a[%c0, %c0] : {ANY};",
-        V,
     ),
     "a store of what was there": (
         "(%a: memref<2xi4>)",

@@ -72,6 +72,8 @@ class Powers:
     # Over the world that no pointer of the program leads to, such as files.
     inaccessible: ModRef
     may_free: bool
+    # Without nosync, a nofree callee may still have another thread free what has escaped.
+    may_have_freed: bool
     exits: Exits
     is_speculatable: bool
 
@@ -104,7 +106,8 @@ class Powers:
         exits = Exits.COMES_BACK if is_speculatable else exits
         handed = tuple(of_argument(*each) for each in arguments)
         frees_other = may_free and ModRef.WRITE in other
-        return Powers(handed, other, inaccessible, frees_other, exits, is_speculatable)
+        has_freed = ModRef.WRITE in other and (may_free or not find(whole, "nosync"))
+        return Powers(handed, other, inaccessible, frees_other, has_freed, exits, is_speculatable)
 
     @property
     def is_event(self) -> bool:
@@ -114,6 +117,10 @@ class Powers:
     def sees_other(self) -> bool:
         """Whether the callee may read other memory, or may unwind and leave it to our caller."""
         return ModRef.READ in self.other or (self.is_event and Exits.NO_UNWIND not in self.exits)
+
+    @property
+    def frees(self) -> bool:
+        return self.may_free or any(each.may_free for each in self.arguments)
 
     @property
     def writes(self) -> bool:
@@ -206,6 +213,7 @@ def _combined(
         other=of_powers(a.other, b.other),
         inaccessible=of_powers(a.inaccessible, b.inaccessible),
         may_free=of_powers(a.may_free, b.may_free),
+        may_have_freed=of_powers(a.may_have_freed, b.may_have_freed),
         exits=of_promises(a.exits, b.exits),
         is_speculatable=of_promises(a.is_speculatable, b.is_speculatable),
     )

@@ -126,7 +126,7 @@ def _frees(call: Op) -> bool:
     callee, powers = callee_of(call), powers_of(call)
     # LLVM knows this of C's ways to end a program, and adds it when it optimizes their callers.
     ends = callee.name in ("abort", "exit", "_Exit") and find(callee.promises.whole, "noreturn")
-    return not ends and (powers.may_free or any(handed.may_free for handed in powers.arguments))
+    return not ends and powers.frees
 
 
 def _may_stray(contract: Contract, call: Op, memory: Promise) -> bool:

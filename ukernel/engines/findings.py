@@ -112,6 +112,8 @@ class Lead:
     domain: Domain
     # The solver tried every choice of the source, such as where its locals lie.
     is_exact: bool
+    # What the solver had a callee do that the input leaves out, since no script can say it.
+    left_out: Limit | None = None
 
 
 @dataclass(frozen=True)

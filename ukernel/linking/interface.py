@@ -9,7 +9,7 @@ from ukernel.ir.dialect_types import unmarked
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Global
 from ukernel.ir.rules import show_types
-from ukernel.ir.target.abi import convention_of
+from ukernel.ir.target.abi import convention_of, surely_differ
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
 from ukernel.linking.symbols import Linkage, LinkerSymbol
 
@@ -63,9 +63,7 @@ def link_fault(ours: LinkerSymbol, theirs: LinkerSymbol | None) -> Mismatch | No
         if homes[1:] and homes[0] != homes[1]:
             return mismatch(ours, "wrong", f"the target moves {what} from {homes[0]} to {homes[1]}")
         old, new = convention_of(one), convention_of(other)
-        # A number that we have no name for, as in `cc 64`, may be the other's convention.
-        are_named = not any(each[2:].strip().isdecimal() for each in (old, new))
-        if old != new and are_named and not (one.not_modeled or other.not_modeled):
+        if surely_differ(old, new) and not (one.not_modeled or other.not_modeled):
             reason = f"the target changes the calling convention of {what} from {old} to {new}"
             return mismatch(ours, "wrong", f"{reason}, so its callers no longer fit it")
         return _signature_fault(ours, one, other)

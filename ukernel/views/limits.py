@@ -109,6 +109,9 @@ _CLAUSES = {
     ),
     Reason.NEW_HEAP_ALIGNMENT: "the target newly promises how an allocation is aligned",
     Reason.LESS_ALIGNED_LOCAL: "{0} is less aligned in the target, so a callee may see other bits",
+    Reason.DEREFERENCEABLE_MAY_BE_FREED: (
+        "the target newly promises that {0} is dereferenceable throughout, but @{1} may free it"
+    ),
     Reason.NEW_TBAA: (
         "the target has a new !tbaa, which the caller's own accesses may break. All else refines. "
         "Clang adds !tbaa from -O1 on, unless it is given -fno-strict-aliasing"
@@ -141,6 +144,19 @@ _CLAUSES = {
     Reason.OTHER_MEMORY_LENT: (
         "one side passes a callee a pointer to its own memory, where the other passes one to the"
         " caller's, and the callee may be unable to tell"
+    ),
+    Reason.CALLEE_SEES_PROVENANCE: "it needs @{0} to tell apart two pointers with one address",
+    Reason.CALLEE_FREEZES: (
+        "it needs @{0} to answer differently when a call is repeated, as it may if it is given"
+        " undef or poison and freezes that"
+    ),
+    Reason.FREED_BY_A_THREAD: (
+        "it needs @{0}, which is nofree but not nosync, to have another thread free memory, and"
+        " threads are not modeled"
+    ),
+    Reason.PLAIN_BESIDE_ATOMIC: (
+        "the target adds a plain access to memory that it uses atomically, where another thread"
+        " may race with it, and threads are not modeled"
     ),
     Reason.WILD_PROVENANCE: "it turns on the provenance of a pointer that belongs to no object",
     Reason.STRINGS_MERGED: "one string literal may have been put at the end of another",

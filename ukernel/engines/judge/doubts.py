@@ -12,12 +12,12 @@ from dataclasses import replace
 from itertools import chain
 
 from ukernel.analysis.calls import callee_of, gives_new_object, heap_function, is_unknown_call
-from ukernel.analysis.memory.accesses import accesses_of, alignment_of, number_in
+from ukernel.analysis.memory.accesses import accesses_of, alignment_of, all_accesses, number_in
 from ukernel.analysis.memory.alias_metadata import has_new_tag
 from ukernel.analysis.memory.escape import shared_sites
 from ukernel.analysis.memory.globals import globals_of, never_escapes, text_of
 from ukernel.analysis.memory.locals import element_type
-from ukernel.analysis.memory.points_to import PointsTo, is_shared
+from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
 from ukernel.attributes.callee_powers import UnknownCall, bounds_of, powers_of
 from ukernel.attributes.coverage import changed_convention
 from ukernel.attributes.on_callees import ABOUT_CONTENTS, promises_about_the_unseen
@@ -29,8 +29,9 @@ from ukernel.engines.limits import Limit, Reason
 from ukernel.inputs.domain import Domain
 from ukernel.ir.implied_calls import ATOMIC, INDIRECT, VOLATILE, with_implied_calls
 from ukernel.ir.layout import size_in_bits
-from ukernel.ir.nodes import Op
+from ukernel.ir.nodes import Op, Value
 from ukernel.ir.promises import find
+from ukernel.ir.queries import count_uses
 from ukernel.ir.target.c_library import is_library_function
 from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType
 from ukernel.semantics.behaviors import Behavior, RunsForever
@@ -63,6 +64,8 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
         return limit
     if name := next(_less_aligned_locals(source, target), None):
         return Limit(Reason.LESS_ALIGNED_LOCAL, (name,))
+    if _plain_beside_atomics(target) > _plain_beside_atomics(source):
+        return Limit(Reason.PLAIN_BESIDE_ATOMIC)
     if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
         return Limit(Reason.NEW_HEAP_ALIGNMENT)
     has_tags = any(p.name.startswith("tbaa") for op in _ops(target) for p in op.promises.whole)
@@ -82,12 +85,8 @@ def _new_promises(source: Executable, target: Executable) -> Iterator[Limit]:
     if not target.calls:
         return
     declared, origins = source.module.functions, PointsTo(target.function)
-    new = [
-        argument
-        for at, argument in enumerate(target.function.arguments)
-        if find(target.function.promises.of_argument(at), "noalias")
-        and not find(source.function.promises.of_argument(at), "noalias")
-    ]
+    exclusive = _newly_marked(source, target, "noalias")
+    lasting = _newly_marked(source, target, "dereferenceable", "dereferenceable_or_null")
     # Where the function itself uses no memory, no engine compares the powers of two events.
     ours, theirs = (bounds_of(c for c in s.calls if c.is_plain_event) for s in (source, target))
     for key in (key for key in theirs if key in ours and not is_library_function(key[0])):
@@ -105,8 +104,35 @@ def _new_promises(source: Executable, target: Executable) -> Iterator[Limit]:
         ways = sum(bool(loan.access) for loan in powers.arguments)
         reached = {root for root, _ in origins.stored_in("unknown")}
         reached = reached.union(*map(origins.roots, call.operands))
-        if (powers.other or ways > 1) and powers.writes and reached.intersection(new):
+        if (powers.other or ways > 1) and powers.writes and reached.intersection(exclusive):
             yield Limit(Reason.NEW_CALLEE_PROMISE, ("noalias", name))
+        if lasting and (powers.frees or powers.may_have_freed):
+            yield Limit(Reason.DEREFERENCEABLE_MAY_BE_FREED, (repr(lasting[0]), name))
+
+
+def _newly_marked(source: Executable, target: Executable, *names: str) -> list[Value]:
+    """The target's arguments that have one of these attributes, where the source's have none."""
+
+    def has_one(side: Executable, at: int) -> bool:
+        return any(find(side.function.promises.of_argument(at), name) for name in names)
+
+    arguments = enumerate(target.function.arguments)
+    return [each for at, each in arguments if has_one(target, at) and not has_one(source, at)]
+
+
+def _plain_beside_atomics(side: Executable) -> int:
+    """How many plain accesses go to shared objects that atomics use too. An unused load is safe."""
+    if not any(call.callee.startswith(ATOMIC) for call in side.calls):
+        return 0
+    origins, uses = PointsTo(side.function), count_uses(side.function)
+    atomic, plain = set[Root](), []
+    for access in all_accesses(origins):
+        roots = set(filter(is_shared, origins.roots(access.pointer)))
+        if access.op.attributes.get("ordering"):
+            atomic |= roots
+        elif access.op.name != "load" or uses[access.op.result]:
+            plain.append(roots)
+    return sum(bool(roots & atomic) for roots in plain)
 
 
 def _less_aligned_locals(source: Executable, target: Executable) -> Iterator[str]:

@@ -195,7 +195,9 @@ class OpenWorld:
         elif lead.is_exact:
             finding = judge.take_on_trust() or finding
         if not finding.witness:
-            return self.domain, Finding("solve", limit=finding.limit or Limit(Reason.UNCONFIRMED))
+            doubt = lead.left_out and Limit(Reason.DOUBTFUL_COUNTEREXAMPLE, cause=lead.left_out)
+            limit = doubt or finding.limit or Limit(Reason.UNCONFIRMED)
+            return self.domain, Finding("solve", limit=limit)
         return judge.domain, replace(finding, method="solve")
 
 

@@ -25,6 +25,11 @@ def convention_named(word: str) -> str:
     return _NUMBERED.get(word[2:].strip(), word) if word.startswith("cc") else word
 
 
+def surely_differ(one: str, other: str) -> bool:
+    """Whether two names stand for different conventions on every target."""
+    return one != other and all(map(_DISTINCT.fullmatch, (one, other)))
+
+
 def convention_of(function: Function) -> str:
     return convention_named(next(filter(_CONVENTION.fullmatch, function.modifiers), "ccc"))
 
@@ -38,7 +43,7 @@ def set_convention(call: Op, callee: Function, convention: str) -> None:
     """Record the convention that a call's text names, if that is not its callee's."""
     both = convention_named(convention), convention_of(callee)
     if both[0] != both[1]:
-        if not all(map(_DISTINCT.fullmatch, both)):
+        if not surely_differ(*both):
             message = f"this {both[0]} call to {callee}, which is {both[1]}, is not modeled."
             raise NotModeled(message, call.position)
         whole = (*call.promises.whole, Promise(CONVENTION, both[0]))

@@ -10,7 +10,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
+from operator import is_
 
 import z3
 
@@ -33,7 +35,7 @@ from ukernel.engines.solver.runs import (
 )
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.promises import Exits
-from ukernel.ir.types import OBJECT, Type, leaf_types
+from ukernel.ir.types import OBJECT, POINTER, Type, leaf_types
 from ukernel.semantics.behaviors import Aborts
 from ukernel.semantics.callee_scripts import CallFailure
 from ukernel.semantics.objects import ANY, ObjectKind
@@ -60,8 +62,10 @@ class RecordedCall:
     havoc: Havoc | None = None
     # Of the source: which of the target's calls it follows, or 0 for none.
     link: Term | None = None
+    # The earlier calls on its side that seem to be given the very same.
+    repeats: Sequence[RecordedCall] = ()
 
-    @property
+    @cached_property
     def fingerprint(self) -> list[int]:
         return [self.before.environment.oracle.fingerprint(each.bits) for each in self.arguments]
 
@@ -98,10 +102,16 @@ def invoke(
         _make_event(call, paths, exits)
     else:
         call.version = _version(call)
+        call.repeats = [
+            other
+            for other in made[paths.side][:-1]
+            if (other.step.callee, other.version) == (step.callee, call.version)
+            and other.fingerprint == call.fingerprint
+        ]
         if target := paths.side.target:
             call.instance = _of_source(call, made[target])
         else:
-            call.instance = _of_target(call, made[paths.side][:-1])
+            call.instance = _of_target(call)
         _fail(call, paths, exits)
     if step.powers.writes:
         _let_write(call, paths)
@@ -200,15 +210,26 @@ def _own_instance(call: RecordedCall) -> Term:
     return environment.choice(f"{call.step.callee} is given", operands, _INSTANCE)
 
 
-def _of_target(call: RecordedCall, earlier: Sequence[RecordedCall]) -> Term:
-    """Two calls on undefined values share an instance only if those are the very same values."""
-    if not picks_of(call.arguments):
+def _of_target(call: RecordedCall) -> Term:
+    """A callee may freeze the undef or poison that it is given, in an argument or in memory. So a
+    call that repeats an earlier one need not get the same answer."""
+    environment, terms = call.before.environment, call.before.terms
+    has_picks, powers = bool(picks_of(call.arguments)), call.step.powers
+    reads = bool(call.visible.handed) or ModRef.READ in powers.other
+    # With no result and only pointers to write through, it has nothing to freeze.
+    if not (reads or call.step.result_types) and {*call.step.outline.types} == {POINTER}:
+        for other in call.repeats:
+            if all(map(is_, other.arguments, call.arguments)):
+                return other.instance
+    if not has_picks and not (call.repeats and environment.has_sets):
         return _own_instance(call)
-    for other in earlier:
-        is_alike = (other.step.callee, other.version) == (call.step.callee, call.version)
-        if is_alike and all(a is b for a, b in zip(other.arguments, call.arguments, strict=True)):
-            return other.instance
-    return call.before.environment.variable(_INSTANCE)
+    instance = environment.variable(_INSTANCE)
+    if not (has_picks or reads):
+        is_poison = terms.any(each.poison for each in call.arguments)
+        instance = terms.if_else(is_poison, instance, _own_instance(call))
+    if call.repeats:
+        environment.wish(Wish.CALLS_RETURN, instance == call.repeats[0].instance)
+    return instance
 
 
 def _of_source(call: RecordedCall, of_target: Sequence[RecordedCall]) -> Term:
@@ -233,7 +254,9 @@ def _of_source(call: RecordedCall, of_target: Sequence[RecordedCall]) -> Term:
     link = call.link = paths.run.pick(_LINK, ("link",))
     paths.run.choices.append(link)
     # With plain numbers and nothing else to see, equal calls have one instance anyway.
-    is_plain = call.version == (0,) and not any(picks_of(c.arguments) for c in (call, *others))
+    is_plain = call.version == (0,) and not any(
+        picks_of(each.arguments) or each.repeats for each in (call, *others)
+    )
     options = [*range(1, len(others) + 1), 0]
     options = options if is_like and not is_plain else [0, *options[:-1]]
     paths.run.hints[link.get_id()] = [terms.constant(option, _LINK) for option in options]
@@ -248,7 +271,7 @@ def _of_source(call: RecordedCall, of_target: Sequence[RecordedCall]) -> Term:
     return instance
 
 
-def _likeness(call: RecordedCall, other: RecordedCall) -> tuple[bool, bool, int]:
+def _likeness(call: RecordedCall, other: RecordedCall) -> tuple[bool, bool, int, int]:
     def name(each: RecordedCall) -> object:
         return [result.name for result in getattr(each.step.op, "results", ())]
 
@@ -256,8 +279,10 @@ def _likeness(call: RecordedCall, other: RecordedCall) -> tuple[bool, bool, int]
         return len(each.version)  # type: ignore[arg-type]
 
     is_given_the_same = call.fingerprint == other.fingerprint
-    has_its_name = bool(name(call)) and name(call) == name(other)
-    return is_given_the_same, has_its_name, -abs(stores(call) - stores(other))
+    # In a loop, every repeat has the same name.
+    turns = abs(len(call.repeats) - len(other.repeats))
+    has_its_name = bool(name(call)) and name(call) == name(other) and not turns
+    return is_given_the_same, has_its_name, -abs(stores(call) - stores(other)), -turns
 
 
 def _fail(call: RecordedCall, paths: OpenPaths, exits: Exits) -> None:
@@ -304,7 +329,7 @@ def _let_write(call: RecordedCall, paths: OpenPaths) -> None:
 
     written = list(call.visible.lent)
     writes = _reach(call.before, written, ModRef.WRITE in powers.other)
-    frees = _reach(call.before, handed(lambda loan: loan.may_free), powers.may_free)
+    frees = _reach(paths, handed(lambda loan: loan.may_free), powers.may_have_freed)
 
     def may_write(object: Term) -> Formula:
         return terms.all([writes(object), terms.no(side.is_a(object, [ObjectKind.CONSTANT]))])

@@ -366,6 +366,8 @@ class ConcreteCaller:
         alive = [b for b in buffers if self.values.get(b.contents) != (FREED, [])]
         if sum(buffer.size or 0 for buffer in buffers) > 3 << 62:
             raise Inexpressible  # There may be no room for them side by side.
+        # An empty buffer may lie anywhere but at null.
+        alive = [b for b in alive if b.size or not b.address]
         spans = sorted((b.address or 0, (b.address or 0) + (b.size or 0)) for b in alive)
         edges = [1, *(edge for span in spans for edge in span), 2**64 - 1]
         return list(buffers) if edges == sorted(edges) else far_apart(buffers, keeping=4096)

@@ -7,12 +7,15 @@ callee. What comes out is a real input whatever the model meant, so a mistake co
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from functools import partial
+from itertools import combinations, permutations
 
 import z3
 
+from ukernel.engines.findings import Lead
+from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world.calls import RecordedCall
-from ukernel.engines.solver.open_world.concrete_caller import ConcreteCaller
+from ukernel.engines.solver.open_world.concrete_caller import ConcreteCaller, Inexpressible
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.open_world.write_log import has_freed, has_written
 from ukernel.engines.solver.terms import holds_in, number_in
@@ -26,7 +29,7 @@ from ukernel.ir.types import (
     leaf_types,
 )
 from ukernel.semantics.callee_scripts import Answer, Effect, ObjectReference, Probe, Script
-from ukernel.semantics.objects import FIRST_OBJECT, NULL
+from ukernel.semantics.objects import FIRST_OBJECT, NULL, WILD
 from ukernel.semantics.values import (
     FREED,
     Number,
@@ -36,9 +39,23 @@ from ukernel.semantics.values import (
 
 def concrete_input(world: World, views: Sequence[z3.ModelRef], members: Sequence[int]) -> Domain:
     """A domain of one input. Raises Inexpressible if none is like the model."""
+    lead = lead_in(world, views, members)
+    if isinstance(lead, Limit):
+        raise Inexpressible
+    return lead.domain
+
+
+def lead_in(world: World, views: Sequence[z3.ModelRef], members: Sequence[int]) -> Lead | Limit:
+    """The input, or a limit if the model needs a callee that cannot exist."""
     caller = ConcreteCaller(world, views, members)
     caller.read_arguments()
-    return caller.domain(list(_Callees(caller).scripts()))
+    callees = _Callees(caller)
+    for ours, theirs in permutations(caller.calls, 2):
+        if callees.sees_provenance(ours, theirs):
+            cause = Limit(Reason.CALLEE_SEES_PROVENANCE, (ours.step.callee,))
+            return Limit(Reason.DOUBTFUL_COUNTEREXAMPLE, cause=cause)
+    domain = caller.domain(list(callees.scripts()))
+    return Lead(domain, world.is_exact, callees.left_out)
 
 
 class _Callees:
@@ -48,6 +65,36 @@ class _Callees:
         self.caller, self.calls = caller, caller.calls
         self.world, self.model = caller.world, caller.model
         self.environment, self.terms = caller.environment, caller.terms
+        self.left_out: Limit | None = None
+
+    def sees_provenance(self, ours: RecordedCall, theirs: RecordedCall) -> bool:
+        """Whether a call of the source and one of the target differ only in provenance that no
+        real callee can tell. Code notices provenance only through the UB of an access, and if the
+        source's pointer has no object, then that UB is the source's."""
+        step, number = ours.step, partial(number_in, self.model)
+        is_pair = (
+            ours.before.side.target is theirs.before.side and step.callee == theirs.step.callee
+        )
+        if not is_pair or step.powers.is_event:
+            return False
+        return self._as_numbers(ours) == self._as_numbers(theirs) and any(
+            number(one) != number(other)
+            and (number(one) <= WILD or not step.powers.arguments[at].access)
+            for (at, one), (_, other) in zip(ours.objects, theirs.objects, strict=True)
+        )
+
+    def _as_numbers(self, call: RecordedCall) -> list[int]:
+        """Its arguments, with an address for each pointer whose object the model has placed."""
+        side, number = call.before.side, partial(number_in, self.model)
+        observed = (*self.world.source.observed, *self.world.target.observed)
+        placed = {NULL, WILD, *(number(object) for object, _ in observed)}
+        leaves = (leaf for type in call.step.outline.types for leaf in leaf_types(type))
+        terms = [each.bits for each in call.arguments]
+        for at, leaf in enumerate(leaves):
+            if leaf == OBJECT and number(terms[at]) in placed:
+                address = side.address(terms[at]) + terms[at + 1]
+                terms[at : at + 2] = self.environment.id(NULL), address
+        return list(map(number, terms))
 
     def scripts(self) -> Iterator[Script]:
         for callee in dict.fromkeys(
@@ -112,6 +159,11 @@ class _Callees:
                 self.model,
                 terms.all([havoc.may_free(object), has_freed(self.environment, havoc, object)]),
             )
+            if is_freed and not call.step.powers.frees:
+                self.left_out, is_freed = (
+                    Limit(Reason.FREED_BY_A_THREAD, (call.step.callee,)),
+                    False,
+                )
             if (written or is_freed) and (found := self._target(call, id)):
                 own = f"{found[1]} after {name}"
                 held = (
@@ -169,6 +221,9 @@ class _Callees:
         self._unlink(calls, list(found.values()))
         instances = [number_in(self.model, call.instance) for call in calls]
         is_of_source = [call.before.side.target is not None for call in calls]
+        for a, b in combinations(range(len(calls)), 2):
+            if calls[a] in calls[b].repeats and instances[a] != instances[b]:
+                self.left_out = Limit(Reason.CALLEE_FREEZES, (callee,))
         probes: list[Probe] = []
         tested: list[Probe] = []
         for a, b in combinations(range(len(calls)), 2):

@@ -146,4 +146,5 @@ def _is_valid(address: Term, size: Term) -> Formula:
 
 
 def _are_apart(a: Term, a_size: Term, b: Term, b_size: Term) -> Formula:
-    return z3.Or(z3.ULE(a + a_size, b), z3.ULE(b + b_size, a))
+    """An object of no bytes overlaps nothing, so it may even lie inside another."""
+    return z3.Or(z3.ULE(a + a_size, b), z3.ULE(b + b_size, a), a_size == 0, b_size == 0)

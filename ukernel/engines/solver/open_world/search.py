@@ -19,7 +19,7 @@ from ukernel.engines.solver.cegis import Claim
 from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.concrete_caller import Inexpressible
-from ukernel.engines.solver.open_world.counterexample import concrete_input
+from ukernel.engines.solver.open_world.counterexample import lead_in
 from ukernel.engines.solver.open_world.environment import Environment, Wish
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
 from ukernel.engines.solver.open_world.world import World
@@ -114,10 +114,9 @@ class _OpenSearch(Search):
             win = game.play_wishing(list(_wishes(unknowns, game.claim))) or win
         try:
             members = unknowns.members = game.members(win)
-            domain = concrete_input(unknowns, game.views(win), members)
+            return lead_in(unknowns, game.views(win), members)
         except Inexpressible:
             return Limit(Reason.INEXPRESSIBLE)
-        return Lead(domain, unknowns.is_exact)
 
 
 class _FirstTry(_OpenSearch):
@@ -169,6 +168,7 @@ def _wishes(world: World, claim: Claim) -> Iterator[Formula]:
     for at, view in enumerate(world.views.values(), len(world.pointers)):
         if isinstance(view.type, MemRefType):
             wishes[Wish.NO_OVERLAP].append(view.object == 4 * (2048 + at))
+            wishes[Wish.NO_OVERLAP] += (stride != 0 for stride in view.strides)
         for number in (each for each in view.numbers if not z3.is_bv_value(each)):
             small += ((bound, z3.ULE(number, bound)) for bound in (1 << 16, 64, 8, 4, 2, 1, 0))
     for number in world.numbers:

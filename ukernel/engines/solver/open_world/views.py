@@ -75,10 +75,10 @@ def any_view(
     sizes, strided = list(map(number, type.shape)), getattr(type, "layout", None)
     if strided:
         offset, strides = number(strided.offset), list(map(number, strided.strides))
-        facts = [s != 0 for s, typed in zip(strides, strided.strides, strict=True) if typed is None]
     else:
-        offset, facts = number(0), []
+        offset = number(0)
         strides = [z3.simplify(prod(sizes[at + 1 :], start=number(1))) for at in range(len(sizes))]
+    facts = []
     if isinstance(type, TensorType):
         id, start, room = environment.id_for(("tensor", name)), number(0), number(None, 47)
         environment.globals[id] = NamedObject(f"%{name}", ObjectKind.TENSOR, room, 1, number(0))
@@ -91,7 +91,7 @@ def any_view(
             room = terms.if_else(is_it, named.size, room)
             address = terms.if_else(is_it, named.address, address)
         is_aligned = (address + start) & (alignment_of(type.element, layout) - 1) == 0
-        facts += [object != NULL, is_alive, is_aligned, z3.ULE(start, room)]
+        facts = [object != NULL, is_alive, is_aligned, z3.ULE(start, room)]
     view = SymbolicView(type, object, start, offset, sizes, strides)
     return view, z3.simplify(terms.all([*facts, _fits(view, room, layout.size_of(type.element))]))
 
@@ -112,8 +112,9 @@ def _fits(view: SymbolicView, room: Term, step: int) -> Formula:
             bounds += [z3.ULE(stride, most // (size.as_long() - 1))] if size.as_long() > 1 else []
             last += (size - 1) * stride
         else:
-            bounds.append(z3.Or(size == 1, z3.And(z3.ULE(size, most), z3.ULE(stride, most))))
-            last += z3.If(size == 1, size - 1, size - 2 + stride)
+            stays = z3.Or(size == 1, stride == 0)
+            bounds.append(z3.Or(stays, z3.And(z3.ULE(size, most), z3.ULE(stride, most))))
+            last += z3.If(stays, 0, size - 2 + stride)
     fits = z3.And(*bounds, z3.ULE(view.start + (last + 1) * step, room))
     return z3.Or(fits, *(size == 0 for size in view.sizes))
 
