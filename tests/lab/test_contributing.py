@@ -7,6 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from ukernel.passes.support.catalog import compiler_pass
+
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "contributing.md").read_text("utf-8")
 
@@ -19,8 +23,6 @@ def test_the_example_pass_and_view_work_in_a_copy_of_the_package(tmp_path):
             (tmp_path / path[1]).write_text(block, "utf-8")
         else:
             trials.append(block)
-    commands = tmp_path / "ukernel/kernel/commands/__init__.py"
-    commands.write_text(commands.read_text("utf-8").rstrip() + ", uses\n", "utf-8")
     assert len(trials) == 2
     for trial in trials:
         environment = os.environ | {"PYTHONPATH": str(tmp_path)}
@@ -28,6 +30,11 @@ def test_the_example_pass_and_view_work_in_a_copy_of_the_package(tmp_path):
             [sys.executable, "-P", "-c", trial], env=environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
+
+
+def test_a_new_pass_cannot_take_the_name_of_another():
+    with pytest.raises(ValueError, match=r"passes\.dce already has a pass called dce"):
+        compiler_pass("dce")(lambda function: None)
 
 
 def test_each_file_that_the_page_names_exists():

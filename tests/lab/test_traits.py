@@ -1,11 +1,14 @@
 """Changed declarations: what they let passes do, and what the audit says of them."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import pytest
 
 import ukernel
-from ukernel.ir.registry import all_ops
+from ukernel.hunter.audit import examine
+from ukernel.ir.accesses import writes
+from ukernel.ir.registry import all_ops, find_op
 from ukernel.ir.trait_overrides import TraitOverrides
 
 
@@ -172,6 +175,29 @@ def test_what_the_dialects_declare_is_true():
 def test_the_audit_finds_a_false_declaration(traits, fault):
     ((found,),) = ukernel.audit(traits=traits).faults.values()
     assert fault in found
+
+
+@pytest.mark.parametrize(
+    ("name", "accesses", "verb"),
+    [("load", (), "reads"), ("store", (), "writes"), ("store", (writes(0, value=0),), "writes")],
+)
+def test_the_audit_finds_an_access_that_is_not_declared(monkeypatch, name, accesses, verb):
+    op = find_op(name)
+    monkeypatch.setitem(vars(op), "meaning", replace(op.meaning, accesses=accesses))
+    faults = examine(op, TraitOverrides(""), ukernel.Semantics()).faults
+    assert faults["accesses"].startswith(f"{verb} memory, but")
+
+
+def test_the_audit_quotes_a_specimen_that_it_cannot_read(monkeypatch):
+    monkeypatch.setitem(vars(find_op("memref.load")), "specimens", ("memref.load %m",))
+    with pytest.raises(
+        ukernel.InvalidRequest, match=r'the specimen "memref\.load %m" is not valid'
+    ):
+        ukernel.audit("memref.load")
+
+
+def test_the_audit_names_the_types_of_arguments_and_not_of_their_buffers():
+    assert repr(ukernel.audit("memref.store")).endswith("every input of i2, memref<2xi2>")
 
 
 def test_the_audit_honors_the_semantics_and_says_what_it_covered():

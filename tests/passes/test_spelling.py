@@ -57,3 +57,9 @@ def test_both_ways_to_build_an_op_agree(place, meaning, type, spelling):
 def test_a_type_that_no_op_takes_is_refused():
     with pytest.raises(ukernel.InvalidRequest, match="no op for freeze on index"):
         spell(first_op("arith"), "freeze", [INDEX])
+
+
+@pytest.mark.parametrize("name", ["andi", "arith.andi"])
+def test_a_spelling_is_not_taken_for_a_meaning(name):
+    with pytest.raises(ukernel.InvalidRequest, match=r"none is called .*andi\. Did you mean and\?"):
+        spell(first_op("arith"), name, [I8])

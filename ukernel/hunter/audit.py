@@ -21,10 +21,11 @@ from ukernel.ir.nodes import Constant, Module, Op
 from ukernel.ir.registry import Definition
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.ir.traits import ALWAYS, NEVER, Traits, always_ends, changes_nothing, is_speculatable
-from ukernel.ir.types import MemRefType, PointerType
+from ukernel.ir.types import MemRefType, PointerType, element_of
 from ukernel.passes.cse import eliminate_common_subexpressions
 from ukernel.phrases import plain
 from ukernel.rewriting.ops import erase
+from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Behavior, RunsForever, UndefinedBehavior
 from ukernel.semantics.settings import Semantics
 
@@ -68,6 +69,9 @@ _TESTS: dict[str, tuple[Callable[[Op], bool], Callable[[Behavior], str | None]]]
 }
 
 
+_READING = steps.Read, steps.Move
+_WRITING = steps.Write, steps.Move, steps.Fill
+
 # How a claim is broken, with {} for the input; and that input.
 Breach = tuple[str, Input]
 
@@ -87,7 +91,7 @@ def examine(definition: Definition, traits: TraitOverrides, semantics: Semantics
             continue
         domain = specimen.domain
         found.forms, found.inputs = found.forms + 1, found.inputs + specimen.shown.size
-        found.types += [str(argument.type) for argument in domain.arguments]
+        found.types += map(str, specimen.executable.function.argument_types)
         found.is_complete &= specimen.is_complete
         found.claims += [claim for claim in broken if claim not in found.claims]
         for claim, breach in broken.items():
@@ -96,6 +100,8 @@ def examine(definition: Definition, traits: TraitOverrides, semantics: Semantics
                 found.faults[claim] = (
                     words if claim == _MERGEABLE else f"declared {claim}, but {words}"
                 )
+        if fault := specimen.undeclared_access():
+            found.faults["accesses"] = fault
     return found
 
 
@@ -142,6 +148,18 @@ class _Specimen:
             differs = "swapping its operands changes the outcome{}"
             broken["commutative"] = self._unless_harmless(_swap, differs)
         return broken
+
+    def undeclared_access(self) -> str | None:
+        """The checks of `readonly`, `noalias` and the like see only the declared accesses."""
+        op = self.op
+        is_pointer = [isinstance(element_of(x.type), PointerType) for x in op.operands]
+        declared = {use.writes for use in op.definition.meaning.accesses if is_pointer[use.pointer]}
+        own = [s for s in self.executable.plans[self.executable.function].steps() if s.op is op]
+        for verb, kinds in (("writes", _WRITING), ("reads", _READING)):
+            does = any(is_pointer) and any(isinstance(step, kinds) for step in own)
+            if does and (kinds is _WRITING) not in declared:
+                return f"{verb} memory, but its `accesses` name no pointer that it {verb} through"
+        return None
 
     def beside_its_twin(self) -> dict[str, Breach | None]:
         def merge(op: Op) -> None:

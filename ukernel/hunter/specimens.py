@@ -10,7 +10,7 @@ from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.hunter.sketch import Sketch
-from ukernel.ir.errors import UkernelError
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
 from ukernel.ir.nodes import Module, Op, Value
 from ukernel.ir.registry import Definition, Language, definitions, dialect_of
 from ukernel.ir.rules import types_of
@@ -117,7 +117,10 @@ def _program(text: str, language: Language) -> str:
         lines[:0] = [f"%c{number} = arith.constant {number} : index" for number in numbers]
     else:
         lines.insert(0, "entry:")
-    return syntax.write(syntax.syntax_of(language).read("\n".join(lines)))
+    try:
+        return syntax.write(syntax.syntax_of(language).read("\n".join(lines)))
+    except InvalidProgram as error:
+        raise InvalidRequest(f'the specimen "{text}" is not valid: {error.message}') from None
 
 
 def subject(module: Module, definition: Definition) -> Op:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 
 from ukernel.ir.dialect_types import is_llvm_type
-from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Op
-from ukernel.ir.registry import Definition, definitions, dialect_of
+from ukernel.ir.registry import Definition, all_ops, definitions, dialect_of
 from ukernel.ir.types import MemRefType, TensorType, Type, is_index
 
 # These dialects take few types, so they are used only where the code already does, or if need be.
@@ -40,6 +40,9 @@ def spell(
         return _takes(dialect_of(definition).name, meaning, types)
 
     alike = definitions(language).meaning(meaning)
+    if not alike and meaning not in (known := {each.meaning.name for each in all_ops().values()}):
+        hint = suggestion(meaning.rpartition(".")[2], known)
+        raise InvalidRequest(f"an op is built by its meaning, and none is called {meaning}.{hint}")
     if not (fitting := [*filter(fits, alike)]):
         on = f" on {', '.join(dict.fromkeys(map(str, types)))}" if alike and types else ""
         raise InvalidRequest(f"{language.value} has no op for {meaning}{on} that would do here.")

@@ -75,7 +75,7 @@ def claims_view() -> Document:
 
 
 def audit_view(examined: Mapping[str, Examination]) -> tuple[Banner, Table]:
-    tested = [name for name, each in examined.items() if each.claims]
+    tested = [name for name, each in examined.items() if each.claims or each.faults]
     guilty = [name for name in tested if examined[name].faults]
     scope = f"Tested {amount(len(tested), 'op')}"
     if untested := len(examined) - len(tested):

@@ -1,4 +1,10 @@
-"""The commands, by subject. Importing this package registers them, in the order of %help."""
+"""The commands, by subject. Importing this package registers those of every file in it."""
 
-# ruff: noqa: F401, I001
-from ukernel.kernel.commands import cells, programs, settings, experiments, exercises, reference
+import pkgutil
+from importlib import import_module
+
+# %help lists the commands of these files in this order, and then those of any other.
+_FIRST = ("cells", "programs", "settings", "experiments", "exercises", "reference")
+
+for _name in (*_FIRST, *(module.name for module in pkgutil.iter_modules(__path__))):
+    import_module(f"{__name__}.{_name}")

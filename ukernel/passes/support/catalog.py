@@ -56,6 +56,8 @@ def compiler_pass(
     """
 
     def register(run: Run) -> Run:
+        if name in PASSES and (home := PASSES[name].run.__module__) != run.__module__:
+            raise ValueError(f"{home} already has a pass called {name}.")
         PASSES[name] = Pass(name, run, (getdoc(run) or "").split("\n")[0], sound, crossing)
         for some, is_sound in ((options, sound), (unsound_options, False)):
             for option, summary in (some or {}).items():
