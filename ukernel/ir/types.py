@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from math import prod
 
-from ukernel.ir.errors import NotModeled
+from ukernel.ir.errors import NotModeled, Position
 
 # A size, a stride or an offset. It is None where it is known only at run time.
 Extent = int | None
@@ -255,3 +255,27 @@ def holds_pointers(type: Type) -> bool:
     if isinstance(type, ArrayType | VectorType):
         return holds_pointers(type.element)
     return isinstance(type, PointerType)
+
+
+# How large a type may be. Types with names can double in size with each line.
+
+MAX_NESTING = 16
+MAX_FIELDS = 1024
+
+
+def limited(type: Type, position: Position) -> Type:
+    """The type, if it is not too large. Only one level at a time is looked at."""
+    level = [type]
+    for _ in range(MAX_NESTING + 1):
+        fields = [each for type in level if isinstance(type, StructType) for each in type.fields]
+        level = fields + [type.element for type in level if isinstance(type, ArrayType)]
+        if not level:
+            return type
+        if len(level) > MAX_FIELDS:
+            break
+    raise too_large(position)
+
+
+def too_large(position: Position) -> NotModeled:
+    limits = f"over {MAX_NESTING} levels or {MAX_FIELDS} fields"
+    return NotModeled(f"types with {limits} are not modeled.", position)

@@ -12,6 +12,7 @@ from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import (
     I1,
     I8,
+    MAX_NESTING,
     POINTER,
     ArrayType,
     FloatType,
@@ -22,13 +23,11 @@ from ukernel.ir.types import (
     VectorType,
 )
 from ukernel.syntax.llvm import keywords
-from ukernel.syntax.llvm.constants import ARITHMETIC, RELATIVE
+from ukernel.syntax.llvm.constants import ARITHMETIC, RELATIVE, float_bits
 from ukernel.syntax.llvm.flags import read_flags
-from ukernel.syntax.llvm.floats import float_bits
 from ukernel.syntax.llvm.lexer import bytes_of, name_of, read_number
 from ukernel.syntax.llvm.types import TypeReader, begins_type
 from ukernel.syntax.tokens import Token
-from ukernel.syntax.type_limits import MAX_NESTING
 
 ADDRESS_EXAMPLE = "getelementptr i8, ptr %p, i64 1"
 LITERAL_WORDS = ("true", "false", "undef", "poison", "zeroinitializer", "null")

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op
+from ukernel.ir.promises import MetadataNode, Promise
 from ukernel.ir.queries import arrivals_in
+from ukernel.ir.types import element_of
 from ukernel.syntax.lines import Line
 from ukernel.syntax.llvm.attributes import show_promises
-from ukernel.syntax.llvm.constants import is_written_inline
+from ukernel.syntax.llvm.constants import is_written_inline, show_number
 from ukernel.syntax.llvm.form import Form, InstructionPrinter
 from ukernel.syntax.llvm.globals import show_global
 from ukernel.syntax.llvm.keywords import UNNAMED_ADDRESSES
 from ukernel.syntax.llvm.lexer import PATTERN, is_numbered, name_of, spell_global
-from ukernel.syntax.llvm.metadata_printer import MetadataPrinter
+from ukernel.syntax.llvm.metadata import MUST_PROGRESS, WITH_A_NUMBER, WITH_NOTHING
 from ukernel.syntax.llvm.names import Names
 from ukernel.syntax.llvm.types import show_result
 from ukernel.syntax.tokens import tokenize
@@ -123,3 +125,54 @@ def _instruction(op: Op, names: InstructionPrinter) -> str:
     form: Form = op.definition.form
     text = form.show(op, names)
     return f"{names.value(op.result)} = {text}" if op.results else text
+
+
+# The promises of an instruction that LLVM writes as metadata
+
+
+# All loops share one node, because LLVM heeds it only if every back edge of a loop agrees.
+_LOOP_NODES = ("!0 = distinct !{!0, !1}", f"!1 = !{{!{MUST_PROGRESS}}}")
+
+
+class MetadataPrinter:
+    """Numbers the nodes that some ops need, in the order of their first use."""
+
+    def __init__(self, ops: Iterable[Op]) -> None:
+        has_loops = any(op.attributes.get("mustprogress") for op in ops)
+        self.definitions = list(_LOOP_NODES if has_loops else ())
+        self._names: dict[MetadataNode, str] = {}
+
+    def attachments(self, op: Op) -> str:
+        """A promise whose node was not kept, such as !alias.scope, is left out. That adds no UB."""
+        text = ", !llvm.loop !0" if op.attributes.get("mustprogress") else ""
+        if op.name in ("load", "store"):
+            text += "".join(f", !{kind} {_inline(node)}" for kind, node in _short_nodes(op))
+        for promise in op.promises.whole:
+            if promise.node is not None:
+                text += f", !{promise.name} {self._name(promise.node)}"
+        return text
+
+    def _name(self, node: MetadataNode) -> str:
+        if node not in self._names:
+            items = [item if isinstance(item, str) else self._name(item) for item in node]
+            self._names[node] = f"!{len(self.definitions)}"
+            self.definitions.append(f"{self._names[node]} = {_inline(items)}")
+        return self._names[node]
+
+
+def _inline(items: Iterable[str]) -> str:
+    return f"!{{{', '.join(items)}}}"
+
+
+def _short_nodes(op: Op) -> Iterator[tuple[str, list[str]]]:
+    for promise in (*op.promises.result, *op.promises.whole):
+        match promise:
+            case Promise("range", tuple(bounds)):
+                type = element_of(op.result.type)
+                yield "range", [f"{type} {show_number(bound, type)}" for bound in bounds]
+            case Promise("nofpclass", str(mask)):
+                yield "nofpclass", [f"i32 {mask}"]
+            case Promise(name, detail) if name in WITH_A_NUMBER:
+                yield name, [f"i64 {detail}"]
+            case Promise(name) if name in WITH_NOTHING:
+                yield name, []

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.types import (
     MAX_ELEMENTS,
+    MAX_NESTING,
     MAX_WIDTH,
     POINTER,
     ArrayType,
@@ -20,12 +21,13 @@ from ukernel.ir.types import (
     VectorType,
     element_of,
     leaf_types,
+    limited,
+    too_large,
 )
 from ukernel.syntax.llvm.keywords import OTHER_TYPES
 from ukernel.syntax.llvm.lexer import key_of, read_index, read_size, spell_local
 from ukernel.syntax.llvm.outline import Entity, require_end
 from ukernel.syntax.tokens import Token, Tokens
-from ukernel.syntax.type_limits import MAX_NESTING, limited, too_large
 
 LLVM_MAX_WIDTH = 2**23
 

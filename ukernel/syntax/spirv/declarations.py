@@ -20,11 +20,19 @@ from ukernel.ir.dialect_types import (
     types_within,
 )
 from ukernel.ir.errors import NotModeled, suggestion
-from ukernel.ir.types import I1, IntegerType, Type, VectorType, leaf_types, parts_of
+from ukernel.ir.types import (
+    I1,
+    MAX_NESTING,
+    IntegerType,
+    Type,
+    VectorType,
+    leaf_types,
+    parts_of,
+    too_large,
+)
 from ukernel.syntax import harmless
 from ukernel.syntax.spirv.instructions import Instruction, Operands
 from ukernel.syntax.tokens import Token
-from ukernel.syntax.type_limits import MAX_NESTING, too_large
 
 _DECLARING = re.compile("Op(Type|Constant|SpecConstant|Variable|Undef|Poison|ExtInst)")
 _DECORATING = ("OpDecorate", "OpDecorateId", "OpDecorateString")
