@@ -10,21 +10,13 @@ from ukernel.analysis.memory.address_spaces import has_valid_null
 from ukernel.analysis.memory.globals import globals_of, is_only_read
 from ukernel.analysis.memory.points_to import strides_of
 from ukernel.attributes.coverage import changed_convention
+from ukernel.ir import types as ir
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import find
 from ukernel.ir.queries import module_of, ops_of
 from ukernel.ir.target.abi import CONVENTION, convention_of, passing
-from ukernel.ir.types import (
-    ArrayType,
-    IndexType,
-    MemRefType,
-    StructType,
-    Type,
-    element_of,
-    leaf_pointers,
-)
 from ukernel.semantics.flow import Flow
 
 # One of these, from the library of mlir-runner, ends each lowered vector.print.
@@ -73,7 +65,7 @@ def _require_no_lowered_interface(source: Function, target: Function) -> None:
             raise NotModeled("to match vector.print with the calls that it becomes is not modeled.")
         if (high.spelling, low.spelling) == ("func.func", "llvm.func"):
             types = (*high.argument_types, *high.result_types)
-            if any(isinstance(type, MemRefType) for type in types):
+            if any(isinstance(type, ir.MemRefType) for type in types):
                 raise NotModeled("to match a memref with its llvm descriptor is not modeled.")
             if len(high.result_types) > 1:
                 raise NotModeled("to match several results with one llvm struct is not modeled.")
@@ -85,12 +77,12 @@ def _calls_printer(function: Function) -> bool:
 
 def _has_pointers(function: Function) -> bool:
     values = (value for op in function.body.walk() for value in op.used_values())
-    return any(leaf_pointers(value.type) for value in values)
+    return any(ir.leaf_pointers(value.type) for value in values)
 
 
 def _spaces(function: Function) -> list[int]:
     types = (*function.argument_types, *function.result_types)
-    return [pointer.space for type in types for pointer in leaf_pointers(type)]
+    return [pointer.space for type in types for pointer in ir.leaf_pointers(type)]
 
 
 def _require_one_layout(ours: Sequence[Function], theirs: Sequence[Function]) -> None:
@@ -105,17 +97,17 @@ def _require_one_layout(ours: Sequence[Function], theirs: Sequence[Function]) ->
 def _asked_of(layout: DataLayout, functions: Sequence[Function]) -> Iterator[Hashable]:
     """Every size, offset and alignment that the functions take from the layout."""
 
-    def placed(type: Type) -> Hashable:
+    def placed(type: ir.Type) -> Hashable:
         return layout.is_big_endian, layout.size_of(type), _offsets(layout, type)
 
     ops = list(ops_of(functions))
     types = [value.type for op in ops for value in (*op.used_values(), *op.results)]
     for type in dict.fromkeys([*functions[0].argument_types, *types]):
-        if isinstance(type, MemRefType):
+        if isinstance(type, ir.MemRefType):
             yield layout.size_of(type := type.element)
-        if isinstance(element_of(type), IndexType):
+        if isinstance(ir.element_of(type), ir.IndexType):
             yield layout.index_width
-        yield from map(layout.width_of, leaf_pointers(type))
+        yield from map(layout.width_of, ir.leaf_pointers(type))
     for variable in globals_of(functions).values():
         yield placed(variable.type), variable.alignment(layout)
     for promises in [*(each.promises for each in functions), *(op.promises for op in ops)]:
@@ -125,7 +117,7 @@ def _asked_of(layout: DataLayout, functions: Sequence[Function]) -> Iterator[Has
         allocated = op.attributes.get("allocated")
         for type in filter(None, (access.type for access in accesses_of(op))):
             yield placed(type), op.attributes.get("align") or layout.align_of(type)
-        if isinstance(allocated, Type):
+        if isinstance(allocated, ir.Type):
             align = op.attributes.get("align") or layout.align_of(allocated, preferred=True)
             yield layout.size_of(allocated), align
         elif op.name == "getelementptr":
@@ -134,11 +126,11 @@ def _asked_of(layout: DataLayout, functions: Sequence[Function]) -> Iterator[Has
             yield layout.is_big_endian
 
 
-def _offsets(layout: DataLayout, type: Type) -> Hashable:
+def _offsets(layout: DataLayout, type: ir.Type) -> Hashable:
     match type:
-        case StructType(fields):
+        case ir.StructType(fields):
             return *layout.offsets_of(type), *(_offsets(layout, each) for each in fields)
-        case ArrayType(_, element):
+        case ir.ArrayType(_, element):
             return _offsets(layout, element)
     return None
 

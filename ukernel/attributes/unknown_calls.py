@@ -9,18 +9,10 @@ from ukernel.analysis.calls import callee_of, gives_new_object, promises_of_call
 from ukernel.analysis.memory.accesses import number_in
 from ukernel.attributes.callee_powers import UnknownCall, powers_of
 from ukernel.attributes.on_values import hold_to
+from ukernel.ir import types as ir
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import Promise, find
 from ukernel.ir.target.c_library import advice_on
-from ukernel.ir.types import (
-    I64,
-    OBJECT,
-    POINTER,
-    MemRefType,
-    TensorType,
-    holds_pointers,
-    leaf_types,
-)
 from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.lane_primitives import company
@@ -63,16 +55,16 @@ def _new_object_like(flow: Flow, answer: SymbolicValue) -> SymbolicValue:
         return flow.parts(new)[:1]
 
     is_object = access.is_alive(flow, model)
-    offset = flow.select(is_object, offset, flow.number(0, I64))
-    (new,) = flow.either(is_object, allocate, lambda: [flow.number(0, OBJECT)])
+    offset = flow.select(is_object, offset, flow.number(0, ir.I64))
+    (new,) = flow.either(is_object, allocate, lambda: [flow.number(0, ir.OBJECT)])
     halves = [flow.spoiled_by(each, flow.parts(answer)[1]) for each in (new, offset)]
-    return flow.assemble(POINTER, halves)
+    return flow.assemble(ir.POINTER, halves)
 
 
 def _as_given(flow: Flow, argument: SymbolicValue) -> SymbolicValue:
-    if isinstance(argument.type, MemRefType):
+    if isinstance(argument.type, ir.MemRefType):
         return View.unchecked(flow, argument).descriptor(argument.type)
-    return with_object(flow, argument) if argument.type == POINTER else argument
+    return with_object(flow, argument) if argument.type == ir.POINTER else argument
 
 
 def _names_target_memory(promise: Promise) -> bool:
@@ -83,20 +75,20 @@ def _names_target_memory(promise: Promise) -> bool:
 def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
     callee = callee_of(flow.op)
     types = [*(argument.type for argument in arguments), *callee.result_types]
-    is_plain = not callee.result_types and not any(OBJECT in leaf_types(type) for type in types)
+    has_memory = any(ir.OBJECT in ir.leaf_types(type) for type in types)
     trouble = None
     if find(callee.promises.whole, "nocreateundeforpoison"):
         trouble = "is nocreateundeforpoison"
     elif any(map(_names_target_memory, promises_of_call(flow.op).whole)):
         trouble = "uses memory that only its target knows"
-    elif advice_on(callee.name) and not is_plain:
+    elif advice_on(callee.name) and (callee.result_types or has_memory):
         trouble = "is part of C's library"
-    elif any(isinstance(type, TensorType | MemRefType) for type in callee.result_types):
+    elif any(isinstance(type, ir.TensorType | ir.MemRefType) for type in callee.result_types):
         trouble = "is only declared and returns a memref or a tensor"
-    elif any(isinstance(type, TensorType) for type in types):
+    elif any(isinstance(type, ir.TensorType) for type in types):
         trouble = "is only declared and is given a tensor of dynamic shape"
     elif find(promises_of_call(flow.op).whole, "convergent") and (
-        not powers_of(flow.op).is_event or callee.result_types or any(map(holds_pointers, types))
+        not powers_of(flow.op).is_event or callee.result_types or any(map(ir.holds_pointers, types))
     ):
         trouble = "is only declared, is convergent, and is more than an event"
     if trouble:

@@ -8,34 +8,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidProgram, Position
-from ukernel.ir.types import (
-    I1,
-    POINTER,
-    ArrayType,
-    FloatType,
-    IndexType,
-    IntegerType,
-    MemRefType,
-    PointerType,
-    StructType,
-    TensorType,
-    Type,
-    VectorType,
-    WitnessType,
-    element_of,
-    is_index,
-    leaf_types,
-    parts_of,
-    with_element,
-)
 
 WIDTHS = (8, 16, 32, 64)
 VECTOR_LENGTHS = (2, 3, 4, 8, 16)
 
 
 @dataclass(frozen=True)
-class MarkedInteger(IntegerType):
+class MarkedInteger(ir.IntegerType):
     """`si32` or `ui32`. The mark means nothing to an op: each says itself how it reads bits."""
 
     signed: bool
@@ -44,102 +25,104 @@ class MarkedInteger(IntegerType):
         return f"{'s' if self.signed else 'u'}i{self.width}"
 
 
-class SpirvArray(ArrayType):
+class SpirvArray(ir.ArrayType):
     def __str__(self) -> str:
         return f"!spirv.array<{self.length} x {self.element}>"
 
 
-class SpirvStruct(StructType):
+class SpirvStruct(ir.StructType):
     def __str__(self) -> str:
         return f"!spirv.struct<({', '.join(map(str, self.fields))})>"
 
 
 @dataclass(frozen=True)
-class SpirvPointer(PointerType):
+class SpirvPointer(ir.PointerType):
     """A pointer to a function's variable, or to a part of one."""
 
-    pointee: Type
+    pointee: ir.Type
 
     def __str__(self) -> str:
         return f"!spirv.ptr<{self.pointee}, Function>"
 
 
 OnlyInSpirv = MarkedInteger | SpirvArray | SpirvStruct | SpirvPointer
-Composite = VectorType | SpirvArray | SpirvStruct
+Composite = ir.VectorType | SpirvArray | SpirvStruct
 
 
-def types_within(type: Type) -> Iterator[Type]:
+def types_within(type: ir.Type) -> Iterator[ir.Type]:
     """The type, and all that it is written with."""
     yield type
     match type:
-        case StructType(fields):
+        case ir.StructType(fields):
             for field in dict.fromkeys(fields):
                 yield from types_within(field)
-        case ArrayType(_, inner) | VectorType(_, inner) | SpirvPointer(inner):
+        case ir.ArrayType(_, inner) | ir.VectorType(_, inner) | SpirvPointer(inner):
             yield from types_within(inner)
 
 
-def is_spirv_type(type: Type) -> bool:
+def is_spirv_type(type: ir.Type) -> bool:
     return all(map(_is_allowed, types_within(type)))
 
 
-def _is_allowed(type: Type) -> bool:
+def _is_allowed(type: ir.Type) -> bool:
     match type:
-        case IndexType():
+        case ir.IndexType():
             return False
-        case IntegerType(width):
-            return type == I1 or width in WIDTHS
-        case VectorType(shape):
+        case ir.IntegerType(width):
+            return type == ir.I1 or width in WIDTHS
+        case ir.VectorType(shape):
             return len(shape) == 1 and shape[0] in VECTOR_LENGTHS
-    return isinstance(type, FloatType | OnlyInSpirv)
+    return isinstance(type, ir.FloatType | OnlyInSpirv)
 
 
-def holds_booleans(type: Type) -> bool:
-    return element_of(type) == I1
+def holds_booleans(type: ir.Type) -> bool:
+    return ir.element_of(type) == ir.I1
 
 
-def holds_integers(type: Type) -> bool:
+def holds_integers(type: ir.Type) -> bool:
     """A boolean is no integer in SPIR-V."""
-    return isinstance(element_of(type), IntegerType) and not holds_booleans(type)
+    return isinstance(ir.element_of(type), ir.IntegerType) and not holds_booleans(type)
 
 
-def unmarked(type: Type) -> Type:
+def unmarked(type: ir.Type) -> ir.Type:
     """The same type, with i32 for each si32 and ui32."""
     match type:
         case MarkedInteger(width):
-            return IntegerType(width)
-        case StructType(fields):
+            return ir.IntegerType(width)
+        case ir.StructType(fields):
             return replace(type, fields=tuple(map(unmarked, fields)))
-        case ArrayType() | VectorType():
+        case ir.ArrayType() | ir.VectorType():
             return replace(type, element=unmarked(type.element))
         case SpirvPointer(pointee):
             return SpirvPointer(unmarked(pointee))
     return type
 
 
-def part_at(type: Type, indices: Sequence[int], position: Position | None) -> tuple[Type, slice]:
+def part_at(
+    type: ir.Type, indices: Sequence[int], position: Position | None
+) -> tuple[ir.Type, slice]:
     """The type of the part that the indices name, and where it lies among the leaves."""
     if not indices:
         raise InvalidProgram("this needs the number of a part.", position)
     start = 0
     for index in indices:
-        parts = parts_of(type) if isinstance(type, Composite) else ()
+        parts = ir.parts_of(type) if isinstance(type, Composite) else ()
         if index >= len(parts):
             raise InvalidProgram(f"{type} has no part {index}.", position)
-        start += sum(len(leaf_types(part)) for part in parts[:index])
+        start += sum(len(ir.leaf_types(part)) for part in parts[:index])
         type = parts[index]
-    return type, slice(start, start + len(leaf_types(type)))
+    return type, slice(start, start + len(ir.leaf_types(type)))
 
 
-def keeps_elements(before: Type, after: Type) -> bool:
+def keeps_elements(before: ir.Type, after: ir.Type) -> bool:
     """Whether a bitcast between these types turns each number into one other number."""
-    return with_element(before, I1) == with_element(after, I1) and POINTER not in (before, after)
+    has_one_shape = ir.with_element(before, ir.I1) == ir.with_element(after, ir.I1)
+    return has_one_shape and ir.POINTER not in (before, after)
 
 
-def is_llvm_type(type: Type) -> bool:
+def is_llvm_type(type: ir.Type) -> bool:
     """Whether LLVM IR has it, and so MLIR's llvm dialect takes it."""
-    if isinstance(type, VectorType):
-        return len(type.shape) == 1 and not is_index(type.element)
-    return not is_index(type) and not isinstance(
-        type, TensorType | MemRefType | WitnessType | OnlyInSpirv
-    )
+    if isinstance(type, ir.VectorType):
+        return len(type.shape) == 1 and not ir.is_index(type.element)
+    only_in_mlir = ir.IndexType | ir.TensorType | ir.MemRefType | ir.WitnessType
+    return not isinstance(type, only_in_mlir | OnlyInSpirv)

@@ -7,17 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 
+from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
-from ukernel.ir.types import (
-    ArrayType,
-    FloatType,
-    IntegerType,
-    PointerType,
-    StructType,
-    Type,
-    VectorType,
-    parts_of,
-)
 
 _DEFAULTS = "i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-v64:64-v128:128-a:0:64-p:64:64"
 # Sizes and alignments; byte order; and what only a code generator or a cost model needs.
@@ -73,7 +64,7 @@ class DataLayout:
             raise NotModeled(self.not_modeled)
         return {name: [n // 8 for n in numbers[:2]] for name, numbers in self._entries.items()}
 
-    def _pointer_entry(self, pointer: PointerType) -> str:
+    def _pointer_entry(self, pointer: ir.PointerType) -> str:
         return f"p{pointer.space}" if f"p{pointer.space}" in self._entries else "p"
 
     @property
@@ -81,7 +72,7 @@ class DataLayout:
         """In address space 0, which is also that of C's size_t."""
         return self._entries["p"][2]
 
-    def width_of(self, pointer: PointerType) -> int:
+    def width_of(self, pointer: ir.PointerType) -> int:
         _, _, width, index_width = self._entries[self._pointer_entry(pointer)]
         if self.not_modeled or width != index_width or width not in (16, 32, 64):
             plain = "a pointer is modeled only as a plain address of 16, 32 or 64 bits."
@@ -100,85 +91,85 @@ class DataLayout:
         return sorted(int(name[1:]) for name in self._alignments if name[0] == "i")
 
     def require_modeled(self) -> None:
-        self.width_of(PointerType())
+        self.width_of(ir.PointerType())
 
-    def require_fit_for_a_vector(self, element: Type) -> None:
-        if isinstance(element, PointerType) and self.width_of(element) != 64:
+    def require_fit_for_a_vector(self, element: ir.Type) -> None:
+        if isinstance(element, ir.PointerType) and self.width_of(element) != 64:
             raise NotModeled("a vector of pointers is modeled only if they have 64 bits.")
 
-    def align_of(self, type: Type, *, preferred: bool = False) -> int:
+    def align_of(self, type: ir.Type, *, preferred: bool = False) -> int:
         """`preferred` is what an alloca or a global gets if it names no alignment."""
         entries, at = self._alignments, -1 if preferred else 0
         match type:
-            case IntegerType(width):
+            case ir.IntegerType(width):
                 listed = self._integer_widths
                 numbers = entries[f"i{next((w for w in listed if w >= width), listed[-1])}"]
-            case FloatType(width):
+            case ir.FloatType(width):
                 numbers = entries[f"f{width}"]
-            case VectorType(_, element):
+            case ir.VectorType(_, element):
                 self.require_fit_for_a_vector(element)
                 natural = 1 << (store_size(type) - 1).bit_length()
                 numbers = entries.get(f"v{size_in_bits(type)}", [natural])
-            case ArrayType(_, element):
+            case ir.ArrayType(_, element):
                 return self.align_of(element, preferred=preferred)
-            case StructType(fields, packed):
+            case ir.StructType(fields, packed):
                 least = 0 if packed and not preferred else entries["a"][at]
                 return max([1, least, *([] if packed else map(self.align_of, fields))])
-            case PointerType():
+            case ir.PointerType():
                 numbers = entries[self._pointer_entry(type)]
             case _:
                 numbers = entries["p"]
         return max(1, numbers[at])
 
-    def size_of(self, type: Type) -> int:
+    def size_of(self, type: ir.Type) -> int:
         """The distance from one value to the next in an array, padding included."""
         return _round_up(self.stored_size_of(type), self.align_of(type))
 
-    def stored_size_of(self, type: Type) -> int:
+    def stored_size_of(self, type: ir.Type) -> int:
         """The bytes that a store may overwrite."""
         match type:
-            case ArrayType(length, element):
+            case ir.ArrayType(length, element):
                 return length * self.size_of(element)
-            case StructType(fields):
+            case ir.StructType(fields):
                 end = self.offsets_of(type)[-1] + self.size_of(fields[-1]) if fields else 0
                 return _round_up(end, self.align_of(type))
-            case PointerType():
+            case ir.PointerType():
                 return self.width_of(type) // 8
         return store_size(type)
 
-    def offsets_of(self, type: StructType | ArrayType) -> list[int]:
+    def offsets_of(self, type: ir.StructType | ir.ArrayType) -> list[int]:
         offsets, end = [], 0
-        for part in parts_of(type):
-            is_packed = isinstance(type, StructType) and type.packed
+        for part in ir.parts_of(type):
+            is_packed = isinstance(type, ir.StructType) and type.packed
             offsets.append(end if is_packed else _round_up(end, self.align_of(part)))
             end = offsets[-1] + self.size_of(part)
         return offsets
 
-    def pieces_of(self, type: Type, start: int = 0) -> list[tuple[int, Type]]:
+    def pieces_of(self, type: ir.Type, start: int = 0) -> list[tuple[int, ir.Type]]:
         """A value as memory holds it: numbers and pointers, each with its offset, and no padding.
 
         A vector whose elements are not whole bytes is one piece.
         """
         match type:
-            case StructType() | ArrayType():
-                places = zip(parts_of(type), self.offsets_of(type), strict=True)
+            case ir.StructType() | ir.ArrayType():
+                places = zip(ir.parts_of(type), self.offsets_of(type), strict=True)
                 return [piece for part, at in places for piece in self.pieces_of(part, start + at)]
-            case VectorType(_, element) if size_in_bits(element) % 8 == 0:
+            case ir.VectorType(_, element) if size_in_bits(element) % 8 == 0:
                 step = store_size(element)
-                return [(start + at * step, part) for at, part in enumerate(parts_of(type))]
-            case PointerType():
-                return [(start, PointerType(space=type.space, width=self.width_of(type)))]
+                return [(start + at * step, part) for at, part in enumerate(ir.parts_of(type))]
+            case ir.PointerType():
+                return [(start, ir.PointerType(space=type.space, width=self.width_of(type)))]
         return [(start, type)]
 
 
-def size_in_bits(type: Type) -> int:
+def size_in_bits(type: ir.Type) -> int:
     """The bits of a number, a pointer or a vector."""
-    if isinstance(type, VectorType):
+    if isinstance(type, ir.VectorType):
         return prod(type.shape) * size_in_bits(type.element)
-    return type.width if isinstance(type, IntegerType | FloatType | PointerType) else 64
+    return type.width if isinstance(type, ir.IntegerType | ir.FloatType | ir.PointerType) else 64
 
 
-def store_size(type: Type) -> int:
+def store_size(type: ir.Type) -> int:
     """The bytes of a number, a pointer or a vector, as one of the pieces that a layout gives."""
     return (size_in_bits(type) + 7) // 8
 

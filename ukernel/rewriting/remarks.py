@@ -7,15 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from ukernel.ir import traits
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.traits import (
-    NEVER,
-    allocates,
-    has_no_effects,
-    is_opaque,
-    resources_read,
-    resources_written,
-)
 
 
 @dataclass(frozen=True)
@@ -69,13 +62,13 @@ def _function_of(where: Op | Block | Value | None) -> str | None:
 
 def its_effects(op: Op) -> str:
     """What an op that is not free of side effects declares: "udiv writes flags"."""
-    if is_opaque(op):
+    if traits.is_opaque(op):
         return f"{op.spelling} may have side effects"
-    if written := resources_written(op):
+    if written := traits.resources_written(op):
         return f"{op.spelling} writes {' and '.join(sorted(written))}"
-    if allocates(op):
+    if traits.allocates(op):
         return f"{op.spelling} makes a new object each time"
-    return f"{op.spelling} reads {' and '.join(sorted(resources_read(op)))}"
+    return f"{op.spelling} reads {' and '.join(sorted(traits.resources_read(op)))}"
 
 
 def its_tie(op: Op) -> str:
@@ -84,12 +77,12 @@ def its_tie(op: Op) -> str:
 
 def why_it_must_wait(op: Op) -> str:
     """Which declaration keeps an op from running where the program might not have run it."""
-    if not has_no_effects(op):
+    if not traits.has_no_effects(op):
         return its_effects(op)
     if op.traits.tied:
         return its_tie(op)
     condition = op.traits.speculatable
-    if condition is NEVER:
+    if condition is traits.NEVER:
         return f"{op.spelling} has no side effects, but is not declared safe to run early"
     if condition.holds(op):
         return f"an op inside {op.spelling} is not safe to run early"

@@ -8,18 +8,8 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby, islice, pairwise, takewhile
 from math import prod
 
+from ukernel.ir import types as ir
 from ukernel.ir.floats import infinity, show_float
-from ukernel.ir.types import (
-    POINTER,
-    ArrayType,
-    PointerType,
-    StructType,
-    TensorType,
-    Type,
-    VectorType,
-    as_signed,
-    parts_of,
-)
 from ukernel.phrases import Phrase, Word, amount, joined, plain
 from ukernel.semantics.numbers import Numbers, Span
 from ukernel.semantics.objects import FIRST_OBJECT, NULL, WILD
@@ -60,7 +50,7 @@ class ValueNotation:
     idle: frozenset[str] = frozenset()
 
     def reading(self, number: int, width: int) -> int:
-        return as_signed(number, width) if self.signed and width > 1 else int(number)
+        return ir.as_signed(number, width) if self.signed and width > 1 else int(number)
 
     def number(self, number: int, width: int) -> str:
         if width == 1:
@@ -159,10 +149,10 @@ class ValueNotation:
             places = (at for at in value._stressed if ends[0] <= at < ends[-1])
             return sorted({bisect_right(ends, at) - 1 for at in places})
 
-        def sizes_of(types: Iterable[Type]) -> list[int]:
+        def sizes_of(types: Iterable[ir.Type]) -> list[int]:
             return [len(shown_types(type)) for type in types]
 
-        def written(type: Type, rest: Iterator[Scalar]) -> Phrase:
+        def written(type: ir.Type, rest: Iterator[Scalar]) -> Phrase:
             match type:
                 case WordType(word=word):
                     return [Word(word, "note")]
@@ -174,10 +164,10 @@ class ValueNotation:
                     held = _around(held, wanted, numbered=False) if wanted else held
                     whole = [] if size is None else [[Word(bytes_in_words(size), "note")]]
                     return ["{", *joined("; ", [*whole, *held]), "}"]
-                case _ if isinstance(type, PointerType):
+                case _ if isinstance(type, ir.PointerType):
                     return [self._pointer(next(rest), next(rest), value._addresses)]
                 case Descriptor(fields, memref=memref):
-                    base, numbers = written(POINTER, rest), [next(rest) for _ in fields[1:]]
+                    base, numbers = written(ir.POINTER, rest), [next(rest) for _ in fields[1:]]
                     known = [each for each in numbers if isinstance(each, Number)]
                     if len(known) < len(numbers):
                         return base
@@ -191,22 +181,23 @@ class ValueNotation:
                         among = f"among {name_lanes(n for n, bit in enumerate(bits) if bit == 1)}"
                         return [Word(among if bits.count(Number(1, 1)) > 1 else "alone", "note")]
                     return ["among lanes ", *self._by_lane(list(map(show, bits)))]
-                case VectorType() | TensorType():
+                case ir.VectorType() | ir.TensorType():
                     return rows(type, shape_of(type), rest)
-                case StructType() | ArrayType():
-                    wanted = stressed(sizes_of(parts_of(type)))
-                    parts = [written(part, rest) for part in parts_of(type)]
-                    return _bracketed("{}" if isinstance(type, StructType) else "[]", parts, wanted)
+                case ir.StructType() | ir.ArrayType():
+                    wanted = stressed(sizes_of(ir.parts_of(type)))
+                    parts = [written(part, rest) for part in ir.parts_of(type)]
+                    brackets = "{}" if isinstance(type, ir.StructType) else "[]"
+                    return _bracketed(brackets, parts, wanted)
             return show(next(rest))
 
         def rows(
-            type: VectorType | TensorType, shape: Sequence[int], rest: Iterator[Scalar]
+            type: ir.VectorType | ir.TensorType, shape: Sequence[int], rest: Iterator[Scalar]
         ) -> Phrase:
             if not shape:
                 return written(type.element, rest)
             wanted = stressed([prod(shape[1:]) * len(shown_types(type.element))] * shape[0])
             parts = [rows(type, shape[1:], rest) for _ in range(shape[0])]
-            return _bracketed("<>" if isinstance(type, VectorType) else "[]", parts, wanted)
+            return _bracketed("<>" if isinstance(type, ir.VectorType) else "[]", parts, wanted)
 
         return written(value.type, counted())
 

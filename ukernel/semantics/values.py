@@ -11,23 +11,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from math import prod
 
+from ukernel.ir import types as ir
 from ukernel.ir.errors import Position
 from ukernel.ir.floats import show_float, value_of
-from ukernel.ir.types import (
-    INDEX,
-    OBJECT,
-    POINTER,
-    Extent,
-    FloatType,
-    IntegerType,
-    MemRefType,
-    Strided,
-    StructType,
-    TensorType,
-    Type,
-    as_signed,
-    leaf_types,
-)
 from ukernel.semantics.numbers import Numbers
 
 
@@ -59,7 +45,7 @@ class Number(int):
 
     @property
     def signed(self) -> int:
-        return as_signed(self, self.width)
+        return ir.as_signed(self, self.width)
 
 
 class Float(Number):
@@ -128,19 +114,19 @@ class Addresses:
 class Aggregate(tuple[Scalar, ...]):
     """A struct, an array, a vector, a tensor or a pointer: its numbers, in row-major order."""
 
-    type: Type
+    type: ir.Type
     _addresses: Addresses
     # The places of the numbers that must be shown, if it is too long to show whole.
     _stressed: frozenset[int] = frozenset()
 
     def __new__(
-        cls, scalars: Iterable[Scalar], type: Type, addresses: Addresses | None = None
+        cls, scalars: Iterable[Scalar], type: ir.Type, addresses: Addresses | None = None
     ) -> Aggregate:
         self = super().__new__(cls, map(typed, scalars, shown_types(type)))
         self.type, self._addresses = type, addresses or Addresses()
         return self
 
-    def __getnewargs__(self) -> tuple[tuple[Scalar, ...], Type, Addresses]:
+    def __getnewargs__(self) -> tuple[tuple[Scalar, ...], ir.Type, Addresses]:
         return tuple(self), self.type, self._addresses
 
     @property
@@ -168,7 +154,7 @@ class Aggregate(tuple[Scalar, ...]):
 
 
 @dataclass(frozen=True)
-class WordType(StructType):
+class WordType(ir.StructType):
     """The type of a value that holds no numbers and is shown as a word, such as "freed"."""
 
     word: str = ""
@@ -178,7 +164,7 @@ class WordType(StructType):
 
 
 @dataclass(frozen=True)
-class Sparse(StructType):
+class Sparse(ir.StructType):
     """The type of an object's contents, given as a few values at their offsets."""
 
     offsets: tuple[int, ...] = ()
@@ -186,47 +172,47 @@ class Sparse(StructType):
     size: int | None = None
 
     @staticmethod
-    def of(pieces: Sequence[tuple[int, Type]], size: int | None = None) -> Sparse:
+    def of(pieces: Sequence[tuple[int, ir.Type]], size: int | None = None) -> Sparse:
         offsets, types = tuple(at for at, _ in pieces), tuple(type for _, type in pieces)
         return Sparse(types, offsets=offsets, size=size)
 
     @property
-    def pieces(self) -> list[tuple[int, Type]]:
+    def pieces(self) -> list[tuple[int, ir.Type]]:
         return list(zip(self.offsets, self.fields, strict=True))
 
 
 @dataclass(frozen=True)
-class Descriptor(StructType):
+class Descriptor(ir.StructType):
     """The type of a memref outside the function: a base pointer, then each dynamic extent."""
 
-    memref: MemRefType = field(default=MemRefType((), INDEX))
+    memref: ir.MemRefType = field(default=ir.MemRefType((), ir.INDEX))
 
     @staticmethod
-    def of(type: MemRefType) -> Type:
-        dynamic = [INDEX] * extents_of(type).count(None)
-        return Descriptor((POINTER, *dynamic), memref=type) if dynamic else POINTER
+    def of(type: ir.MemRefType) -> ir.Type:
+        dynamic = [ir.INDEX] * extents_of(type).count(None)
+        return Descriptor((ir.POINTER, *dynamic), memref=type) if dynamic else ir.POINTER
 
 
-def extents_of(type: MemRefType) -> tuple[Extent, ...]:
+def extents_of(type: ir.MemRefType) -> tuple[ir.Extent, ...]:
     """Its offset and its sizes, and then its strides if it has a layout."""
     if type.layout is None:
         return 0, *type.shape
     return type.layout.offset, *type.shape, *type.layout.strides
 
 
-def with_extents(type: MemRefType, dynamic: Iterable[int]) -> MemRefType:
+def with_extents(type: ir.MemRefType, dynamic: Iterable[int]) -> ir.MemRefType:
     """The type with these numbers for those that it leaves open."""
     rest, rank = iter(dynamic), len(type.shape)
     offset, *numbers = (next(rest) if each is None else each for each in extents_of(type))
-    layout = type.layout and Strided(tuple(numbers[rank:]), offset)
-    return MemRefType(tuple(numbers[:rank]), type.element, layout)
+    layout = type.layout and ir.Strided(tuple(numbers[rank:]), offset)
+    return ir.MemRefType(tuple(numbers[:rank]), type.element, layout)
 
 
-class PerLane(StructType):
+class PerLane(ir.StructType):
     """The type of a result of a group: it has a field for each lane."""
 
 
-class LanesPresent(StructType):
+class LanesPresent(ir.StructType):
     """The type of a bit for each lane, which says whether that took part in a call."""
 
 
@@ -235,31 +221,31 @@ FREED = WordType((), word="freed")
 Datum = Scalar | Aggregate
 
 
-def shown_types(type: Type) -> tuple[IntegerType | FloatType, ...]:
+def shown_types(type: ir.Type) -> tuple[ir.IntegerType | ir.FloatType, ...]:
     """The numbers that a caller sees of a value. Of a tensor, those are its elements."""
-    if isinstance(type, TensorType):
-        return leaf_types(type.element) * prod(shape_of(type))
-    return leaf_types(type)
+    if isinstance(type, ir.TensorType):
+        return ir.leaf_types(type.element) * prod(shape_of(type))
+    return ir.leaf_types(type)
 
 
-def shape_of(type: Type) -> tuple[int, ...]:
+def shape_of(type: ir.Type) -> tuple[int, ...]:
     """The shape of a vector or a tensor. Any other value counts as a row of its numbers."""
     shape = getattr(type, "shape", None)
-    return (len(leaf_types(type)),) if shape is None else tuple(size or 0 for size in shape)
+    return (len(ir.leaf_types(type)),) if shape is None else tuple(size or 0 for size in shape)
 
 
-def typed(value: Scalar, type: Type) -> Scalar:
+def typed(value: Scalar, type: ir.Type) -> Scalar:
     """The same scalar, marked as a float if the type is one."""
-    return as_float(value) if isinstance(type, FloatType) else value
+    return as_float(value) if isinstance(type, ir.FloatType) else value
 
 
 def as_float(value: Scalar) -> Scalar:
     return Float(value, value.width) if isinstance(value, Number) else replace(value, is_float=True)
 
 
-def datum_of(scalars: Iterator[Scalar], type: Type, addresses: Addresses | None = None) -> Datum:
+def datum_of(scalars: Iterator[Scalar], type: ir.Type, addresses: Addresses | None = None) -> Datum:
     """A value of the type, made of as many of the scalars as it takes."""
-    if isinstance(type, IntegerType | FloatType):
+    if isinstance(type, ir.IntegerType | ir.FloatType):
         return typed(next(scalars), type)
     return Aggregate(islice(scalars, len(shown_types(type))), type, addresses)
 
@@ -280,7 +266,7 @@ def pointees_of(value: Datum) -> list[Scalar]:
     if not isinstance(value, Aggregate):
         return []
     leaves = zip(shown_types(value.type), value, strict=True)
-    return [each for leaf, each in leaves if leaf == OBJECT and not isinstance(each, Poison)]
+    return [each for leaf, each in leaves if leaf == ir.OBJECT and not isinstance(each, Poison)]
 
 
 def from_numbers(numbers: Numbers) -> Number | Undefined:

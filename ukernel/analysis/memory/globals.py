@@ -9,28 +9,17 @@ from typing import Literal
 
 from ukernel.analysis.calls import is_unknown_call, reachable_from
 from ukernel.analysis.memory.points_to import constant_offset
+from ukernel.ir import types as ir
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import addressed_functions
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
 from ukernel.ir.queries import module_of, ops_of
-from ukernel.ir.types import (
-    I8,
-    I64,
-    POINTER,
-    ArrayType,
-    StructType,
-    Type,
-    VectorType,
-    holds_pointers,
-    leaf_types,
-    parts_of,
-)
 from ukernel.semantics.objects import Filler, Object, ObjectKind
 
 # One piece of an initializer: its offset, its type and its contents. A pointer is a global's name
 # and an offset. "hidden" is the distance between two globals, which only the linker knows.
-Initial = tuple[int, Type, Filler | Literal["hidden"] | tuple[int | str, ...]]
+Initial = tuple[int, ir.Type, Filler | Literal["hidden"] | tuple[int | str, ...]]
 
 _PRIVATE = {"internal", "private"}
 _READING = ("load", "getelementptr")
@@ -109,9 +98,9 @@ def _initial(value: Value, start: int, module: Module) -> Iterator[Initial]:
     elif op.name == "constant" and numbers == 0:
         yield start, type, 0
     elif op.name == "constant" and isinstance(numbers, int | tuple):
-        rest = iter(numbers if isinstance(numbers, tuple) else [numbers] * len(leaf_types(type)))
+        rest = iter(numbers if isinstance(numbers, tuple) else [numbers] * len(ir.leaf_types(type)))
         for at, piece in layout.pieces_of(type, start):
-            yield at, piece, tuple(islice(rest, len(leaf_types(piece))))
+            yield at, piece, tuple(islice(rest, len(ir.leaf_types(piece))))
     elif op.name == "struct" and len(offsets := _offsets(type, layout)) == len(op.operands):
         for part, at in zip(op.operands, offsets, strict=True):
             yield from _initial(part, start + at, module)
@@ -122,7 +111,7 @@ def _initial(value: Value, start: int, module: Module) -> Iterator[Initial]:
 def _keeps_its_bytes(cast: Op, layout: DataLayout) -> bool:
     """A load turns a stored pointer into its address, and a stored address into a pointer."""
     types = cast.operands[0].type, cast.result.type
-    return I64 in types and all(layout.stored_size_of(type) == 8 for type in types)
+    return ir.I64 in types and all(layout.stored_size_of(type) == 8 for type in types)
 
 
 def _place(op: Op, module: Module) -> tuple[str, int]:
@@ -142,10 +131,10 @@ def _place(op: Op, module: Module) -> tuple[str, int]:
     raise NotModeled(message, op.position)
 
 
-def _offsets(type: Type, layout: DataLayout) -> list[int]:
-    if isinstance(type, StructType | ArrayType):
+def _offsets(type: ir.Type, layout: DataLayout) -> list[int]:
+    if isinstance(type, ir.StructType | ir.ArrayType):
         return layout.offsets_of(type)
-    pieces = layout.pieces_of(type) if isinstance(type, VectorType) and parts_of(type) else []
+    pieces = layout.pieces_of(type) if isinstance(type, ir.VectorType) and ir.parts_of(type) else []
     return [at for at, _ in pieces]
 
 
@@ -157,7 +146,7 @@ def is_only_read(module: Module, name: str) -> bool:
 def never_escapes(module: Module, name: str) -> bool:
     def addresses(op: Op) -> Sequence[Value]:
         if op.name == "store":
-            return op.operands[1:] if op.operands[0].type != POINTER else ()
+            return op.operands[1:] if op.operands[0].type != ir.POINTER else ()
         moves_bytes = any(use.length is not None for use in op.definition.meaning.accesses)
         return op.operands if moves_bytes or op.name in (*_READING, "icmp") else ()
 
@@ -269,9 +258,9 @@ def _is_callable(function: Function) -> bool:
 def _may_be_used_at_exit(variable: Global, module: Module) -> bool:
     """A function that was handed to an unknown one, as to atexit, may run once @main returns."""
     calls = filter(is_unknown_call, ops_of(module.functions.values()))
-    return any(holds_pointers(each.type) for call in calls for each in call.operands) and any(
-        variable.name in globals_of(reachable_from(user)) for user in addressed_functions(module)
-    )
+    given = (operand.type for call in calls for operand in call.operands)
+    used = (globals_of(reachable_from(user)) for user in addressed_functions(module))
+    return any(map(ir.holds_pointers, given)) and any(variable.name in each for each in used)
 
 
 def _shared(
@@ -314,7 +303,7 @@ def text_of(variable: Global) -> bytes | None:
     """Its bytes, if it is a string literal. Those are known by their text, not their address."""
     op, type = variable.initializer and variable.initializer.op, variable.type
     is_literal = variable.is_constant and {"private", "unnamed_addr"} <= set(variable.modifiers)
-    if not (is_literal and op and isinstance(type, ArrayType) and type.element == I8):
+    if not (is_literal and op and isinstance(type, ir.ArrayType) and type.element == ir.I8):
         return None
     numbers = op.attributes.get("value")
     return bytes(numbers) if isinstance(numbers, tuple) and variable.align == 1 else None
@@ -327,10 +316,10 @@ def returnable_strings(functions: Sequence[Function]) -> tuple[bytes, ...]:
     """
     calls = filter(is_unknown_call, ops_of(functions))
     given = (operand.type for call in calls for operand in call.operands)
-    if not any(map(holds_pointers, chain(functions[0].result_types, given))):
+    if not any(map(ir.holds_pointers, chain(functions[0].result_types, given))):
         return ()
     # A frozen pointer may be any object of its own side, but not a string of the other.
-    if any(op.name == "freeze" and holds_pointers(op.result.type) for op in ops_of(functions)):
+    if any(op.name == "freeze" and ir.holds_pointers(op.result.type) for op in ops_of(functions)):
         return ()
     variables = (each for function in functions for each in globals_of([function]).values())
     texts = dict.fromkeys(filter(None, map(text_of, variables)))

@@ -15,15 +15,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal
 
-from ukernel.analysis.calls import (
-    ALLOCATORS,
-    callee_of,
-    gives_new_object,
-    heap_function,
-    is_unknown_call,
-    promises_of_call,
-    reachable_from,
-)
+from ukernel.analysis import calls
+from ukernel.ir import types as ir
 from ukernel.ir.accesses import PointerEffect, PointerUse
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.implied_calls import with_implied_calls
@@ -31,16 +24,6 @@ from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Op, Value
 from ukernel.ir.promises import may_capture
 from ukernel.ir.queries import module_of, symbol_of
-from ukernel.ir.types import (
-    POINTER,
-    ArrayType,
-    StructType,
-    Type,
-    VectorType,
-    as_signed,
-    element_of,
-    holds_pointers,
-)
 
 # An op that allocates, a global, a pointer argument of the function, or "unknown".
 Root = Op | Global | Value | Literal["unknown"]
@@ -54,14 +37,14 @@ _MOST_OFFSETS = 16
 def strides_of(op: Op, layout: DataLayout) -> list[tuple[Value | None, int]]:
     """What a getelementptr adds: indices with their strides, or None with a field's offset."""
     type = op.attributes["element"]
-    assert isinstance(type, Type)
+    assert isinstance(type, ir.Type)
     strides: list[tuple[Value | None, int]] = [(i, layout.size_of(type)) for i in op.operands[1:2]]
     for index in op.operands[2:]:
-        if isinstance(type, StructType):
+        if isinstance(type, ir.StructType):
             field = _field_number(type, index, op)
             strides.append((None, layout.offsets_of(type)[field]))
             type = type.fields[field]
-        elif isinstance(type, ArrayType | VectorType):
+        elif isinstance(type, ir.ArrayType | ir.VectorType):
             type = type.element
             strides.append((index, layout.size_of(type)))
         else:
@@ -69,13 +52,13 @@ def strides_of(op: Op, layout: DataLayout) -> list[tuple[Value | None, int]]:
     return strides
 
 
-def _field_number(type: StructType, index: Value, op: Op) -> int:
+def _field_number(type: ir.StructType, index: Value, op: Op) -> int:
     # Beside a vector of pointers, it may be a splat.
     number = index.op.attributes["value"] if index.op and index.meaning == "constant" else None
-    if not isinstance(number, int) or str(element_of(index.type)) != "i32":
+    if not isinstance(number, int) or str(ir.element_of(index.type)) != "i32":
         raise InvalidProgram(f"a field of {type} is chosen by an i32 constant.", op.position)
     if number >= len(type.fields):
-        raise InvalidProgram(f"{type} has no field {as_signed(number, 32)}.", op.position)
+        raise InvalidProgram(f"{type} has no field {ir.as_signed(number, 32)}.", op.position)
     return number
 
 
@@ -95,7 +78,7 @@ def relative_targets(op: Op) -> list[Value]:
     table = module_of(op).globals.get(symbol or "")
     if not table or not table.is_constant or not table.definitive_initializer:
         return []
-    entries = table.definitive_initializer.operands if isinstance(table.type, ArrayType) else ()
+    entries = table.definitive_initializer.operands if isinstance(table.type, ir.ArrayType) else ()
     if all(e.meaning == "relative" and symbol_of(e.operands[1]) == symbol for e in entries):
         return [entry.operands[0] for entry in entries]
     return []
@@ -109,14 +92,14 @@ class PointsTo:
 
     def __init__(self, function: Function) -> None:
         self.function, self.module = function, module_of(function)
-        self.functions = reachable_from(function)
+        self.functions = calls.reachable_from(function)
         self.ops = [op for reached in self.functions for op in with_implied_calls(reached)]
         self._places: dict[Value, set[Place]] = defaultdict(set)
         self._stored: dict[Root, set[Place]] = defaultdict(set)
         self._returned: dict[tuple[Function | None, int], set[Place]] = defaultdict(set)
         for argument in function.arguments if function.body.blocks else ():
-            if holds_pointers(argument.type):
-                self._places[argument].add((argument, 0 if argument.type == POINTER else None))
+            if ir.holds_pointers(argument.type):
+                self._places[argument].add((argument, 0 if argument.type == ir.POINTER else None))
         self._has_grown = True
         while self._has_grown:
             self._has_grown = False
@@ -124,7 +107,7 @@ class PointsTo:
                 self._visit(op)
 
     def places(self, value: Value) -> set[Place]:
-        if value.op is not None and value.is_literal and holds_pointers(value.type):
+        if value.op is not None and value.is_literal and ir.holds_pointers(value.type):
             return self._made_by(value.op)
         return self._places.get(value, set())
 
@@ -152,7 +135,7 @@ class PointsTo:
 
     @cached_property
     def is_recursive(self) -> bool:
-        return any(op.name == "call" and callee_of(op) is self.function for op in self.ops)
+        return any(op.name == "call" and calls.callee_of(op) is self.function for op in self.ops)
 
     def written_by(self, op: Op, use: PointerUse) -> set[Place]:
         """Where the pointers may point that a write puts in memory."""
@@ -173,27 +156,28 @@ class PointsTo:
             case "ret":
                 for index, operand in enumerate(op.operands):
                     self._add(self._returned[op.function, index], self.places(operand))
-            case "call" if callee_of(op).body.blocks:
-                self._pass(op.operands, callee_of(op).arguments)
+            case "call" if calls.callee_of(op).body.blocks:
+                self._pass(op.operands, calls.callee_of(op).arguments)
                 for index, result in enumerate(op.results):
-                    self._add(self._places[result], self._returned[callee_of(op), index])
+                    self._add(self._places[result], self._returned[calls.callee_of(op), index])
                 return
-            case "call" if heap_function(op) == "realloc":
+            case "call" if calls.heap_function(op) == "realloc":
                 self._store(self._loaded(op.operands[0]), [op])
-            case "call" if is_unknown_call(op):
+            case "call" if calls.is_unknown_call(op):
                 self._visit_unknown_call(op)
-                self._store(self.stored_in("unknown"), [op] if gives_new_object(op) else [])
+                self._store(self.stored_in("unknown"), [op] if calls.gives_new_object(op) else [])
             case _ if op.has(PointerEffect.EXPOSES):
                 self._store({(root, None) for root in self.roots(op.operands[0])}, ["unknown"])
         inside = [v for region in op.regions if region.blocks for v in region.entry.arguments]
         for value in (*op.results, *inside):
-            if holds_pointers(value.type):
+            if ir.holds_pointers(value.type):
                 self._add(self._places[value], self._made_by(op))
 
     def _visit_unknown_call(self, call: Op) -> None:
         """An unknown callee may keep the pointers that it finds, and store any that it has kept."""
         reached = self.escaped
-        for operand, promises in zip(call.operands, promises_of_call(call).arguments, strict=True):
+        said = calls.promises_of_call(call)
+        for operand, promises in zip(call.operands, said.arguments, strict=True):
             reached |= self.roots(operand)
             if may_capture(promises) != (set(), set()):
                 self._store({(root, None) for root in self.roots(operand)}, ["unknown"])
@@ -202,9 +186,9 @@ class PointsTo:
         self._store(self.stored_in("unknown"), (root for root in reached if isinstance(root, Op)))
 
     def _made_by(self, op: Op) -> set[Place]:
-        if op.name == "alloca" or heap_function(op) in ALLOCATORS:
+        if op.name == "alloca" or calls.heap_function(op) in calls.ALLOCATORS:
             return {(op, 0)}
-        if gives_new_object(op):
+        if calls.gives_new_object(op):
             return {(op, None)}
         if op.name == "global":
             return {(self.module.globals.get(str(op.attributes["symbol"])) or "unknown", 0)}

@@ -18,19 +18,11 @@ from ukernel.analysis.memory.locals import element_type
 from ukernel.analysis.memory.points_to import constant_offset
 from ukernel.analysis.values.constant_propagation import ConstantPropagation
 from ukernel.analysis.values.value_tracking import evaluate
+from ukernel.ir import slices
 from ukernel.ir.accesses import NOT_SHAPED, ShapedUse
 from ukernel.ir.nodes import Constant, Function, Global, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.queries import BRANCHES, block_of, module_of, symbol_of
-from ukernel.ir.slices import (
-    indices_of,
-    is_access,
-    is_slicing,
-    known_slice,
-    overrun,
-    shape_of,
-    whole_of,
-)
 from ukernel.ir.traits import always_ends, is_opaque
 from ukernel.ir.types import Extent, IntegerType, TensorType, as_signed
 from ukernel.phrases import amount
@@ -73,11 +65,12 @@ class _Search:
             yield from self._of_division(op)
         elif op.name in BRANCHES and op.operands[0].meaning in ("undef", "poison"):
             yield f"a branch on {op.operands[0].meaning}"
-        elif is_access(op):
+        elif slices.is_access(op):
             yield from self._of_indices(op)
-            yield from self._if_freed(op, whole_of(op))
-        elif is_slicing(op):
-            if why := overrun(known_slice(op, self._number), self._shape(whole_of(op))):
+            yield from self._if_freed(op, slices.whole_of(op))
+        elif slices.is_slicing(op):
+            shape = self._shape(slices.whole_of(op))
+            if why := slices.overrun(slices.known_slice(op, self._number), shape):
                 yield why
         elif op.name == "memref.copy":
             for ours, theirs in zip(*map(self._shape, op.operands), strict=True):
@@ -107,7 +100,7 @@ class _Search:
                 yield "a signed division overflows"
 
     def _of_indices(self, op: Op) -> Iterator[str]:
-        axes = zip(indices_of(op), self._shape(whole_of(op)), strict=True)
+        axes = zip(slices.indices_of(op), self._shape(slices.whole_of(op)), strict=True)
         for axis, (index, size) in enumerate(axes):
             if (number := self._number(index)) is None:
                 continue
@@ -148,9 +141,9 @@ class _Search:
 
     def _shape(self, whole: Value) -> list[Extent]:
         """The shape of a tensor or memref. A dynamic size may be known where the value is made."""
-        shape = shape_of(whole)
+        shape = slices.shape_of(whole)
         if _made_by(whole).is_cast and whole.operands[0] is not whole:
-            known = shape_of(whole.operands[0])
+            known = slices.shape_of(whole.operands[0])
             return [b if a is None else a for a, b in zip(shape, known, strict=True)]
         if _made_by(whole).allocates:
             sizes = map(self._number, whole.operands[len(whole.operands) - shape.count(None) :])

@@ -5,22 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+from ukernel.ir import types as ir
 from ukernel.ir.floats import FRACTION_BITS, bits_of, infinity, value_of
 from ukernel.ir.nodes import Constant, Op, Value
-from ukernel.ir.types import (
-    I1,
-    I8,
-    ArrayType,
-    FloatType,
-    IntegerType,
-    PointerType,
-    StructType,
-    Type,
-    VectorType,
-    as_signed,
-    leaf_types,
-    parts_of,
-)
 from ukernel.syntax.llvm.flags import heading
 from ukernel.syntax.llvm.lexer import spell_global
 from ukernel.syntax.tokens import Token
@@ -42,19 +29,19 @@ def is_written_inline(op: Op) -> bool:
     return op.name in ("constant", "undef", "poison", "struct", "global", "relative")
 
 
-def show_number(number: int, type: Type) -> str:
-    if isinstance(type, FloatType):
+def show_number(number: int, type: ir.Type) -> str:
+    if isinstance(type, ir.FloatType):
         return show_float(number, type)
-    assert isinstance(type, IntegerType)
-    if type == I1:
+    assert isinstance(type, ir.IntegerType)
+    if type == ir.I1:
         return "true" if number else "false"
-    return str(as_signed(number, type.width))
+    return str(ir.as_signed(number, type.width))
 
 
 def show_literal(value: Value, show_part: Callable[[Value], str] | None = None) -> str:
     op, type = value.op, value.type
     assert op is not None
-    if isinstance(value, Constant) and type != I1:
+    if isinstance(value, Constant) and type != ir.I1:
         return str(value.as_written)
     parts = [f"{part.type} {(show_part or show_literal)(part)}" for part in op.operands]
     match op.name, op.attributes.get("value"):
@@ -83,23 +70,23 @@ def _is_zero(value: Value) -> bool:
     return value.meaning == "struct" and all(map(_is_zero, value.operands))
 
 
-def _show_splat(number: int, type: Type) -> str:
-    if isinstance(type, IntegerType | FloatType):
+def _show_splat(number: int, type: ir.Type) -> str:
+    if isinstance(type, ir.IntegerType | ir.FloatType):
         return show_number(number, type)
     if number == 0:
-        return "null" if isinstance(type, PointerType) else "zeroinitializer"
-    if isinstance(type, VectorType):
+        return "null" if isinstance(type, ir.PointerType) else "zeroinitializer"
+    if isinstance(type, ir.VectorType):
         return f"splat ({type.element} {show_number(number, type.element)})"
-    return _show_leaves(iter([number] * len(leaf_types(type))), type)
+    return _show_leaves(iter([number] * len(ir.leaf_types(type))), type)
 
 
-def _show_leaves(numbers: Iterator[int], type: Type) -> str:
-    if isinstance(type, IntegerType | FloatType):
+def _show_leaves(numbers: Iterator[int], type: ir.Type) -> str:
+    if isinstance(type, ir.IntegerType | ir.FloatType):
         return show_number(next(numbers), type)
-    if isinstance(type, ArrayType) and type.element == I8:
+    if isinstance(type, ir.ArrayType) and type.element == ir.I8:
         return f'c"{"".join(_show_byte(next(numbers)) for _ in range(type.length))}"'
     # An initializer may be longer than any value that a function holds.
-    types = [type.element] * type.length if isinstance(type, ArrayType) else parts_of(type)
+    types = [type.element] * type.length if isinstance(type, ir.ArrayType) else ir.parts_of(type)
     return _enclosed([f"{part} {_show_leaves(numbers, part)}" for part in types], type)
 
 
@@ -108,17 +95,17 @@ def _show_byte(byte: int) -> str:
     return chr(byte) if is_plain else f"\\{byte:02X}"
 
 
-def _enclosed(parts: Sequence[str], type: Type) -> str:
+def _enclosed(parts: Sequence[str], type: ir.Type) -> str:
     text = ", ".join(parts)
-    if isinstance(type, StructType):
+    if isinstance(type, ir.StructType):
         return f"<{{ {text} }}>" if type.packed else f"{{ {text} }}"
-    return f"<{text}>" if isinstance(type, VectorType) else f"[{text}]"
+    return f"<{text}>" if isinstance(type, ir.VectorType) else f"[{text}]"
 
 
 # Float literals. LLVM writes each as a double, which must fit the narrower types exactly.
 
 
-def float_bits(token: Token, type: FloatType) -> int:
+def float_bits(token: Token, type: ir.FloatType) -> int:
     text = token.text
     if not text.startswith("0x"):
         double = bits_of(float(text), 64)
@@ -137,7 +124,7 @@ def float_bits(token: Token, type: FloatType) -> int:
     return bits
 
 
-def show_float(bits: int, type: FloatType) -> str:
+def show_float(bits: int, type: ir.FloatType) -> str:
     number = value_of(bits, type.width)
     if math.isfinite(number):
         digits, mark, exponent = repr(number).partition("e")

@@ -6,24 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
-from ukernel.ir.types import (
-    MAX_ELEMENTS,
-    MAX_NESTING,
-    MAX_WIDTH,
-    POINTER,
-    ArrayType,
-    FloatType,
-    IntegerType,
-    PointerType,
-    StructType,
-    Type,
-    VectorType,
-    element_of,
-    leaf_types,
-    limited,
-    too_large,
-)
 from ukernel.syntax.llvm.keywords import OTHER_TYPES
 from ukernel.syntax.llvm.lexer import key_of, read_index, read_size, spell_local
 from ukernel.syntax.llvm.outline import Entity, require_end
@@ -32,13 +16,13 @@ from ukernel.syntax.tokens import Token, Tokens
 LLVM_MAX_WIDTH = 2**23
 
 _INTEGER = re.compile("i([0-9]+)")
-_FLOATS = [FloatType(width, in_llvm_ir=True) for width in (16, 32, 64)]
-_SCALARS: list[Type] = [*map(IntegerType, range(1, 129)), *_FLOATS, POINTER]
+_FLOATS = [ir.FloatType(width, in_llvm_ir=True) for width in (16, 32, 64)]
+_SCALARS: list[ir.Type] = [*map(ir.IntegerType, range(1, 129)), *_FLOATS, ir.POINTER]
 _COMMON = {str(type): type for type in _SCALARS}
 
 
 @dataclass(frozen=True)
-class NamedStructType(StructType):
+class NamedStructType(ir.StructType):
     """`%pair = type { i8, i8 }` is a type of its own, not another name for `{ i8, i8 }`."""
 
     name: str = ""
@@ -57,16 +41,16 @@ def begins_type(token: Token) -> bool:
     )
 
 
-def show_result(types: Sequence[Type]) -> str:
+def show_result(types: Sequence[ir.Type]) -> str:
     return str(types[0]) if types else "void"
 
 
-def holds_floats(type: Type) -> bool:
+def holds_floats(type: ir.Type) -> bool:
     """What LLVM counts as a floating-point type, where it allows flags and classes."""
-    if isinstance(type, ArrayType):
+    if isinstance(type, ir.ArrayType):
         return holds_floats(type.element)
-    fields = type.fields if isinstance(type, StructType) else [type]
-    return len(set(fields)) == 1 and isinstance(element_of(fields[0]), FloatType)
+    fields = type.fields if isinstance(type, ir.StructType) else [type]
+    return len(set(fields)) == 1 and isinstance(ir.element_of(fields[0]), ir.FloatType)
 
 
 def read_address_space(tokens: Tokens) -> int:
@@ -81,10 +65,10 @@ def read_address_space(tokens: Tokens) -> int:
     return space
 
 
-def of_a_value(type: Type, position: Position) -> Type:
+def of_a_value(type: ir.Type, position: Position) -> ir.Type:
     """Refuse a type with too many elements for a value, though a variable in memory may have it."""
     try:
-        leaf_types(type)
+        ir.leaf_types(type)
     except NotModeled as reason:
         raise NotModeled(reason.message, position) from None
     return type
@@ -94,20 +78,20 @@ class TypeReader:
     def __init__(self, tokens: Tokens, definitions: dict[str | int, Entity]) -> None:
         self.tokens = tokens
         self._definitions = definitions
-        self._named: dict[str | int, Type | NotModeled] = {}
+        self._named: dict[str | int, ir.Type | NotModeled] = {}
 
-    def read_result(self) -> list[Type]:
+    def read_result(self) -> list[ir.Type]:
         """What a function returns: one type, or none for `void`."""
         if self.tokens.at("void") and not self._at_function_pointer(1):
             self.tokens.next()
             return []
         return [self.read_of_value()]
 
-    def read_of_value(self) -> Type:
+    def read_of_value(self) -> ir.Type:
         position = self.tokens.current.position
         return of_a_value(self.read(), position)
 
-    def read_accessed(self, example: str) -> Type:
+    def read_accessed(self, example: str) -> ir.Type:
         """The `i8,` of `load i8, ptr %p`. Before LLVM 3.7 it was `load i8* %p`, and then the
         pointer's type is left to be read."""
         tokens, start = self.tokens, self.tokens.mark()
@@ -124,21 +108,21 @@ class TypeReader:
         tokens.is_standard = False
         return type
 
-    def read(self, depth: int = 0, end: int | None = None) -> Type:
+    def read(self, depth: int = 0, end: int | None = None) -> ir.Type:
         """Stop at the token `end`, if given: a `*` that is not to be part of the type."""
         tokens, first = self.tokens, self.tokens.current
         is_starred = first.kind == "local" and tokens.peek(1).text == "*"
         if is_starred and tokens.mark() + 1 != end and key_of(first) in self._definitions:
             # `%node*` is a pointer. Leave %node unread: it may be opaque, or contain this pointer.
             tokens.next()
-            type: Type = POINTER
+            type: ir.Type = ir.POINTER
         elif first.text == "void" and self._at_function_pointer(1):
             tokens.next()
-            type = POINTER
+            type = ir.POINTER
         else:
             type = _COMMON[tokens.next().text] if first.text in _COMMON else self._other(depth)
         if first.text == "ptr":
-            type = PointerType(space=read_address_space(tokens))
+            type = ir.PointerType(space=read_address_space(tokens))
         elif tokens.at("addrspace") and read_address_space(tokens):
             raise first.not_modeled("a typed pointer with an address space is not modeled.")
         # LLVM still reads `i8*`, the old way to write `ptr`.
@@ -148,7 +132,7 @@ class TypeReader:
             elif first.text == "ptr":
                 raise tokens.current.invalid("a pointer to a pointer is just ptr.")
             tokens.next()
-            type = POINTER
+            type = ir.POINTER
         return type
 
     def _at_function_pointer(self, ahead: int) -> bool:
@@ -162,14 +146,14 @@ class TypeReader:
         tokens.rewind(mark)
         return found
 
-    def _other(self, depth: int) -> Type:
+    def _other(self, depth: int) -> ir.Type:
         tokens, first = self.tokens, self.tokens.current
-        if depth > MAX_NESTING:
-            raise too_large(first.position)
+        if depth > ir.MAX_NESTING:
+            raise ir.too_large(first.position)
         if self._at_struct():
-            return StructType(*self._struct(depth))
+            return ir.StructType(*self._struct(depth))
         if first.text == "[":
-            return limited(ArrayType(*self._sequence("]", depth)), first.position)
+            return ir.limited(ir.ArrayType(*self._sequence("]", depth)), first.position)
         if first.text == "<":
             return self._vector(depth)
         if first.kind == "local":
@@ -194,7 +178,7 @@ class TypeReader:
             advice = suggestion(token.text, ["void", "ptr", "float", "double"])
         return self.tokens.expected("a type such as i8", advice)
 
-    def _sequence(self, closing: str, depth: int) -> tuple[int, Type]:
+    def _sequence(self, closing: str, depth: int) -> tuple[int, ir.Type]:
         """`[4 x i8]` or `<4 x i8>`"""
         self.tokens.next()
         length = read_size(self.tokens, "the number of elements")
@@ -203,37 +187,37 @@ class TypeReader:
         self.tokens.expect(closing)
         return length, element
 
-    def _vector(self, depth: int) -> VectorType:
+    def _vector(self, depth: int) -> ir.VectorType:
         position = self.tokens.current.position
         if self.tokens.peek(1).text == "vscale":
             raise NotModeled("scalable vectors are not modeled.", position)
         length, element = self._sequence(">", depth)
         if not 0 < length < 1 << 32:
             raise InvalidProgram(f"a vector cannot have {length} elements.", position)
-        if isinstance(element, PointerType) and element.space:
+        if isinstance(element, ir.PointerType) and element.space:
             raise NotModeled(f"vectors of {element} are not modeled.", position)
-        if not isinstance(element, IntegerType | FloatType | PointerType):
+        if not isinstance(element, ir.IntegerType | ir.FloatType | ir.PointerType):
             raise InvalidProgram(f"a vector cannot hold a {element}.", position)
-        if length > MAX_ELEMENTS:
+        if length > ir.MAX_ELEMENTS:
             raise NotModeled(
-                f"vectors of over {MAX_ELEMENTS:,} elements are not modeled.", position
+                f"vectors of over {ir.MAX_ELEMENTS:,} elements are not modeled.", position
             )
-        return VectorType((length,), element, in_llvm_ir=True)
+        return ir.VectorType((length,), element, in_llvm_ir=True)
 
     def _at_struct(self) -> bool:
         return self.tokens.at("{") or (self.tokens.at("<") and self.tokens.peek(1).text == "{")
 
-    def _struct(self, depth: int) -> tuple[tuple[Type, ...], bool]:
+    def _struct(self, depth: int) -> tuple[tuple[ir.Type, ...], bool]:
         """Its fields, and whether it is packed."""
         opening = self.tokens.current
         packed = bool(self.tokens.accept("<"))
         fields = tuple(self.tokens.bracketed("{", lambda: self.read(depth + 1)))
         if packed:
             self.tokens.expect(">")
-        limited(StructType(fields), opening.position)
+        ir.limited(ir.StructType(fields), opening.position)
         return fields, packed
 
-    def _look_up(self, token: Token, depth: int) -> Type:
+    def _look_up(self, token: Token, depth: int) -> ir.Type:
         key = key_of(token)
         if key not in self._definitions:
             message = f"expected a type such as i8 before {token.text}."
@@ -255,7 +239,7 @@ class TypeReader:
             raise token.not_modeled(type.message)
         return type
 
-    def _definition(self, entity: Entity, name: str, depth: int) -> Type:
+    def _definition(self, entity: Entity, name: str, depth: int) -> ir.Type:
         self.tokens.rewind(entity.start + len(["%name", "=", "type"]))
         if self.tokens.at("opaque"):
             raise NotModeled("opaque structs are not modeled.")
@@ -265,9 +249,9 @@ class TypeReader:
         return type
 
 
-def _integer(digits: str, token: Token) -> IntegerType:
+def _integer(digits: str, token: Token) -> ir.IntegerType:
     if len(digits) > len(str(LLVM_MAX_WIDTH)) or not 1 <= int(digits) <= LLVM_MAX_WIDTH:
         raise token.invalid(f"an integer has from 1 to {LLVM_MAX_WIDTH} bits.")
-    if int(digits) > MAX_WIDTH:
-        raise token.not_modeled(f"integers of over {MAX_WIDTH} bits are not modeled.")
-    return IntegerType(int(digits))
+    if int(digits) > ir.MAX_WIDTH:
+        raise token.not_modeled(f"integers of over {ir.MAX_WIDTH} bits are not modeled.")
+    return ir.IntegerType(int(digits))

@@ -7,23 +7,10 @@ from collections.abc import Sequence
 from math import isfinite, prod
 from typing import NamedTuple
 
+from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.floats import bits_of, show_float, value_of
 from ukernel.ir.nodes import Constant, Op
-from ukernel.ir.types import (
-    I1,
-    MAX_ELEMENTS,
-    ArrayType,
-    FloatType,
-    IntegerType,
-    MemRefType,
-    ShapeType,
-    TensorType,
-    Type,
-    VectorType,
-    as_signed,
-    is_index,
-)
 from ukernel.syntax.mlir.attributes import AttributeReader, read_integer, show_number
 from ukernel.syntax.mlir.lexer import read_number
 from ukernel.syntax.mlir.types import show_type
@@ -34,31 +21,32 @@ class Literal(NamedTuple):
     """`value` is as the meaning `constant` takes it: the bits of all elements, or of each."""
 
     value: int | tuple[int, ...]
-    type: Type
+    type: ir.Type
 
-    def value_as(self, type: Type, position: Position | None) -> int | tuple[int, ...]:
+    def value_as(self, type: ir.Type, position: Position | None) -> int | tuple[int, ...]:
         """In the llvm dialect, a constant may be written at another type than the one it has."""
         value, written = self
-        if isinstance(written, IntegerType) and isinstance(type, IntegerType):
+        if isinstance(written, ir.IntegerType) and isinstance(type, ir.IntegerType):
             # MLIR's translation cuts or extends the number.
             assert isinstance(value, int)
-            return (value if written == I1 else as_signed(value, written.width)) % (1 << type.width)
+            number = value if written == ir.I1 else ir.as_signed(value, written.width)
+            return number % (1 << type.width)
         if written == type or (as_tensor(written) == as_tensor(type) and as_tensor(type).shape):
             return value
         message = f"a value of {show_type(written)} cannot be one of {show_type(type)}."
-        if isinstance(written, IntegerType) or as_tensor(written).shape != as_tensor(type).shape:
+        if isinstance(written, ir.IntegerType) or as_tensor(written).shape != as_tensor(type).shape:
             raise InvalidProgram(message, position)
         raise NotModeled(f"{show_type(written)} as {show_type(type)} is not modeled.", position)
 
 
-def as_tensor(type: Type) -> TensorType:
+def as_tensor(type: ir.Type) -> ir.TensorType:
     """Arrays of arrays are written as one tensor."""
-    if isinstance(type, ArrayType):
+    if isinstance(type, ir.ArrayType):
         inner = as_tensor(type.element)
-        return TensorType((type.length, *inner.shape), inner.element)
-    if isinstance(type, VectorType | TensorType):
-        return TensorType(type.shape, type.element)
-    return TensorType((), type)
+        return ir.TensorType((type.length, *inner.shape), inner.element)
+    if isinstance(type, ir.VectorType | ir.TensorType):
+        return ir.TensorType(type.shape, type.element)
+    return ir.TensorType((), type)
 
 
 def read_literal(values: AttributeReader) -> Literal:
@@ -72,16 +60,16 @@ def read_literal(values: AttributeReader) -> Literal:
     mark = tokens.mark()
     tokens.accept("-")
     if number := tokens.accept_kind("float") or tokens.accept_kind("number"):
-        untyped = FloatType(64) if number.kind == "float" else IntegerType(64)
+        untyped = ir.FloatType(64) if number.kind == "float" else ir.IntegerType(64)
         type = values.types.read() if tokens.accept(":") else untyped
-        if isinstance(type, FloatType):
+        if isinstance(type, ir.FloatType):
             with values.visiting(mark):
                 return Literal(_read_float(tokens, type), type)
     tokens.rewind(mark)
     return Literal(*values.number())
 
 
-def _read_float(tokens: Tokens, type: FloatType) -> int:
+def _read_float(tokens: Tokens, type: ir.FloatType) -> int:
     minus, token = tokens.accept("-"), tokens.current
     if tokens.accept_kind("float"):
         # MLIR too rounds twice: to an f64, and then to the type.
@@ -104,19 +92,19 @@ def _read_dense(values: AttributeReader) -> Literal:
     tokens.skip_group()
     tokens.expect(":")
     type = values.types.read()
-    if isinstance(type, MemRefType):
+    if isinstance(type, ir.MemRefType):
         raise start.not_modeled("a constant memref is not modeled.")
-    if not isinstance(type, VectorType | TensorType) or isinstance(type, ShapeType):
+    if not isinstance(type, ir.VectorType | ir.TensorType) or isinstance(type, ir.ShapeType):
         raise start.invalid(f"dense<...> makes a vector or a tensor, not {show_type(type)}.")
     if None in type.shape:
         raise start.invalid(f"dense<...> needs every size of {type}.")
-    assert isinstance(type.element, IntegerType | FloatType)
+    assert isinstance(type.element, ir.IntegerType | ir.FloatType)
     shape = tuple(size or 0 for size in type.shape)
     with values.visiting(inside):
         if tokens.current.kind == "string":
             width = type.element.width
-            numbers = _unpack(tokens.next(), prod(shape), 64 if is_index(type.element) else width)
-            numbers = [number % (1 << width) for number in numbers]
+            stored = 64 if ir.is_index(type.element) else width
+            numbers = [each % (1 << width) for each in _unpack(tokens.next(), prod(shape), stored)]
         elif tokens.at(">") and 0 in shape:
             numbers = []
         else:
@@ -124,13 +112,13 @@ def _read_dense(values: AttributeReader) -> Literal:
         tokens.expect(">")
     if len(set(numbers)) <= 1:
         return Literal(numbers[0] if numbers and 0 not in shape else 0, type)
-    if len(numbers) > MAX_ELEMENTS:
-        raise start.not_modeled(f"a list of more than {MAX_ELEMENTS:,} elements is not modeled.")
+    if len(numbers) > ir.MAX_ELEMENTS:
+        raise start.not_modeled(f"a list of more than {ir.MAX_ELEMENTS:,} elements is not modeled.")
     return Literal(tuple(numbers), type)
 
 
 def _read_nested(
-    tokens: Tokens, shape: tuple[int, ...], type: IntegerType | FloatType
+    tokens: Tokens, shape: tuple[int, ...], type: ir.IntegerType | ir.FloatType
 ) -> list[int]:
     start = tokens.current
     if shape:
@@ -141,9 +129,9 @@ def _read_nested(
         if not rows and shape[1:]:
             raise start.invalid("write dense<> where there is no element.")
         return [number for row in rows for number in row]
-    if isinstance(type, FloatType):
+    if isinstance(type, ir.FloatType):
         return [_read_float(tokens, type)]
-    if type == I1 and start.text in ("true", "false"):
+    if type == ir.I1 and start.text in ("true", "false"):
         return [int(tokens.next().text == "true")]
     return [read_integer(tokens, type)]
 
@@ -169,7 +157,7 @@ def show_literal(op: Op) -> str:
         return show_number(op.result)
     value, type = op.attributes["value"], op.result.type
     assert isinstance(value, int | tuple)
-    if not isinstance(type, VectorType | TensorType):
+    if not isinstance(type, ir.VectorType | ir.TensorType):
         assert isinstance(value, int)
         return f"{_show_element(value, type)} : {type}"
     if 0 in type.shape:
@@ -183,11 +171,11 @@ def show_literal(op: Op) -> str:
     return f"dense<{texts[0]}> : {type}"
 
 
-def _show_element(bits: int, type: Type) -> str:
-    if isinstance(type, FloatType):
+def _show_element(bits: int, type: ir.Type) -> str:
+    if isinstance(type, ir.FloatType):
         return _show_float(bits, type.width)
-    assert isinstance(type, IntegerType)
-    return ("false", "true")[bits] if type == I1 else str(as_signed(bits, type.width))
+    assert isinstance(type, ir.IntegerType)
+    return ("false", "true")[bits] if type == ir.I1 else str(ir.as_signed(bits, type.width))
 
 
 def _show_float(bits: int, width: int) -> str:

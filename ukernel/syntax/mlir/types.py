@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from ukernel.ir import types as ir
 from ukernel.ir.dialect_types import (
     WIDTHS,
     MarkedInteger,
@@ -18,31 +19,6 @@ from ukernel.ir.dialect_types import (
     is_spirv_type,
 )
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.ir.types import (
-    INDEX,
-    MAX_NESTING,
-    MAX_WIDTH,
-    POINTER,
-    ArrayType,
-    Extent,
-    FloatType,
-    IndexType,
-    IntegerType,
-    MemRefType,
-    PointerType,
-    ShapeType,
-    Strided,
-    StructType,
-    TensorType,
-    Type,
-    VectorType,
-    WitnessType,
-    element_of,
-    is_index,
-    limited,
-    too_large,
-    with_element,
-)
 from ukernel.syntax.mlir.catalog import DIALECTS
 from ukernel.syntax.mlir.lexer import read_int64, read_number
 from ukernel.syntax.tokens import Token, Tokens
@@ -52,13 +28,13 @@ _FLOAT = re.compile(r"f(16|32|64|80|128)|bf16|tf32|f[468]E[0-9]M[0-9][A-Z0-9]*")
 _SHAPED = ("tensor", "memref", "vector")
 _UNMODELED = ("complex", "tuple", "none")
 _WIDEST_VALID = (1 << 24) - 1
-_NAMED: dict[str, Type] = {
-    "index": INDEX,
-    "f16": FloatType(16),
-    "f32": FloatType(32),
-    "f64": FloatType(64),
-    "!shape.shape": ShapeType(),
-    "!shape.witness": WitnessType(),
+_NAMED: dict[str, ir.Type] = {
+    "index": ir.INDEX,
+    "f16": ir.FloatType(16),
+    "f32": ir.FloatType(32),
+    "f64": ir.FloatType(64),
+    "!shape.shape": ir.ShapeType(),
+    "!shape.witness": ir.WitnessType(),
 }
 _MARKED_INTEGERS = {
     str(type): type
@@ -71,39 +47,39 @@ class TypeReader:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
         # The types that one token spells: aliases, and the integers seen so far.
-        self._known: dict[str, Type] = dict(_NAMED)
+        self._known: dict[str, ir.Type] = dict(_NAMED)
         self._unmodeled_aliases: dict[str, str] = {}
         self._depth = 0
-        self.index = INDEX
+        self.index = ir.INDEX
 
     def set_index_width(self, width: int) -> None:
         """The aliases stand above the module that says this, and so are mended."""
-        self.index = self._known["index"] = IndexType(width)
+        self.index = self._known["index"] = ir.IndexType(width)
         for name, type in self._known.items():
-            if name[0] == "!" and "." not in name and is_index(element_of(type)):
-                self._known[name] = with_element(type, self.index)
+            if name[0] == "!" and "." not in name and ir.is_index(ir.element_of(type)):
+                self._known[name] = ir.with_element(type, self.index)
 
-    def read(self) -> Type:
+    def read(self) -> ir.Type:
         if self.tokens.current.kind not in ("word", "bang"):
             raise self._refusal(self.tokens.current)
         return self.starting_with(self.tokens.next())
 
-    def read_within_llvm(self) -> Type:
+    def read_within_llvm(self) -> ir.Type:
         """Inside one of its own types, the llvm dialect may leave out `!llvm.`."""
         if self.tokens.current.text in ("ptr", "struct", "array"):
             word = self.tokens.next()
             return self.starting_with(replace(word, text=f"!llvm.{word.text}"))
         return self.read()
 
-    def read_several(self) -> list[Type]:
+    def read_several(self) -> list[ir.Type]:
         """`i8, i1`"""
         return self.tokens.separated(self.read)
 
-    def read_results(self) -> list[Type]:
+    def read_results(self) -> list[ir.Type]:
         """What follows an arrow: `i8`, `(i8, i1)` or `()`."""
         return self.tokens.bracketed("(", self.read) if self.tokens.at("(") else [self.read()]
 
-    def read_signature(self) -> tuple[list[Type], list[Type]]:
+    def read_signature(self) -> tuple[list[ir.Type], list[ir.Type]]:
         """`(i8, i8) -> i1`"""
         arguments = self.tokens.bracketed("(", self.read)
         self.tokens.expect("->")
@@ -148,30 +124,30 @@ class TypeReader:
         if tokens.at("<"):
             tokens.skip_group()
 
-    def starting_with(self, head: Token) -> Type:
+    def starting_with(self, head: Token) -> ir.Type:
         """The type whose first token has just been taken."""
         if head.text in self._known:
             return self._known[head.text]
-        if self._depth > MAX_NESTING:
-            raise too_large(head.position)
+        if self._depth > ir.MAX_NESTING:
+            raise ir.too_large(head.position)
         self._depth += 1
         try:
             match head.text:
                 case "vector" | "tensor" | "memref":
                     return self._shaped(head)
                 case "!llvm.struct":
-                    return limited(self._struct(head), head.position)
+                    return ir.limited(self._struct(head), head.position)
                 case "!llvm.array":
-                    return limited(self._array(), head.position)
+                    return ir.limited(self._array(), head.position)
                 case "!llvm.ptr":
                     return self._pointer(head)
                 case "!spirv.array" | "!spirv.struct" | "!spirv.ptr":
-                    return limited(self._spirv(head), head.position)
+                    return ir.limited(self._spirv(head), head.position)
             return self._known.setdefault(head.text, self._integer(head))
         finally:
             self._depth -= 1
 
-    def _integer(self, token: Token) -> Type:
+    def _integer(self, token: Token) -> ir.Type:
         match = _INTEGER.fullmatch(token.text)
         if not match:
             raise self._refusal(token)
@@ -180,10 +156,10 @@ class TypeReader:
         if match[1]:
             message = f"integer types with a sign, such as {token.text}, are not modeled."
             raise token.not_modeled(message)
-        if not 0 < int(match[2]) <= MAX_WIDTH:
-            message = f"{token.text} is not modeled: integers have 1 to {MAX_WIDTH} bits here."
+        if not 0 < int(match[2]) <= ir.MAX_WIDTH:
+            message = f"{token.text} is not modeled: integers have 1 to {ir.MAX_WIDTH} bits here."
             raise token.not_modeled(message)
-        return IntegerType(int(match[2]))
+        return ir.IntegerType(int(match[2]))
 
     def _refusal(self, token: Token) -> InvalidProgram | NotModeled:
         name, position = token.text, token.position
@@ -206,28 +182,28 @@ class TypeReader:
             return NotModeled(f"the type {name} is not modeled.", position)
         return InvalidProgram(f"the type {name} is not defined.", position)
 
-    def _shaped(self, head: Token) -> Type:
+    def _shaped(self, head: Token) -> ir.Type:
         tokens = self.tokens
         tokens.expect("<")
         shape, start = read_sizes(tokens, head.text)
         element = self.starting_with(start)
-        if not isinstance(element, IntegerType | FloatType):
+        if not isinstance(element, ir.IntegerType | ir.FloatType):
             raise _bad_element(head.text, element, start)
-        type: Type
+        type: ir.Type
         if head.text == "vector":
             if not all(shape):
                 raise head.invalid("each size of a vector must be a number above 0.")
-            type = VectorType(tuple(size for size in shape if size), element)
+            type = ir.VectorType(tuple(size for size in shape if size), element)
         elif head.text == "memref":
-            type = MemRefType(shape, element, read_layout(tokens, len(shape)))
+            type = ir.MemRefType(shape, element, read_layout(tokens, len(shape)))
         elif tokens.at(","):
             raise head.not_modeled("a tensor with an encoding is not modeled.")
         else:
-            type = TensorType(shape, element)
+            type = ir.TensorType(shape, element)
         tokens.expect(">")
         return type
 
-    def _pointer(self, head: Token) -> Type:
+    def _pointer(self, head: Token) -> ir.Type:
         if self.tokens.accept("<"):
             if self.tokens.current.kind in ("word", "bang"):
                 message = (
@@ -237,10 +213,10 @@ class TypeReader:
                 raise head.invalid(message)
             space = read_int64(self.tokens, "the number of an address space")
             self.tokens.expect(">")
-            return PointerType(space=space)
-        return POINTER
+            return ir.PointerType(space=space)
+        return ir.POINTER
 
-    def _array(self) -> Type:
+    def _array(self) -> ir.Type:
         tokens = self.tokens
         tokens.expect("<")
         if tokens.current.kind != "number":
@@ -249,9 +225,9 @@ class TypeReader:
         tokens.expect("x")
         element = self._member()
         tokens.expect(">")
-        return ArrayType(length, element)
+        return ir.ArrayType(length, element)
 
-    def _struct(self, head: Token) -> Type:
+    def _struct(self, head: Token) -> ir.Type:
         tokens = self.tokens
         tokens.expect("<")
         if tokens.current.kind == "string":
@@ -259,22 +235,22 @@ class TypeReader:
         packed = bool(tokens.accept("packed"))
         fields = tokens.bracketed("(", self._member)
         tokens.expect(">")
-        return StructType(tuple(fields), packed)
+        return ir.StructType(tuple(fields), packed)
 
-    def _member(self) -> Type:
+    def _member(self) -> ir.Type:
         start, type = self.tokens.current, self.read_within_llvm()
         if not is_llvm_type(type):
             raise start.not_modeled(f"a struct or an array that holds {type} is not modeled.")
         return type
 
-    def _spirv(self, head: Token) -> Type:
+    def _spirv(self, head: Token) -> ir.Type:
         """An array, a struct or a pointer of the spirv dialect."""
         tokens = self.tokens
 
         def refuse(what: str) -> NotModeled:
             return head.not_modeled(f"a {head.text} {what} is not modeled.")
 
-        def member(first: Token | None = None) -> Type:
+        def member(first: Token | None = None) -> ir.Type:
             type = self.starting_with(first) if first else self.read()
             if isinstance(type, SpirvPointer):
                 raise refuse("that holds a pointer")
@@ -285,7 +261,7 @@ class TypeReader:
             return type
 
         tokens.expect("<")
-        type: Type
+        type: ir.Type
         if head.text == "!spirv.ptr":
             type = SpirvPointer(member())
             tokens.expect(",")
@@ -307,41 +283,41 @@ class TypeReader:
         return type
 
 
-def _bad_element(kind: str, element: Type, at: Token) -> InvalidProgram | NotModeled:
+def _bad_element(kind: str, element: ir.Type, at: Token) -> InvalidProgram | NotModeled:
     is_valid = {
-        "vector": isinstance(element, PointerType),
-        "memref": isinstance(element, VectorType | MemRefType),
-        "tensor": type(element) not in (TensorType, MemRefType),
+        "vector": isinstance(element, ir.PointerType),
+        "memref": isinstance(element, ir.VectorType | ir.MemRefType),
+        "tensor": type(element) not in (ir.TensorType, ir.MemRefType),
     }
     if is_valid[kind]:
         return at.not_modeled(f"a {kind} of {show_type(element)} is not modeled.")
     return at.invalid(f"a {kind} cannot hold {show_type(element)}.")
 
 
-def show_type(type: Type) -> str:
+def show_type(type: ir.Type) -> str:
     if isinstance(type, OnlyInSpirv):
         return str(type)
-    of_llvm = isinstance(type, StructType | ArrayType | PointerType)
+    of_llvm = isinstance(type, ir.StructType | ir.ArrayType | ir.PointerType)
     return ("!llvm." if of_llvm else "") + _show_within_llvm(type)
 
 
-def _show_within_llvm(type: Type) -> str:
+def _show_within_llvm(type: ir.Type) -> str:
     match type:
-        case StructType(fields, packed):
+        case ir.StructType(fields, packed):
             listed = ", ".join(map(_show_within_llvm, fields))
             return f"struct<{'packed ' if packed else ''}({listed})>"
-        case ArrayType(length, element):
+        case ir.ArrayType(length, element):
             return f"array<{length} x {_show_within_llvm(element)}>"
-        case PointerType(space=space) if space:
+        case ir.PointerType(space=space) if space:
             return f"ptr<{space}>"
     return str(type)
 
 
-def show_types(types: Iterable[Type]) -> str:
+def show_types(types: Iterable[ir.Type]) -> str:
     return ", ".join(map(show_type, types))
 
 
-def show_results(types: Sequence[Type]) -> str:
+def show_results(types: Sequence[ir.Type]) -> str:
     return show_type(types[0]) if len(types) == 1 else f"({show_types(types)})"
 
 
@@ -354,13 +330,13 @@ _HEAD = re.compile(r"!?[\w$.]+")
 _MOST_DIMENSIONS = 32
 
 
-def read_sizes(tokens: Tokens, kind: str) -> tuple[tuple[Extent, ...], Token]:
+def read_sizes(tokens: Tokens, kind: str) -> tuple[tuple[ir.Extent, ...], Token]:
     """`2x?x`, and the first token of the element's type, which is taken too.
 
     This reads characters, since the tokens fall elsewhere: `0xf32` looks like one number.
     """
     start = tokens.current
-    sizes: list[Extent] = []
+    sizes: list[ir.Extent] = []
     offset = start.offset
     while match := _SIZE.match(tokens.text, offset):
         digits = match[1].lstrip("0") or "0"
@@ -386,7 +362,7 @@ def read_sizes(tokens: Tokens, kind: str) -> tuple[tuple[Extent, ...], Token]:
     return tuple(sizes), Token(word, match[0], token.line, column, offset)
 
 
-def read_layout(tokens: Tokens, rank: int) -> Strided | None:
+def read_layout(tokens: Tokens, rank: int) -> ir.Strided | None:
     """`, strided<[2, ?], offset: 1>`, or nothing."""
     layout = None
     while tokens.accept(","):
@@ -407,8 +383,8 @@ def read_layout(tokens: Tokens, rank: int) -> Strided | None:
     return layout
 
 
-def _read_strided(tokens: Tokens) -> Strided:
-    def extent() -> Extent:
+def _read_strided(tokens: Tokens) -> ir.Strided:
+    def extent() -> ir.Extent:
         start = tokens.current
         if tokens.accept("?"):
             return None
@@ -419,9 +395,9 @@ def _read_strided(tokens: Tokens) -> Strided:
 
     tokens.expect_all("strided", "<")
     strides = tuple(tokens.bracketed("[", extent))
-    offset: Extent = 0
+    offset: ir.Extent = 0
     if tokens.accept(","):
         tokens.expect_all("offset", ":")
         offset = extent()
     tokens.expect(">")
-    return Strided(strides, offset)
+    return ir.Strided(strides, offset)
