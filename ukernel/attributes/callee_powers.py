@@ -122,11 +122,13 @@ class Powers:
     def frees(self) -> bool:
         return self.may_free or any(each.may_free for each in self.arguments)
 
+    def may(self, action: ModRef) -> bool:
+        """Whether the callee may read, or write, any memory that the program can reach."""
+        return action in self.other or any(action in handed.access for handed in self.arguments)
+
     @property
     def writes(self) -> bool:
-        return any(
-            ModRef.WRITE in each for each in (self.other, *(a.access for a in self.arguments))
-        )
+        return self.may(ModRef.WRITE)
 
 
 def powers_of(call: Op) -> Powers:
@@ -195,20 +197,17 @@ def bounded(call: UnknownCall, bounds: Bounds) -> Powers:
     return _combined(call.powers, bound, and_, or_)
 
 
-def _combined(
-    a: Powers,
-    b: Powers,
-    of_powers: Callable[[Any, Any], Any],
-    of_promises: Callable[[Any, Any], Any],
-) -> Powers:
+_Operator = Callable[[Any, Any], Any]
+
+
+def _combined(a: Powers, b: Powers, of_powers: _Operator, of_promises: _Operator) -> Powers:
     """Both sets of powers, or only those they share: the two operators are `or_` and `and_`."""
 
     def of_argument(one: ArgumentPowers, other: ArgumentPowers) -> ArgumentPowers:
         names = ("access", "may_free", "may_capture", "may_keep", "captures")
         return replace(one, **{n: of_powers(getattr(one, n), getattr(other, n)) for n in names})
 
-    return replace(
-        a,
+    return Powers(
         arguments=tuple(map(of_argument, a.arguments, b.arguments)),
         other=of_powers(a.other, b.other),
         inaccessible=of_powers(a.inaccessible, b.inaccessible),

@@ -61,16 +61,13 @@ def _not_implied(
     own = _about_the_unseen(call.promises.whole + callee.promises.whole)
     kept = {promise for promise in own if promise.name not in ("memory", "nofree")}
     kept |= _beyond_powers(call)
-    if not (
-        powers.other or powers.inaccessible or any(handed.access for handed in powers.arguments)
-    ):
+    if not (powers.inaccessible or powers.may(ModRef.READ) or powers.writes):
         kept.add(Promise("nosync"))
     for promises in (call.promises, callee.promises):
         result = () if gives_new_object(call) else promises.result
         for place, some in enumerate((result, *promises.arguments)):
-            kept |= {
-                replace(p, detail=f"{place}: {p.detail}") for p in some if p.name in _OF_ARGUMENTS
-            }
+            of_argument = (promise for promise in some if promise.name in _OF_ARGUMENTS)
+            kept |= {replace(p, detail=f"{place}: {p.detail}") for p in of_argument}
     exits = [powers.exits, *(Exits.of(contract.promises.whole) for contract in in_force)]
     for contract in in_force:
         # What a promise asks of the callee depends on which pointers the call hands over.
@@ -151,7 +148,10 @@ def _of_arguments(contract: Contract, call: Op) -> Iterator[Promise]:
         reaching = [handed for handed, roots in arguments if argument in roots]
         access = reduce(or_, (handed.access for handed in reaching), ModRef.NONE)
         access |= powers.other if has_escaped else ModRef.NONE
+        may_capture = any(handed.may_capture for handed in reaching)
         may_break = {
+            "captures": may_capture,
+            "nocapture": may_capture,
             "readonly": ModRef.WRITE in access,
             "writeonly": ModRef.READ in access,
             "readnone": bool(access),
@@ -159,9 +159,6 @@ def _of_arguments(contract: Contract, call: Op) -> Iterator[Promise]:
             "initializes": bool(access) and not _is_initialized_before(contract, index, call),
             "dead_on_return": ModRef.WRITE in access,
         }
-        may_break["captures"] = may_break["nocapture"] = any(
-            handed.may_capture for handed in reaching
-        )
         for promise in contract.promises.of_argument(index):
             if may_break.get(promise.name):
                 yield replace(promise, detail=f"{index}: {promise.detail}")

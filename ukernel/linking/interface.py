@@ -8,6 +8,7 @@ from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.ir.dialect_types import unmarked
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Global
+from ukernel.ir.queries import module_of
 from ukernel.ir.rules import show_types
 from ukernel.ir.target.abi import convention_of, surely_differ
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
@@ -82,17 +83,13 @@ def _loss(ours: LinkerSymbol, theirs: LinkerSymbol | None) -> str | None:
         return "keeps {} to itself"
     if theirs.linkage is Linkage.DISCARDABLE:
         return "lets the compiler discard {}"
-    return (
-        "hides {} from other libraries" if "hidden" in theirs.modifiers - ours.modifiers else None
-    )
+    is_hidden = "hidden" in theirs.modifiers - ours.modifiers
+    return "hides {} from other libraries" if is_hidden else None
 
 
 def _signature_fault(symbol: LinkerSymbol, source: Function, target: Function) -> Mismatch | None:
-    if (
-        source.not_modeled
-        or target.not_modeled
-        or not (change := changed_signature(source, target))
-    ):
+    is_read = not (source.not_modeled or target.not_modeled)
+    if not is_read or not (change := changed_signature(source, target)):
         return None
     types = [t for f in (source, target) for t in (*f.argument_types, *f.result_types)]
     try:
@@ -108,10 +105,7 @@ def _signature_fault(symbol: LinkerSymbol, source: Function, target: Function) -
 
 
 def changed_signature(source: Function, target: Function) -> str | None:
-    assert source.module is not None and target.module is not None
-    ours, theirs = (
-        (each.module and each.module.language, each.spelling) for each in (source, target)
-    )
+    ours, theirs = ((module_of(each).language, each.spelling) for each in (source, target))
 
     def passed(type: Type) -> object:
         """The languages name their types differently."""
