@@ -198,7 +198,8 @@ def limit_clause(limit: Limit) -> str:
     )
     match limit.reason:
         case Reason.NO_INDUCTION if limit.count:
-            return f"{clause}, and there is no counterexample within {limit.count:,} iterations"
+            covered = amount(limit.count, "iteration")
+            return f"{clause}, and there is no counterexample within {covered}"
         case Reason.WRONG_UNDER_ONE_READING | Reason.REFINES_UNDER_ONE_READING:
             return clause + (f"; under another, {cause}" if cause else ", and not under another")
     return clause
