@@ -80,9 +80,8 @@ class Argument:
         return replace(self, others=(*self.others, value))
 
     def without(self, kind: Special) -> Argument:
-        kept = (
-            o for o in self.others if not any(isinstance(s, kind) for s in values.scalars_of(o))
-        )
+        scalars = ((other, values.scalars_of(other)) for other in self.others)
+        kept = (other for other, own in scalars if not any(isinstance(s, kind) for s in own))
         return replace(self, others=tuple(kept))
 
     @property
@@ -147,9 +146,8 @@ class CompoundArgument(Argument):
     @cached_property
     def widths(self) -> tuple[int, ...]:
         """A column for the index of its form, then one for each number in the longest form."""
-        return FORM_WIDTH, *(
-            leaf.width for leaf in max(map(values.shown_types, self.forms), key=len)
-        )
+        longest = max(map(values.shown_types, self.forms), key=len)
+        return FORM_WIDTH, *(leaf.width for leaf in longest)
 
     @cached_property
     def size(self) -> int:

@@ -28,9 +28,8 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
     if not isinstance(choice, str):
         return {str(name).removeprefix("%"): v for name, v in (choice or {}).items()}, []
     exclusion = r"(?<![\w%.])no[- ](undef|poison)\b"
-    kinds: list[Special] = [
-        Poison if word == "poison" else Undefined for word in re.findall(exclusion, choice)
-    ]
+    words = re.findall(exclusion, choice)
+    kinds: list[Special] = [Poison if word == "poison" else Undefined for word in words]
     assignment = rf"%?((?:{_NAME}\s+after\s+)?{_NAME})\s*="
     stray, *pairs = re.split(assignment, re.sub(exclusion, " ", choice))
     if stray.strip(" ,;") not in ("", "all"):
@@ -78,9 +77,9 @@ def chosen_one(argument: Argument, choice: object) -> Datum:
     own = chosen(argument, choice)
     if own.size != 1:
         raise InvalidRequest(f"{argument.label} needs a single value here, not {choice}.")
-    return (
-        values.typed(values.from_numbers(own.numbers), own.type) if own.numbers else own.others[0]
-    )
+    if not own.numbers:
+        return own.others[0]
+    return values.typed(values.from_numbers(own.numbers), own.type)
 
 
 def _spans(argument: Argument, item: object) -> list[Span]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ukernel.analysis.calls import ALLOCATORS, callee_of, heap_function, is_unknown_call
 from ukernel.attributes.callee_powers import powers_of
@@ -41,19 +41,18 @@ def is_about_a_call(name: str) -> bool:
     return is_effect(name) or bool(_CALL.fullmatch(name))
 
 
+@dataclass
 class ChosenCallees:
     """`functions` begins with the one that is run. In a check there is a target among them."""
 
-    def __init__(
-        self,
-        functions: Sequence[Function],
-        buffers: Sequence[Buffer],
-        scripts: Iterable[Script] = (),
-        is_check: bool = False,
-    ) -> None:
-        self.functions, self.buffers, self.is_check = functions, buffers, is_check
-        self._scripts = {script.callee: script for script in scripts}
-        self._ops = [op for function in functions for op in function.body.walk()]
+    functions: Sequence[Function]
+    buffers: Sequence[Buffer]
+    defaults: Iterable[Script] = ()
+    is_check: bool = False
+
+    def __post_init__(self) -> None:
+        self._scripts = {script.callee: script for script in self.defaults}
+        self._ops = [op for function in self.functions for op in function.body.walk()]
         self._calls: dict[str, list[Op]] = {}
         for op in filter(is_unknown_call, self._ops):
             self._calls.setdefault(callee_of(op).name, []).append(op)

@@ -16,10 +16,9 @@ import numpy as np
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.algebra import ARRAYS
 from ukernel.engines.enumerator.arrays import Array, dtype_for
-from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.outcomes import InternTables, Outcomes
 from ukernel.engines.enumerator.rows import Rows
-from ukernel.engines.enumerator.sets import SetTable
+from ukernel.engines.enumerator.sets import Column, SetTable
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.interpreter.control import Interpreter

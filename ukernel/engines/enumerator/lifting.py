@@ -17,8 +17,7 @@ import numpy as np
 from ukernel.engines.budget import Meter
 from ukernel.engines.enumerator.algebra import ARRAYS
 from ukernel.engines.enumerator.arrays import Array, group
-from ukernel.engines.enumerator.columns import TAG, Column, keys_of
-from ukernel.engines.enumerator.sets import SetTable
+from ukernel.engines.enumerator.sets import TAG, Column, SetTable, keys_of
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Compute
 

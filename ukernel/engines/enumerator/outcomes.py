@@ -10,8 +10,7 @@ from itertools import count
 import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array, ascending, end_to_end, group, taken, uniform
-from ukernel.engines.enumerator.columns import TAG, Column, keys_of
-from ukernel.engines.enumerator.sets import SetTable
+from ukernel.engines.enumerator.sets import TAG, Column, SetTable, keys_of
 from ukernel.engines.limits import Limit
 from ukernel.semantics.behaviors import Aborts, Behavior, Ending, Event, Outline, UndefinedBehavior
 from ukernel.semantics.steps import Emit
@@ -46,9 +45,8 @@ class TraceTrie:
         for earlier, *tagged in zip(traces[first].tolist(), *columns, strict=True):
             key = kind, earlier, *tagged
             if key not in self._ids:
-                event = call.outline.event(
-                    call.callee, (scalar for scalar, _ in tagged), will_return
-                )
+                scalars = (scalar for scalar, _ in tagged)
+                event = call.outline.event(call.callee, scalars, will_return)
                 self._links.append((earlier, event))
                 self._ids[key] = len(self._links)
             ids.append(self._ids[key])

@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from ukernel.engines.budget import Budget, Meter
-from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.grid import InputGrid, run_rows
 from ukernel.engines.enumerator.outcomes import InternTables
 from ukernel.engines.enumerator.row_storage import Enumeration
 from ukernel.engines.enumerator.rows import Rows
+from ukernel.engines.enumerator.sets import Column
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.interpreter.bundle import LoopVisit

@@ -13,9 +13,9 @@ import numpy as np
 from ukernel.engines.budget import Meter
 from ukernel.engines.enumerator import arrays
 from ukernel.engines.enumerator.arrays import Array
-from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.lifting import Lifter
 from ukernel.engines.enumerator.outcomes import DEFERRED, InternTables, Outcomes
+from ukernel.engines.enumerator.sets import TAG, Column, keys_of
 from ukernel.engines.interpreter.bundle import Bundle, Known, LoopVisit
 from ukernel.engines.limits import Limit, Reason
 from ukernel.semantics.steps import Slot

@@ -11,10 +11,10 @@ import numpy as np
 
 from ukernel.engines.enumerator.algebra import ARRAYS
 from ukernel.engines.enumerator.arrays import Array, group
-from ukernel.engines.enumerator.columns import TAG, Column, keys_of
 from ukernel.engines.enumerator.cycles import retire_repeating_rows
 from ukernel.engines.enumerator.lifting import ub_reasons
 from ukernel.engines.enumerator.row_storage import RowStorage, TooManyRows
+from ukernel.engines.enumerator.sets import TAG, Column, keys_of
 from ukernel.engines.interpreter.bundle import Known, LoopVisit
 from ukernel.engines.interpreter.stepping import take
 from ukernel.engines.limits import Limit, Reason

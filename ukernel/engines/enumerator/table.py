@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -89,7 +90,7 @@ def _sets_of(outcomes: Outcomes) -> tuple[Array, list[BehaviorSet]]:
         signatures = kinds
     else:
         seen: dict[bytes, int] = {}
-        pairs = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
+        pairs = pairwise(bounds.tolist())
         signatures = np.array([seen.setdefault(kinds[a:b].tobytes(), len(seen)) for a, b in pairs])
     examples, index = group([signatures, outcomes.incomplete, outcomes.inexact.view(np.uint8)])
     sets = [

@@ -247,11 +247,8 @@ class CellAccess(Generic[V]):
     def _value_of(self, cells: Contents, type: Type) -> Sequence[V | Known]:
         """The value of this type that the cells spell, as a load gives it."""
         first = cells[0]
-        if (
-            first.type
-            and len(cells) == 1
-            and types.leaf_widths(first.type) == types.leaf_widths(type)
-        ):
+        widths = types.leaf_widths(type)
+        if first.type and len(cells) == 1 and types.leaf_widths(first.type) == widths:
             return first.values
         if not first.type and all(cell.filler == first.filler for cell in cells):
             return self.of_filler(first, type)

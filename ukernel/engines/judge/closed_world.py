@@ -71,10 +71,7 @@ class Judge:
         """These arguments are partly undefined. The others may be numbers, poison or undef."""
         pairs = with_pairs(self.domain, names)
         few = sample(pairs, self._functions, _SAMPLE // 4)
-        few = few.with_arguments(
-            _with_others(some, all)
-            for some, all in zip(few.arguments, pairs.arguments, strict=True)
-        )
+        few = few.with_arguments(map(_with_others, few.arguments, pairs.arguments))
         found = self._enumerate(few, self._sampling // 10) if few.size <= _MANY else None
         if not found or not found.witness:
             found = self._solve(with_any_set(self.domain, names), self.budget.solving)

@@ -48,10 +48,8 @@ class BehaviorChanges:
 
 
 def changes_between(source: BehaviorSet, target: BehaviorSet) -> BehaviorChanges:
-    changes = BehaviorChanges(
-        kept=[behavior for behavior in source if behavior in target],
-        is_partial=bool(source.limit or target.limit),
-    )
+    kept = [behavior for behavior in source if behavior in target]
+    changes = BehaviorChanges(kept, is_partial=bool(source.limit or target.limit))
     loose = [behavior for behavior in source if _allows_more_than_itself(behavior)]
     for behavior in target:
         if behavior in source:
@@ -186,10 +184,9 @@ class Comparison:
         little.
         """
         witness, hints = self.witness, dict(self.witness.hints)
-        theirs = follow(
-            self.target, self.domain, witness.input, self.budget, witness.choices, hints, self.point
-        )
-        ours = follow(self.source, self.domain, witness.input, self.budget, (), hints)
+        setting = self.domain, witness.input, self.budget
+        theirs = follow(self.target, *setting, witness.choices, hints, self.point)
+        ours = follow(self.source, *setting, (), hints)
         for _ in range(_MOST_CHOICES):
             if fork := ours.fork:
                 alike = [n for n in witness.choices[len(ours.script) :][:1] if n in fork.options]

@@ -31,24 +31,17 @@ from ukernel.semantics.values import Undefined
 
 @dataclass(frozen=True)
 class OpenWorld:
-    """What the environment may do in one check.
-
-    `chosen` are the inputs that the user named, and `excluded` the values that the user ruled out.
-    """
+    """What the environment may do in one check."""
 
     domain: Domain
     engine: str
-    chosen: Collection[str]
-    excluded: Collection[Special]
     # What the environment is kept from doing, to learn whether a fault needs it.
     ruled_out: Collection[Need] = ()
 
     def without(self, needs: Collection[Need]) -> OpenWorld | None:
         """The world without these. Nothing, if the user has chosen only inputs that have them."""
-        domain, excluded = without(self.domain, needs), [*self.excluded, *values_among(needs)]
-        if not domain.size:
-            return None
-        return replace(self, domain=domain, excluded=excluded, ruled_out=tuple(needs))
+        domain = without(self.domain, needs)
+        return OpenWorld(domain, self.engine, tuple(needs)) if domain.size else None
 
     def compare(self, source: Executable, target: Executable, budget: Budget) -> Comparison:
         """The target must refine where every allocation succeeds, and also where each may fail."""
@@ -69,7 +62,7 @@ class OpenWorld:
         decide = self._for_any_caller if is_open else self._for_domain
         if self.engine != "enumerate" and suits_induction(judge, is_open):
             domain, finding = decide_loops(
-                judge, decide, self._excluded(judge), self.chosen, is_open, self.ruled_out
+                judge, decide, self._excluded(judge), self.domain.chosen, is_open, self.ruled_out
             )
         else:
             domain, finding = decide(judge)
@@ -78,31 +71,28 @@ class OpenWorld:
             finding = Finding(finding.method, limit=limit) if limit else finding
         elif not finding.limit:
             finding = replace(finding, limit=about_a_proof(source, target))
-        return Comparison(
-            source, target, domain if finding.witness else self.domain, budget, self.engine, finding
-        )
+        domain = domain if finding.witness else self.domain
+        return Comparison(source, target, domain, budget, self.engine, finding)
 
     @property
     def _has_chosen_memory(self) -> bool:
         tensors = (a.name for a in self.domain.arguments if isinstance(a.type, TensorType))
-        buffers = (
-            name for buffer in self.domain.buffers for name in (buffer.name, buffer.contents)
-        )
-        return any(name in self.chosen for name in (*buffers, *tensors))
+        buffers = (name for each in self.domain.buffers for name in (each.name, each.contents))
+        return any(name in self.domain.chosen for name in (*buffers, *tensors))
 
     def _is_open(self, judge: Judge) -> bool:
         """Whether the environment has more to choose than the domain lists."""
         sides = judge.source, judge.target
-        if self._has_chosen_memory or any(
-            name in self.chosen for s in self.domain.scripts for name in s.inputs
-        ):
+        answers = (name for script in self.domain.scripts for name in script.inputs)
+        if self._has_chosen_memory or any(name in self.domain.chosen for name in answers):
             return False
         return bool(self.domain.buffers) or any(map(_depends_on_environment, sides))
 
     def _excluded(self, judge: Judge) -> list[Special]:
         function = judge.source.function
         is_defined = takes_no_undef(function) and POINTER not in function.argument_types
-        return [*self.excluded, *([Undefined] if is_defined else [])]
+        excluded = *self.domain.excluded, *values_among(self.ruled_out)
+        return [*excluded, *([Undefined] if is_defined else [])]
 
     def _for_domain(self, judge: Judge) -> tuple[Domain, Finding]:
         """Decides on the domain's own inputs, and then on partly undefined arguments."""
@@ -114,7 +104,7 @@ class OpenWorld:
                 untried = Limit(Reason.CALLEE_ONLY_SAMPLED, (call.callee,))
                 return domain, replace(finding, limit=untried)
         names = needing_sets(judge.source, judge.target, domain)
-        if names := [name for name in names if name not in self.chosen]:
+        if names := [name for name in names if name not in self.domain.chosen]:
             found = judge.decide_for_sets(names)
             if found.witness:
                 return domain, replace(found, needs=Needs((Need.PARTLY_UNDEFINED,)))
@@ -125,7 +115,7 @@ class OpenWorld:
         scripts = (script for script in self.domain.scripts if script.callee == call.callee)
         inputs = [name for script in scripts for name in script.inputs]
         is_caller_given = not self.domain.buffers or self._has_chosen_memory
-        return bool(inputs) and set(inputs) <= set(self.chosen) and is_caller_given
+        return bool(inputs) and set(inputs) <= set(self.domain.chosen) and is_caller_given
 
     def _for_any_caller(self, judge: Judge) -> tuple[Domain, Finding]:
         from ukernel.engines.solver.open_world.search import search  # Z3 is loaded only if needed.
@@ -149,15 +139,8 @@ class OpenWorld:
         if stand_for_all(*sides, apart, judge.budget):
             found = replace(judge, domain=apart).decide(self.engine)
             return apart, replace(found, is_for_any_caller=found.verdict == "refines")
-        found = search(
-            *sides,
-            judge.domain,
-            judge.budget,
-            self._excluded(judge),
-            self.chosen,
-            depth,
-            ruled_out=self.ruled_out,
-        )
+        excluded = self._excluded(judge)
+        found = search(*sides, judge.domain, judge.budget, excluded, depth, self.ruled_out)
         if found.limit and glance.limit and (judge.domain.is_open or judge.source.semantics.lanes):
             return judge.domain, glance  # It says how many shapes were tried, or which lanes race.
         if found.lead is None:
@@ -181,9 +164,7 @@ class OpenWorld:
         from ukernel.engines.solver.open_world.search import search
 
         excluded, ruled_out = self._excluded(judge), self.ruled_out
-        found = search(
-            *sides, domain, judge.budget, excluded, self.chosen, 0, ruled_out, is_first_try=True
-        )
+        found = search(*sides, domain, judge.budget, excluded, 0, ruled_out, is_first_try=True)
         return None if found.limit else replace(found, is_for_any_caller=True)
 
     def _replay_lead(self, judge: Judge, lead: Lead) -> tuple[Domain, Finding]:

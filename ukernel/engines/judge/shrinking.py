@@ -48,11 +48,8 @@ def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
             for simpler in _simpler(values.scalars_of(value)[at]):
                 if (runs := runs + 1) > _MOST_RUNS:
                     return judge, finding
-                scalars = [
-                    *values.scalars_of(value)[:at],
-                    simpler,
-                    *values.scalars_of(value)[at + 1 :],
-                ]
+                scalars = list(values.scalars_of(value))
+                scalars[at] = simpler
                 changed = values.refilled(value, iter(scalars))
                 other = replace(judge, domain=judge.domain.with_argument(argument.only(changed)))
                 if (found := other.glance()).witness:

@@ -13,7 +13,7 @@ from ukernel.engines.judge.group_search import across_group_sizes
 from ukernel.engines.judge.open_world import OpenWorld
 from ukernel.engines.judge.underspecified import under_every_reading, within_fast_math_bounds
 from ukernel.engines.limits import Limit, Reason
-from ukernel.inputs.choices import InputChoice, read_choice
+from ukernel.inputs.choices import InputChoice
 from ukernel.inputs.domain import Domain
 from ukernel.ir.errors import UkernelError, within_means
 
@@ -26,7 +26,7 @@ def judge_pair(
 ) -> Comparison:
     """Does the target refine the source? The two must be `on_equal_terms`."""
     # 1. Settle what the environment may choose: arguments, memory, and what callees do.
-    world = OpenWorld(shared_domain(source, target, inputs), engine, *read_choice(inputs))
+    world = OpenWorld(shared_domain(source, target, inputs), engine)
     # One comparison searches that world for a counterexample or a proof. Where fast-math flags
     # allow rewrites, it takes a lower and an upper bound on what the float ops may give.
     compare = partial(within_fast_math_bounds, world.compare)

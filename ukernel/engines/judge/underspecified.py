@@ -96,10 +96,8 @@ def under_every_reading(usual: Comparison, compare: Compare) -> Comparison:
             return usual if _bears_out(other, usual) else other
     elif not usual.finding.limit:
         # A looser source or a stricter target can only help, so neither needs a check.
-        for reading, at_stake in (
-            (Strict, _questions(source, Loose)),
-            (Loose, _questions(target, Strict)),
-        ):
+        ours, theirs = _questions(source, Loose), _questions(target, Strict)
+        for reading, at_stake in ((Strict, ours), (Loose, theirs)):
             if at_stake and (finding := reread(reading, reading).finding).verdict != "refines":
                 return _left_open(usual, at_stake, finding)
     return usual
@@ -116,10 +114,9 @@ def _read(side: Executable, reading: type[Strict | Loose]) -> Executable:
 
 def _bears_out(other: Comparison, usual: Comparison) -> bool:
     """Whether the usual counterexample, which tables can show, is one under any reading."""
-    allowed = other.finding.source_at_fault or ()
-    return other.witness.input == usual.witness.input and not any(
-        allows(behavior, usual.witness.behavior) for behavior in allowed
-    )
+    ours = other.finding.source_at_fault or ()
+    is_same_input = other.witness.input == usual.witness.input
+    return is_same_input and not any(allows(each, usual.witness.behavior) for each in ours)
 
 
 def _left_open(usual: Comparison, questions: list[OpenQuestion], other: Finding) -> Comparison:

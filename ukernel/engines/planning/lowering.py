@@ -155,10 +155,8 @@ class Lowering(Flow):
             self.ub(f"{self.function} returned, though it is noreturn")
             return
         arguments = [self.values[argument] for argument in self.function.arguments]
-        results = self._receive(results, arguments, promises)
-        results = [
-            addresses.with_object(self, each) if each.type == POINTER else each for each in results
-        ]
+        held = self._receive(results, arguments, promises)
+        results = [addresses.with_object(self, r) if r.type == POINTER else r for r in held]
         self.node.exit = steps.Return(self.op, slots_of(results), ())
 
     def _lower(self, op: Op) -> None:

@@ -63,9 +63,8 @@ def narrowed_operands(flow: Flow, operands: list[SymbolicValue]) -> list[Symboli
         return operands
     is_cast = op.has(PointerEffect.EXPOSES)
     if (op.has(PointerEffect.READS_ADDRESS) and not is_cast) or "samesign" in op.flags:
-        raise NotModeled(
-            f"this {op.spelling} is not modeled with {width}-bit pointers.", op.position
-        )
+        message = f"this {op.spelling} is not modeled with {width}-bit pointers."
+        raise NotModeled(message, op.position)
     if op.name == "getelementptr":
         return [operands[0], *_indices(flow, operands, width)]
     if op.name == "icmp":

@@ -249,12 +249,9 @@ class Game:
         claim, formulas, all_late = self.claim, [], []
         for revelation in revelations:
             late = [self.oracle.variable(pick.size()) for pick in claim.late]
-            copies = zip(claim.late, late, strict=True)
-            self.selectors |= {
-                new.get_id(): self.selectors[old.get_id()]
-                for old, new in copies
-                if old.get_id() in self.selectors
-            }
+            for pick, copy in zip(claim.late, late, strict=True):
+                if pick.get_id() in self.selectors:
+                    self.selectors[copy.get_id()] = self.selectors[pick.get_id()]
             old, new = [*claim.revealed, *claim.late], [*revelation, *late]
             formulas.append(substitute(claim.formula, old, new))
             all_late += late
@@ -314,12 +311,10 @@ class Game:
         """
         terms, repairs = self.oracle.terms, bool(self.selectors)
         if repairs:
-            options = [
-                [self._latest[v.get_id()], *o] for v, o in zip(variables, options, strict=True)
-            ]
-        selectors = [
-            z3.BitVec(f"which {index}", 8, self.oracle.context) for index in range(len(variables))
-        ]
+            latest = (self._latest[variable.get_id()] for variable in variables)
+            options = [[move, *others] for move, others in zip(latest, options, strict=True)]
+        context = self.oracle.context
+        selectors = [z3.BitVec(f"which {index}", 8, context) for index in range(len(variables))]
         formulas = [z3.ULT(s, len(o)) for s, o in zip(selectors, options, strict=True)]
         for model, formula in examples:
             chosen = []

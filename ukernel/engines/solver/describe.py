@@ -27,7 +27,6 @@ from ukernel.engines.solver.terms import (
     Term,
     number_in,
     occurring,
-    same,
     substitute,
     variables_in,
 )
@@ -37,6 +36,10 @@ from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.numbers import Numbers, Span
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Number, OneOf, Poison, Scalar, from_numbers, width_of
+
+_Values = Sequence[SolverValue]
+# Some executions, and the values that are poison in them.
+_Split = tuple[Formula, set[SolverValue]]
 
 # So many behaviors of one outline are listed singly.
 _FEW = 16
@@ -48,9 +51,8 @@ _MOST_SPANS = 4
 
 def describe(executable: Executable, input: Domain, budget: Budget, work: int) -> BehaviorSet:
     try:
-        return consult(
-            work, lambda oracle: _Description(executable, input, budget, oracle).behaviors()
-        )
+        description = partial(_Description, executable, input, budget)
+        return consult(work, lambda oracle: description(oracle).behaviors())
     except Undecided:
         return BehaviorSet(limit=Limit(Reason.SOLVER_OUT_OF_BUDGET))
 
@@ -124,11 +126,9 @@ class _Description:
     def _is_possible(self, formula: Formula) -> bool:
         return self.oracle.model(formula) is not None
 
-    def _by_poison(
-        self, condition: Formula, symbols: Sequence[SolverValue]
-    ) -> list[tuple[Formula, set[SolverValue]]]:
+    def _by_poison(self, condition: Formula, symbols: _Values) -> list[_Split]:
         """Split the executions by which of the values are poison."""
-        splits: list[tuple[Formula, set[SolverValue]]] = [(condition, set())]
+        splits: list[_Split] = [(condition, set())]
         for symbol in symbols:
             poison = self._for_some([*symbol.picks, *self.run.tested.values()], symbol.poison)
             ways = [(poison, {symbol}), (self.terms.no(poison), set())]
@@ -165,11 +165,7 @@ class _Description:
         return [symbol.bits] if choices and not occurring(symbol.picks, symbol.bits) else choices
 
     def _given(
-        self,
-        symbols: Sequence[SolverValue],
-        known: Formula,
-        deciders: Sequence[Term],
-        numbers: Sequence[int],
+        self, symbols: _Values, known: Formula, deciders: Sequence[Term], numbers: Sequence[int]
     ) -> dict[SolverValue, Scalar]:
         decided = {term.get_id(): number for term, number in zip(deciders, numbers, strict=True)}
         known = self.terms.all([known, *map(eq, deciders, numbers)])
@@ -180,9 +176,7 @@ class _Description:
             for symbol in symbols
         }
 
-    def _as_family(
-        self, symbols: Sequence[SolverValue], known: Formula
-    ) -> dict[SolverValue, Scalar]:
+    def _as_family(self, symbols: _Values, known: Formula) -> dict[SolverValue, Scalar]:
         """One line for many executions. It is exact if their choices do not bear on each other."""
         values: dict[SolverValue, Scalar] = {}
         uses = []
@@ -313,7 +307,7 @@ class _Images:
         """One of the numbers that the term cannot be, if there is one."""
         wanted = self.oracle.variable(term.size())
         formula = self.terms.all([condition, term == wanted])
-        free = [variable for variable in variables_in(formula) if not same(variable, wanted)]
+        free = [variable for variable in variables_in(formula) if not variable.eq(wanted)]
         claim = Claim(self.terms.member(wanted, numbers), formula, [wanted], [], [], free)
         win = decide(SkolemCandidates(claim, self.oracle, [(term, wanted)], {}).game())
         return None if win is None else number_in(win.model, wanted)

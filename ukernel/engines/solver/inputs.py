@@ -100,9 +100,8 @@ class SymbolicInput:
             value = next(held, Number(number_in(model, number), width))
             if isinstance(value, AnySet):
                 each = (members(terms.constant(pick, MEMBER)) for pick in self.members)
-                value = values.from_numbers(
-                    Numbers.of(width, (number_in(model, term) for term in each))
-                )
+                numbers = Numbers.of(width, (number_in(model, term) for term in each))
+                value = values.from_numbers(numbers)
             return values.typed(value, argument.type)
 
         return symbol, read

@@ -6,16 +6,23 @@ abstraction of its products and quotients, and then bit-blasting.
 
 from __future__ import annotations
 
+import ctypes
+import gc
+import os
+import signal
+import socket
+import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from random import Random
+from threading import Event, Thread, current_thread, main_thread
 from typing import TypeVar
 
 import z3
 
 from ukernel.engines.budget import Meter, progress
 from ukernel.engines.solver.abstraction import abstracted
-from ukernel.engines.solver.cancellation import canceled_by_interrupt, memory_returned
 from ukernel.engines.solver.terms import (
     Formula,
     Term,
@@ -28,7 +35,7 @@ from ukernel.engines.solver.terms import (
     variables_in,
 )
 from ukernel.inputs.samples import telling_numbers
-from ukernel.interrupts import forget_frames, safe_interrupts
+from ukernel.interrupts import InterruptHandler, forget_frames, safe_interrupts
 
 _Answer = TypeVar("_Answer")
 
@@ -41,6 +48,10 @@ _EASY = 400_000
 _MOST_CASES = 256
 # Z3 counts the circuit for a division as one step, though a wide one would fill any memory.
 _MEGABYTES = 1500
+_WORTH_COLLECTING = 50 << 20
+_BRIEF_SECONDS = 0.5
+# The GNU C library keeps what is freed for itself until it is told otherwise.
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 class Undecided(Exception):
@@ -248,7 +259,7 @@ class Oracle:
 
 def consult(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
     """Lend an oracle to `ask`, whose answer must hold no term. All use of Z3 goes through here."""
-    with safe_interrupts(), memory_returned():
+    with safe_interrupts(), _memory_returned():
         try:
             return _ask_new_oracle(budget, ask)
         except KeyboardInterrupt as interrupt:
@@ -258,5 +269,70 @@ def consult(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
 
 def _ask_new_oracle(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
     oracle = Oracle(budget)
-    with canceled_by_interrupt(oracle.context):
+    with _canceled_by_interrupt(oracle.context):
         return ask(oracle)
+
+
+# Letting an interrupt reach Z3, and giving Z3's memory back
+
+
+@contextmanager
+def _canceled_by_interrupt(context: z3.Context) -> Iterator[None]:
+    """Python runs no signal handler during a call to Z3, so a second thread listens for one.
+
+    Z3 works in the calling thread. Therefore no work can go on once the caller has been left.
+    """
+    is_ours = isinstance(signal.getsignal(signal.SIGINT), InterruptHandler)
+    if not is_ours or current_thread() is not main_thread():
+        yield
+        return
+    interrupted, finished = Event(), Event()
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    other_listener = signal.set_wakeup_fd(sender.fileno(), warn_on_full_buffer=False)
+
+    def listen() -> None:
+        while number := receiver.recv(1):
+            if number[0] == signal.SIGINT:
+                interrupted.set()
+                # Z3 forgets a cancellation that comes just before a question.
+                while not finished.wait(0.01):
+                    context.interrupt()
+            else:
+                with suppress(OSError):
+                    os.write(other_listener, number)
+
+    listener = Thread(target=listen, daemon=True)
+    try:
+        listener.start()
+        yield
+    finally:
+        signal.set_wakeup_fd(other_listener)
+        finished.set()
+        with receiver, sender:
+            sender.shutdown(socket.SHUT_WR)
+            listener.join()
+        if interrupted.is_set():
+            # Whatever a canceled Z3 answered or raised means nothing.
+            raise KeyboardInterrupt
+
+
+@contextmanager
+def _memory_returned() -> Iterator[None]:
+    """One term in a cycle of garbage keeps its context, and all that Z3 built there.
+
+    With the collector paused meanwhile, all such garbage is young, and so is quick to collect.
+    """
+    started, held, was_enabled = time.monotonic(), z3.Z3_get_estimated_alloc_size(), gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if was_enabled:
+            gc.enable()
+        if z3.Z3_get_estimated_alloc_size() > held + _WORTH_COLLECTING:
+            gc.collect()
+        # It costs the next question 10 ms, and brief work cannot have taken much.
+        if _trim and time.monotonic() - started > _BRIEF_SECONDS:
+            _trim(0)

@@ -34,6 +34,7 @@ from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause
 
 Picks = tuple[Term, ...]
+_Shown = tuple[SolverValue, ...]
 # A new pick for each of some ids.
 _Renaming = dict[int, Term]
 
@@ -89,7 +90,7 @@ class Paths(Bundle[SolverValue]):
         self.run.seen += picks
         return used
 
-    def show(self, values: Sequence[SolverValue], outline: Outline) -> tuple[SolverValue, ...]:
+    def show(self, values: Sequence[SolverValue], outline: Outline) -> _Shown:
         rest = iter(values)
         return tuple(each for size in outline.sizes for each in self.shown([*islice(rest, size)]))
 
@@ -418,22 +419,16 @@ class Paths(Bundle[SolverValue]):
         self.end(limit)
 
     def end(
-        self,
-        ending: Outline | Aborts | RunsForever | UndefinedBehavior | Limit,
-        values: tuple[SolverValue, ...] = (),
-        memory: SeenMemory | None = None,
+        self, ending: runs.SolverEnding, values: _Shown = (), memory: SeenMemory | None = None
     ) -> None:
         self.run.outcomes.append(Outcome(self.guard, self.events, ending, values, memory))
         self.guard = self.terms.false
-
-    def _give_up_where(self, condition: Formula, limit: Limit) -> None:
-        self.end_where(condition, limit)
 
     def end_where(self, condition: Formula, ending: UndefinedBehavior | Limit) -> None:
         """The executions that meet the condition end so, and the others go on."""
         if not same(condition, self.terms.false):
             self.where(condition).end(ending)
-            self.guard = self.terms.all([self.guard, self.terms.no(condition)])
+            self.guard = self.terms.unless(self.guard, condition)
 
 
 def _renamed(value: SolverValue, renaming: _Renaming) -> SolverValue:

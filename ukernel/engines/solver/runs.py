@@ -24,6 +24,9 @@ Trail = tuple[Hashable, ...]
 # Where the picks begin that name a NaN, and that say whether to pass on an operand's instead.
 NAN, PASSES_ON = "nan", "passes on"
 
+# How some executions end. With a Limit, they go on unseen.
+SolverEnding = Outline | Aborts | RunsForever | UndefinedBehavior | Limit
+
 # The width of a pick that selects a member of one of the environment's sets.
 MEMBER = 16
 
@@ -92,11 +95,11 @@ class SolverEvent:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What the executions do that meet `guard`. With a Limit for an ending, they go on unseen."""
+    """What the executions do that meet `guard`."""
 
     guard: Formula
     events: tuple[SolverEvent, ...]
-    ending: Outline | Aborts | RunsForever | UndefinedBehavior | Limit
+    ending: SolverEnding
     values: tuple[SolverValue, ...] = ()
     memory: SeenMemory | None = None
 

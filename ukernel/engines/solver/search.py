@@ -5,15 +5,18 @@ Loops are unrolled, as in bounded model checking. That is a proof only if no exe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice, product
+from math import prod
+from operator import ne
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, Lead, SourceUB, Witness
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.engines.solver.cases import cases_of
 from ukernel.engines.solver.cegis import Game, Win
 from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
@@ -21,11 +24,18 @@ from ukernel.engines.solver.refinement_formula import always_ub_game, refinement
 from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import value_in
 from ukernel.engines.solver.witnesses import ModelShrinker, witness_of
+from ukernel.inputs.arguments import AnySet, Argument, CompoundArgument
 from ukernel.inputs.domain import Domain
+from ukernel.ir.types import POINTER
+from ukernel.semantics.objects import FIRST_OBJECT
+from ukernel.semantics.values import Datum, Number, Poison, Undefined, scalars_of
 
 # Most faults in loops show early, where formulas are still small.
 _FIRST_UNROLLING = 4
 _MOST_WITHOUT_PROOF = 18
+# Past this many mixtures of defined and undefined arguments, they are asked about all at once.
+_MOST_CASES = 16
+_MOST_PLACEMENTS = 600
 
 
 def search(
@@ -39,7 +49,7 @@ def search(
     """`depth_seen` is how many iterations or nested calls the source is known to reach."""
 
     def ask(oracle: Oracle) -> Finding:
-        cases = [partial(SymbolicInput, case, oracle) for case in cases_of(domain)]
+        cases = [partial(SymbolicInput, case, oracle) for case in _cases_of(domain)]
         return Search(source, target, budget, oracle, depth_seen).over(cases)
 
     return consult(work, ask)
@@ -47,10 +57,9 @@ def search(
 
 def decide(game: Game) -> Win | None:
     """First by guessing the defender's moves; if that does not settle it, with quantifiers."""
-    if not game.claim.early and not game.claim.late:
-        return game.play()
+    has_quantifiers = game.claim.early or game.claim.late
     # With quantifiers over uninterpreted functions, Z3 does not keep to a budget.
-    if game.oracle.has_functions:
+    if not has_quantifiers or game.oracle.has_functions:
         return game.play()
     with suppress(Undecided), game.oracle.at_most(game.oracle.meter.left * 2 // 3):
         return game.play()
@@ -64,21 +73,17 @@ def decide(game: Game) -> Win | None:
     return win
 
 
+@dataclass
 class Search:
-    def __init__(
-        self,
-        source: Executable,
-        target: Executable,
-        budget: Budget,
-        oracle: Oracle,
-        depth_seen: int,
-    ) -> None:
-        self.source = source
-        self.target = target
-        self.budget = budget
-        self.oracle = oracle
+    source: Executable
+    target: Executable
+    budget: Budget
+    oracle: Oracle
+    depth_seen: int
+
+    def __post_init__(self) -> None:
         # Unrolling as far as the budget allows is of no use if the source is known to go further.
-        self.is_too_deep = depth_seen > budget.unrolling
+        self.is_too_deep = self.depth_seen > self.budget.unrolling
         self.sources: list[tuple[Run, SymbolicInput]] = []
         # The iterations within which the latest case has no counterexample.
         self.trips_covered = 0
@@ -106,11 +111,9 @@ class Search:
                 if done >= _MOST_WITHOUT_PROOF:
                     covered += [0] if cases[done + 1 :] else []
                     break
-        return (
-            Finding("solve", limit=limit, trips_covered=min(covered))
-            if limit
-            else Finding("solve", source_ub=self._source_ub())
-        )
+        if limit:
+            return Finding("solve", limit=limit, trips_covered=min(covered))
+        return Finding("solve", source_ub=self._source_ub())
 
     def _in(self, unknowns: SymbolicInput) -> Witness | Lead | Limit | None:
         deepest = self.budget.unrolling
@@ -131,12 +134,9 @@ class Search:
                 with self.oracle.at_most(self.oracle.meter.left // share):
                     if witness := self._fault(source, target, unknowns):
                         return witness
-                    if (
-                        cuts == for_effort
-                        and Limit(Reason.SOLVER_OUT_OF_BUDGET) not in cuts
-                        and source.meter.left
-                        and target.meter.left
-                    ):
+                    has_work_left = source.meter.left and target.meter.left
+                    is_starved = not has_work_left or Limit(Reason.SOLVER_OUT_OF_BUDGET) in cuts
+                    if cuts == for_effort and not is_starved:
                         self.trips_covered = min(unrolling, source.most_open_trips or unrolling)
                     if not cuts or not decide(refinement_game(source, target, unknowns, False)):
                         self.sources.append((source, unknowns))
@@ -168,11 +168,93 @@ class Search:
         # It is for the reader alone, and would take longer with sets than the proof did.
         self.sources = [(run, unknowns) for run, unknowns in self.sources if not unknowns.has_sets]
         with suppress(Undecided), self.oracle.at_most(self.oracle.meter.limit // 10):
-            if any(
-                self.oracle.model(u.assumptions, run.ub_condition) is not None
-                for run, u in self.sources
-            ):
+            models = (self.oracle.model(u.assumptions, run.ub_condition) for run, u in self.sources)
+            if any(model is not None for model in models):
                 found = SourceUB(on_some=True)
                 if not any(decide(always_ub_game(run, u)) for run, u in self.sources):
                     found = SourceUB(on_all=True, on_some=True)
         return found
+
+
+# Case splitting: a domain is cut into cases, each an easier question than the whole
+
+
+def _cases_of(domain: Domain) -> Iterator[Domain]:
+    """Domains that together cover this one, from plain numbers to undefined values.
+
+    Each is easier to ask about than the whole, and a fault shows first in the simplest.
+    """
+    lanes = (lane for argument in domain.arguments for lane in argument.scalar_parts)
+    if any(isinstance(other, AnySet) for lane in lanes for other in lane.others):
+        yield domain
+        return
+    defined = domain.with_arguments(argument.without(Undefined) for argument in domain.arguments)
+    if any(argument.type == POINTER for argument in domain.arguments):
+        # To tell poison from plain numbers would follow every placement anew, which costs the most.
+        yield from [defined] if defined.size else []
+        yield from _placements(domain) if defined != domain else []
+        return
+    plain = defined.with_arguments(argument.without(Poison) for argument in defined.arguments)
+    # With memory, each case is slow to write down, however easy it is to decide.
+    first = [defined] if domain.buffers else [plain, defined]
+    yield from (case for case in dict.fromkeys(first) if case.size)
+    ways = list(map(_ways_to_be, domain.arguments, defined.arguments))
+    if prod(map(len, ways)) > _MOST_CASES:
+        yield domain
+        return
+    for way in sorted(product(*ways), key=lambda way: sum(map(ne, way, defined.arguments))):
+        if way != defined.arguments:
+            yield domain.with_arguments(way)
+
+
+def _ways_to_be(argument: Argument, defined: Argument) -> list[Argument]:
+    if isinstance(argument, CompoundArgument):
+        return [argument]
+    undefined = [defined.only(each) for each in argument.others if isinstance(each, Undefined)]
+    return [defined, *undefined] if defined.size else undefined
+
+
+def _placements(domain: Domain) -> list[Domain]:
+    """One for each place of the pointers and length of the buffers.
+
+    Which pick of the target a pick of the source should follow differs from one to the next.
+    """
+    for is_coarse in (False, True):
+        places = product(*(_places(argument, is_coarse) for argument in domain.arguments))
+        each = (way for placed in places for way in _lengths(domain, placed))
+        if len(ways := list(islice(each, _MOST_PLACEMENTS + 1))) <= _MOST_PLACEMENTS:
+            return list(map(domain.with_arguments, ways))
+    return [domain]
+
+
+def _places(argument: Argument, is_coarse: bool) -> list[Argument]:
+    if argument.type != POINTER:
+        return [argument]
+    apart = [each for each in argument.others if not is_coarse or _host(each) is not None]
+    rest = tuple(each for each in argument.others if each not in apart)
+    return [*map(argument.only, apart), *[replace(argument, others=rest)] * bool(rest)]
+
+
+def _lengths(domain: Domain, placed: Sequence[Argument]) -> Iterator[tuple[Argument, ...]]:
+    """No program can reach a buffer that nothing points to, so one length stands for all."""
+    hosts = {_host(place) for each in placed if each.type == POINTER for place in each.others}
+    pointers = {each.name for each in placed if each.type == POINTER}
+    unreached = {
+        buffer.contents
+        for at, buffer in enumerate(domain.buffers)
+        if buffer.name in pointers and at not in hosts
+    }
+
+    def ways(argument: Argument) -> list[Argument]:
+        if not isinstance(argument, CompoundArgument) or argument.others:
+            return [argument]
+        boxes = argument.boxes[:1] if argument.name in unreached else argument.boxes
+        return [replace(argument, boxes=(box,)) for box in boxes]
+
+    return product(*map(ways, placed))
+
+
+def _host(pointer: Datum) -> int | None:
+    """The place among the buffers of the one that it points to."""
+    object = scalars_of(pointer)[0]
+    return object - FIRST_OBJECT if isinstance(object, Number) and object >= FIRST_OBJECT else None

@@ -144,6 +144,9 @@ class Terms(Algebra):
             return self.truth(same(formula, self.false))
         return self.formula(z3.Z3_mk_not, formula)
 
+    def unless(self, formula: Formula, exception: Formula) -> Formula:
+        return self.all([formula, self.no(exception)])
+
     def if_else(self, condition: Formula, a: Term, b: Term) -> Term:
         if same(a, b) or same(condition, self.true):
             return a
@@ -155,10 +158,8 @@ class Terms(Algebra):
     def member(self, term: Term, numbers: Numbers) -> Formula:
         if numbers.is_every:
             return self.true
-        within = self.any(
-            z3.And(z3.UGE(term, low), z3.ULE(term, high)) for low, high in numbers.spans
-        )
-        return self.all([within, term & numbers.fixed == numbers.ones])
+        spans = (z3.And(z3.UGE(term, low), z3.ULE(term, high)) for low, high in numbers.spans)
+        return self.all([self.any(spans), term & numbers.fixed == numbers.ones])
 
 
 def same(a: Term, b: Term) -> bool:

@@ -115,9 +115,8 @@ def witness_of(win: Win, revealed: Sequence[Term], unknowns: SymbolicInput, run:
     frozen = [bits for guard, bits in run.frozen if holds_in(model, guard)]
     hints = defaultdict(set)
     if run.trails:
-        shown = [
-            c for symbol in outcome.shown for t in (symbol.bits, symbol.poison) for c in copies(t)
-        ]
+        parts = (term for value in outcome.shown for term in (value.bits, value.poison))
+        shown = [copy for term in parts for copy in copies(term)]
         for term in subterms([outcome.guard, *frozen, *shown]):
             if z3.is_bv(term):
                 hints[term.size()].add(number_in(model, term))

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ukernel.engines.budget import Budget
-from ukernel.engines.enumerator.columns import Column
-from ukernel.engines.enumerator.sets import SetTable
+from ukernel.engines.enumerator.sets import Column, SetTable
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.interpreter.cells import Cell, Contents, cell_at

@@ -9,8 +9,7 @@ import numpy as np
 
 from ukernel.engines.enumerator.algebra import ARRAYS
 from ukernel.engines.enumerator.arrays import Array
-from ukernel.engines.enumerator.columns import Column
-from ukernel.engines.enumerator.sets import SetTable
+from ukernel.engines.enumerator.sets import Column, SetTable
 from ukernel.semantics.steps import Compute, Select
 from ukernel.semantics.values import Number
 

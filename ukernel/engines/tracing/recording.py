@@ -8,11 +8,11 @@ from itertools import islice
 
 from ukernel.analysis.convergence.uniformity import STRUCTURED
 from ukernel.engines.budget import Budget, Meter
-from ukernel.engines.enumerator.columns import Column
 from ukernel.engines.enumerator.grid import InputGrid, run_rows
 from ukernel.engines.enumerator.outcomes import InternTables
 from ukernel.engines.enumerator.replay import ScriptedRow
 from ukernel.engines.enumerator.row_storage import Enumeration
+from ukernel.engines.enumerator.sets import Column
 from ukernel.engines.executable import Executable
 from ukernel.engines.interpreter.bundle import Known
 from ukernel.engines.lanes.lockstep import GroupPlan, Lockstep
@@ -63,10 +63,8 @@ def follow(
 
 def resume(execution: Execution, number: int) -> Execution:
     """The execution that goes on from a waiting one's freeze, with this number for its result."""
-    script, hints = (*execution.script, number), execution.hints
-    return follow(
-        execution.executable, execution.domain, execution.input, execution.budget, script, hints
-    )
+    setting = execution.domain, execution.input, execution.budget
+    return follow(execution.executable, *setting, (*execution.script, number), execution.hints)
 
 
 class _RecordingRow(ScriptedRow):

@@ -8,31 +8,23 @@ if what it is given allows what that one was given.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from operator import is_
 
 import z3
 
-from ukernel.attributes.callee_powers import ArgumentPowers, ModRef, Powers, UnknownCall
+from ukernel.attributes.callee_powers import ModRef, Powers, UnknownCall
 from ukernel.attributes.shadow_memory import WatchedCall
+from ukernel.engines.solver import runs
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, NamedObject, Wish
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.shadow import CalleeAccesses, as_seen_by
 from ukernel.engines.solver.open_world.side import Side
 from ukernel.engines.solver.open_world.visible import VisibleMemory
 from ukernel.engines.solver.open_world.write_log import Copy, Fill, Havoc, Lifetime, Store, pointee
-from ukernel.engines.solver.runs import (
-    MEMBER,
-    Agreement,
-    Member,
-    SolverEvent,
-    SolverValue,
-    first_pick,
-    picks_of,
-)
+from ukernel.engines.solver.runs import MEMBER, Agreement, Member, SolverEvent, SolverValue
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import OBJECT, POINTER, Type, leaf_types
@@ -55,7 +47,7 @@ class RecordedCall:
     objects: Sequence[tuple[int, Term]]
     visible: VisibleMemory
     # Equal for two calls that plainly see the same.
-    version: Hashable = None
+    version: tuple[object, ...] = ()
     instance: Term = None
     results: list[SolverValue] = field(default_factory=list)
     failures: dict[CallFailure, Formula] = field(default_factory=dict)
@@ -75,13 +67,10 @@ def invoke(
 ) -> None:
     """`made` has the calls that each side has made so far, and gets this one."""
     arguments, loans = paths.read(step.reads), step.powers.arguments
-    owners = [at for at, type in enumerate(step.outline.types) for _ in leaf_types(type)]
-    leaves = [leaf for type in step.outline.types for leaf in leaf_types(type)]
-    pointers = [
-        (at, v) for at, leaf, v in zip(owners, leaves, arguments, strict=True) if leaf == OBJECT
-    ]
+    leaves = [(at, leaf) for at, type in enumerate(step.outline.types) for leaf in leaf_types(type)]
+    pointers = [(at, v) for (at, leaf), v in zip(leaves, arguments, strict=True) if leaf == OBJECT]
     # To use a pointer that may be several is UB, so any one of them will do.
-    objects = [(at, first_pick(value)) for at, value in pointers]
+    objects = [(at, runs.first_pick(value)) for at, value in pointers]
     before = paths.clone()
     readable = [object for at, object in objects if ModRef.READ in loans[at].access]
     sees = _reach(before, readable, step.powers.sees_other)
@@ -90,9 +79,8 @@ def invoke(
     seen = as_seen_by(step, before) if isinstance(step, WatchedCall) and is_private else before
     lent = tuple(object for at, object in objects if ModRef.WRITE in loans[at].access)
     writes = _reach(before, lent, ModRef.WRITE in step.powers.other)
-    call = RecordedCall(
-        step, before, arguments, objects, VisibleMemory(seen, sees, tuple(readable), writes, lent)
-    )
+    visible = VisibleMemory(seen, sees, tuple(readable), writes, lent)
+    call = RecordedCall(step, before, arguments, objects, visible)
     made[paths.side].append(call)
     paths.side.has_calls = True
     for at, value in pointers:
@@ -176,7 +164,7 @@ def _reads_the_world(step: UnknownCall) -> bool:
     return ModRef.READ in step.powers.other | step.powers.inaccessible
 
 
-def _version(call: RecordedCall) -> Hashable:
+def _version(call: RecordedCall) -> tuple[object, ...]:
     """The entries of the log that the callee could notice, as in memory SSA."""
     paths, sees, terms = call.before, call.visible.sees, call.before.terms
     is_lent = _reach(paths, call.visible.lent, False)
@@ -206,7 +194,7 @@ def _own_instance(call: RecordedCall) -> Term:
     operands = [environment.id(environment.id_for(("memory", call.version)))]
     for each in call.arguments:
         number = terms.if_else(each.poison, terms.constant(0, each.bits.size()), each.bits)
-        operands += [first_pick(each, term) for term in (number, terms.as_bit(each.poison))]
+        operands += [runs.first_pick(each, term) for term in (number, terms.as_bit(each.poison))]
     return environment.choice(f"{call.step.callee} is given", operands, _INSTANCE)
 
 
@@ -214,7 +202,7 @@ def _of_target(call: RecordedCall) -> Term:
     """A callee may freeze the undef or poison that it is given, in an argument or in memory. So a
     call that repeats an earlier one need not get the same answer."""
     environment, terms = call.before.environment, call.before.terms
-    has_picks, powers = bool(picks_of(call.arguments)), call.step.powers
+    has_picks, powers = bool(runs.picks_of(call.arguments)), call.step.powers
     reads = bool(call.visible.handed) or ModRef.READ in powers.other
     # With no result and only pointers to write through, it has nothing to freeze.
     if not (reads or call.step.result_types) and {*call.step.outline.types} == {POINTER}:
@@ -232,31 +220,30 @@ def _of_target(call: RecordedCall) -> Term:
     return instance
 
 
+def _may_follow(call: RecordedCall, other: RecordedCall) -> bool:
+    step, ours, theirs = call.step, call.before, other.before
+    return (
+        (other.step.callee, _over_memory(other.step)) == (step.callee, _over_memory(step))
+        and (theirs.clock == ours.clock or not _reads_the_world(step))
+        and (theirs.global_havocs == ours.global_havocs or ModRef.READ not in step.powers.other)
+    )
+
+
 def _of_source(call: RecordedCall, of_target: Sequence[RecordedCall]) -> Term:
     """The source chooses which call of the target to follow, and must then be given as much."""
-    paths, terms, step = call.before, call.before.terms, call.step
-    others = [
-        other
-        for other in of_target
-        if (other.step.callee, _over_memory(other.step)) == (step.callee, _over_memory(step))
-        and (other.before.clock == paths.clock or not _reads_the_world(step))
-        and (
-            other.before.global_havocs == paths.global_havocs
-            or ModRef.READ not in step.powers.other
-        )
-    ]
+    paths, terms = call.before, call.before.terms
+    others = [other for other in of_target if _may_follow(call, other)]
     instance = _own_instance(call)
     if not others:
         return instance
     others.sort(key=lambda other: _likeness(call, other), reverse=True)
     is_like = _likeness(call, others[0])[:2] > (False, False)
-    others = list(islice(others, 4))
+    others = others[:4]
     link = call.link = paths.run.pick(_LINK, ("link",))
     paths.run.choices.append(link)
     # With plain numbers and nothing else to see, equal calls have one instance anyway.
-    is_plain = call.version == (0,) and not any(
-        picks_of(each.arguments) or each.repeats for each in (call, *others)
-    )
+    may_differ = any(runs.picks_of(each.arguments) or each.repeats for each in (call, *others))
+    is_plain = call.version == (0,) and not may_differ
     options = [*range(1, len(others) + 1), 0]
     options = options if is_like and not is_plain else [0, *options[:-1]]
     paths.run.hints[link.get_id()] = [terms.constant(option, _LINK) for option in options]
@@ -275,14 +262,11 @@ def _likeness(call: RecordedCall, other: RecordedCall) -> tuple[bool, bool, int,
     def name(each: RecordedCall) -> object:
         return [result.name for result in getattr(each.step.op, "results", ())]
 
-    def stores(each: RecordedCall) -> int:
-        return len(each.version)  # type: ignore[arg-type]
-
     is_given_the_same = call.fingerprint == other.fingerprint
     # In a loop, every repeat has the same name.
     turns = abs(len(call.repeats) - len(other.repeats))
     has_its_name = bool(name(call)) and name(call) == name(other) and not turns
-    return is_given_the_same, has_its_name, -abs(stores(call) - stores(other)), -turns
+    return is_given_the_same, has_its_name, -abs(len(call.version) - len(other.version)), -turns
 
 
 def _fail(call: RecordedCall, paths: OpenPaths, exits: Exits) -> None:
@@ -301,21 +285,18 @@ def _fail(call: RecordedCall, paths: OpenPaths, exits: Exits) -> None:
             paths.where(fails).end(ending, memory=left_for_the_caller(call.before))
         else:
             paths.where(fails).stop(ending)
-        paths.guard = terms.all([paths.guard, terms.no(fails)])
+        paths.guard = terms.unless(paths.guard, fails)
 
 
 def left_for_the_caller(paths: OpenPaths) -> VisibleMemory:
     side, terms = paths.side, paths.terms
 
-    def sees(object: Term) -> Formula:
-        def of_named(id: int, named: NamedObject) -> Formula:
-            if named.kind is ObjectKind.HEAP:
-                return paths.escaped.get(id, terms.false)
-            return terms.true if named.is_output else terms.false
+    def is_left(id: int, named: NamedObject) -> Formula:
+        if named.kind is ObjectKind.HEAP:
+            return paths.escaped.get(id, terms.false)
+        return terms.truth(named.is_output)
 
-        return side.ask(object, of_named, lambda _: terms.true, terms.false)
-
-    return VisibleMemory(paths, sees)
+    return VisibleMemory(paths, lambda object: side.is_such(object, is_left))
 
 
 # Answers
@@ -323,21 +304,17 @@ def left_for_the_caller(paths: OpenPaths) -> VisibleMemory:
 
 def _let_write(call: RecordedCall, paths: OpenPaths) -> None:
     powers, side, terms = call.step.powers, paths.side, paths.terms
-
-    def handed(has_power: Callable[[ArgumentPowers], bool]) -> list[Term]:
-        return [object for at, object in call.objects if has_power(powers.arguments[at])]
-
     written = list(call.visible.lent)
     writes = _reach(call.before, written, ModRef.WRITE in powers.other)
-    frees = _reach(paths, handed(lambda loan: loan.may_free), powers.may_have_freed)
+    freeable = [object for at, object in call.objects if powers.arguments[at].may_free]
+    frees = _reach(paths, freeable, powers.may_have_freed)
 
     def may_write(object: Term) -> Formula:
-        return terms.all([writes(object), terms.no(side.is_a(object, [ObjectKind.CONSTANT]))])
+        return terms.unless(writes(object), side.is_a(object, [ObjectKind.CONSTANT]))
 
     def may_free(object: Term) -> Formula:
-        is_kept = terms.any(
-            side.environment.are_one(object, o) for o in side.environment.kept_alive
-        )
+        environment = side.environment
+        is_kept = terms.any(environment.are_one(object, each) for each in environment.kept_alive)
         is_freeable = side.is_a(object, [ObjectKind.HEAP, ObjectKind.ARGUMENT])
         return terms.all([frees(object), is_freeable, terms.no(is_kept)])
 

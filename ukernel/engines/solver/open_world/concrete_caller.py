@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, product
+from itertools import chain, count, product
 from math import gcd
 from typing import NamedTuple
 
@@ -22,41 +22,19 @@ from ukernel.engines.solver.open_world.side import Touch
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.open_world.write_log import Location
 from ukernel.engines.solver.runs import SolverValue
-from ukernel.engines.solver.terms import Term, holds_in, number_in, substitute
+from ukernel.engines.solver.terms import Formula, Term, holds_in, number_in, substitute
 from ukernel.inputs.arguments import Argument, CompoundArgument, poison_for
 from ukernel.inputs.buffers import Buffer, addresses_in, far_apart
 from ukernel.inputs.domain import Domain
+from ukernel.ir import types
 from ukernel.ir.layout import store_size
-from ukernel.ir.types import (
-    I8,
-    I64,
-    MAX_ELEMENTS,
-    OBJECT,
-    POINTER,
-    IntegerType,
-    MemRefType,
-    ShapeType,
-    TensorType,
-    Type,
-    leaf_types,
-)
+from ukernel.ir.types import IntegerType, MemRefType, ShapeType, TensorType, Type
+from ukernel.semantics import values
 from ukernel.semantics.callee_scripts import Script
 from ukernel.semantics.memory.access import LARGEST_OBJECT
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, ObjectKind
-from ukernel.semantics.values import (
-    FREED,
-    Addresses,
-    Aggregate,
-    Descriptor,
-    Number,
-    Scalar,
-    Sparse,
-    datum_of,
-    extents_of,
-    from_numbers,
-    scalars_of,
-)
+from ukernel.semantics.values import FREED, Addresses, Aggregate, Descriptor, Number, Scalar, Sparse
 
 # An object of up to so many elements is written out in full.
 _SHORT, _SHORT_MEMREF = 16, 32
@@ -85,9 +63,9 @@ class PlacedView(NamedTuple):
     def descriptor(self, shown_id: int) -> tuple[Type, list[Scalar]]:
         assert isinstance(self.type, MemRefType)
         offset, sizes, strides, start = self.placement
-        numbers = zip([offset, *sizes, *strides], extents_of(self.type), strict=False)
-        dynamic = (Number(number, I64.width) for number, extent in numbers if extent is None)
-        base = Number(shown_id, OBJECT.width), Number(start, I64.width)
+        numbers = zip([offset, *sizes, *strides], values.extents_of(self.type), strict=False)
+        dynamic = (Number(number, types.I64.width) for number, extent in numbers if extent is None)
+        base = Number(shown_id, types.OBJECT.width), Number(start, types.I64.width)
         return Descriptor.of(self.type), [*base, *dynamic]
 
 
@@ -107,14 +85,19 @@ class ConcreteCaller:
         self.environment, self.terms = world.environment, world.oracle.terms
         self.sides = world.target, world.source
         self.entry = OpenPaths(world.source)
-        self.calls = [
-            c for s in self.sides for c in world.calls[s] if holds_in(self.model, c.before.guard)
-        ]
+        made = (call for side in self.sides for call in world.calls[side])
+        self.calls = [call for call in made if self.holds(call.before.guard)]
         self.shaped = {each.name: each for each in views_in(self.model, world)}
         self.pieces = self._pieces(list(self._visits()))
         # The objects of the input by id, in order, each with its name.
         self.names: dict[int, str] = {}
         self.values: dict[str, tuple[Type, list[Scalar]]] = {}
+
+    def number(self, term: Term) -> int:
+        return number_in(self.model, term)
+
+    def holds(self, formula: Formula) -> bool:
+        return holds_in(self.model, formula)
 
     def read_arguments(self) -> None:
         world, given = self.world, self.world.input_in(self.model)
@@ -130,18 +113,18 @@ class ConcreteCaller:
             if not shared.is_fixed or shared.is_public:
                 self.include(id)
         for side in self.sides:
-            for id in (number_in(self.model, object) for object, _ in side.observed):
+            for id in (self.number(object) for object, _ in side.observed):
                 self.include(id)
-        types = {argument.name: argument.type for argument in world.domain.arguments}
+        declared = {argument.name: argument.type for argument in world.domain.arguments}
         for name in world.domain.parameters:
             if name in world.pointers:
-                self.values[name] = self.value(name, POINTER, world.pointers[name])
+                self.values[name] = self.value(name, types.POINTER, world.pointers[name])
             elif name in world.aggregates:
                 self.values[name] = self.value(name, *world.aggregates[name])
             elif name in self.shaped:
                 self._give(self.shaped[name])
             else:
-                self.values[name] = types[name], list(scalars_of(given[name]))
+                self.values[name] = declared[name], list(values.scalars_of(given[name]))
 
     def domain(self, scripts: Sequence[Script]) -> Domain:
         """Call it last, since the callees' answers may lead to more objects."""
@@ -166,8 +149,8 @@ class ConcreteCaller:
         kept = (self._shown_local(id) for id in self.kept_locals)
         addresses = Addresses((*addresses_in(buffers).buffers, *strings, *kept))
         for name, (type, scalars) in self.values.items():
-            own = (Number(first + s.local, 32) if isinstance(s, _Local) else s for s in scalars)
-            if isinstance(value := datum_of(own, type, addresses), Aggregate):
+            own = (Number(first + s, 32) if isinstance(s, _Local) else s for s in scalars)
+            if isinstance(value := values.datum_of(own, type, addresses), Aggregate):
                 yield CompoundArgument(name, type, None, (value,), addresses=addresses)
             else:
                 yield Argument(name, type, None).including(value)
@@ -176,16 +159,16 @@ class ConcreteCaller:
         """Its name, and the size of the elements that a report counts in it."""
         local = next(side.locals[id] for side in self.sides if id in side.locals)
         step = store_size(self.world.domain.local_element)
-        return local.name.removeprefix("%"), 1 if number_in(self.model, local.size) % step else step
+        return local.name.removeprefix("%"), 1 if self.number(local.size) % step else step
 
     # Memrefs and tensors
 
     def _give(self, view: PlacedView) -> None:
         if isinstance(view.type, MemRefType):
             type, scalars = view.descriptor(self.shown_id(view.id))
-            if type != POINTER or view.placement.start or self.names[view.id] != view.name:
+            if type != types.POINTER or view.placement.start or self.names[view.id] != view.name:
                 self.values[view.name] = type, scalars
-        elif view.placement.elements > MAX_ELEMENTS or isinstance(view.type, ShapeType):
+        elif view.placement.elements > types.MAX_ELEMENTS or isinstance(view.type, ShapeType):
             raise Inexpressible
         else:
             pieces = view.placement.pieces(view.type.element, self.world.layout)
@@ -205,9 +188,8 @@ class ConcreteCaller:
         """An object that only memrefs lead to ends where the last that matters does."""
         if not self._views_of(id) or self.world.pointers or id in self.world.globals:
             return size
-        return self.room(
-            id, max((at + store_size(type) for at, type in self.pieces[id]), default=0)
-        )
+        ends = (at + store_size(type) for at, type in self.pieces[id])
+        return self.room(id, max(ends, default=0))
 
     # Objects
 
@@ -219,9 +201,7 @@ class ConcreteCaller:
             return
         taken = {*self.names.values(), *([] if wanted else self.world.domain.parameters)}
         others = ("other" + str(n) * (n > 1) for n in count(1))
-        name = (
-            wanted if wanted and wanted not in taken else next(o for o in others if o not in taken)
-        )
+        name = next(name for name in chain([wanted], others) if name and name not in taken)
         self.names[id] = shared.object.name if shared else name
 
     def _visits(self) -> Iterator[tuple[int, int, Touch]]:
@@ -250,18 +230,18 @@ class ConcreteCaller:
         start, end = _span(cluster)
         whole = [type for offset, size, type in cluster if type and size == end - start]
         are_alike = all(size == end - start or type is None for _, size, type in cluster)
-        ((_, pointer),) = self.world.layout.pieces_of(POINTER)
-        pointers = [type for _, _, type in cluster if type and type == POINTER]
+        ((_, pointer),) = self.world.layout.pieces_of(types.POINTER)
+        pointers = [type for _, _, type in cluster if type and type == types.POINTER]
         if any(store_size(type) < 8 for type in pointers):
             # Objects are placed among 64-bit addresses, so no number may show a narrow one.
             if len(pointers) < len(cluster) or len(whole) < len(cluster):
                 raise Inexpressible
             return [(start, pointers[0])]
         if self._spreads_poison(id, cluster):
-            return [(offset, I8) for offset in range(start, end)]
+            return [(offset, types.I8) for offset in range(start, end)]
         is_a_word = end - start == store_size(pointer) == 8
-        if POINTER in whole or (is_a_word and self._holds_pointer(id, start)):
-            return [(start, POINTER)]
+        if types.POINTER in whole or (is_a_word and self._holds_pointer(id, start)):
+            return [(start, types.POINTER)]
         step = gcd(*(n for offset, size, _ in cluster for n in (offset - start, size)))
         if by_bytes:
             step = 1
@@ -277,38 +257,34 @@ class ConcreteCaller:
         start, end = _span(cluster)
         ours, theirs = (
             sum(
-                number_in(self.model, visit.at.object) == id
-                and start <= number_in(self.model, visit.at.offset(self.terms)) < end
+                self.number(visit.at.object) == id
+                and start <= self.number(visit.at.offset(self.terms)) < end
                 for visit in side.visits
-                if visit.type and holds_in(self.model, visit.guard)
+                if visit.type and self.holds(visit.guard)
             )
             for side in (self.world.source, self.world.target)
         )
         return theirs > max(ours, 1) and self._is_partly_poison(id, cluster)
 
     def _is_partly_poison(self, id: int, cluster: Sequence[_Touch]) -> bool:
-        bytes = (self.load(self.entry, id, at, I8)[0] for at in range(*_span(cluster)))
+        bytes = (self.load(self.entry, id, at, types.I8)[0] for at in range(*_span(cluster)))
         return len(set(map(self.is_poison, bytes))) > 1
 
     def _holds_pointer(self, id: int, offset: int) -> bool:
         is_moved = any(visit.type is None for side in self.sides for visit in side.visits)
-        object = self.load(self.entry, id, offset, POINTER)[0]
+        object = self.load(self.entry, id, offset, types.POINTER)[0]
         return is_moved and self.numbers(object)[0] > ANY
 
     def _form(self, id: int, size: int) -> tuple[Type, list[_Piece]]:
         """A short object with elements of one type is written out, as a learner knows it."""
         pieces, shared = self.pieces[id], self.world.globals.get(id)
         views = self._views_of(id)
-        unread = (
-            type for view in views[:1] for _, type in self.world.layout.pieces_of(view.type.element)
-        )
-        types = {type for _, type in pieces} or {next(unread, I8)}
-        step = store_size(element := next(iter(types)))
-        is_even = (
-            all(at % step == 0 for at in (size, *(at for at, _ in pieces)))
-            and step.bit_count() == 1
-        )
-        if len(types) == 1 and is_even and size <= (_SHORT_MEMREF if views else _SHORT) * step:
+        stated = self.world.layout.pieces_of(views[0].type.element) if views else []
+        used = {type for _, type in pieces or stated[:1]} or {types.I8}
+        step = store_size(element := next(iter(used)))
+        offsets = size, *(at for at, _ in pieces)
+        is_even = all(at % step == 0 for at in offsets) and step.bit_count() == 1
+        if len(used) == 1 and is_even and size <= (_SHORT_MEMREF if views else _SHORT) * step:
             is_scalar = shared and size == step
             form = element if is_scalar else TensorType((size // step,), element)
             if len(views) == 1 and (views[0].type.element, views[0].end) == (element, size):
@@ -318,18 +294,15 @@ class ConcreteCaller:
         return Sparse.of(pieces, size), pieces
 
     def _buffer(self, id: int) -> Buffer:
-        side, object, shared = (
-            self.world.source,
-            self.environment.id(id),
-            self.world.globals.get(id),
-        )
-        size, address = (number_in(self.model, ask(object)) for ask in (side.size, side.address))
-        size, module = self._trimmed(id, self.room(id, size)), side.executable.function.module
-        if module and size >> module.layout.width_of(POINTER) - 1:
+        side, object = self.world.source, self.environment.id(id)
+        shared = self.world.globals.get(id)
+        size, address = (self.number(ask(object)) for ask in (side.size, side.address))
+        size = self._trimmed(id, self.room(id, size))
+        if size >> self.world.layout.width_of(types.POINTER) - 1:
             raise Inexpressible
         form, pieces = self._form(id, size)
         buffer = Buffer(self.names[id], form, address=address, size=size)
-        contended, byte = (number_in(self.model, term) for term in self.environment.contended)
+        contended, byte = (self.number(term) for term in self.environment.contended)
         if contended == id and byte < size and (not shared or shared.is_public):
             buffer = replace(buffer, contended=byte)
         if shared:
@@ -342,10 +315,9 @@ class ConcreteCaller:
                 is_output=shared.is_output,
             )
         else:
-            buffer = replace(
-                buffer, is_read_only=holds_in(self.model, side.is_a(object, [ObjectKind.CONSTANT]))
-            )
-        if not holds_in(self.model, side.is_alive(object, ())):
+            is_constant = self.holds(side.is_a(object, [ObjectKind.CONSTANT]))
+            buffer = replace(buffer, is_read_only=is_constant)
+        if not self.holds(side.is_alive(object, ())):
             self.values[buffer.contents] = FREED, []
         elif not buffer.is_fixed:
             self.values[buffer.contents] = form, self._contents(buffer.contents, id, pieces)
@@ -356,7 +328,7 @@ class ConcreteCaller:
         held = [
             self.value(name, type, self._held(id, offset, type))[1]
             if offset in touched
-            else [Number(0, leaf.width) for leaf in leaf_types(type)]
+            else [Number(0, leaf.width) for leaf in types.leaf_types(type)]
             for offset, type in pieces
         ]
         return [scalar for each in held for scalar in each]
@@ -374,24 +346,24 @@ class ConcreteCaller:
 
     def _addresses_of_locals(self) -> Iterator[tuple[str, int]]:
         for local in map(self.world.target.locals.__getitem__, self.world.placed):
-            yield local.name, number_in(self.model, local.address)
+            yield local.name, self.number(local.address)
 
     # Values
 
     def load(self, paths: OpenPaths, id: int, offset: int, type: Type) -> list[SolverValue]:
         visits, outcomes = list(paths.side.visits), list(paths.run.outcomes)
-        values = paths.clone().load(Location(self.environment.id(id), None, offset), type)
+        loaded = paths.clone().load(Location(self.environment.id(id), None, offset), type)
         paths.side.visits, paths.run.outcomes = visits, outcomes
-        return values
+        return loaded
 
     def _held(self, id: int, offset: int, type: Type) -> list[SolverValue]:
         """Bytes that no number of an odd width has, such as 2 for an i1, are given as poison."""
-        values = self.load(self.entry, id, offset, type)
+        loaded = self.load(self.entry, id, offset, type)
         if isinstance(type, IntegerType) and type.width % 8:
             (bytes,) = self.load(self.entry, id, offset, IntegerType(8 * store_size(type)))
             if self.numbers(bytes)[-1] >> type.width:
-                return [replace(values[0], poison=self.terms.true)]
-        return values
+                return [replace(loaded[0], poison=self.terms.true)]
+        return loaded
 
     def _instances(self, symbol: SolverValue, term: Term) -> list[Term]:
         picks = symbol.picks
@@ -401,43 +373,37 @@ class ConcreteCaller:
         return [substitute(term, picks, numbers) for numbers in each] if picks else [term]
 
     def numbers(self, symbol: SolverValue) -> list[int]:
-        return sorted(
-            {number_in(self.model, term) for term in self._instances(symbol, symbol.bits)}
-        )
+        return sorted({self.number(term) for term in self._instances(symbol, symbol.bits)})
 
     def is_poison(self, symbol: SolverValue) -> bool:
-        return any(holds_in(self.model, term) for term in self._instances(symbol, symbol.poison))
+        return any(self.holds(term) for term in self._instances(symbol, symbol.poison))
 
     def value(
         self, name: str, type: Type, symbols: Sequence[SolverValue]
     ) -> tuple[Type, list[Scalar]]:
         scalars: list[Scalar] = []
-        for leaf, symbol in zip(leaf_types(type), symbols, strict=True):
+        for leaf, symbol in zip(types.leaf_types(type), symbols, strict=True):
             numbers = self.numbers(symbol)
             if self.is_poison(symbol):
                 scalars.append(poison_for(name, leaf.width, is_part=name.endswith("[]")))
-            elif leaf == OBJECT and numbers[0] in self.kept_locals:
-                scalars.append(_Local.of(self.kept_locals.index(numbers[0])))
+            elif leaf == types.OBJECT and numbers[0] in self.kept_locals:
+                scalars.append(_Local(self.kept_locals.index(numbers[0]), types.OBJECT.width))
             else:
-                numbers = list(map(self.shown_id, numbers)) if leaf == OBJECT else numbers
-                scalars.append(from_numbers(Numbers.of(leaf.width, numbers)))
+                numbers = list(map(self.shown_id, numbers)) if leaf == types.OBJECT else numbers
+                scalars.append(values.from_numbers(Numbers.of(leaf.width, numbers)))
         return type, scalars
 
     def shown_id(self, id: int) -> int:
         self.include(id)
-        return (
-            FIRST_OBJECT + list(self.names).index(id)
-            if id in self.names
-            else id
-            if id <= ANY
-            else NULL
-        )
+        if id in self.names:
+            return FIRST_OBJECT + list(self.names).index(id)
+        return id if id <= ANY else NULL
 
     @property
     def kept_locals(self) -> list[int]:
         """The locals that events may keep, in the order in which behaviors number them."""
         ids = (
-            number_in(self.model, object)
+            self.number(object)
             for call in self.calls
             for at, object in call.objects
             if call.step.powers.is_event and call.step.powers.arguments[at].may_keep
@@ -447,14 +413,6 @@ class ConcreteCaller:
 
 class _Local(Number):
     """The object of a local, by its place among those that were kept."""
-
-    local: int
-
-    @staticmethod
-    def of(place: int) -> _Local:
-        made = _Local(0, OBJECT.width)
-        made.local = place
-        return made
 
 
 def _overlapping(touches: Iterable[_Touch]) -> list[list[_Touch]]:

@@ -7,8 +7,7 @@ callee. What comes out is a real input whatever the model meant, so a mistake co
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import combinations, permutations
+from itertools import combinations, compress, permutations
 
 import z3
 
@@ -17,24 +16,14 @@ from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.open_world.calls import RecordedCall
 from ukernel.engines.solver.open_world.concrete_caller import ConcreteCaller, Inexpressible
 from ukernel.engines.solver.open_world.world import World
-from ukernel.engines.solver.open_world.write_log import has_freed, has_written
-from ukernel.engines.solver.terms import holds_in, number_in
+from ukernel.engines.solver.open_world.write_log import Havoc
+from ukernel.engines.solver.terms import Term
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
-from ukernel.ir.types import (
-    I8,
-    OBJECT,
-    POINTER,
-    Type,
-    leaf_types,
-)
+from ukernel.ir.types import I8, OBJECT, POINTER, Type, leaf_types
 from ukernel.semantics.callee_scripts import Answer, Effect, ObjectReference, Probe, Script
 from ukernel.semantics.objects import FIRST_OBJECT, NULL, WILD
-from ukernel.semantics.values import (
-    FREED,
-    Number,
-    Sparse,
-)
+from ukernel.semantics.values import FREED, Number, Sparse
 
 
 def concrete_input(world: World, views: Sequence[z3.ModelRef], members: Sequence[int]) -> Domain:
@@ -65,17 +54,16 @@ class _Callees:
         self.caller, self.calls = caller, caller.calls
         self.world, self.model = caller.world, caller.model
         self.environment, self.terms = caller.environment, caller.terms
+        self.number, self.holds = caller.number, caller.holds
         self.left_out: Limit | None = None
 
     def sees_provenance(self, ours: RecordedCall, theirs: RecordedCall) -> bool:
         """Whether a call of the source and one of the target differ only in provenance that no
         real callee can tell. Code notices provenance only through the UB of an access, and if the
         source's pointer has no object, then that UB is the source's."""
-        step, number = ours.step, partial(number_in, self.model)
-        is_pair = (
-            ours.before.side.target is theirs.before.side and step.callee == theirs.step.callee
-        )
-        if not is_pair or step.powers.is_event:
+        step, number = ours.step, self.number
+        are_opposite = ours.before.side.target is theirs.before.side
+        if not are_opposite or step.callee != theirs.step.callee or step.powers.is_event:
             return False
         return self._as_numbers(ours) == self._as_numbers(theirs) and any(
             number(one) != number(other)
@@ -85,7 +73,7 @@ class _Callees:
 
     def _as_numbers(self, call: RecordedCall) -> list[int]:
         """Its arguments, with an address for each pointer whose object the model has placed."""
-        side, number = call.before.side, partial(number_in, self.model)
+        side, number = call.before.side, self.number
         observed = (*self.world.source.observed, *self.world.target.observed)
         placed = {NULL, WILD, *(number(object) for object, _ in observed)}
         leaves = (leaf for type in call.step.outline.types for leaf in leaf_types(type))
@@ -97,33 +85,25 @@ class _Callees:
         return list(map(number, terms))
 
     def scripts(self) -> Iterator[Script]:
-        for callee in dict.fromkeys(
-            call.step.callee for made in self.world.calls.values() for call in made
-        ):
+        every = (call for made in self.world.calls.values() for call in made)
+        for callee in dict.fromkeys(call.step.callee for call in every):
             calls = [call for call in self.calls if call.step.callee == callee]
-            events = {
-                call.before.clock: call for call in reversed(calls) if call.step.powers.is_event
-            }
-            if events:
-                ordered = (events[clock] for clock in sorted(events))
-                yield Script(
-                    callee,
-                    tuple(self._answer(f"{callee}#{n}", c) for n, c in enumerate(ordered, 1)),
-                )
+            if events := {c.before.clock: c for c in reversed(calls) if c.step.powers.is_event}:
+                ordered = enumerate((events[clock] for clock in sorted(events)), 1)
+                yield Script(callee, tuple(self._answer(f"{callee}#{n}", c) for n, c in ordered))
             elif calls:
                 yield self._function(callee, calls)
 
     def _answer(self, name: str, call: RecordedCall, key: tuple[int, ...] = ()) -> Answer:
         for failure, fails in call.failures.items():
-            if holds_in(self.model, fails):
+            if self.holds(fails):
                 self.caller.values[name] = failure.value, []
                 return Answer(failure=failure, key=key)
         types, symbols = call.step.result_types, iter(call.results)
         names = [name + f".{at}" * (len(types) > 1) for at in range(len(types))]
         for own, type in zip(names, types, strict=True):
-            self.caller.values[own] = self.caller.value(
-                own, type, [next(symbols) for _ in leaf_types(type)]
-            )
+            result = [next(symbols) for _ in leaf_types(type)]
+            self.caller.values[own] = self.caller.value(own, type, result)
         return Answer(tuple(names), tuple(self._effects(name, call)), key=key)
 
     def _effects(self, name: str, call: RecordedCall) -> Iterator[Effect]:
@@ -131,11 +111,11 @@ class _Callees:
             return
         after = call.before.clone()
         after.log += (havoc,)
-        handed = [number_in(self.model, object) for _, object in call.objects]
+        handed = [self.number(object) for _, object in call.objects]
         gaps = dict(self._gaps(call))
         for id in dict.fromkeys([*self.caller.pieces, *handed, *self.caller.names]):
-            object, terms = self.environment.id(id), self.terms
-            if id in gaps and holds_in(self.model, havoc.may_write(object)):
+            object = self.environment.id(id)
+            if id in gaps and self.holds(havoc.may_write(object)):
                 if found := self._target(call, id):
                     own = f"{found[1]} after {name}"
                     self.caller.values[own] = Sparse.of([(gaps[id], I8)]), [Number(0, 8)]
@@ -143,27 +123,13 @@ class _Callees:
                 continue
             if not self._alive_bytes(call, id):
                 continue
-            written = [
-                (offset, type)
-                for offset, type in self.caller.pieces.get(id, ())
-                if holds_in(self.model, havoc.may_write(object))
-                and any(
-                    holds_in(
-                        self.model,
-                        has_written(self.environment, havoc, object, terms.constant(at, 64)),
-                    )
-                    for at in range(offset, offset + store_size(type))
-                )
-            ]
-            is_freed = holds_in(
-                self.model,
-                terms.all([havoc.may_free(object), has_freed(self.environment, havoc, object)]),
-            )
+            pieces = self.caller.pieces.get(id, ())
+            written = [piece for piece in pieces if self._is_written(havoc, object, *piece)]
+            frees = havoc.may_free(object), havoc.has_freed(self.environment, object)
+            is_freed = self.holds(self.terms.all(frees))
             if is_freed and not call.step.powers.frees:
-                self.left_out, is_freed = (
-                    Limit(Reason.FREED_BY_A_THREAD, (call.step.callee,)),
-                    False,
-                )
+                self.left_out = Limit(Reason.FREED_BY_A_THREAD, (call.step.callee,))
+                is_freed = False
             if (written or is_freed) and (found := self._target(call, id)):
                 own = f"{found[1]} after {name}"
                 held = (
@@ -174,10 +140,15 @@ class _Callees:
                 self.caller.values[own] = (FREED, []) if is_freed else (Sparse.of(written), scalars)
                 yield Effect(own, found[0])
 
+    def _is_written(self, havoc: Havoc, object: Term, offset: int, type: Type) -> bool:
+        bytes = (self.terms.constant(at, 64) for at in range(offset, offset + store_size(type)))
+        writes = (havoc.has_written(self.environment, object, at) for at in bytes)
+        return self.holds(havoc.may_write(object)) and any(map(self.holds, writes))
+
     def _alive_bytes(self, call: RecordedCall, id: int) -> int:
         side, object = call.before.side, self.environment.id(id)
-        is_alive = holds_in(self.model, side.is_alive(object, call.before.lifetimes))
-        return is_alive * self.caller.room(id, number_in(self.model, side.size(object)))
+        is_alive = self.holds(side.is_alive(object, call.before.lifetimes))
+        return is_alive * self.caller.room(id, self.number(side.size(object)))
 
     def _gaps(self, call: RecordedCall) -> Iterator[tuple[int, int]]:
         """The first byte of each object that is there when the source makes this call, and not
@@ -188,7 +159,7 @@ class _Callees:
             if other.step.callee == call.step.callee
             and (not call.step.powers.is_event or other.before.clock == call.before.clock)
         ]
-        handed = (number_in(self.model, object) for _, object in call.objects)
+        handed = (self.number(object) for _, object in call.objects)
         for id in dict.fromkeys([*handed, *self.caller.names]):
             ours, theirs = (
                 [self._alive_bytes(each, id) for each in alike if each.before.side is side]
@@ -204,22 +175,19 @@ class _Callees:
         name = named.name.removeprefix("%") if named else self.caller.names.get(id, "")
         label = name if name.startswith("@") else f"{name}[]"
         for at, object in call.objects:
-            if number_in(self.model, object) == id:
+            if self.number(object) == id:
                 return ObjectReference(argument=at), label
         if id in self.caller.names:
             return ObjectReference(object=self.caller.shown_id(id)), label
-        return (
-            (ObjectReference(kept=self.caller.kept_locals.index(id)), label)
-            if id in self.caller.kept_locals
-            else None
-        )
+        kept = self.caller.kept_locals
+        return (ObjectReference(kept=kept.index(id)), label) if id in kept else None
 
     def _function(self, callee: str, calls: Sequence[RecordedCall]) -> Script:
         """It looks at just enough to tell apart the calls that the model answers differently."""
         candidates = dict(self._probes(calls))
         found = {probe: [self._find(call, probe) for call in calls] for probe in candidates}
         self._unlink(calls, list(found.values()))
-        instances = [number_in(self.model, call.instance) for call in calls]
+        instances = [self.number(call.instance) for call in calls]
         is_of_source = [call.before.side.target is not None for call in calls]
         for a, b in combinations(range(len(calls)), 2):
             if calls[a] in calls[b].repeats and instances[a] != instances[b]:
@@ -230,15 +198,11 @@ class _Callees:
             if instances[a] != instances[b] and all(found[p][a] == found[p][b] for p in probes):
                 differing = [p for p, at in found.items() if at[a] != at[b]]
                 probes += [p for p in differing if None not in found[p]][:1]
-                strict = (
-                    p
-                    for p in differing
-                    if None not in (n for n, s in zip(found[p], is_of_source, strict=True) if s)
-                )
+                strict = (p for p in differing if None not in compress(found[p], is_of_source))
                 tested += [] if probes and probes[-1] in differing else list(strict)[:1]
         gaps = list(self._gaps(calls[0]))
         for id, offset in gaps:
-            is_seen = holds_in(self.model, calls[0].visible.sees(self.environment.id(id)))
+            is_seen = self.holds(calls[0].visible.sees(self.environment.id(id)))
             if is_seen and (known := self._target(calls[0], id)):
                 tested.append(Probe(None, known[0], offset, I8))
         answers: dict[tuple[int, ...], Answer] = {}
@@ -254,7 +218,7 @@ class _Callees:
     def _unlink(self, calls: Sequence[RecordedCall], found: Sequence[Sequence[int | None]]) -> None:
         """The model may have a call of the source follow one of the target's that was given
         something else. It also has an answer for that call by itself, which is the real one."""
-        instances = [number_in(self.model, call.instance) for call in calls]
+        instances = [self.number(call.instance) for call in calls]
         for a, b in combinations(range(len(calls)), 2):
             differs = any(at[a] != at[b] and at[b] is not None for at in found)
             if (link := calls[b].link) is not None and differs and instances[a] == instances[b]:
@@ -263,18 +227,15 @@ class _Callees:
     def _probes(self, calls: Iterable[RecordedCall]) -> Iterator[tuple[Probe, str]]:
         """Each with the words that come before its number in the name of an answer."""
         for call in calls:
-            yield from (
-                (Probe(at), words)
-                for at, words in enumerate(_operand_names(call.step.outline.types))
-            )
+            for at, words in enumerate(_operand_names(call.step.outline.types)):
+                yield Probe(at), words
             for id, pieces in list(self.caller.pieces.items()):
-                is_seen = holds_in(self.model, call.visible.sees(self.environment.id(id)))
+                is_seen = self.holds(call.visible.sees(self.environment.id(id)))
                 if is_seen and (found := self._target(call, id)):
                     for offset, type in pieces:
-                        words = f"byte {offset} of {found[1]}: "
-                        yield from [(Probe(None, found[0], offset, type), words)] * (
-                            type != POINTER
-                        )
+                        if type != POINTER:
+                            words = f"byte {offset} of {found[1]}: "
+                            yield Probe(None, found[0], offset, type), words
         yield Probe(), "events before: "
 
     def _find(self, call: RecordedCall, probe: Probe) -> int | None:
@@ -282,15 +243,12 @@ class _Callees:
         if probe.operand is not None:
             symbol = call.arguments[probe.operand]
         elif (target := probe.target) and probe.type:
-            handed = [number_in(self.model, o) for at, o in call.objects if at == target.argument]
-            others = (
-                self.caller.kept_locals[target.kept :]
-                if target.kept is not None
-                else list(self.caller.names)[target.object - FIRST_OBJECT :]
-            )
-            symbol = self.caller.load(call.before, (handed or others)[0], probe.offset, probe.type)[
-                0
-            ]
+            handed = [self.number(o) for at, o in call.objects if at == target.argument]
+            others = list(self.caller.names)[target.object - FIRST_OBJECT :]
+            if target.kept is not None:
+                others = self.caller.kept_locals[target.kept :]
+            id = (handed or others)[0]
+            symbol = self.caller.load(call.before, id, probe.offset, probe.type)[0]
         else:
             return call.before.clock
         numbers = self.caller.numbers(symbol)

@@ -47,8 +47,8 @@ def of_the_environment(side: Side, observed: _Observed) -> Iterator[Formula]:
 
 def of_the_machine(side: Side) -> Iterator[Formula]:
     """No object takes up half of what narrow pointers can address."""
-    module, objects = side.executable.function.module, side.environment.known_objects
-    if module and objects and (half := 1 << module.layout.width_of(POINTER) - 1) < LARGEST_OBJECT:
+    layout, objects = side.executable.module.layout, side.environment.known_objects
+    if objects and (half := 1 << layout.width_of(POINTER) - 1) < LARGEST_OBJECT:
         yield from (z3.ULT(facts.size, half) for _, facts in objects)
 
 
@@ -75,9 +75,8 @@ def of_locals(source: Side, target: Side, claim: Formula) -> Placing:
     twins = {id: id if id in theirs else names.get(source.locals[id].name) for id in ours}
     spare = {id: environment.variable(64) for id in ours}
     old = [source.locals[id].address for id in ours]
-    first = [
-        spare[id] if twin is None else target.locals[twin].address for id, twin in twins.items()
-    ]
+    taken = {id: target.locals[twin].address for id, twin in twins.items() if twin is not None}
+    first = [taken.get(id, spare[id]) for id in ours]
     for id, address, choice in zip(ours, old, first, strict=True):
         source.run.hints[address.get_id()] = [choice, spare[id]]
     for ids, rule in asked:
@@ -133,12 +132,7 @@ def alignment(local: NamedObject) -> Term:
 
 
 def _is_environments(side: Side, object: Term) -> Formula:
-    terms = side.environment.terms
-
-    def of_named(id: int, _: NamedObject) -> Formula:
-        return terms.false if id in side.locals else terms.true
-
-    return side.ask(object, of_named, lambda _: terms.true, terms.false)
+    return side.is_such(object, lambda id, _: side.environment.terms.truth(id not in side.locals))
 
 
 def _is_valid(address: Term, size: Term) -> Formula:

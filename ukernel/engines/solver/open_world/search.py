@@ -22,6 +22,7 @@ from ukernel.engines.solver.open_world.concrete_caller import Inexpressible
 from ukernel.engines.solver.open_world.counterexample import lead_in
 from ukernel.engines.solver.open_world.environment import Environment, Wish
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
+from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.world import World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.engines.solver.refinement_formula import always_ub_game, refinement_game
@@ -43,16 +44,15 @@ def search(
     domain: Domain,
     budget: Budget,
     excluded: Collection[Special],
-    chosen: Collection[str],
     depth_seen: int,
     ruled_out: Collection[Need] = (),
     is_first_try: bool = False,
 ) -> Finding:
-    """Only those arguments of the domain count that are no memory. `chosen` ones are exact.
+    """Only those arguments of the domain count that are no memory. Chosen ones are exact.
 
     A first try asks one question, about the most general inputs. It gives a proof or a limit.
     """
-    own = domain.passed_by_value
+    own, chosen = domain.passed_by_value, domain.chosen
     given = replace(domain, arguments=tuple(own), buffers=(), scripts=())
     # What the user chose is asked about at once, and any other undefined value only later.
     defined = given.with_arguments(a if a.name in chosen else a.without(Undefined) for a in own)
@@ -62,17 +62,16 @@ def search(
     def ask(oracle: Oracle) -> Finding:
         depth = depth_seen
 
-        def world(case: Domain, has_sets: bool) -> World:
+        def world(case: Domain, has_sets: bool, paths: type[OpenPaths] = OpenPaths) -> World:
             environment = Environment(oracle, has_sets, Poison not in excluded, ruled_out=ruled_out)
-            return World(source, target, case, environment)
+            return World(source, target, case, environment, paths)
 
         if is_first_try:
             with oracle.at_most(oracle.meter.left // 2):
                 first_try = _FirstTry(source, target, budget, oracle, depth)
                 return first_try.over([partial(world, *cases[-1])])
         if Undefined in excluded and _has_only_memrefs(source, target, domain):
-            environment = Environment(oracle, False, Poison not in excluded, ruled_out=ruled_out)
-            in_step = partial(World, source, target, defined, environment, LockstepPaths)
+            in_step = partial(world, defined, False, LockstepPaths)
             with oracle.at_most(oracle.meter.left // 16):
                 found = _ForAProof(source, target, budget, oracle, depth_seen).over([in_step])
             if not found.limit:
@@ -127,8 +126,8 @@ class _FirstTry(_OpenSearch):
         return SourceUB()
 
     def _fault(self, source: Run, target: Run, unknowns: SymbolicInput) -> Limit | None:
-        if source.cuts or target.cuts:
-            return (source.cuts + target.cuts)[0]
+        if cuts := source.cuts + target.cuts:
+            return cuts[0]
         if refinement_game(source, target, unknowns, False).challenge() is not None:
             raise Undecided
         return None
@@ -138,16 +137,10 @@ class _ForAProof(_OpenSearch):
     """In a world that has more inputs than are real, a fault means nothing."""
 
     def _fault(self, source: Run, target: Run, unknowns: SymbolicInput) -> Limit | None:
-        if source.cuts or target.cuts:
-            return next(
-                (cut for cut in source.cuts + target.cuts if cut.remedy is not Remedy.MORE_EFFORT),
-                None,
-            )
-        return (
-            Limit(Reason.INEXPRESSIBLE)
-            if decide(refinement_game(source, target, unknowns, True))
-            else None
-        )
+        if cuts := source.cuts + target.cuts:
+            return next((cut for cut in cuts if cut.remedy is not Remedy.MORE_EFFORT), None)
+        win = decide(refinement_game(source, target, unknowns, True))
+        return Limit(Reason.INEXPRESSIBLE) if win else None
 
 
 def _wishes(world: World, claim: Claim) -> Iterator[Formula]:

@@ -19,7 +19,7 @@ from ukernel.engines.solver.open_world.environment import (
     Wish,
     is_reachable,
 )
-from ukernel.engines.solver.open_world.write_log import Havoc, Lifetime, Location, Log, has_freed
+from ukernel.engines.solver.open_world.write_log import Havoc, Lifetime, Location, Log
 from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import Formula, Term, arms, same
 from ukernel.ir.nodes import Op
@@ -92,9 +92,7 @@ class Side:
         environment, terms = self.environment, self.environment.terms
         answer, is_callers = of_nothing, environment.is_callers(object)
         pointees = environment.points_to(object)
-        if pointees is None or any(
-            is_reachable(id) and id not in environment.globals for id in pointees
-        ):
+        if pointees is None or any(map(is_reachable, pointees - environment.globals.keys())):
             answer = terms.if_else(is_callers, of_callers(environment.facts(object)), answer)
         for id, named in self.named(object):
             is_it = environment.are_one(object, environment.id(id))
@@ -144,9 +142,9 @@ class Side:
                 applies = terms.all([entry.guard, environment.are_one(object, entry.object)])
                 alive = terms.if_else(applies, terms.truth(entry.is_alive), alive)
             elif isinstance(entry, Havoc) and not same(may := entry.may_free(object), terms.false):
-                is_freed = has_freed(environment, entry, object)
+                is_freed = entry.has_freed(environment, object)
                 environment.wish(Wish.ORDINARY_OBJECTS, terms.no(is_freed))
-                alive = terms.all([alive, terms.no(terms.all([entry.guard, may, is_freed]))])
+                alive = terms.unless(alive, terms.all([entry.guard, may, is_freed]))
         return alive
 
     def holds(self, object: Term, address: Term, lifetimes: Log) -> Formula:

@@ -155,7 +155,7 @@ class Results:
     ) -> list[SolverValue]:
         paths, terms = self.paths, self.paths.terms
         is_odd = terms.any(terms.true if each.picks else each.poison for each in values)
-        paths._give_up_where(is_odd, Limit(Reason.POISON_RESULT))
+        paths.end_where(is_odd, Limit(Reason.POISON_RESULT))
         view = SymbolicView.of(type, [each.bits for each in values])
         if isinstance(type, TensorType):
             numbers, is_new, address = view.sizes, terms.true, []
@@ -175,7 +175,7 @@ class Results:
         is_twice = terms.any(paths.environment.are_one(object, each) for each in self.returned)
         is_gone = terms.no(side.is_alive(object, paths.lifetimes))
         odd = [side.is_a(object, [ObjectKind.STACK]), is_gone, terms.all([is_new, is_twice])]
-        paths._give_up_where(z3.simplify(terms.any(odd)), Limit(Reason.FOREIGN_MEMREF))
+        paths.end_where(z3.simplify(terms.any(odd)), Limit(Reason.FOREIGN_MEMREF))
         return z3.simplify(is_new)
 
     def _address(self, object: Term) -> list[SolverValue]:
@@ -201,7 +201,7 @@ class Results:
             places = [[self.any_index((len(self.returned), axis)) for axis in range(len(shape))]]
             if paths.side.target and _has_chosen(paths):
                 # The source could suit its choices to that one index, which proves nothing.
-                paths._give_up_where(is_new, Limit(Reason.CHOSEN_ELEMENTS))
+                paths.end_where(is_new, Limit(Reason.CHOSEN_ELEMENTS))
             is_new = terms.all([is_new, *map(z3.ULT, places[0], view.sizes)])
         for indices, (offset, type) in product(places, self.layout.pieces_of(view.type.element)):
             values = zeros = [paths.constant(0, width) for width in leaf_widths(type)]

@@ -25,10 +25,10 @@ from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.solver.inputs import SymbolicInput
 from ukernel.engines.solver.open_world import calls, layout, shadow
 from ukernel.engines.solver.open_world.calls import RecordedCall
-from ukernel.engines.solver.open_world.data_races import LanePaths
 from ukernel.engines.solver.open_world.environment import NAME_WIDTH, Environment, NamedObject, Wish
 from ukernel.engines.solver.open_world.lockstep import LockstepPaths
 from ukernel.engines.solver.open_world.paths import OpenPaths, stored
+from ukernel.engines.solver.open_world.shadow import LanePaths
 from ukernel.engines.solver.open_world.side import Side
 from ukernel.engines.solver.open_world.views import Results, SymbolicView, any_view, lent_sites
 from ukernel.engines.solver.open_world.write_log import Entry, Fill, Location, Log
@@ -61,9 +61,8 @@ class World(SymbolicInput):
         super().__init__(domain, environment.oracle)
         self.environment, self.executables = environment, (source, target)
         self._paths = LanePaths if source.semantics.lanes else paths
-        environment.may_return_undefined = {
-            call.callee for side in self.executables for call in side.calls if not call.is_noundef
-        }
+        unknown = (*source.calls, *target.calls)
+        environment.may_return_undefined = {call.callee for call in unknown if not call.is_noundef}
         if any(isinstance(t, MemRefType | TensorType) for t in source.function.argument_types):
             # The arithmetic of views counts on sizes that are far from overflow.
             environment.size_width = LARGEST_OBJECT.bit_length() - 1
@@ -158,8 +157,8 @@ class World(SymbolicInput):
         source, target = (executable.function for executable in self.executables)
         self.assumptions, sites = self._settled, shared_sites(source, target)
         sites |= lent_sites(source) | lent_sites(target)
-        self.target = self._side(1, budget, unrolling, sites, None)
-        self.source = self._side(0, budget, unrolling, sites, self.target)
+        self.target = self._side(budget, unrolling, sites, None)
+        self.source = self._side(budget, unrolling, sites, self.target)
         self.calls: dict[Side, list[RecordedCall]] = {self.target: [], self.source: []}
 
     def runs(
@@ -196,13 +195,10 @@ class World(SymbolicInput):
         return self.oracle.terms.all([claim, asked])
 
     def _side(
-        self,
-        at: int,
-        budget: Budget,
-        unrolling: int,
-        sites: Mapping[Op, Hashable],
-        target: Side | None,
+        self, budget: Budget, unrolling: int, sites: Mapping[Op, Hashable], target: Side | None
     ) -> Side:
+        """The target, or else the source that follows it."""
+        at = 0 if target else 1
         executable, meter = self.executables[at], Meter(budget.term_building)
         run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs=at == 0)
         run.most_open_trips = budget.open_trips

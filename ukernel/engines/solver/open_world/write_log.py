@@ -146,6 +146,16 @@ class Havoc(Entry):
     # Bytes that it is known not to have written.
     spared: Sequence[Location] = ()
 
+    def has_written(self, environment: Environment, object: Term, offset: Term) -> Formula:
+        operands = [self.instance, object, offset]
+        return environment.terms.is_set(environment.choice(f"{self.callee} writes", operands, 1))
+
+    def has_freed(self, environment: Environment, object: Term) -> Formula:
+        if Need.FREEING_CALLEE in environment.ruled_out:
+            return environment.terms.false
+        operands = [self.instance, object]
+        return environment.terms.is_set(environment.choice(f"{self.callee} frees", operands, 1))
+
 
 @dataclass(frozen=True, eq=False)
 class Lifetime(Entry):
@@ -174,18 +184,6 @@ def pointee(environment: Environment, name: Term, escaped: Mapping[int, Formula]
         is_meant = terms.equals(name, terms.constant(-id % 2**NAME_WIDTH, NAME_WIDTH))
         object = terms.if_else(terms.all([has_escaped, is_meant]), environment.id(id), object)
     return object
-
-
-def has_written(environment: Environment, havoc: Havoc, object: Term, offset: Term) -> Formula:
-    operands = [havoc.instance, object, offset]
-    return environment.terms.is_set(environment.choice(f"{havoc.callee} writes", operands, 1))
-
-
-def has_freed(environment: Environment, havoc: Havoc, object: Term) -> Formula:
-    if Need.FREEING_CALLEE in environment.ruled_out:
-        return environment.terms.false
-    operands = [havoc.instance, object]
-    return environment.terms.is_set(environment.choice(f"{havoc.callee} frees", operands, 1))
 
 
 # For one byte of a read: its place there, when an entry supplies it, and what it then is.
@@ -340,7 +338,7 @@ class LogReader:
         name, instance = f"{havoc.callee} leaves", [havoc.instance]
         for place, byte in enumerate(self._chosen(name, instance, at, size, havoc)):
             offset = at.plus(place).offset(terms)
-            is_written = has_written(self.environment, havoc, at.object, offset)
+            is_written = havoc.has_written(self.environment, at.object, offset)
             self.environment.wish(Wish.CALLS_LEAVE_MEMORY, terms.no(is_written))
             yield place, terms.all([may_write, is_written]), byte
 
