@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import ukernel
 from ukernel.ir.registry import find_op
 
 SOURCE = Path(__file__).parents[2] / "ukernel"
@@ -65,3 +66,10 @@ def test_an_op_is_named_in_one_file(spelling, home):
     ]
     assert [path for path in naming if not path.startswith(MAY_MENTION_OPS)] == [home]
     assert find_op(spelling).meaning.function.__code__.co_filename == str(SOURCE / home)
+
+
+def test_a_meaning_that_forgets_its_result_is_explained(monkeypatch):
+    monkeypatch.setitem(vars(find_op("freeze").meaning), "function", lambda flow, value: None)
+    program = ukernel.parse("define i1 @f(i1 %x) {\n %r = freeze i1 %x\n ret i1 %r\n}")
+    with pytest.raises(TypeError, match="freeze must return one value for each result: 1, not 0"):
+        ukernel.check(program, program)

@@ -162,7 +162,11 @@ class Lowering(Flow):
     def _lower(self, op: Op) -> None:
         operands = [self.value(operand) for operand in op.operands]
         node = self.node
-        self.values.update(zip(op.results, self.perform(op, operands), strict=True))
+        results = self.perform(op, operands)
+        if len(results) != len(op.results):
+            counts = f"one value for each result: {len(op.results)}, not {len(results)}"
+            raise TypeError(f"the meaning of {op.spelling} must return {counts}.")
+        self.values.update(zip(op.results, results, strict=True))
         if op.results and self.node is not node:
             self.resumes[self.node] = op
 
