@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from ukernel.analysis.verifier import verify
 from ukernel.ir import registry
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.registry import Language, definitions
+from ukernel.ir.traits import PURE
 from ukernel.ir.types import I1, INDEX, TensorType, VectorType, element_of
 from ukernel.syntax import read, write
 from ukernel.syntax.mlir.directives import (
@@ -33,12 +35,15 @@ HEADER = f"func.func @f(%x: i8, %c: i1, %i: index, %t: {T}, %v: {V}) {{"
 def read_op(monkeypatch):
     """Read a line, in which `t.op` has the given format. Gives the op and how it prints."""
 
-    def read_op(format, line):
+    def read_op(format, line, verifies=False):
         known = definitions(Language.MLIR)
-        definition = replace(known["arith.addi"], spelling="t.op", form=format, flags=())
+        meaning = replace(known["arith.addi"].meaning, type_rule=format.verify)
+        definition = registry.Definition(Language.MLIR, "t.op", meaning, format, PURE)
         monkeypatch.setitem(known._known, "t.op", definition)
         monkeypatch.setitem(registry._DIALECTS, definition, registry.Dialect(Language.MLIR, "t"))
         module = read(f"{HEADER}\n{line}\nreturn\n}}")
+        if verifies:
+            verify(module)
         printed = " ".join(each.strip() for each in write(module).splitlines()[1:-2])
         return module.functions["f"].body.entry.ops[0], printed
 
@@ -64,7 +69,7 @@ SLICE = Format(
 SHUFFLE = Format(
     "a, b? -> result",
     "`<` $kind `>` $a (`,` $b^)? $mask attr-dict `:` type($a)",
-    kind=Choice(("up", "down"), "up or down", tag="#t.kind<"),
+    kind=Choice(("up", "down"), "up or down", tag="#t<kind"),
     mask=Integers(),
     b="a",
     result=lambda a, mask: VectorType((len(mask),), a.element),
@@ -74,16 +79,14 @@ CALL = Format(
     "$callee `(` $first `,` $rest `)` attr-dict `:` functional-type(operands, results)",
     callee=Symbol(),
 )
-EITHER = Format(
-    "value? ->", "($value^ `:` type($value)) : (`none`)? `as` $element", element=TypeAttribute()
-)
+EITHER = Format("value? ->", "($value^ `:` type($value))? `as` $element", element=TypeAttribute())
 SCOPE = Format(
     "condition -> results*",
-    "$condition (`->` $types^)? $body attr-dict-with-keyword",
+    "$condition (`->` $types^)? $body attr-dict",
     condition=I1,
     types=ResultList(),
     body=Body("scf.yield"),
-    level=Integer(default=1),
+    level=Integer(optional=True),
 )
 GENERIC = Format("a ->", None, volatile=Boolean("isVolatile"), predicate=Fixed("eq"))
 SLICE_PROPERTIES = "static_offsets = array<i64: -9223372036854775808>, static_sizes = array<i64: 1>"
@@ -109,7 +112,7 @@ SLICE_PROPERTIES = "static_offsets = array<i64: -9223372036854775808>, static_si
         (
             SHUFFLE,
             f"%r = t.op<up> %v, %v [3] : {V}",
-            f"(%v, %v) <{{kind = #t.kind<up>, mask = array<i64: 3>}}> : ({V}, {V}) -> vector<1xi8>",
+            f"(%v, %v) <{{kind = #t<kind up>, mask = array<i64: 3>}}> : ({V}, {V}) -> vector<1xi8>",
             {"kind": "up", "mask": (3,)},
         ),
         (
@@ -118,12 +121,12 @@ SLICE_PROPERTIES = "static_offsets = array<i64: -9223372036854775808>, static_si
             "(%x, %c, %i) <{callee = @g}> : (i8, i1, index) -> (i1, i8)",
             {"callee": "g"},
         ),
-        (EITHER, "t.op none as i1", "() <{element = i1}> : () -> ()", {"element": I1}),
+        (EITHER, "t.op as i1", "() <{element = i1}> : () -> ()", {"element": I1}),
         (EITHER, "t.op %x : i8 as i1", "(%x) <{element = i1}> : (i8) -> ()", {"element": I1}),
-        (SCOPE, "t.op %c { }", "(%c) ({ scf.yield }) : (i1) -> ()", {"level": 1}),
+        (SCOPE, "t.op %c { }", "(%c) ({ scf.yield }) : (i1) -> ()", {}),
         (
             SCOPE,
-            "%r = t.op %c -> (i8) { scf.yield %x : i8 } attributes {level = 2 : i64}",
+            "%r = t.op %c -> (i8) { scf.yield %x : i8 } {level = 2 : i64}",
             "(%c) ({ scf.yield %x : i8 }) {level = 2} : (i1) -> i8",
             {"level": 2},
         ),
@@ -184,6 +187,30 @@ def test_text_that_does_not_fit_is_explained(read_op, format, text, message):
 
 
 @pytest.mark.parametrize(
+    ("format", "text", "message"),
+    [
+        (ACCESS, "() : () -> i8", "t.op must have at least 1 operand, not 0."),
+        (ACCESS, "(%x) : (i8) -> i8", "t.op needs a tensor here, not i8."),
+        (ACCESS, f"(%t, %x) : ({T}, i8) -> i8", "the indices of t.op must be index, but"),
+        (ACCESS, f"(%t) : ({T}) -> i1", "the result of t.op must be i8, but here it gets i1."),
+        (ACCESS, f"(%t) ({{}}) : ({T}) -> i8", "t.op must have 0 regions, not 1."),
+        (SCOPE, "(%c) : (i1) -> ()", "t.op must have 1 region, not 0."),
+        (EITHER, "(%x, %x) <{element = i1}> : (i8, i8) -> ()", "at most 1 operand, not 2."),
+        (
+            SLICE,
+            f"(%t, %x) <{{{SLICE_PROPERTIES}, operandSegmentSizes = array<i32: 1, 1, 0>}}>"
+            f" : ({T}, i8) -> {T}",
+            "the offsets of t.op must be index, but here it gets i8.",
+        ),
+    ],
+)
+def test_a_format_verifies_what_it_would_infer(read_op, format, text, message):
+    with pytest.raises(InvalidProgram) as raised:
+        read_op(format, f'"t.op"{text}', verifies=True)
+    assert message in str(raised.value)
+
+
+@pytest.mark.parametrize(
     ("format", "message"),
     [
         (Format("a ->", "$a : type($a)"), "cannot have :. A word or a sign"),
@@ -200,7 +227,7 @@ def test_text_that_does_not_fit_is_explained(read_op, format, text, message):
         (Format("a ->", "$a", a=I1, order="a b"), "must have each operand once in its order."),
         (Format("a ->", "$a", a=I1, n=Integer()), "needs $n or attr-dict."),
         (Format("a*, b* ->", "$a `and` $b", a=I1, b=I1), "needs `counts` to tell a and b apart."),
-        (Format("a ->", "(type($a)^)? $a"), "cannot tell whether an optional group is there"),
+        (Format("a ->", "(type($a)^)? $a"), "must begin each optional group with a word"),
     ],
 )
 def test_a_faulty_format_is_explained_when_it_is_first_used(read_op, format, message):

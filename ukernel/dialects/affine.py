@@ -7,16 +7,13 @@ from functools import reduce
 
 from ukernel.dialects.common import arithmetic
 from ukernel.dialects.common.affine_maps import apply_map
-from ukernel.ir.affine import (
-    AffineMap,
-    divides_by_symbol,
-)
+from ukernel.ir.affine import AffineMap, divides_by_symbol
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language, Meaning
-from ukernel.ir.rules import require, require_counts, require_types
+from ukernel.ir.rules import require, require_counts
 from ukernel.ir.traits import Condition, Effects, Traits
 from ukernel.ir.types import INDEX
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.directives import Directive, Map
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.format import Format
@@ -33,8 +30,6 @@ def _map_of(op: Op | Draft) -> AffineMap:
 def _on_indices(op: Op) -> None:
     affine_map = _map_of(op)
     require_counts(op, affine_map.dims + affine_map.symbols, 1)
-    values = op.operands + op.results
-    require_types(values, [INDEX] * len(values), op, f"{op.spelling} needs")
     require(bool(affine_map.results), op, f"the map of {op.spelling} must give a result.")
 
 
@@ -43,27 +38,8 @@ def _gives_one_index(op: Op) -> None:
     require(len(_map_of(op).results) == 1, op, f"the map of {op.spelling} must give one result.")
 
 
-@on_values("affine.apply", _gives_one_index)
-def apply(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue:
-    """What the map gives. A sum wraps, and a product that overflows as signed is poison. A divisor
-    that is not positive is UB."""
-    return apply_map(flow, map, inputs)[0]
-
-
 def _fold(flow: Flow, pick: Meaning, values: Sequence[SymbolicValue]) -> SymbolicValue:
     return reduce(lambda a, b: flow.compute(pick.function, [a, b], INDEX)[0], values)
-
-
-@on_values("affine.min", _on_indices)
-def minimum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue:
-    """The smallest of the map's results, read as signed."""
-    return _fold(flow, arithmetic.signed_min, apply_map(flow, map, inputs))
-
-
-@on_values("affine.max", _on_indices)
-def maximum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue:
-    """The largest of the map's results, read as signed."""
-    return _fold(flow, arithmetic.signed_max, apply_map(flow, map, inputs))
 
 
 class _DimsAndSymbols(Directive):
@@ -87,7 +63,7 @@ class _DimsAndSymbols(Directive):
 APPLICATION = Format(
     "inputs* -> result",
     "$map `` custom<DimsAndSymbols>($inputs) attr-dict",
-    map=Map(with_symbols=True),
+    map=Map(),
     DimsAndSymbols=_DimsAndSymbols(),
     inputs=INDEX,
     result=INDEX,
@@ -102,29 +78,45 @@ _IF_SAFE = Traits(
 
 AFFINE = Dialect(Language.MLIR, "affine")
 
-AFFINE.define(
+
+@AFFINE.op(
     "affine.apply",
-    apply,
     APPLICATION,
     _IF_SAFE,
+    _gives_one_index,
     specimens=[
         "affine.apply affine_map<(i) -> (i * 2 mod 3)>(%i)",
         "affine.apply affine_map<()[s] -> (4 mod s)>()[%i]",
     ],
 )
-AFFINE.define(
+def apply(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue:
+    """What the map gives. A sum wraps, and a product that overflows as signed is poison. A divisor
+    that is not positive is UB."""
+    return apply_map(flow, map, inputs)[0]
+
+
+@AFFINE.op(
     "affine.min",
-    minimum,
     APPLICATION,
     _IF_SAFE,
+    _on_indices,
     specimens="affine.min affine_map<(i) -> (i, 2)>(%i)",
 )
-AFFINE.define(
+def minimum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue:
+    """The smallest of the map's results, read as signed."""
+    return _fold(flow, arithmetic.signed_min, apply_map(flow, map, inputs))
+
+
+@AFFINE.op(
     "affine.max",
-    maximum,
     APPLICATION,
     _IF_SAFE,
+    _on_indices,
     specimens="affine.max affine_map<(i) -> (i, 2)>(%i)",
 )
+def maximum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue:
+    """The largest of the map's results, read as signed."""
+    return _fold(flow, arithmetic.signed_max, apply_map(flow, map, inputs))
+
 
 AFFINE.declared_in_mlir_22("pure", "apply min max")

@@ -13,23 +13,13 @@ from ukernel.dialects.common import (
 )
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.common.fast_math import FAST_MATH
-from ukernel.dialects.common.forms import (
-    Cast,
-    Elementwise,
-    FastMath,
-    SameType,
-    booleans_like,
-)
+from ukernel.dialects.common.forms import Cast, Elementwise, FastMath, SameType, booleans_like
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import PURE, PURE_COMMUTATIVE
 from ukernel.ir.types import I1, MemRefType
-from ukernel.syntax.mlir.directives import (
-    Attribute,
-    Choice,
-    Directive,
-)
+from ukernel.syntax.mlir.directives import Attribute, Choice, Directive
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import Form
 from ukernel.syntax.mlir.format import Format

@@ -7,17 +7,11 @@ from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require_counts
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import IndexType, IntegerType, Type, VectorType, with_element
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.reader import Reader
 from ukernel.syntax.mlir.types import show_types
-
-
-@on_values("unrealized_cast", lambda op: require_counts(op, 1, 1))
-def unrealized_cast(flow: Flow, value: SymbolicValue) -> SymbolicValue:
-    """The same value, as an i64 in place of an index or the reverse."""
-    return SymbolicValue(flow.op.result.type, flow.use(value).slots)
 
 
 def _lowered(type: Type) -> Type:
@@ -41,10 +35,15 @@ CAST = _Unrealized(
 
 BUILTIN = Dialect(Language.MLIR, "builtin")
 
-BUILTIN.define(
+
+@BUILTIN.op(
     "builtin.unrealized_conversion_cast",
-    unrealized_cast,
     CAST,
     PURE,
+    lambda op: require_counts(op, 1, 1),
+    name="unrealized_cast",
     specimens="builtin.unrealized_conversion_cast %i : index to i64",
 )
+def unrealized_cast(flow: Flow, value: SymbolicValue) -> SymbolicValue:
+    """The same value, as an i64 in place of an index or the reverse."""
+    return SymbolicValue(flow.op.result.type, flow.use(value).slots)

@@ -7,9 +7,7 @@ from ukernel.dialects.common.control_forms import Branch, ConditionalBranch, Swi
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import OPAQUE
 from ukernel.ir.types import I1
-from ukernel.syntax.mlir.directives import (
-    String,
-)
+from ukernel.syntax.mlir.directives import String
 from ukernel.syntax.mlir.form import NO_INDEX
 from ukernel.syntax.mlir.format import Format
 

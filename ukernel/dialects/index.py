@@ -6,19 +6,13 @@ from dataclasses import dataclass
 
 from ukernel.dialects.arith import TypedNumber
 from ukernel.dialects.common import arithmetic, bitwise, casts, comparisons, whole_values
-from ukernel.dialects.common.forms import (
-    Cast,
-    Elementwise,
-)
+from ukernel.dialects.common.forms import Cast, Elementwise
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import NO_EFFECTS, PURE, PURE_COMMUTATIVE
 from ukernel.ir.types import I1, INDEX, IntegerType, is_index
 from ukernel.syntax.mlir.attributes import show_number
-from ukernel.syntax.mlir.directives import (
-    Choice,
-    Directive,
-)
+from ukernel.syntax.mlir.directives import Choice, Directive
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import INTEGERS, ONLY_INDEX
 from ukernel.syntax.mlir.format import Format

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from ukernel.dialects.common import bitwise, floats, overflow
 from ukernel.dialects.common.fast_math import FAST_MATH
-from ukernel.dialects.common.forms import (
-    FastMath,
-    SameType,
-)
+from ukernel.dialects.common.forms import FastMath, SameType
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import PURE
 

@@ -12,27 +12,17 @@ from ukernel.dialects.common.comparisons import compare
 from ukernel.dialects.common.control import distinct_cases
 from ukernel.dialects.common.control_forms import Handover
 from ukernel.dialects.common.structured import BRANCHING, require_region
+from ukernel.ir import rules
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Dialect, Language
-from ukernel.ir.rules import (
-    require,
-    require_condition,
-    require_counts,
-    require_one_type,
-    require_types,
-    types_of,
-    width_of,
-)
+from ukernel.ir.rules import require
 from ukernel.ir.traits import NEVER, PURE, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Type, as_signed, is_index
 from ukernel.rewriting.structured_loops import last_step_may_overflow
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
-from ukernel.syntax.mlir.directives import (
-    Body,
-    ResultList,
-)
+from ukernel.syntax.mlir.directives import Body, ResultList
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import Form
 from ukernel.syntax.mlir.format import Format
@@ -47,7 +37,7 @@ from ukernel.syntax.tokens import Token
 
 
 def _inside_an_op(op: Op) -> None:
-    require_counts(op, None, 0)
+    rules.require_counts(op, None, 0)
     require(isinstance(op.parent, Op), op, f"{op.spelling} can only end the region of an scf op.")
 
 
@@ -62,12 +52,12 @@ def yield_condition(flow: Flow, condition: SymbolicValue, *values: SymbolicValue
 
 
 def _if(op: Op) -> None:
-    require_counts(op, 1, None, regions=2)
-    require_condition(op)
+    rules.require_counts(op, 1, None, regions=2)
+    rules.require_condition(op)
     then, otherwise = op.regions
     require(bool(otherwise.blocks) or not op.results, op, "an scf.if with results needs an else.")
     for region in op.regions if otherwise.blocks else [then]:
-        require_region(op, region, [], types_of(op.results))
+        require_region(op, region, [], rules.types_of(op.results))
 
 
 @on_values("if", _if)
@@ -78,10 +68,10 @@ def if_else(flow: Flow, condition: SymbolicValue) -> list[SymbolicValue]:
 
 
 def _index_switch(op: Op) -> None:
-    require_counts(op, 1, None, regions=len(distinct_cases(op)) + 1)
-    require_types(op.operands, [INDEX], op, f"{op.spelling} takes")
+    rules.require_counts(op, 1, None, regions=len(distinct_cases(op)) + 1)
+    rules.require_types(op.operands, [INDEX], op, f"{op.spelling} takes")
     for region in op.regions:
-        require_region(op, region, [], types_of(op.results))
+        require_region(op, region, [], rules.types_of(op.results))
 
 
 @on_values("index_switch", _index_switch)
@@ -94,11 +84,11 @@ def index_switch(
 
 
 def _for(op: Op) -> None:
-    require_counts(op, 3 + len(op.results), None, regions=1)
-    require_one_type(op, op.operands[:3])
-    width_of(op.operands[0], op)
-    carried = types_of(op.results)
-    require_types(op.operands[3:], carried, op, f"{op.spelling} carries")
+    rules.require_counts(op, 3 + len(op.results), None, regions=1)
+    rules.require_one_type(op, op.operands[:3])
+    rules.width_of(op.operands[0], op)
+    carried = rules.types_of(op.results)
+    rules.require_types(op.operands[3:], carried, op, f"{op.spelling} carries")
     require_region(op, op.regions[0], [op.operands[0].type, *carried], carried)
 
 
@@ -144,8 +134,8 @@ def for_loop(
 
 
 def _while(op: Op) -> None:
-    require_counts(op, None, None, regions=2)
-    carried, results = types_of(op.operands), types_of(op.results)
+    rules.require_counts(op, None, None, regions=2)
+    carried, results = rules.types_of(op.operands), rules.types_of(op.results)
     require_region(op, op.regions[0], carried, [I1, *results], ends_in="condition")
     require_region(op, op.regions[1], results, carried)
 
@@ -277,11 +267,9 @@ class IndexSwitch(Form):
 
     def write(self, printer: Printer, op: Op) -> None:
         default, *regions = op.regions
-        cases = op.attributes.get("cases", ())
-        assert isinstance(cases, tuple)
         arrow = f" -> {printer.types(op.results)}" if op.results else ""
         printer.heading(op, f"{op.spelling} {printer.values(op.operands)}{arrow}")
-        titles = [f"case {as_signed(case, INDEX.width)}" for case in cases]
+        titles = [f"case {as_signed(case, INDEX.width)}" for case in rules.numbers_of(op, "cases")]
         for title, region in zip([*titles, "default"], [*regions, default], strict=True):
             printer.line(title + " {", op)
             printer.region(region)

@@ -5,16 +5,16 @@ A constraint that fails aborts, with the message that its lowering to cf.assert 
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 from ukernel.dialects.common.control_forms import Handover
-from ukernel.dialects.common.structured import BRANCHING, require_region
+from ukernel.dialects.common.structured import BRANCHING, ends_region_of, require_region
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.registry import Dialect, Language, Meaning, TypeRule
-from ukernel.ir.rules import require, require_condition, require_counts, require_types, types_of
+from ukernel.ir.registry import Dialect, Language, Meaning
+from ukernel.ir.rules import numbers_of, require, require_types, types_of
 from ukernel.ir.traits import OPAQUE, PURE, PURE_COMMUTATIVE, WITHOUT_MEMREFS, Effects, Traits
 from ukernel.ir.types import (
     I1,
@@ -30,7 +30,7 @@ from ukernel.ir.types import (
 )
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine, NumberFunction
 from ukernel.semantics.memory.strided_views import View
 from ukernel.syntax.mlir.directives import Attribute, Body, Boolean, ResultList, String
@@ -58,18 +58,10 @@ def _extents(flow: Flow, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
 
 
 def _const_shape(op: Op) -> None:
-    require_counts(op, 0, 1)
-    extents = op.attributes["extents"]
-    assert isinstance(extents, tuple)
+    extents = numbers_of(op, "extents")
     if not isinstance(op.result.type, ShapeType):
         wanted = TensorType((len(extents),), INDEX)
         require_types(op.results, [wanted], op, "these extents make a !shape.shape or a")
-
-
-@on_values("shape.const_shape", _const_shape)
-def const_shape(flow: Flow, *, extents: tuple[int, ...]) -> SymbolicValue:
-    """A list of sizes."""
-    return _extents(flow, [flow.number(extent) for extent in extents])
 
 
 class _Extents(Attribute):
@@ -92,17 +84,19 @@ class _Extents(Attribute):
         return str([as_signed(extent, INDEX.width) for extent in value])
 
 
-SHAPE.define(
+@SHAPE.op(
     "shape.const_shape",
-    const_shape,
     Format("-> result", "attr-dict $extents `:` type($result)", extents=_Extents("shape")),
     PURE,
+    _const_shape,
     specimens="shape.const_shape [2] : !shape.shape",
 )
+def const_shape(flow: Flow, *, extents: tuple[int, ...]) -> SymbolicValue:
+    """A list of sizes."""
+    return _extents(flow, [flow.number(extent) for extent in extents])
 
 
 def _shape_of(op: Op) -> None:
-    require_counts(op, 1, 1)
     type = op.operands[0].type
     message = f"{op.spelling} needs a tensor, a memref or a vector, not {type}."
     require(isinstance(type, Shaped) and not isinstance(type, ShapeType), op, message)
@@ -112,7 +106,15 @@ def _shape_of(op: Op) -> None:
     require(op.result.type.shape[0] in (None, len(type.shape)), op, message)
 
 
-@on_values("shape.shape_of", _shape_of)
+@SHAPE.op(
+    "shape.shape_of",
+    Format("value -> result", "$value attr-dict `:` type($value) `->` type($result)"),
+    Traits(Effects.NONE, WITHOUT_MEMREFS),
+    _shape_of,
+    specimens="""
+        shape.shape_of %d : tensor<?xi2> -> !shape.shape
+        shape.shape_of %n : memref<?xi2> -> !shape.shape""",
+)
 def shape_of(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The sizes of a tensor, a memref or a vector."""
     if isinstance(value.type, VectorType):
@@ -120,29 +122,7 @@ def shape_of(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     return _extents(flow, View.of(flow, value).sizes)
 
 
-SHAPE.define(
-    "shape.shape_of",
-    shape_of,
-    Format("value -> result", "$value attr-dict `:` type($value) `->` type($result)"),
-    # A memref may be poison, and then has no sizes to give.
-    Traits(Effects.NONE, WITHOUT_MEMREFS),
-    specimens="""
-        shape.shape_of %d : tensor<?xi2> -> !shape.shape
-        shape.shape_of %n : memref<?xi2> -> !shape.shape""",
-)
-
 # Comparisons of shapes, and constraints on them
-
-
-def _on_shapes(fewest: int, result: Type = WITNESS) -> TypeRule:
-    def rule(op: Op) -> None:
-        require_counts(op, None, 1)
-        require_types(op.results, [result], op, f"{op.spelling} gives")
-        require(len(op.operands) >= fewest, op, f"{op.spelling} needs at least {fewest} shapes.")
-        for operand in op.operands:
-            _require_extents(op, operand)
-
-    return rule
 
 
 def _from_the_end(m: Machine, rank: Bits, index: Bits) -> Bits:
@@ -175,13 +155,32 @@ def _compare(
     return answer.load([])
 
 
-@on_values("shape.shape_eq", _on_shapes(0, I1))
+class _Comparison(Format):
+    def complete(self, reader: Reader, draft: Draft) -> None:
+        if not draft.operands:
+            raise NotModeled("to compare no shapes is not modeled.", draft.position)
+
+
+def _comparison(
+    spelling: str, result: Type, traits: Traits, fewest: int = 1
+) -> Callable[[Callable[..., SymbolicValue]], Meaning]:
+    def rule(op: Op) -> None:
+        require(len(op.operands) >= fewest, op, f"{op.spelling} needs at least {fewest} shapes.")
+        for operand in op.operands:
+            _require_extents(op, operand)
+
+    form = _Comparison("shapes+ -> result", "$shapes attr-dict `:` type($shapes)", result=result)
+    specimen = f"{spelling} %s, %s : tensor<2xindex>, tensor<2xindex>"
+    return SHAPE.op(spelling, form, replace(traits, commutative=True), rule, specimens=specimen)
+
+
+@_comparison("shape.shape_eq", I1, PURE)
 def are_equal(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Whether all the shapes are equal. It is poison if an extent that it compares is."""
     return _compare(flow, shapes, formulas.are_equal, same_rank=True)
 
 
-@on_values("shape.is_broadcastable", _on_shapes(0, I1))
+@_comparison("shape.is_broadcastable", I1, PURE)
 def are_broadcastable(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Line the shapes up at their ends: whether any two extents are equal, or one of them is 1. It
     is poison if an extent that it compares is."""
@@ -197,60 +196,25 @@ def _constrain(
     return flow.number(1, WITNESS)
 
 
-@on_values("shape.cstr_eq", _on_shapes(1))
+@_comparison("shape.cstr_eq", WITNESS, OPAQUE)
 def require_equal(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Abort unless all the shapes are equal, and give a witness. To compare a poison extent is
     UB."""
     return _constrain(flow, are_equal, shapes, "required equal shapes")
 
 
-@on_values("shape.cstr_broadcastable", _on_shapes(2))
+@_comparison("shape.cstr_broadcastable", WITNESS, OPAQUE, fewest=2)
 def require_broadcastable(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Line the shapes up at their ends, and abort if two extents differ and neither is 1. Gives a
     witness. To compare a poison extent is UB."""
     return _constrain(flow, are_broadcastable, shapes, "required broadcastable shapes")
 
 
-class _Comparison(Format):
-    def complete(self, reader: Reader, draft: Draft) -> None:
-        if not draft.operands:
-            raise NotModeled("to compare no shapes is not modeled.", draft.position)
-
-
-def _define_comparison(spelling: str, meaning: Meaning, result: Type, traits: Traits) -> None:
-    form = _Comparison("shapes+ -> result", "$shapes attr-dict `:` type($shapes)", result=result)
-    specimen = f"{spelling} %s, %s : tensor<2xindex>, tensor<2xindex>"
-    SHAPE.define(spelling, meaning, form, replace(traits, commutative=True), specimens=specimen)
-
-
-_define_comparison("shape.shape_eq", are_equal, I1, PURE)
-_define_comparison("shape.is_broadcastable", are_broadcastable, I1, PURE)
-_define_comparison("shape.cstr_eq", require_equal, WITNESS, OPAQUE)
-_define_comparison("shape.cstr_broadcastable", require_broadcastable, WITNESS, OPAQUE)
-
 # Witnesses
 
 
-def _gives_witness(op: Op, operands: int | None) -> None:
-    require_counts(op, operands, 1)
-    require_types(op.results, [WITNESS], op, f"{op.spelling} gives")
-
-
-def _on_a_condition(op: Op) -> None:
-    _gives_witness(op, 1)
-    require_condition(op)
-
-
-@on_values("shape.cstr_require", _on_a_condition)
-def require_true(flow: Flow, condition: SymbolicValue, *, message: str) -> SymbolicValue:
-    """Abort with the message if the condition is false, and give a witness."""
-    flow.abort_unless(condition, message)
-    return flow.number(1, WITNESS)
-
-
-SHAPE.define(
+@SHAPE.op(
     "shape.cstr_require",
-    require_true,
     Format(
         "condition -> result",
         "$condition `,` $message attr-dict",
@@ -261,12 +225,10 @@ SHAPE.define(
     OPAQUE,
     specimens='shape.cstr_require %c, "failed"',
 )
-
-
-@on_values("shape.const_witness", lambda op: _gives_witness(op, 0))
-def const_witness(flow: Flow, *, passing: bool) -> SymbolicValue:
-    """A witness that rests on no check. A false one does nothing until it is assumed."""
-    return flow.number(int(passing), WITNESS)
+def require_true(flow: Flow, condition: SymbolicValue, *, message: str) -> SymbolicValue:
+    """Abort with the message if the condition is false, and give a witness."""
+    flow.abort_unless(condition, message)
+    return flow.number(1, WITNESS)
 
 
 class _Passing(Boolean):
@@ -276,21 +238,23 @@ class _Passing(Boolean):
         draft.attributes[self.name] = bool(reader.values.number(I1).unsigned)
 
 
-SHAPE.define(
+@SHAPE.op(
     "shape.const_witness",
-    const_witness,
     Format("-> result", "$passing attr-dict", passing=_Passing(), result=WITNESS),
     PURE,
     specimens="shape.const_witness false",
 )
+def const_witness(flow: Flow, *, passing: bool) -> SymbolicValue:
+    """A witness that rests on no check. A false one does nothing until it is assumed."""
+    return flow.number(int(passing), WITNESS)
 
 
-def _on_witnesses(op: Op) -> None:
-    _gives_witness(op, None)
-    require_types(op.operands, [WITNESS] * max(len(op.operands), 1), op, f"{op.spelling} takes")
-
-
-@on_values("shape.assuming_all", _on_witnesses)
+@SHAPE.op(
+    "shape.assuming_all",
+    Format("witnesses+ -> result", "$witnesses attr-dict", witnesses=WITNESS, result=WITNESS),
+    PURE_COMMUTATIVE,
+    specimens="shape.assuming_all %w, %w",
+)
 def assuming_all(flow: Flow, witness: SymbolicValue, *others: SymbolicValue) -> SymbolicValue:
     """One witness that stands for several."""
     for other in others:
@@ -298,35 +262,15 @@ def assuming_all(flow: Flow, witness: SymbolicValue, *others: SymbolicValue) -> 
     return witness
 
 
-SHAPE.define(
-    "shape.assuming_all",
-    assuming_all,
-    Format("witnesses+ -> result", "$witnesses attr-dict", witnesses=WITNESS, result=WITNESS),
-    PURE_COMMUTATIVE,
-    specimens="shape.assuming_all %w, %w",
-)
-
 _YIELD = "shape.assuming_yield"
 
 
 def _assuming(op: Op) -> None:
-    require_counts(op, 1, None, regions=1)
-    require_types(op.operands, [WITNESS], op, f"{op.spelling} takes")
     require_region(op, op.regions[0], [], types_of(op.results), ends_in=_YIELD)
 
 
-@on_values("shape.assuming", _assuming)
-def assuming(flow: Flow, witness: SymbolicValue) -> list[SymbolicValue]:
-    """Run the region. It cannot move above the constraint that gave its witness. A witness that is
-    false or poison is UB."""
-    flow.require_number(witness, "an assumed witness is {}")
-    flow.ub_unless(witness, "an assumed witness is false")
-    return flow.run(flow.op.regions[0])
-
-
-SHAPE.define(
+@SHAPE.op(
     "shape.assuming",
-    assuming,
     Format(
         "witness -> results*",
         "$witness (`->` $types^)? $body attr-dict",
@@ -335,22 +279,21 @@ SHAPE.define(
         body=Body(implied_end=_YIELD),
     ),
     BRANCHING,
+    _assuming,
     specimens="shape.assuming %w -> i2 { shape.assuming_yield %x : i2 }",
 )
+def assuming(flow: Flow, witness: SymbolicValue) -> list[SymbolicValue]:
+    """Run the region. It cannot move above the constraint that gave its witness. A witness that is
+    false or poison is UB."""
+    flow.require_number(witness, "an assumed witness is {}")
+    flow.ub_unless(witness, "an assumed witness is false")
+    return flow.run(flow.op.regions[0])
 
 
-def _inside_assuming(op: Op) -> None:
-    require_counts(op, None, 0)
-    inside = isinstance(op.parent, Op) and op.parent.name == "shape.assuming"
-    require(inside, op, f"{op.spelling} can only end the region of a shape.assuming.")
-
-
-@on_values(_YIELD, _inside_assuming, ends_block=True)
+@SHAPE.op(_YIELD, Handover(), PURE, ends_region_of("shape.assuming"), ends_block=True)
 def yield_values(flow: Flow, *values: SymbolicValue) -> None:
     """End the region of a shape.assuming, and give its results."""
 
-
-SHAPE.define(_YIELD, yield_values, Handover(), PURE)
 
 SHAPE.declared_in_mlir_22("pure", "shape_of")
 SHAPE.declared_in_mlir_22("opaque", "is_broadcastable")

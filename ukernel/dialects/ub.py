@@ -6,9 +6,7 @@ from ukernel.dialects.common import control, whole_values
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import OPAQUE, PURE
-from ukernel.syntax.mlir.directives import (
-    Attribute,
-)
+from ukernel.syntax.mlir.directives import Attribute
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import Form
 from ukernel.syntax.mlir.format import Format

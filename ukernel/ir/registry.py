@@ -40,7 +40,7 @@ class Meaning:
     # It reads its operands as two's complement, so views show numbers with a sign.
     signed: bool = False
     # What it reads and writes through its pointer operands.
-    accesses: tuple[PointerUse, ...] = ()
+    accesses: Sequence[PointerUse] = ()
     pointer_effects: PointerEffect = PointerEffect.NONE
     shaped: ShapedUse = NOT_SHAPED
 
@@ -115,6 +115,36 @@ class Dialect:
         _DEFINITIONS[self.language].add(definition)
         _DIALECTS[definition] = self
         return definition
+
+    def op(
+        self,
+        spelling: str,
+        form: Any,
+        traits: Traits,
+        rule: Callable[[Any], object] = lambda op: None,
+        *,
+        name: str = "",
+        flags: str = "",
+        specimens: str | Sequence[str] = (),
+        twins: str = "",
+        **facts: Any,
+    ) -> Callable[[Callable[..., Any]], Meaning]:
+        """Add an MLIR op whose meaning, on whole values, is the decorated function.
+
+        Its type rule is what its form says of counts and types, and then `rule`. The meaning is
+        called as the op is, unless it has a `name`. `facts` are other fields of a Meaning.
+        """
+
+        def type_rule(op: Any) -> None:
+            op.definition.form.verify(op)
+            rule(op)
+
+        def declare(function: Callable[..., Any]) -> Meaning:
+            meaning = Meaning(name or spelling, function, type_rule, on_numbers=False, **facts)
+            self.define(spelling, meaning, form, traits, flags, specimens=specimens, twins=twins)
+            return meaning
+
+        return declare
 
     def declared_in_mlir_22(self, claims: str, names: str) -> None:
         """Note that MLIR 22 gives these ops other traits than we do, for the preset `mlir-22`."""

@@ -19,6 +19,13 @@ def types_of(values: Iterable[Value]) -> list[Type]:
     return [value.type for value in values]
 
 
+def numbers_of(op: Op, name: str) -> tuple[int, ...]:
+    """An attribute that is a list of numbers."""
+    numbers = op.attributes.get(name, ())
+    assert isinstance(numbers, tuple)
+    return numbers
+
+
 def show_types(types: Sequence[Type]) -> str:
     return ", ".join(map(str, types)) or "nothing"
 

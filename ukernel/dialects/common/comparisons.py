@@ -6,17 +6,11 @@ from collections.abc import Callable, Collection
 
 from ukernel.ir.errors import suggestion
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import (
-    element_width_of,
-    require,
-    require_counts,
-    require_one_type,
-)
+from ukernel.ir.rules import element_width_of, require, require_counts, require_one_type
 from ukernel.ir.types import I1, POINTER, element_of, with_element
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.machine import Machine, on_numbers
 
-# In the order in which MLIR numbers them.
 # In the order in which MLIR's generic form numbers them.
 PREDICATES: dict[str, Callable[[Bits, Bits], Bits]] = {
     "eq": lambda a, b: a == b,

@@ -9,25 +9,26 @@ from ukernel.attributes.callee_powers import powers_of
 from ukernel.attributes.calling_conventions import require_fitting_call
 from ukernel.attributes.coverage import require_builtin
 from ukernel.dialects.common.heap import call_heap_function
+from ukernel.ir import rules
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
-from ukernel.ir.rules import require, require_condition, require_counts, require_types, width_of
+from ukernel.ir.rules import require
 from ukernel.ir.types import ArrayType, TensorType, leaf_types
 from ukernel.semantics.behaviors import PRINT_TEXT
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.memory.strided_views import View
 
 
-@on_values("br", lambda op: require_counts(op, 0, 0, edges=1), ends_block=True)
+@on_values("br", lambda op: rules.require_counts(op, 0, 0, edges=1), ends_block=True)
 def goto(flow: Flow, *, mustprogress: bool = False) -> None:
     """Go to a block."""
     flow.goto(flow.op.edges[0], must_progress=mustprogress)
 
 
 def _two_ways(op: Op) -> None:
-    require_counts(op, 1, 0, edges=2)
-    require_condition(op)
+    rules.require_counts(op, 1, 0, edges=2)
+    rules.require_condition(op)
 
 
 @on_values("cond_br", _two_ways, ends_block=True)
@@ -40,15 +41,14 @@ def branch(flow: Flow, condition: SymbolicValue, *, mustprogress: bool = False) 
 
 def distinct_cases(op: Op) -> tuple[int, ...]:
     """The op's `cases`, once it is sure that no number is there twice."""
-    cases = op.attributes.get("cases", ())
-    assert isinstance(cases, tuple)
+    cases = rules.numbers_of(op, "cases")
     require(len(set(cases)) == len(cases), op, f"{op.spelling} has two cases for one number.")
     return cases
 
 
 def _many_ways(op: Op) -> None:
-    require_counts(op, 1, 0, edges=len(distinct_cases(op)) + 1)
-    width_of(op.operands[0], op)
+    rules.require_counts(op, 1, 0, edges=len(distinct_cases(op)) + 1)
+    rules.width_of(op.operands[0], op)
 
 
 @on_values("switch", _many_ways, ends_block=True)
@@ -62,11 +62,11 @@ def switch(
 
 
 def _return(op: Op) -> None:
-    require_counts(op, None, 0)
+    rules.require_counts(op, None, 0)
     function = op.parent
     if not isinstance(function, Function):
         raise InvalidProgram(f"{op.spelling} cannot stand inside another op.", op.position)
-    require_types(op.operands, function.result_types, op, f"{function} returns")
+    rules.require_types(op.operands, function.result_types, op, f"{function} returns")
 
 
 @on_values("ret", _return, ends_block=True)
@@ -75,14 +75,14 @@ def give_back(flow: Flow, *results: SymbolicValue) -> None:
     flow.give_back(results)
 
 
-@on_values("unreachable", lambda op: require_counts(op, 0, 0), ends_block=True)
+@on_values("unreachable", lambda op: rules.require_counts(op, 0, 0), ends_block=True)
 def unreachable(flow: Flow) -> None:
     """UB: the program promised never to come here."""
     flow.ub("unreachable was reached")
 
 
 def _call(op: Op) -> None:
-    require_counts(op, None, None)
+    rules.require_counts(op, None, None)
     assert op.function is not None and op.function.module is not None
     name, functions = str(op.attributes.get("callee")), op.function.module.functions
     if name not in functions:
@@ -91,8 +91,8 @@ def _call(op: Op) -> None:
     if functions[name].not_modeled is None:
         takes = functions[name].argument_types
         fixed = op.operands[: len(takes)] if functions[name].is_variadic else op.operands
-        require_types(fixed, takes, op, f"@{name} takes")
-        require_types(op.results, functions[name].result_types, op, f"@{name} returns")
+        rules.require_types(fixed, takes, op, f"@{name} takes")
+        rules.require_types(op.results, functions[name].result_types, op, f"@{name} returns")
 
 
 @on_values("call", _call)
@@ -126,15 +126,15 @@ def _as_shown(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     return flow.assemble(rows, [view.load(list(map(flow.number, at))) for at in places])
 
 
-@on_values("print", lambda op: require_counts(op, int("text" not in op.attributes), 0))
+@on_values("print", lambda op: rules.require_counts(op, int("text" not in op.attributes), 0))
 def print_value(flow: Flow, *value: SymbolicValue, text: str | None = None) -> None:
     """An event that shows the value, or a string."""
     flow.emit("print" if text is None else f"{PRINT_TEXT}{text!r})", value, Exits.NO_UNWIND)
 
 
 def _one_condition(op: Op) -> None:
-    require_counts(op, 1, 0)
-    require_condition(op)
+    rules.require_counts(op, 1, 0)
+    rules.require_condition(op)
 
 
 @on_values("assert", _one_condition)

@@ -7,20 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Function, Op
+from ukernel.ir.registry import dialect_of
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import I1, IntegerType, as_signed
 from ukernel.syntax import harmless
+from ukernel.syntax.mlir import lexer
 from ukernel.syntax.mlir.directives import Directive, Successor
 from ukernel.syntax.mlir.form import Form
 from ukernel.syntax.mlir.format import Format
-from ukernel.syntax.mlir.lexer import (
-    read_int64,
-    read_number,
-    read_string,
-    read_symbol,
-    show_dictionary,
-    show_symbol,
-)
 
 if TYPE_CHECKING:
     from ukernel.syntax.mlir.draft import Draft
@@ -59,7 +53,7 @@ class _Weights(Directive):
     """`[1, 9]`: how likely each successor is. That is only a hint, so it is not kept."""
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        reader.tokens.bracketed("[", lambda: read_int64(reader.tokens))
+        reader.tokens.bracketed("[", lambda: lexer.read_int64(reader.tokens))
 
 
 class Branch(Format):
@@ -101,7 +95,7 @@ class Switch(Form):
         cases = []
         for _ in tokens.until("]"):
             if draft.edges:
-                cases.append(read_int64(tokens, "the number of a case"))
+                cases.append(lexer.read_int64(tokens, "the number of a case"))
             else:
                 tokens.expect("default")
             tokens.expect(":")
@@ -133,14 +127,14 @@ class Switch(Form):
         def number() -> int:
             if tokens.current.text in ("true", "false"):
                 return reader.values.boolean()
-            return read_number(tokens)
+            return lexer.read_number(tokens)
 
         tokens.expect("dense")
         tokens.expect("<")
         if tokens.current.kind != "string":
             return tokens.bracketed("[", number) if tokens.at("[") else [number()]
         try:
-            data = bytes.fromhex(read_string(tokens).removeprefix("0x"))
+            data = bytes.fromhex(lexer.read_string(tokens).removeprefix("0x"))
         except ValueError:
             raise draft.invalid("has cases that are not written in hexadecimal.") from None
         size = (_width(draft) + 7) // 8
@@ -160,7 +154,7 @@ class Switch(Form):
             targets = f"{default} [{', '.join(cases)}]"
         else:
             targets = f"[{', '.join([f'default: {default}', *cases])}]"
-        annotation = show_dictionary(LoopAnnotation().entries(printer, op))
+        annotation = lexer.show_dictionary(LoopAnnotation().entries(printer, op))
         return f"{op.spelling} {printer.typed(op.operands)}, {targets}{annotation}"
 
 
@@ -181,7 +175,7 @@ class Call(Form):
     """`@f(%a) : (i8) -> i8`. It may call only functions of its own dialect."""
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        draft.attributes["callee"] = read_symbol(reader.tokens)
+        draft.attributes["callee"] = lexer.read_symbol(reader.tokens)
         uses = reader.tokens.bracketed("(", reader.use)
         self.read_after_operands(reader, draft)
         reader.colon(draft)
@@ -203,14 +197,14 @@ class Call(Form):
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         from ukernel.syntax.mlir.promises import take_promises
 
-        draft.attributes["callee"] = draft.need("callee", lambda: read_symbol(reader.tokens))
+        draft.attributes["callee"] = draft.need("callee", lambda: lexer.read_symbol(reader.tokens))
         operand_types = types_of(draft.operands)
         draft.promises = take_promises(draft.properties, operand_types, draft.result_types)
 
     def check(self, op: Op) -> None:
         super().check(op)
         callee = callee_of(op)
-        if callee and callee.spelling.replace(".func", ".call") != op.spelling:
+        if callee and callee.spelling != f"{dialect_of(op.definition).name}.func":
             message = f"{op.spelling} cannot call {callee}, which is defined by {callee.spelling}."
             raise InvalidProgram(message, op.position)
 
@@ -222,8 +216,8 @@ class Call(Form):
         return f"{op.spelling} {call} : {printer.signature(op)}"
 
     def show_call(self, printer: Printer, op: Op, entries: list[str]) -> str:
-        callee = show_symbol(str(op.attributes["callee"]))
-        return f"{callee}({printer.values(op.operands)}){show_dictionary(entries)}"
+        callee = lexer.show_symbol(str(op.attributes["callee"]))
+        return f"{callee}({printer.values(op.operands)}){lexer.show_dictionary(entries)}"
 
 
 def callee_of(call: Op) -> Function | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from functools import wraps
 
+from ukernel.dialects.common.forms import FAST_MATH_FLAGS
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Meaning, TypeRule
@@ -15,7 +16,7 @@ from ukernel.semantics.floating_point.fast_math import LICENSES
 from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.machine import Machine, on_numbers
 
-FAST_MATH = "reassoc nnan ninf nsz arcp contract afn"
+FAST_MATH = " ".join(FAST_MATH_FLAGS)
 
 FloatFunction = Callable[..., FloatBits | Bits]
 
@@ -50,7 +51,7 @@ def on_floats(
     def declare(function: FloatFunction) -> Meaning:
         @wraps(function)
         def on_bits(m: Machine, *operands: Bits, **attributes: Hashable) -> Bits:
-            flags = [flag for flag in FAST_MATH.split() if attributes.pop(flag, False)]
+            flags = [flag for flag in FAST_MATH_FLAGS if attributes.pop(flag, False)]
             given = [under_flags(m, FloatBits(bits), flags, "operand") for bits in operands]
             result = function(m, *given, **attributes)
             if isinstance(result, Bits):

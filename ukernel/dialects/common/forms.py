@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import I1, ShapeType, Type, with_element
-from ukernel.syntax.mlir.directives import Directive
+from ukernel.syntax.mlir.directives import Directive, Output
 from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.lexer import read_choice
 
@@ -72,14 +72,14 @@ class Flags(Directive):
                 draft.attributes[flag] = True
 
     def show(self, printer: Printer, op: Op, before_operands: bool = False) -> str:
-        flags = [flag for flag in op.definition.flags if op.attributes.get(flag)]
-        if not flags:
-            return ""
-        has_words = before_operands == self.words_first
-        words = [flag for flag in _WORD_FLAGS if has_words and flag in flags]
-        overflow = [flag for flag in _OVERFLOW_FLAGS if flag in flags]
+        words, overflow = [], []
+        for flag in op.definition.flags:
+            if flag in _OVERFLOW_FLAGS and op.attributes.get(flag):
+                overflow.append(flag)
+            elif flag in _WORD_FLAGS and before_operands == self.words_first:
+                words += [flag] if op.attributes.get(flag) else []
         if overflow and not before_operands:
-            words.append(f"overflow<{', '.join(overflow)}>")
+            words.append(f"overflow<{', '.join(sorted(overflow))}>")
         return " ".join(words)
 
 
@@ -138,10 +138,12 @@ class _LeadingFlags(Directive):
         self.flags = flags
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        self.flags.read(reader, draft, before_operands=True)
+        if reader.tokens.current.kind != "value":
+            self.flags.read(reader, draft, before_operands=True)
 
-    def show(self, printer: Printer, op: Op) -> str:
-        return self.flags.show(printer, op, before_operands=True)
+    def write(self, out: Output) -> None:
+        if self.flags.words_first:
+            out.add(self.flags.show(out.printer, out.op, before_operands=True))
 
 
 class Elementwise(Format):
@@ -189,6 +191,10 @@ class Cast(Elementwise):
     def __init__(self, **declarations: Any) -> None:
         text = "$a $flags attr-dict `:` type($a) `to` type($result)"
         super().__init__("a -> result", text, **declarations)
+
+
+# A cast that is no op on numbers, and has no flags.
+PLAIN_CAST = Format("source -> result", "$source attr-dict `:` type($source) `to` type($result)")
 
 
 def booleans_like(a: Type) -> Type:

@@ -3,16 +3,9 @@
 from __future__ import annotations
 
 from ukernel.dialects.common import arithmetic
+from ukernel.ir import rules
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import (
-    UNARY,
-    element_width_of,
-    require,
-    require_counts,
-    require_one_type,
-    show_types,
-    types_of,
-)
+from ukernel.ir.rules import UNARY, require
 from ukernel.ir.types import I1, StructType, with_element
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.machine import Machine, on_numbers
@@ -22,12 +15,12 @@ Pair = tuple[Bits, Bits]
 
 def _result_and_flag(op: Op) -> None:
     """LLVM gives the two as a struct, and MLIR's arith as two results."""
-    require_counts(op, 2, None)
-    require_one_type(op, op.operands)
-    element_width_of(op.operands[0], op)
+    rules.require_counts(op, 2, None)
+    rules.require_one_type(op, op.operands)
+    rules.element_width_of(op.operands[0], op)
     pair = [op.operands[0].type, with_element(op.operands[0].type, I1)]
-    fits = types_of(op.results) in (pair, [StructType(tuple(pair))])
-    require(fits, op, f"{op.spelling} gives {show_types(pair)}.")
+    fits = rules.types_of(op.results) in (pair, [StructType(tuple(pair))])
+    require(fits, op, f"{op.spelling} gives {rules.show_types(pair)}.")
 
 
 @on_numbers("uadd.with.overflow", _result_and_flag)
@@ -37,9 +30,9 @@ def unsigned_add_with_flag(m: Machine, a: Bits, b: Bits) -> Pair:
 
 
 def _two_halves(op: Op) -> None:
-    require_counts(op, 2, 2)
-    require_one_type(op, op.operands + op.results)
-    element_width_of(op.operands[0], op)
+    rules.require_counts(op, 2, 2)
+    rules.require_one_type(op, op.operands + op.results)
+    rules.element_width_of(op.operands[0], op)
 
 
 def _halves(product: Bits) -> Pair:

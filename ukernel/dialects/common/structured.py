@@ -5,13 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ukernel.ir.nodes import Op, Region
-from ukernel.ir.registry import dialect_of
-from ukernel.ir.rules import (
-    require,
-    require_types,
-    show_types,
-    types_of,
-)
+from ukernel.ir.registry import TypeRule, dialect_of
+from ukernel.ir.rules import require, require_types, show_types, types_of
 from ukernel.ir.traits import Effects, Traits
 from ukernel.ir.types import Type
 
@@ -30,6 +25,14 @@ def require_region(
     wanted, given = show_types(gives), show_types(types_of(last.operands))
     message = f"{op.spelling} expects {wanted}, but {ending} gives {given}."
     require(types_of(last.operands) == list(gives), blamed, message)
+
+
+def ends_region_of(*owners: str) -> TypeRule:
+    def rule(op: Op) -> None:
+        message = f"{op.spelling} can only end the region of a {' or a '.join(owners)}."
+        require(isinstance(op.parent, Op) and op.parent.name in owners, op, message)
+
+    return rule
 
 
 # A branch is UB on poison, so it may not be speculated.

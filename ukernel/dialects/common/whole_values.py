@@ -5,23 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
+from ukernel.ir import rules
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import (
-    require,
-    require_condition,
-    require_counts,
-    require_one_shape,
-    require_one_type,
-    same_in_and_out,
-)
-from ukernel.ir.types import (
-    I1,
-    TensorType,
-    VectorType,
-    element_of,
-    leaf_widths,
-)
+from ukernel.ir.rules import require
+from ukernel.ir.types import I1, TensorType, VectorType, element_of, leaf_widths
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.memory.strided_views import View
@@ -29,7 +17,7 @@ from ukernel.semantics.objects import Filler
 
 
 def _no_operands(op: Op) -> None:
-    require_counts(op, 0, 1)
+    rules.require_counts(op, 0, 1)
 
 
 def _number(op: Op) -> None:
@@ -92,20 +80,20 @@ def undef(flow: Flow) -> SymbolicValue:
     return flow.undefined(flow.op.result.type)
 
 
-@on_values("freeze", same_in_and_out)
+@on_values("freeze", rules.same_in_and_out)
 def freeze(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """One number that the operand may be (any number, for poison), the same at every use."""
     return flow.freeze(value)
 
 
 def _selection(op: Op) -> None:
-    require_counts(op, 3, 1)
+    rules.require_counts(op, 3, 1)
     condition = op.operands[0].type
     if isinstance(condition, VectorType | TensorType) and condition.element == I1:
-        require_one_shape(op, op.operands)
+        rules.require_one_shape(op, op.operands)
     else:
-        require_condition(op)
-    require_one_type(op, op.operands[1:] + op.results)
+        rules.require_condition(op)
+    rules.require_one_type(op, op.operands[1:] + op.results)
 
 
 @on_values("select", _selection)

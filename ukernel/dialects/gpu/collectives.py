@@ -10,18 +10,11 @@ from typing import TYPE_CHECKING, Any
 from ukernel.dialects.common.combining_kinds import KINDS, combined, combiners, neutral
 from ukernel.dialects.gpu.places import one_number, result_type
 from ukernel.dialects.llvm.family import Family
+from ukernel.ir import rules
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Dialect, Language
-from ukernel.ir.rules import (
-    require,
-    require_condition,
-    require_counts,
-    require_one_type,
-    require_types,
-    same_in_and_out,
-    width_of,
-)
+from ukernel.ir.rules import require
 from ukernel.ir.signatures import Signature
 from ukernel.ir.traits import ALWAYS, LANES, MEMORY, Condition, Effects, Traits
 from ukernel.ir.types import I1, I32, INDEX, FloatType, IntegerType, Type, VectorType, element_of
@@ -59,7 +52,7 @@ def _give_up(flow: Flow, reason: str) -> None:
 
 def _traded(op: Op) -> Type:
     """The type of the elements of the first operand, which the first result shares."""
-    require_one_type(op, [op.operands[0], op.results[0]])
+    rules.require_one_type(op, [op.operands[0], op.results[0]])
     type = op.operands[0].type
     is_row = isinstance(type, VectorType) and len(type.shape) == 1
     is_number = isinstance(element_of(type) if is_row else type, IntegerType | FloatType)
@@ -71,9 +64,9 @@ def _traded(op: Op) -> Type:
 
 
 def _votes(op: Op) -> None:
-    require_counts(op, 1, 1)
-    require_condition(op)
-    width_of(op.result, op)
+    rules.require_counts(op, 1, 1)
+    rules.require_condition(op)
+    rules.width_of(op.result, op)
 
 
 @on_values("ballot", _votes)
@@ -103,7 +96,7 @@ def active_lanes(flow: Flow) -> SymbolicValue:
     return result
 
 
-@on_values("first_lane", same_in_and_out)
+@on_values("first_lane", rules.same_in_and_out)
 def first_lane(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The value as the lowest of the lanes that are here has it."""
     return meet(flow, lambda m: [[m.first(0)]] * len(m.lanes), [value], value.type)[0]
@@ -126,7 +119,6 @@ _define_intrinsic("amdgcn.readfirstlane", first_lane, _SHARES, Signature("any ($
 
 
 def _reduction(op: Op) -> None:
-    require_counts(op, 1, 1)
     element, kind = _traded(op), op.attributes["kind"]
     require(kind in combiners(element), op, f"{kind} does not work on {element}.")
     size, stride = op.attributes.get("size"), op.attributes.get("stride", 1)
@@ -134,35 +126,6 @@ def _reduction(op: Op) -> None:
     for name, number in (("size", 1 if size is None else size), ("stride", stride)):
         assert isinstance(number, int)
         require(number.bit_count() == 1, op, f"the {name} of a cluster must be a power of two.")
-
-
-@on_values("subgroup_reduce", _reduction)
-def subgroup_reduce(
-    flow: Flow,
-    value: SymbolicValue,
-    *,
-    kind: str,
-    uniform: bool = False,
-    size: int | None = None,
-    stride: int = 1,
-) -> SymbolicValue:
-    """The values of the lanes that are here, combined in order within each cluster. Poison if any
-    of them is. With `uniform`, it is UB unless all lanes are here."""
-    count = flow.semantics._shape.subgroup
-    if size and (size - 1) * stride >= count:
-        _give_up(flow, f"a cluster spans more than the subgroup's {count} lanes")
-    clusters = [(lane // ((size or count) * stride), lane % stride) for lane in range(count)]
-
-    def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:
-        if uniform:
-            meeting.require_all("a uniform reduction")
-        totals = {
-            cluster: _total(meeting, kind, [n for n in meeting.lanes if clusters[n] == cluster])
-            for cluster in dict.fromkeys(clusters[: len(meeting.lanes)])
-        }
-        return [[totals[clusters[lane]]] for lane in meeting.lanes]
-
-    return meet(flow, exchange, [value], value.type)[0]
 
 
 def _total(meeting: Meeting, kind: str, lanes: Sequence[int]) -> SymbolicValue:
@@ -195,13 +158,41 @@ _REDUCE = Format(
     limit=_NO_INDEX,
 )
 
-GPU.define(
+
+@GPU.op(
     "gpu.subgroup_reduce",
-    subgroup_reduce,
     _REDUCE,
     _REDUCES,
+    _reduction,
+    name="subgroup_reduce",
     specimens="gpu.subgroup_reduce add %x : (i2) -> i2",
 )
+def subgroup_reduce(
+    flow: Flow,
+    value: SymbolicValue,
+    *,
+    kind: str,
+    uniform: bool = False,
+    size: int | None = None,
+    stride: int = 1,
+) -> SymbolicValue:
+    """The values of the lanes that are here, combined in order within each cluster. Poison if any
+    of them is. With `uniform`, it is UB unless all lanes are here."""
+    count = flow.semantics._shape.subgroup
+    if size and (size - 1) * stride >= count:
+        _give_up(flow, f"a cluster spans more than the subgroup's {count} lanes")
+    clusters = [(lane // ((size or count) * stride), lane % stride) for lane in range(count)]
+
+    def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:
+        if uniform:
+            meeting.require_all("a uniform reduction")
+        totals = {
+            cluster: _total(meeting, kind, [n for n in meeting.lanes if clusters[n] == cluster])
+            for cluster in dict.fromkeys(clusters[: len(meeting.lanes)])
+        }
+        return [[totals[clusters[lane]]] for lane in meeting.lanes]
+
+    return meet(flow, exchange, [value], value.type)[0]
 
 
 def _define_wave_reduction(word: str, kind: str) -> None:
@@ -222,52 +213,12 @@ for _word, _kind in {"umin": "minui", "umax": "maxui", "min": "minsi", "max": "m
 # Shuffles
 
 
-def _shuffle(op: Op) -> None:
-    require_counts(op, 3, 2)
-    _traded(op)
-    require_types(op.operands[1:], [I32, I32], op, f"the offset and width of {op.spelling} are")
-    require_types(op.results[1:], [I1], op, f"the second result of {op.spelling} is")
-
-
 _SOURCES: dict[str, Callable[[Any, Any], Any]] = {
     "xor": lambda lane, offset: lane ^ offset,
     "up": lambda lane, offset: lane - offset,
     "down": lambda lane, offset: lane + offset,
     "idx": lambda lane, offset: offset,
 }
-
-
-@on_values("gpu.shuffle", _shuffle)
-def shuffle(
-    flow: Flow, value: SymbolicValue, offset: SymbolicValue, width: SymbolicValue, *, mode: str
-) -> list[SymbolicValue]:
-    """The value as another lane has it, and true. A lane beyond the first `width` gets some number
-    and false; one that looks up or down past them, poison and false. It is UB unless all of those
-    are here, and agree on the width."""
-    flow.require_number(offset, "the offset of a shuffle is {}")
-    flow.require_number(width, "the width of a shuffle is {}")
-    size, (_, fixed_offset, fixed_width) = flow.semantics._shape.subgroup, flow.op.operands
-    own = by_lane(flow, lambda lane: lane % size, I32)
-    other, is_valid, is_unspecified = flow.compute(
-        _source, [own, offset, width], I32, I1, I1, mode=mode
-    )
-    # With a constant offset, each lane has just one other to look at.
-    sources = []
-    if isinstance(fixed_offset, Constant):
-        sources = [_SOURCES[mode](lane, fixed_offset.number) % (1 << 32) for lane in range(size)]
-
-    def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:
-        _require_the_width(meeting)
-        return _shuffled(meeting, [[n] if n in meeting.lanes else [] for n in sources])
-
-    (moved,) = meet(flow, exchange, [value, other, width], value.type)
-    is_whole = isinstance(fixed_width, Constant) and fixed_width.number >= size
-    if is_whole and (mode in ("up", "down") or max(sources, default=size) < size):
-        return [moved, is_valid]
-    # Unlike poison, an unspecified value is a number, and the same at every use.
-    poison, zero = flow.constant(value.type, "poison"), flow.constant(value.type, 0)
-    some = flow.freeze(flow.select(is_unspecified, poison, zero))
-    return [flow.select(is_unspecified, some, moved), is_valid]
 
 
 def _source(m: Machine, lane: Bits, offset: Bits, width: Bits, *, mode: str) -> tuple[Bits, ...]:
@@ -338,9 +289,42 @@ _SHUFFLE = Format(
 )
 
 GPU.declared_in_mlir_22("pure", "shuffle")
-GPU.define(
-    "gpu.shuffle", shuffle, _SHUFFLE, _TRADES, specimens="gpu.shuffle xor %x, %word, %word : i2"
+
+
+@GPU.op(
+    "gpu.shuffle", _SHUFFLE, _TRADES, _traded, specimens="gpu.shuffle xor %x, %word, %word : i2"
 )
+def shuffle(
+    flow: Flow, value: SymbolicValue, offset: SymbolicValue, width: SymbolicValue, *, mode: str
+) -> list[SymbolicValue]:
+    """The value as another lane has it, and true. A lane beyond the first `width` gets some number
+    and false; one that looks up or down past them, poison and false. It is UB unless all of those
+    are here, and agree on the width."""
+    flow.require_number(offset, "the offset of a shuffle is {}")
+    flow.require_number(width, "the width of a shuffle is {}")
+    size, (_, fixed_offset, fixed_width) = flow.semantics._shape.subgroup, flow.op.operands
+    own = by_lane(flow, lambda lane: lane % size, I32)
+    other, is_valid, is_unspecified = flow.compute(
+        _source, [own, offset, width], I32, I1, I1, mode=mode
+    )
+    # With a constant offset, each lane has just one other to look at.
+    sources = []
+    if isinstance(fixed_offset, Constant):
+        sources = [_SOURCES[mode](lane, fixed_offset.number) % (1 << 32) for lane in range(size)]
+
+    def exchange(meeting: Meeting) -> list[list[SymbolicValue]]:
+        _require_the_width(meeting)
+        return _shuffled(meeting, [[n] if n in meeting.lanes else [] for n in sources])
+
+    (moved,) = meet(flow, exchange, [value, other, width], value.type)
+    is_whole = isinstance(fixed_width, Constant) and fixed_width.number >= size
+    if is_whole and (mode in ("up", "down") or max(sources, default=size) < size):
+        return [moved, is_valid]
+    # Unlike poison, an unspecified value is a number, and the same at every use.
+    poison, zero = flow.constant(value.type, "poison"), flow.constant(value.type, 0)
+    some = flow.freeze(flow.select(is_unspecified, poison, zero))
+    return [flow.select(is_unspecified, some, moved), is_valid]
+
 
 # Barriers
 

@@ -11,19 +11,8 @@ from dataclasses import replace
 from ukernel.dialects.common import unspecified_order
 from ukernel.dialects.common.control_forms import Handover
 from ukernel.dialects.common.structured import require_region
-from ukernel.dialects.linalg import clauses
-from ukernel.dialects.linalg.loop_nests import (
-    LINALG,
-    NEST_TRAITS,
-    axes_of_loops,
-    element_in,
-    elements_in,
-    loop_nest,
-    reduced_along,
-    require_same_shapes,
-    run_nest,
-    shape_of,
-)
+from ukernel.dialects.linalg import clauses, loop_nests
+from ukernel.dialects.linalg.loop_nests import LINALG, NEST_TRAITS
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.errors import NotModeled
@@ -34,7 +23,7 @@ from ukernel.ir.rules import require, require_counts, require_types
 from ukernel.ir.traits import PURE, Effects
 from ukernel.ir.types import INDEX
 from ukernel.rewriting.cloning import region_of
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.attributes import Properties
 from ukernel.syntax.mlir.catalog import refusal
 from ukernel.syntax.mlir.directives import Integer
@@ -52,14 +41,14 @@ _LOOPS = ShapedUse(per_element=True, takes_any_layout=True)
 
 def _with_body(op: Op) -> None:
     require_counts(op, None, None, regions=1)
-    loop_nest(op)
-    takes, gives = elements_in(op.operands), elements_in(ins_and_outs(op)[1])
+    loop_nests.loop_nest(op)
+    takes, gives = loop_nests.elements_in(op.operands), loop_nests.elements_in(ins_and_outs(op)[1])
     require_region(op, op.regions[0], takes, gives, ends_in="linalg.yield")
 
 
 def _with_body_and_same_shapes(op: Op) -> None:
     _with_body(op)
-    require_same_shapes(op)
+    loop_nests.require_same_shapes(op)
 
 
 def _run_body(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicValue]:
@@ -71,7 +60,7 @@ def _run_body(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicVal
     def run(elements: list[SymbolicValue], trips: Sequence[SymbolicValue]) -> list[SymbolicValue]:
         yielded = flow.run(body, *elements)
         for out, value in enumerate(yielded):
-            along = reduced_along(flow.op, len(operands) - len(yielded) + out, trips)
+            along = loop_nests.reduced_along(flow.op, len(operands) - len(yielded) + out, trips)
             combiner = _combiner(body, out) if along else None
             if along and not (combiner and unspecified_order.combines_in_any_order(combiner)):
                 is_sum = combiner and combiner.name == "fadd" and not combiner.flags
@@ -79,7 +68,7 @@ def _run_body(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicVal
                 yielded[out] = unspecified_order.reduced_in_any_order(flow, value, along, summands)
         return yielded
 
-    return run_nest(flow, operands, reads, run)
+    return loop_nests.run_nest(flow, operands, reads, run)
 
 
 def _combiner(body: Region, out: int) -> Op | None:
@@ -89,13 +78,6 @@ def _combiner(body: Region, out: int) -> Op | None:
     uses = [value for op in body.walk() for value in op.used_values()]
     is_direct = new.op is not None and old in new.op.operands
     return new.op if is_direct and uses.count(old) == uses.count(new) == 1 else None
-
-
-@on_values("linalg.generic", _with_body, shaped=_LOOPS)
-def generic(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
-    """At each point of a loop nest, run the body on the elements that the maps pick, and put what
-    it yields in outs. Shapes that do not fit are UB."""
-    return _run_body(flow, operands)
 
 
 _ITERATORS = ("parallel", "reduction")
@@ -138,10 +120,8 @@ class _Generic(Form):
     def write(self, printer: Printer, op: Op) -> None:
         iterators = op.attributes["iterators"]
         assert isinstance(iterators, tuple)
-        maps, quoted = (
-            clauses.show_list(maps_of(op)),
-            clauses.show_list(tuple(f'"{each}"' for each in iterators)),
-        )
+        maps = clauses.show_list(maps_of(op))
+        quoted = clauses.show_list(tuple(f'"{each}"' for each in iterators))
         traits = f"{{indexing_maps = {maps}, iterator_types = {quoted}}}"
         printer.heading(op, f"{op.spelling} {traits}{clauses.show_operands(printer, op)} {{")
         printer.region(op.regions[0], label_entry=True)
@@ -159,7 +139,20 @@ _GENERIC_SPECIMENS = [
         ("%n : memref<?xi2>", "%m : memref<2xi2>", ""),
     )
 ]
-LINALG.define("linalg.generic", generic, _Generic(), _WITH_BODY, specimens=_GENERIC_SPECIMENS)
+
+
+@LINALG.op(
+    "linalg.generic",
+    _Generic(),
+    _WITH_BODY,
+    _with_body,
+    shaped=_LOOPS,
+    specimens=_GENERIC_SPECIMENS,
+)
+def generic(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """At each point of a loop nest, run the body on the elements that the maps pick, and put what
+    it yields in outs. Shapes that do not fit are UB."""
+    return _run_body(flow, operands)
 
 
 class _WithPayload(Form):
@@ -211,7 +204,7 @@ class _WithPayload(Form):
 
     def _body_of(self, reader: Reader, payload: Draft, draft: Draft) -> Region:
         block = Block(position=payload.position)
-        *inputs, output = elements_in(draft.operands)
+        *inputs, output = loop_nests.elements_in(draft.operands)
         for at, type in enumerate(inputs):
             block.add_argument(Value(type, f"in_{at}" if at else "in", payload.position))
         block.add_argument(Value(output, "init", payload.position))
@@ -242,13 +235,6 @@ class _WithPayload(Form):
         return printer.line("}", op)
 
 
-@on_values("linalg.map", _with_body_and_same_shapes, shaped=_LOOPS)
-def map_elements(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
-    """Run the body once for each element of outs, on the elements at the same place in ins.
-    Shapes that differ are UB."""
-    return _run_body(flow, operands)
-
-
 class _Map(_WithPayload):
     def payload_operands(self, arguments: Sequence[Value]) -> Sequence[Value]:
         return arguments[:-1]
@@ -260,23 +246,32 @@ class _Map(_WithPayload):
         inputs = max(len(draft.operands) - 1, 0)
         clauses.require_operands(draft, inputs, 1)
         out = draft.operands[-1].type
-        draft.attributes["maps"] = (AffineMap.identity(len(shape_of(out))),) * (inputs + 1)
+        draft.attributes["maps"] = (AffineMap.identity(len(loop_nests.shape_of(out))),) * (
+            inputs + 1
+        )
         # Before MLIR 22, the body had no argument for the element of outs.
         for region in draft.regions:
             if region.blocks and len(region.entry.arguments) == inputs:
-                region.entry.add_argument(Value(element_in(out), "init", draft.position))
+                region.entry.add_argument(Value(loop_nests.element_in(out), "init", draft.position))
 
 
 _YIELD = "(%a: i2, %b: i2) { linalg.yield %a : i2 }"
 _MAP_SPECIMENS = f"""
     linalg.map ins(%t : tensor<2xi2>) outs(%t : tensor<2xi2>) {_YIELD}
     linalg.map ins(%d : tensor<?xi2>) outs(%e : tensor<?xi2>) {_YIELD}"""
-LINALG.define("linalg.map", map_elements, _Map(), _WITH_BODY, specimens=_MAP_SPECIMENS)
 
 
-@on_values("linalg.reduce", _with_body_and_same_shapes, shaped=_LOOPS)
-def reduce(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
-    """Fold the elements along some dimensions onto what outs holds. Their order is open."""
+@LINALG.op(
+    "linalg.map",
+    _Map(),
+    _WITH_BODY,
+    _with_body_and_same_shapes,
+    shaped=_LOOPS,
+    specimens=_MAP_SPECIMENS,
+)
+def map_elements(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Run the body once for each element of outs, on the elements at the same place in ins.
+    Shapes that differ are UB."""
     return _run_body(flow, operands)
 
 
@@ -297,7 +292,7 @@ class _Reduce(_WithPayload):
     def complete(self, reader: Reader, draft: Draft) -> None:
         count = max(len(draft.operands) // 2, 1)
         clauses.require_operands(draft, count, count)
-        rank = len(shape_of(draft.operands[0].type))
+        rank = len(loop_nests.shape_of(draft.operands[0].type))
         reduced = clauses.distinct_dimensions(draft, "dimensions", rank)
         if list(reduced) != sorted(reduced):
             raise draft.invalid("needs its dimensions in increasing order.")
@@ -308,7 +303,19 @@ class _Reduce(_WithPayload):
 _REDUCE_SPECIMENS = f"""
     linalg.reduce ins(%t : tensor<2xi2>) outs(%z : tensor<i2>) dimensions = [0] {_YIELD}
     linalg.reduce ins(%m : tensor<?x?xi2>) outs(%d : tensor<?xi2>) dimensions = [0] {_YIELD}"""
-LINALG.define("linalg.reduce", reduce, _Reduce(), _WITH_BODY, specimens=_REDUCE_SPECIMENS)
+
+
+@LINALG.op(
+    "linalg.reduce",
+    _Reduce(),
+    _WITH_BODY,
+    _with_body_and_same_shapes,
+    shaped=_LOOPS,
+    specimens=_REDUCE_SPECIMENS,
+)
+def reduce(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Fold the elements along some dimensions onto what outs holds. Their order is open."""
+    return _run_body(flow, operands)
 
 
 def _holder_of(op: Op) -> Op:
@@ -319,42 +326,28 @@ def _holder_of(op: Op) -> Op:
     return holder
 
 
-def _ends_body(op: Op) -> None:
-    require_counts(op, None, 0)
-    _holder_of(op)
-
-
-@on_values("linalg.yield", _ends_body, ends_block=True)
+@LINALG.op("linalg.yield", Handover(), PURE, _holder_of, ends_block=True)
 def yield_elements(flow: Flow, *elements: SymbolicValue) -> None:
     """End the body of a linalg op, and give an element for each of its outs."""
 
 
-LINALG.define("linalg.yield", yield_elements, Handover(), PURE)
-
-
 def _names_a_loop(op: Op) -> None:
-    require_counts(op, 0, 1)
     require_types(op.results, [INDEX], op, f"{op.spelling} gives")
     holder, loop = _holder_of(op), op.attributes["loop"]
-    count = len(axes_of_loops(holder))
+    count = len(loop_nests.axes_of_loops(holder))
     message = f"there is no loop {loop}: this {holder.spelling} has {count}, numbered from 0."
     require(loop in range(count), op, message)
 
 
-@on_values("linalg.index", _names_a_loop)
-def index(flow: Flow, *, loop: int) -> SymbolicValue:
-    """How far one loop of the op that holds it has come. That op is not among its operands."""
-    point: list[SymbolicValue] = flow.context[_holder_of(flow.op)]
-    return point[loop]
-
-
 # Without `tied`, CSE takes the index of an outer op for that of an inner one.
 LINALG.declared_in_mlir_22("pure", "index")
-LINALG.define(
+
+
+@LINALG.op(
     "linalg.index",
-    index,
     Format("-> result", "$loop attr-dict `:` type($result)", loop=Integer("dim")),
     replace(PURE, tied=True),
+    _names_a_loop,
     twins="""
         linalg.map outs(%t : tensor<2xi2>) (%a: i2) {
           %outer = linalg.index 0 : index
@@ -366,5 +359,10 @@ LINALG.define(
           linalg.yield %a : i2
         }""",
 )
+def index(flow: Flow, *, loop: int) -> SymbolicValue:
+    """How far one loop of the op that holds it has come. That op is not among its operands."""
+    point: list[SymbolicValue] = flow.context[_holder_of(flow.op)]
+    return point[loop]
+
 
 LINALG.declared_in_mlir_22("speculatable:on-tensors", "generic map reduce")

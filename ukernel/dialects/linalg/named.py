@@ -4,20 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from ukernel.dialects.common import arithmetic, bitwise, casts, floats, unspecified_order
-from ukernel.dialects.linalg import clauses
-from ukernel.dialects.linalg.loop_nests import (
-    LINALG,
-    NEST_TRAITS,
-    elements_in,
-    loop_nest,
-    reduced_along,
-    require_same_shapes,
-    run_nest,
-    shape_of,
-)
+from ukernel.dialects.linalg import clauses, loop_nests
+from ukernel.dialects.linalg.loop_nests import LINALG, NEST_TRAITS
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.errors import NotModeled
@@ -27,7 +19,7 @@ from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import require, require_counts, show_types
 from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, Type
 from ukernel.semantics.configurable_ub import compute_as_settled
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import Form
 from ukernel.syntax.mlir.printer import Printer
@@ -112,18 +104,18 @@ def _spells_out(body: Region, formula: Formula) -> bool:
 def _run_formula(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicValue]:
     """Run at each point the body that the op's name implies."""
     op = flow.op
-    formula = _formula_of(elements_in(op.operands), bool(op.attributes.get("unsigned")))
+    formula = _formula_of(loop_nests.elements_in(op.operands), bool(op.attributes.get("unsigned")))
     assert formula is not None
     reads = [True, True, True] if len(operands) == 3 else [True, False]
 
     def run(elements: list[SymbolicValue], trips: Sequence[SymbolicValue]) -> list[SymbolicValue]:
-        total, along = _apply(flow, formula, elements), reduced_along(op, -1, trips)
+        total, along = _apply(flow, formula, elements), loop_nests.reduced_along(op, -1, trips)
         if along and isinstance(formula, Operation) and isinstance(formula.type, FloatType):
             summands = [_apply(flow, operand, elements) for operand in formula.operands]
             total = unspecified_order.reduced_in_any_order(flow, total, along, summands)
         return [total]
 
-    return run_nest(flow, operands, reads, run)
+    return loop_nests.run_nest(flow, operands, reads, run)
 
 
 def _apply(flow: Flow, formula: Formula, elements: Sequence[SymbolicValue]) -> SymbolicValue:
@@ -136,7 +128,7 @@ def _apply(flow: Flow, formula: Formula, elements: Sequence[SymbolicValue]) -> S
 def _drop_body(draft: Draft) -> None:
     """The generic form spells out the body. MLIR would run any body, so we check that it is the
     implied one before we drop it."""
-    elements = elements_in(draft.operands)
+    elements = loop_nests.elements_in(draft.operands)
     formula = _formula_of(elements, bool(draft.attributes.get("unsigned")))
     if formula is None:
         raise draft.invalid(f"cannot work on elements of {show_types(elements)}.")
@@ -146,14 +138,14 @@ def _drop_body(draft: Draft) -> None:
     draft.regions = []
 
 
-_IMPLIED = ShapedUse(takes_any_layout=True)
-
-
 def _without_body(op: Op) -> None:
     require_counts(op, None, None)
-    loop_nest(op)
+    loop_nests.loop_nest(op)
 
 
+_named_op = partial(
+    LINALG.op, traits=NEST_TRAITS, rule=_without_body, shaped=ShapedUse(takes_any_layout=True)
+)
 _CASTS = ("cast_signed", "cast_unsigned")
 
 
@@ -191,7 +183,7 @@ class _Named(Form):
         _drop_body(draft)
 
     def maps_for(self, reader: Reader, draft: Draft) -> tuple[AffineMap, ...]:
-        source, target = (len(shape_of(each.type)) for each in draft.operands[-2:])
+        source, target = (len(loop_nests.shape_of(each.type)) for each in draft.operands[-2:])
         whole = AffineMap.identity(target)
         return self.maps or (whole if source else AffineMap(target, ()), whole)
 
@@ -210,13 +202,6 @@ def _loops(count: int, *picks: tuple[int, ...]) -> tuple[AffineMap, ...]:
 
 
 # Products
-
-
-@on_values("linalg.matmul", _without_body, shaped=_IMPLIED)
-def matmul(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
-    """Add the product of two matrices to outs. Their elements are first converted to its type, as
-    signed numbers unless it says otherwise. Shapes that do not fit are UB."""
-    return _run_formula(flow, operands)
 
 
 class _Matmul(_Named):
@@ -249,51 +234,49 @@ class _Matmul(_Named):
 
 _UNIT, _ROW, _MATRIX = "tensor<1x1xi2>", "tensor<1x2xi2>", "tensor<?x?xi2>"
 _PAIR, _LIST, _SCALAR = "tensor<2xi2>", "tensor<?xi2>", "tensor<i2>"
-LINALG.define(
+
+
+@_named_op(
     "linalg.matmul",
-    matmul,
     _Matmul(_loops(3, (0, 2), (2, 1), (0, 1)), casts=True),
-    NEST_TRAITS,
     specimens=f"""
         linalg.matmul ins(%unit, %row : {_UNIT}, {_ROW}) outs(%row : {_ROW}) -> {_ROW}
         linalg.matmul ins(%unit, %matrix : {_UNIT}, {_MATRIX}) outs(%unit : {_UNIT}) -> {_UNIT}""",
 )
+def matmul(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Add the product of two matrices to outs. Their elements are first converted to its type, as
+    signed numbers unless it says otherwise. Shapes that do not fit are UB."""
+    return _run_formula(flow, operands)
 
 
-@on_values("linalg.matvec", _without_body, shaped=_IMPLIED)
+@_named_op(
+    "linalg.matvec",
+    _Named(_loops(2, (0, 1), (1,), (0,))),
+    specimens=f"linalg.matvec ins(%matrix, %t : {_MATRIX}, {_PAIR}) outs(%t : {_PAIR}) -> {_PAIR}",
+)
 def matvec(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Add the product of a matrix and a vector to outs. Shapes that do not fit are UB."""
     return _run_formula(flow, operands)
 
 
-LINALG.define(
-    "linalg.matvec",
-    matvec,
-    _Named(_loops(2, (0, 1), (1,), (0,))),
-    NEST_TRAITS,
-    specimens=f"linalg.matvec ins(%matrix, %t : {_MATRIX}, {_PAIR}) outs(%t : {_PAIR}) -> {_PAIR}",
+@_named_op(
+    "linalg.dot",
+    _Named(_loops(1, (0,), (0,), ())),
+    specimens=f"""
+        linalg.dot ins(%t, %t : {_PAIR}, {_PAIR}) outs(%z : {_SCALAR}) -> {_SCALAR}
+        linalg.dot ins(%t, %d : {_PAIR}, {_LIST}) outs(%z : {_SCALAR}) -> {_SCALAR}""",
 )
-
-
-@on_values("linalg.dot", _without_body, shaped=_IMPLIED)
 def dot(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Add the dot product of two vectors to outs. Lengths that differ are UB."""
     return _run_formula(flow, operands)
 
-
-_DOT_SPECIMENS = f"""
-    linalg.dot ins(%t, %t : {_PAIR}, {_PAIR}) outs(%z : {_SCALAR}) -> {_SCALAR}
-    linalg.dot ins(%t, %d : {_PAIR}, {_LIST}) outs(%z : {_SCALAR}) -> {_SCALAR}"""
-LINALG.define(
-    "linalg.dot", dot, _Named(_loops(1, (0,), (0,), ())), NEST_TRAITS, specimens=_DOT_SPECIMENS
-)
 
 # Copies
 
 
 def _moves_elements(op: Op) -> None:
     _without_body(op)
-    source, target = elements_in(op.operands)
+    source, target = loop_nests.elements_in(op.operands)
     message = f"{op.spelling} cannot put an {source} into {op.operands[1].type}."
     require(source == target, op, message)
 
@@ -303,41 +286,33 @@ def _fills(op: Op) -> None:
     require(not is_array(op.operands[0].type), op, f"{op.spelling} takes one element as its ins.")
 
 
-@on_values("linalg.fill", _fills, shaped=_IMPLIED)
+@_named_op(
+    "linalg.fill",
+    _Named(),
+    traits=replace(NEST_TRAITS, reads=frozenset()),
+    rule=_fills,
+    specimens=f"""
+        linalg.fill ins(%x : i2) outs(%d : {_LIST}) -> {_LIST}
+        linalg.fill ins(%x : i2) outs(%m : memref<2xi2>)""",
+)
 def fill(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Put one value in every element of outs."""
     return _run_formula(flow, operands)
 
 
-LINALG.define(
-    "linalg.fill",
-    fill,
-    _Named(),
-    replace(NEST_TRAITS, reads=frozenset()),
-    specimens=f"""
-        linalg.fill ins(%x : i2) outs(%d : {_LIST}) -> {_LIST}
-        linalg.fill ins(%x : i2) outs(%m : memref<2xi2>)""",
+@_named_op(
+    "linalg.copy",
+    _Named(casts=True),
+    specimens=f"linalg.copy ins(%d : {_LIST}) outs(%t : {_PAIR}) -> {_PAIR}",
 )
-
-
-@on_values("linalg.copy", _without_body, shaped=_IMPLIED)
 def copy(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Copy each element to outs, and convert it to that type. Shapes that differ are UB."""
     return _run_formula(flow, operands)
 
 
-LINALG.define(
-    "linalg.copy",
-    copy,
-    _Named(casts=True),
-    NEST_TRAITS,
-    specimens=f"linalg.copy ins(%d : {_LIST}) outs(%t : {_PAIR}) -> {_PAIR}",
-)
-
-
 def _rearranges(op: Op) -> None:
     _moves_elements(op)
-    require_same_shapes(op)
+    loop_nests.require_same_shapes(op)
 
 
 @dataclass(frozen=True)
@@ -359,7 +334,7 @@ class _Rearranging(Form):
 
     def complete(self, reader: Reader, draft: Draft) -> None:
         clauses.require_operands(draft, 1, 1)
-        rank = len(shape_of(draft.operands[1].type))
+        rank = len(loop_nests.shape_of(draft.operands[1].type))
         numbers = clauses.distinct_dimensions(draft, self.keyword, rank)
         if self.keyword == "dimensions":
             source = clauses.leaving_out(numbers, rank)
@@ -375,35 +350,28 @@ class _Rearranging(Form):
         return f"{op.spelling}{clauses.show_operands(printer, op)} {self.keyword} = {numbers}"
 
 
-@on_values("linalg.transpose", _rearranges, shaped=_IMPLIED)
+@_named_op(
+    "linalg.transpose",
+    _Rearranging("permutation"),
+    rule=_rearranges,
+    specimens=f"linalg.transpose ins(%d : {_LIST}) outs(%e : {_LIST}) permutation = [0]",
+)
 def transpose(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
     """Copy with the dimensions in another order: dimension i of outs is permutation[i] of ins."""
     return _run_formula(flow, operands)
 
 
-LINALG.define(
-    "linalg.transpose",
-    transpose,
-    _Rearranging("permutation"),
-    NEST_TRAITS,
-    specimens=f"linalg.transpose ins(%d : {_LIST}) outs(%e : {_LIST}) permutation = [0]",
-)
-
-
-@on_values("linalg.broadcast", _rearranges, shaped=_IMPLIED)
-def broadcast(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
-    """Copy to outs, again and again along the dimensions that only outs has."""
-    return _run_formula(flow, operands)
-
-
-LINALG.define(
+@_named_op(
     "linalg.broadcast",
-    broadcast,
     _Rearranging("dimensions"),
-    NEST_TRAITS,
+    rule=_rearranges,
     specimens=f"""
         linalg.broadcast ins(%z : {_SCALAR}) outs(%d : {_LIST}) dimensions = [0]
         linalg.broadcast ins(%d : {_LIST}) outs(%matrix : {_MATRIX}) dimensions = [0]""",
 )
+def broadcast(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+    """Copy to outs, again and again along the dimensions that only outs has."""
+    return _run_formula(flow, operands)
+
 
 LINALG.declared_in_mlir_22("speculatable:on-tensors", "matmul matvec dot copy transpose broadcast")

@@ -11,15 +11,9 @@ from typing import TYPE_CHECKING
 
 from ukernel.dialects.common import floats
 from ukernel.dialects.common.comparisons import PREDICATES
+from ukernel.dialects.llvm import memory
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import Forms
-from ukernel.dialects.llvm.memory import (
-    read_ordering,
-    require_atomic,
-    require_pointer,
-    show_ordering,
-    synchronize,
-)
 from ukernel.ir.accesses import PointerUse, reads, writes
 from ukernel.ir.errors import suggestion
 from ukernel.ir.nodes import Op
@@ -43,9 +37,9 @@ ops = Family(__name__)
 
 def _updating(op: Op, count: int = 2) -> None:
     require_counts(op, count, 1)
-    require_pointer(op, op.operands[0])
+    memory.require_pointer(op, op.operands[0])
     require_one_type(op, op.operands[1:])
-    require_atomic(op, op.operands[1].type, "unordered")
+    memory.require_atomic(op, op.operands[1].type, "unordered")
 
 
 # atomicrmw
@@ -105,7 +99,7 @@ def read_modify_write(
     **_: str,
 ) -> SymbolicValue:
     """Load a value, and store what the operation makes of it. It gives the old value."""
-    synchronize(flow, pointer)
+    memory.synchronize(flow, pointer)
     align = align or access.layout_of(flow).stored_size_of(value.type)
     old = access.load(flow, pointer, value.type, align)
     if operation in _ON_INTEGERS:
@@ -134,12 +128,12 @@ class _ReadModifyWrite:
             )
         tokens.next()
         operands = source.operands(2)
-        attributes = {"operation": operation, **read_ordering(tokens), **source.alignment()}
+        attributes = {"operation": operation, **memory.read_ordering(tokens), **source.alignment()}
         return Op(definition, operands, [operands[1].type], attributes)
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:
         operands = f"{op.attributes['operation']} {printer.operands(op)}"
-        return f"atomicrmw {operands}{show_ordering(op)}{printer.alignment(op)}"
+        return f"atomicrmw {operands}{memory.show_ordering(op)}{printer.alignment(op)}"
 
 
 ops.instruction(
@@ -177,7 +171,7 @@ def compare_and_exchange(
 ) -> SymbolicValue:
     """Load a value, and store the new one if that is the one expected. It gives the old value, and
     whether it stored. It may go either way on poison or undef, and a weak one may always fail."""
-    synchronize(flow, pointer)
+    memory.synchronize(flow, pointer)
     align = align or access.layout_of(flow).stored_size_of(new.type)
     old = access.load(flow, pointer, new.type, align)
     if new.type == POINTER:
@@ -199,12 +193,15 @@ class _Exchange:
         attributes = source.flags(definition)
         source.refuse(definition, "volatile")
         operands = source.operands(3)
-        attributes |= read_ordering(source.tokens)
-        attributes |= {"failure": read_ordering(source.tokens)["ordering"], **source.alignment()}
+        attributes |= memory.read_ordering(source.tokens)
+        attributes |= {
+            "failure": memory.read_ordering(source.tokens)["ordering"],
+            **source.alignment(),
+        }
         return Op(definition, operands, [StructType((operands[1].type, I1))], attributes)
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:
-        orderings = f"{show_ordering(op)} {op.attributes['failure']}"
+        orderings = f"{memory.show_ordering(op)} {op.attributes['failure']}"
         return f"{printer.heading(op)} {printer.operands(op)}{orderings}{printer.alignment(op)}"
 
 
@@ -229,17 +226,17 @@ def _fencing(op: Op) -> None:
 @on_values("fence", _fencing)
 def fence(flow: Flow, **_: str) -> None:
     """An event at which other threads may use memory. On one thread it does nothing."""
-    synchronize(flow)
+    memory.synchronize(flow)
 
 
 class _Fence:
     """`fence syncscope("singlethread") acquire`"""
 
     def read(self, source: InstructionReader, definition: Definition) -> Op:
-        return Op(definition, attributes=read_ordering(source.tokens))
+        return Op(definition, attributes=memory.read_ordering(source.tokens))
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:
-        return f"fence{show_ordering(op)}"
+        return f"fence{memory.show_ordering(op)}"
 
 
 ops.instruction("fence", fence, OPAQUE, Forms(_Fence()), specimen="fence seq_cst")

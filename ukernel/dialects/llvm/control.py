@@ -11,6 +11,7 @@ from ukernel.dialects.llvm.forms import Forms, Operands
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Function, Op
 from ukernel.ir.registry import Definition, Language, definitions
+from ukernel.ir.rules import numbers_of
 from ukernel.ir.traits import OPAQUE
 from ukernel.ir.types import I1
 from ukernel.syntax.mlir.form import NO_INDEX, Form
@@ -88,8 +89,7 @@ class _Switch:
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:
         default, *edges = map(printer.edge, op.edges)
-        type, numbers = op.operands[0].type, op.attributes.get("cases", ())
-        assert isinstance(numbers, tuple)
+        type, numbers = op.operands[0].type, numbers_of(op, "cases")
         cases = "".join(
             f" {type} {printer.number(number, type)}, {edge} "
             for number, edge in zip(numbers, edges, strict=True)

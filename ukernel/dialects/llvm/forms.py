@@ -6,15 +6,8 @@ from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ukernel.dialects.common.forms import (
-    FAST_MATH_FLAGS,
-    Cast,
-    Flags,
-    SameType,
-    booleans_like,
-    read_fast_math,
-    show_fast_math,
-)
+from ukernel.dialects.common import forms
+from ukernel.dialects.common.forms import FAST_MATH_FLAGS, Cast, Flags, SameType
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.promises import find
@@ -125,7 +118,7 @@ class FastMathFlags(Directive):
     def take(self, reader: Reader, draft: Draft) -> None:
         def read() -> None:
             reader.tokens.expect("#llvm.fastmath")
-            read_fast_math(reader, draft)
+            forms.read_fast_math(reader, draft)
 
         draft.properties.take("fastmathFlags", read)
         if any(
@@ -137,7 +130,7 @@ class FastMathFlags(Directive):
             raise NotModeled(message, draft.position)
 
     def entries(self, printer: Printer, op: Op) -> list[str]:
-        flags = show_fast_math(op)
+        flags = forms.show_fast_math(op)
         return [f"fastmathFlags = #llvm.fastmath{flags}"] if flags else []
 
 
@@ -166,7 +159,7 @@ def same_type(count: int) -> Format:
 def comparison(predicates: Collection[str], examples: str, **declarations: Any) -> Forms:
     """`icmp ult i8 %a, %b` and `llvm.icmp "ult" %a, %b : i8`"""
     text = "$predicate $a `,` $b attr-dict `:` type($a)"
-    in_mlir = llvm_format("a, b -> result", text, b="a", result=booleans_like, **declarations)
+    in_mlir = llvm_format("a, b -> result", text, b="a", result=forms.booleans_like, **declarations)
     return Forms(Binary(predicates, examples), in_mlir)
 
 

@@ -48,12 +48,7 @@ _FILL = Signature("void (anyptr, i8, iN, immarg i1 volatile)")
     accesses=[reads(1, length=2), writes(0, length=2)],
 )
 def copy(
-    flow: Flow,
-    to: SymbolicValue,
-    source: SymbolicValue,
-    length: SymbolicValue,
-    *,
-    volatile: bool = False,
+    flow: Flow, to: SymbolicValue, source: SymbolicValue, length: SymbolicValue, **flags: bool
 ) -> None:
     """Copy bytes, undef and poison included. It is UB if the two ranges overlap in part."""
     _transfer(flow, to, source, length, partial(access.copy, what="a memcpy"))
@@ -61,12 +56,7 @@ def copy(
 
 @on_values("memmove", _COPY, accesses=[reads(1, length=2), writes(0, length=2)])
 def move(
-    flow: Flow,
-    to: SymbolicValue,
-    source: SymbolicValue,
-    length: SymbolicValue,
-    *,
-    volatile: bool = False,
+    flow: Flow, to: SymbolicValue, source: SymbolicValue, length: SymbolicValue, **flags: bool
 ) -> None:
     """Copy bytes, undef and poison included. The two ranges may overlap."""
     _transfer(flow, to, source, length, partial(access.copy, what="a memmove", may_overlap=True))
@@ -74,12 +64,7 @@ def move(
 
 @on_values("memset", _FILL, accesses=[writes(0, value=1, length=2)])
 def fill(
-    flow: Flow,
-    to: SymbolicValue,
-    byte: SymbolicValue,
-    length: SymbolicValue,
-    *,
-    volatile: bool = False,
+    flow: Flow, to: SymbolicValue, byte: SymbolicValue, length: SymbolicValue, **flags: bool
 ) -> None:
     """Store one byte so many times."""
     _transfer(flow, to, byte, length, partial(access.fill, what="a memset"))

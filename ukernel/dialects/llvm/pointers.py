@@ -37,14 +37,7 @@ from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.memory import access
-from ukernel.semantics.memory.addresses import (
-    is_distance,
-    masked,
-    number_for,
-    to_integer,
-    to_pointer,
-)
+from ukernel.semantics.memory import access, addresses
 from ukernel.semantics.memory.offsets import advance
 from ukernel.semantics.objects import NULL
 from ukernel.syntax.mlir.directives import Symbol
@@ -288,16 +281,18 @@ def pointer_to_integer(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     """The address. From here on the object is exposed: `inttoptr` may lead back to it."""
     users = [op for op in flow.function.body.walk() if flow.op.result in op.used_values()]
     # A difference of two addresses looks at the pointers themselves.
-    is_read = (flow.op.block is None and not users) or not all(map(is_distance, users))
+    is_read = (flow.op.block is None and not users) or not all(map(addresses.is_distance, users))
     type = element_of(flow.op.result.type)
-    return _in_each_lane(flow, partial(to_integer, flow, type=type, is_read=is_read), pointer)
+    return _in_each_lane(
+        flow, partial(addresses.to_integer, flow, type=type, is_read=is_read), pointer
+    )
 
 
 @on_values("ptrtoaddr", _TO_INTEGER, pointer_effects=PointerEffect.READS_ADDRESS)
 def pointer_to_address(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     """The address. The object is not exposed, so `inttoptr` does not lead back to it."""
     _require_a_whole_address(flow.op, flow.op.result)
-    return _in_each_lane(flow, lambda lane: number_for(flow, lane, I64)[0], pointer)
+    return _in_each_lane(flow, lambda lane: addresses.number_for(flow, lane, I64)[0], pointer)
 
 
 @on_values(
@@ -306,7 +301,7 @@ def pointer_to_address(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
 def mask_pointer(flow: Flow, pointer: SymbolicValue, mask: SymbolicValue) -> SymbolicValue:
     """A pointer into the same object, whose address has only the bits that the mask has too."""
     _require_a_whole_address(flow.op, flow.op.operands[1])
-    return _in_each_lane(flow, partial(masked, flow), pointer, mask)
+    return _in_each_lane(flow, partial(addresses.masked, flow), pointer, mask)
 
 
 def _require_a_whole_address(op: Op, number: Value) -> None:
@@ -322,7 +317,9 @@ def _require_a_whole_address(op: Op, number: Value) -> None:
 def integer_to_pointer(flow: Flow, address: SymbolicValue) -> SymbolicValue:
     """A pointer with that address, into the exposed object that holds it. 0 gives null."""
     is_constant = flow.op.operands[0].meaning == "constant"
-    return _in_each_lane(flow, partial(to_pointer, flow, is_constant=is_constant), address)
+    return _in_each_lane(
+        flow, partial(addresses.to_pointer, flow, is_constant=is_constant), address
+    )
 
 
 ops.instruction("ptrtoint", pointer_to_integer, PURE, CAST, specimen="ptrtoint ptr %p to i64")

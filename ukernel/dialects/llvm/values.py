@@ -15,7 +15,7 @@ from ukernel.dialects.llvm.forms import UNARY, FastMathFlags, Forms, Operands, l
 from ukernel.ir.errors import InvalidProgram, Position
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Definition, Language, definitions
-from ukernel.ir.rules import require_counts, require_one_type, require_types, types_of
+from ukernel.ir.rules import numbers_of, require_counts, require_one_type, require_types, types_of
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import ArrayType, StructType, Type, leaf_widths, parts_of
 from ukernel.semantics.bits import Bits
@@ -220,8 +220,7 @@ class _FieldAccess:
         return Op(definition, operands, [result], {"indices": tuple(indices)})
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:
-        indices = op.attributes["indices"]
-        assert isinstance(indices, tuple)
+        indices = numbers_of(op, "indices")
         return f"{op.spelling} {', '.join([printer.operands(op), *map(str, indices)])}"
 
 

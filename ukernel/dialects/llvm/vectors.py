@@ -15,7 +15,7 @@ from ukernel.ir.dialect_types import keeps_elements
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.registry import Definition, Language, Meaning, definitions
-from ukernel.ir.rules import element_width_of, types_of
+from ukernel.ir.rules import element_width_of, numbers_of, types_of
 from ukernel.ir.signatures import Signature
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import I32, POINTER, Type, VectorType, element_of
@@ -75,8 +75,7 @@ class _Shuffle:
         return Op(definition, operands, [result], {"mask": mask})
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:
-        mask = op.attributes["mask"]
-        assert isinstance(mask, tuple)
+        mask = numbers_of(op, "mask")
         listed = ", ".join(f"i32 {'poison' if at < 0 else at}" for at in mask)
         written = f"<{listed}>" if any(mask) else "zeroinitializer"
         return f"shufflevector {printer.operands(op)}, <{len(mask)} x i32> {written}"

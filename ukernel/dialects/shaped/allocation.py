@@ -2,35 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from math import prod
 
-from ukernel.dialects.shaped.shapes import (
-    A_TENSOR,
-    MEMREF,
-    TENSOR,
-    as_memref,
-    as_tensor,
-    of_kind,
-    require_alike,
-    require_at_least,
-    require_indices,
-    shaped,
-    shaped_type,
-    sizes_of_result,
-    speculatable_if,
-)
+from ukernel.dialects.shaped import shapes
+from ukernel.dialects.shaped.shapes import A_MEMREF, A_TENSOR, MEMREF, TENSOR
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op, Value
-from ukernel.ir.registry import Meaning
-from ukernel.ir.rules import require, require_counts, require_types, types_of
+from ukernel.ir.registry import Meaning, TypeRule
+from ukernel.ir.rules import require, require_counts, types_of
 from ukernel.ir.slices import layout_of
 from ukernel.ir.traits import ALLOCATES, MEMORY, PURE, WRITES_MEMORY
 from ukernel.ir.types import I1, I64, INDEX, MemRefType, Strided
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.strided_views import View
@@ -48,24 +35,19 @@ def _are_sizes(values: Sequence[Value]) -> bool:
     return all(isinstance(size, Constant) and size.signed >= 0 for size in values)
 
 
-def require_sizes(op: Op, sizes: Sequence[Value]) -> None:
-    type = shaped_type(op, op.result)
-    require_indices(op, sizes, type.shape.count(None), f"each '?' in the shape of {type}")
+def _sized(others: int) -> TypeRule:
+    """The rule of an op that takes its result's dynamic sizes, after so many other operands."""
 
+    def rule(op: Op) -> None:
+        type, sizes = shapes.shaped_type(op, op.result), op.operands[others:]
+        shapes.require_indices(
+            op, sizes, type.shape.count(None), f"each '?' in the shape of {type}"
+        )
 
-def _allocation(op: Op) -> None:
-    require_counts(op, None, 1)
-    require_sizes(op, op.operands)
+    return rule
 
 
 # Tensors
-
-
-@on_values("tensor.empty", _allocation, shaped=_NEW)
-def empty(flow: Flow, *sizes: SymbolicValue) -> SymbolicValue:
-    """A tensor whose elements are like uninitialized memory. A negative size is UB."""
-    type = as_tensor(flow.op.result.type)
-    return View.allocate(flow, type.element, sizes_of_result(flow, sizes)).whole(type)
 
 
 class _Empty(Format):
@@ -75,7 +57,7 @@ class _Empty(Format):
         if reader.tokens.previous.text != "linalg.init_tensor":
             return super().read(reader, draft)
         _INIT_TENSOR.read(reader, draft)
-        if draft.attributes.pop("sizes") != shaped(draft.result_types[0]).shape:
+        if draft.attributes.pop("sizes") != shapes.shaped(draft.result_types[0]).shape:
             raise InvalidProgram("these sizes do not match the type of the tensor.", draft.position)
         return None
 
@@ -83,32 +65,24 @@ class _Empty(Format):
 _INIT_TENSOR = Format(
     "sizes* -> result", "$sizes attr-dict `:` type($result)", sizes=MixedList(), result=A_TENSOR
 )
-TENSOR.define(
+
+
+@TENSOR.op(
     "tensor.empty",
-    empty,
     _Empty("sizes* -> result", "`(` $sizes `)` attr-dict `:` type($result)", sizes=INDEX),
-    speculatable_if(_IF_SIZED, lambda op: _are_sizes(op.operands)),
+    shapes.speculatable_if(_IF_SIZED, lambda op: _are_sizes(op.operands)),
+    _sized(0),
+    shaped=_NEW,
     specimens=["tensor.empty() : tensor<2xi2>", "tensor.empty(%i) : tensor<?xi2>"],
 )
+def empty(flow: Flow, *sizes: SymbolicValue) -> SymbolicValue:
+    """A tensor whose elements are like uninitialized memory. A negative size is UB."""
+    type = shapes.as_tensor(flow.op.result.type)
+    return View.allocate(flow, type.element, shapes.sizes_of_result(flow, sizes)).whole(type)
 
 
-def _splatting(op: Op) -> None:
-    require_at_least(op, 1, 1)
-    require_sizes(op, op.operands[1:])
-    type = shaped_type(op, op.result)
-    require_types(op.operands[:1], [type.element], op, f"{type} holds")
-
-
-@on_values("tensor.splat", _splatting, shaped=_NEW)
-def splat(flow: Flow, element: SymbolicValue, *sizes: SymbolicValue) -> SymbolicValue:
-    """A tensor with this value in every place. A negative size is UB."""
-    view = View.generate(flow, element.type, sizes_of_result(flow, sizes), lambda _: element)
-    return view.whole(flow.op.result.type)
-
-
-TENSOR.define(
+@TENSOR.op(
     "tensor.splat",
-    splat,
     Format(
         "element, sizes* -> result",
         "$element (`[` $sizes^ `]`)? attr-dict `:` type($result)",
@@ -116,30 +90,25 @@ TENSOR.define(
         sizes=INDEX,
         result=A_TENSOR,
     ),
-    speculatable_if(_IF_SIZED, lambda op: _are_sizes(op.operands[1:])),
+    shapes.speculatable_if(_IF_SIZED, lambda op: _are_sizes(op.operands[1:])),
+    _sized(1),
+    shaped=_NEW,
     specimens=["tensor.splat %x : tensor<2xi2>", "tensor.splat %x[%i] : tensor<?xi2>"],
 )
+def splat(flow: Flow, element: SymbolicValue, *sizes: SymbolicValue) -> SymbolicValue:
+    """A tensor with this value in every place. A negative size is UB."""
+    view = View.generate(flow, element.type, shapes.sizes_of_result(flow, sizes), lambda _: element)
+    return view.whole(flow.op.result.type)
 
 
 def _listing(op: Op) -> None:
-    require_counts(op, None, 1)
-    type = shaped_type(op, op.result)
+    type = shapes.shaped(op.result.type)
     require(None not in type.shape, op, f"{op.spelling} needs every size of {type}.")
     require_counts(op, prod(size or 0 for size in type.shape), 1)
-    for operand in op.operands:
-        require_types([operand], [type.element], op, f"{type} holds")
 
 
-@on_values("tensor.from_elements", _listing)
-def from_elements(flow: Flow, *elements: SymbolicValue) -> SymbolicValue:
-    """A tensor of these elements, row after row."""
-    type = as_tensor(flow.op.result.type)
-    return View.holding(flow, type, elements).whole(type)
-
-
-TENSOR.define(
+@TENSOR.op(
     "tensor.from_elements",
-    from_elements,
     Format(
         "elements* -> result",
         "$elements attr-dict `:` type($result)",
@@ -147,14 +116,20 @@ TENSOR.define(
         result=A_TENSOR,
     ),
     PURE,
+    _listing,
     specimens="tensor.from_elements %x, %x : tensor<2xi2>",
 )
+def from_elements(flow: Flow, *elements: SymbolicValue) -> SymbolicValue:
+    """A tensor of these elements, row after row."""
+    type = shapes.as_tensor(flow.op.result.type)
+    return View.holding(flow, type, elements).whole(type)
+
 
 # Memrefs
 
 
 def _allocate(flow: Flow, dynamic: Sequence[SymbolicValue], kind: ObjectKind) -> View:
-    type, sizes = as_memref(flow.op.result.type), sizes_of_result(flow, dynamic)
+    type, sizes = shapes.as_memref(flow.op.result.type), shapes.sizes_of_result(flow, dynamic)
     align = flow.op.attributes.get("alignment", 1)
     assert isinstance(align, int)
     if type.layout is None:
@@ -206,7 +181,7 @@ _ALLOCATION = _Allocation(
 )
 
 
-def _define_allocation(spelling: str, meaning: Meaning) -> None:
+def _allocation(spelling: str) -> Callable[[Callable[..., SymbolicValue]], Meaning]:
     specimen = f"{spelling}() : memref<2xi2>"
     twins = f"""
         %a = {specimen}
@@ -216,16 +191,18 @@ def _define_allocation(spelling: str, meaning: Meaning) -> None:
         memref.store %y, %b[%c0] : memref<2xi2>
         %r = memref.load %a[%c0] : memref<2xi2>
         vector.print %r : i2"""
-    MEMREF.define(spelling, meaning, _ALLOCATION, ALLOCATES, specimens=specimen, twins=twins)
+    return MEMREF.op(
+        spelling, _ALLOCATION, ALLOCATES, _sized(0), shaped=_NEW, specimens=specimen, twins=twins
+    )
 
 
-@on_values("memref.alloc", _allocation, shaped=_NEW)
+@_allocation("memref.alloc")
 def alloc(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicValue:
     """Uninitialized memory on the heap. A negative size is UB."""
     return _allocate(flow, sizes, ObjectKind.HEAP).whole(flow.op.result.type)
 
 
-@on_values("memref.alloca", _allocation, shaped=_NEW)
+@_allocation("memref.alloca")
 def alloca(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicValue:
     """Uninitialized memory that lives until its function returns. A negative size is UB."""
     holder = flow.op.parent
@@ -238,21 +215,32 @@ def alloca(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicVal
     return _allocate(flow, sizes, ObjectKind.STACK).whole(flow.op.result.type)
 
 
-_define_allocation("memref.alloc", alloc)
-_define_allocation("memref.alloca", alloca)
-
-
 def _reallocation(op: Op) -> None:
-    require_at_least(op, 1, 1)
-    require_alike(op, op.operands[0], op.result, in_shape=False)
+    shapes.require_alike(op, op.operands[0], op.result, in_shape=False)
     for value in (op.operands[0], op.result):
-        type = of_kind(op, value, MemRefType)
+        type = shapes.of_kind(op, value, MemRefType)
         is_plain = len(type.shape) == 1 and layout_of(type) == layout_of(MemRefType((1,), INDEX))
         require(is_plain, op, f"{op.spelling} needs one dimension and no gaps, but gets {type}.")
-    require_sizes(op, op.operands[1:])
+    _sized(1)(op)
 
 
-@on_values("memref.realloc", _reallocation, shaped=ShapedUse(allocates=True, frees=True))
+def _bytes_in_both(m: Machine, a: Bits, b: Bits, *, step: int) -> Bits:
+    return choose(a < b, a, b) * step
+
+
+@MEMREF.op(
+    "memref.realloc",
+    Format(
+        "old, size? -> result",
+        "$old (`(` $size^ `)`)? attr-dict `:` type($old) `to` type($result)",
+        size=INDEX,
+        alignment=_Alignment(optional=True),
+    ),
+    replace(ALLOCATES, reads=MEMORY, writes=MEMORY),
+    _reallocation,
+    shaped=ShapedUse(allocates=True, frees=True),
+    specimens="memref.realloc %m : memref<2xi2> to memref<2xi2>",
+)
 def realloc(
     flow: Flow, memref: SymbolicValue, *size: SymbolicValue, alignment: int = 1
 ) -> SymbolicValue:
@@ -267,31 +255,12 @@ def realloc(
     return new.whole(flow.op.result.type)
 
 
-def _bytes_in_both(m: Machine, a: Bits, b: Bits, *, step: int) -> Bits:
-    return choose(a < b, a, b) * step
-
-
-MEMREF.define(
-    "memref.realloc",
-    realloc,
-    Format(
-        "old, size? -> result",
-        "$old (`(` $size^ `)`)? attr-dict `:` type($old) `to` type($result)",
-        size=INDEX,
-        alignment=_Alignment(optional=True),
-    ),
-    replace(ALLOCATES, reads=MEMORY, writes=MEMORY),
-    specimens="memref.realloc %m : memref<2xi2> to memref<2xi2>",
-)
-
-
-def _release(op: Op) -> None:
-    require_counts(op, 1, 0)
-    shaped_type(op, op.operands[0])
-
-
-@on_values(
-    "memref.dealloc", _release, shaped=ShapedUse(writes=0, frees=True, takes_any_layout=True)
+@MEMREF.op(
+    "memref.dealloc",
+    Format("memref ->", "$memref attr-dict `:` type($memref)", memref=A_MEMREF),
+    WRITES_MEMORY,
+    shaped=ShapedUse(writes=0, frees=True, takes_any_layout=True),
+    specimens="memref.dealloc %m : memref<2xi2>",
 )
 def dealloc(flow: Flow, memref: SymbolicValue) -> None:
     """Free the memory behind a memref. To free it twice, or to free an alloca, is UB."""
@@ -300,11 +269,6 @@ def dealloc(flow: Flow, memref: SymbolicValue) -> None:
         flow.give_up_if(flow.number(1, I1), "a subview is freed")
     access.free(flow, View.of(flow, memref).base, "dealloc")
 
-
-_DEALLOC = Format("memref ->", "$memref attr-dict `:` type($memref)")
-MEMREF.define(
-    "memref.dealloc", dealloc, _DEALLOC, WRITES_MEMORY, specimens="memref.dealloc %m : memref<2xi2>"
-)
 
 TENSOR.declared_in_mlir_22("pure", "empty splat")
 MEMREF.declared_in_mlir_22("reads:memory+allocates", "realloc")

@@ -6,31 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 
-from ukernel.dialects.shaped.shapes import (
-    MEMREF,
-    TENSOR,
-    as_memref,
-    as_tensor,
-    may_agree,
-    of_kind,
-    require_alike,
-    require_as_typed,
-    require_at_least,
-    require_indices,
-    shaped,
-    speculatable_if,
-    with_operands,
-)
+from ukernel.dialects.common.forms import PLAIN_CAST
+from ukernel.dialects.shaped import shapes
+from ukernel.dialects.shaped.shapes import MEMREF, TENSOR
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rules import require, require_counts, require_types
+from ukernel.ir.rules import numbers_of, require, require_types
 from ukernel.ir.slices import layout_of, shape_of
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import I1, INDEX, Extent, MemRefType, TensorType, Type
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.strided_views import View
 from ukernel.semantics.readings import reads_loosely
@@ -41,12 +29,11 @@ from ukernel.syntax.mlir.reader import Reader
 
 
 def _casting(op: Op) -> None:
-    require_counts(op, 1, 1)
-    require_alike(op, op.operands[0], op.result)
+    shapes.require_alike(op, op.operands[0], op.result)
     before, after = op.operands[0].type, op.result.type
     if isinstance(before, MemRefType) and isinstance(after, MemRefType):
         a, b = layout_of(before), layout_of(after)
-        agree = may_agree((a.offset, *a.strides), (b.offset, *b.strides))
+        agree = shapes.may_agree((a.offset, *a.strides), (b.offset, *b.strides))
         message = f"{op.spelling} cannot go from {before} to {after}: the layouts differ."
         require(agree or before.layout == after.layout, op, message)
 
@@ -55,7 +42,7 @@ def _static_numbers(type: Type) -> tuple[Extent, ...]:
     """Its sizes, and for a memref also its offset and its strides. None stands for a `?`."""
     if isinstance(type, MemRefType):
         return (*type.shape, layout_of(type).offset, *layout_of(type).strides)
-    return shaped(type).shape
+    return shapes.shaped(type).shape
 
 
 def _claims_nothing_new(op: Op) -> bool:
@@ -63,26 +50,21 @@ def _claims_nothing_new(op: Op) -> bool:
     return all(claim in (None, each) for each, claim in zip(known, claimed, strict=True))
 
 
-_CAST = Format("source -> result", "$source attr-dict `:` type($source) `to` type($result)")
-
-
-@on_values("tensor.cast", _casting, shaped=ShapedUse(is_cast=True))
-def cast_tensor(flow: Flow, tensor: SymbolicValue) -> SymbolicValue:
-    """The same tensor, under a type that knows more or fewer sizes. A wrong size is UB."""
-    view, type = View.of(flow, tensor), as_tensor(flow.op.result.type)
-    require_as_typed(flow, view.sizes, type.shape, "a size")
-    return view.whole(type)
-
-
-TENSOR.define(
+@TENSOR.op(
     "tensor.cast",
-    cast_tensor,
-    _CAST,
-    speculatable_if("if it claims no size that was unknown", _claims_nothing_new),
+    PLAIN_CAST,
+    shapes.speculatable_if("if it claims no size that was unknown", _claims_nothing_new),
+    _casting,
+    shaped=ShapedUse(is_cast=True),
     specimens="""
         tensor.cast %d : tensor<?xi2> to tensor<2xi2>
         tensor.cast %t : tensor<2xi2> to tensor<?xi2>""",
 )
+def cast_tensor(flow: Flow, tensor: SymbolicValue) -> SymbolicValue:
+    """The same tensor, under a type that knows more or fewer sizes. A wrong size is UB."""
+    view, type = View.of(flow, tensor), shapes.as_tensor(flow.op.result.type)
+    shapes.require_as_typed(flow, view.sizes, type.shape, "a size")
+    return view.whole(type)
 
 
 def give_up_on_gaps(view: View, type: MemRefType) -> None:
@@ -102,56 +84,51 @@ def _has_gaps(m: Machine, *numbers: Bits) -> Bits:
     return has_gaps & (wanted != 0)
 
 
-@on_values("memref.cast", _casting, shaped=ShapedUse(is_cast=True, is_view=True))
-def cast_memref(flow: Flow, memref: SymbolicValue) -> SymbolicValue:
-    """The same memref, under a type that knows more or less of it. A false claim is UB,
-    or aborts."""
-    view, type = View.unchecked(flow, memref), as_memref(flow.op.result.type)
-    if not _claims_nothing_new(flow.op):
-        view, layout = View.of(flow, memref), layout_of(type)
-        # MLIR describes the cast as an assertion, but declares it pure and lowers it to nothing.
-        aborts = not reads_loosely(flow, "a false claim of {}", usually=True)
-        require_as_typed(flow, view.sizes, type.shape, "a size", aborts=aborts)
-        require_as_typed(flow, view.strides, layout.strides, "a stride", aborts=aborts)
-        require_as_typed(flow, [view.offset], [layout.offset], "the offset", aborts=aborts)
-    give_up_on_gaps(view, type)
-    return view.whole(type)
-
-
-MEMREF.define(
+@MEMREF.op(
     "memref.cast",
-    cast_memref,
-    _CAST,
-    speculatable_if("if it claims nothing that was unknown", _claims_nothing_new),
+    PLAIN_CAST,
+    shapes.speculatable_if("if it claims nothing that was unknown", _claims_nothing_new),
+    _casting,
+    shaped=ShapedUse(is_cast=True, is_view=True),
     specimens="""
         memref.cast %n : memref<?xi2> to memref<2xi2>
         memref.cast %m : memref<2xi2> to memref<?xi2>""",
 )
+def cast_memref(flow: Flow, memref: SymbolicValue) -> SymbolicValue:
+    """The same memref, under a type that knows more or less of it. A false claim is UB,
+    or aborts."""
+    view, type = View.unchecked(flow, memref), shapes.as_memref(flow.op.result.type)
+    if not _claims_nothing_new(flow.op):
+        view, layout = View.of(flow, memref), layout_of(type)
+        # MLIR describes the cast as an assertion, but declares it pure and lowers it to nothing.
+        aborts = not reads_loosely(flow, "a false claim of {}", usually=True)
+        shapes.require_as_typed(flow, view.sizes, type.shape, "a size", aborts=aborts)
+        shapes.require_as_typed(flow, view.strides, layout.strides, "a stride", aborts=aborts)
+        shapes.require_as_typed(flow, [view.offset], [layout.offset], "the offset", aborts=aborts)
+    give_up_on_gaps(view, type)
+    return view.whole(type)
 
 
 def _metadata(op: Op) -> None:
-    require_counts(op, 1, None)
-    type = of_kind(op, op.operands[0], MemRefType)
+    type = shapes.of_kind(op, op.operands[0], MemRefType)
     wanted: list[Type] = [MemRefType((), type.element), *[INDEX] * (1 + 2 * len(type.shape))]
     require_types(op.results, wanted, op, f"{op.spelling} gives")
 
 
-@on_values("memref.extract_strided_metadata", _metadata, shaped=ShapedUse(may_stray=True))
+@MEMREF.op(
+    "memref.extract_strided_metadata",
+    Format("memref -> results+", "$memref `:` type($memref) `->` type($results) attr-dict"),
+    PURE,
+    _metadata,
+    shaped=ShapedUse(may_stray=True),
+    specimens="""
+        memref.extract_strided_metadata %m : memref<2xi2> -> memref<i2>, index, index, index""",
+)
 def extract_strided_metadata(flow: Flow, memref: SymbolicValue) -> list[SymbolicValue]:
     """A memref of the start of its memory, then its offset, its sizes and its strides."""
     view = View.unchecked(flow, flow.use(memref))
     start = replace(view, offset=flow.spoiled_by(flow.number(0), view.offset)).along(())
     return [start.whole(flow.op.results[0].type), view.offset, *view.sizes, *view.strides]
-
-
-MEMREF.define(
-    "memref.extract_strided_metadata",
-    extract_strided_metadata,
-    Format("memref -> results+", "$memref `:` type($memref) `->` type($results) attr-dict"),
-    PURE,
-    specimens="""
-        memref.extract_strided_metadata %m : memref<2xi2> -> memref<i2>, index, index, index""",
-)
 
 
 # For each dimension of the collapsed shape, those of the expanded one that make it up.
@@ -176,8 +153,8 @@ def _require_of_memrefs(holds: bool, op: Op, complaint: str) -> None:
 
 
 def _require_groups(op: Op, expanded: Value, collapsed: Value) -> None:
-    require_alike(op, op.operands[0], op.result, in_shape=False)
-    types = shaped(expanded.type), shaped(collapsed.type)
+    shapes.require_alike(op, op.operands[0], op.result, in_shape=False)
+    types = shapes.shaped(expanded.type), shapes.shaped(collapsed.type)
     if any(isinstance(type, MemRefType) and type.layout for type in types):
         raise NotModeled(f"{op.spelling} with a layout is not modeled.", op.position)
     (many, few), groups = (type.shape for type in types), op.attributes["groups"]
@@ -196,7 +173,7 @@ def _require_groups(op: Op, expanded: Value, collapsed: Value) -> None:
 
 
 def _reshaped(flow: Flow, view: View, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
-    type = shaped(flow.op.result.type)
+    type = shapes.shaped(flow.op.result.type)
     # A tensor may be a slice of another, with gaps. A memref without a layout has none.
     dense = view.copied() if isinstance(type, TensorType) else view
     after = (sizes[axis + 1 :] for axis in range(len(sizes)))
@@ -205,11 +182,24 @@ def _reshaped(flow: Flow, view: View, sizes: Sequence[SymbolicValue]) -> Symboli
 
 
 def _collapsing(op: Op) -> None:
-    require_counts(op, 1, 1)
     _require_groups(op, op.operands[0], op.result)
 
 
-@on_values("collapse_shape", _collapsing)
+_COLLAPSE = Format(
+    "source -> result",
+    "$source $groups attr-dict `:` type($source) `into` type($result)",
+    groups=_Reassociation("reassociation"),
+)
+
+
+@TENSOR.op(
+    "tensor.collapse_shape",
+    _COLLAPSE,
+    PURE,
+    _collapsing,
+    name="collapse_shape",
+    specimens="tensor.collapse_shape %matrix [[0, 1]] : tensor<?x?xi2> into tensor<?xi2>",
+)
 def collapse(flow: Flow, whole: SymbolicValue, *, groups: Groups) -> SymbolicValue:
     """The same elements in the same order, with each group of dimensions joined into one."""
     view = View.unchecked(flow, whole)
@@ -219,18 +209,6 @@ def collapse(flow: Flow, whole: SymbolicValue, *, groups: Groups) -> SymbolicVal
     )
 
 
-_COLLAPSE = Format(
-    "source -> result",
-    "$source $groups attr-dict `:` type($source) `into` type($result)",
-    groups=_Reassociation("reassociation"),
-)
-TENSOR.define(
-    "tensor.collapse_shape",
-    collapse,
-    _COLLAPSE,
-    PURE,
-    specimens="tensor.collapse_shape %matrix [[0, 1]] : tensor<?x?xi2> into tensor<?xi2>",
-)
 MEMREF.define(
     "memref.collapse_shape",
     collapse,
@@ -241,13 +219,10 @@ MEMREF.define(
 
 
 def _expanding(op: Op) -> None:
-    require_at_least(op, 1, 1)
     _require_groups(op, op.result, op.operands[0])
-    sizes, shape = op.attributes["sizes"], shaped(op.result.type).shape
-    assert isinstance(sizes, tuple)
+    sizes, shape = numbers_of(op, "sizes"), shapes.shaped(op.result.type).shape
     message = f"the output_shape needs a size for each dimension of {op.result.type}."
     require(len(sizes) == len(shape), op, message)
-    require_indices(op, op.operands[1:], sizes.count(None), "each dynamic size")
     agree = all(typed in (None, size) for size, typed in zip(sizes, shape, strict=True))
     _require_of_memrefs(agree, op, "the output_shape is not the result's")
 
@@ -263,7 +238,27 @@ def _multiply_to(m: Machine, total: Bits, *sizes: Bits) -> Bits:
     return (is_empty & (total == 0)) | (divides & (rest == 1))
 
 
-@on_values("expand_shape", _expanding)
+_EXPAND = Format(
+    "source, sizes* -> result",
+    "$source $groups `output_shape` $sizes attr-dict `:` type($source) `into` type($result)",
+    groups=_Reassociation("reassociation"),
+    sizes=MixedList("static_output_shape"),
+)
+_IF_STATIC = shapes.speculatable_if(
+    "if its shape is static", lambda op: None not in shape_of(op.result)
+)
+
+
+@TENSOR.op(
+    "tensor.expand_shape",
+    _EXPAND,
+    _IF_STATIC,
+    _expanding,
+    name="expand_shape",
+    specimens="""
+        tensor.expand_shape %t [[0, 1]] output_shape [1, 2] : tensor<2xi2> into tensor<1x2xi2>
+        tensor.expand_shape %d [[0, 1]] output_shape [%i, %i] : tensor<?xi2> into tensor<?x?xi2>""",
+)
 def expand(
     flow: Flow,
     whole: SymbolicValue,
@@ -273,33 +268,27 @@ def expand(
 ) -> SymbolicValue:
     """The same elements in the same order, with each dimension cut into a group. Sizes that do
     not multiply to that dimension's are UB."""
-    view, given = View.unchecked(flow, whole), with_operands(flow, sizes, operands)
-    shape = shaped(flow.op.result.type).shape
+    view, given = View.unchecked(flow, whole), shapes.with_operands(flow, sizes, operands)
+    shape = shapes.shaped(flow.op.result.type).shape
     if None in shape:
         for value in (whole, *operands):
             flow.require_number(value, f"an operand of {flow.op.spelling} is {{}}")
-        require_as_typed(flow, given, shape, "a size")
+        shapes.require_as_typed(flow, given, shape, "a size")
         for group, total in zip(groups, view.sizes, strict=True):
             (fits,) = flow.compute(_multiply_to, [total, *(given[axis] for axis in group)], I1)
             flow.ub_unless(fits, f"the sizes of {flow.op.spelling} do not fit its operand")
     return _reshaped(flow, view, given)
 
 
-_EXPAND = Format(
-    "source, sizes* -> result",
-    "$source $groups `output_shape` $sizes attr-dict `:` type($source) `into` type($result)",
-    groups=_Reassociation("reassociation"),
-    sizes=MixedList("static_output_shape"),
+MEMREF.define(
+    "memref.expand_shape",
+    expand,
+    _EXPAND,
+    _IF_STATIC,
+    specimens="""
+        memref.expand_shape %m [[0, 1]] output_shape [1, 2] : memref<2xi2> into memref<1x2xi2>
+        memref.expand_shape %n [[0, 1]] output_shape [%i, 2] : memref<?xi2> into memref<?x2xi2>""",
 )
-_IF_STATIC = speculatable_if("if its shape is static", lambda op: None not in shape_of(op.result))
-_TENSOR_EXPANSIONS = """
-    tensor.expand_shape %t [[0, 1]] output_shape [1, 2] : tensor<2xi2> into tensor<1x2xi2>
-    tensor.expand_shape %d [[0, 1]] output_shape [%i, %i] : tensor<?xi2> into tensor<?x?xi2>"""
-TENSOR.define("tensor.expand_shape", expand, _EXPAND, _IF_STATIC, specimens=_TENSOR_EXPANSIONS)
-_MEMREF_EXPANSIONS = """
-    memref.expand_shape %m [[0, 1]] output_shape [1, 2] : memref<2xi2> into memref<1x2xi2>
-    memref.expand_shape %n [[0, 1]] output_shape [%i, 2] : memref<?xi2> into memref<?x2xi2>"""
-MEMREF.define("memref.expand_shape", expand, _EXPAND, _IF_STATIC, specimens=_MEMREF_EXPANSIONS)
 
 TENSOR.declared_in_mlir_22("pure", "cast expand_shape")
 MEMREF.declared_in_mlir_22("pure", "cast expand_shape")

@@ -4,26 +4,25 @@ from __future__ import annotations
 
 from ukernel.dialects.common import unspecified_order
 from ukernel.dialects.common.control_forms import Handover
-from ukernel.dialects.common.structured import require_region
+from ukernel.dialects.common.structured import ends_region_of, require_region
 from ukernel.dialects.shaped.shapes import (
+    A_TENSOR,
     TENSOR,
     may_agree,
     require_alike,
     require_as_typed,
-    require_at_least,
-    require_indices,
     shaped,
     sizes_of_result,
     with_operands,
 )
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import require, require_counts, require_types
+from ukernel.ir.rules import numbers_of, require, require_types
 from ukernel.ir.traits import NO_EFFECTS, PURE, Condition, Effects, Traits
-from ukernel.ir.types import I1, INDEX, Extent, TensorType
+from ukernel.ir.types import I1, INDEX, Extent
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.strided_views import View
 from ukernel.syntax.mlir.directives import Body, Integer, MixedList, Unit
@@ -33,15 +32,27 @@ _YIELD = "{ ^body(%j: index): tensor.yield %x : i2 }"
 
 
 def _generate(op: Op) -> None:
-    require_counts(op, None, 1, regions=1)
-    made = op.result.type
-    require(type(made) is TensorType, op, f"{op.spelling} makes a tensor, not {made}.")
-    assert isinstance(made, TensorType)
+    made = shaped(op.result.type)
     require_types(op.operands, [INDEX] * made.shape.count(None), op, f"the sizes of {made} take")
     require_region(op, op.regions[0], [INDEX] * len(made.shape), [made.element], "tensor.yield")
 
 
-@on_values("tensor.generate", _generate, shaped=ShapedUse(per_element=True))
+@TENSOR.op(
+    "tensor.generate",
+    Format(
+        "sizes* -> result",
+        "$sizes $body attr-dict `:` type($result)",
+        sizes=INDEX,
+        body=Body(),
+        result=A_TENSOR,
+    ),
+    Traits(Effects.NESTED, Condition("if its shape is static", lambda op: not op.operands)),
+    _generate,
+    shaped=ShapedUse(per_element=True),
+    specimens=f"""
+        tensor.generate {_YIELD} : tensor<2xi2>
+        tensor.generate %i {_YIELD} : tensor<?xi2>""",
+)
 def generate(flow: Flow, *dynamic_sizes: SymbolicValue) -> SymbolicValue:
     """A tensor whose every element is what the body yields for that element's indices. A size that
     is negative or poison is UB."""
@@ -52,28 +63,12 @@ def generate(flow: Flow, *dynamic_sizes: SymbolicValue) -> SymbolicValue:
     return made.whole(type)
 
 
-TENSOR.define(
-    "tensor.generate",
-    generate,
-    Format(
-        "sizes* -> result", "$sizes $body attr-dict `:` type($result)", sizes=INDEX, body=Body()
-    ),
-    Traits(Effects.NESTED, Condition("if its shape is static", lambda op: not op.operands)),
-    specimens=f"""
-        tensor.generate {_YIELD} : tensor<2xi2>
-        tensor.generate %i {_YIELD} : tensor<?xi2>""",
-)
-
-
 def _padding(op: Op) -> None:
-    require_counts(op, max(len(op.operands), 1), 1, regions=1)
     require_alike(op, op.operands[0], op.result, in_shape=False)
     before, after = shaped(op.operands[0].type), shaped(op.result.type)
-    low, high = op.attributes["low"], op.attributes["high"]
-    assert isinstance(low, tuple) and isinstance(high, tuple)
+    low, high = numbers_of(op, "low"), numbers_of(op, "high")
     message = f"{op.spelling} needs low, high and its result to have the rank of {before}."
     require(len(low) == len(high) == len(before.shape) == len(after.shape), op, message)
-    require_indices(op, op.operands[1:], (low + high).count(None), "each dynamic entry")
     for axis, (size, *parts) in enumerate(zip(after.shape, low, before.shape, high, strict=True)):
         if None not in parts:
             total = sum(filter(None, parts))
@@ -93,7 +88,22 @@ def _within(m: Machine, so_far: Bits, index: Bits, low: Bits, size: Bits) -> tup
     return so_far & (index - low < size), index - low
 
 
-@on_values("tensor.pad", _padding, shaped=ShapedUse(per_element=True))
+@TENSOR.op(
+    "tensor.pad",
+    Format(
+        "source, low*, high* -> result",
+        "$source (`nofold` $nofold^)? `low` `` $low `high` `` $high $body "
+        "attr-dict `:` type($source) `to` type($result)",
+        nofold=Unit(),
+        low=MixedList("static_low"),
+        high=MixedList("static_high"),
+        body=Body(),
+    ),
+    Traits(Effects.NESTED),
+    _padding,
+    shaped=ShapedUse(per_element=True),
+    specimens=f"tensor.pad %t low[%c1] high[0] {_YIELD} : tensor<2xi2> to tensor<?xi2>",
+)
 def pad(
     flow: Flow,
     tensor: SymbolicValue,
@@ -128,48 +138,27 @@ def pad(
     return View.generate(flow, view.element, sizes, element).whole(op.result.type)
 
 
-TENSOR.define(
-    "tensor.pad",
-    pad,
-    Format(
-        "source, low*, high* -> result",
-        "$source (`nofold` $nofold^)? `low` `` $low `high` `` $high $body "
-        "attr-dict `:` type($source) `to` type($result)",
-        nofold=Unit(),
-        low=MixedList("static_low"),
-        high=MixedList("static_high"),
-        body=Body(),
-    ),
-    Traits(Effects.NESTED),
-    specimens=f"tensor.pad %t low[%c1] high[0] {_YIELD} : tensor<2xi2> to tensor<?xi2>",
+@TENSOR.op(
+    "tensor.yield",
+    Handover(),
+    PURE,
+    ends_region_of("tensor.generate", "tensor.pad"),
+    ends_block=True,
 )
-
-
-def _inside_generate(op: Op) -> None:
-    require_counts(op, 1, 0)
-    inside = isinstance(op.parent, Op) and op.parent.name in ("tensor.generate", "tensor.pad")
-    require(inside, op, f"{op.spelling} can only end the body of tensor.generate or tensor.pad.")
-
-
-@on_values("tensor.yield", _inside_generate, ends_block=True)
 def yield_element(flow: Flow, element: SymbolicValue) -> None:
     """End the body of a tensor.generate or a tensor.pad, and give the element."""
 
 
-TENSOR.define("tensor.yield", yield_element, Handover(), PURE)
-
-
 def _joining(op: Op) -> None:
-    require_at_least(op, 1, 1)
     for operand in op.operands:
         require_alike(op, operand, op.result, in_shape=False)
     type, dim = shaped(op.result.type), op.attributes["dim"]
-    shapes = [shaped(operand.type).shape for operand in op.operands]
+    parts = [shaped(operand.type).shape for operand in op.operands]
     require(dim in range(len(type.shape)), op, f"{type} has no dimension {dim}.")
     message = f"these tensors, joined along dimension {dim}, do not make a {type}."
-    require(all(len(shape) == len(type.shape) for shape in shapes), op, message)
+    require(all(len(shape) == len(type.shape) for shape in parts), op, message)
     wanted = []
-    for axis, sizes in enumerate(zip(*shapes, strict=True)):
+    for axis, sizes in enumerate(zip(*parts, strict=True)):
         known = {*sizes} - {None}
         require(axis == dim or len(known) <= 1, op, message)
         total = None if None in sizes else sum(sizes)
@@ -177,7 +166,17 @@ def _joining(op: Op) -> None:
     require(may_agree(wanted, type.shape), op, message)
 
 
-@on_values("tensor.concat", _joining)
+@TENSOR.op(
+    "tensor.concat",
+    Format(
+        "tensors+ -> result",
+        "`dim` `(` $dim `)` $tensors attr-dict `:` functional-type(operands, results)",
+        dim=Integer(),
+    ),
+    NO_EFFECTS,
+    _joining,
+    specimens="tensor.concat dim(0) %d, %t : (tensor<?xi2>, tensor<2xi2>) -> tensor<2xi2>",
+)
 def concatenate(flow: Flow, *tensors: SymbolicValue, dim: int) -> SymbolicValue:
     """The tensors one after another along a dimension. Other sizes that differ are UB."""
     op, views = flow.op, [View.of(flow, tensor) for tensor in tensors]
@@ -194,18 +193,6 @@ def concatenate(flow: Flow, *tensors: SymbolicValue, dim: int) -> SymbolicValue:
         (offsets[dim],) = flow.compute(_sum, [offsets[dim], view.sizes[dim]], INDEX)
     return made.whole(op.result.type)
 
-
-TENSOR.define(
-    "tensor.concat",
-    concatenate,
-    Format(
-        "tensors+ -> result",
-        "`dim` `(` $dim `)` $tensors attr-dict `:` functional-type(operands, results)",
-        dim=Integer(),
-    ),
-    NO_EFFECTS,
-    specimens="tensor.concat dim(0) %d, %t : (tensor<?xi2>, tensor<2xi2>) -> tensor<2xi2>",
-)
 
 TENSOR.declared_in_mlir_22("not-speculatable", "generate")
 TENSOR.declared_in_mlir_22("pure", "pad concat")

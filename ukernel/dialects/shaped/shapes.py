@@ -8,7 +8,7 @@ from typing import TypeVar
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Dialect, Language, dialect_of
-from ukernel.ir.rules import require, require_counts, require_types
+from ukernel.ir.rules import require
 from ukernel.ir.traits import Condition, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Extent, MemRefType, TensorType, Type
 from ukernel.semantics.bits import Bits
@@ -61,14 +61,9 @@ def shaped_type(op: Op, value: Value) -> TensorType | MemRefType:
     return of_kind(op, value, MemRefType)
 
 
-def require_at_least(op: Op, operands: int, results: int) -> None:
-    require_counts(op, max(operands, len(op.operands)), results)
-
-
 def require_indices(op: Op, values: Sequence[Value], wanted: int, one_for: str) -> None:
     message = f"{op.spelling} needs an index for {one_for}: {wanted}, not {len(values)}."
     require(len(values) == wanted, op, message)
-    require_types(values, [INDEX] * wanted, op, f"{op.spelling} needs")
 
 
 def may_agree(ours: Sequence[Extent], theirs: Sequence[Extent]) -> bool:

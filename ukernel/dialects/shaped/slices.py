@@ -7,39 +7,18 @@ from dataclasses import replace
 from typing import Any
 
 from ukernel.dialects.common import unspecified_order
+from ukernel.dialects.shaped import shapes
 from ukernel.dialects.shaped.casts import give_up_on_gaps
-from ukernel.dialects.shaped.shapes import (
-    MEMREF,
-    TENSOR,
-    as_memref,
-    as_tensor,
-    of_kind,
-    require_alike,
-    require_at_least,
-    require_indices,
-    shaped,
-    shaped_type,
-    speculatable_if,
-    tensor_if_inside,
-)
+from ukernel.dialects.shaped.shapes import MEMREF, TENSOR
+from ukernel.ir import slices
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rules import require, require_one_type
-from ukernel.ir.slices import (
-    Slice,
-    dropped_dimensions,
-    layout_of,
-    may_be_subview,
-    shape_of,
-    slice_fits,
-    sliced_memref,
-    sliced_tensor,
-    without,
-)
+from ukernel.ir.rules import require
+from ukernel.ir.slices import Slice
 from ukernel.ir.types import Extent, MemRefType, TensorType, Type
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.strided_views import View
@@ -55,15 +34,14 @@ _SLICING = Format(
     **_LISTS,
 )
 _FITS = "if constants show that the slice fits"
-_IF_IT_FITS = speculatable_if(_FITS, slice_fits)
+_IF_IT_FITS = shapes.speculatable_if(_FITS, slices.slice_fits)
 
 
-def _require_slice(op: Op, wholes: int, ranks: Sequence[int], shape: Sequence[Extent]) -> Slice:
+def _require_slice(op: Op, ranks: Sequence[int], shape: Sequence[Extent]) -> Slice:
     slice = Slice.of(op.attributes)
     for name, numbers, rank in zip(Slice._fields, slice, ranks, strict=True):
         message = f"the {name} of {op.spelling} must be a list of {rank}, not of {len(numbers)}."
         require(len(numbers) == rank, op, message)
-    require_indices(op, op.operands[wholes:], slice.operand_count, "each dynamic entry")
     complaint = slice.complaint(shape)
     require(complaint is None, op, f"in {op.spelling}, {complaint}.")
     return slice
@@ -71,7 +49,7 @@ def _require_slice(op: Op, wholes: int, ranks: Sequence[int], shape: Sequence[Ex
 
 def _require_part(op: Op, fits: bool, full: TensorType | MemRefType, part: Value) -> None:
     fewer = ", with or without its dimensions of size 1" if 1 in full.shape else ""
-    fits &= full.element == shaped_type(op, part).element
+    fits &= full.element == shapes.shaped_type(op, part).element
     require(fits, op, f"this slice has the type {full}{fewer}; not {part.type}.")
 
 
@@ -85,27 +63,27 @@ def _slice_lists(flow: Flow, operands: Sequence[SymbolicValue]) -> list[list[Sym
 
 def _rank_reduced(view: View, full: TensorType | MemRefType, part: Type) -> View:
     """A slice of type `full`, without the dimensions of size 1 that `part` lacks."""
-    dropped = dropped_dimensions(full, shaped(part))
+    dropped = slices.dropped_dimensions(full, shapes.shaped(part))
     if dropped is None:
         message = "a subview whose sizes and strides drop different dimensions is not modeled."
         raise NotModeled(message, view.flow.op.position)
-    return view.along(without(range(len(full.shape)), dropped))
+    return view.along(slices.without(range(len(full.shape)), dropped))
 
 
 # Tensors
 
 
-def _require_tensor_slice(op: Op, wholes: int, whole: Value, part: Value) -> None:
-    type = of_kind(op, whole, TensorType)
-    full = sliced_tensor(type, _require_slice(op, wholes, [len(type.shape)] * 3, type.shape))
-    fits = dropped_dimensions(full, of_kind(op, part, TensorType)) is not None
+def _require_tensor_slice(op: Op, whole: Value, part: Value) -> None:
+    type = shapes.of_kind(op, whole, TensorType)
+    full = slices.sliced_tensor(type, _require_slice(op, [len(type.shape)] * 3, type.shape))
+    fits = slices.dropped_dimensions(full, shapes.of_kind(op, part, TensorType)) is not None
     _require_part(op, fits, full, part)
 
 
 def _tensor_slice(
     view: View, lists: Sequence[Sequence[SymbolicValue]], whole: Type, part: Type
 ) -> View:
-    full = sliced_tensor(as_tensor(whole), Slice.of(view.flow.op.attributes))
+    full = slices.sliced_tensor(shapes.as_tensor(whole), Slice.of(view.flow.op.attributes))
     offsets, sizes, strides = lists
     # Along a size of 1 the stride is never used. With a constant, no engine tries all its values.
     pairs = zip(full.shape, strides, strict=True)
@@ -113,12 +91,16 @@ def _tensor_slice(
     return _rank_reduced(view.slice(offsets, sizes, steps), full, part)
 
 
-def _extracting_slice(op: Op) -> None:
-    require_at_least(op, 1, 1)
-    _require_tensor_slice(op, 1, op.operands[0], op.result)
-
-
-@on_values("tensor.extract_slice", _extracting_slice, shaped=ShapedUse(slices=0))
+@TENSOR.op(
+    "tensor.extract_slice",
+    _SLICING,
+    _IF_IT_FITS,
+    lambda op: _require_tensor_slice(op, op.operands[0], op.result),
+    shaped=ShapedUse(slices=0),
+    specimens="""
+        tensor.extract_slice %t[%i] [1] [1] : tensor<2xi2> to tensor<1xi2>
+        tensor.extract_slice %t[1] [1] [1] : tensor<2xi2> to tensor<1xi2>""",
+)
 def extract_slice(
     flow: Flow, tensor: SymbolicValue, *operands: SymbolicValue, **_: object
 ) -> SymbolicValue:
@@ -126,24 +108,27 @@ def extract_slice(
     view, lists = View.of(flow, tensor), _slice_lists(flow, operands)
     fits = view.has_room_for(*lists)
     part = _tensor_slice(view, lists, tensor.type, flow.op.result.type)
-    return tensor_if_inside(flow, fits, "the slice", part.sizes, lambda: part)
+    return shapes.tensor_if_inside(flow, fits, "the slice", part.sizes, lambda: part)
 
 
-_EXTRACT_SLICE_SPECIMENS = """
-    tensor.extract_slice %t[%i] [1] [1] : tensor<2xi2> to tensor<1xi2>
-    tensor.extract_slice %t[1] [1] [1] : tensor<2xi2> to tensor<1xi2>"""
-TENSOR.define(
-    "tensor.extract_slice", extract_slice, _SLICING, _IF_IT_FITS, specimens=_EXTRACT_SLICE_SPECIMENS
+@TENSOR.op(
+    "tensor.insert_slice",
+    Format(
+        "part, whole, offsets*, sizes*, strides* -> result",
+        "$part `into` $whole `` $offsets $sizes $strides "
+        "attr-dict `:` type($part) `into` type($whole)",
+        result="whole",
+        **_LISTS,
+    ),
+    shapes.speculatable_if(
+        _FITS, lambda op: None not in slices.shape_of(op.operands[0]) and slices.slice_fits(op)
+    ),
+    lambda op: _require_tensor_slice(op, whole=op.operands[1], part=op.operands[0]),
+    shaped=ShapedUse(slices=1),
+    specimens="""
+        tensor.insert_slice %z into %t[%i] [1] [1] : tensor<i2> into tensor<2xi2>
+        tensor.insert_slice %z into %t[1] [1] [1] : tensor<i2> into tensor<2xi2>""",
 )
-
-
-def _inserting_slice(op: Op) -> None:
-    require_at_least(op, 2, 1)
-    _require_tensor_slice(op, 2, op.operands[1], op.operands[0])
-    require_one_type(op, [op.operands[1], op.result])
-
-
-@on_values("tensor.insert_slice", _inserting_slice, shaped=ShapedUse(slices=1))
 def insert_slice(
     flow: Flow, part: SymbolicValue, tensor: SymbolicValue, *operands: SymbolicValue, **_: object
 ) -> SymbolicValue:
@@ -161,80 +146,82 @@ def insert_slice(
         target.copy_from(source)
         return copy
 
-    return tensor_if_inside(flow, view.has_room_for(*lists), "the slice", view.sizes, make)
+    return shapes.tensor_if_inside(flow, view.has_room_for(*lists), "the slice", view.sizes, make)
 
-
-TENSOR.define(
-    "tensor.insert_slice",
-    insert_slice,
-    Format(
-        "part, whole, offsets*, sizes*, strides* -> result",
-        "$part `into` $whole `` $offsets $sizes $strides "
-        "attr-dict `:` type($part) `into` type($whole)",
-        result="whole",
-        **_LISTS,
-    ),
-    speculatable_if(_FITS, lambda op: None not in shape_of(op.operands[0]) and slice_fits(op)),
-    specimens="""
-        tensor.insert_slice %z into %t[%i] [1] [1] : tensor<i2> into tensor<2xi2>
-        tensor.insert_slice %z into %t[1] [1] [1] : tensor<i2> into tensor<2xi2>""",
-)
 
 # Memrefs
 
 
 def _subview(op: Op) -> None:
-    require_at_least(op, 1, 1)
-    type = of_kind(op, op.operands[0], MemRefType)
-    full = sliced_memref(type, _require_slice(op, 1, [len(type.shape)] * 3, type.shape))
-    _require_part(op, may_be_subview(full, of_kind(op, op.result, MemRefType)), full, op.result)
+    type = shapes.of_kind(op, op.operands[0], MemRefType)
+    full = slices.sliced_memref(type, _require_slice(op, [len(type.shape)] * 3, type.shape))
+    _require_part(
+        op, slices.may_be_subview(full, shapes.of_kind(op, op.result, MemRefType)), full, op.result
+    )
 
 
-@on_values("memref.subview", _subview, shaped=ShapedUse(slices=0, is_view=True))
+_TO_ONE = "memref<2xi2> to memref<1xi2, strided<[1], offset: ?>>"
+
+
+@MEMREF.op(
+    "memref.subview",
+    _SLICING,
+    _IF_IT_FITS,
+    _subview,
+    shaped=ShapedUse(slices=0, is_view=True),
+    specimens=[f"memref.subview %m[{at}] [1] [1] : {_TO_ONE}" for at in ("%i", "%c1")],
+)
 def subview(
     flow: Flow, memref: SymbolicValue, *operands: SymbolicValue, **_: object
 ) -> SymbolicValue:
     """A view of the elements at offset + i * stride, for each i below the size. An overrun is
     UB."""
-    type, lists = as_memref(flow.op.result.type), _slice_lists(flow, operands)
-    full = sliced_memref(as_memref(memref.type), Slice.of(flow.op.attributes))
+    type, lists = shapes.as_memref(flow.op.result.type), _slice_lists(flow, operands)
+    full = slices.sliced_memref(shapes.as_memref(memref.type), Slice.of(flow.op.attributes))
 
     def act() -> list[SymbolicValue]:
         view = _rank_reduced(View.unchecked(flow, memref).slice(*lists), full, type)
         give_up_on_gaps(view, type)
         return [view.whole(type)]
 
-    if slice_fits(flow.op):
+    if slices.slice_fits(flow.op):
         return act()[0]
     fits = View.of(flow, memref).has_room_for(*lists)
     reason = "the slice of memref.subview is out of bounds"
     return access.within_bounds(flow, fits, reason, act, [type])[0]
 
 
-_TO_ONE = "memref<2xi2> to memref<1xi2, strided<[1], offset: ?>>"
-MEMREF.define(
-    "memref.subview",
-    subview,
-    _SLICING,
-    _IF_IT_FITS,
-    specimens=[f"memref.subview %m[{at}] [1] [1] : {_TO_ONE}" for at in ("%i", "%c1")],
-)
-
-
 def _reinterpretation(op: Op) -> None:
-    require_at_least(op, 1, 1)
-    require_alike(op, op.operands[0], op.result, in_shape=False)
-    type = of_kind(op, op.result, MemRefType)
-    slice = _require_slice(op, 1, [1, len(type.shape), len(type.shape)], ())
-    layout = layout_of(type)
+    shapes.require_alike(op, op.operands[0], op.result, in_shape=False)
+    type = shapes.of_kind(op, op.result, MemRefType)
+    slice = _require_slice(op, [1, len(type.shape), len(type.shape)], ())
+    layout = slices.layout_of(type)
     claims = ((layout.offset,), type.shape, layout.strides)
     for name, given, claimed in zip(Slice._fields, slice, claims, strict=True):
         agree = all(claim in (None, each) for each, claim in zip(given, claimed, strict=True))
         require(agree, op, f"the {name} of {op.spelling} are not those of {type}.")
 
 
-@on_values(
-    "memref.reinterpret_cast", _reinterpretation, shaped=ShapedUse(is_view=True, may_stray=True)
+def _not_negative(m: Machine, size: Bits) -> tuple[()]:
+    m.ub_if(size.is_negative, "a size is negative")
+    return ()
+
+
+@MEMREF.op(
+    "memref.reinterpret_cast",
+    Format(
+        _SIGNATURE,
+        "$source `to` `offset` `` `:` $offsets `,` `sizes` `` `:` $sizes `,` "
+        "`strides` `` `:` $strides attr-dict `:` type($source) `to` type($result)",
+        **_LISTS,
+    ),
+    shapes.speculatable_if("if it has no operand but the memref", lambda op: len(op.operands) == 1),
+    _reinterpretation,
+    shaped=ShapedUse(is_view=True, may_stray=True),
+    specimens=[
+        f"memref.reinterpret_cast %m to offset: [{offset}], sizes: [1], strides: [1] : {types}"
+        for offset, types in (("0", "memref<2xi2> to memref<1xi2>"), ("%i", _TO_ONE))
+    ],
 )
 def reinterpret_cast(
     flow: Flow, memref: SymbolicValue, *operands: SymbolicValue, **_: object
@@ -243,34 +230,16 @@ def reinterpret_cast(
     one place. Only an access can be out of bounds."""
     for operand in operands:
         flow.require_number(operand, "an operand of memref.reinterpret_cast is {}")
-    type, ((offset,), sizes, strides) = as_memref(flow.op.result.type), _slice_lists(flow, operands)
+    type, ((offset,), sizes, strides) = (
+        shapes.as_memref(flow.op.result.type),
+        _slice_lists(flow, operands),
+    )
     for size in sizes:
         flow.compute(_not_negative, [size])
     view = replace(View.unchecked(flow, memref), offset=offset, sizes=sizes, strides=strides)
     give_up_on_gaps(view, type)
     return view.whole(type)
 
-
-def _not_negative(m: Machine, size: Bits) -> tuple[()]:
-    m.ub_if(size.is_negative, "a size is negative")
-    return ()
-
-
-MEMREF.define(
-    "memref.reinterpret_cast",
-    reinterpret_cast,
-    Format(
-        _SIGNATURE,
-        "$source `to` `offset` `` `:` $offsets `,` `sizes` `` `:` $sizes `,` "
-        "`strides` `` `:` $strides attr-dict `:` type($source) `to` type($result)",
-        **_LISTS,
-    ),
-    speculatable_if("if it has no operand but the memref", lambda op: len(op.operands) == 1),
-    specimens=[
-        f"memref.reinterpret_cast %m to offset: [{offset}], sizes: [1], strides: [1] : {types}"
-        for offset, types in (("0", "memref<2xi2> to memref<1xi2>"), ("%i", _TO_ONE))
-    ],
-)
 
 TENSOR.declared_in_mlir_22("pure", "extract_slice insert_slice")
 MEMREF.declared_in_mlir_22("pure", "subview reinterpret_cast")

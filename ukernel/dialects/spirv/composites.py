@@ -19,10 +19,11 @@ from ukernel.dialects.spirv.spellings import (
     assembly_specimen,
     define,
 )
+from ukernel.ir import rules
 from ukernel.ir.dialect_types import Composite, holds_booleans, part_at
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import require, require_counts, require_one_type, require_types, show_types
+from ukernel.ir.rules import require
 from ukernel.ir.traits import NO_EFFECTS, PURE
 from ukernel.ir.types import I1, I32, Type, VectorType, as_signed, element_of, parts_of
 from ukernel.semantics.bits import Bits
@@ -58,12 +59,13 @@ class _Indices(Attribute):
 
 
 def _construction(op: Op) -> None:
-    require_counts(op, None, 1)
+    rules.require_counts(op, None, 1)
     type, given = op.result.type, [operand.type for operand in op.operands]
     require(isinstance(type, Composite), op, f"{op.spelling} gives a composite, not {type}.")
     if isinstance(type, VectorType) and len(given) > 1:
         given = [part for each in given for part in _element_types(each)]
-    message = f"{type} holds {show_types(parts_of(type))}, but here it gets {show_types(given)}."
+    wanted, found = rules.show_types(parts_of(type)), rules.show_types(given)
+    message = f"{type} holds {wanted}, but here it gets {found}."
     require(tuple(given) == parts_of(type), op, message)
 
 
@@ -87,19 +89,13 @@ define(
 )
 
 
-def _indices(op: Op) -> tuple[int, ...]:
-    indices = op.attributes.get("indices", ())
-    assert isinstance(indices, tuple)
-    return indices
-
-
 def _part(op: Op) -> tuple[Type, slice]:
-    return part_at(op.operands[0].type, _indices(op), op.position)
+    return part_at(op.operands[0].type, rules.numbers_of(op, "indices"), op.position)
 
 
 def _extraction(op: Op) -> None:
-    require_counts(op, 1, 1)
-    require_types(op.results, [_part(op)[0]], op, "that part is")
+    rules.require_counts(op, 1, 1)
+    rules.require_types(op.results, [_part(op)[0]], op, "that part is")
 
 
 @on_values("extractvalue", _extraction)
@@ -126,9 +122,9 @@ define(
 
 
 def _insertion(op: Op) -> None:
-    require_counts(op, 2, 1)
-    require_one_type(op, op.operands[:1] + op.results)
-    require_types(op.operands[1:], [_part(op)[0]], op, "that part is")
+    rules.require_counts(op, 2, 1)
+    rules.require_one_type(op, op.operands[:1] + op.results)
+    rules.require_types(op.operands[1:], [_part(op)[0]], op, "that part is")
 
 
 @on_values("insertvalue", _insertion)
@@ -213,13 +209,13 @@ define(
 
 
 def _shuffling(op: Op) -> None:
-    require_counts(op, 2, 1)
+    rules.require_counts(op, 2, 1)
     count = sum(length_of(vector, op) for vector in op.operands)
-    for at in _indices(op):
+    for at in rules.numbers_of(op, "indices"):
         require(at < count or at == _NO_SOURCE, op, f"there is no element {at} among {count}.")
     for vector in op.operands:
-        wanted = VectorType((len(_indices(op)),), element_of(vector.type))
-        require_types(op.results, [wanted], op, "this shuffle gives")
+        wanted = VectorType((len(rules.numbers_of(op, "indices")),), element_of(vector.type))
+        rules.require_types(op.results, [wanted], op, "this shuffle gives")
 
 
 @on_values("shuffle", _shuffling)
@@ -252,9 +248,9 @@ define(
 
 
 def _on_a_vector(op: Op) -> None:
-    require_counts(op, 1, 1)
+    rules.require_counts(op, 1, 1)
     length_of(op.operands[0], op)
-    require_types(op.results, [I1], op, f"{op.spelling} gives")
+    rules.require_types(op.results, [I1], op, f"{op.spelling} gives")
 
 
 @on_values("any", _on_a_vector)
@@ -275,7 +271,7 @@ for _name, _meaning in (("Any", any_true), ("All", all_true)):
 
 
 def _repacking(op: Op) -> None:
-    require_counts(op, 1, 1)
+    rules.require_counts(op, 1, 1)
     type = op.result.type
     require(not holds_booleans(type), op, f"{op.spelling} cannot give {type}.")
     elements.repack.type_rule(op)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ukernel.dialects.common import control
-from ukernel.dialects.common.control_forms import Branch, Call, Handover, Switch, callee_of
+from ukernel.dialects.common.control_forms import Branch, Call, Handover, Switch
 from ukernel.dialects.spirv.spellings import ANYTHING, BOOLEANS, ONE_INTEGER, define
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.queries import edges_into, function_of
-from ukernel.ir.rules import require, require_counts, require_types, types_of
+from ukernel.ir.rules import numbers_of, require, require_counts, require_types, types_of
 from ukernel.ir.traits import CALLING, NEVER, OPAQUE, Traits
 from ukernel.ir.types import I1, IntegerType
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
@@ -58,8 +58,7 @@ class _SwitchInstruction(InstructionForm):
 
     def show(self, names: Names, op: Op) -> list[str]:
         number, default, *labels = super().show(names, op)
-        cases = op.attributes.get("cases", ())
-        assert isinstance(cases, tuple)
+        cases = numbers_of(op, "cases")
         return [number, default, *(f"{c} {label}" for c, label in zip(cases, labels, strict=True))]
 
 
@@ -116,14 +115,6 @@ define("ReturnValue", _RETURN, ANYTHING, OPAQUE, *_ONE_VALUE)
 define("Unreachable", control.unreachable, ANYTHING, OPAQUE, *_NOTHING)
 
 
-class _Call(Call):
-    def check(self, op: Op) -> None:
-        callee = callee_of(op)
-        if callee and callee.spelling != "spirv.func":
-            message = f"{op.spelling} cannot call {callee}, which is defined by {callee.spelling}."
-            raise InvalidProgram(message, op.position)
-
-
 class _CallInstruction(InstructionForm):
     """`%f %a %b`"""
 
@@ -140,7 +131,7 @@ define(
     control.call,
     ANYTHING,
     CALLING,
-    _Call(),
+    Call(),
     _CallInstruction(may_be_void=True),
     specimens=[
         """

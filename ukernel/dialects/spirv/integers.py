@@ -10,19 +10,11 @@ from ukernel.dialects.common import arithmetic, bitwise, comparisons, overflow
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.common.forms import booleans_like
 from ukernel.dialects.spirv.spellings import BOOLEANS, DIALECT, INTEGERS, define, having
+from ukernel.ir import rules
 from ukernel.ir.dialect_types import SpirvStruct, holds_integers
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Meaning
-from ukernel.ir.rules import (
-    BINARY,
-    UNARY,
-    element_width_of,
-    require,
-    require_counts,
-    require_one_shape,
-    require_one_type,
-    require_types,
-)
+from ukernel.ir.rules import BINARY, UNARY, require
 from ukernel.ir.traits import PURE, PURE_COMMUTATIVE, Condition, Effects, Traits
 from ukernel.ir.types import leaf_widths
 from ukernel.semantics.bits import Bits, choose
@@ -154,10 +146,10 @@ _define("SMod", signed_modulo, _TWO, SIGNED_DIVISION)
 
 
 def _pair_of_halves(op: Op) -> None:
-    require_counts(op, 2, 1)
-    require_one_type(op, op.operands)
+    rules.require_counts(op, 2, 1)
+    rules.require_one_type(op, op.operands)
     half = op.operands[0].type
-    require_types(op.results, [SpirvStruct((half, half))], op, f"{op.spelling} gives")
+    rules.require_types(op.results, [SpirvStruct((half, half))], op, f"{op.spelling} gives")
 
 
 @on_numbers("add.carry", _pair_of_halves)
@@ -221,9 +213,9 @@ _define("LogicalNot", bit_not, _ONE_BOOLEAN, PURE)
 
 
 def _shift(op: Op) -> None:
-    require_counts(op, 2, 1)
-    require_one_type(op, op.operands[:1] + op.results)
-    require_one_shape(op, op.operands)
+    rules.require_counts(op, 2, 1)
+    rules.require_one_type(op, op.operands[:1] + op.results)
+    rules.require_one_shape(op, op.operands)
 
 
 def _places(m: Machine, a: Bits, amount: Bits) -> Bits:
@@ -291,11 +283,11 @@ for _sign in "SU":
 
 
 def _conversion(op: Op) -> None:
-    require_counts(op, 1, 1)
-    require_one_shape(op, op.operands + op.results)
+    rules.require_counts(op, 1, 1)
+    rules.require_one_shape(op, op.operands + op.results)
     before, after = op.operands[0], op.result
     require(holds_integers(after.type), op, f"{op.spelling} gives integers, not {after.type}.")
-    differ = element_width_of(before, op) != element_width_of(after, op)
+    differ = rules.element_width_of(before, op) != rules.element_width_of(after, op)
     require(differ, op, f"{op.spelling} must change the width, which is that of {after.type}.")
 
 

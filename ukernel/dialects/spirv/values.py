@@ -7,15 +7,8 @@ from itertools import cycle
 
 from ukernel.dialects.common import whole_values
 from ukernel.dialects.common.forms import OnlyType
-from ukernel.dialects.spirv.spellings import (
-    ANYTHING,
-    BOOLEANS,
-    COMPOSITES,
-    ONE_INTEGER,
-    assembly_specimen,
-    define,
-    having,
-)
+from ukernel.dialects.spirv import spellings
+from ukernel.dialects.spirv.spellings import ANYTHING, BOOLEANS, COMPOSITES, ONE_INTEGER, define
 from ukernel.ir.dialect_types import MarkedInteger, SpirvArray
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op
@@ -119,14 +112,14 @@ _CONSTANT, _ONE = whole_values.constant, ["%r = spirv.Constant 1 : i8"]
 define("Constant", _CONSTANT, ANYTHING, PURE, _Constant(), None, specimens=_ONE)
 define("Constant", _CONSTANT, ONE_INTEGER, PURE, None, specimens=_ONE)
 define("ConstantComposite", _CONSTANT, COMPOSITES, PURE, None)
-define("ConstantTrue", _CONSTANT, BOOLEANS, PURE, None, only=having("value", 1))
-define("ConstantFalse", _CONSTANT, BOOLEANS, PURE, None, only=having("value", 0))
-define("ConstantNull", _CONSTANT, ANYTHING, PURE, None, only=having("value", 0))
+define("ConstantTrue", _CONSTANT, BOOLEANS, PURE, None, only=spellings.having("value", 1))
+define("ConstantFalse", _CONSTANT, BOOLEANS, PURE, None, only=spellings.having("value", 0))
+define("ConstantNull", _CONSTANT, ANYTHING, PURE, None, only=spellings.having("value", 0))
 define("Undef", whole_values.undef, ANYTHING, PURE, OnlyType(), specimens=["%r = spirv.Undef : i8"])
 
 # These two are from the extension SPV_KHR_poison_freeze, which MLIR 22 lacks.
-_POISON = assembly_specimen("%r = OpPoisonKHR %uchar")
-_FREEZE = assembly_specimen("%r = OpFreezeKHR %uchar %a")
+_POISON = spellings.assembly_specimen("%r = OpPoisonKHR %uchar")
+_FREEZE = spellings.assembly_specimen("%r = OpFreezeKHR %uchar %a")
 define("PoisonKHR", whole_values.poison, ANYTHING, PURE, None, specimens=[_POISON])
 define("FreezeKHR", whole_values.freeze, ANYTHING, PURE, None, specimens=[_FREEZE])
 
@@ -137,7 +130,7 @@ def copy(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     return value
 
 
-_COPY = assembly_specimen("%r = OpCopyObject %uchar %a")
+_COPY = spellings.assembly_specimen("%r = OpCopyObject %uchar %a")
 define("CopyObject", copy, ANYTHING, PURE, None, specimens=[_COPY])
 define(
     "Select",

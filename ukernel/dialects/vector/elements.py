@@ -5,32 +5,23 @@ Each lane moves whole, so poison stays in its lane.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
+from typing import Any
 
 from ukernel.dialects.common import control, floats
 from ukernel.dialects.common.elements import repack, result_of
-from ukernel.dialects.common.forms import OnlyType, SameType
-from ukernel.dialects.vector.shapes import (
-    A_VECTOR,
-    CAST,
-    POISON_INDEX,
-    VECTOR,
-    Point,
-    lanes_of,
-    numbers_of,
-    points_of,
-    require_result,
-    vector_type,
-)
+from ukernel.dialects.common.forms import PLAIN_CAST, OnlyType, SameType
+from ukernel.dialects.vector import shapes
+from ukernel.dialects.vector.shapes import A_VECTOR, POISON_INDEX, VECTOR, Point
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import size_in_bits
-from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rules import require, require_counts, require_one_type, require_types
+from ukernel.ir.nodes import Op
+from ukernel.ir.registry import Language, definitions
+from ukernel.ir.rules import numbers_of, require, require_types
 from ukernel.ir.traits import OPAQUE, PURE
 from ukernel.ir.types import INDEX, FloatType, IntegerType, VectorType, parts_of
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.directives import Attribute, Integers, String
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import TypeLimit
@@ -40,8 +31,7 @@ from ukernel.syntax.mlir.reader import Reader
 
 
 def _broadcast(op: Op) -> None:
-    require_counts(op, 1, 1)
-    before, after = op.operands[0].type, vector_type(op.result, op)
+    before, after = op.operands[0].type, shapes.vector_type(op.result, op)
     source = before if isinstance(before, VectorType) else VectorType((), before)
     pairs = zip(reversed(source.shape), reversed(after.shape), strict=False)
     fits = len(source.shape) <= len(after.shape) and all(old in (1, new) for old, new in pairs)
@@ -49,83 +39,59 @@ def _broadcast(op: Op) -> None:
     require(fits and source.element == after.element, op, message)
 
 
-@on_values("vector.broadcast", _broadcast)
+@VECTOR.op(
+    "vector.broadcast",
+    PLAIN_CAST,
+    PURE,
+    _broadcast,
+    specimens="vector.broadcast %x : i2 to vector<2xi2>",
+)
 def broadcast(flow: Flow, source: SymbolicValue) -> SymbolicValue:
     """Copies of the operand, along new leading dimensions and along those of size 1."""
-    lanes = lanes_of(flow, flow.use(source))
+    lanes = shapes.lanes_of(flow, flow.use(source))
     shape = source.type.shape if isinstance(source.type, VectorType) else ()
 
     def origin(point: Point) -> Point:
         trailing = point[len(point) - len(shape) :]
         return tuple(index % size for index, size in zip(trailing, shape, strict=True))
 
-    return result_of(flow, (lanes[origin(point)] for point in points_of(flow.op.result.type)))
-
-
-_BROADCAST = VECTOR.define(
-    "vector.broadcast", broadcast, CAST, PURE, specimens="vector.broadcast %x : i2 to vector<2xi2>"
-)
-
-
-def _require_elements(op: Op, elements: Sequence[Value], vector: Value) -> None:
-    type = vector_type(vector, op)
-    count = prod(type.shape)
-    require(len(elements) == count, op, f"{type} has {count} elements, not {len(elements)}.")
-    require_types(elements, [type.element] * count, op, f"{type} holds")
+    points = shapes.points_of(flow.op.result.type)
+    return result_of(flow, (lanes[origin(point)] for point in points))
 
 
 def _from_elements(op: Op) -> None:
-    require_counts(op, None, 1)
-    _require_elements(op, op.operands, op.result)
+    type, given = shapes.vector_type(op.result, op), len(op.operands)
+    require(given == prod(type.shape), op, f"{type} has {prod(type.shape)} elements, not {given}.")
 
 
-@on_values("vector.from_elements", _from_elements)
+_LISTED = "elements+ -> result", "$elements attr-dict `:` type($result)"
+_LISTED_TYPES: dict[str, Any] = {"elements": lambda result: result.element, "result": A_VECTOR}
+
+
+@VECTOR.op(
+    "vector.from_elements",
+    Format(*_LISTED, **_LISTED_TYPES),
+    PURE,
+    _from_elements,
+    specimens="vector.from_elements %x, %x : vector<2xi2>",
+)
 def from_elements(flow: Flow, *elements: SymbolicValue) -> SymbolicValue:
     """A vector of these elements, row by row."""
     return result_of(flow, map(flow.use, elements))
 
 
-class _FromElements(Format):
-    def __init__(self) -> None:
-        text = "$elements attr-dict `:` type($result)"
-        super().__init__(
-            "elements+ -> result", text, elements=lambda result: result.element, result=A_VECTOR
-        )
-
-
-VECTOR.define(
-    "vector.from_elements",
-    from_elements,
-    _FromElements(),
-    PURE,
-    specimens="vector.from_elements %x, %x : vector<2xi2>",
-)
-
-
-class _Splat(_FromElements):
+class _Splat(Format):
     """MLIR 22 has dropped vector.splat, but older texts use it. It is read as a broadcast."""
 
     def complete(self, reader: Reader, draft: Draft) -> None:
-        draft.definition = _BROADCAST
+        draft.definition = definitions(Language.MLIR)["vector.broadcast"]
 
 
-VECTOR.define("vector.splat", broadcast, _Splat(), PURE)
+VECTOR.define("vector.splat", broadcast, _Splat(*_LISTED, **_LISTED_TYPES), PURE)
 
 
-def _to_elements(op: Op) -> None:
-    require_counts(op, 1, None)
-    _require_elements(op, op.results, op.operands[0])
-
-
-@on_values("vector.to_elements", _to_elements)
-def to_elements(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
-    """The elements of a vector, row by row."""
-    return flow.parts(flow.use(vector))
-
-
-VECTOR.define(
+@VECTOR.op(
     "vector.to_elements",
-    to_elements,
     Format(
         "vector -> elements+",
         "$vector attr-dict `:` type($vector)",
@@ -135,22 +101,23 @@ VECTOR.define(
     PURE,
     specimens="vector.to_elements %v : vector<2xi2>",
 )
+def to_elements(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
+    """The elements of a vector, row by row."""
+    return flow.parts(flow.use(vector))
 
 
 def _step(op: Op) -> None:
-    require_counts(op, 0, 1)
-    type = vector_type(op.result, op)
+    type = shapes.vector_type(op.result, op)
     message = f"{op.spelling} gives one row of index values, not {type}."
     require(len(type.shape) == 1 and type.element == INDEX, op, message)
 
 
-@on_values("vector.step", _step)
+@VECTOR.op("vector.step", OnlyType(), PURE, _step, specimens="vector.step : vector<2xindex>")
 def step(flow: Flow) -> SymbolicValue:
     """The numbers 0, 1, 2 and so on."""
-    return result_of(flow, (flow.number(index) for (index,) in points_of(flow.op.result.type)))
+    points = shapes.points_of(flow.op.result.type)
+    return result_of(flow, (flow.number(index) for (index,) in points))
 
-
-VECTOR.define("vector.step", step, OnlyType(), PURE, specimens="vector.step : vector<2xindex>")
 
 VECTOR.define(
     "vector.fma",
@@ -200,37 +167,38 @@ VECTOR.define("vector.print", control.print_value, _PRINT, OPAQUE)
 
 
 def _shape_cast(op: Op) -> None:
-    require_counts(op, 1, 1)
-    before, after = vector_type(op.operands[0], op), vector_type(op.result, op)
+    before, after = shapes.vector_type(op.operands[0], op), shapes.vector_type(op.result, op)
     same = prod(before.shape) == prod(after.shape) and before.element == after.element
     require(same, op, f"{before} and {after} must hold as many elements, of one type.")
 
 
-@on_values("vector.shape_cast", _shape_cast)
+@VECTOR.op(
+    "vector.shape_cast",
+    PLAIN_CAST,
+    PURE,
+    _shape_cast,
+    specimens="vector.shape_cast %v : vector<2xi2> to vector<1x2xi2>",
+)
 def shape_cast(flow: Flow, vector: SymbolicValue) -> SymbolicValue:
     """The same elements in the same order, cut into other rows."""
     return SymbolicValue(flow.op.result.type, flow.use(vector).slots)
 
 
-VECTOR.define(
-    "vector.shape_cast",
-    shape_cast,
-    CAST,
-    PURE,
-    specimens="vector.shape_cast %v : vector<2xi2> to vector<1x2xi2>",
-)
-
-
 def _bitcast(op: Op) -> None:
-    require_counts(op, 1, 1)
-    before, after = types = [vector_type(value, op) for value in op.operands + op.results]
+    before, after = types = [shapes.vector_type(value, op) for value in op.operands + op.results]
     if INDEX in (before.element, after.element):
         raise NotModeled(f"{op.spelling} of index is not modeled.", op.position)
     first, second = ((len(t.shape), t.shape[:-1], size_in_bits(t)) for t in types)
     require(first == second, op, f"the rows of {before} and {after} must have as many bits.")
 
 
-@on_values("vector.bitcast", _bitcast)
+@VECTOR.op(
+    "vector.bitcast",
+    PLAIN_CAST,
+    PURE,
+    _bitcast,
+    specimens="vector.bitcast %v : vector<2xi2> to vector<1xi4>",
+)
 def bitcast(flow: Flow, vector: SymbolicValue) -> SymbolicValue:
     """The same bits, with each row cut into other elements; the first element has the lowest. An
     element is poison if any of its bits comes from one that is."""
@@ -238,47 +206,33 @@ def bitcast(flow: Flow, vector: SymbolicValue) -> SymbolicValue:
     return repacked
 
 
-VECTOR.define(
-    "vector.bitcast",
-    bitcast,
-    CAST,
-    PURE,
-    specimens="vector.bitcast %v : vector<2xi2> to vector<1xi4>",
-)
-
-
 def _transpose(op: Op) -> None:
-    require_counts(op, 1, 1)
-    type, order = vector_type(op.operands[0], op), numbers_of(op, "permutation")
+    type, order = shapes.vector_type(op.operands[0], op), numbers_of(op, "permutation")
     message = f"{list(order)} must name each dimension of {type} once."
     require(sorted(order) == list(range(len(type.shape))), op, message)
-    require_result(op, VectorType(tuple(type.shape[dim] for dim in order), type.element))
+    shapes.require_result(op, VectorType(tuple(type.shape[dim] for dim in order), type.element))
 
 
-@on_values("vector.transpose", _transpose)
-def transpose(flow: Flow, vector: SymbolicValue, *, permutation: tuple[int, ...]) -> SymbolicValue:
-    """The vector with its dimensions in the order that the permutation lists."""
-    lanes = lanes_of(flow, flow.use(vector))
-    order = sorted(lanes, key=lambda point: [point[dim] for dim in permutation])
-    return flow.assemble(flow.op.result.type, [lanes[point] for point in order])
-
-
-VECTOR.define(
+@VECTOR.op(
     "vector.transpose",
-    transpose,
     Format(
         "source -> result",
         "$source `,` $permutation attr-dict `:` type($source) `to` type($result)",
         permutation=Integers(),
     ),
     PURE,
+    _transpose,
     specimens="vector.transpose %vv, [1, 0] : vector<1x2xi2> to vector<2x1xi2>",
 )
+def transpose(flow: Flow, vector: SymbolicValue, *, permutation: tuple[int, ...]) -> SymbolicValue:
+    """The vector with its dimensions in the order that the permutation lists."""
+    lanes = shapes.lanes_of(flow, flow.use(vector))
+    order = sorted(lanes, key=lambda point: [point[dim] for dim in permutation])
+    return flow.assemble(flow.op.result.type, [lanes[point] for point in order])
 
 
 def _shuffle(op: Op) -> None:
-    require_counts(op, 2, 1)
-    first, second = (vector_type(operand, op) for operand in op.operands)
+    first, second = (shapes.vector_type(operand, op) for operand in op.operands)
     alike = (len(first.shape), first.shape[1:]) == (len(second.shape), second.shape[1:])
     message = f"{first} and {second} may differ only in their first size."
     require(alike and first.element == second.element, op, message)
@@ -287,16 +241,27 @@ def _shuffle(op: Op) -> None:
     for pick in picks:
         message = f"{op.spelling} picks from 0 to {count - 1}, or -1 for poison, but not {pick}."
         require(POISON_INDEX <= pick < count, op, message)
-    require_result(op, VectorType((len(picks), *first.shape[1:]), first.element))
 
 
-@on_values("vector.shuffle", _shuffle)
+@VECTOR.op(
+    "vector.shuffle",
+    Format(
+        "a, b -> result",
+        "$a `,` $b $picks attr-dict `:` type($a) `,` type($b)",
+        a=A_VECTOR,
+        picks=Integers("mask"),
+        result=lambda a, picks: VectorType((len(picks), *a.shape[1:]), a.element),
+    ),
+    PURE,
+    _shuffle,
+    specimens="vector.shuffle %v, %v [3, -1] : vector<2xi2>, vector<2xi2>",
+)
 def shuffle(
     flow: Flow, first: SymbolicValue, second: SymbolicValue, *, picks: tuple[int, ...]
 ) -> SymbolicValue:
     """The listed rows or elements of both operands, counted on from one to the other. -1 picks
     poison."""
-    type = vector_type(first, flow.op)
+    type = shapes.vector_type(first, flow.op)
     lanes = flow.parts(flow.use(first)) + flow.parts(flow.use(second))
     size = prod(type.shape[1:])
     poison = flow.constant(type.element, "poison")
@@ -310,21 +275,6 @@ def shuffle(
     )
 
 
-VECTOR.define(
-    "vector.shuffle",
-    shuffle,
-    Format(
-        "a, b -> result",
-        "$a `,` $b $picks attr-dict `:` type($a) `,` type($b)",
-        a=A_VECTOR,
-        picks=Integers("mask"),
-        result=lambda a, picks: VectorType((len(picks), *a.shape[1:]), a.element),
-    ),
-    PURE,
-    specimens="vector.shuffle %v, %v [3, -1] : vector<2xi2>, vector<2xi2>",
-)
-
-
 def _with_row(type: VectorType, length: int) -> VectorType:
     return VectorType((*type.shape[:-1], length), type.element)
 
@@ -334,49 +284,44 @@ def _row_length(type: VectorType) -> int:
 
 
 def _interleaving(op: Op) -> None:
-    require_counts(op, 2, 1)
-    require_one_type(op, op.operands)
-    type = vector_type(op.operands[0], op)
-    require_result(op, _with_row(type, 2 * _row_length(type)))
+    type = shapes.vector_type(op.operands[0], op)
+    shapes.require_result(op, _with_row(type, 2 * _row_length(type)))
 
 
-@on_values("vector.interleave", _interleaving)
+@VECTOR.op(
+    "vector.interleave",
+    Format(
+        "even, odd -> result",
+        "$even `,` $odd attr-dict `:` type($even) `->` type($result)",
+        odd="even",
+    ),
+    PURE,
+    _interleaving,
+    specimens="vector.interleave %v, %v : vector<2xi2> -> vector<4xi2>",
+)
 def interleave(flow: Flow, even: SymbolicValue, odd: SymbolicValue) -> SymbolicValue:
     """The lanes of both operands, from one and the other in turn."""
     pairs = zip(flow.parts(flow.use(even)), flow.parts(flow.use(odd)), strict=True)
     return result_of(flow, (lane for pair in pairs for lane in pair))
 
 
-VECTOR.define(
-    "vector.interleave",
-    interleave,
-    Format("a, b -> result", "$a `,` $b attr-dict `:` type($a) `->` type($result)", b="a"),
-    PURE,
-    specimens="vector.interleave %v, %v : vector<2xi2> -> vector<4xi2>",
-)
-
-
 def _deinterleaving(op: Op) -> None:
-    require_counts(op, 1, 2)
-    type = vector_type(op.operands[0], op)
+    type = shapes.vector_type(op.operands[0], op)
     require(_row_length(type) % 2 == 0, op, f"the rows of {type} cannot be cut in half.")
     half = _with_row(type, _row_length(type) // 2)
     require_types(op.results, [half, half], op, f"{op.spelling} gives")
 
 
-@on_values("vector.deinterleave", _deinterleaving)
-def deinterleave(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
-    """The lanes at even places, and those at odd ones."""
-    lanes, type = flow.parts(flow.use(vector)), flow.op.results[0].type
-    return [flow.assemble(type, lanes[start::2]) for start in (0, 1)]
-
-
-VECTOR.define(
+@VECTOR.op(
     "vector.deinterleave",
-    deinterleave,
     Format(
         "source -> even, odd", "$source attr-dict `:` type($source) `->` type($even)", odd="even"
     ),
     PURE,
+    _deinterleaving,
     specimens="vector.deinterleave %v : vector<2xi2> -> vector<1xi2>",
 )
+def deinterleave(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
+    """The lanes at even places, and those at odd ones."""
+    lanes, type = flow.parts(flow.use(vector)), flow.op.results[0].type
+    return [flow.assemble(type, lanes[start::2]) for start in (0, 1)]

@@ -11,10 +11,10 @@ from ukernel.dialects.vector.shapes import VECTOR, vector_type
 from ukernel.dialects.vector.windows import Window, minor_identity, split_operands
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rules import require, require_counts, require_one_type
+from ukernel.ir.rules import require, require_one_type
 from ukernel.ir.traits import READS_MEMORY, WRITES_MEMORY
 from ukernel.ir.types import INDEX, MemRefType, VectorType
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.memory.strided_views import View
 from ukernel.semantics.readings import reads_loosely
 from ukernel.syntax.mlir.format import Format
@@ -67,12 +67,17 @@ def _window(
     return Window(View.of(flow, memref), start, type, along_rows, mask=mask)
 
 
-def _loading(op: Op) -> None:
-    require_counts(op, None, 1)
-    _plain(op, 0, op.result)
-
-
-@on_values("vector.load", _loading)
+@VECTOR.op(
+    "vector.load",
+    Format(
+        "memref, indices* -> result",
+        "$memref `[` $indices `]` attr-dict `:` type($memref) `,` type($result)",
+        indices=INDEX,
+    ),
+    READS_MEMORY,
+    lambda op: _plain(op, 0, op.result),
+    specimens="vector.load %m[%i] : memref<2xi2>, vector<2xi2>",
+)
 def load(flow: Flow, memref: SymbolicValue, *start: SymbolicValue) -> SymbolicValue:
     """The elements from these indices on. What a lane out of bounds does is up to the target: it
     may be UB, or hold anything."""
@@ -90,41 +95,21 @@ def load(flow: Flow, memref: SymbolicValue, *start: SymbolicValue) -> SymbolicVa
     return loaded
 
 
-VECTOR.define(
-    "vector.load",
-    load,
-    Format(
-        "memref, indices* -> result",
-        "$memref `[` $indices `]` attr-dict `:` type($memref) `,` type($result)",
-        indices=INDEX,
-    ),
-    READS_MEMORY,
-    specimens="vector.load %m[%i] : memref<2xi2>, vector<2xi2>",
-)
-
-
-def _storing(op: Op) -> None:
-    require_counts(op, len(op.operands) or 2, 0)
-    _plain(op, 1, op.operands[0])
-
-
-@on_values("vector.store", _storing)
-def store(flow: Flow, vector: SymbolicValue, memref: SymbolicValue, *start: SymbolicValue) -> None:
-    """Write the lanes from these indices on. A lane that is out of bounds is UB."""
-    _window(flow, memref, start, vector_type(vector, flow.op)).write(vector)
-
-
-VECTOR.define(
+@VECTOR.op(
     "vector.store",
-    store,
     Format(
         "vector, memref, indices* ->",
         "$vector `,` $memref `[` $indices `]` attr-dict `:` type($memref) `,` type($vector)",
         indices=INDEX,
     ),
     WRITES_MEMORY,
+    lambda op: _plain(op, 1, op.operands[0]),
     specimens="vector.store %v, %m[%c0] : memref<2xi2>, vector<2xi2>",
 )
+def store(flow: Flow, vector: SymbolicValue, memref: SymbolicValue, *start: SymbolicValue) -> None:
+    """Write the lanes from these indices on. A lane that is out of bounds is UB."""
+    _window(flow, memref, start, vector_type(vector, flow.op)).write(vector)
+
 
 _MASKED = (
     "$memref `[` $indices `]` `,` $mask `,` $vector "
@@ -134,12 +119,19 @@ _MASKED_TYPES = "memref<2xi2>, vector<2xi1>, vector<2xi2>"
 
 
 def _masked_loading(op: Op) -> None:
-    require_counts(op, len(op.operands) or 3, 1)
     _masked(op)
     require_one_type(op, [op.operands[-1], op.result])
 
 
-@on_values("vector.maskedload", _masked_loading)
+@VECTOR.op(
+    "vector.maskedload",
+    Format(
+        "memref, indices*, mask, vector -> result", f"{_MASKED} `into` type($result)", indices=INDEX
+    ),
+    READS_MEMORY,
+    _masked_loading,
+    specimens=f"vector.maskedload %m[%i], %mask, %v : {_MASKED_TYPES} into vector<2xi2>",
+)
 def masked_load(flow: Flow, memref: SymbolicValue, *operands: SymbolicValue) -> SymbolicValue:
     """Load the lanes that are on, and take the others from the last operand. A poison lane in the
     mask is UB."""
@@ -148,33 +140,14 @@ def masked_load(flow: Flow, memref: SymbolicValue, *operands: SymbolicValue) -> 
     return window.read(flow.parts(flow.use(passthru)))
 
 
-VECTOR.define(
-    "vector.maskedload",
-    masked_load,
-    Format(
-        "memref, indices*, mask, vector -> result", f"{_MASKED} `into` type($result)", indices=INDEX
-    ),
-    READS_MEMORY,
-    specimens=f"vector.maskedload %m[%i], %mask, %v : {_MASKED_TYPES} into vector<2xi2>",
+@VECTOR.op(
+    "vector.maskedstore",
+    Format("memref, indices*, mask, vector ->", _MASKED, indices=INDEX),
+    WRITES_MEMORY,
+    _masked,
+    specimens=f"vector.maskedstore %m[%c0], %mask, %v : {_MASKED_TYPES}",
 )
-
-
-def _masked_storing(op: Op) -> None:
-    require_counts(op, len(op.operands) or 3, 0)
-    _masked(op)
-
-
-@on_values("vector.maskedstore", _masked_storing)
 def masked_store(flow: Flow, memref: SymbolicValue, *operands: SymbolicValue) -> None:
     """Store the lanes that are on. A poison lane in the mask is UB."""
     *start, mask, vector = operands
     _window(flow, memref, start, vector_type(vector, flow.op), mask).write(vector)
-
-
-VECTOR.define(
-    "vector.maskedstore",
-    masked_store,
-    Format("memref, indices*, mask, vector ->", _MASKED, indices=INDEX),
-    WRITES_MEMORY,
-    specimens=f"vector.maskedstore %m[%c0], %mask, %v : {_MASKED_TYPES}",
-)

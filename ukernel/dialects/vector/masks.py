@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 from ukernel.dialects.common.control_forms import Handover
 from ukernel.dialects.common.elements import result_of
-from ukernel.dialects.vector.shapes import VECTOR, Shape, numbers_of, points_of, vector_type
+from ukernel.dialects.common.structured import ends_region_of
+from ukernel.dialects.vector.shapes import VECTOR, Shape, points_of, vector_type
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Meaning
-from ukernel.ir.rules import require, require_counts, require_types, types_of
+from ukernel.ir.rules import numbers_of, require, require_counts, require_types, types_of
 from ukernel.ir.traits import PURE, Effects, Traits
 from ukernel.ir.types import I1, INDEX, VectorType, with_element
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.elementwise import elementwise
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.syntax.mlir.directives import Integers
 from ukernel.syntax.mlir.draft import Draft
@@ -48,14 +49,19 @@ def _bounded_shape(op: Op, bounds: int) -> Shape:
 
 
 def _constant_mask(op: Op) -> None:
-    require_counts(op, 0, 1)
     bounds = numbers_of(op, "bounds")
     for bound, size in zip(bounds, _bounded_shape(op, len(bounds)), strict=True):
         require(0 <= bound <= size, op, f"this bound must be from 0 to {size}, not {bound}.")
     require(all(bounds) or not any(bounds), op, "if one bound of a mask is 0, all must be.")
 
 
-@on_values("vector.constant_mask", _constant_mask)
+@VECTOR.op(
+    "vector.constant_mask",
+    Format("-> result", "$bounds attr-dict `:` type($result)", bounds=Integers("mask_dim_sizes")),
+    PURE,
+    _constant_mask,
+    specimens="vector.constant_mask [1] : vector<2xi1>",
+)
 def constant_mask(flow: Flow, *, bounds: tuple[int, ...]) -> SymbolicValue:
     """True in the lanes whose every index is below its bound."""
 
@@ -66,21 +72,6 @@ def constant_mask(flow: Flow, *, bounds: tuple[int, ...]) -> SymbolicValue:
     return result_of(flow, (flow.number(int(is_on(point)), I1) for point in points))
 
 
-VECTOR.define(
-    "vector.constant_mask",
-    constant_mask,
-    Format("-> result", "$bounds attr-dict `:` type($result)", bounds=Integers("mask_dim_sizes")),
-    PURE,
-    specimens="vector.constant_mask [1] : vector<2xi1>",
-)
-
-
-def _create_mask(op: Op) -> None:
-    require_counts(op, None, 1)
-    rank = len(_bounded_shape(op, len(op.operands)))
-    require_types(op.operands, [INDEX] * rank, op, f"{op.spelling} takes")
-
-
 def _below(m: Machine, *bounds: Bits, shape: Shape) -> tuple[Bits, ...]:
     axes = [
         [bound.like(index).signed_less(bound) for index in range(size)]
@@ -89,21 +80,18 @@ def _below(m: Machine, *bounds: Bits, shape: Shape) -> tuple[Bits, ...]:
     return tuple(reduce(and_, lane) for lane in product(*axes))
 
 
-@on_values("vector.create_mask", _create_mask)
+@VECTOR.op(
+    "vector.create_mask",
+    Format("bounds+ -> result", "$bounds attr-dict `:` type($result)", bounds=INDEX),
+    PURE,
+    lambda op: _bounded_shape(op, len(op.operands)),
+    specimens="vector.create_mask %i : vector<2xi1>",
+)
 def create_mask(flow: Flow, *bounds: SymbolicValue) -> SymbolicValue:
     """True in the lanes whose every index is below its bound, which may be negative or too large.
     A poison bound poisons every lane."""
     type = vector_type(flow.op.result, flow.op)
     return flow.compute(_below, bounds, type, shape=type.shape or (1,))[0]
-
-
-VECTOR.define(
-    "vector.create_mask",
-    create_mask,
-    Format("bounds+ -> result", "$bounds attr-dict `:` type($result)", bounds=INDEX),
-    PURE,
-    specimens="vector.create_mask %i : vector<2xi1>",
-)
 
 
 class Maskable(NamedTuple):
@@ -157,24 +145,6 @@ def _mask(op: Op) -> None:
         require_types([on], [wanted], op, f"the mask of this {masked.spelling} must be")
 
 
-@on_values("vector.mask", _mask)
-def mask(
-    flow: Flow, on: SymbolicValue, passthru: SymbolicValue | None = None
-) -> list[SymbolicValue]:
-    """Run the op inside on only the lanes that are on. So that op does not mean what the same op
-    means outside. With no op inside, values pass through as they are."""
-    op = flow.op
-    flow.context[op] = ActiveMask(flow.use(on), passthru)
-    results = flow.run(op.regions[0])
-    if passthru is None or len(op.regions[0].entry.ops) > 1:
-        return list(map(flow.use, results))
-    if with_element(passthru.type, I1) != on.type:
-        raise NotModeled("a passthru of another shape than its mask is not modeled.", op.position)
-    return elementwise(
-        flow, lambda lane, _: [flow.select(*lane)], [on, *results, passthru], [passthru.type]
-    )
-
-
 class _MaskForm(Form):
     """`%on, %passthru { ... } : vector<4xi1> -> i8`. The op inside need not name its result."""
 
@@ -218,25 +188,33 @@ _SUM = "vector.reduction <add>, %v : vector<2xi2> into i2"
 _MASKED_SUM = f"vector.mask %mask {{ {_SUM} }} : vector<2xi1> -> i2"
 # Without `isolated`, CSE takes a masked op for the same op unmasked.
 VECTOR.declared_in_mlir_22("not-isolated", "mask")
-VECTOR.define(
+
+
+@VECTOR.op(
     "vector.mask",
-    mask,
     _MaskForm(),
     Traits(Effects.NESTED, isolated=True),
+    _mask,
     specimens=_MASKED_SUM,
     twins=f"%a = {_SUM}\n%b = {_MASKED_SUM}\nvector.print %b : i2",
 )
+def mask(
+    flow: Flow, on: SymbolicValue, passthru: SymbolicValue | None = None
+) -> list[SymbolicValue]:
+    """Run the op inside on only the lanes that are on. So that op does not mean what the same op
+    means outside. With no op inside, values pass through as they are."""
+    op = flow.op
+    flow.context[op] = ActiveMask(flow.use(on), passthru)
+    results = flow.run(op.regions[0])
+    if passthru is None or len(op.regions[0].entry.ops) > 1:
+        return list(map(flow.use, results))
+    if with_element(passthru.type, I1) != on.type:
+        raise NotModeled("a passthru of another shape than its mask is not modeled.", op.position)
+    return elementwise(
+        flow, lambda lane, _: [flow.select(*lane)], [on, *results, passthru], [passthru.type]
+    )
 
 
-def _inside_a_mask(op: Op) -> None:
-    require_counts(op, None, 0)
-    inside = isinstance(op.parent, Op) and op.parent.name == "vector.mask"
-    require(inside, op, f"{op.spelling} can only end the region of a vector.mask.")
-
-
-@on_values("vector.yield", _inside_a_mask, ends_block=True)
+@VECTOR.op("vector.yield", Handover(), PURE, ends_region_of("vector.mask"), ends_block=True)
 def yield_values(flow: Flow, *values: SymbolicValue) -> None:
     """End the region of a vector.mask, and give its results."""
-
-
-VECTOR.define("vector.yield", yield_values, Handover(), PURE)

@@ -8,25 +8,18 @@ from ukernel.dialects.common.combining_kinds import KINDS, combined, combiners, 
 from ukernel.dialects.common.elements import result_of
 from ukernel.dialects.common.fast_math import FAST_MATH, under_flags
 from ukernel.dialects.common.forms import FastMath
+from ukernel.dialects.vector import shapes
 from ukernel.dialects.vector.masks import MASKABLE, Maskable, active_mask, is_off
-from ukernel.dialects.vector.shapes import (
-    VECTOR,
-    Point,
-    lanes_of,
-    numbers_of,
-    require_result,
-    vector_or_number,
-    vector_type,
-)
+from ukernel.dialects.vector.shapes import VECTOR, Point
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import require, require_counts, require_one_type
+from ukernel.ir.rules import numbers_of, require
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import FloatType, Type, VectorType
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.floating_point.floats import FloatBits
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values
+from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.readings import reads_loosely
 from ukernel.syntax.mlir.directives import Attribute, Integers
@@ -52,9 +45,9 @@ class _Kind(Attribute):
 
 def _active_lanes(flow: Flow, kind: str, vector: SymbolicValue) -> dict[Point, SymbolicValue]:
     """The lanes, with the neutral number in those that are off."""
-    lanes = lanes_of(flow, flow.use(vector))
+    lanes = shapes.lanes_of(flow, flow.use(vector))
     masking = active_mask(flow)
-    on = lanes_of(flow, flow.use(masking.on)) if masking else {}
+    on = shapes.lanes_of(flow, flow.use(masking.on)) if masking else {}
     with flow.tied():
         for point, lane in lanes.items():
             lanes[point] = _with_fast_math(flow, lane, "operand")
@@ -75,16 +68,38 @@ def _with_fast_math(flow: Flow, number: SymbolicValue, role: str) -> SymbolicVal
 
 
 def _reduction(op: Op) -> None:
-    require_counts(op, min(len(op.operands), 2) or 1, 1)
-    type, kind = vector_type(op.operands[0], op), op.attributes["kind"]
+    type, kind = shapes.vector_type(op.operands[0], op), op.attributes["kind"]
     message = f"{op.spelling} takes one row, not {type}; vector.multi_reduction takes more."
     require(len(type.shape) <= 1, op, message)
     require(kind in combiners(type.element), op, f"<{kind}> does not work on {type.element}.")
-    require_result(op, type.element)
-    require_one_type(op, op.operands[1:] + op.results)
+    shapes.require_result(op, type.element)
 
 
-@on_values("vector.reduction", _reduction)
+def _implied_start(flow: Flow, kind: str, type: Type) -> SymbolicValue:
+    start = neutral(flow, kind, type)
+    if kind != "add" or not isinstance(type, FloatType):
+        return start
+    # MLIR lowers a sum of floats to start from 0.0, but folds it as if from the neutral -0.0.
+    zero = flow.constant(type, 0)
+    if reads_loosely(flow, "whether {} adds to 0.0 or to -0.0"):
+        return flow.select(flow.any_bit(), zero, start)
+    return zero
+
+
+@VECTOR.op(
+    "vector.reduction",
+    Format(
+        "vector, start? -> result",
+        "$kind `,` $vector (`,` $start^)? $flags attr-dict `:` type($vector) `into` type($result)",
+        kind=_Kind(),
+        flags=FastMath(),
+        start="result",
+    ),
+    PURE,
+    _reduction,
+    flags=FAST_MATH,
+    specimens="vector.reduction <add>, %v : vector<2xi2> into i2",
+)
 def reduction(
     flow: Flow,
     vector: SymbolicValue,
@@ -108,65 +123,15 @@ def reduction(
     return _with_fast_math(flow, combined(flow, kind, start, lanes), "result")
 
 
-def _implied_start(flow: Flow, kind: str, type: Type) -> SymbolicValue:
-    start = neutral(flow, kind, type)
-    if kind != "add" or not isinstance(type, FloatType):
-        return start
-    # MLIR lowers a sum of floats to start from 0.0, but folds it as if from the neutral -0.0.
-    zero = flow.constant(type, 0)
-    if reads_loosely(flow, "whether {} adds to 0.0 or to -0.0"):
-        return flow.select(flow.any_bit(), zero, start)
-    return zero
-
-
-VECTOR.define(
-    "vector.reduction",
-    reduction,
-    Format(
-        "vector, start? -> result",
-        "$kind `,` $vector (`,` $start^)? $flags attr-dict `:` type($vector) `into` type($result)",
-        kind=_Kind(),
-        flags=FastMath(),
-        start="result",
-    ),
-    PURE,
-    FAST_MATH,
-    specimens="vector.reduction <add>, %v : vector<2xi2> into i2",
-)
-
-
 def _multi_reduction(op: Op) -> None:
-    require_counts(op, 2, 1)
-    type, dims = vector_type(op.operands[0], op), numbers_of(op, "dims")
+    type, dims = shapes.vector_type(op.operands[0], op), numbers_of(op, "dims")
     require(bool(type.shape), op, f"{type} has no dimension to reduce.")
     kept = [size for dim, size in enumerate(type.shape) if dim not in dims]
-    require_result(op, vector_or_number(kept, type.element))
-    require_one_type(op, op.operands[1:] + op.results)
+    shapes.require_result(op, shapes.vector_or_number(kept, type.element))
 
 
-@on_values("vector.multi_reduction", _multi_reduction)
-def multi_reduction(
-    flow: Flow, vector: SymbolicValue, start: SymbolicValue, *, kind: str, dims: tuple[int, ...]
-) -> SymbolicValue:
-    """The second operand, combined in order with the lanes along the listed dimensions. Inside a
-    vector.mask, only with those that are on."""
-    op, type = flow.op, vector_type(vector, flow.op)
-    # MLIR's verifier lets these through, but they have no agreed meaning.
-    if not dims or len(dims) != len(set(dims) & set(range(len(type.shape)))):
-        raise NotModeled(f"reducing {type} along {list(dims)} is not modeled.", op.position)
-    if kind not in combiners(type.element):
-        raise NotModeled(f"<{kind}> on {type.element} is not modeled.", op.position)
-    groups = defaultdict(list)
-    for point, lane in _active_lanes(flow, kind, vector).items():
-        groups[tuple(index for dim, index in enumerate(point) if dim not in dims)].append(lane)
-    starts = lanes_of(flow, flow.use(start))
-    totals = [combined(flow, kind, total, groups[point]) for point, total in starts.items()]
-    return result_of(flow, totals) if isinstance(start.type, VectorType) else totals[0]
-
-
-VECTOR.define(
+@VECTOR.op(
     "vector.multi_reduction",
-    multi_reduction,
     Format(
         "vector, start -> result",
         "$kind `,` $vector `,` $start attr-dict $dims `:` type($vector) `to` type($result)",
@@ -175,9 +140,28 @@ VECTOR.define(
         start="result",
     ),
     PURE,
+    _multi_reduction,
     specimens="vector.multi_reduction <add>, %v, %x [0] : vector<2xi2> to i2",
 )
+def multi_reduction(
+    flow: Flow, vector: SymbolicValue, start: SymbolicValue, *, kind: str, dims: tuple[int, ...]
+) -> SymbolicValue:
+    """The second operand, combined in order with the lanes along the listed dimensions. Inside a
+    vector.mask, only with those that are on."""
+    op, type = flow.op, shapes.vector_type(vector, flow.op)
+    # MLIR's verifier lets these through, but they have no agreed meaning.
+    if not dims or len(dims) != len(set(dims) & set(range(len(type.shape)))):
+        raise NotModeled(f"reducing {type} along {list(dims)} is not modeled.", op.position)
+    if kind not in combiners(type.element):
+        raise NotModeled(f"<{kind}> on {type.element} is not modeled.", op.position)
+    groups = defaultdict(list)
+    for point, lane in _active_lanes(flow, kind, vector).items():
+        groups[tuple(index for dim, index in enumerate(point) if dim not in dims)].append(lane)
+    starts = shapes.lanes_of(flow, flow.use(start))
+    totals = [combined(flow, kind, total, groups[point]) for point, total in starts.items()]
+    return result_of(flow, totals) if isinstance(start.type, VectorType) else totals[0]
+
 
 MASKABLE[reduction] = MASKABLE[multi_reduction] = Maskable(
-    lambda op: vector_type(op.operands[0], op).shape
+    lambda op: shapes.vector_type(op.operands[0], op).shape
 )

@@ -12,11 +12,9 @@ from ukernel.ir.rules import require
 from ukernel.ir.types import Type, VectorType, parts_of
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.form import TypeLimit
-from ukernel.syntax.mlir.format import Format
 
 VECTOR = Dialect(Language.MLIR, "vector")
 A_VECTOR = TypeLimit("a vector", lambda type: isinstance(type, VectorType))
-CAST = Format("source -> result", "$source attr-dict `:` type($source) `to` type($result)")
 
 # A lane, by its index in each dimension.
 Point = tuple[int, ...]
@@ -43,12 +41,6 @@ def require_result(op: Op, type: Type) -> None:
 def vector_or_number(shape: Sequence[int], element: Type) -> Type:
     """What is left of a vector when dimensions are taken away."""
     return VectorType(tuple(shape), element) if shape else element
-
-
-def numbers_of(op: Op, name: str) -> tuple[int, ...]:
-    numbers = op.attributes[name]
-    assert isinstance(numbers, tuple)
-    return numbers
 
 
 def points_of(type: Type) -> list[Point]:

@@ -8,33 +8,15 @@ from math import prod
 from typing import Any, cast
 
 from ukernel.dialects.common.elements import result_of
-from ukernel.dialects.vector.shapes import (
-    A_VECTOR,
-    POISON_INDEX,
-    VECTOR,
-    Point,
-    Shape,
-    lanes_of,
-    numbers_of,
-    points_of,
-    require_result,
-    vector_or_number,
-    vector_type,
-)
+from ukernel.dialects.vector import shapes
+from ukernel.dialects.vector.shapes import A_VECTOR, POISON_INDEX, VECTOR, Point, Shape
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.registry import Definition
-from ukernel.ir.rules import (
-    require,
-    require_counts,
-    require_one_type,
-    require_types,
-    types_of,
-    width_of,
-)
+from ukernel.ir.registry import Language, definitions
+from ukernel.ir.rules import numbers_of, require, require_types, types_of, width_of
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import I1, INDEX, Type, VectorType
 from ukernel.semantics.bits import Bits
-from ukernel.semantics.flow import Flow, SymbolicValue, on_values, slots_of
+from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.machine import Machine
 from ukernel.syntax.mlir.directives import Directive, IntegerList, MixedList
 from ukernel.syntax.mlir.draft import Draft
@@ -51,23 +33,22 @@ def position_of(op: Op) -> Position:
 
 def _part_at_position(op: Op, vector: Value, indices: Sequence[Value]) -> Type:
     """The type of what the op's position names, once it is sure that the position is valid."""
-    type, position = vector_type(vector, op), position_of(op)
+    type, position = shapes.vector_type(vector, op), position_of(op)
     require(len(position) <= len(type.shape), op, f"{type} does not take so many indices.")
-    message = f"{op.spelling} needs one operand for each index that is not a number."
-    require(position.count(None) == len(indices), op, message)
+    # The older ops take any integer here.
     for operand in indices:
         width_of(operand, op)
     for index, size in zip(position, type.shape, strict=False):
         message = f"an index of {type} is from 0 to {size - 1} here, or -1, but not {index}."
         require(index is None or POISON_INDEX <= index < size, op, message)
-    return vector_or_number(type.shape[len(position) :], type.element)
+    return shapes.vector_or_number(type.shape[len(position) :], type.element)
 
 
 def _split_leading(vector: SymbolicValue, depth: int, part: Type) -> dict[Point, SymbolicValue]:
     """The vector in parts, by their position in so many leading dimensions."""
     assert isinstance(vector.type, VectorType)
     size = prod(vector.type.shape[depth:])
-    places = points_of(VectorType(vector.type.shape[:depth], I1))
+    places = shapes.points_of(VectorType(vector.type.shape[:depth], I1))
     return {
         p: SymbolicValue(part, vector.slots[n * size : (n + 1) * size])
         for n, p in enumerate(places)
@@ -78,10 +59,10 @@ def _matches(
     flow: Flow, vector: SymbolicValue, indices: Sequence[SymbolicValue], position: Position
 ) -> dict[Point, SymbolicValue]:
     """For each part of the vector, whether the position names it. Out of range, all are poison."""
-    shape = vector_type(vector, flow.op).shape[: len(position)]
+    shape = shapes.vector_type(vector, flow.op).shape[: len(position)]
     given = iter(indices)
     full = [next(given) if index is None else flow.number(index) for index in position]
-    places = points_of(VectorType(shape, I1))
+    places = shapes.points_of(VectorType(shape, I1))
     hits = flow.compute(_equals_each_place, full, *[I1] * len(places), shape=shape)
     return dict(zip(places, hits, strict=True))
 
@@ -95,25 +76,36 @@ def _equals_each_place(m: Machine, *position: Bits, shape: Shape) -> tuple[Bits,
     return tuple(place == number for number in range(prod(shape)))
 
 
-class _AtPosition(Format):
-    """The meaning allows any integer in a position, for the older ops. Today it must be index."""
-
-    def check(self, op: Op) -> None:
-        super().check(op)
-        indices = op.operands[len(op.operands) - position_of(op).count(None) :]
-        require_types(indices, [INDEX] * len(indices), op, f"the position of {op.spelling} takes")
-
-
 def _extraction(op: Op) -> None:
-    require_counts(op, len(op.operands) or 1, 1)
     part = _part_at_position(op, op.operands[0], op.operands[1:])
     # Here MLIR takes `i8` and `vector<1xi8>` for the same type.
-    one_lane = vector_type(op.operands[0], op).element
+    one_lane = shapes.vector_type(op.operands[0], op).element
     if {part, op.result.type} != {one_lane, VectorType((1,), one_lane)}:
-        require_result(op, part)
+        shapes.require_result(op, part)
 
 
-@on_values("vector.extract", _extraction)
+class _TwoTypes(Directive):
+    """An older MLIR wrote only the type of the vector. This looks ahead, and explains."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        with reader.values.visiting(reader.tokens.mark()):
+            reader.types.skip()
+            if not reader.tokens.at("from"):
+                raise draft.invalid("needs two types today, as in : i8 from vector<2xi8>.")
+
+
+@VECTOR.op(
+    "vector.extract",
+    Format(
+        "vector, position* -> result",
+        "$vector `` $position attr-dict `:` $two_types type($result) `from` type($vector)",
+        position=MixedList("static_position"),
+        two_types=_TwoTypes(),
+    ),
+    PURE,
+    _extraction,
+    specimens="vector.extract %v[%i] : i2 from vector<2xi2>",
+)
 def extract(
     flow: Flow, vector: SymbolicValue, *indices: SymbolicValue, position: Position
 ) -> SymbolicValue:
@@ -133,38 +125,23 @@ def extract(
     return chosen
 
 
-class _TwoTypes(Directive):
-    """An older MLIR wrote only the type of the vector. This looks ahead, and explains."""
-
-    def read(self, reader: Reader, draft: Draft) -> None:
-        with reader.values.visiting(reader.tokens.mark()):
-            reader.types.skip()
-            if not reader.tokens.at("from"):
-                raise draft.invalid("needs two types today, as in : i8 from vector<2xi8>.")
-
-
-_EXTRACT = VECTOR.define(
-    "vector.extract",
-    extract,
-    _AtPosition(
-        "vector, position* -> result",
-        "$vector `` $position attr-dict `:` $two_types type($result) `from` type($vector)",
-        position=MixedList("static_position"),
-        two_types=_TwoTypes(),
-    ),
-    PURE,
-    specimens="vector.extract %v[%i] : i2 from vector<2xi2>",
-)
-
-
 def _insertion(op: Op) -> None:
-    require_counts(op, max(len(op.operands), 2), 1)
-    require_one_type(op, [op.operands[1], op.result])
     part = _part_at_position(op, op.operands[1], op.operands[2:])
     require_types(op.operands[:1], [part], op, "this position holds")
 
 
-@on_values("vector.insert", _insertion)
+@VECTOR.op(
+    "vector.insert",
+    Format(
+        "part, vector, position* -> result",
+        "$part `,` $vector `` $position attr-dict `:` type($part) `into` type($vector)",
+        position=MixedList("static_position"),
+        result="vector",
+    ),
+    PURE,
+    _insertion,
+    specimens="vector.insert %x, %v[%i] : i2 into vector<2xi2>",
+)
 def insert(
     flow: Flow,
     new: SymbolicValue,
@@ -187,24 +164,10 @@ def insert(
     return SymbolicValue(vector.type, slots_of(parts.values()))
 
 
-_INSERT = VECTOR.define(
-    "vector.insert",
-    insert,
-    _AtPosition(
-        "part, vector, position* -> result",
-        "$part `,` $vector `` $position attr-dict `:` type($part) `into` type($vector)",
-        position=MixedList("static_position"),
-        result="vector",
-    ),
-    PURE,
-    specimens="vector.insert %x, %v[%i] : i2 into vector<2xi2>",
-)
-
-
 class _OlderElement(Format):
     """An op that MLIR 22 has dropped. It becomes its `successor`, if that takes such an index."""
 
-    def __init__(self, successor: Definition, *operands: str, **types: Any) -> None:
+    def __init__(self, successor: str, *operands: str, **types: Any) -> None:
         place = " `,` ".join(f"${name}" for name in operands)
         text = f"{place} `[` ($index^ `:` type($index))? `]` attr-dict `:` type($vector)"
         super().__init__(f"{', '.join(operands)}, index? -> result", text, vector=A_VECTOR, **types)
@@ -215,7 +178,7 @@ class _OlderElement(Format):
             case [VectorType(shape), *indices] if len(indices) == len(shape) <= 1:
                 draft.attributes["position"] = (None,) * len(indices)
                 if all(index == INDEX for index in indices):
-                    draft.definition = self.successor
+                    draft.definition = definitions(Language.MLIR)[self.successor]
             case _:
                 raise draft.invalid("takes one row and an index, or a vector with no dimensions.")
 
@@ -223,13 +186,15 @@ class _OlderElement(Format):
 VECTOR.define(
     "vector.extractelement",
     extract,
-    _OlderElement(_EXTRACT, "vector", result=lambda vector: vector.element),
+    _OlderElement("vector.extract", "vector", result=lambda vector: vector.element),
     PURE,
 )
 VECTOR.define(
     "vector.insertelement",
     insert,
-    _OlderElement(_INSERT, "part", "vector", part=lambda vector: vector.element, result="vector"),
+    _OlderElement(
+        "vector.insert", "part", "vector", part=lambda vector: vector.element, result="vector"
+    ),
     PURE,
 )
 
@@ -249,28 +214,17 @@ def _moved(point: Point, offsets: Point) -> Point:
 
 
 def _extracting(op: Op) -> None:
-    require_counts(op, 1, 1)
-    whole = vector_type(op.operands[0], op)
+    whole = shapes.vector_type(op.operands[0], op)
     require(bool(whole.shape), op, f"{whole} has no dimension to slice.")
     offsets, sizes = numbers_of(op, "offsets"), numbers_of(op, "sizes")
     message = f"{op.spelling} needs as many offsets as sizes, and no more than {whole} has."
     require(len(offsets) == len(sizes) <= len(whole.shape), op, message)
     _require_block(op, whole, offsets, sizes, len(sizes))
-    require_result(op, VectorType(sizes + whole.shape[len(sizes) :], whole.element))
+    shapes.require_result(op, VectorType(sizes + whole.shape[len(sizes) :], whole.element))
 
 
-@on_values("vector.extract_strided_slice", _extracting)
-def extract_block(
-    flow: Flow, vector: SymbolicValue, *, offsets: Point, **_: object
-) -> SymbolicValue:
-    """The block of lanes that starts at the offsets."""
-    lanes = lanes_of(flow, flow.use(vector))
-    return result_of(flow, (lanes[_moved(at, offsets)] for at in points_of(flow.op.result.type)))
-
-
-VECTOR.define(
+@VECTOR.op(
     "vector.extract_strided_slice",
-    extract_block,
     Format(
         "vector -> result",
         "$vector attr-dict `:` type($vector) `to` type($result)",
@@ -279,37 +233,32 @@ VECTOR.define(
         strides=IntegerList(),
     ),
     PURE,
+    _extracting,
     specimens="vector.extract_strided_slice %v {offsets = [0], sizes = [2], strides = [1]} "
     ": vector<2xi2> to vector<2xi2>",
 )
+def extract_block(
+    flow: Flow, vector: SymbolicValue, *, offsets: Point, **_: object
+) -> SymbolicValue:
+    """The block of lanes that starts at the offsets."""
+    lanes = shapes.lanes_of(flow, flow.use(vector))
+    return result_of(
+        flow, (lanes[_moved(at, offsets)] for at in shapes.points_of(flow.op.result.type))
+    )
 
 
 def _inserting(op: Op) -> None:
-    require_counts(op, 2, 1)
-    part, whole = (vector_type(operand, op) for operand in op.operands)
+    part, whole = (shapes.vector_type(operand, op) for operand in op.operands)
     offsets, missing = numbers_of(op, "offsets"), len(whole.shape) - len(part.shape)
     fits = missing >= 0 and bool(part.shape) and part.element == whole.element
     require(fits, op, f"{part} cannot be a slice of {whole}.")
     message = f"{op.spelling} needs an offset for each dimension of {whole}."
     require(len(offsets) == len(whole.shape), op, message)
     _require_block(op, whole, offsets, (1,) * missing + part.shape, len(part.shape))
-    require_result(op, whole)
 
 
-@on_values("vector.insert_strided_slice", _inserting)
-def insert_block(
-    flow: Flow, part: SymbolicValue, vector: SymbolicValue, *, offsets: Point, **_: object
-) -> SymbolicValue:
-    """The vector with the block of lanes that starts at the offsets replaced."""
-    lanes = lanes_of(flow, flow.use(vector))
-    for point, lane in lanes_of(flow, flow.use(part)).items():
-        lanes[_moved((0,) * (len(offsets) - len(point)) + point, offsets)] = lane
-    return result_of(flow, lanes.values())
-
-
-VECTOR.define(
+@VECTOR.op(
     "vector.insert_strided_slice",
-    insert_block,
     Format(
         "part, vector -> result",
         "$part `,` $vector attr-dict `:` type($part) `into` type($vector)",
@@ -318,6 +267,15 @@ VECTOR.define(
         result="vector",
     ),
     PURE,
+    _inserting,
     specimens="vector.insert_strided_slice %v, %vv {offsets = [0, 0], strides = [1]} "
     ": vector<2xi2> into vector<1x2xi2>",
 )
+def insert_block(
+    flow: Flow, part: SymbolicValue, vector: SymbolicValue, *, offsets: Point, **_: object
+) -> SymbolicValue:
+    """The vector with the block of lanes that starts at the offsets replaced."""
+    lanes = shapes.lanes_of(flow, flow.use(vector))
+    for point, lane in shapes.lanes_of(flow, flow.use(part)).items():
+        lanes[_moved((0,) * (len(offsets) - len(point)) + point, offsets)] = lane
+    return result_of(flow, lanes.values())

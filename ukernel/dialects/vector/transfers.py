@@ -11,13 +11,13 @@ from math import prod
 from typing import Any
 
 from ukernel.dialects.vector.masks import MASKABLE, Maskable, active_mask, is_off
-from ukernel.dialects.vector.shapes import A_VECTOR, VECTOR, numbers_of, points_of, vector_type
+from ukernel.dialects.vector.shapes import A_VECTOR, VECTOR, points_of, vector_type
 from ukernel.dialects.vector.windows import Window, axes_of, minor_identity, split_operands
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rules import require, require_counts, require_types
+from ukernel.ir.rules import numbers_of, require, require_counts, require_types
 from ukernel.ir.traits import READS_MEMORY, WRITES_MEMORY, on_memrefs
 from ukernel.ir.types import (
     I1,

@@ -41,7 +41,10 @@ def source(request: Request) -> Iterator[Drawn]:
     if name in PASSES:
         code = _pass_source(name)
     elif op_help(name):
-        code = inspect.getsource(find_op(name).meaning.function)
+        code = dedent(inspect.getsource(find_op(name).meaning.function))
+        if not code.startswith(("def ", "@on_")):
+            # Its decorator declares a format and specimens too, which are no part of the meaning.
+            code = code[code.index("\ndef ") :]
     else:
         hint = suggestion(name, [*PASSES, *all_ops()])
         raise InvalidRequest(f"there is no op or pass called {name}.{hint}")

@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ukernel.ir.errors import InvalidProgram, InvalidRequest
+from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Region, Value
 from ukernel.ir.types import I64, INDEX, IntegerType, as_signed
 from ukernel.syntax.mlir import lexer
@@ -30,21 +30,13 @@ class Output:
         self.values = values
         self.text = op.spelling
         self.gap = " "
-        self._after_punctuation = False
+        self.after_punctuation = False
         self._is_first_line = True
 
     def add(self, text: str) -> None:
         if text:
             self.text += self.gap + text
-            self.gap, self._after_punctuation = " ", False
-
-    def add_literal(self, text: str) -> None:
-        """A bracket holds on to what is inside it, and to a word or a value before it."""
-        if len(text) == 1 and text in (">)}]," if self._after_punctuation else "<>(){}[],"):
-            self.gap = ""
-        self.text += self.gap + text
-        self.gap = "" if text in ("<", "(", "{", "[") else " "
-        self._after_punctuation = not text[0].isalpha()
+            self.gap, self.after_punctuation = " ", False
 
     def end_line(self) -> None:
         if self._is_first_line:
@@ -61,13 +53,6 @@ class Directive:
     # has a place for it. One that has no place is among the entries of `attr-dict`.
     name = ""
     has_place = False
-
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
-        """Whether it stands at the cursor. This is asked of the first part of an optional group."""
-        raise InvalidRequest(
-            f"{type(self).__name__} cannot tell whether an optional group is there. Begin the group"
-            " with a word or a sign."
-        )
 
     def read(self, reader: Reader, draft: Draft) -> None:
         """Read it at its place in the custom form."""
@@ -102,15 +87,12 @@ class Directive:
 class Attribute(Directive):
     """One of `op.attributes`. The generic form calls it `mlir_name`, if that is another name.
 
-    One that is `optional` may be missing from the op. One with a `default` has that value where the
-    text leaves it out. A subclass says how the value is written, in `parse` and `spell`.
+    One that is `optional` may be missing from the op. A subclass says how the value is written, in
+    `parse` and `spell`.
     """
 
-    def __init__(
-        self, mlir_name: str = "", *, optional: bool = False, default: Hashable = None
-    ) -> None:
-        self.mlir_name, self.default = mlir_name, default
-        self.optional = optional or default is not None
+    def __init__(self, mlir_name: str = "", *, optional: bool = False) -> None:
+        self.mlir_name, self.optional = mlir_name, optional
 
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         """The value at the cursor. None means that there is nothing to keep."""
@@ -137,25 +119,21 @@ class Attribute(Directive):
             self._keep(draft, draft.properties.take(name, lambda: self.parse_entry(reader, draft)))
         elif not self.optional:
             raise draft.invalid(f"needs the attribute {name}.")
-        if self.name not in draft.attributes:
-            self._keep(draft, self.default)
 
     def _keep(self, draft: Draft, value: Hashable) -> None:
         if value is not None:
             draft.attributes[self.name] = value
 
     def is_present(self, out: Output) -> bool:
-        return self._is_set(out.op)
-
-    def _is_set(self, op: Op) -> bool:
-        return op.attributes.get(self.name, self.default) != self.default
+        value = out.op.attributes.get(self.name)
+        return value is not None and value is not False
 
     def show(self, printer: Printer, op: Op) -> str:
-        value = op.attributes.get(self.name, self.default)
+        value = op.attributes.get(self.name)
         return "" if value is None else self.spell(value)
 
     def entries(self, printer: Printer, op: Op) -> list[str]:
-        if not self._is_set(op):
+        if self.name not in op.attributes:
             return []
         return [f"{self.mlir_name or self.name} = {self.spell_entry(op.attributes[self.name])}"]
 
@@ -170,14 +148,11 @@ class Unit(Attribute):
         if draft.properties.take_flag(self.mlir_name or self.name):
             draft.attributes[self.name] = True
 
-    def _is_set(self, op: Op) -> bool:
-        return bool(op.attributes.get(self.name))
-
     def show(self, printer: Printer, op: Op) -> str:
         return ""
 
     def entries(self, printer: Printer, op: Op) -> list[str]:
-        return [self.mlir_name or self.name] if self._is_set(op) else []
+        return [self.mlir_name or self.name] if op.attributes.get(self.name) else []
 
 
 class Fixed(Directive):
@@ -205,9 +180,6 @@ class Integer(Attribute):
         super().__init__(mlir_name, **options)
         self.type = type
 
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
-        return reader.tokens.current.kind == "number" or reader.tokens.at("-")
-
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         return reader.values.number(self.type).unsigned
 
@@ -226,9 +198,6 @@ class Integer(Attribute):
 
 class Integers(Attribute):
     """`[1, 0]`, and in a dictionary `array<i64: 1, 0>`: MLIR's DenseI64ArrayAttr."""
-
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
-        return reader.tokens.at("[")
 
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         return tuple(reader.tokens.bracketed("[", lambda: lexer.read_int64(reader.tokens)))
@@ -298,8 +267,7 @@ class MixedList(Attribute):
 class Choice(Attribute):
     """One of a few words: MLIR's EnumAttr. `what` describes them, as in "a mode, such as xor".
 
-    In a dictionary it is the word's number, unless a `tag` such as `#vector.kind<` or
-    `#index<cmp_predicate` opens it.
+    In a dictionary it is the word's number, unless a `tag` such as `#gpu<dim` opens it.
     """
 
     def __init__(
@@ -314,9 +282,6 @@ class Choice(Attribute):
     ) -> None:
         super().__init__(mlir_name, **options)
         self.words, self.what, self.tag, self.quoted = tuple(words), what, tag, quoted
-
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
-        return reader.tokens.current.text.strip('"') in self.words
 
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         if self.quoted and reader.tokens.current.kind != "string":
@@ -336,15 +301,10 @@ class Choice(Attribute):
         return f'"{value}"' if self.quoted else value
 
     def spell_entry(self, value: str) -> str:
-        if not self.tag:
-            return f"{self.words.index(value)} : i64"
-        return f"{self.tag}{value}>" if self.tag.endswith("<") else f"{self.tag} {value}>"
+        return f"{self.tag} {value}>" if self.tag else f"{self.words.index(value)} : i64"
 
 
 class String(Attribute):
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
-        return reader.tokens.current.kind == "string"
-
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         return lexer.read_string(reader.tokens)
 
@@ -354,9 +314,6 @@ class String(Attribute):
 
 class Symbol(Attribute):
     """`@f`"""
-
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
-        return reader.tokens.current.kind == "symbol"
 
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         return lexer.read_symbol(reader.tokens)
@@ -376,16 +333,12 @@ class TypeAttribute(Attribute):
 
 
 class Map(Attribute):
-    """`affine_map<(i, j) -> (j, i)>`, or an alias such as `#map`."""
-
-    def __init__(self, mlir_name: str = "", *, with_symbols: bool = False, **options: Any) -> None:
-        super().__init__(mlir_name, **options)
-        self.with_symbols = with_symbols
+    """`affine_map<(i)[n] -> (i + n)>`, or an alias such as `#map`."""
 
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         from ukernel.syntax.mlir.affine import read_affine_map
 
-        return read_affine_map(reader.values, self.with_symbols)
+        return read_affine_map(reader.values, True)
 
 
 class Successor(Directive):
@@ -410,9 +363,6 @@ class Body(Directive):
 
     def __init__(self, implied_end: str = "") -> None:
         self.implied_end = implied_end
-
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
-        return reader.tokens.at("{")
 
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.regions.append(reader.region(implied_end=self.implied_end))

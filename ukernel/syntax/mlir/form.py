@@ -62,6 +62,9 @@ class Form:
             for value in (*op.used_values(), *op.results):
                 self.limit.enforce(op, value.type)
 
+    def verify(self, op: Op) -> None:
+        """Enforce the counts and types that the form states, for an op of `Dialect.op`."""
+
     def show(self, printer: Printer, op: Op) -> str:
         """The op's first line, from its name on."""
         return op.spelling

@@ -1,4 +1,4 @@
-"""A declarative format, after MLIR's `assemblyFormat`. It is an op's reader and its printer.
+"""A declarative format, after MLIR's `assemblyFormat`. It reads, prints and verifies an op.
 
     Format(
         "scalar, dest, indices* -> result",
@@ -11,13 +11,12 @@
 The signature names the operands and the results, in the order of the generic form. After a name,
 `?` means none or one, `*` any number, and `+` at least one. The text is made of:
 
-    `into`                      a word or a sign. `` takes a space away, and ` ` adds one
+    `into`                      a word or a sign. `` takes a space away
     $dest                       operands, or a directive that a keyword argument declares
     type($dest)                 their types; also type(operands) and type(results)
     functional-type($a, $b)     `(i8, i8) -> i1`
-    attr-dict                   the attributes that have no other place; or attr-dict-with-keyword
+    attr-dict                   the attributes that have no other place
     ( ... $x^ ... )?            read if its first part is next, and printed if the op has an x
-    ( ... ) : ( ... )?          the same, with what stands there otherwise
     custom<Name>($a, type($a))  the directive Name, with the operands and types that it reads
 
 A keyword argument declares a `Directive`, such as an attribute, or says what type a name has:
@@ -25,7 +24,8 @@ A keyword argument declares a `Directive`, such as an attribute, or says what ty
     INDEX                       this type
     "dest"                      the same as that of another name
     lambda dest, mask: ...      what this gives for the types or attributes of those names: a type,
-                                or a list of them. A parameter called `draft` gets the `Draft`
+                                or a list of them. A parameter called `draft` gets the `Draft`,
+                                or the op once it is built
     TypeLimit(...)              the one that is written, which must be of this kind
 """
 
@@ -34,13 +34,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rules import require_counts
+from ukernel.ir.rules import require_counts, require_types, types_of
 from ukernel.ir.types import INDEX, Type
-from ukernel.syntax.mlir.directives import Attribute, Body, Directive, Output, Successor
+from ukernel.syntax.mlir.directives import Attribute, Body, Directive, MixedList, Output, Successor
 from ukernel.syntax.mlir.form import Form, TypeLimit
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ T = TypeVar("T")
 Declaration = Directive | Type | str | Callable[..., Type | Sequence[Type]] | TypeLimit
 # Names in order, each with "", "?", "*" or "+".
 Arities = Mapping[str, str]
+_RANGES = {"": (1, 1), "?": (0, 1), "*": (0, inf), "+": (1, inf)}
 
 
 class Format(Form):
@@ -90,13 +92,13 @@ class Format(Form):
             raise draft.invalid(f'has only the generic form, which starts "{spelling}"(...).')
         for part in compiled.parts:
             part.read(reader, draft)
-        for directive in compiled.directives.values():
+        for directive in compiled.takers:
             directive.take(reader, draft)
         compiled.resolve(reader, draft)
 
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         compiled = self._compiled
-        for directive in compiled.directives.values():
+        for directive in compiled.takers:
             directive.take(reader, draft)
         if compiled.successors:
             draft.give_to_edges(len(compiled.operands), compiled.successors)
@@ -118,11 +120,33 @@ class Format(Form):
             return
         if compiled.named_values(op) is None:
             require_counts(op, *compiled.fixed_counts, len(op.edges), len(op.regions))
+            # The type rule may know a better message.
             op.definition.meaning.type_rule(op)
-            has_results = compiled.split(op.results, compiled.results, op) is not None
-            noun, found = ("operand", op.operands) if has_results else ("result", op.results)
-            message = f"{op.spelling} cannot have {len(found)} {noun}{'s' * (len(found) != 1)}."
-            raise InvalidProgram(message, op.position)
+            compiled.require_counts(op)
+
+    def verify(self, op: Op) -> None:
+        """Every type that the reader would infer is the one that the op has."""
+        from ukernel.syntax.mlir.format_parser import require_limit
+
+        compiled = self._compiled
+        compiled.require_counts(op)
+        named = compiled.named_values(op)
+        assert named is not None
+
+        def argument(name: str) -> Any:
+            if name not in named or name in compiled.directives:
+                return op if name == "draft" else op.attributes.get(name)
+            return types_of(named[name]) if compiled.is_variadic[name] else named[name][0].type
+
+        # The limits come first, since the other rules rely on them.
+        for name, rule in compiled.type_rules.items():
+            if isinstance(rule, TypeLimit):
+                require_limit(rule, types_of(named[name]), op.spelling, op.position)
+        for name, rule in compiled.type_rules.items():
+            if not isinstance(rule, TypeLimit):
+                wanted = _inferred(rule, argument)
+                types = [wanted] * len(named[name]) if isinstance(wanted, Type) else wanted
+                require_types(named[name], types, op, f"the {name} of {op.spelling} must be")
 
     def show(self, printer: Printer, op: Op) -> str:
         if self.text is None:
@@ -161,15 +185,18 @@ def _fixed_count(arities: Arities) -> int | None:
     return None if any(arities.values()) else len(arities)
 
 
-def _fits(count: int, arity: str) -> bool:
-    return count == 1 or (count == 0 and arity in ("?", "*")) or (count > 1 and arity in ("*", "+"))
-
-
 def _sources(rule: Any) -> tuple[str, ...]:
     """The names that a type is inferred from: the one given, or a function's parameters."""
     if isinstance(rule, str):
         return (rule,)
     return rule.__code__.co_varnames[: rule.__code__.co_argcount] if callable(rule) else ()
+
+
+def _inferred(rule: Any, argument: Callable[[str], Any]) -> Any:
+    """The type or the types that a rule gives. `argument` tells what a name stands for."""
+    if isinstance(rule, str):
+        return argument(rule)
+    return rule(*map(argument, _sources(rule))) if callable(rule) else rule
 
 
 class _Compiled:
@@ -193,10 +220,12 @@ class _Compiled:
             if isinstance(declaration, Directive):
                 self.directives[name] = copy(declaration)
                 self.directives[name].name = name
+                if isinstance(declaration, MixedList):
+                    self.type_rules[name] = INDEX
             else:
                 self.type_rules[name] = declaration
-        self.successors = self._number(Successor)
-        self._number(Body)
+        self.successors, self.regions = self._number(Successor), self._number(Body)
+        self.takers = [d for d in self.directives.values() if type(d).take is not Directive.take]
 
         arities = self.operands | self.results
         self.is_variadic = {name: bool(arity) for name, arity in arities.items()}
@@ -248,7 +277,8 @@ class _Compiled:
     def named_values(self, op: Op) -> dict[str, Sequence[Value]] | None:
         named: dict[str, Sequence[Value]] = {"operands": op.operands, "results": op.results}
         if self.fixed_counts == (len(op.operands), len(op.results)):
-            named.update(zip(self.names, zip(op.operands + op.results), strict=True))
+            for name, value in zip(self.names, op.operands + op.results, strict=True):
+                named[name] = (value,)
         else:
             operands = self.split(op.operands, self.ordered, op)
             results = self.split(op.results, self.results, op)
@@ -268,11 +298,28 @@ class _Compiled:
         named, start = {}, 0
         for (name, arity), known in zip(arities.items(), sizes, strict=True):
             size = rest if known is None else known
-            if not _fits(size, arity):
+            fewest, most = _RANGES[arity]
+            if not fewest <= size <= most:
                 return None
             named[name] = items[start : start + size]
             start += size
         return named if start == len(items) else None
+
+    def require_counts(self, op: Op) -> None:
+        self._require_count(op, "operand", len(op.operands), self.operands)
+        self._require_count(op, "result", len(op.results), self.results)
+        require_counts(op, None, None, self.successors, self.regions)
+
+    def _require_count(self, op: Op, noun: str, found: int, arities: Arities) -> None:
+        fewest = most = 0.0
+        for name, arity in arities.items():
+            known = self._count(name, op) if arity else 1
+            low, high = _RANGES[arity] if known is None else (known, known)
+            fewest, most = fewest + low, most + high
+        if not fewest <= found <= most:
+            bound, wanted = ("at least ", fewest) if found < fewest else ("at most ", most)
+            amount = f"{bound * (fewest < most)}{wanted:.0f} {noun}{'s' * (wanted != 1)}"
+            raise InvalidProgram(f"{op.spelling} must have {amount}, not {found}.", op.position)
 
     def _count(self, name: str, op: Op | Draft) -> int | None:
         if name in self.counts:
@@ -314,9 +361,7 @@ class _Compiled:
             same = draft.named_types.get(rule)
             if same and len(same) == 1 and not self.is_variadic[rule]:
                 return same * count
-            rule = self._argument(rule, reader, draft)
-        elif callable(rule):
-            rule = rule(*(self._argument(each, reader, draft) for each in _sources(rule)))
+        rule = _inferred(rule, lambda source: self._argument(source, reader, draft))
         if isinstance(rule, Type):
             return [reader.types.index if rule is INDEX else rule] * count
         return list(rule or ())

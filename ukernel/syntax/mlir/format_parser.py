@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from ukernel.ir.errors import InvalidProgram, InvalidRequest
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, Position
 from ukernel.ir.types import INDEX, Type
 from ukernel.syntax.mlir.directives import Attribute, Directive, Output, ResultList
 from ukernel.syntax.mlir.form import TypeLimit
@@ -25,16 +25,20 @@ class Literal(Directive):
     """A word or a sign in backquotes."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text, self.is_punctuation = text, not text[0].isalpha()
+        self.opens, self.closes = text in ("<", "(", "{", "["), text in (">", ")", "}", "]", ",")
 
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
+    def is_next(self, reader: Reader) -> bool:
         return reader.tokens.at(self.text)
 
     def read(self, reader: Reader, draft: Draft) -> None:
         reader.tokens.expect(self.text)
 
     def write(self, out: Output) -> None:
-        out.add_literal(self.text)
+        """A bracket holds on to what is inside it, and to a word or a value before it."""
+        holds_on = self.closes or (self.opens and not out.after_punctuation)
+        out.text += self.text if holds_on else out.gap + self.text
+        out.gap, out.after_punctuation = "" if self.opens else " ", self.is_punctuation
 
 
 class Colon(Literal):
@@ -44,14 +48,10 @@ class Colon(Literal):
         reader.expect_colon(draft)
 
 
-class Spacing(Directive):
-    """Empty backquotes take a space away, and a space in backquotes adds one."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
+class NoSpace(Directive):
+    """Empty backquotes."""
 
     def write(self, out: Output) -> None:
-        out.text += self.text
         out.gap = ""
 
 
@@ -64,7 +64,7 @@ class Operands(Directive):
     def __init__(self, name: str, arity: str, type: Type | None) -> None:
         self.name, self.arity, self.type = name, arity, type
 
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
+    def is_next(self, reader: Reader) -> bool:
         # A number is no operand. To try it gives the message that says so.
         return reader.tokens.current.kind in ("value", "number")
 
@@ -75,7 +75,7 @@ class Operands(Directive):
         ):
             uses = [reader.use() for _ in tokens.until(self.closing)]
             tokens.rewind(tokens.mark() - 1)
-        elif self.arity in ("?", "*") and not self.is_next(reader, draft):
+        elif self.arity in ("?", "*") and not self.is_next(reader):
             uses = []
         else:
             uses = reader.uses() if self.arity in ("*", "+") else [reader.use()]
@@ -96,6 +96,15 @@ class Operands(Directive):
         out.add(out.printer.values(out.values[self.name]))
 
 
+def require_limit(
+    limit: TypeLimit, types: Sequence[Type], spelling: str, position: Position | None
+) -> None:
+    for type in types:
+        if not limit.allows(type):
+            message = f"{spelling} needs {limit.words} here, not {show_type(type)}."
+            raise InvalidProgram(message, position)
+
+
 class Types(Directive):
     """`type($a)`"""
 
@@ -103,15 +112,15 @@ class Types(Directive):
         self.name, self.arity, self.limit = name, arity, limit
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        start, types = reader.tokens.current, list[Type]()
-        if self.arity in ("", "?") and draft.named_uses.get(self.name) != []:
-            types = [reader.types.read()]
-        elif draft.named_uses.get(self.name) != []:
-            types = reader.types.read_several()
-        for type in types:
-            if self.limit and not self.limit.allows(type):
-                message = f"needs {self.limit.words} here, not {show_type(type)}."
-                raise InvalidProgram(f"{draft.definition.spelling} {message}", start.position)
+        start = reader.tokens.current
+        if draft.named_uses.get(self.name) == []:
+            types = []
+        else:
+            types = (
+                [reader.types.read()] if self.arity in ("", "?") else reader.types.read_several()
+            )
+        if self.limit:
+            require_limit(self.limit, types, draft.definition.spelling, start.position)
         draft.named_types[self.name] = types
 
     def omit(self, draft: Draft) -> None:
@@ -141,50 +150,43 @@ class FunctionalType(Directive):
 class AttributeDictionary(Directive):
     """`attr-dict`: the directives that have no place of their own."""
 
-    def __init__(self, directives: Sequence[Directive], keyword: str) -> None:
-        self.directives, self.keyword = directives, keyword
+    def __init__(self, unplaced: Sequence[Directive]) -> None:
+        self.unplaced = unplaced
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        if self.keyword:
-            draft.properties.read_after_keyword()
-        else:
-            draft.properties.read_if_any()
+        draft.properties.read_if_any()
 
     def write(self, out: Output) -> None:
         entries = []
-        for directive in self.directives:
-            if not directive.has_place:
-                entries += directive.entries(out.printer, out.op)
+        for directive in self.unplaced:
+            entries += directive.entries(out.printer, out.op)
         if entries:
-            out.add(f"{self.keyword}{{{', '.join(entries)}}}")
+            out.add(f"{{{', '.join(entries)}}}")
 
 
 class OptionalGroup(Directive):
-    """`( ... )?`, or `( ... ) : ( ... )?` with parts that stand there otherwise."""
+    """`( ... )?`"""
 
     def __init__(
-        self, parts: list[Directive], anchor: Directive, otherwise: list[Directive]
+        self, first: Literal | Operands, parts: list[Directive], anchor: Directive
     ) -> None:
-        self.parts, self.anchor, self.otherwise = parts, anchor, otherwise
-        self.first = next(part for part in parts if not isinstance(part, Spacing))
-
-    def is_next(self, reader: Reader, draft: Draft) -> bool:
-        return self.first.is_next(reader, draft)
+        self.first, self.parts, self.anchor = first, parts, anchor
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        is_there = self.is_next(reader, draft)
-        for part in self.otherwise if is_there else self.parts:
-            part.omit(draft)
-        for part in self.parts if is_there else self.otherwise:
-            part.read(reader, draft)
+        if self.first.is_next(reader):
+            for part in self.parts:
+                part.read(reader, draft)
+        else:
+            self.omit(draft)
 
     def omit(self, draft: Draft) -> None:
         for part in self.parts:
             part.omit(draft)
 
     def write(self, out: Output) -> None:
-        for part in self.parts if self.anchor.is_present(out) else self.otherwise:
-            part.write(out)
+        if self.anchor.is_present(out):
+            for part in self.parts:
+                part.write(out)
 
 
 class FormatParser:
@@ -204,6 +206,7 @@ class FormatParser:
         self.placed: set[str] = set()
         self.typed: set[str] = set()
         self.has_dictionary = False
+        self.unplaced = list(directives.values())
 
     def fault(self, complaint: str) -> InvalidRequest:
         return InvalidRequest(f'the format "{self.text}" {complaint}')
@@ -233,26 +236,22 @@ class FormatParser:
         for at, (part, following) in enumerate(pairwise(parts)):
             if isinstance(part, Operands) and isinstance(following, Literal):
                 part.closing = following.text if following.text in (")", "]") else ""
-            if (
-                isinstance(part, Literal)
-                and part.text == ":"
-                and not isinstance(following, Literal | Attribute)
-            ):
+            is_colon = isinstance(part, Literal) and part.text == ":"
+            if is_colon and not isinstance(following, Literal | Attribute):
                 parts[at] = Colon(":")
         return parts, anchor
 
     def _part(self) -> Directive:
         token = self._next()
         if token.startswith("`") and len(token) > 1:
-            return Literal(token[1:-1]) if token[1:-1].strip() else Spacing(token[1:-1])
+            return Literal(token[1:-1]) if token[1:-1] else NoSpace()
         if token.startswith("$"):
             return self._variable(token[1:])
         if token == "(":
             return self._optional_group()
-        if token in ("attr-dict", "attr-dict-with-keyword"):
+        if token == "attr-dict":
             self.has_dictionary = True
-            keyword = "" if token == "attr-dict" else "attributes "
-            return AttributeDictionary([*self.directives.values()], keyword)
+            return AttributeDictionary(self.unplaced)
         if token == "type":
             (name,) = self._arguments(1)
             limit = rule if isinstance(rule := self.type_rules.get(name), TypeLimit) else None
@@ -267,6 +266,7 @@ class FormatParser:
         self.placed.add(name)
         if directive := self.directives.get(name):
             directive.has_place = True
+            self.unplaced[:] = (each for each in self.unplaced if each is not directive)
             self.typed.add("results" if isinstance(directive, ResultList) else name)
             return directive
         if name not in self.arities:
@@ -300,12 +300,9 @@ class FormatParser:
     def _optional_group(self) -> Directive:
         parts, anchor = self._sequence()
         self._expect(")")
-        otherwise: list[Directive] = []
-        if self._accept(":"):
-            self._expect("(")
-            otherwise, _ = self._sequence()
-            self._expect(")")
         self._expect("?")
         if anchor is None:
             raise self.fault("has an optional group in which no part is marked with ^.")
-        return OptionalGroup(parts, anchor, otherwise)
+        if not isinstance(parts[0], Literal | Operands):
+            raise self.fault("must begin each optional group with a word, a sign or operands.")
+        return OptionalGroup(parts[0], parts, anchor)

@@ -76,10 +76,12 @@ class Printer:
 
     def heading(self, op: Op, text: str) -> None:
         """The op's first line: the names of its results, then `text`."""
+        if len(op.results) == 1:
+            return self.line(f"{self.value(op.results[0]).partition('#')[0]} = {text}", op)
         stems = (self.value(result).partition("#")[0] for result in op.results)
         sizes = [(stem, len(list(group))) for stem, group in groupby(stems)]
         names = ", ".join(stem if size == 1 else f"{stem}:{size}" for stem, size in sizes)
-        self.line(f"{names} = {text}" if names else text, op)
+        return self.line(f"{names} = {text}" if names else text, op)
 
     def region(self, region: Region, label_entry: bool = False, implied_end: bool = False) -> None:
         """All between the braces. `implied_end` leaves out a terminator with no operands."""
