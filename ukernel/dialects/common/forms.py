@@ -65,10 +65,10 @@ class Flags(Directive):
                 flags = (flag for at, flag in enumerate(_OVERFLOW_FLAGS) if bits >> at & 1)
                 draft.attributes |= dict.fromkeys(flags, True)
 
+        if "nsw" in draft.definition.flags:
+            draft.properties.take("overflowFlags", read_overflow)
         for flag in draft.definition.flags:
-            if flag in _OVERFLOW_FLAGS:
-                draft.properties.take("overflowFlags", read_overflow)
-            elif flag in _WORD_FLAGS and draft.properties.take_flag(_WORD_FLAGS[flag]):
+            if flag in _WORD_FLAGS and draft.properties.take_flag(_WORD_FLAGS[flag]):
                 draft.attributes[flag] = True
 
     def show(self, printer: Printer, op: Op, before_operands: bool = False) -> str:

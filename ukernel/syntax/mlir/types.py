@@ -295,7 +295,7 @@ def _bad_element(kind: str, element: ir.Type, at: Token) -> InvalidProgram | Not
 
 
 def show_type(type: ir.Type) -> str:
-    if isinstance(type, OnlyInSpirv):
+    if isinstance(type, (ir.IntegerType, OnlyInSpirv)):
         return str(type)
     of_llvm = isinstance(type, ir.StructType | ir.ArrayType | ir.PointerType)
     return ("!llvm." if of_llvm else "") + _show_within_llvm(type)
