@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import ukernel
-from ukernel.ir.registry import find_op
+from ukernel.ir.registry import Dialect, Language, find_op
+from ukernel.ir.traits import PURE
 
 SOURCE = Path(__file__).parents[2] / "ukernel"
 PAGE = Path(__file__).parents[2] / "docs" / "adding-an-op.md"
@@ -73,3 +74,8 @@ def test_a_meaning_that_forgets_its_result_is_explained(monkeypatch):
     program = ukernel.parse("define i1 @f(i1 %x) {\n %r = freeze i1 %x\n ret i1 %r\n}")
     with pytest.raises(TypeError, match="freeze must return one value for each result: 1, not 0"):
         ukernel.check(program, program)
+
+
+def test_a_meaning_without_its_decorator_is_explained():
+    with pytest.raises(TypeError, match="needs @on_numbers or @on_values"):
+        Dialect(Language.MLIR, "toy").define("toy.op", lambda flow: None, None, PURE)

@@ -216,6 +216,7 @@ def test_a_format_verifies_what_it_would_infer(read_op, format, text, message):
         (Format("a ->", "$a : type($a)"), "cannot have :. A word or a sign"),
         (Format("a ->", "$b `:` type($a)"), "has $b, which is not declared."),
         (Format("a, b ->", "$a", a=I1, b=I1), "has no place for $b."),
+        (Format("a ->", "$a `,` $a", a=I1), "has $a twice."),
         (Format("a -> r", "$a `:` type($a)"), "must write type($r), or say what it is."),
         (Format("a ->", "$a `:` type($b)"), "asks for the type of $b"),
         (Format("a ->", "$a `:` type($a"), "lacks a ) before its end."),

@@ -106,6 +106,8 @@ class Dialect:
         `twins` are lines in which the op stands twice, looks the same, and gives two results.
         They show whether its traits keep CSE from merging the two.
         """
+        if not isinstance(meaning, Meaning):
+            raise TypeError(f"the meaning of {spelling} needs @on_numbers or @on_values.")
         if isinstance(specimens, str):
             specimens = [line.strip() for line in specimens.strip().splitlines()]
         names, texts = tuple(flags.split()), tuple(specimens)

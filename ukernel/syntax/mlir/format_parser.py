@@ -263,6 +263,8 @@ class FormatParser:
         raise self.fault(f"cannot have {token}. A word or a sign of the op stands in backquotes.")
 
     def _variable(self, name: str) -> Directive:
+        if name in self.placed and name in self.arities and name not in self.directives:
+            raise self.fault(f"has ${name} twice. Each operand needs a name of its own.")
         self.placed.add(name)
         if directive := self.directives.get(name):
             directive.has_place = True
