@@ -8,6 +8,7 @@ from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.nodes import Block, Function, Module, Op, Region, Value
+from ukernel.ir.queries import region_of
 from ukernel.ir.registry import Language
 from ukernel.ir.rules import require, require_types
 
@@ -70,8 +71,7 @@ class _Verifier:
         last_op = block.ops[-1]
         for target in block.successors:
             require(target.region is block.region, last_op, "a branch cannot leave its region.")
-            assert target.region is not None
-            require(target is not target.region.entry, last_op, "no branch may go to the entry.")
+            require(target is not region_of(block).entry, last_op, "no branch may go to the entry.")
 
     def verify_types(self, op: Op) -> None:
         op.definition.meaning.type_rule(op)
@@ -80,8 +80,7 @@ class _Verifier:
             require_types(edge.arguments, wanted, op, f"the block {edge.target} takes")
 
     def verify_use(self, value: Value, user: Op, position: Position | None) -> None:
-        if value.is_literal:
-            assert value.op is not None
+        if value.op and value.is_literal:
             return self.verify_types(value.op)
         home = value.block
         # Climb out of nested regions to the op that stands in the same region as the definition.
@@ -90,8 +89,7 @@ class _Verifier:
                 message = f"{value} is visible only inside the region that defines it."
                 raise InvalidProgram(message, position)
             user = user.parent
-        assert home.region is not None
-        tree = self.trees[home.region]
+        tree = self.trees[region_of(home)]
         if user.block not in tree:
             return None
         if user.block is home:
@@ -100,6 +98,6 @@ class _Verifier:
             if value.op is not None and self.order[value.op] > self.order[user]:
                 raise InvalidProgram(f"{value} is used before it is defined.", position)
         elif not tree.dominates(home, user.block):
-            path = path_avoiding(control_flow(home.region), home.region.entry, user.block, home)
+            path = path_avoiding(control_flow(region_of(home)), tree.entry, user.block, home)
             raise NotDominated(value, path or [], position)
         return None

@@ -167,11 +167,8 @@ _OUTSIDE = Global | str
 def unseen_accesses(points_to: PointsTo) -> Iterator[MemoryAccess]:
     """A read and a write for each unknown callee that may make one."""
     for call in filter(is_unknown_call, points_to.ops):
-        powers = powers_of(call)
-        allowed = (powers.other, *(handed.access for handed in powers.arguments))
-        for action in (ModRef.READ, ModRef.WRITE):
-            if any(action in each for each in allowed):
-                yield MemoryAccess(call, UNSEEN, action is ModRef.WRITE)
+        for action in filter(powers_of(call).may, (ModRef.READ, ModRef.WRITE)):
+            yield MemoryAccess(call, UNSEEN, action is ModRef.WRITE)
 
 
 class Contracts:

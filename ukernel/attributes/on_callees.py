@@ -12,13 +12,7 @@ from dataclasses import replace
 from functools import reduce
 from operator import or_
 
-from ukernel.analysis.calls import (
-    callee_of,
-    calls_in,
-    gives_new_object,
-    is_heap_function,
-    promises_of_call,
-)
+from ukernel.analysis import calls
 from ukernel.analysis.convergence.convergent_ops import lane_function
 from ukernel.analysis.memory.initialization import is_always_written_first, promised_ranges
 from ukernel.analysis.memory.points_to import Root, is_shared
@@ -40,11 +34,11 @@ def promises_about_the_unseen(contracts: Contracts) -> dict[str, set[frozenset[P
     made_by = {each.call or each.function: {each} for each in contracts.all}
     for function, outer in pending:
         in_force = outer.union(made_by.get(function, ()))
-        for op, callee in calls_in(function):
+        for op, callee in calls.calls_in(function):
             if not callee.is_declaration:
                 visit = callee, in_force.union(made_by.get(op, ()))
                 pending += [visit] if visit not in pending else []
-            elif not is_heap_function(callee) and not lane_function(callee):
+            elif not calls.is_heap_function(callee) and not lane_function(callee):
                 found.setdefault(callee.name, set()).add(_not_implied(contracts, op, in_force))
     return found
 
@@ -57,14 +51,14 @@ def _not_implied(
     A promise about memory is left out if the callee lacks the power to break it. The `detail` of
     each is made into a key, by which the source's and the target's can be compared.
     """
-    callee, powers = callee_of(call), powers_of(call)
+    callee, powers = calls.callee_of(call), powers_of(call)
     own = _about_the_unseen(call.promises.whole + callee.promises.whole)
     kept = {promise for promise in own if promise.name not in ("memory", "nofree")}
     kept |= _beyond_powers(call)
     if not (powers.inaccessible or powers.may(ModRef.READ) or powers.writes):
         kept.add(Promise("nosync"))
     for promises in (call.promises, callee.promises):
-        result = () if gives_new_object(call) else promises.result
+        result = () if calls.gives_new_object(call) else promises.result
         for place, some in enumerate((result, *promises.arguments)):
             of_argument = (promise for promise in some if promise.name in _OF_ARGUMENTS)
             kept |= {replace(p, detail=f"{place}: {p.detail}") for p in of_argument}
@@ -86,7 +80,7 @@ def _not_implied(
 
 def _beyond_powers(call: Op) -> set[Promise]:
     """What a call and its callee say that `Powers` has no room for."""
-    whole = promises_of_call(call).whole
+    whole = calls.promises_of_call(call).whole
     found = {promise for promise in whole if promise.name == "tbaa"}
     if find(whole, "mustprogress") and not find(whole, "willreturn"):
         found.add(Promise("mustprogress"))
@@ -120,7 +114,7 @@ def _handing(contract: Contract, call: Op) -> str:
 
 
 def _frees(call: Op) -> bool:
-    callee, powers = callee_of(call), powers_of(call)
+    callee, powers = calls.callee_of(call), powers_of(call)
     # LLVM knows this of C's ways to end a program, and adds it when it optimizes their callers.
     ends = callee.name in ("abort", "exit", "_Exit") and find(callee.promises.whole, "noreturn")
     return not ends and powers.frees
@@ -130,7 +124,7 @@ def _may_stray(contract: Contract, call: Op, memory: Promise) -> bool:
     """Whether the callee may access memory that the caller's `memory(...)` excludes."""
     powers = powers_of(call)
     accesses = [("", powers.other), ("inaccessiblemem", powers.inaccessible)]
-    accesses.append(("errnomem", ModRef.of(promises_of_call(call).whole, "errnomem")))
+    accesses.append(("errnomem", ModRef.of(calls.promises_of_call(call).whole, "errnomem")))
     for handed, operand in zip(powers.arguments, call.operands, strict=True):
         roots = filter(is_shared, contract.points_to.roots(operand))
         accesses += (("argmem" if isinstance(r, Value) else "", handed.access) for r in roots)

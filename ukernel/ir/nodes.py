@@ -256,6 +256,10 @@ class Region:
     blocks: list[Block] = field(default_factory=list)
     owner: Op | Function | None = None
 
+    def __post_init__(self) -> None:
+        for block in self.blocks:
+            block.region = self
+
     def append(self, block: Block) -> Block:
         block.region = self
         self.blocks.append(block)

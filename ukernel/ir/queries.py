@@ -19,6 +19,11 @@ def block_of(part: Op | Value) -> Block:
     return part.block
 
 
+def region_of(block: Block) -> Region:
+    assert block.region is not None
+    return block.region
+
+
 def module_of(part: Op | Function) -> Module:
     module = (function_of(part) if isinstance(part, Op) else part).module
     assert module is not None
@@ -69,8 +74,7 @@ def arrivals_in(region: Region) -> dict[Block, list[tuple[Block, Edge]]]:
 
 def is_used_outside(block: Block) -> bool:
     """Whether another block uses a value that this one defines."""
-    assert block.region is not None
-    others = (op for other in block.region.blocks if other is not block for op in other.ops)
+    others = (op for other in region_of(block).blocks if other is not block for op in other.ops)
     return any(v.block is block for op in others for each in op.walk() for v in each.used_values())
 
 

@@ -115,4 +115,4 @@ def integers(operands: int) -> TypeRule:
     return rule
 
 
-UNARY, BINARY, TERNARY = integers(1), integers(2), integers(3)
+UNARY, BINARY = integers(1), integers(2)

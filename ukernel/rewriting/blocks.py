@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ukernel.ir.nodes import Block, Edge, Op, Region, Value
-from ukernel.ir.queries import are_same, block_of, edges_into, function_of, is_used_outside
+from ukernel.ir.queries import (
+    are_same,
+    block_of,
+    edges_into,
+    function_of,
+    is_used_outside,
+    region_of,
+)
 from ukernel.ir.registry import Language, dialect_of
-from ukernel.rewriting.cloning import region_of
 from ukernel.rewriting.ops import erase, insert_before, new_op, replace_uses
 from ukernel.rewriting.spelling import spell
 
@@ -34,7 +40,7 @@ def yielding(near: Op, ops: Iterable[Op], values: Sequence[Value]) -> Region:
     block = Block(position=near.position)
     for op in (*ops, new_op(near, "yield", values)):
         block.append(op)
-    return region_of(block)
+    return Region([block])
 
 
 def replace_op(old: Op, new: Op) -> None:
@@ -85,16 +91,20 @@ def would_clash(origin: Block, target: Block, arguments: Sequence[Value]) -> boo
 
 
 def place_after(anchor: Block, *blocks: Block) -> None:
-    assert anchor.region is not None
-    at = anchor.region.blocks.index(anchor) + 1
-    anchor.region.blocks[at:at] = blocks
+    region = region_of(anchor)
+    at = region.blocks.index(anchor) + 1
+    region.blocks[at:at] = blocks
     for block in blocks:
-        block.region = anchor.region
+        block.region = region
+
+
+def place_before(anchor: Block, block: Block) -> None:
+    region = block.region = region_of(anchor)
+    region.blocks.insert(region.blocks.index(anchor), block)
 
 
 def remove_block(block: Block) -> None:
-    assert block.region is not None
-    block.region.blocks.remove(block)
+    region_of(block).blocks.remove(block)
     block.region = None
 
 
@@ -151,9 +161,7 @@ def bypass(block: Block) -> bool:
 def split_edge(origin: Block, edge: Edge, label: str) -> Block:
     """Put a new block, which only passes control on, in the middle of an edge."""
     target, branch, middle = edge.target, origin.ops[-1], Block(label, edge.target.position)
-    assert target.region is not None
-    middle.region = target.region
-    target.region.blocks.insert(target.region.blocks.index(target), middle)
+    place_before(target, middle)
     middle.append(goto(branch, target, edge.arguments))
     edge.target, edge.arguments = middle, ()
     listed = target.listed_predecessors

@@ -55,7 +55,7 @@ class Clone:
             [result.type for result in op.results],
             op.attributes,
             edges=[Edge(edge.target, edge.arguments) for edge in op.edges],
-            regions=[region_of(*map(self._block, region.blocks)) for region in op.regions],
+            regions=[Region([*map(self._block, region.blocks)]) for region in op.regions],
             promises=op.promises,
             position=op.position,
         )
@@ -79,13 +79,6 @@ class Clone:
 
 # Every part is its own twin, so code can treat an original and its copies alike.
 ORIGINAL = Clone("")
-
-
-def region_of(*blocks: Block) -> Region:
-    region = Region()
-    for block in blocks:
-        region.append(block)
-    return region
 
 
 def value_like(value: Value, suffix: str) -> Value:

@@ -11,8 +11,8 @@ from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.graph import control_flow, strong_components
 from ukernel.analysis.cfg.loops import NaturalLoop
 from ukernel.ir.nodes import Block, Function, Op, Region
-from ukernel.ir.queries import edges_into
-from ukernel.rewriting.blocks import goto, place_after, respell_branch
+from ukernel.ir.queries import edges_into, region_of
+from ukernel.rewriting.blocks import goto, place_after, place_before, respell_branch
 from ukernel.rewriting.cloning import ORIGINAL, Clone, label_after, value_like
 from ukernel.rewriting.remarks import did
 from ukernel.rewriting.ssa import remove_unreachable
@@ -75,15 +75,13 @@ def preheader_jump(loop: NaturalLoop[Block]) -> Op:
         before.add_argument(value_like(argument, "first"))
     for _, edge in entries:
         edge.target = before
-    assert header.region is not None
-    place_after(header.region.blocks[header.region.blocks.index(header) - 1], before)
+    place_before(header, before)
     return before.append(goto(header.ops[-1], header, before.arguments))
 
 
 def copy_loop(loop: NaturalLoop[Block], suffixes: list[str]) -> list[Clone]:
     """Put a copy for each suffix after the loop. Nothing leads to them yet."""
-    assert loop.header.region is not None
-    blocks = [block for block in loop.header.region.blocks if block in loop.blocks]
+    blocks = [block for block in region_of(loop.header).blocks if block in loop.blocks]
     copies = [Clone(suffix) for suffix in suffixes]
     place_after(blocks[-1], *(twin for copy in copies for twin in copy.of_blocks(blocks)))
     return copies

@@ -7,6 +7,7 @@ from functools import wraps
 
 from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.nodes import Edge, Function, Op, Region, Value
+from ukernel.ir.queries import block_of
 from ukernel.ir.registry import Language
 from ukernel.ir.types import I1, POINTER, IntegerType, TensorType, Type, element_of, with_element
 from ukernel.ir.wording import flags_of, mention, sketch
@@ -147,16 +148,14 @@ def all_but_flags(op: Op) -> Hashable:
 
 def insert_before(anchor: Op, op: Op) -> None:
     """Put an op before the anchor, taking it from wherever it was."""
-    assert anchor.block is not None
     if op.block is not None:
         op.block.ops.remove(op)
-    op.block = anchor.block
+    op.block = block_of(anchor)
     op.block.ops.insert(op.block.ops.index(anchor), op)
 
 
 def erase(op: Op) -> None:
-    assert op.block is not None
-    op.block.ops.remove(op)
+    block_of(op).ops.remove(op)
 
 
 def substitute(op: Op, replacements: Mapping[Value, Value]) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ukernel.ir.nodes import Block, Constant, Op, Value
+from ukernel.ir.nodes import Block, Constant, Op, Region, Value
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import I1, leaf_widths
 from ukernel.rewriting.blocks import dissolve, emit, yielding
-from ukernel.rewriting.cloning import Clone, name_after, region_of, value_like
+from ukernel.rewriting.cloning import Clone, name_after, value_like
 from ukernel.rewriting.ops import insert_before, new_op
 
 
@@ -87,7 +87,7 @@ def as_while(loop: Op) -> Op:
 
     last.operands = (_next_counter(loop, counter, last), *last.operands)
 
-    regions = [region_of(test), loop.regions[0]]
+    regions = [Region([test]), loop.regions[0]]
     spelled = new_op(loop, "while", [lower, *initial], types_of(variables), regions=regions)
     insert_before(loop, spelled)
     spelled.results[0].name = name_after(counter, "end")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.ir.nodes import Block, Constant, Op, Value
-from ukernel.ir.queries import numbers_for_ways
+from ukernel.ir.queries import block_of, numbers_for_ways, region_of
 from ukernel.ir.types import I1
 
 # The numbers that some values are known to be.
@@ -23,19 +23,17 @@ def facts_on_edge(origin: Block, target: Block) -> Facts:
 
 def facts_on_entry(block: Block, predecessors: Sequence[Block]) -> Facts:
     """What the only way into a block proves, be it an edge or the op around the block."""
-    assert block.region is not None
-    owner = block.region.owner
-    if block is block.region.entry and isinstance(owner, Op):
-        return _proved(owner, owner.regions, block.region)
+    region = region_of(block)
+    if block is region.entry and isinstance(region.owner, Op):
+        return _proved(region.owner, region.owner.regions, region)
     return facts_on_edge(predecessors[0], block) if len(predecessors) == 1 else {}
 
 
 def facts_at(op: Op) -> Facts:
     """What all the branches that dominate an op prove."""
-    assert op.block is not None and op.block.region is not None
     facts = facts_at(op.parent) if isinstance(op.parent, Op) else {}
-    tree = dominators(op.block.region)
-    for block in tree.ancestors(op.block):
+    tree = dominators(region_of(block_of(op)))
+    for block in tree.ancestors(block_of(op)):
         facts |= facts_on_entry(block, tree.predecessors.get(block, []))
     return facts
 

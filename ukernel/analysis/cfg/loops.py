@@ -9,6 +9,7 @@ from typing import Generic
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import N, closure, control_flow, strong_components
 from ukernel.ir.nodes import Block, Op, Region
+from ukernel.ir.queries import block_of, region_of
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,8 @@ def blocks_leading_to(goals: Iterable[N], stops: Container[N], tree: DominatorTr
 
 def may_repeat(op: Op) -> bool:
     """Whether it may run twice in one call: it, or an op around it, is on a cycle or loops."""
-    block, parent = op.block, op.parent
-    assert block is not None and block.region is not None
-    components = strong_components(control_flow(block.region), block.region.blocks)
+    block, parent = block_of(op), op.parent
+    components = strong_components(control_flow(region_of(block)), region_of(block).blocks)
     if block in block.successors or any(block in each and len(each) > 1 for each in components):
         return True
     return isinstance(parent, Op) and (parent.traits.is_loop or may_repeat(parent))

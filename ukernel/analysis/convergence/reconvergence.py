@@ -20,7 +20,7 @@ from ukernel.analysis.cfg.graph import (
     strong_components,
 )
 from ukernel.ir.nodes import Block, Function, Op, Region
-from ukernel.ir.queries import is_marked
+from ukernel.ir.queries import block_of, is_marked, region_of
 
 
 class Fate(IntEnum):
@@ -87,10 +87,9 @@ class ControlDependences:
             self._add(region)
 
     def dependences(self, op: Op) -> Iterator[Dependence]:
-        assert op.block is not None and op.block.region is not None
-        yield from self.of_block.get(op.block, ())
+        yield from self.of_block.get(block_of(op), ())
         if isinstance(holder := op.parent, Op):
-            way = holder.regions.index(op.block.region)
+            way = holder.regions.index(region_of(block_of(op)))
             is_test = holder.name == "while" and way == 0
             yield Dependence(holder, 0 if holder.traits.is_loop else way, is_carried=is_test)
             yield from self.dependences(holder)

@@ -21,7 +21,7 @@ from ukernel.analysis.convergence.convergent_ops import (
 from ukernel.analysis.convergence.reconvergence import ControlDependences
 from ukernel.analysis.values.value_tracking import is_well_defined
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.queries import module_of, users_of_values
+from ukernel.ir.queries import block_of, module_of, region_of, users_of_values
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import FloatType, leaf_types
 
@@ -119,7 +119,6 @@ class UniformityAnalysis:
 
     def _visit_divergent_branch(self, branch: Op, join: Block) -> None:
         """`join` is the block at which the lanes that part at the branch reconverge."""
-        assert branch.block is not None and branch.block.region is not None
         where = f"the branch in {branch.block}"
         ways: dict[Block, set[int]] = defaultdict(set)
         for block, dependences in self.control.of_block.items():
@@ -130,7 +129,7 @@ class UniformityAnalysis:
             self._mark(block.arguments, f"lanes may come by different ways from {where}")
         # Temporal divergence: a use after the join sees the value from the last iteration of its
         # own lane.
-        graph = control_flow(branch.block.region)
+        graph = control_flow(region_of(block_of(branch)))
         for block in ways if join in graph else ():
             for value in (*block.arguments, *(result for op in block.ops for result in op.results)):
                 uses = _blocks_beside(self._users[value], block)
@@ -150,5 +149,4 @@ def _blocks_beside(ops: Iterable[Op], block: Block) -> Iterator[Block]:
     for op in ops:
         while op.block and op.block.region is not block.region and isinstance(op.parent, Op):
             op = op.parent
-        assert op.block is not None
-        yield op.block
+        yield block_of(op)

@@ -22,7 +22,7 @@ from ukernel.ir import slices
 from ukernel.ir.accesses import NOT_SHAPED, ShapedUse
 from ukernel.ir.nodes import Constant, Function, Global, Op, Value
 from ukernel.ir.promises import find
-from ukernel.ir.queries import BRANCHES, block_of, module_of, symbol_of
+from ukernel.ir.queries import BRANCHES, block_of, module_of, region_of, symbol_of
 from ukernel.ir.traits import always_ends, is_opaque
 from ukernel.ir.types import Extent, IntegerType, TensorType, as_signed
 from ukernel.phrases import amount
@@ -53,10 +53,10 @@ def warnings_in(function: Function) -> Iterator[UBWarning]:
 class _Search:
     def __init__(self, function: Function) -> None:
         self.function, self.constants = function, ConstantPropagation(function)
+        # C's realloc may fail, and then frees nothing.
         self.releases = [
             op
             for op in function.body.walk()
-            # C's realloc may fail, and then frees nothing.
             if op.definition.meaning.shaped.frees or heap_function(op) == "free"
         ]
 
@@ -209,11 +209,10 @@ def _reach_of(op: Op, constants: ConstantPropagation) -> Reach:
 def _is_unavoidable(op: Op, constants: ConstantPropagation) -> bool:
     """A must-execute analysis: no loop, return or call lets control miss the op."""
     home, holder = block_of(op), op.parent
-    assert home.region is not None
-    onward = {
-        block: [] if block is home else constants.successors(block) for block in home.region.blocks
-    }
-    before = [block for block in reverse_postorder(onward, home.region.entry) if block is not home]
+    region = region_of(home)
+    onward = {block: constants.successors(block) for block in region.blocks if block is not home}
+    onward[home] = []
+    before = [block for block in reverse_postorder(onward, region.entry) if block is not home]
     parts = strong_components(onward, before)
     if any(others or first in onward[first] for first, *others in parts):
         return False

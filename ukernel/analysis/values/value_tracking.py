@@ -7,7 +7,7 @@ from typing import Literal
 
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.promises import find
-from ukernel.ir.queries import edges_into
+from ukernel.ir.queries import block_of, edges_into, region_of
 from ukernel.ir.rules import width_of
 from ukernel.ir.types import I64, FloatType, IntegerType, PointerType, Type, element_of
 from ukernel.semantics.algebra import INTS
@@ -71,10 +71,9 @@ def _sources(value: Value) -> Sequence[Value] | None:
         if op.name in ("if", "index_switch"):
             return [region.entry.ops[-1].operands[op.results.index(value)] for region in op.regions]
         return op.operands if keeps_numbers(op) else None
-    block = value.block
-    assert block is not None and block.region is not None
-    index, owner = block.arguments.index(value), block.region.owner
-    if block is not block.region.entry:
+    block = block_of(value)
+    index, owner = block.arguments.index(value), region_of(block).owner
+    if block is not region_of(block).entry:
         return [edge.arguments[index] for _, edge in edges_into(block)]
     promised = isinstance(owner, Function) and find(owner.promises.of_argument(index), "noundef")
     return [] if promised else None
@@ -83,9 +82,8 @@ def _sources(value: Value) -> Sequence[Value] | None:
 def _formula(op: Op, flags: bool) -> Formula:
     attributes = {k: v for k, v in op.attributes.items() if flags or k not in op.definition.flags}
     function = op.definition.meaning.function
-    return formula_for(
-        function, attributes, _element_types(op.operands), _element_types(op.results)
-    )
+    operands, results = _element_types(op.operands), _element_types(op.results)
+    return formula_for(function, attributes, operands, results)
 
 
 def _element_types(values: Sequence[Value]) -> list[Type]:

@@ -22,7 +22,6 @@ from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import require, require_counts, require_types
 from ukernel.ir.traits import PURE, Effects
 from ukernel.ir.types import INDEX
-from ukernel.rewriting.cloning import region_of
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.attributes import Properties
 from ukernel.syntax.mlir.catalog import refusal
@@ -215,7 +214,7 @@ class _WithPayload(Form):
         results = block.append(payload.build()).results
         ending = definitions(Language.MLIR)["linalg.yield"]
         block.append(Op(ending, results, position=payload.position))
-        return region_of(block)
+        return Region([block])
 
     def _short_name(self, body: Block) -> str | None:
         match body.ops:

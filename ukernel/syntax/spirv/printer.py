@@ -10,7 +10,7 @@ from ukernel.analysis.cfg.dominance import dominators
 from ukernel.ir.dialect_types import SpirvArray, SpirvPointer, SpirvStruct
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
-from ukernel.ir.queries import arrivals_in, values_in
+from ukernel.ir.queries import arrivals_in, function_of, region_of, values_in
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import I1, I32, IntegerType, Type, VectorType, parts_of
 from ukernel.syntax.lines import Line
@@ -114,11 +114,10 @@ class Printer:
                 self._detours[edge] = self.ids.of(edge, "detour", is_own=False)
 
     def _block(self, block: Block) -> Iterator[Line]:
-        assert block.region is not None
         yield Line(f"{self._label(block)} = OpLabel", 0, block)
-        if block is block.region.entry:
+        if block is region_of(block).entry:
             # Every variable must come first in the entry.
-            variables = (op for op in block.region.walk() if op.name == "variable")
+            variables = (op for op in region_of(block).walk() if op.name == "variable")
             yield from (Line(self._variable(op), 1, op) for op in variables)
         else:
             yield from (Line(self._phi(block, at), 1, x) for at, x in enumerate(block.arguments))
@@ -136,8 +135,7 @@ class Printer:
 
     def _starts_initialized(self, variable: Op) -> bool:
         """Whether OpVariable can carry its initializer. If not, an OpStore takes the op's place."""
-        assert variable.function is not None
-        in_entry = variable.block is variable.function.body.entry
+        in_entry = variable.block is function_of(variable).body.entry
         return in_entry and all(value in self._outside for value in variable.operands)
 
     def _variable(self, op: Op) -> str:
@@ -165,8 +163,7 @@ class Printer:
         return " ".join([id, "=", *words])
 
     def _label(self, block: Block) -> str:
-        assert block.region is not None
-        is_entry = block is block.region.entry
+        is_entry = block is region_of(block).entry
         return self.ids.of(block, block.label or ("entry" if is_entry else None))
 
     # The `Names` that the forms print with
