@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from ukernel.analysis.calls import ALLOCATORS, calls_in, heap_function, reachable_from
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
-from ukernel.analysis.memory.escape import makes_pointers
 from ukernel.analysis.memory.globals import GlobalImage, globals_of
+from ukernel.analysis.memory.locals import makes_pointers
 from ukernel.attributes.callee_powers import Bounds, UnknownCall, bounded, bounds_of
 from ukernel.attributes.contracts import Contracts
 from ukernel.engines.lanes.launches import Launches

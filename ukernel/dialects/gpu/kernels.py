@@ -1,4 +1,4 @@
-"""The end of a gpu.func. The function itself is read in syntax/mlir/gpu_modules.py."""
+"""The end of a gpu.func. The function itself is read in syntax/mlir/functions.py."""
 
 from __future__ import annotations
 

@@ -14,9 +14,8 @@ from itertools import chain
 from ukernel.analysis.calls import callee_of, gives_new_object, heap_function, is_unknown_call
 from ukernel.analysis.memory.accesses import accesses_of, alignment_of, all_accesses, number_in
 from ukernel.analysis.memory.alias_metadata import has_new_tag
-from ukernel.analysis.memory.escape import shared_sites
 from ukernel.analysis.memory.globals import globals_of, never_escapes, text_of
-from ukernel.analysis.memory.locals import element_type
+from ukernel.analysis.memory.locals import element_type, shared_sites
 from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
 from ukernel.attributes.callee_powers import UnknownCall, bounds_of, powers_of
 from ukernel.attributes.coverage import changed_convention

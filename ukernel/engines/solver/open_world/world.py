@@ -12,8 +12,8 @@ from itertools import islice
 
 import z3
 
-from ukernel.analysis.memory.escape import shared_sites
 from ukernel.analysis.memory.globals import Initial, SharedGlobal, shared_globals
+from ukernel.analysis.memory.locals import shared_sites
 from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.attributes.shadow_memory import Shadowing
 from ukernel.engines.budget import Budget, Meter
