@@ -20,6 +20,13 @@ _RATIO = """
             %entry = OpLabel{}
               OpReturnValue %q
             OpFunctionEnd"""
+_ONE_USE = """
+    spirv.func @f() -> i8 "None" {
+      %u = spirv.Undef : i8
+      %zero = spirv.Constant 0 : i8
+      %r = spirv.IMul %u, %zero : i8
+      spirv.ReturnValue %r : i8
+    }"""
 
 EXERCISES = [
     PredictBehaviors(
@@ -95,22 +102,10 @@ EXERCISES = [
     ExposePass(
         id="expose-one-use",
         task="`serialize:one-use` can be defeated with no loop and no call.",
-        given="""
-            spirv.func @f() -> i8 "None" {
-              %u = spirv.Undef : i8
-              %zero = spirv.Constant 0 : i8
-              %r = spirv.IMul %u, %zero : i8
-              spirv.ReturnValue %r : i8
-            }""",
+        given=_ONE_USE,
         semantics=FROZEN,
         suspect=PASSES["serialize:one-use"],
-        starter="""
-            spirv.func @f() -> i8 "None" {
-              %u = spirv.Undef : i8
-              %zero = spirv.Constant 0 : i8
-              %r = spirv.IMul %u, %zero : i8
-              spirv.ReturnValue %r : i8
-            }""",
+        starter=_ONE_USE,
         hints=[
             "The rule counts the uses of `%u`. It counts those of no other value.",
             "What is computed from an `OpUndef` picks afresh too. Use such a value twice.",

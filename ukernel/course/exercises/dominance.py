@@ -1,5 +1,6 @@
 """Exercises for "Dominance"."""
 
+from ukernel.course.diffs import after, before, both
 from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import outside_loops, without
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
@@ -22,9 +23,10 @@ _MAZE = """
     f:
       ret void
     }"""
-_DIVIDE_IN_LOOP = """
+_HOISTED_DIVISION = """
     define i3 @src(i3 noundef %n, i3 noundef %d) {
     entry:
+  +   %q = udiv i3 6, %d
       br label %head
     head:
       %i = phi i3 [ 0, %entry ], [ %next, %body ]
@@ -32,29 +34,25 @@ _DIVIDE_IN_LOOP = """
       %go = icmp ult i3 %i, %n
       br i1 %go, label %body, label %done
     body:
-      %q = udiv i3 6, %d
+  -   %q = udiv i3 6, %d
       %more = add i3 %sum, %q
       %next = add i3 %i, 1
       br label %head
     done:
       ret i3 %sum
     }"""
-_DIVIDE_FIRST = """
-    define i3 @tgt(i3 noundef %n, i3 noundef %d) {
+_MISSING_PHI = """
+    define i4 @tgt(i4 noundef %x) {
     entry:
-      %q = udiv i3 6, %d
-      br label %head
-    head:
-      %i = phi i3 [ 0, %entry ], [ %next, %body ]
-      %sum = phi i3 [ 0, %entry ], [ %more, %body ]
-      %go = icmp ult i3 %i, %n
-      br i1 %go, label %body, label %done
-    body:
-      %more = add i3 %sum, %q
-      %next = add i3 %i, 1
-      br label %head
+      %negative = icmp slt i4 %x, 0
+      br i1 %negative, label %flip, label %done
+    flip:
+      %minus = sub i4 0, %x
+      br label %done
     done:
-      ret i3 %sum
+  -   ret i4 %minus
+  +   %r = phi i4 [ %minus, %flip ], [ %x, %entry ]
+  +   ret i4 %r
     }"""
 
 EXERCISES = [
@@ -119,41 +117,20 @@ EXERCISES = [
               %r = select i1 %negative, i4 %minus, i4 %x
               ret i4 %r
             }""",
-        starter="""
-            define i4 @tgt(i4 noundef %x) {
-            entry:
-              %negative = icmp slt i4 %x, 0
-              br i1 %negative, label %flip, label %done
-            flip:
-              %minus = sub i4 0, %x
-              br label %done
-            done:
-              ret i4 %minus
-            }""",
+        starter=before(_MISSING_PHI),
         goals=[without("select")],
         hints=[
             "`done` is in the frontier of `flip`. What belongs there?",
             "A phi reads `%r = phi i4 [ VALUE, %BLOCK ], [ VALUE, %BLOCK ]`.",
         ],
-        answer="""
-            define i4 @tgt(i4 noundef %x) {
-            entry:
-              %negative = icmp slt i4 %x, 0
-              br i1 %negative, label %flip, label %done
-            flip:
-              %minus = sub i4 0, %x
-              br label %done
-            done:
-              %r = phi i4 [ %minus, %flip ], [ %x, %entry ]
-              ret i4 %r
-            }""",
+        answer=after(_MISSING_PHI),
         explanation="A phi uses `%minus` on the edge from `flip`, where it is always defined.",
     ),
     FindInput(
         id="break-hoisted-division",
         task="""A pass has hoisted an invariant division. Every definition still dominates its
             uses. Find an input on which the pass is wrong.""",
-        given=f"{_DIVIDE_IN_LOOP}\n{_DIVIDE_FIRST}",
+        given=both(_HOISTED_DIVISION),
         starter="n = ?, d = ?",
         hints=[
             "The target must have UB on an input where the source has none.",
@@ -165,8 +142,8 @@ EXERCISES = [
     Repair(
         id="repair-hoisted-division",
         task="Mend the result of that pass, so that it still divides at most once.",
-        given=_DIVIDE_IN_LOOP,
-        starter=_DIVIDE_FIRST,
+        given=before(_HOISTED_DIVISION),
+        starter=after(_HOISTED_DIVISION),
         explains_starter=False,
         goals=[outside_loops("udiv", "sdiv")],
         hints=[

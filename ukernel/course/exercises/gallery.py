@@ -1,5 +1,6 @@
 """Lesson 12's gallery: miscompilations reported against LLVM and MLIR, restated at small widths."""
 
+from ukernel.course.diffs import after, before
 from ukernel.course.goals import at_most_one_op, avoid, without
 from ukernel.course.repair import Repair
 
@@ -35,6 +36,22 @@ _CALL_FIRST = """
     }
 
     declare i4 @llvm.umin.i4(i4, i4)"""
+_CEILING_DIVISION = """
+    func.func @tgt(%n: i6) -> i6 {
+      %zero = arith.constant 0 : i6
+      %one = arith.constant 1 : i6
+      %five = arith.constant 5 : i6
+      %less = arith.subi %n, %one : i6
+      %part = arith.divsi %less, %five : i6
+      %above = arith.addi %part, %one : i6
+  -   %flipped = arith.subi %zero, %n : i6
+  -   %size = arith.divsi %flipped, %five : i6
+  -   %below = arith.subi %zero, %size : i6
+  +   %below = arith.divsi %n, %five : i6
+      %positive = arith.cmpi sgt, %n, %zero : i6
+      %up = arith.select %positive, %above, %below : i6
+      return %up : i6
+    }"""
 
 EXERCISES = [
     Repair(
@@ -187,39 +204,13 @@ EXERCISES = [
               %up = arith.ceildivsi %n, %five : i6
               return %up : i6
             }""",
-        starter="""
-            func.func @tgt(%n: i6) -> i6 {
-              %zero = arith.constant 0 : i6
-              %one = arith.constant 1 : i6
-              %five = arith.constant 5 : i6
-              %less = arith.subi %n, %one : i6
-              %part = arith.divsi %less, %five : i6
-              %above = arith.addi %part, %one : i6
-              %flipped = arith.subi %zero, %n : i6
-              %size = arith.divsi %flipped, %five : i6
-              %below = arith.subi %zero, %size : i6
-              %positive = arith.cmpi sgt, %n, %zero : i6
-              %up = arith.select %positive, %above, %below : i6
-              return %up : i6
-            }""",
+        starter=before(_CEILING_DIVISION),
         goals=[without("arith.ceildivsi")],
         hints=[
             "One `i6` has no negation that fits.",
             "For a negative quotient, rounding toward zero already is rounding up.",
         ],
-        answer="""
-            func.func @tgt(%n: i6) -> i6 {
-              %zero = arith.constant 0 : i6
-              %one = arith.constant 1 : i6
-              %five = arith.constant 5 : i6
-              %less = arith.subi %n, %one : i6
-              %part = arith.divsi %less, %five : i6
-              %above = arith.addi %part, %one : i6
-              %below = arith.divsi %n, %five : i6
-              %positive = arith.cmpi sgt, %n, %zero : i6
-              %up = arith.select %positive, %above, %below : i6
-              return %up : i6
-            }""",
+        answer=after(_CEILING_DIVISION),
         explanation="Negating -32 wraps to -32 again, so the result had the wrong sign.",
     ),
 ]

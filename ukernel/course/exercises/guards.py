@@ -1,5 +1,6 @@
 """Exercises for "Guards, witnesses and errors"."""
 
+from ukernel.course.diffs import after, before
 from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import outside_loops, peak_memory_at_most, straight_line
 from ukernel.course.predict import PredictBehaviors
@@ -51,6 +52,19 @@ _SPLATS_FIRST = """
       %zs = tensor.splat %z : tensor<8xi2>
       %product = arith.muli %ys, %zs : tensor<8xi2>
       %sum = arith.addi %xs, %product : tensor<8xi2>
+      %r = arith.subi %ws, %sum : tensor<8xi2>
+      return %r : tensor<8xi2>
+    }"""
+_PEAK_MEMORY = """
+    func.func @tgt(%w: i2, %x: i2, %y: i2, %z: i2) -> tensor<8xi2> {
+  -   %xs = tensor.splat %x : tensor<8xi2>
+      %ys = tensor.splat %y : tensor<8xi2>
+      %zs = tensor.splat %z : tensor<8xi2>
+      %product = arith.muli %ys, %zs : tensor<8xi2>
+  +   %xs = tensor.splat %x : tensor<8xi2>
+  +   %sum = arith.addi %xs, %product : tensor<8xi2>
+      %ws = tensor.splat %w : tensor<8xi2>
+  -   %sum = arith.addi %xs, %product : tensor<8xi2>
       %r = arith.subi %ws, %sum : tensor<8xi2>
       return %r : tensor<8xi2>
     }"""
@@ -134,34 +148,14 @@ EXERCISES = [
         task="""Each of these tensors takes 8 bytes, one for each element, and all four are made
             before any is used. The answer cell has a better order. Find a still better one.""",
         given=_SPLATS_FIRST,
-        starter="""
-            func.func @tgt(%w: i2, %x: i2, %y: i2, %z: i2) -> tensor<8xi2> {
-              %xs = tensor.splat %x : tensor<8xi2>
-              %ys = tensor.splat %y : tensor<8xi2>
-              %zs = tensor.splat %z : tensor<8xi2>
-              %product = arith.muli %ys, %zs : tensor<8xi2>
-              %ws = tensor.splat %w : tensor<8xi2>
-              %sum = arith.addi %xs, %product : tensor<8xi2>
-              %r = arith.subi %ws, %sum : tensor<8xi2>
-              return %r : tensor<8xi2>
-            }""",
+        starter=before(_PEAK_MEMORY),
         # With a branch, the one execution that is measured would not speak for the others.
         goals=[straight_line(), peak_memory_at_most(16)],
         hints=[
             "Paste the function into a cell, and end it with `%memory w=0 x=1 y=2 z=3`.",
             "Make each tensor just before the op that uses it up.",
         ],
-        answer="""
-            func.func @tgt(%w: i2, %x: i2, %y: i2, %z: i2) -> tensor<8xi2> {
-              %ys = tensor.splat %y : tensor<8xi2>
-              %zs = tensor.splat %z : tensor<8xi2>
-              %product = arith.muli %ys, %zs : tensor<8xi2>
-              %xs = tensor.splat %x : tensor<8xi2>
-              %sum = arith.addi %xs, %product : tensor<8xi2>
-              %ws = tensor.splat %w : tensor<8xi2>
-              %r = arith.subi %ws, %sum : tensor<8xi2>
-              return %r : tensor<8xi2>
-            }""",
+        answer=after(_PEAK_MEMORY),
         explanation="""The two functions refine each other, and one needs half the memory. That
             difference is a matter of quality, which no check of refinement sees.""",
     ),

@@ -1,9 +1,29 @@
 """Exercises for "Testing, bounding, proving"."""
 
+from ukernel.course.diffs import after, before, both
 from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import outside_loops
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
+
+_HOISTED_SHARE = """
+    define i32 @src(i32 noundef %n, i32 noundef %total) {
+    entry:
+  +   %share = udiv i32 %total, %n
+      br label %head
+    head:
+      %i = phi i32 [ 0, %entry ], [ %next, %body ]
+      %sum = phi i32 [ 0, %entry ], [ %more, %body ]
+      %go = icmp ult i32 %i, %n
+      br i1 %go, label %body, label %done
+    body:
+  -   %share = udiv i32 %total, %n
+      %more = add i32 %sum, %share
+      %next = add i32 %i, 1
+      br label %head
+    done:
+      ret i32 %sum
+    }"""
 
 EXERCISES = [
     PredictBehaviors(
@@ -39,33 +59,22 @@ EXERCISES = [
         id="break-narrow-tally",
         task="""A pass keeps this tally in an `i8`. Every test up to 200 passes. Find an `%n` up
             to 5,000 on which it is wrong.""",
-        given="""
+        given=both("""
             define i32 @src(i32 noundef %n) {
             entry:
               br label %loop
             loop:
               %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+          +   %tally = phi i8 [ 0, %entry ], [ %higher, %loop ]
+          +   %higher = add i8 %tally, 1
               %next = add nsw i32 %i, 1
               %more = icmp slt i32 %next, %n
               br i1 %more, label %loop, label %done
             done:
-              ret i32 %next
-            }
-
-            define i32 @tgt(i32 noundef %n) {
-            entry:
-              br label %loop
-            loop:
-              %i = phi i32 [ 0, %entry ], [ %next, %loop ]
-              %tally = phi i8 [ 0, %entry ], [ %higher, %loop ]
-              %higher = add i8 %tally, 1
-              %next = add nsw i32 %i, 1
-              %more = icmp slt i32 %next, %n
-              br i1 %more, label %loop, label %done
-            done:
-              %r = zext i8 %higher to i32
-              ret i32 %r
-            }""",
+          -   ret i32 %next
+          +   %r = zext i8 %higher to i32
+          +   ret i32 %r
+            }"""),
         inputs="n=0..5000",
         starter="n = ?",
         hints=[
@@ -121,41 +130,9 @@ EXERCISES = [
     Repair(
         id="repair-hoisted-share",
         task="A pass has hoisted a division to where it runs even if the loop does not.",
-        given="""
-            define i32 @src(i32 noundef %n, i32 noundef %total) {
-            entry:
-              br label %head
-            head:
-              %i = phi i32 [ 0, %entry ], [ %next, %body ]
-              %sum = phi i32 [ 0, %entry ], [ %more, %body ]
-              %go = icmp ult i32 %i, %n
-              br i1 %go, label %body, label %done
-            body:
-              %share = udiv i32 %total, %n
-              %more = add i32 %sum, %share
-              %next = add i32 %i, 1
-              br label %head
-            done:
-              ret i32 %sum
-            }""",
+        given=before(_HOISTED_SHARE),
         goals=[outside_loops("udiv")],
-        starter="""
-            define i32 @tgt(i32 noundef %n, i32 noundef %total) {
-            entry:
-              %share = udiv i32 %total, %n
-              br label %head
-            head:
-              %i = phi i32 [ 0, %entry ], [ %next, %body ]
-              %sum = phi i32 [ 0, %entry ], [ %more, %body ]
-              %go = icmp ult i32 %i, %n
-              br i1 %go, label %body, label %done
-            body:
-              %more = add i32 %sum, %share
-              %next = add i32 %i, 1
-              br label %head
-            done:
-              ret i32 %sum
-            }""",
+        starter=after(_HOISTED_SHARE),
         hints=[
             "The step is fine. It is the entry that fails: for which `%n`?",
             "Test `%n` once before the division, and keep the loop so that the two can be paired.",

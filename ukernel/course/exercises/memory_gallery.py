@@ -1,5 +1,6 @@
 """The rest of lesson 12's gallery: miscompilations that need memory, vectors or tensors."""
 
+from ukernel.course.diffs import after, before
 from ukernel.course.goals import at_most_one, avoid, without
 from ukernel.course.repair import Repair
 from ukernel.ir.nodes import Op
@@ -43,6 +44,18 @@ def _loads_a_pointer_late(op: Op) -> bool:
     return op.name == "load" and op.result.type == POINTER and not is_in_entry
 
 
+_MERGED_ALLOCATIONS = """
+    func.func @tgt(%p: i4, %q: i4) -> i4 {
+      %c0 = arith.constant 0 : index
+      %left = memref.alloca() : memref<1xi4>
+  +   %right = memref.alloca() : memref<1xi4>
+      memref.store %p, %left[%c0] : memref<1xi4>
+  -   memref.store %q, %left[%c0] : memref<1xi4>
+  +   memref.store %q, %right[%c0] : memref<1xi4>
+      %r = memref.load %left[%c0] : memref<1xi4>
+      return %r : i4
+    }"""
+
 EXERCISES = [
     Repair(
         id="repair-merged-allocations",
@@ -58,30 +71,13 @@ EXERCISES = [
               %r = memref.load %left[%c0] : memref<1xi4>
               return %r : i4
             }""",
-        starter="""
-            func.func @tgt(%p: i4, %q: i4) -> i4 {
-              %c0 = arith.constant 0 : index
-              %left = memref.alloca() : memref<1xi4>
-              memref.store %p, %left[%c0] : memref<1xi4>
-              memref.store %q, %left[%c0] : memref<1xi4>
-              %r = memref.load %left[%c0] : memref<1xi4>
-              return %r : i4
-            }""",
+        starter=before(_MERGED_ALLOCATIONS),
         goals=[at_most_one("arith.constant")],
         hints=[
             "Two pairs of ops were merged. Does each pair really give the same result?",
             "Where does the second store go in the source, and where in the target?",
         ],
-        answer="""
-            func.func @tgt(%p: i4, %q: i4) -> i4 {
-              %c0 = arith.constant 0 : index
-              %left = memref.alloca() : memref<1xi4>
-              %right = memref.alloca() : memref<1xi4>
-              memref.store %p, %left[%c0] : memref<1xi4>
-              memref.store %q, %right[%c0] : memref<1xi4>
-              %r = memref.load %left[%c0] : memref<1xi4>
-              return %r : i4
-            }""",
+        answer=after(_MERGED_ALLOCATIONS),
         explanation="""An allocation may be deleted if it is unused, but it gives a new object each
             time, so two are never twins.""",
     ),

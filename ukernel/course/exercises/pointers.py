@@ -1,9 +1,20 @@
 """Exercises for "A pointer is more than an address"."""
 
+from ukernel.course.diffs import after, before, both
 from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import at_most_one, straight_line
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
+
+_FORWARDED_STORES = """
+    define i8 @tgt(ptr noundef %p, ptr noundef %q) {
+      store i8 3, ptr %p
+      store i8 4, ptr %q
+  -   %sum = add i8 3, 4
+  +   %a = load i8, ptr %p
+  +   %sum = add i8 %a, 4
+      ret i8 %sum
+    }"""
 
 EXERCISES = [
     PredictBehaviors(
@@ -33,20 +44,14 @@ EXERCISES = [
         id="break-reordered-load",
         task="""A pass has moved a load above a store. Find a caller for which that is wrong. Write
             a pointer as `&p[0]` or `&q[1]`. Here `p[]` holds 1, 2 and so on.""",
-        given="""
+        given=both("""
             define i8 @src(ptr noundef %p, ptr noundef %q) {
               %second = getelementptr i8, ptr %p, i64 1
+          +   %v = load i8, ptr %second
               store i8 0, ptr %q
-              %v = load i8, ptr %second
+          -   %v = load i8, ptr %second
               ret i8 %v
-            }
-
-            define i8 @tgt(ptr noundef %p, ptr noundef %q) {
-              %second = getelementptr i8, ptr %p, i64 1
-              %v = load i8, ptr %second
-              store i8 0, ptr %q
-              ret i8 %v
-            }""",
+            }"""),
         starter="p = &p[0], q = ?",
         hints=[
             "The order matters only if the store changes what the load reads.",
@@ -98,25 +103,12 @@ EXERCISES = [
               ret i8 %sum
             }""",
         goals=[at_most_one("load")],
-        starter="""
-            define i8 @tgt(ptr noundef %p, ptr noundef %q) {
-              store i8 3, ptr %p
-              store i8 4, ptr %q
-              %sum = add i8 3, 4
-              ret i8 %sum
-            }""",
+        starter=before(_FORWARDED_STORES),
         hints=[
             "Between which store and its load can something else write?",
             "Adding `noalias` is no way out: the target may not ask more of its callers.",
         ],
-        answer="""
-            define i8 @tgt(ptr noundef %p, ptr noundef %q) {
-              store i8 3, ptr %p
-              store i8 4, ptr %q
-              %a = load i8, ptr %p
-              %sum = add i8 %a, 4
-              ret i8 %sum
-            }""",
+        answer=after(_FORWARDED_STORES),
         explanation="""Nothing writes between the store to `%q` and its load. The store to `%q`
             does stand between the other two, and may hit the same byte.""",
     ),

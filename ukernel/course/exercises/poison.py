@@ -1,9 +1,20 @@
 """Exercises for "Poison, freeze and undefined behavior"."""
 
+from ukernel.course.diffs import after, before
 from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import straight_line, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
+
+_GUARDED_DIVISION = """
+    define i3 @tgt(i3 %n, i3 %d) {
+      %ok = icmp ne i3 %d, 0
+  -   %q = udiv i3 %n, %d
+  +   %safe = select i1 %ok, i3 %d, i3 1
+  +   %q = udiv i3 %n, %safe
+      %r = select i1 %ok, i3 %q, i3 0
+      ret i3 %r
+    }"""
 
 EXERCISES = [
     PredictBehaviors(
@@ -113,26 +124,13 @@ EXERCISES = [
             skip:
               ret i3 0
             }""",
-        starter="""
-            define i3 @tgt(i3 %n, i3 %d) {
-              %ok = icmp ne i3 %d, 0
-              %q = udiv i3 %n, %d
-              %r = select i1 %ok, i3 %q, i3 0
-              ret i3 %r
-            }""",
+        starter=before(_GUARDED_DIVISION),
         goals=[straight_line()],
         hints=[
             "A `select` can discard poison, but not UB. The division itself must be harmless.",
             "When `%d` is 0 the quotient is thrown away, so any other divisor will do.",
         ],
-        answer="""
-            define i3 @tgt(i3 %n, i3 %d) {
-              %ok = icmp ne i3 %d, 0
-              %safe = select i1 %ok, i3 %d, i3 1
-              %q = udiv i3 %n, %safe
-              %r = select i1 %ok, i3 %q, i3 0
-              ret i3 %r
-            }""",
+        answer=after(_GUARDED_DIVISION),
         explanation="""No number makes the target divide by 0. An undef or poison `%d` still can,
             but on those inputs the source's branch was UB already.""",
     ),

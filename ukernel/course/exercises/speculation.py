@@ -1,5 +1,6 @@
 """Exercises for "No side effect is not the same as safe"."""
 
+from ukernel.course.diffs import both
 from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import outside_loops, straight_line, without
 from ukernel.course.predict import PredictBehaviors
@@ -32,26 +33,17 @@ EXERCISES = [
         id="break-signed-divisor",
         task="""A pass hoists any division whose divisor is a constant other than 0. Find an input
             on which it is wrong here. A signed `i4` runs from -8 to 7.""",
-        given="""
+        given=both("""
             define i4 @src(i1 noundef %flip, i4 noundef %x) {
             entry:
+          +   %q = sdiv i4 %x, -1
               br i1 %flip, label %yes, label %no
             yes:
-              %q = sdiv i4 %x, -1
+          -   %q = sdiv i4 %x, -1
               ret i4 %q
             no:
               ret i4 %x
-            }
-
-            define i4 @tgt(i1 noundef %flip, i4 noundef %x) {
-            entry:
-              %q = sdiv i4 %x, -1
-              br i1 %flip, label %yes, label %no
-            yes:
-              ret i4 %q
-            no:
-              ret i4 %x
-            }""",
+            }"""),
         starter="flip = ?, x = ?",
         hints=[
             "`%source sdiv` shows when a signed division is UB.",

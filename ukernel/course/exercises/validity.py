@@ -1,6 +1,7 @@
 """Exercises for "Invalid, or only undefined?"."""
 
 from ukernel.api.learner_code import verifier_rule
+from ukernel.course.diffs import after, before, both
 from ukernel.course.find_fault import BreakRule, FindInput
 from ukernel.course.goals import never_ub, without
 from ukernel.course.predict import PredictBehaviors
@@ -23,6 +24,18 @@ _HALF = """
       %d = add i2 1, 1
       %q = udiv i2 %x, %d
       ret i2 %q
+    }"""
+_SLICE_CHECK = """
+    func.func @tgt(%at: i3) -> tensor<2xi4> {
+      %row = arith.constant dense<[1, 2, 3, 4, 5]> : tensor<5xi4>
+      %i = arith.index_castui %at : i3 to index
+  -   %limit = arith.constant 5 : index
+  -   %inside = arith.cmpi ult, %i, %limit : index
+  +   %limit = arith.constant 3 : index
+  +   %inside = arith.cmpi ule, %i, %limit : index
+      cf.assert %inside, "slice out of bounds"
+      %s = tensor.extract_slice %row[%i] [2] [1] : tensor<5xi4> to tensor<2xi4>
+      return %s : tensor<2xi4>
     }"""
 
 EXERCISES = [
@@ -62,29 +75,19 @@ EXERCISES = [
         id="break-hoisted-assertion",
         task="""A pass adds a bounds check, and puts it as early as it can. Find an input on which
             that is wrong.""",
-        given="""
+        given=both("""
             func.func @src(%go: i1, %at: i2) {
               %row = arith.constant dense<[5, 6, 7]> : tensor<3xi4>
               %i = arith.index_castui %at : i2 to index
+          +   %size = arith.constant 3 : index
+          +   %inside = arith.cmpi ult, %i, %size : index
+          +   cf.assert %inside, "index out of bounds"
               scf.if %go {
                 %e = tensor.extract %row[%i] : tensor<3xi4>
                 vector.print %e : i4
               }
               return
-            }
-
-            func.func @tgt(%go: i1, %at: i2) {
-              %row = arith.constant dense<[5, 6, 7]> : tensor<3xi4>
-              %i = arith.index_castui %at : i2 to index
-              %size = arith.constant 3 : index
-              %inside = arith.cmpi ult, %i, %size : index
-              cf.assert %inside, "index out of bounds"
-              scf.if %go {
-                %e = tensor.extract %row[%i] : tensor<3xi4>
-                vector.print %e : i4
-              }
-              return
-            }""",
+            }"""),
         inputs="no-poison",
         starter="go = ?, at = ?",
         hints=[
@@ -107,30 +110,12 @@ EXERCISES = [
             }""",
         inputs="no-poison",
         goals=[never_ub()],
-        starter="""
-            func.func @tgt(%at: i3) -> tensor<2xi4> {
-              %row = arith.constant dense<[1, 2, 3, 4, 5]> : tensor<5xi4>
-              %i = arith.index_castui %at : i3 to index
-              %limit = arith.constant 5 : index
-              %inside = arith.cmpi ult, %i, %limit : index
-              cf.assert %inside, "slice out of bounds"
-              %s = tensor.extract_slice %row[%i] [2] [1] : tensor<5xi4> to tensor<2xi4>
-              return %s : tensor<2xi4>
-            }""",
+        starter=before(_SLICE_CHECK),
         hints=[
             "A check must fail on every bad slice, and on no good one.",
             "The slice has two elements. Where may its last one be?",
         ],
-        answer="""
-            func.func @tgt(%at: i3) -> tensor<2xi4> {
-              %row = arith.constant dense<[1, 2, 3, 4, 5]> : tensor<5xi4>
-              %i = arith.index_castui %at : i3 to index
-              %limit = arith.constant 3 : index
-              %inside = arith.cmpi ule, %i, %limit : index
-              cf.assert %inside, "slice out of bounds"
-              %s = tensor.extract_slice %row[%i] [2] [1] : tensor<5xi4> to tensor<2xi4>
-              return %s : tensor<2xi4>
-            }""",
+        answer=after(_SLICE_CHECK),
         explanation="""Only one check is right here. A stricter one would add an abort where the
             source had no UB, and a looser one would leave some UB.""",
     ),
