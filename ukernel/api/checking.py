@@ -16,12 +16,7 @@ from ukernel.engines.executable import on_equal_terms
 from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.stages import judge_pair
 from ukernel.inputs.choices import InputChoice
-from ukernel.ir.errors import (
-    InvalidProgram,
-    NotModeled,
-    UkernelError,
-    within_means,
-)
+from ukernel.ir.errors import InvalidProgram, NotModeled, UkernelError, within_means
 from ukernel.ir.nodes import Function
 from ukernel.linking.interface import Mismatch, changed_signature
 from ukernel.semantics.settings import Semantics
@@ -42,16 +37,13 @@ def check(
     Where there are several pairs, or several things that two programs must agree on, this is the
     worst of their reports. `semantics` is for both sides, unless the target is given its own.
     """
-    options: dict[str, Any] = {"semantics": semantics, "target_semantics": target_semantics}
-    reports = list(
-        reports_on(source, target, inputs=inputs, engine=engine, effort=effort, **options)
-    )
+    options: dict[str, Any] = {"inputs": inputs, "engine": engine, "effort": effort}
+    options |= {"semantics": semantics, "target_semantics": target_semantics}
+    reports = list(reports_on(source, target, **options))
     report = worst(reports)
     if reports[1:]:
-        names = ", ".join(
-            dict.fromkeys(f"@{each._subject}" for each in reports[:9] if each._subject)
-        )
-        names += " and more" * bool(reports[9:])
+        subjects = dict.fromkeys(f"@{each._subject}" for each in reports[:9] if each._subject)
+        names = ", ".join(subjects) + " and more" * bool(reports[9:])
         shown = f"@{report._subject}, shown here" if report._subject else "this"
         report._scope.append(f"The check covered {names}. None did worse than {shown}.")
     return report
@@ -120,15 +112,16 @@ def each_report(
             yield error
 
 
-def _shown_by(probes: Iterable[Report], mismatch: Mismatch, *programs: Program) -> Report:
+def _shown_by(
+    probes: Iterable[Report], doubt: Mismatch, source: Program, target: Program
+) -> Report:
     """The first probe that shows the suspected difference as a fault, or else an unknown."""
     for report in probes:
         if report.verdict == "wrong":
-            report._cause = mismatch
+            report._cause = doubt
             return report
-    doubt = ". The first few calls show no difference, but a later one might"
-    source, target = programs
-    return Report(source, target, replace(mismatch, reason=mismatch.reason + doubt))
+    hedge = ". The first few calls show no difference, but a later one might"
+    return Report(source, target, replace(doubt, reason=doubt.reason + hedge))
 
 
 def _check_pair(
@@ -143,7 +136,8 @@ def _check_pair(
         ours, theirs = on_equal_terms(source._executable(sides[0]), target._executable(sides[1]))
         require_comparable(ours.function, theirs.function)
         with target._quoting():
-            _require_same_signature(ours.function, theirs.function)
+            if change := changed_signature(ours.function, theirs.function):
+                raise InvalidProgram(f"{change}.", theirs.function.position)
         _require_same_callees(ours.function, theirs.function)
         return Report(source, target, judge_pair(ours, theirs, inputs, engine, budget))
     except NotModeled as error:
@@ -158,8 +152,3 @@ def _require_same_callees(source: Function, target: Function) -> None:
             twin = other.module.functions.get(callee.name)
             if callee.is_declaration and twin is not None and not twin.is_declaration:
                 raise NotModeled(f"one program defines {callee}, and the other only declares it.")
-
-
-def _require_same_signature(source: Function, target: Function) -> None:
-    if change := changed_signature(source, target):
-        raise InvalidProgram(f"{change}.", target.position)

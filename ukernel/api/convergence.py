@@ -82,9 +82,8 @@ def _first_execution(side: Executable, sides: list[Executable], given: object) -
     functions = [function for each in sides for function in each.plans]
     domain = domain_of(functions, sides[0].semantics, None, sides[-1].function, given)
     examples = telling_input(domain)
-    execution = follow(
-        side, domain, one_input(domain, given, examples) if given else examples, Budget()
-    )
+    input = one_input(domain, given, examples) if given else examples
+    execution = follow(side, domain, input, Budget())
     for _ in range(_MOST_CHOICES):
         if execution.fork:
             execution = resume(execution, next(iter(execution.fork.options)))
@@ -120,12 +119,10 @@ class ConvergenceTable(Drawn):
 
     def _draw(self) -> Document:
         rules = [rule for rule in RULES if rule != "no-rule"]
-        rows = [
-            RuleRow(
-                name, str(r.verdict), r._reason_phrase, [self.objection(name, x) for x in rules]
-            )
-            for name, r in self.reports.items()
-        ]
+        rows = []
+        for name, report in self.reports.items():
+            objections = [self.objection(name, rule) for rule in rules]
+            rows.append(RuleRow(name, str(report.verdict), report._reason_phrase, objections))
         errors = {x: (self.forbids_harmless(x), self.allows_harmful(x)) for x in rules}
         return rules_view(rows, errors)
 

@@ -18,6 +18,7 @@ from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.ir import traits
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, suggestion
 from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.ir.queries import module_of
 from ukernel.ir.registry import definitions
 from ukernel.ir.types import I1, IntegerType, Type, element_of, leaf_widths, with_element
 from ukernel.ir.wording import mention
@@ -58,9 +59,8 @@ class Builder:
         if predicate not in PREDICATES:
             raise InvalidRequest(f"icmp starts with one of {', '.join(PREDICATES)}.")
         operands = [self._value(each, self._type_of(a, b)) for each in (a, b)]
-        return self._make(
-            "icmp", operands, with_element(operands[0].type, I1), flags, predicate=predicate
-        )
+        type = with_element(operands[0].type, I1)
+        return self._make("icmp", operands, type, flags, predicate=predicate)
 
     def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> Value:
         type = self._type_of(if_true, if_false)
@@ -262,9 +262,8 @@ class Editor:
             did(op, f"dropped {flag} from {mention(op)}")
 
     def _op(self, given: object) -> Op:
-        op = given.op if isinstance(given, Value) else given
         if not isinstance(given, Op):
-            hint = " Its op is value.op." if op is not given and op else ""
+            hint = " Its op is value.op." if isinstance(given, Value) and given.op else ""
             raise InvalidRequest(f"an op is needed here, not {given!r}.{hint}")
         if given not in self.ops:
             raise InvalidRequest(f"{given} has been erased, or belongs to another function.")
@@ -278,9 +277,8 @@ class Editor:
         self._verify(self._code.running_line)
 
     def _verify(self, line: int | None) -> None:
-        assert self._function.module is not None
         try:
-            verify(self._function.module)
+            verify(module_of(self._function))
             self._broken = None
         except InvalidProgram as error:
             self._broken = error.message, self._broken[1] if self._broken else line

@@ -16,6 +16,7 @@ from typing import cast
 from ukernel.ir import nodes
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
 from ukernel.ir.nodes import Module
+from ukernel.ir.queries import ops_of
 from ukernel.views.diagnostics import breakage_view
 from ukernel.views.drawn import Drawn, Page
 
@@ -78,7 +79,7 @@ class VerifierRule:
         self._code = LearnersCode(judge, "verifier_rule", "op")
 
     def _enforce(self, module: Module) -> None:
-        for op in (op for function in module.functions.values() for op in function.body.walk()):
+        for op in ops_of(module.functions.values()):
             objection = self._code(op)
             if objection is None:
                 continue

@@ -77,9 +77,8 @@ def pairs_in(source: Program, target: Program | None) -> list[tuple[Program, Pro
 
 def for_any_function(inputs: InputChoice) -> str:
     """The part of a choice that names no argument."""
-    return " ".join(
-        "no-poison" if kind is Poison else "no-undef" for kind in read_choice(inputs)[1]
-    )
+    _, excluded = read_choice(inputs)
+    return " ".join("no-poison" if kind is Poison else "no-undef" for kind in excluded)
 
 
 def _within(program: Program, inputs: InputChoice, own: Mapping[str, str]) -> Iterator[Obligation]:
@@ -119,6 +118,7 @@ class _Between:
         self, source: Program, target: Program, inputs: InputChoice, own: Mapping[str, str]
     ) -> None:
         self.source, self.target, self.inputs, self.own = source, target, inputs, own
+        self.sides = source, target
 
     def obligations(self, *, by_name: bool) -> Iterator[Obligation]:
         source, target = self.source, self.target
@@ -139,12 +139,10 @@ class _Between:
             checked = [each for each in matching.functions[known:] if each not in chosen]
             known = len(matching.functions)
             for ours, theirs in checked:
-                yield Pair(
-                    source[ours.name], target[theirs.name], for_any_function(self.inputs), ()
-                )
+                yield Pair(source[ours.name], target[theirs.name], for_any_function(self.inputs))
         if matching.has_destructors:
             note = "@_fini stands for the end of the program. It runs the destructors."
-            ending = self._of_callers(lambda side: shutdown(self._program(side)._module), note)
+            ending = self._of_callers(lambda side: shutdown(self.sides[side]._module), note)
             if isinstance(ending, Pair):
                 matching.match_state_of([(ending.source._function, ending.target._function)])
             yield ending
@@ -206,11 +204,8 @@ class _Between:
         # The behaviors of @main leave out the variables, but a destructor elsewhere can read them.
         if ours.runs_first and (left := public_state([(ours, theirs)])):
             sequel = self._first_calls([(ours, theirs)], left)
-            return (
-                replace(pair, sequel=replace(sequel, inputs=inputs))
-                if isinstance(sequel, Pair)
-                else pair
-            )
+            if isinstance(sequel, Pair):
+                return replace(pair, sequel=replace(sequel, inputs=inputs))
         return pair
 
     def _at_the_start(
@@ -223,9 +218,8 @@ class _Between:
             yield self._first_calls((), public)
         if not matching.suspicions and not private:
             return
-        reason = (
-            f"the constructors may leave another value in {', '.join('@' + n for n in private)}"
-        )
+        names = ", ".join(f"@{name}" for name in private)
+        reason = f"the constructors may leave another value in {names}"
         first, *_ = matching.suspicions or [Mismatch(private[0], "unknown", reason)]
         clearance = None if matching.suspicions else self._first_calls((), [*public, *private])
         sequences = (some for n in (1, 2, 3) for some in product(functions, repeat=n))
@@ -244,7 +238,7 @@ class _Between:
 
     def _first_calls(self, calls: Sequence[FunctionPair], reads: Sequence[str]) -> Pair | Mismatch:
         def caller(side: int) -> Function:
-            return first_calls(self._program(side)._module, [each[side] for each in calls], reads)
+            return first_calls(self.sides[side]._module, [each[side] for each in calls], reads)
 
         deeds = [f"calls {ours}" for ours, _ in calls] + [f"reads @{name}" for name in reads]
         then = f" After any constructors, it {', then '.join(deeds)}." if deeds else ""
@@ -252,10 +246,7 @@ class _Between:
 
     def _of_callers(self, caller: Callable[[int], Function], note: str) -> Pair | Mismatch:
         try:
-            ours, theirs = (self._program(side)._called_by(caller(side)) for side in (0, 1))
+            ours, theirs = (self.sides[side]._called_by(caller(side)) for side in (0, 1))
         except NotModeled as error:
             return Mismatch("", "unknown", error.message, error.position)
         return Pair(ours, theirs, for_any_function(self.inputs), (note,))
-
-    def _program(self, side: int) -> Program:
-        return (self.source, self.target)[side]

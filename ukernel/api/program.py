@@ -56,6 +56,11 @@ if TYPE_CHECKING:
     from ukernel.api.traces import Trace
     from ukernel.passes import PassChoice
 
+_OPTNONE = (
+    "{command} changed nothing in {functions}, because most of LLVM's passes skip a function "
+    "that is marked optnone. Delete that word, or give clang -Xclang -disable-O0-optnone."
+)
+
 
 class Program(Drawn):
     """A verified program. It never changes: every method gives a new value.
@@ -210,7 +215,9 @@ class Program(Drawn):
         except InvalidProgram as error:
             raise InvalidRequest(f"the output of {command} cannot be read: {error}") from None
         if names := skipped_for_optnone(self._module, program._module):
-            program._idle_steps = (*self._idle_steps, _optnone_sentence(command, names))
+            functions = ", ".join(f"@{name}" for name in names)
+            why = _OPTNONE.format(command=command, functions=functions)
+            program._idle_steps = (*self._idle_steps, why)
         return program
 
     def lint(self) -> Lint:
@@ -312,10 +319,8 @@ class Program(Drawn):
 
     def _notes_on(self, executable: Executable) -> tuple[str, ...]:
         is_wrapped = executable.function.is_startup and self._caller is None
-        return (
-            self._notes
-            + ("@_start runs @main with its constructors and destructors.",) * is_wrapped
-        )
+        wrapper = "@_start runs @main with its constructors and destructors."
+        return (*self._notes, wrapper) if is_wrapped else self._notes
 
     def _called_by(self, caller: Function) -> Program:
         program = copy(self)
@@ -381,14 +386,6 @@ class Program(Drawn):
         except UkernelError as error:
             error._quote(self._text)
             raise
-
-
-def _optnone_sentence(command: str, names: list[str]) -> str:
-    functions = ", ".join(f"@{name}" for name in names)
-    return (
-        f"{command} changed nothing in {functions}, because most of LLVM's passes skip a function "
-        "that is marked optnone. Delete that word, or give clang -Xclang -disable-O0-optnone."
-    )
 
 
 def parse(text: str, *, rules: RuleChoice = ()) -> Program:

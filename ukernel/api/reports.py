@@ -19,7 +19,6 @@ from ukernel.rewriting.remarks import Remark
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
-from ukernel.views.before_after import remarks_view
 from ukernel.views.document import Document, Paragraph
 from ukernel.views.drawn import Drawn
 from ukernel.views.style import verdict_banner
@@ -81,12 +80,9 @@ class Report(Drawn):
 
     @property
     def verdict(self) -> Verdict:
-        outcome = self._outcome
-        if isinstance(outcome, Mismatch):
-            return Verdict(outcome.verdict)
-        return (
-            Verdict(outcome.finding.verdict) if isinstance(outcome, Comparison) else Verdict.UNKNOWN
-        )
+        if isinstance(self._outcome, Comparison):
+            return Verdict(self._outcome.finding.verdict)
+        return Verdict(self._outcome.verdict if isinstance(self._outcome, Mismatch) else "unknown")
 
     @property
     def reason(self) -> str:
@@ -130,8 +126,8 @@ class Report(Drawn):
     def to_dict(self) -> dict[str, Any]:
         """The report as `ukernel check --json` prints it."""
         is_function = self._cause is None or self._subject in self.source.functions
-        found: dict[str, Any] = {"function" if is_function else "symbol": self._subject}
-        found = {key: name for key, name in found.items() if name}
+        kind = "function" if is_function else "symbol"
+        found: dict[str, Any] = {kind: self._subject} if self._subject else {}
         found |= {"verdict": str(self.verdict), "reason": self.reason}
         if isinstance(self._outcome, Mismatch):
             return found
@@ -146,10 +142,8 @@ class Report(Drawn):
         if example := self.counterexample:
             notation = Notation(comparison.domain.signed)
             input = {name: notation.argument(value).text for name, value in example.input.items()}
-            found["counterexample"] = {
-                "input": input,
-                "behavior": plain(notation.explained(example.behavior)),
-            }
+            behavior = plain(notation.explained(example.behavior))
+            found["counterexample"] = {"input": input, "behavior": behavior}
         return found
 
     def __bool__(self) -> bool:
@@ -202,13 +196,11 @@ class Report(Drawn):
 
     @property
     def _notes(self) -> list[str]:
-        fixed = (
-            placement_notes(self._outcome.domain) if isinstance(self._outcome, Comparison) else []
-        )
         idle = _added(self.source._idle_steps, self.target._idle_steps)
-        own = self.source._notes
+        own, fixed = self.source._notes, []
         if isinstance(self._outcome, Comparison):
             own = self.source._notes_on(self._outcome.source)
+            fixed = placement_notes(self._outcome.domain)
         return [*idle, *self._scope, *fixed, *own, *self.target._notes]
 
     def _verdict_parts(self) -> Document:
@@ -226,8 +218,10 @@ class Report(Drawn):
         if not isinstance(self._outcome, Comparison):
             return self._verdict_parts()
         story = self.counterexample._document if self.counterexample else []
-        code = [*before_after.code_view(self._outcome, self._titles), *remarks_view(self._remarks)]
-        return [*self._verdict_parts(), *code, *before_after.changes_view(self._outcome), *story]
+        code = before_after.code_view(self._outcome, self._titles)
+        remarks = before_after.remarks_view(self._remarks)
+        changes = before_after.changes_view(self._outcome)
+        return [*self._verdict_parts(), *code, *remarks, *changes, *story]
 
 
 class _ByInput(Mapping[Input, BehaviorSet]):

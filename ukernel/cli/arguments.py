@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import sys
 from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 from ukernel.ir.errors import suggestion
@@ -23,33 +25,21 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         "--version", action="version", version=_version() if "--version" in arguments else ""
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, declare, help in (
-        ("lab", _lab, "copy the lessons, overwriting nothing, and open JupyterLab"),
-        ("run", _run, "show the behavior sets"),
-        ("check", _check, "does the target refine the source?"),
-        ("opt", _opt, "apply passes, and print the result"),
-        ("hunt", _hunt, "search small programs for one that passes miscompile"),
-        ("lint", _lint, "warn of ops that are UB whenever they run"),
-        ("graph", _graph, "draw a graph of a function"),
-        ("homework", _homework, "write seeded homework as a course folder for nbgrader"),
-        ("book", _book, "write the lessons as static pages and as slides"),
-        ("install-kernel", _install, "register the kernel with a Jupyter in another environment"),
-        ("doctor", _doctor, "say what is missing, and how to get it"),
-    ):
+    for name, (action, declare, help) in _COMMANDS.items():
         command = commands.add_parser(
             name, help=help, description=help, formatter_class=RawDescriptionHelpFormatter
         )
         if name in arguments:
+            command.set_defaults(command=resolve_name(f"ukernel.cli.{action}"))
             declare(command)
     if arguments and not arguments[0].startswith("-") and arguments[0] not in commands.choices:
         hint = suggestion(arguments[0], commands.choices) or " `ukernel --help` lists them."
         parser.error(f"there is no command {arguments[0]}.{hint}")
-    split = (
-        arguments.index("--") if arguments[:1] == ["lab"] and "--" in arguments else len(arguments)
-    )
-    return parser.parse_args(
-        arguments[:split] or ["--help"], Namespace(for_jupyter=arguments[split + 1 :])
-    )
+    for_jupyter: list[str] = []
+    if arguments[:1] == ["lab"] and "--" in arguments:
+        split = arguments.index("--")
+        arguments, for_jupyter = arguments[:split], arguments[split + 1 :]
+    return parser.parse_args(arguments or ["--help"], Namespace(for_jupyter=for_jupyter))
 
 
 def _version() -> str:
@@ -59,9 +49,7 @@ def _version() -> str:
 
 
 def _lab(parser: ArgumentParser) -> None:
-    from ukernel.cli.classroom import open_lessons
 
-    parser.set_defaults(command=open_lessons)
     parser.epilog = "Arguments after -- go to JupyterLab."
     parser.add_argument(
         "folder", nargs="?", default="ukernel-lessons", metavar="DIR", help="default: %(default)s"
@@ -69,18 +57,14 @@ def _lab(parser: ArgumentParser) -> None:
 
 
 def _run(parser: ArgumentParser) -> None:
-    from ukernel.cli.programs import run
 
-    parser.set_defaults(command=run)
     parser.add_argument("file", metavar="FILE", help=_FILE)
     _add_question_flags(parser)
     _add_view_flags(parser)
 
 
 def _check(parser: ArgumentParser) -> None:
-    from ukernel.cli.check import check
 
-    parser.set_defaults(command=check)
     parser.epilog = _STATUS
     parser.add_argument(
         "source",
@@ -101,33 +85,25 @@ def _check(parser: ArgumentParser) -> None:
 
 
 def _opt(parser: ArgumentParser) -> None:
-    from ukernel.cli.programs import optimize
     from ukernel.passes import PASSES
 
-    parser.set_defaults(command=optimize)
     passes = "\n".join(
         f"  {name:{max(map(len, PASSES)) + 2}}{'' if p.sound else '(unsound) '}{p.summary}"
         for name, p in PASSES.items()
     )
     parser.epilog = f"passes:\n{passes}\n\nWith --check: {_STATUS}"
     parser.add_argument("file", metavar="FILE", help=_FILE)
-    parser.add_argument(
+    # Both flags add to one list, so that the steps keep their order.
+    step = partial(parser.add_argument, dest="steps", action="append")
+    step(
         "-p",
         "--passes",
-        dest="steps",
-        action="append",
         type=lambda names: ("--passes", names),
         metavar="PASSES",
         help="such as cse,licm",
     )
-    parser.add_argument(
-        "--with",
-        dest="steps",
-        action="append",
-        type=lambda command: ("--with", command),
-        metavar="CMD",
-        help="a real tool as the pass, such as 'mlir-opt --cse'",
-    )
+    tool = "a real tool as the pass, such as 'mlir-opt --cse'"
+    step("--with", type=lambda command: ("--with", command), metavar="CMD", help=tool)
     parser.add_argument("--check", action="store_true", help="judge every step, on standard error")
     _add_traits_flag(parser)
     _add_question_flags(parser)
@@ -135,9 +111,7 @@ def _opt(parser: ArgumentParser) -> None:
 
 def _hunt(parser: ArgumentParser) -> None:
     from ukernel.api.hunting import LANGUAGES
-    from ukernel.cli.programs import hunt
 
-    parser.set_defaults(command=hunt)
     parser.epilog = (
         "Exits with 2 on any error, 1 if it finds one, 3 if no change was decided, else 0."
     )
@@ -151,18 +125,14 @@ def _hunt(parser: ArgumentParser) -> None:
 
 
 def _lint(parser: ArgumentParser) -> None:
-    from ukernel.cli.programs import lint
 
-    parser.set_defaults(command=lint)
     parser.epilog = "Exits with 2 on an error, else 0: a warning rejects nothing."
     parser.add_argument("file", metavar="FILE", help=_FILE)
     parser.add_argument("--function", metavar="NAME", help="only this function")
 
 
 def _graph(parser: ArgumentParser) -> None:
-    from ukernel.cli.programs import graph
 
-    parser.set_defaults(command=graph)
     parser.add_argument("file", metavar="FILE", help=_FILE)
     parser.add_argument(
         "-o",
@@ -179,9 +149,7 @@ def _graph(parser: ArgumentParser) -> None:
 
 
 def _homework(parser: ArgumentParser) -> None:
-    from ukernel.cli.classroom import homework
 
-    parser.set_defaults(command=homework)
     parser.add_argument("folder", metavar="DIR", help="the course folder")
     parser.add_argument(
         "--seed", required=True, metavar="TEXT", help="any secret text; it chooses the variants"
@@ -194,9 +162,7 @@ def _homework(parser: ArgumentParser) -> None:
 
 
 def _book(parser: ArgumentParser) -> None:
-    from ukernel.cli.classroom import book
 
-    parser.set_defaults(command=book)
     parser.add_argument("folder", metavar="DIR", help="where the pages go")
     parser.add_argument(
         "notebooks", nargs="*", default=[], metavar="NOTEBOOK", help="default: the lessons"
@@ -204,9 +170,7 @@ def _book(parser: ArgumentParser) -> None:
 
 
 def _install(parser: ArgumentParser) -> None:
-    from ukernel.cli.classroom import install
 
-    parser.set_defaults(command=install)
     parser.add_argument(
         "--prefix",
         metavar="DIR",
@@ -215,10 +179,36 @@ def _install(parser: ArgumentParser) -> None:
 
 
 def _doctor(parser: ArgumentParser) -> None:
-    from ukernel.cli.doctor import doctor
 
-    parser.set_defaults(command=doctor)
     parser.epilog = "Exits with 0 if the lessons work, 1 if only the command line does, else 2."
+
+
+# For each command: the function that runs it, the one that declares its flags, and its help.
+_COMMANDS = {
+    "lab": (
+        "classroom:open_lessons",
+        _lab,
+        "copy the lessons, overwriting nothing, and open JupyterLab",
+    ),
+    "run": ("programs:run", _run, "show the behavior sets"),
+    "check": ("check:check", _check, "does the target refine the source?"),
+    "opt": ("programs:optimize", _opt, "apply passes, and print the result"),
+    "hunt": ("programs:hunt", _hunt, "search small programs for one that passes miscompile"),
+    "lint": ("programs:lint", _lint, "warn of ops that are UB whenever they run"),
+    "graph": ("programs:graph", _graph, "draw a graph of a function"),
+    "homework": (
+        "classroom:homework",
+        _homework,
+        "write seeded homework as a course folder for nbgrader",
+    ),
+    "book": ("classroom:book", _book, "write the lessons as static pages and as slides"),
+    "install-kernel": (
+        "classroom:install",
+        _install,
+        "register the kernel with a Jupyter in another environment",
+    ),
+    "doctor": ("doctor:doctor", _doctor, "say what is missing, and how to get it"),
+}
 
 
 class Parser(ArgumentParser):

@@ -65,7 +65,9 @@ def _check_folder(options: Namespace) -> Counter[str]:
     if not entries:
         raise InvalidRequest(f"there is no file to check in {options.source}.")
     work, verdicts = partial(_lines_for, options), Counter[str]()
-    if (jobs := min(options.jobs or _usual_jobs(), len(entries))) > 1:
+    # One for each core, but a hard pair may take a gigabyte in each.
+    usual_jobs = min(os.cpu_count() or 1, 8)
+    if (jobs := min(options.jobs or usual_jobs, len(entries))) > 1:
         from ukernel.cli.workers import map_in_order
 
         results = map_in_order(work, entries, jobs)
@@ -80,25 +82,18 @@ def _check_folder(options: Namespace) -> Counter[str]:
     return verdicts
 
 
-def _usual_jobs() -> int:
-    """One for each core, but a hard pair may take a gigabyte in each."""
-    return min(os.cpu_count() or 1, 8)
-
-
 @advice.addressing(advice.TERMINAL)
 def _lines_for(options: Namespace, entry: Entry) -> list[tuple[str, str]]:
     """The verdict and the line to print for each pair in one file of a folder."""
     file, lines = str(entry.path), []
-    for _, outcome in (
-        [(file, InvalidRequest(entry.error))] if entry.error else _results(file, None, options)
-    ):
+    failure = [(file, InvalidRequest(entry.error))]
+    for _, outcome in failure if entry.error else _results(file, None, options):
         record = _record(file, outcome)
         if isinstance(outcome, UkernelError):
             where = f"line {outcome.line}: " if outcome.line else ""
         else:
-            where = (
-                f"@{outcome._subject}: " if outcome._subject and not _is_only_pair(outcome) else ""
-            )
+            is_named = outcome._subject and not _is_only_pair(outcome)
+            where = f"@{outcome._subject}: " if is_named else ""
         name = entry.path.relative_to(options.source)
         line = printable(f"{record['verdict']:8} {name}: {where}{record['reason']}")
         lines.append((record["verdict"], json.dumps(record) if options.json else line))

@@ -18,6 +18,7 @@ from ukernel.cli.doctor import jupyter_findings
 from ukernel.cli.lessons import Handout, hand_out, lessons
 from ukernel.host import put_scripts_on_path
 from ukernel.ir.errors import InvalidRequest
+from ukernel.phrases import amount
 
 _SPEC = Path(__file__).parents[1] / "kernel" / "kernelspec" / "kernel.json"
 
@@ -98,13 +99,7 @@ def install_kernel(prefix: str | None = None) -> Path:
 
 def homework(options: Namespace) -> int:
     _require("teach", "nbgrader", "jinja2")
-    from ukernel.phrases import amount
-    from ukernel.teaching.notebooks import (
-        CONFIGURATION,
-        CONFIGURATION_FILE,
-        export,
-        require_writable,
-    )
+    from ukernel.teaching import notebooks
     from ukernel.teaching.variants import BUILT_IN, draw_all
     from ukernel.teaching.worker import why_not_isolated
 
@@ -114,14 +109,14 @@ def homework(options: Namespace) -> int:
     files = [*([] if options.only_added else BUILT_IN), *map(Path, options.add)]
     if not files:
         raise InvalidRequest("with --only-added, name a file of problems with --add.")
-    require_writable(folder)
+    notebooks.require_writable(folder)
     problems = draw_all(files, options.seed)
-    names = export(folder, problems, force=options.force)
+    names = notebooks.export(folder, problems, force=options.force)
     print(f"{folder / 'source'} has {amount(len(problems), 'problem')}, with verified answers, in:")
     print(f"  {' '.join(names)}")
-    if b"configure_nbgrader" not in (folder / CONFIGURATION_FILE).read_bytes():
-        first, *_, last = CONFIGURATION.splitlines()
-        print(f"Your {CONFIGURATION_FILE} is as it was. End it with these lines:")
+    if b"configure_nbgrader" not in (folder / notebooks.CONFIGURATION_FILE).read_bytes():
+        first, *_, last = notebooks.CONFIGURATION.splitlines()
+        print(f"Your {notebooks.CONFIGURATION_FILE} is as it was. End it with these lines:")
         print(f"  {first}\n  {last}")
     if any(problem.kind == "write" for problem in problems) and (why := why_not_isolated()):
         print(f"Here, answers in Python will be left for you to grade by hand: {why}.")

@@ -11,8 +11,9 @@ import re
 import subprocess
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
@@ -28,6 +29,12 @@ _PATIENCE_SECONDS = 120
 _LLVM_RELEASE = 22
 _REINSTALL = "Install ukernel again, with pip's --force-reinstall."
 _REGISTER = "Run: ukernel install-kernel"
+_TOOLS = {
+    "opt": remedies.LLVM,
+    "mlir-opt": remedies.MLIR,
+    "mlir-translate": remedies.MLIR,
+    "spirv-dis": remedies.SPIRV_TOOLS,
+}
 
 
 @dataclass(frozen=True)
@@ -49,8 +56,11 @@ def doctor(options: Namespace) -> int:
     print(f"Python {platform.python_version()} at {sys.executable}")
     interpreter = _section("The interpreter and the command line", _interpreter(), "✗")
     course = _section("The lessons", _course(), "✗")
-    _section("Optional: real tools as passes, and SPIR-V binaries", _tools(), "-")
-    _section("Optional: homework and the book, for instructors", _teaching(), "-")
+    tools = [partial(_tool, name, software) for name, software in _TOOLS.items()]
+    _section("Optional: real tools as passes, and SPIR-V binaries", tools, "-")
+    nbgrader, mistune = (partial(_package, name, name, name) for name in ("nbgrader", "mistune"))
+    teaching: list[Examination] = [nbgrader, _formgrader, mistune, _isolation]
+    _section("Optional: homework and the book, for instructors", teaching, "-")
     if not interpreter:
         print("\nukernel does not work until what is marked ✗ is mended.")
         return 2
@@ -61,7 +71,7 @@ def doctor(options: Namespace) -> int:
     return 0
 
 
-def _section(title: str, examinations: list[Examination], sign_of_lack: str) -> bool:
+def _section(title: str, examinations: Sequence[Examination], sign_of_lack: str) -> bool:
     print(f"\n{title}", flush=True)
     with ThreadPoolExecutor() as pool:
         findings = list(pool.map(lambda examine: examine(), examinations))
@@ -91,24 +101,6 @@ def _course() -> list[Examination]:
         _widgets,
         _pictures,
         _notebooks,
-    ]
-
-
-def _tools() -> list[Examination]:
-    return [
-        partial(_tool, "opt", remedies.LLVM),
-        partial(_tool, "mlir-opt", remedies.MLIR),
-        partial(_tool, "mlir-translate", remedies.MLIR),
-        partial(_tool, "spirv-dis", remedies.SPIRV_TOOLS),
-    ]
-
-
-def _teaching() -> list[Examination]:
-    return [
-        partial(_package, "nbgrader", "nbgrader", "nbgrader"),
-        _formgrader,
-        partial(_package, "mistune", "mistune", "mistune"),
-        _isolation,
     ]
 
 
@@ -212,11 +204,9 @@ def _jupyter_folders(kind: str) -> list[str] | None:
 
 def _first_file(folders: list[str], name: str) -> Path | None:
     for folder in folders:
-        try:
+        with suppress(OSError):
             if Path(folder, name).is_file():
                 return Path(folder, name)
-        except OSError:
-            continue
     return None
 
 

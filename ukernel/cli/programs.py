@@ -9,15 +9,7 @@ from collections.abc import Iterator
 
 from ukernel.api.checking import reports_on, worst
 from ukernel.api.program import Program
-from ukernel.cli.common import (
-    EXIT_STATUS,
-    complain,
-    error_record,
-    exit_status,
-    read,
-    settings,
-    verdict_of,
-)
+from ukernel.cli.common import EXIT_STATUS, complain, error_record, exit_status, read, settings
 from ukernel.engines.budget import progress
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.ir.trait_overrides import TraitOverrides
@@ -51,11 +43,12 @@ def run(options: Namespace) -> int:
 
 
 def _report_problem(error: UkernelError, options: Namespace, **more: str) -> str:
+    record = error_record(error, options.file) | more
     if options.json:
-        print(json.dumps(error_record(error, options.file) | more))
+        print(json.dumps(record))
     else:
         complain(error, options.file)
-    return verdict_of(error)
+    return str(record["verdict"])
 
 
 def _steps(program: Program, options: Namespace) -> Iterator[tuple[str, Program]]:

@@ -179,10 +179,8 @@ class PredictBlocks(Exercise):
         for name in named:
             if name not in actual:
                 region, blocks = self._region, self._blocks
-                objection = ANALYSES[self.analysis].objection(
-                    region, blocks[self.block], blocks[name]
-                )
-                return Feedback("wrong", prose(objection))
+                why_not = ANALYSES[self.analysis].objection
+                return Feedback("wrong", prose(why_not(region, blocks[self.block], blocks[name])))
         if len(named) < len(actual):
             return Feedback("wrong", ["Each block that you list belongs, but the set has more."])
         return Feedback("right", ["That is exactly the set."])

@@ -44,15 +44,10 @@ class Explorer(ABC):
         """Bring the controls in line with the state, and draw the state."""
 
     def _start(self, rows: Sequence[Widget]) -> None:
-        self._widget.children = [
-            widgets.HTML(_STYLE, layout={"display": "none"}),
-            *rows,
-            self._view,
-        ]
-        invitation = Paragraph(
-            [f"▶ This is a still picture. Run the cell to {self._purpose}."], "note"
-        )
-        self._still = Page([invitation, *self._update()])
+        style = widgets.HTML(_STYLE, layout={"display": "none"})
+        self._widget.children = [style, *rows, self._view]
+        invitation = f"▶ This is a still picture. Run the cell to {self._purpose}."
+        self._still = Page([Paragraph([invitation], "note"), *self._update()])
 
     def _fit_pictures(self, graph: FlowGraph, is_wanted: bool = True) -> None:
         """Shrink them to the screen's height, unless that would make them unreadable."""
@@ -87,11 +82,8 @@ class Explorer(ABC):
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
         view = {"version_major": 2, "version_minor": 0, "model_id": self._widget.model_id}
-        return {
-            "text/plain": repr(self),
-            "text/html": self._still._repr_html_(),
-            _WIDGET_VIEW: view,
-        }
+        still = {"text/plain": repr(self), "text/html": self._still._repr_html_()}
+        return {**still, _WIDGET_VIEW: view}
 
     def __repr__(self) -> str:
         return repr(self._still)

@@ -15,6 +15,7 @@ from ukernel.explorers.explorer import Explorer
 from ukernel.inputs.choices import InputChoice
 from ukernel.inputs.domain import domain_of
 from ukernel.ir import trait_overrides
+from ukernel.ir.queries import ops_of
 from ukernel.ir.registry import Language
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.ir.traits import Effects
@@ -22,7 +23,6 @@ from ukernel.passes import PASSES, Pass
 from ukernel.phrases import Word, joined
 from ukernel.semantics.settings import PRESETS, Semantics
 from ukernel.views import before_after
-from ukernel.views.before_after import remarks_view
 from ukernel.views.code import changed_code, code_line, lines_in, listing
 from ukernel.views.document import Document, Paragraph, shortened
 from ukernel.views.graphs.figure import figure_of
@@ -180,11 +180,9 @@ class PassExplorer(Explorer):
         return [Paragraph(joined(" → ", ([word] for word in words)))] if self._passes else []
 
     def _apply(self, passes: tuple[str, ...]) -> Program:
-        return (
-            self._after(passes[:-1]).apply(self._catalog[passes[-1]], traits=self._traits)
-            if passes
-            else self._program
-        )
+        if not passes:
+            return self._program
+        return self._after(passes[:-1]).apply(self._catalog[passes[-1]], traits=self._traits)
 
     def _choice(self, picked: _Picked) -> InputChoice:
         """What the learner picked, and for the other arguments what the explorer was given."""
@@ -218,7 +216,7 @@ class PassExplorer(Explorer):
             return self._draw_original(name, picked)
         report = self._report(before, after, picked)
         if name == "remarks":
-            return remarks_view(report._remarks)
+            return before_after.remarks_view(report._remarks)
         if name == "counterexample":
             return report.counterexample._document if report.counterexample else []
         if not isinstance(comparison := report._outcome, Comparison):
@@ -260,7 +258,7 @@ def _experiments(program: Program) -> Iterator[TraitOverrides]:
     """The traits to offer: for each kind of op in the program, some bolder and some more timid."""
     if program._module.language is Language.MLIR:
         yield from map(TraitOverrides, trait_overrides.PRESETS)
-    ops = (op for function in program._module.functions.values() for op in function.body.walk())
+    ops = ops_of(program._module.functions.values())
     for op in dict.fromkeys(op.definition for op in ops if not op.is_terminator):
         has_regions = op.traits.effects is Effects.NESTED
         claims = ("speculatable", "isolated") if has_regions else ("pure", "no-effects", "opaque")

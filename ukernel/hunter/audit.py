@@ -18,6 +18,7 @@ from ukernel.inputs.domain import Input, domain_of
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Module, Op
+from ukernel.ir.queries import count_uses, function_of
 from ukernel.ir.registry import Definition
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.ir.traits import ALWAYS, NEVER, Traits, always_ends, changes_nothing, is_speculatable
@@ -97,9 +98,8 @@ def examine(definition: Definition, traits: TraitOverrides, semantics: Semantics
         for claim, breach in broken.items():
             if breach and claim not in found.faults:
                 words = breach[0].format(_given(specimen.op, breach[1], domain.signed))
-                found.faults[claim] = (
-                    words if claim == _MERGEABLE else f"declared {claim}, but {words}"
-                )
+                opening = "" if claim == _MERGEABLE else f"declared {claim}, but "
+                found.faults[claim] = opening + words
         if fault := specimen.undeclared_access():
             found.faults["accesses"] = fault
     return found
@@ -138,10 +138,7 @@ class _Specimen:
             if is_made(op)
         }
         reaches_memory = any(isinstance(x.type, MemRefType | PointerType) for x in op.operands)
-        used = {
-            value for each in self.executable.function.body.walk() for value in each.used_values()
-        }
-        is_unused = used.isdisjoint(op.results)
+        is_unused = count_uses(self.executable.function).keys().isdisjoint(op.results)
         if changes_nothing(op) and reaches_memory and is_unused and not broken[_UNSEEN]:
             broken[_UNSEEN] = self._unless_harmless(erase, "changes memory{}")
         if op.traits.commutative and _can_swap(op):
@@ -163,8 +160,7 @@ class _Specimen:
 
     def beside_its_twin(self) -> dict[str, Breach | None]:
         def merge(op: Op) -> None:
-            assert op.function is not None
-            eliminate_common_subexpressions(op.function)
+            eliminate_common_subexpressions(function_of(op))
 
         fault = "declared so that CSE merges two that look alike, but their results differ{}"
         if self.op.regions:

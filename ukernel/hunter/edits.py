@@ -20,7 +20,7 @@ from ukernel.hunter.vocabulary import ARITHMETIC, DIVISIONS, Vocabulary
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.nodes import Block, Constant, Function, Module, Op, Value
 from ukernel.ir.promises import Promises
-from ukernel.ir.queries import block_of, count_uses, function_of
+from ukernel.ir.queries import block_of, count_uses, function_of, module_of, ops_of
 from ukernel.ir.registry import Language
 from ukernel.ir.types import IntegerType, Type
 from ukernel.rewriting.blocks import erase_argument
@@ -39,13 +39,10 @@ def edited(module: Module, edit: Edit) -> str | None:
         text = syntax.write(module)
     except UkernelError:
         return None
-    ops = [op for function in _defined(module) for op in function.body.walk()]
     # LLVM's phis cannot tell two edges from one block apart.
-    if any(
-        len({(e.target, e.arguments) for e in op.edges}) > len({e.target for e in op.edges})
-        for op in ops
-    ):
-        return None
+    for op in ops_of(_defined(module)):
+        if len({(e.target, e.arguments) for e in op.edges}) > len({e.target for e in op.edges}):
+            return None
     # Reject an edit that has made the return unreachable.
     return text if any(op.name == "ret" for op in module.functions["f"].body.walk()) else None
 
@@ -127,9 +124,8 @@ def _stand_ins(function: Function, old: Value, near: tuple[Value, ...]) -> list[
 def _made(function: Function, new: Value | Literal, type: Type) -> Value:
     if isinstance(new, Value):
         return new
-    assert function.module is not None
-    op = literal_op(function.module.language, new, type)
-    if function.module.language is Language.MLIR:
+    op = literal_op(module_of(function).language, new, type)
+    if op.definition.language is Language.MLIR:
         insert_before(function.body.entry.ops[0], op)
     return op.result
 
@@ -168,8 +164,8 @@ def _return(op: Op, value: Value) -> None:
 
 def _promote(function: Function) -> None:
     """Let a function that is called stand for the whole program."""
-    assert function.module is not None
-    function.module.functions["f"] = function.module.functions.pop(function.name)
+    functions = module_of(function).functions
+    functions["f"] = functions.pop(function.name)
     function.name = "f"
 
 
@@ -180,8 +176,7 @@ def _take_edge(op: Op, at: int) -> None:
 
 def _take_region(op: Op, at: int) -> None:
     """Run one arm of an scf.if, or the first iteration of an scf.for, in place of the op."""
-    function, block = op.function, op.regions[at].entry
-    assert function is not None
+    function, block = function_of(op), op.regions[at].entry
     *body, handover = block.ops
     for inner in body:
         insert_before(op, inner)
@@ -212,7 +207,6 @@ def _bypass(block: Block) -> None:
 
 def _tidy(function: Function) -> None:
     """Drop the blocks, constants, arguments and functions that an edit has left unused."""
-    assert function.module is not None
     reached = dominators(function.body)
     function.body.blocks = [block for block in function.body.blocks if block in reached]
     uses = count_uses(function)
@@ -222,8 +216,8 @@ def _tidy(function: Function) -> None:
     if function.name == "f":
         function.body.entry.arguments = [each for each in function.arguments if uses[each]]
         function.argument_types = [each.type for each in function.arguments]
-        functions = function.module.functions
-        called = {op.attributes.get("callee") for f in functions.values() for op in f.body.walk()}
+        functions = module_of(function).functions
+        called = {op.attributes.get("callee") for op in ops_of(functions.values())}
         for name in functions.keys() - called - {"f"}:
             del functions[name]
 
@@ -256,7 +250,7 @@ def shrink(text: str, still_fails: Callable[[str], bool]) -> str:
 def _renamed(text: str) -> str:
     """With names in the order of the text, and each constant written once."""
     module = syntax.read(text)
-    for function in (f for f in module.functions.values() if f.body.blocks):
+    for function in _defined(module):
         constants: dict[tuple[int, Type], Value] = {}
         for op in list(function.body.entry.ops):
             if op.results and isinstance(number := op.results[0], Constant):
@@ -283,7 +277,7 @@ def _defined_by(op: Op) -> Iterator[Value]:
 
 def _size(text: str) -> tuple[int, int, int]:
     """Its ops and phis, then its arguments, then its length."""
-    functions = [f for f in syntax.read(text).functions.values() if f.body.blocks]
+    functions = _defined(syntax.read(text))
     ops = sum(op.name != "constant" for f in functions for op in f.body.walk())
     phis = sum(len(block.arguments) for f in functions for block in f.body.blocks[1:])
     branches = sum(len(block.edges) for f in functions for block in f.body.blocks)

@@ -56,9 +56,8 @@ class _Generator:
     def value(self, type: Type, literals: float = 0.2) -> Value:
         assert isinstance(type, IntegerType)
         if self.chance(literals):
-            return self.sketch.literal(
-                self.random.choice(self.vocabulary.literals(type.width)), type
-            )
+            literal = self.random.choice(self.vocabulary.literals(type.width))
+            return self.sketch.literal(literal, type)
         if (known := [v for v in self.visible if v.type == type]) and self.chance(0.6):
             return self.random.choice(known[-3:])
         return self.sketch.argument(self.random.choice("ccd" if type == I1 else "xxy"), type)

@@ -145,10 +145,8 @@ def _specimen(
         return None
     sketch = Sketch(Module(definition.language))
     if definition.language is Language.MLIR:
-        operand_types, result_types = (
-            [*map(_in_mlir, operand_types)],
-            [*map(_in_mlir, result_types)],
-        )
+        operand_types = [*map(_in_mlir, operand_types)]
+        result_types = [*map(_in_mlir, result_types)]
     divides = "div" in definition.meaning.name or "rem" in definition.meaning.name
     names = ("dividend", "divisor", "c") if divides else "abcde"
     operands: list[Value] = [

@@ -69,9 +69,8 @@ def constants_in(code: object) -> Iterator[object]:
     if isinstance(code, CodeType):
         # Not co_consts, from which Python 3.14 leaves out small numbers.
         loads = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
-        yield from constants_in(
-            tuple(i.argval for i in get_instructions(code) if i.opname in loads)
-        )
+        loaded = tuple(each.argval for each in get_instructions(code) if each.opname in loads)
+        yield from constants_in(loaded)
     elif isinstance(code, tuple | frozenset):
         for part in code:
             yield from constants_in(part)

@@ -52,9 +52,8 @@ def split_header(cell: str) -> tuple[CommandLine | None, str]:
     match = _HEADER.match(cell)
     if match is None:
         return None, cell
-    return CommandLine(match[1], match[2].strip()), "\n" * match[0].count("\n") + cell[
-        match.end() :
-    ]
+    blanked = "\n" * match[0].count("\n") + cell[match.end() :]
+    return CommandLine(match[1], match[2].strip()), blanked
 
 
 def split_commands(cell: str) -> tuple[list[CommandLine], str]:

@@ -90,32 +90,28 @@ class Request:
     def traits(self) -> TraitOverrides:
         return TraitOverrides(f"{self.session.traits.text} {self.options.get('--traits', '')}")
 
-    def listed(self, option: str) -> list[str]:
-        return self.options.get(option, "").replace(",", " ").split()
-
     def passes(self, *words: str) -> list[Pass]:
         """A learner's pass goes by its variable, and wins over one of ours with that name."""
         own, found = self.session.own_passes, []
-        for name in " ".join(words).replace(",", " ").split():
+        for name in names_in(*words):
             if name not in PASSES and name not in own and name.rpartition(":")[0] not in PASSES:
                 if callable(self.session.variables.get(name)):
                     raise undecorated(name)
-                if hint := suggestion(name, [*own, *PASSES]) or self._as_function(name):
+                is_function = f"@{name}" in self.session.program_names
+                as_function = f" Did you mean @{name}?" if is_function else ""
+                if hint := suggestion(name, [*own, *PASSES]) or as_function:
                     raise InvalidRequest(f"there is no pass called {name}.{hint}")
             found.append(own.get(name, name))
         return passes_in(found)
 
     def rules(self, *words: str) -> list[VerifierRule]:
         """A learner's verifier rules, by their variables."""
-        variables, names = self.session.variables, " ".join(words).replace(",", " ").split()
+        variables, names = self.session.variables, names_in(*words)
         known = [name for name, value in variables.items() if isinstance(value, VerifierRule)]
         for name in names:
             if name not in known and not callable(variables.get(name)):
                 raise InvalidRequest(f"there is no rule called {name}.{suggestion(name, known)}")
         return rules_in([variables[name] for name in names])
-
-    def _as_function(self, word: str) -> str:
-        return f" Did you mean @{word}?" if f"@{word}" in self.session.program_names else ""
 
     def allow_words(self, most: int) -> None:
         if len(self.words) > most:
@@ -160,6 +156,11 @@ def read_request(session: Session, text: str, allowed: Collection[str], body: st
             value = f"{request.options[option]} {value}"
         request.options[option] = value
     return request
+
+
+def names_in(*words: str) -> list[str]:
+    """Commas separate names as spaces do."""
+    return " ".join(words).replace(",", " ").split()
 
 
 def integer(word: str) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ukernel.api.hunting import LANGUAGES
@@ -104,14 +105,12 @@ def _after_command(session: Session, command: Command, before: str, typed: str) 
             return semantics_words()
         case "--after" | "--passes":
             return [*PASSES, *session.own_passes]
-        case "--traits":
-            return traits_words(typed)
         case "--language":
             return LANGUAGES
-        case "" if command.name == "%traits":
+        case "--traits" | "" if option or command.name == "%traits":
             return traits_words(typed)
         case "--input":
-            return [*INPUT_WORDS, *_argument_words(session), *_memory_words(session, before)]
+            return [*INPUT_WORDS, *_input_words(session, before)]
         case "":
             takes_program = re.search("PROGRAM|SOURCE", command.usage)
             takes_input = re.search("INPUT|%inputs", command.usage)
@@ -119,30 +118,26 @@ def _after_command(session: Session, command: Command, before: str, typed: str) 
                 *command.keywords(),
                 *(session.own_passes if "PASSES" in command.usage else []),
                 *(session.program_names if takes_program else []),
-                *(_argument_words(session) if takes_input else []),
-                *(_memory_words(session, before) if takes_input else []),
+                *(_input_words(session, before) if takes_input else []),
             ]
     return []
 
 
-def _argument_words(session: Session) -> list[str]:
-    functions = session.last._module.functions.values() if session.last else ()
-    return [f"{value.name}=" for f in functions if f.body.blocks for value in f.arguments]
-
-
-def _memory_words(session: Session, before: str) -> list[str]:
-    """The last program's buffers, and what its unknown callees return and do."""
+def _input_words(session: Session, before: str) -> list[str]:
+    """The last program's arguments and buffers, and what its unknown callees return and do."""
     if (program := session.last) is None:
         return []
-    try:
+    defined = (each for each in program._module.functions.values() if each.body.blocks)
+    names = [value.name for function in defined for value in function.arguments]
+    with suppress(UkernelError):
         executable = program._executable(program._semantics(None))
         domain = domain_of(functions := list(executable.plans), executable.semantics)
-    except UkernelError:
-        return []
-    effects = list(ChosenCallees(functions, domain.buffers).effects_on_offer())
-    if before.rstrip().endswith(" after"):
-        return [f"{name.split()[-1]}=" for name in effects]
-    return [f"{name}=" for name in (*(each.name for each in domain.arguments), *effects)]
+        effects = list(ChosenCallees(functions, domain.buffers).effects_on_offer())
+        if before.rstrip().endswith(" after"):
+            names += [name.split()[-1] for name in effects]
+        else:
+            names += [*(each.name for each in domain.arguments), *effects]
+    return [f"{name}=" for name in names]
 
 
 def _in_ir(cell: str, before: str, typed: str) -> Iterable[str]:

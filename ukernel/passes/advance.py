@@ -11,8 +11,7 @@ from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.traits import always_ends, has_no_effects, is_speculatable
 from ukernel.ir.wording import located, mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
-from ukernel.rewriting.remarks import why_it_must_wait
+from ukernel.rewriting.remarks import declined, did, why_it_must_wait
 
 
 @compiler_pass(
@@ -41,7 +40,7 @@ def _rounds(block: Block, trusts_witnesses: bool) -> dict[Op, int]:
             # The barrier may abort or never end, and so be all that keeps this op from UB.
             awaited.append(barrier)
             why = why_it_must_wait(op)
-            remarks.declined(op, f"left {mention(op)} below {located(barrier)}: {why}")
+            declined(op, f"left {mention(op)} below {located(barrier)}: {why}")
         rounds[op] = 1 + max((rounds[each] for each in awaited if each in rounds), default=0)
     return rounds
 
@@ -51,7 +50,7 @@ def _reorder(block: Block, rounds: dict[Op, int]) -> None:
     waiting = list(rounds)
     for op in order:
         if op is not waiting[0]:
-            remarks.did(op, f"moved {mention(op)} above {located(waiting[0])}")
+            did(op, f"moved {mention(op)} above {located(waiting[0])}")
         waiting.remove(op)
     block.ops[:-1] = order
 

@@ -52,20 +52,18 @@ def _check_slice(op: Op) -> None:
     lists = Slice.of(op.attributes).filled(op.operands)
     for axis, (offset, size, stride) in enumerate(zip(*lists, strict=True)):
         known = _extent(whole, axis, build), _index(offset, build), _index(size, build)
-        fits = (
-            _contiguous_slice_fits(build, *known)
-            if stride == 1
-            else _strided_slice_fits(build, *known, stride)
-        )
+        if stride == 1:
+            fits = _contiguous_slice_fits(build, *known)
+        else:
+            fits = _strided_slice_fits(build, *known, stride)
         _assert(op, fits, "slice", axis)
 
 
 def _contiguous_slice_fits(build: OpBuilder, extent: Value, offset: Value, size: Value) -> Value:
     """offset + size <= extent, tested as size <= extent - offset so that nothing overflows."""
     starts_inside = build.compare("ule", offset, extent)
-    return build.op(
-        "and", starts_inside, build.compare("ule", size, build.op("sub", extent, offset))
-    )
+    ends_inside = build.compare("ule", size, build.op("sub", extent, offset))
+    return build.op("and", starts_inside, ends_inside)
 
 
 def _strided_slice_fits(

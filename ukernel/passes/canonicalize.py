@@ -16,8 +16,8 @@ from ukernel.ir.types import I1
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.freezing import frozen
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import OpBuilder, apply_rewrites, has_constants, with_operands
+from ukernel.rewriting.remarks import declined
 
 
 @compiler_pass(
@@ -50,7 +50,7 @@ def canonicalize(
                 if select_undef or is_well_defined(x):
                     return x
                 why = f"{mention(x)} may be poison, which is worse than undef"
-                remarks.declined(op, f"kept the undef arm of {mention(op)}: {why}")
+                declined(op, f"kept the undef arm of {mention(op)}: {why}")
         return None
 
     rules = [constant_to_the_right, identity, known_result, cheaper_op, known_comparison]
@@ -112,13 +112,10 @@ def cheaper_op(op: Op, build: OpBuilder) -> Value | None:
 
 def known_comparison(op: Op, build: OpBuilder) -> Value | None:
     match op:
-        case Op("icmp", (a, b), attributes={"predicate": str(predicate)}) if has_constants(
-            op.result.type
-        ):
+        case Op("icmp", (a, b), predicate=str(predicate)) if has_constants(op.result.type):
             if a is b:
-                return build.constant(
-                    predicate in ("eq", "sle", "sge", "ule", "uge"), op.result.type
-                )
+                is_reflexive = predicate in ("eq", "sle", "sge", "ule", "uge")
+                return build.constant(is_reflexive, op.result.type)
             if _exceeds(a, b, predicate):
                 return build.constant(predicate in ("ne", "sgt", "sge", "ugt", "uge"), I1)
             if _exceeds(b, a, predicate):

@@ -15,9 +15,8 @@ from ukernel.ir.nodes import Block, Function, Op, Region, Value
 from ukernel.ir.traits import has_no_effects, may_write, only_reads, resources_read
 from ukernel.ir.wording import flags_of, mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import all_but_flags, drop_flags, erase, replace_uses, substitute
-from ukernel.rewriting.remarks import its_effects, its_tie
+from ukernel.rewriting.remarks import declined, did, its_effects, its_tie
 
 # The ops that have certainly run, by their fingerprints.
 Available = dict[Hashable, Op]
@@ -57,13 +56,13 @@ def reuse_twin(op: Op, available: Available, *, keep_flags: bool = False) -> dic
     if twin is op:
         return {}
     if why := _why_it_may_differ(op, twin):
-        remarks.declined(op, f"kept {mention(op)}, though it looks like {mention(twin)}: {why}")
+        declined(op, f"kept {mention(op)}, though it looks like {mention(twin)}: {why}")
         available[fingerprint(op)] = op
         return {}
     # A flag that only the twin has would bring poison to users that never asked for it.
     dropped = [] if keep_flags else drop_flags(twin, keep=flags_of(op))
     cost = f", which loses {' and '.join(dropped)}" if dropped else ""
-    remarks.did(op, f"replaced {mention(op)} by the earlier {mention(twin)}{cost}")
+    did(op, f"replaced {mention(op)} by the earlier {mention(twin)}{cost}")
     erase(op)
     return dict(zip(op.results, twin.results, strict=True))
 

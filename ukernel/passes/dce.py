@@ -11,9 +11,8 @@ from ukernel.ir.queries import count_uses
 from ukernel.ir.traits import always_ends, changes_nothing
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import erase
-from ukernel.rewriting.remarks import its_effects
+from ukernel.rewriting.remarks import declined, did, its_effects
 
 
 @compiler_pass("dce")
@@ -26,14 +25,14 @@ def eliminate_dead_code(function: Function) -> None:
         for op in reversed(list(function.body.walk())):
             if is_removable(op) and not any(uses[result] for result in op.results):
                 uses.subtract(op.used_values())
-                remarks.did(op, f"deleted {mention(op)}, which nothing uses")
+                did(op, f"deleted {mention(op)}, which nothing uses")
                 erase(op)
                 changed = True
     # What is unused and still here had to stay. Say why.
     for op in function.body.walk():
         if op.results and not any(uses[result] for result in op.results):
             why = "it may run forever" if changes_nothing(op) else its_effects(op)
-            remarks.declined(op, f"kept {mention(op)}, though nothing uses it: {why}")
+            declined(op, f"kept {mention(op)}, though nothing uses it: {why}")
 
 
 def is_removable(op: Op) -> bool:

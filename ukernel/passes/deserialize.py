@@ -10,8 +10,8 @@ from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.spirv_conversion import to_dialect
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import erase, insert_before, with_operands
+from ukernel.rewriting.remarks import did
 
 
 @compiler_pass(
@@ -21,7 +21,7 @@ from ukernel.rewriting.ops import erase, insert_before, with_operands
 )
 def deserialize(function: Function, *, per_use: bool = False) -> None:
     """Read SPIR-V assembly into the spirv dialect, with one spirv.Undef for each OpUndef."""
-    remarks.did(function.body.entry, f"read {function} into the spirv dialect")
+    did(function.body.entry, f"read {function} into the spirv dialect")
     ops = list(function.body.walk())
     for user in ops if per_use else ():
         user.operands = tuple(_own_copy(value, user) for value in user.operands)
@@ -29,7 +29,7 @@ def deserialize(function: Function, *, per_use: bool = False) -> None:
             edge.arguments = tuple(_own_copy(value, user) for value in edge.arguments)
     for undef in (op for op in ops if op.name == "undef"):
         how = "a spirv.Undef for each use" if per_use else "one spirv.Undef"
-        remarks.did(undef, f"read {mention(undef)} as {how}")
+        did(undef, f"read {mention(undef)} as {how}")
         if per_use:
             erase(undef)
 

@@ -10,8 +10,8 @@ from ukernel.ir.nodes import Function
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import erase, replace_uses
+from ukernel.rewriting.remarks import declined, did
 
 
 @compiler_pass("drop-freeze", unsound_options={"always": "Delete every freeze."})
@@ -23,11 +23,11 @@ def drop_freezes(function: Function, *, always: bool = False) -> None:
         if value is freeze.result or not has_no_effects(freeze):
             continue
         if is_well_defined(value):
-            remarks.did(freeze, f"dropped the freeze of {mention(value)}, which is always a number")
+            did(freeze, f"dropped the freeze of {mention(value)}, which is always a number")
         elif always:
-            remarks.did(freeze, f"dropped the freeze of {mention(value)}, whatever that may be")
+            did(freeze, f"dropped the freeze of {mention(value)}, whatever that may be")
         else:
-            remarks.declined(freeze, f"kept {mention(freeze)}: its operand may be undef or poison")
+            declined(freeze, f"kept {mention(freeze)}: its operand may be undef or poison")
             continue
         replace_uses(function, {freeze.result: value})
         erase(freeze)

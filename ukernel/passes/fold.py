@@ -12,8 +12,8 @@ from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import IntegerType, VectorType, leaf_types
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import OpBuilder, rewrite
+from ukernel.rewriting.remarks import declined
 
 
 @compiler_pass("fold")
@@ -32,7 +32,7 @@ def fold_constants(op: Op, build: OpBuilder) -> Value | None:
         return None
     outcomes = [evaluate(op, numbers) for numbers in zip(*map(_lanes, op.operands), strict=True)]
     if "UB" in outcomes:
-        remarks.declined(op, f"did not fold {mention(op)}: {sketch(op)} may be UB, not a value")
+        declined(op, f"did not fold {mention(op)}: {sketch(op)} may be UB, not a value")
         return None
     # Poison spreads through every op that gets this far.
     has_poison_operand = any(operand.meaning == "poison" for operand in op.operands)

@@ -7,7 +7,7 @@ goes inside `shape.assuming` of that witness, and later passes see the dependenc
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
@@ -15,9 +15,10 @@ from ukernel.ir.traits import allocates, is_opaque, is_speculatable
 from ukernel.ir.types import WitnessType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
+from ukernel.rewriting.blocks import emit
 from ukernel.rewriting.cloning import name_after
 from ukernel.rewriting.ops import LITERALS, erase, insert_before, new_op, replace_uses
+from ukernel.rewriting.remarks import did
 
 # Each witness, with the values that its condition was computed from.
 Witnesses = Mapping[Value, set[Value]]
@@ -60,18 +61,17 @@ def _sources_of(condition: Value) -> set[Value]:
 
 
 def _constrain(guard: Op) -> Value:
-    witness = _witness("shape.cstr_require", guard.operands, before=guard)
-    witness.attributes = dict(guard.attributes)
-    witness.result.name = name_after(guard.operands[0], "holds")
-    remarks.did(guard, f"made the assertion of {mention(guard.operands[0])} give a witness")
+    check = new_op(guard, "shape.cstr_require", guard.operands, [WitnessType()], guard.attributes)
+    witness = emit(guard, check, name_after(guard.operands[0], "holds"))
+    did(guard, f"made the assertion of {mention(guard.operands[0])} give a witness")
     erase(guard)
-    return witness.result
+    return witness
 
 
 def _assume(function: Function, op: Op, witnesses: list[Value]) -> None:
-    remarks.did(op, f"put {mention(op)} under {' and '.join(map(mention, witnesses))}")
+    did(op, f"put {mention(op)} under {' and '.join(map(mention, witnesses))}")
     if len(witnesses) > 1:
-        witnesses = [_witness("shape.assuming_all", witnesses, before=op).result]
+        witnesses = [emit(op, new_op(op, "shape.assuming_all", witnesses, [WitnessType()]))]
     region, types = Region(), [result.type for result in op.results]
     body = region.append(Block())
     assuming = new_op(op, "shape.assuming", witnesses, types, regions=[region])
@@ -81,9 +81,3 @@ def _assume(function: Function, op: Op, witnesses: list[Value]) -> None:
         inner.name, outer.name = name_after(inner, "inner"), inner.name
     handover = new_op(op, "shape.assuming_yield", op.results)
     insert_before(body.append(handover), op)
-
-
-def _witness(meaning: str, operands: Sequence[Value], before: Op) -> Op:
-    op = new_op(before, meaning, operands, [WitnessType()])
-    insert_before(before, op)
-    return op

@@ -17,8 +17,8 @@ from ukernel.ir.types import POINTER
 from ukernel.ir.wording import mention
 from ukernel.passes.cse import Available, fingerprint, reuse_twin
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import OpBuilder, replace_uses, substitute
+from ukernel.rewriting.remarks import did
 
 
 @compiler_pass("gvn")
@@ -83,7 +83,7 @@ class Knowledge:
             best = self.equal[value] = OpBuilder(user).named_constant(best, value.type)
         if best is not value:
             why = "a branch on the way here showed that they are equal"
-            remarks.did(user, f"used {mention(best)} for {mention(value)}: {why}")
+            did(user, f"used {mention(best)} for {mention(value)}: {why}")
         return best
 
 

@@ -16,9 +16,8 @@ from ukernel.ir.traits import has_no_effects, may_run_early
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import why_not_move
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import insert_before
-from ukernel.rewriting.remarks import why_it_must_wait
+from ukernel.rewriting.remarks import declined, did, why_it_must_wait
 
 
 @compiler_pass(
@@ -36,10 +35,10 @@ def hoist_out_of_branches(function: Function, *, no_effects: bool = False) -> No
             else:
                 why = why_not_move(op, branch) if trades_without_ub(op) else why_it_must_wait(op)
             if why is None:
-                remarks.did(op, f"hoisted {mention(op)} out of {mention(arm)}")
+                did(op, f"hoisted {mention(op)} out of {mention(arm)}")
                 insert_before(branch, op)
             else:
-                remarks.declined(op, f"left {mention(op)} in {mention(arm)}: {why}")
+                declined(op, f"left {mention(op)} in {mention(arm)}: {why}")
 
 
 def _arms(function: Function) -> list[tuple[Block, Op]]:
@@ -48,7 +47,7 @@ def _arms(function: Function) -> list[tuple[Block, Op]]:
     arms = []
     for op in reversed(list(function.body.walk())):
         if op.traits.isolated and (op.traits.is_branch or op.traits.is_loop):
-            remarks.declined(op, f"hoisted nothing out of the {op.spelling}: it is isolated")
+            declined(op, f"hoisted nothing out of the {op.spelling}: it is isolated")
         elif op.traits.is_branch:
             arms += [(region.entry, op) for region in op.regions if region.blocks]
     tree, loops = dominators(function.body), natural_loops(function.body)

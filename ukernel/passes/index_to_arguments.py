@@ -12,8 +12,9 @@ from ukernel.ir.queries import count_uses, ins_and_outs, is_array, maps_of
 from ukernel.ir.types import INDEX, TensorType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
-from ukernel.rewriting.ops import OpBuilder, erase, insert_before, new_op, replace_uses
+from ukernel.rewriting.blocks import emit
+from ukernel.rewriting.ops import OpBuilder, erase, new_op, replace_uses
+from ukernel.rewriting.remarks import declined, did
 from ukernel.rewriting.spelling import spell
 
 
@@ -23,9 +24,9 @@ def turn_indices_into_arguments(function: Function) -> None:
     for op in list(function.body.walk()):
         if any(inner.name == "linalg.index" for inner in op.children()):
             if obstacle := _obstacle(op):
-                remarks.declined(op, f"left the indices of {mention(op)} as ops: {obstacle}")
+                declined(op, f"left the indices of {mention(op)} as ops: {obstacle}")
             else:
-                remarks.did(op, f"gave the body of {mention(op)} its indices as arguments")
+                did(op, f"gave the body of {mention(op)} its indices as arguments")
                 _rewrite(function, op)
 
 
@@ -60,7 +61,8 @@ def _rewrite(function: Function, op: Op) -> None:
             replacements[element] = operand
         elif uses[element]:
             at = [indices[each.position] for each in affine_map.results if isinstance(each, Dim)]
-            replacements[element] = _add(first, "read_element", [operand, *at], like=element)
+            read = new_op(first, "read_element", [operand, *at], [element.type])
+            replacements[element] = emit(first, read, element.name)
     body.ops[-1].definition = spell(op, "tensor.yield", [type])
     (out,) = ins_and_outs(op)[1]
     op.operands = tuple(_size(op, out, at) for at, size in enumerate(type.shape) if size is None)
@@ -70,11 +72,4 @@ def _rewrite(function: Function, op: Op) -> None:
 
 def _size(anchor: Op, tensor: Value, dimension: int) -> Value:
     number = OpBuilder(anchor).named_constant(dimension, INDEX)
-    return _add(anchor, "dim", [tensor, number], like=Value(INDEX, "size"))
-
-
-def _add(anchor: Op, meaning: str, operands: list[Value], like: Value) -> Value:
-    op = new_op(anchor, meaning, operands, [like.type])
-    op.result.name = like.name
-    insert_before(anchor, op)
-    return op.result
+    return emit(anchor, new_op(anchor, "dim", [tensor, number], [INDEX]), "size")

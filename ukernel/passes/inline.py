@@ -80,14 +80,12 @@ def _reuse_slot(caller: Function, local: Op) -> None:
 def _may_inline(call: Op, callee: Function) -> bool:
     if not callee.body.blocks or isinstance(call, ImpliedCall):
         return False
+    of_arguments = (*callee.promises.arguments, *call.promises.arguments)
     if is_marked(call, "noinline"):
         reason: str | None = "it is marked noinline"
     elif callee.is_replaceable:
         reason = "the linker may choose another definition"
-    elif any(
-        find(promises, "byval")
-        for promises in (*callee.promises.arguments, *call.promises.arguments)
-    ):
+    elif any(find(promises, "byval") for promises in of_arguments):
         reason = "it takes a copy of memory, with byval"
     elif find(callee.promises.whole, "null_pointer_is_valid"):
         reason = "null is a valid pointer in it"

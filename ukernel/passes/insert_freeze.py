@@ -14,8 +14,8 @@ from ukernel.ir.promises import find
 from ukernel.ir.queries import users_of_values
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import OpBuilder, can_freeze, substitute
+from ukernel.rewriting.remarks import declined, did
 
 
 @compiler_pass("insert-freeze")
@@ -26,12 +26,12 @@ def insert_freezes(function: Function) -> None:
         if len(users[value]) < 2:
             continue
         if why := _why_not(value, function):
-            remarks.declined(value, f"did not freeze {mention(value)}: {why}")
+            declined(value, f"did not freeze {mention(value)}: {why}")
             continue
         frozen = OpBuilder(next_op).freeze(value)
         for user in users[value]:
             substitute(user, {value: frozen})
-        remarks.did(value, f"froze {mention(value)}, so that its {len(users[value])} uses agree")
+        did(value, f"froze {mention(value)}, so that its {len(users[value])} uses agree")
 
 
 def _sources_of_undef(function: Function) -> Iterator[tuple[Value, Op]]:

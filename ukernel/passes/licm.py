@@ -20,10 +20,9 @@ from ukernel.ir.traits import has_no_effects, may_run_early
 from ukernel.ir.types import leaf_widths
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.blocks import split_edge
 from ukernel.rewriting.ops import OpBuilder, insert_before, would_hold
-from ukernel.rewriting.remarks import why_it_must_wait
+from ukernel.rewriting.remarks import declined, did, why_it_must_wait
 from ukernel.semantics.machine import extremes
 
 
@@ -46,11 +45,11 @@ def hoist_invariants(
             if needs_any_of(op, inside):
                 continue
             if may_run_early(op) or (no_effects and has_no_effects(op)):
-                remarks.did(op, f"hoisted {mention(op)} out of the loop")
+                did(op, f"hoisted {mention(op)} out of the loop")
             elif has_no_effects(op) and _is_safe_given(facts, op):
-                remarks.did(op, f"hoisted {mention(op)} out of the loop, trusting its guard")
+                did(op, f"hoisted {mention(op)} out of the loop, trusting its guard")
             else:
-                remarks.declined(op, f"left {mention(op)} in the loop: {why_it_must_wait(op)}")
+                declined(op, f"left {mention(op)} in the loop: {why_it_must_wait(op)}")
                 continue
             insert_before(before, op)
 
@@ -60,7 +59,7 @@ def hoist_invariants(
     for op in reversed(list(function.body.walk())):
         repeats = op.traits.is_loop or (bodies and bool(op.regions) and not op.traits.is_branch)
         if repeats and op.traits.isolated:
-            remarks.declined(op, f"hoisted nothing out of the {op.spelling}: it is isolated")
+            declined(op, f"hoisted nothing out of the {op.spelling}: it is isolated")
         elif repeats:
             hoist([block for region in op.regions for block in region.blocks], before=op)
     # Loops of blocks. The immediate dominator of the header serves as the preheader.
@@ -110,4 +109,4 @@ def _insert_preheaders(function: Function) -> None:
         guard = tree.parent[loop.header]
         if any(test.op and _tested_by(test.op) for test in facts_on_edge(guard, loop.header)):
             split_edge(guard, guard.edges[guard.successors.index(loop.header)], "preheader")
-            remarks.did(guard.ops[-1], "made a block between this test and the loop that it guards")
+            did(guard.ops[-1], "made a block between this test and the loop that it guards")

@@ -65,9 +65,8 @@ def _why_not(first: Block, second: Block) -> str | None:
         if "volatile" in op.flags ^ other.flags:
             return f"only one {op.spelling} is volatile"
         for at, reason in (fixed_operands(op) | fixed_operands(other)).items():
-            if op.operands[at].block is not first and not is_same(
-                op.operands[at], other.operands[at]
-            ):
+            ours, theirs = op.operands[at], other.operands[at]
+            if ours.block is not first and not is_same(ours, theirs):
                 return reason
     return None
 

@@ -13,8 +13,8 @@ from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import parts_of
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import OpBuilder, apply_rewrites, erase
+from ukernel.rewriting.remarks import declined
 
 
 @compiler_pass("merge-inserts")
@@ -28,13 +28,9 @@ def merge_inserts(function: Function) -> None:
         chain, parts = _chain_to(op)
         places = range(len(parts_of(op.result.type)))
         if missing := [at for at in places if at not in parts]:
-            remarks.declined(
-                op, f"kept the inserts up to {mention(op)}: none sets part {missing[0]}"
-            )
+            declined(op, f"kept the inserts up to {mention(op)}: none sets part {missing[0]}")
         elif not _can_build(op, list(parts.values())):
-            remarks.declined(
-                op, f"kept the inserts up to {mention(op)}: no op makes it in one step"
-            )
+            declined(op, f"kept the inserts up to {mention(op)}: no op makes it in one step")
         else:
             replaced.extend(chain[1:])
             return build.op("struct", *(parts[at] for at in places), type=op.result.type)

@@ -14,9 +14,8 @@ from ukernel.ir.queries import count_uses
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import OpBuilder, can_freeze, drop_flags, erase, replace_uses
-from ukernel.rewriting.remarks import its_effects
+from ukernel.rewriting.remarks import declined, did, its_effects
 
 
 @compiler_pass(
@@ -35,7 +34,7 @@ def push_freezes(function: Function, *, keep_flags: bool = False, duplicate: boo
         if (op := value.op) is None or value.is_literal or not op.operands:
             continue
         if why := _why_not(freeze, op, function):
-            remarks.declined(freeze, f"left the freeze of {mention(value)} where it is: {why}")
+            declined(freeze, f"left the freeze of {mention(value)} where it is: {why}")
             continue
         # An operand that is there twice is frozen once.
         doubtful = [operand for operand in op.operands if not is_well_defined(operand)]
@@ -48,7 +47,7 @@ def push_freezes(function: Function, *, keep_flags: bool = False, duplicate: boo
         erase(freeze)
         onto = " and ".join(map(mention, frozen)) or "its operands, which need none"
         cost = f", and dropped {' and '.join(dropped)}" if dropped else ""
-        remarks.did(freeze, f"pushed the freeze of {mention(value)} onto {onto}{cost}")
+        did(freeze, f"pushed the freeze of {mention(value)} onto {onto}{cost}")
     for freeze in _freezes(function) if duplicate else ():
         _duplicate(freeze, function)
 
@@ -80,4 +79,4 @@ def _duplicate(freeze: Op, function: Function) -> None:
     for user, at in uses[1:]:
         own = OpBuilder(user).freeze(freeze.operands[0])
         user.operands = (*user.operands[:at], own, *user.operands[at + 1 :])
-        remarks.did(user, f"gave {mention(user)} a copy of the freeze {mention(freeze)}")
+        did(user, f"gave {mention(user)} a copy of the freeze {mention(freeze)}")

@@ -13,9 +13,9 @@ from ukernel.ir.queries import count_uses
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes.dce import is_removable
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.blocks import erase_argument
 from ukernel.rewriting.ops import OpBuilder, erase, replace_uses
+from ukernel.rewriting.remarks import did
 
 
 @compiler_pass("sccp")
@@ -29,9 +29,7 @@ def propagate_constants(function: Function) -> None:
             build = OpBuilder(value.op or value.block.ops[0])
             constant = replacements[value] = build.named_constant(number, value.type)
             assert constant.op is not None
-            remarks.did(
-                value, f"replaced {mention(value)} by {sketch(constant.op)}, its only value"
-            )
+            did(value, f"replaced {mention(value)} by {sketch(constant.op)}, its only value")
     replace_uses(function, replacements)
     for value, constant in replacements.items():
         if _erase_definition(value) and not constant.is_literal:

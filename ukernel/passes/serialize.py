@@ -14,9 +14,9 @@ from ukernel.ir.types import IntegerType, Type, element_of
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.spirv_conversion import to_assembly
-from ukernel.rewriting import remarks
 from ukernel.rewriting.blocks import dissolve
 from ukernel.rewriting.ops import OpBuilder, insert_before
+from ukernel.rewriting.remarks import did
 
 
 @compiler_pass(
@@ -38,7 +38,7 @@ def serialize(
     null: bool = False,
 ) -> None:
     """Write the spirv dialect as SPIR-V assembly, with one OpUndef for each type."""
-    remarks.did(function.body.entry, f"wrote {function} as SPIR-V assembly")
+    did(function.body.entry, f"wrote {function} as SPIR-V assembly")
     uses, shared = count_uses(function), dict[Type, Value]()
     for op in [op for op in function.body.walk() if op.name == "undef"]:
         type, build = op.result.type, OpBuilder(op)
@@ -54,7 +54,7 @@ def serialize(
         elif or_zero and isinstance(element_of(type), IntegerType):
             new = build.op("or", new, build.op("constant", type=type, value=0))
         assert new.op is not None
-        remarks.did(op, f"wrote {mention(op)} as {new.op.spelling}")
+        did(op, f"wrote {mention(op)} as {new.op.spelling}")
         if new is not shared.get(type) or new.name is None:
             new.name = op.result.name
         dissolve(op, [new])

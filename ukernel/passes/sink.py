@@ -17,9 +17,8 @@ from ukernel.ir.traits import always_ends, has_no_effects
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import why_not_move
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import insert_before
-from ukernel.rewriting.remarks import its_effects, its_tie
+from ukernel.rewriting.remarks import declined, did, its_effects, its_tie
 
 
 @compiler_pass("sink")
@@ -54,10 +53,10 @@ def _sink(op: Op, users: list[Op]) -> None:
         else:
             destination = block
     if destination is not None:
-        remarks.did(op, f"sank {mention(op)} into {mention(destination)}, where all its users are")
+        did(op, f"sank {mention(op)} into {mention(destination)}, where all its users are")
         insert_before(destination.ops[0], op)
     elif why:
-        remarks.declined(op, f"did not sink {mention(op)}: {why}")
+        declined(op, f"did not sink {mention(op)}: {why}")
 
 
 def _arms_around(users: list[Op], op: Op) -> Iterator[tuple[Block, bool]]:

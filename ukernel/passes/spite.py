@@ -16,9 +16,8 @@ from ukernel.ir.traits import may_run_early
 from ukernel.ir.types import IntegerType, TensorType, Type
 from ukernel.ir.wording import sketch
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import LITERALS, OpBuilder, with_operands, would_hold
-from ukernel.rewriting.remarks import why_it_must_wait
+from ukernel.rewriting.remarks import declined, did, why_it_must_wait
 from ukernel.rewriting.ssa import fixed_operands
 from ukernel.semantics.machine import extremes
 
@@ -40,15 +39,15 @@ def insert_pure_ops(function: Function) -> None:
             for at, operand in enumerate(model.operands)
         ]
         if not all(choices):
-            remarks.declined(model, f"inserted no {model.spelling}: an operand is not to be had")
+            declined(model, f"inserted no {model.spelling}: an operand is not to be had")
             continue
         cases = islice(product(*choices), _MOST_CASES)
         allowed = [with_operands(model, c) for c in cases if would_hold(may_run_early, model, c)]
         if not allowed:
-            remarks.declined(model, f"inserted no {model.spelling}: {why_it_must_wait(model)}")
+            declined(model, f"inserted no {model.spelling}: {why_it_must_wait(model)}")
             continue
         worst = max(allowed, key=_has_ub)
-        remarks.did(model, f"inserted {sketch(worst)}, which is declared safe to run anywhere")
+        did(model, f"inserted {sketch(worst)}, which is declared safe to run anywhere")
         for operand in worst.operands:
             if operand.op and operand.is_literal and operand not in model.operands:
                 build.place(operand.op)

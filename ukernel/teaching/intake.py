@@ -144,6 +144,5 @@ def _inert(type: str, text: str) -> Cell:
     """The formgrader would run the HTML in a Markdown or raw cell, with the instructor's rights."""
     if type == "code":
         return plain_cell(type, text)
-    return plain_cell(
-        "markdown", text.replace("<", "&lt;") if type == "markdown" else indent(text, 4 * " ")
-    )
+    harmless = text.replace("<", "&lt;") if type == "markdown" else indent(text, 4 * " ")
+    return plain_cell("markdown", harmless)

@@ -86,11 +86,8 @@ def cells_in(file: Path) -> list[Written]:
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InvalidRequest("cannot be read as a notebook") from None
     text = "\n".join(cell.text for cell in cells)
-    for what, count in (
-        ("cells", len(cells)),
-        ("lines", text.count("\n")),
-        ("characters", len(text)),
-    ):
+    counts = {"cells": len(cells), "lines": text.count("\n"), "characters": len(text)}
+    for what, count in counts.items():
         if count > _MOST[what]:
             raise InvalidRequest(f"has more than {_MOST[what]:,} {what}")
     return cells

@@ -147,11 +147,8 @@ def _fill(value: object, values: Mapping[str, object]) -> object:
 
 
 def _solve(problem: Problem) -> str:
-    if (
-        problem.kind == "predict"
-        and not problem.inputs
-        and parse(problem.given)._function.arguments
-    ):
+    is_open = problem.kind == "predict" and not problem.inputs
+    if is_open and parse(problem.given)._function.arguments:
         raise InvalidRequest(
             'its function has arguments, so it needs inputs, as in inputs = "x=3".'
         )

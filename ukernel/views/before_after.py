@@ -17,7 +17,7 @@ from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.code import difference
 from ukernel.views.contrast import Contrast
-from ukernel.views.document import Cell, Document, Paragraph, Part, SideBySide, Table
+from ukernel.views.document import Cell, Document, Paragraph, SideBySide, Table
 from ukernel.views.grids import difference_view
 from ukernel.views.input_groups import InputGroups
 from ukernel.views.lane_timeline import lanes_to_show
@@ -73,12 +73,10 @@ def changes_view(comparison: Comparison) -> Document:
     survey = comparison.surveys[0]
     sample = f", on a sample of {survey.shown.size} inputs" if survey.is_sample else ""
     header, rows = ["Input", "Source", "", "Target"], list(_rows(comparison))
-    parts: list[Part] = [
-        Paragraph([f"What became of each behavior{sample}", *InputGroups(survey).fixed], "heading")
-    ]
+    title = [f"What became of each behavior{sample}", *InputGroups(survey).fixed]
     if not comparison.domain.arguments:
         header, rows = header[1:], [[row[1] or [[""]], *row[2:]] for row in rows]
-    return [*parts, Table(header, rows), *_why_it_refines(comparison)]
+    return [Paragraph(title, "heading"), Table(header, rows), *_why_it_refines(comparison)]
 
 
 def _why_it_refines(comparison: Comparison) -> Document:
@@ -119,11 +117,8 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
         example = inputs.simplest(members)
         is_uniform = len({keys[at] for at in np.unique(index[members]).tolist()}) == 1
         if changes[index[example]].is_unchanged and not is_uniform:
-            label = (
-                inputs.describe(members)
-                if len(groups) == 1
-                else [[amount(len(members), "other input")]]
-            )
+            others = [[amount(len(members), "other input")]]
+            label = inputs.describe(members) if len(groups) == 1 else others
             yield [label, [["every behavior"]], [[Word("kept", "kept")]], [["the same"]]]
             continue
         label = inputs.describe(members) if is_uniform else inputs.by_example(members, example)
@@ -144,9 +139,8 @@ def _key(changes: BehaviorChanges, exact: bool) -> Hashable:
         return None
     narrowed = [behavior for some in changes.narrowed.values() for behavior in some]
     parts = [changes.kept, list(changes.narrowed), narrowed, changes.removed, changes.added]
-    return changes.is_partial, *map(
-        exact_key if exact else outline_key, [*parts, *changes.unplaced]
-    )
+    key = exact_key if exact else outline_key
+    return changes.is_partial, *map(key, [*parts, *changes.unplaced])
 
 
 def _aligned(changes: BehaviorChanges, notation: Notation) -> Iterator[list[Cell]]:

@@ -45,14 +45,9 @@ def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
         parts += set_view(sets[0], Notation(survey.domain.signed), f"{function} has")
     else:
         picture = outcome_map(survey)
-        parts += [
-            Paragraph(
-                [f"Behaviors of {function} on {_coverage(survey)}", *InputGroups(survey).fixed],
-                "heading",
-            ),
-            *picture,
-        ]
-        parts.append(Table(["Input", "Behaviors"], list(_rows(survey, picture))))
+        title = [f"Behaviors of {function} on {_coverage(survey)}", *InputGroups(survey).fixed]
+        table = Table(["Input", "Behaviors"], list(_rows(survey, picture)))
+        parts += [Paragraph(title, "heading"), *picture, table]
         parts += _drawn_example(survey)
     if survey.is_sample:
         parts.append(Paragraph([_beyond_the_sample(survey)], "note"))
@@ -63,11 +58,8 @@ def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
 def set_view(behaviors: BehaviorSet, notation: Notation, subject: str) -> Document:
     count = amount(behaviors.count, "behavior")
     if not behaviors.is_exact:
-        count = (
-            f"at least {count}"
-            if behaviors and not behaviors.inexact
-            else "behaviors that are not known exactly"
-        )
+        is_lower_bound = behaviors and not behaviors.inexact
+        count = f"at least {count}" if is_lower_bound else "behaviors that are not known exactly"
     lines = set_lines(behaviors, notation, sizes=False)
     heading = Paragraph([f"{subject} {count}"], "heading")
     return [heading, Table([""], [[[line]] for line in lines]), *_drawn(behaviors, notation)]
@@ -118,9 +110,8 @@ def _beyond_the_sample(survey: Survey) -> str:
     choose = f"To see other inputs, choose them, as with {example}."
     if type(widest.type) is not IntegerType or widest.width <= 4:
         return choose
-    return (
-        f"{choose} To see every input of a look-alike on fewer bits, use {advice.current.narrow}."
-    )
+    narrow = f"To see every input of a look-alike on fewer bits, use {advice.current.narrow}."
+    return f"{choose} {narrow}"
 
 
 def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
@@ -129,9 +120,8 @@ def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
     # A row for each distinct set. If that gives too many rows, ignore the exact numbers.
     groups = inputs.gather(table.index, keys)
     if len(groups) > (_MOST_GROUPS_UNDER_A_PICTURE if picture else _MOST_GROUPS):
-        groups = inputs.gather(
-            table.index, [(outline_key(s), s.limit, s.inexact) for s in table.sets]
-        )
+        outlines = [(outline_key(s), s.limit, s.inexact) for s in table.sets]
+        groups = inputs.gather(table.index, outlines)
     if len(survey.domain.arguments) > 1:
         groups.sort(
             key=lambda members: _KINDS.index(kind_of(table.sets[table.index.flat[members[0]]]))
@@ -159,8 +149,5 @@ def _examples(members: Array, inputs: InputGroups, count: int) -> Iterator[Phras
         members = members[table.index.flat[members] != table.index.flat[index]]
         first, *more = behavior_lines(table.sets[table.index.flat[index]], notation) or [[]]
         given = plain(notation.input(inputs.input(index)))
-        yield [
-            Word(f"e.g. for {given}: ", "note"),
-            *first,
-            *([Word(" or …", "note")] if more else []),
-        ]
+        others = [Word(" or …", "note")] if more else []
+        yield [Word(f"e.g. for {given}: ", "note"), *first, *others]

@@ -59,9 +59,8 @@ def difference(source: Sequence[Function], target: Sequence[Function]) -> tuple[
     renamed = not _names(source[0]) & _names(target[0])
     texts = _comparable(source, renamed), _comparable(target, renamed)
     # Match labels and branches first. Then a hoisted op is shown to move, and not its loop.
-    frame = _matches(
-        texts, [[at for at, line in enumerate(side) if _is_frame(line)] for side in sides]
-    )
+    framing = [[at for at, line in enumerate(side) if _is_frame(line)] for side in sides]
+    frame = _matches(texts, framing)
     matched = list(frame)
     for starts, ends in pairwise([(-1, -1), *frame, (len(sides[0]), len(sides[1]))]):
         matched += _matches(texts, [range(a + 1, b) for a, b in zip(starts, ends, strict=True)])
@@ -75,12 +74,9 @@ def difference(source: Sequence[Function], target: Sequence[Function]) -> tuple[
 
 
 def _is_frame(line: Line) -> bool:
-    subject = line.subject
-    return (
-        subject.is_terminator or bool(subject.regions)
-        if isinstance(subject, Op)
-        else not isinstance(subject, Value)
-    )
+    if isinstance(line.subject, Op):
+        return line.subject.is_terminator or bool(line.subject.regions)
+    return not isinstance(line.subject, Value)
 
 
 def _matches(
@@ -104,11 +100,9 @@ def _comparable(functions: Sequence[Function], renamed: bool) -> list[str]:
         "  " * line.depth + line.text.replace(f"{functions[0]}(", "@(")
         for line in lines_in(functions)
     ]
-    if renamed:
-        return [
-            re.sub(r"%[\w.$#-]+", lambda name: places.get(name[0], "%"), line) for line in lines
-        ]
-    return lines
+    if not renamed:
+        return lines
+    return [re.sub(r"%[\w.$#-]+", lambda name: places.get(name[0], "%"), line) for line in lines]
 
 
 def changed_code(source: Sequence[Function], target: Sequence[Function]) -> Document:

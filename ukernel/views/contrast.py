@@ -43,7 +43,7 @@ class Contrast(Notation):
         for allowed, done in product(*sides):
             for place in allowed.keys() & done.keys():
                 if not value_allows(allowed[place], done[place]):
-                    wrong = _wrong_numbers(allowed[place], done[place])
+                    wrong = wrong_elements(allowed[place], done[place])
                     faults[place] = faults.get(place, frozenset()).union(wrong)
         return cls(like.signed, like.lanes, like.idle, faults=tuple(faults.items()))
 
@@ -55,9 +55,8 @@ class Contrast(Notation):
         faults = dict(self.faults)
 
         def pointed(value: Datum, place: _Place) -> Datum:
-            return (
-                value._stressing(faults.get(place, ())) if isinstance(value, Aggregate) else value
-            )
+            wrong = faults.get(place, ())
+            return value._stressing(wrong) if isinstance(value, Aggregate) else value
 
         def values(data: tuple[Datum, ...], when: tuple[int, str] | None) -> tuple[Datum, ...]:
             return tuple(pointed(value, (when, False, at)) for at, value in enumerate(data))
@@ -92,7 +91,7 @@ def _places(behavior: Behavior) -> Iterator[tuple[_Place, Datum]]:
         yield from (((when, True, at), value) for at, (_, value) in enumerate(memory))
 
 
-def _wrong_numbers(ours: Datum, theirs: Datum) -> list[int]:
+def wrong_elements(ours: Datum, theirs: Datum) -> list[int]:
     if not (isinstance(ours, Aggregate) and isinstance(theirs, Aggregate)):
         return []
     pairs = zip(ours, theirs, strict=True) if ours.shape == theirs.shape else ()

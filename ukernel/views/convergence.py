@@ -82,16 +82,10 @@ def rules_view(
     rows: Sequence[RuleRow], errors: Mapping[str, tuple[Sequence[str], Sequence[str]]]
 ) -> Document:
     """`errors` has, for each rule, the harmless ones that it forbids and the harmful it allows."""
-    grid = [
-        (
-            row.name,
-            [
-                VerdictCell(row.verdict, [Paragraph(row.reason)]),
-                *(_judgment(row.verdict, objection) for objection in row.objections),
-            ],
-        )
-        for row in rows
-    ]
+    grid = []
+    for row in rows:
+        judgments = [_judgment(row.verdict, objection) for objection in row.objections]
+        grid.append((row.name, [VerdictCell(row.verdict, [Paragraph(row.reason)]), *judgments]))
     summary: list[list[Cell]] = [
         [
             [[Word(rule, "code")], [Word(RULES[rule].words, "note")]],
@@ -99,23 +93,15 @@ def rules_view(
         ]
         for rule, both in errors.items()
     ]
-    return [
-        VerdictGrid(["really", *errors], grid),
-        Paragraph(["On a model of lanes. Open a cell to see its reason."], "note"),
-        *(
-            [Table(["Rule", "Harmless, but forbidden", "Harmful, but allowed"], summary)]
-            if rows[2:]
-            else []
-        ),
-    ]
+    hint = Paragraph(["On a model of lanes. Open a cell to see its reason."], "note")
+    table = Table(["Rule", "Harmless, but forbidden", "Harmful, but allowed"], summary)
+    return [VerdictGrid(["really", *errors], grid), hint, *([table] if rows[2:] else [])]
 
 
 def _judgment(verdict: str, objection: str | None) -> VerdictCell:
     why = [Paragraph([sentence(objection or "the rule has nothing against it")])]
-    if objection:
-        is_needless = verdict == "refines"
-        return VerdictCell(
-            "too strict" if is_needless else "forbids", why, "open" if is_needless else "good"
-        )
-    is_harmful = verdict == "wrong"
-    return VerdictCell("too lax" if is_harmful else "allows", why, "bad" if is_harmful else "good")
+    if objection and verdict == "refines":
+        return VerdictCell("too strict", why, "open")
+    if not objection and verdict == "wrong":
+        return VerdictCell("too lax", why, "bad")
+    return VerdictCell("forbids" if objection else "allows", why, "good")

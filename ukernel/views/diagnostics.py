@@ -23,18 +23,12 @@ def lint_view(text: str, warnings: Sequence[UBWarning], skipped: Sequence[str]) 
     if not warnings:
         hedge = "No op is known to be UB whenever it runs. That does not rule out UB."
         return [Banner("open", "No warnings", [hedge]), *gaps[: len(skipped)]]
-    lines = [
-        Paragraph(
-            [
-                *(f"Line {each.line}: ", Word("UB", "ub"), f" if it runs: {each.reason}. "),
-                _REACHES[each.reached].format(each.function),
-            ]
-        )
-        for each in warnings
-    ]
-    banner = Banner(
-        "open", amount(len(warnings), "warning"), ["The program is valid all the same."]
-    )
+    lines = []
+    for each in warnings:
+        why = f" if it runs: {each.reason}. {_REACHES[each.reached].format(each.function)}"
+        lines.append(Paragraph([f"Line {each.line}: ", Word("UB", "ub"), why]))
+    count = amount(len(warnings), "warning")
+    banner = Banner("open", count, ["The program is valid all the same."])
     marks = {each.line: "culprit" for each in warnings}
     return [banner, *gaps[: len(skipped)], *lines, _marked(text, marks)]
 
@@ -44,10 +38,8 @@ def rejection_view(text: str, line: int | None, reason: str) -> Document:
 
 
 def breakage_view(name: str, before: str, after: str, line: int | None, reason: str) -> Document:
-    blame: Phrase = [
-        Word(name, "code"),
-        f" was given valid IR, and what it leaves is rejected: {reason}",
-    ]
+    outcome = f" was given valid IR, and what it leaves is rejected: {reason}"
+    blame: Phrase = [Word(name, "code"), outcome]
     sides = [("Before", [_marked(before, {})]), ("After", [_marked(after, {line: "culprit"})])]
     return [Banner("bad", "Invalid IR after the pass", blame), SideBySide(sides)]
 

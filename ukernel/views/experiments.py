@@ -9,7 +9,7 @@ from ukernel.ir.registry import Definition
 from ukernel.ir.trait_overrides import CLAIMS, PRESETS, TraitOverrides, expand_preset
 from ukernel.ir.traits import ALWAYS, NEVER, Effects, Traits
 from ukernel.phrases import Phrase, Word, amount, joined
-from ukernel.views.document import Banner, Cell, Document, Paragraph, Table, glossary
+from ukernel.views.document import Banner, Cell, Document, Paragraph, Part, Table, glossary
 from ukernel.views.style import sign_of
 
 if TYPE_CHECKING:
@@ -49,29 +49,21 @@ def traits_table(ops: Sequence[Definition], declared: TraitOverrides) -> Table:
     rows: list[list[Cell]] = []
     for op in ops:
         now, usual = claims_in_words(declared._of(op)), claims_in_words(op.traits)
-        cells: list[Cell] = [
-            [[words]]
-            if words == usual[title]
-            else [[words], [Word(f"(was: {usual[title]})", "note")]]
-            for title, words in now.items()
-        ]
-        rows.append([[[Word(op.spelling, "code")]], *cells])
+        rows.append([[[Word(op.spelling, "code")]]])
+        for title, words in now.items():
+            was = [[Word(f"(was: {usual[title]})", "note")]] if words != usual[title] else []
+            rows[-1].append([[words], *was])
     return Table(["Op", *claims_in_words(Traits())], rows)
 
 
 def claims_view() -> Document:
     claims = {claim: words for claim, (words, _) in CLAIMS.items()}
-    presets = [
-        Paragraph(
-            ["The preset ", Word(name, "code"), f" stands for {', '.join(expand_preset(name))}."],
-            "note",
-        )
-        for name in PRESETS
-    ]
-    return [
-        glossary(["After OP=, with + between, write", "To declare that the op"], claims),
-        *presets,
-    ]
+    header = ["After OP=, with + between, write", "To declare that the op"]
+    parts: list[Part] = [glossary(header, claims)]
+    for name in PRESETS:
+        meaning = f" stands for {', '.join(expand_preset(name))}."
+        parts.append(Paragraph(["The preset ", Word(name, "code"), meaning], "note"))
+    return parts
 
 
 def audit_view(examined: Mapping[str, Examination]) -> tuple[Banner, Table]:

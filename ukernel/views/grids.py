@@ -12,8 +12,8 @@ from ukernel.inputs.notation import Notation
 from ukernel.ir.types import ArrayType, TensorType, VectorType
 from ukernel.phrases import Word, amount, plain
 from ukernel.semantics.behaviors import Behavior, Returns
-from ukernel.semantics.refinement import value_allows
 from ukernel.semantics.values import Aggregate, Datum, Undefined
+from ukernel.views.contrast import wrong_elements
 from ukernel.views.document import Box, Document, Grid, Grids, Paragraph
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_LAYERS = 12, 16, 4
@@ -41,44 +41,32 @@ def is_grid(value: Datum) -> bool:
 
 
 def input_grids(input: Input, notation: Notation) -> Document:
-    return _grids(
-        [(label(name), value) for name, value in notation._in_play(input.items())], notation
-    )
+    named = [(label(name), value) for name, value in notation._in_play(input.items())]
+    return _grids(named, notation)
 
 
-def result_grids(behavior: Behavior | None, notation: Notation, prefix: str = "") -> Document:
-    return _grids(
-        [(prefix + name, value) for name, value in _results(behavior, notation)], notation
-    )
+def result_grids(behavior: Behavior | None, notation: Notation) -> Document:
+    return _grids(_results(behavior, notation), notation)
 
 
 def difference_view(source: Behavior | None, target: Behavior, notation: Notation) -> Document:
     """Each result that is a grid and differs, before and after, with the wrong elements marked."""
     parts: list[Grids | Paragraph] = []
-    for (name, ours), (_, theirs) in zip(
-        _results(source, notation), _results(target, notation), strict=False
-    ):
+    pairs = zip(_results(source, notation), _results(target, notation), strict=False)
+    for (name, ours), (_, theirs) in pairs:
         if isinstance(ours, Aggregate) and isinstance(theirs, Aggregate) and is_grid(ours):
-            wrong = [
-                at
-                for at, pair in enumerate(zip(ours, theirs, strict=False))
-                if not value_allows(*pair)
-            ]
+            wrong = wrong_elements(ours, theirs)
             if ours.shape != theirs.shape:
-                wrong, remark = [], "The shapes differ."
+                remark = "The shapes differ."
             elif wrong:
                 place = ", ".join(map(str, list(product(*map(range, ours.shape)))[wrong[0]]))
                 more = f", and so {'do' if wrong[2:] else 'does'} {amount(len(wrong) - 1, 'other')}"
                 remark = f"Element [{place}] differs{more if wrong[1:] else ''}."
             else:
                 continue
-            sides = {"source": ours, "target": theirs}
-            grids = [
-                g
-                for side, v in sides.items()
-                for g in _layers(f"{name}, {side}", v, notation, wrong)
-            ]
-            parts += [Grids(grids), Paragraph([remark], "note")]
+            before = _layers(f"{name}, source", ours, notation, wrong)
+            after = _layers(f"{name}, target", theirs, notation, wrong)
+            parts += [Grids([*before, *after]), Paragraph([remark], "note")]
     return parts
 
 

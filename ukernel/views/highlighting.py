@@ -26,12 +26,9 @@ _IR_TOKENS = {
 def ir_html(line: str) -> str:
     line = line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
     code = line.lstrip()
-    return line[: len(line) - len(code)] + _ir_spans(code) or " "
-
-
-def _ir_spans(code: str) -> str:
     any_token = "|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in _IR_TOKENS.items())
-    return marked_up(code, any_token, lambda kind, text: _span(_IR_TOKENS[kind][1], text))
+    spans = marked_up(code, any_token, lambda kind, text: _span(_IR_TOKENS[kind][1], text))
+    return line[: len(line) - len(code)] + spans or " "
 
 
 def marked_up(code: str, any_token: str, mark: Callable[[str, str], str]) -> str:

@@ -125,9 +125,8 @@ def _word(word: Word) -> str:
     text = f"{look.sign} {word.text}" if look.sign else word.text
     if word.kind == "undef" and text.startswith("any"):
         text = f"undef: {text}"
-    return _box(
-        f"{look.css};border-radius:5px;padding:0 5px;white-space:nowrap", _text(text), "span"
-    )
+    style = f"{look.css};border-radius:5px;padding:0 5px;white-space:nowrap"
+    return _box(style, _text(text), "span")
 
 
 def _cell(cell: Cell) -> str:
@@ -161,9 +160,8 @@ def _verdict_grid(grid: parts.VerdictGrid) -> str:
     rows = [_box(f"{_grid(columns)};align-items:end", "".join(heads))]
     for name, row in grid.rows:
         cells = map(_verdict_cell, row, grid.header, accumulate(widths))
-        label = _box(
-            f"width:{widths[0] - 1:.1f}em;padding:5px 0;overflow-wrap:break-word", _text(name)
-        )
+        column = f"width:{widths[0] - 1:.1f}em;padding:5px 0;overflow-wrap:break-word"
+        label = _box(column, _text(name))
         style = f"position:relative;border-top:{_RULE};min-width:{sum(widths) - 1:.1f}em"
         rows.append(_box(style, label + "\n".join(cells)))
     return _box("margin:6px 0", "\n".join(rows))
@@ -226,9 +224,8 @@ def _elements(grid: parts.Grid) -> str:
         text = f"{look.sign} {box.word.text}" if box.word.kind == "poison" else box.word.text
         mark = f";box-shadow:0 0 0 2.5px {tint(RED)};font-weight:700" if box.is_marked else ""
         caption = _box("font-size:0.8em;opacity:0.6", _text(box.caption)) if box.caption else ""
-        return _box(
-            "", _box(f"{look.css};padding:1px 7px;min-width:1em{mark}", _text(text)) + caption
-        )
+        face = _box(f"{look.css};padding:1px 7px;min-width:1em{mark}", _text(text))
+        return _box("", face + caption)
 
     columns = f"repeat({max([1, *map(len, grid.rows)])},max-content)"
     layout = f"{_grid(columns)};gap:4px;padding:3px;text-align:center;white-space:pre"
@@ -242,9 +239,8 @@ def _timeline(timeline: parts.Timeline) -> str:
     heading = f"{_SMALL};text-align:center;padding:0 3px"
     cells += [_box(heading, _text(name or "…")) for name in timeline.lanes]
     for row in timeline.rows:
-        cells.append(
-            "\n" + _box("padding-right:8px;white-space:pre;align-self:center", _phrase(row.label))
-        )
+        label = _box("padding-right:8px;white-space:pre;align-self:center", _phrase(row.label))
+        cells.append("\n" + label)
         for at, cell in enumerate(row.cells or [None] * len(timeline.lanes)):
             band = "margin:0 2px;padding:3px;text-align:center;white-space:nowrap;flex:1"
             if cell is None:
@@ -255,9 +251,8 @@ def _timeline(timeline: parts.Timeline) -> str:
             for first, last in row.meetings:
                 if first <= at <= last:
                     sides = ["top", "bottom", *["left"] * (at == first), *["right"] * (at == last)]
-                    bar += ";margin:2px 0" + "".join(
-                        f";border-{s}:2px solid {tint(TEAL)}" for s in sides
-                    )
+                    borders = (f";border-{side}:2px solid {tint(TEAL)}" for side in sides)
+                    bar += ";margin:2px 0" + "".join(borders)
             away = "⋮" if timeline.lanes[at] else "…"
             cells.append(_box(bar, _box(band, away if cell is None else _phrase(cell))))
     columns = f"max-content repeat({len(timeline.lanes)},max-content)"
@@ -267,9 +262,8 @@ def _timeline(timeline: parts.Timeline) -> str:
 def _tree(tree: parts.Tree) -> str:
     line = f"1.5px solid {tint(GRAY)}"
     twig = _box(f"flex:0 0 14px;border-top:{line}", "")
-    label = _box(
-        f"padding:3px 5px;{'white-space:nowrap' if tree.children else ''}", _phrase(tree.label)
-    )
+    wrapping = "white-space:nowrap" if tree.children else ""
+    label = _box(f"padding:3px 5px;{wrapping}", _phrase(tree.label))
     branches = []
     for index, child in enumerate(tree.children):
         # The stem runs from the middle of the first child to the middle of the last.
@@ -279,7 +273,5 @@ def _tree(tree: parts.Tree) -> str:
         )
         stem = _box("display:flex;flex-direction:column;align-self:stretch", halves)
         branches.append(_box("display:flex;align-items:center", stem + twig + _tree(child)))
-    return _box(
-        "display:flex;align-items:center",
-        label + (twig + _box("", "\n".join(branches)) if branches else ""),
-    )
+    crown = twig + _box("", "\n".join(branches)) if branches else ""
+    return _box("display:flex;align-items:center", label + crown)

@@ -67,9 +67,8 @@ class InputGroups:
         inputs = self.in_reading_order[1].ravel()
         places = np.argsort(kinds[inputs], kind="stable")
         groups = np.split(places, np.cumsum(np.bincount(kinds))[:-1])
-        return [
-            inputs[group] for group in sorted(filter(len, groups), key=lambda group: int(group[0]))
-        ]
+        in_order = sorted(filter(len, groups), key=lambda group: int(group[0]))
+        return [inputs[group] for group in in_order]
 
     @cached_property
     def in_reading_order(self) -> tuple[list[list[Datum]], Array]:
@@ -93,8 +92,8 @@ class InputGroups:
         if len(lines) <= _MOST_BOXES and all(len(plain(line)) <= _LONGEST_BOX for line in lines):
             return [lines[0], *([Word("or ", "note"), *line] for line in lines[1:])]
         if len(members) == 1:
-            return [self._example(members)]
-        example = [] if self.are_long else [", such as ", *self._example(members)]
+            return [self._written(self.simplest(members))]
+        example = [] if self.are_long else [", such as ", *self._written(self.simplest(members))]
         return [[amount(len(members), "input"), *example]]
 
     def by_example(self, members: Array, example: int) -> Cell:
@@ -102,30 +101,20 @@ class InputGroups:
         others = f"and likewise on {amount(len(members) - 1, 'more input')}"
         return [self._written(example), [Word(others, "note")]]
 
-    def _example(self, members: Array) -> Phrase:
-        return self._written(self.simplest(members))
-
     def _written(self, at: int) -> Phrase:
         input = self.input(at)
-        idle = idle_buffers(self.survey.domain, self.survey.table.grid.input(at)).values()
+        idle = idle_buffers(self.survey.domain, input).values()
         return replace(self.notation, idle=frozenset(each.contents for each in idle)).input(input)
 
     def _box(self, box: Sequence[Array]) -> Phrase:
-        parts = []
-        for axis, indices, whole in zip(
-            self.survey.table.grid.axes, box, self.survey.domain.arguments, strict=True
-        ):
-            if (
-                len(indices) < axis.argument.size
-                or self.survey.domain.size == 1
-                or (self.survey.is_sample and len(box) == 1)
-            ):
-                parts.append(
-                    [f"{whole.label} = ", *self.notation.values_of(_part_of(axis, indices))]
-                )
-        return joined(" and ", parts) or [
-            "the whole sample" if self.survey.is_sample else "every input"
-        ]
+        survey, parts = self.survey, []
+        names_all = survey.domain.size == 1 or (survey.is_sample and len(box) == 1)
+        axes = zip(survey.table.grid.axes, box, survey.domain.arguments, strict=True)
+        for axis, indices, whole in axes:
+            if names_all or len(indices) < axis.argument.size:
+                values = self.notation.values_of(_part_of(axis, indices))
+                parts.append([f"{whole.label} = ", *values])
+        return joined(" and ", parts) or ["the whole sample" if survey.is_sample else "every input"]
 
 
 def _part_of(axis: Axis, indices: Array) -> Argument:
@@ -134,11 +123,8 @@ def _part_of(axis: Axis, indices: Array) -> Argument:
         return replace(axis.argument, boxes=(), others=tuple(values))
     numbers = [int(value) for value in values if isinstance(value, Number)]
     others = tuple(other for other in axis.argument.others if other in values[len(numbers) :])
-    return replace(
-        axis.argument,
-        numbers=Numbers.of(axis.argument.width, numbers) if numbers else None,
-        others=others,
-    )
+    plain_part = Numbers.of(axis.argument.width, numbers) if numbers else None
+    return replace(axis.argument, numbers=plain_part, others=others)
 
 
 def _boxes(mask: Array) -> Iterator[list[Array]]:

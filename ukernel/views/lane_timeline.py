@@ -33,9 +33,8 @@ def timeline_view(
     if len(rows) <= _MOST_ROWS:
         drawn = list(map(builder.draw, rows))
     else:
-        gap = TimelineRow(
-            [Word(f"… {amount(len(rows) - _MOST_ROWS + 1, 'more row')} …", "note")], []
-        )
+        left_out = amount(len(rows) - _MOST_ROWS + 1, "more row")
+        gap = TimelineRow([Word(f"… {left_out} …", "note")], [])
         first, last = rows[: _MOST_ROWS // 2], rows[1 - _MOST_ROWS // 2 :]
         drawn = [*map(builder.draw, first), gap, *map(builder.draw, last)]
     return [Timeline(["" if n is None else f"lane {n}" for n in builder.columns], drawn)]
@@ -98,9 +97,8 @@ class _TimelineRows:
                 assert isinstance(first.subject, Op)
                 party = 0 if involves_the_block(first.subject) else lane // self.shape.subgroup
                 parties.setdefault(party, []).append(at)
-        return TimelineRow(
-            self._label(first), cells, [(ats[0], ats[-1]) for ats in parties.values()]
-        )
+        meetings = [(columns[0], columns[-1]) for columns in parties.values()]
+        return TimelineRow(self._label(first), cells, meetings)
 
     def _label(self, moment: LaneMoment) -> Phrase:
         op = moment.subject

@@ -37,6 +37,8 @@ _NAMES = {
     "ub": "UB",
     "unknown": "unknown",
 }
+# The other kinds go by their own names.
+_TILE_TEXTS = {"ub": "UB", "endless": "∞", "poison": "☠", "unknown": "?"}
 _LEFT, _TOP = 110, 14
 _GROUND, _INK = 243, (50, 50, 50)
 _LIGHTEST, _DARKEST = 235, 85
@@ -44,9 +46,8 @@ _LIGHTEST, _DARKEST = 235, 85
 
 def outcome_map(survey: Survey) -> Document:
     table, notation = survey.table, Notation(survey.domain.signed)
-    if not survey.domain.is_scalar or any(
-        isinstance(a.type, FloatType) for a in survey.domain.arguments
-    ):
+    has_floats = any(isinstance(each.type, FloatType) for each in survey.domain.arguments)
+    if has_floats or not survey.domain.is_scalar:
         return []
     longest = max(table.grid.shape)
     # A sample of one argument reads better as a table.
@@ -108,14 +109,6 @@ def is_told_by_tile(behaviors: BehaviorSet) -> bool:
 
 def _tile(behaviors: BehaviorSet, notation: Notation) -> Tile:
     kind = kind_of(behaviors)
-    texts = {
-        "ub": "UB",
-        "abort": "abort",
-        "endless": "∞",
-        "poison": "☠",
-        "undef": "undef",
-        "unknown": "?",
-    }
     if kind == "choice":
         text = f"1 of {amount(behaviors.count)}"
     elif kind == "number":
@@ -123,14 +116,9 @@ def _tile(behaviors: BehaviorSet, notation: Notation) -> Tile:
         words = [notation.scalar(scalar).text for scalar in scalars]
         text = " ".join(words if len(words) <= 2 else ["…", words[-1]]) or "ends"
     else:
-        text = texts[kind]
-    return Tile(
-        text,
-        kind,
-        ""
-        if is_told_by_tile(behaviors)
-        else "; ".join(map(plain, behavior_lines(behaviors, notation)[:2]))[:120],
-    )
+        text = _TILE_TEXTS.get(kind, kind)
+    lines = [] if is_told_by_tile(behaviors) else behavior_lines(behaviors, notation)[:2]
+    return Tile(text, kind, "; ".join(map(plain, lines))[:120])
 
 
 @dataclass(frozen=True)
@@ -266,9 +254,8 @@ class Canvas:
 
 def _png(rgb: Array) -> bytes:
     def chunk(name: bytes, data: bytes) -> bytes:
-        return (
-            struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
-        )
+        checksum = struct.pack(">I", zlib.crc32(name + data))
+        return struct.pack(">I", len(data)) + name + data + checksum
 
     height, width, _ = rgb.shape
     # Each row begins with a byte that names its filter: none.

@@ -42,7 +42,7 @@ def _lines(part: Part) -> Iterator[str]:
             yield from _aligned([header, *lines] if any(header) else lines)
         case parts.Listing(code):
             yield from _aligned([row for line in code for row in _code_rows(line)], gap=" ")
-        case parts.PythonCode(text):
+        case parts.PythonCode(text) | parts.Picture(text=text):
             yield from text.splitlines()
         case parts.SideBySide(columns):
             for index, (title, content) in enumerate(columns):
@@ -53,17 +53,13 @@ def _lines(part: Part) -> Iterator[str]:
             body = [
                 [side, *(tile.text for tile in row)] for side, row in zip(sides, tiles, strict=True)
             ]
-            yield from _aligned(
-                [[f"{down} \\ {across}" if down else across, *tops], *body], " ", ">"
-            )
+            corner = f"{down} \\ {across}" if down else across
+            yield from _aligned([[corner, *tops], *body], " ", ">")
         case parts.Grids(grids):
             yield from _grids(grids)
-        case parts.Picture(text=text):
-            yield from text.splitlines()
         case parts.VerdictGrid(header, verdicts):
-            yield from _aligned(
-                [["", *header], *([name, *(c.verdict for c in row)] for name, row in verdicts)]
-            )
+            body = [[name, *(cell.verdict for cell in row)] for name, row in verdicts]
+            yield from _aligned([["", *header], *body])
         case parts.Timeline(lanes, steps):
             told = (_timeline_row(step, lanes) for step in steps)
             yield from _aligned([["", *(name or "…" for name in lanes)], *told])

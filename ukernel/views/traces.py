@@ -20,7 +20,7 @@ from ukernel.ir.queries import count_uses
 from ukernel.ir.types import I1, POINTER, MemRefType, TensorType, VectorType
 from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.semantics.behaviors import Aborts, Behavior, UndefinedBehavior
-from ukernel.semantics.values import FREED, Aggregate, Datum, Descriptor, Number, Poison, Undefined
+from ukernel.semantics.values import FREED, Aggregate, Descriptor, Number, Poison, Undefined
 from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing
 from ukernel.views.contrast import idle_inputs
@@ -53,11 +53,10 @@ def trace_view(
     A group of lanes is drawn as a timeline, which if brief shows only where lanes part and meet.
     """
     lanes = lanes or lanes_to_show([execution])
-    trace = _AnnotatedTrace(
-        execution, upto, replace(notation or notation_for(execution), lanes=lanes)
-    )
+    notation = replace(notation or notation_for(execution), lanes=lanes)
+    trace = _AnnotatedTrace(execution, upto, notation)
     steps = timeline_view(execution, upto, is_brief, lanes) if lanes else trace.steps()
-    return [*steps, *trace.ending(ending or execution.behavior)]
+    return [*steps, *trace.memory(), *trace.outcome(ending or execution.behavior)]
 
 
 def notation_for(*executions: Execution) -> Notation:
@@ -93,10 +92,7 @@ class _AnnotatedTrace:
         lines = lines if self.is_stepping else _without_long_dim_runs(lines)
         return [listing(lines), *self._path()]
 
-    def ending(self, behavior: Behavior | None) -> Document:
-        return [*self._memory(), *self._outcome(behavior)]
-
-    def _memory(self) -> Document:
+    def memory(self) -> Document:
         if not self.moments:
             return []
         before = self.moments[-2].memory if self.is_stepping and self.moments[1:] else None
@@ -108,15 +104,13 @@ class _AnnotatedTrace:
         found: dict[int, list[str]] = defaultdict(list)
         for name in self.execution.domain.parameters:
             value = self.execution.input.get(name)
-            if isinstance(value, Aggregate) and value.type == POINTER:
+            if not isinstance(value, Aggregate):
+                continue
+            if value.type == POINTER:
                 object, offset = value
                 if isinstance(object, Number) and isinstance(offset, Number):
                     found[object].append(f"{label(name)} at {offset.signed:,}")
-            elif (
-                isinstance(value, Aggregate)
-                and isinstance(value.type, Descriptor)
-                and isinstance(value[0], Number)
-            ):
+            elif isinstance(value.type, Descriptor) and isinstance(value[0], Number):
                 found[value[0]].append(label(name))
         return {id: ", ".join(places) for id, places in found.items() if places[1:]}
 
@@ -228,16 +222,12 @@ class _AnnotatedTrace:
             return [_view_in_words(moment.views[value], moment.memory)]
         if isinstance(datum, Aggregate) and (len(datum) > _MOST_CHIPS or _is_blank(datum)):
             text = self.notation.argument(datum).text
-            return [
-                Word(text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…", "code")
-            ]
-        return self._datum(datum, moment.sampled)
-
-    def _datum(self, value: Datum, sampled: bool) -> Phrase:
-        if sampled and isinstance(value, Undefined):
+            text = text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
+            return [Word(text, "code")]
+        if moment.sampled and isinstance(datum, Undefined):
             return [Word("an undefined value", "undef")]
-        remark: Phrase = [" ", Word("(for some picks)", "note")] if sampled else []
-        return [*self.notation.datum(value), *remark]
+        remark: Phrase = [" ", Word("(for some picks)", "note")] if moment.sampled else []
+        return [*self.notation.datum(datum), *remark]
 
     def _picks(self, op: Op, picks: Picks) -> Phrase:
         uses: list[Phrase] = [
@@ -245,10 +235,10 @@ class _AnnotatedTrace:
             for operand, number in zip(op.operands, picks.picked, strict=False)
             if number is not None
         ]
-        result: Phrase = (
-            [] if picks.result is None else [" gives ", self.notation.scalar(picks.result)]
-        )
-        return [Word("↳ picking ", "note"), *joined(" and ", uses), *result]
+        phrase = [Word("↳ picking ", "note"), *joined(" and ", uses)]
+        if picks.result is not None:
+            phrase += [" gives ", self.notation.scalar(picks.result)]
+        return phrase
 
     def _path(self) -> Document:
         body = self.main.body
@@ -262,7 +252,7 @@ class _AnnotatedTrace:
             names = [*names[:8], f"… {len(names) - 12} more …", *names[-4:]]
         return [Paragraph(["Path: " + " → ".join(names)], "note")]
 
-    def _outcome(self, behavior: Behavior | None) -> Document:
+    def outcome(self, behavior: Behavior | None) -> Document:
         fork, limit = self.execution.fork, self.execution.limit
         if not self.is_over:
             return []
@@ -411,10 +401,8 @@ class _TreeBuilder:
         branches = []
         for number in islice(options, shown if self.forks <= _MOST_FORKS else 0):
             choice = Word(f"{name} = {self.notation.number(number, options.width)}", "choice")
-            told = len(execution.events)
-            branches.append(
-                self.grow(resume(execution, number), [choice], told, max(2, room // shown))
-            )
+            told, share = len(execution.events), max(2, room // shown)
+            branches.append(self.grow(resume(execution, number), [choice], told, share))
         if left := options.count - len(branches):
             branches.append(Tree([Word(f"… {amount(left, 'more choice')}", "note")]))
         return branches

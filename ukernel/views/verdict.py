@@ -65,9 +65,8 @@ def _other_groups(comparison: Comparison) -> Phrase:
     if others is None:
         return []
     if comparison.finding.witness:
-        right = (
-            f" The target is right on {name_groups(others.refining)}." if others.refining else ""
-        )
+        groups = name_groups(others.refining) if others.refining else ""
+        right = f" The target is right on {groups}." if groups else ""
         return [right, " To run this group, use the setting ", Word(shape.setting, "code"), "."]
     phrase = []
     if others.refining:
@@ -97,15 +96,12 @@ def _reason(comparison: Comparison) -> Phrase:
     elif domain.chosen_by_user:
         phrase = [*phrase, ", given ", *domain_phrase(domain), *_left_out(comparison)]
     elif domain.arguments:
-        phrase = [
-            *phrase,
-            f", on all {domain.size:,} inputs" if domain.size < 10**9 else ", on every input",
-        ]
+        inputs = f"all {domain.size:,} inputs" if domain.size < 10**9 else "every input"
+        phrase = [*phrase, f", on {inputs}"]
     if finding.source_ub.on_some:
-        count = (
-            amount(finding.source_ub.count, "input") if finding.source_ub.count else "some inputs"
-        )
-        return [*phrase, f". On {count} the source has undefined behavior."]
+        count = finding.source_ub.count
+        inputs = amount(count, "input") if count else "some inputs"
+        return [*phrase, f". On {inputs} the source has undefined behavior."]
     if finding.loops:
         return [*phrase, ". This is a proof by induction, so it holds for any number of trips."]
     return [*phrase, "."]
@@ -158,9 +154,8 @@ def placement_notes(domain: Domain) -> list[str]:
             notes.append(f"Here another thread is reading {where}, so to write it is a data race.")
         if buffer.address not in (None, usual_address(id)):
             notes.append(f"Here {buffer.label} lies at the address {buffer.address:#x}.")
-    return notes + [
-        f"In the target, {name} lies at {address:#x}." for name, address in domain.locals
-    ]
+    notes += (f"In the target, {name} lies at {address:#x}." for name, address in domain.locals)
+    return notes
 
 
 def how(comparison: Comparison) -> Phrase:
@@ -171,9 +166,8 @@ def how(comparison: Comparison) -> Phrase:
     if domain.is_placed:
         inputs = ""  # There is only the one, which the verdict has named.
     elif finding.is_for_any_caller:
-        inputs = (
-            " Tables show only a few small callers." if domain.buffers or domain.scripts else ""
-        )
+        has_surroundings = domain.buffers or domain.scripts
+        inputs = " Tables show only a few small callers." if has_surroundings else ""
     return [f"{verb} by {METHODS[finding.method]}{replayed}.{inputs}"]
 
 
@@ -206,15 +200,8 @@ def _fault(comparison: Comparison, witness: Witness) -> Phrase:
         phrase += [f" ({reasons})"]
     options = families(ours) if ours.is_exact and len(ours) <= 4096 else []
     if 0 < len(options) <= 2 and all(len(option.events) <= 4 for option in options):
-        return [
-            *phrase,
-            f". {whose} can only ",
-            *joined(
-                ", or ",
-                dict.fromkeys(tuple(_action(notation.essence(o), notation)) for o in options),
-            ),
-            ".",
-        ]
+        actions = dict.fromkeys(tuple(_action(notation.essence(o), notation)) for o in options)
+        return [*phrase, f". {whose} can only ", *joined(", or ", actions), "."]
     return [*phrase, ". No execution of the source allows that."]
 
 
@@ -226,18 +213,14 @@ def _action(behavior: Behavior, notation: Notation) -> Phrase:
             ending = ["return", *notation.ending(behavior)[1:]]
         case Aborts(message):
             ending = [Word("abort", "abort"), f' with "{message}"']
-        case RunsForever(cycle):
-            ending = (
-                [Word("repeat forever", "endless"), " ", *notation.events(cycle)]
-                if cycle
-                else [Word("run forever", "endless")]
-            )
+        case RunsForever(cycle) if cycle:
+            ending = [Word("repeat forever", "endless"), " ", *notation.events(cycle)]
+        case RunsForever():
+            ending = [Word("run forever", "endless")]
         case UndefinedBehavior(after_noreturn=True):
             ending = [Word("never return", "abort")]
         case UndefinedBehavior():
             ending = ["have ", Word("undefined behavior", "ub")]
-    return (
-        ["call ", *notation.events(behavior.events), " and then ", *ending]
-        if behavior.events
-        else ending
-    )
+    if behavior.events:
+        return ["call ", *notation.events(behavior.events), " and then ", *ending]
+    return ending

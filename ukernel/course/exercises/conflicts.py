@@ -1,26 +1,19 @@
 """Exercises for "Passes that cannot both be right"."""
 
+from ukernel.course.diffs import after, before, both
 from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import at_most_one_branch, outside_loops, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
 
-_TWO_TESTS = """
+_MERGED_TESTS = """
     define i2 @src(i1 %a, i1 %b) {
     entry:
-      br i1 %a, label %inner, label %no
-    inner:
-      br i1 %b, label %yes, label %no
-    yes:
-      ret i2 1
-    no:
-      ret i2 0
-    }"""
-_ONE_TEST = """
-    define i2 @tgt(i1 %a, i1 %b) {
-    entry:
-      %both = and i1 %a, %b
-      br i1 %both, label %yes, label %no
+  -   br i1 %a, label %inner, label %no
+  - inner:
+  -   br i1 %b, label %yes, label %no
+  +   %both = and i1 %a, %b
+  +   br i1 %both, label %yes, label %no
     yes:
       ret i2 1
     no:
@@ -128,7 +121,7 @@ EXERCISES = [
     FindInput(
         id="break-merged-tests",
         task="A pass has merged two tests into one. Find an input on which it is wrong.",
-        given=f"{_TWO_TESTS}\n{_ONE_TEST}",
+        given=both(_MERGED_TESTS),
         starter="a = ?, b = ?",
         hints=[
             "Look for an input on which the target branches on poison and the source does not.",
@@ -141,15 +134,15 @@ EXERCISES = [
     Repair(
         id="repair-merged-tests",
         task="Mend the result of that pass.",
-        given=_TWO_TESTS,
-        starter=_ONE_TEST,
+        given=before(_MERGED_TESTS),
+        starter=after(_MERGED_TESTS),
         explains_starter=False,
         goals=[at_most_one_branch()],
         hints=[
             "Freezing `%both` takes the UB away. Does it give the right result when `%a` is false?",
             "Lesson 3 has two ops that stop poison, and either will do. Apply one to `%b`.",
         ],
-        answer=_ONE_TEST.replace("and i1 %a, %b", "select i1 %a, i1 %b, i1 false"),
+        answer=after(_MERGED_TESTS).replace("and i1 %a, %b", "select i1 %a, i1 %b, i1 false"),
         explanation="""This `select` ignores `%b` exactly when the source did. An `and` with a
             frozen `%b` works too, but a `freeze` after the `and` comes too late.""",
     ),

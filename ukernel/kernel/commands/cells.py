@@ -59,10 +59,7 @@ def puzzle(request: Request) -> Iterator[Drawn]:
 
 def overview(request: Request, program: Program) -> Iterator[Drawn]:
     """The comparison if there is a @src and a @tgt, and otherwise the behaviors."""
-    if program._is_pair:
-        yield from comparisons(request, program)
-    else:
-        yield from behaviors_of(request, program)
+    return comparisons(request, program) if program._is_pair else behaviors_of(request, program)
 
 
 def comparisons(
@@ -74,11 +71,8 @@ def comparisons(
     options["inputs"] = request.options.get("--input", "")
     reports = reports_on(source, target, own_inputs=sticking, **options)
     for report in reports if target is None else faults_first(reports):
-        if (
-            target is None
-            and (partner := source._pairs.get(report._subject))
-            and source._pairs.keys() != {"src"}
-        ):
+        partner = source._pairs.get(report._subject)
+        if target is None and partner and source._pairs.keys() != {"src"}:
             heading = Paragraph([f"Does @{partner} refine @{report._subject}?"], "heading")
             yield Page([heading, *report._document])
         else:

@@ -9,9 +9,10 @@ from ukernel.api.convergence import draw_lanes
 from ukernel.api.hunting import hunt
 from ukernel.api.program import parse
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
+from ukernel.ir.queries import ops_of
 from ukernel.ir.registry import Definition, all_ops, find_op
 from ukernel.ir.trait_overrides import CLAIMS, PRESETS, TraitOverrides
-from ukernel.kernel.command import Request, command, integer, one_input_in
+from ukernel.kernel.command import Request, command, integer, names_in, one_input_in
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
 from ukernel.views.diagnostics import rejection_view
@@ -35,7 +36,7 @@ def traits(request: Request) -> Iterator[Drawn]:
 
     Changes add up, and hold in this notebook until `%traits default`. `%help claims` lists them.
     """
-    session, words = request.session, " ".join(request.words).replace(",", " ").split()
+    session, words = request.session, names_in(*request.words)
     changes = [word for word in words if "=" in word or word in ("default", *PRESETS)]
     declared = TraitOverrides(" ".join([session.traits.text, *changes]))
     request.words = [word for word in words if word not in changes]
@@ -93,11 +94,11 @@ def _ops_meant(request: Request, declared: TraitOverrides) -> list[Definition]:
     """Those that are named, or those of a program and any whose traits are changed."""
     session, words = request.session, request.words
     if words and not session.names_program(words[-1]):
-        return [find_op(word) for word in " ".join(words).replace(",", " ").split()]
+        return [find_op(word) for word in names_in(*words)]
     ops = list(declared._changed)
     if words or session.last is not None:
         functions = request.only_program()._module.functions.values()
-        ops += [op.definition for function in functions for op in function.body.walk()]
+        ops += [op.definition for op in ops_of(functions)]
     if not ops:
         raise InvalidRequest("there are no ops here. Name some, such as udiv.")
     return list(dict.fromkeys(ops))
@@ -134,12 +135,11 @@ def lint(request: Request) -> Iterator[Drawn]:
 def lanes(request: Request) -> Iterator[Drawn]:
     """Draw who meets at each convergent op; of @src and @tgt, or with --after, side by side."""
     program = request.take_program()
-    names = request.listed("--after")
+    names = names_in(request.options.get("--after", ""))
     after = program.apply(request.passes(*names), traits=request.traits) if names else None
     input = one_input_in(" ".join(request.words))
-    yield draw_lanes(
-        program, after, input=input, semantics=request.run_options(program)["semantics"]
-    )
+    semantics = request.run_options(program)["semantics"]
+    yield draw_lanes(program, after, input=input, semantics=semantics)
 
 
 @command("%uniformity [PROGRAM]", example="%uniformity @src")

@@ -13,7 +13,7 @@ from ukernel.api.obligations import for_any_function
 from ukernel.api.program import Program
 from ukernel.api.traces import Trace
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.kernel.command import RUN_OPTIONS, Request, command, integer, one_input_in
+from ukernel.kernel.command import RUN_OPTIONS, Request, command, integer, names_in, one_input_in
 from ukernel.kernel.commands.cells import behaviors_of, comparisons, overview, single
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
@@ -66,11 +66,10 @@ def opt(request: Request) -> Iterator[Drawn]:
     passes = [] if tool else request.passes(*request.words)
     rules = request.rules(request.options.get("--rules", ""))
     try:
-        after = (
-            before.apply_tool(tool)
-            if tool
-            else before.apply(passes, traits=request.traits, rules=rules)
-        )
+        if tool:
+            after = before.apply_tool(tool)
+        else:
+            after = before.apply(passes, traits=request.traits, rules=rules)
     except InvalidResult as error:
         yield error._view
         return
@@ -175,7 +174,9 @@ def explore(request: Request) -> Iterator[object]:
     yield explorers.explore(
         program,
         kind,
-        passes=request.passes(*named) if (named := request.listed("--passes")) else (),
+        passes=request.passes(*named)
+        if (named := names_in(request.options.get("--passes", "")))
+        else (),
         traits=request.traits,
         inputs=options["inputs"] or None,
         semantics=options["semantics"] or None,
@@ -187,7 +188,7 @@ def _execution(request: Request) -> Trace:
     options = request.run_options(program)
     chosen = _FOR_EVERY_ARGUMENT.sub("", options["inputs"])
     input = one_input_in(" ".join(request.words) or chosen)
-    choices = map(integer, request.listed("--choose"))
+    choices = map(integer, names_in(request.options.get("--choose", "")))
     return program.trace(input, choices, semantics=options["semantics"], effort=options["effort"])
 
 

@@ -82,9 +82,8 @@ def semantics(request: Request) -> Iterator[Drawn]:
     program = request.take_program(semantics_words())
     settings = request.session.settings(program)
     if not request.words:
-        yield Page(
-            [_presets_table(), _semantics_table(program._semantics(settings.semantics, "source"))]
-        )
+        current = program._semantics(settings.semantics, "source")
+        yield Page([_presets_table(), _semantics_table(current)])
         return
     spec = "" if request.words == ["all"] else " ".join(request.words)
     yield from _show_with(request, program, replace(settings, semantics=spec))
@@ -103,13 +102,8 @@ def under(request: Request) -> Iterator[Drawn]:
     """
     program = single(request.take_program(semantics_words()))
     options = request.run_options(program)
-    yield compare_semantics(
-        program,
-        request.words,
-        inputs=options["inputs"],
-        engine=options["engine"],
-        effort=options["effort"],
-    )
+    inputs, engine, effort = options["inputs"], options["engine"], options["effort"]
+    yield compare_semantics(program, request.words, inputs=inputs, engine=engine, effort=effort)
 
 
 @command(

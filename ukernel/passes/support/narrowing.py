@@ -12,6 +12,7 @@ from dataclasses import replace
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, Promises
+from ukernel.ir.rules import types_of
 from ukernel.ir.types import (
     ArrayType,
     IndexType,
@@ -102,13 +103,9 @@ class _Narrowing:
                 op.attributes["value"], lambda at, n: self._number(n, leaves[at % len(leaves)])
             )
         if isinstance(cases := op.attributes.get("cases"), tuple):
-            op.attributes["cases"] = tuple(
-                self._number(case, op.operands[0].type) for case in cases
-            )
-        operands, results = (
-            [value.type for value in values] for values in (op.operands, op.results)
-        )
-        op.promises = self._promises(op.promises, operands, results)
+            tested = op.operands[0].type
+            op.attributes["cases"] = tuple(self._number(case, tested) for case in cases)
+        op.promises = self._promises(op.promises, types_of(op.operands), types_of(op.results))
 
     def _place(self, place: int, width: int) -> int:
         """The position of a bit in the narrow type. One past the top stays past the top."""
@@ -117,11 +114,9 @@ class _Narrowing:
             return bits - (place < width)
         if place in self.widths:
             return min(self.widths[place], bits - 1)
-        return (
-            place
-            if place <= bits // 2
-            else min(max(round(place * bits / width), bits // 2), bits - 1)
-        )
+        if place <= bits // 2:
+            return place
+        return min(max(round(place * bits / width), bits // 2), bits - 1)
 
     def _number(self, number: int, type: Type) -> int:
         if not isinstance(type, IntegerType) or isinstance(type, IndexType):

@@ -77,11 +77,9 @@ def _arrows(graph: FlowGraph) -> list[Arrow]:
 def along(diagram: Diagram, path: Sequence[Node]) -> Diagram:
     """The diagram with a path drawn bold."""
     steps, visited = set(pairwise(path)), set(path)
-    return Diagram(
-        diagram.title,
-        [replace(box, look="path") if box.key in visited else box for box in diagram.boxes],
-        [replace(a, look="path") if (a.start, a.end) in steps else a for a in diagram.arrows],
-    )
+    boxes = [replace(box, look="path") if box.key in visited else box for box in diagram.boxes]
+    arrows = [replace(a, look="path") if (a.start, a.end) in steps else a for a in diagram.arrows]
+    return Diagram(diagram.title, boxes, arrows)
 
 
 def with_loops(graph: FlowGraph, marks: Marks) -> Diagram:
@@ -92,14 +90,8 @@ def with_loops(graph: FlowGraph, marks: Marks) -> Diagram:
         for node in loop.blocks:
             frames[node] = (*frames.get(node, ()), frame)[:_DEEPEST_FRAME]
     headers, code = {loop.header for loop in loops}, with_code(graph, marks)
-    boxes = [
-        replace(
-            box,
-            remark="header" if box.key in headers else box.remark,
-            frames=frames.get(box.key, ()),
-        )
-        for box in code.boxes
-    ]
+    boxes = [replace(box, frames=frames.get(box.key, ())) for box in code.boxes]
+    boxes = [replace(box, remark="header") if box.key in headers else box for box in boxes]
     back = {
         (node, header)
         for node, header in retreating_edges(graph)
@@ -127,11 +119,9 @@ def retreating_edges(graph: FlowGraph) -> list[tuple[Node, Node]]:
 
 def dominator_tree(graph: FlowGraph, marks: Marks) -> Diagram:
     parent = graph.dominators.parent
-    return Diagram(
-        "Dominator tree",
-        [named(graph, node, marks) for node in graph.reachable],
-        [Arrow(parent[node], node, look="tree") for node in graph.reachable[1:]],
-    )
+    boxes = [named(graph, node, marks) for node in graph.reachable]
+    arrows = [Arrow(parent[node], node, look="tree") for node in graph.reachable[1:]]
+    return Diagram("Dominator tree", boxes, arrows)
 
 
 def post_dominator_tree(graph: FlowGraph, marks: Marks) -> Diagram:
@@ -203,9 +193,8 @@ def nested_regions(graph: FlowGraph, marks: Marks) -> Diagram:
 
     function = graph.function
     title = f"{function}({some(function.arguments, 4)})"
-    return Diagram(
-        "Regions", [region_box(function.body, title, "isolated: sees nothing outside", 0)]
-    )
+    body = region_box(function.body, title, "isolated: sees nothing outside", 0)
+    return Diagram("Regions", [body])
 
 
 def _captured(region: Region) -> list[Value]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from ukernel.phrases import amount
 from ukernel.views.document import shortened
@@ -69,7 +69,7 @@ class Arrow:
 class Diagram:
     title: str
     boxes: Sequence[Box]
-    arrows: Sequence[Arrow] = field(default_factory=list)
+    arrows: Sequence[Arrow] = ()
 
 
 def some(words: Sequence[object], most: int = 6) -> str:
@@ -102,15 +102,10 @@ def summarized(diagram: Diagram) -> Diagram:
             if start is ... and arrow.look in ("", "back"):
                 arrow = replace(arrow, label="", look="ghost")
             parallel.setdefault((start, end), []).append(arrow)
-    arrows = [
-        replace(
-            same[0],
-            start=start,
-            end=end,
-            label=some([*dict.fromkeys(a.label for a in same if a.label)], _MOST_CONDITIONS),
-        )
-        for (start, end), same in parallel.items()
-    ]
+    arrows = []
+    for (start, end), same in parallel.items():
+        label = some([*dict.fromkeys(each.label for each in same if each.label)], _MOST_CONDITIONS)
+        arrows.append(replace(same[0], start=start, end=end, label=label))
     if len(arrows) > _MOST_ARROWS:
         rest = amount(len(arrows) - _MOST_ARROWS, "more arrow")
         boxes.append(Box(rest, f"… {rest}", look="ghost"))

@@ -56,10 +56,8 @@ def visit_view(graph: FlowGraph, visits: Sequence[DataflowStep[Node]], index: in
         outcome = f"Ruled out: {some(_in_order(graph, lost), 4)}."
     else:
         outcome = "No change." if index else ""
-    table: Document = [
-        Table(["Block", "Its dominators so far"], rows),
-        Paragraph([outcome], "heading"),
-    ]
+    sets = Table(["Block", "Its dominators so far"], rows)
+    table: Document = [sets, Paragraph([outcome], "heading")]
     return [Paragraph([_explanation(visit, sources)]), SideBySide([("", picture), ("", table)])]
 
 

@@ -10,13 +10,6 @@ from html import escape
 from ukernel.views.document import Document, Paragraph, Part, Picture, SideBySide, shortened
 from ukernel.views.graphs import control_flow
 from ukernel.views.graphs.changes import Marks, changes
-from ukernel.views.graphs.control_flow import (
-    nested_regions,
-    outline,
-    retreating_edges,
-    with_code,
-    with_loops,
-)
 from ukernel.views.graphs.diagram import Diagram, as_text, some, summarized
 from ukernel.views.graphs.dot import INK, to_dot
 from ukernel.views.graphs.flow import FlowGraph
@@ -96,7 +89,11 @@ class Kind:
 
 
 KINDS = {
-    "cfg": Kind("the control-flow graph, with the code in its blocks", "Control flow", with_code),
+    "cfg": Kind(
+        "the control-flow graph, with the code in its blocks",
+        "Control flow",
+        control_flow.with_code,
+    ),
     "dom": Kind(
         "the dominator tree: what must have run before each block",
         "Dominators",
@@ -126,11 +123,11 @@ KINDS = {
         "A dependence A → B means: if A branches that way, B must run; if not, it need not.",
         needs_outline=True,
     ),
-    "loops": Kind("the loops, with their headers and back edges", "Loops", with_loops),
+    "loops": Kind("the loops, with their headers and back edges", "Loops", control_flow.with_loops),
     "regions": Kind(
         "the regions, one inside another, and the values that each uses from outside",
         "Regions",
-        nested_regions,
+        control_flow.nested_regions,
         "A region can use values from around it, but its own values are not visible outside it.",
     ),
 }
@@ -141,7 +138,7 @@ def figure_of(graph: FlowGraph, name: str, before: FlowGraph | None = None) -> F
     heading = f"{kind.heading} of {shortened(repr(graph.function), 60)}"
     captions = [*filter(None, [kind.caption]), *_remarks(graph, name)]
     if before is None:
-        beside = [outline(graph)] if kind.needs_outline else []
+        beside = [control_flow.outline(graph)] if kind.needs_outline else []
         return Figure(heading, [*beside, kind.draw(graph, {})], captions)
     old_marks, new_marks = changes(before, graph)
     diagrams = [
@@ -158,12 +155,11 @@ def _remarks(graph: FlowGraph, name: str) -> Iterator[str]:
         yield "Blocks are cut at each op with regions. A region's values are not visible after it."
     if name in ("postdom", "control"):
         tree = graph.post_dominators
-        if endless := [
-            n for n in graph.reachable if n.exits and tree.entry in tree.predecessors[n]
-        ]:
+        endless = [n for n in graph.reachable if n.exits and tree.entry in tree.predecessors[n]]
+        if endless:
             yield f"A loop that nothing leaves counts as ending at its last block: {some(endless)}."
     if name == "loops":
-        closing = retreating_edges(graph)
+        closing = control_flow.retreating_edges(graph)
         tangled = [edge for edge in closing if not graph.dominators.dominates(edge[1], edge[0])]
         if len(tangled) < len(closing):
             yield "A loop is entered only through its header. A back edge returns to the header."
