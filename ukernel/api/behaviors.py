@@ -130,10 +130,8 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
         ours, theirs = self._survey, other._survey
         if [a.range for a in ours.domain.arguments] != [a.range for a in theirs.domain.arguments]:
             return False
-        mine = ours.table
-        yours = Survey(
-            theirs.executable, ours.domain, ours.shown, theirs.budget, theirs.engine
-        ).table
+        alike = Survey(theirs.executable, ours.domain, ours.shown, theirs.budget, theirs.engine)
+        mine, yours = ours.table, alike.table
         places = np.unique(np.stack([mine.index.ravel(), yours.index.ravel()], 1), axis=0).tolist()
         pairs = [(mine.sets[a], yours.sets[b]) for a, b in places]
         if any(a.is_exact and b.is_exact and a != b for a, b in pairs):

@@ -55,11 +55,8 @@ class Trace(Drawn):
         if options is None:
             raise InvalidRequest("this execution has no choice left to make.")
         size = 1 << options.width
-        if (
-            not isinstance(number, int)
-            or not -size // 2 <= number < size
-            or number % size not in options
-        ):
+        fits = isinstance(number, int) and -size // 2 <= number < size
+        if not fits or number % size not in options:
             known = Notation(self._record.domain.signed).numbers(options)
             raise InvalidRequest(f"the choice is among {known}, so it cannot be {number}.")
         return Trace(resume(self._record, number % size), self._notes)

@@ -152,10 +152,9 @@ def slides_of(lesson: Lesson) -> list[Slide]:
 
 
 def _is_bare_heading(slide: Slide) -> bool:
-    return not slide.example and len(slide.prose) == 1 and _is_heading_alone(slide.prose[0])
-
-
-def _is_heading_alone(prose: Prose) -> bool:
+    if slide.example or len(slide.prose) != 1:
+        return False
+    (prose,) = slide.prose
     return bool(prose.heading) and "<p>" not in prose.html and prose.lines <= 2
 
 

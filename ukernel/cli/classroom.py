@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from ukernel.cli import remedies
 from ukernel.cli.doctor import jupyter_findings
-from ukernel.cli.lessons import Handout, hand_out, lessons
+from ukernel.cli.lessons import hand_out, lessons
 from ukernel.host import put_scripts_on_path
 from ukernel.ir.errors import InvalidRequest
 from ukernel.phrases import amount
@@ -30,7 +30,13 @@ def open_lessons(options: Namespace) -> int:
     # Neither PowerShell nor cmd expands ~ for a program.
     folder = Path(options.folder).expanduser().resolve()
     handout = hand_out(folder)
-    print(_report(folder, handout), flush=True)
+    print(f"The lessons are in {folder}: {len(handout.copied)} new, and none overwritten.")
+    if handout.outdated:
+        print("This ukernel has a newer edition of:", *handout.outdated, sep="\n  ")
+        print(
+            "To get one, rename your copy and run this command again."
+            " To get them all, name a new folder: ukernel lab DIR"
+        )
     for finding in jupyter_findings():
         if finding.remedy:
             print(f"warning: {finding.name}: {finding.detail}. {finding.remedy}", file=sys.stderr)
@@ -38,9 +44,8 @@ def open_lessons(options: Namespace) -> int:
         # The formgrader serves the course in the folder that Jupyter starts in.
         os.chdir(folder)
         put_scripts_on_path()
-        print(
-            "This folder is a course. To grade, choose Formgrader in the Nbgrader menu.", flush=True
-        )
+        print("This folder is a course. To grade, choose Formgrader in the Nbgrader menu.")
+    sys.stdout.flush()
     # The address and the token are left to Jupyter: this machine only, and a random token.
     arguments = [f"--ServerApp.root_dir={folder}"]
     if lessons()[0].name in handout.copied:
@@ -52,21 +57,8 @@ def open_lessons(options: Namespace) -> int:
     return 0
 
 
-def _report(folder: Path, handout: Handout) -> str:
-    lines = [f"The lessons are in {folder}: {len(handout.copied)} new, and none overwritten."]
-    if handout.outdated:
-        lines += [
-            "This ukernel has a newer edition of:",
-            *(f"  {name}" for name in handout.outdated),
-            "To get one, rename your copy and run this command again."
-            " To get them all, name a new folder: ukernel lab DIR",
-        ]
-    return "\n".join(lines)
-
-
 def install(options: Namespace) -> int:
     _require("lab", "ipykernel")
-
     print(f"The ukernel kernel is registered in {install_kernel(prefix=options.prefix)}.")
     return 0
 

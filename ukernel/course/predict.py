@@ -22,18 +22,9 @@ from ukernel.ir.floats import nan, value_of
 from ukernel.ir.nodes import Block, Region
 from ukernel.ir.types import FloatType, IntegerType, Type
 from ukernel.phrases import Phrase, plain
+from ukernel.semantics import values
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns
 from ukernel.semantics.refinement import allows
-from ukernel.semantics.values import (
-    FREED,
-    Addresses,
-    Aggregate,
-    Datum,
-    Number,
-    OneOf,
-    Undefined,
-    width_of,
-)
 from ukernel.views.document import prose
 
 
@@ -74,12 +65,12 @@ class PredictBehaviors(Exercise):
 
 def _with_plain_nans(behavior: Behavior) -> Behavior:
     return behavior._with_scalars(
-        Number(nan(s.width), s.width) if isinstance(s, Number) and _is_nan(s) else s
+        values.Number(nan(s.width), s.width) if isinstance(s, values.Number) and _is_nan(s) else s
         for s in behavior._scalars()
     )
 
 
-def _is_nan(number: Number) -> bool:
+def _is_nan(number: values.Number) -> bool:
     return number.is_float and isnan(value_of(number, number.width))
 
 
@@ -89,21 +80,21 @@ def _reader(results: Sequence[Type], actual: set[Behavior]) -> PredictionReader:
     events = [event for behavior in actual for event in behavior.events]
     left = [(name, _type_of(value)) for ending in returns for name, value in ending.memory]
     data = [*(d for e in events for d in e.arguments), *(d for r in returns for d in r._data)]
-    addresses = [datum._addresses for datum in data if isinstance(datum, Aggregate)]
+    addresses = [datum._addresses for datum in data if isinstance(datum, values.Aggregate)]
     messages = {b.ending.message for b in actual if isinstance(b.ending, Aborts)}
     return PredictionReader(
         results,
         {event.callee: list(map(_type_of, event.arguments)) for event in events},
-        dict(left) | {name: type for name, type in left if type != FREED},
-        max(addresses, key=lambda each: len(each.buffers), default=Addresses()),
+        dict(left) | {name: type for name, type in left if type != values.FREED},
+        max(addresses, key=lambda each: len(each.buffers), default=values.Addresses()),
         messages.pop() if len(messages) == 1 else "trap",
     )
 
 
-def _type_of(value: Datum) -> Type:
-    if isinstance(value, Aggregate):
+def _type_of(value: values.Datum) -> Type:
+    if isinstance(value, values.Aggregate):
         return value.type
-    return (FloatType if value.is_float else IntegerType)(width_of(value))
+    return (FloatType if value.is_float else IntegerType)(values.width_of(value))
 
 
 def _first_mistake(predicted: set[Behavior], actual: set[Behavior], notation: Notation) -> Phrase:
@@ -133,7 +124,7 @@ def _picks(behaviors: set[Behavior]) -> set[Behavior]:
     for behavior in behaviors:
         scalars = behavior._scalars()
         each = behavior._with_scalars(
-            OneOf(s.numbers) if isinstance(s, Undefined) else s for s in scalars
+            values.OneOf(s.numbers) if isinstance(s, values.Undefined) else s for s in scalars
         )
         picks.update(spelled_out([each]) if is_listable(each) else [each])
     return picks

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import ipywidgets as widgets
@@ -44,11 +44,12 @@ def show(control: Widget, is_shown: bool) -> None:
 
 
 class Stepping:
-    """Buttons and a slider for a position from 0 to `last`."""
+    """Buttons and a slider for a position from 0 to `last`. `on` is `Explorer._on`."""
 
-    def __init__(self) -> None:
-        self.back, self.forward = button("◂ Back"), button("Step ▸")
-        self.slider = widgets.IntSlider(readout=False, layout={"width": "150px"})
+    def __init__(self, on: Callable[..., Widget]) -> None:
+        self.back = on(button("◂ Back"), lambda: self.move(-1))
+        self.forward = on(button("Step ▸"), lambda: self.move(1))
+        self.slider = on(widgets.IntSlider(readout=False, layout={"width": "150px"}))
 
     def move(self, steps: int) -> None:
         self.slider.value += steps

@@ -28,19 +28,10 @@ class DominanceExplorer(Explorer):
         blocks = [(shortened(node.name), node) for node in graph.reachable]
         self._block, self._other = menu(blocks, "a block"), menu(blocks, "another block")
         self._block.value, self._other.value = _first_question(graph)
-        self._question = row(
-            label("Does", gap=True),
-            self._on(self._block),
-            label("dominate"),
-            self._on(self._other),
-            label("?"),
-        )
-        self._stepping = stepping = Stepping()
-        self._steps = row(
-            self._on(stepping.back, lambda: stepping.move(-1)),
-            self._on(stepping.forward, lambda: stepping.move(1)),
-            self._on(stepping.slider),
-        )
+        block, other = self._on(self._block), self._on(self._other)
+        self._question = row(label("Does", gap=True), block, label("dominate"), other, label("?"))
+        self._stepping = stepping = Stepping(self._on)
+        self._steps = row(stepping.back, stepping.forward, stepping.slider)
         self._start([row(self._mode, self._question, self._steps)])
 
     @cached_property

@@ -31,17 +31,9 @@ from ukernel.views.style import sign_of
 from ukernel.views.words import caveats
 
 _ADD, _REMOVE = "add a pass…", "(remove)"
-_SECTIONS = (
-    "overview",
-    "code",
-    "remarks",
-    "behaviors",
-    "counterexample",
-    "dominator tree",
-    "control flow",
-)
-_OVERVIEW = ("changed code", "remarks", "behaviors", "dominator tree")
 _GRAPHS = {"dominator tree": "dom", "control flow": "cfg"}
+_SECTIONS = ("overview", "code", "remarks", "behaviors", "counterexample", *_GRAPHS)
+_OVERVIEW = ("changed code", "remarks", "behaviors", "dominator tree")
 _UNSOUND = " (unsound)"
 
 # What the learner picked for some arguments, in a form that can be a key of a cache.

@@ -17,7 +17,7 @@ from ukernel.inputs.domain import domain_of
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Op
-from ukernel.phrases import Phrase, amount
+from ukernel.phrases import amount
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph, shortened
 from ukernel.views.traces import input_phrase, trace_view
@@ -48,14 +48,10 @@ class Stepper(Explorer):
         )
         self._on(self._effects, self._traces.clear)
         effects = [label("Callees do:"), self._effects] if example else []
-        self._stepping = stepping = Stepping()
-        buttons = [
-            self._on(button("Restart", "forget all choices"), self._restart),
-            self._on(stepping.back, lambda: stepping.move(-1)),
-            self._on(stepping.forward, lambda: stepping.move(1)),
-            self._on(button("Run ▸▸", "run to the next choice, or to the end"), self._run),
-            self._on(stepping.slider),
-        ]
+        self._stepping = stepping = Stepping(self._on)
+        restart = self._on(button("Restart", "forget all choices"), self._restart)
+        run = self._on(button("Run ▸▸", "run to the next choice, or to the end"), self._run)
+        buttons = [restart, stepping.back, stepping.forward, run, stepping.slider]
         self._question = label("")
         self._options = [
             self._on(button(""), partial(self._choose_option, index))
@@ -138,14 +134,8 @@ class Stepper(Explorer):
         if here := self._fork_here():
             self._offer(*here)
         show(self._chooser, here is not None)
-        return [
-            *self._traces[-1]._caveats(),
-            Paragraph(self._title(record), "heading"),
-            *trace_view(record, self._moments_shown),
-        ]
-
-    def _title(self, record: Execution) -> Phrase:
         given = [" with ", *input_phrase(record)] if record.input else []
         steps = self._moments_shown - 1
         progress = f"after {amount(steps, 'step')}" if steps else "at the start"
-        return [f"{record.executable.function}", *given, f", {progress}"]
+        title = Paragraph([f"{record.executable.function}", *given, f", {progress}"], "heading")
+        return [*self._traces[-1]._caveats(), title, *trace_view(record, self._moments_shown)]

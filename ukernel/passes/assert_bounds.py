@@ -6,17 +6,8 @@ access would have been UB, and UB allows anything, so the new abort is no new be
 
 from __future__ import annotations
 
+from ukernel.ir import slices
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.slices import (
-    Slice,
-    indices_of,
-    is_access,
-    is_below,
-    is_slicing,
-    shape_of,
-    slice_fits,
-    whole_of,
-)
 from ukernel.ir.types import INDEX
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
@@ -28,16 +19,18 @@ from ukernel.rewriting.remarks import declined, did
 def assert_bounds(function: Function) -> None:
     """Before each access to a tensor or a memref, and each slice, assert that it is in bounds."""
     for op in list(function.body.walk()):
-        if is_access(op):
+        if slices.is_access(op):
             _check_access(op)
-        elif is_slicing(op):
+        elif slices.is_slicing(op):
             _check_slice(op)
 
 
 def _check_access(op: Op) -> None:
-    build, whole = OpBuilder(op), whole_of(op)
-    for axis, (index, size) in enumerate(zip(indices_of(op), shape_of(whole), strict=True)):
-        if is_below(index, size):
+    build, whole = OpBuilder(op), slices.whole_of(op)
+    for axis, (index, size) in enumerate(
+        zip(slices.indices_of(op), slices.shape_of(whole), strict=True)
+    ):
+        if slices.is_below(index, size):
             declined(op, f"did not check the index {mention(index)}: it is in bounds")
         else:
             # Read as unsigned, a negative index is too large.
@@ -45,11 +38,11 @@ def _check_access(op: Op) -> None:
 
 
 def _check_slice(op: Op) -> None:
-    build, whole = OpBuilder(op), whole_of(op)
-    if slice_fits(op):
+    build, whole = OpBuilder(op), slices.whole_of(op)
+    if slices.slice_fits(op):
         declined(op, f"did not check the slice of {mention(op)}: it is in bounds")
         return
-    lists = Slice.of(op.attributes).filled(op.operands)
+    lists = slices.Slice.of(op.attributes).filled(op.operands)
     for axis, (offset, size, stride) in enumerate(zip(*lists, strict=True)):
         known = _extent(whole, axis, build), _index(offset, build), _index(size, build)
         if stride == 1:
@@ -84,7 +77,7 @@ def _strided_slice_fits(
 
 
 def _extent(whole: Value, axis: int, build: OpBuilder) -> Value:
-    if (size := shape_of(whole)[axis]) is not None:
+    if (size := slices.shape_of(whole)[axis]) is not None:
         return _index(size, build)
     extent = build.op("dim", whole, _index(axis, build))
     extent.name = "size"
@@ -97,6 +90,6 @@ def _index(given: Value | int, build: OpBuilder) -> Value:
 
 def _assert(op: Op, holds: Value, noun: str, axis: int) -> None:
     holds.name = "inside"
-    where = f" in dimension {axis}" if len(shape_of(whole_of(op))) > 1 else ""
+    where = f" in dimension {axis}" if len(slices.shape_of(slices.whole_of(op))) > 1 else ""
     OpBuilder(op).effect("assert", holds, message=f"{noun} out of bounds{where}")
     did(op, f"asserted that the {noun} of {mention(op)} is in bounds{where}")

@@ -14,14 +14,7 @@ from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.queries import edges_into, is_same
 from ukernel.ir.traits import may_run_early
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting.blocks import (
-    dissolve,
-    emit,
-    goto,
-    join_to_predecessor,
-    remove_block,
-    replace_op,
-)
+from ukernel.rewriting import blocks
 from ukernel.rewriting.cloning import name_after
 from ukernel.rewriting.loops import reshapes_control_flow
 from ukernel.rewriting.ops import insert_before, new_op
@@ -50,7 +43,7 @@ def _flatten_regions(branch: Op) -> None:
         _run_both(branch, arms)
         if_true, if_false = arms[0].ops[-1].operands, arms[-1].ops[-1].operands
         names = [result.name for result in branch.results]
-        dissolve(branch, list(_selects(branch, if_true, if_false, names)))
+        blocks.dissolve(branch, list(_selects(branch, if_true, if_false, names)))
 
 
 def _flatten_blocks(branch: Op) -> None:
@@ -65,13 +58,13 @@ def _flatten_blocks(branch: Op) -> None:
             remove_trivial_arguments(arm)
         _run_both(branch, arms)
         for arm in arms:
-            remove_block(arm)
+            blocks.remove_block(arm)
         # If other edges lead to the join, its arguments stay, and need their names.
         stays = any(edge not in branch.edges for _, edge in edges_into(join))
         names = [name_after(each, "selected") if stays else each.name for each in join.arguments]
         selects = _selects(branch, if_true.arguments, if_false.arguments, names)
-        replace_op(branch, goto(branch, join, selects))
-        join_to_predecessor(join)
+        blocks.replace_op(branch, blocks.goto(branch, join, selects))
+        blocks.join_to_predecessor(join)
 
 
 def _leads_to_arm(edge: Edge) -> bool:
@@ -101,4 +94,4 @@ def _selects(
             yield a
         else:
             select = new_op(branch, "select", [branch.operands[0], a, b], [a.type])
-            yield emit(branch, select, name and name.replace("#", "."))
+            yield blocks.emit(branch, select, name and name.replace("#", "."))

@@ -22,14 +22,7 @@ from ukernel.ir.traits import always_ends
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import keeps_lanes_together
-from ukernel.rewriting.blocks import (
-    dissolve,
-    goto,
-    join_to_predecessor,
-    place_after,
-    replace_op,
-    split_after,
-)
+from ukernel.rewriting import blocks
 from ukernel.rewriting.cloning import Clone, why_not_copy
 from ukernel.rewriting.loops import drop_progress_marks, reshapes_control_flow
 from ukernel.rewriting.ops import OpBuilder, insert_before
@@ -128,16 +121,16 @@ def _inline_ops(call: Op, callee: Function, copy: Clone) -> None:
     *body, ret = copy.of_ops(callee.body.entry.ops)
     for op in body:
         insert_before(call, op)
-    dissolve(call, ret.operands)
+    blocks.dissolve(call, ret.operands)
 
 
 def _inline_blocks(caller: Function, call: Op, callee: Function, copy: Clone) -> None:
-    rest = split_after(call, f"after.{callee.name}")
-    blocks = copy.of_blocks(callee.body.blocks)
-    place_after(block_of(call), *blocks)
-    for ret in (block.ops[-1] for block in blocks if block.ops[-1].name == "ret"):
-        replace_op(ret, goto(ret, rest, ret.operands))
-    replace_op(call, goto(call, blocks[0], call.operands))
+    rest = blocks.split_after(call, f"after.{callee.name}")
+    body = copy.of_blocks(callee.body.blocks)
+    blocks.place_after(block_of(call), *body)
+    for ret in (block.ops[-1] for block in body if block.ops[-1].name == "ret"):
+        blocks.replace_op(ret, blocks.goto(ret, rest, ret.operands))
+    blocks.replace_op(call, blocks.goto(call, body[0], call.operands))
     remove_unreachable(caller.body)
-    join_to_predecessor(blocks[0])
-    join_to_predecessor(rest)
+    blocks.join_to_predecessor(body[0])
+    blocks.join_to_predecessor(rest)

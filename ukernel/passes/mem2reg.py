@@ -15,15 +15,8 @@ from ukernel.analysis.memory.locals import (
     locals_of,
     why_not_a_variable,
 )
+from ukernel.ir import queries
 from ukernel.ir.nodes import Block, Function, Op, Region, Value
-from ukernel.ir.queries import (
-    block_of,
-    count_uses,
-    edges_into,
-    function_of,
-    ops_in,
-    users_of_values,
-)
 from ukernel.ir.types import is_index
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
@@ -47,7 +40,7 @@ def promote_locals(function: Function) -> None:
 
 
 def _why_not(local: Op) -> str | None:
-    users = users_of_values(function_of(local))[local.result]
+    users = queries.users_of_values(queries.function_of(local))[local.result]
     for user in users:
         holder = user.parent
         if user.name not in LOADS and isinstance(holder, Op) and holder is not local.parent:
@@ -57,17 +50,17 @@ def _why_not(local: Op) -> str | None:
 
 def _promote(local: Op) -> None:
     did(local, f"promoted {mention(local)} from memory to values")
-    function, region = function_of(local), block_of(local).region
+    function, region = queries.function_of(local), queries.block_of(local).region
     assert region is not None
     tree, fresh = dominators(region), _uninitialized(local)
     accesses = _accesses(local, region)
     # 1. Place phis, on the iterated dominance frontier of the stores, where a load needs one.
     storing = [b for b in tree.order if any(op.name not in LOADS for op in accesses[b])]
     loading = [b for b in tree.order if accesses[b] and accesses[b][0].name in LOADS]
-    phis = {
-        block: block.add_argument(Value(fresh.type, _name(local, block), block.position))
-        for block in blocks_needing_phi(storing, loading, tree)
-    }
+    phis = {}
+    for block in blocks_needing_phi(storing, loading, tree):
+        name = name_after(local.result, repr(block))
+        phis[block] = block.add_argument(Value(fresh.type, name, block.position))
     # 2. Walk down the dominator tree with the local's current value, and replace each load by it.
     at_end: dict[Block | None, Value] = {}
     for block in tree.order:
@@ -81,18 +74,18 @@ def _promote(local: Op) -> None:
         at_end[block] = current
     # 3. Give each phi the value at the end of each predecessor. Drop those that get only one.
     for block in phis:
-        for origin, edge in edges_into(block):
+        for origin, edge in queries.edges_into(block):
             edge.arguments += (at_end[origin],)
     while [phi for block in phis for phi in remove_trivial_arguments(block)]:
         pass
-    if fresh.op and not fresh.is_literal and not count_uses(function)[fresh]:
+    if fresh.op and not fresh.is_literal and not queries.count_uses(function)[fresh]:
         erase(fresh.op)
 
 
 def _accesses(local: Op, region: Region) -> dict[Block, list[Op]]:
     """For each block, in order, the ops that make, load, store or reset the local."""
     return {
-        block: [op for op in ops_in([block]) if op is local or local.result in op.operands]
+        block: [op for op in queries.ops_in([block]) if op is local or local.result in op.operands]
         for block in region.blocks
     }
 
@@ -101,7 +94,3 @@ def _uninitialized(local: Op) -> Value:
     """MLIR has no undef for an index. Any number will do for one."""
     type, build = element_type(local), OpBuilder(local)
     return build.zero(type) if is_index(type) else build.op("undef", type=type)
-
-
-def _name(local: Op, block: Block) -> str | None:
-    return name_after(local.result, repr(block))

@@ -71,9 +71,8 @@ class Grader:
             Paragraph([f"The answer's own cell counts, and {each.place} does not."], "note")
             for each in found.ignored[:_MOST_READINGS]
         ]
-        return result.followed_by(
-            [*_quoted(problem, *(r for r in meant[:1] if not r.is_usual)), *notes]
-        )
+        unusual = [each for each in meant[:1] if not each.is_usual]
+        return result.followed_by([*_quoted(problem, *unusual), *notes])
 
     def _result(self, problem: Problem, answer: str) -> Result:
         if len(answer) > _LONGEST_ANSWER:
@@ -81,9 +80,8 @@ class Grader:
         try:
             self._judge = self._judge or Worker(__name__, seconds=0, most_bytes=2_000_000)
             self._judge.allow(self._seconds + _SECONDS_TO_JUDGE)
-            return Result(
-                *self._judge.ask(to_json([problem]), answer, self._seconds, self._trusted)
-            )
+            reply = self._judge.ask(to_json([problem]), answer, self._seconds, self._trusted)
+            return Result(*reply)
         except UkernelError as error:
             self.close()
             is_limit = isinstance(error, NotModeled)

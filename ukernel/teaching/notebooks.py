@@ -57,6 +57,8 @@ def source_notebook(lesson: int, problems: Sequence[Problem]) -> dict[str, Any]:
     for number, problem in enumerate(problems, 1):
         points = f"{problem.points} point{'s' * (problem.points > 1)}"
         task = f"## Problem {number} ({points})\n\n{problem.statement}"
+        if problem.kind in _NOTATIONS:
+            task += f"\n\n{_NOTATIONS[problem.kind]}"
         solution = f"### BEGIN SOLUTION\n{problem.answer}\n### END SOLUTION"
         answer = _graded_cell(
             "code", answer_id(problem), f"{header(problem)}{solution}", solution=True
@@ -64,7 +66,7 @@ def source_notebook(lesson: int, problems: Sequence[Problem]) -> dict[str, Any]:
         answer["metadata"]["ukernel"] = {"starter": header(problem) + problem.starter}
         checks = to_json([replace(problem, answer="")]).replace("'", r"\u0027")
         cells += [
-            _graded_cell("markdown", task_id(problem), _with_notation(task, problem)),
+            _graded_cell("markdown", task_id(problem), task),
             answer,
             test_cell(problem, _TEST.format(number=number, checks=checks)),
         ]
@@ -96,10 +98,6 @@ def problem_in(test: str) -> Problem | None:
     """None if the test is an ordinary one of nbgrader's."""
     checks = _CHECKS.search(test)
     return from_json(checks[1])[0] if checks else None
-
-
-def _with_notation(task: str, problem: Problem) -> str:
-    return f"{task}\n\n{_NOTATIONS[problem.kind]}" if problem.kind in _NOTATIONS else task
 
 
 def _graded_cell(type: str, id: str, source: str, **role: object) -> Cell:

@@ -15,14 +15,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from nbformat import NotebookNode, from_dict
+from nbgrader import preprocessors
 from nbgrader.converters import Autograde, GenerateAssignment
-from nbgrader.preprocessors import (
-    ClearHiddenTests,
-    ClearSolutions,
-    Execute,
-    NbGraderPreprocessor,
-    SaveAutoGrades,
-)
 from nbgrader.utils import is_grade, is_solution
 from traitlets import Bool, Float
 
@@ -50,14 +44,14 @@ Processed = tuple[NotebookNode, Resources]
 _TIMES_FOR_ALL_CELLS = 10
 
 
-class LeaveStarters(ClearSolutions):
+class LeaveStarters(preprocessors.ClearSolutions):
     def preprocess_cell(self, cell: Any, resources: Resources, index: int) -> Processed:
         super().preprocess_cell(cell, resources, index)
         cell.source = cell.metadata.pop("ukernel", {}).get("starter", cell.source)
         return cell, resources
 
 
-class ReleaseCells(ClearHiddenTests):
+class ReleaseCells(preprocessors.ClearHiddenTests):
     """`nbgrader validate` ends in a traceback at a copy of a cell that it watches over. So in the
     students' version, tasks and answers keep only their ids. The gradebook has the rest."""
 
@@ -71,14 +65,14 @@ class ReleaseCells(ClearHiddenTests):
         return processed
 
 
-class MarkAnswers(NbGraderPreprocessor):
+class MarkAnswers(preprocessors.NbGraderPreprocessor):
     seconds = Float(30, help="How long an answer in Python may run.").tag(config=True)
     trust_answers = Bool(False, help="Run Python that cannot be isolated.").tag(config=True)
 
     def preprocess(self, notebook: NotebookNode, resources: Resources) -> Processed:
         submission: Submission | None = resources.pop("ukernel_submission", None)
         if submission is None:
-            executed: Processed = Execute(parent=self)(notebook, resources)
+            executed: Processed = preprocessors.Execute(parent=self)(notebook, resources)
             return executed
         undecided = resources["ukernel_undecided"] = self._own_tests(
             notebook, resources, submission
@@ -109,7 +103,7 @@ class MarkAnswers(NbGraderPreprocessor):
             return {}
         if self.trust_answers:
             part = NotebookNode(notebook | {"cells": cells})
-            Execute(parent=self).preprocess(part, resources)
+            preprocessors.Execute(parent=self).preprocess(part, resources)
             return {}
         undecided = run_cells(cells, tests, Path(resources["metadata"]["path"]), self.seconds)
         for cell in cells:
@@ -117,7 +111,7 @@ class MarkAnswers(NbGraderPreprocessor):
         return undecided
 
 
-class FlagUndecided(SaveAutoGrades):
+class FlagUndecided(preprocessors.SaveAutoGrades):
     def preprocess_cell(self, cell: Any, resources: Resources, index: int) -> Processed:
         reason = resources.get("ukernel_undecided", {}).get(grade_id(cell))
         try:
@@ -139,10 +133,10 @@ class FlagUndecided(SaveAutoGrades):
 
 def configure(config: Any, seconds: float, trust_answers: bool) -> None:
     ours = {
-        ClearSolutions: LeaveStarters,
-        ClearHiddenTests: ReleaseCells,
-        Execute: MarkAnswers,
-        SaveAutoGrades: FlagUndecided,
+        preprocessors.ClearSolutions: LeaveStarters,
+        preprocessors.ClearHiddenTests: ReleaseCells,
+        preprocessors.Execute: MarkAnswers,
+        preprocessors.SaveAutoGrades: FlagUndecided,
     }
     for converter, name in (
         (GenerateAssignment, "preprocessors"),

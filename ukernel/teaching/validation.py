@@ -30,7 +30,9 @@ _WIDTH = 80
 
 def preview(id: str, text: str) -> Drawn:
     """`text` is all that follows the id. Raises UkernelError if the answer cannot be read."""
-    problem = _find(id)
+    problems = {problem.id: problem for problem in problems_here()}
+    if (problem := problems.get(id)) is None:
+        raise InvalidRequest(f"this homework has no problem {id}.{suggestion(id, problems)}")
     cell = Written("code", f"{header(problem).rstrip()} {text}")
     meant = answers_to(problem, [cell], [problem]).meant
     if not meant:
@@ -55,13 +57,6 @@ def problems_here() -> list[Problem]:
             f"{PROBLEMS_FILE} is not beside this notebook, so the answer cannot be tried here. "
             "It will be graded all the same."
         ) from None
-
-
-def _find(id: str) -> Problem:
-    problems = {problem.id: problem for problem in problems_here()}
-    if id not in problems:
-        raise InvalidRequest(f"this homework has no problem {id}.{suggestion(id, problems)}")
-    return problems[id]
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -16,21 +16,11 @@ from ukernel.inputs.samples import telling_input
 from ukernel.ir.types import IntegerType, Shaped, Type
 from ukernel.phrases import Phrase, Word, amount, plain
 from ukernel.semantics.values import scalars_of
-from ukernel.views import advice
+from ukernel.views import advice, words
 from ukernel.views.document import Cell, Document, Grids, Mosaic, Paragraph, Part, Table
 from ukernel.views.grids import input_grids, is_grid, result_grids
 from ukernel.views.input_groups import InputGroups
 from ukernel.views.outcome_maps import is_told_by_tile, kind_of, outcome_map
-from ukernel.views.words import (
-    behavior_lines,
-    caveats,
-    doubts,
-    exact_key,
-    limit_sentences,
-    outline_key,
-    outline_lines,
-    set_lines,
-)
 
 _MOST_GROUPS = 16
 _MOST_GROUPS_UNDER_A_PICTURE = 6
@@ -40,7 +30,7 @@ _KINDS = ["number", "choice", "undef", "poison", "abort", "endless", "ub", "unkn
 
 def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
     function, sets = survey.executable.function, survey.table.sets_in_use
-    parts: list[Part] = [*caveats(survey.executable.semantics, notes)]
+    parts: list[Part] = [*words.caveats(survey.executable.semantics, notes)]
     if not survey.domain.arguments:
         parts += set_view(sets[0], Notation(survey.domain.signed), f"{function} has")
     else:
@@ -52,7 +42,9 @@ def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
     if survey.is_sample:
         parts.append(Paragraph([_beyond_the_sample(survey)], "note"))
     limits = dict.fromkeys(behaviors.limit for behaviors in sets)
-    return parts + [Paragraph([limit_sentences(limit)], "caveat") for limit in limits if limit]
+    return parts + [
+        Paragraph([words.limit_sentences(limit)], "caveat") for limit in limits if limit
+    ]
 
 
 def set_view(behaviors: BehaviorSet, notation: Notation, subject: str) -> Document:
@@ -60,7 +52,7 @@ def set_view(behaviors: BehaviorSet, notation: Notation, subject: str) -> Docume
     if not behaviors.is_exact:
         is_lower_bound = behaviors and not behaviors.inexact
         count = f"at least {count}" if is_lower_bound else "behaviors that are not known exactly"
-    lines = set_lines(behaviors, notation, sizes=False)
+    lines = words.set_lines(behaviors, notation, sizes=False)
     heading = Paragraph([f"{subject} {count}"], "heading")
     return [heading, Table([""], [[[line]] for line in lines]), *_drawn(behaviors, notation)]
 
@@ -116,11 +108,11 @@ def _beyond_the_sample(survey: Survey) -> str:
 
 def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
     table, inputs = survey.table, InputGroups(survey)
-    keys = [(exact_key(s), s.limit, s.inexact) for s in table.sets]
+    keys = [(words.exact_key(s), s.limit, s.inexact) for s in table.sets]
     # A row for each distinct set. If that gives too many rows, ignore the exact numbers.
     groups = inputs.gather(table.index, keys)
     if len(groups) > (_MOST_GROUPS_UNDER_A_PICTURE if picture else _MOST_GROUPS):
-        outlines = [(outline_key(s), s.limit, s.inexact) for s in table.sets]
+        outlines = [(words.outline_key(s), s.limit, s.inexact) for s in table.sets]
         groups = inputs.gather(table.index, outlines)
     if len(survey.domain.arguments) > 1:
         groups.sort(
@@ -130,12 +122,15 @@ def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
         first, *others = np.unique(table.index.flat[members]).tolist()
         behaviors = table.sets[first]
         if all(keys[other] == keys[first] for other in others):
-            yield [inputs.describe(members), set_lines(behaviors, inputs.notation)]
+            yield [inputs.describe(members), words.set_lines(behaviors, inputs.notation)]
             continue
         # Tiles spell out plain numbers, so those need no examples.
         is_told = any(isinstance(part, Mosaic) for part in picture) and is_told_by_tile(behaviors)
         examples = _examples(members, inputs, 0 if is_told or inputs.are_long else _EXAMPLES)
-        yield [inputs.describe(members), [*outline_lines(behaviors), *examples, *doubts(behaviors)]]
+        yield [
+            inputs.describe(members),
+            [*words.outline_lines(behaviors), *examples, *words.doubts(behaviors)],
+        ]
     if rest := sum(map(len, groups[_MOST_GROUPS:])):
         yield [[[Word(f"… and {amount(rest, 'more input')}", "note")]], []]
 
@@ -147,7 +142,7 @@ def _examples(members: Array, inputs: InputGroups, count: int) -> Iterator[Phras
             return
         index = inputs.simplest(members)
         members = members[table.index.flat[members] != table.index.flat[index]]
-        first, *more = behavior_lines(table.sets[table.index.flat[index]], notation) or [[]]
+        first, *more = words.behavior_lines(table.sets[table.index.flat[index]], notation) or [[]]
         given = plain(notation.input(inputs.input(index)))
         others = [Word(" or …", "note")] if more else []
         yield [Word(f"e.g. for {given}: ", "note"), *first, *others]

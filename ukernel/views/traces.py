@@ -337,7 +337,8 @@ def ops_passed(moments: Sequence[Moment]) -> set[Op]:
         if _starts_a_call(here):
             calls.append(here)
             continue
-        if calls[1:] and _is_return(calls[-1]) and calls[-1] is not here:
+        last = calls[-1]
+        if calls[1:] and isinstance(last, Op) and last.name == "ret" and last is not here:
             calls.pop()
         standing = dict(_blocks_around(here))
         for block, _ in _blocks_around(calls[-1]):
@@ -352,10 +353,6 @@ def ops_passed(moments: Sequence[Moment]) -> set[Op]:
 def _starts_a_call(place: Op | Block) -> bool:
     owner = place.region.owner if isinstance(place, Block) and place.region else None
     return isinstance(owner, Function) and place is owner.body.entry
-
-
-def _is_return(place: Op | Block) -> bool:
-    return isinstance(place, Op) and place.name == "ret"
 
 
 def _blocks_around(place: Op | Block) -> Iterator[tuple[Block, Op | None]]:

@@ -7,15 +7,7 @@ from ukernel.engines.judge.comparison import Comparison
 from ukernel.inputs.domain import Domain
 from ukernel.inputs.notation import Notation
 from ukernel.phrases import Phrase, Word, amount, joined, plain
-from ukernel.semantics.behaviors import (
-    Aborts,
-    Behavior,
-    Returns,
-    RunsForever,
-    UndefinedBehavior,
-    because,
-    causes_in,
-)
+from ukernel.semantics import behaviors
 from ukernel.semantics.group_shape import name_groups
 from ukernel.semantics.lane_primitives import share_of
 from ukernel.semantics.notation import MOST_LANES_SHOWN
@@ -196,7 +188,9 @@ def _fault(comparison: Comparison, witness: Witness) -> Phrase:
         " can ",
         *_action(point, _Pointed(notation.signed)),
     ]
-    if reasons := "; ".join(because(cause) for cause in causes_in(point) if cause.line):
+    if reasons := "; ".join(
+        behaviors.because(cause) for cause in behaviors.causes_in(point) if cause.line
+    ):
         phrase += [f" ({reasons})"]
     options = families(ours) if ours.is_exact and len(ours) <= 4096 else []
     if 0 < len(options) <= 2 and all(len(option.events) <= 4 for option in options):
@@ -205,21 +199,21 @@ def _fault(comparison: Comparison, witness: Witness) -> Phrase:
     return [*phrase, ". No execution of the source allows that."]
 
 
-def _action(behavior: Behavior, notation: Notation) -> Phrase:
+def _action(behavior: behaviors.Behavior, notation: Notation) -> Phrase:
     """The behavior as something that a program can do."""
     ending: Phrase
     match behavior.ending:
-        case Returns():
+        case behaviors.Returns():
             ending = ["return", *notation.ending(behavior)[1:]]
-        case Aborts(message):
+        case behaviors.Aborts(message):
             ending = [Word("abort", "abort"), f' with "{message}"']
-        case RunsForever(cycle) if cycle:
+        case behaviors.RunsForever(cycle) if cycle:
             ending = [Word("repeat forever", "endless"), " ", *notation.events(cycle)]
-        case RunsForever():
+        case behaviors.RunsForever():
             ending = [Word("run forever", "endless")]
-        case UndefinedBehavior(after_noreturn=True):
+        case behaviors.UndefinedBehavior(after_noreturn=True):
             ending = [Word("never return", "abort")]
-        case UndefinedBehavior():
+        case behaviors.UndefinedBehavior():
             ending = ["have ", Word("undefined behavior", "ub")]
     if behavior.events:
         return ["call ", *notation.events(behavior.events), " and then ", *ending]

@@ -13,19 +13,9 @@ from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.types import ArrayType, Shaped, VectorType
 from ukernel.phrases import Phrase, Word, amount, joined
+from ukernel.semantics import values
 from ukernel.semantics.behaviors import Behavior, Event, Returns, causes_in
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
-from ukernel.semantics.values import (
-    Aggregate,
-    Datum,
-    Float,
-    Number,
-    OneOf,
-    Poison,
-    Scalar,
-    Undefined,
-    width_of,
-)
 from ukernel.views.document import Paragraph
 from ukernel.views.families import differs_only_in_nans, families
 from ukernel.views.limits import limit_clause, what_to_do
@@ -50,7 +40,7 @@ def domain_phrase(domain: Domain) -> Phrase:
     alike: dict[tuple[str | Word, ...], list[str]] = {}
     for argument in domain.arguments:
         alike.setdefault(tuple(notation.values_of(argument)), []).append(argument.label)
-    return joined("; ", ([_each(names), " = ", *values] for values, names in alike.items()))
+    return joined("; ", ([_each(names), " = ", *phrase] for phrase, names in alike.items()))
 
 
 def _each(names: Sequence[str]) -> str:
@@ -131,20 +121,24 @@ def behavior_lines(
 class _Outline(Notation):
     """Says what kind of thing happens, without the numbers."""
 
-    def scalar(self, value: Scalar) -> Word:
+    def scalar(self, value: values.Scalar) -> Word:
         kinds = {
-            Float: Word("a number", "number"),
-            Number: Word("true or false" if width_of(value) == 1 else "a number", "number"),
-            OneOf: Word("one of several", "choice"),
-            Undefined: Word("an undefined value", "undef"),
+            values.Float: Word("a number", "number"),
+            values.Number: Word(
+                "true or false" if values.width_of(value) == 1 else "a number", "number"
+            ),
+            values.OneOf: Word("one of several", "choice"),
+            values.Undefined: Word("an undefined value", "undef"),
         }
         return kinds.get(type(value)) or super().scalar(value)
 
-    def datum(self, value: Datum) -> Phrase:
-        if not isinstance(value, Aggregate) or not isinstance(value.type, Shaped | ArrayType):
+    def datum(self, value: values.Datum) -> Phrase:
+        if not isinstance(value, values.Aggregate) or not isinstance(
+            value.type, Shaped | ArrayType
+        ):
             return super().datum(value)
         nouns = {VectorType: "a vector", ArrayType: "an array"}
-        kinds = {"poison": Poison, "undef": Undefined}
+        kinds = {"poison": values.Poison, "undef": values.Undefined}
         held = [
             [Word(k, k)] for k, kind in kinds.items() if any(isinstance(s, kind) for s in value)
         ]
@@ -154,9 +148,9 @@ class _Outline(Notation):
     def explained(self, behavior: Behavior) -> Phrase:
         """What memory is left with is mostly what it was given, and so tells inputs apart."""
         if isinstance(behavior.ending, Returns):
-            values = behavior.ending.values
-            behavior = Behavior(behavior.events, Returns(values))
-            if any(isinstance(getattr(v, "type", None), Shaped) for v in values):
+            results = behavior.ending.values
+            behavior = Behavior(behavior.events, Returns(results))
+            if any(isinstance(getattr(v, "type", None), Shaped) for v in results):
                 return self.behavior(behavior)
         return super().explained(behavior)
 

@@ -19,39 +19,46 @@ _MERGED_TESTS = """
     no:
       ret i2 0
     }"""
-_STEP_BEFORE_LOOP = """
-    define i3 @tgt(i3 noundef %n, i1 %fast) {
+_UNSWITCHED_SELECT = """
+    define i3 @src(i3 noundef %n, i1 %fast) {
     entry:
-      br i1 %fast, label %two, label %head
-    two:
+  +   br i1 %fast, label %two, label %head
+  + two:
       br label %head
     head:
-      %step = phi i3 [ 1, %entry ], [ 2, %two ], [ %step, %body ]
-      %i = phi i3 [ 0, %entry ], [ 0, %two ], [ %next, %body ]
-      %sum = phi i3 [ 0, %entry ], [ 0, %two ], [ %more, %body ]
+  -   %i = phi i3 [ 0, %entry ], [ %next, %body ]
+  -   %sum = phi i3 [ 0, %entry ], [ %more, %body ]
+  +   %step = phi i3 [ 1, %entry ], [ 2, %two ], [ %step, %body ]
+  +   %i = phi i3 [ 0, %entry ], [ 0, %two ], [ %next, %body ]
+  +   %sum = phi i3 [ 0, %entry ], [ 0, %two ], [ %more, %body ]
       %go = icmp ult i3 %i, %n
       br i1 %go, label %body, label %done
     body:
+  -   %step = select i1 %fast, i3 2, i3 1
       %more = add i3 %sum, %step
       %next = add i3 %i, 1
       br label %head
     done:
       ret i3 %sum
     }"""
-_HOISTED = """
-    define i2 @tgt(i2 noundef %n, i2 %k) {
+_HOISTED_DIVISION = """
+    define i2 @src(i2 noundef %n, i2 %k) {
     entry:
       %nonzero = icmp ne i2 %k, 0
-      br i1 %nonzero, label %before, label %done
-    before:
-      %q = udiv i2 3, %k
-      br label %head
+  -   br i1 %nonzero, label %head, label %done
+  +   br i1 %nonzero, label %before, label %done
+  + before:
+  +   %q = udiv i2 3, %k
+  +   br label %head
     head:
-      %i = phi i2 [ 0, %before ], [ %next, %body ]
-      %last = phi i2 [ 0, %before ], [ %q, %body ]
+  -   %i = phi i2 [ 0, %entry ], [ %next, %body ]
+  -   %last = phi i2 [ 0, %entry ], [ %q, %body ]
+  +   %i = phi i2 [ 0, %before ], [ %next, %body ]
+  +   %last = phi i2 [ 0, %before ], [ %q, %body ]
       %go = icmp ult i2 %i, %n
       br i1 %go, label %body, label %done
     body:
+  -   %q = udiv i2 3, %k
       %next = add i2 %i, 1
       br label %head
     done:
@@ -149,31 +156,15 @@ EXERCISES = [
     Repair(
         id="repair-unswitched-select",
         task="A pass has turned an invariant `select` into a branch before the loop. Mend it.",
-        given="""
-            define i3 @src(i3 noundef %n, i1 %fast) {
-            entry:
-              br label %head
-            head:
-              %i = phi i3 [ 0, %entry ], [ %next, %body ]
-              %sum = phi i3 [ 0, %entry ], [ %more, %body ]
-              %go = icmp ult i3 %i, %n
-              br i1 %go, label %body, label %done
-            body:
-              %step = select i1 %fast, i3 2, i3 1
-              %more = add i3 %sum, %step
-              %next = add i3 %i, 1
-              br label %head
-            done:
-              ret i3 %sum
-            }""",
-        starter=_STEP_BEFORE_LOOP,
+        given=before(_UNSWITCHED_SELECT),
+        starter=after(_UNSWITCHED_SELECT),
         goals=[without("select")],
         hints=[
             "The source never branches on `%fast`, however often the loop runs.",
             "Make the condition of the new branch a plain bit.",
         ],
-        answer=_STEP_BEFORE_LOOP.replace(
-            "br i1 %fast,", "%frozen = freeze i1 %fast\n      br i1 %frozen,"
+        answer=after(_UNSWITCHED_SELECT).replace(
+            "br i1 %fast,", "%frozen = freeze i1 %fast\n  br i1 %frozen,"
         ),
         explanation="""Testing `%n` first would not have been enough here. Even if the loop runs,
             a `select` on poison only gives poison, where a branch has UB.""",
@@ -182,34 +173,17 @@ EXERCISES = [
         id="repair-lenient-guard",
         task="""Suppose that LLVM had chosen lenient branches. Then a pass that believes a
             branch must pay. This one has hoisted a guarded division. Mend the result.""",
-        given="""
-            define i2 @src(i2 noundef %n, i2 %k) {
-            entry:
-              %nonzero = icmp ne i2 %k, 0
-              br i1 %nonzero, label %head, label %done
-            head:
-              %i = phi i2 [ 0, %entry ], [ %next, %body ]
-              %last = phi i2 [ 0, %entry ], [ %q, %body ]
-              %go = icmp ult i2 %i, %n
-              br i1 %go, label %body, label %done
-            body:
-              %q = udiv i2 3, %k
-              %next = add i2 %i, 1
-              br label %head
-            done:
-              %r = phi i2 [ 0, %entry ], [ %last, %head ]
-              ret i2 %r
-            }""",
-        starter=_HOISTED,
+        given=before(_HOISTED_DIVISION),
+        starter=after(_HOISTED_DIVISION),
         semantics="branch=either",
         goals=[outside_loops("udiv", "sdiv")],
         hints=[
             "The test and the division must see the same number.",
             "Freezing `%nonzero` does not help, nor does freezing `%k` after the test.",
         ],
-        answer=_HOISTED.replace(
-            "%nonzero = icmp ne i2 %k", "%f = freeze i2 %k\n      %nonzero = icmp ne i2 %f"
-        ).replace("3, %k", "3, %f"),
+        answer=after(_HOISTED_DIVISION)
+        .replace("%nonzero = icmp ne i2 %k", "%f = freeze i2 %k\n  %nonzero = icmp ne i2 %f")
+        .replace("3, %k", "3, %f"),
         explanation="""A test of a frozen value can be believed under any reading. So either
             column can be made to work, and the choice is about which passes need a `freeze`.""",
     ),

@@ -1,21 +1,21 @@
 """Exercises for "Convergence"."""
 
+from inspect import cleandoc
+
+from ukernel.course.diffs import both
 from ukernel.course.find_fault import FindInput
 from ukernel.course.goals import straight_line
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
 
-_DECLARED = """
-            declare i4 @lane_id()
-            declare i4 @subgroup_add(i4) convergent
-"""
+_DECLARED = "declare i4 @lane_id()\ndeclare i4 @subgroup_add(i4) convergent\n\n"
 
 EXERCISES = [
     PredictBehaviors(
         id="predict-lanes-in-arms",
         task="What do the four lanes of `@arms` return?",
         given=_DECLARED
-        + """
+        + cleandoc("""
             define i4 @arms() {
             entry:
               %id = call i4 @lane_id()
@@ -29,7 +29,7 @@ EXERCISES = [
               %all = call i4 @subgroup_add(i4 %own)
               %r = sub i4 %all, %own
               ret i4 %r
-            }""",
+            }"""),
         starter="returns (? | ? | ? | ?)",
         hints=[
             "Only lanes 1 and 3 come to the first sum. Which lanes come to the second?",
@@ -43,7 +43,7 @@ EXERCISES = [
         id="predict-lanes-in-a-loop",
         task="What do the four lanes of `@trips` return?",
         given=_DECLARED
-        + """
+        + cleandoc("""
             define i4 @trips() {
             entry:
               %id = call i4 @lane_id()
@@ -56,7 +56,7 @@ EXERCISES = [
               br i1 %go, label %loop, label %done
             done:
               ret i4 %sum
-            }""",
+            }"""),
         starter="returns (? | ? | ? | ?)",
         hints=[
             "Lane 0 makes one trip, and lane 3 makes four. Each returns the sum of its last trip.",
@@ -71,32 +71,20 @@ EXERCISES = [
         task="""A pass has sunk the sum into the branch. For most `%x` no harm is done. Find one
             for which it is wrong.""",
         given=_DECLARED
-        + """
+        + both("""
             define i4 @src(i4 noundef %x) {
             entry:
               %id = call i4 @lane_id()
               %at = add i4 %x, %id
               %fits = icmp ult i4 %at, 9
-              %sum = call i4 @subgroup_add(i4 1)
+          -   %sum = call i4 @subgroup_add(i4 1)
               br i1 %fits, label %use, label %skip
             use:
+          +   %sum = call i4 @subgroup_add(i4 1)
               ret i4 %sum
             skip:
               ret i4 0
-            }
-
-            define i4 @tgt(i4 noundef %x) {
-            entry:
-              %id = call i4 @lane_id()
-              %at = add i4 %x, %id
-              %fits = icmp ult i4 %at, 9
-              br i1 %fits, label %use, label %skip
-            use:
-              %sum = call i4 @subgroup_add(i4 1)
-              ret i4 %sum
-            skip:
-              ret i4 0
-            }""",
+            }"""),
         starter="x = ?",
         hints=[
             "If all four lanes go the same way, the same lanes meet as before.",
@@ -152,7 +140,7 @@ EXERCISES = [
         task="""A pass saw the same call in both arms, and replaced the branch by a `select` and one
             call. Mend the result.""",
         given=_DECLARED
-        + """
+        + cleandoc("""
             define i4 @src(i4 noundef %x) {
             entry:
               %id = call i4 @lane_id()
@@ -164,23 +152,23 @@ EXERCISES = [
             highs:
               %b = call i4 @subgroup_add(i4 1)
               ret i4 %b
-            }""",
+            }"""),
         starter=_DECLARED
-        + """
+        + cleandoc("""
             define i4 @tgt(i4 noundef %x) {
               %id = call i4 @lane_id()
               %low = icmp ult i4 %id, %x
               %own = select i1 %low, i4 %id, i4 1
               %r = call i4 @subgroup_add(i4 %own)
               ret i4 %r
-            }""",
+            }"""),
         goals=[straight_line()],
         hints=[
             "Without a branch, all four lanes come to every call. One call cannot give two sums.",
             "Make two calls. To each, a lane from the other arm brings a value that adds nothing.",
         ],
         answer=_DECLARED
-        + """
+        + cleandoc("""
             define i4 @tgt(i4 noundef %x) {
               %id = call i4 @lane_id()
               %low = icmp ult i4 %id, %x
@@ -190,7 +178,7 @@ EXERCISES = [
               %b = call i4 @subgroup_add(i4 %for_b)
               %r = select i1 %low, i4 %a, i4 %b
               ret i4 %r
-            }""",
+            }"""),
         explanation="""The branch was a hidden operand of each sum: it said who takes part. With
             the branch gone, that operand has to be written out.""",
     ),

@@ -12,6 +12,7 @@ from dataclasses import replace
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, Promises
+from ukernel.ir.queries import values_in
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import (
     ArrayType,
@@ -167,10 +168,8 @@ def _ops_in(function: Function) -> list[Op]:
 
 
 def _values_in(function: Function) -> list[Value]:
-    ops = _ops_in(function)
-    regions = [function.body, *(region for op in ops for region in op.regions)]
-    arguments = [a for region in regions for block in region.blocks for a in block.arguments]
-    return [*arguments, *(result for op in ops for result in op.results)]
+    results = (result for op in _ops_in(function) for result in op.results)
+    return list(dict.fromkeys([*values_in(function.body), *results]))
 
 
 def _widths(types: Sequence[Type]) -> set[int]:

@@ -21,7 +21,7 @@ from ukernel.views.graphs.diagram import (
 )
 from ukernel.views.graphs.flow import FlowGraph, Node
 
-_DEEPEST_FRAME = 8
+# How deeply frames and regions are drawn inside one another.
 _DEEPEST = 8
 
 
@@ -30,7 +30,7 @@ def with_code(graph: FlowGraph, marks: Marks) -> Diagram:
         replace(
             named(graph, node, {}),
             rows=[marks.get(line.subject, Row(line.text)) for line in node.lines],
-            frames=tuple(Frame(op.spelling, op) for op in node.inside[:_DEEPEST_FRAME]),
+            frames=tuple(Frame(op.spelling, op) for op in node.inside[:_DEEPEST]),
         )
         for node in graph.nodes
     ]
@@ -88,7 +88,7 @@ def with_loops(graph: FlowGraph, marks: Marks) -> Diagram:
     for loop in reversed(loops):
         frame = Frame("inner loop" if loop.header in frames else "loop", loop.header)
         for node in loop.blocks:
-            frames[node] = (*frames.get(node, ()), frame)[:_DEEPEST_FRAME]
+            frames[node] = (*frames.get(node, ()), frame)[:_DEEPEST]
     headers, code = {loop.header for loop in loops}, with_code(graph, marks)
     boxes = [replace(box, frames=frames.get(box.key, ())) for box in code.boxes]
     boxes = [replace(box, remark="header") if box.key in headers else box for box in boxes]
