@@ -49,7 +49,6 @@ def _version() -> str:
 
 
 def _lab(parser: ArgumentParser) -> None:
-
     parser.epilog = "Arguments after -- go to JupyterLab."
     parser.add_argument(
         "folder", nargs="?", default="ukernel-lessons", metavar="DIR", help="default: %(default)s"
@@ -57,14 +56,12 @@ def _lab(parser: ArgumentParser) -> None:
 
 
 def _run(parser: ArgumentParser) -> None:
-
     parser.add_argument("file", metavar="FILE", help=_FILE)
     _add_question_flags(parser)
     _add_view_flags(parser)
 
 
 def _check(parser: ArgumentParser) -> None:
-
     parser.epilog = _STATUS
     parser.add_argument(
         "source",
@@ -95,13 +92,8 @@ def _opt(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=_FILE)
     # Both flags add to one list, so that the steps keep their order.
     step = partial(parser.add_argument, dest="steps", action="append")
-    step(
-        "-p",
-        "--passes",
-        type=lambda names: ("--passes", names),
-        metavar="PASSES",
-        help="such as cse,licm",
-    )
+    names = "such as cse,licm"
+    step("-p", "--passes", type=lambda text: ("--passes", text), metavar="PASSES", help=names)
     tool = "a real tool as the pass, such as 'mlir-opt --cse'"
     step("--with", type=lambda command: ("--with", command), metavar="CMD", help=tool)
     parser.add_argument("--check", action="store_true", help="judge every step, on standard error")
@@ -125,14 +117,12 @@ def _hunt(parser: ArgumentParser) -> None:
 
 
 def _lint(parser: ArgumentParser) -> None:
-
     parser.epilog = "Exits with 2 on an error, else 0: a warning rejects nothing."
     parser.add_argument("file", metavar="FILE", help=_FILE)
     parser.add_argument("--function", metavar="NAME", help="only this function")
 
 
 def _graph(parser: ArgumentParser) -> None:
-
     parser.add_argument("file", metavar="FILE", help=_FILE)
     parser.add_argument(
         "-o",
@@ -149,7 +139,6 @@ def _graph(parser: ArgumentParser) -> None:
 
 
 def _homework(parser: ArgumentParser) -> None:
-
     parser.add_argument("folder", metavar="DIR", help="the course folder")
     parser.add_argument(
         "--seed", required=True, metavar="TEXT", help="any secret text; it chooses the variants"
@@ -162,7 +151,6 @@ def _homework(parser: ArgumentParser) -> None:
 
 
 def _book(parser: ArgumentParser) -> None:
-
     parser.add_argument("folder", metavar="DIR", help="where the pages go")
     parser.add_argument(
         "notebooks", nargs="*", default=[], metavar="NOTEBOOK", help="default: the lessons"
@@ -170,7 +158,6 @@ def _book(parser: ArgumentParser) -> None:
 
 
 def _install(parser: ArgumentParser) -> None:
-
     parser.add_argument(
         "--prefix",
         metavar="DIR",
@@ -179,7 +166,6 @@ def _install(parser: ArgumentParser) -> None:
 
 
 def _doctor(parser: ArgumentParser) -> None:
-
     parser.epilog = "Exits with 0 if the lessons work, 1 if only the command line does, else 2."
 
 

@@ -9,21 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from ukernel.ir import slices
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.slices import (
-    Slice,
-    constant_in,
-    dropped_dimensions,
-    is_slicing,
-    known_slice,
-    layout_of,
-    may_be_subview,
-    overrun,
-    shape_of,
-    sliced_memref,
-    sliced_tensor,
-    whole_of,
-)
 from ukernel.ir.types import INDEX, MemRefType, TensorType, Type, VectorType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
@@ -41,18 +28,18 @@ from ukernel.rewriting.remarks import declined, did
 def fold_indices(function: Function, *, poison: bool = False, blind: bool = False) -> None:
     """Move constant indices, sizes and strides into attributes, if they are in bounds."""
     for op in list(function.body.walk()):
-        if is_slicing(op) or op.name == "memref.reinterpret_cast":
+        if slices.is_slicing(op) or op.name == "memref.reinterpret_cast":
             _fold_slice(op, poison, blind)
         elif op.name in ("vector.extract", "vector.insert") and _has_mixed_position(op):
             _fold_position(op, poison, blind)
 
 
 def _fold_slice(op: Op, poison: bool, blind: bool) -> None:
-    old, new = Slice.of(op.attributes), known_slice(op)
+    old, new = slices.Slice.of(op.attributes), slices.known_slice(op)
     if new == old:
         return
-    shape = shape_of(whole_of(op)) if is_slicing(op) else ()
-    if poison and is_slicing(op) and (why := overrun(new, shape)):
+    shape = slices.shape_of(slices.whole_of(op)) if slices.is_slicing(op) else ()
+    if poison and slices.is_slicing(op) and (why := slices.overrun(new, shape)):
         # Poison must have a shape, and that of the slice may be known where the type's is not.
         type = _part_type(op, new) if op.name == "tensor.extract_slice" else op.result.type
         if isinstance(type, MemRefType) or (
@@ -72,23 +59,23 @@ def _fold_slice(op: Op, poison: bool, blind: bool) -> None:
     _refold(op, wholes, part, new._asdict())
 
 
-def _part_type(op: Op, slice: Slice) -> Type | None:
+def _part_type(op: Op, slice: slices.Slice) -> Type | None:
     """The type that the slice has once these numbers are attributes."""
     part = op.operands[0].type if op.name == "tensor.insert_slice" else op.result.type
-    if not is_slicing(op) or any(size and size < 0 for size in slice.sizes):
+    if not slices.is_slicing(op) or any(size and size < 0 for size in slice.sizes):
         return part
-    whole, old = whole_of(op).type, Slice.of(op.attributes)
+    whole, old = slices.whole_of(op).type, slices.Slice.of(op.attributes)
     if isinstance(whole, TensorType) and isinstance(part, TensorType):
-        return sliced_tensor(
-            whole, slice, dropped_dimensions(sliced_tensor(whole, old), part) or ()
+        return slices.sliced_tensor(
+            whole, slice, slices.dropped_dimensions(slices.sliced_tensor(whole, old), part) or ()
         )
     assert isinstance(whole, MemRefType) and isinstance(part, MemRefType)
-    if (dropped := dropped_dimensions(sliced_memref(whole, old), part)) is None:
+    if (dropped := slices.dropped_dimensions(slices.sliced_memref(whole, old), part)) is None:
         return None
-    new = sliced_memref(whole, slice, dropped)
-    if not may_be_subview(sliced_memref(whole, slice), new):
+    new = slices.sliced_memref(whole, slice, dropped)
+    if not slices.may_be_subview(slices.sliced_memref(whole, slice), new):
         return None
-    return part if (new.shape, new.layout) == (part.shape, layout_of(part)) else new
+    return part if (new.shape, new.layout) == (part.shape, slices.layout_of(part)) else new
 
 
 def _has_mixed_position(op: Op) -> bool:
@@ -103,7 +90,7 @@ def _fold_position(op: Op, poison: bool, blind: bool) -> None:
     assert isinstance(old, tuple)
     *wholes, vector = op.operands[: len(op.operands) - old.count(None)]
     indices = iter(op.operands[len(wholes) + 1 :])
-    new = tuple(constant_in(next(indices)) if index is None else index for index in old)
+    new = tuple(slices.constant_in(next(indices)) if index is None else index for index in old)
     if new == old:
         return
     assert isinstance(vector.type, VectorType)
@@ -121,9 +108,11 @@ def _fold_position(op: Op, poison: bool, blind: bool) -> None:
 def _refold(op: Op, wholes: list[Value], type: Type, numbers: dict[str, Hashable]) -> None:
     """Replace the op by one that has `numbers` as attributes, in place of its constant operands."""
     indices = op.operands[len(wholes) :]
-    folded = dict.fromkeys(mention(each) for each in indices if constant_in(each) is not None)
+    folded = dict.fromkeys(
+        mention(each) for each in indices if slices.constant_in(each) is not None
+    )
     did(op, f"made attributes of {', '.join(folded)} in {mention(op)}")
-    rest = [each for each in indices if constant_in(each) is None]
+    rest = [each for each in indices if slices.constant_in(each) is None]
     new = Op(op.definition, wholes + rest, [type], op.attributes | numbers, position=op.position)
     _replace(op, new)
 

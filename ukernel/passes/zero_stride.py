@@ -17,8 +17,8 @@ from ukernel.ir.traits import MEMORY, is_opaque, may_write
 from ukernel.ir.types import MemRefType, Strided
 from ukernel.ir.wording import located, mention
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting import remarks
 from ukernel.rewriting.ops import erase, insert_before, new_op, replace_uses
+from ukernel.rewriting.remarks import declined, did
 
 
 @compiler_pass(
@@ -32,9 +32,9 @@ def broadcast_by_zero_stride(function: Function, *, always: bool = False) -> Non
             copy = op.operands[1]
             users = [user for user in users_of_values(function)[copy] if user is not op]
             if obstacle := _obstacle(op, users) or (not always and _hazard(function, op, users)):
-                remarks.declined(op, f"kept the copy in {mention(copy)}: {obstacle}")
+                declined(op, f"kept the copy in {mention(copy)}: {obstacle}")
             else:
-                remarks.did(op, f"made {mention(copy)} a view of {mention(op.operands[0])}")
+                did(op, f"made {mention(copy)} a view of {mention(op.operands[0])}")
                 _make_view(function, op, users)
 
 

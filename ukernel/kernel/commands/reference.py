@@ -20,15 +20,9 @@ from ukernel.views.experiments import claims_in_words, claims_view
 _TOPICS = ("passes", "graphs", "ops", "claims")
 # LLVM writes these inside other ops, so no line starts with one.
 _NOT_INSTRUCTIONS = {"constant", "global", "poison", "struct", "undef"}
-_PHI_VIEW = [
-    Paragraph(["phi (LLVM IR)"], "heading"),
-    Paragraph(
-        [
-            "The value listed for the block that control came from. All the phis of a block take "
-            "their values at once: they are its arguments, so they have no traits."
-        ]
-    ),
-]
+_PHI = """The value listed for the block that control came from. All the phis of a block take
+    their values at once: they are its arguments, so they have no traits."""
+_PHI_VIEW = [Paragraph(["phi (LLVM IR)"], "heading"), Paragraph(prose(_PHI))]
 
 
 @command("%source NAME", keywords=lambda: [*PASSES, *all_ops()], example="%source udiv")
@@ -95,15 +89,11 @@ def help_on(topic: str) -> Document | None:
         case "graphs":
             return [glossary(["Kind", ""], graph_kinds())]
         case "ops":
-            lists = {language.value: written_ops(language) for language in Language}
-            return [
-                part
-                for language, names in lists.items()
-                for part in (
-                    Paragraph([language], "heading"),
-                    Paragraph([Word(f"{name} ", "code") for name in names]),
-                )
-            ]
+            parts = []
+            for language in Language:
+                names = [Word(f"{name} ", "code") for name in written_ops(language)]
+                parts += [Paragraph([language.value], "heading"), Paragraph(names)]
+            return parts
     return op_help(topic)
 
 
@@ -112,23 +102,14 @@ def _summary(each: Pass) -> str:
 
 
 def _overview() -> Document:
-    return [
-        Paragraph(
-            prose(
-                "A cell holds LLVM IR, MLIR or Python. A cell of IR shows its behaviors, or the "
-                "comparison if it has `@src` and `@tgt`."
-            )
-        ),
-        glossary(["Command", ""], {each.usage: each.paragraphs[0] for each in COMMANDS.values()}),
-        Paragraph(
-            prose(
-                "`PROGRAM` is `@function` or a Python variable, and defaults to the last cell of "
-                "IR. For more, try `%help opt`, `%help udiv`, `%help passes`, `%help graphs` or "
-                "`%help ops`. Tab completes, and Shift-Tab explains an op."
-            ),
-            "note",
-        ),
-    ]
+    cells = """A cell holds LLVM IR, MLIR or Python. A cell of IR shows its behaviors, or the
+        comparison if it has `@src` and `@tgt`."""
+    more = """`PROGRAM` is `@function` or a Python variable, and defaults to the last cell of IR.
+        For more, try `%help opt`, `%help udiv`, `%help passes`, `%help graphs` or `%help ops`.
+        Tab completes, and Shift-Tab explains an op."""
+    commands = {each.usage: each.paragraphs[0] for each in COMMANDS.values()}
+    table = glossary(["Command", ""], commands)
+    return [Paragraph(prose(cells)), table, Paragraph(prose(more), "note")]
 
 
 def _command_view(command: Command) -> Document:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from ukernel.ir.dialect_types import SpirvStruct, is_spirv_type, types_within, unmarked
 from ukernel.ir.errors import InvalidRequest
-from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
-from ukernel.ir.queries import block_of
+from ukernel.ir.nodes import Function, Module, Op, Value
+from ukernel.ir.queries import block_of, values_in
 from ukernel.ir.registry import Language, definitions, spirv_op
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import leaf_types, parts_of
 from ukernel.rewriting.blocks import (
     dissolve,
+    goto,
     join_to_predecessor,
     place_after,
     replace_op,
@@ -37,7 +36,7 @@ def to_assembly(module: Module) -> None:
             _flatten(function)
         function.argument_types = list(map(unmarked, function.argument_types))
         function.result_types = list(map(unmarked, function.result_types))
-        for value in _values_in(function):
+        for value in values_in(function.body):
             value.type = unmarked(value.type)
         for op in function.body.walk():
             _respell(op, Language.SPIRV)
@@ -66,12 +65,6 @@ def _require(module: Module, language: Language, verb: str) -> None:
         raise InvalidRequest(f"{verb} takes {wanted}, but this program is {module.language.value}.")
 
 
-def _values_in(function: Function) -> Iterator[Value]:
-    for block in function.body.blocks:
-        yield from block.arguments
-        yield from (result for op in block.ops for result in op.results)
-
-
 def _respell(op: Op, language: Language) -> None:
     is_plain = op.definition.suits or (op.name in _PLAIN and not op.promises)
     types = types_of(op.results + op.operands)
@@ -94,15 +87,11 @@ def _flatten(function: Function) -> None:
             continue
         rest, merge = split_after(op, f"after_{op.name}"), blocks[-1].ops[-1]
         place_after(block_of(op), *blocks)
-        _jump_instead(merge, rest)
-        _jump_instead(op, blocks[0])
+        replace_op(merge, goto(merge, rest, merge.operands))
+        replace_op(op, goto(op, blocks[0], op.operands))
         join_to_predecessor(blocks[0])
         join_to_predecessor(rest)
     remove_unreachable(function.body)
-
-
-def _jump_instead(op: Op, target: Block) -> None:
-    replace_op(op, new_op(op, "br", edges=[Edge(target, op.operands)]))
 
 
 def _simplify_for_mlir(op: Op) -> None:
